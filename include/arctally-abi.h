@@ -1,0 +1,101 @@
+/* The contract between instrumented code, which the plugin writes, and the runtime. */
+#ifndef ARCTALLY_ABI_H
+#define ARCTALLY_ABI_H
+
+#include <stdint.h>
+
+#define ARCTALLY_ATTACH_NAME "__arctally_attach_v1"
+#define ARCTALLY_RUNTIME_NAME "libarctally.so.1"
+#define ARCTALLY_RECORDS_SECTION ".arctally.records"
+
+enum {
+    /* A base word points this far into its group of counters, so that one signed byte reaches
+       all of them. */
+    ARCTALLY_BASE_BIAS = 128,
+    ARCTALLY_GROUP_COUNTERS = 32,
+    /* Distinct indirect arcs that a module can hold before the runtime is attached. */
+    ARCTALLY_EARLY_ARCS = 128,
+    /* A bucket's byte offset is ((target * salt) >> ARCTALLY_HASH_SHIFT) & mask. */
+    ARCTALLY_HASH_SHIFT = 26,
+};
+
+struct arctally_early_arc {
+    uint64_t site, target, count;
+};
+
+/* One per executable or library. A counter lives at base word + thread's delta + a constant.
+   Until the runtime attaches, both slots name a word of the thread control block that is zero, and
+   the base words point at the module's own counters. */
+struct arctally_module {
+    int64_t counter_slot; /* offset of the thread's delta from the thread pointer */
+    int64_t table_slot;   /* likewise, of its struct graph_table pointer */
+    uint64_t armed;       /* a function entry calls `enter` while delta < armed */
+    uint64_t enter;       /* register-preserving entry points: see runtime/arch */
+    uint64_t indirect;
+    void (*detach)(struct arctally_module *);
+    void *runtime_data;
+    uint64_t early_arcs_lost;
+    /* Each is relative to its own address, and so needs no relocation. */
+    int32_t bases_start, bases_stop;
+    int32_t counters_start, counters_stop;
+    int32_t early_arcs;
+    int32_t anchor; /* a base word, which keeps both sections from being collected */
+};
+
+/* One indirect arc of one thread. Inline code compares `target` and `site`, and bumps `count`. */
+struct graph_chain {
+    uint64_t target;
+    uint64_t site; /* written last; 0 is a free entry */
+    uint64_t count;
+    uint32_t next; /* index into the overflow pool; 0 ends the chain */
+    uint16_t site_mapping, target_mapping;
+};
+
+/* Set in `site` to keep the inline probe from matching: the runtime checks the mappings first. */
+#define GRAPH_CHAIN_DOUBTED (UINT64_C(1) << 63)
+
+/* The buckets, a power of two of struct graph_chain, follow directly. */
+struct graph_table {
+    uint64_t mask; /* (buckets - 1) * sizeof(struct graph_chain) */
+    uint64_t entries;
+    uint64_t chain_walks;
+    uint64_t spare;
+};
+
+enum arctally_function_flag {
+    ARCTALLY_CLONE = 1 << 0,    /* the optimizer's copy of the function that `name` names */
+    ARCTALLY_PART = 1 << 1,     /* a clone that holds the body's tail; its head calls it */
+    ARCTALLY_THUNK = 1 << 2,    /* adjusts `this` and goes on to the function itself */
+    ARCTALLY_UNHOOKED = 1 << 3, /* a thunk that holds no counter at all */
+    ARCTALLY_RESOLVER = 1 << 4,
+    ARCTALLY_OUTSIDE = 1 << 5,  /* the stand-in for callers in plain code */
+    ARCTALLY_MISNAMED = 1 << 6, /* its symbol for gprof is not exactly `name` */
+};
+
+/* In ARCTALLY_RECORDS_SECTION, which is not loaded. Addresses are link-time; a record at address 0
+   is dead. The sites follow, then the name and the source file, each ended by a NUL. */
+struct arctally_function_record {
+    uint32_t record_size; /* with all that follows; a multiple of 8 */
+    uint32_t flags;
+    uint64_t address, cold_address;
+    uint64_t counter; /* 0 if only instrumented code can call it */
+    uint64_t scope;   /* tells static functions of one name apart; 0 if public */
+    uint32_t size, cold_size;
+    uint32_t line;
+    uint32_t site_count;
+};
+
+enum arctally_site_flag {
+    ARCTALLY_INDIRECT = 1 << 0,
+};
+
+struct arctally_site_record {
+    /* Direct: the call instruction, from which the runtime reads what the linker bound it to.
+       Indirect: the `site` of its graph_chain entries. */
+    uint64_t address;
+    uint64_t counter; /* 0 where the graph_chain table does the counting */
+    uint32_t line;
+    uint32_t flags;
+};
+
+#endif

@@ -1,0 +1,350 @@
+/* The files of a profile directory; docs/format.md describes how they work together.
+   All fields are little-endian. */
+#ifndef ARCTALLY_FORMAT_H
+#define ARCTALLY_FORMAT_H
+
+#include <stdint.h>
+
+#define FORMAT_MAGIC "ARCTALLY"
+#define DEFAULT_PROFILE "arctally.data"
+#define HEADER_FILE "arctally.header"
+#define TOTAL_FILE "arctally.total"
+#define LOCK_FILE "arctally.lock"
+#define LOSS_FILE_PREFIX "arctally.lost-" /* empty; the name ends in an errno value */
+#define TEMPORARY_PREFIX ".arctally-tmp-"
+#define ARENA_SUFFIX ".arena"
+#define MODULE_SUFFIX ".module"
+
+/* A reader refuses a file that claims more. */
+#define ARENA_SIZE_LIMIT (UINT64_C(1) << 35)
+#define TABLES_SIZE_LIMIT (UINT64_C(1) << 31)
+
+enum { FORMAT_VERSION = 1, MAX_SAMPLE_RATE = 10000 };
+enum file_kind { FILE_HEADER = 1, FILE_ARENA, FILE_MODULE, FILE_TOTAL };
+
+/* Starts every file, and is the whole of HEADER_FILE. */
+struct file_prefix {
+    char magic[8];
+    uint32_t version;
+    uint32_t kind;
+};
+
+/* A build ID, or a hash of the code where the linker wrote none. */
+struct module_id {
+    uint8_t size;
+    uint8_t is_hash;
+    uint8_t bytes[38];
+};
+
+enum module_flag {
+    MODULE_EXECUTABLE = 1 << 0,
+    MODULE_INSTRUMENTED = 1 << 1,
+    MODULE_RUNTIME = 1 << 2,
+};
+
+/* A place is a module's number in the top 16 bits, above a link-time address. In an arena the
+   number is a mapping's. Number 0 holds the special places. */
+enum { PLACE_SHIFT = 48, MAX_MODULES = 65535 };
+enum special_place { PLACE_UNKNOWN = 1, PLACE_CUT_OFF, PLACE_UNSAMPLED };
+
+static inline uint64_t place_address(uint64_t place)
+{
+    return place & ((UINT64_C(1) << PLACE_SHIFT) - 1);
+}
+
+static inline uint32_t place_module(uint64_t place)
+{
+    return (uint32_t)(place >> PLACE_SHIFT);
+}
+
+static inline uint64_t make_place(uint32_t module, uint64_t address)
+{
+    return (uint64_t)module << PLACE_SHIFT | place_address(address);
+}
+
+/* What could not be recorded. New kinds go at the end. */
+enum loss {
+    LOSS_INDIRECT_CALLS,  /* calls whose target was not stored */
+    LOSS_SAMPLES,         /* samples with no room to store them */
+    LOSS_MEMORY_COUNTERS, /* counter blocks kept in plain memory and never saved */
+    LOSS_MEMORY_TABLES,   /* arc and stack tables kept in plain memory */
+    LOSS_SHARED_COUNTERS, /* threads that had to share counters */
+    LOSS_MODULES,         /* modules whose calls were not recorded */
+    LOSS_TIMERS,          /* threads that got no timer */
+    LOSS_SIGNAL,          /* processes whose sampling signal was the program's */
+    LOSS_CLASSIC_FILES,   /* gmon.out or mon.out files that could not be written */
+    LOSS_KINDS = 16,
+};
+
+/* ---- Arena: the live counts of one exec and its forks ---- */
+
+enum { ARENA_ALIGNMENT = 64, ARENA_SEGMENTS = 16, POOL_CHUNKS = 24 };
+
+/* An offset into the arena. With ARENA_REF_MEMORY it is an address in one process instead. */
+typedef uint64_t arena_ref;
+#define ARENA_REF_MEMORY (UINT64_C(1) << 63)
+/* Set in `used` while the file is being cut down to it. */
+#define ARENA_SHRINKING (UINT64_C(1) << 63)
+
+/* Modules that share a thread-local slot. Each thread has one block of counters per segment. */
+struct arena_segment {
+    arena_ref common; /* the block of threads whose delta is zero */
+    uint64_t used;    /* in bytes */
+};
+
+struct arena_header {
+    struct file_prefix prefix;
+    uint64_t id;
+    uint64_t used;       /* the file is at least this long */
+    uint64_t started_ns; /* since the epoch */
+    uint64_t sample_period_ns;
+    uint32_t processes, exited_processes;
+    uint32_t threads, lanes;
+    uint32_t mappings;
+    uint32_t idle_lanes, live_lanes;
+    uint32_t store_error; /* why the file could not grow: an errno value */
+    arena_ref lane_list, mapping_list, instance_list;
+    struct arena_segment segments[ARENA_SEGMENTS];
+    uint64_t losses[LOSS_KINDS];
+    char host[72];
+    uint64_t spare[58];
+};
+
+_Static_assert(sizeof(struct arena_header) % ARENA_ALIGNMENT == 0, "chunks must be aligned");
+
+enum chunk_type {
+    CHUNK_MAPPING = 1,
+    CHUNK_INSTANCE,
+    CHUNK_LANE,
+    CHUNK_COUNTERS,    /* uint64_t[]; `index` is the segment; lane 0 is the common block */
+    CHUNK_GRAPH_TABLE, /* struct graph_table and its buckets */
+    CHUNK_GRAPH_POOL,  /* struct graph_chain[] */
+    CHUNK_FRAMES,      /* struct arena_frame[]; `index` is the first one's */
+};
+
+#define CHUNK_SEAL UINT64_C(0x6b6e756863637261)
+
+/* Chunks follow the header up to `used`. One whose `seal` is 0 was never finished, and is followed
+   by zeros only. */
+struct arena_chunk {
+    uint64_t seal; /* CHUNK_SEAL ^ its own offset; written last */
+    uint64_t size; /* of the payload that follows; a multiple of ARENA_ALIGNMENT */
+    uint32_t type;
+    uint32_t lane;
+    uint64_t index;
+    uint64_t spare[4];
+};
+
+/* A module at one load address. The path follows, ended by a NUL. */
+struct arena_mapping {
+    arena_ref next;
+    uint32_t number; /* written last */
+    uint32_t flags;  /* enum module_flag */
+    uint64_t bias;
+    struct module_id id;
+};
+
+/* What a GOT slot or a PLT stub at `address` leads to. */
+struct arena_binding {
+    uint64_t address;
+    uint64_t place;
+};
+
+enum instance_flag { INSTANCE_DESCRIPTION_UNSAVED = 1 << 0 };
+
+/* A module's counters under one set of bindings, which follow, sorted by address. */
+struct arena_instance {
+    arena_ref next;
+    uint32_t mapping; /* written last */
+    uint32_t flags;
+    uint64_t identity; /* a hash of the module's ID and the bindings */
+    uint32_t segment;
+    uint32_t binding_count;
+    uint64_t offset; /* of its counters in the segment's blocks, in bytes */
+    uint64_t counter_count;
+};
+
+/* A take-only allocator. Chunk k holds twice as many items as chunk k - 1. */
+struct arena_pool {
+    uint64_t taken;
+    arena_ref chunks[POOL_CHUNKS];
+};
+
+enum thread_flag {
+    THREAD_SEVERAL = 1 << 0,           /* several threads, added up */
+    THREAD_SEVERAL_PROCESSES = 1 << 1, /* not all of one process */
+    LANE_IN_MEMORY = 1 << 16,          /* the lane itself is in plain memory */
+    LANE_USES_MEMORY = 1 << 17,        /* some of its chunks are */
+};
+
+/* All that one thread writes. Once that thread is dead, another may go on in the same lane. */
+struct arena_lane {
+    arena_ref next;
+    uint32_t number;  /* written last */
+    uint32_t flags;   /* enum thread_flag */
+    uint32_t process; /* counts from 1 within the arena */
+    uint32_t pid, tid;
+    uint32_t pid_namespace;
+    char name[16];
+    uint64_t owner; /* from here on, of no use to a reader */
+    uint64_t sampler_memory;
+    int32_t timer;
+    uint32_t root_frame;
+    arena_ref graph_table;
+    arena_ref counters[ARENA_SEGMENTS];
+    struct arena_pool graph_pool, frame_pool;
+};
+
+enum { NO_CPU = 0 };
+
+/* A node of a lane's tree of sampled stacks. Frames count from 1; a parent precedes its child. */
+struct arena_frame {
+    uint64_t place; /* an address within the instruction; written last */
+    uint64_t nanoseconds;
+    uint32_t samples;
+    uint32_t cpu; /* the CPU's number + 1 in an innermost frame, else NO_CPU */
+    uint32_t parent;
+    uint32_t child;
+    uint32_t siblings[2]; /* a digital search tree on the hash of (place, cpu) */
+};
+
+/* ---- Table files: module descriptions and the total ---- */
+
+/* The table_entry list follows. A reader skips tables that it does not know. */
+struct tables_header {
+    struct file_prefix prefix;
+    uint64_t size;
+    uint64_t table_count;
+};
+
+struct table_entry {
+    uint32_t type;
+    uint32_t record_size;
+    uint64_t offset; /* a multiple of 8 */
+    uint64_t count;
+};
+
+enum table_type {
+    TABLE_STRINGS = 1, /* starts and ends with a NUL; other tables hold offsets into it */
+    TABLE_MODULE_INFO,
+    TABLE_FUNCTIONS,
+    TABLE_SITES,
+    TABLE_IMPORTS,
+    TABLE_STUBS,
+    TABLE_SUMMARY,
+    TABLE_MODULES,
+    TABLE_THREADS,
+    TABLE_ENTRIES,
+    TABLE_ARCS,
+    TABLE_FRAMES,
+    TABLE_ABSORBED, /* uint64_t: IDs of arenas that the total already holds */
+};
+
+#define NO_INDEX UINT32_MAX
+
+struct module_info {
+    struct module_id id;
+    uint64_t text_start, text_end;
+    uint64_t outside; /* the address of the <outside> symbol */
+    uint64_t counter_count;
+};
+
+/* These go on from enum arctally_function_flag. */
+enum function_flag {
+    FUNCTION_PLAIN = 1 << 16,       /* not instrumented */
+    FUNCTION_COLD = 1 << 17,        /* the second range of a split function */
+    FUNCTION_GPROF_BLIND = 1 << 18, /* gprof has no symbol for it */
+    FUNCTION_LOCAL = 1 << 19,       /* known from a local symbol */
+};
+
+/* A range of code; sorted by address. */
+struct module_function {
+    uint64_t address;
+    uint32_t size;
+    uint32_t flags;
+    uint32_t name, file;
+    uint32_t line;
+    uint32_t counter; /* or NO_INDEX */
+    uint32_t source;  /* the range that stands for its source function, perhaps itself */
+    uint32_t spare;
+};
+
+enum site_kind {
+    SITE_DIRECT,   /* `target` is an address in this module */
+    SITE_IMPORT,   /* `target` is an index into the imports */
+    SITE_INDIRECT, /* a counter here counts calls whose target is unknown */
+};
+
+/* Sorted by address. */
+struct module_site {
+    uint64_t address;
+    uint64_t target;
+    uint32_t counter; /* or NO_INDEX */
+    uint32_t line;
+    uint32_t kind;
+    uint32_t spare;
+};
+
+/* Sorted by slot. */
+struct module_import {
+    uint64_t slot;
+    uint32_t name;
+    uint32_t spare;
+};
+
+/* A PLT stub; sorted by address. */
+struct module_stub {
+    uint64_t address;
+    uint32_t import;
+    uint32_t spare;
+};
+
+struct total_summary {
+    uint64_t processes, exited_processes, threads;
+    uint64_t sample_period_ns; /* the longest in use; 0 if nothing was sampled */
+    uint64_t store_error;
+    uint64_t losses[LOSS_KINDS];
+};
+
+/* Modules count from 1. */
+struct total_module {
+    struct module_id id;
+    uint32_t path;
+    uint32_t flags;
+    uint64_t started_ns; /* its first process, if it is an executable */
+};
+
+/* In the tables below, the leading fields up to the first count are the record's key. */
+struct total_thread {
+    uint64_t arena; /* 0 for the sum over an executable */
+    uint32_t lane;
+    uint32_t executable;
+    uint32_t process;
+    uint32_t pid, tid;
+    uint32_t flags;
+    char name[16];
+    uint32_t host;
+    uint32_t label; /* a string that names a rank or a region; empty for now */
+};
+
+struct total_entry {
+    uint64_t thread;
+    uint64_t function;
+    uint64_t count;
+};
+
+struct total_arc {
+    uint64_t thread;
+    uint64_t site, target;
+    uint64_t count;
+};
+
+struct total_frame {
+    uint32_t thread;
+    uint32_t parent; /* an earlier frame, or NO_INDEX */
+    uint64_t place;
+    uint64_t cpu;
+    uint64_t nanoseconds, samples;
+};
+
+#endif

@@ -1,0 +1,206 @@
+#include "arch.h"
+
+namespace
+{
+
+// While the zero word has its top bit set, the hooks of modules that are not attached yet count
+// nothing. That keeps the loader's calls into the program's malloc out of the profile.
+const char code[] = R"(
+	.macro arctally_address reg, symbol
+	adrp \reg, \symbol
+	add \reg, \reg, :lo12:\symbol
+	.endm
+	.macro arctally_import reg, symbol
+	adrp \reg, :got:\symbol
+	ldr \reg, [\reg, :got_lo12:\symbol]
+	.endm
+
+// The caller keeps its own return address in x15. Out: x16, the thread's delta. Preserves every
+// other register but x17.
+	.type __arctally_enter, %function
+__arctally_enter:
+	.cfi_startproc
+	adrp x16, {counter_slot}
+	ldr x16, [x16, :lo12:{counter_slot}]
+	adrp x17, {enter}
+	ldr x17, [x17, :lo12:{enter}]
+	br x17
+	.cfi_endproc
+	.size __arctally_enter, .-__arctally_enter
+
+// In: x14, the target; x13, the salt; x30, the site. Preserves all but x13, x16 and x17.
+	.type __arctally_indirect, %function
+__arctally_indirect:
+	.cfi_startproc
+	adrp x17, {indirect}
+	ldr x17, [x17, :lo12:{indirect}]
+	cbz x17, 1f
+	br x17
+1:	mrs x17, tpidr_el0
+	ldr x17, [x17, {zero_word}]
+	cbnz x17, .Larctally_return
+	arctally_address x16, .Larctally_early_arcs
+	add x13, x16, {early_bytes}
+2:	ldr x17, [x16, {early_site}]
+	cbnz x17, 3f
+	str x30, [x16, {early_site}]
+	str x14, [x16, {early_target}]
+	b 5f
+3:	cmp x17, x30
+	ldr x17, [x16, {early_target}]
+	ccmp x17, x14, 0, eq
+	b.eq 5f
+	add x16, x16, {early_size}
+	cmp x16, x13
+	b.lo 2b
+	arctally_address x16, {early_arcs_lost}-{early_count}
+5:	add x16, x16, {early_count}
+6:	ldxr x17, [x16]
+	add x17, x17, 1
+	stxr w13, x17, [x16]
+	cbnz w13, 6b
+.Larctally_return:
+	hint 34
+	ret
+	.cfi_endproc
+	.size __arctally_indirect, .-__arctally_indirect
+
+// Gives the thread a thread pointer if it has none. If the module is not relocated yet, sets the
+// zero word so that the base words lead to memory all the same, and returns with x16 not zero.
+	.type __arctally_early, %function
+__arctally_early:
+	.cfi_startproc
+	mrs x17, tpidr_el0
+	cbnz x17, 1f
+	arctally_address x17, .Larctally_spare_tcb
+	msr tpidr_el0, x17
+1:	arctally_address x16, .Larctally_anchor_counters+{base_bias}
+	adrp x17, .Larctally_anchor
+	ldr x17, [x17, :lo12:.Larctally_anchor]
+	subs x16, x16, x17
+	b.eq 3f
+	cbnz x17, 2f
+	arctally_address x16, .Larctally_spare_tcb+512	// the linker left every base word zero
+2:	orr x16, x16, 1 << 63
+	mrs x17, tpidr_el0
+	str x16, [x17, {zero_word}]
+3:	ret
+	.cfi_endproc
+	.size __arctally_early, .-__arctally_early
+
+// x19: the runtime's attach function. w20: whether the program is starting up, which shows in how
+// near the stack pointer is to argv. x21: what to say on failure. x22: &errno. w23: its value.
+// x24: dlsym.
+	.type __arctally_construct, %function
+__arctally_construct:
+	.cfi_startproc
+	hint 34
+	stp x29, x30, [sp, -64]!
+	.cfi_def_cfa_offset 64
+	.cfi_offset x29, -64
+	.cfi_offset x30, -56
+	mov x29, sp
+	stp x19, x20, [sp, 16]
+	stp x21, x22, [sp, 32]
+	stp x23, x24, [sp, 48]
+	.irp number, 19, 20, 21, 22, 23, 24
+	.cfi_offset \number, (\number - 25) * 8
+	.endr
+	sub x1, x1, x29
+	cmp x1, 768
+	cset w20, lo
+	arctally_address x0, .Larctally_return
+	adrp x1, {indirect}
+	str x0, [x1, :lo12:{indirect}]
+	mrs x0, tpidr_el0
+	mov x1, 1 << 63
+	str x1, [x0, {zero_word}]
+	arctally_address x0, .Larctally_spare_tcb+512
+	arctally_import x2, .Larctally_errno
+	cbz x2, 1f
+	blr x2
+1:	mov x22, x0
+	ldr w23, [x22]
+	mov x19, 0
+	arctally_address x21, .Larctally_set_id
+	arctally_import x2, .Larctally_getauxval
+	cbz x2, 2f
+	mov x0, 23		// AT_SECURE
+	blr x2
+	cbnz x0, 4f
+2:	arctally_import x19, .Larctally_attach
+	cbnz x19, 4f
+	arctally_address x21, .Larctally_static
+	arctally_import x24, .Larctally_dlsym
+	cbz x24, 4f
+	mov x0, 0		// RTLD_DEFAULT
+	arctally_address x1, .Larctally_dlopen_name
+	blr x24
+	cbz x0, 4f
+	mov x2, x0
+	arctally_address x21, .Larctally_missing
+	arctally_address x0, .Larctally_path
+	mov w1, 0x102		// RTLD_NOW | RTLD_GLOBAL
+	blr x2
+	cbnz x0, 3f
+	arctally_address x1, .Larctally_dlopen_name	// a look-up that succeeds clears dlerror
+	blr x24
+	b 4f
+3:	arctally_address x1, .Larctally_attach_name
+	blr x24
+	mov x19, x0
+4:	mrs x0, tpidr_el0
+	str xzr, [x0, {zero_word}]
+	cbz x19, 5f
+	arctally_address x0, __arctally_module
+	mov w1, w20
+	blr x19
+	b 8f
+5:	cbnz w20, 6f
+	mov x8, 29		// ioctl(2, TCGETS): a terminal holds nobody's data
+	mov x0, 2
+	mov x1, 0x5401
+	arctally_address x2, .Larctally_spare_tcb+576
+	svc 0
+	cbnz x0, 8f
+6:	mov x2, 0
+7:	add x2, x2, 1
+	ldrb w0, [x21, x2]
+	cbnz w0, 7b
+	mov x8, 64		// write
+	mov x0, 2
+	mov x1, x21
+	svc 0
+8:	str w23, [x22]
+	ldp x19, x20, [sp, 16]
+	ldp x21, x22, [sp, 32]
+	ldp x23, x24, [sp, 48]
+	ldp x29, x30, [sp], 64
+	.cfi_def_cfa_offset 0
+	.irp number, 19, 20, 21, 22, 23, 24, 29, 30
+	.cfi_restore \number
+	.endr
+	ret
+	.cfi_endproc
+	.size __arctally_construct, .-__arctally_construct
+
+	.type __arctally_destruct, %function
+__arctally_destruct:
+	.cfi_startproc
+	hint 34
+	adrp x16, {detach}
+	ldr x16, [x16, :lo12:{detach}]
+	cbz x16, 1f
+	arctally_address x0, __arctally_module
+	br x16
+1:	ret
+	.cfi_endproc
+	.size __arctally_destruct, .-__arctally_destruct
+)";
+
+} // namespace
+
+std::string arch::bootstrap_code()
+{
+    return expand(code, {{"zero_word", std::to_string(zero_word_offset())}});
+}

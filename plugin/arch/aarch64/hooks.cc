@@ -1,0 +1,212 @@
+// x15 to x17 and the flags are dead at every direct call and at every function's entry. An indirect
+// call also frees x13 and x14.
+#include "arch.h"
+
+namespace
+{
+
+enum { FIRST_SCRATCH = R0_REGNUM + 13, LAST_SCRATCH = R0_REGNUM + 17 };
+
+const char load_delta[] = R"(	adrp x16, {counter_slot}
+	ldr x16, [x16, :lo12:{counter_slot}]
+	mrs x17, tpidr_el0
+	ldr x16, [x17, x16]
+)";
+
+// Adds 1 at x16 in a way that a signal can't split. Adds 0 if the address has its top bit set,
+// which the hardware ignores: see bootstrap.cc.
+std::string increment(const std::string &label)
+{
+    if (TARGET_LSE)
+        return R"(	lsr x17, x16, 63
+	eor x17, x17, 1
+	stadd x17, [x16]
+)";
+    return expand(R"({label}_retry:
+	ldxr x17, [x16]
+	add x17, x17, 1
+	add x17, x17, x16, asr 63
+	stxr w15, x17, [x16]
+	cbnz w15, {label}_retry
+)",
+                  {{"label", label}});
+}
+
+std::string bump(const Counter &counter, const std::string &label)
+{
+    int offset = counter.displacement();
+    return expand(R"(	adrp x17, {base}
+	ldr x17, [x17, :lo12:{base}]
+	add x16, x16, x17
+	{adjust} x16, x16, {offset}
+)",
+                  {{"base", counter.base_label()},
+                   {"adjust", offset < 0 ? "sub" : "add"},
+                   {"offset", std::to_string(abs(offset))}}) +
+           increment(label);
+}
+
+// A system call, which the slow paths can make, destroys the arguments of such a function.
+bool passes_scalable_vectors(const function_abi &abi)
+{
+    return abi.id() == ARM_PCS_SVE;
+}
+
+} // namespace
+
+namespace arch
+{
+
+const char *unsupported_options()
+{
+    if (TARGET_ILP32 || BYTES_BIG_ENDIAN)
+        return "only 64-bit little-endian code is supported";
+    for (unsigned number = FIRST_SCRATCH; number <= LAST_SCRATCH; number++)
+        if (fixed_regs[number] || !default_function_abi.clobbers_full_reg_p(number))
+            return "one of the registers x13 to x17 is reserved";
+    return nullptr;
+}
+
+bool has_unusual_convention(tree decl)
+{
+    return passes_scalable_vectors(fndecl_abi(decl));
+}
+
+std::vector<unsigned> scratch_registers()
+{
+    return {R0_REGNUM + 15, IP0_REGNUM, IP1_REGNUM};
+}
+
+bool must_come_first(rtx_insn *insn)
+{
+    rtx body = PATTERN(insn);
+    if (GET_CODE(body) == UNSPEC_VOLATILE)
+        return XINT(body, 1) == UNSPECV_BTI_C || XINT(body, 1) == UNSPECV_BTI_JC;
+    // Signing the return address doubles as a branch target marker.
+    rtx source = GET_CODE(body) == SET ? SET_SRC(body) : body;
+    return GET_CODE(source) == UNSPEC &&
+           (XINT(source, 1) == UNSPEC_PACIASP || XINT(source, 1) == UNSPEC_PACIBSP);
+}
+
+bool is_tls_call(rtx_insn *call)
+{
+    rtx target = *call_target(call);
+    return GET_CODE(target) == UNSPEC ||
+           (SYMBOL_REF_P(target) && strcmp(XSTR(target, 0), "__tls_get_addr") == 0);
+}
+
+// If __arctally_early has had to set the zero word, the rest of the function runs as a subroutine,
+// so that the word can be cleared when it returns. A return address signed on entry can't be
+// carried through that, so it is stripped, and signed anew.
+std::string early_hook(const std::string &label)
+{
+    bool signs = aarch64_return_address_signing_enabled();
+    return expand(R"(	mov x15, x30
+	bl __arctally_early
+	mov x30, x15
+	cbz x16, {label}_ready
+{strip}	stp x29, x30, [sp, -16]!
+	bl {label}_nested
+	mrs x17, tpidr_el0
+	str xzr, [x17, {zero_word}]
+	ldp x29, x30, [sp], 16
+	ret
+{label}_nested:
+{sign}{label}_ready:
+)",
+                  {{"label", label},
+                   {"zero_word", std::to_string(zero_word_offset())},
+                   {"strip", signs ? "\thint 7\n" : ""},
+                   {"sign", signs ? "\thint 25\n" : ""}});
+}
+
+std::string entry_hook(const Counter &counter, const std::string &label)
+{
+    return expand(load_delta) +
+           expand(R"(	adrp x17, {armed}
+	ldr x17, [x17, :lo12:{armed}]
+	cmp x16, x17
+	b.hs {label}_count
+	mov x15, x30
+	bl __arctally_enter
+	mov x30, x15
+{label}_count:
+)",
+                  {{"label", label}}) +
+           bump(counter, label);
+}
+
+std::string direct_hook(rtx_insn *call, const Counter &counter, const std::string &label)
+{
+    std::string text = expand(load_delta) + bump(counter, label);
+    if (REG_P(*call_target(call)))
+        text = "\tstp x15, x16, [sp, -32]!\n\tstr x17, [sp, 16]\n" + text +
+               "\tldr x17, [sp, 16]\n\tldp x15, x16, [sp], 32\n";
+    return text + label + ":\n";
+}
+
+std::string indirect_hook(rtx_insn *, uint32_t salt, const std::string &label)
+{
+    return expand(R"(	mov x14, x16
+	movz x13, {salt_low}
+	movk x13, {salt_high}, lsl 16
+	adrp x16, {table_slot}
+	ldr x16, [x16, :lo12:{table_slot}]
+	mrs x17, tpidr_el0
+	ldr x16, [x17, x16]
+	cmp x16, 0
+	b.le {label}_miss
+	mul x15, x14, x13
+	ldr x17, [x16, {table_mask}]
+	and x15, x17, x15, lsr {hash_shift}
+	add x16, x16, x15
+	ldr x15, [x16, {bucket_target}]
+	cmp x15, x14
+	ldr x15, [x16, {bucket_site}]
+	adr x17, {label}
+	ccmp x15, x17, 0, eq
+	b.ne {label}_miss
+	add x16, x16, {bucket_count}
+{increment}	b {label}_done
+{label}_miss:
+	mov x15, x30
+	bl __arctally_indirect
+{label}:
+	mov x30, x15
+{label}_done:
+	mov x16, x14
+)",
+                  {{"label", label},
+                   {"salt_low", std::to_string(salt & 0xffff)},
+                   {"salt_high", std::to_string(salt >> 16)},
+                   {"increment", increment(label)}});
+}
+
+unsigned target_register(rtx_insn *call)
+{
+    return passes_scalable_vectors(insn_callee_abi(call)) ? INVALID_REGNUM : IP0_REGNUM;
+}
+
+rtx register_call_pattern(rtx_insn *call)
+{
+    return PATTERN(call);
+}
+
+std::string in_native_syntax(const std::string &text)
+{
+    return text;
+}
+
+// tcbhead_t::private
+int zero_word_offset()
+{
+    return 8;
+}
+
+// There is no second spare word, so the probe takes a negative value for no table.
+int null_table_offset()
+{
+    return zero_word_offset();
+}
+
+} // namespace arch

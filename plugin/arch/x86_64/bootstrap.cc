@@ -1,0 +1,203 @@
+#include "arch.h"
+
+namespace
+{
+
+// While the zero word holds 4, the hooks of modules that are not attached yet bump the upper halves
+// of their counters, which the runtime discards. That keeps the loader's calls into the program's
+// malloc out of the profile.
+const char code[] = R"(
+# Out: r11, the thread's delta. Preserves every other register.
+	.type __arctally_enter, @function
+__arctally_enter:
+	.cfi_startproc
+	movq {counter_slot}(%rip), %r11
+	jmp *{enter}(%rip)
+	.cfi_endproc
+	.size __arctally_enter, .-__arctally_enter
+
+# In: r11, the target; r10, the salt; the return address is the site. Preserves all but r10.
+	.type __arctally_indirect, @function
+__arctally_indirect:
+	.cfi_startproc
+	cmpq $0, {indirect}(%rip)
+	je 1f
+	jmp *{indirect}(%rip)
+1:	cmpq $0, %fs:{zero_word}
+	jne .Larctally_return
+	pushq %rax
+	.cfi_adjust_cfa_offset 8
+	leaq .Larctally_early_arcs(%rip), %r10
+2:	movq 8(%rsp), %rax
+	cmpq $0, {early_site}(%r10)
+	jne 3f
+	movq %rax, {early_site}(%r10)
+	movq %r11, {early_target}(%r10)
+3:	cmpq %rax, {early_site}(%r10)
+	jne 4f
+	cmpq %r11, {early_target}(%r10)
+	je 5f
+4:	addq ${early_size}, %r10
+	leaq .Larctally_early_arcs+{early_bytes}(%rip), %rax
+	cmpq %rax, %r10
+	jb 2b
+	leaq {early_arcs_lost}-{early_count}(%rip), %r10
+5:	lock incq {early_count}(%r10)
+	popq %rax
+	.cfi_adjust_cfa_offset -8
+.Larctally_return:
+	endbr64
+	ret
+	.cfi_endproc
+	.size __arctally_indirect, .-__arctally_indirect
+
+# Gives the thread a thread pointer if it has none. If the module is not relocated yet, sets the zero
+# word so that the base words lead to memory all the same, and returns with ZF clear.
+	.type __arctally_early, @function
+__arctally_early:
+	.cfi_startproc
+	.irp reg, rax, rcx, rsi, rdi
+	pushq %\reg
+	.cfi_adjust_cfa_offset 8
+	.endr
+	pushq $1
+	.cfi_adjust_cfa_offset 8
+	movl $158, %eax		# arch_prctl
+	movl $0x1003, %edi	# ARCH_GET_FS
+	movq %rsp, %rsi
+	syscall
+	popq %rax
+	.cfi_adjust_cfa_offset -8
+	testq %rax, %rax
+	jnz 1f
+	movl $158, %eax
+	movl $0x1002, %edi	# ARCH_SET_FS
+	leaq .Larctally_spare_tcb(%rip), %rsi
+	syscall
+1:	leaq .Larctally_anchor_counters+{base_bias}(%rip), %rax
+	subq .Larctally_anchor(%rip), %rax
+	jz 3f
+	cmpq $0, .Larctally_anchor(%rip)
+	jne 2f
+	leaq .Larctally_spare_tcb+512(%rip), %rax	# the linker left every base word zero
+2:	movq %rax, %fs:{zero_word}
+	testq %rax, %rax
+3:	.irp reg, rdi, rsi, rcx, rax
+	popq %\reg
+	.cfi_adjust_cfa_offset -8
+	.endr
+	ret
+	.cfi_endproc
+	.size __arctally_early, .-__arctally_early
+
+# rbx: the runtime's attach function. rbp: whether the program is starting up, which shows in how
+# near the stack pointer is to argv. r12: what to say on failure. r13: &errno. r14: its value.
+	.type __arctally_construct, @function
+__arctally_construct:
+	.cfi_startproc
+	endbr64
+	.irp reg, rbx, rbp, r12, r13, r14
+	pushq %\reg
+	.cfi_adjust_cfa_offset 8
+	.cfi_rel_offset %\reg, 0
+	.endr
+	xorl %ebp, %ebp
+	subq %rsp, %rsi
+	cmpq $768, %rsi
+	setb %bpl
+	leaq .Larctally_return(%rip), %rax
+	movq %rax, {indirect}(%rip)
+	movq $4, %fs:{zero_word}
+	leaq .Larctally_spare_tcb+512(%rip), %rax
+	movq .Larctally_errno@GOTPCREL(%rip), %rcx
+	jrcxz 1f
+	call *%rcx
+1:	movq %rax, %r13
+	movl (%r13), %r14d
+	xorl %ebx, %ebx
+	leaq .Larctally_set_id(%rip), %r12
+	movq .Larctally_getauxval@GOTPCREL(%rip), %rcx
+	jrcxz 2f
+	movl $23, %edi		# AT_SECURE
+	call *%rcx
+	testq %rax, %rax
+	jnz 4f
+2:	movq .Larctally_attach@GOTPCREL(%rip), %rbx
+	testq %rbx, %rbx
+	jnz 4f
+	leaq .Larctally_static(%rip), %r12
+	movq .Larctally_dlsym@GOTPCREL(%rip), %rcx
+	jrcxz 4f
+	xorl %edi, %edi		# RTLD_DEFAULT
+	leaq .Larctally_dlopen_name(%rip), %rsi
+	call *%rcx
+	testq %rax, %rax
+	jz 4f
+	leaq .Larctally_missing(%rip), %r12
+	leaq .Larctally_path(%rip), %rdi
+	movl $0x102, %esi	# RTLD_NOW | RTLD_GLOBAL
+	call *%rax
+	movq .Larctally_dlsym@GOTPCREL(%rip), %rcx
+	movq %rax, %rdi
+	leaq .Larctally_attach_name(%rip), %rsi
+	testq %rax, %rax
+	jnz 3f
+	leaq .Larctally_dlopen_name(%rip), %rsi	# a look-up that succeeds clears dlerror
+	call *%rcx
+	jmp 4f
+3:	call *%rcx
+	movq %rax, %rbx
+4:	movq $0, %fs:{zero_word}
+	testq %rbx, %rbx
+	jz 5f
+	leaq __arctally_module(%rip), %rdi
+	movl %ebp, %esi
+	call *%rbx
+	jmp 8f
+5:	testl %ebp, %ebp
+	jnz 6f
+	movl $16, %eax		# ioctl(2, TCGETS): a terminal holds nobody's data
+	movl $2, %edi
+	movl $0x5401, %esi
+	leaq .Larctally_spare_tcb+576(%rip), %rdx
+	syscall
+	testq %rax, %rax
+	jnz 8f
+6:	xorl %edx, %edx
+7:	incq %rdx
+	cmpb $0, (%r12,%rdx)
+	jne 7b
+	movl $1, %eax		# write
+	movl $2, %edi
+	movq %r12, %rsi
+	syscall
+8:	movl %r14d, (%r13)
+	.irp reg, r14, r13, r12, rbp, rbx
+	popq %\reg
+	.cfi_adjust_cfa_offset -8
+	.cfi_restore %\reg
+	.endr
+	ret
+	.cfi_endproc
+	.size __arctally_construct, .-__arctally_construct
+
+	.type __arctally_destruct, @function
+__arctally_destruct:
+	.cfi_startproc
+	endbr64
+	movq {detach}(%rip), %rax
+	testq %rax, %rax
+	jz 1f
+	leaq __arctally_module(%rip), %rdi
+	jmp *%rax
+1:	ret
+	.cfi_endproc
+	.size __arctally_destruct, .-__arctally_destruct
+)";
+
+} // namespace
+
+std::string arch::bootstrap_code()
+{
+    return expand(code, {{"zero_word", std::to_string(zero_word_offset())}});
+}

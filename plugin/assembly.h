@@ -1,0 +1,31 @@
+// Building assembly text.
+#ifndef ARCTALLY_PLUGIN_ASSEMBLY_H
+#define ARCTALLY_PLUGIN_ASSEMBLY_H
+
+#include "gcc.h"
+
+using Values = std::map<std::string, std::string>;
+
+// Replaces each {name} in `text`: from `values`, or else with the constant or field offset of that
+// name in arctally-abi.h.
+std::string expand(const std::string &text, const Values &values = {});
+
+// `text` as an assembler string.
+std::string string_literal(const std::string &text);
+
+// Lays out one structure of arctally-abi.h as data directives. Fields not set are zero.
+class RecordWriter
+{
+public:
+    explicit RecordWriter(size_t size) : size_(size) {}
+    void set(size_t offset, size_t size, const std::string &expression);
+    std::string text() const;
+
+private:
+    size_t size_;
+    std::map<size_t, std::pair<size_t, std::string>> fields_;
+};
+
+#define FIELD(type, member) offsetof(type, member), sizeof(type::member)
+
+#endif

@@ -1,0 +1,120 @@
+#include "bootstrap.h"
+
+#include "arch.h"
+#include "arctally-abi.h"
+#include "records.h"
+
+namespace
+{
+
+const char group[] = "__arctally_v1";
+
+// .weakref, unlike .weak, leaves the program's own references to these names strong.
+const char layout[] = R"(
+	.weakref .Larctally_attach, {attach}
+	.weakref .Larctally_dlsym, dlsym
+	.weakref .Larctally_getauxval, getauxval
+	.weakref .Larctally_errno, __errno_location
+	.irp name, module, enter, indirect, early
+	.weak __arctally_\name
+	.hidden __arctally_\name
+	.endr
+	.hidden __start_arctally_bases, __stop_arctally_bases
+	.hidden __start_arctally_counters, __stop_arctally_counters
+{text_section}	.balign 4
+	.type "<outside>", %function
+"<outside>":
+.Larctally_outside:
+	nop
+	nop
+.Larctally_outside_end:
+	.size "<outside>", .-.Larctally_outside
+{code}
+	.popsection
+{data_section}	.balign 64
+	.type __arctally_module, %object
+__arctally_module:
+{descriptor}	.size __arctally_module, .-__arctally_module
+	.popsection
+{bss_section}	.balign 64
+.Larctally_early_arcs:
+	.zero {early_bytes}
+.Larctally_spare_tcb:
+	.zero 1024
+	.popsection
+{counter_section}	.balign 8
+.Larctally_anchor_counters:
+	.zero 8
+	.popsection
+{base_section}	.balign 8
+.Larctally_anchor:
+	.quad .Larctally_anchor_counters+{base_bias}
+	.popsection
+{string_section}
+.Larctally_path:
+	.asciz {path}
+.Larctally_dlopen_name:
+	.asciz "dlopen"
+.Larctally_attach_name:
+	.asciz "{attach}"
+.Larctally_set_id:
+	.asciz "arctally: not profiling: the program is set-id\n"
+.Larctally_static:
+	.asciz "arctally: not profiling: the runtime is not linked in; link with $(arctally flags)\n"
+.Larctally_missing:
+	.ascii "arctally: not profiling: cannot load ", {path}
+	.asciz "\n"
+	.popsection
+{init_section}	.balign 8
+	.quad __arctally_construct
+	.popsection
+{fini_section}	.balign 8
+	.quad __arctally_destruct
+	.popsection
+)";
+
+std::string descriptor()
+{
+    RecordWriter record(sizeof(arctally_module));
+    record.set(FIELD(arctally_module, counter_slot), std::to_string(arch::zero_word_offset()));
+    record.set(FIELD(arctally_module, table_slot), std::to_string(arch::null_table_offset()));
+    record.set(FIELD(arctally_module, bases_start), "__start_arctally_bases-.");
+    record.set(FIELD(arctally_module, bases_stop), "__stop_arctally_bases-.");
+    record.set(FIELD(arctally_module, counters_start), "__start_arctally_counters-.");
+    record.set(FIELD(arctally_module, counters_stop), "__stop_arctally_counters-.");
+    record.set(FIELD(arctally_module, early_arcs), ".Larctally_early_arcs-.");
+    record.set(FIELD(arctally_module, anchor), ".Larctally_anchor-.");
+    return record.text();
+}
+
+std::string outside_record()
+{
+    Function outside;
+    outside.source_name = "<outside>";
+    outside.comdat = group;
+    outside.scope = "0";
+    outside.label = ".Larctally_outside";
+    outside.flags = ARCTALLY_OUTSIDE;
+    return function_record(outside, outside.label);
+}
+
+} // namespace
+
+std::string bootstrap(const std::string &runtime_path)
+{
+    // Priority 0 runs before every constructor of the program, and after every destructor.
+    return expand(
+               layout,
+               {{"text_section", push_section(".text.unlikely.arctally", "ax", "progbits", group)},
+                {"data_section", push_section(".data.arctally", "aw", "progbits", group)},
+                {"bss_section", push_section(".bss.arctally", "aw", "nobits", group)},
+                {"string_section", push_section(".rodata.arctally", "a", "progbits", group)},
+                {"counter_section", push_section("arctally_counters", "aw", "nobits", group)},
+                {"base_section", push_section("arctally_bases", "aw", "progbits", group)},
+                {"init_section", push_section(".init_array.00000", "aw", "init_array", group)},
+                {"fini_section", push_section(".fini_array.00000", "aw", "fini_array", group)},
+                {"code", arch::in_native_syntax(arch::bootstrap_code())},
+                {"descriptor", descriptor()},
+                {"path", string_literal(runtime_path)}}) +
+           outside_record();
+}

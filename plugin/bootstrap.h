@@ -1,0 +1,10 @@
+// The COMDAT group that makes an instrumented object self-sufficient: the module's descriptor, the
+// slow-path stubs, and a constructor that finds the runtime.
+#ifndef ARCTALLY_PLUGIN_BOOTSTRAP_H
+#define ARCTALLY_PLUGIN_BOOTSTRAP_H
+
+#include "gcc.h"
+
+std::string bootstrap(const std::string &runtime_path);
+
+#endif

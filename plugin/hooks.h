@@ -1,0 +1,10 @@
+// The RTL pass: puts the hooks that the plan asks for into the finished instruction stream.
+#ifndef ARCTALLY_PLUGIN_HOOKS_H
+#define ARCTALLY_PLUGIN_HOOKS_H
+
+#include "select.h"
+#include "unit.h"
+
+opt_pass *make_hooks_pass(Plan &plan, Unit &unit);
+
+#endif

@@ -1,0 +1,15 @@
+// Which source function a compiled function stands for.
+#ifndef ARCTALLY_PLUGIN_IDENTITY_H
+#define ARCTALLY_PLUGIN_IDENTITY_H
+
+#include "unit.h"
+
+// Fills in the names, source position, scope, flags and thunks of `decl`.
+Function identify_function(tree decl);
+
+// The line in the current function's own source that `insn` comes from, also through inlining.
+unsigned line_in_function(const rtx_insn *insn);
+
+uint64_t hash_text(const std::string &text);
+
+#endif

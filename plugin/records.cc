@@ -1,0 +1,171 @@
+#include "records.h"
+
+#include "arctally-abi.h"
+#include "arctally-names.h"
+#include "assembly.h"
+
+namespace
+{
+
+bool is_symbol_in_use(const std::string &name)
+{
+    for (const std::string &spelling : {name, "*" + name}) {
+        tree identifier = maybe_get_identifier(spelling.c_str());
+        if (identifier && TREE_SYMBOL_REFERENCED(identifier))
+            return true;
+    }
+    return false;
+}
+
+// gprof drops local symbols with a dot or a dollar sign, and credits their calls and time to the
+// function before. So such a function gets a second symbol, padded with blanks where the plain name
+// is taken. It has no size, which makes debuggers and other profilers prefer the first.
+std::string gprof_symbol(Function &function, std::map<std::string, size_t> &uses)
+{
+    if (function.symbol.find_first_of(".$") == std::string::npos)
+        return "";
+    std::string name = function.source_name;
+    name.resize(arctally_unnumbered_length(name.c_str()));
+    std::replace(name.begin(), name.end(), '.', '_');
+    std::replace(name.begin(), name.end(), '$', '_');
+
+    size_t blanks = uses[name]++ + (is_symbol_in_use(name) ? 1 : 0);
+    if (blanks > 0)
+        function.flags |= ARCTALLY_MISNAMED;
+    return expand(
+        R"(
+	.ifndef {name}
+	.set {name}, {label}
+	.type {name}, %function
+	.size {name}, 0
+	.endif
+)",
+        {{"name", '"' + name + std::string(blanks, ' ') + '"'}, {"label", function.label}});
+}
+
+std::string site_record(const Site &site)
+{
+    RecordWriter record(sizeof(arctally_site_record));
+    record.set(FIELD(arctally_site_record, address), site.label);
+    record.set(FIELD(arctally_site_record, counter), site.counter.address());
+    record.set(FIELD(arctally_site_record, line), std::to_string(site.line));
+    record.set(FIELD(arctally_site_record, flags),
+               std::to_string(site.indirect ? ARCTALLY_INDIRECT : 0));
+    return record.text();
+}
+
+// A local label for a symbol: the linker may give a weak symbol's name to other code.
+std::string local_label(const Function &function)
+{
+    return "\t.set " + function.label + ", " + function.symbol + "\n";
+}
+
+std::string thunk_records(const Function &function, const std::set<std::string> &compiled)
+{
+    std::string text;
+    for (size_t i = 0; i < function.thunks.size(); i++) {
+        if (compiled.count(function.thunks[i]))
+            continue;
+        Function thunk = function;
+        thunk.symbol = function.thunks[i];
+        thunk.label += "_thunk" + std::to_string(i);
+        thunk.flags = ARCTALLY_CLONE | ARCTALLY_THUNK | ARCTALLY_UNHOOKED;
+        thunk.is_split = false;
+        thunk.entry = Counter();
+        thunk.sites.clear();
+        text += "\t.ifdef " + thunk.symbol + "\n" + local_label(thunk) +
+                function_record(thunk, thunk.label) + "\t.endif\n";
+    }
+    return text;
+}
+
+} // namespace
+
+std::string push_section(const std::string &name, const std::string &flags, const std::string &type,
+                         const std::string &comdat)
+{
+    return "\t.pushsection " + name + ",\"" + flags + (comdat.empty() ? "" : "G") + "\",%" + type +
+           (comdat.empty() ? "" : "," + comdat + ",comdat") + "\n";
+}
+
+std::string counter_definitions(const Unit &unit)
+{
+    std::string text;
+    for (size_t i = 0; i < unit.groups.size(); i++) {
+        const CounterGroup &group = unit.groups[i];
+        // While the runtime loads, an increment reaches half a counter further: every section of
+        // counters ends in a spare one.
+        unsigned spare = group.comdat.empty() ? 0 : 1;
+        Counter first;
+        first.group = static_cast<int>(i);
+        text += expand(
+            R"({counter_section}	.balign 8
+{counters}:
+	.zero {size}
+	.popsection
+{base_section}	.balign 8
+{base}:
+	.quad {counters}+{base_bias}
+	.popsection
+)",
+            {{"counter_section", push_section("arctally_counters", "aw", "nobits", group.comdat)},
+             {"base_section", push_section("arctally_bases", "aw", "progbits", group.comdat)},
+             {"counters", first.group_label()},
+             {"base", first.base_label()},
+             {"size", std::to_string((group.size + spare) * sizeof(uint64_t))}});
+    }
+    return text + push_section("arctally_counters", "aw", "nobits", "") +
+           "\t.balign 8\n" UNIT_LABEL ":\n\t.zero 8\n\t.popsection\n";
+}
+
+std::string function_record(const Function &function, const std::string &owner_label)
+{
+    using Record = arctally_function_record;
+    const std::string &label = function.label;
+    size_t text_size = function.source_name.size() + function.file.size() + 2;
+    size_t record_size = sizeof(Record) + function.sites.size() * sizeof(arctally_site_record) +
+                         (text_size + 7) / 8 * 8;
+
+    RecordWriter record(sizeof(Record));
+    record.set(FIELD(Record, record_size), std::to_string(record_size));
+    record.set(FIELD(Record, flags), std::to_string(function.flags));
+    record.set(FIELD(Record, address), label);
+    record.set(FIELD(Record, counter), function.entry.address());
+    record.set(FIELD(Record, scope), function.scope);
+    record.set(FIELD(Record, line), std::to_string(function.line));
+    record.set(FIELD(Record, site_count), std::to_string(function.sites.size()));
+    if (!(function.flags & ARCTALLY_UNHOOKED))
+        record.set(FIELD(Record, size), label + "_end-" + label);
+    if (function.is_split) {
+        record.set(FIELD(Record, cold_address), label + "_cold");
+        record.set(FIELD(Record, cold_size), label + "_cold_end-" + label + "_cold");
+    }
+
+    std::string text =
+        push_section(ARCTALLY_RECORDS_SECTION, "o", "progbits," + owner_label, function.comdat) +
+        "\t.balign 8\n" + record.text();
+    for (const Site &site : function.sites)
+        text += site_record(site);
+    return text + "\t.asciz " + string_literal(function.source_name) + "\n\t.asciz " +
+           string_literal(function.file) + "\n\t.balign 8\n\t.popsection\n";
+}
+
+std::string function_records(Unit &unit)
+{
+    std::map<std::string, std::string> section_owners;
+    std::map<std::string, size_t> gprof_name_uses;
+    std::set<std::string> compiled;
+    std::string text;
+
+    for (const Function &function : unit.functions)
+        compiled.insert(function.symbol);
+    for (Function &function : unit.functions) {
+        auto owner =
+            section_owners.emplace(function.section + "," + function.comdat, function.label);
+        text += local_label(function);
+        text += gprof_symbol(function, gprof_name_uses);
+        text += function_record(function, owner.first->second);
+        text += thunk_records(function, compiled);
+    }
+    return text;
+}

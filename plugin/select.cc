@@ -1,0 +1,91 @@
+#include "select.h"
+
+#include "arch.h"
+
+namespace
+{
+
+// DECL_UIDs of functions that have a caller whose calls are not counted.
+std::set<unsigned> called_from_plain_code;
+
+bool has_attribute(tree decl, const char *name)
+{
+    return lookup_attribute(name, DECL_ATTRIBUTES(decl)) != NULL_TREE;
+}
+
+bool is_skipped(tree decl)
+{
+    return has_attribute(decl, "naked") || has_attribute(decl, "no_instrument_function") ||
+           has_attribute(decl, "no_profile_instrument_function") ||
+           arch::has_unusual_convention(decl);
+}
+
+bool is_ifunc(cgraph_node *node, void *)
+{
+    return node->ifunc_resolver;
+}
+
+bool is_resolver(cgraph_node *node)
+{
+    ipa_ref *alias = nullptr;
+    FOR_EACH_ALIAS (node, alias) {
+        auto *name = dyn_cast<cgraph_node *>(alias->referring);
+        if (name && name->call_for_symbol_and_aliases(is_ifunc, nullptr, true))
+            return true;
+    }
+    return false;
+}
+
+bool can_be_entered_unseen(cgraph_node *node)
+{
+    return TREE_PUBLIC(node->decl) || !node->only_called_directly_p() ||
+           called_from_plain_code.count(DECL_UID(node->decl)) != 0;
+}
+
+const pass_data select_pass_data = {
+    GIMPLE_PASS, "arctally-select", OPTGROUP_NONE, TV_NONE, PROP_cfg, 0, 0, 0, 0,
+};
+
+class SelectPass : public gimple_opt_pass
+{
+public:
+    explicit SelectPass(Plan &plan) : gimple_opt_pass(select_pass_data, g), plan_(plan) {}
+
+    unsigned execute(function *fun) override
+    {
+        tree decl = fun->decl;
+        cgraph_node *node = cgraph_node::get(decl);
+
+        plan_ = Plan();
+        plan_.is_resolver = is_resolver(node);
+        plan_.runs_before_start =
+            !has_attribute(decl, "naked") &&
+            (plan_.is_resolver || id_equal(DECL_ASSEMBLER_NAME(decl), "_start"));
+        plan_.count_calls = !is_skipped(decl);
+        plan_.count_entries =
+            plan_.count_calls && (plan_.is_resolver || can_be_entered_unseen(node));
+        return 0;
+    }
+
+private:
+    Plan &plan_;
+};
+
+} // namespace
+
+opt_pass *make_select_pass(Plan &plan)
+{
+    return new SelectPass(plan);
+}
+
+void survey_call_graph()
+{
+    cgraph_node *node = nullptr;
+    FOR_EACH_FUNCTION (node) {
+        cgraph_node *host = node->inlined_to ? node->inlined_to : node;
+        if (!node->callees || !(host->thunk || is_skipped(host->decl)))
+            continue;
+        for (cgraph_edge *edge = node->callees; edge; edge = edge->next_callee)
+            called_from_plain_code.insert(DECL_UID(edge->callee->ultimate_alias_target()->decl));
+    }
+}

@@ -1,0 +1,20 @@
+// The late GIMPLE pass: decides, once inlining and cloning are over, what each function gets.
+#ifndef ARCTALLY_PLUGIN_SELECT_H
+#define ARCTALLY_PLUGIN_SELECT_H
+
+#include "gcc.h"
+
+struct Plan {
+    bool count_calls = false;
+    bool count_entries = false;
+    bool is_resolver = false;
+    bool runs_before_start = false;
+};
+
+// Fills in `plan` for each function in turn.
+opt_pass *make_select_pass(Plan &plan);
+
+// To be called before any function is compiled, while the call graph still has all its edges.
+void survey_call_graph();
+
+#endif

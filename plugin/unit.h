@@ -1,0 +1,63 @@
+// What the passes gather about one translation unit, for the records written at its end.
+#ifndef ARCTALLY_PLUGIN_UNIT_H
+#define ARCTALLY_PLUGIN_UNIT_H
+
+#include "gcc.h"
+
+// Counters that are reached through one base word.
+struct CounterGroup {
+    std::string comdat;
+    unsigned size = 0;
+};
+
+struct Counter {
+    int group = -1;
+    unsigned index = 0;
+
+    bool exists() const { return group >= 0; }
+    std::string base_label() const { return ".Larctally_base" + std::to_string(group); }
+    std::string group_label() const { return ".Larctally_counters" + std::to_string(group); }
+    int displacement() const;
+    std::string address() const;
+};
+
+struct Site {
+    std::string label;
+    Counter counter;
+    unsigned line = 0;
+    bool indirect = false;
+};
+
+struct Function {
+    std::string symbol;      // as the assembler knows it
+    std::string source_name; // the symbol of the source function that it is, or is a copy of
+    std::string file;
+    std::string comdat;
+    std::string section;
+    std::string scope; // an expression for arctally_function_record::scope
+    std::string label; // the stem of its local labels
+    unsigned line = 0;
+    unsigned flags = 0;
+    bool is_split = false;
+    Counter entry;
+    std::vector<Site> sites;
+    std::vector<std::string> thunks;
+};
+
+struct Unit {
+    std::string runtime_path;
+    std::vector<CounterGroup> groups;
+    std::vector<Function> functions;
+    bool uses_bootstrap = false;
+
+    // A counter that is discarded along with the COMDAT group `comdat`, if that is not empty.
+    Counter take_counter(const std::string &comdat);
+
+private:
+    std::map<std::string, int> open_groups_;
+};
+
+// Marks the unit's own counters, and so identifies the unit within its module.
+#define UNIT_LABEL ".Larctally_unit"
+
+#endif
