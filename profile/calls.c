@@ -1,0 +1,187 @@
+#include "calls.h"
+
+#include "arctally-abi.h"
+#include "hash.h"
+#include "system.h"
+
+/* A function is found by its place, or by its module and the name under which it was imported. */
+struct function_key {
+    uint64_t place, name_hash;
+    uint32_t function; /* its index + 1 */
+};
+
+/* Entries minus incoming arcs. */
+struct remainder {
+    uint32_t function, thread;
+    int64_t calls;
+};
+
+static uint32_t intern_function(struct call_graph *graph, uint64_t name_hash,
+                                struct source_function function)
+{
+    struct function_key *key =
+        table_intern(&graph->keys, &(struct function_key){function.place, name_hash, 0});
+    if (key && !key->function && table_append(&graph->functions, &function, 1))
+        key->function = graph->functions.count;
+    return key && key->function ? key->function - 1 : OUTSIDE;
+}
+
+static const struct module_function *range_at(const struct call_graph *graph, uint64_t place)
+{
+    return function_containing(tally_description(graph->tally, place), place_address(place));
+}
+
+static uint32_t function_of(struct call_graph *graph, uint64_t place,
+                            const struct module_function *range, bool is_entry_point)
+{
+    uint32_t module = place_module(place);
+    struct source_function function = {.place = place, .symbol = "", .kind = KIND_CODE};
+
+    if (!module) {
+        function.kind = place == PLACE_CUT_OFF     ? KIND_CUT_OFF
+                        : place == PLACE_UNSAMPLED ? KIND_UNSAMPLED
+                                                   : KIND_UNKNOWN;
+        function.place = function.kind == KIND_UNKNOWN ? PLACE_UNKNOWN : place;
+    } else if (range && (range->flags & ARCTALLY_OUTSIDE)) {
+        return OUTSIDE;
+    } else if (range) {
+        const struct description *description = tally_description(graph->tally, place);
+        function.range = &description->functions[range->source];
+        function.place = make_place(module, function.range->address);
+        function.symbol = description->strings + function.range->name;
+    } else if (!is_entry_point) {
+        function.kind = KIND_MODULE_REST;
+        function.place = make_place(module, 0);
+    }
+    return intern_function(graph, 0, function);
+}
+
+uint32_t call_graph_function(struct call_graph *graph, uint64_t place)
+{
+    return function_of(graph, place, range_at(graph, place), false);
+}
+
+static const char *import_name(const struct call_graph *graph, uint64_t site_place)
+{
+    const struct description *description = tally_description(graph->tally, site_place);
+    const struct module_site *site = site_at(description, place_address(site_place));
+    if (!site || site->kind != SITE_IMPORT)
+        return "";
+    return description->strings + description->imports[site->target].name;
+}
+
+/* Plain code goes by the name that was called: memcpy, and not the variant that an ifunc chose. */
+static uint32_t imported_function(struct call_graph *graph, const char *name, uint64_t target,
+                                  const struct module_function *range)
+{
+    uint64_t module = make_place(place_module(target), 0);
+    struct function_key wanted = {module, hash_string(name), 0};
+    const struct function_key *known = table_find(&graph->keys, &wanted);
+    if (known && known->function)
+        return known->function - 1;
+
+    if (module && (!range || (range->flags & FUNCTION_PLAIN))) {
+        uint32_t index = function_of(graph, target, range, true);
+        struct function_key *key = index == OUTSIDE ? NULL : table_intern(&graph->keys, &wanted);
+        struct source_function *function = graph_function(graph, index);
+        if (key && !function->is_named_by_import) {
+            function->symbol = name;
+            function->is_named_by_import = true;
+            key->function = index + 1;
+            return index;
+        }
+    }
+    return intern_function(graph, wanted.name_hash,
+                           (struct source_function){module, name, NULL, KIND_CODE, true});
+}
+
+/* A step inside one call of a source function, rather than a call of its own. */
+static bool is_internal_step(const struct module_function *from, const struct module_function *to)
+{
+    return (from->flags & ARCTALLY_THUNK) ||
+           ((to->flags & ARCTALLY_PART) && !(from->flags & ARCTALLY_PART));
+}
+
+static void add_to_remainder(struct table *remainders, uint32_t function, uint64_t thread,
+                             uint64_t calls)
+{
+    struct remainder *remainder =
+        table_intern(remainders, &(struct remainder){function, (uint32_t)thread, 0});
+    if (remainder)
+        remainder->calls = (int64_t)((uint64_t)remainder->calls + calls);
+}
+
+static void add_arc(struct call_graph *graph, const struct total_arc *arc, struct table *remainders)
+{
+    const struct module_function *from = range_at(graph, arc->site);
+    const struct module_function *to = range_at(graph, arc->target);
+    struct call call = {
+        .caller = function_of(graph, arc->site, from, false),
+        .site = arc->site,
+        .count = arc->count,
+        .thread = (uint32_t)arc->thread,
+    };
+
+    bool is_plain = !to || (to->flags & (FUNCTION_PLAIN | ARCTALLY_RESOLVER));
+    const char *name = is_plain ? import_name(graph, arc->site) : "";
+    call.callee = name[0] ? imported_function(graph, name, arc->target, to)
+                          : function_of(graph, arc->target, to, true);
+    if (!name[0] && to && to->address == place_address(arc->target) &&
+        (to->counter != NO_INDEX || (to->flags & ARCTALLY_UNHOOKED)))
+        add_to_remainder(remainders, call.callee, arc->thread, -arc->count);
+    if (call.caller != call.callee || !from || !to || !is_internal_step(from, to))
+        table_append(&graph->calls, &call, 1);
+}
+
+/* A coroutine can make a call in one thread's name and enter in another's, so a thread's remainder
+   may be negative while the function's is right. */
+static void add_outside_calls(struct call_graph *graph, const struct table *remainders)
+{
+    uint64_t *left = region_take(&graph->tally->region, graph->functions.count, sizeof *left);
+    if (!left)
+        return;
+    EACH (const struct remainder, remainder, remainders)
+        left[remainder->function] += (uint64_t)remainder->calls;
+
+    EACH (const struct remainder, remainder, remainders) {
+        uint64_t *function_left = &left[remainder->function];
+        if ((int64_t)*function_left < 0 && -*function_left > graph->shortfall) {
+            graph->shortfall = -*function_left;
+            graph->most_overcalled = remainder->function;
+        }
+        if ((int64_t)*function_left <= 0 || remainder->calls <= 0)
+            continue;
+        struct call call = {
+            .caller = OUTSIDE,
+            .callee = remainder->function,
+            .count = min_of(*function_left, (uint64_t)remainder->calls),
+            .thread = remainder->thread,
+        };
+        *function_left -= call.count;
+        table_append(&graph->calls, &call, 1);
+    }
+}
+
+bool call_graph_build(struct call_graph *graph, struct tally *tally)
+{
+    struct region *region = &tally->region;
+    struct table remainders = KEYED_TABLE(region, struct remainder, calls);
+
+    *graph = (struct call_graph){
+        .tally = tally,
+        .functions = LIST(region, struct source_function),
+        .calls = LIST(region, struct call),
+        .keys = KEYED_TABLE(region, struct function_key, function),
+    };
+    struct source_function outside = {.symbol = "", .kind = KIND_OUTSIDE};
+    if (!table_append(&graph->functions, &outside, 1))
+        return false;
+
+    EACH (const struct total_entry, entry, &tally->entries)
+        add_to_remainder(&remainders, call_graph_function(graph, entry->function), entry->thread,
+                         entry->count);
+    EACH (const struct total_arc, arc, &tally->arcs)
+        add_arc(graph, arc, &remainders);
+    add_outside_calls(graph, &remainders);
+    return !region->exhausted;
+}

@@ -1,0 +1,68 @@
+#include "classic.h"
+
+#include "gmon.h"
+#include "mon.h"
+#include "system.h"
+
+#include <limits.h>
+#include <string.h>
+
+const char *classic_file_name(enum classic_format format)
+{
+    return format == CLASSIC_GMON ? "gmon.out" : "mon.out";
+}
+
+bool has_classic_files(const struct tally_module *module)
+{
+    return module && module->description && module->description->info->outside;
+}
+
+static int write_view(const struct classic_view *view, enum classic_format format, int directory,
+                      const char *name)
+{
+    struct output output;
+    output_begin(&output, view->region, directory, name);
+    (format == CLASSIC_GMON ? gmon_write : mon_write)(&output, view);
+    return output_finish(&output);
+}
+
+int classic_write(const struct call_graph *graph, uint32_t module, enum classic_format format,
+                  int directory, const char *name)
+{
+    struct classic_view view;
+    classic_view_of_module(&view, graph, module);
+    return write_view(&view, format, directory, name);
+}
+
+/* Of several modules with one file name, the one with the lowest ID keeps it. */
+static bool needs_id_in_name(const struct tally *tally, const struct tally_module *module)
+{
+    EACH (const struct tally_module, other, &tally->modules)
+        if (has_classic_files(other) && memcmp(&other->id, &module->id, sizeof other->id) < 0 &&
+            strcmp(base_name(other->path), base_name(module->path)) == 0)
+            return true;
+    return false;
+}
+
+int classic_write_named_pair(const struct call_graph *graph, uint32_t number, int directory)
+{
+    const struct tally_module *module = tally_module(graph->tally, number);
+    char id[MODULE_ID_TEXT_SIZE] = "";
+    char stem[NAME_MAX - 32];
+    struct classic_view view;
+    int error = 0;
+
+    if (needs_id_in_name(graph->tally, module))
+        module_id_text(&module->id, id);
+    id[12] = '\0';
+    format_text(stem, sizeof stem, "%s", base_name(module->path));
+    classic_view_of_module(&view, graph, number);
+    for (int format = 0; format < CLASSIC_FORMATS; format++) {
+        char name[NAME_MAX + 1];
+        format_text(name, sizeof name, "%s%s%s.%s", stem, id[0] ? "-" : "", id,
+                    classic_file_name(format));
+        int result = write_view(&view, format, directory, name);
+        error = error ? error : result;
+    }
+    return error;
+}

@@ -1,0 +1,111 @@
+#include "identity.h"
+
+#include "hash.h"
+#include "system.h"
+
+#include <string.h>
+
+const Elf64_Phdr *image_header(const struct module_image *image, uint32_t type)
+{
+    for (size_t i = 0; i < image->header_count; i++)
+        if (image->headers[i].p_type == type)
+            return &image->headers[i];
+    return NULL;
+}
+
+const Elf64_Phdr *image_segment(const struct module_image *image, uint64_t address, uint32_t flags)
+{
+    for (size_t i = 0; i < image->header_count; i++) {
+        const Elf64_Phdr *segment = &image->headers[i];
+        if (segment->p_type == PT_LOAD && (segment->p_flags & flags) == flags &&
+            address - segment->p_vaddr < segment->p_memsz)
+            return segment;
+    }
+    return NULL;
+}
+
+const void *image_bytes(const struct module_image *image, uint64_t address, uint64_t size)
+{
+    const Elf64_Phdr *segment = image_segment(image, address, PF_R);
+    if (!segment)
+        return NULL;
+    uint64_t offset = address - segment->p_vaddr;
+    if (offset > segment->p_filesz || size > segment->p_filesz - offset)
+        return NULL;
+    if (!image->file)
+        return (const void *)(image->bias + address);
+    if (segment->p_offset > image->file_size ||
+        segment->p_filesz > image->file_size - segment->p_offset)
+        return NULL;
+    return image->file + segment->p_offset + offset;
+}
+
+void image_span(const struct module_image *image, uint32_t flags, uint64_t *start, uint64_t *end)
+{
+    *start = UINT64_MAX;
+    *end = 0;
+    for (size_t i = 0; i < image->header_count; i++) {
+        const Elf64_Phdr *segment = &image->headers[i];
+        if (segment->p_type == PT_LOAD && (segment->p_flags & flags) == flags) {
+            *start = min_of(*start, segment->p_vaddr);
+            *end = max_of(*end, segment->p_vaddr + segment->p_memsz);
+        }
+    }
+    *start = min_of(*start, *end);
+}
+
+static bool find_build_id(const unsigned char *notes, uint64_t size, uint64_t alignment,
+                          struct module_id *id)
+{
+    for (uint64_t at = 0; at + sizeof(Elf64_Nhdr) <= size;) {
+        Elf64_Nhdr note;
+        memcpy(&note, notes + at, sizeof note);
+        uint64_t name = at + sizeof note;
+        uint64_t value = round_up(name + note.n_namesz, alignment);
+        if (value + note.n_descsz > size)
+            return false;
+        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof "GNU" && note.n_descsz > 0 &&
+            memcmp(notes + name, "GNU", sizeof "GNU") == 0) {
+            *id = (struct module_id){.size = (uint8_t)min_of(note.n_descsz, sizeof id->bytes)};
+            memcpy(id->bytes, notes + value, id->size);
+            return true;
+        }
+        at = round_up(value + note.n_descsz, alignment);
+    }
+    return false;
+}
+
+bool image_build_id(const struct module_image *image, struct module_id *id)
+{
+    for (size_t i = 0; i < image->header_count; i++) {
+        const Elf64_Phdr *segment = &image->headers[i];
+        const unsigned char *notes = segment->p_type == PT_NOTE
+                                         ? image_bytes(image, segment->p_vaddr, segment->p_filesz)
+                                         : NULL;
+        if (notes && find_build_id(notes, segment->p_filesz, segment->p_align == 8 ? 8 : 4, id))
+            return true;
+    }
+    return false;
+}
+
+struct module_id image_identity(const struct module_image *image)
+{
+    struct module_id id = {.size = sizeof(uint64_t), .is_hash = 1};
+    uint64_t hash = 0;
+
+    if (image_build_id(image, &id))
+        return id;
+    for (size_t i = 0; i < image->header_count; i++) {
+        const Elf64_Phdr *segment = &image->headers[i];
+        if (segment->p_type != PT_LOAD)
+            continue;
+        hash = hash_word(hash_word(hash, segment->p_vaddr), segment->p_memsz);
+        /* strip rewrites the ELF header. */
+        uint64_t skip = segment->p_offset == 0 ? min_of(sizeof(Elf64_Ehdr), segment->p_filesz) : 0;
+        const void *code = image_bytes(image, segment->p_vaddr + skip, segment->p_filesz - skip);
+        if (code && (segment->p_flags & PF_X))
+            hash = hash_bytes(hash, code, segment->p_filesz - skip);
+    }
+    memcpy(id.bytes, &hash, sizeof hash);
+    return id;
+}

@@ -1,0 +1,222 @@
+/* A fold writes a new total that lists the arenas it holds, renames it into place, and only then
+   removes them. A reader lists the arenas first, reads the total, and skips those that it lists. So
+   neither a kill nor a concurrent fold can lose or double anything. */
+#include "load.h"
+
+#include "arena_reader.h"
+#include "directory.h"
+#include "system.h"
+#include "total.h"
+
+#include <string.h>
+#include <sys/file.h>
+
+enum {
+    FOLD_AT_ARENAS = 8,
+    FOLD_AT_BYTES = 8 << 20,
+    /* The total keeps this much apart by thread, and sums the rest by executable. */
+    FOLD_THREAD_LIMIT = 64,
+    FOLD_RECORD_LIMIT = 1 << 15,
+    STALE_TEMPORARY_SECONDS = 600,
+};
+
+static bool check_header(const struct tally *tally, struct failure *failure)
+{
+    struct file_prefix prefix;
+    uint64_t size = 0;
+
+    int fd = open_at(tally->directory, HEADER_FILE, O_RDONLY);
+    if (fd == -ENOENT && tally->unrecorded_error) /* there was no room even for that */
+        return true;
+    bool ok = fd >= 0 ? read_file_start(fd, FILE_HEADER, &prefix, sizeof prefix, &size, failure)
+                      : fail(failure, "cannot open: %s", error_text(fd));
+    close_file(fd);
+    return ok || blame(failure, HEADER_FILE);
+}
+
+static bool load_total(struct tally *tally, struct table_view *absorbed, struct failure *failure)
+{
+    struct bytes file = {0};
+
+    int fd = open_at(tally->directory, TOTAL_FILE, O_RDONLY);
+    if (fd == -ENOENT)
+        return true;
+    bool ok = fd >= 0 ? tables_read(&tally->region, fd, FILE_TOTAL, &file, failure) &&
+                            total_parse(tally, file, absorbed, failure)
+                      : fail(failure, "cannot open: %s", error_text(fd));
+    close_file(fd);
+    return ok || blame(failure, TOTAL_FILE);
+}
+
+static bool is_absorbed(const struct table_view *absorbed, uint64_t id)
+{
+    return find_exactly(absorbed->records, absorbed->count, sizeof id, id) != NULL;
+}
+
+/* Its processes hold an exclusive lock on an arena for as long as any has it mapped. */
+static bool is_dead(int arena)
+{
+    return lock_file(arena, LOCK_SH, 0) == 0;
+}
+
+static bool load_arena(struct tally *tally, const char *name, struct failure *failure)
+{
+    int fd = open_at(tally->directory, name, O_RDONLY);
+    bool ok = fd >= 0 ? arena_read(tally, fd, !is_dead(fd), failure)
+                      : fail(failure, "cannot open: %s", error_text(fd));
+    if (fd == -ENOENT)
+        failure->is_transient = true;
+    close_file(fd);
+    return ok || blame(failure, name);
+}
+
+static int loss_marked_by(const char *name)
+{
+    int error = 0;
+    if (!has_prefix(name, LOSS_FILE_PREFIX))
+        return 0;
+    for (name += strlen(LOSS_FILE_PREFIX); *name >= '0' && *name <= '9' && error < 4096; name++)
+        error = 10 * error + (*name - '0');
+    return error ? error : EIO;
+}
+
+static bool describe_modules(struct tally *tally, struct failure *failure)
+{
+    for (uint32_t number = 1; number <= tally->modules.count; number++)
+        if (!tally_describe(tally, number, failure))
+            return false;
+    EACH (const struct total_entry, entry, &tally->entries) {
+        const struct tally_module *module = tally_module(tally, place_module(entry->function));
+        if (module && !module->description)
+            return fail_undescribed(module, failure);
+    }
+    return true;
+}
+
+bool profile_load(struct tally *tally, struct failure *failure)
+{
+    struct table names = LIST(&tally->region, const char *);
+    struct table_view absorbed = {0};
+
+    int error = list_directory(tally->directory, &names);
+    if (error)
+        return fail(failure, ".: cannot list: %s", error_text(error));
+    EACH (const char *const, name, &names)
+        if (loss_marked_by(*name))
+            tally->unrecorded_error = loss_marked_by(*name);
+    if (!check_header(tally, failure) ||
+        (!tally->only_arena && !load_total(tally, &absorbed, failure)))
+        return false;
+
+    /* In a fixed order, so that the same files always give the same tally. */
+    struct table ids = LIST(&tally->region, uint64_t);
+    EACH (const char *const, name, &names) {
+        uint64_t id = arena_id_of(*name);
+        if (id && !is_absorbed(&absorbed, id) && (!tally->only_arena || id == tally->only_arena))
+            table_append(&ids, &id, 1);
+    }
+    table_sort(&ids);
+    EACH (const uint64_t, id, &ids) {
+        char name[ARENA_NAME_SIZE];
+        arena_file_name(*id, name);
+        if (!load_arena(tally, name, failure))
+            return false;
+    }
+    if (tally->region.exhausted)
+        return fail(failure, ".: %s", error_text(ENOMEM));
+    return describe_modules(tally, failure);
+}
+
+/* Lists the dead arenas in `ids`, and returns whether they are worth rewriting the total for. */
+static bool survey(int directory, const struct table *names, struct table *ids)
+{
+    struct stat status;
+    uint64_t bytes = 0;
+
+    EACH (const char *const, name, names) {
+        uint64_t id = arena_id_of(*name);
+        int fd = id ? open_at(directory, *name, O_RDONLY | O_NOFOLLOW) : -1;
+        if (fd >= 0 && is_dead(fd) && status_at(fd, "", &status) == 0) {
+            bytes += (uint64_t)status.st_size;
+            table_append(ids, &id, 1);
+        }
+        close_file(fd);
+    }
+    table_sort(ids);
+    uint64_t total_size = status_at(directory, TOTAL_FILE, &status) == 0 ? status.st_size : 0;
+    return ids->count > 1 && (ids->count >= FOLD_AT_ARENAS || bytes >= FOLD_AT_BYTES) &&
+           bytes >= total_size / 4;
+}
+
+/* A process that is killed while it writes leaves one behind. */
+static void remove_stale_temporaries(int directory, const struct table *names)
+{
+    int64_t now = (int64_t)(clock_ns(CLOCK_REALTIME) / NS_PER_SECOND);
+    struct stat status;
+
+    EACH (const char *const, name, names)
+        if (has_prefix(*name, TEMPORARY_PREFIX) && status_at(directory, *name, &status) == 0 &&
+            now - status.st_mtime > STALE_TEMPORARY_SECONDS)
+            SYSCALL(unlinkat, directory, *name, 0);
+}
+
+static bool fold_arenas(struct tally *tally, const struct table *ids)
+{
+    struct failure *failure = region_take(&tally->region, 1, sizeof *failure);
+    struct table_view absorbed = {0};
+    char name[ARENA_NAME_SIZE];
+
+    if (!failure || !load_total(tally, &absorbed, failure))
+        return false;
+    EACH (const uint64_t, id, ids) {
+        arena_file_name(*id, name);
+        if (!is_absorbed(&absorbed, *id) && !load_arena(tally, name, failure))
+            return false;
+    }
+    /* An arena that the last total holds, and that is still here, has to stay listed. */
+    for (size_t i = 0; i < absorbed.count; i++) {
+        struct stat status;
+        uint64_t id = ((const uint64_t *)absorbed.records)[i];
+        arena_file_name(id, name);
+        if (!find_exactly(ids->records, ids->count, sizeof id, id) &&
+            status_at(tally->directory, name, &status) != -ENOENT)
+            return false;
+    }
+
+    struct bytes file = total_assemble(tally, ids);
+    if (!file.data || write_whole_file(&tally->region, tally->directory, TOTAL_FILE, file) != 0)
+        return false;
+    EACH (const uint64_t, id, ids) {
+        arena_file_name(*id, name);
+        SYSCALL(unlinkat, tally->directory, name, 0);
+    }
+    return true;
+}
+
+static size_t count_arenas(const struct table *names)
+{
+    size_t count = 0;
+    EACH (const char *const, name, names)
+        count += arena_id_of(*name) != 0;
+    return count;
+}
+
+bool profile_fold(int directory)
+{
+    struct tally tally;
+    tally_init(&tally);
+    tally.directory = directory;
+    tally.thread_limit = FOLD_THREAD_LIMIT;
+    tally.record_limit = FOLD_RECORD_LIMIT;
+    struct table names = LIST(&tally.region, const char *);
+    struct table ids = LIST(&tally.region, uint64_t);
+
+    bool has_several = list_directory(directory, &names) == 0 && count_arenas(&names) > 1;
+    int lock = has_several ? profile_lock(directory, 0) : -1;
+    bool folded = lock >= 0 && survey(directory, &names, &ids) && fold_arenas(&tally, &ids);
+    if (folded)
+        remove_stale_temporaries(directory, &names);
+    profile_unlock(lock);
+    tally_release(&tally);
+    return folded;
+}

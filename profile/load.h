@@ -1,0 +1,16 @@
+/* Reading a whole profile directory, and folding its dead processes into the total. */
+#ifndef ARCTALLY_PROFILE_LOAD_H
+#define ARCTALLY_PROFILE_LOAD_H
+
+#include "tally.h"
+
+/* Adds the profile in tally->directory to the tally, with every module's description. Takes no
+   lock. A message starts with the name of the file at fault. After a transient failure, start again
+   with a new tally. */
+bool profile_load(struct tally *tally, struct failure *failure);
+
+/* Folds if enough dead arenas have gathered, and nobody else is at it. On any failure the profile
+   stays as it was. Returns whether it folded. */
+bool profile_fold(int directory);
+
+#endif

@@ -1,0 +1,128 @@
+#include "output.h"
+
+#include "arctally-format.h"
+#include "system.h"
+#include "text.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { BUFFER_SIZE = 32 << 10 };
+
+void temporary_name(char name[TEMPORARY_NAME_SIZE])
+{
+    format_text(name, TEMPORARY_NAME_SIZE, TEMPORARY_PREFIX "%016lx", unique_id());
+}
+
+static int create_with_name(int directory, char *path, char *name)
+{
+    temporary_name(name);
+    return open_at(directory, path, O_RDWR | O_CREAT | O_EXCL);
+}
+
+int create_temporary(int directory, char name[TEMPORARY_NAME_SIZE])
+{
+    return create_with_name(directory, name, name);
+}
+
+void output_begin(struct output *output, struct region *region, int directory, const char *name)
+{
+    size_t folder_length = (size_t)(base_name(name) - name);
+    struct stat status;
+
+    *output = (struct output){
+        .directory = directory,
+        .fd = -1,
+        .name = name,
+        .temporary = region_take(region, folder_length + TEMPORARY_NAME_SIZE, 1),
+        .buffer = region_take(region, BUFFER_SIZE, 1),
+        .limit = file_size_limit(),
+    };
+    if (!output->temporary || !output->buffer) {
+        output->error = -ENOMEM;
+    } else if (status_at(directory, name, &status) == 0 && !S_ISREG(status.st_mode)) {
+        output->error = -EEXIST;
+    } else {
+        memcpy(output->temporary, name, folder_length);
+        output->fd =
+            create_with_name(directory, output->temporary, output->temporary + folder_length);
+        output->error = output->fd < 0 ? output->fd : 0;
+    }
+}
+
+void output_fail(struct output *output, int error)
+{
+    if (!output->error)
+        output->error = error;
+}
+
+static void write_through(struct output *output, const char *data, size_t size)
+{
+    if (output->offset + size > output->limit)
+        output_fail(output, -EFBIG);
+    while (!output->error && size > 0) {
+        long written = SYSCALL(pwrite64, output->fd, data, size, output->offset);
+        if (written > 0) {
+            data += written;
+            size -= (size_t)written;
+            output->offset += (uint64_t)written;
+        } else if (written != -EINTR) {
+            output->error = written ? (int)written : -EIO;
+        }
+    }
+}
+
+static void flush(struct output *output)
+{
+    write_through(output, output->buffer, output->buffered);
+    output->buffered = 0;
+}
+
+void output_write(struct output *output, const void *data, size_t size)
+{
+    if (output->buffered + size > BUFFER_SIZE)
+        flush(output);
+    if (output->error || size == 0)
+        return;
+    if (size > BUFFER_SIZE) {
+        write_through(output, data, size);
+    } else {
+        memcpy(output->buffer + output->buffered, data, size);
+        output->buffered += size;
+    }
+}
+
+void output_skip_to(struct output *output, uint64_t offset)
+{
+    if (output->error || offset <= output->offset + output->buffered)
+        return;
+    if (offset - output->offset <= BUFFER_SIZE) {
+        memset(output->buffer + output->buffered, 0, offset - output->offset - output->buffered);
+        output->buffered = offset - output->offset;
+    } else {
+        flush(output);
+        output->offset = offset - 1;
+        output_write(output, "", 1);
+    }
+}
+
+int output_finish(struct output *output)
+{
+    flush(output);
+    if (output->fd < 0)
+        return output->error;
+
+    int closed = (int)SYSCALL(close, output->fd);
+    int error = output->error ? output->error : closed;
+    int directory = output->directory;
+    /* Renaming over a file makes ext4 write the new one out at once, which takes longer than a
+       short program runs. Swapping the two is as atomic. */
+    if (!error && SYSCALL(renameat2, directory, output->temporary, directory, output->name,
+                          RENAME_EXCHANGE) != 0) {
+        error = (int)SYSCALL(renameat, directory, output->temporary, directory, output->name);
+        if (!error)
+            return 0;
+    }
+    SYSCALL(unlinkat, directory, output->temporary, 0);
+    return error;
+}

@@ -1,0 +1,90 @@
+#include "system.h"
+
+#include "hash.h"
+
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+
+void *map_file(int fd, uint64_t offset, size_t size, int protection, int flags)
+{
+    long start = SYSCALL(mmap, NULL, size, protection, flags, fd, offset);
+    return start < 0 ? NULL : (void *)start;
+}
+
+void *map_memory(size_t size)
+{
+    return map_file(-1, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
+}
+
+void unmap(const void *start, size_t size)
+{
+    SYSCALL(munmap, start, size);
+}
+
+int open_at(int directory, const char *name, int flags)
+{
+    return (int)SYSCALL(openat, directory, name, flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
+}
+
+void close_file(int fd)
+{
+    if (fd >= 0)
+        SYSCALL(close, fd);
+}
+
+int status_at(int directory, const char *name, struct stat *status)
+{
+    *status = (struct stat){0};
+    return (int)SYSCALL(newfstatat, directory, name, status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH);
+}
+
+int read_exactly(int fd, void *buffer, size_t size, uint64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        long got = SYSCALL(pread64, fd, (char *)buffer + done, size - done, offset + done);
+        if (got == 0)
+            return -ENODATA;
+        if (got < 0 && got != -EINTR)
+            return (int)got;
+        done += got > 0 ? (size_t)got : 0;
+    }
+    return 0;
+}
+
+int lock_file(int fd, int operation, unsigned patience_ms)
+{
+    uint64_t waited_ns = 0;
+    for (long pause_ns = 100000;; pause_ns = (long)min_of(2 * (uint64_t)pause_ns, 5000000)) {
+        int result = (int)SYSCALL(flock, fd, operation | LOCK_NB);
+        if (result != -EWOULDBLOCK || waited_ns >= patience_ms * UINT64_C(1000000))
+            return result;
+        struct timespec pause = {.tv_nsec = pause_ns};
+        SYSCALL(nanosleep, &pause, NULL);
+        waited_ns += (uint64_t)pause_ns;
+    }
+}
+
+uint64_t file_size_limit(void)
+{
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    SYSCALL(prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
+    return limit.rlim_cur;
+}
+
+uint64_t clock_ns(clockid_t clock)
+{
+    struct timespec now = {0};
+    SYSCALL(clock_gettime, clock, &now);
+    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+uint64_t unique_id(void)
+{
+    uint64_t id = 0;
+    if (SYSCALL(getrandom, &id, sizeof id, GRND_NONBLOCK) != sizeof id)
+        id = hash_word(hash_word(clock_ns(CLOCK_REALTIME), (uintptr_t)&id),
+                       (uint64_t)SYSCALL(gettid, 0));
+    return id ? id : 1;
+}

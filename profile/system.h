@@ -1,0 +1,68 @@
+/* System calls without libc's wrappers, which a program may replace, which set errno, and which act
+   on cancellation. Throughout this library a failure is a negative errno value. */
+#ifndef ARCTALLY_PROFILE_SYSTEM_H
+#define ARCTALLY_PROFILE_SYSTEM_H
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#if defined(__x86_64__)
+#include "arch/x86_64/syscall.h"
+#elif defined(__aarch64__)
+#include "arch/aarch64/syscall.h"
+#else
+#error "arctally supports x86-64 and AArch64"
+#endif
+
+#define SYSCALL(name, ...) SYSCALL_PADDED(SYS_##name, __VA_ARGS__, 0, 0, 0, 0, 0, 0)
+#define SYSCALL_PADDED(number, a, b, c, d, e, f, ...)                                              \
+    raw_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define NS_PER_SECOND UINT64_C(1000000000)
+
+static inline uint64_t round_up(uint64_t value, uint64_t unit)
+{
+    return (value + unit - 1) / unit * unit;
+}
+
+static inline uint64_t min_of(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint64_t max_of(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* Zeroed private memory, or NULL. */
+void *map_memory(size_t size);
+/* NULL on failure. */
+void *map_file(int fd, uint64_t offset, size_t size, int protection, int flags);
+void unmap(const void *start, size_t size);
+
+/* Close-on-exec, and without waiting on a FIFO. */
+int open_at(int directory, const char *name, int flags);
+void close_file(int fd);
+/* Of `name` itself if it is a symbolic link, or of `directory` if `name` is empty. */
+int status_at(int directory, const char *name, struct stat *status);
+/* -ENODATA if the file ends first. */
+int read_exactly(int fd, void *buffer, size_t size, uint64_t offset);
+
+/* Takes a flock, waiting no longer than `patience_ms`: its holder may be stopped. */
+int lock_file(int fd, int operation, unsigned patience_ms);
+
+/* A file may not grow past this, on pain of SIGXFSZ. */
+uint64_t file_size_limit(void);
+uint64_t clock_ns(clockid_t clock);
+/* Unique across hosts and containers; never 0. */
+uint64_t unique_id(void);
+
+#endif

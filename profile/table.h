@@ -1,0 +1,56 @@
+/* A growing array of records in a region, which can also find a record by its leading bytes. */
+#ifndef ARCTALLY_PROFILE_TABLE_H
+#define ARCTALLY_PROFILE_TABLE_H
+
+#include "region.h"
+
+#include <stdint.h>
+
+struct table {
+    struct region *region;
+    void *records; /* moves when the table grows */
+    uint32_t count, capacity;
+    uint32_t record_size, key_size;
+    uint32_t *slots;
+    size_t slot_count;
+};
+
+/* A table whose key is all that comes before `first_value`, and one with no key. */
+#define KEYED_TABLE(region_, type, first_value)                                                    \
+    ((struct table){.region = (region_),                                                           \
+                    .record_size = sizeof(type),                                                   \
+                    .key_size = offsetof(type, first_value)})
+#define LIST(region_, type) ((struct table){.region = (region_), .record_size = sizeof(type)})
+
+/* Loops over a table that does not grow meanwhile. */
+#define EACH(type, record, table)                                                                  \
+    for (type *record = (table)->records; record && table_index(table, record) < (table)->count;   \
+         (record)++)
+
+static inline void *table_at(const struct table *table, size_t index)
+{
+    return (char *)table->records + index * table->record_size;
+}
+
+static inline uint32_t table_index(const struct table *table, const void *record)
+{
+    return (uint32_t)((size_t)((const char *)record - (char *)table->records) / table->record_size);
+}
+
+/* For lists: copies `count` records to the end. Returns the first, or NULL if memory ran out. */
+void *table_append(struct table *table, const void *records, size_t count);
+/* For keyed tables: the record with this key, added with zero values if it is new; or NULL. */
+void *table_intern(struct table *table, const void *key);
+void *table_find(const struct table *table, const void *key);
+
+/* Sorts stably by the uint64_t that each record starts with. Ends a table's use by key. */
+void table_sort(struct table *table);
+
+/* The last of `count` sorted records whose leading uint64_t is at most `key`, or NULL. */
+const void *find_at_or_before(const void *records, size_t count, size_t size, uint64_t key);
+const void *find_exactly(const void *records, size_t count, size_t size, uint64_t key);
+
+/* Adds a string to a LIST of char, and returns its offset. Offset 0 is the empty string. */
+uint32_t strings_add(struct table *strings, const char *text, size_t length);
+
+#endif

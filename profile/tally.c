@@ -1,0 +1,182 @@
+#include "tally.h"
+
+#include "system.h"
+
+#include <string.h>
+
+void tally_init(struct tally *tally)
+{
+    struct region *region = &tally->region;
+    *tally = (struct tally){
+        .modules = KEYED_TABLE(region, struct tally_module, path),
+        .threads = KEYED_TABLE(region, struct total_thread, process),
+        .entries = KEYED_TABLE(region, struct total_entry, count),
+        .arcs = KEYED_TABLE(region, struct total_arc, count),
+        .frames = KEYED_TABLE(region, struct total_frame, nanoseconds),
+        .strings = LIST(region, char),
+        .directory = -1,
+        .record_limit = SIZE_MAX,
+    };
+}
+
+void tally_release(struct tally *tally)
+{
+    region_release(&tally->region);
+}
+
+uint32_t tally_add_module(struct tally *tally, const struct module_id *id, const char *path,
+                          uint32_t flags)
+{
+    if (tally->modules.count == MAX_MODULES && !table_find(&tally->modules, id))
+        return 0;
+    struct tally_module *module = table_intern(&tally->modules, id);
+    if (!module)
+        return 0;
+    /* Copies of a file share an ID. Which name is kept must not depend on the order of reading. */
+    if (!module->path || !module->path[0] || (path[0] && strcmp(path, module->path) < 0)) {
+        const char *copy = region_copy_string(&tally->region, path, strlen(path));
+        module->path = copy ? copy : "";
+    }
+    module->flags |= flags;
+    return table_index(&tally->modules, module) + 1;
+}
+
+struct tally_module *tally_module(const struct tally *tally, uint32_t number)
+{
+    return number ? table_at(&tally->modules, number - 1) : NULL;
+}
+
+const struct description *tally_description(const struct tally *tally, uint64_t place)
+{
+    const struct tally_module *module = tally_module(tally, place_module(place));
+    return module ? module->description : NULL;
+}
+
+static bool read_description(struct tally *tally, struct tally_module *module, int fd,
+                             struct failure *failure)
+{
+    struct description *description = region_take(&tally->region, 1, sizeof *description);
+    struct bytes file = {0};
+
+    if (!description)
+        return fail(failure, "%s", error_text(ENOMEM));
+    if (!tables_read(&tally->region, fd, FILE_MODULE, &file, failure) ||
+        !description_parse(description, file, failure))
+        return false;
+    if (memcmp(&description->info->id, &module->id, sizeof module->id) != 0)
+        return fail(failure, "it describes another build than that of %s", module->path);
+    module->description = description;
+    return true;
+}
+
+bool tally_describe(struct tally *tally, uint32_t number, struct failure *failure)
+{
+    struct tally_module *module = tally_module(tally, number);
+    if (!module || module->description || module->was_looked_up || tally->directory < 0)
+        return true;
+
+    char name[MODULE_FILE_NAME_SIZE];
+    module_file_name(&module->id, name);
+    int fd = open_at(tally->directory, name, O_RDONLY);
+    bool ok = fd >= 0 ? read_description(tally, module, fd, failure)
+                      : fd == -ENOENT || fail(failure, "cannot open: %s", error_text(fd));
+    close_file(fd);
+    module->was_looked_up = true;
+    return ok || blame(failure, name);
+}
+
+bool fail_undescribed(const struct tally_module *module, struct failure *failure)
+{
+    char name[MODULE_FILE_NAME_SIZE];
+    module_file_name(&module->id, name);
+    return fail(failure, "%s: the file is missing; it describes %s", name, module->path);
+}
+
+uint32_t tally_add_thread(struct tally *tally, struct total_thread thread, const char *host,
+                          const char *label)
+{
+    size_t records = (size_t)tally->entries.count + tally->arcs.count + tally->frames.count;
+    if (!table_find(&tally->threads, &thread) &&
+        (tally->threads.count >= tally->thread_limit || records >= tally->record_limit)) {
+        thread = (struct total_thread){.executable = thread.executable,
+                                       .flags = THREAD_SEVERAL | THREAD_SEVERAL_PROCESSES};
+        host = label = "";
+    }
+
+    uint32_t known = tally->threads.count;
+    struct total_thread *record = table_intern(&tally->threads, &thread);
+    if (!record)
+        return NO_INDEX;
+    if (tally->threads.count > known) {
+        *record = thread;
+        record->name[sizeof record->name - 1] = '\0';
+        record->host = strings_add(&tally->strings, host, strlen(host));
+        record->label = strings_add(&tally->strings, label, strlen(label));
+    }
+    return table_index(&tally->threads, record);
+}
+
+void tally_add_entry(struct tally *tally, struct total_entry entry)
+{
+    struct total_entry *record = table_intern(&tally->entries, &entry);
+    if (record)
+        record->count += entry.count;
+}
+
+void tally_add_arc(struct tally *tally, struct total_arc arc)
+{
+    struct total_arc *record = table_intern(&tally->arcs, &arc);
+    if (record)
+        record->count += arc.count;
+}
+
+uint32_t tally_add_frame(struct tally *tally, struct total_frame frame)
+{
+    struct total_frame *record = table_intern(&tally->frames, &frame);
+    if (!record)
+        return NO_INDEX;
+    record->nanoseconds += frame.nanoseconds;
+    record->samples += frame.samples;
+    return table_index(&tally->frames, record);
+}
+
+void tally_add_summary(struct tally *tally, const struct total_summary *summary)
+{
+    struct total_summary *sum = &tally->summary;
+    sum->processes += summary->processes;
+    sum->exited_processes += summary->exited_processes;
+    sum->threads += summary->threads;
+    sum->sample_period_ns = max_of(sum->sample_period_ns, summary->sample_period_ns);
+    sum->store_error = max_of(sum->store_error, summary->store_error);
+    for (size_t i = 0; i < LOSS_KINDS; i++)
+        sum->losses[i] += summary->losses[i];
+}
+
+void tally_note_start(struct tally *tally, uint32_t executable, uint64_t started_ns)
+{
+    struct tally_module *module = tally_module(tally, executable);
+    if (module && started_ns && (!module->started_ns || started_ns < module->started_ns))
+        module->started_ns = started_ns;
+}
+
+static bool is_profiled_executable(const struct tally_module *module)
+{
+    return (module->flags & MODULE_EXECUTABLE) && (module->flags & MODULE_INSTRUMENTED) &&
+           module->description;
+}
+
+uint32_t tally_main_executable(const struct tally *tally)
+{
+    const struct tally_module *chosen = NULL;
+
+    EACH (const struct tally_module, module, &tally->modules)
+        if (is_profiled_executable(module) && (!chosen || module->started_ns < chosen->started_ns))
+            chosen = module;
+    if (!chosen)
+        return 0;
+    EACH (const struct tally_module, module, &tally->modules)
+        if (is_profiled_executable(module) && module->started_ns > chosen->started_ns &&
+            strcmp(module->path, chosen->path) == 0)
+            chosen = module;
+    return table_index(&tally->modules, chosen) + 1;
+}

@@ -1,0 +1,69 @@
+/* A profile as data: counts and samples by thread and address, added up over any number of files.
+ */
+#ifndef ARCTALLY_PROFILE_TALLY_H
+#define ARCTALLY_PROFILE_TALLY_H
+
+#include "description.h"
+
+struct tally_module {
+    struct module_id id;
+    const char *path;
+    uint32_t flags;
+    uint64_t started_ns;
+    const struct description *description; /* NULL if there is none */
+    bool was_looked_up;
+};
+
+struct tally {
+    struct region region;
+    struct table modules; /* struct tally_module; number n is at index n - 1 */
+    struct table threads; /* struct total_thread */
+    struct table entries; /* struct total_entry */
+    struct table arcs;    /* struct total_arc */
+    struct table frames;  /* struct total_frame */
+    struct table strings;
+    struct total_summary summary;
+    uint64_t live_arenas;
+    int unrecorded_error; /* why some process could store nothing at all, or 0 */
+
+    /* Set these before reading. */
+    int directory;       /* where module files are, or -1 */
+    size_t thread_limit; /* threads past this many are summed by executable */
+    size_t record_limit; /* likewise, once the tables hold this many records */
+    uint64_t only_arena; /* if not 0, only this arena's process `only_process` is read */
+    uint32_t only_process;
+};
+
+/* The tally must not move afterwards. It starts out summing all threads by executable. */
+void tally_init(struct tally *tally);
+void tally_release(struct tally *tally);
+
+/* Those that add return 0 or NO_INDEX, and do nothing, once tally->region is exhausted. */
+
+/* The module's number, or 0. `path` may be empty if it will be given later. */
+uint32_t tally_add_module(struct tally *tally, const struct module_id *id, const char *path,
+                          uint32_t flags);
+/* NULL for number 0. */
+struct tally_module *tally_module(const struct tally *tally, uint32_t number);
+const struct description *tally_description(const struct tally *tally, uint64_t place);
+
+/* Reads the module's file if it has none yet. A file that isn't there is no failure. */
+bool tally_describe(struct tally *tally, uint32_t number, struct failure *failure);
+/* For a module that has counts, and so must have a description. Always returns false. */
+bool fail_undescribed(const struct tally_module *module, struct failure *failure);
+
+/* The thread's index. Its `host` and `label` come as strings instead. */
+uint32_t tally_add_thread(struct tally *tally, struct total_thread thread, const char *host,
+                          const char *label);
+void tally_add_entry(struct tally *tally, struct total_entry entry);
+void tally_add_arc(struct tally *tally, struct total_arc arc);
+/* The frame's index. */
+uint32_t tally_add_frame(struct tally *tally, struct total_frame frame);
+void tally_add_summary(struct tally *tally, const struct total_summary *summary);
+void tally_note_start(struct tally *tally, uint32_t executable, uint64_t started_ns);
+
+/* The instrumented executable that gmon.out describes: the first to start, in its latest build.
+   0 if there is none. */
+uint32_t tally_main_executable(const struct tally *tally);
+
+#endif

@@ -1,0 +1,31 @@
+/* Formatting without stdio. */
+#ifndef ARCTALLY_PROFILE_TEXT_H
+#define ARCTALLY_PROFILE_TEXT_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Knows %s, %u, %lu, %02x and %016lx. Returns false if the text had to be cut. */
+bool format_text(char *buffer, size_t size, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Why something failed, in words for the user. */
+struct failure {
+    char message[768];
+    bool is_transient; /* another process was changing the profile; trying again should work */
+};
+
+/* Always returns false. */
+bool fail(struct failure *failure, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Puts "FILE: " before the message. Always returns false. */
+bool blame(struct failure *failure, const char *file);
+
+/* Takes an errno value of either sign. */
+const char *error_text(int error);
+
+bool has_prefix(const char *text, const char *prefix);
+bool has_suffix(const char *text, const char *suffix);
+const char *base_name(const char *path);
+
+#endif

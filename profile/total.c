@@ -1,0 +1,159 @@
+#include "total.h"
+
+#include "system.h"
+
+#include <string.h>
+
+enum { SUMMARY, MODULES, THREADS, ENTRIES, ARCS, FRAMES, ABSORBED, STRINGS, VIEWS };
+
+/* Each array turns the file's numbers into the tally's. */
+struct reader {
+    struct tally *tally;
+    struct table_view views[VIEWS];
+    uint32_t *modules, *threads, *frames;
+    bool is_damaged;
+};
+
+static const char *string_at(struct reader *reader, uint32_t offset)
+{
+    if (offset < reader->views[STRINGS].count)
+        return (const char *)reader->views[STRINGS].records + offset;
+    reader->is_damaged = true;
+    return "";
+}
+
+static uint32_t renumber(struct reader *reader, const uint32_t *numbers, size_t count,
+                         uint64_t index)
+{
+    if (index < count)
+        return numbers[index];
+    reader->is_damaged = true;
+    return 0;
+}
+
+static uint32_t module_number(struct reader *reader, uint32_t number)
+{
+    return renumber(reader, reader->modules, reader->views[MODULES].count + 1, number);
+}
+
+static uint32_t thread_index(struct reader *reader, uint64_t index)
+{
+    return renumber(reader, reader->threads, reader->views[THREADS].count, index);
+}
+
+static uint64_t place_of(struct reader *reader, uint64_t place)
+{
+    uint32_t module = module_number(reader, place_module(place));
+    return module || !place_module(place) ? make_place(module, place) : PLACE_UNKNOWN;
+}
+
+static void read_modules_and_threads(struct reader *reader)
+{
+    const struct total_module *modules = reader->views[MODULES].records;
+    for (size_t i = 0; i < reader->views[MODULES].count; i++) {
+        reader->modules[i + 1] = tally_add_module(
+            reader->tally, &modules[i].id, string_at(reader, modules[i].path), modules[i].flags);
+        tally_note_start(reader->tally, reader->modules[i + 1], modules[i].started_ns);
+    }
+
+    const struct total_thread *threads = reader->views[THREADS].records;
+    for (size_t i = 0; i < reader->views[THREADS].count; i++) {
+        struct total_thread thread = threads[i];
+        thread.executable = module_number(reader, thread.executable);
+        reader->threads[i] = tally_add_thread(reader->tally, thread, string_at(reader, thread.host),
+                                              string_at(reader, thread.label));
+    }
+}
+
+static void read_counts(struct reader *reader)
+{
+    const struct total_entry *entries = reader->views[ENTRIES].records;
+    for (size_t i = 0; i < reader->views[ENTRIES].count; i++)
+        tally_add_entry(reader->tally, (struct total_entry){thread_index(reader, entries[i].thread),
+                                                            place_of(reader, entries[i].function),
+                                                            entries[i].count});
+
+    const struct total_arc *arcs = reader->views[ARCS].records;
+    for (size_t i = 0; i < reader->views[ARCS].count; i++)
+        tally_add_arc(reader->tally,
+                      (struct total_arc){thread_index(reader, arcs[i].thread),
+                                         place_of(reader, arcs[i].site),
+                                         place_of(reader, arcs[i].target), arcs[i].count});
+
+    const struct total_frame *frames = reader->views[FRAMES].records;
+    for (size_t i = 0; i < reader->views[FRAMES].count; i++) {
+        struct total_frame frame = frames[i];
+        frame.thread = thread_index(reader, frame.thread);
+        frame.place = place_of(reader, frame.place);
+        if (frame.parent != NO_INDEX)
+            frame.parent = renumber(reader, reader->frames, i, frame.parent);
+        reader->frames[i] = tally_add_frame(reader->tally, frame);
+    }
+}
+
+bool total_parse(struct tally *tally, struct bytes file, struct table_view *absorbed,
+                 struct failure *failure)
+{
+    struct reader reader = {
+        .tally = tally,
+        .views =
+            {
+                [SUMMARY] = {.type = TABLE_SUMMARY, .record_size = sizeof(struct total_summary)},
+                [MODULES] = {.type = TABLE_MODULES, .record_size = sizeof(struct total_module)},
+                [THREADS] = {.type = TABLE_THREADS, .record_size = sizeof(struct total_thread)},
+                [ENTRIES] = {.type = TABLE_ENTRIES, .record_size = sizeof(struct total_entry)},
+                [ARCS] = {.type = TABLE_ARCS, .record_size = sizeof(struct total_arc)},
+                [FRAMES] = {.type = TABLE_FRAMES, .record_size = sizeof(struct total_frame)},
+                [ABSORBED] = {.type = TABLE_ABSORBED, .record_size = sizeof(uint64_t)},
+                [STRINGS] = {.type = TABLE_STRINGS, .record_size = 1},
+            },
+    };
+    if (!tables_parse(file, FILE_TOTAL, reader.views, VIEWS, failure))
+        return false;
+    if (reader.views[SUMMARY].count != 1)
+        return fail(failure, "damaged: a table is missing");
+
+    struct region *region = &tally->region;
+    reader.modules = region_take(region, reader.views[MODULES].count + 1, sizeof(uint32_t));
+    reader.threads = region_take(region, reader.views[THREADS].count, sizeof(uint32_t));
+    reader.frames = region_take(region, reader.views[FRAMES].count, sizeof(uint32_t));
+    if (!region->exhausted) {
+        tally_add_summary(tally, reader.views[SUMMARY].records);
+        read_modules_and_threads(&reader);
+        read_counts(&reader);
+    }
+    *absorbed = reader.views[ABSORBED];
+    if (reader.is_damaged)
+        return fail(failure, "damaged: its tables contradict each other");
+    return !region->exhausted || fail(failure, "%s", error_text(ENOMEM));
+}
+
+struct bytes total_assemble(struct tally *tally, const struct table *absorbed)
+{
+    struct table modules = LIST(&tally->region, struct total_module);
+
+    strings_add(&tally->strings, "", 0);
+    EACH (const struct tally_module, module, &tally->modules) {
+        struct total_module record = {
+            .id = module->id,
+            .path = strings_add(&tally->strings, module->path, strlen(module->path)),
+            .flags = module->flags,
+            .started_ns = module->started_ns,
+        };
+        table_append(&modules, &record, 1);
+    }
+    if (tally->region.exhausted)
+        return (struct bytes){0};
+
+    const struct table_view views[] = {
+        {TABLE_SUMMARY, sizeof tally->summary, &tally->summary, 1},
+        VIEW_OF(TABLE_MODULES, &modules),
+        VIEW_OF(TABLE_THREADS, &tally->threads),
+        VIEW_OF(TABLE_ENTRIES, &tally->entries),
+        VIEW_OF(TABLE_ARCS, &tally->arcs),
+        VIEW_OF(TABLE_FRAMES, &tally->frames),
+        VIEW_OF(TABLE_ABSORBED, absorbed),
+        VIEW_OF(TABLE_STRINGS, &tally->strings),
+    };
+    return tables_assemble(&tally->region, FILE_TOTAL, views, COUNT_OF(views));
+}

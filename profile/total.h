@@ -1,0 +1,14 @@
+/* The file that holds a tally: what is left of dead processes once they are folded. */
+#ifndef ARCTALLY_PROFILE_TOTAL_H
+#define ARCTALLY_PROFILE_TOTAL_H
+
+#include "tally.h"
+
+/* Adds `file` to the tally. `absorbed` gets a view of the IDs of the arenas that it holds. */
+bool total_parse(struct tally *tally, struct bytes file, struct table_view *absorbed,
+                 struct failure *failure);
+
+/* `absorbed` is a LIST of uint64_t. The data is NULL if memory ran out. */
+struct bytes total_assemble(struct tally *tally, const struct table *absorbed);
+
+#endif
