@@ -1,0 +1,65 @@
+/* What differs between processors. Each folder under arch/ implements this. */
+#ifndef ARCTALLY_RUNTIME_ARCH_H
+#define ARCTALLY_RUNTIME_ARCH_H
+
+#include "profile/identity.h"
+
+#include <signal.h>
+
+/* machine.h defines the relocation types RELOCATION_JUMP_SLOT, _GLOBAL_DATA and _INDIRECT; the
+   DWARF numbers REGISTER_COUNT and STACK_POINTER; STUB_ALIGNMENT; and add_unsplit, an addition that
+   a signal can't come in the middle of. */
+#if defined(__x86_64__)
+#include "arch/x86_64/machine.h"
+#else
+#include "arch/aarch64/machine.h"
+#endif
+
+/* Before anything else here. */
+void arch_init(void);
+
+/* What struct arctally_module's `enter` and `indirect` point at. They save the registers that
+   instrumented code still needs, and call the two functions below. */
+void enter_trampoline(void);
+void indirect_trampoline(void);
+int64_t thread_enter(int64_t slot);
+void count_indirect_call(uint64_t site, uint64_t target, uint32_t salt);
+
+/* The runtime leaves the vector registers alone; this calls code that might not. */
+long call_saving_vectors(const void *function, uint64_t first, void *second);
+
+struct call_target {
+    enum { TARGET_NONE, TARGET_CODE, TARGET_SLOT } kind;
+    uint64_t address; /* of the code, or of the word that points at it */
+};
+
+/* Where the call or jump at `address` goes. */
+struct call_target decode_call(const struct module_image *image, uint64_t address);
+/* The GOT slot that a PLT stub at `address` jumps through, or 0. */
+uint64_t decode_stub(const struct module_image *image, uint64_t address);
+
+/* The layout of rt_sigaction's argument. */
+struct kernel_action {
+    void (*handler)(int, siginfo_t *, void *);
+    uint64_t flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+void complete_action(struct kernel_action *action);
+
+struct registers {
+    uint64_t pc;
+    uint64_t values[REGISTER_COUNT]; /* by DWARF number */
+};
+
+void registers_from_context(struct registers *registers, const ucontext_t *context);
+
+/* Whether the thread was stopped on its way back from changing its signal mask. */
+bool follows_mask_change(const struct registers *registers, uint16_t preceding_code);
+
+/* If `code` is that of a signal's return path that has no unwind data, where the interrupted
+   context is; otherwise 0. */
+uint64_t signal_context_address(uint64_t code, uint64_t stack_pointer);
+
+#endif

@@ -1,0 +1,85 @@
+#include "runtime/arch.h"
+
+#include <string.h>
+#include <sys/syscall.h>
+
+#define BTI_C 0xd503245fU
+#define BR_X16 0xd61f0200U
+#define SVC_0 0xd4000001U
+#define MOV_X8_RT_SIGRETURN 0xd2801168U
+
+void arch_init(void) {}
+
+static uint32_t instruction_at(const struct module_image *image, uint64_t address)
+{
+    const void *code = image_bytes(image, address, sizeof(uint32_t));
+    uint32_t instruction = 0;
+    if (code)
+        memcpy(&instruction, code, sizeof instruction);
+    return instruction;
+}
+
+static uint64_t sign_extend(uint64_t value, unsigned bits)
+{
+    uint64_t sign = UINT64_C(1) << (bits - 1);
+    return ((value & (2 * sign - 1)) ^ sign) - sign;
+}
+
+/* For "adrp x16" and then an instruction that matches `second` with a 12-bit offset in units of
+   `scale`: the address that the two form. Otherwise 0. */
+static uint64_t paged_address(const struct module_image *image, uint64_t address, uint32_t second,
+                              unsigned scale)
+{
+    uint32_t adrp = instruction_at(image, address);
+    uint32_t next = instruction_at(image, address + 4);
+
+    if ((adrp & 0x9f00001f) != 0x90000010 || (next & 0xffc003ff) != second)
+        return 0;
+    uint64_t pages = sign_extend((adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3), 21);
+    return (address & ~UINT64_C(0xfff)) + (pages << 12) + (uint64_t)(next >> 10 & 0xfff) * scale;
+}
+
+struct call_target decode_call(const struct module_image *image, uint64_t address)
+{
+    uint32_t branch = instruction_at(image, address);
+    if ((branch & 0x7c000000) != 0x14000000) /* b or bl */
+        return (struct call_target){TARGET_NONE, 0};
+
+    /* A call that is out of range goes through a veneer: adrp x16; add x16, x16; br x16. */
+    uint64_t target = address + (sign_extend(branch, 26) << 2);
+    uint64_t beyond = paged_address(image, target, 0x91000210, 1);
+    bool is_veneer = beyond && instruction_at(image, target + 8) == BR_X16;
+    return (struct call_target){TARGET_CODE, is_veneer ? beyond : target};
+}
+
+uint64_t decode_stub(const struct module_image *image, uint64_t address)
+{
+    if (instruction_at(image, address) == BTI_C)
+        address += 4;
+    return paged_address(image, address, 0xf9400211, 8); /* ldr x17, [x16, offset] */
+}
+
+/* The kernel supplies the return path. */
+void complete_action(struct kernel_action *action)
+{
+    (void)action;
+}
+
+void registers_from_context(struct registers *registers, const ucontext_t *context)
+{
+    for (size_t i = 0; i < STACK_POINTER; i++)
+        registers->values[i] = context->uc_mcontext.regs[i];
+    registers->values[STACK_POINTER] = context->uc_mcontext.sp;
+    registers->pc = context->uc_mcontext.pc;
+}
+
+bool follows_mask_change(const struct registers *registers, uint16_t preceding_code)
+{
+    return preceding_code == SVC_0 >> 16 && registers->values[8] == SYS_rt_sigprocmask;
+}
+
+uint64_t signal_context_address(uint64_t code, uint64_t stack_pointer)
+{
+    bool is_return_path = code == ((uint64_t)SVC_0 << 32 | MOV_X8_RT_SIGRETURN);
+    return is_return_path ? stack_pointer + sizeof(siginfo_t) : 0;
+}

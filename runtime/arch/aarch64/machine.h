@@ -1,0 +1,21 @@
+#ifndef ARCTALLY_RUNTIME_AARCH64_MACHINE_H
+#define ARCTALLY_RUNTIME_AARCH64_MACHINE_H
+
+#include <elf.h>
+#include <stdint.h>
+
+enum {
+    RELOCATION_JUMP_SLOT = R_AARCH64_JUMP_SLOT,
+    RELOCATION_GLOBAL_DATA = R_AARCH64_GLOB_DAT,
+    RELOCATION_INDIRECT = R_AARCH64_IRELATIVE,
+    REGISTER_COUNT = 32,
+    STACK_POINTER = 31,
+    STUB_ALIGNMENT = 4,
+};
+
+static inline void add_unsplit(uint64_t *counter, uint64_t amount)
+{
+    __atomic_fetch_add(counter, amount, __ATOMIC_RELAXED);
+}
+
+#endif

@@ -1,0 +1,114 @@
+#include "runtime/arch.h"
+
+#include <cpuid.h>
+#include <string.h>
+
+enum { SA_RESTORER_FLAG = 0x04000000 };
+
+/* For trampolines.S: 0 if there is no XSAVE. */
+uint32_t xsave_size;
+void signal_restorer(void);
+
+/* CPUID traps in a virtual machine, so the sizes are those of the standard layout. */
+void arch_init(void)
+{
+    enum { ZMM_STATE = 1 << 6, END_OF_AVX = 832, END_OF_ZMM = 1664 };
+    unsigned ignored = 0;
+    unsigned features = 0;
+    unsigned enabled = 0;
+
+    __cpuid(1, ignored, ignored, features, ignored);
+    if (!(features & bit_OSXSAVE))
+        return;
+    __asm__("xgetbv" : "=a"(enabled), "=d"(ignored) : "c"(0));
+    xsave_size = enabled & ZMM_STATE ? END_OF_ZMM : END_OF_AVX;
+}
+
+/* Steps over `bytes` if they come next. */
+static bool skip(const struct module_image *image, uint64_t *address, const char *bytes)
+{
+    size_t size = strlen(bytes);
+    const void *code = image_bytes(image, *address, size);
+    if (!code || memcmp(code, bytes, size) != 0)
+        return false;
+    *address += size;
+    return true;
+}
+
+static struct call_target relative(const struct module_image *image, uint64_t address, size_t size,
+                                   bool is_slot)
+{
+    const int8_t *code = image_bytes(image, address, size);
+    int32_t distance = 0;
+
+    if (!code)
+        return (struct call_target){TARGET_NONE, 0};
+    if (size == sizeof distance)
+        memcpy(&distance, code, size);
+    else
+        distance = (int32_t)*code;
+    return (struct call_target){is_slot ? TARGET_SLOT : TARGET_CODE,
+                                address + size + (uint64_t)(int64_t)distance};
+}
+
+struct call_target decode_call(const struct module_image *image, uint64_t address)
+{
+    const unsigned char *code = NULL;
+
+    /* A linker that turns a call through the GOT into a direct one fills up with a prefix or a
+       nop. */
+    while ((code = image_bytes(image, address, 2)) &&
+           (*code == 0x67 || *code == 0x90 || *code == 0x2e || *code == 0x3e || *code == 0xf2))
+        address++;
+    if (code && (*code == 0xe8 || *code == 0xe9 || *code == 0xeb))
+        return relative(image, address + 1, *code == 0xeb ? 1 : 4, false);
+    if (code && *code == 0xff && (code[1] == 0x15 || code[1] == 0x25))
+        return relative(image, address + 2, 4, true);
+    return (struct call_target){TARGET_NONE, 0};
+}
+
+uint64_t decode_stub(const struct module_image *image, uint64_t address)
+{
+    skip(image, &address, "\xf3\x0f\x1e\xfa"); /* endbr64 */
+    if (skip(image, &address, "\x41\xbb"))     /* mov $index, %r11d */
+        address += 4;
+    skip(image, &address, "\xf2"); /* bnd */
+    /* jmp *slot(%rip), or a load into r11 for a retpoline */
+    if (skip(image, &address, "\xff\x25") || skip(image, &address, "\x4c\x8b\x1d"))
+        return relative(image, address, 4, true).address;
+    return 0;
+}
+
+void complete_action(struct kernel_action *action)
+{
+    action->flags |= SA_RESTORER_FLAG;
+    action->restorer = signal_restorer;
+}
+
+void registers_from_context(struct registers *registers, const ucontext_t *context)
+{
+    static const unsigned char by_dwarf_number[REGISTER_COUNT] = {
+        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
+    };
+    for (size_t i = 0; i < REGISTER_COUNT; i++)
+        registers->values[i] = (uint64_t)context->uc_mcontext.gregs[by_dwarf_number[i]];
+    registers->pc = (uint64_t)context->uc_mcontext.gregs[REG_RIP];
+}
+
+/* The call's number is gone, but its arguments are still there. */
+bool follows_mask_change(const struct registers *registers, uint16_t preceding_code)
+{
+    enum { SYSCALL_CODE = 0x050f, RDI = 5, R10 = 10 };
+    uint32_t how = (uint32_t)registers->values[RDI];
+    return preceding_code == SYSCALL_CODE && registers->values[R10] == sizeof(uint64_t) &&
+           (how == SIG_UNBLOCK || how == SIG_SETMASK);
+}
+
+/* glibc's return path has unwind data. */
+uint64_t signal_context_address(uint64_t code, uint64_t stack_pointer)
+{
+    (void)code;
+    (void)stack_pointer;
+    return 0;
+}

@@ -1,0 +1,99 @@
+/* plugin/arch/x86_64/bootstrap.cc has the callers' side of the first two. */
+#include <cet.h>
+
+	.macro function name
+	.globl \name
+	.hidden \name
+	.type \name, @function
+	.p2align 4
+\name:
+	.cfi_startproc
+	_CET_ENDBR
+	pushq %rbp
+	.cfi_def_cfa_offset 16
+	.cfi_offset %rbp, -16
+	movq %rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	.endm
+
+	.macro end_function name
+	leave
+	.cfi_def_cfa %rsp, 8
+	ret
+	.cfi_endproc
+	.size \name, .-\name
+	.endm
+
+	.macro save_registers last
+	.irp reg, rax, rcx, rdx, rsi, rdi, r8, r9, \last
+	pushq %\reg
+	.endr
+	andq $-16, %rsp
+	.endm
+
+	.macro restore_registers last
+	leaq -64(%rbp), %rsp
+	.irp reg, \last, r9, r8, rdi, rsi, rdx, rcx, rax
+	popq %\reg
+	.endr
+	.endm
+
+	.text
+function enter_trampoline
+	save_registers r10
+	movq %r11, %rdi
+	call thread_enter
+	movq %rax, %r11
+	restore_registers r10
+end_function enter_trampoline
+
+function indirect_trampoline
+	save_registers r11
+	movq 8(%rbp), %rdi
+	movq %r11, %rsi
+	movl %r10d, %edx
+	call count_indirect_call
+	restore_registers r11
+end_function indirect_trampoline
+
+/* The parts of the XSAVE state that can hold arguments: SSE, AVX and the top of zmm0 to zmm15. */
+#define ARGUMENT_STATE 0x46
+
+function call_saving_vectors
+	movq %rdi, %r11
+	movq %rsi, %rdi
+	movq %rdx, %rsi
+	movl xsave_size(%rip), %eax
+	testl %eax, %eax
+	jz 1f
+	subq %rax, %rsp
+	andq $-64, %rsp
+	xorl %edx, %edx
+	.irp offset, 512, 520, 528, 536, 544, 552, 560, 568
+	movq %rdx, \offset(%rsp)
+	.endr
+	movl $ARGUMENT_STATE, %eax
+	xsave (%rsp)
+	call *%r11
+	movq %rax, %r11
+	xorl %edx, %edx
+	movl $ARGUMENT_STATE, %eax
+	xrstor (%rsp)
+	movq %r11, %rax
+	jmp 2f
+1:	subq $512, %rsp
+	fxsave (%rsp)
+	call *%r11
+	fxrstor (%rsp)
+2:
+end_function call_saving_vectors
+
+/* Debuggers and unwinders know a signal's return path by these very bytes. */
+	nop
+	.globl signal_restorer
+	.hidden signal_restorer
+signal_restorer:
+	movq $15, %rax		/* rt_sigreturn */
+	syscall
+
+	.section .note.GNU-stack, "", @progbits

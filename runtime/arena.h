@@ -1,0 +1,41 @@
+/* The store: a file in the profile directory, mapped shared by this process and its forks. Apart
+   from arena_create, all of this is lock-free and safe in a signal handler. */
+#ifndef ARCTALLY_RUNTIME_ARENA_H
+#define ARCTALLY_RUNTIME_ARENA_H
+
+#include "guest.h"
+#include "profile/tables_file.h"
+
+extern struct arena_header *arena;
+
+/* Sized for threads that take `block_size` bytes each. Returns 0, or why the arena is not in a
+   file; it is then in plain memory, unless `arena` is NULL. `directory` may be an error to pass on.
+ */
+int arena_create(int directory, const char *directory_path, uint64_t block_size);
+
+/* A chunk's zeroed payload, or 0. */
+arena_ref arena_take(enum chunk_type type, uint32_t lane, uint64_t index, uint64_t size);
+/* The same in plain memory, which no other process can see. */
+arena_ref arena_take_memory(uint64_t size);
+
+/* NULL for 0, and for a part of the file that another process added and this one can't map. */
+void *arena_at(arena_ref ref);
+uint64_t arena_payload_size(const void *payload);
+/* Whether arena_at will work for all that has been taken so far. */
+bool arena_map_all(void);
+
+/* Puts a payload that starts with an arena_ref at the head of a list. */
+void arena_push(arena_ref *list, arena_ref item);
+
+/* Cuts the headroom off the file. It grows again if need be. */
+void arena_shrink(void);
+
+/* A copy of all that is in use; its data is NULL on failure. */
+struct bytes arena_copy(struct region *region);
+
+static inline void note_loss(enum loss kind, uint64_t count)
+{
+    FETCH_ADD(arena->losses[kind], count);
+}
+
+#endif

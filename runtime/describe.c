@@ -1,0 +1,233 @@
+#include "describe.h"
+
+#include "arch.h"
+#include "arctally-abi.h"
+#include "elf_file.h"
+#include "profile/builder.h"
+
+#include <string.h>
+
+/* An ifunc's name, by the address of its resolver. */
+struct ifunc {
+    uint64_t resolver;
+    const char *name;
+};
+
+struct describer {
+    struct elf_file file;
+    struct builder builder;
+    struct counter_range counters;
+    struct table ifuncs;
+    bool has_records;
+};
+
+static uint32_t counter_index(const struct describer *describer, uint64_t address)
+{
+    uint64_t index = (address - describer->counters.address) / sizeof(uint64_t);
+    return address && index < describer->counters.count ? (uint32_t)index : NO_INDEX;
+}
+
+static void read_symbols(struct describer *describer, size_t section)
+{
+    struct bytes table = elf_section_bytes(&describer->file, section);
+    const Elf64_Sym *symbols = table.data;
+    uint64_t unit = 0;
+
+    for (size_t i = 0; i < table.size / sizeof *symbols; i++) {
+        const char *name = elf_string(&describer->file, describer->file.sections[section].sh_link,
+                                      symbols[i].st_name);
+        builder_add_symbol(&describer->builder, &symbols[i], name, &unit);
+        if (ELF64_ST_TYPE(symbols[i].st_info) != STT_GNU_IFUNC)
+            continue;
+        struct ifunc *ifunc = table_intern(&describer->ifuncs, &symbols[i].st_value);
+        if (ifunc && (!ifunc->name || (ifunc->name[0] == '_' && name[0] != '_')))
+            ifunc->name = name;
+    }
+}
+
+static void add_import(struct describer *describer, uint64_t slot, const char *name)
+{
+    struct module_import *import = table_intern(&describer->builder.imports, &slot);
+    if (import && !import->name)
+        import->name = strings_add(&describer->builder.strings, name, strlen(name));
+}
+
+static void read_relocations(struct describer *describer, size_t section)
+{
+    const struct elf_file *file = &describer->file;
+    size_t symbol_section = file->sections[section].sh_link;
+    struct bytes table = elf_section_bytes(file, section);
+    struct bytes symbols = elf_section_bytes(file, symbol_section);
+
+    for (size_t i = 0; i < table.size / sizeof(Elf64_Rela); i++) {
+        const Elf64_Rela *relocation = (const Elf64_Rela *)table.data + i;
+        uint64_t type = ELF64_R_TYPE(relocation->r_info);
+        uint64_t index = ELF64_R_SYM(relocation->r_info);
+        if (type == RELOCATION_INDIRECT) {
+            const struct ifunc *ifunc = table_find(&describer->ifuncs, &relocation->r_addend);
+            add_import(describer, relocation->r_offset, ifunc ? ifunc->name : "");
+        } else if ((type == RELOCATION_JUMP_SLOT || type == RELOCATION_GLOBAL_DATA) &&
+                   index < symbols.size / sizeof(Elf64_Sym)) {
+            const Elf64_Sym *symbol = (const Elf64_Sym *)symbols.data + index;
+            if (ELF64_ST_TYPE(symbol->st_info) != STT_OBJECT)
+                add_import(
+                    describer, relocation->r_offset,
+                    elf_string(file, file->sections[symbol_section].sh_link, symbol->st_name));
+        }
+    }
+}
+
+/* Until the imports are sorted, the site's target is the slot that it calls through. */
+static void add_site(struct describer *describer, const struct arctally_site_record *record)
+{
+    struct module_site site = {
+        .address = record->address,
+        .counter = counter_index(describer, record->counter),
+        .line = record->line,
+        .kind = SITE_INDIRECT,
+    };
+    if (!(record->flags & ARCTALLY_INDIRECT)) {
+        struct call_target target = decode_call(&describer->file.image, record->address);
+        site.target = target.address;
+        if (target.kind == TARGET_SLOT)
+            add_import(describer, target.address, "");
+        if (target.kind != TARGET_NONE)
+            site.kind = target.kind == TARGET_SLOT ? SITE_IMPORT : SITE_DIRECT;
+    }
+    table_append(&describer->builder.sites, &site, 1);
+}
+
+static void add_record(struct describer *describer, const struct arctally_function_record *record)
+{
+    const struct arctally_site_record *sites = (const void *)(record + 1);
+    const char *name = (const char *)(sites + record->site_count);
+    const char *end = (const char *)record + record->record_size;
+
+    /* The linker leaves the records of discarded code behind, at address 0 or nearby. */
+    if (name >= end || end[-1] != '\0' || name + strlen(name) + 1 >= end ||
+        record->address < sizeof(Elf64_Ehdr) ||
+        !image_segment(&describer->file.image, record->address, PF_X))
+        return;
+
+    const char *source_file = name + strlen(name) + 1;
+    struct module_function function = {
+        .address = record->address,
+        .size = record->size,
+        .flags = record->flags,
+        .line = record->line,
+        .counter = counter_index(describer, record->counter),
+    };
+    builder_add_function(&describer->builder, function, name, source_file, record->scope);
+    if (record->cold_size && record->cold_address) {
+        function.address = record->cold_address;
+        function.size = record->cold_size;
+        function.flags |= FUNCTION_COLD;
+        function.counter = NO_INDEX;
+        builder_add_function(&describer->builder, function, name, source_file, record->scope);
+    }
+    if (record->flags & ARCTALLY_OUTSIDE)
+        describer->builder.info.outside = record->address;
+    for (size_t i = 0; i < record->site_count; i++)
+        add_site(describer, &sites[i]);
+    describer->has_records = true;
+}
+
+static void read_records(struct describer *describer, size_t section)
+{
+    struct bytes records = elf_section_bytes(&describer->file, section);
+
+    for (size_t at = 0; at + sizeof(struct arctally_function_record) <= records.size;) {
+        const struct arctally_function_record *record =
+            (const void *)((const char *)records.data + at);
+        if (record->record_size < sizeof *record || record->record_size % 8 != 0 ||
+            record->record_size > records.size - at)
+            return;
+        add_record(describer, record);
+        at += record->record_size;
+    }
+}
+
+static uint32_t import_index(const struct builder *builder, uint64_t slot)
+{
+    const struct table *imports = &builder->imports;
+    const void *import = find_exactly(imports->records, imports->count, imports->record_size, slot);
+    return import ? table_index(imports, import) : NO_INDEX;
+}
+
+static void read_stubs(struct describer *describer, size_t section)
+{
+    const Elf64_Shdr *header = &describer->file.sections[section];
+
+    for (uint64_t at = 0; at < elf_section_bytes(&describer->file, section).size;
+         at += STUB_ALIGNMENT) {
+        uint64_t slot = decode_stub(&describer->file.image, header->sh_addr + at);
+        struct module_stub stub = {header->sh_addr + at, import_index(&describer->builder, slot),
+                                   0};
+        if (stub.import != NO_INDEX)
+            table_append(&describer->builder.stubs, &stub, 1);
+    }
+}
+
+static void link_sites_to_imports(struct builder *builder)
+{
+    const struct table *stubs = &builder->stubs;
+
+    table_sort(&builder->stubs);
+    EACH (struct module_site, site, &builder->sites) {
+        const struct module_stub *stub =
+            find_exactly(stubs->records, stubs->count, sizeof *stub, site->target);
+        if (site->kind == SITE_IMPORT) {
+            site->target = import_index(builder, site->target);
+        } else if (site->kind == SITE_DIRECT && stub) {
+            site->kind = SITE_IMPORT;
+            site->target = stub->import;
+        }
+    }
+}
+
+static void read_sections(struct describer *describer)
+{
+    const struct elf_file *file = &describer->file;
+
+    for (size_t i = 0; i < file->section_count; i++)
+        if (strcmp(elf_section_name(file, i), ARCTALLY_RECORDS_SECTION) == 0)
+            read_records(describer, i);
+    for (size_t i = 0; i < file->section_count; i++)
+        if (file->sections[i].sh_type == SHT_SYMTAB || file->sections[i].sh_type == SHT_DYNSYM)
+            read_symbols(describer, i);
+    for (size_t i = 0; i < file->section_count; i++)
+        if (file->sections[i].sh_type == SHT_RELA && (file->sections[i].sh_flags & SHF_ALLOC))
+            read_relocations(describer, i);
+    table_sort(&describer->builder.imports);
+    for (size_t i = 0; i < file->section_count; i++)
+        if (has_prefix(elf_section_name(file, i), ".plt") ||
+            strcmp(elf_section_name(file, i), ".iplt") == 0)
+            read_stubs(describer, i);
+    link_sites_to_imports(&describer->builder);
+}
+
+bool describe_module(struct object *object, struct counter_range counters, struct region *region,
+                     struct bytes *file, struct failure *failure)
+{
+    struct region scratch = {0};
+    struct describer describer = {
+        .counters = counters,
+        .ifuncs = KEYED_TABLE(&scratch, struct ifunc, name),
+    };
+    struct builder *builder = &describer.builder;
+
+    if (!elf_open(&describer.file, object, failure))
+        return false;
+    builder_init(builder, &scratch, object_id(object));
+    builder->imports = KEYED_TABLE(&scratch, struct module_import, name);
+    builder->info.counter_count = counters.count;
+    image_span(&describer.file.image, PF_X, &builder->info.text_start, &builder->info.text_end);
+    read_sections(&describer);
+    *file = builder_finish(builder, region);
+    elf_close(&describer.file);
+    region_release(&scratch);
+
+    if (!describer.has_records)
+        return fail(failure, "its section " ARCTALLY_RECORDS_SECTION " has been removed");
+    return file->data || fail(failure, "%s", error_text(ENOMEM));
+}

@@ -1,0 +1,103 @@
+#include "elf_file.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+static const void *file_range(const struct elf_file *file, uint64_t offset, uint64_t count,
+                              size_t size)
+{
+    const struct module_image *image = &file->image;
+    bool fits = offset <= image->file_size && count <= (image->file_size - offset) / size;
+    return fits ? image->file + offset : NULL;
+}
+
+static bool read_headers(struct elf_file *file)
+{
+    const Elf64_Ehdr *header = file_range(file, 0, 1, sizeof *header);
+    if (!header || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+        header->e_ident[EI_CLASS] != ELFCLASS64)
+        return false;
+    file->image.header_count = header->e_phnum;
+    file->image.headers = file_range(file, header->e_phoff, header->e_phnum, sizeof(Elf64_Phdr));
+
+    /* Numbers too large for the file's header are in the first section's. */
+    const Elf64_Shdr *first =
+        header->e_shoff ? file_range(file, header->e_shoff, 1, sizeof *first) : NULL;
+    if (first) {
+        uint64_t count = header->e_shnum ? header->e_shnum : first->sh_size;
+        file->sections = file_range(file, header->e_shoff, count, sizeof *first);
+        file->section_count = file->sections ? count : 0;
+        file->section_names =
+            header->e_shstrndx == SHN_XINDEX ? first->sh_link : header->e_shstrndx;
+    }
+    return file->image.headers != NULL;
+}
+
+/* With no build ID, only the layouts are compared: a debugger may have changed the code. */
+static bool is_file_of(const struct elf_file *file, struct object *object)
+{
+    const struct module_image *loaded = &object->image;
+    struct module_id id = {0};
+
+    if (image_build_id(&file->image, &id))
+        return memcmp(&id, object_id(object), sizeof id) == 0;
+    return file->image.header_count == loaded->header_count &&
+           memcmp(file->image.headers, loaded->headers,
+                  loaded->header_count * sizeof(Elf64_Phdr)) == 0;
+}
+
+static bool open_path(struct elf_file *file, const char *path, struct object *object,
+                      struct failure *failure)
+{
+    struct stat status;
+
+    *file = (struct elf_file){0};
+    int fd = open_at(AT_FDCWD, path, O_RDONLY);
+    int error = fd < 0 ? fd : status_at(fd, "", &status);
+    if (!error) {
+        file->image.file_size = (size_t)status.st_size;
+        file->image.file = map_file(fd, 0, file->image.file_size, PROT_READ, MAP_PRIVATE);
+        error = file->image.file ? 0 : -ENOMEM;
+    }
+    close_file(fd);
+    if (error)
+        return fail(failure, "cannot read it: %s", error_text(error));
+    if (read_headers(file) && is_file_of(file, object))
+        return true;
+    elf_close(file);
+    return fail(failure, "the file has changed since it was loaded");
+}
+
+bool elf_open(struct elf_file *file, struct object *object, struct failure *failure)
+{
+    /* /proc still has an executable that was deleted or replaced. */
+    return ((object->flags & MODULE_EXECUTABLE) &&
+            open_path(file, "/proc/self/exe", object, failure)) ||
+           open_path(file, object->path, object, failure);
+}
+
+void elf_close(struct elf_file *file)
+{
+    unmap(file->image.file, file->image.file_size);
+}
+
+struct bytes elf_section_bytes(const struct elf_file *file, size_t section)
+{
+    if (section >= file->section_count || file->sections[section].sh_type == SHT_NOBITS)
+        return (struct bytes){0};
+    const Elf64_Shdr *header = &file->sections[section];
+    const void *data = file_range(file, header->sh_offset, header->sh_size, 1);
+    return (struct bytes){data, data ? header->sh_size : 0};
+}
+
+const char *elf_string(const struct elf_file *file, size_t section, size_t offset)
+{
+    struct bytes table = elf_section_bytes(file, section);
+    const char *strings = table.data;
+    return offset < table.size && strings[table.size - 1] == '\0' ? strings + offset : "";
+}
+
+const char *elf_section_name(const struct elf_file *file, size_t section)
+{
+    return elf_string(file, file->section_names, file->sections[section].sh_name);
+}

@@ -1,0 +1,43 @@
+/* The table of a thread's indirect arcs. The first entry of each bucket is in the table, where
+   instrumented code probes it; the others are chained through the lane's overflow pool.
+
+   Only the lane's thread adds to it, but its signal handlers may at any instruction, and a reader
+   or a kill may come at any too. So an entry never moves and is never reused, and one arc may have
+   several entries, which readers add up. */
+#ifndef ARCTALLY_RUNTIME_GRAPH_CHAIN_H
+#define ARCTALLY_RUNTIME_GRAPH_CHAIN_H
+
+#include "arctally-abi.h"
+#include "pool.h"
+
+struct indirect_call {
+    uint64_t site, target;
+    uint32_t salt;
+};
+
+/* Which module an address is in now. */
+struct location {
+    uint16_t mapping; /* 0 if none */
+    bool may_unload;  /* without graph_chain_doubt being called */
+};
+
+/* Supplied by objects.c. */
+struct location locate(uint64_t address);
+
+/* `*table` is the pointer that the thread's inline probes read. Returns false if there was no
+   memory for the arc. */
+bool graph_chain_add(struct arena_lane *lane, struct graph_table **table, struct indirect_call call,
+                     uint64_t count);
+
+/* Has each entry with a site or target in [start, end) checked before it is used again. Any thread
+   may call this. */
+void graph_chain_doubt(struct arena_lane *lane, uint64_t start, uint64_t end);
+
+static inline struct graph_chain *graph_chain_bucket(struct graph_table *table,
+                                                     struct indirect_call call)
+{
+    return (void *)((char *)(table + 1) +
+                    ((call.target * call.salt >> ARCTALLY_HASH_SHIFT) & table->mask));
+}
+
+#endif

@@ -1,0 +1,28 @@
+/* What all of the runtime needs in order to work inside a hook or a signal handler. */
+#ifndef ARCTALLY_RUNTIME_GUEST_H
+#define ARCTALLY_RUNTIME_GUEST_H
+
+#include "profile/system.h"
+
+/* The shared structures are plain, since files and assembly use them too. */
+#define LOAD(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
+#define STORE(word, value) __atomic_store_n(&(word), value, __ATOMIC_RELEASE)
+#define FETCH_ADD(word, value) __atomic_fetch_add(&(word), value, __ATOMIC_ACQ_REL)
+/* On failure, `expected` gets the word's value. */
+#define COMPARE_AND_SWAP(word, expected, value)                                                    \
+    __atomic_compare_exchange_n(&(word), &(expected), value, false, __ATOMIC_ACQ_REL,              \
+                                __ATOMIC_ACQUIRE)
+
+/* Zeroed private memory that is never given back, or NULL. Takes no lock. */
+void *take_memory(size_t size);
+
+/* Returns the mask to restore. */
+uint64_t block_signals(void);
+void restore_signals(uint64_t mask);
+
+static inline uint64_t signal_bit(int number)
+{
+    return UINT64_C(1) << (number - 1);
+}
+
+#endif

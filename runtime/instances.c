@@ -1,0 +1,146 @@
+#include "instances.h"
+
+#include "dynamic.h"
+#include "profile/hash.h"
+
+enum { SMALLEST_SEGMENT = 1024 };
+
+struct bindings {
+    struct table list; /* struct arena_binding */
+    uint64_t identity;
+};
+
+static void add_binding(struct bindings *bindings, uint64_t address, uint64_t target)
+{
+    struct object *object = target ? loaded_object_at(target) : NULL;
+    uint32_t mapping = object ? object_mapping(object) : 0;
+    struct arena_binding binding = {address, PLACE_UNKNOWN};
+
+    if (mapping) {
+        binding.place = make_place(mapping, target - object->image.bias);
+        bindings->identity = hash_bytes(hash_word(bindings->identity, place_address(binding.place)),
+                                        object_id(object), sizeof object->id);
+    }
+    table_append(&bindings->list, &binding, 1);
+}
+
+static uint64_t slot_value(const struct object *object, const struct module_import *import)
+{
+    const uint64_t *slot = image_bytes(&object->image, import->slot, sizeof *slot);
+    return slot ? __atomic_load_n(slot, __ATOMIC_RELAXED) : 0;
+}
+
+/* A lazy slot points into the module's own PLT until its first call. */
+static bool is_bound(const struct object *object, const struct description *description,
+                     uint64_t value)
+{
+    return value - object->start >= object->end - object->start ||
+           function_containing(description, value - object->image.bias);
+}
+
+/* Segments grow geometrically, so a few thread-local slots serve any number of modules. */
+static bool reserve_counters(struct arena_instance *instance)
+{
+    uint64_t size = instance->counter_count * sizeof(uint64_t);
+
+    for (uint32_t index = 0; index < ARENA_SEGMENTS; index++) {
+        struct arena_segment *segment = &arena->segments[index];
+        arena_ref none = 0;
+        if (!LOAD(segment->common)) {
+            uint64_t least = index ? (uint64_t)SMALLEST_SEGMENT << (index + 2) : SMALLEST_SEGMENT;
+            COMPARE_AND_SWAP(segment->common, none,
+                             arena_take(CHUNK_COUNTERS, 0, index, max_of(size, least)));
+        }
+        const void *common = arena_at(LOAD(segment->common));
+        if (!common)
+            return false;
+        for (uint64_t used = LOAD(segment->used); used + size <= arena_payload_size(common);)
+            if (COMPARE_AND_SWAP(segment->used, used, used + size)) {
+                instance->segment = index;
+                instance->offset = used;
+                return true;
+            }
+    }
+    return false;
+}
+
+static struct arena_instance *add_instance(struct object *object, const struct bindings *bindings,
+                                           uint64_t counter_count, uint32_t flags)
+{
+    size_t size = bindings->list.count * sizeof(struct arena_binding);
+    uint32_t mapping = object_mapping(object);
+    if (!mapping || bindings->list.region->exhausted)
+        return NULL;
+    arena_ref ref = arena_take(CHUNK_INSTANCE, 0, 0, sizeof(struct arena_instance) + size);
+    struct arena_instance *instance = arena_at(ref);
+    if (!instance)
+        return NULL;
+
+    instance->flags = flags;
+    instance->identity = bindings->identity;
+    instance->binding_count = bindings->list.count;
+    instance->counter_count = counter_count;
+    if (size)
+        memcpy(instance + 1, bindings->list.records, size);
+    if (counter_count && !reserve_counters(instance))
+        return NULL;
+    STORE(instance->mapping, mapping);
+    arena_push(&arena->instance_list, ref);
+    return instance;
+}
+
+struct arena_instance *instance_for(struct object *object, const struct description *description,
+                                    uint32_t flags)
+{
+    struct region scratch = {0};
+    struct bindings bindings = {LIST(&scratch, struct arena_binding),
+                                hash_bytes(0, object_id(object), sizeof object->id)};
+
+    /* A process can die before a lazy slot is read again, so its target is worked out now. */
+    for (size_t i = 0; i < description->import_count; i++) {
+        const struct module_import *import = &description->imports[i];
+        uint64_t value = slot_value(object, import);
+        if (import->name && !is_bound(object, description, value))
+            value = look_up_symbol(description->strings + import->name, &object->image);
+        add_binding(&bindings, import->slot, value);
+    }
+
+    struct arena_instance *instance = arena_at(LOAD(arena->instance_list));
+    while (instance && instance->identity != bindings.identity)
+        instance = arena_at(instance->next);
+    if (!instance || !arena_at(arena->segments[instance->segment].common))
+        instance = add_instance(object, &bindings, description->info->counter_count, flags);
+    region_release(&scratch);
+    return instance;
+}
+
+void instance_refresh(struct arena_instance *instance, struct object *object,
+                      const struct description *description)
+{
+    struct arena_binding *bindings = (struct arena_binding *)(instance + 1);
+
+    for (size_t i = 0; i < description->import_count; i++) {
+        uint64_t value = slot_value(object, &description->imports[i]);
+        uint64_t place =
+            value && is_bound(object, description, value) ? place_of_address(value) : PLACE_UNKNOWN;
+        if (place != PLACE_UNKNOWN && place != bindings[i].place)
+            STORE(bindings[i].place, place);
+    }
+}
+
+static void bind_stub(uint64_t stub, const char *name, void *bindings)
+{
+    add_binding(bindings, stub, look_up_symbol(name, NULL));
+}
+
+void record_canonical_stubs(struct object *executable)
+{
+    struct region scratch = {0};
+    struct bindings bindings = {LIST(&scratch, struct arena_binding), 0};
+
+    each_canonical_stub(&executable->image, bind_stub, &bindings);
+    table_sort(&bindings.list);
+    if (bindings.list.count > 0)
+        add_instance(executable, &bindings, 0, 0);
+    region_release(&scratch);
+}

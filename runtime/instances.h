@@ -1,0 +1,21 @@
+/* Where a module's counters are in the arena, and what its imports are bound to. Callers hold the
+   dynamic loader's lock, as constructors and destructors do. */
+#ifndef ARCTALLY_RUNTIME_INSTANCES_H
+#define ARCTALLY_RUNTIME_INSTANCES_H
+
+#include "objects.h"
+#include "profile/description.h"
+
+/* Loading a module again with the same bindings gives the same instance. NULL if there is no
+   room. */
+struct arena_instance *instance_for(struct object *object, const struct description *description,
+                                    uint32_t flags);
+
+/* Replaces the expected bindings with those that the loader has made by now. */
+void instance_refresh(struct arena_instance *instance, struct object *object,
+                      const struct description *description);
+
+/* Records where the PLT stubs lead that a non-PIE executable hands out as function addresses. */
+void record_canonical_stubs(struct object *executable);
+
+#endif

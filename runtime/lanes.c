@@ -1,0 +1,188 @@
+#include "lanes.h"
+
+#include "graph_chain.h"
+#include "process.h"
+#include "sampler.h"
+#include "settings.h"
+
+#include <sys/prctl.h>
+
+/* Up to this many threads, and this much memory, each thread keeps a lane and a name of its own. */
+enum { DISTINCT_LANES = 32, DISTINCT_BYTES = 2 << 20 };
+
+/* arena_lane::owner holds the state above the pid and tid, so that a compare-and-swap fails if the
+   lane has changed hands. */
+enum lane_state {
+    CHANGING, /* one thread is setting it up or clearing it */
+    ACTIVE,
+    IDLE,     /* its thread is dead; the process may be alive, and owns what is in plain memory */
+    ORPHANED, /* its process is dead */
+};
+
+static arena_ref memory_lanes;
+
+static uint64_t owner_word(enum lane_state state, uint32_t pid, uint32_t tid)
+{
+    return (uint64_t)state << 62 | (uint64_t)pid << 31 | tid;
+}
+
+static enum lane_state state_in(uint64_t owner)
+{
+    return (enum lane_state)(owner >> 62);
+}
+
+static uint32_t pid_in(uint64_t owner)
+{
+    return (uint32_t)(owner >> 31) & INT32_MAX;
+}
+
+static uint32_t tid_in(uint64_t owner)
+{
+    return (uint32_t)owner & INT32_MAX;
+}
+
+/* Goes through the arena's lanes and then this process's own. Starts with NULL. */
+static struct arena_lane *next_lane(const struct arena_lane *lane)
+{
+    struct arena_lane *next = arena_at(lane ? lane->next : LOAD(arena->lane_list));
+    return next || (lane && (lane->flags & LANE_IN_MEMORY)) ? next : arena_at(LOAD(memory_lanes));
+}
+
+/* Returns whether the lane's thread is, or may be, alive. */
+static bool check_owner(struct arena_lane *lane)
+{
+    uint64_t owner = LOAD(lane->owner);
+    enum lane_state state = state_in(owner);
+    uint32_t pid = pid_in(owner);
+
+    if (state == CHANGING || state == ORPHANED)
+        return state == CHANGING;
+    if (lane->process != process.number) {
+        if (lane->pid_namespace != process.pid_namespace || SYSCALL(kill, pid, 0) != -ESRCH)
+            return true;
+        if (COMPARE_AND_SWAP(lane->owner, owner, owner_word(ORPHANED, pid, 0)) && state == ACTIVE)
+            FETCH_ADD(arena->idle_lanes, 1);
+        return false;
+    }
+    if (state == ACTIVE && SYSCALL(tgkill, pid, tid_in(owner), 0) != -ESRCH)
+        return true;
+    if (state == ACTIVE && COMPARE_AND_SWAP(lane->owner, owner, owner_word(CHANGING, pid, 0))) {
+        if (pid == process.pid)
+            sampler_delete_timer(lane);
+        STORE(lane->owner, owner_word(IDLE, pid, 0));
+        FETCH_ADD(arena->idle_lanes, 1);
+    }
+    return false;
+}
+
+/* Sweeping only when the lanes have doubled keeps its cost per new thread constant. */
+static bool is_sweep_due(void)
+{
+    uint64_t block_bytes = 1;
+    for (size_t i = 0; i < ARENA_SEGMENTS; i++)
+        block_bytes += LOAD(arena->segments[i].used);
+    uint64_t distinct = min_of(DISTINCT_LANES, DISTINCT_BYTES / block_bytes + 2);
+    return LOAD(arena->lanes) >= max_of(distinct, 2 * (uint64_t)LOAD(arena->live_lanes));
+}
+
+static void sweep(void)
+{
+    uint32_t live = 0;
+    for (struct arena_lane *lane = next_lane(NULL); lane; lane = next_lane(lane))
+        live += check_owner(lane);
+    STORE(arena->live_lanes, live);
+}
+
+static bool can_adopt(const struct arena_lane *lane, enum lane_state state)
+{
+    if (state == IDLE)
+        return lane->process == process.number;
+    /* A file for each process needs each process's counts kept apart. */
+    return state == ORPHANED && !(lane->flags & LANE_USES_MEMORY) && !settings.gmon_prefix &&
+           !settings.mon_directory && arena_map_all();
+}
+
+static struct arena_lane *adopt_lane(uint64_t new_owner)
+{
+    if ((int32_t)LOAD(arena->idle_lanes) <= 0)
+        return NULL;
+    for (struct arena_lane *lane = next_lane(NULL); lane; lane = next_lane(lane)) {
+        uint64_t owner = LOAD(lane->owner);
+        if (!can_adopt(lane, state_in(owner)) || !COMPARE_AND_SWAP(lane->owner, owner, new_owner))
+            continue;
+        FETCH_ADD(arena->idle_lanes, -1);
+        lane->flags |= THREAD_SEVERAL;
+        if (state_in(owner) == ORPHANED) {
+            lane->flags |= THREAD_SEVERAL_PROCESSES;
+            lane->sampler_memory = 0;
+            graph_chain_doubt(lane, 0, UINT64_MAX);
+        }
+        return lane;
+    }
+    return NULL;
+}
+
+static struct arena_lane *add_lane(uint64_t owner)
+{
+    arena_ref ref = arena_take(CHUNK_LANE, 0, 0, sizeof(struct arena_lane));
+    bool is_in_memory = !ref;
+    struct arena_lane *lane = arena_at(ref ? ref : (ref = arena_take_memory(sizeof *lane)));
+    if (!lane)
+        return NULL;
+    lane->owner = owner;
+    lane->flags = is_in_memory ? LANE_IN_MEMORY : 0;
+    STORE(lane->number, FETCH_ADD(arena->lanes, 1) + 1);
+    arena_push(is_in_memory ? &memory_lanes : &arena->lane_list, ref);
+    return lane;
+}
+
+struct arena_lane *lane_acquire(void)
+{
+    uint32_t pid = (uint32_t)SYSCALL(getpid, 0);
+    uint32_t tid = (uint32_t)SYSCALL(gettid, 0);
+    uint64_t owner = owner_word(CHANGING, pid, tid);
+
+    struct arena_lane *lane = adopt_lane(owner);
+    if (!lane && is_sweep_due()) {
+        sweep();
+        lane = adopt_lane(owner);
+    }
+    if (!lane && !(lane = add_lane(owner)))
+        return NULL;
+    lane->process = process.number;
+    lane->pid_namespace = process.pid_namespace;
+    lane->pid = pid;
+    lane->tid = tid;
+    lane->timer = NO_TIMER;
+    SYSCALL(prctl, PR_GET_NAME, lane->name);
+    STORE(lane->owner, owner_word(ACTIVE, pid, tid));
+    FETCH_ADD(arena->threads, 1);
+    return lane;
+}
+
+void lanes_forget_parent(void)
+{
+    memory_lanes = 0;
+}
+
+void lanes_doubt_arcs(uint64_t start, uint64_t end)
+{
+    for (struct arena_lane *lane = next_lane(NULL); lane; lane = next_lane(lane))
+        if (lane->process == process.number)
+            graph_chain_doubt(lane, start, end);
+}
+
+void lanes_save_memory_counters(void)
+{
+    for (struct arena_lane *lane = next_lane(NULL); lane; lane = next_lane(lane))
+        for (size_t i = 0; lane->process == process.number && i < ARENA_SEGMENTS; i++) {
+            if (!(LOAD(lane->counters[i]) & ARENA_REF_MEMORY))
+                continue;
+            const uint64_t *counters = arena_at(lane->counters[i]);
+            uint64_t *common = arena_at(arena->segments[i].common);
+            for (size_t j = 0; j < arena_payload_size(counters) / sizeof *counters; j++)
+                if (counters[j])
+                    FETCH_ADD(common[j], counters[j]);
+            note_loss(LOSS_MEMORY_COUNTERS, UINT64_MAX);
+        }
+}

@@ -1,0 +1,40 @@
+/* The executable and libraries in this process, instrumented or not, and their mappings in the
+   arena. */
+#ifndef ARCTALLY_RUNTIME_OBJECTS_H
+#define ARCTALLY_RUNTIME_OBJECTS_H
+
+#include "arena.h"
+#include "profile/identity.h"
+
+struct object {
+    struct object *next;
+    uint64_t start, end;
+    struct module_image image;
+    const char *loader_name; /* a copy of the dynamic loader's */
+    const char *path;
+    struct module_id id; /* its size is 0 until it is needed, if there is no build ID */
+    uint32_t flags;      /* enum module_flag */
+    uint32_t mapping;
+    bool is_permanent; /* loaded with the program */
+    /* Known to be loaded now: permanent, or instrumented and between attach and detach. Any other
+       object may be gone, and its headers with it, unless object_at has just returned it. */
+    bool is_present;
+};
+
+/* Lists the objects that came with the program, and returns the executable or NULL. */
+struct object *objects_init(void);
+
+/* These two take no lock. */
+struct object *object_at(uint64_t address);
+/* Its number in the arena, or 0 if there was no room. */
+uint32_t object_mapping(struct object *object);
+
+const struct module_id *object_id(struct object *object);
+uint64_t place_of_address(uint64_t address);
+
+/* Like object_at, but asks the loader, and so works in any glibc and in no signal handler. */
+struct object *loaded_object_at(uint64_t address);
+
+void object_mark_instrumented(struct object *object);
+
+#endif

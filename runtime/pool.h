@@ -1,0 +1,19 @@
+/* Storage that belongs to one lane: single chunks, and take-only pools that grow by chunks. */
+#ifndef ARCTALLY_RUNTIME_POOL_H
+#define ARCTALLY_RUNTIME_POOL_H
+
+#include "arena.h"
+
+enum { POOL_FIRST_CHUNK = 32 };
+
+/* From the arena, or failing that from plain memory, with the loss noted. 0 if both fail. */
+arena_ref lane_take(struct arena_lane *lane, enum chunk_type type, uint64_t index, uint64_t size);
+
+/* The index of a zeroed item, counting from 1; or 0. An item never moves. */
+uint32_t pool_take(struct arena_pool *pool, struct arena_lane *lane, enum chunk_type type,
+                   size_t item_size);
+
+/* NULL if the item's chunk is not there. */
+void *pool_at(const struct arena_pool *pool, uint32_t index, size_t item_size);
+
+#endif

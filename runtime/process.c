@@ -1,0 +1,126 @@
+#include "process.h"
+
+#include "arch.h"
+#include "instances.h"
+#include "lanes.h"
+#include "profile/load.h"
+#include "sampler.h"
+#include "settings.h"
+#include "threads.h"
+
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/uio.h>
+#include <termios.h>
+
+/* pthread_atfork would drop the handler when the runtime's destructors run. */
+int register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+                    void *module) __asm__("__register_atfork");
+
+struct process process;
+
+static struct stat directory_status;
+
+int open_profile_directory(void)
+{
+    struct stat status;
+    if (!process.has_arena_file)
+        return -ENOENT;
+    int fd = open_at(AT_FDCWD, settings.profile_path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    if (fd < 0 || (status_at(fd, "", &status) == 0 && status.st_ino == directory_status.st_ino &&
+                   status.st_dev == directory_status.st_dev))
+        return fd;
+    close_file(fd);
+    return -ENOENT;
+}
+
+void say(bool at_start_up, const char *first, const char *second)
+{
+    struct termios terminal;
+    if (!at_start_up && SYSCALL(ioctl, 2, TCGETS, &terminal) != 0)
+        return;
+
+    struct iovec parts[] = {
+        {"arctally: ", strlen("arctally: ")},
+        {(char *)first, strlen(first)},
+        {(char *)second, strlen(second)},
+        {"\n", 1},
+    };
+    long result = SYSCALL(writev, 2, parts, COUNT_OF(parts));
+    if (result == -EPIPE || result == -EFBIG) {
+        /* The signal that came with it would kill the program. */
+        uint64_t raised = signal_bit(result == -EPIPE ? SIGPIPE : SIGXFSZ);
+        SYSCALL(rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, sizeof raised);
+    }
+}
+
+static void join_arena(void)
+{
+    process.pid = (uint32_t)SYSCALL(getpid, 0);
+    STORE(process.number, FETCH_ADD(arena->processes, 1) + 1);
+}
+
+static void continue_in_child(void)
+{
+    uint64_t mask = block_signals();
+    join_arena();
+    if (SYSCALL(getppid, 0) == 0) /* the parent is in another PID namespace */
+        process.pid_namespace = process.number;
+    settings_refresh();
+    lanes_forget_parent();
+    sampler_reset_clock();
+    restore_signals(mask);
+    thread_continue_in_child();
+}
+
+static void open_store(uint64_t block_size, bool at_start_up)
+{
+    static struct failure failure;
+    int directory = -1;
+
+    if (settings.profile_path)
+        directory = run_begin(settings.profile_path, settings.policy, &failure);
+    else
+        fail(&failure, "the working directory is gone; set ARCTALLY_DIR");
+    if (directory >= 0) {
+        status_at(directory, "", &directory_status);
+        profile_fold(directory);
+    }
+
+    int error = arena_create(directory, settings.profile_path, block_size);
+    process.has_arena_file = !error;
+    if (error && directory >= 0) {
+        profile_mark_loss(directory, error);
+        fail(&failure, "%s", error_text(error));
+        blame(&failure, settings.profile_path);
+    }
+    close_file(directory);
+    if (error)
+        say(at_start_up, arena ? "counting in memory only: " : "not profiling: ", failure.message);
+}
+
+bool process_start(uint64_t block_size, bool at_start_up)
+{
+    static bool has_tried;
+    if (has_tried)
+        return process.number != 0;
+    has_tried = true;
+
+    arch_init();
+    process.executable = objects_init();
+    if (!process.executable) {
+        say(at_start_up, "not profiling: ", error_text(ENOMEM));
+        return false;
+    }
+    settings_read(at_start_up);
+    open_store(block_size, at_start_up);
+    if (!arena)
+        return false;
+    settings_export();
+    object_mapping(process.executable);
+    record_canonical_stubs(process.executable);
+    register_atfork(NULL, NULL, continue_in_child, NULL);
+    sampler_init(at_start_up);
+    join_arena();
+    return true;
+}

@@ -1,0 +1,27 @@
+/* The start of profiling in a process, after exec and after fork. */
+#ifndef ARCTALLY_RUNTIME_PROCESS_H
+#define ARCTALLY_RUNTIME_PROCESS_H
+
+#include "objects.h"
+
+struct process {
+    uint32_t number; /* within the arena; 0 until profiling has started */
+    uint32_t pid;
+    uint32_t pid_namespace; /* pids can be compared only where this is equal */
+    struct object *executable;
+    bool has_arena_file;
+};
+
+extern struct process process;
+
+/* Starts on the first call. Returns whether this process is being profiled. */
+bool process_start(uint64_t block_size, bool at_start_up);
+
+/* Fails unless the path still leads to the directory that the run began in. */
+int open_profile_directory(void);
+
+/* Writes a line to stderr; but after start-up only if that is a terminal, since descriptor 2 may
+   have become someone's data. Signals must be blocked. */
+void say(bool at_start_up, const char *first, const char *second);
+
+#endif

@@ -1,0 +1,176 @@
+#include "settings.h"
+
+#include "arctally-format.h"
+#include "guest.h"
+#include "process.h"
+
+#include <elf.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { DEFAULT_RATE = 250, FIRST_REALTIME = 34, LAST_SIGNAL = 64 };
+
+struct settings settings;
+
+static const char *variable_to_export;
+
+static char **find_variable(const char *name)
+{
+    for (char **entry = environ; entry && *entry; entry++)
+        if (has_prefix(*entry, name) && (*entry)[strlen(name)] == '=')
+            return entry;
+    return NULL;
+}
+
+static const char *variable(const char *name)
+{
+    char **entry = find_variable(name);
+    return entry ? *entry + strlen(name) + 1 : NULL;
+}
+
+static const char *nonempty_variable(const char *name)
+{
+    const char *value = variable(name);
+    return value && value[0] ? value : NULL;
+}
+
+/* A copy, since programs write over their environment to set their title. */
+static char *joined(const char *first, const char *separator, const char *second)
+{
+    size_t size = strlen(first) + strlen(separator) + strlen(second) + 1;
+    char *text = take_memory(size);
+    if (text)
+        format_text(text, size, "%s%s%s", first, separator, second);
+    return text;
+}
+
+static char *absolute(const char *path)
+{
+    if (path[0] == '/')
+        return joined(path, "", "");
+    char *directory = take_memory(PATH_MAX);
+    if (!directory || SYSCALL(getcwd, directory, PATH_MAX) <= 0 || directory[0] != '/')
+        return NULL;
+    return joined(directory, directory[1] ? "/" : "", path);
+}
+
+static void read_paths(void)
+{
+    const char *chosen = nonempty_variable("ARCTALLY_DIR");
+    const char *run = nonempty_variable("ARCTALLY_RUN");
+
+    settings.policy = chosen || run ? RUN_JOIN : RUN_REPLACE;
+    settings.profile_path = absolute(chosen ? chosen : run ? run : DEFAULT_PROFILE);
+    settings.classic_path = settings.profile_path;
+    if (!settings.profile_path)
+        return;
+    if (chosen) {
+        variable_to_export = chosen[0] == '/' ? NULL : "ARCTALLY_DIR";
+        return;
+    }
+    variable_to_export = run ? NULL : "ARCTALLY_RUN";
+    char *parent = joined(settings.profile_path, "", "");
+    if (parent)
+        parent[base_name(parent) - parent] = '\0';
+    settings.classic_path = parent;
+}
+
+/* 0 unless all of `text` is a number up to `most`. */
+static unsigned number_in(const char *text, unsigned most)
+{
+    unsigned value = 0;
+    for (; *text >= '0' && *text <= '9' && value <= most; text++)
+        value = 10 * value + (unsigned)(*text - '0');
+    return *text || value > most ? 0 : value;
+}
+
+static int signal_named(const char *name)
+{
+    static const struct {
+        char name[8];
+        int number;
+    } names[] = {{"URG", SIGURG},   {"WINCH", SIGWINCH},    {"PROF", SIGPROF},
+                 {"USR1", SIGUSR1}, {"USR2", SIGUSR2},      {"VTALRM", SIGVTALRM},
+                 {"IO", SIGIO},     {"STKFLT", SIGSTKFLT},  {"PWR", SIGPWR},
+                 {"ALRM", SIGALRM}, {"RTMAX", LAST_SIGNAL}, {"RTMIN", FIRST_REALTIME}};
+    enum { SPAN = LAST_SIGNAL - FIRST_REALTIME };
+
+    name += has_prefix(name, "SIG") ? 3 : 0;
+    int number = (int)number_in(name, LAST_SIGNAL);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(name, names[i].name) == 0 || number == names[i].number)
+            return names[i].number;
+    if (has_prefix(name, "RTMIN+") && number_in(name + 6, SPAN))
+        return FIRST_REALTIME + (int)number_in(name + 6, SPAN);
+    if (has_prefix(name, "RTMAX-") && number_in(name + 6, SPAN))
+        return LAST_SIGNAL - (int)number_in(name + 6, SPAN);
+    return number >= FIRST_REALTIME ? number : 0;
+}
+
+void settings_read(bool at_start_up)
+{
+    const char *signal = nonempty_variable("ARCTALLY_SIGNAL");
+    const char *rate = nonempty_variable("ARCTALLY_RATE");
+    const char *classic = nonempty_variable("ARCTALLY_CLASSIC");
+
+    read_paths();
+    settings_refresh();
+    settings.writes_classic_files = !classic || strcmp(classic, "off") != 0;
+    if (classic && settings.writes_classic_files && strcmp(classic, "on") != 0)
+        say(at_start_up, "ignoring ARCTALLY_CLASSIC, which takes on or off, not ", classic);
+
+    settings.signal = signal ? signal_named(signal) : SIGURG;
+    if (signal && !settings.signal && strcmp(signal, "none") != 0) {
+        say(at_start_up,
+            "ignoring ARCTALLY_SIGNAL, which takes none or a signal that is free to use, such as "
+            "WINCH or RTMIN+3, not ",
+            signal);
+        settings.signal = SIGURG;
+    }
+
+    unsigned hertz = rate ? number_in(rate, MAX_SAMPLE_RATE) : DEFAULT_RATE;
+    if (!hertz)
+        say(at_start_up, "ignoring ARCTALLY_RATE, which takes 1 to 10000 samples a second, not ",
+            rate);
+    settings.sample_period_ns = NS_PER_SECOND / (hertz ? hertz : DEFAULT_RATE);
+}
+
+static void refresh(const char **setting, const char *name)
+{
+    const char *value = variable(name);
+    if (value && (!*setting || strcmp(*setting, value) != 0))
+        *setting = joined(value, "", "");
+}
+
+void settings_refresh(void)
+{
+    refresh(&settings.gmon_prefix, "GMON_OUT_PREFIX");
+    refresh(&settings.mon_directory, "PROFDIR");
+}
+
+void settings_export(void)
+{
+    char *entry =
+        variable_to_export ? joined(variable_to_export, "=", settings.profile_path) : NULL;
+    if (!entry)
+        return;
+    char **existing = find_variable(variable_to_export);
+    if (existing) {
+        STORE(*existing, entry);
+        return;
+    }
+
+    size_t count = 0;
+    while (environ && environ[count])
+        count++;
+    /* Some programs look for the auxiliary vector after the end; they find an empty one. */
+    char **entries = take_memory((count + 2) * sizeof *entries + sizeof(Elf64_auxv_t));
+    if (!entries)
+        return;
+    for (size_t i = 0; i < count; i++)
+        entries[i] = environ[i];
+    entries[count] = entry;
+    STORE(environ, entries);
+}

@@ -1,0 +1,28 @@
+/* The environment variables, read and written without libc, whose setenv calls malloc. */
+#ifndef ARCTALLY_RUNTIME_SETTINGS_H
+#define ARCTALLY_RUNTIME_SETTINGS_H
+
+#include "profile/directory.h"
+
+struct settings {
+    const char *profile_path; /* absolute; NULL if the working directory is unknown */
+    enum run_policy policy;
+    const char *classic_path; /* the directory for gmon.out and mon.out */
+    bool writes_classic_files;
+    const char *gmon_prefix, *mon_directory; /* NULL if unset */
+    int signal;                              /* 0 for counts alone */
+    uint64_t sample_period_ns;
+};
+
+extern struct settings settings;
+
+/* Says what is wrong with a value, and takes the default instead. */
+void settings_read(bool at_start_up);
+
+/* A program may set GMON_OUT_PREFIX and PROFDIR as it runs, or clear them by accident. */
+void settings_refresh(void);
+
+/* Lets the program's children find the profile, wherever they start. */
+void settings_export(void);
+
+#endif

@@ -1,0 +1,80 @@
+#include "stacks.h"
+
+#include "pool.h"
+#include "profile/hash.h"
+
+static bool has_pair(const uint64_t *places, size_t last, uint64_t callee, uint64_t caller)
+{
+    for (size_t i = 0; i < last; i++)
+        if (places[i] == callee && places[i + 1] == caller)
+            return true;
+    return false;
+}
+
+bool stack_add_caller(struct stack *stack, uint64_t place)
+{
+    uint64_t *places = stack->places;
+    size_t end = stack->depth;
+
+    if (end == STACK_DEPTH_LIMIT)
+        return false;
+    places[stack->depth++] = place;
+
+    size_t start = end;
+    while (start > 0 && places[start - 1] != place)
+        start--;
+    if (start-- == 0)
+        return true;
+    for (size_t i = start; i < end; i++)
+        if (!has_pair(places, start, places[i], places[i + 1]))
+            return true;
+    stack->depth = start + 1;
+    return true;
+}
+
+static struct arena_frame *frame_at(const struct arena_lane *lane, uint32_t number)
+{
+    return pool_at(&lane->frame_pool, number, sizeof(struct arena_frame));
+}
+
+/* `link` is the root of the search tree of `parent`'s children. */
+static uint32_t intern_frame(struct arena_lane *lane, uint32_t *link, uint32_t parent,
+                             uint64_t place, uint32_t cpu)
+{
+    for (uint64_t path = hash_word(place, (uint64_t)cpu << 32); *link; path >>= 1) {
+        struct arena_frame *frame = frame_at(lane, *link);
+        if (frame->place == place && frame->cpu == cpu)
+            return *link;
+        link = &frame->siblings[path & 1];
+    }
+
+    uint32_t number = pool_take(&lane->frame_pool, lane, CHUNK_FRAMES, sizeof(struct arena_frame));
+    if (number) {
+        struct arena_frame *frame = frame_at(lane, number);
+        frame->parent = parent;
+        frame->cpu = cpu;
+        STORE(frame->place, place);
+        STORE(*link, number);
+    }
+    return number;
+}
+
+bool stacks_add(struct arena_lane *lane, const uint64_t *places, size_t depth, uint32_t cpu,
+                uint64_t nanoseconds, uint32_t samples)
+{
+    struct arena_frame *frame = NULL;
+    uint32_t number = 0;
+
+    while (depth-- > 0) {
+        number = intern_frame(lane, frame ? &frame->child : &lane->root_frame, number,
+                              places[depth], depth == 0 ? cpu : NO_CPU);
+        if (!number)
+            return false;
+        frame = frame_at(lane, number);
+    }
+    if (frame) {
+        frame->nanoseconds += nanoseconds;
+        frame->samples += samples;
+    }
+    return true;
+}

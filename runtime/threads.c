@@ -1,0 +1,112 @@
+#include "threads.h"
+
+#include "arch.h"
+#include "lanes.h"
+#include "process.h"
+#include "sampler.h"
+
+_Thread_local struct thread_state thread __attribute__((tls_model("initial-exec")));
+
+static int64_t slot_of(const void *word)
+{
+    /* Folding the subtraction would give an instruction that linkers can't relax. */
+    __asm__("" : "+r"(word));
+    return (const char *)word - (const char *)__builtin_thread_pointer();
+}
+
+int64_t thread_counter_slot(uint32_t segment)
+{
+    return slot_of(&thread.deltas[segment]);
+}
+
+int64_t thread_table_slot(void)
+{
+    return slot_of(&thread.table);
+}
+
+static void give_up(void)
+{
+    thread.has_given_up = true;
+    note_loss(LOSS_SHARED_COUNTERS, 1);
+}
+
+/* A child of vfork runs on its parent's thread-local storage, and must leave nothing in it. */
+static bool is_borrowed_thread(void)
+{
+    long pid = SYSCALL(getpid, 0);
+    return pid != process.pid && pid == SYSCALL(gettid, 0);
+}
+
+static void take_lane(void)
+{
+    uint64_t mask = block_signals();
+    if (!thread.lane && !thread.has_given_up) {
+        struct arena_lane *lane = lane_acquire();
+        if (lane) {
+            thread.table = arena_at(lane->graph_table);
+            thread.lane = lane;
+            mask &= ~sampler_start_thread(lane);
+        } else {
+            give_up();
+        }
+    }
+    restore_signals(mask);
+}
+
+struct arena_lane *thread_lane(void)
+{
+    if (!thread.lane && !thread.has_given_up && !is_borrowed_thread())
+        take_lane();
+    return thread.lane;
+}
+
+static int64_t enter_segment(size_t segment)
+{
+    struct arena_lane *lane = thread_lane();
+    if (!lane || thread.has_given_up || thread.deltas[segment])
+        return thread.deltas[segment];
+
+    uint64_t mask = block_signals();
+    const char *common = arena_at(arena->segments[segment].common);
+    if (!lane->counters[segment])
+        STORE(lane->counters[segment],
+              lane_take(lane, CHUNK_COUNTERS, segment, arena_payload_size(common)));
+    const char *own = arena_at(lane->counters[segment]);
+    if (own)
+        thread.deltas[segment] = own - common;
+    else
+        give_up();
+    restore_signals(mask);
+    return thread.deltas[segment];
+}
+
+int64_t thread_enter(int64_t slot)
+{
+    return enter_segment((size_t)(slot - thread_counter_slot(0)) / sizeof thread.deltas[0]);
+}
+
+void thread_add_arc(struct indirect_call call, uint64_t count)
+{
+    struct arena_lane *lane = thread_lane();
+    if (!lane || !graph_chain_add(lane, &thread.table, call, count))
+        note_loss(LOSS_INDIRECT_CALLS, count);
+}
+
+void count_indirect_call(uint64_t site, uint64_t target, uint32_t salt)
+{
+    thread_add_arc((struct indirect_call){site, target, salt}, 1);
+}
+
+void thread_continue_in_child(void)
+{
+    uint64_t mask = block_signals();
+    struct thread_state parent = thread;
+
+    thread = (struct thread_state){.sampler_memory = parent.sampler_memory};
+    if (parent.lane)
+        take_lane();
+    for (size_t segment = 0; segment < ARENA_SEGMENTS; segment++)
+        if (parent.deltas[segment])
+            enter_segment(segment);
+    restore_signals(mask);
+}

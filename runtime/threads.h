@@ -1,0 +1,31 @@
+/* The thread-local words that instrumented code reads, and the slow paths that fill them. */
+#ifndef ARCTALLY_RUNTIME_THREADS_H
+#define ARCTALLY_RUNTIME_THREADS_H
+
+#include "graph_chain.h"
+
+struct thread_state {
+    int64_t deltas[ARENA_SEGMENTS]; /* from each segment's common block to the thread's own */
+    struct graph_table *table;
+    struct arena_lane *lane;
+    void *sampler_memory;
+    uint64_t sampled_until_ns; /* on the thread's CPU clock */
+    bool has_given_up;
+};
+
+extern _Thread_local struct thread_state thread __attribute__((tls_model("initial-exec")));
+
+/* Offsets from the thread pointer; the same in every thread. */
+int64_t thread_counter_slot(uint32_t segment);
+int64_t thread_table_slot(void);
+
+/* The calling thread's lane, acquired if need be; or NULL. */
+struct arena_lane *thread_lane(void);
+
+void thread_add_arc(struct indirect_call call, uint64_t count);
+
+/* A forked child goes on in mid-function, past the entry hooks, so it takes its counters at once.
+ */
+void thread_continue_in_child(void);
+
+#endif

@@ -1,0 +1,246 @@
+#include "unwind.h"
+
+#include "objects.h"
+#include "profile/hash.h"
+
+enum { PAGE = 4096, EXPRESSION_STACK = 8 };
+
+enum operation {
+    OP_DEREF = 0x06,
+    OP_CONST1U = 0x08,
+    OP_CONST8S = 0x0f,
+    OP_CONSTU,
+    OP_CONSTS,
+    OP_AND = 0x1a,
+    OP_MINUS = 0x1c,
+    OP_MUL = 0x1e,
+    OP_PLUS = 0x22,
+    OP_PLUS_UCONST,
+    OP_SHL,
+    OP_GE = 0x2a,
+    OP_LIT0 = 0x30,
+    OP_BREG0 = 0x70,
+};
+
+/* Has the kernel read a signal set from there. All signals are blocked already, and the mask is
+   restored when the handler returns. */
+static bool is_readable(uint64_t page)
+{
+    return page && SYSCALL(rt_sigprocmask, SIG_BLOCK, page, NULL, sizeof(uint64_t)) == 0;
+}
+
+static bool check_range(struct unwinder *unwinder, uint64_t address, uint64_t size)
+{
+    if (address > UINT64_MAX - PAGE - size)
+        return false;
+    for (uint64_t page = address / PAGE * PAGE; page < address + size; page += PAGE) {
+        if (page >= unwinder->readable_start && page < unwinder->readable_end)
+            continue;
+        if (!is_readable(page))
+            return false;
+        if (page != unwinder->readable_end)
+            unwinder->readable_start = page;
+        unwinder->readable_end = page + PAGE;
+    }
+    return true;
+}
+
+static bool read_word(struct unwinder *unwinder, uint64_t address, uint64_t *word)
+{
+    if (!check_range(unwinder, address, sizeof *word))
+        return false;
+    __builtin_memcpy(word, (const void *)address, sizeof *word);
+    return true;
+}
+
+static bool combine(unsigned code, uint64_t *left, uint64_t right)
+{
+    switch (code) {
+    case OP_AND:
+        *left &= right;
+        return true;
+    case OP_MINUS:
+        *left -= right;
+        return true;
+    case OP_MUL:
+        *left *= right;
+        return true;
+    case OP_PLUS:
+        *left += right;
+        return true;
+    case OP_SHL:
+        *left <<= right & 63;
+        return true;
+    case OP_GE:
+        *left = (int64_t)*left >= (int64_t)right;
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* Returns false unless `code` is an operation that pushes a value. */
+static bool read_operand(const struct unwinder *unwinder, unsigned code, struct cursor *cursor,
+                         uint64_t *value)
+{
+    if (code >= OP_LIT0 && code < OP_LIT0 + 32) {
+        *value = code - OP_LIT0;
+    } else if (code >= OP_BREG0 && code < OP_BREG0 + REGISTER_COUNT) {
+        *value = unwinder->registers.values[code - OP_BREG0] + (uint64_t)read_sleb128(cursor);
+    } else if (code == OP_CONSTU || code == OP_CONSTS) {
+        *value = read_leb128(cursor, code == OP_CONSTS);
+    } else if (code >= OP_CONST1U && code <= OP_CONST8S) {
+        size_t size = (size_t)1 << ((code - OP_CONST1U) / 2);
+        *value = code & 1 ? (uint64_t)read_signed(cursor, size) : read_unsigned(cursor, size);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/* Knows the operations that compilers, linkers and glibc use in unwind data. `*value` starts on the
+   stack, and gets the result. */
+static bool evaluate(struct unwinder *unwinder, struct cursor cursor, uint64_t *value)
+{
+    uint64_t stack[EXPRESSION_STACK] = {*value};
+    size_t top = 0;
+
+    while (cursor_has_more(&cursor)) {
+        unsigned code = (unsigned)read_unsigned(&cursor, 1);
+        uint64_t operand = 0;
+        if (read_operand(unwinder, code, &cursor, &operand)) {
+            if (++top == EXPRESSION_STACK)
+                return false;
+            stack[top] = operand;
+        } else if (code == OP_DEREF) {
+            if (!read_word(unwinder, stack[top], &stack[top]))
+                return false;
+        } else if (code == OP_PLUS_UCONST) {
+            stack[top] += read_uleb128(&cursor);
+        } else if (top > 0 && combine(code, &stack[top - 1], stack[top])) {
+            top--;
+        } else {
+            return false;
+        }
+    }
+    *value = stack[top];
+    return !cursor.has_failed;
+}
+
+/* Leaves `*value` as it is if the rule does not say, or its memory can't be read. */
+static bool apply(struct unwinder *unwinder, const struct module_image *image, struct rule rule,
+                  uint64_t cfa, uint64_t *value)
+{
+    uint64_t result = cfa;
+
+    switch (rule.kind) {
+    case RULE_SAME:
+        return true;
+    case RULE_AT_OFFSET:
+    case RULE_IS_OFFSET:
+        result += (uint64_t)(int64_t)rule.value;
+        break;
+    case RULE_IN_REGISTER:
+        if ((uint32_t)rule.value >= REGISTER_COUNT)
+            return false;
+        result = unwinder->registers.values[rule.value];
+        break;
+    case RULE_AT_EXPRESSION:
+    case RULE_IS_EXPRESSION:
+        if (!evaluate(unwinder, cfi_expression(image, rule), &result))
+            return false;
+        break;
+    default:
+        return false;
+    }
+    if (rule.kind == RULE_AT_OFFSET || rule.kind == RULE_AT_EXPRESSION)
+        return read_word(unwinder, result, value);
+    *value = result;
+    return true;
+}
+
+static enum unwind_result follow_rules(struct unwinder *unwinder, const struct module_image *image,
+                                       const struct frame_rules *rules)
+{
+    const struct registers *callee = &unwinder->registers;
+    struct registers *caller = &unwinder->caller;
+    uint64_t cfa = 0;
+
+    if (rules->registers[rules->return_register].kind == RULE_UNDEFINED)
+        return UNWIND_DONE;
+    if (rules->cfa.kind == RULE_IS_OFFSET && rules->cfa_register >= REGISTER_COUNT)
+        return UNWIND_LOST;
+    uint64_t base = rules->cfa.kind == RULE_IS_OFFSET ? callee->values[rules->cfa_register] : 0;
+    if (!apply(unwinder, image, rules->cfa, base, &cfa))
+        return UNWIND_LOST;
+
+    *caller = *callee;
+    caller->values[STACK_POINTER] = cfa;
+    for (size_t i = 0; i < REGISTER_COUNT; i++)
+        if (rules->registers[i].kind != RULE_SAME &&
+            !apply(unwinder, image, rules->registers[i], cfa, &caller->values[i]) &&
+            i == rules->return_register)
+            return UNWIND_LOST;
+    /* The top bits may hold a signature. */
+    caller->pc = place_address(caller->values[rules->return_register]);
+    if (caller->pc == 0)
+        return UNWIND_DONE;
+    if (caller->pc == callee->pc && caller->values[STACK_POINTER] == callee->values[STACK_POINTER])
+        return UNWIND_LOST;
+    unwinder->registers = *caller;
+    unwinder->is_interrupted = rules->is_signal_frame;
+    return UNWIND_MORE;
+}
+
+static enum unwind_result follow_signal_context(struct unwinder *unwinder)
+{
+    const size_t needed = offsetof(ucontext_t, uc_mcontext) + sizeof(struct registers) + 64;
+    struct registers *registers = &unwinder->registers;
+    uint64_t code = 0;
+
+    uint64_t context = read_word(unwinder, registers->pc, &code)
+                           ? signal_context_address(code, registers->values[STACK_POINTER])
+                           : 0;
+    if (!context || !check_range(unwinder, context, needed))
+        return UNWIND_LOST;
+    registers_from_context(registers, (const ucontext_t *)context);
+    unwinder->is_interrupted = true;
+    return UNWIND_MORE;
+}
+
+static const struct frame_rules *rules_for(struct unwinder *unwinder, const struct object *object,
+                                           uint64_t pc, uint64_t place)
+{
+    struct cached_rules *cached = &unwinder->cache[hash_word(0, place) % CACHED_RULES];
+    if (cached->place != place) {
+        bool found = cfi_find_rules(&object->image, pc, &cached->rules, &unwinder->scratch);
+        cached->place = found ? place : 0;
+    }
+    return cached->place ? &cached->rules : NULL;
+}
+
+void unwinder_start(struct unwinder *unwinder, const ucontext_t *context)
+{
+    registers_from_context(&unwinder->registers, context);
+    unwinder->is_interrupted = true;
+    unwinder->readable_start = unwinder->readable_end = 0;
+}
+
+bool unwinder_follows_mask_change(struct unwinder *unwinder)
+{
+    uint64_t code = 0;
+    return read_word(unwinder, unwinder->registers.pc - sizeof code, &code) &&
+           follows_mask_change(&unwinder->registers, (uint16_t)(code >> 48));
+}
+
+enum unwind_result unwinder_step(struct unwinder *unwinder, uint64_t *place)
+{
+    /* A return address may be the first byte of the next function. */
+    uint64_t pc = unwinder->registers.pc - !unwinder->is_interrupted;
+    struct object *object = object_at(pc);
+    uint32_t mapping = object ? object_mapping(object) : 0;
+
+    *place = mapping ? make_place(mapping, pc - object->image.bias) : PLACE_UNKNOWN;
+    const struct frame_rules *rules = mapping ? rules_for(unwinder, object, pc, *place) : NULL;
+    return rules ? follow_rules(unwinder, &object->image, rules) : follow_signal_context(unwinder);
+}
