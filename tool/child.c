@@ -1,0 +1,84 @@
+#include "child.h"
+
+#include "cli.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND = 127 };
+
+static pid_t start(char **command, const sigset_t *mask, const struct sigaction *on_child)
+{
+    int report[2];
+    int error = 0;
+    pid_t child = pipe2(report, O_CLOEXEC) == 0 ? fork() : -1;
+
+    if (child < 0)
+        die("cannot start %s: %s", command[0], strerror(errno));
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL); /* the one signal that can't be passed on */
+        sigaction(SIGCHLD, on_child, NULL);
+        sigprocmask(SIG_SETMASK, mask, NULL);
+        execvp(command[0], command);
+        error = errno;
+        _exit(write(report[1], &error, sizeof error) < 0 ? STATUS_FAILURE : STATUS_NOT_FOUND);
+    }
+    close(report[1]);
+    if (read(report[0], &error, sizeof error) == sizeof error) {
+        print_message("cannot run %s: %s", command[0], strerror(error));
+        exit(error == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE);
+    }
+    close(report[0]);
+    return child;
+}
+
+static void pass_on(const siginfo_t *info, pid_t child)
+{
+    int number = info->si_signo;
+
+    /* What the terminal sends goes to the whole group; a hang-up only to the session's leader. */
+    bool is_from_process = info->si_code <= 0;
+    if (is_from_process ? info->si_pid != child : number == SIGHUP && getsid(0) == getpid())
+        kill(child, number);
+    if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU)
+        raise(SIGSTOP);
+}
+
+int run_child(char **command)
+{
+    struct sigaction on_child;
+    sigset_t all;
+    sigset_t original;
+    int status = 0;
+
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &original);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
+    pid_t child = start(command, &original, &on_child);
+    while (waitpid(child, &status, WNOHANG) == 0) {
+        siginfo_t info;
+        if (sigwaitinfo(&all, &info) > 0 && info.si_signo != SIGCHLD)
+            pass_on(&info, child);
+    }
+    return status;
+}
+
+void end_like(int wait_status)
+{
+    if (WIFEXITED(wait_status))
+        exit(WEXITSTATUS(wait_status));
+
+    int number = WTERMSIG(wait_status);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    prctl(PR_SET_DUMPABLE, 0); /* the core file is the command's */
+    signal(number, SIG_DFL);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    exit(128 + number);
+}

@@ -1,0 +1,15 @@
+/* Runs a command so that whoever started arctally sees no difference from running it directly. */
+#ifndef ARCTALLY_TOOL_CHILD_H
+#define ARCTALLY_TOOL_CHILD_H
+
+#include <stdbool.h>
+#include <stdnoreturn.h>
+
+/* Passes signals on until the command ends, and returns its wait status. Ends the program, as a
+   shell would, if the command can't be started. Signals stay blocked afterwards. */
+int run_child(char **command);
+
+/* Exits with that status, or dies of the same signal. */
+noreturn void end_like(int wait_status);
+
+#endif

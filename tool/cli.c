@@ -1,0 +1,120 @@
+#include "cli.h"
+
+#include "arctally-format.h"
+#include "escape.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *default_profile(void)
+{
+    const char *chosen = getenv("ARCTALLY_DIR");
+    return chosen && chosen[0] ? chosen : DEFAULT_PROFILE;
+}
+
+static error_t parse_file_option(int key, char *value, struct argp_state *state)
+{
+    struct files *files = state->input;
+
+    if (key == ARGP_KEY_INIT)
+        *files = (struct files){default_profile(), NULL};
+    else if (key == 'i')
+        files->input = value;
+    else if (key == 'o')
+        files->output = strcmp(value, "-") == 0 ? NULL : value;
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+static const struct argp_option file_options[] = {
+    {"input", 'i', "PROFILE", 0, "Read PROFILE (default: $ARCTALLY_DIR, or " DEFAULT_PROFILE ")",
+     0},
+    {"output", 'o', "FILE", 0, "Write to FILE", 0},
+    {0},
+};
+
+const struct argp files_parser = {.options = file_options, .parser = parse_file_option};
+
+void parse_options(const struct argp *parser, int argc, char **argv, unsigned flags, void *input)
+{
+    argp_err_exit_status = STATUS_MISUSE;
+    if (argp_parse(parser, argc, argv, flags, NULL, input) != 0)
+        exit(STATUS_MISUSE);
+}
+
+size_t parse_choice(const struct argp_state *state, const char *option, const char *value,
+                    const char *const *choices)
+{
+    char list[256] = "";
+
+    for (size_t i = 0; choices[i]; i++) {
+        if (strcmp(value, choices[i]) == 0)
+            return i;
+        size_t used = strlen(list);
+        snprintf(list + used, sizeof list - used, "%s%s",
+                 i == 0 ? "" : (choices[i + 1] ? ", " : " or "), choices[i]);
+    }
+    argp_error(state, "%s takes %s, not '%s'", option, list, value);
+    exit(STATUS_MISUSE);
+}
+
+size_t parse_count(const struct argp_state *state, const char *option, const char *value)
+{
+    char *end = NULL;
+    errno = 0;
+    unsigned long count = strtoul(value, &end, 10);
+    if (value[0] < '0' || value[0] > '9' || *end || errno)
+        argp_error(state, "%s takes a whole number, not '%s'", option, value);
+    return count;
+}
+
+static void print_message_list(const char *format, va_list arguments)
+{
+    char text[4096];
+    vsnprintf(text, sizeof text, format, arguments);
+    fflush(stdout);
+    fputs("arctally: ", stderr);
+    write_printable(stderr, text);
+    fputc('\n', stderr);
+}
+
+void print_message(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_message_list(format, arguments);
+    va_end(arguments);
+}
+
+void die(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_message_list(format, arguments);
+    va_end(arguments);
+    exit(STATUS_FAILURE);
+}
+
+void *checked(void *allocation)
+{
+    if (!allocation)
+        die("out of memory");
+    return allocation;
+}
+
+void *allocate(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size));
+}
+
+char *format_string(const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : text);
+}

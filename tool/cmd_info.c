@@ -1,0 +1,118 @@
+#include "cli.h"
+#include "escape.h"
+#include "model.h"
+#include "text_table.h"
+
+#include <inttypes.h>
+
+enum { KIND, FUNCTIONS, SITES, BUILD_ID, PATH };
+
+static const struct column columns[] = {
+    [KIND] = {"module", true, 0},  [FUNCTIONS] = {"functions", false, 0},
+    [SITES] = {"sites", false, 0}, [BUILD_ID] = {"build ID", true, 0},
+    [PATH] = {"path", true, 0},
+};
+
+static const struct argp parser = {
+    .doc =
+        "Show what a profile holds: its processes, its sampling, its modules and their build IDs, "
+        "and whatever could not be recorded.\v"
+        "Example:\n"
+        "  arctally info -i arctally.data.old",
+    .children = (const struct argp_child[]){{.argp = &files_parser}, {0}},
+};
+
+static uint64_t count_instrumented(const struct description *description)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < description->function_count; i++)
+        count +=
+            description->functions[i].source == i && is_instrumented(&description->functions[i]);
+    return count;
+}
+
+static const char *cell(const void *rows, size_t row, size_t column, char buffer[CELL_SIZE])
+{
+    static char id[MODULE_ID_TEXT_SIZE + sizeof " (hash)"];
+    const struct tally_module *module = table_at(rows, row);
+    bool has_counts = (module->flags & MODULE_INSTRUMENTED) && module->description;
+    char digits[MODULE_ID_TEXT_SIZE];
+
+    switch (column) {
+    case KIND:
+        return module->flags & MODULE_INSTRUMENTED ? "instrumented" : "plain";
+    case FUNCTIONS:
+        return has_counts ? format_count(buffer, count_instrumented(module->description)) : "-";
+    case SITES:
+        return has_counts ? format_count(buffer, module->description->site_count) : "-";
+    case BUILD_ID:
+        module_id_text(&module->id, digits);
+        snprintf(id, sizeof id, "%s%s", digits, module->id.is_hash ? " (hash)" : "");
+        return id;
+    default:
+        return module->path;
+    }
+}
+
+static void print_start(FILE *out, const struct tally *tally)
+{
+    uint64_t earliest = UINT64_MAX;
+    struct tm local;
+    char text[64];
+
+    EACH (const struct tally_module, module, &tally->modules)
+        if (module->started_ns)
+            earliest = min_of(earliest, module->started_ns);
+    time_t seconds = (time_t)(earliest / NS_PER_SECOND);
+    if (earliest != UINT64_MAX && localtime_r(&seconds, &local) &&
+        strftime(text, sizeof text, "%F %T %z", &local))
+        fprintf(out, "started:    %s\n", text);
+}
+
+static void print_summary(FILE *out, const struct model *model)
+{
+    const struct tally *tally = &model->profile->tally;
+    const struct total_summary *summary = &tally->summary;
+
+    fputs("profile:    ", out);
+    write_printable(out, model->profile->path);
+    fprintf(out, "\nformat:     version %d\n", FORMAT_VERSION);
+    print_start(out, tally);
+    fprintf(out, "state:      %s\n", tally->live_arenas ? "running" : "finished");
+    fprintf(out, "processes:  %" PRIu64 ", of which %" PRIu64 " ended through exit\n",
+            summary->processes, summary->exited_processes);
+    fprintf(out, "threads:    %" PRIu64 "\n", summary->threads);
+    fprintf(out, "calls:      %" PRIu64 "\n", model->calls);
+    if (summary->sample_period_ns)
+        fprintf(out,
+                "CPU time:   %.3f s, of which %.3f s unsampled\nsamples:    %" PRIu64
+                ", at up to %" PRIu64 " a second\n",
+                in_seconds(model->cpu.nanoseconds), in_seconds(model->unsampled_ns),
+                model->cpu.samples, NS_PER_SECOND / summary->sample_period_ns);
+    else
+        fputs("samples:    none; time was not measured\n", out);
+    EACH (const char *const, warning, &model->profile->warnings) {
+        fputs("warning:    ", out);
+        write_printable(out, *warning);
+        fputc('\n', out);
+    }
+    fputc('\n', out);
+}
+
+static int run(int argc, char **argv)
+{
+    struct files files;
+    parse_options(&parser, argc, argv, 0, &files);
+
+    struct profile *profile = profile_open(files.input, 0);
+    const struct model *model = model_build(profile);
+    const struct table *modules = &profile->tally.modules;
+    struct destination destination = destination_open(files.output);
+    print_summary(destination.stream, model);
+    destination.width = SIZE_MAX; /* a build ID is of no use in part */
+    print_table(&destination, columns, COUNT_OF(columns), modules, modules->count, cell);
+    destination_close(&destination);
+    return 0;
+}
+
+const struct command info_command = {"info", "Show what a profile holds", run};

@@ -1,0 +1,146 @@
+#include "child.h"
+#include "cli.h"
+#include "profile.h"
+#include "profile/classic.h"
+#include "profile/directory.h"
+#include "profile/load.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct options {
+    char *directory;
+    char **command;
+};
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    struct options *options = state->input;
+
+    switch (key) {
+    case 'o':
+        if (!value[0])
+            argp_error(state, "-o needs a directory");
+        for (size_t length = strlen(value); length > 1 && value[length - 1] == '/';)
+            value[--length] = '\0';
+        options->directory = value;
+        return 0;
+    case 'F':
+        if (parse_count(state, "--rate", value) - 1 >= MAX_SAMPLE_RATE)
+            argp_error(state, "--rate takes 1 to %d samples a second", MAX_SAMPLE_RATE);
+        return setenv("ARCTALLY_RATE", value, 1) == 0 ? 0 : errno;
+    case ARGP_KEY_ARG:
+        options->command = &state->argv[state->next - 1];
+        state->next = state->argc;
+        return 0;
+    case ARGP_KEY_NO_ARGS:
+        argp_error(state, "name the command to run, as in: arctally record -- ./app");
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp parser = {
+    .options =
+        (const struct argp_option[]){
+            {"output", 'o', "DIR", 0,
+             "Write the profile to DIR (default: " DEFAULT_PROFILE
+             "); the last one there is kept as "
+             "DIR.old",
+             0},
+            {"rate", 'F', "HZ", 0, "Take up to HZ samples a second of each thread (default: 250)",
+             0},
+            {0},
+        },
+    .parser = parse_option,
+    .args_doc = "[--] COMMAND [ARGUMENT...]",
+    .doc = "Run a command, and gather all its instrumented processes in one profile. The command "
+           "gets arctally's input, output and signals, and arctally ends with its status.\v"
+           "Examples:\n"
+           "  arctally record -- ./app input.txt\n"
+           "  arctally record -o tests.data -- make check",
+};
+
+static void write_classic_files(const struct profile *profile, int main_directory)
+{
+    const struct tally *tally = &profile->tally;
+    uint32_t main = tally_main_executable(tally);
+
+    for (int format = 0; main && format < CLASSIC_FORMATS; format++) {
+        const char *name = classic_file_name(format);
+        bool is_per_process = getenv(format == CLASSIC_GMON ? "GMON_OUT_PREFIX" : "PROFDIR");
+        int error =
+            is_per_process ? 0 : classic_write(&profile->graph, main, format, main_directory, name);
+        if (error)
+            print_message("warning: %s: cannot write: %s", name, error_text(error));
+    }
+    for (uint32_t number = 1; number <= tally->modules.count; number++) {
+        const struct tally_module *module = tally_module(tally, number);
+        int error = number != main && has_classic_files(module)
+                        ? classic_write_named_pair(&profile->graph, number, tally->directory)
+                        : 0;
+        if (error)
+            print_message("warning: %s: cannot write the gmon.out and mon.out of %s: %s",
+                          profile->path, module->path, error_text(error));
+    }
+}
+
+static void complete_profile(const char *path, bool is_default, bool writes_classic_files)
+{
+    struct profile *profile = profile_open(path, ALLOW_EMPTY);
+    int directory = profile->tally.directory;
+
+    if (profile_is_empty(profile))
+        die("warning: %s: %s", path, empty_profile_advice);
+    int error = profile_store_names(profile, directory);
+    if (error)
+        print_message("warning: %s: cannot store libraries' names: %s", path, error_text(error));
+    if (writes_classic_files)
+        write_classic_files(profile, is_default ? AT_FDCWD : directory);
+    profile_fold(directory);
+    print_warnings(profile);
+    if (isatty(STDERR_FILENO))
+        print_message("wrote %s; 'arctally report%s%s' shows it", path, is_default ? "" : " -i ",
+                      is_default ? "" : path);
+}
+
+static int run(int argc, char **argv)
+{
+    struct options options = {0};
+    struct failure failure;
+    parse_options(&parser, argc, argv, ARGP_IN_ORDER, &options);
+
+    const char *path = options.directory ? options.directory : default_profile();
+    const char *inherited = getenv("ARCTALLY_DIR");
+    bool joins = !options.directory && inherited && inherited[0];
+    int directory = run_begin(path, joins ? RUN_JOIN : RUN_REPLACE, &failure);
+    if (directory < 0)
+        die("%s", failure.message);
+    close(directory);
+
+    /* The classic files are written once at the end, and not by each process. */
+    const char *classic = getenv("ARCTALLY_CLASSIC");
+    bool writes_classic_files = !classic || strcmp(classic, "off") != 0;
+    char *absolute = realpath(path, NULL);
+    if (!absolute || setenv("ARCTALLY_DIR", absolute, 1) != 0 ||
+        setenv("ARCTALLY_CLASSIC", "off", 1) != 0)
+        die("%s: %s", path, strerror(errno));
+    int status = run_child(options.command);
+
+    /* In a process of its own, so that no failure of it can change the status. */
+    pid_t finisher = fork();
+    if (finisher == 0) {
+        complete_profile(path, !options.directory && !joins, writes_classic_files);
+        exit(0);
+    }
+    if (finisher < 0)
+        print_message("warning: %s: cannot write the classic files: %s", path, strerror(errno));
+    else
+        waitpid(finisher, NULL, 0);
+    end_like(status);
+}
+
+const struct command record_command = {"record", "Run a command and gather its profile", run};

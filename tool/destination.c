@@ -1,0 +1,89 @@
+#include "destination.h"
+
+#include "cli.h"
+#include "profile/output.h"
+#include "profile/text.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+static const char *given_path;
+static char *final_path;
+static char *volatile temporary_path;
+
+static void remove_temporary(void)
+{
+    if (temporary_path)
+        unlink(temporary_path);
+}
+
+static void remove_temporary_and_die(int number)
+{
+    remove_temporary();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static size_t terminal_width(void)
+{
+    enum { NARROWEST = 20 };
+    struct winsize size = {0};
+    const char *columns = getenv("COLUMNS");
+    long width = columns ? strtol(columns, NULL, 10) : 0;
+
+    if (width <= 0 && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0)
+        width = size.ws_col;
+    return width > 0 ? max_of((size_t)width, NARROWEST) : SIZE_MAX;
+}
+
+static FILE *open_replacement(const char *path, const struct stat *existing)
+{
+    static const int signals[] = {SIGHUP, SIGINT, SIGTERM};
+
+    final_path = existing ? realpath(path, NULL) : strdup(path);
+    if (!final_path)
+        return NULL;
+    atexit(remove_temporary);
+    signal(SIGXFSZ, SIG_IGN);
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        if (signal(signals[i], remove_temporary_and_die) == SIG_IGN)
+            signal(signals[i], SIG_IGN);
+
+    char name[TEMPORARY_NAME_SIZE];
+    int folder_length = (int)(base_name(final_path) - final_path);
+    temporary_name(name);
+    temporary_path = format_string("%.*s%s", folder_length, final_path, name);
+    FILE *stream = fopen(temporary_path, "wxe");
+    if (stream && existing)
+        fchmod(fileno(stream), existing->st_mode & 0777);
+    return stream;
+}
+
+struct destination destination_open(const char *path)
+{
+    struct stat status;
+
+    given_path = path;
+    if (!path)
+        return (struct destination){stdout, terminal_width()};
+    bool exists = stat(path, &status) == 0;
+    FILE *stream = exists && !S_ISREG(status.st_mode)
+                       ? fopen(path, "we")
+                       : open_replacement(path, exists ? &status : NULL);
+    if (!stream)
+        die("%s: cannot write: %s", path, strerror(errno));
+    return (struct destination){stream, SIZE_MAX};
+}
+
+void destination_close(const struct destination *destination)
+{
+    FILE *stream = destination->stream;
+
+    if (fflush(stream) != 0 || ferror(stream) || (stream != stdout && fclose(stream) != 0) ||
+        (temporary_path && rename(temporary_path, final_path) != 0))
+        die("%s: cannot write: %s", given_path ? given_path : "standard output", strerror(errno));
+    temporary_path = NULL;
+}

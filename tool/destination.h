@@ -1,0 +1,18 @@
+/* Where a command's output goes. A file appears whole or not at all. */
+#ifndef ARCTALLY_TOOL_DESTINATION_H
+#define ARCTALLY_TOOL_DESTINATION_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+struct destination {
+    FILE *stream;
+    size_t width; /* of the terminal; SIZE_MAX if there is no limit */
+};
+
+/* `path` is NULL for standard output. There is one destination at a time. */
+struct destination destination_open(const char *path);
+/* Ends the program if anything could not be written. */
+void destination_close(const struct destination *destination);
+
+#endif

@@ -1,0 +1,71 @@
+#include "arctally-version.h"
+#include "cli.h"
+
+#include <locale.h>
+#include <string.h>
+
+static const struct command *const commands[] = {
+    &flags_command,  &record_command, &report_command, &graph_command,
+    &export_command, &prof_command,   &info_command,
+};
+
+static void print_help(FILE *out)
+{
+    fputs("Usage: arctally COMMAND [-i PROFILE] [-o OUT] [OPTION...]\n"
+          "Exact call counts and measured time for programs built with GCC.\n\n"
+          "Commands:\n",
+          out);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
+    fputs(
+        "\nExamples:\n"
+        "  gcc -O2 $(arctally flags) app.c -o app\n"
+        "  ./app                       leaves arctally.data/, gmon.out and mon.out\n"
+        "  arctally report             calls and time for each function\n"
+        "  arctally graph              callers and callees\n"
+        "  gprof app gmon.out          stock gprof, with exact counts\n\n"
+        "'arctally COMMAND --help' describes a command; 'arctally --version' prints the version.\n"
+        "The exit status is 0 for success, 1 for a failure and 2 for misuse.\n",
+        out);
+}
+
+static int run_command(int argc, char **argv)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(argv[0], commands[i]->name) == 0) {
+            argv[0] = format_string("arctally %s", commands[i]->name);
+            return commands[i]->run(argc, argv);
+        }
+    print_message("unknown %s '%s'; 'arctally --help' lists the commands",
+                  argv[0][0] == '-' ? "option" : "command", argv[0]);
+    return STATUS_MISUSE;
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return STATUS_MISUSE;
+    }
+    if (strcmp(argv[1], "help") == 0 && argc > 2)
+        return run_command(2, (char *[]){argv[2], "--help", NULL});
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
+        strcmp(argv[1], "help") == 0) {
+        print_help(stdout);
+        return 0;
+    }
+    if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0) {
+        puts("arctally " ARCTALLY_VERSION);
+        return 0;
+    }
+    return run_command(argc - 1, argv + 1);
+}
+
+int main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, ""); /* for the widths of characters; numbers keep their decimal point */
+    int status = dispatch(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        die("standard output: %s", strerror(errno));
+    return status;
+}

@@ -1,0 +1,180 @@
+#include "model.h"
+
+#include "cli.h"
+#include "names.h"
+
+#include <stdlib.h>
+
+struct span *inclusive_time(const struct model *model, const uint32_t *groups, size_t group_count)
+{
+    struct span *totals = allocate(group_count, sizeof *totals);
+    uint32_t *open = allocate(group_count, sizeof *open);
+    const struct stack_node *nodes = model->nodes;
+
+    for (uint32_t root = 0; root < model->node_count; root++) {
+        for (uint32_t at = nodes[root].parent == NO_INDEX ? root : NO_INDEX; at != NO_INDEX;) {
+            if (groups[at] != NO_INDEX && open[groups[at]]++ == 0)
+                add_span(&totals[groups[at]], nodes[at].total);
+            uint32_t next = nodes[at].first_child;
+            for (; next == NO_INDEX && at != NO_INDEX; at = nodes[at].parent) {
+                if (groups[at] != NO_INDEX)
+                    open[groups[at]]--;
+                next = nodes[at].next_sibling;
+            }
+            at = next;
+        }
+    }
+    free(open);
+    return totals;
+}
+
+/* Less than a period is only what came after the last sample. */
+static bool is_unsampled_time_worth_showing(const struct tally *tally)
+{
+    uint64_t unsampled = 0;
+    EACH (const struct total_frame, frame, &tally->frames)
+        unsampled += frame->place == PLACE_UNSAMPLED ? frame->nanoseconds : 0;
+    return unsampled >= tally->summary.sample_period_ns;
+}
+
+static void build_nodes(struct model *model)
+{
+    const struct tally *tally = &model->profile->tally;
+    const struct total_frame *frames = tally->frames.records;
+    bool shows_unsampled = is_unsampled_time_worth_showing(tally);
+
+    model->node_count = tally->frames.count;
+    model->nodes = allocate(model->node_count, sizeof *model->nodes);
+    for (size_t i = 0; i < model->node_count; i++) {
+        bool is_unsampled = frames[i].place == PLACE_UNSAMPLED;
+        struct span self = {frames[i].nanoseconds, frames[i].samples};
+        if (is_unsampled && !shows_unsampled)
+            self = (struct span){0};
+        uint32_t function = call_graph_function(&model->profile->graph, frames[i].place);
+        model->nodes[i] =
+            (struct stack_node){frames[i].parent, function, NO_INDEX, NO_INDEX, self, self};
+        add_span(&model->cpu, self);
+        model->unsampled_ns += is_unsampled ? self.nanoseconds : 0;
+    }
+    for (size_t i = model->node_count; i-- > 0;) {
+        struct stack_node *node = &model->nodes[i];
+        if (node->parent == NO_INDEX)
+            continue;
+        struct stack_node *parent = &model->nodes[node->parent];
+        add_span(&parent->total, node->total);
+        node->next_sibling = parent->first_child;
+        parent->first_child = (uint32_t)i;
+    }
+}
+
+static void build_functions(struct model *model)
+{
+    const struct tally *tally = &model->profile->tally;
+    const struct call_graph *graph = &model->profile->graph;
+
+    model->function_count = graph->functions.count;
+    model->functions = allocate(model->function_count, sizeof *model->functions);
+    for (size_t i = 0; i < model->function_count; i++) {
+        const struct source_function *source = graph_function(graph, i);
+        const struct module_function *range = source->range;
+        model->functions[i] = (struct function){
+            .name = function_name(tally, source),
+            .module = module_name(tally, source->place),
+            .file = range ? tally_description(tally, source->place)->strings + range->file : "",
+            .line = range ? range->line : 0,
+            .kind = source->kind,
+            .is_instrumented = is_instrumented(range),
+            .figures.has_calls = is_instrumented(range) || i == OUTSIDE,
+        };
+    }
+}
+
+static void add_calls(struct model *model)
+{
+    EACH (const struct call, call, &model->profile->graph.calls) {
+        struct arc *arc =
+            checked(table_intern(&model->arcs, &(uint32_t[]){call->caller, call->callee}));
+        struct figures *callee = &model->functions[call->callee].figures;
+        arc->figures.calls += call->count;
+        callee->calls += call->count;
+        arc->figures.has_calls = callee->has_calls = true;
+        model->calls += call->count;
+    }
+}
+
+static uint32_t sampled_arc(struct model *model, const struct stack_node *node)
+{
+    if (node->parent == NO_INDEX || !node->total.nanoseconds)
+        return NO_INDEX;
+    uint32_t key[] = {model->nodes[node->parent].function, node->function};
+    /* An instrumented function that never called itself has only gone on in a clone. */
+    bool is_step = key[0] == key[1] && model->functions[key[0]].is_instrumented;
+    const struct arc *arc =
+        is_step ? table_find(&model->arcs, key) : checked(table_intern(&model->arcs, key));
+    return arc ? table_index(&model->arcs, arc) : NO_INDEX;
+}
+
+static uint32_t outside_arc(struct model *model, const struct stack_node *node)
+{
+    if (node->parent != NO_INDEX &&
+        model->functions[model->nodes[node->parent].function].is_instrumented)
+        return NO_INDEX;
+    const struct arc *arc = table_find(&model->arcs, &(uint32_t[]){OUTSIDE, node->function});
+    return arc ? table_index(&model->arcs, arc) : NO_INDEX;
+}
+
+/* Leaves each node's arc in `groups`. */
+static void add_arc_times(struct model *model, uint32_t *groups,
+                          uint32_t (*arc_of)(struct model *, const struct stack_node *))
+{
+    for (size_t i = 0; i < model->node_count; i++) {
+        groups[i] = arc_of(model, &model->nodes[i]);
+        if (groups[i] != NO_INDEX)
+            add_span(&((struct arc *)table_at(&model->arcs, groups[i]))->figures.self,
+                     model->nodes[i].self);
+    }
+    struct span *totals = inclusive_time(model, groups, model->arcs.count);
+    EACH (struct arc, arc, &model->arcs)
+        add_span(&arc->figures.total, totals[table_index(&model->arcs, arc)]);
+    free(totals);
+}
+
+static void add_function_times(struct model *model, const uint32_t *groups)
+{
+    struct span *totals = inclusive_time(model, groups, model->function_count);
+    for (size_t i = 0; i < model->function_count; i++)
+        add_span(&model->functions[i].figures.total, totals[i]);
+    free(totals);
+}
+
+static void add_times(struct model *model)
+{
+    uint32_t *groups = allocate(model->node_count, sizeof *groups);
+
+    for (size_t i = 0; i < model->node_count; i++) {
+        groups[i] = model->nodes[i].function;
+        add_span(&model->functions[groups[i]].figures.self, model->nodes[i].self);
+    }
+    add_function_times(model, groups);
+    add_arc_times(model, groups, sampled_arc);
+    add_arc_times(model, groups, outside_arc);
+    for (size_t i = 0; i < model->node_count; i++)
+        groups[i] = groups[i] == NO_INDEX ? NO_INDEX : OUTSIDE;
+    add_function_times(model, groups);
+    free(groups);
+}
+
+struct model *model_build(struct profile *profile)
+{
+    struct model *model = allocate(1, sizeof *model);
+
+    model->profile = profile;
+    model->arcs = KEYED_TABLE(&profile->tally.region, struct arc, figures);
+    build_nodes(model);
+    if (profile->tally.region.exhausted)
+        checked(NULL);
+    build_functions(model);
+    add_calls(model);
+    add_times(model);
+    return model;
+}

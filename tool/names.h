@@ -1,0 +1,14 @@
+/* The names that reports show. */
+#ifndef ARCTALLY_TOOL_NAMES_H
+#define ARCTALLY_TOOL_NAMES_H
+
+#include "profile/calls.h"
+
+/* A symbol as the programmer would write it. */
+const char *demangled(const char *symbol);
+
+const char *function_name(const struct tally *tally, const struct source_function *function);
+/* The file name of the module at `place`, or "". */
+const char *module_name(const struct tally *tally, uint64_t place);
+
+#endif

@@ -1,0 +1,19 @@
+/* The rows of `arctally report`, and its output formats. */
+#ifndef ARCTALLY_TOOL_REPORT_H
+#define ARCTALLY_TOOL_REPORT_H
+
+#include "destination.h"
+#include "model.h"
+
+struct report {
+    const struct model *model;
+    const struct function **rows;
+    size_t row_count;
+    size_t rows_left_out; /* by the limit */
+};
+
+void write_report_table(const struct destination *destination, const struct report *report);
+void write_report_json(const struct destination *destination, const struct report *report);
+void write_report_csv(const struct destination *destination, const struct report *report);
+
+#endif

@@ -1,0 +1,9 @@
+#ifndef ARCTALLY_TOOL_WARNINGS_H
+#define ARCTALLY_TOOL_WARNINGS_H
+
+#include "profile.h"
+
+/* Adds a warning for everything that the profile says it lacks. */
+void warn_of_losses(struct profile *profile);
+
+#endif
