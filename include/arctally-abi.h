@@ -10,9 +10,8 @@
 
 enum {
     /* A base word points this far into its group of counters, so that one signed byte reaches
-       all of them. */
+       more of them. */
     ARCTALLY_BASE_BIAS = 128,
-    ARCTALLY_GROUP_COUNTERS = 32,
     /* Distinct indirect arcs that a module can hold before the runtime is attached. */
     ARCTALLY_EARLY_ARCS = 128,
     /* A bucket's byte offset is ((target * salt) >> ARCTALLY_HASH_SHIFT) & mask. */
@@ -29,8 +28,7 @@ struct arctally_early_arc {
 struct arctally_module {
     int64_t counter_slot; /* offset of the thread's delta from the thread pointer */
     int64_t table_slot;   /* likewise, of its struct graph_table pointer */
-    uint64_t armed;       /* a function entry calls `enter` while delta < armed */
-    uint64_t enter;       /* register-preserving entry points: see runtime/arch */
+    uint64_t enter;       /* slow paths that preserve registers, or 0: see runtime/arch */
     uint64_t indirect;
     void (*detach)(struct arctally_module *);
     void *runtime_data;
@@ -87,6 +85,9 @@ struct arctally_function_record {
 
 enum arctally_site_flag {
     ARCTALLY_INDIRECT = 1 << 0,
+    /* `counter` holds a target, once the runtime has put one there, and the next counter the calls
+       to it. Calls to other targets go to the graph_chain table. */
+    ARCTALLY_CACHED = 1 << 1,
 };
 
 struct arctally_site_record {

@@ -7,6 +7,7 @@
 
 #define FORMAT_MAGIC "ARCTALLY"
 #define DEFAULT_PROFILE "arctally.data"
+#define OLD_SUFFIX ".old"
 #define HEADER_FILE "arctally.header"
 #define TOTAL_FILE "arctally.total"
 #define LOCK_FILE "arctally.lock"
@@ -141,6 +142,8 @@ struct arena_mapping {
     uint32_t number; /* written last */
     uint32_t flags;  /* enum module_flag */
     uint64_t bias;
+    uint64_t start,
+        end; /* its addresses, if it came with the program and so never leaves; else 0 */
     struct module_id id;
 };
 
@@ -273,6 +276,7 @@ enum site_kind {
     SITE_DIRECT,   /* `target` is an address in this module */
     SITE_IMPORT,   /* `target` is an index into the imports */
     SITE_INDIRECT, /* a counter here counts calls whose target is unknown */
+    SITE_CACHED, /* indirect; its counter holds a target's address, and the next the calls to it */
 };
 
 /* Sorted by address. */

@@ -23,17 +23,47 @@ bool must_come_first(rtx_insn *insn);
 // Whether `call` is part of a thread-local access, and no call in the program's terms.
 bool is_tls_call(rtx_insn *call);
 
+inline bool is_counted_call(rtx_insn *insn)
+{
+    return CALL_P(insn) && get_call_rtx_from(insn) && !is_tls_call(insn);
+}
+
+// How many counters one base word can reach.
+unsigned group_capacity();
+
+// The register in which hooks leave the base word plus the thread's delta, or INVALID_REGNUM. If
+// there is one, a unit's counters, and each COMDAT group's, must fit one group.
+unsigned block_register();
+bool hook_leaves_block(rtx_insn *call);
+
 // Makes thread pointer and counters usable in a function that may run before start-up.
 std::string early_hook(const std::string &label);
 
 std::string entry_hook(const Counter &counter, const std::string &label);
 
-// Each ends at `label`, which is the site's address.
-std::string direct_hook(rtx_insn *call, const Counter &counter, const std::string &label);
-std::string indirect_hook(rtx_insn *call, uint32_t salt, const std::string &label);
+struct CallSite {
+    rtx_insn *call;
+    std::string label; // the hook defines it as the site's address
+    Counter counter;
+    bool is_block_loaded;
+};
 
-// The register in which indirect_hook expects the target, or INVALID_REGNUM if `call` leaves it
-// no room.
+// `head` runs first. If there is a detour, which stands out of line, it runs instead of `tail`
+// when detour_condition holds.
+struct Hook {
+    std::string head, tail, detour;
+};
+
+std::string direct_hook(const CallSite &site);
+
+// Whether an indirect site has two counters, in which the runtime puts its first target and the
+// hook counts the calls to that.
+bool caches_targets();
+Hook indirect_hook(const CallSite &site, uint32_t salt);
+rtx detour_condition();
+
+// The register through which `call` has to go for indirect_hook, or INVALID_REGNUM if it leaves
+// the hook no room.
 unsigned target_register(rtx_insn *call);
 
 // The pattern of `call` without anything that holds only for a target in memory.

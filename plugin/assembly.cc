@@ -12,7 +12,6 @@ Values make_abi_values()
     return {
         {"counter_slot", module_field(offsetof(arctally_module, counter_slot))},
         {"table_slot", module_field(offsetof(arctally_module, table_slot))},
-        {"armed", module_field(offsetof(arctally_module, armed))},
         {"enter", module_field(offsetof(arctally_module, enter))},
         {"indirect", module_field(offsetof(arctally_module, indirect))},
         {"detach", module_field(offsetof(arctally_module, detach))},

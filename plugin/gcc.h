@@ -31,6 +31,8 @@
 #include "file-prefix-map.h"
 #include "function-abi.h"
 #include "output.h"
+#include "rtl-iter.h"
+#include "varasm.h"
 #include "tree-pass.h"
 // clang-format on
 

@@ -4,6 +4,7 @@
 
 #include "arch.h"
 #include "arctally-abi.h"
+#include "block_register.h"
 #include "identity.h"
 
 namespace
@@ -20,9 +21,12 @@ rtx assembly(const std::string &text)
     return body;
 }
 
+// The new instruction takes the source line of `insn`.
 void insert_before(rtx_insn *insn, rtx pattern)
 {
-    emit_insn_before_noloc(pattern, insn, nullptr);
+    rtx_insn *added = emit_insn_before_noloc(pattern, insn, nullptr);
+    if (INSN_P(insn))
+        INSN_LOCATION(added) = INSN_LOCATION(insn);
 }
 
 rtx_insn *insert_after(rtx_insn *insn, rtx pattern)
@@ -68,40 +72,103 @@ bool route_through_register(rtx_insn *call)
     return true;
 }
 
-void hook_call(rtx_insn *call, Function &function, Unit &unit)
+void link_jump(rtx_insn *jump, rtx_code_label *label, const rtx_insn *call)
 {
-    Site site;
-    std::string ordinal = std::to_string(function.sites.size());
-    site.label = function.label + "_site" + ordinal;
-    site.line = line_in_function(call);
-    site.indirect = !names_its_callee(*call_target(call));
-
-    if (site.indirect && route_through_register(call)) {
-        // Odd, positive and large, as a multiplier for the hash has to be.
-        uint32_t salt = hash_text(function.symbol + ":" + ordinal) >> 33 | 0x40000001;
-        insert_before(call, assembly(arch::indirect_hook(call, salt, site.label)));
-    } else {
-        site.counter = unit.take_counter(function.comdat);
-        insert_before(call, assembly(arch::direct_hook(call, site.counter, site.label)));
-    }
-    function.sites.push_back(site);
+    JUMP_LABEL(jump) = label;
+    LABEL_NUSES(label)++;
+    INSN_LOCATION(jump) = INSN_LOCATION(call);
 }
 
-void hook_calls_and_mark_ranges(Function &function, Unit &unit)
+// Hooks the calls of one function, and marks where its code ends.
+class CallHooker
 {
-    std::string end_label = function.label + "_end:";
-    for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn)) {
-        if (CALL_P(insn) && get_call_rtx_from(insn) && !arch::is_tls_call(insn)) {
-            hook_call(insn, function, unit);
-        } else if (NOTE_P(insn) && NOTE_KIND(insn) == NOTE_INSN_SWITCH_TEXT_SECTIONS) {
-            function.is_split = true;
-            insert_before(insn, assembly(end_label));
-            insert_after(insn, assembly(function.label + "_cold:"));
-            end_label = function.label + "_cold_end:";
+public:
+    CallHooker(Function &function, Unit &unit, std::set<const rtx_insn *> loaded)
+        : function_(function), unit_(unit), loaded_(std::move(loaded))
+    {
+    }
+
+    void run()
+    {
+        std::string end_label = function_.label + "_end:";
+        for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn)) {
+            if (arch::is_counted_call(insn)) {
+                hook_call(insn);
+            } else if (NOTE_P(insn) && NOTE_KIND(insn) == NOTE_INSN_SWITCH_TEXT_SECTIONS) {
+                function_.is_split = true;
+                end_range(PREV_INSN(insn), end_label);
+                insert_after(insn, assembly(function_.label + "_cold:"));
+                end_label = function_.label + "_cold_end:";
+            }
         }
+        end_range(get_last_insn(), end_label);
     }
-    insert_after(get_last_insn(), assembly(end_label));
-}
+
+private:
+    struct Detour {
+        rtx_code_label *start, *resume;
+        const rtx_insn *call;
+        std::string text;
+    };
+
+    Function &function_;
+    Unit &unit_;
+    std::set<const rtx_insn *> loaded_;
+    std::vector<Detour> detours_;
+
+    void hook_call(rtx_insn *call)
+    {
+        std::string ordinal = std::to_string(function_.sites.size());
+        arch::CallSite site = {
+            call, function_.label + "_site" + ordinal, {}, loaded_.count(call) != 0};
+        unsigned flags = names_its_callee(*call_target(call)) ? 0 : ARCTALLY_INDIRECT;
+
+        if (flags && route_through_register(call)) {
+            if (arch::caches_targets()) {
+                flags |= ARCTALLY_CACHED;
+                site.counter = unit_.take_counters(function_.comdat, 2);
+            }
+            // Odd, positive and large, as a multiplier for the hash has to be.
+            uint32_t salt = hash_text(function_.symbol + ":" + ordinal) >> 33 | 0x40000001;
+            insert_hook(call, arch::indirect_hook(site, salt));
+        } else {
+            site.counter = unit_.take_counters(function_.comdat);
+            insert_before(call, assembly(arch::direct_hook(site)));
+        }
+        function_.sites.push_back({site.label, site.counter, line_in_function(call), flags});
+    }
+
+    // The jumps are real RTL, so that GCC writes the right unwind data for the detour.
+    void insert_hook(rtx_insn *call, const arch::Hook &hook)
+    {
+        insert_before(call, assembly(hook.head));
+        if (hook.detour.empty())
+            return;
+        Detour detour = {gen_label_rtx(), gen_label_rtx(), call, hook.detour};
+        rtx choice = gen_rtx_IF_THEN_ELSE(VOIDmode, arch::detour_condition(),
+                                          gen_rtx_LABEL_REF(VOIDmode, detour.start), pc_rtx);
+        link_jump(emit_jump_insn_before_noloc(gen_rtx_SET(pc_rtx, choice), call), detour.start,
+                  call);
+        insert_before(call, assembly(hook.tail));
+        emit_label_before(detour.resume, call);
+        detours_.push_back(detour);
+    }
+
+    void end_range(rtx_insn *last, const std::string &label)
+    {
+        for (const Detour &detour : detours_) {
+            last = emit_label_after(detour.start, emit_barrier_after(last));
+            last = insert_after(last, assembly(detour.text));
+            INSN_LOCATION(last) = INSN_LOCATION(detour.call);
+            rtx back = gen_rtx_SET(pc_rtx, gen_rtx_LABEL_REF(VOIDmode, detour.resume));
+            last = emit_jump_insn_after_noloc(back, last);
+            link_jump(last, detour.resume, detour.call);
+            last = emit_barrier_after(last);
+        }
+        detours_.clear();
+        insert_after(last, assembly(label));
+    }
+};
 
 // Functions of one section can share a section of records.
 std::string section_key(tree decl)
@@ -128,6 +195,10 @@ public:
         if (arch::unsupported_options())
             return 0;
 
+        std::set<const rtx_insn *> loaded;
+        if (plan.count_calls && !plan.runs_before_start)
+            loaded = calls_with_block_loaded(fun->decl, plan.count_entries);
+
         // -fipa-ra lets callers keep values in registers that this function leaves alone. Their
         // hooks need the scratch registers, whether or not this function has any hook itself.
         rtx_insn *position = entry_position();
@@ -149,10 +220,10 @@ public:
         if (plan.is_resolver)
             function.flags |= ARCTALLY_RESOLVER;
         if (plan.count_entries) {
-            function.entry = unit_.take_counter(function.comdat);
+            function.entry = unit_.take_counters(function.comdat);
             insert_after(position, assembly(arch::entry_hook(function.entry, label)));
         }
-        hook_calls_and_mark_ranges(function, unit_);
+        CallHooker(function, unit_, std::move(loaded)).run();
         unit_.functions.push_back(std::move(function));
         unit_.uses_bootstrap = true;
         return 0;

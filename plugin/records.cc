@@ -49,8 +49,7 @@ std::string site_record(const Site &site)
     record.set(FIELD(arctally_site_record, address), site.label);
     record.set(FIELD(arctally_site_record, counter), site.counter.address());
     record.set(FIELD(arctally_site_record, line), std::to_string(site.line));
-    record.set(FIELD(arctally_site_record, flags),
-               std::to_string(site.indirect ? ARCTALLY_INDIRECT : 0));
+    record.set(FIELD(arctally_site_record, flags), std::to_string(site.flags));
     return record.text();
 }
 

@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include "arch.h"
 #include "arctally-abi.h"
 
 int Counter::displacement() const
@@ -12,15 +13,16 @@ std::string Counter::address() const
     return exists() ? group_label() + "+" + std::to_string(index * sizeof(uint64_t)) : "0";
 }
 
-Counter Unit::take_counter(const std::string &comdat)
+Counter Unit::take_counters(const std::string &comdat, unsigned count)
 {
     auto open = open_groups_.find(comdat);
-    if (open == open_groups_.end() || groups[open->second].size == ARCTALLY_GROUP_COUNTERS) {
+    if (open == open_groups_.end() || groups[open->second].size + count > arch::group_capacity()) {
         open_groups_[comdat] = static_cast<int>(groups.size());
         groups.push_back({comdat, 0});
     }
     Counter counter;
     counter.group = open_groups_[comdat];
-    counter.index = groups[counter.group].size++;
+    counter.index = groups[counter.group].size;
+    groups[counter.group].size += count;
     return counter;
 }

@@ -25,7 +25,7 @@ struct Site {
     std::string label;
     Counter counter;
     unsigned line = 0;
-    bool indirect = false;
+    unsigned flags = 0;
 };
 
 struct Function {
@@ -50,8 +50,9 @@ struct Unit {
     std::vector<Function> functions;
     bool uses_bootstrap = false;
 
-    // A counter that is discarded along with the COMDAT group `comdat`, if that is not empty.
-    Counter take_counter(const std::string &comdat);
+    // The first of `count` counters, which are discarded along with the COMDAT group `comdat` if
+    // that is not empty.
+    Counter take_counters(const std::string &comdat, unsigned count = 1);
 
 private:
     std::map<std::string, int> open_groups_;

@@ -9,7 +9,7 @@
 
 struct mapping {
     uint64_t number;
-    uint64_t bias;
+    uint64_t bias, start, end;
     uint32_t module;
 };
 
@@ -97,6 +97,8 @@ static void read_mapping(struct reader *reader, const struct arena_chunk *chunk)
     if (!mapping)
         return;
     mapping->bias = record->bias;
+    mapping->start = record->start;
+    mapping->end = record->end;
     mapping->module =
         tally_add_module(reader->tally, &record->id, (const char *)(record + 1), record->flags);
     if ((record->flags & MODULE_EXECUTABLE) && !reader->executable)
@@ -123,6 +125,14 @@ static uint64_t loaded_place(struct reader *reader, uint32_t mapping_number, uin
 {
     const struct mapping *mapping = mapping_numbered(reader, mapping_number);
     return mapping ? make_place(mapping->module, address - mapping->bias) : PLACE_UNKNOWN;
+}
+
+static uint64_t permanent_place(const struct reader *reader, uint64_t address)
+{
+    EACH (const struct mapping, mapping, &reader->mappings)
+        if (mapping->module && address >= mapping->start && address < mapping->end)
+            return make_place(mapping->module, address - mapping->bias);
+    return PLACE_UNKNOWN;
 }
 
 static const struct arena_binding *bindings_of(const struct arena_instance *record)
@@ -213,8 +223,10 @@ static uint64_t past_stubs(const struct reader *reader, uint64_t place)
 }
 
 static uint64_t site_target(struct reader *reader, const struct instance *instance,
-                            const struct module_site *site)
+                            const struct module_site *site, const uint64_t *counters)
 {
+    if (site->kind == SITE_CACHED)
+        return past_stubs(reader, permanent_place(reader, counters[site->counter]));
     if (site->kind == SITE_DIRECT)
         return make_place(instance->module, site->target);
     if (site->kind == SITE_INDIRECT)
@@ -239,12 +251,14 @@ static void read_counters(struct reader *reader, struct lane *lane, const struct
                                            });
     for (size_t i = 0; i < d->site_count; i++) {
         const struct module_site *site = &d->sites[i];
-        if (site->counter != NO_INDEX && counters[site->counter])
+        uint64_t calls =
+            site->counter == NO_INDEX ? 0 : counters[site->counter + (site->kind == SITE_CACHED)];
+        if (calls)
             tally_add_arc(reader->tally, (struct total_arc){
                                              thread_of(reader, lane),
                                              make_place(instance->module, site->address),
-                                             site_target(reader, instance, site),
-                                             counters[site->counter],
+                                             site_target(reader, instance, site, counters),
+                                             calls,
                                          });
     }
 }

@@ -17,6 +17,25 @@ bool has_classic_files(const struct tally_module *module)
     return module && module->description && module->description->info->outside;
 }
 
+bool writes_its_own_gmon(const struct tally_module *executable)
+{
+    const struct description *d = executable->description;
+
+    for (size_t i = 0; i < d->import_count; i++)
+        if (strcmp(d->strings + d->imports[i].name, "__monstartup") == 0)
+            return true;
+    for (size_t i = 0; i < d->function_count; i++)
+        if (strcmp(d->strings + d->functions[i].name, "__gmon_start__") == 0)
+            return true;
+    return false;
+}
+
+uint32_t classic_main_module(const struct tally *tally)
+{
+    uint32_t number = tally_main_executable(tally);
+    return number && !writes_its_own_gmon(tally_module(tally, number)) ? number : 0;
+}
+
 static int write_view(const struct classic_view *view, enum classic_format format, int directory,
                       const char *name)
 {

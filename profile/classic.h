@@ -11,6 +11,13 @@ const char *classic_file_name(enum classic_format format);
 /* Whether the module's calls were counted, so that it has classic files. */
 bool has_classic_files(const struct tally_module *module);
 
+/* Whether it was linked with -pg too. It then goes on getting glibc's gmon.out, and ours has to
+   have another name. */
+bool writes_its_own_gmon(const struct tally_module *executable);
+
+/* The module that gets the plain names gmon.out and mon.out at the end of a run, or 0. */
+uint32_t classic_main_module(const struct tally *tally);
+
 /* Writes one file for a module that has_classic_files. */
 int classic_write(const struct call_graph *graph, uint32_t module, enum classic_format format,
                   int directory, const char *name);

@@ -21,7 +21,10 @@ static bool sites_are_sound(const struct description *d)
 {
     for (size_t i = 0; i < d->site_count; i++) {
         const struct module_site *site = &d->sites[i];
-        if (site->kind > SITE_INDIRECT ||
+        if (site->kind > SITE_CACHED ||
+            (site->kind == SITE_CACHED &&
+             (site->counter == NO_INDEX ||
+              site->counter + UINT64_C(1) >= d->info->counter_count)) ||
             (site->kind == SITE_IMPORT && site->target >= d->import_count) ||
             (site->counter != NO_INDEX && site->counter >= d->info->counter_count))
             return false;

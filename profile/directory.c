@@ -95,7 +95,7 @@ static int open_cleared(struct region *region, const char *path)
 static void retire(struct region *region, int directory, const char *path)
 {
     struct table names = LIST(region, const char *);
-    size_t size = strlen(path) + sizeof ".old";
+    size_t size = strlen(path) + sizeof OLD_SUFFIX;
     char *old_path = region_take(region, size, 1);
 
     if (!old_path || list_directory(directory, &names) != 0)
@@ -103,7 +103,7 @@ static void retire(struct region *region, int directory, const char *path)
     bool is_all_ours = true;
     EACH (const char *const, name, &names)
         is_all_ours &= is_profile_file(*name);
-    format_text(old_path, size, "%s.old", path);
+    format_text(old_path, size, "%s" OLD_SUFFIX, path);
     int old = open_cleared(region, old_path);
     if (old < 0 || !is_all_ours || SYSCALL(renameat, AT_FDCWD, path, AT_FDCWD, old_path) != 0)
         clear_profile(directory, &names, old);

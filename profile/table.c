@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static bool reserve(struct table *table, size_t more)
+bool table_reserve(struct table *table, size_t more)
 {
     size_t wanted = table->count + more;
     if (wanted <= table->capacity && table->records)
@@ -28,7 +28,7 @@ static bool reserve(struct table *table, size_t more)
 
 void *table_append(struct table *table, const void *records, size_t count)
 {
-    if (!reserve(table, count))
+    if (!table_reserve(table, count))
         return NULL;
     void *first = table_at(table, table->count);
     table->count += (uint32_t)count;
@@ -72,7 +72,7 @@ void *table_intern(struct table *table, const void *key)
         return NULL;
     uint32_t *slot = slot_for(table, key);
     if (!*slot) {
-        if (!reserve(table, 1))
+        if (!table_reserve(table, 1))
             return NULL;
         memcpy(table_at(table, table->count), key, table->key_size);
         *slot = ++table->count;
@@ -146,7 +146,7 @@ const void *find_exactly(const void *records, size_t count, size_t size, uint64_
 
 uint32_t strings_add(struct table *strings, const char *text, size_t length)
 {
-    if (!reserve(strings, length + 2))
+    if (!table_reserve(strings, length + 2))
         return 0;
     if (strings->count == 0)
         strings->count = 1;

@@ -37,6 +37,8 @@ static inline uint32_t table_index(const struct table *table, const void *record
     return (uint32_t)((size_t)((const char *)record - (char *)table->records) / table->record_size);
 }
 
+/* Makes room for `more` records, which saves copying if their number is known. */
+bool table_reserve(struct table *table, size_t more);
 /* For lists: copies `count` records to the end. Returns the first, or NULL if memory ran out. */
 void *table_append(struct table *table, const void *records, size_t count);
 /* For keyed tables: the record with this key, added with zero values if it is new; or NULL. */

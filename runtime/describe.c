@@ -33,6 +33,7 @@ static void read_symbols(struct describer *describer, size_t section)
     const Elf64_Sym *symbols = table.data;
     uint64_t unit = 0;
 
+    table_reserve(&describer->builder.functions, table.size / sizeof *symbols);
     for (size_t i = 0; i < table.size / sizeof *symbols; i++) {
         const char *name = elf_string(&describer->file, describer->file.sections[section].sh_link,
                                       symbols[i].st_name);
@@ -84,7 +85,7 @@ static void add_site(struct describer *describer, const struct arctally_site_rec
         .address = record->address,
         .counter = counter_index(describer, record->counter),
         .line = record->line,
-        .kind = SITE_INDIRECT,
+        .kind = record->flags & ARCTALLY_CACHED ? SITE_CACHED : SITE_INDIRECT,
     };
     if (!(record->flags & ARCTALLY_INDIRECT)) {
         struct call_target target = decode_call(&describer->file.image, record->address);
@@ -136,6 +137,7 @@ static void read_records(struct describer *describer, size_t section)
 {
     struct bytes records = elf_section_bytes(&describer->file, section);
 
+    table_reserve(&describer->builder.sites, records.size / sizeof(struct arctally_site_record));
     for (size_t at = 0; at + sizeof(struct arctally_function_record) <= records.size;) {
         const struct arctally_function_record *record =
             (const void *)((const char *)records.data + at);

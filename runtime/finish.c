@@ -78,7 +78,9 @@ static bool write_files_of_process(int directory)
     uint32_t executable = module_number(object_id(process.executable));
     if (!has_classic_files(tally_module(&tally, executable)))
         return true;
-    if (settings.gmon_prefix)
+    if (writes_its_own_gmon(tally_module(&tally, executable)))
+        has_gmon = true;
+    else if (settings.gmon_prefix)
         has_gmon = format_text(path, sizeof path, "%s.%u", settings.gmon_prefix, process.pid) &&
                    classic_write(&graph, executable, CLASSIC_GMON, AT_FDCWD, path) == 0;
     if (settings.mon_directory && settings.mon_directory[0]) {
@@ -96,7 +98,7 @@ static void write_files_of_run(int directory, const bool wanted[CLASSIC_FORMATS]
         note_result(-ENOMEM);
         return;
     }
-    uint32_t main = tally_main_executable(&tally);
+    uint32_t main = classic_main_module(&tally);
     for (int format = 0; main && settings.classic_path && format < CLASSIC_FORMATS; format++)
         if (wanted[format] && format_text(path, sizeof path, "%s/%s", settings.classic_path,
                                           classic_file_name(format)))

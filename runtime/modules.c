@@ -5,17 +5,11 @@
 #include "instances.h"
 #include "lanes.h"
 #include "process.h"
+#include "settings.h"
 #include "threads.h"
 
+#include <limits.h>
 #include <string.h>
-
-/* What detach_module needs. */
-struct attachment {
-    struct attachment *next_spare;
-    struct object *object;
-    const struct description *description;
-    struct arena_instance *instance;
-};
 
 /* The dynamic loader's lock guards these: only constructors and destructors change them. */
 static struct region storage;
@@ -50,6 +44,15 @@ static bool read_saved(struct known_module *module, int directory, const char *n
               memcmp(&module->description.info->id, id, sizeof *id) == 0;
     close_file(fd);
     return ok;
+}
+
+/* Describing a large module takes milliseconds, and the last run has often done it already. */
+static void link_from_last_run(int directory, const char *name)
+{
+    static char path[PATH_MAX];
+    if (settings.policy == RUN_REPLACE &&
+        format_text(path, sizeof path, "%s" OLD_SUFFIX "/%s", settings.profile_path, name))
+        SYSCALL(linkat, AT_FDCWD, path, directory, name, 0);
 }
 
 static bool describe_and_save(struct known_module *module, struct object *object,
@@ -89,9 +92,10 @@ static const struct known_module *get_to_know(struct object *object,
     char name[MODULE_FILE_NAME_SIZE];
     module_file_name(id, name);
     int directory = open_profile_directory();
-    if (module)
-        module->is_saved =
-            directory >= 0 && read_saved(module, directory, name, id, counters.count);
+    if (module && directory >= 0) {
+        link_from_last_run(directory, name);
+        module->is_saved = read_saved(module, directory, name, id, counters.count);
+    }
     bool ok = module &&
               (module->is_saved || describe_and_save(module, object, counters, directory, name));
     close_file(directory);
@@ -112,6 +116,7 @@ static void detach_module(struct arctally_module *module)
     if (object->is_permanent)
         return;
     STORE(object->is_present, false);
+    STORE(object->attachment, NULL);
     lanes_doubt_arcs(object->start, object->end);
     attachment->next_spare = spare_attachments;
     spare_attachments = attachment;
@@ -126,11 +131,10 @@ static void redirect_hooks(struct arctally_module *module, const struct arena_in
 
     for (uint64_t *base = pointed_at(&module->bases_start); base < stop; base++)
         STORE(*base, *base + shift);
-    STORE(module->enter, (uintptr_t)enter_trampoline);
     STORE(module->indirect, (uintptr_t)indirect_trampoline);
     STORE(module->counter_slot, thread_counter_slot(instance->segment));
     STORE(module->table_slot, thread_table_slot());
-    STORE(module->armed, 1);
+    STORE(module->enter, (uintptr_t)enter_trampoline);
 }
 
 static void add_early_counts(const struct arctally_module *module,
@@ -170,6 +174,7 @@ static bool attach_object(struct arctally_module *module, struct object *object)
     *attachment = (struct attachment){NULL, object, &build->description, instance};
     module->runtime_data = attachment;
     module->detach = detach_module;
+    STORE(object->attachment, attachment);
     STORE(object->is_present, true);
     if (!object->is_permanent)
         lanes_doubt_arcs(object->start, object->end);

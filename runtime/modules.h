@@ -14,6 +14,14 @@ struct known_module {
 
 const struct known_module *known_modules(void);
 
+/* A module from its constructor to its destructor. */
+struct attachment {
+    struct attachment *next_spare;
+    struct object *object;
+    const struct description *description;
+    struct arena_instance *instance;
+};
+
 /* Called by each module's constructor. `at_start_up` is 0 under dlopen. */
 __attribute__((visibility("default"))) void
 attach_module(struct arctally_module *module, int at_start_up) __asm__(ARCTALLY_ATTACH_NAME);

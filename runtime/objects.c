@@ -159,6 +159,8 @@ static struct arena_mapping *add_mapping(struct object *object)
     struct arena_mapping *mapping = arena_at(ref);
     mapping->flags = object->flags;
     mapping->bias = object->image.bias;
+    mapping->start = object->is_permanent ? object->start : 0;
+    mapping->end = object->is_permanent ? object->end : 0;
     mapping->id = *object_id(object);
     memcpy(mapping + 1, object->path, path_size);
     STORE(mapping->number, number);

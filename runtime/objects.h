@@ -15,7 +15,8 @@ struct object {
     struct module_id id; /* its size is 0 until it is needed, if there is no build ID */
     uint32_t flags;      /* enum module_flag */
     uint32_t mapping;
-    bool is_permanent; /* loaded with the program */
+    const struct attachment *attachment; /* if it is instrumented */
+    bool is_permanent;                   /* loaded with the program */
     /* Known to be loaded now: permanent, or instrumented and between attach and detach. Any other
        object may be gone, and its headers with it, unless object_at has just returned it. */
     bool is_present;

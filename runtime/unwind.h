@@ -6,7 +6,7 @@
 
 #include "cfi.h"
 
-enum { CACHED_RULES = 128 };
+enum { CACHED_RULES = 512 };
 
 /* Starts zeroed, and is kept between walks for its cache. */
 struct unwinder {

@@ -67,7 +67,7 @@ static const struct argp parser = {
 static void write_classic_files(const struct profile *profile, int main_directory)
 {
     const struct tally *tally = &profile->tally;
-    uint32_t main = tally_main_executable(tally);
+    uint32_t main = classic_main_module(tally);
 
     for (int format = 0; main && format < CLASSIC_FORMATS; format++) {
         const char *name = classic_file_name(format);

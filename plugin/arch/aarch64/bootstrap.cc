@@ -20,10 +20,12 @@ const char code[] = R"(
 	.type __arctally_enter, %function
 __arctally_enter:
 	.cfi_startproc
-	adrp x16, {counter_slot}
-	ldr x16, [x16, :lo12:{counter_slot}]
+	mov x16, 0
 	adrp x17, {enter}
 	ldr x17, [x17, :lo12:{enter}]
+	cbz x17, .Larctally_return
+	adrp x16, {counter_slot}
+	ldr x16, [x16, :lo12:{counter_slot}]
 	br x17
 	.cfi_endproc
 	.size __arctally_enter, .-__arctally_enter
@@ -80,7 +82,7 @@ __arctally_early:
 	subs x16, x16, x17
 	b.eq 3f
 	cbnz x17, 2f
-	arctally_address x16, .Larctally_spare_tcb+512	// the linker left every base word zero
+	arctally_address x16, __start_arctally_counters+{base_bias}	// the base words are all zero
 2:	orr x16, x16, 1 << 63
 	mrs x17, tpidr_el0
 	str x16, [x17, {zero_word}]

@@ -123,10 +123,7 @@ std::string early_hook(const std::string &label)
 std::string entry_hook(const Counter &counter, const std::string &label)
 {
     return expand(load_delta) +
-           expand(R"(	adrp x17, {armed}
-	ldr x17, [x17, :lo12:{armed}]
-	cmp x16, x17
-	b.hs {label}_count
+           expand(R"(	cbnz x16, {label}_count
 	mov x15, x30
 	bl __arctally_enter
 	mov x30, x15
@@ -136,18 +133,45 @@ std::string entry_hook(const Counter &counter, const std::string &label)
            bump(counter, label);
 }
 
-std::string direct_hook(rtx_insn *call, const Counter &counter, const std::string &label)
+// An offset has to fit an add instruction's twelve bits.
+unsigned group_capacity()
 {
-    std::string text = expand(load_delta) + bump(counter, label);
-    if (REG_P(*call_target(call)))
-        text = "\tstp x15, x16, [sp, -32]!\n\tstr x17, [sp, 16]\n" + text +
-               "\tldr x17, [sp, 16]\n\tldp x15, x16, [sp], 32\n";
-    return text + label + ":\n";
+    return 4096 / sizeof(uint64_t);
 }
 
-std::string indirect_hook(rtx_insn *, uint32_t salt, const std::string &label)
+unsigned block_register()
 {
-    return expand(R"(	mov x14, x16
+    return INVALID_REGNUM;
+}
+
+bool hook_leaves_block(rtx_insn *)
+{
+    return false;
+}
+
+std::string direct_hook(const CallSite &site)
+{
+    std::string text = expand(load_delta) + bump(site.counter, site.label);
+    if (REG_P(*call_target(site.call)))
+        text = "\tstp x15, x16, [sp, -32]!\n\tstr x17, [sp, 16]\n" + text +
+               "\tldr x17, [sp, 16]\n\tldp x15, x16, [sp], 32\n";
+    return text + site.label + ":\n";
+}
+
+bool caches_targets()
+{
+    return false;
+}
+
+rtx detour_condition()
+{
+    gcc_unreachable();
+}
+
+Hook indirect_hook(const CallSite &site, uint32_t salt)
+{
+    const std::string &label = site.label;
+    std::string text = expand(R"(	mov x14, x16
 	movz x13, {salt_low}
 	movk x13, {salt_high}, lsl 16
 	adrp x16, {table_slot}
@@ -176,10 +200,11 @@ std::string indirect_hook(rtx_insn *, uint32_t salt, const std::string &label)
 {label}_done:
 	mov x16, x14
 )",
-                  {{"label", label},
-                   {"salt_low", std::to_string(salt & 0xffff)},
-                   {"salt_high", std::to_string(salt >> 16)},
-                   {"increment", increment(label)}});
+                              {{"label", label},
+                               {"salt_low", std::to_string(salt & 0xffff)},
+                               {"salt_high", std::to_string(salt >> 16)},
+                               {"increment", increment(label)}});
+    return {text, "", ""};
 }
 
 unsigned target_register(rtx_insn *call)

@@ -7,10 +7,12 @@ namespace
 // of their counters, which the runtime discards. That keeps the loader's calls into the program's
 // malloc out of the profile.
 const char code[] = R"(
-# Out: r11, the thread's delta. Preserves every other register.
+# For a thread whose delta is zero. Out: r11, the delta. Preserves every other register.
 	.type __arctally_enter, @function
 __arctally_enter:
 	.cfi_startproc
+	cmpq $0, {enter}(%rip)
+	je .Larctally_return
 	movq {counter_slot}(%rip), %r11
 	jmp *{enter}(%rip)
 	.cfi_endproc
@@ -79,7 +81,7 @@ __arctally_early:
 	jz 3f
 	cmpq $0, .Larctally_anchor(%rip)
 	jne 2f
-	leaq .Larctally_spare_tcb+512(%rip), %rax	# the linker left every base word zero
+	leaq __start_arctally_counters+{base_bias}+4(%rip), %rax	# the base words are all zero
 2:	movq %rax, %fs:{zero_word}
 	testq %rax, %rax
 3:	.irp reg, rdi, rsi, rcx, rax

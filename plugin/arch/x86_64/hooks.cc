@@ -5,27 +5,39 @@
 namespace
 {
 
-struct Register {
-    unsigned number;
-    const char *name;
+// In the order of preference for holding a target or a hash.
+const std::pair<unsigned, const char *> general_registers[] = {
+    {R10_REG, "%r10"}, {AX_REG, "%rax"},  {R9_REG, "%r9"},   {R8_REG, "%r8"},   {CX_REG, "%rcx"},
+    {DX_REG, "%rdx"},  {SI_REG, "%rsi"},  {DI_REG, "%rdi"},  {BX_REG, "%rbx"},  {BP_REG, "%rbp"},
+    {R12_REG, "%r12"}, {R13_REG, "%r13"}, {R14_REG, "%r14"}, {R15_REG, "%r15"},
 };
+
+const char *register_name(unsigned number)
+{
+    for (const auto &candidate : general_registers)
+        if (candidate.first == number)
+            return candidate.second;
+    return nullptr;
+}
+
+// Whether `call` destroys the register and takes no argument in it.
+bool is_dead_at(rtx_insn *call, unsigned number)
+{
+    return !fixed_regs[number] && insn_callee_abi(call).clobbers_full_reg_p(number) &&
+           !find_reg_fusage(call, USE, gen_rtx_REG(DImode, number));
+}
 
 bool is_free_at(rtx_insn *call, unsigned number)
 {
-    rtx reg = gen_rtx_REG(DImode, number);
-    return !fixed_regs[number] && insn_callee_abi(call).clobbers_full_reg_p(number) &&
-           !find_reg_fusage(call, USE, reg) && !reg_overlap_mentioned_p(reg, *call_target(call));
+    return is_dead_at(call, number) && !refers_to_regno_p(number, *call_target(call));
 }
 
-const char *second_scratch(rtx_insn *call)
+unsigned first_register(rtx_insn *call, bool (*is_fit)(rtx_insn *, unsigned))
 {
-    static const Register candidates[] = {
-        {AX_REG, "%rax"}, {R9_REG, "%r9"}, {R8_REG, "%r8"}, {CX_REG, "%rcx"}, {DX_REG, "%rdx"},
-    };
-    for (const Register &candidate : candidates)
-        if (is_free_at(call, candidate.number))
-            return candidate.name;
-    return nullptr;
+    for (const auto &candidate : general_registers)
+        if (is_fit(call, candidate.first))
+            return candidate.first;
+    return INVALID_REGNUM;
 }
 
 std::string saving(const char *reg, const std::string &text)
@@ -37,14 +49,51 @@ const char load_delta[] = R"(	movq {counter_slot}(%rip), %r11
 	movq %fs:(%r11), %r11
 )";
 
-std::string bump(const Counter &counter)
+std::string add_base(const Counter &counter)
 {
-    return expand(
-        R"(	addq {base}(%rip), %r11
-	incq {offset}(%r11)
-)",
-        {{"base", counter.base_label()}, {"offset", std::to_string(counter.displacement())}});
+    return "\taddq " + counter.base_label() + "(%rip), %r11\n";
 }
+
+std::string load_block(const arch::CallSite &site)
+{
+    return site.is_block_loaded ? "" : expand(load_delta) + add_base(site.counter);
+}
+
+std::string increment(int displacement)
+{
+    return "\tincq " + std::to_string(displacement) + "(%r11)\n";
+}
+
+std::string slow_path(rtx_insn *call, const Values &values)
+{
+    std::string text = expand(R"(	movq {target}, %r11
+	movl ${salt}, %r10d
+	call __arctally_indirect
+{label}:
+)",
+                              values);
+    if (REGNO(*call_target(call)) == R10_REG)
+        return text + "\tmovq %r11, %r10\n";
+    return is_dead_at(call, R10_REG) ? text : saving("%r10", text);
+}
+
+const char probe[] = R"(	movq {table_slot}(%rip), %r11
+	movq %fs:(%r11), %r11
+	testq %r11, %r11
+	jz {label}_miss
+	imulq ${salt}, {target}, {spare}
+	shrq ${hash_shift}, {spare}
+	andq {table_mask}(%r11), {spare}
+	addq {spare}, %r11
+	leaq {label}(%rip), {spare}
+	cmpq {target}, {bucket_target}(%r11)
+	jne {label}_miss
+	cmpq {spare}, {bucket_site}(%r11)
+	jne {label}_miss
+	incq {bucket_count}(%r11)
+	jmp {label}_done
+{label}_miss:
+)";
 
 } // namespace
 
@@ -114,8 +163,8 @@ std::string early_hook(const std::string &label)
 std::string entry_hook(const Counter &counter, const std::string &label)
 {
     return expand(load_delta) +
-           expand(R"(	cmpq {armed}(%rip), %r11
-	jb {label}_new_thread
+           expand(R"(	testq %r11, %r11
+	jz {label}_new_thread
 	.subsection 1
 {label}_new_thread:
 	call __arctally_enter
@@ -124,56 +173,62 @@ std::string entry_hook(const Counter &counter, const std::string &label)
 {label}_count:
 )",
                   {{"label", label}}) +
-           bump(counter);
+           add_base(counter) + increment(counter.displacement());
 }
 
-std::string direct_hook(rtx_insn *call, const Counter &counter, const std::string &label)
+unsigned group_capacity()
 {
-    std::string text = expand(load_delta) + bump(counter);
-    return (is_free_at(call, R11_REG) ? text : saving("%r11", text)) + label + ":\n";
+    return INT32_MAX / sizeof(uint64_t);
 }
 
-std::string indirect_hook(rtx_insn *call, uint32_t salt, const std::string &label)
+unsigned block_register()
 {
-    Values values = {{"label", label}, {"salt", std::to_string(salt)}};
-    std::string slow_path = expand(R"(	movl ${salt}, %r10d
-	call __arctally_indirect
-{label}:
-)",
-                                   values);
-    if (!is_free_at(call, R10_REG))
-        return saving("%r10", slow_path);
-    const char *bucket = second_scratch(call);
-    if (!bucket)
-        return slow_path;
+    return R11_REG;
+}
 
-    values["bucket"] = bucket;
-    return expand(R"(	movq {table_slot}(%rip), {bucket}
-	movq %fs:({bucket}), {bucket}
-	testq {bucket}, {bucket}
-	jz {label}_miss
-	imulq ${salt}, %r11, %r10
-	shrq ${hash_shift}, %r10
-	andq {table_mask}({bucket}), %r10
-	addq %r10, {bucket}
-	leaq {label}(%rip), %r10
-	cmpq %r11, {bucket_target}({bucket})
-	jne {label}_miss
-	cmpq %r10, {bucket_site}({bucket})
-	jne {label}_miss
-	incq {bucket_count}({bucket})
-	jmp {label}
-{label}_miss:
-)",
-                  values) +
-           slow_path;
+bool hook_leaves_block(rtx_insn *call)
+{
+    return is_free_at(call, R11_REG);
+}
+
+std::string direct_hook(const CallSite &site)
+{
+    std::string text = load_block(site) + increment(site.counter.displacement());
+    return (hook_leaves_block(site.call) ? text : saving("%r11", text)) + site.label + ":\n";
+}
+
+bool caches_targets()
+{
+    return true;
+}
+
+Hook indirect_hook(const CallSite &site, uint32_t salt)
+{
+    const char *spare = register_name(first_register(site.call, is_free_at));
+    int cache = site.counter.displacement();
+    Values values = {{"label", site.label},
+                     {"salt", std::to_string(salt)},
+                     {"target", register_name(REGNO(*call_target(site.call)))},
+                     {"spare", spare ? spare : ""},
+                     {"cache", std::to_string(cache)}};
+
+    return {load_block(site) + expand("\tcmpq {target}, {cache}(%r11)\n", values),
+            increment(cache + static_cast<int>(sizeof(uint64_t))) + site.label + "_done:\n",
+            (spare ? expand(probe, values) : "") + slow_path(site.call, values)};
+}
+
+rtx detour_condition()
+{
+    return gen_rtx_NE(VOIDmode, gen_rtx_REG(CCZmode, FLAGS_REG), const0_rtx);
 }
 
 unsigned target_register(rtx_insn *call)
 {
-    bool is_free = insn_callee_abi(call).clobbers_full_reg_p(R11_REG) &&
-                   !find_regno_fusage(call, USE, R11_REG);
-    return is_free ? R11_REG : INVALID_REGNUM;
+    rtx target = *call_target(call);
+    if (!is_dead_at(call, R11_REG))
+        return INVALID_REGNUM;
+    return REG_P(target) && register_name(REGNO(target)) ? REGNO(target)
+                                                         : first_register(call, is_dead_at);
 }
 
 rtx register_call_pattern(rtx_insn *call)
