@@ -1,0 +1,4 @@
+#!/bin/sh
+set -e
+$CC -O1 $FLAGS -c main.c
+$CC -O1 $FLAGS -o prog main.o

@@ -1,0 +1,3 @@
+#!/bin/sh
+$EMULATOR ./prog
+[ $? -eq 143 ]

@@ -1,0 +1,205 @@
+"""Builds programs with the arctally on PATH, runs them, and reads their profiles back."""
+import collections
+import functools
+import json
+import os
+import pathlib
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+import unittest
+
+HERE = pathlib.Path(__file__).resolve().parent
+SOURCES = HERE / "sources"
+CC = shlex.split(os.environ.get("CC", "gcc"))
+CXX = shlex.split(os.environ.get("CXX", "g++"))
+FC = shlex.split(os.environ.get("FC", "gfortran"))
+EMULATOR = shlex.split(os.environ.get("EMULATOR", ""))
+TARGET = subprocess.check_output([*CC, "-dumpmachine"], text=True).strip()
+SPECS = subprocess.check_output(["arctally", "flags", "--target", TARGET], text=True).strip()
+PLUGIN = subprocess.check_output(["arctally", "flags", "--plugin"], text=True).strip()
+IS_X86 = TARGET.startswith("x86_64")
+
+native_only = unittest.skipIf(EMULATOR, "the emulator cannot do this")
+x86_only = unittest.skipUnless(IS_X86, "x86-64 only")
+root_only = unittest.skipUnless(os.geteuid() == 0, "needs root")
+
+
+def needs(*programs):
+    missing = [program for program in programs if not shutil.which(program)]
+    return unittest.skipIf(missing, f"needs {' and '.join(missing)}")
+
+
+def binutil(name):
+    return shutil.which(f"{TARGET}-{name}") or name
+
+
+@functools.lru_cache(maxsize=None)
+def plain_build_works(*flags):
+    with tempfile.TemporaryDirectory() as folder:
+        pathlib.Path(folder, "probe.c").write_text("int main(void) { return 0; }")
+        built = subprocess.run([*CC, *flags, "probe.c", "-o", "probe"], cwd=folder, capture_output=True)
+        return built.returncode == 0 and subprocess.run([*EMULATOR, "./probe"], cwd=folder,
+                                                        capture_output=True).returncode == 0
+
+
+def short_name(name):
+    """Without a parameter list or a return type."""
+    return name.replace("(anonymous namespace)::", "").split("(")[0].split(" ")[-1]
+
+
+class Counts:
+    """Calls by function and by (caller, callee). Equal names add up."""
+
+    def __init__(self):
+        self.calls = collections.Counter()
+        self.arcs = collections.Counter()
+
+
+class Report(Counts):
+    def __init__(self, data):
+        super().__init__()
+        self.data = data
+        self.warnings = data["warnings"]
+        self.seconds = data["cpu_seconds"]
+        self.share = collections.Counter()
+        self.total = collections.Counter()
+        self.arc_share = collections.Counter()
+        percent = 100 / self.seconds if self.seconds else 0
+        names = {function["id"]: short_name(function["name"]) for function in data["functions"]}
+        for function in data["functions"]:
+            name = names[function["id"]]
+            self.calls[name] += function["calls"] or 0
+            self.share[name] += function["self_seconds"] * percent
+            self.total[name] += function["total_seconds"] * percent
+        for arc in data["arcs"]:
+            self.arcs[names[arc["caller"]], names[arc["callee"]]] += arc["calls"] or 0
+            self.arc_share[names[arc["caller"]], names[arc["callee"]]] += arc["seconds"] * percent
+
+    def rows(self, name):
+        return [function for function in self.data["functions"] if short_name(function["name"]) == name]
+
+
+class GprofOutput(Counts):
+    """Reads a call graph in gprof's layout."""
+
+    LINE = re.compile(r"(\[\d+\] +[\d.]+)? +(?:([\d.]+) +[\d.]+ +)?(?:(\d+)(?:[/+]\d+)? +)?(\S.*?) +(?:<cycle \d+> )?\[\d+\]$")
+
+    def __init__(self, text):
+        super().__init__()
+        self.seconds = collections.Counter()
+        for entry in text.split("index % time")[1].split("\f")[0].split("-" * 47):
+            callers = []
+            for match in filter(None, map(self.LINE.match, entry.splitlines())):
+                is_primary, seconds, count, name = match.groups()
+                name = short_name(name).split(".constprop")[0].split(".lto_priv")[0]
+                if is_primary:
+                    self.seconds[name] += float(seconds)
+                    for caller, calls in callers:
+                        self.calls[name] += calls
+                        self.arcs[caller, name] += calls
+                    break
+                callers.append((name, int(count or 0)))
+
+
+class ProgramTest(unittest.TestCase):
+    maxDiff = None
+
+    def setUp(self):
+        self.folder = pathlib.Path(tempfile.mkdtemp(prefix="arctally-test-")).resolve()
+        self.addCleanup(shutil.rmtree, self.folder, ignore_errors=True)
+        self.environment = {name: value for name, value in os.environ.items()
+                            if not name.startswith(("ARCTALLY_", "MAKE")) and
+                            name not in ("GMON_OUT_PREFIX", "PROFDIR", "COLUMNS")}
+        self.environment["CPATH"] = str(HERE)
+
+    def start(self, *command, env=None, **options):
+        options = {"cwd": self.folder, "stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE,
+                   "stderr": subprocess.PIPE, "text": True, "errors": "replace", **options}
+        child = subprocess.Popen([str(word) for word in command], env={**self.environment, **(env or {})},
+                                 start_new_session=True, **options)
+        self.addCleanup(self.end_child, child)
+        return child
+
+    @staticmethod
+    def end_child(child):
+        if child.poll() is None:
+            os.killpg(child.pid, signal.SIGKILL)
+        child.__exit__(None, None, None)
+
+    def command(self, *command, status=0, input=None, timeout=600, **options):
+        child = self.start(*command, **({"stdin": subprocess.PIPE} if input else {}), **options)
+        output, errors = child.communicate(input, timeout=timeout)
+        if status is not None:
+            self.assertEqual(child.returncode, status, f"{shlex.join(map(str, command))}\n{errors}")
+        return subprocess.CompletedProcess(command, child.returncode, output, errors)
+
+    def write(self, name, text):
+        (self.folder / name).write_text(text)
+        return self.folder / name
+
+    def require_flags(self, *flags):
+        if not plain_build_works(*flags):
+            self.skipTest(f"this toolchain cannot do {' '.join(flags)}")
+
+    def build(self, *arguments, output="prog", flags=SPECS):
+        """An argument that names a file in sources/ stands for it. `flags=None` makes a plain build."""
+        words = [str(SOURCES / word if (SOURCES / word).is_file() else word) for word in arguments]
+        suffixes = {pathlib.Path(word).suffix for word in words}
+        compiler = CXX if ".cc" in suffixes else FC if ".f90" in suffixes else CC
+        if not shutil.which(compiler[0]):
+            self.skipTest(f"needs {compiler[0]}")
+        return self.command(*compiler, "-O2", "-D_GNU_SOURCE", *([flags] if flags else []), *words, "-o", output)
+
+    def library(self, *arguments, output, flags=SPECS):
+        self.build("-shared", "-fPIC", *arguments, output=output, flags=flags)
+
+    def run_program(self, *arguments, program="./prog", **options):
+        return self.command(*EMULATOR, program, *arguments, **options)
+
+    def arctally(self, *arguments, **options):
+        return self.command("arctally", *arguments, **options)
+
+    def report(self, *arguments, warnings=False):
+        report = Report(json.loads(self.arctally("report", "--json", *arguments).stdout))
+        if not warnings:
+            # An emulator's vDSO and libraries are not this machine's.
+            self.assertEqual([text for text in report.warnings if not (EMULATOR and "no names" in text)], [])
+        return report
+
+    def gprof(self, program="prog", *files):
+        output = self.command(binutil("gprof"), "-b", "-q", program, *(files or ["gmon.out"]))
+        self.assertEqual(output.stderr, "")
+        return GprofOutput(output.stdout)
+
+    def names_in(self, folder="."):
+        return sorted(path.name for path in (self.folder / folder).iterdir())
+
+    def assert_counts(self, counts, expected):
+        """A key is a function's name, or a (caller, callee) pair."""
+        found = {key: (counts.arcs if isinstance(key, tuple) else counts.calls)[key] for key in expected}
+        self.assertEqual(found, expected)
+
+    def assert_between(self, value, low, high):
+        self.assertTrue(low <= value <= high, f"{value} is not between {low} and {high}")
+
+    def assert_expectations(self, report, lines):
+        """Each line is `calls F N`, `arc CALLER CALLEE N`, `share F LOW HIGH` or `total F LOW HIGH`."""
+        self.assert_counts(report, expected_counts(lines))
+        for kind, name, low, high in (line.split() for line in lines if line.startswith(("share ", "total "))):
+            self.assert_between(round(getattr(report, kind)[name], 1), float(low), float(high))
+
+
+def expected_counts(lines):
+    rows = [line.split() for line in lines if line.startswith(("calls ", "arc "))]
+    assert rows, "nothing is expected"
+    return {words[1] if words[0] == "calls" else (words[1], words[2]): int(words[-1]) for words in rows}
+
+
+def add_tests(cls, method, variants):
+    """Adds a test to `cls` for each name and tuple of arguments in `variants`."""
+    for name, arguments in variants.items():
+        setattr(cls, "test_" + re.sub(r"\W+", "_", name), lambda self, arguments=arguments: method(self, *arguments))

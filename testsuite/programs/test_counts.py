@@ -1,0 +1,52 @@
+"""Each program in counts/ starts with a comment that gives its flags and, from its construction, its
+counts. They must come back through our report, our graph and stock gprof, however it is compiled."""
+from harness import HERE, IS_X86, PLUGIN, SPECS, GprofOutput, ProgramTest, add_tests, expected_counts
+
+
+def heading(source):
+    return [line.lstrip("/*! ") for line in source.read_text().splitlines() if line.startswith(("/*", " *", "!"))]
+
+
+class Counts(ProgramTest):
+    def check(self, source, flags, *options):
+        lines = heading(source)
+        own_flags = [word for line in lines if line.startswith("flags ") for word in line.split()[1:]]
+        self.require_flags(*options)
+        self.build(source, *own_flags, *options, flags=flags)
+        self.assertEqual(self.run_program().stderr, "")
+
+        report = self.report()
+        self.assert_expectations(report, lines)
+        expected = expected_counts(lines)
+        self.assert_counts(GprofOutput(self.arctally("graph").stdout), expected)
+
+        # gmon.out holds the executable alone, and gprof can't show a name with a dot.
+        def is_visible(name):
+            return "." not in name and all(row["module"] in ("prog", "") for row in report.rows(name))
+
+        self.assert_counts(self.gprof(), {key: count for key, count in expected.items()
+                                          if all(map(is_visible, key if isinstance(key, tuple) else [key]))})
+
+
+PROGRAMS = sorted((HERE / "counts").iterdir())
+LEVELS = {"O0": (PLUGIN, "-O0"), "O2": (PLUGIN, "-O2", "-g", "-fchecking", "-fcompare-debug"),
+          "O3": (SPECS, "-O3", "-fno-pie", "-no-pie"), "Os": (SPECS, "-Os", "-fPIC"), "LTO": (SPECS, "-flto")}
+add_tests(Counts, Counts.check, {f"{source.stem} {level}": (source, *options)
+                                 for source in PROGRAMS for level, options in LEVELS.items()})
+
+OPTIONS = [
+    "-static", "-static-pie", "-fno-plt", "-fno-plt -fPIC -Wl,--no-relax", "-flto -flto-partition=max",
+    "-flto -ffat-lto-objects", "-fuse-ld=gold -ffunction-sections -Wl,--gc-sections",
+    "-fuse-ld=lld -ffunction-sections -fdata-sections -Wl,--gc-sections", "-ffunction-sections -Wl,--gc-sections",
+    "-Wl,--build-id=none", "-Wl,-z,noseparate-code", "-fstack-protector-all -fstack-clash-protection",
+    "-fpatchable-function-entry=5", "-fzero-call-used-regs=all", "-fno-omit-frame-pointer -fno-ipa-ra",
+    "-fno-toplevel-reorder -Og", "-fno-dwarf2-cfi-asm", "-fnon-call-exceptions", "-fsanitize=undefined",
+    "-fsanitize=address", "--coverage", "-fprofile-generate",
+] + ([
+    "-fcf-protection=full", "-masm=intel", "-mcmodel=large", "-mindirect-branch=thunk -fcf-protection=none",
+    "-mno-red-zone -mstackrealign",
+] if IS_X86 else [
+    "-mbranch-protection=standard", "-march=armv8.2-a", "-mcmodel=tiny", "-march=armv8.2-a+sve",
+])
+add_tests(Counts, Counts.check, {f"{name} {options}": (HERE / "counts" / name, SPECS, *options.split())
+                                 for name in ("indirect.c", "classes.cc") for options in OPTIONS})

@@ -1,0 +1,64 @@
+"""Runs the unit tests and the tests under programs/, and ends with the line `N passed, N failed`."""
+import argparse
+import collections
+import concurrent.futures
+import os
+import pathlib
+import subprocess
+import sys
+import unittest
+
+PROGRAMS = pathlib.Path(__file__).resolve().parent / "programs"
+sys.path.insert(0, str(PROGRAMS))
+
+
+def test_names(suite):
+    for item in suite:
+        yield from test_names(item) if isinstance(item, unittest.TestSuite) else [item.id()]
+
+
+def run_program_test(name):
+    result = unittest.TestResult()
+    unittest.defaultTestLoader.loadTestsFromName(name).run(result)
+    problems = result.errors + result.failures
+    if problems:
+        return name, "failed", problems[0][1]
+    return (name, "skipped", result.skipped[0][1]) if result.skipped else (name, "passed", "")
+
+
+def run_unit_test(program, name):
+    done = subprocess.run([program, name], text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    return f"unit.{name}", "failed" if done.returncode else "passed", done.stdout
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--unit", help="the CUnit program")
+    parser.add_argument("words", nargs="*", help="run only the tests with one of these in their name")
+    options = parser.parse_args()
+
+    def is_wanted(name):
+        return not options.words or any(word in name for word in options.words)
+
+    loader = unittest.TestLoader()
+    names = list(test_names(loader.discover(PROGRAMS)))
+    if loader.errors:
+        sys.exit("\n".join(loader.errors))
+    units = subprocess.check_output([options.unit, "--list"], text=True).split() if options.unit else []
+    outcomes = collections.Counter()
+    with concurrent.futures.ProcessPoolExecutor(os.cpu_count()) as pool:
+        jobs = [pool.submit(run_unit_test, options.unit, name) for name in units if is_wanted(f"unit.{name}")]
+        jobs += [pool.submit(run_program_test, name) for name in names if is_wanted(name)]
+        for job in concurrent.futures.as_completed(jobs):
+            name, outcome, details = job.result()
+            outcomes[outcome] += 1
+            if outcome != "passed":
+                print(f"{outcome.upper()} {name}: {details}", flush=True)
+
+    skipped = f", {outcomes['skipped']} skipped" if outcomes["skipped"] else ""
+    print(f"{outcomes['passed']} passed, {outcomes['failed']} failed{skipped}")
+    sys.exit(1 if outcomes["failed"] or not outcomes["passed"] else 0)
+
+
+if __name__ == "__main__":
+    main()
