@@ -7,6 +7,9 @@
 #define ARCTALLY_ATTACH_NAME "__arctally_attach_v1"
 #define ARCTALLY_RUNTIME_NAME "libarctally.so.1"
 #define ARCTALLY_RECORDS_SECTION ".arctally.records"
+/* The runtime finds these in the section headers: GNU ld would export their __start_ symbols. */
+#define ARCTALLY_COUNTERS_SECTION "arctally_counters"
+#define ARCTALLY_BASES_SECTION "arctally_bases"
 
 enum {
     /* A base word points this far into its group of counters, so that one signed byte reaches
@@ -34,10 +37,8 @@ struct arctally_module {
     void *runtime_data;
     uint64_t early_arcs_lost;
     /* Each is relative to its own address, and so needs no relocation. */
-    int32_t bases_start, bases_stop;
-    int32_t counters_start, counters_stop;
     int32_t early_arcs;
-    int32_t anchor; /* a base word, which keeps both sections from being collected */
+    int32_t anchor; /* one of the base words */
 };
 
 /* One indirect arc of one thread. Inline code compares `target` and `site`, and bumps `count`. */

@@ -248,8 +248,9 @@ enum table_type {
 struct module_info {
     struct module_id id;
     uint64_t text_start, text_end;
-    uint64_t outside; /* the address of the <outside> symbol */
-    uint64_t counter_count;
+    uint64_t outside;                 /* the address of the <outside> symbol */
+    uint64_t counters, counter_count; /* the module's own, which `counter` fields index */
+    uint64_t bases, base_count;
 };
 
 /* These go on from enum arctally_function_flag. */

@@ -19,8 +19,6 @@ const char layout[] = R"(
 	.weak __arctally_\name
 	.hidden __arctally_\name
 	.endr
-	.hidden __start_arctally_bases, __stop_arctally_bases
-	.hidden __start_arctally_counters, __stop_arctally_counters
 {text_section}	.balign 4
 	.type "<outside>", %function
 "<outside>":
@@ -39,6 +37,8 @@ __arctally_module:
 {bss_section}	.balign 64
 .Larctally_early_arcs:
 	.zero {early_bytes}
+.Larctally_scratch_counters:
+	.zero 64
 .Larctally_spare_tcb:
 	.zero 1024
 	.popsection
@@ -78,10 +78,6 @@ std::string descriptor()
     RecordWriter record(sizeof(arctally_module));
     record.set(FIELD(arctally_module, counter_slot), std::to_string(arch::zero_word_offset()));
     record.set(FIELD(arctally_module, table_slot), std::to_string(arch::null_table_offset()));
-    record.set(FIELD(arctally_module, bases_start), "__start_arctally_bases-.");
-    record.set(FIELD(arctally_module, bases_stop), "__stop_arctally_bases-.");
-    record.set(FIELD(arctally_module, counters_start), "__start_arctally_counters-.");
-    record.set(FIELD(arctally_module, counters_stop), "__stop_arctally_counters-.");
     record.set(FIELD(arctally_module, early_arcs), ".Larctally_early_arcs-.");
     record.set(FIELD(arctally_module, anchor), ".Larctally_anchor-.");
     return record.text();
@@ -109,8 +105,8 @@ std::string bootstrap(const std::string &runtime_path)
                 {"data_section", push_section(".data.arctally", "aw", "progbits", group)},
                 {"bss_section", push_section(".bss.arctally", "aw", "nobits", group)},
                 {"string_section", push_section(".rodata.arctally", "a", "progbits", group)},
-                {"counter_section", push_section("arctally_counters", "aw", "nobits", group)},
-                {"base_section", push_section("arctally_bases", "aw", "progbits", group)},
+                {"counter_section", push_section(ARCTALLY_COUNTERS_SECTION, "aw", "nobits", group)},
+                {"base_section", push_section(ARCTALLY_BASES_SECTION, "aw", "progbits", group)},
                 {"init_section", push_section(".init_array.00000", "aw", "init_array", group)},
                 {"fini_section", push_section(".fini_array.00000", "aw", "fini_array", group)},
                 {"code", arch::in_native_syntax(arch::bootstrap_code())},

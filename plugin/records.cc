@@ -107,13 +107,14 @@ std::string counter_definitions(const Unit &unit)
 	.quad {counters}+{base_bias}
 	.popsection
 )",
-            {{"counter_section", push_section("arctally_counters", "aw", "nobits", group.comdat)},
-             {"base_section", push_section("arctally_bases", "aw", "progbits", group.comdat)},
+            {{"counter_section",
+              push_section(ARCTALLY_COUNTERS_SECTION, "aw", "nobits", group.comdat)},
+             {"base_section", push_section(ARCTALLY_BASES_SECTION, "aw", "progbits", group.comdat)},
              {"counters", first.group_label()},
              {"base", first.base_label()},
              {"size", std::to_string((group.size + spare) * sizeof(uint64_t))}});
     }
-    return text + push_section("arctally_counters", "aw", "nobits", "") +
+    return text + push_section(ARCTALLY_COUNTERS_SECTION, "aw", "nobits", "") +
            "\t.balign 8\n" UNIT_LABEL ":\n\t.zero 8\n\t.popsection\n";
 }
 

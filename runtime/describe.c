@@ -16,15 +16,14 @@ struct ifunc {
 struct describer {
     struct elf_file file;
     struct builder builder;
-    struct counter_range counters;
     struct table ifuncs;
     bool has_records;
 };
 
 static uint32_t counter_index(const struct describer *describer, uint64_t address)
 {
-    uint64_t index = (address - describer->counters.address) / sizeof(uint64_t);
-    return address && index < describer->counters.count ? (uint32_t)index : NO_INDEX;
+    uint64_t index = (address - describer->builder.info.counters) / sizeof(uint64_t);
+    return address && index < describer->builder.info.counter_count ? (uint32_t)index : NO_INDEX;
 }
 
 static void read_symbols(struct describer *describer, size_t section)
@@ -187,10 +186,23 @@ static void link_sites_to_imports(struct builder *builder)
     }
 }
 
+static void find_words(const struct elf_file *file, const char *name, uint64_t *address,
+                       uint64_t *count)
+{
+    for (size_t i = 0; i < file->section_count; i++)
+        if (strcmp(elf_section_name(file, i), name) == 0) {
+            *address = file->sections[i].sh_addr;
+            *count = file->sections[i].sh_size / sizeof(uint64_t);
+        }
+}
+
 static void read_sections(struct describer *describer)
 {
     const struct elf_file *file = &describer->file;
+    struct module_info *info = &describer->builder.info;
 
+    find_words(file, ARCTALLY_COUNTERS_SECTION, &info->counters, &info->counter_count);
+    find_words(file, ARCTALLY_BASES_SECTION, &info->bases, &info->base_count);
     for (size_t i = 0; i < file->section_count; i++)
         if (strcmp(elf_section_name(file, i), ARCTALLY_RECORDS_SECTION) == 0)
             read_records(describer, i);
@@ -208,12 +220,11 @@ static void read_sections(struct describer *describer)
     link_sites_to_imports(&describer->builder);
 }
 
-bool describe_module(struct object *object, struct counter_range counters, struct region *region,
-                     struct bytes *file, struct failure *failure)
+bool describe_module(struct object *object, struct region *region, struct bytes *file,
+                     struct failure *failure)
 {
     struct region scratch = {0};
     struct describer describer = {
-        .counters = counters,
         .ifuncs = KEYED_TABLE(&scratch, struct ifunc, name),
     };
     struct builder *builder = &describer.builder;
@@ -222,7 +233,6 @@ bool describe_module(struct object *object, struct counter_range counters, struc
         return false;
     builder_init(builder, &scratch, object_id(object));
     builder->imports = KEYED_TABLE(&scratch, struct module_import, name);
-    builder->info.counter_count = counters.count;
     image_span(&describer.file.image, PF_X, &builder->info.text_start, &builder->info.text_end);
     read_sections(&describer);
     *file = builder_finish(builder, region);

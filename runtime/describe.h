@@ -6,14 +6,8 @@
 #include "objects.h"
 #include "profile/description.h"
 
-/* The module's own counters. */
-struct counter_range {
-    uint64_t address; /* link-time */
-    uint64_t count;
-};
-
 /* `file` gets the module file's contents, in `region`. */
-bool describe_module(struct object *object, struct counter_range counters, struct region *region,
-                     struct bytes *file, struct failure *failure);
+bool describe_module(struct object *object, struct region *region, struct bytes *file,
+                     struct failure *failure);
 
 #endif

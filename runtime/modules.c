@@ -27,21 +27,37 @@ static void *pointed_at(const int32_t *relative)
     return (char *)relative + *relative;
 }
 
-static uint64_t counter_count(const struct arctally_module *module)
+static bool is_writable(const struct object *object, uint64_t address, uint64_t words)
 {
-    return (uint64_t)((uint64_t *)pointed_at(&module->counters_stop) -
-                      (uint64_t *)pointed_at(&module->counters_start));
+    const Elf64_Phdr *segment = image_segment(&object->image, address, PF_W);
+    return segment && address % sizeof(uint64_t) == 0 &&
+           words <= (segment->p_vaddr + segment->p_memsz - address) / sizeof(uint64_t);
 }
 
-static bool read_saved(struct known_module *module, int directory, const char *name,
-                       const struct module_id *id, uint64_t counters)
+/* The runtime is about to write where the description says, and a build ID can be set by hand. */
+static bool fits(const struct module_info *info, struct object *object,
+                 const struct arctally_module *module)
+{
+    const uint64_t *bases = (const uint64_t *)(object->image.bias + info->bases);
+    uint64_t first_base = object->image.bias + info->counters + ARCTALLY_BASE_BIAS;
+
+    if (memcmp(&info->id, object_id(object), sizeof info->id) != 0 ||
+        !is_writable(object, info->bases, info->base_count) ||
+        !is_writable(object, info->counters, info->counter_count) ||
+        (uint64_t)((const uint64_t *)pointed_at(&module->anchor) - bases) >= info->base_count)
+        return false;
+    for (size_t i = 0; i < info->base_count; i++)
+        if ((bases[i] - first_base) / sizeof *bases >= info->counter_count)
+            return false;
+    return true;
+}
+
+static bool read_saved(struct known_module *module, int directory, const char *name)
 {
     struct bytes file = {0};
     int fd = open_at(directory, name, O_RDONLY | O_NOFOLLOW);
     bool ok = fd >= 0 && tables_read(&storage, fd, FILE_MODULE, &file, &failure) &&
-              description_parse(&module->description, file, &failure) &&
-              module->description.info->counter_count == counters &&
-              memcmp(&module->description.info->id, id, sizeof *id) == 0;
+              description_parse(&module->description, file, &failure);
     close_file(fd);
     return ok;
 }
@@ -55,13 +71,13 @@ static void link_from_last_run(int directory, const char *name)
         SYSCALL(linkat, AT_FDCWD, path, directory, name, 0);
 }
 
-static bool describe_and_save(struct known_module *module, struct object *object,
-                              struct counter_range counters, int directory, const char *name)
+static bool describe_and_save(struct known_module *module, struct object *object, int directory,
+                              const char *name)
 {
     struct region scratch = {0};
     struct bytes file = {0};
 
-    if (!describe_module(object, counters, &storage, &file, &failure) ||
+    if (!describe_module(object, &storage, &file, &failure) ||
         !description_parse(&module->description, file, &failure))
         return false;
     int error = directory < 0 ? directory : write_whole_file(&scratch, directory, name, file);
@@ -72,32 +88,26 @@ static bool describe_and_save(struct known_module *module, struct object *object
     return true;
 }
 
-static const struct known_module *get_to_know(struct object *object,
-                                              const struct arctally_module *descriptor)
+static const struct known_module *get_to_know(struct object *object)
 {
     const struct module_id *id = object_id(object);
-    struct counter_range counters = {
-        (uintptr_t)pointed_at(&descriptor->counters_start) - object->image.bias,
-        counter_count(descriptor),
-    };
     for (const struct known_module *module = known; module; module = module->next)
-        if (memcmp(&module->description.info->id, id, sizeof *id) == 0) {
-            if (module->description.info->counter_count == counters.count)
-                return module;
-            fail(&failure, "another module has the same build ID");
-            return NULL;
-        }
+        if (memcmp(&module->description.info->id, id, sizeof *id) == 0)
+            return module;
 
     struct known_module *module = region_take(&storage, 1, sizeof *module);
+    if (!module) {
+        fail(&failure, "%s", error_text(ENOMEM));
+        return NULL;
+    }
     char name[MODULE_FILE_NAME_SIZE];
     module_file_name(id, name);
     int directory = open_profile_directory();
-    if (module && directory >= 0) {
+    if (directory >= 0) {
         link_from_last_run(directory, name);
-        module->is_saved = read_saved(module, directory, name, id, counters.count);
+        module->is_saved = read_saved(module, directory, name);
     }
-    bool ok = module &&
-              (module->is_saved || describe_and_save(module, object, counters, directory, name));
+    bool ok = module->is_saved || describe_and_save(module, object, directory, name);
     close_file(directory);
     if (!ok)
         return NULL;
@@ -123,14 +133,16 @@ static void detach_module(struct arctally_module *module)
 }
 
 /* Until the slot is set, code in other threads counts in the common block. */
-static void redirect_hooks(struct arctally_module *module, const struct arena_instance *instance)
+static void redirect_hooks(struct arctally_module *module, const struct attachment *attachment)
 {
+    const struct arena_instance *instance = attachment->instance;
+    const struct module_info *info = attachment->description->info;
+    uint64_t bias = attachment->object->image.bias;
     uint64_t common = (uintptr_t)arena_at(arena->segments[instance->segment].common);
-    uint64_t shift = common + instance->offset - (uintptr_t)pointed_at(&module->counters_start);
-    uint64_t *stop = pointed_at(&module->bases_stop);
+    uint64_t *bases = (uint64_t *)(bias + info->bases);
 
-    for (uint64_t *base = pointed_at(&module->bases_start); base < stop; base++)
-        STORE(*base, *base + shift);
+    for (size_t i = 0; i < info->base_count; i++)
+        STORE(bases[i], bases[i] - (bias + info->counters) + common + instance->offset);
     STORE(module->indirect, (uintptr_t)indirect_trampoline);
     STORE(module->counter_slot, thread_counter_slot(instance->segment));
     STORE(module->table_slot, thread_table_slot());
@@ -138,9 +150,11 @@ static void redirect_hooks(struct arctally_module *module, const struct arena_in
 }
 
 static void add_early_counts(const struct arctally_module *module,
-                             const struct arena_instance *instance)
+                             const struct attachment *attachment)
 {
-    const uint64_t *early = pointed_at(&module->counters_start);
+    const struct arena_instance *instance = attachment->instance;
+    const uint64_t *early = (const uint64_t *)(attachment->object->image.bias +
+                                               attachment->description->info->counters);
     char *common = arena_at(arena->segments[instance->segment].common);
     uint64_t *counters =
         (uint64_t *)(common + thread_enter(module->counter_slot) + instance->offset);
@@ -159,9 +173,12 @@ static void add_early_counts(const struct arctally_module *module,
 
 static bool attach_object(struct arctally_module *module, struct object *object)
 {
-    fail(&failure, "there is no room for it");
     object_mark_instrumented(object);
-    const struct known_module *build = get_to_know(object, module);
+    const struct known_module *build = get_to_know(object);
+    if (build && !fits(build->description.info, object, module))
+        return fail(&failure, "another build with the same build ID is in the profile");
+    if (build)
+        fail(&failure, "there is no room for it");
     struct arena_instance *instance =
         build ? instance_for(object, &build->description,
                              build->is_saved ? 0 : INSTANCE_DESCRIPTION_UNSAVED)
@@ -178,7 +195,7 @@ static bool attach_object(struct arctally_module *module, struct object *object)
     STORE(object->is_present, true);
     if (!object->is_permanent)
         lanes_doubt_arcs(object->start, object->end);
-    redirect_hooks(module, instance);
+    redirect_hooks(module, attachment);
     return true;
 }
 
@@ -187,7 +204,7 @@ void attach_module(struct arctally_module *module, int at_start_up)
     uint64_t mask = block_signals();
     bool is_attached = false;
 
-    if (process_start(counter_count(module) * sizeof(uint64_t), at_start_up)) {
+    if (process_start(module, at_start_up)) {
         struct object *object = loaded_object_at((uintptr_t)module);
         is_attached = object && attach_object(module, object);
         if (!is_attached)
@@ -199,5 +216,5 @@ void attach_module(struct arctally_module *module, int at_start_up)
     }
     restore_signals(mask);
     if (is_attached)
-        add_early_counts(module, ((struct attachment *)module->runtime_data)->instance);
+        add_early_counts(module, module->runtime_data);
 }

@@ -99,7 +99,19 @@ static void open_store(uint64_t block_size, bool at_start_up)
         say(at_start_up, arena ? "counting in memory only: " : "not profiling: ", failure.message);
 }
 
-bool process_start(uint64_t block_size, bool at_start_up)
+/* The arena is made before any description is read, so it is sized by the first module's code,
+   which has a counter for about every 64 bytes. */
+static uint64_t likely_block_size(const void *module)
+{
+    const struct object *object = loaded_object_at((uintptr_t)module);
+    uint64_t start = 0;
+    uint64_t end = 0;
+    if (object)
+        image_span(&object->image, PF_X, &start, &end);
+    return (end - start) / 8;
+}
+
+bool process_start(const void *first_module, bool at_start_up)
 {
     static bool has_tried;
     if (has_tried)
@@ -113,7 +125,7 @@ bool process_start(uint64_t block_size, bool at_start_up)
         return false;
     }
     settings_read(at_start_up);
-    open_store(block_size, at_start_up);
+    open_store(likely_block_size(first_module), at_start_up);
     if (!arena)
         return false;
     settings_export();

@@ -15,7 +15,7 @@ struct process {
 extern struct process process;
 
 /* Starts on the first call. Returns whether this process is being profiled. */
-bool process_start(uint64_t block_size, bool at_start_up);
+bool process_start(const void *first_module, bool at_start_up);
 
 /* Fails unless the path still leads to the directory that the run began in. */
 int open_profile_directory(void);

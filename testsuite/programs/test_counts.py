@@ -35,7 +35,7 @@ add_tests(Counts, Counts.check, {f"{source.stem} {level}": (source, *options)
                                  for source in PROGRAMS for level, options in LEVELS.items()})
 
 OPTIONS = [
-    "-static", "-static-pie", "-fno-plt", "-fno-plt -fPIC -Wl,--no-relax", "-flto -flto-partition=max",
+    "-static", "-static-pie", "-fno-plt", "-fno-plt -fPIC -Wl,--no-relax",
     "-flto -ffat-lto-objects", "-fuse-ld=gold -ffunction-sections -Wl,--gc-sections",
     "-fuse-ld=lld -ffunction-sections -fdata-sections -Wl,--gc-sections", "-ffunction-sections -Wl,--gc-sections",
     "-Wl,--build-id=none", "-Wl,-z,noseparate-code", "-fstack-protector-all -fstack-clash-protection",
@@ -50,3 +50,5 @@ OPTIONS = [
 ])
 add_tests(Counts, Counts.check, {f"{name} {options}": (HERE / "counts" / name, SPECS, *options.split())
                                  for name in ("indirect.c", "classes.cc") for options in OPTIONS})
+add_tests(Counts, Counts.check, {f"{name} in LTO partitions": (HERE / "counts" / name, SPECS, "-flto", "-flto-partition=max")
+                                 for name in ("direct.c", "indirect.c", "clones.c")})

@@ -82,7 +82,23 @@ __arctally_early:
 	subs x16, x16, x17
 	b.eq 3f
 	cbnz x17, 2f
-	arctally_address x16, __start_arctally_counters+{base_bias}	// the base words are all zero
+	adrp x17, .Larctally_scratch_counters	// the base words are all zero
+	ldr x16, [x17, :lo12:.Larctally_scratch_counters]
+	cbnz x16, 2f
+	stp x0, x1, [sp, -16]!	// a resolver's arguments
+	.cfi_adjust_cfa_offset 16
+	mov x8, 222		// mmap
+	mov x0, 0
+	mov x1, 4096
+	mov x2, 3		// PROT_READ | PROT_WRITE
+	mov x3, 0x22		// MAP_PRIVATE | MAP_ANONYMOUS
+	mov x4, -1
+	mov x5, 0
+	svc 0
+	add x16, x0, {base_bias}
+	str x16, [x17, :lo12:.Larctally_scratch_counters]
+	ldp x0, x1, [sp], 16
+	.cfi_adjust_cfa_offset -16
 2:	orr x16, x16, 1 << 63
 	mrs x17, tpidr_el0
 	str x16, [x17, {zero_word}]

@@ -58,7 +58,7 @@ __arctally_indirect:
 	.type __arctally_early, @function
 __arctally_early:
 	.cfi_startproc
-	.irp reg, rax, rcx, rsi, rdi
+	.irp reg, rax, rcx, rdx, rsi, rdi, r8, r9, r10
 	pushq %\reg
 	.cfi_adjust_cfa_offset 8
 	.endr
@@ -81,10 +81,22 @@ __arctally_early:
 	jz 3f
 	cmpq $0, .Larctally_anchor(%rip)
 	jne 2f
-	leaq __start_arctally_counters+{base_bias}+4(%rip), %rax	# the base words are all zero
+	movq .Larctally_scratch_counters(%rip), %rax	# the base words are all zero
+	testq %rax, %rax
+	jnz 2f
+	movl $9, %eax		# mmap
+	xorl %edi, %edi
+	movl $16 << 20, %esi
+	movl $3, %edx		# PROT_READ | PROT_WRITE
+	movl $0x4022, %r10d	# MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE
+	movq $-1, %r8
+	xorl %r9d, %r9d
+	syscall
+	addq ${base_bias}, %rax
+	movq %rax, .Larctally_scratch_counters(%rip)
 2:	movq %rax, %fs:{zero_word}
 	testq %rax, %rax
-3:	.irp reg, rdi, rsi, rcx, rax
+3:	.irp reg, r10, r9, r8, rdi, rsi, rdx, rcx, rax
 	popq %\reg
 	.cfi_adjust_cfa_offset -8
 	.endr

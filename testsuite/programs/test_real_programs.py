@@ -1,0 +1,65 @@
+"""Real programs under callgrind: each function's count has to equal callgrind's for the same run."""
+import collections
+import re
+import subprocess
+import sys
+
+from harness import HERE, PLUGIN, ProgramTest, native_only, needs
+
+sys.path.insert(0, str(HERE.parent / "bench"))
+import workloads
+
+LUA_SCRIPT = """
+local t = {} for i = 1, 3000 do t[i] = tostring(i * 7919 % 1003) end
+table.sort(t, function(a, b) return a > b end)
+for i = 1, #t do string.format("%s:%d", t[i], i):upper():gsub("1", "x") end
+for i = 1, 200 do pcall(error, {}) end
+local co = coroutine.wrap(function() for i = 1, 300 do coroutine.yield(load("return " .. i)()) end end)
+for i = 1, 300 do co() end
+collectgarbage() print(#table.concat(t), utf8.char(228), math.floor(2.5), os.time() > 0)
+"""
+
+
+def callgrind_calls(text, program):
+    """Calls to each source function of `program`, with clones folded as docs/design.md says."""
+    def source(name):
+        return re.sub(r"('\d+)?$", "", name).split(".")[0]
+
+    calls = collections.Counter()
+    fields = {}
+    for key, _, value in (line.partition("=") for line in text.splitlines()):
+        if key != "calls":
+            fields[key] = value
+            continue
+        caller, callee = fields["fn"], fields["cfn"]
+        is_step = source(caller) == source(callee) and (".cold" in callee or ".cold" in caller or
+                                                        ".part" in callee and ".part" not in caller)
+        if fields.pop("cob", fields["ob"]) == str(program) and not is_step:
+            calls[source(callee)] += int(value.split()[0])
+    return calls
+
+
+@native_only
+@needs("valgrind")
+class AgainstCallgrind(ProgramTest):
+    def check_lua(self, *flags):
+        try:
+            lua = workloads.lua(self.folder)
+        except subprocess.CalledProcessError:
+            self.skipTest("Debian's Lua sources could not be fetched")
+        program = lua.build(self.folder, [PLUGIN, *flags])
+        self.write("script.lua", LUA_SCRIPT)
+        self.command("valgrind", "-q", "--tool=callgrind", "--callgrind-out-file=callgrind.out", "--compress-strings=no",
+                     "--separate-recs=1", program, "script.lua")
+
+        ours = collections.Counter()
+        for row in self.report().data["functions"]:
+            if row["file"] and row["calls"]:
+                ours[row["name"]] += row["calls"]
+        theirs = callgrind_calls((self.folder / "callgrind.out").read_text(), program)
+        start_up = re.compile(r"^(_|0x|\(below main\)|frame_dummy|(de)?register_tm_clones)")
+        self.assertGreater(len(ours), 300)
+        self.assertEqual(dict(ours), {name: count for name, count in theirs.items() if not start_up.match(name)})
+
+    def test_lua(self):
+        self.check_lua()

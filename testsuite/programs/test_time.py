@@ -1,0 +1,61 @@
+"""Sampled stacks, where they are hard to walk."""
+from harness import EMULATOR, ProgramTest, add_tests
+
+TURNS = 10**8 if EMULATOR else 10**9
+
+
+class Stacks(ProgramTest):
+    def scene(self, *arguments, flags=(), env=None):
+        self.build("awkward_stacks.c", "-fomit-frame-pointer", *flags)
+        self.run_program(*arguments, env=env)
+        return self.report()
+
+    def check_whole(self, name, argument, *flags):
+        self.require_flags(*flags)
+        report = self.scene(name, argument, flags=flags)
+        self.assert_between(report.total[name], 85, 100.001)
+        self.assert_between(report.arc_share["main", name], 85, 100.001)
+        self.assert_between(report.seconds, 0.28, 0.45)
+        self.assertLessEqual(max(report.total.values()), 100.001)
+
+    def check_cut_off(self, name, leaf):
+        report = self.scene(name, TURNS)
+        self.assert_between(report.share[leaf], 85, 100.001)
+        self.assert_between(report.total["<cut-off>"], 85, 100.001)
+
+    def test_a_stack_too_deep_to_walk_is_shown_as_cut_off(self):
+        report = self.scene("deep", 20000)
+        self.assert_between(report.total["descend"], 85, 100.001)
+        self.assert_between(report.total["<cut-off>"], 85, 100.001)
+
+    def test_a_fiber_with_no_room_for_a_signal(self):
+        self.assert_between(self.scene("on_tiny_stack", 200).total["spin"], 85, 100.001)
+
+    def test_time_with_the_signal_blocked_is_shown_as_unsampled(self):
+        report = self.scene("blocked", 200)
+        self.assert_between(report.share["<unsampled>"], 42, 60)
+        self.assert_between(report.total["spin"], 40, 58)
+
+    def test_counts_alone(self):
+        report = self.scene("through_libc", 50, env={"ARCTALLY_SIGNAL": "none"})
+        self.assertEqual((report.seconds, report.calls["spin"]), (0, 1))
+
+    def test_another_signal_and_rate(self):
+        report = self.scene("through_libc", 500, env={"ARCTALLY_SIGNAL": "RTMIN+3", "ARCTALLY_RATE": "20"})
+        self.assert_between(report.rows("through_libc")[0]["total_samples"], 8, 12)
+
+    def test_exceptions_and_dlclose_at_the_same_time(self):
+        self.library("module.c", output="libmodule.so")
+        self.build("throwing.cc", "-pthread")
+        self.run_program(env={"ARCTALLY_RATE": "10000"})
+        report = self.report()
+        self.assert_counts(report, {"thrower": 200000})
+        self.assertGreater(report.total["catcher"], 20)
+
+
+add_tests(Stacks, Stacks.check_whole, {
+    "through libc": ("through_libc", 300), "through a static libc": ("through_libc", 300, "-static"),
+    "through a signal frame": ("through_signal", 300), "through deep recursion": ("deep", 3000)})
+add_tests(Stacks, Stacks.check_cut_off, {
+    "code with no unwind data": ("no_unwind_data", "no_unwind_data"), "generated code": ("generated", "<unknown>"),
+    "code with wrong unwind data": ("wrong_unwind_data", "wrong_unwind_data")})
