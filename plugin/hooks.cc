@@ -170,9 +170,13 @@ private:
     }
 };
 
-// Functions of one section can share a section of records.
-std::string section_key(tree decl)
+// Functions of one section can share a section of records. Where a split function starts is not
+// settled yet, so it gets its own.
+std::string section_key(tree decl, const std::string &label)
 {
+    if (crtl->has_bb_partition)
+        return label;
+    first_function_block_is_cold = false; // left over from the last function
     section *text = function_section(decl);
     return SECTION_STYLE(text) == SECTION_NAMED ? text->named.name : ".text";
 }
@@ -216,7 +220,7 @@ public:
 
         Function function = identify_function(fun->decl);
         function.label = label;
-        function.section = section_key(fun->decl);
+        function.section = section_key(fun->decl, label);
         if (plan.is_resolver)
             function.flags |= ARCTALLY_RESOLVER;
         if (plan.count_entries) {

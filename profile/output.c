@@ -7,8 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { BUFFER_SIZE = 32 << 10 };
-
 void temporary_name(char name[TEMPORARY_NAME_SIZE])
 {
     format_text(name, TEMPORARY_NAME_SIZE, TEMPORARY_PREFIX "%016lx", unique_id());
@@ -35,7 +33,7 @@ void output_begin(struct output *output, struct region *region, int directory, c
         .fd = -1,
         .name = name,
         .temporary = region_take(region, folder_length + TEMPORARY_NAME_SIZE, 1),
-        .buffer = region_take(region, BUFFER_SIZE, 1),
+        .buffer = region_take(region, OUTPUT_BUFFER_SIZE, 1),
         .limit = file_size_limit(),
     };
     if (!output->temporary || !output->buffer) {
@@ -80,11 +78,11 @@ static void flush(struct output *output)
 
 void output_write(struct output *output, const void *data, size_t size)
 {
-    if (output->buffered + size > BUFFER_SIZE)
+    if (output->buffered + size > OUTPUT_BUFFER_SIZE)
         flush(output);
     if (output->error || size == 0)
         return;
-    if (size > BUFFER_SIZE) {
+    if (size > OUTPUT_BUFFER_SIZE) {
         write_through(output, data, size);
     } else {
         memcpy(output->buffer + output->buffered, data, size);
@@ -96,7 +94,7 @@ void output_skip_to(struct output *output, uint64_t offset)
 {
     if (output->error || offset <= output->offset + output->buffered)
         return;
-    if (offset - output->offset <= BUFFER_SIZE) {
+    if (offset - output->offset <= OUTPUT_BUFFER_SIZE) {
         memset(output->buffer + output->buffered, 0, offset - output->offset - output->buffered);
         output->buffered = offset - output->offset;
     } else {

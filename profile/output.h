@@ -6,6 +6,8 @@
 
 #include <stdint.h>
 
+enum { OUTPUT_BUFFER_SIZE = 32 << 10 };
+
 struct output {
     int directory, fd;
     int error; /* the first one; later writes do nothing */

@@ -100,6 +100,8 @@ bool tables_parse(struct bytes file, enum file_kind kind, struct table_view *vie
     const struct table_entry *entries = (const void *)(header + 1);
     if (header->table_count > (file.size - sizeof *header) / sizeof *entries)
         return fail(failure, "damaged: its list of tables runs past its end");
+    for (size_t j = 0; j < count; j++)
+        views[j].records = file.data;
     for (size_t i = 0; i < header->table_count; i++)
         for (size_t j = 0; j < count; j++)
             if (entries[i].type == views[j].type && !fill_view(file, &entries[i], &views[j]))

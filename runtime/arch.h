@@ -38,6 +38,11 @@ struct call_target decode_call(const struct module_image *image, uint64_t addres
 /* The GOT slot that a PLT stub at `address` jumps through, or 0. */
 uint64_t decode_stub(const struct module_image *image, uint64_t address);
 
+/* If `code` is the trampoline that GCC makes for a pointer to a nested function, that function;
+   otherwise 0. */
+enum { TRAMPOLINE_SIZE = 32 };
+uint64_t decode_trampoline(const unsigned char code[TRAMPOLINE_SIZE]);
+
 /* The layout of rt_sigaction's argument. */
 struct kernel_action {
     void (*handler)(int, siginfo_t *, void *);

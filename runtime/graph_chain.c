@@ -88,6 +88,7 @@ static bool add_checked(struct arena_lane *lane, struct graph_table *table,
 {
     struct location site = locate(call.site);
     struct location target = locate(call.target);
+    call.target = target.address;
     uint64_t key = call.site | (site.may_unload || target.may_unload ? GRAPH_CHAIN_DOUBTED : 0);
 
     for (struct graph_chain *entry = graph_chain_bucket(table, call); entry;

@@ -15,8 +15,9 @@ struct indirect_call {
     uint32_t salt;
 };
 
-/* Which module an address is in now. */
+/* Where a call to some address ends up now. */
 struct location {
+    uint64_t address;
     uint16_t mapping; /* 0 if none */
     bool may_unload;  /* without graph_chain_doubt being called */
 };

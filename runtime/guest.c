@@ -1,5 +1,6 @@
 #include "guest.h"
 
+#include <linux/futex.h>
 #include <signal.h>
 
 enum { BLOCK_SIZE = 64 << 10, ALIGNMENT = 64 };
@@ -26,6 +27,14 @@ void *take_memory(size_t size)
         else
             unmap(fresh, BLOCK_SIZE);
     }
+}
+
+/* A requeue of no waiters only compares the word. */
+bool is_readable(uint64_t address)
+{
+    uint64_t word = address - address % sizeof(uint32_t);
+    long result = SYSCALL(futex, word, FUTEX_CMP_REQUEUE | FUTEX_PRIVATE_FLAG, 0, 0, word, 0);
+    return result == 0 || result == -EAGAIN;
 }
 
 uint64_t block_signals(void)

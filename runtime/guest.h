@@ -16,6 +16,9 @@
 /* Zeroed private memory that is never given back, or NULL. Takes no lock. */
 void *take_memory(size_t size);
 
+/* Asks the kernel, so that a bad address is no fault. */
+bool is_readable(uint64_t address);
+
 /* Returns the mask to restore. */
 uint64_t block_signals(void);
 void restore_signals(uint64_t mask);

@@ -198,12 +198,19 @@ uint64_t place_of_address(uint64_t address)
     return mapping ? make_place(mapping, address - object->image.bias) : PLACE_UNKNOWN;
 }
 
+/* A trampoline is on the stack, where the next call may find another. Since its arc is stored under
+   the function's address, the inline probe never matches it. */
 struct location locate(uint64_t address)
 {
     struct object *object = object_at(address);
+    if (!object && is_readable(address) && is_readable(address + TRAMPOLINE_SIZE - 1)) {
+        uint64_t function = decode_trampoline((const unsigned char *)address);
+        object = function ? object_at(function) : NULL;
+        address = object ? function : address;
+    }
     if (!object)
-        return (struct location){0, false};
-    return (struct location){(uint16_t)object_mapping(object), !LOAD(object->is_present)};
+        return (struct location){address, 0, false};
+    return (struct location){address, (uint16_t)object_mapping(object), !LOAD(object->is_present)};
 }
 
 static const char *executable_path(const struct object *executable)

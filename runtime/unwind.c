@@ -22,13 +22,6 @@ enum operation {
     OP_BREG0 = 0x70,
 };
 
-/* Has the kernel read a signal set from there. All signals are blocked already, and the mask is
-   restored when the handler returns. */
-static bool is_readable(uint64_t page)
-{
-    return page && SYSCALL(rt_sigprocmask, SIG_BLOCK, page, NULL, sizeof(uint64_t)) == 0;
-}
-
 static bool check_range(struct unwinder *unwinder, uint64_t address, uint64_t size)
 {
     if (address > UINT64_MAX - PAGE - size)

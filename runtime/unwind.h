@@ -1,6 +1,5 @@
 /* Walks an interrupted thread's stack. It takes no lock, allocates nothing, and asks the kernel
-   whether a page can be read before it reads it, so wrong unwind data ends the walk and no more.
-   All signals must be blocked. */
+   whether a page can be read before it reads it, so wrong unwind data ends the walk and no more. */
 #ifndef ARCTALLY_RUNTIME_UNWIND_H
 #define ARCTALLY_RUNTIME_UNWIND_H
 

@@ -81,8 +81,8 @@ static Elf *find_debug_file(const struct binary *binary, const char *path)
     return elf;
 }
 
-bool binary_open(struct binary *binary, const char *path, const struct module_id *expected,
-                 struct failure *failure)
+static bool open_exactly(struct binary *binary, const char *path, const struct module_id *expected,
+                         struct failure *failure)
 {
     struct module_image *image = &binary->image;
 
@@ -105,6 +105,23 @@ bool binary_open(struct binary *binary, const char *path, const struct module_id
     }
     binary->debug = find_debug_file(binary, path);
     return true;
+}
+
+/* A profile from another machine or an emulator names files that are under some other root here. */
+bool binary_open(struct binary *binary, const char *path, const struct module_id *expected,
+                 struct failure *failure)
+{
+    const char *const roots[] = {getenv("ARCTALLY_SYSROOT"), "/usr/aarch64-linux-gnu",
+                                 "/usr/x86_64-linux-gnu"};
+    struct failure ignored;
+
+    bool is_open = open_exactly(binary, path, expected, failure);
+    for (size_t i = 0; !is_open && expected && i < COUNT_OF(roots); i++) {
+        char *rooted = format_string("%s/%s", roots[i] ? roots[i] : "", path);
+        is_open = roots[i] && open_exactly(binary, rooted, expected, &ignored);
+        free(rooted);
+    }
+    return is_open;
 }
 
 void binary_close(struct binary *binary)

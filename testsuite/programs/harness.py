@@ -95,7 +95,7 @@ class GprofOutput(Counts):
             callers = []
             for match in filter(None, map(self.LINE.match, entry.splitlines())):
                 is_primary, seconds, count, name = match.groups()
-                name = short_name(name).split(".constprop")[0].split(".lto_priv")[0]
+                name = re.sub(r"^(\w+)\.(constprop|lto_priv|\d+$).*", r"\1", short_name(name))
                 if is_primary:
                     self.seconds[name] += float(seconds)
                     for caller, calls in callers:
@@ -166,8 +166,8 @@ class ProgramTest(unittest.TestCase):
     def report(self, *arguments, warnings=False):
         report = Report(json.loads(self.arctally("report", "--json", *arguments).stdout))
         if not warnings:
-            # An emulator's vDSO and libraries are not this machine's.
-            self.assertEqual([text for text in report.warnings if not (EMULATOR and "no names" in text)], [])
+            # qemu has only 32 timers.
+            self.assertEqual([text for text in report.warnings if not (EMULATOR and "no timer" in text)], [])
         return report
 
     def gprof(self, program="prog", *files):

@@ -16,7 +16,10 @@ static uint64_t model[2][SITES][TARGETS]; /* by the target's mapping */
 
 struct location locate(uint64_t address)
 {
-    return address >= TARGET_BASE ? targets_now : (struct location){.mapping = 1};
+    struct location location =
+        address >= TARGET_BASE ? targets_now : (struct location){.mapping = 1};
+    location.address = address;
+    return location;
 }
 
 static void start(void)
@@ -100,7 +103,7 @@ static void a_reused_address_gets_its_own_arc(void)
     start();
     for (int round = 0; round < 400; round++) {
         bool was_announced = !targets_now.may_unload;
-        targets_now = (struct location){(uint16_t)(1 + random_below(2)), random_below(2)};
+        targets_now = (struct location){0, (uint16_t)(1 + random_below(2)), random_below(2)};
         if (was_announced)
             graph_chain_doubt(lane, TARGET_BASE, TARGET_BASE + SPACING * TARGETS);
         for (int i = 0; i < 50; i++)

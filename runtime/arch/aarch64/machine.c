@@ -5,6 +5,7 @@
 
 #define BTI_C 0xd503245fU
 #define BR_X16 0xd61f0200U
+#define BR_X17 0xd61f0220U
 #define SVC_0 0xd4000001U
 #define MOV_X8_RT_SIGRETURN 0xd2801168U
 
@@ -57,6 +58,21 @@ uint64_t decode_stub(const struct module_image *image, uint64_t address)
     if (instruction_at(image, address) == BTI_C)
         address += 4;
     return paged_address(image, address, 0xf9400211, 8); /* ldr x17, [x16, offset] */
+}
+
+/* ldr x17, function; ldr x18, frame; br x17 */
+uint64_t decode_trampoline(const unsigned char code[TRAMPOLINE_SIZE])
+{
+    uint32_t words[TRAMPOLINE_SIZE / 4];
+    uint64_t function = 0;
+
+    memcpy(words, code, sizeof words);
+    size_t first = words[0] == BTI_C;
+    size_t literal = first + (words[first] >> 5 & 0x7ffff);
+    if ((words[first] & 0xff00001f) == 0x58000011 && words[first + 2] == BR_X17 &&
+        literal + 2 <= sizeof words / sizeof *words)
+        memcpy(&function, &words[literal], sizeof function);
+    return function;
 }
 
 /* The kernel supplies the return path. */

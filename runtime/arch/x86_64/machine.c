@@ -3,6 +3,8 @@
 #include <cpuid.h>
 #include <string.h>
 
+#define END_BRANCH "\xf3\x0f\x1e\xfa"
+
 enum { SA_RESTORER_FLAG = 0x04000000 };
 
 /* For trampolines.S: 0 if there is no XSAVE. */
@@ -69,14 +71,30 @@ struct call_target decode_call(const struct module_image *image, uint64_t addres
 
 uint64_t decode_stub(const struct module_image *image, uint64_t address)
 {
-    skip(image, &address, "\xf3\x0f\x1e\xfa"); /* endbr64 */
-    if (skip(image, &address, "\x41\xbb"))     /* mov $index, %r11d */
+    skip(image, &address, END_BRANCH);
+    if (skip(image, &address, "\x41\xbb")) /* mov $index, %r11d */
         address += 4;
     skip(image, &address, "\xf2"); /* bnd */
     /* jmp *slot(%rip), or a load into r11 for a retpoline */
     if (skip(image, &address, "\xff\x25") || skip(image, &address, "\x4c\x8b\x1d"))
         return relative(image, address, 4, true).address;
     return 0;
+}
+
+/* mov $function, %r11 or %r11d; movabs $frame, %r10; jmp *%r11 */
+uint64_t decode_trampoline(const unsigned char code[TRAMPOLINE_SIZE])
+{
+    uint64_t function = 0;
+
+    if (memcmp(code, END_BRANCH, 4) == 0)
+        code += 4;
+    size_t size = code[0] == 0x49 ? 8 : 4;
+    if ((code[0] != 0x49 && code[0] != 0x41) || code[1] != 0xbb ||
+        memcmp(code + 2 + size, "\x49\xba", 2) != 0 ||
+        memcmp(code + 12 + size, "\x49\xff\xe3", 3) != 0)
+        return 0;
+    memcpy(&function, code + 2, size);
+    return function;
 }
 
 void complete_action(struct kernel_action *action)

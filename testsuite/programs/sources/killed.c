@@ -19,7 +19,8 @@ static struct ledger {
         return x + 1;                                                                              \
     }
 TARGET(a)
-TARGET(b) TARGET(c) TARGET(d) TARGET(e) TARGET(f) TARGET(g)
+TARGET(b)
+TARGET(c) TARGET(d) TARGET(e) TARGET(f) TARGET(g)
     TARGET(h) static long (*const volatile targets[])(long) = {
         target_a, target_b, target_c, target_d, target_e, target_f, target_g, target_h};
 

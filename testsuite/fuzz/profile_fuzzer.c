@@ -1,0 +1,89 @@
+/* Reads any bytes as a profile, and takes what opens through the call graph, the classic writers
+   and a fold. An input is a module file and then an arena or a total; the first one's header says
+   where it ends. */
+#include "profile/arena_reader.h"
+#include "profile/gmon.h"
+#include "profile/mon.h"
+#include "profile/system.h"
+#include "profile/total.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A block of just that size, so that the sanitizer sees any read past it. */
+static struct bytes exact_copy(struct region *region, const uint8_t *data, size_t size)
+{
+    return (struct bytes){memcpy(region_take(region, size, 1), data, size), size};
+}
+
+static void write_nowhere(const struct classic_view *view,
+                          void (*write)(struct output *, const struct classic_view *))
+{
+    static char buffer[OUTPUT_BUFFER_SIZE];
+    static int nowhere;
+
+    if (!nowhere)
+        nowhere = open_at(AT_FDCWD, "/dev/null", O_WRONLY);
+    write(&(struct output){.fd = nowhere, .buffer = buffer, .limit = 1 << 20}, view);
+}
+
+/* What a fold writes has to open again. */
+static void check_round_trip(struct tally *tally)
+{
+    struct bytes file = total_assemble(tally, &LIST(&tally->region, uint64_t));
+    struct table_view absorbed;
+    struct failure failure;
+    struct tally again;
+
+    tally_init(&again);
+    again.thread_limit = SIZE_MAX;
+    if (!total_parse(&again, file, &absorbed, &failure) || again.arcs.count != tally->arcs.count)
+        abort();
+    tally_release(&again);
+}
+
+static void use(struct tally *tally, uint32_t described)
+{
+    struct call_graph graph;
+    struct classic_view view;
+
+    if (!call_graph_build(&graph, tally))
+        return;
+    EACH (const struct total_frame, frame, &tally->frames)
+        if (strlen(graph_function(&graph, call_graph_function(&graph, frame->place))->symbol) >=
+            TABLES_SIZE_LIMIT)
+            abort();
+    if (described) {
+        classic_view_of_module(&view, &graph, described);
+        write_nowhere(&view, gmon_write);
+        write_nowhere(&view, mon_write);
+    }
+    check_round_trip(tally);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct tables_header first = {0};
+    struct description description;
+    struct table_view absorbed;
+    struct failure failure;
+    struct tally tally;
+    uint32_t described = 0;
+
+    memcpy(&first, data, min_of(size, sizeof first));
+    size_t split = min_of(size, first.size);
+    tally_init(&tally);
+    tally.thread_limit = 4;
+    if (description_parse(&description, exact_copy(&tally.region, data, split), &failure)) {
+        described = tally_add_module(&tally, &description.info->id, "", 0);
+        tally_module(&tally, described)->description = &description;
+    }
+
+    struct bytes rest = exact_copy(&tally.region, data + split, size - split);
+    if (check_prefix(rest, FILE_TOTAL, sizeof first, &failure)
+            ? total_parse(&tally, rest, &absorbed, &failure)
+            : arena_parse(&tally, rest, size % 2, &failure))
+        use(&tally, described);
+    tally_release(&tally);
+    return 0;
+}
