@@ -23,9 +23,11 @@ struct table {
 #define LIST(region_, type) ((struct table){.region = (region_), .record_size = sizeof(type)})
 
 /* Loops over a table that does not grow meanwhile. */
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a variable
 #define EACH(type, record, table)                                                                  \
     for (type *record = (table)->records; record && table_index(table, record) < (table)->count;   \
          (record)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline void *table_at(const struct table *table, size_t index)
 {

@@ -39,6 +39,7 @@ static uint64_t extent_start(unsigned extent)
 
 static unsigned extent_of(uint64_t offset)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): it is set before there is an offset
     return offset < first_extent ? 0 : 63 - (unsigned)__builtin_clzll(offset / first_extent + 1);
 }
 

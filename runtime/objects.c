@@ -26,8 +26,9 @@ static struct object *objects;
 
 static char *copy_of(const char *text)
 {
-    char *copy = take_memory(strlen(text) + 1);
-    return copy ? memcpy(copy, text, strlen(text)) : NULL;
+    size_t size = strlen(text) + 1;
+    char *copy = take_memory(size);
+    return copy ? memcpy(copy, text, size) : NULL;
 }
 
 static const char *absolute_path(const char *path)

@@ -40,7 +40,7 @@ static bool check_range(struct unwinder *unwinder, uint64_t address, uint64_t si
 
 static bool read_word(struct unwinder *unwinder, uint64_t address, uint64_t *word)
 {
-    if (!check_range(unwinder, address, sizeof *word))
+    if (!address || !check_range(unwinder, address, sizeof *word))
         return false;
     __builtin_memcpy(word, (const void *)address, sizeof *word);
     return true;

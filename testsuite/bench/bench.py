@@ -1,33 +1,38 @@
 """Prints the run time of real programs with -pg and with arctally, as ratios to the plain build.
 
-Each round runs every build once, in an order that rotates. A figure is the median of the rounds'
-ratios of wall-clock time, from start to exit, so it includes writing the profile.
+A figure is the median of paired ratios of CPU time, user and system, from start to exit, so it includes
+writing the profile. The two builds of a pair run at the same time on one CPU. They take turns every few
+milliseconds, and so meet the same noise from the rest of the machine, which runs in sequence do not.
 """
 import argparse
+import concurrent.futures
 import os
 import pathlib
 import statistics
 import subprocess
-import time
 
 from workloads import WORKLOADS, Workload
 
 
-def timed_run(program: pathlib.Path, arguments: list[str]) -> float:
+def paired_ratio(plain: pathlib.Path, other: pathlib.Path, arguments: list[str], cpu: int, other_first: bool) -> float:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("ARCTALLY_")}
-    start = time.perf_counter()
-    subprocess.run([program, *arguments], cwd=program.parent, env=environment, stdout=subprocess.DEVNULL, check=True)
-    return time.perf_counter() - start
+    os.sched_setaffinity(0, {cpu})
+    children = {program: subprocess.Popen([program, *arguments], cwd=program.parent, env=environment,
+                                          stdout=subprocess.DEVNULL)
+                for program in ([other, plain] if other_first else [plain, other])}
+    seconds = {}
+    for program, child in children.items():
+        _, child.returncode, usage = os.wait4(child.pid, 0)
+        if child.returncode:
+            raise RuntimeError(f"{program} failed")
+        seconds[program] = usage.ru_utime + usage.ru_stime
+    return seconds[other] / seconds[plain]
 
 
-def paired_ratios(workload: Workload, programs: dict[str, pathlib.Path], rounds: int) -> dict[str, list[float]]:
-    names = list(programs)
-    ratios: dict[str, list[float]] = {name: [] for name in names}
-    for number in range(-1, rounds):  # the first warms the caches
-        order = names[number % len(names):] + names[:number % len(names)]
-        seconds = {name: timed_run(programs[name], workload.arguments) for name in order}
-        for name in names if number >= 0 else []:
-            ratios[name].append(seconds[name] / seconds["plain"])
+def paired_ratios(workload: Workload, plain: pathlib.Path, other: pathlib.Path, rounds: int) -> list[float]:
+    cpus = os.sched_getaffinity(0)
+    ratios = [paired_ratio(plain, other, workload.arguments, max(cpus), number % 2 == 1) for number in range(rounds)]
+    os.sched_setaffinity(0, cpus)
     return ratios
 
 
@@ -39,7 +44,7 @@ def describe(ratios: list[float]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=pathlib.Path, required=True, help="a folder for the builds")
-    parser.add_argument("--rounds", type=int, default=21)
+    parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--only", choices=WORKLOADS, action="append")
     options = parser.parse_args()
 
@@ -51,8 +56,10 @@ def main() -> None:
         work = options.work.resolve() / name
         work.mkdir(parents=True, exist_ok=True)
         workload = WORKLOADS[name](work)
-        programs = {variant: workload.build(work / variant.strip("-"), flags) for variant, flags in variants.items()}
-        results[name] = paired_ratios(workload, programs, options.rounds)
+        with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
+            plain, *others = pool.map(lambda variant: workload.build(work / variant.strip("-"), variants[variant]), variants)
+        results[name] = {variant: paired_ratios(workload, plain, other, options.rounds)
+                         for variant, other in zip(list(variants)[1:], others)}
 
     print(f"\nRun time against the plain build: median (quartiles) of {options.rounds} paired runs\n")
     print("| build | " + " | ".join(results) + " | geomean |")

@@ -145,14 +145,15 @@ class ProgramTest(unittest.TestCase):
         if not plain_build_works(*flags):
             self.skipTest(f"this toolchain cannot do {' '.join(flags)}")
 
-    def build(self, *arguments, output="prog", flags=SPECS):
+    def build(self, *arguments, output="prog", flags=SPECS, status=0):
         """An argument that names a file in sources/ stands for it. `flags=None` makes a plain build."""
         words = [str(SOURCES / word if (SOURCES / word).is_file() else word) for word in arguments]
         suffixes = {pathlib.Path(word).suffix for word in words}
         compiler = CXX if ".cc" in suffixes else FC if ".f90" in suffixes else CC
         if not shutil.which(compiler[0]):
             self.skipTest(f"needs {compiler[0]}")
-        return self.command(*compiler, "-O2", "-D_GNU_SOURCE", *([flags] if flags else []), *words, "-o", output)
+        return self.command(*compiler, "-O2", "-D_GNU_SOURCE", *([flags] if flags else []), *words, "-o", output,
+                            status=status)
 
     def library(self, *arguments, output, flags=SPECS):
         self.build("-shared", "-fPIC", *arguments, output=output, flags=flags)

@@ -1,6 +1,8 @@
 """Each program in counts/ starts with a comment that gives its flags and, from its construction, its
 counts. They must come back through our report, our graph and stock gprof, however it is compiled."""
-from harness import HERE, IS_X86, PLUGIN, SPECS, GprofOutput, ProgramTest, add_tests, expected_counts
+import unittest
+
+from harness import EMULATOR, HERE, IS_X86, PLUGIN, SPECS, GprofOutput, ProgramTest, add_tests, expected_counts
 
 
 def heading(source):
@@ -12,6 +14,8 @@ class Counts(ProgramTest):
         lines = heading(source)
         own_flags = [word for line in lines if line.startswith("flags ") for word in line.split()[1:]]
         self.require_flags(*options)
+        if "-fcompare-debug" in options and self.build(source, *own_flags, *options, flags=None, status=None).returncode:
+            self.skipTest("this compiler fails -fcompare-debug without the plugin too")
         self.build(source, *own_flags, *options, flags=flags)
         self.assertEqual(self.run_program().stderr, "")
 
@@ -26,6 +30,13 @@ class Counts(ProgramTest):
 
         self.assert_counts(self.gprof(), {key: count for key, count in expected.items()
                                           if all(map(is_visible, key if isinstance(key, tuple) else [key]))})
+
+    @unittest.skipUnless(EMULATOR, "only an emulator delivers signals between whole blocks of instructions")
+    def test_signals_between_any_two_instructions(self):
+        source = HERE / "counts" / "signals.c"
+        self.build(source)
+        self.run_program(env={"QEMU_SINGLESTEP": "1", "QEMU_ONE_INSN_PER_TB": "1"})
+        self.assert_expectations(self.report(), heading(source))
 
 
 PROGRAMS = sorted((HERE / "counts").iterdir())

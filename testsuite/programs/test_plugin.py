@@ -3,7 +3,7 @@ import pathlib
 import re
 import shutil
 
-from harness import CC, PLUGIN, SOURCES, SPECS, ProgramTest, binutil, native_only, needs, x86_only
+from harness import CC, PLUGIN, SOURCES, SPECS, ProgramTest, add_tests, binutil, native_only, needs, x86_only
 
 LOADER = pathlib.Path(PLUGIN.split("=", 1)[1])
 
@@ -54,13 +54,12 @@ class Harmless(ProgramTest):
         tags = self.command(binutil("readelf"), "-d", name).stdout
         return re.findall(r" (\S+)\n", symbols), re.findall(r"\((?:NEEDED|RUNPATH|RPATH|TEXTREL|FLAGS)\).*", tags)
 
-    def test_a_library_exports_and_needs_the_same(self):
-        for linker in ("bfd", "gold", "lld"):
-            self.require_flags(f"-fuse-ld={linker}")
-            options = ["module.c", f"-fuse-ld={linker}", "-Wl,-z,defs,--fatal-warnings"]
-            self.library(*options, output="plain.so", flags=None)
-            self.library(*options, output="profiled.so")
-            self.assertEqual(self.dynamic_interface("profiled.so"), self.dynamic_interface("plain.so"))
+    def check_library_interface(self, linker):
+        self.require_flags(f"-fuse-ld={linker}")
+        options = ["module.c", f"-fuse-ld={linker}", "-Wl,-z,defs,--fatal-warnings"]
+        self.library(*options, output="plain.so", flags=None)
+        self.library(*options, output="profiled.so")
+        self.assertEqual(self.dynamic_interface("profiled.so"), self.dynamic_interface("plain.so"))
 
     def test_the_compiled_code_is_the_same_but_for_the_hooks(self):
         def instructions(flags):
@@ -139,3 +138,7 @@ class Harmless(ProgramTest):
         self.build("processes.c")
         self.command("valgrind", "-q", "--error-exitcode=9", "./prog", "racing_forks", 1000, env={"ARCTALLY_SIGNAL": "none"})
         self.assert_counts(self.report(), {"pointed_at": 5000})
+
+
+add_tests(Harmless, Harmless.check_library_interface,
+          {f"a library exports and needs the same with {linker}": (linker,) for linker in ("bfd", "gold", "lld")})

@@ -18,6 +18,7 @@ local co = coroutine.wrap(function() for i = 1, 300 do coroutine.yield(load("ret
 for i = 1, 300 do co() end
 collectgarbage() print(#table.concat(t), utf8.char(228), math.floor(2.5), os.time() > 0)
 """
+PLAIN_START_UP = re.compile(r"_start|_init|_fini|__arctally|__do_global|0x|\(below main\)|frame_dummy|(de)?register_tm_clones")
 
 
 def callgrind_calls(text, program):
@@ -42,24 +43,30 @@ def callgrind_calls(text, program):
 @native_only
 @needs("valgrind")
 class AgainstCallgrind(ProgramTest):
-    def check_lua(self, *flags):
-        try:
-            lua = workloads.lua(self.folder)
-        except subprocess.CalledProcessError:
-            self.skipTest("Debian's Lua sources could not be fetched")
-        program = lua.build(self.folder, [PLUGIN, *flags])
-        self.write("script.lua", LUA_SCRIPT)
+    def compare(self, program, *arguments, least):
         self.command("valgrind", "-q", "--tool=callgrind", "--callgrind-out-file=callgrind.out", "--compress-strings=no",
-                     "--separate-recs=1", program, "script.lua")
+                     "--separate-recs=1", "--demangle=no", program, *arguments)
+        by_symbol = callgrind_calls((self.folder / "callgrind.out").read_text(), program)
+        theirs = collections.Counter()
+        for name, count in zip(self.command("c++filt", "-i", input="\n".join(by_symbol)).stdout.splitlines(),
+                               by_symbol.values()):
+            if not PLAIN_START_UP.match(name):
+                theirs[name] += count
 
         ours = collections.Counter()
         for row in self.report().data["functions"]:
             if row["file"] and row["calls"]:
                 ours[row["name"]] += row["calls"]
-        theirs = callgrind_calls((self.folder / "callgrind.out").read_text(), program)
-        start_up = re.compile(r"^(_|0x|\(below main\)|frame_dummy|(de)?register_tm_clones)")
-        self.assertGreater(len(ours), 300)
-        self.assertEqual(dict(ours), {name: count for name, count in theirs.items() if not start_up.match(name)})
+        self.assertGreater(len(ours), least)
+        self.assertEqual(dict(ours), dict(theirs))
 
     def test_lua(self):
-        self.check_lua()
+        try:
+            lua = workloads.lua(self.folder)
+        except subprocess.CalledProcessError:
+            self.skipTest("Debian's Lua sources could not be fetched")
+        self.compare(lua.build(self.folder, [PLUGIN]), self.write("script.lua", LUA_SCRIPT), least=300)
+
+    def test_the_cxx_library(self):
+        self.build("standard_library.cc", "-pthread", flags=PLUGIN)
+        self.compare(self.folder / "prog", least=60)

@@ -21,9 +21,9 @@ static bool is_filled_with(const unsigned char *bytes, size_t size, unsigned cha
 }
 
 static struct taker {
-    unsigned char mark;
     uint64_t sizes[CHUNKS_EACH];
     arena_ref refs[CHUNKS_EACH];
+    unsigned char mark;
     bool saw_dirt;
 } takers[THREADS];
 

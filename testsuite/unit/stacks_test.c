@@ -17,12 +17,12 @@ static void note_pairs(bool pairs[PLACES][PLACES], const uint64_t *places, size_
 static void folding_recursion_keeps_every_arc_and_adds_none(void)
 {
     static struct stack stack;
-    uint64_t walked[400];
+    static uint64_t walked[400];
     bool before[PLACES][PLACES];
     bool after[PLACES][PLACES];
 
     for (int round = 0; round < 2000; round++) {
-        size_t depth = 1 + random_below(COUNT_OF(walked));
+        size_t depth = 1 + (size_t)round % COUNT_OF(walked);
         stack.depth = 0;
         for (size_t i = 0; i < depth; i++)
             CU_ASSERT_FATAL(stack_add_caller(&stack, walked[i] = random_below(PLACES)));

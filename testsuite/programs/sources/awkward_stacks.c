@@ -40,7 +40,7 @@ KEEP static void through_signal(long milliseconds)
     sink = 0;
 }
 
-KEEP static void descend(long depth, long milliseconds) // NOLINT(misc-no-recursion)
+KEEP static void descend(long depth, long milliseconds)
 {
     _Alignas(64) volatile char frame[depth % 100 + 1];
     frame[0] = 0;

@@ -26,7 +26,7 @@ static void *work_together(void *unused)
 
 static void crowd(long count)
 {
-    pthread_t *threads = calloc((size_t)count, sizeof *threads);
+    static pthread_t threads[1000];
     pthread_attr_t attributes;
 
     pthread_attr_init(&attributes);
@@ -36,7 +36,6 @@ static void crowd(long count)
         CHECK(pthread_create(&threads[i], &attributes, work_together, NULL) == 0);
     for (long i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
-    free(threads);
 }
 
 static void no_descriptors(long count)

@@ -13,16 +13,17 @@ static struct ledger {
     atomic_long begun, acknowledged;
 } * ledger;
 
-#define TARGET(name)                                                                               \
+#define EACH_TARGET(macro) macro(a) macro(b) macro(c) macro(d) macro(e) macro(f) macro(g) macro(h)
+#define DEFINE(name)                                                                               \
     KEEP static long target_##name(long x)                                                         \
     {                                                                                              \
         return x + 1;                                                                              \
     }
-TARGET(a)
-TARGET(b)
-TARGET(c) TARGET(d) TARGET(e) TARGET(f) TARGET(g)
-    TARGET(h) static long (*const volatile targets[])(long) = {
-        target_a, target_b, target_c, target_d, target_e, target_f, target_g, target_h};
+#define LIST(name) target_##name,
+
+EACH_TARGET(DEFINE)
+
+static long (*const volatile targets[])(long) = {EACH_TARGET(LIST)};
 
 KEEP static long request(long x)
 {

@@ -24,6 +24,8 @@ int main(int argc, char **argv)
             if (!library)
                 return 1;
             unary *function = ((unary * (*)(void)) dlsym(library, "address_of_inner"))();
+            if (!function)
+                return 1;
             was_reused |= function == last;
             last = function;
             for (int call = 1; call < i; call++)

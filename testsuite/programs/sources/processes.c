@@ -71,7 +71,7 @@ static void spawn(long count)
 
 static void with_vfork(long count)
 {
-    pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+    pid_t child = vfork();
     if (child == 0) {
         work(count); // NOLINT(clang-analyzer-unix.Vfork)
         _exit(0);

@@ -7,7 +7,7 @@
 
 static std::atomic<bool> is_done;
 
-KEEP void thrower(int depth) // NOLINT(misc-no-recursion)
+KEEP void thrower(int depth)
 {
     if (depth == 0)
         throw 1;
