@@ -2,6 +2,7 @@
 
 #include "arctally-format.h"
 #include "escape.h"
+#include "progress.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -11,6 +12,14 @@ const char *default_profile(void)
 {
     const char *chosen = getenv("ARCTALLY_DIR");
     return chosen && chosen[0] ? chosen : DEFAULT_PROFILE;
+}
+
+const char *without_trailing_slashes(const char *path)
+{
+    size_t length = strlen(path);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    return format_string("%.*s", (int)length, path);
 }
 
 static error_t parse_file_option(int key, char *value, struct argp_state *state)
@@ -74,6 +83,7 @@ static void print_message_list(const char *format, va_list arguments)
 {
     char text[4096];
     vsnprintf(text, sizeof text, format, arguments);
+    progress_end();
     fflush(stdout);
     fputs("arctally: ", stderr);
     write_printable(stderr, text);

@@ -16,7 +16,7 @@ struct command {
 };
 
 extern const struct command flags_command, record_command, report_command, graph_command,
-    export_command, prof_command, info_command;
+    annotate_command, diff_command, merge_command, export_command, prof_command, info_command;
 
 /* -i and -o. A command's parser passes one of these as its first child's input. */
 struct files {
@@ -28,6 +28,8 @@ extern const struct argp files_parser;
 
 /* $ARCTALLY_DIR, or else the default. */
 const char *default_profile(void);
+/* A shell completes a directory's name with one. */
+const char *without_trailing_slashes(const char *path);
 
 void parse_options(const struct argp *parser, int argc, char **argv, unsigned flags, void *input);
 /* These two end the program on a bad value. `choices` ends with NULL. */
@@ -42,6 +44,11 @@ noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)))
 void *checked(void *allocation) __attribute__((returns_nonnull));
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 char *format_string(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+
+static inline int compare_ascending(uint64_t a, uint64_t b)
+{
+    return (a > b) - (a < b);
+}
 
 static inline int compare_descending(uint64_t a, uint64_t b)
 {

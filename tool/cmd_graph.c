@@ -1,10 +1,12 @@
 #include "cli.h"
-#include "destination.h"
+#include "graph_function.h"
 #include "graph_gprof.h"
+#include "lookup.h"
 
 struct options {
     struct files files;
     size_t limit;
+    const char *function, *module;
 };
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -15,6 +17,12 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         state->child_inputs[0] = &options->files;
     else if (key == 'n')
         options->limit = parse_count(state, "--limit", value);
+    else if (key == 'm')
+        options->module = value;
+    else if (key == ARGP_KEY_ARG && !options->function)
+        options->function = value;
+    else if (key == ARGP_KEY_END && options->module && !options->function)
+        argp_error(state, "--module needs a FUNCTION");
     else
         return ARGP_ERR_UNKNOWN;
     return 0;
@@ -24,12 +32,16 @@ static const struct argp parser = {
     .options =
         (const struct argp_option[]){
             {"limit", 'n', "N", 0, "Show only the first N entries", 0},
+            {"module", 'm', "PATTERN", 0, "Look for FUNCTION in these modules only", 0},
             {0},
         },
     .parser = parse_option,
-    .doc = "Show the call graph in gprof's layout: each function between its callers above and its "
-           "callees below.\v"
-           "Example:\n"
+    .args_doc = "[FUNCTION]",
+    .doc = "Show a function's callers, callees and indirect call sites. With no FUNCTION, show the "
+           "call graph in gprof's layout: each function between its callers above and its callees "
+           "below.\v"
+           "Examples:\n"
+           "  arctally graph Parser::next\n"
            "  arctally graph -n 10",
     .children = (const struct argp_child[]){{.argp = &files_parser}, {0}},
 };
@@ -37,12 +49,20 @@ static const struct argp parser = {
 static int run(int argc, char **argv)
 {
     struct options options = {.limit = SIZE_MAX};
+    struct table functions = {0};
     parse_options(&parser, argc, argv, 0, &options);
 
     struct profile *profile = profile_open(options.files.input, 0);
+    if (options.function)
+        add_uncalled_functions(profile);
     const struct model *model = model_build(profile);
-    struct destination destination = destination_open(options.files.output);
-    write_gprof_graph(destination.stream, model, options.limit);
+    if (options.function)
+        functions = find_functions(model, options.function, options.module);
+    struct destination destination = destination_open_paged(options.files.output);
+    if (options.function)
+        write_function_graphs(&destination, model, &functions, options.limit);
+    else
+        write_gprof_graph(destination.stream, model, options.limit);
     destination_close(&destination);
     print_warnings(profile);
     return 0;

@@ -1,22 +1,26 @@
 #include "cli.h"
+#include "lookup.h"
 #include "report.h"
+#include "sort_key.h"
+#include "threads.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum sort_key { BY_SELF, BY_TOTAL, BY_CALLS, BY_NAME };
-enum { OPTION_JSON = 256, OPTION_CSV };
+enum { OPTION_JSON = 256, OPTION_CSV, OPTION_FOLD_STD, OPTION_UNCALLED };
 
 struct options {
     struct files files;
     void (*write)(const struct destination *, const struct report *);
     enum sort_key sort;
+    enum grouping grouping;
     size_t limit;
+    struct table functions, modules, threads; /* const char *: patterns, of which one must match */
+    bool folds_std, lists_uncalled;
 };
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
-    static const char *const sort_keys[] = {"self", "total", "calls", "name", NULL};
     struct options *options = state->input;
 
     switch (key) {
@@ -30,10 +34,32 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         options->write = key == OPTION_JSON ? write_report_json : write_report_csv;
         return 0;
     case 's':
-        options->sort = parse_choice(state, "--sort", value, sort_keys);
+        options->sort = parse_sort_key(state, value);
         return 0;
     case 'n':
         options->limit = parse_count(state, "--limit", value);
+        return 0;
+    case 'b':
+        options->grouping = parse_choice(state, "--by", value, grouping_names);
+        return 0;
+    case 'f':
+        checked(table_append(&options->functions, &value, 1));
+        return 0;
+    case 'm':
+        checked(table_append(&options->modules, &value, 1));
+        return 0;
+    case 't':
+        checked(table_append(&options->threads, &value, 1));
+        return 0;
+    case OPTION_FOLD_STD:
+        options->folds_std = true;
+        return 0;
+    case OPTION_UNCALLED:
+        options->lists_uncalled = true;
+        return 0;
+    case ARGP_KEY_END:
+        if (options->lists_uncalled && options->grouping != BY_FUNCTION)
+            argp_error(state, "--uncalled lists functions, so it can't go with --by");
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -45,33 +71,48 @@ static const struct argp parser = {
         (const struct argp_option[]){
             {"json", OPTION_JSON, NULL, 0, "Write functions and arcs as JSON", 0},
             {"csv", OPTION_CSV, NULL, 0, "Write the table as CSV", 0},
+            {"by", 'b', "KIND", 0,
+             "Add up by function (default), module, file, thread, cpu or process", 0},
             {"sort", 's', "KEY", 0, "Sort by self (default), total, calls or name", 0},
             {"limit", 'n', "N", 0, "Show only the first N rows", 0},
+            {"function", 'f', "PATTERN", 0, "Only functions whose name matches", 0},
+            {"module", 'm', "PATTERN", 0, "Only functions in modules whose file name matches", 0},
+            {"thread", 't', "THREAD", 0, "Only threads with this ID, or whose name matches", 0},
+            {"fold-std", OPTION_FOLD_STD, NULL, 0,
+             "Give the time of std:: and __gnu_cxx:: functions to their callers", 0},
+            {"uncalled", OPTION_UNCALLED, NULL, 0,
+             "List the instrumented functions that were never called", 0},
             {0},
         },
     .parser = parse_option,
-    .doc = "Show calls and measured time for each function.\v"
+    .doc = "Show calls and measured time for each function. Patterns are the shell's, and each "
+           "filter may be repeated.\v"
            "Examples:\n"
            "  arctally report -n 20\n"
+           "  arctally report --by thread --function 'parse_*'\n"
            "  arctally report --sort calls --csv -o calls.csv\n"
            "  arctally report --json -i run1 | jq '.functions[0]'",
     .children = (const struct argp_child[]){{.argp = &files_parser}, {0}},
 };
 
+static int compare_figures(const struct figures *a, const struct figures *b, enum sort_key key)
+{
+    const int orders[] = {
+        [BY_SELF] = compare_descending(a->self.nanoseconds, b->self.nanoseconds),
+        [BY_TOTAL] = compare_descending(a->total.nanoseconds, b->total.nanoseconds),
+        [BY_CALLS] = compare_descending(a->calls, b->calls),
+    };
+    if (key == BY_NAME)
+        return 0;
+    return orders[key] ? orders[key] : orders[BY_CALLS] ? orders[BY_CALLS] : orders[BY_TOTAL];
+}
+
 static int compare_rows(const void *left, const void *right, void *sort)
 {
     const struct function *a = *(const struct function *const *)left;
     const struct function *b = *(const struct function *const *)right;
-    const int orders[] = {
-        [BY_SELF] = compare_descending(a->figures.self.nanoseconds, b->figures.self.nanoseconds),
-        [BY_TOTAL] = compare_descending(a->figures.total.nanoseconds, b->figures.total.nanoseconds),
-        [BY_CALLS] = compare_descending(a->figures.calls, b->figures.calls),
-    };
-    enum sort_key key = *(enum sort_key *)sort;
 
-    int order = 0;
-    if (key != BY_NAME)
-        order = orders[key] ? orders[key] : orders[BY_CALLS] ? orders[BY_CALLS] : orders[BY_TOTAL];
+    int order = compare_figures(&a->figures, &b->figures, *(enum sort_key *)sort);
     if (!order)
         order = strcmp(a->name, b->name);
     if (!order)
@@ -79,31 +120,138 @@ static int compare_rows(const void *left, const void *right, void *sort)
     return order ? order : (a > b) - (a < b);
 }
 
-static struct report select_rows(const struct model *model, struct options *options)
+static int compare_groups(const void *left, const void *right, void *sort)
 {
-    struct report report = {.model = model,
-                            .rows = allocate(model->function_count, sizeof(void *))};
+    const struct group *a = left;
+    const struct group *b = right;
 
+    int order = compare_figures(&a->figures, &b->figures, *(enum sort_key *)sort);
+    if (!order)
+        order = strverscmp(a->name, b->name);
+    return order ? order : memcmp(a->key, b->key, sizeof a->key);
+}
+
+static bool passes(const struct table *patterns, const char *text,
+                   bool (*matches)(const char *, const char *))
+{
+    EACH (const char *const, pattern, patterns)
+        if (matches(text, *pattern))
+            return true;
+    return patterns->count == 0;
+}
+
+static const bool *select_threads(struct profile *profile, const struct table *patterns)
+{
+    const struct table *threads = &profile->tally.threads;
+    bool *is_selected = allocate(threads->count, sizeof *is_selected);
+    bool has_sums = false;
+
+    EACH (const char *const, pattern, patterns) {
+        bool is_found = false;
+        EACH (const struct total_thread, thread, threads) {
+            /* Lane 0 holds the counts that were made in no thread's name. */
+            has_sums |= is_several_threads(thread) && (thread->lane || !thread->arena);
+            if (thread_matches(thread, *pattern))
+                is_found = is_selected[table_index(threads, thread)] = true;
+        }
+        if (!is_found)
+            die("%s: no thread '%s'; 'arctally report --by thread' lists them", profile->path,
+                *pattern);
+    }
+    if (has_sums)
+        profile_warn(profile, "some threads were added up as they ended, and --thread leaves "
+                              "those out; 'arctally report --by thread' shows their share");
+    return is_selected;
+}
+
+static const bool *select_functions(const struct model *model, const struct options *options)
+{
+    bool *is_selected = allocate(model->function_count, sizeof *is_selected);
+    bool is_any_selected = false;
+
+    for (size_t i = 0; i < model->function_count; i++) {
+        is_selected[i] = passes(&options->modules, model->functions[i].module, text_matches) &&
+                         passes(&options->functions, model->functions[i].name, name_matches);
+        is_any_selected |= is_selected[i];
+    }
+    if (!is_any_selected)
+        profile_warn(model->profile, "no function matches the filters");
+    return is_selected;
+}
+
+static bool is_listed(const struct function *function, const struct options *options)
+{
+    bool is_expected = function->is_instrumented && !function->is_folded;
+
+    if (options->lists_uncalled)
+        return is_expected && !was_seen(&function->figures);
+    return was_seen(&function->figures) || (is_expected && !options->threads.count);
+}
+
+static void add_rows(struct report *report, const bool *is_selected, struct options *options)
+{
+    const struct model *model = report->model;
+    size_t limit = options->grouping == BY_FUNCTION ? options->limit : SIZE_MAX;
+
+    report->rows = allocate(model->function_count, sizeof(void *));
     for (size_t i = OUTSIDE + 1; i < model->function_count; i++)
-        if (was_seen(&model->functions[i].figures) || model->functions[i].is_instrumented)
-            report.rows[report.row_count++] = &model->functions[i];
-    qsort_r(report.rows, report.row_count, sizeof(void *), compare_rows, &options->sort);
-    report.rows_left_out = report.row_count - min_of(report.row_count, options->limit);
-    report.row_count -= report.rows_left_out;
-    if (options->write == write_report_json && !report.rows_left_out &&
-        report.row_count < options->limit)
-        report.rows[report.row_count++] = &model->functions[OUTSIDE];
+        if (is_selected[i] && is_listed(&model->functions[i], options))
+            report->rows[report->row_count++] = &model->functions[i];
+    qsort_r(report->rows, report->row_count, sizeof(void *), compare_rows, &options->sort);
+    report->rows_left_out = report->row_count - min_of(report->row_count, limit);
+    report->row_count -= report->rows_left_out;
+    if (options->write == write_report_json && report->row_count < limit && is_selected[OUTSIDE] &&
+        !options->lists_uncalled)
+        report->rows[report->row_count++] = &model->functions[OUTSIDE];
+}
+
+static void add_groups(struct report *report, const bool *is_selected, struct options *options)
+{
+    struct table groups = make_groups(report->model, options->grouping, is_selected);
+
+    if (groups.count)
+        qsort_r(groups.records, groups.count, groups.record_size, compare_groups, &options->sort);
+    report->groups = groups.records;
+    report->group_count = min_of(groups.count, options->limit);
+    report->groups_left_out = groups.count - report->group_count;
+}
+
+static struct report make_report(struct profile *profile, struct options *options)
+{
+    struct model_scope scope = {.folds_std = options->folds_std};
+
+    if (options->threads.count)
+        scope.threads = select_threads(profile, &options->threads);
+    if (options->lists_uncalled)
+        add_uncalled_functions(profile);
+    struct report report = {.model = model_build_scoped(profile, scope),
+                            .grouping = options->grouping,
+                            .lists_uncalled = options->lists_uncalled};
+    const bool *is_selected = select_functions(report.model, options);
+    add_rows(&report, is_selected, options);
+    if (options->grouping != BY_FUNCTION)
+        add_groups(&report, is_selected, options);
     return report;
 }
 
 static int run(int argc, char **argv)
 {
-    struct options options = {.write = write_report_table, .limit = SIZE_MAX};
+    struct region region = {0};
+    struct table patterns = LIST(&region, const char *);
+    struct options options = {.write = write_report_table,
+                              .limit = SIZE_MAX,
+                              .functions = patterns,
+                              .modules = patterns,
+                              .threads = patterns};
     parse_options(&parser, argc, argv, 0, &options);
 
-    struct profile *profile = profile_open(options.files.input, 0);
-    struct report report = select_rows(model_build(profile), &options);
-    struct destination destination = destination_open(options.files.output);
+    bool needs_threads =
+        options.threads.count || options.grouping == BY_THREAD || options.grouping == BY_PROCESS;
+    struct profile *profile = profile_open(options.files.input, needs_threads ? KEEP_THREADS : 0);
+    struct report report = make_report(profile, &options);
+    struct destination destination = options.write == write_report_table
+                                         ? destination_open_paged(options.files.output)
+                                         : destination_open(options.files.output);
     options.write(&destination, &report);
     destination_close(&destination);
     if (options.write != write_report_json)

@@ -1,8 +1,10 @@
 #include "destination.h"
 
 #include "cli.h"
+#include "pager.h"
 #include "profile/output.h"
 #include "profile/text.h"
+#include "progress.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -11,6 +13,7 @@
 #include <unistd.h>
 
 static const char *given_path;
+static FILE *pager;
 static char *final_path;
 static char *volatile temporary_path;
 
@@ -66,22 +69,42 @@ struct destination destination_open(const char *path)
 {
     struct stat status;
 
+    progress_end();
     given_path = path;
     if (!path)
-        return (struct destination){stdout, terminal_width()};
+        return (struct destination){stdout, terminal_width(), false};
     bool exists = stat(path, &status) == 0;
     FILE *stream = exists && !S_ISREG(status.st_mode)
                        ? fopen(path, "we")
                        : open_replacement(path, exists ? &status : NULL);
     if (!stream)
         die("%s: cannot write: %s", path, strerror(errno));
-    return (struct destination){stream, SIZE_MAX};
+    return (struct destination){stream, SIZE_MAX, false};
+}
+
+struct destination destination_open_paged(const char *path)
+{
+    struct destination destination = destination_open(path);
+    const char *no_colour = getenv("NO_COLOR");
+
+    if (path || !is_capable_terminal(STDOUT_FILENO))
+        return destination;
+    destination.has_colour = !no_colour || !no_colour[0];
+    pager = pager_open();
+    if (pager)
+        destination.stream = pager;
+    return destination;
 }
 
 void destination_close(const struct destination *destination)
 {
     FILE *stream = destination->stream;
 
+    if (stream == pager) {
+        pager_close(pager);
+        pager = NULL;
+        return;
+    }
     if (fflush(stream) != 0 || ferror(stream) || (stream != stdout && fclose(stream) != 0) ||
         (temporary_path && rename(temporary_path, final_path) != 0))
         die("%s: cannot write: %s", given_path ? given_path : "standard output", strerror(errno));

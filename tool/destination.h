@@ -8,10 +8,13 @@
 struct destination {
     FILE *stream;
     size_t width; /* of the terminal; SIZE_MAX if there is no limit */
+    bool has_colour;
 };
 
 /* `path` is NULL for standard output. There is one destination at a time. */
 struct destination destination_open(const char *path);
+/* For text that people read: on a terminal, it has colour and goes through the pager. */
+struct destination destination_open_paged(const char *path);
 /* Ends the program if anything could not be written. */
 void destination_close(const struct destination *destination);
 

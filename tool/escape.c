@@ -122,7 +122,7 @@ void write_seconds(FILE *out, uint64_t nanoseconds)
     char text[32];
 
     if (nanoseconds == 0) {
-        fputs("0.0", out);
+        fputs_unlocked("0.0", out);
         return;
     }
     int length = snprintf(text, sizeof text, "%" PRIu64 ".%09" PRIu64, nanoseconds / 1000000000,
@@ -130,4 +130,16 @@ void write_seconds(FILE *out, uint64_t nanoseconds)
     while (text[length - 1] == '0' && text[length - 2] != '.')
         length--;
     fwrite(text, 1, (size_t)length, out);
+}
+
+void write_count(FILE *out, uint64_t count)
+{
+    char digits[20];
+    size_t length = 0;
+
+    do
+        digits[length++] = (char)('0' + count % 10);
+    while (count /= 10);
+    while (length > 0)
+        putc_unlocked(digits[--length], out);
 }

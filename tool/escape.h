@@ -25,4 +25,7 @@ void write_csv_field(FILE *out, const char *text);
 /* Exactly, with no trailing zeros beyond the first. */
 void write_seconds(FILE *out, uint64_t nanoseconds);
 
+/* As "%" PRIu64 does, but fast enough for millions. */
+void write_count(FILE *out, uint64_t count);
+
 #endif

@@ -5,8 +5,8 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &flags_command,  &record_command, &report_command, &graph_command,
-    &export_command, &prof_command,   &info_command,
+    &flags_command, &record_command, &report_command, &graph_command, &annotate_command,
+    &diff_command,  &merge_command,  &export_command, &prof_command,  &info_command,
 };
 
 static void print_help(FILE *out)
@@ -22,7 +22,8 @@ static void print_help(FILE *out)
         "  gcc -O2 $(arctally flags) app.c -o app\n"
         "  ./app                       leaves arctally.data/, gmon.out and mon.out\n"
         "  arctally report             calls and time for each function\n"
-        "  arctally graph              callers and callees\n"
+        "  arctally graph main         its callers and callees\n"
+        "  arctally diff               what changed since the run before\n"
         "  gprof app gmon.out          stock gprof, with exact counts\n\n"
         "'arctally COMMAND --help' describes a command; 'arctally --version' prints the version.\n"
         "The exit status is 0 for success, 1 for a failure and 2 for misuse.\n",

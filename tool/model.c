@@ -2,6 +2,7 @@
 
 #include "cli.h"
 #include "names.h"
+#include "progress.h"
 
 #include <stdlib.h>
 
@@ -37,6 +38,16 @@ static bool is_unsampled_time_worth_showing(const struct tally *tally)
     return unsampled >= tally->summary.sample_period_ns;
 }
 
+static bool has_thread(const struct model *model, uint32_t thread)
+{
+    return !model->scope.threads || model->scope.threads[thread];
+}
+
+bool model_has_call(const struct model *model, const struct call *call)
+{
+    return has_thread(model, call->thread) && !model->functions[call->callee].is_folded;
+}
+
 static void build_nodes(struct model *model)
 {
     const struct tally *tally = &model->profile->tally;
@@ -48,11 +59,11 @@ static void build_nodes(struct model *model)
     for (size_t i = 0; i < model->node_count; i++) {
         bool is_unsampled = frames[i].place == PLACE_UNSAMPLED;
         struct span self = {frames[i].nanoseconds, frames[i].samples};
-        if (is_unsampled && !shows_unsampled)
+        if ((is_unsampled && !shows_unsampled) || !has_thread(model, frames[i].thread))
             self = (struct span){0};
         uint32_t function = call_graph_function(&model->profile->graph, frames[i].place);
         model->nodes[i] =
-            (struct stack_node){frames[i].parent, function, NO_INDEX, NO_INDEX, self, self};
+            (struct stack_node){frames[i].parent, function, NO_INDEX, NO_INDEX, self, self, false};
         add_span(&model->cpu, self);
         model->unsampled_ns += is_unsampled ? self.nanoseconds : 0;
     }
@@ -84,16 +95,30 @@ static void build_functions(struct model *model)
             .line = range ? range->line : 0,
             .kind = source->kind,
             .is_instrumented = is_instrumented(range),
+            .is_folded = model->scope.folds_std && is_std_symbol(source->symbol),
             .figures.has_calls = is_instrumented(range) || i == OUTSIDE,
         };
+    }
+}
+
+static void fold_nodes(struct model *model)
+{
+    for (size_t i = 0; i < model->node_count; i++) {
+        struct stack_node *node = &model->nodes[i];
+        node->is_folded = node->parent != NO_INDEX && model->functions[node->function].is_folded;
+        if (node->is_folded)
+            node->function = model->nodes[node->parent].function;
     }
 }
 
 static void add_calls(struct model *model)
 {
     EACH (const struct call, call, &model->profile->graph.calls) {
-        struct arc *arc =
-            checked(table_intern(&model->arcs, &(uint32_t[]){call->caller, call->callee}));
+        if (!model_has_call(model, call))
+            continue;
+        /* Counts don't say on whose behalf folded code made a call, so it is like plain code. */
+        uint32_t caller = model->functions[call->caller].is_folded ? OUTSIDE : call->caller;
+        struct arc *arc = checked(table_intern(&model->arcs, &(uint32_t[]){caller, call->callee}));
         struct figures *callee = &model->functions[call->callee].figures;
         arc->figures.calls += call->count;
         callee->calls += call->count;
@@ -116,7 +141,7 @@ static uint32_t sampled_arc(struct model *model, const struct stack_node *node)
 
 static uint32_t outside_arc(struct model *model, const struct stack_node *node)
 {
-    if (node->parent != NO_INDEX &&
+    if (node->parent != NO_INDEX && !model->nodes[node->parent].is_folded &&
         model->functions[model->nodes[node->parent].function].is_instrumented)
         return NO_INDEX;
     const struct arc *arc = table_find(&model->arcs, &(uint32_t[]){OUTSIDE, node->function});
@@ -128,10 +153,10 @@ static void add_arc_times(struct model *model, uint32_t *groups,
                           uint32_t (*arc_of)(struct model *, const struct stack_node *))
 {
     for (size_t i = 0; i < model->node_count; i++) {
-        groups[i] = arc_of(model, &model->nodes[i]);
+        const struct stack_node *node = &model->nodes[i];
+        groups[i] = node->is_folded ? groups[node->parent] : arc_of(model, node);
         if (groups[i] != NO_INDEX)
-            add_span(&((struct arc *)table_at(&model->arcs, groups[i]))->figures.self,
-                     model->nodes[i].self);
+            add_span(&((struct arc *)table_at(&model->arcs, groups[i]))->figures.self, node->self);
     }
     struct span *totals = inclusive_time(model, groups, model->arcs.count);
     EACH (struct arc, arc, &model->arcs)
@@ -164,17 +189,25 @@ static void add_times(struct model *model)
     free(groups);
 }
 
-struct model *model_build(struct profile *profile)
+struct model *model_build_scoped(struct profile *profile, struct model_scope scope)
 {
     struct model *model = allocate(1, sizeof *model);
 
+    progress_step("adding up calls and time");
     model->profile = profile;
+    model->scope = scope;
     model->arcs = KEYED_TABLE(&profile->tally.region, struct arc, figures);
     build_nodes(model);
     if (profile->tally.region.exhausted)
         checked(NULL);
     build_functions(model);
+    fold_nodes(model);
     add_calls(model);
     add_times(model);
     return model;
+}
+
+struct model *model_build(struct profile *profile)
+{
+    return model_build_scoped(profile, (struct model_scope){0});
 }

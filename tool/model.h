@@ -19,6 +19,7 @@ struct function {
     uint32_t line;
     enum function_kind kind;
     bool is_instrumented;
+    bool is_folded; /* its time goes to its callers, and calls to it are left out */
     struct figures figures;
 };
 
@@ -35,10 +36,18 @@ struct stack_node {
     uint32_t function;
     uint32_t first_child, next_sibling;
     struct span self, total;
+    bool is_folded; /* `function` is that of the caller it was folded into */
+};
+
+/* What part of a profile a model shows. Zeroed, it shows everything. */
+struct model_scope {
+    const bool *threads; /* indexed like the tally's; NULL for all */
+    bool folds_std;
 };
 
 struct model {
     struct profile *profile;
+    struct model_scope scope;
     struct function *functions; /* indexed like the call graph's */
     size_t function_count;
     struct table arcs;        /* struct arc */
@@ -49,6 +58,10 @@ struct model {
 };
 
 struct model *model_build(struct profile *profile);
+struct model *model_build_scoped(struct profile *profile, struct model_scope scope);
+
+/* Whether one of the call graph's calls is within the model's scope. */
+bool model_has_call(const struct model *model, const struct call *call);
 
 static inline void add_span(struct span *sum, struct span more)
 {

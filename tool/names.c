@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 char *cxa_demangle(const char *symbol, char *buffer, size_t *length,
                    int *status) __asm__("__cxa_demangle");
@@ -48,4 +49,19 @@ const char *function_name(const struct tally *tally, const struct source_functio
     default:
         return "<unknown>";
     }
+}
+
+/* A mangled name starts with its own scope; a demangled one may start with a return type. */
+bool is_std_symbol(const char *symbol)
+{
+    if (!has_prefix(symbol, "_Z"))
+        return false;
+    symbol += 2;
+    if (has_prefix(symbol, "Th") || has_prefix(symbol, "Tv")) /* a thunk, and its offsets */
+        symbol += 2 + strspn(symbol + 2, "n0123456789_");
+    symbol += strspn(symbol, "Z");
+    if (symbol[0] == 'N') /* a nested name, and its qualifiers */
+        symbol += 1 + strspn(symbol + 1, "rVKRO");
+    return has_prefix(symbol, "9__gnu_cxx") ||
+           (symbol[0] == 'S' && symbol[1] && strchr("tabsiod", symbol[1]));
 }

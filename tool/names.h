@@ -11,4 +11,7 @@ const char *function_name(const struct tally *tally, const struct source_functio
 /* The file name of the module at `place`, or "". */
 const char *module_name(const struct tally *tally, uint64_t place);
 
+/* Whether a mangled name is in std:: or __gnu_cxx::, or is local to a function that is. */
+bool is_std_symbol(const char *symbol);
+
 #endif

@@ -4,6 +4,7 @@
 #include "cli.h"
 #include "profile/directory.h"
 #include "profile/load.h"
+#include "progress.h"
 #include "warnings.h"
 
 #include <string.h>
@@ -125,10 +126,12 @@ struct profile *profile_open(const char *path, unsigned options)
     struct profile *profile = allocate(1, sizeof *profile);
 
     profile->path = path;
+    progress_step("reading the profile");
     load(profile, options);
     if (profile_is_empty(profile) && !(options & ALLOW_EMPTY))
         die("%s: %s", path, empty_profile_advice);
     profile->warnings = LIST(&profile->tally.region, const char *);
+    progress_step("naming functions");
     name_plain_modules(profile);
     if (!call_graph_build(&profile->graph, &profile->tally))
         checked(NULL);
@@ -145,6 +148,12 @@ void print_warnings(const struct profile *profile)
 {
     EACH (const char *const, warning, &profile->warnings)
         print_message("warning: %s", *warning);
+}
+
+void print_named_warnings(const struct profile *profile)
+{
+    EACH (const char *const, warning, &profile->warnings)
+        print_message("warning: %s: %s", profile->path, *warning);
 }
 
 int profile_store_names(const struct profile *profile, int directory)

@@ -25,6 +25,8 @@ extern const char empty_profile_advice[];
 
 void profile_warn(struct profile *profile, const char *warning);
 void print_warnings(const struct profile *profile);
+/* For a command that reads several profiles. */
+void print_named_warnings(const struct profile *profile);
 
 /* Stores the names that were found on this machine in the profile, so that it reads the same
    elsewhere. Returns the first error. */

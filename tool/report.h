@@ -3,10 +3,14 @@
 #define ARCTALLY_TOOL_REPORT_H
 
 #include "destination.h"
-#include "model.h"
+#include "groups.h"
 
 struct report {
     const struct model *model;
+    enum grouping grouping;
+    bool lists_uncalled;
+    const struct group *groups; /* none if the grouping is by function */
+    size_t group_count, groups_left_out;
     const struct function **rows;
     size_t row_count;
     size_t rows_left_out; /* by the limit */

@@ -3,25 +3,43 @@
 
 #include <inttypes.h>
 
-void write_report_csv(const struct destination *destination, const struct report *report)
+static void write_figures(FILE *out, const struct figures *figures)
 {
-    FILE *out = destination->stream;
+    fputc(',', out);
+    if (figures->has_calls)
+        write_count(out, figures->calls);
+    fputc(',', out);
+    write_seconds(out, figures->self.nanoseconds);
+    fputc(',', out);
+    write_seconds(out, figures->total.nanoseconds);
+}
 
+static void write_groups(FILE *out, const struct report *report)
+{
+    fputs("name,calls,self_seconds,total_seconds\n", out);
+    for (size_t i = 0; i < report->group_count; i++) {
+        write_csv_field(out, report->groups[i].name);
+        write_figures(out, &report->groups[i].figures);
+        fputc('\n', out);
+    }
+}
+
+static void write_functions(FILE *out, const struct report *report)
+{
     fputs("name,module,calls,self_seconds,total_seconds,file,line\n", out);
     for (size_t i = 0; i < report->row_count; i++) {
         const struct function *function = report->rows[i];
         write_csv_field(out, function->name);
         fputc(',', out);
         write_csv_field(out, function->module);
-        fputc(',', out);
-        if (function->figures.has_calls)
-            fprintf(out, "%" PRIu64, function->figures.calls);
-        fputc(',', out);
-        write_seconds(out, function->figures.self.nanoseconds);
-        fputc(',', out);
-        write_seconds(out, function->figures.total.nanoseconds);
+        write_figures(out, &function->figures);
         fputc(',', out);
         write_csv_field(out, function->file);
         fprintf(out, ",%" PRIu32 "\n", function->line);
     }
+}
+
+void write_report_csv(const struct destination *destination, const struct report *report)
+{
+    (report->grouping == BY_FUNCTION ? write_functions : write_groups)(destination->stream, report);
 }

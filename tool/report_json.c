@@ -2,37 +2,57 @@
    would take more memory than the profile. */
 #include "cli.h"
 #include "escape.h"
+#include "json_fields.h"
 #include "report.h"
+#include "threads.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-static void write_calls(FILE *out, const struct figures *figures)
-{
-    if (figures->has_calls)
-        fprintf(out, ", \"calls\": %" PRIu64, figures->calls);
-    else
-        fputs(", \"calls\": null", out);
-}
-
 static void write_function(FILE *out, size_t id, const struct function *function)
 {
-    const struct figures *figures = &function->figures;
+    fputs(id ? ",\n  {\"id\": " : "\n  {\"id\": ", out);
+    write_count(out, id);
+    write_json_text(out, "name", function->name);
+    write_json_text(out, "module", function->module);
+    fputs(", ", out);
+    write_json_figures(out, &function->figures);
+    write_json_text(out, "file", function->file);
+    write_json_count(out, "line", function->line);
+    fputc('}', out);
+}
 
-    fprintf(out, "%s\n  {\"id\": %zu, \"name\": ", id ? "," : "", id);
-    write_json_string(out, function->name);
-    fputs(", \"module\": ", out);
-    write_json_string(out, function->module);
-    write_calls(out, figures);
-    fputs(", \"self_seconds\": ", out);
-    write_seconds(out, figures->self.nanoseconds);
-    fputs(", \"total_seconds\": ", out);
-    write_seconds(out, figures->total.nanoseconds);
-    fprintf(out, ", \"self_samples\": %" PRIu64 ", \"total_samples\": %" PRIu64 ", \"file\": ",
-            figures->self.samples, figures->total.samples);
-    write_json_string(out, function->file);
-    fprintf(out, ", \"line\": %" PRIu32 "}", function->line);
+static void write_origin(FILE *out, const struct report *report, const struct total_thread *thread)
+{
+    bool is_one_process = !(thread->flags & THREAD_SEVERAL_PROCESSES);
+    bool is_several = report->grouping == BY_THREAD ? is_several_threads(thread) : !is_one_process;
+
+    fprintf(out, ", \"several\": %s", is_several ? "true" : "false");
+    write_json_text(out, "host", thread_host(&report->model->profile->tally, thread));
+    if (is_one_process)
+        write_json_count(out, "pid", thread->pid);
+    if (report->grouping == BY_THREAD && !is_several) {
+        write_json_count(out, "tid", thread->tid);
+        write_json_text(out, "thread_name", thread->name);
+    }
+}
+
+static void write_groups(FILE *out, const struct report *report)
+{
+    fprintf(out, ",\n \"by\": \"%s\", \"groups\": [", grouping_names[report->grouping]);
+    for (size_t i = 0; i < report->group_count; i++) {
+        const struct group *group = &report->groups[i];
+        fputs(i ? ",\n  {\"name\": " : "\n  {\"name\": ", out);
+        write_json_string(out, group->name);
+        fputs(", ", out);
+        write_json_figures(out, &group->figures);
+        if (group->thread)
+            write_origin(out, report, group->thread);
+        if (report->grouping == BY_CPU && group->key[0] != NO_CPU)
+            write_json_count(out, "cpu", group->key[0] - 1);
+        fputc('}', out);
+    }
+    fputc(']', out);
 }
 
 /* Only those between listed functions. */
@@ -48,12 +68,16 @@ static void write_arcs(FILE *out, const struct report *report)
     EACH (const struct arc, arc, &model->arcs) {
         if (ids[arc->caller] == NO_INDEX || ids[arc->callee] == NO_INDEX)
             continue;
-        fprintf(out, "%s\n  {\"caller\": %" PRIu32 ", \"callee\": %" PRIu32, separator,
-                ids[arc->caller], ids[arc->callee]);
-        write_calls(out, &arc->figures);
-        fputs(", \"seconds\": ", out);
+        fputs_unlocked(separator, out);
+        fputs_unlocked("\n  {\"caller\": ", out);
+        write_count(out, ids[arc->caller]);
+        fputs_unlocked(", \"callee\": ", out);
+        write_count(out, ids[arc->callee]);
+        fputs_unlocked(", ", out);
+        write_json_calls(out, &arc->figures);
+        fputs_unlocked(", \"seconds\": ", out);
         write_seconds(out, arc->figures.total.nanoseconds);
-        fputc('}', out);
+        putc_unlocked('}', out);
         separator = ",";
     }
     free(ids);
@@ -62,22 +86,19 @@ static void write_arcs(FILE *out, const struct report *report)
 void write_report_json(const struct destination *destination, const struct report *report)
 {
     const struct model *model = report->model;
-    const struct table *warnings = &model->profile->warnings;
     FILE *out = destination->stream;
 
-    fputs("{\"schema\": 1, \"cpu_seconds\": ", out);
-    write_seconds(out, model->cpu.nanoseconds);
-    fputs(", \"unsampled_seconds\": ", out);
-    write_seconds(out, model->unsampled_ns);
-    fputs(", \"warnings\": [", out);
-    EACH (const char *const, warning, warnings) {
-        fputs(warning == warnings->records ? "" : ", ", out);
-        write_json_string(out, *warning);
-    }
-    fputs("],\n \"functions\": [", out);
+    fputs("{\"schema\": 1", out);
+    write_json_seconds(out, "cpu_seconds", model->cpu.nanoseconds);
+    write_json_seconds(out, "unsampled_seconds", model->unsampled_ns);
+    write_json_warnings(out, model->profile);
+    fputs(",\n \"functions\": [", out);
     for (size_t id = 0; id < report->row_count; id++)
         write_function(out, id, report->rows[id]);
     fputs("],\n \"arcs\": [", out);
     write_arcs(out, report);
-    fputs("]}\n", out);
+    fputc(']', out);
+    if (report->grouping != BY_FUNCTION)
+        write_groups(out, report);
+    fputs("}\n", out);
 }

@@ -3,6 +3,7 @@
 #define ARCTALLY_TOOL_TEXT_TABLE_H
 
 #include "destination.h"
+#include "model.h"
 
 #include <stdint.h>
 
@@ -21,6 +22,29 @@ typedef const char *cell_function(const void *rows, size_t row, size_t column,
 
 void print_table(const struct destination *destination, const struct column *columns,
                  size_t column_count, const void *rows, size_t row_count, cell_function *cell);
+
+/* One line, cut to fit. A heading stands out on a terminal. */
+void print_line(const struct destination *destination, const char *line);
+void print_heading(const struct destination *destination, const char *line);
+
+/* A time that rests on fewer samples is marked with a leading '~'. */
+enum { ENOUGH_SAMPLES = 10 };
+
+static inline bool is_rough(struct span span)
+{
+    return span.samples > 0 && span.samples < ENOUGH_SAMPLES;
+}
+
+/* One function's calls and time, on a line. */
+void print_figures(const struct destination *destination, const struct figures *figures,
+                   struct span cpu);
+/* Explains the mark, if any cell so far has had it. */
+void print_legend(const struct destination *destination);
+
+const char *format_seconds(char buffer[CELL_SIZE], struct span span);
+const char *format_share(char buffer[CELL_SIZE], struct span span, struct span whole);
+/* "-" where only samples saw it. */
+const char *format_calls(char buffer[CELL_SIZE], const struct figures *figures);
 
 /* For cells. A duration has three digits and a unit, as in "12.5 us". */
 const char *format_duration(char buffer[CELL_SIZE], double nanoseconds);

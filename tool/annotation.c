@@ -1,0 +1,186 @@
+#include "annotation.h"
+
+#include "cli.h"
+#include "line_table.h"
+#include "source_file.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct code_range {
+    uint64_t address, size;
+    struct line_table lines;
+};
+
+struct annotator {
+    const struct model *model;
+    uint32_t index;
+    const struct source_function *source;
+    struct table ranges; /* struct code_range: those with debug information, by address */
+    struct table lines;
+    const char *file, *directory;
+    uint64_t first_line, last_line;
+    time_t built; /* 0 if it is not known */
+};
+
+static struct annotated_line *line_numbered(struct annotator *annotator, uint64_t number)
+{
+    return checked(table_intern(&annotator->lines, &number));
+}
+
+static uint32_t own_line(const struct annotator *annotator, uint64_t address)
+{
+    struct code_range *range = (struct code_range *)find_at_or_before(
+        annotator->ranges.records, annotator->ranges.count, sizeof *range, address);
+    if (!range || address - range->address >= range->size)
+        return 0;
+    struct source_line found = line_table_find(&range->lines, address);
+    return found.file && strcmp(base_name(found.file), base_name(annotator->file)) == 0 ? found.line
+                                                                                        : 0;
+}
+
+/* Its clones and cold ranges too. */
+static void add_ranges(struct annotator *annotator, const struct binary *binary, Dwarf *dwarf)
+{
+    const struct description *description =
+        tally_description(&annotator->model->profile->tally, annotator->source->place);
+
+    for (size_t i = 0; annotator->source->range && i < description->function_count; i++) {
+        const struct module_function *code = &description->functions[i];
+        struct code_range range = {.address = code->address, .size = code->size};
+        if (&description->functions[code->source] != annotator->source->range ||
+            !image_bytes(&binary->image, code->address, code->size) ||
+            !line_table_open(&range.lines, dwarf, code, annotator->ranges.region))
+            continue;
+        checked(table_append(&annotator->ranges, &range, 1));
+        if (code != annotator->source->range)
+            continue;
+        struct source_line entry = line_table_find(&range.lines, code->address);
+        annotator->directory = range.lines.directory;
+        if (!annotator->file[0] && entry.file) {
+            annotator->file = entry.file;
+            annotator->first_line = entry.line;
+        }
+    }
+    EACH (const struct code_range, range, &annotator->ranges)
+        for (uint64_t offset = 0; offset < range->size; offset++)
+            annotator->last_line =
+                max_of(annotator->last_line, own_line(annotator, range->address + offset));
+}
+
+/* The binary stays open, since file names point into it. */
+static void read_binary(struct annotator *annotator, const char *chosen)
+{
+    struct profile *profile = annotator->model->profile;
+    const struct tally_module *module =
+        tally_module(&profile->tally, place_module(annotator->source->place));
+    const char *path = chosen ? chosen : module->path;
+    struct failure failure;
+    struct binary binary;
+    struct stat status;
+
+    bool exists = stat(path, &status) == 0;
+    if (!binary_open(&binary, path, &module->id, &failure)) {
+        if (exists || chosen)
+            die("%s", failure.message);
+        profile_warn(profile,
+                     format_string("%s; time by line needs it (see --binary)", failure.message));
+        return;
+    }
+    annotator->built = exists ? status.st_mtime : 0;
+    add_ranges(annotator, &binary, open_dwarf(&binary));
+    if (!annotator->ranges.count)
+        profile_warn(profile,
+                     format_string("%s: no line table for %s; time by line needs a build with -g",
+                                   path, annotator->model->functions[annotator->index].name));
+}
+
+static void add_time(struct annotator *annotator)
+{
+    const struct model *model = annotator->model;
+    const struct total_frame *frames = model->profile->tally.frames.records;
+    uint32_t *groups = allocate(model->node_count, sizeof *groups);
+
+    for (size_t i = 0; i < model->node_count; i++) {
+        groups[i] = NO_INDEX;
+        if (model->nodes[i].function != annotator->index || !model->nodes[i].total.nanoseconds)
+            continue;
+        struct annotated_line *line =
+            line_numbered(annotator, own_line(annotator, place_address(frames[i].place)));
+        add_span(&line->figures.self, model->nodes[i].self);
+        groups[i] = table_index(&annotator->lines, line);
+    }
+    struct span *totals = inclusive_time(model, groups, annotator->lines.count);
+    EACH (struct annotated_line, line, &annotator->lines)
+        line->figures.total = totals[table_index(&annotator->lines, line)];
+    free(totals);
+    free(groups);
+}
+
+static void add_calls(struct annotator *annotator)
+{
+    const struct profile *profile = annotator->model->profile;
+
+    EACH (const struct call, call, &profile->graph.calls) {
+        if (call->caller != annotator->index)
+            continue;
+        const struct module_site *site =
+            site_at(tally_description(&profile->tally, call->site), place_address(call->site));
+        struct annotated_line *line = line_numbered(annotator, site ? site->line : 0);
+        line->figures.calls += call->count;
+        line->figures.has_calls = true;
+        annotator->last_line = max_of(annotator->last_line, line->number);
+    }
+}
+
+static void add_text(struct annotator *annotator, const char *sources)
+{
+    struct profile *profile = annotator->model->profile;
+    struct source_file source;
+
+    if (!source_file_read(&source, annotator->file, annotator->directory, sources,
+                          annotator->lines.region)) {
+        profile_warn(profile, format_string("%s: cannot find the source file (see --source-dir)",
+                                            annotator->file));
+        return;
+    }
+    if (annotator->built && source.changed > annotator->built)
+        profile_warn(profile, format_string("%s: it is newer than the binary, so its lines may "
+                                            "have moved",
+                                            source.path));
+    for (uint64_t number = 1; number <= source.lines.count; number++)
+        if ((number >= annotator->first_line && number <= annotator->last_line) ||
+            table_find(&annotator->lines, &number))
+            line_numbered(annotator, number)->text =
+                *(const char **)table_at(&source.lines, number - 1);
+}
+
+struct annotation annotate(const struct model *model, uint32_t function,
+                           const struct annotation_paths *paths)
+{
+    struct region *region = &model->profile->tally.region;
+    const struct function *shown = &model->functions[function];
+    struct annotator annotator = {
+        .model = model,
+        .index = function,
+        .source = graph_function(&model->profile->graph, function),
+        .ranges = LIST(region, struct code_range),
+        .lines = KEYED_TABLE(region, struct annotated_line, figures),
+        .file = shown->file,
+        .first_line = shown->line,
+        .last_line = shown->line,
+    };
+
+    if (place_module(annotator.source->place))
+        read_binary(&annotator, paths->binary);
+    else
+        profile_warn(model->profile, format_string("%s is in no binary", shown->name));
+    add_time(&annotator);
+    add_calls(&annotator);
+    if (annotator.file[0])
+        add_text(&annotator, paths->sources);
+    table_sort(&annotator.lines);
+    if (region->exhausted)
+        checked(NULL);
+    return (struct annotation){shown, annotator.lines};
+}

@@ -1,0 +1,134 @@
+#include "cli.h"
+#include "diff.h"
+#include "sort_key.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { OPTION_JSON = 256 };
+
+struct options {
+    struct files files;
+    const char *paths[SIDES];
+    enum sort_key sort;
+    size_t limit;
+    bool is_json, shows_all;
+};
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    struct options *options = state->input;
+
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = &options->files;
+    else if (key == OPTION_JSON)
+        options->is_json = true;
+    else if (key == 'a')
+        options->shows_all = true;
+    else if (key == 's')
+        options->sort = parse_sort_key(state, value);
+    else if (key == 'n')
+        options->limit = parse_count(state, "--limit", value);
+    else if (key == ARGP_KEY_ARG && state->arg_num < SIDES)
+        options->paths[state->arg_num] = value;
+    else if (key == ARGP_KEY_END && options->paths[BEFORE] && !options->paths[AFTER])
+        argp_error(state, "name two profiles, or none for the last two runs");
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+static const struct argp parser = {
+    .options =
+        (const struct argp_option[]){
+            {"json", OPTION_JSON, NULL, 0, "Write every function's change as JSON", 0},
+            {"all", 'a', NULL, 0, "Show functions that did not change too", 0},
+            {"sort", 's', "KEY", 0,
+             "Sort by the change in self (default), total or calls, or by name", 0},
+            {"limit", 'n', "N", 0, "Show only the first N rows", 0},
+            {0},
+        },
+    .parser = parse_option,
+    .args_doc = "[BEFORE AFTER]",
+    .doc = "Show how calls and time changed between two profiles, which may be of different "
+           "builds. With no arguments, compare PROFILE.old with PROFILE: the last two runs.\v"
+           "Examples:\n"
+           "  ./app; make; ./app; arctally diff\n"
+           "  arctally diff --sort calls --json main.data branch.data",
+    .children = (const struct argp_child[]){{.argp = &files_parser}, {0}},
+};
+
+static uint64_t size_of_change(const struct change *change, enum sort_key key)
+{
+    const struct figures *before = &change->figures[BEFORE];
+    const struct figures *after = &change->figures[AFTER];
+
+    if (key == BY_SELF)
+        return distance_between(before->self.nanoseconds, after->self.nanoseconds);
+    if (key == BY_TOTAL)
+        return distance_between(before->total.nanoseconds, after->total.nanoseconds);
+    return distance_between(before->calls, after->calls);
+}
+
+static int compare_changes(const void *left, const void *right, void *sort)
+{
+    const enum sort_key keys[] = {*(enum sort_key *)sort, BY_CALLS, BY_TOTAL};
+    const struct change *a = left;
+    const struct change *b = right;
+    int order = 0;
+
+    for (size_t i = 0; keys[0] != BY_NAME && !order && i < COUNT_OF(keys); i++)
+        order = compare_descending(size_of_change(a, keys[i]), size_of_change(b, keys[i]));
+    if (!order)
+        order = strcmp(a->name, b->name);
+    if (!order)
+        order = strcmp(a->module, b->module);
+    return order ? order : strcmp(a->file, b->file);
+}
+
+static void select_changes(struct diff *diff, struct options *options)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < diff->count; i++)
+        if (options->shows_all || options->is_json || is_changed(&diff->changes[i]))
+            diff->changes[kept++] = diff->changes[i];
+    qsort_r(diff->changes, kept, sizeof *diff->changes, compare_changes, &options->sort);
+    diff->count = min_of(kept, options->limit);
+    diff->left_out = kept - diff->count;
+}
+
+static const char *previous_run(const char *path)
+{
+    const char *old = format_string("%s" OLD_SUFFIX, without_trailing_slashes(path));
+
+    if (access(old, F_OK) != 0)
+        die("%s: no earlier run to compare with; run the program again, or name two profiles", old);
+    return old;
+}
+
+static int run(int argc, char **argv)
+{
+    struct options options = {.limit = SIZE_MAX};
+    parse_options(&parser, argc, argv, 0, &options);
+
+    bool are_named = options.paths[AFTER] != NULL;
+    struct profile *after = profile_open(are_named ? options.paths[AFTER] : options.files.input, 0);
+    struct profile *before =
+        profile_open(are_named ? options.paths[BEFORE] : previous_run(after->path), 0);
+    struct diff diff = diff_models(model_build(before), model_build(after));
+    select_changes(&diff, &options);
+
+    struct destination destination = options.is_json ? destination_open(options.files.output)
+                                                     : destination_open_paged(options.files.output);
+    (options.is_json ? write_diff_json : write_diff_table)(&destination, &diff);
+    destination_close(&destination);
+    if (!options.is_json) {
+        print_named_warnings(before);
+        print_named_warnings(after);
+    }
+    return 0;
+}
+
+const struct command diff_command = {"diff", "Show what changed between two profiles", run};

@@ -1,0 +1,88 @@
+#include "cli.h"
+#include "merge.h"
+#include "new_profile.h"
+#include "profile/directory.h"
+#include "progress.h"
+
+#include <stdlib.h>
+
+struct options {
+    const char *output;
+    struct table inputs; /* const char * */
+};
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    struct options *options = state->input;
+
+    if (key == 'o')
+        options->output = value;
+    else if (key == 'i' || key == ARGP_KEY_ARG)
+        checked(table_append(&options->inputs, &value, 1));
+    else if (key == ARGP_KEY_END && (!options->output || !options->output[0]))
+        argp_error(state, "name the new profile with -o");
+    else if (key == ARGP_KEY_END && !options->inputs.count)
+        argp_error(state, "name the profiles to merge");
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+static const struct argp parser = {
+    .options =
+        (const struct argp_option[]){
+            {"output", 'o', "DIR", 0, "Write the sum to DIR, which may be a profile already", 0},
+            {"input", 'i', "PROFILE", 0, "The same as naming PROFILE as an argument", 0},
+            {0},
+        },
+    .parser = parse_option,
+    .args_doc = "-o DIR PROFILE...",
+    .doc = "Add up profiles from any runs and hosts. The sum is the same in any order and "
+           "grouping, and carries the names of plain libraries' functions.\v"
+           "Examples:\n"
+           "  arctally merge -o all.data host1.data host2.data\n"
+           "  arctally merge -o all.data all.data arctally.data",
+};
+
+static void add_loss_marks(struct table *marks, const struct profile *profile)
+{
+    struct table names = LIST(marks->region, const char *);
+
+    int error = list_directory(profile->tally.directory, &names);
+    if (error)
+        die("%s: cannot list: %s", profile->path, error_text(error));
+    EACH (const char *const, name, &names)
+        if (has_prefix(*name, LOSS_FILE_PREFIX))
+            checked(table_append(marks, name, 1));
+}
+
+static int run(int argc, char **argv)
+{
+    struct region region = {0};
+    struct options options = {.inputs = LIST(&region, const char *)};
+    struct table marks = LIST(&region, const char *);
+    parse_options(&parser, argc, argv, 0, &options);
+
+    struct new_profile target = new_profile_claim(options.output);
+    size_t count = options.inputs.count;
+    struct profile **inputs = allocate(count, sizeof(void *));
+    for (size_t i = 0; i < count; i++) {
+        struct profile *input =
+            profile_open(*(const char **)table_at(&options.inputs, i), KEEP_THREADS);
+        add_loss_marks(&marks, input);
+        /* There can be more inputs than descriptors. */
+        close_file(input->tally.directory);
+        input->tally.directory = -1;
+        if (input->tally.live_arenas)
+            profile_warn(input, "it is still running; the sum has its counts so far");
+        inputs[i] = input;
+    }
+    progress_step("merging");
+    new_profile_write(&target, merge_profiles(inputs, count), &marks);
+    for (size_t i = 0; i < count; i++)
+        print_named_warnings(inputs[i]);
+    free(inputs);
+    return 0;
+}
+
+const struct command merge_command = {"merge", "Add up profiles from several runs or hosts", run};

@@ -1,0 +1,119 @@
+#include "diff.h"
+
+#include "cli.h"
+#include "names.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct member {
+    const struct function *function;
+    const char *module, *file; /* as they are compared */
+    enum side side;
+};
+
+static const char *executable_name(const struct model *model)
+{
+    const struct tally *tally = &model->profile->tally;
+    return module_name(tally, make_place(tally_main_executable(tally), 0));
+}
+
+static bool has_module(const struct model *model, const char *name)
+{
+    EACH (const struct tally_module, module, &model->profile->tally.modules)
+        if (strcmp(base_name(module->path), name) == 0)
+            return true;
+    return false;
+}
+
+/* Builds that are compared are often named apart, as app-old and app-new are. */
+static size_t list_members(const struct diff *diff, struct member *members)
+{
+    const char *old_name = executable_name(diff->models[BEFORE]);
+    const char *new_name = executable_name(diff->models[AFTER]);
+    bool is_renamed = old_name[0] && new_name[0] && !has_module(diff->models[AFTER], old_name) &&
+                      !has_module(diff->models[BEFORE], new_name);
+    size_t count = 0;
+
+    for (enum side side = BEFORE; side < SIDES; side++)
+        for (size_t i = OUTSIDE + 1; i < diff->models[side]->function_count; i++) {
+            const struct function *function = &diff->models[side]->functions[i];
+            bool is_old = is_renamed && strcmp(function->module, old_name) == 0;
+            if (was_seen(&function->figures))
+                members[count++] = (struct member){function, is_old ? new_name : function->module,
+                                                   base_name(function->file), side};
+        }
+    return count;
+}
+
+static int compare_names(const struct member *a, const struct member *b)
+{
+    int order = strcmp(a->function->name, b->function->name);
+    return order ? order : strcmp(a->module, b->module);
+}
+
+static int compare_members(const void *left, const void *right)
+{
+    const struct member *a = left;
+    const struct member *b = right;
+
+    int order = compare_names(a, b);
+    if (!order)
+        order = strcmp(a->file, b->file);
+    return order ? order : compare_ascending(a->side, b->side);
+}
+
+static void add_member(struct change *change, const struct member *member)
+{
+    const struct figures *figures = &member->function->figures;
+    struct figures *sum = &change->figures[member->side];
+
+    change->name = member->function->name;
+    change->module = member->module;
+    if (member->side == AFTER || !change->ran[AFTER])
+        change->file = member->function->file;
+    change->ran[member->side] = true;
+    sum->calls += figures->calls;
+    sum->has_calls |= figures->has_calls;
+    add_span(&sum->self, figures->self);
+    add_span(&sum->total, figures->total);
+}
+
+/* The file tells static functions of one name apart. A lone function may move to another file. */
+static void add_namesakes(struct diff *diff, const struct member *members, size_t count)
+{
+    bool is_one_pair = count == 2 && members[0].side != members[1].side;
+
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || (!is_one_pair && strcmp(members[i].file, members[i - 1].file) != 0))
+            diff->count++;
+        add_member(&diff->changes[diff->count - 1], &members[i]);
+    }
+}
+
+struct diff diff_models(const struct model *before, const struct model *after)
+{
+    struct diff diff = {.models = {before, after}};
+    struct member *members =
+        allocate(before->function_count + after->function_count, sizeof *members);
+    size_t count = list_members(&diff, members);
+
+    qsort(members, count, sizeof *members, compare_members);
+    diff.changes = allocate(count, sizeof *diff.changes);
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        while (end < count && compare_names(&members[start], &members[end]) == 0)
+            end++;
+        add_namesakes(&diff, &members[start], end - start);
+    }
+    free(members);
+    return diff;
+}
+
+bool is_changed(const struct change *change)
+{
+    const struct figures *before = &change->figures[BEFORE];
+    const struct figures *after = &change->figures[AFTER];
+
+    return before->calls != after->calls || before->self.nanoseconds != after->self.nanoseconds ||
+           before->total.nanoseconds != after->total.nanoseconds;
+}

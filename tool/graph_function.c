@@ -1,0 +1,254 @@
+#include "graph_function.h"
+
+#include "adjacency.h"
+#include "cli.h"
+#include "lookup.h"
+#include "text_table.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* The calls that one site made to one function. */
+struct site_calls {
+    uint64_t pair; /* of caller and callee: see pair_of */
+    uint64_t site, count;
+    uint32_t line;
+    bool is_indirect;
+};
+
+struct view {
+    const struct destination *destination;
+    const struct model *model;
+    struct table sites; /* struct site_calls, by pair and then by line */
+    size_t limit;
+};
+
+struct row {
+    uint64_t calls;
+    bool has_calls;
+    const struct span *time; /* NULL in a row for one of an arc's several lines */
+    const char *position, *name;
+};
+
+struct arc_table {
+    struct table rows;
+    struct span cpu;
+};
+
+struct target_table {
+    const struct model *model;
+    const struct site_calls *targets;
+    uint64_t calls;
+};
+
+enum { CALLS, SECONDS, SHARE, POSITION, NAME };
+enum { TARGET_CALLS, TARGET_SHARE, TARGET_NAME };
+
+static uint64_t pair_of(uint32_t caller, uint32_t callee)
+{
+    return (uint64_t)caller << 32 | callee;
+}
+
+static int compare_by_pair(const void *left, const void *right)
+{
+    const struct site_calls *a = left;
+    const struct site_calls *b = right;
+
+    int order = compare_ascending(a->pair, b->pair);
+    if (!order)
+        order = compare_ascending(a->line, b->line);
+    return order ? order : compare_ascending(a->site, b->site);
+}
+
+static int compare_by_site(const void *left, const void *right)
+{
+    const struct site_calls *a = left;
+    const struct site_calls *b = right;
+
+    int order = compare_ascending(a->line, b->line);
+    if (!order)
+        order = compare_ascending(a->site, b->site);
+    if (!order)
+        order = compare_descending(a->count, b->count);
+    return order ? order : compare_ascending(a->pair, b->pair);
+}
+
+static struct table collect_sites(const struct model *model, const struct table *functions)
+{
+    struct tally *tally = &model->profile->tally;
+    struct table sites = KEYED_TABLE(&tally->region, struct site_calls, count);
+    bool *is_shown = allocate(model->function_count, sizeof *is_shown);
+
+    EACH (const uint32_t, function, functions)
+        is_shown[*function] = true;
+    EACH (const struct call, call, &model->profile->graph.calls) {
+        if (!is_shown[call->caller] && !is_shown[call->callee])
+            continue;
+        const struct module_site *site =
+            site_at(tally_description(tally, call->site), place_address(call->site));
+        struct site_calls *sum = checked(
+            table_intern(&sites, (uint64_t[]){pair_of(call->caller, call->callee), call->site}));
+        sum->count += call->count;
+        sum->line = site ? site->line : 0;
+        sum->is_indirect = site && (site->kind == SITE_INDIRECT || site->kind == SITE_CACHED);
+    }
+    if (sites.count)
+        qsort(sites.records, sites.count, sites.record_size, compare_by_pair);
+    free(is_shown);
+    return sites;
+}
+
+/* The index of the first site whose pair is at least `pair`. */
+static size_t first_site(const struct table *sites, uint64_t pair)
+{
+    const void *before =
+        pair ? find_at_or_before(sites->records, sites->count, sites->record_size, pair - 1) : NULL;
+    return before ? table_index(sites, before) + 1 : 0;
+}
+
+static const char *position_in(const struct function *caller, uint32_t line)
+{
+    return line ? format_string("%s:%" PRIu32, base_name(caller->file), line) : "-";
+}
+
+/* Time is measured for the arc as a whole, so its several lines get rows with calls alone. */
+static void add_arc_rows(const struct view *view, struct table *rows, const struct arc *arc,
+                         enum direction direction)
+{
+    const struct function *functions = view->model->functions;
+    const struct site_calls *sites = view->sites.records;
+    size_t start = first_site(&view->sites, pair_of(arc->caller, arc->callee));
+    size_t end = first_site(&view->sites, pair_of(arc->caller, arc->callee) + 1);
+    bool has_several = start < end && sites[start].line != sites[end - 1].line;
+    uint32_t line = start < end ? sites[start].line : 0;
+    struct row row = {arc->figures.calls, arc->figures.has_calls, &arc->figures.total,
+                      has_several ? "" : position_in(&functions[arc->caller], line),
+                      functions[direction == CALLERS ? arc->caller : arc->callee].name};
+
+    checked(table_append(rows, &row, 1));
+    for (size_t i = start; has_several && i < end;) {
+        line = sites[i].line;
+        row = (struct row){0, true, NULL, position_in(&functions[arc->caller], line), "  of those"};
+        for (; i < end && sites[i].line == line; i++)
+            row.calls += sites[i].count;
+        checked(table_append(rows, &row, 1));
+    }
+}
+
+static const char *arc_cell(const void *rows, size_t index, size_t column, char buffer[CELL_SIZE])
+{
+    const struct arc_table *table = rows;
+    const struct row *row = table_at(&table->rows, index);
+
+    switch (column) {
+    case CALLS:
+        return row->has_calls ? format_count(buffer, row->calls) : "-";
+    case SECONDS:
+        return row->time ? format_seconds(buffer, *row->time) : "";
+    case SHARE:
+        return row->time ? format_share(buffer, *row->time, table->cpu) : "";
+    case POSITION:
+        return row->position;
+    default:
+        return row->name;
+    }
+}
+
+static void print_left_out(const struct view *view, size_t count)
+{
+    if (count > view->limit)
+        print_line(view->destination, format_string("(and %zu more)", count - view->limit));
+}
+
+static void print_arcs(const struct view *view, const struct adjacency *adjacency,
+                       uint32_t function, enum direction direction)
+{
+    const struct column columns[] = {
+        [CALLS] = {"calls", false, 0},
+        [SECONDS] = {"total s", false, 1},
+        [SHARE] = {"total%", false, 3},
+        [POSITION] = {"called at", true, 2},
+        [NAME] = {direction == CALLERS ? "caller" : "callee", true, 0},
+    };
+    struct arc_table table = {LIST(view->sites.region, struct row), view->model->cpu};
+    size_t start = adjacency->starts[function];
+    size_t count = adjacency->starts[function + 1] - start;
+
+    print_line(view->destination, "");
+    if (!count) {
+        print_line(view->destination, direction == CALLERS ? "no callers" : "no callees");
+        return;
+    }
+    for (size_t i = 0; i < min_of(count, view->limit); i++)
+        add_arc_rows(view, &table.rows, adjacency->arcs[start + i], direction);
+    print_table(view->destination, columns, COUNT_OF(columns), &table, table.rows.count, arc_cell);
+    print_left_out(view, count);
+}
+
+static const char *target_cell(const void *rows, size_t row, size_t column, char buffer[CELL_SIZE])
+{
+    const struct target_table *table = rows;
+    const struct site_calls *target = &table->targets[row];
+
+    if (column == TARGET_NAME)
+        return table->model->functions[(uint32_t)target->pair].name;
+    if (column == TARGET_CALLS)
+        return format_count(buffer, target->count);
+    snprintf(buffer, CELL_SIZE, "%.1f", percent_of(target->count, table->calls));
+    return buffer;
+}
+
+static void print_indirect_sites(const struct view *view, uint32_t function)
+{
+    static const struct column columns[] = {
+        [TARGET_CALLS] = {"calls", false, 0},
+        [TARGET_SHARE] = {"share%", false, 0},
+        [TARGET_NAME] = {"target", true, 0},
+    };
+    size_t first = first_site(&view->sites, pair_of(function, 0));
+    size_t last = first_site(&view->sites, pair_of(function + 1, 0));
+    struct site_calls *targets = allocate(last - first, sizeof *targets);
+    size_t count = 0;
+
+    for (size_t i = first; i < last; i++) {
+        const struct site_calls *site = table_at(&view->sites, i);
+        if (site->is_indirect)
+            targets[count++] = *site;
+    }
+    qsort(targets, count, sizeof *targets, compare_by_site);
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        struct target_table table = {view->model, &targets[start], 0};
+        for (; end < count && targets[end].site == targets[start].site; end++)
+            table.calls += targets[end].count;
+        print_line(view->destination, "");
+        print_line(
+            view->destination,
+            format_string("indirect site at %s (0x%" PRIx64 "), %" PRIu64 " call%s",
+                          position_in(&view->model->functions[function], targets[start].line),
+                          place_address(targets[start].site), table.calls,
+                          table.calls == 1 ? "" : "s"));
+        print_table(view->destination, columns, COUNT_OF(columns), &table,
+                    min_of(end - start, view->limit), target_cell);
+        print_left_out(view, end - start);
+    }
+    free(targets);
+}
+
+void write_function_graphs(const struct destination *destination, const struct model *model,
+                           const struct table *functions, size_t limit)
+{
+    struct view view = {destination, model, collect_sites(model, functions), limit};
+    struct adjacency callers = adjacency_of(model, CALLERS);
+    struct adjacency callees = adjacency_of(model, CALLEES);
+
+    EACH (const uint32_t, index, functions) {
+        if (index != functions->records)
+            print_line(destination, "");
+        print_heading(destination, function_title(&model->functions[*index]));
+        print_figures(destination, &model->functions[*index].figures, model->cpu);
+        print_arcs(&view, &callers, *index, CALLERS);
+        print_arcs(&view, &callees, *index, CALLEES);
+        print_indirect_sites(&view, *index);
+    }
+    print_legend(destination);
+}

@@ -1,0 +1,12 @@
+#ifndef ARCTALLY_TOOL_GRAPH_FUNCTION_H
+#define ARCTALLY_TOOL_GRAPH_FUNCTION_H
+
+#include "destination.h"
+#include "model.h"
+
+/* For each of a LIST of function indexes: its callers, its callees and its indirect call sites,
+   with at most `limit` functions in each table. */
+void write_function_graphs(const struct destination *destination, const struct model *model,
+                           const struct table *functions, size_t limit);
+
+#endif

@@ -1,0 +1,24 @@
+/* A model's figures, added up by something other than the function. */
+#ifndef ARCTALLY_TOOL_GROUPS_H
+#define ARCTALLY_TOOL_GROUPS_H
+
+#include "model.h"
+
+enum grouping { BY_FUNCTION, BY_MODULE, BY_FILE, BY_THREAD, BY_CPU, BY_PROCESS };
+
+/* Indexed by grouping; ends with NULL. */
+extern const char *const grouping_names[];
+
+struct group {
+    uint64_t key[2]; /* for a CPU, the first is as in a frame */
+    const char *name;
+    const struct total_thread *thread; /* for a thread or a process; else NULL */
+    struct figures figures;
+};
+
+/* A table of struct group, of what the functions marked in `is_selected` did. Threads and
+   processes need a profile that was opened with KEEP_THREADS. */
+struct table make_groups(const struct model *model, enum grouping grouping,
+                         const bool *is_selected);
+
+#endif

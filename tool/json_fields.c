@@ -1,0 +1,57 @@
+#include "json_fields.h"
+
+#include "escape.h"
+
+static void write_key(FILE *out, const char *key)
+{
+    fputs_unlocked(", \"", out);
+    fputs_unlocked(key, out);
+    fputs_unlocked("\": ", out);
+}
+
+void write_json_text(FILE *out, const char *key, const char *text)
+{
+    write_key(out, key);
+    write_json_string(out, text);
+}
+
+void write_json_count(FILE *out, const char *key, uint64_t count)
+{
+    write_key(out, key);
+    write_count(out, count);
+}
+
+void write_json_seconds(FILE *out, const char *key, uint64_t nanoseconds)
+{
+    write_key(out, key);
+    write_seconds(out, nanoseconds);
+}
+
+void write_json_warnings(FILE *out, const struct profile *profile)
+{
+    write_key(out, "warnings");
+    fputc('[', out);
+    EACH (const char *const, warning, &profile->warnings) {
+        fputs(warning == profile->warnings.records ? "" : ", ", out);
+        write_json_string(out, *warning);
+    }
+    fputc(']', out);
+}
+
+void write_json_calls(FILE *out, const struct figures *figures)
+{
+    fputs_unlocked("\"calls\": ", out);
+    if (figures->has_calls)
+        write_count(out, figures->calls);
+    else
+        fputs_unlocked("null", out);
+}
+
+void write_json_figures(FILE *out, const struct figures *figures)
+{
+    write_json_calls(out, figures);
+    write_json_seconds(out, "self_seconds", figures->self.nanoseconds);
+    write_json_seconds(out, "total_seconds", figures->total.nanoseconds);
+    write_json_count(out, "self_samples", figures->self.samples);
+    write_json_count(out, "total_samples", figures->total.samples);
+}

@@ -1,0 +1,19 @@
+/* Members of JSON objects that several commands write. */
+#ifndef ARCTALLY_TOOL_JSON_FIELDS_H
+#define ARCTALLY_TOOL_JSON_FIELDS_H
+
+#include "model.h"
+
+#include <stdio.h>
+
+/* These start with a comma. */
+void write_json_text(FILE *out, const char *key, const char *text);
+void write_json_count(FILE *out, const char *key, uint64_t count);
+void write_json_seconds(FILE *out, const char *key, uint64_t nanoseconds);
+void write_json_warnings(FILE *out, const struct profile *profile);
+
+/* These don't. */
+void write_json_calls(FILE *out, const struct figures *figures);
+void write_json_figures(FILE *out, const struct figures *figures);
+
+#endif

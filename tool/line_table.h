@@ -1,0 +1,30 @@
+/* From a binary's addresses to source lines, through its DWARF. */
+#ifndef ARCTALLY_TOOL_LINE_TABLE_H
+#define ARCTALLY_TOOL_LINE_TABLE_H
+
+#include "binary.h"
+
+#include <elfutils/libdw.h>
+
+struct source_line {
+    const char *file; /* NULL if it is not known */
+    uint32_t line;
+};
+
+/* The lines of one range of a function's code. */
+struct line_table {
+    Dwarf_Die unit;
+    const char *directory; /* the compiler's, or NULL */
+    struct table inlined;
+};
+
+/* NULL if the binary has no debug information. */
+Dwarf *open_dwarf(const struct binary *binary);
+
+/* Returns false if the range was compiled without -g. */
+bool line_table_open(struct line_table *table, Dwarf *dwarf, const struct module_function *range,
+                     struct region *region);
+/* For inlined code, this is the line of the function itself that brought it in. */
+struct source_line line_table_find(struct line_table *table, uint64_t address);
+
+#endif

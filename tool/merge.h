@@ -1,0 +1,11 @@
+/* Adding profiles up. The sum's bytes depend neither on their order nor on their grouping. */
+#ifndef ARCTALLY_TOOL_MERGE_H
+#define ARCTALLY_TOOL_MERGE_H
+
+#include "profile.h"
+
+/* The inputs were opened with KEEP_THREADS, and have to outlive the sum. The sum has a tally and
+   nothing else, and that is fit only for writing out. */
+struct profile *merge_profiles(struct profile *const *inputs, size_t count);
+
+#endif

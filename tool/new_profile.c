@@ -1,0 +1,130 @@
+#include "new_profile.h"
+
+#include "cli.h"
+#include "profile/directory.h"
+#include "profile/output.h"
+#include "profile/total.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+/* Returns whether it holds any file. */
+static bool check_replaceable(int directory, const char *path)
+{
+    struct region region = {0};
+    struct table names = LIST(&region, const char *);
+    struct stat status;
+
+    int error = list_directory(directory, &names);
+    if (error)
+        die("%s: cannot open: %s", path, error_text(error));
+    if (names.count && status_at(directory, HEADER_FILE, &status) != 0)
+        die("%s: it exists and is not a profile, so it is left alone", path);
+    EACH (const char *const, name, &names)
+        if (!is_profile_file(*name) ||
+            (status_at(directory, *name, &status) == 0 && !S_ISREG(status.st_mode)))
+            die("%s: it holds %s, which is no part of a profile, so it is left alone", path, *name);
+    region_release(&region);
+    return names.count > 0;
+}
+
+struct new_profile new_profile_claim(const char *path)
+{
+    path = without_trailing_slashes(path);
+    int directory = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+
+    if (directory == -ENOTDIR || directory == -ELOOP)
+        die("%s: a file or a symbolic link is in the way, and is left alone", path);
+    if (directory < 0 && directory != -ENOENT)
+        die("%s: cannot open: %s", path, error_text(directory));
+    if (directory < 0 || !check_replaceable(directory, path)) {
+        close_file(directory);
+        return (struct new_profile){path, -1};
+    }
+
+    /* A run holds a shared lock on the header. This one lasts until the command exits. */
+    int header = open_at(directory, HEADER_FILE, O_RDWR | O_NOFOLLOW);
+    int error = header < 0 ? header : lock_file(header, LOCK_EX, 0);
+    if (error)
+        die("%s: cannot replace it: %s", path,
+            header >= 0 ? "a running program or another merge is using it" : error_text(error));
+    return (struct new_profile){path, directory};
+}
+
+static int fill(int directory, struct profile *contents, const struct table *marks)
+{
+    struct region *region = &contents->tally.region;
+    struct file_prefix header = make_prefix(FILE_HEADER);
+    struct bytes total = total_assemble(&contents->tally, &LIST(region, uint64_t));
+
+    if (!total.data)
+        return region->exhausted ? -ENOMEM : -EFBIG;
+    int error = write_whole_file(region, directory, TOTAL_FILE, total);
+    if (!error)
+        error = profile_store_names(contents, directory);
+    EACH (const char *const, mark, marks)
+        if (!error)
+            error = write_whole_file(region, directory, *mark, (struct bytes){"", 0});
+    return error ? error
+                 : write_whole_file(region, directory, HEADER_FILE,
+                                    (struct bytes){&header, sizeof header});
+}
+
+static void remove_profile(struct region *region, const char *path)
+{
+    struct table names = LIST(region, const char *);
+    int directory = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+
+    if (directory >= 0 && list_directory(directory, &names) == 0)
+        EACH (const char *const, name, &names)
+            if (is_profile_file(*name))
+                unlinkat(directory, *name, 0);
+    close_file(directory);
+    if (rmdir(path) != 0 && errno != ENOENT)
+        print_message("warning: %s: cannot remove: %s", path, strerror(errno));
+}
+
+/* A plain rename takes the place of nothing but an empty directory. */
+static int put_in_place(const struct new_profile *target, const char *temporary, int directory)
+{
+    struct stat status;
+
+    if (target->replaced < 0)
+        return rename(temporary, target->path) == 0 ? 0 : -errno;
+    if (fstat(target->replaced, &status) == 0)
+        fchmod(directory, status.st_mode & 07777);
+    return (int)SYSCALL(renameat2, AT_FDCWD, temporary, AT_FDCWD, target->path, RENAME_EXCHANGE);
+}
+
+void new_profile_write(const struct new_profile *target, struct profile *contents,
+                       const struct table *marks)
+{
+    char name[TEMPORARY_NAME_SIZE];
+    struct region scratch = {0};
+    sigset_t all;
+    sigset_t before;
+
+    temporary_name(name);
+    const char *temporary =
+        format_string("%.*s%s", (int)(base_name(target->path) - target->path), target->path, name);
+    sigfillset(&all); /* so that an interrupt leaves no temporary directory */
+    sigdelset(&all, SIGALRM);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    if (mkdir(temporary, 0777) != 0)
+        die("%s: cannot write: %s", target->path, strerror(errno));
+
+    int directory = open_at(AT_FDCWD, temporary, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    int error = directory < 0 ? directory : fill(directory, contents, marks);
+    if (!error)
+        error = put_in_place(target, temporary, directory);
+    close_file(directory);
+    remove_profile(&scratch, temporary);
+    region_release(&scratch);
+    if (error == -EINVAL && target->replaced >= 0)
+        die("%s: this file system can't replace it in one step; choose a new name", target->path);
+    if (error)
+        die("%s: cannot write: %s", target->path, error_text(error));
+    sigprocmask(SIG_SETMASK, &before, NULL);
+}

@@ -1,0 +1,20 @@
+/* Writes a profile directory, which appears whole or not at all. */
+#ifndef ARCTALLY_TOOL_NEW_PROFILE_H
+#define ARCTALLY_TOOL_NEW_PROFILE_H
+
+#include "profile.h"
+
+struct new_profile {
+    const char *path;
+    int replaced; /* the profile that is there now, or -1 */
+};
+
+/* Ends the program unless `path` is free, an empty directory, or nothing but a finished profile.
+   No run can join that profile from here on, so it may be read and then replaced. */
+struct new_profile new_profile_claim(const char *path);
+
+/* `marks` is a LIST of const char *: the names of loss marks. Ends the program on a failure. */
+void new_profile_write(const struct new_profile *target, struct profile *contents,
+                       const struct table *marks);
+
+#endif

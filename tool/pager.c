@@ -1,0 +1,46 @@
+#include "pager.h"
+
+#include "cli.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+bool is_capable_terminal(int fd)
+{
+    const char *kind = getenv("TERM");
+    return isatty(fd) && !(kind && strcmp(kind, "dumb") == 0);
+}
+
+static const char *pager_command(void)
+{
+    const char *chosen = getenv("PAGER");
+    return chosen ? chosen : "command -v less >/dev/null && exec less; exec cat";
+}
+
+FILE *pager_open(void)
+{
+    if (!pager_command()[0] || strcmp(pager_command(), "cat") == 0)
+        return NULL;
+    setenv("LESS", "FRX", 0); /* quit if it fits, pass colour on, and leave the text on screen */
+    FILE *pager = popen(pager_command(), "we");
+    if (pager) {
+        /* The user may leave early, and the terminal is the pager's until then. */
+        signal(SIGPIPE, SIG_IGN);
+        signal(SIGINT, SIG_IGN);
+    }
+    return pager;
+}
+
+void pager_close(FILE *pager)
+{
+    enum { NOT_EXECUTABLE = 126, NOT_FOUND = 127 };
+
+    fflush(pager); /* or pclose would report a closed pipe instead of the status */
+    int status = pclose(pager);
+    if (status > 0 && WIFEXITED(status) &&
+        (WEXITSTATUS(status) == NOT_EXECUTABLE || WEXITSTATUS(status) == NOT_FOUND))
+        die("cannot run the pager '%s'; set PAGER to another, or to nothing", pager_command());
+}

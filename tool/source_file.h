@@ -1,0 +1,20 @@
+/* Finds and reads a source file that a profile names. */
+#ifndef ARCTALLY_TOOL_SOURCE_FILE_H
+#define ARCTALLY_TOOL_SOURCE_FILE_H
+
+#include "profile/table.h"
+
+#include <time.h>
+
+struct source_file {
+    const char *path;
+    time_t changed;
+    struct table lines; /* const char *, with tabs expanded and no line ends */
+};
+
+/* Tries each tail of `name` under `chosen_directory`, then `name` from `build_directory`, then
+   `name` as it is. Either directory may be NULL. */
+bool source_file_read(struct source_file *source, const char *name, const char *build_directory,
+                      const char *chosen_directory, struct region *region);
+
+#endif

@@ -1,0 +1,24 @@
+/* What reports call a tally's threads and processes. */
+#ifndef ARCTALLY_TOOL_THREADS_H
+#define ARCTALLY_TOOL_THREADS_H
+
+#include "profile/tally.h"
+
+static inline bool is_several_threads(const struct total_thread *thread)
+{
+    return thread->flags & (THREAD_SEVERAL | THREAD_SEVERAL_PROCESSES);
+}
+
+const char *thread_host(const struct tally *tally, const struct total_thread *thread);
+
+/* Whether labels need the host to tell threads apart. */
+bool has_several_hosts(const struct tally *tally);
+const char *thread_label(const struct tally *tally, const struct total_thread *thread,
+                         bool with_host);
+const char *process_label(const struct tally *tally, const struct total_thread *thread,
+                          bool with_host);
+
+/* By ID, or by a pattern for its name. A sum of several threads has neither. */
+bool thread_matches(const struct total_thread *thread, const char *pattern);
+
+#endif
