@@ -67,7 +67,7 @@ static struct group *cpu_group(struct table *groups, uint64_t cpu)
     return group;
 }
 
-/* Returns each thread's group. */
+/* Returns each thread's group. A process's sums of several threads share one. */
 static uint32_t *add_thread_groups(struct table *groups, const struct tally *tally,
                                    enum grouping grouping)
 {
@@ -77,9 +77,10 @@ static uint32_t *add_thread_groups(struct table *groups, const struct tally *tal
     EACH (const struct total_thread, thread, &tally->threads) {
         uint32_t index = table_index(&tally->threads, thread);
         uint64_t process = thread->flags & THREAD_SEVERAL_PROCESSES ? NO_INDEX : thread->process;
-        struct group *group = grouping == BY_THREAD ? group_for(groups, index, 0)
-                                                    : group_for(groups, thread->arena,
-                                                                process << 32 | thread->executable);
+        struct group *group =
+            grouping == BY_THREAD && !is_several_threads(thread)
+                ? group_for(groups, index, UINT64_MAX)
+                : group_for(groups, thread->arena, process << 32 | thread->executable);
         if (!group->name) {
             group->name =
                 (grouping == BY_THREAD ? thread_label : process_label)(tally, thread, with_host);

@@ -1,0 +1,76 @@
+# Completion of arctally's command line, for bash.
+# shellcheck shell=bash
+
+_arctally_offer() {
+    mapfile -t COMPREPLY < <(compgen "$@")
+}
+
+_arctally_paths() {
+    compopt -o filenames 2>/dev/null
+    _arctally_offer "$@"
+}
+
+# Names come from a program, so they never go through compgen -W, which would expand them.
+_arctally_functions() {
+    local i name profile=()
+    for ((i = 2; i < COMP_CWORD - 1; i++)); do
+        case ${COMP_WORDS[i]} in
+        -i | --input)
+            [[ ${COMP_WORDS[i + 1]} == = ]] && ((i++))
+            profile=(-i "${COMP_WORDS[i + 1]}")
+            ;;
+        esac
+    done
+    while IFS= read -r name; do
+        name=${name#\"}
+        name=${name%%[(<[,]*}
+        [[ $name == "$1"* && $name =~ ^[[:alnum:]_:.]+$ ]] && COMPREPLY+=("$name")
+    done < <("${COMP_WORDS[0]}" report --csv "${profile[@]}" 2>/dev/null | tail -n +2)
+}
+
+_arctally() {
+    local commands='flags record report graph annotate diff merge export prof info help'
+    local command=${COMP_WORDS[1]} word=${COMP_WORDS[COMP_CWORD]} option=${COMP_WORDS[COMP_CWORD - 1]}
+
+    COMPREPLY=()
+    if ((COMP_CWORD == 1)) || [[ $command == help ]]; then
+        _arctally_offer -W "$commands --help --version" -- "$word"
+        return
+    fi
+    # Bash makes three words of --option=value.
+    if [[ $word == = ]]; then
+        word=
+    elif [[ $option == = ]]; then
+        option=${COMP_WORDS[COMP_CWORD - 2]}
+    fi
+
+    case $command:$option in
+    report:-b | report:--by) _arctally_offer -W 'function module file thread cpu process' -- "$word" ;;
+    report:-s | diff:-s | *:--sort) _arctally_offer -W 'self total calls name' -- "$word" ;;
+    export:-f | export:--format)
+        _arctally_offer -W 'gmon mon callgrind pprof folded speedscope dot html' -- "$word"
+        ;;
+    flags:--target) _arctally_offer -W 'x86_64 aarch64' -- "$word" ;;
+    report:-f | report:--function) _arctally_functions "$word" ;;
+    prof:-[mi] | prof:--input | *:--output | *:--binary) _arctally_paths -f -- "$word" ;;
+    prof:-?) _arctally_argument "$command" "$word" ;;
+    *:-o) _arctally_paths -f -- "$word" ;;
+    *:-i | *:--input | *:--source-dir) _arctally_paths -d -- "$word" ;;
+    *:-[nmtF] | *:--limit | *:--module | *:--thread | *:--rate) ;;
+    *) _arctally_argument "$command" "$word" ;;
+    esac
+}
+
+_arctally_argument() {
+    case $1:$2 in
+    *:-*)
+        _arctally_offer -W "$("${COMP_WORDS[0]}" "$1" --usage 2>/dev/null | grep -oE -- '--[a-z][a-z-]*')" -- "$2"
+        ;;
+    graph:* | annotate:*) _arctally_functions "$2" ;;
+    diff:* | merge:*) _arctally_paths -d -- "$2" ;;
+    record:*) _arctally_paths -c -f -- "$2" ;;
+    prof:*) _arctally_paths -f -- "$2" ;;
+    esac
+}
+
+complete -F _arctally arctally
