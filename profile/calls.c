@@ -16,6 +16,25 @@ struct remainder {
     int64_t calls;
 };
 
+/* What is known of a place that a thread called. Many arcs share one, and working it out takes a
+   search and two look-ups. */
+struct target {
+    uint64_t place, thread;
+    const struct module_function *range;
+    uint64_t calls;    /* those that its entry counter has counted too */
+    uint32_t function; /* its index + 1, once a call has reached it by address */
+    bool is_known, is_plain, counts_entries;
+};
+
+struct arc_reader {
+    struct call_graph *graph;
+    struct table targets;
+    /* A function's sites mostly come one after another. */
+    const struct module_function *from;
+    uint64_t from_place;
+    uint32_t caller;
+};
+
 static uint32_t intern_function(struct call_graph *graph, uint64_t name_hash,
                                 struct source_function function)
 {
@@ -111,26 +130,77 @@ static void add_to_remainder(struct table *remainders, uint32_t function, uint64
         remainder->calls = (int64_t)((uint64_t)remainder->calls + calls);
 }
 
-static void add_arc(struct call_graph *graph, const struct total_arc *arc, struct table *remainders)
+static void find_caller(struct arc_reader *reader, uint64_t site)
 {
-    const struct module_function *from = range_at(graph, arc->site);
-    const struct module_function *to = range_at(graph, arc->target);
+    if (reader->from && site - reader->from_place < reader->from->size)
+        return;
+    reader->from = range_at(reader->graph, site);
+    reader->from_place = reader->from ? make_place(place_module(site), reader->from->address) : 0;
+    reader->caller = function_of(reader->graph, site, reader->from, false);
+}
+
+static struct target *find_target(struct arc_reader *reader, const struct total_arc *arc)
+{
+    struct target *target = table_intern(&reader->targets, (uint64_t[]){arc->target, arc->thread});
+    if (!target || target->is_known)
+        return target;
+
+    const struct module_function *to = range_at(reader->graph, arc->target);
+    target->range = to;
+    target->is_known = true;
+    target->is_plain = !to || (to->flags & (FUNCTION_PLAIN | ARCTALLY_RESOLVER));
+    target->counts_entries = to && to->address == place_address(arc->target) &&
+                             (to->counter != NO_INDEX || (to->flags & ARCTALLY_UNHOOKED));
+    return target;
+}
+
+static void add_arc(struct arc_reader *reader, const struct total_arc *arc)
+{
+    struct call_graph *graph = reader->graph;
+    struct target *target = find_target(reader, arc);
+    if (!target)
+        return;
+    find_caller(reader, arc->site);
     struct call call = {
-        .caller = function_of(graph, arc->site, from, false),
+        .caller = reader->caller,
         .site = arc->site,
         .count = arc->count,
         .thread = (uint32_t)arc->thread,
     };
 
-    bool is_plain = !to || (to->flags & (FUNCTION_PLAIN | ARCTALLY_RESOLVER));
-    const char *name = is_plain ? import_name(graph, arc->site) : "";
-    call.callee = name[0] ? imported_function(graph, name, arc->target, to)
-                          : function_of(graph, arc->target, to, true);
-    if (!name[0] && to && to->address == place_address(arc->target) &&
-        (to->counter != NO_INDEX || (to->flags & ARCTALLY_UNHOOKED)))
-        add_to_remainder(remainders, call.callee, arc->thread, -arc->count);
-    if (call.caller != call.callee || !from || !to || !is_internal_step(from, to))
+    const char *name = target->is_plain ? import_name(graph, arc->site) : "";
+    if (name[0]) {
+        call.callee = imported_function(graph, name, arc->target, target->range);
+    } else {
+        if (!target->function)
+            target->function = function_of(graph, arc->target, target->range, true) + 1;
+        call.callee = target->function - 1;
+        target->calls += target->counts_entries ? arc->count : 0;
+    }
+    if (call.caller != call.callee || !reader->from || !target->range ||
+        !is_internal_step(reader->from, target->range))
         table_append(&graph->calls, &call, 1);
+}
+
+static void add_arcs(struct call_graph *graph, struct table *remainders)
+{
+    const struct table *arcs = &graph->tally->arcs;
+    struct arc_reader reader = {
+        .graph = graph, .targets = KEYED_TABLE(&graph->tally->region, struct target, range)};
+
+    table_reserve(&graph->calls, (size_t)arcs->count + remainders->count);
+    EACH (const struct total_arc, arc, arcs) {
+        if (table_index(arcs, arc) + 2 * LOOK_AHEAD < arcs->count) {
+            const struct total_arc *near = arc + LOOK_AHEAD;
+            const struct total_arc *far = near + LOOK_AHEAD;
+            table_prefetch_slot(&reader.targets, (uint64_t[]){far->target, far->thread});
+            table_prefetch_record(&reader.targets, (uint64_t[]){near->target, near->thread});
+        }
+        add_arc(&reader, arc);
+    }
+    EACH (const struct target, target, &reader.targets)
+        if (target->calls)
+            add_to_remainder(remainders, target->function - 1, target->thread, -target->calls);
 }
 
 /* A coroutine can make a call in one thread's name and enter in another's, so a thread's remainder
@@ -180,8 +250,7 @@ bool call_graph_build(struct call_graph *graph, struct tally *tally)
     EACH (const struct total_entry, entry, &tally->entries)
         add_to_remainder(&remainders, call_graph_function(graph, entry->function), entry->thread,
                          entry->count);
-    EACH (const struct total_arc, arc, &tally->arcs)
-        add_arc(graph, arc, &remainders);
+    add_arcs(graph, &remainders);
     add_outside_calls(graph, &remainders);
     return !region->exhausted;
 }

@@ -4,6 +4,21 @@
 #include "system.h"
 
 #include <string.h>
+#include <sys/mman.h>
+
+enum { HUGE_PAGE = 2 << 20, REHASH_BATCH = 32 };
+
+/* A large table is read at random, which misses the TLB on every small page. */
+static void *take_array(struct region *region, size_t count, size_t size)
+{
+    char *array = region_take(region, count, size);
+    size_t slack = -(uintptr_t)array % HUGE_PAGE;
+
+    if (array && count * size >= slack + HUGE_PAGE)
+        SYSCALL(madvise, array + slack, (count * size - slack) / HUGE_PAGE * HUGE_PAGE,
+                MADV_HUGEPAGE);
+    return array;
+}
 
 bool table_reserve(struct table *table, size_t more)
 {
@@ -15,7 +30,7 @@ bool table_reserve(struct table *table, size_t more)
         return false;
     }
     size_t capacity = max_of(max_of(wanted, 16), 2 * (size_t)table->capacity);
-    void *records = region_take(table->region, capacity, table->record_size);
+    void *records = take_array(table->region, capacity, table->record_size);
     if (!records)
         return false;
     if (table->records)
@@ -35,49 +50,101 @@ void *table_append(struct table *table, const void *records, size_t count)
     return memcpy(first, records, count * table->record_size);
 }
 
-/* A slot holds a record's index + 1, or 0. */
-static uint32_t *slot_for(const struct table *table, const void *key)
+static uint64_t hash_of(const struct table *table, const void *key)
 {
-    size_t mask = table->slot_count - 1;
-    for (size_t at = hash_bytes(0, key, table->key_size);; at++) {
+    return hash_bytes(0, key, table->key_size);
+}
+
+/* A slot is 0, or holds a record's index + 1 under this mask. Its other bits come from the hash,
+   so that a probe seldom reads a record in vain. */
+static uint32_t index_mask(const struct table *table)
+{
+    return (uint32_t)(table->slot_count - 1);
+}
+
+static uint32_t tag_of(const struct table *table, uint64_t hash)
+{
+    return (uint32_t)(hash >> 32) & ~index_mask(table);
+}
+
+static void *record_in(const struct table *table, uint32_t slot)
+{
+    return slot ? table_at(table, (slot & index_mask(table)) - 1) : NULL;
+}
+
+static uint32_t *slot_for(const struct table *table, const void *key, uint64_t hash)
+{
+    uint32_t mask = index_mask(table);
+    uint32_t tag = tag_of(table, hash);
+
+    for (size_t at = hash;; at++) {
         uint32_t *slot = &table->slots[at & mask];
-        if (!*slot || memcmp(table_at(table, *slot - 1), key, table->key_size) == 0)
+        if (!*slot ||
+            ((*slot & ~mask) == tag && memcmp(record_in(table, *slot), key, table->key_size) == 0))
             return slot;
+    }
+}
+
+/* In batches, so that the cache misses overlap. */
+static void fill_slots(struct table *table)
+{
+    uint64_t hashes[REHASH_BATCH];
+
+    for (uint32_t first = 0; first < table->count; first += REHASH_BATCH) {
+        uint32_t count = (uint32_t)min_of(REHASH_BATCH, table->count - first);
+        for (uint32_t i = 0; i < count; i++) {
+            hashes[i] = hash_of(table, table_at(table, first + i));
+            __builtin_prefetch(&table->slots[hashes[i] & index_mask(table)]);
+        }
+        for (uint32_t i = 0; i < count; i++)
+            *slot_for(table, table_at(table, first + i), hashes[i]) =
+                tag_of(table, hashes[i]) | (first + i + 1);
     }
 }
 
 static bool grow_slots(struct table *table)
 {
     size_t count = max_of(64, 4 * table->slot_count);
-    uint32_t *slots = region_take(table->region, count, sizeof *slots);
+    uint32_t *slots = take_array(table->region, count, sizeof *slots);
     if (!slots)
         return false;
     region_drop(table->region, table->slots, table->slot_count * sizeof *slots);
     table->slots = slots;
     table->slot_count = count;
-    for (uint32_t i = 0; i < table->count; i++)
-        *slot_for(table, table_at(table, i)) = i + 1;
+    fill_slots(table);
     return true;
 }
 
 void *table_find(const struct table *table, const void *key)
 {
-    uint32_t found = table->slots ? *slot_for(table, key) : 0;
-    return found ? table_at(table, found - 1) : NULL;
+    return table->slots ? record_in(table, *slot_for(table, key, hash_of(table, key))) : NULL;
+}
+
+void table_prefetch_slot(const struct table *table, const void *key)
+{
+    if (table->slots)
+        __builtin_prefetch(&table->slots[hash_of(table, key) & index_mask(table)]);
+}
+
+void table_prefetch_record(const struct table *table, const void *key)
+{
+    if (table->slots)
+        __builtin_prefetch(record_in(table, table->slots[hash_of(table, key) & index_mask(table)]));
 }
 
 void *table_intern(struct table *table, const void *key)
 {
     if (2 * (size_t)table->count >= table->slot_count && !grow_slots(table))
         return NULL;
-    uint32_t *slot = slot_for(table, key);
+    uint64_t hash = hash_of(table, key);
+    uint32_t *slot = slot_for(table, key, hash);
     if (!*slot) {
         if (!table_reserve(table, 1))
             return NULL;
         memcpy(table_at(table, table->count), key, table->key_size);
-        *slot = ++table->count;
+        *slot = tag_of(table, hash) | ++table->count;
     }
-    return table_at(table, *slot - 1);
+    return record_in(table, *slot);
 }
 
 static uint64_t key_at(const void *records, size_t size, size_t index)

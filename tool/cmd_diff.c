@@ -117,7 +117,9 @@ static int run(int argc, char **argv)
     struct profile *after = profile_open(are_named ? options.paths[AFTER] : options.files.input, 0);
     struct profile *before =
         profile_open(are_named ? options.paths[BEFORE] : previous_run(after->path), 0);
-    struct diff diff = diff_models(model_build(before), model_build(after));
+    struct model_scope scope = {.omits_arcs = true};
+    struct diff diff =
+        diff_models(model_build_scoped(before, scope), model_build_scoped(after, scope));
     select_changes(&diff, &options);
 
     struct destination destination = options.is_json ? destination_open(options.files.output)

@@ -218,7 +218,8 @@ static void add_groups(struct report *report, const bool *is_selected, struct op
 
 static struct report make_report(struct profile *profile, struct options *options)
 {
-    struct model_scope scope = {.folds_std = options->folds_std};
+    struct model_scope scope = {.folds_std = options->folds_std,
+                                .omits_arcs = options->write != write_report_json};
 
     if (options->threads.count)
         scope.threads = select_threads(profile, &options->threads);

@@ -12,6 +12,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+enum { BUFFER_SIZE = 128 << 10 };
+
 static const char *given_path;
 static FILE *pager;
 static char *final_path;
@@ -45,6 +47,7 @@ static size_t terminal_width(void)
 static FILE *open_replacement(const char *path, const struct stat *existing)
 {
     static const int signals[] = {SIGHUP, SIGINT, SIGTERM};
+    static char buffer[BUFFER_SIZE];
 
     final_path = existing ? realpath(path, NULL) : strdup(path);
     if (!final_path)
@@ -60,6 +63,8 @@ static FILE *open_replacement(const char *path, const struct stat *existing)
     temporary_name(name);
     temporary_path = format_string("%.*s%s", folder_length, final_path, name);
     FILE *stream = fopen(temporary_path, "wxe");
+    if (stream)
+        setvbuf(stream, buffer, _IOFBF, BUFFER_SIZE);
     if (stream && existing)
         fchmod(fileno(stream), existing->st_mode & 0777);
     return stream;

@@ -45,6 +45,8 @@ static const char *calls_share(char buffer[CELL_SIZE], const struct change *chan
         return change->ran[AFTER] ? "new" : "gone";
     if (!has_call_counts(change) || !before)
         return "-";
+    if (change->figures[AFTER].calls == before)
+        return "0.0";
     snprintf(buffer, CELL_SIZE, "%+.1f", percent_of(change->figures[AFTER].calls, before) - 100);
     return buffer;
 }

@@ -1,5 +1,7 @@
 #include "escape.h"
 
+#include "profile/system.h"
+
 #include <inttypes.h>
 #include <stdbool.h>
 #include <string.h>
@@ -52,6 +54,15 @@ static size_t width_of(uint32_t character)
     return width < 0 ? 1 : (size_t)width;
 }
 
+/* The length of the printable ASCII that the text starts with, which is mostly all of it. */
+static size_t simple_length(const char *text)
+{
+    size_t length = 0;
+    while (text[length] >= ' ' && text[length] <= '~')
+        length++;
+    return length;
+}
+
 void write_printable(FILE *out, const char *text)
 {
     while (*text)
@@ -60,14 +71,20 @@ void write_printable(FILE *out, const char *text)
 
 size_t printable_width(const char *text)
 {
-    size_t width = 0;
-    while (*text)
+    size_t width = simple_length(text);
+    for (text += width; *text;)
         width += width_of(next_printable(&text));
     return width;
 }
 
 size_t write_fitted(FILE *out, const char *text, size_t width)
 {
+    size_t length = simple_length(text);
+    if (!text[length] && length <= width) {
+        fwrite_unlocked(text, 1, length, out);
+        return length;
+    }
+
     const char *ending = printable_width(text) > width && width > 3 ? "..." : "";
     size_t used = strlen(ending);
 
@@ -84,8 +101,11 @@ size_t write_fitted(FILE *out, const char *text, size_t width)
 
 void write_json_string(FILE *out, const char *text)
 {
+    size_t simple = min_of(simple_length(text), strcspn(text, "\"\\<"));
+
     putc_unlocked('"', out);
-    while (*text) {
+    fwrite_unlocked(text, 1, simple, out);
+    for (text += simple; *text;) {
         uint32_t character = next_character(&text);
         if (character == '"' || character == '\\')
             fprintf(out, "\\%c", (char)character);

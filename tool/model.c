@@ -43,9 +43,14 @@ static bool has_thread(const struct model *model, uint32_t thread)
     return !model->scope.threads || model->scope.threads[thread];
 }
 
+static bool is_folded(const struct model *model, uint32_t function)
+{
+    return model->scope.folds_std && model->functions[function].is_folded;
+}
+
 bool model_has_call(const struct model *model, const struct call *call)
 {
-    return has_thread(model, call->thread) && !model->functions[call->callee].is_folded;
+    return has_thread(model, call->thread) && !is_folded(model, call->callee);
 }
 
 static void build_nodes(struct model *model)
@@ -105,7 +110,7 @@ static void fold_nodes(struct model *model)
 {
     for (size_t i = 0; i < model->node_count; i++) {
         struct stack_node *node = &model->nodes[i];
-        node->is_folded = node->parent != NO_INDEX && model->functions[node->function].is_folded;
+        node->is_folded = node->parent != NO_INDEX && is_folded(model, node->function);
         if (node->is_folded)
             node->function = model->nodes[node->parent].function;
     }
@@ -116,14 +121,30 @@ static void add_calls(struct model *model)
     EACH (const struct call, call, &model->profile->graph.calls) {
         if (!model_has_call(model, call))
             continue;
-        /* Counts don't say on whose behalf folded code made a call, so it is like plain code. */
-        uint32_t caller = model->functions[call->caller].is_folded ? OUTSIDE : call->caller;
-        struct arc *arc = checked(table_intern(&model->arcs, &(uint32_t[]){caller, call->callee}));
         struct figures *callee = &model->functions[call->callee].figures;
-        arc->figures.calls += call->count;
         callee->calls += call->count;
-        arc->figures.has_calls = callee->has_calls = true;
+        callee->has_calls = true;
         model->calls += call->count;
+    }
+}
+
+static void add_counted_arcs(struct model *model)
+{
+    const struct table *calls = &model->profile->graph.calls;
+
+    table_reserve(&model->arcs, calls->count);
+    EACH (const struct call, call, calls) {
+        if (table_index(calls, call) + 2 * LOOK_AHEAD < calls->count) {
+            const struct call *later = &call[2 * LOOK_AHEAD];
+            table_prefetch_slot(&model->arcs, &(uint32_t[]){later->caller, later->callee});
+        }
+        if (!model_has_call(model, call))
+            continue;
+        /* Counts don't say on whose behalf folded code made a call, so it is like plain code. */
+        uint32_t caller = is_folded(model, call->caller) ? OUTSIDE : call->caller;
+        struct arc *arc = checked(table_intern(&model->arcs, &(uint32_t[]){caller, call->callee}));
+        arc->figures.calls += call->count;
+        arc->figures.has_calls = true;
     }
 }
 
@@ -181,6 +202,15 @@ static void add_times(struct model *model)
         add_span(&model->functions[groups[i]].figures.self, model->nodes[i].self);
     }
     add_function_times(model, groups);
+    free(groups);
+}
+
+/* The time of <outside> is that of its arcs. */
+static void add_arcs(struct model *model)
+{
+    uint32_t *groups = allocate(model->node_count, sizeof *groups);
+
+    add_counted_arcs(model);
     add_arc_times(model, groups, sampled_arc);
     add_arc_times(model, groups, outside_arc);
     for (size_t i = 0; i < model->node_count; i++)
@@ -204,6 +234,8 @@ struct model *model_build_scoped(struct profile *profile, struct model_scope sco
     fold_nodes(model);
     add_calls(model);
     add_times(model);
+    if (!scope.omits_arcs)
+        add_arcs(model);
     return model;
 }
 

@@ -43,6 +43,7 @@ struct stack_node {
 struct model_scope {
     const bool *threads; /* indexed like the tally's; NULL for all */
     bool folds_std;
+    bool omits_arcs; /* they are most of the work */
 };
 
 struct model {

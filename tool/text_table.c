@@ -82,11 +82,11 @@ void print_table(const struct destination *destination, const struct column *col
     size_t *widths = allocate(column_count, sizeof *widths);
     char buffer[CELL_SIZE];
 
-    for (size_t i = 0; i < column_count; i++) {
+    for (size_t i = 0; i < column_count; i++)
         widths[i] = printable_width(columns[i].heading);
-        for (size_t row = 0; row < row_count; row++)
+    for (size_t row = 0; row < row_count; row++)
+        for (size_t i = 0; i < column_count; i++)
             widths[i] = max_of(widths[i], printable_width(cell(rows, row, i, buffer)));
-    }
     fit(widths, columns, column_count, destination->width);
 
     for (size_t line = 0; line <= row_count; line++)
