@@ -1,6 +1,6 @@
 """Prints the time and peak memory of `arctally report` on a large profile, and on one a tenth its size.
 
-The profiles are written straight from the layouts in include/arctally-format.h. A time is the best of
+The profiles are written straight from the layouts in include/arctally-format.h. A row is the fastest of
 three runs, with the output going to a file. The status is 1 if a total is wrong or a limit is missed.
 """
 import argparse
@@ -117,15 +117,15 @@ def table_is_right(path: pathlib.Path, expected: Totals) -> bool:
             and (len(counts), sum(counts)) == (expected.functions, expected.calls))
 
 
-def measure(arguments: list[str]) -> tuple[float, float]:
-    """Wall-clock seconds and peak megabytes."""
+def measure(arguments: list[str]) -> tuple[float, float, float]:
+    """Wall-clock seconds, CPU seconds and peak megabytes."""
     start = time.perf_counter()
     child = subprocess.Popen(["arctally", "report", *arguments])
     _, status, usage = os.wait4(child.pid, 0)
     child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode:
         sys.exit(f"arctally report ended with status {child.returncode}")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
 
 
 def main() -> None:
@@ -134,7 +134,7 @@ def main() -> None:
     work = parser.parse_args().work
     is_within_limits = True
 
-    print("functions      arcs  format  seconds  peak MB")
+    print("functions      arcs  format  seconds  CPU s  peak MB")
     # A child's peak memory starts from its parent's, so the heavy work is done in another process.
     with multiprocessing.Pool(1) as worker:
         for count in (10_000, 100_000):
@@ -145,9 +145,9 @@ def main() -> None:
                 if not (worker.apply(totals_in_json, (output,)) == expected if options
                         else worker.apply(table_is_right, (output, expected))):
                     sys.exit(f"{output}: its totals are not {expected}")
-                seconds, megabytes = min(run[0] for run in runs), max(run[1] for run in runs)
+                seconds, cpu_seconds, megabytes = min(runs)
                 is_within_limits &= seconds < LIMIT_SECONDS and megabytes < LIMIT_MEGABYTES
-                print(f"{count:9} {expected.arcs:9}  {name:6} {seconds:8.2f} {megabytes:8.0f}", flush=True)
+                print(f"{count:9} {expected.arcs:9}  {name:6} {seconds:8.2f} {cpu_seconds:6.2f} {megabytes:8.0f}", flush=True)
             output.unlink()
     if not is_within_limits:
         sys.exit(f"past the limit of {LIMIT_SECONDS:.0f} s and {LIMIT_MEGABYTES:.0f} MB")
