@@ -189,15 +189,8 @@ static void add_arcs(struct call_graph *graph, struct table *remainders)
         .graph = graph, .targets = KEYED_TABLE(&graph->tally->region, struct target, range)};
 
     table_reserve(&graph->calls, (size_t)arcs->count + remainders->count);
-    EACH (const struct total_arc, arc, arcs) {
-        if (table_index(arcs, arc) + 2 * LOOK_AHEAD < arcs->count) {
-            const struct total_arc *near = arc + LOOK_AHEAD;
-            const struct total_arc *far = near + LOOK_AHEAD;
-            table_prefetch_slot(&reader.targets, (uint64_t[]){far->target, far->thread});
-            table_prefetch_record(&reader.targets, (uint64_t[]){near->target, near->thread});
-        }
+    EACH (const struct total_arc, arc, arcs)
         add_arc(&reader, arc);
-    }
     EACH (const struct target, target, &reader.targets)
         if (target->calls)
             add_to_remainder(remainders, target->function - 1, target->thread, -target->calls);

@@ -120,18 +120,6 @@ void *table_find(const struct table *table, const void *key)
     return table->slots ? record_in(table, *slot_for(table, key, hash_of(table, key))) : NULL;
 }
 
-void table_prefetch_slot(const struct table *table, const void *key)
-{
-    if (table->slots)
-        __builtin_prefetch(&table->slots[hash_of(table, key) & index_mask(table)]);
-}
-
-void table_prefetch_record(const struct table *table, const void *key)
-{
-    if (table->slots)
-        __builtin_prefetch(record_in(table, table->slots[hash_of(table, key) & index_mask(table)]));
-}
-
 void *table_intern(struct table *table, const void *key)
 {
     if (2 * (size_t)table->count >= table->slot_count && !grow_slots(table))

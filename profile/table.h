@@ -45,12 +45,6 @@ void *table_append(struct table *table, const void *records, size_t count);
 void *table_intern(struct table *table, const void *key);
 void *table_find(const struct table *table, const void *key);
 
-/* Hints for a long loop over keys: the first for the key 2 * LOOK_AHEAD steps on, and the second,
-   if most keys are in the table already, for the one LOOK_AHEAD steps on. */
-enum { LOOK_AHEAD = 8 };
-void table_prefetch_slot(const struct table *table, const void *key);
-void table_prefetch_record(const struct table *table, const void *key);
-
 /* Sorts stably by the uint64_t that each record starts with. Ends a table's use by key. */
 void table_sort(struct table *table);
 

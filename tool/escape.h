@@ -25,6 +25,9 @@ void write_csv_field(FILE *out, const char *text);
 /* Exactly, with no trailing zeros beyond the first. */
 void write_seconds(FILE *out, uint64_t nanoseconds);
 
+/* As fputs does, without measuring the text or taking a lock. */
+#define WRITE_LITERAL(out, text) fwrite_unlocked("" text, 1, sizeof(text) - 1, out)
+
 /* As "%" PRIu64 does, but fast enough for millions. */
 void write_count(FILE *out, uint64_t count);
 

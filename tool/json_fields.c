@@ -4,9 +4,9 @@
 
 static void write_key(FILE *out, const char *key)
 {
-    fputs_unlocked(", \"", out);
+    WRITE_LITERAL(out, ", \"");
     fputs_unlocked(key, out);
-    fputs_unlocked("\": ", out);
+    WRITE_LITERAL(out, "\": ");
 }
 
 void write_json_text(FILE *out, const char *key, const char *text)
@@ -40,11 +40,11 @@ void write_json_warnings(FILE *out, const struct profile *profile)
 
 void write_json_calls(FILE *out, const struct figures *figures)
 {
-    fputs_unlocked("\"calls\": ", out);
+    WRITE_LITERAL(out, "\"calls\": ");
     if (figures->has_calls)
         write_count(out, figures->calls);
     else
-        fputs_unlocked("null", out);
+        WRITE_LITERAL(out, "null");
 }
 
 void write_json_figures(FILE *out, const struct figures *figures)

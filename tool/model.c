@@ -134,10 +134,6 @@ static void add_counted_arcs(struct model *model)
 
     table_reserve(&model->arcs, calls->count);
     EACH (const struct call, call, calls) {
-        if (table_index(calls, call) + 2 * LOOK_AHEAD < calls->count) {
-            const struct call *later = &call[2 * LOOK_AHEAD];
-            table_prefetch_slot(&model->arcs, &(uint32_t[]){later->caller, later->callee});
-        }
         if (!model_has_call(model, call))
             continue;
         /* Counts don't say on whose behalf folded code made a call, so it is like plain code. */

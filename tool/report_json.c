@@ -69,13 +69,13 @@ static void write_arcs(FILE *out, const struct report *report)
         if (ids[arc->caller] == NO_INDEX || ids[arc->callee] == NO_INDEX)
             continue;
         fputs_unlocked(separator, out);
-        fputs_unlocked("\n  {\"caller\": ", out);
+        WRITE_LITERAL(out, "\n  {\"caller\": ");
         write_count(out, ids[arc->caller]);
-        fputs_unlocked(", \"callee\": ", out);
+        WRITE_LITERAL(out, ", \"callee\": ");
         write_count(out, ids[arc->callee]);
-        fputs_unlocked(", ", out);
+        WRITE_LITERAL(out, ", ");
         write_json_calls(out, &arc->figures);
-        fputs_unlocked(", \"seconds\": ", out);
+        WRITE_LITERAL(out, ", \"seconds\": ");
         write_seconds(out, arc->figures.total.nanoseconds);
         putc_unlocked('}', out);
         separator = ",";

@@ -58,7 +58,7 @@ bool source_file_read(struct source_file *source, const char *name, const char *
                       const char *chosen_directory, struct region *region)
 {
     *source = (struct source_file){.lines = LIST(region, const char *)};
-    for (const char *tail = name; chosen_directory && tail && *tail; tail = strchr(tail + 1, '/'))
+    for (const char *tail = name; chosen_directory && *tail; tail = strchrnul(tail + 1, '/'))
         if (try_path(source, format_string("%s/%s", chosen_directory, tail + (*tail == '/'))))
             return true;
     if (name[0] != '/' && build_directory &&
