@@ -72,6 +72,16 @@ static void *record_in(const struct table *table, uint32_t slot)
     return slot ? table_at(table, (slot & index_mask(table)) - 1) : NULL;
 }
 
+/* Word by word: memcmp's wider loads would wait for the stores that have just made the key. */
+static bool has_key(const char *record, const char *key, size_t size)
+{
+    size_t at = 0;
+    for (; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t))
+        if (__builtin_memcmp(record + at, key + at, sizeof(uint64_t)) != 0)
+            return false;
+    return at == size || memcmp(record + at, key + at, size - at) == 0;
+}
+
 static uint32_t *slot_for(const struct table *table, const void *key, uint64_t hash)
 {
     uint32_t mask = index_mask(table);
@@ -80,7 +90,7 @@ static uint32_t *slot_for(const struct table *table, const void *key, uint64_t h
     for (size_t at = hash;; at++) {
         uint32_t *slot = &table->slots[at & mask];
         if (!*slot ||
-            ((*slot & ~mask) == tag && memcmp(record_in(table, *slot), key, table->key_size) == 0))
+            ((*slot & ~mask) == tag && has_key(record_in(table, *slot), key, table->key_size)))
             return slot;
     }
 }

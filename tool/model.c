@@ -128,19 +128,35 @@ static void add_calls(struct model *model)
     }
 }
 
+struct counted_arc {
+    uint32_t key[2];
+    uint64_t calls;
+};
+
+/* Keys are made a batch ahead: a look-up of one that was just stored in halves waits for the
+   look-up before it, and each of those misses the cache. */
 static void add_counted_arcs(struct model *model)
 {
+    enum { BATCH = 256 };
     const struct table *calls = &model->profile->graph.calls;
+    struct counted_arc batch[BATCH];
 
     table_reserve(&model->arcs, calls->count);
-    EACH (const struct call, call, calls) {
-        if (!model_has_call(model, call))
-            continue;
-        /* Counts don't say on whose behalf folded code made a call, so it is like plain code. */
-        uint32_t caller = is_folded(model, call->caller) ? OUTSIDE : call->caller;
-        struct arc *arc = checked(table_intern(&model->arcs, &(uint32_t[]){caller, call->callee}));
-        arc->figures.calls += call->count;
-        arc->figures.has_calls = true;
+    for (size_t next = 0; next < calls->count;) {
+        size_t count = 0;
+        for (; next < calls->count && count < BATCH; next++) {
+            const struct call *call = table_at(calls, next);
+            /* Counts don't say on whose behalf folded code made a call, so it is like plain code.
+             */
+            uint32_t caller = is_folded(model, call->caller) ? OUTSIDE : call->caller;
+            if (model_has_call(model, call))
+                batch[count++] = (struct counted_arc){{caller, call->callee}, call->count};
+        }
+        for (size_t i = 0; i < count; i++) {
+            struct arc *arc = checked(table_intern(&model->arcs, batch[i].key));
+            arc->figures.calls += batch[i].calls;
+            arc->figures.has_calls = true;
+        }
     }
 }
 
