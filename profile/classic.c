@@ -36,8 +36,8 @@ uint32_t classic_main_module(const struct tally *tally)
     return number && !writes_its_own_gmon(tally_module(tally, number)) ? number : 0;
 }
 
-static int write_view(const struct classic_view *view, enum classic_format format, int directory,
-                      const char *name)
+int classic_write_view(const struct classic_view *view, enum classic_format format, int directory,
+                       const char *name)
 {
     struct output output;
     output_begin(&output, view->region, directory, name);
@@ -50,7 +50,7 @@ int classic_write(const struct call_graph *graph, uint32_t module, enum classic_
 {
     struct classic_view view;
     classic_view_of_module(&view, graph, module);
-    return write_view(&view, format, directory, name);
+    return classic_write_view(&view, format, directory, name);
 }
 
 /* Of several modules with one file name, the one with the lowest ID keeps it. */
@@ -80,7 +80,7 @@ int classic_write_named_pair(const struct call_graph *graph, uint32_t number, in
         char name[NAME_MAX + 1];
         format_text(name, sizeof name, "%s%s%s.%s", stem, id[0] ? "-" : "", id,
                     classic_file_name(format));
-        int result = write_view(&view, format, directory, name);
+        int result = classic_write_view(&view, format, directory, name);
         error = error ? error : result;
     }
     return error;

@@ -2,7 +2,7 @@
 #ifndef ARCTALLY_PROFILE_CLASSIC_H
 #define ARCTALLY_PROFILE_CLASSIC_H
 
-#include "calls.h"
+#include "classic_view.h"
 
 enum classic_format { CLASSIC_GMON, CLASSIC_MON, CLASSIC_FORMATS };
 
@@ -17,6 +17,9 @@ bool writes_its_own_gmon(const struct tally_module *executable);
 
 /* The module that gets the plain names gmon.out and mon.out at the end of a run, or 0. */
 uint32_t classic_main_module(const struct tally *tally);
+
+int classic_write_view(const struct classic_view *view, enum classic_format format, int directory,
+                       const char *name);
 
 /* Writes one file for a module that has_classic_files. */
 int classic_write(const struct call_graph *graph, uint32_t module, enum classic_format format,

@@ -1,16 +1,83 @@
 #include "cli.h"
-#include "profile.h"
-#include "profile/classic.h"
+#include "destination.h"
+#include "export.h"
 
-#include <string.h>
+#include <stdlib.h>
+#include <unistd.h>
 
-struct options {
-    struct files files;
-    size_t format;
-    const char *module;
+enum format {
+    GMON = CLASSIC_GMON,
+    MON = CLASSIC_MON,
+    CALLGRIND,
+    PPROF,
+    FOLDED,
+    SPEEDSCOPE,
+    DOT,
+    HTML,
+    FORMATS,
 };
 
-static const char *const format_names[] = {"gmon", "mon", NULL};
+static const char *const format_names[FORMATS + 1] = {
+    [GMON] = "gmon",   [MON] = "mon",       [CALLGRIND] = "callgrind",
+    [PPROF] = "pprof", [FOLDED] = "folded", [SPEEDSCOPE] = "speedscope",
+    [DOT] = "dot",     [HTML] = "html",
+};
+
+static void (*const writers[FORMATS])(FILE *, const struct export_request *) = {
+    [CALLGRIND] = export_callgrind,   [PPROF] = export_pprof, [FOLDED] = export_folded,
+    [SPEEDSCOPE] = export_speedscope, [DOT] = export_dot,     [HTML] = export_html,
+};
+
+struct options {
+    struct files files; /* first, for note_file_option */
+    bool has_output;
+    enum format format;
+    const char *module;
+    bool is_merged;
+    struct export_request request;
+};
+
+enum { KEY_MERGED = 0x100, KEY_THRESHOLD };
+
+static bool is_classic(enum format format)
+{
+    return format == GMON || format == MON;
+}
+
+static double parse_percent(const struct argp_state *state, const char *option, const char *value)
+{
+    char *end = NULL;
+    double percent = strtod(value, &end);
+    if (end == value || *end || !(percent >= 0 && percent <= 100))
+        argp_error(state, "%s takes a number from 0 to 100, not '%s'", option, value);
+    return percent;
+}
+
+static void finish_options(struct options *options, const struct argp_state *state)
+{
+    enum format format = options->format;
+
+    if (format == FORMATS)
+        argp_error(state, "choose a format with --format");
+    if (options->module && !is_classic(format))
+        argp_error(state, "--module is for gmon and mon; the other formats hold every module");
+    if (options->is_merged && format != GMON)
+        argp_error(state, "--merged is for gmon");
+    if (options->is_merged && options->module)
+        argp_error(state, "--merged holds every module, so it takes no --module");
+    if (options->request.has_threshold && format != DOT)
+        argp_error(state, "--threshold is for dot");
+
+    if (is_classic(format) && !options->has_output)
+        options->files.output = classic_file_name((enum classic_format)format);
+    if (options->files.output)
+        return;
+    if (options->is_merged)
+        argp_error(state, "--merged writes two files, so it cannot use standard output");
+    if ((is_classic(format) || format == PPROF) && isatty(STDOUT_FILENO))
+        argp_error(state, "%s is binary and standard output is a terminal; give -o FILE",
+                   format_names[format]);
+}
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
@@ -21,81 +88,96 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         state->child_inputs[0] = &options->files;
         return 0;
     case 'f':
-        options->format = parse_choice(state, "--format", value, format_names);
+        options->format = (enum format)parse_choice(state, "--format", value, format_names);
         return 0;
     case 'm':
         options->module = value;
         return 0;
+    case KEY_MERGED:
+        options->is_merged = true;
+        return 0;
+    case KEY_THRESHOLD:
+        options->request.has_threshold = true;
+        options->request.threshold = parse_percent(state, "--threshold", value);
+        return 0;
     case ARGP_KEY_END:
-        if (options->format == SIZE_MAX)
-            argp_error(state, "choose a format with --format");
+        finish_options(options, state);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
 }
 
-static const struct argp parser = {
-    .options =
-        (const struct argp_option[]){
-            {"format", 'f', "FORMAT", 0, "gmon or mon", 0},
-            {"module", 'm', "NAME", 0, "Describe this library or executable, and not the main one",
-             0},
-            {0},
-        },
-    .parser = parse_option,
-    .doc = "Write a profile in another program's format, also after a crash or a kill.\v"
-           "Examples:\n"
-           "  arctally export --format gmon && gprof app gmon.out\n"
-           "  arctally export --format gmon --module libz.so.1 -o libz.gmon",
-    .children = (const struct argp_child[]){{.argp = &files_parser}, {0}},
-};
+/* To files_parser `-o -` is the same as no -o. For gmon and mon it is not. */
+static error_t note_file_option(int key, char *value, struct argp_state *state)
+{
+    if (key == 'o')
+        ((struct options *)state->input)->has_output = true;
+    return files_parser.parser(key, value, state);
+}
 
-/* With no name: the main executable, or else the only instrumented module. */
-static uint32_t choose_module(const struct profile *profile, const char *name)
+static void read_options(struct options *options, int argc, char **argv)
+{
+    static const struct argp_option list[] = {
+        {"format", 'f', "FORMAT", 0, "gmon, mon, callgrind, pprof, folded, speedscope, dot or html",
+         0},
+        {"module", 'm', "NAME", 0,
+         "gmon, mon: describe this library or executable, and not the main one", 0},
+        {"merged", KEY_MERGED, NULL, 0,
+         "gmon: describe all modules together, and write FILE.syms for gprof -S", 0},
+        {"threshold", KEY_THRESHOLD, "PERCENT", 0,
+         "dot: leave out functions below this share of both time and calls (default: 1, or 0 for "
+         "up to 40 functions)",
+         0},
+        {0},
+    };
+    const struct argp files = {.options = files_parser.options, .parser = note_file_option};
+    const struct argp parser = {
+        .options = list,
+        .parser = parse_option,
+        .doc = "Write a profile in another program's format, also after a crash or a kill.\v"
+               "Without -o, gmon goes to gmon.out, mon to mon.out, and the other formats to "
+               "standard output.\n\n"
+               "Examples:\n"
+               "  arctally export --format html -o profile.html\n"
+               "  arctally export --format dot | dot -Tsvg -o graph.svg\n"
+               "  arctally export --format gmon && gprof app gmon.out\n"
+               "  arctally export --format gmon --module libz.so.1 -o libz.gmon",
+        .children = (const struct argp_child[]){{.argp = &files}, {0}},
+    };
+    parse_options(&parser, argc, argv, 0, options);
+}
+
+static const char *title_of(const struct profile *profile)
 {
     const struct tally *tally = &profile->tally;
-    uint32_t chosen = name ? 0 : tally_main_executable(tally);
-    const char *choices = "";
-    size_t matches = 0;
-
-    if (chosen)
-        return chosen;
-    for (uint32_t number = 1; number <= tally->modules.count; number++) {
-        const struct tally_module *module = tally_module(tally, number);
-        char id[MODULE_ID_TEXT_SIZE];
-        if (!has_classic_files(module))
-            continue;
-        module_id_text(&module->id, id);
-        choices = format_string("%s%s%s (%s)", choices, choices[0] ? ", " : "",
-                                base_name(module->path), id);
-        if (!name || strcmp(name, base_name(module->path)) == 0 ||
-            strcmp(name, module->path) == 0 || strcmp(name, id) == 0) {
-            chosen = number;
-            matches++;
-        }
-    }
-    if (!choices[0])
-        die("%s: it holds no instrumented module", profile->path);
-    if (matches != 1)
-        die("%s: give --module the name or build ID of one of: %s", profile->path, choices);
-    return chosen;
+    const struct tally_module *program = tally_module(tally, tally_main_executable(tally));
+    return program ? base_name(program->path) : profile->path;
 }
 
 static int run(int argc, char **argv)
 {
-    struct options options = {.format = SIZE_MAX};
-    parse_options(&parser, argc, argv, 0, &options);
+    struct options options = {.format = FORMATS};
+    read_options(&options, argc, argv);
 
     struct profile *profile = profile_open(options.files.input, 0);
-    const char *path =
-        options.files.output ? options.files.output : classic_file_name(options.format);
+    const char *path = options.files.output;
+    if (is_classic(options.format) && !options.is_merged) {
+        print_warnings(profile);
+        export_classic(profile, options.module, (enum classic_format)options.format, path);
+        return 0;
+    }
+
+    options.request.model = model_build(profile);
+    options.request.title = title_of(profile);
     print_warnings(profile);
-    int error = classic_write(&profile->graph, choose_module(profile, options.module),
-                              options.format, AT_FDCWD, path);
-    if (error)
-        die("%s: cannot write: %s", path,
-            error == -EEXIST ? "it is not a regular file" : error_text(error));
+    if (options.is_merged) {
+        export_merged_gmon(&options.request, path);
+    } else {
+        struct destination destination = destination_open(path);
+        writers[options.format](destination.stream, &options.request);
+        destination_close(&destination);
+    }
     return 0;
 }
 

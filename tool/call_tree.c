@@ -1,0 +1,41 @@
+#include "call_tree.h"
+
+#include "cli.h"
+
+#include <stdlib.h>
+
+/* A function that is its own parent, with no arc to itself, has only gone on in a clone. */
+static bool continues_parent(const struct model *model, const struct stack_node *node)
+{
+    return node->parent != NO_INDEX && model->nodes[node->parent].function == node->function &&
+           !table_find(&model->arcs, &(uint32_t[]){node->function, node->function});
+}
+
+struct call_tree call_tree_of(const struct model *model)
+{
+    struct table nodes = KEYED_TABLE(&model->profile->tally.region, struct call_node, self);
+    uint32_t *merged = allocate(model->node_count, sizeof *merged);
+
+    for (size_t i = 0; i < model->node_count; i++) {
+        const struct stack_node *node = &model->nodes[i];
+        if (!node->total.nanoseconds)
+            continue;
+        uint32_t parent = node->parent == NO_INDEX ? NO_INDEX : merged[node->parent];
+        struct call_node *target =
+            continues_parent(model, node)
+                ? table_at(&nodes, parent)
+                : checked(table_intern(&nodes, &(uint32_t[]){parent, node->function}));
+        add_span(&target->self, node->self);
+        merged[i] = table_index(&nodes, target);
+    }
+    free(merged);
+    return (struct call_tree){nodes.records, nodes.count, allocate(nodes.count, sizeof(uint32_t))};
+}
+
+size_t call_tree_stack(const struct call_tree *tree, size_t node)
+{
+    size_t depth = 0;
+    for (; node != NO_INDEX; node = tree->nodes[node].parent)
+        tree->stack[depth++] = tree->nodes[node].function;
+    return depth;
+}

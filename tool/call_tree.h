@@ -1,0 +1,25 @@
+/* The sampled stacks by function alone: threads, addresses and clones are merged. */
+#ifndef ARCTALLY_TOOL_CALL_TREE_H
+#define ARCTALLY_TOOL_CALL_TREE_H
+
+#include "model.h"
+
+/* A parent precedes its children. Every node has time, in itself or below. */
+struct call_node {
+    uint32_t parent; /* or NO_INDEX */
+    uint32_t function;
+    struct span self;
+};
+
+struct call_tree {
+    const struct call_node *nodes;
+    size_t node_count;
+    uint32_t *stack; /* filled by call_tree_stack */
+};
+
+struct call_tree call_tree_of(const struct model *model);
+
+/* Puts the functions from `node` up to its root in tree->stack, and returns their number. */
+size_t call_tree_stack(const struct call_tree *tree, size_t node);
+
+#endif

@@ -1,0 +1,33 @@
+/* The formats of `arctally export`. */
+#ifndef ARCTALLY_TOOL_EXPORT_H
+#define ARCTALLY_TOOL_EXPORT_H
+
+#include "model.h"
+#include "profile/classic.h"
+
+#include <stdio.h>
+
+struct export_request {
+    const struct model *model;
+    const char *title; /* the program's name */
+    bool has_threshold;
+    double threshold; /* in percent */
+};
+
+void export_callgrind(FILE *out, const struct export_request *request);
+void export_pprof(FILE *out, const struct export_request *request);
+void export_folded(FILE *out, const struct export_request *request);
+void export_speedscope(FILE *out, const struct export_request *request);
+void export_dot(FILE *out, const struct export_request *request);
+void export_html(FILE *out, const struct export_request *request);
+
+/* A `module` of NULL is the main one, and a `path` of NULL is standard output. */
+void export_classic(const struct profile *profile, const char *module, enum classic_format format,
+                    const char *path);
+void write_classic_file(const struct classic_view *view, enum classic_format format,
+                        const char *path);
+
+/* Writes every module to one gmon file, and its symbols to PATH.syms. */
+void export_merged_gmon(const struct export_request *request, const char *path);
+
+#endif

@@ -1,0 +1,181 @@
+/* The call graph for Graphviz, without the parts that are too small to be worth drawing. */
+#include "adjacency.h"
+#include "cli.h"
+#include "export.h"
+#include "labels.h"
+#include "text_table.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define DEFAULT_THRESHOLD 1.0
+/* A graph of up to SMALL_GRAPH functions is drawn whole by default. An arc needs only a part of the
+   threshold. */
+enum { SMALL_GRAPH = 40, ARC_THRESHOLD_DIVISOR = 5, NAME_WIDTH = 80 };
+
+struct drawing {
+    const struct model *model;
+    double threshold;
+    bool *has_function, *has_arc;
+    size_t functions_left_out, arcs_left_out;
+};
+
+static double time_share(const struct model *model, struct span span)
+{
+    return percent_of(span.nanoseconds, model->cpu.nanoseconds);
+}
+
+/* The greater of the shares of time and of calls. */
+static double weight_of(const struct model *model, const struct figures *figures)
+{
+    double time = time_share(model, figures->total);
+    double calls = percent_of(figures->calls, model->calls);
+    return time > calls ? time : calls;
+}
+
+static const struct arc *heaviest_caller(const struct model *model, const struct adjacency *callers,
+                                         uint32_t function)
+{
+    const struct arc *best = NULL;
+
+    for (size_t i = callers->starts[function]; i < callers->starts[function + 1]; i++) {
+        const struct arc *arc = callers->arcs[i];
+        if (arc->caller != function &&
+            (!best || weight_of(model, &arc->figures) > weight_of(model, &best->figures)))
+            best = arc;
+    }
+    return best;
+}
+
+/* With the chain of its heaviest callers, so that the picture shows how it is reached. */
+static void keep_function(struct drawing *drawing, const struct adjacency *callers,
+                          uint32_t function)
+{
+    while (!drawing->has_function[function]) {
+        drawing->has_function[function] = true;
+        const struct arc *arc = heaviest_caller(drawing->model, callers, function);
+        if (!arc)
+            return;
+        drawing->has_arc[table_index(&drawing->model->arcs, arc)] = true;
+        function = arc->caller;
+    }
+}
+
+static void choose_parts(struct drawing *drawing)
+{
+    const struct model *model = drawing->model;
+    struct adjacency callers = adjacency_of(model, CALLERS);
+
+    for (uint32_t i = 0; i < model->function_count; i++) {
+        const struct figures *figures = &model->functions[i].figures;
+        if (was_seen(figures) && weight_of(model, figures) >= drawing->threshold)
+            keep_function(drawing, &callers, i);
+    }
+    EACH (const struct arc, arc, &model->arcs) {
+        bool *is_kept = &drawing->has_arc[table_index(&model->arcs, arc)];
+        drawing->has_function[arc->caller] |= drawing->threshold == 0;
+        drawing->has_function[arc->callee] |= drawing->threshold == 0;
+        *is_kept |= drawing->has_function[arc->caller] && drawing->has_function[arc->callee] &&
+                    weight_of(model, &arc->figures) >= drawing->threshold / ARC_THRESHOLD_DIVISOR;
+        drawing->arcs_left_out += !*is_kept;
+    }
+    for (size_t i = 0; i < model->function_count; i++)
+        drawing->functions_left_out +=
+            was_seen(&model->functions[i].figures) && !drawing->has_function[i];
+}
+
+static double default_threshold(const struct model *model)
+{
+    size_t seen = 0;
+    for (size_t i = 0; i < model->function_count; i++)
+        seen += was_seen(&model->functions[i].figures);
+    return seen > SMALL_GRAPH ? DEFAULT_THRESHOLD : 0;
+}
+
+/* Graphviz reads backslashes and HTML entities in a quoted label. */
+static void write_label_text(FILE *out, const char *text)
+{
+    char *fitted = printable_copy(text, NAME_WIDTH);
+
+    for (const char *at = fitted; *at; at++) {
+        if (*at == '"' || *at == '\\')
+            fputc('\\', out);
+        fputc(*at, out);
+        if (*at == '&')
+            fputs("amp;", out);
+    }
+    free(fitted);
+}
+
+static void write_calls(FILE *out, uint64_t calls)
+{
+    fprintf(out, "%" PRIu64 " call%s", calls, calls == 1 ? "" : "s");
+}
+
+static void write_node(FILE *out, const struct model *model, size_t index, const char *label)
+{
+    const struct figures *figures = &model->functions[index].figures;
+    double self = time_share(model, figures->self);
+
+    fprintf(out, "  f%zu [label=\"", index);
+    write_label_text(out, label);
+    if (figures->total.nanoseconds)
+        fprintf(out, "\\n%.1f%% total, %.1f%% self", time_share(model, figures->total), self);
+    if (figures->calls) {
+        fputs("\\n", out);
+        write_calls(out, figures->calls);
+    }
+    /* The saturation rises fast at first: few functions have more than a tenth of the time. */
+    fprintf(out, "\", fillcolor=\"0.07 %.3f 1\"];\n", 0.03 + 0.8 * self / (self + 15));
+}
+
+static void write_edge(FILE *out, const struct model *model, const struct arc *arc)
+{
+    const struct figures *figures = &arc->figures;
+    /* The time from <outside> is on the arcs from the plain callers already. */
+    double share = arc->caller == OUTSIDE ? 0 : time_share(model, figures->total);
+
+    fprintf(out, "  f%" PRIu32 " -> f%" PRIu32 " [label=\"", arc->caller, arc->callee);
+    if (share > 0)
+        fprintf(out, "%.1f%%%s", share, figures->has_calls ? "\\n" : "");
+    if (figures->has_calls)
+        write_calls(out, figures->calls);
+    fprintf(out, "\", penwidth=%.2f%s];\n", 1 + share / 25,
+            figures->has_calls ? "" : ", style=dashed");
+}
+
+void export_dot(FILE *out, const struct export_request *request)
+{
+    const struct model *model = request->model;
+    char **labels = function_labels(model);
+    struct drawing drawing = {
+        .model = model,
+        .threshold = request->has_threshold ? request->threshold : default_threshold(model),
+        .has_function = allocate(model->function_count, sizeof(bool)),
+        .has_arc = allocate(model->arcs.count, sizeof(bool)),
+    };
+
+    choose_parts(&drawing);
+    fputs("digraph profile {\n  graph [fontname=Helvetica, labelloc=t, label=\"", out);
+    write_label_text(out, request->title);
+    fprintf(out, ": %.3f s of CPU time, ", in_seconds(model->cpu.nanoseconds));
+    write_calls(out, model->calls);
+    if (drawing.functions_left_out || drawing.arcs_left_out) {
+        const char *note = format_string(
+            "--threshold %g leaves out %zu function%s and %zu arc%s", drawing.threshold,
+            drawing.functions_left_out, drawing.functions_left_out == 1 ? "" : "s",
+            drawing.arcs_left_out, drawing.arcs_left_out == 1 ? "" : "s");
+        fprintf(out, "\\n%s", note);
+        print_message("%s", note);
+    }
+    fputs("\"];\n  node [fontname=Helvetica, shape=box, style=\"filled,rounded\"];\n"
+          "  edge [fontname=Helvetica, fontsize=11, color=gray40];\n",
+          out);
+    for (size_t i = 0; i < model->function_count; i++)
+        if (drawing.has_function[i])
+            write_node(out, model, i, labels[i]);
+    EACH (const struct arc, arc, &model->arcs)
+        if (drawing.has_arc[table_index(&model->arcs, arc)])
+            write_edge(out, model, arc);
+    fputs("}\n", out);
+}

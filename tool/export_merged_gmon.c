@@ -1,0 +1,72 @@
+/* Every module in one gmon.out: each function gets an invented address, and `gprof -S` reads their
+   names from a second file. */
+#include "cli.h"
+#include "destination.h"
+#include "export.h"
+#include "labels.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* gprof reads its symbols in lines of 1024 bytes. */
+enum { FIRST_ADDRESS = 0x1000, FUNCTION_SIZE = 2 * BIN_BYTES, LONGEST_SYMBOL = 990 };
+
+static uint64_t address_of(size_t function)
+{
+    return FIRST_ADDRESS + function * FUNCTION_SIZE;
+}
+
+static void build_view(struct classic_view *view, const struct model *model)
+{
+    classic_view_init(view, &model->profile->tally.region, address_of(0),
+                      address_of(model->function_count));
+    for (size_t i = 0; i < model->function_count; i++)
+        if (model->functions[i].figures.self.nanoseconds)
+            classic_view_add_time(view, address_of(i), FUNCTION_SIZE, address_of(i),
+                                  model->functions[i].figures.self.nanoseconds);
+    EACH (const struct arc, arc, &model->arcs) {
+        struct classic_arc key = {address_of(arc->callee), address_of(arc->caller), 0};
+        if (arc->figures.calls)
+            ((struct classic_arc *)checked(table_intern(&view->arcs, &key)))->count =
+                arc->figures.calls;
+    }
+    classic_view_sort(view);
+}
+
+/* A name ends at a blank, so C++ names stay mangled, for gprof to demangle. */
+static void write_symbol(FILE *out, const struct model *model, size_t index)
+{
+    const char *symbol = graph_function(&model->profile->graph, index)->symbol;
+    char *name =
+        printable_copy(has_prefix(symbol, "_Z") ? symbol : model->functions[index].name, SIZE_MAX);
+
+    for (char *blank = name; (blank = strchr(blank, ' '));)
+        *blank = '_';
+    fprintf(out, "%016" PRIx64 " T %.*s\n", address_of(index), LONGEST_SYMBOL, name);
+    free(name);
+}
+
+void export_merged_gmon(const struct export_request *request, const char *path)
+{
+    const struct model *model = request->model;
+    const char *symbols_path = format_string("%s.syms", path);
+    struct destination symbols = destination_open(symbols_path);
+    struct classic_view view;
+
+    for (size_t i = 0; i < model->function_count; i++)
+        write_symbol(symbols.stream, model, i);
+    /* gprof gives the last symbol neither calls nor time. */
+    fprintf(symbols.stream, "%016" PRIx64 " T <end>\n", address_of(model->function_count));
+    /* The two files match only each other, so neither is replaced until both are written. */
+    if (fflush(symbols.stream) != 0 || ferror(symbols.stream))
+        die("%s: cannot write: %s", symbols_path, strerror(errno));
+    build_view(&view, model);
+    write_classic_file(&view, CLASSIC_GMON, path);
+    destination_close(&symbols);
+
+    const struct tally *tally = &model->profile->tally;
+    const struct tally_module *program = tally_module(tally, tally_main_executable(tally));
+    print_message("read it with: gprof -S %s %s %s", symbols_path,
+                  program ? program->path : "PROGRAM", path);
+}

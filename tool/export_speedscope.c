@@ -1,0 +1,73 @@
+/* One sampled profile, with a sample for each distinct stack. Frames are indexed like functions. */
+#include "arctally-version.h"
+#include "call_tree.h"
+#include "escape.h"
+#include "export.h"
+#include "labels.h"
+
+#include <inttypes.h>
+
+static void write_frames(FILE *out, const struct model *model)
+{
+    char **labels = function_labels(model);
+
+    for (size_t i = 0; i < model->function_count; i++) {
+        const struct function *function = &model->functions[i];
+        fputs(i ? ",\n  {\"name\": " : "\n  {\"name\": ", out);
+        write_json_string(out, labels[i]);
+        if (function->file[0]) {
+            fputs(", \"file\": ", out);
+            write_json_string(out, function->file);
+        }
+        if (function->line)
+            fprintf(out, ", \"line\": %" PRIu32, function->line);
+        fputc('}', out);
+    }
+}
+
+static void write_samples(FILE *out, const struct call_tree *tree)
+{
+    const char *separator = "";
+
+    for (size_t i = 0; i < tree->node_count; i++) {
+        if (!tree->nodes[i].self.nanoseconds)
+            continue;
+        fprintf(out, "%s\n  [", separator);
+        for (size_t depth = call_tree_stack(tree, i); depth-- > 0;)
+            fprintf(out, "%" PRIu32 "%c", tree->stack[depth], depth ? ',' : ']');
+        separator = ",";
+    }
+}
+
+static void write_weights(FILE *out, const struct call_tree *tree)
+{
+    const char *separator = "";
+
+    for (size_t i = 0; i < tree->node_count; i++) {
+        if (!tree->nodes[i].self.nanoseconds)
+            continue;
+        fprintf(out, "%s%" PRIu64, separator, tree->nodes[i].self.nanoseconds);
+        separator = ",";
+    }
+}
+
+void export_speedscope(FILE *out, const struct export_request *request)
+{
+    struct call_tree tree = call_tree_of(request->model);
+
+    fputs("{\"$schema\": \"https://www.speedscope.app/file-format-schema.json\",\n"
+          " \"exporter\": \"arctally " ARCTALLY_VERSION "\", \"name\": ",
+          out);
+    write_json_string(out, request->title);
+    fputs(",\n \"shared\": {\"frames\": [", out);
+    write_frames(out, request->model);
+    fputs("]},\n \"profiles\": [{\"type\": \"sampled\", \"name\": ", out);
+    write_json_string(out, request->title);
+    fprintf(out, ", \"unit\": \"nanoseconds\", \"startValue\": 0, \"endValue\": %" PRIu64,
+            request->model->cpu.nanoseconds);
+    fputs(",\n \"samples\": [", out);
+    write_samples(out, &tree);
+    fputs("],\n \"weights\": [", out);
+    write_weights(out, &tree);
+    fputs("]}]}\n", out);
+}

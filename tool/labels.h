@@ -1,0 +1,14 @@
+/* Names for readers that know a function by its name alone. */
+#ifndef ARCTALLY_TOOL_LABELS_H
+#define ARCTALLY_TOOL_LABELS_H
+
+#include "model.h"
+
+/* What write_fitted would write. */
+char *printable_copy(const char *text, size_t width);
+
+/* A printable name for each function. Where functions that were seen share a name, it is followed
+   by their module, their source file or a number: whatever tells them apart. */
+char **function_labels(const struct model *model);
+
+#endif
