@@ -3,7 +3,8 @@
 
 const ROW_HEIGHT = 19;
 const NARROWEST_FRAME = 0.5;
-const NARROWEST_LABEL = 26;
+const NARROWEST_LABEL = 30;
+const TRUNK_SHARE = 0.9;
 
 class FlameGraph {
   // `onChoose` gets the function of a frame that is clicked or entered.
@@ -25,7 +26,8 @@ class FlameGraph {
     this.canvas.addEventListener("click", (event) => this.zoom(this.nodeAt(event)));
     this.view.addEventListener("keydown", (event) => this.press(event));
     this.view.addEventListener("scroll", () => this.draw());
-    window.addEventListener("resize", () => this.layOut());
+    // Scroll bars change the width too. Laying out changes the height, so it waits for the next frame.
+    new ResizeObserver(() => requestAnimationFrame(() => this.layOut())).observe(this.view);
     byId("reset").addEventListener("click", () => {
       this.zoom(this.root);
       this.view.focus();
@@ -119,6 +121,16 @@ class FlameGraph {
     this.layOut();
     this.moveTo(node);
     if (node.fn) this.onChoose(node.fn);
+    else this.skipTrunk();
+  }
+
+  // A graph that is taller than its window opens where it starts to branch.
+  skipTrunk() {
+    if (this.rows.length * ROW_HEIGHT <= this.view.clientHeight) return;
+    let node = this.root;
+    while (node.children[0]?.total >= TRUNK_SHARE * this.root.total) node = node.children[0];
+    this.view.scrollTop = (node.depth - 2) * ROW_HEIGHT;
+    this.moveTo(node);
   }
 
   moveTo(node) {
@@ -156,7 +168,7 @@ function frameColor(fn, colors) {
   if (!fn) return colors.line;
   if (fn.isMatch) return colors.match;
   fn.shade ??= [...fn.name].reduce((hash, letter) => (hash * 31 + letter.codePointAt(0)) % 997, 0) / 997;
-  return fn.isInstrumented ? `hsl(${8 + 38 * fn.shade} ${colors.counted})`
+  return fn.isInstrumented ? `hsl(${10 + 30 * fn.shade} ${colors.counted})`
                            : `hsl(${192 + 32 * fn.shade} ${colors.plain})`;
 }
 

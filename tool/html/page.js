@@ -22,10 +22,11 @@ function setTheme(isDark) {
 }
 
 function choose(fn) {
-  const source = fn.file && fn.line ? `${fn.file}:${fn.line}` : fn.file;
+  const source = fn.file.split("/").pop() + (fn.line ? `:${fn.line}` : "");
   const kind = fn.module && !fn.isInstrumented ? "only calls from instrumented code are counted" : "";
   byId("details-name").textContent = fn.name;
   byId("details-place").textContent = [fn.module, source, kind].filter(Boolean).join(" · ");
+  byId("details-place").title = fn.file;
   byId("details-figures").textContent = [
     fn.calls && counted(fn.calls, "call"),
     fn.self && `${formatTime(fn.self, fn.selfSamples)} self`,
@@ -34,6 +35,7 @@ function choose(fn) {
   ].filter(Boolean).join(" · ");
   callers.show(fn.callers);
   callees.show(fn.callees);
+  byId("uncounted").hidden = ![...fn.callers, ...fn.callees].some((arc) => arc.calls === null);
   functions.markCurrent(fn);
   flame.highlight(fn);
 }
@@ -85,5 +87,3 @@ document.addEventListener("keydown", (event) => {
 setTheme(prefersDark.matches);
 search();
 if (functions.rows.length) choose(functions.rows[0].fn);
-// The tables may have brought a scroll bar, which narrows the graph.
-if (profile.time) flame.layOut();

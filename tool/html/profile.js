@@ -54,8 +54,8 @@ function readNodes(data, functions) {
 }
 
 function readProfile() {
-  const { arcs, ...data } = JSON.parse(byId("data").textContent);
-  const functions = readFunctions({ functions: data.functions, arcs });
+  const data = JSON.parse(byId("data").textContent);
+  const functions = readFunctions(data);
   return {
     ...data,
     functions: functions.filter((fn) => fn.calls || fn.total || fn.callees.length),

@@ -1,0 +1,20 @@
+/* Uses its time under more frames than a sample holds. */
+#include "keep.h"
+#include "spin.h"
+
+static volatile int sink;
+
+KEEP static void descend(int depth) /* NOLINT(misc-no-recursion) */
+{
+    if (depth > 1)
+        descend(depth - 1);
+    else
+        SPIN(100);
+    sink++;
+}
+
+int main(void)
+{
+    descend(20000);
+    return 0;
+}
