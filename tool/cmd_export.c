@@ -126,8 +126,8 @@ static void read_options(struct options *options, int argc, char **argv)
         {"merged", KEY_MERGED, NULL, 0,
          "gmon: describe all modules together, and write FILE.syms for gprof -S", 0},
         {"threshold", KEY_THRESHOLD, "PERCENT", 0,
-         "dot: leave out functions below this share of both time and calls (default: 1, or 0 for "
-         "up to 40 functions)",
+         "dot: leave out functions below this share of both time and calls (default: enough to "
+         "keep the picture readable)",
          0},
         {0},
     };

@@ -8,16 +8,16 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define DEFAULT_THRESHOLD 1.0
-/* A graph of up to SMALL_GRAPH functions is drawn whole by default. An arc needs only a part of the
-   threshold. */
-enum { SMALL_GRAPH = 40, ARC_THRESHOLD_DIVISOR = 5, NAME_WIDTH = 80 };
+/* By default a small graph is drawn whole, and any other pruned until it is within the limits. */
+enum { SMALL_GRAPH = 40, MOST_FUNCTIONS = 150, MOST_ARCS = 400 };
+/* An arc needs only a part of the threshold. */
+enum { ARC_THRESHOLD_DIVISOR = 5, NAME_WIDTH = 80 };
 
 struct drawing {
     const struct model *model;
     double threshold;
     bool *has_function, *has_arc;
-    size_t functions_left_out, arcs_left_out;
+    size_t function_count, functions_left_out, arc_count, arcs_left_out;
 };
 
 static double time_share(const struct model *model, struct span span)
@@ -61,35 +61,56 @@ static void keep_function(struct drawing *drawing, const struct adjacency *calle
     }
 }
 
-static void choose_parts(struct drawing *drawing)
+static void choose_parts(struct drawing *drawing, const struct adjacency *callers, double threshold)
 {
     const struct model *model = drawing->model;
-    struct adjacency callers = adjacency_of(model, CALLERS);
 
+    free(drawing->has_function);
+    free(drawing->has_arc);
+    *drawing = (struct drawing){
+        .model = model,
+        .threshold = threshold,
+        .has_function = allocate(model->function_count, sizeof(bool)),
+        .has_arc = allocate(model->arcs.count, sizeof(bool)),
+    };
     for (uint32_t i = 0; i < model->function_count; i++) {
         const struct figures *figures = &model->functions[i].figures;
-        if (was_seen(figures) && weight_of(model, figures) >= drawing->threshold)
-            keep_function(drawing, &callers, i);
+        if (was_seen(figures) && weight_of(model, figures) >= threshold)
+            keep_function(drawing, callers, i);
     }
     EACH (const struct arc, arc, &model->arcs) {
         bool *is_kept = &drawing->has_arc[table_index(&model->arcs, arc)];
-        drawing->has_function[arc->caller] |= drawing->threshold == 0;
-        drawing->has_function[arc->callee] |= drawing->threshold == 0;
+        drawing->has_function[arc->caller] |= threshold == 0;
+        drawing->has_function[arc->callee] |= threshold == 0;
         *is_kept |= drawing->has_function[arc->caller] && drawing->has_function[arc->callee] &&
-                    weight_of(model, &arc->figures) >= drawing->threshold / ARC_THRESHOLD_DIVISOR;
-        drawing->arcs_left_out += !*is_kept;
+                    weight_of(model, &arc->figures) >= threshold / ARC_THRESHOLD_DIVISOR;
+        drawing->arc_count += *is_kept;
     }
-    for (size_t i = 0; i < model->function_count; i++)
+    drawing->arcs_left_out = model->arcs.count - drawing->arc_count;
+    for (size_t i = 0; i < model->function_count; i++) {
+        drawing->function_count += drawing->has_function[i];
         drawing->functions_left_out +=
             was_seen(&model->functions[i].figures) && !drawing->has_function[i];
+    }
 }
 
-static double default_threshold(const struct model *model)
+static struct drawing plan_drawing(const struct export_request *request)
 {
-    size_t seen = 0;
-    for (size_t i = 0; i < model->function_count; i++)
-        seen += was_seen(&model->functions[i].figures);
-    return seen > SMALL_GRAPH ? DEFAULT_THRESHOLD : 0;
+    static const double defaults[] = {0, 1, 2, 5, 10, 20, 50};
+    struct adjacency callers = adjacency_of(request->model, CALLERS);
+    struct drawing drawing = {.model = request->model};
+
+    if (request->has_threshold) {
+        choose_parts(&drawing, &callers, request->threshold);
+        return drawing;
+    }
+    for (size_t i = 0; i < COUNT_OF(defaults); i++) {
+        choose_parts(&drawing, &callers, defaults[i]);
+        if (drawing.function_count <= (i == 0 ? SMALL_GRAPH : MOST_FUNCTIONS) &&
+            drawing.arc_count <= MOST_ARCS)
+            break;
+    }
+    return drawing;
 }
 
 /* Graphviz reads backslashes and HTML entities in a quoted label. */
@@ -148,14 +169,8 @@ void export_dot(FILE *out, const struct export_request *request)
 {
     const struct model *model = request->model;
     char **labels = function_labels(model);
-    struct drawing drawing = {
-        .model = model,
-        .threshold = request->has_threshold ? request->threshold : default_threshold(model),
-        .has_function = allocate(model->function_count, sizeof(bool)),
-        .has_arc = allocate(model->arcs.count, sizeof(bool)),
-    };
+    struct drawing drawing = plan_drawing(request);
 
-    choose_parts(&drawing);
     fputs("digraph profile {\n  graph [fontname=Helvetica, labelloc=t, label=\"", out);
     write_label_text(out, request->title);
     fprintf(out, ": %.3f s of CPU time, ", in_seconds(model->cpu.nanoseconds));

@@ -56,10 +56,9 @@ static void write_rows(FILE *out, const struct model *model)
     }
     fputs("],\n\"arcs\":[", out);
     EACH (const struct arc, arc, &model->arcs) {
-        fprintf(out, "%s\n[%" PRIu32 ",%" PRIu32, arc == model->arcs.records ? "" : ",",
-                arc->caller, arc->callee);
+        fprintf(out, "%s\n%" PRIu32 ",%" PRIu32, arc == model->arcs.records ? "" : ",", arc->caller,
+                arc->callee);
         write_figures(out, &arc->figures);
-        fputc(']', out);
     }
     /* Node 0 is the page's own root, above those of the tree. */
     fputs("],\n\"nodes\":[\n[-1,-1,0,0]", out);

@@ -276,6 +276,17 @@ class Dot(ReaderTest):
         self.assertIn(f"--threshold 1 leaves out {left_out} functions", caption[1])
         self.assertIn(caption[1], self.arctally("export", "-f", "dot").stderr)
 
+    def test_the_default_threshold_rises_until_the_graph_is_small(self):
+        """Each of 60 functions has 1.7% of the calls, and is reached through a chain of three more."""
+        self.write("chains.c", "".join(
+            f"void d{n}(void) {{}} void c{n}(void) {{ for (int i = 0; i < 1000; i++) d{n}(); }}"
+            f"void b{n}(void) {{ c{n}(); }} void a{n}(void) {{ b{n}(); }}" for n in range(60)) +
+            "int main(void) {" + "".join(f"a{n}();" for n in range(60)) + "}")
+        self.build("chains.c", "-O0")
+        self.run_program(env={"ARCTALLY_SIGNAL": "none"})
+        self.assertGreater(len(self.draw("--threshold=1")[1]), 240)
+        self.assertIn("--threshold 2 leaves out", self.draw()[0][1])
+
     def test_odd_names(self):
         self.profile_odd_names()
         self.assert_has(self.calls(self.draw()[1]), ODD_CALLS)

@@ -159,25 +159,27 @@ class Page(ExportTest):
         self.assertLessEqual({f"f{number}" for number in range(250)}, set(self.column("functions", 1)))
         self.assertEqual(page.evaluate("document.getElementById('no-samples').hidden"), self.report(warnings=True).seconds > 0)
 
-    def test_warnings_and_deep_stacks(self):
+    def test_warnings(self):
         self.build("export_deep.c")
         (self.folder / "gmon.out").mkdir()  # so that there is something to warn of
         self.run_program()
         warnings, page = self.report(warnings=True).warnings, self.open()
         self.assertTrue(warnings)
         self.assertEqual(page.texts("#warnings:not([hidden]) li"), warnings)
-        self.assertEqual(page.text("#frame-name"), "descend")
 
     def test_drawing_does_not_grow_with_the_profile(self):
         self.profile_wide(1)
         path = self.export("html")
         before, data, after = re.split(r'(?<=type="application/json">)(.*?)(?=</script>)', path.read_text(), flags=re.DOTALL)
         count = 200000
-        nodes = [[-1, -1, 0, 0]] + [[index // 4, index % 20000, 1000, 1] for index in range(count)]
+        trunk = [[index, index, 0, 0] for index in range(500)]
+        crown = [[len(trunk) + index // 4, index % 20000, 1000, 1] for index in range(count)]
+        nodes = [[-1, -1, 0, 0], *trunk, *crown]
         functions = [[f"f{index}", "prog", "", 0, 1, 10000, 10, 1, 10000, 10] for index in range(20000)]
         large = {**json.loads(data), "time": count * 1000, "functions": functions, "arcs": [], "nodes": nodes}
         path.write_text(before + json.dumps(large) + after)
         page = self.open(path)
+        self.assertEqual(page.text("#frame-name"), "f499")
         page.evaluate("""{ window.drawn = 0; const context = CanvasRenderingContext2D.prototype, fill = context.fillRect;
             context.fillRect = function (...box) { drawn++; fill.apply(this, box); }; }""")
         page.press("/")

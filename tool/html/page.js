@@ -33,9 +33,10 @@ function choose(fn) {
     fn.total && `${formatTime(fn.total, fn.totalSamples)} total`,
     fn.perCall && `${formatTime(fn.perCall, fn.totalSamples)} per call`,
   ].filter(Boolean).join(" · ");
-  callers.show(fn.callers);
-  callees.show(fn.callees);
-  byId("uncounted").hidden = ![...fn.callers, ...fn.callees].some((arc) => arc.calls === null);
+  const { incoming, outgoing } = arcsOf(fn);
+  callers.show(incoming);
+  callees.show(outgoing);
+  byId("uncounted").hidden = ![...incoming, ...outgoing].some((arc) => arc.calls === null);
   functions.markCurrent(fn);
   flame.highlight(fn);
 }
@@ -57,7 +58,7 @@ function search() {
 }
 
 showHeader();
-const allRows = profile.functions.map(
+const allRows = profile.functions.filter((fn) => fn.calls || fn.total || fn.isCaller).map(
   (fn) => ({ fn, calls: fn.calls, total: fn.total, totalSamples: fn.totalSamples }));
 const functions = new FunctionTable(
   byId("functions"),

@@ -2,6 +2,8 @@
 
 // With fewer samples than this, a time is likely to be off by a third or more.
 const FEW_SAMPLES = 10;
+// There can be millions of arcs, so they stay one flat list: caller, callee, calls, time, samples.
+const ARC_FIELDS = 5;
 
 const byId = (id) => document.getElementById(id);
 
@@ -18,12 +20,9 @@ function readFunctions(data) {
       name, module, file, line, isInstrumented, self, selfSamples, calls, total, totalSamples,
       // A plain function's time includes calls that were not counted.
       perCall: isInstrumented && calls && total ? total / calls : null,
-      searchText: name.toLowerCase(), isMatch: false, callers: [], callees: [],
+      searchText: name.toLowerCase(), isMatch: false, isCaller: false,
     }));
-  for (const [caller, callee, calls, total, totalSamples] of data.arcs) {
-    functions[callee].callers.push({ fn: functions[caller], calls, total, totalSamples });
-    functions[caller].callees.push({ fn: functions[callee], calls, total, totalSamples });
-  }
+  for (let at = 0; at < data.arcs.length; at += ARC_FIELDS) functions[data.arcs[at]].isCaller = true;
   return functions;
 }
 
@@ -56,14 +55,23 @@ function readNodes(data, functions) {
 function readProfile() {
   const data = JSON.parse(byId("data").textContent);
   const functions = readFunctions(data);
-  return {
-    ...data,
-    functions: functions.filter((fn) => fn.calls || fn.total || fn.callees.length),
-    nodes: readNodes(data, functions),
-  };
+  return { ...data, functions, nodes: readNodes(data, functions) };
 }
 
 const profile = readProfile();
+
+function arcsOf(fn) {
+  const { arcs, functions } = profile;
+  const index = functions.indexOf(fn);
+  const row = (other, at) =>
+    ({ fn: functions[other], calls: arcs[at + 2], total: arcs[at + 3], totalSamples: arcs[at + 4] });
+  const found = { incoming: [], outgoing: [] };
+  for (let at = 0; at < arcs.length; at += ARC_FIELDS) {
+    if (arcs[at + 1] === index) found.incoming.push(row(arcs[at], at));
+    if (arcs[at] === index) found.outgoing.push(row(arcs[at + 1], at));
+  }
+  return found;
+}
 
 // Marks the functions whose name holds `text`. Returns the time with any of them on the stack.
 function markMatches(text) {

@@ -10,9 +10,10 @@ function timeCell(time, samples) {
 
 function shareCell(time, samples) {
   const cell = timeCell(time, samples);
+  if (!time) return cell;
   cell.classList.add("share");
   cell.style.setProperty("--width", `${percentOf(time)}%`);
-  cell.append(" ", element("small", {}, time ? formatShare(time) : ""));
+  cell.append(" ", element("small", {}, formatShare(time)));
   return cell;
 }
 
