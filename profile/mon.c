@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { WIDEST_BIN = 16 };
+
 static struct table counts_by_function(const struct classic_view *view)
 {
     struct table counts = KEYED_TABLE(view->region, struct mon_count, calls);
@@ -100,12 +102,13 @@ bool mon_parse(struct mon_file *mon, struct bytes file, struct failure *failure)
     mon->bins = (const void *)(mon->counts + header->count_records);
     mon->bin_count = rest / sizeof *mon->bins;
 
-    /* The layout has no length field. A wider bin could not be told from a file cut short. */
-    uint64_t expected = round_up(header->high - header->low, BIN_BYTES);
-    if (rest < expected)
-        return fail(failure, "the file is cut off (truncated): it has %lu of %lu bytes of samples",
-                    rest, expected);
-    if (rest > expected)
+    /* The layout has no length field: a bin's width follows from the size of the file. */
+    uint64_t span = header->high - header->low;
+    for (mon->bin_width = BIN_BYTES; mon->bin_width <= WIDEST_BIN; mon->bin_width *= 2)
+        if (rest == round_up(span, mon->bin_width) / mon->bin_width * sizeof *mon->bins)
+            return true;
+    if (rest > span)
         return fail(failure, "not a mon.out: it is longer than its range of addresses allows");
-    return true;
+    return fail(failure, "the file is cut off (truncated): it has %lu of %lu bytes of samples",
+                rest, span);
 }

@@ -25,6 +25,7 @@ struct mon_file {
     const struct mon_count *counts;
     const uint16_t *bins;
     size_t bin_count;
+    uint64_t bin_width; /* in bytes of code */
 };
 
 /* `file` has to be aligned to 8 bytes. */

@@ -197,11 +197,15 @@ static int run(int argc, char **argv)
     struct mon_file mon = read_mon_file(options.mon_path, &region);
     const struct description *symbols = read_symbols(options.program, &region);
     struct prof_table table = make_prof_table(&mon, symbols, options.statics == 'g');
-    if (table.unmatched_counts ||
-        mon.header->low / BIN_BYTES != symbols->info->text_start / BIN_BYTES ||
-        round_up(mon.header->high, BIN_BYTES) != round_up(symbols->info->text_end, BIN_BYTES))
+    if (table.unmatched_counts || mon.header->low >= symbols->info->text_end ||
+        mon.header->high <= symbols->info->text_start)
         die("%s: it does not match %s: another program or build wrote it", options.mon_path,
             options.program);
+
+    if (mon.header->high != round_up(symbols->info->text_end, BIN_BYTES))
+        print_message("warning: %s: its range of addresses is not that of %s; another build may "
+                      "have written it",
+                      options.mon_path, options.program);
 
     size_t statics_hidden = 0;
     for (size_t i = 0; i < table.row_count; i++) {

@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+/* A count's address is that of the call to mcount, or just past the entry. */
+enum { LONGEST_PROLOGUE = 24 };
+
 /* For each range, the row that gets its time, or NO_INDEX. */
 static uint32_t *choose_rows(struct prof_table *table, const struct description *symbols,
                              bool lists_statics)
@@ -46,7 +49,7 @@ struct prof_table make_prof_table(const struct mon_file *mon, const struct descr
         const struct mon_count *count = &mon->counts[i];
         const struct module_function *range =
             count->pc ? range_before(symbols, count->pc - 1) : NULL;
-        if (range && count->pc - range->address <= max_of(range->size, 1))
+        if (range && count->pc - range->address <= min_of(max_of(range->size, 1), LONGEST_PROLOGUE))
             table.rows[range->source].calls += count->calls;
         else
             table.unmatched_counts += count->calls > 0;
@@ -54,7 +57,8 @@ struct prof_table make_prof_table(const struct mon_file *mon, const struct descr
     for (size_t i = 0; i < mon->bin_count; i++) {
         /* A bin that two functions share is the second one's. */
         const struct module_function *range =
-            mon->bins[i] ? range_before(symbols, mon->header->low + (i + 1) * BIN_BYTES - 1) : NULL;
+            mon->bins[i] ? range_before(symbols, mon->header->low + (i + 1) * mon->bin_width - 1)
+                         : NULL;
         uint32_t owner = range ? owners[range - symbols->functions] : NO_INDEX;
         if (owner != NO_INDEX)
             table.rows[owner].ticks += mon->bins[i];

@@ -37,7 +37,7 @@ def paired_ratios(workload: Workload, plain: pathlib.Path, other: pathlib.Path, 
 
 
 def describe(ratios: list[float]) -> str:
-    low, middle, high = statistics.quantiles(ratios, n=4)
+    low, middle, high = statistics.quantiles(ratios, n=4, method="inclusive")
     return f"{middle:.2f} ({low:.2f}-{high:.2f})"
 
 
@@ -50,6 +50,7 @@ def main() -> None:
 
     plugin = subprocess.check_output(["arctally", "flags", "--plugin"], text=True).split()
     variants = {"plain": [], "-pg": ["-pg"], "arctally": plugin}
+    rounds = {"-pg": max(3, options.rounds // 4), "arctally": options.rounds}
     results = {}
     for name in options.only or WORKLOADS:
         print(f"building and timing {name}", flush=True)
@@ -58,16 +59,16 @@ def main() -> None:
         workload = WORKLOADS[name](work)
         with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
             plain, *others = pool.map(lambda variant: workload.build(work / variant.strip("-"), variants[variant]), variants)
-        results[name] = {variant: paired_ratios(workload, plain, other, options.rounds)
+        results[name] = {variant: paired_ratios(workload, plain, other, rounds[variant])
                          for variant, other in zip(list(variants)[1:], others)}
 
-    print(f"\nRun time against the plain build: median (quartiles) of {options.rounds} paired runs\n")
-    print("| build | " + " | ".join(results) + " | geomean |")
-    print("|---" * (len(results) + 2) + "|")
+    print(f"\nRun time against the plain build: median (quartiles) of paired runs\n")
+    print("| build | pairs | " + " | ".join(results) + " | geomean |")
+    print("|---" * (len(results) + 3) + "|")
     for variant in list(variants)[1:]:
         columns = [ratios[variant] for ratios in results.values()]
         geomean = statistics.geometric_mean(statistics.median(ratios) for ratios in columns)
-        print(f"| {variant} | " + " | ".join(map(describe, columns)) + f" | {geomean:.2f} |")
+        print(f"| {variant} | {rounds[variant]} | " + " | ".join(map(describe, columns)) + f" | {geomean:.2f} |")
 
 
 if __name__ == "__main__":

@@ -64,7 +64,7 @@ def write_module(folder: pathlib.Path, count: int, calls: list[tuple[int, int, i
         strings += b"_ZN9generated15function_%06dEiPKc\0" % index
     sites = b"".join(struct.pack("<QQ4I", site, address_of(callee), count + index, 1, 0, 0)
                      for index, (site, callee, _) in enumerate(calls))
-    info = MODULE_ID + struct.pack("<4Q", TEXT_START, address_of(count), 0, count + len(calls))
+    info = MODULE_ID + struct.pack("<7Q", TEXT_START, address_of(count), 0, 0, count + len(calls), 0, 0)
     write_tables(folder / f"{BUILD_ID.hex()}.module", FILE_MODULE,
                  [(MODULE_INFO, len(info), info), (FUNCTIONS, 40, bytes(functions)), (SITES, 32, sites),
                   (STRINGS, 1, bytes(strings))])

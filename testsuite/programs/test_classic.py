@@ -143,6 +143,11 @@ class Prof(ProgramTest):
         self.assertIn("4 counts", self.arctally("prof", "-s").stderr)
         self.assertIn("exclude each other", self.arctally("prof", "-c", "-n", status=2).stderr)
 
+    def test_wider_bins(self):
+        address = int(re.search(r"(\w+) T work", self.command(binutil("nm"), "a.out").stdout)[1], 16)
+        (self.folder / "mon.out").write_bytes(struct.pack("<5Q2H", address, address + 8, 1, address + 1, 7, 0, 250))
+        self.assertEqual(self.prof(), {"work": (2.5, 7)})
+
     def test_bad_input(self):
         whole = (self.folder / "mon.out").read_bytes()
         for name, contents, cause in [("empty", b"", "empty"), ("cut", whole[:-10], "cut off"),

@@ -138,7 +138,7 @@ add_tests(BadProfiles, BadProfiles.check_huge_claim,
 class Compatibility(ProgramTest):
     def test_format_version_1(self):
         """Ten runs of `simple 10 20`: some folded into the total, and some still in their arenas."""
-        report = self.report("-i", HERE / "fixtures" / "format-1")
+        report = self.report("-i", HERE / "fixtures" / "format-1", warnings=True)  # its libc may not be here
         self.assert_counts(report, {("main", "work"): 100, ("work", "helper"): 200, ("<outside>", "main"): 10})
         self.assert_between(report.rows("busy")[0]["total_seconds"], 0.1, 0.3)
 
