@@ -62,12 +62,24 @@ static bool read_saved(struct known_module *module, int directory, const char *n
     return ok;
 }
 
-/* Describing a large module takes milliseconds, and the last run has often done it already. */
-static void link_from_last_run(int directory, const char *name)
+static bool is_earlier(struct timespec a, struct timespec b)
+{
+    return a.tv_sec != b.tv_sec ? a.tv_sec < b.tv_sec : a.tv_nsec < b.tv_nsec;
+}
+
+/* Describing a large module takes milliseconds, and the last run has often done it already. The
+   file must not have changed since: a hash of the code is the same after a function is renamed. */
+static void link_from_last_run(const struct object *object, int directory, const char *name)
 {
     static char path[PATH_MAX];
+    struct stat module;
+    struct stat description;
+
     if (settings.policy == RUN_REPLACE &&
-        format_text(path, sizeof path, "%s" OLD_SUFFIX "/%s", settings.profile_path, name))
+        format_text(path, sizeof path, "%s" OLD_SUFFIX "/%s", settings.profile_path, name) &&
+        status_at(AT_FDCWD, path, &description) == 0 &&
+        status_at(AT_FDCWD, object->path, &module) == 0 && S_ISREG(module.st_mode) &&
+        is_earlier(module.st_ctim, description.st_mtim))
         SYSCALL(linkat, AT_FDCWD, path, directory, name, 0);
 }
 
@@ -104,7 +116,7 @@ static const struct known_module *get_to_know(struct object *object)
     module_file_name(id, name);
     int directory = open_profile_directory();
     if (directory >= 0) {
-        link_from_last_run(directory, name);
+        link_from_last_run(object, directory, name);
         module->is_saved = read_saved(module, directory, name);
     }
     bool ok = module->is_saved || describe_and_save(module, object, directory, name);

@@ -70,6 +70,13 @@ class Binding(ProgramTest):
             self.run_program()
             self.assertEqual(self.module_of_callee("helper"), [("prog", 20), ("prog", 1)])
 
+    def test_a_rebuild_with_the_same_code_and_other_names(self):
+        for name in ("before", "after"):
+            self.build("simple.c", f"-Dhelper={name}", "-Wl,--build-id=none")
+            for _ in range(2):
+                self.run_program()
+                self.assert_counts(self.report(), {name: 20})
+
     def test_pie_objects_in_a_library(self):
         self.write("hidden.c", "static int n; int entry(int x) { return x + ++n; }")
         self.build("-c", "-fPIE", "hidden.c", output="hidden.o")
