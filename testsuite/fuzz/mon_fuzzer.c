@@ -1,9 +1,19 @@
 /* Reads any bytes as a mon.out, and shares out what opens among a fixed set of symbols. */
 #include "profile/builder.h"
+#include "tool/cli.h"
 #include "tool/prof_table.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+/* In place of the command's, which would bring all of its messages along. */
+void *allocate(size_t count, size_t size)
+{
+    void *block = calloc(count, size);
+    if (!block)
+        abort();
+    return block;
+}
 
 static const struct description *some_symbols(void)
 {
