@@ -187,17 +187,15 @@ static bool attach_object(struct arctally_module *module, struct object *object)
 {
     object_mark_instrumented(object);
     const struct known_module *build = get_to_know(object);
-    if (build && !fits(build->description.info, object, module))
+    if (!build)
+        return false;
+    if (!fits(build->description.info, object, module))
         return fail(&failure, "another build with the same build ID is in the profile");
-    if (build)
-        fail(&failure, "there is no room for it");
-    struct arena_instance *instance =
-        build ? instance_for(object, &build->description,
-                             build->is_saved ? 0 : INSTANCE_DESCRIPTION_UNSAVED)
-              : NULL;
+    struct arena_instance *instance = instance_for(
+        object, &build->description, build->is_saved ? 0 : INSTANCE_DESCRIPTION_UNSAVED);
     struct attachment *attachment = spare_attachments;
     if (!instance || (!attachment && !(attachment = region_take(&storage, 1, sizeof *attachment))))
-        return false;
+        return fail(&failure, "there is no room for it");
 
     spare_attachments = attachment->next_spare;
     *attachment = (struct attachment){NULL, object, &build->description, instance};

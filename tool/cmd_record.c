@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 struct options {
-    char *directory;
+    const char *directory;
     char **command;
 };
 
@@ -23,9 +23,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case 'o':
         if (!value[0])
             argp_error(state, "-o needs a directory");
-        for (size_t length = strlen(value); length > 1 && value[length - 1] == '/';)
-            value[--length] = '\0';
-        options->directory = value;
+        options->directory = without_trailing_slashes(value);
         return 0;
     case 'F':
         if (parse_count(state, "--rate", value) - 1 >= MAX_SAMPLE_RATE)
