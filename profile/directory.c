@@ -1,5 +1,6 @@
 #include "directory.h"
 
+#include "arctally-syscalls.h"
 #include "output.h"
 #include "system.h"
 #include "tables_file.h"
@@ -56,6 +57,7 @@ bool is_profile_file(const char *name)
     uint64_t ignored = 0;
     size_t digits = read_hexadecimal(name, &ignored);
     return arena_id_of(name) || (digits > 0 && strcmp(name + digits, MODULE_SUFFIX) == 0) ||
+           (digits > 0 && strcmp(name + digits, SYSCALLS_SUFFIX) == 0) ||
            strcmp(name, HEADER_FILE) == 0 || strcmp(name, TOTAL_FILE) == 0 ||
            strcmp(name, LOCK_FILE) == 0 || has_prefix(name, LOSS_FILE_PREFIX) ||
            has_prefix(name, TEMPORARY_PREFIX) || strcmp(name, "gmon.out") == 0 ||

@@ -6,21 +6,45 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND = 127 };
 
-static pid_t start(char **command, const sigset_t *mask, const struct sigaction *on_child)
+static void pass_turn(int channel)
+{
+    send(channel, "", 1, MSG_NOSIGNAL);
+}
+
+static void await_turn(int channel)
+{
+    char turn = 0;
+    recv(channel, &turn, 1, 0);
+}
+
+static void await_hook(int channel)
+{
+    prctl(PR_SET_PTRACER, getppid()); /* for Yama */
+    pass_turn(channel);
+    await_turn(channel);
+    prctl(PR_SET_PTRACER, 0);
+}
+
+static pid_t start(char **command, const sigset_t *mask, const struct sigaction *on_child,
+                   child_hook *hook, void *context)
 {
     int report[2];
     int error = 0;
-    pid_t child = pipe2(report, O_CLOEXEC) == 0 ? fork() : -1;
+    pid_t child = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, report) == 0 ? fork() : -1;
 
     if (child < 0)
         die("cannot start %s: %s", command[0], strerror(errno));
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL); /* the one signal that can't be passed on */
+        close(report[0]);
+        if (hook)
+            await_hook(report[1]);
         sigaction(SIGCHLD, on_child, NULL);
         sigprocmask(SIG_SETMASK, mask, NULL);
         execvp(command[0], command);
@@ -28,6 +52,11 @@ static pid_t start(char **command, const sigset_t *mask, const struct sigaction 
         _exit(write(report[1], &error, sizeof error) < 0 ? STATUS_FAILURE : STATUS_NOT_FOUND);
     }
     close(report[1]);
+    if (hook) {
+        await_turn(report[0]);
+        hook(child, context);
+        pass_turn(report[0]);
+    }
     if (read(report[0], &error, sizeof error) == sizeof error) {
         print_message("cannot run %s: %s", command[0], strerror(error));
         exit(error == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE);
@@ -48,7 +77,7 @@ static void pass_on(const siginfo_t *info, pid_t child)
         raise(SIGSTOP);
 }
 
-int run_child(char **command)
+int run_child(char **command, child_hook *hook, void *context)
 {
     struct sigaction on_child;
     sigset_t all;
@@ -58,7 +87,7 @@ int run_child(char **command)
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &original);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
-    pid_t child = start(command, &original, &on_child);
+    pid_t child = start(command, &original, &on_child, hook, context);
     while (waitpid(child, &status, WNOHANG) == 0) {
         siginfo_t info;
         if (sigwaitinfo(&all, &info) > 0 && info.si_signo != SIGCHLD)

@@ -4,10 +4,15 @@
 
 #include <stdbool.h>
 #include <stdnoreturn.h>
+#include <sys/types.h>
+
+/* Runs in the parent while the child waits to call exec. Its own children may trace that child. */
+typedef void child_hook(pid_t child, void *context);
 
 /* Passes signals on until the command ends, and returns its wait status. Ends the program, as a
-   shell would, if the command can't be started. Signals stay blocked afterwards. */
-int run_child(char **command);
+   shell would, if the command can't be started. Signals stay blocked afterwards. `hook` may be
+   NULL. */
+int run_child(char **command, child_hook *hook, void *context);
 
 /* Exits with that status, or dies of the same signal. */
 noreturn void end_like(int wait_status);

@@ -1,6 +1,7 @@
 #include "cli.h"
 #include "escape.h"
 #include "model.h"
+#include "syscall_report.h"
 #include "text_table.h"
 
 #include <inttypes.h>
@@ -69,7 +70,8 @@ static void print_start(FILE *out, const struct tally *tally)
         fprintf(out, "started:    %s\n", text);
 }
 
-static void print_summary(FILE *out, const struct model *model)
+static void print_summary(FILE *out, const struct model *model,
+                          const struct syscall_figures *syscalls)
 {
     const struct tally *tally = &model->profile->tally;
     const struct total_summary *summary = &tally->summary;
@@ -91,6 +93,9 @@ static void print_summary(FILE *out, const struct model *model)
                 model->cpu.samples, NS_PER_SECOND / summary->sample_period_ns);
     else
         fputs("samples:    none; time was not measured\n", out);
+    if (syscalls->calls)
+        fprintf(out, "syscalls:   %" PRIu64 ", of which %" PRIu64 " failed\n", syscalls->calls,
+                syscalls->errors);
     EACH (const char *const, warning, &model->profile->warnings) {
         fputs("warning:    ", out);
         write_printable(out, *warning);
@@ -105,10 +110,11 @@ static int run(int argc, char **argv)
     parse_options(&parser, argc, argv, 0, &files);
 
     struct profile *profile = profile_open(files.input, 0);
+    struct syscall_report syscalls = syscall_report_read(profile);
     const struct model *model = model_build(profile);
     const struct table *modules = &profile->tally.modules;
     struct destination destination = destination_open(files.output);
-    print_summary(destination.stream, model);
+    print_summary(destination.stream, model, &syscalls.sum);
     destination.width = SIZE_MAX; /* a build ID is of no use in part */
     print_table(&destination, columns, COUNT_OF(columns), modules, modules->count, cell);
     destination_close(&destination);

@@ -61,6 +61,7 @@ static int run(int argc, char **argv)
     struct region region = {0};
     struct options options = {.inputs = LIST(&region, const char *)};
     struct table marks = LIST(&region, const char *);
+    struct syscall_set *syscalls = syscall_set_new();
     parse_options(&parser, argc, argv, 0, &options);
 
     struct new_profile target = new_profile_claim(options.output);
@@ -70,6 +71,7 @@ static int run(int argc, char **argv)
         struct profile *input =
             profile_open(*(const char **)table_at(&options.inputs, i), KEEP_THREADS);
         add_loss_marks(&marks, input);
+        syscall_set_read(syscalls, input);
         /* There can be more inputs than descriptors. */
         close_file(input->tally.directory);
         input->tally.directory = -1;
@@ -78,7 +80,7 @@ static int run(int argc, char **argv)
         inputs[i] = input;
     }
     progress_step("merging");
-    new_profile_write(&target, merge_profiles(inputs, count), &marks);
+    new_profile_write(&target, merge_profiles(inputs, count), &marks, syscalls);
     for (size_t i = 0; i < count; i++)
         print_named_warnings(inputs[i]);
     free(inputs);

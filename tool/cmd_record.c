@@ -4,15 +4,20 @@
 #include "profile/classic.h"
 #include "profile/directory.h"
 #include "profile/load.h"
+#include "syscall_set.h"
+#include "tracer.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { OPTION_SYSCALLS = 256 };
+
 struct options {
     const char *directory;
     char **command;
+    bool traces_syscalls;
 };
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -29,6 +34,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         if (parse_count(state, "--rate", value) - 1 >= MAX_SAMPLE_RATE)
             argp_error(state, "--rate takes 1 to %d samples a second", MAX_SAMPLE_RATE);
         return setenv("ARCTALLY_RATE", value, 1) == 0 ? 0 : errno;
+    case OPTION_SYSCALLS:
+        options->traces_syscalls = true;
+        return 0;
     case ARGP_KEY_ARG:
         options->command = &state->argv[state->next - 1];
         state->next = state->argc;
@@ -51,6 +59,8 @@ static const struct argp parser = {
              0},
             {"rate", 'F', "HZ", 0, "Take up to HZ samples a second of each thread (default: 250)",
              0},
+            {"syscalls", OPTION_SYSCALLS, NULL, 0,
+             "Also count and time all system calls, by the function that led to each", 0},
             {0},
         },
     .parser = parse_option,
@@ -59,6 +69,7 @@ static const struct argp parser = {
            "gets arctally's input, output and signals, and arctally ends with its status.\v"
            "Examples:\n"
            "  arctally record -- ./app input.txt\n"
+           "  arctally record --syscalls -- ./app\n"
            "  arctally record -o tests.data -- make check",
 };
 
@@ -99,6 +110,7 @@ static void complete_profile(const char *path, bool is_default, bool writes_clas
     if (writes_classic_files)
         write_classic_files(profile, is_default ? AT_FDCWD : directory);
     profile_fold(directory);
+    syscall_set_read(syscall_set_new(), profile); /* for its warnings */
     print_warnings(profile);
     if (isatty(STDERR_FILENO))
         print_message("wrote %s; 'arctally report%s%s' shows it", path, is_default ? "" : " -i ",
@@ -126,7 +138,9 @@ static int run(int argc, char **argv)
     if (!absolute || setenv("ARCTALLY_DIR", absolute, 1) != 0 ||
         setenv("ARCTALLY_CLASSIC", "off", 1) != 0)
         die("%s: %s", path, strerror(errno));
-    int status = run_child(options.command);
+    struct tracer tracer = {.path = path};
+    int status = run_child(options.command, options.traces_syscalls ? tracer_start : NULL, &tracer);
+    tracer_finish(&tracer);
 
     /* In a process of its own, so that no failure of it can change the status. */
     pid_t finisher = fork();

@@ -53,7 +53,8 @@ struct new_profile new_profile_claim(const char *path)
     return (struct new_profile){path, directory};
 }
 
-static int fill(int directory, struct profile *contents, const struct table *marks)
+static int fill(int directory, struct profile *contents, const struct table *marks,
+                const struct syscall_set *syscalls)
 {
     struct region *region = &contents->tally.region;
     struct file_prefix header = make_prefix(FILE_HEADER);
@@ -64,6 +65,8 @@ static int fill(int directory, struct profile *contents, const struct table *mar
     int error = write_whole_file(region, directory, TOTAL_FILE, total);
     if (!error)
         error = profile_store_names(contents, directory);
+    if (!error)
+        error = syscall_set_write(syscalls, directory);
     EACH (const char *const, mark, marks)
         if (!error)
             error = write_whole_file(region, directory, *mark, (struct bytes){"", 0});
@@ -99,7 +102,7 @@ static int put_in_place(const struct new_profile *target, const char *temporary,
 }
 
 void new_profile_write(const struct new_profile *target, struct profile *contents,
-                       const struct table *marks)
+                       const struct table *marks, const struct syscall_set *syscalls)
 {
     char name[TEMPORARY_NAME_SIZE];
     struct region scratch = {0};
@@ -116,7 +119,7 @@ void new_profile_write(const struct new_profile *target, struct profile *content
         die("%s: cannot write: %s", target->path, strerror(errno));
 
     int directory = open_at(AT_FDCWD, temporary, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-    int error = directory < 0 ? directory : fill(directory, contents, marks);
+    int error = directory < 0 ? directory : fill(directory, contents, marks, syscalls);
     if (!error)
         error = put_in_place(target, temporary, directory);
     close_file(directory);

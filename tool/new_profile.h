@@ -3,6 +3,7 @@
 #define ARCTALLY_TOOL_NEW_PROFILE_H
 
 #include "profile.h"
+#include "syscall_set.h"
 
 struct new_profile {
     const char *path;
@@ -15,6 +16,6 @@ struct new_profile new_profile_claim(const char *path);
 
 /* `marks` is a LIST of const char *: the names of loss marks. Ends the program on a failure. */
 void new_profile_write(const struct new_profile *target, struct profile *contents,
-                       const struct table *marks);
+                       const struct table *marks, const struct syscall_set *syscalls);
 
 #endif

@@ -5,6 +5,7 @@
 #include "profile/directory.h"
 #include "profile/load.h"
 #include "progress.h"
+#include "syscall_set.h"
 #include "warnings.h"
 
 #include <string.h>
@@ -118,7 +119,8 @@ static void name_plain_modules(struct profile *profile)
 
 bool profile_is_empty(const struct profile *profile)
 {
-    return profile->tally.summary.processes == 0 && !profile->tally.unrecorded_error;
+    return profile->tally.summary.processes == 0 && !profile->tally.unrecorded_error &&
+           !has_syscall_files(profile->tally.directory);
 }
 
 struct profile *profile_open(const char *path, unsigned options)

@@ -4,6 +4,7 @@
 #include "escape.h"
 #include "json_fields.h"
 #include "report.h"
+#include "syscall_report.h"
 #include "threads.h"
 
 #include <stdlib.h>
@@ -87,6 +88,7 @@ void write_report_json(const struct destination *destination, const struct repor
 {
     const struct model *model = report->model;
     FILE *out = destination->stream;
+    struct syscall_report syscalls = syscall_report_read(model->profile);
 
     fputs("{\"schema\": 1", out);
     write_json_seconds(out, "cpu_seconds", model->cpu.nanoseconds);
@@ -98,6 +100,7 @@ void write_report_json(const struct destination *destination, const struct repor
     fputs("],\n \"arcs\": [", out);
     write_arcs(out, report);
     fputc(']', out);
+    write_syscalls_json(out, &syscalls);
     if (report->grouping != BY_FUNCTION)
         write_groups(out, report);
     fputs("}\n", out);

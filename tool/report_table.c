@@ -1,5 +1,6 @@
 #include "cli.h"
 #include "report.h"
+#include "syscall_report.h"
 #include "text_table.h"
 
 #include <inttypes.h>
@@ -118,7 +119,7 @@ static const char *summary_of(const struct report *report)
                          summary->threads == 1 ? "" : "s");
 }
 
-void write_report_table(const struct destination *destination, const struct report *report)
+static void print_functions(const struct destination *destination, const struct report *report)
 {
     bool has_groups = report->grouping != BY_FUNCTION;
     size_t left_out = has_groups ? report->groups_left_out : report->rows_left_out;
@@ -138,4 +139,22 @@ void write_report_table(const struct destination *destination, const struct repo
     if (left_out)
         print_line(destination, format_string("(and %zu more)", left_out));
     print_legend(destination);
+}
+
+void write_report_table(const struct destination *destination, const struct report *report)
+{
+    struct profile *profile = report->model->profile;
+    struct syscall_report syscalls = syscall_report_read(profile);
+    /* System calls are not kept by thread, CPU or file. */
+    bool shows_syscalls = syscalls.sum.calls && report->grouping == BY_FUNCTION &&
+                          !report->lists_uncalled && !report->model->scope.threads;
+    bool shows_functions = !shows_syscalls || profile->tally.summary.processes;
+
+    if (shows_functions)
+        print_functions(destination, report);
+    if (shows_functions && shows_syscalls)
+        print_line(destination, "");
+    if (shows_syscalls)
+        print_syscalls(destination, &syscalls,
+                       report->rows_left_out ? report->row_count : SIZE_MAX);
 }

@@ -1,0 +1,43 @@
+/* A traced thread's registers. */
+#ifndef ARCTALLY_TOOL_AARCH64_REGISTERS_H
+#define ARCTALLY_TOOL_AARCH64_REGISTERS_H
+
+#include <linux/audit.h>
+#include <stdint.h>
+#include <sys/user.h>
+
+#define NATIVE_AUDIT_ARCH AUDIT_ARCH_AARCH64
+/* A return address may be signed in the bits above. */
+#define CODE_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
+
+enum { SYSCALL_INSTRUCTION_SIZE = 4, LONGEST_DIRECT_CALL = 4 };
+enum { DWARF_STACK_POINTER = 31, DWARF_REGISTERS = 32 };
+
+static inline unsigned long long *program_counter(struct user_regs_struct *registers)
+{
+    return &registers->pc;
+}
+
+static inline unsigned long long *syscall_result(struct user_regs_struct *registers)
+{
+    return &registers->regs[0];
+}
+
+static inline unsigned long long *syscall_argument(struct user_regs_struct *registers, int index)
+{
+    return &registers->regs[index];
+}
+
+/* What the result's register held when the call was made. */
+static inline uint64_t overwritten_by_result(uint64_t number, const uint64_t *arguments)
+{
+    (void)number;
+    return arguments[0];
+}
+
+static inline uint64_t dwarf_register(const struct user_regs_struct *r, int number)
+{
+    return number == DWARF_STACK_POINTER ? r->sp : r->regs[number];
+}
+
+#endif

@@ -1,0 +1,193 @@
+#include "syscall_report.h"
+
+#include "cli.h"
+#include "escape.h"
+#include "json_fields.h"
+#include "names.h"
+#include "syscall_set.h"
+#include "text_table.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SHARE, SECONDS, CALLS, ERRORS, PER_CALL, NAME, MODULE, FUNCTION };
+
+static const struct column columns[] = {
+    [SHARE] = {"wall%", false, 2},       [SECONDS] = {"wall s", false, 0},
+    [CALLS] = {"calls", false, 1},       [ERRORS] = {"errors", false, 3},
+    [PER_CALL] = {"per call", false, 5}, [NAME] = {"system call", true, 0},
+    [MODULE] = {"module", true, 4},      [FUNCTION] = {"led to by", true, 0},
+};
+
+struct listing {
+    const struct table *rows;
+    uint64_t nanoseconds;
+};
+
+static const char *name_of(const struct syscall_sheet *sheet, const struct syscall_count *count)
+{
+    const struct syscall_name *entry = table_find(&sheet->names, &count->number);
+
+    if (count->flags & SYSCALL_32_BIT)
+        return format_string("%" PRIu32 " (32-bit)", count->number);
+    return entry && entry->name ? sheet_text(sheet, entry->name)
+                                : format_string("%" PRIu32, count->number);
+}
+
+static int compare_calls(const void *a, const void *b)
+{
+    return strcmp(((const struct syscall_row *)a)->name, ((const struct syscall_row *)b)->name);
+}
+
+static int compare_origins(const void *left, const void *right)
+{
+    const struct syscall_row *a = left;
+    const struct syscall_row *b = right;
+
+    int order = compare_calls(a, b);
+    if (!order)
+        order = strcmp(a->function, b->function);
+    if (!order)
+        order = strcmp(a->module, b->module);
+    return order ? order : compare_ascending(a->address, b->address);
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    int order = compare_descending(((const struct syscall_row *)a)->figures.nanoseconds,
+                                   ((const struct syscall_row *)b)->figures.nanoseconds);
+    return order ? order : compare_origins(a, b);
+}
+
+static void add_figures(struct syscall_figures *sum, struct syscall_figures more)
+{
+    sum->calls += more.calls;
+    sum->errors += more.errors;
+    sum->nanoseconds += more.nanoseconds;
+}
+
+static struct table add_up(struct table *rows, int (*compare)(const void *, const void *))
+{
+    struct table sums = LIST(rows->region, struct syscall_row);
+    struct syscall_row *last = NULL;
+
+    if (!rows->count)
+        return sums;
+    qsort(rows->records, rows->count, rows->record_size, compare);
+    EACH (const struct syscall_row, row, rows) {
+        if (last && compare(last, row) == 0)
+            add_figures(&last->figures, row->figures);
+        else
+            last = checked(table_append(&sums, row, 1));
+        last->number = (uint32_t)min_of(last->number, row->number);
+    }
+    qsort(checked(sums.records), sums.count, sums.record_size, compare_times);
+    return sums;
+}
+
+struct syscall_report syscall_report_read(struct profile *profile)
+{
+    struct syscall_set *set = syscall_set_new();
+    struct table rows = LIST(&set->region, struct syscall_row);
+    struct syscall_figures sum = {0};
+
+    syscall_set_read(set, profile);
+    EACH (const struct syscall_sheet, sheet, &set->sheets)
+        EACH (const struct syscall_count, count, &sheet->counts) {
+            struct syscall_row row = {
+                .name = name_of(sheet, count),
+                .number = count->number,
+                .function = demangled(sheet_text(sheet, count->symbol)),
+                .module = sheet_text(sheet, count->module),
+                .address = count->address,
+                .figures = {count->calls, count->errors, count->nanoseconds},
+            };
+            checked(table_append(&rows, &row, 1));
+            add_figures(&sum, row.figures);
+        }
+    struct table by_call = add_up(&rows, compare_calls);
+    return (struct syscall_report){by_call, add_up(&rows, compare_origins), sum};
+}
+
+static void write_rows(FILE *out, const char *key, const struct table *rows, bool with_functions)
+{
+    fprintf(out, ",\n \"%s\": [", key);
+    EACH (const struct syscall_row, row, rows) {
+        fputs(row == rows->records ? "\n  {\"name\": " : ",\n  {\"name\": ", out);
+        write_json_string(out, row->name);
+        write_json_count(out, "number", row->number);
+        if (with_functions) {
+            write_json_text(out, "function", row->function);
+            write_json_text(out, "module", row->module);
+        }
+        write_json_count(out, "calls", row->figures.calls);
+        write_json_count(out, "errors", row->figures.errors);
+        write_json_seconds(out, "seconds", row->figures.nanoseconds);
+        fputc('}', out);
+    }
+    fputc(']', out);
+}
+
+void write_syscalls_json(FILE *out, const struct syscall_report *report)
+{
+    write_rows(out, "syscalls", &report->by_call, false);
+    write_rows(out, "syscalls_by_function", &report->by_function, true);
+}
+
+static const char *cell(const void *rows, size_t index, size_t column, char buffer[CELL_SIZE])
+{
+    const struct listing *listing = rows;
+    const struct syscall_row *row = table_at(listing->rows, index);
+    const struct syscall_figures *figures = &row->figures;
+
+    switch (column) {
+    case SHARE:
+        snprintf(buffer, CELL_SIZE, "%.1f", percent_of(figures->nanoseconds, listing->nanoseconds));
+        return buffer;
+    case SECONDS:
+        snprintf(buffer, CELL_SIZE, "%.6f", in_seconds(figures->nanoseconds));
+        return buffer;
+    case CALLS:
+        return format_count(buffer, figures->calls);
+    case ERRORS:
+        return format_count(buffer, figures->errors);
+    case PER_CALL:
+        return format_duration(buffer,
+                               (double)figures->nanoseconds / (double)max_of(figures->calls, 1));
+    case NAME:
+        return row->name;
+    case MODULE:
+        return row->module;
+    default:
+        return row->function;
+    }
+}
+
+static void print_rows(const struct destination *destination, struct listing listing,
+                       size_t column_count, size_t limit)
+{
+    size_t shown = min_of(listing.rows->count, limit);
+
+    print_line(destination, "");
+    print_table(destination, columns, column_count, &listing, shown, cell);
+    if (shown < listing.rows->count)
+        print_line(destination, format_string("(and %zu more)", listing.rows->count - shown));
+}
+
+void print_syscalls(const struct destination *destination, const struct syscall_report *report,
+                    size_t limit)
+{
+    const struct syscall_figures *sum = &report->sum;
+    bool has_functions = false;
+
+    print_line(destination, format_string("%.3f s of wall time in %" PRIu64
+                                          " system calls, of which %" PRIu64 " failed",
+                                          in_seconds(sum->nanoseconds), sum->calls, sum->errors));
+    print_rows(destination, (struct listing){&report->by_call, sum->nanoseconds}, NAME + 1, limit);
+    EACH (const struct syscall_row, row, &report->by_function)
+        has_functions |= row->module[0] != '\0';
+    if (has_functions)
+        print_rows(destination, (struct listing){&report->by_function, sum->nanoseconds},
+                   COUNT_OF(columns), limit);
+}

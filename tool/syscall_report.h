@@ -1,0 +1,36 @@
+/* The system calls of a report: added up by name, and within that by the function that led there.
+ */
+#ifndef ARCTALLY_TOOL_SYSCALL_REPORT_H
+#define ARCTALLY_TOOL_SYSCALL_REPORT_H
+
+#include "destination.h"
+#include "profile.h"
+
+struct syscall_figures {
+    uint64_t calls, errors, nanoseconds;
+};
+
+struct syscall_row {
+    const char *name;
+    uint32_t number; /* the lowest, where maps differ */
+    const char *function, *module;
+    uint64_t address;
+    struct syscall_figures figures;
+};
+
+/* Lists of struct syscall_row, with the longest time first. */
+struct syscall_report {
+    struct table by_call, by_function;
+    struct syscall_figures sum;
+};
+
+/* Adds to the profile's warnings, and ends the program if a file is damaged. */
+struct syscall_report syscall_report_read(struct profile *profile);
+
+/* Members of a JSON object; starts with a comma. */
+void write_syscalls_json(FILE *out, const struct syscall_report *report);
+/* Shows up to `limit` rows in each table. */
+void print_syscalls(const struct destination *destination, const struct syscall_report *report,
+                    size_t limit);
+
+#endif

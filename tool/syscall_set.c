@@ -1,0 +1,264 @@
+#include "syscall_set.h"
+
+#include "cli.h"
+#include "profile/directory.h"
+#include "profile/hash.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { STRINGS, NAMES, COUNTS, GAPS, VIEWS };
+
+struct known_string {
+    uint64_t hash, attempt;
+    uint32_t offset;
+};
+
+struct syscall_sheet empty_sheet(struct region *region)
+{
+    struct syscall_sheet sheet = {
+        .names = KEYED_TABLE(region, struct syscall_name, name),
+        .counts = KEYED_TABLE(region, struct syscall_count, calls),
+        .gaps = LIST(region, struct syscall_gap),
+        .strings = LIST(region, char),
+        .string_index = KEYED_TABLE(region, struct known_string, offset),
+    };
+    sheet.gaps.key_size = sheet.gaps.record_size;
+    checked(table_append(&sheet.strings, "", 1));
+    return sheet;
+}
+
+uint32_t sheet_string(struct syscall_sheet *sheet, const char *text)
+{
+    for (struct known_string key = {.hash = hash_string(text)}; text[0]; key.attempt++) {
+        struct known_string *known = checked(table_intern(&sheet->string_index, &key));
+        if (!known->offset)
+            known->offset = table_index(
+                &sheet->strings, checked(table_append(&sheet->strings, text, strlen(text) + 1)));
+        if (strcmp(sheet_text(sheet, known->offset), text) == 0)
+            return known->offset;
+    }
+    return 0;
+}
+
+void sheet_add_name(struct syscall_sheet *sheet, uint32_t number, const char *name)
+{
+    struct syscall_name *entry = checked(table_intern(&sheet->names, &number));
+    entry->name = sheet_string(sheet, name);
+}
+
+uint32_t sheet_add_count(struct syscall_sheet *sheet, const struct syscall_count *count)
+{
+    struct syscall_count *sum = checked(table_intern(&sheet->counts, count));
+    sum->calls += count->calls;
+    sum->errors += count->errors;
+    sum->nanoseconds += count->nanoseconds;
+    return table_index(&sheet->counts, sum);
+}
+
+static void add_foreign_count(struct syscall_sheet *sheet, struct syscall_count count,
+                              const char *strings)
+{
+    count.symbol = sheet_string(sheet, strings + count.symbol);
+    count.module = sheet_string(sheet, strings + count.module);
+    sheet_add_count(sheet, &count);
+}
+
+static int compare_names(const void *a, const void *b, void *strings)
+{
+    (void)strings;
+    return compare_ascending(((const struct syscall_name *)a)->number,
+                             ((const struct syscall_name *)b)->number);
+}
+
+static int compare_counts(const void *left, const void *right, void *strings)
+{
+    const struct syscall_count *a = left;
+    const struct syscall_count *b = right;
+
+    int order = memcmp(a, b, offsetof(struct syscall_count, symbol));
+    if (!order)
+        order = strcmp((char *)strings + a->symbol, (char *)strings + b->symbol);
+    if (!order)
+        order = strcmp((char *)strings + a->module, (char *)strings + b->module);
+    return order ? order : compare_ascending(a->address, b->address);
+}
+
+static int compare_gaps(const void *a, const void *b, void *strings)
+{
+    (void)strings;
+    return memcmp(a, b, sizeof(struct syscall_gap));
+}
+
+static struct table sorted_copy(struct region *region, const struct table *table,
+                                int (*compare)(const void *, const void *, void *), void *strings)
+{
+    struct table copy = {.region = region, .record_size = table->record_size};
+
+    if (table->count)
+        qsort_r(checked(table_append(&copy, table->records, table->count)), table->count,
+                table->record_size, compare, strings);
+    return copy;
+}
+
+int sheet_write(const struct syscall_sheet *sheet, int directory, uint64_t id)
+{
+    struct region region = {0};
+    char *strings = sheet->strings.records;
+    struct table names = sorted_copy(&region, &sheet->names, compare_names, strings);
+    struct table counts = sorted_copy(&region, &sheet->counts, compare_counts, strings);
+    struct table gaps = sorted_copy(&region, &sheet->gaps, compare_gaps, strings);
+    struct syscall_sheet ordered = empty_sheet(&region);
+
+    EACH (const struct syscall_name, entry, &names)
+        sheet_add_name(&ordered, entry->number, strings + entry->name);
+    EACH (const struct syscall_count, count, &counts)
+        if (count->calls)
+            add_foreign_count(&ordered, *count, strings);
+
+    const struct table_view views[VIEWS] = {
+        [STRINGS] = VIEW_OF(TABLE_STRINGS, &ordered.strings),
+        [NAMES] = VIEW_OF(TABLE_SYSCALL_NAMES, &ordered.names),
+        [COUNTS] = VIEW_OF(TABLE_SYSCALL_COUNTS, &ordered.counts),
+        [GAPS] = VIEW_OF(TABLE_SYSCALL_GAPS, &gaps),
+    };
+    struct bytes file = tables_assemble(&region, FILE_SYSCALLS, views, VIEWS);
+    char *name = format_string("%016" PRIx64 SYSCALLS_SUFFIX, id);
+    int error = file.data ? write_whole_file(&region, directory, name, file) : -ENOMEM;
+    free(name);
+    region_release(&region);
+    return error;
+}
+
+static bool is_syscall_file(const char *name)
+{
+    return is_profile_file(name) && has_suffix(name, SYSCALLS_SUFFIX) && name[0] != '.';
+}
+
+bool has_syscall_files(int directory)
+{
+    struct region region = {0};
+    struct table names = LIST(&region, const char *);
+    bool is_found = false;
+
+    if (directory >= 0 && list_directory(directory, &names) == 0)
+        EACH (const char *const, name, &names)
+            is_found |= is_syscall_file(*name);
+    region_release(&region);
+    return is_found;
+}
+
+struct syscall_set *syscall_set_new(void)
+{
+    struct syscall_set *set = allocate(1, sizeof *set);
+    set->sheets = KEYED_TABLE(&set->region, struct syscall_sheet, names);
+    return set;
+}
+
+static bool check_records(const struct table_view *views, struct failure *failure)
+{
+    const struct syscall_name *names = views[NAMES].records;
+    const struct syscall_count *counts = views[COUNTS].records;
+
+    for (size_t i = 0; i < views[NAMES].count; i++)
+        if (names[i].name >= views[STRINGS].count)
+            return fail(failure, "damaged: a system call's name is out of range");
+    for (size_t i = 0; i < views[COUNTS].count; i++) {
+        if (max_of(counts[i].symbol, counts[i].module) >= views[STRINGS].count)
+            return fail(failure, "damaged: a function's name is out of range");
+        if (counts[i].errors > counts[i].calls)
+            return fail(failure, "damaged: a system call has more errors than calls");
+    }
+    return true;
+}
+
+static void add_file(struct syscall_set *set, const struct table_view *views)
+{
+    const char *strings = views[STRINGS].records;
+    const struct syscall_name *names = views[NAMES].records;
+    uint64_t hash = 0;
+
+    for (size_t i = 0; i < views[NAMES].count; i++)
+        hash += hash_word(hash_string(strings + names[i].name), names[i].number);
+    struct syscall_sheet *sheet = checked(table_intern(&set->sheets, &hash));
+    if (!sheet->strings.count) {
+        *sheet = empty_sheet(&set->region);
+        sheet->map_hash = hash;
+        for (size_t i = 0; i < views[NAMES].count; i++)
+            sheet_add_name(sheet, names[i].number, strings + names[i].name);
+    }
+    for (size_t i = 0; i < views[COUNTS].count; i++)
+        add_foreign_count(sheet, ((const struct syscall_count *)views[COUNTS].records)[i], strings);
+    for (size_t i = 0; i < views[GAPS].count; i++)
+        checked(table_intern(&sheet->gaps, (const struct syscall_gap *)views[GAPS].records + i));
+}
+
+static void warn_of_gap(struct profile *profile, const struct syscall_gap *gap)
+{
+    const char *warning = "some system calls are missing, for an unknown reason";
+
+    if (gap->kind == GAP_UNFINISHED && profile->tally.live_arenas)
+        return;
+    if (gap->kind == GAP_UNFINISHED)
+        warning = "the latest system calls are missing: their tracer is still running, or was "
+                  "ended before the program";
+    if (gap->kind == GAP_FORBIDDEN)
+        warning = format_string("system calls were not recorded: tracing is forbidden here (%s); "
+                                "seccomp, Yama's ptrace_scope or another tracer can be the cause",
+                                error_text((int)(gap->error & 0xffff)));
+    EACH (const char *const, earlier, &profile->warnings)
+        if (strcmp(*earlier, warning) == 0)
+            return;
+    profile_warn(profile, warning);
+}
+
+static void read_file(struct syscall_set *set, struct profile *profile, const char *name)
+{
+    struct region scratch = {0};
+    struct failure failure;
+    struct bytes file = {0};
+    struct table_view views[VIEWS] = {
+        [STRINGS] = {TABLE_STRINGS, 1, NULL, 0},
+        [NAMES] = {TABLE_SYSCALL_NAMES, sizeof(struct syscall_name), NULL, 0},
+        [COUNTS] = {TABLE_SYSCALL_COUNTS, sizeof(struct syscall_count), NULL, 0},
+        [GAPS] = {TABLE_SYSCALL_GAPS, sizeof(struct syscall_gap), NULL, 0},
+    };
+
+    int fd = open_at(profile->tally.directory, name, O_RDONLY);
+    if (fd < 0)
+        die("%s/%s: cannot open: %s", profile->path, name, error_text(fd));
+    if (!tables_read(&scratch, fd, FILE_SYSCALLS, &file, &failure) ||
+        !tables_parse(file, FILE_SYSCALLS, views, VIEWS, &failure) ||
+        !check_records(views, &failure))
+        die("%s/%s: %s", profile->path, name, failure.message);
+    close_file(fd);
+    add_file(set, views);
+    for (size_t i = 0; i < views[GAPS].count; i++)
+        warn_of_gap(profile, (const struct syscall_gap *)views[GAPS].records + i);
+    region_release(&scratch);
+}
+
+void syscall_set_read(struct syscall_set *set, struct profile *profile)
+{
+    struct region scratch = {0};
+    struct table names = LIST(&scratch, const char *);
+    int directory = profile->tally.directory;
+
+    int error = directory < 0 ? 0 : list_directory(directory, &names);
+    if (error)
+        die("%s: cannot list: %s", profile->path, error_text(error));
+    EACH (const char *const, name, &names)
+        if (is_syscall_file(*name))
+            read_file(set, profile, *name);
+    region_release(&scratch);
+}
+
+int syscall_set_write(const struct syscall_set *set, int directory)
+{
+    int error = 0;
+
+    EACH (const struct syscall_sheet, sheet, &set->sheets)
+        if (!error)
+            error = sheet_write(sheet, directory, sheet->map_hash);
+    return error;
+}

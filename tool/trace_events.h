@@ -1,0 +1,32 @@
+/* Follows the threads of a process tree from one ptrace stop to the next, and counts their calls.
+ */
+#ifndef ARCTALLY_TOOL_TRACE_EVENTS_H
+#define ARCTALLY_TOOL_TRACE_EVENTS_H
+
+#include "syscall_set.h"
+
+#include <sys/types.h>
+
+struct trace {
+    struct syscall_sheet sheet;
+    int directory;
+    bool has_started; /* the command's exec has succeeded; what came before is arctally's */
+    bool has_news;    /* set when the sheet changes */
+    size_t thread_count;
+    uint64_t signal_count;
+    void *threads, *processes; /* search trees */
+};
+
+/* What waitpid gave, and when. */
+struct trace_event {
+    pid_t tid;
+    int status;
+    uint64_t time_ns;
+};
+
+/* Starts to trace a process that has one thread. Returns an errno value. */
+int trace_seize(pid_t pid);
+/* Lets the thread go on afterwards. */
+void trace_handle(struct trace *trace, const struct trace_event *event);
+
+#endif

@@ -1,0 +1,188 @@
+#include "trace_modules.h"
+
+#include "cli.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+/* The Makefile gives the static runtime's code this section, which outlasts `strip`. */
+#define STATIC_RUNTIME_SECTION "arctally_runtime"
+#define STUB_PREFIX "__arctally_"
+
+static struct region storage;
+static struct traced_module *modules;
+
+static const Elf64_Shdr *section_named(Elf *elf, const char *wanted)
+{
+    size_t names = 0;
+
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const Elf64_Shdr *header = elf64_getshdr(section);
+        const char *name = header ? elf_strptr(elf, names, header->sh_name) : NULL;
+        if (name && strcmp(name, wanted) == 0)
+            return header;
+    }
+    return NULL;
+}
+
+static void examine(struct traced_module *module, const char *path)
+{
+    struct failure ignored;
+
+    if (!binary_open(&module->binary, path, NULL, &ignored)) {
+        module->binary.elf = NULL;
+        return;
+    }
+    Elf *elf = module->binary.elf;
+    const Elf64_Shdr *runtime = section_named(elf, STATIC_RUNTIME_SECTION);
+    module->unwind_data = dwarf_getcfi_elf(elf);
+    module->is_instrumented = section_named(elf, ARCTALLY_RECORDS_SECTION) != NULL;
+    if (module->is_instrumented)
+        module->symbols = binary_describe(&module->binary, false, &storage);
+    if (has_prefix(module->name, ARCTALLY_RUNTIME_NAME)) {
+        module->runtime_end = UINT64_MAX;
+    } else if (runtime) {
+        module->runtime_start = runtime->sh_addr;
+        module->runtime_end = runtime->sh_addr + runtime->sh_size;
+    }
+}
+
+/* The file may be in another mount namespace, or deleted. Returns a path to free, or NULL. */
+static char *locate(pid_t tid, const char *path, uint64_t inode, struct stat *status)
+{
+    char *candidates[] = {format_string("%s", path), format_string("/proc/%d/root%s", tid, path),
+                          format_string("/proc/%d/exe", tid)};
+    char *found = NULL;
+
+    for (size_t i = 0; i < COUNT_OF(candidates); i++)
+        if (!found && stat(candidates[i], status) == 0 && status->st_ino == inode)
+            found = candidates[i];
+        else
+            free(candidates[i]);
+    /* A stacked file system may show another inode in the map. */
+    return !found && stat(path, status) == 0 ? format_string("%s", path) : found;
+}
+
+static struct traced_module *module_for(pid_t tid, const char *path, uint64_t inode)
+{
+    struct stat status = {0};
+    char *file = inode ? locate(tid, path, inode, &status) : format_string("linux-vdso");
+    struct traced_module *module = modules;
+
+    /* A rebuilt program often gets the same inode. */
+    while (module && (module->inode != inode ||
+                      (file && (module->changed.tv_sec != status.st_ctim.tv_sec ||
+                                module->changed.tv_nsec != status.st_ctim.tv_nsec))))
+        module = module->next;
+    if (!module && file) {
+        const char *name = base_name(path);
+        size_t length = strlen(name) - (has_suffix(name, " (deleted)") ? strlen(" (deleted)") : 0);
+        module = allocate(1, sizeof *module);
+        *module = (struct traced_module){.next = modules,
+                                         .inode = inode,
+                                         .changed = status.st_ctim,
+                                         .name = format_string("%.*s", (int)length, name)};
+        modules = module;
+        examine(module, file);
+    }
+    free(file);
+    return module;
+}
+
+static bool find_bias(struct code_range *range, uint64_t offset)
+{
+    const struct module_image *image = &range->module->binary.image;
+    uint64_t page = getauxval(AT_PAGESZ);
+
+    for (const Elf64_Phdr *at = image->headers; at < image->headers + image->header_count; at++)
+        if (at->p_type == PT_LOAD && (at->p_flags & PF_X) && offset >= at->p_offset / page * page &&
+            offset < at->p_offset + at->p_filesz) {
+            range->bias = range->start - offset + at->p_offset - at->p_vaddr;
+            return true;
+        }
+    return false;
+}
+
+/* A line is "START-END rwxp OFFSET MAJOR:MINOR INODE PATH". */
+static void add_range(struct code_map *map, pid_t tid, char *line)
+{
+    struct code_range range = {0};
+
+    range.start = strtoull(line, &line, 16);
+    range.end = strtoull(line + 1, &line, 16);
+    if (strlen(line) < strlen(" rwxp ") || line[3] != 'x')
+        return;
+    uint64_t offset = strtoull(line + strlen(" rwxp "), &line, 16);
+    uint64_t inode = strtoull(line + 1 + strcspn(line + 1, " "), &line, 10);
+    line += strspn(line, " ");
+    line[strcspn(line, "\n")] = '\0';
+    if (inode || strcmp(line, "[vdso]") == 0)
+        range.module = module_for(tid, line, inode);
+    if (!range.module || !range.module->binary.elf || !find_bias(&range, offset))
+        return;
+    map->ranges = checked(reallocarray(map->ranges, map->count + 1, sizeof range));
+    map->ranges[map->count++] = range;
+    map->has_instrumented_code |= range.module->is_instrumented;
+}
+
+bool code_map_refresh(struct code_map *map, pid_t tid)
+{
+    if (map->is_current)
+        return true;
+
+    char *path = format_string("/proc/%d/maps", tid);
+    FILE *file = fopen(path, "re");
+    char *line = NULL;
+    size_t size = 0;
+
+    free(path);
+    if (!file)
+        return false;
+    *map = (struct code_map){.ranges = map->ranges, .is_current = true};
+    while (getline(&line, &size, file) > 0)
+        add_range(map, tid, line);
+    free(line);
+    fclose(file);
+    return true;
+}
+
+const struct code_range *code_map_find(const struct code_map *map, uint64_t address)
+{
+    const struct code_range *range =
+        find_at_or_before(map->ranges, map->count, sizeof *range, address);
+    return range && address < range->end ? range : NULL;
+}
+
+bool is_runtime_code(const struct traced_module *module, uint64_t address)
+{
+    const struct module_function *function = function_containing(module->symbols, address);
+
+    return (address >= module->runtime_start && address < module->runtime_end) ||
+           (function && has_prefix(module->symbols->strings + function->name, STUB_PREFIX));
+}
+
+const struct description *stored_description(struct traced_module *module, int directory)
+{
+    char name[MODULE_FILE_NAME_SIZE];
+    struct description description;
+    struct failure ignored;
+    struct bytes file = {0};
+
+    if (module->description || !module->is_instrumented)
+        return module->description;
+    module_file_name(&module->binary.id, name);
+    int fd = open_at(directory, name, O_RDONLY);
+    if (fd < 0)
+        return NULL;
+    if (tables_read(&storage, fd, FILE_MODULE, &file, &ignored) &&
+        description_parse(&description, file, &ignored))
+        module->description =
+            memcpy(allocate(1, sizeof description), &description, sizeof description);
+    else
+        module->is_instrumented = false;
+    close_file(fd);
+    return module->description;
+}

@@ -1,0 +1,44 @@
+/* The code that traced processes have mapped, and whose code it is. */
+#ifndef ARCTALLY_TOOL_TRACE_MODULES_H
+#define ARCTALLY_TOOL_TRACE_MODULES_H
+
+#include "binary.h"
+
+#include <elfutils/libdw.h>
+
+/* One file, shared by all processes that map it. */
+struct traced_module {
+    struct traced_module *next;
+    uint64_t inode;
+    struct timespec changed;
+    const char *name;
+    struct binary binary; /* `elf` is NULL if it can't be read */
+    Dwarf_CFI *unwind_data;
+    bool is_instrumented;
+    uint64_t runtime_start, runtime_end;
+    const struct description *symbols, *description;
+};
+
+struct code_range {
+    uint64_t start, end, bias;
+    struct traced_module *module;
+};
+
+/* One process's executable mappings. Starts zeroed. */
+struct code_map {
+    struct code_range *ranges;
+    size_t count;
+    bool is_current; /* clear this when they may have changed */
+    bool has_instrumented_code;
+};
+
+/* Returns false if the process may not be looked into. */
+bool code_map_refresh(struct code_map *map, pid_t tid);
+const struct code_range *code_map_find(const struct code_map *map, uint64_t address);
+
+/* These take link-time addresses. The runtime's code includes the plugin's stubs that load it. */
+bool is_runtime_code(const struct traced_module *module, uint64_t address);
+/* NULL until the runtime has stored it in the profile's `directory`. */
+const struct description *stored_description(struct traced_module *module, int directory);
+
+#endif

@@ -1,0 +1,69 @@
+#include "tracee.h"
+
+#include "cli.h"
+#include "profile/text.h"
+
+#include <elf.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+
+bool tracee_get_registers(pid_t tid, struct user_regs_struct *registers)
+{
+    struct iovec part = {registers, sizeof *registers};
+    return ptrace(PTRACE_GETREGSET, tid, (long)NT_PRSTATUS, &part) == 0 &&
+           part.iov_len == sizeof *registers;
+}
+
+bool tracee_set_registers(pid_t tid, struct user_regs_struct *registers)
+{
+    struct iovec part = {registers, sizeof *registers};
+    return ptrace(PTRACE_SETREGSET, tid, (long)NT_PRSTATUS, &part) == 0;
+}
+
+bool tracee_read(pid_t tid, uint64_t address, void *buffer, size_t size)
+{
+    return process_vm_readv(tid, &(struct iovec){buffer, size}, 1,
+                            &(struct iovec){(void *)address, size}, 1, 0) == (ssize_t)size;
+}
+
+bool tracee_write(pid_t tid, uint64_t address, void *buffer, size_t size)
+{
+    return process_vm_writev(tid, &(struct iovec){buffer, size}, 1,
+                             &(struct iovec){(void *)address, size}, 1, 0) == (ssize_t)size;
+}
+
+/* 0 if it can't be read. */
+static uint64_t status_field(pid_t tid, const char *label, int base)
+{
+    char *path = format_string("/proc/%d/status", tid);
+    FILE *file = fopen(path, "re");
+    uint64_t value = 0;
+    char line[256];
+
+    free(path);
+    if (!file)
+        return 0;
+    while (fgets(line, sizeof line, file))
+        if (has_prefix(line, label))
+            value = strtoull(line + strlen(label), NULL, base);
+    fclose(file);
+    return value;
+}
+
+pid_t tracee_process(pid_t tid)
+{
+    pid_t pid = (pid_t)status_field(tid, "Tgid:", 10);
+    return pid ? pid : tid;
+}
+
+bool tracee_ignores(pid_t tid, int signal)
+{
+    uint64_t bit = UINT64_C(1) << (signal - 1);
+
+    if (signal == SIGCHLD || signal == SIGCONT || signal == SIGURG || signal == SIGWINCH)
+        return !(status_field(tid, "SigCgt:", 16) & bit);
+    return status_field(tid, "SigIgn:", 16) & bit;
+}

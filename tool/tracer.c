@@ -1,0 +1,207 @@
+#include "tracer.h"
+
+#include "cli.h"
+#include "profile/directory.h"
+#include "trace_events.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Children that end just after the command get this long, so that they don't count as outliving. */
+enum { SAVE_PERIOD_US = 500000, GRACE_US = 100000 };
+
+/* The tracer sends one when it has seized the command, and one when the command has ended. */
+struct tracer_report {
+    int error;
+    int goes_on;
+};
+
+static const struct {
+    uint32_t number;
+    const char *name;
+} native_names[] = {
+#define NATIVE_SYSCALL(name) {SYS_##name, #name},
+#include "host/syscall-names.inc"
+};
+
+static volatile sig_atomic_t is_save_due, is_told_to_end;
+
+static void note_signal(int signal)
+{
+    if (signal == SIGALRM)
+        is_save_due = true;
+    else
+        is_told_to_end = true;
+}
+
+static void set_alarm(long microseconds)
+{
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, microseconds}, {0, microseconds}}, NULL);
+    is_save_due = false;
+}
+
+/* It must not keep a pipe of the caller's open, nor a file system busy. */
+static void leave_caller(int reports, int directory)
+{
+    struct table names = LIST(allocate(1, sizeof(struct region)), const char *);
+    int listing = open_at(AT_FDCWD, "/proc/self/fd", O_RDONLY | O_DIRECTORY);
+    sigset_t handled;
+
+    setsid();
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    if (chdir("/") == 0 && list_directory(listing, &names) == 0)
+        EACH (const char *const, name, &names) {
+            int fd = (int)strtol(*name, NULL, 10);
+            if (fd != reports && fd != directory)
+                close(fd);
+        }
+    sigemptyset(&handled);
+    for (const int *signal = (const int[]){SIGALRM, SIGTERM, SIGINT, SIGHUP, 0}; *signal;
+         signal++) {
+        sigaction(*signal, &(struct sigaction){.sa_handler = note_signal}, NULL);
+        sigaddset(&handled, *signal);
+    }
+    sigprocmask(SIG_UNBLOCK, &handled, NULL);
+    region_release(names.region);
+    free(names.region);
+}
+
+static int save(const struct syscall_sheet *sheet, int directory, uint64_t id,
+                struct syscall_gap gap)
+{
+    struct syscall_sheet copy = *sheet;
+
+    copy.gaps = (struct table){.records = &gap, .count = gap.kind != 0, .record_size = sizeof gap};
+    return sheet_write(&copy, directory, id);
+}
+
+static void send_report(int *reports, struct tracer_report report)
+{
+    if (*reports >= 0 && write(*reports, &report, sizeof report) != sizeof report)
+        *reports = -1;
+}
+
+/* Takes all events that are ready before handling any: waitpid alone would starve some threads.
+   Returns false once nothing is left to trace. */
+static bool handle_events(struct trace *trace, pid_t command, bool *has_command_ended)
+{
+    static struct region region;
+    static struct table events = {.region = &region, .record_size = sizeof(struct trace_event)};
+    struct trace_event next = {0};
+
+    events.count = 0;
+    while (events.count < max_of(trace->thread_count, 1) &&
+           (next.tid = waitpid(-1, &next.status, __WALL | (events.count ? WNOHANG : 0))) > 0) {
+        next.time_ns = clock_ns(CLOCK_MONOTONIC);
+        checked(table_append(&events, &next, 1));
+    }
+    bool is_over = events.count == 0 && errno == ECHILD;
+    EACH (const struct trace_event, event, &events) {
+        trace_handle(trace, event);
+        if (event->tid == command && !WIFSTOPPED(event->status) && !*has_command_ended) {
+            *has_command_ended = true;
+            set_alarm(GRACE_US);
+        }
+    }
+    return !is_over;
+}
+
+static noreturn void follow(pid_t command, int reports, int directory)
+{
+    struct region region = {0};
+    struct trace trace = {.sheet = empty_sheet(&region), .directory = directory};
+    struct syscall_gap gap = {GAP_UNFINISHED, 0};
+    uint64_t id = unique_id();
+    bool has_command_ended = false;
+
+    leave_caller(reports, directory);
+    int error = trace_seize(command);
+    send_report(&reports, (struct tracer_report){error, !error});
+    if (error)
+        _exit(STATUS_FAILURE);
+    for (size_t i = 0; i < COUNT_OF(native_names); i++)
+        sheet_add_name(&trace.sheet, native_names[i].number, native_names[i].name);
+    error = save(&trace.sheet, directory, id, gap);
+    set_alarm(SAVE_PERIOD_US);
+
+    /* Once the profile has been deleted, there is nothing to trace for. */
+    while (gap.kind && !is_told_to_end && error != -ENOENT) {
+        if (!handle_events(&trace, command, &has_command_ended))
+            gap.kind = 0;
+        if (!is_save_due || !gap.kind)
+            continue;
+        if (trace.has_news)
+            error = save(&trace.sheet, directory, id, gap);
+        trace.has_news = error != 0;
+        if (has_command_ended) {
+            send_report(&reports, (struct tracer_report){error, true});
+            reports = -1;
+        }
+        set_alarm(SAVE_PERIOD_US);
+    }
+    set_alarm(0);
+    send_report(&reports, (struct tracer_report){save(&trace.sheet, directory, id, gap), false});
+    _exit(0);
+}
+
+static bool receive_report(const struct tracer *tracer, struct tracer_report *report)
+{
+    return read(tracer->reports, report, sizeof *report) == sizeof *report;
+}
+
+static void record_refusal(const struct tracer *tracer, int directory, int error)
+{
+    struct region region = {0};
+    struct syscall_sheet sheet = empty_sheet(&region);
+
+    if (save(&sheet, directory, unique_id(), (struct syscall_gap){GAP_FORBIDDEN, error}) != 0)
+        print_message("warning: %s: system calls are not recorded: %s", tracer->path,
+                      error_text(error));
+    region_release(&region);
+}
+
+void tracer_start(pid_t command, void *context)
+{
+    struct tracer *tracer = context;
+    struct tracer_report report = {EPERM, false}; /* a seccomp filter may kill the tracer */
+    int directory = open_at(AT_FDCWD, tracer->path, O_RDONLY | O_DIRECTORY);
+    int ends[2] = {-1, -1};
+
+    pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+    if (pid == 0)
+        follow(command, ends[1], directory);
+    if (pid < 0)
+        report.error = errno;
+    close_file(ends[1]);
+    tracer->reports = ends[0];
+    if (pid > 0 && receive_report(tracer, &report) && report.goes_on) {
+        tracer->pid = pid;
+    } else {
+        if (pid > 0)
+            waitpid(pid, NULL, 0);
+        record_refusal(tracer, directory, report.error);
+    }
+    close_file(directory);
+}
+
+void tracer_finish(const struct tracer *tracer)
+{
+    struct tracer_report report = {0};
+
+    if (!tracer->pid)
+        return;
+    if (receive_report(tracer, &report) && report.error)
+        print_message("warning: %s: cannot store the system calls: %s", tracer->path,
+                      error_text(report.error));
+    if (report.goes_on)
+        print_message("the command has left processes running; process %d goes on recording their "
+                      "system calls, until they end or it is killed",
+                      tracer->pid);
+    else
+        waitpid(tracer->pid, NULL, 0);
+}

@@ -1,0 +1,20 @@
+/* The process that records a command's system calls. It is the command's sibling, in a session of
+   its own: the command keeps its parent, no job control stops the tracer, and it can outlive
+   `arctally record`. If it dies, the kernel lets the traced threads run on. */
+#ifndef ARCTALLY_TOOL_TRACER_H
+#define ARCTALLY_TOOL_TRACER_H
+
+#include <sys/types.h>
+
+struct tracer {
+    const char *path; /* the profile */
+    pid_t pid;        /* 0 if there is no tracer */
+    int reports;
+};
+
+/* For run_child; `context` is a struct tracer. If tracing is forbidden, the profile says so. */
+void tracer_start(pid_t command, void *context);
+/* Once the command has ended: waits until its system calls are in the profile. */
+void tracer_finish(const struct tracer *tracer);
+
+#endif
