@@ -30,6 +30,7 @@ struct syscall_count {
 enum syscall_gap_kind {
     GAP_FORBIDDEN = 1, /* nothing was traced, because of `error` */
     GAP_UNFINISHED,    /* the tracer had not seen its last process end */
+    GAP_RELEASED,      /* a process was let go, since tracing would have changed what it does */
 };
 
 /* Why system calls are missing. */

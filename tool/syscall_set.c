@@ -202,6 +202,9 @@ static void warn_of_gap(struct profile *profile, const struct syscall_gap *gap)
     if (gap->kind == GAP_UNFINISHED)
         warning = "the latest system calls are missing: their tracer is still running, or was "
                   "ended before the program";
+    if (gap->kind == GAP_RELEASED)
+        warning = "some system calls are missing: a process was not traced further, since it ran a "
+                  "set-id program or asked for a tracer of its own";
     if (gap->kind == GAP_FORBIDDEN)
         warning = format_string("system calls were not recorded: tracing is forbidden here (%s); "
                                 "seccomp, Yama's ptrace_scope or another tracer can be the cause",

@@ -29,6 +29,7 @@ struct thread {
     bool is_in_call;
     bool was_interrupted; /* the call was, and has not come back yet */
     bool repeats_for_tick;
+    bool is_in_tick; /* until the handler returns, which it may do through the vDSO */
     uint64_t signals_at_restart;
     unsigned unexplained_restarts;
 };
@@ -90,7 +91,9 @@ static void begin_call(struct trace *trace, struct thread *thread,
                        const struct __ptrace_syscall_info *info)
 {
     struct process *process = thread->process;
-    struct origin origin = find_origin(thread->tid, &process->map, trace->directory);
+    bool ends_tick = thread->is_in_tick && info->entry.nr == SYS_rt_sigreturn;
+    struct origin origin = ends_tick ? (struct origin){runtime_origin, "", 0}
+                                     : find_origin(thread->tid, &process->map, trace->directory);
     bool is_native = info->arch == NATIVE_AUDIT_ARCH;
     struct syscall_count key = {.number = (uint32_t)info->entry.nr,
                                 .flags = is_native ? 0 : SYSCALL_32_BIT,
@@ -107,6 +110,7 @@ static void begin_call(struct trace *trace, struct thread *thread,
                                         .started_ns = clock_ns(CLOCK_MONOTONIC)};
     for (size_t i = 0; i < COUNT_OF(thread->call.arguments); i++)
         thread->call.arguments[i] = info->entry.args[i];
+    thread->is_in_tick &= !ends_tick && origin.symbol == runtime_origin;
     if (thread->call.number == SYS_timer_create && origin.symbol == runtime_origin &&
         tracee_read(thread->tid, info->entry.args[1], &timer, sizeof timer))
         process->tick_value = timer.sigev_value.sival_ptr;
@@ -170,6 +174,27 @@ static void leave(struct trace *trace, struct thread *thread,
         restart_wait(thread->tid, call);
 }
 
+static bool needs_release(const struct thread *thread)
+{
+    const uint64_t *arguments = thread->call.arguments;
+
+    switch (thread->call.number) {
+    case SYS_execve:
+        return tracee_would_lose_privileges(thread->tid, AT_FDCWD, arguments[0]);
+    case SYS_execveat:
+        return tracee_would_lose_privileges(thread->tid, (int)arguments[0], arguments[1]);
+    default:
+        return thread->call.number == SYS_ptrace && arguments[0] == PTRACE_TRACEME;
+    }
+}
+
+static void release(struct trace *trace, struct thread *thread)
+{
+    ptrace(PTRACE_DETACH, thread->tid, NULL, NULL);
+    forget(trace, thread);
+    trace->has_released = trace->has_news = true;
+}
+
 static void handle_call(struct trace *trace, struct thread *thread, uint64_t time_ns)
 {
     struct __ptrace_syscall_info info = {0};
@@ -220,10 +245,11 @@ static void let_call_return(struct thread *thread)
 static int handle_signal(struct thread *thread, int signal)
 {
     struct traced_call *call = &thread->call;
+    bool is_ours = is_tick(thread);
 
+    thread->is_in_tick = is_ours;
     if (!thread->was_interrupted && !is_short_write(call))
         return signal;
-    bool is_ours = is_tick(thread);
     if (!is_ours && !tracee_ignores(thread->tid, signal)) {
         let_call_return(thread);
         return signal;
@@ -231,6 +257,7 @@ static int handle_signal(struct thread *thread, int signal)
     restart_write(thread->tid, call);
     if (is_ours && (call->is_rewound || (thread->was_interrupted && call->result != -EINTR))) {
         thread->repeats_for_tick = true;
+        thread->is_in_tick = false;
         return 0;
     }
     return signal;
@@ -269,6 +296,10 @@ void trace_handle(struct trace *trace, const struct trace_event *event)
     }
     if (signal == SYSCALL_STOP) {
         handle_call(trace, thread, event->time_ns);
+        if (thread->is_in_call && needs_release(thread)) {
+            release(trace, thread);
+            return;
+        }
     } else if (kind == PTRACE_EVENT_EXEC) {
         handle_exec(trace, thread);
     } else if (kind == 0) {

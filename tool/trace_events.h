@@ -10,8 +10,9 @@
 struct trace {
     struct syscall_sheet sheet;
     int directory;
-    bool has_started; /* the command's exec has succeeded; what came before is arctally's */
-    bool has_news;    /* set when the sheet changes */
+    bool has_started;  /* the command's exec has succeeded; what came before is arctally's */
+    bool has_news;     /* set when the sheet changes */
+    bool has_released; /* some thread had to be let go */
     size_t thread_count;
     uint64_t signal_count;
     void *threads, *processes; /* search trees */

@@ -4,11 +4,14 @@
 #include "profile/text.h"
 
 #include <elf.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
+#include <sys/xattr.h>
+#include <unistd.h>
 
 bool tracee_get_registers(pid_t tid, struct user_regs_struct *registers)
 {
@@ -66,4 +69,39 @@ bool tracee_ignores(pid_t tid, int signal)
     if (signal == SIGCHLD || signal == SIGCONT || signal == SIGURG || signal == SIGWINCH)
         return !(status_field(tid, "SigCgt:", 16) & bit);
     return status_field(tid, "SigIgn:", 16) & bit;
+}
+
+/* In aligned pieces, since the page after the string may not be there. */
+static bool read_path(pid_t tid, uint64_t address, char path[PATH_MAX])
+{
+    enum { PIECE = 256 };
+
+    for (size_t used = 0, size = 0; used < PATH_MAX; used += size) {
+        size = min_of(PIECE - (address + used) % PIECE, PATH_MAX - used);
+        if (!tracee_read(tid, address + used, path + used, size))
+            return false;
+        if (memchr(path + used, '\0', size))
+            return true;
+    }
+    return false;
+}
+
+bool tracee_would_lose_privileges(pid_t tid, int directory, uint64_t path_address)
+{
+    char name[PATH_MAX];
+    struct stat status;
+
+    if (geteuid() == 0 || !read_path(tid, path_address, name))
+        return false;
+    char *path = name[0] == '/'          ? format_string("/proc/%d/root%s", tid, name)
+                 : directory == AT_FDCWD ? format_string("/proc/%d/cwd/%s", tid, name)
+                                         : format_string("/proc/%d/fd/%d%s%s", tid, directory,
+                                                         name[0] ? "/" : "", name);
+    bool is_privileged = stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+                         access(path, X_OK) == 0 &&
+                         (((status.st_mode & S_ISUID) && status.st_uid != geteuid()) ||
+                          ((status.st_mode & S_ISGID) && status.st_gid != getegid()) ||
+                          getxattr(path, "security.capability", NULL, 0) > 0);
+    free(path);
+    return is_privileged;
 }

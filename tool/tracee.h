@@ -22,5 +22,7 @@ bool tracee_write(pid_t tid, uint64_t address, void *buffer, size_t size);
 pid_t tracee_process(pid_t tid);
 /* Whether the kernel would have discarded this signal, were the thread not traced. */
 bool tracee_ignores(pid_t tid, int signal);
+/* Whether the program at this path, as execveat takes it, has privileges that tracing denies. */
+bool tracee_would_lose_privileges(pid_t tid, int directory, uint64_t path_address);
 
 #endif

@@ -29,12 +29,14 @@ static const struct {
 #include "host/syscall-names.inc"
 };
 
-static volatile sig_atomic_t is_save_due, is_told_to_end;
+static volatile sig_atomic_t is_save_due, has_command_ended, is_told_to_end;
 
 static void note_signal(int signal)
 {
     if (signal == SIGALRM)
         is_save_due = true;
+    else if (signal == SIGUSR1)
+        has_command_ended = true;
     else
         is_told_to_end = true;
 }
@@ -61,7 +63,7 @@ static void leave_caller(int reports, int directory)
                 close(fd);
         }
     sigemptyset(&handled);
-    for (const int *signal = (const int[]){SIGALRM, SIGTERM, SIGINT, SIGHUP, 0}; *signal;
+    for (const int *signal = (const int[]){SIGALRM, SIGUSR1, SIGTERM, SIGINT, SIGHUP, 0}; *signal;
          signal++) {
         sigaction(*signal, &(struct sigaction){.sa_handler = note_signal}, NULL);
         sigaddset(&handled, *signal);
@@ -71,13 +73,17 @@ static void leave_caller(int reports, int directory)
     free(names.region);
 }
 
-static int save(const struct syscall_sheet *sheet, int directory, uint64_t id,
-                struct syscall_gap gap)
+static int save(const struct trace *trace, uint64_t id, bool is_finished)
 {
-    struct syscall_sheet copy = *sheet;
+    struct syscall_sheet sheet = trace->sheet;
+    struct syscall_gap gaps[2] = {0};
 
-    copy.gaps = (struct table){.records = &gap, .count = gap.kind != 0, .record_size = sizeof gap};
-    return sheet_write(&copy, directory, id);
+    sheet.gaps = (struct table){.records = gaps, .record_size = sizeof gaps[0]};
+    if (!is_finished)
+        gaps[sheet.gaps.count++].kind = GAP_UNFINISHED;
+    if (trace->has_released)
+        gaps[sheet.gaps.count++].kind = GAP_RELEASED;
+    return sheet_write(&sheet, trace->directory, id);
 }
 
 static void send_report(int *reports, struct tracer_report report)
@@ -88,7 +94,7 @@ static void send_report(int *reports, struct tracer_report report)
 
 /* Takes all events that are ready before handling any: waitpid alone would starve some threads.
    Returns false once nothing is left to trace. */
-static bool handle_events(struct trace *trace, pid_t command, bool *has_command_ended)
+static bool handle_events(struct trace *trace)
 {
     static struct region region;
     static struct table events = {.region = &region, .record_size = sizeof(struct trace_event)};
@@ -101,13 +107,8 @@ static bool handle_events(struct trace *trace, pid_t command, bool *has_command_
         checked(table_append(&events, &next, 1));
     }
     bool is_over = events.count == 0 && errno == ECHILD;
-    EACH (const struct trace_event, event, &events) {
+    EACH (const struct trace_event, event, &events)
         trace_handle(trace, event);
-        if (event->tid == command && !WIFSTOPPED(event->status) && !*has_command_ended) {
-            *has_command_ended = true;
-            set_alarm(GRACE_US);
-        }
-    }
     return !is_over;
 }
 
@@ -115,9 +116,9 @@ static noreturn void follow(pid_t command, int reports, int directory)
 {
     struct region region = {0};
     struct trace trace = {.sheet = empty_sheet(&region), .directory = directory};
-    struct syscall_gap gap = {GAP_UNFINISHED, 0};
     uint64_t id = unique_id();
-    bool has_command_ended = false;
+    bool is_finished = false;
+    bool is_in_grace = false;
 
     leave_caller(reports, directory);
     int error = trace_seize(command);
@@ -126,26 +127,29 @@ static noreturn void follow(pid_t command, int reports, int directory)
         _exit(STATUS_FAILURE);
     for (size_t i = 0; i < COUNT_OF(native_names); i++)
         sheet_add_name(&trace.sheet, native_names[i].number, native_names[i].name);
-    error = save(&trace.sheet, directory, id, gap);
+    error = save(&trace, id, is_finished);
     set_alarm(SAVE_PERIOD_US);
 
     /* Once the profile has been deleted, there is nothing to trace for. */
-    while (gap.kind && !is_told_to_end && error != -ENOENT) {
-        if (!handle_events(&trace, command, &has_command_ended))
-            gap.kind = 0;
-        if (!is_save_due || !gap.kind)
+    while (!is_finished && !is_told_to_end && error != -ENOENT) {
+        is_finished = !handle_events(&trace);
+        if (has_command_ended && !is_in_grace) {
+            is_in_grace = true;
+            set_alarm(GRACE_US);
+        }
+        if (!is_save_due || is_finished)
             continue;
         if (trace.has_news)
-            error = save(&trace.sheet, directory, id, gap);
+            error = save(&trace, id, is_finished);
         trace.has_news = error != 0;
-        if (has_command_ended) {
+        if (is_in_grace) {
             send_report(&reports, (struct tracer_report){error, true});
             reports = -1;
         }
         set_alarm(SAVE_PERIOD_US);
     }
     set_alarm(0);
-    send_report(&reports, (struct tracer_report){save(&trace.sheet, directory, id, gap), false});
+    send_report(&reports, (struct tracer_report){save(&trace, id, is_finished), false});
     _exit(0);
 }
 
@@ -159,7 +163,8 @@ static void record_refusal(const struct tracer *tracer, int directory, int error
     struct region region = {0};
     struct syscall_sheet sheet = empty_sheet(&region);
 
-    if (save(&sheet, directory, unique_id(), (struct syscall_gap){GAP_FORBIDDEN, error}) != 0)
+    checked(table_intern(&sheet.gaps, &(struct syscall_gap){GAP_FORBIDDEN, error}));
+    if (sheet_write(&sheet, directory, unique_id()) != 0)
         print_message("warning: %s: system calls are not recorded: %s", tracer->path,
                       error_text(error));
     region_release(&region);
@@ -195,6 +200,7 @@ void tracer_finish(const struct tracer *tracer)
 
     if (!tracer->pid)
         return;
+    kill(tracer->pid, SIGUSR1);
     if (receive_report(tracer, &report) && report.error)
         print_message("warning: %s: cannot store the system calls: %s", tracer->path,
                       error_text(report.error));

@@ -4,8 +4,10 @@ import os
 import resource
 import shlex
 import shutil
+import struct
 
 from harness import EMULATOR, PLUGIN, ProgramTest, add_tests, binutil, native_only, root_only
+from syscall_case import SyscallCase, syscall_file
 
 NOBODY = 65534
 
@@ -146,5 +148,42 @@ class Hostile(ProgramTest):
         self.assertEqual(self.names_in(), ["prog"])
 
 
+class HostileSyscalls(SyscallCase):
+    SOUND = syscall_file({1: "write"}, [(1, "main", 5, 1)])
+
+    def check_damage(self, contents, cause):
+        self.write_profile("arctally.data", contents)
+        for command in ("report", "report --json", "report -o out", "info", "merge -o out arctally.data"):
+            result = self.arctally(*command.split(), status=1)
+            self.assertRegex(result.stderr, f"^arctally: arctally.data/0123456789abcdef.syscalls: .*{cause}.*\n$")
+            self.assertEqual((result.stdout, self.names_in()), ("", ["arctally.data"]))
+
+    def test_any_byte_may_be_wrong(self):
+        for at in range(len(self.SOUND)):
+            self.write_profile("arctally.data", overwritten(at, b"\xff"))
+            self.assertIn(self.arctally("report", status=None).returncode, (0, 1), at)
+
+    def test_names_stay_text(self):
+        name = '\x1b[31m"\n'
+        self.write_profile("arctally.data", syscall_file({1: name}, [(1, name, 5, 1)]))
+        self.assertEqual(self.syscalls(), {name: (5, 1)})
+        self.assertNotIn("\x1b", self.arctally("report").stdout)
+
+
+def overwritten(at, data):
+    return HostileSyscalls.SOUND[:at] + data + HostileSyscalls.SOUND[at + len(data):]
+
+
+add_tests(HostileSyscalls, HostileSyscalls.check_damage, {
+    "empty": (b"", "empty"),
+    "cut off": (HostileSyscalls.SOUND[:-3], "cut off"),
+    "foreign": (overwritten(0, b"PERFILE2"), "not an arctally file"),
+    "newer": (overwritten(8, struct.pack("<I", 99)), "version 99, newer"),
+    "huge": (overwritten(16, struct.pack("<Q", 2**40)), "limit"),
+    "unended names": (HostileSyscalls.SOUND[:-1] + b"x", "malformed"),
+    "a symbol out of range": (overwritten(112, struct.pack("<I", 1000)), "out of range"),
+    "a name out of range": (overwritten(156, struct.pack("<I", 1000)), "out of range"),
+    "too many errors": (syscall_file({}, [(1, "main", 1, 2)]), "more errors than calls"),
+})
 add_tests(Hostile, Hostile.check_full_disk, {f"a disk with {size} KB free": (size,) for size in (0, 8, 24, 64, 256)})
 add_tests(Hostile, Hostile.check_file_size_limit, {f"a file size limit of {size}": (size,) for size in (0, 1000, 20000, 100000)})
