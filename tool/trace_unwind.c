@@ -9,6 +9,7 @@
 
 enum {
     WALK_LIMIT = 4096,
+    TAIL_CALL_LIMIT = 8,
     ENTRY_CODE_SIZE = 128,
     BLOCK_SIZE = 4096,
     FRAME_ADDRESS = DWARF_REGISTERS
@@ -35,6 +36,8 @@ struct frame {
 
 struct walk {
     pid_t tid;
+    const struct code_map *map;
+    int directory;
     uint64_t values[DWARF_REGISTERS + 1];
     uint64_t block_address;
     uint64_t block[BLOCK_SIZE / sizeof(uint64_t)];
@@ -143,63 +146,110 @@ static bool step(struct walk *walk, const struct frame *frame)
     return true;
 }
 
-/* If the call that returns after `address` went to an instrumented function, which the walk has
-   not met, then that one has left by a tail call. */
-static const struct module_function *vanished_callee(const struct description *description,
-                                                     uint64_t address)
+/* What is at an address. `function` is NULL unless it is instrumented. */
+struct spot {
+    const struct code_range *range;
+    const struct description *description;
+    const struct module_function *function;
+};
+
+static struct spot spot_at(const struct walk *walk, uint64_t address)
 {
-    const struct module_site *site =
-        find_at_or_before(description->sites, description->site_count, sizeof *site, address);
-    if (!site || site->kind != SITE_DIRECT || address - site->address >= LONGEST_DIRECT_CALL)
-        return NULL;
-    const struct module_function *callee = function_containing(description, site->target);
-    return is_instrumented(callee) ? callee : NULL;
+    struct spot spot = {.range = code_map_find(walk->map, address)};
+
+    if (!spot.range)
+        return spot;
+    spot.description = stored_description(spot.range->module, walk->directory);
+    spot.function = function_containing(spot.description, address - spot.range->bias);
+    if (!is_instrumented(spot.function))
+        spot.function = NULL;
+    return spot;
 }
 
-static bool is_origin(struct traced_module *module, uint64_t address, bool is_innermost,
-                      int directory, struct origin *origin)
+static const struct module_site *last_site(const struct spot *spot, uint64_t address)
 {
-    if (is_runtime_code(module, address)) {
-        *origin = (struct origin){runtime_origin, "", 0};
-        return true;
-    }
-    const struct description *description = stored_description(module, directory);
-    const struct module_function *function = function_containing(description, address);
-    if (!is_instrumented(function))
-        return false;
+    const struct module_site *site = find_at_or_before(
+        spot->description->sites, spot->description->site_count, sizeof *site, address);
+    return site && site->address >= spot->function->address ? site : NULL;
+}
 
-    const struct module_function *callee =
-        is_innermost ? NULL : vanished_callee(description, address);
-    function = &description->functions[(callee ? callee : function)->source];
-    *origin =
-        (struct origin){description->strings + function->name, module->name, function->address};
-    return true;
+/* The function's site, if it has just one. */
+static const struct module_site *only_site(const struct spot *spot)
+{
+    const struct module_site *site =
+        last_site(spot, spot->function->address + spot->function->size - 1);
+    return site && !last_site(spot, site->address - 1) ? site : NULL;
+}
+
+static struct spot callee_of(const struct walk *walk, const struct spot *caller,
+                             const struct module_site *site)
+{
+    uint64_t bias = caller->range->bias;
+    uint64_t target = site->kind == SITE_DIRECT ? bias + site->target : 0;
+
+    if (site->kind == SITE_IMPORT)
+        tracee_read(walk->tid, bias + caller->description->imports[site->target].slot, &target,
+                    sizeof target);
+    return spot_at(walk, target);
+}
+
+/* If the call that ends at `address` went to an instrumented function, which the walk has not met,
+   then that one has left by a tail call. */
+static struct spot follow_tail_calls(const struct walk *walk, struct spot spot, uint64_t address)
+{
+    const struct module_site *site = last_site(&spot, address);
+
+    if (!site || address - site->address >= LONGEST_DIRECT_CALL)
+        return spot;
+    for (unsigned steps = 0; site && steps < TAIL_CALL_LIMIT; steps++) {
+        struct spot callee = callee_of(walk, &spot, site);
+        if (!callee.function)
+            break;
+        spot = callee;
+        site = only_site(&spot);
+    }
+    return spot;
+}
+
+static struct origin origin_of(struct spot spot)
+{
+    const struct module_function *source = &spot.description->functions[spot.function->source];
+    return (struct origin){spot.description->strings + source->name, spot.range->module->name,
+                           source->address};
 }
 
 struct origin find_origin(pid_t tid, struct code_map *map, int directory)
 {
     static struct walk walk;
     const struct origin outside = {outside_origin, "", 0};
-    struct origin origin = {unknown_origin, "", 0};
+    const struct origin unknown = {unknown_origin, "", 0};
     struct user_regs_struct registers;
 
     if (!code_map_refresh(map, tid))
-        return origin;
+        return unknown;
     if (!map->has_instrumented_code)
         return outside;
     if (!tracee_get_registers(tid, &registers))
-        return origin;
+        return unknown;
     walk.tid = tid;
+    walk.map = map;
+    walk.directory = directory;
     walk.block_address = 0;
     for (int i = 0; i < DWARF_REGISTERS; i++)
         walk.values[i] = dwarf_register(&registers, i);
 
     uint64_t next = *program_counter(&registers);
     for (unsigned depth = 0; depth < WALK_LIMIT; depth++) {
-        const struct code_range *range = code_map_find(map, next - 1);
-        uint64_t address = range ? next - 1 - range->bias : 0;
-        if (!range || is_origin(range->module, address, depth == 0, directory, &origin))
+        struct spot spot = spot_at(&walk, next - 1);
+        const struct code_range *range = spot.range;
+        if (!range)
             break;
+        uint64_t address = next - 1 - range->bias;
+        if (is_runtime_code(range->module, address))
+            return (struct origin){runtime_origin, "", 0};
+        if (spot.function)
+            return origin_of(depth ? follow_tail_calls(&walk, spot, address) : spot);
+
         const struct frame *frame = frame_at(range->module, address);
         /* glibc's unwind data for clone ends just before the instruction. */
         if (frame->kind == FRAME_UNREADABLE && depth == 0)
@@ -213,5 +263,5 @@ struct origin find_origin(pid_t tid, struct code_map *map, int directory)
             break;
         next = walk.values[frame->return_register] & CODE_ADDRESS_MASK;
     }
-    return origin;
+    return unknown;
 }

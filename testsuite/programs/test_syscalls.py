@@ -93,6 +93,14 @@ class Syscalls(SyscallCase):
         self.record("./prog")
         self.assertEqual(self.origins("getsid"), {"late": 1})
 
+    def test_tail_calls_across_modules(self):
+        self.library(self.write("tail.c", '#include "keep.h"\n#include <unistd.h>\n'
+                                "KEEP static int last(void) { return getsid(0); }\nint first(void) { return last(); }"),
+                     output="tail.so")
+        self.build(self.write("user.c", "int first(void);\nint main(void) { return first() < 0; }"), "./tail.so")
+        self.record("./prog")
+        self.assertEqual(self.origins("getsid"), {"last": 1})
+
     @x86_only
     def test_unknown_and_32_bit_numbers_get_no_name(self):
         self.scenes()
