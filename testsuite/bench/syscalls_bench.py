@@ -31,7 +31,7 @@ def paired_ratio(commands: list[list[str]], folder: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--calls", type=int, default=10000)
+    parser.add_argument("--calls", type=int, default=2000)
     options = parser.parse_args()
 
     flags = subprocess.check_output(["arctally", "flags"], text=True).strip()
