@@ -24,6 +24,8 @@ struct tally {
     struct table strings;
     struct total_summary summary;
     uint64_t live_arenas;
+    uint64_t paused_arenas; /* the live ones in which every process is switched off */
+    uint64_t epoch;         /* changes when counts are reset, or the run is replaced */
     int unrecorded_error; /* why some process could store nothing at all, or 0 */
 
     /* Set these before reading. */
