@@ -7,6 +7,11 @@
 #define ARCTALLY_ATTACH_NAME "__arctally_attach_v1"
 #define ARCTALLY_RUNTIME_NAME "libarctally.so.1"
 #define ARCTALLY_RECORDS_SECTION ".arctally.records"
+/* A dormant module has this note. Its value is an int32_t: the distance to its arctally_module. */
+#define ARCTALLY_NOTE_OWNER "arctally"
+#define ARCTALLY_NOTE_DORMANT 1
+/* No call to a function whose symbol starts with this is counted. */
+#define ARCTALLY_OWN_PREFIX "__arctally_"
 /* The runtime finds these in the section headers: GNU ld would export their __start_ symbols. */
 #define ARCTALLY_COUNTERS_SECTION "arctally_counters"
 #define ARCTALLY_BASES_SECTION "arctally_bases"
@@ -25,6 +30,10 @@ struct arctally_early_arc {
     uint64_t site, target, count;
 };
 
+struct arctally_services {
+    void (*moncontrol)(int mode); /* NULL in the first runtime */
+};
+
 /* One per executable or library. A counter lives at base word + thread's delta + a constant.
    Until the runtime attaches, both slots name a word of the thread control block that is zero, and
    the base words point at the module's own counters. */
@@ -34,7 +43,7 @@ struct arctally_module {
     uint64_t enter;       /* slow paths that preserve registers, or 0: see runtime/arch */
     uint64_t indirect;
     void (*detach)(struct arctally_module *);
-    void *runtime_data;
+    void *runtime_data; /* once attached, it starts with a struct arctally_services */
     uint64_t early_arcs_lost;
     /* Each is relative to its own address, and so needs no relocation. */
     int32_t early_arcs;

@@ -11,6 +11,9 @@
 #define HEADER_FILE "arctally.header"
 #define TOTAL_FILE "arctally.total"
 #define LOCK_FILE "arctally.lock"
+/* Empty: the state in which the live run's next processes start. */
+#define ON_FILE "arctally.on"
+#define OFF_FILE "arctally.off"
 #define LOSS_FILE_PREFIX "arctally.lost-" /* empty; the name ends in an errno value */
 #define TEMPORARY_PREFIX ".arctally-tmp-"
 #define ARENA_SUFFIX ".arena"
@@ -20,7 +23,7 @@
 #define ARENA_SIZE_LIMIT (UINT64_C(1) << 35)
 #define TABLES_SIZE_LIMIT (UINT64_C(1) << 31)
 
-enum { FORMAT_VERSION = 1, MAX_SAMPLE_RATE = 10000 };
+enum { FORMAT_VERSION = 2, MAX_SAMPLE_RATE = 10000 };
 enum file_kind { FILE_HEADER = 1, FILE_ARENA, FILE_MODULE, FILE_TOTAL };
 
 /* Starts every file, and is the whole of HEADER_FILE. */
@@ -74,6 +77,7 @@ enum loss {
     LOSS_TIMERS,          /* threads that got no timer */
     LOSS_SIGNAL,          /* processes whose sampling signal was the program's */
     LOSS_CLASSIC_FILES,   /* gmon.out or mon.out files that could not be written */
+    LOSS_CUTS, /* no loss: switches and resets, which can part a call from its callee's entry */
     LOSS_KINDS = 16,
 };
 
@@ -93,6 +97,25 @@ struct arena_segment {
     uint64_t used;    /* in bytes */
 };
 
+enum switch_state {
+    SWITCH_UNSET, /* counts as on */
+    SWITCH_ON,
+    SWITCH_OFF,
+    SWITCH_STOPPED, /* off, and only the program itself can change that */
+};
+
+/* Chunks of counts that are switched together: a lane's, or the common blocks. */
+struct arena_switch {
+    arena_ref chunks; /* the latest; they are linked by arena_chunk::older */
+    uint32_t state;   /* enum switch_state */
+    uint32_t request; /* for the lane's thread, to make a cut at its next sample */
+};
+
+enum arena_flag {
+    ARENA_CLASSIC_BESIDE = 1 << 0,  /* gmon.out goes beside the directory, and not into it */
+    ARENA_KEEPS_PROCESSES = 1 << 1, /* no process goes on in another's lane */
+};
+
 struct arena_header {
     struct file_prefix prefix;
     uint64_t id;
@@ -108,7 +131,12 @@ struct arena_header {
     struct arena_segment segments[ARENA_SEGMENTS];
     uint64_t losses[LOSS_KINDS];
     char host[72];
-    uint64_t spare[58];
+    /* From version 2 on. */
+    uint64_t first_extent; /* extent k is first_extent << k bytes long; no chunk spans two */
+    uint64_t order;        /* the last one for all processes: a serial number * 4 + its state */
+    struct arena_switch common;
+    uint64_t flags; /* enum arena_flag */
+    uint64_t spare[53];
 };
 
 _Static_assert(sizeof(struct arena_header) % ARENA_ALIGNMENT == 0, "chunks must be aligned");
@@ -121,6 +149,7 @@ enum chunk_type {
     CHUNK_GRAPH_TABLE, /* struct graph_table and its buckets */
     CHUNK_GRAPH_POOL,  /* struct graph_chain[] */
     CHUNK_FRAMES,      /* struct arena_frame[]; `index` is the first one's */
+    CHUNK_SHADOW,      /* uint64_t[]: see profile/counts.h; `index` is its chunk's arena_ref */
 };
 
 #define CHUNK_SEAL UINT64_C(0x6b6e756863637261)
@@ -133,7 +162,10 @@ struct arena_chunk {
     uint32_t type;
     uint32_t lane;
     uint64_t index;
-    uint64_t spare[4];
+    arena_ref older;
+    arena_ref shadow; /* 0 until the chunk is first switched or reset */
+    uint32_t birth;   /* enum switch_state: that of its counts, but for their shadows */
+    uint32_t spare[3];
 };
 
 /* A module at one load address. The path follows, ended by a NUL. */
@@ -196,6 +228,7 @@ struct arena_lane {
     arena_ref graph_table;
     arena_ref counters[ARENA_SEGMENTS];
     struct arena_pool graph_pool, frame_pool;
+    struct arena_switch control;
 };
 
 enum { NO_CPU = 0 };

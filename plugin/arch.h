@@ -2,6 +2,7 @@
 #ifndef ARCTALLY_PLUGIN_ARCH_H
 #define ARCTALLY_PLUGIN_ARCH_H
 
+#include "arctally-abi.h"
 #include "assembly.h"
 #include "unit.h"
 
@@ -23,9 +24,16 @@ bool must_come_first(rtx_insn *insn);
 // Whether `call` is part of a thread-local access, and no call in the program's terms.
 bool is_tls_call(rtx_insn *call);
 
+inline bool calls_arctally(rtx_insn *call)
+{
+    rtx target = *call_target(call);
+    return SYMBOL_REF_P(target) && strncmp(targetm.strip_name_encoding(XSTR(target, 0)),
+                                           ARCTALLY_OWN_PREFIX, strlen(ARCTALLY_OWN_PREFIX)) == 0;
+}
+
 inline bool is_counted_call(rtx_insn *insn)
 {
-    return CALL_P(insn) && get_call_rtx_from(insn) && !is_tls_call(insn);
+    return CALL_P(insn) && get_call_rtx_from(insn) && !is_tls_call(insn) && !calls_arctally(insn);
 }
 
 // How many counters one base word can reach.
@@ -79,6 +87,13 @@ int null_table_offset();
 
 // The code that every module carries once: see bootstrap.cc for the labels it may use.
 std::string bootstrap_code();
+
+// __arctally_doze, a dormant module's constructor: it goes on to __arctally_construct only if the
+// runtime is there already, or the environment has a value for .Larctally_wake_variable.
+std::string dormant_code();
+
+// __arctally_moncontrol, which passes its argument to the runtime and then to moncontrol.
+std::string moncontrol_code();
 
 } // namespace arch
 

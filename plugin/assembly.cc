@@ -15,6 +15,8 @@ Values make_abi_values()
         {"enter", module_field(offsetof(arctally_module, enter))},
         {"indirect", module_field(offsetof(arctally_module, indirect))},
         {"detach", module_field(offsetof(arctally_module, detach))},
+        {"runtime_data", module_field(offsetof(arctally_module, runtime_data))},
+        {"moncontrol", std::to_string(offsetof(arctally_services, moncontrol))},
         {"early_arcs_lost", module_field(offsetof(arctally_module, early_arcs_lost))},
         {"table_mask", std::to_string(offsetof(graph_table, mask))},
         {"bucket_target", bucket_field(offsetof(graph_chain, target))},

@@ -66,10 +66,41 @@ __arctally_module:
 	.asciz "\n"
 	.popsection
 {init_section}	.balign 8
-	.quad __arctally_construct
+	.quad {constructor}
 	.popsection
 {fini_section}	.balign 8
 	.quad __arctally_destruct
+	.popsection
+)";
+
+// arctally.h looks for __arctally_dormant_runtime.
+const char dormant_layout[] = R"(
+{text_section}{code}
+	.popsection
+{string_section}
+.Larctally_wake_variable:
+	.asciz "ARCTALLY_DIR="
+	.weak __arctally_dormant_runtime
+	.hidden __arctally_dormant_runtime
+__arctally_dormant_runtime:
+	.asciz {path}
+	.popsection
+{note_section}	.balign 4
+	.long 2f-1f, 4, {note_type}
+1:	.asciz "{note_owner}"
+2:	.balign 4
+	.long __arctally_module-.
+	.popsection
+)";
+
+// In a group of its own, since the module may get its bootstrap from an older object.
+const char moncontrol_layout[] = R"(
+{text_section}	.weak __arctally_moncontrol
+	.hidden __arctally_moncontrol
+	.type __arctally_moncontrol, %function
+	.balign 4
+__arctally_moncontrol:
+{code}	.size __arctally_moncontrol, .-__arctally_moncontrol
 	.popsection
 )";
 
@@ -96,21 +127,35 @@ std::string outside_record()
 
 } // namespace
 
-std::string bootstrap(const std::string &runtime_path)
+std::string bootstrap(const Unit &unit)
 {
     // Priority 0 runs before every constructor of the program, and after every destructor.
-    return expand(
-               layout,
-               {{"text_section", push_section(".text.unlikely.arctally", "ax", "progbits", group)},
-                {"data_section", push_section(".data.arctally", "aw", "progbits", group)},
-                {"bss_section", push_section(".bss.arctally", "aw", "nobits", group)},
-                {"string_section", push_section(".rodata.arctally", "a", "progbits", group)},
-                {"counter_section", push_section(ARCTALLY_COUNTERS_SECTION, "aw", "nobits", group)},
-                {"base_section", push_section(ARCTALLY_BASES_SECTION, "aw", "progbits", group)},
-                {"init_section", push_section(".init_array.00000", "aw", "init_array", group)},
-                {"fini_section", push_section(".fini_array.00000", "aw", "fini_array", group)},
-                {"code", arch::in_native_syntax(arch::bootstrap_code())},
-                {"descriptor", descriptor()},
-                {"path", string_literal(runtime_path)}}) +
-           outside_record();
+    Values values = {
+        {"text_section", push_section(".text.unlikely.arctally", "ax", "progbits", group)},
+        {"data_section", push_section(".data.arctally", "aw", "progbits", group)},
+        {"bss_section", push_section(".bss.arctally", "aw", "nobits", group)},
+        {"string_section", push_section(".rodata.arctally", "a", "progbits", group)},
+        {"note_section", push_section(".note.arctally", "a", "note", group)},
+        {"counter_section", push_section(ARCTALLY_COUNTERS_SECTION, "aw", "nobits", group)},
+        {"base_section", push_section(ARCTALLY_BASES_SECTION, "aw", "progbits", group)},
+        {"init_section", push_section(".init_array.00000", "aw", "init_array", group)},
+        {"fini_section", push_section(".fini_array.00000", "aw", "fini_array", group)},
+        {"constructor", unit.is_dormant ? "__arctally_doze" : "__arctally_construct"},
+        {"note_owner", ARCTALLY_NOTE_OWNER},
+        {"note_type", std::to_string(ARCTALLY_NOTE_DORMANT)},
+        {"descriptor", descriptor()},
+        {"path", string_literal(unit.runtime_path)},
+    };
+    auto with_code = [&](const char *outline, const std::string &code) {
+        values["code"] = arch::in_native_syntax(code);
+        return expand(outline, values);
+    };
+
+    std::string text = with_code(layout, arch::bootstrap_code()) + outside_record();
+    if (unit.is_dormant)
+        text += with_code(dormant_layout, arch::dormant_code());
+    values["text_section"] = push_section(".text.unlikely.arctally.moncontrol", "ax", "progbits",
+                                          "__arctally_moncontrol");
+    return unit.uses_moncontrol ? text + with_code(moncontrol_layout, arch::moncontrol_code())
+                                : text;
 }

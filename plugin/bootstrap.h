@@ -3,8 +3,8 @@
 #ifndef ARCTALLY_PLUGIN_BOOTSTRAP_H
 #define ARCTALLY_PLUGIN_BOOTSTRAP_H
 
-#include "gcc.h"
+#include "unit.h"
 
-std::string bootstrap(const std::string &runtime_path);
+std::string bootstrap(const Unit &unit);
 
 #endif

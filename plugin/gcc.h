@@ -25,6 +25,8 @@
 #include "regs.h"
 #include "emit-rtl.h"
 #include "recog.h"
+#include "gimple.h"
+#include "gimple-iterator.h"
 #include "cgraph.h"
 #include "context.h"
 #include "diagnostic-core.h"

@@ -17,7 +17,8 @@ Unit unit;
 
 plugin_info about = {
     ARCTALLY_VERSION,
-    "Counts every call. -fplugin-arg-arctally-runtime=FILE names the runtime to load.",
+    "Counts every call. -fplugin-arg-arctally-runtime=FILE names the runtime to load; "
+    "-fplugin-arg-arctally-dormant loads it only on request.",
 };
 
 // With -flto the hooks go in at link time. This reaches the assembler then, and warns unless the
@@ -53,10 +54,14 @@ bool read_arguments(const plugin_name_args &plugin)
     unit.runtime_path = runtime_beside_plugin();
     for (int i = 0; i < plugin.argc; i++) {
         const plugin_argument &argument = plugin.argv[i];
+        if (strcmp(argument.key, "dormant") == 0 && !argument.value) {
+            unit.is_dormant = true;
+            continue;
+        }
         if (strcmp(argument.key, "runtime") != 0) {
             error("unknown option %<-fplugin-arg-%s-%s%>; arctally takes only "
-                  "%<-fplugin-arg-%s-runtime=FILE%>",
-                  plugin.base_name, argument.key, plugin.base_name);
+                  "%<runtime=FILE%> and %<dormant%>",
+                  plugin.base_name, argument.key);
             return false;
         }
         if (!argument.value || !argument.value[0]) {
@@ -97,7 +102,7 @@ void finish_unit(void *, void *)
         return;
     fputs(counter_definitions(unit).c_str(), asm_out_file);
     fputs(function_records(unit).c_str(), asm_out_file);
-    fputs(bootstrap(unit.runtime_path).c_str(), asm_out_file);
+    fputs(bootstrap(unit).c_str(), asm_out_file);
 }
 
 void add_pass(const char *plugin, opt_pass *pass, pass_positioning_ops side, const char *neighbour)
@@ -120,7 +125,7 @@ arctally_plugin_init(plugin_name_args *plugin, plugin_gcc_version *version)
     register_callback(name, PLUGIN_ALL_IPA_PASSES_START, start_ipa_passes, nullptr);
     register_callback(name, PLUGIN_ALL_PASSES_START, start_function_passes, nullptr);
     register_callback(name, PLUGIN_FINISH_UNIT, finish_unit, nullptr);
-    add_pass(name, make_select_pass(plan), PASS_POS_INSERT_AFTER, "optimized");
+    add_pass(name, make_select_pass(plan, unit), PASS_POS_INSERT_AFTER, "optimized");
     // Branch ranges are worked out in "shorten", and must allow for the hooks.
     add_pass(name, make_hooks_pass(plan, unit), PASS_POS_INSERT_BEFORE, "shorten");
     return 0;

@@ -1,6 +1,7 @@
 #include "select.h"
 
 #include "arch.h"
+#include "moncontrol.h"
 
 namespace
 {
@@ -49,7 +50,10 @@ const pass_data select_pass_data = {
 class SelectPass : public gimple_opt_pass
 {
 public:
-    explicit SelectPass(Plan &plan) : gimple_opt_pass(select_pass_data, g), plan_(plan) {}
+    SelectPass(Plan &plan, Unit &unit)
+        : gimple_opt_pass(select_pass_data, g), plan_(plan), unit_(unit)
+    {
+    }
 
     unsigned execute(function *fun) override
     {
@@ -64,18 +68,21 @@ public:
         plan_.count_calls = !is_skipped(decl);
         plan_.count_entries =
             plan_.count_calls && (plan_.is_resolver || can_be_entered_unseen(node));
+        if (!arch::unsupported_options() && redirect_moncontrol(fun))
+            unit_.uses_moncontrol = unit_.uses_bootstrap = true;
         return 0;
     }
 
 private:
     Plan &plan_;
+    Unit &unit_;
 };
 
 } // namespace
 
-opt_pass *make_select_pass(Plan &plan)
+opt_pass *make_select_pass(Plan &plan, Unit &unit)
 {
-    return new SelectPass(plan);
+    return new SelectPass(plan, unit);
 }
 
 void survey_call_graph()

@@ -2,7 +2,7 @@
 #ifndef ARCTALLY_PLUGIN_SELECT_H
 #define ARCTALLY_PLUGIN_SELECT_H
 
-#include "gcc.h"
+#include "unit.h"
 
 struct Plan {
     bool count_calls = false;
@@ -12,7 +12,7 @@ struct Plan {
 };
 
 // Fills in `plan` for each function in turn.
-opt_pass *make_select_pass(Plan &plan);
+opt_pass *make_select_pass(Plan &plan, Unit &unit);
 
 // To be called before any function is compiled, while the call graph still has all its edges.
 void survey_call_graph();

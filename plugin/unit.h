@@ -48,7 +48,9 @@ struct Unit {
     std::string runtime_path;
     std::vector<CounterGroup> groups;
     std::vector<Function> functions;
+    bool is_dormant = false;
     bool uses_bootstrap = false;
+    bool uses_moncontrol = false;
 
     // The first of `count` counters, which are discarded along with the COMDAT group `comdat` if
     // that is not empty.

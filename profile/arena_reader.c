@@ -1,8 +1,9 @@
-/* The reader follows none of the links that the runtime uses. It goes through the chunks in order,
-   so it needs no more than that each word was written whole. */
+/* The reader goes through the chunks in order, and follows no link but that to a chunk's shadow. So
+   it needs no more than that each word was written whole. */
 #include "arena_reader.h"
 
 #include "arctally-abi.h"
+#include "counts.h"
 #include "system.h"
 
 #include <string.h>
@@ -26,10 +27,19 @@ struct lane {
     uint32_t index; /* in the tally */
 };
 
-/* Where a lane's frame went in the tally. */
+/* A frame goes into the tally once it, or one of its callees, has time. */
 struct frame {
     uint32_t lane, number;
-    uint32_t index;
+    const struct arena_frame *record;
+    uint32_t parent; /* among the reader's frames, or NO_INDEX */
+    uint32_t index;  /* in the tally, or NO_INDEX */
+};
+
+/* A chunk's counts, from the one numbered `first` on. */
+struct counts {
+    const struct arena_chunk *chunk;
+    const uint64_t *shadows; /* or NULL */
+    size_t first;
 };
 
 /* Where a stub of one module leads. */
@@ -42,11 +52,12 @@ struct reader {
     struct tally *tally;
     struct region scratch;
     const struct arena_header *header;
-    bool is_live;
+    size_t size;
+    bool is_live, is_switched_on;
     const char *damage;
     char host[sizeof((struct arena_header *)0)->host + 1];
     uint32_t executable;
-    struct table chunks, mappings, instances, lanes, frames, forwards;
+    struct table chunks, mappings, instances, lanes, frames, forwards, callers;
 };
 
 static void note_damage(struct reader *reader, const char *what)
@@ -82,6 +93,31 @@ static const void *payload(struct reader *reader, const struct arena_chunk *chun
         return chunk + 1;
     note_damage(reader, "a chunk is too short");
     return NULL;
+}
+
+static struct counts counts_of(struct reader *reader, const struct arena_chunk *chunk)
+{
+    const char *start = (const char *)reader->header;
+    arena_ref ref = chunk->shadow;
+    struct counts counts = {chunk, NULL, 0};
+
+    if (!ref)
+        return counts;
+    if (ref % ARENA_ALIGNMENT == 0 && ref <= reader->size &&
+        chunk_count_total(chunk) <= (reader->size - ref) / sizeof *counts.shadows &&
+        is_shadow_of((const struct arena_chunk *)(start + ref) - 1,
+                     (arena_ref)((const char *)(chunk + 1) - start)))
+        counts.shadows = (const uint64_t *)(start + ref);
+    else
+        note_damage(reader, "a chunk's shadow is missing");
+    return counts;
+}
+
+static uint64_t count_at(struct counts counts, size_t index)
+{
+    index += counts.first;
+    return recorded_count(counts.chunk, chunk_count(counts.chunk, index),
+                          counts.shadows ? counts.shadows[index] : 0);
 }
 
 static void read_mapping(struct reader *reader, const struct arena_chunk *chunk)
@@ -195,6 +231,7 @@ static void add_lane(struct reader *reader, const struct arena_lane *record)
         .tid = record->tid,
         .flags = record->flags & (THREAD_SEVERAL | THREAD_SEVERAL_PROCESSES),
     };
+    reader->is_switched_on |= record->number && !is_off(record->control.state);
     memcpy(lane->thread.name, record->name, sizeof record->name);
 }
 
@@ -223,10 +260,12 @@ static uint64_t past_stubs(const struct reader *reader, uint64_t place)
 }
 
 static uint64_t site_target(struct reader *reader, const struct instance *instance,
-                            const struct module_site *site, const uint64_t *counters)
+                            const struct module_site *site, struct counts counts)
 {
     if (site->kind == SITE_CACHED)
-        return past_stubs(reader, permanent_place(reader, counters[site->counter]));
+        return past_stubs(
+            reader,
+            permanent_place(reader, chunk_count(counts.chunk, counts.first + site->counter)));
     if (site->kind == SITE_DIRECT)
         return make_place(instance->module, site->target);
     if (site->kind == SITE_INDIRECT)
@@ -238,96 +277,123 @@ static uint64_t site_target(struct reader *reader, const struct instance *instan
 }
 
 static void read_counters(struct reader *reader, struct lane *lane, const struct instance *instance,
-                          const uint64_t *counters)
+                          struct counts counts)
 {
     const struct description *d = instance->description;
 
-    for (const struct module_function *f = d->functions; f != d->functions + d->function_count; f++)
-        if (f->counter != NO_INDEX && counters[f->counter])
+    for (size_t i = 0; i < d->function_count; i++) {
+        const struct module_function *f = &d->functions[i];
+        uint64_t entries = f->counter == NO_INDEX ? 0 : count_at(counts, f->counter);
+        if (entries)
             tally_add_entry(reader->tally, (struct total_entry){
                                                thread_of(reader, lane),
                                                make_place(instance->module, f->address),
-                                               counters[f->counter],
+                                               entries,
                                            });
+    }
     for (size_t i = 0; i < d->site_count; i++) {
         const struct module_site *site = &d->sites[i];
-        uint64_t calls =
-            site->counter == NO_INDEX ? 0 : counters[site->counter + (site->kind == SITE_CACHED)];
+        uint64_t calls = site->counter == NO_INDEX
+                             ? 0
+                             : count_at(counts, site->counter + (site->kind == SITE_CACHED));
         if (calls)
             tally_add_arc(reader->tally, (struct total_arc){
                                              thread_of(reader, lane),
                                              make_place(instance->module, site->address),
-                                             site_target(reader, instance, site, counters),
+                                             site_target(reader, instance, site, counts),
                                              calls,
                                          });
     }
 }
 
-static void read_block(struct reader *reader, struct lane *lane, const struct arena_chunk *chunk)
+static void read_block(struct reader *reader, struct lane *lane, struct counts counts)
 {
+    const struct arena_chunk *chunk = counts.chunk;
+
     EACH (const struct instance, instance, &reader->instances) {
         const struct arena_instance *record = instance->record;
         if (record->segment != chunk->index)
             continue;
+        counts.first = record->offset / sizeof(uint64_t);
         if (record->offset <= chunk->size &&
             record->counter_count <= (chunk->size - record->offset) / sizeof(uint64_t))
-            read_counters(reader, lane, instance,
-                          (const uint64_t *)(chunk + 1) + record->offset / sizeof(uint64_t));
+            read_counters(reader, lane, instance, counts);
         else if (chunk->lane) /* a common block may have lost the race to open its segment */
             note_damage(reader, "a block of counters is too short");
     }
 }
 
-static void read_chains(struct reader *reader, struct lane *lane, const struct arena_chunk *chunk,
-                        size_t start)
+static void read_chains(struct reader *reader, struct lane *lane, struct counts counts)
 {
-    for (size_t at = start; at + sizeof(struct graph_chain) <= chunk->size;
-         at += sizeof(struct graph_chain)) {
-        const struct graph_chain *entry = (const void *)((const char *)(chunk + 1) + at);
-        if (!entry->count)
+    for (size_t i = 0; i < chunk_count_total(counts.chunk); i++) {
+        const struct graph_chain *entry = &chunk_chains(counts.chunk)[i];
+        uint64_t calls = count_at(counts, i);
+        if (!calls)
             continue;
         uint64_t site = loaded_place(reader, entry->site_mapping, entry->site);
         uint64_t target = loaded_place(reader, entry->target_mapping, entry->target);
         tally_add_arc(reader->tally, (struct total_arc){thread_of(reader, lane), site,
-                                                        past_stubs(reader, target), entry->count});
+                                                        past_stubs(reader, target), calls});
     }
 }
 
-static void read_frames(struct reader *reader, struct lane *lane, const struct arena_chunk *chunk)
+static void add_frame(struct reader *reader, uint32_t thread, struct frame *frame,
+                      uint64_t nanoseconds, uint64_t samples)
 {
+    uint32_t parent = NO_INDEX;
+
+    if (frame->parent != NO_INDEX)
+        parent = ((const struct frame *)table_at(&reader->frames, frame->parent))->index;
+    else if (frame->record->parent) /* it was stored in plain memory, or after this copy was made */
+        parent = tally_add_frame(reader->tally,
+                                 (struct total_frame){thread, NO_INDEX, PLACE_CUT_OFF, 0, 0, 0});
+    frame->index = tally_add_frame(reader->tally,
+                                   (struct total_frame){thread, parent,
+                                                        stored_place(reader, frame->record->place),
+                                                        frame->record->cpu, nanoseconds, samples});
+}
+
+static void add_callers(struct reader *reader, uint32_t thread, const struct frame *callee)
+{
+    struct table *callers = &reader->callers;
+
+    for (uint32_t at = callee->parent; at != NO_INDEX;) {
+        struct frame *caller = table_at(&reader->frames, at);
+        if (caller->index != NO_INDEX || !table_append(callers, &caller, 1))
+            break;
+        at = caller->parent;
+    }
+    while (callers->count > 0)
+        add_frame(reader, thread, *(struct frame **)table_at(callers, --callers->count), 0, 0);
+}
+
+static void read_frames(struct reader *reader, struct lane *lane, struct counts counts)
+{
+    const struct arena_chunk *chunk = counts.chunk;
     const struct arena_frame *records = (const void *)(chunk + 1);
 
     for (size_t i = 0; i < chunk->size / sizeof *records; i++) {
-        const struct arena_frame *record = &records[i];
-        if (!record->place)
-            continue;
-        struct frame key = {.lane = chunk->lane, .number = record->parent};
-        const struct frame *parent = record->parent ? table_find(&reader->frames, &key) : NULL;
-        struct total_frame frame = {
-            .thread = thread_of(reader, lane),
-            .parent = parent ? parent->index : NO_INDEX,
-            .place = stored_place(reader, record->place),
-            .cpu = record->cpu,
-            .nanoseconds = record->nanoseconds,
-            .samples = record->samples,
-        };
-        /* Its caller was stored in plain memory, or after this copy was made. */
-        if (record->parent && !parent)
-            frame.parent = tally_add_frame(reader->tally, (struct total_frame){
-                                                              .thread = frame.thread,
-                                                              .parent = NO_INDEX,
-                                                              .place = PLACE_CUT_OFF,
-                                                          });
+        struct frame key = {.lane = chunk->lane, .number = records[i].parent};
+        const struct frame *parent = key.number ? table_find(&reader->frames, &key) : NULL;
+        uint32_t parent_at = parent ? table_index(&reader->frames, parent) : NO_INDEX;
         key.number = (uint32_t)(chunk->index + i);
-        struct frame *added = table_intern(&reader->frames, &key);
-        if (added)
-            added->index = tally_add_frame(reader->tally, frame);
+        struct frame *frame = records[i].place ? table_intern(&reader->frames, &key) : NULL;
+        if (!frame || frame->record)
+            continue;
+        *frame = (struct frame){key.lane, key.number, &records[i], parent_at, NO_INDEX};
+
+        uint64_t nanoseconds = count_at(counts, 2 * i);
+        uint64_t samples = count_at(counts, 2 * i + 1);
+        if (nanoseconds || samples) {
+            add_callers(reader, thread_of(reader, lane), frame);
+            add_frame(reader, thread_of(reader, lane), frame, nanoseconds, samples);
+        }
     }
 }
 
 static void read_lane_data(struct reader *reader, const struct arena_chunk *chunk)
 {
-    if (chunk->type < CHUNK_COUNTERS || chunk->type > CHUNK_FRAMES)
+    if (!holds_counts(chunk))
         return;
     struct lane *lane = table_find(&reader->lanes, &(uint64_t){chunk->lane});
     if (!lane)
@@ -335,12 +401,11 @@ static void read_lane_data(struct reader *reader, const struct arena_chunk *chun
     if (!lane || !lane->is_wanted)
         return;
     if (chunk->type == CHUNK_COUNTERS)
-        read_block(reader, lane, chunk);
+        read_block(reader, lane, counts_of(reader, chunk));
     else if (chunk->type == CHUNK_FRAMES)
-        read_frames(reader, lane, chunk);
+        read_frames(reader, lane, counts_of(reader, chunk));
     else
-        read_chains(reader, lane, chunk,
-                    chunk->type == CHUNK_GRAPH_TABLE ? sizeof(struct graph_table) : 0);
+        read_chains(reader, lane, counts_of(reader, chunk));
 }
 
 static void read_summary(struct reader *reader)
@@ -357,6 +422,7 @@ static void read_summary(struct reader *reader)
     tally_add_summary(reader->tally, &summary);
     tally_note_start(reader->tally, reader->executable, header->started_ns);
     reader->tally->live_arenas += reader->is_live;
+    reader->tally->paused_arenas += reader->is_live && !reader->is_switched_on;
 }
 
 static bool read_chunks(struct reader *reader, struct failure *failure)
@@ -389,13 +455,15 @@ bool arena_parse(struct tally *tally, struct bytes arena, bool is_live, struct f
     if (!check_prefix(arena, FILE_ARENA, sizeof(struct arena_header), failure))
         return false;
 
-    struct reader reader = {.tally = tally, .header = arena.data, .is_live = is_live};
+    struct reader reader = {
+        .tally = tally, .header = arena.data, .size = arena.size, .is_live = is_live};
     struct region *scratch = &reader.scratch;
     reader.chunks = LIST(scratch, const void *);
     reader.instances = LIST(scratch, struct instance);
     reader.mappings = KEYED_TABLE(scratch, struct mapping, bias);
     reader.lanes = KEYED_TABLE(scratch, struct lane, thread);
-    reader.frames = KEYED_TABLE(scratch, struct frame, index);
+    reader.frames = KEYED_TABLE(scratch, struct frame, record);
+    reader.callers = LIST(scratch, struct frame *);
     reader.forwards = KEYED_TABLE(scratch, struct forward, place);
     memcpy(reader.host, reader.header->host, sizeof reader.header->host);
 
@@ -405,7 +473,8 @@ bool arena_parse(struct tally *tally, struct bytes arena, bool is_live, struct f
     return ok;
 }
 
-bool arena_read(struct tally *tally, int fd, bool is_live, struct failure *failure)
+static bool copy_arena(struct region *region, int fd, bool is_live, struct bytes *copy,
+                       struct failure *failure)
 {
     struct arena_header header = {0};
     uint64_t file_size = 0;
@@ -424,11 +493,37 @@ bool arena_read(struct tally *tally, int fd, bool is_live, struct failure *failu
     if (used < sizeof header)
         return fail(failure, "damaged: its header is malformed");
 
-    struct region copy = {0};
-    void *data = region_take(&copy, used, 1);
+    void *data = region_take(region, used, 1);
     int error = data ? read_exactly(fd, data, used, 0) : -ENOMEM;
-    bool ok = error ? fail(failure, "cannot read: %s", error_text(error))
-                    : arena_parse(tally, (struct bytes){data, used}, is_live, failure);
-    region_release(&copy);
+    *copy = (struct bytes){data, used};
+    return !error || fail(failure, "cannot read: %s", error_text(error));
+}
+
+/* A shadow that is newer than its count, or that came after the copy began, would be misread. */
+static bool was_cut_meanwhile(int fd, struct bytes copy)
+{
+    const struct arena_header *then = copy.data;
+    struct arena_header now;
+
+    return read_exactly(fd, &now, sizeof now, 0) == 0 &&
+           (now.losses[LOSS_CUTS] != then->losses[LOSS_CUTS] ||
+            (now.losses[LOSS_CUTS] && now.used != copy.size));
+}
+
+bool arena_read(struct tally *tally, int fd, bool is_live, struct failure *failure)
+{
+    enum { COPY_ATTEMPTS = 4 };
+    struct region region = {0};
+    struct bytes copy = {0};
+    bool ok = false;
+
+    for (int attempt = 0; attempt < COPY_ATTEMPTS; attempt++) {
+        region_release(&region);
+        ok = copy_arena(&region, fd, is_live, &copy, failure);
+        if (!ok || !is_live || !was_cut_meanwhile(fd, copy))
+            break;
+    }
+    ok = ok && arena_parse(tally, copy, is_live, failure);
+    region_release(&region);
     return ok;
 }

@@ -85,3 +85,47 @@ int classic_write_named_pair(const struct call_graph *graph, uint32_t number, in
     }
     return error;
 }
+
+static int write_main_pair(const struct call_graph *graph, uint32_t main,
+                           const struct classic_plan *plan, struct failure *failure)
+{
+    size_t size = strlen(plan->folder) + sizeof "/gmon.out";
+    char *path = region_take(&graph->tally->region, size, 1);
+    struct classic_view view;
+    int first_error = 0;
+
+    classic_view_of_module(&view, graph, main);
+    for (int format = 0; format < CLASSIC_FORMATS; format++) {
+        if (path)
+            format_text(path, size, "%s%s%s", plan->folder,
+                        has_suffix(plan->folder, "/") ? "" : "/", classic_file_name(format));
+        int error = plan->skips[format] ? 0
+                    : path              ? classic_write_view(&view, format, AT_FDCWD, path)
+                                        : -ENOMEM;
+        if (error && !first_error)
+            fail(failure, "%s: cannot write: %s", path ? path : plan->folder, error_text(error));
+        first_error = first_error ? first_error : error;
+    }
+    return first_error;
+}
+
+int classic_write_run(const struct call_graph *graph, const struct classic_plan *plan,
+                      struct failure *failure)
+{
+    const struct tally *tally = graph->tally;
+    uint32_t main = classic_main_module(tally);
+    int first_error = main && plan->folder ? write_main_pair(graph, main, plan, failure) : 0;
+
+    for (uint32_t number = 1; tally->directory >= 0 && number <= tally->modules.count; number++) {
+        const struct tally_module *module = tally_module(tally, number);
+        if (number == main || !has_classic_files(module) ||
+            (plan->gets_pair && !plan->gets_pair(module)))
+            continue;
+        int error = classic_write_named_pair(graph, number, tally->directory);
+        if (error && !first_error)
+            fail(failure, "cannot write the gmon.out and mon.out of %s: %s", module->path,
+                 error_text(error));
+        first_error = first_error ? first_error : error;
+    }
+    return first_error;
+}

@@ -28,4 +28,15 @@ int classic_write(const struct call_graph *graph, uint32_t module, enum classic_
 /* Writes a pair named after the module, as in libz.so.1.gmon.out. Returns the first error. */
 int classic_write_named_pair(const struct call_graph *graph, uint32_t module, int directory);
 
+struct classic_plan {
+    const char *folder;          /* for the main module's pair; or NULL */
+    bool skips[CLASSIC_FORMATS]; /* of that pair */
+    /* Which other modules get a named pair in the profile; NULL for all. */
+    bool (*gets_pair)(const struct tally_module *module);
+};
+
+/* Writes all that it can. Returns the first error, with a message that names the file. */
+int classic_write_run(const struct call_graph *graph, const struct classic_plan *plan,
+                      struct failure *failure);
+
 #endif

@@ -113,3 +113,23 @@ void module_file_name(const struct module_id *id, char name[MODULE_FILE_NAME_SIZ
     module_id_text(id, text);
     format_text(name, MODULE_FILE_NAME_SIZE, "%s" MODULE_SUFFIX, text);
 }
+
+int description_write(const struct description *description, int directory)
+{
+    struct region scratch = {0};
+    char name[MODULE_FILE_NAME_SIZE];
+
+    module_file_name(&description->info->id, name);
+    int error = write_whole_file(&scratch, directory, name, description->file);
+    region_release(&scratch);
+    return error;
+}
+
+int description_store(const struct description *description, int directory)
+{
+    char name[MODULE_FILE_NAME_SIZE];
+    struct stat status;
+
+    module_file_name(&description->info->id, name);
+    return status_at(directory, name, &status) == 0 ? 0 : description_write(description, directory);
+}

@@ -37,4 +37,8 @@ enum { MODULE_FILE_NAME_SIZE = MODULE_ID_TEXT_SIZE + sizeof MODULE_SUFFIX };
 void module_id_text(const struct module_id *id, char text[MODULE_ID_TEXT_SIZE]);
 void module_file_name(const struct module_id *id, char name[MODULE_FILE_NAME_SIZE]);
 
+/* Puts the module's file into a profile directory. The second leaves one that is there. */
+int description_write(const struct description *description, int directory);
+int description_store(const struct description *description, int directory);
+
 #endif

@@ -33,6 +33,11 @@ uint64_t arena_id_of(const char *name)
     return read_hexadecimal(name, &id) == 16 && strcmp(name + 16, ARENA_SUFFIX) == 0 ? id : 0;
 }
 
+bool arena_is_dead(int fd)
+{
+    return lock_file(fd, LOCK_SH, 0) == 0;
+}
+
 int list_directory(int directory, struct table *names)
 {
     enum { BUFFER_SIZE = 16 << 10 };
@@ -57,7 +62,8 @@ bool is_profile_file(const char *name)
     size_t digits = read_hexadecimal(name, &ignored);
     return arena_id_of(name) || (digits > 0 && strcmp(name + digits, MODULE_SUFFIX) == 0) ||
            strcmp(name, HEADER_FILE) == 0 || strcmp(name, TOTAL_FILE) == 0 ||
-           strcmp(name, LOCK_FILE) == 0 || has_prefix(name, LOSS_FILE_PREFIX) ||
+           strcmp(name, LOCK_FILE) == 0 || strcmp(name, ON_FILE) == 0 ||
+           strcmp(name, OFF_FILE) == 0 || has_prefix(name, LOSS_FILE_PREFIX) ||
            has_prefix(name, TEMPORARY_PREFIX) || strcmp(name, "gmon.out") == 0 ||
            strcmp(name, "mon.out") == 0 || has_suffix(name, ".gmon.out") ||
            has_suffix(name, ".mon.out");
@@ -72,6 +78,16 @@ static void clear_profile(int directory, const struct table *names, int to)
             if (is_profile_file(*name) && (strcmp(*name, HEADER_FILE) == 0) == is_header &&
                 (to < 0 || SYSCALL(renameat, directory, *name, to, *name) != 0))
                 SYSCALL(unlinkat, directory, *name, 0);
+}
+
+void profile_remove(int directory)
+{
+    struct region region = {0};
+    struct table names = LIST(&region, const char *);
+
+    list_directory(directory, &names);
+    clear_profile(directory, &names, -1);
+    region_release(&region);
 }
 
 /* PATH.old, open and without its profile; or -1 if that name is the user's. */
@@ -160,15 +176,31 @@ static int create_header(int directory)
 
 static bool is_same_file(int fd, int directory, const char *name)
 {
-    struct stat opened;
     struct stat named;
-    return status_at(fd, "", &opened) == 0 && status_at(directory, name, &named) == 0 &&
-           opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+    return status_at(directory, name, &named) == 0 && is_open_file(fd, &named);
 }
 
 static bool is_at(int header, int directory, const char *path)
 {
     return is_same_file(header, directory, HEADER_FILE) && is_same_file(directory, AT_FDCWD, path);
+}
+
+enum switch_state run_state(int directory)
+{
+    struct stat status;
+    if (status_at(directory, ON_FILE, &status) == 0)
+        return SWITCH_ON;
+    return status_at(directory, OFF_FILE, &status) == 0 ? SWITCH_OFF : SWITCH_UNSET;
+}
+
+int run_set_state(int directory, enum switch_state state)
+{
+    const char *name = state == SWITCH_ON ? ON_FILE : OFF_FILE;
+    long error =
+        SYSCALL(renameat, directory, state == SWITCH_ON ? OFF_FILE : ON_FILE, directory, name);
+    if (error == -ENOENT)
+        error = SYSCALL(mknodat, directory, name, S_IFREG | 0666, 0);
+    return error == -EEXIST ? 0 : (int)error;
 }
 
 /* Returns the header with a shared lock on it, or -EAGAIN if the directory has just changed. */
@@ -180,6 +212,10 @@ static int join_run(struct region *region, int directory, const char *path, enum
     if (header < 0)
         return header == -ENOENT ? create_header(directory) : header;
 
+    if (*policy == RUN_JOIN && run_state(directory) && lock_file(header, LOCK_EX, 0) == 0) {
+        SYSCALL(unlinkat, directory, ON_FILE, 0);
+        SYSCALL(unlinkat, directory, OFF_FILE, 0);
+    }
     bool is_over = *policy == RUN_REPLACE && lock_file(header, LOCK_EX, 0) == 0;
     if (!is_over)
         lock_file(header, LOCK_SH, START_PATIENCE_MS);
@@ -198,12 +234,15 @@ static int join_run(struct region *region, int directory, const char *path, enum
 /* A mapping keeps the open file, and so its lock, with no descriptor that the program could see. */
 static bool hold_run(int header, struct failure *failure)
 {
+    static void *hold;
     struct file_prefix prefix;
     uint64_t size = 0;
 
     bool ok = read_file_start(header, FILE_HEADER, &prefix, sizeof prefix, &size, failure);
+    if (ok && hold)
+        unmap(hold, sizeof prefix);
     if (ok)
-        map_file(header, 0, sizeof prefix, PROT_READ, MAP_SHARED);
+        hold = map_file(header, 0, sizeof prefix, PROT_READ, MAP_SHARED);
     close_file(header);
     return ok || blame(failure, HEADER_FILE);
 }
@@ -230,9 +269,27 @@ int run_begin(const char *path, enum run_policy policy, struct failure *failure)
         fail(failure, "it is a symbolic link");
     else if (header < 0)
         fail(failure, "%s", error_text(header));
+    failure->error = header < 0 ? -header : EINVAL;
     close_file(directory);
     blame(failure, path);
     return -1;
+}
+
+bool run_is_live(int directory)
+{
+    int header = open_at(directory, HEADER_FILE, O_RDONLY | O_NOFOLLOW);
+    bool is_live = header >= 0 && lock_file(header, LOCK_EX, 0) == -EWOULDBLOCK;
+    close_file(header);
+    return is_live;
+}
+
+void profile_note_reset(int directory)
+{
+    /* The kernel's own time stamps are too coarse, but only the owner may choose one. */
+    struct timespec now = as_timespec(clock_ns(CLOCK_REALTIME));
+    const struct timespec times[] = {now, now};
+    if (SYSCALL(utimensat, directory, HEADER_FILE, times, AT_SYMLINK_NOFOLLOW) != 0)
+        SYSCALL(utimensat, directory, HEADER_FILE, NULL, AT_SYMLINK_NOFOLLOW);
 }
 
 int profile_lock(int directory, unsigned patience_ms)

@@ -54,38 +54,51 @@ void image_span(const struct module_image *image, uint32_t flags, uint64_t *star
     *start = min_of(*start, *end);
 }
 
-static bool find_build_id(const unsigned char *notes, uint64_t size, uint64_t alignment,
-                          struct module_id *id)
+static const void *find_note(const unsigned char *notes, const Elf64_Phdr *segment,
+                             const char *owner, uint32_t type, size_t *size)
 {
-    for (uint64_t at = 0; at + sizeof(Elf64_Nhdr) <= size;) {
+    uint64_t alignment = segment->p_align == 8 ? 8 : 4;
+
+    for (uint64_t at = 0; at + sizeof(Elf64_Nhdr) <= segment->p_filesz;) {
         Elf64_Nhdr note;
         memcpy(&note, notes + at, sizeof note);
         uint64_t name = at + sizeof note;
         uint64_t value = round_up(name + note.n_namesz, alignment);
-        if (value + note.n_descsz > size)
-            return false;
-        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof "GNU" && note.n_descsz > 0 &&
-            memcmp(notes + name, "GNU", sizeof "GNU") == 0) {
-            *id = (struct module_id){.size = (uint8_t)min_of(note.n_descsz, sizeof id->bytes)};
-            memcpy(id->bytes, notes + value, id->size);
-            return true;
-        }
+        if (value + note.n_descsz > segment->p_filesz)
+            return NULL;
+        *size = note.n_descsz;
+        if (note.n_type == type && note.n_namesz == strlen(owner) + 1 && note.n_descsz > 0 &&
+            memcmp(notes + name, owner, note.n_namesz) == 0)
+            return notes + value;
         at = round_up(value + note.n_descsz, alignment);
     }
-    return false;
+    return NULL;
 }
 
-bool image_build_id(const struct module_image *image, struct module_id *id)
+const void *image_note(const struct module_image *image, const char *owner, uint32_t type,
+                       size_t *size)
 {
-    for (size_t i = 0; i < image->header_count; i++) {
+    const void *value = NULL;
+
+    for (size_t i = 0; !value && i < image->header_count; i++) {
         const Elf64_Phdr *segment = &image->headers[i];
         const unsigned char *notes = segment->p_type == PT_NOTE
                                          ? image_bytes(image, segment->p_vaddr, segment->p_filesz)
                                          : NULL;
-        if (notes && find_build_id(notes, segment->p_filesz, segment->p_align == 8 ? 8 : 4, id))
-            return true;
+        value = notes ? find_note(notes, segment, owner, type, size) : NULL;
     }
-    return false;
+    return value;
+}
+
+bool image_build_id(const struct module_image *image, struct module_id *id)
+{
+    size_t size = 0;
+    const void *value = image_note(image, "GNU", NT_GNU_BUILD_ID, &size);
+    if (!value)
+        return false;
+    *id = (struct module_id){.size = (uint8_t)min_of(size, sizeof id->bytes)};
+    memcpy(id->bytes, value, id->size);
+    return true;
 }
 
 struct module_id image_identity(const struct module_image *image)

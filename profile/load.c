@@ -5,11 +5,11 @@
 
 #include "arena_reader.h"
 #include "directory.h"
+#include "hash.h"
 #include "system.h"
 #include "total.h"
 
 #include <string.h>
-#include <sys/file.h>
 
 enum {
     FOLD_AT_ARENAS = 8,
@@ -20,9 +20,10 @@ enum {
     STALE_TEMPORARY_SECONDS = 600,
 };
 
-static bool check_header(const struct tally *tally, struct failure *failure)
+static bool check_header(struct tally *tally, struct failure *failure)
 {
     struct file_prefix prefix;
+    struct stat status;
     uint64_t size = 0;
 
     int fd = open_at(tally->directory, HEADER_FILE, O_RDONLY);
@@ -30,6 +31,8 @@ static bool check_header(const struct tally *tally, struct failure *failure)
         return true;
     bool ok = fd >= 0 ? read_file_start(fd, FILE_HEADER, &prefix, sizeof prefix, &size, failure)
                       : fail(failure, "cannot open: %s", error_text(fd));
+    if (ok && status_at(fd, "", &status) == 0) /* see profile_note_reset */
+        tally->epoch = hash_bytes(status.st_ino, &status.st_mtim, sizeof status.st_mtim);
     close_file(fd);
     return ok || blame(failure, HEADER_FILE);
 }
@@ -53,16 +56,10 @@ static bool is_absorbed(const struct table_view *absorbed, uint64_t id)
     return find_exactly(absorbed->records, absorbed->count, sizeof id, id) != NULL;
 }
 
-/* Its processes hold an exclusive lock on an arena for as long as any has it mapped. */
-static bool is_dead(int arena)
-{
-    return lock_file(arena, LOCK_SH, 0) == 0;
-}
-
 static bool load_arena(struct tally *tally, const char *name, struct failure *failure)
 {
     int fd = open_at(tally->directory, name, O_RDONLY);
-    bool ok = fd >= 0 ? arena_read(tally, fd, !is_dead(fd), failure)
+    bool ok = fd >= 0 ? arena_read(tally, fd, !arena_is_dead(fd), failure)
                       : fail(failure, "cannot open: %s", error_text(fd));
     if (fd == -ENOENT)
         failure->is_transient = true;
@@ -136,7 +133,7 @@ static bool survey(int directory, const struct table *names, struct table *ids)
     EACH (const char *const, name, names) {
         uint64_t id = arena_id_of(*name);
         int fd = id ? open_at(directory, *name, O_RDONLY | O_NOFOLLOW) : -1;
-        if (fd >= 0 && is_dead(fd) && status_at(fd, "", &status) == 0) {
+        if (fd >= 0 && arena_is_dead(fd) && status_at(fd, "", &status) == 0) {
             bytes += (uint64_t)status.st_size;
             table_append(ids, &id, 1);
         }
@@ -191,6 +188,27 @@ static bool fold_arenas(struct tally *tally, const struct table *ids)
         SYSCALL(unlinkat, tally->directory, name, 0);
     }
     return true;
+}
+
+int profile_drop_dead(int directory)
+{
+    enum { PATIENCE_MS = 5000 };
+    struct region region = {0};
+    struct table names = LIST(&region, const char *);
+
+    int lock = profile_lock(directory, PATIENCE_MS);
+    long error = lock < 0 ? lock : list_directory(directory, &names);
+    EACH (const char *const, name, &names) {
+        int fd = arena_id_of(*name) ? open_at(directory, *name, O_RDONLY | O_NOFOLLOW) : -1;
+        if (!error && ((fd >= 0 && arena_is_dead(fd)) || loss_marked_by(*name)))
+            error = SYSCALL(unlinkat, directory, *name, 0);
+        close_file(fd);
+    }
+    if (!error)
+        error = SYSCALL(unlinkat, directory, TOTAL_FILE, 0);
+    profile_unlock(lock);
+    region_release(&region);
+    return error == -ENOENT ? 0 : (int)error;
 }
 
 static size_t count_arenas(const struct table *names)

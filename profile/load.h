@@ -13,4 +13,7 @@ bool profile_load(struct tally *tally, struct failure *failure);
    stays as it was. Returns whether it folded. */
 bool profile_fold(int directory);
 
+/* Removes all that dead processes have left, but for the modules' descriptions. */
+int profile_drop_dead(int directory);
+
 #endif

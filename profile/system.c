@@ -40,6 +40,13 @@ int status_at(int directory, const char *name, struct stat *status)
     return (int)SYSCALL(newfstatat, directory, name, status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH);
 }
 
+bool is_open_file(int fd, const struct stat *status)
+{
+    struct stat opened;
+    return status_at(fd, "", &opened) == 0 && opened.st_dev == status->st_dev &&
+           opened.st_ino == status->st_ino;
+}
+
 int read_exactly(int fd, void *buffer, size_t size, uint64_t offset)
 {
     for (size_t done = 0; done < size;) {
@@ -53,6 +60,12 @@ int read_exactly(int fd, void *buffer, size_t size, uint64_t offset)
     return 0;
 }
 
+void sleep_ns(uint64_t nanoseconds)
+{
+    struct timespec pause = as_timespec(nanoseconds);
+    SYSCALL(nanosleep, &pause, NULL);
+}
+
 int lock_file(int fd, int operation, unsigned patience_ms)
 {
     uint64_t waited_ns = 0;
@@ -60,8 +73,7 @@ int lock_file(int fd, int operation, unsigned patience_ms)
         int result = (int)SYSCALL(flock, fd, operation | LOCK_NB);
         if (result != -EWOULDBLOCK || waited_ns >= patience_ms * UINT64_C(1000000))
             return result;
-        struct timespec pause = {.tv_nsec = pause_ns};
-        SYSCALL(nanosleep, &pause, NULL);
+        sleep_ns((uint64_t)pause_ns);
         waited_ns += (uint64_t)pause_ns;
     }
 }

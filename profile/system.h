@@ -42,6 +42,12 @@ static inline uint64_t max_of(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
+static inline struct timespec as_timespec(uint64_t nanoseconds)
+{
+    return (struct timespec){(time_t)(nanoseconds / NS_PER_SECOND),
+                             (long)(nanoseconds % NS_PER_SECOND)};
+}
+
 /* Zeroed private memory, or NULL. */
 void *map_memory(size_t size);
 /* NULL on failure. */
@@ -53,6 +59,8 @@ int open_at(int directory, const char *name, int flags);
 void close_file(int fd);
 /* Of `name` itself if it is a symbolic link, or of `directory` if `name` is empty. */
 int status_at(int directory, const char *name, struct stat *status);
+/* Whether `fd` is the file that `status` was taken from. */
+bool is_open_file(int fd, const struct stat *status);
 /* -ENODATA if the file ends first. */
 int read_exactly(int fd, void *buffer, size_t size, uint64_t offset);
 
@@ -62,6 +70,7 @@ int lock_file(int fd, int operation, unsigned patience_ms);
 /* A file may not grow past this, on pain of SIGXFSZ. */
 uint64_t file_size_limit(void);
 uint64_t clock_ns(clockid_t clock);
+void sleep_ns(uint64_t nanoseconds);
 /* Unique across hosts and containers; never 0. */
 uint64_t unique_id(void);
 

@@ -26,7 +26,7 @@ struct tally {
     uint64_t live_arenas;
     uint64_t paused_arenas; /* the live ones in which every process is switched off */
     uint64_t epoch;         /* changes when counts are reset, or the run is replaced */
-    int unrecorded_error; /* why some process could store nothing at all, or 0 */
+    int unrecorded_error;   /* why some process could store nothing at all, or 0 */
 
     /* Set these before reading. */
     int directory;       /* where module files are, or -1 */

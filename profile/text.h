@@ -13,6 +13,7 @@ bool format_text(char *buffer, size_t size, const char *format, ...)
 /* Why something failed, in words for the user. */
 struct failure {
     char message[768];
+    int error;         /* an errno value, where a function says that it gives one */
     bool is_transient; /* another process was changing the profile; trying again should work */
 };
 

@@ -1,5 +1,5 @@
-/* The store: a file in the profile directory, mapped shared by this process and its forks. Apart
-   from arena_create, all of this is lock-free and safe in a signal handler. */
+/* The store: a file in the profile directory, mapped shared by this process and its forks. All
+   of this is lock-free and safe in a signal handler. */
 #ifndef ARCTALLY_RUNTIME_ARENA_H
 #define ARCTALLY_RUNTIME_ARENA_H
 
@@ -8,10 +8,10 @@
 
 extern struct arena_header *arena;
 
-/* Sized for threads that take `block_size` bytes each. Returns 0, or why the arena is not in a
-   file; it is then in plain memory, unless `arena` is NULL. `directory` may be an error to pass on.
- */
-int arena_create(int directory, const char *directory_path, uint64_t block_size);
+static inline uint64_t arena_used(void)
+{
+    return LOAD(arena->used) & ~ARENA_SHRINKING;
+}
 
 /* A chunk's zeroed payload, or 0. */
 arena_ref arena_take(enum chunk_type type, uint32_t lane, uint64_t index, uint64_t size);
@@ -20,6 +20,9 @@ arena_ref arena_take_memory(uint64_t size);
 
 /* NULL for 0, and for a part of the file that another process added and this one can't map. */
 void *arena_at(arena_ref ref);
+/* For a link that may be wrong: NULL unless it leads to such a chunk in the file. */
+struct arena_chunk *arena_chunk_at(arena_ref ref, uint64_t least_size);
+struct arena_lane *arena_lane_at(arena_ref ref);
 uint64_t arena_payload_size(const void *payload);
 /* Whether arena_at will work for all that has been taken so far. */
 bool arena_map_all(void);
@@ -32,6 +35,9 @@ void arena_shrink(void);
 
 /* A copy of all that is in use; its data is NULL on failure. */
 struct bytes arena_copy(struct region *region);
+
+/* Takes the pages out of this process's memory; they come back as they are touched. */
+void arena_drop_pages(void);
 
 static inline void note_loss(enum loss kind, uint64_t count)
 {

@@ -1,7 +1,11 @@
 #include "guest.h"
 
+#include "profile/text.h"
+
+#include <limits.h>
 #include <linux/futex.h>
 #include <signal.h>
+#include <string.h>
 
 enum { BLOCK_SIZE = 64 << 10, ALIGNMENT = 64 };
 
@@ -27,6 +31,19 @@ void *take_memory(size_t size)
         else
             unmap(fresh, BLOCK_SIZE);
     }
+}
+
+const char *absolute_path(const char *path)
+{
+    size_t size = strlen(path) + 2;
+    char *whole = take_memory(path[0] == '/' ? size : PATH_MAX + size);
+
+    if (!whole || (path[0] != '/' && (SYSCALL(getcwd, whole, PATH_MAX) <= 0 || whole[0] != '/')))
+        return NULL;
+    size_t length = strlen(whole);
+    format_text(whole + length, size, "%s%s", length > 1 ? "/" : "",
+                has_prefix(path, "./") ? path + 2 : path);
+    return whole;
 }
 
 /* A requeue of no waiters only compares the word. */

@@ -8,6 +8,7 @@
 #define LOAD(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
 #define STORE(word, value) __atomic_store_n(&(word), value, __ATOMIC_RELEASE)
 #define FETCH_ADD(word, value) __atomic_fetch_add(&(word), value, __ATOMIC_ACQ_REL)
+#define FENCE() __atomic_thread_fence(__ATOMIC_SEQ_CST)
 /* On failure, `expected` gets the word's value. */
 #define COMPARE_AND_SWAP(word, expected, value)                                                    \
     __atomic_compare_exchange_n(&(word), &(expected), value, false, __ATOMIC_ACQ_REL,              \
@@ -15,6 +16,9 @@
 
 /* Zeroed private memory that is never given back, or NULL. Takes no lock. */
 void *take_memory(size_t size);
+
+/* A lasting copy, or NULL if the working directory is gone. */
+const char *absolute_path(const char *path);
 
 /* Asks the kernel, so that a bad address is no fault. */
 bool is_readable(uint64_t address);

@@ -2,6 +2,7 @@
 
 #include "dynamic.h"
 #include "profile/hash.h"
+#include "switches.h"
 
 enum { SMALLEST_SEGMENT = 1024 };
 
@@ -48,8 +49,10 @@ static bool reserve_counters(struct arena_instance *instance)
         arena_ref none = 0;
         if (!LOAD(segment->common)) {
             uint64_t least = index ? (uint64_t)SMALLEST_SEGMENT << (index + 2) : SMALLEST_SEGMENT;
-            COMPARE_AND_SWAP(segment->common, none,
-                             arena_take(CHUNK_COUNTERS, 0, index, max_of(size, least)));
+            arena_ref fresh = arena_take(CHUNK_COUNTERS, 0, index, max_of(size, least));
+            if (fresh)
+                switch_add_chunk(&arena->common, fresh);
+            COMPARE_AND_SWAP(segment->common, none, fresh);
         }
         const void *common = arena_at(LOAD(segment->common));
         if (!common)

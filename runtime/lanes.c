@@ -48,6 +48,21 @@ static struct arena_lane *next_lane(const struct arena_lane *lane)
     return next || (lane && (lane->flags & LANE_IN_MEMORY)) ? next : arena_at(LOAD(memory_lanes));
 }
 
+static bool has_ended(const struct arena_lane *lane, uint32_t pid)
+{
+    return lane->pid_namespace == process.pid_namespace && SYSCALL(kill, pid, 0) == -ESRCH;
+}
+
+bool lane_is_of_process(const struct arena_lane *lane, uint32_t number)
+{
+    return lane->process == number;
+}
+
+bool lane_is_of_process_or_ended(const struct arena_lane *lane, uint32_t number)
+{
+    return lane->process == number || has_ended(lane, lane->pid);
+}
+
 /* Returns whether the lane's thread is, or may be, alive. */
 static bool check_owner(struct arena_lane *lane)
 {
@@ -58,7 +73,7 @@ static bool check_owner(struct arena_lane *lane)
     if (state == CHANGING || state == ORPHANED)
         return state == CHANGING;
     if (lane->process != process.number) {
-        if (lane->pid_namespace != process.pid_namespace || SYSCALL(kill, pid, 0) != -ESRCH)
+        if (!has_ended(lane, pid))
             return true;
         if (COMPARE_AND_SWAP(lane->owner, owner, owner_word(ORPHANED, pid, 0)) && state == ACTIVE)
             FETCH_ADD(arena->idle_lanes, 1);
@@ -99,7 +114,8 @@ static bool can_adopt(const struct arena_lane *lane, enum lane_state state)
         return lane->process == process.number;
     /* A file for each process needs each process's counts kept apart. */
     return state == ORPHANED && !(lane->flags & LANE_USES_MEMORY) && !settings.gmon_prefix &&
-           !settings.mon_directory && arena_map_all();
+           !settings.mon_directory && !(LOAD(arena->flags) & ARENA_KEEPS_PROCESSES) &&
+           arena_map_all();
 }
 
 static struct arena_lane *adopt_lane(uint64_t new_owner)
@@ -160,6 +176,13 @@ struct arena_lane *lane_acquire(void)
     return lane;
 }
 
+void lanes_visit_own(void (*visit)(struct arena_lane *lane, bool is_alive))
+{
+    for (struct arena_lane *lane = next_lane(NULL); lane; lane = next_lane(lane))
+        if (lane->process == process.number)
+            visit(lane, check_owner(lane));
+}
+
 void lanes_forget_parent(void)
 {
     memory_lanes = 0;
@@ -174,6 +197,9 @@ void lanes_doubt_arcs(uint64_t start, uint64_t end)
 
 void lanes_save_memory_counters(void)
 {
+    /* They have no shadows, and so hold calls that were not to be recorded. */
+    if (LOAD(arena->losses[LOSS_CUTS]) || process_state() != SWITCH_ON)
+        return;
     for (struct arena_lane *lane = next_lane(NULL); lane; lane = next_lane(lane))
         for (size_t i = 0; lane->process == process.number && i < ARENA_SEGMENTS; i++) {
             if (!(LOAD(lane->counters[i]) & ARENA_REF_MEMORY))

@@ -8,6 +8,12 @@
 /* For the calling thread, whose signals must be blocked. NULL if there is no memory at all. */
 struct arena_lane *lane_acquire(void);
 
+/* For struct order. */
+bool lane_is_of_process(const struct arena_lane *lane, uint32_t number);
+bool lane_is_of_process_or_ended(const struct arena_lane *lane, uint32_t number);
+
+void lanes_visit_own(void (*visit)(struct arena_lane *lane, bool is_alive));
+
 /* In a new child: the lanes in plain memory are copies of the parent's. */
 void lanes_forget_parent(void);
 

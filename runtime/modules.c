@@ -1,7 +1,9 @@
 #include "modules.h"
 
+#include "api.h"
 #include "arch.h"
 #include "describe.h"
+#include "dormant.h"
 #include "instances.h"
 #include "lanes.h"
 #include "process.h"
@@ -11,7 +13,8 @@
 #include <limits.h>
 #include <string.h>
 
-/* The dynamic loader's lock guards these: only constructors and destructors change them. */
+static bool is_locked; /* it guards the rest */
+static unsigned attached_count;
 static struct region storage;
 static struct known_module *known;
 static struct attachment *spare_attachments;
@@ -20,6 +23,39 @@ static struct failure failure;
 const struct known_module *known_modules(void)
 {
     return LOAD(known);
+}
+
+unsigned attached_module_count(void)
+{
+    return LOAD(attached_count);
+}
+
+uint64_t modules_lock(void)
+{
+    enum { PAUSE_NS = 50000 };
+    uint64_t mask = block_signals();
+    while (__atomic_exchange_n(&is_locked, true, __ATOMIC_ACQUIRE))
+        sleep_ns(PAUSE_NS);
+    return mask;
+}
+
+void modules_unlock(uint64_t mask)
+{
+    STORE(is_locked, false);
+    restore_signals(mask);
+}
+
+void modules_forget_parent(void)
+{
+    is_locked = false;
+}
+
+int modules_save(int directory)
+{
+    int error = 0;
+    for (const struct known_module *module = known; module && !error; module = module->next)
+        error = description_store(&module->description, directory);
+    return error;
 }
 
 static void *pointed_at(const int32_t *relative)
@@ -83,20 +119,17 @@ static void link_from_last_run(const struct object *object, int directory, const
         SYSCALL(linkat, AT_FDCWD, path, directory, name, 0);
 }
 
-static bool describe_and_save(struct known_module *module, struct object *object, int directory,
-                              const char *name)
+static bool describe_and_save(struct known_module *module, struct object *object, int directory)
 {
-    struct region scratch = {0};
     struct bytes file = {0};
 
     if (!describe_module(object, &storage, &file, &failure) ||
         !description_parse(&module->description, file, &failure))
         return false;
-    int error = directory < 0 ? directory : write_whole_file(&scratch, directory, name, file);
+    int error = directory < 0 ? directory : description_write(&module->description, directory);
     module->is_saved = !error;
     if (error)
         STORE(arena->store_error, (uint32_t)-error);
-    region_release(&scratch);
     return true;
 }
 
@@ -119,7 +152,7 @@ static const struct known_module *get_to_know(struct object *object)
         link_from_last_run(object, directory, name);
         module->is_saved = read_saved(module, directory, name);
     }
-    bool ok = module->is_saved || describe_and_save(module, object, directory, name);
+    bool ok = module->is_saved || describe_and_save(module, object, directory);
     close_file(directory);
     if (!ok)
         return NULL;
@@ -137,11 +170,14 @@ static void detach_module(struct arctally_module *module)
     instance_refresh(attachment->instance, object, attachment->description);
     if (object->is_permanent)
         return;
+    uint64_t mask = modules_lock();
+    attached_count--;
     STORE(object->is_present, false);
     STORE(object->attachment, NULL);
     lanes_doubt_arcs(object->start, object->end);
     attachment->next_spare = spare_attachments;
     spare_attachments = attachment;
+    modules_unlock(mask);
 }
 
 /* Until the slot is set, code in other threads counts in the common block. */
@@ -198,7 +234,9 @@ static bool attach_object(struct arctally_module *module, struct object *object)
         return fail(&failure, "there is no room for it");
 
     spare_attachments = attachment->next_spare;
-    *attachment = (struct attachment){NULL, object, &build->description, instance};
+    *attachment =
+        (struct attachment){{pause_or_resume}, NULL, object, &build->description, instance};
+    attached_count++;
     module->runtime_data = attachment;
     module->detach = detach_module;
     STORE(object->attachment, attachment);
@@ -209,22 +247,47 @@ static bool attach_object(struct arctally_module *module, struct object *object)
     return true;
 }
 
+/* Returns whether this call has attached it. */
+static bool attach_or_say(struct arctally_module *module, bool at_start_up)
+{
+    uint64_t mask = modules_lock();
+    struct object *object = loaded_object_at((uintptr_t)module);
+    bool is_new = !object || !module->runtime_data;
+    bool is_attached = object && is_new && attach_object(module, object);
+
+    if (is_new && !is_attached)
+        note_loss(LOSS_MODULES, 1);
+    if (object && is_new && !is_attached) {
+        blame(&failure, object->path);
+        say(at_start_up, "not counting the calls of ", failure.message);
+    }
+    modules_unlock(mask);
+    return is_attached;
+}
+
+void modules_wake(bool at_start_up)
+{
+    struct region region = {0};
+    struct table dormant = LIST(&region, struct arctally_module *);
+
+    list_dormant_modules(&dormant);
+    /* Later on, a module's own counters hold all its calls since the program began. */
+    EACH (struct arctally_module *const, module, &dormant)
+        if (attach_or_say(*module, at_start_up) && at_start_up)
+            add_early_counts(*module, (*module)->runtime_data);
+    region_release(&region);
+}
+
 void attach_module(struct arctally_module *module, int at_start_up)
 {
-    uint64_t mask = block_signals();
-    bool is_attached = false;
+    uint64_t mask = modules_lock();
+    bool is_first = !process.number;
+    bool sleeps = is_first && !settings_wake_dormant() && is_dormant(module);
+    bool is_started = !sleeps && process_start(module, at_start_up);
+    modules_unlock(mask);
 
-    if (process_start(module, at_start_up)) {
-        struct object *object = loaded_object_at((uintptr_t)module);
-        is_attached = object && attach_object(module, object);
-        if (!is_attached)
-            note_loss(LOSS_MODULES, 1);
-        if (object && !is_attached) {
-            blame(&failure, object->path);
-            say(at_start_up, "not counting the calls of ", failure.message);
-        }
-    }
-    restore_signals(mask);
-    if (is_attached)
+    if (is_started && attach_or_say(module, at_start_up))
         add_early_counts(module, module->runtime_data);
+    if (is_started && is_first)
+        modules_wake(at_start_up);
 }

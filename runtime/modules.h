@@ -1,4 +1,4 @@
-/* Instrumented modules: the runtime's one exported function, and what it keeps of each. */
+/* Instrumented modules: attaching them, and what the runtime keeps of each. */
 #ifndef ARCTALLY_RUNTIME_MODULES_H
 #define ARCTALLY_RUNTIME_MODULES_H
 
@@ -14,8 +14,23 @@ struct known_module {
 
 const struct known_module *known_modules(void);
 
+unsigned attached_module_count(void);
+
+/* Writes the known modules' descriptions to another profile. */
+int modules_save(int directory);
+
+/* Attaches those that were built dormant, once the process has started. */
+void modules_wake(bool at_start_up);
+
+/* Held while modules attach and detach, and profiling starts and stops; never by a hook or a signal
+   handler. It blocks signals, and returns the mask to restore. */
+uint64_t modules_lock(void);
+void modules_unlock(uint64_t mask);
+void modules_forget_parent(void);
+
 /* A module from its constructor to its destructor. */
 struct attachment {
+    struct arctally_services services;
     struct attachment *next_spare;
     struct object *object;
     const struct description *description;

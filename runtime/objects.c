@@ -31,16 +31,11 @@ static char *copy_of(const char *text)
     return copy ? memcpy(copy, text, size) : NULL;
 }
 
-static const char *absolute_path(const char *path)
+/* A bare name is no file's: the vDSO has one. */
+static const char *path_of(const char *name)
 {
-    if (path[0] == '/' || !strchr(path, '/'))
-        return path;
-    char *whole = take_memory(PATH_MAX);
-    if (!whole || SYSCALL(getcwd, whole, PATH_MAX) <= 0)
-        return path;
-    size_t length = strlen(whole);
-    format_text(whole + length, PATH_MAX - length, "/%s", has_prefix(path, "./") ? path + 2 : path);
-    return whole;
+    const char *path = name[0] != '/' && strchr(name, '/') ? absolute_path(name) : NULL;
+    return path ? path : name;
 }
 
 static bool is_same_build(const struct object *object, const struct module_image *image)
@@ -70,7 +65,7 @@ static struct object *intern_object(struct module_image image, const char *name)
     if (!object || !name)
         return NULL;
     *object = (struct object){.start = start, .end = end, .image = image, .loader_name = name};
-    object->path = absolute_path(name);
+    object->path = path_of(name);
     image_build_id(&image, &object->id);
     object->next = LOAD(objects);
     while (!COMPARE_AND_SWAP(objects, object->next, object))
@@ -224,7 +219,7 @@ static const char *executable_path(const struct object *executable)
     if (path && is_command &&
         SYSCALL(readlinkat, AT_FDCWD, "/proc/self/exe", path, PATH_MAX - 1) > 0)
         return path;
-    return absolute_path(as_started ? as_started : "");
+    return path_of(as_started ? as_started : "");
 }
 
 struct census {

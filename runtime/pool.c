@@ -1,9 +1,13 @@
 #include "pool.h"
 
+#include "switches.h"
+
 arena_ref lane_take(struct arena_lane *lane, enum chunk_type type, uint64_t index, uint64_t size)
 {
     arena_ref ref = lane->flags & LANE_IN_MEMORY ? 0 : arena_take(type, lane->number, index, size);
-    if (!ref && (ref = arena_take_memory(size))) {
+    if (ref) {
+        switch_add_chunk(&lane->control, ref);
+    } else if ((ref = arena_take_memory(size))) {
         __atomic_fetch_or(&lane->flags, LANE_USES_MEMORY, __ATOMIC_RELEASE);
         note_loss(type == CHUNK_COUNTERS ? LOSS_MEMORY_COUNTERS : LOSS_MEMORY_TABLES, 1);
     }

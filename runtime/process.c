@@ -1,12 +1,17 @@
 #include "process.h"
 
 #include "arch.h"
+#include "arena_file.h"
+#include "gate.h"
 #include "instances.h"
 #include "lanes.h"
+#include "modules.h"
 #include "profile/load.h"
 #include "sampler.h"
 #include "settings.h"
+#include "switches.h"
 #include "threads.h"
+#include "toggle.h"
 
 #include <string.h>
 #include <sys/ioctl.h>
@@ -20,18 +25,57 @@ int register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(v
 struct process process;
 
 static struct stat directory_status;
+/* Until it has a lane, a process is in the state that it was given, unless an order for all
+   processes has come since. */
+static enum switch_state given_state;
+static uint64_t given_at_order;
+
+bool is_profile_directory(int directory)
+{
+    return process.has_arena_file && is_open_file(directory, &directory_status);
+}
 
 int open_profile_directory(void)
 {
-    struct stat status;
     if (!process.has_arena_file)
         return -ENOENT;
     int fd = open_at(AT_FDCWD, settings.profile_path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-    if (fd < 0 || (status_at(fd, "", &status) == 0 && status.st_ino == directory_status.st_ino &&
-                   status.st_dev == directory_status.st_dev))
+    if (fd < 0 || is_profile_directory(fd))
         return fd;
     close_file(fd);
     return -ENOENT;
+}
+
+void note_reset(void)
+{
+    int directory = open_profile_directory();
+    if (directory >= 0)
+        profile_note_reset(directory);
+    close_file(directory);
+}
+
+enum switch_state process_state(void)
+{
+    const struct arena_lane *lane = LOAD(process.first_lane);
+    if (lane)
+        return LOAD(lane->control.state);
+    uint64_t order = LOAD(arena->order);
+    return order == given_at_order || given_state == SWITCH_STOPPED ? given_state
+                                                                    : state_ordered(order);
+}
+
+static void follow_process(struct arena_switch *control)
+{
+    FENCE();
+    for (enum switch_state state = SWITCH_UNSET; state != process_state();)
+        switch_set(control, state = process_state());
+}
+
+void process_enrol(struct arena_lane *lane)
+{
+    struct arena_lane *none = NULL;
+    follow_process(&lane->control);
+    COMPARE_AND_SWAP(process.first_lane, none, lane);
 }
 
 void say(bool at_start_up, const char *first, const char *second)
@@ -60,9 +104,20 @@ static void join_arena(void)
     STORE(process.number, FETCH_ADD(arena->processes, 1) + 1);
 }
 
+/* The parent may switch itself as soon as fork returns. */
+static void prepare_child(void)
+{
+    uint64_t order = LOAD(arena->order);
+    given_state = process_state();
+    given_at_order = order;
+}
+
 static void continue_in_child(void)
 {
     uint64_t mask = block_signals();
+    process.first_lane = NULL;
+    gate_forget_parent();
+    modules_forget_parent();
     join_arena();
     if (SYSCALL(getppid, 0) == 0) /* the parent is in another PID namespace */
         process.pid_namespace = process.number;
@@ -94,6 +149,9 @@ static void open_store(uint64_t block_size, bool at_start_up)
         fail(&failure, "%s", error_text(error));
         blame(&failure, settings.profile_path);
     }
+    given_state = error ? SWITCH_UNSET : run_state(directory);
+    if (!given_state)
+        given_state = settings.first_state;
     close_file(directory);
     if (error)
         say(at_start_up, arena ? "counting in memory only: " : "not profiling: ", failure.message);
@@ -128,11 +186,30 @@ bool process_start(const void *first_module, bool at_start_up)
     open_store(likely_block_size(first_module), at_start_up);
     if (!arena)
         return false;
+    if (settings.classic_path != settings.profile_path)
+        arena->flags |= ARENA_CLASSIC_BESIDE;
+    follow_process(&arena->common);
     settings_export();
     object_mapping(process.executable);
     record_canonical_stubs(process.executable);
-    register_atfork(NULL, NULL, continue_in_child, NULL);
+    register_atfork(prepare_child, NULL, continue_in_child, NULL);
     sampler_init(at_start_up);
     join_arena();
+    toggle_init(at_start_up);
     return true;
+}
+
+int process_move(int directory, const char *path)
+{
+    int error = modules_save(directory);
+    if (!error)
+        error = arena_move(directory, path, process.number);
+    if (error)
+        return error;
+    process.number = 1;
+    process.has_arena_file = true;
+    status_at(directory, "", &directory_status);
+    settings_choose_directory(path);
+    settings_export();
+    return switches_obey((struct order){.resets = true});
 }

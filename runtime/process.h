@@ -9,6 +9,7 @@ struct process {
     uint32_t pid;
     uint32_t pid_namespace; /* pids can be compared only where this is equal */
     struct object *executable;
+    struct arena_lane *first_lane; /* its state is the process's */
     bool has_arena_file;
 };
 
@@ -17,8 +18,21 @@ extern struct process process;
 /* Starts on the first call. Returns whether this process is being profiled. */
 bool process_start(const void *first_module, bool at_start_up);
 
+enum switch_state process_state(void);
+/* Gives a lane that this process has just acquired its state. */
+void process_enrol(struct arena_lane *lane);
+
+/* Whether `directory` is the one that the run began in. */
+bool is_profile_directory(int directory);
+/* Takes this process to the run in `directory`, which is at `path`, and leaves its counts so far
+   behind. It must be stopped, with the gate closed. */
+int process_move(int directory, const char *path);
+
 /* Fails unless the path still leads to the directory that the run began in. */
 int open_profile_directory(void);
+
+/* Tells readers that follow the profile that its counts have gone back to zero. */
+void note_reset(void);
 
 /* Writes a line to stderr; but after start-up only if that is a terminal, since descriptor 2 may
    have become someone's data. Signals must be blocked. */

@@ -1,11 +1,17 @@
 #include "sampler.h"
 
+#include "gate.h"
+#include "handlers.h"
+#include "lanes.h"
 #include "process.h"
+#include "profile/counts.h"
 #include "settings.h"
 #include "stacks.h"
+#include "switches.h"
 #include "threads.h"
 #include "unwind.h"
 
+#include <sys/mman.h>
 #include <sys/prctl.h>
 
 enum {
@@ -23,7 +29,9 @@ struct sampler_memory {
     unsigned samples;
 };
 
+static struct handler handler;
 static bool is_sampling;
+static uint32_t sampling_round; /* counts the restarts */
 static uint64_t process_clock_start_ns;
 static uint64_t process_sampled_ns;
 
@@ -38,21 +46,9 @@ static void add_unsampled(struct arena_lane *lane, uint64_t nanoseconds)
     stacks_add(lane, &(uint64_t){PLACE_UNSAMPLED}, 1, NO_CPU, nanoseconds, 0);
 }
 
-static void take_sample(int signal, siginfo_t *info, void *context)
+static void add_sample(struct arena_lane *lane, struct sampler_memory *memory, void *context,
+                       uint64_t elapsed)
 {
-    struct arena_lane *lane = thread.lane;
-    struct sampler_memory *memory = thread.sampler_memory;
-
-    (void)signal;
-    if (info->si_code != SI_TIMER || info->si_value.sival_ptr != &is_sampling || !lane || !memory)
-        return;
-
-    /* Timers fire on the kernel's tick, so a sample stands for the time since the last one. */
-    uint64_t now = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    uint64_t elapsed = now - min_of(now, thread.sampled_until_ns);
-    thread.sampled_until_ns = now;
-    FETCH_ADD(process_sampled_ns, elapsed);
-
     unwinder_start(&memory->unwinder, context);
     bool is_late = elapsed > 2 * max_of(settings.sample_period_ns, LONGEST_KERNEL_TICK_NS);
     if (is_late && unwinder_follows_mask_change(&memory->unwinder)) {
@@ -77,25 +73,38 @@ static void take_sample(int signal, siginfo_t *info, void *context)
         SYSCALL(prctl, PR_GET_NAME, lane->name);
 }
 
+static void take_sample(int signal, siginfo_t *info, void *context)
+{
+    struct arena_lane *lane = thread.lane;
+
+    (void)signal;
+    if (info->si_code != SI_TIMER || info->si_value.sival_ptr != &is_sampling || !lane ||
+        !gate_enter())
+        return;
+
+    /* Timers fire on the kernel's tick, so a sample stands for the time since the last one. */
+    uint64_t now = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t elapsed = now - min_of(now, thread.sampled_until_ns);
+    thread.sampled_until_ns = now;
+    if (thread.sampling_round != LOAD(sampling_round)) { /* another thread has restarted it */
+        thread.sampling_round = LOAD(sampling_round);
+        thread.sampler_memory = (void *)lane->sampler_memory;
+    } else if (thread.sampler_memory) {
+        FETCH_ADD(process_sampled_ns, elapsed);
+        if (!is_off(LOAD(lane->control.state)))
+            add_sample(lane, thread.sampler_memory, context, elapsed);
+    }
+    switch_serve(&lane->control);
+    gate_leave();
+}
+
 void sampler_init(bool at_start_up)
 {
-    struct kernel_action action = {0};
-
     if (!settings.signal)
         return;
     arena->sample_period_ns = settings.sample_period_ns;
     sampler_reset_clock();
-    SYSCALL(rt_sigaction, settings.signal, NULL, &action, sizeof action.mask);
-    if ((uintptr_t)action.handler <= (uintptr_t)SIG_IGN) {
-        action = (struct kernel_action){
-            .handler = take_sample,
-            .flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK,
-            .mask = ~signal_bit(SIGSYS),
-        };
-        complete_action(&action);
-        is_sampling =
-            SYSCALL(rt_sigaction, settings.signal, &action, NULL, sizeof action.mask) == 0;
-    }
+    is_sampling = handler_install(&handler, settings.signal, take_sample);
     if (!is_sampling) {
         note_loss(LOSS_SIGNAL, 1);
         say(at_start_up, "not measuring time: ",
@@ -126,22 +135,11 @@ static bool prepare_memory(struct arena_lane *lane)
     return thread.sampler_memory != NULL;
 }
 
-static struct timespec as_timespec(uint64_t nanoseconds)
+static bool start_timer(struct arena_lane *lane)
 {
-    return (struct timespec){(time_t)(nanoseconds / NS_PER_SECOND),
-                             (long)(nanoseconds % NS_PER_SECOND)};
-}
-
-/* A tick for a handler that the program has installed since would be an event that never was. */
-static bool is_handler_ours(void)
-{
-    struct kernel_action action = {0};
-    SYSCALL(rt_sigaction, settings.signal, NULL, &action, sizeof action.mask);
-    return action.handler == take_sample;
-}
-
-uint64_t sampler_start_thread(struct arena_lane *lane)
-{
+    /* The kernel's name for a thread's CPU clock. */
+    clockid_t clock =
+        lane == thread.lane ? CLOCK_THREAD_CPUTIME_ID : (clockid_t)(~lane->tid << 3 | 6);
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID,
         .sigev_signo = settings.signal,
@@ -152,17 +150,25 @@ uint64_t sampler_start_thread(struct arena_lane *lane)
                                as_timespec(FIRST_SAMPLE_NS)};
     int timer = NO_TIMER;
 
+    if (SYSCALL(timer_create, clock, &event, &timer) != 0)
+        return false;
+    lane->timer = timer;
+    SYSCALL(timer_settime, timer, 0, &times, NULL);
+    return true;
+}
+
+uint64_t sampler_start_thread(struct arena_lane *lane)
+{
     if (!is_sampling)
         return 0;
-    if (!is_handler_ours() || !prepare_memory(lane) ||
-        SYSCALL(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer) != 0) {
-        note_loss(LOSS_TIMERS, 1);
-        return 0;
-    }
-    lane->timer = timer;
+    thread.sampling_round = LOAD(sampling_round);
     thread.sampled_until_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    SYSCALL(timer_settime, timer, 0, &times, NULL);
-    return signal_bit(settings.signal);
+    /* A tick for a handler that the program has installed since would be an event that never was.
+     */
+    if (handler_is_installed(&handler) && prepare_memory(lane) && start_timer(lane))
+        return signal_bit(settings.signal);
+    note_loss(LOSS_TIMERS, 1);
+    return 0;
 }
 
 void sampler_delete_timer(struct arena_lane *lane)
@@ -180,4 +186,55 @@ void sampler_finish(struct arena_lane *lane)
         return;
     uint64_t used = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - process_clock_start_ns;
     add_unsampled(lane, used - min_of(used, LOAD(process_sampled_ns)));
+}
+
+/* Whether the calling thread is rid of this alternate stack. */
+static bool disable_stack(const struct sampler_memory *memory)
+{
+    stack_t current = {0};
+    return SYSCALL(sigaltstack, NULL, &current) == 0 &&
+           (current.ss_sp != memory ||
+            SYSCALL(sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0);
+}
+
+/* Another live thread keeps its alternate stack, where a handler of the program's may be running.
+ */
+static void stop_lane(struct arena_lane *lane, bool is_alive)
+{
+    struct sampler_memory *memory = (void *)lane->sampler_memory;
+
+    sampler_delete_timer(lane);
+    if (memory && (!is_alive || (lane == thread.lane && disable_stack(memory)))) {
+        lane->sampler_memory = 0;
+        unmap(memory, sizeof *memory);
+    } else if (memory) {
+        SYSCALL(madvise, &memory->unwinder, sizeof *memory - SIGNAL_STACK_SIZE, MADV_DONTNEED);
+    }
+}
+
+void sampler_stop(void)
+{
+    is_sampling = false;
+    lanes_visit_own(stop_lane);
+    handler_remove(&handler);
+}
+
+static void restart_lane(struct arena_lane *lane, bool is_alive)
+{
+    if (!is_alive || lane == thread.lane)
+        return;
+    if (!lane->sampler_memory)
+        lane->sampler_memory = (uintptr_t)map_memory(sizeof(struct sampler_memory));
+    if (!start_timer(lane))
+        note_loss(LOSS_TIMERS, 1);
+}
+
+uint64_t sampler_restart(void)
+{
+    FETCH_ADD(sampling_round, 1);
+    sampler_init(false);
+    if (is_sampling)
+        lanes_visit_own(restart_lane);
+    thread.sampler_memory = NULL;
+    return thread.lane ? sampler_start_thread(thread.lane) : 0;
 }

@@ -17,7 +17,13 @@ uint64_t sampler_start_thread(struct arena_lane *lane);
 
 void sampler_delete_timer(struct arena_lane *lane);
 
-/* At exit: records the process's CPU time that no sample accounts for. Signals must be blocked. */
+/* At the end: records the process's CPU time that no sample accounts for. Signals must be blocked.
+ */
 void sampler_finish(struct arena_lane *lane);
+
+/* Gives back the timers, the signal and memory. The gate must be closed, and signals blocked. */
+void sampler_stop(void);
+/* Undoes that, under the same conditions. Returns the signals that this thread has to unblock. */
+uint64_t sampler_restart(void);
 
 #endif

@@ -5,7 +5,6 @@
 #include "process.h"
 
 #include <elf.h>
-#include <limits.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -46,14 +45,16 @@ static char *joined(const char *first, const char *separator, const char *second
     return text;
 }
 
-static char *absolute(const char *path)
+bool settings_wake_dormant(void)
 {
-    if (path[0] == '/')
-        return joined(path, "", "");
-    char *directory = take_memory(PATH_MAX);
-    if (!directory || SYSCALL(getcwd, directory, PATH_MAX) <= 0 || directory[0] != '/')
-        return NULL;
-    return joined(directory, directory[1] ? "/" : "", path);
+    return nonempty_variable("ARCTALLY_DIR") != NULL;
+}
+
+void settings_choose_directory(const char *path)
+{
+    settings.policy = RUN_JOIN;
+    settings.profile_path = settings.classic_path = path;
+    variable_to_export = "ARCTALLY_DIR";
 }
 
 static void read_paths(void)
@@ -62,7 +63,7 @@ static void read_paths(void)
     const char *run = nonempty_variable("ARCTALLY_RUN");
 
     settings.policy = chosen || run ? RUN_JOIN : RUN_REPLACE;
-    settings.profile_path = absolute(chosen ? chosen : run ? run : DEFAULT_PROFILE);
+    settings.profile_path = absolute_path(chosen ? chosen : run ? run : DEFAULT_PROFILE);
     settings.classic_path = settings.profile_path;
     if (!settings.profile_path)
         return;
@@ -109,17 +110,30 @@ static int signal_named(const char *name)
     return number >= FIRST_REALTIME ? number : 0;
 }
 
+/* Whether a variable that takes on or off is off. */
+static bool is_turned_off(const char *name, bool at_start_up)
+{
+    const char *value = nonempty_variable(name);
+    char complaint[64];
+
+    if (value && strcmp(value, "on") != 0 && strcmp(value, "off") != 0) {
+        format_text(complaint, sizeof complaint, "ignoring %s, which takes on or off, not ", name);
+        say(at_start_up, complaint, value);
+    }
+    return value && strcmp(value, "off") == 0;
+}
+
 void settings_read(bool at_start_up)
 {
     const char *signal = nonempty_variable("ARCTALLY_SIGNAL");
+    const char *toggle = nonempty_variable("ARCTALLY_TOGGLE");
     const char *rate = nonempty_variable("ARCTALLY_RATE");
-    const char *classic = nonempty_variable("ARCTALLY_CLASSIC");
 
-    read_paths();
+    if (!settings.profile_path)
+        read_paths();
     settings_refresh();
-    settings.writes_classic_files = !classic || strcmp(classic, "off") != 0;
-    if (classic && settings.writes_classic_files && strcmp(classic, "on") != 0)
-        say(at_start_up, "ignoring ARCTALLY_CLASSIC, which takes on or off, not ", classic);
+    settings.writes_classic_files = !is_turned_off("ARCTALLY_CLASSIC", at_start_up);
+    settings.first_state = is_turned_off("ARCTALLY_START", at_start_up) ? SWITCH_OFF : SWITCH_ON;
 
     settings.signal = signal ? signal_named(signal) : SIGURG;
     if (signal && !settings.signal && strcmp(signal, "none") != 0) {
@@ -128,6 +142,15 @@ void settings_read(bool at_start_up)
             "WINCH or RTMIN+3, not ",
             signal);
         settings.signal = SIGURG;
+    }
+
+    settings.toggle_signal = toggle ? signal_named(toggle) : 0;
+    if (toggle && (!settings.toggle_signal || settings.toggle_signal == settings.signal)) {
+        say(at_start_up,
+            "ignoring ARCTALLY_TOGGLE, which takes a signal that is free to use and is not the "
+            "sampling signal, such as USR2, not ",
+            toggle);
+        settings.toggle_signal = 0;
     }
 
     unsigned hertz = rate ? number_in(rate, MAX_SAMPLE_RATE) : DEFAULT_RATE;

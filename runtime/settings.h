@@ -11,6 +11,8 @@ struct settings {
     bool writes_classic_files;
     const char *gmon_prefix, *mon_directory; /* NULL if unset */
     int signal;                              /* 0 for counts alone */
+    int toggle_signal;                       /* or 0 */
+    enum switch_state first_state;
     uint64_t sample_period_ns;
 };
 
@@ -18,6 +20,12 @@ extern struct settings settings;
 
 /* Says what is wrong with a value, and takes the default instead. */
 void settings_read(bool at_start_up);
+
+/* Whether the environment asks a dormant program to profile. */
+bool settings_wake_dormant(void);
+
+/* As if ARCTALLY_DIR were this absolute path, which has to last. */
+void settings_choose_directory(const char *path);
 
 /* A program may set GMON_OUT_PREFIX and PROFDIR as it runs, or clear them by accident. */
 void settings_refresh(void);

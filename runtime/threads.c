@@ -1,6 +1,7 @@
 #include "threads.h"
 
 #include "arch.h"
+#include "gate.h"
 #include "lanes.h"
 #include "modules.h"
 #include "process.h"
@@ -44,6 +45,7 @@ static void take_lane(void)
     if (!thread.lane && !thread.has_given_up) {
         struct arena_lane *lane = lane_acquire();
         if (lane) {
+            process_enrol(lane);
             thread.table = arena_at(lane->graph_table);
             thread.lane = lane;
             mask &= ~sampler_start_thread(lane);
@@ -83,7 +85,19 @@ static int64_t enter_segment(size_t segment)
 
 int64_t thread_enter(int64_t slot)
 {
-    return enter_segment((size_t)(slot - thread_counter_slot(0)) / sizeof thread.deltas[0]);
+    if (!gate_enter())
+        return 0;
+    int64_t delta =
+        enter_segment((size_t)(slot - thread_counter_slot(0)) / sizeof thread.deltas[0]);
+    gate_leave();
+    return delta;
+}
+
+void thread_enter_all(void)
+{
+    for (uint32_t segment = 0; segment < ARENA_SEGMENTS; segment++)
+        if (LOAD(arena->segments[segment].used))
+            thread_enter(thread_counter_slot(segment));
 }
 
 void thread_add_arc(struct indirect_call call, uint64_t count)
@@ -121,10 +135,13 @@ static void offer_target(uint64_t site, uint64_t target)
 
 void count_indirect_call(uint64_t site, uint64_t target, uint32_t salt)
 {
+    if (!gate_enter())
+        return;
     uint64_t known_arcs = thread.table ? thread.table->entries : 0;
     thread_add_arc((struct indirect_call){site, target, salt}, 1);
     if (thread.table && thread.table->entries != known_arcs)
         offer_target(site, target);
+    gate_leave();
 }
 
 void thread_continue_in_child(void)

@@ -10,6 +10,7 @@ struct thread_state {
     struct arena_lane *lane;
     void *sampler_memory;
     uint64_t sampled_until_ns; /* on the thread's CPU clock */
+    uint32_t sampling_round;
     bool has_given_up;
 };
 
@@ -21,6 +22,9 @@ int64_t thread_table_slot(void);
 
 /* The calling thread's lane, acquired if need be; or NULL. */
 struct arena_lane *thread_lane(void);
+
+/* For a thread that goes on in mid-function, past the entry hooks. */
+void thread_enter_all(void);
 
 void thread_add_arc(struct indirect_call call, uint64_t count);
 

@@ -46,7 +46,8 @@ static void warn_of_shortfall(struct profile *profile)
     const struct total_summary *summary = &tally->summary;
     uint64_t allowed = summary->threads - min_of(summary->threads, summary->exited_processes);
 
-    if (tally->live_arenas == 0 && profile->graph.shortfall > allowed)
+    if (tally->live_arenas == 0 && !summary->losses[LOSS_CUTS] &&
+        profile->graph.shortfall > allowed)
         profile_warn(
             profile,
             format_string("%s was called %" PRIu64 " times more than it was entered; some "
@@ -65,7 +66,7 @@ void warn_of_losses(struct profile *profile)
                                             "its counts here (%s)",
                                             error_text(profile->tally.unrecorded_error)));
     for (size_t kind = 0; kind < LOSS_KINDS; kind++) {
-        if (!summary->losses[kind])
+        if (!summary->losses[kind] || kind == LOSS_CUTS)
             continue;
         const char *what = losses[kind].what ? losses[kind].what : "losses of an unknown kind";
         if (losses[kind].is_for_want_of_room && summary->store_error)

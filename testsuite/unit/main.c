@@ -1,6 +1,8 @@
 /* usage: unit-tests --list | SUITE.TEST */
 #include "unit.h"
 
+#include "runtime/arena_file.h"
+
 #include "profile/hash.h"
 
 #include <CUnit/Basic.h>

@@ -222,3 +222,57 @@ std::string arch::bootstrap_code()
 {
     return expand(code, {{"zero_word", std::to_string(zero_word_offset())}});
 }
+
+std::string arch::dormant_code()
+{
+    return expand(R"(
+// In: x2, the environment.
+	.type __arctally_doze, %function
+__arctally_doze:
+	.cfi_startproc
+	hint 34
+	adrp x3, {runtime_data}
+	ldr x3, [x3, :lo12:{runtime_data}]
+	cbnz x3, 4f
+	arctally_import x3, .Larctally_attach
+	cbnz x3, __arctally_construct
+	arctally_address x3, .Larctally_return
+	adrp x4, {indirect}
+	str x3, [x4, :lo12:{indirect}]
+	cbz x2, 4f
+1:	ldr x3, [x2], 8
+	cbz x3, 4f
+	arctally_address x4, .Larctally_wake_variable
+2:	ldrb w5, [x4], 1
+	ldrb w6, [x3], 1
+	cbz w5, 3f
+	cmp w5, w6
+	b.eq 2b
+	b 1b
+3:	cbnz w6, __arctally_construct
+4:	ret
+	.cfi_endproc
+	.size __arctally_doze, .-__arctally_doze
+)");
+}
+
+std::string arch::moncontrol_code()
+{
+    return expand(R"(	.cfi_startproc
+	hint 34
+	stp x0, x30, [sp, -16]!
+	.cfi_def_cfa_offset 16
+	.cfi_offset x30, -8
+	adrp x1, {runtime_data}
+	ldr x1, [x1, :lo12:{runtime_data}]
+	cbz x1, 1f
+	ldr x1, [x1, {moncontrol}]
+	cbz x1, 1f
+	blr x1
+1:	ldp x0, x30, [sp], 16
+	.cfi_def_cfa_offset 0
+	.cfi_restore x30
+	b moncontrol
+	.cfi_endproc
+)");
+}

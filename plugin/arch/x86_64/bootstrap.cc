@@ -215,3 +215,57 @@ std::string arch::bootstrap_code()
 {
     return expand(code, {{"zero_word", std::to_string(zero_word_offset())}});
 }
+
+std::string arch::dormant_code()
+{
+    return expand(R"(
+# In: rdx, the environment.
+	.type __arctally_doze, @function
+__arctally_doze:
+	.cfi_startproc
+	endbr64
+	cmpq $0, {runtime_data}(%rip)
+	jne 4f
+	cmpq $0, .Larctally_attach@GOTPCREL(%rip)
+	jne __arctally_construct
+	leaq .Larctally_return(%rip), %rax
+	movq %rax, {indirect}(%rip)
+	testq %rdx, %rdx
+	jz 4f
+1:	movq (%rdx), %rcx
+	jrcxz 4f
+	addq $8, %rdx
+	leaq .Larctally_wake_variable(%rip), %r8
+2:	movzbl (%r8), %eax
+	testl %eax, %eax
+	jz 3f
+	cmpb %al, (%rcx)
+	jne 1b
+	incq %r8
+	incq %rcx
+	jmp 2b
+3:	cmpb $0, (%rcx)
+	jne __arctally_construct
+4:	ret
+	.cfi_endproc
+	.size __arctally_doze, .-__arctally_doze
+)");
+}
+
+std::string arch::moncontrol_code()
+{
+    return expand(R"(	.cfi_startproc
+	endbr64
+	pushq %rdi
+	.cfi_adjust_cfa_offset 8
+	movq {runtime_data}(%rip), %rcx
+	jrcxz 1f
+	movq {moncontrol}(%rcx), %rcx
+	jrcxz 1f
+	call *%rcx
+1:	popq %rdi
+	.cfi_adjust_cfa_offset -8
+	jmp moncontrol@PLT
+	.cfi_endproc
+)");
+}

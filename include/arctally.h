@@ -1,0 +1,200 @@
+/* Lets a C or C++ program control its own profiling; see docs/control.md.
+
+   The header needs no library. In a program that was built without the plugin, or that runs without
+   the runtime, every call does nothing and returns ARCTALLY_UNAVAILABLE. Any thread may call any
+   function. Each acts on the calling process, and a forked child starts in its parent's state. */
+#ifndef ARCTALLY_H
+#define ARCTALLY_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* What every function returns. */
+enum arctally_result {
+    ARCTALLY_OK = 0,
+    ARCTALLY_UNAVAILABLE = -1, /* built without the plugin, or there is no runtime */
+    ARCTALLY_NOT_STARTED = -2, /* the program is dormant, or has called arctally_stop */
+    ARCTALLY_ALREADY = -3,     /* already started, on or off; nothing has changed */
+    ARCTALLY_NOT_FOUND = -4,   /* no such function is instrumented */
+    ARCTALLY_INVALID = -5,     /* a null or empty argument */
+    ARCTALLY_FAILED = -6       /* errno says why */
+};
+
+enum arctally_state {
+    ARCTALLY_STATE_UNAVAILABLE,
+    ARCTALLY_STATE_DORMANT,
+    ARCTALLY_STATE_ON,
+    ARCTALLY_STATE_OFF,
+    ARCTALLY_STATE_STOPPED
+};
+
+struct arctally_status {
+    int state;             /* enum arctally_state */
+    unsigned modules;      /* instrumented ones that are loaded */
+    const char *directory; /* absolute, and never freed; null if there is none */
+};
+
+/* ---- Plumbing, down to the next such line ---- */
+
+enum arctally_request_ {
+    ARCTALLY_START_,
+    ARCTALLY_STOP_,
+    ARCTALLY_ON_,
+    ARCTALLY_OFF_,
+    ARCTALLY_RESET_,
+    ARCTALLY_DUMP_,
+    ARCTALLY_SNAPSHOT_,
+    ARCTALLY_QUERY_,
+    ARCTALLY_STATUS_
+};
+
+#define ARCTALLY_SERVE_NAME_ "__arctally_serve_v1"
+typedef int arctally_server_(int request, const char *text, void *result);
+
+#ifndef ARCTALLY_TYPES_ONLY_
+
+#ifdef __cplusplus
+#define ARCTALLY_NULL_ __null
+#else
+#define ARCTALLY_NULL_ NULL
+#endif
+#define ARCTALLY_INLINE_                                                                           \
+    static __inline__ __attribute__((__always_inline__, __unused__, __no_instrument_function__))
+
+extern int arctally_serve_(int, const char *, void *) __asm__(ARCTALLY_SERVE_NAME_)
+    __attribute__((__weak__, __visibility__("default")));
+/* The plugin defines this in each module that it makes dormant. */
+extern const char arctally_runtime_[] __asm__("__arctally_dormant_runtime")
+    __attribute__((__weak__, __visibility__("hidden")));
+static void *arctally_dlsym_(void *, const char *) __attribute__((__weakref__("dlsym")));
+
+union arctally_symbol_ {
+    void *address;
+    arctally_server_ *serve;
+    void *(*open)(const char *, int);
+};
+
+/* The plugin counts no call to a function with such a name. */
+static int arctally_send_(int, const char *, void *) __asm__("__arctally_send")
+    __attribute__((__noinline__, __unused__, __no_instrument_function__));
+
+static int arctally_send_(int request, const char *text, void *result)
+{
+    static union arctally_symbol_ found;
+    union arctally_symbol_ server, loader;
+
+    if (arctally_serve_)
+        return arctally_serve_(request, text, result);
+    server.address = __atomic_load_n(&found.address, __ATOMIC_RELAXED);
+    if (!server.address && arctally_dlsym_) {
+        loader.address = arctally_dlsym_(ARCTALLY_NULL_, "dlopen");
+        if (request == ARCTALLY_START_ && arctally_runtime_ && loader.address &&
+            !loader.open(arctally_runtime_, 0x102 /* RTLD_NOW | RTLD_GLOBAL */))
+            request = -1;
+        server.address = arctally_dlsym_(ARCTALLY_NULL_, ARCTALLY_SERVE_NAME_);
+        __atomic_store_n(&found.address, server.address, __ATOMIC_RELAXED);
+        arctally_dlsym_(ARCTALLY_NULL_, "dlsym"); /* a look-up that succeeds clears dlerror */
+    }
+    if (server.address && request >= 0)
+        return server.serve(request, text, result);
+    return arctally_runtime_ && request > ARCTALLY_START_ ? ARCTALLY_NOT_STARTED
+                                                          : ARCTALLY_UNAVAILABLE;
+}
+
+/* ---- The functions ---- */
+
+/* Profiles into `directory` from now on, adding to a profile that is there; null keeps the present
+   or default one. This wakes a dormant program, and leaves profiling on. Children follow. */
+ARCTALLY_INLINE_ int arctally_start(const char *directory)
+{
+    return arctally_send_(ARCTALLY_START_, directory, ARCTALLY_NULL_);
+}
+
+/* Ends profiling until the next arctally_start, writes gmon.out and mon.out, and gives back the
+   timers, the signals and memory. */
+ARCTALLY_INLINE_ int arctally_stop(void)
+{
+    return arctally_send_(ARCTALLY_STOP_, ARCTALLY_NULL_, ARCTALLY_NULL_);
+}
+
+/* Resumes; the counts go on from where they were. */
+ARCTALLY_INLINE_ int arctally_on(void)
+{
+    return arctally_send_(ARCTALLY_ON_, ARCTALLY_NULL_, ARCTALLY_NULL_);
+}
+
+ARCTALLY_INLINE_ int arctally_off(void)
+{
+    return arctally_send_(ARCTALLY_OFF_, ARCTALLY_NULL_, ARCTALLY_NULL_);
+}
+
+/* Sets this process's counts and times to zero, whether it is on or off. */
+ARCTALLY_INLINE_ int arctally_reset(void)
+{
+    return arctally_send_(ARCTALLY_RESET_, ARCTALLY_NULL_, ARCTALLY_NULL_);
+}
+
+/* Writes gmon.out and mon.out now, as exit would. */
+ARCTALLY_INLINE_ int arctally_dump(void)
+{
+    return arctally_send_(ARCTALLY_DUMP_, ARCTALLY_NULL_, ARCTALLY_NULL_);
+}
+
+/* Saves the run's profile so far in the new directory `path`, which every command can read. */
+ARCTALLY_INLINE_ int arctally_snapshot(const char *path)
+{
+    return arctally_send_(ARCTALLY_SNAPSHOT_, path, ARCTALLY_NULL_);
+}
+
+/* This process's calls to the function with that symbol (mangled, in C++), or 0 on failure. */
+ARCTALLY_INLINE_ int arctally_query(const char *symbol, uint64_t *calls)
+{
+    if (calls)
+        *calls = 0;
+    return arctally_send_(ARCTALLY_QUERY_, symbol, calls);
+}
+
+/* Fills in `status`, whatever it returns. */
+ARCTALLY_INLINE_ int arctally_get_status(struct arctally_status *status)
+{
+    int result = ARCTALLY_INVALID;
+    if (status) {
+        status->state = arctally_runtime_ ? ARCTALLY_STATE_DORMANT : ARCTALLY_STATE_UNAVAILABLE;
+        status->modules = 0;
+        status->directory = ARCTALLY_NULL_;
+        result = arctally_send_(ARCTALLY_STATUS_, ARCTALLY_NULL_, status);
+    }
+    return result == ARCTALLY_NOT_STARTED ? ARCTALLY_OK : result;
+}
+
+ARCTALLY_INLINE_ const char *arctally_strerror(int result)
+{
+    switch (result) {
+    case ARCTALLY_OK:
+        return "success";
+    case ARCTALLY_UNAVAILABLE:
+        return "the program runs without arctally";
+    case ARCTALLY_NOT_STARTED:
+        return "profiling is not started";
+    case ARCTALLY_ALREADY:
+        return "profiling is in that state already";
+    case ARCTALLY_NOT_FOUND:
+        return "no such function is instrumented";
+    case ARCTALLY_INVALID:
+        return "an argument is null or empty";
+    default:
+        return "a system call failed; see errno";
+    }
+}
+
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

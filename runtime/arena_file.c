@@ -1,0 +1,271 @@
+#include "arena_file.h"
+
+#include "arena_map.h"
+#include "profile/directory.h"
+#include "profile/output.h"
+
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+enum {
+    LARGEST_PAGE = 64 << 10,
+    /* After chroot or setuid the file can't grow, so it starts with room for this much. */
+    HEADROOM = 4 << 20,
+    HEADROOM_BLOCKS = 16,
+};
+
+/* It gets its name only once it is locked and has a header. */
+struct new_file {
+    int directory, fd;
+    uint64_t id;
+    char *path;
+    char temporary[TEMPORARY_NAME_SIZE];
+    struct stat status;
+};
+
+static int begin_file(struct new_file *file, int directory, const char *directory_path,
+                      uint64_t size)
+{
+    char name[ARENA_NAME_SIZE];
+    size_t path_size = strlen(directory_path) + 1 + sizeof name;
+
+    *file = (struct new_file){directory, -1, unique_id(), take_memory(path_size), "", {0}};
+    if (!file->path || size > file_size_limit())
+        return file->path ? -EFBIG : -ENOMEM;
+    arena_file_name(file->id, name);
+    format_text(file->path, path_size, "%s/%s", directory_path, name);
+    file->fd = create_temporary(directory, file->temporary);
+    if (file->fd < 0)
+        return file->fd;
+    lock_file(file->fd, LOCK_EX, 0);
+    int error = (int)SYSCALL(ftruncate, file->fd, size);
+    return error ? error : status_at(file->fd, "", &file->status);
+}
+
+static int name_file(const struct new_file *file)
+{
+    return (int)SYSCALL(renameat, file->directory, file->temporary, file->directory,
+                        base_name(file->path));
+}
+
+static int end_file(const struct new_file *file, int error)
+{
+    close_file(file->fd);
+    if (error && file->fd >= 0)
+        SYSCALL(unlinkat, file->directory, file->temporary, 0);
+    if (!error) {
+        arena_map.file_status = file->status;
+        arena_map.file_path = file->path;
+    }
+    return error;
+}
+
+static bool map_first_extent(int fd, uint64_t size, uint64_t least)
+{
+    arena_map.first_extent = size;
+    arena_map.extents[0] = map_shared(fd, 0, size);
+    if (arena_map.extents[0] && arena_back(0, min_of(least, LARGE_CHUNK)))
+        return true;
+    if (arena_map.extents[0])
+        unmap(arena_map.extents[0], size);
+    arena_map.extents[0] = NULL;
+    return false;
+}
+
+static void write_header(uint64_t id)
+{
+    struct utsname names = {0};
+    SYSCALL(uname, &names);
+
+    arena = (struct arena_header *)arena_map.extents[0];
+    arena->prefix = make_prefix(FILE_ARENA);
+    arena->id = id;
+    arena->used = sizeof *arena;
+    arena->first_extent = arena_map.first_extent;
+    arena->started_ns = clock_ns(CLOCK_REALTIME);
+    memcpy(arena->host, names.nodename, min_of(sizeof arena->host, sizeof names.nodename));
+}
+
+static int create_file(int directory, const char *directory_path, uint64_t size, uint64_t least)
+{
+    struct new_file file;
+
+    size = min_of(size, file_size_limit() / SMALLEST_PAGE * SMALLEST_PAGE);
+    if (size < least)
+        return -EFBIG;
+    int error = begin_file(&file, directory, directory_path, size);
+    if (!error && !map_first_extent(file.fd, size, least))
+        error = -ENOSPC;
+    if (!error) {
+        write_header(file.id);
+        error = name_file(&file);
+    }
+    return end_file(&file, error);
+}
+
+int arena_create(int directory, const char *directory_path, uint64_t block_size)
+{
+    struct rlimit address_space = {.rlim_cur = RLIM_INFINITY};
+    SYSCALL(prlimit64, 0, RLIMIT_AS, NULL, &address_space);
+
+    /* The common block, one thread's, and the first records. */
+    uint64_t least = 2 * block_size + 3 * (uint64_t)SMALLEST_PAGE;
+    uint64_t wanted = min_of(HEADROOM + HEADROOM_BLOCKS * block_size, address_space.rlim_cur / 64);
+    uint64_t size = round_up(max_of(wanted, 2 * least), LARGEST_PAGE);
+
+    int error = directory < 0 ? directory : create_file(directory, directory_path, size, least);
+    if (error && !arena && map_first_extent(-1, size, least))
+        write_header(unique_id());
+    return error;
+}
+
+static bool map_for_command(int fd, bool for_writing, struct failure *failure)
+{
+    struct arena_header header;
+    uint64_t size = 0;
+
+    if (!read_file_start(fd, FILE_ARENA, &header, sizeof header, &size, failure))
+        return false;
+    if (header.prefix.version < 2)
+        return fail(failure, "its program runs an older runtime, which can't be controlled");
+    status_at(fd, "", &arena_map.file_status);
+    if (header.first_extent - SMALLEST_PAGE > ARENA_SIZE_LIMIT ||
+        header.first_extent % SMALLEST_PAGE != 0 || header.used < sizeof header ||
+        (header.used & ~ARENA_SHRINKING) > (uint64_t)arena_map.file_status.st_size)
+        return fail(failure, "damaged: its header is malformed");
+
+    arena_map.first_extent = header.first_extent;
+    for (unsigned extent = 0; extent < EXTENTS && extent_start(extent) < size; extent++) {
+        arena_map.extents[extent] =
+            map_file(fd, extent_start(extent), extent_size(extent),
+                     PROT_READ | (for_writing ? PROT_WRITE : 0), MAP_SHARED);
+        if (!arena_map.extents[extent])
+            return fail(failure, "cannot map: %s", error_text(ENOMEM));
+    }
+    arena = (struct arena_header *)arena_map.extents[0];
+    return true;
+}
+
+bool arena_join(const char *path, bool for_writing, struct failure *failure)
+{
+    int fd = open_at(AT_FDCWD, path, (for_writing ? O_RDWR : O_RDONLY) | O_NOFOLLOW);
+    bool ok = fd >= 0 ? map_for_command(fd, for_writing, failure)
+                      : fail(failure, "cannot open: %s", error_text(fd));
+    failure->is_transient = fd == -ENOENT;
+    close_file(fd);
+    arena_map.file_path = path;
+    if (!ok)
+        arena_leave();
+    return ok;
+}
+
+void arena_leave(void)
+{
+    for (unsigned extent = 0; extent < EXTENTS; extent++)
+        if (arena_map.extents[extent])
+            unmap(arena_map.extents[extent], extent_size(extent));
+    arena_map = (struct arena_map){0};
+    arena = NULL;
+}
+
+static void relink(arena_ref *list, struct arena_chunk *chunk, arena_ref ref)
+{
+    *(arena_ref *)(chunk + 1) = *list;
+    *list = ref;
+}
+
+/* Returns whether the copy keeps the chunk. A lane comes before its own chunks. */
+static bool keep_chunk(struct arena_header *header, struct arena_chunk *chunk, uint32_t number,
+                       struct table *lanes)
+{
+    struct arena_lane *lane = (void *)(chunk + 1);
+    struct arena_instance *instance = (void *)(chunk + 1);
+    arena_ref ref = (arena_ref)((char *)(chunk + 1) - (char *)header);
+
+    if (chunk->type == CHUNK_LANE) {
+        if (lane->process != number || !table_intern(lanes, &lane->number))
+            return false;
+        lane->process = 1;
+        header->threads++;
+        relink(&header->lane_list, chunk, ref);
+    } else if (chunk->type == CHUNK_MAPPING && ((struct arena_mapping *)(chunk + 1))->number) {
+        relink(&header->mapping_list, chunk, ref);
+    } else if (chunk->type == CHUNK_INSTANCE && instance->mapping) {
+        instance->flags |= INSTANCE_DESCRIPTION_UNSAVED; /* it may be another process's module */
+        relink(&header->instance_list, chunk, ref);
+    }
+    return !chunk->lane || table_find(lanes, &chunk->lane);
+}
+
+/* Other processes may have added to the arena while it was copied, so its lists are made anew. */
+static void make_own(struct bytes copy, uint64_t id, uint32_t number, struct region *region)
+{
+    struct arena_header *header = (void *)copy.data;
+    struct table lanes = {
+        .region = region, .record_size = sizeof number, .key_size = sizeof number};
+
+    header->id = id;
+    header->used = copy.size;
+    header->started_ns = clock_ns(CLOCK_REALTIME);
+    header->processes = 1;
+    header->exited_processes = header->threads = header->store_error = 0;
+    header->lane_list = header->mapping_list = header->instance_list = 0;
+    header->flags &= ~(uint64_t)ARENA_CLASSIC_BESIDE;
+    memset(header->losses, 0, sizeof header->losses);
+    for (size_t i = 0; i < ARENA_SEGMENTS; i++)
+        if (header->segments[i].common >= copy.size)
+            header->segments[i] = (struct arena_segment){0};
+
+    for (size_t at = sizeof *header; at < copy.size; at += sizeof(struct arena_chunk)) {
+        struct arena_chunk *chunk = (void *)((char *)header + at);
+        if (chunk->seal != (CHUNK_SEAL ^ at))
+            continue;
+        if (!keep_chunk(header, chunk, number, &lanes))
+            chunk->type = 0;
+        at += chunk->size;
+    }
+}
+
+static int write_copy(int fd, struct bytes copy)
+{
+    for (size_t done = 0; done < copy.size;) {
+        long written =
+            SYSCALL(pwrite64, fd, (const char *)copy.data + done, copy.size - done, done);
+        if (written <= 0)
+            return written ? (int)written : -ENOSPC;
+        done += (size_t)written;
+    }
+    return 0;
+}
+
+int arena_move(int directory, const char *directory_path, uint32_t number)
+{
+    struct region region = {0};
+    struct bytes copy = arena_copy(&region);
+    struct new_file file;
+    unsigned extents = EXTENTS;
+
+    while (!arena_map.extents[extents - 1])
+        extents--;
+    int error = begin_file(&file, directory, directory_path, extent_start(extents));
+    if (!error && copy.data)
+        make_own(copy, file.id, number, &region);
+    if (!error)
+        error = copy.data && !region.exhausted ? write_copy(file.fd, copy) : -ENOMEM;
+    region_release(&region);
+    if (!error)
+        error = name_file(&file);
+    if (!error)
+        FETCH_ADD(arena->exited_processes, 1);
+    for (unsigned extent = 0; !error && extent < extents; extent++) {
+        char *start = arena_map.extents[extent];
+        if (start && SYSCALL(mmap, start, extent_size(extent), PROT_READ | PROT_WRITE,
+                             MAP_SHARED | MAP_FIXED, file.fd, extent_start(extent)) < 0)
+            error = -ENOMEM;
+        SYSCALL(madvise, start, start ? extent_size(extent) : 0, MADV_RANDOM);
+    }
+    return end_file(&file, error);
+}

@@ -1,0 +1,21 @@
+/* Where the arena comes from: a new file, another process's, or a move to another directory. */
+#ifndef ARCTALLY_RUNTIME_ARENA_FILE_H
+#define ARCTALLY_RUNTIME_ARENA_FILE_H
+
+#include "arena.h"
+
+/* Sized for threads that take `block_size` bytes each. Returns 0, or why the arena is not in a
+   file; it is then in plain memory, unless `arena` is NULL. `directory` may be an error to pass on.
+ */
+int arena_create(int directory, const char *directory_path, uint64_t block_size);
+
+/* For the command: maps a running program's arena. `path` has to last until arena_leave. A message
+   does not name the file. */
+bool arena_join(const char *path, bool for_writing, struct failure *failure);
+void arena_leave(void);
+
+/* Puts a copy in `directory` under the same addresses, which instrumented code may be holding. The
+   copy has only the lanes of process `number`, as process 1. The gate must be closed. */
+int arena_move(int directory, const char *directory_path, uint32_t number);
+
+#endif

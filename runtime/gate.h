@@ -1,0 +1,19 @@
+/* Keeps the slow paths and the signal handlers out while arctally_start and arctally_stop rearrange
+   the runtime. Those never wait: finding the gate closed, they do nothing, as profiling is off. */
+#ifndef ARCTALLY_RUNTIME_GATE_H
+#define ARCTALLY_RUNTIME_GATE_H
+
+#include <stdbool.h>
+
+/* If this returns true, gate_leave has to follow. Calls may nest. */
+bool gate_enter(void);
+void gate_leave(void);
+
+/* Waits for those inside to leave. */
+void gate_close(void);
+void gate_open(void);
+
+/* In a new child, where the other threads are gone. */
+void gate_forget_parent(void);
+
+#endif

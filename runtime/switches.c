@@ -1,0 +1,217 @@
+/* A new chunk or lane is published first and then reads its state, and an order sets states first
+   and then goes through what is published. So nothing escapes both. */
+#include "switches.h"
+
+#include "profile/counts.h"
+
+enum request { NO_REQUEST, REQUEST_CUT, REQUEST_RESET, REQUEST_TAKEN };
+enum { PATIENCE_NS = 60000000, POLL_NS = 300000 };
+
+/* One pass over the chunks of a switch. Lists come from a file, so each has a bound. */
+struct walk {
+    arena_ref next, ref;
+    uint64_t steps_left;
+    struct arena_chunk *chunk;
+};
+
+static struct walk walk_from(arena_ref first)
+{
+    return (struct walk){.next = first, .steps_left = arena_used() / ARENA_ALIGNMENT};
+}
+
+static bool step(struct walk *walk)
+{
+    walk->ref = walk->next;
+    walk->chunk = walk->steps_left-- ? arena_chunk_at(walk->ref, 0) : NULL;
+    if (walk->chunk)
+        walk->next = LOAD(walk->chunk->older);
+    return walk->chunk && holds_counts(walk->chunk);
+}
+
+static void settle_birth(struct arena_chunk *chunk, uint32_t state)
+{
+    uint32_t unset = SWITCH_UNSET;
+    COMPARE_AND_SWAP(chunk->birth, unset, is_off(state) ? SWITCH_OFF : SWITCH_ON);
+}
+
+void switch_add_chunk(struct arena_switch *control, arena_ref ref)
+{
+    struct arena_chunk *chunk = (struct arena_chunk *)arena_at(ref) - 1;
+    arena_ref latest = LOAD(control->chunks);
+
+    do
+        chunk->older = latest;
+    while (!COMPARE_AND_SWAP(control->chunks, latest, ref));
+    FENCE();
+    settle_birth(chunk, LOAD(control->state));
+}
+
+static uint64_t *shadows_of(const struct walk *walk)
+{
+    uint64_t size = chunk_count_total(walk->chunk) * sizeof(uint64_t);
+    arena_ref none = 0;
+
+    if (!LOAD(walk->chunk->shadow))
+        COMPARE_AND_SWAP(walk->chunk->shadow, none,
+                         arena_take(CHUNK_SHADOW, walk->chunk->lane, walk->ref, size));
+    struct arena_chunk *shadow = arena_chunk_at(LOAD(walk->chunk->shadow), size);
+    return shadow && is_shadow_of(shadow, walk->ref) ? (uint64_t *)(shadow + 1) : NULL;
+}
+
+static bool needs_shadows(const struct arena_chunk *chunk, uint32_t state, bool resets)
+{
+    return LOAD(chunk->shadow) || is_off(LOAD(chunk->birth)) != is_off(state) ||
+           (resets && !is_off(state));
+}
+
+/* Brings each count to the switch's state, which is read anew each time, so that whoever is held up
+   here can't undo a later order. `counts` stands in for their present values, or is NULL. */
+static void cut(struct arena_switch *control, arena_ref first, bool resets, const uint64_t *counts)
+{
+    for (struct walk walk = walk_from(first); step(&walk);) {
+        struct arena_chunk *chunk = walk.chunk;
+        size_t total = chunk_count_total(chunk);
+        settle_birth(chunk, LOAD(control->state));
+        uint64_t *shadows =
+            needs_shadows(chunk, LOAD(control->state), resets) ? shadows_of(&walk) : NULL;
+
+        for (size_t i = 0; shadows && i < total; i++) {
+            uint64_t old = LOAD(shadows[i]);
+            bool off = is_off(LOAD(control->state));
+            if (!resets && is_count_off(chunk, old) == off)
+                continue;
+            uint64_t count = counts ? counts[i] : chunk_count(chunk, i);
+            uint64_t fresh =
+                make_shadow(chunk, count, resets ? 0 : recorded_count(chunk, count, old), off);
+            if (fresh != old && !COMPARE_AND_SWAP(shadows[i], old, fresh))
+                i--;
+        }
+        counts += counts ? total : 0;
+    }
+    note_loss(LOSS_CUTS, 1);
+}
+
+void switch_set(struct arena_switch *control, enum switch_state state)
+{
+    bool changes = is_off(LOAD(control->state)) != is_off(state);
+    STORE(control->state, state);
+    FENCE();
+    if (changes && LOAD(control->chunks))
+        cut(control, LOAD(control->chunks), false, NULL);
+}
+
+void switch_serve(struct arena_switch *control)
+{
+    uint32_t request = LOAD(control->request);
+    uint32_t taken = REQUEST_TAKEN;
+
+    if (request == NO_REQUEST || !COMPARE_AND_SWAP(control->request, request, taken))
+        return;
+    cut(control, LOAD(control->chunks), request == REQUEST_RESET, NULL);
+    COMPARE_AND_SWAP(control->request, taken, NO_REQUEST);
+}
+
+/* Counts only grow, so two equal copies show them as they were at one instant. */
+static bool cut_if_quiet(struct arena_switch *control, bool resets)
+{
+    struct region region = {0};
+    struct table copy = LIST(&region, uint64_t);
+    arena_ref first = LOAD(control->chunks);
+    bool is_quiet = true;
+    size_t at = 0;
+
+    for (struct walk walk = walk_from(first); step(&walk);)
+        for (size_t i = 0; i < chunk_count_total(walk.chunk); i++)
+            table_append(&copy, &(uint64_t){chunk_count(walk.chunk, i)}, 1);
+    const uint64_t *counts = copy.records;
+    for (struct walk walk = walk_from(first); is_quiet && step(&walk);)
+        for (size_t i = 0; is_quiet && i < chunk_count_total(walk.chunk); i++)
+            is_quiet = at < copy.count && counts[at++] == chunk_count(walk.chunk, i);
+    if (is_quiet)
+        cut(control, first, resets, counts);
+    region_release(&region);
+    return is_quiet;
+}
+
+static bool cut_at_one_instant(struct arena_switch *control, bool resets)
+{
+    for (uint64_t waited = 0; waited < PATIENCE_NS; waited += POLL_NS) {
+        uint32_t request = resets ? REQUEST_RESET : REQUEST_CUT;
+        if (waited == 0 || COMPARE_AND_SWAP(control->request, request, NO_REQUEST)) {
+            if (cut_if_quiet(control, resets))
+                return true;
+            STORE(control->request, request);
+        } else if (request == NO_REQUEST) {
+            return true;
+        }
+        sleep_ns(POLL_NS);
+    }
+    STORE(control->request, NO_REQUEST);
+    return false;
+}
+
+/* Calls `visit` for each switch that the order is for, and returns whether it returned true for
+   any. The common blocks go with the arena's first process. */
+static bool for_any(const struct order *order,
+                    bool (*visit)(struct arena_switch *, const struct order *))
+{
+    bool has_common = !order->selects;
+    bool result = false;
+    uint64_t steps_left = arena_used() / sizeof(struct arena_lane);
+
+    for (struct arena_lane *lane = arena_lane_at(LOAD(arena->lane_list)); lane && steps_left--;
+         lane = arena_lane_at(lane->next))
+        if (!order->selects || order->selects(lane, order->argument)) {
+            has_common |= lane->process == 1;
+            result |= visit(&lane->control, order);
+        }
+    return (has_common && visit(&arena->common, order)) || result;
+}
+
+static uint32_t next_state(const struct arena_switch *control, const struct order *order)
+{
+    uint32_t state = LOAD(control->state);
+    return order->state && (state != SWITCH_STOPPED || order->is_restart) ? order->state : state;
+}
+
+static bool lacks_room(struct arena_switch *control, const struct order *order)
+{
+    for (struct walk walk = walk_from(LOAD(control->chunks)); step(&walk);)
+        if (needs_shadows(walk.chunk, next_state(control, order), order->resets) &&
+            !shadows_of(&walk))
+            return true;
+    return false;
+}
+
+static bool change_state(struct arena_switch *control, const struct order *order)
+{
+    uint32_t state = LOAD(control->state);
+    uint32_t next = next_state(control, order);
+    if (state == next)
+        return false;
+    COMPARE_AND_SWAP(control->state, state, next);
+    return true;
+}
+
+static bool cut_for_order(struct arena_switch *control, const struct order *order)
+{
+    if (!order->is_patient || !cut_at_one_instant(control, order->resets))
+        cut(control, LOAD(control->chunks), order->resets, NULL);
+    return false;
+}
+
+int switches_obey(struct order order)
+{
+    enum { PASSES = 8 };
+
+    if (!arena_map_all() || for_any(&order, lacks_room))
+        return -ENOSPC;
+    if (order.state && !order.selects)
+        STORE(arena->order, (LOAD(arena->order) | 3) + 1 + order.state);
+    FENCE();
+    /* A new lane may have copied the state of one that this had not reached yet. */
+    for (int pass = 0; pass < PASSES && for_any(&order, change_state); pass++)
+        FENCE();
+    for_any(&order, cut_for_order);
+    return 0;
+}

@@ -1,0 +1,38 @@
+/* On, off and reset for the counts in the arena; profile/counts.h has the arithmetic. The program
+   and the command both do this, without a lock, and either may be stopped or killed in the middle.
+ */
+#ifndef ARCTALLY_RUNTIME_SWITCHES_H
+#define ARCTALLY_RUNTIME_SWITCHES_H
+
+#include "arena.h"
+
+struct order {
+    enum switch_state state; /* SWITCH_UNSET leaves it as it is */
+    bool resets;
+    bool is_restart; /* it also applies to what is stopped */
+    /* A running thread is cut at one instant, by itself at its next sample, instead of count by
+       count. That takes some milliseconds for each. */
+    bool is_patient;
+    /* NULL selects every lane, and those of processes that are starting. */
+    bool (*selects)(const struct arena_lane *lane, uint32_t argument);
+    uint32_t argument;
+};
+
+/* Returns -ENOSPC if there is no room for the shadows, and has then changed nothing. */
+int switches_obey(struct order order);
+
+/* Puts a new chunk of counts under a switch. */
+void switch_add_chunk(struct arena_switch *control, arena_ref chunk);
+
+/* For a switch whose counts no other thread is adding to. */
+void switch_set(struct arena_switch *control, enum switch_state state);
+
+/* Makes the cut that a patient order is waiting for, if there is one. For the lane's thread. */
+void switch_serve(struct arena_switch *control);
+
+static inline enum switch_state state_ordered(uint64_t order)
+{
+    return (enum switch_state)(order % 4);
+}
+
+#endif

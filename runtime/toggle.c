@@ -1,0 +1,71 @@
+#include "toggle.h"
+
+#include "dump.h"
+#include "gate.h"
+#include "handlers.h"
+#include "lanes.h"
+#include "process.h"
+#include "settings.h"
+#include "switches.h"
+
+static struct handler handler;
+static struct stat first_stderr;
+
+/* The user has asked for these lines, so any stderr that the program began with gets them. */
+static void announce(const char *first, const char *second)
+{
+    say(is_open_file(2, &first_stderr), first, second);
+}
+
+static void turn_on(void)
+{
+    int error = switches_obey((struct order){
+        .state = SWITCH_ON,
+        .resets = true,
+        .is_patient = true,
+        .selects = lane_is_of_process_or_ended,
+        .argument = process.number,
+    });
+    note_reset();
+    announce(error ? "profiling stays off: " : "profiling is on", error ? error_text(error) : "");
+}
+
+static void turn_off(void)
+{
+    int error = switches_obey((struct order){
+        .state = SWITCH_OFF,
+        .is_patient = true,
+        .selects = lane_is_of_process,
+        .argument = process.number,
+    });
+    if (error)
+        announce("profiling stays on: ", error_text(error));
+    else if ((error = dump_classic_files(DUMP_IN_HANDLER)))
+        announce("profiling is off; cannot write gmon.out and mon.out: ", error_text(error));
+    else
+        announce("profiling is off; wrote gmon.out and mon.out in ",
+                 settings.classic_path ? settings.classic_path : "no directory");
+}
+
+static void toggle(int signal, siginfo_t *info, void *context)
+{
+    (void)signal, (void)info, (void)context;
+    if (SYSCALL(getpid, 0) != process.pid || !gate_enter())
+        return;
+    if (process_state() == SWITCH_STOPPED)
+        announce("profiling stays off: ", "the program has called arctally_stop");
+    else if (process_state() == SWITCH_OFF)
+        turn_on();
+    else
+        turn_off();
+    gate_leave();
+}
+
+void toggle_init(bool at_start_up)
+{
+    if (!settings.toggle_signal)
+        return;
+    status_at(2, "", &first_stderr);
+    if (!handler_install(&handler, settings.toggle_signal, toggle))
+        say(at_start_up, "ignoring ARCTALLY_TOGGLE: ", "the program handles that signal");
+}

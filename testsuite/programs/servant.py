@@ -1,0 +1,52 @@
+"""Drives sources/servant.c, a program that works only when it is told to."""
+import subprocess
+
+from harness import EMULATOR, SPECS, ProgramTest
+
+OK, UNAVAILABLE, NOT_STARTED, ALREADY, NOT_FOUND, INVALID, FAILED = range(0, -7, -1)
+STATE_UNAVAILABLE, STATE_DORMANT, STATE_ON, STATE_OFF, STATE_STOPPED = range(5)
+
+
+class Servant:
+    def __init__(self, child):
+        self.child = child
+        self.pid = child.pid
+
+    def tell(self, *lines):
+        """Returns the answers."""
+        answers = []
+        for line in lines:
+            self.child.stdin.write(line + "\n")
+            self.child.stdin.flush()
+            answers.append(int(self.child.stdout.readline()))
+        return answers
+
+    def finish(self):
+        """Returns what it wrote to stderr."""
+        errors = self.child.communicate()[1]
+        assert self.child.returncode == 0, errors
+        return errors
+
+    def kill(self):
+        self.child.kill()
+        self.child.wait()
+
+
+class ServantTest(ProgramTest):
+    def build_servant(self, *arguments, flags=SPECS):
+        self.build("servant.c", "-pthread", *arguments, flags=flags)
+
+    def servant(self, **environment):
+        if not (self.folder / "prog").exists():
+            self.build_servant()
+        servant = Servant(self.start(*EMULATOR, "./prog", stdin=subprocess.PIPE, env=environment))
+        servant.tell("work 0")
+        return servant
+
+    def ctl(self, *arguments, **options):
+        return self.arctally("ctl", *arguments, **options)
+
+    def assert_work(self, counts, calls):
+        """`calls` rounds of work(), given in even lots."""
+        self.assert_counts(counts, {"leaf": calls, ("work", "leaf"): calls, ("work", "even"): calls // 2,
+                                    ("work", "odd"): calls // 2})

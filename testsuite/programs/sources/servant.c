@@ -1,0 +1,147 @@
+/* Obeys one line at a time, and answers each. The API's results are printed as numbers. */
+#include <arctally.h>
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define KEPT __attribute__((noipa))
+
+void moncontrol(int mode);
+
+static volatile long sink;
+static volatile int spinning;
+static pthread_t spinners[2];
+
+KEPT void leaf(void)
+{
+    sink++;
+}
+KEPT void even(void)
+{
+    sink++;
+}
+KEPT void odd(void)
+{
+    sink++;
+}
+KEPT void burn(long milliseconds)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    for (long end = now.tv_sec * 1000 + now.tv_nsec / 1000000 + milliseconds;
+         now.tv_sec * 1000 + now.tv_nsec / 1000000 < end;
+         clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now))
+        for (int i = 0; i < 100000; i++)
+            sink++;
+}
+
+KEPT void *work(void *count)
+{
+    static void (*volatile const targets[])(void) = {even, odd};
+    for (long i = 0; i < (long)count; i++) {
+        leaf();
+        targets[i % 2]();
+        sink++;
+    }
+    return NULL;
+}
+
+KEPT void *spin(void *unused)
+{
+    while (spinning)
+        work((void *)100);
+    return unused;
+}
+
+static long run_in_thread(long count)
+{
+    pthread_t worker;
+    pthread_create(&worker, NULL, work, (void *)count);
+    return pthread_join(worker, NULL);
+}
+
+static long set_spinning(long wanted)
+{
+    spinning = (int)wanted;
+    for (int i = 0; i < 2; i++)
+        wanted ? pthread_create(&spinners[i], NULL, spin, NULL) : pthread_join(spinners[i], NULL);
+    return 0;
+}
+
+/* The child obeys until it is told to leave. */
+static long hand_over(void)
+{
+    pid_t child = fork();
+    if (child)
+        waitpid(child, NULL, 0);
+    return getpid();
+}
+
+static long use_api(const char *verb, const char *text)
+{
+    struct arctally_status status;
+    uint64_t calls = 0;
+
+    if (strcmp(verb, "query") == 0) {
+        int result = arctally_query(text, &calls);
+        return result ? result : (long)calls;
+    }
+    if (strcmp(verb, "state") == 0 || strcmp(verb, "modules") == 0) {
+        arctally_get_status(&status);
+        return verb[0] == 's' ? status.state : (long)status.modules;
+    }
+    return strcmp(verb, "start") == 0      ? arctally_start(text)
+           : strcmp(verb, "snapshot") == 0 ? arctally_snapshot(text)
+           : strcmp(verb, "stop") == 0     ? arctally_stop()
+           : strcmp(verb, "on") == 0       ? arctally_on()
+           : strcmp(verb, "off") == 0      ? arctally_off()
+           : strcmp(verb, "reset") == 0    ? arctally_reset()
+                                           : arctally_dump();
+}
+
+static long obey(const char *verb, const char *text)
+{
+    static int last_errno;
+    long number = text ? strtol(text, NULL, 10) : 0;
+
+    if (strcmp(verb, "work") == 0)
+        return (long)work((void *)number);
+    if (strcmp(verb, "thread") == 0)
+        return run_in_thread(number);
+    if (strcmp(verb, "spin") == 0)
+        return set_spinning(number);
+    if (strcmp(verb, "burn") == 0)
+        return burn(number), 0;
+    if (strcmp(verb, "fork") == 0)
+        return hand_over();
+    if (strcmp(verb, "system") == 0)
+        return system("echo work 7 | ./prog >/dev/null"); // NOLINT(cert-env33-c)
+    if (strcmp(verb, "moncontrol") == 0)
+        return moncontrol((int)number), 0;
+    if (strcmp(verb, "errno") == 0)
+        return last_errno;
+    if (strcmp(verb, "leave") == 0)
+        _exit(0);
+    long result = use_api(verb, text);
+    last_errno = errno;
+    return result;
+}
+
+int main(void)
+{
+    char line[512];
+
+    setvbuf(stdin, NULL, _IONBF, 0);
+    while (fgets(line, sizeof line, stdin)) {
+        const char *verb = strtok(line, " \n");
+        printf("%ld\n", obey(verb, strtok(NULL, "\n")));
+        fflush(stdout);
+    }
+    return 0;
+}

@@ -1,0 +1,223 @@
+#include "cli.h"
+#include "ctl_status.h"
+#include "live.h"
+#include "profile/classic.h"
+#include "profile/directory.h"
+#include "profile/load.h"
+#include "runtime/switches.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum action { STATUS, ON, OFF, RESET, DUMP };
+enum { OPTION_PID = 'p', LOCK_PATIENCE_MS = 5000 };
+
+static const char *const actions[] = {"status", "on", "off", "reset", "dump", NULL};
+
+struct options {
+    enum action action;
+    const char *input, *output;
+    uint32_t pid;
+};
+
+/* What the running programs' arenas say, before anything is changed. */
+struct survey {
+    uint32_t pid;
+    uint64_t arena; /* of that process */
+    uint32_t process;
+    bool is_stopped;
+    bool has_live, has_classic_beside;
+};
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    struct options *options = state->input;
+
+    switch (key) {
+    case 'i':
+        options->input = without_trailing_slashes(value);
+        return 0;
+    case 'o':
+        options->output = value;
+        return 0;
+    case OPTION_PID:
+        if (parse_count(state, "--pid", value) - 1 >= INT32_MAX)
+            argp_error(state, "--pid takes a process ID, not '%s'", value);
+        options->pid = (uint32_t)parse_count(state, "--pid", value);
+        return 0;
+    case ARGP_KEY_ARG:
+        if (state->arg_num > 0)
+            argp_error(state, "it takes one action; name a profile with -i");
+        options->action = parse_choice(state, "ctl", value, actions);
+        return 0;
+    case ARGP_KEY_NO_ARGS:
+        argp_error(state, "name an action: status, on, off, reset or dump");
+        return 0;
+    case ARGP_KEY_END:
+        if (options->output && (options->action != DUMP || !options->output[0]))
+            argp_error(state, "-o takes a directory, and is only for dump");
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp parser = {
+    .options =
+        (const struct argp_option[]){
+            {"input", 'i', "DIR", 0,
+             "The running program's profile (default: $ARCTALLY_DIR, or " DEFAULT_PROFILE ")", 0},
+            {"pid", OPTION_PID, "PID", 0, "Act on this process alone", 0},
+            {"output", 'o', "DIR", 0, "For dump: write into DIR, and not where exit would", 0},
+            {0},
+        },
+    .parser = parse_option,
+    .args_doc = "status|on|off|reset|dump",
+    .doc = "Control a running program's profile. The action has taken effect when the command "
+           "returns, even if the program is idle or stopped.\v"
+           "  status   show the processes, their state, and the table's and pool's use\n"
+           "  on, off  resume or pause; the counts so far stay\n"
+           "  reset    set counts and times to zero\n"
+           "  dump     write gmon.out and mon.out now\n\n"
+           "Example:\n"
+           "  arctally ctl reset && sleep 10 && arctally ctl off && arctally report",
+};
+
+static void survey_arena(const char *file, void *data)
+{
+    struct survey *survey = data;
+    struct region region = {0};
+    struct table lanes = live_lanes(&region);
+
+    (void)file;
+    survey->has_live = true;
+    survey->has_classic_beside |= (arena->flags & ARENA_CLASSIC_BESIDE) != 0;
+    EACH (struct arena_lane *const, lane, &lanes)
+        if ((*lane)->pid == survey->pid) {
+            survey->arena = arena->id;
+            survey->process = (*lane)->process;
+            survey->is_stopped = (*lane)->control.state == SWITCH_STOPPED;
+        }
+    region_release(&region);
+}
+
+static bool has_pid(const struct arena_lane *lane, uint32_t pid)
+{
+    return lane->pid == pid;
+}
+
+static void pass_order(const char *file, void *order)
+{
+    if (switches_obey(*(const struct order *)order) != 0)
+        die("%s: cannot switch its programs: the file can't grow (%s)", file,
+            error_text(arena->store_error ? (int)(arena->store_error & 0xffff) : ENOSPC));
+}
+
+static void give_order(const struct options *options, int directory)
+{
+    struct order order = {
+        .state = options->action == ON    ? SWITCH_ON
+                 : options->action == OFF ? SWITCH_OFF
+                                          : SWITCH_UNSET,
+        .resets = options->action == RESET,
+        .is_patient = true,
+        .selects = options->pid ? has_pid : NULL,
+        .argument = options->pid,
+    };
+    sigset_t interruptions;
+
+    /* Half an order is valid in the file, but of no use to anyone. */
+    sigemptyset(&interruptions);
+    sigaddset(&interruptions, SIGINT);
+    sigaddset(&interruptions, SIGTERM);
+    sigaddset(&interruptions, SIGHUP);
+    sigprocmask(SIG_BLOCK, &interruptions, NULL);
+    /* A process that starts meanwhile either reads this state, or is among the live arenas. */
+    int error = order.state && !options->pid ? run_set_state(directory, order.state) : 0;
+    if (!error)
+        visit_live_arenas(options->input, directory, true, pass_order, &order);
+    if (order.resets && !options->pid)
+        error = profile_drop_dead(directory);
+    if (order.resets)
+        profile_note_reset(directory);
+    if (error)
+        die("%s: cannot change: %s", options->input, error_text(error));
+    sigprocmask(SIG_UNBLOCK, &interruptions, NULL);
+}
+
+static const char *classic_folder(const char *path, const struct survey *survey)
+{
+    bool is_beside = survey->has_live
+                         ? survey->has_classic_beside
+                         : strcmp(base_name(path), DEFAULT_PROFILE) == 0 && !getenv("ARCTALLY_DIR");
+    if (!is_beside)
+        return path;
+    if (strcmp(base_name(path), DEFAULT_PROFILE) != 0)
+        return format_string("%s/..", path);
+    return base_name(path) == path ? "."
+                                   : format_string("%.*s", (int)(base_name(path) - path), path);
+}
+
+static void dump(const struct options *options, int directory, const struct survey *survey)
+{
+    struct classic_plan plan = {.folder = options->output ? options->output
+                                                          : classic_folder(options->input, survey)};
+    struct failure failure;
+    struct call_graph graph;
+    struct tally tally;
+
+    int lock = profile_lock(directory, LOCK_PATIENCE_MS);
+    tally_init(&tally); /* nothing is folded while the lock is held */
+    tally.directory = directory;
+    tally.only_arena = survey->arena;
+    tally.only_process = survey->process;
+    if (!profile_load(&tally, &failure))
+        die("%s/%s", options->input, failure.message);
+    if (!call_graph_build(&graph, &tally))
+        checked(NULL);
+    if (options->output)
+        tally.directory = open_at(AT_FDCWD, options->output, O_RDONLY | O_DIRECTORY);
+    if (classic_write_run(&graph, &plan, &failure) != 0)
+        die("%s", failure.message);
+    profile_unlock(lock);
+    if (classic_main_module(&tally))
+        print_message("wrote gmon.out and mon.out in %s", plan.folder);
+    else
+        print_message("wrote each module's NAME.gmon.out and NAME.mon.out in %s",
+                      options->output ? options->output : options->input);
+}
+
+static int run(int argc, char **argv)
+{
+    struct options options = {.input = without_trailing_slashes(default_profile())};
+    parse_options(&parser, argc, argv, 0, &options);
+
+    /* A damaged profile is refused before anything in it changes. */
+    struct profile *profile = profile_open(options.input, options.action == DUMP ? 0 : ALLOW_EMPTY);
+    int directory = profile->tally.directory;
+    if (directory < 0)
+        die("%s: this is a snapshot log; ctl needs a profile directory", options.input);
+    struct survey survey = {.pid = options.pid};
+    bool changes = options.action != STATUS && options.action != DUMP;
+    visit_live_arenas(options.input, directory, changes, survey_arena, &survey);
+    if (options.pid && !survey.arena)
+        die("%s: no running process %u writes to this profile; 'arctally ctl status' lists them",
+            options.input, options.pid);
+    if (changes && !survey.has_live && !run_is_live(directory))
+        die("%s: no program is running with this profile", options.input);
+    if (options.action == ON && survey.is_stopped)
+        die("%s: process %u has called arctally_stop, which only it can undo", options.input,
+            options.pid);
+
+    if (options.action == STATUS)
+        print_status(profile, options.pid);
+    else if (options.action == DUMP)
+        dump(&options, directory, &survey);
+    else
+        give_order(&options, directory);
+    return 0;
+}
+
+const struct command ctl_command = {"ctl", "Switch, reset or dump a running program's profile",
+                                    run};

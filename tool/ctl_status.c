@@ -1,0 +1,187 @@
+#include "ctl_status.h"
+
+#include "cli.h"
+#include "escape.h"
+#include "live.h"
+#include "profile/counts.h"
+#include "profile/directory.h"
+#include "text_table.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { PID, STATE, THREADS, TABLE, POOL, NAME };
+
+static const struct column columns[] = {
+    [PID] = {"pid", false, 0},     [STATE] = {"state", true, 0}, [THREADS] = {"threads", false, 0},
+    [TABLE] = {"table", false, 0}, [POOL] = {"pool", false, 0},  [NAME] = {"process", true, 0},
+};
+
+struct use {
+    uint64_t used, room;
+};
+
+struct process_row {
+    uint64_t arena, number;
+    uint32_t pid, state, threads;
+    struct use table, pool;
+    char name[sizeof((struct arena_lane *)0)->name + 1];
+};
+
+struct census {
+    uint32_t pid;
+    struct table rows; /* struct process_row */
+    uint64_t bytes;
+};
+
+static bool exists(const struct arena_lane *lane)
+{
+    return SYSCALL(tgkill, lane->pid, lane->tid, 0) != -ESRCH;
+}
+
+static void add_use(struct process_row *row, const struct arena_lane *lane)
+{
+    const struct arena_chunk *table = arena_chunk_at(lane->graph_table, sizeof(struct graph_table));
+
+    for (size_t i = 0; table && table->type == CHUNK_GRAPH_TABLE && i < chunk_count_total(table);
+         i++)
+        row->table.used += chunk_chains(table)[i].site != 0;
+    if (table)
+        row->table.room +=
+            ((const struct graph_table *)(table + 1))->mask / sizeof(struct graph_chain) + 1;
+    row->pool.used += lane->graph_pool.taken;
+    for (size_t i = 0; i < POOL_CHUNKS; i++) {
+        const struct arena_chunk *chunk = arena_chunk_at(lane->graph_pool.chunks[i], 0);
+        row->pool.room += chunk ? chunk_count_total(chunk) : 0;
+    }
+}
+
+static void count_processes(const char *file, void *data)
+{
+    struct census *census = data;
+    struct table lanes = live_lanes(census->rows.region);
+    bool sees_any = false;
+
+    (void)file;
+    census->bytes += arena_used();
+    EACH (struct arena_lane *const, lane, &lanes)
+        sees_any |= exists(*lane);
+    EACH (struct arena_lane *const, lane, &lanes) {
+        /* From another host or PID namespace, the living can't be told from the dead. */
+        if ((sees_any && SYSCALL(kill, (*lane)->pid, 0) == -ESRCH) ||
+            (census->pid && (*lane)->pid != census->pid))
+            continue;
+        struct process_row *row =
+            checked(table_intern(&census->rows, (uint64_t[]){arena->id, (*lane)->process}));
+        if (!row->pid) {
+            row->pid = (*lane)->pid;
+            row->state = (*lane)->control.state;
+            memcpy(row->name, (*lane)->name, sizeof((*lane)->name));
+        }
+        row->threads += !sees_any || exists(*lane);
+        add_use(row, *lane);
+    }
+}
+
+static const char *state_name(uint32_t state)
+{
+    return state == SWITCH_STOPPED ? "stopped" : is_off(state) ? "off" : "on";
+}
+
+static const char *cell(const void *rows, size_t index, size_t column, char buffer[CELL_SIZE])
+{
+    const struct process_row *row = table_at(rows, index);
+    struct use use = column == TABLE ? row->table : row->pool;
+
+    switch (column) {
+    case PID:
+        snprintf(buffer, CELL_SIZE, "%" PRIu32, row->pid);
+        return buffer;
+    case STATE:
+        return state_name(row->state);
+    case THREADS:
+        return format_count(buffer, row->threads);
+    case NAME:
+        return row->name;
+    default:
+        snprintf(buffer, CELL_SIZE, "%" PRIu64 "/%" PRIu64, use.used, use.room);
+        return buffer;
+    }
+}
+
+static void print_cpus(FILE *out, struct tally *tally)
+{
+    struct table seen = {.region = &tally->region, .record_size = 8, .key_size = 8};
+
+    EACH (const struct total_frame, frame, &tally->frames)
+        if (frame->cpu != NO_CPU && frame->samples)
+            checked(table_intern(&seen, &frame->cpu));
+    fprintf(out, "CPUs:       %" PRIu32 " with samples, %ld online here\n", seen.count,
+            sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+static void print_modules(FILE *out, const struct tally *tally)
+{
+    const char *separator = ": ";
+    unsigned instrumented = 0;
+
+    EACH (const struct tally_module, module, &tally->modules)
+        instrumented += (module->flags & MODULE_INSTRUMENTED) != 0;
+    fprintf(out, "modules:    %u instrumented", instrumented);
+    EACH (const struct tally_module, module, &tally->modules)
+        if (module->flags & MODULE_INSTRUMENTED) {
+            fputs(separator, out);
+            write_printable(out, base_name(module->path));
+            separator = ", ";
+        }
+    fputc('\n', out);
+}
+
+static void print_totals(FILE *out, struct profile *profile, const struct census *census)
+{
+    const struct total_summary *summary = &profile->tally.summary;
+    const char *state =
+        run_is_live(profile->tally.directory) ? "no process is running" : "finished";
+    struct process_row sum = {0};
+
+    EACH (const struct process_row, row, &census->rows) {
+        bool differs = sum.pid && strcmp(state, state_name(row->state)) != 0;
+        state = differs ? "mixed" : state_name(row->state);
+        sum.pid = 1;
+        sum.threads += row->threads;
+        sum.table =
+            (struct use){sum.table.used + row->table.used, sum.table.room + row->table.room};
+        sum.pool = (struct use){sum.pool.used + row->pool.used, sum.pool.room + row->pool.room};
+    }
+    fputs("profile:    ", out);
+    write_printable(out, profile->path);
+    fprintf(out, "\nstate:      %s\n", state);
+    fprintf(out, "processes:  %" PRIu32 " running, %" PRIu64 " so far\n", census->rows.count,
+            summary->processes);
+    fprintf(out, "threads:    %" PRIu32 " running, %" PRIu64 " so far\n", sum.threads,
+            summary->threads);
+    print_cpus(out, &profile->tally);
+    print_modules(out, &profile->tally);
+    fprintf(out, "table:      %" PRIu64 " of %" PRIu64 " buckets hold an indirect arc\n",
+            sum.table.used, sum.table.room);
+    fprintf(out, "pool:       %" PRIu64 " of %" PRIu64 " overflow entries taken\n", sum.pool.used,
+            sum.pool.room);
+    fprintf(out, "store:      %" PRIu64 " KiB in use by running programs\n", census->bytes / 1024);
+}
+
+void print_status(struct profile *profile, uint32_t pid)
+{
+    struct census census = {pid, KEYED_TABLE(&profile->tally.region, struct process_row, pid), 0};
+
+    visit_live_arenas(profile->path, profile->tally.directory, false, count_processes, &census);
+    struct destination destination = destination_open(NULL);
+    print_totals(destination.stream, profile, &census);
+    if (census.rows.count > 0) {
+        fputc('\n', destination.stream);
+        print_table(&destination, columns, COUNT_OF(columns), &census.rows, census.rows.count,
+                    cell);
+    }
+    destination_close(&destination);
+    print_warnings(profile);
+}

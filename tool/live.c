@@ -1,0 +1,53 @@
+#include "live.h"
+
+#include "cli.h"
+#include "profile/directory.h"
+#include "runtime/arena_file.h"
+
+static bool is_live(int directory, const char *name)
+{
+    int fd = arena_id_of(name) ? open_at(directory, name, O_RDONLY | O_NOFOLLOW) : -ENOENT;
+    bool has_process = fd >= 0 ? !arena_is_dead(fd) : fd != -ENOENT;
+    close_file(fd);
+    return has_process;
+}
+
+void visit_live_arenas(const char *path, int directory, bool for_writing,
+                       void (*visit)(const char *file, void *data), void *data)
+{
+    struct region region = {0};
+    struct table names = LIST(&region, const char *);
+    struct failure failure;
+
+    int error = list_directory(directory, &names);
+    if (error)
+        die("%s: cannot list: %s", path, error_text(error));
+    EACH (const char *const, name, &names) {
+        if (!is_live(directory, *name))
+            continue;
+        const char *file = format_string("%s/%s", path, *name);
+        if (arena_join(file, for_writing, &failure))
+            visit(file, data);
+        else if (!failure.is_transient)
+            die("%s: %s", file, failure.message);
+        arena_leave();
+    }
+    region_release(&region);
+}
+
+struct table live_lanes(struct region *region)
+{
+    struct table lanes = LIST(region, struct arena_lane *);
+    uint64_t most = arena_used() / sizeof(struct arena_lane);
+
+    for (struct arena_lane *lane = arena_lane_at(LOAD(arena->lane_list));
+         lane && lanes.count < most; lane = arena_lane_at(lane->next))
+        checked(table_append(&lanes, &lane, 1));
+    struct arena_lane **list = lanes.records;
+    for (size_t i = 0; i < lanes.count / 2; i++) {
+        struct arena_lane *newer = list[i];
+        list[i] = list[lanes.count - 1 - i];
+        list[lanes.count - 1 - i] = newer;
+    }
+    return lanes;
+}
