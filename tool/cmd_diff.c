@@ -114,9 +114,13 @@ static int run(int argc, char **argv)
     parse_options(&parser, argc, argv, 0, &options);
 
     bool are_named = options.paths[AFTER] != NULL;
-    struct profile *after = profile_open(are_named ? options.paths[AFTER] : options.files.input, 0);
+    struct profile *after =
+        profile_open(are_named ? options.paths[AFTER] : options.files.input, ALLOW_LOG);
+    if (after->log && !are_named)
+        die("%s: a snapshot log has no earlier run to compare with; name two logs or profiles",
+            after->path);
     struct profile *before =
-        profile_open(are_named ? options.paths[BEFORE] : previous_run(after->path), 0);
+        profile_open(are_named ? options.paths[BEFORE] : previous_run(after->path), ALLOW_LOG);
     struct model_scope scope = {.omits_arcs = true};
     struct diff diff =
         diff_models(model_build_scoped(before, scope), model_build_scoped(after, scope));

@@ -1,6 +1,7 @@
 #include "cli.h"
 #include "destination.h"
 #include "export.h"
+#include "log_view.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -34,6 +35,7 @@ struct options {
     enum format format;
     const char *module;
     bool is_merged;
+    struct log_interval interval;
     struct export_request request;
 };
 
@@ -86,6 +88,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->files;
+        state->child_inputs[1] = &options->interval;
         return 0;
     case 'f':
         options->format = (enum format)parse_choice(state, "--format", value, format_names);
@@ -143,7 +146,7 @@ static void read_options(struct options *options, int argc, char **argv)
                "  arctally export --format dot | dot -Tsvg -o graph.svg\n"
                "  arctally export --format gmon && gprof app gmon.out\n"
                "  arctally export --format gmon --module libz.so.1 -o libz.gmon",
-        .children = (const struct argp_child[]){{.argp = &files}, {0}},
+        .children = (const struct argp_child[]){{.argp = &files}, {.argp = &interval_parser}, {0}},
     };
     parse_options(&parser, argc, argv, 0, options);
 }
@@ -152,6 +155,8 @@ static const char *title_of(const struct profile *profile)
 {
     const struct tally *tally = &profile->tally;
     const struct tally_module *program = tally_module(tally, tally_main_executable(tally));
+    if (profile->log)
+        return base_name(profile->path);
     return program ? base_name(program->path) : profile->path;
 }
 
@@ -160,7 +165,9 @@ static int run(int argc, char **argv)
     struct options options = {.format = FORMATS};
     read_options(&options, argc, argv);
 
-    struct profile *profile = profile_open(options.files.input, 0);
+    struct profile *profile =
+        profile_open(options.files.input, options.format == HTML ? ALLOW_LOG : 0);
+    log_view_narrow(profile, options.interval);
     const char *path = options.files.output;
     if (is_classic(options.format) && !options.is_merged) {
         print_warnings(profile);

@@ -1,7 +1,9 @@
 #include "cli.h"
+#include "log_view.h"
 #include "lookup.h"
 #include "report.h"
 #include "sort_key.h"
+#include "text_table.h"
 #include "threads.h"
 
 #include <stdlib.h>
@@ -14,9 +16,10 @@ struct options {
     void (*write)(const struct destination *, const struct report *);
     enum sort_key sort;
     enum grouping grouping;
+    struct log_interval interval;
     size_t limit;
     struct table functions, modules, threads; /* const char *: patterns, of which one must match */
-    bool folds_std, lists_uncalled;
+    bool has_sort, folds_std, lists_uncalled;
 };
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -26,6 +29,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->files;
+        state->child_inputs[1] = &options->interval;
         return 0;
     case OPTION_JSON:
     case OPTION_CSV:
@@ -35,6 +39,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         return 0;
     case 's':
         options->sort = parse_sort_key(state, value);
+        options->has_sort = true;
         return 0;
     case 'n':
         options->limit = parse_count(state, "--limit", value);
@@ -72,7 +77,7 @@ static const struct argp parser = {
             {"json", OPTION_JSON, NULL, 0, "Write functions and arcs as JSON", 0},
             {"csv", OPTION_CSV, NULL, 0, "Write the table as CSV", 0},
             {"by", 'b', "KIND", 0,
-             "Add up by function (default), module, file, thread, cpu or process", 0},
+             "Add up by function (default), module, file, thread, cpu, process or snapshot", 0},
             {"sort", 's', "KEY", 0, "Sort by self (default), total, calls or name", 0},
             {"limit", 'n', "N", 0, "Show only the first N rows", 0},
             {"function", 'f', "PATTERN", 0, "Only functions whose name matches", 0},
@@ -91,8 +96,10 @@ static const struct argp parser = {
            "  arctally report -n 20\n"
            "  arctally report --by thread --function 'parse_*'\n"
            "  arctally report --sort calls --csv -o calls.csv\n"
+           "  arctally report -i server.log --from 10 --to 20 --by cpu\n"
            "  arctally report --json -i run1 | jq '.functions[0]'",
-    .children = (const struct argp_child[]){{.argp = &files_parser}, {0}},
+    .children =
+        (const struct argp_child[]){{.argp = &files_parser}, {.argp = &interval_parser}, {0}},
 };
 
 static int compare_figures(const struct figures *a, const struct figures *b, enum sort_key key)
@@ -209,7 +216,7 @@ static void add_groups(struct report *report, const bool *is_selected, struct op
 {
     struct table groups = make_groups(report->model, options->grouping, is_selected);
 
-    if (groups.count)
+    if (groups.count && (options->has_sort || options->grouping != BY_SNAPSHOT))
         qsort_r(groups.records, groups.count, groups.record_size, compare_groups, &options->sort);
     report->groups = groups.records;
     report->group_count = min_of(groups.count, options->limit);
@@ -235,6 +242,22 @@ static struct report make_report(struct profile *profile, struct options *option
     return report;
 }
 
+static void check_input_suits(const struct profile *profile, const struct options *options,
+                              bool needs_threads)
+{
+    if (!profile->log && options->grouping == BY_SNAPSHOT)
+        die("%s: --by snapshot needs a log, which 'arctally snap' writes; this is a profile "
+            "directory",
+            profile->path);
+    if (profile->log && needs_threads)
+        die("%s: a snapshot log does not tell threads or processes apart; --thread, --by thread "
+            "and --by process need a profile directory",
+            profile->path);
+    if (profile->log && options->folds_std)
+        die("%s: a snapshot log has no stacks; --fold-std needs a profile directory",
+            profile->path);
+}
+
 static int run(int argc, char **argv)
 {
     struct region region = {0};
@@ -248,11 +271,16 @@ static int run(int argc, char **argv)
 
     bool needs_threads =
         options.threads.count || options.grouping == BY_THREAD || options.grouping == BY_PROCESS;
-    struct profile *profile = profile_open(options.files.input, needs_threads ? KEEP_THREADS : 0);
+    struct profile *profile =
+        profile_open(options.files.input, ALLOW_LOG | (needs_threads ? KEEP_THREADS : 0));
+    check_input_suits(profile, &options, needs_threads);
+    log_view_narrow(profile, options.interval);
     struct report report = make_report(profile, &options);
     struct destination destination = options.write == write_report_table
                                          ? destination_open_paged(options.files.output)
                                          : destination_open(options.files.output);
+    if (profile->log && options.write == write_report_table)
+        print_line(&destination, describe_interval(profile->log));
     options.write(&destination, &report);
     destination_close(&destination);
     if (options.write != write_report_json)

@@ -29,7 +29,7 @@ _arctally_functions() {
 }
 
 _arctally() {
-    local commands='flags record report graph annotate diff merge export prof info help'
+    local commands='flags record report graph annotate diff merge export prof info snap help'
     local command=${COMP_WORDS[1]} word=${COMP_WORDS[COMP_CWORD]} option=${COMP_WORDS[COMP_CWORD - 1]}
 
     COMPREPLY=()
@@ -45,7 +45,7 @@ _arctally() {
     fi
 
     case $command:$option in
-    report:-b | report:--by) _arctally_offer -W 'function module file thread cpu process' -- "$word" ;;
+    report:-b | report:--by) _arctally_offer -W 'function module file thread cpu process snapshot' -- "$word" ;;
     report:-s | diff:-s | *:--sort) _arctally_offer -W 'self total calls name' -- "$word" ;;
     export:-f | export:--format)
         _arctally_offer -W 'gmon mon callgrind pprof folded speedscope dot html' -- "$word"
@@ -55,8 +55,9 @@ _arctally() {
     prof:-[mi] | prof:--input | *:--output | *:--binary) _arctally_paths -f -- "$word" ;;
     prof:-?) _arctally_argument "$command" "$word" ;;
     *:-o) _arctally_paths -f -- "$word" ;;
+    report:-i | report:--input | export:-i | export:--input) _arctally_paths -f -- "$word" ;;
     *:-i | *:--input | *:--source-dir) _arctally_paths -d -- "$word" ;;
-    *:-[nmtF] | *:--limit | *:--module | *:--thread | *:--rate) ;;
+    *:-[nmtF] | *:--limit | *:--module | *:--thread | *:--rate | *:--every | *:--count | *:--from | *:--to) ;;
     *) _arctally_argument "$command" "$word" ;;
     esac
 }
@@ -69,7 +70,7 @@ _arctally_argument() {
     graph:* | annotate:*) _arctally_functions "$2" ;;
     diff:* | merge:*) _arctally_paths -d -- "$2" ;;
     record:*) _arctally_paths -c -f -- "$2" ;;
-    prof:*) _arctally_paths -f -- "$2" ;;
+    prof:* | snap:*) _arctally_paths -f -- "$2" ;;
     esac
 }
 

@@ -3,7 +3,9 @@
 #include "call_tree.h"
 #include "escape.h"
 #include "export.h"
+#include "export_timeline.h"
 #include "profile/system.h"
+#include "text_table.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -19,6 +21,7 @@ static const unsigned char script[] = {
 /* Each of these uses those before it. */
 #include "host/tool/html/flame.js.inc"
 #include "host/tool/html/tables.js.inc"
+#include "host/tool/html/timeline.js.inc"
 /* This one starts the page. */
 #include "host/tool/html/page.js.inc"
     0};
@@ -88,7 +91,12 @@ static void write_data(FILE *out, const struct export_request *request)
         fputs(warning == profile->warnings.records ? "" : ",", out);
         write_json_string(out, *warning);
     }
-    fputs("],\n", out);
+    fprintf(out, "],\"enoughSamples\":%d,\n", ENOUGH_SAMPLES);
+    if (profile->log) {
+        fputs("\"timeline\":", out);
+        write_timeline(out, model);
+        fputs(",\n", out);
+    }
     write_rows(out, model);
     fputc('}', out);
 }

@@ -1,14 +1,15 @@
 #include "groups.h"
 
 #include "cli.h"
+#include "log_view.h"
 #include "profile/hash.h"
 #include "threads.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-const char *const grouping_names[] = {"function", "module",  "file", "thread",
-                                      "cpu",      "process", NULL};
+const char *const grouping_names[] = {"function", "module",  "file",     "thread",
+                                      "cpu",      "process", "snapshot", NULL};
 
 static const char unknown[] = "<unknown>";
 
@@ -121,17 +122,112 @@ static void group_by_origin(struct table *groups, const struct model *model, enu
     free(of_thread);
 }
 
+static struct group *snapshot_group(struct table *groups, const struct log_step *step)
+{
+    struct group *group = group_for(groups, step->snapshot.number, 0);
+    struct log_step *copy = checked(region_take(groups->region, 1, sizeof *copy));
+
+    *copy = *step;
+    group->step = copy;
+    group->figures.has_calls = true;
+    group->name = format_string("%" PRIu64 " at %s%s", step->snapshot.number,
+                                format_log_time(step->snapshot.time_ns),
+                                step->starts_afresh ? " (afresh)" : "");
+    return group;
+}
+
+/* A log has no stacks, and so does not say how the total times of two functions overlap. Within one
+   cell (a group's part of one snapshot on one CPU) these bound their total together. */
+struct cell {
+    uint64_t group, cpu;
+    struct span self, longest;
+    uint64_t sum_ns;
+};
+
+struct cpu_time {
+    uint64_t cpu, nanoseconds;
+};
+
+static void add_to_cell(struct table *cells, uint32_t group, const struct log_gain *gain)
+{
+    struct cell *cell = checked(table_intern(cells, (uint64_t[]){group, gain->cpu}));
+
+    add_span(&cell->self, gain->figures.self);
+    cell->sum_ns += gain->figures.total.nanoseconds;
+    if (gain->figures.total.nanoseconds > cell->longest.nanoseconds)
+        cell->longest = gain->figures.total;
+}
+
+/* `of_function` is NULL unless the groups are of code. Returns whether the totals are exact. */
+static bool add_log_step(struct table *groups, const struct log_history *history,
+                         enum grouping grouping, const bool *is_selected,
+                         const uint32_t *of_function)
+{
+    struct region scratch = {0};
+    struct table cells = KEYED_TABLE(&scratch, struct cell, self);
+    struct table cpus = KEYED_TABLE(&scratch, struct cpu_time, nanoseconds);
+    struct group *group = grouping == BY_SNAPSHOT ? snapshot_group(groups, &history->step) : NULL;
+    bool is_exact = true;
+
+    EACH (const struct log_gain, gain, &history->gains) {
+        struct cpu_time *whole = checked(table_intern(&cpus, &gain->cpu));
+        whole->nanoseconds += gain->figures.self.nanoseconds;
+        if (!is_selected[gain_function(gain)] || (grouping == BY_CPU && gain->figures.has_calls))
+            continue;
+        if (grouping != BY_SNAPSHOT)
+            group = of_function ? table_at(groups, of_function[gain_function(gain)])
+                                : cpu_group(groups, gain->cpu);
+        group->figures.calls += gain->figures.calls;
+        group->figures.has_calls |= gain->figures.has_calls;
+        add_to_cell(&cells, table_index(groups, group), gain);
+    }
+    EACH (const struct cell, cell, &cells) {
+        struct figures *sum = &((struct group *)table_at(groups, cell->group))->figures;
+        const struct cpu_time *whole = table_find(&cpus, &cell->cpu);
+        struct span least =
+            cell->longest.nanoseconds > cell->self.nanoseconds ? cell->longest : cell->self;
+        add_span(&sum->self, cell->self);
+        add_span(&sum->total, least);
+        is_exact &= least.nanoseconds >= min_of(cell->sum_ns, whole->nanoseconds);
+    }
+    region_release(&scratch);
+    return is_exact;
+}
+
+static void group_log(struct table *groups, const struct model *model, enum grouping grouping,
+                      const bool *is_selected)
+{
+    struct profile *profile = model->profile;
+    uint32_t *of_function = NULL;
+    bool is_exact = true;
+
+    if (grouping == BY_MODULE || grouping == BY_FILE) {
+        of_function = allocate(model->function_count, sizeof *of_function);
+        for (size_t i = OUTSIDE + 1; i < model->function_count; i++)
+            of_function[i] = code_group(groups, grouping, &model->functions[i]);
+    }
+    for (log_view_rewind(profile); log_view_next(profile);)
+        is_exact &=
+            add_log_step(groups, &profile->log->history, grouping, is_selected, of_function);
+    if (!is_exact)
+        profile_warn(profile, "a log has no stacks, so the total time of several functions "
+                              "together is a lower bound");
+    free(of_function);
+}
+
 struct table make_groups(const struct model *model, enum grouping grouping, const bool *is_selected)
 {
     struct table all = KEYED_TABLE(&model->profile->tally.region, struct group, name);
     struct table seen = LIST(all.region, struct group);
 
-    if (grouping == BY_MODULE || grouping == BY_FILE)
+    if (model->profile->log)
+        group_log(&all, model, grouping, is_selected);
+    else if (grouping == BY_MODULE || grouping == BY_FILE)
         group_by_code(&all, model, grouping, is_selected);
     else
         group_by_origin(&all, model, grouping, is_selected);
     EACH (const struct group, group, &all)
-        if (was_seen(&group->figures))
+        if (group->step || was_seen(&group->figures))
             checked(table_append(&seen, group, 1));
     return seen;
 }

@@ -4,7 +4,7 @@
 
 #include "model.h"
 
-enum grouping { BY_FUNCTION, BY_MODULE, BY_FILE, BY_THREAD, BY_CPU, BY_PROCESS };
+enum grouping { BY_FUNCTION, BY_MODULE, BY_FILE, BY_THREAD, BY_CPU, BY_PROCESS, BY_SNAPSHOT };
 
 /* Indexed by grouping; ends with NULL. */
 extern const char *const grouping_names[];
@@ -13,11 +13,12 @@ struct group {
     uint64_t key[2]; /* for a CPU, the first is as in a frame */
     const char *name;
     const struct total_thread *thread; /* for a thread or a process; else NULL */
+    const struct log_step *step;       /* for a snapshot; else NULL */
     struct figures figures;
 };
 
 /* A table of struct group, of what the functions marked in `is_selected` did. Threads and
-   processes need a profile that was opened with KEEP_THREADS. */
+   processes need a profile that was opened with KEEP_THREADS, and snapshots need a log. */
 struct table make_groups(const struct model *model, enum grouping grouping,
                          const bool *is_selected);
 

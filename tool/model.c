@@ -1,6 +1,7 @@
 #include "model.h"
 
 #include "cli.h"
+#include "log_view.h"
 #include "names.h"
 #include "progress.h"
 
@@ -233,8 +234,10 @@ static void add_arcs(struct model *model)
 
 struct model *model_build_scoped(struct profile *profile, struct model_scope scope)
 {
-    struct model *model = allocate(1, sizeof *model);
+    if (profile->log)
+        return log_model(profile);
 
+    struct model *model = allocate(1, sizeof *model);
     progress_step("adding up calls and time");
     model->profile = profile;
     model->scope = scope;

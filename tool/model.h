@@ -70,6 +70,14 @@ static inline void add_span(struct span *sum, struct span more)
     sum->samples += more.samples;
 }
 
+static inline void add_figures(struct figures *sum, const struct figures *more)
+{
+    sum->calls += more->calls;
+    sum->has_calls |= more->has_calls;
+    add_span(&sum->self, more->self);
+    add_span(&sum->total, more->total);
+}
+
 static inline bool was_seen(const struct figures *figures)
 {
     return figures->calls || figures->total.nanoseconds;

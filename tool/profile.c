@@ -2,6 +2,7 @@
 
 #include "binary.h"
 #include "cli.h"
+#include "log_view.h"
 #include "profile/directory.h"
 #include "profile/load.h"
 #include "progress.h"
@@ -28,6 +29,13 @@ static noreturn void refuse_file(const char *path)
         die("%s: this is a gmon.out, which gprof reads; an arctally profile is a directory, such "
             "as " DEFAULT_PROFILE,
             path);
+    if (is_log_file(fd))
+        die("%s: this is a snapshot log, which only report, diff and 'export --format html' read; "
+            "this needs a profile directory",
+            path);
+    if (size > 0 && memcmp(start, FORMAT_MAGIC, (size_t)size) == 0 &&
+        lseek(fd, 0, SEEK_END) < (off_t)sizeof(struct file_prefix))
+        die("%s: the file is cut off (truncated) within its header", path);
     if (memcmp(start, FORMAT_MAGIC, sizeof start) == 0)
         die("%s: this is one file of a profile; name the directory that holds it", path);
     die("%s: not an arctally profile, which is a directory such as " DEFAULT_PROFILE, path);
@@ -121,11 +129,32 @@ bool profile_is_empty(const struct profile *profile)
     return profile->tally.summary.processes == 0 && !profile->tally.unrecorded_error;
 }
 
+static bool open_as_log(struct profile *profile)
+{
+    struct stat status;
+
+    if (stat(profile->path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    int fd = open_at(AT_FDCWD, profile->path, O_RDONLY);
+    if (fd < 0)
+        die("%s: cannot open: %s", profile->path, error_text(fd));
+    if (!is_log_file(fd)) {
+        close_file(fd);
+        return false;
+    }
+    tally_init(&profile->tally);
+    profile->warnings = LIST(&profile->tally.region, const char *);
+    log_view_open(profile, fd);
+    return true;
+}
+
 struct profile *profile_open(const char *path, unsigned options)
 {
     struct profile *profile = allocate(1, sizeof *profile);
 
     profile->path = path;
+    if ((options & ALLOW_LOG) && open_as_log(profile))
+        return profile;
     progress_step("reading the profile");
     load(profile, options);
     if (profile_is_empty(profile) && !(options & ALLOW_EMPTY))

@@ -9,11 +9,13 @@ struct profile {
     struct tally tally;
     struct call_graph graph;
     struct table warnings; /* const char * */
+    struct log_view *log;  /* NULL but for a snapshot log, whose tally and graph are empty */
 };
 
 enum profile_option {
     KEEP_THREADS = 1 << 0,
     ALLOW_EMPTY = 1 << 1,
+    ALLOW_LOG = 1 << 2,
 };
 
 /* Ends the program, with the cause, if the profile can't be read. */

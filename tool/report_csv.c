@@ -1,4 +1,5 @@
 #include "escape.h"
+#include "log_view.h"
 #include "report.h"
 
 #include <inttypes.h>
@@ -14,12 +15,23 @@ static void write_figures(FILE *out, const struct figures *figures)
     write_seconds(out, figures->total.nanoseconds);
 }
 
+static void write_step(FILE *out, const struct log_step *step)
+{
+    fprintf(out, ",%" PRIu64 ",%s,", step->snapshot.number,
+            format_log_time(step->snapshot.time_ns));
+    write_seconds(out, step->elapsed_ns);
+    fprintf(out, ",%d", step->starts_afresh);
+}
+
 static void write_groups(FILE *out, const struct report *report)
 {
-    fputs("name,calls,self_seconds,total_seconds\n", out);
+    fputs("name,calls,self_seconds,total_seconds", out);
+    fputs(report->grouping == BY_SNAPSHOT ? ",snapshot,time,elapsed_seconds,afresh\n" : "\n", out);
     for (size_t i = 0; i < report->group_count; i++) {
         write_csv_field(out, report->groups[i].name);
         write_figures(out, &report->groups[i].figures);
+        if (report->groups[i].step)
+            write_step(out, report->groups[i].step);
         fputc('\n', out);
     }
 }

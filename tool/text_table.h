@@ -27,7 +27,8 @@ void print_table(const struct destination *destination, const struct column *col
 void print_line(const struct destination *destination, const char *line);
 void print_heading(const struct destination *destination, const char *line);
 
-/* A time that rests on fewer samples is marked with a leading '~'. */
+/* A time that rests on fewer samples is likely to be off by a third or more, and is marked with a
+   leading '~'. */
 enum { ENOUGH_SAMPLES = 10 };
 
 static inline bool is_rough(struct span span)

@@ -9,10 +9,11 @@ function showHeader() {
     counted(profile.processes, "process", "processes"),
     counted(profile.threads, "thread"),
     ...(profile.isRunning ? ["still running"] : []),
+    ...(profile.timeline ? [profile.timeline.interval] : []),
   ].join(" · ");
   byId("warnings").append(...profile.warnings.map((text) => element("li", {}, text)));
   byId("warnings").hidden = !profile.warnings.length;
-  byId("few-samples").textContent = `~ marks a time from fewer than ${FEW_SAMPLES} samples`;
+  byId("few-samples").textContent = `~ marks a time from fewer than ${profile.enoughSamples} samples`;
 }
 
 function setTheme(isDark) {
@@ -67,6 +68,11 @@ const functions = new FunctionTable(
 const callers = new FunctionTable(byId("callers"), { name: "Callers", calls: "Calls", total: "Time" }, "total", follow);
 const callees = new FunctionTable(byId("callees"), { name: "Callees", calls: "Calls", total: "Time" }, "total", follow);
 const flame = new FlameGraph(choose);
+if (profile.timeline) {
+  new Timeline(profile.timeline);
+  // A log has no stacks and no arcs.
+  for (const id of ["flame-section", "callers", "callees"]) byId(id).hidden = true;
+}
 
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 prefersDark.addEventListener("change", () => setTheme(prefersDark.matches));

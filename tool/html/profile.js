@@ -1,7 +1,5 @@
 // The profile as objects, and its figures as text. Times are in nanoseconds.
 
-// With fewer samples than this, a time is likely to be off by a third or more.
-const FEW_SAMPLES = 10;
 // There can be millions of arcs, so they stay one flat list: caller, callee, calls, time, samples.
 const ARC_FIELDS = 5;
 
@@ -90,7 +88,7 @@ const formatCount = (count) => (count === null ? "–" : countFormat.format(coun
 const counted = (count, one, many = `${one}s`) => `${formatCount(count)} ${count === 1 ? one : many}`;
 const percentOf = (time) => (profile.time ? (100 * time) / profile.time : 0);
 const formatShare = (time) => `${percentOf(time).toFixed(1)}%`;
-const isRough = (time, samples) => time > 0 && samples < FEW_SAMPLES;
+const isRough = (time, samples) => time > 0 && samples < profile.enoughSamples;
 
 function formatTime(time, samples = Infinity) {
   if (!time) return "–";

@@ -1,0 +1,240 @@
+/* Each snapshot is taken by a child, since reading a profile gives no memory back. */
+#include "cli.h"
+#include "log_writer.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { OPTION_EVERY = 256, OPTION_COUNT };
+enum { LONGEST_PERIOD_SECONDS = 1000000000, LOCK_POLL_MS = 100, QUIET_LOCK_POLLS = 50 };
+enum { REPLACEMENT_POLL_NS = 10000000, REPLACEMENT_POLLS = 100 };
+
+/* A child's exit status; the failure is STATUS_FAILURE. */
+enum outcome { STILL_RUNNING = 0, HAS_ENDED = 3, INTERRUPTED, NOT_THERE };
+
+struct options {
+    const char *input, *log;
+    uint64_t period_ns; /* 0 if not given */
+    size_t count;       /* likewise */
+};
+
+struct snapper {
+    struct options options;
+    struct log_writer writer;
+    sigset_t stop_signals; /* blocked, so that they tear no record */
+    size_t taken;
+    bool may_wait; /* for a profile that a new run is just replacing */
+};
+
+static uint64_t parse_period(const struct argp_state *state, const char *value)
+{
+    char *end = NULL;
+    double seconds = strtod(value, &end);
+
+    if (end == value || *end || !(seconds > 0 && seconds <= LONGEST_PERIOD_SECONDS))
+        argp_error(state, "--every takes a positive number of seconds, such as 0.5, not '%s'",
+                   value);
+    return max_of(1, (uint64_t)(seconds * (double)NS_PER_SECOND));
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    struct options *options = state->input;
+
+    if (key == 'i')
+        options->input = value;
+    else if (key == OPTION_EVERY)
+        options->period_ns = parse_period(state, value);
+    else if (key == OPTION_COUNT)
+        options->count = parse_count(state, "--count", value);
+    else if (key == ARGP_KEY_ARG && !options->log)
+        options->log = value;
+    else if (key == ARGP_KEY_NO_ARGS)
+        argp_error(state, "name the LOG to append to");
+    else
+        return ARGP_ERR_UNKNOWN;
+    if (key == OPTION_COUNT && !options->count)
+        argp_error(state, "--count takes 1 or more");
+    if (key == ARGP_KEY_ARG && strcmp(value, "-") == 0)
+        argp_error(state, "a log is read back, so it cannot be standard output");
+    return 0;
+}
+
+static const struct argp parser = {
+    .options =
+        (const struct argp_option[]){
+            {"input", 'i', "PROFILE", 0,
+             "Read PROFILE (default: $ARCTALLY_DIR, or " DEFAULT_PROFILE ")", 0},
+            {"every", OPTION_EVERY, "SECONDS", 0,
+             "Repeat at this interval; without --count, until interrupted or the program has ended",
+             0},
+            {"count", OPTION_COUNT, "N", 0, "Take N snapshots (a second apart, without --every)",
+             0},
+            {0},
+        },
+    .parser = parse_option,
+    .args_doc = "LOG",
+    .doc = "Append a timestamped snapshot of a profile to LOG: each function's calls, and its time "
+           "on each CPU.\v"
+           "Examples:\n"
+           "  arctally snap --every 0.5 server.log\n"
+           "  arctally report -i server.log --by snapshot\n"
+           "  arctally report -i server.log --from 10 --to 20\n"
+           "  arctally export -i server.log --format html -o server.html",
+};
+
+/* One that is ignored stays so, as for nohup. */
+static void block_stop_signals(sigset_t *signals)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    struct sigaction action;
+
+    sigemptyset(signals);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(signals, numbers[i]);
+    sigprocmask(SIG_BLOCK, signals, NULL);
+}
+
+/* Returns false if it was interrupted. */
+static bool sleep_until(const struct snapper *snapper, uint64_t deadline_ns)
+{
+    for (;;) {
+        uint64_t left = deadline_ns - min_of(deadline_ns, clock_ns(CLOCK_MONOTONIC));
+        struct timespec pause = {(time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND)};
+        if (sigtimedwait(&snapper->stop_signals, NULL, &pause) > 0)
+            return false;
+        if (errno != EINTR)
+            return true;
+    }
+}
+
+static enum outcome check_profile(const struct snapper *snapper)
+{
+    profile_open(snapper->options.input, 0);
+    return STILL_RUNNING;
+}
+
+static enum outcome append_snapshot(const struct snapper *snapper)
+{
+    const char *input = snapper->options.input;
+    uint64_t time_ns = clock_ns(CLOCK_REALTIME);
+
+    if (snapper->may_wait && access(format_string("%s/" HEADER_FILE, input), F_OK) != 0)
+        return NOT_THERE;
+    struct profile *profile = profile_open(input, snapper->may_wait ? ALLOW_EMPTY : 0);
+    if (profile_is_empty(profile))
+        return NOT_THERE;
+    log_writer_append(&snapper->writer, profile, time_ns);
+    if (!snapper->taken)
+        print_warnings(profile);
+    return profile->tally.live_arenas ? STILL_RUNNING : HAS_ENDED;
+}
+
+/* If the child fails, it has said why, and the program ends. */
+static enum outcome in_child(enum outcome (*job)(const struct snapper *),
+                             const struct snapper *snapper)
+{
+    int status = 0;
+    pid_t child = fork();
+
+    if (child == 0)
+        exit((int)job(snapper));
+    if (child < 0 || waitpid(child, &status, 0) < 0)
+        die("cannot take a snapshot: %s", error_text(errno));
+    if (WIFSIGNALED(status))
+        die("%s: the snapshot was ended by a signal (%s)", snapper->options.log,
+            strsignal(WTERMSIG(status)));
+    if (WEXITSTATUS(status) == STATUS_FAILURE)
+        exit(STATUS_FAILURE);
+    return (enum outcome)WEXITSTATUS(status);
+}
+
+/* By name each time, so that the log can be rotated. A bad profile leaves no empty log behind. */
+static int open_log(const struct snapper *snapper)
+{
+    const char *path = snapper->options.log;
+    int flags = O_RDWR | O_APPEND | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+
+    int fd = open(path, flags);
+    if (fd < 0 && errno == ENOENT) {
+        in_child(check_profile, snapper);
+        fd = open(path, flags | O_CREAT, 0666);
+    }
+    if (fd < 0)
+        die("%s: cannot open: %s", path, error_text(errno));
+    return fd;
+}
+
+/* Returns false if it was interrupted. */
+static bool lock_log(const struct snapper *snapper, int fd)
+{
+    for (size_t polls = 1;; polls++) {
+        int error = lock_file(fd, LOCK_EX, LOCK_POLL_MS);
+        if (!error)
+            return true;
+        if (error != -EWOULDBLOCK)
+            die("%s: cannot lock: %s", snapper->options.log, error_text(error));
+        if (polls == QUIET_LOCK_POLLS)
+            print_message("%s: waiting for another process's lock on it", snapper->options.log);
+        if (!sleep_until(snapper, 0))
+            return false;
+    }
+}
+
+/* The profile is read under the lock too, so that two writers' snapshots are in order. */
+static enum outcome try_snapshot(struct snapper *snapper)
+{
+    enum outcome outcome = INTERRUPTED;
+    int fd = open_log(snapper);
+
+    if (lock_log(snapper, fd)) {
+        log_writer_catch_up(&snapper->writer, fd);
+        outcome = in_child(append_snapshot, snapper);
+    }
+    close_file(fd);
+    return outcome;
+}
+
+static enum outcome take_snapshot(struct snapper *snapper)
+{
+    for (int polls = 0;; polls++) {
+        snapper->may_wait = snapper->taken && polls < REPLACEMENT_POLLS;
+        enum outcome outcome = try_snapshot(snapper);
+        if (outcome != NOT_THERE)
+            return outcome;
+        if (!sleep_until(snapper, clock_ns(CLOCK_MONOTONIC) + REPLACEMENT_POLL_NS))
+            return INTERRUPTED;
+    }
+}
+
+static int run(int argc, char **argv)
+{
+    struct snapper snapper = {.options.input = default_profile()};
+    const struct options *options = &snapper.options;
+    parse_options(&parser, argc, argv, 0, &snapper.options);
+
+    uint64_t period_ns = options->period_ns ? options->period_ns : NS_PER_SECOND;
+    size_t count = options->count || options->period_ns ? options->count : 1;
+    snapper.writer.path = options->log;
+    signal(SIGCHLD, SIG_DFL);
+    block_stop_signals(&snapper.stop_signals);
+
+    for (uint64_t due_ns = clock_ns(CLOCK_MONOTONIC);;) {
+        enum outcome outcome = take_snapshot(&snapper);
+        if (outcome == INTERRUPTED && !snapper.taken)
+            die("%s: interrupted before the first snapshot", options->log);
+        if (outcome == INTERRUPTED || ++snapper.taken == count || (!count && outcome == HAS_ENDED))
+            return 0;
+        /* The beats that a slow snapshot missed are dropped, and not made up for. */
+        due_ns += round_up(max_of(1, clock_ns(CLOCK_MONOTONIC) - due_ns), period_ns);
+        if (!sleep_until(&snapper, due_ns))
+            return 0;
+    }
+}
+
+const struct command snap_command = {"snap", "Append snapshots of a running program to a log", run};

@@ -1,0 +1,12 @@
+/* A snapshot log's figures over time, for the HTML page. */
+#ifndef ARCTALLY_TOOL_EXPORT_TIMELINE_H
+#define ARCTALLY_TOOL_EXPORT_TIMELINE_H
+
+#include "model.h"
+
+#include <stdio.h>
+
+/* One JSON object. The model is a log's. */
+void write_timeline(FILE *out, const struct model *model);
+
+#endif
