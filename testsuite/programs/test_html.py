@@ -5,6 +5,7 @@ import re
 from browser import CHROMIUM, Browser
 from export_programs import ODD_NAMES, ExportTest
 from harness import needs
+from snap_logs import PREFIX, names as names_record, snapshot
 
 ROW_HEIGHT = 19
 
@@ -158,6 +159,41 @@ class Page(ExportTest):
         page.press("End", "ArrowDown")
         self.assertLessEqual({f"f{number}" for number in range(250)}, set(self.column("functions", 1)))
         self.assertEqual(page.evaluate("document.getElementById('no-samples').hidden"), self.report(warnings=True).seconds > 0)
+
+    def open_log(self, *records):
+        (self.folder / "log").write_bytes(PREFIX + b"".join(records))
+        return self.open(self.export("html", "-i", "log"))
+
+    def legend(self, plot):
+        return dict(zip(self.page.texts(f"#{plot} li span"), self.page.texts(f"#{plot} li b")))
+
+    def test_plots_of_a_snapshot_log(self):
+        odd = next(iter(ODD_NAMES))
+        page = self.open_log(
+            names_record(b"work", odd), snapshot(1, 0, {1: 5}),
+            snapshot(2, 2, {1: 205, 2: 40}, [(1, 0, 1000, 1000), (2, 3, 500, 500)]),
+            snapshot(3, 3, {1: 605, 2: 40}, [(1, 0, 1900, 1900), (2, 3, 500, 500)]),
+            snapshot(4, 4, {2: 7}, [(2, 3, 100, 100)], epoch=2))
+        self.assertEqual(self.calls_in("functions"), {"work": "605", odd.decode(): "47"})
+        self.assertRegex(page.text("#moment"), "Snapshot 4 .* 2026-01-01 00:00:04.0 UTC · counts started again")
+        page.click("#plot-calls svg", 20, 20)
+        self.assertEqual(self.legend("plot-calls"), {"all": "120", "work": "100", odd.decode(): "20"})
+        self.assertEqual(self.legend("plot-time"), {"all": "75%", "work": "50%", odd.decode(): "25%"})
+        self.assertEqual(self.legend("plot-cpus"), {"all": "75%", "cpu 0": "50%", "cpu 3": "25%"})
+        page.press("ArrowRight")
+        self.assertEqual((self.legend("plot-calls")["work"], self.legend("plot-cpus")["cpu 0"]), ("400", "90%"))
+        self.assertEqual(page.texts("#plot-calls .y-axis span"), ["400", "200", "0"])
+        self.assertEqual(page.evaluate("""[[25, 75], [60, 0], [90, 100], [25, 0]].map(([x, y]) =>
+            document.querySelector("#plot-calls .series").isPointInStroke(new DOMPoint(x, y)))"""),
+                         [True, True, True, False])
+        self.assertEqual(page.evaluate("[typeof injected, document.scripts.length]"), ["undefined", 2])
+
+    def test_a_long_snapshot_log_and_a_lone_snapshot(self):
+        page = self.open_log(names_record(b"work"), *(snapshot(n, n, {1: 3 * n}) for n in range(1, 1802)))
+        self.assertIn("Snapshots 1799 to 1801", page.text("#moment"))
+        self.assertEqual(self.legend("plot-calls"), {"all": "3", "work": "3"})
+        page.open(self.export("html", "-i", "log", "--to", "1"))
+        self.assertEqual(page.texts("#no-intervals:not([hidden])"), ["A plot needs two snapshots."])
 
     def test_warnings(self):
         self.build("export_deep.c")
