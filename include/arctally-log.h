@@ -55,14 +55,18 @@ struct log_snapshot {
     uint64_t processes, threads;
 };
 
+/* A `counter` names one running total for good. The function that it belongs to can change: which
+   code an import stands for may only be known when the program exits. */
 struct log_calls {
+    uint64_t counter;
     uint64_t function; /* its key */
     uint64_t calls;
 };
 
 struct log_time {
-    uint64_t function;
+    uint64_t counter;
     uint64_t cpu; /* the CPU's number + 1, or NO_CPU */
+    uint64_t function;
     uint64_t self_ns, self_samples;
     uint64_t total_ns, total_samples;
 };

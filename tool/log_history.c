@@ -7,7 +7,7 @@ enum peak_kind { PEAK_EPOCH, PEAK_CALLS, PEAK_TIME };
 /* The most that a figure has been in an epoch. A running program is not read in one instant, so a
    count can seem to fall a little; gains are measured from here, and so are never negative. */
 struct peak {
-    uint64_t kind, epoch, function, cpu;
+    uint64_t kind, epoch, counter, cpu;
     struct figures figures;
 };
 
@@ -63,10 +63,10 @@ static struct span rise_of_span(struct span *peak, struct span now)
                          rise(&peak->samples, now.samples)};
 }
 
-static void add_gain(struct log_history *history, struct peak now)
+static void add_gain(struct log_history *history, uint64_t key, struct peak now)
 {
     now.epoch = history->step.snapshot.epoch;
-    const struct logged_function *function = table_intern(&history->functions, &now.function);
+    const struct logged_function *function = table_intern(&history->functions, &key);
     struct peak *peak = table_intern(&history->peaks, &now);
     if (!function || !peak)
         return;
@@ -97,15 +97,16 @@ static void take_step(struct log_history *history, const struct log_snapshot *sn
 
     history->gains.count = 0;
     EACH (const struct log_calls, entry, &parts[PART_CALLS])
-        add_gain(history, (struct peak){.kind = PEAK_CALLS,
-                                        .function = entry->function,
-                                        .figures.calls = entry->calls});
+        add_gain(history, entry->function,
+                 (struct peak){
+                     .kind = PEAK_CALLS, .counter = entry->counter, .figures.calls = entry->calls});
     EACH (const struct log_time, entry, &parts[PART_TIMES])
-        add_gain(history, (struct peak){.kind = PEAK_TIME,
-                                        .function = entry->function,
-                                        .cpu = entry->cpu,
-                                        .figures.self = {entry->self_ns, entry->self_samples},
-                                        .figures.total = {entry->total_ns, entry->total_samples}});
+        add_gain(history, entry->function,
+                 (struct peak){.kind = PEAK_TIME,
+                               .counter = entry->counter,
+                               .cpu = entry->cpu,
+                               .figures.self = {entry->self_ns, entry->self_samples},
+                               .figures.total = {entry->total_ns, entry->total_samples}});
 }
 
 bool log_history_next(struct log_history *history)

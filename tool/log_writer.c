@@ -22,6 +22,12 @@ struct shared_string {
     uint32_t offset;
 };
 
+/* For what is stored: hash_string may change between releases. */
+static uint64_t stable_hash(const char *text)
+{
+    return log_checksum((struct bytes){text, strlen(text)});
+}
+
 /* False if the log was rotated or cut since. */
 static bool is_same_log(const struct log_writer *writer, const struct log_reader *now)
 {
@@ -99,7 +105,7 @@ static void check_for_rebuilds(const struct log_writer *writer, const struct pro
         if (!(module->flags & MODULE_INSTRUMENTED) || table_find(&writer->modules, &module->id))
             continue;
         EACH (const struct known_module, known, &writer->modules)
-            if (known->path_hash == hash_string(module->path) ||
+            if (known->path_hash == stable_hash(module->path) ||
                 (strcmp(known->name, base_name(module->path)) == 0 &&
                  !table_find(modules, &known->id)))
                 refuse_build(writer, profile, known, module);
@@ -127,18 +133,25 @@ static void check_for_overlap(const struct log_writer *writer, const struct prof
         refuse_build(writer, profile, logged, now);
 }
 
-/* Plain code that is known only by the name it was imported under has no address. */
-static uint64_t key_of(const struct profile *profile, size_t index)
+/* The same in every process and release. */
+static uint64_t key_of(const struct tally *tally, uint64_t place, const char *import)
 {
-    const struct source_function *function = graph_function(&profile->graph, index);
-    const struct tally_module *module =
-        tally_module(&profile->tally, place_module(function->place));
-    uint64_t address = place_address(function->place);
-    uint64_t key = module ? log_checksum((struct bytes){&module->id, sizeof module->id}) : 0;
-    const char *symbol = address ? "" : function->symbol;
-    const uint64_t words[] = {key, address, log_checksum((struct bytes){symbol, strlen(symbol)})};
+    const struct tally_module *module = tally_module(tally, place_module(place));
+    const uint64_t words[] = {module ? log_checksum((struct bytes){&module->id, sizeof module->id})
+                                     : 0,
+                              import[0] ? 0 : place_address(place), stable_hash(import)};
 
     return log_checksum((struct bytes){words, sizeof words});
+}
+
+static uint64_t *function_keys(const struct profile *profile)
+{
+    uint64_t *keys = allocate(profile->graph.functions.count, sizeof *keys);
+
+    EACH (const struct source_function, function, &profile->graph.functions)
+        keys[table_index(&profile->graph.functions, function)] = key_of(
+            &profile->tally, function->place, function->is_named_by_import ? function->symbol : "");
+    return keys;
 }
 
 static uint32_t add_string(struct log_record *record, struct table *shared, const char *text)
@@ -158,7 +171,7 @@ static void add_names(struct log_record *record, const struct log_writer *writer
     EACH (const struct tally_module, module, &tally->modules) {
         if (!(module->flags & MODULE_INSTRUMENTED) || table_find(&writer->modules, &module->id))
             continue;
-        struct log_module entry = {module->id, hash_string(module->path),
+        struct log_module entry = {module->id, stable_hash(module->path),
                                    add_string(record, &shared, base_name(module->path)),
                                    module->flags};
         checked(table_append(&record->parts[PART_MODULES], &entry, 1));
@@ -184,10 +197,11 @@ static void add_names(struct log_record *record, const struct log_writer *writer
 /* A function that is on a stack several times counts once. */
 static void add_times(struct table *times, const struct model *model, const uint64_t *keys)
 {
-    const struct total_frame *frames = model->profile->tally.frames.records;
+    const struct profile *profile = model->profile;
+    const struct total_frame *frames = profile->tally.frames.records;
     uint32_t *last_stack = allocate(model->function_count, sizeof *last_stack);
 
-    *times = KEYED_TABLE(times->region, struct log_time, self_ns);
+    *times = KEYED_TABLE(times->region, struct log_time, function);
     for (uint32_t i = 0; i < model->node_count; i++) {
         struct span span = model->nodes[i].self;
         for (uint32_t at = i; span.nanoseconds && at != NO_INDEX; at = model->nodes[at].parent) {
@@ -195,8 +209,12 @@ static void add_times(struct table *times, const struct model *model, const uint
             if (function == OUTSIDE || last_stack[function] == i + 1)
                 continue;
             last_stack[function] = i + 1;
+            const struct source_function *code = graph_function(&profile->graph, function);
+            uint64_t counter = code->is_named_by_import ? key_of(&profile->tally, code->place, "")
+                                                        : keys[function];
             struct log_time *time =
-                checked(table_intern(times, (uint64_t[]){keys[function], frames[i].cpu}));
+                checked(table_intern(times, (uint64_t[]){counter, frames[i].cpu}));
+            time->function = keys[function];
             time->self_ns += at == i ? span.nanoseconds : 0;
             time->self_samples += at == i ? span.samples : 0;
             time->total_ns += span.nanoseconds;
@@ -206,14 +224,37 @@ static void add_times(struct table *times, const struct model *model, const uint
     free(last_stack);
 }
 
+/* A call by name counts under the caller's module and that name, and any other under its target. */
+static uint64_t call_counter(const struct profile *profile, const struct call *call, uint64_t key)
+{
+    const struct tally *tally = &profile->tally;
+    const struct source_function *callee = graph_function(&profile->graph, call->callee);
+    if (!callee->is_named_by_import)
+        return key;
+
+    const struct module_site *site =
+        site_at(tally_description(tally, call->site), place_address(call->site));
+    return site && site->kind == SITE_IMPORT ? key_of(tally, call->site, callee->symbol)
+                                             : key_of(tally, callee->place, "");
+}
+
+static void add_calls(struct table *calls, const struct profile *profile, const uint64_t *keys)
+{
+    *calls = KEYED_TABLE(calls->region, struct log_calls, function);
+    EACH (const struct call, call, &profile->graph.calls) {
+        if (!call->count || call->callee == OUTSIDE)
+            continue;
+        uint64_t counter = call_counter(profile, call, keys[call->callee]);
+        struct log_calls *entry = checked(table_intern(calls, &counter));
+        entry->function = keys[call->callee];
+        entry->calls += call->count;
+    }
+}
+
 static void add_figures_and_warnings(struct log_record *record, const struct model *model,
                                      const uint64_t *keys)
 {
-    for (size_t i = OUTSIDE + 1; i < model->function_count; i++) {
-        struct log_calls entry = {keys[i], model->functions[i].figures.calls};
-        if (entry.calls)
-            checked(table_append(&record->parts[PART_CALLS], &entry, 1));
-    }
+    add_calls(&record->parts[PART_CALLS], model->profile, keys);
     add_times(&record->parts[PART_TIMES], model, keys);
     EACH (const char *const, warning, &model->profile->warnings) {
         uint32_t offset = strings_add(&record->parts[PART_STRINGS], *warning, strlen(*warning));
@@ -254,9 +295,7 @@ void log_writer_append(const struct log_writer *writer, struct profile *profile,
     add_uncalled_functions(profile);
     const struct model *model =
         model_build_scoped(profile, (struct model_scope){.omits_arcs = true});
-    uint64_t *keys = allocate(model->function_count, sizeof *keys);
-    for (size_t i = 0; i < model->function_count; i++)
-        keys[i] = key_of(profile, i);
+    uint64_t *keys = function_keys(profile);
     log_record_init(&names, &tally->region);
     log_record_init(&figures, &tally->region);
     add_names(&names, writer, model, keys);

@@ -39,9 +39,9 @@ def names(*symbols):
 
 def snapshot(number, seconds, calls, times=(), epoch=1):
     """`calls` is by key. Each of `times` is (key, CPU, self ms, total ms), sampled every 10 ms."""
-    rows = [(key, cpu + 1, own * 10**6, own // 10, total * 10**6, total // 10) for key, cpu, own, total in times]
+    rows = [(key, cpu + 1, key, own * 10**6, own // 10, total * 10**6, total // 10) for key, cpu, own, total in times]
     return record((66, "<5Q", [(number, NEW_YEAR + int(seconds * SECOND), epoch, 1, 1)]),
-                  (67, "<2Q", list(calls.items())), (68, "<6Q", rows))
+                  (67, "<3Q", [(key, key, count) for key, count in calls.items()]), (68, "<7Q", rows))
 
 
 class SnapTest(ProgramTest):

@@ -79,6 +79,16 @@ class Taking(SnapTest):
         self.assertEqual([(row["module"], row["calls"]) for row in self.logged().rows("inner")], [("libmodule.so", 1)])
         self.assertEqual((self.folder / "log").read_bytes().count(b"address_of_inner"), 1)
 
+    def test_imports_that_are_resolved_late_count_once(self):
+        self.serve("-Wl,-z,lazy", "-U_FORTIFY_SOURCE")
+        for amount in (500, 20):
+            self.order(f"fill {amount}")
+            self.snap()
+        self.stop_server()
+        self.snap()
+        self.assert_counts(self.logged(), {"fill": 520, "memset": 520, "time": 520})
+        self.assertEqual(self.logged().seconds, self.report().seconds)
+
     def test_a_new_run_starts_afresh(self):
         self.build("simple.c")
         for count in (100, 7, 200):

@@ -1,4 +1,5 @@
-/* Obeys one order a line, and answers each: `work N`, `first CPU`, `second CPU` or `load PATH`. */
+/* Obeys one order a line, and answers each: `work N`, `first CPU`, `second CPU`, `load PATH`,
+   or `fill N`, which calls two functions that libc picks through an ifunc. */
 #include "keep.h"
 #include "spin.h"
 
@@ -8,13 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-KEEP void work(void)
-{
-}
+KEEP void work(void) {}
 
-KEEP void never_called(void)
-{
-}
+KEEP void never_called(void) {}
 
 KEEP void first(void)
 {
@@ -24,6 +21,13 @@ KEEP void first(void)
 KEEP void second(void)
 {
     SPIN(150);
+}
+
+char block[1 << 22];
+
+KEEP void fill(size_t size)
+{
+    memset(block, (int)time(NULL), size);
 }
 
 static void move_to(long cpu)
@@ -45,6 +49,9 @@ int main(void)
         if (strcmp(order, "work") == 0) {
             while (number-- > 0)
                 work();
+        } else if (strcmp(order, "fill") == 0) {
+            while (number-- > 0)
+                fill(sizeof block);
         } else if (strcmp(order, "load") == 0) {
             ((int (*)(int))dlsym(dlopen(word, RTLD_NOW), "entry"))(1);
         } else {
