@@ -3,6 +3,7 @@
 #include "cli.h"
 #include "escape.h"
 #include "json_fields.h"
+#include "log_view.h"
 #include "report.h"
 #include "threads.h"
 
@@ -48,6 +49,8 @@ static void write_groups(FILE *out, const struct report *report)
         write_json_figures(out, &group->figures);
         if (group->thread)
             write_origin(out, report, group->thread);
+        if (group->step)
+            write_json_step(out, group->step);
         if (report->grouping == BY_CPU && group->key[0] != NO_CPU)
             write_json_count(out, "cpu", group->key[0] - 1);
         fputc('}', out);
@@ -91,6 +94,8 @@ void write_report_json(const struct destination *destination, const struct repor
     fputs("{\"schema\": 1", out);
     write_json_seconds(out, "cpu_seconds", model->cpu.nanoseconds);
     write_json_seconds(out, "unsampled_seconds", model->unsampled_ns);
+    if (model->profile->log)
+        write_json_interval(out, model->profile->log);
     write_json_warnings(out, model->profile);
     fputs(",\n \"functions\": [", out);
     for (size_t id = 0; id < report->row_count; id++)
