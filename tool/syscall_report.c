@@ -60,7 +60,7 @@ static int compare_times(const void *a, const void *b)
     return order ? order : compare_origins(a, b);
 }
 
-static void add_figures(struct syscall_figures *sum, struct syscall_figures more)
+static void accumulate(struct syscall_figures *sum, struct syscall_figures more)
 {
     sum->calls += more.calls;
     sum->errors += more.errors;
@@ -77,7 +77,7 @@ static struct table add_up(struct table *rows, int (*compare)(const void *, cons
     qsort(rows->records, rows->count, rows->record_size, compare);
     EACH (const struct syscall_row, row, rows) {
         if (last && compare(last, row) == 0)
-            add_figures(&last->figures, row->figures);
+            accumulate(&last->figures, row->figures);
         else
             last = checked(table_append(&sums, row, 1));
         last->number = (uint32_t)min_of(last->number, row->number);
@@ -104,7 +104,7 @@ struct syscall_report syscall_report_read(struct profile *profile)
                 .figures = {count->calls, count->errors, count->nanoseconds},
             };
             checked(table_append(&rows, &row, 1));
-            add_figures(&sum, row.figures);
+            accumulate(&sum, row.figures);
         }
     struct table by_call = add_up(&rows, compare_calls);
     return (struct syscall_report){by_call, add_up(&rows, compare_origins), sum};
