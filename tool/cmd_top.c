@@ -1,0 +1,251 @@
+#include "cli.h"
+#include "top_screen.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { READ_ATTEMPTS = 5, RETRY_NS = 100000000 };
+#define SHORTEST_DELAY 0.01
+#define LONGEST_DELAY 86400.0
+
+struct top {
+    struct files files;
+    uint64_t delay_ns;
+    size_t count;
+    bool is_batch, has_screen;
+    struct top_view view;
+    struct interval interval;
+    struct destination plain;
+};
+
+static uint64_t parse_delay(const struct argp_state *state, const char *value)
+{
+    char *end = NULL;
+    double seconds = strtod(value, &end);
+
+    if (*end || !(seconds >= SHORTEST_DELAY && seconds <= LONGEST_DELAY))
+        argp_error(state, "--delay takes seconds, from %g to %g, not '%s'", SHORTEST_DELAY,
+                   LONGEST_DELAY, value);
+    return (uint64_t)(seconds * (double)NS_PER_SECOND);
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    struct top *top = state->input;
+
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &top->files;
+        return 0;
+    case 'b':
+        top->is_batch = true;
+        return 0;
+    case 'd':
+        top->delay_ns = parse_delay(state, value);
+        return 0;
+    case 'n':
+        top->count = parse_count(state, "--count", value);
+        if (!top->count)
+            argp_error(state, "--count must be at least 1");
+        return 0;
+    case 's':
+        top->view.order = parse_choice(state, "--sort", value, top_order_names);
+        return 0;
+    case 'l':
+        top->view.limit = parse_count(state, "--limit", value);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp parser = {
+    .options =
+        (const struct argp_option[]){
+            {"delay", 'd', "SECONDS", 0, "Refresh this often (default: 1; fractions work)", 0},
+            {"count", 'n', "N", 0, "End after N intervals", 0},
+            {"sort", 's', "KEY", 0, "Sort by self (default), total, rate, calls or name", 0},
+            {"limit", 'l', "N", 0, "Show only the first N rows", 0},
+            {"batch", 'b', NULL, 0, "Write plain text, even to a terminal", 0},
+            {0},
+        },
+    .parser = parse_option,
+    .doc = "Watch a running program's calls per second and time. On a terminal, h lists the keys "
+           "and q quits. Elsewhere it writes a block of text for each interval, until the program "
+           "ends.\v"
+           "Examples:\n"
+           "  arctally top -i /var/tmp/server.data\n"
+           "  arctally top --sort rate -d 0.5\n"
+           "  arctally top -d 10 -n 6 --limit 20 > minute.txt",
+    .children = (const struct argp_child[]){{.argp = &files_parser}, {0}},
+};
+
+static void redraw(struct top *top)
+{
+    screen_draw(&top->view, &top->interval);
+}
+
+static void handle_keys(struct top *top)
+{
+    enum top_order order = top->view.order;
+
+    screen_read_keys(&top->view);
+    if (top->view.order != order)
+        interval_sort(&top->interval, top->view.order);
+    redraw(top);
+}
+
+/* Serves the keys until `fd` can be read or, if it is -1, until the deadline; and beyond that for
+   as long as the view is paused. Returns false if it is time to end. */
+static bool wait_for(struct top *top, int fd, uint64_t deadline_ns)
+{
+    for (;;) {
+        uint64_t left = deadline_ns - min_of(deadline_ns, clock_ns(CLOCK_MONOTONIC));
+        struct timespec timeout = {(time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND)};
+        bool is_frozen = top->view.is_frozen;
+        struct pollfd watched[] = {
+            {is_frozen ? -1 : fd, POLLIN, 0},
+            top->has_screen ? (struct pollfd){STDIN_FILENO, POLLIN, 0}
+                            : (struct pollfd){fileno(top->plain.stream), 0, 0},
+        };
+
+        int ready = ppoll(watched, COUNT_OF(watched), fd >= 0 || is_frozen ? NULL : &timeout,
+                          screen_waiting_mask());
+        if (ready < 0 && errno != EINTR)
+            die("cannot wait: %s", strerror(errno));
+        if (screen_was_interrupted() || (watched[1].revents & (POLLERR | POLLHUP)))
+            return false;
+        if (ready == 0 || (watched[0].revents && !watched[1].revents))
+            return true;
+        if (top->has_screen)
+            handle_keys(top);
+        if (top->view.wants_to_quit)
+            return false;
+    }
+}
+
+/* A profile is missing for a moment while a new run replaces it, and a program seems to have ended
+   while it calls exec. So neither is believed at once. Returns NULL if it is time to end. */
+static struct reading *take_reading(struct top *top)
+{
+    const struct reading *last = top->interval.reading;
+    bool doubts_end = !last || last->summary.live_arenas;
+    char error[READER_ERROR_SIZE];
+
+    for (int attempt = 1;; attempt++) {
+        struct reader reader = reader_start(top->files.input);
+        if (!wait_for(top, reader.answer, 0)) {
+            reader_cancel(reader);
+            return NULL;
+        }
+        struct reading *reading = reader_finish(reader, error);
+        if (reading && (reading->summary.live_arenas || !doubts_end || attempt >= READ_ATTEMPTS))
+            return reading;
+        if (attempt >= READ_ATTEMPTS) {
+            screen_close();
+            fputs(error, stderr);
+            exit(STATUS_FAILURE);
+        }
+        doubts_end &= !reading;
+        reading_free(reading);
+        if (!wait_for(top, -1, clock_ns(CLOCK_MONOTONIC) + RETRY_NS))
+            return NULL;
+    }
+}
+
+static bool advance(struct top *top)
+{
+    struct reading *reading = take_reading(top);
+
+    if (reading) {
+        interval_advance(&top->interval, reading);
+        interval_sort(&top->interval, top->view.order);
+    }
+    return reading != NULL;
+}
+
+static void print_block(struct top *top)
+{
+    const struct interval *interval = &top->interval;
+    size_t count = min_of(interval->row_count, top->view.limit);
+    FILE *out = top->plain.stream;
+
+    print_interval_summary(&top->plain, interval);
+    print_interval_rows(&top->plain, interval, 0, count);
+    if (count < interval->row_count)
+        fprintf(out, "(and %zu more)\n", interval->row_count - count);
+    fputc('\n', out);
+    if (fflush(out) == 0 && !ferror(out))
+        return;
+    if (errno == EPIPE)
+        _exit(0);
+    die("%s: cannot write: %s", top->files.output ? top->files.output : "standard output",
+        strerror(errno));
+}
+
+static bool has_ended(const struct top *top)
+{
+    return !top->interval.reading->summary.live_arenas;
+}
+
+/* A profile that is slow to read gets at least as long a rest, so `top` never takes a whole CPU. */
+static uint64_t next_reading_ns(const struct top *top)
+{
+    const struct reading_summary *last = &top->interval.reading->summary;
+    return last->taken_ns + max_of(top->delay_ns, 2 * last->cost_ns);
+}
+
+static bool next_interval(struct top *top)
+{
+    return wait_for(top, -1, next_reading_ns(top)) && advance(top);
+}
+
+static void watch_in_text(struct top *top)
+{
+    if (top->files.output) {
+        top->plain = (struct destination){fopen(top->files.output, "we"), SIZE_MAX, false};
+        if (!top->plain.stream)
+            die("%s: cannot write: %s", top->files.output, strerror(errno));
+    }
+    if (has_ended(top))
+        print_block(top);
+    for (size_t done = 0; done < top->count && !has_ended(top) && next_interval(top); done++)
+        print_block(top);
+}
+
+/* It outlasts the program, and so shows the next run too. */
+static void watch_on_screen(struct top *top)
+{
+    size_t done = 0;
+
+    do
+        redraw(top);
+    while (next_interval(top) && ++done < top->count);
+    screen_close();
+    if (done == top->count) /* the screen is gone, and nobody has seen the last interval */
+        print_block(top);
+}
+
+static int run(int argc, char **argv)
+{
+    static struct top top = {.delay_ns = NS_PER_SECOND, .count = SIZE_MAX, .view.limit = SIZE_MAX};
+    parse_options(&parser, argc, argv, 0, &top);
+
+    if (fcntl(STDOUT_FILENO, F_GETFD) < 0)
+        die("standard output: %s", strerror(errno));
+    signal(SIGPIPE, SIG_IGN);
+    top.plain = destination_open(NULL);
+    if (!advance(&top))
+        return 0;
+    top.has_screen = !top.is_batch && !top.files.output && screen_open();
+    if (top.has_screen)
+        watch_on_screen(&top);
+    else
+        watch_in_text(&top);
+    return 0;
+}
+
+const struct command top_command = {"top", "Watch a running program's calls and time", run};
