@@ -29,7 +29,7 @@ _arctally_functions() {
 }
 
 _arctally() {
-    local commands='flags record report graph annotate diff merge export prof info help'
+    local commands='flags record report graph annotate diff merge export prof info top help'
     local command=${COMP_WORDS[1]} word=${COMP_WORDS[COMP_CWORD]} option=${COMP_WORDS[COMP_CWORD - 1]}
 
     COMPREPLY=()
@@ -46,6 +46,8 @@ _arctally() {
 
     case $command:$option in
     report:-b | report:--by) _arctally_offer -W 'function module file thread cpu process' -- "$word" ;;
+    top:-s | top:--sort) _arctally_offer -W 'self total rate calls name' -- "$word" ;;
+    top:-[dl] | top:--delay | top:--count) ;;
     report:-s | diff:-s | *:--sort) _arctally_offer -W 'self total calls name' -- "$word" ;;
     export:-f | export:--format)
         _arctally_offer -W 'gmon mon callgrind pprof folded speedscope dot html' -- "$word"
