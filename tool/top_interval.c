@@ -61,8 +61,8 @@ static void add_gains(struct interval *interval, const struct reading *before)
 void interval_advance(struct interval *interval, struct reading *reading)
 {
     struct reading *before = interval->reading;
+    struct interval_row *old_rows = interval->rows;
 
-    free(interval->rows);
     *interval = (struct interval){
         .reading = reading,
         .rows = allocate(reading->functions.count, sizeof *interval->rows),
@@ -75,6 +75,7 @@ void interval_advance(struct interval *interval, struct reading *reading)
     if (before && !interval->was_reset)
         add_gains(interval, before);
     reading_free(before);
+    free(old_rows);
 }
 
 struct sorting {

@@ -1,0 +1,118 @@
+"""A real threaded server, controlled from outside: its handler's count has to equal the requests sent while on."""
+import concurrent.futures
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+from harness import CC, HERE, PLUGIN, ProgramTest, native_only
+
+sys.path.insert(0, str(HERE.parent / "bench"))
+import workloads
+
+PATIENCE = 60
+
+
+class Client:
+    def __init__(self, port):
+        self.socket = socket.create_connection(("127.0.0.1", port), timeout=PATIENCE)
+        self.replies = self.socket.makefile("rb")
+
+    def ask(self, request, expected):
+        self.socket.sendall(request)
+        reply = self.replies.read(len(expected))
+        assert reply == expected, reply
+
+    def store_and_fetch(self, keys):
+        """For each key, one set and two gets. All are answered when it returns."""
+        for number in range(keys):
+            key = b"key-%d-%d" % (id(self), number)
+            self.ask(b"set %s 0 0 5\r\nhello\r\n" % key, b"STORED\r\n")
+            for _ in range(2):
+                self.ask(b"get %s\r\n" % key, b"VALUE %s 0 5\r\nhello\r\nEND\r\n" % key)
+
+    def close(self):
+        self.replies.close()
+        self.socket.close()
+
+
+def handled(keys):
+    """memcached's handler of every request, and the one that takes a set's value."""
+    return {"process_command_ascii": 3 * keys, "complete_nread_ascii": keys}
+
+
+@native_only
+class Memcached(ProgramTest):
+    def build_server(self):
+        if self.command(*CC, "-shared", "-include", "event.h", "-xc", "/dev/null", "-levent", status=None).returncode:
+            self.skipTest("needs libevent-dev, where this compiler finds it")
+        try:
+            shutil.copytree(workloads.fetch("memcached"), self.folder / "source")
+        except subprocess.CalledProcessError:
+            self.skipTest("Debian's memcached sources could not be fetched")
+        for command in (["./configure", "--disable-docs", "--disable-extstore", "--disable-dependency-tracking"],
+                        ["make", "-j2", "memcached", f"CFLAGS=-O2 -pthread {PLUGIN}"]):
+            self.command(*command, cwd=self.folder / "source")
+
+    def start_server(self):
+        ports = self.folder / "ports"
+        self.server = self.start("source/memcached", "-l", "127.0.0.1", "-p", -1, "-U", 0, "-t", 4, "-u", "nobody",
+                                 env={"ARCTALLY_DIR": str(self.folder / "profile"), "ARCTALLY_START": "off",
+                                      "MEMCACHED_PORT_FILENAME": str(ports)})
+        deadline = time.monotonic() + PATIENCE
+        while not ports.exists():
+            self.assertIsNone(self.server.poll())
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.02)
+        self.port = int(re.search(r"TCP INET: (\d+)", ports.read_text())[1])
+
+    def connect(self, count):
+        clients = [Client(self.port) for _ in range(count)]
+        for client in clients:
+            self.addCleanup(client.close)
+        return clients
+
+    @staticmethod
+    def load(clients, keys_each):
+        with concurrent.futures.ThreadPoolExecutor(len(clients)) as pool:
+            list(pool.map(lambda client: client.store_and_fetch(keys_each), clients))
+        return len(clients) * keys_each
+
+    def on_profile(self, *words):
+        return self.arctally(*words, "-i", "profile").stdout
+
+    def test_the_count_is_that_of_the_requests_sent_while_on(self):
+        self.build_server()
+        self.folder.chmod(0o777)  # started by root, the server goes on as nobody
+        self.start_server()
+        lasting = self.connect(3)
+        self.load(lasting, 110)
+        self.assertIn("profiling is off", self.on_profile("top", "-n", 1, "-d", 0.01))
+
+        self.on_profile("ctl", "on")
+        first = self.load(lasting + self.connect(5), 500)
+        self.on_profile("snap", "log")
+        self.assert_counts(self.report("-i", "profile"), handled(first))
+
+        self.on_profile("ctl", "off")
+        self.load(lasting + self.connect(2), 170)
+        self.assert_counts(self.report("-i", "profile"), handled(first))
+
+        self.on_profile("ctl", "on")
+        second = self.load(lasting + self.connect(4), 301)
+        self.on_profile("snap", "log")
+        last = self.load(lasting, 23)
+        self.server.kill()
+        self.assertEqual(self.server.wait(), -signal.SIGKILL)
+
+        everything = handled(first + second + last)
+        self.assert_counts(self.report("-i", "profile"), everything)
+        self.assert_counts(self.report("-i", "log"), handled(first + second))
+        self.assert_counts(self.report("-i", "log", "--from", 1, "--to", 2), handled(second))
+        self.on_profile("export", "-f", "gmon", "-o", "gmon.out")
+        self.assert_counts(self.gprof("source/memcached"), everything)
+        workers = self.report("-i", "profile", "--by", "thread", "--function", "process_command_ascii").data["groups"]
+        self.assertEqual(len([worker for worker in workers if worker["calls"]]), 4)
