@@ -150,6 +150,16 @@ class Piped(TopTest):
         self.assertNotIn("ended", "".join(blocks))
         self.assertEqual(self.new_calls(blocks, "branch"), 21)
 
+    def test_programs_that_join_the_run_disturb_no_rate(self):
+        self.launch()
+        self.tell("c 1000")
+        self.build("obedient.c", "-Dleaf=other_leaf", "-Dbranch=other_branch", output="other")
+        self.watch()
+        for _ in range(10):  # enough for the dead ones to be folded
+            self.run_program(program="./other", input="c 2\n")
+        blocks = self.blocks_until(lambda block: calls_in(block, "other_leaf") == "60")
+        self.assertEqual((self.new_calls(blocks, "leaf"), self.new_calls(blocks, "other_leaf")), (0, 60))
+
     def test_a_reset_gives_no_false_rate(self):
         self.launch()
         self.tell("c 1000")
@@ -321,6 +331,15 @@ class Terminal(TopTest):
         self.see("q quit")
         os.kill(int((self.folder / "pid").read_text()), signal.SIGTERM)
         self.assert_restored(128 + signal.SIGTERM)
+
+    def test_it_ends_when_the_terminal_goes(self):
+        self.launch()
+        self.open_terminal("trap '' HUP; (arctally top -d 3600; echo $? >part; mv part status); exit")
+        self.see("q quit")
+        self.tmux("new-window", "sh")
+        self.tmux("kill-window", "-t", ":0")
+        self.see(lambda screen: (self.folder / "status").exists())
+        self.assertEqual((self.folder / "status").read_text(), "0\n")
 
     def test_an_error_is_left_on_the_restored_terminal(self):
         self.launch()
