@@ -6,9 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-KEEP void leaf(void)
-{
-}
+KEEP void leaf(void) {}
 
 KEEP void branch(void)
 {
