@@ -58,6 +58,13 @@ static void add_gains(struct interval *interval, const struct reading *before)
     }
 }
 
+/* A reading made during a reset can have the new counts and the old epoch. */
+static bool is_reset_between(const struct reading_summary *before,
+                             const struct reading_summary *after)
+{
+    return before->epoch != after->epoch || after->calls < before->calls;
+}
+
 void interval_advance(struct interval *interval, struct reading *reading)
 {
     struct reading *before = interval->reading;
@@ -67,7 +74,7 @@ void interval_advance(struct interval *interval, struct reading *reading)
         .reading = reading,
         .rows = allocate(reading->functions.count, sizeof *interval->rows),
         .row_count = reading->functions.count,
-        .was_reset = before && before->summary.epoch != reading->summary.epoch,
+        .was_reset = before && is_reset_between(&before->summary, &reading->summary),
     };
     for (size_t i = 0; i < interval->row_count; i++)
         interval->rows[i].totals = table_at(&reading->functions, i);

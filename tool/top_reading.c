@@ -62,6 +62,7 @@ static void write_reading(FILE *out, const char *path)
     summary.paused_arenas = tally->paused_arenas;
     summary.epoch = tally->epoch;
     summary.cpu = model->cpu;
+    summary.calls = model->calls;
     summary.warning_count = profile->warnings.count;
     summary.function_count = functions.count;
     summary.strings_size = strings.count;

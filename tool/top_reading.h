@@ -26,6 +26,7 @@ struct reading_summary {
     time_t time_of_day;
     uint64_t live_arenas, paused_arenas, epoch;
     struct span cpu;
+    uint64_t calls;
     uint32_t warning; /* the first, as an offset in the strings; 0 for none */
     uint32_t warning_count, function_count, strings_size;
 };

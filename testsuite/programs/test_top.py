@@ -171,6 +171,18 @@ class Piped(TopTest):
         self.tell("c 2")
         self.assertEqual(self.new_calls(self.blocks_until(lambda block: calls_in(block, "leaf") == "21"), "leaf"), 6)
 
+    def test_counts_that_fall_unannounced_give_no_rate(self):
+        self.launch()
+        self.tell("c 1")
+        own = set(self.folder.glob("arctally.data/*.arena"))
+        self.run_program(input="c 1000\n")
+        self.assertEqual(calls_in(self.watch(), "leaf"), "3003")
+        [dead] = set(self.folder.glob("arctally.data/*.arena")) - own
+        self.while_top_is_stopped(dead.unlink)
+        block = self.blocks_until(lambda block: calls_in(block, "leaf") == "3")[-1]
+        self.assertIn("were reset", block)
+        self.assertEqual(rows_in(block)["leaf"]["calls/s"], "-")
+
     def test_it_shows_that_profiling_is_off(self):
         self.launch(env={"ARCTALLY_START": "off"})
         self.assertIn("profiling is off", self.watch())
