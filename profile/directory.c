@@ -1,6 +1,7 @@
 #include "directory.h"
 
 #include "arctally-syscalls.h"
+#include "hash.h"
 #include "output.h"
 #include "system.h"
 #include "tables_file.h"
@@ -285,13 +286,38 @@ bool run_is_live(int directory)
     return is_live;
 }
 
-void profile_note_reset(int directory)
+/* The header's time stamp is that of the last reset, or this while one is under way. */
+static const struct timespec resetting = {1, 1};
+
+/* The kernel's own time stamps are too coarse, but only the owner may choose one. */
+static void stamp_header(int directory, struct timespec stamp)
 {
-    /* The kernel's own time stamps are too coarse, but only the owner may choose one. */
-    struct timespec now = as_timespec(clock_ns(CLOCK_REALTIME));
-    const struct timespec times[] = {now, now};
+    const struct timespec times[] = {stamp, stamp};
     if (SYSCALL(utimensat, directory, HEADER_FILE, times, AT_SYMLINK_NOFOLLOW) != 0)
         SYSCALL(utimensat, directory, HEADER_FILE, NULL, AT_SYMLINK_NOFOLLOW);
+}
+
+void profile_begin_reset(int directory)
+{
+    stamp_header(directory, resetting);
+}
+
+void profile_end_reset(int directory)
+{
+    stamp_header(directory, as_timespec(clock_ns(CLOCK_REALTIME)));
+}
+
+uint64_t profile_epoch(int directory)
+{
+    enum { PATIENCE_SECONDS = 3, POLL_NS = 1000000 };
+    struct stat status;
+
+    /* Whoever began the reset may have been killed. */
+    while (status_at(directory, HEADER_FILE, &status) == 0 &&
+           memcmp(&status.st_mtim, &resetting, sizeof resetting) == 0 &&
+           clock_ns(CLOCK_REALTIME) / NS_PER_SECOND - (uint64_t)status.st_ctime < PATIENCE_SECONDS)
+        sleep_ns(POLL_NS);
+    return hash_bytes(status.st_ino, &status.st_mtim, sizeof status.st_mtim);
 }
 
 int profile_lock(int directory, unsigned patience_ms)

@@ -39,8 +39,11 @@ bool run_is_live(int directory);
 enum switch_state run_state(int directory);
 int run_set_state(int directory, enum switch_state state);
 
-/* Changes the epoch that profile_load gives. */
-void profile_note_reset(int directory);
+/* A reset comes between these two. */
+void profile_begin_reset(int directory);
+void profile_end_reset(int directory);
+/* Changes when counts are reset, or the run is replaced. Waits for a reset that is under way. */
+uint64_t profile_epoch(int directory);
 
 /* Takes the lock that folding and writing the classic files need. Returns it, or an error. */
 int profile_lock(int directory, unsigned patience_ms);

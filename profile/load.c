@@ -5,7 +5,6 @@
 
 #include "arena_reader.h"
 #include "directory.h"
-#include "hash.h"
 #include "system.h"
 #include "total.h"
 
@@ -20,10 +19,9 @@ enum {
     STALE_TEMPORARY_SECONDS = 600,
 };
 
-static bool check_header(struct tally *tally, struct failure *failure)
+static bool check_header(const struct tally *tally, struct failure *failure)
 {
     struct file_prefix prefix;
-    struct stat status;
     uint64_t size = 0;
 
     int fd = open_at(tally->directory, HEADER_FILE, O_RDONLY);
@@ -31,8 +29,6 @@ static bool check_header(struct tally *tally, struct failure *failure)
         return true;
     bool ok = fd >= 0 ? read_file_start(fd, FILE_HEADER, &prefix, sizeof prefix, &size, failure)
                       : fail(failure, "cannot open: %s", error_text(fd));
-    if (ok && status_at(fd, "", &status) == 0) /* see profile_note_reset */
-        tally->epoch = hash_bytes(status.st_ino, &status.st_mtim, sizeof status.st_mtim);
     close_file(fd);
     return ok || blame(failure, HEADER_FILE);
 }

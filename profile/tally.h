@@ -25,7 +25,7 @@ struct tally {
     struct total_summary summary;
     uint64_t live_arenas;
     uint64_t paused_arenas; /* the live ones in which every process is switched off */
-    uint64_t epoch;         /* changes when counts are reset, or the run is replaced */
+    uint64_t epoch;         /* the command sets it from profile_epoch */
     int unrecorded_error;   /* why some process could store nothing at all, or 0 */
 
     /* Set these before reading. */

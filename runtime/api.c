@@ -2,14 +2,12 @@
 
 #include "dump.h"
 #include "gate.h"
-#include "lanes.h"
 #include "modules.h"
 #include "process.h"
 #include "profile/counts.h"
 #include "reading.h"
 #include "sampler.h"
 #include "settings.h"
-#include "switches.h"
 #include "threads.h"
 
 #include <string.h>
@@ -24,15 +22,6 @@ static int outcome(int error)
     return error ? ARCTALLY_FAILED : ARCTALLY_OK;
 }
 
-static int obey(struct order order)
-{
-    order.selects = lane_is_of_process;
-    order.argument = process.number;
-    int error = switches_obey(order);
-    /* A lane in plain memory is out of reach. */
-    return !error && order.state && process_state() != order.state ? -ENOSPC : error;
-}
-
 static bool is_started(void)
 {
     return process.number && process_state() != SWITCH_STOPPED;
@@ -44,7 +33,7 @@ static int halt(void)
     gate_close();
     if (thread.lane)
         sampler_finish(thread.lane);
-    int error = obey((struct order){.state = SWITCH_STOPPED});
+    int error = process_obey((struct order){.state = SWITCH_STOPPED});
     sampler_stop();
     return error;
 }
@@ -64,7 +53,7 @@ static int restart(int directory, const char *path, uint64_t *mask)
     enum switch_state before = process_state();
 
     if (before != SWITCH_STOPPED && !moves)
-        return obey((struct order){.state = SWITCH_ON});
+        return process_obey((struct order){.state = SWITCH_ON});
     int error = before == SWITCH_STOPPED ? (gate_close(), 0) : halt();
     if (!error && moves)
         error = process_move(directory, path);
@@ -73,7 +62,8 @@ static int restart(int directory, const char *path, uint64_t *mask)
         return error;
     }
     *mask &= ~resume();
-    int result = obey((struct order){.state = error ? before : SWITCH_ON, .is_restart = true});
+    int result =
+        process_obey((struct order){.state = error ? before : SWITCH_ON, .is_restart = true});
     return error ? error : result;
 }
 
@@ -144,7 +134,7 @@ static int stop(void)
 static int turn(enum switch_state state)
 {
     return process_state() == state ? ARCTALLY_ALREADY
-                                    : outcome(obey((struct order){.state = state}));
+                                    : outcome(process_obey((struct order){.state = state}));
 }
 
 static bool has_instrumented(const struct description *description, const char *symbol)
@@ -196,11 +186,8 @@ static int serve_started(int request, const char *text, void *result)
         return turn(SWITCH_ON);
     case ARCTALLY_OFF_:
         return turn(SWITCH_OFF);
-    case ARCTALLY_RESET_: {
-        int error = obey((struct order){.resets = true});
-        note_reset();
-        return outcome(error);
-    }
+    case ARCTALLY_RESET_:
+        return outcome(process_obey((struct order){.resets = true}));
     case ARCTALLY_DUMP_:
         return outcome(dump_classic_files(DUMP_ON_REQUEST));
     case ARCTALLY_SNAPSHOT_:

@@ -1,6 +1,12 @@
 #include "dormant.h"
 
 #include "dynamic.h"
+#include "modules.h"
+#include "settings.h"
+
+/* Those that only the environment has made dormant. The rest have a note. */
+static struct region storage;
+static struct table sleepers = {.region = &storage, .record_size = sizeof(void *)};
 
 static int add_if_dormant(struct dl_phdr_info *info, size_t info_size, void *modules)
 {
@@ -17,9 +23,11 @@ static int add_if_dormant(struct dl_phdr_info *info, size_t info_size, void *mod
 void list_dormant_modules(struct table *modules)
 {
     dl_iterate_phdr(add_if_dormant, modules);
+    if (sleepers.count > 0)
+        table_append(modules, sleepers.records, sleepers.count);
 }
 
-bool is_dormant(const struct arctally_module *module)
+static bool is_dormant(const struct arctally_module *module)
 {
     struct region region = {0};
     struct table dormant = LIST(&region, struct arctally_module *);
@@ -30,4 +38,26 @@ bool is_dormant(const struct arctally_module *module)
         is_listed |= *listed == module;
     region_release(&region);
     return is_listed;
+}
+
+static void forget_sleeper(struct arctally_module *module)
+{
+    uint64_t mask = modules_lock();
+    struct arctally_module **list = sleepers.records;
+
+    for (size_t i = 0; i < sleepers.count; i++)
+        if (list[i] == module)
+            list[i] = list[--sleepers.count];
+    modules_unlock(mask);
+}
+
+bool stays_dormant(struct arctally_module *module)
+{
+    if (settings_wake_dormant())
+        return false;
+    if (is_dormant(module))
+        return true;
+    if (settings_make_dormant() && table_append(&sleepers, &module, 1))
+        module->detach = forget_sleeper;
+    return settings_make_dormant();
 }

@@ -1,4 +1,4 @@
-/* Finds the modules that were built dormant, whose constructors do not ask for the runtime. */
+/* The modules that wait for profiling to start. The modules' lock must be held. */
 #ifndef ARCTALLY_RUNTIME_DORMANT_H
 #define ARCTALLY_RUNTIME_DORMANT_H
 
@@ -8,6 +8,7 @@
 /* Appends to a LIST of struct arctally_module *. */
 void list_dormant_modules(struct table *modules);
 
-bool is_dormant(const struct arctally_module *module);
+/* Before profiling has started: returns whether the module is one of them from now on. */
+bool stays_dormant(struct arctally_module *module);
 
 #endif

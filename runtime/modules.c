@@ -270,7 +270,9 @@ void modules_wake(bool at_start_up)
     struct region region = {0};
     struct table dormant = LIST(&region, struct arctally_module *);
 
+    uint64_t mask = modules_lock();
     list_dormant_modules(&dormant);
+    modules_unlock(mask);
     /* Later on, a module's own counters hold all its calls since the program began. */
     EACH (struct arctally_module *const, module, &dormant)
         if (attach_or_say(*module, at_start_up) && at_start_up)
@@ -282,7 +284,7 @@ void attach_module(struct arctally_module *module, int at_start_up)
 {
     uint64_t mask = modules_lock();
     bool is_first = !process.number;
-    bool sleeps = is_first && !settings_wake_dormant() && is_dormant(module);
+    bool sleeps = is_first && stays_dormant(module);
     bool is_started = !sleeps && process_start(module, at_start_up);
     modules_unlock(mask);
 

@@ -9,7 +9,6 @@
 #include "profile/load.h"
 #include "sampler.h"
 #include "settings.h"
-#include "switches.h"
 #include "threads.h"
 #include "toggle.h"
 
@@ -46,12 +45,20 @@ int open_profile_directory(void)
     return -ENOENT;
 }
 
-void note_reset(void)
+int process_obey(struct order order)
 {
-    int directory = open_profile_directory();
+    int directory = order.resets ? open_profile_directory() : -1;
+
+    order.selects = order.selects ? order.selects : lane_is_of_process;
+    order.argument = process.number;
     if (directory >= 0)
-        profile_note_reset(directory);
+        profile_begin_reset(directory);
+    int error = switches_obey(order);
+    if (directory >= 0)
+        profile_end_reset(directory);
     close_file(directory);
+    /* A lane in plain memory is out of reach. */
+    return !error && order.state && process_state() != order.state ? -ENOSPC : error;
 }
 
 enum switch_state process_state(void)

@@ -3,6 +3,7 @@
 #define ARCTALLY_RUNTIME_PROCESS_H
 
 #include "objects.h"
+#include "switches.h"
 
 struct process {
     uint32_t number; /* within the arena; 0 until profiling has started */
@@ -19,6 +20,8 @@ extern struct process process;
 bool process_start(const void *first_module, bool at_start_up);
 
 enum switch_state process_state(void);
+/* For this process's lanes, unless the order selects by its number in another way. */
+int process_obey(struct order order);
 /* Gives a lane that this process has just acquired its state. */
 void process_enrol(struct arena_lane *lane);
 
@@ -30,9 +33,6 @@ int process_move(int directory, const char *path);
 
 /* Fails unless the path still leads to the directory that the run began in. */
 int open_profile_directory(void);
-
-/* Tells readers that follow the profile that its counts have gone back to zero. */
-void note_reset(void);
 
 /* Writes a line to stderr; but after start-up only if that is a terminal, since descriptor 2 may
    have become someone's data. Signals must be blocked. */

@@ -50,6 +50,12 @@ bool settings_wake_dormant(void)
     return nonempty_variable("ARCTALLY_DIR") != NULL;
 }
 
+bool settings_make_dormant(void)
+{
+    const char *start = variable("ARCTALLY_START");
+    return start && strcmp(start, "dormant") == 0;
+}
+
 void settings_choose_directory(const char *path)
 {
     settings.policy = RUN_JOIN;
@@ -133,7 +139,9 @@ void settings_read(bool at_start_up)
         read_paths();
     settings_refresh();
     settings.writes_classic_files = !is_turned_off("ARCTALLY_CLASSIC", at_start_up);
-    settings.first_state = is_turned_off("ARCTALLY_START", at_start_up) ? SWITCH_OFF : SWITCH_ON;
+    settings.first_state = !settings_make_dormant() && is_turned_off("ARCTALLY_START", at_start_up)
+                               ? SWITCH_OFF
+                               : SWITCH_ON;
 
     settings.signal = signal ? signal_named(signal) : SIGURG;
     if (signal && !settings.signal && strcmp(signal, "none") != 0) {

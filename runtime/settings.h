@@ -23,6 +23,8 @@ void settings_read(bool at_start_up);
 
 /* Whether the environment asks a dormant program to profile. */
 bool settings_wake_dormant(void);
+/* Whether it asks every program to be dormant. */
+bool settings_make_dormant(void);
 
 /* As if ARCTALLY_DIR were this absolute path, which has to last. */
 void settings_choose_directory(const char *path);

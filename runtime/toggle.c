@@ -6,7 +6,6 @@
 #include "lanes.h"
 #include "process.h"
 #include "settings.h"
-#include "switches.h"
 
 static struct handler handler;
 static struct stat first_stderr;
@@ -19,24 +18,20 @@ static void announce(const char *first, const char *second)
 
 static void turn_on(void)
 {
-    int error = switches_obey((struct order){
+    int error = process_obey((struct order){
         .state = SWITCH_ON,
         .resets = true,
         .is_patient = true,
         .selects = lane_is_of_process_or_ended,
-        .argument = process.number,
     });
-    note_reset();
     announce(error ? "profiling stays off: " : "profiling is on", error ? error_text(error) : "");
 }
 
 static void turn_off(void)
 {
-    int error = switches_obey((struct order){
+    int error = process_obey((struct order){
         .state = SWITCH_OFF,
         .is_patient = true,
-        .selects = lane_is_of_process,
-        .argument = process.number,
     });
     if (error)
         announce("profiling stays on: ", error_text(error));

@@ -135,12 +135,14 @@ static void give_order(const struct options *options, int directory)
     sigprocmask(SIG_BLOCK, &interruptions, NULL);
     /* A process that starts meanwhile either reads this state, or is among the live arenas. */
     int error = order.state && !options->pid ? run_set_state(directory, order.state) : 0;
+    if (order.resets)
+        profile_begin_reset(directory);
     if (!error)
         visit_live_arenas(options->input, directory, true, pass_order, &order);
     if (order.resets && !options->pid)
         error = profile_drop_dead(directory);
     if (order.resets)
-        profile_note_reset(directory);
+        profile_end_reset(directory);
     if (error)
         die("%s: cannot change: %s", options->input, error_text(error));
     sigprocmask(SIG_UNBLOCK, &interruptions, NULL);

@@ -73,28 +73,14 @@ static const struct argp parser = {
            "  arctally record -o tests.data -- make check",
 };
 
-static void write_classic_files(const struct profile *profile, int main_directory)
+static void write_classic_files(const struct profile *profile, const char *folder)
 {
-    const struct tally *tally = &profile->tally;
-    uint32_t main = classic_main_module(tally);
+    /* These variables have had each process write its own. */
+    struct classic_plan plan = {folder, {getenv("GMON_OUT_PREFIX"), getenv("PROFDIR")}, NULL};
+    struct failure failure;
 
-    for (int format = 0; main && format < CLASSIC_FORMATS; format++) {
-        const char *name = classic_file_name(format);
-        bool is_per_process = getenv(format == CLASSIC_GMON ? "GMON_OUT_PREFIX" : "PROFDIR");
-        int error =
-            is_per_process ? 0 : classic_write(&profile->graph, main, format, main_directory, name);
-        if (error)
-            print_message("warning: %s: cannot write: %s", name, error_text(error));
-    }
-    for (uint32_t number = 1; number <= tally->modules.count; number++) {
-        const struct tally_module *module = tally_module(tally, number);
-        int error = number != main && has_classic_files(module)
-                        ? classic_write_named_pair(&profile->graph, number, tally->directory)
-                        : 0;
-        if (error)
-            print_message("warning: %s: cannot write the gmon.out and mon.out of %s: %s",
-                          profile->path, module->path, error_text(error));
-    }
+    if (classic_write_run(&profile->graph, &plan, &failure) != 0)
+        print_message("warning: %s", failure.message);
 }
 
 static void complete_profile(const char *path, bool is_default, bool writes_classic_files)
@@ -108,7 +94,7 @@ static void complete_profile(const char *path, bool is_default, bool writes_clas
     if (error)
         print_message("warning: %s: cannot store libraries' names: %s", path, error_text(error));
     if (writes_classic_files)
-        write_classic_files(profile, is_default ? AT_FDCWD : directory);
+        write_classic_files(profile, is_default ? "." : path);
     profile_fold(directory);
     syscall_set_read(syscall_set_new(), profile); /* for its warnings */
     print_warnings(profile);

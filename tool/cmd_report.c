@@ -234,7 +234,8 @@ static struct report make_report(struct profile *profile, struct options *option
         add_uncalled_functions(profile);
     struct report report = {.model = model_build_scoped(profile, scope),
                             .grouping = options->grouping,
-                            .lists_uncalled = options->lists_uncalled};
+                            .lists_uncalled = options->lists_uncalled,
+                            .limit = options->limit};
     const bool *is_selected = select_functions(report.model, options);
     add_rows(&report, is_selected, options);
     if (options->grouping != BY_FUNCTION)

@@ -79,9 +79,11 @@ static void load(struct profile *profile, unsigned options)
         tally_init(tally);
         tally->directory = directory;
         tally->thread_limit = options & KEEP_THREADS ? SIZE_MAX : 0;
-        if (profile_load(tally, &failure))
+        tally->epoch = profile_epoch(directory);
+        bool ok = profile_load(tally, &failure);
+        if (ok && (tally->epoch == profile_epoch(directory) || attempt == LOAD_ATTEMPTS))
             return;
-        if (!failure.is_transient || attempt == LOAD_ATTEMPTS)
+        if (!ok && (!failure.is_transient || attempt == LOAD_ATTEMPTS))
             die("%s/%s", profile->path, failure.message);
         tally_release(tally);
     }
@@ -191,13 +193,8 @@ int profile_store_names(const struct profile *profile, int directory)
 {
     int error = 0;
 
-    EACH (const struct tally_module, module, &profile->tally.modules) {
-        struct region scratch = {0};
-        char name[MODULE_FILE_NAME_SIZE];
-        module_file_name(&module->id, name);
-        if (!error && module->description && faccessat(directory, name, F_OK, 0) != 0)
-            error = write_whole_file(&scratch, directory, name, module->description->file);
-        region_release(&scratch);
-    }
+    EACH (const struct tally_module, module, &profile->tally.modules)
+        if (!error && module->description)
+            error = description_store(module->description, directory);
     return error;
 }

@@ -13,7 +13,7 @@ struct report {
     size_t group_count, groups_left_out;
     const struct function **rows;
     size_t row_count;
-    size_t rows_left_out; /* by the limit */
+    size_t limit, rows_left_out;
 };
 
 void write_report_table(const struct destination *destination, const struct report *report);

@@ -155,6 +155,5 @@ void write_report_table(const struct destination *destination, const struct repo
     if (shows_functions && shows_syscalls)
         print_line(destination, "");
     if (shows_syscalls)
-        print_syscalls(destination, &syscalls,
-                       report->rows_left_out ? report->row_count : SIZE_MAX);
+        print_syscalls(destination, &syscalls, report->limit);
 }

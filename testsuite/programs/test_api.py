@@ -135,6 +135,15 @@ class Dormant(ServantTest):
         self.servant(ARCTALLY_DIR="there").tell("work 10")
         self.assert_work(self.report("-i", "there"), 10)
 
+    def test_the_environment_makes_any_program_dormant(self):
+        servant = self.servant(ARCTALLY_START="dormant")
+        self.assertEqual((servant.tell("work 10", "state"), self.names_in()), ([0, STATE_DORMANT], ["prog"]))
+        servant.tell("start here", "work 200")
+        self.assertEqual(servant.finish(), "")
+        self.assert_work(self.report("-i", "here"), 200)
+        self.servant(ARCTALLY_START="dormant", ARCTALLY_DIR="there").tell("work 10")
+        self.assert_work(self.report("-i", "there"), 10)
+
     def test_where_the_runtime_is_not_installed(self):
         self.build_servant(INCLUDE, DORMANT, "-fplugin-arg-arctally-runtime=/nowhere/libarctally.so.1", flags=PLUGIN)
         self.assertNotIn("libarctally", self.command(binutil("readelf"), "-d", "prog").stdout)

@@ -127,7 +127,7 @@ DAMAGE = {
     "empty": (lambda data: b"", "empty"),
     "cut off": (lambda data: data[:min(len(data) // 2, 1500)], "cut off"),
     "foreign": (lambda data: b"PERFILE2" + data[8:], "not an arctally file"),
-    "newer": (lambda data: data[:8] + struct.pack("<I", 2) + data[12:], "version 2, newer"),
+    "newer": (lambda data: data[:8] + struct.pack("<I", 99) + data[12:], "version 99, newer"),
 }
 add_tests(BadProfiles, BadProfiles.check_damage, {f"{name} {pattern}": (pattern, *damage) for name, damage in DAMAGE.items()
                                                   for pattern in ("*.header", "*.arena", "*.module", "*.total")})
