@@ -107,6 +107,7 @@ enum switch_state {
 /* Chunks of counts that are switched together: a lane's, or the common blocks. */
 struct arena_switch {
     arena_ref chunks; /* the latest; they are linked by arena_chunk::older */
+    arena_ref moved;  /* likewise, its CHUNK_MOVED */
     uint32_t state;   /* enum switch_state */
     uint32_t request; /* for the lane's thread, to make a cut at its next sample */
 };
@@ -136,10 +137,13 @@ struct arena_header {
     uint64_t order;        /* the last one for all processes: a serial number * 4 + its state */
     struct arena_switch common;
     uint64_t flags; /* enum arena_flag */
-    uint64_t spare[53];
+    arena_ref region_list;
+    arena_ref root_region; /* the one that holds all others, or 0 */
+    uint64_t rank;         /* in an MPI job, + 1; or 0 */
+    uint64_t spare[49];
 };
 
-_Static_assert(sizeof(struct arena_header) % ARENA_ALIGNMENT == 0, "chunks must be aligned");
+_Static_assert(sizeof(struct arena_header) == 1024, "the same in every version");
 
 enum chunk_type {
     CHUNK_MAPPING = 1,
@@ -150,6 +154,8 @@ enum chunk_type {
     CHUNK_GRAPH_POOL,  /* struct graph_chain[] */
     CHUNK_FRAMES,      /* struct arena_frame[]; `index` is the first one's */
     CHUNK_SHADOW,      /* uint64_t[]: see profile/counts.h; `index` is its chunk's arena_ref */
+    CHUNK_REGION,
+    CHUNK_MOVED, /* `index` is the arena_ref of the chunk that the counts came from */
 };
 
 #define CHUNK_SEAL UINT64_C(0x6b6e756863637261)
@@ -199,6 +205,22 @@ struct arena_instance {
     uint64_t counter_count;
 };
 
+/* Its path follows, ended by a NUL: the names from the outermost region in. */
+struct arena_region {
+    arena_ref next;
+    arena_ref parent;
+};
+
+enum { MOVED_COUNTS = 62 };
+
+/* When a lane leaves a region, the counts that it made there are taken out of their chunks by way
+   of the shadows, and added to these. So what a chunk records belongs to the present region. */
+struct arena_moved {
+    arena_ref region;
+    uint64_t first; /* the number of counts[0] in its chunk */
+    uint64_t counts[MOVED_COUNTS];
+};
+
 /* A take-only allocator. Chunk k holds twice as many items as chunk k - 1. */
 struct arena_pool {
     uint64_t taken;
@@ -210,6 +232,7 @@ enum thread_flag {
     THREAD_SEVERAL_PROCESSES = 1 << 1, /* not all of one process */
     LANE_IN_MEMORY = 1 << 16,          /* the lane itself is in plain memory */
     LANE_USES_MEMORY = 1 << 17,        /* some of its chunks are */
+    LANE_HAS_OWN_REGION = 1 << 18,     /* it does not follow the main thread's */
 };
 
 /* All that one thread writes. Once that thread is dead, another may go on in the same lane. */
@@ -229,7 +252,10 @@ struct arena_lane {
     arena_ref counters[ARENA_SEGMENTS];
     struct arena_pool graph_pool, frame_pool;
     struct arena_switch control;
+    arena_ref region; /* or 0 for the root */
 };
+
+_Static_assert(sizeof(struct arena_lane) <= 640, "the size of a lane's chunk in version 1");
 
 enum { NO_CPU = 0 };
 
@@ -352,7 +378,13 @@ struct total_module {
     uint64_t started_ns; /* its first process, if it is an executable */
 };
 
-/* In the tables below, the leading fields up to the first count are the record's key. */
+/* A label is empty, or else a rank in decimal (if any), the first of these, and a region's path (if
+   any), whose names are parted by the second. */
+#define LABEL_SEPARATOR "\x1e"
+#define PATH_SEPARATOR "\x1f"
+
+/* In the tables below, the leading fields up to the first count are the record's key. A thread's is
+   its first three and its label. */
 struct total_thread {
     uint64_t arena; /* 0 for the sum over an executable */
     uint32_t lane;
@@ -362,7 +394,7 @@ struct total_thread {
     uint32_t flags;
     char name[16];
     uint32_t host;
-    uint32_t label; /* a string that names a rank or a region; empty for now */
+    uint32_t label; /* a string: see LABEL_SEPARATOR */
 };
 
 struct total_entry {

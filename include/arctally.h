@@ -21,7 +21,8 @@ enum arctally_result {
     ARCTALLY_ALREADY = -3,     /* already started, on or off; nothing has changed */
     ARCTALLY_NOT_FOUND = -4,   /* no such function is instrumented */
     ARCTALLY_INVALID = -5,     /* a null or empty argument */
-    ARCTALLY_FAILED = -6       /* errno says why */
+    ARCTALLY_FAILED = -6,      /* errno says why */
+    ARCTALLY_NO_REGION = -7    /* the calling thread has begun none */
 };
 
 enum arctally_state {
@@ -49,7 +50,10 @@ enum arctally_request_ {
     ARCTALLY_DUMP_,
     ARCTALLY_SNAPSHOT_,
     ARCTALLY_QUERY_,
-    ARCTALLY_STATUS_
+    ARCTALLY_STATUS_,
+    ARCTALLY_REGION_BEGIN_,
+    ARCTALLY_THREAD_REGION_BEGIN_,
+    ARCTALLY_REGION_END_
 };
 
 #define ARCTALLY_SERVE_NAME_ "__arctally_serve_v1"
@@ -171,6 +175,24 @@ ARCTALLY_INLINE_ int arctally_get_status(struct arctally_status *status)
     return result == ARCTALLY_NOT_STARTED ? ARCTALLY_OK : result;
 }
 
+/* What the calling thread does until the matching end counts under `name`, inside any region that
+   it has begun already. The main thread's regions also cover threads that have begun none. */
+ARCTALLY_INLINE_ int arctally_region_begin(const char *name)
+{
+    return arctally_send_(ARCTALLY_REGION_BEGIN_, name, ARCTALLY_NULL_);
+}
+
+/* The same, but it covers the calling thread alone, even if that is the main one. */
+ARCTALLY_INLINE_ int arctally_thread_region_begin(const char *name)
+{
+    return arctally_send_(ARCTALLY_THREAD_REGION_BEGIN_, name, ARCTALLY_NULL_);
+}
+
+ARCTALLY_INLINE_ int arctally_region_end(void)
+{
+    return arctally_send_(ARCTALLY_REGION_END_, ARCTALLY_NULL_, ARCTALLY_NULL_);
+}
+
 ARCTALLY_INLINE_ const char *arctally_strerror(int result)
 {
     switch (result) {
@@ -186,6 +208,8 @@ ARCTALLY_INLINE_ const char *arctally_strerror(int result)
         return "no such function is instrumented";
     case ARCTALLY_INVALID:
         return "an argument is null or empty";
+    case ARCTALLY_NO_REGION:
+        return "this thread has begun no region";
     default:
         return "a system call failed; see errno";
     }
@@ -195,6 +219,35 @@ ARCTALLY_INLINE_ const char *arctally_strerror(int result)
 
 #ifdef __cplusplus
 }
+
+#define ARCTALLY_MEMBER_ __attribute__((__always_inline__, __no_instrument_function__))
+
+namespace arctally
+{
+
+/* A region that lasts as long as the object. */
+class region
+{
+public:
+    ARCTALLY_MEMBER_ explicit region(const char *name, bool this_thread_alone = false)
+        : began_((this_thread_alone ? arctally_thread_region_begin(name)
+                                    : arctally_region_begin(name)) == ARCTALLY_OK)
+    {
+    }
+    ARCTALLY_MEMBER_ ~region()
+    {
+        if (began_)
+            arctally_region_end();
+    }
+
+private:
+    bool began_;
+
+    region(const region &);
+    region &operator=(const region &);
+};
+
+} /* namespace arctally */
 #endif
 
 #endif

@@ -1,15 +1,29 @@
 #include "tally.h"
 
+#include "hash.h"
 #include "system.h"
 
 #include <string.h>
+
+struct thread_key {
+    uint64_t arena, label_hash;
+    uint32_t lane, executable;
+    uint32_t number; /* the thread's index + 1 */
+};
+
+struct label {
+    uint64_t hash;
+    uint32_t string;
+};
 
 void tally_init(struct tally *tally)
 {
     struct region *region = &tally->region;
     *tally = (struct tally){
         .modules = KEYED_TABLE(region, struct tally_module, path),
-        .threads = KEYED_TABLE(region, struct total_thread, process),
+        .threads = LIST(region, struct total_thread),
+        .thread_keys = KEYED_TABLE(region, struct thread_key, number),
+        .labels = KEYED_TABLE(region, struct label, string),
         .entries = KEYED_TABLE(region, struct total_entry, count),
         .arcs = KEYED_TABLE(region, struct total_arc, count),
         .frames = KEYED_TABLE(region, struct total_frame, nanoseconds),
@@ -96,43 +110,56 @@ uint32_t tally_add_thread(struct tally *tally, struct total_thread thread, const
                           const char *label)
 {
     size_t records = (size_t)tally->entries.count + tally->arcs.count + tally->frames.count;
-    if (!table_find(&tally->threads, &thread) &&
+    struct thread_key wanted = {thread.arena, hash_string(label), thread.lane, thread.executable,
+                                0};
+
+    if (tally->wants_label && !tally->wants_label(label))
+        return NO_INDEX;
+    if (!table_find(&tally->thread_keys, &wanted) &&
         (tally->threads.count >= tally->thread_limit || records >= tally->record_limit)) {
         thread = (struct total_thread){.executable = thread.executable,
                                        .flags = THREAD_SEVERAL | THREAD_SEVERAL_PROCESSES};
-        host = label = "";
+        wanted.arena = wanted.lane = 0;
+        host = "";
     }
 
-    uint32_t known = tally->threads.count;
-    struct total_thread *record = table_intern(&tally->threads, &thread);
-    if (!record)
-        return NO_INDEX;
-    if (tally->threads.count > known) {
-        *record = thread;
-        record->name[sizeof record->name - 1] = '\0';
-        record->host = strings_add(&tally->strings, host, strlen(host));
-        record->label = strings_add(&tally->strings, label, strlen(label));
+    struct thread_key *key = table_intern(&tally->thread_keys, &wanted);
+    struct label *stored = table_intern(&tally->labels, &wanted.label_hash);
+    if (key && stored && !key->number) {
+        if (!stored->string)
+            stored->string = strings_add(&tally->strings, label, strlen(label));
+        thread.name[sizeof thread.name - 1] = '\0';
+        thread.host = strings_add(&tally->strings, host, strlen(host));
+        thread.label = stored->string;
+        key->number = table_append(&tally->threads, &thread, 1) ? tally->threads.count : 0;
     }
-    return table_index(&tally->threads, record);
+    return key ? key->number - 1 : NO_INDEX;
+}
+
+const char *tally_label(const struct tally *tally, const struct total_thread *thread)
+{
+    return thread->label ? table_at(&tally->strings, thread->label) : "";
 }
 
 void tally_add_entry(struct tally *tally, struct total_entry entry)
 {
-    struct total_entry *record = table_intern(&tally->entries, &entry);
+    struct total_entry *record =
+        entry.thread == NO_INDEX ? NULL : table_intern(&tally->entries, &entry);
     if (record)
         record->count += entry.count;
 }
 
 void tally_add_arc(struct tally *tally, struct total_arc arc)
 {
-    struct total_arc *record = table_intern(&tally->arcs, &arc);
+    struct total_arc *record = arc.thread == NO_INDEX ? NULL : table_intern(&tally->arcs, &arc);
     if (record)
         record->count += arc.count;
 }
 
 uint32_t tally_add_frame(struct tally *tally, struct total_frame frame)
 {
-    struct total_frame *record = table_intern(&tally->frames, &frame);
+    struct total_frame *record =
+        frame.thread == NO_INDEX ? NULL : table_intern(&tally->frames, &frame);
     if (!record)
         return NO_INDEX;
     record->nanoseconds += frame.nanoseconds;

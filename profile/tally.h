@@ -22,6 +22,7 @@ struct tally {
     struct table arcs;    /* struct total_arc */
     struct table frames;  /* struct total_frame */
     struct table strings;
+    struct table thread_keys, labels;
     struct total_summary summary;
     uint64_t live_arenas;
     uint64_t paused_arenas; /* the live ones in which every process is switched off */
@@ -30,10 +31,11 @@ struct tally {
 
     /* Set these before reading. */
     int directory;       /* where module files are, or -1 */
-    size_t thread_limit; /* threads past this many are summed by executable */
+    size_t thread_limit; /* threads past this many are summed by executable and label */
     size_t record_limit; /* likewise, once the tables hold this many records */
     uint64_t only_arena; /* if not 0, only this arena's process `only_process` is read */
     uint32_t only_process;
+    bool (*wants_label)(const char *label); /* NULL for all */
 };
 
 /* The tally must not move afterwards. It starts out summing all threads by executable. */
@@ -54,9 +56,11 @@ bool tally_describe(struct tally *tally, uint32_t number, struct failure *failur
 /* For a module that has counts, and so must have a description. Always returns false. */
 bool fail_undescribed(const struct tally_module *module, struct failure *failure);
 
-/* The thread's index. Its `host` and `label` come as strings instead. */
+/* The thread's index. Its `host` and `label` come as strings instead. NO_INDEX if the
+   label is not wanted; nothing is added for that index. */
 uint32_t tally_add_thread(struct tally *tally, struct total_thread thread, const char *host,
                           const char *label);
+const char *tally_label(const struct tally *tally, const struct total_thread *thread);
 void tally_add_entry(struct tally *tally, struct total_entry entry);
 void tally_add_arc(struct tally *tally, struct total_arc arc);
 /* The frame's index. */

@@ -1,11 +1,13 @@
 #include "api.h"
 
+#include "arch.h"
 #include "dump.h"
 #include "gate.h"
 #include "modules.h"
 #include "process.h"
 #include "profile/counts.h"
 #include "reading.h"
+#include "regions.h"
 #include "sampler.h"
 #include "settings.h"
 #include "threads.h"
@@ -177,6 +179,24 @@ static int describe(struct arctally_status *status)
     return ARCTALLY_OK;
 }
 
+static int change_region(int request, const char *name)
+{
+    bool begins = request != ARCTALLY_REGION_END_;
+
+    if (begins && (!name || !name[0]))
+        return ARCTALLY_INVALID;
+    if (is_started())
+        thread_enter(thread_counter_slot(0)); /* for a lane */
+
+    uint64_t mask = modules_lock();
+    int result = !is_started() ? ARCTALLY_NOT_STARTED
+                 : begins ? outcome(region_begin(name, request == ARCTALLY_THREAD_REGION_BEGIN_))
+                 : is_in_region() ? outcome(region_end())
+                                  : ARCTALLY_NO_REGION;
+    modules_unlock(mask);
+    return result;
+}
+
 static int serve_started(int request, const char *text, void *result)
 {
     if (request == ARCTALLY_RESET_ || request == ARCTALLY_QUERY_)
@@ -207,6 +227,8 @@ int serve(int request, const char *text, void *result)
         return stop();
     if (request == ARCTALLY_STATUS_)
         return describe(result);
+    if (request >= ARCTALLY_REGION_BEGIN_ && request <= ARCTALLY_REGION_END_)
+        return change_region(request, text);
 
     uint64_t mask = block_signals();
     int answer = ARCTALLY_NOT_STARTED;

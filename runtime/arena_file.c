@@ -193,6 +193,8 @@ static bool keep_chunk(struct arena_header *header, struct arena_chunk *chunk, u
         relink(&header->lane_list, chunk, ref);
     } else if (chunk->type == CHUNK_MAPPING && ((struct arena_mapping *)(chunk + 1))->number) {
         relink(&header->mapping_list, chunk, ref);
+    } else if (chunk->type == CHUNK_REGION) {
+        relink(&header->region_list, chunk, ref);
     } else if (chunk->type == CHUNK_INSTANCE && instance->mapping) {
         instance->flags |= INSTANCE_DESCRIPTION_UNSAVED; /* it may be another process's module */
         relink(&header->instance_list, chunk, ref);
@@ -212,7 +214,7 @@ static void make_own(struct bytes copy, uint64_t id, uint32_t number, struct reg
     header->started_ns = clock_ns(CLOCK_REALTIME);
     header->processes = 1;
     header->exited_processes = header->threads = header->store_error = 0;
-    header->lane_list = header->mapping_list = header->instance_list = 0;
+    header->lane_list = header->mapping_list = header->instance_list = header->region_list = 0;
     header->flags &= ~(uint64_t)ARENA_CLASSIC_BESIDE;
     memset(header->losses, 0, sizeof header->losses);
     for (size_t i = 0; i < ARENA_SEGMENTS; i++)

@@ -110,6 +110,8 @@ static void sweep(void)
 
 static bool can_adopt(const struct arena_lane *lane, enum lane_state state)
 {
+    if (lane->region != LOAD(process.region)) /* its counts would change region */
+        return false;
     if (state == IDLE)
         return lane->process == process.number;
     /* A file for each process needs each process's counts kept apart. */
@@ -127,7 +129,7 @@ static struct arena_lane *adopt_lane(uint64_t new_owner)
         if (!can_adopt(lane, state_in(owner)) || !COMPARE_AND_SWAP(lane->owner, owner, new_owner))
             continue;
         FETCH_ADD(arena->idle_lanes, -1);
-        lane->flags |= THREAD_SEVERAL;
+        lane->flags = (lane->flags & ~LANE_HAS_OWN_REGION) | THREAD_SEVERAL;
         if (state_in(owner) == ORPHANED) {
             lane->flags |= THREAD_SEVERAL_PROCESSES;
             lane->sampler_memory = 0;

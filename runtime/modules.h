@@ -22,8 +22,8 @@ int modules_save(int directory);
 /* Attaches those that were built dormant, once the process has started. */
 void modules_wake(bool at_start_up);
 
-/* Held while modules attach and detach, and profiling starts and stops; never by a hook or a signal
-   handler. It blocks signals, and returns the mask to restore. */
+/* Held while modules attach and detach, regions change, and profiling starts and stops; never by a
+   hook or a signal handler. It blocks signals, and returns the mask to restore. */
 uint64_t modules_lock(void);
 void modules_unlock(uint64_t mask);
 void modules_forget_parent(void);

@@ -7,6 +7,7 @@
 #include "lanes.h"
 #include "modules.h"
 #include "profile/load.h"
+#include "regions.h"
 #include "sampler.h"
 #include "settings.h"
 #include "threads.h"
@@ -82,6 +83,9 @@ void process_enrol(struct arena_lane *lane)
 {
     struct arena_lane *none = NULL;
     follow_process(&lane->control);
+    do
+        STORE(lane->region, LOAD(process.region));
+    while (FENCE(), LOAD(lane->region) != LOAD(process.region));
     COMPARE_AND_SWAP(process.first_lane, none, lane);
 }
 
@@ -125,6 +129,7 @@ static void continue_in_child(void)
     process.first_lane = NULL;
     gate_forget_parent();
     modules_forget_parent();
+    regions_continue_in_child();
     join_arena();
     if (SYSCALL(getppid, 0) == 0) /* the parent is in another PID namespace */
         process.pid_namespace = process.number;
@@ -196,6 +201,7 @@ bool process_start(const void *first_module, bool at_start_up)
     if (settings.classic_path != settings.profile_path)
         arena->flags |= ARENA_CLASSIC_BESIDE;
     follow_process(&arena->common);
+    regions_init();
     settings_export();
     object_mapping(process.executable);
     record_canonical_stubs(process.executable);

@@ -11,6 +11,7 @@ struct process {
     uint32_t pid_namespace; /* pids can be compared only where this is equal */
     struct object *executable;
     struct arena_lane *first_lane; /* its state is the process's */
+    arena_ref region;              /* the main thread's, which others follow */
     bool has_arena_file;
 };
 

@@ -116,6 +116,20 @@ static int signal_named(const char *name)
     return number >= FIRST_REALTIME ? number : 0;
 }
 
+static uint64_t rank_plus_one(void)
+{
+    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                        "SLURM_PROCID"};
+    enum { LAST_RANK = 100000000 };
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *value = nonempty_variable(names[i]);
+        if (value && (number_in(value, LAST_RANK) || strcmp(value, "0") == 0))
+            return number_in(value, LAST_RANK) + 1;
+    }
+    return 0;
+}
+
 /* Whether a variable that takes on or off is off. */
 static bool is_turned_off(const char *name, bool at_start_up)
 {
@@ -138,6 +152,8 @@ void settings_read(bool at_start_up)
     if (!settings.profile_path)
         read_paths();
     settings_refresh();
+    settings.label = nonempty_variable("ARCTALLY_LABEL");
+    settings.rank = rank_plus_one();
     settings.writes_classic_files = !is_turned_off("ARCTALLY_CLASSIC", at_start_up);
     settings.first_state = !settings_make_dormant() && is_turned_off("ARCTALLY_START", at_start_up)
                                ? SWITCH_OFF

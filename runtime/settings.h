@@ -13,6 +13,8 @@ struct settings {
     int signal;                              /* 0 for counts alone */
     int toggle_signal;                       /* or 0 */
     enum switch_state first_state;
+    const char *label; /* or NULL; good only at start-up */
+    uint64_t rank;     /* + 1, or 0 */
     uint64_t sample_period_ns;
 };
 

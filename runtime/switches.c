@@ -4,6 +4,8 @@
 
 #include "profile/counts.h"
 
+#include <string.h>
+
 enum request { NO_REQUEST, REQUEST_CUT, REQUEST_RESET, REQUEST_TAKEN };
 enum { PATIENCE_NS = 60000000, POLL_NS = 300000 };
 
@@ -25,7 +27,7 @@ static bool step(struct walk *walk)
     walk->chunk = walk->steps_left-- ? arena_chunk_at(walk->ref, 0) : NULL;
     if (walk->chunk)
         walk->next = LOAD(walk->chunk->older);
-    return walk->chunk && holds_counts(walk->chunk);
+    return walk->chunk != NULL;
 }
 
 static void settle_birth(struct arena_chunk *chunk, uint32_t state)
@@ -64,6 +66,15 @@ static bool needs_shadows(const struct arena_chunk *chunk, uint32_t state, bool 
            (resets && !is_off(state));
 }
 
+static void clear_moved_counts(const struct arena_switch *control)
+{
+    for (struct walk walk = walk_from(LOAD(control->moved)); step(&walk);) {
+        struct arena_moved *moved = (void *)(walk.chunk + 1);
+        if (walk.chunk->type == CHUNK_MOVED && walk.chunk->size >= sizeof *moved)
+            memset(moved->counts, 0, sizeof moved->counts);
+    }
+}
+
 /* Brings each count to the switch's state, which is read anew each time, so that whoever is held up
    here can't undo a later order. `counts` stands in for their present values, or is NULL. */
 static void cut(struct arena_switch *control, arena_ref first, bool resets, const uint64_t *counts)
@@ -88,7 +99,36 @@ static void cut(struct arena_switch *control, arena_ref first, bool resets, cons
         }
         counts += counts ? total : 0;
     }
+    if (resets)
+        clear_moved_counts(control);
     note_loss(LOSS_CUTS, 1);
+}
+
+bool switch_move_counts(struct arena_switch *control, home_finder *find_home, void *data)
+{
+    bool moved_all = true;
+
+    for (struct walk walk = walk_from(LOAD(control->chunks)); step(&walk);) {
+        const struct arena_chunk *chunk = walk.chunk;
+        size_t total = chunk_count_total(chunk);
+        uint64_t *shadows = shadows_of(&walk);
+        moved_all &= shadows != NULL;
+
+        for (size_t i = 0; shadows && i < total; i++) {
+            uint64_t old = LOAD(shadows[i]);
+            uint64_t count = chunk_count(chunk, i);
+            uint64_t recorded = recorded_count(chunk, count, old);
+            uint64_t *home = recorded ? find_home(data, walk.ref, i) : NULL;
+            moved_all &= home || !recorded;
+            if (home && COMPARE_AND_SWAP(shadows[i], old,
+                                         make_shadow(chunk, count, 0, is_count_off(chunk, old))))
+                FETCH_ADD(*home, recorded);
+            else if (home)
+                i--;
+        }
+    }
+    note_loss(LOSS_CUTS, 1);
+    return moved_all;
 }
 
 void switch_set(struct arena_switch *control, enum switch_state state)

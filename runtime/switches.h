@@ -30,6 +30,11 @@ void switch_set(struct arena_switch *control, enum switch_state state);
 /* Makes the cut that a patient order is waiting for, if there is one. For the lane's thread. */
 void switch_serve(struct arena_switch *control);
 
+/* Takes each recorded count out of its chunk, into the word that `find_home` gives for it. A count
+   stays where that is NULL. Returns whether all were moved. */
+typedef uint64_t *home_finder(void *data, arena_ref chunk, size_t index);
+bool switch_move_counts(struct arena_switch *control, home_finder *find_home, void *data);
+
 static inline enum switch_state state_ordered(uint64_t order)
 {
     return (enum switch_state)(order % 4);

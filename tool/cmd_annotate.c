@@ -1,6 +1,7 @@
 #include "annotation.h"
 #include "cli.h"
 #include "lookup.h"
+#include "regions.h"
 #include "text_table.h"
 
 #include <stdlib.h>
@@ -56,7 +57,7 @@ static const struct argp parser = {
            "Examples:\n"
            "  arctally annotate parse_line\n"
            "  arctally annotate -i run1 --binary build/app --source-dir ~/app main",
-    .children = (const struct argp_child[]){{.argp = &files_parser}, {0}},
+    .children = (const struct argp_child[]){{.argp = &files_parser}, {.argp = &label_parser}, {0}},
 };
 
 static const char *cell(const void *rows, size_t row, size_t column, char buffer[CELL_SIZE])

@@ -1,29 +1,48 @@
 #include "cli.h"
-#include "diff.h"
+#include "diff_gate.h"
+#include "regions.h"
 #include "sort_key.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { OPTION_JSON = 256 };
+enum { OPTION_JSON = 256, OPTION_FAIL_OVER, OPTION_MIN_CALLS };
 
 struct options {
     struct files files;
     const char *paths[SIDES];
     enum sort_key sort;
     size_t limit;
-    bool is_json, shows_all;
+    struct gate gate;
+    bool is_json, shows_all, has_gate;
 };
+
+static double parse_percent(const struct argp_state *state, const char *value)
+{
+    char *end = NULL;
+    double percent = strtod(value, &end);
+
+    if (end == value || end[*end == '%'] || !(percent >= 0 && percent <= 1e15))
+        argp_error(state, "--fail-over takes a percentage, such as 2.5, not '%s'", value);
+    return percent;
+}
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     struct options *options = state->input;
 
+    options->has_gate |= key == OPTION_FAIL_OVER;
     if (key == ARGP_KEY_INIT)
         state->child_inputs[0] = &options->files;
     else if (key == OPTION_JSON)
         options->is_json = true;
+    else if (key == OPTION_FAIL_OVER)
+        options->gate.percent = parse_percent(state, value);
+    else if (key == OPTION_MIN_CALLS)
+        options->gate.least_calls = parse_count(state, "--min-calls", value);
+    else if (key == ARGP_KEY_END && options->gate.least_calls && !options->has_gate)
+        argp_error(state, "--min-calls goes with --fail-over");
     else if (key == 'a')
         options->shows_all = true;
     else if (key == 's')
@@ -47,6 +66,10 @@ static const struct argp parser = {
             {"sort", 's', "KEY", 0,
              "Sort by the change in self (default), total or calls, or by name", 0},
             {"limit", 'n', "N", 0, "Show only the first N rows", 0},
+            {"fail-over", OPTION_FAIL_OVER, "PERCENT", 0,
+             "Fail if all calls together, or those to any one function, grew by more than this", 0},
+            {"min-calls", OPTION_MIN_CALLS, "N", 0,
+             "With --fail-over, let a growth of fewer than N calls pass", 0},
             {0},
         },
     .parser = parse_option,
@@ -55,8 +78,9 @@ static const struct argp parser = {
            "builds. With no arguments, compare PROFILE.old with PROFILE: the last two runs.\v"
            "Examples:\n"
            "  ./app; make; ./app; arctally diff\n"
-           "  arctally diff --sort calls --json main.data branch.data",
-    .children = (const struct argp_child[]){{.argp = &files_parser}, {0}},
+           "  arctally diff --sort calls --json main.data branch.data\n"
+           "  arctally diff --fail-over 2 main.data branch.data",
+    .children = (const struct argp_child[]){{.argp = &files_parser}, {.argp = &label_parser}, {0}},
 };
 
 static uint64_t size_of_change(const struct change *change, enum sort_key key)
@@ -121,9 +145,11 @@ static int run(int argc, char **argv)
             after->path);
     struct profile *before =
         profile_open(are_named ? options.paths[BEFORE] : previous_run(after->path), ALLOW_LOG);
-    struct model_scope scope = {.omits_arcs = true};
+    struct model_scope scope = {.omits_arcs = !options.has_gate};
     struct diff diff =
         diff_models(model_build_scoped(before, scope), model_build_scoped(after, scope));
+    if (options.has_gate)
+        diff.gate = gate_judge(&options.gate, &diff);
     select_changes(&diff, &options);
 
     struct destination destination = options.is_json ? destination_open(options.files.output)
@@ -134,7 +160,7 @@ static int run(int argc, char **argv)
         print_named_warnings(before);
         print_named_warnings(after);
     }
-    return 0;
+    return diff.gate && !gate_print_verdict(diff.gate) ? STATUS_FAILURE : 0;
 }
 
 const struct command diff_command = {"diff", "Show what changed between two profiles", run};

@@ -2,6 +2,7 @@
 #include "destination.h"
 #include "export.h"
 #include "log_view.h"
+#include "regions.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -146,7 +147,9 @@ static void read_options(struct options *options, int argc, char **argv)
                "  arctally export --format dot | dot -Tsvg -o graph.svg\n"
                "  arctally export --format gmon && gprof app gmon.out\n"
                "  arctally export --format gmon --module libz.so.1 -o libz.gmon",
-        .children = (const struct argp_child[]){{.argp = &files}, {.argp = &interval_parser}, {0}},
+        .children =
+            (const struct argp_child[]){
+                {.argp = &files}, {.argp = &interval_parser}, {.argp = &label_parser}, {0}},
     };
     parse_options(&parser, argc, argv, 0, options);
 }

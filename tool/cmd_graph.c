@@ -2,6 +2,7 @@
 #include "graph_function.h"
 #include "graph_gprof.h"
 #include "lookup.h"
+#include "regions.h"
 
 struct options {
     struct files files;
@@ -43,7 +44,7 @@ static const struct argp parser = {
            "Examples:\n"
            "  arctally graph Parser::next\n"
            "  arctally graph -n 10",
-    .children = (const struct argp_child[]){{.argp = &files_parser}, {0}},
+    .children = (const struct argp_child[]){{.argp = &files_parser}, {.argp = &label_parser}, {0}},
 };
 
 static int run(int argc, char **argv)

@@ -12,12 +12,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { OPTION_SYSCALLS = 256 };
+enum { OPTION_SYSCALLS = 256, OPTION_LABEL };
 
 struct options {
     const char *directory;
     char **command;
-    bool traces_syscalls;
+    bool traces_syscalls, has_label;
 };
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -34,6 +34,11 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         if (parse_count(state, "--rate", value) - 1 >= MAX_SAMPLE_RATE)
             argp_error(state, "--rate takes 1 to %d samples a second", MAX_SAMPLE_RATE);
         return setenv("ARCTALLY_RATE", value, 1) == 0 ? 0 : errno;
+    case OPTION_LABEL:
+        if (!value[0])
+            argp_error(state, "--label needs a name");
+        options->has_label = true;
+        return setenv("ARCTALLY_LABEL", value, 1) == 0 ? 0 : errno;
     case OPTION_SYSCALLS:
         options->traces_syscalls = true;
         return 0;
@@ -59,6 +64,8 @@ static const struct argp parser = {
              0},
             {"rate", 'F', "HZ", 0, "Take up to HZ samples a second of each thread (default: 250)",
              0},
+            {"label", OPTION_LABEL, "NAME", 0,
+             "Count the command as the region NAME, and add it to the profile that is there", 0},
             {"syscalls", OPTION_SYSCALLS, NULL, 0,
              "Also count and time all system calls, by the function that led to each", 0},
             {0},
@@ -112,7 +119,7 @@ static int run(int argc, char **argv)
     const char *path = options.directory ? options.directory : default_profile();
     const char *inherited = getenv("ARCTALLY_DIR");
     bool joins = !options.directory && inherited && inherited[0];
-    int directory = run_begin(path, joins ? RUN_JOIN : RUN_REPLACE, &failure);
+    int directory = run_begin(path, joins || options.has_label ? RUN_JOIN : RUN_REPLACE, &failure);
     if (directory < 0)
         die("%s", failure.message);
     close(directory);

@@ -1,6 +1,7 @@
 #include "cli.h"
 #include "log_view.h"
 #include "lookup.h"
+#include "regions.h"
 #include "report.h"
 #include "sort_key.h"
 #include "text_table.h"
@@ -77,7 +78,9 @@ static const struct argp parser = {
             {"json", OPTION_JSON, NULL, 0, "Write functions and arcs as JSON", 0},
             {"csv", OPTION_CSV, NULL, 0, "Write the table as CSV", 0},
             {"by", 'b', "KIND", 0,
-             "Add up by function (default), module, file, thread, cpu, process or snapshot", 0},
+             "Add up by function (default), module, file, thread, cpu, process, snapshot, region "
+             "or rank",
+             0},
             {"sort", 's', "KEY", 0, "Sort by self (default), total, calls or name", 0},
             {"limit", 'n', "N", 0, "Show only the first N rows", 0},
             {"function", 'f', "PATTERN", 0, "Only functions whose name matches", 0},
@@ -99,7 +102,8 @@ static const struct argp parser = {
            "  arctally report -i server.log --from 10 --to 20 --by cpu\n"
            "  arctally report --json -i run1 | jq '.functions[0]'",
     .children =
-        (const struct argp_child[]){{.argp = &files_parser}, {.argp = &interval_parser}, {0}},
+        (const struct argp_child[]){
+            {.argp = &files_parser}, {.argp = &interval_parser}, {.argp = &label_parser}, {0}},
 };
 
 static int compare_figures(const struct figures *a, const struct figures *b, enum sort_key key)
@@ -254,6 +258,9 @@ static void check_input_suits(const struct profile *profile, const struct option
         die("%s: a snapshot log does not tell threads or processes apart; --thread, --by thread "
             "and --by process need a profile directory",
             profile->path);
+    if (profile->log && (options->grouping == BY_REGION || options->grouping == BY_RANK))
+        die("%s: a snapshot log has no regions or ranks; --by %s needs a profile directory",
+            profile->path, grouping_names[options->grouping]);
     if (profile->log && options->folds_std)
         die("%s: a snapshot log has no stacks; --fold-std needs a profile directory",
             profile->path);

@@ -88,6 +88,9 @@ static void add_namesakes(struct diff *diff, const struct member *members, size_
         if (i == 0 || (!is_one_pair && strcmp(members[i].file, members[i - 1].file) != 0))
             diff->count++;
         add_member(&diff->changes[diff->count - 1], &members[i]);
+        enum side side = members[i].side;
+        diff->change_of[side][members[i].function - diff->models[side]->functions] =
+            (uint32_t)diff->count - 1;
     }
 }
 
@@ -100,6 +103,11 @@ struct diff diff_models(const struct model *before, const struct model *after)
 
     qsort(members, count, sizeof *members, compare_members);
     diff.changes = allocate(count, sizeof *diff.changes);
+    for (enum side side = BEFORE; side < SIDES; side++) {
+        size_t functions = diff.models[side]->function_count;
+        diff.change_of[side] =
+            memset(allocate(functions, sizeof(uint32_t)), 0xff, functions * sizeof(uint32_t));
+    }
     for (size_t start = 0, end = 0; start < count; start = end) {
         while (end < count && compare_names(&members[start], &members[end]) == 0)
             end++;

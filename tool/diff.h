@@ -17,7 +17,9 @@ struct diff {
     const struct model *models[SIDES];
     struct change *changes; /* by name, until they are sorted otherwise */
     size_t count;
-    size_t left_out; /* by the limit */
+    size_t left_out;            /* by the limit */
+    uint32_t *change_of[SIDES]; /* for each function, until the changes are sorted; or NO_INDEX */
+    const struct gate *gate;    /* or NULL */
 };
 
 struct diff diff_models(const struct model *before, const struct model *after);

@@ -1,6 +1,6 @@
 /* Keys may be added to this, and never changed. */
 #include "cli.h"
-#include "diff.h"
+#include "diff_gate.h"
 #include "escape.h"
 #include "json_fields.h"
 
@@ -54,6 +54,8 @@ void write_diff_json(const struct destination *destination, const struct diff *d
         write_json_warnings(out, model->profile);
         fputc('}', out);
     }
+    if (diff->gate)
+        gate_write_json(out, diff->gate);
     fputs(",\n \"functions\": [", out);
     for (size_t i = 0; i < diff->count; i++) {
         fputs(i ? "," : "", out);

@@ -3,13 +3,15 @@
 #include "cli.h"
 #include "log_view.h"
 #include "profile/hash.h"
+#include "regions.h"
 #include "threads.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
-const char *const grouping_names[] = {"function", "module",  "file",     "thread",
-                                      "cpu",      "process", "snapshot", NULL};
+const char *const grouping_names[] = {"function", "module",   "file",   "thread", "cpu",
+                                      "process",  "snapshot", "region", "rank",   NULL};
 
 static const char unknown[] = "<unknown>";
 
@@ -80,7 +82,7 @@ static uint32_t *add_thread_groups(struct table *groups, const struct tally *tal
         uint64_t process = thread->flags & THREAD_SEVERAL_PROCESSES ? NO_INDEX : thread->process;
         struct group *group =
             grouping == BY_THREAD && !is_several_threads(thread)
-                ? group_for(groups, index, UINT64_MAX)
+                ? group_for(groups, thread->arena, (uint64_t)~thread->lane << 32)
                 : group_for(groups, thread->arena, process << 32 | thread->executable);
         if (!group->name) {
             group->name =
@@ -93,13 +95,70 @@ static uint32_t *add_thread_groups(struct table *groups, const struct tally *tal
     return of_thread;
 }
 
+static uint32_t region_group(struct table *groups, const char *path)
+{
+    struct group *group = group_for(groups, hash_string(path), 0);
+    if (!group->name)
+        group->name = path[0] ? region_name(path) : "<no region>";
+    group->figures.has_calls = true;
+    return table_index(groups, group);
+}
+
+static uint32_t rank_group(struct table *groups, uint64_t rank)
+{
+    struct group *group = group_for(groups, rank, 0);
+    if (!group->name)
+        group->name = rank ? format_string("rank %" PRIu64, rank - 1) : "<no rank>";
+    group->figures.has_calls = true;
+    return table_index(groups, group);
+}
+
+static uint32_t *add_label_groups(struct table *groups, const struct tally *tally,
+                                  enum grouping grouping)
+{
+    uint32_t *of_thread = allocate(tally->threads.count, sizeof *of_thread);
+
+    EACH (const struct total_thread, thread, &tally->threads) {
+        const char *label = tally_label(tally, thread);
+        of_thread[table_index(&tally->threads, thread)] =
+            grouping == BY_RANK ? rank_group(groups, label_rank(label))
+                                : region_group(groups, label_path(label));
+    }
+    return of_thread;
+}
+
+/* A region's total time takes in that of the regions inside it. */
+static void add_inner_regions(struct table *groups, const struct tally *tally)
+{
+    size_t count = groups->count;
+    struct span *own = allocate(count, sizeof *own);
+
+    EACH (const struct group, group, groups)
+        own[table_index(groups, group)] = group->figures.total;
+    EACH (const struct total_thread, thread, &tally->threads) {
+        char *path = format_string("%s", label_path(tally_label(tally, thread)));
+        struct span *inner = &own[region_group(groups, path)];
+        for (char *end = NULL; (end = strrchr(path, PATH_SEPARATOR[0])) && end != path;) {
+            *end = '\0';
+            uint32_t outer = region_group(groups, path);
+            add_span(&((struct group *)table_at(groups, outer))->figures.total, *inner);
+        }
+        *inner = (struct span){0};
+        free(path);
+    }
+    free(own);
+}
+
 /* A whole stack has one thread and one CPU, so its time goes by its innermost frame. */
 static void group_by_origin(struct table *groups, const struct model *model, enum grouping grouping,
                             const bool *is_selected)
 {
     const struct tally *tally = &model->profile->tally;
     const struct total_frame *frames = tally->frames.records;
-    uint32_t *of_thread = grouping == BY_CPU ? NULL : add_thread_groups(groups, tally, grouping);
+    uint32_t *of_thread = grouping == BY_CPU ? NULL
+                          : grouping == BY_REGION || grouping == BY_RANK
+                              ? add_label_groups(groups, tally, grouping)
+                              : add_thread_groups(groups, tally, grouping);
     bool *has_selected = allocate(model->node_count, sizeof *has_selected);
 
     for (size_t i = 0; i < model->node_count; i++) {
@@ -118,6 +177,8 @@ static void group_by_origin(struct table *groups, const struct model *model, enu
         if (of_thread && is_selected[call->callee] && model_has_call(model, call))
             ((struct group *)table_at(groups, of_thread[call->thread]))->figures.calls +=
                 call->count;
+    if (grouping == BY_REGION)
+        add_inner_regions(groups, tally);
     free(has_selected);
     free(of_thread);
 }

@@ -4,13 +4,23 @@
 
 #include "model.h"
 
-enum grouping { BY_FUNCTION, BY_MODULE, BY_FILE, BY_THREAD, BY_CPU, BY_PROCESS, BY_SNAPSHOT };
+enum grouping {
+    BY_FUNCTION,
+    BY_MODULE,
+    BY_FILE,
+    BY_THREAD,
+    BY_CPU,
+    BY_PROCESS,
+    BY_SNAPSHOT,
+    BY_REGION,
+    BY_RANK
+};
 
 /* Indexed by grouping; ends with NULL. */
 extern const char *const grouping_names[];
 
 struct group {
-    uint64_t key[2]; /* for a CPU, the first is as in a frame */
+    uint64_t key[2]; /* for a CPU or a rank, the first is its number + 1, or 0 */
     const char *name;
     const struct total_thread *thread; /* for a thread or a process; else NULL */
     const struct log_step *step;       /* for a snapshot; else NULL */

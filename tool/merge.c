@@ -108,8 +108,7 @@ static void add_threads(struct tally *sum, const struct input *inputs, size_t co
         EACH (const struct total_thread, thread, &input->tally->threads) {
             const struct tally *tally = input->tally;
             struct thread_copy copy = {*thread, thread_host(tally, thread),
-                                       thread->label ? table_at(&tally->strings, thread->label)
-                                                     : "",
+                                       tally_label(tally, thread),
                                        &input->threads[table_index(&tally->threads, thread)]};
             copy.thread.executable = input->modules[thread->executable];
             checked(table_append(&copies, &copy, 1));

@@ -6,6 +6,7 @@
 #include "profile/directory.h"
 #include "profile/load.h"
 #include "progress.h"
+#include "regions.h"
 #include "syscall_set.h"
 #include "warnings.h"
 
@@ -79,6 +80,7 @@ static void load(struct profile *profile, unsigned options)
         tally_init(tally);
         tally->directory = directory;
         tally->thread_limit = options & KEEP_THREADS ? SIZE_MAX : 0;
+        tally->wants_label = chooses_labels() ? is_label_chosen : NULL;
         tally->epoch = profile_epoch(directory);
         bool ok = profile_load(tally, &failure);
         if (ok && (tally->epoch == profile_epoch(directory) || attempt == LOAD_ATTEMPTS))
@@ -157,12 +159,18 @@ struct profile *profile_open(const char *path, unsigned options)
     struct profile *profile = allocate(1, sizeof *profile);
 
     profile->path = path;
-    if ((options & ALLOW_LOG) && open_as_log(profile))
+    bool is_log = (options & ALLOW_LOG) && open_as_log(profile);
+    if (is_log && chooses_labels())
+        die("%s: a snapshot log has no regions or ranks to choose from", path);
+    if (is_log)
         return profile;
     progress_step("reading the profile");
     load(profile, options);
     if (profile_is_empty(profile) && !(options & ALLOW_EMPTY))
         die("%s: %s", path, empty_profile_advice);
+    if (chooses_labels() && profile->tally.threads.count == 0)
+        die("%s: no such region or rank; 'arctally report --by region' and '--by rank' list them",
+            path);
     profile->warnings = LIST(&profile->tally.region, const char *);
     progress_step("naming functions");
     name_plain_modules(profile);

@@ -52,8 +52,8 @@ static void write_groups(FILE *out, const struct report *report)
             write_origin(out, report, group->thread);
         if (group->step)
             write_json_step(out, group->step);
-        if (report->grouping == BY_CPU && group->key[0] != NO_CPU)
-            write_json_count(out, "cpu", group->key[0] - 1);
+        if ((report->grouping == BY_CPU || report->grouping == BY_RANK) && group->key[0])
+            write_json_count(out, grouping_names[report->grouping], group->key[0] - 1);
         fputc('}', out);
     }
     fputc(']', out);

@@ -9,7 +9,7 @@ from servant import (ALREADY, FAILED, INVALID, NOT_FOUND, NOT_STARTED, OK, STATE
 
 INCLUDE = f"-I{HERE.parent.parent}/include"
 DORMANT = "-fplugin-arg-arctally-dormant"
-EVERY_CALL = ["on", "off", "reset", "dump", "snapshot s", "query leaf", "stop"]
+EVERY_CALL = ["on", "off", "reset", "dump", "snapshot s", "query leaf", "begin r", "end", "stop"]
 
 
 class Api(ServantTest):

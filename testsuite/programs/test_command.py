@@ -142,6 +142,15 @@ class Compatibility(ProgramTest):
         self.assert_counts(report, {("main", "work"): 100, ("work", "helper"): 200, ("<outside>", "main"): 10})
         self.assert_between(report.rows("busy")[0]["total_seconds"], 0.1, 0.3)
 
+    def test_format_version_2(self):
+        """Ten labelled runs of servant.c as ranks 0 and 1. Each works 2 rounds, 1,000 while off, and 10 in a region.
+        The last had its system calls traced."""
+        fixture = HERE / "fixtures" / "format-2"
+        report = self.report("-i", fixture, "--by", "region", "-f", "leaf", warnings=True)
+        self.assertEqual({group["name"]: group["calls"] for group in report.data["groups"]}, {"run": 20, "run > part": 100})
+        self.assertEqual([call["calls"] for call in report.data["syscalls"] if call["name"] == "write"], [7])
+        self.assert_counts(self.report("-i", fixture, "--rank", "1", warnings=True), {"leaf": 60, ("work", "odd"): 30})
+
 
 class Record(ProgramTest):
     def test_input_output_and_status_pass_through(self):

@@ -59,10 +59,19 @@ KEPT void *spin(void *unused)
     return unused;
 }
 
-static long run_in_thread(long count)
+KEPT void *work_apart(void *count)
+{
+    work((void *)2);
+    arctally_region_begin("apart");
+    work(count);
+    arctally_region_end();
+    return work((void *)2);
+}
+
+static long run_in_thread(void *(*task)(void *), long count)
 {
     pthread_t worker;
-    pthread_create(&worker, NULL, work, (void *)count);
+    pthread_create(&worker, NULL, task, (void *)count);
     return pthread_join(worker, NULL);
 }
 
@@ -98,6 +107,8 @@ static long use_api(const char *verb, const char *text)
     }
     return strcmp(verb, "start") == 0      ? arctally_start(text)
            : strcmp(verb, "snapshot") == 0 ? arctally_snapshot(text)
+           : strcmp(verb, "begin") == 0    ? arctally_region_begin(text)
+           : strcmp(verb, "end") == 0      ? arctally_region_end()
            : strcmp(verb, "stop") == 0     ? arctally_stop()
            : strcmp(verb, "on") == 0       ? arctally_on()
            : strcmp(verb, "off") == 0      ? arctally_off()
@@ -113,7 +124,9 @@ static long obey(const char *verb, const char *text)
     if (strcmp(verb, "work") == 0)
         return (long)work((void *)number);
     if (strcmp(verb, "thread") == 0)
-        return run_in_thread(number);
+        return run_in_thread(work, number);
+    if (strcmp(verb, "apart") == 0)
+        return run_in_thread(work_apart, number);
     if (strcmp(verb, "spin") == 0)
         return set_spinning(number);
     if (strcmp(verb, "burn") == 0)

@@ -1,0 +1,333 @@
+#include "arena_parts.h"
+#include "counts.h"
+#include "system.h"
+
+#include <string.h>
+
+/* What one lane recorded in one chunk and one region, from the count numbered `first` on. */
+struct counts {
+    const struct lane *lane;
+    const struct arena_chunk *chunk;
+    arena_ref region;
+    const uint64_t *shadows; /* or NULL */
+    const uint64_t *moved;   /* if not NULL, these are the counts */
+    size_t first;
+    uint32_t thread; /* in the tally, once it `has_thread` */
+    bool has_thread;
+};
+
+/* A frame goes into the tally once it, or one of its callees, has time. */
+struct frame {
+    uint32_t lane, number;
+    const struct arena_frame *record;
+    uint32_t parent; /* among the frames, or NO_INDEX */
+    uint32_t thread; /* the tally's thread that it was last added for, or NO_INDEX */
+    uint32_t index;  /* and its index there */
+};
+
+struct frames {
+    struct table all;     /* struct frame */
+    struct table callers; /* struct frame *; scratch */
+};
+
+/* All that was moved from one chunk to one region. */
+struct move {
+    arena_ref from, region;
+    struct table parts; /* const struct arena_moved * */
+};
+
+/* NULL unless `ref` is the payload of a whole chunk. */
+static const struct arena_chunk *chunk_at(struct reader *reader, arena_ref ref)
+{
+    uint64_t address = (uintptr_t)reader->header + ref - sizeof(struct arena_chunk);
+    const struct arena_chunk *const *found =
+        find_exactly(reader->chunks.records, reader->chunks.count, sizeof address, address);
+    if (!found)
+        note_damage(reader, "it refers to a chunk that it does not hold");
+    return found ? *found : NULL;
+}
+
+static const uint64_t *shadows_of(struct reader *reader, const struct arena_chunk *chunk)
+{
+    const struct arena_chunk *shadow = chunk->shadow ? chunk_at(reader, chunk->shadow) : NULL;
+    arena_ref ref = (arena_ref)((const char *)(chunk + 1) - (const char *)reader->header);
+
+    if (shadow && !is_shadow_of(shadow, ref))
+        note_damage(reader, "a chunk has another's shadow");
+    return shadow
+               ? payload(reader, shadow, CHUNK_SHADOW, chunk_count_total(chunk) * sizeof(uint64_t))
+               : NULL;
+}
+
+static uint64_t count_at(const struct counts *counts, size_t index)
+{
+    index += counts->first;
+    if (counts->moved)
+        return counts->moved[index];
+    return recorded_count(counts->chunk, chunk_count(counts->chunk, index),
+                          counts->shadows ? counts->shadows[index] : 0);
+}
+
+static const char *region_path(struct reader *reader, arena_ref ref)
+{
+    const struct arena_chunk *chunk = ref ? chunk_at(reader, ref) : NULL;
+    const struct arena_region *region =
+        chunk ? payload(reader, chunk, CHUNK_REGION, sizeof *region + 1) : NULL;
+
+    if (region && ((const char *)region)[chunk->size - 1] == '\0')
+        return (const char *)(region + 1);
+    if (chunk)
+        note_damage(reader, "a region is malformed");
+    return "";
+}
+
+/* A lane in a region becomes a thread of the tally when it first has something to add. */
+static uint32_t thread_of(struct reader *reader, struct counts *counts)
+{
+    if (counts->has_thread)
+        return counts->thread;
+
+    const char *path =
+        region_path(reader, counts->region ? counts->region : reader->header->root_region);
+    uint64_t rank = reader->header->rank;
+    size_t size = strlen(path) + 32;
+    char *label = path[0] || rank ? region_take(&reader->scratch, size, 1) : NULL;
+    if (label && rank)
+        format_text(label, size, "%lu" LABEL_SEPARATOR "%s", rank - 1, path);
+    else if (label)
+        format_text(label, size, LABEL_SEPARATOR "%s", path);
+    counts->has_thread = true;
+    counts->thread =
+        tally_add_thread(reader->tally, counts->lane->thread, reader->host, label ? label : "");
+    return counts->thread;
+}
+
+static uint64_t loaded_place(struct reader *reader, uint32_t mapping_number, uint64_t address)
+{
+    const struct mapping *mapping = mapping_numbered(reader, mapping_number);
+    return mapping ? make_place(mapping->module, address - mapping->bias) : PLACE_UNKNOWN;
+}
+
+static uint64_t permanent_place(const struct reader *reader, uint64_t address)
+{
+    EACH (const struct mapping, mapping, &reader->mappings)
+        if (mapping->module && address >= mapping->start && address < mapping->end)
+            return make_place(mapping->module, address - mapping->bias);
+    return PLACE_UNKNOWN;
+}
+
+/* Follows PLT stubs, which stand for a function wherever its address has to be the same for all. */
+static uint64_t past_stubs(const struct reader *reader, uint64_t place)
+{
+    for (int hops = 0; hops < 4; hops++) {
+        const struct module_import *import =
+            import_of_stub(tally_description(reader->tally, place), place_address(place));
+        uint64_t key = import ? make_place(place_module(place), import->slot) : place;
+        const struct forward *forward = table_find(&reader->forwards, &key);
+        if (!forward || forward->place == PLACE_UNKNOWN)
+            break;
+        place = forward->place;
+    }
+    return place;
+}
+
+static uint64_t site_target(struct reader *reader, const struct instance *instance,
+                            const struct module_site *site, struct counts *counts)
+{
+    if (site->kind == SITE_CACHED)
+        return past_stubs(
+            reader,
+            permanent_place(reader, chunk_count(counts->chunk, counts->first + site->counter)));
+    if (site->kind == SITE_DIRECT)
+        return make_place(instance->module, site->target);
+    if (site->kind == SITE_INDIRECT)
+        return PLACE_UNKNOWN;
+    const struct arena_binding *binding =
+        find_exactly(bindings_of(instance->record), instance->record->binding_count,
+                     sizeof *binding, instance->description->imports[site->target].slot);
+    return binding ? past_stubs(reader, stored_place(reader, binding->place)) : PLACE_UNKNOWN;
+}
+
+static void read_counters(struct reader *reader, const struct instance *instance,
+                          struct counts *counts)
+{
+    const struct description *d = instance->description;
+
+    for (size_t i = 0; i < d->function_count; i++) {
+        const struct module_function *f = &d->functions[i];
+        uint64_t entries = f->counter == NO_INDEX ? 0 : count_at(counts, f->counter);
+        if (entries)
+            tally_add_entry(reader->tally, (struct total_entry){
+                                               thread_of(reader, counts),
+                                               make_place(instance->module, f->address),
+                                               entries,
+                                           });
+    }
+    for (size_t i = 0; i < d->site_count; i++) {
+        const struct module_site *site = &d->sites[i];
+        uint64_t calls = site->counter == NO_INDEX
+                             ? 0
+                             : count_at(counts, site->counter + (site->kind == SITE_CACHED));
+        if (calls)
+            tally_add_arc(reader->tally, (struct total_arc){
+                                             thread_of(reader, counts),
+                                             make_place(instance->module, site->address),
+                                             site_target(reader, instance, site, counts),
+                                             calls,
+                                         });
+    }
+}
+
+static void read_block(struct reader *reader, struct counts *counts)
+{
+    const struct arena_chunk *chunk = counts->chunk;
+
+    EACH (const struct instance, instance, &reader->instances) {
+        const struct arena_instance *record = instance->record;
+        if (record->segment != chunk->index)
+            continue;
+        counts->first = record->offset / sizeof(uint64_t);
+        if (record->offset <= chunk->size &&
+            record->counter_count <= (chunk->size - record->offset) / sizeof(uint64_t))
+            read_counters(reader, instance, counts);
+        else if (chunk->lane) /* a common block may have lost the race to open its segment */
+            note_damage(reader, "a block of counters is too short");
+    }
+}
+
+static void read_chains(struct reader *reader, struct counts *counts)
+{
+    for (size_t i = 0; i < chunk_count_total(counts->chunk); i++) {
+        const struct graph_chain *entry = &chunk_chains(counts->chunk)[i];
+        uint64_t calls = count_at(counts, i);
+        if (!calls)
+            continue;
+        uint64_t site = loaded_place(reader, entry->site_mapping, entry->site);
+        uint64_t target = loaded_place(reader, entry->target_mapping, entry->target);
+        tally_add_arc(reader->tally, (struct total_arc){thread_of(reader, counts), site,
+                                                        past_stubs(reader, target), calls});
+    }
+}
+
+static void add_frame(struct reader *reader, const struct frames *frames, struct frame *frame,
+                      struct total_frame total)
+{
+    total.parent = NO_INDEX;
+    if (frame->parent != NO_INDEX)
+        total.parent = ((const struct frame *)table_at(&frames->all, frame->parent))->index;
+    else if (frame->record->parent) /* it was stored in plain memory, or after this copy was made */
+        total.parent = tally_add_frame(
+            reader->tally, (struct total_frame){total.thread, NO_INDEX, PLACE_CUT_OFF, 0, 0, 0});
+    total.place = stored_place(reader, frame->record->place);
+    total.cpu = frame->record->cpu;
+    frame->thread = total.thread;
+    frame->index = tally_add_frame(reader->tally, total);
+}
+
+static void add_stack(struct reader *reader, struct frames *frames, struct frame *innermost,
+                      struct total_frame total)
+{
+    struct table *callers = &frames->callers;
+
+    for (uint32_t at = innermost->parent; at != NO_INDEX;) {
+        struct frame *caller = table_at(&frames->all, at);
+        if (caller->thread == total.thread || !table_append(callers, &caller, 1))
+            break;
+        at = caller->parent;
+    }
+    while (callers->count > 0)
+        add_frame(reader, frames, *(struct frame **)table_at(callers, --callers->count),
+                  (struct total_frame){.thread = total.thread});
+    add_frame(reader, frames, innermost, total);
+}
+
+static struct frame *find_frame(struct frames *frames, uint32_t lane, uint32_t number,
+                                const struct arena_frame *record)
+{
+    const struct frame *parent =
+        record->parent ? table_find(&frames->all, (uint32_t[]){lane, record->parent}) : NULL;
+    uint32_t parent_at = parent ? table_index(&frames->all, parent) : NO_INDEX;
+    struct frame *frame = table_intern(&frames->all, (uint32_t[]){lane, number});
+
+    if (frame && !frame->record)
+        *frame = (struct frame){lane, number, record, parent_at, NO_INDEX, NO_INDEX};
+    return frame;
+}
+
+static void read_frames(struct reader *reader, struct frames *frames, struct counts *counts)
+{
+    const struct arena_chunk *chunk = counts->chunk;
+    const struct arena_frame *records = (const void *)(chunk + 1);
+
+    for (size_t i = 0; i < chunk->size / sizeof *records; i++) {
+        struct total_frame total = {.nanoseconds = count_at(counts, 2 * i),
+                                    .samples = count_at(counts, 2 * i + 1)};
+        bool has_time = total.nanoseconds || total.samples;
+        if (!records[i].place || (counts->moved && !has_time))
+            continue;
+        struct frame *frame =
+            find_frame(frames, chunk->lane, (uint32_t)(chunk->index + i), &records[i]);
+        if (frame && has_time && (total.thread = thread_of(reader, counts)) != NO_INDEX)
+            add_stack(reader, frames, frame, total);
+    }
+}
+
+static void read_counts(struct reader *reader, struct frames *frames, struct counts counts)
+{
+    counts.lane = table_find(&reader->lanes, &(uint64_t){counts.chunk->lane});
+    if (!counts.lane)
+        note_damage(reader, "it refers to a thread that it does not list");
+    if (!counts.lane || !counts.lane->is_wanted)
+        return;
+    if (!counts.moved) {
+        counts.region = counts.lane->region;
+        counts.shadows = shadows_of(reader, counts.chunk);
+    }
+    if (counts.chunk->type == CHUNK_COUNTERS)
+        read_block(reader, &counts);
+    else if (counts.chunk->type == CHUNK_FRAMES)
+        read_frames(reader, frames, &counts);
+    else
+        read_chains(reader, &counts);
+}
+
+static void read_move(struct reader *reader, struct frames *frames, const struct move *move)
+{
+    const struct arena_chunk *chunk = chunk_at(reader, move->from);
+    size_t total = chunk ? chunk_count_total(chunk) : 0;
+    struct region scratch = {0};
+    uint64_t *moved = total ? region_take(&scratch, total, sizeof *moved) : NULL;
+
+    EACH (const struct arena_moved *const, part, &move->parts)
+        for (size_t i = 0;
+             moved && (*part)->first < total && i < min_of(MOVED_COUNTS, total - (*part)->first);
+             i++)
+            moved[(*part)->first + i] += (*part)->counts[i];
+    if (moved)
+        read_counts(reader, frames,
+                    (struct counts){.chunk = chunk, .region = move->region, .moved = moved});
+    reader->scratch.exhausted |= scratch.exhausted;
+    region_release(&scratch);
+}
+
+void read_arena_counts(struct reader *reader)
+{
+    struct region *scratch = &reader->scratch;
+    struct frames frames = {KEYED_TABLE(scratch, struct frame, record),
+                            LIST(scratch, struct frame *)};
+    struct table moves = KEYED_TABLE(scratch, struct move, parts);
+
+    EACH (const struct arena_chunk *const, chunk, &reader->chunks) {
+        const struct arena_moved *part = payload(reader, *chunk, CHUNK_MOVED, sizeof *part);
+        struct move *move =
+            part ? table_intern(&moves, (arena_ref[]){(*chunk)->index, part->region}) : NULL;
+        if (move && !move->parts.region)
+            move->parts = LIST(scratch, const struct arena_moved *);
+        if (move)
+            table_append(&move->parts, &part, 1);
+        if (holds_counts(*chunk))
+            read_counts(reader, &frames, (struct counts){.chunk = *chunk});
+    }
+    EACH (const struct move, move, &moves)
+        read_move(reader, &frames, move);
+}

@@ -1,0 +1,64 @@
+/* What arena_reader.c has found in an arena, for arena_counts.c to add its counts to the tally. */
+#ifndef ARCTALLY_PROFILE_ARENA_PARTS_H
+#define ARCTALLY_PROFILE_ARENA_PARTS_H
+
+#include "tally.h"
+
+struct mapping {
+    uint64_t number;
+    uint64_t bias, start, end;
+    uint32_t module;
+};
+
+struct instance {
+    const struct arena_instance *record;
+    const struct description *description;
+    uint32_t module;
+};
+
+struct lane {
+    uint64_t number;
+    struct total_thread thread;
+    arena_ref region;
+    bool is_wanted;
+};
+
+/* Where a stub of one module leads. */
+struct forward {
+    uint64_t stub;
+    uint64_t place;
+};
+
+struct reader {
+    struct tally *tally;
+    struct region scratch;
+    const struct arena_header *header;
+    bool is_live, is_switched_on;
+    const char *damage;
+    char host[sizeof((struct arena_header *)0)->host + 1];
+    uint32_t executable;
+    struct table chunks, mappings, instances, lanes, forwards;
+};
+
+static inline void note_damage(struct reader *reader, const char *what)
+{
+    if (!reader->is_live && !reader->damage)
+        reader->damage = what;
+}
+
+static inline const struct arena_binding *bindings_of(const struct arena_instance *record)
+{
+    return (const void *)(record + 1);
+}
+
+/* The payload, if the chunk is of this type and holds at least `size` bytes. */
+const void *payload(struct reader *reader, const struct arena_chunk *chunk, enum chunk_type type,
+                    size_t size);
+/* NULL if there is none. */
+const struct mapping *mapping_numbered(struct reader *reader, uint64_t number);
+/* From a mapping's number to a module's. */
+uint64_t stored_place(struct reader *reader, uint64_t place);
+
+void read_arena_counts(struct reader *reader);
+
+#endif

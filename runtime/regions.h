@@ -1,0 +1,21 @@
+/* Named regions. Those that change one need the modules' lock, and return an error or 0. */
+#ifndef ARCTALLY_RUNTIME_REGIONS_H
+#define ARCTALLY_RUNTIME_REGIONS_H
+
+#include <stdbool.h>
+
+/* Notes the process's label and rank in a new arena. */
+void regions_init(void);
+
+/* Unless it `is_alone`, a region of the main thread covers the threads that have begun none. After
+ * an error the thread is in the region that it was in. */
+int region_begin(const char *name, bool is_alone);
+/* After an error it has left the region, but some counts have come along. */
+int region_end(void);
+
+/* Whether the calling thread has begun one. */
+bool is_in_region(void);
+
+void regions_continue_in_child(void);
+
+#endif
