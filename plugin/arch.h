@@ -43,6 +43,15 @@ unsigned group_capacity();
 // there is one, a unit's counters, and each COMDAT group's, must fit one group.
 unsigned block_register();
 bool hook_leaves_block(rtx_insn *call);
+// Whether a call that names its callee is never made through a register.
+bool calls_are_direct();
+// Whether the function is to return with its scratch registers cleared.
+bool clears_registers(tree decl);
+
+// Puts the block of `group` in that register. The short form calls a stub, which load_stub defines.
+enum class Load { NONE, FAST, SHORT };
+std::string load_block(const Counter &group, Load form);
+std::string load_stub(const Counter &group);
 
 // Makes thread pointer and counters usable in a function that may run before start-up.
 std::string early_hook(const std::string &label);
@@ -51,9 +60,10 @@ std::string entry_hook(const Counter &counter, const std::string &label);
 
 struct CallSite {
     rtx_insn *call;
-    std::string label; // the hook defines it as the site's address
+    std::string label; // the site's address, which an indirect hook defines
     Counter counter;
-    bool is_block_loaded;
+    Load load;
+    bool is_rare; // so that size counts for more than speed
 };
 
 // `head` runs first. If there is a detour, which stands out of line, it runs instead of `tail`

@@ -1,85 +1,208 @@
 #include "block_register.h"
 
 #include "arch.h"
+#include "min_cut.h"
 
 namespace
 {
 
-// What the register may hold at some point: a set of these. The empty set is unreached code.
-using Contents = unsigned;
-enum : Contents { AS_ON_ENTRY = 1, OWN_BLOCK = 2, ANYTHING = 4 };
+// What a load costs in size, as if it ran this much more often.
+const Frequency price_of_size = once / 50;
+// An external function's callers may be elsewhere, so it hands its block back only if that is
+// cheap.
+const Frequency most_for_strangers = once / 4;
 
-// By DECL_UID: functions that return with the register as they found it, or holding the block of
-// the unit's own counters.
-std::map<unsigned, Contents> known_results;
+enum class Effect { DESTROYS, LEAVES_ALONE, RETURNS_ITS_BLOCK };
+
+struct Summary {
+    bool needs_block;
+    Effect effect;
+};
+
+// By DECL_UID, for the functions that are compiled already.
+std::map<unsigned, Summary> summaries;
+
+cgraph_node *direct_callee(rtx_insn *call)
+{
+    rtx target = get_call_rtx_from(call) ? *call_target(call) : NULL_RTX;
+    tree decl = target && SYMBOL_REF_P(target) ? SYMBOL_REF_DECL(target) : NULL_TREE;
+    return decl && TREE_CODE(decl) == FUNCTION_DECL ? cgraph_node::get(decl) : nullptr;
+}
 
 bool can_be_replaced(tree decl)
 {
-    if (DECL_COMDAT_GROUP(decl) || !decl_binds_to_current_def_p(decl))
-        return true;
-    return TREE_PUBLIC(decl) && (!flag_ipa_ra || lookup_attribute("noipa", DECL_ATTRIBUTES(decl)));
+    if (!TREE_PUBLIC(decl))
+        return false;
+    return DECL_COMDAT_GROUP(decl) || !decl_binds_to_current_def_p(decl) || !flag_ipa_ra ||
+           lookup_attribute("noipa", DECL_ATTRIBUTES(decl));
 }
 
+// mcount, and whatever is patched in at run time, are not in the instruction stream.
+bool has_unseen_code()
+{
+    return crtl->profile || crtl->patch_area_size || flag_live_patching;
+}
+
+// A debugger that calls a function passes it no block, so code for debugging does without.
+bool passes_blocks()
+{
+    return optimize && !optimize_debug && !has_unseen_code() && arch::calls_are_direct();
+}
+
+// Follows the register from each place where it stops holding the block (a source) to each that
+// needs it (a sink).
 class Analysis
 {
 public:
-    explicit Analysis(tree decl) : decl_(decl), reg_(gen_rtx_REG(Pmode, arch::block_register())) {}
-
-    std::set<const rtx_insn *> loaded;
-
-    // Returns what the function may leave in the register.
-    Contents run(Contents on_entry)
+    Analysis(tree decl, bool starts_with_block, bool returns_block)
+        : decl_(decl), group_(counter_group(decl)), returns_block_(returns_block),
+          reg_(gen_rtx_REG(Pmode, arch::block_register()))
     {
-        labels_.clear();
-        mark_labels_with_unseen_jumps();
-        Contents result = 0;
-        do {
-            has_changed_ = false;
-            result = walk(on_entry);
-        } while (has_changed_);
-        return result;
+        unknown_ = graph_.add_source(MinCut::priceless);
+        odd_jumps_ = graph_.add_node();
+        now_ = starts_with_block ? has_block : unknown_;
+        link_unseen_jumps();
+        for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn))
+            visit(insn);
+        price = graph_.solve();
+    }
+
+    Frequency price = 0;
+    bool touches_register = false;
+    bool loses_block_in_tail_call = false;
+
+    BlockPlan plan() const
+    {
+        BlockPlan plan;
+        plan.calls = calls_;
+        for (const Place &place : places_)
+            if (graph_.is_cut(place.node))
+                (place.is_after ? plan.loads_after : plan.loads_before)[place.insn] =
+                    place.frequency;
+        return plan;
     }
 
 private:
-    tree decl_;
-    rtx reg_;
-    std::map<const_rtx, Contents> labels_;
-    bool has_changed_ = false;
+    // For now_: the block is there, or nothing gets here.
+    static const int has_block = -1;
 
-    static bool is_plain_jump(const rtx_insn *insn)
+    struct Place {
+        const rtx_insn *insn;
+        int node;
+        Frequency frequency;
+        bool is_after;
+    };
+
+    tree decl_;
+    std::string group_;
+    bool returns_block_;
+    rtx reg_;
+    MinCut graph_;
+    int unknown_, odd_jumps_, now_;
+    Frequency frequency_ = once;
+    std::map<const_rtx, int> labels_;
+    std::map<const rtx_insn *, Frequency> calls_;
+    std::vector<Place> places_;
+
+    int node_of(const_rtx label)
     {
-        return JUMP_P(insn) && onlyjump_p(insn) && (simplejump_p(insn) || any_condjump_p(insn)) &&
-               JUMP_LABEL(insn) && LABEL_P(JUMP_LABEL(insn));
+        auto found = labels_.find(label);
+        return found != labels_.end() ? found->second : labels_[label] = graph_.add_node();
     }
 
-    // Landing pads, the targets of jump tables, and labels whose address is taken.
-    void mark_labels_with_unseen_jumps()
+    void flow(int from, int to)
     {
+        if (from != has_block)
+            graph_.add_edge(from, to);
+    }
+
+    // Exceptions, longjmp and computed gotos can come from elsewhere.
+    void link_unseen_jumps()
+    {
+        for (unsigned i = 0; i < vec_safe_length(forced_labels); i++)
+            flow(unknown_, node_of((*forced_labels)[i]));
+        for (rtx_insn_list *list = nonlocal_goto_handler_labels; list; list = list->next())
+            flow(unknown_, node_of(list->insn()));
         for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn)) {
             if (LABEL_P(insn) && (LABEL_PRESERVE_P(insn) || LABEL_ALT_ENTRY_P(insn)))
-                labels_[insn] = ANYTHING;
-            if (!(NONDEBUG_INSN_P(insn) || JUMP_TABLE_DATA_P(insn)) || is_plain_jump(insn))
-                continue;
-            subrtx_iterator::array_type parts;
-            FOR_EACH_SUBRTX (part, parts, PATTERN(insn), ALL)
-                if (*part && GET_CODE(*part) == LABEL_REF)
-                    labels_[label_ref_label(*part)] = ANYTHING;
+                flow(unknown_, node_of(insn));
+            else if (JUMP_TABLE_DATA_P(insn))
+                follow_labels_in(PATTERN(insn), odd_jumps_);
+            else if (NONJUMP_INSN_P(insn))
+                follow_labels_in(PATTERN(insn), unknown_);
         }
-        for (unsigned i = 0; i < vec_safe_length(forced_labels); i++)
-            labels_[(*forced_labels)[i]] = ANYTHING;
-        for (rtx_insn_list *list = nonlocal_goto_handler_labels; list; list = list->next())
-            labels_[list->insn()] = ANYTHING;
     }
 
-    Contents after_call(rtx_insn *call) const
+    void follow_labels_in(const_rtx pattern, int from)
     {
-        rtx target = arch::is_counted_call(call) ? *call_target(call) : NULL_RTX;
-        tree callee = target && SYMBOL_REF_P(target) ? SYMBOL_REF_DECL(target) : NULL_TREE;
-        auto known = callee ? known_results.find(DECL_UID(callee)) : known_results.end();
-        if (known == known_results.end() || !arch::hook_leaves_block(call))
-            return ANYTHING;
-        // A COMDAT function has counters of its own, apart from the unit's.
-        return DECL_COMDAT_GROUP(decl_) && (known->second & OWN_BLOCK) ? ANYTHING : OWN_BLOCK;
+        subrtx_iterator::array_type parts;
+        FOR_EACH_SUBRTX (part, parts, pattern, ALL)
+            if (*part && GET_CODE(*part) == LABEL_REF)
+                flow(from, node_of(label_ref_label(*part)));
+    }
+
+    void need_block(rtx_insn *insn)
+    {
+        if (now_ == has_block)
+            return;
+        int sink = graph_.add_sink(frequency_ + price_of_size);
+        graph_.add_edge(now_, sink);
+        places_.push_back({insn, sink, frequency_, false});
+    }
+
+    Effect effect_of(rtx_insn *call) const
+    {
+        cgraph_node *named = direct_callee(call);
+        tree callee = named ? named->ultimate_alias_target()->decl : NULL_TREE;
+
+        if (!callee || can_be_replaced(named->decl) || !arch::hook_leaves_block(call))
+            return Effect::DESTROYS;
+        if (callee == decl_)
+            return returns_block_ ? Effect::RETURNS_ITS_BLOCK : Effect::DESTROYS;
+        auto known = summaries.find(DECL_UID(callee));
+        if (known == summaries.end() ||
+            (known->second.effect == Effect::RETURNS_ITS_BLOCK && counter_group(callee) != group_))
+            return Effect::DESTROYS;
+        return known->second.effect;
+    }
+
+    static bool has_room_after(rtx_insn *call)
+    {
+        rtx_insn *next = next_nonnote_nondebug_insn(call);
+        return get_call_rtx_from(call) && arch::hook_leaves_block(call) &&
+               !arch::is_tls_call(call) && !find_reg_note(call, REG_SETJMP, NULL_RTX) && next &&
+               !BARRIER_P(next) && !(INSN_P(next) && arch::must_come_first(next));
+    }
+
+    void visit_call(rtx_insn *call)
+    {
+        bool is_counted = arch::is_counted_call(call);
+        bool keeps_block = is_counted && effect_of(call) != Effect::DESTROYS;
+
+        touches_register = true;
+        if (is_counted) {
+            calls_[call] = frequency_;
+            need_block(call);
+        }
+        loses_block_in_tail_call |= SIBLING_CALL_P(call) && !keeps_block;
+        now_ = keeps_block ? has_block : unknown_;
+        if (!keeps_block && has_room_after(call)) {
+            now_ = graph_.add_source(frequency_ + price_of_size);
+            places_.push_back({call, now_, frequency_, true});
+        }
+    }
+
+    void visit_jump(rtx_insn *jump)
+    {
+        rtx_jump_table_data *table = nullptr;
+
+        if (returnjump_p(jump) && returns_block_)
+            need_block(jump);
+        if (tablejump_p(jump, nullptr, &table))
+            follow_labels_in(PATTERN(table), now_);
+        else if (!returnjump_p(jump) && !any_condjump_p(jump) && !simplejump_p(jump))
+            flow(unknown_, odd_jumps_); // it may go through any table
+        follow_labels_in(PATTERN(jump), now_);
     }
 
     // An asm may use a scratch register without saying so, and get away with it in a plain build.
@@ -90,54 +213,98 @@ private:
                refers_to_regno_p(REGNO(reg_), body) || reg_set_p(reg_, insn);
     }
 
-    Contents walk(Contents now)
+    void note_frequency(basic_block block)
     {
-        Contents result = 0;
-        loaded.clear();
-        for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn)) {
-            if (LABEL_P(insn)) {
-                now |= labels_[insn];
-            } else if (BARRIER_P(insn)) {
-                now = 0;
-            } else if (CALL_P(insn)) {
-                if (now == OWN_BLOCK)
-                    loaded.insert(insn);
-                now = after_call(insn);
-                result |= SIBLING_CALL_P(insn) ? now : 0;
-            } else if (NONDEBUG_INSN_P(insn) && may_overwrite(insn)) {
-                now = ANYTHING;
+        const Frequency most = 1000 * once;
+        profile_count entry = ENTRY_BLOCK_PTR_FOR_FN(cfun)->count;
+
+        if (block && block->count.initialized_p() && entry.nonzero_p() &&
+            block->count.compatible_p(entry))
+            frequency_ = std::min(
+                most, (block->count.to_sreal_scale(entry) * static_cast<int>(once)).to_int());
+    }
+
+    void visit(rtx_insn *insn)
+    {
+        if (NOTE_INSN_BASIC_BLOCK_P(insn)) {
+            note_frequency(NOTE_BASIC_BLOCK(insn));
+        } else if (LABEL_P(insn)) {
+            flow(now_, node_of(insn));
+            now_ = node_of(insn);
+        } else if (BARRIER_P(insn)) {
+            now_ = has_block;
+        } else if (CALL_P(insn)) {
+            visit_call(insn);
+        } else if (NONDEBUG_INSN_P(insn)) {
+            if (may_overwrite(insn)) {
+                now_ = unknown_;
+                touches_register = true;
             }
-            if (is_plain_jump(insn)) {
-                Contents &target = labels_[JUMP_LABEL(insn)];
-                has_changed_ |= (now & ~target) != 0;
-                target |= now;
-            } else if (JUMP_P(insn) && returnjump_p(insn)) {
-                result |= now;
-            }
+            if (JUMP_P(insn))
+                visit_jump(insn);
         }
-        return result;
     }
 };
 
+BlockPlan load_at_every_call()
+{
+    BlockPlan plan;
+    for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn))
+        if (arch::is_counted_call(insn))
+            plan.calls[insn] = plan.loads_before[insn] = once;
+    return plan;
+}
+
+bool may_return_block(tree decl)
+{
+    return passes_blocks() && !can_be_replaced(decl) && !cfun->calls_eh_return &&
+           !cfun->has_nonlocal_label && !arch::clears_registers(decl) &&
+           cgraph_node::get(decl)->callers;
+}
+
 } // namespace
 
-std::set<const rtx_insn *> calls_with_block_loaded(tree decl, bool has_entry_hook)
+std::string counter_group(tree decl)
 {
-    // mcount, and whatever is patched in at run time, are not in the instruction stream.
-    if (arch::block_register() == INVALID_REGNUM || crtl->profile || crtl->patch_area_size)
-        return {};
+    tree name = DECL_COMDAT_GROUP(decl);
+    if (name && TREE_CODE(name) != IDENTIFIER_NODE)
+        name = DECL_ASSEMBLER_NAME(name);
+    return name ? targetm.strip_name_encoding(IDENTIFIER_POINTER(name)) : "";
+}
 
-    // Recursive calls are first taken to keep the register; if that is wrong, the walk shows it.
-    Analysis analysis(decl);
-    unsigned uid = DECL_UID(decl);
-    Contents on_entry = has_entry_hook ? OWN_BLOCK : AS_ON_ENTRY;
-    if (!can_be_replaced(decl) && !cfun->calls_eh_return && !cfun->has_nonlocal_label) {
-        known_results[uid] = OWN_BLOCK;
-        known_results[uid] = analysis.run(on_entry);
-        if (!(known_results[uid] & ANYTHING))
-            return analysis.loaded;
-        known_results.erase(uid);
+tree callee_needing_block(rtx_insn *call)
+{
+    cgraph_node *named = arch::block_register() == INVALID_REGNUM ? nullptr : direct_callee(call);
+    cgraph_node *callee = named ? named->ultimate_alias_target() : nullptr;
+
+    if (!callee || TREE_PUBLIC(callee->decl) || !callee->definition)
+        return NULL_TREE;
+    auto known = summaries.find(DECL_UID(callee->decl));
+    bool needs_block =
+        known != summaries.end() ? known->second.needs_block : !TREE_ASM_WRITTEN(callee->decl);
+    return needs_block ? callee->decl : NULL_TREE;
+}
+
+BlockPlan plan_block_loads(tree decl, bool has_entry_hook, bool runs_before_start)
+{
+    if (arch::block_register() == INVALID_REGNUM || has_unseen_code() || runs_before_start)
+        return load_at_every_call();
+
+    bool is_given_block = !has_entry_hook && passes_blocks();
+    Analysis plain(decl, has_entry_hook || is_given_block, false);
+    Summary summary = {is_given_block && plain.touches_register, Effect::DESTROYS};
+    BlockPlan plan = plain.plan();
+
+    if (!plain.touches_register && !has_entry_hook) {
+        summary.effect = Effect::LEAVES_ALONE;
+    } else if (may_return_block(decl)) {
+        Analysis returning(decl, true, true);
+        if (!returning.loses_block_in_tail_call &&
+            (!TREE_PUBLIC(decl) || returning.price <= plain.price + most_for_strangers)) {
+            summary.effect = Effect::RETURNS_ITS_BLOCK;
+            plan = returning.plan();
+        }
     }
-    analysis.run(on_entry);
-    return analysis.loaded;
+    summaries[DECL_UID(decl)] = summary;
+    return plan;
 }

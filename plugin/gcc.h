@@ -29,6 +29,8 @@
 #include "gimple-iterator.h"
 #include "cgraph.h"
 #include "context.h"
+#include "except.h"
+#include "sreal.h"
 #include "diagnostic-core.h"
 #include "file-prefix-map.h"
 #include "function-abi.h"

@@ -6,6 +6,7 @@
 #include "arctally-abi.h"
 #include "block_register.h"
 #include "identity.h"
+#include "records.h"
 
 namespace
 {
@@ -79,12 +80,34 @@ void link_jump(rtx_insn *jump, rtx_code_label *label, const rtx_insn *call)
     INSN_LOCATION(jump) = INSN_LOCATION(call);
 }
 
+// Below this, a load or an indirect call's probe is a call of shared code.
+Frequency rare_below()
+{
+    if (getenv("RARE"))
+        return atoi(getenv("RARE"));
+    return optimize_size ||
+                   cgraph_node::get(current_function_decl)->frequency < NODE_FREQUENCY_NORMAL
+               ? 4 * once
+               : once / 4;
+}
+
+// For a callee that expects a block other than the one that `call` would bring it.
+void hand_over_block(rtx_insn *call, const std::string *brought, Unit &unit)
+{
+    tree callee = callee_needing_block(call);
+    if (!callee || (brought && *brought == counter_group(callee)))
+        return;
+    Counter group = unit.take_counters(counter_group(callee), 0);
+    insert_before(call, assembly(arch::load_block(group, arch::Load::FAST)));
+    unit.uses_bootstrap = true;
+}
+
 // Hooks the calls of one function, and marks where its code ends.
 class CallHooker
 {
 public:
-    CallHooker(Function &function, Unit &unit, std::set<const rtx_insn *> loaded)
-        : function_(function), unit_(unit), loaded_(std::move(loaded))
+    CallHooker(Function &function, Unit &unit, BlockPlan plan)
+        : function_(function), unit_(unit), plan_(std::move(plan))
     {
     }
 
@@ -92,8 +115,15 @@ public:
     {
         std::string end_label = function_.label + "_end:";
         for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn)) {
-            if (arch::is_counted_call(insn)) {
-                hook_call(insn);
+            if (CALL_P(insn)) {
+                if (plan_.calls.count(insn))
+                    hook_call(insn);
+                else
+                    hand_over_block(insn, nullptr, unit_);
+                if (plan_.loads_after.count(insn))
+                    insert_after(insn, load(plan_.loads_after, insn));
+            } else if (JUMP_P(insn) && plan_.loads_before.count(insn)) {
+                insert_before(insn, load(plan_.loads_before, insn));
             } else if (NOTE_P(insn) && NOTE_KIND(insn) == NOTE_INSN_SWITCH_TEXT_SECTIONS) {
                 function_.is_split = true;
                 end_range(PREV_INSN(insn), end_label);
@@ -113,14 +143,35 @@ private:
 
     Function &function_;
     Unit &unit_;
-    std::set<const rtx_insn *> loaded_;
+    BlockPlan plan_;
     std::vector<Detour> detours_;
+
+    // Only the unit's own counters have a stub, and it has to be within a call's reach.
+    arch::Load load_form(const std::map<const rtx_insn *, Frequency> &loads, const rtx_insn *insn)
+    {
+        auto found = loads.find(insn);
+        if (found == loads.end())
+            return arch::Load::NONE;
+        if (found->second >= rare_below() || !function_.comdat.empty() || !arch::calls_are_direct())
+            return arch::Load::FAST;
+        unit_.uses_load_stub = true;
+        return arch::Load::SHORT;
+    }
+
+    rtx load(const std::map<const rtx_insn *, Frequency> &loads, const rtx_insn *insn)
+    {
+        return assembly(
+            arch::load_block(unit_.take_counters(function_.comdat, 0), load_form(loads, insn)));
+    }
 
     void hook_call(rtx_insn *call)
     {
         std::string ordinal = std::to_string(function_.sites.size());
-        arch::CallSite site = {
-            call, function_.label + "_site" + ordinal, {}, loaded_.count(call) != 0};
+        arch::CallSite site = {call,
+                               function_.label + "_site" + ordinal,
+                               {},
+                               load_form(plan_.loads_before, call),
+                               plan_.calls[call] < rare_below() / 4};
         unsigned flags = names_its_callee(*call_target(call)) ? 0 : ARCTALLY_INDIRECT;
 
         if (flags && route_through_register(call)) {
@@ -134,6 +185,8 @@ private:
         } else {
             site.counter = unit_.take_counters(function_.comdat);
             insert_before(call, assembly(arch::direct_hook(site)));
+            hand_over_block(call, &function_.comdat, unit_);
+            insert_before(call, assembly(site.label + ":"));
         }
         function_.sites.push_back({site.label, site.counter, line_in_function(call), flags});
     }
@@ -199,9 +252,9 @@ public:
         if (arch::unsupported_options())
             return 0;
 
-        std::set<const rtx_insn *> loaded;
-        if (plan.count_calls && !plan.runs_before_start)
-            loaded = calls_with_block_loaded(fun->decl, plan.count_entries);
+        BlockPlan loads;
+        if (plan.count_calls)
+            loads = plan_block_loads(fun->decl, plan.count_entries, plan.runs_before_start);
 
         // -fipa-ra lets callers keep values in registers that this function leaves alone. Their
         // hooks need the scratch registers, whether or not this function has any hook itself.
@@ -215,8 +268,12 @@ public:
             position = insert_after(position, assembly(arch::early_hook(label)));
             unit_.uses_bootstrap = true;
         }
-        if (!plan.count_calls)
+        if (!plan.count_calls) {
+            for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn))
+                if (CALL_P(insn) && !arch::has_unusual_convention(fun->decl))
+                    hand_over_block(insn, nullptr, unit_);
             return 0;
+        }
 
         Function function = identify_function(fun->decl);
         function.label = label;
@@ -227,7 +284,7 @@ public:
             function.entry = unit_.take_counters(function.comdat);
             insert_after(position, assembly(arch::entry_hook(function.entry, label)));
         }
-        CallHooker(function, unit_, std::move(loaded)).run();
+        CallHooker(function, unit_, std::move(loads)).run();
         unit_.functions.push_back(std::move(function));
         unit_.uses_bootstrap = true;
         return 0;
@@ -244,4 +301,12 @@ private:
 opt_pass *make_hooks_pass(Plan &plan, Unit &unit)
 {
     return new HooksPass(plan, unit);
+}
+
+std::string shared_hook_code(Unit &unit)
+{
+    if (!unit.uses_load_stub)
+        return "";
+    return push_section(".text.arctally", "ax", "progbits", "") + "\t.balign 32\n" +
+           arch::in_native_syntax(arch::load_stub(unit.take_counters("", 0))) + "\t.popsection\n";
 }

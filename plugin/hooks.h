@@ -7,4 +7,7 @@
 
 opt_pass *make_hooks_pass(Plan &plan, Unit &unit);
 
+// The code that the unit's hooks share, for its end.
+std::string shared_hook_code(Unit &unit);
+
 #endif

@@ -100,6 +100,7 @@ void finish_unit(void *, void *)
 {
     if (!unit.uses_bootstrap || seen_error())
         return;
+    fputs(shared_hook_code(unit).c_str(), asm_out_file);
     fputs(counter_definitions(unit).c_str(), asm_out_file);
     fputs(function_records(unit).c_str(), asm_out_file);
     fputs(bootstrap(unit).c_str(), asm_out_file);

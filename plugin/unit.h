@@ -51,6 +51,7 @@ struct Unit {
     bool is_dormant = false;
     bool uses_bootstrap = false;
     bool uses_moncontrol = false;
+    bool uses_load_stub = false;
 
     // The first of `count` counters, which are discarded along with the COMDAT group `comdat` if
     // that is not empty.

@@ -42,7 +42,7 @@ bool arena_is_dead(int fd)
 
 int list_directory(int directory, struct table *names)
 {
-    enum { BUFFER_SIZE = 16 << 10 };
+    enum { BUFFER_SIZE = 2 << 10 };
     char *buffer = region_take(names->region, BUFFER_SIZE, 1);
     long size = buffer ? SYSCALL(lseek, directory, 0, SEEK_SET) : -ENOMEM;
 

@@ -19,10 +19,40 @@ enum { SHARED_BLOCK = 0, LARGE_PIECE = 0 };
 enum { SHARED_BLOCK = 256 << 10, LARGE_PIECE = SHARED_BLOCK / 4 };
 #endif
 
+/* Short jobs follow one another, and mapping a block for each would take longer than they do. So a
+   few that were little used are kept, zeroed. */
+enum { SPARES = 3, SPARE_USE = 24 << 10 };
+static struct region_block *spares[SPARES];
+
+static struct region_block *take_spare(void)
+{
+    struct region_block *block = NULL;
+    for (size_t i = 0; !block && i < SPARES; i++)
+        block = __atomic_exchange_n(&spares[i], NULL, __ATOMIC_ACQUIRE);
+    return block;
+}
+
+static bool keep_as_spare(struct region_block *block, const struct region *region)
+{
+    size_t used = SHARED_BLOCK - region->room;
+
+    if (block->size != sizeof *block + SHARED_BLOCK || used > SPARE_USE ||
+        region->next != (char *)(block + 1) + used)
+        return false;
+    memset(block + 1, 0, used);
+    for (size_t i = 0; i < SPARES; i++) {
+        struct region_block *none = NULL;
+        if (__atomic_compare_exchange_n(&spares[i], &none, block, false, __ATOMIC_RELEASE,
+                                        __ATOMIC_RELAXED))
+            return true;
+    }
+    return false;
+}
+
 static char *add_block(struct region *region, size_t size)
 {
-    struct region_block *block = map_memory(sizeof *block + size);
-    if (!block) {
+    struct region_block *block = size == SHARED_BLOCK ? take_spare() : NULL;
+    if (!block && !(block = map_memory(sizeof *block + size))) {
         region->exhausted = true;
         return NULL;
     }
@@ -77,7 +107,8 @@ void region_release(struct region *region)
     while (region->blocks) {
         struct region_block *block = region->blocks;
         region->blocks = block->next;
-        unmap(block, block->size);
+        if (!keep_as_spare(block, region))
+            unmap(block, block->size);
     }
     *region = (struct region){0};
 }

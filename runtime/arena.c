@@ -126,7 +126,8 @@ arena_ref arena_take(enum chunk_type type, uint32_t lane, uint64_t index, uint64
         unsigned extent = extent_of(start = used);
         while (extent < EXTENTS && start + whole + ARENA_ALIGNMENT > extent_start(extent + 1))
             start = extent_start(++extent);
-        if (extent >= EXTENTS || !make_room(start, whole))
+        bool is_backed = (start + whole - 1) / SMALLEST_PAGE == (used - 1) / SMALLEST_PAGE;
+        if (extent >= EXTENTS || (!is_backed && !make_room(start, whole)))
             return 0;
     } while (!COMPARE_AND_SWAP(arena->used, used, start + whole));
 

@@ -46,13 +46,18 @@ static void replace_table(struct arena_lane *lane, struct graph_table **table, u
     restore_signals(mask);
 }
 
+static bool is_crowded(const struct graph_table *table)
+{
+    uint64_t buckets = bucket_count(table);
+    return table->entries > buckets ||
+           (buckets <= TUNED_BUCKETS && table->chain_walks > WALKS_PER_BUCKET * buckets);
+}
+
 static void grow_if_crowded(struct arena_lane *lane, struct graph_table **table)
 {
     uint64_t buckets = bucket_count(*table);
-    if ((*table)->entries > buckets)
-        replace_table(lane, table, 4 * buckets);
-    else if (buckets <= TUNED_BUCKETS && (*table)->chain_walks > WALKS_PER_BUCKET * buckets)
-        replace_table(lane, table, 2 * buckets);
+    if (is_crowded(*table))
+        replace_table(lane, table, ((*table)->entries > buckets ? 4 : 2) * buckets);
 }
 
 static bool insert(struct arena_lane *lane, struct graph_table *table, struct indirect_call call,
@@ -104,8 +109,8 @@ static bool add_checked(struct arena_lane *lane, struct graph_table *table,
                   (struct graph_chain){call.target, key, count, 0, site.mapping, target.mapping});
 }
 
-static bool add_to_trusted(const struct arena_lane *lane, struct graph_table *table,
-                           struct indirect_call call, uint64_t count)
+static inline bool add_to_trusted(const struct arena_lane *lane, struct graph_table *table,
+                                  struct indirect_call call, uint64_t count)
 {
     struct graph_chain *bucket = graph_chain_bucket(table, call);
 
@@ -116,6 +121,12 @@ static bool add_to_trusted(const struct arena_lane *lane, struct graph_table *ta
             return true;
         }
     return false;
+}
+
+bool graph_chain_bump(const struct arena_lane *lane, struct graph_table *table,
+                      struct indirect_call call)
+{
+    return table && !is_crowded(table) && add_to_trusted(lane, table, call, 1);
 }
 
 bool graph_chain_add(struct arena_lane *lane, struct graph_table **table, struct indirect_call call,

@@ -30,6 +30,11 @@ struct location locate(uint64_t address);
 bool graph_chain_add(struct arena_lane *lane, struct graph_table **table, struct indirect_call call,
                      uint64_t count);
 
+/* The quick part of that: counts one call of an arc that needs no check, and changes nothing else.
+   Returns false if graph_chain_add has to do it. */
+bool graph_chain_bump(const struct arena_lane *lane, struct graph_table *table,
+                      struct indirect_call call);
+
 /* Has each entry with a site or target in [start, end) checked before it is used again. Any thread
    may call this. */
 void graph_chain_doubt(struct arena_lane *lane, uint64_t start, uint64_t end);

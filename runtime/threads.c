@@ -135,10 +135,12 @@ static void offer_target(uint64_t site, uint64_t target)
 
 void count_indirect_call(uint64_t site, uint64_t target, uint32_t salt)
 {
-    if (!gate_enter())
+    struct indirect_call call = {site, target, salt};
+
+    if (graph_chain_bump(thread.lane, thread.table, call) || !gate_enter())
         return;
     uint64_t known_arcs = thread.table ? thread.table->entries : 0;
-    thread_add_arc((struct indirect_call){site, target, salt}, 1);
+    thread_add_arc(call, 1);
     if (thread.table && thread.table->entries != known_arcs)
         offer_target(site, target);
     gate_leave();

@@ -5,29 +5,53 @@ import os
 import pathlib
 import shlex
 import subprocess
-from typing import Callable
+from typing import Callable, Optional
 
 HERE = pathlib.Path(__file__).resolve().parent
 DRIVERS = HERE / "workloads"
 
 
+def compiler(is_cxx: bool = False) -> list[str]:
+    return shlex.split(os.environ.get("CXX", "g++") if is_cxx else os.environ.get("CC", "gcc"))
+
+
 @dataclasses.dataclass
 class Workload:
-    sources: list[pathlib.Path]
+    sources: list[pathlib.Path]  # the last has main
     flags: list[str]
     arguments: list[str]
     is_cxx: bool = False
+    short_arguments: Optional[list[str]] = None  # for slow tools, if the usual run is too long
 
-    def build(self, folder: pathlib.Path, flags: list[str]) -> pathlib.Path:
-        compiler = shlex.split(os.environ.get("CXX", "g++") if self.is_cxx else os.environ.get("CC", "gcc"))
-        command = [*compiler, "-O2", "-w", *self.flags, *flags]
+    def compile_command(self) -> list[str]:
+        return [*compiler(self.is_cxx), "-O2", "-w", *self.flags]
+
+    def recipe(self, flags: list[str]) -> str:
+        """Changes with anything that a build depends on."""
+        plugins = [pathlib.Path(flag.removeprefix("-fplugin=")) for flag in flags if flag.startswith("-fplugin=")]
+        return repr([self.compile_command(), flags, [(path, path.stat().st_mtime_ns) for path in self.sources + plugins]])
+
+    def build(self, folder: pathlib.Path, flags: list[str], as_library: bool = False) -> pathlib.Path:
+        """With `as_library`, all but the last source go into a shared library."""
+        program, stamp = folder / "program", folder / "recipe"
+        if stamp.exists() and stamp.read_text() == self.recipe(flags):
+            return program
+        command = [*self.compile_command(), *flags]
         folder.mkdir(parents=True, exist_ok=True)
         objects = [folder / f"{source.stem}.o" for source in self.sources]
+
+        def compile_one(source: pathlib.Path, output: pathlib.Path) -> None:
+            shared = ["-fPIC"] if as_library and output != objects[-1] else []
+            subprocess.run([*command, *shared, "-c", source, "-o", output], check=True)
+
         with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
-            list(pool.map(lambda source, output: subprocess.run([*command, "-c", source, "-o", output], check=True),
-                          self.sources, objects))
-        subprocess.run([*command, *objects, "-o", folder / "program", "-lm"], check=True)
-        return folder / "program"
+            list(pool.map(compile_one, self.sources, objects))
+        if as_library:
+            subprocess.run([*command, "-shared", *objects[:-1], "-o", folder / "library.so", "-lm"], check=True)
+            objects = [objects[-1], folder / "library.so"]
+        subprocess.run([*command, *objects, "-o", program, "-lm"], check=True)
+        stamp.write_text(self.recipe(flags))
+        return program
 
 
 def fetch(package: str) -> pathlib.Path:
@@ -38,7 +62,7 @@ def fetch(package: str) -> pathlib.Path:
 def lua(work: pathlib.Path) -> Workload:
     source = fetch("lua5.4") / "src"
     (work / "lua5.4-deb-multiarch.h").write_text('#define DEB_HOST_MULTIARCH "none"\n')
-    return Workload([path for path in sorted(source.glob("*.c")) if path.name != "luac.c"],
+    return Workload([path for path in sorted(source.glob("*.c")) if path.stem not in ("lua", "luac")] + [source / "lua.c"],
                     [f"-I{work}", "-DLUA_USE_POSIX"], [str(DRIVERS / "bench.lua")])
 
 
@@ -58,7 +82,21 @@ def sqlite(work: pathlib.Path) -> Workload:
         for command in ([source / "configure"], ["make", "sqlite3.c"]):
             subprocess.run(command, cwd=work, check=True, stdout=subprocess.DEVNULL,
                            env={"PATH": os.environ["PATH"]})
-    return Workload([work / "sqlite3.c", source / "test" / "speedtest1.c"], [f"-I{work}"], ["--memdb", "--size", "25"])
+    return Workload([work / "sqlite3.c", source / "test" / "speedtest1.c"], [f"-I{work}"], ["--memdb", "--size", "25"],
+                    short_arguments=["--memdb", "--size", "5"])
+
+
+def mujs(work: pathlib.Path) -> Workload:
+    source = fetch("mujs")
+    return Workload([path for path in sorted(source.glob("*.c")) if path.stem not in ("main", "one", "pp")] + [source / "main.c"],
+                    [], [str(DRIVERS / "bench.js")])
+
+
+def muparserx(work: pathlib.Path) -> Workload:
+    """Every operator and every value of an expression is reached through virtual calls."""
+    source = fetch("muparserx") / "parser"
+    return Workload([path for path in sorted(source.glob("*.cpp")) if path.stem != "mpTest"] + [DRIVERS / "muparserx-main.cc"],
+                    [f"-I{source}"], [], is_cxx=True)
 
 
 WORKLOADS: dict[str, Callable[[pathlib.Path], Workload]] = {
@@ -67,3 +105,4 @@ WORKLOADS: dict[str, Callable[[pathlib.Path], Workload]] = {
     "tinyxml2": tinyxml2,
     "SQLite": sqlite,
 }
+UNTUNED: dict[str, Callable[[pathlib.Path], Workload]] = {"MuJS": mujs, "muParserX": muparserx}

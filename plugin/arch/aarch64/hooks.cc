@@ -149,13 +149,33 @@ bool hook_leaves_block(rtx_insn *)
     return false;
 }
 
+bool calls_are_direct()
+{
+    return false;
+}
+
+bool clears_registers(tree)
+{
+    gcc_unreachable();
+}
+
+std::string load_block(const Counter &, Load)
+{
+    gcc_unreachable();
+}
+
+std::string load_stub(const Counter &)
+{
+    gcc_unreachable();
+}
+
 std::string direct_hook(const CallSite &site)
 {
     std::string text = expand(load_delta) + bump(site.counter, site.label);
     if (REG_P(*call_target(site.call)))
         text = "\tstp x15, x16, [sp, -32]!\n\tstr x17, [sp, 16]\n" + text +
                "\tldr x17, [sp, 16]\n\tldp x15, x16, [sp], 32\n";
-    return text + site.label + ":\n";
+    return text;
 }
 
 bool caches_targets()

@@ -54,11 +54,6 @@ std::string add_base(const Counter &counter)
     return "\taddq " + counter.base_label() + "(%rip), %r11\n";
 }
 
-std::string load_block(const arch::CallSite &site)
-{
-    return site.is_block_loaded ? "" : expand(load_delta) + add_base(site.counter);
-}
-
 std::string increment(int displacement)
 {
     return "\tincq " + std::to_string(displacement) + "(%r11)\n";
@@ -191,10 +186,40 @@ bool hook_leaves_block(rtx_insn *call)
     return is_free_at(call, R11_REG);
 }
 
+bool calls_are_direct()
+{
+    return ix86_cmodel != CM_LARGE && ix86_cmodel != CM_LARGE_PIC && !flag_force_indirect_call;
+}
+
+bool clears_registers(tree decl)
+{
+    return flag_zero_call_used_regs > zero_regs_flags::SKIP ||
+           lookup_attribute("zero_call_used_regs", DECL_ATTRIBUTES(decl));
+}
+
+std::string load_block(const Counter &group, Load form)
+{
+    if (form == Load::SHORT)
+        return "\tcall __arctally_load\n";
+    return form == Load::FAST ? expand(load_delta) + add_base(group) : "";
+}
+
+std::string load_stub(const Counter &group)
+{
+    return expand(R"(	.type __arctally_load, @function
+__arctally_load:
+	.cfi_startproc
+{load}	ret
+	.cfi_endproc
+	.size __arctally_load, .-__arctally_load
+)",
+                  {{"load", load_block(group, Load::FAST)}});
+}
+
 std::string direct_hook(const CallSite &site)
 {
-    std::string text = load_block(site) + increment(site.counter.displacement());
-    return (hook_leaves_block(site.call) ? text : saving("%r11", text)) + site.label + ":\n";
+    std::string text = load_block(site.counter, site.load) + increment(site.counter.displacement());
+    return hook_leaves_block(site.call) ? text : saving("%r11", text);
 }
 
 bool caches_targets()
@@ -212,9 +237,10 @@ Hook indirect_hook(const CallSite &site, uint32_t salt)
                      {"spare", spare ? spare : ""},
                      {"cache", std::to_string(cache)}};
 
-    return {load_block(site) + expand("\tcmpq {target}, {cache}(%r11)\n", values),
+    return {load_block(site.counter, site.load) +
+                expand("\tcmpq {target}, {cache}(%r11)\n", values),
             increment(cache + static_cast<int>(sizeof(uint64_t))) + site.label + "_done:\n",
-            (spare ? expand(probe, values) : "") + slow_path(site.call, values)};
+            (spare && !site.is_rare ? expand(probe, values) : "") + slow_path(site.call, values)};
 }
 
 rtx detour_condition()

@@ -1,0 +1,91 @@
+"""arctally's costs other than the run time of real programs. Each function yields (measure, figure) rows."""
+import os
+import pathlib
+import shutil
+import subprocess
+import time
+from typing import Iterator
+
+from measure import Command, in_parallel, mean_of, ratio_of, run_pairs, time_ratios
+from peers import PLUGIN
+from workloads import DRIVERS, Workload, compiler
+
+Rows = Iterator[tuple[str, str]]
+
+
+def build_both(work: pathlib.Path, source: pathlib.Path, *flags: object) -> list[pathlib.Path]:
+    """Plain, and instrumented."""
+    workload = Workload([source], [*flags], [])
+    return in_parallel(lambda kind: workload.build(work / source.stem / kind, PLUGIN if kind == "arctally" else []),
+                       ["plain", "arctally"])
+
+
+def tiny_calls(work: pathlib.Path, rounds: int) -> Rows:
+    plain, ours = build_both(work, DRIVERS / "tiny-calls.c")
+    yield "`tiny-calls.c`", f"{ratio_of(time_ratios(run_pairs(work, Command([plain]), Command([ours]), 2 * rounds)))}"
+
+
+def two_threads(work: pathlib.Path, rounds: int) -> Rows:
+    """Threads need a CPU each, so these run in sequence. CPUs can share a core, which the plain build's figure shows."""
+    programs = build_both(work, DRIVERS / "threads.c", "-pthread")
+    ratios = [[Command([program, "2"]).run(work).seconds / 2 / Command([program, "1"]).run(work).seconds
+               for program in programs] for _ in range(3 * rounds)]
+    yield ("time per call with two threads in one function, against one",
+           f"{ratio_of([ours for _, ours in ratios])}; plain {ratio_of([plain for plain, _ in ratios])}")
+
+
+def indirect_calls(work: pathlib.Path, rounds: int) -> Rows:
+    calls = 40_000_000
+    plain, ours = build_both(work, DRIVERS / "indirect-calls.c")
+    for sites, targets in (1, 1), (1, 16), (1, 256), (100, 1000), (1000, 1000):
+        arguments = [str(number) for number in (sites, targets, calls // (sites * targets))]
+        pairs = run_pairs(work, Command([plain, *arguments]), Command([ours, *arguments], {"ARCTALLY_CLASSIC": "off"}),
+                          max(2, rounds // 2))
+        added = mean_of([(other.seconds - base.seconds) / calls * 1e9 for base, other in pairs])
+        yield f"ns added to an indirect call: {sites:,} × {targets:,} sites and targets", f"{added:.1f}"
+
+
+def start_and_exit(work: pathlib.Path, rounds: int) -> Rows:
+    """Wall time, in alternating batches. The mean takes in the processes that fold the others."""
+    source = DRIVERS / "empty.c"
+    plain, ours = build_both(work, source)
+    dormant = Workload([source], [], []).build(work / "empty" / "dormant", [*PLUGIN, "-fplugin-arg-arctally-dormant"])
+    profile = {"ARCTALLY_DIR": str(work / "empty" / "profile")}
+    shutil.rmtree(profile["ARCTALLY_DIR"], ignore_errors=True)
+
+    def milliseconds(program: pathlib.Path, environment: dict[str, str], batch: int = 64) -> float:
+        start = time.perf_counter()
+        for _ in range(batch):
+            if os.waitpid(os.posix_spawn(program, [program], environment), 0)[1]:
+                raise RuntimeError(f"{program} failed")
+        return (time.perf_counter() - start) * 1000 / batch
+
+    for name, program, environment in (("with `ARCTALLY_DIR`", ours, profile),
+                                       ("and `ARCTALLY_CLASSIC=off`", ours, {**profile, "ARCTALLY_CLASSIC": "off"}),
+                                       ("dormant", dormant, {})):
+        added = [milliseconds(program, environment) - milliseconds(plain, environment) for _ in range(2 * rounds)]
+        yield f"ms added to a short process, {name}", f"{mean_of(added)}"
+
+
+def compile_time(work: pathlib.Path, name: str, workload: Workload, rounds: int) -> Rows:
+    command = [*workload.compile_command(), "-c", *workload.sources]
+    yield f"compile time, {name}", f"{ratio_of(time_ratios(run_pairs(work, Command(command), Command([*command, *PLUGIN]), rounds)))}"
+
+
+def code_size(program: pathlib.Path) -> int:
+    """All that is loaded and read-only: size's `text`."""
+    return int(subprocess.check_output(["size", program], text=True).splitlines()[1].split()[0])
+
+
+def sqlite_memory(work: pathlib.Path, sqlite: Workload, plain: pathlib.Path, ours: pathlib.Path, rounds: int) -> Rows:
+    pairs = run_pairs(work, Command([plain, *sqlite.arguments]), Command([ours, *sqlite.arguments]), rounds)
+    yield "KB added to peak resident memory, SQLite", f"{mean_of([other.peak_kb - base.peak_kb for base, other in pairs]):.0f}"
+
+    per_thread = []
+    for program, flags in (plain, []), (ours, PLUGIN):
+        driver = program.with_name("threads")
+        subprocess.run([*compiler(), "-O2", *sqlite.flags, *flags, DRIVERS / "sqlite-threads.c",
+                        program.with_name("sqlite3.o"), "-pthread", "-lm", "-o", driver], check=True)
+        few, many = (int(subprocess.check_output([driver, str(count)], cwd=driver.parent)) for count in (4, 36))
+        per_thread.append((many - few) / 32)
+    yield "KB added to resident memory for each thread, SQLite", f"{per_thread[1] - per_thread[0]:.0f}"

@@ -1,0 +1,72 @@
+"""arctally and the other profilers: how each is built in and run, and what it gives."""
+import ctypes.util
+import dataclasses
+import pathlib
+import re
+import shutil
+import subprocess
+from typing import Callable
+
+from measure import Command
+
+PLUGIN = subprocess.check_output(["arctally", "flags", "--plugin"], text=True).split()
+GPERFTOOLS = ctypes.util.find_library("profiler")
+
+
+@dataclasses.dataclass(frozen=True)
+class Peer:
+    name: str
+    build: str  # a key of BUILDS
+    gives: str
+    lacks: str
+    wrap: Callable[[list], Command] = Command
+    is_installed: bool = True
+    is_slow: bool = False  # so it runs once, alone, on the short input
+
+
+def seconds_from_times(folder: pathlib.Path) -> float:
+    children = (folder / "times").read_text().splitlines()[1]
+    return sum(60 * int(minutes) + float(seconds) for minutes, seconds in re.findall(r"(\d+)m([\d.]+)s", children))
+
+
+def under_perf(words: list) -> Command:
+    """The shell's account of its child leaves out perf's own start and end."""
+    return Command(["perf", "record", "-q", "-g", "--", "bash", "-c", '"$@" && times >times', "bash", *words],
+                   {"LC_ALL": "C"}, seconds_from_times)
+
+
+def under_callgrind(words: list, output: object = "callgrind.out") -> Command:
+    return Command(["valgrind", "-q", "--tool=callgrind", f"--callgrind-out-file={output}", *words],
+                   {"ARCTALLY_SIGNAL": "none"})
+
+
+def instructions_in(callgrind_output: pathlib.Path) -> int:
+    return int(re.search(r"^(?:summary|totals): (\d+)", callgrind_output.read_text(errors="replace"), re.M)[1])
+
+
+BUILDS = {
+    "plain": [],
+    "arctally": PLUGIN,
+    "source": [*PLUGIN, "-fplugin-arg-arctally-mode=source"],
+    "pg": ["-pg"],
+    "arcs": ["-fprofile-arcs", "-fprofile-update=atomic"],
+}
+
+ARCTALLY = Peer("arctally", "arctally", "exact calls and arcs; sampled stacks; threads, processes, libraries",
+                "calls that were inlined")
+PG = Peer("-pg", "pg", "calls and arcs; sampled self time", "libraries, safe threads, measured total time, any end but exit")
+PEERS = [
+    ARCTALLY,
+    Peer("arctally, source mode", "source", "the same, counted before inlining", "the optimized program's times"),
+    PG,
+    Peer("-fprofile-arcs, atomic", "arcs", "exact counts of branches and functions", "callers, time, any end but exit",
+         lambda words: Command(words, {"GCOV_PREFIX": ".", "GCOV_PREFIX_STRIP": "99"})),
+    Peer("perf record -g", "plain", "sampled stacks, the kernel's too; no rebuild", "counts; stacks without frame pointers",
+         under_perf, bool(shutil.which("perf"))),
+    Peer("gperftools", "plain", "sampled stacks; no rebuild", "counts, any end but exit",
+         lambda words: Command(words, {"LD_PRELOAD": GPERFTOOLS, "CPUPROFILE": "cpu.prof"}), bool(GPERFTOOLS)),
+    Peer("uftrace", "pg", "every call in order, with its duration", "output of a bounded size",
+         lambda words: Command(["uftrace", "record", "--no-libcall", *words]), bool(shutil.which("uftrace")), is_slow=True),
+    Peer("callgrind", "plain", "exact calls, arcs and instructions; no rebuild", "time, parallel threads",
+         under_callgrind, bool(shutil.which("valgrind")), is_slow=True),
+]

@@ -1,0 +1,64 @@
+/* usage: hot_path KIND COUNT. Makes COUNT calls of one kind. With -DOTHER, this is the other file.
+ */
+#include <stdlib.h>
+
+#define KEPT __attribute__((noipa))
+
+#ifdef OTHER
+KEPT long elsewhere(long value)
+{
+    return value + 1;
+}
+#else
+long elsewhere(long value);
+
+KEPT static long nearby(long value)
+{
+    return value + 1;
+}
+KEPT static long first(long value)
+{
+    return value + 2;
+}
+KEPT static long second(long value)
+{
+    return value + 3;
+}
+
+static long (*volatile pointer)(long) = first;
+
+KEPT static long call_nearby(long count)
+{
+    long sum = 0;
+    while (count-- > 0)
+        sum = nearby(sum);
+    return sum;
+}
+
+KEPT static long call_elsewhere(long count)
+{
+    long sum = 0;
+    while (count-- > 0)
+        sum = elsewhere(sum);
+    return sum;
+}
+
+KEPT static long call_pointer(long count)
+{
+    long sum = 0;
+    while (count-- > 0)
+        sum = pointer(sum);
+    return sum;
+}
+
+int main(int argc, char **argv)
+{
+    long count = strtol(argv[argc - 1], NULL, 10);
+    char kind = argv[1][0];
+
+    call_pointer(1);
+    if (kind == 't')
+        pointer = second;
+    return (kind == 's' ? call_nearby : kind == 'e' ? call_elsewhere : call_pointer)(count) == 0;
+}
+#endif
