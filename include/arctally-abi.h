@@ -78,6 +78,7 @@ enum arctally_function_flag {
     ARCTALLY_RESOLVER = 1 << 4,
     ARCTALLY_OUTSIDE = 1 << 5,  /* the stand-in for callers in plain code */
     ARCTALLY_MISNAMED = 1 << 6, /* its symbol for gprof is not exactly `name` */
+    ARCTALLY_EXCLUDED = 1 << 7, /* by a filter: it has no hooks, and calls to it are left out */
 };
 
 /* In ARCTALLY_RECORDS_SECTION, which is not loaded. Addresses are link-time; a record at address 0
