@@ -32,6 +32,7 @@
 #include "diagnostic-core.h"
 #include "file-prefix-map.h"
 #include "function-abi.h"
+#include "langhooks.h"
 #include "output.h"
 #include "rtl-iter.h"
 #include "varasm.h"
@@ -47,6 +48,26 @@
 inline rtx *call_target(rtx_insn *call)
 {
     return &XEXP(XEXP(get_call_rtx_from(call), 0), 0);
+}
+
+// The function that `call` names, or NULL_TREE.
+inline tree called_function(rtx_insn *call)
+{
+    rtx memory = XEXP(get_call_rtx_from(call), 0);
+    rtx target = XEXP(memory, 0);
+    tree decl = SYMBOL_REF_P(target) ? SYMBOL_REF_DECL(target) : MEM_EXPR(memory);
+    return decl && TREE_CODE(decl) == FUNCTION_DECL ? decl : NULL_TREE;
+}
+
+inline bool has_attribute(tree decl, const char *name)
+{
+    return lookup_attribute(name, DECL_ATTRIBUTES(decl)) != NULL_TREE;
+}
+
+// An attribute passes to the function's clones, and through -flto to the link.
+inline void add_attribute(tree decl, const char *name)
+{
+    DECL_ATTRIBUTES(decl) = tree_cons(get_identifier(name), NULL_TREE, DECL_ATTRIBUTES(decl));
 }
 
 inline void add_toplevel_asm(const std::string &text)

@@ -78,11 +78,10 @@ uint64_t hash_text(const std::string &text)
     return hash;
 }
 
-Function identify_function(tree decl)
+Function name_function(tree decl)
 {
     Function function;
     const std::string &symbol = function.symbol = symbol_of(decl);
-    tree origin = DECL_ORIGIN(decl);
 
     size_t length = arctally_source_name_length(symbol.c_str());
     if (DECL_FUNCTION_VERSIONED(decl) && symbol.find(".resolver") == std::string::npos)
@@ -97,6 +96,13 @@ Function identify_function(tree decl)
         function.source_name = target;
         function.flags |= ARCTALLY_CLONE | ARCTALLY_THUNK;
     }
+    return function;
+}
+
+Function identify_function(tree decl)
+{
+    Function function = name_function(decl);
+    tree origin = DECL_ORIGIN(decl);
 
     expanded_location location = expand_location(DECL_SOURCE_LOCATION(origin));
     function.file = location.file ? remap_debug_filename(location.file) : "";

@@ -4,6 +4,9 @@
 
 #include "unit.h"
 
+// Fills in only the names and flags, which a declaration has too.
+Function name_function(tree decl);
+
 // Fills in the names, source position, scope, flags and thunks of `decl`.
 Function identify_function(tree decl);
 

@@ -1,24 +1,27 @@
 // Start-up: the version check, the arguments, and what runs when.
 #include "arch.h"
-#include "arctally-abi.h"
 #include "arctally-version.h"
+#include "arguments.h"
 #include "bootstrap.h"
+#include "filter.h"
 #include "hooks.h"
 #include "records.h"
 #include "select.h"
-
-#include <dlfcn.h>
+#include "source_mode.h"
 
 namespace
 {
 
 Plan plan;
 Unit unit;
+Arguments arguments;
 
 plugin_info about = {
     ARCTALLY_VERSION,
     "Counts every call. -fplugin-arg-arctally-runtime=FILE names the runtime to load; "
-    "-fplugin-arg-arctally-dormant loads it only on request.",
+    "-fplugin-arg-arctally-dormant loads it only on request; "
+    "-fplugin-arg-arctally-filter=FILE chooses the functions; "
+    "-fplugin-arg-arctally-mode=source counts calls before inlining. See arctally(7).",
 };
 
 // With -flto the hooks go in at link time. This reaches the assembler then, and warns unless the
@@ -42,38 +45,6 @@ bool is_compatible(const plugin_gcc_version &running)
     return false;
 }
 
-std::string runtime_beside_plugin()
-{
-    Dl_info self;
-    std::string path = dladdr(&about, &self) ? self.dli_fname : "";
-    return path.substr(0, path.rfind('/') + 1) + ARCTALLY_RUNTIME_NAME;
-}
-
-bool read_arguments(const plugin_name_args &plugin)
-{
-    unit.runtime_path = runtime_beside_plugin();
-    for (int i = 0; i < plugin.argc; i++) {
-        const plugin_argument &argument = plugin.argv[i];
-        if (strcmp(argument.key, "dormant") == 0 && !argument.value) {
-            unit.is_dormant = true;
-            continue;
-        }
-        if (strcmp(argument.key, "runtime") != 0) {
-            error("unknown option %<-fplugin-arg-%s-%s%>; arctally takes only "
-                  "%<runtime=FILE%> and %<dormant%>",
-                  plugin.base_name, argument.key);
-            return false;
-        }
-        if (!argument.value || !argument.value[0]) {
-            error("%<-fplugin-arg-%s-runtime%> needs a file, as in %<=/usr/lib/%s%>",
-                  plugin.base_name, ARCTALLY_RUNTIME_NAME);
-            return false;
-        }
-        unit.runtime_path = argument.value;
-    }
-    return true;
-}
-
 void start_unit(void *, void *)
 {
     if (const char *reason = arch::unsupported_options())
@@ -86,6 +57,11 @@ void start_ipa_passes(void *, void *)
 {
     if (flag_generate_lto && !in_lto_p)
         add_toplevel_asm(link_time_check);
+    if (in_lto_p)
+        return;
+    mark_filtered_functions();
+    if (arguments.is_source_mode)
+        keep_source_calls();
 }
 
 void start_function_passes(void *, void *)
@@ -116,10 +92,16 @@ void add_pass(const char *plugin, opt_pass *pass, pass_positioning_ops side, con
 extern "C" __attribute__((visibility("default"))) int
 arctally_plugin_init(plugin_name_args *plugin, plugin_gcc_version *version)
 {
-    if (!is_compatible(*version) || !read_arguments(*plugin))
+    if (!is_compatible(*version) || !read_arguments(*plugin, arguments))
         return 1;
+    unit.runtime_path = arguments.runtime_path;
+    unit.is_dormant = arguments.is_dormant;
+    set_filter(arguments.rules);
 
     const char *name = plugin->base_name;
+    if (arguments.is_source_mode)
+        start_source_mode(name);
+    keep_source_calls_at_link_time(name);
     register_callback(name, PLUGIN_INFO, nullptr, &about);
     register_callback(name, PLUGIN_START_UNIT, start_unit, nullptr);
     register_callback(name, PLUGIN_ALL_IPA_PASSES_START, start_ipa_passes, nullptr);

@@ -68,7 +68,8 @@ std::string thunk_records(const Function &function, const std::set<std::string> 
         Function thunk = function;
         thunk.symbol = function.thunks[i];
         thunk.label += "_thunk" + std::to_string(i);
-        thunk.flags = ARCTALLY_CLONE | ARCTALLY_THUNK | ARCTALLY_UNHOOKED;
+        thunk.flags = ARCTALLY_CLONE | ARCTALLY_THUNK | ARCTALLY_UNHOOKED |
+                      (function.flags & ARCTALLY_EXCLUDED);
         thunk.is_split = false;
         thunk.entry = Counter();
         thunk.sites.clear();

@@ -1,7 +1,10 @@
 #include "select.h"
 
 #include "arch.h"
+#include "filter.h"
+#include "identity.h"
 #include "moncontrol.h"
+#include "source_mode.h"
 
 namespace
 {
@@ -9,16 +12,12 @@ namespace
 // DECL_UIDs of functions that have a caller whose calls are not counted.
 std::set<unsigned> called_from_plain_code;
 
-bool has_attribute(tree decl, const char *name)
-{
-    return lookup_attribute(name, DECL_ATTRIBUTES(decl)) != NULL_TREE;
-}
-
 bool is_skipped(tree decl)
 {
     return has_attribute(decl, "naked") || has_attribute(decl, "no_instrument_function") ||
            has_attribute(decl, "no_profile_instrument_function") ||
-           arch::has_unusual_convention(decl);
+           arch::has_unusual_convention(decl) || is_excluded(decl) ||
+           only_calls_source_constructors(decl);
 }
 
 bool is_ifunc(cgraph_node *node, void *)
@@ -70,12 +69,25 @@ public:
             plan_.count_calls && (plan_.is_resolver || can_be_entered_unseen(node));
         if (!arch::unsupported_options() && redirect_moncontrol(fun))
             unit_.uses_moncontrol = unit_.uses_bootstrap = true;
+        if (!arch::unsupported_options() && is_excluded(decl))
+            record_exclusion(decl);
         return 0;
     }
 
 private:
     Plan &plan_;
     Unit &unit_;
+
+    // Callers that can't tell still count their calls, which would pass for all of them.
+    void record_exclusion(tree decl)
+    {
+        Function function = identify_function(decl);
+        function.label = function.section =
+            ".Larctally_excluded" + std::to_string(unit_.functions.size());
+        function.flags |= ARCTALLY_EXCLUDED | ARCTALLY_UNHOOKED;
+        unit_.functions.push_back(std::move(function));
+        unit_.uses_bootstrap = true;
+    }
 };
 
 } // namespace
@@ -83,6 +95,16 @@ private:
 opt_pass *make_select_pass(Plan &plan, Unit &unit)
 {
     return new SelectPass(plan, unit);
+}
+
+bool is_call_left_out(rtx_insn *call)
+{
+    tree callee = called_function(call);
+    if (is_in_source_mode(current_function_decl) && is_compilers_call(call))
+        return true;
+    // The linker may replace a weak function with one that is counted.
+    return callee && is_excluded(callee) &&
+           (!DECL_WEAK(callee) || DECL_COMDAT(callee) || DECL_EXTERNAL(callee));
 }
 
 void survey_call_graph()

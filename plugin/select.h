@@ -14,6 +14,9 @@ struct Plan {
 // Fills in `plan` for each function in turn.
 opt_pass *make_select_pass(Plan &plan, Unit &unit);
 
+// Whether the filter or the mode spares `call`, in the current function, its hook.
+bool is_call_left_out(rtx_insn *call);
+
 // To be called before any function is compiled, while the call graph still has all its edges.
 void survey_call_graph();
 

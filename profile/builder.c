@@ -103,8 +103,11 @@ static void choose_candidates(struct table *candidates)
             last ? candidate->function.address - last->function.address : UINT64_MAX;
         if (last && distance == 0) {
             uint32_t size = last->function.size;
+            uint32_t flags = last->function.flags | candidate->function.flags;
             if (candidate->rank < last->rank)
                 *last = *candidate;
+            if (last->rank != 0)
+                last->function.flags |= flags & ARCTALLY_EXCLUDED;
             if (!last->function.size)
                 last->function.size = (uint32_t)max_of(size, candidate->function.size);
         } else if (!last || last->rank != 0 || candidate->rank == 0 ||

@@ -158,7 +158,7 @@ static void add_arc(struct arc_reader *reader, const struct total_arc *arc)
 {
     struct call_graph *graph = reader->graph;
     struct target *target = find_target(reader, arc);
-    if (!target)
+    if (!target || (target->range && (target->range->flags & ARCTALLY_EXCLUDED)))
         return;
     find_caller(reader, arc->site);
     struct call call = {

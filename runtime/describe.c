@@ -117,6 +117,8 @@ static void add_record(struct describer *describer, const struct arctally_functi
         .line = record->line,
         .counter = counter_index(describer, record->counter),
     };
+    if (record->flags & ARCTALLY_EXCLUDED)
+        function.flags |= FUNCTION_PLAIN;
     builder_add_function(&describer->builder, function, name, source_file, record->scope);
     if (record->cold_size && record->cold_address) {
         function.address = record->cold_address;

@@ -1,0 +1,75 @@
+/* The shorter forms of a demangled name, by which reports and filters alike find a function. */
+#ifndef ARCTALLY_FORMS_H
+#define ARCTALLY_FORMS_H
+
+#include <stdbool.h>
+#include <string.h>
+
+/* Past "operator", brackets and spaces are part of the name. */
+static inline bool is_operator_at(const char *name, const char *at)
+{
+    return (at == name || at[-1] == ':' || at[-1] == ' ') && strncmp(at, "operator", 8) == 0 &&
+           at[8] && strchr(" <>()[]=!+-*/%&|^~,\"", at[8]);
+}
+
+static inline void drop_return_type(char *name)
+{
+    const char *start = name;
+    int depth = 0;
+
+    for (const char *at = name; *at && (depth || !is_operator_at(name, at)); at++) {
+        depth += (strchr("<({[", *at) != NULL) - (strchr(">)}]", *at) != NULL);
+        if (*at == ' ' && depth == 0 && strncmp(at, " const", 6) != 0 && at[1] != '&' &&
+            strncmp(at, " volatile", 9) != 0)
+            start = at + 1;
+    }
+    memmove(name, start, strlen(start) + 1);
+}
+
+/* Removes each stretch from `start` through the next `end`. */
+static inline void drop_each(char *name, const char *start, const char *end)
+{
+    for (char *at = name, *last; (at = strstr(at, start)) && (last = strstr(at, end));)
+        memmove(at, last + strlen(end), strlen(last + strlen(end)) + 1);
+}
+
+static inline void drop_tags(char *name)
+{
+    drop_each(name, "[abi:", "]");
+    drop_each(name, "(anonymous namespace)::", "::");
+}
+
+static inline void drop_parameters(char *name)
+{
+    char *close = strrchr(name, ')');
+    int depth = 0;
+
+    for (char *at = close; at && at > name && !strchr(close, ':'); at--) {
+        depth += (*at == ')') - (*at == '(');
+        if (depth == 0) {
+            *at = '\0';
+            return;
+        }
+    }
+}
+
+static inline void drop_template_arguments(char *name)
+{
+    char *kept = name;
+    const char *at = name;
+
+    for (int depth = 0; *at && (depth || !is_operator_at(name, at)); at++) {
+        char character = *at;
+        depth += character == '<';
+        if (depth == 0)
+            *kept++ = character;
+        depth -= character == '>' && depth > 0;
+    }
+    memmove(kept, at, strlen(at) + 1);
+}
+
+/* Each works in place, on what the one before has left. */
+static void (*const shortenings[])(char *) = {drop_return_type, drop_tags, drop_parameters,
+                                              drop_template_arguments};
+
+#endif

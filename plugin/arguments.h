@@ -1,0 +1,18 @@
+// The -fplugin-arg-arctally-* options.
+#ifndef ARCTALLY_PLUGIN_ARGUMENTS_H
+#define ARCTALLY_PLUGIN_ARGUMENTS_H
+
+#include "gcc.h"
+#include "rules.h"
+
+struct Arguments {
+    std::string runtime_path;
+    bool is_dormant = false;
+    bool is_source_mode = false;
+    Rules rules;
+};
+
+// Reports the first bad one as an error, and returns false.
+bool read_arguments(const plugin_name_args &plugin, Arguments &arguments);
+
+#endif
