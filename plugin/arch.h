@@ -4,6 +4,7 @@
 
 #include "arctally-abi.h"
 #include "assembly.h"
+#include "select.h"
 #include "unit.h"
 
 namespace arch
@@ -33,7 +34,8 @@ inline bool calls_arctally(rtx_insn *call)
 
 inline bool is_counted_call(rtx_insn *insn)
 {
-    return CALL_P(insn) && get_call_rtx_from(insn) && !is_tls_call(insn) && !calls_arctally(insn);
+    return CALL_P(insn) && get_call_rtx_from(insn) && !is_tls_call(insn) && !calls_arctally(insn) &&
+           !is_call_left_out(insn);
 }
 
 // How many counters one base word can reach.
