@@ -1,0 +1,211 @@
+#include "filter_writer.h"
+
+#include "escape.h"
+#include "lookup.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { OPTION_WRITE_FILTER = 512, OPTION_MIN_CALLS, OPTION_MAX_BYTES };
+
+enum {
+    DEFAULT_MAX_BYTES = 256,
+    DEFAULT_MIN_CALLS = 1000,
+    DEFAULT_PARTS_OF_ALL_CALLS = 200,
+    /* Beside this much work in each call, a hook costs nothing worth saving. */
+    MAX_SELF_NS = 1000,
+    /* Fewer samples say too little about the time of a call. */
+    TELLING_SAMPLES = 5,
+};
+
+struct choice {
+    const struct model *model;
+    uint64_t min_calls, max_bytes;
+    bool *is_excluded;             /* indexed like the model's functions */
+    const struct function **rules; /* a function for each name, most called first */
+    size_t rule_count;
+};
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    struct filter_options *options = state->input;
+
+    switch (key) {
+    case OPTION_WRITE_FILTER:
+        if (!value[0])
+            argp_error(state, "--write-filter needs a file");
+        options->path = value;
+        return 0;
+    case OPTION_MIN_CALLS:
+        options->min_calls = max_of(parse_count(state, "--min-calls", value), 1);
+        return 0;
+    case OPTION_MAX_BYTES:
+        options->max_bytes = max_of(parse_count(state, "--max-bytes", value), 1);
+        return 0;
+    case ARGP_KEY_END:
+        if (!options->path && (options->min_calls || options->max_bytes))
+            argp_error(state, "--min-calls and --max-bytes go with --write-filter");
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+const struct argp filter_parser = {
+    .options =
+        (const struct argp_option[]){
+            {"write-filter", OPTION_WRITE_FILTER, "FILE", 0,
+             "Instead of the report, write a filter that excludes tiny hot functions", 0},
+            {"min-calls", OPTION_MIN_CALLS, "N", 0,
+             "Hot is N calls or more (default: 0.5% of all calls, and at least 1000)", 0},
+            {"max-bytes", OPTION_MAX_BYTES, "N", 0,
+             "Tiny is N bytes of code or fewer, with the hooks (default: 256)", 0},
+            {0},
+        },
+    .parser = parse_option,
+};
+
+/* Of its largest copy, since the one that stands for it may be only a head. */
+static uint64_t code_size(const struct model *model, const struct function *function)
+{
+    const struct source_function *source =
+        graph_function(&model->profile->graph, (size_t)(function - model->functions));
+    const struct description *description =
+        tally_description(&model->profile->tally, source->place);
+    uint64_t size = 0;
+
+    for (size_t i = 0; description && source->range && i < description->function_count; i++)
+        if (description->functions[i].source == source->range->source)
+            size = max_of(size, description->functions[i].size);
+    return size ? size : UINT64_MAX;
+}
+
+static bool is_tiny(const struct choice *choice, const struct function *function)
+{
+    const struct figures *figures = &function->figures;
+    return (figures->self.samples < TELLING_SAMPLES ||
+            figures->self.nanoseconds / MAX_SELF_NS <= figures->calls) &&
+           code_size(choice->model, function) <= choice->max_bytes;
+}
+
+/* NULL if no line of a filter can hold the name. */
+static char *pattern_for(const char *name)
+{
+    char *pattern = allocate(2 * strlen(name) + 1, 1);
+    char *end = pattern;
+
+    for (const char *at = name; *at; at++) {
+        if ((unsigned char)*at < ' ' || *at == '\x7f' || (*at == ' ' && !strchr(name, '('))) {
+            free(pattern);
+            return NULL;
+        }
+        if (strchr("*?[\\\"'", *at) || (*at == '#' && (at == name || at[-1] == ' ')))
+            *end++ = '\\';
+        *end++ = *at;
+    }
+    return pattern;
+}
+
+/* A rule takes every function of its name, so all those that are instrumented have to be tiny. */
+static void try_rule(struct choice *choice, const struct function *function)
+{
+    const struct model *model = choice->model;
+    char *pattern = pattern_for(function->name);
+    bool *is_match = allocate(model->function_count, sizeof *is_match);
+    bool is_fit = pattern != NULL;
+
+    for (size_t i = OUTSIDE + 1; is_fit && i < model->function_count; i++) {
+        const struct function *other = &model->functions[i];
+        is_match[i] = name_matches(other->name, pattern);
+        is_fit = !is_match[i] || !other->is_instrumented || is_tiny(choice, other);
+    }
+    for (size_t i = 0; is_fit && i < model->function_count; i++)
+        choice->is_excluded[i] |= is_match[i];
+    if (is_fit)
+        choice->rules[choice->rule_count++] = function;
+    free(is_match);
+    free(pattern);
+}
+
+static int compare_calls(const void *left, const void *right)
+{
+    const struct function *a = *(const struct function *const *)left;
+    const struct function *b = *(const struct function *const *)right;
+
+    int order = compare_descending(a->figures.calls, b->figures.calls);
+    return order ? order : strcmp(a->name, b->name);
+}
+
+static struct choice choose(const struct report *report, const struct filter_options *options)
+{
+    const struct model *model = report->model;
+    uint64_t hot = max_of(DEFAULT_MIN_CALLS, model->calls / DEFAULT_PARTS_OF_ALL_CALLS);
+    struct choice choice = {
+        .model = model,
+        .min_calls = options->min_calls ? options->min_calls : hot,
+        .max_bytes = options->max_bytes ? options->max_bytes : DEFAULT_MAX_BYTES,
+        .is_excluded = allocate(model->function_count, sizeof(bool)),
+        .rules = allocate(report->row_count, sizeof(void *)),
+    };
+
+    qsort(report->rows, report->row_count, sizeof(void *), compare_calls);
+    for (size_t i = 0; i < report->row_count; i++) {
+        const struct function *function = report->rows[i];
+        if (function->is_instrumented && function->figures.calls >= choice.min_calls &&
+            !choice.is_excluded[function - model->functions] && is_tiny(&choice, function))
+            try_rule(&choice, function);
+    }
+    return choice;
+}
+
+/* Nothing is left to count an excluded function's calls to plain code. */
+static uint64_t calls_removed(const struct choice *choice)
+{
+    const struct model *model = choice->model;
+    uint64_t removed = 0;
+
+    EACH (const struct call, call, &model->profile->graph.calls)
+        if (model_has_call(model, call) && (choice->is_excluded[call->callee] ||
+                                            (choice->is_excluded[call->caller] &&
+                                             !model->functions[call->callee].is_instrumented)))
+            removed += call->count;
+    return removed;
+}
+
+int write_filter(const struct report *report, const struct filter_options *options,
+                 const char *summary)
+{
+    struct choice choice = choose(report, options);
+    uint64_t all = choice.model->calls;
+    uint64_t removed = calls_removed(&choice);
+    char *effect = format_string("excludes %zu function%s, and %.1f%% of the calls (%" PRIu64
+                                 " of %" PRIu64 ")",
+                                 choice.rule_count, choice.rule_count == 1 ? "" : "s",
+                                 all ? 100.0 * (double)removed / (double)all : 0.0, removed, all);
+
+    struct destination filter = destination_open(options->path);
+    fprintf(filter.stream,
+            "# Functions of at most %" PRIu64 " bytes with at least %" PRIu64 " calls.\n"
+            "# This filter %s.\n",
+            choice.max_bytes, choice.min_calls, effect);
+    for (size_t i = 0; i < choice.rule_count; i++) {
+        char *pattern = pattern_for(choice.rules[i]->name);
+        fprintf(filter.stream, "exclude function %s  # %" PRIu64 " calls\n", pattern,
+                choice.rules[i]->figures.calls);
+        free(pattern);
+    }
+    destination_close(&filter);
+
+    struct destination out = destination_open(summary);
+    write_printable(out.stream, options->path);
+    fprintf(out.stream, " %s.\n%s\n", effect,
+            choice.rule_count ? "Rebuild with -fplugin-arg-arctally-filter= and its full path."
+                              : "Try a lower --min-calls or a higher --max-bytes.");
+    destination_close(&out);
+    print_warnings(choice.model->profile);
+    free(effect);
+    free(choice.is_excluded);
+    free(choice.rules);
+    return 0;
+}

@@ -1,0 +1,21 @@
+/* `arctally report --write-filter`: a filter for the tiny functions that are called most. */
+#ifndef ARCTALLY_TOOL_FILTER_WRITER_H
+#define ARCTALLY_TOOL_FILTER_WRITER_H
+
+#include "cli.h"
+#include "report.h"
+
+struct filter_options {
+    const char *path;            /* NULL if no filter is wanted */
+    size_t min_calls, max_bytes; /* 0 for the default */
+};
+
+/* Its input is a struct filter_options. */
+extern const struct argp filter_parser;
+
+/* Chooses among the report's rows, and says what the filter removes, in the file `summary` or, if
+   that is NULL, on standard output. Returns the exit status. */
+int write_filter(const struct report *report, const struct filter_options *options,
+                 const char *summary);
+
+#endif
