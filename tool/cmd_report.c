@@ -1,4 +1,5 @@
 #include "cli.h"
+#include "filter_writer.h"
 #include "log_view.h"
 #include "lookup.h"
 #include "report.h"
@@ -17,6 +18,7 @@ struct options {
     enum sort_key sort;
     enum grouping grouping;
     struct log_interval interval;
+    struct filter_options filter;
     size_t limit;
     struct table functions, modules, threads; /* const char *: patterns, of which one must match */
     bool has_sort, folds_std, lists_uncalled;
@@ -30,6 +32,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->files;
         state->child_inputs[1] = &options->interval;
+        state->child_inputs[2] = &options->filter;
         return 0;
     case OPTION_JSON:
     case OPTION_CSV:
@@ -99,7 +102,8 @@ static const struct argp parser = {
            "  arctally report -i server.log --from 10 --to 20 --by cpu\n"
            "  arctally report --json -i run1 | jq '.functions[0]'",
     .children =
-        (const struct argp_child[]){{.argp = &files_parser}, {.argp = &interval_parser}, {0}},
+        (const struct argp_child[]){
+            {.argp = &files_parser}, {.argp = &interval_parser}, {.argp = &filter_parser}, {0}},
 };
 
 static int compare_figures(const struct figures *a, const struct figures *b, enum sort_key key)
@@ -277,6 +281,8 @@ static int run(int argc, char **argv)
     check_input_suits(profile, &options, needs_threads);
     log_view_narrow(profile, options.interval);
     struct report report = make_report(profile, &options);
+    if (options.filter.path)
+        return write_filter(&report, &options.filter, options.files.output);
     struct destination destination = options.write == write_report_table
                                          ? destination_open_paged(options.files.output)
                                          : destination_open(options.files.output);
