@@ -46,11 +46,15 @@ def main() -> None:
     parser.add_argument("--work", type=pathlib.Path, required=True, help="a folder for the builds")
     parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--only", choices=WORKLOADS, action="append")
+    parser.add_argument("--source", action="store_true", help="also time source mode")
     options = parser.parse_args()
 
     plugin = subprocess.check_output(["arctally", "flags", "--plugin"], text=True).split()
     variants = {"plain": [], "-pg": ["-pg"], "arctally": plugin}
     rounds = {"-pg": max(3, options.rounds // 4), "arctally": options.rounds}
+    if options.source:
+        variants["source"] = [*plugin, "-fplugin-arg-arctally-mode=source"]
+        rounds["source"] = options.rounds
     results = {}
     for name in options.only or WORKLOADS:
         print(f"building and timing {name}", flush=True)
