@@ -160,6 +160,9 @@ std::string Rules::add(const std::string &name, const std::string &value)
 
 std::string Rules::add_line(std::string line)
 {
+    // No-break spaces come with text copied from a web page.
+    for (size_t at = 0; (at = line.find("\xc2\xa0", at)) != std::string::npos;)
+        line.replace(at, 2, " ");
     // A '#' inside a word is part of a name, as in {lambda()#1}.
     for (size_t at = 0; (at = line.find('#', at)) != std::string::npos; at++)
         if (at == 0 || strchr(blanks, line[at - 1]))

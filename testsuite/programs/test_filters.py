@@ -138,7 +138,7 @@ class Files(Case):
     def test_a_file_as_editors_save_it(self):
         (self.folder / "my rules").write_bytes(
             b'\xef\xbb\xbfexclude function tiny\r\n\r\n  # a comment\r\n\texclude\tfile  "vendor/*"  # another\r\n'
-            b"exclude function cloned")
+            b"exclude function \xc2\xa0cloned")
         self.assert_counts(self.profile(*FILES, ARGUMENT + "filter=my rules"), {**ALL, "tiny": 0, "vendored": 0, "cloned": 0})
 
     def test_a_bad_line_is_named(self):
