@@ -13,7 +13,8 @@ import workloads
 
 SOURCE = "-fplugin-arg-arctally-mode=source"
 LEVELS = {"O2": ["-O2", "-g", "-fchecking"], "O3": ["-O3", "-fPIC", "-fno-plt"], "Os": ["-Os"], "LTO": ["-O2", "-flto"]}
-SHAPES = ["source_shapes.cc", "source_shapes_other.cc"]
+# From GCC 15, the C++ library has assertions at -O0 only.
+SHAPES = ["source_shapes.cc", "source_shapes_other.cc", "-D_GLIBCXX_NO_ASSERTIONS"]
 C_COUNTS = {
     ("main", "tiny"): 10, ("main", "twin"): 10, ("main", "forced_without_a_copy"): 10,
     ("with_asm", "forced"): 10, ("forced", "tiny"): 10,
