@@ -72,13 +72,23 @@ class Rules(Case):
         rules = [ARGUMENT + "exclude-function=tiny", ARGUMENT + "exclude-file=vendor"]
         for compiling, linking in ((rules, []), ([], rules)):
             self.command(*CC, "-O2", "-flto", SPECS, *compiling, "-c", *FILES)
-            report = self.profile("main.o", "parts.o", "code.o", "-flto", "-flto-partition=max", *linking)
-            self.assert_counts(report, {**ALL, "tiny": 0, "vendored": 0, ("<outside>", "leaf"): 30})
+            self.build("main.o", "parts.o", "code.o", "-flto", "-flto-partition=max", *linking)
+            self.run_program()
+            self.assert_counts(self.report(), {**ALL, "tiny": 0, "vendored": 0, ("<outside>", "leaf"): 30})
 
     def test_a_file_built_without_the_filter(self):
         self.build("-c", "main.c", output="main.o")
         report = self.profile("main.o", *FILES[1:], ARGUMENT + "exclude-function=tiny")
         self.assert_counts(report, {**ALL, "tiny": 0})
+
+    def test_an_excluded_function_is_not_merged_with_a_counted_one(self):
+        self.write("same.c", """
+            static volatile int sink;
+            __attribute__((noinline)) static void left(void) { sink++; }
+            __attribute__((noinline)) static void right(void) { sink++; }
+            int main(void) { left(); right(); right(); }""")
+        for name, expected in {"left": {"left": 0, "right": 2}, "right": {"left": 1, "right": 0}}.items():
+            self.assert_counts(self.profile("same.c", ARGUMENT + "exclude-function=" + name), expected)
 
     def test_cxx_names(self):
         self.write("rules", """
