@@ -1,6 +1,7 @@
 #include "block_register.h"
 
 #include "arch.h"
+#include "identity.h"
 #include "min_cut.h"
 
 namespace
@@ -263,14 +264,6 @@ bool may_return_block(tree decl)
 }
 
 } // namespace
-
-std::string counter_group(tree decl)
-{
-    tree name = DECL_COMDAT_GROUP(decl);
-    if (name && TREE_CODE(name) != IDENTIFIER_NODE)
-        name = DECL_ASSEMBLER_NAME(name);
-    return name ? targetm.strip_name_encoding(IDENTIFIER_POINTER(name)) : "";
-}
 
 tree callee_needing_block(rtx_insn *call)
 {

@@ -25,7 +25,4 @@ BlockPlan plan_block_loads(tree decl, bool has_entry_hook, bool runs_before_star
 // The function that `call` goes to, if that may expect its block from its caller; else NULL_TREE.
 tree callee_needing_block(rtx_insn *call);
 
-// The COMDAT group whose counters the function uses; empty for the unit's own.
-std::string counter_group(tree decl);
-
 #endif

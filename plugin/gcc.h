@@ -34,6 +34,7 @@
 #include "diagnostic-core.h"
 #include "file-prefix-map.h"
 #include "function-abi.h"
+#include "langhooks.h"
 #include "output.h"
 #include "rtl-iter.h"
 #include "varasm.h"
@@ -49,6 +50,40 @@
 inline rtx *call_target(rtx_insn *call)
 {
     return &XEXP(XEXP(get_call_rtx_from(call), 0), 0);
+}
+
+// The function that `call` names, or NULL_TREE.
+inline tree called_function(rtx_insn *call)
+{
+    rtx memory = XEXP(get_call_rtx_from(call), 0);
+    rtx target = XEXP(memory, 0);
+    tree decl = SYMBOL_REF_P(target) ? SYMBOL_REF_DECL(target) : MEM_EXPR(memory);
+    return decl && TREE_CODE(decl) == FUNCTION_DECL ? decl : NULL_TREE;
+}
+
+inline bool has_attribute(tree decl, const char *name)
+{
+    return lookup_attribute(name, DECL_ATTRIBUTES(decl)) != NULL_TREE;
+}
+
+// An attribute passes to the function's clones, and through -flto to the link.
+inline void add_attribute(tree decl, const char *name)
+{
+    DECL_ATTRIBUTES(decl) = tree_cons(get_identifier(name), NULL_TREE, DECL_ATTRIBUTES(decl));
+}
+
+// From GCC 15 on, one may have operands.
+inline std::vector<const char *> toplevel_asm_texts()
+{
+    std::vector<const char *> texts;
+    for (asm_node *node = symtab->first_asm_symbol(); node;
+         node = static_cast<asm_node *>(node->next)) {
+        tree text =
+            TREE_CODE(node->asm_str) == ASM_EXPR ? ASM_STRING(node->asm_str) : node->asm_str;
+        if (TREE_CODE(text) == STRING_CST)
+            texts.push_back(TREE_STRING_POINTER(text));
+    }
+    return texts;
 }
 
 inline void add_toplevel_asm(const std::string &text)

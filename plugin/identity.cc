@@ -78,11 +78,10 @@ uint64_t hash_text(const std::string &text)
     return hash;
 }
 
-Function identify_function(tree decl)
+Function name_function(tree decl)
 {
     Function function;
     const std::string &symbol = function.symbol = symbol_of(decl);
-    tree origin = DECL_ORIGIN(decl);
 
     size_t length = arctally_source_name_length(symbol.c_str());
     if (DECL_FUNCTION_VERSIONED(decl) && symbol.find(".resolver") == std::string::npos)
@@ -97,6 +96,21 @@ Function identify_function(tree decl)
         function.source_name = target;
         function.flags |= ARCTALLY_CLONE | ARCTALLY_THUNK;
     }
+    return function;
+}
+
+std::string counter_group(tree decl)
+{
+    tree name = DECL_COMDAT_GROUP(decl);
+    if (name && TREE_CODE(name) != IDENTIFIER_NODE)
+        name = DECL_ASSEMBLER_NAME(name);
+    return name ? targetm.strip_name_encoding(IDENTIFIER_POINTER(name)) : "";
+}
+
+Function identify_function(tree decl)
+{
+    Function function = name_function(decl);
+    tree origin = DECL_ORIGIN(decl);
 
     expanded_location location = expand_location(DECL_SOURCE_LOCATION(origin));
     function.file = location.file ? remap_debug_filename(location.file) : "";
@@ -105,10 +119,7 @@ Function identify_function(tree decl)
         function.scope = link_time_scope(origin, function);
     else
         function.scope = TREE_PUBLIC(origin) ? "0" : UNIT_LABEL;
-    if (tree group = DECL_COMDAT_GROUP(decl)) {
-        tree name = TREE_CODE(group) == IDENTIFIER_NODE ? group : DECL_ASSEMBLER_NAME(group);
-        function.comdat = targetm.strip_name_encoding(IDENTIFIER_POINTER(name));
-    }
+    function.comdat = counter_group(decl);
     cgraph_node::get(decl)->call_for_symbol_and_aliases(collect_thunks, &function.thunks, true);
     return function;
 }

@@ -1,74 +1,122 @@
-"""Prints the run time of real programs with -pg and with arctally, as ratios to the plain build.
-
-A figure is the median of paired ratios of CPU time, user and system, from start to exit, so it includes
-writing the profile. The two builds of a pair run at the same time on one CPU. They take turns every few
-milliseconds, and so meet the same noise from the rest of the machine, which runs in sequence do not.
-"""
+"""Prints what arctally costs, beside other profilers. docs/performance.md has the method."""
 import argparse
-import concurrent.futures
-import os
 import pathlib
 import statistics
-import subprocess
 
-from workloads import WORKLOADS, Workload
+import costs
+from chart import bar_chart
+from measure import Command, Estimate, in_parallel, print_table, ratio_of, run_pairs, time_ratios
+from peers import ARCTALLY, BUILDS, PEERS, PG, Peer, instructions_in, under_callgrind
+from workloads import UNTUNED, WORKLOADS
 
-
-def paired_ratio(plain: pathlib.Path, other: pathlib.Path, arguments: list[str], cpu: int, other_first: bool) -> float:
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("ARCTALLY_")}
-    os.sched_setaffinity(0, {cpu})
-    children = {program: subprocess.Popen([program, *arguments], cwd=program.parent, env=environment,
-                                          stdout=subprocess.DEVNULL)
-                for program in ([other, plain] if other_first else [plain, other])}
-    seconds = {}
-    for program, child in children.items():
-        _, child.returncode, usage = os.wait4(child.pid, 0)
-        if child.returncode:
-            raise RuntimeError(f"{program} failed")
-        seconds[program] = usage.ru_utime + usage.ru_stime
-    return seconds[other] / seconds[plain]
+PARTS = ["time", "libraries", "untuned", "instructions", "costs"]
 
 
-def paired_ratios(workload: Workload, plain: pathlib.Path, other: pathlib.Path, rounds: int) -> list[float]:
-    cpus = os.sched_getaffinity(0)
-    ratios = [paired_ratio(plain, other, workload.arguments, max(cpus), number % 2 == 1) for number in range(rounds)]
-    os.sched_setaffinity(0, cpus)
-    return ratios
+class Bench:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.work = options.work.resolve()
+        self.rounds = options.rounds
+        self.workloads = {}
+        for name, make in {**WORKLOADS, **UNTUNED}.items():
+            if name in (options.only or [name]):
+                (self.work / name).mkdir(parents=True, exist_ok=True)
+                self.workloads[name] = make(self.work / name)
+        self.main = [name for name in self.workloads if name in WORKLOADS]
+        self.programs: dict[tuple[str, str, bool], pathlib.Path] = {}
 
+    def build(self, names: list[str], builds: list[str], as_library: bool = False) -> None:
+        def build_one(key: tuple[str, str, bool]) -> None:
+            name, build, _ = key
+            folder = self.work / name / (build + "-library" * as_library)
+            self.programs[key] = self.workloads[name].build(folder, BUILDS[build], as_library)
 
-def describe(ratios: list[float]) -> str:
-    low, middle, high = statistics.quantiles(ratios, n=4, method="inclusive")
-    return f"{middle:.2f} ({low:.2f}-{high:.2f})"
+        in_parallel(build_one, [key for name in reversed(names) for build in dict.fromkeys(builds)
+                                if (key := (name, build, as_library)) not in self.programs])
+
+    def words(self, name: str, build: str, as_library: bool = False, is_short: bool = False) -> list:
+        workload = self.workloads[name]
+        return [self.programs[name, build, as_library], *(is_short and workload.short_arguments or workload.arguments)]
+
+    def measure(self, peer: Peer, names: list[str], as_library: bool = False) -> tuple[list[Estimate], Estimate, int]:
+        """Returns each workload's ratio, their geomean, and the most output."""
+        if peer.is_slow:
+            pairs = in_parallel(lambda name: [(Command(self.words(name, "plain", is_short=True)).run(self.work),
+                                               peer.wrap(self.words(name, peer.build, is_short=True)).run(self.work))], names)
+        else:
+            rounds = self.rounds if peer is ARCTALLY else max(2, self.rounds // 3)
+            pairs = [run_pairs(self.work, Command(self.words(name, "plain", as_library)),
+                               peer.wrap(self.words(name, peer.build, as_library)), rounds) for name in names]
+        ratios = [time_ratios(runs) for runs in pairs]
+        return ([ratio_of(column) for column in ratios], ratio_of([statistics.geometric_mean(row) for row in zip(*ratios)]),
+                max(other.output_bytes for runs in pairs for _, other in runs))
+
+    def compare(self, title: str, peers: list[Peer], names: list[str], as_library: bool = False) -> dict[Peer, tuple]:
+        self.build(names, ["plain", *(peer.build for peer in peers)], as_library)
+        results = {peer: self.measure(peer, names, as_library) for peer in peers}
+        print_table(title, [["profiler", *names, "geomean"]] +
+                    [[peer.name, *map(format, columns), f"{geomean}"] for peer, (columns, geomean, _) in results.items()])
+        return results
+
+    def time(self) -> None:
+        for peer in PEERS:
+            if not peer.is_installed:
+                print(f"skipped: {peer.name} is not installed")
+        title = "Run time against the plain build"
+        results = self.compare(f"{title}, with 95% confidence intervals", [peer for peer in PEERS if peer.is_installed], self.main)
+        print_table("What each gives, and its largest output",
+                    [["profiler", "gives", "lacks", "output"]] +
+                    [[peer.name, peer.gives, peer.lacks, f"{size / 1e6:,.2f} MB"] for peer, (_, _, size) in results.items()])
+        (self.work / "overhead.svg").write_text(bar_chart(
+            f"{title}: geomean of {', '.join(self.main)}",
+            {"plain": 1.0, **{peer.name: geomean.value for peer, (_, geomean, _) in results.items()}}))
+
+    def libraries(self) -> None:
+        self.compare("The same code in a shared library", [ARCTALLY], self.main, as_library=True)
+
+    def untuned(self) -> None:
+        if names := [name for name in self.workloads if name in UNTUNED]:
+            self.compare("Programs that the hooks were not tuned on", [ARCTALLY, PG], names)
+
+    def instructions(self) -> None:
+        def count(key: tuple[str, str]) -> int:
+            output = self.work / key[0] / key[1] / "callgrind.out"
+            under_callgrind(self.words(*key, is_short=True), output).run(self.work)
+            return instructions_in(output)
+
+        self.build(self.main, ["plain", "arctally"])
+        counts = in_parallel(count, [(name, build) for name in self.main for build in ("plain", "arctally")])
+        ratios = [ours / plain for plain, ours in zip(counts[::2], counts[1::2])]
+        sizes = [costs.code_size(self.words(name, "arctally")[0]) / costs.code_size(self.words(name, "plain")[0])
+                 for name in self.main]
+        print_table("Steady measures against the plain build",
+                    [["measure", *self.main, "geomean"]] +
+                    [[label, *(f"{value:.3f}" for value in [*values, statistics.geometric_mean(values)])]
+                     for label, values in (("instructions run", ratios), ("loaded code size", sizes))])
+
+    def costs(self) -> None:
+        rows = [row for cost in (costs.tiny_calls, costs.two_threads, costs.indirect_calls, costs.start_and_exit)
+                for row in cost(self.work, self.rounds)]
+        for name in {"Lua", "tinyxml2"}.intersection(self.main):
+            rows += costs.compile_time(self.work, name, self.workloads[name], max(2, self.rounds // 3))
+        if "SQLite" in self.main:
+            self.build(["SQLite"], ["plain", "arctally"])
+            rows += costs.sqlite_memory(self.work, self.workloads["SQLite"], self.words("SQLite", "plain")[0],
+                                        self.words("SQLite", "arctally")[0], max(2, self.rounds // 3))
+        print_table("Other costs", [["measure", "figure"], *map(list, rows)])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=pathlib.Path, required=True, help="a folder for the builds")
-    parser.add_argument("--rounds", type=int, default=11)
-    parser.add_argument("--only", choices=WORKLOADS, action="append")
+    parser.add_argument("--rounds", type=int, default=12, help="pairs for arctally; its peers get a third as many")
+    parser.add_argument("--only", choices=[*WORKLOADS, *UNTUNED], action="append")
+    parser.add_argument("--part", choices=PARTS, action="append")
     options = parser.parse_args()
 
-    plugin = subprocess.check_output(["arctally", "flags", "--plugin"], text=True).split()
-    variants = {"plain": [], "-pg": ["-pg"], "arctally": plugin}
-    rounds = {"-pg": max(3, options.rounds // 4), "arctally": options.rounds}
-    results = {}
-    for name in options.only or WORKLOADS:
-        print(f"building and timing {name}", flush=True)
-        work = options.work.resolve() / name
-        work.mkdir(parents=True, exist_ok=True)
-        workload = WORKLOADS[name](work)
-        with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
-            plain, *others = pool.map(lambda variant: workload.build(work / variant.strip("-"), variants[variant]), variants)
-        results[name] = {variant: paired_ratios(workload, plain, other, rounds[variant])
-                         for variant, other in zip(list(variants)[1:], others)}
-
-    print(f"\nRun time against the plain build: median (quartiles) of paired runs\n")
-    print("| build | pairs | " + " | ".join(results) + " | geomean |")
-    print("|---" * (len(results) + 3) + "|")
-    for variant in list(variants)[1:]:
-        columns = [ratios[variant] for ratios in results.values()]
-        geomean = statistics.geometric_mean(statistics.median(ratios) for ratios in columns)
-        print(f"| {variant} | {rounds[variant]} | " + " | ".join(map(describe, columns)) + f" | {geomean:.2f} |")
+    bench = Bench(options)
+    for part in options.part or PARTS:
+        if bench.main or part in ("untuned", "costs"):
+            getattr(bench, part)()
 
 
 if __name__ == "__main__":
