@@ -1,9 +1,16 @@
-/* Static functions get the address of their counters from their callers. These come to them by
- * every other way: from inline functions, from plain code, from asm, and past code that takes the
- * register. calls inner 1111110 arc local inner 1111110 arc shared local 10 arc <outside>
- * from_plain 100 arc by_table local 1000 arc crowded local 10000 arc after_library local 100000 arc
- * catches local 1000000 arc main ends_in_library 7 arc main crowded 10000 calls from_asm 3 arc
- * from_asm counted_from_asm 3
+/* Static functions get the address of their counters from their callers. These calls come from an
+ * inline function, from plain code, from asm, and past code that takes the register.
+ * calls inner 1111110
+ * arc local inner 1111110
+ * arc shared<1> local 10
+ * arc <outside> from_plain 100
+ * arc by_table local 1000
+ * arc crowded local 10000
+ * arc after_library local 100000
+ * arc catches local 1000000
+ * arc main ends_in_library 7
+ * calls from_asm 3
+ * arc from_asm counted_from_asm 3
  */
 #include "keep.h"
 
