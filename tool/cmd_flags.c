@@ -1,8 +1,10 @@
-#include "arctally-version.h"
 #include "cli.h"
+#include "installation.h"
+#include "instrumentation.h"
 #include "profile/text.h"
 
 #include <glob.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -13,13 +15,16 @@ enum { OPTION_PLUGIN = 256, OPTION_TARGET };
 struct options {
     bool is_plugin_only;
     const char *target;
+    struct instrumentation instrumentation;
 };
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     struct options *options = state->input;
 
-    if (key == OPTION_PLUGIN)
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = &options->instrumentation;
+    else if (key == OPTION_PLUGIN)
         options->is_plugin_only = true;
     else if (key == OPTION_TARGET)
         options->target = value;
@@ -39,32 +44,16 @@ static const struct argp parser = {
             {0},
         },
     .parser = parse_option,
+    .children = (const struct argp_child[]){{&instrumentation_parser, 0, NULL, 0}, {0}},
     .doc = "Print the flags that instrument a program. Give them to compile and link lines alike.\v"
            "Examples:\n"
            "  gcc -O2 $(arctally flags) app.c -o app\n"
+           "  gcc -O2 $(arctally flags --dormant) server.c -o server\n"
            "  ./configure CFLAGS=\"-O2 $(arctally flags)\" LDFLAGS=\"$(arctally flags)\"",
 };
 
-/* The second choice is for the build tree, whatever the installation's layout. */
-static char *library_directory(void)
-{
-    const char *self = realpath("/proc/self/exe", NULL);
-    if (!self)
-        die("/proc/self/exe: %s", strerror(errno));
-    int folder = (int)(base_name(self) - self);
-    char *expected = format_string("%.*s" LIBRARY_FROM_BINARY, folder, self);
-    char *directory = realpath(expected, NULL);
-    if (!directory &&
-        !(directory = realpath(format_string("%.*s../lib/arctally", folder, self), NULL)))
-        die("%s: the plugin is not installed there; run 'make install'", expected);
-    if (strpbrk(directory, " \t\n"))
-        die("%s: flags can't carry a path with blanks; install arctally under another prefix",
-            directory);
-    return directory;
-}
-
 /* The one that was asked for, or else this machine's, or else the only one. */
-static char *specs_file(const char *directory, const char *target)
+static const char *choose_target(const char *target)
 {
     const char *compiler = getenv("CC");
     struct utsname machine;
@@ -75,14 +64,27 @@ static char *specs_file(const char *directory, const char *target)
                  : strstr(compiler, "x86_64-") ? "x86_64"
                                                : NULL;
     uname(&machine);
-    const char *cpu = target ? target : machine.machine;
-    char *path = format_string("%s/%.*s/arctally.specs", directory, (int)strcspn(cpu, "-/"), cpu);
+    const char *cpu = target ? target : checked(strdup(machine.machine));
+    const char *path = installed_specs_path(cpu, false);
     if (access(path, R_OK) == 0)
-        return path;
-    if (!target && glob(format_string("%s/*/arctally.specs", directory), 0, NULL, &found) == 0)
-        return found.gl_pathv[0];
+        return cpu;
+    if (!target && glob(installed_specs_path("*", false), 0, NULL, &found) == 0)
+        return base_name(dirname(found.gl_pathv[0]));
     die("%s: arctally is not installed for %s; build it with CC and CXX naming such a compiler",
         path, cpu);
+}
+
+static void print_plugin_flags(const struct instrumentation *instrumentation)
+{
+    for (size_t i = 0; i < instrumentation->argument_count; i++)
+        if (strpbrk(instrumentation->arguments[i], " \t"))
+            die("%s: flags can't carry a blank; leave out --plugin", instrumentation->arguments[i]);
+    printf("-fplugin=%s/arctally.so", library_directory());
+    if (instrumentation->is_dormant)
+        fputs(" -fplugin-arg-arctally-dormant", stdout);
+    for (size_t i = 0; i < instrumentation->argument_count; i++)
+        printf(" -fplugin-arg-arctally-%s", instrumentation->arguments[i]);
+    putchar('\n');
 }
 
 static int run(int argc, char **argv)
@@ -90,11 +92,10 @@ static int run(int argc, char **argv)
     struct options options = {0};
     parse_options(&parser, argc, argv, 0, &options);
 
-    const char *directory = library_directory();
     if (options.is_plugin_only)
-        printf("-fplugin=%s/arctally.so\n", directory);
+        print_plugin_flags(&options.instrumentation);
     else
-        printf("-specs=%s\n", specs_file(directory, options.target));
+        printf("-specs=%s\n", specs_path(&options.instrumentation, choose_target(options.target)));
     return 0;
 }
 

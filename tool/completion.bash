@@ -29,7 +29,7 @@ _arctally_functions() {
 }
 
 _arctally() {
-    local commands='flags record report graph annotate diff merge export prof info ctl snap top help'
+    local commands='flags build record report graph annotate diff merge export prof info ctl snap top help'
     local command=${COMP_WORDS[1]} word=${COMP_WORDS[COMP_CWORD]} option=${COMP_WORDS[COMP_CWORD - 1]}
 
     COMPREPLY=()
@@ -52,6 +52,7 @@ _arctally() {
     export:-f | export:--format)
         _arctally_offer -W 'gmon mon callgrind pprof folded speedscope dot html' -- "$word"
         ;;
+    *:--plugin-arg) ;;
     flags:--target) _arctally_offer -W 'x86_64 aarch64' -- "$word" ;;
     report:-f | report:--function) _arctally_functions "$word" ;;
     prof:-[mi] | prof:--input | *:--output | *:--binary) _arctally_paths -f -- "$word" ;;
@@ -72,7 +73,7 @@ _arctally_argument() {
     graph:* | annotate:*) _arctally_functions "$2" ;;
     ctl:*) _arctally_offer -W 'status on off reset dump' -- "$2" ;;
     diff:* | merge:*) _arctally_paths -d -- "$2" ;;
-    record:*) _arctally_paths -c -f -- "$2" ;;
+    build:* | record:*) _arctally_paths -c -f -- "$2" ;;
     prof:* | snap:*) _arctally_paths -f -- "$2" ;;
     esac
 }

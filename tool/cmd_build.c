@@ -1,0 +1,148 @@
+#include "arctally-build.h"
+#include "build_environment.h"
+#include "capture.h"
+#include "child.h"
+#include "cli.h"
+#include "profile/text.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define CCACHE_LOG "ccache.log"
+
+struct options {
+    char **command;
+    struct instrumentation instrumentation;
+};
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    struct options *options = state->input;
+
+    (void)value;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->instrumentation;
+        return 0;
+    case ARGP_KEY_ARG:
+        options->command = &state->argv[state->next - 1];
+        state->next = state->argc;
+        return 0;
+    case ARGP_KEY_NO_ARGS:
+        argp_error(state, "name the command that builds, as in: arctally build -- make");
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp parser = {
+    .parser = parse_option,
+    .children = (const struct argp_child[]){{&instrumentation_parser, 0, NULL, 0}, {0}},
+    .args_doc = "[--] COMMAND [ARGUMENT...]",
+    .doc = "Run a build so that GCC instruments all that it compiles, with no change to the "
+           "project or its flags. Programs that the build runs leave no profile. arctally ends "
+           "with the command's status.\v"
+           "Examples:\n"
+           "  make clean && arctally build -- make -j8\n"
+           "  arctally build -- cmake --build build --clean-first\n"
+           "  arctally build --dormant -- ninja -C build",
+};
+
+static char *notes;
+
+static void remove_notes(void)
+{
+    DIR *directory = opendir(notes);
+    if (!directory)
+        return;
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        unlinkat(dirfd(directory), entry->d_name, 0);
+    closedir(directory);
+    rmdir(notes);
+}
+
+static void make_notes(void)
+{
+    const char *temporary = getenv("TMPDIR");
+
+    notes = format_string("%s/arctally-build-XXXXXX",
+                          temporary && temporary[0] == '/' ? temporary : "/tmp");
+    if (!mkdtemp(notes))
+        die("%s: %s", notes, strerror(errno));
+    atexit(remove_notes);
+    set_variable(BUILD_NOTES_VARIABLE, notes);
+}
+
+/* When ccache has an object, no compiler runs to leave a note. */
+struct cache_log {
+    const char *path;
+    size_t old_length;
+};
+
+static struct cache_log start_cache_log(void)
+{
+    const char *path = getenv("CCACHE_STATSLOG");
+
+    if (!path || !path[0])
+        set_variable("CCACHE_STATSLOG", path = format_string("%s/" CCACHE_LOG, notes));
+    const char *text = file_text(path);
+    return (struct cache_log){path, text ? strlen(text) : 0};
+}
+
+static bool has_cache_hits(const struct cache_log *log)
+{
+    const char *text = file_text(log->path);
+    return text && strlen(text) > log->old_length && strstr(text + log->old_length, "_cache_hit\n");
+}
+
+static void tell_what_was_built(const struct cache_log *log, bool has_succeeded)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(notes, &entries, NULL, alphasort);
+    bool has_instrumented = false;
+    bool has_plain = false;
+
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        has_instrumented |= strcmp(name, BUILD_NOTE_INSTRUMENTED) == 0;
+        if (has_prefix(name, BUILD_NOTE_PLAIN)) {
+            print_message("warning: %s", name + strlen(BUILD_NOTE_PLAIN));
+            has_plain = true;
+        }
+    }
+    if (has_instrumented || !has_succeeded)
+        return;
+    if (has_plain)
+        print_message("warning: nothing was compiled with the plugin");
+    else if (has_cache_hits(log))
+        print_message("ccache supplied the objects; those that GCC made are instrumented");
+    else
+        print_message("warning: nothing was compiled with the plugin. If the tree was up to date, "
+                      "clean it first; only GCC can be instrumented");
+}
+
+static int run(int argc, char **argv)
+{
+    struct options options = {0};
+    parse_options(&parser, argc, argv, ARGP_IN_ORDER, &options);
+
+    const char *outer_notes = getenv(BUILD_NOTES_VARIABLE);
+    bool is_nested = outer_notes && access(outer_notes, W_OK) == 0;
+    enter_build_environment(&options.instrumentation);
+    set_variable("ARCTALLY_START", "dormant");
+    /* The outermost command speaks for the whole build. */
+    if (is_nested)
+        end_like(run_child(options.command, NULL, NULL));
+
+    make_notes();
+    struct cache_log log = start_cache_log();
+    int status = run_child(options.command, NULL, NULL);
+    tell_what_was_built(&log, status == 0);
+    remove_notes();
+    end_like(status);
+}
+
+const struct command build_command = {"build", "Run a build, and instrument what it compiles", run};

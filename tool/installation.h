@@ -1,0 +1,14 @@
+/* Where the plugin and its specs files are, found from the place of the running command. */
+#ifndef ARCTALLY_TOOL_INSTALLATION_H
+#define ARCTALLY_TOOL_INSTALLATION_H
+
+#include <stdbool.h>
+
+/* Ends the program if there is none. */
+const char *library_directory(void);
+
+/* `target` is a processor's name, or a triplet that starts with one. */
+char *installed_specs_path(const char *target, bool is_dormant);
+bool has_plugin_for(const char *target, const char *gcc_version);
+
+#endif

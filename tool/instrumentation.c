@@ -1,0 +1,118 @@
+#include "instrumentation.h"
+
+#include "capture.h"
+#include "cli.h"
+#include "installation.h"
+#include "profile/hash.h"
+#include "profile/text.h"
+#include "state_files.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { OPTION_DORMANT = 512, OPTION_PLUGIN_ARG };
+
+/* A build changes directory. */
+static char *with_absolute_filter(struct instrumentation *instrumentation, const char *path)
+{
+    const char *absolute = realpath(path, NULL);
+    const char *text = absolute ? file_text(absolute) : NULL;
+
+    if (!text)
+        die("%s: %s", path, strerror(errno));
+    instrumentation->filter_hash = hash_word(instrumentation->filter_hash, hash_string(text));
+    return format_string("filter=%s", absolute);
+}
+
+static void add_argument(struct instrumentation *instrumentation, const struct argp_state *state,
+                         char *argument)
+{
+    size_t key_length = strspn(argument, "abcdefghijklmnopqrstuvwxyz0123456789-");
+
+    if (!islower((unsigned char)argument[0]) ||
+        (argument[key_length] && argument[key_length] != '='))
+        argp_error(state, "--plugin-arg takes KEY or KEY=VALUE, as in filter=FILE");
+    if (strcmp(argument, "dormant") == 0) {
+        instrumentation->is_dormant = true;
+        return;
+    }
+    if (has_prefix(argument, "filter=") && argument[key_length + 1])
+        argument = with_absolute_filter(instrumentation, argument + key_length + 1);
+    if (strpbrk(argument, "\n\r#"))
+        argp_error(state, "--plugin-arg: GCC's specs files can't carry a line end or a '#'");
+    if (!instrumentation->arguments)
+        instrumentation->arguments = allocate((size_t)state->argc, sizeof(char *));
+    instrumentation->arguments[instrumentation->argument_count++] = argument;
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    struct instrumentation *instrumentation = state->input;
+
+    if (key == OPTION_DORMANT)
+        instrumentation->is_dormant = true;
+    else if (key == OPTION_PLUGIN_ARG)
+        add_argument(instrumentation, state, value);
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+const struct argp instrumentation_parser = {
+    .options =
+        (const struct argp_option[]){
+            {"dormant", OPTION_DORMANT, NULL, 0,
+             "Make programs that profile only under 'arctally record' or with ARCTALLY_DIR, and "
+             "that run where arctally is not installed",
+             0},
+            {"plugin-arg", OPTION_PLUGIN_ARG, "KEY[=VALUE]", 0,
+             "Give the plugin an argument, such as filter=FILE; may be repeated", 0},
+            {0},
+        },
+    .parser = parse_option,
+};
+
+static void write_spec_word(FILE *out, const char *word)
+{
+    for (; *word; word++) {
+        if (strchr(" \t%|\\", *word))
+            fputc('\\', out);
+        fputc(*word, out);
+    }
+}
+
+char *specs_text(const struct instrumentation *instrumentation, const char *target)
+{
+    const char *installed = installed_specs_path(target, instrumentation->is_dormant);
+    const char *base = file_text(installed);
+    char *text = NULL;
+    size_t size = 0;
+
+    if (!base)
+        die("%s: %s", installed, strerror(errno));
+    FILE *out = checked(open_memstream(&text, &size));
+    /* GCC refuses one plugin under two paths, and the specs file may reach it through a link. */
+    fprintf(out, "%s\n# filters %016" PRIx64 "\n*cc1:\n+ %%<fplugin=%s/arctally.so", base,
+            instrumentation->filter_hash, library_directory());
+    for (size_t i = 0; i < instrumentation->argument_count; i++) {
+        fputs(" -fplugin-arg-arctally-", out);
+        write_spec_word(out, instrumentation->arguments[i]);
+    }
+    fputs(" \n", out);
+    fclose(out);
+    return checked(text);
+}
+
+char *specs_path(const struct instrumentation *instrumentation, const char *target)
+{
+    if (instrumentation->argument_count == 0)
+        return installed_specs_path(target, instrumentation->is_dormant);
+
+    /* On a command line the arguments would be lost: libtool drops them from a link. */
+    const char *text = specs_text(instrumentation, target);
+    char *path = format_string("%s.specs", state_path("flags", text));
+    write_state_file(path, text, 0644);
+    return path;
+}
