@@ -38,6 +38,7 @@ AS_IF([test "$gcc_major" -lt 11], [AC_MSG_ERROR([arctally needs GCC 11 or later]
 AS_CASE([$gcc_target], [x86_64-*linux-gnu|aarch64-*linux-gnu|x86_64-*-linux|aarch64-*-linux], [],
   [AC_MSG_ERROR([arctally supports Linux with glibc on x86-64 and AArch64, not $gcc_target])])
 AS_IF([test "$ARCH" = "$(uname -m)"], [cross_suffix=], [cross_suffix=-$gcc_target])
+PKG_CONFIG_NAME=arctally${cross_suffix:+-$ARCH}
 
 AC_MSG_CHECKING([for GCC's plugin headers])
 GCC_PLUGIN_DIR=$($CC -print-file-name=plugin)
@@ -96,6 +97,7 @@ AC_SUBST([ARCH])
 AC_SUBST([GCC_PLUGIN_DIR])
 AC_SUBST([GCC_VERSION])
 AC_SUBST([OBJCOPY])
+AC_SUBST([PKG_CONFIG_NAME])
 AC_SUBST([SHORT_NAME_DIR])
 AC_SUBST([WERROR])
 AC_CONFIG_FILES([Makefile])
