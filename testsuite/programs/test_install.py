@@ -42,6 +42,15 @@ class Install(ProgramTest):
             self.assertEqual(self.run_program().stderr, "")
             self.assert_counts(self.report(), {"work": 10})
 
+        self.environment["XDG_STATE_HOME"] = str(self.folder / "state")
+        self.arctally("build", "--dormant", "--", *CC, "-O2", SOURCES / "simple.c", "-o", "prog")
+        self.arctally("record", "./prog", "3")
+        self.assert_counts(self.report(), {"work": 3})
+        for name in ("pkgconfig/arctally.pc", "cmake/arctally/arctallyConfig.cmake", "rpm/macros.d/macros.arctally"):
+            text = (prefix / "lib" / name).read_text()
+            self.assertIn(f"{prefix}/", text)
+            self.assertNotRegex(text, r"@\w+@|/staged?/")
+
     def test_a_missing_header_is_named_with_its_package(self):
         for header, package in (("libelf.h", "libelf-dev"), ("elfutils/libdwelf.h", "libdw-dev"), ("gmp.h", "libgmp-dev")):
             shadow = self.folder / package / header
