@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,6 +64,15 @@ static void explain_mismatch(const char *directory, const char *version)
               version, compiler_target(), installed[0] ? installed : "none");
 }
 
+static bool only_preprocesses;
+
+/* glibc gives the compiler's arguments to a constructor. */
+__attribute__((constructor)) static void read_command_line(int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++)
+        only_preprocesses |= strcmp(argv[i], "-E") == 0;
+}
+
 static void leave_note(const char *name)
 {
     const char *notes = getenv(BUILD_NOTES_VARIABLE);
@@ -102,6 +112,7 @@ int plugin_init(struct plugin_name_args *plugin, struct plugin_gcc_version *vers
         gcc_error("arctally cannot load its plugin (%s); rebuild it with this compiler", dlerror());
         return 1;
     }
-    leave_note(BUILD_NOTE_INSTRUMENTED);
+    if (!only_preprocesses)
+        leave_note(BUILD_NOTE_INSTRUMENTED);
     return init(plugin, version);
 }

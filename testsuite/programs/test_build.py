@@ -6,7 +6,7 @@ import signal
 import unittest
 
 from build_case import COMPILER, COMPILER_PATH, LIBDIR, BuildTest
-from harness import CC, CXX, PLUGIN, SPECS, TARGET, add_tests, native_only, needs
+from harness import CC, CXX, PLUGIN, SPECS, TARGET, add_tests, native_only, needs, x86_only
 
 NOTHING = "nothing was compiled with the plugin"
 SOURCES = ("-O2", "main.c", "work.c", "-o", "prog")
@@ -25,6 +25,15 @@ class Build(BuildTest):
         self.assertEqual(self.under_build("make", env=path).stderr, "")
         self.assert_profiles()
         self.assertIn(NOTHING, self.under_build("make", env=path).stderr)
+
+    def test_preprocessing_is_not_compiling(self):
+        self.assertIn(NOTHING, self.under_build("sh", "-c", "$CC -MM main.c").stderr)
+
+    @x86_only
+    def test_a_32_bit_part_is_not_linked_to_the_runtime(self):
+        for flags, is_linked in (("", True), ("-m32", False), ("-m32 -static", False)):
+            shown = self.under_build("sh", "-c", f"$CC {flags} -### main.c").stderr
+            self.assertEqual("libarctally" in shown, is_linked)
 
     def test_each_name_of_the_system_compiler(self):
         if os.path.realpath(COMPILER_PATH) != os.path.realpath("/usr/bin/cc"):
