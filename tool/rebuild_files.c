@@ -1,0 +1,124 @@
+#include "rebuild_files.h"
+
+#include "capture.h"
+#include "cli.h"
+
+#include <dirent.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct table word_list(void)
+{
+    static struct region region;
+    return LIST(&region, const char *);
+}
+
+void add_word(struct table *list, const char *word)
+{
+    checked(table_append(list, &word, 1));
+}
+
+void add_words(struct table *list, const char *const *words)
+{
+    for (; *words; words++)
+        add_word(list, *words);
+}
+
+const char *const *all_words(const struct table *list)
+{
+    const char **words = allocate(list->count + 1, sizeof *words);
+    EACH (const char *, word, list)
+        words[table_index(list, word)] = *word;
+    return words;
+}
+
+struct table files_matching(const char *folder, const char *pattern)
+{
+    struct table paths = word_list();
+    char *quoted = allocate(2 * strlen(folder) + 1, 1);
+    glob_t found = {0};
+
+    for (char *out = quoted; *folder; *out++ = *folder++)
+        if (strchr("\\*?[]{}", *folder))
+            *out++ = '\\';
+    if (glob(format_string("%s/%s", quoted, pattern), GLOB_BRACE, NULL, &found) == 0)
+        add_words(&paths, (const char *const *)found.gl_pathv);
+    free(quoted);
+    return paths;
+}
+
+char *read_text(const char *path, struct failure *failure)
+{
+    char *text = file_text(path);
+    if (!text)
+        fail(failure, "%s: %s", path, strerror(errno));
+    return text;
+}
+
+bool write_text(const char *path, const char *text, mode_t mode, struct failure *failure)
+{
+    const char *draft = format_string("%s.arctally-new", path);
+
+    unlink(draft);
+    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
+    bool is_written = out && fputs(text, out) >= 0;
+    if (out && fclose(out) == 0 && is_written && rename(draft, path) == 0)
+        return true;
+    fail(failure, "%s: %s", path, strerror(errno));
+    unlink(draft);
+    return false;
+}
+
+bool make_folder(const char *path, struct failure *failure)
+{
+    char *parent = format_string("%s", path);
+    struct stat status;
+
+    for (char *slash = parent; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        mkdir(parent, 0777);
+    }
+    free(parent);
+    if ((mkdir(path, 0777) != 0 && errno != EEXIST) || stat(path, &status) != 0)
+        return fail(failure, "%s: %s", path, strerror(errno));
+    return S_ISDIR(status.st_mode) || fail(failure, "%s: %s", path, strerror(ENOTDIR));
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the tree
+static void remove_at(int parent, const char *name)
+{
+    if (unlinkat(parent, name, 0) == 0 || errno != EISDIR)
+        return;
+    fchmodat(parent, name, S_IRWXU, 0);
+    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            remove_at(fd, entry->d_name);
+    closedir(folder);
+    unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+void remove_tree(const char *path)
+{
+    remove_at(AT_FDCWD, path);
+}
+
+char *program_on_path(const char *name)
+{
+    const char *path = getenv("PATH");
+    char *rest = format_string("%s", path ? path : "");
+
+    for (const char *folder; (folder = strsep(&rest, ":"));) {
+        char *file = format_string("%s/%s", folder, name);
+        if (folder[0] == '/' && access(file, X_OK) == 0)
+            return file;
+        free(file);
+    }
+    return NULL;
+}
