@@ -18,7 +18,7 @@ struct command {
 extern const struct command build_command, snap_command;
 extern const struct command flags_command, record_command, report_command, graph_command,
     annotate_command, diff_command, merge_command, export_command, prof_command, info_command;
-extern const struct command ctl_command, top_command;
+extern const struct command ctl_command, top_command, rebuild_command;
 
 /* -i and -o. A command's parser passes one of these as its first child's input. */
 struct files {

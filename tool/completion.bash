@@ -29,7 +29,7 @@ _arctally_functions() {
 }
 
 _arctally() {
-    local commands='flags build record report graph annotate diff merge export prof info ctl snap top help'
+    local commands='flags build rebuild record report graph annotate diff merge export prof info ctl snap top help'
     local command=${COMP_WORDS[1]} word=${COMP_WORDS[COMP_CWORD]} option=${COMP_WORDS[COMP_CWORD - 1]}
 
     COMPREPLY=()
@@ -52,7 +52,7 @@ _arctally() {
     export:-f | export:--format)
         _arctally_offer -W 'gmon mon callgrind pprof folded speedscope dot html' -- "$word"
         ;;
-    *:--plugin-arg) ;;
+    *:--plugin-arg | rebuild:--suffix) ;;
     flags:--target) _arctally_offer -W 'x86_64 aarch64' -- "$word" ;;
     report:-f | report:--function) _arctally_functions "$word" ;;
     prof:-[mi] | prof:--input | *:--output | *:--binary) _arctally_paths -f -- "$word" ;;
@@ -74,7 +74,7 @@ _arctally_argument() {
     ctl:*) _arctally_offer -W 'status on off reset dump' -- "$2" ;;
     diff:* | merge:*) _arctally_paths -d -- "$2" ;;
     build:* | record:*) _arctally_paths -c -f -- "$2" ;;
-    prof:* | snap:*) _arctally_paths -f -- "$2" ;;
+    prof:* | snap:* | rebuild:*) _arctally_paths -f -- "$2" ;;
     esac
 }
 
