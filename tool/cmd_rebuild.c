@@ -169,17 +169,20 @@ static const char *cell(const void *rows, size_t row, size_t column, char buffer
     return buffer;
 }
 
+static bool is_name_taken(const struct rebuild *job, const struct rebuild *earlier)
+{
+    while (earlier < job && strcmp(earlier->name, job->name) != 0)
+        earlier++;
+    return earlier < job;
+}
+
 /* Two sources of one name get a log and a note each. */
 static void make_name_unique(struct rebuild *job, const struct rebuild *earlier)
 {
     const char *name = job->name;
-    unsigned number = 1;
 
-    for (const struct rebuild *other = earlier; other < job; other++)
-        if (strcmp(other->name, job->name) == 0) {
-            job->name = format_string("%s_%u", name, ++number);
-            other = earlier;
-        }
+    for (unsigned number = 2; is_name_taken(job, earlier); number++)
+        job->name = format_string("%s_%u", name, number);
 }
 
 static int run(int argc, char **argv)

@@ -4,9 +4,12 @@
 #include "rebuild_step.h"
 
 #include <ctype.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 /* The machine's hooks are for its own lists, and need root. */
 static const char settings[] = "#clear APT::Update::Pre-Invoke;\n"
@@ -67,16 +70,33 @@ static const char *configured_path(struct rebuild *job, const char *key)
     return first == last ? "/dev/null" : format_string("%.*s", (int)(last - first - 1), first + 1);
 }
 
+/* A run that is interrupted leaves its folder, which has a lock for as long as the run lives. */
+static bool make_state_folder(struct rebuild *job)
+{
+    struct table older = files_matching(job->options->output, ".arctally-apt-??????/lists");
+    char *folder = format_string("%s/.arctally-apt-XXXXXX", job->options->output);
+
+    EACH (const char *, lists, &older) {
+        const char *path = dirname((char *)*lists);
+        int fd = open(path, O_RDONLY | O_CLOEXEC);
+        if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+            remove_tree(path);
+        close(fd);
+    }
+    state = mkdtemp(folder);
+    if (!state)
+        return fail(&job->failure, "%s: %s", folder, strerror(errno));
+    flock(open(state, O_RDONLY | O_CLOEXEC), LOCK_EX);
+    return true;
+}
+
 static bool fetch_lists(struct rebuild *job)
 {
     const char *list = configured_path(job, "Dir::Etc::sourcelist/f");
     const char *parts = list ? configured_path(job, "Dir::Etc::sourceparts/d") : NULL;
-    char *folder = format_string("%s/.apt-XXXXXX", job->options->output);
 
-    if (!parts)
+    if (!parts || (!state && !make_state_folder(job)))
         return false;
-    if (!state && !(state = mkdtemp(folder)))
-        return fail(&job->failure, "%s: %s", folder, strerror(errno));
     if (!make_folder(format_string("%s/lists/partial", state), &job->failure) ||
         !make_folder(format_string("%s/parts", state), &job->failure) ||
         !write_text(format_string("%s/apt.conf", state), settings, 0666, &job->failure) ||

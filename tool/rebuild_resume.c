@@ -1,8 +1,9 @@
 #include "rebuild_resume.h"
 
-#include "arctally-version.h"
+#include "capture.h"
 #include "cli.h"
 #include "escape.h"
+#include "installation.h"
 #include "profile/hash.h"
 #include "rebuild_files.h"
 
@@ -41,13 +42,26 @@ static uint64_t hash_of_files(const struct rebuild *job)
     return sum;
 }
 
+/* A specs file starts with the version and the plugin's checksum. */
+static uint64_t hash_of_plugins(void)
+{
+    struct table files = files_matching(library_directory(), "*/*.specs");
+    uint64_t sum = 0;
+
+    EACH (const char *, file, &files) {
+        char *text = file_text(*file);
+        sum += text ? hash_and_free(text) : 0;
+    }
+    return sum;
+}
+
 uint64_t resume_key(const struct rebuild *job)
 {
     const struct rebuild_options *options = job->options;
     uint64_t files = job->kind == ARCHIVE_PACKAGE ? 0 : hash_of_files(job);
 
-    return files + options->plugin_hash +
-           hash_and_free(format_string(ARCTALLY_VERSION " %s %s %d%d%d", job->source,
+    return files + hash_of_plugins() + options->plugin_hash +
+           hash_and_free(format_string("%s %s %d%d%d", job->source,
                                        options->suffix ? options->suffix : "", options->skips_tests,
                                        options->profiles_tests, options->uses_lto));
 }

@@ -4,7 +4,7 @@
 
 #include "rebuild.h"
 
-/* Changes with the source, with the options that shape the packages, and with arctally's version.
+/* Changes with the source, with the options that shape the packages, and with the plugin.
  */
 uint64_t resume_key(const struct rebuild *job);
 

@@ -71,10 +71,10 @@ def check_symbols(plain_root, root, scratch):
 
 
 def dependencies(build):
-    """Without the versions, which name the package's own."""
+    """Without their versions."""
     texts = [run("dpkg-deb", "--field", file, "Depends", "Pre-Depends").stdout if file.suffix == ".deb" else
              run("rpm", "--query", "--requires", "--package", file).stdout for file in build.packages()]
-    return set(re.findall(r"(?:^|[,|:] )([^\s,]+)", "".join(texts), re.MULTILINE))
+    return set(re.findall(r"(?:^|[,|:] )([^\s,(]+)", "".join(texts), re.MULTILINE))
 
 
 def read_profile(folder):

@@ -1,0 +1,360 @@
+"""`arctally rebuild`, on tiny packages that these tests write."""
+import hashlib
+import os
+import re
+import shutil
+import signal
+import time
+
+from harness import CC, ProgramTest, add_tests, native_only, needs
+
+PROGRAM = """#include <stdlib.h>
+__attribute__((noipa)) static void step(void) {}
+int main(int argc, char **argv) { for (int i = argc > 1 ? atoi(argv[1]) : 0; i > 0; i--) step(); }
+"""
+# The build runs the program for 100 steps, and its tests for 7.
+MAKEFILE = """HERE := $(dir $(firstword $(MAKEFILE_LIST)))
+tiny: $(HERE)tiny.c
+\t{cc} -O2 $(CFLAGS) $< -o $@ && ./tiny 100
+check: tiny
+\t./tiny 7 && echo tests have run
+"""
+# Without debhelper, which takes seconds to start.
+RULES = """#!/usr/bin/make -f
+clean:
+\trm -rf tiny debian/tmp debian/files
+build build-arch:
+\t$(MAKE) CFLAGS="$(shell dpkg-buildflags --get CFLAGS)"
+ifeq (,$(filter nocheck,$(DEB_BUILD_OPTIONS)))
+\t{test}
+endif
+binary binary-arch: build
+\tinstall -d debian/tmp/DEBIAN debian/tmp/usr/bin
+\tinstall -s tiny debian/tmp/usr/bin
+\t{install}
+\tdpkg-gencontrol
+\tdpkg-deb -Znone --root-owner-group --build debian/tmp ..
+"""
+CONTROL = """Source: {name}
+Section: misc
+Priority: optional
+Maintainer: Tests <tests@localhost>
+Rules-Requires-Root: no
+Build-Depends: {build_depends}
+
+Package: {name}
+Architecture: any
+Depends: {name}-data (= ${{source:Version}})
+Description: a test
+"""
+CHANGELOG = """{name} (1.0) unstable; urgency=low
+
+  * First.
+
+ -- Tests <tests@localhost>  Mon, 01 Jan 2024 00:00:00 +0000
+"""
+SPEC = """Name: tiny
+Version: 1.0
+Release: 3
+Summary: a test
+License: MIT
+Source0: tiny.c
+Source1: Makefile
+{tags}
+%description
+A test.
+{macros}
+%prep
+%setup -c -T
+cp %SOURCE0 %SOURCE1 .
+%build
+make CFLAGS="-g -Wl,--build-id"
+%check
+./tiny 7
+%install
+install -D tiny %buildroot/usr/bin/tiny
+%files
+/usr/bin/tiny
+"""
+VERSION = "1.0+b+arctally1"
+PLAIN_COMPILER = "env -i PATH=/usr/bin:/bin gcc"
+
+
+class RebuildTest(ProgramTest):
+    def setUp(self):
+        super().setUp()
+        self.environment = {name: value for name, value in self.environment.items() if not name.startswith("DEB_")}
+        self.environment["XDG_STATE_HOME"] = str(self.folder / "state")
+
+    def sources(self, folder, compiler=" ".join(CC)):
+        (self.folder / folder).mkdir(parents=True)
+        self.write(f"{folder}/tiny.c", PROGRAM)
+        self.write(f"{folder}/Makefile", MAKEFILE.format(cc=compiler))
+
+    def rebuild(self, *arguments, output="out", **options):
+        """The result has the table as `rows`: version, packages, instrumented and result, by source."""
+        done = self.arctally("rebuild", *(["-o", output] if output else []), *arguments, **options)
+        cells = [line.split(None, 5) for line in done.stdout.splitlines()[1:]]
+        done.rows = {row[0]: (*row[1:4], row[5]) for row in cells}
+        return done
+
+    def log(self, name="tiny"):
+        return (self.folder / "out" / f"{name}.log").read_text()
+
+    def assert_dormant_and_named(self, program):
+        before = self.names_in()
+        self.assertEqual(self.command(program, "5").stderr, "")
+        self.assertEqual(self.names_in(), before)
+        self.assertEqual(re.findall(r"NEEDED.*\[(.*)\]", self.command("readelf", "-d", program).stdout), ["libc.so.6"])
+        self.arctally("record", "--", program, "5")
+        self.assert_counts(self.report(), {("main", "step"): 5})
+
+
+@native_only
+@needs("dpkg-buildpackage", "apt-get")
+class Debian(RebuildTest):
+    def package(self, name="tiny", folder=None, test="$(MAKE) check", install="", build_depends="make", **options):
+        folder = folder or name
+        self.sources(folder, **options)
+        (self.folder / folder / "debian/source").mkdir(parents=True)
+        self.write(f"{folder}/debian/source/format", "3.0 (native)\n")
+        self.write(f"{folder}/debian/control", CONTROL.format(name=name, build_depends=build_depends))
+        self.write(f"{folder}/debian/changelog", CHANGELOG.format(name=name))
+        self.write(f"{folder}/debian/rules", RULES.format(test=test, install=install)).chmod(0o755)
+
+    def built(self, output="out"):
+        [package] = (self.folder / output).glob("*.deb")
+        return package
+
+    def contents(self, folder):
+        return {path: path.read_bytes() for path in (self.folder / folder).rglob("*") if path.is_file()}
+
+    def test_a_folder_gives_a_dormant_package_and_stays_as_it_was(self):
+        self.package()
+        before = self.contents("tiny")
+        done = self.rebuild("tiny/", env={"DEB_BUILD_OPTIONS": "nocheck", "ARCTALLY_DIR": str(self.folder / "mine")})
+        self.assertEqual(done.rows, {"tiny": (VERSION, "1", "1/1", "built")})
+        self.assertEqual(self.contents("tiny"), before)
+        self.assertIn("\ntests have run\n", self.log())
+        self.assertNotIn("mine", self.names_in())
+        self.assertEqual(self.names_in("out"), ["tiny.done", "tiny.log", self.built().name])
+        version = self.command("dpkg-deb", "--field", self.built(), "Version").stdout.strip()
+        self.command("dpkg", "--compare-versions", version, "gt", "1.0+b12")
+        self.command("dpkg", "--compare-versions", version, "lt", "1.0+deb12u1")
+        self.command("dpkg-deb", "--extract", self.built(), "root")
+        self.assert_dormant_and_named("root/usr/bin/tiny")
+
+    def test_a_list_goes_on_after_failures_and_resumes(self):
+        self.package("broken", test="test -e $(FIXED)")
+        self.package("needy", build_depends="make, no-such-tool (>= 2), no-such-library")
+        self.package()
+        arguments = ["broken", "needy", "absent.dsc", "tiny"]
+        environment = {"FIXED": str(self.folder / "fixed")}
+        done = self.rebuild(*arguments, env=environment, status=1)
+        self.assertEqual([row[-1] for row in done.rows.values()], [
+            "failed: dpkg-buildpackage failed; see out/broken.log",
+            "failed: missing build dependencies; --install-deps installs them",
+            "failed: absent.dsc: No such file or directory", "built"])
+        self.assertIn("needy: needs no-such-tool (>= 2) no-such-library\n", done.stderr)
+        made = self.built().stat().st_mtime_ns
+
+        self.write("fixed", "")
+        done = self.rebuild("broken", "tiny", env=environment)
+        self.assertEqual(done.rows, {"broken": (VERSION, "1", "1/1", "built"),
+                                     "tiny": (VERSION, "1", "1/1", "built earlier")})
+        self.assertEqual(next((self.folder / "out").glob("tiny_*.deb")).stat().st_mtime_ns, made)
+
+    def test_a_finished_package_is_tried_again_only_after_a_change(self):
+        self.package(test="test -z '$(BROKEN)'")
+        self.rebuild("tiny")
+        kept = self.contents("out")
+        changes = {"nothing": ([], None), "force": (["--force"], None), "option": (["--lto"], None),
+                   "package": ([], lambda: self.built().unlink()),
+                   "note": ([], lambda: os.truncate(self.folder / "out/tiny.done", 40)),
+                   "source": ([], lambda: self.write("tiny/new.c", ""))}
+        # Without its programs, any attempt fails at once.
+        arctally = shutil.which("arctally")
+        for name, (options, change) in changes.items():
+            for path, data in kept.items():
+                path.write_bytes(data)
+            if change:
+                change()
+            done = self.command(arctally, "rebuild", "-o", "out", *options, "tiny", env={"PATH": "/none"}, status=None)
+            self.assertIn("built earlier" if name == "nothing" else "needs the program tar", done.stdout, name)
+
+    def test_binaries_that_cannot_be_profiled_and_leaked_flags_are_named(self):
+        self.package(install=f"{PLAIN_COMPILER} tiny.c -o debian/tmp/usr/bin/plain && "
+                             f"{PLAIN_COMPILER} -c tiny.c && ar cr debian/tmp/plain.a tiny.o && "
+                             "objcopy -R .arctally.records tiny debian/tmp/usr/bin/bare && "
+                             "objcopy --only-keep-debug tiny debian/tmp/tiny.debug && "
+                             "echo Libs: -L$$LIBRARY_PATH >debian/tmp/tiny.pc && echo arctally >debian/tmp/README")
+        done = self.rebuild("tiny")
+        self.assertEqual(done.rows["tiny"], (VERSION, "1", "1/4", "built"))
+        self.assertEqual(re.findall(r"tiny: (/\S+) in tiny_\S+ (.*)", done.stderr), [
+            ("/plain.a", "is not instrumented"), ("/tiny.pc", "passes arctally's flags on to other builds"),
+            ("/usr/bin/bare", "cannot be profiled: its section .arctally.records was stripped"),
+            ("/usr/bin/plain", "is not instrumented")])
+        self.assertIn("/usr/bin/plain in", self.rebuild("tiny").stderr)
+
+    def test_a_package_with_nothing_instrumented_fails(self):
+        self.package(compiler=PLAIN_COMPILER)
+        self.assertIn("nothing in it is instrumented", self.rebuild("tiny", status=1).rows["tiny"][-1])
+        self.assertEqual(list((self.folder / "out").glob("*.deb")), [])
+
+    def test_the_profile_of_the_tests_leaves_the_build_out(self):
+        self.package()
+        self.assertIn("out/tiny.tests.data", self.rebuild("--profile-tests", "--lto", "tiny").stderr)
+        self.assertIn(" -flto", self.log())
+        self.assert_counts(self.report("-i", "out/tiny.tests.data"), {"step": 7})
+
+    @needs("dh_auto_test")
+    def test_debhelper_runs_tests_without_make(self):
+        self.package(test="dh_auto_test --buildsystem=perl_build")
+        self.write("tiny/debian/compat", "13\n")
+        self.write("tiny/Build", "exit(system('./tiny 9') != 0);\n")
+        self.rebuild("--profile-tests", "tiny")
+        self.assert_counts(self.report("-i", "out/tiny.tests.data"), {"step": 9})
+
+    def test_tests_that_cannot_be_told_apart_give_the_whole_build(self):
+        self.package(test="./tiny 7")
+        self.assertIn("the whole build is out/tiny.build.data", self.rebuild("--profile-tests", "tiny").stderr)
+        self.assert_counts(self.report("-i", "out/tiny.build.data"), {"step": 107})
+
+    def test_awkward_names_and_an_output_folder_inside_the_source(self):
+        source, output = "a $(b) 'c'; *", "-o [ut] $x"
+        self.package(folder=source, test="false", build_depends="no-such-tool")
+        done = self.rebuild("--no-tests", "--ignore-deps", "--suffix=+mine2", ".", output=output,
+                            cwd=self.folder / source, env={"TMPDIR": str(self.folder)})
+        self.assertEqual(list(done.rows.values()), [("1.0+mine2", "1", "1/1", "built")])
+        self.assertIn("_1.0+mine2_", self.built(f"{source}/{output}").name)
+        self.assertEqual(self.names_in(), [source, "state"])
+
+    def repository(self, *names):
+        """With no deb-src line. Returns the environment in which apt knows only this one."""
+        index = ""
+        for name in names:
+            self.package(name, folder=f"pool/{name}")
+            self.command("dpkg-source", "--build", name, cwd=self.folder / "pool")
+            files = "".join(f" {hashlib.sha256(path.read_bytes()).hexdigest()} {path.stat().st_size} {path.name}\n"
+                            for path in (self.folder / "pool").glob(f"{name}_*"))
+            index += f"Package: {name}\nBinary: {name}\nVersion: 1.0\nDirectory: .\nChecksums-Sha256:\n{files}\n"
+        self.write("pool/Sources", index)
+        (self.folder / "etc/sources.list.d").mkdir(parents=True)
+        self.write("apt.conf", f'Dir::Etc "{self.folder}/etc";\nAPT::Update::Pre-Invoke {{ "false"; }};\n')
+        return {"APT_CONFIG": str(self.folder / "apt.conf")}
+
+    def test_a_package_is_fetched_without_deb_src_lines(self):
+        environment = self.repository("tiny")
+        self.write("etc/sources.list", f"deb [trusted=yes] copy:{self.folder}/pool ./\n")
+        (self.folder / "out/.arctally-apt-killed/lists").mkdir(parents=True)
+        done = self.rebuild("tiny=1.0", "absent", "tiny=2.0", env=environment, status=1)
+        self.assertEqual(done.rows["tiny"], (VERSION, "1", "1/1", "built"))
+        self.assertIn("cannot fetch it: Unable to find a source package for absent", done.rows["absent"][-1])
+        self.assertIn("version '2.0'", done.rows["tiny_2"][-1])
+        # It goes with the archive's own architecture-independent packages.
+        self.assertEqual(self.command("dpkg-deb", "--field", self.built(), "Depends").stdout, "tiny-data (= 1.0)\n")
+        self.assertEqual([name for name in self.names_in("out") if name.startswith(".")], [])
+
+    def test_deb822_sources_are_read_too(self):
+        environment = self.repository("tiny")
+        self.write("etc/sources.list.d/local.sources", f"Types: deb\nURIs: file:{self.folder}/pool\nSuites: ./\nTrusted: yes\n")
+        self.assertEqual(self.rebuild("tiny", env=environment).rows["tiny"][-1], "built")
+
+    def test_a_dsc_file(self):
+        self.repository("tiny")
+        self.write("bad.dsc", "nonsense\n")
+        done = self.rebuild("bad.dsc", "pool/tiny_1.0.dsc", output=None, status=1)
+        self.assertEqual([row[-1] for row in done.rows.values()],
+                         ["failed: dpkg-source failed; see arctally-rebuild/bad.log", "built"])
+        self.assertEqual(self.command("dpkg-deb", "--field", self.built("arctally-rebuild"), "Depends").stdout,
+                         f"tiny-data (= {VERSION})\n")
+
+    def test_dependencies_are_installed_only_on_request(self):
+        self.package(build_depends="no-such-tool")
+        (self.folder / "bin").mkdir()
+        self.write("bin/apt-get", f'#!/bin/sh\necho "$@" >>{self.folder}/asked\n').chmod(0o755)
+        self.write("bin/sudo", '#!/bin/sh\nexec "$@"\n').chmod(0o755)
+        environment = {"PATH": f"{self.folder}/bin:{os.environ['PATH']}"}
+        self.rebuild("tiny", env=environment, status=1)
+        self.assertNotIn("asked", self.names_in())
+        self.assertIn("needs no-such-tool", self.rebuild("--install-deps", "tiny", env=environment, status=1).stderr)
+        self.assertRegex((self.folder / "asked").read_text(), r"^build-dep .*/source\n$")
+
+    def test_a_linked_debian_folder_is_not_written_through(self):
+        self.package()
+        (self.folder / "tiny/debian").rename(self.folder / "elsewhere")
+        (self.folder / "tiny/debian").symlink_to(self.folder / "elsewhere")
+        before = self.contents("elsewhere")
+        self.assertIn("a link out of the source", self.rebuild("tiny", status=1).stderr)
+        self.assertEqual(self.contents("elsewhere"), before)
+
+    def test_a_signal_ends_the_build_too_and_a_second_run_keeps_out(self):
+        self.package(test=f"flock {self.folder}/held sh -c 'touch {self.folder}/testing; sleep 600'")
+        child = self.start("arctally", "rebuild", "-o", "out", "tiny")
+        while "testing" not in self.names_in():
+            self.assertIsNone(child.poll())
+            time.sleep(0.05)
+        self.assertIn("another arctally is rebuilding it", self.rebuild("tiny", status=1).stderr)
+        child.terminate()
+        self.assertEqual(child.wait(), -signal.SIGTERM)
+        self.command("flock", "--timeout", "60", "held", "true")
+
+    def misuse(self, arguments, status, message):
+        (self.folder / "empty").mkdir()
+        self.write("notes.TXT", "")
+        self.package()
+        self.assertIn(message, self.arctally("rebuild", *arguments, status=status).stderr)
+
+
+add_tests(Debian, Debian.misuse, {
+    "no source": ([], 2, "name a package"),
+    "bad suffix": (["--suffix", "a b", "tiny"], 2, "--suffix takes"),
+    "tests both off and profiled": (["--no-tests", "--profile-tests", "tiny"], 2, "exclude each other"),
+    "folder of no package": (["./empty"], 1, "./empty has neither debian/changelog nor one spec file"),
+    "other file": (["notes.TXT"], 1, "notes.TXT is not a source folder"),
+    "name like an option": (["--", "-y"], 1, "-y: No such file"),
+    "output is a file": (["-o", "notes.TXT", "tiny"], 1, "notes.TXT: Not a directory"),
+    "output is the source": (["-o", "tiny", "tiny"], 1, "is the output folder too"),
+    "missing filter": (["--plugin-arg", "filter=absent", "tiny"], 1, "absent: No such file"),
+})
+
+
+@native_only
+@needs("rpmbuild", "rpm2archive")
+class Rpm(RebuildTest):
+    def setUp(self):
+        super().setUp()
+        self.environment["HOME"] = str(self.folder / "home")
+        (self.folder / "home").mkdir()
+
+    def package(self, tags="", macros=""):
+        self.sources("tiny")
+        self.write("tiny/tiny.spec", SPEC.format(tags=tags, macros=macros))
+
+    def assert_package_works(self):
+        [package] = (self.folder / "out").glob("tiny-1.0-3.arctally1.*.rpm")
+        with package.open() as data, (self.folder / "payload.tgz").open("w") as archive:
+            self.command("rpm2archive", "-", stdin=data, stdout=archive)
+        self.command("tar", "-xf", "payload.tgz")
+        self.assert_dormant_and_named("usr/bin/tiny")
+
+    def test_a_source_rpm(self):
+        self.package()
+        self.command("rpmbuild", "-bs", "--define", f"_sourcedir {self.folder}/tiny", "--define",
+                     f"_srcrpmdir {self.folder}", "tiny/tiny.spec")
+        self.write("bad.src.rpm", "nonsense")
+        done = self.rebuild("--profile-tests", "bad.src.rpm", "tiny-1.0-3.src.rpm", status=1)
+        self.assertIn("failed", done.rows["bad"][-1])
+        self.assertEqual(done.rows["tiny-1.0-3"], ("1.0-3.arctally1", "1", "1/1", "built"))
+        self.assert_counts(self.report("-i", "out/tiny-1.0-3.tests.data"), {"step": 7})
+        self.assert_package_works()
+
+    @needs("find-debuginfo", "eu-strip")
+    def test_the_records_outlive_the_making_of_a_debuginfo_package(self):
+        self.package(macros="%debug_package")
+        self.assertEqual(self.rebuild("tiny").rows["tiny"], ("1.0-3.arctally1", "2", "1/1", "built"))
+        self.assert_package_works()
+
+    def test_missing_dependencies_are_named(self):
+        self.package(tags="BuildRequires: no-such-tool >= 2, no-such-library")
+        self.assertIn("tiny: needs no-such-library, no-such-tool >= 2\n", self.rebuild("tiny", status=1).stderr)
