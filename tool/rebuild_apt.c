@@ -73,7 +73,7 @@ static const char *configured_path(struct rebuild *job, const char *key)
 /* A run that is interrupted leaves its folder, which has a lock for as long as the run lives. */
 static bool make_state_folder(struct rebuild *job)
 {
-    struct table older = files_matching(job->options->output, ".arctally-apt-??????/lists");
+    struct table older = files_matching(job->options->output, ".arctally-apt-*/lists");
     char *folder = format_string("%s/.arctally-apt-XXXXXX", job->options->output);
 
     EACH (const char *, lists, &older) {
