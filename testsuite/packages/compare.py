@@ -81,19 +81,25 @@ def read_profile(folder):
     return json.loads(run("arctally", "report", "--json", "-i", folder).stdout)
 
 
-def check_packaged_binary(package, root, scratch):
-    """Stripped, as its users get it: it leaves nothing by itself, and a named count on request."""
+def run_packaged_binary(package, root, folder, *wrapper):
+    """Returns its messages."""
     binary = next(path for path in root.rglob(package.binary) if path.is_file() and not
                   (path.is_symlink() and path.readlink().is_absolute()))
-    is_library = ".so" in binary.name
-    command = ([sys.executable, "-c", CALL_ONCE, binary, package.symbol or package.function] if is_library else
-               [binary, *package.arguments])
-    libraries = {} if is_library else {"LD_LIBRARY_PATH": ":".join({str(path.parent) for path in root.rglob("lib*.so.*")})}
+    if ".so" in binary.name:
+        return run(*wrapper, sys.executable, "-c", CALL_ONCE, binary, package.symbol or package.function,
+                   cwd=folder).stderr
+    libraries = ":".join({str(path.parent) for path in root.rglob("lib*.so.*")})
+    return run(*wrapper, binary, *package.arguments, cwd=folder, env={"LD_LIBRARY_PATH": libraries}).stderr
+
+
+def check_packaged_binary(package, plain_root, root, scratch):
+    """Stripped, as its users get it: it adds nothing by itself, and gives a named count on request."""
     folder = scratch / "run"
     folder.mkdir()
-    require(not run(*command, cwd=folder, env=libraries).stderr, "it is not silent while dormant")
-    require(not [*folder.glob("arctally*"), *folder.glob("*mon.out")], "it wrote a profile while dormant")
-    run("arctally", "record", "--", *command, cwd=folder, env=libraries)
+    messages, files = run_packaged_binary(package, plain_root, folder), set(folder.iterdir())
+    require(run_packaged_binary(package, root, folder) == messages, "it has other messages while dormant")
+    require(set(folder.iterdir()) == files, "it wrote a file while dormant")
+    run_packaged_binary(package, root, folder, "arctally", "record", "--")
     calls = [function["calls"] for function in read_profile(folder / "arctally.data")["functions"]
              if function["name"].split("(")[0] == package.function]
     require(calls == [1], f"{package.function} has the calls {calls}, and not 1")
@@ -130,7 +136,7 @@ def compare(name, options, row):
         added = dependencies(instrumented) - dependencies(plain)
         require(not added, f"it also depends on {', '.join(added)}")
         check_symbols(plain_root, root, scratch)
-        check_packaged_binary(package, root, scratch)
+        check_packaged_binary(package, plain_root, root, scratch)
 
 
 def main():
