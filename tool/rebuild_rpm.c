@@ -105,7 +105,7 @@ static bool find_missing(struct rebuild *job, const char **missing)
     char *errors = NULL;
 
     *missing = NULL;
-    if (run_rpm(job, "rpmbuild", WORDS("-bb", "--nobuild", job->recipe),
+    if (run_rpm(job, "rpmbuild", WORDS("-bc", "--nobuild", job->recipe),
                 (struct step){.errors = &errors}))
         return true;
     for (char *line; (line = strsep(&errors, "\n"));) {
