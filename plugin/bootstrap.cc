@@ -58,7 +58,7 @@ __arctally_module:
 .Larctally_attach_name:
 	.asciz "{attach}"
 .Larctally_set_id:
-	.asciz "arctally: not profiling: the program is set-id\n"
+	.asciz {set_id_message}
 .Larctally_static:
 	.asciz "arctally: not profiling: the runtime is not linked in; link with $(arctally flags)\n"
 .Larctally_missing:
@@ -141,6 +141,9 @@ std::string bootstrap(const Unit &unit)
         {"init_section", push_section(".init_array.00000", "aw", "init_array", group)},
         {"fini_section", push_section(".fini_array.00000", "aw", "fini_array", group)},
         {"constructor", unit.is_dormant ? "__arctally_doze" : "__arctally_construct"},
+        // Whoever sets a set-id program's environment is not to wake it, even for a message.
+        {"set_id_message",
+         string_literal(unit.is_dormant ? "" : "arctally: not profiling: the program is set-id\n")},
         {"note_owner", ARCTALLY_NOTE_OWNER},
         {"note_type", std::to_string(ARCTALLY_NOTE_DORMANT)},
         {"descriptor", descriptor()},

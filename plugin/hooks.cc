@@ -83,8 +83,6 @@ void link_jump(rtx_insn *jump, rtx_code_label *label, const rtx_insn *call)
 // Below this, a load or an indirect call's probe is a call of shared code.
 Frequency rare_below()
 {
-    if (getenv("RARE"))
-        return atoi(getenv("RARE"));
     return optimize_size ||
                    cgraph_node::get(current_function_decl)->frequency < NODE_FREQUENCY_NORMAL
                ? 4 * once

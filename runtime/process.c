@@ -92,7 +92,7 @@ void process_enrol(struct arena_lane *lane)
 void say(bool at_start_up, const char *first, const char *second)
 {
     struct termios terminal;
-    if (!at_start_up && SYSCALL(ioctl, 2, TCGETS, &terminal) != 0)
+    if (settings.is_quiet || (!at_start_up && SYSCALL(ioctl, 2, TCGETS, &terminal) != 0))
         return;
 
     struct iovec parts[] = {

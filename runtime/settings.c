@@ -149,6 +149,7 @@ void settings_read(bool at_start_up)
     const char *toggle = nonempty_variable("ARCTALLY_TOGGLE");
     const char *rate = nonempty_variable("ARCTALLY_RATE");
 
+    settings.is_quiet = is_turned_off("ARCTALLY_MESSAGES", at_start_up);
     if (!settings.profile_path)
         read_paths();
     settings_refresh();

@@ -40,6 +40,8 @@ bool tests_prepare(struct rebuild *job, struct table *environment)
     add_word(environment, format_string(TESTS_VARIABLE "=%s/tests.data", job->work));
     /* Each process would otherwise read the whole profile as it ends. */
     add_word(environment, "ARCTALLY_CLASSIC=off");
+    /* A test may change to a user who can't write the profile, and compare what it prints. */
+    add_word(environment, "ARCTALLY_MESSAGES=off");
     return job->kind == SPEC_FOLDER || job->kind == SOURCE_RPM ||
            mark_debian_tests(job, environment);
 }

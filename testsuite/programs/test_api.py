@@ -3,7 +3,7 @@ import errno
 import pathlib
 import re
 
-from harness import CC, CXX, HERE, PLUGIN, SPECS, add_tests, binutil, native_only
+from harness import CC, CXX, HERE, PLUGIN, SPECS, add_tests, binutil, native_only, root_only
 from servant import (ALREADY, FAILED, INVALID, NOT_FOUND, NOT_STARTED, OK, STATE_DORMANT, STATE_OFF, STATE_ON,
                      STATE_STOPPED, STATE_UNAVAILABLE, UNAVAILABLE, ServantTest)
 
@@ -143,6 +143,18 @@ class Dormant(ServantTest):
         self.assert_work(self.report("-i", "here"), 200)
         self.servant(ARCTALLY_START="dormant", ARCTALLY_DIR="there").tell("work 10")
         self.assert_work(self.report("-i", "there"), 10)
+
+    @native_only
+    @root_only
+    def test_a_test_suite_that_changes_user_sees_no_message(self):
+        self.build_servant(INCLUDE, DORMANT, "-static", flags=SPECS)
+        self.folder.chmod(0o755)
+        profile = {"ARCTALLY_DIR": "profile"}
+        self.assertIn("counting in memory", self.run_program(env=profile, user=65534).stderr)
+        self.assertEqual(self.run_program(env={**profile, "ARCTALLY_MESSAGES": "off"}, user=65534).stderr, "")
+        (self.folder / "prog").chmod(0o4755)
+        self.assertEqual(self.run_program(env=profile, user=65534).stderr, "")
+        self.assertEqual(self.names_in(), ["prog"])
 
     def test_where_the_runtime_is_not_installed(self):
         self.build_servant(INCLUDE, DORMANT, "-fplugin-arg-arctally-runtime=/nowhere/libarctally.so.1", flags=PLUGIN)

@@ -181,7 +181,9 @@ __arctally_construct:
 	arctally_address x2, .Larctally_spare_tcb+576
 	svc 0
 	cbnz x0, 8f
-6:	mov x2, 0
+6:	ldrb w0, [x21]
+	cbz w0, 8f
+	mov x2, 0
 7:	add x2, x2, 1
 	ldrb w0, [x21, x2]
 	cbnz w0, 7b

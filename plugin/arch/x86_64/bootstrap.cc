@@ -178,6 +178,8 @@ __arctally_construct:
 	testq %rax, %rax
 	jnz 8f
 6:	xorl %edx, %edx
+	cmpb $0, (%r12)
+	je 8f
 7:	incq %rdx
 	cmpb $0, (%r12,%rdx)
 	jne 7b

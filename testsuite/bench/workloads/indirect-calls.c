@@ -8,14 +8,15 @@
     TEN(each, n##0)                                                                                \
     TEN(each, n##1)                                                                                \
     TEN(each, n##2)                                                                                \
-    TEN(each, n##3) TEN(each, n##4) TEN(each, n##5) TEN(each, n##6) TEN(each, n##7)                \
-        TEN(each, n##8) TEN(each, n##9)
+    TEN(each, n##3)                                                                                \
+    TEN(each, n##4) TEN(each, n##5) TEN(each, n##6) TEN(each, n##7) TEN(each, n##8) TEN(each, n##9)
 #define THOUSAND(each)                                                                             \
     HUNDRED(each, 10)                                                                              \
     HUNDRED(each, 11)                                                                              \
     HUNDRED(each, 12)                                                                              \
-    HUNDRED(each, 13) HUNDRED(each, 14) HUNDRED(each, 15) HUNDRED(each, 16) HUNDRED(each, 17)      \
-        HUNDRED(each, 18) HUNDRED(each, 19)
+    HUNDRED(each, 13)                                                                              \
+    HUNDRED(each, 14)                                                                              \
+    HUNDRED(each, 15) HUNDRED(each, 16) HUNDRED(each, 17) HUNDRED(each, 18) HUNDRED(each, 19)
 
 #define TARGET(n)                                                                                  \
     __attribute__((noipa)) static long target##n(long value)                                       \
