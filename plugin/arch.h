@@ -65,7 +65,7 @@ struct CallSite {
     std::string label; // the site's address, which an indirect hook defines
     Counter counter;
     Load load;
-    bool is_rare; // so that size counts for more than speed
+    bool is_cold; // so that size counts for more than speed
 };
 
 // `head` runs first. If there is a detour, which stands out of line, it runs instead of `tail`

@@ -75,7 +75,6 @@ public:
     BlockPlan plan() const
     {
         BlockPlan plan;
-        plan.calls = calls_;
         for (const Place &place : places_)
             if (graph_.is_cut(place.node))
                 (place.is_after ? plan.loads_after : plan.loads_before)[place.insn] =
@@ -102,7 +101,6 @@ private:
     int unknown_, odd_jumps_, now_;
     Frequency frequency_ = once;
     std::map<const_rtx, int> labels_;
-    std::map<const rtx_insn *, Frequency> calls_;
     std::vector<Place> places_;
 
     int node_of(const_rtx label)
@@ -181,10 +179,8 @@ private:
         bool keeps_block = is_counted && effect_of(call) != Effect::DESTROYS;
 
         touches_register = true;
-        if (is_counted) {
-            calls_[call] = frequency_;
+        if (is_counted)
             need_block(call);
-        }
         loses_block_in_tail_call |= SIBLING_CALL_P(call) && !keeps_block;
         now_ = keeps_block ? has_block : unknown_;
         if (!keeps_block && has_room_after(call)) {
@@ -252,7 +248,7 @@ BlockPlan load_at_every_call()
     BlockPlan plan;
     for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn))
         if (arch::is_counted_call(insn))
-            plan.calls[insn] = plan.loads_before[insn] = once;
+            plan.loads_before[insn] = once;
     return plan;
 }
 

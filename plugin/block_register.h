@@ -15,7 +15,6 @@ const Frequency once = 1000;
 struct BlockPlan {
     // Counted calls and returns that need a load ahead of them, and calls that get one after.
     std::map<const rtx_insn *, Frequency> loads_before, loads_after;
-    std::map<const rtx_insn *, Frequency> calls; // every counted one
 };
 
 // For the current function, before its hooks go in. Remembers for its callers what it does with

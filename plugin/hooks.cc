@@ -80,13 +80,17 @@ void link_jump(rtx_insn *jump, rtx_code_label *label, const rtx_insn *call)
     INSN_LOCATION(jump) = INSN_LOCATION(call);
 }
 
-// Below this, a load or an indirect call's probe is a call of shared code.
-Frequency rare_below()
+// Then size counts for more than speed.
+bool is_function_cold()
 {
     return optimize_size ||
-                   cgraph_node::get(current_function_decl)->frequency < NODE_FREQUENCY_NORMAL
-               ? 4 * once
-               : once / 4;
+           cgraph_node::get(current_function_decl)->frequency == NODE_FREQUENCY_UNLIKELY_EXECUTED;
+}
+
+// GCC only guesses, and a higher limit takes in SQLite's busiest paths.
+bool is_rare(Frequency frequency)
+{
+    return is_function_cold() || frequency < once / 20;
 }
 
 // For a callee that expects a block other than the one that `call` would bring it.
@@ -114,7 +118,7 @@ public:
         std::string end_label = function_.label + "_end:";
         for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn)) {
             if (CALL_P(insn)) {
-                if (plan_.calls.count(insn))
+                if (arch::is_counted_call(insn))
                     hook_call(insn);
                 else
                     hand_over_block(insn, nullptr, unit_);
@@ -150,7 +154,7 @@ private:
         auto found = loads.find(insn);
         if (found == loads.end())
             return arch::Load::NONE;
-        if (found->second >= rare_below() || !function_.comdat.empty() || !arch::calls_are_direct())
+        if (!is_rare(found->second) || !function_.comdat.empty() || !arch::calls_are_direct())
             return arch::Load::FAST;
         unit_.uses_load_stub = true;
         return arch::Load::SHORT;
@@ -169,7 +173,7 @@ private:
                                function_.label + "_site" + ordinal,
                                {},
                                load_form(plan_.loads_before, call),
-                               plan_.calls[call] < rare_below() / 4};
+                               is_function_cold()};
         unsigned flags = names_its_callee(*call_target(call)) ? 0 : ARCTALLY_INDIRECT;
 
         if (flags && route_through_register(call)) {

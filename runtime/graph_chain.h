@@ -12,7 +12,7 @@
 
 struct indirect_call {
     uint64_t site, target;
-    uint32_t salt;
+    uint64_t salt;
 };
 
 /* Where a call to some address ends up now. */

@@ -240,7 +240,7 @@ Hook indirect_hook(const CallSite &site, uint32_t salt)
     return {load_block(site.counter, site.load) +
                 expand("\tcmpq {target}, {cache}(%r11)\n", values),
             increment(cache + static_cast<int>(sizeof(uint64_t))) + site.label + "_done:\n",
-            (spare && !site.is_rare ? expand(probe, values) : "") + slow_path(site.call, values)};
+            (spare && !site.is_cold ? expand(probe, values) : "") + slow_path(site.call, values)};
 }
 
 rtx detour_condition()
