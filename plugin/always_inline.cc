@@ -99,9 +99,9 @@ Need need_of(cgraph_node *node)
         return need;
 
     basic_block block = nullptr;
-    FOR_EACH_BB_FN(block, DECL_STRUCT_FUNCTION(decl))
-    for (gimple_stmt_iterator at = gsi_start_bb(block); !gsi_end_p(at); gsi_next(&at))
-        need = std::max(need, need_of_statement(gsi_stmt(at), decl));
+    FOR_EACH_BB_FN (block, DECL_STRUCT_FUNCTION(decl))
+        for (gimple_stmt_iterator at = gsi_start_bb(block); !gsi_end_p(at); gsi_next(&at))
+            need = std::max(need, need_of_statement(gsi_stmt(at), decl));
     return need;
 }
 
@@ -121,9 +121,10 @@ void release_always_inline_functions()
 {
     std::vector<cgraph_node *> released;
     cgraph_node *node = nullptr;
-    FOR_EACH_DEFINED_FUNCTION(node)
-    if (has_attribute(node->decl, "always_inline") && can_be_called(node->ultimate_alias_target()))
-        released.push_back(node);
+    FOR_EACH_DEFINED_FUNCTION (node)
+        if (has_attribute(node->decl, "always_inline") &&
+            can_be_called(node->ultimate_alias_target()))
+            released.push_back(node);
 
     for (cgraph_node *function : released) {
         tree decl = function->decl;

@@ -21,10 +21,10 @@ void add_words(const char *text, std::set<std::string> &words)
 void add_words_of_body(function *fun, std::set<std::string> &words)
 {
     basic_block block = nullptr;
-    FOR_EACH_BB_FN(block, fun)
-    for (gimple_stmt_iterator at = gsi_start_bb(block); !gsi_end_p(at); gsi_next(&at))
-        if (const auto *statement = dyn_cast<gasm *>(gsi_stmt(at)))
-            add_words(gimple_asm_string(statement), words);
+    FOR_EACH_BB_FN (block, fun)
+        for (gimple_stmt_iterator at = gsi_start_bb(block); !gsi_end_p(at); gsi_next(&at))
+            if (const auto *statement = dyn_cast<gasm *>(gsi_stmt(at)))
+                add_words(gimple_asm_string(statement), words);
 }
 
 } // namespace
@@ -36,17 +36,16 @@ void mark_functions_named_in_asm()
 
     for (const char *text : toplevel_asm_texts())
         add_words(text, words);
-    FOR_EACH_FUNCTION_WITH_GIMPLE_BODY(node)
-    {
+    FOR_EACH_FUNCTION_WITH_GIMPLE_BODY (node) {
         function *fun = DECL_STRUCT_FUNCTION(node->decl);
         if (fun && fun->cfg)
             add_words_of_body(fun, words);
     }
     if (words.empty())
         return;
-    FOR_EACH_DEFINED_FUNCTION(node)
-    if (words.count(targetm.strip_name_encoding(node->asm_name())))
-        add_attribute(node->ultimate_alias_target()->decl, mark);
+    FOR_EACH_DEFINED_FUNCTION (node)
+        if (words.count(targetm.strip_name_encoding(node->asm_name())))
+            add_attribute(node->ultimate_alias_target()->decl, mark);
 }
 
 bool is_named_in_asm(tree decl)

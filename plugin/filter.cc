@@ -15,13 +15,13 @@ long count_statements(function *fun)
 {
     long count = 0;
     basic_block block = nullptr;
-    FOR_EACH_BB_FN(block, fun)
-    for (gimple_stmt_iterator at = gsi_start_bb(block); !gsi_end_p(at); gsi_next(&at)) {
-        gimple *statement = gsi_stmt(at);
-        enum gimple_code code = gimple_code(statement);
-        count += code == GIMPLE_COND || code == GIMPLE_SWITCH || code == GIMPLE_ASM ||
-                 code == GIMPLE_CALL || (code == GIMPLE_ASSIGN && !gimple_clobber_p(statement));
-    }
+    FOR_EACH_BB_FN (block, fun)
+        for (gimple_stmt_iterator at = gsi_start_bb(block); !gsi_end_p(at); gsi_next(&at)) {
+            gimple *statement = gsi_stmt(at);
+            enum gimple_code code = gimple_code(statement);
+            count += code == GIMPLE_COND || code == GIMPLE_SWITCH || code == GIMPLE_ASM ||
+                     code == GIMPLE_CALL || (code == GIMPLE_ASSIGN && !gimple_clobber_p(statement));
+        }
     return count;
 }
 

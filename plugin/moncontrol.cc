@@ -30,13 +30,13 @@ bool redirect_moncontrol(function *fun)
     bool found = false;
     basic_block block = nullptr;
 
-    FOR_EACH_BB_FN(block, fun)
-    for (gimple_stmt_iterator at = gsi_start_bb(block); !gsi_end_p(at); gsi_next(&at)) {
-        auto *call = dyn_cast<gcall *>(gsi_stmt(at));
-        if (call && calls_moncontrol(call)) {
-            gimple_call_set_fndecl(call, stand_in_for(gimple_call_fndecl(call)));
-            found = true;
+    FOR_EACH_BB_FN (block, fun)
+        for (gimple_stmt_iterator at = gsi_start_bb(block); !gsi_end_p(at); gsi_next(&at)) {
+            auto *call = dyn_cast<gcall *>(gsi_stmt(at));
+            if (call && calls_moncontrol(call)) {
+                gimple_call_set_fndecl(call, stand_in_for(gimple_call_fndecl(call)));
+                found = true;
+            }
         }
-    }
     return found;
 }

@@ -1,8 +1,8 @@
 #include "directory.h"
 
 #include "arctally-syscalls.h"
-#include "hash.h"
 #include "output.h"
+#include "run_state.h"
 #include "system.h"
 #include "tables_file.h"
 
@@ -188,24 +188,6 @@ static bool is_at(int header, int directory, const char *path)
     return is_same_file(header, directory, HEADER_FILE) && is_same_file(directory, AT_FDCWD, path);
 }
 
-enum switch_state run_state(int directory)
-{
-    struct stat status;
-    if (status_at(directory, ON_FILE, &status) == 0)
-        return SWITCH_ON;
-    return status_at(directory, OFF_FILE, &status) == 0 ? SWITCH_OFF : SWITCH_UNSET;
-}
-
-int run_set_state(int directory, enum switch_state state)
-{
-    const char *name = state == SWITCH_ON ? ON_FILE : OFF_FILE;
-    long error =
-        SYSCALL(renameat, directory, state == SWITCH_ON ? OFF_FILE : ON_FILE, directory, name);
-    if (error == -ENOENT)
-        error = SYSCALL(mknodat, directory, name, S_IFREG | 0666, 0);
-    return error == -EEXIST ? 0 : (int)error;
-}
-
 /* Returns the header with a shared lock on it, or -EAGAIN if the directory has just changed. */
 static int join_run(struct region *region, int directory, const char *path, enum run_policy *policy)
 {
@@ -276,48 +258,6 @@ int run_begin(const char *path, enum run_policy policy, struct failure *failure)
     close_file(directory);
     blame(failure, path);
     return -1;
-}
-
-bool run_is_live(int directory)
-{
-    int header = open_at(directory, HEADER_FILE, O_RDONLY | O_NOFOLLOW);
-    bool is_live = header >= 0 && lock_file(header, LOCK_EX, 0) == -EWOULDBLOCK;
-    close_file(header);
-    return is_live;
-}
-
-/* The header's time stamp is that of the last reset, or this while one is under way. */
-static const struct timespec resetting = {1, 1};
-
-/* The kernel's own time stamps are too coarse, but only the owner may choose one. */
-static void stamp_header(int directory, struct timespec stamp)
-{
-    const struct timespec times[] = {stamp, stamp};
-    if (SYSCALL(utimensat, directory, HEADER_FILE, times, AT_SYMLINK_NOFOLLOW) != 0)
-        SYSCALL(utimensat, directory, HEADER_FILE, NULL, AT_SYMLINK_NOFOLLOW);
-}
-
-void profile_begin_reset(int directory)
-{
-    stamp_header(directory, resetting);
-}
-
-void profile_end_reset(int directory)
-{
-    stamp_header(directory, as_timespec(clock_ns(CLOCK_REALTIME)));
-}
-
-uint64_t profile_epoch(int directory)
-{
-    enum { PATIENCE_SECONDS = 3, POLL_NS = 1000000 };
-    struct stat status;
-
-    /* Whoever began the reset may have been killed. */
-    while (status_at(directory, HEADER_FILE, &status) == 0 &&
-           memcmp(&status.st_mtim, &resetting, sizeof resetting) == 0 &&
-           clock_ns(CLOCK_REALTIME) / NS_PER_SECOND - (uint64_t)status.st_ctime < PATIENCE_SECONDS)
-        sleep_ns(POLL_NS);
-    return hash_bytes(status.st_ino, &status.st_mtim, sizeof status.st_mtim);
 }
 
 int profile_lock(int directory, unsigned patience_ms)

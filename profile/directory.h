@@ -2,7 +2,6 @@
 #ifndef ARCTALLY_PROFILE_DIRECTORY_H
 #define ARCTALLY_PROFILE_DIRECTORY_H
 
-#include "arctally-format.h"
 #include "table.h"
 #include "text.h"
 
@@ -32,18 +31,6 @@ enum run_policy {
 /* Creates the directory if need be, and returns it open, or -1 with failure->error set. The run
    counts as live until this process and its forks have died, called exec or begun another. */
 int run_begin(const char *path, enum run_policy policy, struct failure *failure);
-
-bool run_is_live(int directory);
-
-/* The state in which the live run's processes start, or SWITCH_UNSET. It ends with the run. */
-enum switch_state run_state(int directory);
-int run_set_state(int directory, enum switch_state state);
-
-/* A reset comes between these two. */
-void profile_begin_reset(int directory);
-void profile_end_reset(int directory);
-/* Changes when counts are reset, or the run is replaced. Waits for a reset that is under way. */
-uint64_t profile_epoch(int directory);
 
 /* Takes the lock that folding and writing the classic files need. Returns it, or an error. */
 int profile_lock(int directory, unsigned patience_ms);

@@ -7,6 +7,7 @@
 #include "lanes.h"
 #include "modules.h"
 #include "profile/load.h"
+#include "profile/run_state.h"
 #include "regions.h"
 #include "sampler.h"
 #include "settings.h"

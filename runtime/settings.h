@@ -2,6 +2,7 @@
 #ifndef ARCTALLY_RUNTIME_SETTINGS_H
 #define ARCTALLY_RUNTIME_SETTINGS_H
 
+#include "arctally-format.h"
 #include "profile/directory.h"
 
 struct settings {

@@ -4,6 +4,7 @@
 #include "profile/classic.h"
 #include "profile/directory.h"
 #include "profile/load.h"
+#include "profile/run_state.h"
 #include "runtime/switches.h"
 
 #include <signal.h>

@@ -5,6 +5,7 @@
 #include "live.h"
 #include "profile/counts.h"
 #include "profile/directory.h"
+#include "profile/run_state.h"
 #include "text_table.h"
 
 #include <inttypes.h>

@@ -5,6 +5,7 @@
 #include "log_view.h"
 #include "profile/directory.h"
 #include "profile/load.h"
+#include "profile/run_state.h"
 #include "progress.h"
 #include "regions.h"
 #include "syscall_set.h"

@@ -94,9 +94,10 @@ class Bench:
                      for label, values in (("instructions run", ratios), ("loaded code size", sizes))])
 
     def costs(self) -> None:
-        rows = [row for cost in (costs.tiny_calls, costs.two_threads, costs.indirect_calls, costs.start_and_exit)
+        rows = [row for cost in (costs.tiny_calls, costs.two_threads, costs.indirect_calls, costs.start_and_exit,
+                                 costs.system_calls)
                 for row in cost(self.work, self.rounds)]
-        for name in {"Lua", "tinyxml2"}.intersection(self.main):
+        for name in (name for name in self.main if name in ("Lua", "tinyxml2")):
             rows += costs.compile_time(self.work, name, self.workloads[name], max(2, self.rounds // 3))
         if "SQLite" in self.main:
             self.build(["SQLite"], ["plain", "arctally"])

@@ -67,6 +67,15 @@ def start_and_exit(work: pathlib.Path, rounds: int) -> Rows:
         yield f"ms added to a short process, {name}", f"{mean_of(added)}"
 
 
+def system_calls(work: pathlib.Path, rounds: int) -> Rows:
+    """The tracer's time and the program's together."""
+    program = [build_both(work, DRIVERS / "system-calls.c")[1], "2000"]
+    for option in ("-k", "-c") if shutil.which("strace") else ():
+        pairs = run_pairs(work, Command(["strace", "-f", option, "-o", os.devnull, *program]),
+                          Command(["arctally", "record", "--syscalls", "--", *program]), max(2, rounds // 3))
+        yield f"`record --syscalls` against `strace -f {option}`, on 2,000 writes", f"{ratio_of(time_ratios(pairs))}"
+
+
 def compile_time(work: pathlib.Path, name: str, workload: Workload, rounds: int) -> Rows:
     command = [*workload.compile_command(), "-c", *workload.sources]
     yield f"compile time, {name}", f"{ratio_of(time_ratios(run_pairs(work, Command(command), Command([*command, *PLUGIN]), rounds)))}"
