@@ -37,7 +37,7 @@ def under_perf(words: list) -> Command:
 
 def under_callgrind(words: list, output: object = "callgrind.out") -> Command:
     return Command(["valgrind", "-q", "--tool=callgrind", f"--callgrind-out-file={output}", *words],
-                   {"ARCTALLY_SIGNAL": "none"})
+                   {"ARCTALLY_SIGNAL": "none", "ARCTALLY_CLASSIC": "off"})
 
 
 def instructions_in(callgrind_output: pathlib.Path) -> int:

@@ -21,7 +21,7 @@ class Workload:
     flags: list[str]
     arguments: list[str]
     is_cxx: bool = False
-    short_arguments: Optional[list[str]] = None  # for slow tools, if the usual run is too long
+    short_arguments: Optional[list[str]] = None  # about a fifth of the work, for slow tools
 
     def compile_command(self) -> list[str]:
         return [*compiler(self.is_cxx), "-O2", "-w", *self.flags]
@@ -59,21 +59,33 @@ def fetch(package: str) -> pathlib.Path:
     return pathlib.Path(subprocess.check_output([script, package], text=True).strip())
 
 
+def shortened(script: pathlib.Path, work: pathlib.Path, changes: dict[str, str]) -> list[str]:
+    text = script.read_text()
+    for long, short in changes.items():
+        assert long in text, f"{script} has no {long}"
+        text = text.replace(long, short)
+    (work / script.name).write_text(text)
+    return [str(work / script.name)]
+
+
 def lua(work: pathlib.Path) -> Workload:
     source = fetch("lua5.4") / "src"
     (work / "lua5.4-deb-multiarch.h").write_text('#define DEB_HOST_MULTIARCH "none"\n')
     return Workload([path for path in sorted(source.glob("*.c")) if path.stem not in ("lua", "luac")] + [source / "lua.c"],
-                    [f"-I{work}", "-DLUA_USE_POSIX"], [str(DRIVERS / "bench.lua")])
+                    [f"-I{work}", "-DLUA_USE_POSIX"], [str(DRIVERS / "bench.lua")],
+                    short_arguments=shortened(DRIVERS / "bench.lua", work, {"300000": "60000", "1,30 ": "1,6 ", "(29)": "(26)"}))
 
 
 def duktape(work: pathlib.Path) -> Workload:
     source = fetch("duktape") / "src"
-    return Workload([source / "duktape.c", DRIVERS / "duktape-main.c"], [f"-I{source}"], [str(DRIVERS / "bench.js")])
+    return Workload([source / "duktape.c", DRIVERS / "duktape-main.c"], [f"-I{source}"], [str(DRIVERS / "bench.js")],
+                    short_arguments=shortened(DRIVERS / "bench.js", work, {"60000": "12000", "(25)": "(22)"}))
 
 
 def tinyxml2(work: pathlib.Path) -> Workload:
     source = fetch("tinyxml2")
-    return Workload([source / "tinyxml2.cpp", DRIVERS / "tinyxml2-main.cc"], [f"-I{source}"], [], is_cxx=True)
+    return Workload([source / "tinyxml2.cpp", DRIVERS / "tinyxml2-main.cc"], [f"-I{source}"], [], is_cxx=True,
+                    short_arguments=["short"])
 
 
 def sqlite(work: pathlib.Path) -> Workload:
