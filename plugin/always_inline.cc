@@ -56,6 +56,7 @@ Need need_of_builtin(gcall *call, tree callee)
     }
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): it follows the call graph
 Need need_of_statement(gimple *statement, tree owner)
 {
     if (auto *assembly = dyn_cast<gasm *>(statement))
@@ -87,6 +88,7 @@ bool passes_vectors(tree decl)
     return VECTOR_TYPE_P(result) || VECTOR_MODE_P(TYPE_MODE(result));
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): it follows the call graph
 Need need_of(cgraph_node *node)
 {
     static std::map<unsigned, Need> known;

@@ -89,6 +89,7 @@ void mark_filtered_functions()
     }
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): one step, from a name to its body
 bool is_excluded(tree decl)
 {
     if (has_attribute(decl, excluded_mark))

@@ -112,6 +112,7 @@ void settle_constant_tests(cgraph_node *node)
 }
 
 // Whether neither `node` nor anything that it calls is counted, so that inlining changes no count.
+// NOLINTNEXTLINE(misc-no-recursion): it follows the call graph
 bool is_out_of_sight(cgraph_node *node)
 {
     static std::map<unsigned, bool> known;

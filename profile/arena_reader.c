@@ -240,7 +240,7 @@ bool arena_read(struct tally *tally, int fd, bool is_live, struct failure *failu
 
     for (int attempt = 0; attempt < COPY_ATTEMPTS; attempt++) {
         region_release(&region);
-        ok = copy_arena(&region, fd, is_live, &copy, failure);
+        ok = copy_arena(&region, fd, is_live, &copy, failure) && copy.data;
         if (!ok || !is_live || !was_cut_meanwhile(fd, copy))
             break;
     }

@@ -15,10 +15,10 @@ struct arena_map arena_map;
 
 static unsigned extent_of(uint64_t offset)
 {
+    uint64_t first = arena_map.first_extent;
+
     // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): it is set before there is an offset
-    return offset < arena_map.first_extent
-               ? 0
-               : 63 - (unsigned)__builtin_clzll(offset / arena_map.first_extent + 1);
+    return offset < first ? 0 : 63 - (unsigned)__builtin_clzll(offset / first + 1);
 }
 
 /* Signals must be blocked for as long as this is open: a handler could fork or jump away. */

@@ -45,7 +45,8 @@ def callgrind_calls(text, program):
 class AgainstCallgrind(ProgramTest):
     def compare(self, program, *arguments, least):
         self.command("valgrind", "-q", "--tool=callgrind", "--callgrind-out-file=callgrind.out", "--compress-strings=no",
-                     "--separate-recs=1", "--demangle=no", program, *arguments)
+                     "--separate-recs=1", "--demangle=no", program, *arguments,
+                     env={"ARCTALLY_SIGNAL": "none"})  # callgrind can abort on a signal in a threaded program
         by_symbol = callgrind_calls((self.folder / "callgrind.out").read_text(), program)
         theirs = collections.Counter()
         for name, count in zip(self.command("c++filt", "-i", input="\n".join(by_symbol)).stdout.splitlines(),

@@ -111,9 +111,10 @@ class Help(ReportCase):
     def test_the_manual_has_every_command_and_option(self):
         manual = (ROOT / "man/arctally.1").read_text().replace("\\-", "-")
         commands = re.findall(r"^  (\w+)  +[A-Z]", self.output("--help"), re.M)
+        common = manual.split("\n.SH COMMON OPTIONS\n")[1].split("\n.S")[0]
         self.assertIn("merge", commands)
         for command in commands:
             section = manual.split(f"\n.SS {command}\n")[1].split("\n.S")[0]
             options = set(re.findall(r"^ +(?:-\w, )?(--[\w-]+)(?:=|  )", self.output(command, "--help"), re.M))
             self.assertEqual([option for option in options - {"--help", "--usage", "--input", "--output"}
-                              if option not in section], [], command)
+                              if option not in section + common], [], command)
