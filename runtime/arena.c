@@ -126,8 +126,10 @@ arena_ref arena_take(enum chunk_type type, uint32_t lane, uint64_t index, uint64
         unsigned extent = extent_of(start = used);
         while (extent < EXTENTS && start + whole + ARENA_ALIGNMENT > extent_start(extent + 1))
             start = extent_start(++extent);
-        bool is_backed = (start + whole - 1) / SMALLEST_PAGE == (used - 1) / SMALLEST_PAGE;
-        if (extent >= EXTENTS || (!is_backed && !make_room(start, whole)))
+        /* The last chunk's page is backed, but another process may have taken that chunk. */
+        bool is_ready =
+            (start + whole - 1) / SMALLEST_PAGE == (used - 1) / SMALLEST_PAGE && address_of(start);
+        if (extent >= EXTENTS || (!is_ready && !make_room(start, whole)))
             return 0;
     } while (!COMPARE_AND_SWAP(arena->used, used, start + whole));
 

@@ -44,6 +44,11 @@ class Processes(ProgramTest):
         self.run_program("racing_forks", 2000000)
         self.assert_work(5 * 2000000)
 
+    @native_only
+    def test_forks_after_another_process_has_made_the_store_grow(self):
+        self.run_program("forks_after_growth", 1500)
+        self.assert_work(1550)
+
     def test_vfork(self):
         self.run_program("with_vfork", 100)
         self.assert_counts(self.report(), calls_of_work(200))

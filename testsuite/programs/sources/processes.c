@@ -56,6 +56,31 @@ static void many_forks(long count)
     }
 }
 
+static pthread_barrier_t all_have_worked;
+
+static void *work_and_wait(void *unused)
+{
+    work(1);
+    pthread_barrier_wait(&all_have_worked);
+    return unused;
+}
+
+/* A child's threads make the store grow, so later children start without its new part mapped. */
+static void forks_after_growth(long threads)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        pthread_t thread = 0;
+        pthread_barrier_init(&all_have_worked, NULL, threads + 1);
+        for (long i = 0; i < threads; i++)
+            CHECK(pthread_create(&thread, NULL, work_and_wait, NULL) == 0);
+        pthread_barrier_wait(&all_have_worked);
+        _exit(0);
+    }
+    reap(child);
+    many_forks(50);
+}
+
 static void spawn(long count)
 {
     char *arguments[] = {self, "work", "100", NULL};
@@ -140,6 +165,7 @@ int main(int argc, char **argv)
     SCENE(work);
     SCENE(racing_forks);
     SCENE(many_forks);
+    SCENE(forks_after_growth);
     SCENE(spawn);
     SCENE(with_vfork);
     SCENE(as_daemon);
