@@ -32,6 +32,8 @@ enum run_policy {
    counts as live until this process and its forks have died, called exec or begun another. */
 int run_begin(const char *path, enum run_policy policy, struct failure *failure);
 
+enum { LOCK_PATIENCE_MS = 5000 };
+
 /* Takes the lock that folding and writing the classic files need. Returns it, or an error. */
 int profile_lock(int directory, unsigned patience_ms);
 void profile_unlock(int lock);

@@ -188,11 +188,10 @@ static bool fold_arenas(struct tally *tally, const struct table *ids)
 
 int profile_drop_dead(int directory)
 {
-    enum { PATIENCE_MS = 5000 };
     struct region region = {0};
     struct table names = LIST(&region, const char *);
 
-    int lock = profile_lock(directory, PATIENCE_MS);
+    int lock = profile_lock(directory, LOCK_PATIENCE_MS);
     long error = lock < 0 ? lock : list_directory(directory, &names);
     EACH (const char *const, name, &names) {
         int fd = arena_id_of(*name) ? open_at(directory, *name, O_RDONLY | O_NOFOLLOW) : -1;

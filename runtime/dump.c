@@ -3,11 +3,10 @@
 #include "modules.h"
 #include "process.h"
 #include "profile/classic.h"
+#include "profile/directory.h"
 #include "profile/total.h"
 #include "reading.h"
 #include "settings.h"
-
-enum { LOCK_PATIENCE_MS = 5000 };
 
 /* As in glibc and System V, these names are relative to the present directory. `has_gmon` stays
    false if the run's own gmon.out has to stand in. */

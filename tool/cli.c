@@ -4,6 +4,7 @@
 #include "escape.h"
 #include "progress.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,6 +78,20 @@ size_t parse_count(const struct argp_state *state, const char *option, const cha
     if (value[0] < '0' || value[0] > '9' || *end || errno)
         argp_error(state, "%s takes a whole number, not '%s'", option, value);
     return count;
+}
+
+double read_decimal(const char *value, const char *unit)
+{
+    char *end = NULL;
+    double number = strtod(value, &end);
+    return end != value && (!*end || strcmp(end, unit) == 0) ? number : NAN;
+}
+
+char **take_rest_of_line(struct argp_state *state)
+{
+    char **rest = &state->argv[state->next - 1];
+    state->next = state->argc;
+    return rest;
 }
 
 static void print_message_list(const char *format, va_list arguments)

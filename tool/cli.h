@@ -38,6 +38,10 @@ void parse_options(const struct argp *parser, int argc, char **argv, unsigned fl
 size_t parse_choice(const struct argp_state *state, const char *option, const char *value,
                     const char *const *choices);
 size_t parse_count(const struct argp_state *state, const char *option, const char *value);
+/* The number that `value` holds, perhaps with `unit` after it; or NaN, which is in no range. */
+double read_decimal(const char *value, const char *unit);
+/* At ARGP_KEY_ARG: takes that argument and all that follow, options or not. */
+char **take_rest_of_line(struct argp_state *state);
 
 void print_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
 noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));

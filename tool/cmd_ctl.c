@@ -12,7 +12,7 @@
 #include <string.h>
 
 enum action { STATUS, ON, OFF, RESET, DUMP };
-enum { OPTION_PID = 'p', LOCK_PATIENCE_MS = 5000 };
+enum { OPTION_PID = 'p' };
 
 static const char *const actions[] = {"status", "on", "off", "reset", "dump", NULL};
 

@@ -20,10 +20,9 @@ struct options {
 
 static double parse_percent(const struct argp_state *state, const char *value)
 {
-    char *end = NULL;
-    double percent = strtod(value, &end);
+    double percent = read_decimal(value, "%");
 
-    if (end == value || end[*end == '%'] || !(percent >= 0 && percent <= 1e15))
+    if (!(percent >= 0 && percent <= 1e15))
         argp_error(state, "--fail-over takes a percentage, such as 2.5, not '%s'", value);
     return percent;
 }

@@ -49,9 +49,8 @@ static bool is_classic(enum format format)
 
 static double parse_percent(const struct argp_state *state, const char *option, const char *value)
 {
-    char *end = NULL;
-    double percent = strtod(value, &end);
-    if (end == value || *end || !(percent >= 0 && percent <= 100))
+    double percent = read_decimal(value, "");
+    if (!(percent >= 0 && percent <= 100))
         argp_error(state, "%s takes a number from 0 to 100, not '%s'", option, value);
     return percent;
 }

@@ -43,8 +43,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         options->traces_syscalls = true;
         return 0;
     case ARGP_KEY_ARG:
-        options->command = &state->argv[state->next - 1];
-        state->next = state->argc;
+        options->command = take_rest_of_line(state);
         return 0;
     case ARGP_KEY_NO_ARGS:
         argp_error(state, "name the command to run, as in: arctally record -- ./app");

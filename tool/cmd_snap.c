@@ -32,10 +32,9 @@ struct snapper {
 
 static uint64_t parse_period(const struct argp_state *state, const char *value)
 {
-    char *end = NULL;
-    double seconds = strtod(value, &end);
+    double seconds = read_decimal(value, "");
 
-    if (end == value || *end || !(seconds > 0 && seconds <= LONGEST_PERIOD_SECONDS))
+    if (!(seconds > 0 && seconds <= LONGEST_PERIOD_SECONDS))
         argp_error(state, "--every takes a positive number of seconds, such as 0.5, not '%s'",
                    value);
     return max_of(1, (uint64_t)(seconds * (double)NS_PER_SECOND));

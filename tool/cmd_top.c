@@ -23,10 +23,9 @@ struct top {
 
 static uint64_t parse_delay(const struct argp_state *state, const char *value)
 {
-    char *end = NULL;
-    double seconds = strtod(value, &end);
+    double seconds = read_decimal(value, "");
 
-    if (*end || !(seconds >= SHORTEST_DELAY && seconds <= LONGEST_DELAY))
+    if (!(seconds >= SHORTEST_DELAY && seconds <= LONGEST_DELAY))
         argp_error(state, "--delay takes seconds, from %g to %g, not '%s'", SHORTEST_DELAY,
                    LONGEST_DELAY, value);
     return (uint64_t)(seconds * (double)NS_PER_SECOND);
