@@ -15,13 +15,8 @@ const Frequency most_for_strangers = once / 4;
 
 enum class Effect { DESTROYS, LEAVES_ALONE, RETURNS_ITS_BLOCK };
 
-struct Summary {
-    bool needs_block;
-    Effect effect;
-};
-
 // By DECL_UID, for the functions that are compiled already.
-std::map<unsigned, Summary> summaries;
+std::map<unsigned, Effect> effects;
 
 cgraph_node *direct_callee(rtx_insn *call)
 {
@@ -44,10 +39,10 @@ bool has_unseen_code()
     return crtl->profile || crtl->patch_area_size || flag_live_patching;
 }
 
-// A debugger that calls a function passes it no block, so code for debugging does without.
+// A debugger can make a function return at any point, so code for debugging does without.
 bool passes_blocks()
 {
-    return optimize && !optimize_debug && !has_unseen_code() && arch::calls_are_direct();
+    return optimize && !optimize_debug && arch::calls_are_direct();
 }
 
 // Follows the register from each place where it stops holding the block (a source) to each that
@@ -55,13 +50,13 @@ bool passes_blocks()
 class Analysis
 {
 public:
-    Analysis(tree decl, bool starts_with_block, bool returns_block)
+    Analysis(tree decl, bool returns_block)
         : decl_(decl), group_(counter_group(decl)), returns_block_(returns_block),
           reg_(gen_rtx_REG(Pmode, arch::block_register()))
     {
         unknown_ = graph_.add_source(MinCut::priceless);
         odd_jumps_ = graph_.add_node();
-        now_ = starts_with_block ? has_block : unknown_;
+        now_ = entry_ = graph_.add_node();
         link_unseen_jumps();
         for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn))
             visit(insn);
@@ -72,13 +67,15 @@ public:
     bool touches_register = false;
     bool loses_block_in_tail_call = false;
 
-    BlockPlan plan() const
+    BlockPlan plan(bool has_entry_hook) const
     {
         BlockPlan plan;
         for (const Place &place : places_)
             if (graph_.is_cut(place.node))
                 (place.is_after ? plan.loads_after : plan.loads_before)[place.insn] =
                     place.frequency;
+        if (!has_entry_hook)
+            supply_first_calls(plan);
         return plan;
     }
 
@@ -98,10 +95,32 @@ private:
     bool returns_block_;
     rtx reg_;
     MinCut graph_;
-    int unknown_, odd_jumps_, now_;
+    int entry_, unknown_, odd_jumps_, now_;
     Frequency frequency_ = once;
     std::map<const_rtx, int> labels_;
     std::vector<Place> places_;
+    std::vector<rtx_insn *> calls_to_itself_;
+
+    // The first call on each path needs a load. A return needs none: the caller's block is still
+    // there.
+    void supply_first_calls(BlockPlan &plan) const
+    {
+        std::vector<bool> is_first = graph_.reached_from(entry_);
+        std::map<const rtx_insn *, Frequency> loads;
+        Frequency price_apart = 0;
+
+        for (const Place &place : places_)
+            if (is_first[place.node] && CALL_P(place.insn) && !graph_.is_cut(place.node)) {
+                loads[place.insn] = place.frequency;
+                price_apart += place.frequency + price_of_size;
+            }
+        plan.loads_at_entry =
+            !loads.empty() && (!calls_to_itself_.empty() || price_apart > once + price_of_size);
+        if (plan.loads_at_entry)
+            plan.calls_past_load = calls_to_itself_;
+        else
+            plan.loads_before.insert(loads.begin(), loads.end());
+    }
 
     int node_of(const_rtx label)
     {
@@ -158,11 +177,11 @@ private:
             return Effect::DESTROYS;
         if (callee == decl_)
             return returns_block_ ? Effect::RETURNS_ITS_BLOCK : Effect::DESTROYS;
-        auto known = summaries.find(DECL_UID(callee));
-        if (known == summaries.end() ||
-            (known->second.effect == Effect::RETURNS_ITS_BLOCK && counter_group(callee) != group_))
+        auto known = effects.find(DECL_UID(callee));
+        if (known == effects.end() ||
+            (known->second == Effect::RETURNS_ITS_BLOCK && counter_group(callee) != group_))
             return Effect::DESTROYS;
-        return known->second.effect;
+        return known->second;
     }
 
     static bool has_room_after(rtx_insn *call)
@@ -181,6 +200,9 @@ private:
         touches_register = true;
         if (is_counted)
             need_block(call);
+        if (is_counted && passes_blocks() && arch::hook_leaves_block(call) &&
+            direct_callee(call) == cgraph_node::get(decl_))
+            calls_to_itself_.push_back(call);
         loses_block_in_tail_call |= SIBLING_CALL_P(call) && !keeps_block;
         now_ = keeps_block ? has_block : unknown_;
         if (!keeps_block && has_room_after(call)) {
@@ -261,39 +283,21 @@ bool may_return_block(tree decl)
 
 } // namespace
 
-tree callee_needing_block(rtx_insn *call)
-{
-    cgraph_node *named = arch::block_register() == INVALID_REGNUM ? nullptr : direct_callee(call);
-    cgraph_node *callee = named ? named->ultimate_alias_target() : nullptr;
-
-    if (!callee || TREE_PUBLIC(callee->decl) || !callee->definition)
-        return NULL_TREE;
-    auto known = summaries.find(DECL_UID(callee->decl));
-    bool needs_block =
-        known != summaries.end() ? known->second.needs_block : !TREE_ASM_WRITTEN(callee->decl);
-    return needs_block ? callee->decl : NULL_TREE;
-}
-
 BlockPlan plan_block_loads(tree decl, bool has_entry_hook, bool runs_before_start)
 {
     if (arch::block_register() == INVALID_REGNUM || has_unseen_code() || runs_before_start)
         return load_at_every_call();
 
-    bool is_given_block = !has_entry_hook && passes_blocks();
-    Analysis plain(decl, has_entry_hook || is_given_block, false);
-    Summary summary = {is_given_block && plain.touches_register, Effect::DESTROYS};
-    BlockPlan plan = plain.plan();
-
+    Analysis plain(decl, false);
     if (!plain.touches_register && !has_entry_hook) {
-        summary.effect = Effect::LEAVES_ALONE;
+        effects[DECL_UID(decl)] = Effect::LEAVES_ALONE;
     } else if (may_return_block(decl)) {
-        Analysis returning(decl, true, true);
+        Analysis returning(decl, true);
         if (!returning.loses_block_in_tail_call &&
             (!TREE_PUBLIC(decl) || returning.price <= plain.price + most_for_strangers)) {
-            summary.effect = Effect::RETURNS_ITS_BLOCK;
-            plan = returning.plan();
+            effects[DECL_UID(decl)] = Effect::RETURNS_ITS_BLOCK;
+            return returning.plan(has_entry_hook);
         }
     }
-    summaries[DECL_UID(decl)] = summary;
-    return plan;
+    return plain.plan(has_entry_hook);
 }

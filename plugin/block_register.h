@@ -1,8 +1,8 @@
 // A hook needs the address of the thread's counters, its *block*, in a scratch register that
-// compiled code seldom touches. A unit's functions pass it along: one with no entry hook gets it
-// from its caller's hook, and most hand it back. This finds the cheapest places to load it anew.
-// It is never trusted across code that this unit does not hold, so a coroutine that resumes on
-// another thread, and a forked child, load their own.
+// compiled code seldom touches, and that most of a unit's functions hand back to their callers.
+// This finds the cheapest places to load it anew. It is never trusted across code that this unit
+// does not hold, so a coroutine that resumes on another thread, and a forked child, load their own.
+// Nor is it trusted at a function's symbol, which a debugger may call.
 #ifndef ARCTALLY_PLUGIN_BLOCK_REGISTER_H
 #define ARCTALLY_PLUGIN_BLOCK_REGISTER_H
 
@@ -15,13 +15,13 @@ const Frequency once = 1000;
 struct BlockPlan {
     // Counted calls and returns that need a load ahead of them, and calls that get one after.
     std::map<const rtx_insn *, Frequency> loads_before, loads_after;
+    // For a function with no entry hook. Its calls to itself may go past that load.
+    bool loads_at_entry = false;
+    std::vector<rtx_insn *> calls_past_load;
 };
 
 // For the current function, before its hooks go in. Remembers for its callers what it does with
 // the register, so it has to be called only for functions whose calls are counted.
 BlockPlan plan_block_loads(tree decl, bool has_entry_hook, bool runs_before_start);
-
-// The function that `call` goes to, if that may expect its block from its caller; else NULL_TREE.
-tree callee_needing_block(rtx_insn *call);
 
 #endif

@@ -93,15 +93,13 @@ bool is_rare(Frequency frequency)
     return is_function_cold() || frequency < once / 20;
 }
 
-// For a callee that expects a block other than the one that `call` would bring it.
-void hand_over_block(rtx_insn *call, const std::string *brought, Unit &unit)
+// Debug information still names the function, by the symbol's declaration.
+void redirect_call(rtx_insn *call, const std::string &label)
 {
-    tree callee = callee_needing_block(call);
-    if (!callee || (brought && *brought == counter_group(callee)))
-        return;
-    Counter group = unit.take_counters(counter_group(callee), 0);
-    insert_before(call, assembly(arch::load_block(group, arch::Load::FAST)));
-    unit.uses_bootstrap = true;
+    rtx target = shallow_copy_rtx(*call_target(call));
+    XSTR(target, 0) = ggc_strdup(("*" + label).c_str());
+    PATTERN(call) = copy_rtx(PATTERN(call));
+    *call_target(call) = target;
 }
 
 // Hooks the calls of one function, and marks where its code ends.
@@ -113,19 +111,17 @@ public:
     {
     }
 
-    void run()
+    void run(rtx_insn *entry)
     {
         std::string end_label = function_.label + "_end:";
         for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn)) {
             if (CALL_P(insn)) {
                 if (arch::is_counted_call(insn))
                     hook_call(insn);
-                else
-                    hand_over_block(insn, nullptr, unit_);
                 if (plan_.loads_after.count(insn))
-                    insert_after(insn, load(plan_.loads_after, insn));
+                    insert_after(insn, assembly(load(plan_.loads_after[insn])));
             } else if (JUMP_P(insn) && plan_.loads_before.count(insn)) {
-                insert_before(insn, load(plan_.loads_before, insn));
+                insert_before(insn, assembly(load(plan_.loads_before[insn])));
             } else if (NOTE_P(insn) && NOTE_KIND(insn) == NOTE_INSN_SWITCH_TEXT_SECTIONS) {
                 function_.is_split = true;
                 end_range(PREV_INSN(insn), end_label);
@@ -134,6 +130,8 @@ public:
             }
         }
         end_range(get_last_insn(), end_label);
+        if (plan_.loads_at_entry)
+            load_at_entry(entry);
     }
 
 private:
@@ -149,21 +147,25 @@ private:
     std::vector<Detour> detours_;
 
     // Only the unit's own counters have a stub, and it has to be within a call's reach.
-    arch::Load load_form(const std::map<const rtx_insn *, Frequency> &loads, const rtx_insn *insn)
+    arch::Load load_form(Frequency frequency)
     {
-        auto found = loads.find(insn);
-        if (found == loads.end())
-            return arch::Load::NONE;
-        if (!is_rare(found->second) || !function_.comdat.empty() || !arch::calls_are_direct())
+        if (!is_rare(frequency) || !function_.comdat.empty() || !arch::calls_are_direct())
             return arch::Load::FAST;
         unit_.uses_load_stub = true;
         return arch::Load::SHORT;
     }
 
-    rtx load(const std::map<const rtx_insn *, Frequency> &loads, const rtx_insn *insn)
+    std::string load(Frequency frequency)
     {
-        return assembly(
-            arch::load_block(unit_.take_counters(function_.comdat, 0), load_form(loads, insn)));
+        return arch::load_block(unit_.take_counters(function_.comdat, 0), load_form(frequency));
+    }
+
+    void load_at_entry(rtx_insn *entry)
+    {
+        std::string label = function_.label + "_loaded";
+        insert_after(entry, assembly(load(once) + label + ":"));
+        for (rtx_insn *call : plan_.calls_past_load)
+            redirect_call(call, label);
     }
 
     void hook_call(rtx_insn *call)
@@ -172,7 +174,8 @@ private:
         arch::CallSite site = {call,
                                function_.label + "_site" + ordinal,
                                {},
-                               load_form(plan_.loads_before, call),
+                               plan_.loads_before.count(call) ? load_form(plan_.loads_before[call])
+                                                              : arch::Load::NONE,
                                is_function_cold()};
         unsigned flags = names_its_callee(*call_target(call)) ? 0 : ARCTALLY_INDIRECT;
 
@@ -186,9 +189,7 @@ private:
             insert_hook(call, arch::indirect_hook(site, salt));
         } else {
             site.counter = unit_.take_counters(function_.comdat);
-            insert_before(call, assembly(arch::direct_hook(site)));
-            hand_over_block(call, &function_.comdat, unit_);
-            insert_before(call, assembly(site.label + ":"));
+            insert_before(call, assembly(arch::direct_hook(site) + site.label + ":"));
         }
         function_.sites.push_back({site.label, site.counter, line_in_function(call), flags});
     }
@@ -270,12 +271,8 @@ public:
             position = insert_after(position, assembly(arch::early_hook(label)));
             unit_.uses_bootstrap = true;
         }
-        if (!plan.count_calls) {
-            for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn))
-                if (CALL_P(insn) && !arch::has_unusual_convention(fun->decl))
-                    hand_over_block(insn, nullptr, unit_);
+        if (!plan.count_calls)
             return 0;
-        }
 
         Function function = identify_function(fun->decl);
         function.label = label;
@@ -286,7 +283,7 @@ public:
             function.entry = unit_.take_counters(function.comdat);
             insert_after(position, assembly(arch::entry_hook(function.entry, label)));
         }
-        CallHooker(function, unit_, std::move(loads)).run();
+        CallHooker(function, unit_, std::move(loads)).run(position);
         unit_.functions.push_back(std::move(function));
         unit_.uses_bootstrap = true;
         return 0;

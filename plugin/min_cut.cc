@@ -90,3 +90,18 @@ bool MinCut::is_cut(int node) const
     return nodes_[node].is_source ? !nodes_[node].is_stranded
                                   : nodes_[node].is_sink && nodes_[node].is_stranded;
 }
+
+std::vector<bool> MinCut::reached_from(int start) const
+{
+    std::vector<bool> is_reached(nodes_.size());
+    std::vector<int> queue = {start};
+
+    is_reached[start] = true;
+    for (size_t next = 0; next < queue.size(); next++)
+        for (int edge : nodes_[queue[next]].edges)
+            if (edge % 2 == 0 && !is_reached[edges_[edge].to]) {
+                is_reached[edges_[edge].to] = true;
+                queue.push_back(edges_[edge].to);
+            }
+    return is_reached;
+}

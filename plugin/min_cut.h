@@ -20,11 +20,13 @@ public:
     int64_t solve();
     // For a source or a sink.
     bool is_cut(int node) const;
+    // For each node, whether edges lead to it from `start`.
+    std::vector<bool> reached_from(int start) const;
 
 private:
     struct Edge {
         int to;
-        int64_t room; // the edge at index ^ 1 goes the other way
+        int64_t room; // an even index goes forwards, and the next one back
     };
 
     struct Node {

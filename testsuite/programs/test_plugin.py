@@ -91,6 +91,25 @@ class Harmless(ProgramTest):
         self.run_program()
         self.assert_counts(self.report(), {("<outside>", "counted"): 1, ("main", "skipped"): 1})
 
+    @x86_only
+    def test_a_static_function_that_is_called_behind_the_compilers_back(self):
+        """As a debugger does, with nothing of use in r11."""
+        self.write("hidden.c", """
+            __attribute__((noipa)) static int leaf(int x) { return x + 1; }
+            __attribute__((noipa)) static int twice(int x) { return leaf(x) + leaf(x); }
+            __attribute__((noipa)) static int deep(int x) { return x ? deep(x - 1) * deep(x - 1) % 7 : twice(x); }
+            int in_view(int x) { return deep(x); }""")
+        self.write("caller.c", """
+            int twice(int), deep(int);
+            #define CALL(function) ({ __asm__ volatile("xorl %%r11d, %%r11d" ::: "r11"); function(3); })
+            int main(void) { return CALL(twice) + CALL(deep) != 8 + 4; }""")
+        self.build("-c", "hidden.c", output="hidden.o")
+        self.command(binutil("objcopy"), "--globalize-symbol=twice", "--globalize-symbol=deep", "hidden.o")
+        self.build("-c", "caller.c", output="caller.o", flags=None)
+        self.build("hidden.o", "caller.o")
+        self.run_program()
+        self.assert_counts(self.report(), {("deep", "deep"): 14, ("deep", "twice"): 8, ("twice", "leaf"): 18})
+
     def test_the_program_sees_nothing(self):
         def observed(flags):
             self.build("observer.c", "-pthread", flags=flags)

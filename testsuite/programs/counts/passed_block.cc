@@ -1,5 +1,5 @@
-/* Static functions get the address of their counters from their callers. These calls come from an
- * inline function, from plain code, from asm, and past code that takes the register.
+/* Static functions hand the address of their counters back to their callers. These calls come from
+ * an inline function, from plain code, from asm, and past code that takes the register.
  * calls inner 1111110
  * arc local inner 1111110
  * arc shared<1> local 10
