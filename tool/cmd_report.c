@@ -239,7 +239,7 @@ static struct report make_report(struct profile *profile, struct options *option
 
     if (options->threads.count)
         scope.threads = select_threads(profile, &options->threads);
-    if (options->lists_uncalled)
+    if (options->lists_uncalled || options->filter.path)
         add_uncalled_functions(profile);
     struct report report = {.model = model_build_scoped(profile, scope),
                             .grouping = options->grouping,
@@ -268,6 +268,10 @@ static void check_input_suits(const struct profile *profile, const struct option
             profile->path, grouping_names[options->grouping]);
     if (profile->log && options->folds_std)
         die("%s: a snapshot log has no stacks; --fold-std needs a profile directory",
+            profile->path);
+    if (profile->log && options->filter.path)
+        die("%s: a snapshot log has no sizes of functions; --write-filter needs a profile "
+            "directory",
             profile->path);
 }
 

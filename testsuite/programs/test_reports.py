@@ -166,6 +166,27 @@ class Graph(ReportCase):
         self.assertIn("no callers", self.output("graph", "never"))
 
 
+class WrittenFilter(ReportCase):
+    def test_a_log_is_refused(self):
+        self.run_calls(5000)
+        self.arctally("snap", "log")
+        self.assertIn("log: a snapshot log", self.refusal("report", "-i", "log", "--write-filter", "hot"))
+        self.assertNotIn("hot", self.names_in())
+
+    def test_a_large_namesake_that_never_ran_keeps_the_name_in(self):
+        self.write("main.cc", """volatile int sink;
+            __attribute__((noipa)) void alone() { sink++; }
+            __attribute__((noipa)) static void step() { sink++; }
+            int main() { for (int i = 0; i < 5000; i++) { alone(); step(); } }""")
+        self.write("large.cc", f"""extern volatile int sink;
+            __attribute__((noipa)) static void step() {{ {"sink++;" * 200} }}
+            void unused() {{ step(); }}""")
+        self.build("main.cc", "large.cc")
+        self.run_program()
+        self.arctally("report", "--write-filter", "hot")
+        self.assertEqual(re.findall(r"exclude function (\S+)", (self.folder / "hot").read_text()), ["alone()"])
+
+
 class Annotate(ReportCase):
     def annotate(self, *arguments):
         """Each line's number maps to its total seconds, its calls and its text."""
