@@ -67,7 +67,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         options->mon_path = value;
         return 0;
     case OPTION_OUTPUT:
-        options->output = value;
+        options->output = strcmp(value, "-") == 0 ? NULL : value;
         return 0;
     case ARGP_KEY_ARG:
         options->program = value;

@@ -6,6 +6,7 @@
 #include "profile/text.h"
 #include "progress.h"
 
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,18 +71,42 @@ static FILE *open_replacement(const char *path, const struct stat *existing)
     return stream;
 }
 
-struct destination destination_open(const char *path)
+/* The number of the open descriptor that `path` names, or -1. */
+static int named_descriptor(const char *path)
+{
+    if (strcmp(path, "/dev/stdout") == 0)
+        return STDOUT_FILENO;
+    if (strcmp(path, "/dev/stderr") == 0)
+        return STDERR_FILENO;
+    if (!has_prefix(path, "/dev/fd/") && !has_prefix(path, "/proc/self/fd/"))
+        return -1;
+    char *end = NULL;
+    long number = strtol(base_name(path), &end, 10);
+    return end != base_name(path) && !*end && number >= 0 && number <= INT_MAX ? (int)number : -1;
+}
+
+/* Replacing the file behind a descriptor would lose what `>>` meant to keep. */
+static FILE *open_path(const char *path)
 {
     struct stat status;
+    int descriptor = named_descriptor(path);
 
+    if (descriptor >= 0) {
+        int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+        return copy < 0 ? NULL : fdopen(copy, "w");
+    }
+    if (stat(path, &status) != 0)
+        return open_replacement(path, NULL);
+    return S_ISREG(status.st_mode) ? open_replacement(path, &status) : fopen(path, "we");
+}
+
+struct destination destination_open(const char *path)
+{
     progress_end();
     given_path = path;
     if (!path)
         return (struct destination){stdout, terminal_width(), false};
-    bool exists = stat(path, &status) == 0;
-    FILE *stream = exists && !S_ISREG(status.st_mode)
-                       ? fopen(path, "we")
-                       : open_replacement(path, exists ? &status : NULL);
+    FILE *stream = open_path(path);
     if (!stream)
         die("%s: cannot write: %s", path, strerror(errno));
     return (struct destination){stream, SIZE_MAX, false};

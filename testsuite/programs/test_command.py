@@ -84,6 +84,17 @@ class Output(ProgramTest):
         self.assertEqual((self.folder / "out").read_text(), "old")
         self.assertEqual([name for name in self.names_in() if name.startswith(".")], [])
 
+    def test_a_descriptor_is_written_to_and_not_replaced(self):
+        self.build("simple.c")
+        self.run_program()
+        report = self.arctally("report").stdout
+        for target in "/dev/stdout >>log", "/dev/stderr 2>>log", "/dev/fd/3 3>>log", "/proc/self/fd/1 >>log":
+            log = self.write("log", "earlier\n")
+            self.command("sh", "-c", f"arctally report -o {target}")
+            self.assertEqual(log.read_text(), "earlier\n" + report, target)
+        self.assertIn("/dev/fd/99: cannot write", self.arctally("report", "-o", "/dev/fd/99", status=1).stderr)
+        self.assertRegex(self.arctally("prof", "--output", "-", "prog").stdout, " main\n")
+
 
 class BadProfiles(ProgramTest):
     def refusal(self, path="arctally.data"):
