@@ -55,6 +55,18 @@ static const char *cell(const void *rows, size_t row, size_t column, char buffer
     }
 }
 
+static void print_format(FILE *out, const struct tally *tally)
+{
+    struct file_prefix prefix;
+    struct failure ignored;
+    uint64_t size = 0;
+
+    int fd = open_at(tally->directory, HEADER_FILE, O_RDONLY);
+    if (fd >= 0 && read_file_start(fd, FILE_HEADER, &prefix, sizeof prefix, &size, &ignored))
+        fprintf(out, "format:     version %" PRIu32 "\n", prefix.version);
+    close_file(fd);
+}
+
 static void print_start(FILE *out, const struct tally *tally)
 {
     uint64_t earliest = UINT64_MAX;
@@ -78,7 +90,8 @@ static void print_summary(FILE *out, const struct model *model,
 
     fputs("profile:    ", out);
     write_printable(out, model->profile->path);
-    fprintf(out, "\nformat:     version %d\n", FORMAT_VERSION);
+    fputc('\n', out);
+    print_format(out, tally);
     print_start(out, tally);
     fprintf(out, "state:      %s\n", tally->live_arenas ? "running" : "finished");
     fprintf(out, "processes:  %" PRIu64 ", of which %" PRIu64 " ended through exit\n",

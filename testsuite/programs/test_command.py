@@ -153,6 +153,11 @@ class Compatibility(ProgramTest):
         self.assert_counts(report, {("main", "work"): 100, ("work", "helper"): 200, ("<outside>", "main"): 10})
         self.assert_between(report.rows("busy")[0]["total_seconds"], 0.1, 0.3)
 
+    def test_info_gives_the_version_of_the_profile(self):
+        for version in 1, 2:
+            self.assertRegex(self.arctally("info", "-i", HERE / "fixtures" / f"format-{version}").stdout,
+                             f"format: +version {version}\n")
+
     def test_format_version_2(self):
         """Ten labelled runs of servant.c as ranks 0 and 1. Each works 2 rounds, 1,000 while off, and 10 in a region.
         The last had its system calls traced."""
