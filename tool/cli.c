@@ -143,3 +143,21 @@ char *format_string(const char *format, ...)
     va_end(arguments);
     return checked(length < 0 ? NULL : text);
 }
+
+const char *quoted_for_shell(const char *text)
+{
+    static const char harmless[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+,-./:@_";
+
+    if (text[0] && !text[strspn(text, harmless)])
+        return text;
+    char *word = allocate(4 * strlen(text) + 3, 1);
+    char *end = stpcpy(word, "'");
+    for (; *text; text++)
+        if (*text == '\'')
+            end = stpcpy(end, "'\\''");
+        else
+            *end++ = *text;
+    *end = '\'';
+    return word;
+}

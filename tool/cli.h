@@ -51,6 +51,9 @@ void *checked(void *allocation) __attribute__((returns_nonnull));
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 char *format_string(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
+/* As one word of a shell's command, in quotes if it needs them. */
+const char *quoted_for_shell(const char *text);
+
 static inline int compare_ascending(uint64_t a, uint64_t b)
 {
     return (a > b) - (a < b);

@@ -67,6 +67,6 @@ void export_merged_gmon(const struct export_request *request, const char *path)
 
     const struct tally *tally = &model->profile->tally;
     const struct tally_module *program = tally_module(tally, tally_main_executable(tally));
-    print_message("read it with: gprof -S %s %s %s", symbols_path,
-                  program ? program->path : "PROGRAM", path);
+    print_message("read it with: gprof -S %s %s %s", quoted_for_shell(symbols_path),
+                  quoted_for_shell(program ? program->path : "PROGRAM"), quoted_for_shell(path));
 }

@@ -57,6 +57,14 @@ class Output(ProgramTest):
         for command in ("report", "info"):
             self.assertNotIn("\x1b", self.arctally(command).stdout)
 
+    def test_a_suggested_command_is_quoted(self):
+        program = "it's $(my) app"
+        self.build("simple.c", output=program)
+        self.run_program(program=f"./{program}")
+        advice = self.arctally("export", "--format", "gmon", "--merged", "-o", "a;b").stderr.split("with: gprof")[1]
+        self.assertEqual(self.command("sh", "-c", "printf '%s\\n'" + advice).stdout.splitlines(),
+                         ["-S", "a;b.syms", str(self.folder / program), "a;b"])
+
     def test_graph_shows_cycles(self):
         self.build(HERE / "counts" / "direct.c")
         self.run_program()
