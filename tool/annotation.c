@@ -12,6 +12,15 @@ struct code_range {
     struct line_table lines;
 };
 
+/* It stays open, since file names point into it and the next function may need it. */
+struct opened_binary {
+    const char *path; /* NULL until it has been tried */
+    bool is_open;
+    struct binary binary;
+    Dwarf *dwarf;
+    time_t built; /* 0 if it is not known */
+};
+
 struct annotator {
     const struct model *model;
     uint32_t index;
@@ -20,7 +29,7 @@ struct annotator {
     struct table lines;
     const char *file, *directory;
     uint64_t first_line, last_line;
-    time_t built; /* 0 if it is not known */
+    time_t built;
 };
 
 static struct annotated_line *line_numbered(struct annotator *annotator, uint64_t number)
@@ -68,31 +77,45 @@ static void add_ranges(struct annotator *annotator, const struct binary *binary,
                 max_of(annotator->last_line, own_line(annotator, range->address + offset));
 }
 
-/* The binary stays open, since file names point into it. */
-static void read_binary(struct annotator *annotator, const char *chosen)
+static void open_binary(struct opened_binary *opened, struct profile *profile,
+                        const struct tally_module *module, const char *chosen)
 {
-    struct profile *profile = annotator->model->profile;
-    const struct tally_module *module =
-        tally_module(&profile->tally, place_module(annotator->source->place));
-    const char *path = chosen ? chosen : module->path;
     struct failure failure;
-    struct binary binary;
     struct stat status;
 
-    bool exists = stat(path, &status) == 0;
-    if (!binary_open(&binary, path, &module->id, &failure)) {
+    opened->path = chosen ? chosen : module->path;
+    bool exists = stat(opened->path, &status) == 0;
+    opened->is_open = binary_open(&opened->binary, opened->path, &module->id, &failure);
+    if (!opened->is_open) {
         if (exists || chosen)
             die("%s", failure.message);
         profile_warn(profile,
                      format_string("%s; time by line needs it (see --binary)", failure.message));
         return;
     }
-    annotator->built = exists ? status.st_mtime : 0;
-    add_ranges(annotator, &binary, open_dwarf(&binary));
+    opened->built = exists ? status.st_mtime : 0;
+    opened->dwarf = open_dwarf(&opened->binary);
+}
+
+static void read_binary(struct annotator *annotator, struct annotation_inputs *inputs)
+{
+    struct profile *profile = annotator->model->profile;
+    uint32_t number = place_module(annotator->source->place);
+
+    if (!inputs->opened)
+        inputs->opened = allocate(profile->tally.modules.count + 1, sizeof *inputs->opened);
+    struct opened_binary *opened = &inputs->opened[number];
+    if (!opened->path)
+        open_binary(opened, profile, tally_module(&profile->tally, number), inputs->binary);
+    if (!opened->is_open)
+        return;
+    annotator->built = opened->built;
+    add_ranges(annotator, &opened->binary, opened->dwarf);
     if (!annotator->ranges.count)
         profile_warn(profile,
                      format_string("%s: no line table for %s; time by line needs a build with -g",
-                                   path, annotator->model->functions[annotator->index].name));
+                                   opened->path,
+                                   annotator->model->functions[annotator->index].name));
 }
 
 static void add_time(struct annotator *annotator)
@@ -133,30 +156,42 @@ static void add_calls(struct annotator *annotator)
     }
 }
 
+/* Many functions can share a source file. */
+static void warn_once(struct profile *profile, char *warning)
+{
+    EACH (const char *const, earlier, &profile->warnings)
+        if (strcmp(*earlier, warning) == 0) {
+            free(warning);
+            return;
+        }
+    profile_warn(profile, warning);
+}
+
 static void add_text(struct annotator *annotator, const char *sources)
 {
     struct profile *profile = annotator->model->profile;
+    struct region scratch = {0};
     struct source_file source;
 
-    if (!source_file_read(&source, annotator->file, annotator->directory, sources,
-                          annotator->lines.region)) {
-        profile_warn(profile, format_string("%s: cannot find the source file (see --source-dir)",
-                                            annotator->file));
+    if (!source_file_read(&source, annotator->file, annotator->directory, sources, &scratch)) {
+        warn_once(profile, format_string("%s: cannot find the source file (see --source-dir)",
+                                         annotator->file));
         return;
     }
     if (annotator->built && source.changed > annotator->built)
-        profile_warn(profile, format_string("%s: it is newer than the binary, so its lines may "
-                                            "have moved",
-                                            source.path));
+        warn_once(profile,
+                  format_string("%s: it is newer than the binary, so its lines may have moved",
+                                source.path));
     for (uint64_t number = 1; number <= source.lines.count; number++)
         if ((number >= annotator->first_line && number <= annotator->last_line) ||
             table_find(&annotator->lines, &number))
             line_numbered(annotator, number)->text =
-                *(const char **)table_at(&source.lines, number - 1);
+                format_string("%s", *(const char **)table_at(&source.lines, number - 1));
+    region_release(&scratch);
 }
 
 struct annotation annotate(const struct model *model, uint32_t function,
-                           const struct annotation_paths *paths)
+                           struct annotation_inputs *inputs)
 {
     struct region *region = &model->profile->tally.region;
     const struct function *shown = &model->functions[function];
@@ -172,13 +207,13 @@ struct annotation annotate(const struct model *model, uint32_t function,
     };
 
     if (place_module(annotator.source->place))
-        read_binary(&annotator, paths->binary);
+        read_binary(&annotator, inputs);
     else
         profile_warn(model->profile, format_string("%s is in no binary", shown->name));
     add_time(&annotator);
     add_calls(&annotator);
     if (annotator.file[0])
-        add_text(&annotator, paths->sources);
+        add_text(&annotator, inputs->sources);
     table_sort(&annotator.lines);
     if (region->exhausted)
         checked(NULL);

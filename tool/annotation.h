@@ -15,14 +15,15 @@ struct annotation {
     struct table lines; /* struct annotated_line, by number */
 };
 
-struct annotation_paths {
-    const char *binary;  /* NULL for where it was when it ran */
-    const char *sources; /* a directory to look in first, or NULL */
+struct annotation_inputs {
+    const char *binary;           /* NULL for where it was when it ran */
+    const char *sources;          /* a directory to look in first, or NULL */
+    struct opened_binary *opened; /* by module number; NULL at first */
 };
 
 /* What is missing becomes a warning of the profile. Ends the program if the binary is another
    build. */
 struct annotation annotate(const struct model *model, uint32_t function,
-                           const struct annotation_paths *paths);
+                           struct annotation_inputs *inputs);
 
 #endif

@@ -11,7 +11,7 @@ enum { SAMPLES, SELF, TOTAL, CALLS, LINE, TEXT };
 
 struct options {
     struct files files;
-    struct annotation_paths paths;
+    struct annotation_inputs inputs;
     const char *function, *module;
 };
 
@@ -30,9 +30,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     else if (key == 'm')
         options->module = value;
     else if (key == OPTION_BINARY)
-        options->paths.binary = value;
+        options->inputs.binary = value;
     else if (key == OPTION_SOURCE_DIR)
-        options->paths.sources = value;
+        options->inputs.sources = value;
     else if (key == ARGP_KEY_ARG && !options->function)
         options->function = value;
     else if (key == ARGP_KEY_NO_ARGS)
@@ -92,7 +92,7 @@ static int run(int argc, char **argv)
     struct table found = find_functions(model, options.function, options.module);
     struct annotation *annotations = allocate(found.count, sizeof *annotations);
     EACH (const uint32_t, function, &found)
-        annotations[table_index(&found, function)] = annotate(model, *function, &options.paths);
+        annotations[table_index(&found, function)] = annotate(model, *function, &options.inputs);
 
     struct destination destination = destination_open_paged(options.files.output);
     for (size_t i = 0; i < found.count; i++) {

@@ -237,6 +237,17 @@ class Annotate(ReportCase):
         lines = self.annotate("--binary", "moved/prog", "--source-dir", "moved", "main")
         self.assertIn("first site", lines[line_of("first site")][2])
 
+    def test_many_functions_of_a_large_file(self):
+        """A copy of the file for each function would take 400 MB."""
+        functions = "".join(f"void part{number}(void) {{}}\n" for number in range(100))
+        source = self.write("large.c", f"/* {'x' * 1000} */\n" * 4000 + functions + "int main(void) { return 0; }")
+        self.build(source, "-g", "-fno-ipa-icf")
+        self.run_program(env={"ARCTALLY_SIGNAL": "none"})
+        text = self.command("sh", "-c", "ulimit -v 200000; arctally annotate 'part*'").stdout
+        self.assertEqual(sorted(re.findall(r"void part.*\n", text)), sorted(functions.splitlines(True)))
+        source.unlink()
+        self.assertEqual(self.arctally("annotate", "part*").stderr.count("cannot find the source"), 1)
+
     def test_another_build_is_refused(self):
         self.run_calls(1, options=["-g"])
         self.build("report_calls.c", "-g", "-DREBUILT")
