@@ -45,7 +45,7 @@ _arctally() {
     fi
 
     case $command:$option in
-    report:-b | report:--by) _arctally_offer -W 'function module file thread cpu process snapshot' -- "$word" ;;
+    report:-b | report:--by) _arctally_offer -W 'function module file thread cpu process snapshot region rank' -- "$word" ;;
     top:-s | top:--sort) _arctally_offer -W 'self total rate calls name' -- "$word" ;;
     top:-[dl] | top:--delay | top:--count) ;;
     report:-s | diff:-s | *:--sort) _arctally_offer -W 'self total calls name' -- "$word" ;;
@@ -72,9 +72,9 @@ _arctally_argument() {
         ;;
     graph:* | annotate:*) _arctally_functions "$2" ;;
     ctl:*) _arctally_offer -W 'status on off reset dump' -- "$2" ;;
-    diff:* | merge:*) _arctally_paths -d -- "$2" ;;
+    merge:*) _arctally_paths -d -- "$2" ;;
     build:* | record:*) _arctally_paths -c -f -- "$2" ;;
-    prof:* | snap:* | rebuild:*) _arctally_paths -f -- "$2" ;;
+    diff:* | prof:* | snap:* | rebuild:*) _arctally_paths -f -- "$2" ;;
     esac
 }
 

@@ -105,6 +105,8 @@ class Help(ReportCase):
         self.assertEqual(self.complete("report", "--fo"), ["--fold-std"])
         self.assertEqual(self.complete("report", "--by", "f"), ["function", "file"])
         self.assertEqual(self.complete("report", "--by", "=", "th"), ["thread"])
+        self.assertEqual(self.complete("report", "--by", "r"), ["region", "rank"])
+        self.assertEqual(self.complete("diff", self.write("server.log", "").name[:3]), ["server.log"])
         self.assertEqual(self.complete("graph", "disp"), ["dispatch"])
         self.assertEqual(self.complete("diff", "arc"), ["arctally.data"])
 
