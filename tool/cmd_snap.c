@@ -1,6 +1,7 @@
 /* Each snapshot is taken by a child, since reading a profile gives no memory back. */
 #include "cli.h"
 #include "log_writer.h"
+#include "profile/run_state.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -131,7 +132,10 @@ static enum outcome append_snapshot(const struct snapper *snapper)
     log_writer_append(&snapper->writer, profile, time_ns);
     if (!snapper->taken)
         print_warnings(profile);
-    return profile->tally.live_arenas ? STILL_RUNNING : HAS_ENDED;
+    /* Under `arctally record`, a run goes on between its instrumented programs. */
+    bool goes_on = snapper->options.count || profile->tally.live_arenas ||
+                   run_is_live(profile->tally.directory);
+    return goes_on ? STILL_RUNNING : HAS_ENDED;
 }
 
 /* If the child fails, it has said why, and the program ends. */
@@ -227,7 +231,7 @@ static int run(int argc, char **argv)
         enum outcome outcome = take_snapshot(&snapper);
         if (outcome == INTERRUPTED && !snapper.taken)
             die("%s: interrupted before the first snapshot", options->log);
-        if (outcome == INTERRUPTED || ++snapper.taken == count || (!count && outcome == HAS_ENDED))
+        if (outcome == INTERRUPTED || ++snapper.taken == count || outcome == HAS_ENDED)
             return 0;
         /* The beats that a slow snapshot missed are dropped, and not made up for. */
         due_ns += round_up(max_of(1, clock_ns(CLOCK_MONOTONIC) - due_ns), period_ns);

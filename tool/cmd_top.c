@@ -131,17 +131,18 @@ static bool wait_for(struct top *top, int fd, uint64_t deadline_ns)
 static struct reading *take_reading(struct top *top)
 {
     const struct reading *last = top->interval.reading;
-    bool doubts_end = !last || last->summary.live_arenas;
+    bool had_ended = last && last->summary.has_ended;
+    bool doubts_end = !had_ended;
     char error[READER_ERROR_SIZE];
 
     for (int attempt = 1;; attempt++) {
-        struct reader reader = reader_start(top->files.input);
+        struct reader reader = reader_start(top->files.input, had_ended);
         if (!wait_for(top, reader.answer, 0)) {
             reader_cancel(reader);
             return NULL;
         }
         struct reading *reading = reader_finish(reader, error);
-        if (reading && (reading->summary.live_arenas || !doubts_end || attempt >= READ_ATTEMPTS))
+        if (reading && (!reading->summary.has_ended || !doubts_end || attempt >= READ_ATTEMPTS))
             return reading;
         if (attempt >= READ_ATTEMPTS) {
             screen_close();
@@ -187,7 +188,7 @@ static void print_block(struct top *top)
 
 static bool has_ended(const struct top *top)
 {
-    return !top->interval.reading->summary.live_arenas;
+    return top->interval.reading->summary.has_ended;
 }
 
 /* A profile that is slow to read gets at least as long a rest, so `top` never takes a whole CPU. */

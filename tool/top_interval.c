@@ -130,8 +130,10 @@ static const char *format_rate(char buffer[CELL_SIZE], uint64_t calls, uint64_t 
 
 static const char *state_of(const struct reading_summary *summary)
 {
-    if (!summary->live_arenas)
+    if (summary->has_ended)
         return "the program has ended";
+    if (!summary->live_arenas)
+        return "running; no instrumented process just now";
     if (summary->paused_arenas == summary->live_arenas)
         return "profiling is off ('arctally ctl on' starts it)";
     return summary->paused_arenas ? "running; profiling is off in some processes" : "running";

@@ -2,6 +2,7 @@
 
 #include "cli.h"
 #include "profile/hash.h"
+#include "profile/run_state.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -30,13 +31,16 @@ static uint32_t add_string(struct table *strings, const char *text)
 }
 
 /* Writes the summary, the functions and the strings. */
-static void write_reading(FILE *out, const char *path)
+static void write_reading(FILE *out, const char *path, bool had_ended)
 {
     struct reading_summary summary = {.taken_ns = clock_ns(CLOCK_MONOTONIC),
                                       .time_of_day = time(NULL)};
     struct profile *profile = profile_open(path, ALLOW_EMPTY);
     struct tally *tally = &profile->tally;
-    if (profile_is_empty(profile) && !tally->live_arenas)
+    /* Asking takes a lock for a moment, for which a new run would join the last. So it is not
+       asked again and again. */
+    summary.has_ended = !tally->live_arenas && (had_ended || !run_is_live(tally->directory));
+    if (profile_is_empty(profile) && summary.has_ended)
         die("%s: %s", path, empty_profile_advice);
 
     const struct model *model =
@@ -73,7 +77,7 @@ static void write_reading(FILE *out, const char *path)
         fwrite(strings.records, 1, strings.count, out);
 }
 
-struct reader reader_start(const char *path)
+struct reader reader_start(const char *path, bool had_ended)
 {
     int answer[2];
     int errors[2];
@@ -88,7 +92,7 @@ struct reader reader_start(const char *path)
         close(answer[0]);
         dup2(errors[1], STDERR_FILENO);
         FILE *out = checked(fdopen(answer[1], "w"));
-        write_reading(out, path);
+        write_reading(out, path, had_ended);
         _exit(fclose(out) == 0 ? 0 : STATUS_FAILURE);
     }
     close(answer[1]);

@@ -25,6 +25,7 @@ struct reading_summary {
     uint64_t cost_ns;  /* the CPU time that it took */
     time_t time_of_day;
     uint64_t live_arenas, paused_arenas, epoch;
+    bool has_ended; /* under `arctally record`, a run goes on between its instrumented programs */
     struct span cpu;
     uint64_t calls;
     uint32_t warning; /* the first, as an offset in the strings; 0 for none */
@@ -46,7 +47,8 @@ struct reader {
     int errors;
 };
 
-struct reader reader_start(const char *path);
+/* `had_ended` is of the reading before. */
+struct reader reader_start(const char *path, bool had_ended);
 /* Returns NULL on a failure, with the lines for standard error in `error`. */
 struct reading *reader_finish(struct reader reader, char error[READER_ERROR_SIZE]);
 void reader_cancel(struct reader reader);

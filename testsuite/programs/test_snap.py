@@ -9,9 +9,10 @@ import pathlib
 import re
 import shutil
 import signal
+import subprocess
 import time
 
-from harness import HERE, native_only
+from harness import EMULATOR, HERE, native_only
 from snap_logs import MARKER, SnapTest, names, snapshot
 
 
@@ -132,6 +133,17 @@ class Taking(SnapTest):
                 self.server.kill()
             self.assertEqual((snapper.communicate(timeout=60), snapper.returncode), (("", ""), 0))
             self.assertEqual(self.logged().calls["work"], 0 if number else 9)
+
+    def test_a_recorded_run_goes_on_between_its_programs(self):
+        self.build("snap_server.c")
+        run = f"echo work 9 | {' '.join(EMULATOR)} ./prog"
+        recorder = self.start("arctally", "record", "sh", "-c", f"{run}; read line; {run}", stdin=subprocess.PIPE)
+        recorder.stdout.readline()
+        snapper = self.start("arctally", "snap", "--every", "0.02", "log")
+        self.wait_for_snapshots(5)
+        recorder.communicate("\n")
+        self.assertEqual(snapper.wait(60), 0)
+        self.assertEqual(self.logged().calls["work"], 18)
 
     def test_writers_do_not_mix(self):
         self.serve()

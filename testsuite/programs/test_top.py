@@ -138,6 +138,17 @@ class Piped(TopTest):
         self.assertIn("the program has ended", output)
         self.assertEqual((rows_in(output)["leaf"]["calls/s"], calls_in(output, "leaf")), ("-", "21"))
 
+    def test_a_recorded_run_goes_on_between_its_programs(self):
+        self.build("obedient.c")
+        run = f"read line; echo c 7 | {' '.join(EMULATOR)} ./prog"
+        recorder = self.start("arctally", "record", "sh", "-c", f"echo; {run}; {run}", stdin=subprocess.PIPE)
+        recorder.stdout.readline()
+        self.assertIn("no instrumented process", self.watch())
+        print(file=recorder.stdin, flush=True)
+        self.blocks_until(lambda block: "no instrumented process" in block and calls_in(block, "branch") == "7")
+        recorder.communicate("\n")
+        self.assertEqual(calls_in(self.blocks_until(lambda block: "has ended" in block)[-1], "branch"), "14")
+
     @native_only
     def test_exec_is_no_end(self):
         self.launch()
