@@ -89,7 +89,7 @@ static void survey_arena(const char *file, void *data)
 {
     struct survey *survey = data;
     struct region region = {0};
-    struct table lanes = live_lanes(&region);
+    struct table lanes = running_lanes(&region);
 
     (void)file;
     survey->has_live = true;
@@ -115,6 +115,13 @@ static void pass_order(const char *file, void *order)
             error_text(arena->store_error ? (int)(arena->store_error & 0xffff) : ENOSPC));
 }
 
+/* At exit, so that a reset that fails keeps no reader waiting for its end. */
+static void end_reset(int status, void *directory)
+{
+    (void)status;
+    profile_end_reset((int)(intptr_t)directory);
+}
+
 static void give_order(const struct options *options, int directory)
 {
     struct order order = {
@@ -136,17 +143,16 @@ static void give_order(const struct options *options, int directory)
     sigprocmask(SIG_BLOCK, &interruptions, NULL);
     /* A process that starts meanwhile either reads this state, or is among the live arenas. */
     int error = order.state && !options->pid ? run_set_state(directory, order.state) : 0;
-    if (order.resets)
+    if (order.resets) {
+        on_exit(end_reset, (void *)(intptr_t)directory);
         profile_begin_reset(directory);
+    }
     if (!error)
         visit_live_arenas(options->input, directory, true, pass_order, &order);
     if (order.resets && !options->pid)
         error = profile_drop_dead(directory);
-    if (order.resets)
-        profile_end_reset(directory);
     if (error)
         die("%s: cannot change: %s", options->input, error_text(error));
-    sigprocmask(SIG_UNBLOCK, &interruptions, NULL);
 }
 
 static const char *classic_folder(const char *path, const struct survey *survey)
@@ -162,33 +168,53 @@ static const char *classic_folder(const char *path, const struct survey *survey)
                                    : format_string("%.*s", (int)(base_name(path) - path), path);
 }
 
-static void dump(const struct options *options, int directory, const struct survey *survey)
+/* Until the command exits, nothing is folded, and a program that ends waits to write its own files,
+   which are newer. What is no profile gets no lock file. */
+static void lock_for_dump(const char *path)
 {
-    struct classic_plan plan = {.folder = options->output ? options->output
-                                                          : classic_folder(options->input, survey)};
-    struct failure failure;
-    struct call_graph graph;
-    struct tally tally;
+    struct stat header;
+    int directory = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
 
-    int lock = profile_lock(directory, LOCK_PATIENCE_MS);
-    tally_init(&tally); /* nothing is folded while the lock is held */
-    tally.directory = directory;
-    tally.only_arena = survey->arena;
-    tally.only_process = survey->process;
-    if (!profile_load(&tally, &failure))
-        die("%s/%s", options->input, failure.message);
-    if (!call_graph_build(&graph, &tally))
+    if (directory >= 0 && status_at(directory, HEADER_FILE, &header) == 0)
+        profile_lock(directory, LOCK_PATIENCE_MS);
+    close_file(directory);
+}
+
+static struct call_graph *graph_of_process(const struct profile *whole, const struct survey *survey)
+{
+    struct call_graph *graph = allocate(1, sizeof *graph);
+    struct tally *tally = allocate(1, sizeof *tally);
+    struct failure failure;
+
+    tally_init(tally);
+    tally->directory = whole->tally.directory;
+    tally->only_arena = survey->arena;
+    tally->only_process = survey->process;
+    if (!profile_load(tally, &failure))
+        die("%s/%s", whole->path, failure.message);
+    if (!call_graph_build(graph, tally))
         checked(NULL);
-    if (options->output)
-        tally.directory = open_at(AT_FDCWD, options->output, O_RDONLY | O_DIRECTORY);
-    if (classic_write_run(&graph, &plan, &failure) != 0)
+    return graph;
+}
+
+static void dump(struct profile *profile, const char *output, const struct survey *survey)
+{
+    struct call_graph *graph = survey->pid ? graph_of_process(profile, survey) : &profile->graph;
+    struct classic_plan plan = {.folder = output ? output : classic_folder(profile->path, survey)};
+    bool has_main = classic_main_module(graph->tally) != 0;
+    struct failure failure;
+
+    if (output)
+        graph->tally->directory = open_at(AT_FDCWD, output, O_RDONLY | O_DIRECTORY);
+    if (classic_write_run(graph, &plan, &failure) != 0)
         die("%s", failure.message);
-    profile_unlock(lock);
-    if (classic_main_module(&tally))
+    if (graph->tally->directory < 0)
+        die("%s: cannot write: %s", output, error_text(graph->tally->directory));
+    if (has_main)
         print_message("wrote gmon.out and mon.out in %s", plan.folder);
     else
         print_message("wrote each module's NAME.gmon.out and NAME.mon.out in %s",
-                      options->output ? options->output : options->input);
+                      output ? output : profile->path);
 }
 
 static int run(int argc, char **argv)
@@ -196,11 +222,11 @@ static int run(int argc, char **argv)
     struct options options = {.input = without_trailing_slashes(default_profile())};
     parse_options(&parser, argc, argv, 0, &options);
 
+    if (options.action == DUMP)
+        lock_for_dump(options.input);
     /* A damaged profile is refused before anything in it changes. */
     struct profile *profile = profile_open(options.input, options.action == DUMP ? 0 : ALLOW_EMPTY);
     int directory = profile->tally.directory;
-    if (directory < 0)
-        die("%s: this is a snapshot log; ctl needs a profile directory", options.input);
     struct survey survey = {.pid = options.pid};
     bool changes = options.action != STATUS && options.action != DUMP;
     visit_live_arenas(options.input, directory, changes, survey_arena, &survey);
@@ -216,7 +242,7 @@ static int run(int argc, char **argv)
     if (options.action == STATUS)
         print_status(profile, options.pid);
     else if (options.action == DUMP)
-        dump(&options, directory, &survey);
+        dump(profile, options.output, &survey);
     else
         give_order(&options, directory);
     return 0;

@@ -61,17 +61,15 @@ static void add_use(struct process_row *row, const struct arena_lane *lane)
 static void count_processes(const char *file, void *data)
 {
     struct census *census = data;
-    struct table lanes = live_lanes(census->rows.region);
-    bool sees_any = false;
+    struct table lanes = running_lanes(census->rows.region);
+    bool sees_any = false; /* not from another host or PID namespace */
 
     (void)file;
     census->bytes += arena_used();
     EACH (struct arena_lane *const, lane, &lanes)
         sees_any |= exists(*lane);
     EACH (struct arena_lane *const, lane, &lanes) {
-        /* From another host or PID namespace, the living can't be told from the dead. */
-        if ((sees_any && SYSCALL(kill, (*lane)->pid, 0) == -ESRCH) ||
-            (census->pid && (*lane)->pid != census->pid))
+        if (census->pid && (*lane)->pid != census->pid)
             continue;
         struct process_row *row =
             checked(table_intern(&census->rows, (uint64_t[]){arena->id, (*lane)->process}));

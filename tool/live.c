@@ -1,8 +1,12 @@
 #include "live.h"
 
+#include "capture.h"
 #include "cli.h"
 #include "profile/directory.h"
 #include "runtime/arena_file.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 static bool is_live(int directory, const char *name)
 {
@@ -35,7 +39,7 @@ void visit_live_arenas(const char *path, int directory, bool for_writing,
     region_release(&region);
 }
 
-struct table live_lanes(struct region *region)
+static struct table all_lanes(struct region *region)
 {
     struct table lanes = LIST(region, struct arena_lane *);
     uint64_t most = arena_used() / sizeof(struct arena_lane);
@@ -50,4 +54,38 @@ struct table live_lanes(struct region *region)
         list[lanes.count - 1 - i] = newer;
     }
     return lanes;
+}
+
+/* A child that has called exec keeps its ID, and its lane in its parent's arena. */
+static bool has_left_arena(uint32_t pid)
+{
+    char name[ARENA_NAME_SIZE];
+
+    if (SYSCALL(kill, pid, 0) == -ESRCH)
+        return true;
+    arena_file_name(arena->id, name);
+    char *maps = file_text(format_string("/proc/%u/maps", pid));
+    bool has_left = maps && maps[0] && !strstr(maps, name);
+    free(maps);
+    return has_left;
+}
+
+struct table running_lanes(struct region *region)
+{
+    struct verdict {
+        uint64_t pid;
+        bool is_known, has_left;
+    };
+    struct table verdicts = KEYED_TABLE(region, struct verdict, is_known);
+    struct table all = all_lanes(region);
+    struct table running = LIST(region, struct arena_lane *);
+
+    EACH (struct arena_lane *const, lane, &all) {
+        struct verdict *verdict = checked(table_intern(&verdicts, &(uint64_t){(*lane)->pid}));
+        if (!verdict->is_known)
+            *verdict = (struct verdict){verdict->pid, true, has_left_arena((*lane)->pid)};
+        if (!verdict->has_left)
+            checked(table_append(&running, lane, 1));
+    }
+    return running.count ? running : all;
 }

@@ -8,7 +8,8 @@
 void visit_live_arenas(const char *path, int directory, bool for_writing,
                        void (*visit)(const char *file, void *data), void *data);
 
-/* The lanes of `arena`, oldest first: a LIST of struct arena_lane *. */
-struct table live_lanes(struct region *region);
+/* The lanes of the processes that still use `arena`, oldest first: a LIST of struct arena_lane *.
+   From another host or PID namespace these can't be told from the rest, and it has all lanes. */
+struct table running_lanes(struct region *region);
 
 #endif

@@ -151,6 +151,28 @@ class Ctl(ServantTest):
         servant.kill()
         self.assertRegex(self.ctl("status").stdout, r"state: +finished")
 
+    @native_only
+    def test_a_child_that_has_called_exec_is_one_process(self):
+        servant = self.servant()
+        [child] = servant.tell("fork")
+        servant.tell("work 10", "exec\nwork 200")
+        text = self.ctl("status").stdout
+        self.assertEqual(sorted(map(int, re.findall(r"^ *(\d+) +on ", text, re.M))), sorted([servant.pid, child]))
+        self.assertRegex(text, r"processes: +2 running")
+        self.ctl("dump", "--pid", child, "-o", ".")
+        self.assert_work(self.gprof(), 200)
+
+    def test_a_library_is_not_dumped_into_a_missing_folder(self):
+        self.write("library.c", "void leaf(void) {}")
+        self.write("host.c", "void leaf(void); int main(void) { leaf(); }")
+        self.library("library.c", output="libleaf.so")
+        self.build("host.c", "./libleaf.so", flags=None)
+        self.run_program()
+        self.assertIn("out: cannot write", self.ctl("dump", "-o", "out", status=1).stderr)
+        (self.folder / "out").mkdir()
+        self.ctl("dump", "-o", "out")
+        self.assertEqual(self.names_in("out"), ["libleaf.so.gmon.out", "libleaf.so.mon.out"])
+
     def test_every_export_reads_a_running_program(self):
         self.servant().tell("work 10", "burn 50")
         for form in "gmon", "mon", "callgrind", "pprof", "folded", "speedscope", "dot", "html":
@@ -160,6 +182,8 @@ class Ctl(ServantTest):
 
     def test_refusals(self):
         self.assertIn("no such profile", self.ctl("on", status=1).stderr)
+        self.ctl("dump", "-i", ".", status=1)
+        self.assertEqual(self.names_in(), [])
         servant = self.servant()
         servant.tell("work 10")
         self.assertIn("no running process 1 ", self.ctl("off", "--pid", "1", status=1).stderr)
@@ -184,6 +208,8 @@ class Ctl(ServantTest):
                     os.pwrite(arena.fileno(), good[:at] + wrong.to_bytes(8, "little") + good[at + 8:], 0)
                     for action in "reset", "status":
                         self.assertIn(self.ctl(action, status=None, timeout=60).returncode, (0, 1))
+                        # Readers wait while the header has the time stamp of a reset that is under way.
+                        self.assertGreater(path.with_name("arctally.header").stat().st_mtime, 2)
 
 
 class Toggle(ServantTest):

@@ -135,6 +135,8 @@ static long obey(const char *verb, const char *text)
         return hand_over();
     if (strcmp(verb, "system") == 0)
         return system("echo work 7 | ./prog >/dev/null"); // NOLINT(cert-env33-c)
+    if (strcmp(verb, "exec") == 0)
+        return execl("./prog", "./prog", NULL);
     if (strcmp(verb, "moncontrol") == 0)
         return moncontrol((int)number), 0;
     if (strcmp(verb, "errno") == 0)
