@@ -6,6 +6,7 @@
 #include "compilers.h"
 #include "installation.h"
 #include "profile/text.h"
+#include "search_path.h"
 #include "state_files.h"
 
 #include <stdlib.h>

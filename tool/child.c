@@ -1,16 +1,54 @@
 #include "child.h"
 
 #include "cli.h"
+#include "search_path.h"
 
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND = 127 };
+
+static noreturn void refuse_program(const char *name, int error)
+{
+    print_message("cannot run %s: %s", name, strerror(error));
+    exit(error == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE);
+}
+
+/* The error that exec would give for this file's name or mode, or 0. */
+static int obstacle_to_running(const char *path)
+{
+    struct stat status;
+
+    if (stat(path, &status) != 0 || eaccess(path, X_OK) != 0)
+        return errno;
+    return S_ISREG(status.st_mode) ? 0 : EACCES;
+}
+
+static int obstacle_on_path(const char *name)
+{
+    char **folders = split_search_path(getenv("PATH"));
+    int error = folders[0] ? ENOENT : 0; /* with no PATH, execvp has folders of its own */
+
+    for (; *folders && error; folders++) {
+        int found = obstacle_to_running(format_string("%s/%s", **folders ? *folders : ".", name));
+        if (found == 0 || found == EACCES)
+            error = found;
+    }
+    return error;
+}
+
+void require_program(const char *name)
+{
+    int error = !name[0] || strchr(name, '/') ? obstacle_to_running(name) : obstacle_on_path(name);
+    if (error)
+        refuse_program(name, error);
+}
 
 static void pass_turn(int channel)
 {
@@ -57,10 +95,8 @@ static pid_t start(char **command, const sigset_t *mask, const struct sigaction 
         hook(child, context);
         pass_turn(report[0]);
     }
-    if (read(report[0], &error, sizeof error) == sizeof error) {
-        print_message("cannot run %s: %s", command[0], strerror(error));
-        exit(error == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE);
-    }
+    if (read(report[0], &error, sizeof error) == sizeof error)
+        refuse_program(command[0], error);
     close(report[0]);
     return child;
 }

@@ -9,6 +9,9 @@
 /* Runs in the parent while the child waits to call exec. Its own children may trace that child. */
 typedef void child_hook(pid_t child, void *context);
 
+/* Ends the program as run_child would, if no file of that name can be run. */
+void require_program(const char *name);
+
 /* Passes signals on until the command ends, and returns its wait status. Ends the program, as a
    shell would, if the command can't be started. Signals stay blocked afterwards. `hook` may be
    NULL. */

@@ -115,6 +115,7 @@ static int run(int argc, char **argv)
     struct failure failure;
     parse_options(&parser, argc, argv, ARGP_IN_ORDER, &options);
 
+    require_program(options.command[0]); /* a typing error must not push the last profile out */
     const char *path = options.directory ? options.directory : default_profile();
     const char *inherited = getenv("ARCTALLY_DIR");
     bool joins = !options.directory && inherited && inherited[0];

@@ -4,6 +4,7 @@
 #include "capture.h"
 #include "cli.h"
 #include "profile/text.h"
+#include "search_path.h"
 
 #include <dirent.h>
 #include <libgen.h>
@@ -13,16 +14,6 @@
 #include <unistd.h>
 
 const char *const compiler_variables[3] = {"CC", "CXX", "FC"};
-
-char **split_search_path(const char *list)
-{
-    char *rest = list && list[0] ? checked(strdup(list)) : NULL;
-    char **parts = allocate(rest ? strlen(rest) + 2 : 1, sizeof *parts);
-
-    for (size_t i = 0; rest; i++)
-        parts[i] = strsep(&rest, ":");
-    return parts;
-}
 
 /* Wrappers such as ccache, distcc and musl-gcc stand in for a driver, and call it in the end. */
 static bool is_program(const char *path)

@@ -31,7 +31,4 @@ extern const char *const compiler_variables[3];
 /* The drivers of one installation point to one `struct gcc`. */
 struct compilers find_compilers(void);
 
-/* The directories of a search path, ending with NULL. `list` may be NULL. */
-char **split_search_path(const char *list);
-
 #endif

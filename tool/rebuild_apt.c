@@ -2,6 +2,7 @@
 
 #include "cli.h"
 #include "rebuild_step.h"
+#include "search_path.h"
 
 #include <ctype.h>
 #include <libgen.h>

@@ -108,17 +108,3 @@ void remove_tree(const char *path)
 {
     remove_at(AT_FDCWD, path);
 }
-
-char *program_on_path(const char *name)
-{
-    const char *path = getenv("PATH");
-    char *rest = format_string("%s", path ? path : "");
-
-    for (const char *folder; (folder = strsep(&rest, ":"));) {
-        char *file = format_string("%s/%s", folder, name);
-        if (folder[0] == '/' && access(file, X_OK) == 0)
-            return file;
-        free(file);
-    }
-    return NULL;
-}

@@ -29,7 +29,4 @@ bool make_folder(const char *path, struct failure *failure);
 /* Even if a build has left parts of it read-only. */
 void remove_tree(const char *path);
 
-/* The file that PATH gives for `name`, or NULL. */
-char *program_on_path(const char *name);
-
 #endif

@@ -2,6 +2,7 @@
 
 #include "capture.h"
 #include "cli.h"
+#include "search_path.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -3,6 +3,7 @@
 #include "arctally-format.h"
 #include "cli.h"
 #include "rebuild_step.h"
+#include "search_path.h"
 
 #include <stdlib.h>
 

@@ -1,0 +1,11 @@
+/* Lists of directories, such as PATH. */
+#ifndef ARCTALLY_TOOL_SEARCH_PATH_H
+#define ARCTALLY_TOOL_SEARCH_PATH_H
+
+/* The directories, ending with NULL. `list` may be NULL. */
+char **split_search_path(const char *list);
+
+/* The file that PATH's absolute directories give for `name`, or NULL. */
+char *program_on_path(const char *name);
+
+#endif
