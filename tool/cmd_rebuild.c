@@ -1,6 +1,4 @@
-#include "capture.h"
 #include "cli.h"
-#include "profile/hash.h"
 #include "rebuild_apt.h"
 #include "rebuild_files.h"
 #include "text_table.h"
@@ -38,24 +36,6 @@ static const char *parse_suffix(const struct argp_state *state, const char *valu
     return value;
 }
 
-/* The build runs in another folder. */
-static void add_plugin_argument(struct rebuild_options *options, const char *argument)
-{
-    const char *filter = "";
-
-    if (has_prefix(argument, "filter=")) {
-        const char *given = argument + strlen("filter=");
-        const char *path = realpath(given, NULL);
-        filter = path ? file_text(path) : NULL;
-        if (!filter)
-            die("%s: %s", given, strerror(errno));
-        argument = format_string("filter=%s", path);
-    }
-    add_word(&options->plugin_options, format_string("--plugin-arg=%s", argument));
-    options->plugin_hash =
-        hash_word(options->plugin_hash, hash_string(argument) + hash_string(filter));
-}
-
 static void check_options(const struct argp_state *state, const struct rebuild_options *options)
 {
     if (options->skips_tests && options->profiles_tests)
@@ -86,7 +66,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     else if (key == OPTION_SUFFIX)
         options->suffix = parse_suffix(state, value);
     else if (key == OPTION_PLUGIN_ARG)
-        add_plugin_argument(options, value);
+        add_plugin_argument(&options->instrumentation, state, value);
     else if (key == OPTION_FORCE)
         options->is_forced = true;
     else if (key == OPTION_KEEP)
@@ -187,8 +167,7 @@ static void make_name_unique(struct rebuild *job, const struct rebuild *earlier)
 
 static int run(int argc, char **argv)
 {
-    struct options options = {
-        .rebuild = {.output_as_given = DEFAULT_OUTPUT, .plugin_options = word_list()}};
+    struct options options = {.rebuild.output_as_given = DEFAULT_OUTPUT};
     struct failure failure;
     int status = 0;
 

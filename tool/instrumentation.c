@@ -26,7 +26,7 @@ static char *with_absolute_filter(struct instrumentation *instrumentation, const
     return format_string("filter=%s", absolute);
 }
 
-static void add_argument(struct instrumentation *instrumentation, const struct argp_state *state,
+void add_plugin_argument(struct instrumentation *instrumentation, const struct argp_state *state,
                          char *argument)
 {
     size_t key_length = strspn(argument, "abcdefghijklmnopqrstuvwxyz0123456789-");
@@ -54,7 +54,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     if (key == OPTION_DORMANT)
         instrumentation->is_dormant = true;
     else if (key == OPTION_PLUGIN_ARG)
-        add_argument(instrumentation, state, value);
+        add_plugin_argument(instrumentation, state, value);
     else
         return ARGP_ERR_UNKNOWN;
     return 0;

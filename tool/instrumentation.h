@@ -16,6 +16,9 @@ struct instrumentation {
 
 /* --dormant and --plugin-arg. A command's parser passes one of the above as this child's input. */
 extern const struct argp instrumentation_parser;
+/* What --plugin-arg does. Ends the program on a bad argument. */
+void add_plugin_argument(struct instrumentation *instrumentation, const struct argp_state *state,
+                         char *argument);
 
 /* The text changes with anything that changes the code, so that compiler caches see it. */
 char *specs_text(const struct instrumentation *instrumentation, const char *target);

@@ -84,6 +84,7 @@ static struct table quiet_environment(void)
 
 static bool build(struct rebuild *job, const struct packager *packager)
 {
+    const struct instrumentation *instrumentation = &job->options->instrumentation;
     struct table environment = quiet_environment();
     struct table builder = word_list();
     struct table words = word_list();
@@ -95,7 +96,8 @@ static bool build(struct rebuild *job, const struct packager *packager)
         (job->options->profiles_tests && !tests_prepare(job, &environment)))
         return false;
     add_words(&words, WORDS(self, "build", "--dormant"));
-    add_words(&words, all_words(&job->options->plugin_options));
+    for (size_t i = 0; i < instrumentation->argument_count; i++)
+        add_words(&words, WORDS("--plugin-arg", instrumentation->arguments[i]));
     add_word(&words, "--");
     add_words(&words, all_words(&builder));
     print_message("%s: building %s; the log is %s", job->name, job->outcome.version,

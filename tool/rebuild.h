@@ -2,15 +2,15 @@
 #ifndef ARCTALLY_TOOL_REBUILD_H
 #define ARCTALLY_TOOL_REBUILD_H
 
+#include "instrumentation.h"
 #include "profile/table.h"
 #include "profile/text.h"
 
 struct rebuild_options {
     const char *output; /* absolute */
     const char *output_as_given;
-    const char *suffix;          /* NULL for the packager's own */
-    struct table plugin_options; /* const char *: for `arctally build` */
-    uint64_t plugin_hash;        /* of those, and of what their filter files hold */
+    const char *suffix; /* NULL for the packager's own */
+    struct instrumentation instrumentation;
     bool installs_dependencies, ignores_dependencies;
     bool skips_tests, profiles_tests, uses_lto;
     bool is_forced, keeps_work;

@@ -110,15 +110,20 @@ static bool find_missing(struct rebuild *job, const char **missing)
     return true;
 }
 
+/* For the same build profiles as the check and the build. sudo would drop the variables. */
 static bool install_missing(struct rebuild *job)
 {
-    return run_step(job,
-                    (struct step){.words = WORDS("env", "DEBIAN_FRONTEND=noninteractive", "apt-get",
-                                                 "build-dep", "--yes", "--no-remove", "-o",
-                                                 "DPkg::Lock::Timeout=600", job->recipe,
-                                                 is_binary_only(job) ? "--arch-only" : NULL),
-                                  .title = "apt-get build-dep",
-                                  .needs_root = true});
+    const char *profiles = build_setting(job, "DEB_BUILD_PROFILES", "");
+    struct table words = word_list();
+
+    add_words(&words, WORDS("env", strchr(profiles, '=') ? profiles : "DEB_BUILD_PROFILES=",
+                            "DEBIAN_FRONTEND=noninteractive"));
+    add_words(&words,
+              WORDS("apt-get", "build-dep", "--yes", "--no-remove", "-o", "DPkg::Lock::Timeout=600",
+                    job->recipe, is_binary_only(job) ? "--arch-only" : NULL));
+    return run_step(
+        job, (struct step){
+                 .words = all_words(&words), .title = "apt-get build-dep", .needs_root = true});
 }
 
 static bool plan_build(struct rebuild *job, struct table *words, struct table *environment)

@@ -55,12 +55,21 @@ static uint64_t hash_of_plugins(void)
     return sum;
 }
 
+static uint64_t hash_of_arguments(const struct instrumentation *instrumentation)
+{
+    uint64_t hash = instrumentation->filter_hash;
+
+    for (size_t i = 0; i < instrumentation->argument_count; i++)
+        hash = hash_word(hash, hash_string(instrumentation->arguments[i]));
+    return hash;
+}
+
 uint64_t resume_key(const struct rebuild *job)
 {
     const struct rebuild_options *options = job->options;
     uint64_t files = job->kind == ARCHIVE_PACKAGE ? 0 : hash_of_files(job);
 
-    return files + hash_of_plugins() + options->plugin_hash +
+    return files + hash_of_plugins() + hash_of_arguments(&options->instrumentation) +
            hash_and_free(format_string("%s %s %d%d%d", job->source,
                                        options->suffix ? options->suffix : "", options->skips_tests,
                                        options->profiles_tests, options->uses_lto));

@@ -4,8 +4,7 @@
 
 #include "rebuild.h"
 
-/* Changes with the source, with the options that shape the packages, and with the plugin.
- */
+/* Changes with the source, with the options that shape the packages, and with the plugin. */
 uint64_t resume_key(const struct rebuild *job);
 
 /* Fills in the outcome, if the note has this key and its packages are still there. */

@@ -272,13 +272,15 @@ class Debian(RebuildTest):
     def test_dependencies_are_installed_only_on_request(self):
         self.package(build_depends="no-such-tool")
         (self.folder / "bin").mkdir()
-        self.write("bin/apt-get", f'#!/bin/sh\necho "$@" >>{self.folder}/asked\n').chmod(0o755)
+        self.write("bin/apt-get", f'#!/bin/sh\necho "[$DEB_BUILD_PROFILES] $@" >{self.folder}/asked\n').chmod(0o755)
         self.write("bin/sudo", '#!/bin/sh\nexec "$@"\n').chmod(0o755)
-        environment = {"PATH": f"{self.folder}/bin:{os.environ['PATH']}"}
+        environment = {"PATH": f"{self.folder}/bin:{os.environ['PATH']}", "DEB_BUILD_PROFILES": "nocheck"}
         self.rebuild("tiny", env=environment, status=1)
         self.assertNotIn("asked", self.names_in())
         self.assertIn("needs no-such-tool", self.rebuild("--install-deps", "tiny", env=environment, status=1).stderr)
-        self.assertRegex((self.folder / "asked").read_text(), r"^build-dep .*/source\n$")
+        self.assertRegex((self.folder / "asked").read_text(), r"^\[\] build-dep .*/source\n$")
+        self.rebuild("--install-deps", "--no-tests", "tiny", env=environment, status=1)
+        self.assertRegex((self.folder / "asked").read_text(), r"^\[nocheck\] build-dep ")
 
     def test_a_linked_debian_folder_is_not_written_through(self):
         self.package()
@@ -315,6 +317,7 @@ add_tests(Debian, Debian.misuse, {
     "name like an option": (["--", "-y"], 1, "-y: No such file"),
     "output is a file": (["-o", "notes.TXT", "tiny"], 1, "notes.TXT: Not a directory"),
     "output is the source": (["-o", "tiny", "tiny"], 1, "is the output folder too"),
+    "bad plugin argument": (["--plugin-arg", "no key", "tiny"], 2, "--plugin-arg takes KEY"),
     "missing filter": (["--plugin-arg", "filter=absent", "tiny"], 1, "absent: No such file"),
 })
 
