@@ -22,8 +22,11 @@ enum {
     ARCTALLY_BASE_BIAS = 128,
     /* Distinct indirect arcs that a module can hold before the runtime is attached. */
     ARCTALLY_EARLY_ARCS = 128,
-    /* A bucket's byte offset is ((target * salt) >> ARCTALLY_HASH_SHIFT) & mask. */
+    /* A bucket's byte offset is (((target * salt) >> ARCTALLY_HASH_SHIFT) + salt) & mask. Adding
+       the salt spreads the sites of a program at a low address over a large table. */
     ARCTALLY_HASH_SHIFT = 26,
+    /* Code from earlier plugins has a salt with this bit, and does not add it. */
+    ARCTALLY_SALT_NOT_ADDED = 1 << 30,
 };
 
 struct arctally_early_arc {

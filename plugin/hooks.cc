@@ -54,6 +54,14 @@ bool names_its_callee(rtx target)
     return CONSTANT_P(MEM_P(target) ? targetm.delegitimize_address(target) : target);
 }
 
+// A site's multiplier for the hash. At this size, 16 bytes of code are one or two buckets, so
+// targets that lie close together neither share a bucket nor wrap around the table.
+uint32_t salt_of(const std::string &site)
+{
+    constexpr uint32_t least = (sizeof(graph_chain) << ARCTALLY_HASH_SHIFT) / 16;
+    return least | hash_text(site) % least | 1;
+}
+
 // Loads the target once, for the hook and the call alike: another thread may change the pointer.
 bool route_through_register(rtx_insn *call)
 {
@@ -184,9 +192,7 @@ private:
                 flags |= ARCTALLY_CACHED;
                 site.counter = unit_.take_counters(function_.comdat, 2);
             }
-            // Odd, positive and large, as a multiplier for the hash has to be.
-            uint32_t salt = hash_text(function_.symbol + ":" + ordinal) >> 33 | 0x40000001;
-            insert_hook(call, arch::indirect_hook(site, salt));
+            insert_hook(call, arch::indirect_hook(site, salt_of(function_.symbol + ":" + ordinal)));
         } else {
             site.counter = unit_.take_counters(function_.comdat);
             insert_before(call, assembly(arch::direct_hook(site) + site.label + ":"));

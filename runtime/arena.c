@@ -63,7 +63,7 @@ static int grow_file(int fd, unsigned extent)
     return written < 0 ? (int)written : 0;
 }
 
-static char *address_of(uint64_t offset)
+static inline char *address_of(uint64_t offset)
 {
     unsigned extent = extent_of(offset);
     char *start = extent < EXTENTS ? LOAD(arena_map.extents[extent]) : NULL;

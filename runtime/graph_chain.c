@@ -4,8 +4,11 @@
 
 enum {
     FIRST_BUCKETS = 128,
-    /* A table up to this size is also replaced when busy arcs sit in its chains. */
+    /* A table is also replaced when busy arcs sit in its chains, up to the first size, or up to the
+       second if it holds many arcs. */
     TUNED_BUCKETS = 1024,
+    MOST_TUNED_BUCKETS = 4096,
+    TUNED_BUCKETS_PER_ENTRY = 8,
     WALKS_PER_BUCKET = 256,
 };
 
@@ -17,8 +20,8 @@ static uint64_t bucket_count(const struct graph_table *table)
     return table->mask / sizeof(struct graph_chain) + 1;
 }
 
-static struct graph_chain *next_entry(const struct arena_lane *lane,
-                                      const struct graph_chain *entry)
+static inline struct graph_chain *next_entry(const struct arena_lane *lane,
+                                             const struct graph_chain *entry)
 {
     uint32_t next = LOAD(entry->next);
     return next ? pool_at(&lane->graph_pool, next, sizeof *entry) : NULL;
@@ -49,8 +52,10 @@ static void replace_table(struct arena_lane *lane, struct graph_table **table, u
 static bool is_crowded(const struct graph_table *table)
 {
     uint64_t buckets = bucket_count(table);
-    return table->entries > buckets ||
-           (buckets <= TUNED_BUCKETS && table->chain_walks > WALKS_PER_BUCKET * buckets);
+    if (table->entries > buckets)
+        return true;
+    return buckets <= MOST_TUNED_BUCKETS && table->chain_walks > WALKS_PER_BUCKET * buckets &&
+           (buckets <= TUNED_BUCKETS || buckets <= TUNED_BUCKETS_PER_ENTRY * table->entries);
 }
 
 static void grow_if_crowded(struct arena_lane *lane, struct graph_table **table)

@@ -14,26 +14,16 @@ arena_ref lane_take(struct arena_lane *lane, enum chunk_type type, uint64_t inde
     return ref;
 }
 
-static unsigned chunk_of(uint64_t index)
-{
-    return 63 - (unsigned)__builtin_clzll(index / POOL_FIRST_CHUNK + 1);
-}
-
-static uint64_t first_in(unsigned chunk)
-{
-    return POOL_FIRST_CHUNK * ((UINT64_C(1) << chunk) - 1);
-}
-
 uint32_t pool_take(struct arena_pool *pool, struct arena_lane *lane, enum chunk_type type,
                    size_t item_size)
 {
     uint64_t index = FETCH_ADD(pool->taken, 1) + 1;
-    unsigned chunk = chunk_of(index);
+    unsigned chunk = pool_chunk_of(index);
     arena_ref none = 0;
 
     if (chunk < POOL_CHUNKS && !LOAD(pool->chunks[chunk])) {
         arena_ref fresh =
-            lane_take(lane, type, first_in(chunk), (item_size * POOL_FIRST_CHUNK) << chunk);
+            lane_take(lane, type, pool_first_in(chunk), (item_size * POOL_FIRST_CHUNK) << chunk);
         /* If a signal handler was quicker, this one stays empty. */
         COMPARE_AND_SWAP(pool->chunks[chunk], none, fresh);
     }
@@ -42,11 +32,4 @@ uint32_t pool_take(struct arena_pool *pool, struct arena_lane *lane, enum chunk_
     uint64_t latest = index;
     COMPARE_AND_SWAP(pool->taken, latest, index - 1);
     return 0;
-}
-
-void *pool_at(const struct arena_pool *pool, uint32_t index, size_t item_size)
-{
-    unsigned chunk = chunk_of(index);
-    char *items = chunk < POOL_CHUNKS ? arena_at(LOAD(pool->chunks[chunk])) : NULL;
-    return items ? items + (index - first_in(chunk)) * item_size : NULL;
 }

@@ -13,7 +13,22 @@ arena_ref lane_take(struct arena_lane *lane, enum chunk_type type, uint64_t inde
 uint32_t pool_take(struct arena_pool *pool, struct arena_lane *lane, enum chunk_type type,
                    size_t item_size);
 
+static inline unsigned pool_chunk_of(uint64_t index)
+{
+    return 63 - (unsigned)__builtin_clzll(index / POOL_FIRST_CHUNK + 1);
+}
+
+static inline uint64_t pool_first_in(unsigned chunk)
+{
+    return POOL_FIRST_CHUNK * ((UINT64_C(1) << chunk) - 1);
+}
+
 /* NULL if the item's chunk is not there. */
-void *pool_at(const struct arena_pool *pool, uint32_t index, size_t item_size);
+static inline void *pool_at(const struct arena_pool *pool, uint32_t index, size_t item_size)
+{
+    unsigned chunk = pool_chunk_of(index);
+    char *items = chunk < POOL_CHUNKS ? arena_at(LOAD(pool->chunks[chunk])) : NULL;
+    return items ? items + (index - pool_first_in(chunk)) * item_size : NULL;
+}
 
 #endif

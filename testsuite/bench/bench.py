@@ -6,7 +6,7 @@ import statistics
 import costs
 from chart import bar_chart
 from measure import Command, Estimate, in_parallel, print_table, ratio_of, run_pairs, time_ratios
-from peers import ARCTALLY, BUILDS, PEERS, PG, Peer, instructions_in, under_callgrind
+from peers import ARCTALLY, BUILDS, PEERS, PG, Peer, count_instructions
 from workloads import UNTUNED, WORKLOADS
 
 PARTS = ["time", "libraries", "untuned", "instructions", "costs"]
@@ -78,13 +78,9 @@ class Bench:
             self.compare("Programs that the hooks were not tuned on", [ARCTALLY, PG], names)
 
     def instructions(self) -> None:
-        def count(key: tuple[str, str]) -> int:
-            output = self.work / key[0] / key[1] / "callgrind.out"
-            under_callgrind(self.words(*key, is_short=True), output).run(self.work)
-            return instructions_in(output)
-
         self.build(self.main, ["plain", "arctally"])
-        counts = in_parallel(count, [(name, build) for name in self.main for build in ("plain", "arctally")])
+        counts = in_parallel(lambda words: count_instructions(self.work, words),
+                             [self.words(name, build, is_short=True) for name in self.main for build in ("plain", "arctally")])
         ratios = [ours / plain for plain, ours in zip(counts[::2], counts[1::2])]
         sizes = [costs.code_size(self.words(name, "arctally")[0]) / costs.code_size(self.words(name, "plain")[0])
                  for name in self.main]

@@ -7,7 +7,7 @@ import time
 from typing import Iterator
 
 from measure import Command, in_parallel, mean_of, ratio_of, run_pairs, time_ratios
-from peers import PLUGIN
+from peers import PLUGIN, count_instructions
 from workloads import DRIVERS, Workload, compiler
 
 Rows = Iterator[tuple[str, str]]
@@ -35,14 +35,24 @@ def two_threads(work: pathlib.Path, rounds: int) -> Rows:
 
 
 def indirect_calls(work: pathlib.Path, rounds: int) -> Rows:
-    calls = 40_000_000
+    """The time takes in the first call of each arc; the instructions are those of calls that come later."""
+    timed_calls, counted_calls = 100_000_000, 3_000_000
     plain, ours = build_both(work, DRIVERS / "indirect-calls.c")
-    for sites, targets in (1, 1), (1, 16), (1, 256), (100, 1000), (1000, 1000):
-        arguments = [str(number) for number in (sites, targets, calls // (sites * targets))]
-        pairs = run_pairs(work, Command([plain, *arguments]), Command([ours, *arguments], {"ARCTALLY_CLASSIC": "off"}),
-                          max(2, rounds // 2))
-        added = mean_of([(other.seconds - base.seconds) / calls * 1e9 for base, other in pairs])
-        yield f"ns added to an indirect call: {sites:,} × {targets:,} sites and targets", f"{added:.1f}"
+
+    def arguments(shape: tuple[int, int], calls: int) -> list[str]:
+        return [str(number) for number in (*shape, calls // (shape[0] * shape[1]))]
+
+    def instructions(program: pathlib.Path, shape: tuple[int, int]) -> float:
+        first, second = (count_instructions(work, [program, *arguments(shape, calls)]) for calls in (counted_calls, 2 * counted_calls))
+        return (second - first) / counted_calls
+
+    for shape in (1, 1), (1, 16), (1, 256), (100, 1000), (1000, 1000):
+        words = arguments(shape, timed_calls)
+        pairs = run_pairs(work, Command([plain, *words]), Command([ours, *words], {"ARCTALLY_CLASSIC": "off"}), max(2, rounds // 2))
+        figure = f"{mean_of([(other.seconds - base.seconds) / timed_calls * 1e9 for base, other in pairs]):.1f} ns"
+        if shutil.which("valgrind"):
+            figure += f"; {instructions(ours, shape) - instructions(plain, shape):.0f} instructions"
+        yield f"added to an indirect call: {shape[0]:,} × {shape[1]:,} sites and targets", figure
 
 
 def start_and_exit(work: pathlib.Path, rounds: int) -> Rows:

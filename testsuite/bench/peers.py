@@ -5,6 +5,7 @@ import pathlib
 import re
 import shutil
 import subprocess
+import tempfile
 from typing import Callable
 
 from measure import Command
@@ -40,8 +41,10 @@ def under_callgrind(words: list, output: object = "callgrind.out") -> Command:
                    {"ARCTALLY_SIGNAL": "none", "ARCTALLY_CLASSIC": "off"})
 
 
-def instructions_in(callgrind_output: pathlib.Path) -> int:
-    return int(re.search(r"^(?:summary|totals): (\d+)", callgrind_output.read_text(errors="replace"), re.M)[1])
+def count_instructions(work: pathlib.Path, words: list) -> int:
+    with tempfile.NamedTemporaryFile("r", dir=work, errors="replace") as output:
+        under_callgrind(words, output.name).run(work)
+        return int(re.search(r"^(?:summary|totals): (\d+)", output.read(), re.M)[1])
 
 
 BUILDS = {

@@ -202,7 +202,8 @@ Hook indirect_hook(const CallSite &site, uint32_t salt)
 	b.le {label}_miss
 	mul x15, x14, x13
 	ldr x17, [x16, {table_mask}]
-	and x15, x17, x15, lsr {hash_shift}
+	add x15, x13, x15, lsr {hash_shift}
+	and x15, x17, x15
 	add x16, x16, x15
 	ldr x15, [x16, {bucket_target}]
 	cmp x15, x14

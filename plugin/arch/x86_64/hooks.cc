@@ -78,6 +78,7 @@ const char probe[] = R"(	movq {table_slot}(%rip), %r11
 	jz {label}_miss
 	imulq ${salt}, {target}, {spare}
 	shrq ${hash_shift}, {spare}
+	addq ${salt}, {spare}
 	andq {table_mask}(%r11), {spare}
 	addq {spare}, %r11
 	leaq {label}(%rip), {spare}
