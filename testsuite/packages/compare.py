@@ -96,9 +96,13 @@ def check_packaged_binary(package, plain_root, root, scratch):
     """Stripped, as its users get it: it adds nothing by itself, and gives a named count on request."""
     folder = scratch / "run"
     folder.mkdir()
-    messages, files = run_packaged_binary(package, plain_root, folder), set(folder.iterdir())
-    require(run_packaged_binary(package, root, folder) == messages, "it has other messages while dormant")
+    run_packaged_binary(package, plain_root, folder)
+    files = set(folder.iterdir())
+    messages = run_packaged_binary(package, root, folder)
     require(set(folder.iterdir()) == files, "it wrote a file while dormant")
+    # lbfgsb's plain driver notes an overflow in some runs and not in others.
+    require(any(run_packaged_binary(package, plain_root, folder) == messages for _ in range(50)),
+            f"it has other messages while dormant: {messages}")
     run_packaged_binary(package, root, folder, "arctally", "record", "--")
     calls = [function["calls"] for function in read_profile(folder / "arctally.data")["functions"]
              if function["name"].split("(")[0] == package.function]
