@@ -63,7 +63,8 @@ static bool needs_id_in_name(const struct tally *tally, const struct tally_modul
     return false;
 }
 
-int classic_write_named_pair(const struct call_graph *graph, uint32_t number, int directory)
+/* As in libz.so.1.gmon.out. Returns the first error. */
+static int write_named_pair(const struct call_graph *graph, uint32_t number, int directory)
 {
     const struct tally_module *module = tally_module(graph->tally, number);
     char id[MODULE_ID_TEXT_SIZE] = "";
@@ -121,7 +122,7 @@ int classic_write_run(const struct call_graph *graph, const struct classic_plan 
         if (number == main || !has_classic_files(module) ||
             (plan->gets_pair && !plan->gets_pair(module)))
             continue;
-        int error = classic_write_named_pair(graph, number, tally->directory);
+        int error = write_named_pair(graph, number, tally->directory);
         if (error && !first_error)
             fail(failure, "cannot write the gmon.out and mon.out of %s: %s", module->path,
                  error_text(error));

@@ -25,9 +25,6 @@ int classic_write_view(const struct classic_view *view, enum classic_format form
 int classic_write(const struct call_graph *graph, uint32_t module, enum classic_format format,
                   int directory, const char *name);
 
-/* Writes a pair named after the module, as in libz.so.1.gmon.out. Returns the first error. */
-int classic_write_named_pair(const struct call_graph *graph, uint32_t module, int directory);
-
 struct classic_plan {
     const char *folder;          /* for the main module's pair; or NULL */
     bool skips[CLASSIC_FORMATS]; /* of that pair */

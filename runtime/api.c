@@ -33,6 +33,8 @@ static bool is_started(void)
 static int halt(void)
 {
     gate_close();
+    if (process_state() == SWITCH_STOPPED)
+        return 0;
     if (thread.lane)
         sampler_finish(thread.lane);
     int error = process_obey((struct order){.state = SWITCH_STOPPED});
@@ -56,7 +58,7 @@ static int restart(int directory, const char *path, uint64_t *mask)
 
     if (before != SWITCH_STOPPED && !moves)
         return process_obey((struct order){.state = SWITCH_ON});
-    int error = before == SWITCH_STOPPED ? (gate_close(), 0) : halt();
+    int error = halt();
     if (!error && moves)
         error = process_move(directory, path);
     if (error && before == SWITCH_STOPPED) {

@@ -35,20 +35,6 @@ static void put_first(const char *variable, const char *entry)
     set_variable(variable, list && list[0] ? joined(entry, list) : entry);
 }
 
-static char *shell_word(const char *text)
-{
-    char *word = allocate(4 * strlen(text) + 3, 1);
-    char *end = stpcpy(word, "'");
-
-    for (; *text; text++)
-        if (*text == '\'')
-            end = stpcpy(end, "'\\''");
-        else
-            *end++ = *text;
-    *end = '\'';
-    return word;
-}
-
 /* In a nested build the inner options hold. */
 static void leave_outer_setup(void)
 {
@@ -118,7 +104,7 @@ static char *plain_note_command(const struct gcc *gcc)
                       gcc->version, gcc->target);
     return format_string("[ -d \"$" BUILD_NOTES_VARIABLE "\" ] && "
                          "touch \"$" BUILD_NOTES_VARIABLE "\"/%s 2>/dev/null",
-                         shell_word(note));
+                         quoted_for_shell(note));
 }
 
 /* These stand before the compiler's passes, only to note any that runs without the plugin. */
@@ -168,7 +154,7 @@ static bool reach_by_environment(const char *setup, const struct gcc *gcc,
 static char *wrapper_text(const struct driver *driver)
 {
     const struct gcc *gcc = driver->gcc;
-    const char *path = shell_word(driver->path);
+    const char *path = quoted_for_shell(driver->path);
 
     if (has_plugin(gcc))
         return format_string("#!/bin/sh\n# GCC %s\nexec %s ${" SETUP_VARIABLE

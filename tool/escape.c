@@ -30,7 +30,7 @@ uint32_t next_character(const char **text)
     return character;
 }
 
-void write_character(FILE *out, uint32_t character)
+static void write_character(FILE *out, uint32_t character)
 {
     int more = character < 0x80 ? 0 : character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
 

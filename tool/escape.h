@@ -9,7 +9,6 @@ enum { REPLACEMENT_CHARACTER = 0xfffd };
 
 /* Steps over one UTF-8 character, or over one bad byte, which gives REPLACEMENT_CHARACTER. */
 uint32_t next_character(const char **text);
-void write_character(FILE *out, uint32_t character);
 
 /* With '?' for whatever a terminal or a line-based reader would act on. */
 void write_printable(FILE *out, const char *text);

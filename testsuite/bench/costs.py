@@ -7,37 +7,37 @@ import time
 from typing import Iterator
 
 from measure import Command, in_parallel, mean_of, ratio_of, run_pairs, time_ratios
-from peers import PLUGIN, count_instructions
+from peers import BUILDS, PLUGIN, count_instructions
 from workloads import DRIVERS, Workload, compiler
 
 Rows = Iterator[tuple[str, str]]
 
 
-def build_both(work: pathlib.Path, source: pathlib.Path, *flags: object) -> list[pathlib.Path]:
-    """Plain, and instrumented."""
+def build_each(work: pathlib.Path, source: pathlib.Path, *flags: object,
+               builds: tuple[str, ...] = ("plain", "arctally")) -> list[pathlib.Path]:
     workload = Workload([source], [*flags], [])
-    return in_parallel(lambda kind: workload.build(work / source.stem / kind, PLUGIN if kind == "arctally" else []),
-                       ["plain", "arctally"])
+    return in_parallel(lambda build: workload.build(work / source.stem / build, BUILDS[build]), builds)
 
 
 def tiny_calls(work: pathlib.Path, rounds: int) -> Rows:
-    plain, ours = build_both(work, DRIVERS / "tiny-calls.c")
+    plain, ours = build_each(work, DRIVERS / "tiny-calls.c")
     yield "`tiny-calls.c`", f"{ratio_of(time_ratios(run_pairs(work, Command([plain]), Command([ours]), 2 * rounds)))}"
 
 
 def two_threads(work: pathlib.Path, rounds: int) -> Rows:
     """Threads need a CPU each, so these run in sequence. CPUs can share a core, which the plain build's figure shows."""
-    programs = build_both(work, DRIVERS / "threads.c", "-pthread")
+    builds = "arctally", "plain", "dormant"
+    programs = build_each(work, DRIVERS / "threads.c", "-pthread", builds=builds)
     ratios = [[Command([program, "2"]).run(work).seconds / 2 / Command([program, "1"]).run(work).seconds
                for program in programs] for _ in range(3 * rounds)]
-    yield ("time per call with two threads in one function, against one",
-           f"{ratio_of([ours for _, ours in ratios])}; plain {ratio_of([plain for plain, _ in ratios])}")
+    for build, column in zip(builds, zip(*ratios)):
+        yield f"time per call with two threads in one function, against one: {build}", f"{ratio_of(list(column))}"
 
 
 def indirect_calls(work: pathlib.Path, rounds: int) -> Rows:
     """The time takes in the first call of each arc; the instructions are those of calls that come later."""
     timed_calls, counted_calls = 100_000_000, 3_000_000
-    plain, ours = build_both(work, DRIVERS / "indirect-calls.c")
+    plain, ours = build_each(work, DRIVERS / "indirect-calls.c")
 
     def arguments(shape: tuple[int, int], calls: int) -> list[str]:
         return [str(number) for number in (*shape, calls // (shape[0] * shape[1]))]
@@ -57,9 +57,7 @@ def indirect_calls(work: pathlib.Path, rounds: int) -> Rows:
 
 def start_and_exit(work: pathlib.Path, rounds: int) -> Rows:
     """Wall time, in alternating batches. The mean takes in the processes that fold the others."""
-    source = DRIVERS / "empty.c"
-    plain, ours = build_both(work, source)
-    dormant = Workload([source], [], []).build(work / "empty" / "dormant", [*PLUGIN, "-fplugin-arg-arctally-dormant"])
+    plain, ours, dormant = build_each(work, DRIVERS / "empty.c", builds=("plain", "arctally", "dormant"))
     profile = {"ARCTALLY_DIR": str(work / "empty" / "profile")}
     shutil.rmtree(profile["ARCTALLY_DIR"], ignore_errors=True)
 
@@ -79,7 +77,7 @@ def start_and_exit(work: pathlib.Path, rounds: int) -> Rows:
 
 def system_calls(work: pathlib.Path, rounds: int) -> Rows:
     """The tracer's time and the program's together."""
-    program = [build_both(work, DRIVERS / "system-calls.c")[1], "2000"]
+    program = [build_each(work, DRIVERS / "system-calls.c")[1], "2000"]
     for option in ("-k", "-c") if shutil.which("strace") else ():
         pairs = run_pairs(work, Command(["strace", "-f", option, "-o", os.devnull, *program]),
                           Command(["arctally", "record", "--syscalls", "--", *program]), max(2, rounds // 3))

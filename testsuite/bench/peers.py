@@ -51,6 +51,7 @@ BUILDS = {
     "plain": [],
     "arctally": PLUGIN,
     "source": [*PLUGIN, "-fplugin-arg-arctally-mode=source"],
+    "dormant": [*PLUGIN, "-fplugin-arg-arctally-dormant"],
     "pg": ["-pg"],
     "arcs": ["-fprofile-arcs", "-fprofile-update=atomic"],
 }
@@ -61,6 +62,7 @@ PG = Peer("-pg", "pg", "calls and arcs; sampled self time", "libraries, safe thr
 PEERS = [
     ARCTALLY,
     Peer("arctally, source mode", "source", "the same, counted before inlining", "the optimized program's times"),
+    Peer("arctally, dormant", "dormant", "nothing until it is asked to", "-"),
     PG,
     Peer("-fprofile-arcs, atomic", "arcs", "exact counts of branches and functions", "callers, time, any end but exit",
          lambda words: Command(words, {"GCOV_PREFIX": ".", "GCOV_PREFIX_STRIP": "99"})),
