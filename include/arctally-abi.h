@@ -37,6 +37,14 @@ struct arctally_services {
     void (*moncontrol)(int mode); /* NULL in the first runtime */
 };
 
+/* A dormant module falls asleep when a second thread enters it, or after this many entries. Until
+   then it counts, since a module that is not dormant may yet wake it at start-up. */
+#define ARCTALLY_ENTRIES_BEFORE_SLEEP (1 << 20)
+/* Its counter_slot from then on, by which dormant code knows to skip its counters: threads would
+   fight over their cache lines. To other code it still names a word that is zero. */
+#define ARCTALLY_ASLEEP_X86_64 INT64_C(0x40)
+#define ARCTALLY_ASLEEP_AARCH64 (INT64_C(1) << 62 | 8)
+
 /* One per executable or library. A counter lives at base word + thread's delta + a constant.
    Until the runtime attaches, both slots name a word of the thread control block that is zero, and
    the base words point at the module's own counters. */

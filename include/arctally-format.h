@@ -77,7 +77,8 @@ enum loss {
     LOSS_TIMERS,          /* threads that got no timer */
     LOSS_SIGNAL,          /* processes whose sampling signal was the program's */
     LOSS_CLASSIC_FILES,   /* gmon.out or mon.out files that could not be written */
-    LOSS_CUTS, /* no loss: switches and resets, which can part a call from its callee's entry */
+    LOSS_CUTS,   /* no loss: switches and resets, which can part a call from its callee's entry */
+    LOSS_ASLEEP, /* dormant modules that fell asleep before start-up woke them */
     LOSS_KINDS = 16,
 };
 

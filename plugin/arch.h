@@ -101,7 +101,8 @@ int null_table_offset();
 std::string bootstrap_code();
 
 // __arctally_doze, a dormant module's constructor: it goes on to __arctally_construct only if the
-// runtime is there already, or the environment has a value for .Larctally_wake_variable.
+// runtime is there already, or the environment has a value for .Larctally_wake_variable. Until the
+// runtime attaches, __arctally_enter leads to __arctally_nod, which puts the module to sleep.
 std::string dormant_code();
 
 // __arctally_moncontrol, which passes its argument to the runtime and then to moncontrol.

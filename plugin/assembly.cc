@@ -29,6 +29,7 @@ Values make_abi_values()
         {"early_count", std::to_string(offsetof(arctally_early_arc, count))},
         {"early_size", std::to_string(sizeof(arctally_early_arc))},
         {"early_bytes", std::to_string(sizeof(arctally_early_arc) * ARCTALLY_EARLY_ARCS)},
+        {"entries_before_sleep", std::to_string(ARCTALLY_ENTRIES_BEFORE_SLEEP)},
         {"attach", ARCTALLY_ATTACH_NAME},
     };
 }

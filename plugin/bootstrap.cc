@@ -77,6 +77,12 @@ __arctally_module:
 const char dormant_layout[] = R"(
 {text_section}{code}
 	.popsection
+{bss_section}	.balign 8
+.Larctally_first_thread:
+	.zero 8
+.Larctally_entries:
+	.zero 8
+	.popsection
 {string_section}
 .Larctally_wake_variable:
 	.asciz "ARCTALLY_DIR="

@@ -21,6 +21,7 @@ Counter Unit::take_counters(const std::string &comdat, unsigned count)
         groups.push_back({comdat, 0});
     }
     Counter counter;
+    counter.may_sleep = is_dormant;
     counter.group = open_groups_[comdat];
     counter.index = groups[counter.group].size;
     groups[counter.group].size += count;

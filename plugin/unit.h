@@ -13,6 +13,7 @@ struct CounterGroup {
 struct Counter {
     int group = -1;
     unsigned index = 0;
+    bool may_sleep = false; // so that its hook has to be able to skip it
 
     bool exists() const { return group >= 0; }
     std::string base_label() const { return ".Larctally_base" + std::to_string(group); }

@@ -273,10 +273,15 @@ void modules_wake(bool at_start_up)
     uint64_t mask = modules_lock();
     list_dormant_modules(&dormant);
     modules_unlock(mask);
-    /* Later on, a module's own counters hold all its calls since the program began. */
-    EACH (struct arctally_module *const, module, &dormant)
-        if (attach_or_say(*module, at_start_up) && at_start_up)
-            add_early_counts(*module, (*module)->runtime_data);
+    /* Later on, a module's own counters hold calls from before it was asked to count. */
+    EACH (struct arctally_module *const, module, &dormant) {
+        int64_t slot = LOAD((*module)->counter_slot);
+        if (!attach_or_say(*module, at_start_up) || !at_start_up)
+            continue;
+        add_early_counts(*module, (*module)->runtime_data);
+        if (slot == ARCTALLY_ASLEEP_X86_64 || slot == ARCTALLY_ASLEEP_AARCH64)
+            note_loss(LOSS_ASLEEP, 1);
+    }
     region_release(&region);
 }
 

@@ -23,6 +23,9 @@ static const struct {
     [LOSS_SHARED_COUNTERS] = {"threads that had to share counters for lack of memory, and may have "
                               "lost counts",
                               false},
+    [LOSS_ASLEEP] = {"dormant libraries that lack some calls of their constructors; set "
+                     "ARCTALLY_DIR to count all",
+                     false},
     [LOSS_MODULES] =
         {"modules whose calls are missing, since their file could not be read or their "
          "counters or names not stored",

@@ -182,7 +182,32 @@ class Dormant(ServantTest):
             self.assertEqual(self.run_program().stderr, "")
             self.assert_counts(self.report(), {("main", "early"): calls, "early": calls, ("main", "late"): 1})
 
+    def test_calls_of_constructors_before_the_program_wakes_a_library(self):
+        self.write("early.c", """#include <stdlib.h>
+            __attribute__((noipa)) void step(void) {}
+            __attribute__((constructor)) static void begin(void) { for (int n = atoi(getenv("STEPS")); n--;) step(); }""")
+        self.library("early.c", DORMANT, output="libearly.so", flags=PLUGIN)
+        self.write("host.c", "void step(void); int main(void) { step(); return 0; }")
+        self.build("host.c", "./libearly.so", flags=PLUGIN)
+        for steps, environment in (1000, {}), (2000000, {"ARCTALLY_DIR": "all"}):
+            self.run_program(env={"STEPS": str(steps), **environment})
+            self.assert_counts(self.report("-i", environment.get("ARCTALLY_DIR", "arctally.data")), {"step": steps + 1})
+        self.run_program(env={"STEPS": "2000000"})
+        self.assertIn("lack some calls of their constructors", self.arctally("report").stderr)
 
+    def check_sleeping(self, *options):
+        """Threads would fight over the module's own counters."""
+        self.build("sleeper.c", INCLUDE, DORMANT, "-pthread", "-fPIE", "-pie", *options, flags=PLUGIN)
+        sections = self.command(binutil("readelf"), "-SW", "prog").stdout
+        address, size = re.search(r" arctally_counters +NOBITS +(\w+) \w+ (\w+)", sections).groups()
+        for cause in "thread", "entries":
+            self.run_program(cause, address, size, f"{cause}.data")
+            self.assert_counts(self.report("-i", f"{cause}.data"),
+                               {("work", "nearby"): 100, ("work", "external"): 100, ("work", "even"): 50,
+                                ("work", "odd"): 50, "external": 100})
+
+
+add_tests(Dormant, Dormant.check_sleeping, {f"sleeping at {level}": (level,) for level in ("-O0", "-O2", "-Os")})
 add_tests(Dormant, Dormant.check_waking, {
     "waking": (PLUGIN,), "waking with the runtime linked": (SPECS,), "waking with LTO": (PLUGIN, "-flto"),
     "waking with collected sections": (PLUGIN, "-ffunction-sections", "-Wl,--gc-sections", "-s"),

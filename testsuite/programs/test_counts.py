@@ -9,14 +9,17 @@ def heading(source):
     return [line.lstrip("/*! ") for line in source.read_text().splitlines() if line.startswith(("/*", " *", "!"))]
 
 
+def own_flags(source):
+    return [word for line in heading(source) if line.startswith("flags ") for word in line.split()[1:]]
+
+
 class Counts(ProgramTest):
     def check(self, source, flags, *options):
         lines = heading(source)
-        own_flags = [word for line in lines if line.startswith("flags ") for word in line.split()[1:]]
         self.require_flags(*options)
-        if "-fcompare-debug" in options and self.build(source, *own_flags, *options, flags=None, status=None).returncode:
+        if "-fcompare-debug" in options and self.build(source, *own_flags(source), *options, flags=None, status=None).returncode:
             self.skipTest("this compiler fails -fcompare-debug without the plugin too")
-        self.build(source, *own_flags, *options, flags=flags)
+        self.build(source, *own_flags(source), *options, flags=flags)
         self.assertEqual(self.run_program().stderr, "")
 
         report = self.report()
@@ -31,6 +34,17 @@ class Counts(ProgramTest):
         self.assert_counts(self.gprof(), {key: count for key, count in expected.items()
                                           if all(map(is_visible, key if isinstance(key, tuple) else [key]))})
 
+    def check_dormant(self, source):
+        """Dormant code has hooks of its own, which count when it is awake and do no harm when it is asleep."""
+        dormant = "-fplugin-arg-arctally-dormant"
+        self.build("lull.c", "-c", dormant, output="lull.o", flags=PLUGIN)
+        self.build(source, "lull.o", *own_flags(source), dormant, flags=PLUGIN)
+        files = self.names_in()
+        self.assertEqual((self.run_program().stderr, self.names_in()), ("", files))
+        self.build(source, *own_flags(source), dormant, flags=PLUGIN)
+        self.run_program(env={"ARCTALLY_DIR": "arctally.data"})
+        self.assert_expectations(self.report(), heading(source))
+
     @unittest.skipUnless(EMULATOR, "only an emulator delivers signals between whole blocks of instructions")
     def test_signals_between_any_two_instructions(self):
         source = HERE / "counts" / "signals.c"
@@ -44,6 +58,7 @@ LEVELS = {"O0": (PLUGIN, "-O0"), "O2": (PLUGIN, "-O2", "-g", "-fchecking", "-fco
           "O3": (SPECS, "-O3", "-fno-pie", "-no-pie"), "Os": (SPECS, "-Os", "-fPIC"), "LTO": (SPECS, "-flto")}
 add_tests(Counts, Counts.check, {f"{source.stem} {level}": (source, *options)
                                  for source in PROGRAMS for level, options in LEVELS.items()})
+add_tests(Counts, Counts.check_dormant, {f"{source.stem} dormant": (source,) for source in PROGRAMS})
 
 OPTIONS = [
     "-static", "-static-pie", "-fno-plt", "-fno-plt -fPIC -Wl,--no-relax",

@@ -236,6 +236,12 @@ __arctally_doze:
 	adrp x3, {runtime_data}
 	ldr x3, [x3, :lo12:{runtime_data}]
 	cbnz x3, 4f
+	mrs x3, tpidr_el0
+	arctally_address x4, .Larctally_first_thread
+	str x3, [x4]
+	arctally_address x3, __arctally_nod
+	arctally_address x4, {enter}
+	str x3, [x4]
 	arctally_import x3, .Larctally_attach
 	cbnz x3, __arctally_construct
 	arctally_address x3, .Larctally_return
@@ -255,7 +261,43 @@ __arctally_doze:
 4:	ret
 	.cfi_endproc
 	.size __arctally_doze, .-__arctally_doze
-)");
+
+// In: x16, the slot. Out: x16, a delta of zero. Preserves all but x17.
+	.type __arctally_nod, %function
+__arctally_nod:
+	.cfi_startproc
+	hint 34
+	cmp x16, {zero_word}
+	b.ne 3f
+	mrs x16, tpidr_el0
+	adrp x17, .Larctally_first_thread
+	ldr x17, [x17, :lo12:.Larctally_first_thread]
+	cmp x16, x17
+	b.ne 1f
+	arctally_address x17, .Larctally_entries
+	ldr x16, [x17]
+	add x16, x16, 1
+	str x16, [x17]
+	cmp x16, {entries_before_sleep}
+	b.lo 3f
+1:	stp x0, x1, [sp, -16]!
+	.cfi_adjust_cfa_offset 16
+	arctally_address x17, {counter_slot}
+	movz x0, {asleep} & 0xffff
+	movk x0, {asleep} >> 48, lsl 48
+	ldxr x16, [x17]
+	cmp x16, {zero_word}	// unless the runtime has just attached
+	b.ne 2f
+	stxr w1, x0, [x17]	// if this fails, the next entry tries again
+2:	ldp x0, x1, [sp], 16
+	.cfi_adjust_cfa_offset -16
+3:	mov x16, 0
+	ret
+	.cfi_endproc
+	.size __arctally_nod, .-__arctally_nod
+)",
+                  {{"zero_word", std::to_string(zero_word_offset())},
+                   {"asleep", std::to_string(ARCTALLY_ASLEEP_AARCH64)}});
 }
 
 std::string arch::moncontrol_code()

@@ -7,11 +7,18 @@ namespace
 
 enum { FIRST_SCRATCH = R0_REGNUM + 13, LAST_SCRATCH = R0_REGNUM + 17 };
 
-const char load_delta[] = R"(	adrp x16, {counter_slot}
+// Goes to `skip` if the module is asleep.
+std::string load_delta(const Counter &counter, const std::string &skip)
+{
+    constexpr int asleep_bit = 63 - __builtin_clzll(ARCTALLY_ASLEEP_AARCH64);
+    std::string test = "\ttbnz x16, " + std::to_string(asleep_bit) + ", " + skip + "\n";
+    return expand(R"(	adrp x16, {counter_slot}
 	ldr x16, [x16, :lo12:{counter_slot}]
-	mrs x17, tpidr_el0
+{test}	mrs x17, tpidr_el0
 	ldr x16, [x17, x16]
-)";
+)",
+                  {{"test", counter.may_sleep ? test : ""}});
+}
 
 // Adds 1 at x16 in a way that a signal can't split. Adds 0 if the address has its top bit set,
 // which the hardware ignores: see bootstrap.cc.
@@ -122,7 +129,7 @@ std::string early_hook(const std::string &label)
 
 std::string entry_hook(const Counter &counter, const std::string &label)
 {
-    return expand(load_delta) +
+    return load_delta(counter, label + "_counted") +
            expand(R"(	cbnz x16, {label}_count
 	mov x15, x30
 	bl __arctally_enter
@@ -130,7 +137,7 @@ std::string entry_hook(const Counter &counter, const std::string &label)
 {label}_count:
 )",
                   {{"label", label}}) +
-           bump(counter, label);
+           bump(counter, label) + label + "_counted:\n";
 }
 
 // An offset has to fit an add instruction's twelve bits.
@@ -171,7 +178,8 @@ std::string load_stub(const Counter &)
 
 std::string direct_hook(const CallSite &site)
 {
-    std::string text = expand(load_delta) + bump(site.counter, site.label);
+    std::string end = site.label + "_done";
+    std::string text = load_delta(site.counter, end) + bump(site.counter, site.label) + end + ":\n";
     if (REG_P(*call_target(site.call)))
         text = "\tstp x15, x16, [sp, -32]!\n\tstr x17, [sp, 16]\n" + text +
                "\tldr x17, [sp, 16]\n\tldp x15, x16, [sp], 32\n";

@@ -228,6 +228,10 @@ __arctally_doze:
 	endbr64
 	cmpq $0, {runtime_data}(%rip)
 	jne 4f
+	movq %fs:0, %rax
+	movq %rax, .Larctally_first_thread(%rip)
+	leaq __arctally_nod(%rip), %rax
+	movq %rax, {enter}(%rip)
 	cmpq $0, .Larctally_attach@GOTPCREL(%rip)
 	jne __arctally_construct
 	leaq .Larctally_return(%rip), %rax
@@ -251,7 +255,34 @@ __arctally_doze:
 4:	ret
 	.cfi_endproc
 	.size __arctally_doze, .-__arctally_doze
-)");
+
+# In: r11, the slot. Out: r11, a delta of zero.
+	.type __arctally_nod, @function
+__arctally_nod:
+	.cfi_startproc
+	endbr64
+	cmpq ${zero_word}, %r11
+	jne 2f
+	movq %fs:0, %r11
+	cmpq %r11, .Larctally_first_thread(%rip)
+	jne 1f
+	incq .Larctally_entries(%rip)
+	cmpq ${entries_before_sleep}, .Larctally_entries(%rip)
+	jb 2f
+1:	pushq %rax
+	.cfi_adjust_cfa_offset 8
+	movl ${zero_word}, %eax
+	movl ${asleep}, %r11d
+	lock cmpxchgq %r11, {counter_slot}(%rip)	# unless the runtime has just attached
+	popq %rax
+	.cfi_adjust_cfa_offset -8
+2:	xorl %r11d, %r11d
+	ret
+	.cfi_endproc
+	.size __arctally_nod, .-__arctally_nod
+)",
+                  {{"zero_word", std::to_string(zero_word_offset())},
+                   {"asleep", std::to_string(ARCTALLY_ASLEEP_X86_64)}});
 }
 
 std::string arch::moncontrol_code()

@@ -45,13 +45,31 @@ std::string saving(const char *reg, const std::string &text)
     return expand("\tpushq {reg}\n{text}\tpopq {reg}\n", {{"reg", reg}, {"text", text}});
 }
 
-const char load_delta[] = R"(	movq {counter_slot}(%rip), %r11
-	movq %fs:(%r11), %r11
-)";
+// Goes to `skip`, with 0 in r11, if the module is asleep.
+std::string load_delta(const Counter &counter, const std::string &skip)
+{
+    if (!counter.may_sleep)
+        return expand("\tmovq {counter_slot}(%rip), %r11\n\tmovq %fs:(%r11), %r11\n");
+    return expand(R"(	movq {counter_slot}(%rip), %r11
+	subq ${asleep}, %r11
+	jz {skip}
+	movq %fs:{asleep}(%r11), %r11
+)",
+                  {{"asleep", std::to_string(ARCTALLY_ASLEEP_X86_64)}, {"skip", skip}});
+}
 
 std::string add_base(const Counter &counter)
 {
     return "\taddq " + counter.base_label() + "(%rip), %r11\n";
+}
+
+// Has the block in r11 afterwards, or goes to `skip` if the module is asleep.
+std::string reach_block(const arch::CallSite &site, const std::string &skip)
+{
+    if (site.load == arch::Load::FAST)
+        return load_delta(site.counter, skip) + add_base(site.counter);
+    return arch::load_block(site.counter, site.load) +
+           (site.counter.may_sleep ? "\ttestq %r11, %r11\n\tjz " + skip + "\n" : "");
 }
 
 std::string increment(int displacement)
@@ -158,7 +176,7 @@ std::string early_hook(const std::string &label)
 
 std::string entry_hook(const Counter &counter, const std::string &label)
 {
-    return expand(load_delta) +
+    return load_delta(counter, label + "_counted") +
            expand(R"(	testq %r11, %r11
 	jz {label}_new_thread
 	.subsection 1
@@ -169,7 +187,7 @@ std::string entry_hook(const Counter &counter, const std::string &label)
 {label}_count:
 )",
                   {{"label", label}}) +
-           add_base(counter) + increment(counter.displacement());
+           add_base(counter) + increment(counter.displacement()) + label + "_counted:\n";
 }
 
 unsigned group_capacity()
@@ -200,9 +218,12 @@ bool clears_registers(tree decl)
 
 std::string load_block(const Counter &group, Load form)
 {
-    if (form == Load::SHORT)
-        return "\tcall __arctally_load\n";
-    return form == Load::FAST ? expand(load_delta) + add_base(group) : "";
+    static unsigned serial = 0;
+
+    if (form != Load::FAST)
+        return form == Load::SHORT ? "\tcall __arctally_load\n" : "";
+    std::string end = ".Larctally_load" + std::to_string(serial++);
+    return load_delta(group, end) + add_base(group) + end + ":\n";
 }
 
 std::string load_stub(const Counter &group)
@@ -219,7 +240,9 @@ __arctally_load:
 
 std::string direct_hook(const CallSite &site)
 {
-    std::string text = load_block(site.counter, site.load) + increment(site.counter.displacement());
+    std::string end = site.label + "_done";
+    std::string text =
+        reach_block(site, end) + increment(site.counter.displacement()) + end + ":\n";
     return hook_leaves_block(site.call) ? text : saving("%r11", text);
 }
 
@@ -238,7 +261,7 @@ Hook indirect_hook(const CallSite &site, uint32_t salt)
                      {"spare", spare ? spare : ""},
                      {"cache", std::to_string(cache)}};
 
-    return {load_block(site.counter, site.load) +
+    return {reach_block(site, site.label + "_done") +
                 expand("\tcmpq {target}, {cache}(%r11)\n", values),
             increment(cache + static_cast<int>(sizeof(uint64_t))) + site.label + "_done:\n",
             (spare && !site.is_cold ? expand(probe, values) : "") + slow_path(site.call, values)};
