@@ -3,6 +3,7 @@ import os
 import pathlib
 import shutil
 import subprocess
+import tempfile
 import time
 from typing import Iterator
 
@@ -95,8 +96,14 @@ def code_size(program: pathlib.Path) -> int:
 
 
 def sqlite_memory(work: pathlib.Path, sqlite: Workload, plain: pathlib.Path, ours: pathlib.Path, rounds: int) -> Rows:
-    pairs = run_pairs(work, Command([plain, *sqlite.arguments]), Command([ours, *sqlite.arguments]), rounds)
-    yield "KB added to peak resident memory, SQLite", f"{mean_of([other.peak_kb - base.peak_kb for base, other in pairs]):.0f}"
+    [launcher] = build_each(work, DRIVERS / "peak-memory.c", builds=("plain",))
+
+    def peak_kb(program: pathlib.Path) -> int:
+        with tempfile.TemporaryDirectory(dir=work) as folder:
+            return int(subprocess.check_output([launcher, program, *sqlite.arguments], cwd=folder).split()[-1])
+
+    added = in_parallel(lambda _: peak_kb(ours) - peak_kb(plain), range(rounds))
+    yield "KB added to peak resident memory, SQLite", f"{mean_of(added):.0f}"
 
     per_thread = []
     for program, flags in (plain, []), (ours, PLUGIN):

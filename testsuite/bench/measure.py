@@ -23,7 +23,6 @@ T_VALUES = {1: 12.71, 2: 4.30, 3: 3.18, 4: 2.78, 5: 2.57, 6: 2.45, 7: 2.36, 8: 2
 @dataclasses.dataclass
 class Outcome:
     seconds: float  # of CPU time, user and system
-    peak_kb: int
     output_bytes: int  # of the files that it left
 
 
@@ -47,7 +46,7 @@ class Command:
                 errors.seek(0)
                 raise RuntimeError(f"{self.words} failed: {errors.read().decode(errors='replace')}")
             seconds = self.own_seconds(folder) if self.own_seconds else usage.ru_utime + usage.ru_stime
-            return Outcome(seconds, usage.ru_maxrss, sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()))
+            return Outcome(seconds, sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()))
 
 
 @dataclasses.dataclass
