@@ -160,7 +160,9 @@ class Syscalls(SyscallCase):
         self.scenes()
         child, pid = self.start_waiting("wait_for_input")
         self.until(lambda: self.syscalls().get("chdir") == (7, 7))
-        os.kill(int(status_field(pid, "TracerPid")), signal.SIGKILL)
+        tracer = int(status_field(pid, "TracerPid"))
+        self.assertNotEqual(tracer, 0)  # kill() would take 0 for our own process group
+        os.kill(tracer, signal.SIGKILL)
         self.assertEqual((child.communicate("x", timeout=60)[0], child.returncode), ("done\n", 0))
         self.assertIn("latest system calls are missing", self.report(warnings=True).warnings[0])
         self.assertEqual(self.syscalls(warnings=True)["chdir"], (7, 7))
