@@ -121,9 +121,9 @@ static bool install_missing(struct rebuild *job)
     add_words(&words,
               WORDS("apt-get", "build-dep", "--yes", "--no-remove", "-o", "DPkg::Lock::Timeout=600",
                     job->recipe, is_binary_only(job) ? "--arch-only" : NULL));
-    return run_step(
-        job, (struct step){
-                 .words = all_words(&words), .title = "apt-get build-dep", .needs_root = true});
+    return run_step(job, (struct step){.words = all_words(&words),
+                                       .title = "apt-get build-dep",
+                                       .needs_root = true});
 }
 
 static bool plan_build(struct rebuild *job, struct table *words, struct table *environment)
