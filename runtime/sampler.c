@@ -20,6 +20,11 @@ enum {
     /* A thread that lives for less than a period should still have its chance of a sample. */
     FIRST_SAMPLE_NS = 100000,
     LONGEST_KERNEL_TICK_NS = 10000000,
+    /* Walking a deep stack can take longer than a period, and leave the program no time to run.
+       So after a long walk, ticks pass unused for a multiple of what it took. */
+    LONG_WALK_STEPS = 128,
+    REST_PER_WALK = 20,
+    LONGEST_REST_NS = 100000000,
 };
 
 struct sampler_memory {
@@ -46,11 +51,19 @@ static void add_unsampled(struct arena_lane *lane, uint64_t nanoseconds)
     stacks_add(lane, &(uint64_t){PLACE_UNSAMPLED}, 1, NO_CPU, nanoseconds, 0);
 }
 
+static void rest_after_walk(void)
+{
+    uint64_t cost = clock_ns(CLOCK_THREAD_CPUTIME_ID) - thread.sampled_until_ns;
+    thread.rest_ns = cost + min_of(cost * REST_PER_WALK, LONGEST_REST_NS);
+}
+
 static void add_sample(struct arena_lane *lane, struct sampler_memory *memory, void *context,
                        uint64_t elapsed)
 {
+    bool is_late =
+        elapsed > thread.rest_ns + 2 * max_of(settings.sample_period_ns, LONGEST_KERNEL_TICK_NS);
+    thread.rest_ns = 0;
     unwinder_start(&memory->unwinder, context);
-    bool is_late = elapsed > 2 * max_of(settings.sample_period_ns, LONGEST_KERNEL_TICK_NS);
     if (is_late && unwinder_follows_mask_change(&memory->unwinder)) {
         add_unsampled(lane, elapsed); /* it was spent elsewhere, with the signal blocked */
         return;
@@ -60,7 +73,8 @@ static void add_sample(struct arena_lane *lane, struct sampler_memory *memory, v
     stack->depth = 0;
     uint64_t place = 0;
     enum unwind_result result = UNWIND_MORE;
-    for (unsigned steps = 0; result == UNWIND_MORE; steps++) {
+    unsigned steps = 0;
+    for (; result == UNWIND_MORE; steps++) {
         result = unwinder_step(&memory->unwinder, &place);
         if (!stack_add_caller(stack, place) || steps == STACK_WALK_LIMIT)
             result = UNWIND_LOST;
@@ -71,6 +85,8 @@ static void add_sample(struct arena_lane *lane, struct sampler_memory *memory, v
         note_loss(LOSS_SAMPLES, 1);
     if (memory->samples++ % 32 == 0)
         SYSCALL(prctl, PR_GET_NAME, lane->name);
+    if (steps >= LONG_WALK_STEPS)
+        rest_after_walk();
 }
 
 static void take_sample(int signal, siginfo_t *info, void *context)
@@ -85,13 +101,16 @@ static void take_sample(int signal, siginfo_t *info, void *context)
     /* Timers fire on the kernel's tick, so a sample stands for the time since the last one. */
     uint64_t now = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     uint64_t elapsed = now - min_of(now, thread.sampled_until_ns);
-    thread.sampled_until_ns = now;
     if (thread.sampling_round != LOAD(sampling_round)) { /* another thread has restarted it */
+        thread.sampled_until_ns = now;
         thread.sampling_round = LOAD(sampling_round);
         thread.sampler_memory = (void *)lane->sampler_memory;
-    } else if (thread.sampler_memory) {
+    } else if (thread.sampler_memory && elapsed >= thread.rest_ns) {
+        thread.sampled_until_ns = now;
         FETCH_ADD(process_sampled_ns, elapsed);
-        if (!is_off(LOAD(lane->control.state)))
+        if (is_off(LOAD(lane->control.state)))
+            thread.rest_ns = 0;
+        else
             add_sample(lane, thread.sampler_memory, context, elapsed);
     }
     switch_serve(&lane->control);
@@ -163,6 +182,7 @@ uint64_t sampler_start_thread(struct arena_lane *lane)
         return 0;
     thread.sampling_round = LOAD(sampling_round);
     thread.sampled_until_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    thread.rest_ns = 0;
     /* A tick for a handler that the program has installed since would be an event that never was.
      */
     if (handler_is_installed(&handler) && prepare_memory(lane) && start_timer(lane))

@@ -10,6 +10,7 @@ struct thread_state {
     struct arena_lane *lane;
     void *sampler_memory;
     uint64_t sampled_until_ns; /* on the thread's CPU clock */
+    uint64_t rest_ns;          /* from then, until the next sample may be taken */
     uint32_t sampling_round;
     bool has_given_up;
 };

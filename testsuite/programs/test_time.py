@@ -1,5 +1,5 @@
 """Sampled stacks, where they are hard to walk."""
-from harness import EMULATOR, ProgramTest, add_tests
+from harness import EMULATOR, ProgramTest, add_tests, native_only, needs
 
 TURNS = 10**8 if EMULATOR else 10**9
 
@@ -22,6 +22,22 @@ class Stacks(ProgramTest):
         report = self.scene(name, TURNS)
         self.assert_between(report.share[leaf], 85, 100.001)
         self.assert_between(report.total["<cut-off>"], 85, 100.001)
+
+    def test_through_deep_recursion(self):
+        report = self.scene("deep", 3000)
+        self.assert_between(report.arc_share["main", "deep"], 85, 100.001)
+        self.assert_between(report.total["deep"], 85, 100.001)
+        self.assert_between(report.seconds, 1.45, 1.9)
+        self.assertLessEqual(max(report.total.values()), 100.001)
+
+    @native_only
+    @needs("valgrind")
+    def test_a_walk_that_outlasts_the_period_lets_the_program_finish(self):
+        self.build("awkward_stacks.c")
+        self.command("valgrind", "-q", "--tool=none", "./prog", "deep", 20000, timeout=120)
+        report = self.report()
+        self.assert_counts(report, {"descend": 20001})
+        self.assert_between(report.total["descend"], 70, 100.001)
 
     def test_a_stack_too_deep_to_walk_is_shown_as_cut_off(self):
         report = self.scene("deep", 20000)
@@ -55,7 +71,7 @@ class Stacks(ProgramTest):
 
 add_tests(Stacks, Stacks.check_whole, {
     "through libc": ("through_libc", 300), "through a static libc": ("through_libc", 300, "-static"),
-    "through a signal frame": ("through_signal", 300), "through deep recursion": ("deep", 3000)})
+    "through a signal frame": ("through_signal", 300)})
 add_tests(Stacks, Stacks.check_cut_off, {
     "code with no unwind data": ("no_unwind_data", "no_unwind_data"), "generated code": ("generated", "<unknown>"),
     "code with wrong unwind data": ("wrong_unwind_data", "wrong_unwind_data")})
