@@ -1,7 +1,9 @@
 """Sampled stacks, where they are hard to walk."""
 from harness import EMULATOR, ProgramTest, add_tests, native_only, needs
 
-TURNS = 10**8 if EMULATOR else 10**9
+TURNS = 10**9
+# An emulator spends some 50 ms on translating start-up and exit, which must stay a small share.
+MILLISECONDS = 1200 if EMULATOR else 300
 
 
 class Stacks(ProgramTest):
@@ -10,12 +12,12 @@ class Stacks(ProgramTest):
         self.run_program(*arguments, env=env)
         return self.report()
 
-    def check_whole(self, name, argument, *flags):
+    def check_whole(self, name, *flags):
         self.require_flags(*flags)
-        report = self.scene(name, argument, flags=flags)
+        report = self.scene(name, MILLISECONDS, flags=flags)
         self.assert_between(report.total[name], 85, 100.001)
         self.assert_between(report.arc_share["main", name], 85, 100.001)
-        self.assert_between(report.seconds, 0.28, 0.45)
+        self.assert_between(report.seconds * 1000, MILLISECONDS - 20, MILLISECONDS + 150)
         self.assertLessEqual(max(report.total.values()), 100.001)
 
     def check_cut_off(self, name, leaf):
@@ -27,7 +29,7 @@ class Stacks(ProgramTest):
         report = self.scene("deep", 3000)
         self.assert_between(report.arc_share["main", "deep"], 85, 100.001)
         self.assert_between(report.total["deep"], 85, 100.001)
-        self.assert_between(report.seconds, 1.45, 1.9)
+        self.assert_between(report.seconds, 1.95, 2.6)
         self.assertLessEqual(max(report.total.values()), 100.001)
 
     @native_only
@@ -45,10 +47,10 @@ class Stacks(ProgramTest):
         self.assert_between(report.total["<cut-off>"], 85, 100.001)
 
     def test_a_fiber_with_no_room_for_a_signal(self):
-        self.assert_between(self.scene("on_tiny_stack", 200).total["spin"], 85, 100.001)
+        self.assert_between(self.scene("on_tiny_stack", MILLISECONDS).total["spin"], 85, 100.001)
 
     def test_time_with_the_signal_blocked_is_shown_as_unsampled(self):
-        report = self.scene("blocked", 200)
+        report = self.scene("blocked", MILLISECONDS)
         self.assert_between(report.share["<unsampled>"], 42, 60)
         self.assert_between(report.total["spin"], 40, 58)
 
@@ -70,8 +72,8 @@ class Stacks(ProgramTest):
 
 
 add_tests(Stacks, Stacks.check_whole, {
-    "through libc": ("through_libc", 300), "through a static libc": ("through_libc", 300, "-static"),
-    "through a signal frame": ("through_signal", 300)})
+    "through libc": ("through_libc",), "through a static libc": ("through_libc", "-static"),
+    "through a signal frame": ("through_signal",)})
 add_tests(Stacks, Stacks.check_cut_off, {
     "code with no unwind data": ("no_unwind_data", "no_unwind_data"), "generated code": ("generated", "<unknown>"),
     "code with wrong unwind data": ("wrong_unwind_data", "wrong_unwind_data")})

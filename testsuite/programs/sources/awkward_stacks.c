@@ -53,7 +53,7 @@ KEEP static void descend(long depth, long milliseconds)
 
 KEEP static void deep(long depth)
 {
-    descend(depth, 1500);
+    descend(depth, 2000);
     sink = 0;
 }
 
