@@ -12,25 +12,18 @@ class Stacks(ProgramTest):
         self.run_program(*arguments, env=env)
         return self.report()
 
-    def check_whole(self, name, *flags):
+    def check_whole(self, name, argument, milliseconds, *flags):
         self.require_flags(*flags)
-        report = self.scene(name, MILLISECONDS, flags=flags)
+        report = self.scene(name, argument, flags=flags)
         self.assert_between(report.total[name], 85, 100.001)
         self.assert_between(report.arc_share["main", name], 85, 100.001)
-        self.assert_between(report.seconds * 1000, MILLISECONDS - 20, MILLISECONDS + 150)
+        self.assert_between(report.seconds * 1000, milliseconds - 20, milliseconds + 150)
         self.assertLessEqual(max(report.total.values()), 100.001)
 
     def check_cut_off(self, name, leaf):
         report = self.scene(name, TURNS)
         self.assert_between(report.share[leaf], 85, 100.001)
         self.assert_between(report.total["<cut-off>"], 85, 100.001)
-
-    def test_through_deep_recursion(self):
-        report = self.scene("deep", 3000)
-        self.assert_between(report.arc_share["main", "deep"], 85, 100.001)
-        self.assert_between(report.total["deep"], 85, 100.001)
-        self.assert_between(report.seconds, 1.95, 2.6)
-        self.assertLessEqual(max(report.total.values()), 100.001)
 
     @native_only
     @needs("valgrind")
@@ -72,8 +65,10 @@ class Stacks(ProgramTest):
 
 
 add_tests(Stacks, Stacks.check_whole, {
-    "through libc": ("through_libc",), "through a static libc": ("through_libc", "-static"),
-    "through a signal frame": ("through_signal",)})
+    "through libc": ("through_libc", MILLISECONDS, MILLISECONDS),
+    "through a static libc": ("through_libc", MILLISECONDS, MILLISECONDS, "-static"),
+    "through a signal frame": ("through_signal", MILLISECONDS, MILLISECONDS),
+    "through deep recursion": ("deep", 3000, 2000)})
 add_tests(Stacks, Stacks.check_cut_off, {
     "code with no unwind data": ("no_unwind_data", "no_unwind_data"), "generated code": ("generated", "<unknown>"),
     "code with wrong unwind data": ("wrong_unwind_data", "wrong_unwind_data")})
