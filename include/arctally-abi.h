@@ -15,6 +15,7 @@
 /* The runtime finds these in the section headers: GNU ld would export their __start_ symbols. */
 #define ARCTALLY_COUNTERS_SECTION "arctally_counters"
 #define ARCTALLY_BASES_SECTION "arctally_bases"
+#define ARCTALLY_ORIGINS_SECTION ".arctally.origins" /* mold would keep all under a C name */
 
 enum {
     /* A base word points this far into its group of counters, so that one signed byte reaches
@@ -33,8 +34,23 @@ struct arctally_early_arc {
     uint64_t site, target, count;
 };
 
+/* What instrumented code tells the runtime around its calls of some C library functions. */
+enum arctally_notice {
+    ARCTALLY_BEFORE_SIGALTSTACK,
+    ARCTALLY_AFTER_SIGALTSTACK,
+    ARCTALLY_BEFORE_SIGACTION, /* these two with the signal */
+    ARCTALLY_AFTER_SIGACTION,
+    ARCTALLY_BEFORE_LEAVING, /* by _exit or exec */
+    ARCTALLY_AFTER_LEAVING,  /* which has failed, then */
+    ARCTALLY_BEFORE_FORK,    /* or _Fork, which runs no fork handlers */
+    ARCTALLY_AFTER_FORK,
+    ARCTALLY_BEFORE_CLONE, /* with the flags, or 0 if they are not known */
+};
+
+/* Each is NULL in the runtimes that came before it. */
 struct arctally_services {
-    void (*moncontrol)(int mode); /* NULL in the first runtime */
+    void (*moncontrol)(int mode);
+    void (*notice)(int notice, uint64_t argument);
 };
 
 /* A dormant module falls asleep when a second thread enters it, or after this many entries. Until
@@ -44,6 +60,8 @@ struct arctally_services {
    fight over their cache lines. To other code it still names a word that is zero. */
 #define ARCTALLY_ASLEEP_X86_64 INT64_C(0x40)
 #define ARCTALLY_ASLEEP_AARCH64 (INT64_C(1) << 62 | 8)
+/* Set in both slots until the runtime attaches. A load ignores the top byte of an address. */
+#define ARCTALLY_UNATTACHED_AARCH64 (INT64_C(1) << 61)
 
 /* One per executable or library. A counter lives at base word + thread's delta + a constant.
    Until the runtime attaches, both slots name a word of the thread control block that is zero, and
@@ -90,10 +108,25 @@ enum arctally_function_flag {
     ARCTALLY_OUTSIDE = 1 << 5,  /* the stand-in for callers in plain code */
     ARCTALLY_MISNAMED = 1 << 6, /* its symbol for gprof is not exactly `name` */
     ARCTALLY_EXCLUDED = 1 << 7, /* by a filter: it has no hooks, and calls to it are left out */
+    ARCTALLY_SCOPE_IS_UNIT = 1 << 8, /* its origin's counters stand for its `scope` */
+    /* Its addresses are offsets from those in its origin. Earlier plugins wrote link-time
+       addresses, and no origins: such a record is dead if its address is 0. Their code gives no notices. */
+    ARCTALLY_RELATIVE = 1 << 9,
+    ARCTALLY_LAST_OF_ORIGIN = 1 << 10,
 };
 
-/* In ARCTALLY_RECORDS_SECTION, which is not loaded. Addresses are link-time; a record at address 0
-   is dead. The sites follow, then the name and the source file, each ended by a NUL. */
+/* In ARCTALLY_ORIGINS_SECTION, one for each section of code. It is loaded, so that every linker
+   discards it with that code. The records hold no relocation, since gold keeps them all, and
+   refuses one that names discarded code. An address is relative to its own field. */
+struct arctally_origin {
+    int64_t records; /* the first of them */
+    int64_t counters;
+    int32_t code, cold_code;
+    uint64_t names; /* a hash of them, to tell apart modules that have no build ID */
+};
+
+/* In ARCTALLY_RECORDS_SECTION, which is not loaded. The sites follow, then the name and the source
+   file, each ended by a NUL. */
 struct arctally_function_record {
     uint32_t record_size; /* with all that follows; a multiple of 8 */
     uint32_t flags;
@@ -110,6 +143,7 @@ enum arctally_site_flag {
     /* `counter` holds a target, once the runtime has put one there, and the next counter the calls
        to it. Calls to other targets go to the graph_chain table. */
     ARCTALLY_CACHED = 1 << 1,
+    ARCTALLY_IN_COLD_CODE = 1 << 2,
 };
 
 struct arctally_site_record {

@@ -33,10 +33,15 @@ struct file_prefix {
     uint32_t kind;
 };
 
-/* A build ID, or a hash of the code where the linker wrote none. */
+enum module_hash {
+    HASH_OF_CODE = 1, /* only in profiles from earlier runtimes */
+    HASH_OF_READ_ONLY,
+};
+
+/* A build ID, or a hash where the linker wrote none. */
 struct module_id {
     uint8_t size;
-    uint8_t is_hash;
+    uint8_t is_hash; /* 0, or enum module_hash */
     uint8_t bytes[38];
 };
 
@@ -49,7 +54,12 @@ enum module_flag {
 /* A place is a module's number in the top 16 bits, above a link-time address. In an arena the
    number is a mapping's. Number 0 holds the special places. */
 enum { PLACE_SHIFT = 48, MAX_MODULES = 65535 };
-enum special_place { PLACE_UNKNOWN = 1, PLACE_CUT_OFF, PLACE_UNSAMPLED };
+enum special_place {
+    PLACE_UNKNOWN = 1,
+    PLACE_CUT_OFF,
+    PLACE_UNSAMPLED,
+    PLACE_OVERCOUNTED, /* what a process's samples weighed beyond the time that it used */
+};
 
 static inline uint64_t place_address(uint64_t place)
 {
@@ -79,7 +89,12 @@ enum loss {
     LOSS_CLASSIC_FILES,   /* gmon.out or mon.out files that could not be written */
     LOSS_CUTS,   /* no loss: switches and resets, which can part a call from its callee's entry */
     LOSS_ASLEEP, /* dormant modules that fell asleep before start-up woke them */
-    LOSS_KINDS = 16,
+    LOSS_SMALL_STACKS, /* threads whose alternate signal stack had no room for a sample */
+    LOSS_GUESSED,      /* calls through a lazy binding that was in doubt, and never observed */
+    LOSS_CLONES,       /* children of a raw clone, which count in their parent's counters */
+    LOSS_LEFT,   /* no loss: processes that did not exit, but were not seen cut short either */
+    LOSS_COMMON, /* calls counted in the common blocks, where threads can collide */
+    LOSS_KINDS,
 };
 
 /* ---- Arena: the live counts of one exec and its forks ---- */
@@ -118,6 +133,20 @@ enum arena_flag {
     ARENA_KEEPS_PROCESSES = 1 << 1, /* no process goes on in another's lane */
 };
 
+enum home_flag {
+    HOME_IS_LOCAL = 1 << 0,   /* the file system is of a kind that one kernel mounts at a time */
+    HOME_KEEPS_LOCK = 1 << 1, /* tried: the lock shuts others out once its descriptor is closed */
+};
+
+/* Where an arena's processes run: see profile/liveness.h. All 0 from earlier runtimes. */
+struct arena_home {
+    uint64_t boot;          /* a hash of the kernel's boot ID, or 0 */
+    uint64_t pid_namespace; /* its inode number, or 0 */
+    uint64_t device;
+    uint32_t first_pid;
+    uint32_t flags; /* enum home_flag */
+};
+
 struct arena_header {
     struct file_prefix prefix;
     uint64_t id;
@@ -141,7 +170,13 @@ struct arena_header {
     arena_ref region_list;
     arena_ref root_region; /* the one that holds all others, or 0 */
     uint64_t rank;         /* in an MPI job, + 1; or 0 */
-    uint64_t spare[49];
+    uint64_t job;          /* a hash of its launcher's name for that job, or 0 */
+    struct arena_home home;
+    uint32_t left_processes;      /* by _exit or exec in instrumented code */
+    uint32_t unwatched_processes; /* forked by plain code, and so likely to leave in it too */
+    uint64_t forks;               /* those whose child has yet to take a lane, and failed ones */
+    uint64_t forked_ns;           /* the latest, since the epoch */
+    uint64_t spare[41];
 };
 
 _Static_assert(sizeof(struct arena_header) == 1024, "the same in every version");
@@ -192,7 +227,10 @@ struct arena_binding {
     uint64_t place;
 };
 
-enum instance_flag { INSTANCE_DESCRIPTION_UNSAVED = 1 << 0 };
+enum instance_flag {
+    INSTANCE_DESCRIPTION_UNSAVED = 1 << 0,
+    INSTANCE_MARKS_GUESSES = 1 << 1, /* a byte for each binding follows them: 1 if it is a guess */
+};
 
 /* A module's counters under one set of bindings, which follow, sorted by address. */
 struct arena_instance {

@@ -25,17 +25,24 @@ bool must_come_first(rtx_insn *insn);
 // Whether `call` is part of a thread-local access, and no call in the program's terms.
 bool is_tls_call(rtx_insn *call);
 
+// GCC also uses call instructions to say which registers another instruction destroys. Around such
+// an instruction the scratch registers and the red zone can be in use.
+bool emits_call(rtx_insn *call);
+
+inline bool is_real_call(rtx_insn *insn)
+{
+    return CALL_P(insn) && get_call_rtx_from(insn) && emits_call(insn) && !is_tls_call(insn);
+}
+
 inline bool calls_arctally(rtx_insn *call)
 {
-    rtx target = *call_target(call);
-    return SYMBOL_REF_P(target) && strncmp(targetm.strip_name_encoding(XSTR(target, 0)),
-                                           ARCTALLY_OWN_PREFIX, strlen(ARCTALLY_OWN_PREFIX)) == 0;
+    tree callee = called_function(call);
+    return callee && symbol_of(callee).rfind(ARCTALLY_OWN_PREFIX, 0) == 0;
 }
 
 inline bool is_counted_call(rtx_insn *insn)
 {
-    return CALL_P(insn) && get_call_rtx_from(insn) && !is_tls_call(insn) && !calls_arctally(insn) &&
-           !is_call_left_out(insn);
+    return is_real_call(insn) && !calls_arctally(insn) && !is_call_left_out(insn);
 }
 
 // How many counters one base word can reach.
@@ -92,10 +99,13 @@ rtx register_call_pattern(rtx_insn *call);
 // Wraps text so that it assembles whichever syntax the compiler writes.
 std::string in_native_syntax(const std::string &text);
 
-// Offsets from the thread pointer of words that glibc leaves zero. They stand in for the thread's
-// delta and its table until the runtime attaches.
+// The offset from the thread pointer of a word that glibc does not use. It stands in for the
+// thread's delta until the runtime attaches.
 int zero_word_offset();
-int null_table_offset();
+
+// What both slots of a module hold until the runtime attaches.
+int64_t first_counter_slot();
+int64_t first_table_slot();
 
 // The code that every module carries once: see bootstrap.cc for the labels it may use.
 std::string bootstrap_code();
@@ -107,6 +117,12 @@ std::string dormant_code();
 
 // __arctally_moncontrol, which passes its argument to the runtime and then to moncontrol.
 std::string moncontrol_code();
+
+// __arctally_notice, which passes its two arguments to the runtime if that is attached.
+std::string notice_code();
+
+// The name of the system call with this number, if it is one that notices.cc asks about; or "".
+const char *system_call_name(HOST_WIDE_INT number);
 
 } // namespace arch
 

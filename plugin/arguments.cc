@@ -24,8 +24,8 @@ std::string read_argument(const std::string &plugin, const plugin_argument &argu
     std::string option =
         "'-fplugin-arg-" + plugin + "-" + key + (argument.value ? "=" : "") + value + "'";
 
-    if (key == "dormant") {
-        arguments.is_dormant = true;
+    if (key == "dormant" || key == "hosted") {
+        (key == "dormant" ? arguments.is_dormant : arguments.is_hosted) = true;
         return argument.value ? option + " takes no value" : "";
     }
     if (key == "runtime") {
@@ -47,7 +47,8 @@ std::string read_argument(const std::string &plugin, const plugin_argument &argu
         return problem.empty() ? "" : option + ": " + problem;
     }
     return "unknown option " + option +
-           "; arctally takes only 'runtime=FILE', 'dormant', 'mode=MODE', 'filter=FILE', and "
+           "; arctally takes only 'runtime=FILE', 'dormant', 'hosted', 'mode=MODE', 'filter=FILE', "
+           "and "
            "'include-' or 'exclude-' with 'function=PATTERN', 'file=PATTERN', 'system-headers' or "
            "'smaller-than=N'";
 }

@@ -8,6 +8,7 @@
 struct Arguments {
     std::string runtime_path;
     bool is_dormant = false;
+    bool is_hosted = false;
     bool is_source_mode = false;
     Rules rules;
 };

@@ -9,14 +9,12 @@ namespace
 
 // What a load costs in size, as if it ran this much more often.
 const Frequency price_of_size = once / 50;
-// An external function's callers may be elsewhere, so it hands its block back only if that is
-// cheap.
-const Frequency most_for_strangers = once / 4;
 
-enum class Effect { DESTROYS, LEAVES_ALONE, RETURNS_ITS_BLOCK };
+// What a callee does with the register.
+enum class Fate { DESTROYS, LEAVES_ALONE, RETURNS_ITS_BLOCK };
 
 // By DECL_UID, for the functions that are compiled already.
-std::map<unsigned, Effect> effects;
+std::map<unsigned, Fate> fates;
 
 cgraph_node *direct_callee(rtx_insn *call)
 {
@@ -25,12 +23,11 @@ cgraph_node *direct_callee(rtx_insn *call)
     return decl && TREE_CODE(decl) == FUNCTION_DECL ? cgraph_node::get(decl) : nullptr;
 }
 
+// Whatever GCC takes for granted, --wrap, objcopy and a second definition can all send the calls of
+// a public function elsewhere.
 bool can_be_replaced(tree decl)
 {
-    if (!TREE_PUBLIC(decl))
-        return false;
-    return DECL_COMDAT_GROUP(decl) || !decl_binds_to_current_def_p(decl) || !flag_ipa_ra ||
-           lookup_attribute("noipa", DECL_ATTRIBUTES(decl));
+    return TREE_PUBLIC(decl);
 }
 
 // mcount, and whatever is patched in at run time, are not in the instruction stream.
@@ -60,10 +57,9 @@ public:
         link_unseen_jumps();
         for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn))
             visit(insn);
-        price = graph_.solve();
+        graph_.solve();
     }
 
-    Frequency price = 0;
     bool touches_register = false;
     bool loses_block_in_tail_call = false;
 
@@ -168,34 +164,34 @@ private:
         places_.push_back({insn, sink, frequency_, false});
     }
 
-    Effect effect_of(rtx_insn *call) const
+    Fate fate_in(rtx_insn *call) const
     {
         cgraph_node *named = direct_callee(call);
         tree callee = named ? named->ultimate_alias_target()->decl : NULL_TREE;
 
         if (!callee || can_be_replaced(named->decl) || !arch::hook_leaves_block(call))
-            return Effect::DESTROYS;
+            return Fate::DESTROYS;
         if (callee == decl_)
-            return returns_block_ ? Effect::RETURNS_ITS_BLOCK : Effect::DESTROYS;
-        auto known = effects.find(DECL_UID(callee));
-        if (known == effects.end() ||
-            (known->second == Effect::RETURNS_ITS_BLOCK && counter_group(callee) != group_))
-            return Effect::DESTROYS;
+            return returns_block_ ? Fate::RETURNS_ITS_BLOCK : Fate::DESTROYS;
+        auto known = fates.find(DECL_UID(callee));
+        if (known == fates.end() ||
+            (known->second == Fate::RETURNS_ITS_BLOCK && counter_group(callee) != group_))
+            return Fate::DESTROYS;
         return known->second;
     }
 
     static bool has_room_after(rtx_insn *call)
     {
         rtx_insn *next = next_nonnote_nondebug_insn(call);
-        return get_call_rtx_from(call) && arch::hook_leaves_block(call) &&
-               !arch::is_tls_call(call) && !find_reg_note(call, REG_SETJMP, NULL_RTX) && next &&
-               !BARRIER_P(next) && !(INSN_P(next) && arch::must_come_first(next));
+        return arch::is_real_call(call) && arch::hook_leaves_block(call) &&
+               !find_reg_note(call, REG_SETJMP, NULL_RTX) && next && !BARRIER_P(next) &&
+               !(INSN_P(next) && arch::must_come_first(next));
     }
 
     void visit_call(rtx_insn *call)
     {
         bool is_counted = arch::is_counted_call(call);
-        bool keeps_block = is_counted && effect_of(call) != Effect::DESTROYS;
+        bool keeps_block = is_counted && fate_in(call) != Fate::DESTROYS;
 
         touches_register = true;
         if (is_counted)
@@ -252,7 +248,7 @@ private:
             now_ = node_of(insn);
         } else if (BARRIER_P(insn)) {
             now_ = has_block;
-        } else if (CALL_P(insn)) {
+        } else if (CALL_P(insn) && arch::emits_call(insn)) {
             visit_call(insn);
         } else if (NONDEBUG_INSN_P(insn)) {
             if (may_overwrite(insn)) {
@@ -290,12 +286,11 @@ BlockPlan plan_block_loads(tree decl, bool has_entry_hook, bool runs_before_star
 
     Analysis plain(decl, false);
     if (!plain.touches_register && !has_entry_hook) {
-        effects[DECL_UID(decl)] = Effect::LEAVES_ALONE;
+        fates[DECL_UID(decl)] = Fate::LEAVES_ALONE;
     } else if (may_return_block(decl)) {
         Analysis returning(decl, true);
-        if (!returning.loses_block_in_tail_call &&
-            (!TREE_PUBLIC(decl) || returning.price <= plain.price + most_for_strangers)) {
-            effects[DECL_UID(decl)] = Effect::RETURNS_ITS_BLOCK;
+        if (!returning.loses_block_in_tail_call) {
+            fates[DECL_UID(decl)] = Fate::RETURNS_ITS_BLOCK;
             return returning.plan(has_entry_hook);
         }
     }

@@ -1,5 +1,5 @@
 // A hook needs the address of the thread's counters, its *block*, in a scratch register that
-// compiled code seldom touches, and that most of a unit's functions hand back to their callers.
+// compiled code seldom touches, and that most static functions hand back to their callers.
 // This finds the cheapest places to load it anew. It is never trusted across code that this unit
 // does not hold, so a coroutine that resumes on another thread, and a forked child, load their own.
 // Nor is it trusted at a function's symbol, which a debugger may call.

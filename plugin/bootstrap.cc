@@ -15,6 +15,8 @@ const char layout[] = R"(
 	.weakref .Larctally_dlsym, dlsym
 	.weakref .Larctally_getauxval, getauxval
 	.weakref .Larctally_errno, __errno_location
+	.weakref .Larctally_glibc, __libc_single_threaded
+	.weakref .Larctally_auditor, la_version
 	.irp name, module, enter, indirect, early
 	.weak __arctally_\name
 	.hidden __arctally_\name
@@ -38,7 +40,11 @@ __arctally_module:
 .Larctally_early_arcs:
 	.zero {early_bytes}
 .Larctally_scratch_counters:
-	.zero 64
+	.zero 8
+.Larctally_early_word:
+	.zero 8
+.Larctally_has_thread_pointer:
+	.zero 48
 .Larctally_spare_tcb:
 	.zero 1024
 	.popsection
@@ -53,12 +59,16 @@ __arctally_module:
 {string_section}
 .Larctally_path:
 	.asciz {path}
-.Larctally_dlopen_name:
-	.asciz "dlopen"
+.Larctally_loader_name:
+	.asciz "dlmopen"
 .Larctally_attach_name:
 	.asciz "{attach}"
 .Larctally_set_id:
 	.asciz {set_id_message}
+.Larctally_foreign:
+	.asciz {foreign_message}
+.Larctally_auditing:
+	.asciz "arctally: not profiling an LD_AUDIT library, which runs before the program is loaded\n"
 .Larctally_static:
 	.asciz "arctally: not profiling: the runtime is not linked in; link with $(arctally flags)\n"
 .Larctally_missing:
@@ -100,21 +110,30 @@ __arctally_dormant_runtime:
 )";
 
 // In a group of its own, since the module may get its bootstrap from an older object.
-const char moncontrol_layout[] = R"(
-{text_section}	.weak __arctally_moncontrol
-	.hidden __arctally_moncontrol
-	.type __arctally_moncontrol, %function
+std::string optional_stub(const std::string &name, const std::string &code)
+{
+    std::string symbol = ARCTALLY_OWN_PREFIX + name;
+    return expand(
+        R"(
+{text_section}	.weak {symbol}
+	.hidden {symbol}
+	.type {symbol}, %function
 	.balign 4
-__arctally_moncontrol:
-{code}	.size __arctally_moncontrol, .-__arctally_moncontrol
+{symbol}:
+{code}	.size {symbol}, .-{symbol}
 	.popsection
-)";
+)",
+        {{"text_section",
+          push_section(".text.unlikely.arctally." + name, "ax", "progbits", symbol)},
+         {"symbol", symbol},
+         {"code", arch::in_native_syntax(code)}});
+}
 
 std::string descriptor()
 {
     RecordWriter record(sizeof(arctally_module));
-    record.set(FIELD(arctally_module, counter_slot), std::to_string(arch::zero_word_offset()));
-    record.set(FIELD(arctally_module, table_slot), std::to_string(arch::null_table_offset()));
+    record.set(FIELD(arctally_module, counter_slot), std::to_string(arch::first_counter_slot()));
+    record.set(FIELD(arctally_module, table_slot), std::to_string(arch::first_table_slot()));
     record.set(FIELD(arctally_module, early_arcs), ".Larctally_early_arcs-.");
     record.set(FIELD(arctally_module, anchor), ".Larctally_anchor-.");
     return record.text();
@@ -128,7 +147,7 @@ std::string outside_record()
     outside.scope = "0";
     outside.label = ".Larctally_outside";
     outside.flags = ARCTALLY_OUTSIDE;
-    return function_record(outside, outside.label);
+    return section_records({&outside});
 }
 
 } // namespace
@@ -150,6 +169,9 @@ std::string bootstrap(const Unit &unit)
         // Whoever sets a set-id program's environment is not to wake it, even for a message.
         {"set_id_message",
          string_literal(unit.is_dormant ? "" : "arctally: not profiling: the program is set-id\n")},
+        {"foreign_message",
+         string_literal(unit.is_dormant ? ""
+                                        : "arctally: not profiling: the C library is not glibc\n")},
         {"note_owner", ARCTALLY_NOTE_OWNER},
         {"note_type", std::to_string(ARCTALLY_NOTE_DORMANT)},
         {"descriptor", descriptor()},
@@ -163,8 +185,9 @@ std::string bootstrap(const Unit &unit)
     std::string text = with_code(layout, arch::bootstrap_code()) + outside_record();
     if (unit.is_dormant)
         text += with_code(dormant_layout, arch::dormant_code());
-    values["text_section"] = push_section(".text.unlikely.arctally.moncontrol", "ax", "progbits",
-                                          "__arctally_moncontrol");
-    return unit.uses_moncontrol ? text + with_code(moncontrol_layout, arch::moncontrol_code())
-                                : text;
+    if (unit.uses_moncontrol)
+        text += optional_stub("moncontrol", arch::moncontrol_code());
+    if (unit.uses_notices)
+        text += optional_stub("notice", arch::notice_code());
+    return text;
 }

@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,7 @@
 #include "target.h"
 #include "rtl.h"
 #include "tree.h"
+#include "df.h"
 #include "memmodel.h"
 #include "tm_p.h"
 #include "stringpool.h"
@@ -27,6 +29,7 @@
 #include "recog.h"
 #include "gimple.h"
 #include "gimple-iterator.h"
+#include "gimplify.h"
 #include "cgraph.h"
 #include "context.h"
 #include "except.h"
@@ -35,9 +38,14 @@
 #include "file-prefix-map.h"
 #include "function-abi.h"
 #include "langhooks.h"
+#include "opts.h"
 #include "output.h"
+#include "toplev.h"
 #include "rtl-iter.h"
 #include "varasm.h"
+#include "tree-cfg.h"
+#include "ssa.h"
+#include "tree-into-ssa.h"
 #include "tree-pass.h"
 // clang-format on
 
@@ -59,6 +67,12 @@ inline tree called_function(rtx_insn *call)
     rtx target = XEXP(memory, 0);
     tree decl = SYMBOL_REF_P(target) ? SYMBOL_REF_DECL(target) : MEM_EXPR(memory);
     return decl && TREE_CODE(decl) == FUNCTION_DECL ? decl : NULL_TREE;
+}
+
+// As the assembler knows it.
+inline std::string symbol_of(tree decl)
+{
+    return targetm.strip_name_encoding(IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(decl)));
 }
 
 inline bool has_attribute(tree decl, const char *name)

@@ -6,7 +6,9 @@
 #include "arctally-abi.h"
 #include "block_register.h"
 #include "identity.h"
+#include "plain_code.h"
 #include "records.h"
+#include "verifier.h"
 
 namespace
 {
@@ -185,9 +187,12 @@ private:
                                plan_.loads_before.count(call) ? load_form(plan_.loads_before[call])
                                                               : arch::Load::NONE,
                                is_function_cold()};
-        unsigned flags = names_its_callee(*call_target(call)) ? 0 : ARCTALLY_INDIRECT;
+        bool is_indirect = !names_its_callee(*call_target(call));
+        unsigned flags = (is_indirect ? ARCTALLY_INDIRECT : 0) |
+                         (function_.is_split ? ARCTALLY_IN_COLD_CODE : 0);
 
-        if (flags && route_through_register(call)) {
+        if (is_indirect && route_through_register(call)) {
+            site.counter.may_sleep = unit_.is_dormant;
             if (arch::caches_targets()) {
                 flags |= ARCTALLY_CACHED;
                 site.counter = unit_.take_counters(function_.comdat, 2);
@@ -258,9 +263,21 @@ public:
     {
         Plan plan = plan_;
         plan_ = Plan();
-        if (arch::unsupported_options())
+        if (is_unit_plain())
             return 0;
+        int first_added = get_max_uid();
+        insert_hooks(fun, plan);
+        verify_hooks(first_added);
+        return 0;
+    }
 
+private:
+    Plan &plan_;
+    Unit &unit_;
+    unsigned serial_ = 0;
+
+    void insert_hooks(function *fun, const Plan &plan)
+    {
         BlockPlan loads;
         if (plan.count_calls)
             loads = plan_block_loads(fun->decl, plan.count_entries, plan.runs_before_start);
@@ -278,7 +295,7 @@ public:
             unit_.uses_bootstrap = true;
         }
         if (!plan.count_calls)
-            return 0;
+            return;
 
         Function function = identify_function(fun->decl);
         function.label = label;
@@ -292,13 +309,7 @@ public:
         CallHooker(function, unit_, std::move(loads)).run(position);
         unit_.functions.push_back(std::move(function));
         unit_.uses_bootstrap = true;
-        return 0;
     }
-
-private:
-    Plan &plan_;
-    Unit &unit_;
-    unsigned serial_ = 0;
 };
 
 } // namespace

@@ -6,11 +6,6 @@
 namespace
 {
 
-std::string symbol_of(tree decl)
-{
-    return targetm.strip_name_encoding(IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(decl)));
-}
-
 bool starts_with(const std::string &text, const char *prefix)
 {
     return text.compare(0, strlen(prefix), prefix) == 0;
@@ -115,10 +110,9 @@ Function identify_function(tree decl)
     expanded_location location = expand_location(DECL_SOURCE_LOCATION(origin));
     function.file = location.file ? remap_debug_filename(location.file) : "";
     function.line = location.line;
-    if (in_lto_p)
-        function.scope = link_time_scope(origin, function);
-    else
-        function.scope = TREE_PUBLIC(origin) ? "0" : UNIT_LABEL;
+    function.scope = in_lto_p ? link_time_scope(origin, function) : "0";
+    if (!in_lto_p && !TREE_PUBLIC(origin))
+        function.flags |= ARCTALLY_SCOPE_IS_UNIT;
     function.comdat = counter_group(decl);
     cgraph_node::get(decl)->call_for_symbol_and_aliases(collect_thunks, &function.thunks, true);
     return function;

@@ -1,14 +1,12 @@
 /* The plugin that users name. It loads the real one for whichever GCC is running it, so that one
    flag serves every compiler. It links against nothing that differs between GCC releases: the real
    plugin, given to the wrong GCC, would fail to load before it could explain. */
-#include "arctally-build.h"
 #include "arctally-version.h"
+#include "build_note.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,27 +62,6 @@ static void explain_mismatch(const char *directory, const char *version)
               version, compiler_target(), installed[0] ? installed : "none");
 }
 
-static bool only_preprocesses;
-
-/* glibc gives the compiler's arguments to a constructor. */
-__attribute__((constructor)) static void read_command_line(int argc, char **argv)
-{
-    for (int i = 1; i < argc; i++)
-        only_preprocesses |= strcmp(argv[i], "-E") == 0;
-}
-
-static void leave_note(const char *name)
-{
-    const char *notes = getenv(BUILD_NOTES_VARIABLE);
-    char path[PATH_MAX];
-
-    if (!notes || snprintf(path, sizeof path, "%s/%s", notes, name) >= (int)sizeof path)
-        return;
-    int file = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-    if (file >= 0)
-        close(file);
-}
-
 int plugin_init(struct plugin_name_args *plugin, struct plugin_gcc_version *version)
 {
     char directory[PATH_MAX];
@@ -97,11 +74,9 @@ int plugin_init(struct plugin_name_args *plugin, struct plugin_gcc_version *vers
     *strrchr(directory, '/') = '\0';
     snprintf(path, sizeof path, "%s/%s/gcc-%s.so", directory, compiler_target(), version->basever);
     if (access(path, F_OK) != 0) {
-        if (getenv(BUILD_NOTES_VARIABLE)) {
-            snprintf(path, sizeof path, BUILD_NOTE_NO_PLUGIN, version->basever, compiler_target());
-            leave_note(path);
+        snprintf(path, sizeof path, BUILD_NOTE_NO_PLUGIN, version->basever, compiler_target());
+        if (leave_note(path))
             return 0;
-        }
         explain_mismatch(directory, version->basever);
         return 1;
     }
@@ -112,7 +87,5 @@ int plugin_init(struct plugin_name_args *plugin, struct plugin_gcc_version *vers
         gcc_error("arctally cannot load its plugin (%s); rebuild it with this compiler", dlerror());
         return 1;
     }
-    if (!only_preprocesses)
-        leave_note(BUILD_NOTE_INSTRUMENTED);
     return init(plugin, version);
 }

@@ -68,21 +68,17 @@ bool MinCut::push_from(int source)
     return false;
 }
 
-int64_t MinCut::solve()
+void MinCut::solve()
 {
     const int64_t steps_per_edge = 400;
-    int64_t price = 0;
 
     steps_left_ = steps_per_edge * static_cast<int64_t>(edges_.size() + 1);
     for (int i = 0; i < static_cast<int>(nodes_.size()); i++)
         while (nodes_[i].is_source && nodes_[i].unused > 0 && !nodes_[i].is_stranded &&
                steps_left_ > 0 && push_from(i))
             continue;
-    for (int i = 0; i < static_cast<int>(nodes_.size()); i++) {
-        nodes_[i].is_stranded |= steps_left_ <= 0;
-        price += is_cut(i) ? nodes_[i].price : 0;
-    }
-    return price;
+    for (Node &node : nodes_)
+        node.is_stranded |= steps_left_ <= 0;
 }
 
 bool MinCut::is_cut(int node) const

@@ -16,8 +16,8 @@ public:
     int add_sink(int64_t price);
     void add_edge(int from, int to);
 
-    // Returns the price. On a graph too tangled to solve quickly, it cuts every sink.
-    int64_t solve();
+    // On a graph too tangled to solve quickly, it cuts every sink.
+    void solve();
     // For a source or a sink.
     bool is_cut(int node) const;
     // For each node, whether edges lead to it from `start`.

@@ -1,14 +1,15 @@
 // Start-up: the version check, the arguments, and what runs when.
-#include "arch.h"
 #include "arctally-version.h"
 #include "arguments.h"
 #include "asm_names.h"
 #include "bootstrap.h"
 #include "filter.h"
 #include "hooks.h"
+#include "plain_code.h"
 #include "records.h"
 #include "select.h"
 #include "source_mode.h"
+#include "verifier.h"
 
 namespace
 {
@@ -22,6 +23,7 @@ plugin_info about = {
     "Counts every call. -fplugin-arg-arctally-runtime=FILE names the runtime to load; "
     "-fplugin-arg-arctally-dormant loads it only on request; "
     "-fplugin-arg-arctally-filter=FILE chooses the functions; "
+    "-fplugin-arg-arctally-hosted instruments -ffreestanding code too; "
     "-fplugin-arg-arctally-mode=source counts calls before inlining. See arctally(7).",
 };
 
@@ -48,9 +50,8 @@ bool is_compatible(const plugin_gcc_version &running)
 
 void start_unit(void *, void *)
 {
-    if (const char *reason = arch::unsupported_options())
-        inform(UNKNOWN_LOCATION, "arctally does not instrument this file: %s", reason);
-    if (asm_out_file && !flag_wpa)
+    choose_whether_plain(arguments.is_hosted);
+    if (asm_out_file && !flag_wpa && !is_unit_plain())
         fputs("\t.set .Larctally_loaded, 1\n", asm_out_file);
 }
 
@@ -58,6 +59,10 @@ void start_ipa_passes(void *, void *)
 {
     if (in_lto_p)
         return;
+    if (is_unit_plain()) {
+        mark_functions_plain();
+        return;
+    }
     mark_functions_named_in_asm();
     if (flag_generate_lto)
         add_toplevel_asm(link_time_check);
@@ -111,6 +116,7 @@ arctally_plugin_init(plugin_name_args *plugin, plugin_gcc_version *version)
     register_callback(name, PLUGIN_ALL_PASSES_START, start_function_passes, nullptr);
     register_callback(name, PLUGIN_FINISH_UNIT, finish_unit, nullptr);
     add_pass(name, make_select_pass(plan, unit), PASS_POS_INSERT_AFTER, "optimized");
+    add_pass(name, make_liveness_pass(), PASS_POS_INSERT_BEFORE, "*free_cfg");
     // Branch ranges are worked out in "shorten", and must allow for the hooks.
     add_pass(name, make_hooks_pass(plan, unit), PASS_POS_INSERT_BEFORE, "shorten");
     return 0;

@@ -3,6 +3,7 @@
 #include "arctally-abi.h"
 #include "arctally-names.h"
 #include "assembly.h"
+#include "identity.h"
 
 namespace
 {
@@ -43,14 +44,102 @@ std::string gprof_symbol(Function &function, std::map<std::string, size_t> &uses
         {{"name", '"' + name + std::string(blanks, ' ') + '"'}, {"label", function.label}});
 }
 
-std::string site_record(const Site &site)
+// Names a spare word ahead of the counters of a COMDAT group, or of the unit's own. So no counter
+// is at offset 0, and each unit has an address of its own.
+std::string counters_label(const std::string &comdat)
 {
+    static std::map<std::string, size_t> numbers;
+    return ".Larctally_section" +
+           std::to_string(numbers.emplace(comdat, numbers.size()).first->second);
+}
+
+std::string open_counters(const std::string &comdat)
+{
+    return expand(R"({section}	.balign 8
+	.ifndef {label}
+{label}:
+	.zero 8
+	.endif
+)",
+                  {{"section", push_section(ARCTALLY_COUNTERS_SECTION, "aw", "nobits", comdat)},
+                   {"label", counters_label(comdat)}});
+}
+
+std::string counter_offset(const Counter &counter, const Function &function)
+{
+    if (!counter.exists())
+        return "0";
+    return counter.group_label() + "-" + counters_label(function.comdat) + "+" +
+           std::to_string(counter.index * sizeof(uint64_t));
+}
+
+std::string site_record(const Site &site, const Function &function, const std::string &origin)
+{
+    bool is_cold = site.flags & ARCTALLY_IN_COLD_CODE;
     RecordWriter record(sizeof(arctally_site_record));
-    record.set(FIELD(arctally_site_record, address), site.label);
-    record.set(FIELD(arctally_site_record, counter), site.counter.address());
+    record.set(FIELD(arctally_site_record, address),
+               site.label + "-" + (is_cold ? function.label + "_cold" : origin));
+    record.set(FIELD(arctally_site_record, counter), counter_offset(site.counter, function));
     record.set(FIELD(arctally_site_record, line), std::to_string(site.line));
     record.set(FIELD(arctally_site_record, flags), std::to_string(site.flags));
     return record.text();
+}
+
+std::string function_record(const Function &function, const std::string &origin, unsigned flags)
+{
+    using Record = arctally_function_record;
+    const std::string &label = function.label;
+    size_t text_size = function.source_name.size() + function.file.size() + 2;
+    size_t record_size = sizeof(Record) + function.sites.size() * sizeof(arctally_site_record) +
+                         (text_size + 7) / 8 * 8;
+
+    RecordWriter record(sizeof(Record));
+    record.set(FIELD(Record, record_size), std::to_string(record_size));
+    record.set(FIELD(Record, flags), std::to_string(function.flags | flags));
+    record.set(FIELD(Record, address), label + "-" + origin);
+    record.set(FIELD(Record, counter), counter_offset(function.entry, function));
+    record.set(FIELD(Record, scope), function.scope);
+    record.set(FIELD(Record, line), std::to_string(function.line));
+    record.set(FIELD(Record, site_count), std::to_string(function.sites.size()));
+    if (!(function.flags & ARCTALLY_UNHOOKED))
+        record.set(FIELD(Record, size), label + "_end-" + label);
+    if (function.is_split)
+        record.set(FIELD(Record, cold_size), label + "_cold_end-" + label + "_cold");
+
+    std::string text = record.text();
+    for (const Site &site : function.sites)
+        text += site_record(site, function, origin);
+    return text + "\t.asciz " + string_literal(function.source_name) + "\n\t.asciz " +
+           string_literal(function.file) + "\n\t.balign 8\n";
+}
+
+// The relocation changes no byte. It makes gold keep the origin with the code, and it keeps every
+// linker from folding two functions that have the same code, whose counts would then be one.
+std::string origin_of(const std::vector<const Function *> &functions)
+{
+    const Function &first = *functions.front();
+    std::string names;
+    for (const Function *function : functions)
+        names += function->source_name + ":" + function->file + ":";
+
+    RecordWriter origin(sizeof(arctally_origin));
+    origin.set(FIELD(arctally_origin, names), std::to_string(hash_text(names) >> 1));
+    origin.set(FIELD(arctally_origin, records), first.label + "_records-.");
+    origin.set(FIELD(arctally_origin, counters), counters_label(first.comdat) + "-.");
+    origin.set(FIELD(arctally_origin, code), first.label + "-.");
+    if (first.is_split)
+        origin.set(FIELD(arctally_origin, cold_code), first.label + "_cold-.");
+    return expand(R"({counters}	.popsection
+{section}	.balign 8
+{label}_origin:
+{origin}	.popsection
+	.reloc {label}, BFD_RELOC_NONE, {label}_origin
+)",
+                  {{"counters", open_counters(first.comdat)},
+                   {"section", push_section(ARCTALLY_ORIGINS_SECTION, "ao",
+                                            "progbits," + first.label, first.comdat)},
+                   {"label", first.label},
+                   {"origin", origin.text()}});
 }
 
 // A local label for a symbol: the linker may give a weak symbol's name to other code.
@@ -69,12 +158,12 @@ std::string thunk_records(const Function &function, const std::set<std::string> 
         thunk.symbol = function.thunks[i];
         thunk.label += "_thunk" + std::to_string(i);
         thunk.flags = ARCTALLY_CLONE | ARCTALLY_THUNK | ARCTALLY_UNHOOKED |
-                      (function.flags & ARCTALLY_EXCLUDED);
+                      (function.flags & (ARCTALLY_EXCLUDED | ARCTALLY_SCOPE_IS_UNIT));
         thunk.is_split = false;
         thunk.entry = Counter();
         thunk.sites.clear();
-        text += "\t.ifdef " + thunk.symbol + "\n" + local_label(thunk) +
-                function_record(thunk, thunk.label) + "\t.endif\n";
+        text += "\t.ifdef " + thunk.symbol + "\n" + local_label(thunk) + section_records({&thunk}) +
+                "\t.endif\n";
     }
     return text;
 }
@@ -93,14 +182,12 @@ std::string counter_definitions(const Unit &unit)
     std::string text;
     for (size_t i = 0; i < unit.groups.size(); i++) {
         const CounterGroup &group = unit.groups[i];
-        // While the runtime loads, an increment reaches half a counter further: every section of
+        // While the runtime loads, an increment reaches half a counter further: every group of
         // counters ends in a spare one.
-        unsigned spare = group.comdat.empty() ? 0 : 1;
         Counter first;
         first.group = static_cast<int>(i);
         text += expand(
-            R"({counter_section}	.balign 8
-{counters}:
+            R"({counter_section}{counters}:
 	.zero {size}
 	.popsection
 {base_section}	.balign 8
@@ -108,52 +195,33 @@ std::string counter_definitions(const Unit &unit)
 	.quad {counters}+{base_bias}
 	.popsection
 )",
-            {{"counter_section",
-              push_section(ARCTALLY_COUNTERS_SECTION, "aw", "nobits", group.comdat)},
+            {{"counter_section", open_counters(group.comdat)},
              {"base_section", push_section(ARCTALLY_BASES_SECTION, "aw", "progbits", group.comdat)},
              {"counters", first.group_label()},
              {"base", first.base_label()},
-             {"size", std::to_string((group.size + spare) * sizeof(uint64_t))}});
+             {"size", std::to_string((group.size + 1) * sizeof(uint64_t))}});
     }
-    return text + push_section(ARCTALLY_COUNTERS_SECTION, "aw", "nobits", "") +
-           "\t.balign 8\n" UNIT_LABEL ":\n\t.zero 8\n\t.popsection\n";
+    return text;
 }
 
-std::string function_record(const Function &function, const std::string &owner_label)
+std::string section_records(const std::vector<const Function *> &functions)
 {
-    using Record = arctally_function_record;
-    const std::string &label = function.label;
-    size_t text_size = function.source_name.size() + function.file.size() + 2;
-    size_t record_size = sizeof(Record) + function.sites.size() * sizeof(arctally_site_record) +
-                         (text_size + 7) / 8 * 8;
-
-    RecordWriter record(sizeof(Record));
-    record.set(FIELD(Record, record_size), std::to_string(record_size));
-    record.set(FIELD(Record, flags), std::to_string(function.flags));
-    record.set(FIELD(Record, address), label);
-    record.set(FIELD(Record, counter), function.entry.address());
-    record.set(FIELD(Record, scope), function.scope);
-    record.set(FIELD(Record, line), std::to_string(function.line));
-    record.set(FIELD(Record, site_count), std::to_string(function.sites.size()));
-    if (!(function.flags & ARCTALLY_UNHOOKED))
-        record.set(FIELD(Record, size), label + "_end-" + label);
-    if (function.is_split) {
-        record.set(FIELD(Record, cold_address), label + "_cold");
-        record.set(FIELD(Record, cold_size), label + "_cold_end-" + label + "_cold");
-    }
-
+    const Function &first = *functions.front();
     std::string text =
-        push_section(ARCTALLY_RECORDS_SECTION, "o", "progbits," + owner_label, function.comdat) +
-        "\t.balign 8\n" + record.text();
-    for (const Site &site : function.sites)
-        text += site_record(site);
-    return text + "\t.asciz " + string_literal(function.source_name) + "\n\t.asciz " +
-           string_literal(function.file) + "\n\t.balign 8\n\t.popsection\n";
+        origin_of(functions) +
+        push_section(ARCTALLY_RECORDS_SECTION, "o", "progbits," + first.label, first.comdat) +
+        "\t.balign 8\n" + first.label + "_records:\n";
+
+    for (const Function *function : functions)
+        text += function_record(*function, first.label,
+                                ARCTALLY_RELATIVE |
+                                    (function == functions.back() ? ARCTALLY_LAST_OF_ORIGIN : 0));
+    return text + "\t.popsection\n";
 }
 
 std::string function_records(Unit &unit)
 {
-    std::map<std::string, std::string> section_owners;
+    std::map<std::string, std::vector<const Function *>> sections;
     std::map<std::string, size_t> gprof_name_uses;
     std::set<std::string> compiled;
     std::string text;
@@ -161,12 +229,12 @@ std::string function_records(Unit &unit)
     for (const Function &function : unit.functions)
         compiled.insert(function.symbol);
     for (Function &function : unit.functions) {
-        auto owner =
-            section_owners.emplace(function.section + "," + function.comdat, function.label);
         text += local_label(function);
         text += gprof_symbol(function, gprof_name_uses);
-        text += function_record(function, owner.first->second);
         text += thunk_records(function, compiled);
+        sections[function.section + "," + function.comdat].push_back(&function);
     }
+    for (const auto &section : sections)
+        text += section_records(section.second);
     return text;
 }

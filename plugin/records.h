@@ -9,9 +9,9 @@ std::string counter_definitions(const Unit &unit);
 // Also gives every clone a symbol that gprof accepts, and notes in `unit` how that went.
 std::string function_records(Unit &unit);
 
-// The record of `function`, whose label stands at its first byte, in a section that lives and dies
-// with the code at `owner_label`.
-std::string function_record(const Function &function, const std::string &owner_label);
+// The records and the origin of functions that share a section, and so live or die together. Each
+// one's label stands at its first byte.
+std::string section_records(const std::vector<const Function *> &functions);
 
 // Opens a section, as a member of the group `comdat` unless that is empty.
 std::string push_section(const std::string &name, const std::string &flags, const std::string &type,

@@ -5,6 +5,8 @@
 #include "filter.h"
 #include "identity.h"
 #include "moncontrol.h"
+#include "notices.h"
+#include "plain_code.h"
 #include "source_mode.h"
 
 namespace
@@ -15,7 +17,8 @@ std::set<unsigned> called_from_plain_code;
 
 bool is_skipped(tree decl)
 {
-    return has_attribute(decl, "naked") || has_attribute(decl, "no_instrument_function") ||
+    return is_marked_plain(decl) || has_attribute(decl, "naked") ||
+           has_attribute(decl, "no_instrument_function") ||
            has_attribute(decl, "no_profile_instrument_function") ||
            arch::has_unusual_convention(decl) || is_excluded(decl) ||
            only_calls_source_constructors(decl);
@@ -61,6 +64,8 @@ public:
         cgraph_node *node = cgraph_node::get(decl);
 
         plan_ = Plan();
+        if (is_unit_plain() || is_marked_plain(decl))
+            return 0;
         plan_.is_resolver = is_resolver(node);
         plan_.runs_before_start =
             !has_attribute(decl, "naked") &&
@@ -68,11 +73,14 @@ public:
         plan_.count_calls = !is_skipped(decl);
         plan_.count_entries =
             plan_.count_calls && (plan_.is_resolver || can_be_entered_unseen(node));
-        if (!arch::unsupported_options() && redirect_moncontrol(fun))
+        if (redirect_moncontrol(fun))
             unit_.uses_moncontrol = unit_.uses_bootstrap = true;
-        if (!arch::unsupported_options() && is_excluded(decl))
+        if (is_excluded(decl))
             record_exclusion(decl);
-        return 0;
+        if (has_attribute(decl, "naked") || !add_notices(fun))
+            return 0;
+        unit_.uses_notices = unit_.uses_bootstrap = true;
+        return TODO_update_ssa_only_virtuals;
     }
 
 private:

@@ -8,11 +8,6 @@ int Counter::displacement() const
     return static_cast<int>(index * sizeof(uint64_t)) - ARCTALLY_BASE_BIAS;
 }
 
-std::string Counter::address() const
-{
-    return exists() ? group_label() + "+" + std::to_string(index * sizeof(uint64_t)) : "0";
-}
-
 Counter Unit::take_counters(const std::string &comdat, unsigned count)
 {
     auto open = open_groups_.find(comdat);

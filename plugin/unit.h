@@ -19,7 +19,6 @@ struct Counter {
     std::string base_label() const { return ".Larctally_base" + std::to_string(group); }
     std::string group_label() const { return ".Larctally_counters" + std::to_string(group); }
     int displacement() const;
-    std::string address() const;
 };
 
 struct Site {
@@ -35,7 +34,7 @@ struct Function {
     std::string file;
     std::string comdat;
     std::string section;
-    std::string scope; // an expression for arctally_function_record::scope
+    std::string scope; // a number for arctally_function_record::scope
     std::string label; // the stem of its local labels
     unsigned line = 0;
     unsigned flags = 0;
@@ -52,6 +51,7 @@ struct Unit {
     bool is_dormant = false;
     bool uses_bootstrap = false;
     bool uses_moncontrol = false;
+    bool uses_notices = false;
     bool uses_load_stub = false;
 
     // The first of `count` counters, which are discarded along with the COMDAT group `comdat` if
@@ -61,8 +61,5 @@ struct Unit {
 private:
     std::map<std::string, int> open_groups_;
 };
-
-// Marks the unit's own counters, and so identifies the unit within its module.
-#define UNIT_LABEL ".Larctally_unit"
 
 #endif

@@ -132,7 +132,7 @@ static uint64_t past_stubs(const struct reader *reader, uint64_t place)
 }
 
 static uint64_t site_target(struct reader *reader, const struct instance *instance,
-                            const struct module_site *site, struct counts *counts)
+                            const struct module_site *site, struct counts *counts, uint64_t calls)
 {
     if (site->kind == SITE_CACHED)
         return past_stubs(
@@ -142,9 +142,14 @@ static uint64_t site_target(struct reader *reader, const struct instance *instan
         return make_place(instance->module, site->target);
     if (site->kind == SITE_INDIRECT)
         return PLACE_UNKNOWN;
+    const struct arena_instance *record = instance->record;
     const struct arena_binding *binding =
-        find_exactly(bindings_of(instance->record), instance->record->binding_count,
-                     sizeof *binding, instance->description->imports[site->target].slot);
+        find_exactly(bindings_of(record), record->binding_count, sizeof *binding,
+                     instance->description->imports[site->target].slot);
+    const uint8_t *guesses = (const uint8_t *)(bindings_of(record) + record->binding_count);
+    if (binding && (record->flags & INSTANCE_MARKS_GUESSES) &&
+        guesses[binding - bindings_of(record)])
+        reader->tally->summary.losses[LOSS_GUESSED] += calls;
     return binding ? past_stubs(reader, stored_place(reader, binding->place)) : PLACE_UNKNOWN;
 }
 
@@ -168,11 +173,13 @@ static void read_counters(struct reader *reader, const struct instance *instance
         uint64_t calls = site->counter == NO_INDEX
                              ? 0
                              : count_at(counts, site->counter + (site->kind == SITE_CACHED));
+        if (!counts->chunk->lane)
+            reader->tally->summary.losses[LOSS_COMMON] += calls;
         if (calls)
             tally_add_arc(reader->tally, (struct total_arc){
                                              thread_of(reader, counts),
                                              make_place(instance->module, site->address),
-                                             site_target(reader, instance, site, counts),
+                                             site_target(reader, instance, site, counts, calls),
                                              calls,
                                          });
     }

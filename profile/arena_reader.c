@@ -80,7 +80,8 @@ static bool read_instance(struct reader *reader, const struct arena_chunk *chunk
     const struct mapping *mapping = record ? mapping_numbered(reader, record->mapping) : NULL;
     if (!mapping)
         return true;
-    if (record->binding_count > (chunk->size - sizeof *record) / sizeof(struct arena_binding) ||
+    size_t binding_size = sizeof(struct arena_binding) + !!(record->flags & INSTANCE_MARKS_GUESSES);
+    if (record->binding_count > (chunk->size - sizeof *record) / binding_size ||
         record->offset % sizeof(uint64_t) != 0) {
         note_damage(reader, "a module's record is malformed");
         return true;
@@ -144,6 +145,12 @@ static void read_summary(struct reader *reader)
         .store_error = header->store_error,
     };
     memcpy(summary.losses, header->losses, sizeof summary.losses);
+    /* A process that is switched off has nothing to lose by its end. */
+    uint64_t unfinished = summary.processes - min_of(summary.processes, summary.exited_processes);
+    uint64_t left = (uint64_t)header->left_processes + header->unwatched_processes;
+    summary.losses[LOSS_LEFT] = reader->is_live || (header->lanes && !reader->is_switched_on)
+                                    ? unfinished
+                                    : min_of(left, unfinished);
     tally_add_summary(reader->tally, &summary);
     tally_note_start(reader->tally, reader->executable, header->started_ns);
     reader->tally->live_arenas += reader->is_live;

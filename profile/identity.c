@@ -24,6 +24,16 @@ const Elf64_Phdr *image_segment(const struct module_image *image, uint64_t addre
     return NULL;
 }
 
+static bool is_all_readable(uint64_t start, uint64_t size)
+{
+    enum { PAGE = 4096 };
+
+    for (uint64_t page = start / PAGE * PAGE; page < start + size; page += PAGE)
+        if (!is_readable(page))
+            return false;
+    return true;
+}
+
 const void *image_bytes(const struct module_image *image, uint64_t address, uint64_t size)
 {
     const Elf64_Phdr *segment = image_segment(image, address, PF_R);
@@ -33,7 +43,9 @@ const void *image_bytes(const struct module_image *image, uint64_t address, uint
     if (offset > segment->p_filesz || size > segment->p_filesz - offset)
         return NULL;
     if (!image->file)
-        return (const void *)(image->bias + address);
+        return !(segment->p_flags & PF_X) || is_all_readable(image->bias + address, size)
+                   ? (const void *)(image->bias + address)
+                   : NULL;
     if (segment->p_offset > image->file_size ||
         segment->p_filesz > image->file_size - segment->p_offset)
         return NULL;
@@ -101,9 +113,12 @@ bool image_build_id(const struct module_image *image, struct module_id *id)
     return true;
 }
 
-struct module_id image_identity(const struct module_image *image)
+struct module_id image_identity(const struct module_image *image, enum module_hash kind)
 {
-    struct module_id id = {.size = sizeof(uint64_t), .is_hash = 1};
+    struct module_id id = {.size = sizeof(uint64_t), .is_hash = kind};
+    /* strip rewrites the headers. */
+    uint64_t headers =
+        sizeof(Elf64_Ehdr) + (kind == HASH_OF_CODE ? 0 : image->header_count * sizeof(Elf64_Phdr));
     uint64_t hash = 0;
 
     if (image_build_id(image, &id))
@@ -113,11 +128,10 @@ struct module_id image_identity(const struct module_image *image)
         if (segment->p_type != PT_LOAD)
             continue;
         hash = hash_word(hash_word(hash, segment->p_vaddr), segment->p_memsz);
-        /* strip rewrites the ELF header. */
-        uint64_t skip = segment->p_offset == 0 ? min_of(sizeof(Elf64_Ehdr), segment->p_filesz) : 0;
-        const void *code = image_bytes(image, segment->p_vaddr + skip, segment->p_filesz - skip);
-        if (code && (segment->p_flags & PF_X))
-            hash = hash_bytes(hash, code, segment->p_filesz - skip);
+        uint64_t skip = segment->p_offset == 0 ? min_of(headers, segment->p_filesz) : 0;
+        const void *bytes = image_bytes(image, segment->p_vaddr + skip, segment->p_filesz - skip);
+        if (bytes && (kind == HASH_OF_CODE ? segment->p_flags & PF_X : !(segment->p_flags & PF_W)))
+            hash = hash_bytes(hash, bytes, segment->p_filesz - skip);
     }
     memcpy(id.bytes, &hash, sizeof hash);
     return id;

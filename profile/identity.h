@@ -16,7 +16,8 @@ struct module_image {
     uint64_t bias;
 };
 
-/* The `size` bytes at a link-time address, or NULL if they are not all in one readable segment. */
+/* The `size` bytes at a link-time address, or NULL if they are not all in one readable segment.
+   A program may unmap its code for a moment, to move it to huge pages, so that is checked too. */
 const void *image_bytes(const struct module_image *image, uint64_t address, uint64_t size);
 
 /* The first program header of this type, or NULL. */
@@ -35,7 +36,7 @@ const void *image_note(const struct module_image *image, const char *owner, uint
 /* Returns false if the module has no build ID. */
 bool image_build_id(const struct module_image *image, struct module_id *id);
 
-/* The build ID, or else a hash of the code. */
-struct module_id image_identity(const struct module_image *image);
+/* The build ID, or else this kind of hash. */
+struct module_id image_identity(const struct module_image *image, enum module_hash kind);
 
 #endif

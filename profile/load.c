@@ -5,6 +5,8 @@
 
 #include "arena_reader.h"
 #include "directory.h"
+#include "liveness.h"
+#include "locks.h"
 #include "system.h"
 #include "total.h"
 
@@ -55,7 +57,9 @@ static bool is_absorbed(const struct table_view *absorbed, uint64_t id)
 static bool load_arena(struct tally *tally, const char *name, struct failure *failure)
 {
     int fd = open_at(tally->directory, name, O_RDONLY);
-    bool ok = fd >= 0 ? arena_read(tally, fd, !arena_is_dead(fd), failure)
+    enum liveness liveness = fd >= 0 ? arena_liveness(tally->directory, name, fd) : DEAD;
+    tally->doubtful_arenas += liveness == MAYBE_ALIVE;
+    bool ok = fd >= 0 ? arena_read(tally, fd, liveness != DEAD, failure)
                       : fail(failure, "cannot open: %s", error_text(fd));
     if (fd == -ENOENT)
         failure->is_transient = true;
@@ -117,6 +121,7 @@ bool profile_load(struct tally *tally, struct failure *failure)
     }
     if (tally->region.exhausted)
         return fail(failure, ".: %s", error_text(ENOMEM));
+    tally_balance_time(tally);
     return describe_modules(tally, failure);
 }
 
@@ -128,12 +133,11 @@ static bool survey(int directory, const struct table *names, struct table *ids)
 
     EACH (const char *const, name, names) {
         uint64_t id = arena_id_of(*name);
-        int fd = id ? open_at(directory, *name, O_RDONLY | O_NOFOLLOW) : -1;
-        if (fd >= 0 && arena_is_dead(fd) && status_at(fd, "", &status) == 0) {
+        if (id && status_at(directory, *name, &status) == 0 && S_ISREG(status.st_mode) &&
+            named_arena_liveness(directory, *name) == DEAD) {
             bytes += (uint64_t)status.st_size;
             table_append(ids, &id, 1);
         }
-        close_file(fd);
     }
     table_sort(ids);
     uint64_t total_size = status_at(directory, TOTAL_FILE, &status) == 0 ? status.st_size : 0;
@@ -191,14 +195,12 @@ int profile_drop_dead(int directory)
     struct region region = {0};
     struct table names = LIST(&region, const char *);
 
-    int lock = profile_lock(directory, LOCK_PATIENCE_MS);
-    long error = lock < 0 ? lock : list_directory(directory, &names);
-    EACH (const char *const, name, &names) {
-        int fd = arena_id_of(*name) ? open_at(directory, *name, O_RDONLY | O_NOFOLLOW) : -1;
-        if (!error && ((fd >= 0 && arena_is_dead(fd)) || loss_marked_by(*name)))
+    struct profile_lock lock = profile_lock(directory, LOCK_PATIENCE_MS);
+    long error = lock.error ? lock.error : list_directory(directory, &names);
+    EACH (const char *const, name, &names)
+        if (!error && ((arena_id_of(*name) && named_arena_liveness(directory, *name) == DEAD) ||
+                       loss_marked_by(*name)))
             error = SYSCALL(unlinkat, directory, *name, 0);
-        close_file(fd);
-    }
     if (!error)
         error = SYSCALL(unlinkat, directory, TOTAL_FILE, 0);
     profile_unlock(lock);
@@ -225,8 +227,9 @@ bool profile_fold(int directory)
     struct table ids = LIST(&tally.region, uint64_t);
 
     bool has_several = list_directory(directory, &names) == 0 && count_arenas(&names) > 1;
-    int lock = has_several ? profile_lock(directory, 0) : -1;
-    bool folded = lock >= 0 && survey(directory, &names, &ids) && fold_arenas(&tally, &ids);
+    struct profile_lock lock =
+        has_several ? profile_lock(directory, 0) : (struct profile_lock){.error = -ENOENT};
+    bool folded = !lock.error && survey(directory, &names, &ids) && fold_arenas(&tally, &ids);
     if (folded)
         remove_stale_temporaries(directory, &names);
     profile_unlock(lock);

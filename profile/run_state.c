@@ -1,6 +1,8 @@
 #include "run_state.h"
 
+#include "directory.h"
 #include "hash.h"
+#include "liveness.h"
 #include "system.h"
 
 #include <string.h>
@@ -24,12 +26,25 @@ int run_set_state(int directory, enum switch_state state)
     return error == -EEXIST ? 0 : (int)error;
 }
 
+bool has_live_arena(int directory)
+{
+    struct region region = {0};
+    struct table names = LIST(&region, const char *);
+    bool is_live = false;
+
+    list_directory(directory, &names);
+    EACH (const char *const, name, &names)
+        is_live = is_live || (arena_id_of(*name) && named_arena_liveness(directory, *name) != DEAD);
+    region_release(&region);
+    return is_live;
+}
+
 bool run_is_live(int directory)
 {
     int header = open_at(directory, HEADER_FILE, O_RDONLY | O_NOFOLLOW);
     bool is_live = header >= 0 && lock_file(header, LOCK_EX, 0) == -EWOULDBLOCK;
     close_file(header);
-    return is_live;
+    return is_live || has_live_arena(directory);
 }
 
 /* The header's time stamp is that of the last reset, or this while one is under way. */

@@ -6,6 +6,8 @@
 
 #include <stdbool.h>
 
+/* These two are true unless the opposite is known. */
+bool has_live_arena(int directory);
 bool run_is_live(int directory);
 
 /* The state in which the live run's processes start, or SWITCH_UNSET. It ends with the run. */

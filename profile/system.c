@@ -2,6 +2,7 @@
 
 #include "hash.h"
 
+#include <linux/futex.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/random.h>
@@ -21,6 +22,14 @@ void *map_memory(size_t size)
 void unmap(const void *start, size_t size)
 {
     SYSCALL(munmap, start, size);
+}
+
+/* A requeue of no waiters only compares the word. */
+bool is_readable(uint64_t address)
+{
+    uint64_t word = address - address % sizeof(uint32_t);
+    long result = SYSCALL(futex, word, FUTEX_CMP_REQUEUE | FUTEX_PRIVATE_FLAG, 0, 0, word, 0);
+    return result == 0 || result == -EAGAIN;
 }
 
 int open_at(int directory, const char *name, int flags)

@@ -53,6 +53,8 @@ void *map_memory(size_t size);
 /* NULL on failure. */
 void *map_file(int fd, uint64_t offset, size_t size, int protection, int flags);
 void unmap(const void *start, size_t size);
+/* Asks the kernel, so that a bad address is no fault. */
+bool is_readable(uint64_t address);
 
 /* Close-on-exec, and without waiting on a FIFO. */
 int open_at(int directory, const char *name, int flags);

@@ -179,6 +179,37 @@ void tally_add_summary(struct tally *tally, const struct total_summary *summary)
         sum->losses[i] += summary->losses[i];
 }
 
+static uint64_t reduced(uint64_t part, uint64_t whole, uint64_t cut)
+{
+    if (cut >= whole)
+        return 0;
+    /* Dividing 128 bits would need libgcc, and floating point is out of bounds in a hook. */
+    enum { FRACTION_BITS = 24 };
+    unsigned shift = whole >> (63 - FRACTION_BITS) ? FRACTION_BITS : 0;
+    uint64_t fraction = ((cut >> shift) << FRACTION_BITS) / (whole >> shift);
+    return part - (uint64_t)((__extension__(unsigned __int128) part * fraction) >> FRACTION_BITS);
+}
+
+void tally_balance_time(struct tally *tally)
+{
+    uint64_t over = 0;
+    uint64_t unsampled = 0;
+    uint64_t sampled = 0;
+
+    EACH (const struct total_frame, frame, &tally->frames)
+        *(frame->place == PLACE_OVERCOUNTED ? &over
+          : frame->place == PLACE_UNSAMPLED ? &unsampled
+                                            : &sampled) += frame->nanoseconds;
+    EACH (struct total_frame, frame, &tally->frames) {
+        if (frame->place == PLACE_OVERCOUNTED)
+            *frame = (struct total_frame){frame->thread, frame->parent, PLACE_UNSAMPLED, 0, 0, 0};
+        else if (frame->place == PLACE_UNSAMPLED)
+            frame->nanoseconds = reduced(frame->nanoseconds, unsampled, over);
+        else if (over > unsampled && over - unsampled < sampled)
+            frame->nanoseconds = reduced(frame->nanoseconds, sampled, over - unsampled);
+    }
+}
+
 void tally_note_start(struct tally *tally, uint32_t executable, uint64_t started_ns)
 {
     struct tally_module *module = tally_module(tally, executable);

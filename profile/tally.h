@@ -25,9 +25,10 @@ struct tally {
     struct table thread_keys, labels;
     struct total_summary summary;
     uint64_t live_arenas;
-    uint64_t paused_arenas; /* the live ones in which every process is switched off */
-    uint64_t epoch;         /* the command sets it from profile_epoch */
-    int unrecorded_error;   /* why some process could store nothing at all, or 0 */
+    uint64_t doubtful_arenas; /* the live ones that are only not known to be dead */
+    uint64_t paused_arenas;   /* the live ones in which every process is switched off */
+    uint64_t epoch;           /* the command sets it from profile_epoch */
+    int unrecorded_error;     /* why some process could store nothing at all, or 0 */
 
     /* Set these before reading. */
     int directory;       /* where module files are, or -1 */
@@ -66,6 +67,9 @@ void tally_add_arc(struct tally *tally, struct total_arc arc);
 /* The frame's index. */
 uint32_t tally_add_frame(struct tally *tally, struct total_frame frame);
 void tally_add_summary(struct tally *tally, const struct total_summary *summary);
+/* A sample's weight is right only on average, so some processes have too much time and others too
+   little. This sets the two against each other, and so makes the sum true. */
+void tally_balance_time(struct tally *tally);
 void tally_note_start(struct tally *tally, uint32_t executable, uint64_t started_ns);
 
 /* The instrumented executable that gmon.out describes: the first to start, in its latest build.

@@ -104,3 +104,12 @@ const char *base_name(const char *path)
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
+
+size_t read_hexadecimal(const char *text, uint64_t *value)
+{
+    static const char digits[] = "0123456789abcdef";
+    size_t length = 0;
+    for (const char *digit = NULL; text[length] && (digit = strchr(digits, text[length])); length++)
+        *value = *value << 4 | (uint64_t)(digit - digits);
+    return length;
+}

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* Knows %s, %u, %lu, %02x and %016lx. Returns false if the text had to be cut. */
 bool format_text(char *buffer, size_t size, const char *format, ...)
@@ -28,5 +29,7 @@ const char *error_text(int error);
 bool has_prefix(const char *text, const char *prefix);
 bool has_suffix(const char *text, const char *suffix);
 const char *base_name(const char *path);
+/* Shifts the lower-case digits at the start of `text` into `value`, and returns their number. */
+size_t read_hexadecimal(const char *text, uint64_t *value);
 
 #endif

@@ -94,6 +94,7 @@ static int start_locked(const char *chosen, uint64_t *mask)
     close_file(directory);
     if (error && path && process.has_arena_file) /* it stays in the run that it was in */
         close_file(run_begin(settings.profile_path, RUN_JOIN, &failure));
+    run_settle();
     return error;
 }
 
@@ -187,8 +188,10 @@ static int change_region(int request, const char *name)
 
     if (begins && (!name || !name[0]))
         return ARCTALLY_INVALID;
-    if (is_started())
-        thread_enter(thread_counter_slot(0)); /* for a lane */
+    if (is_started() && gate_enter()) {
+        thread_lane();
+        gate_leave();
+    }
 
     uint64_t mask = modules_lock();
     int result = !is_started() ? ARCTALLY_NOT_STARTED

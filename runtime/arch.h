@@ -60,8 +60,18 @@ struct registers {
 
 void registers_from_context(struct registers *registers, const ucontext_t *context);
 
+/* The length of an SVE vector in words, or 0. Unwind data names it as this register. */
+enum { VECTOR_GRANULES = 46 };
+uint64_t vector_granules(const ucontext_t *context);
+
 /* Whether the thread was stopped on its way back from changing its signal mask. */
 bool follows_mask_change(const struct registers *registers, uint16_t preceding_code);
+
+/* What the kernel puts on a stack to deliver a signal, at most. */
+size_t signal_frame_size(void);
+
+/* Calls `function` with the stack pointer at `top`. */
+void call_on_stack(void (*function)(void *), void *argument, void *top);
 
 /* If `code` is that of a signal's return path that has no unwind data, where the interrupted
    context is; otherwise 0. */

@@ -2,6 +2,7 @@
 
 #include "arena_map.h"
 #include "profile/directory.h"
+#include "profile/liveness.h"
 #include "profile/output.h"
 
 #include <string.h>
@@ -59,6 +60,8 @@ static int end_file(const struct new_file *file, int error)
     if (!error) {
         arena_map.file_status = file->status;
         arena_map.file_path = file->path;
+        if (is_locked(file->directory, base_name(file->path)))
+            arena->home.flags |= HOME_KEEPS_LOCK;
     }
     return error;
 }
@@ -101,6 +104,7 @@ static int create_file(int directory, const char *directory_path, uint64_t size,
         error = -ENOSPC;
     if (!error) {
         write_header(file.id);
+        arena->home = own_home(file.fd);
         error = name_file(&file);
     }
     return end_file(&file, error);
@@ -203,17 +207,21 @@ static bool keep_chunk(struct arena_header *header, struct arena_chunk *chunk, u
 }
 
 /* Other processes may have added to the arena while it was copied, so its lists are made anew. */
-static void make_own(struct bytes copy, uint64_t id, uint32_t number, struct region *region)
+static void make_own(struct bytes copy, const struct new_file *file, uint32_t number,
+                     struct region *region)
 {
     struct arena_header *header = (void *)copy.data;
     struct table lanes = {
         .region = region, .record_size = sizeof number, .key_size = sizeof number};
 
-    header->id = id;
+    header->id = file->id;
     header->used = copy.size;
     header->started_ns = clock_ns(CLOCK_REALTIME);
     header->processes = 1;
     header->exited_processes = header->threads = header->store_error = 0;
+    header->left_processes = header->unwatched_processes = 0;
+    header->forks = 0;
+    header->home = own_home(file->fd);
     header->lane_list = header->mapping_list = header->instance_list = header->region_list = 0;
     header->flags &= ~(uint64_t)ARENA_CLASSIC_BESIDE;
     memset(header->losses, 0, sizeof header->losses);
@@ -254,7 +262,7 @@ int arena_move(int directory, const char *directory_path, uint32_t number)
         extents--;
     int error = begin_file(&file, directory, directory_path, extent_start(extents));
     if (!error && copy.data)
-        make_own(copy, file.id, number, &region);
+        make_own(copy, &file, number, &region);
     if (!error)
         error = copy.data && !region.exhausted ? write_copy(file.fd, copy) : -ENOMEM;
     region_release(&region);

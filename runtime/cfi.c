@@ -55,11 +55,17 @@ static uint64_t index_address(const struct module_image *image)
     return header ? image->bias + header->p_vaddr : 0;
 }
 
+/* Unwind data may share a segment with code, which a program may unmap for a moment. */
+static bool is_mapped(const struct module_image *image, const void *byte)
+{
+    return image_bytes(image, (uintptr_t)byte - image->bias, 1) != NULL;
+}
+
 /* From `address` to the end of its segment. */
 static struct cursor cursor_at(const struct module_image *image, uint64_t address)
 {
     const Elf64_Phdr *segment = image_segment(image, address - image->bias, PF_R);
-    if (!segment)
+    if (!segment || !is_mapped(image, (const void *)address))
         return (struct cursor){.has_failed = true};
     uint64_t end = image->bias + segment->p_vaddr + segment->p_memsz;
     return (struct cursor){(const unsigned char *)address, (const unsigned char *)end, false};
@@ -94,7 +100,7 @@ static uint64_t search_index(const struct module_image *image, uint64_t index, u
     read_pointer(&cursor, frame_encoding);
     uint64_t high = (uint32_t)read_pointer(&cursor, count_encoding);
     const int32_t(*table)[2] = (const void *)cursor_take(&cursor, high * sizeof *table).at;
-    if (!table)
+    if (!table || !is_mapped(image, cursor.at - 1))
         return 0;
 
     uint64_t low = 0;
@@ -111,7 +117,9 @@ static uint64_t search_index(const struct module_image *image, uint64_t index, u
 static struct cursor entry_at(const struct module_image *image, uint64_t address)
 {
     struct cursor cursor = cursor_at(image, address);
-    return cursor_take(&cursor, read_unsigned(&cursor, 4));
+    struct cursor entry = cursor_take(&cursor, read_unsigned(&cursor, 4));
+    entry.has_failed = entry.has_failed || !is_mapped(image, entry.end - 1);
+    return entry;
 }
 
 static void set_rule(struct machine *machine, uint64_t number, enum rule_kind kind, uint64_t value)

@@ -97,57 +97,108 @@ static void add_site(struct describer *describer, const struct arctally_site_rec
     table_append(&describer->builder.sites, &site, 1);
 }
 
-static void add_record(struct describer *describer, const struct arctally_function_record *record)
+/* What a record's addresses are offsets from. All are 0 for a record with link-time addresses. */
+struct origin {
+    uint64_t code, cold_code, counters;
+};
+
+static uint64_t counter_address(const struct origin *origin, uint64_t offset)
 {
+    return offset ? origin->counters + offset : 0;
+}
+
+static void add_record(struct describer *describer, const struct arctally_function_record *record,
+                       const struct origin *origin)
+{
+    enum { FLAGS_OF_RECORD = ARCTALLY_SCOPE_IS_UNIT | ARCTALLY_LAST_OF_ORIGIN };
     const struct arctally_site_record *sites = (const void *)(record + 1);
     const char *name = (const char *)(sites + record->site_count);
     const char *end = (const char *)record + record->record_size;
+    struct module_function function = {
+        .address = origin->code + record->address,
+        .size = record->size,
+        .flags = record->flags & ~(uint32_t)FLAGS_OF_RECORD,
+        .line = record->line,
+        .counter = counter_index(describer, counter_address(origin, record->counter)),
+    };
 
     /* The linker leaves the records of discarded code behind, at address 0 or nearby. */
     if (name >= end || end[-1] != '\0' || name + strlen(name) + 1 >= end ||
-        record->address < sizeof(Elf64_Ehdr) ||
-        !image_segment(&describer->file.image, record->address, PF_X))
+        function.address < sizeof(Elf64_Ehdr) ||
+        !image_segment(&describer->file.image, function.address, PF_X))
         return;
 
     const char *source_file = name + strlen(name) + 1;
-    struct module_function function = {
-        .address = record->address,
-        .size = record->size,
-        .flags = record->flags,
-        .line = record->line,
-        .counter = counter_index(describer, record->counter),
-    };
+    uint64_t scope = record->flags & ARCTALLY_SCOPE_IS_UNIT ? origin->counters : record->scope;
+    if (record->flags & ARCTALLY_OUTSIDE)
+        describer->builder.info.outside = function.address;
     if (record->flags & ARCTALLY_EXCLUDED)
         function.flags |= FUNCTION_PLAIN;
-    builder_add_function(&describer->builder, function, name, source_file, record->scope);
-    if (record->cold_size && record->cold_address) {
-        function.address = record->cold_address;
+    builder_add_function(&describer->builder, function, name, source_file, scope);
+    function.address = origin->cold_code + record->cold_address;
+    if (record->cold_size && function.address) {
         function.size = record->cold_size;
         function.flags |= FUNCTION_COLD;
         function.counter = NO_INDEX;
-        builder_add_function(&describer->builder, function, name, source_file, record->scope);
+        builder_add_function(&describer->builder, function, name, source_file, scope);
     }
-    if (record->flags & ARCTALLY_OUTSIDE)
-        describer->builder.info.outside = record->address;
-    for (size_t i = 0; i < record->site_count; i++)
-        add_site(describer, &sites[i]);
+    for (size_t i = 0; i < record->site_count; i++) {
+        struct arctally_site_record site = sites[i];
+        site.address += site.flags & ARCTALLY_IN_COLD_CODE ? origin->cold_code : origin->code;
+        site.counter = counter_address(origin, site.counter);
+        add_site(describer, &site);
+    }
     describer->has_records = true;
+}
+
+/* NULL unless a whole record is there. */
+static const struct arctally_function_record *record_at(struct bytes records, uint64_t offset)
+{
+    const struct arctally_function_record *record = NULL;
+
+    if (offset % 8 != 0 || offset > records.size || records.size - offset < sizeof *record)
+        return NULL;
+    record = (const void *)((const char *)records.data + offset);
+    return record->record_size >= sizeof *record && record->record_size <= records.size - offset
+               ? record
+               : NULL;
+}
+
+static void read_origins(struct describer *describer, size_t section, struct bytes records)
+{
+    struct bytes table = elf_section_bytes(&describer->file, section);
+
+    for (size_t i = 0; i < table.size / sizeof(struct arctally_origin); i++) {
+        const struct arctally_origin *stored = (const struct arctally_origin *)table.data + i;
+        uint64_t address = describer->file.sections[section].sh_addr + i * sizeof *stored;
+#define NAMED_BY(field)                                                                            \
+    (address + offsetof(struct arctally_origin, field) + (uint64_t)stored->field)
+        struct origin origin = {NAMED_BY(code), stored->cold_code ? NAMED_BY(cold_code) : 0,
+                                NAMED_BY(counters)};
+        uint64_t at = NAMED_BY(records);
+#undef NAMED_BY
+        for (const struct arctally_function_record *record = NULL;
+             (record = record_at(records, at)) && (record->flags & ARCTALLY_RELATIVE);
+             at += record->record_size) {
+            add_record(describer, record, &origin);
+            if (record->flags & ARCTALLY_LAST_OF_ORIGIN)
+                break;
+        }
+    }
 }
 
 static void read_records(struct describer *describer, size_t section)
 {
     struct bytes records = elf_section_bytes(&describer->file, section);
+    const struct arctally_function_record *record = NULL;
 
     table_reserve(&describer->builder.sites, records.size / sizeof(struct arctally_site_record));
-    for (size_t at = 0; at + sizeof(struct arctally_function_record) <= records.size;) {
-        const struct arctally_function_record *record =
-            (const void *)((const char *)records.data + at);
-        if (record->record_size < sizeof *record || record->record_size % 8 != 0 ||
-            record->record_size > records.size - at)
-            return;
-        add_record(describer, record);
-        at += record->record_size;
-    }
+    for (size_t at = 0; (record = record_at(records, at)); at += record->record_size)
+        if (!(record->flags & ARCTALLY_RELATIVE))
+            add_record(describer, record, &(struct origin){0});
+    for (size_t i = 0; i < describer->file.section_count; i++)
+        if (strcmp(elf_section_name(&describer->file, i), ARCTALLY_ORIGINS_SECTION) == 0)
+            read_origins(describer, i, records);
 }
 
 static uint32_t import_index(const struct builder *builder, uint64_t slot)

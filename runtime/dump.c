@@ -4,6 +4,7 @@
 #include "process.h"
 #include "profile/classic.h"
 #include "profile/directory.h"
+#include "profile/locks.h"
 #include "profile/total.h"
 #include "reading.h"
 #include "settings.h"
@@ -57,7 +58,8 @@ int dump_classic_files(enum dump_occasion occasion)
     if (writes_run && (directory >= 0 || process.number == 1)) {
         /* Whoever writes last has then read last. */
         bool locks = directory >= 0 && occasion != DUMP_IN_HANDLER;
-        int lock = locks ? profile_lock(directory, LOCK_PATIENCE_MS) : -1;
+        struct profile_lock lock = locks ? profile_lock(directory, LOCK_PATIENCE_MS)
+                                         : (struct profile_lock){.error = -ENOLCK};
         struct reading *reading = reading_open(directory, READ_RUN);
         int result =
             reading ? classic_write_run(&reading->graph, &plan, &reading->failure) : -ENOMEM;

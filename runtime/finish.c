@@ -11,7 +11,7 @@ int register_atexit(void (*function)(void *), void *argument, void *module) __as
 static void finish(void *unused)
 {
     (void)unused;
-    if (SYSCALL(getpid, 0) != process.pid) /* a child of vfork or of a raw clone */
+    if (!is_own_process())
         return;
 
     struct arena_lane *lane = thread_lane();
@@ -22,7 +22,7 @@ static void finish(void *unused)
     settings_refresh();
     if (dump_classic_files(DUMP_AT_EXIT) != 0)
         note_loss(LOSS_CLASSIC_FILES, 1);
-    if (FETCH_ADD(arena->exited_processes, 1) + 1 == LOAD(arena->processes))
+    if (process_exit())
         arena_shrink();
     restore_signals(mask);
 }

@@ -3,7 +3,6 @@
 #include "profile/text.h"
 
 #include <limits.h>
-#include <linux/futex.h>
 #include <signal.h>
 #include <string.h>
 
@@ -44,14 +43,6 @@ const char *absolute_path(const char *path)
     format_text(whole + length, size, "%s%s", length > 1 ? "/" : "",
                 has_prefix(path, "./") ? path + 2 : path);
     return whole;
-}
-
-/* A requeue of no waiters only compares the word. */
-bool is_readable(uint64_t address)
-{
-    uint64_t word = address - address % sizeof(uint32_t);
-    long result = SYSCALL(futex, word, FUTEX_CMP_REQUEUE | FUTEX_PRIVATE_FLAG, 0, 0, word, 0);
-    return result == 0 || result == -EAGAIN;
 }
 
 uint64_t block_signals(void)

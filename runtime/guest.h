@@ -20,9 +20,6 @@ void *take_memory(size_t size);
 /* A lasting copy, or NULL if the working directory is gone. */
 const char *absolute_path(const char *path);
 
-/* Asks the kernel, so that a bad address is no fault. */
-bool is_readable(uint64_t address);
-
 /* Returns the mask to restore. */
 uint64_t block_signals(void);
 void restore_signals(uint64_t mask);

@@ -2,7 +2,7 @@
 
 #include "guest.h"
 
-static bool change_action(int signal, const struct kernel_action *action, struct kernel_action *old)
+bool change_action(int signal, const struct kernel_action *action, struct kernel_action *old)
 {
     return SYSCALL(rt_sigaction, signal, action, old, sizeof action->mask) == 0;
 }

@@ -10,6 +10,8 @@ struct handler {
     struct kernel_action previous;
 };
 
+bool change_action(int signal, const struct kernel_action *action, struct kernel_action *old);
+
 /* It runs with signals blocked, on the alternate stack. Fails if the program has a handler. */
 bool handler_install(struct handler *handler, int signal,
                      void (*function)(int, siginfo_t *, void *));

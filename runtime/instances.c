@@ -9,10 +9,23 @@ enum { SMALLEST_SEGMENT = 1024 };
 struct bindings {
     struct table list; /* struct arena_binding */
     uint64_t identity;
+    const struct prediction *targets; /* one for each, or NULL */
 };
 
-static void add_binding(struct bindings *bindings, uint64_t address, uint64_t target)
+struct importer {
+    const struct object *object;
+    const struct description *description;
+    struct prediction *targets;
+};
+
+static uint8_t *guesses_of(struct arena_instance *instance)
 {
+    return (uint8_t *)((struct arena_binding *)(instance + 1) + instance->binding_count);
+}
+
+static void add_binding(uint64_t address, uint64_t target, void *data)
+{
+    struct bindings *bindings = data;
     struct object *object = target ? loaded_object_at(target) : NULL;
     uint32_t mapping = object ? object_mapping(object) : 0;
     struct arena_binding binding = {address, PLACE_UNKNOWN};
@@ -74,17 +87,20 @@ static struct arena_instance *add_instance(struct object *object, const struct b
     uint32_t mapping = object_mapping(object);
     if (!mapping || bindings->list.region->exhausted)
         return NULL;
-    arena_ref ref = arena_take(CHUNK_INSTANCE, 0, 0, sizeof(struct arena_instance) + size);
+    arena_ref ref = arena_take(CHUNK_INSTANCE, 0, 0,
+                               sizeof(struct arena_instance) + size + bindings->list.count);
     struct arena_instance *instance = arena_at(ref);
     if (!instance)
         return NULL;
 
-    instance->flags = flags;
+    instance->flags = flags | INSTANCE_MARKS_GUESSES;
     instance->identity = bindings->identity;
     instance->binding_count = bindings->list.count;
     instance->counter_count = counter_count;
     if (size)
         memcpy(instance + 1, bindings->list.records, size);
+    for (size_t i = 0; bindings->targets && i < bindings->list.count; i++)
+        guesses_of(instance)[i] = bindings->targets[i].is_guess;
     if (counter_count && !reserve_counters(instance))
         return NULL;
     STORE(instance->mapping, mapping);
@@ -92,21 +108,36 @@ static struct arena_instance *add_instance(struct object *object, const struct b
     return instance;
 }
 
+static struct prediction *target_if_unbound(uint64_t slot, void *data)
+{
+    const struct importer *importer = data;
+    const struct description *d = importer->description;
+    const struct module_import *import =
+        find_exactly(d->imports, d->import_count, sizeof *import, slot);
+    struct prediction *target = import ? &importer->targets[import - d->imports] : NULL;
+
+    return target && !is_bound(importer->object, d, target->address) ? target : NULL;
+}
+
 struct arena_instance *instance_for(struct object *object, const struct description *description,
                                     uint32_t flags)
 {
     struct region scratch = {0};
+    struct prediction *targets =
+        region_take(&scratch, description->import_count + 1, sizeof *targets);
+    struct importer importer = {object, description, targets};
     struct bindings bindings = {LIST(&scratch, struct arena_binding),
-                                hash_bytes(0, object_id(object), sizeof object->id)};
+                                hash_bytes(0, object_id(object), sizeof object->id), targets};
+    if (!targets)
+        return NULL;
 
     /* A process can die before a lazy slot is read again, so its target is worked out now. */
-    for (size_t i = 0; i < description->import_count; i++) {
-        const struct module_import *import = &description->imports[i];
-        uint64_t value = slot_value(object, import);
-        if (import->name && !is_bound(object, description, value))
-            value = look_up_symbol(description->strings + import->name, &object->image);
-        add_binding(&bindings, import->slot, value);
-    }
+    for (size_t i = 0; i < description->import_count; i++)
+        targets[i].address = slot_value(object, &description->imports[i]);
+    each_lazy_slot(&object->image, object->link_map, object->is_permanent,
+                   &(struct slot_visitor){target_if_unbound, &importer});
+    for (size_t i = 0; i < description->import_count; i++)
+        add_binding(description->imports[i].slot, targets[i].address, &bindings);
 
     struct arena_instance *instance = arena_at(LOAD(arena->instance_list));
     while (instance && instance->identity != bindings.identity)
@@ -128,20 +159,17 @@ void instance_refresh(struct arena_instance *instance, struct object *object,
             value && is_bound(object, description, value) ? place_of_address(value) : PLACE_UNKNOWN;
         if (place != PLACE_UNKNOWN && place != bindings[i].place)
             STORE(bindings[i].place, place);
+        if (place != PLACE_UNKNOWN && guesses_of(instance)[i])
+            guesses_of(instance)[i] = false;
     }
-}
-
-static void bind_stub(uint64_t stub, const char *name, void *bindings)
-{
-    add_binding(bindings, stub, look_up_symbol(name, NULL));
 }
 
 void record_canonical_stubs(struct object *executable)
 {
     struct region scratch = {0};
-    struct bindings bindings = {LIST(&scratch, struct arena_binding), 0};
+    struct bindings bindings = {LIST(&scratch, struct arena_binding), 0, NULL};
 
-    each_canonical_stub(&executable->image, bind_stub, &bindings);
+    each_canonical_stub(&executable->image, add_binding, &bindings);
     table_sort(&bindings.list);
     if (bindings.list.count > 0)
         add_instance(executable, &bindings, 0, 0);

@@ -6,6 +6,7 @@
 #include "dormant.h"
 #include "instances.h"
 #include "lanes.h"
+#include "notices.h"
 #include "process.h"
 #include "settings.h"
 #include "threads.h"
@@ -234,8 +235,8 @@ static bool attach_object(struct arctally_module *module, struct object *object)
         return fail(&failure, "there is no room for it");
 
     spare_attachments = attachment->next_spare;
-    *attachment =
-        (struct attachment){{pause_or_resume}, NULL, object, &build->description, instance};
+    *attachment = (struct attachment){
+        {pause_or_resume, take_notice}, NULL, object, &build->description, instance};
     attached_count++;
     module->runtime_data = attachment;
     module->detach = detach_module;
@@ -275,7 +276,7 @@ void modules_wake(bool at_start_up)
     modules_unlock(mask);
     /* Later on, a module's own counters hold calls from before it was asked to count. */
     EACH (struct arctally_module *const, module, &dormant) {
-        int64_t slot = LOAD((*module)->counter_slot);
+        int64_t slot = LOAD((*module)->counter_slot) & ~ARCTALLY_UNATTACHED_AARCH64;
         if (!attach_or_say(*module, at_start_up) || !at_start_up)
             continue;
         add_early_counts(*module, (*module)->runtime_data);

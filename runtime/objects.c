@@ -3,6 +3,7 @@
 #include "arch.h"
 #include "dynamic.h"
 #include "graph_chain.h"
+#include "profile/maps.h"
 
 #include <limits.h>
 #include <string.h>
@@ -24,6 +25,20 @@ extern const char static_find_object[] __asm__("_dl_find_object") __attribute__(
 static const void *find_object;
 static struct object *objects;
 
+/* What glibc's link_map says of the program headers, at an offset that varies between releases. */
+struct loaded_headers {
+    const Elf64_Phdr *headers;
+    uint64_t entry;
+    uint16_t count;
+};
+
+static size_t loaded_headers_offset;
+
+struct object *all_objects(void)
+{
+    return LOAD(objects);
+}
+
 static char *copy_of(const char *text)
 {
     size_t size = strlen(text) + 1;
@@ -31,11 +46,40 @@ static char *copy_of(const char *text)
     return copy ? memcpy(copy, text, size) : NULL;
 }
 
-/* A bare name is no file's: the vDSO has one. */
-static const char *path_of(const char *name)
+struct file_search {
+    uint64_t address;
+    const char *path;
+};
+
+static bool take_path(const struct mapped_range *range, void *data)
 {
-    const char *path = name[0] != '/' && strchr(name, '/') ? absolute_path(name) : NULL;
-    return path ? path : name;
+    struct file_search *search = data;
+    bool is_match = search->address >= range->start && search->address < range->end;
+
+    if (is_match && range->path[0] && !has_suffix(range->path, " (deleted)"))
+        search->path = copy_of(range->path);
+    return is_match;
+}
+
+/* The program may have changed directory since it gave the loader a relative name. The file's own
+   name may be another than the link's that it was loaded by, and then that is kept if it can be. */
+static const char *path_of(const char *name, uint64_t address)
+{
+    struct file_search search = {address, NULL};
+    struct stat named = {0};
+    struct stat mapped;
+
+    if (!name[0] || name[0] == '/' || has_prefix(name, "linux-vdso"))
+        return name;
+    const char *from_here = absolute_path(name);
+    maps_visit("self", take_path, &search);
+    if (!search.path)
+        return from_here ? from_here : name;
+    return from_here && SYSCALL(newfstatat, AT_FDCWD, from_here, &named, 0) == 0 &&
+                   status_at(AT_FDCWD, search.path, &mapped) == 0 &&
+                   named.st_ino == mapped.st_ino && named.st_dev == mapped.st_dev
+               ? from_here
+               : search.path;
 }
 
 static bool is_same_build(const struct object *object, const struct module_image *image)
@@ -61,11 +105,15 @@ static struct object *intern_object(struct module_image image, const char *name)
             return object;
 
     struct object *object = take_memory(sizeof *object);
+    /* A program may unmap its headers for a moment, along with its code. */
+    size_t headers_size = image.header_count * sizeof *image.headers;
+    void *headers = take_memory(headers_size);
     name = copy_of(name);
-    if (!object || !name)
+    if (!object || !headers || !name)
         return NULL;
+    image.headers = memcpy(headers, image.headers, headers_size);
     *object = (struct object){.start = start, .end = end, .image = image, .loader_name = name};
-    object->path = path_of(name);
+    object->path = path_of(name, start);
     image_build_id(&image, &object->id);
     object->next = LOAD(objects);
     while (!COMPARE_AND_SWAP(objects, object->next, object))
@@ -78,6 +126,48 @@ static struct object *object_from_loader(const struct dl_phdr_info *info)
     return intern_object(image_of_loaded(info), info->dlpi_name ? info->dlpi_name : "");
 }
 
+/* Without the loader's word, the headers are taken to be where linkers put them. */
+static struct module_image image_of_found(const struct found_object *found)
+{
+    struct module_image image = {.bias = found->link_map->l_addr};
+    const struct loaded_headers *loaded =
+        (const void *)((const char *)found->link_map + loaded_headers_offset);
+    const Elf64_Ehdr *header = (const void *)found->start;
+
+    if (loaded_headers_offset) {
+        image.headers = loaded->headers;
+        image.header_count = loaded->count;
+    } else if (is_readable(found->start) && memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
+               header->e_phoff == sizeof *header) {
+        image.headers = (const void *)(header + 1);
+        image.header_count = header->e_phnum;
+    }
+    return image;
+}
+
+/* Finds the offset from an object whose headers are known. */
+static int locate_loaded_headers(struct dl_phdr_info *info, size_t size, void *unused)
+{
+    enum { FURTHEST = 1024 };
+    struct found_object found = {0};
+    struct module_image image = image_of_loaded(info);
+    uint64_t start = 0;
+    uint64_t end = 0;
+
+    (void)size, (void)unused;
+    image_span(&image, PF_X, &start, &end);
+    if ((int)call_saving_vectors(find_object, image.bias + start, &found) != 0)
+        return 0;
+    for (size_t at = sizeof(struct link_map); at < FURTHEST; at += sizeof(void *)) {
+        const struct loaded_headers *loaded = (const void *)((const char *)found.link_map + at);
+        if (loaded->headers == info->dlpi_phdr && loaded->count == info->dlpi_phnum) {
+            loaded_headers_offset = at;
+            break;
+        }
+    }
+    return 1;
+}
+
 struct object *object_at(uint64_t address)
 {
     for (struct object *object = LOAD(objects); object; object = object->next)
@@ -87,13 +177,14 @@ struct object *object_at(uint64_t address)
     struct found_object found = {0};
     if (!find_object || (int)call_saving_vectors(find_object, address, &found) != 0)
         return NULL;
-    const Elf64_Ehdr *header = (const void *)found.start;
-    if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
-        header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > 4096)
+    struct module_image image = image_of_found(&found);
+    if (!image.header_count || !is_readable((uintptr_t)image.headers) ||
+        !is_readable((uintptr_t)(image.headers + image.header_count) - 1))
         return NULL;
-    struct module_image image = {(const void *)(found.start + header->e_phoff), header->e_phnum,
-                                 NULL, 0, found.link_map->l_addr};
-    return intern_object(image, found.link_map->l_name);
+    struct object *object = intern_object(image, found.link_map->l_name);
+    if (object)
+        STORE(object->link_map, found.link_map);
+    return object;
 }
 
 struct search {
@@ -124,7 +215,7 @@ struct object *loaded_object_at(uint64_t address)
 const struct module_id *object_id(struct object *object)
 {
     if (LOAD(object->id.size) == 0) {
-        struct module_id id = image_identity(&object->image);
+        struct module_id id = image_identity(&object->image, HASH_OF_READ_ONLY);
         object->id.is_hash = id.is_hash;
         memcpy(object->id.bytes, id.bytes, sizeof id.bytes);
         STORE(object->id.size, id.size);
@@ -219,7 +310,7 @@ static const char *executable_path(const struct object *executable)
     if (path && is_command &&
         SYSCALL(readlinkat, AT_FDCWD, "/proc/self/exe", path, PATH_MAX - 1) > 0)
         return path;
-    return path_of(as_started ? as_started : "");
+    return path_of(as_started ? as_started : "", executable->start);
 }
 
 struct census {
@@ -252,12 +343,14 @@ struct object *objects_init(void)
 #ifdef ARCTALLY_STATIC
     find_object = static_find_object;
 #else
-    find_object = (const void *)look_up_symbol("_dl_find_object", NULL);
+    find_object = (const void *)look_up_symbol("_dl_find_object");
     struct object *runtime = loaded_object_at((uintptr_t)&objects);
     if (runtime) {
         runtime->flags = MODULE_RUNTIME;
         runtime->is_present = true;
     }
 #endif
+    if (find_object)
+        dl_iterate_phdr(locate_loaded_headers, NULL);
     return census.executable;
 }

@@ -12,8 +12,9 @@ struct object {
     struct module_image image;
     const char *loader_name; /* a copy of the dynamic loader's */
     const char *path;
-    struct module_id id; /* its size is 0 until it is needed, if there is no build ID */
-    uint32_t flags;      /* enum module_flag */
+    const struct link_map *link_map; /* NULL if it came with the program, and with glibc 2.34 */
+    struct module_id id;             /* its size is 0 until it is needed, if there is no build ID */
+    uint32_t flags;                  /* enum module_flag */
     uint32_t mapping;
     const struct attachment *attachment; /* if it is instrumented */
     bool is_permanent;                   /* loaded with the program */
@@ -25,7 +26,8 @@ struct object {
 /* Lists the objects that came with the program, and returns the executable or NULL. */
 struct object *objects_init(void);
 
-/* These two take no lock. */
+/* These three take no lock. */
+struct object *all_objects(void);
 struct object *object_at(uint64_t address);
 /* Its number in the arena, or 0 if there was no room. */
 uint32_t object_mapping(struct object *object);

@@ -6,6 +6,7 @@
 #include "instances.h"
 #include "lanes.h"
 #include "modules.h"
+#include "profile/directory.h"
 #include "profile/load.h"
 #include "profile/run_state.h"
 #include "regions.h"
@@ -30,6 +31,33 @@ static struct stat directory_status;
    processes has come since. */
 static enum switch_state given_state;
 static uint64_t given_at_order;
+/* The arena's count of left or unwatched processes that this one is in, or NULL. */
+static uint32_t *counted_in;
+
+bool is_own_process(void)
+{
+    return SYSCALL(getpid, 0) == process.pid;
+}
+
+static void count_in(uint32_t *count)
+{
+    uint32_t *previous = __atomic_exchange_n(&counted_in, count, __ATOMIC_ACQ_REL);
+    if (count)
+        FETCH_ADD(*count, 1);
+    if (previous)
+        FETCH_ADD(*previous, -1);
+}
+
+void process_set_left(bool has_left)
+{
+    count_in(has_left ? &arena->left_processes : NULL);
+}
+
+bool process_exit(void)
+{
+    count_in(NULL);
+    return FETCH_ADD(arena->exited_processes, 1) + 1 == LOAD(arena->processes);
+}
 
 bool is_profile_directory(int directory)
 {
@@ -116,12 +144,16 @@ static void join_arena(void)
     STORE(process.number, FETCH_ADD(arena->processes, 1) + 1);
 }
 
-/* The parent may switch itself as soon as fork returns. */
-static void prepare_child(void)
+/* The parent may switch itself, or end, as soon as fork returns. */
+static void announce_child(void)
 {
     uint64_t order = LOAD(arena->order);
     given_state = process_state();
     given_at_order = order;
+    if (thread.forking_pid)
+        return;
+    STORE(arena->forked_ns, clock_ns(CLOCK_REALTIME));
+    FETCH_ADD(arena->forks, 1);
 }
 
 static void continue_in_child(void)
@@ -132,6 +164,8 @@ static void continue_in_child(void)
     modules_forget_parent();
     regions_continue_in_child();
     join_arena();
+    counted_in = NULL;
+    count_in(thread.forking_pid ? NULL : &arena->unwatched_processes);
     if (SYSCALL(getppid, 0) == 0) /* the parent is in another PID namespace */
         process.pid_namespace = process.number;
     settings_refresh();
@@ -139,6 +173,21 @@ static void continue_in_child(void)
     sampler_reset_clock();
     restore_signals(mask);
     thread_continue_in_child();
+    FETCH_ADD(arena->forks, -1);
+}
+
+void process_before_fork(void)
+{
+    thread.forking_pid = 0;
+    announce_child();
+    thread.forking_pid = (uint32_t)SYSCALL(getpid, 0);
+}
+
+void process_after_fork(void)
+{
+    if (thread.forking_pid && SYSCALL(getpid, 0) != thread.forking_pid)
+        continue_in_child();
+    thread.forking_pid = 0;
 }
 
 static void open_store(uint64_t block_size, bool at_start_up)
@@ -146,6 +195,9 @@ static void open_store(uint64_t block_size, bool at_start_up)
     static struct failure failure;
     int directory = -1;
 
+    if (settings.profile_path && settings.policy == RUN_REPLACE && settings.job &&
+        run_awaits_rank(settings.profile_path, settings.job, settings.rank))
+        settings.policy = RUN_JOIN;
     if (settings.profile_path)
         directory = run_begin(settings.profile_path, settings.policy, &failure);
     else
@@ -156,6 +208,7 @@ static void open_store(uint64_t block_size, bool at_start_up)
     }
 
     int error = arena_create(directory, settings.profile_path, block_size);
+    run_settle();
     process.has_arena_file = !error;
     if (error && directory >= 0) {
         profile_mark_loss(directory, error);
@@ -201,12 +254,13 @@ bool process_start(const void *first_module, bool at_start_up)
         return false;
     if (settings.classic_path != settings.profile_path)
         arena->flags |= ARENA_CLASSIC_BESIDE;
+    arena->job = settings.job;
     follow_process(&arena->common);
     regions_init();
     settings_export();
     object_mapping(process.executable);
     record_canonical_stubs(process.executable);
-    register_atfork(prepare_child, NULL, continue_in_child, NULL);
+    register_atfork(announce_child, NULL, continue_in_child, NULL);
     sampler_init(at_start_up);
     join_arena();
     toggle_init(at_start_up);
@@ -216,6 +270,7 @@ bool process_start(const void *first_module, bool at_start_up)
 int process_move(int directory, const char *path)
 {
     int error = modules_save(directory);
+    count_in(NULL);
     if (!error)
         error = arena_move(directory, path, process.number);
     if (error)

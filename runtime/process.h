@@ -20,6 +20,19 @@ extern struct process process;
 /* Starts on the first call. Returns whether this process is being profiled. */
 bool process_start(const void *first_module, bool at_start_up);
 
+/* False in a child of vfork or of a raw clone. */
+bool is_own_process(void);
+
+/* Around a fork that may run no handlers. */
+void process_before_fork(void);
+void process_after_fork(void);
+
+/* Says whether the process has ended by its own will, though not by exit; a failed exec undoes it.
+ */
+void process_set_left(bool has_left);
+/* At exit. Returns whether it is the arena's last. */
+bool process_exit(void);
+
 enum switch_state process_state(void);
 /* For this process's lanes, unless the order selects by its number in another way. */
 int process_obey(struct order order);

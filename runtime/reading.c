@@ -39,6 +39,7 @@ static bool load(struct reading *reading, int directory, enum reading_scope scop
     struct bytes copy = arena_copy(&tally->region);
     bool ok = copy.data && arena_parse(tally, copy, true, &reading->failure);
     tally->directory = directory;
+    tally_balance_time(tally);
     return ok;
 }
 

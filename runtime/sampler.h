@@ -17,13 +17,22 @@ uint64_t sampler_start_thread(struct arena_lane *lane);
 
 void sampler_delete_timer(struct arena_lane *lane);
 
-/* At the end: records the process's CPU time that no sample accounts for. Signals must be blocked.
- */
+/* Records the difference between the process's CPU time so far and its samples. Signals must be
+   blocked. */
+void sampler_settle(struct arena_lane *lane);
+/* The same at the end. */
 void sampler_finish(struct arena_lane *lane);
 
 /* Gives back the timers, the signal and memory. The gate must be closed, and signals blocked. */
 void sampler_stop(void);
 /* Undoes that, under the same conditions. Returns the signals that this thread has to unblock. */
 uint64_t sampler_restart(void);
+
+/* Around the program's sigaction and sigaltstack, which then find nothing of ours in their way. The
+   sampling signal is taken back unless the program has given it a handler. */
+void sampler_before_action(int signal);
+void sampler_after_action(int signal);
+void sampler_before_stack_change(void);
+void sampler_after_stack_change(void);
 
 #endif

@@ -3,6 +3,7 @@
 #include "arctally-format.h"
 #include "guest.h"
 #include "process.h"
+#include "profile/hash.h"
 
 #include <elf.h>
 #include <signal.h>
@@ -130,6 +131,19 @@ static uint64_t rank_plus_one(void)
     return 0;
 }
 
+static uint64_t job_hash(void)
+{
+    static const char *const names[] = {"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid",
+                                        "PMI_KVSNAME",    "PMI_JOBID",
+                                        "SLURM_JOB_ID",   "SLURM_STEP_ID"};
+    uint64_t hash = 0;
+
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (nonempty_variable(names[i]))
+            hash = hash_word(hash, hash_string(variable(names[i])));
+    return hash;
+}
+
 /* Whether a variable that takes on or off is off. */
 static bool is_turned_off(const char *name, bool at_start_up)
 {
@@ -155,6 +169,7 @@ void settings_read(bool at_start_up)
     settings_refresh();
     settings.label = nonempty_variable("ARCTALLY_LABEL");
     settings.rank = rank_plus_one();
+    settings.job = settings.rank ? job_hash() : 0;
     settings.writes_classic_files = !is_turned_off("ARCTALLY_CLASSIC", at_start_up);
     settings.first_state = !settings_make_dormant() && is_turned_off("ARCTALLY_START", at_start_up)
                                ? SWITCH_OFF

@@ -3,7 +3,7 @@
 #define ARCTALLY_RUNTIME_SETTINGS_H
 
 #include "arctally-format.h"
-#include "profile/directory.h"
+#include "profile/run_start.h"
 
 struct settings {
     const char *profile_path; /* absolute; NULL if the working directory is unknown */
@@ -16,6 +16,7 @@ struct settings {
     enum switch_state first_state;
     const char *label; /* or NULL; good only at start-up */
     uint64_t rank;     /* + 1, or 0 */
+    uint64_t job;      /* a hash of the name that the launcher gave it, or 0 */
     uint64_t sample_period_ns;
 };
 

@@ -152,8 +152,7 @@ void thread_continue_in_child(void)
     struct thread_state parent = thread;
 
     thread = (struct thread_state){.sampler_memory = parent.sampler_memory};
-    if (parent.lane)
-        take_lane();
+    take_lane();
     for (size_t segment = 0; segment < ARENA_SEGMENTS; segment++)
         if (parent.deltas[segment])
             enter_segment(segment);

@@ -10,9 +10,12 @@ struct thread_state {
     struct arena_lane *lane;
     void *sampler_memory;
     uint64_t sampled_until_ns; /* on the thread's CPU clock */
+    uint64_t user_ns;          /* the part of that outside the kernel, or more */
     uint64_t rest_ns;          /* from then, until the next sample may be taken */
+    uint64_t held_signal;      /* the sampling signal's bit, while we block it around a call */
     uint32_t sampling_round;
-    bool has_given_up;
+    uint32_t forking_pid; /* while instrumented code forks */
+    bool was_sampled, has_given_up;
 };
 
 extern _Thread_local struct thread_state thread __attribute__((tls_model("initial-exec")));
@@ -30,7 +33,7 @@ void thread_enter_all(void);
 void thread_add_arc(struct indirect_call call, uint64_t count);
 
 /* A forked child goes on in mid-function, past the entry hooks, so it takes its counters at once.
- */
+   It always takes a lane, which tells others its process ID. */
 void thread_continue_in_child(void);
 
 #endif

@@ -42,17 +42,30 @@ static void turn_off(void)
                  settings.classic_path ? settings.classic_path : "no directory");
 }
 
-static void toggle(int signal, siginfo_t *info, void *context)
+static void switch_over(void *unused)
 {
-    (void)signal, (void)info, (void)context;
-    if (SYSCALL(getpid, 0) != process.pid || !gate_enter())
-        return;
+    (void)unused;
     if (process_state() == SWITCH_STOPPED)
         announce("profiling stays off: ", "the program has called arctally_stop");
     else if (process_state() == SWITCH_OFF)
         turn_on();
     else
         turn_off();
+}
+
+/* The stack that it arrives on may be a fiber's, or a small alternate one. */
+static void toggle(int signal, siginfo_t *info, void *context)
+{
+    enum { WORK_STACK_SIZE = 128 << 10 };
+
+    (void)signal, (void)info, (void)context;
+    if (!is_own_process() || !gate_enter())
+        return;
+    char *stack = map_memory(WORK_STACK_SIZE);
+    if (stack) {
+        call_on_stack(switch_over, NULL, stack + WORK_STACK_SIZE);
+        unmap(stack, WORK_STACK_SIZE);
+    }
     gate_leave();
 }
 

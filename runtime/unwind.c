@@ -11,6 +11,8 @@ enum operation {
     OP_CONST8S = 0x0f,
     OP_CONSTU,
     OP_CONSTS,
+    OP_DUP,
+    OP_DROP,
     OP_AND = 0x1a,
     OP_MINUS = 0x1c,
     OP_MUL = 0x1e,
@@ -20,6 +22,7 @@ enum operation {
     OP_GE = 0x2a,
     OP_LIT0 = 0x30,
     OP_BREG0 = 0x70,
+    OP_BREGX = 0x92,
 };
 
 static bool check_range(struct unwinder *unwinder, uint64_t address, uint64_t size)
@@ -80,6 +83,13 @@ static bool read_operand(const struct unwinder *unwinder, unsigned code, struct 
         *value = code - OP_LIT0;
     } else if (code >= OP_BREG0 && code < OP_BREG0 + REGISTER_COUNT) {
         *value = unwinder->registers.values[code - OP_BREG0] + (uint64_t)read_sleb128(cursor);
+    } else if (code == OP_BREGX) {
+        uint64_t number = read_uleb128(cursor);
+        bool is_general = number < REGISTER_COUNT;
+        *value = is_general ? unwinder->registers.values[number] : unwinder->vector_granules;
+        *value += (uint64_t)read_sleb128(cursor);
+        cursor->has_failed |=
+            !is_general && (number != VECTOR_GRANULES || !unwinder->vector_granules);
     } else if (code == OP_CONSTU || code == OP_CONSTS) {
         *value = read_leb128(cursor, code == OP_CONSTS);
     } else if (code >= OP_CONST1U && code <= OP_CONST8S) {
@@ -100,8 +110,8 @@ static bool evaluate(struct unwinder *unwinder, struct cursor cursor, uint64_t *
 
     while (cursor_has_more(&cursor)) {
         unsigned code = (unsigned)read_unsigned(&cursor, 1);
-        uint64_t operand = 0;
-        if (read_operand(unwinder, code, &cursor, &operand)) {
+        uint64_t operand = stack[top];
+        if (code == OP_DUP || read_operand(unwinder, code, &cursor, &operand)) {
             if (++top == EXPRESSION_STACK)
                 return false;
             stack[top] = operand;
@@ -110,7 +120,7 @@ static bool evaluate(struct unwinder *unwinder, struct cursor cursor, uint64_t *
                 return false;
         } else if (code == OP_PLUS_UCONST) {
             stack[top] += read_uleb128(&cursor);
-        } else if (top > 0 && combine(code, &stack[top - 1], stack[top])) {
+        } else if (top > 0 && (code == OP_DROP || combine(code, &stack[top - 1], stack[top]))) {
             top--;
         } else {
             return false;
@@ -215,6 +225,7 @@ static const struct frame_rules *rules_for(struct unwinder *unwinder, const stru
 void unwinder_start(struct unwinder *unwinder, const ucontext_t *context)
 {
     registers_from_context(&unwinder->registers, context);
+    unwinder->vector_granules = vector_granules(context);
     unwinder->is_interrupted = true;
     unwinder->readable_start = unwinder->readable_end = 0;
 }

@@ -11,6 +11,7 @@ enum { CACHED_RULES = 512 };
 struct unwinder {
     struct registers registers;
     bool is_interrupted; /* so `pc` is the instruction itself, and not a return address */
+    uint64_t vector_granules;
     uint64_t readable_start, readable_end;
     struct registers caller;
     struct cfi_scratch scratch;

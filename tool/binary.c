@@ -1,6 +1,7 @@
 #include "binary.h"
 
 #include "cli.h"
+#include "inputs.h"
 #include "profile/builder.h"
 
 #include <elfutils/libdwelf.h>
@@ -18,6 +19,7 @@ static Elf *open_elf(const char *path, struct failure *failure)
         return NULL;
     }
 
+    note_input(path);
     elf_version(EV_CURRENT);
     bool is_file = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
     Elf *elf = is_file ? elf_begin(fd, ELF_C_READ_MMAP, NULL) : NULL;
@@ -97,7 +99,8 @@ static bool open_exactly(struct binary *binary, const char *path, const struct m
         binary_close(binary);
         return fail(failure, "%s: not an executable or a shared library", path);
     }
-    binary->id = image_identity(image);
+    binary->id = image_identity(
+        image, expected && expected->is_hash == HASH_OF_CODE ? HASH_OF_CODE : HASH_OF_READ_ONLY);
     if (expected && memcmp(expected, &binary->id, sizeof *expected) != 0) {
         binary_close(binary);
         return fail(failure, "%s: not the build that was profiled (its build ID does not match)",

@@ -7,7 +7,7 @@
 #include <argp.h>
 #include <stdnoreturn.h>
 
-enum { STATUS_FAILURE = 1, STATUS_MISUSE = 2 };
+enum { STATUS_FAILURE = 1, STATUS_MISUSE = 2, STATUS_INCOMPARABLE = 3 };
 
 struct command {
     const char *name;

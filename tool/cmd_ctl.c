@@ -4,6 +4,7 @@
 #include "profile/classic.h"
 #include "profile/directory.h"
 #include "profile/load.h"
+#include "profile/locks.h"
 #include "profile/run_state.h"
 #include "runtime/switches.h"
 
@@ -168,6 +169,13 @@ static const char *classic_folder(const char *path, const struct survey *survey)
                                    : format_string("%.*s", (int)(base_name(path) - path), path);
 }
 
+static struct profile_lock dump_lock;
+
+static void unlock_after_dump(void)
+{
+    profile_unlock(dump_lock);
+}
+
 /* Until the command exits, nothing is folded, and a program that ends waits to write its own files,
    which are newer. What is no profile gets no lock file. */
 static void lock_for_dump(const char *path)
@@ -175,9 +183,10 @@ static void lock_for_dump(const char *path)
     struct stat header;
     int directory = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
 
-    if (directory >= 0 && status_at(directory, HEADER_FILE, &header) == 0)
-        profile_lock(directory, LOCK_PATIENCE_MS);
-    close_file(directory);
+    if (directory >= 0 && status_at(directory, HEADER_FILE, &header) == 0) {
+        dump_lock = profile_lock(directory, LOCK_PATIENCE_MS);
+        atexit(unlock_after_dump);
+    }
 }
 
 static struct call_graph *graph_of_process(const struct profile *whole, const struct survey *survey)

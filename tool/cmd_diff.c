@@ -2,12 +2,13 @@
 #include "diff_gate.h"
 #include "regions.h"
 #include "sort_key.h"
+#include "warnings.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { OPTION_JSON = 256, OPTION_FAIL_OVER, OPTION_MIN_CALLS };
+enum { OPTION_JSON = 256, OPTION_FAIL_OVER, OPTION_MIN_CALLS, OPTION_ALLOW_INCOMPLETE };
 
 struct options {
     struct files files;
@@ -15,7 +16,7 @@ struct options {
     enum sort_key sort;
     size_t limit;
     struct gate gate;
-    bool is_json, shows_all, has_gate;
+    bool is_json, shows_all, has_gate, allows_incomplete;
 };
 
 static double parse_percent(const struct argp_state *state, const char *value)
@@ -42,6 +43,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         options->gate.least_calls = parse_count(state, "--min-calls", value);
     else if (key == ARGP_KEY_END && options->gate.least_calls && !options->has_gate)
         argp_error(state, "--min-calls goes with --fail-over");
+    else if (key == OPTION_ALLOW_INCOMPLETE)
+        options->allows_incomplete = true;
     else if (key == 'a')
         options->shows_all = true;
     else if (key == 's')
@@ -69,6 +72,8 @@ static const struct argp parser = {
              "Fail if all calls together, or those to any one function, grew by more than this", 0},
             {"min-calls", OPTION_MIN_CALLS, "N", 0,
              "With --fail-over, let a growth of fewer than N calls pass", 0},
+            {"allow-incomplete", OPTION_ALLOW_INCOMPLETE, NULL, 0,
+             "With --fail-over, also judge a run that was cut short or has lost counts", 0},
             {0},
         },
     .parser = parse_option,
@@ -131,6 +136,17 @@ static const char *previous_run(const char *path)
     return old;
 }
 
+static void refuse_if_incomplete(const struct profile *profile)
+{
+    const char *reason = why_incomplete(profile);
+
+    if (!reason)
+        return;
+    print_message("%s: --fail-over can't judge an incomplete run without --allow-incomplete: %s",
+                  profile->path, reason);
+    exit(STATUS_INCOMPARABLE);
+}
+
 static int run(int argc, char **argv)
 {
     struct options options = {.limit = SIZE_MAX};
@@ -147,6 +163,10 @@ static int run(int argc, char **argv)
     struct model_scope scope = {.omits_arcs = !options.has_gate};
     struct diff diff =
         diff_models(model_build_scoped(before, scope), model_build_scoped(after, scope));
+    if (options.has_gate && !options.allows_incomplete) {
+        refuse_if_incomplete(after);
+        refuse_if_incomplete(before);
+    }
     if (options.has_gate)
         diff.gate = gate_judge(&options.gate, &diff);
     select_changes(&diff, &options);

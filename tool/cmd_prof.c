@@ -3,6 +3,7 @@
 #include "cli.h"
 #include "destination.h"
 #include "escape.h"
+#include "inputs.h"
 #include "names.h"
 #include "prof_table.h"
 #include "text_table.h"
@@ -118,6 +119,7 @@ static struct mon_file read_mon_file(const char *path, struct region *region)
         die("%s: cannot open: %s", path, error_text(error));
     if (!S_ISREG(status.st_mode))
         die("%s: not a mon.out: it is not a regular file", path);
+    note_input(path);
     size_t size = (size_t)status.st_size;
     if (size > TABLES_SIZE_LIMIT)
         die("%s: not a mon.out: it is past the limit of %" PRIu64 " bytes", path,

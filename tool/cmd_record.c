@@ -4,6 +4,7 @@
 #include "profile/classic.h"
 #include "profile/directory.h"
 #include "profile/load.h"
+#include "profile/run_start.h"
 #include "syscall_set.h"
 #include "tracer.h"
 

@@ -1,5 +1,6 @@
 /* Each snapshot is taken by a child, since reading a profile gives no memory back. */
 #include "cli.h"
+#include "inputs.h"
 #include "log_writer.h"
 #include "profile/run_state.h"
 
@@ -116,6 +117,7 @@ static bool sleep_until(const struct snapper *snapper, uint64_t deadline_ns)
 static enum outcome check_profile(const struct snapper *snapper)
 {
     profile_open(snapper->options.input, 0);
+    refuse_output_over_input(snapper->options.log);
     return STILL_RUNNING;
 }
 
@@ -129,6 +131,7 @@ static enum outcome append_snapshot(const struct snapper *snapper)
     struct profile *profile = profile_open(input, snapper->may_wait ? ALLOW_EMPTY : 0);
     if (profile_is_empty(profile))
         return NOT_THERE;
+    refuse_output_over_input(snapper->options.log);
     log_writer_append(&snapper->writer, profile, time_ns);
     if (!snapper->taken)
         print_warnings(profile);
@@ -178,10 +181,8 @@ static bool lock_log(const struct snapper *snapper, int fd)
 {
     for (size_t polls = 1;; polls++) {
         int error = lock_file(fd, LOCK_EX, LOCK_POLL_MS);
-        if (!error)
+        if (error != -EWOULDBLOCK) /* a file system without locks is good for one writer */
             return true;
-        if (error != -EWOULDBLOCK)
-            die("%s: cannot lock: %s", snapper->options.log, error_text(error));
         if (polls == QUIET_LOCK_POLLS)
             print_message("%s: waiting for another process's lock on it", snapper->options.log);
         if (!sleep_until(snapper, 0))

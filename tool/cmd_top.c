@@ -1,4 +1,5 @@
 #include "cli.h"
+#include "inputs.h"
 #include "top_screen.h"
 
 #include <poll.h>
@@ -206,6 +207,8 @@ static bool next_interval(struct top *top)
 static void watch_in_text(struct top *top)
 {
     if (top->files.output) {
+        profile_open(top->files.input, ALLOW_EMPTY); /* readings are made in other processes */
+        refuse_output_over_input(top->files.output);
         top->plain = (struct destination){fopen(top->files.output, "we"), SIZE_MAX, false};
         if (!top->plain.stream)
             die("%s: cannot write: %s", top->files.output, strerror(errno));

@@ -1,6 +1,7 @@
 #include "destination.h"
 
 #include "cli.h"
+#include "inputs.h"
 #include "pager.h"
 #include "profile/output.h"
 #include "profile/text.h"
@@ -103,6 +104,7 @@ static FILE *open_path(const char *path)
 struct destination destination_open(const char *path)
 {
     progress_end();
+    refuse_output_over_input(path);
     given_path = path;
     if (!path)
         return (struct destination){stdout, terminal_width(), false};

@@ -2,6 +2,7 @@
 #include "cli.h"
 #include "destination.h"
 #include "export.h"
+#include "inputs.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -69,6 +70,7 @@ static void copy_to_standard_output(const struct classic_view *view, enum classi
 void write_classic_file(const struct classic_view *view, enum classic_format format,
                         const char *path)
 {
+    refuse_output_over_input(path);
     int error = classic_write_view(view, format, AT_FDCWD, path);
     if (error)
         die("%s: cannot write: %s", path,

@@ -1,6 +1,7 @@
 #include "filter_writer.h"
 
 #include "escape.h"
+#include "inputs.h"
 #include "lookup.h"
 
 #include <inttypes.h>
@@ -196,6 +197,7 @@ int write_filter(const struct report *report, const struct filter_options *optio
         free(pattern);
     }
     destination_close(&filter);
+    note_input(options->path);
 
     struct destination out = destination_open(summary);
     write_printable(out.stream, options->path);

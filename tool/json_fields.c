@@ -27,15 +27,20 @@ void write_json_seconds(FILE *out, const char *key, uint64_t nanoseconds)
     write_seconds(out, nanoseconds);
 }
 
-void write_json_warnings(FILE *out, const struct profile *profile)
+void write_json_texts(FILE *out, const char *key, const struct table *texts)
 {
-    write_key(out, "warnings");
+    write_key(out, key);
     fputc('[', out);
-    EACH (const char *const, warning, &profile->warnings) {
-        fputs(warning == profile->warnings.records ? "" : ", ", out);
-        write_json_string(out, *warning);
+    EACH (const char *const, text, texts) {
+        fputs(text == texts->records ? "" : ", ", out);
+        write_json_string(out, *text);
     }
     fputc(']', out);
+}
+
+void write_json_warnings(FILE *out, const struct profile *profile)
+{
+    write_json_texts(out, "warnings", &profile->warnings);
 }
 
 void write_json_calls(FILE *out, const struct figures *figures)

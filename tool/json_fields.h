@@ -10,6 +10,8 @@
 void write_json_text(FILE *out, const char *key, const char *text);
 void write_json_count(FILE *out, const char *key, uint64_t count);
 void write_json_seconds(FILE *out, const char *key, uint64_t nanoseconds);
+/* `texts` is a LIST of const char *. */
+void write_json_texts(FILE *out, const char *key, const struct table *texts);
 void write_json_warnings(FILE *out, const struct profile *profile);
 
 /* These don't. */

@@ -3,18 +3,11 @@
 #include "capture.h"
 #include "cli.h"
 #include "profile/directory.h"
+#include "profile/liveness.h"
 #include "runtime/arena_file.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-static bool is_live(int directory, const char *name)
-{
-    int fd = arena_id_of(name) ? open_at(directory, name, O_RDONLY | O_NOFOLLOW) : -ENOENT;
-    bool has_process = fd >= 0 ? !arena_is_dead(fd) : fd != -ENOENT;
-    close_file(fd);
-    return has_process;
-}
 
 void visit_live_arenas(const char *path, int directory, bool for_writing,
                        void (*visit)(const char *file, void *data), void *data)
@@ -27,7 +20,7 @@ void visit_live_arenas(const char *path, int directory, bool for_writing,
     if (error)
         die("%s: cannot list: %s", path, error_text(error));
     EACH (const char *const, name, &names) {
-        if (!is_live(directory, *name))
+        if (!arena_id_of(*name) || named_arena_liveness(directory, *name) == DEAD)
             continue;
         const char *file = format_string("%s/%s", path, *name);
         if (arena_join(file, for_writing, &failure))

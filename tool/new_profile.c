@@ -3,6 +3,7 @@
 #include "cli.h"
 #include "profile/directory.h"
 #include "profile/output.h"
+#include "profile/run_state.h"
 #include "profile/total.h"
 
 #include <signal.h>
@@ -46,10 +47,10 @@ struct new_profile new_profile_claim(const char *path)
 
     /* A run holds a shared lock on the header. This one lasts until the command exits. */
     int header = open_at(directory, HEADER_FILE, O_RDWR | O_NOFOLLOW);
-    int error = header < 0 ? header : lock_file(header, LOCK_EX, 0);
-    if (error)
-        die("%s: cannot replace it: %s", path,
-            header >= 0 ? "a running program or another merge is using it" : error_text(error));
+    if (header < 0)
+        die("%s: cannot replace it: %s", path, error_text(header));
+    if (lock_file(header, LOCK_EX, 0) == -EWOULDBLOCK || has_live_arena(directory))
+        die("%s: cannot replace it: a running program or another merge is using it", path);
     return (struct new_profile){path, directory};
 }
 

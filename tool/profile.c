@@ -2,6 +2,7 @@
 
 #include "binary.h"
 #include "cli.h"
+#include "inputs.h"
 #include "log_view.h"
 #include "profile/directory.h"
 #include "profile/load.h"
@@ -149,6 +150,7 @@ static bool open_as_log(struct profile *profile)
         close_file(fd);
         return false;
     }
+    note_input(profile->path);
     tally_init(&profile->tally);
     profile->warnings = LIST(&profile->tally.region, const char *);
     log_view_open(profile, fd);
@@ -167,6 +169,9 @@ struct profile *profile_open(const char *path, unsigned options)
         return profile;
     progress_step("reading the profile");
     load(profile, options);
+    note_input_profile(path, profile->tally.directory);
+    EACH (const struct tally_module, module, &profile->tally.modules)
+        note_input(module->path);
     if (profile_is_empty(profile) && !(options & ALLOW_EMPTY))
         die("%s: %s", path, empty_profile_advice);
     if (chooses_labels() && profile->tally.threads.count == 0)

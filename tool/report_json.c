@@ -4,6 +4,7 @@
 #include "escape.h"
 #include "json_fields.h"
 #include "log_view.h"
+#include "notes.h"
 #include "report.h"
 #include "syscall_report.h"
 #include "threads.h"
@@ -99,6 +100,8 @@ void write_report_json(const struct destination *destination, const struct repor
     if (model->profile->log)
         write_json_interval(out, model->profile->log);
     write_json_warnings(out, model->profile);
+    struct table notes = model_notes(model);
+    write_json_texts(out, "notes", &notes);
     fputs(",\n \"functions\": [", out);
     for (size_t id = 0; id < report->row_count; id++)
         write_function(out, id, report->rows[id]);

@@ -1,4 +1,5 @@
 #include "cli.h"
+#include "notes.h"
 #include "report.h"
 #include "syscall_report.h"
 #include "text_table.h"
@@ -119,6 +120,13 @@ static const char *summary_of(const struct report *report)
                          summary->threads == 1 ? "" : "s");
 }
 
+static void print_notes(const struct destination *destination, const struct model *model)
+{
+    struct table notes = model_notes(model);
+    EACH (const char *const, note, &notes)
+        print_line(destination, format_string("* %s", *note));
+}
+
 static void print_functions(const struct destination *destination, const struct report *report)
 {
     bool has_groups = report->grouping != BY_FUNCTION;
@@ -139,6 +147,8 @@ static void print_functions(const struct destination *destination, const struct 
     if (left_out)
         print_line(destination, format_string("(and %zu more)", left_out));
     print_legend(destination);
+    if (!report->lists_uncalled)
+        print_notes(destination, report->model);
 }
 
 void write_report_table(const struct destination *destination, const struct report *report)

@@ -1,6 +1,7 @@
 #include "source_file.h"
 
 #include "cli.h"
+#include "inputs.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -45,6 +46,7 @@ static bool try_path(struct source_file *source, const char *path)
     int fd = open_at(AT_FDCWD, path, O_RDONLY);
     bool is_read = fd >= 0 && read_exactly(fd, text, (size_t)status.st_size, 0) == 0;
     if (is_read) {
+        note_input(path);
         source->path = path;
         source->changed = status.st_mtime;
         split_lines(&source->lines, text, (size_t)status.st_size);

@@ -1,46 +1,69 @@
 #include "warnings.h"
 
+#include "arctally-abi.h"
 #include "cli.h"
 #include "names.h"
 
 #include <inttypes.h>
+#include <string.h>
 
+enum loss_trait { WANTS_ROOM = 1 << 0, SPOILS_COUNTS = 1 << 1 };
+
+/* A kind with no words is no loss, or only worth a note. */
 static const struct {
     const char *what;
-    bool is_for_want_of_room;
+    unsigned traits;
 } losses[LOSS_KINDS] = {
     [LOSS_INDIRECT_CALLS] = {"indirect calls whose arc is missing; an instrumented callee has them "
                              "from <outside>",
-                             false},
-    [LOSS_SAMPLES] = {"samples that are missing for lack of memory", false},
+                             SPOILS_COUNTS},
+    [LOSS_SAMPLES] = {"samples that are missing for lack of memory", 0},
     [LOSS_MEMORY_COUNTERS] =
         {"threads whose call counts are missing, since they were kept in memory "
          "and the process did not exit",
-         true},
+         WANTS_ROOM | SPOILS_COUNTS},
     [LOSS_MEMORY_TABLES] = {"tables of indirect calls or samples that are missing, since they were "
                             "kept in memory",
-                            true},
+                            WANTS_ROOM | SPOILS_COUNTS},
     [LOSS_SHARED_COUNTERS] = {"threads that had to share counters for lack of memory, and may have "
                               "lost counts",
-                              false},
+                              SPOILS_COUNTS},
     [LOSS_ASLEEP] = {"dormant libraries that lack some calls of their constructors; set "
                      "ARCTALLY_DIR to count all",
-                     false},
+                     SPOILS_COUNTS},
     [LOSS_MODULES] =
         {"modules whose calls are missing, since their file could not be read or their "
          "counters or names not stored",
-         true},
+         WANTS_ROOM | SPOILS_COUNTS},
     [LOSS_TIMERS] = {"threads whose time is unsampled, since they got no timer or the program had "
                      "taken over the signal (see ARCTALLY_SIGNAL)",
-                     false},
+                     0},
     [LOSS_SIGNAL] = {"programs whose time is unsampled, since they handle the sampling signal (see "
                      "ARCTALLY_SIGNAL)",
-                     false},
+                     0},
     [LOSS_CLASSIC_FILES] =
         {"gmon.out or mon.out files that could not be written at exit ('arctally "
          "export' writes them)",
-         false},
+         0},
+    [LOSS_SMALL_STACKS] =
+        {"threads whose time is unsampled, since their alternate signal stack has "
+         "no room for a signal",
+         0},
+    [LOSS_GUESSED] =
+        {"calls whose callee is a guess among libraries that define the same name; run "
+         "with LD_BIND_NOW=1 to be sure",
+         0},
+    [LOSS_CLONES] =
+        {"children of a raw clone, which share their parent's counters, and so may have "
+         "lost counts",
+         SPOILS_COUNTS},
 };
+
+#define MISSING_PROCESS "at least one process is missing"
+#define SHORTFALL "more than it was entered"
+#define CUT_SHORT                                                                                  \
+    "processes that were cut short (by a kill, a crash, or _exit or exec in plain code)"
+#define DOUBTFUL "programs that may be running still, on another host or in another container"
 
 /* A process that dies, or is read, between a call's count and its callee's entry is one short. */
 static void warn_of_shortfall(struct profile *profile)
@@ -53,11 +76,50 @@ static void warn_of_shortfall(struct profile *profile)
         profile->graph.shortfall > allowed)
         profile_warn(
             profile,
-            format_string("%s was called %" PRIu64 " times more than it was entered; some "
+            format_string("%s was called %" PRIu64 " times " SHORTFALL "; some "
                           "counts are lost, or a name is bound to another function",
                           function_name(tally, graph_function(&profile->graph,
                                                               profile->graph.most_overcalled)),
                           profile->graph.shortfall));
+}
+
+/* Code from earlier plugins gives no notice before these, but its calls to them are counted. */
+static uint64_t calls_that_leave(const struct call_graph *graph)
+{
+    static const char *const names[] = {"_exit",  "_Exit",   "quick_exit", "daemon", "execl",
+                                        "execle", "execlp",  "execv",      "execve", "execveat",
+                                        "execvp", "execvpe", "fexecve"};
+    uint64_t calls = 0;
+
+    EACH (const struct call, call, &graph->calls) {
+        const struct source_function *callee = graph_function(graph, call->callee);
+        const struct module_function *caller = graph_function(graph, call->caller)->range;
+        if (!caller || (caller->flags & ARCTALLY_RELATIVE) || is_instrumented(callee->range))
+            continue;
+        for (size_t i = 0; i < COUNT_OF(names); i++)
+            calls += strcmp(callee->symbol, names[i]) == 0 ? call->count : 0;
+    }
+    return calls;
+}
+
+static void warn_of_ends(struct profile *profile)
+{
+    const struct total_summary *summary = &profile->tally.summary;
+    uint64_t unfinished =
+        summary->processes - min_of(summary->processes, summary->exited_processes);
+    uint64_t left = summary->losses[LOSS_LEFT];
+
+    if (unfinished > left)
+        left += calls_that_leave(&profile->graph);
+    if (unfinished > left)
+        profile_warn(profile,
+                     format_string(CUT_SHORT ", and are counted up to that moment: %" PRIu64,
+                                   unfinished - left));
+    if (profile->tally.doubtful_arenas)
+        profile_warn(profile,
+                     format_string(DOUBTFUL "; new runs add to this profile until they end "
+                                            "or it is removed: %" PRIu64,
+                                   profile->tally.doubtful_arenas));
 }
 
 void warn_of_losses(struct profile *profile)
@@ -65,17 +127,36 @@ void warn_of_losses(struct profile *profile)
     const struct total_summary *summary = &profile->tally.summary;
 
     if (profile->tally.unrecorded_error)
-        profile_warn(profile, format_string("at least one process is missing: it could not store "
-                                            "its counts here (%s)",
+        profile_warn(profile, format_string(MISSING_PROCESS ": it could not store "
+                                                            "its counts here (%s)",
                                             error_text(profile->tally.unrecorded_error)));
     for (size_t kind = 0; kind < LOSS_KINDS; kind++) {
-        if (!summary->losses[kind] || kind == LOSS_CUTS)
+        const char *what = losses[kind].what;
+        if (!summary->losses[kind] || !what)
             continue;
-        const char *what = losses[kind].what ? losses[kind].what : "losses of an unknown kind";
-        if (losses[kind].is_for_want_of_room && summary->store_error)
+        if ((losses[kind].traits & WANTS_ROOM) && summary->store_error)
             what = format_string("%s (the profile could not grow: %s)", what,
                                  error_text((int)(summary->store_error & 0xffff)));
         profile_warn(profile, format_string("%s: %" PRIu64, what, summary->losses[kind]));
     }
     warn_of_shortfall(profile);
+    warn_of_ends(profile);
+}
+
+/* By the words, since they are all that a snapshot log keeps. */
+static bool spoils_counts(const char *warning)
+{
+    for (size_t kind = 0; kind < LOSS_KINDS; kind++)
+        if ((losses[kind].traits & SPOILS_COUNTS) && strstr(warning, losses[kind].what))
+            return true;
+    return strstr(warning, MISSING_PROCESS) || strstr(warning, SHORTFALL) ||
+           strstr(warning, CUT_SHORT) || strstr(warning, DOUBTFUL);
+}
+
+const char *why_incomplete(const struct profile *profile)
+{
+    EACH (const char *const, warning, &profile->warnings)
+        if (spoils_counts(*warning))
+            return *warning;
+    return NULL;
 }

@@ -25,6 +25,7 @@ IS_X86 = TARGET.startswith("x86_64")
 
 native_only = unittest.skipIf(EMULATOR, "the emulator cannot do this")
 x86_only = unittest.skipUnless(IS_X86, "x86-64 only")
+aarch64_only = unittest.skipIf(IS_X86, "AArch64 only")
 root_only = unittest.skipUnless(os.geteuid() == 0, "needs root")
 
 
@@ -114,7 +115,7 @@ class ProgramTest(unittest.TestCase):
         self.environment = {name: value for name, value in os.environ.items()
                             if not name.startswith(("ARCTALLY_", "MAKE")) and
                             name not in ("GMON_OUT_PREFIX", "PROFDIR", "COLUMNS")}
-        self.environment["CPATH"] = str(HERE)
+        self.environment.update(CPATH=str(HERE), ARCTALLY_VERIFY="1")
 
     def start(self, *command, env=None, **options):
         options = {"cwd": self.folder, "stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE,
@@ -141,6 +142,20 @@ class ProgramTest(unittest.TestCase):
         (self.folder / name).write_text(text)
         return self.folder / name
 
+    def source(self, text, name="p.c"):
+        """Writes a program that may use KEEP, SPIN and the usual headers."""
+        headers = "dlfcn pthread sched signal stdio stdlib string sys/mman sys/syscall sys/wait unistd keep spin"
+        self.write(name, "".join(f"#include <{header}.h>\n" for header in headers.split()) + text)
+        return name
+
+    def assert_same_as_plain(self, *arguments, run=(), flags=SPECS, status=0):
+        """Builds and runs a program both ways, and returns its output."""
+        self.build(*arguments, output="plain", flags=None)
+        self.build(*arguments, flags=flags)
+        expected = self.run_program(*run, program="./plain", status=status).stdout
+        self.assertEqual(self.run_program(*run, status=status).stdout, expected)
+        return expected
+
     def require_flags(self, *flags):
         if not plain_build_works(*flags):
             self.skipTest(f"this toolchain cannot do {' '.join(flags)}")
@@ -164,8 +179,11 @@ class ProgramTest(unittest.TestCase):
     def arctally(self, *arguments, **options):
         return self.command("arctally", *arguments, **options)
 
-    def report(self, *arguments, warnings=False):
+    def report(self, *arguments, warnings=False, cut_short=False):
         report = Report(json.loads(self.arctally("report", "--json", *arguments).stdout))
+        if cut_short:
+            self.assertIn("cut short", "".join(report.warnings[-1:]))
+            report.warnings.pop()
         if not warnings:
             # qemu has only 32 timers.
             self.assertEqual([text for text in report.warnings if not (EMULATOR and "no timer" in text)], [])

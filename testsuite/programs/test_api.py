@@ -23,7 +23,7 @@ class Api(ServantTest):
                          [OK, 0, 3010, 1505, NOT_FOUND, INVALID])
         servant.tell("moncontrol 0", "work 200", "moncontrol 0", "moncontrol 1", "work 40000")
         servant.kill()
-        report = self.report()
+        report = self.report(cut_short=True)
         self.assert_work(report, 43010)
         self.assertEqual([name for name, calls in report.calls.items() if "arctally" in name and calls], [])
 

@@ -22,7 +22,7 @@ class Cases(ProgramTest):
         else:
             self.run_program(**options)
         expected = (case / "expect").read_text().splitlines()
-        self.assert_expectations(self.report("-i", "profile"), expected)
+        self.assert_expectations(self.report("-i", "profile", cut_short=case.name.startswith("killed")), expected)
 
 
 CASES = sorted(path for path in (HERE / "cases").iterdir() if path.is_dir())

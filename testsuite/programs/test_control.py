@@ -35,7 +35,7 @@ class Ctl(ServantTest):
         self.ctl("on")
         servant.tell("work 50000")
         servant.kill()
-        self.assert_work(self.report(), 50000)
+        self.assert_work(self.report(cut_short=True), 50000)
 
     def test_time_follows_the_switch(self):
         servant = self.servant(ARCTALLY_START="off")

@@ -23,6 +23,7 @@ ODD_CALLS = {name: number + 1 for number, name in enumerate(ODD_NAMES.values())}
 
 def number(text):
     return int(text.replace(",", "").replace(".", "0"))
+NO_UNWIND_DATA = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
 
 
 class ReaderTest(ExportTest):
@@ -127,7 +128,7 @@ class Callgrind(ReaderTest):
         self.assert_has(self.annotate("yes")[0], total)
 
     def test_cut_off_stacks(self):
-        self.build("export_deep.c")
+        self.build("export_deep.c", *NO_UNWIND_DATA)
         self.run_program()
         total = self.reported_times()[2]
         self.assertIn("<cut-off>", total)
@@ -183,7 +184,7 @@ class Folded(ReaderTest):
         self.assertIn(["main", "library_work", "twin [libwork.so]"], [names[-3:] for names, _ in stacks])
 
     def test_cut_off_stacks(self):
-        self.build("export_deep.c")
+        self.build("export_deep.c", *NO_UNWIND_DATA)
         self.run_program()
         self.assert_stacks_match_report(self.stacks())
 

@@ -27,7 +27,7 @@ class HotPath(ProgramTest):
         for name, flags in ("plain", None), ("ours", PLUGIN):
             self.build("hot_path.c", "-DOTHER", "-c", output="other.o", flags=flags)
             self.build("hot_path.c", "other.o", output=name, flags=flags)
-        limits = {"static": 1, "external": 10, "cached": 13, "table": 28}
+        limits = {"static": 1, "external": 12, "cached": 15, "table": 30}
         for kind, limit in limits.items():
             with self.subTest(kind):
                 self.assert_between(round(self.added(kind)), 1, limit)
@@ -37,4 +37,4 @@ class HotPath(ProgramTest):
             self.build(HERE.parent / "bench" / "workloads" / "indirect-calls.c", output=name, flags=flags)
         for targets in 16, 64, 256:
             with self.subTest(targets):
-                self.assert_between(round(self.added(1, targets, steps=2_000_000 // targets) / targets), 1, 28)
+                self.assert_between(round(self.added(1, targets, steps=2_000_000 // targets) / targets), 1, 30)

@@ -108,7 +108,7 @@ class Processes(ProgramTest):
 
     def check_death(self, number):
         self.run_program("die", int(number), status=-number if number else 3)
-        self.assert_counts(self.report(), calls_of_work(500))
+        self.assert_counts(self.report(cut_short=bool(number)), calls_of_work(500))
         self.arctally("export", "--format", "gmon")
         self.arctally("export", "--format", "mon")
         self.assert_counts(self.gprof(), calls_of_work(500))

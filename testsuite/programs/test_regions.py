@@ -10,11 +10,11 @@ NONE = "<no region>"
 
 
 class RegionTest(ServantTest):
-    def groups(self, kind, *arguments):
-        return {group["name"]: group for group in self.report("--by", kind, *arguments).data["groups"]}
+    def groups(self, kind, *arguments, **options):
+        return {group["name"]: group for group in self.report("--by", kind, *arguments, **options).data["groups"]}
 
-    def calls_by(self, kind, function, *arguments):
-        return {name: group["calls"] for name, group in self.groups(kind, "-f", function, *arguments).items()
+    def calls_by(self, kind, function, *arguments, **options):
+        return {name: group["calls"] for name, group in self.groups(kind, "-f", function, *arguments, **options).items()
                 if group["calls"]}
 
 
@@ -25,8 +25,9 @@ class Regions(RegionTest):
                          [NO_REGION, INVALID, 0, OK, 0, OK, 0, OK])
         servant.tell("work 10", "end", "work 2", "begin inner", "work 3000", "end", "begin outer", "work 40000")
         servant.kill()
-        self.assertEqual(self.calls_by("region", "leaf"), {NONE: 4, "outer": 40020, "outer > inner": 200, "inner": 3000})
-        self.assert_work(self.report(), 43224)
+        self.assertEqual(self.calls_by("region", "leaf", cut_short=True),
+                         {NONE: 4, "outer": 40020, "outer > inner": 200, "inner": 3000})
+        self.assert_work(self.report(cut_short=True), 43224)
         for pattern, calls in ("outer", 40220), ("inner", 3200), ("outer > inner", 200), ("*", 43220):
             self.assert_work(self.report("--region", pattern), calls)
         self.arctally("export", "--format", "gmon", "--region", "inner", "-o", "inner.gmon")

@@ -71,7 +71,7 @@ class Scale(ProgramTest):
             child.communicate()  # returns once the last of its children has closed the pipes
 
             begun, acknowledged = struct.unpack("<qq", (self.folder / "ledger").read_bytes())
-            report = self.report("-i", profile)
+            report = self.report("-i", profile, cut_short=True)
             indirect = sum(count for (caller, callee), count in report.arcs.items() if caller == "request")
             self.assert_between(report.calls["request"], acknowledged, begun)
             self.assert_between(indirect, acknowledged, begun)

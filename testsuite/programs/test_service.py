@@ -109,7 +109,7 @@ class Memcached(ProgramTest):
         self.assertEqual(self.server.wait(), -signal.SIGKILL)
 
         everything = handled(first + second + last)
-        self.assert_counts(self.report("-i", "profile"), everything)
+        self.assert_counts(self.report("-i", "profile", cut_short=True), everything)
         self.assert_counts(self.report("-i", "log"), handled(first + second))
         self.assert_counts(self.report("-i", "log", "--from", 1, "--to", 2), handled(second))
         self.on_profile("export", "-f", "gmon", "-o", "gmon.out")

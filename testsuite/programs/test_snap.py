@@ -132,7 +132,7 @@ class Taking(SnapTest):
                 self.order("work 9")
                 self.server.kill()
             self.assertEqual((snapper.communicate(timeout=60), snapper.returncode), (("", ""), 0))
-            self.assertEqual(self.logged().calls["work"], 0 if number else 9)
+            self.assertEqual(self.logged(cut_short=not number).calls["work"], 0 if number else 9)
 
     def test_a_recorded_run_goes_on_between_its_programs(self):
         self.build("snap_server.c")

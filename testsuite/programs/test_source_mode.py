@@ -4,7 +4,7 @@ import re
 import subprocess
 import sys
 
-from harness import HERE, PLUGIN, SPECS, GprofOutput, ProgramTest, add_tests, binutil, native_only, x86_only
+from harness import HERE, PLUGIN, GprofOutput, ProgramTest, add_tests, binutil, native_only, x86_only
 from test_counts import heading
 from test_real_programs import LUA_SCRIPT
 

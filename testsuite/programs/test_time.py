@@ -34,11 +34,6 @@ class Stacks(ProgramTest):
         self.assert_counts(report, {"descend": 20001})
         self.assert_between(report.total["descend"], 70, 100.001)
 
-    def test_a_stack_too_deep_to_walk_is_shown_as_cut_off(self):
-        report = self.scene("deep", 20000)
-        self.assert_between(report.total["descend"], 85, 100.001)
-        self.assert_between(report.total["<cut-off>"], 85, 100.001)
-
     def test_a_fiber_with_no_room_for_a_signal(self):
         self.assert_between(self.scene("on_tiny_stack", MILLISECONDS).total["spin"], 85, 100.001)
 
@@ -68,7 +63,7 @@ add_tests(Stacks, Stacks.check_whole, {
     "through libc": ("through_libc", MILLISECONDS, MILLISECONDS),
     "through a static libc": ("through_libc", MILLISECONDS, MILLISECONDS, "-static"),
     "through a signal frame": ("through_signal", MILLISECONDS, MILLISECONDS),
-    "through deep recursion": ("deep", 3000, 2000)})
+    "through deep recursion": ("deep", 3000, 2000), "through very deep recursion": ("deep", 20000, 2000)})
 add_tests(Stacks, Stacks.check_cut_off, {
     "code with no unwind data": ("no_unwind_data", "no_unwind_data"), "generated code": ("generated", "<unknown>"),
     "code with wrong unwind data": ("wrong_unwind_data", "wrong_unwind_data")})

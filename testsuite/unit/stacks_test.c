@@ -23,9 +23,9 @@ static void folding_recursion_keeps_every_arc_and_adds_none(void)
 
     for (int round = 0; round < 2000; round++) {
         size_t depth = 1 + (size_t)round % COUNT_OF(walked);
-        stack.depth = 0;
+        stack_clear(&stack);
         for (size_t i = 0; i < depth; i++)
-            CU_ASSERT_FATAL(stack_add_caller(&stack, walked[i] = random_below(PLACES)));
+            stack_add_caller(&stack, walked[i] = random_below(PLACES));
         note_pairs(before, walked, depth);
         note_pairs(after, stack.places, stack.depth);
         CU_ASSERT(memcmp(before, after, sizeof before) == 0);
@@ -38,8 +38,23 @@ static void deep_recursion_stays_short(void)
 {
     static struct stack stack;
     for (int i = 0; i < 100000; i++)
-        CU_ASSERT_FATAL(stack_add_caller(&stack, random_below(2)));
+        stack_add_caller(&stack, random_below(2));
     CU_ASSERT(stack.depth < 10);
+}
+
+static void a_full_stack_keeps_both_ends(void)
+{
+    enum { FIRST = 100, LAST = 100000, KEPT = 2000 };
+    static struct stack stack;
+    size_t marks = 0;
+
+    for (uint64_t place = FIRST; place <= LAST; place++)
+        stack_add_caller(&stack, place);
+    for (size_t i = 0; i < KEPT; i++)
+        CU_ASSERT(stack.places[i] == FIRST + i && stack.places[stack.depth - 1 - i] == LAST - i);
+    for (size_t i = 0; i < stack.depth; i++)
+        marks += stack.places[i] == PLACE_CUT_OFF;
+    CU_ASSERT_EQUAL(marks, 1);
 }
 
 static void samples_match_the_model(void)
@@ -75,6 +90,7 @@ static void samples_match_the_model(void)
 CU_TestInfo stacks_tests[] = {
     TEST(folding_recursion_keeps_every_arc_and_adds_none),
     TEST(deep_recursion_stays_short),
+    TEST(a_full_stack_keeps_both_ends),
     TEST(samples_match_the_model),
     CU_TEST_INFO_NULL,
 };

@@ -20,7 +20,30 @@ const char code[] = R"(
 	.type __arctally_enter, %function
 __arctally_enter:
 	.cfi_startproc
-	mov x16, 0
+	adrp x16, {counter_slot}
+	ldr x16, [x16, :lo12:{counter_slot}]
+	tst x16, {unattached}
+	b.eq 2f
+	adrp x17, {indirect}	// the constructor sets this
+	ldr x17, [x17, :lo12:{indirect}]
+	cbnz x17, 1f
+	str x30, [sp, -16]!
+	.cfi_def_cfa_offset 16
+	.cfi_offset x30, -16
+	bl __arctally_early
+	ldr x30, [sp], 16
+	.cfi_def_cfa_offset 0
+	.cfi_restore x30
+	cbnz x16, .Larctally_return
+1:	mrs x17, tpidr_el0
+	ldr x16, [x17, {zero_word}]
+	cbz x16, 2f
+	eor x16, x16, 1 << 63
+	cbnz x16, 3f
+	mov x16, 1 << 63
+	ret
+3:	str xzr, [x17, {zero_word}]	// it held whatever was on the program's own stack
+2:	mov x16, 0
 	adrp x17, {enter}
 	ldr x17, [x17, :lo12:{enter}]
 	cbz x17, .Larctally_return
@@ -80,13 +103,20 @@ __arctally_early:
 	adrp x17, .Larctally_anchor
 	ldr x17, [x17, :lo12:.Larctally_anchor]
 	subs x16, x16, x17
-	b.eq 3f
-	cbnz x17, 2f
+	b.ne 4f
+	adrp x17, .Larctally_early_word	// it is relocated by now
+	ldr x17, [x17, :lo12:.Larctally_early_word]
+	cbnz x17, 5f
+	ret
+4:	cbnz x17, 2f
 	adrp x17, .Larctally_scratch_counters	// the base words are all zero
 	ldr x16, [x17, :lo12:.Larctally_scratch_counters]
 	cbnz x16, 2f
-	stp x0, x1, [sp, -16]!	// a resolver's arguments
-	.cfi_adjust_cfa_offset 16
+	stp x0, x1, [sp, -64]!
+	.cfi_adjust_cfa_offset 64
+	stp x2, x3, [sp, 16]
+	stp x4, x5, [sp, 32]
+	str x8, [sp, 48]
 	mov x8, 222		// mmap
 	mov x0, 0
 	mov x1, 4096
@@ -97,12 +127,17 @@ __arctally_early:
 	svc 0
 	add x16, x0, {base_bias}
 	str x16, [x17, :lo12:.Larctally_scratch_counters]
-	ldp x0, x1, [sp], 16
-	.cfi_adjust_cfa_offset -16
+	ldr x8, [sp, 48]
+	ldp x4, x5, [sp, 32]
+	ldp x2, x3, [sp, 16]
+	ldp x0, x1, [sp], 64
+	.cfi_adjust_cfa_offset -64
 2:	orr x16, x16, 1 << 63
-	mrs x17, tpidr_el0
+5:	mrs x17, tpidr_el0
 	str x16, [x17, {zero_word}]
-3:	ret
+	adrp x17, .Larctally_early_word
+	str x16, [x17, :lo12:.Larctally_early_word]
+	ret
 	.cfi_endproc
 	.size __arctally_early, .-__arctally_early
 
@@ -140,6 +175,9 @@ __arctally_construct:
 1:	mov x22, x0
 	ldr w23, [x22]
 	mov x19, 0
+	arctally_address x21, .Larctally_foreign
+	arctally_import x2, .Larctally_glibc
+	cbz x2, 4f
 	arctally_address x21, .Larctally_set_id
 	arctally_import x2, .Larctally_getauxval
 	cbz x2, 2f
@@ -152,16 +190,20 @@ __arctally_construct:
 	arctally_import x24, .Larctally_dlsym
 	cbz x24, 4f
 	mov x0, 0		// RTLD_DEFAULT
-	arctally_address x1, .Larctally_dlopen_name
+	arctally_address x1, .Larctally_loader_name
 	blr x24
 	cbz x0, 4f
-	mov x2, x0
+	arctally_address x21, .Larctally_auditing
+	arctally_import x3, .Larctally_auditor
+	cbnz x3, 4f
+	mov x3, x0
 	arctally_address x21, .Larctally_missing
-	arctally_address x0, .Larctally_path
-	mov w1, 0x102		// RTLD_NOW | RTLD_GLOBAL
-	blr x2
+	mov x0, 0		// LM_ID_BASE, so that all namespaces share one runtime
+	arctally_address x1, .Larctally_path
+	mov w2, 0x102		// RTLD_NOW | RTLD_GLOBAL
+	blr x3
 	cbnz x0, 3f
-	arctally_address x1, .Larctally_dlopen_name	// a look-up that succeeds clears dlerror
+	arctally_address x1, .Larctally_loader_name	// a look-up that succeeds clears dlerror
 	blr x24
 	b 4f
 3:	arctally_address x1, .Larctally_attach_name
@@ -222,7 +264,8 @@ __arctally_destruct:
 
 std::string arch::bootstrap_code()
 {
-    return expand(code, {{"zero_word", std::to_string(zero_word_offset())}});
+    return expand(code, {{"zero_word", std::to_string(zero_word_offset())},
+                         {"unattached", std::to_string(ARCTALLY_UNATTACHED_AARCH64)}});
 }
 
 std::string arch::dormant_code()
@@ -267,7 +310,8 @@ __arctally_doze:
 __arctally_nod:
 	.cfi_startproc
 	hint 34
-	cmp x16, {zero_word}
+	lsr x16, x16, 61
+	cmp x16, {unattached} >> 61
 	b.ne 3f
 	mrs x16, tpidr_el0
 	adrp x17, .Larctally_first_thread
@@ -284,10 +328,10 @@ __arctally_nod:
 	.cfi_adjust_cfa_offset 16
 	arctally_address x17, {counter_slot}
 	movz x0, {asleep} & 0xffff
-	movk x0, {asleep} >> 48, lsl 48
+	movk x0, ({asleep} | {unattached}) >> 48, lsl 48
 	ldxr x16, [x17]
-	cmp x16, {zero_word}	// unless the runtime has just attached
-	b.ne 2f
+	tst x16, {unattached}	// unless the runtime has just attached
+	b.eq 2f
 	stxr w1, x0, [x17]	// if this fails, the next entry tries again
 2:	ldp x0, x1, [sp], 16
 	.cfi_adjust_cfa_offset -16
@@ -296,7 +340,7 @@ __arctally_nod:
 	.cfi_endproc
 	.size __arctally_nod, .-__arctally_nod
 )",
-                  {{"zero_word", std::to_string(zero_word_offset())},
+                  {{"unattached", std::to_string(ARCTALLY_UNATTACHED_AARCH64)},
                    {"asleep", std::to_string(ARCTALLY_ASLEEP_AARCH64)}});
 }
 
@@ -317,6 +361,21 @@ std::string arch::moncontrol_code()
 	.cfi_def_cfa_offset 0
 	.cfi_restore x30
 	b moncontrol
+	.cfi_endproc
+)");
+}
+
+std::string arch::notice_code()
+{
+    return expand(R"(	.cfi_startproc
+	hint 34
+	adrp x16, {runtime_data}
+	ldr x16, [x16, :lo12:{runtime_data}]
+	cbz x16, 1f
+	ldr x16, [x16, {notice}]
+	cbz x16, 1f
+	br x16
+1:	ret
 	.cfi_endproc
 )");
 }

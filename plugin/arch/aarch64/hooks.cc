@@ -7,17 +7,23 @@ namespace
 
 enum { FIRST_SCRATCH = R0_REGNUM + 13, LAST_SCRATCH = R0_REGNUM + 17 };
 
-// Goes to `skip` if the module is asleep.
-std::string load_delta(const Counter &counter, const std::string &skip)
+// Goes to `label` if the slot in x16 has the highest bit of `mark`.
+std::string branch_if_marked(int64_t mark, const std::string &label)
 {
-    constexpr int asleep_bit = 63 - __builtin_clzll(ARCTALLY_ASLEEP_AARCH64);
-    std::string test = "\ttbnz x16, " + std::to_string(asleep_bit) + ", " + skip + "\n";
+    return "\ttbnz x16, " + std::to_string(63 - __builtin_clzll(mark)) + ", " + label + "\n";
+}
+
+// Goes to `skip` if the module is asleep. `more_tests` find the slot in x16.
+std::string load_delta(const Counter &counter, const std::string &skip,
+                       const std::string &more_tests = "")
+{
+    std::string test = counter.may_sleep ? branch_if_marked(ARCTALLY_ASLEEP_AARCH64, skip) : "";
     return expand(R"(	adrp x16, {counter_slot}
 	ldr x16, [x16, :lo12:{counter_slot}]
-{test}	mrs x17, tpidr_el0
+{tests}	mrs x17, tpidr_el0
 	ldr x16, [x17, x16]
 )",
-                  {{"test", counter.may_sleep ? test : ""}});
+                  {{"tests", test + more_tests}});
 }
 
 // Adds 1 at x16 in a way that a signal can't split. Adds 0 if the address has its top bit set,
@@ -102,6 +108,11 @@ bool is_tls_call(rtx_insn *call)
            (SYMBOL_REF_P(target) && strcmp(XSTR(target, 0), "__tls_get_addr") == 0);
 }
 
+bool emits_call(rtx_insn *)
+{
+    return true;
+}
+
 // If __arctally_early has had to set the zero word, the rest of the function runs as a subroutine,
 // so that the word can be cleared when it returns. A return address signed on entry can't be
 // carried through that, so it is stripped, and signed anew.
@@ -127,10 +138,15 @@ std::string early_hook(const std::string &label)
                    {"sign", signs ? "\thint 25\n" : ""}});
 }
 
+// Until the runtime attaches there may be no thread pointer, and on a stack that the program has
+// supplied glibc does not clear the zero word. __arctally_enter sees to both, and every other hook
+// runs after an entry hook.
 std::string entry_hook(const Counter &counter, const std::string &label)
 {
-    return load_delta(counter, label + "_counted") +
+    return load_delta(counter, label + "_counted",
+                      branch_if_marked(ARCTALLY_UNATTACHED_AARCH64, label + "_no_delta")) +
            expand(R"(	cbnz x16, {label}_count
+{label}_no_delta:
 	mov x15, x30
 	bl __arctally_enter
 	mov x30, x15
@@ -199,12 +215,16 @@ rtx detour_condition()
 Hook indirect_hook(const CallSite &site, uint32_t salt)
 {
     const std::string &label = site.label;
+    // While the module is asleep, no entry hook clears the zero word.
+    std::string test = site.counter.may_sleep
+                           ? branch_if_marked(ARCTALLY_UNATTACHED_AARCH64, label + "_miss")
+                           : "";
     std::string text = expand(R"(	mov x14, x16
 	movz x13, {salt_low}
 	movk x13, {salt_high}, lsl 16
 	adrp x16, {table_slot}
 	ldr x16, [x16, :lo12:{table_slot}]
-	mrs x17, tpidr_el0
+{test}	mrs x17, tpidr_el0
 	ldr x16, [x17, x16]
 	cmp x16, 0
 	b.le {label}_miss
@@ -230,6 +250,7 @@ Hook indirect_hook(const CallSite &site, uint32_t salt)
 	mov x16, x14
 )",
                               {{"label", label},
+                               {"test", test},
                                {"salt_low", std::to_string(salt & 0xffff)},
                                {"salt_high", std::to_string(salt >> 16)},
                                {"increment", increment(label)}});
@@ -257,10 +278,22 @@ int zero_word_offset()
     return 8;
 }
 
-// There is no second spare word, so the probe takes a negative value for no table.
-int null_table_offset()
+int64_t first_counter_slot()
 {
-    return zero_word_offset();
+    return ARCTALLY_UNATTACHED_AARCH64 | zero_word_offset();
+}
+
+// There is no second spare word, so the probe takes a negative value for no table.
+int64_t first_table_slot()
+{
+    return first_counter_slot();
+}
+
+const char *system_call_name(HOST_WIDE_INT number)
+{
+    static const std::map<HOST_WIDE_INT, const char *> names = {
+        {220, "clone"}, {435, "clone"}, {221, "execve"}, {281, "execve"}, {94, "_exit"}};
+    return names.count(number) ? names.at(number) : "";
 }
 
 } // namespace arch

@@ -7,11 +7,20 @@ namespace
 // of their counters, which the runtime discards. That keeps the loader's calls into the program's
 // malloc out of the profile.
 const char code[] = R"(
-# For a thread whose delta is zero. Out: r11, the delta. Preserves every other register.
+# For a module that is not attached, or a thread whose delta is zero. In: r11, zero.
+# Out: r11, the delta. Preserves every other register.
 	.type __arctally_enter, @function
 __arctally_enter:
 	.cfi_startproc
-	cmpq $0, {enter}(%rip)
+	cmpq ${zero_word}, {counter_slot}(%rip)
+	jne 2f
+	cmpq $0, {indirect}(%rip)	# the constructor sets this
+	jne 1f
+	call __arctally_early
+1:	movq %fs:{zero_word}, %r11
+	testq %r11, %r11
+	jnz .Larctally_return
+2:	cmpq $0, {enter}(%rip)
 	je .Larctally_return
 	movq {counter_slot}(%rip), %r11
 	jmp *{enter}(%rip)
@@ -62,6 +71,9 @@ __arctally_early:
 	pushq %\reg
 	.cfi_adjust_cfa_offset 8
 	.endr
+	cmpq $0, .Larctally_has_thread_pointer(%rip)
+	jne 1f
+	incq .Larctally_has_thread_pointer(%rip)
 	pushq $1
 	.cfi_adjust_cfa_offset 8
 	movl $158, %eax		# arch_prctl
@@ -78,8 +90,13 @@ __arctally_early:
 	syscall
 1:	leaq .Larctally_anchor_counters+{base_bias}(%rip), %rax
 	subq .Larctally_anchor(%rip), %rax
+	jnz 4f
+	xchgq %rax, .Larctally_early_word(%rip)	# it is relocated by now
+	testq %rax, %rax
 	jz 3f
-	cmpq $0, .Larctally_anchor(%rip)
+	xorl %eax, %eax
+	jmp 2f
+4:	cmpq $0, .Larctally_anchor(%rip)
 	jne 2f
 	movq .Larctally_scratch_counters(%rip), %rax	# the base words are all zero
 	testq %rax, %rax
@@ -95,6 +112,7 @@ __arctally_early:
 	addq ${base_bias}, %rax
 	movq %rax, .Larctally_scratch_counters(%rip)
 2:	movq %rax, %fs:{zero_word}
+	movq %rax, .Larctally_early_word(%rip)
 	testq %rax, %rax
 3:	.irp reg, r10, r9, r8, rdi, rsi, rdx, rcx, rax
 	popq %\reg
@@ -121,13 +139,19 @@ __arctally_construct:
 	setb %bpl
 	leaq .Larctally_return(%rip), %rax
 	movq %rax, {indirect}(%rip)
-	movq $4, %fs:{zero_word}
 	leaq .Larctally_spare_tcb+512(%rip), %rax
 	movq .Larctally_errno@GOTPCREL(%rip), %rcx
 	jrcxz 1f
 	call *%rcx
 1:	movq %rax, %r13
 	movl (%r13), %r14d
+	cmpq $0, .Larctally_glibc@GOTPCREL(%rip)
+	jne 1f
+	movq ${foreign_zero_word}, {counter_slot}(%rip)
+	movq ${foreign_zero_word}, {table_slot}(%rip)
+	leaq .Larctally_foreign(%rip), %r12
+	jmp 5f
+1:	movq $4, %fs:{zero_word}
 	xorl %ebx, %ebx
 	leaq .Larctally_set_id(%rip), %r12
 	movq .Larctally_getauxval@GOTPCREL(%rip), %rcx
@@ -143,20 +167,24 @@ __arctally_construct:
 	movq .Larctally_dlsym@GOTPCREL(%rip), %rcx
 	jrcxz 4f
 	xorl %edi, %edi		# RTLD_DEFAULT
-	leaq .Larctally_dlopen_name(%rip), %rsi
+	leaq .Larctally_loader_name(%rip), %rsi
 	call *%rcx
 	testq %rax, %rax
 	jz 4f
+	leaq .Larctally_auditing(%rip), %r12
+	cmpq $0, .Larctally_auditor@GOTPCREL(%rip)
+	jne 4f
 	leaq .Larctally_missing(%rip), %r12
-	leaq .Larctally_path(%rip), %rdi
-	movl $0x102, %esi	# RTLD_NOW | RTLD_GLOBAL
+	xorl %edi, %edi		# LM_ID_BASE, so that all namespaces share one runtime
+	leaq .Larctally_path(%rip), %rsi
+	movl $0x102, %edx	# RTLD_NOW | RTLD_GLOBAL
 	call *%rax
 	movq .Larctally_dlsym@GOTPCREL(%rip), %rcx
 	movq %rax, %rdi
 	leaq .Larctally_attach_name(%rip), %rsi
 	testq %rax, %rax
 	jnz 3f
-	leaq .Larctally_dlopen_name(%rip), %rsi	# a look-up that succeeds clears dlerror
+	leaq .Larctally_loader_name(%rip), %rsi	# a look-up that succeeds clears dlerror
 	call *%rcx
 	jmp 4f
 3:	call *%rcx
@@ -215,7 +243,9 @@ __arctally_destruct:
 
 std::string arch::bootstrap_code()
 {
-    return expand(code, {{"zero_word", std::to_string(zero_word_offset())}});
+    // musl keeps a thread's state in glibc's spare words, but never sets this one.
+    return expand(
+        code, {{"zero_word", std::to_string(zero_word_offset())}, {"foreign_zero_word", "0x20"}});
 }
 
 std::string arch::dormant_code()
@@ -228,6 +258,8 @@ __arctally_doze:
 	endbr64
 	cmpq $0, {runtime_data}(%rip)
 	jne 4f
+	cmpq $0, .Larctally_glibc@GOTPCREL(%rip)
+	je __arctally_construct
 	movq %fs:0, %rax
 	movq %rax, .Larctally_first_thread(%rip)
 	leaq __arctally_nod(%rip), %rax
@@ -299,6 +331,20 @@ std::string arch::moncontrol_code()
 1:	popq %rdi
 	.cfi_adjust_cfa_offset -8
 	jmp moncontrol@PLT
+	.cfi_endproc
+)");
+}
+
+std::string arch::notice_code()
+{
+    return expand(R"(	.cfi_startproc
+	endbr64
+	movq {runtime_data}(%rip), %rcx
+	jrcxz 1f
+	movq {notice}(%rcx), %rcx
+	jrcxz 1f
+	jmp *%rcx
+1:	ret
 	.cfi_endproc
 )");
 }

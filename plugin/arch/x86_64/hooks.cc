@@ -158,6 +158,12 @@ bool is_tls_call(rtx_insn *call)
     return false;
 }
 
+// The address is a constant only in vzeroupper: a program's call to a number takes a register.
+bool emits_call(rtx_insn *call)
+{
+    return !get_call_rtx_from(call) || !CONST_INT_P(*call_target(call));
+}
+
 // If __arctally_early has had to set the zero word, the rest of the function runs as a subroutine,
 // so that the word can be cleared when it returns.
 std::string early_hook(const std::string &label)
@@ -174,10 +180,24 @@ std::string early_hook(const std::string &label)
                   {{"label", label}, {"zero_word", std::to_string(zero_word_offset())}});
 }
 
+// Until the runtime attaches there may be no thread pointer, so __arctally_enter looks first. Every
+// other hook runs after an entry hook.
 std::string entry_hook(const Counter &counter, const std::string &label)
 {
-    return load_delta(counter, label + "_counted") +
-           expand(R"(	testq %r11, %r11
+    Values values = {{"label", label},
+                     {"zero_word", std::to_string(zero_word_offset())},
+                     {"asleep", std::to_string(ARCTALLY_ASLEEP_X86_64)}};
+    values["test"] = expand(counter.may_sleep ? R"(	subq ${asleep}, %r11
+	jz {label}_counted
+	addq ${asleep}-{zero_word}, %r11
+)"
+                                              : "\tsubq ${zero_word}, %r11\n",
+                            values);
+    return expand(R"(	movq {counter_slot}(%rip), %r11
+{test}	jz {label}_no_delta
+	movq %fs:{zero_word}(%r11), %r11
+	testq %r11, %r11
+{label}_no_delta:
 	jz {label}_new_thread
 	.subsection 1
 {label}_new_thread:
@@ -186,7 +206,7 @@ std::string entry_hook(const Counter &counter, const std::string &label)
 	.subsection 0
 {label}_count:
 )",
-                  {{"label", label}}) +
+                  values) +
            add_base(counter) + increment(counter.displacement()) + label + "_counted:\n";
 }
 
@@ -304,9 +324,22 @@ int zero_word_offset()
     return 0x38;
 }
 
-int null_table_offset()
+int64_t first_counter_slot()
+{
+    return zero_word_offset();
+}
+
+int64_t first_table_slot()
 {
     return 0x40;
+}
+
+const char *system_call_name(HOST_WIDE_INT number)
+{
+    static const std::map<HOST_WIDE_INT, const char *> names = {{56, "clone"},   {57, "clone"},
+                                                                {435, "clone"},  {59, "execve"},
+                                                                {322, "execve"}, {231, "_exit"}};
+    return names.count(number) ? names.at(number) : "";
 }
 
 } // namespace arch

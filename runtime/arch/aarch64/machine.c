@@ -1,6 +1,7 @@
 #include "runtime/arch.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 
 #define BTI_C 0xd503245fU
@@ -9,7 +10,19 @@
 #define SVC_0 0xd4000001U
 #define MOV_X8_RT_SIGRETURN 0xd2801168U
 
-void arch_init(void) {}
+/* For trampolines.S. */
+bool has_sve, has_sme;
+static size_t frame_size;
+
+void arch_init(void)
+{
+    enum { SVE_BIT = 22, SME_BIT = 23, FRAME_WITHOUT_SVE = 4720 };
+
+    has_sve = getauxval(AT_HWCAP) >> SVE_BIT & 1;
+    has_sme = getauxval(AT_HWCAP2) >> SME_BIT & 1;
+    frame_size = has_sve ? getauxval(AT_MINSIGSTKSZ) : 0;
+    frame_size = frame_size > FRAME_WITHOUT_SVE ? frame_size : FRAME_WITHOUT_SVE;
+}
 
 static uint32_t instruction_at(const struct module_image *image, uint64_t address)
 {
@@ -92,6 +105,32 @@ void registers_from_context(struct registers *registers, const ucontext_t *conte
 bool follows_mask_change(const struct registers *registers, uint16_t preceding_code)
 {
     return preceding_code == SVC_0 >> 16 && registers->values[8] == SYS_rt_sigprocmask;
+}
+
+/* An SVE record that is too large for the frame lies beyond it; the thread's own length does then.
+ */
+uint64_t vector_granules(const ucontext_t *context)
+{
+    const unsigned char *records = context->uc_mcontext.__reserved;
+    struct sve_context record;
+
+    for (size_t at = 0; at + sizeof record <= sizeof context->uc_mcontext.__reserved;
+         at += record.head.size) {
+        memcpy(&record, records + at, sizeof record);
+        if (record.head.magic == SVE_MAGIC)
+            return record.vl / sizeof(uint64_t);
+        if (!record.head.size)
+            break;
+    }
+    uint64_t granules = 0;
+    if (has_sve)
+        __asm__(".inst 0x04e0e3e0\n\tmov %0, x0" : "=r"(granules) : : "x0"); /* cntd x0 */
+    return granules;
+}
+
+size_t signal_frame_size(void)
+{
+    return frame_size;
 }
 
 uint64_t signal_context_address(uint64_t code, uint64_t stack_pointer)

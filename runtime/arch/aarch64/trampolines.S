@@ -45,11 +45,65 @@
 	.endr
 	.endm
 
+	.macro scalable_registers single
+	.irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15
+	\single p\n, [sp, \n, mul vl]
+	.endr
+	.irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31
+	\single z\n, [sp, 2 + \n, mul vl]
+	.endr
+	.endm
+
 	.text
+	.arch_extension sve
+/* A system call drops the upper part of every SVE register, and leaves streaming mode. This calls
+   x3 with x0 to x2, and saves that state in streaming mode, or if x4 is not 0. */
+function call_saving_scalable, 32
+	.cfi_def_cfa_register x29
+	adrp x5, has_sme
+	ldrb w5, [x5, :lo12:has_sme]
+	cbz x5, 1f
+	mrs x5, s3_3_c4_c2_2	/* svcr */
+	and x5, x5, 1
+1:	orr x4, x4, x5
+	cbnz x4, 2f
+	blr x3
+	b 5f
+2:	mrs x6, fpsr
+	stp x5, x6, [x29, 16]
+	addvl sp, sp, -32
+	addvl sp, sp, -2
+	scalable_registers str
+	cbz x5, 3f
+	.inst 0xd503427f	/* smstop sm */
+3:	blr x3
+	ldp x5, x6, [x29, 16]
+	cbz x5, 4f
+	.inst 0xd503437f	/* smstart sm */
+4:	scalable_registers ldr
+	msr fpsr, x6
+	mov sp, x29
+5:	.cfi_def_cfa_register sp
+end_function call_saving_scalable, 32
+
+function call_on_stack, 16
+	.cfi_def_cfa_register x29
+	mov sp, x2
+	mov x2, x0
+	mov x0, x1
+	blr x2
+	mov sp, x29
+	.cfi_def_cfa_register sp
+end_function call_on_stack, 16
+
 function enter_trampoline, 160
 	general_registers stp, str
 	mov x0, x16
-	bl thread_enter
+	adrp x3, thread_enter
+	add x3, x3, :lo12:thread_enter
+	adrp x4, has_sve
+	ldrb w4, [x4, :lo12:has_sve]
+	bl call_saving_scalable
 	mov x16, x0
 	general_registers ldp, ldr
 end_function enter_trampoline, 160
@@ -59,7 +113,10 @@ function indirect_trampoline, 160
 	mov x0, x30
 	mov x1, x14
 	mov w2, w13
-	bl count_indirect_call
+	adrp x3, count_indirect_call
+	add x3, x3, :lo12:count_indirect_call
+	mov x4, 0
+	bl call_saving_scalable
 	general_registers ldp, ldr
 end_function indirect_trampoline, 160
 

@@ -53,15 +53,32 @@ static struct call_target relative(const struct module_image *image, uint64_t ad
                                 address + size + (uint64_t)(int64_t)distance};
 }
 
+/* The length of the prefix, no-op or fence at `code`, or 0. */
+static size_t filler_size(const unsigned char code[3])
+{
+    static const char one_byte[] = "\x26\x2e\x36\x3e\x64\x65\x66\x67\x90\xf2";
+    static const size_t displacement_sizes[] = {0, 1, 4, 0};
+    enum { HAS_INDEX_BYTE = 4 };
+
+    if ((*code && strchr(one_byte, *code)) || *code >> 4 == 4)
+        return 1;
+    if (memcmp(code, "\x0f\xae\xe8", 3) == 0) /* lfence */
+        return 3;
+    if (memcmp(code, "\x0f\x1f", 2) != 0)
+        return 0;
+    return 3 + displacement_sizes[code[2] >> 6] +
+           (code[2] < 0xc0 && (code[2] & 7) == HAS_INDEX_BYTE);
+}
+
 struct call_target decode_call(const struct module_image *image, uint64_t address)
 {
     const unsigned char *code = NULL;
 
-    /* A linker that turns a call through the GOT into a direct one fills up with a prefix or a
-       nop. */
-    while ((code = image_bytes(image, address, 2)) &&
-           (*code == 0x67 || *code == 0x90 || *code == 0x2e || *code == 0x3e || *code == 0xf2))
-        address++;
+    /* A linker that turns a call through the GOT into a direct one fills up before it, and an
+       assembler does so to keep a branch off a boundary. */
+    while ((code = image_bytes(image, address, 3)) && filler_size(code))
+        address += filler_size(code);
+    code = image_bytes(image, address, 2);
     if (code && (*code == 0xe8 || *code == 0xe9 || *code == 0xeb))
         return relative(image, address + 1, *code == 0xeb ? 1 : 4, false);
     if (code && *code == 0xff && (code[1] == 0x15 || code[1] == 0x25))
@@ -121,6 +138,20 @@ bool follows_mask_change(const struct registers *registers, uint16_t preceding_c
     uint32_t how = (uint32_t)registers->values[RDI];
     return preceding_code == SYSCALL_CODE && registers->values[R10] == sizeof(uint64_t) &&
            (how == SIG_UNBLOCK || how == SIG_SETMASK);
+}
+
+uint64_t vector_granules(const ucontext_t *context)
+{
+    (void)context;
+    return 0;
+}
+
+/* The kernel's own figure includes AMX, whose users it already holds to stacks that are large
+   enough. */
+size_t signal_frame_size(void)
+{
+    enum { WITH_AVX = 2048, WITH_AVX_512 = 3648, END_OF_AVX = 832 };
+    return xsave_size > END_OF_AVX ? WITH_AVX_512 : WITH_AVX;
 }
 
 /* glibc's return path has unwind data. */

@@ -88,6 +88,12 @@ function call_saving_vectors
 2:
 end_function call_saving_vectors
 
+function call_on_stack
+	movq %rdx, %rsp
+	xchgq %rdi, %rsi
+	call *%rsi
+end_function call_on_stack
+
 /* Debuggers and unwinders know a signal's return path by these very bytes. */
 	nop
 	.globl signal_restorer

@@ -1,4 +1,4 @@
-/* Uses its time under more frames than a sample holds. */
+/* Uses its time under many frames. */
 #include "keep.h"
 #include "spin.h"
 

@@ -1,0 +1,73 @@
+// What the hooks' instructions do, for the verifier.
+#include "verifier.h"
+
+namespace
+{
+
+unsigned register_named(const std::string &operand)
+{
+    static const std::map<std::string, unsigned> numbers = {
+        {"%rax", AX_REG},  {"%rbx", BX_REG},  {"%rcx", CX_REG},  {"%rdx", DX_REG},
+        {"%rsi", SI_REG},  {"%rdi", DI_REG},  {"%rbp", BP_REG},  {"%rsp", SP_REG},
+        {"%r8", R8_REG},   {"%r9", R9_REG},   {"%r10", R10_REG}, {"%r10d", R10_REG},
+        {"%r11", R11_REG}, {"%r12", R12_REG}, {"%r13", R13_REG}, {"%r14", R14_REG},
+        {"%r15", R15_REG},
+    };
+    return numbers.count(operand) ? numbers.at(operand) : INVALID_REGNUM;
+}
+
+// The stubs' contracts are in bootstrap.cc. A call to a label enters the function anew.
+std::vector<Effect> effects_of_call(const std::string &callee)
+{
+    if (callee[0] == '.')
+        return {{Effect::STOPS}};
+    return {{Effect::USES_STACK},
+            {Effect::WRITES, FLAGS_REG},
+            {Effect::WRITES, callee == "__arctally_indirect" ? unsigned{R10_REG} : R11_REG}};
+}
+
+} // namespace
+
+std::vector<Effect> arch::effects_of(const std::string &mnemonic,
+                                     const std::vector<std::string> &operands)
+{
+    static const std::set<std::string> moves = {"movq", "movl", "leaq"};
+    static const std::set<std::string> arithmetic = {"addq", "subq",  "andq",
+                                                     "shrq", "imulq", "incq"};
+
+    if (mnemonic == "ret")
+        return {{Effect::STOPS}};
+    const std::string &last = operands.back();
+    unsigned reg = register_named(last);
+    Effect branch = {Effect::BRANCHES, INVALID_REGNUM, INVALID_REGNUM, last};
+
+    if (mnemonic == "jmp")
+        return {branch, {Effect::STOPS}};
+    if (mnemonic[0] == 'j')
+        return {branch};
+    if (mnemonic == "call")
+        return effects_of_call(last);
+    if (mnemonic == "pushq" || mnemonic == "popq")
+        return {{mnemonic == "pushq" ? Effect::SAVES : Effect::RESTORES, reg}};
+    if (mnemonic == "cmpq" || mnemonic == "testq")
+        return {{Effect::WRITES, FLAGS_REG}};
+
+    bool is_memory = last.find_first_of("(:") != std::string::npos;
+    if (!(moves.count(mnemonic) || arithmetic.count(mnemonic)) ||
+        (reg == INVALID_REGNUM && !is_memory))
+        return {{Effect::UNKNOWN}};
+    std::vector<Effect> effects;
+    if (arithmetic.count(mnemonic))
+        effects.push_back({Effect::WRITES, FLAGS_REG});
+    if (last.find("(%rsp") != std::string::npos)
+        effects.push_back({Effect::USES_STACK});
+    if (!is_memory)
+        effects.push_back({mnemonic == "movq" ? Effect::COPIES : Effect::WRITES, reg,
+                           register_named(operands[0])});
+    return effects;
+}
+
+bool arch::uses_red_zone()
+{
+    return ix86_red_zone_used;
+}

@@ -1,0 +1,253 @@
+#include "run_start.h"
+
+#include "directory.h"
+#include "liveness.h"
+#include "locks.h"
+#include "output.h"
+#include "run_state.h"
+#include "system.h"
+#include "tables_file.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+
+enum { START_PATIENCE_MS = 3000, START_ATTEMPTS = 16, STALE_RETIREMENT_SECONDS = 60 };
+
+/* Until run_settle. */
+static int open_header = -1;
+
+/* PATH.old, open and without its profile; or -1 if that name is the user's. */
+static int open_cleared(struct region *region, const char *path)
+{
+    struct table names = LIST(region, const char *);
+    struct stat status;
+
+    SYSCALL(mkdirat, AT_FDCWD, path, 0777);
+    int old = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    if (old >= 0 && list_directory(old, &names) == 0 &&
+        (names.count == 0 || status_at(old, HEADER_FILE, &status) == 0)) {
+        clear_profile(old, &names, -1);
+        return old;
+    }
+    close_file(old);
+    return -1;
+}
+
+/* Moves the profile to PATH.old, in one step unless files of the user's have to stay behind. */
+static void retire(struct region *region, int directory, const char *path)
+{
+    struct table names = LIST(region, const char *);
+    size_t size = strlen(path) + sizeof OLD_SUFFIX;
+    char *old_path = region_take(region, size, 1);
+
+    if (!old_path || list_directory(directory, &names) != 0)
+        return;
+    bool is_all_ours = true;
+    EACH (const char *const, name, &names)
+        is_all_ours &= is_profile_file(*name);
+    format_text(old_path, size, "%s" OLD_SUFFIX, path);
+    int old = open_cleared(region, old_path);
+    if (old < 0 || !is_all_ours || SYSCALL(renameat, AT_FDCWD, path, AT_FDCWD, old_path) != 0)
+        clear_profile(directory, &names, old);
+    close_file(old);
+}
+
+static int open_or_create_directory(struct region *region, const char *path)
+{
+    int directory = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    if (directory != -ENOENT)
+        return directory;
+
+    long error = SYSCALL(mkdirat, AT_FDCWD, path, 0777);
+    char *partial = error == -ENOENT ? region_copy_string(region, path, strlen(path)) : NULL;
+    for (char *slash = partial; slash && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        SYSCALL(mkdirat, AT_FDCWD, partial, 0777);
+        *slash = '/';
+    }
+    if (partial)
+        error = SYSCALL(mkdirat, AT_FDCWD, path, 0777);
+    if (error && error != -EEXIST)
+        return (int)error;
+    directory = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    return directory == -ENOENT ? -EAGAIN : directory;
+}
+
+/* The header appears whole and already locked, or not at all. */
+static int create_header(int directory)
+{
+    struct file_prefix prefix = make_prefix(FILE_HEADER);
+    char name[TEMPORARY_NAME_SIZE];
+    int fd = create_temporary(directory, name);
+    if (fd < 0)
+        return fd == -ENOENT ? -EAGAIN : fd;
+
+    long result = file_size_limit() < sizeof prefix
+                      ? -EFBIG
+                      : SYSCALL(pwrite64, fd, &prefix, sizeof prefix, 0);
+    if (result >= 0) {
+        lock_file(fd, LOCK_SH, 0);
+        result = SYSCALL(renameat2, directory, name, directory, HEADER_FILE, RENAME_NOREPLACE);
+        if (result == 0)
+            return fd;
+        if (result == -EINVAL || result == -ENOSYS)
+            result = SYSCALL(linkat, directory, name, directory, HEADER_FILE, 0);
+    }
+    SYSCALL(unlinkat, directory, name, 0);
+    if (result == 0)
+        return fd;
+    close_file(fd);
+    return result == -EEXIST || result == -ENOENT ? -EAGAIN : (int)result;
+}
+
+static bool is_same_file(int fd, int directory, const char *name)
+{
+    struct stat named;
+    return status_at(directory, name, &named) == 0 && is_open_file(fd, &named);
+}
+
+static bool is_at(int header, int directory, const char *path)
+{
+    return is_same_file(header, directory, HEADER_FILE) && is_same_file(directory, AT_FDCWD, path);
+}
+
+static bool holds_only_header(struct region *region, int directory)
+{
+    struct table names = LIST(region, const char *);
+
+    list_directory(directory, &names);
+    EACH (const char *const, name, &names)
+        if (is_profile_file(*name) && strcmp(*name, HEADER_FILE) != 0 &&
+            !has_prefix(*name, TEMPORARY_PREFIX))
+            return false;
+    return true;
+}
+
+/* Returns 0 if it has retired the run, 1 if that may still be going on, or an error. The header's
+   lock shows a process that has no arena yet; where it can't, a run with no arena is taken to be
+   starting. */
+static int retire_if_over(struct region *region, int header, int directory, const char *path)
+{
+    int lock_error = lock_file(header, LOCK_EX, 0);
+    if (lock_error == -EWOULDBLOCK || has_live_arena(directory))
+        return 1;
+    bool needs_token = lock_error || !lock_is_enough(directory, HEADER_FILE, header);
+    if (needs_token &&
+        (holds_only_header(region, directory) ||
+         token_take(directory, RETIRING_TOKEN, START_PATIENCE_MS, STALE_RETIREMENT_SECONDS) != 0))
+        return 1;
+
+    bool is_current = is_at(header, directory, path);
+    if (is_current)
+        retire(region, directory, path);
+    if (needs_token)
+        SYSCALL(unlinkat, directory, RETIRING_TOKEN, 0);
+    if (!is_current)
+        return -EAGAIN;
+    return is_at(header, directory, path) ? -EACCES : 0;
+}
+
+/* Returns the header with a shared lock on it, or -EAGAIN if the directory has just changed. */
+static int join_run(struct region *region, int directory, const char *path, enum run_policy *policy)
+{
+    int header = open_at(directory, HEADER_FILE, O_RDWR | O_NOFOLLOW);
+    if (header == -EACCES)
+        header = open_at(directory, HEADER_FILE, O_RDONLY | O_NOFOLLOW);
+    if (header < 0)
+        return header == -ENOENT ? create_header(directory) : header;
+
+    if (*policy == RUN_JOIN && run_state(directory) &&
+        lock_file(header, LOCK_EX, 0) != -EWOULDBLOCK && !has_live_arena(directory)) {
+        SYSCALL(unlinkat, directory, ON_FILE, 0);
+        SYSCALL(unlinkat, directory, OFF_FILE, 0);
+    }
+    int outcome = *policy == RUN_REPLACE ? retire_if_over(region, header, directory, path) : 1;
+    if (outcome == 0)
+        *policy = RUN_JOIN;
+    if (outcome > 0) {
+        lock_file(header, LOCK_SH, START_PATIENCE_MS);
+        if (is_at(header, directory, path))
+            return header;
+    }
+    unlock_file(header);
+    return outcome < 0 ? outcome : -EAGAIN;
+}
+
+/* On most file systems a mapping keeps the open file, and so its lock, with no descriptor that the
+   program could see. */
+static bool hold_run(int header, struct failure *failure)
+{
+    static void *hold;
+    struct file_prefix prefix;
+    uint64_t size = 0;
+
+    bool ok = read_file_start(header, FILE_HEADER, &prefix, sizeof prefix, &size, failure);
+    if (ok && hold)
+        unmap(hold, sizeof prefix);
+    if (ok)
+        hold = map_file(header, 0, sizeof prefix, PROT_READ, MAP_SHARED);
+    run_settle();
+    open_header = header;
+    if (!ok)
+        run_settle();
+    return ok || blame(failure, HEADER_FILE);
+}
+
+int run_begin(const char *path, enum run_policy policy, struct failure *failure)
+{
+    struct region region = {0};
+    struct stat status;
+    int directory = -1;
+    int header = -EAGAIN;
+
+    for (int attempt = 0; attempt < START_ATTEMPTS && header == -EAGAIN; attempt++) {
+        close_file(directory);
+        directory = open_or_create_directory(&region, path);
+        header = directory < 0 ? directory : join_run(&region, directory, path, &policy);
+    }
+    region_release(&region);
+    if (header >= 0 && hold_run(header, failure))
+        return directory;
+
+    if (header < 0 && directory >= 0)
+        profile_mark_loss(directory, header);
+    if (header < 0 && status_at(AT_FDCWD, path, &status) == 0 && S_ISLNK(status.st_mode))
+        fail(failure, "it is a symbolic link");
+    else if (header < 0)
+        fail(failure, "%s", error_text(header));
+    failure->error = header < 0 ? -header : EINVAL;
+    close_file(directory);
+    blame(failure, path);
+    return -1;
+}
+
+void run_settle(void)
+{
+    close_file(open_header);
+    open_header = -1;
+}
+
+bool run_awaits_rank(const char *path, uint64_t job, uint64_t rank)
+{
+    struct region region = {0};
+    struct table names = LIST(&region, const char *);
+    int directory = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    bool has_job = false;
+    bool has_rank = false;
+
+    list_directory(directory, &names);
+    EACH (const char *const, name, &names) {
+        struct arena_header header;
+        int fd = arena_id_of(*name) ? open_at(directory, *name, O_RDONLY | O_NOFOLLOW) : -1;
+        if (fd >= 0 && read_exactly(fd, &header, sizeof header, 0) == 0 && header.job == job) {
+            has_job = true;
+            has_rank |= header.rank == rank;
+        }
+        close_file(fd);
+    }
+    close_file(directory);
+    region_release(&region);
+    return has_job && !has_rank;
+}

@@ -1,0 +1,44 @@
+#include "sample.h"
+
+/* As many as the smallest frames that fill a usual stack. */
+enum { WALK_LIMIT = 1 << 19 };
+
+static uint32_t current_cpu(void)
+{
+    unsigned cpu = 0;
+    return SYSCALL(getcpu, &cpu, NULL) == 0 ? cpu + 1 : NO_CPU;
+}
+
+void sample_add_special(struct arena_lane *lane, enum special_place place, uint64_t nanoseconds)
+{
+    stacks_add(lane, &(uint64_t){place}, 1, NO_CPU, nanoseconds, 0);
+}
+
+unsigned sample_add(struct arena_lane *lane, struct walker *walker, const ucontext_t *context,
+                    uint64_t nanoseconds, bool is_late)
+{
+    struct stack *stack = &walker->stack;
+    enum unwind_result result = UNWIND_MORE;
+    unsigned steps = 0;
+
+    unwinder_start(&walker->unwinder, context);
+    if (is_late && unwinder_follows_mask_change(&walker->unwinder)) {
+        sample_add_special(lane, PLACE_UNSAMPLED, nanoseconds); /* it was spent elsewhere */
+        return 0;
+    }
+    for (uint64_t place = 0; result == UNWIND_MORE && steps < WALK_LIMIT; steps++) {
+        result = unwinder_step(&walker->unwinder, &place);
+        stack_add_caller(stack, place);
+    }
+    if (result != UNWIND_DONE)
+        stack_add_caller(stack, PLACE_CUT_OFF);
+    if (!stacks_add(lane, stack->places, stack->depth, current_cpu(), nanoseconds, 1))
+        note_loss(LOSS_SAMPLES, 1);
+    return steps;
+}
+
+bool sample_extend(struct arena_lane *lane, const struct walker *walker, uint64_t nanoseconds)
+{
+    return stacks_add(lane, walker->stack.places, walker->stack.depth, current_cpu(), nanoseconds,
+                      0);
+}

@@ -1,0 +1,154 @@
+"""Sampling does a program no harm, whatever that does with its signals, stacks and code."""
+from harness import ProgramTest, add_tests, native_only, x86_only
+
+SMALL_STACK = """
+    KEEP void handle(int number) { volatile char scratch[2800]; scratch[0] = 1; SPIN(100); scratch[2799] = 1; }
+    void set_up(size_t size)
+    {
+        char *guarded = mmap(NULL, 1 << 17, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mprotect(guarded, 1 << 16, PROT_NONE);
+        if (sigaltstack(&(stack_t){.ss_sp = guarded + (1 << 16), .ss_size = size}, NULL)) exit(77);
+        sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle, .sa_flags = SA_ONSTACK}, NULL);
+    }"""
+
+
+class AlternateStacks(ProgramTest):
+    def small_stack(self, main, *arguments, **how):
+        self.library(self.source(SMALL_STACK, "small.c"), "-Wl,-z,now", output="small.so", **how)
+        self.build(self.source("void set_up(size_t); KEEP void work(void) { SPIN(200); }" + main), "./small.so")
+        if self.run_program(*arguments, status=None).returncode == 77:
+            self.skipTest("the kernel refuses so small a stack")
+        self.run_program(*arguments)
+
+    @native_only
+    def check_busy_handler(self, how):
+        self.small_stack("int main(void) { set_up(8192); work(); raise(SIGUSR1); return 0; }", **how)
+        report = self.report()
+        self.assert_between(report.total["work"], 58, 75)
+        self.assert_between(report.share["<unsampled>"], 25, 42)
+
+    @x86_only
+    def test_a_stack_with_no_room_for_a_signal(self):
+        self.small_stack("int main(void) { set_up(2048); work(); return 0; }")
+        self.assertRegex(" ".join(self.report(warnings=True).warnings), "alternate signal stack")
+
+    def test_the_program_reads_back_what_it_has_set(self):
+        self.source("""
+            static char own[32768];
+            static void handle(int number) {}
+            int main(void)
+            {
+                stack_t before;
+                struct sigaction action;
+                sigaltstack(&(stack_t){.ss_sp = own, .ss_size = sizeof own}, &before);
+                sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle, .sa_flags = SA_ONSTACK}, NULL);
+                SPIN(20);
+                sigaction(SIGUSR1, NULL, &action);
+                printf("%d %d ", before.ss_flags, sigismember(&action.sa_mask, SIGURG));
+                sigaction(SIGURG, NULL, &action);
+                printf("%d", action.sa_handler == SIG_DFL);
+            }""")
+        self.assertEqual(self.assert_same_as_plain("p.c"), "2 0 1")
+
+    def check_onstack_without_a_stack(self, how, size):
+        self.library(self.source(f"""
+            KEEP void handle(int number) {{ volatile char big[{size}]; for (int i = sizeof big; i--;) big[i] = 1; }}
+            void set_up(void) {{ sigaction(SIGUSR1, &(struct sigaction){{.sa_handler = handle, .sa_flags = SA_ONSTACK}}, 0); }}
+            """, "big.c"), output="big.so", **how)
+        self.source("""
+            void set_up(void);
+            static void *run(void *unused) { SPIN(20); raise(SIGUSR1); return unused; }
+            int main(void)
+            {
+                pthread_t thread;
+                set_up();
+                raise(SIGUSR1);
+                return pthread_create(&thread, NULL, run, NULL) || pthread_join(thread, NULL);
+            }""")
+        self.assert_same_as_plain("p.c", "./big.so", "-pthread")
+
+
+add_tests(AlternateStacks, AlternateStacks.check_busy_handler, {
+    "a busy handler on a small stack": ({},), "the same from plain code": ({"flags": None},)})
+add_tests(AlternateStacks, AlternateStacks.check_onstack_without_a_stack, {
+    "SA_ONSTACK with no such stack": ({}, 3 << 20), "SA_ONSTACK from plain code": ({"flags": None}, 512 << 10)})
+
+
+class SamplingSignal(ProgramTest):
+    def test_resetting_every_signal_does_not_end_sampling(self):
+        self.build(self.source("""
+            KEEP void work(void) { SPIN(1200); }
+            int main(void) { for (int i = 1; i < 32; i++) signal(i, i % 2 ? SIG_IGN : SIG_DFL); work(); _exit(0); }"""))
+        self.run_program()
+        self.assert_between(self.report().total["work"], 85, 100.001)
+
+    def test_a_handler_for_it_gets_no_tick_and_the_report_says_so(self):
+        self.source("""
+            static volatile int seen;
+            static void count(int number) { seen++; }
+            static void *run(void *unused) { SPIN(150); return unused; }
+            int main(void)
+            {
+                pthread_t thread;
+                pthread_create(&thread, NULL, run, NULL);
+                SPIN(30);
+                signal(SIGURG, count);
+                SPIN(100);
+                pthread_join(thread, NULL);
+                printf("%d", seen);
+                fflush(stdout);
+                _exit(0);
+            }""")
+        self.assertEqual(self.assert_same_as_plain("p.c", "-pthread"), "0")
+        report = self.report(warnings=True)
+        self.assertRegex(" ".join(report.warnings), "sampling signal")
+        self.assertGreater(report.seconds, 0.27)
+
+    def test_plain_code_that_takes_it_is_reported(self):
+        self.library(self.source("void take(void) { signal(SIGURG, SIG_IGN); }", "take.c"), output="take.so", flags=None)
+        self.build(self.source("void take(void); int main(void) { take(); SPIN(50); return 0; }"), "./take.so")
+        self.run_program()
+        self.assertRegex(" ".join(self.report(warnings=True).warnings), "sampling signal")
+
+
+class Code(ProgramTest):
+    @native_only
+    def test_code_that_is_unmapped_for_a_while(self):
+        self.library(self.source("""
+            #include <link.h>
+            static int remap(struct dl_phdr_info *program, size_t size, void *unused)
+            {
+                const ElfW(Phdr) *header = program->dlpi_phdr;
+                while (header->p_type != PT_LOAD || !(header->p_flags & PF_X)) header++;
+                size_t start = (program->dlpi_addr + header->p_vaddr) & -(size_t)getpagesize();
+                size = program->dlpi_addr + header->p_vaddr + header->p_memsz - start;
+                void *copy = memcpy(malloc(size), (void *)start, size);
+                munmap((void *)start, size);
+                for (volatile int i = 0; i < 100000000; i++) {}
+                mmap((void *)start, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+                return !mprotect(memcpy((void *)start, copy, size), size, PROT_READ | PROT_EXEC);
+            }
+            void move(void) { dl_iterate_phdr(remap, NULL); }""", "move.c"), "-Wl,-z,now", output="move.so", flags=None)
+        self.source("void move(void); KEEP void after(void) { SPIN(50); } int main(void) { move(); after(); return 0; }")
+        self.assert_same_as_plain("p.c", "./move.so", "-Wl,-z,noseparate-code")
+        self.assertGreater(self.report().arc_share["main", "after"], 3)
+
+    @native_only
+    def test_a_program_that_is_single_stepped_gets_on(self):
+        self.build(self.source("int main(void) { raise(SIGSTOP); for (volatile int i = 0; i < 4000; i++) {} _exit(9); }"))
+        self.build(self.source("""
+            #include <sys/ptrace.h>
+            int main(void)
+            {
+                int status, steps = 0;
+                pid_t child = fork();
+                if (!child) ptrace(PTRACE_TRACEME, 0, 0, 0), execl("./prog", "prog", NULL);
+                for (int stepping = 0; waitpid(child, &status, 0) > 0 && WIFSTOPPED(status) && steps < 1000000;) {
+                    int number = WSTOPSIG(status);
+                    steps += stepping |= number == SIGSTOP;
+                    ptrace(stepping ? PTRACE_SINGLESTEP : PTRACE_CONT, child, 0, number == SIGURG ? number : 0);
+                }
+                kill(child, SIGKILL);
+                return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
+            }""", "stepper.c"), output="stepper", flags=None)
+        self.run_program(program="./stepper", status=9)

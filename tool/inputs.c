@@ -1,0 +1,72 @@
+#include "inputs.h"
+
+#include "cli.h"
+#include "profile/directory.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+struct input {
+    uint64_t device, inode;
+    const char *name;
+};
+
+static struct region region;
+static struct table inputs = {.region = &region,
+                              .record_size = sizeof(struct input),
+                              .key_size = offsetof(struct input, name)};
+
+static void note(int directory, const char *path, const char *name)
+{
+    struct stat status;
+
+    if (fstatat(directory, path, &status, 0) == 0)
+        ((struct input *)checked(table_intern(&inputs, (uint64_t[]){status.st_dev, status.st_ino})))
+            ->name = name;
+}
+
+void note_input(const char *path)
+{
+    note(AT_FDCWD, path, format_string("%s", path));
+}
+
+static bool is_read_from_profile(const char *name)
+{
+    return is_profile_file(name) && !has_suffix(name, "mon.out");
+}
+
+void note_input_profile(const char *path, int directory)
+{
+    struct region scratch = {0};
+    struct table names = LIST(&scratch, const char *);
+    const char *part = format_string("a part of the profile %s", path);
+
+    note(directory, ".", part);
+    list_directory(directory, &names);
+    EACH (const char *const, name, &names)
+        if (is_read_from_profile(*name))
+            note(directory, *name, part);
+    region_release(&scratch);
+}
+
+static const struct input *input_of(const struct stat *status)
+{
+    return table_find(&inputs, (uint64_t[]){status->st_dev, status->st_ino});
+}
+
+void refuse_output_over_input(const char *path)
+{
+    const struct input *input = NULL;
+    struct stat status;
+
+    if ((path ? stat(path, &status) : fstat(STDOUT_FILENO, &status)) == 0) {
+        input = S_ISREG(status.st_mode) ? input_of(&status) : NULL;
+    } else if (path && is_read_from_profile(base_name(path))) {
+        char *folder = format_string("%.*s.", (int)(base_name(path) - path), path);
+        input = stat(folder, &status) == 0 ? input_of(&status) : NULL;
+        free(folder);
+    }
+    if (input)
+        die("%s: not writing there: it is also an input (%s)", path ? path : "standard output",
+            input->name);
+}

@@ -1,0 +1,96 @@
+#include "notes.h"
+
+#include "cli.h"
+#include "regions.h"
+#include "text_table.h"
+
+#include <inttypes.h>
+
+/* A smaller share of the time is within the noise of sampling. */
+enum { LEAST_PERCENT = 2, LEAST_SAMPLES = 3 };
+
+struct sampled_step {
+    uint32_t caller, callee;
+    uint64_t nanoseconds;
+};
+
+static void add_note(struct table *notes, const char *text)
+{
+    checked(table_append(notes, &text, 1));
+}
+
+static void note_share(struct table *notes, const struct model *model, uint64_t nanoseconds,
+                       const char *what)
+{
+    double percent =
+        percent_of(min_of(nanoseconds, model->cpu.nanoseconds), model->cpu.nanoseconds);
+
+    if (percent >= LEAST_PERCENT &&
+        nanoseconds >= LEAST_SAMPLES * model->profile->tally.summary.sample_period_ns)
+        add_note(notes, format_string("%.0f%% of the time %s", percent, what));
+}
+
+static uint64_t time_under(const struct model *model, enum function_kind kind)
+{
+    uint64_t nanoseconds = 0;
+
+    for (size_t i = 0; i < model->function_count; i++)
+        if (model->functions[i].kind == kind)
+            nanoseconds += model->functions[i].figures.total.nanoseconds;
+    return nanoseconds;
+}
+
+/* The most that lies under one step of a stack which no counted call explains. */
+static uint64_t time_past_tail_calls(const struct model *model)
+{
+    struct region region = {0};
+    struct table steps = KEYED_TABLE(&region, struct sampled_step, nanoseconds);
+    uint64_t most = 0;
+
+    for (size_t i = 0; i < model->node_count; i++) {
+        const struct stack_node *node = &model->nodes[i];
+        if (node->parent == NO_INDEX || node->is_folded || model->nodes[node->parent].is_folded)
+            continue;
+        uint32_t key[] = {model->nodes[node->parent].function, node->function};
+        if (key[0] != key[1] && model->functions[key[0]].is_instrumented &&
+            model->functions[key[1]].is_instrumented)
+            ((struct sampled_step *)checked(table_intern(&steps, key)))->nanoseconds +=
+                node->total.nanoseconds;
+    }
+    EACH (const struct call, call, &model->profile->graph.calls) {
+        struct sampled_step *step = table_find(&steps, (uint32_t[]){call->caller, call->callee});
+        if (step)
+            step->nanoseconds = 0;
+    }
+    EACH (const struct sampled_step, step, &steps)
+        most = max_of(most, step->nanoseconds);
+    region_release(&region);
+    return most;
+}
+
+struct table model_notes(const struct model *model)
+{
+    const struct total_summary *summary = &model->profile->tally.summary;
+    struct table notes = LIST(&model->profile->tally.region, const char *);
+
+    if (model->profile->log)
+        return notes;
+    note_share(&notes, model, model->unsampled_ns,
+               "is <unsampled>: in plain threads, in brief ones, or with the signal blocked");
+    note_share(
+        &notes, model, time_under(model, KIND_CUT_OFF),
+        "is under <cut-off>: callers without unwind data, or too deep, lack it in their totals");
+    note_share(&notes, model, time_under(model, KIND_UNKNOWN),
+               "is in <unknown> code: generated, or in a library that the loader would not name");
+    /* A call from before a switch or a region's start is on the stack without being counted. */
+    if (!summary->losses[LOSS_CUTS] && !chooses_labels())
+        note_share(
+            &notes, model, time_past_tail_calls(model),
+            "or more came by tail calls, and is missing from the totals of those that made them");
+    if (summary->losses[LOSS_COMMON] && summary->threads > 1)
+        add_note(&notes, format_string("%" PRIu64
+                                       " calls were made by threads without counters of their own; "
+                                       "if several ran at once, some are lost",
+                                       summary->losses[LOSS_COMMON]));
+    return notes;
+}
