@@ -75,9 +75,11 @@ static void weigh_sample(struct arena_lane *lane, const ucontext_t *context, uin
 {
     struct sampler_memory *memory = thread.sampler_memory;
     uint64_t weight = thread.was_sampled ? elapsed : max_of(elapsed, true_period_ns());
-    uint64_t in_time = thread.rest_ns + 2 * max_of(settings.sample_period_ns, LONGEST_KERNEL_TICK_NS);
+    uint64_t in_time =
+        thread.rest_ns + 2 * max_of(settings.sample_period_ns, LONGEST_KERNEL_TICK_NS);
     uint64_t user_ns = clock_ns(CLOCK_THREAD_USER_TIME);
-    /* Only a system call or a mask holds a signal up, and this is what ticks found outside the kernel. */
+    /* Only a system call or a mask holds a signal up, and this is what ticks found outside the
+     * kernel. */
     bool was_blocked = elapsed > in_time && user_ns > thread.user_ns + in_time;
     unsigned steps = 0;
 

@@ -54,9 +54,11 @@ static void survey_one(int signal)
     if (signal == settings.signal || signal == settings.toggle_signal ||
         !change_action(signal, NULL, &action))
         return;
-    bool is_on_stack = (uintptr_t)action.handler > (uintptr_t)SIG_IGN && (action.flags & SA_ONSTACK);
+    bool is_on_stack =
+        (uintptr_t)action.handler > (uintptr_t)SIG_IGN && (action.flags & SA_ONSTACK);
     if (!is_on_stack || !(action.mask & signal_bit(settings.signal)))
-        set_member(&masked_by_us, signal, is_on_stack && LOAD(has_small_stack) && flip_mask(signal, &action));
+        set_member(&masked_by_us, signal,
+                   is_on_stack && LOAD(has_small_stack) && flip_mask(signal, &action));
     set_member(&on_stack, signal, is_on_stack);
 }
 
@@ -76,12 +78,15 @@ void signal_stacks_restore_action(int signal)
         flip_mask(signal, &action);
 }
 
-/* A crash handler needs little room, and is no reason to leave fibers unprotected. */
+/* Crash handlers and glibc's own need little room, and are no reason to leave fibers unprotected.
+ */
 static bool would_draw_handlers(void)
 {
-    uint64_t crashes = signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL) |
-                       signal_bit(SIGFPE) | signal_bit(SIGABRT) | signal_bit(SIGTRAP);
-    return (LOAD(on_stack) & ~crashes) != 0;
+    enum { GLIBC_CANCEL = 32, GLIBC_SET_ID };
+    uint64_t harmless = signal_bit(GLIBC_CANCEL) | signal_bit(GLIBC_SET_ID) | signal_bit(SIGSEGV) |
+                        signal_bit(SIGBUS) | signal_bit(SIGILL) | signal_bit(SIGFPE) |
+                        signal_bit(SIGABRT) | signal_bit(SIGTRAP);
+    return (LOAD(on_stack) & ~harmless) != 0;
 }
 
 static void change_stack(stack_t *current, stack_t wanted)

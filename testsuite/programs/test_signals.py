@@ -50,6 +50,20 @@ class AlternateStacks(ProgramTest):
             }""")
         self.assertEqual(self.assert_same_as_plain("p.c"), "2 0 1")
 
+    def test_a_thread_keeps_our_stack_beside_glibcs_handlers_and_a_crash_handler(self):
+        self.library(self.source("int has_stack(void) { stack_t now; sigaltstack(NULL, &now); return now.ss_size > 0; }",
+                                 "look.c"), output="look.so", flags=None)
+        self.build(self.source("""
+            int has_stack(void);
+            static void *run(void *unused) { SPIN(50); printf("%d", has_stack()); return unused; }
+            int main(void)
+            {
+                pthread_t thread;
+                sigaction(SIGSEGV, &(struct sigaction){.sa_handler = _exit, .sa_flags = SA_ONSTACK}, NULL);
+                return pthread_create(&thread, NULL, run, NULL) || pthread_join(thread, NULL);
+            }"""), "./look.so", "-pthread")
+        self.assertEqual(self.run_program().stdout, "1")
+
     def check_onstack_without_a_stack(self, how, size):
         self.library(self.source(f"""
             KEEP void handle(int number) {{ volatile char big[{size}]; for (int i = sizeof big; i--;) big[i] = 1; }}
