@@ -110,7 +110,8 @@ enum arctally_function_flag {
     ARCTALLY_EXCLUDED = 1 << 7, /* by a filter: it has no hooks, and calls to it are left out */
     ARCTALLY_SCOPE_IS_UNIT = 1 << 8, /* its origin's counters stand for its `scope` */
     /* Its addresses are offsets from those in its origin. Earlier plugins wrote link-time
-       addresses, and no origins: such a record is dead if its address is 0. Their code gives no notices. */
+       addresses, and no origins: such a record is dead if its address is 0. Their code gives no
+       notices. */
     ARCTALLY_RELATIVE = 1 << 9,
     ARCTALLY_LAST_OF_ORIGIN = 1 << 10,
 };

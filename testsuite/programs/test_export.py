@@ -23,6 +23,8 @@ ODD_CALLS = {name: number + 1 for number, name in enumerate(ODD_NAMES.values())}
 
 def number(text):
     return int(text.replace(",", "").replace(".", "0"))
+
+
 NO_UNWIND_DATA = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
 
 
