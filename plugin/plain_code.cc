@@ -6,7 +6,7 @@
 namespace
 {
 
-const char mark[] = "arctally plain";
+const char plain_mark[] = "arctally plain";
 
 bool is_plain = false;
 
@@ -65,10 +65,10 @@ void mark_functions_plain()
 {
     cgraph_node *node = nullptr;
     FOR_EACH_DEFINED_FUNCTION (node)
-        add_attribute(node->decl, mark);
+        add_attribute(node->decl, plain_mark);
 }
 
 bool is_marked_plain(tree decl)
 {
-    return has_attribute(decl, mark);
+    return has_attribute(decl, plain_mark);
 }
