@@ -1,6 +1,6 @@
 AC_INIT([arctally], [0.1.0])
 AC_PREREQ([2.69])
-AC_CONFIG_SRCDIR([include/arctally-abi.h])
+AC_CONFIG_SRCDIR([include/arctally.h])
 
 dnl CC and CXX name the compiler whose programs are to be profiled. The runtime is built with it. The
 dnl command and the plugin run on this machine, so they are built with it only if it can do that.

@@ -2,9 +2,9 @@
 #ifndef ARCTALLY_PLUGIN_ARCH_H
 #define ARCTALLY_PLUGIN_ARCH_H
 
-#include "arctally-abi.h"
-#include "assembly.h"
-#include "select.h"
+#include "lib/layout/abi.h"
+#include "plugin/emit/assembly.h"
+#include "plugin/select/select.h"
 #include "unit.h"
 
 namespace arch

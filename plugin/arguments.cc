@@ -1,6 +1,6 @@
 #include "arguments.h"
 
-#include "arctally-abi.h"
+#include "lib/layout/abi.h"
 
 #include <dlfcn.h>
 

@@ -3,7 +3,7 @@
 #define ARCTALLY_PLUGIN_ARGUMENTS_H
 
 #include "gcc.h"
-#include "rules.h"
+#include "plugin/select/rules.h"
 
 struct Arguments {
     std::string runtime_path;

@@ -2,7 +2,7 @@
 #ifndef ARCTALLY_PLUGIN_BUILD_NOTE_H
 #define ARCTALLY_PLUGIN_BUILD_NOTE_H
 
-#include "arctally-build.h"
+#include "lib/layout/build.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 #include "identity.h"
 
-#include "arctally-abi.h"
-#include "arctally-names.h"
+#include "lib/layout/abi.h"
+#include "lib/layout/names.h"
 
 namespace
 {

@@ -1,15 +1,15 @@
 // Start-up: the version check, the arguments, and what runs when.
 #include "arctally-version.h"
 #include "arguments.h"
-#include "asm_names.h"
-#include "bootstrap.h"
-#include "filter.h"
-#include "hooks.h"
-#include "plain_code.h"
-#include "records.h"
-#include "select.h"
-#include "source_mode.h"
-#include "verifier.h"
+#include "plugin/emit/bootstrap.h"
+#include "plugin/emit/hooks.h"
+#include "plugin/emit/records.h"
+#include "plugin/emit/verifier.h"
+#include "plugin/select/asm_names.h"
+#include "plugin/select/filter.h"
+#include "plugin/select/plain_code.h"
+#include "plugin/select/select.h"
+#include "plugin/select/source_mode.h"
 
 namespace
 {

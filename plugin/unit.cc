@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "arch.h"
-#include "arctally-abi.h"
+#include "lib/layout/abi.h"
 
 int Counter::displacement() const
 {

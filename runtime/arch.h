@@ -2,7 +2,7 @@
 #ifndef ARCTALLY_RUNTIME_ARCH_H
 #define ARCTALLY_RUNTIME_ARCH_H
 
-#include "profile/identity.h"
+#include "lib/profile/identity.h"
 
 #include <signal.h>
 

@@ -1,9 +1,9 @@
 #include "describe.h"
 
 #include "arch.h"
-#include "arctally-abi.h"
 #include "elf_file.h"
-#include "profile/builder.h"
+#include "lib/layout/abi.h"
+#include "lib/profile/builder.h"
 
 #include <string.h>
 
@@ -273,10 +273,10 @@ static void read_sections(struct describer *describer)
     link_sites_to_imports(&describer->builder);
 }
 
-bool describe_module(struct object *object, struct region *region, struct bytes *file,
+bool describe_module(struct object *object, struct zone *zone, struct bytes *file,
                      struct failure *failure)
 {
-    struct region scratch = {0};
+    struct zone scratch = {0};
     struct describer describer = {
         .ifuncs = KEYED_TABLE(&scratch, struct ifunc, name),
     };
@@ -288,9 +288,9 @@ bool describe_module(struct object *object, struct region *region, struct bytes 
     builder->imports = KEYED_TABLE(&scratch, struct module_import, name);
     image_span(&describer.file.image, PF_X, &builder->info.text_start, &builder->info.text_end);
     read_sections(&describer);
-    *file = builder_finish(builder, region);
+    *file = builder_finish(builder, zone);
     elf_close(&describer.file);
-    region_release(&scratch);
+    zone_release(&scratch);
 
     if (!describer.has_records)
         return fail(failure, "its section " ARCTALLY_RECORDS_SECTION " has been removed");

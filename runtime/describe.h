@@ -3,11 +3,11 @@
 #ifndef ARCTALLY_RUNTIME_DESCRIBE_H
 #define ARCTALLY_RUNTIME_DESCRIBE_H
 
+#include "lib/profile/description.h"
 #include "objects.h"
-#include "profile/description.h"
 
 /* `file` gets the module file's contents, in `region`. */
-bool describe_module(struct object *object, struct region *region, struct bytes *file,
+bool describe_module(struct object *object, struct zone *zone, struct bytes *file,
                      struct failure *failure);
 
 #endif

@@ -5,8 +5,8 @@
 #include "settings.h"
 
 /* Those that only the environment has made dormant. The rest have a note. */
-static struct region storage;
-static struct table sleepers = {.region = &storage, .record_size = sizeof(void *)};
+static struct zone storage;
+static struct table sleepers = {.zone = &storage, .record_size = sizeof(void *)};
 
 static int add_if_dormant(struct dl_phdr_info *info, size_t info_size, void *modules)
 {
@@ -29,14 +29,14 @@ void list_dormant_modules(struct table *modules)
 
 static bool is_dormant(const struct arctally_module *module)
 {
-    struct region region = {0};
-    struct table dormant = LIST(&region, struct arctally_module *);
+    struct zone zone = {0};
+    struct table dormant = LIST(&zone, struct arctally_module *);
     bool is_listed = false;
 
     list_dormant_modules(&dormant);
     EACH (struct arctally_module *const, listed, &dormant)
         is_listed |= *listed == module;
-    region_release(&region);
+    zone_release(&zone);
     return is_listed;
 }
 

@@ -2,8 +2,8 @@
 #ifndef ARCTALLY_RUNTIME_DORMANT_H
 #define ARCTALLY_RUNTIME_DORMANT_H
 
-#include "arctally-abi.h"
-#include "profile/table.h"
+#include "lib/base/table.h"
+#include "lib/layout/abi.h"
 
 /* Appends to a LIST of struct arctally_module *. */
 void list_dormant_modules(struct table *modules);

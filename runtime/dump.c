@@ -1,11 +1,11 @@
 #include "dump.h"
 
+#include "lib/profile/classic.h"
+#include "lib/profile/total.h"
+#include "lib/store/directory.h"
+#include "lib/store/locks.h"
 #include "modules.h"
 #include "process.h"
-#include "profile/classic.h"
-#include "profile/directory.h"
-#include "profile/locks.h"
-#include "profile/total.h"
 #include "reading.h"
 #include "settings.h"
 
@@ -76,17 +76,15 @@ int dump_classic_files(enum dump_occasion occasion)
 static int write_profile(struct tally *tally, int directory)
 {
     struct file_prefix prefix = make_prefix(FILE_HEADER);
-    struct table no_arenas = LIST(&tally->region, uint64_t);
+    struct table no_arenas = LIST(&tally->zone, uint64_t);
 
-    tally->summary.losses[LOSS_CUTS]++;
-    struct bytes total = total_assemble(tally, &no_arenas);
-    int error =
-        total.data ? write_whole_file(&tally->region, directory, TOTAL_FILE, total) : -ENOMEM;
+    tally->summary.losses[LOSS_SWITCHES]++;
+    int error = total_write(tally, &no_arenas, directory);
     EACH (const struct tally_module, module, &tally->modules)
         if (!error && module->description)
             error = description_write(module->description, directory);
     return error ? error
-                 : write_whole_file(&tally->region, directory, HEADER_FILE,
+                 : write_whole_file(&tally->zone, directory, HEADER_FILE,
                                     (struct bytes){&prefix, sizeof prefix});
 }
 

@@ -1,7 +1,7 @@
 #include "dynamic.h"
 
-#include "profile/system.h"
-#include "profile/text.h"
+#include "lib/base/system.h"
+#include "lib/base/text.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #ifndef ARCTALLY_RUNTIME_DYNAMIC_H
 #define ARCTALLY_RUNTIME_DYNAMIC_H
 
-#include "profile/identity.h"
+#include "lib/profile/identity.h"
 
 #include <link.h>
 

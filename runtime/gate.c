@@ -1,7 +1,7 @@
 #include "gate.h"
 
-#include "guest.h"
-#include "profile/hash.h"
+#include "lib/base/guest.h"
+#include "lib/base/hash.h"
 
 enum { STRIPES = 64, POLL_NS = 100000, POLLS = 10000 };
 

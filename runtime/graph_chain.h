@@ -7,7 +7,7 @@
 #ifndef ARCTALLY_RUNTIME_GRAPH_CHAIN_H
 #define ARCTALLY_RUNTIME_GRAPH_CHAIN_H
 
-#include "arctally-abi.h"
+#include "lib/layout/abi.h"
 #include "pool.h"
 
 struct indirect_call {

@@ -1,6 +1,6 @@
 #include "handlers.h"
 
-#include "guest.h"
+#include "lib/base/guest.h"
 
 bool change_action(int signal, const struct kernel_action *action, struct kernel_action *old)
 {

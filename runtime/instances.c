@@ -1,8 +1,8 @@
 #include "instances.h"
 
 #include "dynamic.h"
-#include "profile/hash.h"
-#include "switches.h"
+#include "lib/base/hash.h"
+#include "lib/store/switches.h"
 
 enum { SMALLEST_SEGMENT = 1024 };
 
@@ -85,7 +85,7 @@ static struct arena_instance *add_instance(struct object *object, const struct b
 {
     size_t size = bindings->list.count * sizeof(struct arena_binding);
     uint32_t mapping = object_mapping(object);
-    if (!mapping || bindings->list.region->exhausted)
+    if (!mapping || bindings->list.zone->exhausted)
         return NULL;
     arena_ref ref = arena_take(CHUNK_INSTANCE, 0, 0,
                                sizeof(struct arena_instance) + size + bindings->list.count);
@@ -122,9 +122,9 @@ static struct prediction *target_if_unbound(uint64_t slot, void *data)
 struct arena_instance *instance_for(struct object *object, const struct description *description,
                                     uint32_t flags)
 {
-    struct region scratch = {0};
+    struct zone scratch = {0};
     struct prediction *targets =
-        region_take(&scratch, description->import_count + 1, sizeof *targets);
+        zone_take(&scratch, description->import_count + 1, sizeof *targets);
     struct importer importer = {object, description, targets};
     struct bindings bindings = {LIST(&scratch, struct arena_binding),
                                 hash_bytes(0, object_id(object), sizeof object->id), targets};
@@ -144,7 +144,7 @@ struct arena_instance *instance_for(struct object *object, const struct descript
         instance = arena_at(instance->next);
     if (!instance || !arena_at(arena->segments[instance->segment].common))
         instance = add_instance(object, &bindings, description->info->counter_count, flags);
-    region_release(&scratch);
+    zone_release(&scratch);
     return instance;
 }
 
@@ -166,12 +166,12 @@ void instance_refresh(struct arena_instance *instance, struct object *object,
 
 void record_canonical_stubs(struct object *executable)
 {
-    struct region scratch = {0};
+    struct zone scratch = {0};
     struct bindings bindings = {LIST(&scratch, struct arena_binding), 0, NULL};
 
     each_canonical_stub(&executable->image, add_binding, &bindings);
     table_sort(&bindings.list);
     if (bindings.list.count > 0)
         add_instance(executable, &bindings, 0, 0);
-    region_release(&scratch);
+    zone_release(&scratch);
 }

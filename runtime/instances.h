@@ -3,8 +3,8 @@
 #ifndef ARCTALLY_RUNTIME_INSTANCES_H
 #define ARCTALLY_RUNTIME_INSTANCES_H
 
+#include "lib/profile/description.h"
 #include "objects.h"
-#include "profile/description.h"
 
 /* Loading a module again with the same bindings gives the same instance. NULL if there is no
    room. */

@@ -200,7 +200,7 @@ void lanes_doubt_arcs(uint64_t start, uint64_t end)
 void lanes_save_memory_counters(void)
 {
     /* They have no shadows, and so hold calls that were not to be recorded. */
-    if (LOAD(arena->losses[LOSS_CUTS]) || process_state() != SWITCH_ON)
+    if (LOAD(arena->losses[LOSS_SWITCHES]) || process_state() != SWITCH_ON)
         return;
     for (struct arena_lane *lane = next_lane(NULL); lane; lane = next_lane(lane))
         for (size_t i = 0; lane->process == process.number && i < ARENA_SEGMENTS; i++) {

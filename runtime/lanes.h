@@ -3,7 +3,7 @@
 #ifndef ARCTALLY_RUNTIME_LANES_H
 #define ARCTALLY_RUNTIME_LANES_H
 
-#include "arena.h"
+#include "lib/store/arena.h"
 
 /* For the calling thread, whose signals must be blocked. NULL if there is no memory at all. */
 struct arena_lane *lane_acquire(void);

@@ -16,7 +16,7 @@
 
 static bool is_locked; /* it guards the rest */
 static unsigned attached_count;
-static struct region storage;
+static struct zone storage;
 static struct known_module *known;
 static struct attachment *spare_attachments;
 static struct failure failure;
@@ -94,7 +94,7 @@ static bool read_saved(struct known_module *module, int directory, const char *n
     struct bytes file = {0};
     int fd = open_at(directory, name, O_RDONLY | O_NOFOLLOW);
     bool ok = fd >= 0 && tables_read(&storage, fd, FILE_MODULE, &file, &failure) &&
-              description_parse(&module->description, file, &failure);
+              description_parse(&storage, &module->description, file, &failure);
     close_file(fd);
     return ok;
 }
@@ -125,7 +125,7 @@ static bool describe_and_save(struct known_module *module, struct object *object
     struct bytes file = {0};
 
     if (!describe_module(object, &storage, &file, &failure) ||
-        !description_parse(&module->description, file, &failure))
+        !description_parse(&storage, &module->description, file, &failure))
         return false;
     int error = directory < 0 ? directory : description_write(&module->description, directory);
     module->is_saved = !error;
@@ -141,7 +141,7 @@ static const struct known_module *get_to_know(struct object *object)
         if (memcmp(&module->description.info->id, id, sizeof *id) == 0)
             return module;
 
-    struct known_module *module = region_take(&storage, 1, sizeof *module);
+    struct known_module *module = zone_take(&storage, 1, sizeof *module);
     if (!module) {
         fail(&failure, "%s", error_text(ENOMEM));
         return NULL;
@@ -231,7 +231,7 @@ static bool attach_object(struct arctally_module *module, struct object *object)
     struct arena_instance *instance = instance_for(
         object, &build->description, build->is_saved ? 0 : INSTANCE_DESCRIPTION_UNSAVED);
     struct attachment *attachment = spare_attachments;
-    if (!instance || (!attachment && !(attachment = region_take(&storage, 1, sizeof *attachment))))
+    if (!instance || (!attachment && !(attachment = zone_take(&storage, 1, sizeof *attachment))))
         return fail(&failure, "there is no room for it");
 
     spare_attachments = attachment->next_spare;
@@ -268,8 +268,8 @@ static bool attach_or_say(struct arctally_module *module, bool at_start_up)
 
 void modules_wake(bool at_start_up)
 {
-    struct region region = {0};
-    struct table dormant = LIST(&region, struct arctally_module *);
+    struct zone zone = {0};
+    struct table dormant = LIST(&zone, struct arctally_module *);
 
     uint64_t mask = modules_lock();
     list_dormant_modules(&dormant);
@@ -283,7 +283,7 @@ void modules_wake(bool at_start_up)
         if (slot == ARCTALLY_ASLEEP_X86_64 || slot == ARCTALLY_ASLEEP_AARCH64)
             note_loss(LOSS_ASLEEP, 1);
     }
-    region_release(&region);
+    zone_release(&zone);
 }
 
 void attach_module(struct arctally_module *module, int at_start_up)

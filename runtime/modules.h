@@ -2,8 +2,8 @@
 #ifndef ARCTALLY_RUNTIME_MODULES_H
 #define ARCTALLY_RUNTIME_MODULES_H
 
-#include "arctally-abi.h"
-#include "profile/description.h"
+#include "lib/layout/abi.h"
+#include "lib/profile/description.h"
 
 /* One for each build that this process has attached, loaded still or not. */
 struct known_module {

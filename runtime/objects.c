@@ -3,7 +3,7 @@
 #include "arch.h"
 #include "dynamic.h"
 #include "graph_chain.h"
-#include "profile/maps.h"
+#include "lib/base/maps.h"
 
 #include <limits.h>
 #include <string.h>

@@ -3,8 +3,8 @@
 #ifndef ARCTALLY_RUNTIME_OBJECTS_H
 #define ARCTALLY_RUNTIME_OBJECTS_H
 
-#include "arena.h"
-#include "profile/identity.h"
+#include "lib/profile/identity.h"
+#include "lib/store/arena.h"
 
 struct object {
     struct object *next;

@@ -1,6 +1,6 @@
 #include "pool.h"
 
-#include "switches.h"
+#include "lib/store/switches.h"
 
 arena_ref lane_take(struct arena_lane *lane, enum chunk_type type, uint64_t index, uint64_t size)
 {

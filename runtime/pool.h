@@ -2,7 +2,7 @@
 #ifndef ARCTALLY_RUNTIME_POOL_H
 #define ARCTALLY_RUNTIME_POOL_H
 
-#include "arena.h"
+#include "lib/store/arena.h"
 
 enum { POOL_FIRST_CHUNK = 32 };
 

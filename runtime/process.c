@@ -1,14 +1,14 @@
 #include "process.h"
 
 #include "arch.h"
-#include "arena_file.h"
 #include "gate.h"
 #include "instances.h"
 #include "lanes.h"
+#include "lib/store/arena_file.h"
+#include "lib/store/directory.h"
+#include "lib/store/load.h"
+#include "lib/store/run_state.h"
 #include "modules.h"
-#include "profile/directory.h"
-#include "profile/load.h"
-#include "profile/run_state.h"
 #include "regions.h"
 #include "sampler.h"
 #include "settings.h"
@@ -204,7 +204,7 @@ static void open_store(uint64_t block_size, bool at_start_up)
         fail(&failure, "the working directory is gone; set ARCTALLY_DIR");
     if (directory >= 0) {
         status_at(directory, "", &directory_status);
-        profile_fold(directory);
+        profile_compact(directory);
     }
 
     int error = arena_create(directory, settings.profile_path, block_size);

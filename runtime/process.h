@@ -2,8 +2,8 @@
 #ifndef ARCTALLY_RUNTIME_PROCESS_H
 #define ARCTALLY_RUNTIME_PROCESS_H
 
+#include "lib/store/switches.h"
 #include "objects.h"
-#include "switches.h"
 
 struct process {
     uint32_t number; /* within the arena; 0 until profiling has started */

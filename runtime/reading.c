@@ -1,9 +1,9 @@
 #include "reading.h"
 
+#include "lib/store/arena_reader.h"
+#include "lib/store/load.h"
 #include "modules.h"
 #include "process.h"
-#include "profile/arena_reader.h"
-#include "profile/load.h"
 
 enum { LOAD_ATTEMPTS = 8 };
 
@@ -12,6 +12,7 @@ static void start_tally(struct tally *tally, int directory, enum reading_scope s
     tally_release(tally);
     tally_init(tally);
     tally->directory = directory;
+    tally->keeps_counts_by_thread = scope == READ_THREADS_OF_RUN;
     tally->thread_limit = scope == READ_THREADS_OF_RUN ? SIZE_MAX : 0;
     if (scope == READ_PROCESS) {
         tally->only_arena = arena->id;
@@ -36,7 +37,7 @@ static bool load(struct reading *reading, int directory, enum reading_scope scop
             break;
     }
     start_tally(tally, -1, scope);
-    struct bytes copy = arena_copy(&tally->region);
+    struct bytes copy = arena_copy(&tally->zone);
     bool ok = copy.data && arena_parse(tally, copy, true, &reading->failure);
     tally->directory = directory;
     tally_balance_time(tally);

@@ -3,7 +3,7 @@
 #ifndef ARCTALLY_RUNTIME_READING_H
 #define ARCTALLY_RUNTIME_READING_H
 
-#include "profile/calls.h"
+#include "lib/profile/calls.h"
 
 #include <limits.h>
 

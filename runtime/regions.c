@@ -1,8 +1,8 @@
 #include "regions.h"
 
 #include "lanes.h"
+#include "lib/base/hash.h"
 #include "process.h"
-#include "profile/hash.h"
 #include "settings.h"
 #include "threads.h"
 
@@ -29,7 +29,7 @@ struct known_lane {
 };
 
 static struct {
-    struct region storage;
+    struct zone storage;
     struct table regions, homes, lanes;
 } known;
 
@@ -45,7 +45,7 @@ static bool moved_all;
 
 static void forget_all(void)
 {
-    known.storage = (struct region){0};
+    known.storage = (struct zone){0};
     known.regions = KEYED_TABLE(&known.storage, struct known_region, region);
     known.homes = KEYED_TABLE(&known.storage, struct known_home, moved);
     known.lanes = KEYED_TABLE(&known.storage, struct known_lane, latest_moved);

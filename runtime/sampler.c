@@ -3,13 +3,13 @@
 #include "gate.h"
 #include "handlers.h"
 #include "lanes.h"
+#include "lib/base/hash.h"
+#include "lib/layout/counts.h"
+#include "lib/store/switches.h"
 #include "process.h"
-#include "profile/counts.h"
-#include "profile/hash.h"
 #include "sample.h"
 #include "settings.h"
 #include "signal_stacks.h"
-#include "switches.h"
 #include "threads.h"
 
 #include <sys/mman.h>

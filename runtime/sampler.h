@@ -2,7 +2,7 @@
 #ifndef ARCTALLY_RUNTIME_SAMPLER_H
 #define ARCTALLY_RUNTIME_SAMPLER_H
 
-#include "arena.h"
+#include "lib/store/arena.h"
 
 enum { NO_TIMER = -1 };
 

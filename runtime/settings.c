@@ -1,9 +1,9 @@
 #include "settings.h"
 
-#include "arctally-format.h"
-#include "guest.h"
+#include "lib/base/guest.h"
+#include "lib/base/hash.h"
+#include "lib/layout/format.h"
 #include "process.h"
-#include "profile/hash.h"
 
 #include <elf.h>
 #include <signal.h>

@@ -2,8 +2,8 @@
 #ifndef ARCTALLY_RUNTIME_SETTINGS_H
 #define ARCTALLY_RUNTIME_SETTINGS_H
 
-#include "arctally-format.h"
-#include "profile/run_start.h"
+#include "lib/layout/arena.h"
+#include "lib/store/run_start.h"
 
 struct settings {
     const char *profile_path; /* absolute; NULL if the working directory is unknown */

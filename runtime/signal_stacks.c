@@ -1,7 +1,7 @@
 #include "signal_stacks.h"
 
-#include "guest.h"
 #include "handlers.h"
+#include "lib/base/guest.h"
 #include "settings.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef ARCTALLY_RUNTIME_STACKS_H
 #define ARCTALLY_RUNTIME_STACKS_H
 
-#include "arena.h"
+#include "lib/store/arena.h"
 
 enum { STACK_DEPTH_LIMIT = 8192, STACK_BUCKETS = 1024 };
 

@@ -1,6 +1,6 @@
 #include "guest.h"
 
-#include "profile/text.h"
+#include "text.h"
 
 #include <limits.h>
 #include <signal.h>

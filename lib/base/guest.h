@@ -1,8 +1,8 @@
 /* What all of the runtime needs in order to work inside a hook or a signal handler. */
-#ifndef ARCTALLY_RUNTIME_GUEST_H
-#define ARCTALLY_RUNTIME_GUEST_H
+#ifndef ARCTALLY_LIB_BASE_GUEST_H
+#define ARCTALLY_LIB_BASE_GUEST_H
 
-#include "profile/system.h"
+#include "system.h"
 
 /* The shared structures are plain, since files and assembly use them too. */
 #define LOAD(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)

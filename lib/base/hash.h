@@ -1,5 +1,5 @@
-#ifndef ARCTALLY_PROFILE_HASH_H
-#define ARCTALLY_PROFILE_HASH_H
+#ifndef ARCTALLY_LIB_BASE_HASH_H
+#define ARCTALLY_LIB_BASE_HASH_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 /* Reads a process's list of mappings from /proc, without stdio. */
-#ifndef ARCTALLY_PROFILE_MAPS_H
-#define ARCTALLY_PROFILE_MAPS_H
+#ifndef ARCTALLY_LIB_BASE_MAPS_H
+#define ARCTALLY_LIB_BASE_MAPS_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 #include "output.h"
 
-#include "arctally-format.h"
+#include "lib/layout/format.h"
 #include "system.h"
 #include "text.h"
 
@@ -23,7 +23,7 @@ int create_temporary(int directory, char name[TEMPORARY_NAME_SIZE])
     return create_with_name(directory, name, name);
 }
 
-void output_begin(struct output *output, struct region *region, int directory, const char *name)
+void output_begin(struct output *output, struct zone *zone, int directory, const char *name)
 {
     size_t folder_length = (size_t)(base_name(name) - name);
     struct stat status;
@@ -32,8 +32,8 @@ void output_begin(struct output *output, struct region *region, int directory, c
         .directory = directory,
         .fd = -1,
         .name = name,
-        .temporary = region_take(region, folder_length + TEMPORARY_NAME_SIZE, 1),
-        .buffer = region_take(region, OUTPUT_BUFFER_SIZE, 1),
+        .temporary = zone_take(zone, folder_length + TEMPORARY_NAME_SIZE, 1),
+        .buffer = zone_take(zone, OUTPUT_BUFFER_SIZE, 1),
         .limit = file_size_limit(),
     };
     if (!output->temporary || !output->buffer) {

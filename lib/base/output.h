@@ -1,8 +1,8 @@
 /* Writes a file under a temporary name, and puts it in place only once it is whole. */
-#ifndef ARCTALLY_PROFILE_OUTPUT_H
-#define ARCTALLY_PROFILE_OUTPUT_H
+#ifndef ARCTALLY_LIB_BASE_OUTPUT_H
+#define ARCTALLY_LIB_BASE_OUTPUT_H
 
-#include "region.h"
+#include "zone.h"
 
 #include <stdint.h>
 
@@ -21,7 +21,7 @@ struct output {
 
 /* `name` is relative to `directory`, and has to outlive the output. Fails with -EEXIST if something
    other than a regular file has that name. Errors show in output_finish. */
-void output_begin(struct output *output, struct region *region, int directory, const char *name);
+void output_begin(struct output *output, struct zone *zone, int directory, const char *name);
 void output_write(struct output *output, const void *data, size_t size);
 /* Moves forward to `offset`, leaving zeros. */
 void output_skip_to(struct output *output, uint64_t offset);

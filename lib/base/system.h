@@ -1,7 +1,7 @@
 /* System calls without libc's wrappers, which a program may replace, which set errno, and which act
    on cancellation. Throughout this library a failure is a negative errno value. */
-#ifndef ARCTALLY_PROFILE_SYSTEM_H
-#define ARCTALLY_PROFILE_SYSTEM_H
+#ifndef ARCTALLY_LIB_BASE_SYSTEM_H
+#define ARCTALLY_LIB_BASE_SYSTEM_H
 
 #include <errno.h>
 #include <fcntl.h>

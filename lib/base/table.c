@@ -9,9 +9,9 @@
 enum { HUGE_PAGE = 2 << 20, REHASH_BATCH = 32 };
 
 /* A large table is read at random, which misses the TLB on every small page. */
-static void *take_array(struct region *region, size_t count, size_t size)
+static void *take_array(struct zone *zone, size_t count, size_t size)
 {
-    char *array = region_take(region, count, size);
+    char *array = zone_take(zone, count, size);
     size_t slack = -(uintptr_t)array % HUGE_PAGE;
 
     if (array && count * size >= slack + HUGE_PAGE)
@@ -26,16 +26,16 @@ bool table_reserve(struct table *table, size_t more)
     if (wanted <= table->capacity && table->records)
         return true;
     if (wanted > INT32_MAX) {
-        table->region->exhausted = true;
+        table->zone->exhausted = true;
         return false;
     }
     size_t capacity = max_of(max_of(wanted, 16), 2 * (size_t)table->capacity);
-    void *records = take_array(table->region, capacity, table->record_size);
+    void *records = take_array(table->zone, capacity, table->record_size);
     if (!records)
         return false;
     if (table->records)
         memcpy(records, table->records, (size_t)table->count * table->record_size);
-    region_drop(table->region, table->records, (size_t)table->capacity * table->record_size);
+    zone_drop(table->zone, table->records, (size_t)table->capacity * table->record_size);
     table->records = records;
     table->capacity = (uint32_t)capacity;
     return true;
@@ -115,10 +115,10 @@ static void fill_slots(struct table *table)
 static bool grow_slots(struct table *table)
 {
     size_t count = max_of(64, 4 * table->slot_count);
-    uint32_t *slots = take_array(table->region, count, sizeof *slots);
+    uint32_t *slots = take_array(table->zone, count, sizeof *slots);
     if (!slots)
         return false;
-    region_drop(table->region, table->slots, table->slot_count * sizeof *slots);
+    zone_drop(table->zone, table->slots, table->slot_count * sizeof *slots);
     table->slots = slots;
     table->slot_count = count;
     fill_slots(table);
@@ -180,14 +180,14 @@ void table_sort(struct table *table)
 
     table->slots = NULL;
     while (end_of_run(table->records, size, 0, table->count) < table->count) {
-        if (!spare && !(spare = region_take(table->region, table->capacity, size)))
+        if (!spare && !(spare = zone_take(table->zone, table->capacity, size)))
             return;
         merge_runs(table->records, spare, size, table->count);
         void *merged = spare;
         spare = table->records;
         table->records = merged;
     }
-    region_drop(table->region, spare, table->capacity * size);
+    zone_drop(table->zone, spare, table->capacity * size);
 }
 
 const void *find_at_or_before(const void *records, size_t count, size_t size, uint64_t key)

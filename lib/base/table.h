@@ -1,13 +1,13 @@
 /* A growing array of records in a region, which can also find a record by its leading bytes. */
-#ifndef ARCTALLY_PROFILE_TABLE_H
-#define ARCTALLY_PROFILE_TABLE_H
+#ifndef ARCTALLY_LIB_BASE_TABLE_H
+#define ARCTALLY_LIB_BASE_TABLE_H
 
-#include "region.h"
+#include "zone.h"
 
 #include <stdint.h>
 
 struct table {
-    struct region *region;
+    struct zone *zone;
     void *records; /* moves when the table grows */
     uint32_t count, capacity;
     uint32_t record_size, key_size;
@@ -16,11 +16,10 @@ struct table {
 };
 
 /* A table whose key is all that comes before `first_value`, and one with no key. */
-#define KEYED_TABLE(region_, type, first_value)                                                    \
-    ((struct table){.region = (region_),                                                           \
-                    .record_size = sizeof(type),                                                   \
-                    .key_size = offsetof(type, first_value)})
-#define LIST(region_, type) ((struct table){.region = (region_), .record_size = sizeof(type)})
+#define KEYED_TABLE(zone_, type, first_value)                                                      \
+    ((struct table){                                                                               \
+        .zone = (zone_), .record_size = sizeof(type), .key_size = offsetof(type, first_value)})
+#define LIST(zone_, type) ((struct table){.zone = (zone_), .record_size = sizeof(type)})
 
 /* Loops over a table that does not grow meanwhile. */
 // NOLINTBEGIN(bugprone-macro-parentheses): it declares a variable

@@ -1,6 +1,6 @@
 /* Formatting without stdio. */
-#ifndef ARCTALLY_PROFILE_TEXT_H
-#define ARCTALLY_PROFILE_TEXT_H
+#ifndef ARCTALLY_LIB_BASE_TEXT_H
+#define ARCTALLY_LIB_BASE_TEXT_H
 
 #include <stdarg.h>
 #include <stdbool.h>

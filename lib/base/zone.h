@@ -1,13 +1,13 @@
 /* Memory that is taken piece by piece and given back all at once, without malloc. */
-#ifndef ARCTALLY_PROFILE_REGION_H
-#define ARCTALLY_PROFILE_REGION_H
+#ifndef ARCTALLY_LIB_BASE_ZONE_H
+#define ARCTALLY_LIB_BASE_ZONE_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
 /* Starts zeroed. */
-struct region {
-    struct region_block *blocks;
+struct zone {
+    struct zone_block *blocks;
     char *next;
     size_t room;
     /* Stays set, so that a long job can skip what it has no room for and check once at the end. */
@@ -15,10 +15,10 @@ struct region {
 };
 
 /* Zeroed and aligned to 16 bytes, or NULL. */
-void *region_take(struct region *region, size_t count, size_t size);
+void *zone_take(struct zone *zone, size_t count, size_t size);
 /* Gives back early a piece of `size` bytes, if it was large enough to have its own block. */
-void region_drop(struct region *region, void *piece, size_t size);
-char *region_copy_string(struct region *region, const char *text, size_t length);
-void region_release(struct region *region);
+void zone_drop(struct zone *zone, void *piece, size_t size);
+char *zone_copy_string(struct zone *zone, const char *text, size_t length);
+void zone_release(struct zone *zone);
 
 #endif

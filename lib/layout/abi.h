@@ -1,6 +1,6 @@
 /* The contract between instrumented code, which the plugin writes, and the runtime. */
-#ifndef ARCTALLY_ABI_H
-#define ARCTALLY_ABI_H
+#ifndef ARCTALLY_LIB_LAYOUT_ABI_H
+#define ARCTALLY_LIB_LAYOUT_ABI_H
 
 #include <stdint.h>
 

@@ -1,7 +1,7 @@
 /* How the compilers under `arctally build` tell it what they did: each leaves an empty file, a
    note, in a directory that lasts as long as the command. */
-#ifndef ARCTALLY_BUILD_H
-#define ARCTALLY_BUILD_H
+#ifndef ARCTALLY_LIB_LAYOUT_BUILD_H
+#define ARCTALLY_LIB_LAYOUT_BUILD_H
 
 #define BUILD_NOTES_VARIABLE "ARCTALLY_BUILD"
 

@@ -4,11 +4,11 @@
    is off, and what to subtract from it while it is on. Its top bit says that the count's state is
    not the one in which its chunk was born. So one compare-and-swap switches or resets a count,
    doing so twice does no harm, and a chunk that was never switched needs no shadows. */
-#ifndef ARCTALLY_PROFILE_COUNTS_H
-#define ARCTALLY_PROFILE_COUNTS_H
+#ifndef ARCTALLY_LIB_LAYOUT_COUNTS_H
+#define ARCTALLY_LIB_LAYOUT_COUNTS_H
 
-#include "arctally-abi.h"
-#include "arctally-format.h"
+#include "abi.h"
+#include "arena.h"
 
 #include <stdbool.h>
 #include <stddef.h>

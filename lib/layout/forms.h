@@ -1,6 +1,6 @@
 /* The shorter forms of a demangled name, by which reports and filters alike find a function. */
-#ifndef ARCTALLY_FORMS_H
-#define ARCTALLY_FORMS_H
+#ifndef ARCTALLY_LIB_LAYOUT_FORMS_H
+#define ARCTALLY_LIB_LAYOUT_FORMS_H
 
 #include <stdbool.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 /* The snapshot log: a file_prefix of kind FILE_LOG, then records. docs/snapshots.md describes it.
    All fields are little-endian. */
-#ifndef ARCTALLY_LOG_H
-#define ARCTALLY_LOG_H
+#ifndef ARCTALLY_LIB_LAYOUT_LOG_H
+#define ARCTALLY_LIB_LAYOUT_LOG_H
 
-#include "arctally-format.h"
+#include "tables.h"
 
 #define FILE_LOG ((enum file_kind)6)
 

@@ -1,6 +1,6 @@
 /* How GCC names its copies of a function. */
-#ifndef ARCTALLY_NAMES_H
-#define ARCTALLY_NAMES_H
+#ifndef ARCTALLY_LIB_LAYOUT_NAMES_H
+#define ARCTALLY_LIB_LAYOUT_NAMES_H
 
 #include <stddef.h>
 #include <string.h>

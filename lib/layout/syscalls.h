@@ -1,8 +1,8 @@
 /* The table file in which one recorder keeps its system calls; see docs/syscalls.md. */
-#ifndef ARCTALLY_SYSCALLS_H
-#define ARCTALLY_SYSCALLS_H
+#ifndef ARCTALLY_LIB_LAYOUT_SYSCALLS_H
+#define ARCTALLY_LIB_LAYOUT_SYSCALLS_H
 
-#include "arctally-format.h"
+#include "tables.h"
 
 #define SYSCALLS_SUFFIX ".syscalls"
 #define FILE_SYSCALLS ((enum file_kind)5)

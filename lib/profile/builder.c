@@ -1,9 +1,9 @@
 #include "builder.h"
 
-#include "arctally-abi.h"
-#include "arctally-names.h"
-#include "hash.h"
-#include "system.h"
+#include "lib/base/hash.h"
+#include "lib/base/system.h"
+#include "lib/layout/abi.h"
+#include "lib/layout/names.h"
 
 #include <string.h>
 
@@ -15,22 +15,22 @@ struct candidate {
     uint64_t rank; /* the lowest wins its address */
 };
 
-struct fold_group {
+struct clone_group {
     uint64_t name_hash, scope;
     uint32_t best; /* its index + 1 */
     uint32_t name;
 };
 
-void builder_init(struct builder *builder, struct region *region, const struct module_id *id)
+void builder_init(struct builder *builder, struct zone *zone, const struct module_id *id)
 {
     *builder = (struct builder){
-        .region = region,
+        .zone = zone,
         .info.id = *id,
-        .functions = LIST(region, struct candidate),
-        .sites = LIST(region, struct module_site),
-        .imports = LIST(region, struct module_import),
-        .stubs = LIST(region, struct module_stub),
-        .strings = LIST(region, char),
+        .functions = LIST(zone, struct candidate),
+        .sites = LIST(zone, struct module_site),
+        .imports = LIST(zone, struct module_import),
+        .stubs = LIST(zone, struct module_stub),
+        .strings = LIST(zone, char),
     };
     strings_add(&builder->strings, "", 0);
 }
@@ -38,7 +38,7 @@ void builder_init(struct builder *builder, struct region *region, const struct m
 void builder_add_function(struct builder *builder, struct module_function function,
                           const char *name, const char *file, uint64_t scope)
 {
-    if (builder->region->exhausted)
+    if (builder->zone->exhausted)
         return;
     if (strcmp(file, table_at(&builder->strings, builder->last_file)) != 0)
         builder->last_file = strings_add(&builder->strings, file, strlen(file));
@@ -127,42 +127,42 @@ static unsigned unfitness(uint32_t flags)
            (flags & ARCTALLY_CLONE ? 2 : 0) + (flags & FUNCTION_PLAIN ? 1 : 0);
 }
 
-static struct fold_group key_of(const struct candidate *candidate, uint64_t scope)
+static struct clone_group key_of(const struct candidate *candidate, uint64_t scope)
 {
-    return (struct fold_group){.name_hash = hash_bytes(0, candidate->name, candidate->name_length),
-                               .scope = scope};
+    return (struct clone_group){.name_hash = hash_bytes(0, candidate->name, candidate->name_length),
+                                .scope = scope};
 }
 
 /* A plain clone is local even if its original is public, and its symbol doesn't say which. */
 static void adopt_plain_clones(struct builder *builder)
 {
-    struct table originals = KEYED_TABLE(builder->region, struct fold_group, best);
+    struct table originals = KEYED_TABLE(builder->zone, struct clone_group, best);
 
     EACH (struct candidate, candidate, &builder->functions) {
-        struct fold_group key = key_of(candidate, candidate->scope);
+        struct clone_group key = key_of(candidate, candidate->scope);
         if (candidate->rank != 0 && !(candidate->function.flags & ARCTALLY_CLONE))
             table_intern(&originals, &key);
     }
     EACH (struct candidate, candidate, &builder->functions) {
         if (candidate->rank == 0 || !(candidate->function.flags & ARCTALLY_CLONE))
             continue;
-        struct fold_group local = key_of(candidate, candidate->scope);
-        struct fold_group public = key_of(candidate, 0);
+        struct clone_group local = key_of(candidate, candidate->scope);
+        struct clone_group public = key_of(candidate, 0);
         if (!table_find(&originals, &local) && table_find(&originals, &public))
             candidate->scope = 0;
     }
 }
 
-static void fold_clones(struct builder *builder)
+static void join_clones(struct builder *builder)
 {
     struct table *candidates = &builder->functions;
-    struct table sources = KEYED_TABLE(builder->region, struct fold_group, best);
+    struct table sources = KEYED_TABLE(builder->zone, struct clone_group, best);
 
     EACH (struct candidate, candidate, candidates) {
         /* Functions with no name are not copies of each other. */
-        struct fold_group key = key_of(
+        struct clone_group key = key_of(
             candidate, candidate->name_length ? candidate->scope : candidate->function.address);
-        struct fold_group *source = table_intern(&sources, &key);
+        struct clone_group *source = table_intern(&sources, &key);
         if (!source)
             return;
         const struct candidate *best = source->best ? table_at(candidates, source->best - 1) : NULL;
@@ -174,23 +174,23 @@ static void fold_clones(struct builder *builder)
         candidate->function.source = table_index(&sources, source);
     }
     EACH (struct candidate, candidate, candidates) {
-        const struct fold_group *source = table_at(&sources, candidate->function.source);
+        const struct clone_group *source = table_at(&sources, candidate->function.source);
         candidate->function.source = source->best - 1;
     }
 }
 
-struct bytes builder_finish(struct builder *builder, struct region *region)
+struct bytes builder_finish(struct builder *builder, struct zone *zone)
 {
-    struct table functions = LIST(builder->region, struct module_function);
+    struct table functions = LIST(builder->zone, struct module_function);
 
     choose_candidates(&builder->functions);
     adopt_plain_clones(builder);
-    fold_clones(builder);
+    join_clones(builder);
     EACH (struct candidate, candidate, &builder->functions)
         table_append(&functions, &candidate->function, 1);
     table_sort(&builder->sites);
     table_sort(&builder->stubs);
-    if (builder->region->exhausted)
+    if (builder->zone->exhausted)
         return (struct bytes){0};
 
     const struct table_view views[] = {
@@ -201,5 +201,5 @@ struct bytes builder_finish(struct builder *builder, struct region *region)
         VIEW_OF(TABLE_STUBS, &builder->stubs),
         VIEW_OF(TABLE_STRINGS, &builder->strings),
     };
-    return tables_assemble(region, FILE_MODULE, views, COUNT_OF(views));
+    return tables_assemble(zone, FILE_MODULE, views, COUNT_OF(views));
 }

@@ -1,13 +1,13 @@
 /* Puts a module's description together from its records and symbols. */
-#ifndef ARCTALLY_PROFILE_BUILDER_H
-#define ARCTALLY_PROFILE_BUILDER_H
+#ifndef ARCTALLY_LIB_PROFILE_BUILDER_H
+#define ARCTALLY_LIB_PROFILE_BUILDER_H
 
 #include "description.h"
 
 #include <elf.h>
 
 struct builder {
-    struct region *region;
+    struct zone *zone;
     struct module_info info;
     struct table functions; /* private to builder.c */
     struct table sites;     /* struct module_site */
@@ -17,7 +17,7 @@ struct builder {
     uint32_t last_file;
 };
 
-void builder_init(struct builder *builder, struct region *region, const struct module_id *id);
+void builder_init(struct builder *builder, struct zone *zone, const struct module_id *id);
 
 /* Ranges with one name and scope are one source function. Of the ranges at one address, the first
    instrumented one is kept, or else the best symbol. `function.name` and `.file` are filled in. */
@@ -30,6 +30,6 @@ void builder_add_symbol(struct builder *builder, const Elf64_Sym *symbol, const 
                         uint64_t *unit);
 
 /* The module file, in `region`; its data is NULL if memory ran out. */
-struct bytes builder_finish(struct builder *builder, struct region *region);
+struct bytes builder_finish(struct builder *builder, struct zone *zone);
 
 #endif

@@ -1,8 +1,8 @@
 #include "calls.h"
 
-#include "arctally-abi.h"
-#include "hash.h"
-#include "system.h"
+#include "lib/base/hash.h"
+#include "lib/base/system.h"
+#include "lib/layout/abi.h"
 
 /* A function is found by its place, or by its module and the name under which it was imported. */
 struct function_key {
@@ -185,8 +185,8 @@ static void add_arc(struct arc_reader *reader, const struct total_arc *arc)
 static void add_arcs(struct call_graph *graph, struct table *remainders)
 {
     const struct table *arcs = &graph->tally->arcs;
-    struct arc_reader reader = {
-        .graph = graph, .targets = KEYED_TABLE(&graph->tally->region, struct target, range)};
+    struct arc_reader reader = {.graph = graph,
+                                .targets = KEYED_TABLE(&graph->tally->zone, struct target, range)};
 
     table_reserve(&graph->calls, (size_t)arcs->count + remainders->count);
     EACH (const struct total_arc, arc, arcs)
@@ -200,7 +200,7 @@ static void add_arcs(struct call_graph *graph, struct table *remainders)
    may be negative while the function's is right. */
 static void add_outside_calls(struct call_graph *graph, const struct table *remainders)
 {
-    uint64_t *left = region_take(&graph->tally->region, graph->functions.count, sizeof *left);
+    uint64_t *left = zone_take(&graph->tally->zone, graph->functions.count, sizeof *left);
     if (!left)
         return;
     EACH (const struct remainder, remainder, remainders)
@@ -227,14 +227,14 @@ static void add_outside_calls(struct call_graph *graph, const struct table *rema
 
 bool call_graph_build(struct call_graph *graph, struct tally *tally)
 {
-    struct region *region = &tally->region;
-    struct table remainders = KEYED_TABLE(region, struct remainder, calls);
+    struct zone *zone = &tally->zone;
+    struct table remainders = KEYED_TABLE(zone, struct remainder, calls);
 
     *graph = (struct call_graph){
         .tally = tally,
-        .functions = LIST(region, struct source_function),
-        .calls = LIST(region, struct call),
-        .keys = KEYED_TABLE(region, struct function_key, function),
+        .functions = LIST(zone, struct source_function),
+        .calls = LIST(zone, struct call),
+        .keys = KEYED_TABLE(zone, struct function_key, function),
     };
     struct source_function outside = {.symbol = "", .kind = KIND_OUTSIDE};
     if (!table_append(&graph->functions, &outside, 1))
@@ -245,5 +245,5 @@ bool call_graph_build(struct call_graph *graph, struct tally *tally)
                          entry->count);
     add_arcs(graph, &remainders);
     add_outside_calls(graph, &remainders);
-    return !region->exhausted;
+    return !zone->exhausted;
 }

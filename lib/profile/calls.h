@@ -1,7 +1,7 @@
 /* From addresses to source functions: folds clones, names imports, and works out the calls that
    came from plain code. */
-#ifndef ARCTALLY_PROFILE_CALLS_H
-#define ARCTALLY_PROFILE_CALLS_H
+#ifndef ARCTALLY_LIB_PROFILE_CALLS_H
+#define ARCTALLY_LIB_PROFILE_CALLS_H
 
 #include "tally.h"
 

@@ -1,8 +1,8 @@
 #include "classic.h"
 
 #include "gmon.h"
+#include "lib/base/system.h"
 #include "mon.h"
-#include "system.h"
 
 #include <limits.h>
 #include <string.h>
@@ -40,7 +40,7 @@ int classic_write_view(const struct classic_view *view, enum classic_format form
                        const char *name)
 {
     struct output output;
-    output_begin(&output, view->region, directory, name);
+    output_begin(&output, view->zone, directory, name);
     (format == CLASSIC_GMON ? gmon_write : mon_write)(&output, view);
     return output_finish(&output);
 }
@@ -91,7 +91,7 @@ static int write_main_pair(const struct call_graph *graph, uint32_t main,
                            const struct classic_plan *plan, struct failure *failure)
 {
     size_t size = strlen(plan->folder) + sizeof "/gmon.out";
-    char *path = region_take(&graph->tally->region, size, 1);
+    char *path = zone_take(&graph->tally->zone, size, 1);
     struct classic_view view;
     int first_error = 0;
 

@@ -1,6 +1,6 @@
 /* Which gmon.out and mon.out files a profile gives, and where they go. */
-#ifndef ARCTALLY_PROFILE_CLASSIC_H
-#define ARCTALLY_PROFILE_CLASSIC_H
+#ifndef ARCTALLY_LIB_PROFILE_CLASSIC_H
+#define ARCTALLY_LIB_PROFILE_CLASSIC_H
 
 #include "classic_view.h"
 

@@ -1,16 +1,16 @@
 #include "classic_view.h"
 
-#include "system.h"
+#include "lib/base/system.h"
 
-void classic_view_init(struct classic_view *view, struct region *region, uint64_t text_start,
+void classic_view_init(struct classic_view *view, struct zone *zone, uint64_t text_start,
                        uint64_t text_end)
 {
     *view = (struct classic_view){
-        .region = region,
+        .zone = zone,
         .text_start = text_start / BIN_BYTES * BIN_BYTES,
         .text_end = round_up(text_end, BIN_BYTES),
-        .arcs = KEYED_TABLE(region, struct classic_arc, count),
-        .bins = KEYED_TABLE(region, struct classic_bin, nanoseconds),
+        .arcs = KEYED_TABLE(zone, struct classic_arc, count),
+        .bins = KEYED_TABLE(zone, struct classic_bin, nanoseconds),
     };
 }
 
@@ -89,7 +89,7 @@ void classic_view_of_module(struct classic_view *view, const struct call_graph *
 {
     const struct module_info *info = tally_module(graph->tally, module)->description->info;
 
-    classic_view_init(view, &graph->tally->region, info->text_start, info->text_end);
+    classic_view_init(view, &graph->tally->zone, info->text_start, info->text_end);
     add_calls(view, graph, module);
     add_samples(view, graph->tally, module);
     classic_view_sort(view);
@@ -97,7 +97,7 @@ void classic_view_of_module(struct classic_view *view, const struct call_graph *
 
 uint64_t *classic_view_ticks(const struct classic_view *view, uint64_t rate)
 {
-    uint64_t *ticks = region_take(view->region, view->bins.count, sizeof *ticks);
+    uint64_t *ticks = zone_take(view->zone, view->bins.count, sizeof *ticks);
     const struct classic_bin *bins = view->bins.records;
     uint64_t period = NS_PER_SECOND / rate;
     uint64_t carried = 0;

@@ -1,6 +1,6 @@
 /* One module's calls and time, at the addresses where gprof and prof will find the right names. */
-#ifndef ARCTALLY_PROFILE_CLASSIC_VIEW_H
-#define ARCTALLY_PROFILE_CLASSIC_VIEW_H
+#ifndef ARCTALLY_LIB_PROFILE_CLASSIC_VIEW_H
+#define ARCTALLY_LIB_PROFILE_CLASSIC_VIEW_H
 
 #include "calls.h"
 
@@ -19,13 +19,13 @@ struct classic_bin {
 };
 
 struct classic_view {
-    struct region *region;
+    struct zone *zone;
     uint64_t text_start, text_end;
     struct table arcs; /* struct classic_arc; sorted */
     struct table bins; /* struct classic_bin; sorted */
 };
 
-void classic_view_init(struct classic_view *view, struct region *region, uint64_t text_start,
+void classic_view_init(struct classic_view *view, struct zone *zone, uint64_t text_start,
                        uint64_t text_end);
 /* Adds time at `address`, or as near to it as the function's own bins allow. */
 void classic_view_add_time(struct classic_view *view, uint64_t function, uint64_t function_size,

@@ -1,6 +1,6 @@
 #include "description.h"
 
-#include "system.h"
+#include "lib/base/system.h"
 
 static bool functions_are_sound(const struct description *d)
 {
@@ -43,7 +43,8 @@ static bool imports_are_sound(const struct description *d)
     return true;
 }
 
-bool description_parse(struct description *description, struct bytes file, struct failure *failure)
+bool description_parse(struct zone *zone, struct description *description, struct bytes file,
+                       struct failure *failure)
 {
     enum { INFO, FUNCTIONS, SITES, IMPORTS, STUBS, STRINGS };
     struct table_view views[] = {
@@ -54,7 +55,7 @@ bool description_parse(struct description *description, struct bytes file, struc
         [STUBS] = {.type = TABLE_STUBS, .record_size = sizeof(struct module_stub)},
         [STRINGS] = {.type = TABLE_STRINGS, .record_size = 1},
     };
-    if (!tables_parse(file, FILE_MODULE, views, COUNT_OF(views), failure))
+    if (!tables_parse(zone, file, FILE_MODULE, views, COUNT_OF(views), failure))
         return false;
     if (views[INFO].count != 1 || views[STRINGS].count == 0)
         return fail(failure, "damaged: a table is missing");
@@ -116,12 +117,12 @@ void module_file_name(const struct module_id *id, char name[MODULE_FILE_NAME_SIZ
 
 int description_write(const struct description *description, int directory)
 {
-    struct region scratch = {0};
+    struct zone scratch = {0};
     char name[MODULE_FILE_NAME_SIZE];
 
     module_file_name(&description->info->id, name);
     int error = write_whole_file(&scratch, directory, name, description->file);
-    region_release(&scratch);
+    zone_release(&scratch);
     return error;
 }
 

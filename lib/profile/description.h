@@ -1,9 +1,9 @@
 /* A module's functions, call sites and imports: what turns its addresses and counters into names.
  */
-#ifndef ARCTALLY_PROFILE_DESCRIPTION_H
-#define ARCTALLY_PROFILE_DESCRIPTION_H
+#ifndef ARCTALLY_LIB_PROFILE_DESCRIPTION_H
+#define ARCTALLY_LIB_PROFILE_DESCRIPTION_H
 
-#include "arctally-abi.h"
+#include "lib/layout/abi.h"
 #include "tables_file.h"
 
 /* A checked view of a module file: every index and string offset in it is in range. */
@@ -19,7 +19,8 @@ struct description {
 };
 
 /* `file` has to outlive the description. */
-bool description_parse(struct description *description, struct bytes file, struct failure *failure);
+bool description_parse(struct zone *zone, struct description *description, struct bytes file,
+                       struct failure *failure);
 
 static inline bool is_instrumented(const struct module_function *range)
 {

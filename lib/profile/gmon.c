@@ -1,6 +1,6 @@
 #include "gmon.h"
 
-#include "system.h"
+#include "lib/base/system.h"
 
 /* Counts that take more repeated records than this can only come from a damaged profile. */
 enum { MAX_REPEATS = 1 << 16 };
@@ -9,7 +9,7 @@ enum { MAX_REPEATS = 1 << 16 };
    least one. */
 static struct table ranges_in_use(const struct classic_view *view)
 {
-    struct table ranges = LIST(view->region, uint64_t);
+    struct table ranges = LIST(view->zone, uint64_t);
     ranges.key_size = sizeof(uint64_t);
 
     table_intern(&ranges, &(uint64_t){view->text_start / GMON_RANGE_BYTES});
@@ -71,7 +71,7 @@ void gmon_write(struct output *output, const struct classic_view *view)
     uint64_t *ticks = classic_view_ticks(view, GMON_RATE);
     struct table ranges = ranges_in_use(view);
 
-    if (view->region->exhausted) {
+    if (view->zone->exhausted) {
         output_fail(output, -ENOMEM);
         return;
     }

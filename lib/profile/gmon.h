@@ -1,9 +1,9 @@
 /* GNU gprof's gmon.out, in the tagged layout for a 64-bit little-endian target. */
-#ifndef ARCTALLY_PROFILE_GMON_H
-#define ARCTALLY_PROFILE_GMON_H
+#ifndef ARCTALLY_LIB_PROFILE_GMON_H
+#define ARCTALLY_LIB_PROFILE_GMON_H
 
 #include "classic_view.h"
-#include "output.h"
+#include "lib/base/output.h"
 
 /* One rate and one grid of ranges for every file, so that gprof can sum any of them. */
 enum { GMON_RATE = 1000, GMON_RANGE_BINS = 128, GMON_RANGE_BYTES = GMON_RANGE_BINS * BIN_BYTES };

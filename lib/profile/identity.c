@@ -1,7 +1,7 @@
 #include "identity.h"
 
-#include "hash.h"
-#include "system.h"
+#include "lib/base/hash.h"
+#include "lib/base/system.h"
 
 #include <string.h>
 

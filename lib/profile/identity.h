@@ -1,8 +1,8 @@
 /* Telling one build of a module from another, in memory or in its file. */
-#ifndef ARCTALLY_PROFILE_IDENTITY_H
-#define ARCTALLY_PROFILE_IDENTITY_H
+#ifndef ARCTALLY_LIB_PROFILE_IDENTITY_H
+#define ARCTALLY_LIB_PROFILE_IDENTITY_H
 
-#include "arctally-format.h"
+#include "lib/layout/format.h"
 
 #include <elf.h>
 #include <stdbool.h>

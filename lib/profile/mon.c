@@ -1,6 +1,6 @@
 #include "mon.h"
 
-#include "system.h"
+#include "lib/base/system.h"
 
 #include <string.h>
 
@@ -8,7 +8,7 @@ enum { WIDEST_BIN = 16 };
 
 static struct table counts_by_function(const struct classic_view *view)
 {
-    struct table counts = KEYED_TABLE(view->region, struct mon_count, calls);
+    struct table counts = KEYED_TABLE(view->zone, struct mon_count, calls);
 
     EACH (const struct classic_arc, arc, &view->arcs) {
         struct mon_count *count = table_intern(&counts, &(uint64_t){arc->to + 1});
@@ -64,7 +64,7 @@ void mon_write(struct output *output, const struct classic_view *view)
     size_t counts_size = counts.count * sizeof(struct mon_count);
     struct histogram histogram = {output, sizeof header + counts_size, header.low, header.low};
 
-    if (view->region->exhausted) {
+    if (view->zone->exhausted) {
         output_fail(output, -ENOMEM);
         return;
     }

@@ -1,9 +1,9 @@
 /* System V's mon.out with 64-bit fields: the header, the counts, then 16-bit bins to the end. */
-#ifndef ARCTALLY_PROFILE_MON_H
-#define ARCTALLY_PROFILE_MON_H
+#ifndef ARCTALLY_LIB_PROFILE_MON_H
+#define ARCTALLY_LIB_PROFILE_MON_H
 
 #include "classic_view.h"
-#include "output.h"
+#include "lib/base/output.h"
 
 enum { MON_RATE = 100 };
 

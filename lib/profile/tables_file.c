@@ -1,7 +1,7 @@
 #include "tables_file.h"
 
-#include "output.h"
-#include "system.h"
+#include "lib/base/output.h"
+#include "lib/base/system.h"
 
 #include <string.h>
 
@@ -63,7 +63,7 @@ static bool check_size(const struct tables_header *header, uint64_t size, struct
     return true;
 }
 
-bool tables_read(struct region *region, int fd, enum file_kind kind, struct bytes *file,
+bool tables_read(struct zone *zone, int fd, enum file_kind kind, struct bytes *file,
                  struct failure *failure)
 {
     struct tables_header header = {0};
@@ -72,25 +72,47 @@ bool tables_read(struct region *region, int fd, enum file_kind kind, struct byte
     if (!read_file_start(fd, kind, &header, sizeof header, &size, failure) ||
         !check_size(&header, size, failure))
         return false;
-    void *data = region_take(region, size, 1);
+    void *data = zone_take(zone, size, 1);
     int error = data ? read_exactly(fd, data, size, 0) : -ENOMEM;
     *file = (struct bytes){data, size};
     return !error || fail(failure, "cannot read: %s", error_text(error));
 }
 
-static bool fill_view(struct bytes file, const struct table_entry *entry, struct table_view *view)
+/* The bound on growth keeps a small file from claiming much memory. */
+static bool is_plausible_size(uint32_t stored, uint32_t known)
 {
-    if (entry->record_size != view->record_size || entry->offset % 8 != 0 ||
-        entry->offset > file.size || entry->count > (file.size - entry->offset) / view->record_size)
+    enum { MOST_GROWTH = 4 };
+    return stored == known ||
+           (known % 4 == 0 && stored % 4 == 0 && stored >= known / MOST_GROWTH && stored > 0);
+}
+
+static const void *resized(struct zone *zone, const struct table_view *view, size_t stored_size)
+{
+    char *copy = zone_take(zone, view->count, view->record_size);
+
+    for (size_t i = 0; copy && i < view->count; i++)
+        memcpy(copy + i * view->record_size, (const char *)view->records + i * stored_size,
+               min_of(stored_size, view->record_size));
+    return copy;
+}
+
+static bool fill_view(struct zone *zone, struct bytes file, const struct table_entry *entry,
+                      struct table_view *view)
+{
+    if (!is_plausible_size(entry->record_size, view->record_size) || entry->offset % 8 != 0 ||
+        entry->offset > file.size ||
+        entry->count > (file.size - entry->offset) / entry->record_size)
         return false;
     view->records = (const char *)file.data + entry->offset;
     view->count = entry->count;
+    if (entry->record_size != view->record_size)
+        return (view->records = resized(zone, view, entry->record_size)) != NULL;
     return view->type != TABLE_STRINGS ||
            (view->count > 0 && ((const char *)view->records)[view->count - 1] == '\0');
 }
 
-bool tables_parse(struct bytes file, enum file_kind kind, struct table_view *views, size_t count,
-                  struct failure *failure)
+bool tables_parse(struct zone *zone, struct bytes file, enum file_kind kind,
+                  struct table_view *views, size_t count, struct failure *failure)
 {
     const struct tables_header *header = file.data;
 
@@ -100,24 +122,27 @@ bool tables_parse(struct bytes file, enum file_kind kind, struct table_view *vie
     const struct table_entry *entries = (const void *)(header + 1);
     if (header->table_count > (file.size - sizeof *header) / sizeof *entries)
         return fail(failure, "damaged: its list of tables runs past its end");
-    for (size_t j = 0; j < count; j++)
+    for (size_t j = 0; j < count; j++) {
+        size_t last = header->table_count;
+        while (last > 0 && entries[last - 1].type != views[j].type)
+            last--;
         views[j].records = file.data;
-    for (size_t i = 0; i < header->table_count; i++)
-        for (size_t j = 0; j < count; j++)
-            if (entries[i].type == views[j].type && !fill_view(file, &entries[i], &views[j]))
-                return fail(failure, "damaged: table %u is malformed", entries[i].type);
+        if (last > 0 && !fill_view(zone, file, &entries[last - 1], &views[j]))
+            return zone->exhausted ? fail(failure, "%s", error_text(ENOMEM))
+                                   : fail(failure, "damaged: table %u is malformed", views[j].type);
+    }
     return true;
 }
 
-struct bytes tables_assemble(struct region *region, enum file_kind kind,
-                             const struct table_view *views, size_t count)
+struct bytes tables_assemble(struct zone *zone, enum file_kind kind, const struct table_view *views,
+                             size_t count)
 {
     size_t offset = sizeof(struct tables_header) + count * sizeof(struct table_entry);
     size_t size = offset;
     for (size_t i = 0; i < count; i++)
         size += round_up(views[i].count * views[i].record_size, 8);
 
-    struct tables_header *header = size <= TABLES_SIZE_LIMIT ? region_take(region, size, 1) : NULL;
+    struct tables_header *header = size <= TABLES_SIZE_LIMIT ? zone_take(zone, size, 1) : NULL;
     if (!header)
         return (struct bytes){0};
     *header = (struct tables_header){make_prefix(kind), size, count};
@@ -133,10 +158,10 @@ struct bytes tables_assemble(struct region *region, enum file_kind kind,
     return (struct bytes){header, size};
 }
 
-int write_whole_file(struct region *region, int directory, const char *name, struct bytes file)
+int write_whole_file(struct zone *zone, int directory, const char *name, struct bytes file)
 {
     struct output output;
-    output_begin(&output, region, directory, name);
+    output_begin(&output, zone, directory, name);
     output_write(&output, file.data, file.size);
     return output_finish(&output);
 }

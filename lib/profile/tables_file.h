@@ -1,10 +1,10 @@
 /* The container of module descriptions and of the total, and the checks that all files share. */
-#ifndef ARCTALLY_PROFILE_TABLES_FILE_H
-#define ARCTALLY_PROFILE_TABLES_FILE_H
+#ifndef ARCTALLY_LIB_PROFILE_TABLES_FILE_H
+#define ARCTALLY_LIB_PROFILE_TABLES_FILE_H
 
-#include "arctally-format.h"
-#include "table.h"
-#include "text.h"
+#include "lib/base/table.h"
+#include "lib/base/text.h"
+#include "lib/layout/tables.h"
 
 struct bytes {
     const void *data;
@@ -30,18 +30,19 @@ bool read_file_start(int fd, enum file_kind kind, void *start, size_t size, uint
 bool check_prefix(struct bytes file, enum file_kind kind, size_t least_size,
                   struct failure *failure);
 
-bool tables_read(struct region *region, int fd, enum file_kind kind, struct bytes *file,
+bool tables_read(struct zone *zone, int fd, enum file_kind kind, struct bytes *file,
                  struct failure *failure);
 
 /* Fills in the records and count of each view from the table of its type. A table that is absent
-   is empty. TABLE_STRINGS is checked to end in a NUL. */
-bool tables_parse(struct bytes file, enum file_kind kind, struct table_view *views, size_t count,
-                  struct failure *failure);
+   is empty. TABLE_STRINGS is checked to end in a NUL. Records can grow at their end: where the file
+   has another size, the view is of a copy in `zone`, cut down or filled up with zeros. */
+bool tables_parse(struct zone *zone, struct bytes file, enum file_kind kind,
+                  struct table_view *views, size_t count, struct failure *failure);
 
-/* The whole file, in `region`; its data is NULL if memory ran out. */
-struct bytes tables_assemble(struct region *region, enum file_kind kind,
-                             const struct table_view *views, size_t count);
+/* The whole file, in `zone`; its data is NULL if memory ran out. */
+struct bytes tables_assemble(struct zone *zone, enum file_kind kind, const struct table_view *views,
+                             size_t count);
 
-int write_whole_file(struct region *region, int directory, const char *name, struct bytes file);
+int write_whole_file(struct zone *zone, int directory, const char *name, struct bytes file);
 
 #endif

@@ -1,33 +1,33 @@
 #include "tally.h"
 
-#include "hash.h"
-#include "system.h"
+#include "lib/base/hash.h"
+#include "lib/base/system.h"
 
 #include <string.h>
 
 struct thread_key {
-    uint64_t arena, label_hash;
-    uint32_t lane, executable;
+    uint64_t arena, region_hash;
+    uint32_t lane, executable, rank;
     uint32_t number; /* the thread's index + 1 */
 };
 
-struct label {
+struct known_path {
     uint64_t hash;
     uint32_t string;
 };
 
 void tally_init(struct tally *tally)
 {
-    struct region *region = &tally->region;
+    struct zone *zone = &tally->zone;
     *tally = (struct tally){
-        .modules = KEYED_TABLE(region, struct tally_module, path),
-        .threads = LIST(region, struct total_thread),
-        .thread_keys = KEYED_TABLE(region, struct thread_key, number),
-        .labels = KEYED_TABLE(region, struct label, string),
-        .entries = KEYED_TABLE(region, struct total_entry, count),
-        .arcs = KEYED_TABLE(region, struct total_arc, count),
-        .frames = KEYED_TABLE(region, struct total_frame, nanoseconds),
-        .strings = LIST(region, char),
+        .modules = KEYED_TABLE(zone, struct tally_module, path),
+        .threads = LIST(zone, struct total_thread),
+        .thread_keys = KEYED_TABLE(zone, struct thread_key, number),
+        .paths = KEYED_TABLE(zone, struct known_path, string),
+        .entries = KEYED_TABLE(zone, struct total_entry, count),
+        .arcs = KEYED_TABLE(zone, struct total_arc, count),
+        .frames = KEYED_TABLE(zone, struct total_frame, nanoseconds),
+        .strings = LIST(zone, char),
         .directory = -1,
         .record_limit = SIZE_MAX,
     };
@@ -35,7 +35,7 @@ void tally_init(struct tally *tally)
 
 void tally_release(struct tally *tally)
 {
-    region_release(&tally->region);
+    zone_release(&tally->zone);
 }
 
 uint32_t tally_add_module(struct tally *tally, const struct module_id *id, const char *path,
@@ -48,7 +48,7 @@ uint32_t tally_add_module(struct tally *tally, const struct module_id *id, const
         return 0;
     /* Copies of a file share an ID. Which name is kept must not depend on the order of reading. */
     if (!module->path || !module->path[0] || (path[0] && strcmp(path, module->path) < 0)) {
-        const char *copy = region_copy_string(&tally->region, path, strlen(path));
+        const char *copy = zone_copy_string(&tally->zone, path, strlen(path));
         module->path = copy ? copy : "";
     }
     module->flags |= flags;
@@ -69,13 +69,13 @@ const struct description *tally_description(const struct tally *tally, uint64_t 
 static bool read_description(struct tally *tally, struct tally_module *module, int fd,
                              struct failure *failure)
 {
-    struct description *description = region_take(&tally->region, 1, sizeof *description);
+    struct description *description = zone_take(&tally->zone, 1, sizeof *description);
     struct bytes file = {0};
 
     if (!description)
         return fail(failure, "%s", error_text(ENOMEM));
-    if (!tables_read(&tally->region, fd, FILE_MODULE, &file, failure) ||
-        !description_parse(description, file, failure))
+    if (!tables_read(&tally->zone, fd, FILE_MODULE, &file, failure) ||
+        !description_parse(&tally->zone, description, file, failure))
         return false;
     if (memcmp(&description->info->id, &module->id, sizeof module->id) != 0)
         return fail(failure, "it describes another build than that of %s", module->path);
@@ -107,38 +107,40 @@ bool fail_undescribed(const struct tally_module *module, struct failure *failure
 }
 
 uint32_t tally_add_thread(struct tally *tally, struct total_thread thread, const char *host,
-                          const char *label)
+                          const char *region)
 {
     size_t records = (size_t)tally->entries.count + tally->arcs.count + tally->frames.count;
-    struct thread_key wanted = {thread.arena, hash_string(label), thread.lane, thread.executable,
-                                0};
+    struct thread_key wanted = {thread.arena,      hash_string(region), thread.lane,
+                                thread.executable, thread.rank,         0};
 
-    if (tally->wants_label && !tally->wants_label(label))
+    if (tally->wants && !tally->wants(&thread, region, tally->wants_data))
         return NO_INDEX;
     if (!table_find(&tally->thread_keys, &wanted) &&
         (tally->threads.count >= tally->thread_limit || records >= tally->record_limit)) {
         thread = (struct total_thread){.executable = thread.executable,
+                                       .rank = thread.rank,
                                        .flags = THREAD_SEVERAL | THREAD_SEVERAL_PROCESSES};
         wanted.arena = wanted.lane = 0;
         host = "";
     }
 
     struct thread_key *key = table_intern(&tally->thread_keys, &wanted);
-    struct label *stored = table_intern(&tally->labels, &wanted.label_hash);
+    struct known_path *stored = table_intern(&tally->paths, &wanted.region_hash);
     if (key && stored && !key->number) {
         if (!stored->string)
-            stored->string = strings_add(&tally->strings, label, strlen(label));
+            stored->string = strings_add(&tally->strings, region, strlen(region));
         thread.name[sizeof thread.name - 1] = '\0';
         thread.host = strings_add(&tally->strings, host, strlen(host));
-        thread.label = stored->string;
+        thread.region = stored->string;
+        thread.old_rank_and_region = 0;
         key->number = table_append(&tally->threads, &thread, 1) ? tally->threads.count : 0;
     }
     return key ? key->number - 1 : NO_INDEX;
 }
 
-const char *tally_label(const struct tally *tally, const struct total_thread *thread)
+const char *tally_region(const struct tally *tally, const struct total_thread *thread)
 {
-    return thread->label ? table_at(&tally->strings, thread->label) : "";
+    return thread->region ? table_at(&tally->strings, thread->region) : "";
 }
 
 void tally_add_entry(struct tally *tally, struct total_entry entry)

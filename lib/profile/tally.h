@@ -1,7 +1,7 @@
 /* A profile as data: counts and samples by thread and address, added up over any number of files.
  */
-#ifndef ARCTALLY_PROFILE_TALLY_H
-#define ARCTALLY_PROFILE_TALLY_H
+#ifndef ARCTALLY_LIB_PROFILE_TALLY_H
+#define ARCTALLY_LIB_PROFILE_TALLY_H
 
 #include "description.h"
 
@@ -15,14 +15,14 @@ struct tally_module {
 };
 
 struct tally {
-    struct region region;
+    struct zone zone;
     struct table modules; /* struct tally_module; number n is at index n - 1 */
     struct table threads; /* struct total_thread */
     struct table entries; /* struct total_entry */
     struct table arcs;    /* struct total_arc */
     struct table frames;  /* struct total_frame */
     struct table strings;
-    struct table thread_keys, labels;
+    struct table thread_keys, paths;
     struct total_summary summary;
     uint64_t live_arenas;
     uint64_t doubtful_arenas; /* the live ones that are only not known to be dead */
@@ -32,11 +32,14 @@ struct tally {
 
     /* Set these before reading. */
     int directory;       /* where module files are, or -1 */
-    size_t thread_limit; /* threads past this many are summed by executable and label */
+    size_t thread_limit; /* threads past this many are summed by executable, region and rank */
     size_t record_limit; /* likewise, once the tables hold this many records */
     uint64_t only_arena; /* if not 0, only this arena's process `only_process` is read */
     uint32_t only_process;
-    bool (*wants_label)(const char *label); /* NULL for all */
+    bool keeps_counts_by_thread;
+    /* Whether to read what this thread did in this region. NULL for all. */
+    bool (*wants)(const struct total_thread *thread, const char *region, void *data);
+    void *wants_data;
 };
 
 /* The tally must not move afterwards. It starts out summing all threads by executable. */
@@ -57,11 +60,11 @@ bool tally_describe(struct tally *tally, uint32_t number, struct failure *failur
 /* For a module that has counts, and so must have a description. Always returns false. */
 bool fail_undescribed(const struct tally_module *module, struct failure *failure);
 
-/* The thread's index. Its `host` and `label` come as strings instead. NO_INDEX if the
-   label is not wanted; nothing is added for that index. */
+/* The thread's index. Its `host` and `region` come as strings instead. NO_INDEX if it
+   is not wanted; nothing is added for that index. */
 uint32_t tally_add_thread(struct tally *tally, struct total_thread thread, const char *host,
-                          const char *label);
-const char *tally_label(const struct tally *tally, const struct total_thread *thread);
+                          const char *region);
+const char *tally_region(const struct tally *tally, const struct total_thread *thread);
 void tally_add_entry(struct tally *tally, struct total_entry entry);
 void tally_add_arc(struct tally *tally, struct total_arc arc);
 /* The frame's index. */

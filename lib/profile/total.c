@@ -1,6 +1,6 @@
 #include "total.h"
 
-#include "system.h"
+#include "lib/base/system.h"
 
 #include <string.h>
 
@@ -47,6 +47,18 @@ static uint64_t place_of(struct reader *reader, uint64_t place)
     return module || !place_module(place) ? make_place(module, place) : PLACE_UNKNOWN;
 }
 
+/* Returns the region's path. */
+static const char *split_old_field(const char *text, uint32_t *rank)
+{
+    const char *end = strchr(text, OLD_RANK_END);
+    uint32_t number = 0;
+
+    for (const char *digit = text; *digit >= '0' && *digit <= '9'; digit++)
+        number = 10 * number + (uint32_t)(*digit - '0');
+    *rank = *text >= '0' && *text <= '9' ? number + 1 : 0;
+    return end ? end + 1 : "";
+}
+
 static void read_modules_and_threads(struct reader *reader)
 {
     const struct total_module *modules = reader->views[MODULES].records;
@@ -60,8 +72,11 @@ static void read_modules_and_threads(struct reader *reader)
     for (size_t i = 0; i < reader->views[THREADS].count; i++) {
         struct total_thread thread = threads[i];
         thread.executable = module_number(reader, thread.executable);
-        reader->threads[i] = tally_add_thread(reader->tally, thread, string_at(reader, thread.host),
-                                              string_at(reader, thread.label));
+        const char *region = string_at(reader, thread.region);
+        if (thread.old_rank_and_region)
+            region = split_old_field(string_at(reader, thread.old_rank_and_region), &thread.rank);
+        reader->threads[i] =
+            tally_add_thread(reader->tally, thread, string_at(reader, thread.host), region);
     }
 }
 
@@ -108,16 +123,16 @@ bool total_parse(struct tally *tally, struct bytes file, struct table_view *abso
                 [STRINGS] = {.type = TABLE_STRINGS, .record_size = 1},
             },
     };
-    if (!tables_parse(file, FILE_TOTAL, reader.views, VIEWS, failure))
+    if (!tables_parse(&tally->zone, file, FILE_TOTAL, reader.views, VIEWS, failure))
         return false;
     if (reader.views[SUMMARY].count != 1)
         return fail(failure, "damaged: a table is missing");
 
-    struct region *region = &tally->region;
-    reader.modules = region_take(region, reader.views[MODULES].count + 1, sizeof(uint32_t));
-    reader.threads = region_take(region, reader.views[THREADS].count, sizeof(uint32_t));
-    reader.frames = region_take(region, reader.views[FRAMES].count, sizeof(uint32_t));
-    if (!region->exhausted) {
+    struct zone *zone = &tally->zone;
+    reader.modules = zone_take(zone, reader.views[MODULES].count + 1, sizeof(uint32_t));
+    reader.threads = zone_take(zone, reader.views[THREADS].count, sizeof(uint32_t));
+    reader.frames = zone_take(zone, reader.views[FRAMES].count, sizeof(uint32_t));
+    if (!zone->exhausted) {
         tally_add_summary(tally, reader.views[SUMMARY].records);
         read_modules_and_threads(&reader);
         read_counts(&reader);
@@ -125,12 +140,12 @@ bool total_parse(struct tally *tally, struct bytes file, struct table_view *abso
     *absorbed = reader.views[ABSORBED];
     if (reader.is_damaged)
         return fail(failure, "damaged: its tables contradict each other");
-    return !region->exhausted || fail(failure, "%s", error_text(ENOMEM));
+    return !zone->exhausted || fail(failure, "%s", error_text(ENOMEM));
 }
 
 struct bytes total_assemble(struct tally *tally, const struct table *absorbed)
 {
-    struct table modules = LIST(&tally->region, struct total_module);
+    struct table modules = LIST(&tally->zone, struct total_module);
 
     strings_add(&tally->strings, "", 0);
     EACH (const struct tally_module, module, &tally->modules) {
@@ -142,7 +157,7 @@ struct bytes total_assemble(struct tally *tally, const struct table *absorbed)
         };
         table_append(&modules, &record, 1);
     }
-    if (tally->region.exhausted)
+    if (tally->zone.exhausted)
         return (struct bytes){0};
 
     const struct table_view views[] = {
@@ -155,5 +170,13 @@ struct bytes total_assemble(struct tally *tally, const struct table *absorbed)
         VIEW_OF(TABLE_ABSORBED, absorbed),
         VIEW_OF(TABLE_STRINGS, &tally->strings),
     };
-    return tables_assemble(&tally->region, FILE_TOTAL, views, COUNT_OF(views));
+    return tables_assemble(&tally->zone, FILE_TOTAL, views, COUNT_OF(views));
+}
+
+int total_write(struct tally *tally, const struct table *absorbed, int directory)
+{
+    struct bytes file = total_assemble(tally, absorbed);
+    if (!file.data)
+        return tally->zone.exhausted ? -ENOMEM : -EFBIG;
+    return write_whole_file(&tally->zone, directory, TOTAL_FILE, file);
 }

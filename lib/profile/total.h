@@ -1,6 +1,6 @@
 /* The file that holds a tally: what is left of dead processes once they are folded. */
-#ifndef ARCTALLY_PROFILE_TOTAL_H
-#define ARCTALLY_PROFILE_TOTAL_H
+#ifndef ARCTALLY_LIB_PROFILE_TOTAL_H
+#define ARCTALLY_LIB_PROFILE_TOTAL_H
 
 #include "tally.h"
 
@@ -10,5 +10,7 @@ bool total_parse(struct tally *tally, struct bytes file, struct table_view *abso
 
 /* `absorbed` is a LIST of uint64_t. The data is NULL if memory ran out. */
 struct bytes total_assemble(struct tally *tally, const struct table *absorbed);
+/* Replaces TOTAL_FILE in `directory`. */
+int total_write(struct tally *tally, const struct table *absorbed, int directory);
 
 #endif

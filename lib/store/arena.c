@@ -227,10 +227,10 @@ void arena_shrink(void)
     restore_signals(mask);
 }
 
-struct bytes arena_copy(struct region *region)
+struct bytes arena_copy(struct zone *zone)
 {
     uint64_t used = arena_used();
-    char *copy = region_take(region, used, 1);
+    char *copy = zone_take(zone, used, 1);
 
     for (unsigned extent = 0; copy && extent_start(extent) < used; extent++) {
         uint64_t start = extent_start(extent);

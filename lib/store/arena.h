@@ -1,10 +1,11 @@
 /* The store: a file in the profile directory, mapped shared by this process and its forks. All
    of this is lock-free and safe in a signal handler. */
-#ifndef ARCTALLY_RUNTIME_ARENA_H
-#define ARCTALLY_RUNTIME_ARENA_H
+#ifndef ARCTALLY_LIB_STORE_ARENA_H
+#define ARCTALLY_LIB_STORE_ARENA_H
 
-#include "guest.h"
-#include "profile/tables_file.h"
+#include "lib/base/guest.h"
+#include "lib/layout/arena.h"
+#include "lib/profile/tables_file.h"
 
 extern struct arena_header *arena;
 
@@ -34,7 +35,7 @@ void arena_push(arena_ref *list, arena_ref item);
 void arena_shrink(void);
 
 /* A copy of all that is in use; its data is NULL on failure. */
-struct bytes arena_copy(struct region *region);
+struct bytes arena_copy(struct zone *zone);
 
 /* Takes the pages out of this process's memory; they come back as they are touched. */
 void arena_drop_pages(void);

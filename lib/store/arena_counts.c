@@ -1,6 +1,6 @@
 #include "arena_parts.h"
-#include "counts.h"
-#include "system.h"
+#include "lib/base/system.h"
+#include "lib/layout/counts.h"
 
 #include <string.h>
 
@@ -89,16 +89,10 @@ static uint32_t thread_of(struct reader *reader, struct counts *counts)
 
     const char *path =
         region_path(reader, counts->region ? counts->region : reader->header->root_region);
-    uint64_t rank = reader->header->rank;
-    size_t size = strlen(path) + 32;
-    char *label = path[0] || rank ? region_take(&reader->scratch, size, 1) : NULL;
-    if (label && rank)
-        format_text(label, size, "%lu" LABEL_SEPARATOR "%s", rank - 1, path);
-    else if (label)
-        format_text(label, size, LABEL_SEPARATOR "%s", path);
+    struct total_thread thread = counts->lane->thread;
+    thread.rank = (uint32_t)reader->header->rank;
     counts->has_thread = true;
-    counts->thread =
-        tally_add_thread(reader->tally, counts->lane->thread, reader->host, label ? label : "");
+    counts->thread = tally_add_thread(reader->tally, thread, reader->host, path);
     return counts->thread;
 }
 
@@ -302,8 +296,8 @@ static void read_move(struct reader *reader, struct frames *frames, const struct
 {
     const struct arena_chunk *chunk = chunk_at(reader, move->from);
     size_t total = chunk ? chunk_count_total(chunk) : 0;
-    struct region scratch = {0};
-    uint64_t *moved = total ? region_take(&scratch, total, sizeof *moved) : NULL;
+    struct zone scratch = {0};
+    uint64_t *moved = total ? zone_take(&scratch, total, sizeof *moved) : NULL;
 
     EACH (const struct arena_moved *const, part, &move->parts)
         for (size_t i = 0;
@@ -314,12 +308,12 @@ static void read_move(struct reader *reader, struct frames *frames, const struct
         read_counts(reader, frames,
                     (struct counts){.chunk = chunk, .region = move->region, .moved = moved});
     reader->scratch.exhausted |= scratch.exhausted;
-    region_release(&scratch);
+    zone_release(&scratch);
 }
 
 void read_arena_counts(struct reader *reader)
 {
-    struct region *scratch = &reader->scratch;
+    struct zone *scratch = &reader->scratch;
     struct frames frames = {KEYED_TABLE(scratch, struct frame, record),
                             LIST(scratch, struct frame *)};
     struct table moves = KEYED_TABLE(scratch, struct move, parts);
@@ -328,7 +322,7 @@ void read_arena_counts(struct reader *reader)
         const struct arena_moved *part = payload(reader, *chunk, CHUNK_MOVED, sizeof *part);
         struct move *move =
             part ? table_intern(&moves, (arena_ref[]){(*chunk)->index, part->region}) : NULL;
-        if (move && !move->parts.region)
+        if (move && !move->parts.zone)
             move->parts = LIST(scratch, const struct arena_moved *);
         if (move)
             table_append(&move->parts, &part, 1);

@@ -1,9 +1,9 @@
 #include "arena_file.h"
 
 #include "arena_map.h"
-#include "profile/directory.h"
-#include "profile/liveness.h"
-#include "profile/output.h"
+#include "directory.h"
+#include "lib/base/output.h"
+#include "liveness.h"
 
 #include <string.h>
 #include <sys/file.h>
@@ -208,11 +208,10 @@ static bool keep_chunk(struct arena_header *header, struct arena_chunk *chunk, u
 
 /* Other processes may have added to the arena while it was copied, so its lists are made anew. */
 static void make_own(struct bytes copy, const struct new_file *file, uint32_t number,
-                     struct region *region)
+                     struct zone *zone)
 {
     struct arena_header *header = (void *)copy.data;
-    struct table lanes = {
-        .region = region, .record_size = sizeof number, .key_size = sizeof number};
+    struct table lanes = {.zone = zone, .record_size = sizeof number, .key_size = sizeof number};
 
     header->id = file->id;
     header->used = copy.size;
@@ -253,8 +252,8 @@ static int write_copy(int fd, struct bytes copy)
 
 int arena_move(int directory, const char *directory_path, uint32_t number)
 {
-    struct region region = {0};
-    struct bytes copy = arena_copy(&region);
+    struct zone zone = {0};
+    struct bytes copy = arena_copy(&zone);
     struct new_file file;
     unsigned extents = EXTENTS;
 
@@ -262,10 +261,10 @@ int arena_move(int directory, const char *directory_path, uint32_t number)
         extents--;
     int error = begin_file(&file, directory, directory_path, extent_start(extents));
     if (!error && copy.data)
-        make_own(copy, &file, number, &region);
+        make_own(copy, &file, number, &zone);
     if (!error)
-        error = copy.data && !region.exhausted ? write_copy(file.fd, copy) : -ENOMEM;
-    region_release(&region);
+        error = copy.data && !zone.exhausted ? write_copy(file.fd, copy) : -ENOMEM;
+    zone_release(&zone);
     if (!error)
         error = name_file(&file);
     if (!error)

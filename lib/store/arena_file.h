@@ -1,6 +1,6 @@
 /* Where the arena comes from: a new file, another process's, or a move to another directory. */
-#ifndef ARCTALLY_RUNTIME_ARENA_FILE_H
-#define ARCTALLY_RUNTIME_ARENA_FILE_H
+#ifndef ARCTALLY_LIB_STORE_ARENA_FILE_H
+#define ARCTALLY_LIB_STORE_ARENA_FILE_H
 
 #include "arena.h"
 

@@ -1,6 +1,6 @@
 /* How the arena's file is mapped: what arena.c and arena_file.c share. */
-#ifndef ARCTALLY_RUNTIME_ARENA_MAP_H
-#define ARCTALLY_RUNTIME_ARENA_MAP_H
+#ifndef ARCTALLY_LIB_STORE_ARENA_MAP_H
+#define ARCTALLY_LIB_STORE_ARENA_MAP_H
 
 #include "arena.h"
 

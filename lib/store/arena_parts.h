@@ -1,8 +1,9 @@
 /* What arena_reader.c has found in an arena, for arena_counts.c to add its counts to the tally. */
-#ifndef ARCTALLY_PROFILE_ARENA_PARTS_H
-#define ARCTALLY_PROFILE_ARENA_PARTS_H
+#ifndef ARCTALLY_LIB_STORE_ARENA_PARTS_H
+#define ARCTALLY_LIB_STORE_ARENA_PARTS_H
 
-#include "tally.h"
+#include "lib/layout/arena.h"
+#include "lib/profile/tally.h"
 
 struct mapping {
     uint64_t number;
@@ -31,7 +32,7 @@ struct forward {
 
 struct reader {
     struct tally *tally;
-    struct region scratch;
+    struct zone scratch;
     const struct arena_header *header;
     bool is_live, is_switched_on;
     const char *damage;

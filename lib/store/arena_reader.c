@@ -3,8 +3,8 @@
 #include "arena_reader.h"
 
 #include "arena_parts.h"
-#include "counts.h"
-#include "system.h"
+#include "lib/base/system.h"
+#include "lib/layout/counts.h"
 
 #include <string.h>
 
@@ -176,7 +176,7 @@ static bool read_chunks(struct reader *reader, struct failure *failure)
     read_summary(reader);
     if (reader->damage)
         return fail(failure, "damaged: %s", reader->damage);
-    if (reader->scratch.exhausted || reader->tally->region.exhausted)
+    if (reader->scratch.exhausted || reader->tally->zone.exhausted)
         return fail(failure, "%s", error_text(ENOMEM));
     return true;
 }
@@ -187,7 +187,7 @@ bool arena_parse(struct tally *tally, struct bytes arena, bool is_live, struct f
         return false;
 
     struct reader reader = {.tally = tally, .header = arena.data, .is_live = is_live};
-    struct region *scratch = &reader.scratch;
+    struct zone *scratch = &reader.scratch;
     reader.chunks = LIST(scratch, const void *);
     reader.instances = LIST(scratch, struct instance);
     reader.mappings = KEYED_TABLE(scratch, struct mapping, bias);
@@ -197,11 +197,11 @@ bool arena_parse(struct tally *tally, struct bytes arena, bool is_live, struct f
 
     list_chunks(&reader, arena);
     bool ok = read_chunks(&reader, failure);
-    region_release(scratch);
+    zone_release(scratch);
     return ok;
 }
 
-static bool copy_arena(struct region *region, int fd, bool is_live, struct bytes *copy,
+static bool copy_arena(struct zone *zone, int fd, bool is_live, struct bytes *copy,
                        struct failure *failure)
 {
     struct arena_header header = {0};
@@ -221,37 +221,37 @@ static bool copy_arena(struct region *region, int fd, bool is_live, struct bytes
     if (used < sizeof header)
         return fail(failure, "damaged: its header is malformed");
 
-    void *data = region_take(region, used, 1);
+    void *data = zone_take(zone, used, 1);
     int error = data ? read_exactly(fd, data, used, 0) : -ENOMEM;
     *copy = (struct bytes){data, used};
     return !error || fail(failure, "cannot read: %s", error_text(error));
 }
 
 /* A shadow that is newer than its count, or that came after the copy began, would be misread. */
-static bool was_cut_meanwhile(int fd, struct bytes copy)
+static bool was_switched_meanwhile(int fd, struct bytes copy)
 {
     const struct arena_header *then = copy.data;
     struct arena_header now;
 
     return read_exactly(fd, &now, sizeof now, 0) == 0 &&
-           (now.losses[LOSS_CUTS] != then->losses[LOSS_CUTS] ||
-            (now.losses[LOSS_CUTS] && now.used != copy.size));
+           (now.losses[LOSS_SWITCHES] != then->losses[LOSS_SWITCHES] ||
+            (now.losses[LOSS_SWITCHES] && now.used != copy.size));
 }
 
 bool arena_read(struct tally *tally, int fd, bool is_live, struct failure *failure)
 {
     enum { COPY_ATTEMPTS = 4 };
-    struct region region = {0};
+    struct zone zone = {0};
     struct bytes copy = {0};
     bool ok = false;
 
     for (int attempt = 0; attempt < COPY_ATTEMPTS; attempt++) {
-        region_release(&region);
-        ok = copy_arena(&region, fd, is_live, &copy, failure) && copy.data;
-        if (!ok || !is_live || !was_cut_meanwhile(fd, copy))
+        zone_release(&zone);
+        ok = copy_arena(&zone, fd, is_live, &copy, failure) && copy.data;
+        if (!ok || !is_live || !was_switched_meanwhile(fd, copy))
             break;
     }
     ok = ok && arena_parse(tally, copy, is_live, failure);
-    region_release(&region);
+    zone_release(&zone);
     return ok;
 }

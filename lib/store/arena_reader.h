@@ -1,8 +1,8 @@
 /* Adds an arena to a tally. */
-#ifndef ARCTALLY_PROFILE_ARENA_READER_H
-#define ARCTALLY_PROFILE_ARENA_READER_H
+#ifndef ARCTALLY_LIB_STORE_ARENA_READER_H
+#define ARCTALLY_LIB_STORE_ARENA_READER_H
 
-#include "tally.h"
+#include "lib/profile/tally.h"
 
 /* `arena` is a copy of all that is in use. One that `is_live` was changing while it was copied, so
    what does not fit together in it is skipped instead of refused. */

@@ -1,8 +1,8 @@
 #include "directory.h"
 
-#include "arctally-syscalls.h"
+#include "lib/base/system.h"
+#include "lib/layout/syscalls.h"
 #include "locks.h"
-#include "system.h"
 
 #include <dirent.h>
 #include <string.h>
@@ -21,7 +21,7 @@ uint64_t arena_id_of(const char *name)
 int list_directory(int directory, struct table *names)
 {
     enum { BUFFER_SIZE = 2 << 10 };
-    char *buffer = region_take(names->region, BUFFER_SIZE, 1);
+    char *buffer = zone_take(names->zone, BUFFER_SIZE, 1);
     long size = buffer ? SYSCALL(lseek, directory, 0, SEEK_SET) : -ENOMEM;
 
     while (size >= 0 && (size = SYSCALL(getdents64, directory, buffer, BUFFER_SIZE)) > 0)
@@ -29,7 +29,7 @@ int list_directory(int directory, struct table *names)
             const char *name = buffer + at + offsetof(struct dirent64, d_name);
             if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
                 continue;
-            name = region_copy_string(names->region, name, strlen(name));
+            name = zone_copy_string(names->zone, name, strlen(name));
             if (!name || !table_append(names, &name, 1))
                 return -ENOMEM;
         }
@@ -63,12 +63,12 @@ void clear_profile(int directory, const struct table *names, int to)
 
 void profile_remove(int directory)
 {
-    struct region region = {0};
-    struct table names = LIST(&region, const char *);
+    struct zone zone = {0};
+    struct table names = LIST(&zone, const char *);
 
     list_directory(directory, &names);
     clear_profile(directory, &names, -1);
-    region_release(&region);
+    zone_release(&zone);
 }
 
 void profile_mark_loss(int directory, int error)

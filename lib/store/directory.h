@@ -1,9 +1,9 @@
 /* A profile directory: its files. */
-#ifndef ARCTALLY_PROFILE_DIRECTORY_H
-#define ARCTALLY_PROFILE_DIRECTORY_H
+#ifndef ARCTALLY_LIB_STORE_DIRECTORY_H
+#define ARCTALLY_LIB_STORE_DIRECTORY_H
 
-#include "table.h"
-#include "text.h"
+#include "lib/base/table.h"
+#include "lib/base/text.h"
 
 enum { ARENA_NAME_SIZE = 32 };
 

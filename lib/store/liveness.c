@@ -1,9 +1,9 @@
 #include "liveness.h"
 
-#include "hash.h"
-#include "maps.h"
-#include "system.h"
-#include "text.h"
+#include "lib/base/hash.h"
+#include "lib/base/maps.h"
+#include "lib/base/system.h"
+#include "lib/base/text.h"
 
 #include <linux/magic.h>
 #include <sys/file.h>

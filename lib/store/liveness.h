@@ -5,10 +5,10 @@
    life. One that is granted proves little: overlayfs drops it with the descriptor, and cluster file
    systems can keep it on one node. So both sides try their locks out, and the arena says where it
    runs. */
-#ifndef ARCTALLY_PROFILE_LIVENESS_H
-#define ARCTALLY_PROFILE_LIVENESS_H
+#ifndef ARCTALLY_LIB_STORE_LIVENESS_H
+#define ARCTALLY_LIB_STORE_LIVENESS_H
 
-#include "arctally-format.h"
+#include "lib/layout/arena.h"
 
 #include <stdbool.h>
 

@@ -5,19 +5,19 @@
 
 #include "arena_reader.h"
 #include "directory.h"
+#include "lib/base/system.h"
+#include "lib/profile/total.h"
 #include "liveness.h"
 #include "locks.h"
-#include "system.h"
-#include "total.h"
 
 #include <string.h>
 
 enum {
-    FOLD_AT_ARENAS = 8,
-    FOLD_AT_BYTES = 8 << 20,
+    COMPACT_AT_ARENAS = 8,
+    COMPACT_AT_BYTES = 8 << 20,
     /* The total keeps this much apart by thread, and sums the rest by executable. */
-    FOLD_THREAD_LIMIT = 64,
-    FOLD_RECORD_LIMIT = 1 << 15,
+    COMPACT_THREAD_LIMIT = 64,
+    COMPACT_RECORD_LIMIT = 1 << 15,
     STALE_TEMPORARY_SECONDS = 600,
 };
 
@@ -42,7 +42,7 @@ static bool load_total(struct tally *tally, struct table_view *absorbed, struct 
     int fd = open_at(tally->directory, TOTAL_FILE, O_RDONLY);
     if (fd == -ENOENT)
         return true;
-    bool ok = fd >= 0 ? tables_read(&tally->region, fd, FILE_TOTAL, &file, failure) &&
+    bool ok = fd >= 0 ? tables_read(&tally->zone, fd, FILE_TOTAL, &file, failure) &&
                             total_parse(tally, file, absorbed, failure)
                       : fail(failure, "cannot open: %s", error_text(fd));
     close_file(fd);
@@ -92,7 +92,7 @@ static bool describe_modules(struct tally *tally, struct failure *failure)
 
 bool profile_load(struct tally *tally, struct failure *failure)
 {
-    struct table names = LIST(&tally->region, const char *);
+    struct table names = LIST(&tally->zone, const char *);
     struct table_view absorbed = {0};
 
     int error = list_directory(tally->directory, &names);
@@ -106,7 +106,7 @@ bool profile_load(struct tally *tally, struct failure *failure)
         return false;
 
     /* In a fixed order, so that the same files always give the same tally. */
-    struct table ids = LIST(&tally->region, uint64_t);
+    struct table ids = LIST(&tally->zone, uint64_t);
     EACH (const char *const, name, &names) {
         uint64_t id = arena_id_of(*name);
         if (id && !is_absorbed(&absorbed, id) && (!tally->only_arena || id == tally->only_arena))
@@ -119,7 +119,7 @@ bool profile_load(struct tally *tally, struct failure *failure)
         if (!load_arena(tally, name, failure))
             return false;
     }
-    if (tally->region.exhausted)
+    if (tally->zone.exhausted)
         return fail(failure, ".: %s", error_text(ENOMEM));
     tally_balance_time(tally);
     return describe_modules(tally, failure);
@@ -141,7 +141,7 @@ static bool survey(int directory, const struct table *names, struct table *ids)
     }
     table_sort(ids);
     uint64_t total_size = status_at(directory, TOTAL_FILE, &status) == 0 ? status.st_size : 0;
-    return ids->count > 1 && (ids->count >= FOLD_AT_ARENAS || bytes >= FOLD_AT_BYTES) &&
+    return ids->count > 1 && (ids->count >= COMPACT_AT_ARENAS || bytes >= COMPACT_AT_BYTES) &&
            bytes >= total_size / 4;
 }
 
@@ -157,9 +157,9 @@ static void remove_stale_temporaries(int directory, const struct table *names)
             SYSCALL(unlinkat, directory, *name, 0);
 }
 
-static bool fold_arenas(struct tally *tally, const struct table *ids)
+static bool compact_arenas(struct tally *tally, const struct table *ids)
 {
-    struct failure *failure = region_take(&tally->region, 1, sizeof *failure);
+    struct failure *failure = zone_take(&tally->zone, 1, sizeof *failure);
     struct table_view absorbed = {0};
     char name[ARENA_NAME_SIZE];
 
@@ -180,8 +180,7 @@ static bool fold_arenas(struct tally *tally, const struct table *ids)
             return false;
     }
 
-    struct bytes file = total_assemble(tally, ids);
-    if (!file.data || write_whole_file(&tally->region, tally->directory, TOTAL_FILE, file) != 0)
+    if (total_write(tally, ids, tally->directory) != 0)
         return false;
     EACH (const uint64_t, id, ids) {
         arena_file_name(*id, name);
@@ -192,8 +191,8 @@ static bool fold_arenas(struct tally *tally, const struct table *ids)
 
 int profile_drop_dead(int directory)
 {
-    struct region region = {0};
-    struct table names = LIST(&region, const char *);
+    struct zone zone = {0};
+    struct table names = LIST(&zone, const char *);
 
     struct profile_lock lock = profile_lock(directory, LOCK_PATIENCE_MS);
     long error = lock.error ? lock.error : list_directory(directory, &names);
@@ -204,7 +203,7 @@ int profile_drop_dead(int directory)
     if (!error)
         error = SYSCALL(unlinkat, directory, TOTAL_FILE, 0);
     profile_unlock(lock);
-    region_release(&region);
+    zone_release(&zone);
     return error == -ENOENT ? 0 : (int)error;
 }
 
@@ -216,20 +215,21 @@ static size_t count_arenas(const struct table *names)
     return count;
 }
 
-bool profile_fold(int directory)
+bool profile_compact(int directory)
 {
     struct tally tally;
     tally_init(&tally);
     tally.directory = directory;
-    tally.thread_limit = FOLD_THREAD_LIMIT;
-    tally.record_limit = FOLD_RECORD_LIMIT;
-    struct table names = LIST(&tally.region, const char *);
-    struct table ids = LIST(&tally.region, uint64_t);
+    tally.keeps_counts_by_thread = true;
+    tally.thread_limit = COMPACT_THREAD_LIMIT;
+    tally.record_limit = COMPACT_RECORD_LIMIT;
+    struct table names = LIST(&tally.zone, const char *);
+    struct table ids = LIST(&tally.zone, uint64_t);
 
     bool has_several = list_directory(directory, &names) == 0 && count_arenas(&names) > 1;
     struct profile_lock lock =
         has_several ? profile_lock(directory, 0) : (struct profile_lock){.error = -ENOENT};
-    bool folded = !lock.error && survey(directory, &names, &ids) && fold_arenas(&tally, &ids);
+    bool folded = !lock.error && survey(directory, &names, &ids) && compact_arenas(&tally, &ids);
     if (folded)
         remove_stale_temporaries(directory, &names);
     profile_unlock(lock);

@@ -1,8 +1,8 @@
 /* Reading a whole profile directory, and folding its dead processes into the total. */
-#ifndef ARCTALLY_PROFILE_LOAD_H
-#define ARCTALLY_PROFILE_LOAD_H
+#ifndef ARCTALLY_LIB_STORE_LOAD_H
+#define ARCTALLY_LIB_STORE_LOAD_H
 
-#include "tally.h"
+#include "lib/profile/tally.h"
 
 /* Adds the profile in tally->directory to the tally, with every module's description. Takes no
    lock. A message starts with the name of the file at fault. After a transient failure, start again
@@ -11,7 +11,7 @@ bool profile_load(struct tally *tally, struct failure *failure);
 
 /* Folds if enough dead arenas have gathered, and nobody else is at it. On any failure the profile
    stays as it was. Returns whether it folded. */
-bool profile_fold(int directory);
+bool profile_compact(int directory);
 
 /* Removes all that dead processes have left, but for the modules' descriptions. */
 int profile_drop_dead(int directory);

@@ -1,11 +1,11 @@
 #include "locks.h"
 
+#include "lib/base/system.h"
 #include "liveness.h"
-#include "system.h"
 
 #include <sys/file.h>
 
-enum { POLL_MS = 5, STALE_FOLD_SECONDS = 600 };
+enum { POLL_MS = 5, STALE_COMPACTION_SECONDS = 600 };
 
 int token_take(int directory, const char *name, unsigned patience_ms, unsigned stale_seconds)
 {
@@ -33,7 +33,7 @@ struct profile_lock profile_lock(int directory, unsigned patience_ms)
         fd >= 0 && error != -EWOULDBLOCK && (error || !lock_is_enough(directory, LOCK_FILE, fd));
 
     if (needs_token)
-        error = token_take(directory, FOLDING_TOKEN, patience_ms, STALE_FOLD_SECONDS);
+        error = token_take(directory, COMPACTING_TOKEN, patience_ms, STALE_COMPACTION_SECONDS);
     if (!error)
         return (struct profile_lock){0, directory, fd, needs_token};
     unlock_file(fd);
@@ -43,7 +43,7 @@ struct profile_lock profile_lock(int directory, unsigned patience_ms)
 void profile_unlock(struct profile_lock lock)
 {
     if (lock.has_token)
-        SYSCALL(unlinkat, lock.directory, FOLDING_TOKEN, 0);
+        SYSCALL(unlinkat, lock.directory, COMPACTING_TOKEN, 0);
     if (!lock.error)
         unlock_file(lock.fd);
 }

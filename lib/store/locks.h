@@ -1,13 +1,13 @@
 /* Keeps two processes from rewriting a profile directory at once. Where flock can't be relied on
    for that, a token does it too: a file that only one can create. */
-#ifndef ARCTALLY_PROFILE_LOCKS_H
-#define ARCTALLY_PROFILE_LOCKS_H
+#ifndef ARCTALLY_LIB_STORE_LOCKS_H
+#define ARCTALLY_LIB_STORE_LOCKS_H
 
-#include "arctally-format.h"
+#include "lib/layout/format.h"
 
 #include <stdbool.h>
 
-#define FOLDING_TOKEN TEMPORARY_PREFIX "folding"
+#define COMPACTING_TOKEN TEMPORARY_PREFIX "compacting"
 #define RETIRING_TOKEN TEMPORARY_PREFIX "retiring"
 
 enum { LOCK_PATIENCE_MS = 5000 };

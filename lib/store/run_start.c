@@ -1,12 +1,12 @@
 #include "run_start.h"
 
 #include "directory.h"
+#include "lib/base/output.h"
+#include "lib/base/system.h"
+#include "lib/profile/tables_file.h"
 #include "liveness.h"
 #include "locks.h"
-#include "output.h"
 #include "run_state.h"
-#include "system.h"
-#include "tables_file.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -19,9 +19,9 @@ enum { START_PATIENCE_MS = 3000, START_ATTEMPTS = 16, STALE_RETIREMENT_SECONDS =
 static int open_header = -1;
 
 /* PATH.old, open and without its profile; or -1 if that name is the user's. */
-static int open_cleared(struct region *region, const char *path)
+static int open_cleared(struct zone *zone, const char *path)
 {
-    struct table names = LIST(region, const char *);
+    struct table names = LIST(zone, const char *);
     struct stat status;
 
     SYSCALL(mkdirat, AT_FDCWD, path, 0777);
@@ -36,11 +36,11 @@ static int open_cleared(struct region *region, const char *path)
 }
 
 /* Moves the profile to PATH.old, in one step unless files of the user's have to stay behind. */
-static void retire(struct region *region, int directory, const char *path)
+static void retire(struct zone *zone, int directory, const char *path)
 {
-    struct table names = LIST(region, const char *);
+    struct table names = LIST(zone, const char *);
     size_t size = strlen(path) + sizeof OLD_SUFFIX;
-    char *old_path = region_take(region, size, 1);
+    char *old_path = zone_take(zone, size, 1);
 
     if (!old_path || list_directory(directory, &names) != 0)
         return;
@@ -48,20 +48,20 @@ static void retire(struct region *region, int directory, const char *path)
     EACH (const char *const, name, &names)
         is_all_ours &= is_profile_file(*name);
     format_text(old_path, size, "%s" OLD_SUFFIX, path);
-    int old = open_cleared(region, old_path);
+    int old = open_cleared(zone, old_path);
     if (old < 0 || !is_all_ours || SYSCALL(renameat, AT_FDCWD, path, AT_FDCWD, old_path) != 0)
         clear_profile(directory, &names, old);
     close_file(old);
 }
 
-static int open_or_create_directory(struct region *region, const char *path)
+static int open_or_create_directory(struct zone *zone, const char *path)
 {
     int directory = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
     if (directory != -ENOENT)
         return directory;
 
     long error = SYSCALL(mkdirat, AT_FDCWD, path, 0777);
-    char *partial = error == -ENOENT ? region_copy_string(region, path, strlen(path)) : NULL;
+    char *partial = error == -ENOENT ? zone_copy_string(zone, path, strlen(path)) : NULL;
     for (char *slash = partial; slash && (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
         SYSCALL(mkdirat, AT_FDCWD, partial, 0777);
@@ -113,9 +113,9 @@ static bool is_at(int header, int directory, const char *path)
     return is_same_file(header, directory, HEADER_FILE) && is_same_file(directory, AT_FDCWD, path);
 }
 
-static bool holds_only_header(struct region *region, int directory)
+static bool holds_only_header(struct zone *zone, int directory)
 {
-    struct table names = LIST(region, const char *);
+    struct table names = LIST(zone, const char *);
 
     list_directory(directory, &names);
     EACH (const char *const, name, &names)
@@ -128,20 +128,20 @@ static bool holds_only_header(struct region *region, int directory)
 /* Returns 0 if it has retired the run, 1 if that may still be going on, or an error. The header's
    lock shows a process that has no arena yet; where it can't, a run with no arena is taken to be
    starting. */
-static int retire_if_over(struct region *region, int header, int directory, const char *path)
+static int retire_if_over(struct zone *zone, int header, int directory, const char *path)
 {
     int lock_error = lock_file(header, LOCK_EX, 0);
     if (lock_error == -EWOULDBLOCK || has_live_arena(directory))
         return 1;
     bool needs_token = lock_error || !lock_is_enough(directory, HEADER_FILE, header);
     if (needs_token &&
-        (holds_only_header(region, directory) ||
+        (holds_only_header(zone, directory) ||
          token_take(directory, RETIRING_TOKEN, START_PATIENCE_MS, STALE_RETIREMENT_SECONDS) != 0))
         return 1;
 
     bool is_current = is_at(header, directory, path);
     if (is_current)
-        retire(region, directory, path);
+        retire(zone, directory, path);
     if (needs_token)
         SYSCALL(unlinkat, directory, RETIRING_TOKEN, 0);
     if (!is_current)
@@ -150,7 +150,7 @@ static int retire_if_over(struct region *region, int header, int directory, cons
 }
 
 /* Returns the header with a shared lock on it, or -EAGAIN if the directory has just changed. */
-static int join_run(struct region *region, int directory, const char *path, enum run_policy *policy)
+static int join_run(struct zone *zone, int directory, const char *path, enum run_policy *policy)
 {
     int header = open_at(directory, HEADER_FILE, O_RDWR | O_NOFOLLOW);
     if (header == -EACCES)
@@ -163,7 +163,7 @@ static int join_run(struct region *region, int directory, const char *path, enum
         SYSCALL(unlinkat, directory, ON_FILE, 0);
         SYSCALL(unlinkat, directory, OFF_FILE, 0);
     }
-    int outcome = *policy == RUN_REPLACE ? retire_if_over(region, header, directory, path) : 1;
+    int outcome = *policy == RUN_REPLACE ? retire_if_over(zone, header, directory, path) : 1;
     if (outcome == 0)
         *policy = RUN_JOIN;
     if (outcome > 0) {
@@ -197,17 +197,17 @@ static bool hold_run(int header, struct failure *failure)
 
 int run_begin(const char *path, enum run_policy policy, struct failure *failure)
 {
-    struct region region = {0};
+    struct zone zone = {0};
     struct stat status;
     int directory = -1;
     int header = -EAGAIN;
 
     for (int attempt = 0; attempt < START_ATTEMPTS && header == -EAGAIN; attempt++) {
         close_file(directory);
-        directory = open_or_create_directory(&region, path);
-        header = directory < 0 ? directory : join_run(&region, directory, path, &policy);
+        directory = open_or_create_directory(&zone, path);
+        header = directory < 0 ? directory : join_run(&zone, directory, path, &policy);
     }
-    region_release(&region);
+    zone_release(&zone);
     if (header >= 0 && hold_run(header, failure))
         return directory;
 
@@ -231,8 +231,8 @@ void run_settle(void)
 
 bool run_awaits_rank(const char *path, uint64_t job, uint64_t rank)
 {
-    struct region region = {0};
-    struct table names = LIST(&region, const char *);
+    struct zone zone = {0};
+    struct table names = LIST(&zone, const char *);
     int directory = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
     bool has_job = false;
     bool has_rank = false;
@@ -248,6 +248,6 @@ bool run_awaits_rank(const char *path, uint64_t job, uint64_t rank)
         close_file(fd);
     }
     close_file(directory);
-    region_release(&region);
+    zone_release(&zone);
     return has_job && !has_rank;
 }

@@ -1,8 +1,8 @@
 /* The start of a run in a profile directory, and the retirement of the one before. */
-#ifndef ARCTALLY_PROFILE_RUN_START_H
-#define ARCTALLY_PROFILE_RUN_START_H
+#ifndef ARCTALLY_LIB_STORE_RUN_START_H
+#define ARCTALLY_LIB_STORE_RUN_START_H
 
-#include "text.h"
+#include "lib/base/text.h"
 
 enum run_policy {
     RUN_JOIN,    /* add to the profile that is there */

@@ -1,9 +1,9 @@
 #include "run_state.h"
 
 #include "directory.h"
-#include "hash.h"
+#include "lib/base/hash.h"
+#include "lib/base/system.h"
 #include "liveness.h"
-#include "system.h"
 
 #include <string.h>
 #include <sys/file.h>
@@ -28,14 +28,14 @@ int run_set_state(int directory, enum switch_state state)
 
 bool has_live_arena(int directory)
 {
-    struct region region = {0};
-    struct table names = LIST(&region, const char *);
+    struct zone zone = {0};
+    struct table names = LIST(&zone, const char *);
     bool is_live = false;
 
     list_directory(directory, &names);
     EACH (const char *const, name, &names)
         is_live = is_live || (arena_id_of(*name) && named_arena_liveness(directory, *name) != DEAD);
-    region_release(&region);
+    zone_release(&zone);
     return is_live;
 }
 

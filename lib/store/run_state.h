@@ -1,8 +1,8 @@
 /* What a profile directory says of its run as a whole: whether it is live, on or off, and reset. */
-#ifndef ARCTALLY_PROFILE_RUN_STATE_H
-#define ARCTALLY_PROFILE_RUN_STATE_H
+#ifndef ARCTALLY_LIB_STORE_RUN_STATE_H
+#define ARCTALLY_LIB_STORE_RUN_STATE_H
 
-#include "arctally-format.h"
+#include "lib/layout/arena.h"
 
 #include <stdbool.h>
 

@@ -2,7 +2,7 @@
    and then goes through what is published. So nothing escapes both. */
 #include "switches.h"
 
-#include "profile/counts.h"
+#include "lib/layout/counts.h"
 
 #include <string.h>
 
@@ -101,7 +101,7 @@ static void cut(struct arena_switch *control, arena_ref first, bool resets, cons
     }
     if (resets)
         clear_moved_counts(control);
-    note_loss(LOSS_CUTS, 1);
+    note_loss(LOSS_SWITCHES, 1);
 }
 
 bool switch_move_counts(struct arena_switch *control, home_finder *find_home, void *data)
@@ -127,7 +127,7 @@ bool switch_move_counts(struct arena_switch *control, home_finder *find_home, vo
                 i--;
         }
     }
-    note_loss(LOSS_CUTS, 1);
+    note_loss(LOSS_SWITCHES, 1);
     return moved_all;
 }
 
@@ -154,8 +154,8 @@ void switch_serve(struct arena_switch *control)
 /* Counts only grow, so two equal copies show them as they were at one instant. */
 static bool cut_if_quiet(struct arena_switch *control, bool resets)
 {
-    struct region region = {0};
-    struct table copy = LIST(&region, uint64_t);
+    struct zone zone = {0};
+    struct table copy = LIST(&zone, uint64_t);
     arena_ref first = LOAD(control->chunks);
     bool is_quiet = true;
     size_t at = 0;
@@ -169,7 +169,7 @@ static bool cut_if_quiet(struct arena_switch *control, bool resets)
             is_quiet = at < copy.count && counts[at++] == chunk_count(walk.chunk, i);
     if (is_quiet)
         cut(control, first, resets, counts);
-    region_release(&region);
+    zone_release(&zone);
     return is_quiet;
 }
 

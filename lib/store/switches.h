@@ -1,8 +1,8 @@
 /* On, off and reset for the counts in the arena; profile/counts.h has the arithmetic. The program
    and the command both do this, without a lock, and either may be stopped or killed in the middle.
  */
-#ifndef ARCTALLY_RUNTIME_SWITCHES_H
-#define ARCTALLY_RUNTIME_SWITCHES_H
+#ifndef ARCTALLY_LIB_STORE_SWITCHES_H
+#define ARCTALLY_LIB_STORE_SWITCHES_H
 
 #include "arena.h"
 

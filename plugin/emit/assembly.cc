@@ -1,6 +1,6 @@
 #include "assembly.h"
 
-#include "arctally-abi.h"
+#include "lib/layout/abi.h"
 
 namespace
 {

@@ -1,8 +1,8 @@
 // Building assembly text.
-#ifndef ARCTALLY_PLUGIN_ASSEMBLY_H
-#define ARCTALLY_PLUGIN_ASSEMBLY_H
+#ifndef ARCTALLY_PLUGIN_EMIT_ASSEMBLY_H
+#define ARCTALLY_PLUGIN_EMIT_ASSEMBLY_H
 
-#include "gcc.h"
+#include "plugin/gcc.h"
 
 using Values = std::map<std::string, std::string>;
 

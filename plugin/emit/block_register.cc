@@ -1,8 +1,8 @@
 #include "block_register.h"
 
-#include "arch.h"
-#include "identity.h"
 #include "min_cut.h"
+#include "plugin/arch.h"
+#include "plugin/identity.h"
 
 namespace
 {

@@ -3,10 +3,10 @@
 // This finds the cheapest places to load it anew. It is never trusted across code that this unit
 // does not hold, so a coroutine that resumes on another thread, and a forked child, load their own.
 // Nor is it trusted at a function's symbol, which a debugger may call.
-#ifndef ARCTALLY_PLUGIN_BLOCK_REGISTER_H
-#define ARCTALLY_PLUGIN_BLOCK_REGISTER_H
+#ifndef ARCTALLY_PLUGIN_EMIT_BLOCK_REGISTER_H
+#define ARCTALLY_PLUGIN_EMIT_BLOCK_REGISTER_H
 
-#include "gcc.h"
+#include "plugin/gcc.h"
 
 // How often an instruction is expected to run for each `once` that its function does.
 using Frequency = int64_t;

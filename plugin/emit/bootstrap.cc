@@ -1,7 +1,7 @@
 #include "bootstrap.h"
 
-#include "arch.h"
-#include "arctally-abi.h"
+#include "lib/layout/abi.h"
+#include "plugin/arch.h"
 #include "records.h"
 
 namespace

@@ -2,11 +2,11 @@
 // the calls that the program will make, and the registers that a call destroys are free to use.
 #include "hooks.h"
 
-#include "arch.h"
-#include "arctally-abi.h"
 #include "block_register.h"
-#include "identity.h"
-#include "plain_code.h"
+#include "lib/layout/abi.h"
+#include "plugin/arch.h"
+#include "plugin/identity.h"
+#include "plugin/select/plain_code.h"
 #include "records.h"
 #include "verifier.h"
 

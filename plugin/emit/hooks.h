@@ -1,9 +1,9 @@
 // The RTL pass: puts the hooks that the plan asks for into the finished instruction stream.
-#ifndef ARCTALLY_PLUGIN_HOOKS_H
-#define ARCTALLY_PLUGIN_HOOKS_H
+#ifndef ARCTALLY_PLUGIN_EMIT_HOOKS_H
+#define ARCTALLY_PLUGIN_EMIT_HOOKS_H
 
-#include "select.h"
-#include "unit.h"
+#include "plugin/select/select.h"
+#include "plugin/unit.h"
 
 opt_pass *make_hooks_pass(Plan &plan, Unit &unit);
 

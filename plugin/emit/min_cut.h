@@ -1,9 +1,9 @@
 // The cheapest way to part the sources of a directed graph from its sinks, where only sources and
 // sinks have a price.
-#ifndef ARCTALLY_PLUGIN_MIN_CUT_H
-#define ARCTALLY_PLUGIN_MIN_CUT_H
+#ifndef ARCTALLY_PLUGIN_EMIT_MIN_CUT_H
+#define ARCTALLY_PLUGIN_EMIT_MIN_CUT_H
 
-#include "gcc.h"
+#include "plugin/gcc.h"
 
 class MinCut
 {

@@ -1,9 +1,9 @@
 #include "records.h"
 
-#include "arctally-abi.h"
-#include "arctally-names.h"
 #include "assembly.h"
-#include "identity.h"
+#include "lib/layout/abi.h"
+#include "lib/layout/names.h"
+#include "plugin/identity.h"
 
 namespace
 {

@@ -1,8 +1,8 @@
 // The counters, records and symbols that follow a unit's code.
-#ifndef ARCTALLY_PLUGIN_RECORDS_H
-#define ARCTALLY_PLUGIN_RECORDS_H
+#ifndef ARCTALLY_PLUGIN_EMIT_RECORDS_H
+#define ARCTALLY_PLUGIN_EMIT_RECORDS_H
 
-#include "unit.h"
+#include "plugin/unit.h"
 
 std::string counter_definitions(const Unit &unit);
 

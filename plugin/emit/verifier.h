@@ -2,10 +2,10 @@
 // changed, or write below the stack pointer while the function keeps data there. It reads the
 // hooks' assembly, and so shares no assumption with the code that wrote them. It runs if the
 // environment has ARCTALLY_VERIFY=1, which reaches every compiler of a build.
-#ifndef ARCTALLY_PLUGIN_VERIFIER_H
-#define ARCTALLY_PLUGIN_VERIFIER_H
+#ifndef ARCTALLY_PLUGIN_EMIT_VERIFIER_H
+#define ARCTALLY_PLUGIN_EMIT_VERIFIER_H
 
-#include "gcc.h"
+#include "plugin/gcc.h"
 
 // Notes what is live in the current function. It has to run while GCC still has the flow graph.
 opt_pass *make_liveness_pass();

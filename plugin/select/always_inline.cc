@@ -1,6 +1,6 @@
 #include "always_inline.h"
 
-#include "gcc.h"
+#include "plugin/gcc.h"
 
 namespace
 {

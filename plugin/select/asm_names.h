@@ -1,8 +1,8 @@
 // An asm statement can call a static function by its symbol, unseen by the call graph.
-#ifndef ARCTALLY_PLUGIN_ASM_NAMES_H
-#define ARCTALLY_PLUGIN_ASM_NAMES_H
+#ifndef ARCTALLY_PLUGIN_SELECT_ASM_NAMES_H
+#define ARCTALLY_PLUGIN_SELECT_ASM_NAMES_H
 
-#include "gcc.h"
+#include "plugin/gcc.h"
 
 // To be called while all of the unit's functions have their bodies.
 void mark_functions_named_in_asm();

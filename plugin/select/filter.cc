@@ -1,6 +1,6 @@
 #include "filter.h"
 
-#include "identity.h"
+#include "plugin/identity.h"
 
 namespace
 {

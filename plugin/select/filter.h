@@ -1,8 +1,8 @@
 // Applies the filter's rules to GCC's functions.
-#ifndef ARCTALLY_PLUGIN_FILTER_H
-#define ARCTALLY_PLUGIN_FILTER_H
+#ifndef ARCTALLY_PLUGIN_SELECT_FILTER_H
+#define ARCTALLY_PLUGIN_SELECT_FILTER_H
 
-#include "gcc.h"
+#include "plugin/gcc.h"
 #include "rules.h"
 
 void set_filter(const Rules &rules);

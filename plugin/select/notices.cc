@@ -1,7 +1,7 @@
 #include "notices.h"
 
-#include "arch.h"
-#include "arctally-abi.h"
+#include "lib/layout/abi.h"
+#include "plugin/arch.h"
 
 namespace
 {

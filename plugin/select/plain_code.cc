@@ -1,7 +1,7 @@
 #include "plain_code.h"
 
-#include "arch.h"
-#include "build_note.h"
+#include "plugin/arch.h"
+#include "plugin/build_note.h"
 
 namespace
 {

@@ -1,8 +1,8 @@
 // Files that can't be profiled, and that the plugin therefore leaves as they are.
-#ifndef ARCTALLY_PLUGIN_PLAIN_CODE_H
-#define ARCTALLY_PLUGIN_PLAIN_CODE_H
+#ifndef ARCTALLY_PLUGIN_SELECT_PLAIN_CODE_H
+#define ARCTALLY_PLUGIN_SELECT_PLAIN_CODE_H
 
-#include "gcc.h"
+#include "plugin/gcc.h"
 
 // Decides for this unit, and says why if it stays plain: once for a whole `arctally build`.
 // `is_hosted` is the user's word that the code will run on glibc.

@@ -1,6 +1,6 @@
 #include "rules.h"
 
-#include "arctally-forms.h"
+#include "lib/layout/forms.h"
 
 #include <algorithm>
 #include <cerrno>

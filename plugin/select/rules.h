@@ -1,6 +1,6 @@
 // A filter's rules: how they are written, and what they match. Nothing here depends on GCC.
-#ifndef ARCTALLY_PLUGIN_RULES_H
-#define ARCTALLY_PLUGIN_RULES_H
+#ifndef ARCTALLY_PLUGIN_SELECT_RULES_H
+#define ARCTALLY_PLUGIN_SELECT_RULES_H
 
 #include <string>
 #include <vector>

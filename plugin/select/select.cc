@@ -1,12 +1,12 @@
 #include "select.h"
 
-#include "arch.h"
 #include "asm_names.h"
 #include "filter.h"
-#include "identity.h"
 #include "moncontrol.h"
 #include "notices.h"
 #include "plain_code.h"
+#include "plugin/arch.h"
+#include "plugin/identity.h"
 #include "source_mode.h"
 
 namespace

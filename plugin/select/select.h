@@ -1,8 +1,8 @@
 // The late GIMPLE pass: decides, once inlining and cloning are over, what each function gets.
-#ifndef ARCTALLY_PLUGIN_SELECT_H
-#define ARCTALLY_PLUGIN_SELECT_H
+#ifndef ARCTALLY_PLUGIN_SELECT_SELECT_H
+#define ARCTALLY_PLUGIN_SELECT_SELECT_H
 
-#include "unit.h"
+#include "plugin/unit.h"
 
 struct Plan {
     bool count_calls = false;

@@ -1,9 +1,9 @@
 // Source mode: each call in the source stays a call, at any level of optimization, and so the usual
 // hooks count it.
-#ifndef ARCTALLY_PLUGIN_SOURCE_MODE_H
-#define ARCTALLY_PLUGIN_SOURCE_MODE_H
+#ifndef ARCTALLY_PLUGIN_SELECT_SOURCE_MODE_H
+#define ARCTALLY_PLUGIN_SELECT_SOURCE_MODE_H
 
-#include "gcc.h"
+#include "plugin/gcc.h"
 
 // To be called before anything is parsed.
 void start_source_mode(const char *plugin);

@@ -1,6 +1,6 @@
 """Prints the time and peak memory of `arctally report` on a large profile, and on one a tenth its size.
 
-The profiles are written straight from the layouts in include/arctally-format.h. A row is the fastest of
+The profiles are written straight from the layouts in lib/layout/format.h. A row is the fastest of
 three runs, with the output going to a file. The status is 1 if a total is wrong or a limit is missed.
 """
 import argparse

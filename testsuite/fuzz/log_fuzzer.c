@@ -1,7 +1,7 @@
 /* Reads any bytes as a snapshot log, twice over. An input of even size has its checksums put right
    first, since no mutation would get past them. */
-#include "profile/system.h"
-#include "tool/log_history.h"
+#include "lib/base/system.h"
+#include "tool/input/log_history.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -47,22 +47,22 @@ static uint64_t replay(struct log_history *history)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct region region = {0};
+    struct zone zone = {0};
     struct log_history history;
     struct failure failure;
-    uint8_t *copy = memcpy(region_take(&region, size, 1), data, size);
+    uint8_t *copy = memcpy(zone_take(&zone, size, 1), data, size);
     int fd = memfd_create("log", 0);
 
     if (size % 2 == 0)
         repair_checksums(copy, size);
     if (write(fd, copy, size) != (ssize_t)size)
         abort();
-    if (log_history_start(&history, &region, fd, &failure)) {
+    if (log_history_start(&history, &zone, fd, &failure)) {
         uint64_t first = replay(&history);
         if (replay(&history) != first)
             abort();
     }
     close(fd);
-    region_release(&region);
+    zone_release(&zone);
     return 0;
 }

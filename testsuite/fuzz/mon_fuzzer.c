@@ -1,7 +1,7 @@
 /* Reads any bytes as a mon.out, and shares out what opens among a fixed set of symbols. */
-#include "profile/builder.h"
-#include "tool/cli.h"
-#include "tool/prof_table.h"
+#include "lib/profile/builder.h"
+#include "tool/util/cli.h"
+#include "tool/view/prof_table.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,14 +18,14 @@ void *allocate(size_t count, size_t size)
 static const struct description *some_symbols(void)
 {
     static struct description description;
-    static struct region region;
+    static struct zone zone;
     struct builder builder;
     struct failure failure;
     uint64_t unit = 0;
 
     if (description.info)
         return &description;
-    builder_init(&builder, &region, &(struct module_id){0});
+    builder_init(&builder, &zone, &(struct module_id){0});
     for (uint64_t i = 0; i < 40; i++) {
         Elf64_Sym symbol = {.st_info = ELF64_ST_INFO(i % 3 ? STB_GLOBAL : STB_LOCAL, STT_FUNC),
                             .st_shndx = 1,
@@ -33,7 +33,7 @@ static const struct description *some_symbols(void)
                             .st_size = i};
         builder_add_symbol(&builder, &symbol, i % 2 ? "f" : "g.part.0", &unit);
     }
-    if (!description_parse(&description, builder_finish(&builder, &region), &failure))
+    if (!description_parse(&zone, &description, builder_finish(&builder, &zone), &failure))
         abort();
     return &description;
 }

@@ -1,19 +1,19 @@
 /* Reads any bytes as a profile, and takes what opens through the call graph, the classic writers
    and a fold. An input is a module file and then an arena or a total; the first one's header says
    where it ends. */
-#include "profile/arena_reader.h"
-#include "profile/gmon.h"
-#include "profile/mon.h"
-#include "profile/system.h"
-#include "profile/total.h"
+#include "lib/base/system.h"
+#include "lib/profile/gmon.h"
+#include "lib/profile/mon.h"
+#include "lib/profile/total.h"
+#include "lib/store/arena_reader.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 /* A block of just that size, so that the sanitizer sees any read past it. */
-static struct bytes exact_copy(struct region *region, const uint8_t *data, size_t size)
+static struct bytes exact_copy(struct zone *zone, const uint8_t *data, size_t size)
 {
-    return (struct bytes){memcpy(region_take(region, size, 1), data, size), size};
+    return (struct bytes){memcpy(zone_take(zone, size, 1), data, size), size};
 }
 
 static void write_nowhere(const struct classic_view *view,
@@ -30,7 +30,7 @@ static void write_nowhere(const struct classic_view *view,
 /* What a fold writes has to open again. */
 static void check_round_trip(struct tally *tally)
 {
-    struct bytes file = total_assemble(tally, &LIST(&tally->region, uint64_t));
+    struct bytes file = total_assemble(tally, &LIST(&tally->zone, uint64_t));
     struct table_view absorbed;
     struct failure failure;
     struct tally again;
@@ -74,12 +74,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size_t split = min_of(size, first.size);
     tally_init(&tally);
     tally.thread_limit = 4;
-    if (description_parse(&description, exact_copy(&tally.region, data, split), &failure)) {
+    if (description_parse(&tally.zone, &description, exact_copy(&tally.zone, data, split),
+                          &failure)) {
         described = tally_add_module(&tally, &description.info->id, "", 0);
         tally_module(&tally, described)->description = &description;
     }
 
-    struct bytes rest = exact_copy(&tally.region, data + split, size - split);
+    struct bytes rest = exact_copy(&tally.zone, data + split, size - split);
     if (check_prefix(rest, FILE_TOTAL, sizeof first, &failure)
             ? total_parse(&tally, rest, &absorbed, &failure)
             : arena_parse(&tally, rest, size % 2, &failure))

@@ -96,7 +96,7 @@ class Terminal(ReportCase):
 class Help(ReportCase):
     def complete(self, *words):
         script = 'source "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _arctally; echo "${COMPREPLY[@]}"'
-        return self.command("bash", "-c", script, "bash", ROOT / "tool/completion.bash", "arctally", *words).stdout.split()
+        return self.command("bash", "-c", script, "bash", ROOT / "tool/cmd/completion.bash", "arctally", *words).stdout.split()
 
     @needs("bash")
     def test_completion(self):

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "profile/directory.h"
+#include "lib/store/directory.h"
 
 #include <pthread.h>
 #include <string.h>

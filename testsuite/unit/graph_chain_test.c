@@ -1,7 +1,7 @@
 /* The table against a model: a plain array of counts. It is read back as a profile would be. */
 #include "unit.h"
 
-#include "profile/arena_reader.h"
+#include "lib/store/arena_reader.h"
 #include "runtime/graph_chain.h"
 
 #include <signal.h>
@@ -59,7 +59,7 @@ static void check_against_model(void)
     size_t expected_arcs = 0;
 
     tally_init(&tally);
-    CU_ASSERT_FATAL(arena_parse(&tally, arena_copy(&tally.region), false, &failure));
+    CU_ASSERT_FATAL(arena_parse(&tally, arena_copy(&tally.zone), false, &failure));
     EACH (const struct total_arc, arc, &tally.arcs)
         CU_ASSERT_FATAL(
             arc->count ==

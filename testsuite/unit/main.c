@@ -1,9 +1,9 @@
 /* usage: unit-tests --list | SUITE.TEST */
 #include "unit.h"
 
-#include "runtime/arena_file.h"
+#include "lib/store/arena_file.h"
 
-#include "profile/hash.h"
+#include "lib/base/hash.h"
 
 #include <CUnit/Basic.h>
 #include <ftw.h>
@@ -25,12 +25,12 @@ int test_directory(void)
 
 struct bytes read_test_file(const char *name)
 {
-    static struct region region;
+    static struct zone zone;
     struct stat status;
 
     int fd = open_at(test_directory(), name, O_RDONLY);
     CU_ASSERT_FATAL(status_at(fd, "", &status) == 0);
-    void *data = region_take(&region, (size_t)status.st_size, 1);
+    void *data = zone_take(&zone, (size_t)status.st_size, 1);
     CU_ASSERT_FATAL(read_exactly(fd, data, (size_t)status.st_size, 0) == 0);
     return (struct bytes){data, (size_t)status.st_size};
 }

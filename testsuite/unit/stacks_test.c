@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "profile/arena_reader.h"
+#include "lib/store/arena_reader.h"
 #include "runtime/stacks.h"
 
 #include <string.h>
@@ -14,7 +14,7 @@ static void note_pairs(bool pairs[PLACES][PLACES], const uint64_t *places, size_
         pairs[places[i]][places[i + 1]] = true;
 }
 
-static void folding_recursion_keeps_every_arc_and_adds_none(void)
+static void shortening_recursion_keeps_every_arc_and_adds_none(void)
 {
     static struct stack stack;
     static uint64_t walked[400];
@@ -75,7 +75,7 @@ static void samples_match_the_model(void)
         model[callee][caller][cpu] += nanoseconds;
     }
     tally_init(&tally);
-    CU_ASSERT_FATAL(arena_parse(&tally, arena_copy(&tally.region), false, &failure));
+    CU_ASSERT_FATAL(arena_parse(&tally, arena_copy(&tally.zone), false, &failure));
     CU_ASSERT_EQUAL(lane->frame_pool.taken, PLACES + PLACES * PLACES * CPUS);
     EACH (const struct total_frame, frame, &tally.frames) {
         const struct total_frame *parent =
@@ -88,7 +88,7 @@ static void samples_match_the_model(void)
 }
 
 CU_TestInfo stacks_tests[] = {
-    TEST(folding_recursion_keeps_every_arc_and_adds_none),
+    TEST(shortening_recursion_keeps_every_arc_and_adds_none),
     TEST(deep_recursion_stays_short),
     TEST(a_full_stack_keeps_both_ends),
     TEST(samples_match_the_model),

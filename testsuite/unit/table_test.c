@@ -9,8 +9,8 @@ static void interning_matches_the_model(void)
 {
     enum { KEYS = 50000 };
     static uint64_t model[KEYS];
-    struct region region = {0};
-    struct table table = KEYED_TABLE(&region, struct pair, value);
+    struct zone zone = {0};
+    struct table table = KEYED_TABLE(&zone, struct pair, value);
 
     for (int i = 0; i < 2 * KEYS; i++) {
         uint64_t key = random_below(KEYS);
@@ -26,8 +26,8 @@ static void interning_matches_the_model(void)
 static void sorting_is_stable_and_searchable(void)
 {
     for (uint64_t count = 0; count < 3000; count += 1 + count / 3) {
-        struct region region = {0};
-        struct table table = LIST(&region, struct pair);
+        struct zone zone = {0};
+        struct table table = LIST(&zone, struct pair);
         uint64_t sum = 0;
         for (uint64_t i = 0; i < count; i++)
             table_append(&table, &(struct pair){2 + 2 * random_below(100), i}, 1);
@@ -45,7 +45,7 @@ static void sorting_is_stable_and_searchable(void)
         CU_ASSERT_EQUAL(sum, count * (count + 1) / 2);
         CU_ASSERT_PTR_NULL(find_at_or_before(pairs, count, sizeof *pairs, 1));
         CU_ASSERT_PTR_NULL(find_exactly(pairs, count, sizeof *pairs, 51));
-        region_release(&region);
+        zone_release(&zone);
     }
 }
 

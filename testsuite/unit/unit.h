@@ -2,8 +2,8 @@
 #ifndef ARCTALLY_TESTSUITE_UNIT_H
 #define ARCTALLY_TESTSUITE_UNIT_H
 
-#include "profile/tables_file.h"
-#include "runtime/arena.h"
+#include "lib/profile/tables_file.h"
+#include "lib/store/arena.h"
 
 #include <CUnit/CUnit.h>
 

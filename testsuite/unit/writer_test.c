@@ -2,8 +2,8 @@
    not through the writers' own structures. */
 #include "unit.h"
 
-#include "profile/gmon.h"
-#include "profile/mon.h"
+#include "lib/profile/gmon.h"
+#include "lib/profile/mon.h"
 
 #include <string.h>
 #include <sys/resource.h>
@@ -15,7 +15,7 @@ struct figures {
     uint64_t calls, ticks;
 };
 
-static struct region region;
+static struct zone zone;
 
 static uint64_t field(struct bytes file, size_t offset, size_t size)
 {
@@ -37,7 +37,7 @@ static struct classic_view random_view(struct figures *model, uint64_t rate)
 {
     struct classic_view view;
 
-    classic_view_init(&view, &region, TEXT, TEXT_END);
+    classic_view_init(&view, &zone, TEXT, TEXT_END);
     for (size_t i = 0; i < FUNCTIONS; i++) {
         uint64_t function = TEXT + i * SPACING;
         uint64_t nanoseconds = 0;
@@ -59,7 +59,7 @@ static struct bytes written(void (*write)(struct output *, const struct classic_
                             const struct classic_view *view)
 {
     struct output output;
-    output_begin(&output, &region, test_directory(), "out");
+    output_begin(&output, &zone, test_directory(), "out");
     write(&output, view);
     CU_ASSERT_FATAL(output_finish(&output) == 0);
     return read_test_file("out");
@@ -131,7 +131,7 @@ static void mon_matches_the_model(void)
 static void an_empty_gmon_has_one_record_of_each_kind(void)
 {
     struct classic_view view;
-    classic_view_init(&view, &region, TEXT, TEXT_END);
+    classic_view_init(&view, &zone, TEXT, TEXT_END);
     CU_ASSERT_EQUAL(written(gmon_write, &view).size, 20 + 41 + 2 * GMON_RANGE_BINS + 21);
 }
 
@@ -159,13 +159,12 @@ static void a_failed_write_leaves_the_old_file(void)
     static const char large[5000];
     int directory = test_directory();
 
-    CU_ASSERT_EQUAL(write_whole_file(&region, directory, "out", (struct bytes){"old", 3}), 0);
+    CU_ASSERT_EQUAL(write_whole_file(&zone, directory, "out", (struct bytes){"old", 3}), 0);
     CU_ASSERT_EQUAL(symlinkat("out", directory, "link"), 0);
-    CU_ASSERT_EQUAL(write_whole_file(&region, directory, "link", (struct bytes){"new!", 4}),
-                    -EEXIST);
+    CU_ASSERT_EQUAL(write_whole_file(&zone, directory, "link", (struct bytes){"new!", 4}), -EEXIST);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){4096, 4096});
-    CU_ASSERT_EQUAL(
-        write_whole_file(&region, directory, "out", (struct bytes){large, sizeof large}), -EFBIG);
+    CU_ASSERT_EQUAL(write_whole_file(&zone, directory, "out", (struct bytes){large, sizeof large}),
+                    -EFBIG);
     CU_ASSERT_EQUAL(read_test_file("out").size, 3);
 }
 

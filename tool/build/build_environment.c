@@ -1,13 +1,15 @@
 #include "build_environment.h"
 
-#include "arctally-build.h"
-#include "capture.h"
-#include "cli.h"
 #include "compilers.h"
-#include "installation.h"
-#include "profile/text.h"
-#include "search_path.h"
-#include "state_files.h"
+#include "lib/base/text.h"
+#include "lib/layout/build.h"
+#include "tool/util/capture.h"
+#include "tool/util/installation.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/util/search_path.h"
+#include "tool/util/state_files.h"
+#include "tool/util/words.h"
 
 #include <stdlib.h>
 #include <string.h>

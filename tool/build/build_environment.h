@@ -3,8 +3,8 @@
    GCC looks along LIBRARY_PATH for TRIPLET/VERSION/specs, however it was called, so a build has no
    new compiler to record. A cross compiler ignores that variable, and one that was moved finds its
    own specs file first: these get wrappers on PATH, which add nothing outside `arctally build`. */
-#ifndef ARCTALLY_TOOL_BUILD_ENVIRONMENT_H
-#define ARCTALLY_TOOL_BUILD_ENVIRONMENT_H
+#ifndef ARCTALLY_TOOL_BUILD_BUILD_ENVIRONMENT_H
+#define ARCTALLY_TOOL_BUILD_BUILD_ENVIRONMENT_H
 
 #include "instrumentation.h"
 

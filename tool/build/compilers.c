@@ -1,10 +1,10 @@
 #include "compilers.h"
 
 #include "arctally-version.h"
-#include "capture.h"
-#include "cli.h"
-#include "profile/text.h"
-#include "search_path.h"
+#include "lib/base/text.h"
+#include "tool/util/capture.h"
+#include "tool/util/memory.h"
+#include "tool/util/search_path.h"
 
 #include <dirent.h>
 #include <libgen.h>

@@ -1,7 +1,7 @@
 /* The GCC drivers that a build is likely to call: those on PATH, those that CC, CXX and FC name,
    and the one that arctally was built for. */
-#ifndef ARCTALLY_TOOL_COMPILERS_H
-#define ARCTALLY_TOOL_COMPILERS_H
+#ifndef ARCTALLY_TOOL_BUILD_COMPILERS_H
+#define ARCTALLY_TOOL_BUILD_COMPILERS_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,11 +1,13 @@
 #include "instrumentation.h"
 
-#include "capture.h"
-#include "cli.h"
-#include "installation.h"
-#include "profile/hash.h"
-#include "profile/text.h"
-#include "state_files.h"
+#include "lib/base/hash.h"
+#include "lib/base/text.h"
+#include "tool/util/capture.h"
+#include "tool/util/installation.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/util/options.h"
+#include "tool/util/state_files.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* How code is to be instrumented: the options that `flags` and `build` share, and the specs file
    that carries them to every pass of the compiler. */
-#ifndef ARCTALLY_TOOL_INSTRUMENTATION_H
-#define ARCTALLY_TOOL_INSTRUMENTATION_H
+#ifndef ARCTALLY_TOOL_BUILD_INSTRUMENTATION_H
+#define ARCTALLY_TOOL_BUILD_INSTRUMENTATION_H
 
 #include <argp.h>
 #include <stdbool.h>

@@ -1,11 +1,12 @@
 /* The steps from one source to its packages in the output folder. */
 #include "rebuild.h"
 
-#include "cli.h"
 #include "rebuild_check.h"
 #include "rebuild_resume.h"
 #include "rebuild_step.h"
 #include "rebuild_tests.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 /* One source package on its way through `arctally rebuild`. */
-#ifndef ARCTALLY_TOOL_REBUILD_H
-#define ARCTALLY_TOOL_REBUILD_H
+#ifndef ARCTALLY_TOOL_BUILD_REBUILD_H
+#define ARCTALLY_TOOL_BUILD_REBUILD_H
 
 #include "instrumentation.h"
-#include "profile/table.h"
-#include "profile/text.h"
+#include "lib/base/table.h"
+#include "lib/base/text.h"
 
 struct rebuild_options {
     const char *output; /* absolute */

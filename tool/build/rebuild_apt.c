@@ -1,8 +1,8 @@
 #include "rebuild_apt.h"
 
-#include "cli.h"
 #include "rebuild_step.h"
-#include "search_path.h"
+#include "tool/util/memory.h"
+#include "tool/util/search_path.h"
 
 #include <ctype.h>
 #include <libgen.h>

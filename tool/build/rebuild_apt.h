@@ -1,6 +1,6 @@
 /* Fetches source packages from the machine's own repositories, without root or deb-src lines. */
-#ifndef ARCTALLY_TOOL_REBUILD_APT_H
-#define ARCTALLY_TOOL_REBUILD_APT_H
+#ifndef ARCTALLY_TOOL_BUILD_REBUILD_APT_H
+#define ARCTALLY_TOOL_BUILD_REBUILD_APT_H
 
 #include "rebuild.h"
 

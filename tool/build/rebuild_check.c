@@ -1,9 +1,9 @@
 #include "rebuild_check.h"
 
-#include "arctally-abi.h"
-#include "cli.h"
+#include "lib/layout/abi.h"
 #include "rebuild_files.h"
-#include "state_files.h"
+#include "tool/util/memory.h"
+#include "tool/util/state_files.h"
 
 #include <fts.h>
 #include <gelf.h>

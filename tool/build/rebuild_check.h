@@ -1,6 +1,6 @@
 /* Looks at what a rebuilt package holds. */
-#ifndef ARCTALLY_TOOL_REBUILD_CHECK_H
-#define ARCTALLY_TOOL_REBUILD_CHECK_H
+#ifndef ARCTALLY_TOOL_BUILD_REBUILD_CHECK_H
+#define ARCTALLY_TOOL_BUILD_REBUILD_CHECK_H
 
 #include "rebuild.h"
 

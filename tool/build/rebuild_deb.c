@@ -1,7 +1,7 @@
 /* Rebuilds through dpkg-buildpackage. */
-#include "cli.h"
 #include "rebuild_apt.h"
 #include "rebuild_step.h"
+#include "tool/util/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "rebuild_files.h"
 
-#include "capture.h"
-#include "cli.h"
+#include "tool/util/capture.h"
+#include "tool/util/memory.h"
 
 #include <dirent.h>
 #include <glob.h>
@@ -11,8 +11,8 @@
 
 struct table word_list(void)
 {
-    static struct region region;
-    return LIST(&region, const char *);
+    static struct zone zone;
+    return LIST(&zone, const char *);
 }
 
 void add_word(struct table *list, const char *word)

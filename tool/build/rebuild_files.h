@@ -1,9 +1,9 @@
 /* Files and lists of names, for the steps of a rebuild. Messages name the file. */
-#ifndef ARCTALLY_TOOL_REBUILD_FILES_H
-#define ARCTALLY_TOOL_REBUILD_FILES_H
+#ifndef ARCTALLY_TOOL_BUILD_REBUILD_FILES_H
+#define ARCTALLY_TOOL_BUILD_REBUILD_FILES_H
 
-#include "profile/table.h"
-#include "profile/text.h"
+#include "lib/base/table.h"
+#include "lib/base/text.h"
 
 #include <stdio.h>
 #include <sys/types.h>

@@ -1,11 +1,11 @@
 #include "rebuild_resume.h"
 
-#include "capture.h"
-#include "cli.h"
-#include "escape.h"
-#include "installation.h"
-#include "profile/hash.h"
+#include "lib/base/hash.h"
 #include "rebuild_files.h"
+#include "tool/util/capture.h"
+#include "tool/util/escape.h"
+#include "tool/util/installation.h"
+#include "tool/util/memory.h"
 
 #include <fts.h>
 #include <inttypes.h>

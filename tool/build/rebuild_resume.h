@@ -1,6 +1,6 @@
 /* The note that a finished package leaves in the output folder, so that a later run can skip it. */
-#ifndef ARCTALLY_TOOL_REBUILD_RESUME_H
-#define ARCTALLY_TOOL_REBUILD_RESUME_H
+#ifndef ARCTALLY_TOOL_BUILD_REBUILD_RESUME_H
+#define ARCTALLY_TOOL_BUILD_REBUILD_RESUME_H
 
 #include "rebuild.h"
 

@@ -1,8 +1,8 @@
 /* Rebuilds through rpmbuild. */
-#include "arctally-abi.h"
-#include "cli.h"
+#include "lib/layout/abi.h"
 #include "rebuild_step.h"
 #include "rebuild_tests.h"
+#include "tool/util/memory.h"
 
 #include <ctype.h>
 #include <string.h>

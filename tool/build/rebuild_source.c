@@ -1,6 +1,6 @@
 /* What an argument of `arctally rebuild` names. */
-#include "cli.h"
 #include "rebuild_step.h"
+#include "tool/util/memory.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,8 +1,9 @@
 #include "rebuild_step.h"
 
-#include "capture.h"
-#include "cli.h"
-#include "search_path.h"
+#include "tool/util/capture.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/util/search_path.h"
 
 #include <signal.h>
 #include <stdlib.h>

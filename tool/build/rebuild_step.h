@@ -1,6 +1,6 @@
 /* Runs the programs that a rebuild needs. Their output goes to the package's log. */
-#ifndef ARCTALLY_TOOL_REBUILD_STEP_H
-#define ARCTALLY_TOOL_REBUILD_STEP_H
+#ifndef ARCTALLY_TOOL_BUILD_REBUILD_STEP_H
+#define ARCTALLY_TOOL_BUILD_REBUILD_STEP_H
 
 #include "rebuild.h"
 #include "rebuild_files.h"

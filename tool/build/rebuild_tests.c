@@ -1,9 +1,9 @@
 #include "rebuild_tests.h"
 
-#include "arctally-format.h"
-#include "cli.h"
+#include "lib/layout/format.h"
 #include "rebuild_step.h"
-#include "search_path.h"
+#include "tool/util/memory.h"
+#include "tool/util/search_path.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* Keeps the profile of a package's own tests apart from the rest of its build. */
-#ifndef ARCTALLY_TOOL_REBUILD_TESTS_H
-#define ARCTALLY_TOOL_REBUILD_TESTS_H
+#ifndef ARCTALLY_TOOL_BUILD_REBUILD_TESTS_H
+#define ARCTALLY_TOOL_BUILD_REBUILD_TESTS_H
 
 #include "rebuild.h"
 

@@ -1,8 +1,10 @@
-#include "annotation.h"
-#include "cli.h"
-#include "lookup.h"
-#include "regions.h"
-#include "text_table.h"
+#include "commands.h"
+#include "tool/input/regions.h"
+#include "tool/model/annotation.h"
+#include "tool/symbols/lookup.h"
+#include "tool/util/memory.h"
+#include "tool/util/options.h"
+#include "tool/view/text_table.h"
 
 #include <stdlib.h>
 

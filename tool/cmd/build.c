@@ -1,9 +1,12 @@
-#include "arctally-build.h"
-#include "build_environment.h"
-#include "capture.h"
-#include "child.h"
-#include "cli.h"
-#include "profile/text.h"
+#include "lib/layout/build.h"
+#include "commands.h"
+#include "lib/base/text.h"
+#include "tool/build/build_environment.h"
+#include "tool/util/capture.h"
+#include "tool/util/child.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/util/options.h"
 
 #include <dirent.h>
 #include <stdlib.h>

@@ -1,12 +1,16 @@
-#include "cli.h"
-#include "ctl_status.h"
-#include "live.h"
-#include "profile/classic.h"
-#include "profile/directory.h"
-#include "profile/load.h"
-#include "profile/locks.h"
-#include "profile/run_state.h"
-#include "runtime/switches.h"
+#include "commands.h"
+#include "lib/profile/classic.h"
+#include "lib/store/directory.h"
+#include "lib/store/load.h"
+#include "lib/store/locks.h"
+#include "lib/store/run_state.h"
+#include "lib/store/switches.h"
+#include "tool/live/ctl_status.h"
+#include "tool/live/live.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/util/options.h"
+#include "tool/util/words.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -89,8 +93,8 @@ static const struct argp parser = {
 static void survey_arena(const char *file, void *data)
 {
     struct survey *survey = data;
-    struct region region = {0};
-    struct table lanes = running_lanes(&region);
+    struct zone zone = {0};
+    struct table lanes = running_lanes(&zone);
 
     (void)file;
     survey->has_live = true;
@@ -101,7 +105,7 @@ static void survey_arena(const char *file, void *data)
             survey->process = (*lane)->process;
             survey->is_stopped = (*lane)->control.state == SWITCH_STOPPED;
         }
-    region_release(&region);
+    zone_release(&zone);
 }
 
 static bool has_pid(const struct arena_lane *lane, uint32_t pid)

@@ -1,8 +1,13 @@
-#include "cli.h"
-#include "diff_gate.h"
-#include "regions.h"
-#include "sort_key.h"
-#include "warnings.h"
+#include "commands.h"
+#include "tool/input/regions.h"
+#include "tool/input/warnings.h"
+#include "tool/util/compare.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/util/options.h"
+#include "tool/util/words.h"
+#include "tool/view/diff_gate.h"
+#include "tool/view/sort_key.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,9 @@
-#include "cli.h"
-#include "destination.h"
-#include "export.h"
-#include "log_view.h"
-#include "regions.h"
+#include "tool/export/export.h"
+#include "commands.h"
+#include "tool/input/log_view.h"
+#include "tool/input/regions.h"
+#include "tool/util/destination.h"
+#include "tool/util/options.h"
 
 #include <stdlib.h>
 #include <unistd.h>

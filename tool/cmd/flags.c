@@ -1,7 +1,10 @@
-#include "cli.h"
-#include "installation.h"
-#include "instrumentation.h"
-#include "profile/text.h"
+#include "commands.h"
+#include "lib/base/text.h"
+#include "tool/build/instrumentation.h"
+#include "tool/util/installation.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/util/options.h"
 
 #include <glob.h>
 #include <libgen.h>

@@ -1,8 +1,9 @@
-#include "cli.h"
-#include "graph_function.h"
-#include "graph_gprof.h"
-#include "lookup.h"
-#include "regions.h"
+#include "commands.h"
+#include "tool/input/regions.h"
+#include "tool/symbols/lookup.h"
+#include "tool/util/options.h"
+#include "tool/view/graph_function.h"
+#include "tool/view/graph_gprof.h"
 
 struct options {
     struct files files;

@@ -1,8 +1,10 @@
-#include "cli.h"
-#include "escape.h"
-#include "model.h"
-#include "syscall_report.h"
-#include "text_table.h"
+#include "commands.h"
+#include "tool/model/model.h"
+#include "tool/util/escape.h"
+#include "tool/util/memory.h"
+#include "tool/util/options.h"
+#include "tool/view/syscall_report.h"
+#include "tool/view/text_table.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,7 @@
 #include "arctally-version.h"
-#include "cli.h"
+#include "commands.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
 
 #include <locale.h>
 #include <string.h>

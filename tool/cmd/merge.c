@@ -1,8 +1,11 @@
-#include "cli.h"
-#include "merge.h"
-#include "new_profile.h"
-#include "profile/directory.h"
-#include "progress.h"
+#include "tool/input/merge.h"
+#include "commands.h"
+#include "lib/store/directory.h"
+#include "tool/input/new_profile.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/util/options.h"
+#include "tool/util/progress.h"
 
 #include <stdlib.h>
 
@@ -46,7 +49,7 @@ static const struct argp parser = {
 
 static void add_loss_marks(struct table *marks, const struct profile *profile)
 {
-    struct table names = LIST(marks->region, const char *);
+    struct table names = LIST(marks->zone, const char *);
 
     int error = list_directory(profile->tally.directory, &names);
     if (error)
@@ -58,9 +61,9 @@ static void add_loss_marks(struct table *marks, const struct profile *profile)
 
 static int run(int argc, char **argv)
 {
-    struct region region = {0};
-    struct options options = {.inputs = LIST(&region, const char *)};
-    struct table marks = LIST(&region, const char *);
+    struct zone zone = {0};
+    struct options options = {.inputs = LIST(&zone, const char *)};
+    struct table marks = LIST(&zone, const char *);
     struct syscall_set *syscalls = syscall_set_new();
     parse_options(&parser, argc, argv, 0, &options);
 

@@ -1,12 +1,16 @@
 #include "arctally-version.h"
-#include "binary.h"
-#include "cli.h"
-#include "destination.h"
-#include "escape.h"
-#include "inputs.h"
-#include "names.h"
-#include "prof_table.h"
-#include "text_table.h"
+#include "commands.h"
+#include "lib/base/system.h"
+#include "tool/symbols/binary.h"
+#include "tool/symbols/names.h"
+#include "tool/util/compare.h"
+#include "tool/util/destination.h"
+#include "tool/util/escape.h"
+#include "tool/util/inputs.h"
+#include "tool/util/message.h"
+#include "tool/util/options.h"
+#include "tool/view/prof_table.h"
+#include "tool/view/text_table.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -107,7 +111,7 @@ static const struct argp parser = {
            "  arctally prof -gc -m arctally.data/libz.so.1.mon.out libz.so.1",
 };
 
-static struct mon_file read_mon_file(const char *path, struct region *region)
+static struct mon_file read_mon_file(const char *path, struct zone *zone)
 {
     struct failure failure;
     struct mon_file mon;
@@ -125,7 +129,7 @@ static struct mon_file read_mon_file(const char *path, struct region *region)
         die("%s: not a mon.out: it is past the limit of %" PRIu64 " bytes", path,
             TABLES_SIZE_LIMIT);
 
-    void *data = region_take(region, size, 1);
+    void *data = zone_take(zone, size, 1);
     error = data ? read_exactly(fd, data, size, 0) : -ENOMEM;
     if (error)
         die("%s: cannot read: %s", path, error_text(error));
@@ -134,7 +138,7 @@ static struct mon_file read_mon_file(const char *path, struct region *region)
     return mon;
 }
 
-static const struct description *read_symbols(const char *path, struct region *region)
+static const struct description *read_symbols(const char *path, struct zone *zone)
 {
     struct failure failure;
     struct binary binary;
@@ -144,7 +148,7 @@ static const struct description *read_symbols(const char *path, struct region *r
             failure.message);
     if (!binary_has_section(&binary, SHT_SYMTAB))
         die("%s: it has no symbols, since it is stripped; 'arctally report' needs none", path);
-    const struct description *symbols = binary_describe(&binary, false, region);
+    const struct description *symbols = binary_describe(&binary, false, zone);
     if (!symbols)
         die("%s: its symbols cannot be read", path);
     binary_close(&binary);
@@ -193,11 +197,11 @@ static void print_rows(FILE *out, const struct prof_table *table, const struct o
 static int run(int argc, char **argv)
 {
     struct options options = {.program = "a.out", .mon_path = "mon.out"};
-    struct region region = {0};
+    struct zone zone = {0};
     parse_options(&parser, argc, argv, 0, &options);
 
-    struct mon_file mon = read_mon_file(options.mon_path, &region);
-    const struct description *symbols = read_symbols(options.program, &region);
+    struct mon_file mon = read_mon_file(options.mon_path, &zone);
+    const struct description *symbols = read_symbols(options.program, &zone);
     struct prof_table table = make_prof_table(&mon, symbols, options.statics == 'g');
     if (table.unmatched_counts || mon.header->low >= symbols->info->text_end ||
         mon.header->high <= symbols->info->text_start)

@@ -1,7 +1,11 @@
-#include "cli.h"
-#include "rebuild_apt.h"
-#include "rebuild_files.h"
-#include "text_table.h"
+#include "commands.h"
+#include "tool/build/rebuild_apt.h"
+#include "tool/build/rebuild_files.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/util/options.h"
+#include "tool/util/words.h"
+#include "tool/view/text_table.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,12 +1,15 @@
-#include "child.h"
-#include "cli.h"
-#include "profile.h"
-#include "profile/classic.h"
-#include "profile/directory.h"
-#include "profile/load.h"
-#include "profile/run_start.h"
-#include "syscall_set.h"
-#include "tracer.h"
+#include "commands.h"
+#include "lib/profile/classic.h"
+#include "lib/store/directory.h"
+#include "lib/store/load.h"
+#include "lib/store/run_start.h"
+#include "tool/input/profile.h"
+#include "tool/input/syscall_set.h"
+#include "tool/record/tracer.h"
+#include "tool/util/child.h"
+#include "tool/util/message.h"
+#include "tool/util/options.h"
+#include "tool/util/words.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -102,7 +105,7 @@ static void complete_profile(const char *path, bool is_default, bool writes_clas
         print_message("warning: %s: cannot store libraries' names: %s", path, error_text(error));
     if (writes_classic_files)
         write_classic_files(profile, is_default ? "." : path);
-    profile_fold(directory);
+    profile_compact(directory);
     syscall_set_read(syscall_set_new(), profile); /* for its warnings */
     print_warnings(profile);
     if (isatty(STDERR_FILENO))

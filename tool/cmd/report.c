@@ -1,12 +1,16 @@
-#include "cli.h"
-#include "filter_writer.h"
-#include "log_view.h"
-#include "lookup.h"
-#include "regions.h"
-#include "report.h"
-#include "sort_key.h"
-#include "text_table.h"
-#include "threads.h"
+#include "tool/view/report.h"
+#include "commands.h"
+#include "tool/input/log_view.h"
+#include "tool/input/regions.h"
+#include "tool/input/threads.h"
+#include "tool/symbols/lookup.h"
+#include "tool/util/compare.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/util/options.h"
+#include "tool/view/filter_writer.h"
+#include "tool/view/sort_key.h"
+#include "tool/view/text_table.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -277,8 +281,8 @@ static void check_input_suits(const struct profile *profile, const struct option
 
 static int run(int argc, char **argv)
 {
-    struct region region = {0};
-    struct table patterns = LIST(&region, const char *);
+    struct zone zone = {0};
+    struct table patterns = LIST(&zone, const char *);
     struct options options = {.write = write_report_table,
                               .limit = SIZE_MAX,
                               .functions = patterns,

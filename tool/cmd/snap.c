@@ -1,8 +1,11 @@
 /* Each snapshot is taken by a child, since reading a profile gives no memory back. */
-#include "cli.h"
-#include "inputs.h"
-#include "log_writer.h"
-#include "profile/run_state.h"
+#include "commands.h"
+#include "lib/store/run_state.h"
+#include "tool/input/log_writer.h"
+#include "tool/util/inputs.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/util/options.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -1,6 +1,9 @@
-#include "cli.h"
-#include "inputs.h"
-#include "top_screen.h"
+#include "commands.h"
+#include "tool/live/top_screen.h"
+#include "tool/util/inputs.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/util/options.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -1,11 +1,11 @@
 /* Readers of this format add up a function's incoming arcs to get its calls and its total time, and
    can't take an arc with no calls. The figures are put on the arcs so that both sums are right. */
-#include "adjacency.h"
 #include "arctally-version.h"
-#include "cli.h"
-#include "escape.h"
+#include "display_names.h"
 #include "export.h"
-#include "labels.h"
+#include "tool/model/adjacency.h"
+#include "tool/util/escape.h"
+#include "tool/util/memory.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

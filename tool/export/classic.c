@@ -1,8 +1,9 @@
 /* One module's gmon.out or mon.out, as the runtime writes them. */
-#include "cli.h"
-#include "destination.h"
 #include "export.h"
-#include "inputs.h"
+#include "tool/util/destination.h"
+#include "tool/util/inputs.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,8 @@
-#include "labels.h"
+#include "display_names.h"
 
-#include "cli.h"
-#include "escape.h"
+#include "tool/util/compare.h"
+#include "tool/util/escape.h"
+#include "tool/util/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Names for readers that know a function by its name alone. */
-#ifndef ARCTALLY_TOOL_LABELS_H
-#define ARCTALLY_TOOL_LABELS_H
+#ifndef ARCTALLY_TOOL_EXPORT_DISPLAY_NAMES_H
+#define ARCTALLY_TOOL_EXPORT_DISPLAY_NAMES_H
 
-#include "model.h"
+#include "tool/model/model.h"
 
 /* What write_fitted would write. */
 char *printable_copy(const char *text, size_t width);

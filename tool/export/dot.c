@@ -1,9 +1,10 @@
 /* The call graph for Graphviz, without the parts that are too small to be worth drawing. */
-#include "adjacency.h"
-#include "cli.h"
+#include "display_names.h"
 #include "export.h"
-#include "labels.h"
-#include "text_table.h"
+#include "tool/model/adjacency.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/view/text_table.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

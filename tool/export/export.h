@@ -1,9 +1,9 @@
 /* The formats of `arctally export`. */
-#ifndef ARCTALLY_TOOL_EXPORT_H
-#define ARCTALLY_TOOL_EXPORT_H
+#ifndef ARCTALLY_TOOL_EXPORT_EXPORT_H
+#define ARCTALLY_TOOL_EXPORT_EXPORT_H
 
-#include "model.h"
-#include "profile/classic.h"
+#include "lib/profile/classic.h"
+#include "tool/model/model.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* One line for each stack: its functions from the root, and its self time in nanoseconds. */
-#include "call_tree.h"
+#include "display_names.h"
 #include "export.h"
-#include "labels.h"
+#include "tool/model/call_tree.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,29 +1,29 @@
 /* One page that needs no network: html/page.html, with @style@, @script@ and @data@ filled in.
    html/profile.js reads the rows that are written here. */
-#include "call_tree.h"
-#include "escape.h"
 #include "export.h"
-#include "export_timeline.h"
-#include "profile/system.h"
-#include "text_table.h"
+#include "lib/base/system.h"
+#include "timeline.h"
+#include "tool/model/call_tree.h"
+#include "tool/util/escape.h"
+#include "tool/view/text_table.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 static const unsigned char page[] = {
-#include "host/tool/html/page.html.inc"
+#include "host/tool/export/html/page.html.inc"
     0};
 static const unsigned char style[] = {
-#include "host/tool/html/page.css.inc"
+#include "host/tool/export/html/page.css.inc"
     0};
 static const unsigned char script[] = {
-#include "host/tool/html/profile.js.inc"
+#include "host/tool/export/html/profile.js.inc"
 /* Each of these uses those before it. */
-#include "host/tool/html/flame.js.inc"
-#include "host/tool/html/tables.js.inc"
-#include "host/tool/html/timeline.js.inc"
+#include "host/tool/export/html/flame.js.inc"
+#include "host/tool/export/html/tables.js.inc"
+#include "host/tool/export/html/timeline.js.inc"
 /* This one starts the page. */
-#include "host/tool/html/page.js.inc"
+#include "host/tool/export/html/page.js.inc"
     0};
 
 static void write_figures(FILE *out, const struct figures *figures)

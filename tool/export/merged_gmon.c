@@ -1,9 +1,11 @@
 /* Every module in one gmon.out: each function gets an invented address, and `gprof -S` reads their
    names from a second file. */
-#include "cli.h"
-#include "destination.h"
+#include "display_names.h"
 #include "export.h"
-#include "labels.h"
+#include "tool/util/destination.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/util/words.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -19,7 +21,7 @@ static uint64_t address_of(size_t function)
 
 static void build_view(struct classic_view *view, const struct model *model)
 {
-    classic_view_init(view, &model->profile->tally.region, address_of(0),
+    classic_view_init(view, &model->profile->tally.zone, address_of(0),
                       address_of(model->function_count));
     for (size_t i = 0; i < model->function_count; i++)
         if (model->functions[i].figures.self.nanoseconds)

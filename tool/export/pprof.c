@@ -1,10 +1,10 @@
 /* pprof's profile.proto. A sample holds either the time of a stack or the calls of an arc. A
    function, its location and its mapping are numbered from 1. */
-#include "call_tree.h"
-#include "cli.h"
+#include "display_names.h"
 #include "export.h"
-#include "gzip.h"
-#include "labels.h"
+#include "tool/model/call_tree.h"
+#include "tool/util/gzip.h"
+#include "tool/util/memory.h"
 
 #include <string.h>
 
@@ -146,7 +146,7 @@ void export_pprof(FILE *out, const struct export_request *request)
 {
     const struct model *model = request->model;
     struct tally *tally = &model->profile->tally;
-    struct table empty = LIST(&tally->region, unsigned char);
+    struct table empty = LIST(&tally->zone, unsigned char);
     struct encoder encoder = {empty, empty, empty, 0};
     struct call_tree tree = call_tree_of(model);
 

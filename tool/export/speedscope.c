@@ -1,9 +1,9 @@
 /* One sampled profile, with a sample for each distinct stack. Frames are indexed like functions. */
 #include "arctally-version.h"
-#include "call_tree.h"
-#include "escape.h"
+#include "display_names.h"
 #include "export.h"
-#include "labels.h"
+#include "tool/model/call_tree.h"
+#include "tool/util/escape.h"
 
 #include <inttypes.h>
 

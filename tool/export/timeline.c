@@ -1,10 +1,10 @@
 /* html/timeline.js reads the rows that are written here. */
-#include "export_timeline.h"
+#include "timeline.h"
 
-#include "cli.h"
-#include "escape.h"
-#include "groups.h"
-#include "log_view.h"
+#include "tool/input/log_view.h"
+#include "tool/model/groups.h"
+#include "tool/util/escape.h"
+#include "tool/util/memory.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -90,7 +90,7 @@ static void write_step(FILE *out, struct table *all, const struct log_history *h
 void write_timeline(FILE *out, const struct model *model)
 {
     struct profile *profile = model->profile;
-    struct table all = KEYED_TABLE(&profile->tally.region, struct series, value);
+    struct table all = KEYED_TABLE(&profile->tally.zone, struct series, value);
     const char *separator = "";
 
     add_top_functions(&all, model, PLOT_CALLS);

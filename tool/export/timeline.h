@@ -2,7 +2,7 @@
 #ifndef ARCTALLY_TOOL_EXPORT_TIMELINE_H
 #define ARCTALLY_TOOL_EXPORT_TIMELINE_H
 
-#include "model.h"
+#include "tool/model/model.h"
 
 #include <stdio.h>
 

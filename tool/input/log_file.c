@@ -1,6 +1,6 @@
 #include "log_file.h"
 
-#include "profile/system.h"
+#include "lib/base/system.h"
 
 #include <string.h>
 
@@ -31,8 +31,7 @@ bool is_log_file(int fd)
            memcmp(prefix.magic, FORMAT_MAGIC, sizeof prefix.magic) == 0 && prefix.kind == FILE_LOG;
 }
 
-bool log_reader_start(struct log_reader *reader, struct region *region, int fd,
-                      struct failure *failure)
+bool log_reader_start(struct log_reader *reader, struct zone *zone, int fd, struct failure *failure)
 {
     struct file_prefix prefix = make_prefix(FILE_LOG);
     struct stat status;
@@ -46,8 +45,8 @@ bool log_reader_start(struct log_reader *reader, struct region *region, int fd,
         return fail(failure, "cannot read: %s", error_text(error));
     if (memcmp(prefix.magic, FORMAT_MAGIC, sizeof prefix.magic) != 0 || prefix.kind != FILE_LOG)
         return fail(failure, "not a snapshot log");
-    *reader = (struct log_reader){
-        .fd = fd, .size = (uint64_t)status.st_size, .buffer = LIST(region, char)};
+    *reader =
+        (struct log_reader){.fd = fd, .size = (uint64_t)status.st_size, .buffer = LIST(zone, char)};
     log_reader_rewind(reader);
     return check_prefix((struct bytes){&prefix, sizeof prefix}, FILE_LOG, sizeof prefix, failure);
 }
@@ -103,7 +102,7 @@ static bool parse_body(struct bytes body, struct log_record *record)
     struct failure failure;
 
     memcpy(views, layouts, sizeof views);
-    if (!tables_parse(body, FILE_LOG, views, LOG_PARTS, &failure))
+    if (!tables_parse(&(struct zone){0}, body, FILE_LOG, views, LOG_PARTS, &failure))
         return false;
     for (size_t i = 0; i < LOG_PARTS; i++)
         record->parts[i] = (struct table){.records = (void *)views[i].records,
@@ -166,10 +165,10 @@ void describe_skipped(const struct log_reader *reader, struct failure *warning)
          reader->skipped_bytes, reader->skipped_bytes == 1 ? "" : "s", reader->first_skipped);
 }
 
-void log_record_init(struct log_record *record, struct region *region)
+void log_record_init(struct log_record *record, struct zone *zone)
 {
     for (size_t i = 0; i < LOG_PARTS; i++)
-        record->parts[i] = (struct table){.region = region, .record_size = layouts[i].record_size};
+        record->parts[i] = (struct table){.zone = zone, .record_size = layouts[i].record_size};
 }
 
 bool log_record_assemble(const struct log_record *record, struct table *bytes)
@@ -183,7 +182,7 @@ bool log_record_assemble(const struct log_record *record, struct table *bytes)
             views[count++] = VIEW_OF(layouts[i].type, &record->parts[i]);
     if (count == 0)
         return true;
-    struct bytes body = tables_assemble(bytes->region, FILE_LOG, views, count);
+    struct bytes body = tables_assemble(bytes->zone, FILE_LOG, views, count);
     if (!body.data)
         return false;
     memcpy(head.marker, LOG_MARKER, MARKER_SIZE);

@@ -1,9 +1,9 @@
 /* The records of a snapshot log: finding the sound ones, and making new ones. */
-#ifndef ARCTALLY_TOOL_LOG_FILE_H
-#define ARCTALLY_TOOL_LOG_FILE_H
+#ifndef ARCTALLY_TOOL_INPUT_LOG_FILE_H
+#define ARCTALLY_TOOL_INPUT_LOG_FILE_H
 
-#include "arctally-log.h"
-#include "profile/tables_file.h"
+#include "lib/layout/log.h"
+#include "lib/profile/tables_file.h"
 
 enum log_part {
     PART_STRINGS,
@@ -36,7 +36,7 @@ bool is_log_file(int fd);
 
 /* Checks the file's start, and goes to its first record. A file that ends within a log's prefix is
    a log with no records. Messages do not name the file. */
-bool log_reader_start(struct log_reader *reader, struct region *region, int fd,
+bool log_reader_start(struct log_reader *reader, struct zone *zone, int fd,
                       struct failure *failure);
 void log_reader_rewind(struct log_reader *reader);
 /* The next sound record, which lasts until the next call; false at the end. */
@@ -57,7 +57,7 @@ static inline const struct log_snapshot *log_snapshot_of(const struct log_record
 }
 
 /* Makes each part an empty list. */
-void log_record_init(struct log_record *record, struct region *region);
+void log_record_init(struct log_record *record, struct zone *zone);
 /* Adds the record's bytes to a LIST of char. Returns false if it is too large. */
 bool log_record_assemble(const struct log_record *record, struct table *bytes);
 uint64_t log_checksum(struct bytes body);

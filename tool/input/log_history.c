@@ -1,6 +1,6 @@
 #include "log_history.h"
 
-#include "profile/system.h"
+#include "lib/base/system.h"
 
 enum peak_kind { PEAK_EPOCH, PEAK_CALLS, PEAK_TIME };
 
@@ -11,15 +11,15 @@ struct peak {
     struct figures figures;
 };
 
-bool log_history_start(struct log_history *history, struct region *region, int fd,
+bool log_history_start(struct log_history *history, struct zone *zone, int fd,
                        struct failure *failure)
 {
     *history = (struct log_history){
-        .functions = KEYED_TABLE(region, struct logged_function, name),
-        .peaks = KEYED_TABLE(region, struct peak, figures),
-        .gains = LIST(region, struct log_gain),
+        .functions = KEYED_TABLE(zone, struct logged_function, name),
+        .peaks = KEYED_TABLE(zone, struct peak, figures),
+        .gains = LIST(zone, struct log_gain),
     };
-    return log_reader_start(&history->reader, region, fd, failure);
+    return log_reader_start(&history->reader, zone, fd, failure);
 }
 
 void log_history_rewind(struct log_history *history)
@@ -41,8 +41,8 @@ static void add_names(struct log_history *history)
         if (!function || function->name)
             continue;
         if (!strings)
-            strings = region_copy_string(history->functions.region, parts[PART_STRINGS].records,
-                                         parts[PART_STRINGS].count);
+            strings = zone_copy_string(history->functions.zone, parts[PART_STRINGS].records,
+                                       parts[PART_STRINGS].count);
         if (strings)
             *function = (struct logged_function){
                 entry->key,  strings + entry->name, strings + entry->module, strings + entry->file,
@@ -116,7 +116,7 @@ bool log_history_next(struct log_history *history)
         add_names(history);
         if (snapshot)
             take_step(history, snapshot);
-        if (history->functions.region->exhausted)
+        if (history->functions.zone->exhausted)
             history->reader.error = -ENOMEM;
         else if (snapshot)
             return true;

@@ -1,9 +1,9 @@
 /* Goes through a log, and gives what each snapshot added to those before it. */
-#ifndef ARCTALLY_TOOL_LOG_HISTORY_H
-#define ARCTALLY_TOOL_LOG_HISTORY_H
+#ifndef ARCTALLY_TOOL_INPUT_LOG_HISTORY_H
+#define ARCTALLY_TOOL_INPUT_LOG_HISTORY_H
 
 #include "log_file.h"
-#include "model.h"
+#include "tool/model/model.h"
 
 struct logged_function {
     uint64_t key;
@@ -36,7 +36,7 @@ struct log_history {
     struct log_record record;
 };
 
-bool log_history_start(struct log_history *history, struct region *region, int fd,
+bool log_history_start(struct log_history *history, struct zone *zone, int fd,
                        struct failure *failure);
 void log_history_rewind(struct log_history *history);
 /* Goes on to the next snapshot. At the end, or with reader.error set, returns false. */

@@ -1,10 +1,12 @@
 #include "log_view.h"
 
-#include "cli.h"
-#include "json_fields.h"
-#include "profile/hash.h"
-#include "progress.h"
-#include "text_table.h"
+#include "lib/base/hash.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/util/options.h"
+#include "tool/util/progress.h"
+#include "tool/view/json_fields.h"
+#include "tool/view/text_table.h"
 
 #include <inttypes.h>
 #include <sys/file.h>
@@ -55,7 +57,7 @@ void log_view_open(struct profile *profile, int fd)
 
     /* The size is taken between two appends, so that one in progress does not seem torn. */
     lock_file(fd, LOCK_SH, WRITER_PATIENCE_MS);
-    if (!log_history_start(&view->history, &profile->tally.region, fd, &failure))
+    if (!log_history_start(&view->history, &profile->tally.zone, fd, &failure))
         die("%s: %s", profile->path, failure.message);
     lock_file(fd, LOCK_UN, 0);
     view->interval.to = LAST_SNAPSHOT;
@@ -106,8 +108,8 @@ static void note_warnings(struct table *epochs, const struct log_history *histor
 {
     struct epoch_warnings *kept = checked(table_intern(epochs, &history->step.snapshot.epoch));
 
-    if (!kept->texts.region)
-        kept->texts = LIST(epochs->region, char);
+    if (!kept->texts.zone)
+        kept->texts = LIST(epochs->zone, char);
     kept->texts.count = 0;
     EACH (const uint32_t, offset, &history->record.parts[PART_WARNINGS]) {
         const char *text = log_string(&history->record, *offset);
@@ -122,7 +124,7 @@ static void note_warnings(struct table *epochs, const struct log_history *histor
 static void pass_on_warnings(struct profile *profile, const struct table *epochs)
 {
     struct table seen = {
-        .region = epochs->region, .record_size = sizeof(uint64_t), .key_size = sizeof(uint64_t)};
+        .zone = epochs->zone, .record_size = sizeof(uint64_t), .key_size = sizeof(uint64_t)};
 
     EACH (const struct epoch_warnings, kept, epochs)
         for (size_t at = 0; at < kept->texts.count;) {
@@ -159,8 +161,8 @@ static struct table add_up(struct profile *profile)
     struct log_view *view = profile->log;
     struct log_interval *interval = &view->interval;
     const struct log_snapshot *snapshot = &view->history.step.snapshot;
-    struct table sums = LIST(&profile->tally.region, struct figures);
-    struct table epochs = KEYED_TABLE(sums.region, struct epoch_warnings, texts);
+    struct table sums = LIST(&profile->tally.zone, struct figures);
+    struct table epochs = KEYED_TABLE(sums.zone, struct epoch_warnings, texts);
     bool has_from = interval->from == 0, has_to = false;
 
     for (log_view_rewind(profile); next_snapshot(profile);) {
@@ -219,7 +221,7 @@ struct model *log_model(struct profile *profile)
     }
 
     model->profile = profile;
-    model->arcs = KEYED_TABLE(&profile->tally.region, struct arc, figures);
+    model->arcs = KEYED_TABLE(&profile->tally.zone, struct arc, figures);
     model->functions = allocate(OUTSIDE + 1 + history->functions.count, sizeof *model->functions);
     model->functions[model->function_count++] =
         (struct function){"<outside>", "", "", .kind = KIND_OUTSIDE, .figures.has_calls = true};

@@ -1,6 +1,6 @@
 /* An interval of a snapshot log, as reports see it. */
-#ifndef ARCTALLY_TOOL_LOG_VIEW_H
-#define ARCTALLY_TOOL_LOG_VIEW_H
+#ifndef ARCTALLY_TOOL_INPUT_LOG_VIEW_H
+#define ARCTALLY_TOOL_INPUT_LOG_VIEW_H
 
 #include "log_history.h"
 

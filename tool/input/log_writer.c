@@ -1,8 +1,9 @@
 #include "log_writer.h"
 
-#include "cli.h"
-#include "lookup.h"
-#include "profile/hash.h"
+#include "lib/base/hash.h"
+#include "tool/symbols/lookup.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
 
 #include <limits.h>
 #include <signal.h>
@@ -45,8 +46,7 @@ static void learn(struct log_writer *writer, const struct log_record *record)
         struct known_module *known = checked(table_intern(&writer->modules, &module->id));
         *known = (struct known_module){
             module->id, module->path_hash,
-            checked(region_copy_string(&writer->region, name, strnlen(name, NAME_MAX))),
-            module->flags};
+            checked(zone_copy_string(&writer->zone, name, strnlen(name, NAME_MAX))), module->flags};
     }
     EACH (const struct log_function, function, &record->parts[PART_FUNCTIONS])
         checked(table_intern(&writer->functions, &function->key));
@@ -61,17 +61,17 @@ void log_writer_catch_up(struct log_writer *writer, int fd)
     struct log_record record;
     struct failure failure;
 
-    if (!log_reader_start(&now, &writer->region, fd, &failure))
+    if (!log_reader_start(&now, &writer->zone, fd, &failure))
         die("%s: %s; it is left as it was", writer->path, failure.message);
     if (is_same_log(writer, &now)) {
         reader->fd = fd;
         reader->size = now.size;
         reader->skipped_bytes = 0;
     } else {
-        region_release(&writer->region);
+        zone_release(&writer->zone);
         *reader = now;
-        writer->modules = KEYED_TABLE(&writer->region, struct known_module, path_hash);
-        writer->functions = KEYED_TABLE(&writer->region, struct log_function, name);
+        writer->modules = KEYED_TABLE(&writer->zone, struct known_module, path_hash);
+        writer->functions = KEYED_TABLE(&writer->zone, struct log_function, name);
         writer->last_offset = 0;
     }
     while (log_read(reader, &record))
@@ -166,7 +166,7 @@ static void add_names(struct log_record *record, const struct log_writer *writer
                       const struct model *model, const uint64_t *keys)
 {
     struct tally *tally = &model->profile->tally;
-    struct table shared = KEYED_TABLE(&tally->region, struct shared_string, offset);
+    struct table shared = KEYED_TABLE(&tally->zone, struct shared_string, offset);
 
     EACH (const struct tally_module, module, &tally->modules) {
         if (!(module->flags & MODULE_INSTRUMENTED) || table_find(&writer->modules, &module->id))
@@ -201,7 +201,7 @@ static void add_times(struct table *times, const struct model *model, const uint
     const struct total_frame *frames = profile->tally.frames.records;
     uint32_t *last_stack = allocate(model->function_count, sizeof *last_stack);
 
-    *times = KEYED_TABLE(times->region, struct log_time, function);
+    *times = KEYED_TABLE(times->zone, struct log_time, function);
     for (uint32_t i = 0; i < model->node_count; i++) {
         struct span span = model->nodes[i].self;
         for (uint32_t at = i; span.nanoseconds && at != NO_INDEX; at = model->nodes[at].parent) {
@@ -240,7 +240,7 @@ static uint64_t call_counter(const struct profile *profile, const struct call *c
 
 static void add_calls(struct table *calls, const struct profile *profile, const uint64_t *keys)
 {
-    *calls = KEYED_TABLE(calls->region, struct log_calls, function);
+    *calls = KEYED_TABLE(calls->zone, struct log_calls, function);
     EACH (const struct call, call, &profile->graph.calls) {
         if (!call->count || call->callee == OUTSIDE)
             continue;
@@ -282,7 +282,7 @@ static void write_or_undo(const struct log_writer *writer, const struct table *b
 void log_writer_append(const struct log_writer *writer, struct profile *profile, uint64_t time_ns)
 {
     struct tally *tally = &profile->tally;
-    struct table bytes = LIST(&tally->region, char);
+    struct table bytes = LIST(&tally->zone, char);
     struct file_prefix prefix = make_prefix(FILE_LOG);
     struct log_record names, figures;
     struct log_snapshot snapshot = {writer->reader.last_number + 1, time_ns, tally->epoch,
@@ -296,8 +296,8 @@ void log_writer_append(const struct log_writer *writer, struct profile *profile,
     const struct model *model =
         model_build_scoped(profile, (struct model_scope){.omits_arcs = true});
     uint64_t *keys = function_keys(profile);
-    log_record_init(&names, &tally->region);
-    log_record_init(&figures, &tally->region);
+    log_record_init(&names, &tally->zone);
+    log_record_init(&figures, &tally->zone);
     add_names(&names, writer, model, keys);
     checked(table_append(&figures.parts[PART_SNAPSHOT], &snapshot, 1));
     add_figures_and_warnings(&figures, model, keys);
@@ -307,7 +307,7 @@ void log_writer_append(const struct log_writer *writer, struct profile *profile,
         table_append(&bytes, (char *)&prefix + writer->reader.size,
                      sizeof prefix - writer->reader.size);
     if (!log_record_assemble(&names, &bytes) || !log_record_assemble(&figures, &bytes) ||
-        tally->region.exhausted)
+        tally->zone.exhausted)
         checked(NULL);
     write_or_undo(writer, &bytes);
 }

@@ -1,6 +1,6 @@
 /* Appending to a snapshot log. */
-#ifndef ARCTALLY_TOOL_LOG_WRITER_H
-#define ARCTALLY_TOOL_LOG_WRITER_H
+#ifndef ARCTALLY_TOOL_INPUT_LOG_WRITER_H
+#define ARCTALLY_TOOL_INPUT_LOG_WRITER_H
 
 #include "log_file.h"
 #include "profile.h"
@@ -9,7 +9,7 @@
  */
 struct log_writer {
     const char *path;
-    struct region region;
+    struct zone zone;
     struct log_reader reader;
     struct table modules, functions;
     uint64_t last_offset, last_checksum; /* of the last record that it read */

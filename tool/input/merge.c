@@ -1,7 +1,9 @@
 #include "merge.h"
 
-#include "cli.h"
 #include "threads.h"
+#include "tool/util/compare.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -64,7 +66,7 @@ static int compare_modules(const void *left, const void *right)
 
 static void add_modules(struct tally *sum, const struct input *inputs, size_t count)
 {
-    struct table copies = LIST(&sum->region, struct module_copy);
+    struct table copies = LIST(&sum->zone, struct module_copy);
 
     for (const struct input *input = inputs; input < inputs + count; input++)
         for (uint32_t number = 1; number <= input->tally->modules.count; number++) {
@@ -75,7 +77,7 @@ static void add_modules(struct tally *sum, const struct input *inputs, size_t co
     EACH (const struct module_copy, copy, &copies) {
         const struct tally_module *module = copy->module;
         *copy->number = tally_add_module(sum, &module->id, module->path, module->flags);
-        if (!*copy->number && !sum->region.exhausted)
+        if (!*copy->number && !sum->zone.exhausted)
             die("cannot merge: a profile holds at most %d modules", MAX_MODULES);
         struct tally_module *merged = checked(tally_module(sum, *copy->number));
         tally_note_start(sum, *copy->number, module->started_ns);
@@ -97,18 +99,20 @@ static int compare_threads(const void *left, const void *right)
         order = memcmp(&a->thread, &b->thread, offsetof(struct total_thread, host));
     if (!order)
         order = strcmp(a->host, b->host);
+    if (!order)
+        order = compare_ascending(a->thread.rank, b->thread.rank);
     return order ? order : strcmp(a->label, b->label);
 }
 
 static void add_threads(struct tally *sum, const struct input *inputs, size_t count)
 {
-    struct table copies = LIST(&sum->region, struct thread_copy);
+    struct table copies = LIST(&sum->zone, struct thread_copy);
 
     for (const struct input *input = inputs; input < inputs + count; input++)
         EACH (const struct total_thread, thread, &input->tally->threads) {
             const struct tally *tally = input->tally;
             struct thread_copy copy = {*thread, thread_host(tally, thread),
-                                       tally_label(tally, thread),
+                                       tally_region(tally, thread),
                                        &input->threads[table_index(&tally->threads, thread)]};
             copy.thread.executable = input->modules[thread->executable];
             checked(table_append(&copies, &copy, 1));
@@ -212,7 +216,7 @@ struct profile *merge_profiles(struct profile *const *inputs, size_t count)
         free(numbered[i].threads);
     }
     free(numbered);
-    if (sum->region.exhausted)
+    if (sum->zone.exhausted)
         checked(NULL);
     sort(&sum->entries, compare_entries);
     sort(&sum->arcs, compare_arcs);

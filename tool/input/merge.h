@@ -1,6 +1,6 @@
 /* Adding profiles up. The sum's bytes depend neither on their order nor on their grouping. */
-#ifndef ARCTALLY_TOOL_MERGE_H
-#define ARCTALLY_TOOL_MERGE_H
+#ifndef ARCTALLY_TOOL_INPUT_MERGE_H
+#define ARCTALLY_TOOL_INPUT_MERGE_H
 
 #include "profile.h"
 

@@ -1,10 +1,12 @@
 #include "new_profile.h"
 
-#include "cli.h"
-#include "profile/directory.h"
-#include "profile/output.h"
-#include "profile/run_state.h"
-#include "profile/total.h"
+#include "lib/base/output.h"
+#include "lib/profile/total.h"
+#include "lib/store/directory.h"
+#include "lib/store/run_state.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/util/words.h"
 
 #include <signal.h>
 #include <string.h>
@@ -14,8 +16,8 @@
 /* Returns whether it holds any file. */
 static bool check_replaceable(int directory, const char *path)
 {
-    struct region region = {0};
-    struct table names = LIST(&region, const char *);
+    struct zone zone = {0};
+    struct table names = LIST(&zone, const char *);
     struct stat status;
 
     int error = list_directory(directory, &names);
@@ -27,7 +29,7 @@ static bool check_replaceable(int directory, const char *path)
         if (!is_profile_file(*name) ||
             (status_at(directory, *name, &status) == 0 && !S_ISREG(status.st_mode)))
             die("%s: it holds %s, which is no part of a profile, so it is left alone", path, *name);
-    region_release(&region);
+    zone_release(&zone);
     return names.count > 0;
 }
 
@@ -57,28 +59,28 @@ struct new_profile new_profile_claim(const char *path)
 static int fill(int directory, struct profile *contents, const struct table *marks,
                 const struct syscall_set *syscalls)
 {
-    struct region *region = &contents->tally.region;
+    struct zone *zone = &contents->tally.zone;
     struct file_prefix header = make_prefix(FILE_HEADER);
-    struct bytes total = total_assemble(&contents->tally, &LIST(region, uint64_t));
+    struct bytes total = total_assemble(&contents->tally, &LIST(zone, uint64_t));
 
     if (!total.data)
-        return region->exhausted ? -ENOMEM : -EFBIG;
-    int error = write_whole_file(region, directory, TOTAL_FILE, total);
+        return zone->exhausted ? -ENOMEM : -EFBIG;
+    int error = write_whole_file(zone, directory, TOTAL_FILE, total);
     if (!error)
         error = profile_store_names(contents, directory);
     if (!error)
         error = syscall_set_write(syscalls, directory);
     EACH (const char *const, mark, marks)
         if (!error)
-            error = write_whole_file(region, directory, *mark, (struct bytes){"", 0});
+            error = write_whole_file(zone, directory, *mark, (struct bytes){"", 0});
     return error ? error
-                 : write_whole_file(region, directory, HEADER_FILE,
+                 : write_whole_file(zone, directory, HEADER_FILE,
                                     (struct bytes){&header, sizeof header});
 }
 
-static void remove_profile(struct region *region, const char *path)
+static void remove_profile(struct zone *zone, const char *path)
 {
-    struct table names = LIST(region, const char *);
+    struct table names = LIST(zone, const char *);
     int directory = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
 
     if (directory >= 0 && list_directory(directory, &names) == 0)
@@ -106,7 +108,7 @@ void new_profile_write(const struct new_profile *target, struct profile *content
                        const struct table *marks, const struct syscall_set *syscalls)
 {
     char name[TEMPORARY_NAME_SIZE];
-    struct region scratch = {0};
+    struct zone scratch = {0};
     sigset_t all;
     sigset_t before;
 
@@ -125,7 +127,7 @@ void new_profile_write(const struct new_profile *target, struct profile *content
         error = put_in_place(target, temporary, directory);
     close_file(directory);
     remove_profile(&scratch, temporary);
-    region_release(&scratch);
+    zone_release(&scratch);
     if (error == -EINVAL && target->replaced >= 0)
         die("%s: this file system can't replace it in one step; choose a new name", target->path);
     if (error)

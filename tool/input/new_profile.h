@@ -1,6 +1,6 @@
 /* Writes a profile directory, which appears whole or not at all. */
-#ifndef ARCTALLY_TOOL_NEW_PROFILE_H
-#define ARCTALLY_TOOL_NEW_PROFILE_H
+#ifndef ARCTALLY_TOOL_INPUT_NEW_PROFILE_H
+#define ARCTALLY_TOOL_INPUT_NEW_PROFILE_H
 
 #include "profile.h"
 #include "syscall_set.h"

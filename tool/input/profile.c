@@ -1,15 +1,16 @@
 #include "profile.h"
 
-#include "binary.h"
-#include "cli.h"
-#include "inputs.h"
+#include "lib/store/directory.h"
+#include "lib/store/load.h"
+#include "lib/store/run_state.h"
 #include "log_view.h"
-#include "profile/directory.h"
-#include "profile/load.h"
-#include "profile/run_state.h"
-#include "progress.h"
 #include "regions.h"
 #include "syscall_set.h"
+#include "tool/symbols/binary.h"
+#include "tool/util/inputs.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/util/progress.h"
 #include "warnings.h"
 
 #include <string.h>
@@ -47,8 +48,8 @@ static noreturn void refuse_file(const char *path)
 
 static int open_directory(const char *path)
 {
-    struct region region = {0};
-    struct table names = LIST(&region, const char *);
+    struct zone zone = {0};
+    struct table names = LIST(&zone, const char *);
 
     int directory = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
     if (directory == -ENOENT)
@@ -68,7 +69,7 @@ static int open_directory(const char *path)
         is_profile |= is_profile_file(*name) && !has_suffix(*name, "mon.out");
     if (!is_profile)
         die("%s: not an arctally profile: it has no " HEADER_FILE, path);
-    region_release(&region);
+    zone_release(&zone);
     return directory;
 }
 
@@ -82,7 +83,7 @@ static void load(struct profile *profile, unsigned options)
         tally_init(tally);
         tally->directory = directory;
         tally->thread_limit = options & KEEP_THREADS ? SIZE_MAX : 0;
-        tally->wants_label = chooses_labels() ? is_label_chosen : NULL;
+        tally->wants = chooses_labels() ? is_label_chosen : NULL;
         tally->epoch = profile_epoch(directory);
         bool ok = profile_load(tally, &failure);
         if (ok && (tally->epoch == profile_epoch(directory) || attempt == LOAD_ATTEMPTS))
@@ -122,7 +123,7 @@ static void name_plain_modules(struct profile *profile)
             !needed[table_index(&tally->modules, module) + 1])
             continue;
         if (binary_open(&binary, module->path, &module->id, &failure)) {
-            module->description = binary_describe(&binary, true, &tally->region);
+            module->description = binary_describe(&binary, true, &tally->zone);
             binary_close(&binary);
         } else {
             profile_warn(profile,
@@ -152,7 +153,7 @@ static bool open_as_log(struct profile *profile)
     }
     note_input(profile->path);
     tally_init(&profile->tally);
-    profile->warnings = LIST(&profile->tally.region, const char *);
+    profile->warnings = LIST(&profile->tally.zone, const char *);
     log_view_open(profile, fd);
     return true;
 }
@@ -177,7 +178,7 @@ struct profile *profile_open(const char *path, unsigned options)
     if (chooses_labels() && profile->tally.threads.count == 0)
         die("%s: no such region or rank; 'arctally report --by region' and '--by rank' list them",
             path);
-    profile->warnings = LIST(&profile->tally.region, const char *);
+    profile->warnings = LIST(&profile->tally.zone, const char *);
     progress_step("naming functions");
     name_plain_modules(profile);
     if (!call_graph_build(&profile->graph, &profile->tally))

@@ -1,8 +1,8 @@
 /* A profile opened for a command. */
-#ifndef ARCTALLY_TOOL_PROFILE_H
-#define ARCTALLY_TOOL_PROFILE_H
+#ifndef ARCTALLY_TOOL_INPUT_PROFILE_H
+#define ARCTALLY_TOOL_INPUT_PROFILE_H
 
-#include "profile/calls.h"
+#include "lib/profile/calls.h"
 
 struct profile {
     const char *path;

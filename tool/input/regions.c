@@ -1,28 +1,18 @@
 #include "regions.h"
 
-#include "arctally-format.h"
-#include "cli.h"
-#include "lookup.h"
+#include "lib/layout/format.h"
+#include "tool/symbols/lookup.h"
+#include "tool/util/memory.h"
+#include "tool/util/options.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { OPTION_REGION = 1024, OPTION_RANK };
 
-static struct region storage;
-static struct table patterns = {.region = &storage, .record_size = sizeof(char *)};
-static struct table ranks = {.region = &storage, .record_size = sizeof(uint64_t)};
-
-uint64_t label_rank(const char *label)
-{
-    return label[0] >= '0' && label[0] <= '9' ? strtoull(label, NULL, 10) + 1 : 0;
-}
-
-const char *label_path(const char *label)
-{
-    const char *separator = strchr(label, LABEL_SEPARATOR[0]);
-    return separator ? separator + 1 : "";
-}
+static struct zone storage;
+static struct table patterns = {.zone = &storage, .record_size = sizeof(char *)};
+static struct table ranks = {.zone = &storage, .record_size = sizeof(uint64_t)};
 
 char *region_name(const char *path)
 {
@@ -76,14 +66,15 @@ static bool is_region_chosen(const char *path)
     return is_chosen;
 }
 
-bool is_label_chosen(const char *label)
+bool is_label_chosen(const struct total_thread *thread, const char *region, void *data)
 {
-    char *path = format_string("%s", label_path(label));
+    (void)data;
+    char *path = format_string("%s", region);
     bool has_rank = ranks.count == 0;
     bool has_region = patterns.count == 0;
 
     EACH (const uint64_t, rank, &ranks)
-        has_rank |= *rank == label_rank(label);
+        has_rank |= *rank == thread->rank;
     while (!has_region && path[0]) {
         char *separator = strrchr(path, PATH_SEPARATOR[0]);
         has_region = is_region_chosen(path);

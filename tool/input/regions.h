@@ -1,15 +1,13 @@
 /* The regions and ranks in threads' labels, and the options that choose among them. */
-#ifndef ARCTALLY_TOOL_REGIONS_H
-#define ARCTALLY_TOOL_REGIONS_H
+#ifndef ARCTALLY_TOOL_INPUT_REGIONS_H
+#define ARCTALLY_TOOL_INPUT_REGIONS_H
+
+#include "lib/layout/tables.h"
 
 #include <argp.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The rank + 1, or 0. */
-uint64_t label_rank(const char *label);
-/* Empty outside any region. */
-const char *label_path(const char *label);
 /* As in "outer > inner". */
 char *region_name(const char *path);
 
@@ -17,6 +15,6 @@ char *region_name(const char *path);
 extern const struct argp label_parser;
 
 bool chooses_labels(void);
-bool is_label_chosen(const char *label);
+bool is_label_chosen(const struct total_thread *thread, const char *region, void *data);
 
 #endif

@@ -1,8 +1,10 @@
 #include "syscall_set.h"
 
-#include "cli.h"
-#include "profile/directory.h"
-#include "profile/hash.h"
+#include "lib/base/hash.h"
+#include "lib/store/directory.h"
+#include "tool/util/compare.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -14,14 +16,14 @@ struct known_string {
     uint32_t offset;
 };
 
-struct syscall_sheet empty_sheet(struct region *region)
+struct syscall_sheet empty_sheet(struct zone *zone)
 {
     struct syscall_sheet sheet = {
-        .names = KEYED_TABLE(region, struct syscall_name, name),
-        .counts = KEYED_TABLE(region, struct syscall_count, calls),
-        .gaps = LIST(region, struct syscall_gap),
-        .strings = LIST(region, char),
-        .string_index = KEYED_TABLE(region, struct known_string, offset),
+        .names = KEYED_TABLE(zone, struct syscall_name, name),
+        .counts = KEYED_TABLE(zone, struct syscall_count, calls),
+        .gaps = LIST(zone, struct syscall_gap),
+        .strings = LIST(zone, char),
+        .string_index = KEYED_TABLE(zone, struct known_string, offset),
     };
     sheet.gaps.key_size = sheet.gaps.record_size;
     checked(table_append(&sheet.strings, "", 1));
@@ -90,10 +92,10 @@ static int compare_gaps(const void *a, const void *b, void *strings)
     return memcmp(a, b, sizeof(struct syscall_gap));
 }
 
-static struct table sorted_copy(struct region *region, const struct table *table,
+static struct table sorted_copy(struct zone *zone, const struct table *table,
                                 int (*compare)(const void *, const void *, void *), void *strings)
 {
-    struct table copy = {.region = region, .record_size = table->record_size};
+    struct table copy = {.zone = zone, .record_size = table->record_size};
 
     if (table->count)
         qsort_r(checked(table_append(&copy, table->records, table->count)), table->count,
@@ -103,12 +105,12 @@ static struct table sorted_copy(struct region *region, const struct table *table
 
 int sheet_write(const struct syscall_sheet *sheet, int directory, uint64_t id)
 {
-    struct region region = {0};
+    struct zone zone = {0};
     char *strings = sheet->strings.records;
-    struct table names = sorted_copy(&region, &sheet->names, compare_names, strings);
-    struct table counts = sorted_copy(&region, &sheet->counts, compare_counts, strings);
-    struct table gaps = sorted_copy(&region, &sheet->gaps, compare_gaps, strings);
-    struct syscall_sheet ordered = empty_sheet(&region);
+    struct table names = sorted_copy(&zone, &sheet->names, compare_names, strings);
+    struct table counts = sorted_copy(&zone, &sheet->counts, compare_counts, strings);
+    struct table gaps = sorted_copy(&zone, &sheet->gaps, compare_gaps, strings);
+    struct syscall_sheet ordered = empty_sheet(&zone);
 
     EACH (const struct syscall_name, entry, &names)
         sheet_add_name(&ordered, entry->number, strings + entry->name);
@@ -122,11 +124,11 @@ int sheet_write(const struct syscall_sheet *sheet, int directory, uint64_t id)
         [COUNTS] = VIEW_OF(TABLE_SYSCALL_COUNTS, &ordered.counts),
         [GAPS] = VIEW_OF(TABLE_SYSCALL_GAPS, &gaps),
     };
-    struct bytes file = tables_assemble(&region, FILE_SYSCALLS, views, VIEWS);
+    struct bytes file = tables_assemble(&zone, FILE_SYSCALLS, views, VIEWS);
     char *name = format_string("%016" PRIx64 SYSCALLS_SUFFIX, id);
-    int error = file.data ? write_whole_file(&region, directory, name, file) : -ENOMEM;
+    int error = file.data ? write_whole_file(&zone, directory, name, file) : -ENOMEM;
     free(name);
-    region_release(&region);
+    zone_release(&zone);
     return error;
 }
 
@@ -137,21 +139,21 @@ static bool is_syscall_file(const char *name)
 
 bool has_syscall_files(int directory)
 {
-    struct region region = {0};
-    struct table names = LIST(&region, const char *);
+    struct zone zone = {0};
+    struct table names = LIST(&zone, const char *);
     bool is_found = false;
 
     if (directory >= 0 && list_directory(directory, &names) == 0)
         EACH (const char *const, name, &names)
             is_found |= is_syscall_file(*name);
-    region_release(&region);
+    zone_release(&zone);
     return is_found;
 }
 
 struct syscall_set *syscall_set_new(void)
 {
     struct syscall_set *set = allocate(1, sizeof *set);
-    set->sheets = KEYED_TABLE(&set->region, struct syscall_sheet, names);
+    set->sheets = KEYED_TABLE(&set->zone, struct syscall_sheet, names);
     return set;
 }
 
@@ -182,7 +184,7 @@ static void add_file(struct syscall_set *set, const struct table_view *views)
         hash += hash_word(hash_string(strings + names[i].name), names[i].number);
     struct syscall_sheet *sheet = checked(table_intern(&set->sheets, &hash));
     if (!sheet->strings.count) {
-        *sheet = empty_sheet(&set->region);
+        *sheet = empty_sheet(&set->zone);
         sheet->map_hash = hash;
         for (size_t i = 0; i < views[NAMES].count; i++)
             sheet_add_name(sheet, names[i].number, strings + names[i].name);
@@ -217,7 +219,7 @@ static void warn_of_gap(struct profile *profile, const struct syscall_gap *gap)
 
 static void read_file(struct syscall_set *set, struct profile *profile, const char *name)
 {
-    struct region scratch = {0};
+    struct zone scratch = {0};
     struct failure failure;
     struct bytes file = {0};
     struct table_view views[VIEWS] = {
@@ -231,19 +233,19 @@ static void read_file(struct syscall_set *set, struct profile *profile, const ch
     if (fd < 0)
         die("%s/%s: cannot open: %s", profile->path, name, error_text(fd));
     if (!tables_read(&scratch, fd, FILE_SYSCALLS, &file, &failure) ||
-        !tables_parse(file, FILE_SYSCALLS, views, VIEWS, &failure) ||
+        !tables_parse(&scratch, file, FILE_SYSCALLS, views, VIEWS, &failure) ||
         !check_records(views, &failure))
         die("%s/%s: %s", profile->path, name, failure.message);
     close_file(fd);
     add_file(set, views);
     for (size_t i = 0; i < views[GAPS].count; i++)
         warn_of_gap(profile, (const struct syscall_gap *)views[GAPS].records + i);
-    region_release(&scratch);
+    zone_release(&scratch);
 }
 
 void syscall_set_read(struct syscall_set *set, struct profile *profile)
 {
-    struct region scratch = {0};
+    struct zone scratch = {0};
     struct table names = LIST(&scratch, const char *);
     int directory = profile->tally.directory;
 
@@ -253,7 +255,7 @@ void syscall_set_read(struct syscall_set *set, struct profile *profile)
     EACH (const char *const, name, &names)
         if (is_syscall_file(*name))
             read_file(set, profile, *name);
-    region_release(&scratch);
+    zone_release(&scratch);
 }
 
 int syscall_set_write(const struct syscall_set *set, int directory)

@@ -1,8 +1,8 @@
 /* System calls as data: what the .syscalls files of any number of profiles add up to. */
-#ifndef ARCTALLY_TOOL_SYSCALL_SET_H
-#define ARCTALLY_TOOL_SYSCALL_SET_H
+#ifndef ARCTALLY_TOOL_INPUT_SYSCALL_SET_H
+#define ARCTALLY_TOOL_INPUT_SYSCALL_SET_H
 
-#include "arctally-syscalls.h"
+#include "lib/layout/syscalls.h"
 #include "profile.h"
 
 /* The calls that were recorded under one map. Its names are offsets into `strings`, where equal
@@ -16,11 +16,11 @@ struct syscall_sheet {
 };
 
 struct syscall_set {
-    struct region region;
+    struct zone zone;
     struct table sheets; /* struct syscall_sheet, by `map_hash` */
 };
 
-struct syscall_sheet empty_sheet(struct region *region);
+struct syscall_sheet empty_sheet(struct zone *zone);
 uint32_t sheet_string(struct syscall_sheet *sheet, const char *text);
 void sheet_add_name(struct syscall_sheet *sheet, uint32_t number, const char *name);
 /* Returns the index of the record that it went into. */

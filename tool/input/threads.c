@@ -1,8 +1,8 @@
 #include "threads.h"
 
-#include "cli.h"
-#include "lookup.h"
-#include "names.h"
+#include "tool/symbols/lookup.h"
+#include "tool/symbols/names.h"
+#include "tool/util/memory.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* What reports call a tally's threads and processes. */
-#ifndef ARCTALLY_TOOL_THREADS_H
-#define ARCTALLY_TOOL_THREADS_H
+#ifndef ARCTALLY_TOOL_INPUT_THREADS_H
+#define ARCTALLY_TOOL_INPUT_THREADS_H
 
-#include "profile/tally.h"
+#include "lib/profile/tally.h"
 
 static inline bool is_several_threads(const struct total_thread *thread)
 {

@@ -1,8 +1,8 @@
 #include "warnings.h"
 
-#include "arctally-abi.h"
-#include "cli.h"
-#include "names.h"
+#include "lib/layout/abi.h"
+#include "tool/symbols/names.h"
+#include "tool/util/memory.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -72,7 +72,7 @@ static void warn_of_shortfall(struct profile *profile)
     const struct total_summary *summary = &tally->summary;
     uint64_t allowed = summary->threads - min_of(summary->threads, summary->exited_processes);
 
-    if (tally->live_arenas == 0 && !summary->losses[LOSS_CUTS] &&
+    if (tally->live_arenas == 0 && !summary->losses[LOSS_SWITCHES] &&
         profile->graph.shortfall > allowed)
         profile_warn(
             profile,

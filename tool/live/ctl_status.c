@@ -1,12 +1,12 @@
 #include "ctl_status.h"
 
-#include "cli.h"
-#include "escape.h"
+#include "lib/layout/counts.h"
+#include "lib/store/directory.h"
+#include "lib/store/run_state.h"
 #include "live.h"
-#include "profile/counts.h"
-#include "profile/directory.h"
-#include "profile/run_state.h"
-#include "text_table.h"
+#include "tool/util/escape.h"
+#include "tool/util/memory.h"
+#include "tool/view/text_table.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -61,7 +61,7 @@ static void add_use(struct process_row *row, const struct arena_lane *lane)
 static void count_processes(const char *file, void *data)
 {
     struct census *census = data;
-    struct table lanes = running_lanes(census->rows.region);
+    struct table lanes = running_lanes(census->rows.zone);
     bool sees_any = false; /* not from another host or PID namespace */
 
     (void)file;
@@ -111,7 +111,7 @@ static const char *cell(const void *rows, size_t index, size_t column, char buff
 
 static void print_cpus(FILE *out, struct tally *tally)
 {
-    struct table seen = {.region = &tally->region, .record_size = 8, .key_size = 8};
+    struct table seen = {.zone = &tally->zone, .record_size = 8, .key_size = 8};
 
     EACH (const struct total_frame, frame, &tally->frames)
         if (frame->cpu != NO_CPU && frame->samples)
@@ -171,7 +171,7 @@ static void print_totals(FILE *out, struct profile *profile, const struct census
 
 void print_status(struct profile *profile, uint32_t pid)
 {
-    struct census census = {pid, KEYED_TABLE(&profile->tally.region, struct process_row, pid), 0};
+    struct census census = {pid, KEYED_TABLE(&profile->tally.zone, struct process_row, pid), 0};
 
     visit_live_arenas(profile->path, profile->tally.directory, false, count_processes, &census);
     struct destination destination = destination_open(NULL);

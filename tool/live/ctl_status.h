@@ -1,8 +1,8 @@
 /* What `arctally ctl status` prints. */
-#ifndef ARCTALLY_TOOL_CTL_STATUS_H
-#define ARCTALLY_TOOL_CTL_STATUS_H
+#ifndef ARCTALLY_TOOL_LIVE_CTL_STATUS_H
+#define ARCTALLY_TOOL_LIVE_CTL_STATUS_H
 
-#include "profile.h"
+#include "tool/input/profile.h"
 
 /* Of every running process, or of `pid` unless that is 0. */
 void print_status(struct profile *profile, uint32_t pid);

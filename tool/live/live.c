@@ -1,10 +1,11 @@
 #include "live.h"
 
-#include "capture.h"
-#include "cli.h"
-#include "profile/directory.h"
-#include "profile/liveness.h"
-#include "runtime/arena_file.h"
+#include "lib/store/arena_file.h"
+#include "lib/store/directory.h"
+#include "lib/store/liveness.h"
+#include "tool/util/capture.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,8 +13,8 @@
 void visit_live_arenas(const char *path, int directory, bool for_writing,
                        void (*visit)(const char *file, void *data), void *data)
 {
-    struct region region = {0};
-    struct table names = LIST(&region, const char *);
+    struct zone zone = {0};
+    struct table names = LIST(&zone, const char *);
     struct failure failure;
 
     int error = list_directory(directory, &names);
@@ -29,12 +30,12 @@ void visit_live_arenas(const char *path, int directory, bool for_writing,
             die("%s: %s", file, failure.message);
         arena_leave();
     }
-    region_release(&region);
+    zone_release(&zone);
 }
 
-static struct table all_lanes(struct region *region)
+static struct table all_lanes(struct zone *zone)
 {
-    struct table lanes = LIST(region, struct arena_lane *);
+    struct table lanes = LIST(zone, struct arena_lane *);
     uint64_t most = arena_used() / sizeof(struct arena_lane);
 
     for (struct arena_lane *lane = arena_lane_at(LOAD(arena->lane_list));
@@ -63,15 +64,15 @@ static bool has_left_arena(uint32_t pid)
     return has_left;
 }
 
-struct table running_lanes(struct region *region)
+struct table running_lanes(struct zone *zone)
 {
     struct verdict {
         uint64_t pid;
         bool is_known, has_left;
     };
-    struct table verdicts = KEYED_TABLE(region, struct verdict, is_known);
-    struct table all = all_lanes(region);
-    struct table running = LIST(region, struct arena_lane *);
+    struct table verdicts = KEYED_TABLE(zone, struct verdict, is_known);
+    struct table all = all_lanes(zone);
+    struct table running = LIST(zone, struct arena_lane *);
 
     EACH (struct arena_lane *const, lane, &all) {
         struct verdict *verdict = checked(table_intern(&verdicts, &(uint64_t){(*lane)->pid}));

@@ -1,8 +1,8 @@
 /* The arenas of a profile's running programs, mapped one at a time. */
-#ifndef ARCTALLY_TOOL_LIVE_H
-#define ARCTALLY_TOOL_LIVE_H
+#ifndef ARCTALLY_TOOL_LIVE_LIVE_H
+#define ARCTALLY_TOOL_LIVE_LIVE_H
 
-#include "runtime/arena.h"
+#include "lib/store/arena.h"
 
 /* Calls `visit` with `arena` set to each. Ends the program if one can't be mapped. */
 void visit_live_arenas(const char *path, int directory, bool for_writing,
@@ -10,6 +10,6 @@ void visit_live_arenas(const char *path, int directory, bool for_writing,
 
 /* The lanes of the processes that still use `arena`, oldest first: a LIST of struct arena_lane *.
    From another host or PID namespace these can't be told from the rest, and it has all lanes. */
-struct table running_lanes(struct region *region);
+struct table running_lanes(struct zone *zone);
 
 #endif

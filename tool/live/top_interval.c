@@ -1,7 +1,8 @@
 #include "top_interval.h"
 
-#include "cli.h"
-#include "text_table.h"
+#include "tool/util/compare.h"
+#include "tool/util/memory.h"
+#include "tool/view/text_table.h"
 
 #include <stdlib.h>
 #include <string.h>

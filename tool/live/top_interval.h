@@ -1,8 +1,8 @@
 /* What happened between two readings, as the rows and lines that `top` shows. */
-#ifndef ARCTALLY_TOOL_TOP_INTERVAL_H
-#define ARCTALLY_TOOL_TOP_INTERVAL_H
+#ifndef ARCTALLY_TOOL_LIVE_TOP_INTERVAL_H
+#define ARCTALLY_TOOL_LIVE_TOP_INTERVAL_H
 
-#include "destination.h"
+#include "tool/util/destination.h"
 #include "top_reading.h"
 
 enum top_order { ORDER_SELF, ORDER_TOTAL, ORDER_RATE, ORDER_CALLS, ORDER_NAME };

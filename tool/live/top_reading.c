@@ -1,8 +1,9 @@
 #include "top_reading.h"
 
-#include "cli.h"
-#include "profile/hash.h"
-#include "profile/run_state.h"
+#include "lib/base/hash.h"
+#include "lib/store/run_state.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -45,8 +46,8 @@ static void write_reading(FILE *out, const char *path, bool had_ended)
 
     const struct model *model =
         model_build_scoped(profile, (struct model_scope){.omits_arcs = true});
-    struct table functions = LIST(&tally->region, struct function_totals);
-    struct table strings = LIST(&tally->region, char);
+    struct table functions = LIST(&tally->zone, struct function_totals);
+    struct table strings = LIST(&tally->zone, char);
     for (size_t i = OUTSIDE + 1; i < model->function_count; i++) {
         const struct function *function = &model->functions[i];
         if (!was_seen(&function->figures))
@@ -58,7 +59,7 @@ static void write_reading(FILE *out, const char *path, bool had_ended)
     }
     if (profile->warnings.count)
         summary.warning = add_string(&strings, *(const char **)profile->warnings.records);
-    if (tally->region.exhausted)
+    if (tally->zone.exhausted)
         checked(NULL);
 
     summary.cost_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
@@ -108,14 +109,14 @@ static bool receive(FILE *in, struct reading *reading)
 
     if (fread(summary, sizeof *summary, 1, in) != 1)
         return false;
-    reading->functions = KEYED_TABLE(&reading->region, struct function_totals, name);
+    reading->functions = KEYED_TABLE(&reading->zone, struct function_totals, name);
     table_reserve(&reading->functions, summary->function_count);
     for (size_t i = 0; i < summary->function_count; i++) {
         if (fread(&totals, sizeof totals, 1, in) != 1)
             return false;
         *(struct function_totals *)checked(table_intern(&reading->functions, &totals)) = totals;
     }
-    reading->strings = checked(region_take(&reading->region, summary->strings_size + 1UL, 1));
+    reading->strings = checked(zone_take(&reading->zone, summary->strings_size + 1UL, 1));
     return fread(reading->strings, 1, summary->strings_size, in) == summary->strings_size;
 }
 
@@ -152,6 +153,6 @@ void reader_cancel(struct reader reader)
 void reading_free(struct reading *reading)
 {
     if (reading)
-        region_release(&reading->region);
+        zone_release(&reading->zone);
     free(reading);
 }

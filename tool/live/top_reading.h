@@ -1,9 +1,9 @@
 /* The totals of a profile at one moment. A child process reads them, since opening a profile frees
    nothing and ends the program on an error. */
-#ifndef ARCTALLY_TOOL_TOP_READING_H
-#define ARCTALLY_TOOL_TOP_READING_H
+#ifndef ARCTALLY_TOOL_LIVE_TOP_READING_H
+#define ARCTALLY_TOOL_LIVE_TOP_READING_H
 
-#include "model.h"
+#include "tool/model/model.h"
 
 #include <sys/types.h>
 
@@ -33,7 +33,7 @@ struct reading_summary {
 };
 
 struct reading {
-    struct region region;
+    struct zone zone;
     struct reading_summary summary;
     struct table functions; /* struct function_totals, by identity */
     char *strings;

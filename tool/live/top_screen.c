@@ -1,8 +1,8 @@
 #include "top_screen.h"
 
-#include "cli.h"
-#include "escape.h"
-#include "pager.h"
+#include "tool/util/escape.h"
+#include "tool/util/memory.h"
+#include "tool/util/terminal.h"
 
 #define NCURSES_WIDECHAR 1
 #include <curses.h>

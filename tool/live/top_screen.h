@@ -1,6 +1,6 @@
 /* `top` on a terminal: drawing and keys. */
-#ifndef ARCTALLY_TOOL_TOP_SCREEN_H
-#define ARCTALLY_TOOL_TOP_SCREEN_H
+#ifndef ARCTALLY_TOOL_LIVE_TOP_SCREEN_H
+#define ARCTALLY_TOOL_LIVE_TOP_SCREEN_H
 
 #include "top_interval.h"
 

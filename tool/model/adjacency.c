@@ -1,6 +1,7 @@
 #include "adjacency.h"
 
-#include "cli.h"
+#include "tool/util/compare.h"
+#include "tool/util/memory.h"
 
 #include <stdlib.h>
 

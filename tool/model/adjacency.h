@@ -1,6 +1,6 @@
 /* The arcs into and out of each function, and the cycles that they form. */
-#ifndef ARCTALLY_TOOL_ADJACENCY_H
-#define ARCTALLY_TOOL_ADJACENCY_H
+#ifndef ARCTALLY_TOOL_MODEL_ADJACENCY_H
+#define ARCTALLY_TOOL_MODEL_ADJACENCY_H
 
 #include "model.h"
 

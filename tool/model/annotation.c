@@ -1,8 +1,9 @@
 #include "annotation.h"
 
-#include "cli.h"
-#include "line_table.h"
-#include "source_file.h"
+#include "tool/symbols/line_table.h"
+#include "tool/symbols/source_file.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -59,7 +60,7 @@ static void add_ranges(struct annotator *annotator, const struct binary *binary,
         struct code_range range = {.address = code->address, .size = code->size};
         if (&description->functions[code->source] != annotator->source->range ||
             !image_bytes(&binary->image, code->address, code->size) ||
-            !line_table_open(&range.lines, dwarf, code, annotator->ranges.region))
+            !line_table_open(&range.lines, dwarf, code, annotator->ranges.zone))
             continue;
         checked(table_append(&annotator->ranges, &range, 1));
         if (code != annotator->source->range)
@@ -170,7 +171,7 @@ static void warn_once(struct profile *profile, char *warning)
 static void add_text(struct annotator *annotator, const char *sources)
 {
     struct profile *profile = annotator->model->profile;
-    struct region scratch = {0};
+    struct zone scratch = {0};
     struct source_file source;
 
     if (!source_file_read(&source, annotator->file, annotator->directory, sources, &scratch)) {
@@ -187,20 +188,20 @@ static void add_text(struct annotator *annotator, const char *sources)
             table_find(&annotator->lines, &number))
             line_numbered(annotator, number)->text =
                 format_string("%s", *(const char **)table_at(&source.lines, number - 1));
-    region_release(&scratch);
+    zone_release(&scratch);
 }
 
 struct annotation annotate(const struct model *model, uint32_t function,
                            struct annotation_inputs *inputs)
 {
-    struct region *region = &model->profile->tally.region;
+    struct zone *zone = &model->profile->tally.zone;
     const struct function *shown = &model->functions[function];
     struct annotator annotator = {
         .model = model,
         .index = function,
         .source = graph_function(&model->profile->graph, function),
-        .ranges = LIST(region, struct code_range),
-        .lines = KEYED_TABLE(region, struct annotated_line, figures),
+        .ranges = LIST(zone, struct code_range),
+        .lines = KEYED_TABLE(zone, struct annotated_line, figures),
         .file = shown->file,
         .first_line = shown->line,
         .last_line = shown->line,
@@ -215,7 +216,7 @@ struct annotation annotate(const struct model *model, uint32_t function,
     if (annotator.file[0])
         add_text(&annotator, inputs->sources);
     table_sort(&annotator.lines);
-    if (region->exhausted)
+    if (zone->exhausted)
         checked(NULL);
     return (struct annotation){shown, annotator.lines};
 }

@@ -1,6 +1,6 @@
 /* One function's time and calls, shared out among its source lines. */
-#ifndef ARCTALLY_TOOL_ANNOTATION_H
-#define ARCTALLY_TOOL_ANNOTATION_H
+#ifndef ARCTALLY_TOOL_MODEL_ANNOTATION_H
+#define ARCTALLY_TOOL_MODEL_ANNOTATION_H
 
 #include "model.h"
 

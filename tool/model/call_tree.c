@@ -1,6 +1,6 @@
 #include "call_tree.h"
 
-#include "cli.h"
+#include "tool/util/memory.h"
 
 #include <stdlib.h>
 
@@ -13,7 +13,7 @@ static bool continues_parent(const struct model *model, const struct stack_node 
 
 struct call_tree call_tree_of(const struct model *model)
 {
-    struct table nodes = KEYED_TABLE(&model->profile->tally.region, struct call_node, self);
+    struct table nodes = KEYED_TABLE(&model->profile->tally.zone, struct call_node, self);
     uint32_t *merged = allocate(model->node_count, sizeof *merged);
 
     for (size_t i = 0; i < model->node_count; i++) {

@@ -1,6 +1,6 @@
 /* The sampled stacks by function alone: threads, addresses and clones are merged. */
-#ifndef ARCTALLY_TOOL_CALL_TREE_H
-#define ARCTALLY_TOOL_CALL_TREE_H
+#ifndef ARCTALLY_TOOL_MODEL_CALL_TREE_H
+#define ARCTALLY_TOOL_MODEL_CALL_TREE_H
 
 #include "model.h"
 

@@ -1,7 +1,8 @@
 #include "diff.h"
 
-#include "cli.h"
-#include "names.h"
+#include "tool/symbols/names.h"
+#include "tool/util/compare.h"
+#include "tool/util/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

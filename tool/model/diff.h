@@ -1,9 +1,9 @@
 /* Two profiles' functions, paired by name so that the builds may differ. */
-#ifndef ARCTALLY_TOOL_DIFF_H
-#define ARCTALLY_TOOL_DIFF_H
+#ifndef ARCTALLY_TOOL_MODEL_DIFF_H
+#define ARCTALLY_TOOL_MODEL_DIFF_H
 
-#include "destination.h"
 #include "model.h"
+#include "tool/util/destination.h"
 
 enum side { BEFORE, AFTER, SIDES };
 

@@ -1,10 +1,10 @@
 #include "groups.h"
 
-#include "cli.h"
-#include "log_view.h"
-#include "profile/hash.h"
-#include "regions.h"
-#include "threads.h"
+#include "lib/base/hash.h"
+#include "tool/input/log_view.h"
+#include "tool/input/regions.h"
+#include "tool/input/threads.h"
+#include "tool/util/memory.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -119,10 +119,9 @@ static uint32_t *add_label_groups(struct table *groups, const struct tally *tall
     uint32_t *of_thread = allocate(tally->threads.count, sizeof *of_thread);
 
     EACH (const struct total_thread, thread, &tally->threads) {
-        const char *label = tally_label(tally, thread);
         of_thread[table_index(&tally->threads, thread)] =
-            grouping == BY_RANK ? rank_group(groups, label_rank(label))
-                                : region_group(groups, label_path(label));
+            grouping == BY_RANK ? rank_group(groups, thread->rank)
+                                : region_group(groups, tally_region(tally, thread));
     }
     return of_thread;
 }
@@ -136,7 +135,7 @@ static void add_inner_regions(struct table *groups, const struct tally *tally)
     EACH (const struct group, group, groups)
         own[table_index(groups, group)] = group->figures.total;
     EACH (const struct total_thread, thread, &tally->threads) {
-        char *path = format_string("%s", label_path(tally_label(tally, thread)));
+        char *path = format_string("%s", tally_region(tally, thread));
         struct span *inner = &own[region_group(groups, path)];
         for (char *end = NULL; (end = strrchr(path, PATH_SEPARATOR[0])) && end != path;) {
             *end = '\0';
@@ -186,7 +185,7 @@ static void group_by_origin(struct table *groups, const struct model *model, enu
 static struct group *snapshot_group(struct table *groups, const struct log_step *step)
 {
     struct group *group = group_for(groups, step->snapshot.number, 0);
-    struct log_step *copy = checked(region_take(groups->region, 1, sizeof *copy));
+    struct log_step *copy = checked(zone_take(groups->zone, 1, sizeof *copy));
 
     *copy = *step;
     group->step = copy;
@@ -224,7 +223,7 @@ static bool add_log_step(struct table *groups, const struct log_history *history
                          enum grouping grouping, const bool *is_selected,
                          const uint32_t *of_function)
 {
-    struct region scratch = {0};
+    struct zone scratch = {0};
     struct table cells = KEYED_TABLE(&scratch, struct cell, self);
     struct table cpus = KEYED_TABLE(&scratch, struct cpu_time, nanoseconds);
     struct group *group = grouping == BY_SNAPSHOT ? snapshot_group(groups, &history->step) : NULL;
@@ -251,7 +250,7 @@ static bool add_log_step(struct table *groups, const struct log_history *history
         add_span(&sum->total, least);
         is_exact &= least.nanoseconds >= min_of(cell->sum_ns, whole->nanoseconds);
     }
-    region_release(&scratch);
+    zone_release(&scratch);
     return is_exact;
 }
 
@@ -278,8 +277,8 @@ static void group_log(struct table *groups, const struct model *model, enum grou
 
 struct table make_groups(const struct model *model, enum grouping grouping, const bool *is_selected)
 {
-    struct table all = KEYED_TABLE(&model->profile->tally.region, struct group, name);
-    struct table seen = LIST(all.region, struct group);
+    struct table all = KEYED_TABLE(&model->profile->tally.zone, struct group, name);
+    struct table seen = LIST(all.zone, struct group);
 
     if (model->profile->log)
         group_log(&all, model, grouping, is_selected);

@@ -1,6 +1,6 @@
 /* A model's figures, added up by something other than the function. */
-#ifndef ARCTALLY_TOOL_GROUPS_H
-#define ARCTALLY_TOOL_GROUPS_H
+#ifndef ARCTALLY_TOOL_MODEL_GROUPS_H
+#define ARCTALLY_TOOL_MODEL_GROUPS_H
 
 #include "model.h"
 

@@ -1,9 +1,9 @@
 #include "model.h"
 
-#include "cli.h"
-#include "log_view.h"
-#include "names.h"
-#include "progress.h"
+#include "tool/input/log_view.h"
+#include "tool/symbols/names.h"
+#include "tool/util/memory.h"
+#include "tool/util/progress.h"
 
 #include <stdlib.h>
 
@@ -241,9 +241,9 @@ struct model *model_build_scoped(struct profile *profile, struct model_scope sco
     progress_step("adding up calls and time");
     model->profile = profile;
     model->scope = scope;
-    model->arcs = KEYED_TABLE(&profile->tally.region, struct arc, figures);
+    model->arcs = KEYED_TABLE(&profile->tally.zone, struct arc, figures);
     build_nodes(model);
-    if (profile->tally.region.exhausted)
+    if (profile->tally.zone.exhausted)
         checked(NULL);
     build_functions(model);
     fold_nodes(model);

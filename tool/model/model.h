@@ -1,8 +1,8 @@
 /* The figures that reports show: calls and measured time for each function and arc. */
-#ifndef ARCTALLY_TOOL_MODEL_H
-#define ARCTALLY_TOOL_MODEL_H
+#ifndef ARCTALLY_TOOL_MODEL_MODEL_H
+#define ARCTALLY_TOOL_MODEL_MODEL_H
 
-#include "profile.h"
+#include "tool/input/profile.h"
 
 struct span {
     uint64_t nanoseconds, samples;

@@ -1,8 +1,8 @@
 #include "notes.h"
 
-#include "cli.h"
-#include "regions.h"
-#include "text_table.h"
+#include "tool/input/regions.h"
+#include "tool/util/memory.h"
+#include "tool/view/text_table.h"
 
 #include <inttypes.h>
 
@@ -43,8 +43,8 @@ static uint64_t time_under(const struct model *model, enum function_kind kind)
 /* The most that lies under one step of a stack which no counted call explains. */
 static uint64_t time_past_tail_calls(const struct model *model)
 {
-    struct region region = {0};
-    struct table steps = KEYED_TABLE(&region, struct sampled_step, nanoseconds);
+    struct zone zone = {0};
+    struct table steps = KEYED_TABLE(&zone, struct sampled_step, nanoseconds);
     uint64_t most = 0;
 
     for (size_t i = 0; i < model->node_count; i++) {
@@ -64,14 +64,14 @@ static uint64_t time_past_tail_calls(const struct model *model)
     }
     EACH (const struct sampled_step, step, &steps)
         most = max_of(most, step->nanoseconds);
-    region_release(&region);
+    zone_release(&zone);
     return most;
 }
 
 struct table model_notes(const struct model *model)
 {
     const struct total_summary *summary = &model->profile->tally.summary;
-    struct table notes = LIST(&model->profile->tally.region, const char *);
+    struct table notes = LIST(&model->profile->tally.zone, const char *);
 
     if (model->profile->log)
         return notes;
@@ -83,7 +83,7 @@ struct table model_notes(const struct model *model)
     note_share(&notes, model, time_under(model, KIND_UNKNOWN),
                "is in <unknown> code: generated, or in a library that the loader would not name");
     /* A call from before a switch or a region's start is on the stack without being counted. */
-    if (!summary->losses[LOSS_CUTS] && !chooses_labels())
+    if (!summary->losses[LOSS_SWITCHES] && !chooses_labels())
         note_share(
             &notes, model, time_past_tail_calls(model),
             "or more came by tail calls, and is missing from the totals of those that made them");

@@ -1,7 +1,7 @@
 /* What a reader has to know of the figures, where a run has met one of the limits of sampling or
    counting. Unlike a warning, a note does not mean that something went wrong. */
-#ifndef ARCTALLY_TOOL_NOTES_H
-#define ARCTALLY_TOOL_NOTES_H
+#ifndef ARCTALLY_TOOL_MODEL_NOTES_H
+#define ARCTALLY_TOOL_MODEL_NOTES_H
 
 #include "model.h"
 

@@ -1,6 +1,7 @@
 #include "trace_events.h"
 
-#include "cli.h"
+#include "tool/util/compare.h"
+#include "tool/util/memory.h"
 #include "trace_restart.h"
 #include "trace_unwind.h"
 

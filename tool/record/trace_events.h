@@ -1,9 +1,9 @@
 /* Follows the threads of a process tree from one ptrace stop to the next, and counts their calls.
  */
-#ifndef ARCTALLY_TOOL_TRACE_EVENTS_H
-#define ARCTALLY_TOOL_TRACE_EVENTS_H
+#ifndef ARCTALLY_TOOL_RECORD_TRACE_EVENTS_H
+#define ARCTALLY_TOOL_RECORD_TRACE_EVENTS_H
 
-#include "syscall_set.h"
+#include "tool/input/syscall_set.h"
 
 #include <sys/types.h>
 

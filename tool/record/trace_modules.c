@@ -1,6 +1,6 @@
 #include "trace_modules.h"
 
-#include "cli.h"
+#include "tool/util/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +10,7 @@
 #define STATIC_RUNTIME_SECTION "arctally_runtime"
 #define STUB_PREFIX "__arctally_"
 
-static struct region storage;
+static struct zone storage;
 static struct traced_module *modules;
 
 static const Elf64_Shdr *section_named(Elf *elf, const char *wanted)
@@ -178,7 +178,7 @@ const struct description *stored_description(struct traced_module *module, int d
     if (fd < 0)
         return NULL;
     if (tables_read(&storage, fd, FILE_MODULE, &file, &ignored) &&
-        description_parse(&description, file, &ignored))
+        description_parse(&storage, &description, file, &ignored))
         module->description =
             memcpy(allocate(1, sizeof description), &description, sizeof description);
     else

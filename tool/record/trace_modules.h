@@ -1,8 +1,8 @@
 /* The code that traced processes have mapped, and whose code it is. */
-#ifndef ARCTALLY_TOOL_TRACE_MODULES_H
-#define ARCTALLY_TOOL_TRACE_MODULES_H
+#ifndef ARCTALLY_TOOL_RECORD_TRACE_MODULES_H
+#define ARCTALLY_TOOL_RECORD_TRACE_MODULES_H
 
-#include "binary.h"
+#include "tool/symbols/binary.h"
 
 #include <elfutils/libdw.h>
 

@@ -1,6 +1,6 @@
 #include "trace_restart.h"
 
-#include "profile/system.h"
+#include "lib/base/system.h"
 
 /* The kernel's own codes, which only a tracer sees. */
 enum { ERESTARTSYS = 512, ERESTART_RESTARTBLOCK = 516 };

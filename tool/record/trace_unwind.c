@@ -1,7 +1,7 @@
 /* libdw interprets the unwind data of an address once. After that, a frame costs a look-up. */
 #include "trace_unwind.h"
 
-#include "cli.h"
+#include "tool/util/memory.h"
 #include "tracee.h"
 
 #include <dwarf.h>
@@ -100,12 +100,12 @@ static enum frame_kind read_rules(struct frame *frame, Dwarf_Frame *row)
 
 static const struct frame *frame_at(const struct traced_module *module, uint64_t address)
 {
-    static struct region region;
+    static struct zone zone;
     static struct table frames;
     Dwarf_Frame *row = NULL;
 
-    if (!frames.region)
-        frames = KEYED_TABLE(&region, struct frame, kind);
+    if (!frames.zone)
+        frames = KEYED_TABLE(&zone, struct frame, kind);
     struct frame *frame =
         checked(table_intern(&frames, &(struct frame){.module = module, .address = address}));
     if (frame->kind == FRAME_NEW) {

@@ -1,6 +1,6 @@
 /* Finds who led to a system call, by walking a stopped thread's stack. */
-#ifndef ARCTALLY_TOOL_TRACE_UNWIND_H
-#define ARCTALLY_TOOL_TRACE_UNWIND_H
+#ifndef ARCTALLY_TOOL_RECORD_TRACE_UNWIND_H
+#define ARCTALLY_TOOL_RECORD_TRACE_UNWIND_H
 
 #include "trace_modules.h"
 

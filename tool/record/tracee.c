@@ -1,7 +1,7 @@
 #include "tracee.h"
 
-#include "cli.h"
-#include "profile/text.h"
+#include "lib/base/text.h"
+#include "tool/util/memory.h"
 
 #include <elf.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* The registers, memory and status of a thread that is stopped under ptrace. Any of these can fail,
    since it can be killed at any time. */
-#ifndef ARCTALLY_TOOL_TRACEE_H
-#define ARCTALLY_TOOL_TRACEE_H
+#ifndef ARCTALLY_TOOL_RECORD_TRACEE_H
+#define ARCTALLY_TOOL_RECORD_TRACEE_H
 
 #include <stdbool.h>
 #include <stddef.h>

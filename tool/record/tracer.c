@@ -1,7 +1,8 @@
 #include "tracer.h"
 
-#include "cli.h"
-#include "profile/directory.h"
+#include "lib/store/directory.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
 #include "trace_events.h"
 
 #include <signal.h>
@@ -50,7 +51,7 @@ static void set_alarm(long microseconds)
 /* It must not keep a pipe of the caller's open, nor a file system busy. */
 static void leave_caller(int reports, int directory)
 {
-    struct table names = LIST(allocate(1, sizeof(struct region)), const char *);
+    struct table names = LIST(allocate(1, sizeof(struct zone)), const char *);
     int listing = open_at(AT_FDCWD, "/proc/self/fd", O_RDONLY | O_DIRECTORY);
     sigset_t handled;
 
@@ -69,8 +70,8 @@ static void leave_caller(int reports, int directory)
         sigaddset(&handled, *signal);
     }
     sigprocmask(SIG_UNBLOCK, &handled, NULL);
-    region_release(names.region);
-    free(names.region);
+    zone_release(names.zone);
+    free(names.zone);
 }
 
 static int save(const struct trace *trace, uint64_t id, bool is_finished)
@@ -96,8 +97,8 @@ static void send_report(int *reports, struct tracer_report report)
    Returns false once nothing is left to trace. */
 static bool handle_events(struct trace *trace)
 {
-    static struct region region;
-    static struct table events = {.region = &region, .record_size = sizeof(struct trace_event)};
+    static struct zone zone;
+    static struct table events = {.zone = &zone, .record_size = sizeof(struct trace_event)};
     struct trace_event next = {0};
 
     events.count = 0;
@@ -114,8 +115,8 @@ static bool handle_events(struct trace *trace)
 
 static noreturn void follow(pid_t command, int reports, int directory)
 {
-    struct region region = {0};
-    struct trace trace = {.sheet = empty_sheet(&region), .directory = directory};
+    struct zone zone = {0};
+    struct trace trace = {.sheet = empty_sheet(&zone), .directory = directory};
     uint64_t id = unique_id();
     bool is_finished = false;
     bool is_in_grace = false;
@@ -160,14 +161,14 @@ static bool receive_report(const struct tracer *tracer, struct tracer_report *re
 
 static void record_refusal(const struct tracer *tracer, int directory, int error)
 {
-    struct region region = {0};
-    struct syscall_sheet sheet = empty_sheet(&region);
+    struct zone zone = {0};
+    struct syscall_sheet sheet = empty_sheet(&zone);
 
     checked(table_intern(&sheet.gaps, &(struct syscall_gap){GAP_FORBIDDEN, error}));
     if (sheet_write(&sheet, directory, unique_id()) != 0)
         print_message("warning: %s: system calls are not recorded: %s", tracer->path,
                       error_text(error));
-    region_release(&region);
+    zone_release(&zone);
 }
 
 void tracer_start(pid_t command, void *context)

@@ -1,8 +1,8 @@
 #include "binary.h"
 
-#include "cli.h"
-#include "inputs.h"
-#include "profile/builder.h"
+#include "lib/profile/builder.h"
+#include "tool/util/inputs.h"
+#include "tool/util/memory.h"
 
 #include <elfutils/libdwelf.h>
 #include <stdlib.h>
@@ -198,9 +198,9 @@ static void add_unnamed_functions(struct builder *builder, const struct module_i
 }
 
 const struct description *binary_describe(const struct binary *binary, bool with_unnamed,
-                                          struct region *region)
+                                          struct zone *zone)
 {
-    struct region scratch = {0};
+    struct zone scratch = {0};
     struct builder builder;
     struct failure ignored;
 
@@ -211,9 +211,9 @@ const struct description *binary_describe(const struct binary *binary, bool with
         add_symbols(&builder, binary->elf, SHT_DYNSYM);
     if (with_unnamed)
         add_unnamed_functions(&builder, &binary->image);
-    struct bytes file = builder_finish(&builder, region);
-    region_release(&scratch);
+    struct bytes file = builder_finish(&builder, zone);
+    zone_release(&scratch);
 
-    struct description *description = checked(region_take(region, 1, sizeof *description));
-    return file.data && description_parse(description, file, &ignored) ? description : NULL;
+    struct description *description = checked(zone_take(zone, 1, sizeof *description));
+    return file.data && description_parse(zone, description, file, &ignored) ? description : NULL;
 }

@@ -1,9 +1,9 @@
 /* An executable or library on this machine, with its separate debug file if it has one. */
-#ifndef ARCTALLY_TOOL_BINARY_H
-#define ARCTALLY_TOOL_BINARY_H
+#ifndef ARCTALLY_TOOL_SYMBOLS_BINARY_H
+#define ARCTALLY_TOOL_SYMBOLS_BINARY_H
 
-#include "profile/description.h"
-#include "profile/identity.h"
+#include "lib/profile/description.h"
+#include "lib/profile/identity.h"
 
 #include <libelf.h>
 
@@ -22,6 +22,6 @@ bool binary_has_section(const struct binary *binary, uint32_t type);
 
 /* Its functions, from its symbols. With `with_unnamed`, also those that only unwind data shows. */
 const struct description *binary_describe(const struct binary *binary, bool with_unnamed,
-                                          struct region *region);
+                                          struct zone *zone);
 
 #endif

@@ -1,6 +1,6 @@
 #include "line_table.h"
 
-#include "cli.h"
+#include "tool/util/memory.h"
 
 #include <dwarf.h>
 
@@ -81,12 +81,12 @@ static void collect_inlined(struct line_table *table, Dwarf_Die *scopes,
 }
 
 bool line_table_open(struct line_table *table, Dwarf *dwarf, const struct module_function *range,
-                     struct region *region)
+                     struct zone *zone)
 {
     Dwarf_Attribute attribute;
     Dwarf_Die scopes;
 
-    *table = (struct line_table){.inlined = LIST(region, struct inlined_code)};
+    *table = (struct line_table){.inlined = LIST(zone, struct inlined_code)};
     if (!dwarf || !find_unit(dwarf, range->address, &table->unit, &scopes))
         return false;
     table->directory = dwarf_formstring(dwarf_attr(&table->unit, DW_AT_comp_dir, &attribute));

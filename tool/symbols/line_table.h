@@ -1,6 +1,6 @@
 /* From a binary's addresses to source lines, through its DWARF. */
-#ifndef ARCTALLY_TOOL_LINE_TABLE_H
-#define ARCTALLY_TOOL_LINE_TABLE_H
+#ifndef ARCTALLY_TOOL_SYMBOLS_LINE_TABLE_H
+#define ARCTALLY_TOOL_SYMBOLS_LINE_TABLE_H
 
 #include "binary.h"
 
@@ -23,7 +23,7 @@ Dwarf *open_dwarf(const struct binary *binary);
 
 /* Returns false if the range was compiled without -g. */
 bool line_table_open(struct line_table *table, Dwarf *dwarf, const struct module_function *range,
-                     struct region *region);
+                     struct zone *zone);
 /* For inlined code, this is the line of the function itself that brought it in. */
 struct source_line line_table_find(struct line_table *table, uint64_t address);
 

@@ -1,7 +1,9 @@
 #include "lookup.h"
 
-#include "arctally-forms.h"
-#include "cli.h"
+#include "lib/layout/forms.h"
+#include "tool/util/compare.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -98,7 +100,7 @@ static noreturn void refuse_name(const struct model *model, const char *wanted, 
         uint64_t distance;
         const struct function *function;
     };
-    struct table near = LIST(&model->profile->tally.region, struct suggestion);
+    struct table near = LIST(&model->profile->tally.zone, struct suggestion);
     const char *bare = shortest_form(wanted);
     const char *advice = "; 'arctally report' lists them, and an inlined function has no entry";
 
@@ -133,7 +135,7 @@ static int compare_found(const void *left, const void *right, void *functions)
 struct table find_functions(const struct model *model, const char *wanted, const char *module)
 {
     comparison *const comparisons[] = {is_equal, text_matches};
-    struct table found = LIST(&model->profile->tally.region, uint32_t);
+    struct table found = LIST(&model->profile->tally.zone, uint32_t);
 
     for (size_t pass = 0; pass < COUNT_OF(comparisons) && !found.count; pass++)
         for (uint32_t i = 0; i < model->function_count; i++) {

@@ -1,8 +1,8 @@
 /* Finding functions by the names that people type. */
-#ifndef ARCTALLY_TOOL_LOOKUP_H
-#define ARCTALLY_TOOL_LOOKUP_H
+#ifndef ARCTALLY_TOOL_SYMBOLS_LOOKUP_H
+#define ARCTALLY_TOOL_SYMBOLS_LOOKUP_H
 
-#include "model.h"
+#include "tool/model/model.h"
 
 /* Equal, or matched as a shell pattern. */
 bool text_matches(const char *text, const char *pattern);

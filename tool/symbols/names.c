@@ -1,7 +1,7 @@
 #include "names.h"
 
-#include "arctally-names.h"
-#include "cli.h"
+#include "lib/layout/names.h"
+#include "tool/util/memory.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* The names that reports show. */
-#ifndef ARCTALLY_TOOL_NAMES_H
-#define ARCTALLY_TOOL_NAMES_H
+#ifndef ARCTALLY_TOOL_SYMBOLS_NAMES_H
+#define ARCTALLY_TOOL_SYMBOLS_NAMES_H
 
-#include "profile/calls.h"
+#include "lib/profile/calls.h"
 
 /* A symbol as the programmer would write it. */
 const char *demangled(const char *symbol);

@@ -1,20 +1,20 @@
 #include "source_file.h"
 
-#include "cli.h"
-#include "inputs.h"
+#include "tool/util/inputs.h"
+#include "tool/util/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { TAB_WIDTH = 8, LARGEST_SOURCE = 1 << 30 };
 
-static const char *expanded(struct region *region, const char *line, size_t length)
+static const char *expanded(struct zone *zone, const char *line, size_t length)
 {
     size_t room = length + 1;
 
     for (size_t i = 0; i < length; i++)
         room += line[i] == '\t' ? TAB_WIDTH : 0;
-    char *text = checked(region_take(region, room, 1));
+    char *text = checked(zone_take(zone, room, 1));
     for (size_t i = 0, used = 0; i < length; i++) {
         bool is_tab = line[i] == '\t';
         size_t count = is_tab ? TAB_WIDTH - used % TAB_WIDTH : 1;
@@ -30,7 +30,7 @@ static void split_lines(struct table *lines, const char *text, size_t size)
         const char *end = memchr(text + start, '\n', size - start);
         size_t length = end ? (size_t)(end - text) - start : size - start;
         bool has_return = length > 0 && text[start + length - 1] == '\r';
-        const char *line = expanded(lines->region, text + start, length - has_return);
+        const char *line = expanded(lines->zone, text + start, length - has_return);
         checked(table_append(lines, &line, 1));
         start += length + 1;
     }
@@ -57,9 +57,9 @@ static bool try_path(struct source_file *source, const char *path)
 }
 
 bool source_file_read(struct source_file *source, const char *name, const char *build_directory,
-                      const char *chosen_directory, struct region *region)
+                      const char *chosen_directory, struct zone *zone)
 {
-    *source = (struct source_file){.lines = LIST(region, const char *)};
+    *source = (struct source_file){.lines = LIST(zone, const char *)};
     for (const char *tail = name; chosen_directory && *tail; tail = strchrnul(tail + 1, '/'))
         if (try_path(source, format_string("%s/%s", chosen_directory, tail + (*tail == '/'))))
             return true;

@@ -1,8 +1,8 @@
 /* Finds and reads a source file that a profile names. */
-#ifndef ARCTALLY_TOOL_SOURCE_FILE_H
-#define ARCTALLY_TOOL_SOURCE_FILE_H
+#ifndef ARCTALLY_TOOL_SYMBOLS_SOURCE_FILE_H
+#define ARCTALLY_TOOL_SYMBOLS_SOURCE_FILE_H
 
-#include "profile/table.h"
+#include "lib/base/table.h"
 
 #include <time.h>
 
@@ -15,6 +15,6 @@ struct source_file {
 /* Tries each tail of `name` under `chosen_directory`, then `name` from `build_directory`, then
    `name` as it is. Either directory may be NULL. */
 bool source_file_read(struct source_file *source, const char *name, const char *build_directory,
-                      const char *chosen_directory, struct region *region);
+                      const char *chosen_directory, struct zone *zone);
 
 #endif

@@ -1,6 +1,7 @@
 #include "capture.h"
 
-#include "cli.h"
+#include "memory.h"
+#include "message.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,6 +1,6 @@
 /* The whole text of a small file, or of what a command prints. */
-#ifndef ARCTALLY_TOOL_CAPTURE_H
-#define ARCTALLY_TOOL_CAPTURE_H
+#ifndef ARCTALLY_TOOL_UTIL_CAPTURE_H
+#define ARCTALLY_TOOL_UTIL_CAPTURE_H
 
 /* Up to its first zero byte. NULL, with errno set, if it can't be read. */
 char *file_text(const char *path);

@@ -1,6 +1,7 @@
 #include "child.h"
 
-#include "cli.h"
+#include "memory.h"
+#include "message.h"
 #include "search_path.h"
 
 #include <signal.h>

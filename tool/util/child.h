@@ -1,6 +1,6 @@
 /* Runs a command so that whoever started arctally sees no difference from running it directly. */
-#ifndef ARCTALLY_TOOL_CHILD_H
-#define ARCTALLY_TOOL_CHILD_H
+#ifndef ARCTALLY_TOOL_UTIL_CHILD_H
+#define ARCTALLY_TOOL_UTIL_CHILD_H
 
 #include <stdbool.h>
 #include <stdnoreturn.h>

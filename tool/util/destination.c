@@ -1,11 +1,13 @@
 #include "destination.h"
 
-#include "cli.h"
 #include "inputs.h"
+#include "lib/base/output.h"
+#include "lib/base/text.h"
+#include "memory.h"
+#include "message.h"
 #include "pager.h"
-#include "profile/output.h"
-#include "profile/text.h"
 #include "progress.h"
+#include "terminal.h"
 
 #include <limits.h>
 #include <signal.h>

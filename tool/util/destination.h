@@ -1,6 +1,6 @@
 /* Where a command's output goes. A file appears whole or not at all. */
-#ifndef ARCTALLY_TOOL_DESTINATION_H
-#define ARCTALLY_TOOL_DESTINATION_H
+#ifndef ARCTALLY_TOOL_UTIL_DESTINATION_H
+#define ARCTALLY_TOOL_UTIL_DESTINATION_H
 
 #include <stdbool.h>
 #include <stdio.h>

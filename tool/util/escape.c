@@ -1,6 +1,6 @@
 #include "escape.h"
 
-#include "profile/system.h"
+#include "lib/base/system.h"
 
 #include <inttypes.h>
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 /* Names from a program are any bytes at all. These keep them text in each kind of output. */
-#ifndef ARCTALLY_TOOL_ESCAPE_H
-#define ARCTALLY_TOOL_ESCAPE_H
+#ifndef ARCTALLY_TOOL_UTIL_ESCAPE_H
+#define ARCTALLY_TOOL_UTIL_ESCAPE_H
 
 #include <stdint.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "gzip.h"
 
-#include "profile/system.h"
+#include "lib/base/system.h"
 
 static uint32_t crc32_of(const unsigned char *data, size_t size)
 {

@@ -1,5 +1,5 @@
-#ifndef ARCTALLY_TOOL_GZIP_H
-#define ARCTALLY_TOOL_GZIP_H
+#ifndef ARCTALLY_TOOL_UTIL_GZIP_H
+#define ARCTALLY_TOOL_UTIL_GZIP_H
 
 #include <stdio.h>
 

@@ -1,7 +1,8 @@
 #include "inputs.h"
 
-#include "cli.h"
-#include "profile/directory.h"
+#include "lib/store/directory.h"
+#include "memory.h"
+#include "message.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -11,10 +12,9 @@ struct input {
     const char *name;
 };
 
-static struct region region;
-static struct table inputs = {.region = &region,
-                              .record_size = sizeof(struct input),
-                              .key_size = offsetof(struct input, name)};
+static struct zone zone;
+static struct table inputs = {
+    .zone = &zone, .record_size = sizeof(struct input), .key_size = offsetof(struct input, name)};
 
 static void note(int directory, const char *path, const char *name)
 {
@@ -37,7 +37,7 @@ static bool is_read_from_profile(const char *name)
 
 void note_input_profile(const char *path, int directory)
 {
-    struct region scratch = {0};
+    struct zone scratch = {0};
     struct table names = LIST(&scratch, const char *);
     const char *part = format_string("a part of the profile %s", path);
 
@@ -46,7 +46,7 @@ void note_input_profile(const char *path, int directory)
     EACH (const char *const, name, &names)
         if (is_read_from_profile(*name))
             note(directory, *name, part);
-    region_release(&scratch);
+    zone_release(&scratch);
 }
 
 static const struct input *input_of(const struct stat *status)

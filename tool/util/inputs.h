@@ -1,6 +1,6 @@
 /* The files that this command reads, by identity, so that no output can take the place of one. */
-#ifndef ARCTALLY_TOOL_INPUTS_H
-#define ARCTALLY_TOOL_INPUTS_H
+#ifndef ARCTALLY_TOOL_UTIL_INPUTS_H
+#define ARCTALLY_TOOL_UTIL_INPUTS_H
 
 void note_input(const char *path);
 /* All that makes up the profile, which its gmon.out and mon.out files do not. */

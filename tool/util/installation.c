@@ -1,8 +1,9 @@
 #include "installation.h"
 
 #include "arctally-version.h"
-#include "cli.h"
-#include "profile/text.h"
+#include "lib/base/text.h"
+#include "memory.h"
+#include "message.h"
 
 #include <stdlib.h>
 #include <string.h>

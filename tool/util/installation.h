@@ -1,6 +1,6 @@
 /* Where the plugin and its specs files are, found from the place of the running command. */
-#ifndef ARCTALLY_TOOL_INSTALLATION_H
-#define ARCTALLY_TOOL_INSTALLATION_H
+#ifndef ARCTALLY_TOOL_UTIL_INSTALLATION_H
+#define ARCTALLY_TOOL_UTIL_INSTALLATION_H
 
 #include <stdbool.h>
 

@@ -1,18 +1,12 @@
 #include "pager.h"
 
-#include "cli.h"
+#include "message.h"
 
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-bool is_capable_terminal(int fd)
-{
-    const char *kind = getenv("TERM");
-    return isatty(fd) && !(kind && strcmp(kind, "dumb") == 0);
-}
 
 static const char *pager_command(void)
 {

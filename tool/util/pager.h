@@ -1,12 +1,9 @@
 /* The user's pager: $PAGER, or else less. */
-#ifndef ARCTALLY_TOOL_PAGER_H
-#define ARCTALLY_TOOL_PAGER_H
+#ifndef ARCTALLY_TOOL_UTIL_PAGER_H
+#define ARCTALLY_TOOL_UTIL_PAGER_H
 
 #include <stdbool.h>
 #include <stdio.h>
-
-/* A terminal that can show colour and redraw a line. */
-bool is_capable_terminal(int fd);
 
 /* The pager's input, or NULL if there is to be none. */
 FILE *pager_open(void);

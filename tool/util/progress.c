@@ -1,8 +1,8 @@
 #include "progress.h"
 
-#include "pager.h"
-#include "profile/system.h"
-#include "profile/text.h"
+#include "lib/base/system.h"
+#include "lib/base/text.h"
+#include "terminal.h"
 
 #include <signal.h>
 #include <stdlib.h>

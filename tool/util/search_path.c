@@ -1,6 +1,6 @@
 #include "search_path.h"
 
-#include "cli.h"
+#include "memory.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Lists of directories, such as PATH. */
-#ifndef ARCTALLY_TOOL_SEARCH_PATH_H
-#define ARCTALLY_TOOL_SEARCH_PATH_H
+#ifndef ARCTALLY_TOOL_UTIL_SEARCH_PATH_H
+#define ARCTALLY_TOOL_UTIL_SEARCH_PATH_H
 
 /* The directories, ending with NULL. `list` may be NULL. */
 char **split_search_path(const char *list);

@@ -1,8 +1,9 @@
 #include "state_files.h"
 
 #include "capture.h"
-#include "cli.h"
-#include "profile/hash.h"
+#include "lib/base/hash.h"
+#include "memory.h"
+#include "message.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

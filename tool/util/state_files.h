@@ -1,7 +1,7 @@
 /* Files made for a build, which it may record and use long after: specs files and wrappers. They
    are kept in a directory of the user's, under names that follow from their contents. */
-#ifndef ARCTALLY_TOOL_STATE_FILES_H
-#define ARCTALLY_TOOL_STATE_FILES_H
+#ifndef ARCTALLY_TOOL_UTIL_STATE_FILES_H
+#define ARCTALLY_TOOL_UTIL_STATE_FILES_H
 
 #include <sys/types.h>
 

@@ -1,9 +1,11 @@
 #include "diff_gate.h"
 
-#include "cli.h"
-#include "escape.h"
 #include "json_fields.h"
 #include "text_table.h"
+#include "tool/util/compare.h"
+#include "tool/util/escape.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -50,7 +52,7 @@ static void sort_growths(const struct table *growths)
 
 static void list_arcs(struct gate *gate, const struct diff *diff)
 {
-    struct table pairs = KEYED_TABLE(gate->arcs.region, struct growth, calls);
+    struct table pairs = KEYED_TABLE(gate->arcs.zone, struct growth, calls);
 
     for (enum side side = BEFORE; side < SIDES; side++)
         EACH (const struct arc, arc, &diff->models[side]->arcs) {
@@ -71,7 +73,7 @@ static void list_arcs(struct gate *gate, const struct diff *diff)
 
 const struct gate *gate_judge(struct gate *gate, const struct diff *diff)
 {
-    gate->functions = gate->arcs = LIST(&diff->models[AFTER]->profile->tally.region, struct growth);
+    gate->functions = gate->arcs = LIST(&diff->models[AFTER]->profile->tally.zone, struct growth);
     for (enum side side = BEFORE; side < SIDES; side++)
         gate->calls[side] = diff->models[side]->calls;
     if (!gate->calls[AFTER])

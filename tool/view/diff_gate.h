@@ -1,8 +1,8 @@
 /* `diff --fail-over`: a verdict on call counts, which have none of timing's noise. */
-#ifndef ARCTALLY_TOOL_DIFF_GATE_H
-#define ARCTALLY_TOOL_DIFF_GATE_H
+#ifndef ARCTALLY_TOOL_VIEW_DIFF_GATE_H
+#define ARCTALLY_TOOL_VIEW_DIFF_GATE_H
 
-#include "diff.h"
+#include "tool/model/diff.h"
 
 struct gate {
     double percent;

@@ -1,8 +1,7 @@
 /* Keys may be added to this, and never changed. */
-#include "cli.h"
 #include "diff_gate.h"
-#include "escape.h"
 #include "json_fields.h"
+#include "tool/util/escape.h"
 
 static const char *const side_names[] = {[BEFORE] = "before", [AFTER] = "after"};
 

@@ -1,6 +1,6 @@
-#include "cli.h"
-#include "diff.h"
 #include "text_table.h"
+#include "tool/model/diff.h"
+#include "tool/util/memory.h"
 
 #include <inttypes.h>
 

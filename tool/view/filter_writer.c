@@ -1,8 +1,10 @@
 #include "filter_writer.h"
 
-#include "escape.h"
-#include "inputs.h"
-#include "lookup.h"
+#include "tool/symbols/lookup.h"
+#include "tool/util/compare.h"
+#include "tool/util/escape.h"
+#include "tool/util/inputs.h"
+#include "tool/util/memory.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,9 +1,10 @@
 #include "graph_function.h"
 
-#include "adjacency.h"
-#include "cli.h"
-#include "lookup.h"
 #include "text_table.h"
+#include "tool/model/adjacency.h"
+#include "tool/symbols/lookup.h"
+#include "tool/util/compare.h"
+#include "tool/util/memory.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -76,7 +77,7 @@ static int compare_by_site(const void *left, const void *right)
 static struct table collect_sites(const struct model *model, const struct table *functions)
 {
     struct tally *tally = &model->profile->tally;
-    struct table sites = KEYED_TABLE(&tally->region, struct site_calls, count);
+    struct table sites = KEYED_TABLE(&tally->zone, struct site_calls, count);
     bool *is_shown = allocate(model->function_count, sizeof *is_shown);
 
     EACH (const uint32_t, function, functions)
@@ -170,7 +171,7 @@ static void print_arcs(const struct view *view, const struct adjacency *adjacenc
         [POSITION] = {"called at", true, 2},
         [NAME] = {direction == CALLERS ? "caller" : "callee", true, 0},
     };
-    struct arc_table table = {LIST(view->sites.region, struct row), view->model->cpu};
+    struct arc_table table = {LIST(view->sites.zone, struct row), view->model->cpu};
     size_t start = adjacency->starts[function];
     size_t count = adjacency->starts[function + 1] - start;
 

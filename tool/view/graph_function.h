@@ -1,8 +1,8 @@
-#ifndef ARCTALLY_TOOL_GRAPH_FUNCTION_H
-#define ARCTALLY_TOOL_GRAPH_FUNCTION_H
+#ifndef ARCTALLY_TOOL_VIEW_GRAPH_FUNCTION_H
+#define ARCTALLY_TOOL_VIEW_GRAPH_FUNCTION_H
 
-#include "destination.h"
-#include "model.h"
+#include "tool/model/model.h"
+#include "tool/util/destination.h"
 
 /* For each of a LIST of function indexes: its callers, its callees and its indirect call sites,
    with at most `limit` functions in each table. */

@@ -1,9 +1,10 @@
 #include "graph_gprof.h"
 
-#include "adjacency.h"
-#include "cli.h"
-#include "escape.h"
 #include "text_table.h"
+#include "tool/model/adjacency.h"
+#include "tool/util/compare.h"
+#include "tool/util/escape.h"
+#include "tool/util/memory.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
-#ifndef ARCTALLY_TOOL_GRAPH_GPROF_H
-#define ARCTALLY_TOOL_GRAPH_GPROF_H
+#ifndef ARCTALLY_TOOL_VIEW_GRAPH_GPROF_H
+#define ARCTALLY_TOOL_VIEW_GRAPH_GPROF_H
 
-#include "model.h"
+#include "tool/model/model.h"
 
 #include <stdio.h>
 

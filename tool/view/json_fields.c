@@ -1,6 +1,6 @@
 #include "json_fields.h"
 
-#include "escape.h"
+#include "tool/util/escape.h"
 
 static void write_key(FILE *out, const char *key)
 {

@@ -1,8 +1,8 @@
 /* Members of JSON objects that several commands write. */
-#ifndef ARCTALLY_TOOL_JSON_FIELDS_H
-#define ARCTALLY_TOOL_JSON_FIELDS_H
+#ifndef ARCTALLY_TOOL_VIEW_JSON_FIELDS_H
+#define ARCTALLY_TOOL_VIEW_JSON_FIELDS_H
 
-#include "model.h"
+#include "tool/model/model.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 #include "prof_table.h"
 
-#include "cli.h"
+#include "tool/util/memory.h"
 
 #include <stdlib.h>
 

@@ -1,10 +1,10 @@
 /* The rows of prof's table: a mon.out's counts and samples, shared out among a program's symbols.
  */
-#ifndef ARCTALLY_TOOL_PROF_TABLE_H
-#define ARCTALLY_TOOL_PROF_TABLE_H
+#ifndef ARCTALLY_TOOL_VIEW_PROF_TABLE_H
+#define ARCTALLY_TOOL_VIEW_PROF_TABLE_H
 
-#include "profile/description.h"
-#include "profile/mon.h"
+#include "lib/profile/description.h"
+#include "lib/profile/mon.h"
 
 struct prof_row {
     const char *name;

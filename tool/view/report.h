@@ -1,9 +1,9 @@
 /* The rows of `arctally report`, and its output formats. */
-#ifndef ARCTALLY_TOOL_REPORT_H
-#define ARCTALLY_TOOL_REPORT_H
+#ifndef ARCTALLY_TOOL_VIEW_REPORT_H
+#define ARCTALLY_TOOL_VIEW_REPORT_H
 
-#include "destination.h"
-#include "groups.h"
+#include "tool/model/groups.h"
+#include "tool/util/destination.h"
 
 struct report {
     const struct model *model;

@@ -1,6 +1,6 @@
-#include "escape.h"
-#include "log_view.h"
 #include "report.h"
+#include "tool/input/log_view.h"
+#include "tool/util/escape.h"
 
 #include <inttypes.h>
 

@@ -1,13 +1,13 @@
 /* Keys may be added to this, and never changed. It is written as it goes: a tree of a million arcs
    would take more memory than the profile. */
-#include "cli.h"
-#include "escape.h"
 #include "json_fields.h"
-#include "log_view.h"
-#include "notes.h"
 #include "report.h"
 #include "syscall_report.h"
-#include "threads.h"
+#include "tool/input/log_view.h"
+#include "tool/input/threads.h"
+#include "tool/model/notes.h"
+#include "tool/util/escape.h"
+#include "tool/util/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

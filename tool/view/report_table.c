@@ -1,8 +1,8 @@
-#include "cli.h"
-#include "notes.h"
 #include "report.h"
 #include "syscall_report.h"
 #include "text_table.h"
+#include "tool/model/notes.h"
+#include "tool/util/memory.h"
 
 #include <inttypes.h>
 #include <string.h>

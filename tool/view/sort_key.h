@@ -1,8 +1,8 @@
 /* The values of --sort. */
-#ifndef ARCTALLY_TOOL_SORT_KEY_H
-#define ARCTALLY_TOOL_SORT_KEY_H
+#ifndef ARCTALLY_TOOL_VIEW_SORT_KEY_H
+#define ARCTALLY_TOOL_VIEW_SORT_KEY_H
 
-#include "cli.h"
+#include "tool/util/options.h"
 
 enum sort_key { BY_SELF, BY_TOTAL, BY_CALLS, BY_NAME };
 

@@ -1,11 +1,12 @@
 #include "syscall_report.h"
 
-#include "cli.h"
-#include "escape.h"
 #include "json_fields.h"
-#include "names.h"
-#include "syscall_set.h"
 #include "text_table.h"
+#include "tool/input/syscall_set.h"
+#include "tool/symbols/names.h"
+#include "tool/util/compare.h"
+#include "tool/util/escape.h"
+#include "tool/util/memory.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -69,7 +70,7 @@ static void accumulate(struct syscall_figures *sum, struct syscall_figures more)
 
 static struct table add_up(struct table *rows, int (*compare)(const void *, const void *))
 {
-    struct table sums = LIST(rows->region, struct syscall_row);
+    struct table sums = LIST(rows->zone, struct syscall_row);
     struct syscall_row *last = NULL;
 
     if (!rows->count)
@@ -89,7 +90,7 @@ static struct table add_up(struct table *rows, int (*compare)(const void *, cons
 struct syscall_report syscall_report_read(struct profile *profile)
 {
     struct syscall_set *set = syscall_set_new();
-    struct table rows = LIST(&set->region, struct syscall_row);
+    struct table rows = LIST(&set->zone, struct syscall_row);
     struct syscall_figures sum = {0};
 
     syscall_set_read(set, profile);

@@ -1,10 +1,10 @@
 /* The system calls of a report: added up by name, and within that by the function that led there.
  */
-#ifndef ARCTALLY_TOOL_SYSCALL_REPORT_H
-#define ARCTALLY_TOOL_SYSCALL_REPORT_H
+#ifndef ARCTALLY_TOOL_VIEW_SYSCALL_REPORT_H
+#define ARCTALLY_TOOL_VIEW_SYSCALL_REPORT_H
 
-#include "destination.h"
-#include "profile.h"
+#include "tool/input/profile.h"
+#include "tool/util/destination.h"
 
 struct syscall_figures {
     uint64_t calls, errors, nanoseconds;

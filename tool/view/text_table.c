@@ -1,7 +1,7 @@
 #include "text_table.h"
 
-#include "cli.h"
-#include "escape.h"
+#include "tool/util/escape.h"
+#include "tool/util/memory.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

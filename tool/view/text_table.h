@@ -1,9 +1,9 @@
 /* A table of text that fits a given width. */
-#ifndef ARCTALLY_TOOL_TEXT_TABLE_H
-#define ARCTALLY_TOOL_TEXT_TABLE_H
+#ifndef ARCTALLY_TOOL_VIEW_TEXT_TABLE_H
+#define ARCTALLY_TOOL_VIEW_TEXT_TABLE_H
 
-#include "destination.h"
-#include "model.h"
+#include "tool/model/model.h"
+#include "tool/util/destination.h"
 
 #include <stdint.h>
 

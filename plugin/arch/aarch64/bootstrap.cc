@@ -1,4 +1,4 @@
-#include "arch.h"
+#include "plugin/arch.h"
 
 namespace
 {

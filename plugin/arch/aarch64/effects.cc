@@ -1,5 +1,5 @@
 // What the hooks' instructions do, for the verifier.
-#include "verifier.h"
+#include "plugin/emit/verifier.h"
 
 namespace
 {

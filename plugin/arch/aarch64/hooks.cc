@@ -1,6 +1,6 @@
 // x15 to x17 and the flags are dead at every direct call and at every function's entry. An indirect
 // call also frees x13 and x14.
-#include "arch.h"
+#include "plugin/arch.h"
 
 namespace
 {

@@ -1,6 +1,6 @@
 // r11 and the flags are dead at every call and at every function's entry, and nothing is live in
 // the red zone there, so a hook may use all three and make a call of its own.
-#include "arch.h"
+#include "plugin/arch.h"
 
 namespace
 {

@@ -1,5 +1,5 @@
-#ifndef ARCTALLY_PROFILE_X86_64_SYSCALL_H
-#define ARCTALLY_PROFILE_X86_64_SYSCALL_H
+#ifndef ARCTALLY_LIB_BASE_ARCH_X86_64_SYSCALL_H
+#define ARCTALLY_LIB_BASE_ARCH_X86_64_SYSCALL_H
 
 static inline long raw_syscall(long number, long a, long b, long c, long d, long e, long f)
 {

@@ -1,6 +1,6 @@
 /* A traced thread's registers. */
-#ifndef ARCTALLY_TOOL_X86_64_REGISTERS_H
-#define ARCTALLY_TOOL_X86_64_REGISTERS_H
+#ifndef ARCTALLY_TOOL_RECORD_ARCH_X86_64_REGISTERS_H
+#define ARCTALLY_TOOL_RECORD_ARCH_X86_64_REGISTERS_H
 
 #include <linux/audit.h>
 #include <stdint.h>

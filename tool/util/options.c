@@ -1,11 +1,9 @@
-#include "cli.h"
+#include "options.h"
 
-#include "arctally-format.h"
-#include "escape.h"
-#include "progress.h"
+#include "lib/layout/format.h"
+#include "message.h"
 
 #include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,14 +11,6 @@ const char *default_profile(void)
 {
     const char *chosen = getenv("ARCTALLY_DIR");
     return chosen && chosen[0] ? chosen : DEFAULT_PROFILE;
-}
-
-const char *without_trailing_slashes(const char *path)
-{
-    size_t length = strlen(path);
-    while (length > 1 && path[length - 1] == '/')
-        length--;
-    return format_string("%.*s", (int)length, path);
 }
 
 static error_t parse_file_option(int key, char *value, struct argp_state *state)
@@ -92,72 +82,4 @@ char **take_rest_of_line(struct argp_state *state)
     char **rest = &state->argv[state->next - 1];
     state->next = state->argc;
     return rest;
-}
-
-static void print_message_list(const char *format, va_list arguments)
-{
-    char text[4096];
-    vsnprintf(text, sizeof text, format, arguments);
-    progress_end();
-    fflush(stdout);
-    fputs("arctally: ", stderr);
-    write_printable(stderr, text);
-    fputc('\n', stderr);
-}
-
-void print_message(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    print_message_list(format, arguments);
-    va_end(arguments);
-}
-
-void die(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    print_message_list(format, arguments);
-    va_end(arguments);
-    exit(STATUS_FAILURE);
-}
-
-void *checked(void *allocation)
-{
-    if (!allocation)
-        die("out of memory");
-    return allocation;
-}
-
-void *allocate(size_t count, size_t size)
-{
-    return checked(calloc(count ? count : 1, size));
-}
-
-char *format_string(const char *format, ...)
-{
-    char *text = NULL;
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    return checked(length < 0 ? NULL : text);
-}
-
-const char *quoted_for_shell(const char *text)
-{
-    static const char harmless[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+,-./:@_";
-
-    if (text[0] && !text[strspn(text, harmless)])
-        return text;
-    char *word = allocate(4 * strlen(text) + 3, 1);
-    char *end = stpcpy(word, "'");
-    for (; *text; text++)
-        if (*text == '\'')
-            end = stpcpy(end, "'\\''");
-        else
-            *end++ = *text;
-    *end = '\'';
-    return word;
 }

@@ -1,0 +1,153 @@
+/* The files that are lists of tables: module descriptions, the total and system calls. */
+#ifndef ARCTALLY_LIB_LAYOUT_TABLES_H
+#define ARCTALLY_LIB_LAYOUT_TABLES_H
+
+#include "format.h"
+
+/* The table_entry list follows. A reader skips tables that it does not know. */
+struct tables_header {
+    struct file_prefix prefix;
+    uint64_t size;
+    uint64_t table_count;
+};
+
+struct table_entry {
+    uint32_t type;
+    uint32_t record_size;
+    uint64_t offset; /* a multiple of 8 */
+    uint64_t count;
+};
+
+enum table_type {
+    TABLE_STRINGS = 1, /* starts and ends with a NUL; other tables hold offsets into it */
+    TABLE_MODULE_INFO,
+    TABLE_FUNCTIONS,
+    TABLE_SITES,
+    TABLE_IMPORTS,
+    TABLE_STUBS,
+    TABLE_SUMMARY,
+    TABLE_MODULES,
+    TABLE_THREADS,
+    TABLE_ENTRIES,
+    TABLE_ARCS,
+    TABLE_FRAMES,
+    TABLE_ABSORBED, /* uint64_t: IDs of arenas that the total already holds */
+};
+
+#define NO_INDEX UINT32_MAX
+
+struct module_info {
+    struct module_id id;
+    uint64_t text_start, text_end;
+    uint64_t outside;                 /* the address of the <outside> symbol */
+    uint64_t counters, counter_count; /* the module's own, which `counter` fields index */
+    uint64_t bases, base_count;
+};
+
+/* These go on from enum arctally_function_flag. */
+enum function_flag {
+    FUNCTION_PLAIN = 1 << 16,       /* not instrumented */
+    FUNCTION_COLD = 1 << 17,        /* the second range of a split function */
+    FUNCTION_GPROF_BLIND = 1 << 18, /* gprof has no symbol for it */
+    FUNCTION_LOCAL = 1 << 19,       /* known from a local symbol */
+};
+
+/* A range of code; sorted by address. */
+struct module_function {
+    uint64_t address;
+    uint32_t size;
+    uint32_t flags;
+    uint32_t name, file;
+    uint32_t line;
+    uint32_t counter; /* or NO_INDEX */
+    uint32_t source;  /* the range that stands for its source function, perhaps itself */
+    uint32_t spare;
+};
+
+enum site_kind {
+    SITE_DIRECT,   /* `target` is an address in this module */
+    SITE_IMPORT,   /* `target` is an index into the imports */
+    SITE_INDIRECT, /* a counter here counts calls whose target is unknown */
+    SITE_CACHED, /* indirect; its counter holds a target's address, and the next the calls to it */
+};
+
+/* Sorted by address. */
+struct module_site {
+    uint64_t address;
+    uint64_t target;
+    uint32_t counter; /* or NO_INDEX */
+    uint32_t line;
+    uint32_t kind;
+    uint32_t spare;
+};
+
+/* Sorted by slot. */
+struct module_import {
+    uint64_t slot;
+    uint32_t name;
+    uint32_t spare;
+};
+
+/* A PLT stub; sorted by address. */
+struct module_stub {
+    uint64_t address;
+    uint32_t import;
+    uint32_t spare;
+};
+
+struct total_summary {
+    uint64_t processes, exited_processes, threads;
+    uint64_t sample_period_ns; /* the longest in use; 0 if nothing was sampled */
+    uint64_t store_error;
+    uint64_t losses[LOSS_KINDS];
+};
+
+/* Modules count from 1. */
+struct total_module {
+    struct module_id id;
+    uint32_t path;
+    uint32_t flags;
+    uint64_t started_ns; /* its first process, if it is an executable */
+};
+
+/* In the tables below, the leading fields up to the first count are the record's key. A thread's is
+   its first three, its region and its rank. */
+struct total_thread {
+    uint64_t arena; /* 0 for the sum over an executable */
+    uint32_t lane;
+    uint32_t executable;
+    uint32_t process;
+    uint32_t pid, tid;
+    uint32_t flags;
+    char name[16];
+    uint32_t host;
+    /* Only from earlier writers: a string of the rank in decimal, if any, then OLD_RANK_END, and
+       then the region's path. */
+    uint32_t old_rank_and_region;
+    uint32_t region; /* a string: its path, or empty */
+    uint32_t rank;   /* + 1, or 0 */
+};
+
+#define OLD_RANK_END '\x1e'
+
+struct total_entry {
+    uint64_t thread;
+    uint64_t function;
+    uint64_t count;
+};
+
+struct total_arc {
+    uint64_t thread;
+    uint64_t site, target;
+    uint64_t count;
+};
+
+struct total_frame {
+    uint32_t thread;
+    uint32_t parent; /* an earlier frame, or NO_INDEX */
+    uint64_t place;
+    uint64_t cpu;
+    uint64_t nanoseconds, samples;
+};
+
+#endif

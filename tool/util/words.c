@@ -1,0 +1,31 @@
+#include "words.h"
+
+#include "memory.h"
+
+#include <string.h>
+
+const char *without_trailing_slashes(const char *path)
+{
+    size_t length = strlen(path);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    return format_string("%.*s", (int)length, path);
+}
+
+const char *quoted_for_shell(const char *text)
+{
+    static const char harmless[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+,-./:@_";
+
+    if (text[0] && !text[strspn(text, harmless)])
+        return text;
+    char *word = allocate(4 * strlen(text) + 3, 1);
+    char *end = stpcpy(word, "'");
+    for (; *text; text++)
+        if (*text == '\'')
+            end = stpcpy(end, "'\\''");
+        else
+            *end++ = *text;
+    *end = '\'';
+    return word;
+}

@@ -1,0 +1,11 @@
+/* Paths and other words, as they go to and come from a shell. */
+#ifndef ARCTALLY_TOOL_UTIL_WORDS_H
+#define ARCTALLY_TOOL_UTIL_WORDS_H
+
+/* A shell completes a directory's name with one. */
+const char *without_trailing_slashes(const char *path);
+
+/* As one word of a shell's command, in quotes if it needs them. */
+const char *quoted_for_shell(const char *text);
+
+#endif
