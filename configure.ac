@@ -69,12 +69,13 @@ AC_DEFUN([ARCTALLY_NEED], [{
   ARCTALLY_TRY([$compiler $CPPFLAGS $CFLAGS $LDFLAGS conftest.c -o conftest $3]) && ARCTALLY_TRY([./conftest])
 }])
 
-AC_MSG_CHECKING([for a C compiler with libelf, libdw and ncursesw])
+AC_MSG_CHECKING([for a C compiler with libelf, libdw, zlib and ncursesw])
 for compiler in "${TOOL_CC:-$CC}" "${TOOL_CC:-cc}" ''; do
   AS_IF([test -z "$compiler"], [AC_MSG_ERROR([$problem])])
   AS_IF([ARCTALLY_NEED([argp.h], [__cxa_demangle("_Z1fv", 0, 0, 0)], [-lstdc++], [libc6-dev and g++], [glibc-devel and gcc-c++]) &&
          ARCTALLY_NEED([libelf.h], [elf_version(EV_CURRENT)], [-lelf], [libelf-dev], [elfutils-libelf-devel]) &&
          ARCTALLY_NEED([elfutils/libdwelf.h], [dwarf_errmsg(1)], [-ldw], [libdw-dev], [elfutils-devel]) &&
+         ARCTALLY_NEED([zlib.h], [zlibVersion()], [-lz], [zlib1g-dev], [zlib-devel]) &&
          ARCTALLY_NEED([curses.h], [curses_version()], [-lncursesw], [libncurses-dev], [ncurses-devel])],
     [break])
 done

@@ -86,9 +86,11 @@ static void it_stays_under_the_file_size_limit(void)
     CU_ASSERT_EQUAL(arena->store_error, EFBIG);
 }
 
-CU_TestInfo arena_tests[] = {
+static const CU_TestInfo tests[] = {
     TEST(threads_get_separate_chunks_as_the_file_grows),
     TEST(it_grows_again_after_shrinking),
     TEST(it_stays_under_the_file_size_limit),
     CU_TEST_INFO_NULL,
 };
+
+SUITE("arena", tests)

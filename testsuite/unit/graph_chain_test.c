@@ -133,7 +133,7 @@ static void signals_in_the_middle_lose_nothing(void)
     check_against_model();
 }
 
-CU_TestInfo graph_chain_tests[] = {
+static const CU_TestInfo tests[] = {
     TEST(random_calls_match_the_model),
     TEST(arcs_that_all_collide_are_chained),
     TEST(counts_pass_32_bits),
@@ -141,3 +141,5 @@ CU_TestInfo graph_chain_tests[] = {
     TEST(signals_in_the_middle_lose_nothing),
     CU_TEST_INFO_NULL,
 };
+
+SUITE("graph_chain", tests)

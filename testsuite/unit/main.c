@@ -11,6 +11,13 @@
 #include <stdlib.h>
 
 static char directory_path[PATH_MAX];
+static const struct unit_suite *suites;
+
+void add_suite(struct unit_suite *suite)
+{
+    suite->next = suites;
+    suites = suite;
+}
 
 uint64_t random_below(uint64_t limit)
 {
@@ -67,24 +74,16 @@ static int run_test(const char *suite_name, const CU_TestInfo *test)
 
 int main(int argc, char **argv)
 {
-    const struct {
-        const char *name;
-        const CU_TestInfo *tests;
-    } suites[] = {
-        {"arena", arena_tests}, {"graph_chain", graph_chain_tests},
-        {"pool", pool_tests},   {"stacks", stacks_tests},
-        {"table", table_tests}, {"writers", writer_tests},
-    };
     bool lists = argc == 2 && strcmp(argv[1], "--list") == 0;
 
-    for (size_t i = 0; argc == 2 && i < COUNT_OF(suites); i++)
-        for (const CU_TestInfo *test = suites[i].tests; test->pName; test++) {
+    for (const struct unit_suite *suite = suites; argc == 2 && suite; suite = suite->next)
+        for (const CU_TestInfo *test = suite->tests; test->pName; test++) {
             char name[128];
-            snprintf(name, sizeof name, "%s.%s", suites[i].name, test->pName);
+            snprintf(name, sizeof name, "%s.%s", suite->name, test->pName);
             if (lists)
                 puts(name);
             else if (strcmp(name, argv[1]) == 0)
-                return run_test(suites[i].name, test);
+                return run_test(suite->name, test);
         }
     return lists ? EXIT_SUCCESS : EXIT_FAILURE;
 }

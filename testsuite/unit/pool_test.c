@@ -36,8 +36,10 @@ static void a_full_store_falls_back_on_memory_and_says_so(void)
     CU_ASSERT(lane->flags & LANE_USES_MEMORY);
 }
 
-CU_TestInfo pool_tests[] = {
+static const CU_TestInfo tests[] = {
     TEST(items_are_distinct_and_never_move),
     TEST(a_full_store_falls_back_on_memory_and_says_so),
     CU_TEST_INFO_NULL,
 };
+
+SUITE("pool", tests)

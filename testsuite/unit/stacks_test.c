@@ -87,10 +87,12 @@ static void samples_match_the_model(void)
     }
 }
 
-CU_TestInfo stacks_tests[] = {
+static const CU_TestInfo tests[] = {
     TEST(shortening_recursion_keeps_every_arc_and_adds_none),
     TEST(deep_recursion_stays_short),
     TEST(a_full_stack_keeps_both_ends),
     TEST(samples_match_the_model),
     CU_TEST_INFO_NULL,
 };
+
+SUITE("stacks", tests)

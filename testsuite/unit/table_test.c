@@ -49,8 +49,10 @@ static void sorting_is_stable_and_searchable(void)
     }
 }
 
-CU_TestInfo table_tests[] = {
+static const CU_TestInfo tests[] = {
     TEST(interning_matches_the_model),
     TEST(sorting_is_stable_and_searchable),
     CU_TEST_INFO_NULL,
 };
+
+SUITE("table", tests)

@@ -7,8 +7,21 @@
 
 #include <CUnit/CUnit.h>
 
-extern CU_TestInfo arena_tests[], graph_chain_tests[], pool_tests[], stacks_tests[], table_tests[],
-    writer_tests[];
+struct unit_suite {
+    const char *name;
+    const CU_TestInfo *tests; /* ended by CU_TEST_INFO_NULL */
+    const struct unit_suite *next;
+};
+
+void add_suite(struct unit_suite *suite);
+
+/* Each file of tests ends with this. */
+#define SUITE(suite_name, list)                                                                    \
+    __attribute__((constructor)) static void register_suite(void)                                  \
+    {                                                                                              \
+        static struct unit_suite suite = {.name = (suite_name), .tests = (list)};                  \
+        add_suite(&suite);                                                                         \
+    }
 
 #define TEST(function)                                                                             \
     {                                                                                              \

@@ -168,7 +168,7 @@ static void a_failed_write_leaves_the_old_file(void)
     CU_ASSERT_EQUAL(read_test_file("out").size, 3);
 }
 
-CU_TestInfo writer_tests[] = {
+static const CU_TestInfo tests[] = {
     TEST(gmon_matches_the_model),
     TEST(mon_matches_the_model),
     TEST(an_empty_gmon_has_one_record_of_each_kind),
@@ -176,3 +176,5 @@ CU_TestInfo writer_tests[] = {
     TEST(a_failed_write_leaves_the_old_file),
     CU_TEST_INFO_NULL,
 };
+
+SUITE("writers", tests)
