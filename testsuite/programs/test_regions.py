@@ -29,11 +29,11 @@ class Regions(RegionTest):
                          {NONE: 4, "outer": 40020, "outer > inner": 200, "inner": 3000})
         self.assert_work(self.report(cut_short=True), 43224)
         for pattern, calls in ("outer", 40220), ("inner", 3200), ("outer > inner", 200), ("*", 43220):
-            self.assert_work(self.report("--region", pattern), calls)
+            self.assert_work(self.report("--region", pattern, cut_short=True), calls)
         self.arctally("export", "--format", "gmon", "--region", "inner", "-o", "inner.gmon")
         self.assert_work(self.gprof("prog", "inner.gmon"), 3200)
         self.assertIn("no such region", self.arctally("report", "--region", "other", status=1).stderr)
-        self.assertEqual(len(self.calls_by("thread", "leaf")), 1)
+        self.assertEqual(len(self.calls_by("thread", "leaf", cut_short=True)), 1)
 
     def test_time(self):
         servant = self.servant()

@@ -17,6 +17,8 @@ BUILTIN_FLAGS = ("-fno-tree-dse", "-fno-tree-loop-distribute-patterns", "-fno-tr
                  "-fno-inline-functions")
 # Options with a target selector are for other machines, as a rule.
 OPTIONS = re.compile(r'dg-(?:additional-)?options\s+(?:\{\s*)?"([^"]*)"\s*\}(?!\s*\{)')
+# Its output is a word of heap memory that nothing has written.
+UNDEFINED_OUTPUT = {"gcc.c-torture/execute/941014-2.c"}
 MORE_SOURCES = re.compile(r'dg-additional-sources\s+"?([^"}]*)')
 
 
@@ -60,6 +62,8 @@ def gcc_program(testsuite: pathlib.Path, source: pathlib.Path) -> Program | None
     """None unless the file is the main one of a test that runs."""
     text = source.read_text(errors="replace")
     name = str(source.relative_to(testsuite))
+    if name in UNDEFINED_OUTPUT:
+        return None
     flags = [word for options in OPTIONS.findall(text) for word in shlex.split(options)
              if not word.startswith("-fdump")]
     sources = [source, *(source.parent / word for words in MORE_SOURCES.findall(text) for word in words.split())]
