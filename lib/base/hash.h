@@ -28,6 +28,15 @@ static inline uint64_t hash_bytes(uint64_t hash, const void *data, size_t size)
     return hash_word(hash, word);
 }
 
+/* 64-bit FNV-1a, for what is stored. The others may change between releases. */
+static inline uint64_t stable_hash(const void *data, size_t size)
+{
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const unsigned char *)data)[i]) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
 static inline uint64_t hash_string(const char *text)
 {
     return hash_bytes(0, text, strlen(text));

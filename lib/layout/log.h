@@ -7,6 +7,10 @@
 
 #define FILE_LOG ((enum file_kind)6)
 
+/* The version in the file's prefix. Up to the first of these a log is flat: it has each function's
+   figures, and neither stacks nor arcs. */
+enum { LAST_FLAT_LOG_VERSION = 2, LOG_VERSION = 3 };
+
 /* No table of strings can hold it, since it has two NULs in a row; nor can it overlap itself. */
 #define LOG_MARKER "\365LOG\0\0R\236"
 
@@ -16,14 +20,16 @@ struct log_record_head {
     uint64_t checksum; /* 64-bit FNV-1a of the body */
 };
 
-/* Beside TABLE_STRINGS. A record has either the first two, or the others. */
+/* Beside TABLE_STRINGS. A record holds either names, a description or a snapshot. */
 enum log_table {
     LOG_MODULES = 64,
-    LOG_FUNCTIONS,
-    LOG_SNAPSHOT, /* one entry */
-    LOG_CALLS,
-    LOG_TIMES,
-    LOG_WARNINGS, /* uint32_t: strings */
+    LOG_FUNCTIONS,   /* in a flat log */
+    LOG_SNAPSHOT,    /* one entry */
+    LOG_CALLS,       /* in a flat log */
+    LOG_TIMES,       /* in a flat log */
+    LOG_WARNINGS,    /* uint32_t: strings */
+    LOG_DESCRIPTION, /* the bytes of a module file */
+    LOG_TOTAL, /* the bytes of a total: running sums, of at least the rows that have changed */
 };
 
 /* An instrumented module. */

@@ -29,7 +29,7 @@ void builder_add_function(struct builder *builder, struct module_function functi
 void builder_add_symbol(struct builder *builder, const Elf64_Sym *symbol, const char *name,
                         uint64_t *unit);
 
-/* The module file, in `region`; its data is NULL if memory ran out. */
+/* The module file, in `zone`; its data is NULL if memory ran out. */
 struct bytes builder_finish(struct builder *builder, struct zone *zone);
 
 #endif

@@ -4,22 +4,24 @@
 #include "lib/base/system.h"
 #include "lib/layout/abi.h"
 
-/* A function is found by its place, or by its module and the name under which it was imported. */
-struct function_key {
-    uint64_t place, name_hash;
+#include <string.h>
+
+struct known_function {
+    uint64_t identity;
     uint32_t function; /* its index + 1 */
 };
 
 /* Entries minus incoming arcs. */
 struct remainder {
-    uint32_t function, thread;
+    uint64_t function;
     int64_t calls;
+    bool has_arcs;
 };
 
-/* What is known of a place that a thread called. Many arcs share one, and working it out takes a
-   search and two look-ups. */
+/* What is known of a place that was called. Many arcs share one, and working it out takes a search
+   and two look-ups. */
 struct target {
-    uint64_t place, thread;
+    uint64_t place;
     const struct module_function *range;
     uint64_t calls;    /* those that its entry counter has counted too */
     uint32_t function; /* its index + 1, once a call has reached it by address */
@@ -35,11 +37,18 @@ struct arc_reader {
     uint32_t caller;
 };
 
-static uint32_t intern_function(struct call_graph *graph, uint64_t name_hash,
-                                struct source_function function)
+uint64_t function_identity(const struct tally *tally, uint64_t place, const char *name)
 {
-    struct function_key *key =
-        table_intern(&graph->keys, &(struct function_key){function.place, name_hash, 0});
+    const struct tally_module *module = tally_module(tally, place_module(place));
+    const uint64_t words[] = {module ? module->id_hash : 0, name[0] ? 0 : place_address(place),
+                              stable_hash(name, strlen(name))};
+
+    return stable_hash(words, sizeof words);
+}
+
+static uint32_t intern_function(struct call_graph *graph, struct source_function function)
+{
+    struct known_function *key = table_intern(&graph->keys, &function.identity);
     if (key && !key->function && table_append(&graph->functions, &function, 1))
         key->function = graph->functions.count;
     return key && key->function ? key->function - 1 : OUTSIDE;
@@ -72,12 +81,23 @@ static uint32_t function_of(struct call_graph *graph, uint64_t place,
         function.kind = KIND_MODULE_REST;
         function.place = make_place(module, 0);
     }
-    return intern_function(graph, 0, function);
+    function.identity = function_identity(graph->tally, function.place, "");
+    return intern_function(graph, function);
 }
 
 uint32_t call_graph_function(struct call_graph *graph, uint64_t place)
 {
     return function_of(graph, place, range_at(graph, place), false);
+}
+
+void call_graph_add_uncalled(struct call_graph *graph)
+{
+    for (uint32_t number = 1; number <= graph->tally->modules.count; number++) {
+        const struct description *description = tally_module(graph->tally, number)->description;
+        for (size_t i = 0; description && i < description->function_count; i++)
+            if (is_instrumented(&description->functions[i]))
+                call_graph_function(graph, make_place(number, description->functions[i].address));
+    }
 }
 
 static const char *import_name(const struct call_graph *graph, uint64_t site_place)
@@ -94,14 +114,14 @@ static uint32_t imported_function(struct call_graph *graph, const char *name, ui
                                   const struct module_function *range)
 {
     uint64_t module = make_place(place_module(target), 0);
-    struct function_key wanted = {module, hash_string(name), 0};
-    const struct function_key *known = table_find(&graph->keys, &wanted);
+    uint64_t wanted = function_identity(graph->tally, module, name);
+    const struct known_function *known = table_find(&graph->keys, &wanted);
     if (known && known->function)
         return known->function - 1;
 
     if (module && (!range || (range->flags & FUNCTION_PLAIN))) {
         uint32_t index = function_of(graph, target, range, true);
-        struct function_key *key = index == OUTSIDE ? NULL : table_intern(&graph->keys, &wanted);
+        struct known_function *key = index == OUTSIDE ? NULL : table_intern(&graph->keys, &wanted);
         struct source_function *function = graph_function(graph, index);
         if (key && !function->is_named_by_import) {
             function->symbol = name;
@@ -110,8 +130,8 @@ static uint32_t imported_function(struct call_graph *graph, const char *name, ui
             return index;
         }
     }
-    return intern_function(graph, wanted.name_hash,
-                           (struct source_function){module, name, NULL, KIND_CODE, true});
+    return intern_function(graph,
+                           (struct source_function){wanted, module, name, NULL, KIND_CODE, true});
 }
 
 /* A step inside one call of a source function, rather than a call of its own. */
@@ -121,13 +141,14 @@ static bool is_internal_step(const struct module_function *from, const struct mo
            ((to->flags & ARCTALLY_PART) && !(from->flags & ARCTALLY_PART));
 }
 
-static void add_to_remainder(struct table *remainders, uint32_t function, uint64_t thread,
-                             uint64_t calls)
+static void add_to_remainder(struct table *remainders, uint64_t function, uint64_t calls,
+                             bool is_of_arcs)
 {
-    struct remainder *remainder =
-        table_intern(remainders, &(struct remainder){function, (uint32_t)thread, 0});
-    if (remainder)
-        remainder->calls = (int64_t)((uint64_t)remainder->calls + calls);
+    struct remainder *remainder = table_intern(remainders, &function);
+    if (!remainder)
+        return;
+    remainder->calls = (int64_t)((uint64_t)remainder->calls + calls);
+    remainder->has_arcs |= is_of_arcs;
 }
 
 static void find_caller(struct arc_reader *reader, uint64_t site)
@@ -141,7 +162,7 @@ static void find_caller(struct arc_reader *reader, uint64_t site)
 
 static struct target *find_target(struct arc_reader *reader, const struct total_arc *arc)
 {
-    struct target *target = table_intern(&reader->targets, (uint64_t[]){arc->target, arc->thread});
+    struct target *target = table_intern(&reader->targets, &arc->target);
     if (!target || target->is_known)
         return target;
 
@@ -154,18 +175,18 @@ static struct target *find_target(struct arc_reader *reader, const struct total_
     return target;
 }
 
-static void add_arc(struct arc_reader *reader, const struct total_arc *arc)
+static struct arc_use add_arc(struct arc_reader *reader, const struct total_arc *arc)
 {
     struct call_graph *graph = reader->graph;
+    struct arc_use use = {NO_INDEX, NO_INDEX};
     struct target *target = find_target(reader, arc);
     if (!target || (target->range && (target->range->flags & ARCTALLY_EXCLUDED)))
-        return;
+        return use;
     find_caller(reader, arc->site);
     struct call call = {
         .caller = reader->caller,
         .site = arc->site,
         .count = arc->count,
-        .thread = (uint32_t)arc->thread,
     };
 
     const char *name = target->is_plain ? import_name(graph, arc->site) : "";
@@ -176,10 +197,12 @@ static void add_arc(struct arc_reader *reader, const struct total_arc *arc)
             target->function = function_of(graph, arc->target, target->range, true) + 1;
         call.callee = target->function - 1;
         target->calls += target->counts_entries ? arc->count : 0;
+        use.entered = target->counts_entries ? call.callee : NO_INDEX;
     }
     if (call.caller != call.callee || !reader->from || !target->range ||
         !is_internal_step(reader->from, target->range))
-        table_append(&graph->calls, &call, 1);
+        use.callee = table_append(&graph->calls, &call, 1) ? call.callee : NO_INDEX;
+    return use;
 }
 
 static void add_arcs(struct call_graph *graph, struct table *remainders)
@@ -189,39 +212,30 @@ static void add_arcs(struct call_graph *graph, struct table *remainders)
                                 .targets = KEYED_TABLE(&graph->tally->zone, struct target, range)};
 
     table_reserve(&graph->calls, (size_t)arcs->count + remainders->count);
-    EACH (const struct total_arc, arc, arcs)
-        add_arc(&reader, arc);
+    if (graph->tally->keeps_counts_by_thread)
+        graph->arc_uses = zone_take(&graph->tally->zone, arcs->count, sizeof *graph->arc_uses);
+    EACH (const struct total_arc, arc, arcs) {
+        struct arc_use use = add_arc(&reader, arc);
+        if (graph->arc_uses)
+            graph->arc_uses[table_index(arcs, arc)] = use;
+    }
     EACH (const struct target, target, &reader.targets)
         if (target->calls)
-            add_to_remainder(remainders, target->function - 1, target->thread, -target->calls);
+            add_to_remainder(remainders, target->function - 1, -target->calls, true);
 }
 
-/* A coroutine can make a call in one thread's name and enter in another's, so a thread's remainder
-   may be negative while the function's is right. */
+/* A flat log lists a function with no entries if it was counted, but not called in the interval. */
 static void add_outside_calls(struct call_graph *graph, const struct table *remainders)
 {
-    uint64_t *left = zone_take(&graph->tally->zone, graph->functions.count, sizeof *left);
-    if (!left)
-        return;
-    EACH (const struct remainder, remainder, remainders)
-        left[remainder->function] += (uint64_t)remainder->calls;
-
     EACH (const struct remainder, remainder, remainders) {
-        uint64_t *function_left = &left[remainder->function];
-        if ((int64_t)*function_left < 0 && -*function_left > graph->shortfall) {
-            graph->shortfall = -*function_left;
-            graph->most_overcalled = remainder->function;
+        uint32_t function = (uint32_t)remainder->function;
+        uint64_t calls = (uint64_t)remainder->calls;
+        if (remainder->calls < 0 && -calls > graph->shortfall) {
+            graph->shortfall = -calls;
+            graph->most_overcalled = function;
         }
-        if ((int64_t)*function_left <= 0 || remainder->calls <= 0)
-            continue;
-        struct call call = {
-            .caller = OUTSIDE,
-            .callee = remainder->function,
-            .count = min_of(*function_left, (uint64_t)remainder->calls),
-            .thread = remainder->thread,
-        };
-        *function_left -= call.count;
-        table_append(&graph->calls, &call, 1);
+        if (remainder->calls > 0 || (!calls && !remainder->has_arcs))
+            table_append(&graph->calls, &(struct call){OUTSIDE, function, 0, calls}, 1);
     }
 }
 
@@ -234,15 +248,15 @@ bool call_graph_build(struct call_graph *graph, struct tally *tally)
         .tally = tally,
         .functions = LIST(zone, struct source_function),
         .calls = LIST(zone, struct call),
-        .keys = KEYED_TABLE(zone, struct function_key, function),
+        .keys = KEYED_TABLE(zone, struct known_function, function),
     };
     struct source_function outside = {.symbol = "", .kind = KIND_OUTSIDE};
     if (!table_append(&graph->functions, &outside, 1))
         return false;
 
     EACH (const struct total_entry, entry, &tally->entries)
-        add_to_remainder(&remainders, call_graph_function(graph, entry->function), entry->thread,
-                         entry->count);
+        add_to_remainder(&remainders, call_graph_function(graph, entry->function), entry->count,
+                         false);
     add_arcs(graph, &remainders);
     add_outside_calls(graph, &remainders);
     return !zone->exhausted;

@@ -2,6 +2,7 @@
 
 #include "lib/base/output.h"
 #include "lib/base/system.h"
+#include "lib/layout/log.h"
 
 #include <string.h>
 
@@ -16,16 +17,17 @@ bool check_prefix(struct bytes file, enum file_kind kind, size_t least_size,
                   struct failure *failure)
 {
     const struct file_prefix *prefix = file.data;
+    uint32_t newest = kind == FILE_LOG ? LOG_VERSION : FORMAT_VERSION;
 
     if (file.size == 0)
         return fail(failure, "the file is empty");
     if (memcmp(file.data, FORMAT_MAGIC, min_of(file.size, sizeof prefix->magic)) != 0)
         return fail(failure, "not an arctally file");
-    if (file.size >= sizeof *prefix && prefix->version > FORMAT_VERSION)
+    if (file.size >= sizeof *prefix && prefix->version > newest)
         return fail(failure,
                     "written in format version %u, newer than the version %u that this arctally "
                     "reads; upgrade arctally",
-                    prefix->version, FORMAT_VERSION);
+                    prefix->version, newest);
     if (file.size < least_size)
         return fail(failure, "the file is cut off (truncated) after %lu bytes", file.size);
     if (prefix->version == 0 || prefix->kind != kind)
@@ -134,27 +136,34 @@ bool tables_parse(struct zone *zone, struct bytes file, enum file_kind kind,
     return true;
 }
 
+struct tables_header tables_lay_out(enum file_kind kind, const struct table_view *views,
+                                    size_t count, struct table_entry *entries)
+{
+    size_t size = sizeof(struct tables_header) + count * sizeof *entries;
+
+    for (size_t i = 0; i < count; i++) {
+        if (entries)
+            entries[i] =
+                (struct table_entry){views[i].type, views[i].record_size, size, views[i].count};
+        size += round_up(views[i].count * views[i].record_size, 8);
+    }
+    return (struct tables_header){make_prefix(kind), size, count};
+}
+
 struct bytes tables_assemble(struct zone *zone, enum file_kind kind, const struct table_view *views,
                              size_t count)
 {
-    size_t offset = sizeof(struct tables_header) + count * sizeof(struct table_entry);
-    size_t size = offset;
-    for (size_t i = 0; i < count; i++)
-        size += round_up(views[i].count * views[i].record_size, 8);
-
+    size_t size = tables_lay_out(kind, views, count, NULL).size;
     struct tables_header *header = size <= TABLES_SIZE_LIMIT ? zone_take(zone, size, 1) : NULL;
     if (!header)
         return (struct bytes){0};
-    *header = (struct tables_header){make_prefix(kind), size, count};
+
     struct table_entry *entries = (void *)(header + 1);
-    for (size_t i = 0; i < count; i++) {
-        size_t length = views[i].count * views[i].record_size;
-        entries[i] =
-            (struct table_entry){views[i].type, views[i].record_size, offset, views[i].count};
-        if (length)
-            memcpy((char *)header + offset, views[i].records, length);
-        offset += round_up(length, 8);
-    }
+    *header = tables_lay_out(kind, views, count, entries);
+    for (size_t i = 0; i < count; i++)
+        if (views[i].count)
+            memcpy((char *)header + entries[i].offset, views[i].records,
+                   views[i].count * views[i].record_size);
     return (struct bytes){header, size};
 }
 

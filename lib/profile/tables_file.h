@@ -39,6 +39,10 @@ bool tables_read(struct zone *zone, int fd, enum file_kind kind, struct bytes *f
 bool tables_parse(struct zone *zone, struct bytes file, enum file_kind kind,
                   struct table_view *views, size_t count, struct failure *failure);
 
+/* The header of a file of these tables. `entries`, unless NULL, gets the list that follows it. */
+struct tables_header tables_lay_out(enum file_kind kind, const struct table_view *views,
+                                    size_t count, struct table_entry *entries);
+
 /* The whole file, in `zone`; its data is NULL if memory ran out. */
 struct bytes tables_assemble(struct zone *zone, enum file_kind kind, const struct table_view *views,
                              size_t count);

@@ -27,6 +27,7 @@ void tally_init(struct tally *tally)
         .entries = KEYED_TABLE(zone, struct total_entry, count),
         .arcs = KEYED_TABLE(zone, struct total_arc, count),
         .frames = KEYED_TABLE(zone, struct total_frame, nanoseconds),
+        .ledger = ledger_in(zone),
         .strings = LIST(zone, char),
         .directory = -1,
         .record_limit = SIZE_MAX,
@@ -52,6 +53,7 @@ uint32_t tally_add_module(struct tally *tally, const struct module_id *id, const
         module->path = copy ? copy : "";
     }
     module->flags |= flags;
+    module->id_hash = stable_hash(id, sizeof *id);
     return table_index(&tally->modules, module) + 1;
 }
 
@@ -109,10 +111,11 @@ bool fail_undescribed(const struct tally_module *module, struct failure *failure
 uint32_t tally_add_thread(struct tally *tally, struct total_thread thread, const char *host,
                           const char *region)
 {
-    size_t records = (size_t)tally->entries.count + tally->arcs.count + tally->frames.count;
+    size_t records = tally->ledger.share_count + tally->frames.count;
     struct thread_key wanted = {thread.arena,      hash_string(region), thread.lane,
                                 thread.executable, thread.rank,         0};
 
+    thread.name[sizeof thread.name - 1] = '\0';
     if (tally->wants && !tally->wants(&thread, region, tally->wants_data))
         return NO_INDEX;
     if (!table_find(&tally->thread_keys, &wanted) &&
@@ -129,7 +132,6 @@ uint32_t tally_add_thread(struct tally *tally, struct total_thread thread, const
     if (key && stored && !key->number) {
         if (!stored->string)
             stored->string = strings_add(&tally->strings, region, strlen(region));
-        thread.name[sizeof thread.name - 1] = '\0';
         thread.host = strings_add(&tally->strings, host, strlen(host));
         thread.region = stored->string;
         thread.old_rank_and_region = 0;
@@ -143,30 +145,53 @@ const char *tally_region(const struct tally *tally, const struct total_thread *t
     return thread->region ? table_at(&tally->strings, thread->region) : "";
 }
 
-void tally_add_entry(struct tally *tally, struct total_entry entry)
+const char *tally_host(const struct tally *tally, const struct total_thread *thread)
 {
-    struct total_entry *record =
-        entry.thread == NO_INDEX ? NULL : table_intern(&tally->entries, &entry);
-    if (record)
-        record->count += entry.count;
+    return thread->host ? table_at(&tally->strings, thread->host) : "";
 }
 
-void tally_add_arc(struct tally *tally, struct total_arc arc)
+static uint32_t note_share(struct tally *tally, uint64_t thread, struct share share)
 {
-    struct total_arc *record = arc.thread == NO_INDEX ? NULL : table_intern(&tally->arcs, &arc);
-    if (record)
-        record->count += arc.count;
+    if (tally->keeps_counts_by_thread)
+        ledger_add(&tally->ledger, (uint32_t)thread, share);
+    return share.row;
+}
+
+uint32_t tally_add_entry(struct tally *tally, struct total_entry entry)
+{
+    struct total_entry *row = entry.thread == NO_INDEX
+                                  ? NULL
+                                  : table_intern(&tally->entries, (uint64_t[]){0, entry.function});
+    if (!row)
+        return NO_INDEX;
+    row->count += entry.count;
+    return note_share(tally, entry.thread,
+                      (struct share){table_index(&tally->entries, row), ROW_ENTRY, entry.count, 0});
+}
+
+uint32_t tally_add_arc(struct tally *tally, struct total_arc arc)
+{
+    struct total_arc *row = arc.thread == NO_INDEX
+                                ? NULL
+                                : table_intern(&tally->arcs, (uint64_t[]){0, arc.site, arc.target});
+    if (!row)
+        return NO_INDEX;
+    row->count += arc.count;
+    return note_share(tally, arc.thread,
+                      (struct share){table_index(&tally->arcs, row), ROW_ARC, arc.count, 0});
 }
 
 uint32_t tally_add_frame(struct tally *tally, struct total_frame frame)
 {
-    struct total_frame *record =
-        frame.thread == NO_INDEX ? NULL : table_intern(&tally->frames, &frame);
-    if (!record)
+    struct total_frame key = {.parent = frame.parent, .place = frame.place, .cpu = frame.cpu};
+    struct total_frame *row = frame.thread == NO_INDEX ? NULL : table_intern(&tally->frames, &key);
+    if (!row)
         return NO_INDEX;
-    record->nanoseconds += frame.nanoseconds;
-    record->samples += frame.samples;
-    return table_index(&tally->frames, record);
+    row->nanoseconds += frame.nanoseconds;
+    row->samples += frame.samples;
+    return note_share(tally, frame.thread,
+                      (struct share){table_index(&tally->frames, row), ROW_FRAME, frame.nanoseconds,
+                                     frame.samples});
 }
 
 void tally_add_summary(struct tally *tally, const struct total_summary *summary)
@@ -181,34 +206,72 @@ void tally_add_summary(struct tally *tally, const struct total_summary *summary)
         sum->losses[i] += summary->losses[i];
 }
 
-static uint64_t reduced(uint64_t part, uint64_t whole, uint64_t cut)
+static uint64_t reduced(uint64_t part, uint64_t whole, uint64_t excess)
 {
-    if (cut >= whole)
+    if (excess >= whole)
         return 0;
     /* Dividing 128 bits would need libgcc, and floating point is out of bounds in a hook. */
     enum { FRACTION_BITS = 24 };
     unsigned shift = whole >> (63 - FRACTION_BITS) ? FRACTION_BITS : 0;
-    uint64_t fraction = ((cut >> shift) << FRACTION_BITS) / (whole >> shift);
+    uint64_t fraction = ((excess >> shift) << FRACTION_BITS) / (whole >> shift);
     return part - (uint64_t)((__extension__(unsigned __int128) part * fraction) >> FRACTION_BITS);
+}
+
+struct balance {
+    uint64_t over, unsampled, sampled;
+};
+
+static uint64_t balanced(struct balance sums, uint64_t place, uint64_t nanoseconds)
+{
+    if (place == PLACE_OVERCOUNTED)
+        return 0;
+    if (place == PLACE_UNSAMPLED)
+        return reduced(nanoseconds, sums.unsampled, sums.over);
+    if (sums.over > sums.unsampled && sums.over - sums.unsampled < sums.sampled)
+        return reduced(nanoseconds, sums.sampled, sums.over - sums.unsampled);
+    return nanoseconds;
+}
+
+/* The rows are added up anew, so that they equal the sum of their shares after rounding. */
+static void balance_shares(struct tally *tally, struct balance sums)
+{
+    struct zone scratch = {0};
+    struct ledger old = tally->ledger;
+
+    tally->ledger = ledger_in(&tally->zone);
+    EACH (struct total_frame, frame, &tally->frames)
+        frame->nanoseconds = 0;
+    for (struct ledger_reader reader = ledger_read(&old, &scratch); ledger_next(&reader);)
+        EACH (struct share, share, &reader.shares) {
+            if (share->kind == ROW_FRAME) {
+                struct total_frame *frame = table_at(&tally->frames, share->row);
+                share->count = balanced(sums, frame->place, share->count);
+                frame->nanoseconds += share->count;
+            }
+            ledger_add(&tally->ledger, reader.thread, *share);
+        }
+    tally->zone.exhausted |= scratch.exhausted;
+    zone_release(&scratch);
+    zone_drop(&tally->zone, old.bytes.records, old.bytes.capacity);
 }
 
 void tally_balance_time(struct tally *tally)
 {
-    uint64_t over = 0;
-    uint64_t unsampled = 0;
-    uint64_t sampled = 0;
+    struct balance sums = {0};
 
+    if (tally->stays_unbalanced)
+        return;
     EACH (const struct total_frame, frame, &tally->frames)
-        *(frame->place == PLACE_OVERCOUNTED ? &over
-          : frame->place == PLACE_UNSAMPLED ? &unsampled
-                                            : &sampled) += frame->nanoseconds;
+        *(frame->place == PLACE_OVERCOUNTED ? &sums.over
+          : frame->place == PLACE_UNSAMPLED ? &sums.unsampled
+                                            : &sums.sampled) += frame->nanoseconds;
+    if (sums.over && tally->keeps_counts_by_thread)
+        balance_shares(tally, sums);
     EACH (struct total_frame, frame, &tally->frames) {
+        if (!tally->keeps_counts_by_thread)
+            frame->nanoseconds = balanced(sums, frame->place, frame->nanoseconds);
         if (frame->place == PLACE_OVERCOUNTED)
-            *frame = (struct total_frame){frame->thread, frame->parent, PLACE_UNSAMPLED, 0, 0, 0};
-        else if (frame->place == PLACE_UNSAMPLED)
-            frame->nanoseconds = reduced(frame->nanoseconds, unsampled, over);
-        else if (over > unsampled && over - unsampled < sampled)
-            frame->nanoseconds = reduced(frame->nanoseconds, sampled, over - unsampled);
+            *frame = (struct total_frame){.parent = frame->parent, .place = PLACE_UNSAMPLED};
     }
 }
 

@@ -1,9 +1,10 @@
-/* A profile as data: counts and samples by thread and address, added up over any number of files.
- */
+/* A profile as data: counts and samples by address, added up over any number of files and threads
+   as they are read. */
 #ifndef ARCTALLY_LIB_PROFILE_TALLY_H
 #define ARCTALLY_LIB_PROFILE_TALLY_H
 
 #include "description.h"
+#include "ledger.h"
 
 struct tally_module {
     struct module_id id;
@@ -12,15 +13,18 @@ struct tally_module {
     uint64_t started_ns;
     const struct description *description; /* NULL if there is none */
     bool was_looked_up;
+    uint64_t id_hash;
 };
 
 struct tally {
     struct zone zone;
     struct table modules; /* struct tally_module; number n is at index n - 1 */
     struct table threads; /* struct total_thread */
+    /* These rows are sums over all threads, so their `thread` is 0. */
     struct table entries; /* struct total_entry */
     struct table arcs;    /* struct total_arc */
     struct table frames;  /* struct total_frame */
+    struct ledger ledger; /* empty unless it `keeps_counts_by_thread` */
     struct table strings;
     struct table thread_keys, paths;
     struct total_summary summary;
@@ -37,6 +41,7 @@ struct tally {
     uint64_t only_arena; /* if not 0, only this arena's process `only_process` is read */
     uint32_t only_process;
     bool keeps_counts_by_thread;
+    bool stays_unbalanced; /* tally_balance_time is left to a later reader */
     /* Whether to read what this thread did in this region. NULL for all. */
     bool (*wants)(const struct total_thread *thread, const char *region, void *data);
     void *wants_data;
@@ -46,7 +51,7 @@ struct tally {
 void tally_init(struct tally *tally);
 void tally_release(struct tally *tally);
 
-/* Those that add return 0 or NO_INDEX, and do nothing, once tally->region is exhausted. */
+/* Those that add return 0 or NO_INDEX, and do nothing, once tally->zone is exhausted. */
 
 /* The module's number, or 0. `path` may be empty if it will be given later. */
 uint32_t tally_add_module(struct tally *tally, const struct module_id *id, const char *path,
@@ -65,9 +70,10 @@ bool fail_undescribed(const struct tally_module *module, struct failure *failure
 uint32_t tally_add_thread(struct tally *tally, struct total_thread thread, const char *host,
                           const char *region);
 const char *tally_region(const struct tally *tally, const struct total_thread *thread);
-void tally_add_entry(struct tally *tally, struct total_entry entry);
-void tally_add_arc(struct tally *tally, struct total_arc arc);
-/* The frame's index. */
+const char *tally_host(const struct tally *tally, const struct total_thread *thread);
+/* Each returns the index of the row. */
+uint32_t tally_add_entry(struct tally *tally, struct total_entry entry);
+uint32_t tally_add_arc(struct tally *tally, struct total_arc arc);
 uint32_t tally_add_frame(struct tally *tally, struct total_frame frame);
 void tally_add_summary(struct tally *tally, const struct total_summary *summary);
 /* A sample's weight is right only on average, so some processes have too much time and others too

@@ -1,4 +1,4 @@
-/* The file that holds a tally: what is left of dead processes once they are folded. */
+/* The file that holds a tally: what is left of dead processes once they are compacted. */
 #ifndef ARCTALLY_LIB_PROFILE_TOTAL_H
 #define ARCTALLY_LIB_PROFILE_TOTAL_H
 
@@ -8,9 +8,9 @@
 bool total_parse(struct tally *tally, struct bytes file, struct table_view *absorbed,
                  struct failure *failure);
 
-/* `absorbed` is a LIST of uint64_t. The data is NULL if memory ran out. */
-struct bytes total_assemble(struct tally *tally, const struct table *absorbed);
-/* Replaces TOTAL_FILE in `directory`. */
+/* These two need a tally that keeps counts by thread, and return an error. `absorbed` is a LIST of
+   uint64_t. The first appends to a LIST of char; the second replaces TOTAL_FILE in `directory`. */
+int total_assemble(struct tally *tally, const struct table *absorbed, struct table *bytes);
 int total_write(struct tally *tally, const struct table *absorbed, int directory);
 
 #endif

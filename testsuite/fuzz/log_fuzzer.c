@@ -1,7 +1,11 @@
-/* Reads any bytes as a snapshot log, twice over. An input of even size has its checksums put right
-   first, since no mutation would get past them. */
+/* Reads any bytes as a snapshot log, and adds it up by snapshot. An input of even size has its
+   checksums put right first, since no mutation would get past them. */
+#include "lib/base/hash.h"
 #include "lib/base/system.h"
-#include "tool/input/log_history.h"
+#include "tool/input/log_file.h"
+#include "tool/input/log_source.h"
+#include "tool/model/build.h"
+#include "tool/model/groups.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,37 +23,28 @@ static void repair_checksums(uint8_t *data, size_t size)
         if (memcmp(head.marker, LOG_MARKER, sizeof head.marker) != 0 ||
             body.size > size - at - sizeof head)
             continue;
-        head.checksum = log_checksum((struct bytes){data + at + sizeof head, body.size});
+        head.checksum = stable_hash(data + at + sizeof head, body.size);
         memcpy(data + at, &head, sizeof head);
     }
 }
 
-/* A sum over all that a report would use. */
-static uint64_t replay(struct log_history *history)
+static void use(struct profile *profile)
 {
-    uint64_t sum = 0;
+    const struct model *model = model_build(profile, (struct model_scope){0});
+    bool *everything = zone_take(profile_zone(profile), model->function_count, sizeof *everything);
 
-    for (log_history_rewind(history); log_history_next(history);) {
-        sum += history->step.elapsed_ns + history->step.starts_afresh;
-        EACH (const struct log_gain, gain, &history->gains) {
-            if (gain->function >= history->functions.count)
-                abort();
-            sum += gain->figures.calls + gain->figures.total.nanoseconds;
-        }
-        EACH (const uint32_t, warning, &history->record.parts[PART_WARNINGS])
-            sum += strlen(log_string(&history->record, *warning));
-    }
-    EACH (const struct logged_function, function, &history->functions)
-        if (function->name)
-            sum += strlen(function->name) + strlen(function->module) + strlen(function->file);
-    return sum;
+    memset(everything, true, model->function_count);
+    if (make_groups(model, BY_SNAPSHOT, everything).count != profile->timeline.snapshots.count)
+        abort();
+    make_groups(model, BY_FILE, everything);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct zone zone = {0};
-    struct log_history history;
-    struct failure failure;
+    struct profile *profile =
+        profile_new("log", (struct profile_request){.breakdown = KEEP_SNAPSHOTS});
+    struct error error;
     uint8_t *copy = memcpy(zone_take(&zone, size, 1), data, size);
     int fd = memfd_create("log", 0);
 
@@ -57,11 +52,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         repair_checksums(copy, size);
     if (write(fd, copy, size) != (ssize_t)size)
         abort();
-    if (log_history_start(&history, &zone, fd, &failure)) {
-        uint64_t first = replay(&history);
-        if (replay(&history) != first)
-            abort();
-    }
+    if (read_log(profile, fd, &error))
+        use(profile);
+    profile_close(profile);
     close(fd);
     zone_release(&zone);
     return 0;

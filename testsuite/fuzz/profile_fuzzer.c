@@ -1,6 +1,6 @@
 /* Reads any bytes as a profile, and takes what opens through the call graph, the classic writers
-   and a fold. An input is a module file and then an arena or a total; the first one's header says
-   where it ends. */
+   and compacting. An input is a module file and then an arena or a total; the first one's header
+   says where it ends. */
 #include "lib/base/system.h"
 #include "lib/profile/gmon.h"
 #include "lib/profile/mon.h"
@@ -27,17 +27,27 @@ static void write_nowhere(const struct classic_view *view,
     write(&(struct output){.fd = nowhere, .buffer = buffer, .limit = 1 << 20}, view);
 }
 
-/* What a fold writes has to open again. */
+static uint64_t calls_in(const struct tally *tally)
+{
+    uint64_t calls = 0;
+    EACH (const struct total_arc, arc, &tally->arcs)
+        calls += arc->count;
+    return calls;
+}
+
+/* What compacting writes has to open again. */
 static void check_round_trip(struct tally *tally)
 {
-    struct bytes file = total_assemble(tally, &LIST(&tally->zone, uint64_t));
+    struct table file = LIST(&tally->zone, char);
     struct table_view absorbed;
     struct failure failure;
     struct tally again;
 
     tally_init(&again);
     again.thread_limit = SIZE_MAX;
-    if (!total_parse(&again, file, &absorbed, &failure) || again.arcs.count != tally->arcs.count)
+    if (total_assemble(tally, &LIST(&tally->zone, uint64_t), &file) != 0 ||
+        !total_parse(&again, (struct bytes){file.records, file.count}, &absorbed, &failure) ||
+        calls_in(&again) != calls_in(tally))
         abort();
     tally_release(&again);
 }
@@ -74,6 +84,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size_t split = min_of(size, first.size);
     tally_init(&tally);
     tally.thread_limit = 4;
+    tally.keeps_counts_by_thread = true;
     if (description_parse(&tally.zone, &description, exact_copy(&tally.zone, data, split),
                           &failure)) {
         described = tally_add_module(&tally, &description.info->id, "", 0);

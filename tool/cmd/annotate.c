@@ -1,26 +1,18 @@
 #include "commands.h"
-#include "tool/input/regions.h"
-#include "tool/model/annotation.h"
-#include "tool/symbols/lookup.h"
+#include "opening.h"
+#include "tool/model/lookup.h"
 #include "tool/util/memory.h"
 #include "tool/util/options.h"
-#include "tool/view/text_table.h"
+#include "tool/view/annotation_table.h"
 
 #include <stdlib.h>
 
 enum { OPTION_BINARY = 256, OPTION_SOURCE_DIR };
-enum { SAMPLES, SELF, TOTAL, CALLS, LINE, TEXT };
 
 struct options {
     struct files files;
     struct annotation_inputs inputs;
     const char *function, *module;
-};
-
-static const struct column columns[] = {
-    [SAMPLES] = {"samples", false, 1}, [SELF] = {"self s", false, 3},
-    [TOTAL] = {"total s", false, 2},   [CALLS] = {"calls", false, 0},
-    [LINE] = {"line", false, 0},       [TEXT] = {"source", true, 0},
 };
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -59,54 +51,32 @@ static const struct argp parser = {
            "Examples:\n"
            "  arctally annotate parse_line\n"
            "  arctally annotate -i run1 --binary build/app --source-dir ~/app main",
-    .children = (const struct argp_child[]){{.argp = &files_parser}, {.argp = &label_parser}, {0}},
+    .children =
+        (const struct argp_child[]){
+            {.argp = &files_parser}, {.argp = &selection_parser}, {.argp = &range_parser}, {0}},
 };
-
-static const char *cell(const void *rows, size_t row, size_t column, char buffer[CELL_SIZE])
-{
-    const struct annotated_line *line = table_at(rows, row);
-    const struct figures *figures = &line->figures;
-
-    switch (column) {
-    case SAMPLES:
-        return figures->self.samples ? format_count(buffer, figures->self.samples) : "";
-    case SELF:
-        return figures->self.nanoseconds ? format_seconds(buffer, figures->self) : "";
-    case TOTAL:
-        return figures->total.nanoseconds ? format_seconds(buffer, figures->total) : "";
-    case CALLS:
-        return figures->has_calls ? format_count(buffer, figures->calls) : "";
-    case LINE:
-        return line->number ? format_count(buffer, line->number) : "-";
-    default:
-        return line->text ? line->text : line->number ? "" : "(no line is known)";
-    }
-}
 
 static int run(int argc, char **argv)
 {
     struct options options = {0};
     parse_options(&parser, argc, argv, 0, &options);
 
-    struct profile *profile = profile_open(options.files.input, 0);
-    add_uncalled_functions(profile);
-    const struct model *model = model_build(profile);
-    struct table found = find_functions(model, options.function, options.module);
+    struct profile *profile =
+        open_or_die(options.files.input, (struct profile_request){.needs = NEEDS_STACKS});
+    call_graph_add_uncalled(&profile->graph);
+    const struct model *model = build_with_progress(profile, (struct model_scope){0});
+    struct table found;
+    struct error error;
+    if (!find_functions(model, options.function, options.module, &found, &error))
+        die_of(&error);
     struct annotation *annotations = allocate(found.count, sizeof *annotations);
     EACH (const uint32_t, function, &found)
-        annotations[table_index(&found, function)] = annotate(model, *function, &options.inputs);
+        if (!annotate(model, *function, &options.inputs,
+                      &annotations[table_index(&found, function)], &error))
+            die_of(&error);
 
     struct destination destination = destination_open_paged(options.files.output);
-    for (size_t i = 0; i < found.count; i++) {
-        const struct table *lines = &annotations[i].lines;
-        if (i > 0)
-            print_line(&destination, "");
-        print_heading(&destination, function_title(annotations[i].function));
-        print_figures(&destination, &annotations[i].function->figures, model->cpu);
-        print_line(&destination, "");
-        print_table(&destination, columns, COUNT_OF(columns), lines, lines->count, cell);
-    }
-    print_legend(&destination);
+    write_annotations(&destination, model, annotations, found.count);
     destination_close(&destination);
     print_warnings(profile);
     free(annotations);

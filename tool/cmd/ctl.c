@@ -5,6 +5,7 @@
 #include "lib/store/locks.h"
 #include "lib/store/run_state.h"
 #include "lib/store/switches.h"
+#include "opening.h"
 #include "tool/live/ctl_status.h"
 #include "tool/live/live.h"
 #include "tool/util/memory.h"
@@ -152,8 +153,9 @@ static void give_order(const struct options *options, int directory)
         on_exit(end_reset, (void *)(intptr_t)directory);
         profile_begin_reset(directory);
     }
-    if (!error)
-        visit_live_arenas(options->input, directory, true, pass_order, &order);
+    struct error damage;
+    if (!error && !visit_live_arenas(options->input, directory, true, pass_order, &order, &damage))
+        die_of(&damage);
     if (order.resets && !options->pid)
         error = profile_drop_dead(directory);
     if (error)
@@ -238,11 +240,15 @@ static int run(int argc, char **argv)
     if (options.action == DUMP)
         lock_for_dump(options.input);
     /* A damaged profile is refused before anything in it changes. */
-    struct profile *profile = profile_open(options.input, options.action == DUMP ? 0 : ALLOW_EMPTY);
+    struct profile *profile = open_or_die(
+        options.input,
+        (struct profile_request){.needs = NEEDS_DIRECTORY, .allows_empty = options.action != DUMP});
+    struct error error;
     int directory = profile->tally.directory;
     struct survey survey = {.pid = options.pid};
     bool changes = options.action != STATUS && options.action != DUMP;
-    visit_live_arenas(options.input, directory, changes, survey_arena, &survey);
+    if (!visit_live_arenas(options.input, directory, changes, survey_arena, &survey, &error))
+        die_of(&error);
     if (options.pid && !survey.arena)
         die("%s: no running process %u writes to this profile; 'arctally ctl status' lists them",
             options.input, options.pid);
@@ -252,11 +258,11 @@ static int run(int argc, char **argv)
         die("%s: process %u has called arctally_stop, which only it can undo", options.input,
             options.pid);
 
-    if (options.action == STATUS)
-        print_status(profile, options.pid);
-    else if (options.action == DUMP)
+    if (options.action == STATUS && !print_status(profile, options.pid, &error))
+        die_of(&error);
+    if (options.action == DUMP)
         dump(profile, options.output, &survey);
-    else
+    if (changes)
         give_order(&options, directory);
     return 0;
 }

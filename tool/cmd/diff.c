@@ -1,12 +1,11 @@
 #include "commands.h"
-#include "tool/input/regions.h"
+#include "opening.h"
 #include "tool/input/warnings.h"
-#include "tool/util/compare.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/options.h"
 #include "tool/util/words.h"
-#include "tool/view/diff_gate.h"
+#include "tool/view/diff_views.h"
 #include "tool/view/sort_key.h"
 
 #include <stdlib.h>
@@ -18,7 +17,7 @@ enum { OPTION_JSON = 256, OPTION_FAIL_OVER, OPTION_MIN_CALLS, OPTION_ALLOW_INCOM
 struct options {
     struct files files;
     const char *paths[SIDES];
-    enum sort_key sort;
+    enum figure sort;
     size_t limit;
     struct gate gate;
     bool is_json, shows_all, has_gate, allows_incomplete;
@@ -89,30 +88,19 @@ static const struct argp parser = {
            "  ./app; make; ./app; arctally diff\n"
            "  arctally diff --sort calls --json main.data branch.data\n"
            "  arctally diff --fail-over 2 main.data branch.data",
-    .children = (const struct argp_child[]){{.argp = &files_parser}, {.argp = &label_parser}, {0}},
+    .children =
+        (const struct argp_child[]){
+            {.argp = &files_parser}, {.argp = &selection_parser}, {.argp = &range_parser}, {0}},
 };
-
-static uint64_t size_of_change(const struct change *change, enum sort_key key)
-{
-    const struct figures *before = &change->figures[BEFORE];
-    const struct figures *after = &change->figures[AFTER];
-
-    if (key == BY_SELF)
-        return distance_between(before->self.nanoseconds, after->self.nanoseconds);
-    if (key == BY_TOTAL)
-        return distance_between(before->total.nanoseconds, after->total.nanoseconds);
-    return distance_between(before->calls, after->calls);
-}
 
 static int compare_changes(const void *left, const void *right, void *sort)
 {
-    const enum sort_key keys[] = {*(enum sort_key *)sort, BY_CALLS, BY_TOTAL};
     const struct change *a = left;
     const struct change *b = right;
-    int order = 0;
+    struct figures sizes[] = {size_of_change(a), size_of_change(b)};
+    enum figure key = *(enum figure *)sort;
 
-    for (size_t i = 0; keys[0] != BY_NAME && !order && i < COUNT_OF(keys); i++)
-        order = compare_descending(size_of_change(a, keys[i]), size_of_change(b, keys[i]));
+    int order = key == BY_NAME ? 0 : compare_figures(&sizes[0], &sizes[1], key);
     if (!order)
         order = strcmp(a->name, b->name);
     if (!order)
@@ -154,37 +142,41 @@ static void refuse_if_incomplete(const struct profile *profile)
 
 static int run(int argc, char **argv)
 {
-    struct options options = {.limit = SIZE_MAX};
+    struct options options = {.sort = SELF_TIME, .limit = SIZE_MAX};
+    struct error error;
     parse_options(&parser, argc, argv, 0, &options);
 
     bool are_named = options.paths[AFTER] != NULL;
-    struct profile *after =
-        profile_open(are_named ? options.paths[AFTER] : options.files.input, ALLOW_LOG);
-    if (after->log && !are_named)
+    struct profile *after = open_or_die(are_named ? options.paths[AFTER] : options.files.input,
+                                        (struct profile_request){0});
+    if (has_snapshots(after) && !are_named)
         die("%s: a snapshot log has no earlier run to compare with; name two logs or profiles",
             after->path);
-    struct profile *before =
-        profile_open(are_named ? options.paths[BEFORE] : previous_run(after->path), ALLOW_LOG);
+    struct profile *before = open_or_die(
+        are_named ? options.paths[BEFORE] : previous_run(after->path), (struct profile_request){0});
     struct model_scope scope = {.omits_arcs = !options.has_gate};
     struct diff diff =
-        diff_models(model_build_scoped(before, scope), model_build_scoped(after, scope));
+        diff_models(build_with_progress(before, scope), build_with_progress(after, scope));
     if (options.has_gate && !options.allows_incomplete) {
         refuse_if_incomplete(after);
         refuse_if_incomplete(before);
     }
-    if (options.has_gate)
-        diff.gate = gate_judge(&options.gate, &diff);
+    if (options.has_gate && !gate_judge(&options.gate, &diff, &error))
+        die_of(&error);
     select_changes(&diff, &options);
 
     struct destination destination = options.is_json ? destination_open(options.files.output)
                                                      : destination_open_paged(options.files.output);
-    (options.is_json ? write_diff_json : write_diff_table)(&destination, &diff);
+    if (options.is_json)
+        write_diff_json(destination.stream, &diff, options.has_gate ? &options.gate : NULL);
+    else
+        write_diff_table(&destination, &diff);
     destination_close(&destination);
     if (!options.is_json) {
         print_named_warnings(before);
         print_named_warnings(after);
     }
-    return diff.gate && !gate_print_verdict(diff.gate) ? STATUS_FAILURE : 0;
+    return options.has_gate && !gate_print_verdict(&options.gate) ? STATUS_FAILURE : 0;
 }
 
 const struct command diff_command = {"diff", "Show what changed between two profiles", run};

@@ -1,7 +1,6 @@
 #include "tool/export/export.h"
 #include "commands.h"
-#include "tool/input/log_view.h"
-#include "tool/input/regions.h"
+#include "opening.h"
 #include "tool/util/destination.h"
 #include "tool/util/options.h"
 
@@ -37,7 +36,6 @@ struct options {
     enum format format;
     const char *module;
     bool is_merged;
-    struct log_interval interval;
     struct export_request request;
 };
 
@@ -89,7 +87,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->files;
-        state->child_inputs[1] = &options->interval;
         return 0;
     case 'f':
         options->format = (enum format)parse_choice(state, "--format", value, format_names);
@@ -149,7 +146,7 @@ static void read_options(struct options *options, int argc, char **argv)
                "  arctally export --format gmon --module libz.so.1 -o libz.gmon",
         .children =
             (const struct argp_child[]){
-                {.argp = &files}, {.argp = &interval_parser}, {.argp = &label_parser}, {0}},
+                {.argp = &files}, {.argp = &selection_parser}, {.argp = &range_parser}, {0}},
     };
     parse_options(&parser, argc, argv, 0, options);
 }
@@ -158,31 +155,36 @@ static const char *title_of(const struct profile *profile)
 {
     const struct tally *tally = &profile->tally;
     const struct tally_module *program = tally_module(tally, tally_main_executable(tally));
-    if (profile->log)
+    if (has_snapshots(profile))
         return base_name(profile->path);
     return program ? base_name(program->path) : profile->path;
 }
 
 static int run(int argc, char **argv)
 {
-    struct options options = {.format = FORMATS};
+    struct options options = {.format = FORMATS, .request.figure = SELF_TIME};
+    struct error error;
     read_options(&options, argc, argv);
 
     struct profile *profile =
-        profile_open(options.files.input, options.format == HTML ? ALLOW_LOG : 0);
-    log_view_narrow(profile, options.interval);
+        open_or_die(options.files.input, options.format == HTML
+                                             ? (struct profile_request){.breakdown = KEEP_SNAPSHOTS}
+                                             : (struct profile_request){.needs = NEEDS_STACKS});
     const char *path = options.files.output;
     if (is_classic(options.format) && !options.is_merged) {
         print_warnings(profile);
-        export_classic(profile, options.module, (enum classic_format)options.format, path);
+        if (!export_classic(profile, options.module, (enum classic_format)options.format, path,
+                            &error))
+            die_of(&error);
         return 0;
     }
 
-    options.request.model = model_build(profile);
+    options.request.model = build_with_progress(profile, (struct model_scope){0});
     options.request.title = title_of(profile);
     print_warnings(profile);
     if (options.is_merged) {
-        export_merged_gmon(&options.request, path);
+        if (!export_merged_gmon(&options.request, path, &error))
+            die_of(&error);
     } else {
         struct destination destination = destination_open(path);
         writers[options.format](destination.stream, &options.request);

@@ -1,6 +1,6 @@
 #include "commands.h"
-#include "tool/input/regions.h"
-#include "tool/symbols/lookup.h"
+#include "opening.h"
+#include "tool/model/lookup.h"
 #include "tool/util/options.h"
 #include "tool/view/graph_function.h"
 #include "tool/view/graph_gprof.h"
@@ -45,21 +45,26 @@ static const struct argp parser = {
            "Examples:\n"
            "  arctally graph Parser::next\n"
            "  arctally graph -n 10",
-    .children = (const struct argp_child[]){{.argp = &files_parser}, {.argp = &label_parser}, {0}},
+    .children =
+        (const struct argp_child[]){
+            {.argp = &files_parser}, {.argp = &selection_parser}, {.argp = &range_parser}, {0}},
 };
 
 static int run(int argc, char **argv)
 {
     struct options options = {.limit = SIZE_MAX};
     struct table functions = {0};
+    struct error error;
     parse_options(&parser, argc, argv, 0, &options);
 
-    struct profile *profile = profile_open(options.files.input, 0);
+    struct profile *profile =
+        open_or_die(options.files.input, (struct profile_request){.needs = NEEDS_STACKS});
     if (options.function)
-        add_uncalled_functions(profile);
-    const struct model *model = model_build(profile);
-    if (options.function)
-        functions = find_functions(model, options.function, options.module);
+        call_graph_add_uncalled(&profile->graph);
+    const struct model *model = build_with_progress(profile, (struct model_scope){0});
+    if (options.function &&
+        !find_functions(model, options.function, options.module, &functions, &error))
+        die_of(&error);
     struct destination destination = destination_open_paged(options.files.output);
     if (options.function)
         write_function_graphs(&destination, model, &functions, options.limit);

@@ -1,8 +1,9 @@
 #include "commands.h"
-#include "tool/model/model.h"
+#include "opening.h"
 #include "tool/util/escape.h"
 #include "tool/util/memory.h"
 #include "tool/util/options.h"
+#include "tool/view/interval.h"
 #include "tool/view/syscall_report.h"
 #include "tool/view/text_table.h"
 
@@ -11,9 +12,11 @@
 enum { KIND, FUNCTIONS, SITES, BUILD_ID, PATH };
 
 static const struct column columns[] = {
-    [KIND] = {"module", true, 0},  [FUNCTIONS] = {"functions", false, 0},
-    [SITES] = {"sites", false, 0}, [BUILD_ID] = {"build ID", true, 0},
-    [PATH] = {"path", true, 0},
+    {"module", .content = KIND, .is_text = true},
+    {"functions", .content = FUNCTIONS},
+    {"sites", .content = SITES},
+    {"build ID", .content = BUILD_ID, .is_text = true},
+    {"path", .content = PATH, .is_text = true},
 };
 
 static const struct argp parser = {
@@ -22,7 +25,7 @@ static const struct argp parser = {
         "and whatever could not be recorded.\v"
         "Example:\n"
         "  arctally info -i arctally.data.old",
-    .children = (const struct argp_child[]){{.argp = &files_parser}, {0}},
+    .children = (const struct argp_child[]){{.argp = &files_parser}, {.argp = &range_parser}, {0}},
 };
 
 static uint64_t count_instrumented(const struct description *description)
@@ -34,14 +37,15 @@ static uint64_t count_instrumented(const struct description *description)
     return count;
 }
 
-static const char *cell(const void *rows, size_t row, size_t column, char buffer[CELL_SIZE])
+static const char *cell(const void *rows, size_t row, const struct column *column,
+                        char buffer[CELL_SIZE])
 {
     static char id[MODULE_ID_TEXT_SIZE + sizeof " (hash)"];
     const struct tally_module *module = table_at(rows, row);
     bool has_counts = (module->flags & MODULE_INSTRUMENTED) && module->description;
     char digits[MODULE_ID_TEXT_SIZE];
 
-    switch (column) {
+    switch (column->content) {
     case KIND:
         return module->flags & MODULE_INSTRUMENTED ? "instrumented" : "plain";
     case FUNCTIONS:
@@ -95,17 +99,20 @@ static void print_summary(FILE *out, const struct model *model,
     fputc('\n', out);
     print_format(out, tally);
     print_start(out, tally);
-    fprintf(out, "state:      %s\n", tally->live_arenas ? "running" : "finished");
+    if (has_snapshots(model->profile))
+        fprintf(out, "interval:   %s\n", describe_interval(&model->profile->timeline));
+    else
+        fprintf(out, "state:      %s\n", tally->live_arenas ? "running" : "finished");
     fprintf(out, "processes:  %" PRIu64 ", of which %" PRIu64 " ended through exit\n",
             summary->processes, summary->exited_processes);
     fprintf(out, "threads:    %" PRIu64 "\n", summary->threads);
-    fprintf(out, "calls:      %" PRIu64 "\n", model->calls);
+    fprintf(out, "calls:      %" PRIu64 "\n", model->whole.of[CALL_COUNT].value);
     if (summary->sample_period_ns)
         fprintf(out,
                 "CPU time:   %.3f s, of which %.3f s unsampled\nsamples:    %" PRIu64
                 ", at up to %" PRIu64 " a second\n",
-                in_seconds(model->cpu.nanoseconds), in_seconds(model->unsampled_ns),
-                model->cpu.samples, NS_PER_SECOND / summary->sample_period_ns);
+                in_seconds(model->whole.of[SELF_TIME].value), in_seconds(model->unsampled_ns),
+                model->whole.of[SELF_TIME].samples, NS_PER_SECOND / summary->sample_period_ns);
     else
         fputs("samples:    none; time was not measured\n", out);
     if (syscalls->calls)
@@ -124,9 +131,13 @@ static int run(int argc, char **argv)
     struct files files;
     parse_options(&parser, argc, argv, 0, &files);
 
-    struct profile *profile = profile_open(files.input, 0);
-    struct syscall_report syscalls = syscall_report_read(profile);
-    const struct model *model = model_build(profile);
+    struct profile *profile =
+        open_or_die(files.input, (struct profile_request){.needs = NEEDS_STACKS});
+    struct syscall_report syscalls;
+    struct error error;
+    if (!syscall_report_read(profile, &syscalls, &error))
+        die_of(&error);
+    const struct model *model = build_with_progress(profile, (struct model_scope){0});
     const struct table *modules = &profile->tally.modules;
     struct destination destination = destination_open(files.output);
     print_summary(destination.stream, model, &syscalls.sum);

@@ -1,6 +1,7 @@
 #include "tool/input/merge.h"
 #include "commands.h"
 #include "lib/store/directory.h"
+#include "opening.h"
 #include "tool/input/new_profile.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
@@ -45,13 +46,14 @@ static const struct argp parser = {
            "Examples:\n"
            "  arctally merge -o all.data host1.data host2.data\n"
            "  arctally merge -o all.data all.data arctally.data",
+    .children = (const struct argp_child[]){{.argp = &range_parser}, {0}},
 };
 
 static void add_loss_marks(struct table *marks, const struct profile *profile)
 {
     struct table names = LIST(marks->zone, const char *);
 
-    int error = list_directory(profile->tally.directory, &names);
+    int error = has_snapshots(profile) ? 0 : list_directory(profile->tally.directory, &names);
     if (error)
         die("%s: cannot list: %s", profile->path, error_text(error));
     EACH (const char *const, name, &names)
@@ -65,6 +67,7 @@ static int run(int argc, char **argv)
     struct options options = {.inputs = LIST(&zone, const char *)};
     struct table marks = LIST(&zone, const char *);
     struct syscall_set *syscalls = syscall_set_new();
+    struct error error;
     parse_options(&parser, argc, argv, 0, &options);
 
     struct new_profile target = new_profile_claim(options.output);
@@ -72,9 +75,11 @@ static int run(int argc, char **argv)
     struct profile **inputs = allocate(count, sizeof(void *));
     for (size_t i = 0; i < count; i++) {
         struct profile *input =
-            profile_open(*(const char **)table_at(&options.inputs, i), KEEP_THREADS);
+            open_or_die(*(const char **)table_at(&options.inputs, i),
+                        (struct profile_request){.breakdown = KEEP_THREADS, .needs = NEEDS_STACKS});
         add_loss_marks(&marks, input);
-        syscall_set_read(syscalls, input);
+        if (!syscall_set_read(syscalls, input, &error))
+            die_of(&error);
         /* There can be more inputs than descriptors. */
         close_file(input->tally.directory);
         input->tally.directory = -1;
@@ -83,7 +88,10 @@ static int run(int argc, char **argv)
         inputs[i] = input;
     }
     progress_step("merging");
-    new_profile_write(&target, merge_profiles(inputs, count), &marks, syscalls);
+    struct profile *sum = merge_profiles(inputs, count, &error);
+    if (!sum)
+        die_of(&error);
+    new_profile_write(&target, sum, &marks, syscalls);
     for (size_t i = 0; i < count; i++)
         print_named_warnings(inputs[i]);
     free(inputs);

@@ -217,7 +217,7 @@ static int run(int argc, char **argv)
     for (size_t i = 0; i < table.row_count; i++) {
         statics_hidden += !table.rows[i].is_listed && table.rows[i].calls;
         if (options.demangles)
-            table.rows[i].name = demangled(table.rows[i].name);
+            table.rows[i].name = demangled(&zone, table.rows[i].name);
     }
     qsort_r(table.rows, table.row_count, sizeof *table.rows, compare_rows, &options.sort);
     struct destination destination = destination_open(options.output);

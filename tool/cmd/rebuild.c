@@ -123,30 +123,34 @@ static const struct argp parser = {
 enum { COLUMN_SOURCE, COLUMN_VERSION, COLUMN_PACKAGES, COLUMN_BINARIES, COLUMN_CPU, COLUMN_RESULT };
 
 static const struct column columns[] = {
-    [COLUMN_SOURCE] = {"source", true, 0},      [COLUMN_VERSION] = {"version", true, 2},
-    [COLUMN_PACKAGES] = {"packages", false, 3}, [COLUMN_BINARIES] = {"instrumented", false, 0},
-    [COLUMN_CPU] = {"CPU s", false, 1},         [COLUMN_RESULT] = {"result", true, 0},
+    {"source", .content = COLUMN_SOURCE, .is_text = true},
+    {"version", .content = COLUMN_VERSION, .is_text = true, .spare = 2},
+    {"packages", .content = COLUMN_PACKAGES, .spare = 3},
+    {"instrumented", .content = COLUMN_BINARIES},
+    {"CPU s", .content = COLUMN_CPU, .spare = 1},
+    {"result", .content = COLUMN_RESULT, .is_text = true},
 };
 
-static const char *cell(const void *rows, size_t row, size_t column, char buffer[CELL_SIZE])
+static const char *cell(const void *rows, size_t row, const struct column *column,
+                        char buffer[CELL_SIZE])
 {
     const struct rebuild *job = (const struct rebuild *)rows + row;
     const struct outcome *outcome = &job->outcome;
 
-    if (column == COLUMN_SOURCE)
+    if (column->content == COLUMN_SOURCE)
         return job->name;
-    if (column == COLUMN_RESULT && !job->is_done)
+    if (column->content == COLUMN_RESULT && !job->is_done)
         return format_string("failed: %s", job->failure.message);
-    if (column == COLUMN_RESULT)
+    if (column->content == COLUMN_RESULT)
         return job->was_done_earlier ? "built earlier" : "built";
-    if (column == COLUMN_VERSION && outcome->version)
+    if (column->content == COLUMN_VERSION && outcome->version)
         return outcome->version;
-    if (column == COLUMN_PACKAGES && job->is_done)
+    if (column->content == COLUMN_PACKAGES && job->is_done)
         return format_count(buffer, outcome->packages.count);
-    if (column == COLUMN_BINARIES && outcome->binaries)
+    if (column->content == COLUMN_BINARIES && outcome->binaries)
         snprintf(buffer, CELL_SIZE, "%" PRIu64 "/%" PRIu64, outcome->instrumented,
                  outcome->binaries);
-    else if (column == COLUMN_CPU && outcome->cpu_ms)
+    else if (column->content == COLUMN_CPU && outcome->cpu_ms)
         snprintf(buffer, CELL_SIZE, "%.1f", (double)outcome->cpu_ms / 1000);
     else
         return "-";

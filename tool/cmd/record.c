@@ -3,7 +3,8 @@
 #include "lib/store/directory.h"
 #include "lib/store/load.h"
 #include "lib/store/run_start.h"
-#include "tool/input/profile.h"
+#include "opening.h"
+#include "tool/input/directory_source.h"
 #include "tool/input/syscall_set.h"
 #include "tool/record/tracer.h"
 #include "tool/util/child.h"
@@ -95,7 +96,9 @@ static void write_classic_files(const struct profile *profile, const char *folde
 
 static void complete_profile(const char *path, bool is_default, bool writes_classic_files)
 {
-    struct profile *profile = profile_open(path, ALLOW_EMPTY);
+    struct profile *profile =
+        open_or_die(path, (struct profile_request){.needs = NEEDS_DIRECTORY, .allows_empty = true});
+    struct error damage;
     int directory = profile->tally.directory;
 
     if (profile_is_empty(profile))
@@ -106,7 +109,8 @@ static void complete_profile(const char *path, bool is_default, bool writes_clas
     if (writes_classic_files)
         write_classic_files(profile, is_default ? "." : path);
     profile_compact(directory);
-    syscall_set_read(syscall_set_new(), profile); /* for its warnings */
+    if (!syscall_set_read(syscall_set_new(), profile, &damage)) /* for its warnings */
+        die_of(&damage);
     print_warnings(profile);
     if (isatty(STDERR_FILENO))
         print_message("wrote %s; 'arctally report%s%s' shows it", path, is_default ? "" : " -i ",

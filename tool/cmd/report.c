@@ -1,16 +1,11 @@
 #include "tool/view/report.h"
 #include "commands.h"
-#include "tool/input/log_view.h"
-#include "tool/input/regions.h"
-#include "tool/input/threads.h"
-#include "tool/symbols/lookup.h"
-#include "tool/util/compare.h"
+#include "opening.h"
+#include "tool/symbols/patterns.h"
 #include "tool/util/memory.h"
-#include "tool/util/message.h"
 #include "tool/util/options.h"
 #include "tool/view/filter_writer.h"
 #include "tool/view/sort_key.h"
-#include "tool/view/text_table.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,13 +15,12 @@ enum { OPTION_JSON = 256, OPTION_CSV, OPTION_FOLD_STD, OPTION_UNCALLED };
 struct options {
     struct files files;
     void (*write)(const struct destination *, const struct report *);
-    enum sort_key sort;
+    enum figure sort;
     enum grouping grouping;
-    struct log_interval interval;
     struct filter_options filter;
     size_t limit;
-    struct table functions, modules, threads; /* const char *: patterns, of which one must match */
-    bool has_sort, folds_std, lists_uncalled;
+    struct table functions, modules; /* const char *: patterns, of which one must match */
+    bool has_sort, folds_std, lists_uncalled, chooses_threads;
 };
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -36,8 +30,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->files;
-        state->child_inputs[1] = &options->interval;
-        state->child_inputs[2] = &options->filter;
+        state->child_inputs[1] = &options->filter;
         return 0;
     case OPTION_JSON:
     case OPTION_CSV:
@@ -62,7 +55,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         checked(table_append(&options->modules, &value, 1));
         return 0;
     case 't':
-        checked(table_append(&options->threads, &value, 1));
+        choose_thread(value);
+        options->chooses_threads = true;
         return 0;
     case OPTION_FOLD_STD:
         options->folds_std = true;
@@ -109,22 +103,15 @@ static const struct argp parser = {
            "  arctally report -i server.log --from 10 --to 20 --by cpu\n"
            "  arctally report --json -i run1 | jq '.functions[0]'",
     .children = (const struct argp_child[]){{.argp = &files_parser},
-                                            {.argp = &interval_parser},
                                             {.argp = &filter_parser},
-                                            {.argp = &label_parser},
+                                            {.argp = &selection_parser},
+                                            {.argp = &range_parser},
                                             {0}},
 };
 
-static int compare_figures(const struct figures *a, const struct figures *b, enum sort_key key)
+static int compare_by(const struct figures *a, const struct figures *b, enum figure key)
 {
-    const int orders[] = {
-        [BY_SELF] = compare_descending(a->self.nanoseconds, b->self.nanoseconds),
-        [BY_TOTAL] = compare_descending(a->total.nanoseconds, b->total.nanoseconds),
-        [BY_CALLS] = compare_descending(a->calls, b->calls),
-    };
-    if (key == BY_NAME)
-        return 0;
-    return orders[key] ? orders[key] : orders[BY_CALLS] ? orders[BY_CALLS] : orders[BY_TOTAL];
+    return key == BY_NAME ? 0 : compare_figures(a, b, key);
 }
 
 static int compare_rows(const void *left, const void *right, void *sort)
@@ -132,7 +119,7 @@ static int compare_rows(const void *left, const void *right, void *sort)
     const struct function *a = *(const struct function *const *)left;
     const struct function *b = *(const struct function *const *)right;
 
-    int order = compare_figures(&a->figures, &b->figures, *(enum sort_key *)sort);
+    int order = compare_by(&a->figures, &b->figures, *(enum figure *)sort);
     if (!order)
         order = strcmp(a->name, b->name);
     if (!order)
@@ -145,7 +132,7 @@ static int compare_groups(const void *left, const void *right, void *sort)
     const struct group *a = left;
     const struct group *b = right;
 
-    int order = compare_figures(&a->figures, &b->figures, *(enum sort_key *)sort);
+    int order = compare_by(&a->figures, &b->figures, *(enum figure *)sort);
     if (!order)
         order = strverscmp(a->name, b->name);
     return order ? order : memcmp(a->key, b->key, sizeof a->key);
@@ -158,30 +145,6 @@ static bool passes(const struct table *patterns, const char *text,
         if (matches(text, *pattern))
             return true;
     return patterns->count == 0;
-}
-
-static const bool *select_threads(struct profile *profile, const struct table *patterns)
-{
-    const struct table *threads = &profile->tally.threads;
-    bool *is_selected = allocate(threads->count, sizeof *is_selected);
-    bool has_sums = false;
-
-    EACH (const char *const, pattern, patterns) {
-        bool is_found = false;
-        EACH (const struct total_thread, thread, threads) {
-            /* Lane 0 holds the counts that were made in no thread's name. */
-            has_sums |= is_several_threads(thread) && (thread->lane || !thread->arena);
-            if (thread_matches(thread, *pattern))
-                is_found = is_selected[table_index(threads, thread)] = true;
-        }
-        if (!is_found)
-            die("%s: no thread '%s'; 'arctally report --by thread' lists them", profile->path,
-                *pattern);
-    }
-    if (has_sums)
-        profile_warn(profile, "some threads were added up as they ended, and --thread leaves "
-                              "those out; 'arctally report --by thread' shows their share");
-    return is_selected;
 }
 
 static const bool *select_functions(const struct model *model, const struct options *options)
@@ -205,7 +168,7 @@ static bool is_listed(const struct function *function, const struct options *opt
 
     if (options->lists_uncalled)
         return is_expected && !was_seen(&function->figures);
-    return was_seen(&function->figures) || (is_expected && !options->threads.count);
+    return was_seen(&function->figures) || (is_expected && !options->chooses_threads);
 }
 
 static void add_rows(struct report *report, const bool *is_selected, struct options *options)
@@ -241,13 +204,12 @@ static struct report make_report(struct profile *profile, struct options *option
     struct model_scope scope = {.folds_std = options->folds_std,
                                 .omits_arcs = options->write != write_report_json};
 
-    if (options->threads.count)
-        scope.threads = select_threads(profile, &options->threads);
     if (options->lists_uncalled || options->filter.path)
-        add_uncalled_functions(profile);
-    struct report report = {.model = model_build_scoped(profile, scope),
+        call_graph_add_uncalled(&profile->graph);
+    struct report report = {.model = build_with_progress(profile, scope),
                             .grouping = options->grouping,
                             .lists_uncalled = options->lists_uncalled,
+                            .chooses_threads = options->chooses_threads,
                             .limit = options->limit};
     const bool *is_selected = select_functions(report.model, options);
     add_rows(&report, is_selected, options);
@@ -256,54 +218,30 @@ static struct report make_report(struct profile *profile, struct options *option
     return report;
 }
 
-static void check_input_suits(const struct profile *profile, const struct options *options,
-                              bool needs_threads)
-{
-    if (!profile->log && options->grouping == BY_SNAPSHOT)
-        die("%s: --by snapshot needs a log, which 'arctally snap' writes; this is a profile "
-            "directory",
-            profile->path);
-    if (profile->log && needs_threads)
-        die("%s: a snapshot log does not tell threads or processes apart; --thread, --by thread "
-            "and --by process need a profile directory",
-            profile->path);
-    if (profile->log && (options->grouping == BY_REGION || options->grouping == BY_RANK))
-        die("%s: a snapshot log has no regions or ranks; --by %s needs a profile directory",
-            profile->path, grouping_names[options->grouping]);
-    if (profile->log && options->folds_std)
-        die("%s: a snapshot log has no stacks; --fold-std needs a profile directory",
-            profile->path);
-    if (profile->log && options->filter.path)
-        die("%s: a snapshot log has no sizes of functions; --write-filter needs a profile "
-            "directory",
-            profile->path);
-}
-
 static int run(int argc, char **argv)
 {
     struct zone zone = {0};
-    struct table patterns = LIST(&zone, const char *);
     struct options options = {.write = write_report_table,
+                              .sort = SELF_TIME,
                               .limit = SIZE_MAX,
-                              .functions = patterns,
-                              .modules = patterns,
-                              .threads = patterns};
+                              .functions = LIST(&zone, const char *),
+                              .modules = LIST(&zone, const char *)};
+    struct error error;
     parse_options(&parser, argc, argv, 0, &options);
 
-    bool needs_threads =
-        options.threads.count || options.grouping == BY_THREAD || options.grouping == BY_PROCESS;
-    struct profile *profile =
-        profile_open(options.files.input, ALLOW_LOG | (needs_threads ? KEEP_THREADS : 0));
-    check_input_suits(profile, &options, needs_threads);
-    log_view_narrow(profile, options.interval);
+    struct profile_request request = {
+        .needs = options.folds_std || options.filter.path ? NEEDS_STACKS : 0};
+    request_grouping(&request, options.grouping);
+    struct profile *profile = open_or_die(options.files.input, request);
     struct report report = make_report(profile, &options);
     if (options.filter.path)
         return write_filter(&report, &options.filter, options.files.output);
+    if (options.write != write_report_csv &&
+        !syscall_report_read(profile, &report.syscalls, &error))
+        die_of(&error);
     struct destination destination = options.write == write_report_table
                                          ? destination_open_paged(options.files.output)
                                          : destination_open(options.files.output);
-    if (profile->log && options.write == write_report_table)
-        print_line(&destination, describe_interval(profile->log));
     options.write(&destination, &report);
     destination_close(&destination);
     if (options.write != write_report_json)

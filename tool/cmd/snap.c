@@ -1,7 +1,9 @@
-/* Each snapshot is taken by a child, since reading a profile gives no memory back. */
 #include "commands.h"
 #include "lib/store/run_state.h"
-#include "tool/input/log_writer.h"
+#include "opening.h"
+#include "tool/input/directory_source.h"
+#include "tool/input/open.h"
+#include "tool/live/log_writer.h"
 #include "tool/util/inputs.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
@@ -11,15 +13,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { OPTION_EVERY = 256, OPTION_COUNT };
 enum { LONGEST_PERIOD_SECONDS = 1000000000, LOCK_POLL_MS = 100, QUIET_LOCK_POLLS = 50 };
 enum { REPLACEMENT_POLL_NS = 10000000, REPLACEMENT_POLLS = 100 };
 
-/* A child's exit status; the failure is STATUS_FAILURE. */
-enum outcome { STILL_RUNNING = 0, HAS_ENDED = 3, INTERRUPTED, NOT_THERE };
+enum outcome { STILL_RUNNING, HAS_ENDED, INTERRUPTED, NOT_THERE };
 
 struct options {
     const char *input, *log;
@@ -82,8 +82,7 @@ static const struct argp parser = {
         },
     .parser = parse_option,
     .args_doc = "LOG",
-    .doc = "Append a timestamped snapshot of a profile to LOG: each function's calls, and its time "
-           "on each CPU.\v"
+    .doc = "Append a timestamped snapshot of a profile to LOG: its calls, arcs and stacks.\v"
            "Examples:\n"
            "  arctally snap --every 0.5 server.log\n"
            "  arctally report -i server.log --by snapshot\n"
@@ -117,50 +116,52 @@ static bool sleep_until(const struct snapper *snapper, uint64_t deadline_ns)
     }
 }
 
-static enum outcome check_profile(const struct snapper *snapper)
+static bool is_there(const char *profile)
 {
-    profile_open(snapper->options.input, 0);
-    refuse_output_over_input(snapper->options.log);
-    return STILL_RUNNING;
+    char *header = format_string("%s/" HEADER_FILE, profile);
+    bool has_header = access(header, F_OK) == 0;
+
+    free(header);
+    return has_header;
 }
 
-static enum outcome append_snapshot(const struct snapper *snapper)
+static struct profile *read_profile(const struct snapper *snapper, struct profile_request request)
 {
-    const char *input = snapper->options.input;
+    struct error error;
+    struct profile *profile = profile_open(snapper->options.input, request, &error);
+
+    if (!profile)
+        die_of(&error);
+    if (!snapper->taken) {
+        protect_inputs(profile);
+        refuse_output_over_input(snapper->options.log);
+    }
+    return profile;
+}
+
+static enum outcome append_snapshot(struct snapper *snapper)
+{
     uint64_t time_ns = clock_ns(CLOCK_REALTIME);
+    struct profile_request request = log_writer_request(&snapper->writer);
+    enum outcome outcome = NOT_THERE;
+    struct error error;
 
-    if (snapper->may_wait && access(format_string("%s/" HEADER_FILE, input), F_OK) != 0)
+    if (snapper->may_wait && !is_there(snapper->options.input))
         return NOT_THERE;
-    struct profile *profile = profile_open(input, snapper->may_wait ? ALLOW_EMPTY : 0);
-    if (profile_is_empty(profile))
-        return NOT_THERE;
-    refuse_output_over_input(snapper->options.log);
-    log_writer_append(&snapper->writer, profile, time_ns);
-    if (!snapper->taken)
-        print_warnings(profile);
-    /* Under `arctally record`, a run goes on between its instrumented programs. */
-    bool goes_on = snapper->options.count || profile->tally.live_arenas ||
-                   run_is_live(profile->tally.directory);
-    return goes_on ? STILL_RUNNING : HAS_ENDED;
-}
-
-/* If the child fails, it has said why, and the program ends. */
-static enum outcome in_child(enum outcome (*job)(const struct snapper *),
-                             const struct snapper *snapper)
-{
-    int status = 0;
-    pid_t child = fork();
-
-    if (child == 0)
-        exit((int)job(snapper));
-    if (child < 0 || waitpid(child, &status, 0) < 0)
-        die("cannot take a snapshot: %s", error_text(errno));
-    if (WIFSIGNALED(status))
-        die("%s: the snapshot was ended by a signal (%s)", snapper->options.log,
-            strsignal(WTERMSIG(status)));
-    if (WEXITSTATUS(status) == STATUS_FAILURE)
-        exit(STATUS_FAILURE);
-    return (enum outcome)WEXITSTATUS(status);
+    request.allows_empty = snapper->may_wait;
+    struct profile *profile = read_profile(snapper, request);
+    if (!profile_is_empty(profile)) {
+        if (!log_writer_append(&snapper->writer, profile, time_ns, &error))
+            die_of(&error);
+        if (!snapper->taken)
+            print_warnings(profile);
+        /* Under `arctally record`, a run goes on between its instrumented programs. */
+        bool goes_on = snapper->options.count || profile->tally.live_arenas ||
+                       run_is_live(profile->tally.directory);
+        outcome = goes_on ? STILL_RUNNING : HAS_ENDED;
+    }
+    profile_close(profile);
+    return outcome;
 }
 
 /* By name each time, so that the log can be rotated. A bad profile leaves no empty log behind. */
@@ -171,7 +172,7 @@ static int open_log(const struct snapper *snapper)
 
     int fd = open(path, flags);
     if (fd < 0 && errno == ENOENT) {
-        in_child(check_profile, snapper);
+        profile_close(read_profile(snapper, (struct profile_request){.needs = NEEDS_DIRECTORY}));
         fd = open(path, flags | O_CREAT, 0666);
     }
     if (fd < 0)
@@ -200,8 +201,10 @@ static enum outcome try_snapshot(struct snapper *snapper)
     int fd = open_log(snapper);
 
     if (lock_log(snapper, fd)) {
-        log_writer_catch_up(&snapper->writer, fd);
-        outcome = in_child(append_snapshot, snapper);
+        struct error error;
+        if (!log_writer_catch_up(&snapper->writer, fd, &error))
+            die_of(&error);
+        outcome = append_snapshot(snapper);
     }
     close_file(fd);
     return outcome;
@@ -228,7 +231,6 @@ static int run(int argc, char **argv)
     uint64_t period_ns = options->period_ns ? options->period_ns : NS_PER_SECOND;
     size_t count = options->count || options->period_ns ? options->count : 1;
     snapper.writer.path = options->log;
-    signal(SIGCHLD, SIG_DFL);
     block_stop_signals(&snapper.stop_signals);
 
     for (uint64_t due_ns = clock_ns(CLOCK_MONOTONIC);;) {

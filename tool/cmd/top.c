@@ -1,9 +1,11 @@
 #include "commands.h"
+#include "opening.h"
 #include "tool/live/top_screen.h"
 #include "tool/util/inputs.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/options.h"
+#include "tool/util/progress.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -23,6 +25,7 @@ struct top {
     struct top_view view;
     struct interval interval;
     struct destination plain;
+    struct reader reader;
 };
 
 static uint64_t parse_delay(const struct argp_state *state, const char *value)
@@ -137,21 +140,20 @@ static struct reading *take_reading(struct top *top)
     const struct reading *last = top->interval.reading;
     bool had_ended = last && last->summary.has_ended;
     bool doubts_end = !had_ended;
-    char error[READER_ERROR_SIZE];
+    struct reader *reader = &top->reader;
 
     for (int attempt = 1;; attempt++) {
-        struct reader reader = reader_start(top->files.input, had_ended);
-        if (!wait_for(top, reader.answer, 0)) {
-            reader_cancel(reader);
+        *reader = (struct reader){.path = top->files.input, .had_ended = had_ended};
+        if (!reader_start(reader))
+            die_of(&reader->error);
+        if (!wait_for(top, reader->done, 0))
             return NULL;
-        }
-        struct reading *reading = reader_finish(reader, error);
+        struct reading *reading = reader_finish(reader);
         if (reading && (!reading->summary.has_ended || !doubts_end || attempt >= READ_ATTEMPTS))
             return reading;
         if (attempt >= READ_ATTEMPTS) {
             screen_close();
-            fputs(error, stderr);
-            exit(STATUS_FAILURE);
+            die_of(&reader->error);
         }
         doubts_end &= !reading;
         reading_free(reading);
@@ -210,7 +212,9 @@ static bool next_interval(struct top *top)
 static void watch_in_text(struct top *top)
 {
     if (top->files.output) {
-        profile_open(top->files.input, ALLOW_EMPTY); /* readings are made in other processes */
+        profile_close(
+            open_or_die(top->files.input, (struct profile_request){.allows_empty = true}));
+        progress_end();
         refuse_output_over_input(top->files.output);
         top->plain = (struct destination){fopen(top->files.output, "we"), SIZE_MAX, false};
         if (!top->plain.stream)

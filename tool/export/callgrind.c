@@ -19,7 +19,7 @@ struct writer {
     const struct model *model;
     struct adjacency callers, callees;
     struct cost *costs; /* indexed like the model's arcs */
-    char **labels;
+    char **titles;
     bool *is_named;
 };
 
@@ -45,7 +45,7 @@ static void add_outermost_times(const struct writer *writer)
             uint32_t caller = at == root ? OUTSIDE : nodes[nodes[at].parent].function;
             struct cost *cost = cost_between(writer, caller, nodes[at].function);
             if (open[nodes[at].function]++ == 0 && cost)
-                cost->nanoseconds += nodes[at].total.nanoseconds;
+                cost->nanoseconds += nodes[at].figures.of[TOTAL_TIME].value;
             uint32_t next = nodes[at].first_child;
             for (; next == NO_INDEX && at != NO_INDEX; at = nodes[at].parent) {
                 open[nodes[at].function]--;
@@ -106,7 +106,7 @@ static void assign_costs(const struct writer *writer)
     const struct table *arcs = &writer->model->arcs;
 
     EACH (const struct arc, arc, arcs)
-        cost_of(writer, arc)->calls = arc->figures.calls;
+        cost_of(writer, arc)->calls = arc->figures.of[CALL_COUNT].value;
     add_outermost_times(writer);
     EACH (const struct arc, arc, arcs)
         if (lacks_calls(cost_of(writer, arc)))
@@ -128,7 +128,7 @@ static void write_position(const struct writer *writer, const char *prefix, uint
 {
     const struct function *function = &writer->model->functions[index];
     const char *keys[] = {"ob", prefix[0] ? "fi" : "fl", "fn"};
-    const char *names[] = {function->module, function->file, writer->labels[index]};
+    const char *names[] = {function->module, function->file, writer->titles[index]};
 
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         fprintf(writer->out, "%s%s=(%" PRIu32 ")", prefix, keys[i], index + 1);
@@ -152,7 +152,7 @@ static void write_function(const struct writer *writer, uint32_t index)
     fputc('\n', writer->out);
     write_position(writer, "", index);
     fprintf(writer->out, "%" PRIu32 " %" PRIu64 "\n", functions[index].line,
-            functions[index].figures.self.nanoseconds);
+            functions[index].figures.of[SELF_TIME].value);
     for (size_t i = callees->starts[index]; i < callees->starts[index + 1]; i++) {
         const struct arc *arc = callees->arcs[i];
         const struct cost *cost = cost_of(writer, arc);
@@ -173,7 +173,7 @@ void export_callgrind(FILE *out, const struct export_request *request)
         .callers = adjacency_of(model, CALLERS),
         .callees = adjacency_of(model, CALLEES),
         .costs = allocate(model->arcs.count, sizeof *writer.costs),
-        .labels = function_labels(model),
+        .titles = distinct_names(model),
         .is_named = allocate(model->function_count, sizeof *writer.is_named),
     };
 
@@ -181,7 +181,7 @@ void export_callgrind(FILE *out, const struct export_request *request)
     fputs("# callgrind format\nversion: 1\ncreator: arctally " ARCTALLY_VERSION "\ncmd: ", out);
     write_printable(out, request->title);
     fprintf(out, "\npositions: line\nevent: ns : CPU time (ns)\nevents: ns\nsummary: %" PRIu64 "\n",
-            model->cpu.nanoseconds);
+            model->whole.of[SELF_TIME].value);
     for (uint32_t i = 0; i < model->function_count; i++)
         write_function(&writer, i);
 }

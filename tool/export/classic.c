@@ -3,14 +3,13 @@
 #include "tool/util/destination.h"
 #include "tool/util/inputs.h"
 #include "tool/util/memory.h"
-#include "tool/util/message.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* With no name: the main executable, or else the only instrumented module. */
-static uint32_t choose_module(const struct profile *profile, const char *name)
+/* With no name: the main executable, or else the only instrumented module. 0 on a failure. */
+static uint32_t choose_module(const struct profile *profile, const char *name, struct error *error)
 {
     const struct tally *tally = &profile->tally;
     uint32_t chosen = name ? 0 : tally_main_executable(tally);
@@ -34,58 +33,61 @@ static uint32_t choose_module(const struct profile *profile, const char *name)
         }
     }
     if (!choices[0])
-        die("%s: it holds no instrumented module", profile->path);
-    if (matches != 1)
-        die("%s: give --module the name or build ID of one of: %s", profile->path, choices);
-    return chosen;
+        set_error(error, "%s: it holds no instrumented module", profile->path);
+    else if (matches != 1)
+        set_error(error, "%s: give --module the name or build ID of one of: %s", profile->path,
+                  choices);
+    return matches == 1 ? chosen : 0;
 }
 
 /* The writers seek, so a stream gets a copy of a file. That file has no name by then. */
-static void copy_to_standard_output(const struct classic_view *view, enum classic_format format)
+static bool copy_to_standard_output(const struct classic_view *view, enum classic_format format,
+                                    struct error *error)
 {
     const char *parent = getenv("TMPDIR");
     parent = parent && parent[0] ? parent : P_tmpdir;
     char *folder = format_string("%s/arctally-XXXXXX", parent);
     if (!mkdtemp(folder))
-        die("%s: cannot write: %s", parent, strerror(errno));
+        return set_error(error, "%s: cannot write: %s", parent, strerror(errno));
 
     const char *path = format_string("%s/%s", folder, classic_file_name(format));
-    int error = classic_write_view(view, format, AT_FDCWD, path);
-    FILE *file = error ? NULL : fopen(path, "re");
-    error = error ? error : errno;
+    int result = classic_write_view(view, format, AT_FDCWD, path);
+    FILE *file = result ? NULL : fopen(path, "re");
+    result = result ? result : errno;
     unlink(path);
     rmdir(folder);
     if (!file)
-        die("%s: cannot write: %s", parent, error_text(error));
+        return set_error(error, "%s: cannot write: %s", parent, error_text(result));
 
     struct destination destination = destination_open(NULL);
     char buffer[BUFSIZ];
     for (size_t size; (size = fread(buffer, 1, sizeof buffer, file)) > 0;)
         fwrite(buffer, 1, size, destination.stream);
-    if (ferror(file))
-        die("%s: cannot read: %s", path, strerror(errno));
+    bool ok = !ferror(file) || set_error(error, "%s: cannot read: %s", path, strerror(errno));
     fclose(file);
     destination_close(&destination);
+    return ok;
 }
 
-void write_classic_file(const struct classic_view *view, enum classic_format format,
-                        const char *path)
+bool write_classic_file(const struct classic_view *view, enum classic_format format,
+                        const char *path, struct error *error)
 {
     refuse_output_over_input(path);
-    int error = classic_write_view(view, format, AT_FDCWD, path);
-    if (error)
-        die("%s: cannot write: %s", path,
-            error == -EEXIST ? "it is not a regular file" : error_text(error));
+    int result = classic_write_view(view, format, AT_FDCWD, path);
+    return !result ||
+           set_error(error, "%s: cannot write: %s", path,
+                     result == -EEXIST ? "it is not a regular file" : error_text(result));
 }
 
-void export_classic(const struct profile *profile, const char *module, enum classic_format format,
-                    const char *path)
+bool export_classic(const struct profile *profile, const char *module, enum classic_format format,
+                    const char *path, struct error *error)
 {
     struct classic_view view;
+    uint32_t number = choose_module(profile, module, error);
 
-    classic_view_of_module(&view, &profile->graph, choose_module(profile, module));
-    if (path)
-        write_classic_file(&view, format, path);
-    else
-        copy_to_standard_output(&view, format);
+    if (!number)
+        return false;
+    classic_view_of_module(&view, &profile->graph, number);
+    return path ? write_classic_file(&view, format, path, error)
+                : copy_to_standard_output(&view, format, error);
 }

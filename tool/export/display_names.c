@@ -19,10 +19,10 @@ char *printable_copy(const char *text, size_t width)
     return checked(fclose(stream) == 0 ? copy : NULL);
 }
 
-static int compare_labels(const void *left, const void *right, void *labels)
+static int compare_titles(const void *left, const void *right, void *titles)
 {
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    int order = strcmp(((char **)labels)[a], ((char **)labels)[b]);
+    int order = strcmp(((char **)titles)[a], ((char **)titles)[b]);
     return order ? order : compare_descending(b, a);
 }
 
@@ -31,7 +31,7 @@ static const char *place_of(const struct function *function, enum qualifier qual
     return qualifier == BY_MODULE ? function->module : base_name(function->file);
 }
 
-static void tell_apart(const struct model *model, char **labels, const uint32_t *namesakes,
+static void tell_apart(const struct model *model, char **titles, const uint32_t *namesakes,
                        size_t count, enum qualifier qualifier)
 {
     const char *first = place_of(&model->functions[namesakes[0]], qualifier);
@@ -40,34 +40,34 @@ static void tell_apart(const struct model *model, char **labels, const uint32_t 
     for (size_t i = 1; i < count; i++)
         differs |= strcmp(first, place_of(&model->functions[namesakes[i]], qualifier)) != 0;
     for (size_t i = 0; i < count; i++) {
-        char **label = &labels[namesakes[i]];
+        char **title = &titles[namesakes[i]];
         const char *place = place_of(&model->functions[namesakes[i]], qualifier);
         if (qualifier == BY_NUMBER && i > 0)
-            *label = format_string("%s #%zu", *label, i + 1);
+            *title = format_string("%s #%zu", *title, i + 1);
         else if (qualifier != BY_NUMBER && differs && place[0])
-            *label = format_string("%s [%s]", *label, printable_copy(place, SIZE_MAX));
+            *title = format_string("%s [%s]", *title, printable_copy(place, SIZE_MAX));
     }
 }
 
-char **function_labels(const struct model *model)
+char **distinct_names(const struct model *model)
 {
-    char **labels = allocate(model->function_count, sizeof *labels);
+    char **titles = allocate(model->function_count, sizeof *titles);
     uint32_t *seen = allocate(model->function_count, sizeof *seen);
     size_t count = 0;
 
     for (uint32_t i = 0; i < model->function_count; i++) {
-        labels[i] = printable_copy(model->functions[i].name, SIZE_MAX);
+        titles[i] = printable_copy(model->functions[i].name, SIZE_MAX);
         if (was_seen(&model->functions[i].figures))
             seen[count++] = i;
     }
     for (enum qualifier qualifier = 0; qualifier < QUALIFIERS; qualifier++) {
-        qsort_r(seen, count, sizeof *seen, compare_labels, labels);
+        qsort_r(seen, count, sizeof *seen, compare_titles, titles);
         for (size_t first = 0, end = 0; first < count; first = end) {
-            while (end < count && strcmp(labels[seen[first]], labels[seen[end]]) == 0)
+            while (end < count && strcmp(titles[seen[first]], titles[seen[end]]) == 0)
                 end++;
-            tell_apart(model, labels, &seen[first], end - first, qualifier);
+            tell_apart(model, titles, &seen[first], end - first, qualifier);
         }
     }
     free(seen);
-    return labels;
+    return titles;
 }

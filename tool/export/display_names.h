@@ -9,6 +9,6 @@ char *printable_copy(const char *text, size_t width);
 
 /* A printable name for each function. Where functions that were seen share a name, it is followed
    by their module, their source file or a number: whatever tells them apart. */
-char **function_labels(const struct model *model);
+char **distinct_names(const struct model *model);
 
 #endif

@@ -4,7 +4,7 @@
 #include "tool/model/adjacency.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
-#include "tool/view/text_table.h"
+#include "tool/util/numbers.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -21,16 +21,16 @@ struct drawing {
     size_t function_count, functions_left_out, arc_count, arcs_left_out;
 };
 
-static double time_share(const struct model *model, struct span span)
+static double time_share(const struct model *model, struct amount amount)
 {
-    return percent_of(span.nanoseconds, model->cpu.nanoseconds);
+    return percent_of(amount.value, model->whole.of[SELF_TIME].value);
 }
 
 /* The greater of the shares of time and of calls. */
 static double weight_of(const struct model *model, const struct figures *figures)
 {
-    double time = time_share(model, figures->total);
-    double calls = percent_of(figures->calls, model->calls);
+    double time = time_share(model, figures->of[TOTAL_TIME]);
+    double calls = percent_of(figures->of[CALL_COUNT].value, model->whole.of[CALL_COUNT].value);
     return time > calls ? time : calls;
 }
 
@@ -134,18 +134,19 @@ static void write_calls(FILE *out, uint64_t calls)
     fprintf(out, "%" PRIu64 " call%s", calls, calls == 1 ? "" : "s");
 }
 
-static void write_node(FILE *out, const struct model *model, size_t index, const char *label)
+static void write_node(FILE *out, const struct model *model, size_t index, const char *title)
 {
     const struct figures *figures = &model->functions[index].figures;
-    double self = time_share(model, figures->self);
+    double self = time_share(model, figures->of[SELF_TIME]);
 
     fprintf(out, "  f%zu [label=\"", index);
-    write_label_text(out, label);
-    if (figures->total.nanoseconds)
-        fprintf(out, "\\n%.1f%% total, %.1f%% self", time_share(model, figures->total), self);
-    if (figures->calls) {
+    write_label_text(out, title);
+    if (figures->of[TOTAL_TIME].value)
+        fprintf(out, "\\n%.1f%% total, %.1f%% self", time_share(model, figures->of[TOTAL_TIME]),
+                self);
+    if (figures->of[CALL_COUNT].value) {
         fputs("\\n", out);
-        write_calls(out, figures->calls);
+        write_calls(out, figures->of[CALL_COUNT].value);
     }
     /* The saturation rises fast at first: few functions have more than a tenth of the time. */
     fprintf(out, "\", fillcolor=\"0.07 %.3f 1\"];\n", 0.03 + 0.8 * self / (self + 15));
@@ -155,27 +156,27 @@ static void write_edge(FILE *out, const struct model *model, const struct arc *a
 {
     const struct figures *figures = &arc->figures;
     /* The time from <outside> is on the arcs from the plain callers already. */
-    double share = arc->caller == OUTSIDE ? 0 : time_share(model, figures->total);
+    double share = arc->caller == OUTSIDE ? 0 : time_share(model, figures->of[TOTAL_TIME]);
 
     fprintf(out, "  f%" PRIu32 " -> f%" PRIu32 " [label=\"", arc->caller, arc->callee);
     if (share > 0)
-        fprintf(out, "%.1f%%%s", share, figures->has_calls ? "\\n" : "");
-    if (figures->has_calls)
-        write_calls(out, figures->calls);
+        fprintf(out, "%.1f%%%s", share, figures->is_counted[CALL_COUNT] ? "\\n" : "");
+    if (figures->is_counted[CALL_COUNT])
+        write_calls(out, figures->of[CALL_COUNT].value);
     fprintf(out, "\", penwidth=%.2f%s];\n", 1 + share / 25,
-            figures->has_calls ? "" : ", style=dashed");
+            figures->is_counted[CALL_COUNT] ? "" : ", style=dashed");
 }
 
 void export_dot(FILE *out, const struct export_request *request)
 {
     const struct model *model = request->model;
-    char **labels = function_labels(model);
+    char **titles = distinct_names(model);
     struct drawing drawing = plan_drawing(request);
 
     fputs("digraph profile {\n  graph [fontname=Helvetica, labelloc=t, label=\"", out);
     write_label_text(out, request->title);
-    fprintf(out, ": %.3f s of CPU time, ", in_seconds(model->cpu.nanoseconds));
-    write_calls(out, model->calls);
+    fprintf(out, ": %.3f s of CPU time, ", in_seconds(model->whole.of[SELF_TIME].value));
+    write_calls(out, model->whole.of[CALL_COUNT].value);
     if (drawing.functions_left_out || drawing.arcs_left_out) {
         const char *note = format_string(
             "--threshold %g leaves out %zu function%s and %zu arc%s", drawing.threshold,
@@ -189,7 +190,7 @@ void export_dot(FILE *out, const struct export_request *request)
           out);
     for (size_t i = 0; i < model->function_count; i++)
         if (drawing.has_function[i])
-            write_node(out, model, i, labels[i]);
+            write_node(out, model, i, titles[i]);
     EACH (const struct arc, arc, &model->arcs)
         if (drawing.has_arc[table_index(&model->arcs, arc)])
             write_edge(out, model, arc);

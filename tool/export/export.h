@@ -9,7 +9,8 @@
 
 struct export_request {
     const struct model *model;
-    const char *title; /* the program's name */
+    enum figure figure; /* at the top of stacks, for the formats that hold one metric */
+    const char *title;  /* the program's name */
     bool has_threshold;
     double threshold; /* in percent */
 };
@@ -22,12 +23,13 @@ void export_dot(FILE *out, const struct export_request *request);
 void export_html(FILE *out, const struct export_request *request);
 
 /* A `module` of NULL is the main one, and a `path` of NULL is standard output. */
-void export_classic(const struct profile *profile, const char *module, enum classic_format format,
-                    const char *path);
-void write_classic_file(const struct classic_view *view, enum classic_format format,
-                        const char *path);
+bool export_classic(const struct profile *profile, const char *module, enum classic_format format,
+                    const char *path, struct error *error);
+bool write_classic_file(const struct classic_view *view, enum classic_format format,
+                        const char *path, struct error *error);
 
 /* Writes every module to one gmon file, and its symbols to PATH.syms. */
-void export_merged_gmon(const struct export_request *request, const char *path);
+bool export_merged_gmon(const struct export_request *request, const char *path,
+                        struct error *error);
 
 #endif

@@ -7,11 +7,11 @@
 #include <string.h>
 
 /* The format has no escapes, and a number after a blank would be read as a second weight. */
-static void remove_separators(char *label)
+static void remove_separators(char *title)
 {
-    for (char *at = label; (at = strchr(at, ';'));)
+    for (char *at = title; (at = strchr(at, ';'));)
         *at = ':';
-    char *blank = strrchr(label, ' ');
+    char *blank = strrchr(title, ' ');
     if (blank && !blank[1 + strspn(blank + 1, "0123456789.")])
         *blank = '_';
 }
@@ -19,17 +19,17 @@ static void remove_separators(char *label)
 void export_folded(FILE *out, const struct export_request *request)
 {
     struct call_tree tree = call_tree_of(request->model);
-    char **labels = function_labels(request->model);
+    char **titles = distinct_names(request->model);
 
     for (size_t i = 0; i < request->model->function_count; i++)
-        remove_separators(labels[i]);
+        remove_separators(titles[i]);
     for (size_t i = 0; i < tree.node_count; i++) {
-        if (!tree.nodes[i].self.nanoseconds)
+        if (!tree.nodes[i].figures.of[request->figure].value)
             continue;
         for (size_t depth = call_tree_stack(&tree, i); depth-- > 0;) {
-            fputs(labels[tree.stack[depth]], out);
+            fputs(titles[tree.stack[depth]], out);
             fputc(depth ? ';' : ' ', out);
         }
-        fprintf(out, "%" PRIu64 "\n", tree.nodes[i].self.nanoseconds);
+        fprintf(out, "%" PRIu64 "\n", tree.nodes[i].figures.of[request->figure].value);
     }
 }

@@ -28,11 +28,12 @@ static const unsigned char script[] = {
 
 static void write_figures(FILE *out, const struct figures *figures)
 {
-    if (figures->has_calls)
-        fprintf(out, ",%" PRIu64, figures->calls);
+    if (figures->is_counted[CALL_COUNT])
+        fprintf(out, ",%" PRIu64, figures->of[CALL_COUNT].value);
     else
         fputs(",null", out);
-    fprintf(out, ",%" PRIu64 ",%" PRIu64, figures->total.nanoseconds, figures->total.samples);
+    fprintf(out, ",%" PRIu64 ",%" PRIu64, figures->of[TOTAL_TIME].value,
+            figures->of[TOTAL_TIME].samples);
 }
 
 static void write_function(FILE *out, const struct function *function)
@@ -43,7 +44,7 @@ static void write_function(FILE *out, const struct function *function)
     fputc(',', out);
     write_json_string(out, function->file);
     fprintf(out, ",%" PRIu32 ",%d,%" PRIu64 ",%" PRIu64, function->line, function->is_instrumented,
-            function->figures.self.nanoseconds, function->figures.self.samples);
+            function->figures.of[SELF_TIME].value, function->figures.of[SELF_TIME].samples);
     write_figures(out, &function->figures);
 }
 
@@ -69,7 +70,7 @@ static void write_rows(FILE *out, const struct model *model)
         const struct call_node *node = &tree.nodes[i];
         fprintf(out, ",\n[%" PRIu32 ",%" PRIu32 ",%" PRIu64 ",%" PRIu64 "]",
                 node->parent == NO_INDEX ? 0 : node->parent + 1, node->function,
-                node->self.nanoseconds, node->self.samples);
+                node->figures.of[SELF_TIME].value, node->figures.of[SELF_TIME].samples);
     }
     fputc(']', out);
 }
@@ -84,15 +85,15 @@ static void write_data(FILE *out, const struct export_request *request)
     fprintf(out,
             ",\"time\":%" PRIu64 ",\"samples\":%" PRIu64 ",\"calls\":%" PRIu64
             ",\"processes\":%" PRIu64 ",\"threads\":%" PRIu64 ",\"isRunning\":%d,\"warnings\":[",
-            model->cpu.nanoseconds, model->cpu.samples, model->calls,
-            profile->tally.summary.processes, profile->tally.summary.threads,
-            profile->tally.live_arenas != 0);
+            model->whole.of[SELF_TIME].value, model->whole.of[SELF_TIME].samples,
+            model->whole.of[CALL_COUNT].value, profile->tally.summary.processes,
+            profile->tally.summary.threads, profile->tally.live_arenas != 0);
     EACH (const char *const, warning, &profile->warnings) {
         fputs(warning == profile->warnings.records ? "" : ",", out);
         write_json_string(out, *warning);
     }
     fprintf(out, "],\"enoughSamples\":%d,\n", ENOUGH_SAMPLES);
-    if (profile->log) {
+    if (has_snapshots(profile)) {
         fputs("\"timeline\":", out);
         write_timeline(out, model);
         fputs(",\n", out);

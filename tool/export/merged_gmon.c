@@ -21,17 +21,16 @@ static uint64_t address_of(size_t function)
 
 static void build_view(struct classic_view *view, const struct model *model)
 {
-    classic_view_init(view, &model->profile->tally.zone, address_of(0),
-                      address_of(model->function_count));
+    classic_view_init(view, model_zone(model), address_of(0), address_of(model->function_count));
     for (size_t i = 0; i < model->function_count; i++)
-        if (model->functions[i].figures.self.nanoseconds)
+        if (model->functions[i].figures.of[SELF_TIME].value)
             classic_view_add_time(view, address_of(i), FUNCTION_SIZE, address_of(i),
-                                  model->functions[i].figures.self.nanoseconds);
+                                  model->functions[i].figures.of[SELF_TIME].value);
     EACH (const struct arc, arc, &model->arcs) {
         struct classic_arc key = {address_of(arc->callee), address_of(arc->caller), 0};
-        if (arc->figures.calls)
+        if (arc->figures.of[CALL_COUNT].value)
             ((struct classic_arc *)checked(table_intern(&view->arcs, &key)))->count =
-                arc->figures.calls;
+                arc->figures.of[CALL_COUNT].value;
     }
     classic_view_sort(view);
 }
@@ -39,7 +38,7 @@ static void build_view(struct classic_view *view, const struct model *model)
 /* A name ends at a blank, so C++ names stay mangled, for gprof to demangle. */
 static void write_symbol(FILE *out, const struct model *model, size_t index)
 {
-    const char *symbol = graph_function(&model->profile->graph, index)->symbol;
+    const char *symbol = model->functions[index].symbol;
     char *name =
         printable_copy(has_prefix(symbol, "_Z") ? symbol : model->functions[index].name, SIZE_MAX);
 
@@ -49,7 +48,7 @@ static void write_symbol(FILE *out, const struct model *model, size_t index)
     free(name);
 }
 
-void export_merged_gmon(const struct export_request *request, const char *path)
+bool export_merged_gmon(const struct export_request *request, const char *path, struct error *error)
 {
     const struct model *model = request->model;
     const char *symbols_path = format_string("%s.syms", path);
@@ -62,13 +61,15 @@ void export_merged_gmon(const struct export_request *request, const char *path)
     fprintf(symbols.stream, "%016" PRIx64 " T <end>\n", address_of(model->function_count));
     /* The two files match only each other, so neither is replaced until both are written. */
     if (fflush(symbols.stream) != 0 || ferror(symbols.stream))
-        die("%s: cannot write: %s", symbols_path, strerror(errno));
+        return set_error(error, "%s: cannot write: %s", symbols_path, strerror(errno));
     build_view(&view, model);
-    write_classic_file(&view, CLASSIC_GMON, path);
+    if (!write_classic_file(&view, CLASSIC_GMON, path, error))
+        return false;
     destination_close(&symbols);
 
     const struct tally *tally = &model->profile->tally;
     const struct tally_module *program = tally_module(tally, tally_main_executable(tally));
     print_message("read it with: gprof -S %s %s %s", quoted_for_shell(symbols_path),
                   quoted_for_shell(program ? program->path : "PROGRAM"), quoted_for_shell(path));
+    return true;
 }

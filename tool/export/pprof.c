@@ -3,10 +3,10 @@
 #include "display_names.h"
 #include "export.h"
 #include "tool/model/call_tree.h"
-#include "tool/util/gzip.h"
 #include "tool/util/memory.h"
 
 #include <string.h>
+#include <zlib.h>
 
 enum {
     PROFILE_SAMPLE_TYPE = 1,
@@ -86,15 +86,27 @@ static void add_type(struct encoder *encoder, unsigned field, const char *name, 
     move_into(&encoder->profile, field, &encoder->message);
 }
 
-/* The stack starts at its leaf. */
+/* A sample has a value for each metric: first those that stacks carry, and then those of arcs. */
+static const enum reach value_order[] = {AT_TOP, ON_ARCS};
+
+static void add_metric(struct encoder *encoder, unsigned field, enum figure figure)
+{
+    const struct figure_kind *kind = &figure_kinds[figure];
+    add_type(encoder, field, kind->metric, kind->unit == UNIT_COUNT ? "count" : "nanoseconds");
+}
+
+/* The stack starts at its leaf. Only the figures of `reach` are taken. */
 static void add_sample(struct encoder *encoder, const uint32_t *stack, size_t depth,
-                       uint64_t nanoseconds, uint64_t calls)
+                       const struct figures *figures, enum reach reach)
 {
     for (size_t i = 0; i < depth; i++)
         put_varint(&encoder->part, stack[i] + 1);
     move_into(&encoder->message, SAMPLE_LOCATION, &encoder->part);
-    put_number(&encoder->message, SAMPLE_VALUE, nanoseconds);
-    put_number(&encoder->message, SAMPLE_VALUE, calls);
+    for (size_t i = 0; i < COUNT_OF(value_order); i++)
+        for (enum figure figure = 0; figure < FIGURES; figure++)
+            if (figure_kinds[figure].reach == value_order[i])
+                put_number(&encoder->message, SAMPLE_VALUE,
+                           value_order[i] == reach ? figures->of[figure].value : 0);
     move_into(&encoder->profile, PROFILE_SAMPLE, &encoder->message);
 }
 
@@ -120,26 +132,40 @@ static void add_mappings(struct encoder *encoder, const struct tally *tally)
 
 static void add_functions(struct encoder *encoder, const struct model *model)
 {
-    char **labels = function_labels(model);
+    char **titles = distinct_names(model);
 
     for (size_t i = 0; i < model->function_count; i++) {
         const struct function *function = &model->functions[i];
-        uint64_t place = graph_function(&model->profile->graph, i)->place;
 
         put_number(&encoder->message, FUNCTION_ID, i + 1);
-        put_number(&encoder->message, FUNCTION_NAME, add_string(encoder, labels[i]));
+        put_number(&encoder->message, FUNCTION_NAME, add_string(encoder, titles[i]));
         put_number(&encoder->message, FUNCTION_FILE, add_printable(encoder, function->file));
         put_number(&encoder->message, FUNCTION_START_LINE, function->line);
         move_into(&encoder->profile, PROFILE_FUNCTION, &encoder->message);
 
         put_number(&encoder->message, LOCATION_ID, i + 1);
         if (function->module[0])
-            put_number(&encoder->message, LOCATION_MAPPING, place_module(place));
+            put_number(&encoder->message, LOCATION_MAPPING, place_module(function->place));
         put_number(&encoder->part, LINE_FUNCTION, i + 1);
         put_number(&encoder->part, LINE_NUMBER, function->line);
         move_into(&encoder->message, LOCATION_LINE, &encoder->part);
         move_into(&encoder->profile, PROFILE_LOCATION, &encoder->message);
     }
+}
+
+static void write_compressed(FILE *out, const struct table *bytes)
+{
+    enum { WITH_GZIP_HEADER = 16, MEMORY_LEVEL = 8 };
+    z_stream stream = {.next_in = bytes->records, .avail_in = bytes->count};
+
+    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + WITH_GZIP_HEADER, MEMORY_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
+        checked(NULL);
+    stream.avail_out = (uInt)deflateBound(&stream, bytes->count);
+    unsigned char *compressed = stream.next_out = allocate_in(bytes->zone, stream.avail_out, 1);
+    deflate(&stream, Z_FINISH);
+    fwrite(compressed, 1, stream.total_out, out);
+    deflateEnd(&stream);
 }
 
 void export_pprof(FILE *out, const struct export_request *request)
@@ -151,21 +177,24 @@ void export_pprof(FILE *out, const struct export_request *request)
     struct call_tree tree = call_tree_of(model);
 
     add_string(&encoder, "");
-    add_type(&encoder, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
-    add_type(&encoder, PROFILE_SAMPLE_TYPE, "calls", "count");
-    add_type(&encoder, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
+    for (size_t i = 0; i < COUNT_OF(value_order); i++)
+        for (enum figure figure = 0; figure < FIGURES; figure++)
+            if (figure_kinds[figure].reach == value_order[i])
+                add_metric(&encoder, PROFILE_SAMPLE_TYPE, figure);
+    add_metric(&encoder, PROFILE_PERIOD_TYPE, SELF_TIME);
     put_number(&encoder.profile, PROFILE_PERIOD, tally->summary.sample_period_ns);
-    put_number(&encoder.profile, PROFILE_DEFAULT_TYPE, add_string(&encoder, "cpu"));
+    put_number(&encoder.profile, PROFILE_DEFAULT_TYPE,
+               add_string(&encoder, figure_kinds[request->figure].metric));
     EACH (const char *const, warning, &model->profile->warnings)
         put_number(&encoder.profile, PROFILE_COMMENT, add_printable(&encoder, *warning));
     add_mappings(&encoder, tally);
     add_functions(&encoder, model);
     for (size_t i = 0; i < tree.node_count; i++)
-        if (tree.nodes[i].self.nanoseconds)
-            add_sample(&encoder, tree.stack, call_tree_stack(&tree, i),
-                       tree.nodes[i].self.nanoseconds, 0);
+        if (has_reach(&tree.nodes[i].figures, AT_TOP))
+            add_sample(&encoder, tree.stack, call_tree_stack(&tree, i), &tree.nodes[i].figures,
+                       AT_TOP);
     EACH (const struct arc, arc, &model->arcs)
-        if (arc->figures.calls)
-            add_sample(&encoder, (uint32_t[]){arc->callee, arc->caller}, 2, 0, arc->figures.calls);
-    write_gzip(out, encoder.profile.records, encoder.profile.count);
+        if (has_reach(&arc->figures, ON_ARCS))
+            add_sample(&encoder, (uint32_t[]){arc->callee, arc->caller}, 2, &arc->figures, ON_ARCS);
+    write_compressed(out, &encoder.profile);
 }

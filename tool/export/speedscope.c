@@ -9,12 +9,12 @@
 
 static void write_frames(FILE *out, const struct model *model)
 {
-    char **labels = function_labels(model);
+    char **titles = distinct_names(model);
 
     for (size_t i = 0; i < model->function_count; i++) {
         const struct function *function = &model->functions[i];
         fputs(i ? ",\n  {\"name\": " : "\n  {\"name\": ", out);
-        write_json_string(out, labels[i]);
+        write_json_string(out, titles[i]);
         if (function->file[0]) {
             fputs(", \"file\": ", out);
             write_json_string(out, function->file);
@@ -25,12 +25,12 @@ static void write_frames(FILE *out, const struct model *model)
     }
 }
 
-static void write_samples(FILE *out, const struct call_tree *tree)
+static void write_samples(FILE *out, const struct call_tree *tree, enum figure figure)
 {
     const char *separator = "";
 
     for (size_t i = 0; i < tree->node_count; i++) {
-        if (!tree->nodes[i].self.nanoseconds)
+        if (!tree->nodes[i].figures.of[figure].value)
             continue;
         fprintf(out, "%s\n  [", separator);
         for (size_t depth = call_tree_stack(tree, i); depth-- > 0;)
@@ -39,14 +39,14 @@ static void write_samples(FILE *out, const struct call_tree *tree)
     }
 }
 
-static void write_weights(FILE *out, const struct call_tree *tree)
+static void write_weights(FILE *out, const struct call_tree *tree, enum figure figure)
 {
     const char *separator = "";
 
     for (size_t i = 0; i < tree->node_count; i++) {
-        if (!tree->nodes[i].self.nanoseconds)
+        if (!tree->nodes[i].figures.of[figure].value)
             continue;
-        fprintf(out, "%s%" PRIu64, separator, tree->nodes[i].self.nanoseconds);
+        fprintf(out, "%s%" PRIu64, separator, tree->nodes[i].figures.of[figure].value);
         separator = ",";
     }
 }
@@ -63,11 +63,12 @@ void export_speedscope(FILE *out, const struct export_request *request)
     write_frames(out, request->model);
     fputs("]},\n \"profiles\": [{\"type\": \"sampled\", \"name\": ", out);
     write_json_string(out, request->title);
-    fprintf(out, ", \"unit\": \"nanoseconds\", \"startValue\": 0, \"endValue\": %" PRIu64,
-            request->model->cpu.nanoseconds);
+    fprintf(out, ", \"unit\": \"%s\", \"startValue\": 0, \"endValue\": %" PRIu64,
+            figure_kinds[request->figure].unit == UNIT_COUNT ? "none" : "nanoseconds",
+            request->model->whole.of[request->figure].value);
     fputs(",\n \"samples\": [", out);
-    write_samples(out, &tree);
+    write_samples(out, &tree, request->figure);
     fputs("],\n \"weights\": [", out);
-    write_weights(out, &tree);
+    write_weights(out, &tree, request->figure);
     fputs("]}]}\n", out);
 }

@@ -1,10 +1,11 @@
 /* html/timeline.js reads the rows that are written here. */
 #include "timeline.h"
 
-#include "tool/input/log_view.h"
 #include "tool/model/groups.h"
+#include "tool/model/origins.h"
 #include "tool/util/escape.h"
 #include "tool/util/memory.h"
+#include "tool/view/interval.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -23,7 +24,7 @@ struct series {
 
 static uint64_t value_in(const struct figures *figures, enum plot plot)
 {
-    return plot == PLOT_CALLS ? figures->calls : figures->self.nanoseconds;
+    return plot == PLOT_CALLS ? figures->of[CALL_COUNT].value : figures->of[SELF_TIME].value;
 }
 
 static void add_series(struct table *all, enum plot plot, uint64_t subject)
@@ -67,18 +68,35 @@ static void add_to_series(struct table *all, enum plot plot, uint64_t subject, u
         series->value += value;
 }
 
-static void write_step(FILE *out, struct table *all, const struct log_history *history)
+static void add_to_plot(struct table *all, enum plot plot, uint64_t subject, uint64_t value)
 {
-    const struct log_step *step = &history->step;
+    add_to_series(all, plot, EVERYTHING, value);
+    add_to_series(all, plot, subject, value);
+}
 
-    EACH (const struct log_gain, gain, &history->gains)
-        for (enum plot plot = 0; plot < PLOTS; plot++) {
-            uint64_t value = value_in(&gain->figures, plot);
-            add_to_series(all, plot, EVERYTHING, value);
-            add_to_series(all, plot, plot == PLOT_CPUS ? gain->cpu : gain_function(gain), value);
-        }
-    fprintf(out, "\n[%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%d", step->snapshot.number,
-            step->snapshot.time_ns, step->elapsed_ns, step->starts_afresh);
+/* `innermost` has the last node of each frame. */
+static void add_gains(struct table *all, const struct origin_reader *reader,
+                      const uint32_t *innermost)
+{
+    const struct model *model = reader->model;
+
+    EACH (const struct received_calls, received, &reader->calls)
+        add_to_plot(all, PLOT_CALLS, received->function, received->calls);
+    EACH (const struct share, share, &reader->ledger.shares) {
+        if (share->kind != ROW_FRAME)
+            continue;
+        const struct total_frame *frame = table_at(&model->profile->tally.frames, share->row);
+        if (frame->place == PLACE_UNSAMPLED && !model->unsampled_ns)
+            continue;
+        add_to_plot(all, PLOT_TIME, model->nodes[innermost[share->row]].function, share->count);
+        add_to_plot(all, PLOT_CPUS, frame->cpu, share->count);
+    }
+}
+
+static void write_step(FILE *out, struct table *all, const struct snapshot *snapshot)
+{
+    fprintf(out, "\n[%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%d", snapshot->number, snapshot->time_ns,
+            snapshot->elapsed_ns, snapshot->starts_afresh);
     EACH (struct series, series, all) {
         fputc(',', out);
         write_count(out, series->value);
@@ -87,17 +105,38 @@ static void write_step(FILE *out, struct table *all, const struct log_history *h
     fputc(']', out);
 }
 
+static void write_steps(FILE *out, struct table *all, const struct model *model)
+{
+    const struct table *snapshots = &model->profile->timeline.snapshots;
+    struct zone scratch = {0};
+    uint32_t *innermost =
+        allocate_in(&scratch, model->profile->tally.frames.count, sizeof *innermost);
+    struct origin_reader reader = origins_read(model, &scratch);
+    bool has_gains = origins_next(&reader);
+
+    for (uint32_t i = 0; i < model->node_count; i++)
+        innermost[model->nodes[i].frame] = i;
+    for (uint32_t i = 0; i < snapshots->count; i++) {
+        if (has_gains && reader.ledger.thread == i) {
+            add_gains(all, &reader, innermost);
+            has_gains = origins_next(&reader);
+        }
+        fputs(i ? "," : "", out);
+        write_step(out, all, table_at(snapshots, i));
+    }
+    zone_release(&scratch);
+}
+
 void write_timeline(FILE *out, const struct model *model)
 {
     struct profile *profile = model->profile;
     struct table all = KEYED_TABLE(&profile->tally.zone, struct series, value);
-    const char *separator = "";
 
     add_top_functions(&all, model, PLOT_CALLS);
     add_top_functions(&all, model, PLOT_TIME);
     add_cpus(&all, model);
     fputs("{\"interval\":", out);
-    write_json_string(out, describe_interval(profile->log));
+    write_json_string(out, describe_interval(&profile->timeline));
     fputs(",\"series\":[", out);
     EACH (const struct series, series, &all) {
         fprintf(out, "%s[%" PRIu64 ",", series == all.records ? "" : ",", series->plot);
@@ -108,9 +147,6 @@ void write_timeline(FILE *out, const struct model *model)
         fputc(']', out);
     }
     fputs("],\"steps\":[", out);
-    for (log_view_rewind(profile); log_view_next(profile); separator = ",") {
-        fputs(separator, out);
-        write_step(out, &all, &profile->log->history);
-    }
+    write_steps(out, &all, model);
     fputs("]}", out);
 }

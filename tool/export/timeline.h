@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-/* One JSON object. The model is a log's. */
+/* One JSON object. The model is of a log that was opened with KEEP_SNAPSHOTS. */
 void write_timeline(FILE *out, const struct model *model);
 
 #endif

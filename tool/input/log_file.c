@@ -1,5 +1,6 @@
 #include "log_file.h"
 
+#include "lib/base/hash.h"
 #include "lib/base/system.h"
 
 #include <string.h>
@@ -14,15 +15,9 @@ static const struct table_view layouts[LOG_PARTS] = {
     [PART_CALLS] = {.type = LOG_CALLS, .record_size = sizeof(struct log_calls)},
     [PART_TIMES] = {.type = LOG_TIMES, .record_size = sizeof(struct log_time)},
     [PART_WARNINGS] = {.type = LOG_WARNINGS, .record_size = sizeof(uint32_t)},
+    [PART_DESCRIPTION] = {.type = LOG_DESCRIPTION, .record_size = 1},
+    [PART_TOTAL] = {.type = LOG_TOTAL, .record_size = 1},
 };
-
-uint64_t log_checksum(struct bytes body)
-{
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (size_t i = 0; i < body.size; i++)
-        hash = (hash ^ ((const unsigned char *)body.data)[i]) * UINT64_C(0x100000001b3);
-    return hash;
-}
 
 bool is_log_file(int fd)
 {
@@ -31,9 +26,16 @@ bool is_log_file(int fd)
            memcmp(prefix.magic, FORMAT_MAGIC, sizeof prefix.magic) == 0 && prefix.kind == FILE_LOG;
 }
 
-bool log_reader_start(struct log_reader *reader, struct zone *zone, int fd, struct failure *failure)
+struct file_prefix log_prefix(uint32_t version)
 {
     struct file_prefix prefix = make_prefix(FILE_LOG);
+    prefix.version = version;
+    return prefix;
+}
+
+bool log_reader_start(struct log_reader *reader, int fd, struct failure *failure)
+{
+    struct file_prefix prefix = log_prefix(LOG_VERSION);
     struct stat status;
 
     int error = status_at(fd, "", &status);
@@ -46,7 +48,7 @@ bool log_reader_start(struct log_reader *reader, struct zone *zone, int fd, stru
     if (memcmp(prefix.magic, FORMAT_MAGIC, sizeof prefix.magic) != 0 || prefix.kind != FILE_LOG)
         return fail(failure, "not a snapshot log");
     *reader =
-        (struct log_reader){.fd = fd, .size = (uint64_t)status.st_size, .buffer = LIST(zone, char)};
+        (struct log_reader){.fd = fd, .size = (uint64_t)status.st_size, .version = prefix.version};
     log_reader_rewind(reader);
     return check_prefix((struct bytes){&prefix, sizeof prefix}, FILE_LOG, sizeof prefix, failure);
 }
@@ -96,13 +98,13 @@ static bool strings_are_sound(const struct log_record *record)
     return true;
 }
 
-static bool parse_body(struct bytes body, struct log_record *record)
+static bool parse_body(struct zone *zone, struct bytes body, struct log_record *record)
 {
     struct table_view views[LOG_PARTS];
     struct failure failure;
 
     memcpy(views, layouts, sizeof views);
-    if (!tables_parse(&(struct zone){0}, body, FILE_LOG, views, LOG_PARTS, &failure))
+    if (!tables_parse(zone, body, FILE_LOG, views, LOG_PARTS, &failure))
         return false;
     for (size_t i = 0; i < LOG_PARTS; i++)
         record->parts[i] = (struct table){.records = (void *)views[i].records,
@@ -123,11 +125,14 @@ static uint64_t read_record(struct log_reader *reader, uint64_t room, struct log
         memcmp(start.head.marker, LOG_MARKER, MARKER_SIZE) != 0 ||
         start.body.size > min_of(room - sizeof start.head, TABLES_SIZE_LIMIT - 1))
         return 0;
-    if (!table_reserve(&reader->buffer, start.body.size))
+    zone_release(&reader->zone);
+    void *data = zone_take(&reader->zone, start.body.size, 1);
+    if (!data)
         reader->error = -ENOMEM;
-    struct bytes body = {reader->buffer.records, start.body.size};
-    if (!read_at(reader, reader->buffer.records, body.size, reader->offset + sizeof start.head) ||
-        log_checksum(body) != start.head.checksum || !parse_body(body, record))
+    struct bytes body = {data, start.body.size};
+    if (!read_at(reader, data, body.size, reader->offset + sizeof start.head) ||
+        stable_hash(data, body.size) != start.head.checksum ||
+        !parse_body(&reader->zone, body, record))
         return 0;
 
     const struct log_snapshot *snapshot = log_snapshot_of(record);
@@ -156,6 +161,7 @@ bool log_read(struct log_reader *reader, struct log_record *record)
         reader->skipped_bytes += room;
         reader->offset += room;
     }
+    zone_release(&reader->zone);
     return false;
 }
 
@@ -186,6 +192,6 @@ bool log_record_assemble(const struct log_record *record, struct table *bytes)
     if (!body.data)
         return false;
     memcpy(head.marker, LOG_MARKER, MARKER_SIZE);
-    head.checksum = log_checksum(body);
+    head.checksum = stable_hash(body.data, body.size);
     return table_append(bytes, &head, sizeof head) && table_append(bytes, body.data, body.size);
 }

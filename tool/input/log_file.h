@@ -13,6 +13,8 @@ enum log_part {
     PART_CALLS,
     PART_TIMES,
     PART_WARNINGS,
+    PART_DESCRIPTION,
+    PART_TOTAL,
     LOG_PARTS,
 };
 
@@ -28,16 +30,23 @@ struct log_reader {
     uint64_t last_number;                  /* of a snapshot */
     uint64_t skipped_bytes, first_skipped; /* of records that are torn or damaged */
     int error;                             /* why reading stopped early, or 0 */
-    struct table buffer;
+    uint32_t version;
+    struct zone zone; /* of the latest record; it is given back at the end of the log */
 };
 
 /* Whether the file starts as a log does, of any version. */
 bool is_log_file(int fd);
 
+struct file_prefix log_prefix(uint32_t version);
+
+static inline bool is_flat_log(const struct log_reader *reader)
+{
+    return reader->version <= LAST_FLAT_LOG_VERSION;
+}
+
 /* Checks the file's start, and goes to its first record. A file that ends within a log's prefix is
    a log with no records. Messages do not name the file. */
-bool log_reader_start(struct log_reader *reader, struct zone *zone, int fd,
-                      struct failure *failure);
+bool log_reader_start(struct log_reader *reader, int fd, struct failure *failure);
 void log_reader_rewind(struct log_reader *reader);
 /* The next sound record, which lasts until the next call; false at the end. */
 bool log_read(struct log_reader *reader, struct log_record *record);
@@ -50,7 +59,12 @@ static inline const char *log_string(const struct log_record *record, uint32_t o
     return table_at(&record->parts[PART_STRINGS], offset);
 }
 
-/* NULL for a record of names. */
+static inline struct bytes log_bytes(const struct log_record *record, enum log_part part)
+{
+    return (struct bytes){record->parts[part].records, record->parts[part].count};
+}
+
+/* NULL for a record that holds none. */
 static inline const struct log_snapshot *log_snapshot_of(const struct log_record *record)
 {
     return record->parts[PART_SNAPSHOT].count ? record->parts[PART_SNAPSHOT].records : NULL;
@@ -60,6 +74,5 @@ static inline const struct log_snapshot *log_snapshot_of(const struct log_record
 void log_record_init(struct log_record *record, struct zone *zone);
 /* Adds the record's bytes to a LIST of char. Returns false if it is too large. */
 bool log_record_assemble(const struct log_record *record, struct table *bytes);
-uint64_t log_checksum(struct bytes body);
 
 #endif

@@ -1,28 +1,15 @@
 #include "merge.h"
 
-#include "threads.h"
 #include "tool/util/compare.h"
 #include "tool/util/memory.h"
-#include "tool/util/message.h"
+#include "transfer.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Each array turns an input's numbers into the sum's. */
-struct input {
-    const struct tally *tally;
-    uint32_t *modules, *threads;
-};
-
-struct module_copy {
-    const struct tally_module *module;
-    uint32_t *number; /* gets the sum's */
-};
-
 struct thread_copy {
     struct total_thread thread;
-    const char *host, *label;
-    uint32_t *index; /* gets the sum's */
+    const char *host, *region;
 };
 
 struct placed_frame {
@@ -57,33 +44,31 @@ static int compare_descriptions(const struct description *a, const struct descri
 
 static int compare_modules(const void *left, const void *right)
 {
-    const struct tally_module *a = ((const struct module_copy *)left)->module;
-    const struct tally_module *b = ((const struct module_copy *)right)->module;
+    const struct tally_module *a = left;
+    const struct tally_module *b = right;
 
     int order = memcmp(&a->id, &b->id, sizeof a->id);
     return order ? order : compare_descriptions(a->description, b->description);
 }
 
-static void add_modules(struct tally *sum, const struct input *inputs, size_t count)
+/* Returns false if there are too many. */
+static bool add_modules(struct tally *sum, struct profile *const *inputs, size_t count)
 {
-    struct table copies = LIST(&sum->zone, struct module_copy);
+    struct table copies = LIST(&sum->zone, struct tally_module);
 
-    for (const struct input *input = inputs; input < inputs + count; input++)
-        for (uint32_t number = 1; number <= input->tally->modules.count; number++) {
-            struct module_copy copy = {tally_module(input->tally, number), &input->modules[number]};
-            checked(table_append(&copies, &copy, 1));
-        }
+    for (size_t i = 0; i < count; i++)
+        EACH (const struct tally_module, module, &inputs[i]->tally.modules)
+            checked(table_append(&copies, module, 1));
     sort(&copies, compare_modules);
-    EACH (const struct module_copy, copy, &copies) {
-        const struct tally_module *module = copy->module;
-        *copy->number = tally_add_module(sum, &module->id, module->path, module->flags);
-        if (!*copy->number && !sum->zone.exhausted)
-            die("cannot merge: a profile holds at most %d modules", MAX_MODULES);
-        struct tally_module *merged = checked(tally_module(sum, *copy->number));
-        tally_note_start(sum, *copy->number, module->started_ns);
+    EACH (const struct tally_module, module, &copies) {
+        struct tally_module *merged =
+            tally_module(sum, tally_add_module(sum, &module->id, module->path, module->flags));
+        if (!merged)
+            return false;
         if (!merged->description)
             merged->description = module->description;
     }
+    return true;
 }
 
 /* Snapshots of one run can disagree about a thread. The first wins, so "several" comes first. */
@@ -101,54 +86,23 @@ static int compare_threads(const void *left, const void *right)
         order = strcmp(a->host, b->host);
     if (!order)
         order = compare_ascending(a->thread.rank, b->thread.rank);
-    return order ? order : strcmp(a->label, b->label);
+    return order ? order : strcmp(a->region, b->region);
 }
 
-static void add_threads(struct tally *sum, const struct input *inputs, size_t count)
+static void add_threads(struct tally *sum, const struct transfer *transfers, size_t count)
 {
     struct table copies = LIST(&sum->zone, struct thread_copy);
 
-    for (const struct input *input = inputs; input < inputs + count; input++)
-        EACH (const struct total_thread, thread, &input->tally->threads) {
-            const struct tally *tally = input->tally;
-            struct thread_copy copy = {*thread, thread_host(tally, thread),
-                                       tally_region(tally, thread),
-                                       &input->threads[table_index(&tally->threads, thread)]};
-            copy.thread.executable = input->modules[thread->executable];
+    for (const struct transfer *transfer = transfers; transfer < transfers + count; transfer++)
+        EACH (const struct total_thread, thread, &transfer->from->threads) {
+            struct thread_copy copy = {*thread, tally_host(transfer->from, thread),
+                                       tally_region(transfer->from, thread)};
+            copy.thread.executable = transfer->modules[thread->executable];
             checked(table_append(&copies, &copy, 1));
         }
     sort(&copies, compare_threads);
     EACH (const struct thread_copy, copy, &copies)
-        *copy->index = tally_add_thread(sum, copy->thread, copy->host, copy->label);
-}
-
-static uint64_t place_in_sum(const struct input *input, uint64_t place)
-{
-    return make_place(input->modules[place_module(place)], place);
-}
-
-static void add_records(struct tally *sum, const struct input *input)
-{
-    const struct tally *tally = input->tally;
-    uint32_t *frames = allocate(tally->frames.count, sizeof *frames);
-
-    tally_add_summary(sum, &tally->summary);
-    EACH (const struct total_entry, entry, &tally->entries)
-        tally_add_entry(sum,
-                        (struct total_entry){input->threads[entry->thread],
-                                             place_in_sum(input, entry->function), entry->count});
-    EACH (const struct total_arc, arc, &tally->arcs)
-        tally_add_arc(sum, (struct total_arc){input->threads[arc->thread],
-                                              place_in_sum(input, arc->site),
-                                              place_in_sum(input, arc->target), arc->count});
-    EACH (const struct total_frame, frame, &tally->frames) {
-        struct total_frame copy = *frame;
-        copy.thread = input->threads[frame->thread];
-        copy.parent = frame->parent == NO_INDEX ? NO_INDEX : frames[frame->parent];
-        copy.place = place_in_sum(input, frame->place);
-        frames[table_index(&tally->frames, frame)] = tally_add_frame(sum, copy);
-    }
-    free(frames);
+        tally_add_thread(sum, copy->thread, copy->host, copy->region);
 }
 
 static int compare_entries(const void *a, const void *b)
@@ -166,8 +120,8 @@ static int compare_frames(const void *left, const void *right)
     const struct placed_frame *a = left;
     const struct placed_frame *b = right;
 
-    int order = compare_ascending(a->depth, b->depth);
-    return order ? order : memcmp(&a->frame, &b->frame, offsetof(struct total_frame, nanoseconds));
+    return compare_words((uint64_t[]){a->depth, a->frame.parent, a->frame.place, a->frame.cpu},
+                         (uint64_t[]){b->depth, b->frame.parent, b->frame.place, b->frame.cpu}, 4);
 }
 
 /* Level by level, since a frame's key holds its parent's final index. */
@@ -195,31 +149,78 @@ static void sort_frames(struct table *table)
     free(placed);
 }
 
-struct profile *merge_profiles(struct profile *const *inputs, size_t count)
+/* Sorting leaves a table unable to find its records. */
+static void index_anew(struct table *table)
 {
-    struct profile *merged = allocate(1, sizeof *merged);
-    struct tally *sum = &merged->tally;
-    struct input *numbered = allocate(count, sizeof *numbered);
+    struct table sorted = *table;
 
-    tally_init(sum);
-    sum->thread_limit = SIZE_MAX;
-    for (size_t i = 0; i < count; i++) {
-        const struct tally *tally = &inputs[i]->tally;
-        numbered[i] = (struct input){tally, allocate(tally->modules.count + 1, sizeof(uint32_t)),
-                                     allocate(tally->threads.count, sizeof(uint32_t))};
+    *table = (struct table){
+        .zone = sorted.zone, .record_size = sorted.record_size, .key_size = sorted.key_size};
+    for (size_t i = 0; i < sorted.count; i++)
+        checked(table_intern(table, table_at(&sorted, i)));
+}
+
+/* Gives the sum all its rows, with nothing in them yet, in an order that follows from their keys.
+ */
+static void add_rows(struct tally *sum, const struct transfer *transfers, size_t count)
+{
+    for (const struct transfer *transfer = transfers; transfer < transfers + count; transfer++) {
+        for (uint32_t row = 0; row < transfer->from->entries.count; row++)
+            transfer_share(transfer, 0, (struct share){.row = row, .kind = ROW_ENTRY});
+        for (uint32_t row = 0; row < transfer->from->arcs.count; row++)
+            transfer_share(transfer, 0, (struct share){.row = row, .kind = ROW_ARC});
     }
-    add_modules(sum, numbered, count);
-    add_threads(sum, numbered, count);
-    for (size_t i = 0; i < count; i++) {
-        add_records(sum, &numbered[i]);
-        free(numbered[i].modules);
-        free(numbered[i].threads);
-    }
-    free(numbered);
-    if (sum->zone.exhausted)
-        checked(NULL);
     sort(&sum->entries, compare_entries);
     sort(&sum->arcs, compare_arcs);
     sort_frames(&sum->frames);
-    return merged;
+    index_anew(&sum->entries);
+    index_anew(&sum->arcs);
+    index_anew(&sum->frames);
+}
+
+static void add_shares(struct tally *sum, const struct tally *input)
+{
+    struct zone scratch = {0};
+    struct transfer transfer = transfer_begin(sum, input, &scratch);
+
+    tally_add_summary(sum, &input->summary);
+    for (struct ledger_reader reader = ledger_read(&input->ledger, &scratch);
+         ledger_next(&reader);) {
+        uint32_t thread = transfer_thread(&transfer, reader.thread);
+        EACH (const struct share, share, &reader.shares)
+            transfer_share(&transfer, thread, *share);
+    }
+    sum->zone.exhausted |= scratch.exhausted;
+    zone_release(&scratch);
+}
+
+static bool add_profiles(struct tally *sum, struct profile *const *inputs, size_t count)
+{
+    struct zone scratch = {0};
+
+    if (!add_modules(sum, inputs, count))
+        return false;
+    struct transfer *transfers = allocate_in(&scratch, count, sizeof *transfers);
+    for (size_t i = 0; i < count; i++)
+        transfers[i] = transfer_begin(sum, &inputs[i]->tally, &scratch);
+    add_threads(sum, transfers, count);
+    add_rows(sum, transfers, count);
+    zone_release(&scratch);
+    for (size_t i = 0; i < count; i++)
+        add_shares(sum, &inputs[i]->tally);
+    return !sum->zone.exhausted;
+}
+
+struct profile *merge_profiles(struct profile *const *inputs, size_t count, struct error *error)
+{
+    struct profile *merged = profile_new("", (struct profile_request){.breakdown = KEEP_THREADS});
+
+    if (add_profiles(&merged->tally, inputs, count))
+        return merged;
+    if (merged->tally.zone.exhausted)
+        set_error(error, "cannot merge: %s", error_text(ENOMEM));
+    else
+        set_error(error, "cannot merge: a profile holds at most %d modules", MAX_MODULES);
+    profile_close(merged);
+    return NULL;
 }

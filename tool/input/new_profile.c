@@ -61,11 +61,8 @@ static int fill(int directory, struct profile *contents, const struct table *mar
 {
     struct zone *zone = &contents->tally.zone;
     struct file_prefix header = make_prefix(FILE_HEADER);
-    struct bytes total = total_assemble(&contents->tally, &LIST(zone, uint64_t));
 
-    if (!total.data)
-        return zone->exhausted ? -ENOMEM : -EFBIG;
-    int error = write_whole_file(zone, directory, TOTAL_FILE, total);
+    int error = total_write(&contents->tally, &LIST(zone, uint64_t), directory);
     if (!error)
         error = profile_store_names(contents, directory);
     if (!error)

@@ -1,31 +1,88 @@
-/* A profile opened for a command. */
+/* A profile opened for a command, from a directory or from an interval of a snapshot log. */
 #ifndef ARCTALLY_TOOL_INPUT_PROFILE_H
 #define ARCTALLY_TOOL_INPUT_PROFILE_H
 
 #include "lib/profile/calls.h"
+#include "selection.h"
+#include "tool/util/error.h"
+
+/* What came after snapshot `from`, up to snapshot `to`. Snapshot 0 is the start of the counts. */
+struct snapshot_range {
+    uint64_t from, to;
+};
+
+#define LAST_SNAPSHOT UINT64_MAX
+
+/* The dimension that the tally's threads and ledger keep apart. */
+enum breakdown { SUMMED, KEEP_REGIONS_AND_RANKS, KEEP_THREADS, KEEP_SNAPSHOTS };
+
+/* A source that lacks one of these refuses to open. */
+enum profile_need {
+    NEEDS_STACKS = 1 << 0, /* with arcs and addresses */
+    NEEDS_THREADS = 1 << 1,
+    NEEDS_SNAPSHOTS = 1 << 2,
+    NEEDS_DIRECTORY = 1 << 3,
+};
+
+/* Zeroed, it asks for all of any source, summed. */
+struct profile_request {
+    enum breakdown breakdown;
+    unsigned needs;
+    bool allows_empty, stays_unbalanced;
+    struct selection *selection; /* or NULL */
+    struct snapshot_range range; /* a `to` of 0 is the last */
+};
+
+struct snapshot {
+    uint64_t number, time_ns;
+    uint64_t elapsed_ns; /* since the one before; 0 for the first, or if the clock went back */
+    bool starts_afresh;  /* an earlier snapshot is there, but none of this epoch */
+};
+
+/* All zero for a directory. */
+struct timeline {
+    struct snapshot_range range;
+    uint64_t from_ns, to_ns; /* the times of its ends; 0 for snapshot 0 */
+    struct table snapshots;  /* struct snapshot; with KEEP_SNAPSHOTS, indexed like the threads */
+};
+
+/* A flat log has no stacks. Each of its frames is a root, with a total time that is given here. */
+struct flat_time {
+    uint32_t thread, frame;
+    uint64_t self_ns, self_samples, total_ns, total_samples;
+};
 
 struct profile {
     const char *path;
+    struct profile_request request;
     struct tally tally;
     struct call_graph graph;
     struct table warnings; /* const char * */
-    struct log_view *log;  /* NULL but for a snapshot log, whose tally and graph are empty */
+    struct timeline timeline;
+    bool is_flat;
+    struct table flat_times; /* struct flat_time */
 };
 
-enum profile_option {
-    KEEP_THREADS = 1 << 0,
-    ALLOW_EMPTY = 1 << 1,
-    ALLOW_LOG = 1 << 2,
-};
+/* With nothing read yet. */
+struct profile *profile_new(const char *path, struct profile_request request);
+/* Starts its tally anew, as the request asks. */
+void profile_clear(struct profile *profile);
+/* Gives back all that was made from it too. Takes NULL. */
+void profile_close(struct profile *profile);
 
-/* Ends the program, with the cause, if the profile can't be read. */
-struct profile *profile_open(const char *path, unsigned options);
+static inline struct zone *profile_zone(struct profile *profile)
+{
+    return &profile->tally.zone;
+}
 
-bool profile_is_empty(const struct profile *profile);
-/* The likely reason for that. */
-extern const char empty_profile_advice[];
+static inline bool has_snapshots(const struct profile *profile)
+{
+    return profile->timeline.range.to != 0;
+}
 
-void profile_warn(struct profile *profile, const char *warning);
+/* A warning that it has already is not added again. */
+void profile_warn(struct profile *profile, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 void print_warnings(const struct profile *profile);
 /* For a command that reads several profiles. */
 void print_named_warnings(const struct profile *profile);

@@ -4,7 +4,6 @@
 #include "lib/store/directory.h"
 #include "tool/util/compare.h"
 #include "tool/util/memory.h"
-#include "tool/util/message.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -197,27 +196,25 @@ static void add_file(struct syscall_set *set, const struct table_view *views)
 
 static void warn_of_gap(struct profile *profile, const struct syscall_gap *gap)
 {
-    const char *warning = "some system calls are missing, for an unknown reason";
-
     if (gap->kind == GAP_UNFINISHED && profile->tally.live_arenas)
         return;
     if (gap->kind == GAP_UNFINISHED)
-        warning = "the latest system calls are missing: their tracer is still running, or was "
-                  "ended before the program";
-    if (gap->kind == GAP_RELEASED)
-        warning = "some system calls are missing: a process was not traced further, since it ran a "
-                  "set-id program or asked for a tracer of its own";
-    if (gap->kind == GAP_FORBIDDEN)
-        warning = format_string("system calls were not recorded: tracing is forbidden here (%s); "
-                                "seccomp, Yama's ptrace_scope or another tracer can be the cause",
-                                error_text((int)(gap->error & 0xffff)));
-    EACH (const char *const, earlier, &profile->warnings)
-        if (strcmp(*earlier, warning) == 0)
-            return;
-    profile_warn(profile, warning);
+        profile_warn(profile, "the latest system calls are missing: their tracer is still running, "
+                              "or was ended before the program");
+    else if (gap->kind == GAP_RELEASED)
+        profile_warn(profile, "some system calls are missing: a process was not traced further, "
+                              "since it ran a set-id program or asked for a tracer of its own");
+    else if (gap->kind == GAP_FORBIDDEN)
+        profile_warn(profile,
+                     "system calls were not recorded: tracing is forbidden here (%s); seccomp, "
+                     "Yama's ptrace_scope or another tracer can be the cause",
+                     error_text((int)(gap->error & 0xffff)));
+    else
+        profile_warn(profile, "some system calls are missing, for an unknown reason");
 }
 
-static void read_file(struct syscall_set *set, struct profile *profile, const char *name)
+static bool read_file(struct syscall_set *set, struct profile *profile, const char *name,
+                      struct error *error)
 {
     struct zone scratch = {0};
     struct failure failure;
@@ -230,32 +227,31 @@ static void read_file(struct syscall_set *set, struct profile *profile, const ch
     };
 
     int fd = open_at(profile->tally.directory, name, O_RDONLY);
-    if (fd < 0)
-        die("%s/%s: cannot open: %s", profile->path, name, error_text(fd));
-    if (!tables_read(&scratch, fd, FILE_SYSCALLS, &file, &failure) ||
-        !tables_parse(&scratch, file, FILE_SYSCALLS, views, VIEWS, &failure) ||
-        !check_records(views, &failure))
-        die("%s/%s: %s", profile->path, name, failure.message);
+    bool ok = fd < 0 ? fail(&failure, "cannot open: %s", error_text(fd))
+                     : tables_read(&scratch, fd, FILE_SYSCALLS, &file, &failure) &&
+                           tables_parse(&scratch, file, FILE_SYSCALLS, views, VIEWS, &failure) &&
+                           check_records(views, &failure);
     close_file(fd);
-    add_file(set, views);
-    for (size_t i = 0; i < views[GAPS].count; i++)
+    if (ok)
+        add_file(set, views);
+    for (size_t i = 0; ok && i < views[GAPS].count; i++)
         warn_of_gap(profile, (const struct syscall_gap *)views[GAPS].records + i);
     zone_release(&scratch);
+    return ok || set_error(error, "%s/%s: %s", profile->path, name, failure.message);
 }
 
-void syscall_set_read(struct syscall_set *set, struct profile *profile)
+bool syscall_set_read(struct syscall_set *set, struct profile *profile, struct error *error)
 {
     struct zone scratch = {0};
     struct table names = LIST(&scratch, const char *);
     int directory = profile->tally.directory;
 
-    int error = directory < 0 ? 0 : list_directory(directory, &names);
-    if (error)
-        die("%s: cannot list: %s", profile->path, error_text(error));
+    int result = directory < 0 ? 0 : list_directory(directory, &names);
+    bool ok = !result || set_error(error, "%s: cannot list: %s", profile->path, error_text(result));
     EACH (const char *const, name, &names)
-        if (is_syscall_file(*name))
-            read_file(set, profile, *name);
+        ok = ok && (!is_syscall_file(*name) || read_file(set, profile, *name, error));
     zone_release(&scratch);
+    return ok;
 }
 
 int syscall_set_write(const struct syscall_set *set, int directory)

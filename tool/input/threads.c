@@ -1,23 +1,18 @@
 #include "threads.h"
 
-#include "tool/symbols/lookup.h"
 #include "tool/symbols/names.h"
+#include "tool/symbols/patterns.h"
 #include "tool/util/memory.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-const char *thread_host(const struct tally *tally, const struct total_thread *thread)
-{
-    return thread->host ? table_at(&tally->strings, thread->host) : "";
-}
 
 bool has_several_hosts(const struct tally *tally)
 {
     const char *first = "";
 
     EACH (const struct total_thread, thread, &tally->threads) {
-        const char *host = thread_host(tally, thread);
+        const char *host = tally_host(tally, thread);
         if (!first[0])
             first = host;
         else if (host[0] && strcmp(host, first) != 0)
@@ -29,10 +24,10 @@ bool has_several_hosts(const struct tally *tally)
 static const char *host_suffix(const struct tally *tally, const struct total_thread *thread,
                                bool with_host)
 {
-    return with_host && thread->host ? format_string(" on %s", thread_host(tally, thread)) : "";
+    return with_host && thread->host ? format_string(" on %s", tally_host(tally, thread)) : "";
 }
 
-const char *process_label(const struct tally *tally, const struct total_thread *thread,
+const char *process_title(const struct tally *tally, const struct total_thread *thread,
                           bool with_host)
 {
     const char *program = module_name(tally, make_place(thread->executable, 0));
@@ -43,11 +38,11 @@ const char *process_label(const struct tally *tally, const struct total_thread *
     return format_string("%s (pid %" PRIu32 "%s)", program, thread->pid, host);
 }
 
-const char *thread_label(const struct tally *tally, const struct total_thread *thread,
+const char *thread_title(const struct tally *tally, const struct total_thread *thread,
                          bool with_host)
 {
     if (is_several_threads(thread))
-        return format_string("several threads of %s", process_label(tally, thread, with_host));
+        return format_string("several threads of %s", process_title(tally, thread, with_host));
     return format_string("%s (tid %" PRIu32 ", pid %" PRIu32 "%s)", thread->name, thread->tid,
                          thread->pid, host_suffix(tally, thread, with_host));
 }

@@ -9,13 +9,11 @@ static inline bool is_several_threads(const struct total_thread *thread)
     return thread->flags & (THREAD_SEVERAL | THREAD_SEVERAL_PROCESSES);
 }
 
-const char *thread_host(const struct tally *tally, const struct total_thread *thread);
-
-/* Whether labels need the host to tell threads apart. */
+/* Whether titles need the host to tell threads apart. */
 bool has_several_hosts(const struct tally *tally);
-const char *thread_label(const struct tally *tally, const struct total_thread *thread,
+const char *thread_title(const struct tally *tally, const struct total_thread *thread,
                          bool with_host);
-const char *process_label(const struct tally *tally, const struct total_thread *thread,
+const char *process_title(const struct tally *tally, const struct total_thread *thread,
                           bool with_host);
 
 /* By ID, or by a pattern for its name. A sum of several threads has neither. */

@@ -68,7 +68,7 @@ static const struct {
 /* A process that dies, or is read, between a call's count and its callee's entry is one short. */
 static void warn_of_shortfall(struct profile *profile)
 {
-    const struct tally *tally = &profile->tally;
+    struct tally *tally = &profile->tally;
     const struct total_summary *summary = &tally->summary;
     uint64_t allowed = summary->threads - min_of(summary->threads, summary->exited_processes);
 
@@ -76,11 +76,10 @@ static void warn_of_shortfall(struct profile *profile)
         profile->graph.shortfall > allowed)
         profile_warn(
             profile,
-            format_string("%s was called %" PRIu64 " times " SHORTFALL "; some "
-                          "counts are lost, or a name is bound to another function",
-                          function_name(tally, graph_function(&profile->graph,
-                                                              profile->graph.most_overcalled)),
-                          profile->graph.shortfall));
+            "%s was called %" PRIu64 " times " SHORTFALL "; some "
+            "counts are lost, or a name is bound to another function",
+            function_name(tally, graph_function(&profile->graph, profile->graph.most_overcalled)),
+            profile->graph.shortfall);
 }
 
 /* Code from earlier plugins gives no notice before these, but its calls to them are counted. */
@@ -112,14 +111,13 @@ static void warn_of_ends(struct profile *profile)
     if (unfinished > left)
         left += calls_that_leave(&profile->graph);
     if (unfinished > left)
-        profile_warn(profile,
-                     format_string(CUT_SHORT ", and are counted up to that moment: %" PRIu64,
-                                   unfinished - left));
+        profile_warn(profile, CUT_SHORT ", and are counted up to that moment: %" PRIu64,
+                     unfinished - left);
     if (profile->tally.doubtful_arenas)
         profile_warn(profile,
-                     format_string(DOUBTFUL "; new runs add to this profile until they end "
-                                            "or it is removed: %" PRIu64,
-                                   profile->tally.doubtful_arenas));
+                     DOUBTFUL "; new runs add to this profile until they end "
+                              "or it is removed: %" PRIu64,
+                     profile->tally.doubtful_arenas);
 }
 
 void warn_of_losses(struct profile *profile)
@@ -127,17 +125,18 @@ void warn_of_losses(struct profile *profile)
     const struct total_summary *summary = &profile->tally.summary;
 
     if (profile->tally.unrecorded_error)
-        profile_warn(profile, format_string(MISSING_PROCESS ": it could not store "
-                                                            "its counts here (%s)",
-                                            error_text(profile->tally.unrecorded_error)));
+        profile_warn(profile,
+                     MISSING_PROCESS ": it could not store "
+                                     "its counts here (%s)",
+                     error_text(profile->tally.unrecorded_error));
     for (size_t kind = 0; kind < LOSS_KINDS; kind++) {
         const char *what = losses[kind].what;
         if (!summary->losses[kind] || !what)
             continue;
         if ((losses[kind].traits & WANTS_ROOM) && summary->store_error)
-            what = format_string("%s (the profile could not grow: %s)", what,
-                                 error_text((int)(summary->store_error & 0xffff)));
-        profile_warn(profile, format_string("%s: %" PRIu64, what, summary->losses[kind]));
+            what = format_in(profile_zone(profile), "%s (the profile could not grow: %s)", what,
+                             error_text((int)(summary->store_error & 0xffff)));
+        profile_warn(profile, "%s: %" PRIu64, what, summary->losses[kind]);
     }
     warn_of_shortfall(profile);
     warn_of_ends(profile);

@@ -15,8 +15,9 @@
 enum { PID, STATE, THREADS, TABLE, POOL, NAME };
 
 static const struct column columns[] = {
-    [PID] = {"pid", false, 0},     [STATE] = {"state", true, 0}, [THREADS] = {"threads", false, 0},
-    [TABLE] = {"table", false, 0}, [POOL] = {"pool", false, 0},  [NAME] = {"process", true, 0},
+    {"pid", .content = PID},         {"state", .content = STATE, .is_text = true},
+    {"threads", .content = THREADS}, {"table", .content = TABLE},
+    {"pool", .content = POOL},       {"process", .content = NAME, .is_text = true},
 };
 
 struct use {
@@ -88,12 +89,13 @@ static const char *state_name(uint32_t state)
     return state == SWITCH_STOPPED ? "stopped" : is_off(state) ? "off" : "on";
 }
 
-static const char *cell(const void *rows, size_t index, size_t column, char buffer[CELL_SIZE])
+static const char *cell(const void *rows, size_t index, const struct column *column,
+                        char buffer[CELL_SIZE])
 {
     const struct process_row *row = table_at(rows, index);
-    struct use use = column == TABLE ? row->table : row->pool;
+    struct use use = column->content == TABLE ? row->table : row->pool;
 
-    switch (column) {
+    switch (column->content) {
     case PID:
         snprintf(buffer, CELL_SIZE, "%" PRIu32, row->pid);
         return buffer;
@@ -169,11 +171,13 @@ static void print_totals(FILE *out, struct profile *profile, const struct census
     fprintf(out, "store:      %" PRIu64 " KiB in use by running programs\n", census->bytes / 1024);
 }
 
-void print_status(struct profile *profile, uint32_t pid)
+bool print_status(struct profile *profile, uint32_t pid, struct error *error)
 {
     struct census census = {pid, KEYED_TABLE(&profile->tally.zone, struct process_row, pid), 0};
 
-    visit_live_arenas(profile->path, profile->tally.directory, false, count_processes, &census);
+    if (!visit_live_arenas(profile->path, profile->tally.directory, false, count_processes, &census,
+                           error))
+        return false;
     struct destination destination = destination_open(NULL);
     print_totals(destination.stream, profile, &census);
     if (census.rows.count > 0) {
@@ -183,4 +187,5 @@ void print_status(struct profile *profile, uint32_t pid)
     }
     destination_close(&destination);
     print_warnings(profile);
+    return true;
 }

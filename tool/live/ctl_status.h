@@ -5,6 +5,6 @@
 #include "tool/input/profile.h"
 
 /* Of every running process, or of `pid` unless that is 0. */
-void print_status(struct profile *profile, uint32_t pid);
+bool print_status(struct profile *profile, uint32_t pid, struct error *error);
 
 #endif

@@ -5,32 +5,31 @@
 #include "lib/store/liveness.h"
 #include "tool/util/capture.h"
 #include "tool/util/memory.h"
-#include "tool/util/message.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-void visit_live_arenas(const char *path, int directory, bool for_writing,
-                       void (*visit)(const char *file, void *data), void *data)
+bool visit_live_arenas(const char *path, int directory, bool for_writing,
+                       void (*visit)(const char *file, void *data), void *data, struct error *error)
 {
     struct zone zone = {0};
     struct table names = LIST(&zone, const char *);
     struct failure failure;
 
-    int error = list_directory(directory, &names);
-    if (error)
-        die("%s: cannot list: %s", path, error_text(error));
+    int result = list_directory(directory, &names);
+    bool ok = !result || set_error(error, "%s: cannot list: %s", path, error_text(result));
     EACH (const char *const, name, &names) {
-        if (!arena_id_of(*name) || named_arena_liveness(directory, *name) == DEAD)
+        if (!ok || !arena_id_of(*name) || named_arena_liveness(directory, *name) == DEAD)
             continue;
         const char *file = format_string("%s/%s", path, *name);
         if (arena_join(file, for_writing, &failure))
             visit(file, data);
         else if (!failure.is_transient)
-            die("%s: %s", file, failure.message);
+            ok = set_error(error, "%s: %s", file, failure.message);
         arena_leave();
     }
     zone_release(&zone);
+    return ok;
 }
 
 static struct table all_lanes(struct zone *zone)

@@ -2,7 +2,7 @@
 
 #include "tool/util/compare.h"
 #include "tool/util/memory.h"
-#include "tool/view/text_table.h"
+#include "tool/view/columns.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,10 +16,15 @@ static uint64_t gain_of(uint64_t before, uint64_t after)
     return after - min_of(before, after);
 }
 
-static struct span span_gain(struct span before, struct span after)
+static struct figures gains_of(const struct figures *before, const struct figures *after)
 {
-    return (struct span){gain_of(before.nanoseconds, after.nanoseconds),
-                         gain_of(before.samples, after.samples)};
+    struct figures gains = *after;
+
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        gains.of[figure] =
+            (struct amount){gain_of(before->of[figure].value, after->of[figure].value),
+                            gain_of(before->of[figure].samples, after->of[figure].samples)};
+    return gains;
 }
 
 /* Plain code goes by the name that was called, so a first call can rename it, and move the calls of
@@ -28,8 +33,7 @@ static bool has_renamed_function(const struct reading *before, const struct read
 {
     EACH (const struct function_totals, now, &after->functions) {
         const struct function_totals *then = table_find(&before->functions, now);
-        if (then && then->figures.calls &&
-            strcmp(before->strings + then->name, after->strings + now->name) != 0)
+        if (then && then->figures.of[CALL_COUNT].value && strcmp(then->name, now->name) != 0)
             return true;
     }
     return false;
@@ -41,21 +45,20 @@ static void add_gains(struct interval *interval, const struct reading *before)
     bool have_calls_moved = has_renamed_function(before, after);
 
     interval->nanoseconds = gain_of(before->summary.taken_ns, after->summary.taken_ns);
-    interval->cpu = span_gain(before->summary.cpu, after->summary.cpu);
+    interval->whole = gains_of(&before->summary.whole, &after->summary.whole);
+    interval->whole.of[CALL_COUNT].value = 0;
     for (size_t i = 0; i < interval->row_count; i++) {
         struct interval_row *row = &interval->rows[i];
         const struct function_totals *now = row->totals;
         const struct function_totals *then = table_find(&before->functions, now);
-        struct figures old = then ? then->figures : (struct figures){0};
-        bool is_new_name =
-            then ? strcmp(before->strings + then->name, after->strings + now->name) != 0
-                 : !now->identity.address;
+        bool is_new_name = then ? strcmp(then->name, now->name) != 0 : !now->has_address;
 
-        row->gain.self = span_gain(old.self, now->figures.self);
-        row->gain.total = span_gain(old.total, now->figures.total);
-        row->gain.has_calls = now->figures.has_calls && !(have_calls_moved && is_new_name);
-        row->gain.calls = row->gain.has_calls ? gain_of(old.calls, now->figures.calls) : 0;
-        interval->calls += row->gain.calls;
+        row->gain = gains_of(then ? &then->figures : &(struct figures){0}, &now->figures);
+        if (have_calls_moved && is_new_name) {
+            row->gain.is_counted[CALL_COUNT] = false;
+            row->gain.of[CALL_COUNT].value = 0;
+        }
+        interval->whole.of[CALL_COUNT].value += row->gain.of[CALL_COUNT].value;
     }
 }
 
@@ -63,7 +66,8 @@ static void add_gains(struct interval *interval, const struct reading *before)
 static bool is_reset_between(const struct reading_summary *before,
                              const struct reading_summary *after)
 {
-    return before->epoch != after->epoch || after->calls < before->calls;
+    return before->epoch != after->epoch ||
+           after->whole.of[CALL_COUNT].value < before->whole.of[CALL_COUNT].value;
 }
 
 void interval_advance(struct interval *interval, struct reading *reading)
@@ -86,38 +90,29 @@ void interval_advance(struct interval *interval, struct reading *reading)
     free(old_rows);
 }
 
-struct sorting {
-    enum top_order order;
-    const char *strings;
-};
-
 static int compare_rows(const void *left, const void *right, void *context)
 {
+    static const enum figure figures[] = {
+        [ORDER_SELF] = SELF_TIME, [ORDER_TOTAL] = TOTAL_TIME, [ORDER_RATE] = CALL_COUNT};
     const struct interval_row *a = left;
     const struct interval_row *b = right;
-    const struct sorting *sorting = context;
-    const int orders[] = {
-        [ORDER_SELF] = compare_descending(a->gain.self.nanoseconds, b->gain.self.nanoseconds),
-        [ORDER_TOTAL] = compare_descending(a->gain.total.nanoseconds, b->gain.total.nanoseconds),
-        [ORDER_RATE] = compare_descending(a->gain.calls, b->gain.calls),
-        [ORDER_CALLS] = compare_descending(a->totals->figures.calls, b->totals->figures.calls),
-    };
+    enum top_order key = *(enum top_order *)context;
+    int by_calls = compare_descending(a->totals->figures.of[CALL_COUNT].value,
+                                      b->totals->figures.of[CALL_COUNT].value);
 
-    if (sorting->order != ORDER_NAME) {
-        const enum top_order keys[] = {sorting->order, ORDER_RATE, ORDER_TOTAL, ORDER_CALLS};
-        for (size_t i = 0; i < COUNT_OF(keys); i++)
-            if (orders[keys[i]])
-                return orders[keys[i]];
-    }
-    int order = strcmp(sorting->strings + a->totals->name, sorting->strings + b->totals->name);
-    return order ? order
-                 : memcmp(&a->totals->identity, &b->totals->identity, sizeof a->totals->identity);
+    int order = key == ORDER_CALLS ? by_calls : 0;
+    if (!order && key != ORDER_NAME)
+        order = compare_figures(&a->gain, &b->gain, key == ORDER_CALLS ? CALL_COUNT : figures[key]);
+    if (!order && key != ORDER_NAME)
+        order = by_calls;
+    if (!order)
+        order = strcmp(a->totals->name, b->totals->name);
+    return order ? order : compare_ascending(a->totals->identity, b->totals->identity);
 }
 
 void interval_sort(struct interval *interval, enum top_order order)
 {
-    qsort_r(interval->rows, interval->row_count, sizeof *interval->rows, compare_rows,
-            &(struct sorting){order, interval->reading->strings});
+    qsort_r(interval->rows, interval->row_count, sizeof *interval->rows, compare_rows, &order);
 }
 
 static const char *format_rate(char buffer[CELL_SIZE], uint64_t calls, uint64_t nanoseconds)
@@ -153,8 +148,8 @@ static void print_sums(const struct destination *destination, const struct inter
     }
     snprintf(line, sizeof line, "last %.2f s: %s calls/s, %.1f%% of one CPU",
              in_seconds(interval->nanoseconds),
-             format_rate(rate, interval->calls, interval->nanoseconds),
-             percent_of(interval->cpu.nanoseconds, interval->nanoseconds));
+             format_rate(rate, interval->whole.of[CALL_COUNT].value, interval->nanoseconds),
+             percent_of(interval->whole.of[SELF_TIME].value, interval->nanoseconds));
     print_line(destination, line);
 }
 
@@ -171,18 +166,17 @@ void print_interval_summary(const struct destination *destination, const struct 
     print_line(destination, line);
     print_sums(destination, interval);
     snprintf(line, sizeof line, "warning%s: %s",
-             summary->warning_count > 1 ? " ('arctally report' has more)" : "",
-             interval->reading->strings + summary->warning);
+             summary->warning_count > 1 ? " ('arctally report' has more)" : "", summary->warning);
     print_line(destination, summary->warning_count ? line : "");
 }
 
-enum { SELF_SHARE, TOTAL_SHARE, RATE, NEW_CALLS, CALLS, MODULE, NAME };
+enum { MODULE = OWN_CONTENT, NAME };
 
-static const struct column columns[] = {
-    [SELF_SHARE] = {"self%", false, 1}, [TOTAL_SHARE] = {"total%", false, 3},
-    [RATE] = {"calls/s", false, 0},     [NEW_CALLS] = {"+calls", false, 5},
-    [CALLS] = {"calls", false, 2},      [MODULE] = {"module", true, 4},
-    [NAME] = {"function", true, 0},
+static const struct column_rule columns[] = {
+    FIGURE_COLUMNS(AT_TOP, AS_SHARE, 1),  FIGURE_COLUMNS(ON_STACK, AS_SHARE, 3),
+    FIGURE_COLUMNS(ON_ARCS, AS_RATE, 0),  FIGURE_COLUMNS(ON_ARCS, AS_GAIN, 5),
+    FIGURE_COLUMNS(ON_ARCS, AS_VALUE, 2), TEXT_COLUMN("module", MODULE, 4),
+    TEXT_COLUMN("function", NAME, 0),
 };
 
 struct page {
@@ -190,36 +184,27 @@ struct page {
     size_t first;
 };
 
-static const char *cell(const void *rows, size_t index, size_t column, char buffer[CELL_SIZE])
+static const char *cell(const void *rows, size_t index, const struct column *column,
+                        char buffer[CELL_SIZE])
 {
     const struct page *page = rows;
     const struct interval *interval = page->interval;
     const struct interval_row *row = &interval->rows[page->first + index];
 
-    if (column < CALLS && !interval->nanoseconds)
+    if (column->content == MODULE || column->content == NAME)
+        return column->content == NAME ? row->totals->name : row->totals->module;
+    if (column->content == AS_VALUE)
+        return format_figure(buffer, &row->totals->figures, column->figure);
+    if (!interval->nanoseconds || !is_known(&row->gain, column->figure))
         return "-";
-    switch (column) {
-    case SELF_SHARE:
-        return format_share(buffer, row->gain.self, interval->cpu);
-    case TOTAL_SHARE:
-        return format_share(buffer, row->gain.total, interval->cpu);
-    case RATE:
-        return row->gain.has_calls ? format_rate(buffer, row->gain.calls, interval->nanoseconds)
-                                   : "-";
-    case NEW_CALLS:
-        return format_calls(buffer, &row->gain);
-    case CALLS:
-        return format_calls(buffer, &row->totals->figures);
-    case MODULE:
-        return interval->reading->strings + row->totals->module;
-    default:
-        return interval->reading->strings + row->totals->name;
-    }
+    if (column->content == AS_RATE)
+        return format_rate(buffer, row->gain.of[column->figure].value, interval->nanoseconds);
+    return figure_cell(column, &row->gain, &interval->whole, buffer);
 }
 
 void print_interval_rows(const struct destination *destination, const struct interval *interval,
                          size_t first, size_t count)
 {
-    print_table(destination, columns, COUNT_OF(columns), &(struct page){interval, first}, count,
-                cell);
+    print_by_rules(destination, columns, COUNT_OF(columns), &(struct page){interval, first}, count,
+                   cell);
 }

@@ -21,8 +21,7 @@ struct interval {
     size_t row_count;
     uint64_t nanoseconds; /* 0 if there is nothing to compare the reading with */
     bool was_reset;
-    struct span cpu;
-    uint64_t calls;
+    struct figures whole;
 };
 
 /* Makes it the interval from its last reading to this one, which it takes over. */

@@ -1,22 +1,17 @@
-/* The totals of a profile at one moment. A child process reads them, since opening a profile frees
-   nothing and ends the program on an error. */
+/* The totals of a profile at one moment. A thread reads them, so that the keys are served
+ * meanwhile. */
 #ifndef ARCTALLY_TOOL_LIVE_TOP_READING_H
 #define ARCTALLY_TOOL_LIVE_TOP_READING_H
 
 #include "tool/model/model.h"
 
-#include <sys/types.h>
-
-/* The same in every reading, which a function's index and its module's number are not. */
-struct function_identity {
-    struct module_id module;
-    uint64_t address;
-    uint64_t name_hash; /* only where the address is 0 */
-};
+#include <pthread.h>
+#include <time.h>
 
 struct function_totals {
-    struct function_identity identity;
-    uint32_t name, module; /* offsets in the reading's strings */
+    uint64_t identity; /* the same in every reading, which a function's index is not */
+    const char *name, *module;
+    bool has_address;
     struct figures figures;
 };
 
@@ -26,32 +21,31 @@ struct reading_summary {
     time_t time_of_day;
     uint64_t live_arenas, paused_arenas, epoch;
     bool has_ended; /* under `arctally record`, a run goes on between its instrumented programs */
-    struct span cpu;
-    uint64_t calls;
-    uint32_t warning; /* the first, as an offset in the strings; 0 for none */
-    uint32_t warning_count, function_count, strings_size;
+    struct figures whole;
+    const char *warning; /* the first, or "" */
+    uint32_t warning_count;
 };
 
 struct reading {
     struct zone zone;
     struct reading_summary summary;
     struct table functions; /* struct function_totals, by identity */
-    char *strings;
 };
 
-enum { READER_ERROR_SIZE = 4200 };
-
+/* It can't move from the start to the finish. */
 struct reader {
-    pid_t child;
-    int answer; /* can be read once the child has done its work */
-    int errors;
+    const char *path;
+    bool had_ended; /* of the reading before */
+    int done;       /* a descriptor that can be read once the work is done */
+    pthread_t thread;
+    struct reading *reading;
+    struct error error;
 };
 
-/* `had_ended` is of the reading before. */
-struct reader reader_start(const char *path, bool had_ended);
-/* Returns NULL on a failure, with the lines for standard error in `error`. */
-struct reading *reader_finish(struct reader reader, char error[READER_ERROR_SIZE]);
-void reader_cancel(struct reader reader);
+/* Each sets the reader's error on a failure, and then returns false or NULL. */
+bool reader_start(struct reader *reader);
+struct reading *reader_finish(struct reader *reader);
+
 void reading_free(struct reading *reading);
 
 #endif

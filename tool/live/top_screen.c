@@ -6,7 +6,6 @@
 
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -32,7 +31,7 @@ static const char *const help[] = {
     "-              not known",
 };
 
-static pid_t screen_owner; /* 0 while there is no screen; a reader's exit must leave it alone */
+static bool has_screen;
 static FILE *real_stderr;
 static char messages[MESSAGES_SIZE];
 static sigset_t waiting_mask;
@@ -53,7 +52,7 @@ static void handle_ending_signals(void (*handler)(int))
             signal(ending_signals[i], SIG_IGN);
 }
 
-/* So that no handler runs halfway through drawing, or in a child process. */
+/* So that no handler runs halfway through drawing, or in the thread that reads. */
 static void defer_signals(void)
 {
     sigset_t deferred;
@@ -79,7 +78,7 @@ static void restore_signals(void)
 
 const sigset_t *screen_waiting_mask(void)
 {
-    return screen_owner ? &waiting_mask : NULL;
+    return has_screen ? &waiting_mask : NULL;
 }
 
 bool screen_was_interrupted(void)
@@ -87,19 +86,14 @@ bool screen_was_interrupted(void)
     return ending_signal != 0;
 }
 
-static void restore_stderr(void)
-{
-    stderr = real_stderr;
-}
-
 void screen_close(void)
 {
-    if (screen_owner != getpid())
+    if (!has_screen)
         return;
-    screen_owner = 0;
+    has_screen = false;
     endwin();
     fclose(stderr);
-    restore_stderr();
+    stderr = real_stderr;
     fputs(messages, stderr);
     restore_signals();
 }
@@ -126,9 +120,8 @@ bool screen_open(void)
     /* A message would vanish with the screen, so it is held until that is closed. */
     real_stderr = stderr;
     stderr = checked(fmemopen(messages, sizeof messages - 1, "w"));
-    screen_owner = getpid();
+    has_screen = true;
     atexit(screen_close);
-    pthread_atfork(NULL, NULL, restore_stderr);
     cbreak();
     noecho();
     curs_set(0);

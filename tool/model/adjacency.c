@@ -1,6 +1,5 @@
 #include "adjacency.h"
 
-#include "tool/util/compare.h"
 #include "tool/util/memory.h"
 
 #include <stdlib.h>
@@ -10,16 +9,14 @@ static int compare_arcs(const void *left, const void *right)
     const struct arc *a = *(const struct arc *const *)left;
     const struct arc *b = *(const struct arc *const *)right;
 
-    int order = compare_descending(a->figures.total.nanoseconds, b->figures.total.nanoseconds);
-    if (!order)
-        order = compare_descending(a->figures.calls, b->figures.calls);
+    int order = compare_figures(&a->figures, &b->figures, TOTAL_TIME);
     return order ? order : (a > b) - (a < b);
 }
 
 struct adjacency adjacency_of(const struct model *model, enum direction direction)
 {
-    const struct arc **arcs = allocate(model->arcs.count, sizeof(void *));
-    size_t *starts = allocate(model->function_count + 2, sizeof *starts);
+    const struct arc **arcs = allocate_in(model_zone(model), model->arcs.count, sizeof(void *));
+    size_t *starts = allocate_in(model_zone(model), model->function_count + 2, sizeof *starts);
 
     EACH (const struct arc, arc, &model->arcs)
         starts[(direction == CALLERS ? arc->callee : arc->caller) + 2]++;

@@ -3,7 +3,6 @@
 #include "tool/symbols/line_table.h"
 #include "tool/symbols/source_file.h"
 #include "tool/util/memory.h"
-#include "tool/util/message.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -78,8 +77,8 @@ static void add_ranges(struct annotator *annotator, const struct binary *binary,
                 max_of(annotator->last_line, own_line(annotator, range->address + offset));
 }
 
-static void open_binary(struct opened_binary *opened, struct profile *profile,
-                        const struct tally_module *module, const char *chosen)
+static bool open_binary(struct opened_binary *opened, struct profile *profile,
+                        const struct tally_module *module, const char *chosen, struct error *error)
 {
     struct failure failure;
     struct stat status;
@@ -89,16 +88,17 @@ static void open_binary(struct opened_binary *opened, struct profile *profile,
     opened->is_open = binary_open(&opened->binary, opened->path, &module->id, &failure);
     if (!opened->is_open) {
         if (exists || chosen)
-            die("%s", failure.message);
-        profile_warn(profile,
-                     format_string("%s; time by line needs it (see --binary)", failure.message));
-        return;
+            return set_error(error, "%s", failure.message);
+        profile_warn(profile, "%s; time by line needs it (see --binary)", failure.message);
+        return true;
     }
     opened->built = exists ? status.st_mtime : 0;
     opened->dwarf = open_dwarf(&opened->binary);
+    return true;
 }
 
-static void read_binary(struct annotator *annotator, struct annotation_inputs *inputs)
+static bool read_binary(struct annotator *annotator, struct annotation_inputs *inputs,
+                        struct error *error)
 {
     struct profile *profile = annotator->model->profile;
     uint32_t number = place_module(annotator->source->place);
@@ -106,17 +106,17 @@ static void read_binary(struct annotator *annotator, struct annotation_inputs *i
     if (!inputs->opened)
         inputs->opened = allocate(profile->tally.modules.count + 1, sizeof *inputs->opened);
     struct opened_binary *opened = &inputs->opened[number];
-    if (!opened->path)
-        open_binary(opened, profile, tally_module(&profile->tally, number), inputs->binary);
+    if (!opened->path &&
+        !open_binary(opened, profile, tally_module(&profile->tally, number), inputs->binary, error))
+        return false;
     if (!opened->is_open)
-        return;
+        return true;
     annotator->built = opened->built;
     add_ranges(annotator, &opened->binary, opened->dwarf);
     if (!annotator->ranges.count)
-        profile_warn(profile,
-                     format_string("%s: no line table for %s; time by line needs a build with -g",
-                                   opened->path,
-                                   annotator->model->functions[annotator->index].name));
+        profile_warn(profile, "%s: no line table for %s; time by line needs a build with -g",
+                     opened->path, annotator->model->functions[annotator->index].name);
+    return true;
 }
 
 static void add_time(struct annotator *annotator)
@@ -127,17 +127,14 @@ static void add_time(struct annotator *annotator)
 
     for (size_t i = 0; i < model->node_count; i++) {
         groups[i] = NO_INDEX;
-        if (model->nodes[i].function != annotator->index || !model->nodes[i].total.nanoseconds)
+        if (model->nodes[i].function != annotator->index ||
+            !model->nodes[i].figures.of[TOTAL_TIME].value)
             continue;
-        struct annotated_line *line =
-            line_numbered(annotator, own_line(annotator, place_address(frames[i].place)));
-        add_span(&line->figures.self, model->nodes[i].self);
+        struct annotated_line *line = line_numbered(
+            annotator, own_line(annotator, place_address(frames[model->nodes[i].frame].place)));
         groups[i] = table_index(&annotator->lines, line);
     }
-    struct span *totals = inclusive_time(model, groups, annotator->lines.count);
-    EACH (struct annotated_line, line, &annotator->lines)
-        line->figures.total = totals[table_index(&annotator->lines, line)];
-    free(totals);
+    ADD_STACK_FIGURES(model, groups, &annotator->lines, struct annotated_line);
     free(groups);
 }
 
@@ -151,21 +148,10 @@ static void add_calls(struct annotator *annotator)
         const struct module_site *site =
             site_at(tally_description(&profile->tally, call->site), place_address(call->site));
         struct annotated_line *line = line_numbered(annotator, site ? site->line : 0);
-        line->figures.calls += call->count;
-        line->figures.has_calls = true;
+        line->figures.of[CALL_COUNT].value += call->count;
+        line->figures.is_counted[CALL_COUNT] = true;
         annotator->last_line = max_of(annotator->last_line, line->number);
     }
-}
-
-/* Many functions can share a source file. */
-static void warn_once(struct profile *profile, char *warning)
-{
-    EACH (const char *const, earlier, &profile->warnings)
-        if (strcmp(*earlier, warning) == 0) {
-            free(warning);
-            return;
-        }
-    profile_warn(profile, warning);
 }
 
 static void add_text(struct annotator *annotator, const char *sources)
@@ -175,14 +161,13 @@ static void add_text(struct annotator *annotator, const char *sources)
     struct source_file source;
 
     if (!source_file_read(&source, annotator->file, annotator->directory, sources, &scratch)) {
-        warn_once(profile, format_string("%s: cannot find the source file (see --source-dir)",
-                                         annotator->file));
+        profile_warn(profile, "%s: cannot find the source file (see --source-dir)",
+                     annotator->file);
         return;
     }
     if (annotator->built && source.changed > annotator->built)
-        warn_once(profile,
-                  format_string("%s: it is newer than the binary, so its lines may have moved",
-                                source.path));
+        profile_warn(profile, "%s: it is newer than the binary, so its lines may have moved",
+                     source.path);
     for (uint64_t number = 1; number <= source.lines.count; number++)
         if ((number >= annotator->first_line && number <= annotator->last_line) ||
             table_find(&annotator->lines, &number))
@@ -191,10 +176,10 @@ static void add_text(struct annotator *annotator, const char *sources)
     zone_release(&scratch);
 }
 
-struct annotation annotate(const struct model *model, uint32_t function,
-                           struct annotation_inputs *inputs)
+bool annotate(const struct model *model, uint32_t function, struct annotation_inputs *inputs,
+              struct annotation *annotation, struct error *error)
 {
-    struct zone *zone = &model->profile->tally.zone;
+    struct zone *zone = model_zone(model);
     const struct function *shown = &model->functions[function];
     struct annotator annotator = {
         .model = model,
@@ -207,10 +192,10 @@ struct annotation annotate(const struct model *model, uint32_t function,
         .last_line = shown->line,
     };
 
-    if (place_module(annotator.source->place))
-        read_binary(&annotator, inputs);
-    else
-        profile_warn(model->profile, format_string("%s is in no binary", shown->name));
+    if (!place_module(annotator.source->place))
+        profile_warn(model->profile, "%s is in no binary", shown->name);
+    else if (!read_binary(&annotator, inputs, error))
+        return false;
     add_time(&annotator);
     add_calls(&annotator);
     if (annotator.file[0])
@@ -218,5 +203,6 @@ struct annotation annotate(const struct model *model, uint32_t function,
     table_sort(&annotator.lines);
     if (zone->exhausted)
         checked(NULL);
-    return (struct annotation){shown, annotator.lines};
+    *annotation = (struct annotation){shown, annotator.lines};
+    return true;
 }

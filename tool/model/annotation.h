@@ -21,9 +21,8 @@ struct annotation_inputs {
     struct opened_binary *opened; /* by module number; NULL at first */
 };
 
-/* What is missing becomes a warning of the profile. Ends the program if the binary is another
-   build. */
-struct annotation annotate(const struct model *model, uint32_t function,
-                           struct annotation_inputs *inputs);
+/* What is missing becomes a warning of the profile. Fails if the binary is another build. */
+bool annotate(const struct model *model, uint32_t function, struct annotation_inputs *inputs,
+              struct annotation *annotation, struct error *error);
 
 #endif

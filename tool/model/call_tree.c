@@ -13,23 +13,24 @@ static bool continues_parent(const struct model *model, const struct stack_node 
 
 struct call_tree call_tree_of(const struct model *model)
 {
-    struct table nodes = KEYED_TABLE(&model->profile->tally.zone, struct call_node, self);
+    struct table nodes = KEYED_TABLE(model_zone(model), struct call_node, figures);
     uint32_t *merged = allocate(model->node_count, sizeof *merged);
 
     for (size_t i = 0; i < model->node_count; i++) {
         const struct stack_node *node = &model->nodes[i];
-        if (!node->total.nanoseconds)
+        if (!has_reach(&node->figures, ON_STACK))
             continue;
         uint32_t parent = node->parent == NO_INDEX ? NO_INDEX : merged[node->parent];
         struct call_node *target =
             continues_parent(model, node)
                 ? table_at(&nodes, parent)
                 : checked(table_intern(&nodes, &(uint32_t[]){parent, node->function}));
-        add_span(&target->self, node->self);
+        add_reach(&target->figures, &node->figures, AT_TOP);
         merged[i] = table_index(&nodes, target);
     }
     free(merged);
-    return (struct call_tree){nodes.records, nodes.count, allocate(nodes.count, sizeof(uint32_t))};
+    return (struct call_tree){nodes.records, nodes.count,
+                              allocate_in(nodes.zone, nodes.count, sizeof(uint32_t))};
 }
 
 size_t call_tree_stack(const struct call_tree *tree, size_t node)

@@ -8,7 +8,7 @@
 struct call_node {
     uint32_t parent; /* or NO_INDEX */
     uint32_t function;
-    struct span self;
+    struct figures figures; /* only those at the top */
 };
 
 struct call_tree {

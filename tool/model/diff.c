@@ -3,6 +3,7 @@
 #include "tool/symbols/names.h"
 #include "tool/util/compare.h"
 #include "tool/util/memory.h"
+#include "tool/util/numbers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -66,18 +67,12 @@ static int compare_members(const void *left, const void *right)
 
 static void add_member(struct change *change, const struct member *member)
 {
-    const struct figures *figures = &member->function->figures;
-    struct figures *sum = &change->figures[member->side];
-
     change->name = member->function->name;
     change->module = member->module;
     if (member->side == AFTER || !change->ran[AFTER])
         change->file = member->function->file;
     change->ran[member->side] = true;
-    sum->calls += figures->calls;
-    sum->has_calls |= figures->has_calls;
-    add_span(&sum->self, figures->self);
-    add_span(&sum->total, figures->total);
+    add_figures(&change->figures[member->side], &member->function->figures);
 }
 
 /* The file tells static functions of one name apart. A lone function may move to another file. */
@@ -118,11 +113,18 @@ struct diff diff_models(const struct model *before, const struct model *after)
     return diff;
 }
 
+struct figures size_of_change(const struct change *change)
+{
+    struct figures size = {0};
+
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        size.of[figure].value = distance_between(change->figures[BEFORE].of[figure].value,
+                                                 change->figures[AFTER].of[figure].value);
+    return size;
+}
+
 bool is_changed(const struct change *change)
 {
-    const struct figures *before = &change->figures[BEFORE];
-    const struct figures *after = &change->figures[AFTER];
-
-    return before->calls != after->calls || before->self.nanoseconds != after->self.nanoseconds ||
-           before->total.nanoseconds != after->total.nanoseconds;
+    struct figures size = size_of_change(change);
+    return was_seen(&size) || has_reach(&size, AT_TOP);
 }

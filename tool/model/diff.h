@@ -3,7 +3,6 @@
 #define ARCTALLY_TOOL_MODEL_DIFF_H
 
 #include "model.h"
-#include "tool/util/destination.h"
 
 enum side { BEFORE, AFTER, SIDES };
 
@@ -19,26 +18,18 @@ struct diff {
     size_t count;
     size_t left_out;            /* by the limit */
     uint32_t *change_of[SIDES]; /* for each function, until the changes are sorted; or NO_INDEX */
-    const struct gate *gate;    /* or NULL */
 };
 
 struct diff diff_models(const struct model *before, const struct model *after);
 
+struct figures size_of_change(const struct change *change);
 bool is_changed(const struct change *change);
 
-/* Unknown where only samples saw the function in a run. */
-static inline bool has_call_counts(const struct change *change)
+/* A count's change is unknown where only samples saw the function in a run. */
+static inline bool is_change_known(const struct change *change, enum figure figure)
 {
-    return (change->figures[BEFORE].has_calls || !change->ran[BEFORE]) &&
-           (change->figures[AFTER].has_calls || !change->ran[AFTER]);
+    return (is_known(&change->figures[BEFORE], figure) || !change->ran[BEFORE]) &&
+           (is_known(&change->figures[AFTER], figure) || !change->ran[AFTER]);
 }
-
-static inline uint64_t distance_between(uint64_t a, uint64_t b)
-{
-    return a > b ? a - b : b - a;
-}
-
-void write_diff_table(const struct destination *destination, const struct diff *diff);
-void write_diff_json(const struct destination *destination, const struct diff *diff);
 
 #endif

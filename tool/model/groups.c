@@ -1,10 +1,11 @@
 #include "groups.h"
 
 #include "lib/base/hash.h"
-#include "tool/input/log_view.h"
-#include "tool/input/regions.h"
+#include "origins.h"
 #include "tool/input/threads.h"
 #include "tool/util/memory.h"
+#include "tool/util/numbers.h"
+#include "tool/util/utc_time.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -14,6 +15,24 @@ const char *const grouping_names[] = {"function", "module",   "file",   "thread"
                                       "process",  "snapshot", "region", "rank",   NULL};
 
 static const char unknown[] = "<unknown>";
+
+void request_grouping(struct profile_request *request, enum grouping grouping)
+{
+    if (grouping == BY_THREAD || grouping == BY_PROCESS) {
+        request->breakdown = KEEP_THREADS;
+        request->needs |= NEEDS_THREADS;
+    } else if (grouping == BY_REGION || grouping == BY_RANK) {
+        request->breakdown = KEEP_REGIONS_AND_RANKS;
+    } else if (grouping != BY_FUNCTION) { /* a flat log's totals are bounded snapshot by snapshot */
+        request->breakdown = KEEP_SNAPSHOTS;
+        request->needs |= grouping == BY_SNAPSHOT ? NEEDS_SNAPSHOTS : 0;
+    }
+}
+
+static struct figures *figures_at(const struct table *groups, size_t index)
+{
+    return &((struct group *)table_at(groups, index))->figures;
+}
 
 static struct group *group_for(struct table *groups, uint64_t first, uint64_t second)
 {
@@ -31,12 +50,13 @@ static uint32_t code_group(struct table *groups, enum grouping grouping,
     if (!group->name)
         group->name = !name[0]                            ? unknown
                       : has_file || grouping == BY_MODULE ? name
-                                                          : format_string("[%s]", name);
+                                                          : format_in(groups->zone, "[%s]", name);
     return table_index(groups, group);
 }
 
-static void group_by_code(struct table *groups, const struct model *model, enum grouping grouping,
-                          const bool *is_selected)
+/* Returns each selected function's group. */
+static uint32_t *group_by_code(struct table *groups, const struct model *model,
+                               enum grouping grouping, const bool *is_selected)
 {
     uint32_t *of_function = allocate(model->function_count, sizeof *of_function);
     uint32_t *of_node = allocate(model->node_count, sizeof *of_node);
@@ -47,81 +67,92 @@ static void group_by_code(struct table *groups, const struct model *model, enum 
         if (i == OUTSIDE || !is_selected[i])
             continue;
         of_function[i] = code_group(groups, grouping, function);
-        struct figures *sum = &((struct group *)table_at(groups, of_function[i]))->figures;
-        sum->calls += function->figures.calls;
-        sum->has_calls |= function->figures.has_calls;
-        add_span(&sum->self, function->figures.self);
+        add_reach(figures_at(groups, of_function[i]), &function->figures, ON_ARCS);
     }
     for (size_t i = 0; i < model->node_count; i++)
         of_node[i] = of_function[model->nodes[i].function];
-    struct span *totals = inclusive_time(model, of_node, groups->count);
-    EACH (struct group, group, groups)
-        group->figures.total = totals[table_index(groups, group)];
-    free(totals);
+    ADD_STACK_FIGURES(model, of_node, groups, struct group);
     free(of_node);
-    free(of_function);
+    return of_function;
 }
 
 static struct group *cpu_group(struct table *groups, uint64_t cpu)
 {
     struct group *group = group_for(groups, cpu, 0);
     if (!group->name)
-        group->name = cpu == NO_CPU ? unknown : format_string("cpu %" PRIu64, cpu - 1);
+        group->name = cpu == NO_CPU ? unknown : format_in(groups->zone, "cpu %" PRIu64, cpu - 1);
     return group;
 }
 
-/* Returns each thread's group. A process's sums of several threads share one. */
-static uint32_t *add_thread_groups(struct table *groups, const struct tally *tally,
-                                   enum grouping grouping)
+/* A process's sums of several threads share one group. */
+static struct group *thread_group(struct table *groups, const struct tally *tally,
+                                  const struct total_thread *thread, enum grouping grouping,
+                                  bool with_host)
 {
-    uint32_t *of_thread = allocate(tally->threads.count, sizeof *of_thread);
-    bool with_host = has_several_hosts(tally);
+    uint64_t process = thread->flags & THREAD_SEVERAL_PROCESSES ? NO_INDEX : thread->process;
+    struct group *group =
+        grouping == BY_THREAD && !is_several_threads(thread)
+            ? group_for(groups, thread->arena, (uint64_t)~thread->lane << 32)
+            : group_for(groups, thread->arena, process << 32 | thread->executable);
 
-    EACH (const struct total_thread, thread, &tally->threads) {
-        uint32_t index = table_index(&tally->threads, thread);
-        uint64_t process = thread->flags & THREAD_SEVERAL_PROCESSES ? NO_INDEX : thread->process;
-        struct group *group =
-            grouping == BY_THREAD && !is_several_threads(thread)
-                ? group_for(groups, thread->arena, (uint64_t)~thread->lane << 32)
-                : group_for(groups, thread->arena, process << 32 | thread->executable);
-        if (!group->name) {
-            group->name =
-                (grouping == BY_THREAD ? thread_label : process_label)(tally, thread, with_host);
-            group->thread = thread;
-            group->figures.has_calls = true;
-        }
-        of_thread[index] = table_index(groups, group);
+    if (!group->name) {
+        group->name =
+            (grouping == BY_THREAD ? thread_title : process_title)(tally, thread, with_host);
+        group->thread = thread;
     }
-    return of_thread;
+    return group;
 }
 
-static uint32_t region_group(struct table *groups, const char *path)
+static struct group *region_group(struct table *groups, const char *path)
 {
     struct group *group = group_for(groups, hash_string(path), 0);
     if (!group->name)
         group->name = path[0] ? region_name(path) : "<no region>";
-    group->figures.has_calls = true;
-    return table_index(groups, group);
+    group->figures.is_counted[CALL_COUNT] = true;
+    return group;
 }
 
-static uint32_t rank_group(struct table *groups, uint64_t rank)
+static struct group *rank_group(struct table *groups, uint64_t rank)
 {
     struct group *group = group_for(groups, rank, 0);
     if (!group->name)
-        group->name = rank ? format_string("rank %" PRIu64, rank - 1) : "<no rank>";
-    group->figures.has_calls = true;
-    return table_index(groups, group);
+        group->name = rank ? format_in(groups->zone, "rank %" PRIu64, rank - 1) : "<no rank>";
+    return group;
 }
 
-static uint32_t *add_label_groups(struct table *groups, const struct tally *tally,
-                                  enum grouping grouping)
+static struct group *snapshot_group(struct table *groups, const struct snapshot *snapshot)
 {
-    uint32_t *of_thread = allocate(tally->threads.count, sizeof *of_thread);
+    struct group *group = group_for(groups, snapshot->number, 0);
+    char time[UTC_TIME_SIZE];
 
-    EACH (const struct total_thread, thread, &tally->threads) {
-        of_thread[table_index(&tally->threads, thread)] =
-            grouping == BY_RANK ? rank_group(groups, thread->rank)
-                                : region_group(groups, tally_region(tally, thread));
+    group->snapshot = snapshot;
+    group->name = format_in(groups->zone, "%" PRIu64 " at %s%s", snapshot->number,
+                            format_utc_time(time, snapshot->time_ns),
+                            snapshot->starts_afresh ? " (afresh)" : "");
+    return group;
+}
+
+/* Returns the group of each of the tally's threads. */
+static uint32_t *add_origin_groups(struct table *groups, const struct profile *profile,
+                                   enum grouping grouping)
+{
+    const struct tally *tally = &profile->tally;
+    uint32_t *of_thread = allocate(tally->threads.count, sizeof *of_thread);
+    bool with_host = has_several_hosts(tally);
+
+    for (uint32_t i = 0; i < tally->threads.count; i++) {
+        const struct total_thread *thread = table_at(&tally->threads, i);
+        struct group *group = NULL;
+        if (grouping == BY_SNAPSHOT)
+            group = snapshot_group(groups, table_at(&profile->timeline.snapshots, i));
+        else if (grouping == BY_RANK)
+            group = rank_group(groups, thread->rank);
+        else if (grouping == BY_REGION)
+            group = region_group(groups, tally_region(tally, thread));
+        else
+            group = thread_group(groups, tally, thread, grouping, with_host);
+        group->figures.is_counted[CALL_COUNT] = true;
+        of_thread[i] = table_index(groups, group);
     }
     return of_thread;
 }
@@ -129,165 +160,162 @@ static uint32_t *add_label_groups(struct table *groups, const struct tally *tall
 /* A region's total time takes in that of the regions inside it. */
 static void add_inner_regions(struct table *groups, const struct tally *tally)
 {
-    size_t count = groups->count;
-    struct span *own = allocate(count, sizeof *own);
+    struct figures *own = allocate(groups->count, sizeof *own);
 
     EACH (const struct group, group, groups)
-        own[table_index(groups, group)] = group->figures.total;
+        own[table_index(groups, group)] = group->figures;
     EACH (const struct total_thread, thread, &tally->threads) {
-        char *path = format_string("%s", tally_region(tally, thread));
-        struct span *inner = &own[region_group(groups, path)];
+        char *path = checked(strdup(tally_region(tally, thread)));
+        struct figures *inner = &own[table_index(groups, region_group(groups, path))];
         for (char *end = NULL; (end = strrchr(path, PATH_SEPARATOR[0])) && end != path;) {
             *end = '\0';
-            uint32_t outer = region_group(groups, path);
-            add_span(&((struct group *)table_at(groups, outer))->figures.total, *inner);
+            add_reach(&region_group(groups, path)->figures, inner, ON_STACK);
         }
-        *inner = (struct span){0};
+        *inner = (struct figures){0};
         free(path);
     }
     free(own);
 }
 
-/* A whole stack has one thread and one CPU, so its time goes by its innermost frame. */
-static void group_by_origin(struct table *groups, const struct model *model, enum grouping grouping,
-                            const bool *is_selected)
+/* For each of the tally's frames, the samples that ended there: at the top if a selected function
+   was, and on the stack if one was anywhere on it. */
+static struct figures *selected_in_frames(const struct model *model, const bool *is_selected)
 {
-    const struct tally *tally = &model->profile->tally;
-    const struct total_frame *frames = tally->frames.records;
-    uint32_t *of_thread = grouping == BY_CPU ? NULL
-                          : grouping == BY_REGION || grouping == BY_RANK
-                              ? add_label_groups(groups, tally, grouping)
-                              : add_thread_groups(groups, tally, grouping);
+    struct figures *selected = allocate(model->profile->tally.frames.count, sizeof *selected);
     bool *has_selected = allocate(model->node_count, sizeof *has_selected);
 
     for (size_t i = 0; i < model->node_count; i++) {
         const struct stack_node *node = &model->nodes[i];
         has_selected[i] =
             is_selected[node->function] || (node->parent != NO_INDEX && has_selected[node->parent]);
-        if (!has_selected[i] || !node->self.nanoseconds)
-            continue;
-        struct group *group = of_thread ? table_at(groups, of_thread[frames[i].thread])
-                                        : cpu_group(groups, frames[i].cpu);
-        add_span(&group->figures.total, node->self);
+        if (has_selected[i])
+            add_top_to_stack(&selected[node->frame], &node->figures);
         if (is_selected[node->function])
-            add_span(&group->figures.self, node->self);
+            add_reach(&selected[node->frame], &node->figures, AT_TOP);
     }
-    EACH (const struct call, call, &model->profile->graph.calls)
-        if (of_thread && is_selected[call->callee] && model_has_call(model, call))
-            ((struct group *)table_at(groups, of_thread[call->thread]))->figures.calls +=
-                call->count;
+    free(has_selected);
+    return selected;
+}
+
+static void group_by_cpu(struct table *groups, const struct model *model, const bool *is_selected)
+{
+    const struct table *frames = &model->profile->tally.frames;
+    struct figures *selected = selected_in_frames(model, is_selected);
+
+    EACH (const struct total_frame, frame, frames)
+        if (was_seen(&selected[table_index(frames, frame)]))
+            add_figures(&cpu_group(groups, frame->cpu)->figures,
+                        &selected[table_index(frames, frame)]);
+    free(selected);
+}
+
+/* Adds a thread's share of what a frame has selected. */
+static void add_share(struct figures *sum, const struct figures *selected,
+                      const struct total_frame *frame, const struct share *share)
+{
+    for (enum figure figure = 0; figure < FIGURES; figure++) {
+        struct amount amount = selected->of[figure];
+        if (amount.value)
+            add_amount(
+                &sum->of[figure],
+                (struct amount){in_proportion(share->count, amount.value, frame->nanoseconds),
+                                in_proportion(share->samples, amount.samples, frame->samples)});
+    }
+}
+
+static void group_by_origin(struct table *groups, const struct model *model, enum grouping grouping,
+                            const bool *is_selected)
+{
+    const struct tally *tally = &model->profile->tally;
+    uint32_t *of_thread = add_origin_groups(groups, model->profile, grouping);
+    struct figures *selected = selected_in_frames(model, is_selected);
+    struct zone scratch = {0};
+
+    for (struct origin_reader reader = origins_read(model, &scratch); origins_next(&reader);) {
+        struct figures *sum = figures_at(groups, of_thread[reader.ledger.thread]);
+        EACH (const struct received_calls, received, &reader.calls)
+            sum->of[CALL_COUNT].value += is_selected[received->function] ? received->calls : 0;
+        EACH (const struct share, share, &reader.ledger.shares)
+            if (share->kind == ROW_FRAME)
+                add_share(sum, &selected[share->row], table_at(&tally->frames, share->row), share);
+    }
     if (grouping == BY_REGION)
         add_inner_regions(groups, tally);
-    free(has_selected);
+    zone_release(&scratch);
+    free(selected);
     free(of_thread);
 }
 
-static struct group *snapshot_group(struct table *groups, const struct log_step *step)
-{
-    struct group *group = group_for(groups, step->snapshot.number, 0);
-    struct log_step *copy = checked(zone_take(groups->zone, 1, sizeof *copy));
-
-    *copy = *step;
-    group->step = copy;
-    group->figures.has_calls = true;
-    group->name = format_string("%" PRIu64 " at %s%s", step->snapshot.number,
-                                format_log_time(step->snapshot.time_ns),
-                                step->starts_afresh ? " (afresh)" : "");
-    return group;
-}
-
-/* A log has no stacks, and so does not say how the total times of two functions overlap. Within one
-   cell (a group's part of one snapshot on one CPU) these bound their total together. */
+/* A flat log does not say how the total times of two functions overlap. Within one cell (a group's
+   part of one snapshot on one CPU) these bound their total together. */
 struct cell {
-    uint64_t group, cpu;
-    struct span self, longest;
+    uint64_t group, thread, cpu; /* the group NO_INDEX stands for all functions */
+    struct amount self, longest;
     uint64_t sum_ns;
 };
 
-struct cpu_time {
-    uint64_t cpu, nanoseconds;
-};
-
-static void add_to_cell(struct table *cells, uint32_t group, const struct log_gain *gain)
+static void add_to_cell(struct table *cells, uint32_t group, uint64_t cpu,
+                        const struct flat_time *time)
 {
-    struct cell *cell = checked(table_intern(cells, (uint64_t[]){group, gain->cpu}));
+    struct cell *cell = checked(table_intern(cells, (uint64_t[]){group, time->thread, cpu}));
 
-    add_span(&cell->self, gain->figures.self);
-    cell->sum_ns += gain->figures.total.nanoseconds;
-    if (gain->figures.total.nanoseconds > cell->longest.nanoseconds)
-        cell->longest = gain->figures.total;
+    add_amount(&cell->self, (struct amount){time->self_ns, time->self_samples});
+    cell->sum_ns += time->total_ns;
+    if (time->total_ns > cell->longest.value)
+        cell->longest = (struct amount){time->total_ns, time->total_samples};
 }
 
-/* `of_function` is NULL unless the groups are of code. Returns whether the totals are exact. */
-static bool add_log_step(struct table *groups, const struct log_history *history,
-                         enum grouping grouping, const bool *is_selected,
-                         const uint32_t *of_function)
-{
-    struct zone scratch = {0};
-    struct table cells = KEYED_TABLE(&scratch, struct cell, self);
-    struct table cpus = KEYED_TABLE(&scratch, struct cpu_time, nanoseconds);
-    struct group *group = grouping == BY_SNAPSHOT ? snapshot_group(groups, &history->step) : NULL;
-    bool is_exact = true;
-
-    EACH (const struct log_gain, gain, &history->gains) {
-        struct cpu_time *whole = checked(table_intern(&cpus, &gain->cpu));
-        whole->nanoseconds += gain->figures.self.nanoseconds;
-        if (!is_selected[gain_function(gain)] || (grouping == BY_CPU && gain->figures.has_calls))
-            continue;
-        if (grouping != BY_SNAPSHOT)
-            group = of_function ? table_at(groups, of_function[gain_function(gain)])
-                                : cpu_group(groups, gain->cpu);
-        group->figures.calls += gain->figures.calls;
-        group->figures.has_calls |= gain->figures.has_calls;
-        add_to_cell(&cells, table_index(groups, group), gain);
-    }
-    EACH (const struct cell, cell, &cells) {
-        struct figures *sum = &((struct group *)table_at(groups, cell->group))->figures;
-        const struct cpu_time *whole = table_find(&cpus, &cell->cpu);
-        struct span least =
-            cell->longest.nanoseconds > cell->self.nanoseconds ? cell->longest : cell->self;
-        add_span(&sum->self, cell->self);
-        add_span(&sum->total, least);
-        is_exact &= least.nanoseconds >= min_of(cell->sum_ns, whole->nanoseconds);
-    }
-    zone_release(&scratch);
-    return is_exact;
-}
-
-static void group_log(struct table *groups, const struct model *model, enum grouping grouping,
-                      const bool *is_selected)
+/* `of_function` is NULL unless the groups are of code. */
+static void bound_flat_totals(struct table *groups, const struct model *model,
+                              enum grouping grouping, const bool *is_selected,
+                              const uint32_t *of_function)
 {
     struct profile *profile = model->profile;
-    uint32_t *of_function = NULL;
-    bool is_exact = true;
+    struct table cells = KEYED_TABLE(groups->zone, struct cell, self);
 
-    if (grouping == BY_MODULE || grouping == BY_FILE) {
-        of_function = allocate(model->function_count, sizeof *of_function);
-        for (size_t i = OUTSIDE + 1; i < model->function_count; i++)
-            of_function[i] = code_group(groups, grouping, &model->functions[i]);
+    EACH (const struct flat_time, time, &profile->flat_times) {
+        uint64_t cpu = ((struct total_frame *)table_at(&profile->tally.frames, time->frame))->cpu;
+        uint32_t function = model->nodes[time->frame].function;
+        add_to_cell(&cells, NO_INDEX, cpu, time);
+        if (is_selected[function])
+            add_to_cell(&cells,
+                        of_function          ? of_function[function]
+                        : grouping == BY_CPU ? table_index(groups, cpu_group(groups, cpu))
+                                             : time->thread,
+                        cpu, time);
     }
-    for (log_view_rewind(profile); log_view_next(profile);)
-        is_exact &=
-            add_log_step(groups, &profile->log->history, grouping, is_selected, of_function);
-    if (!is_exact)
-        profile_warn(profile, "a log has no stacks, so the total time of several functions "
-                              "together is a lower bound");
-    free(of_function);
+    EACH (struct group, group, groups)
+        group->figures.of[TOTAL_TIME] = (struct amount){0};
+    EACH (const struct cell, cell, &cells) {
+        if (cell->group == NO_INDEX)
+            continue;
+        const struct cell *all =
+            table_find(&cells, (uint64_t[]){NO_INDEX, cell->thread, cell->cpu});
+        struct amount least = cell->longest.value > cell->self.value ? cell->longest : cell->self;
+        add_amount(&figures_at(groups, cell->group)->of[TOTAL_TIME], least);
+        if (least.value < min_of(cell->sum_ns, all->self.value))
+            profile_warn(profile, "a log has no stacks, so the total time of several functions "
+                                  "together is a lower bound");
+    }
 }
 
 struct table make_groups(const struct model *model, enum grouping grouping, const bool *is_selected)
 {
-    struct table all = KEYED_TABLE(&model->profile->tally.zone, struct group, name);
+    struct table all = KEYED_TABLE(model_zone(model), struct group, name);
     struct table seen = LIST(all.zone, struct group);
+    uint32_t *of_function = NULL;
 
-    if (model->profile->log)
-        group_log(&all, model, grouping, is_selected);
-    else if (grouping == BY_MODULE || grouping == BY_FILE)
-        group_by_code(&all, model, grouping, is_selected);
+    if (grouping == BY_MODULE || grouping == BY_FILE)
+        of_function = group_by_code(&all, model, grouping, is_selected);
+    else if (grouping == BY_CPU)
+        group_by_cpu(&all, model, is_selected);
     else
         group_by_origin(&all, model, grouping, is_selected);
+    if (model->profile->is_flat)
+        bound_flat_totals(&all, model, grouping, is_selected, of_function);
     EACH (const struct group, group, &all)
-        if (group->step || was_seen(&group->figures))
+        if (group->snapshot || was_seen(&group->figures))
             checked(table_append(&seen, group, 1));
+    free(of_function);
     return seen;
 }

@@ -23,12 +23,14 @@ struct group {
     uint64_t key[2]; /* for a CPU or a rank, the first is its number + 1, or 0 */
     const char *name;
     const struct total_thread *thread; /* for a thread or a process; else NULL */
-    const struct log_step *step;       /* for a snapshot; else NULL */
+    const struct snapshot *snapshot;   /* for a snapshot; else NULL */
     struct figures figures;
 };
 
-/* A table of struct group, of what the functions marked in `is_selected` did. Threads and
-   processes need a profile that was opened with KEEP_THREADS, and snapshots need a log. */
+/* Adds to a request what that grouping needs of the profile. */
+void request_grouping(struct profile_request *request, enum grouping grouping);
+
+/* A table of struct group, of what the functions marked in `is_selected` did. */
 struct table make_groups(const struct model *model, enum grouping grouping,
                          const bool *is_selected);
 

@@ -1,21 +1,15 @@
-/* The figures that reports show: calls and measured time for each function and arc. */
+/* What reports show. A function is a piece of source. A location is an address, with the functions
+   whose code is there. A stack node is one function on a stack of locations that was sampled. */
 #ifndef ARCTALLY_TOOL_MODEL_MODEL_H
 #define ARCTALLY_TOOL_MODEL_MODEL_H
 
+#include "metrics.h"
 #include "tool/input/profile.h"
 
-struct span {
-    uint64_t nanoseconds, samples;
-};
-
-struct figures {
-    uint64_t calls;
-    bool has_calls; /* false where only samples saw it */
-    struct span self, total;
-};
-
 struct function {
-    const char *name, *module, *file;
+    uint64_t identity;
+    uint64_t place; /* of its code; the address is 0 if it has none of its own */
+    const char *name, *symbol, *module, *file;
     uint32_t line;
     enum function_kind kind;
     bool is_instrumented;
@@ -30,61 +24,54 @@ struct arc {
     struct figures figures;
 };
 
-/* A node of the tree of sampled stacks. A parent precedes its children. */
+/* A parent precedes its children. */
 struct stack_node {
     uint32_t parent; /* or NO_INDEX */
     uint32_t function;
     uint32_t first_child, next_sibling;
-    struct span self, total;
+    uint32_t frame; /* the row of the tally that it stands for */
     bool is_folded; /* `function` is that of the caller it was folded into */
+    struct figures figures;
 };
 
-/* What part of a profile a model shows. Zeroed, it shows everything. */
+/* How a model shows its profile. Zeroed, it shows everything. */
 struct model_scope {
-    const bool *threads; /* indexed like the tally's; NULL for all */
     bool folds_std;
     bool omits_arcs; /* they are most of the work */
 };
 
+/* It lives in its profile's zone. */
 struct model {
     struct profile *profile;
     struct model_scope scope;
-    struct function *functions; /* indexed like the call graph's */
+    struct function *functions; /* the call graph's come first, at the same indexes */
     size_t function_count;
-    struct table arcs;        /* struct arc */
-    struct stack_node *nodes; /* indexed like the tally's frames */
+    struct table arcs; /* struct arc */
+    struct stack_node *nodes;
     size_t node_count;
-    struct span cpu;
-    uint64_t calls, unsampled_ns;
+    struct figures whole; /* of the profile; a total here equals its metric's own figure */
+    uint64_t unsampled_ns;
 };
 
-struct model *model_build(struct profile *profile);
-struct model *model_build_scoped(struct profile *profile, struct model_scope scope);
-
-/* Whether one of the call graph's calls is within the model's scope. */
-bool model_has_call(const struct model *model, const struct call *call);
-
-static inline void add_span(struct span *sum, struct span more)
+static inline struct zone *model_zone(const struct model *model)
 {
-    sum->nanoseconds += more.nanoseconds;
-    sum->samples += more.samples;
+    return profile_zone(model->profile);
 }
 
-static inline void add_figures(struct figures *sum, const struct figures *more)
+/* Whether calls to a function of the call graph are within the model's scope. */
+static inline bool shows_calls_to(const struct model *model, uint32_t function)
 {
-    sum->calls += more->calls;
-    sum->has_calls |= more->has_calls;
-    add_span(&sum->self, more->self);
-    add_span(&sum->total, more->total);
+    return !model->scope.folds_std || !model->functions[function].is_folded;
 }
 
-static inline bool was_seen(const struct figures *figures)
-{
-    return figures->calls || figures->total.nanoseconds;
-}
+/* Given each node's group, or NO_INDEX, adds the nodes' figures to those of their groups. A group
+   that is on a stack several times counts once. The groups' figures are `stride` bytes apart. */
+void add_stack_figures(const struct model *model, const uint32_t *groups, size_t group_count,
+                       struct figures *first, size_t stride);
 
-/* Given each node's group, or NO_INDEX, returns the time for which each group was on the stack. A
-   group that is on a stack several times counts once. */
-struct span *inclusive_time(const struct model *model, const uint32_t *groups, size_t group_count);
+/* The same, for a table of `type`, which has a member `figures`. */
+#define ADD_STACK_FIGURES(model, groups, table, type)                                              \
+    add_stack_figures(model, groups, (table)->count,                                               \
+                      (table)->count ? &((type *)(table)->records)->figures : NULL, sizeof(type))
 
 #endif

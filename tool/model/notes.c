@@ -1,8 +1,7 @@
 #include "notes.h"
 
-#include "tool/input/regions.h"
 #include "tool/util/memory.h"
-#include "tool/view/text_table.h"
+#include "tool/util/numbers.h"
 
 #include <inttypes.h>
 
@@ -22,8 +21,8 @@ static void add_note(struct table *notes, const char *text)
 static void note_share(struct table *notes, const struct model *model, uint64_t nanoseconds,
                        const char *what)
 {
-    double percent =
-        percent_of(min_of(nanoseconds, model->cpu.nanoseconds), model->cpu.nanoseconds);
+    double percent = percent_of(min_of(nanoseconds, model->whole.of[SELF_TIME].value),
+                                model->whole.of[SELF_TIME].value);
 
     if (percent >= LEAST_PERCENT &&
         nanoseconds >= LEAST_SAMPLES * model->profile->tally.summary.sample_period_ns)
@@ -36,7 +35,7 @@ static uint64_t time_under(const struct model *model, enum function_kind kind)
 
     for (size_t i = 0; i < model->function_count; i++)
         if (model->functions[i].kind == kind)
-            nanoseconds += model->functions[i].figures.total.nanoseconds;
+            nanoseconds += model->functions[i].figures.of[TOTAL_TIME].value;
     return nanoseconds;
 }
 
@@ -55,7 +54,7 @@ static uint64_t time_past_tail_calls(const struct model *model)
         if (key[0] != key[1] && model->functions[key[0]].is_instrumented &&
             model->functions[key[1]].is_instrumented)
             ((struct sampled_step *)checked(table_intern(&steps, key)))->nanoseconds +=
-                node->total.nanoseconds;
+                node->figures.of[TOTAL_TIME].value;
     }
     EACH (const struct call, call, &model->profile->graph.calls) {
         struct sampled_step *step = table_find(&steps, (uint32_t[]){call->caller, call->callee});
@@ -71,9 +70,10 @@ static uint64_t time_past_tail_calls(const struct model *model)
 struct table model_notes(const struct model *model)
 {
     const struct total_summary *summary = &model->profile->tally.summary;
-    struct table notes = LIST(&model->profile->tally.zone, const char *);
+    const struct selection *selection = model->profile->request.selection;
+    struct table notes = LIST(model_zone(model), const char *);
 
-    if (model->profile->log)
+    if (model->profile->is_flat)
         return notes;
     note_share(&notes, model, model->unsampled_ns,
                "is <unsampled>: in plain threads, in brief ones, or with the signal blocked");
@@ -83,7 +83,7 @@ struct table model_notes(const struct model *model)
     note_share(&notes, model, time_under(model, KIND_UNKNOWN),
                "is in <unknown> code: generated, or in a library that the loader would not name");
     /* A call from before a switch or a region's start is on the stack without being counted. */
-    if (!summary->losses[LOSS_SWITCHES] && !chooses_labels())
+    if (!summary->losses[LOSS_SWITCHES] && !(selection && chooses_regions_or_ranks(selection)))
         note_share(
             &notes, model, time_past_tail_calls(model),
             "or more came by tail calls, and is missing from the totals of those that made them");

@@ -10,14 +10,17 @@
 char *cxa_demangle(const char *symbol, char *buffer, size_t *length,
                    int *status) __asm__("__cxa_demangle");
 
-const char *demangled(const char *symbol)
+const char *demangled(struct zone *zone, const char *symbol)
 {
     int status = 0;
     char *name = has_prefix(symbol, "_Z") ? cxa_demangle(symbol, NULL, NULL, &status) : NULL;
-    if (name)
-        return name;
-    size_t length = arctally_unnumbered_length(symbol);
-    return symbol[length] ? format_string("%.*s", (int)length, symbol) : symbol;
+    size_t length = name ? strlen(name) : arctally_unnumbered_length(symbol);
+
+    if (!name && !symbol[length])
+        return symbol;
+    const char *copy = checked(zone_copy_string(zone, name ? name : symbol, length));
+    free(name);
+    return copy;
 }
 
 const char *module_name(const struct tally *tally, uint64_t place)
@@ -26,20 +29,20 @@ const char *module_name(const struct tally *tally, uint64_t place)
     return module ? base_name(module->path) : "";
 }
 
-const char *function_name(const struct tally *tally, const struct source_function *function)
+const char *function_name(struct tally *tally, const struct source_function *function)
 {
     const struct tally_module *module = tally_module(tally, place_module(function->place));
 
     switch (function->kind) {
     case KIND_CODE:
         if (function->symbol[0])
-            return demangled(function->symbol);
-        return format_string("%s+0x%" PRIx64, module_name(tally, function->place),
-                             place_address(function->place));
+            return demangled(&tally->zone, function->symbol);
+        return format_in(&tally->zone, "%s+0x%" PRIx64, module_name(tally, function->place),
+                         place_address(function->place));
     case KIND_MODULE_REST:
         if (module->flags & MODULE_RUNTIME)
             return "<arctally>";
-        return format_string("[%s]", module_name(tally, function->place));
+        return format_in(&tally->zone, "[%s]", module_name(tally, function->place));
     case KIND_OUTSIDE:
         return "<outside>";
     case KIND_CUT_OFF:

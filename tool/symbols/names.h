@@ -5,9 +5,9 @@
 #include "lib/profile/calls.h"
 
 /* A symbol as the programmer would write it. */
-const char *demangled(const char *symbol);
+const char *demangled(struct zone *zone, const char *symbol);
 
-const char *function_name(const struct tally *tally, const struct source_function *function);
+const char *function_name(struct tally *tally, const struct source_function *function);
 /* The file name of the module at `place`, or "". */
 const char *module_name(const struct tally *tally, uint64_t place);
 

@@ -28,8 +28,9 @@ static bool is_over(const struct gate *gate, uint64_t before, uint64_t after)
 /* A new function has nothing to be measured against, and counts toward the total alone. */
 static bool is_function_over(const struct gate *gate, const struct change *change)
 {
-    return change->figures[BEFORE].calls > 0 &&
-           is_over(gate, change->figures[BEFORE].calls, change->figures[AFTER].calls);
+    return change->figures[BEFORE].of[CALL_COUNT].value > 0 &&
+           is_over(gate, change->figures[BEFORE].of[CALL_COUNT].value,
+                   change->figures[AFTER].of[CALL_COUNT].value);
 }
 
 static int compare_growths(const void *left, const void *right)
@@ -58,10 +59,10 @@ static void list_arcs(struct gate *gate, const struct diff *diff)
         EACH (const struct arc, arc, &diff->models[side]->arcs) {
             const uint32_t key[] = {diff->change_of[side][arc->caller],
                                     diff->change_of[side][arc->callee]};
-            if (!arc->figures.calls || key[1] == NO_INDEX)
+            if (!arc->figures.of[CALL_COUNT].value || key[1] == NO_INDEX)
                 continue;
             struct growth *pair = checked(table_intern(&pairs, key));
-            pair->calls[side] += arc->figures.calls;
+            pair->calls[side] += arc->figures.of[CALL_COUNT].value;
             pair->caller_name = diff->models[side]->functions[arc->caller].name;
             pair->name = diff->models[side]->functions[arc->callee].name;
         }
@@ -71,21 +72,22 @@ static void list_arcs(struct gate *gate, const struct diff *diff)
             checked(table_append(&gate->arcs, pair, 1));
 }
 
-const struct gate *gate_judge(struct gate *gate, const struct diff *diff)
+bool gate_judge(struct gate *gate, const struct diff *diff, struct error *error)
 {
-    gate->functions = gate->arcs = LIST(&diff->models[AFTER]->profile->tally.zone, struct growth);
+    gate->functions = gate->arcs = LIST(model_zone(diff->models[AFTER]), struct growth);
     for (enum side side = BEFORE; side < SIDES; side++)
-        gate->calls[side] = diff->models[side]->calls;
+        gate->calls[side] = diff->models[side]->whole.of[CALL_COUNT].value;
     if (!gate->calls[AFTER])
-        die("%s: it has no calls, so --fail-over has nothing to judge",
-            diff->models[AFTER]->profile->path);
+        return set_error(error, "%s: it has no calls, so --fail-over has nothing to judge",
+                         diff->models[AFTER]->profile->path);
     gate->is_total_over = is_over(gate, gate->calls[BEFORE], gate->calls[AFTER]);
 
     for (uint32_t i = 0; i < diff->count; i++) {
         const struct change *change = &diff->changes[i];
         struct growth growth = {NO_INDEX,
                                 i,
-                                {change->figures[BEFORE].calls, change->figures[AFTER].calls},
+                                {change->figures[BEFORE].of[CALL_COUNT].value,
+                                 change->figures[AFTER].of[CALL_COUNT].value},
                                 NULL,
                                 change->name};
         if (is_function_over(gate, change))
@@ -94,7 +96,7 @@ const struct gate *gate_judge(struct gate *gate, const struct diff *diff)
     list_arcs(gate, diff);
     sort_growths(&gate->functions);
     sort_growths(&gate->arcs);
-    return gate;
+    return true;
 }
 
 static bool is_passed(const struct gate *gate)

@@ -4,6 +4,8 @@
 
 #include "tool/model/diff.h"
 
+#include <stdio.h>
+
 struct gate {
     double percent;
     uint64_t least_calls; /* a smaller growth passes */
@@ -15,8 +17,8 @@ struct gate {
     struct table functions, arcs;
 };
 
-/* Fills in the rest of `gate`, and returns it. The changes must not be sorted yet. */
-const struct gate *gate_judge(struct gate *gate, const struct diff *diff);
+/* Fills in the rest of `gate`. The changes must not be sorted yet. */
+bool gate_judge(struct gate *gate, const struct diff *diff, struct error *error);
 
 /* To standard error. Returns whether the gate is passed. */
 bool gate_print_verdict(const struct gate *gate);

@@ -1,22 +1,27 @@
 /* Keys may be added to this, and never changed. */
-#include "diff_gate.h"
+#include "diff_views.h"
 #include "json_fields.h"
 #include "tool/util/escape.h"
+#include "tool/util/numbers.h"
 
 static const char *const side_names[] = {[BEFORE] = "before", [AFTER] = "after"};
 
-static void write_difference(FILE *out, const char *key, uint64_t before, uint64_t after,
-                             void (*write)(FILE *, uint64_t))
+static void write_difference(FILE *out, const struct change *change, enum figure figure)
 {
-    fprintf(out, ", \"%s\": %s", key, after < before ? "-" : "");
-    write(out, distance_between(before, after));
+    uint64_t before = change->figures[BEFORE].of[figure].value;
+    uint64_t after = change->figures[AFTER].of[figure].value;
+
+    fprintf(out, ", \"%s_change\": ", figure_kinds[figure].key);
+    if (!is_change_known(change, figure)) {
+        fputs("null", out);
+        return;
+    }
+    fputs(after < before ? "-" : "", out);
+    write_in_unit(out, figure, distance_between(before, after));
 }
 
 static void write_change(FILE *out, const struct change *change)
 {
-    const struct figures *before = &change->figures[BEFORE];
-    const struct figures *after = &change->figures[AFTER];
-
     fputs("\n  {\"name\": ", out);
     write_json_string(out, change->name);
     write_json_text(out, "module", change->module);
@@ -28,33 +33,25 @@ static void write_change(FILE *out, const struct change *change)
             fputc('}', out);
         }
     }
-    if (has_call_counts(change))
-        write_difference(out, "calls_change", before->calls, after->calls, write_count);
-    else
-        fputs(", \"calls_change\": null", out);
-    write_difference(out, "self_seconds_change", before->self.nanoseconds, after->self.nanoseconds,
-                     write_seconds);
-    write_difference(out, "total_seconds_change", before->total.nanoseconds,
-                     after->total.nanoseconds, write_seconds);
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        write_difference(out, change, figure);
     fputc('}', out);
 }
 
-void write_diff_json(const struct destination *destination, const struct diff *diff)
+void write_diff_json(FILE *out, const struct diff *diff, const struct gate *gate)
 {
-    FILE *out = destination->stream;
-
     fputs("{\"schema\": 1", out);
     for (enum side side = BEFORE; side < SIDES; side++) {
         const struct model *model = diff->models[side];
         fprintf(out, ",\n \"%s\": {\"profile\": ", side_names[side]);
         write_json_string(out, model->profile->path);
-        write_json_seconds(out, "cpu_seconds", model->cpu.nanoseconds);
-        write_json_count(out, "calls", model->calls);
+        write_json_whole(out, model, AT_TOP);
+        write_json_whole(out, model, ON_ARCS);
         write_json_warnings(out, model->profile);
         fputc('}', out);
     }
-    if (diff->gate)
-        gate_write_json(out, diff->gate);
+    if (gate)
+        gate_write_json(out, gate);
     fputs(",\n \"functions\": [", out);
     for (size_t i = 0; i < diff->count; i++) {
         fputs(i ? "," : "", out);

@@ -1,75 +1,67 @@
-#include "text_table.h"
-#include "tool/model/diff.h"
+#include "columns.h"
+#include "diff_views.h"
 #include "tool/util/memory.h"
 
 #include <inttypes.h>
 
-enum { SELF, SELF_CHANGE, TOTAL_CHANGE, CALLS, CALLS_CHANGE, CALLS_SHARE, MODULE, NAME };
+enum { MODULE = OWN_CONTENT, NAME };
 
-static const struct column columns[] = {
-    [SELF] = {"self s", false, 4},
-    [SELF_CHANGE] = {"+/- self", false, 1},
-    [TOTAL_CHANGE] = {"+/- total", false, 5},
-    [CALLS] = {"calls", false, 3},
-    [CALLS_CHANGE] = {"+/- calls", false, 0},
-    [CALLS_SHARE] = {"+/-%", false, 2},
-    [MODULE] = {"module", true, 6},
-    [NAME] = {"function", true, 0},
+static const struct column_rule columns[] = {
+    FIGURE_COLUMNS(AT_TOP, AS_VALUE, 4),    FIGURE_COLUMNS(AT_TOP, AS_CHANGE, 1),
+    FIGURE_COLUMNS(ON_STACK, AS_CHANGE, 5), FIGURE_COLUMNS(ON_ARCS, AS_VALUE, 3),
+    FIGURE_COLUMNS(ON_ARCS, AS_CHANGE, 0),  FIGURE_COLUMNS(ON_ARCS, AS_GROWTH, 2),
+    TEXT_COLUMN("module", MODULE, 6),       TEXT_COLUMN("function", NAME, 0),
 };
 
-static const char *time_change(char buffer[CELL_SIZE], struct span before, struct span after)
+static const char *change_cell(char buffer[CELL_SIZE], const struct change *change,
+                               enum figure figure)
 {
-    bool are_both_few = is_rough((struct span){.samples = max_of(before.samples, after.samples)});
+    struct amount before = change->figures[BEFORE].of[figure];
+    struct amount after = change->figures[AFTER].of[figure];
+    bool are_both_few = is_rough((struct amount){.samples = max_of(before.samples, after.samples)});
+    bool is_count = figure_kinds[figure].unit == UNIT_COUNT;
 
-    if (before.nanoseconds == after.nanoseconds)
-        return "0.000";
-    snprintf(buffer, CELL_SIZE, "%s%+.3f", are_both_few ? "~" : "",
-             in_seconds(after.nanoseconds) - in_seconds(before.nanoseconds));
+    if (before.value == after.value)
+        return is_count ? "0" : "0.000";
+    if (is_count)
+        snprintf(buffer, CELL_SIZE, "%c%" PRIu64, after.value > before.value ? '+' : '-',
+                 distance_between(before.value, after.value));
+    else
+        snprintf(buffer, CELL_SIZE, "%s%+.3f", are_both_few ? "~" : "",
+                 in_seconds(after.value) - in_seconds(before.value));
     return buffer;
 }
 
-static const char *calls_change(char buffer[CELL_SIZE], uint64_t before, uint64_t after)
+static const char *growth_cell(char buffer[CELL_SIZE], const struct change *change,
+                               enum figure figure)
 {
-    if (before == after)
-        return "0";
-    snprintf(buffer, CELL_SIZE, "%c%" PRIu64, after > before ? '+' : '-',
-             distance_between(before, after));
-    return buffer;
-}
-
-static const char *calls_share(char buffer[CELL_SIZE], const struct change *change)
-{
-    uint64_t before = change->figures[BEFORE].calls;
+    uint64_t before = change->figures[BEFORE].of[figure].value;
+    uint64_t after = change->figures[AFTER].of[figure].value;
 
     if (!change->ran[BEFORE] || !change->ran[AFTER])
         return change->ran[AFTER] ? "new" : "gone";
-    if (!has_call_counts(change) || !before)
+    if (!is_change_known(change, figure) || !before)
         return "-";
-    if (change->figures[AFTER].calls == before)
+    if (after == before)
         return "0.0";
-    snprintf(buffer, CELL_SIZE, "%+.1f", percent_of(change->figures[AFTER].calls, before) - 100);
+    snprintf(buffer, CELL_SIZE, "%+.1f", percent_of(after, before) - 100);
     return buffer;
 }
 
-static const char *cell(const void *rows, size_t row, size_t column, char buffer[CELL_SIZE])
+static const char *cell(const void *rows, size_t row, const struct column *column,
+                        char buffer[CELL_SIZE])
 {
     const struct change *change = (const struct change *)rows + row;
-    const struct figures *before = &change->figures[BEFORE];
-    const struct figures *after = &change->figures[AFTER];
+    struct figures after = change->figures[AFTER];
 
-    switch (column) {
-    case SELF:
-        return format_seconds(buffer, after->self);
-    case SELF_CHANGE:
-        return time_change(buffer, before->self, after->self);
-    case TOTAL_CHANGE:
-        return time_change(buffer, before->total, after->total);
-    case CALLS:
-        return has_call_counts(change) ? format_count(buffer, after->calls) : "-";
-    case CALLS_CHANGE:
-        return has_call_counts(change) ? calls_change(buffer, before->calls, after->calls) : "-";
-    case CALLS_SHARE:
-        return calls_share(buffer, change);
+    after.is_counted[column->figure] = is_change_known(change, column->figure);
+    switch (column->content) {
+    case AS_VALUE:
+        return format_figure(buffer, &after, column->figure);
+    case AS_CHANGE:
+        return is_known(&after, column->figure) ? change_cell(buffer, change, column->figure) : "-";
+    case AS_GROWTH:
+        return growth_cell(buffer, change, column->figure);
     case MODULE:
         return change->module;
     default:
@@ -81,14 +73,15 @@ void write_diff_table(const struct destination *destination, const struct diff *
 {
     for (enum side side = BEFORE; side < SIDES; side++) {
         const struct model *model = diff->models[side];
-        print_line(destination, format_string("%s %.3f s of CPU time, %" PRIu64 " calls in %s",
-                                              side == BEFORE ? "before:" : "after: ",
-                                              in_seconds(model->cpu.nanoseconds), model->calls,
-                                              model->profile->path));
+        print_line(destination,
+                   format_string("%s %.3f s of CPU time, %" PRIu64 " calls in %s",
+                                 side == BEFORE ? "before:" : "after: ",
+                                 in_seconds(model->whole.of[SELF_TIME].value),
+                                 model->whole.of[CALL_COUNT].value, model->profile->path));
     }
     print_line(destination, "");
     if (diff->count || diff->left_out)
-        print_table(destination, columns, COUNT_OF(columns), diff->changes, diff->count, cell);
+        print_by_rules(destination, columns, COUNT_OF(columns), diff->changes, diff->count, cell);
     else
         print_line(destination, "no changes");
     if (diff->left_out)

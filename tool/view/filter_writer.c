@@ -1,6 +1,6 @@
 #include "filter_writer.h"
 
-#include "tool/symbols/lookup.h"
+#include "tool/symbols/patterns.h"
 #include "tool/util/compare.h"
 #include "tool/util/escape.h"
 #include "tool/util/inputs.h"
@@ -87,8 +87,8 @@ static uint64_t code_size(const struct model *model, const struct function *func
 static bool is_tiny(const struct choice *choice, const struct function *function)
 {
     const struct figures *figures = &function->figures;
-    return (figures->self.samples < TELLING_SAMPLES ||
-            figures->self.nanoseconds / MAX_SELF_NS <= figures->calls) &&
+    return (figures->of[SELF_TIME].samples < TELLING_SAMPLES ||
+            figures->of[SELF_TIME].value / MAX_SELF_NS <= figures->of[CALL_COUNT].value) &&
            code_size(choice->model, function) <= choice->max_bytes;
 }
 
@@ -136,14 +136,16 @@ static int compare_calls(const void *left, const void *right)
     const struct function *a = *(const struct function *const *)left;
     const struct function *b = *(const struct function *const *)right;
 
-    int order = compare_descending(a->figures.calls, b->figures.calls);
+    int order =
+        compare_descending(a->figures.of[CALL_COUNT].value, b->figures.of[CALL_COUNT].value);
     return order ? order : strcmp(a->name, b->name);
 }
 
 static struct choice choose(const struct report *report, const struct filter_options *options)
 {
     const struct model *model = report->model;
-    uint64_t hot = max_of(DEFAULT_MIN_CALLS, model->calls / DEFAULT_PARTS_OF_ALL_CALLS);
+    uint64_t hot =
+        max_of(DEFAULT_MIN_CALLS, model->whole.of[CALL_COUNT].value / DEFAULT_PARTS_OF_ALL_CALLS);
     struct choice choice = {
         .model = model,
         .min_calls = options->min_calls ? options->min_calls : hot,
@@ -155,7 +157,8 @@ static struct choice choose(const struct report *report, const struct filter_opt
     qsort(report->rows, report->row_count, sizeof(void *), compare_calls);
     for (size_t i = 0; i < report->row_count; i++) {
         const struct function *function = report->rows[i];
-        if (function->is_instrumented && function->figures.calls >= choice.min_calls &&
+        if (function->is_instrumented &&
+            function->figures.of[CALL_COUNT].value >= choice.min_calls &&
             !choice.is_excluded[function - model->functions] && is_tiny(&choice, function))
             try_rule(&choice, function);
     }
@@ -169,9 +172,10 @@ static uint64_t calls_removed(const struct choice *choice)
     uint64_t removed = 0;
 
     EACH (const struct call, call, &model->profile->graph.calls)
-        if (model_has_call(model, call) && (choice->is_excluded[call->callee] ||
-                                            (choice->is_excluded[call->caller] &&
-                                             !model->functions[call->callee].is_instrumented)))
+        if (shows_calls_to(model, call->callee) &&
+            (choice->is_excluded[call->callee] ||
+             (choice->is_excluded[call->caller] &&
+              !model->functions[call->callee].is_instrumented)))
             removed += call->count;
     return removed;
 }
@@ -180,7 +184,7 @@ int write_filter(const struct report *report, const struct filter_options *optio
                  const char *summary)
 {
     struct choice choice = choose(report, options);
-    uint64_t all = choice.model->calls;
+    uint64_t all = choice.model->whole.of[CALL_COUNT].value;
     uint64_t removed = calls_removed(&choice);
     char *effect = format_string("excludes %zu function%s, and %.1f%% of the calls (%" PRIu64
                                  " of %" PRIu64 ")",
@@ -195,7 +199,7 @@ int write_filter(const struct report *report, const struct filter_options *optio
     for (size_t i = 0; i < choice.rule_count; i++) {
         char *pattern = pattern_for(choice.rules[i]->name);
         fprintf(filter.stream, "exclude function %s  # %" PRIu64 " calls\n", pattern,
-                choice.rules[i]->figures.calls);
+                choice.rules[i]->figures.of[CALL_COUNT].value);
         free(pattern);
     }
     destination_close(&filter);

@@ -1,8 +1,8 @@
 #include "graph_function.h"
 
-#include "text_table.h"
+#include "columns.h"
 #include "tool/model/adjacency.h"
-#include "tool/symbols/lookup.h"
+#include "tool/model/lookup.h"
 #include "tool/util/compare.h"
 #include "tool/util/memory.h"
 
@@ -25,15 +25,14 @@ struct view {
 };
 
 struct row {
-    uint64_t calls;
-    bool has_calls;
-    const struct span *time; /* NULL in a row for one of an arc's several lines */
+    struct figures figures;
+    bool is_one_line; /* of an arc's several, so that it has only counts */
     const char *position, *name;
 };
 
 struct arc_table {
     struct table rows;
-    struct span cpu;
+    const struct figures *whole;
 };
 
 struct target_table {
@@ -42,7 +41,7 @@ struct target_table {
     uint64_t calls;
 };
 
-enum { CALLS, SECONDS, SHARE, POSITION, NAME };
+enum { POSITION = OWN_CONTENT, NAME };
 enum { TARGET_CALLS, TARGET_SHARE, TARGET_NAME };
 
 static uint64_t pair_of(uint32_t caller, uint32_t callee)
@@ -122,37 +121,32 @@ static void add_arc_rows(const struct view *view, struct table *rows, const stru
     size_t end = first_site(&view->sites, pair_of(arc->caller, arc->callee) + 1);
     bool has_several = start < end && sites[start].line != sites[end - 1].line;
     uint32_t line = start < end ? sites[start].line : 0;
-    struct row row = {arc->figures.calls, arc->figures.has_calls, &arc->figures.total,
+    struct row row = {arc->figures, false,
                       has_several ? "" : position_in(&functions[arc->caller], line),
                       functions[direction == CALLERS ? arc->caller : arc->callee].name};
 
     checked(table_append(rows, &row, 1));
     for (size_t i = start; has_several && i < end;) {
         line = sites[i].line;
-        row = (struct row){0, true, NULL, position_in(&functions[arc->caller], line), "  of those"};
+        row = (struct row){figures_of_calls(0), true, position_in(&functions[arc->caller], line),
+                           "  of those"};
         for (; i < end && sites[i].line == line; i++)
-            row.calls += sites[i].count;
+            row.figures.of[CALL_COUNT].value += sites[i].count;
         checked(table_append(rows, &row, 1));
     }
 }
 
-static const char *arc_cell(const void *rows, size_t index, size_t column, char buffer[CELL_SIZE])
+static const char *arc_cell(const void *rows, size_t index, const struct column *column,
+                            char buffer[CELL_SIZE])
 {
     const struct arc_table *table = rows;
     const struct row *row = table_at(&table->rows, index);
 
-    switch (column) {
-    case CALLS:
-        return row->has_calls ? format_count(buffer, row->calls) : "-";
-    case SECONDS:
-        return row->time ? format_seconds(buffer, *row->time) : "";
-    case SHARE:
-        return row->time ? format_share(buffer, *row->time, table->cpu) : "";
-    case POSITION:
-        return row->position;
-    default:
-        return row->name;
-    }
+    if (column->content == POSITION || column->content == NAME)
+        return column->content == NAME ? row->name : row->position;
+    if (row->is_one_line && figure_kinds[column->figure].reach != ON_ARCS)
+        return "";
+    return figure_cell(column, &row->figures, table->whole, buffer);
 }
 
 static void print_left_out(const struct view *view, size_t count)
@@ -164,14 +158,14 @@ static void print_left_out(const struct view *view, size_t count)
 static void print_arcs(const struct view *view, const struct adjacency *adjacency,
                        uint32_t function, enum direction direction)
 {
-    const struct column columns[] = {
-        [CALLS] = {"calls", false, 0},
-        [SECONDS] = {"total s", false, 1},
-        [SHARE] = {"total%", false, 3},
-        [POSITION] = {"called at", true, 2},
-        [NAME] = {direction == CALLERS ? "caller" : "callee", true, 0},
+    const struct column_rule columns[] = {
+        FIGURE_COLUMNS(ON_ARCS, AS_VALUE, 0),
+        FIGURE_COLUMNS(ON_STACK, AS_VALUE, 1),
+        FIGURE_COLUMNS(ON_STACK, AS_SHARE, 3),
+        TEXT_COLUMN("called at", POSITION, 2),
+        TEXT_COLUMN(direction == CALLERS ? "caller" : "callee", NAME, 0),
     };
-    struct arc_table table = {LIST(view->sites.zone, struct row), view->model->cpu};
+    struct arc_table table = {LIST(view->sites.zone, struct row), &view->model->whole};
     size_t start = adjacency->starts[function];
     size_t count = adjacency->starts[function + 1] - start;
 
@@ -182,18 +176,20 @@ static void print_arcs(const struct view *view, const struct adjacency *adjacenc
     }
     for (size_t i = 0; i < min_of(count, view->limit); i++)
         add_arc_rows(view, &table.rows, adjacency->arcs[start + i], direction);
-    print_table(view->destination, columns, COUNT_OF(columns), &table, table.rows.count, arc_cell);
+    print_by_rules(view->destination, columns, COUNT_OF(columns), &table, table.rows.count,
+                   arc_cell);
     print_left_out(view, count);
 }
 
-static const char *target_cell(const void *rows, size_t row, size_t column, char buffer[CELL_SIZE])
+static const char *target_cell(const void *rows, size_t row, const struct column *column,
+                               char buffer[CELL_SIZE])
 {
     const struct target_table *table = rows;
     const struct site_calls *target = &table->targets[row];
 
-    if (column == TARGET_NAME)
+    if (column->content == TARGET_NAME)
         return table->model->functions[(uint32_t)target->pair].name;
-    if (column == TARGET_CALLS)
+    if (column->content == TARGET_CALLS)
         return format_count(buffer, target->count);
     snprintf(buffer, CELL_SIZE, "%.1f", percent_of(target->count, table->calls));
     return buffer;
@@ -202,9 +198,9 @@ static const char *target_cell(const void *rows, size_t row, size_t column, char
 static void print_indirect_sites(const struct view *view, uint32_t function)
 {
     static const struct column columns[] = {
-        [TARGET_CALLS] = {"calls", false, 0},
-        [TARGET_SHARE] = {"share%", false, 0},
-        [TARGET_NAME] = {"target", true, 0},
+        {"calls", .content = TARGET_CALLS},
+        {"share%", .content = TARGET_SHARE},
+        {"target", .content = TARGET_NAME, .is_text = true},
     };
     size_t first = first_site(&view->sites, pair_of(function, 0));
     size_t last = first_site(&view->sites, pair_of(function + 1, 0));
@@ -246,7 +242,7 @@ void write_function_graphs(const struct destination *destination, const struct m
         if (index != functions->records)
             print_line(destination, "");
         print_heading(destination, function_title(&model->functions[*index]));
-        print_figures(destination, &model->functions[*index].figures, model->cpu);
+        print_figures(destination, &model->functions[*index].figures, &model->whole);
         print_arcs(&view, &callers, *index, CALLERS);
         print_arcs(&view, &callees, *index, CALLEES);
         print_indirect_sites(&view, *index);

@@ -47,10 +47,9 @@ static void add_cycle_times(struct layout *layout, size_t cycle_count)
 
     for (size_t i = 0; i < model->node_count; i++)
         groups[i] = layout->entries[model->nodes[i].function].cycle;
-    struct span *totals = inclusive_time(model, groups, cycle_count);
-    for (size_t i = 0; i < cycle_count; i++)
-        layout->entries[model->function_count + i].figures.total = totals[i];
-    free(totals);
+    if (cycle_count)
+        add_stack_figures(model, groups, cycle_count,
+                          &layout->entries[model->function_count].figures, sizeof(struct entry));
     free(groups);
 }
 
@@ -67,21 +66,22 @@ static void make_entries(struct layout *layout)
         wholes[i] = (struct entry){.cycle = i, .next_member = NO_INDEX};
     for (uint32_t i = 0; i < model->function_count; i++) {
         entries[i] = (struct entry){.figures = model->functions[i].figures, .cycle = cycles[i]};
-        entries[i].figures.calls = 0;
+        entries[i].figures.of[CALL_COUNT].value = 0;
         if (cycles[i] != NO_INDEX) {
-            add_span(&wholes[cycles[i]].figures.self, entries[i].figures.self);
             entries[i].next_member = wholes[cycles[i]].next_member;
             wholes[cycles[i]].next_member = i;
         }
     }
     EACH (const struct arc, arc, &model->arcs) {
         struct entry *callee = &entries[arc->callee];
-        uint64_t calls = arc->figures.calls;
-        *(arc->caller == arc->callee ? &callee->inner_calls : &callee->figures.calls) += calls;
+        uint64_t calls = arc->figures.of[CALL_COUNT].value;
+        *(arc->caller == arc->callee ? &callee->inner_calls
+                                     : &callee->figures.of[CALL_COUNT].value) += calls;
         callee->shared_calls += is_inner(layout, arc) ? 0 : calls;
         if (callee->cycle != NO_INDEX) {
             struct entry *whole = &wholes[callee->cycle];
-            *(is_inner(layout, arc) ? &whole->inner_calls : &whole->figures.calls) += calls;
+            *(is_inner(layout, arc) ? &whole->inner_calls : &whole->figures.of[CALL_COUNT].value) +=
+                calls;
         }
     }
     add_cycle_times(layout, cycle_count);
@@ -96,13 +96,13 @@ static int compare_entries(const void *left, const void *right, void *data)
     const struct figures *a = &layout->entries[i].figures;
     const struct figures *b = &layout->entries[j].figures;
 
-    int order = compare_descending(a->total.nanoseconds, b->total.nanoseconds);
+    int order = compare_descending(a->of[TOTAL_TIME].value, b->of[TOTAL_TIME].value);
     if (!order)
         order = is_cycle(layout, j) - is_cycle(layout, i);
     if (!order)
-        order = compare_descending(b->self.nanoseconds, a->self.nanoseconds);
+        order = compare_descending(b->of[SELF_TIME].value, a->of[SELF_TIME].value);
     if (!order)
-        order = compare_descending(a->calls, b->calls);
+        order = compare_descending(a->of[CALL_COUNT].value, b->of[CALL_COUNT].value);
     if (!order && !is_cycle(layout, i))
         order = strcmp(layout->model->functions[i].name, layout->model->functions[j].name);
     return order ? order : (i > j) - (i < j);
@@ -124,9 +124,10 @@ static void print_name(const struct layout *layout, size_t index)
 
 static void print_times(FILE *out, const struct figures *figures)
 {
-    uint64_t self = figures->self.nanoseconds;
-    fprintf(out, " %7.2f %7.2f", in_seconds(self),
-            in_seconds(figures->total.nanoseconds - min_of(self, figures->total.nanoseconds)));
+    uint64_t self = figures->of[SELF_TIME].value;
+    fprintf(
+        out, " %7.2f %7.2f", in_seconds(self),
+        in_seconds(figures->of[TOTAL_TIME].value - min_of(self, figures->of[TOTAL_TIME].value)));
 }
 
 static void print_calls(FILE *out, uint64_t calls, char separator, uint64_t more)
@@ -143,10 +144,10 @@ static void print_arc(const struct layout *layout, const struct arc *arc, size_t
 {
     bool is_within = is_inner(layout, arc);
 
-    fprintf(layout->out, "%*s", is_within && arc->figures.calls ? 28 : 12, "");
-    if (!is_within || !arc->figures.calls)
+    fprintf(layout->out, "%*s", is_within && arc->figures.of[CALL_COUNT].value ? 28 : 12, "");
+    if (!is_within || !arc->figures.of[CALL_COUNT].value)
         print_times(layout->out, &arc->figures);
-    print_calls(layout->out, arc->figures.calls, '/',
+    print_calls(layout->out, arc->figures.of[CALL_COUNT].value, '/',
                 is_within ? 0 : layout->entries[arc->callee].shared_calls);
     fputs("     ", layout->out);
     print_name(layout, other);
@@ -158,10 +159,11 @@ static void print_primary(const struct layout *layout, size_t index)
     char number[CELL_SIZE];
 
     snprintf(number, sizeof number, "[%zu]", entry->number);
-    fprintf(layout->out, "%-6s %5.1f", number,
-            percent_of(entry->figures.total.nanoseconds, layout->model->cpu.nanoseconds));
+    fprintf(
+        layout->out, "%-6s %5.1f", number,
+        percent_of(entry->figures.of[TOTAL_TIME].value, layout->model->whole.of[SELF_TIME].value));
     print_times(layout->out, &entry->figures);
-    print_calls(layout->out, entry->figures.calls, '+', entry->inner_calls);
+    print_calls(layout->out, entry->figures.of[CALL_COUNT].value, '+', entry->inner_calls);
     fputc(' ', layout->out);
     print_name(layout, index);
 }
@@ -174,7 +176,7 @@ static void print_cycle(const struct layout *layout, size_t index)
         const struct entry *entry = &layout->entries[member];
         fprintf(layout->out, "%12s", "");
         print_times(layout->out, &entry->figures);
-        print_calls(layout->out, entry->figures.calls, '+', entry->inner_calls);
+        print_calls(layout->out, entry->figures.of[CALL_COUNT].value, '+', entry->inner_calls);
         fputs("     ", layout->out);
         print_name(layout, member);
     }
@@ -222,7 +224,7 @@ void write_gprof_graph(FILE *out, const struct model *model, size_t limit)
     fprintf(out,
             "Call graph: %.2f seconds. Times are measured; an arc with no count was seen only in "
             "samples.\n\nindex %% time    self  children    called     name\n",
-            in_seconds(model->cpu.nanoseconds));
+            in_seconds(model->whole.of[SELF_TIME].value));
     for (size_t i = 0; i < min_of(count, limit); i++) {
         (is_cycle(&layout, order[i]) ? print_cycle : print_function)(&layout, order[i]);
         fputs("-----------------------------------------------\n", out);

@@ -43,20 +43,38 @@ void write_json_warnings(FILE *out, const struct profile *profile)
     write_json_texts(out, "warnings", &profile->warnings);
 }
 
-void write_json_calls(FILE *out, const struct figures *figures)
+void write_in_unit(FILE *out, enum figure figure, uint64_t value)
 {
-    WRITE_LITERAL(out, "\"calls\": ");
-    if (figures->has_calls)
-        write_count(out, figures->calls);
+    (figure_kinds[figure].unit == UNIT_COUNT ? write_count : write_seconds)(out, value);
+}
+
+void write_json_figure(FILE *out, const char *key, const struct figures *figures,
+                       enum figure figure)
+{
+    write_key(out, key);
+    if (is_known(figures, figure))
+        write_in_unit(out, figure, figures->of[figure].value);
     else
         WRITE_LITERAL(out, "null");
 }
 
+void write_json_whole(FILE *out, const struct model *model, enum reach reach)
+{
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        if (figure_kinds[figure].reach == reach && figure_kinds[figure].whole_key)
+            write_json_figure(out, figure_kinds[figure].whole_key, &model->whole, figure);
+}
+
 void write_json_figures(FILE *out, const struct figures *figures)
 {
-    write_json_calls(out, figures);
-    write_json_seconds(out, "self_seconds", figures->self.nanoseconds);
-    write_json_seconds(out, "total_seconds", figures->total.nanoseconds);
-    write_json_count(out, "self_samples", figures->self.samples);
-    write_json_count(out, "total_samples", figures->total.samples);
+    for (enum figure figure = 0; figure < FIGURES; figure++) {
+        fprintf(out, "%s\"%s\": ", figure ? ", " : "", figure_kinds[figure].key);
+        if (is_known(figures, figure))
+            write_in_unit(out, figure, figures->of[figure].value);
+        else
+            WRITE_LITERAL(out, "null");
+    }
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        if (figure_kinds[figure].samples_key)
+            write_json_count(out, figure_kinds[figure].samples_key, figures->of[figure].samples);
 }

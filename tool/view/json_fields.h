@@ -13,9 +13,12 @@ void write_json_seconds(FILE *out, const char *key, uint64_t nanoseconds);
 /* `texts` is a LIST of const char *. */
 void write_json_texts(FILE *out, const char *key, const struct table *texts);
 void write_json_warnings(FILE *out, const struct profile *profile);
+void write_json_figure(FILE *out, const char *key, const struct figures *figures,
+                       enum figure figure);
+void write_json_whole(FILE *out, const struct model *model, enum reach reach);
 
 /* These don't. */
-void write_json_calls(FILE *out, const struct figures *figures);
+void write_in_unit(FILE *out, enum figure figure, uint64_t value);
 void write_json_figures(FILE *out, const struct figures *figures);
 
 #endif

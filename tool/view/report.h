@@ -2,18 +2,20 @@
 #ifndef ARCTALLY_TOOL_VIEW_REPORT_H
 #define ARCTALLY_TOOL_VIEW_REPORT_H
 
+#include "syscall_report.h"
 #include "tool/model/groups.h"
 #include "tool/util/destination.h"
 
 struct report {
     const struct model *model;
     enum grouping grouping;
-    bool lists_uncalled;
+    bool lists_uncalled, chooses_threads;
     const struct group *groups; /* none if the grouping is by function */
     size_t group_count, groups_left_out;
     const struct function **rows;
     size_t row_count;
     size_t limit, rows_left_out;
+    struct syscall_report syscalls;
 };
 
 void write_report_table(const struct destination *destination, const struct report *report);

@@ -1,44 +1,52 @@
+#include "json_fields.h"
 #include "report.h"
-#include "tool/input/log_view.h"
 #include "tool/util/escape.h"
+#include "tool/util/utc_time.h"
 
 #include <inttypes.h>
 
-static void write_figures(FILE *out, const struct figures *figures)
+static void write_headings(FILE *out, const char *before, const char *after)
 {
-    fputc(',', out);
-    if (figures->has_calls)
-        write_count(out, figures->calls);
-    fputc(',', out);
-    write_seconds(out, figures->self.nanoseconds);
-    fputc(',', out);
-    write_seconds(out, figures->total.nanoseconds);
+    fputs(before, out);
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        fprintf(out, ",%s", figure_kinds[figure].key);
+    fprintf(out, "%s\n", after);
 }
 
-static void write_step(FILE *out, const struct log_step *step)
+static void write_figures(FILE *out, const struct figures *figures)
 {
-    fprintf(out, ",%" PRIu64 ",%s,", step->snapshot.number,
-            format_log_time(step->snapshot.time_ns));
-    write_seconds(out, step->elapsed_ns);
-    fprintf(out, ",%d", step->starts_afresh);
+    for (enum figure figure = 0; figure < FIGURES; figure++) {
+        fputc(',', out);
+        if (is_known(figures, figure))
+            write_in_unit(out, figure, figures->of[figure].value);
+    }
+}
+
+static void write_snapshot(FILE *out, const struct snapshot *snapshot)
+{
+    char time[UTC_TIME_SIZE];
+
+    fprintf(out, ",%" PRIu64 ",%s,", snapshot->number, format_utc_time(time, snapshot->time_ns));
+    write_seconds(out, snapshot->elapsed_ns);
+    fprintf(out, ",%d", snapshot->starts_afresh);
 }
 
 static void write_groups(FILE *out, const struct report *report)
 {
-    fputs("name,calls,self_seconds,total_seconds", out);
-    fputs(report->grouping == BY_SNAPSHOT ? ",snapshot,time,elapsed_seconds,afresh\n" : "\n", out);
+    write_headings(out, "name",
+                   report->grouping == BY_SNAPSHOT ? ",snapshot,time,elapsed_seconds,afresh" : "");
     for (size_t i = 0; i < report->group_count; i++) {
         write_csv_field(out, report->groups[i].name);
         write_figures(out, &report->groups[i].figures);
-        if (report->groups[i].step)
-            write_step(out, report->groups[i].step);
+        if (report->groups[i].snapshot)
+            write_snapshot(out, report->groups[i].snapshot);
         fputc('\n', out);
     }
 }
 
 static void write_functions(FILE *out, const struct report *report)
 {
-    fputs("name,module,calls,self_seconds,total_seconds,file,line\n", out);
+    write_headings(out, "name,module", ",file,line");
     for (size_t i = 0; i < report->row_count; i++) {
         const struct function *function = report->rows[i];
         write_csv_field(out, function->name);

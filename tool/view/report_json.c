@@ -1,9 +1,8 @@
 /* Keys may be added to this, and never changed. It is written as it goes: a tree of a million arcs
    would take more memory than the profile. */
+#include "interval.h"
 #include "json_fields.h"
 #include "report.h"
-#include "syscall_report.h"
-#include "tool/input/log_view.h"
 #include "tool/input/threads.h"
 #include "tool/model/notes.h"
 #include "tool/util/escape.h"
@@ -31,7 +30,7 @@ static void write_origin(FILE *out, const struct report *report, const struct to
     bool is_several = report->grouping == BY_THREAD ? is_several_threads(thread) : !is_one_process;
 
     fprintf(out, ", \"several\": %s", is_several ? "true" : "false");
-    write_json_text(out, "host", thread_host(&report->model->profile->tally, thread));
+    write_json_text(out, "host", tally_host(&report->model->profile->tally, thread));
     if (is_one_process)
         write_json_count(out, "pid", thread->pid);
     if (report->grouping == BY_THREAD && !is_several) {
@@ -51,8 +50,8 @@ static void write_groups(FILE *out, const struct report *report)
         write_json_figures(out, &group->figures);
         if (group->thread)
             write_origin(out, report, group->thread);
-        if (group->step)
-            write_json_step(out, group->step);
+        if (group->snapshot)
+            write_json_snapshot(out, group->snapshot);
         if ((report->grouping == BY_CPU || report->grouping == BY_RANK) && group->key[0])
             write_json_count(out, grouping_names[report->grouping], group->key[0] - 1);
         fputc('}', out);
@@ -78,10 +77,9 @@ static void write_arcs(FILE *out, const struct report *report)
         write_count(out, ids[arc->caller]);
         WRITE_LITERAL(out, ", \"callee\": ");
         write_count(out, ids[arc->callee]);
-        WRITE_LITERAL(out, ", ");
-        write_json_calls(out, &arc->figures);
-        WRITE_LITERAL(out, ", \"seconds\": ");
-        write_seconds(out, arc->figures.total.nanoseconds);
+        for (enum figure figure = 0; figure < FIGURES; figure++)
+            if (figure_kinds[figure].arc_key)
+                write_json_figure(out, figure_kinds[figure].arc_key, &arc->figures, figure);
         putc_unlocked('}', out);
         separator = ",";
     }
@@ -92,13 +90,12 @@ void write_report_json(const struct destination *destination, const struct repor
 {
     const struct model *model = report->model;
     FILE *out = destination->stream;
-    struct syscall_report syscalls = syscall_report_read(model->profile);
 
     fputs("{\"schema\": 1", out);
-    write_json_seconds(out, "cpu_seconds", model->cpu.nanoseconds);
+    write_json_whole(out, model, AT_TOP);
     write_json_seconds(out, "unsampled_seconds", model->unsampled_ns);
-    if (model->profile->log)
-        write_json_interval(out, model->profile->log);
+    if (has_snapshots(model->profile))
+        write_json_interval(out, &model->profile->timeline);
     write_json_warnings(out, model->profile);
     struct table notes = model_notes(model);
     write_json_texts(out, "notes", &notes);
@@ -108,7 +105,7 @@ void write_report_json(const struct destination *destination, const struct repor
     fputs("],\n \"arcs\": [", out);
     write_arcs(out, report);
     fputc(']', out);
-    write_syscalls_json(out, &syscalls);
+    write_syscalls_json(out, &report->syscalls);
     if (report->grouping != BY_FUNCTION)
         write_groups(out, report);
     fputs("}\n", out);

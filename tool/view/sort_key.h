@@ -1,15 +1,25 @@
-/* The values of --sort. */
+/* The values of --sort: each figure, and the name. */
 #ifndef ARCTALLY_TOOL_VIEW_SORT_KEY_H
 #define ARCTALLY_TOOL_VIEW_SORT_KEY_H
 
+#include "tool/model/metrics.h"
 #include "tool/util/options.h"
 
-enum sort_key { BY_SELF, BY_TOTAL, BY_CALLS, BY_NAME };
+#define BY_NAME FIGURES
 
-static inline enum sort_key parse_sort_key(const struct argp_state *state, const char *value)
+static inline enum figure parse_sort_key(const struct argp_state *state, const char *value)
 {
-    static const char *const names[] = {"self", "total", "calls", "name", NULL};
-    return parse_choice(state, "--sort", value, names);
+    const char *names[FIGURES + 2] = {[FIGURES] = "name"};
+    enum figure keys[FIGURES + 1] = {[FIGURES] = BY_NAME};
+    size_t count = 0;
+
+    for (enum reach reach = 0; reach < REACHES; reach++)
+        for (enum figure figure = 0; figure < FIGURES; figure++)
+            if (figure_kinds[figure].reach == reach) {
+                names[count] = figure_kinds[figure].name;
+                keys[count++] = figure;
+            }
+    return keys[parse_choice(state, "--sort", value, names)];
 }
 
 #endif

@@ -15,10 +15,14 @@
 enum { SHARE, SECONDS, CALLS, ERRORS, PER_CALL, NAME, MODULE, FUNCTION };
 
 static const struct column columns[] = {
-    [SHARE] = {"wall%", false, 2},       [SECONDS] = {"wall s", false, 0},
-    [CALLS] = {"calls", false, 1},       [ERRORS] = {"errors", false, 3},
-    [PER_CALL] = {"per call", false, 5}, [NAME] = {"system call", true, 0},
-    [MODULE] = {"module", true, 4},      [FUNCTION] = {"led to by", true, 0},
+    {"wall%", .content = SHARE, .spare = 2},
+    {"wall s", .content = SECONDS},
+    {"calls", .content = CALLS, .spare = 1},
+    {"errors", .content = ERRORS, .spare = 3},
+    {"per call", .content = PER_CALL, .spare = 5},
+    {"system call", .content = NAME, .is_text = true},
+    {"module", .content = MODULE, .is_text = true, .spare = 4},
+    {"led to by", .content = FUNCTION, .is_text = true},
 };
 
 struct listing {
@@ -87,19 +91,21 @@ static struct table add_up(struct table *rows, int (*compare)(const void *, cons
     return sums;
 }
 
-struct syscall_report syscall_report_read(struct profile *profile)
+bool syscall_report_read(struct profile *profile, struct syscall_report *report,
+                         struct error *error)
 {
     struct syscall_set *set = syscall_set_new();
     struct table rows = LIST(&set->zone, struct syscall_row);
     struct syscall_figures sum = {0};
 
-    syscall_set_read(set, profile);
+    if (!syscall_set_read(set, profile, error))
+        return false;
     EACH (const struct syscall_sheet, sheet, &set->sheets)
         EACH (const struct syscall_count, count, &sheet->counts) {
             struct syscall_row row = {
                 .name = name_of(sheet, count),
                 .number = count->number,
-                .function = demangled(sheet_text(sheet, count->symbol)),
+                .function = demangled(&set->zone, sheet_text(sheet, count->symbol)),
                 .module = sheet_text(sheet, count->module),
                 .address = count->address,
                 .figures = {count->calls, count->errors, count->nanoseconds},
@@ -108,7 +114,8 @@ struct syscall_report syscall_report_read(struct profile *profile)
             accumulate(&sum, row.figures);
         }
     struct table by_call = add_up(&rows, compare_calls);
-    return (struct syscall_report){by_call, add_up(&rows, compare_origins), sum};
+    *report = (struct syscall_report){by_call, add_up(&rows, compare_origins), sum};
+    return true;
 }
 
 static void write_rows(FILE *out, const char *key, const struct table *rows, bool with_functions)
@@ -136,13 +143,14 @@ void write_syscalls_json(FILE *out, const struct syscall_report *report)
     write_rows(out, "syscalls_by_function", &report->by_function, true);
 }
 
-static const char *cell(const void *rows, size_t index, size_t column, char buffer[CELL_SIZE])
+static const char *cell(const void *rows, size_t index, const struct column *column,
+                        char buffer[CELL_SIZE])
 {
     const struct listing *listing = rows;
     const struct syscall_row *row = table_at(listing->rows, index);
     const struct syscall_figures *figures = &row->figures;
 
-    switch (column) {
+    switch (column->content) {
     case SHARE:
         snprintf(buffer, CELL_SIZE, "%.1f", percent_of(figures->nanoseconds, listing->nanoseconds));
         return buffer;

@@ -24,8 +24,9 @@ struct syscall_report {
     struct syscall_figures sum;
 };
 
-/* Adds to the profile's warnings, and ends the program if a file is damaged. */
-struct syscall_report syscall_report_read(struct profile *profile);
+/* Adds to the profile's warnings. */
+bool syscall_report_read(struct profile *profile, struct syscall_report *report,
+                         struct error *error);
 
 /* Members of a JSON object; starts with a comma. */
 void write_syscalls_json(FILE *out, const struct syscall_report *report);

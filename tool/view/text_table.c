@@ -86,12 +86,13 @@ void print_table(const struct destination *destination, const struct column *col
         widths[i] = printable_width(columns[i].heading);
     for (size_t row = 0; row < row_count; row++)
         for (size_t i = 0; i < column_count; i++)
-            widths[i] = max_of(widths[i], printable_width(cell(rows, row, i, buffer)));
+            widths[i] = max_of(widths[i], printable_width(cell(rows, row, &columns[i], buffer)));
     fit(widths, columns, column_count, destination->width);
 
     for (size_t line = 0; line <= row_count; line++)
         for (size_t i = 0; i < column_count; i++)
-            print_cell(destination, line ? cell(rows, line - 1, i, buffer) : columns[i].heading,
+            print_cell(destination,
+                       line ? cell(rows, line - 1, &columns[i], buffer) : columns[i].heading,
                        &columns[i], widths[i], i + 1 == column_count, line == 0);
     free(widths);
 }
@@ -111,17 +112,21 @@ void print_heading(const struct destination *destination, const char *line)
 }
 
 void print_figures(const struct destination *destination, const struct figures *figures,
-                   struct span cpu)
+                   const struct figures *whole)
 {
-    char cells[5][CELL_SIZE];
+    const char *line = "";
+    char value[CELL_SIZE], share[CELL_SIZE];
 
-    has_rough_cells |= is_rough(figures->self) || is_rough(figures->total);
-    print_line(destination, format_string("calls %s, self %s s (%s%%), total %s s (%s%%)",
-                                          format_calls(cells[0], figures),
-                                          format_seconds(cells[1], figures->self),
-                                          format_share(cells[2], figures->self, cpu),
-                                          format_seconds(cells[3], figures->total),
-                                          format_share(cells[4], figures->total, cpu)));
+    for (enum figure figure = 0; figure < FIGURES; figure++) {
+        const struct figure_kind *kind = &figure_kinds[figure];
+        has_rough_cells |= is_rough(figures->of[figure]);
+        line = format_string("%s%s%s %s%s", line, figure ? ", " : "", kind->name,
+                             format_figure(value, figures, figure),
+                             kind->unit == UNIT_NANOSECONDS ? " s" : "");
+        if (kind->reach != ON_ARCS)
+            line = format_string("%s (%s%%)", line, format_share(share, figures, whole, figure));
+    }
+    print_line(destination, line);
 }
 
 void print_legend(const struct destination *destination)
@@ -131,26 +136,30 @@ void print_legend(const struct destination *destination)
                                               ENOUGH_SAMPLES));
 }
 
-const char *format_seconds(char buffer[CELL_SIZE], struct span span)
+const char *format_figure(char buffer[CELL_SIZE], const struct figures *figures, enum figure figure)
 {
-    if (!span.nanoseconds)
+    struct amount amount = figures->of[figure];
+
+    if (!is_known(figures, figure))
+        return "-";
+    if (figure_kinds[figure].unit == UNIT_COUNT)
+        return format_count(buffer, amount.value);
+    if (!amount.value)
         return "0.000";
-    snprintf(buffer, CELL_SIZE, "%s%.3f", is_rough(span) ? "~" : "", in_seconds(span.nanoseconds));
+    snprintf(buffer, CELL_SIZE, "%s%.3f", is_rough(amount) ? "~" : "", in_seconds(amount.value));
     return buffer;
 }
 
-const char *format_share(char buffer[CELL_SIZE], struct span span, struct span whole)
+const char *format_share(char buffer[CELL_SIZE], const struct figures *figures,
+                         const struct figures *whole, enum figure figure)
 {
-    if (!span.nanoseconds)
+    struct amount amount = figures->of[figure];
+
+    if (!amount.value)
         return "0.0";
-    snprintf(buffer, CELL_SIZE, "%s%.1f", is_rough(span) ? "~" : "",
-             percent_of(span.nanoseconds, whole.nanoseconds));
+    snprintf(buffer, CELL_SIZE, "%s%.1f", is_rough(amount) ? "~" : "",
+             percent_of(amount.value, whole->of[figure].value));
     return buffer;
-}
-
-const char *format_calls(char buffer[CELL_SIZE], const struct figures *figures)
-{
-    return figures->has_calls ? format_count(buffer, figures->calls) : "-";
 }
 
 const char *format_duration(char buffer[CELL_SIZE], double nanoseconds)

@@ -1,0 +1,113 @@
+#include "opening.h"
+
+#include "tool/input/open.h"
+#include "tool/model/build.h"
+#include "tool/util/inputs.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/util/progress.h"
+
+enum { OPTION_REGION = 1024, OPTION_RANK, OPTION_FROM, OPTION_TO };
+
+static struct snapshot_range range;
+
+static struct selection *chosen(void)
+{
+    static struct zone zone;
+    static struct selection selection;
+
+    if (!selection.regions.zone)
+        selection = empty_selection(&zone);
+    return &selection;
+}
+
+static error_t parse_selection(int key, char *value, struct argp_state *state)
+{
+    if (key == OPTION_REGION)
+        checked(table_append(&chosen()->regions, &value, 1));
+    else if (key == OPTION_RANK)
+        checked(table_append(&chosen()->ranks, &(uint64_t){parse_count(state, "--rank", value) + 1},
+                             1));
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+const struct argp selection_parser = {
+    .options =
+        (const struct argp_option[]){
+            {"region", OPTION_REGION, "PATTERN", 0,
+             "Only what ran in regions whose name matches, and in those inside them", 0},
+            {"rank", OPTION_RANK, "N", 0, "Only this rank of an MPI job", 0},
+            {0},
+        },
+    .parser = parse_selection,
+};
+
+void choose_thread(const char *pattern)
+{
+    checked(table_append(&chosen()->threads, &(struct thread_choice){pattern, false}, 1));
+}
+
+static error_t parse_range(int key, char *value, struct argp_state *state)
+{
+    if (key == OPTION_FROM)
+        range.from = parse_count(state, "--from", value);
+    else if (key == OPTION_TO)
+        range.to = parse_count(state, "--to", value);
+    else if (key == ARGP_KEY_END && range.to && range.from > range.to)
+        argp_error(state, "--from names a later snapshot than --to");
+    else
+        return ARGP_ERR_UNKNOWN;
+    if (key == OPTION_TO && !range.to)
+        argp_error(state, "--to takes a snapshot's number, and those start at 1");
+    return 0;
+}
+
+const struct argp range_parser = {
+    .options =
+        (const struct argp_option[]){
+            {"from", OPTION_FROM, "N", 0, "In a log, only what came after snapshot N", 0},
+            {"to", OPTION_TO, "M", 0, "In a log, only what came up to snapshot M", 0},
+            {0},
+        },
+    .parser = parse_range,
+};
+
+void die_of(const struct error *error)
+{
+    die("%s", error->message);
+}
+
+void protect_inputs(const struct profile *profile)
+{
+    if (has_snapshots(profile))
+        note_input(profile->path);
+    else
+        note_input_profile(profile->path, profile->tally.directory);
+    EACH (const struct tally_module, module, &profile->tally.modules)
+        if (!profile->is_flat)
+            note_input(module->path);
+}
+
+struct profile *open_or_die(const char *path, struct profile_request request)
+{
+    struct error error;
+
+    request.range = range;
+    request.needs |= chosen()->threads.count ? NEEDS_THREADS : 0;
+    if (chosen()->threads.count || chooses_regions_or_ranks(chosen()))
+        request.selection = chosen();
+    progress_step("reading the profile");
+    struct profile *profile = profile_open(path, request, &error);
+    if (!profile)
+        die_of(&error);
+    protect_inputs(profile);
+    return profile;
+}
+
+struct model *build_with_progress(struct profile *profile, struct model_scope scope)
+{
+    progress_step("adding up calls and time");
+    return model_build(profile, scope);
+}

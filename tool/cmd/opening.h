@@ -1,0 +1,22 @@
+/* What the commands share of opening a profile: the options that narrow it, and the way to fail. */
+#ifndef ARCTALLY_TOOL_CMD_OPENING_H
+#define ARCTALLY_TOOL_CMD_OPENING_H
+
+#include "tool/model/model.h"
+#include "tool/util/options.h"
+
+#include <stdnoreturn.h>
+
+/* --region and --rank, and --from and --to. They narrow every profile that is opened afterwards. */
+extern const struct argp selection_parser, range_parser;
+/* So does this, for --thread. */
+void choose_thread(const char *pattern);
+
+/* Ends the program if it can't be read. No output can then take the place of its files. */
+struct profile *open_or_die(const char *path, struct profile_request request);
+void protect_inputs(const struct profile *profile);
+struct model *build_with_progress(struct profile *profile, struct model_scope scope);
+
+noreturn void die_of(const struct error *error);
+
+#endif

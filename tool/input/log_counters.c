@@ -1,0 +1,57 @@
+#include "log_counters.h"
+
+#include "lib/base/hash.h"
+#include "tool/util/memory.h"
+
+static uint64_t hash_place(uint64_t hash, const struct tally *tally, uint64_t place)
+{
+    const struct tally_module *module = tally_module(tally, place_module(place));
+    return hash_word(hash_word(hash, module ? module->id_hash : 0), place_address(place));
+}
+
+struct counter_keys counter_keys_of(const struct tally *tally, uint64_t epoch, struct zone *zone)
+{
+    struct counter_keys keys = {tally, allocate_in(zone, tally->threads.count, sizeof(uint64_t)),
+                                allocate_in(zone, tally->frames.count, sizeof(uint64_t))};
+
+    EACH (const struct total_thread, thread, &tally->threads) {
+        uint64_t hash = hash_word(hash_string(tally_region(tally, thread)), thread->rank);
+        keys.threads[table_index(&tally->threads, thread)] =
+            hash_place(hash_word(hash, epoch), tally, make_place(thread->executable, 0));
+    }
+    EACH (const struct total_frame, frame, &tally->frames) {
+        uint64_t caller = frame->parent == NO_INDEX ? 0 : keys.frames[frame->parent];
+        keys.frames[table_index(&tally->frames, frame)] =
+            hash_place(hash_word(caller, frame->cpu), tally, frame->place);
+    }
+    return keys;
+}
+
+bool is_import_site(const struct tally *tally, uint64_t site)
+{
+    const struct module_site *found = site_at(tally_description(tally, site), place_address(site));
+    return found && found->kind == SITE_IMPORT;
+}
+
+uint64_t counter_key(const struct counter_keys *keys, uint32_t thread, const struct share *share)
+{
+    const struct tally *tally = keys->tally;
+    uint64_t hash = hash_word(keys->threads[thread], share->kind);
+
+    if (share->kind == ROW_FRAME)
+        return hash_word(hash, keys->frames[share->row]);
+    if (share->kind == ROW_ENTRY)
+        return hash_place(hash, tally,
+                          ((struct total_entry *)table_at(&tally->entries, share->row))->function);
+
+    const struct total_arc *arc = table_at(&tally->arcs, share->row);
+    hash = hash_place(hash, tally, arc->site);
+    return is_import_site(tally, arc->site) ? hash : hash_place(hash, tally, arc->target);
+}
+
+uint64_t rise_above(uint64_t *peak, uint64_t value)
+{
+    uint64_t gain = value - min_of(value, *peak);
+    *peak += gain;
+    return gain;
+}

@@ -1,0 +1,21 @@
+/* Turns the running totals of a log's snapshots into a tally of what an interval added. */
+#ifndef ARCTALLY_TOOL_INPUT_LOG_TOTALS_H
+#define ARCTALLY_TOOL_INPUT_LOG_TOTALS_H
+
+#include "log_file.h"
+#include "profile.h"
+
+struct log_totals {
+    struct profile *profile;
+    struct table counters, bindings;
+};
+
+struct log_totals log_totals_begin(struct profile *profile);
+/* The first pass takes each record, for the modules' descriptions. */
+void log_totals_learn(struct log_totals *log, const struct log_record *record);
+/* The second takes each snapshot up to the interval's end. With KEEP_SNAPSHOTS its gains go to
+   `thread`; in any case they are dropped if that is NO_INDEX. */
+void log_totals_add(struct log_totals *log, const struct log_record *record, uint32_t thread);
+void log_totals_finish(struct log_totals *log);
+
+#endif

@@ -1,0 +1,95 @@
+#include "selection.h"
+
+#include "threads.h"
+#include "tool/symbols/patterns.h"
+#include "tool/util/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+char *region_name(const char *path)
+{
+    static const char arrow[] = " > ";
+    char *name = allocate(strlen(path) * strlen(arrow) + 1, 1);
+
+    for (char *end = name; *path; path++)
+        if (*path == PATH_SEPARATOR[0])
+            end = stpcpy(end, arrow);
+        else
+            *end++ = *path;
+    return name;
+}
+
+struct selection empty_selection(struct zone *zone)
+{
+    return (struct selection){.regions = LIST(zone, const char *),
+                              .ranks = LIST(zone, uint64_t),
+                              .threads = LIST(zone, struct thread_choice)};
+}
+
+void forget_what_was_met(struct selection *selection)
+{
+    selection->has_met_any = selection->has_met_sums = false;
+    EACH (struct thread_choice, choice, &selection->threads)
+        choice->was_met = false;
+}
+
+bool chooses_regions_or_ranks(const struct selection *selection)
+{
+    return selection->regions.count > 0 || selection->ranks.count > 0;
+}
+
+/* By its own name, or by its whole path as reports show it. */
+static bool names_region(const struct table *patterns, const char *path)
+{
+    const char *separator = strrchr(path, PATH_SEPARATOR[0]);
+    char *name = region_name(path);
+    bool is_chosen = false;
+
+    EACH (const char *const, pattern, patterns)
+        is_chosen |=
+            text_matches(name, *pattern) || (separator && text_matches(separator + 1, *pattern));
+    free(name);
+    return is_chosen;
+}
+
+static bool has_region(const struct selection *selection, const char *region)
+{
+    char *path = checked(strdup(region));
+    bool is_chosen = selection->regions.count == 0;
+
+    while (!is_chosen && path[0]) {
+        char *separator = strrchr(path, PATH_SEPARATOR[0]);
+        is_chosen = names_region(&selection->regions, path);
+        *(separator ? separator : path) = '\0';
+    }
+    free(path);
+    return is_chosen;
+}
+
+static bool has_rank(const struct selection *selection, uint32_t rank)
+{
+    EACH (const uint64_t, chosen, &selection->ranks)
+        if (*chosen == rank)
+            return true;
+    return selection->ranks.count == 0;
+}
+
+static bool has_thread(struct selection *selection, const struct total_thread *thread)
+{
+    bool is_chosen = selection->threads.count == 0;
+
+    selection->has_met_any = true;
+    /* Lane 0 holds the counts that were made in no thread's name. */
+    selection->has_met_sums |= is_several_threads(thread) && (thread->lane || !thread->arena);
+    EACH (struct thread_choice, choice, &selection->threads)
+        if (thread_matches(thread, choice->pattern))
+            is_chosen = choice->was_met = true;
+    return is_chosen;
+}
+
+bool is_selected_thread(const struct total_thread *thread, const char *region, void *selection)
+{
+    return has_rank(selection, thread->rank) && has_region(selection, region) &&
+           has_thread(selection, thread);
+}

@@ -1,0 +1,33 @@
+/* Which threads, regions and ranks of a profile are read. */
+#ifndef ARCTALLY_TOOL_INPUT_SELECTION_H
+#define ARCTALLY_TOOL_INPUT_SELECTION_H
+
+#include "lib/profile/tally.h"
+
+/* Within each list, one entry has to match. An empty list chooses all. */
+struct selection {
+    struct table regions; /* const char *: patterns */
+    struct table ranks;   /* uint64_t: each + 1 */
+    struct table threads; /* struct thread_choice */
+
+    /* Set by reading. */
+    bool has_met_any;  /* a thread in the chosen regions and ranks */
+    bool has_met_sums; /* threads that were added up as they ended, and so can't be chosen */
+};
+
+struct thread_choice {
+    const char *pattern; /* an ID, or a pattern for the name */
+    bool was_met;        /* set by reading */
+};
+
+struct selection empty_selection(struct zone *zone);
+void forget_what_was_met(struct selection *selection);
+bool chooses_regions_or_ranks(const struct selection *selection);
+
+/* For a tally's `wants`, with the selection as its data. */
+bool is_selected_thread(const struct total_thread *thread, const char *region, void *selection);
+
+/* As in "outer > inner". From malloc. */
+char *region_name(const char *path);
+
+#endif

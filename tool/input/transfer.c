@@ -1,0 +1,64 @@
+#include "transfer.h"
+
+#include "tool/util/memory.h"
+
+uint64_t transfer_place(const struct transfer *transfer, uint64_t place)
+{
+    uint32_t module = transfer->modules[place_module(place)];
+    return module || !place_module(place) ? make_place(module, place) : PLACE_UNKNOWN;
+}
+
+static uint32_t transfer_frame(const struct transfer *transfer, uint32_t thread, struct share share)
+{
+    const struct total_frame *frame = table_at(&transfer->from->frames, share.row);
+    uint32_t parent = frame->parent == NO_INDEX ? NO_INDEX : transfer->frames[frame->parent];
+
+    return tally_add_frame(
+        transfer->to, (struct total_frame){thread, parent, transfer_place(transfer, frame->place),
+                                           frame->cpu, share.count, share.samples});
+}
+
+struct transfer transfer_begin(struct tally *to, const struct tally *from, struct zone *scratch)
+{
+    struct transfer transfer = {to, from,
+                                allocate_in(scratch, from->modules.count + 1, sizeof(uint32_t)),
+                                allocate_in(scratch, from->frames.count, sizeof(uint32_t))};
+
+    EACH (const struct tally_module, module, &from->modules) {
+        uint32_t number = tally_add_module(to, &module->id, module->path, module->flags);
+        transfer.modules[table_index(&from->modules, module) + 1] = number;
+        tally_note_start(to, number, module->started_ns);
+        if (number && !tally_module(to, number)->description)
+            tally_module(to, number)->description = module->description;
+    }
+    for (uint32_t row = 0; row < from->frames.count; row++)
+        transfer.frames[row] = transfer_frame(&transfer, 0, (struct share){.row = row});
+    return transfer;
+}
+
+uint32_t transfer_thread(const struct transfer *transfer, uint32_t thread)
+{
+    const struct total_thread *original = table_at(&transfer->from->threads, thread);
+    struct total_thread copy = *original;
+
+    copy.executable = transfer->modules[copy.executable];
+    return tally_add_thread(transfer->to, copy, tally_host(transfer->from, original),
+                            tally_region(transfer->from, original));
+}
+
+void transfer_share(const struct transfer *transfer, uint32_t thread, struct share share)
+{
+    if (share.kind == ROW_ENTRY) {
+        const struct total_entry *entry = table_at(&transfer->from->entries, share.row);
+        tally_add_entry(
+            transfer->to,
+            (struct total_entry){thread, transfer_place(transfer, entry->function), share.count});
+    } else if (share.kind == ROW_ARC) {
+        const struct total_arc *arc = table_at(&transfer->from->arcs, share.row);
+        tally_add_arc(transfer->to,
+                      (struct total_arc){thread, transfer_place(transfer, arc->site),
+                                         transfer_place(transfer, arc->target), share.count});
+    } else {
+        transfer_frame(transfer, thread, share);
+    }
+}

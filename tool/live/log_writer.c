@@ -1,0 +1,250 @@
+#include "log_writer.h"
+
+#include "flat_snapshot.h"
+#include "lib/base/hash.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct known_module {
+    struct module_id id;
+    uint64_t path_hash;
+    const char *name;
+    uint32_t flags;
+};
+
+static uint64_t hash_of_path(const char *path)
+{
+    return stable_hash(path, strlen(path));
+}
+
+/* False if the log was rotated or cut since. */
+static bool is_same_log(const struct log_writer *writer, const struct log_reader *now)
+{
+    struct log_record_head head;
+
+    return writer->last_offset && now->size >= writer->reader.offset &&
+           read_exactly(now->fd, &head, sizeof head, writer->last_offset) == 0 &&
+           head.checksum == writer->last_checksum;
+}
+
+static void learn_description(struct log_writer *writer, struct bytes file)
+{
+    struct description description;
+    struct failure failure;
+
+    if (file.size && description_parse(&writer->reader.zone, &description, file, &failure))
+        checked(table_intern(&writer->descriptions, &description.info->id));
+}
+
+static void learn(struct log_writer *writer, const struct log_record *record)
+{
+    EACH (const struct log_module, module, &record->parts[PART_MODULES]) {
+        const char *name = log_string(record, module->name);
+        struct known_module *known = checked(table_intern(&writer->modules, &module->id));
+        *known = (struct known_module){
+            module->id, module->path_hash,
+            checked(zone_copy_string(&writer->zone, name, strnlen(name, NAME_MAX))), module->flags};
+    }
+    EACH (const struct log_function, function, &record->parts[PART_FUNCTIONS])
+        checked(table_intern(&writer->functions, &function->key));
+    learn_description(writer, log_bytes(record, PART_DESCRIPTION));
+    writer->last_offset = record->offset;
+    writer->last_checksum = record->checksum;
+}
+
+bool log_writer_catch_up(struct log_writer *writer, int fd, struct error *error)
+{
+    struct log_reader *reader = &writer->reader;
+    struct log_reader now;
+    struct log_record record;
+    struct failure failure;
+
+    if (!log_reader_start(&now, fd, &failure))
+        return set_error(error, "%s: %s; it is left as it was", writer->path, failure.message);
+    if (is_same_log(writer, &now)) {
+        reader->fd = fd;
+        reader->size = now.size;
+        reader->skipped_bytes = 0;
+    } else {
+        zone_release(&writer->zone);
+        *reader = now;
+        writer->modules = KEYED_TABLE(&writer->zone, struct known_module, path_hash);
+        writer->functions = KEYED_TABLE(&writer->zone, struct log_function, name);
+        writer->descriptions = KEYED_TABLE(&writer->zone, struct known_module, path_hash);
+        writer->last_offset = 0;
+        forget_logged_rows(&writer->rows);
+    }
+    while (log_read(reader, &record))
+        learn(writer, &record);
+    if (reader->error)
+        return set_error(error, "%s: cannot read: %s", writer->path, error_text(reader->error));
+    if (reader->skipped_bytes) {
+        describe_skipped(reader, &failure);
+        print_message("warning: %s: %s", writer->path, failure.message);
+        forget_logged_rows(&writer->rows);
+    }
+    return true;
+}
+
+struct profile_request log_writer_request(const struct log_writer *writer)
+{
+    if (is_flat_log(&writer->reader))
+        return (struct profile_request){.needs = NEEDS_DIRECTORY};
+    return (struct profile_request){
+        .breakdown = KEEP_REGIONS_AND_RANKS, .needs = NEEDS_DIRECTORY, .stays_unbalanced = true};
+}
+
+static bool refuse_build(const struct log_writer *writer, const struct profile *profile,
+                         const struct known_module *logged, const struct tally_module *now,
+                         struct error *error)
+{
+    char logged_id[MODULE_ID_TEXT_SIZE], id[MODULE_ID_TEXT_SIZE];
+
+    module_id_text(&logged->id, logged_id);
+    module_id_text(&now->id, id);
+    return set_error(
+        error,
+        "%s: this is a log of another build: it has %s with ID %s, and %s has %s with ID %s; start "
+        "a new log",
+        writer->path, logged->name, logged_id, profile->path, base_name(now->path), id);
+}
+
+/* Two files of one name can both be loaded; else a new ID under a known name is a rebuild. */
+static bool check_for_rebuilds(const struct log_writer *writer, const struct profile *profile,
+                               struct error *error)
+{
+    const struct table *modules = &profile->tally.modules;
+
+    EACH (const struct tally_module, module, modules) {
+        if (!(module->flags & MODULE_INSTRUMENTED) || table_find(&writer->modules, &module->id))
+            continue;
+        EACH (const struct known_module, known, &writer->modules)
+            if (known->path_hash == hash_of_path(module->path) ||
+                (strcmp(known->name, base_name(module->path)) == 0 &&
+                 !table_find(modules, &known->id)))
+                return refuse_build(writer, profile, known, module, error);
+    }
+    return true;
+}
+
+/* If the log and the profile both have modules with these flags, they have to share one. */
+static bool check_for_overlap(const struct log_writer *writer, const struct profile *profile,
+                              uint32_t flags, struct error *error)
+{
+    const struct known_module *logged = NULL;
+    const struct tally_module *now = NULL;
+
+    EACH (const struct known_module, known, &writer->modules) {
+        if ((known->flags & flags) != flags)
+            continue;
+        if (table_find(&profile->tally.modules, &known->id))
+            return true;
+        logged = logged ? logged : known;
+    }
+    EACH (const struct tally_module, module, &profile->tally.modules)
+        if (!now && (module->flags & flags) == flags)
+            now = module;
+    return !logged || !now || refuse_build(writer, profile, logged, now, error);
+}
+
+static void add_modules(struct log_record *names, const struct log_writer *writer,
+                        const struct tally *tally)
+{
+    EACH (const struct tally_module, module, &tally->modules) {
+        const char *name = base_name(module->path);
+        if (!(module->flags & MODULE_INSTRUMENTED) || table_find(&writer->modules, &module->id))
+            continue;
+        struct log_module entry = {module->id, hash_of_path(module->path),
+                                   strings_add(&names->parts[PART_STRINGS], name, strlen(name)),
+                                   module->flags};
+        checked(table_append(&names->parts[PART_MODULES], &entry, 1));
+    }
+}
+
+static bool assemble_descriptions(struct table *bytes, const struct log_writer *writer,
+                                  const struct tally *tally)
+{
+    EACH (const struct tally_module, module, &tally->modules) {
+        struct log_record record;
+        if (!module->description || table_find(&writer->descriptions, &module->id))
+            continue;
+        log_record_init(&record, bytes->zone);
+        if (!table_append(&record.parts[PART_DESCRIPTION], module->description->file.data,
+                          module->description->file.size) ||
+            !log_record_assemble(&record, bytes))
+            return false;
+    }
+    return true;
+}
+
+static void add_warnings(struct log_record *record, const struct profile *profile)
+{
+    EACH (const char *const, warning, &profile->warnings) {
+        uint32_t offset = strings_add(&record->parts[PART_STRINGS], *warning, strlen(*warning));
+        checked(table_append(&record->parts[PART_WARNINGS], &offset, 1));
+    }
+}
+
+static bool assemble_records(struct table *bytes, struct log_writer *writer,
+                             struct profile *profile, uint64_t time_ns)
+{
+    struct tally *tally = &profile->tally;
+    struct log_record names, figures;
+    struct log_snapshot snapshot = {writer->reader.last_number + 1, time_ns, tally->epoch,
+                                    tally->summary.processes, tally->summary.threads};
+
+    log_record_init(&names, &tally->zone);
+    log_record_init(&figures, &tally->zone);
+    add_modules(&names, writer, tally);
+    checked(table_append(&figures.parts[PART_SNAPSHOT], &snapshot, 1));
+    add_warnings(&figures, profile);
+    if (is_flat_log(&writer->reader))
+        add_flat_rows(&names, &figures, &writer->functions, profile);
+    else if (!assemble_descriptions(bytes, writer, tally) ||
+             assemble_changed_rows(&writer->rows, tally, &figures.parts[PART_TOTAL]) != 0)
+        return false;
+    return log_record_assemble(&names, bytes) && log_record_assemble(&figures, bytes) &&
+           !tally->zone.exhausted;
+}
+
+static bool write_or_undo(const struct log_writer *writer, const struct table *bytes,
+                          struct error *error)
+{
+    int fd = writer->reader.fd;
+
+    signal(SIGXFSZ, SIG_IGN);
+    for (size_t done = 0; done < bytes->count;) {
+        ssize_t written = write(fd, table_at(bytes, done), bytes->count - done);
+        if (written < 0) {
+            const char *cause = error_text(errno);
+            bool is_torn = done && ftruncate(fd, (off_t)writer->reader.size) != 0;
+            return set_error(error, "%s: cannot write: %s%s", writer->path, cause,
+                             is_torn ? "; its last record is torn" : "");
+        }
+        done += (size_t)written;
+    }
+    return true;
+}
+
+bool log_writer_append(struct log_writer *writer, struct profile *profile, uint64_t time_ns,
+                       struct error *error)
+{
+    struct table bytes = LIST(profile_zone(profile), char);
+    struct file_prefix prefix = log_prefix(writer->reader.version);
+
+    if (!check_for_rebuilds(writer, profile, error) ||
+        !check_for_overlap(writer, profile, MODULE_INSTRUMENTED | MODULE_EXECUTABLE, error) ||
+        !check_for_overlap(writer, profile, MODULE_INSTRUMENTED, error))
+        return false;
+    if (writer->reader.size < sizeof prefix)
+        table_append(&bytes, (char *)&prefix + writer->reader.size,
+                     sizeof prefix - writer->reader.size);
+    if (!assemble_records(&bytes, writer, profile, time_ns))
+        return set_error(error, "%s: cannot write: the snapshot is too large", writer->path);
+    return write_or_undo(writer, &bytes, error);
+}

@@ -1,0 +1,86 @@
+#include "arcs.h"
+
+#include "tool/util/memory.h"
+
+#include <stdlib.h>
+
+struct counted_arc {
+    uint32_t key[2];
+    uint64_t calls;
+};
+
+/* Keys are made a batch ahead: a look-up of one that was just stored in halves waits for the
+   look-up before it, and each of those misses the cache. */
+static void add_counted_arcs(struct model *model)
+{
+    enum { BATCH = 256 };
+    const struct table *calls = &model->profile->graph.calls;
+    struct counted_arc batch[BATCH];
+
+    table_reserve(&model->arcs, calls->count);
+    for (size_t next = 0; next < calls->count;) {
+        size_t count = 0;
+        for (; next < calls->count && count < BATCH; next++) {
+            const struct call *call = table_at(calls, next);
+            /* Counts don't say on whose behalf folded code made a call, so it is like plain code.
+             */
+            uint32_t caller = shows_calls_to(model, call->caller) ? call->caller : OUTSIDE;
+            if (shows_calls_to(model, call->callee))
+                batch[count++] = (struct counted_arc){{caller, call->callee}, call->count};
+        }
+        for (size_t i = 0; i < count; i++) {
+            struct arc *arc = checked(table_intern(&model->arcs, batch[i].key));
+            arc->figures.of[CALL_COUNT].value += batch[i].calls;
+            arc->figures.is_counted[CALL_COUNT] = true;
+        }
+    }
+}
+
+static uint32_t sampled_arc(struct model *model, const struct stack_node *node)
+{
+    if (node->parent == NO_INDEX || !has_reach(&node->figures, ON_STACK))
+        return NO_INDEX;
+    uint32_t key[] = {model->nodes[node->parent].function, node->function};
+    /* An instrumented function that never called itself has only gone on in a clone. */
+    bool is_step = key[0] == key[1] && model->functions[key[0]].is_instrumented;
+    const struct arc *arc =
+        is_step ? table_find(&model->arcs, key) : checked(table_intern(&model->arcs, key));
+    return arc ? table_index(&model->arcs, arc) : NO_INDEX;
+}
+
+static uint32_t outside_arc(struct model *model, const struct stack_node *node)
+{
+    if (node->parent != NO_INDEX && !model->nodes[node->parent].is_folded &&
+        model->functions[model->nodes[node->parent].function].is_instrumented)
+        return NO_INDEX;
+    const struct arc *arc = table_find(&model->arcs, &(uint32_t[]){OUTSIDE, node->function});
+    return arc ? table_index(&model->arcs, arc) : NO_INDEX;
+}
+
+/* Leaves each node's arc in `groups`. */
+static void add_samples(struct model *model, uint32_t *groups,
+                        uint32_t (*arc_of)(struct model *, const struct stack_node *))
+{
+    for (size_t i = 0; i < model->node_count; i++) {
+        const struct stack_node *node = &model->nodes[i];
+        groups[i] = node->is_folded ? groups[node->parent] : arc_of(model, node);
+    }
+    ADD_STACK_FIGURES(model, groups, &model->arcs, struct arc);
+}
+
+void build_arcs(struct model *model)
+{
+    uint32_t *groups = allocate(model->node_count, sizeof *groups);
+    struct figures outside = {0};
+
+    add_counted_arcs(model);
+    add_samples(model, groups, sampled_arc);
+    add_samples(model, groups, outside_arc);
+
+    /* The total time of <outside> is that of its arcs. */
+    for (size_t i = 0; i < model->node_count; i++)
+        groups[i] = groups[i] == NO_INDEX ? NO_INDEX : 0;
+    add_stack_figures(model, groups, 1, &outside, sizeof outside);
+    add_reach(&model->functions[OUTSIDE].figures, &outside, ON_STACK);
+    free(groups);
+}

@@ -1,0 +1,9 @@
+/* Makes a model's arcs from its calls and its stacks. */
+#ifndef ARCTALLY_TOOL_MODEL_ARCS_H
+#define ARCTALLY_TOOL_MODEL_ARCS_H
+
+#include "model.h"
+
+void build_arcs(struct model *model);
+
+#endif

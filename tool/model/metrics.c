@@ -1,0 +1,73 @@
+#include "metrics.h"
+
+#include "lib/base/system.h"
+#include "tool/util/compare.h"
+#include "tool/util/numbers.h"
+
+const struct figure_kind figure_kinds[FIGURES] = {
+    [CALL_COUNT] = {"calls", "calls", UNIT_COUNT, ON_ARCS, CALL_COUNT, "calls", NULL, "calls",
+                    "calls"},
+    [SELF_TIME] = {"self", "cpu", UNIT_NANOSECONDS, AT_TOP, SELF_TIME, "self_seconds",
+                   "self_samples", NULL, "cpu_seconds"},
+    [TOTAL_TIME] = {"total", "cpu", UNIT_NANOSECONDS, ON_STACK, SELF_TIME, "total_seconds",
+                    "total_samples", "seconds", NULL},
+};
+
+void add_figures(struct figures *sum, const struct figures *more)
+{
+    for (enum figure figure = 0; figure < FIGURES; figure++) {
+        add_amount(&sum->of[figure], more->of[figure]);
+        sum->is_counted[figure] |= more->is_counted[figure];
+    }
+}
+
+void add_reach(struct figures *sum, const struct figures *more, enum reach reach)
+{
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        if (figure_kinds[figure].reach == reach) {
+            add_amount(&sum->of[figure], more->of[figure]);
+            sum->is_counted[figure] |= more->is_counted[figure];
+        }
+}
+
+void add_top_to_stack(struct figures *sum, const struct figures *more)
+{
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        if (figure_kinds[figure].reach == ON_STACK)
+            add_amount(&sum->of[figure], more->of[figure_kinds[figure].own]);
+}
+
+struct figures part_of_figures(const struct figures *figures, uint64_t part, uint64_t whole)
+{
+    struct figures result = {0};
+
+    for (enum figure figure = 0; part && figure < FIGURES; figure++)
+        if (figure_kinds[figure].reach != ON_ARCS)
+            result.of[figure] =
+                (struct amount){in_proportion(figures->of[figure].value, part, whole),
+                                in_proportion(figures->of[figure].samples, part, whole)};
+    return result;
+}
+
+bool has_reach(const struct figures *figures, enum reach reach)
+{
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        if (figure_kinds[figure].reach == reach && figures->of[figure].value)
+            return true;
+    return false;
+}
+
+bool was_seen(const struct figures *figures)
+{
+    return has_reach(figures, ON_ARCS) || has_reach(figures, ON_STACK);
+}
+
+int compare_figures(const struct figures *a, const struct figures *b, enum figure figure)
+{
+    const enum figure keys[] = {figure, CALL_COUNT, TOTAL_TIME};
+    int order = 0;
+
+    for (size_t i = 0; !order && i < COUNT_OF(keys); i++)
+        order = compare_descending(a->of[keys[i]].value, b->of[keys[i]].value);
+    return order;
+}

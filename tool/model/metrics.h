@@ -1,0 +1,79 @@
+/* What is measured. Views and exports go through the table of figures, so a new metric needs its
+   entries there and code that fills it in, and nothing else. */
+#ifndef ARCTALLY_TOOL_MODEL_METRICS_H
+#define ARCTALLY_TOOL_MODEL_METRICS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* JSON and CSV have them in this order. A metric that stacks carry has two. */
+enum figure { CALL_COUNT, SELF_TIME, TOTAL_TIME, FIGURES };
+
+enum reach {
+    AT_TOP,   /* sampled, while the function was the innermost */
+    ON_STACK, /* sampled, while it was anywhere on the stack */
+    ON_ARCS,  /* counted, for each caller and callee */
+    REACHES,
+};
+
+enum unit { UNIT_COUNT, UNIT_NANOSECONDS };
+
+struct figure_kind {
+    const char *name;   /* in headings, and for --sort */
+    const char *metric; /* in exports */
+    enum unit unit;
+    enum reach reach;
+    enum figure own; /* the metric's figure that adds up over functions */
+    const char *key; /* in JSON and CSV */
+    const char *samples_key, *arc_key, *whole_key; /* in JSON; NULL where it is not written */
+};
+
+extern const struct figure_kind figure_kinds[FIGURES];
+
+struct amount {
+    uint64_t value;
+    uint64_t samples; /* those that it rests on; 0 if it is exact */
+};
+
+struct figures {
+    struct amount of[FIGURES];
+    bool is_counted[FIGURES]; /* for those on arcs: false where only samples saw it */
+};
+
+static inline void add_amount(struct amount *sum, struct amount more)
+{
+    sum->value += more.value;
+    sum->samples += more.samples;
+}
+
+static inline bool is_known(const struct figures *figures, enum figure figure)
+{
+    return figure_kinds[figure].reach != ON_ARCS || figures->is_counted[figure];
+}
+
+static inline struct figures figures_of_calls(uint64_t calls)
+{
+    return (struct figures){.of[CALL_COUNT].value = calls, .is_counted[CALL_COUNT] = true};
+}
+
+static inline struct figures figures_of_time(uint64_t nanoseconds, uint64_t samples)
+{
+    return (struct figures){.of[SELF_TIME] = {nanoseconds, samples},
+                            .of[TOTAL_TIME] = {nanoseconds, samples}};
+}
+
+void add_figures(struct figures *sum, const struct figures *more);
+/* Adds only the figures of one reach. */
+void add_reach(struct figures *sum, const struct figures *more, enum reach reach);
+/* Adds what `more` has at the top to what `sum` has on the stack. */
+void add_top_to_stack(struct figures *sum, const struct figures *more);
+/* The sampled figures, times `part` / `whole`. */
+struct figures part_of_figures(const struct figures *figures, uint64_t part, uint64_t whole);
+
+bool has_reach(const struct figures *figures, enum reach reach);
+bool was_seen(const struct figures *figures);
+
+/* The greater comes first: by `figure`, then by calls, then by total time. */
+int compare_figures(const struct figures *a, const struct figures *b, enum figure figure);
+
+#endif

@@ -1,0 +1,12 @@
+/* The output formats of `arctally diff`. */
+#ifndef ARCTALLY_TOOL_VIEW_DIFF_VIEWS_H
+#define ARCTALLY_TOOL_VIEW_DIFF_VIEWS_H
+
+#include "diff_gate.h"
+#include "tool/util/destination.h"
+
+void write_diff_table(const struct destination *destination, const struct diff *diff);
+/* `gate` may be NULL. */
+void write_diff_json(FILE *out, const struct diff *diff, const struct gate *gate);
+
+#endif

@@ -1,0 +1,43 @@
+#include "interval.h"
+
+#include "json_fields.h"
+#include "tool/util/memory.h"
+#include "tool/util/numbers.h"
+#include "tool/util/utc_time.h"
+
+#include <inttypes.h>
+
+static uint64_t length_of(const struct timeline *timeline)
+{
+    return timeline->to_ns - min_of(timeline->to_ns, timeline->from_ns);
+}
+
+const char *describe_interval(const struct timeline *timeline)
+{
+    char end[UTC_TIME_SIZE];
+
+    format_utc_time(end, timeline->to_ns);
+    if (!timeline->range.from)
+        return format_string("Up to snapshot %" PRIu64 ", at %s", timeline->range.to, end);
+    return format_string("From snapshot %" PRIu64 " to %" PRIu64 ": %.3f s, up to %s",
+                         timeline->range.from, timeline->range.to, in_seconds(length_of(timeline)),
+                         end);
+}
+
+void write_json_interval(FILE *out, const struct timeline *timeline)
+{
+    write_json_count(out, "from", timeline->range.from);
+    write_json_count(out, "to", timeline->range.to);
+    if (timeline->range.from)
+        write_json_seconds(out, "elapsed_seconds", length_of(timeline));
+}
+
+void write_json_snapshot(FILE *out, const struct snapshot *snapshot)
+{
+    char time[UTC_TIME_SIZE];
+
+    write_json_count(out, "snapshot", snapshot->number);
+    write_json_text(out, "time", format_utc_time(time, snapshot->time_ns));
+    write_json_seconds(out, "elapsed_seconds", snapshot->elapsed_ns);
+    fprintf(out, ", \"afresh\": %s", snapshot->starts_afresh ? "true" : "false");
+}
