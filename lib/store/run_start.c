@@ -1,6 +1,7 @@
 #include "run_start.h"
 
 #include "directory.h"
+#include "lib/base/folders.h"
 #include "lib/base/output.h"
 #include "lib/base/system.h"
 #include "lib/profile/tables_file.h"
@@ -54,23 +55,15 @@ static void retire(struct zone *zone, int directory, const char *path)
     close_file(old);
 }
 
-static int open_or_create_directory(struct zone *zone, const char *path)
+static int open_or_create_directory(const char *path)
 {
     int directory = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
     if (directory != -ENOENT)
         return directory;
 
-    long error = SYSCALL(mkdirat, AT_FDCWD, path, 0777);
-    char *partial = error == -ENOENT ? zone_copy_string(zone, path, strlen(path)) : NULL;
-    for (char *slash = partial; slash && (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        SYSCALL(mkdirat, AT_FDCWD, partial, 0777);
-        *slash = '/';
-    }
-    if (partial)
-        error = SYSCALL(mkdirat, AT_FDCWD, path, 0777);
-    if (error && error != -EEXIST)
-        return (int)error;
+    int error = make_folders(path, 0777);
+    if (error)
+        return error;
     directory = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
     return directory == -ENOENT ? -EAGAIN : directory;
 }
@@ -204,7 +197,7 @@ int run_begin(const char *path, enum run_policy policy, struct failure *failure)
 
     for (int attempt = 0; attempt < START_ATTEMPTS && header == -EAGAIN; attempt++) {
         close_file(directory);
-        directory = open_or_create_directory(&zone, path);
+        directory = open_or_create_directory(path);
         header = directory < 0 ? directory : join_run(&zone, directory, path, &policy);
     }
     zone_release(&zone);

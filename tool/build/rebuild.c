@@ -7,6 +7,7 @@
 #include "rebuild_tests.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
+#include "tool/util/replacement.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -127,16 +128,21 @@ static bool check_packages(struct rebuild *job, const struct packager *packager,
            fail(&job->failure, "nothing in it is instrumented; is it built with GCC?");
 }
 
-/* By way of another name, since the work folder may be on another file system. */
+/* The work folder may be on another file system, where mv copies. It moves the package to a draft,
+   so that the output folder never holds a part of one under its real name. */
 static bool deliver(struct rebuild *job, const char *package)
 {
-    const char *draft = output_path(job, ".arctally-new");
     const char *path = format_string("%s/%s", job->options->output, base_name(package));
+    struct replacement replacement;
 
     add_word(&job->outcome.packages, base_name(package));
-    return run_step(job,
-                    (struct step){.words = WORDS("mv", "--no-target-directory", package, draft)}) &&
-           (rename(draft, path) == 0 || fail(&job->failure, "%s: %s", path, strerror(errno)));
+    replacement_begin(&replacement, path);
+    const char *const *move = WORDS("mv", "--no-target-directory", package, replacement.draft);
+    bool is_delivered =
+        run_step(job, (struct step){.words = move}) &&
+        (replacement_commit(&replacement) || fail(&job->failure, "%s: %s", path, strerror(errno)));
+    replacement_end(&replacement);
+    return is_delivered;
 }
 
 static bool build_and_deliver(struct rebuild *job, const struct packager *packager)

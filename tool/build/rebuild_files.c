@@ -1,7 +1,9 @@
 #include "rebuild_files.h"
 
+#include "lib/base/folders.h"
 #include "tool/util/capture.h"
 #include "tool/util/memory.h"
+#include "tool/util/replacement.h"
 
 #include <dirent.h>
 #include <glob.h>
@@ -59,32 +61,23 @@ char *read_text(const char *path, struct failure *failure)
 
 bool write_text(const char *path, const char *text, mode_t mode, struct failure *failure)
 {
-    const char *draft = format_string("%s.arctally-new", path);
+    struct replacement replacement;
+    FILE *out = replacement_open(&replacement, path, mode);
 
-    unlink(draft);
-    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
-    bool is_written = out && fputs(text, out) >= 0;
-    if (out && fclose(out) == 0 && is_written && rename(draft, path) == 0)
-        return true;
-    fail(failure, "%s: %s", path, strerror(errno));
-    unlink(draft);
-    return false;
+    if (out)
+        fputs(text, out);
+    return (out && replacement_close(&replacement, out)) ||
+           fail(failure, "%s: %s", path, strerror(errno));
 }
 
 bool make_folder(const char *path, struct failure *failure)
 {
-    char *parent = format_string("%s", path);
     struct stat status;
+    int error = make_folders(path, 0777);
 
-    for (char *slash = parent; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        mkdir(parent, 0777);
-    }
-    free(parent);
-    if ((mkdir(path, 0777) != 0 && errno != EEXIST) || stat(path, &status) != 0)
-        return fail(failure, "%s: %s", path, strerror(errno));
-    return S_ISDIR(status.st_mode) || fail(failure, "%s: %s", path, strerror(ENOTDIR));
+    if (!error)
+        error = stat(path, &status) != 0 ? errno : S_ISDIR(status.st_mode) ? 0 : ENOTDIR;
+    return !error || fail(failure, "%s: %s", path, error_text(error));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the tree

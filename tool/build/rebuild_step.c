@@ -1,63 +1,60 @@
 #include "rebuild_step.h"
 
 #include "tool/util/capture.h"
+#include "tool/util/interrupt.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/search_path.h"
+#include "tool/util/subprocess.h"
 
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STATUS_NOT_RUN = 127 };
-
-static const int ending_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 static volatile sig_atomic_t running;
 
-static void end_with_step(int number)
+/* A step that needs root has no process group of its own. */
+static void end_running_step(void)
 {
     if (running && kill(-running, SIGTERM) != 0)
         kill(running, SIGTERM);
-    signal(number, SIG_DFL);
-    raise(number);
 }
 
-static void catch_ending_signals(void)
+/* Output that arctally reads has to be in English. */
+static const char *const *environment_of(const struct step *step)
 {
-    for (size_t i = 0; i < COUNT_OF(ending_signals); i++)
-        if (signal(ending_signals[i], end_with_step) == SIG_IGN)
-            signal(ending_signals[i], SIG_IGN);
-    signal(SIGCHLD, SIG_DFL);
-}
+    struct table changes = word_list();
 
-static noreturn void become(const struct step *step, const char *const *words, int output,
-                            int errors)
-{
-    /* A session of its own can be ended as a whole, and has no terminal for a test to wait on. */
-    if (!step->needs_root)
-        setsid();
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    for (const char *const *change = step->environment; change && *change; change++)
-        if (strchr(*change, '='))
-            putenv((char *)*change);
-        else
-            unsetenv(*change);
+    if (step->environment)
+        add_words(&changes, step->environment);
     if (step->text || step->errors)
-        setenv("LC_ALL", "C", 1);
-    if (step->output)
-        output = open(step->output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    int input = open(step->input ? step->input : "/dev/null", O_RDONLY | O_CLOEXEC);
-    if (dup2(errors, STDERR_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
-        dup2(input, STDIN_FILENO) >= 0 && chdir(step->folder) == 0 &&
-        setenv("PWD", step->folder, 1) == 0)
-        execvp(words[0], (char *const *)words);
-    perror(words[0]);
-    _exit(STATUS_NOT_RUN);
+        add_word(&changes, "LC_ALL=C");
+    return all_words(&changes);
+}
+
+/* Returns what spawn_program does. A step has a session of its own, so that it can be ended as a
+   whole and has no terminal for a test to wait on, unless sudo needs the terminal. */
+static pid_t start(const struct step *step, const char *const *words, int output, int errors)
+{
+    int input = step->input ? open(step->input, O_RDONLY | O_CLOEXEC) : NO_STREAM;
+    int file =
+        step->output ? open(step->output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) : -1;
+    pid_t child = SPAWN_NOT_RUN;
+
+    if ((!step->input || input >= 0) && (!step->output || file >= 0))
+        child = spawn_program(
+            &(struct program){.words = words,
+                              .streams = (int[]){input, step->output ? file : output, errors},
+                              .folder = step->folder,
+                              .environment = environment_of(step),
+                              .orphan_signal = SIGTERM,
+                              .has_own_session = !step->needs_root});
+    close_file(input);
+    close_file(file);
+    return child;
 }
 
 static int capture(const struct rebuild *job, char **text)
@@ -89,17 +86,18 @@ static int run_words(const struct rebuild *job, const struct step *step, const c
     struct rusage usage = {0};
     int status = -1;
 
-    catch_ending_signals();
-    pid_t child = output < 0 || errors < 0 ? -1 : fork();
-    if (child == 0)
-        become(step, words, output, errors);
-    int error = errno;
-    if (child > 0) {
+    on_interrupt(END_PROGRAMS, end_running_step);
+    signal(SIGCHLD, SIG_DFL);
+    pid_t child = output < 0 || errors < 0 ? SPAWN_NO_PROCESS : start(step, words, output, errors);
+    if (child == SPAWN_NOT_RUN) {
+        dprintf(errors, "%s: %s\n", words[0], strerror(errno));
+        status = W_EXITCODE(STATUS_NOT_FOUND, 0);
+    } else if (child > 0) {
         running = child;
-        while (wait4(child, &status, 0, &usage) < 0 && errno == EINTR)
-            continue;
+        status = await_child(child, &usage);
         running = 0;
     }
+    int error = errno;
     collect(job, output, step->text);
     collect(job, errors, step->errors);
     if (step->cpu_ms)

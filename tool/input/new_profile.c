@@ -1,11 +1,11 @@
 #include "new_profile.h"
 
-#include "lib/base/output.h"
 #include "lib/profile/total.h"
 #include "lib/store/directory.h"
 #include "lib/store/run_state.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
+#include "tool/util/replacement.h"
 #include "tool/util/words.h"
 
 #include <signal.h>
@@ -13,7 +13,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-/* Returns whether it holds any file. */
+/* Ends the program unless the directory is empty or is only a profile. Returns true for a profile.
+ */
 static bool check_replaceable(int directory, const char *path)
 {
     struct zone zone = {0};
@@ -47,7 +48,8 @@ struct new_profile new_profile_claim(const char *path)
         return (struct new_profile){path, -1};
     }
 
-    /* A run holds a shared lock on the header. This one lasts until the command exits. */
+    /* A run holds a shared lock on the header. The exclusive lock taken here keeps new runs out
+       until the command exits. */
     int header = open_at(directory, HEADER_FILE, O_RDWR | O_NOFOLLOW);
     if (header < 0)
         die("%s: cannot replace it: %s", path, error_text(header));
@@ -92,41 +94,41 @@ static void remove_profile(struct zone *zone, const char *path)
         print_message("warning: %s: cannot remove: %s", path, strerror(errno));
 }
 
-/* A plain rename takes the place of nothing but an empty directory. */
-static int put_in_place(const struct new_profile *target, const char *temporary, int directory)
+/* The new directory takes the mode of the profile that it replaces. */
+static int put_in_place(const struct new_profile *target, const struct replacement *replacement,
+                        int directory)
 {
     struct stat status;
 
     if (target->replaced < 0)
-        return rename(temporary, target->path) == 0 ? 0 : -errno;
+        return replacement_commit(replacement) ? 0 : -errno;
     if (fstat(target->replaced, &status) == 0)
         fchmod(directory, status.st_mode & 07777);
-    return (int)SYSCALL(renameat2, AT_FDCWD, temporary, AT_FDCWD, target->path, RENAME_EXCHANGE);
+    return replacement_exchange(replacement) ? 0 : -errno;
 }
 
 void new_profile_write(const struct new_profile *target, struct profile *contents,
                        const struct table *marks, const struct syscall_set *syscalls)
 {
-    char name[TEMPORARY_NAME_SIZE];
+    struct replacement replacement;
     struct zone scratch = {0};
     sigset_t all;
     sigset_t before;
 
-    temporary_name(name);
-    const char *temporary =
-        format_string("%.*s%s", (int)(base_name(target->path) - target->path), target->path, name);
+    replacement_begin(&replacement, target->path);
     sigfillset(&all); /* so that an interrupt leaves no temporary directory */
     sigdelset(&all, SIGALRM);
     sigprocmask(SIG_BLOCK, &all, &before);
-    if (mkdir(temporary, 0777) != 0)
+    if (mkdir(replacement.draft, 0777) != 0)
         die("%s: cannot write: %s", target->path, strerror(errno));
 
-    int directory = open_at(AT_FDCWD, temporary, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    int directory = open_at(AT_FDCWD, replacement.draft, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
     int error = directory < 0 ? directory : fill(directory, contents, marks, syscalls);
     if (!error)
-        error = put_in_place(target, temporary, directory);
+        error = put_in_place(target, &replacement, directory);
     close_file(directory);
-    remove_profile(&scratch, temporary);
+    remove_profile(&scratch, replacement.draft);
+    replacement_end(&replacement);
     zone_release(&scratch);
     if (error == -EINVAL && target->replaced >= 0)
         die("%s: this file system can't replace it in one step; choose a new name", target->path);

@@ -3,6 +3,7 @@
 #include "lib/store/directory.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
+#include "tool/util/subprocess.h"
 #include "trace_events.h"
 
 #include <signal.h>
@@ -48,7 +49,8 @@ static void set_alarm(long microseconds)
     is_save_due = false;
 }
 
-/* It must not keep a pipe of the caller's open, nor a file system busy. */
+/* The tracer may outlive arctally, so it must not keep the caller's pipes open or a file system
+   busy. */
 static void leave_caller(int reports, int directory)
 {
     struct table names = LIST(allocate(1, sizeof(struct zone)), const char *);
@@ -113,19 +115,25 @@ static bool handle_events(struct trace *trace)
     return !is_over;
 }
 
-static noreturn void follow(pid_t command, int reports, int directory)
+struct assignment {
+    pid_t command;
+    int directory;
+};
+
+static int follow(int reports, const void *context)
 {
+    const struct assignment *assignment = context;
     struct zone zone = {0};
-    struct trace trace = {.sheet = empty_sheet(&zone), .directory = directory};
+    struct trace trace = {.sheet = empty_sheet(&zone), .directory = assignment->directory};
     uint64_t id = unique_id();
     bool is_finished = false;
     bool is_in_grace = false;
 
-    leave_caller(reports, directory);
-    int error = trace_seize(command);
+    leave_caller(reports, trace.directory);
+    int error = trace_seize(assignment->command);
     send_report(&reports, (struct tracer_report){error, !error});
     if (error)
-        _exit(STATUS_FAILURE);
+        return STATUS_FAILURE;
     for (size_t i = 0; i < COUNT_OF(native_names); i++)
         sheet_add_name(&trace.sheet, native_names[i].number, native_names[i].name);
     error = save(&trace, id, is_finished);
@@ -151,7 +159,7 @@ static noreturn void follow(pid_t command, int reports, int directory)
     }
     set_alarm(0);
     send_report(&reports, (struct tracer_report){save(&trace, id, is_finished), false});
-    _exit(0);
+    return 0;
 }
 
 static bool receive_report(const struct tracer *tracer, struct tracer_report *report)
@@ -176,20 +184,15 @@ void tracer_start(pid_t command, void *context)
     struct tracer *tracer = context;
     struct tracer_report report = {EPERM, false}; /* a seccomp filter may kill the tracer */
     int directory = open_at(AT_FDCWD, tracer->path, O_RDONLY | O_DIRECTORY);
-    int ends[2] = {-1, -1};
 
-    pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
-    if (pid == 0)
-        follow(command, ends[1], directory);
+    pid_t pid = spawn_function(follow, &(struct assignment){command, directory}, &tracer->reports);
     if (pid < 0)
         report.error = errno;
-    close_file(ends[1]);
-    tracer->reports = ends[0];
     if (pid > 0 && receive_report(tracer, &report) && report.goes_on) {
         tracer->pid = pid;
     } else {
         if (pid > 0)
-            waitpid(pid, NULL, 0);
+            await_child(pid, NULL);
         record_refusal(tracer, directory, report.error);
     }
     close_file(directory);
@@ -210,5 +213,5 @@ void tracer_finish(const struct tracer *tracer)
                       "system calls, until they end or it is killed",
                       tracer->pid);
     else
-        waitpid(tracer->pid, NULL, 0);
+        await_child(tracer->pid, NULL);
 }

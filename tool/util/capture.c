@@ -2,16 +2,15 @@
 
 #include "memory.h"
 #include "message.h"
+#include "subprocess.h"
 
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-/* Closes the stream. */
+/* Reads up to the first zero byte, and closes the stream. Returns NULL on a read error. */
 static char *stream_text(FILE *stream)
 {
     char *text = NULL;
@@ -35,25 +34,18 @@ char *file_text(const char *path)
 
 char *command_output(const char *const *command)
 {
-    posix_spawn_file_actions_t actions;
     struct sigaction on_child;
     int ends[2];
-    int status = 0;
-    pid_t child = 0;
 
     if (pipe2(ends, O_CLOEXEC) != 0)
         die("cannot run %s: %s", command[0], strerror(errno));
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
-    int error = posix_spawnp(&child, command[0], &actions, NULL, (char *const *)command, environ);
-    posix_spawn_file_actions_destroy(&actions);
+    pid_t child = spawn_program(
+        &(struct program){.words = command, .streams = (int[]){NO_STREAM, ends[1], NO_STREAM}});
     close(ends[1]);
 
     char *text = stream_text(checked(fdopen(ends[0], "r")));
-    bool has_succeeded = !error && waitpid(child, &status, 0) == child && status == 0;
+    bool has_succeeded = child > 0 && await_child(child, NULL) == 0;
     sigaction(SIGCHLD, &on_child, NULL);
     if (!text || !has_succeeded) {
         free(text);

@@ -2,10 +2,11 @@
 #ifndef ARCTALLY_TOOL_UTIL_CAPTURE_H
 #define ARCTALLY_TOOL_UTIL_CAPTURE_H
 
-/* Up to its first zero byte. NULL, with errno set, if it can't be read. */
+/* Returns the text up to the first zero byte, or NULL with errno set if the file can't be read. */
 char *file_text(const char *path);
 
-/* Without its last line end. NULL if the command fails; its messages are dropped. */
+/* Returns the output without its last line end, or NULL if the command fails. What it prints to
+   standard error is dropped. */
 char *command_output(const char *const *command);
 
 #endif

@@ -2,12 +2,9 @@
 #ifndef ARCTALLY_TOOL_UTIL_CHILD_H
 #define ARCTALLY_TOOL_UTIL_CHILD_H
 
-#include <stdbool.h>
-#include <stdnoreturn.h>
-#include <sys/types.h>
+#include "subprocess.h"
 
-/* Runs in the parent while the child waits to call exec. Its own children may trace that child. */
-typedef void child_hook(pid_t child, void *context);
+#include <stdnoreturn.h>
 
 /* Ends the program as run_child would, if no file of that name can be run. */
 void require_program(const char *name);

@@ -1,12 +1,12 @@
 #include "destination.h"
 
 #include "inputs.h"
-#include "lib/base/output.h"
 #include "lib/base/text.h"
 #include "memory.h"
 #include "message.h"
 #include "pager.h"
 #include "progress.h"
+#include "replacement.h"
 #include "terminal.h"
 
 #include <limits.h>
@@ -20,21 +20,7 @@ enum { BUFFER_SIZE = 128 << 10 };
 
 static const char *given_path;
 static FILE *pager;
-static char *final_path;
-static char *volatile temporary_path;
-
-static void remove_temporary(void)
-{
-    if (temporary_path)
-        unlink(temporary_path);
-}
-
-static void remove_temporary_and_die(int number)
-{
-    remove_temporary();
-    signal(number, SIG_DFL);
-    raise(number);
-}
+static struct replacement replacement; /* its draft is NULL unless a file is being replaced */
 
 static size_t terminal_width(void)
 {
@@ -48,25 +34,16 @@ static size_t terminal_width(void)
     return width > 0 ? max_of((size_t)width, NARROWEST) : SIZE_MAX;
 }
 
+/* A symbolic link stays, and the file that it leads to is replaced and keeps its mode. */
 static FILE *open_replacement(const char *path, const struct stat *existing)
 {
-    static const int signals[] = {SIGHUP, SIGINT, SIGTERM};
     static char buffer[BUFFER_SIZE];
+    static char target[PATH_MAX];
 
-    final_path = existing ? realpath(path, NULL) : strdup(path);
-    if (!final_path)
+    if (existing && !realpath(path, target))
         return NULL;
-    atexit(remove_temporary);
     signal(SIGXFSZ, SIG_IGN);
-    for (size_t i = 0; i < COUNT_OF(signals); i++)
-        if (signal(signals[i], remove_temporary_and_die) == SIG_IGN)
-            signal(signals[i], SIG_IGN);
-
-    char name[TEMPORARY_NAME_SIZE];
-    int folder_length = (int)(base_name(final_path) - final_path);
-    temporary_name(name);
-    temporary_path = format_string("%.*s%s", folder_length, final_path, name);
-    FILE *stream = fopen(temporary_path, "wxe");
+    FILE *stream = replacement_open(&replacement, existing ? target : path, 0666);
     if (stream)
         setvbuf(stream, buffer, _IOFBF, BUFFER_SIZE);
     if (stream && existing)
@@ -130,6 +107,11 @@ struct destination destination_open_paged(const char *path)
     return destination;
 }
 
+static bool close_stream(FILE *stream)
+{
+    return fflush(stream) == 0 && !ferror(stream) && (stream == stdout || fclose(stream) == 0);
+}
+
 void destination_close(const struct destination *destination)
 {
     FILE *stream = destination->stream;
@@ -139,8 +121,6 @@ void destination_close(const struct destination *destination)
         pager = NULL;
         return;
     }
-    if (fflush(stream) != 0 || ferror(stream) || (stream != stdout && fclose(stream) != 0) ||
-        (temporary_path && rename(temporary_path, final_path) != 0))
+    if (!(replacement.draft ? replacement_close(&replacement, stream) : close_stream(stream)))
         die("%s: cannot write: %s", given_path ? given_path : "standard output", strerror(errno));
-    temporary_path = NULL;
 }

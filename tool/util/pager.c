@@ -1,6 +1,7 @@
 #include "pager.h"
 
 #include "message.h"
+#include "subprocess.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -30,11 +31,9 @@ FILE *pager_open(void)
 
 void pager_close(FILE *pager)
 {
-    enum { NOT_EXECUTABLE = 126, NOT_FOUND = 127 };
-
     fflush(pager); /* or pclose would report a closed pipe instead of the status */
     int status = pclose(pager);
     if (status > 0 && WIFEXITED(status) &&
-        (WEXITSTATUS(status) == NOT_EXECUTABLE || WEXITSTATUS(status) == NOT_FOUND))
+        (WEXITSTATUS(status) == STATUS_NOT_EXECUTABLE || WEXITSTATUS(status) == STATUS_NOT_FOUND))
         die("cannot run the pager '%s'; set PAGER to another, or to nothing", pager_command());
 }

@@ -1,37 +1,30 @@
 #include "state_files.h"
 
 #include "capture.h"
+#include "lib/base/folders.h"
 #include "lib/base/hash.h"
 #include "memory.h"
 #include "message.h"
+#include "replacement.h"
 
 #include <inttypes.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A failure shows when the path is used. */
-static void make_parents(const char *path)
-{
-    char *copy = checked(strdup(path));
+enum { FOLDER_MODE = 0755 };
 
-    for (char *slash = strchr(copy + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(copy, S_IRWXU | S_IRGRP | S_IXGRP | S_IROTH | S_IXOTH);
-        *slash = '/';
-    }
-    free(copy);
-}
-
-/* Its path has to survive search paths, flags and makefiles; its files get run. */
+/* The path goes into search paths, flags and makefiles, so it may hold nothing that they treat
+   specially. Builds run the files in it, so nobody else may be able to write there. */
 static bool is_usable(const char *directory)
 {
     struct stat status;
 
     if (directory[0] != '/' || strpbrk(directory, " \t\n:;,'\"\\$#%&|<>()*?[`"))
         return false;
-    make_parents(format_string("%s/", directory));
+    make_folders(directory, FOLDER_MODE);
     return lstat(directory, &status) == 0 && S_ISDIR(status.st_mode) &&
            status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH)) &&
            access(directory, W_OK) == 0;
@@ -72,15 +65,12 @@ void write_state_file(const char *path, const char *text, mode_t mode)
     if (present && strcmp(present, text) == 0)
         return;
 
-    char *draft = format_string("%s.XXXXXX", path);
-    make_parents(path);
-    int file = mkstemp(draft);
-    if (file < 0)
+    struct replacement replacement;
+    char *copy = checked(strdup(path));
+    make_folders(dirname(copy), FOLDER_MODE); /* a failure shows when the file is created */
+    free(copy);
+    FILE *stream = replacement_open(&replacement, path, mode);
+    if (!stream || fchmod(fileno(stream), mode) != 0 || fputs(text, stream) < 0 ||
+        !replacement_close(&replacement, stream))
         die("%s: %s", path, strerror(errno));
-    if (dprintf(file, "%s", text) < 0 || fchmod(file, mode) != 0 || close(file) != 0 ||
-        rename(draft, path) != 0) {
-        int error = errno;
-        unlink(draft);
-        die("%s: %s", path, strerror(error));
-    }
 }
