@@ -1,8 +1,9 @@
-/* The steps from one source to its packages in the output folder. */
 #include "rebuild.h"
 
 #include "rebuild_check.h"
+#include "rebuild_deb.h"
 #include "rebuild_resume.h"
+#include "rebuild_rpm.h"
 #include "rebuild_step.h"
 #include "rebuild_tests.h"
 #include "tool/util/memory.h"
@@ -15,17 +16,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-char *output_path(const struct rebuild *job, const char *suffix)
-{
-    return format_string("%s/%s%s", job->options->output, job->name, suffix);
-}
-
-char *shown_path(const struct rebuild *job, const char *suffix)
-{
-    return format_string("%s/%s%s", job->options->output_as_given, job->name, suffix);
-}
-
-/* Few makefiles bear blanks, quotes or colons in their own path. */
+/* Most makefiles break if their own path has blanks, quotes or colons. */
 static bool is_plain_path(const char *path)
 {
     while (isalnum((unsigned char)*path) || (*path && strchr("/+-._", *path)))
@@ -67,13 +58,14 @@ static bool meet_dependencies(struct rebuild *job, const struct packager *packag
     }
     if (!missing)
         return true;
-    /* The list may be longer than a failure holds. */
+    /* The list goes in a remark, since it may be too long for a failure's message. */
     add_word(&job->outcome.remarks, format_string("needs %s", missing));
     return fail(&job->failure, "missing build dependencies%s",
                 job->options->installs_dependencies ? "" : "; --install-deps installs them");
 }
 
-/* The user's own profiling settings are not for the build's programs. */
+/* Returns changes that remove the user's ARCTALLY_ settings, which must not steer the programs that
+ * the build runs. */
 static struct table quiet_environment(void)
 {
     struct table changes = word_list();
@@ -195,7 +187,8 @@ bool rebuild_package(struct rebuild *job)
 {
     const char *log = output_path(job, ".log");
 
-    /* Opened apart from the log that the steps write, or a server left by a test would hold it. */
+    /* The lock has a descriptor of its own. The steps inherit the log's, so a server that a test
+     * left running would keep a lock on that one. */
     int lock = open(log, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
     if (lock < 0)
         return fail(&job->failure, "%s: %s", log, strerror(errno));

@@ -12,7 +12,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-/* The machine's hooks are for its own lists, and need root. */
+/* The machine's update hooks are turned off: they need root, and act on the machine's own lists. */
 static const char settings[] = "#clear APT::Update::Pre-Invoke;\n"
                                "#clear APT::Update::Post-Invoke;\n"
                                "#clear APT::Update::Post-Invoke-Success;\n"
@@ -37,7 +37,7 @@ static bool private_apt(struct rebuild *job, const char *const *arguments, char 
     return run_step(job, (struct step){.words = all_words(&words), .errors = errors});
 }
 
-/* Each entry keeps its options, and so its key. */
+/* Turns deb entries into deb-src entries. Each keeps its options, which name its signing key. */
 static bool copy_as_source_entries(struct rebuild *job, const char *from, const char *to)
 {
     struct failure unreadable;
@@ -71,7 +71,7 @@ static const char *configured_path(struct rebuild *job, const char *key)
     return first == last ? "/dev/null" : format_string("%.*s", (int)(last - first - 1), first + 1);
 }
 
-/* A run that is interrupted leaves its folder, which has a lock for as long as the run lives. */
+/* Also removes the folders that interrupted runs have left. A live run holds a lock on its own. */
 static bool make_state_folder(struct rebuild *job)
 {
     struct table older = files_matching(job->options->output, ".arctally-apt-*/lists");
@@ -122,7 +122,8 @@ static const char *line_after(const char *text, const char *start)
     return format_string("%.*s", (int)strcspn(found, "\n"), found);
 }
 
-/* Mirrors sometimes list an update whose files they lack. */
+/* Falls back on the release's own version, since mirrors sometimes list an update whose files they
+ * lack. */
 static bool download_from_release(struct rebuild *job)
 {
     struct failure ignored;

@@ -2,7 +2,7 @@
 #ifndef ARCTALLY_TOOL_BUILD_REBUILD_APT_H
 #define ARCTALLY_TOOL_BUILD_REBUILD_APT_H
 
-#include "rebuild.h"
+#include "rebuild_job.h"
 
 /* Downloads into the work folder, and returns the .dsc file, or NULL. */
 const char *apt_fetch(struct rebuild *job);

@@ -30,7 +30,7 @@ static bool has_dormant_note(Elf_Scn *section)
     return false;
 }
 
-/* A separate debug file has no code: its sections are empty. */
+/* Sections with no contents are skipped, so that a separate debug file does not count as code. */
 static void read_sections(Elf *elf, struct contents *contents)
 {
     size_t names = 0;
@@ -80,7 +80,8 @@ static bool has_flags(const char *bytes, size_t size)
                                   "/arctally.specs",
                                   "/arctally-dormant.specs"};
 
-    /* `arctally build` puts folders from here on the compiler's search paths. */
+    /* The first mark is the state folder, which `arctally build` puts on the compiler's search
+     * paths. */
     if (!marks[0])
         marks[0] = dirname(state_path("build", ""));
 

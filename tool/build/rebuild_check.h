@@ -2,7 +2,7 @@
 #ifndef ARCTALLY_TOOL_BUILD_REBUILD_CHECK_H
 #define ARCTALLY_TOOL_BUILD_REBUILD_CHECK_H
 
-#include "rebuild.h"
+#include "rebuild_job.h"
 
 /* Counts the programs and libraries under `folder` in the job's outcome. Adds a remark for each one
    that can't be profiled, and for each file that would pass arctally's flags on to other builds. */

@@ -1,5 +1,7 @@
-/* Rebuilds through dpkg-buildpackage. */
+#include "rebuild_deb.h"
+
 #include "rebuild_apt.h"
+#include "rebuild_source.h"
 #include "rebuild_step.h"
 #include "tool/util/memory.h"
 
@@ -66,7 +68,8 @@ static bool add_suffix(struct rebuild *job)
     return write_text(path, text, 0666, &job->failure);
 }
 
-/* The user's setting, with the tests as the options have them. */
+/* Returns the change to the variable `name`: the user's words and `more`, with "nocheck" only if
+ * the tests are to be skipped. */
 static const char *build_setting(const struct rebuild *job, const char *name, const char *more)
 {
     const char *inherited = getenv(name);
@@ -110,7 +113,8 @@ static bool find_missing(struct rebuild *job, const char **missing)
     return true;
 }
 
-/* For the same build profiles as the check and the build. sudo would drop the variables. */
+/* apt must see the same build profiles as the check and the build. They are passed through env,
+ * since sudo drops variables. */
 static bool install_missing(struct rebuild *job)
 {
     const char *profiles = build_setting(job, "DEB_BUILD_PROFILES", "");

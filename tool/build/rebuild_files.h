@@ -8,25 +8,25 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-/* A LIST of const char *. */
+/* Returns an empty LIST of const char *. */
 struct table word_list(void);
 void add_word(struct table *list, const char *word);
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 void add_words(struct table *list, const char *const *words);
-/* As an array that ends with NULL. */
+/* Returns the list's words as an array that ends with NULL. */
 const char *const *all_words(const struct table *list);
 
 /* The paths under `folder` that match `pattern`, sorted. Only the pattern has wildcards. */
 struct table files_matching(const char *folder, const char *pattern);
 
-/* NULL on failure. */
+/* Returns the file's text, or NULL on failure. */
 char *read_text(const char *path, struct failure *failure);
 /* The file is replaced whole, and a symbolic link is not followed. */
 bool write_text(const char *path, const char *text, mode_t mode, struct failure *failure);
 
-/* With its parents. */
+/* Creates the folder and any parents that it lacks. */
 bool make_folder(const char *path, struct failure *failure);
-/* Even if a build has left parts of it read-only. */
+/* Removes a file or a folder, even if a build has left parts of it read-only. */
 void remove_tree(const char *path);
 
 #endif

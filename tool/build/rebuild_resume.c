@@ -22,7 +22,7 @@ static uint64_t hash_and_free(char *text)
     return hash;
 }
 
-/* A sum, so that the order of the files does not matter. */
+/* The files' hashes are added up, so that the order in which they are listed does not matter. */
 static uint64_t hash_of_files(const struct rebuild *job)
 {
     FTS *tree = fts_open((char *[]){(char *)job->source, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
@@ -42,7 +42,7 @@ static uint64_t hash_of_files(const struct rebuild *job)
     return sum;
 }
 
-/* A specs file starts with the version and the plugin's checksum. */
+/* The specs files stand for the plugins, since each holds the version and its plugin's checksum. */
 static uint64_t hash_of_plugins(void)
 {
     struct table files = files_matching(library_directory(), "*/*.specs");

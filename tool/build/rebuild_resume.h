@@ -2,7 +2,7 @@
 #ifndef ARCTALLY_TOOL_BUILD_REBUILD_RESUME_H
 #define ARCTALLY_TOOL_BUILD_REBUILD_RESUME_H
 
-#include "rebuild.h"
+#include "rebuild_job.h"
 
 /* Changes with the source, with the options that shape the packages, and with the plugin. */
 uint64_t resume_key(const struct rebuild *job);

@@ -1,5 +1,7 @@
-/* Rebuilds through rpmbuild. */
+#include "rebuild_rpm.h"
+
 #include "lib/layout/abi.h"
+#include "rebuild_source.h"
 #include "rebuild_step.h"
 #include "rebuild_tests.h"
 #include "tool/util/memory.h"
@@ -59,7 +61,8 @@ static bool is_release_tag(const char *line)
     return line[strspn(line, " \t")] == ':';
 }
 
-/* In the spec itself, since not every Release uses %dist. */
+/* The suffix is written into the spec's Release line. Defining %dist would not do, since not every
+ * spec uses it. */
 static char *edited_spec(const struct rebuild *job, char *rest, const char *suffix)
 {
     char *text = NULL;

@@ -1,4 +1,5 @@
-/* What an argument of `arctally rebuild` names. */
+#include "rebuild_source.h"
+
 #include "rebuild_step.h"
 #include "tool/util/memory.h"
 
@@ -18,7 +19,8 @@ static bool is_package_name(const char *text)
     return !*rest || (*rest == '=' && rest[1] && !rest[1 + strspn(rest + 1, VERSION_CHARACTERS)]);
 }
 
-/* It becomes part of the path that the package is built under. */
+/* Replaces unusual characters, since the name becomes part of the path that the package is built
+ * under. */
 static const char *plain_name(const char *text, size_t length)
 {
     char *name = format_string("%.*s", (int)min_of(length, 100), length ? text : "_");

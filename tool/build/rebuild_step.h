@@ -2,8 +2,8 @@
 #ifndef ARCTALLY_TOOL_BUILD_REBUILD_STEP_H
 #define ARCTALLY_TOOL_BUILD_REBUILD_STEP_H
 
-#include "rebuild.h"
 #include "rebuild_files.h"
+#include "rebuild_job.h"
 
 struct step {
     const char *const *words;
@@ -11,7 +11,7 @@ struct step {
     const char *folder;             /* NULL for the job's work folder */
     const char *const *environment; /* "NAME=VALUE" sets and "NAME" removes; may be NULL */
     const char *input, *output;     /* files; may be NULL */
-    bool needs_root;                /* and so may ask for a password */
+    bool needs_root;                /* it runs through sudo, which may ask for a password */
     /* Results. */
     char **text, **errors; /* where these are not NULL, they get the output, in English */
     uint64_t *cpu_ms;

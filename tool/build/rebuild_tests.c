@@ -7,7 +7,8 @@
 
 #include <stdlib.h>
 
-/* Every make reads this first. It leaves MAKEFILE_LIST, by which makefiles find themselves. */
+/* Through MAKEFILES, every make reads this first. It takes its own name out of MAKEFILE_LIST, since
+ * makefiles use that list to find their own folder. */
 static const char makefile[] =
     "MAKEFILE_LIST := $(filter-out $(lastword $(MAKEFILE_LIST)),$(MAKEFILE_LIST))\n"
     "ifneq (,$(filter check test tests override_dh_auto_test% execute_before_dh_auto_test% "

@@ -2,12 +2,12 @@
 #ifndef ARCTALLY_TOOL_BUILD_REBUILD_TESTS_H
 #define ARCTALLY_TOOL_BUILD_REBUILD_TESTS_H
 
-#include "rebuild.h"
+#include "rebuild_job.h"
 
 #define TESTS_VARIABLE "ARCTALLY_TESTS_DIR"
 #define BEGIN_TESTS_IN_SHELL "export ARCTALLY_DIR=\"$" TESTS_VARIABLE "\"\n"
 
-/* Adds to the build's environment. */
+/* Adds the changes to `environment` that give the tests a profile of their own. */
 bool tests_prepare(struct rebuild *job, struct table *environment);
 
 /* Moves the profile to the output folder, and says where it is. */

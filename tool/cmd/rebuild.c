@@ -1,6 +1,8 @@
+#include "tool/build/rebuild.h"
 #include "commands.h"
 #include "tool/build/rebuild_apt.h"
 #include "tool/build/rebuild_files.h"
+#include "tool/build/rebuild_source.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/options.h"
