@@ -1,3 +1,6 @@
+/* The list of mappings is read here, and not by dwfl_linux_proc_report. That joins successive
+   mappings of one file, so a library that is also mapped as data gets a wrong address. It also
+   drops the inode, by which a replaced or deleted file is told from the one now at its path. */
 #include "trace_modules.h"
 
 #include "tool/util/memory.h"
@@ -31,14 +34,13 @@ static const Elf64_Shdr *section_named(Elf *elf, const char *wanted)
 static void examine(struct traced_module *module, const char *path)
 {
     struct failure ignored;
+    Dwarf_Addr bias = 0;
 
-    if (!binary_open(&module->binary, path, NULL, &ignored)) {
-        module->binary.elf = NULL;
+    if (!binary_open(&module->binary, path, NULL, &ignored))
         return;
-    }
     Elf *elf = module->binary.elf;
     const Elf64_Shdr *runtime = section_named(elf, STATIC_RUNTIME_SECTION);
-    module->unwind_data = dwarf_getcfi_elf(elf);
+    module->unwind_data = dwfl_module_eh_cfi(module->binary.module, &bias);
     module->is_instrumented = section_named(elf, ARCTALLY_RECORDS_SECTION) != NULL;
     if (module->is_instrumented)
         module->symbols = binary_describe(&module->binary, false, &storage);

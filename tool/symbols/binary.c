@@ -1,10 +1,11 @@
 #include "binary.h"
 
+#include "debug_session.h"
+#include "lib/base/system.h"
 #include "lib/profile/builder.h"
 #include "tool/util/inputs.h"
-#include "tool/util/memory.h"
 
-#include <elfutils/libdwelf.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -20,7 +21,6 @@ static Elf *open_elf(const char *path, struct failure *failure)
     }
 
     note_input(path);
-    elf_version(EV_CURRENT);
     bool is_file = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
     Elf *elf = is_file ? elf_begin(fd, ELF_C_READ_MMAP, NULL) : NULL;
     if (elf && (!elf64_getehdr(elf) || elf_cntl(elf, ELF_C_FDREAD) != 0)) {
@@ -33,81 +33,55 @@ static Elf *open_elf(const char *path, struct failure *failure)
     return elf;
 }
 
-/* It has no file, but this process has one too, which is the same unless the kernel differs. */
-static Elf *open_vdso(const char *name, struct failure *failure)
+/* The vDSO has no file. This process's own stands in for it, and is the same on the same kernel. */
+static Elf *open_vdso(struct binary *binary, const char *name, struct failure *failure)
 {
-    Elf64_Ehdr *header = (Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    elf_version(EV_CURRENT);
-    size_t size = header ? header->e_shoff + (size_t)header->e_shnum * header->e_shentsize : 0;
-    Elf *elf = header ? elf_memory(memcpy(allocate(size, 1), header, size), size) : NULL;
-    if (!elf)
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    if (!header) {
         fail(failure, "%s: this kernel has none", name);
-    return elf;
-}
-
-static Elf *open_debug_candidate(char *path, const struct module_id *id)
-{
-    struct failure ignored;
-    const void *found = NULL;
-    Elf *elf = open_elf(path, &ignored);
-
-    free(path);
-    if (elf && dwelf_elf_gnu_build_id(elf, &found) >= id->size && found &&
-        memcmp(found, id->bytes, id->size) == 0)
-        return elf;
-    elf_end(elf);
-    return NULL;
-}
-
-static Elf *find_debug_file(const struct binary *binary, const char *path)
-{
-    const char *root = getenv("ARCTALLY_DEBUG_DIR");
-    int folder = (int)(base_name(path) - path);
-    char id[MODULE_ID_TEXT_SIZE];
-    GElf_Word checksum = 0;
-
-    if (binary->id.is_hash)
         return NULL;
-    root = root && root[0] ? root : "/usr/lib/debug";
-    module_id_text(&binary->id, id);
-    const char *link = dwelf_elf_gnu_debuglink(binary->elf, &checksum);
-    Elf *elf = open_debug_candidate(format_string("%s/.build-id/%.2s/%s.debug", root, id, id + 2),
-                                    &binary->id);
-    if (!elf && link)
-        elf = open_debug_candidate(format_string("%.*s%s", folder, path, link), &binary->id);
-    if (!elf && link)
-        elf = open_debug_candidate(format_string("%.*s.debug/%s", folder, path, link), &binary->id);
-    if (!elf && link)
-        elf =
-            open_debug_candidate(format_string("%s/%.*s%s", root, folder, path, link), &binary->id);
+    }
+
+    size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+    binary->vdso_copy = malloc(size);
+    Elf *elf = binary->vdso_copy ? elf_memory(memcpy(binary->vdso_copy, header, size), size) : NULL;
+    if (!elf)
+        fail(failure, "%s: %s", name, error_text(ENOMEM));
     return elf;
+}
+
+static bool identify(struct binary *binary, const char *path, const struct module_id *expected,
+                     struct failure *failure)
+{
+    struct module_image *image = &binary->image;
+
+    image->file = (const unsigned char *)elf_rawfile(binary->elf, &image->file_size);
+    image->headers = elf64_getphdr(binary->elf);
+    if (!image->file || !image->headers || elf_getphdrnum(binary->elf, &image->header_count) != 0)
+        return fail(failure, "%s: not an executable or a shared library", path);
+    binary->id = image_identity(
+        image, expected && expected->is_hash == HASH_OF_CODE ? HASH_OF_CODE : HASH_OF_READ_ONLY);
+    return !expected || memcmp(expected, &binary->id, sizeof *expected) == 0 ||
+           fail(failure, "%s: not the build that was profiled (its build ID does not match)", path);
 }
 
 static bool open_exactly(struct binary *binary, const char *path, const struct module_id *expected,
                          struct failure *failure)
 {
-    struct module_image *image = &binary->image;
-
     *binary = (struct binary){0};
+    elf_version(EV_CURRENT);
     binary->elf =
-        has_prefix(path, "linux-vdso") ? open_vdso(path, failure) : open_elf(path, failure);
-    if (!binary->elf)
-        return false;
-    image->file = (const unsigned char *)elf_rawfile(binary->elf, &image->file_size);
-    image->headers = elf64_getphdr(binary->elf);
-    if (!image->file || !image->headers || elf_getphdrnum(binary->elf, &image->header_count) != 0) {
-        binary_close(binary);
-        return fail(failure, "%s: not an executable or a shared library", path);
+        has_prefix(path, "linux-vdso") ? open_vdso(binary, path, failure) : open_elf(path, failure);
+    if (binary->elf && identify(binary, path, expected, failure)) {
+        binary->session = debug_session_begin(binary->elf, path, &binary->image, &binary->module);
+        if (binary->session)
+            return true;
+        fail(failure, "%s: %s", path, dwfl_errmsg(-1));
+    } else {
+        elf_end(binary->elf);
     }
-    binary->id = image_identity(
-        image, expected && expected->is_hash == HASH_OF_CODE ? HASH_OF_CODE : HASH_OF_READ_ONLY);
-    if (expected && memcmp(expected, &binary->id, sizeof *expected) != 0) {
-        binary_close(binary);
-        return fail(failure, "%s: not the build that was profiled (its build ID does not match)",
-                    path);
-    }
-    binary->debug = find_debug_file(binary, path);
-    return true;
+    binary_close(binary);
+    return false;
 }
 
 /* A profile from another machine or an emulator names files that are under some other root here. */
@@ -117,49 +91,73 @@ bool binary_open(struct binary *binary, const char *path, const struct module_id
     const char *const roots[] = {getenv("ARCTALLY_SYSROOT"), "/usr/aarch64-linux-gnu",
                                  "/usr/x86_64-linux-gnu"};
     struct failure ignored;
+    char rooted[PATH_MAX];
 
     bool is_open = open_exactly(binary, path, expected, failure);
-    for (size_t i = 0; !is_open && expected && i < COUNT_OF(roots); i++) {
-        char *rooted = format_string("%s/%s", roots[i] ? roots[i] : "", path);
-        is_open = roots[i] && open_exactly(binary, rooted, expected, &ignored);
-        free(rooted);
-    }
+    for (size_t i = 0; !is_open && expected && i < COUNT_OF(roots); i++)
+        is_open = roots[i] && format_text(rooted, sizeof rooted, "%s/%s", roots[i], path) &&
+                  open_exactly(binary, rooted, expected, &ignored);
     return is_open;
 }
 
 void binary_close(struct binary *binary)
 {
-    elf_end(binary->elf);
-    elf_end(binary->debug);
+    dwfl_end(binary->session);
+    free(binary->vdso_copy);
+    *binary = (struct binary){0};
 }
 
-static Elf_Scn *find_section(Elf *elf, uint32_t type)
+static bool has_section(Elf *elf, uint32_t type)
 {
-    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         const Elf64_Shdr *header = elf64_getshdr(section);
         if (header && header->sh_type == type)
-            return section;
+            return true;
     }
-    return NULL;
+    return false;
+}
+
+/* Returns the symbol's name, or NULL if it is damaged. `file` is set to the one that holds it. */
+static const char *read_symbol(const struct binary *binary, int index, Elf64_Sym *symbol,
+                               Elf **file)
+{
+    GElf_Addr address = 0;
+    const char *name =
+        dwfl_module_getsym_info(binary->module, index, symbol, &address, NULL, file, NULL);
+
+    symbol->st_value = address;
+    return name;
 }
 
 bool binary_has_section(const struct binary *binary, uint32_t type)
 {
-    return find_section(binary->elf, type) || find_section(binary->debug, type);
+    Elf *searched = binary->elf;
+    Elf *file = NULL;
+    Elf64_Sym symbol;
+
+    if (has_section(searched, type))
+        return true;
+    for (int i = 0, count = dwfl_module_getsymtab(binary->module); i < count; i++)
+        if (read_symbol(binary, i, &symbol, &file) && file != searched) {
+            if (has_section(file, type))
+                return true;
+            searched = file;
+        }
+    return false;
 }
 
-static bool add_symbols(struct builder *builder, Elf *elf, uint32_t type)
+/* libdwfl gives the fullest table that there is: the binary's, its debug file's, or the dynamic
+   symbols together with those of MiniDebugInfo. */
+static void add_symbols(struct builder *builder, const struct binary *binary)
 {
-    Elf_Scn *section = find_section(elf, type);
-    const Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
     uint64_t unit = 0;
+    Elf64_Sym symbol;
 
-    for (size_t i = 0; data && i < data->d_size / sizeof(Elf64_Sym); i++) {
-        const Elf64_Sym *symbol = (const Elf64_Sym *)data->d_buf + i;
-        const char *name = elf_strptr(elf, elf64_getshdr(section)->sh_link, symbol->st_name);
-        builder_add_symbol(builder, symbol, name ? name : "", &unit);
+    for (int i = 0, count = dwfl_module_getsymtab(binary->module); i < count; i++) {
+        const char *name = read_symbol(binary, i, &symbol, NULL);
+        if (name)
+            builder_add_symbol(builder, &symbol, name, &unit);
     }
-    return data != NULL;
 }
 
 /* .eh_frame_hdr lists where each function starts, even in a stripped file. */
@@ -206,14 +204,12 @@ const struct description *binary_describe(const struct binary *binary, bool with
 
     builder_init(&builder, &scratch, &binary->id);
     image_span(&binary->image, PF_X, &builder.info.text_start, &builder.info.text_end);
-    if (!add_symbols(&builder, binary->elf, SHT_SYMTAB) &&
-        !add_symbols(&builder, binary->debug, SHT_SYMTAB))
-        add_symbols(&builder, binary->elf, SHT_DYNSYM);
+    add_symbols(&builder, binary);
     if (with_unnamed)
         add_unnamed_functions(&builder, &binary->image);
     struct bytes file = builder_finish(&builder, zone);
     zone_release(&scratch);
 
-    struct description *description = checked(zone_take(zone, 1, sizeof *description));
-    return file.data && description_parse(zone, description, file, &ignored) ? description : NULL;
+    struct description *description = file.data ? zone_take(zone, 1, sizeof *description) : NULL;
+    return description && description_parse(zone, description, file, &ignored) ? description : NULL;
 }

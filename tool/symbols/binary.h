@@ -1,26 +1,35 @@
-/* An executable or library on this machine, with its separate debug file if it has one. */
+/* An executable or library on this machine, with whatever debug information can be found for it.
+   Nothing here ends the program. */
 #ifndef ARCTALLY_TOOL_SYMBOLS_BINARY_H
 #define ARCTALLY_TOOL_SYMBOLS_BINARY_H
 
 #include "lib/profile/description.h"
 #include "lib/profile/identity.h"
 
-#include <libelf.h>
+#include <elfutils/libdwfl.h>
 
+/* It may be moved while it is open. All zeros is a closed one. */
 struct binary {
-    Elf *elf, *debug; /* `debug` may be NULL */
+    Dwfl *session;
+    Dwfl_Module *module; /* its addresses are the link-time ones */
+    Elf *elf;            /* belongs to the session */
+    void *vdso_copy;     /* what `elf` reads from, if there is no file */
     struct module_image image;
     struct module_id id;
 };
 
-/* Refuses a file whose ID is not `expected`, unless that is NULL. Messages name the file. */
+/* Refuses a file whose ID is not `expected`, unless that is NULL. On failure the binary is closed,
+   and the message names the file. */
 bool binary_open(struct binary *binary, const char *path, const struct module_id *expected,
                  struct failure *failure);
+/* Frees all that came from the binary, its DWARF too. Descriptions stay, in their zones. */
 void binary_close(struct binary *binary);
 
+/* Whether the binary, or a debug file that supplies its symbols, has a section of this type. */
 bool binary_has_section(const struct binary *binary, uint32_t type);
 
-/* Its functions, from its symbols. With `with_unnamed`, also those that only unwind data shows. */
+/* Describes the functions that its symbols name. With `with_unnamed`, it adds those that only
+   unwind data shows. Returns NULL if memory runs out or the symbols make no sense. */
 const struct description *binary_describe(const struct binary *binary, bool with_unnamed,
                                           struct zone *zone);
 

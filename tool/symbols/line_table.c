@@ -1,7 +1,5 @@
 #include "line_table.h"
 
-#include "tool/util/memory.h"
-
 #include <dwarf.h>
 
 enum { DEEPEST_SCOPE = 128 };
@@ -13,11 +11,12 @@ struct inlined_code {
 
 Dwarf *open_dwarf(const struct binary *binary)
 {
-    Dwarf *dwarf = dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);
-    return dwarf || !binary->debug ? dwarf : dwarf_begin_elf(binary->debug, DWARF_C_READ, NULL);
+    Dwarf_Addr bias = 0;
+    return dwfl_module_getdwarf(binary->module, &bias);
 }
 
-/* With -gsplit-dwarf, `scopes` is in another file than `unit`. */
+/* Sets `unit` to the entry that has the line table, and `scopes` to the one that has the functions.
+   They are the same, except that -gsplit-dwarf puts the second in another file. */
 static bool find_unit(Dwarf *dwarf, uint64_t address, Dwarf_Die *unit, Dwarf_Die *scopes)
 {
     uint8_t type = 0;
@@ -46,7 +45,8 @@ static bool is_inlined_call(Dwarf_Die *die, const struct module_function *range)
             number_of(die, DW_AT_decl_line) != range->line);
 }
 
-static void add_inlined(struct line_table *table, Dwarf_Die *die,
+/* Returns false if memory runs out. */
+static bool add_inlined(struct line_table *table, Dwarf_Die *die,
                         const struct module_function *range)
 {
     struct inlined_code code = {.call.line = (uint32_t)number_of(die, DW_AT_call_line)};
@@ -57,12 +57,13 @@ static void add_inlined(struct line_table *table, Dwarf_Die *die,
         code.call.file = dwarf_filesrc(files, number_of(die, DW_AT_call_file), NULL, NULL);
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &code.start, &code.end)) > 0;)
         if (code.start < code.end && code.start >= range->address &&
-            code.start - range->address < range->size)
-            checked(table_append(&table->inlined, &code, 1));
+            code.start - range->address < range->size && !table_append(&table->inlined, &code, 1))
+            return false;
+    return true;
 }
 
 /* Only the outermost calls matter, so the walk does not enter them. */
-static void collect_inlined(struct line_table *table, Dwarf_Die *scopes,
+static bool collect_inlined(struct line_table *table, Dwarf_Die *scopes,
                             const struct module_function *range)
 {
     Dwarf_Die path[DEEPEST_SCOPE];
@@ -70,7 +71,8 @@ static void collect_inlined(struct line_table *table, Dwarf_Die *scopes,
     for (size_t depth = dwarf_child(scopes, &path[0]) == 0; depth > 0;) {
         Dwarf_Die *die = &path[depth - 1];
         if (is_inlined_call(die, range)) {
-            add_inlined(table, die, range);
+            if (!add_inlined(table, die, range))
+                return false;
         } else if (depth < DEEPEST_SCOPE && dwarf_child(die, &path[depth]) == 0) {
             depth++;
             continue;
@@ -78,6 +80,7 @@ static void collect_inlined(struct line_table *table, Dwarf_Die *scopes,
         while (depth > 0 && dwarf_siblingof(&path[depth - 1], &path[depth - 1]) != 0)
             depth--;
     }
+    return true;
 }
 
 bool line_table_open(struct line_table *table, Dwarf *dwarf, const struct module_function *range,
@@ -90,7 +93,8 @@ bool line_table_open(struct line_table *table, Dwarf *dwarf, const struct module
     if (!dwarf || !find_unit(dwarf, range->address, &table->unit, &scopes))
         return false;
     table->directory = dwarf_formstring(dwarf_attr(&table->unit, DW_AT_comp_dir, &attribute));
-    collect_inlined(table, &scopes, range);
+    if (!collect_inlined(table, &scopes, range))
+        return false;
     table_sort(&table->inlined);
     return true;
 }

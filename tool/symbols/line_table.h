@@ -18,10 +18,11 @@ struct line_table {
     struct table inlined;
 };
 
-/* NULL if the binary has no debug information. */
+/* Returns NULL if the binary has no debug information. The result belongs to the binary and lasts
+   until binary_close, as do the names that come from it: do not call dwarf_end. */
 Dwarf *open_dwarf(const struct binary *binary);
 
-/* Returns false if the range was compiled without -g. */
+/* Returns false if the range was compiled without -g, or if the zone is exhausted. */
 bool line_table_open(struct line_table *table, Dwarf *dwarf, const struct module_function *range,
                      struct zone *zone);
 /* For inlined code, this is the line of the function itself that brought it in. */

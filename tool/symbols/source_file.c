@@ -1,8 +1,10 @@
 #include "source_file.h"
 
+#include "lib/base/system.h"
+#include "lib/base/text.h"
 #include "tool/util/inputs.h"
-#include "tool/util/memory.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,8 +16,8 @@ static const char *expanded(struct zone *zone, const char *line, size_t length)
 
     for (size_t i = 0; i < length; i++)
         room += line[i] == '\t' ? TAB_WIDTH : 0;
-    char *text = checked(zone_take(zone, room, 1));
-    for (size_t i = 0, used = 0; i < length; i++) {
+    char *text = zone_take(zone, room, 1);
+    for (size_t i = 0, used = 0; text && i < length; i++) {
         bool is_tab = line[i] == '\t';
         size_t count = is_tab ? TAB_WIDTH - used % TAB_WIDTH : 1;
         memset(text + used, is_tab ? ' ' : line[i], count);
@@ -24,16 +26,18 @@ static const char *expanded(struct zone *zone, const char *line, size_t length)
     return text;
 }
 
-static void split_lines(struct table *lines, const char *text, size_t size)
+static bool split_lines(struct table *lines, const char *text, size_t size)
 {
     for (size_t start = 0; start < size;) {
         const char *end = memchr(text + start, '\n', size - start);
         size_t length = end ? (size_t)(end - text) - start : size - start;
         bool has_return = length > 0 && text[start + length - 1] == '\r';
         const char *line = expanded(lines->zone, text + start, length - has_return);
-        checked(table_append(lines, &line, 1));
+        if (!line || !table_append(lines, &line, 1))
+            return false;
         start += length + 1;
     }
+    return true;
 }
 
 static bool try_path(struct source_file *source, const char *path)
@@ -42,18 +46,26 @@ static bool try_path(struct source_file *source, const char *path)
 
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > LARGEST_SOURCE)
         return false;
-    char *text = allocate((size_t)status.st_size, 1);
+    size_t size = (size_t)status.st_size;
+    char *text = malloc(size + 1);
     int fd = open_at(AT_FDCWD, path, O_RDONLY);
-    bool is_read = fd >= 0 && read_exactly(fd, text, (size_t)status.st_size, 0) == 0;
+    bool is_read = text && fd >= 0 && read_exactly(fd, text, size, 0) == 0;
     if (is_read) {
         note_input(path);
-        source->path = path;
+        source->path = zone_copy_string(source->lines.zone, path, strlen(path));
         source->changed = status.st_mtime;
-        split_lines(&source->lines, text, (size_t)status.st_size);
+        source->lines.count = 0;
+        is_read = source->path && split_lines(&source->lines, text, size);
     }
     close_file(fd);
     free(text);
     return is_read;
+}
+
+static bool try_under(struct source_file *source, const char *directory, const char *name)
+{
+    char path[PATH_MAX];
+    return format_text(path, sizeof path, "%s/%s", directory, name) && try_path(source, path);
 }
 
 bool source_file_read(struct source_file *source, const char *name, const char *build_directory,
@@ -61,10 +73,9 @@ bool source_file_read(struct source_file *source, const char *name, const char *
 {
     *source = (struct source_file){.lines = LIST(zone, const char *)};
     for (const char *tail = name; chosen_directory && *tail; tail = strchrnul(tail + 1, '/'))
-        if (try_path(source, format_string("%s/%s", chosen_directory, tail + (*tail == '/'))))
+        if (try_under(source, chosen_directory, tail + (*tail == '/')))
             return true;
-    if (name[0] != '/' && build_directory &&
-        try_path(source, format_string("%s/%s", build_directory, name)))
+    if (name[0] != '/' && build_directory && try_under(source, build_directory, name))
         return true;
     return try_path(source, name);
 }

@@ -13,7 +13,8 @@ struct source_file {
 };
 
 /* Tries each tail of `name` under `chosen_directory`, then `name` from `build_directory`, then
-   `name` as it is. Either directory may be NULL. */
+   `name` as it is. Either directory may be NULL. The path and the lines are kept in `zone`. Returns
+   false if no such file can be read, or if memory runs out. */
 bool source_file_read(struct source_file *source, const char *name, const char *build_directory,
                       const char *chosen_directory, struct zone *zone);
 

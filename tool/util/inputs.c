@@ -4,30 +4,45 @@
 #include "memory.h"
 #include "message.h"
 
+#include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
+
+#define PART_OF_PROFILE "a part of the profile "
 
 struct input {
     uint64_t device, inode;
-    const char *name;
+    char *name;
 };
 
 static struct zone zone;
 static struct table inputs = {
     .zone = &zone, .record_size = sizeof(struct input), .key_size = offsetof(struct input, name)};
 
+static bool is_incomplete; /* memory ran out, so some input is not in the table */
+
 static void note(int directory, const char *path, const char *name)
 {
     struct stat status;
 
-    if (fstatat(directory, path, &status, 0) == 0)
-        ((struct input *)checked(table_intern(&inputs, (uint64_t[]){status.st_dev, status.st_ino})))
-            ->name = name;
+    if (fstatat(directory, path, &status, 0) != 0)
+        return;
+    char *copy = strdup(name);
+    struct input *input =
+        copy ? table_intern(&inputs, (uint64_t[]){status.st_dev, status.st_ino}) : NULL;
+    if (!input) {
+        is_incomplete = true;
+        free(copy);
+        return;
+    }
+    free(input->name);
+    input->name = copy;
 }
 
 void note_input(const char *path)
 {
-    note(AT_FDCWD, path, format_string("%s", path));
+    note(AT_FDCWD, path, path);
 }
 
 static bool is_read_from_profile(const char *name)
@@ -39,8 +54,9 @@ void note_input_profile(const char *path, int directory)
 {
     struct zone scratch = {0};
     struct table names = LIST(&scratch, const char *);
-    const char *part = format_string("a part of the profile %s", path);
+    char part[sizeof PART_OF_PROFILE + PATH_MAX];
 
+    format_text(part, sizeof part, PART_OF_PROFILE "%s", path);
     note(directory, ".", part);
     list_directory(directory, &names);
     EACH (const char *const, name, &names)
@@ -59,6 +75,8 @@ void refuse_output_over_input(const char *path)
     const struct input *input = NULL;
     struct stat status;
 
+    if (is_incomplete)
+        die("out of memory");
     if ((path ? stat(path, &status) : fstat(STDOUT_FILENO, &status)) == 0) {
         input = S_ISREG(status.st_mode) ? input_of(&status) : NULL;
     } else if (path && is_read_from_profile(base_name(path))) {

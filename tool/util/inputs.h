@@ -2,8 +2,10 @@
 #ifndef ARCTALLY_TOOL_UTIL_INPUTS_H
 #define ARCTALLY_TOOL_UTIL_INPUTS_H
 
+/* These two never end the program, and noting a file again takes no more memory. */
 void note_input(const char *path);
-/* All that makes up the profile, which its gmon.out and mon.out files do not. */
+/* Notes the directory and the profile's files in it. Its gmon.out and mon.out files are not read,
+ * so they may be written over. */
 void note_input_profile(const char *path, int directory);
 
 /* Ends the program if writing to `path`, or to standard output if that is NULL, would change one.
