@@ -1,5 +1,4 @@
 """Builds programs with the arctally on PATH, runs them, and reads their profiles back."""
-import collections
 import functools
 import json
 import os
@@ -52,12 +51,46 @@ def short_name(name):
     return name.replace("(anonymous namespace)::", "").split("(")[0].split(" ")[-1]
 
 
+class Absent:
+    """What a name that is not in the output gives. It equals only itself, and no sum or ordering accepts it."""
+
+    def __repr__(self):
+        return "ABSENT"
+
+
+class Uncounted:
+    """Expects no count for code that ran uncounted: it has a row, with null calls, only if a sample fell on it."""
+
+    def __eq__(self, other):
+        return other is None or other is ABSENT or other is self
+
+    def __repr__(self):
+        return "UNCOUNTED"
+
+
+ABSENT, UNCOUNTED = Absent(), Uncounted()
+
+
+class Figures(dict):
+    """A number for each name, None where the output has null, and ABSENT where it has no row."""
+
+    def __missing__(self, name):
+        return ABSENT
+
+    def add(self, name, value):
+        """Rows of one name add up. The sum is None only if all of them are."""
+        self[name] = value if self.get(name) is None else self[name] + (value or 0)
+
+    def counted(self):
+        return {name: value for name, value in self.items() if value is not None}
+
+
 class Counts:
-    """Calls by function and by (caller, callee). Equal names add up."""
+    """Calls by function and by (caller, callee)."""
 
     def __init__(self):
-        self.calls = collections.Counter()
-        self.arcs = collections.Counter()
+        self.calls = Figures()
+        self.arcs = Figures()
 
 
 class Report(Counts):
@@ -66,19 +99,20 @@ class Report(Counts):
         self.data = data
         self.warnings = data["warnings"]
         self.seconds = data["cpu_seconds"]
-        self.share = collections.Counter()
-        self.total = collections.Counter()
-        self.arc_share = collections.Counter()
+        self.share = Figures()
+        self.total = Figures()
+        self.arc_share = Figures()
         percent = 100 / self.seconds if self.seconds else 0
         names = {function["id"]: short_name(function["name"]) for function in data["functions"]}
         for function in data["functions"]:
             name = names[function["id"]]
-            self.calls[name] += function["calls"] or 0
-            self.share[name] += function["self_seconds"] * percent
-            self.total[name] += function["total_seconds"] * percent
+            self.calls.add(name, function["calls"])
+            self.share.add(name, function["self_seconds"] * percent)
+            self.total.add(name, function["total_seconds"] * percent)
         for arc in data["arcs"]:
-            self.arcs[names[arc["caller"]], names[arc["callee"]]] += arc["calls"] or 0
-            self.arc_share[names[arc["caller"]], names[arc["callee"]]] += arc["seconds"] * percent
+            ends = names[arc["caller"]], names[arc["callee"]]
+            self.arcs.add(ends, arc["calls"])
+            self.arc_share.add(ends, arc["seconds"] * percent)
 
     def rows(self, name):
         return [function for function in self.data["functions"] if short_name(function["name"]) == name]
@@ -91,19 +125,19 @@ class GprofOutput(Counts):
 
     def __init__(self, text):
         super().__init__()
-        self.seconds = collections.Counter()
+        self.seconds = Figures()
         for entry in text.split("index % time")[1].split("\f")[0].split("-" * 47):
             callers = []
             for match in filter(None, map(self.LINE.match, entry.splitlines())):
                 is_primary, seconds, count, name = match.groups()
                 name = re.sub(r"^(\w+)\.(constprop|lto_priv|\d+$).*", r"\1", short_name(name))
                 if is_primary:
-                    self.seconds[name] += float(seconds)
+                    self.seconds.add(name, float(seconds))
                     for caller, calls in callers:
-                        self.calls[name] += calls
-                        self.arcs[caller, name] += calls
+                        self.calls.add(name, calls)
+                        self.arcs.add((caller, name), calls)
                     break
-                callers.append((name, int(count or 0)))
+                callers.append((name, int(count) if count else None))
 
 
 class ProgramTest(unittest.TestCase):
@@ -114,7 +148,7 @@ class ProgramTest(unittest.TestCase):
         self.addCleanup(shutil.rmtree, self.folder, ignore_errors=True)
         self.environment = {name: value for name, value in os.environ.items()
                             if not name.startswith(("ARCTALLY_", "MAKE")) and
-                            name not in ("GMON_OUT_PREFIX", "PROFDIR", "COLUMNS")}
+                            name not in ("GMON_OUT_PREFIX", "PROFDIR", "COLUMNS", "DEBUGINFOD_URLS")}
         self.environment.update(CPATH=str(HERE), ARCTALLY_VERIFY="1")
 
     def start(self, *command, env=None, **options):
@@ -206,7 +240,9 @@ class ProgramTest(unittest.TestCase):
         self.assertTrue(low <= value <= high, f"{value} is not between {low} and {high}")
 
     def assert_expectations(self, report, lines):
-        """Each line is `calls F N`, `arc CALLER CALLEE N`, `share F LOW HIGH` or `total F LOW HIGH`."""
+        """Each line is `calls F N`, `arc CALLER CALLEE N`, `share F LOW HIGH` or `total F LOW HIGH`.
+
+        N is a number, `absent` or `uncounted`."""
         self.assert_counts(report, expected_counts(lines))
         for kind, name, low, high in (line.split() for line in lines if line.startswith(("share ", "total "))):
             self.assert_between(round(getattr(report, kind)[name], 1), float(low), float(high))
@@ -215,7 +251,8 @@ class ProgramTest(unittest.TestCase):
 def expected_counts(lines):
     rows = [line.split() for line in lines if line.startswith(("calls ", "arc "))]
     assert rows, "nothing is expected"
-    return {words[1] if words[0] == "calls" else (words[1], words[2]): int(words[-1]) for words in rows}
+    special = {"absent": ABSENT, "uncounted": UNCOUNTED}
+    return {words[1] if words[0] == "calls" else (words[1], words[2]): special.get(words[-1]) or int(words[-1]) for words in rows}
 
 
 def add_tests(cls, method, variants):

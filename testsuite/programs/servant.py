@@ -1,7 +1,7 @@
 """Drives sources/servant.c, a program that works only when it is told to."""
 import subprocess
 
-from harness import EMULATOR, SPECS, ProgramTest
+from harness import ABSENT, EMULATOR, SPECS, ProgramTest
 
 OK, UNAVAILABLE, NOT_STARTED, ALREADY, NOT_FOUND, INVALID, FAILED, NO_REGION = range(0, -8, -1)
 STATE_UNAVAILABLE, STATE_DORMANT, STATE_ON, STATE_OFF, STATE_STOPPED = range(5)
@@ -47,6 +47,7 @@ class ServantTest(ProgramTest):
         return self.arctally("ctl", *arguments, **options)
 
     def assert_work(self, counts, calls):
-        """`calls` rounds of work(), given in even lots."""
-        self.assert_counts(counts, {"leaf": calls, ("work", "leaf"): calls, ("work", "even"): calls // 2,
-                                    ("work", "odd"): calls // 2})
+        """`calls` rounds of work(), given in even lots. With none, the functions have no rows."""
+        half = calls // 2 or ABSENT
+        calls = calls or ABSENT
+        self.assert_counts(counts, {"leaf": calls, ("work", "leaf"): calls, ("work", "even"): half, ("work", "odd"): half})

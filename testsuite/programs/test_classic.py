@@ -2,7 +2,7 @@
 import re
 import struct
 
-from harness import PLUGIN, SOURCES, ProgramTest, add_tests, binutil, native_only
+from harness import ABSENT, PLUGIN, SOURCES, ProgramTest, add_tests, binutil, native_only
 
 SIMPLE = {("<outside>", "main"): 1, ("main", "work"): 10, ("work", "helper"): 20}
 
@@ -91,7 +91,7 @@ class Gmon(ProgramTest):
         self.build("simple.c", "-pg")
         self.run_program()
         self.assert_counts(self.report(), SIMPLE)
-        self.assert_counts(self.gprof(), {("main", "work"): 10, ("<outside>", "main"): 0})
+        self.assert_counts(self.gprof(), {("main", "work"): 10, ("<outside>", "main"): ABSENT})
         self.assert_counts(self.gprof("prog", "arctally.data/prog.gmon.out"), SIMPLE)
 
     def test_a_program_that_calls_monstartup_links_and_runs(self):

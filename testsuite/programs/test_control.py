@@ -3,7 +3,7 @@ import os
 import re
 import signal
 
-from harness import native_only
+from harness import ABSENT, native_only
 from servant import ServantTest
 
 
@@ -74,14 +74,14 @@ class Ctl(ServantTest):
         self.assertGreater(last.calls["leaf"], 1000)
         # Each of six cuts can fall inside one round of each of two threads.
         self.assertLessEqual(abs(last.calls["leaf"] - last.calls["even"] - last.calls["odd"]), 12)
-        self.assertLessEqual(last.arcs["<outside>", "leaf"], 12)
+        self.assertLessEqual(last.arcs.counted().get(("<outside>", "leaf"), 0), 12)
 
     @native_only
     def test_new_processes_follow_the_run_and_a_new_run_does_not(self):
         servant = self.servant(ARCTALLY_DIR="profile")
         self.ctl("off", "-i", "profile")
         servant.tell("system", "fork", "work 200", "leave")
-        self.assertEqual(self.report("-i", "profile").calls["leaf"], 0)
+        self.assertEqual(self.report("-i", "profile").calls["leaf"], ABSENT)
         servant.finish()
         self.servant(ARCTALLY_DIR="profile").tell("work 10")
         self.assert_work(self.report("-i", "profile"), 10)

@@ -1,7 +1,7 @@
 """Choosing what to count: rules as arguments and in files, and the filter that a report writes."""
 import re
 
-from harness import CC, FC, PLUGIN, SOURCES, SPECS, ProgramTest, add_tests, needs
+from harness import CC, FC, PLUGIN, SOURCES, SPECS, UNCOUNTED, ProgramTest, add_tests, needs
 from test_source_mode import SHAPES, SOURCE
 
 ARGUMENT = "-fplugin-arg-arctally-"
@@ -45,10 +45,10 @@ class Case(ProgramTest):
 class Rules(Case):
     def check(self, rules, excluded, arcs, *options):
         report = self.profile(*FILES, *(ARGUMENT + rule for rule in rules.split()), *options)
-        self.assert_counts(report, {**ALL, **dict.fromkeys(excluded.split(), 0), **arcs})
+        self.assert_counts(report, {**ALL, **dict.fromkeys(excluded.split(), UNCOUNTED), **arcs})
 
     def test_the_plugin_flag_and_gprof(self):
-        expected = {"tiny": 0, ("<outside>", "leaf"): 30, ("big", "leaf"): 20, "cloned": 1000}
+        expected = {"tiny": UNCOUNTED, ("<outside>", "leaf"): 30, ("big", "leaf"): 20, "cloned": 1000}
         self.assert_counts(self.profile(*FILES, ARGUMENT + "exclude-function=tiny", flags=PLUGIN), expected)
         self.assert_counts(self.gprof(), expected)
 
@@ -74,12 +74,12 @@ class Rules(Case):
             self.command(*CC, "-O2", "-flto", SPECS, *compiling, "-c", *FILES)
             self.build("main.o", "parts.o", "code.o", "-flto", "-flto-partition=max", *linking)
             self.run_program()
-            self.assert_counts(self.report(), {**ALL, "tiny": 0, "vendored": 0, ("<outside>", "leaf"): 30})
+            self.assert_counts(self.report(), {**ALL, "tiny": UNCOUNTED, "vendored": UNCOUNTED, ("<outside>", "leaf"): 30})
 
     def test_a_file_built_without_the_filter(self):
         self.build("-c", "main.c", output="main.o")
         report = self.profile("main.o", *FILES[1:], ARGUMENT + "exclude-function=tiny")
-        self.assert_counts(report, {**ALL, "tiny": 0})
+        self.assert_counts(report, {**ALL, "tiny": UNCOUNTED})
 
     def test_an_excluded_function_is_not_merged_with_a_counted_one(self):
         self.write("same.c", """
@@ -87,7 +87,7 @@ class Rules(Case):
             __attribute__((noinline)) static void left(void) { sink++; }
             __attribute__((noinline)) static void right(void) { sink++; }
             int main(void) { left(); right(); right(); }""")
-        for name, expected in {"left": {"left": 0, "right": 2}, "right": {"left": 1, "right": 0}}.items():
+        for name, expected in {"left": {"left": UNCOUNTED, "right": 2}, "right": {"left": 1, "right": UNCOUNTED}}.items():
             self.assert_counts(self.profile("same.c", ARGUMENT + "exclude-function=" + name), expected)
 
     def test_cxx_names(self):
@@ -100,7 +100,7 @@ class Rules(Case):
             exclude system-headers""")
         report = self.profile(*SHAPES, SOURCE, ARGUMENT + "filter=rules")
         self.assert_counts(report, {
-            "shapes::twice<int>": 0, "shapes::Square::Square": 0, "shapes::Square::area": 0, "shapes::cube": 0,
+            "shapes::twice<int>": UNCOUNTED, "shapes::Square::Square": UNCOUNTED, "shapes::Square::area": UNCOUNTED, "shapes::cube": UNCOUNTED,
             "shapes::Square::scaled": 10, "shapes::Square::~Square": 22, ("main", "shapes::Square::edge"): 10})
         self.assertEqual([row["name"] for row in report.data["functions"]
                           if row["calls"] and re.search(r"std::(vector|map|_Rb_tree<|sort)", row["name"])], [])
@@ -116,7 +116,7 @@ class Rules(Case):
             subroutine kept(i); end subroutine
             subroutine dropped(i); end subroutine""")
         self.assert_counts(self.profile("sums.f90", SOURCE, ARGUMENT + "exclude-function=dropped_"),
-                           {"kept_": 5, "dropped_": 0})
+                           {"kept_": 5, "dropped_": UNCOUNTED})
 
     def test_other_uses_of_the_compiler_take_the_arguments(self):
         self.write("empty.S", "")
@@ -149,7 +149,7 @@ class Files(Case):
         (self.folder / "my rules").write_bytes(
             b'\xef\xbb\xbfexclude function tiny\r\n\r\n  # a comment\r\n\texclude\tfile  "vendor/*"  # another\r\n'
             b"exclude function \xc2\xa0cloned")
-        self.assert_counts(self.profile(*FILES, ARGUMENT + "filter=my rules"), {**ALL, "tiny": 0, "vendored": 0, "cloned": 0})
+        self.assert_counts(self.profile(*FILES, ARGUMENT + "filter=my rules"), {**ALL, "tiny": UNCOUNTED, "vendored": UNCOUNTED, "cloned": UNCOUNTED})
 
     def test_a_bad_line_is_named(self):
         for line, cause in {"exlude function f": "a rule is", "tiny": "a rule is", "exclude function": "needs a name",
@@ -177,19 +177,19 @@ class Written(Case):
         before = self.profile(*sources)
         summary = self.arctally("report", "--write-filter", "hot.filter", *options).stdout
         after = self.profile(*sources, ARGUMENT + "filter=hot.filter")
-        total, left = sum(before.calls.values()), sum(after.calls.values())
+        total, left = sum(before.calls.counted().values()), sum(after.calls.counted().values())
         self.assertIn(f"{100 * (total - left) / total:.1f}% of the calls ({total - left} of {total})", summary)
         return after
 
     def test_c(self):
-        self.assert_counts(self.round_trip(FILES), {**ALL, "tiny": 0, "cloned": 0})
+        self.assert_counts(self.round_trip(FILES), {**ALL, "tiny": UNCOUNTED, "cloned": UNCOUNTED})
 
     def test_a_large_function_stays(self):
-        self.assert_counts(self.round_trip(FILES, "--min-calls", 20), {**ALL, "tiny": 0, "cloned": 0, "leaf": 0})
+        self.assert_counts(self.round_trip(FILES, "--min-calls", 20), {**ALL, "tiny": UNCOUNTED, "cloned": UNCOUNTED, "leaf": UNCOUNTED})
 
     def test_cxx(self):
         after = self.round_trip([*SHAPES, SOURCE], "--min-calls", 10)
-        self.assert_counts(after, {"shapes::Square::Square": 0, "shapes::Square::scaled": 0, "main": 1})
+        self.assert_counts(after, {"shapes::Square::Square": UNCOUNTED, "shapes::Square::scaled": UNCOUNTED, "main": 1})
 
     def test_nothing_is_hot(self):
         self.assert_counts(self.round_trip(FILES, "--min-calls", 5000), ALL)

@@ -52,7 +52,7 @@ class Time(ProgramTest):
         return report
 
     def test_a_stack_of_many_functions_is_whole(self):
-        self.assertLess(self.chain(2000).total["<cut-off>"], 5)
+        self.assertLess(self.chain(2000).total.get("<cut-off>", 0), 5)
 
     @native_only
     def test_a_stack_past_the_limit_keeps_both_ends_and_says_so(self):

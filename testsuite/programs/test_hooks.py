@@ -3,7 +3,7 @@ import os
 import pathlib
 import unittest
 
-from harness import CC, EMULATOR, PLUGIN, ProgramTest, aarch64_only, add_tests, binutil, x86_only
+from harness import CC, EMULATOR, PLUGIN, UNCOUNTED, ProgramTest, aarch64_only, add_tests, binutil, x86_only
 
 needs_avx2 = unittest.skipUnless("avx2" in pathlib.Path("/proc/cpuinfo").read_text(), "needs AVX2")
 
@@ -26,7 +26,7 @@ class Vectors(ProgramTest):
     @needs_avx2
     def test_vzeroupper_is_no_call(self):
         self.assert_same_as_plain(self.source(RED_ZONE), "-O3", "-mavx2")
-        self.assert_counts(self.report(), {"shuffle": 1, "<unknown>": 0})
+        self.assert_counts(self.report(), {"shuffle": 1, "<unknown>": UNCOUNTED})
 
     @x86_only
     @unittest.skipUnless(os.environ.get("FAULTY_PLUGIN"), "needs the plugin that 'make check' builds")
@@ -102,7 +102,7 @@ class Rebinding(ProgramTest):
                         "-mlfence-before-indirect-branch=all"):
             self.build("p.c", f"-Wa,{options}")
             self.run_program()
-            self.assert_counts(self.report(), {"getppid": 48, "<unknown>": 0})
+            self.assert_counts(self.report(), {"getppid": 48, "<unknown>": UNCOUNTED})
 
 
 add_tests(Rebinding, Rebinding.check_rebound, {

@@ -1,7 +1,7 @@
 """What links and runs plain does so instrumented, and the counts follow what the linker and loader did."""
 import struct
 
-from harness import CC, PLUGIN, ProgramTest, add_tests, binutil, native_only, needs, x86_only
+from harness import CC, PLUGIN, UNCOUNTED, ProgramTest, add_tests, binutil, native_only, needs, x86_only
 
 BARE = r"""
 __asm__(".globl _start\n_start: call begin\n mov %eax, %edi\n mov $60, %eax\n syscall");
@@ -100,7 +100,7 @@ class Loader(ProgramTest):
             self.build("p.c", **flags)
             self.run_program(env={"ARCTALLY_DIR": f"d{len(flags)}"})
             self.assert_counts(self.report("-i", f"d{len(flags)}", warnings=bool(flags)),
-                               {("entry", "in_first"): 4, ("entry", "in_second"): 4, "<unknown>": 0})
+                               {("entry", "in_first"): 4, ("entry", "in_second"): 4, "<unknown>": UNCOUNTED})
 
     def test_symbol_versions_in_a_killed_program(self):
         self.source("""

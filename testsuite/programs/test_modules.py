@@ -1,10 +1,10 @@
 """Shared libraries: what names are bound to, and addresses that are used again."""
 import shutil
 
-from harness import CC, EMULATOR, PLUGIN, SOURCES, SPECS, ProgramTest, add_tests, binutil, native_only, needs
+from harness import ABSENT, CC, EMULATOR, PLUGIN, SOURCES, SPECS, ProgramTest, add_tests, binutil, native_only, needs
 
 CALLS = {("main", "entry"): 23, ("call_back", "entry"): 1, ("entry", "inner"): 24, ("entry", "replaceable"): 24,
-         ("call_back", "callback"): 4, ("<outside>", "entry"): 0, ("<outside>", "replaceable"): 0}
+         ("call_back", "callback"): 4, ("<outside>", "entry"): ABSENT, ("<outside>", "replaceable"): ABSENT}
 
 
 class Binding(ProgramTest):
@@ -122,7 +122,7 @@ class Loading(ProgramTest):
         self.library("module.c", "-DNAME=wrong", "-DSTEP=2", output="plain.so", flags=None)
         report = self.report(warnings=True)
         self.assertRegex(report.warnings[0], "plain.so: not the build that was profiled")
-        self.assertEqual(report.calls["wrong"], 0)
+        self.assertEqual(report.calls["wrong"], ABSENT)
 
     def test_a_stripped_plain_library_is_named_from_its_debug_file(self):
         self.library("module.c", "-Wl,--build-id=0xabcdef01", output="plain.so", flags=None)
@@ -131,7 +131,7 @@ class Loading(ProgramTest):
         self.command(binutil("strip"), "plain.so")
         self.build("module_loader.c")
         self.run_program(1, "./plain.so")
-        self.assertEqual(self.report().calls["inner"], 0)
+        self.assertEqual(self.report().calls["inner"], ABSENT)
         self.environment["ARCTALLY_DEBUG_DIR"] = "debug"
         self.assertEqual(self.report().calls["inner"], 1)
 

@@ -3,7 +3,7 @@ import pathlib
 import re
 import shutil
 
-from harness import CC, PLUGIN, SOURCES, SPECS, ProgramTest, add_tests, binutil, native_only, needs, x86_only
+from harness import ABSENT, CC, PLUGIN, SOURCES, SPECS, ProgramTest, add_tests, binutil, native_only, needs, x86_only
 
 LOADER = pathlib.Path(PLUGIN.split("=", 1)[1])
 
@@ -121,8 +121,8 @@ class Harmless(ProgramTest):
         self.assertEqual(observed(SPECS), plain)
 
     def test_the_programs_own_libc_functions_are_not_called(self):
-        expected = {"malloc": 5, "calloc": 0, "realloc": 0, "free": 5, "take": 5, "strlen": 5, "open": 0, "write": 0,
-                    "getenv": 0}
+        expected = {"malloc": 5, "calloc": ABSENT, "realloc": ABSENT, "free": 5, "take": 5, "strlen": 5, "open": ABSENT, "write": ABSENT,
+                    "getenv": ABSENT}
         self.build("own_libc.c", "-fno-builtin")
         self.run_program()
         self.assert_counts(self.report(), expected)

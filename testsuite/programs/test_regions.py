@@ -3,7 +3,7 @@ import json
 import os
 import unittest
 
-from harness import CC, EMULATOR, SOURCES, SPECS, native_only, needs
+from harness import ABSENT, CC, EMULATOR, SOURCES, SPECS, native_only, needs
 from servant import INVALID, NO_REGION, OK, ServantTest
 
 NONE = "<no region>"
@@ -57,7 +57,7 @@ class Regions(RegionTest):
         servant.tell("spin 1", *["begin a", "begin b", "end", "end"] * 200, "spin 0")
         report = self.report()
         self.assert_work(report, 100 * report.arcs["spin", "work"])
-        self.assertEqual(report.arcs["<outside>", "leaf"], 0)
+        self.assertEqual(report.arcs["<outside>", "leaf"], ABSENT)
 
     def test_off_and_reset_apply_to_regions(self):
         servant = self.servant()

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 
-from harness import SOURCES, native_only
+from harness import ABSENT, SOURCES, native_only
 from report_case import ReportCase, line_of
 
 
@@ -75,7 +75,7 @@ class Groups(ReportCase):
     def test_thread_filter(self):
         self.run_threads()
         light, heavy = (self.report("--thread", name, warnings=True) for name in ("light", "h*"))
-        self.assert_counts(light, {"step": 20, "work": 1, "main": 0})
+        self.assert_counts(light, {"step": 20, "work": 1, "main": ABSENT})
         self.assert_counts(self.report("-t", "light", "-t", "heavy", warnings=True), {"step": 320})
         self.assert_counts(self.report("-t", self.child, warnings=True), {"step": 7})
         self.assertGreater(heavy.seconds, light.seconds + 0.1)

@@ -72,7 +72,7 @@ class Scale(ProgramTest):
 
             begun, acknowledged = struct.unpack("<qq", (self.folder / "ledger").read_bytes())
             report = self.report("-i", profile, cut_short=True)
-            indirect = sum(count for (caller, callee), count in report.arcs.items() if caller == "request")
-            self.assert_between(report.calls["request"], acknowledged, begun)
+            indirect = sum(count for (caller, callee), count in report.arcs.counted().items() if caller == "request")
+            self.assert_between(report.calls.get("request", 0), acknowledged, begun)
             self.assert_between(indirect, acknowledged, begun)
         self.assertGreater(begun, 0)

@@ -66,7 +66,7 @@ class Damage(SnapTest):
             self.write_log(*records)
             kind = chance.choice(["function", "file", "cpu", "snapshot"])
             report = Report(json.loads(self.arctally("report", "-i", "log", "--json", "--by", kind).stdout))
-            self.assertGreaterEqual(sum(report.calls.values()), 10)
+            self.assertGreaterEqual(sum(report.calls.counted().values()), 10)
             self.assertIn('"timeline"', self.arctally("export", "-i", "log", "-f", "html").stdout)
 
     def test_false_starts_and_repeats(self):

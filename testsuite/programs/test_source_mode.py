@@ -4,7 +4,7 @@ import re
 import subprocess
 import sys
 
-from harness import HERE, PLUGIN, GprofOutput, ProgramTest, add_tests, binutil, native_only, x86_only
+from harness import ABSENT, HERE, PLUGIN, GprofOutput, ProgramTest, add_tests, binutil, native_only, x86_only
 from test_counts import heading
 from test_real_programs import LUA_SCRIPT
 
@@ -104,7 +104,7 @@ class SourceMode(ProgramTest):
             ALWAYS void clear(char *text, int size) { memset(text, 0, size); }
             int main(void) { char *text = scratch(9); wrapper(3); clear(text, 9); return forward(text, 42) != 2; }""")
         report = self.profile("inline.c", SOURCE, "-U_FORTIFY_SOURCE", "-D_FORTIFY_SOURCE=2")
-        self.assert_counts(report, {"clear": 1, "wrapper": 0, "scratch": 0})
+        self.assert_counts(report, {"clear": 1, "wrapper": ABSENT, "scratch": ABSENT})
 
     @x86_only
     def test_intrinsics(self):

@@ -6,7 +6,7 @@
  * calls sometimes_cold 100
  * arc sometimes_cold rare 4
  * arc main with_constant 60
- * arc split split 0
+ * arc split split absent
  * arc split step 120
  * calls split 30
  * calls aliased 5

@@ -1,6 +1,6 @@
 /* Calls that appear, and calls that vanish, only after the last GIMPLE pass.
  * arc divide __divti3 25
- * arc cut_short memcpy 0
+ * arc cut_short memcpy absent
  * calls cut_short 25
  */
 #include "keep.h"

@@ -1,7 +1,7 @@
 /* Direct calls, recursion of both kinds, calls to libc, and a function that is never called.
  * calls leaf 1089
  * calls fibonacci 177
- * calls never 0
+ * calls never absent
  * arc <outside> main 1
  * arc main leaf 1000
  * arc main fibonacci 1
