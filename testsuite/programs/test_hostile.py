@@ -1,6 +1,7 @@
 """A machine that won't have a profile: the program runs on, the user's files stay as they are, and
 what is missing is said."""
 import os
+import re
 import resource
 import shlex
 import shutil
@@ -10,6 +11,12 @@ from harness import EMULATOR, PLUGIN, ProgramTest, add_tests, binutil, native_on
 from syscall_case import SyscallCase, syscall_file
 
 NOBODY = 65534
+LOST_CALLS = "process is missing|call counts are missing|calls are missing|had to share counters"
+LOST_ARCS = LOST_CALLS + "|indirect calls"
+
+
+def crowd_calls(threads):
+    return {"direct": 100 * threads, ("work_together", "pointed_at"): threads}
 
 
 class Hostile(ProgramTest):
@@ -26,10 +33,14 @@ class Hostile(ProgramTest):
         return self.survive(*arguments, preexec_fn=lambda: resource.setrlimit(kind, (limit, limit)))
 
     def assert_exact_or_warned(self, threads, cause):
+        """Only a warning that is about calls, and that names the cause, excuses a miscount."""
+        self.assertTrue(cause)
         report = self.report(warnings=True)
-        self.assertLessEqual(report.calls["direct"], 100 * threads)
-        if (report.calls["direct"], report.arcs["work_together", "pointed_at"]) != (100 * threads, threads):
-            self.assertIn(cause, " ".join(report.warnings))
+        self.assertLessEqual(report.calls.get("direct", 0), 100 * threads)
+        for key, count in crowd_calls(threads).items():
+            if (report.arcs if isinstance(key, tuple) else report.calls)[key] != count:
+                excuses = [text for text in report.warnings if re.search(LOST_ARCS if isinstance(key, tuple) else LOST_CALLS, text)]
+                self.assertIn(cause, " ".join(excuses), report.warnings)
         return report
 
     def on_own_disk(self, mount_options, script):
@@ -61,7 +72,7 @@ class Hostile(ProgramTest):
 
     def test_a_file_size_limit_lowered_later(self):
         self.survive("lowered_file_size", 20)
-        self.assertIn("could not be written", self.assert_exact_or_warned(20, "").warnings[0])
+        self.assertIn("could not be written", self.assert_exact_or_warned(20, "too large").warnings[0])
         self.assertEqual(self.report(warnings=True).calls["direct"], 2000)
 
     def test_counts_kept_in_memory_are_saved_at_exit(self):
@@ -76,7 +87,7 @@ class Hostile(ProgramTest):
 
     def test_no_descriptors_left(self):
         self.survive("no_descriptors", 20)
-        self.assertEqual(self.assert_exact_or_warned(20, "").calls["direct"], 2000)
+        self.assert_counts(self.report(warnings=True), crowd_calls(20))
 
     @native_only
     def test_no_descriptors_from_the_start(self):
@@ -86,7 +97,9 @@ class Hostile(ProgramTest):
     @native_only
     def test_no_timers_left(self):
         self.limited(resource.RLIMIT_SIGPENDING, 0, "crowd", 4)
-        self.assertIn("no timer", self.assert_exact_or_warned(4, "").warnings[0])
+        report = self.report(warnings=True)
+        self.assert_counts(report, crowd_calls(4))
+        self.assertIn("no timer", report.warnings[0])
 
     def test_a_deleted_profile_directory(self):
         self.assertEqual(self.survive("profile_deleted", 4), "")
