@@ -37,7 +37,7 @@ static void put_first(const char *variable, const char *entry)
     set_variable(variable, list && list[0] ? joined(entry, list) : entry);
 }
 
-/* In a nested build the inner options hold. */
+/* Undoes what an enclosing `arctally build` has set, so that the inner one's options apply. */
 static void leave_outer_setup(void)
 {
     static const char *const lists[] = {"LIBRARY_PATH", "COMPILER_PATH", "CCACHE_EXTRAFILES"};
@@ -109,7 +109,8 @@ static char *plain_note_command(const struct gcc *gcc)
                          quoted_for_shell(note));
 }
 
-/* These stand before the compiler's passes, only to note any that runs without the plugin. */
+/* A witness is a script that GCC runs in place of a compiler pass. It runs the real pass, and
+ * leaves a note if that is without the plugin. */
 static void write_witnesses(const char *setup, const struct gcc *gcc)
 {
     static const char *const passes[] = {"cc1", "cc1plus", "f951"};

@@ -10,7 +10,7 @@
 
 void enter_build_environment(const struct instrumentation *instrumentation);
 
-/* Ends the program if it can't. */
+/* Sets an environment variable, or ends the program if it can't. */
 void set_variable(const char *name, const char *value);
 
 #endif

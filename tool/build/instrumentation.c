@@ -16,7 +16,7 @@
 
 enum { OPTION_DORMANT = 512, OPTION_PLUGIN_ARG };
 
-/* A build changes directory. */
+/* Makes the filter's path absolute, since a build runs the compiler in other directories. */
 static char *with_absolute_filter(struct instrumentation *instrumentation, const char *path)
 {
     const char *absolute = realpath(path, NULL);
@@ -112,7 +112,8 @@ char *specs_path(const struct instrumentation *instrumentation, const char *targ
     if (instrumentation->argument_count == 0)
         return installed_specs_path(target, instrumentation->is_dormant);
 
-    /* On a command line the arguments would be lost: libtool drops them from a link. */
+    /* The plugin's arguments go into a specs file, since libtool would drop them from a link's
+     * command line. */
     const char *text = specs_text(instrumentation, target);
     char *path = format_string("%s.specs", state_path("flags", text));
     write_state_file(path, text, 0644);

@@ -22,7 +22,8 @@ void add_plugin_argument(struct instrumentation *instrumentation, const struct a
 
 /* The text changes with anything that changes the code, so that compiler caches see it. */
 char *specs_text(const struct instrumentation *instrumentation, const char *target);
-/* An installed file where one will do. */
+/* Returns the installed specs file if there are no plugin arguments, and else writes one that has
+ * them. */
 char *specs_path(const struct instrumentation *instrumentation, const char *target);
 
 #endif

@@ -55,7 +55,7 @@ static const struct argp parser = {
            "  ./configure CFLAGS=\"-O2 $(arctally flags)\" LDFLAGS=\"$(arctally flags)\"",
 };
 
-/* The one that was asked for, or else this machine's, or else the only one. */
+/* Returns the target that was asked for, or else this machine's, or else the only one. */
 static const char *choose_target(const char *target)
 {
     const char *compiler = getenv("CC");

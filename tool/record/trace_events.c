@@ -28,7 +28,7 @@ struct thread {
     uint32_t row; /* the call's, in the sheet's counts */
     uint64_t resumed_ns;
     bool is_in_call;
-    bool was_interrupted; /* the call was, and has not come back yet */
+    bool was_interrupted; /* a signal interrupted the call, which has not been made again yet */
     bool repeats_for_tick;
     bool is_in_tick; /* until the handler returns, which it may do through the vDSO */
     uint64_t signals_at_restart;
@@ -164,7 +164,7 @@ static void leave(struct trace *trace, struct thread *thread,
     if (maps_code(call))
         thread->process->map.is_current = false;
 
-    /* What rt_sigreturn gives is the result of an earlier call. */
+    /* rt_sigreturn returns an earlier call's result, so EINTR from it is no new interruption. */
     thread->was_interrupted = is_interruption(call->result) && call->number != SYS_rt_sigreturn;
     /* Another thread may take the signal, so the call is rewound before the cause is known. The
        limit is for a seccomp filter or a file system that answers EINTR with no signal at all. */
@@ -275,7 +275,7 @@ int trace_seize(pid_t pid)
         ptrace(PTRACE_INTERRUPT, pid, NULL, NULL) != 0 ||
         waitid(P_PID, (id_t)pid, &stop, WSTOPPED | WEXITED | WNOWAIT | __WALL) != 0)
         return errno;
-    /* Linux 5.3 brought this request. */
+    /* Kernels before 5.3 lack this request, and tracing can't do without it. */
     return ptrace(PTRACE_GET_SYSCALL_INFO, pid, sizeof info, &info) < 0 ? ENOSYS : 0;
 }
 

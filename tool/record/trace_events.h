@@ -27,7 +27,7 @@ struct trace_event {
 
 /* Starts to trace a process that has one thread. Returns an errno value. */
 int trace_seize(pid_t pid);
-/* Lets the thread go on afterwards. */
+/* Records the event, and then lets its thread go on. */
 void trace_handle(struct trace *trace, const struct trace_event *event);
 
 #endif

@@ -64,7 +64,8 @@ static char *locate(pid_t tid, const char *path, uint64_t inode, struct stat *st
             found = candidates[i];
         else
             free(candidates[i]);
-    /* A stacked file system may show another inode in the map. */
+    /* A stacked file system may show another inode in the map, so the path alone is the last
+     * resort. */
     return !found && stat(path, status) == 0 ? format_string("%s", path) : found;
 }
 
@@ -74,7 +75,7 @@ static struct traced_module *module_for(pid_t tid, const char *path, uint64_t in
     char *file = inode ? locate(tid, path, inode, &status) : format_string("linux-vdso");
     struct traced_module *module = modules;
 
-    /* A rebuilt program often gets the same inode. */
+    /* A rebuilt program often gets the same inode, so the time of change is compared too. */
     while (module && (module->inode != inode ||
                       (file && (module->changed.tv_sec != status.st_ctim.tv_sec ||
                                 module->changed.tv_nsec != status.st_ctim.tv_nsec))))

@@ -38,7 +38,7 @@ const struct code_range *code_map_find(const struct code_map *map, uint64_t addr
 
 /* These take link-time addresses. The runtime's code includes the plugin's stubs that load it. */
 bool is_runtime_code(const struct traced_module *module, uint64_t address);
-/* NULL until the runtime has stored it in the profile's `directory`. */
+/* Returns the module's description, or NULL until the runtime has stored one in `directory`. */
 const struct description *stored_description(struct traced_module *module, int directory);
 
 #endif

@@ -2,9 +2,10 @@
 
 #include "lib/base/system.h"
 
-/* The kernel's own codes, which only a tracer sees. */
+/* The kernel returns these from a call that it means to restart. Only a tracer sees them. */
 enum { ERESTARTSYS = 512, ERESTART_RESTARTBLOCK = 516 };
-/* Below the red zone, where a signal frame could go too. */
+/* A changed timeout is written this far under the stack pointer. That is past the red zone, where
+ * the program keeps nothing, since a signal frame could go there too. */
 enum { SCRATCH_DEPTH = 256, NS_PER_MS = 1000000 };
 enum { BUFFER_ARGUMENT = 1, SIZE_ARGUMENT = 2 };
 
@@ -42,7 +43,7 @@ bool is_interruption(int64_t result)
     return result == -EINTR || (result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK);
 }
 
-/* The argument that stands for what is left of the timeout. */
+/* Returns the argument that makes a repeated call wait only for what is left of its timeout. */
 static uint64_t remaining_timeout(pid_t tid, const struct traced_call *call,
                                   const struct wait *wait)
 {

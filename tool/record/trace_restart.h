@@ -14,7 +14,7 @@ struct traced_call {
     int64_t result;
     uint64_t written;         /* by earlier attempts */
     bool is_rewound;          /* the thread is about to make it again */
-    bool has_other_arguments; /* this attempt has, until it ends */
+    bool has_other_arguments; /* the tracer has changed this attempt's arguments */
 };
 
 bool is_interruption(int64_t result);

@@ -43,7 +43,8 @@ struct walk {
     uint64_t block[BLOCK_SIZE / sizeof(uint64_t)];
 };
 
-/* Takes the forms that compilers write. */
+/* Turns a DWARF expression into a rule. Returns false unless it has one of the simple forms that
+ * compilers write. */
 static bool reduce(const Dwarf_Op *operations, size_t count, bool is_location, struct rule *rule)
 {
     uint64_t base = FRAME_ADDRESS;
@@ -251,10 +252,10 @@ struct origin find_origin(pid_t tid, struct code_map *map, int directory)
             return origin_of(depth ? follow_tail_calls(&walk, spot, address) : spot);
 
         const struct frame *frame = frame_at(range->module, address);
-        /* glibc's unwind data for clone ends just before the instruction. */
+        /* glibc's unwind data for clone ends just before its system call instruction. */
         if (frame->kind == FRAME_UNREADABLE && depth == 0)
             frame = frame_at(range->module, address - SYSCALL_INSTRUCTION_SIZE);
-        /* The dynamic loader's entry point has none. */
+        /* The dynamic loader's entry point has no unwind data, but is an outermost frame. */
         uint64_t entry = elf64_getehdr(range->module->binary.elf)->e_entry;
         bool is_entry = frame->kind == FRAME_UNREADABLE && address - entry < ENTRY_CODE_SIZE;
         if (frame->kind == FRAME_OUTERMOST || is_entry)

@@ -38,7 +38,7 @@ bool tracee_write(pid_t tid, uint64_t address, void *buffer, size_t size)
                              &(struct iovec){(void *)address, size}, 1, 0) == (ssize_t)size;
 }
 
-/* 0 if it can't be read. */
+/* Returns a number from the thread's status file in /proc, or 0 if it can't be read. */
 static uint64_t status_field(pid_t tid, const char *label, int base)
 {
     char *path = format_string("/proc/%d/status", tid);
@@ -71,7 +71,7 @@ bool tracee_ignores(pid_t tid, int signal)
     return status_field(tid, "SigIgn:", 16) & bit;
 }
 
-/* In aligned pieces, since the page after the string may not be there. */
+/* Reads in aligned pieces, since the page after the string may not be mapped. */
 static bool read_path(pid_t tid, uint64_t address, char path[PATH_MAX])
 {
     enum { PIECE = 256 };

@@ -18,7 +18,7 @@ bool tracee_set_registers(pid_t tid, struct user_regs_struct *registers);
 bool tracee_read(pid_t tid, uint64_t address, void *buffer, size_t size);
 bool tracee_write(pid_t tid, uint64_t address, void *buffer, size_t size);
 
-/* The ID of its process, or else its own. */
+/* Returns the ID of the thread's process, or `tid` if that can't be found. */
 pid_t tracee_process(pid_t tid);
 /* Whether the kernel would have discarded this signal, were the thread not traced. */
 bool tracee_ignores(pid_t tid, int signal);

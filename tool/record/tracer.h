@@ -12,9 +12,10 @@ struct tracer {
     int reports;
 };
 
-/* For run_child; `context` is a struct tracer. If tracing is forbidden, the profile says so. */
+/* Starts the tracer. It is a child_hook, whose `context` is a struct tracer. If tracing is
+ * forbidden, the profile says so. */
 void tracer_start(pid_t command, void *context);
-/* Once the command has ended: waits until its system calls are in the profile. */
+/* Call this once the command has ended. It waits until its system calls are in the profile. */
 void tracer_finish(const struct tracer *tracer);
 
 #endif

@@ -25,7 +25,8 @@ Dwarf *open_dwarf(const struct binary *binary);
 /* Returns false if the range was compiled without -g, or if the zone is exhausted. */
 bool line_table_open(struct line_table *table, Dwarf *dwarf, const struct module_function *range,
                      struct zone *zone);
-/* For inlined code, this is the line of the function itself that brought it in. */
+/* For inlined code, it returns the line of the outermost inlined call, which is in the function
+ * itself. */
 struct source_line line_table_find(struct line_table *table, uint64_t address);
 
 #endif

@@ -13,7 +13,7 @@ struct destination {
 
 /* `path` is NULL for standard output. There is one destination at a time. */
 struct destination destination_open(const char *path);
-/* For text that people read: on a terminal, it has colour and goes through the pager. */
+/* This is for text that people read. On a terminal, it has colour and goes through the pager. */
 struct destination destination_open_paged(const char *path);
 /* Ends the program if anything could not be written. */
 void destination_close(const struct destination *destination);

@@ -9,7 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The second choice is for the build tree, whatever the installation's layout. */
+/* It tries the configured layout first, and then that of the build tree, which is always the same.
+ */
 const char *library_directory(void)
 {
     const char *self = realpath("/proc/self/exe", NULL);

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* Ends the program if there is none. */
+/* Returns the directory of the plugins, or ends the program if they are not installed. */
 const char *library_directory(void);
 
 /* `target` is a processor's name, or a triplet that starts with one. */

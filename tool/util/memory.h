@@ -7,14 +7,14 @@
 
 #include <stdio.h>
 
-/* Returns its argument, unless that is NULL. */
+/* Returns its argument, or ends the program if that is NULL. */
 void *checked(void *allocation) __attribute__((returns_nonnull));
 
-/* From malloc, and zeroed. */
+/* These return zeroed or filled memory from malloc, for the caller to free. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 char *format_string(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
-/* The same, to be given back with the zone. */
+/* These do the same in a zone, and the memory is given back with it. */
 void *allocate_in(struct zone *zone, size_t count, size_t size) __attribute__((returns_nonnull));
 char *format_in(struct zone *zone, const char *format, ...)
     __attribute__((format(printf, 2, 3), returns_nonnull));

@@ -12,7 +12,7 @@ struct files {
 
 extern const struct argp files_parser;
 
-/* $ARCTALLY_DIR, or else the default. */
+/* Returns the profile to read when there is no -i: $ARCTALLY_DIR, or else the default name. */
 const char *default_profile(void);
 
 void parse_options(const struct argp *parser, int argc, char **argv, unsigned flags, void *input);

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* The pager's input, or NULL if there is to be none. */
+/* Starts the pager and returns its input, or returns NULL if the user wants no pager. */
 FILE *pager_open(void);
 /* Waits until the user leaves it. Ends the program if it could not be run. */
 void pager_close(FILE *pager);

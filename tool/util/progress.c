@@ -18,7 +18,7 @@ static const char *volatile current_activity;
 static volatile sig_atomic_t is_shown;
 static uint64_t started_ns;
 
-/* A timer draws it, so that the code at work needs no hook. */
+/* A timer's signal draws the line, so that the code at work needs no hook. */
 static void draw(int number)
 {
     char line[96];

@@ -2,7 +2,7 @@
 #ifndef ARCTALLY_TOOL_UTIL_SEARCH_PATH_H
 #define ARCTALLY_TOOL_UTIL_SEARCH_PATH_H
 
-/* The directories, ending with NULL. `list` may be NULL. */
+/* Returns the list's directories, as an array that ends with NULL. `list` may be NULL. */
 char **split_search_path(const char *list);
 
 /* The file that PATH's absolute directories give for `name`, or NULL. */

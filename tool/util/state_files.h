@@ -8,8 +8,8 @@
 /* A path in that directory, which is the same for the same `kind` and `identity`. */
 char *state_path(const char *kind, const char *identity);
 
-/* Makes its folders too. A file that already has this text keeps its time. Ends the program if it
-   can't be written. */
+/* Replaces the file, and creates its folders if need be. A file that already has this text is left
+   alone, so that its time does not change. Ends the program if it can't be written. */
 void write_state_file(const char *path, const char *text, mode_t mode);
 
 #endif

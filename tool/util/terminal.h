@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* A terminal that can show colour and redraw a line. */
+/* Whether `fd` is a terminal that can show colour and redraw a line. */
 bool is_capable_terminal(int fd);
 
 #endif

@@ -2,10 +2,10 @@
 #ifndef ARCTALLY_TOOL_UTIL_WORDS_H
 #define ARCTALLY_TOOL_UTIL_WORDS_H
 
-/* A shell completes a directory's name with one. */
+/* Returns the path without the slash that a shell's completion puts after a directory's name. */
 const char *without_trailing_slashes(const char *path);
 
-/* As one word of a shell's command, in quotes if it needs them. */
+/* Returns the text as one word of a shell's command, in quotes if it needs them. */
 const char *quoted_for_shell(const char *text);
 
 #endif
