@@ -100,7 +100,8 @@ class Rules(Case):
             exclude system-headers""")
         report = self.profile(*SHAPES, SOURCE, ARGUMENT + "filter=rules")
         self.assert_counts(report, {
-            "shapes::twice<int>": UNCOUNTED, "shapes::Square::Square": UNCOUNTED, "shapes::Square::area": UNCOUNTED, "shapes::cube": UNCOUNTED,
+            "shapes::twice<int>": UNCOUNTED, "shapes::Square::Square": UNCOUNTED, "shapes::Square::area": UNCOUNTED,
+            "shapes::cube": UNCOUNTED,
             "shapes::Square::scaled": 10, "shapes::Square::~Square": 22, ("main", "shapes::Square::edge"): 10})
         self.assertEqual([row["name"] for row in report.data["functions"]
                           if row["calls"] and re.search(r"std::(vector|map|_Rb_tree<|sort)", row["name"])], [])
@@ -149,7 +150,8 @@ class Files(Case):
         (self.folder / "my rules").write_bytes(
             b'\xef\xbb\xbfexclude function tiny\r\n\r\n  # a comment\r\n\texclude\tfile  "vendor/*"  # another\r\n'
             b"exclude function \xc2\xa0cloned")
-        self.assert_counts(self.profile(*FILES, ARGUMENT + "filter=my rules"), {**ALL, "tiny": UNCOUNTED, "vendored": UNCOUNTED, "cloned": UNCOUNTED})
+        self.assert_counts(self.profile(*FILES, ARGUMENT + "filter=my rules"),
+                           {**ALL, "tiny": UNCOUNTED, "vendored": UNCOUNTED, "cloned": UNCOUNTED})
 
     def test_a_bad_line_is_named(self):
         for line, cause in {"exlude function f": "a rule is", "tiny": "a rule is", "exclude function": "needs a name",

@@ -151,14 +151,16 @@ class Lines(SymbolCase):
 
     @needs("dwz")
     def check_dwz(self, name):
-        """dwz moves the compiler's folder, among other strings, to a file that two libraries share."""
-        self.compile(WITH_ID, milliseconds=200)
+        """dwz moves the compiler's folder to a file that two libraries share. Only that leads to the source from elsewhere."""
+        self.compile(WITH_ID, "-gdwarf-4", milliseconds=200)
         shutil.copy(self.folder / "lib.so", self.folder / "twin.so")
         self.command("dwz", "-m", "common.debug", "-M", name.replace("FOLDER", str(self.folder)), "lib.so", "twin.so")
         self.split(".debug/lib.debug")
         self.profile()
-        result = self.arctally("annotate", "-i", self.folder / "arctally.data", "--binary", self.folder / "lib.so", "hidden", cwd="/")
-        self.assertRegex(result.stdout, SPINNING_LINE)
+        annotate = ("annotate", "-i", self.folder / "arctally.data", "--binary", self.folder / "lib.so", "hidden")
+        self.assertRegex(self.arctally(*annotate, cwd="/").stdout, SPINNING_LINE)
+        (self.folder / "common.debug").unlink()
+        self.assertIn("cannot find the source", self.arctally(*annotate, cwd="/").stderr)
 
 
 class Debuginfod(SymbolCase):

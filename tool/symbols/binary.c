@@ -68,7 +68,7 @@ static bool identify(struct binary *binary, const char *path, const struct modul
 static bool open_exactly(struct binary *binary, const char *path, const struct module_id *expected,
                          struct failure *failure)
 {
-    *binary = (struct binary){0};
+    memset(binary, 0, sizeof *binary);
     elf_version(EV_CURRENT);
     binary->elf =
         has_prefix(path, "linux-vdso") ? open_vdso(binary, path, failure) : open_elf(path, failure);
@@ -104,7 +104,7 @@ void binary_close(struct binary *binary)
 {
     dwfl_end(binary->session);
     free(binary->vdso_copy);
-    *binary = (struct binary){0};
+    memset(binary, 0, sizeof *binary);
 }
 
 static bool has_section(Elf *elf, uint32_t type)
