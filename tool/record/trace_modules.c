@@ -1,3 +1,6 @@
+/* The list of mappings is read here, and not by dwfl_linux_proc_report. That joins successive
+   mappings of one file, so a library that is also mapped as data gets a wrong address. It also
+   drops the inode, by which a replaced or deleted file is told from the one now at its path. */
 #include "trace_modules.h"
 
 #include "tool/util/memory.h"
@@ -31,14 +34,13 @@ static const Elf64_Shdr *section_named(Elf *elf, const char *wanted)
 static void examine(struct traced_module *module, const char *path)
 {
     struct failure ignored;
+    Dwarf_Addr bias = 0;
 
-    if (!binary_open(&module->binary, path, NULL, &ignored)) {
-        module->binary.elf = NULL;
+    if (!binary_open(&module->binary, path, NULL, &ignored))
         return;
-    }
     Elf *elf = module->binary.elf;
     const Elf64_Shdr *runtime = section_named(elf, STATIC_RUNTIME_SECTION);
-    module->unwind_data = dwarf_getcfi_elf(elf);
+    module->unwind_data = dwfl_module_eh_cfi(module->binary.module, &bias);
     module->is_instrumented = section_named(elf, ARCTALLY_RECORDS_SECTION) != NULL;
     if (module->is_instrumented)
         module->symbols = binary_describe(&module->binary, false, &storage);
@@ -62,7 +64,8 @@ static char *locate(pid_t tid, const char *path, uint64_t inode, struct stat *st
             found = candidates[i];
         else
             free(candidates[i]);
-    /* A stacked file system may show another inode in the map. */
+    /* A stacked file system may show another inode in the map, so the path alone is the last
+     * resort. */
     return !found && stat(path, status) == 0 ? format_string("%s", path) : found;
 }
 
@@ -72,7 +75,7 @@ static struct traced_module *module_for(pid_t tid, const char *path, uint64_t in
     char *file = inode ? locate(tid, path, inode, &status) : format_string("linux-vdso");
     struct traced_module *module = modules;
 
-    /* A rebuilt program often gets the same inode. */
+    /* A rebuilt program often gets the same inode, so the time of change is compared too. */
     while (module && (module->inode != inode ||
                       (file && (module->changed.tv_sec != status.st_ctim.tv_sec ||
                                 module->changed.tv_nsec != status.st_ctim.tv_nsec))))
