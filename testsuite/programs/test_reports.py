@@ -167,11 +167,13 @@ class Graph(ReportCase):
 
 
 class WrittenFilter(ReportCase):
-    def test_a_log_is_refused(self):
+    def test_a_log_gives_the_same_filter(self):
         self.run_calls(5000)
         self.arctally("snap", "log")
-        self.assertIn("log: a snapshot log", self.refusal("report", "-i", "log", "--write-filter", "hot"))
-        self.assertNotIn("hot", self.names_in())
+        self.arctally("report", "-i", "log", "--write-filter", "logged")
+        self.arctally("report", "--write-filter", "hot")
+        self.assertIn("exclude function leaf", (self.folder / "hot").read_text())
+        self.assertEqual((self.folder / "logged").read_text(), (self.folder / "hot").read_text())
 
     def test_a_large_namesake_that_never_ran_keeps_the_name_in(self):
         self.write("main.cc", """volatile int sink;

@@ -79,7 +79,7 @@ def remembered_plain(program: Program, level: str) -> Outcome:
     return Outcome(**json.loads(path.read_text()))
 
 
-def profile_problem(folder: str) -> str:
+def profile_problem(program: Program, folder: str) -> str:
     done = subprocess.run(["arctally", "report", "--json"], cwd=folder, env=ENVIRONMENT, capture_output=True, text=True)
     if done.returncode:
         return f"no report: {done.stderr}"
@@ -87,7 +87,8 @@ def profile_problem(folder: str) -> str:
     unknown = [row["calls"] for row in report["functions"] if row["name"] == "<unknown>" and row["calls"]]
     if unknown:
         return f"{unknown[0]} calls to <unknown>"
-    if not any(row["name"] == "main" and row["calls"] for row in report["functions"]):
+    may_opt_out = b"no_instrument_function" in program.sources[0].read_bytes()
+    if not may_opt_out and not any(row["name"] == "main" and row["calls"] for row in report["functions"]):
         return "main has no call"
     return "; ".join(report["warnings"])
 
@@ -101,7 +102,7 @@ def judge(program: Program, level: str, is_plain_only: bool) -> tuple[str, str]:
     with tempfile.TemporaryDirectory() as folder:
         flags = [*LEVELS[level], text_of("arctally", "flags", "--plugin")]
         outcome = build_and_run(program, flags, INSTRUMENTED_SECONDS, folder)
-        problem = outcome.problem or profile_problem(folder)
+        problem = outcome.problem or profile_problem(program, folder)
     if not problem and outcome.output != plain.output:
         if run_plain(program, level).output != plain.output:
             return "skipped", "the plain build's output varies"

@@ -70,7 +70,9 @@ static int run(int argc, char **argv)
     struct error error;
     parse_options(&parser, argc, argv, 0, &options);
 
-    struct new_profile target = new_profile_claim(options.output);
+    struct new_profile target;
+    if (!new_profile_claim(&target, options.output, &error))
+        die_of(&error);
     size_t count = options.inputs.count;
     struct profile **inputs = allocate(count, sizeof(void *));
     for (size_t i = 0; i < count; i++) {
@@ -89,9 +91,8 @@ static int run(int argc, char **argv)
     }
     progress_step("merging");
     struct profile *sum = merge_profiles(inputs, count, &error);
-    if (!sum)
+    if (!sum || !new_profile_write(&target, sum, &marks, syscalls, &error))
         die_of(&error);
-    new_profile_write(&target, sum, &marks, syscalls);
     for (size_t i = 0; i < count; i++)
         print_named_warnings(inputs[i]);
     free(inputs);

@@ -13,49 +13,60 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-/* Ends the program unless the directory is empty or is only a profile. Returns true for a profile.
- */
-static bool check_replaceable(int directory, const char *path)
+static bool check_replaceable(int directory, const char *path, const struct table *names,
+                              struct error *error)
 {
-    struct zone zone = {0};
-    struct table names = LIST(&zone, const char *);
     struct stat status;
 
-    int error = list_directory(directory, &names);
-    if (error)
-        die("%s: cannot open: %s", path, error_text(error));
-    if (names.count && status_at(directory, HEADER_FILE, &status) != 0)
-        die("%s: it exists and is not a profile, so it is left alone", path);
-    EACH (const char *const, name, &names)
+    if (names->count && status_at(directory, HEADER_FILE, &status) != 0)
+        return set_error(error, "%s: it exists and is not a profile, so it is left alone", path);
+    EACH (const char *const, name, names)
         if (!is_profile_file(*name) ||
             (status_at(directory, *name, &status) == 0 && !S_ISREG(status.st_mode)))
-            die("%s: it holds %s, which is no part of a profile, so it is left alone", path, *name);
-    zone_release(&zone);
-    return names.count > 0;
+            return set_error(error,
+                             "%s: it holds %s, which is no part of a profile, so it is left alone",
+                             path, *name);
+    return true;
 }
 
-struct new_profile new_profile_claim(const char *path)
+/* A run holds a shared lock on the header. The exclusive lock taken here keeps new runs out until
+   the command exits. */
+static bool keep_runs_out(int directory, const char *path, struct error *error)
+{
+    int header = open_at(directory, HEADER_FILE, O_RDWR | O_NOFOLLOW);
+
+    if (header < 0)
+        return set_error(error, "%s: cannot replace it: %s", path, error_text(header));
+    if (lock_file(header, LOCK_EX, 0) == -EWOULDBLOCK || has_live_arena(directory))
+        return set_error(
+            error, "%s: cannot replace it: a running program or another merge is using it", path);
+    return true;
+}
+
+bool new_profile_claim(struct new_profile *target, const char *path, struct error *error)
 {
     path = without_trailing_slashes(path);
     int directory = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
 
+    *target = (struct new_profile){path, -1};
+    if (directory == -ENOENT)
+        return true;
     if (directory == -ENOTDIR || directory == -ELOOP)
-        die("%s: a file or a symbolic link is in the way, and is left alone", path);
-    if (directory < 0 && directory != -ENOENT)
-        die("%s: cannot open: %s", path, error_text(directory));
-    if (directory < 0 || !check_replaceable(directory, path)) {
-        close_file(directory);
-        return (struct new_profile){path, -1};
-    }
+        return set_error(error, "%s: a file or a symbolic link is in the way, and is left alone",
+                         path);
 
-    /* A run holds a shared lock on the header. The exclusive lock taken here keeps new runs out
-       until the command exits. */
-    int header = open_at(directory, HEADER_FILE, O_RDWR | O_NOFOLLOW);
-    if (header < 0)
-        die("%s: cannot replace it: %s", path, error_text(header));
-    if (lock_file(header, LOCK_EX, 0) == -EWOULDBLOCK || has_live_arena(directory))
-        die("%s: cannot replace it: a running program or another merge is using it", path);
-    return (struct new_profile){path, directory};
+    struct zone zone = {0};
+    struct table names = LIST(&zone, const char *);
+    int result = directory < 0 ? directory : list_directory(directory, &names);
+    bool ok = result ? set_error(error, "%s: cannot open: %s", path, error_text(result))
+                     : check_replaceable(directory, path, &names, error) &&
+                           (!names.count || keep_runs_out(directory, path, error));
+    if (ok && names.count)
+        target->replaced = directory;
+    else
+        close_file(directory);
+    zone_release(&zone);
+    return ok;
 }
 
 static int fill(int directory, struct profile *contents, const struct table *marks,
@@ -104,11 +115,29 @@ static int put_in_place(const struct new_profile *target, const struct replaceme
     return replacement_exchange(replacement) ? 0 : -errno;
 }
 
-void new_profile_write(const struct new_profile *target, struct profile *contents,
-                       const struct table *marks, const struct syscall_set *syscalls)
+static int write_draft(const struct new_profile *target, const struct replacement *replacement,
+                       struct profile *contents, const struct table *marks,
+                       const struct syscall_set *syscalls)
+{
+    struct zone scratch = {0};
+
+    if (mkdir(replacement->draft, 0777) != 0)
+        return -errno;
+    int directory = open_at(AT_FDCWD, replacement->draft, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    int result = directory < 0 ? directory : fill(directory, contents, marks, syscalls);
+    if (!result)
+        result = put_in_place(target, replacement, directory);
+    close_file(directory);
+    remove_profile(&scratch, replacement->draft);
+    zone_release(&scratch);
+    return result;
+}
+
+bool new_profile_write(const struct new_profile *target, struct profile *contents,
+                       const struct table *marks, const struct syscall_set *syscalls,
+                       struct error *error)
 {
     struct replacement replacement;
-    struct zone scratch = {0};
     sigset_t all;
     sigset_t before;
 
@@ -116,20 +145,12 @@ void new_profile_write(const struct new_profile *target, struct profile *content
     sigfillset(&all); /* so that an interrupt leaves no temporary directory */
     sigdelset(&all, SIGALRM);
     sigprocmask(SIG_BLOCK, &all, &before);
-    if (mkdir(replacement.draft, 0777) != 0)
-        die("%s: cannot write: %s", target->path, strerror(errno));
-
-    int directory = open_at(AT_FDCWD, replacement.draft, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-    int error = directory < 0 ? directory : fill(directory, contents, marks, syscalls);
-    if (!error)
-        error = put_in_place(target, &replacement, directory);
-    close_file(directory);
-    remove_profile(&scratch, replacement.draft);
+    int result = write_draft(target, &replacement, contents, marks, syscalls);
     replacement_end(&replacement);
-    zone_release(&scratch);
-    if (error == -EINVAL && target->replaced >= 0)
-        die("%s: this file system can't replace it in one step; choose a new name", target->path);
-    if (error)
-        die("%s: cannot write: %s", target->path, error_text(error));
     sigprocmask(SIG_SETMASK, &before, NULL);
+    if (result == -EINVAL && target->replaced >= 0)
+        return set_error(error,
+                         "%s: this file system can't replace it in one step; choose a new name",
+                         target->path);
+    return !result || set_error(error, "%s: cannot write: %s", target->path, error_text(result));
 }

@@ -10,12 +10,13 @@ struct new_profile {
     int replaced; /* the profile that is there now, or -1 */
 };
 
-/* Ends the program unless `path` is free, an empty directory, or nothing but a finished profile.
+/* Fails unless `path` is free, an empty directory, or nothing but a finished profile.
    No run can join that profile from here on, so it may be read and then replaced. */
-struct new_profile new_profile_claim(const char *path);
+bool new_profile_claim(struct new_profile *target, const char *path, struct error *error);
 
-/* `marks` is a LIST of const char *: the names of loss marks. Ends the program on a failure. */
-void new_profile_write(const struct new_profile *target, struct profile *contents,
-                       const struct table *marks, const struct syscall_set *syscalls);
+/* `marks` is a LIST of const char *: the names of loss marks. */
+bool new_profile_write(const struct new_profile *target, struct profile *contents,
+                       const struct table *marks, const struct syscall_set *syscalls,
+                       struct error *error);
 
 #endif

@@ -82,7 +82,18 @@ static void warn_of_shortfall(struct profile *profile)
             profile->graph.shortfall);
 }
 
-/* Code from earlier plugins gives no notice before these, but its calls to them are counted. */
+static bool gave_notice(const struct call_graph *graph, const struct call *call)
+{
+    const struct module_function *caller = graph_function(graph, call->caller)->range;
+    const struct module_site *site =
+        site_at(tally_description(graph->tally, call->site), place_address(call->site));
+
+    return (caller->flags & ARCTALLY_RELATIVE) && site &&
+           (site->kind == SITE_DIRECT || site->kind == SITE_IMPORT);
+}
+
+/* No notice comes before a call of these through a pointer, or in code from earlier plugins. But
+   the call is counted. */
 static uint64_t calls_that_leave(const struct call_graph *graph)
 {
     static const char *const names[] = {"_exit",  "_Exit",   "quick_exit", "daemon", "execl",
@@ -92,11 +103,12 @@ static uint64_t calls_that_leave(const struct call_graph *graph)
 
     EACH (const struct call, call, &graph->calls) {
         const struct source_function *callee = graph_function(graph, call->callee);
-        const struct module_function *caller = graph_function(graph, call->caller)->range;
-        if (!caller || (caller->flags & ARCTALLY_RELATIVE) || is_instrumented(callee->range))
+        if (!graph_function(graph, call->caller)->range || is_instrumented(callee->range))
             continue;
         for (size_t i = 0; i < COUNT_OF(names); i++)
-            calls += strcmp(callee->symbol, names[i]) == 0 ? call->count : 0;
+            calls += strcmp(callee->symbol, names[i]) == 0 && !gave_notice(graph, call)
+                         ? call->count
+                         : 0;
     }
     return calls;
 }
