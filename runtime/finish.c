@@ -1,9 +1,9 @@
 /* What happens at a normal exit. The profile is whole without any of it. */
-#include "dump.h"
-#include "lanes.h"
-#include "process.h"
-#include "sampler.h"
-#include "settings.h"
+#include "runtime/control/dump.h"
+#include "runtime/core/lanes.h"
+#include "runtime/core/process.h"
+#include "runtime/core/settings.h"
+#include "runtime/time/sampler.h"
 #include "threads.h"
 
 int register_atexit(void (*function)(void *), void *argument, void *module) __asm__("__cxa_atexit");

@@ -1,10 +1,10 @@
 #include "notices.h"
 
-#include "gate.h"
-#include "instances.h"
-#include "modules.h"
-#include "process.h"
-#include "sampler.h"
+#include "runtime/core/gate.h"
+#include "runtime/core/process.h"
+#include "runtime/count/instances.h"
+#include "runtime/count/modules.h"
+#include "runtime/time/sampler.h"
 #include "threads.h"
 
 #include <sched.h>

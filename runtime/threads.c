@@ -1,11 +1,11 @@
 #include "threads.h"
 
-#include "arch.h"
-#include "gate.h"
-#include "lanes.h"
-#include "modules.h"
-#include "process.h"
-#include "sampler.h"
+#include "runtime/arch/arch.h"
+#include "runtime/core/gate.h"
+#include "runtime/core/lanes.h"
+#include "runtime/core/process.h"
+#include "runtime/count/modules.h"
+#include "runtime/time/sampler.h"
 
 _Thread_local struct thread_state thread __attribute__((tls_model("initial-exec")));
 

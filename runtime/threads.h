@@ -2,7 +2,7 @@
 #ifndef ARCTALLY_RUNTIME_THREADS_H
 #define ARCTALLY_RUNTIME_THREADS_H
 
-#include "graph_chain.h"
+#include "runtime/count/graph_chain.h"
 
 struct thread_state {
     int64_t deltas[ARENA_SEGMENTS]; /* from each segment's common block to the thread's own */

@@ -6,13 +6,13 @@
 
 #include <signal.h>
 
-/* machine.h defines the relocation types RELOCATION_JUMP_SLOT, _GLOBAL_DATA and _INDIRECT; the
+/* target.h defines the relocation types RELOCATION_JUMP_SLOT, _GLOBAL_DATA and _INDIRECT; the
    DWARF numbers REGISTER_COUNT and STACK_POINTER; STUB_ALIGNMENT; and add_unsplit, an addition that
    a signal can't come in the middle of. */
 #if defined(__x86_64__)
-#include "arch/x86_64/machine.h"
+#include "x86_64/target.h"
 #else
-#include "arch/aarch64/machine.h"
+#include "aarch64/target.h"
 #endif
 
 /* Before anything else here. */

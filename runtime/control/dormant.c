@@ -1,8 +1,8 @@
 #include "dormant.h"
 
-#include "dynamic.h"
-#include "modules.h"
-#include "settings.h"
+#include "runtime/core/settings.h"
+#include "runtime/count/modules.h"
+#include "runtime/loader/dynamic.h"
 
 /* Those that only the environment has made dormant. The rest have a note. */
 static struct zone storage;

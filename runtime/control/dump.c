@@ -4,10 +4,10 @@
 #include "lib/profile/total.h"
 #include "lib/store/directory.h"
 #include "lib/store/locks.h"
-#include "modules.h"
-#include "process.h"
 #include "reading.h"
-#include "settings.h"
+#include "runtime/core/process.h"
+#include "runtime/core/settings.h"
+#include "runtime/count/modules.h"
 
 /* As in glibc and System V, these names are relative to the present directory. `has_gmon` stays
    false if the run's own gmon.out has to stand in. */

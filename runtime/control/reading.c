@@ -2,8 +2,8 @@
 
 #include "lib/store/arena_reader.h"
 #include "lib/store/load.h"
-#include "modules.h"
-#include "process.h"
+#include "runtime/core/process.h"
+#include "runtime/count/modules.h"
 
 enum { LOAD_ATTEMPTS = 8 };
 

@@ -1,10 +1,10 @@
 #include "regions.h"
 
-#include "lanes.h"
 #include "lib/base/hash.h"
-#include "process.h"
-#include "settings.h"
-#include "threads.h"
+#include "runtime/core/lanes.h"
+#include "runtime/core/process.h"
+#include "runtime/core/settings.h"
+#include "runtime/threads.h"
 
 #include <string.h>
 

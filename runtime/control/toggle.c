@@ -1,11 +1,11 @@
 #include "toggle.h"
 
 #include "dump.h"
-#include "gate.h"
-#include "handlers.h"
-#include "lanes.h"
-#include "process.h"
-#include "settings.h"
+#include "runtime/core/gate.h"
+#include "runtime/core/handlers.h"
+#include "runtime/core/lanes.h"
+#include "runtime/core/process.h"
+#include "runtime/core/settings.h"
 
 static struct handler handler;
 static struct stat first_stderr;

@@ -2,7 +2,7 @@
 #ifndef ARCTALLY_RUNTIME_HANDLERS_H
 #define ARCTALLY_RUNTIME_HANDLERS_H
 
-#include "arch.h"
+#include "runtime/arch/arch.h"
 
 struct handler {
     int signal;

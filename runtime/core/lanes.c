@@ -1,8 +1,8 @@
 #include "lanes.h"
 
-#include "graph_chain.h"
 #include "process.h"
-#include "sampler.h"
+#include "runtime/count/graph_chain.h"
+#include "runtime/time/sampler.h"
 #include "settings.h"
 
 #include <sys/prctl.h>

@@ -1,19 +1,19 @@
 #include "process.h"
 
-#include "arch.h"
 #include "gate.h"
-#include "instances.h"
 #include "lanes.h"
 #include "lib/store/arena_file.h"
 #include "lib/store/directory.h"
 #include "lib/store/load.h"
 #include "lib/store/run_state.h"
-#include "modules.h"
-#include "regions.h"
-#include "sampler.h"
+#include "runtime/arch/arch.h"
+#include "runtime/control/regions.h"
+#include "runtime/control/toggle.h"
+#include "runtime/count/instances.h"
+#include "runtime/count/modules.h"
+#include "runtime/threads.h"
+#include "runtime/time/sampler.h"
 #include "settings.h"
-#include "threads.h"
-#include "toggle.h"
 
 #include <string.h>
 #include <sys/ioctl.h>

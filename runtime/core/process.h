@@ -3,7 +3,7 @@
 #define ARCTALLY_RUNTIME_PROCESS_H
 
 #include "lib/store/switches.h"
-#include "objects.h"
+#include "runtime/loader/objects.h"
 
 struct process {
     uint32_t number; /* within the arena; 0 until profiling has started */

@@ -1,9 +1,9 @@
 #include "describe.h"
 
-#include "arch.h"
-#include "elf_file.h"
 #include "lib/layout/abi.h"
 #include "lib/profile/builder.h"
+#include "runtime/arch/arch.h"
+#include "runtime/loader/elf_file.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 #define ARCTALLY_RUNTIME_DESCRIBE_H
 
 #include "lib/profile/description.h"
-#include "objects.h"
+#include "runtime/loader/objects.h"
 
 /* `file` gets the module file's contents, in `region`. */
 bool describe_module(struct object *object, struct zone *zone, struct bytes *file,

@@ -1,6 +1,6 @@
 #include "graph_chain.h"
 
-#include "arch.h"
+#include "runtime/arch/arch.h"
 
 enum {
     FIRST_BUCKETS = 128,

@@ -8,7 +8,7 @@
 #define ARCTALLY_RUNTIME_GRAPH_CHAIN_H
 
 #include "lib/layout/abi.h"
-#include "pool.h"
+#include "runtime/core/pool.h"
 
 struct indirect_call {
     uint64_t site, target;

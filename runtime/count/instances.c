@@ -1,8 +1,8 @@
 #include "instances.h"
 
-#include "dynamic.h"
 #include "lib/base/hash.h"
 #include "lib/store/switches.h"
+#include "runtime/loader/dynamic.h"
 
 enum { SMALLEST_SEGMENT = 1024 };
 

@@ -4,7 +4,7 @@
 #define ARCTALLY_RUNTIME_INSTANCES_H
 
 #include "lib/profile/description.h"
-#include "objects.h"
+#include "runtime/loader/objects.h"
 
 /* Loading a module again with the same bindings gives the same instance. NULL if there is no
    room. */

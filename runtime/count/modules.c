@@ -1,15 +1,15 @@
 #include "modules.h"
 
-#include "api.h"
-#include "arch.h"
 #include "describe.h"
-#include "dormant.h"
 #include "instances.h"
-#include "lanes.h"
-#include "notices.h"
-#include "process.h"
-#include "settings.h"
-#include "threads.h"
+#include "runtime/api.h"
+#include "runtime/arch/arch.h"
+#include "runtime/control/dormant.h"
+#include "runtime/core/lanes.h"
+#include "runtime/core/process.h"
+#include "runtime/core/settings.h"
+#include "runtime/notices.h"
+#include "runtime/threads.h"
 
 #include <limits.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 #include "objects.h"
 
-#include "arch.h"
 #include "dynamic.h"
-#include "graph_chain.h"
 #include "lib/base/maps.h"
+#include "runtime/arch/arch.h"
+#include "runtime/count/graph_chain.h"
 
 #include <limits.h>
 #include <string.h>

@@ -3,8 +3,8 @@
 #ifndef ARCTALLY_RUNTIME_CFI_H
 #define ARCTALLY_RUNTIME_CFI_H
 
-#include "arch.h"
 #include "cursor.h"
+#include "runtime/arch/arch.h"
 
 enum rule_kind {
     RULE_SAME,

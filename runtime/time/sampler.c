@@ -1,16 +1,16 @@
 #include "sampler.h"
 
-#include "gate.h"
-#include "handlers.h"
-#include "lanes.h"
 #include "lib/base/hash.h"
 #include "lib/layout/counts.h"
 #include "lib/store/switches.h"
-#include "process.h"
+#include "runtime/core/gate.h"
+#include "runtime/core/handlers.h"
+#include "runtime/core/lanes.h"
+#include "runtime/core/process.h"
+#include "runtime/core/settings.h"
+#include "runtime/threads.h"
 #include "sample.h"
-#include "settings.h"
 #include "signal_stacks.h"
-#include "threads.h"
 
 #include <sys/mman.h>
 #include <sys/prctl.h>

@@ -1,8 +1,8 @@
 #include "signal_stacks.h"
 
-#include "handlers.h"
 #include "lib/base/guest.h"
-#include "settings.h"
+#include "runtime/core/handlers.h"
+#include "runtime/core/settings.h"
 
 #include <string.h>
 #include <sys/resource.h>

@@ -1,7 +1,7 @@
 #include "stacks.h"
 
 #include "lib/base/hash.h"
-#include "pool.h"
+#include "runtime/core/pool.h"
 
 static size_t bucket_of(uint64_t place)
 {

@@ -1,7 +1,7 @@
 #include "unwind.h"
 
 #include "lib/base/hash.h"
-#include "objects.h"
+#include "runtime/loader/objects.h"
 
 enum { PAGE = 4096, EXPRESSION_STACK = 8 };
 

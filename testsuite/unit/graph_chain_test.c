@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "lib/store/arena_reader.h"
-#include "runtime/graph_chain.h"
+#include "runtime/count/graph_chain.h"
 
 #include <signal.h>
 #include <sys/time.h>

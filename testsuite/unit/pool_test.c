@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "runtime/pool.h"
+#include "runtime/core/pool.h"
 
 #include <sys/resource.h>
 

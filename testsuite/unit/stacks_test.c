@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "lib/store/arena_reader.h"
-#include "runtime/stacks.h"
+#include "runtime/time/stacks.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/arch.h"
+#include "runtime/arch/arch.h"
 
 #include <string.h>
 #include <sys/auxv.h>

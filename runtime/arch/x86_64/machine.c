@@ -1,4 +1,4 @@
-#include "runtime/arch.h"
+#include "runtime/arch/arch.h"
 
 #include <cpuid.h>
 #include <string.h>
