@@ -1,4 +1,4 @@
-/* The runtime's side of include/arctally.h, and of moncontrol. */
+/* The runtime's side of include/arctally.h. */
 #ifndef ARCTALLY_RUNTIME_API_H
 #define ARCTALLY_RUNTIME_API_H
 
@@ -7,7 +7,5 @@
 
 __attribute__((visibility("default"))) int serve(int request, const char *text,
                                                  void *result) __asm__(ARCTALLY_SERVE_NAME_);
-
-void pause_or_resume(int mode);
 
 #endif

@@ -1,8 +1,8 @@
 /* What happens at a normal exit. The profile is whole without any of it. */
 #include "runtime/control/dump.h"
-#include "runtime/core/lanes.h"
 #include "runtime/core/process.h"
 #include "runtime/core/settings.h"
+#include "runtime/count/blocks.h"
 #include "runtime/time/sampler.h"
 #include "threads.h"
 
@@ -18,7 +18,7 @@ static void finish(void *unused)
     uint64_t mask = block_signals();
     if (lane)
         sampler_finish(lane);
-    lanes_save_memory_counters();
+    blocks_save_from_memory();
     settings_refresh();
     if (dump_classic_files(DUMP_AT_EXIT) != 0)
         note_loss(LOSS_CLASSIC_FILES, 1);

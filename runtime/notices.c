@@ -1,11 +1,14 @@
 #include "notices.h"
 
+#include "fork.h"
 #include "runtime/core/gate.h"
 #include "runtime/core/process.h"
+#include "runtime/core/process_state.h"
+#include "runtime/core/thread.h"
 #include "runtime/count/instances.h"
 #include "runtime/count/modules.h"
 #include "runtime/time/sampler.h"
-#include "threads.h"
+#include "runtime/time/signal_notices.h"
 
 #include <sched.h>
 
@@ -47,7 +50,7 @@ static void serve_notice(int notice, uint64_t argument)
         if (is_own_process())
             process_set_left(false);
         break;
-    case ARCTALLY_BEFORE_CLONE: /* its parent waits, or it has counters of its own */
+    case ARCTALLY_BEFORE_CLONE: /* harmless if the parent waits, or the child has its own TLS */
         if (!(argument & (CLONE_VFORK | CLONE_SETTLS)))
             note_loss(LOSS_CLONES, 1);
         break;
@@ -59,9 +62,9 @@ static void serve_notice(int notice, uint64_t argument)
 void take_notice(int notice, uint64_t argument)
 {
     if (notice == ARCTALLY_BEFORE_FORK) {
-        process_before_fork();
+        before_fork();
     } else if (notice == ARCTALLY_AFTER_FORK) {
-        process_after_fork();
+        after_fork();
     } else if (gate_enter()) {
         serve_notice(notice, argument);
         gate_leave();

@@ -1,30 +1,13 @@
 #include "threads.h"
 
-#include "runtime/arch/arch.h"
 #include "runtime/core/gate.h"
 #include "runtime/core/lanes.h"
 #include "runtime/core/process.h"
-#include "runtime/count/modules.h"
+#include "runtime/core/process_state.h"
+#include "runtime/core/thread.h"
+#include "runtime/count/blocks.h"
+#include "runtime/count/target_cache.h"
 #include "runtime/time/sampler.h"
-
-_Thread_local struct thread_state thread __attribute__((tls_model("initial-exec")));
-
-static int64_t slot_of(const void *word)
-{
-    /* Folding the subtraction would give an instruction that linkers can't relax. */
-    __asm__("" : "+r"(word));
-    return (const char *)word - (const char *)__builtin_thread_pointer();
-}
-
-int64_t thread_counter_slot(uint32_t segment)
-{
-    return slot_of(&thread.deltas[segment]);
-}
-
-int64_t thread_table_slot(void)
-{
-    return slot_of(&thread.table);
-}
 
 static void give_up(void)
 {
@@ -43,8 +26,11 @@ static void take_lane(void)
 {
     uint64_t mask = block_signals();
     if (!thread.lane && !thread.has_given_up) {
-        struct arena_lane *lane = lane_acquire();
+        bool was_orphaned = false;
+        struct arena_lane *lane = lane_acquire(&was_orphaned);
         if (lane) {
+            if (was_orphaned)
+                graph_chain_doubt(lane, 0, UINT64_MAX);
             process_enrol(lane);
             thread.table = arena_at(lane->graph_table);
             thread.lane = lane;
@@ -70,14 +56,8 @@ static int64_t enter_segment(size_t segment)
         return thread.deltas[segment];
 
     uint64_t mask = block_signals();
-    const char *common = arena_at(arena->segments[segment].common);
-    if (!lane->counters[segment])
-        STORE(lane->counters[segment],
-              lane_take(lane, CHUNK_COUNTERS, segment, arena_payload_size(common)));
-    const char *own = arena_at(lane->counters[segment]);
-    if (own)
-        thread.deltas[segment] = own - common;
-    else
+    thread.deltas[segment] = block_delta(lane, segment);
+    if (!thread.deltas[segment])
         give_up();
     restore_signals(mask);
     return thread.deltas[segment];
@@ -105,32 +85,6 @@ void thread_add_arc(struct indirect_call call, uint64_t count)
     struct arena_lane *lane = thread_lane();
     if (!lane || !graph_chain_add(lane, &thread.table, call, count))
         note_loss(LOSS_INDIRECT_CALLS, count);
-}
-
-/* The thread's two counters for a site that caches its first target, or NULL. */
-static uint64_t *target_cache(uint64_t address)
-{
-    const struct object *object = object_at(address);
-    const struct attachment *attachment = object ? LOAD(object->attachment) : NULL;
-    const struct module_site *site =
-        attachment ? site_at(attachment->description, address - object->image.bias) : NULL;
-    if (!site || site->kind != SITE_CACHED)
-        return NULL;
-    const struct arena_instance *instance = attachment->instance;
-    arena_ref block = thread.lane->counters[instance->segment];
-    if (!block || (block & ARENA_REF_MEMORY))
-        return NULL;
-    return (uint64_t *)((char *)arena_at(block) + instance->offset) + site->counter;
-}
-
-/* A cache is never emptied, so it takes only a target that can't be unloaded. */
-static void offer_target(uint64_t site, uint64_t target)
-{
-    uint64_t *cache = target_cache(site);
-    struct object *object = cache && !*cache ? object_at(target) : NULL;
-    uint64_t empty = 0;
-    if (object && object->is_permanent && object_mapping(object))
-        COMPARE_AND_SWAP(*cache, empty, target);
 }
 
 void count_indirect_call(uint64_t site, uint64_t target, uint32_t salt)

@@ -1,33 +1,19 @@
-/* The thread-local words that instrumented code reads, and the slow paths that fill them. */
+/* The hooks' slow paths. A thread starts to be profiled in them: it gets a lane, counters and a
+ * timer. */
 #ifndef ARCTALLY_RUNTIME_THREADS_H
 #define ARCTALLY_RUNTIME_THREADS_H
 
 #include "runtime/count/graph_chain.h"
 
-struct thread_state {
-    int64_t deltas[ARENA_SEGMENTS]; /* from each segment's common block to the thread's own */
-    struct graph_table *table;
-    struct arena_lane *lane;
-    void *sampler_memory;
-    uint64_t sampled_until_ns; /* on the thread's CPU clock */
-    uint64_t user_ns;          /* the part of that outside the kernel, or more */
-    uint64_t rest_ns;          /* from then, until the next sample may be taken */
-    uint64_t held_signal;      /* the sampling signal's bit, while we block it around a call */
-    uint32_t sampling_round;
-    uint32_t forking_pid; /* while instrumented code forks */
-    bool was_sampled, has_given_up;
-};
-
-extern _Thread_local struct thread_state thread __attribute__((tls_model("initial-exec")));
-
-/* Offsets from the thread pointer; the same in every thread. */
-int64_t thread_counter_slot(uint32_t segment);
-int64_t thread_table_slot(void);
+/* enter_trampoline calls this with a module's counter_slot. Returns the thread's delta. */
+int64_t thread_enter(int64_t slot);
+/* indirect_trampoline calls this when the inline probe has missed. */
+void count_indirect_call(uint64_t site, uint64_t target, uint32_t salt);
 
 /* The calling thread's lane, acquired if need be; or NULL. */
 struct arena_lane *thread_lane(void);
 
-/* For a thread that goes on in mid-function, past the entry hooks. */
+/* Takes counters in every segment, for a thread that is already past its entry hooks. */
 void thread_enter_all(void);
 
 void thread_add_arc(struct indirect_call call, uint64_t count);

@@ -1,4 +1,5 @@
-#include "arena_parts.h"
+#include "arena_counts.h"
+
 #include "lib/base/system.h"
 #include "lib/layout/counts.h"
 

@@ -1,8 +1,8 @@
-/* How the arena's file is mapped: what arena.c and arena_file.c share. */
+/* How the arena's file is mapped, in extents that double, and how its pages get disk space. */
 #ifndef ARCTALLY_LIB_STORE_ARENA_MAP_H
 #define ARCTALLY_LIB_STORE_ARENA_MAP_H
 
-#include "arena.h"
+#include "lib/base/guest.h"
 
 enum {
     EXTENTS = 24,
@@ -30,10 +30,33 @@ static inline uint64_t extent_start(unsigned extent)
     return extent_size(extent) - arena_map.first_extent;
 }
 
+static inline unsigned extent_of(uint64_t offset)
+{
+    uint64_t first = arena_map.first_extent;
+
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): it is set before there is an offset
+    return offset < first ? 0 : 63 - (unsigned)__builtin_clzll(offset / first + 1);
+}
+
+/* NULL if that extent is not mapped. */
+static inline char *address_of(uint64_t offset)
+{
+    unsigned extent = extent_of(offset);
+    char *start = extent < EXTENTS ? LOAD(arena_map.extents[extent]) : NULL;
+    return start ? start + (offset - extent_start(extent)) : NULL;
+}
+
+/* Signals must be blocked for as long as this is open: a handler could fork or jump away. */
+int reopen_file(void);
+
+int map_extent(int fd, unsigned extent);
+
 /* Plain memory if `fd` is negative. NULL on failure. */
 char *map_shared(int fd, uint64_t offset, uint64_t size);
 
 /* Makes sure that touching the range can't fail for want of disk space. */
 bool arena_back(uint64_t offset, uint64_t size);
+/* The same for a range that the file or the mappings may not reach yet. Returns an error or 0. */
+int arena_make_room(uint64_t offset, uint64_t size);
 
 #endif

@@ -1,4 +1,5 @@
-/* What arena_reader.c has found in an arena, for arena_counts.c to add its counts to the tally. */
+/* The chunks, modules and lanes that a reader has found in an arena, and checked look-ups in them.
+ */
 #ifndef ARCTALLY_LIB_STORE_ARENA_PARTS_H
 #define ARCTALLY_LIB_STORE_ARENA_PARTS_H
 
@@ -59,7 +60,5 @@ const void *payload(struct reader *reader, const struct arena_chunk *chunk, enum
 const struct mapping *mapping_numbered(struct reader *reader, uint64_t number);
 /* From a mapping's number to a module's. */
 uint64_t stored_place(struct reader *reader, uint64_t place);
-
-void read_arena_counts(struct reader *reader);
 
 #endif

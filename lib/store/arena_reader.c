@@ -2,7 +2,7 @@
  * no more than that each word was written whole. */
 #include "arena_reader.h"
 
-#include "arena_parts.h"
+#include "arena_counts.h"
 #include "lib/base/system.h"
 #include "lib/layout/counts.h"
 
@@ -25,17 +25,6 @@ static void list_chunks(struct reader *reader, struct bytes arena)
     }
 }
 
-const void *payload(struct reader *reader, const struct arena_chunk *chunk, enum chunk_type type,
-                    size_t size)
-{
-    if (chunk->type != type)
-        return NULL;
-    if (chunk->size >= size)
-        return chunk + 1;
-    note_damage(reader, "a chunk is too short");
-    return NULL;
-}
-
 static void read_mapping(struct reader *reader, const struct arena_chunk *chunk)
 {
     const struct arena_mapping *record = payload(reader, chunk, CHUNK_MAPPING, sizeof *record + 1);
@@ -55,22 +44,6 @@ static void read_mapping(struct reader *reader, const struct arena_chunk *chunk)
         tally_add_module(reader->tally, &record->id, (const char *)(record + 1), record->flags);
     if ((record->flags & MODULE_EXECUTABLE) && !reader->executable)
         reader->executable = mapping->module;
-}
-
-const struct mapping *mapping_numbered(struct reader *reader, uint64_t number)
-{
-    const struct mapping *mapping = table_find(&reader->mappings, &number);
-    if (number && !mapping)
-        note_damage(reader, "it refers to a module that it does not list");
-    return mapping && mapping->module ? mapping : NULL;
-}
-
-uint64_t stored_place(struct reader *reader, uint64_t place)
-{
-    if (!place_module(place))
-        return place ? place : PLACE_UNKNOWN;
-    const struct mapping *mapping = mapping_numbered(reader, place_module(place));
-    return mapping ? make_place(mapping->module, place) : PLACE_UNKNOWN;
 }
 
 static bool read_instance(struct reader *reader, const struct arena_chunk *chunk,

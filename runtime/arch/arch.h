@@ -15,15 +15,14 @@
 #include "aarch64/target.h"
 #endif
 
-/* Before anything else here. */
+/* Must be called before any other function here. */
 void arch_init(void);
 
 /* What struct arctally_module's `enter` and `indirect` point at. They save the registers that
-   instrumented code still needs, and call the two functions below. */
+   instrumented code still needs, and go on to the slow paths in runtime/threads.h. Only
+   instrumented code calls them. */
 void enter_trampoline(void);
 void indirect_trampoline(void);
-int64_t thread_enter(int64_t slot);
-void count_indirect_call(uint64_t site, uint64_t target, uint32_t salt);
 
 /* The runtime leaves the vector registers alone; this calls code that might not. */
 long call_saving_vectors(const void *function, uint64_t first, void *second);

@@ -1,7 +1,7 @@
 #include "dormant.h"
 
+#include "runtime/core/runtime_lock.h"
 #include "runtime/core/settings.h"
-#include "runtime/count/modules.h"
 #include "runtime/loader/dynamic.h"
 
 /* Those that only the environment has made dormant. The rest have a note. */
@@ -42,13 +42,13 @@ static bool is_dormant(const struct arctally_module *module)
 
 static void forget_sleeper(struct arctally_module *module)
 {
-    uint64_t mask = modules_lock();
+    uint64_t mask = runtime_lock();
     struct arctally_module **list = sleepers.records;
 
     for (size_t i = 0; i < sleepers.count; i++)
         if (list[i] == module)
             list[i] = list[--sleepers.count];
-    modules_unlock(mask);
+    runtime_unlock(mask);
 }
 
 bool stays_dormant(struct arctally_module *module)

@@ -1,4 +1,4 @@
-/* The modules that wait for profiling to start. The modules' lock must be held. */
+/* The modules that wait for profiling to start. The runtime's lock must be held. */
 #ifndef ARCTALLY_RUNTIME_DORMANT_H
 #define ARCTALLY_RUNTIME_DORMANT_H
 

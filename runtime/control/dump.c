@@ -6,8 +6,9 @@
 #include "lib/store/locks.h"
 #include "reading.h"
 #include "runtime/core/process.h"
+#include "runtime/core/profile_directory.h"
 #include "runtime/core/settings.h"
-#include "runtime/count/modules.h"
+#include "runtime/count/known_modules.h"
 
 /* As in glibc and System V, these names are relative to the present directory. `has_gmon` stays
    false if the run's own gmon.out has to stand in. */

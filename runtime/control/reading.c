@@ -3,7 +3,7 @@
 #include "lib/store/arena_reader.h"
 #include "lib/store/load.h"
 #include "runtime/core/process.h"
-#include "runtime/count/modules.h"
+#include "runtime/count/known_modules.h"
 
 enum { LOAD_ATTEMPTS = 8 };
 

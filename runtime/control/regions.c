@@ -1,10 +1,11 @@
 #include "regions.h"
 
 #include "lib/base/hash.h"
+#include "lib/store/switches.h"
 #include "runtime/core/lanes.h"
 #include "runtime/core/process.h"
 #include "runtime/core/settings.h"
-#include "runtime/threads.h"
+#include "runtime/core/thread.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-/* Named regions. Those that change one need the modules' lock, and return an error or 0. */
+/* Named regions. Those that change one need the runtime's lock, and return an error or 0. */
 #ifndef ARCTALLY_RUNTIME_REGIONS_H
 #define ARCTALLY_RUNTIME_REGIONS_H
 

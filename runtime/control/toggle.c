@@ -1,10 +1,13 @@
 #include "toggle.h"
 
 #include "dump.h"
+#include "orders.h"
 #include "runtime/core/gate.h"
 #include "runtime/core/handlers.h"
 #include "runtime/core/lanes.h"
+#include "runtime/core/messages.h"
 #include "runtime/core/process.h"
+#include "runtime/core/process_state.h"
 #include "runtime/core/settings.h"
 
 static struct handler handler;

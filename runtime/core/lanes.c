@@ -1,8 +1,6 @@
 #include "lanes.h"
 
 #include "process.h"
-#include "runtime/count/graph_chain.h"
-#include "runtime/time/sampler.h"
 #include "settings.h"
 
 #include <sys/prctl.h>
@@ -41,8 +39,7 @@ static uint32_t tid_in(uint64_t owner)
     return (uint32_t)owner & INT32_MAX;
 }
 
-/* Goes through the arena's lanes and then this process's own. Starts with NULL. */
-static struct arena_lane *next_lane(const struct arena_lane *lane)
+struct arena_lane *next_lane(const struct arena_lane *lane)
 {
     struct arena_lane *next = arena_at(lane ? lane->next : LOAD(arena->lane_list));
     return next || (lane && (lane->flags & LANE_IN_MEMORY)) ? next : arena_at(LOAD(memory_lanes));
@@ -61,6 +58,13 @@ bool lane_is_of_process(const struct arena_lane *lane, uint32_t number)
 bool lane_is_of_process_or_ended(const struct arena_lane *lane, uint32_t number)
 {
     return lane->process == number || has_ended(lane, lane->pid);
+}
+
+void lane_delete_timer(struct arena_lane *lane)
+{
+    if (lane->timer != NO_TIMER)
+        SYSCALL(timer_delete, lane->timer);
+    lane->timer = NO_TIMER;
 }
 
 /* Returns whether the lane's thread is, or may be, alive. */
@@ -83,7 +87,7 @@ static bool check_owner(struct arena_lane *lane)
         return true;
     if (state == ACTIVE && COMPARE_AND_SWAP(lane->owner, owner, owner_word(CHANGING, pid, 0))) {
         if (pid == process.pid)
-            sampler_delete_timer(lane);
+            lane_delete_timer(lane);
         STORE(lane->owner, owner_word(IDLE, pid, 0));
         FETCH_ADD(arena->idle_lanes, 1);
     }
@@ -120,7 +124,7 @@ static bool can_adopt(const struct arena_lane *lane, enum lane_state state)
            arena_map_all();
 }
 
-static struct arena_lane *adopt_lane(uint64_t new_owner)
+static struct arena_lane *adopt_lane(uint64_t new_owner, bool *was_orphaned)
 {
     if ((int32_t)LOAD(arena->idle_lanes) <= 0)
         return NULL;
@@ -133,7 +137,7 @@ static struct arena_lane *adopt_lane(uint64_t new_owner)
         if (state_in(owner) == ORPHANED) {
             lane->flags |= THREAD_SEVERAL_PROCESSES;
             lane->sampler_memory = 0;
-            graph_chain_doubt(lane, 0, UINT64_MAX);
+            *was_orphaned = true;
         }
         return lane;
     }
@@ -154,16 +158,16 @@ static struct arena_lane *add_lane(uint64_t owner)
     return lane;
 }
 
-struct arena_lane *lane_acquire(void)
+struct arena_lane *lane_acquire(bool *was_orphaned)
 {
     uint32_t pid = (uint32_t)SYSCALL(getpid, 0);
     uint32_t tid = (uint32_t)SYSCALL(gettid, 0);
     uint64_t owner = owner_word(CHANGING, pid, tid);
 
-    struct arena_lane *lane = adopt_lane(owner);
+    struct arena_lane *lane = adopt_lane(owner, was_orphaned);
     if (!lane && is_sweep_due()) {
         sweep();
-        lane = adopt_lane(owner);
+        lane = adopt_lane(owner, was_orphaned);
     }
     if (!lane && !(lane = add_lane(owner)))
         return NULL;
@@ -188,29 +192,4 @@ void lanes_visit_own(void (*visit)(struct arena_lane *lane, bool is_alive))
 void lanes_forget_parent(void)
 {
     memory_lanes = 0;
-}
-
-void lanes_doubt_arcs(uint64_t start, uint64_t end)
-{
-    for (struct arena_lane *lane = next_lane(NULL); lane; lane = next_lane(lane))
-        if (lane->process == process.number)
-            graph_chain_doubt(lane, start, end);
-}
-
-void lanes_save_memory_counters(void)
-{
-    /* They have no shadows, and so hold calls that were not to be recorded. */
-    if (LOAD(arena->losses[LOSS_SWITCHES]) || process_state() != SWITCH_ON)
-        return;
-    for (struct arena_lane *lane = next_lane(NULL); lane; lane = next_lane(lane))
-        for (size_t i = 0; lane->process == process.number && i < ARENA_SEGMENTS; i++) {
-            if (!(LOAD(lane->counters[i]) & ARENA_REF_MEMORY))
-                continue;
-            const uint64_t *counters = arena_at(lane->counters[i]);
-            uint64_t *common = arena_at(arena->segments[i].common);
-            for (size_t j = 0; j < arena_payload_size(counters) / sizeof *counters; j++)
-                if (counters[j])
-                    FETCH_ADD(common[j], counters[j]);
-            note_loss(LOSS_MEMORY_COUNTERS, UINT64_MAX);
-        }
 }

@@ -1,26 +1,30 @@
 /* Hands lanes to threads. Nothing runs when a thread or a forked child ends: a later thread finds
-   that it is gone, and carries on in its lane. Takes no lock. */
+ * that it is gone, and carries on in its lane. Takes no lock. */
 #ifndef ARCTALLY_RUNTIME_LANES_H
 #define ARCTALLY_RUNTIME_LANES_H
 
 #include "lib/store/arena.h"
 
-/* For the calling thread, whose signals must be blocked. NULL if there is no memory at all. */
-struct arena_lane *lane_acquire(void);
+enum { NO_TIMER = -1 };
 
-/* For struct order. */
+/* For the calling thread, whose signals must be blocked. NULL if there is no memory at all. Sets
+ * `*was_orphaned` if the lane comes from a dead process, whose addresses mean nothing here. */
+struct arena_lane *lane_acquire(bool *was_orphaned);
+
+/* Goes through the arena's lanes, and then this process's lanes in plain memory. Start with NULL.
+ */
+struct arena_lane *next_lane(const struct arena_lane *lane);
+
+/* Visits this process's lanes, and says of each whether its thread may be alive. */
+void lanes_visit_own(void (*visit)(struct arena_lane *lane, bool is_alive));
+
+/* These two can be the `selects` of a struct order. */
 bool lane_is_of_process(const struct arena_lane *lane, uint32_t number);
 bool lane_is_of_process_or_ended(const struct arena_lane *lane, uint32_t number);
 
-void lanes_visit_own(void (*visit)(struct arena_lane *lane, bool is_alive));
+void lane_delete_timer(struct arena_lane *lane);
 
-/* In a new child: the lanes in plain memory are copies of the parent's. */
+/* For a new child, whose lanes in plain memory are only copies of the parent's. */
 void lanes_forget_parent(void);
-
-/* graph_chain_doubt for every lane of this process. */
-void lanes_doubt_arcs(uint64_t start, uint64_t end);
-
-/* Moves the counts that this process had to keep in plain memory to the common blocks. */
-void lanes_save_memory_counters(void);
 
 #endif

@@ -3,7 +3,7 @@
 #include "lib/base/guest.h"
 #include "lib/base/hash.h"
 #include "lib/layout/format.h"
-#include "process.h"
+#include "messages.h"
 
 #include <elf.h>
 #include <signal.h>
@@ -163,7 +163,8 @@ void settings_read(bool at_start_up)
     const char *toggle = nonempty_variable("ARCTALLY_TOGGLE");
     const char *rate = nonempty_variable("ARCTALLY_RATE");
 
-    settings.is_quiet = is_turned_off("ARCTALLY_MESSAGES", at_start_up);
+    if (is_turned_off("ARCTALLY_MESSAGES", at_start_up))
+        silence_messages();
     if (!settings.profile_path)
         read_paths();
     settings_refresh();

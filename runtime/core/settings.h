@@ -9,7 +9,7 @@ struct settings {
     const char *profile_path; /* absolute; NULL if the working directory is unknown */
     enum run_policy policy;
     const char *classic_path; /* the directory for gmon.out and mon.out */
-    bool writes_classic_files, is_quiet;
+    bool writes_classic_files;
     const char *gmon_prefix, *mon_directory; /* NULL if unset */
     int signal;                              /* 0 for counts alone */
     int toggle_signal;                       /* or 0 */

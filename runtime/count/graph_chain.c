@@ -1,6 +1,7 @@
 #include "graph_chain.h"
 
 #include "runtime/arch/arch.h"
+#include "runtime/loader/objects.h"
 
 enum {
     FIRST_BUCKETS = 128,

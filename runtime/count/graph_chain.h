@@ -15,16 +15,6 @@ struct indirect_call {
     uint64_t salt;
 };
 
-/* Where a call to some address ends up now. */
-struct location {
-    uint64_t address;
-    uint16_t mapping; /* 0 if none */
-    bool may_unload;  /* without graph_chain_doubt being called */
-};
-
-/* Supplied by objects.c. */
-struct location locate(uint64_t address);
-
 /* `*table` is the pointer that the thread's inline probes read. Returns false if there was no
    memory for the arc. */
 bool graph_chain_add(struct arena_lane *lane, struct graph_table **table, struct indirect_call call,

@@ -1,34 +1,12 @@
-/* Instrumented modules: attaching them, and what the runtime keeps of each. */
+/* Points an instrumented module's hooks at its counters in the arena, until it is unloaded. */
 #ifndef ARCTALLY_RUNTIME_MODULES_H
 #define ARCTALLY_RUNTIME_MODULES_H
 
 #include "lib/layout/abi.h"
 #include "lib/profile/description.h"
+#include "runtime/loader/objects.h"
 
-/* One for each build that this process has attached, loaded still or not. */
-struct known_module {
-    struct known_module *next;
-    struct description description;
-    bool is_saved; /* in the profile directory */
-};
-
-const struct known_module *known_modules(void);
-
-unsigned attached_module_count(void);
-
-/* Writes the known modules' descriptions to another profile. */
-int modules_save(int directory);
-
-/* Attaches those that were built dormant, once the process has started. */
-void modules_wake(bool at_start_up);
-
-/* Held while modules attach and detach, regions change, and profiling starts and stops; never by a
-   hook or a signal handler. It blocks signals, and returns the mask to restore. */
-uint64_t modules_lock(void);
-void modules_unlock(uint64_t mask);
-void modules_forget_parent(void);
-
-/* A module from its constructor to its destructor. */
+/* What the runtime keeps of a module from its constructor to its destructor. */
 struct attachment {
     struct arctally_services services;
     struct attachment *next_spare;
@@ -37,8 +15,16 @@ struct attachment {
     struct arena_instance *instance;
 };
 
-/* Called by each module's constructor. `at_start_up` is 0 under dlopen. */
-__attribute__((visibility("default"))) void
-attach_module(struct arctally_module *module, int at_start_up) __asm__(ARCTALLY_ATTACH_NAME);
+/* `services` is what the module's code will call. The runtime's lock must be held. */
+bool module_attach(struct arctally_module *module, struct object *object,
+                   struct arctally_services services, struct failure *failure);
+
+unsigned attached_module_count(void);
+
+/* Follows one of the fields of struct arctally_module that are relative to their own address. */
+static inline void *relative_pointer(const int32_t *relative)
+{
+    return (char *)relative + *relative;
+}
 
 #endif

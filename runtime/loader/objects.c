@@ -3,7 +3,6 @@
 #include "dynamic.h"
 #include "lib/base/maps.h"
 #include "runtime/arch/arch.h"
-#include "runtime/count/graph_chain.h"
 
 #include <limits.h>
 #include <string.h>

@@ -38,6 +38,15 @@ uint64_t place_of_address(uint64_t address);
 /* Like object_at, but asks the loader, and so works in any glibc and in no signal handler. */
 struct object *loaded_object_at(uint64_t address);
 
+/* Where a call to some address ends up now. */
+struct location {
+    uint64_t address;
+    uint16_t mapping; /* 0 if none */
+    bool may_unload;  /* with no notice to the runtime */
+};
+
+struct location locate(uint64_t address);
+
 void object_mark_instrumented(struct object *object);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "lib/store/arena_reader.h"
 #include "runtime/count/graph_chain.h"
+#include "runtime/loader/objects.h"
 
 #include <signal.h>
 #include <sys/time.h>

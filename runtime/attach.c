@@ -1,0 +1,90 @@
+#include "attach.h"
+
+#include "notices.h"
+#include "runtime/control/dormant.h"
+#include "runtime/control/requests.h"
+#include "runtime/core/messages.h"
+#include "runtime/core/process.h"
+#include "runtime/core/runtime_lock.h"
+#include "runtime/count/modules.h"
+#include "start.h"
+#include "threads.h"
+
+/* Adds the calls that the module counted in its own counters before it was attached. */
+static void add_early_counts(const struct arctally_module *module,
+                             const struct attachment *attachment)
+{
+    const struct arena_instance *instance = attachment->instance;
+    const uint64_t *early = (const uint64_t *)(attachment->object->image.bias +
+                                               attachment->description->info->counters);
+    char *common = arena_at(arena->segments[instance->segment].common);
+    uint64_t *counters =
+        (uint64_t *)(common + thread_enter(module->counter_slot) + instance->offset);
+
+    /* The upper halves hold the calls that loading the runtime caused. */
+    for (uint64_t i = 0; i < instance->counter_count; i++)
+        if ((uint32_t)early[i])
+            FETCH_ADD(counters[i], (uint32_t)early[i]);
+
+    const struct arctally_early_arc *arcs = relative_pointer(&module->early_arcs);
+    for (size_t i = 0; i < ARCTALLY_EARLY_ARCS && arcs[i].site; i++)
+        thread_add_arc((struct indirect_call){arcs[i].site, arcs[i].target, 1}, arcs[i].count);
+    if (module->early_arcs_lost)
+        note_loss(LOSS_INDIRECT_CALLS, module->early_arcs_lost);
+}
+
+/* Returns whether this call has attached it. */
+static bool attach_or_say(struct arctally_module *module, bool at_start_up)
+{
+    static const struct arctally_services services = {pause_or_resume, take_notice};
+    static struct failure failure; /* guarded by the lock */
+
+    uint64_t mask = runtime_lock();
+    struct object *object = loaded_object_at((uintptr_t)module);
+    bool is_new = !object || !module->runtime_data;
+    bool is_attached = object && is_new && module_attach(module, object, services, &failure);
+
+    if (is_new && !is_attached)
+        note_loss(LOSS_MODULES, 1);
+    if (object && is_new && !is_attached) {
+        blame(&failure, object->path);
+        say(at_start_up, "not counting the calls of ", failure.message);
+    }
+    runtime_unlock(mask);
+    return is_attached;
+}
+
+void modules_wake(bool at_start_up)
+{
+    struct zone zone = {0};
+    struct table dormant = LIST(&zone, struct arctally_module *);
+
+    uint64_t mask = runtime_lock();
+    list_dormant_modules(&dormant);
+    runtime_unlock(mask);
+    /* Early counts are added only at start-up. After that they would be calls from before the
+     * program asked for profiling. */
+    EACH (struct arctally_module *const, module, &dormant) {
+        int64_t slot = LOAD((*module)->counter_slot) & ~ARCTALLY_UNATTACHED_AARCH64;
+        if (!attach_or_say(*module, at_start_up) || !at_start_up)
+            continue;
+        add_early_counts(*module, (*module)->runtime_data);
+        if (slot == ARCTALLY_ASLEEP_X86_64 || slot == ARCTALLY_ASLEEP_AARCH64)
+            note_loss(LOSS_ASLEEP, 1);
+    }
+    zone_release(&zone);
+}
+
+void attach_module(struct arctally_module *module, int at_start_up)
+{
+    uint64_t mask = runtime_lock();
+    bool is_first = !process.number;
+    bool sleeps = is_first && stays_dormant(module);
+    bool is_profiled = !sleeps && process_start(module, at_start_up);
+    runtime_unlock(mask);
+
+    if (is_profiled && attach_or_say(module, at_start_up))
+        add_early_counts(module, module->runtime_data);
+    if (is_profiled && is_first)
+        modules_wake(at_start_up);
+}

@@ -1,0 +1,28 @@
+/* The runtime's thread-local state. Instrumented code reads `deltas` and `table` itself. */
+#ifndef ARCTALLY_RUNTIME_THREAD_H
+#define ARCTALLY_RUNTIME_THREAD_H
+
+#include "lib/layout/abi.h"
+#include "lib/store/arena.h"
+
+struct thread_state {
+    int64_t deltas[ARENA_SEGMENTS]; /* from each segment's common block to the thread's own */
+    struct graph_table *table;
+    struct arena_lane *lane;
+    void *sampler_memory;
+    uint64_t sampled_until_ns; /* on the thread's CPU clock */
+    uint64_t user_ns;          /* the part of that outside the kernel, or more */
+    uint64_t rest_ns;          /* from then, until the next sample may be taken */
+    uint64_t held_signal;      /* the sampling signal's bit, while we block it around a call */
+    uint32_t sampling_round;
+    uint32_t forking_pid; /* while instrumented code forks */
+    bool was_sampled, has_given_up;
+};
+
+extern _Thread_local struct thread_state thread __attribute__((tls_model("initial-exec")));
+
+/* Offsets from the thread pointer; the same in every thread. */
+int64_t thread_counter_slot(uint32_t segment);
+int64_t thread_table_slot(void);
+
+#endif

@@ -1,0 +1,35 @@
+#include "blocks.h"
+
+#include "runtime/core/lanes.h"
+#include "runtime/core/pool.h"
+#include "runtime/core/process.h"
+#include "runtime/core/process_state.h"
+
+int64_t block_delta(struct arena_lane *lane, size_t segment)
+{
+    const char *common = arena_at(arena->segments[segment].common);
+    if (!lane->counters[segment])
+        STORE(lane->counters[segment],
+              lane_take(lane, CHUNK_COUNTERS, segment, arena_payload_size(common)));
+    const char *own = arena_at(lane->counters[segment]);
+    return own ? own - common : 0;
+}
+
+void blocks_save_from_memory(void)
+{
+    /* Blocks in plain memory ignore on, off and reset. If any of those was used, the blocks include
+     * calls that the user left out, so they stay reported as lost. */
+    if (LOAD(arena->losses[LOSS_SWITCHES]) || process_state() != SWITCH_ON)
+        return;
+    for (struct arena_lane *lane = next_lane(NULL); lane; lane = next_lane(lane))
+        for (size_t i = 0; lane->process == process.number && i < ARENA_SEGMENTS; i++) {
+            if (!(LOAD(lane->counters[i]) & ARENA_REF_MEMORY))
+                continue;
+            const uint64_t *counters = arena_at(lane->counters[i]);
+            uint64_t *common = arena_at(arena->segments[i].common);
+            for (size_t j = 0; j < arena_payload_size(counters) / sizeof *counters; j++)
+                if (counters[j])
+                    FETCH_ADD(common[j], counters[j]);
+            note_loss(LOSS_MEMORY_COUNTERS, UINT64_MAX);
+        }
+}

@@ -1,0 +1,20 @@
+/* The sampling signal's handler: decides whether a tick becomes a sample, and what that weighs. */
+#ifndef ARCTALLY_RUNTIME_TICKS_H
+#define ARCTALLY_RUNTIME_TICKS_H
+
+#include "lib/store/arena.h"
+
+#include <signal.h>
+
+void take_sample(int signal, siginfo_t *info, void *context);
+
+/* Has the calling thread's next sample stand for the time from now. */
+void ticks_start_thread(void);
+/* Has every thread skip its next tick and measure from there, because the time before was not
+ * sampled. */
+void ticks_start_over(void);
+
+/* Stops sampling a thread whose alternate stack has no room, and records that. */
+void give_up_on_thread(struct arena_lane *lane);
+
+#endif
