@@ -90,13 +90,13 @@ enum chunk_type {
     CHUNK_MAPPING = 1,
     CHUNK_INSTANCE,
     CHUNK_LANE,
-    CHUNK_COUNTERS,    /* uint64_t[]; `index` is the segment; lane 0 is the common block */
+    CHUNK_COUNTERS,    /* uint64_t[]; lane 0 is the common block */
     CHUNK_GRAPH_TABLE, /* struct graph_table and its buckets */
     CHUNK_GRAPH_POOL,  /* struct graph_chain[] */
-    CHUNK_FRAMES,      /* struct arena_frame[]; `index` is the first one's */
-    CHUNK_SHADOW,      /* uint64_t[]: see lib/layout/counts.h; `index` is its chunk's arena_ref */
+    CHUNK_FRAMES,      /* struct arena_frame[] */
+    CHUNK_SHADOW,      /* uint64_t[]: see lib/layout/counts.h */
     CHUNK_REGION,
-    CHUNK_MOVED, /* `index` is the arena_ref of the chunk that the counts came from */
+    CHUNK_MOVED, /* struct arena_moved */
 };
 
 #define CHUNK_SEAL UINT64_C(0x6b6e756863637261)
@@ -108,7 +108,13 @@ struct arena_chunk {
     uint64_t size; /* of the payload that follows; a multiple of ARENA_ALIGNMENT */
     uint32_t type;
     uint32_t lane;
-    uint64_t index;
+    union {
+        uint64_t detail;      /* whichever of these its type has, or 0 */
+        uint64_t segment;     /* CHUNK_COUNTERS */
+        uint64_t first_item;  /* CHUNK_GRAPH_POOL and CHUNK_FRAMES: its number in the pool */
+        arena_ref shadowed;   /* CHUNK_SHADOW: the chunk whose shadows these are */
+        arena_ref moved_from; /* CHUNK_MOVED: the chunk that the counts came from */
+    };
     arena_ref older;
     arena_ref shadow; /* 0 until the chunk is first switched or reset */
     uint32_t birth;   /* enum switch_state: that of its counts, but for their shadows */

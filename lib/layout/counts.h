@@ -27,7 +27,7 @@ static inline bool holds_counts(const struct arena_chunk *chunk)
 
 static inline bool is_shadow_of(const struct arena_chunk *shadow, arena_ref ref)
 {
-    return shadow->type == CHUNK_SHADOW && shadow->index == ref;
+    return shadow->type == CHUNK_SHADOW && shadow->shadowed == ref;
 }
 
 /* The entries of a CHUNK_GRAPH_TABLE or a CHUNK_GRAPH_POOL. */

@@ -65,8 +65,8 @@ struct module_function {
 };
 
 enum site_kind {
-    SITE_DIRECT,   /* `target` is an address in this module */
-    SITE_IMPORT,   /* `target` is an index into the imports */
+    SITE_DIRECT,   /* to code in this module */
+    SITE_IMPORT,   /* through a PLT stub or a GOT slot */
     SITE_INDIRECT, /* a counter here counts calls whose target is unknown */
     SITE_CACHED, /* indirect; its counter holds a target's address, and the next the calls to it */
 };
@@ -74,7 +74,10 @@ enum site_kind {
 /* Sorted by address. */
 struct module_site {
     uint64_t address;
-    uint64_t target;
+    union {
+        uint64_t target_address; /* SITE_DIRECT */
+        uint64_t import_index;   /* SITE_IMPORT */
+    };
     uint32_t counter; /* or NO_INDEX */
     uint32_t line;
     uint32_t kind;

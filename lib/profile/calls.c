@@ -86,7 +86,7 @@ static const char *import_name(const struct call_graph *graph, uint64_t site_pla
     const struct module_site *site = site_at(description, place_address(site_place));
     if (!site || site->kind != SITE_IMPORT)
         return "";
-    return description->strings + description->imports[site->target].name;
+    return description->strings + description->imports[site->import_index].name;
 }
 
 /* Plain code goes by the name that was called: memcpy, and not the variant that an ifunc chose. */

@@ -25,7 +25,7 @@ static bool sites_are_sound(const struct description *d)
             (site->kind == SITE_CACHED &&
              (site->counter == NO_INDEX ||
               site->counter + UINT64_C(1) >= d->info->counter_count)) ||
-            (site->kind == SITE_IMPORT && site->target >= d->import_count) ||
+            (site->kind == SITE_IMPORT && site->import_index >= d->import_count) ||
             (site->counter != NO_INDEX && site->counter >= d->info->counter_count))
             return false;
     }

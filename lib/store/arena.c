@@ -15,7 +15,7 @@ static bool make_room(uint64_t offset, uint64_t size)
     return !error;
 }
 
-arena_ref arena_take(enum chunk_type type, uint32_t lane, uint64_t index, uint64_t size)
+arena_ref arena_take(enum chunk_type type, uint32_t lane, uint64_t detail, uint64_t size)
 {
     uint64_t whole = sizeof(struct arena_chunk) + round_up(size, ARENA_ALIGNMENT);
     uint64_t used = LOAD(arena->used);
@@ -38,7 +38,7 @@ arena_ref arena_take(enum chunk_type type, uint32_t lane, uint64_t index, uint64
     chunk->size = whole - sizeof *chunk;
     chunk->type = type;
     chunk->lane = lane;
-    chunk->index = index;
+    chunk->detail = detail;
     STORE(chunk->seal, CHUNK_SEAL ^ start);
     return start + sizeof *chunk;
 }

@@ -14,8 +14,8 @@ static inline uint64_t arena_used(void)
     return LOAD(arena->used) & ~ARENA_SHRINKING;
 }
 
-/* A chunk's zeroed payload, or 0. */
-arena_ref arena_take(enum chunk_type type, uint32_t lane, uint64_t index, uint64_t size);
+/* A chunk's zeroed payload, or 0. struct arena_chunk says what `detail` is for each type. */
+arena_ref arena_take(enum chunk_type type, uint32_t lane, uint64_t detail, uint64_t size);
 /* The same in plain memory, which no other process can see. */
 arena_ref arena_take_memory(uint64_t size);
 

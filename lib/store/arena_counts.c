@@ -134,13 +134,13 @@ static uint64_t site_target(struct reader *reader, const struct instance *instan
             reader,
             permanent_place(reader, chunk_count(counts->chunk, counts->first + site->counter)));
     if (site->kind == SITE_DIRECT)
-        return make_place(instance->module, site->target);
+        return make_place(instance->module, site->target_address);
     if (site->kind == SITE_INDIRECT)
         return PLACE_UNKNOWN;
     const struct arena_instance *record = instance->record;
     const struct arena_binding *binding =
         find_exactly(bindings_of(record), record->binding_count, sizeof *binding,
-                     instance->description->imports[site->target].slot);
+                     instance->description->imports[site->import_index].slot);
     const uint8_t *guesses = (const uint8_t *)(bindings_of(record) + record->binding_count);
     if (binding && (record->flags & INSTANCE_MARKS_GUESSES) &&
         guesses[binding - bindings_of(record)])
@@ -186,7 +186,7 @@ static void read_block(struct reader *reader, struct counts *counts)
 
     EACH (const struct instance, instance, &reader->instances) {
         const struct arena_instance *record = instance->record;
-        if (record->segment != chunk->index)
+        if (record->segment != chunk->segment)
             continue;
         counts->first = record->offset / sizeof(uint64_t);
         if (record->offset <= chunk->size &&
@@ -268,7 +268,7 @@ static void read_frames(struct reader *reader, struct frames *frames, struct cou
         if (!records[i].place || (counts->moved && !has_time))
             continue;
         struct frame *frame =
-            find_frame(frames, chunk->lane, (uint32_t)(chunk->index + i), &records[i]);
+            find_frame(frames, chunk->lane, (uint32_t)(chunk->first_item + i), &records[i]);
         if (frame && has_time && (total.thread = thread_of(reader, counts)) != NO_INDEX)
             add_stack(reader, frames, frame, total);
     }
@@ -322,7 +322,7 @@ void read_arena_counts(struct reader *reader)
     EACH (const struct arena_chunk *const, chunk, &reader->chunks) {
         const struct arena_moved *part = payload(reader, *chunk, CHUNK_MOVED, sizeof *part);
         struct move *move =
-            part ? table_intern(&moves, (arena_ref[]){(*chunk)->index, part->region}) : NULL;
+            part ? table_intern(&moves, (arena_ref[]){(*chunk)->moved_from, part->region}) : NULL;
         if (move && !move->parts.zone)
             move->parts = LIST(scratch, const struct arena_moved *);
         if (move)

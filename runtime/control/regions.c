@@ -103,8 +103,8 @@ static void learn_homes(const struct arena_lane *lane)
          seen && ref != seen->latest_moved && (chunk = arena_chunk_at(ref, 0));
          ref = chunk->older) {
         struct arena_moved *moved = (void *)(chunk + 1);
-        struct known_home *home =
-            table_intern(&known.homes, (uint64_t[]){chunk->index, moved->region, moved->first});
+        struct known_home *home = table_intern(
+            &known.homes, (uint64_t[]){chunk->moved_from, moved->region, moved->first});
         if (home)
             home->moved = moved;
     }

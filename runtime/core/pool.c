@@ -2,9 +2,9 @@
 
 #include "lib/store/switches.h"
 
-arena_ref lane_take(struct arena_lane *lane, enum chunk_type type, uint64_t index, uint64_t size)
+arena_ref lane_take(struct arena_lane *lane, enum chunk_type type, uint64_t detail, uint64_t size)
 {
-    arena_ref ref = lane->flags & LANE_IN_MEMORY ? 0 : arena_take(type, lane->number, index, size);
+    arena_ref ref = lane->flags & LANE_IN_MEMORY ? 0 : arena_take(type, lane->number, detail, size);
     if (ref) {
         switch_add_chunk(&lane->control, ref);
     } else if ((ref = arena_take_memory(size))) {

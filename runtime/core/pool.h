@@ -7,7 +7,7 @@
 enum { POOL_FIRST_CHUNK = 32 };
 
 /* From the arena, or failing that from plain memory, with the loss noted. 0 if both fail. */
-arena_ref lane_take(struct arena_lane *lane, enum chunk_type type, uint64_t index, uint64_t size);
+arena_ref lane_take(struct arena_lane *lane, enum chunk_type type, uint64_t detail, uint64_t size);
 
 /* The index of a zeroed item, counting from 1; or 0. An item never moves. */
 uint32_t pool_take(struct arena_pool *pool, struct arena_lane *lane, enum chunk_type type,

@@ -13,10 +13,16 @@ struct ifunc {
     const char *name;
 };
 
+/* A site that calls through a GOT slot. Its import has no index until the imports are sorted. */
+struct slot_call {
+    uint64_t slot;
+    uint32_t site;
+};
+
 struct describer {
     struct elf_file file;
     struct builder builder;
-    struct table ifuncs;
+    struct table ifuncs, slot_calls;
     bool has_records;
 };
 
@@ -77,7 +83,6 @@ static void read_relocations(struct describer *describer, size_t section)
     }
 }
 
-/* Until the imports are sorted, the site's target is the slot that it calls through. */
 static void add_site(struct describer *describer, const struct arctally_site_record *record)
 {
     struct module_site site = {
@@ -86,15 +91,19 @@ static void add_site(struct describer *describer, const struct arctally_site_rec
         .line = record->line,
         .kind = record->flags & ARCTALLY_CACHED ? SITE_CACHED : SITE_INDIRECT,
     };
-    if (!(record->flags & ARCTALLY_INDIRECT)) {
-        struct call_target target = decode_call(&describer->file.image, record->address);
-        site.target = target.address;
-        if (target.kind == TARGET_SLOT)
-            add_import(describer, target.address, "");
-        if (target.kind != TARGET_NONE)
-            site.kind = target.kind == TARGET_SLOT ? SITE_IMPORT : SITE_DIRECT;
+    struct call_target target = {TARGET_NONE, 0};
+    uint32_t index = describer->builder.sites.count;
+
+    if (!(record->flags & ARCTALLY_INDIRECT))
+        target = decode_call(&describer->file.image, record->address);
+    if (target.kind == TARGET_CODE) {
+        site.kind = SITE_DIRECT;
+        site.target_address = target.address;
     }
-    table_append(&describer->builder.sites, &site, 1);
+    if (table_append(&describer->builder.sites, &site, 1) && target.kind == TARGET_SLOT) {
+        add_import(describer, target.address, "");
+        table_append(&describer->slot_calls, &(struct slot_call){target.address, index}, 1);
+    }
 }
 
 /* What a record's addresses are offsets from. All are 0 for a record with link-time addresses. */
@@ -222,21 +231,28 @@ static void read_stubs(struct describer *describer, size_t section)
     }
 }
 
-static void link_sites_to_imports(struct builder *builder)
+static void make_import(struct module_site *site, uint32_t index)
 {
+    site->kind = SITE_IMPORT;
+    site->import_index = index;
+}
+
+static void link_sites_to_imports(struct describer *describer)
+{
+    struct builder *builder = &describer->builder;
     const struct table *stubs = &builder->stubs;
 
     table_sort(&builder->stubs);
     EACH (struct module_site, site, &builder->sites) {
         const struct module_stub *stub =
-            find_exactly(stubs->records, stubs->count, sizeof *stub, site->target);
-        if (site->kind == SITE_IMPORT) {
-            site->target = import_index(builder, site->target);
-        } else if (site->kind == SITE_DIRECT && stub) {
-            site->kind = SITE_IMPORT;
-            site->target = stub->import;
-        }
+            site->kind == SITE_DIRECT
+                ? find_exactly(stubs->records, stubs->count, sizeof *stub, site->target_address)
+                : NULL;
+        if (stub)
+            make_import(site, stub->import);
     }
+    EACH (const struct slot_call, call, &describer->slot_calls)
+        make_import(table_at(&builder->sites, call->site), import_index(builder, call->slot));
 }
 
 static void find_words(const struct elf_file *file, const char *name, uint64_t *address,
@@ -270,7 +286,7 @@ static void read_sections(struct describer *describer)
         if (has_prefix(elf_section_name(file, i), ".plt") ||
             strcmp(elf_section_name(file, i), ".iplt") == 0)
             read_stubs(describer, i);
-    link_sites_to_imports(&describer->builder);
+    link_sites_to_imports(describer);
 }
 
 bool describe_module(struct object *object, struct zone *zone, struct bytes *file,
@@ -279,6 +295,7 @@ bool describe_module(struct object *object, struct zone *zone, struct bytes *fil
     struct zone scratch = {0};
     struct describer describer = {
         .ifuncs = KEYED_TABLE(&scratch, struct ifunc, name),
+        .slot_calls = LIST(&scratch, struct slot_call),
     };
     struct builder *builder = &describer.builder;
 

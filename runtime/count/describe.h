@@ -6,7 +6,7 @@
 #include "lib/profile/description.h"
 #include "runtime/loader/objects.h"
 
-/* `file` gets the module file's contents, in `region`. */
+/* `file` gets the module file's contents, in `zone`. */
 bool describe_module(struct object *object, struct zone *zone, struct bytes *file,
                      struct failure *failure);
 

@@ -185,11 +185,11 @@ static struct spot callee_of(const struct walk *walk, const struct spot *caller,
                              const struct module_site *site)
 {
     uint64_t bias = caller->range->bias;
-    uint64_t target = site->kind == SITE_DIRECT ? bias + site->target : 0;
+    uint64_t target = site->kind == SITE_DIRECT ? bias + site->target_address : 0;
 
     if (site->kind == SITE_IMPORT)
-        tracee_read(walk->tid, bias + caller->description->imports[site->target].slot, &target,
-                    sizeof target);
+        tracee_read(walk->tid, bias + caller->description->imports[site->import_index].slot,
+                    &target, sizeof target);
     return spot_at(walk, target);
 }
 
