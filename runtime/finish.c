@@ -22,6 +22,8 @@ static void finish(void *unused)
     settings_refresh();
     if (dump_classic_files(DUMP_AT_EXIT) != 0)
         note_loss(LOSS_CLASSIC_FILES, 1);
+    /* Other processes leave the lanes of the dead alone, since the next fork would adopt them. */
+    blocks_release_unused(process.number == 1 || is_last_process());
     if (process_exit())
         arena_shrink();
     restore_signals(mask);

@@ -116,9 +116,10 @@ struct arena_chunk {
         arena_ref moved_from; /* CHUNK_MOVED: the chunk that the counts came from */
     };
     arena_ref older;
-    arena_ref shadow; /* 0 until the chunk is first switched or reset */
-    uint32_t birth;   /* enum switch_state: that of its counts, but for their shadows */
-    uint32_t spare[3];
+    arena_ref shadow;   /* 0 until the chunk is first switched or reset */
+    uint32_t birth;     /* enum switch_state: that of its counts, but for their shadows */
+    uint32_t has_holes; /* 1 if its untouched pages may have no disk space: see arena_holes.h */
+    uint32_t spare[2];
 };
 
 /* A module at one load address. The path follows, ended by a NUL. */

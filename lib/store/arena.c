@@ -15,18 +15,28 @@ static bool make_room(uint64_t offset, uint64_t size)
     return !error;
 }
 
+/* The first offset from `offset` on at which a chunk's payload would be aligned. */
+static uint64_t chunk_start(uint64_t offset, uint64_t alignment)
+{
+    return round_up(offset + sizeof(struct arena_chunk), alignment) - sizeof(struct arena_chunk);
+}
+
 arena_ref arena_take(enum chunk_type type, uint32_t lane, uint64_t detail, uint64_t size)
 {
     uint64_t whole = sizeof(struct arena_chunk) + round_up(size, ARENA_ALIGNMENT);
     uint64_t used = LOAD(arena->used);
     uint64_t start = 0;
+    /* arena_punch_block maps pages of one large block over those of another. */
+    uint64_t alignment = type == CHUNK_COUNTERS && size >= LARGE_CHUNK
+                             ? max_of(arena_map.page_size, SMALLEST_PAGE)
+                             : ARENA_ALIGNMENT;
 
     do {
         if (used & ARENA_SHRINKING)
             return 0;
-        unsigned extent = extent_of(start = used);
+        unsigned extent = extent_of(start = chunk_start(used, alignment));
         while (extent < EXTENTS && start + whole + ARENA_ALIGNMENT > extent_start(extent + 1))
-            start = extent_start(++extent);
+            start = chunk_start(extent_start(++extent), alignment);
         /* The last chunk's page is backed, but another process may have taken that chunk. */
         bool is_ready =
             (start + whole - 1) / SMALLEST_PAGE == (used - 1) / SMALLEST_PAGE && address_of(start);
@@ -121,7 +131,7 @@ void arena_shrink(void)
     if (fd >= 0 && length <= file_size_limit() &&
         COMPARE_AND_SWAP(arena->used, used, used | ARENA_SHRINKING)) {
         SYSCALL(ftruncate, fd, length);
-        /* A new value, so that whoever backed a chunk before the cut has to start again. */
+        /* A new value, so that whoever backed a chunk before the truncation has to start again. */
         STORE(arena->used, used + ARENA_ALIGNMENT);
     }
     close_file(fd);

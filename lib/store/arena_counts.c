@@ -48,12 +48,16 @@ static const struct arena_chunk *chunk_at(struct reader *reader, arena_ref ref)
     return found ? *found : NULL;
 }
 
+static arena_ref ref_of(const struct reader *reader, const struct arena_chunk *chunk)
+{
+    return (arena_ref)((const char *)(chunk + 1) - (const char *)reader->header);
+}
+
 static const uint64_t *shadows_of(struct reader *reader, const struct arena_chunk *chunk)
 {
     const struct arena_chunk *shadow = chunk->shadow ? chunk_at(reader, chunk->shadow) : NULL;
-    arena_ref ref = (arena_ref)((const char *)(chunk + 1) - (const char *)reader->header);
 
-    if (shadow && !is_shadow_of(shadow, ref))
+    if (shadow && !is_shadow_of(shadow, ref_of(reader, chunk)))
         note_damage(reader, "a chunk has another's shadow");
     return shadow
                ? payload(reader, shadow, CHUNK_SHADOW, chunk_count_total(chunk) * sizeof(uint64_t))
@@ -148,35 +152,80 @@ static uint64_t site_target(struct reader *reader, const struct instance *instan
     return binding ? past_stubs(reader, stored_place(reader, binding->place)) : PLACE_UNKNOWN;
 }
 
-static void read_counters(struct reader *reader, const struct instance *instance,
-                          struct counts *counts)
+static void read_entries(struct reader *reader, const struct instance *instance,
+                         struct counts *counts, const struct module_function *function)
+{
+    uint64_t entries = function->counter == NO_INDEX ? 0 : count_at(counts, function->counter);
+    if (entries)
+        tally_add_entry(reader->tally, (struct total_entry){
+                                           thread_of(reader, counts),
+                                           make_place(instance->module, function->address),
+                                           entries,
+                                       });
+}
+
+static uint32_t counter_of_calls(const struct module_site *site)
+{
+    return site->counter == NO_INDEX ? NO_INDEX : site->counter + (site->kind == SITE_CACHED);
+}
+
+static void read_calls(struct reader *reader, const struct instance *instance,
+                       struct counts *counts, const struct module_site *site)
+{
+    uint64_t calls = site->counter == NO_INDEX ? 0 : count_at(counts, counter_of_calls(site));
+    if (!counts->chunk->lane)
+        reader->tally->summary.losses[LOSS_COMMON] += calls;
+    if (calls)
+        tally_add_arc(reader->tally, (struct total_arc){
+                                         thread_of(reader, counts),
+                                         make_place(instance->module, site->address),
+                                         site_target(reader, instance, site, counts, calls),
+                                         calls,
+                                     });
+}
+
+/* A module's functions and then its sites are read in batches. The counters of one batch lie close
+ * together, so most batches of a thread that did little fall in a hole, and are skipped. */
+enum { BATCH_SIZE = 512 };
+
+/* For each batch, the bytes of the module's counters that it reads. NULL if memory ran out. */
+static const struct span *find_batches(struct zone *zone, const struct description *d)
+{
+    size_t total = d->function_count + d->site_count;
+    struct span *batches = zone_take(zone, total / BATCH_SIZE + 1, sizeof *batches);
+
+    for (size_t i = 0; batches && i < total; i++) {
+        struct span *batch = &batches[i / BATCH_SIZE];
+        uint64_t counter = i < d->function_count
+                               ? d->functions[i].counter
+                               : counter_of_calls(&d->sites[i - d->function_count]);
+        if (counter == NO_INDEX)
+            continue;
+        uint64_t start = counter * sizeof(uint64_t);
+        batch->start = batch->end ? min_of(batch->start, start) : start;
+        batch->end = max_of(batch->end, start + sizeof(uint64_t));
+    }
+    return batches;
+}
+
+static void read_counters(struct reader *reader, struct instance *instance, struct counts *counts)
 {
     const struct description *d = instance->description;
+    size_t total = d->function_count + d->site_count;
+    uint64_t base = ref_of(reader, counts->chunk) + instance->record->offset;
 
-    for (size_t i = 0; i < d->function_count; i++) {
-        const struct module_function *f = &d->functions[i];
-        uint64_t entries = f->counter == NO_INDEX ? 0 : count_at(counts, f->counter);
-        if (entries)
-            tally_add_entry(reader->tally, (struct total_entry){
-                                               thread_of(reader, counts),
-                                               make_place(instance->module, f->address),
-                                               entries,
-                                           });
-    }
-    for (size_t i = 0; i < d->site_count; i++) {
-        const struct module_site *site = &d->sites[i];
-        uint64_t calls = site->counter == NO_INDEX
-                             ? 0
-                             : count_at(counts, site->counter + (site->kind == SITE_CACHED));
-        if (!counts->chunk->lane)
-            reader->tally->summary.losses[LOSS_COMMON] += calls;
-        if (calls)
-            tally_add_arc(reader->tally, (struct total_arc){
-                                             thread_of(reader, counts),
-                                             make_place(instance->module, site->address),
-                                             site_target(reader, instance, site, counts, calls),
-                                             calls,
-                                         });
+    if (!instance->batches)
+        instance->batches = find_batches(&reader->scratch, d);
+    for (size_t first = 0; instance->batches && first < total; first += BATCH_SIZE) {
+        struct span batch = instance->batches[first / BATCH_SIZE];
+        if (!counts->moved &&
+            !spans_overlap(reader->filled, (struct span){base + batch.start, base + batch.end}))
+            continue;
+        for (size_t i = first; i < min_of(first + BATCH_SIZE, total); i++)
+            if (i < d->function_count)
+                read_entries(reader, instance, counts, &d->functions[i]);
+            else
+                read_calls(reader, instance, counts, &d->sites[i - d->function_count]);
     }
 }
 
@@ -184,7 +233,7 @@ static void read_block(struct reader *reader, struct counts *counts)
 {
     const struct arena_chunk *chunk = counts->chunk;
 
-    EACH (const struct instance, instance, &reader->instances) {
+    EACH (struct instance, instance, &reader->instances) {
         const struct arena_instance *record = instance->record;
         if (record->segment != chunk->segment)
             continue;

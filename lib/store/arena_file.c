@@ -6,6 +6,7 @@
 #include "liveness.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -16,6 +17,7 @@ enum {
     /* After chroot or setuid the file can't grow, so it starts with room for this much. */
     HEADROOM = 4 << 20,
     HEADROOM_BLOCKS = 16,
+    MOST_BACKED_AT_FIRST = 128 << 10,
 };
 
 /* It gets its name only once it is locked and has a header. */
@@ -70,7 +72,7 @@ static bool map_first_extent(int fd, uint64_t size, uint64_t least)
 {
     arena_map.first_extent = size;
     arena_map.extents[0] = map_shared(fd, 0, size);
-    if (arena_map.extents[0] && arena_back(0, min_of(least, LARGE_CHUNK)))
+    if (arena_map.extents[0] && arena_back(0, min_of(least, MOST_BACKED_AT_FIRST)))
         return true;
     if (arena_map.extents[0])
         unmap(arena_map.extents[0], size);
@@ -115,6 +117,7 @@ int arena_create(int directory, const char *directory_path, uint64_t block_size)
     struct rlimit address_space = {.rlim_cur = RLIM_INFINITY};
     SYSCALL(prlimit64, 0, RLIMIT_AS, NULL, &address_space);
 
+    arena_map.page_size = getauxval(AT_PAGESZ);
     /* The common block, one thread's, and the first records. */
     uint64_t least = 2 * block_size + 3 * (uint64_t)SMALLEST_PAGE;
     uint64_t wanted = min_of(HEADROOM + HEADROOM_BLOCKS * block_size, address_space.rlim_cur / 64);

@@ -7,13 +7,15 @@
 enum {
     EXTENTS = 24,
     SMALLEST_PAGE = 4 << 10,
-    /* From this size on, reserving disk space beats touching every page. */
-    LARGE_CHUNK = 1 << 20,
+    /* From this size on, a chunk's disk space is reserved without touching its pages, so that only
+       those in use take memory. */
+    LARGE_CHUNK = 128 << 10,
 };
 
 struct arena_map {
     char *extents[EXTENTS];
     uint64_t first_extent;
+    uint64_t page_size;    /* 0 in the command, which takes no counters */
     const char *file_path; /* NULL if the arena is in plain memory */
     struct stat file_status;
 };

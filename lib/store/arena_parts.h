@@ -3,6 +3,7 @@
 #ifndef ARCTALLY_LIB_STORE_ARENA_PARTS_H
 #define ARCTALLY_LIB_STORE_ARENA_PARTS_H
 
+#include "lib/base/sparse.h"
 #include "lib/layout/arena.h"
 #include "lib/profile/tally.h"
 
@@ -16,6 +17,7 @@ struct instance {
     const struct arena_instance *record;
     const struct description *description;
     uint32_t module;
+    const struct span *batches; /* arena_counts.c fills this in when it first needs it */
 };
 
 struct lane {
@@ -35,6 +37,7 @@ struct reader {
     struct tally *tally;
     struct zone scratch;
     const struct arena_header *header;
+    const struct table *filled; /* struct span: the arena is zero outside these */
     bool is_live, is_switched_on;
     const char *damage;
     char host[sizeof((struct arena_header *)0)->host + 1];

@@ -72,7 +72,7 @@ static bool read_instance(struct reader *reader, const struct arena_chunk *chunk
     if (!tally_describe(reader->tally, mapping->module, failure))
         return false;
     const struct tally_module *module = tally_module(reader->tally, mapping->module);
-    struct instance instance = {record, module->description, mapping->module};
+    struct instance instance = {record, module->description, mapping->module, NULL};
     if (instance.description &&
         instance.description->info->counter_count == record->counter_count) {
         table_append(&reader->instances, &instance, 1);
@@ -154,12 +154,14 @@ static bool read_chunks(struct reader *reader, struct failure *failure)
     return true;
 }
 
-bool arena_parse(struct tally *tally, struct bytes arena, bool is_live, struct failure *failure)
+static bool parse(struct tally *tally, struct bytes arena, const struct table *filled, bool is_live,
+                  struct failure *failure)
 {
     if (!check_prefix(arena, FILE_ARENA, sizeof(struct arena_header), failure))
         return false;
 
-    struct reader reader = {.tally = tally, .header = arena.data, .is_live = is_live};
+    struct reader reader = {
+        .tally = tally, .header = arena.data, .filled = filled, .is_live = is_live};
     struct zone *scratch = &reader.scratch;
     reader.chunks = LIST(scratch, const void *);
     reader.instances = LIST(scratch, struct instance);
@@ -174,7 +176,15 @@ bool arena_parse(struct tally *tally, struct bytes arena, bool is_live, struct f
     return ok;
 }
 
-static bool copy_arena(struct zone *zone, int fd, bool is_live, struct bytes *copy,
+bool arena_parse(struct tally *tally, struct bytes arena, bool is_live, struct failure *failure)
+{
+    struct span all = {0, arena.size};
+    struct table filled = {.records = &all, .count = 1, .record_size = sizeof all};
+    return parse(tally, arena, &filled, is_live, failure);
+}
+
+/* The copy goes in the zone of `filled`. */
+static bool copy_arena(int fd, bool is_live, struct bytes *copy, struct table *filled,
                        struct failure *failure)
 {
     struct arena_header header = {0};
@@ -194,8 +204,8 @@ static bool copy_arena(struct zone *zone, int fd, bool is_live, struct bytes *co
     if (used < sizeof header)
         return fail(failure, "damaged: its header is malformed");
 
-    void *data = zone_take(zone, used, 1);
-    int error = data ? read_exactly(fd, data, used, 0) : -ENOMEM;
+    void *data = zone_take(filled->zone, used, 1);
+    int error = data ? read_sparse(fd, data, used, filled) : -ENOMEM;
     *copy = (struct bytes){data, used};
     return !error || fail(failure, "cannot read: %s", error_text(error));
 }
@@ -216,15 +226,17 @@ bool arena_read(struct tally *tally, int fd, bool is_live, struct failure *failu
     enum { COPY_ATTEMPTS = 4 };
     struct zone zone = {0};
     struct bytes copy = {0};
+    struct table filled = {0};
     bool ok = false;
 
     for (int attempt = 0; attempt < COPY_ATTEMPTS; attempt++) {
         zone_release(&zone);
-        ok = copy_arena(&zone, fd, is_live, &copy, failure) && copy.data;
+        filled = LIST(&zone, struct span);
+        ok = copy_arena(fd, is_live, &copy, &filled, failure) && copy.data;
         if (!ok || !is_live || !was_switched_meanwhile(fd, copy))
             break;
     }
-    ok = ok && arena_parse(tally, copy, is_live, failure);
+    ok = ok && parse(tally, copy, &filled, is_live, failure);
     zone_release(&zone);
     return ok;
 }

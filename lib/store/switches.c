@@ -2,6 +2,7 @@
    and then goes through what is published. So nothing escapes both. */
 #include "switches.h"
 
+#include "arena_holes.h"
 #include "lib/layout/counts.h"
 
 #include <string.h>
@@ -53,6 +54,8 @@ static uint64_t *shadows_of(const struct walk *walk)
     uint64_t size = chunk_count_total(walk->chunk) * sizeof(uint64_t);
     arena_ref none = 0;
 
+    if (!arena_fill_holes(walk->ref))
+        return NULL;
     if (!LOAD(walk->chunk->shadow))
         COMPARE_AND_SWAP(walk->chunk->shadow, none,
                          arena_take(CHUNK_SHADOW, walk->chunk->lane, walk->ref, size));
@@ -217,8 +220,9 @@ static uint32_t next_state(const struct arena_switch *control, const struct orde
 static bool lacks_room(struct arena_switch *control, const struct order *order)
 {
     for (struct walk walk = walk_from(LOAD(control->chunks)); step(&walk);)
-        if (needs_shadows(walk.chunk, next_state(control, order), order->resets) &&
-            !shadows_of(&walk))
+        if (!arena_fill_holes(walk.ref) ||
+            (needs_shadows(walk.chunk, next_state(control, order), order->resets) &&
+             !shadows_of(&walk)))
             return true;
     return false;
 }

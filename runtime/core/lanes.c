@@ -1,5 +1,6 @@
 #include "lanes.h"
 
+#include "lib/store/arena_holes.h"
 #include "process.h"
 #include "settings.h"
 
@@ -124,6 +125,14 @@ static bool can_adopt(const struct arena_lane *lane, enum lane_state state)
            arena_map_all();
 }
 
+static bool fill_blocks(const struct arena_lane *lane)
+{
+    for (size_t i = 0; i < ARENA_SEGMENTS; i++)
+        if (!arena_fill_holes(lane->counters[i]))
+            return false;
+    return true;
+}
+
 static struct arena_lane *adopt_lane(uint64_t new_owner, bool *was_orphaned)
 {
     if ((int32_t)LOAD(arena->idle_lanes) <= 0)
@@ -132,6 +141,10 @@ static struct arena_lane *adopt_lane(uint64_t new_owner, bool *was_orphaned)
         uint64_t owner = LOAD(lane->owner);
         if (!can_adopt(lane, state_in(owner)) || !COMPARE_AND_SWAP(lane->owner, owner, new_owner))
             continue;
+        if (!fill_blocks(lane)) {
+            STORE(lane->owner, owner);
+            return NULL;
+        }
         FETCH_ADD(arena->idle_lanes, -1);
         lane->flags = (lane->flags & ~LANE_HAS_OWN_REGION) | THREAD_SEVERAL;
         if (state_in(owner) == ORPHANED) {
@@ -187,6 +200,19 @@ void lanes_visit_own(void (*visit)(struct arena_lane *lane, bool is_alive))
     for (struct arena_lane *lane = next_lane(NULL); lane; lane = next_lane(lane))
         if (lane->process == process.number)
             visit(lane, check_owner(lane));
+}
+
+bool lane_visit_if_dead(struct arena_lane *lane, void (*visit)(struct arena_lane *lane))
+{
+    if (check_owner(lane))
+        return false;
+    uint64_t owner = LOAD(lane->owner);
+    if ((state_in(owner) != IDLE && state_in(owner) != ORPHANED) ||
+        !COMPARE_AND_SWAP(lane->owner, owner, owner_word(CHANGING, pid_in(owner), 0)))
+        return false;
+    visit(lane);
+    STORE(lane->owner, owner);
+    return true;
 }
 
 void lanes_forget_parent(void)

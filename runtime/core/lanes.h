@@ -18,6 +18,9 @@ struct arena_lane *next_lane(const struct arena_lane *lane);
 /* Visits this process's lanes, and says of each whether its thread may be alive. */
 void lanes_visit_own(void (*visit)(struct arena_lane *lane, bool is_alive));
 
+/* If the lane's thread is dead, visits the lane while no other can adopt it, and returns true. */
+bool lane_visit_if_dead(struct arena_lane *lane, void (*visit)(struct arena_lane *lane));
+
 /* These two can be the `selects` of a struct order. */
 bool lane_is_of_process(const struct arena_lane *lane, uint32_t number);
 bool lane_is_of_process_or_ended(const struct arena_lane *lane, uint32_t number);

@@ -39,6 +39,12 @@ void process_set_left(bool has_left)
     count_in(has_left ? &arena->left_processes : NULL);
 }
 
+bool is_last_process(void)
+{
+    return LOAD(arena->exited_processes) + LOAD(arena->left_processes) + 1 >=
+           LOAD(arena->processes);
+}
+
 bool process_exit(void)
 {
     count_in(NULL);

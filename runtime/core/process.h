@@ -26,6 +26,8 @@ void process_join_as_child(bool is_watched);
 
 /* Records that the process is about to call _exit or exec, or that such a call has failed. */
 void process_set_left(bool has_left);
+/* Whether all of the arena's other processes have recorded their end. */
+bool is_last_process(void);
 /* Records a normal exit. Returns whether this is the last of the arena's processes. */
 bool process_exit(void);
 

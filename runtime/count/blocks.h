@@ -11,4 +11,9 @@ int64_t block_delta(struct arena_lane *lane, size_t segment);
 /* At exit, adds the counts that this process had to keep in plain memory to the common blocks. */
 void blocks_save_from_memory(void);
 
+/* At exit, gives back the disk space that this process's other threads have not used, and on
+ * request that of dead processes too. The calling thread keeps its own, since it may still run the
+ * program's code. Signals must be blocked. */
+void blocks_release_unused(bool of_dead_processes);
+
 #endif

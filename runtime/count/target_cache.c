@@ -1,5 +1,6 @@
 #include "target_cache.h"
 
+#include "lib/store/arena_holes.h"
 #include "modules.h"
 #include "runtime/core/thread.h"
 
@@ -14,7 +15,8 @@ static uint64_t *target_cache(uint64_t address)
         return NULL;
     const struct arena_instance *instance = attachment->instance;
     arena_ref block = thread.lane->counters[instance->segment];
-    if (!block || (block & ARENA_REF_MEMORY))
+    /* In a block with holes, the two words may lie in pages of different blocks. */
+    if (!block || (block & ARENA_REF_MEMORY) || arena_has_holes(block))
         return NULL;
     return (uint64_t *)((char *)arena_at(block) + instance->offset) + site->counter;
 }

@@ -4,12 +4,13 @@ import pathlib
 import statistics
 
 import costs
+import large_program
 from chart import bar_chart
 from measure import Command, Estimate, in_parallel, print_table, ratio_of, run_pairs, time_ratios
 from peers import ARCTALLY, BUILDS, PEERS, PG, Peer, count_instructions
 from workloads import UNTUNED, WORKLOADS
 
-PARTS = ["time", "libraries", "untuned", "instructions", "costs"]
+PARTS = ["time", "libraries", "untuned", "instructions", "costs", "large"]
 
 
 class Bench:
@@ -101,6 +102,9 @@ class Bench:
                                         self.words("SQLite", "arctally")[0], max(2, self.rounds // 3))
         print_table("Other costs", [["measure", "figure"], *map(list, rows)])
 
+    def large(self) -> None:
+        print_table("A large program, the fastest of several runs", list(large_program.rows(self.work, max(2, self.rounds // 3))))
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -112,7 +116,7 @@ def main() -> None:
 
     bench = Bench(options)
     for part in options.part or PARTS:
-        if bench.main or part in ("untuned", "costs"):
+        if bench.main or part in ("untuned", "costs", "large"):
             getattr(bench, part)()
 
 

@@ -57,7 +57,7 @@ def indirect_calls(work: pathlib.Path, rounds: int) -> Rows:
 
 
 def start_and_exit(work: pathlib.Path, rounds: int) -> Rows:
-    """Wall time, in alternating batches. The mean takes in the processes that fold the others."""
+    """Wall time, in alternating batches. The mean takes in the processes that compact the others."""
     plain, ours, dormant = build_each(work, DRIVERS / "empty.c", builds=("plain", "arctally", "dormant"))
     profile = {"ARCTALLY_DIR": str(work / "empty" / "profile")}
     shutil.rmtree(profile["ARCTALLY_DIR"], ignore_errors=True)
