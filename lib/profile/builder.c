@@ -186,8 +186,11 @@ struct bytes builder_finish(struct builder *builder, struct zone *zone)
     choose_candidates(&builder->functions);
     adopt_plain_clones(builder);
     join_clones(builder);
+    table_reserve(&functions, builder->functions.count);
     EACH (struct candidate, candidate, &builder->functions)
         table_append(&functions, &candidate->function, 1);
+    zone_drop(builder->zone, builder->functions.records,
+              builder->functions.capacity * sizeof(struct candidate));
     table_sort(&builder->sites);
     table_sort(&builder->stubs);
     if (builder->zone->exhausted)

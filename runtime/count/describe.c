@@ -19,10 +19,17 @@ struct slot_call {
     uint32_t site;
 };
 
+/* An instrumented function, as its record names it. */
+struct recorded {
+    uint64_t address;
+    const char *name;
+};
+
 struct describer {
     struct elf_file file;
     struct builder builder;
-    struct table ifuncs, slot_calls;
+    struct table ifuncs, slot_calls, recorded;
+    size_t items_read;
     bool has_records;
 };
 
@@ -32,17 +39,36 @@ static uint32_t counter_index(const struct describer *describer, uint64_t addres
     return address && index < describer->builder.info.counter_count ? (uint32_t)index : NO_INDEX;
 }
 
+/* Each record and symbol is read once, so a large file need not be in memory all at once. */
+static void note_item_read(struct describer *describer)
+{
+    enum { ITEMS_IN_MEMORY = 16384 };
+    if (++describer->items_read % ITEMS_IN_MEMORY == 0)
+        elf_drop_pages(&describer->file);
+}
+
+/* Most symbols only repeat a record, and leaving them out halves the builder's work. */
+static bool repeats_record(const struct describer *describer, const Elf64_Sym *symbol,
+                           const char *name)
+{
+    const struct recorded *function = find_exactly(
+        describer->recorded.records, describer->recorded.count, sizeof *function, symbol->st_value);
+    return function && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
+           strcmp(function->name, name) == 0;
+}
+
 static void read_symbols(struct describer *describer, size_t section)
 {
     struct bytes table = elf_section_bytes(&describer->file, section);
     const Elf64_Sym *symbols = table.data;
     uint64_t unit = 0;
 
-    table_reserve(&describer->builder.functions, table.size / sizeof *symbols);
     for (size_t i = 0; i < table.size / sizeof *symbols; i++) {
         const char *name = elf_string(&describer->file, describer->file.sections[section].sh_link,
                                       symbols[i].st_name);
-        builder_add_symbol(&describer->builder, &symbols[i], name, &unit);
+        note_item_read(describer);
+        if (!repeats_record(describer, &symbols[i], name))
+            builder_add_symbol(&describer->builder, &symbols[i], name, &unit);
         if (ELF64_ST_TYPE(symbols[i].st_info) != STT_GNU_IFUNC)
             continue;
         struct ifunc *ifunc = table_intern(&describer->ifuncs, &symbols[i].st_value);
@@ -143,6 +169,13 @@ static void add_record(struct describer *describer, const struct arctally_functi
         describer->builder.info.outside = function.address;
     if (record->flags & ARCTALLY_EXCLUDED)
         function.flags |= FUNCTION_PLAIN;
+    /* The builder reads the name again at its end, which would bring the record back into memory.
+     */
+    name = zone_copy_string(describer->builder.zone, name, strlen(name));
+    if (!name)
+        return;
+    if (function.size && !(function.flags & FUNCTION_PLAIN))
+        table_append(&describer->recorded, &(struct recorded){function.address, name}, 1);
     builder_add_function(&describer->builder, function, name, source_file, scope);
     function.address = origin->cold_code + record->cold_address;
     if (record->cold_size && function.address) {
@@ -158,6 +191,7 @@ static void add_record(struct describer *describer, const struct arctally_functi
         add_site(describer, &site);
     }
     describer->has_records = true;
+    note_item_read(describer);
 }
 
 /* NULL unless a whole record is there. */
@@ -265,6 +299,19 @@ static void find_words(const struct elf_file *file, const char *name, uint64_t *
         }
 }
 
+/* Nearly every function has a symbol, so this is room enough to spare the lists from growing. */
+static void reserve_functions(struct describer *describer)
+{
+    const struct elf_file *file = &describer->file;
+    size_t symbols = 0;
+
+    for (size_t i = 0; i < file->section_count; i++)
+        if (file->sections[i].sh_type == SHT_SYMTAB)
+            symbols += elf_section_bytes(file, i).size / sizeof(Elf64_Sym);
+    table_reserve(&describer->builder.functions, symbols);
+    table_reserve(&describer->recorded, symbols);
+}
+
 static void read_sections(struct describer *describer)
 {
     const struct elf_file *file = &describer->file;
@@ -272,9 +319,11 @@ static void read_sections(struct describer *describer)
 
     find_words(file, ARCTALLY_COUNTERS_SECTION, &info->counters, &info->counter_count);
     find_words(file, ARCTALLY_BASES_SECTION, &info->bases, &info->base_count);
+    reserve_functions(describer);
     for (size_t i = 0; i < file->section_count; i++)
         if (strcmp(elf_section_name(file, i), ARCTALLY_RECORDS_SECTION) == 0)
             read_records(describer, i);
+    table_sort(&describer->recorded);
     for (size_t i = 0; i < file->section_count; i++)
         if (file->sections[i].sh_type == SHT_SYMTAB || file->sections[i].sh_type == SHT_DYNSYM)
             read_symbols(describer, i);
@@ -296,6 +345,7 @@ bool describe_module(struct object *object, struct zone *zone, struct bytes *fil
     struct describer describer = {
         .ifuncs = KEYED_TABLE(&scratch, struct ifunc, name),
         .slot_calls = LIST(&scratch, struct slot_call),
+        .recorded = LIST(&scratch, struct recorded),
     };
     struct builder *builder = &describer.builder;
 

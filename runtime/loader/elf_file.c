@@ -81,6 +81,11 @@ void elf_close(struct elf_file *file)
     unmap(file->image.file, file->image.file_size);
 }
 
+void elf_drop_pages(const struct elf_file *file)
+{
+    SYSCALL(madvise, file->image.file, file->image.file_size, MADV_DONTNEED);
+}
+
 struct bytes elf_section_bytes(const struct elf_file *file, size_t section)
 {
     if (section >= file->section_count || file->sections[section].sh_type == SHT_NOBITS)

@@ -13,6 +13,8 @@ struct elf_file {
 /* Fails if the file is not the one that was loaded. */
 bool elf_open(struct elf_file *file, struct object *object, struct failure *failure);
 void elf_close(struct elf_file *file);
+/* Takes what has been read out of the process's memory. Pointers into the file stay good. */
+void elf_drop_pages(const struct elf_file *file);
 
 /* Each of these gives an empty result for anything out of range. */
 struct bytes elf_section_bytes(const struct elf_file *file, size_t section);
