@@ -1,4 +1,4 @@
-/* For the loader and the plugin alike: see arctally-build.h. */
+/* For the loader and the plugin alike: see lib/layout/build.h. */
 #ifndef ARCTALLY_PLUGIN_BUILD_NOTE_H
 #define ARCTALLY_PLUGIN_BUILD_NOTE_H
 

@@ -21,7 +21,8 @@ static void add_early_counts(const struct arctally_module *module,
     uint64_t *counters =
         (uint64_t *)(common + thread_enter(module->counter_slot) + instance->offset);
 
-    /* The upper halves hold the calls that loading the runtime caused. */
+    /* Only the lower half of each counter is the program's: the calls that loading the runtime
+     * caused are counted in the upper half. */
     for (uint64_t i = 0; i < instance->counter_count; i++)
         if ((uint32_t)early[i])
             FETCH_ADD(counters[i], (uint32_t)early[i]);

@@ -1,4 +1,4 @@
-/* A growing array of records in a region, which can also find a record by its leading bytes. */
+/* A growing array of records in a zone, which can also find a record by its leading bytes. */
 #ifndef ARCTALLY_LIB_BASE_TABLE_H
 #define ARCTALLY_LIB_BASE_TABLE_H
 

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Knows %s, %u, %lu, %02x and %016lx. Returns false if the text had to be cut. */
+/* Knows %s, %u, %lu, %02x and %016lx. Returns false if the text did not fit. */
 bool format_text(char *buffer, size_t size, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 

@@ -41,7 +41,7 @@ enum arctally_notice {
     ARCTALLY_BEFORE_SIGACTION, /* these two with the signal */
     ARCTALLY_AFTER_SIGACTION,
     ARCTALLY_BEFORE_LEAVING, /* by _exit or exec */
-    ARCTALLY_AFTER_LEAVING,  /* which has failed, then */
+    ARCTALLY_AFTER_LEAVING,  /* reached only if that call has failed */
     ARCTALLY_BEFORE_FORK,    /* or _Fork, which runs no fork handlers */
     ARCTALLY_AFTER_FORK,
     ARCTALLY_BEFORE_CLONE, /* with the flags, or 0 if they are not known */

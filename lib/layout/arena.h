@@ -9,7 +9,7 @@ enum { ARENA_ALIGNMENT = 64, ARENA_SEGMENTS = 16, POOL_CHUNKS = 24 };
 /* An offset into the arena. With ARENA_REF_MEMORY it is an address in one process instead. */
 typedef uint64_t arena_ref;
 #define ARENA_REF_MEMORY (UINT64_C(1) << 63)
-/* Set in `used` while the file is being cut down to it. */
+/* Set in `used` while the file is being truncated to it. */
 #define ARENA_SHRINKING (UINT64_C(1) << 63)
 
 /* Modules that share a thread-local slot. Each thread has one block of counters per segment. */
@@ -30,7 +30,7 @@ struct arena_switch {
     arena_ref chunks; /* the latest; they are linked by arena_chunk::older */
     arena_ref moved;  /* likewise, its CHUNK_MOVED */
     uint32_t state;   /* enum switch_state */
-    uint32_t request; /* for the lane's thread, to make a cut at its next sample */
+    uint32_t request; /* for the lane's thread, to update its shadows at its next sample */
 };
 
 enum arena_flag {
@@ -117,7 +117,7 @@ struct arena_chunk {
     };
     arena_ref older;
     arena_ref shadow;   /* 0 until the chunk is first switched or reset */
-    uint32_t birth;     /* enum switch_state: that of its counts, but for their shadows */
+    uint32_t birth;     /* enum switch_state: the state of a count whose shadow is 0 */
     uint32_t has_holes; /* 1 if its untouched pages may have no disk space: see arena_holes.h */
     uint32_t spare[2];
 };

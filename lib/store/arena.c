@@ -37,7 +37,8 @@ arena_ref arena_take(enum chunk_type type, uint32_t lane, uint64_t detail, uint6
         unsigned extent = extent_of(start = chunk_start(used, alignment));
         while (extent < EXTENTS && start + whole + ARENA_ALIGNMENT > extent_start(extent + 1))
             start = chunk_start(extent_start(++extent), alignment);
-        /* The last chunk's page is backed, but another process may have taken that chunk. */
+        /* The page of the last chunk has its space already. But if another process took that chunk,
+         * this one may not have mapped it. */
         bool is_ready =
             (start + whole - 1) / SMALLEST_PAGE == (used - 1) / SMALLEST_PAGE && address_of(start);
         if (extent >= EXTENTS || (!is_ready && !make_room(start, whole)))

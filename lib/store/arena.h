@@ -31,7 +31,7 @@ bool arena_map_all(void);
 /* Puts a payload that starts with an arena_ref at the head of a list. */
 void arena_push(arena_ref *list, arena_ref item);
 
-/* Cuts the headroom off the file. It grows again if need be. */
+/* Truncates the file to what is in use. It grows again if need be. */
 void arena_shrink(void);
 
 /* A copy of all that is in use; its data is NULL on failure. */

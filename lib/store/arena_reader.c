@@ -210,7 +210,8 @@ static bool copy_arena(int fd, bool is_live, struct bytes *copy, struct table *f
     return !error || fail(failure, "cannot read: %s", error_text(error));
 }
 
-/* A shadow that is newer than its count, or that came after the copy began, would be misread. */
+/* A copy has to be made again if the program was switched meanwhile: it could hold a shadow that is
+ * newer than its count, or lack one. */
 static bool was_switched_meanwhile(int fd, struct bytes copy)
 {
     const struct arena_header *then = copy.data;

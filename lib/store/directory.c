@@ -75,6 +75,6 @@ void profile_mark_loss(int directory, int error)
 {
     char name[sizeof LOSS_FILE_PREFIX + 16];
     format_text(name, sizeof name, LOSS_FILE_PREFIX "%u", (unsigned)(error < 0 ? -error : error));
-    /* Needs no descriptor either. */
+    /* mknodat works even when the process has no descriptor left. */
     SYSCALL(mknodat, directory, name, S_IFREG | 0666, 0);
 }

@@ -9,7 +9,8 @@
 #include <sys/file.h>
 #include <sys/statfs.h>
 
-/* A fork that has failed looks like a child that has yet to run. */
+/* How long to wait for a forked child to take its lane. A fork that has failed looks the same, so
+ * the wait has to end. */
 #define FORK_PATIENCE_NS (10 * NS_PER_SECOND)
 
 static bool is_local(int fd)
@@ -84,7 +85,8 @@ static bool is_proc_ours(void)
     return strcmp(own, linked) == 0;
 }
 
-/* The ID may have been given out again, or its process have called exec. */
+/* Checks that the process still maps the arena, since its ID may have been reused, or it may have
+ * called exec. */
 static enum liveness process_liveness(uint32_t pid, const char *name)
 {
     enum { LINKS_OF_ONE_THREAD = 3 };
@@ -101,7 +103,7 @@ static enum liveness process_liveness(uint32_t pid, const char *name)
         return found ? ALIVE : DEAD;
     if (found != -ENODATA)
         return SYSCALL(kill, pid, 0) == -ESRCH ? DEAD : MAYBE_ALIVE;
-    /* Its main thread has ended. */
+    /* An empty list of mappings means that its main thread has ended. Others may still run. */
     format_text(text, sizeof text, "/proc/%u/task", pid);
     return status_at(AT_FDCWD, text, &threads) == 0 && threads.st_nlink > LINKS_OF_ONE_THREAD
                ? ALIVE

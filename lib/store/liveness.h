@@ -1,4 +1,4 @@
-/* Whether any process can still write to an arena. Only what is known to be dead may be folded,
+/* Whether any process can still write to an arena. Only what is known to be dead may be compacted,
    removed or retired.
 
    An arena's processes hold a lock on it through their mappings. A lock that is refused proves

@@ -1,6 +1,6 @@
-/* A fold writes a new total that lists the arenas it holds, renames it into place, and only then
-   removes them. A reader lists the arenas first, reads the total, and skips those that it lists. So
-   neither a kill nor a concurrent fold can lose or double anything. */
+/* Compacting writes a new total that lists the arenas it holds, renames it into place, and only
+   then removes them. A reader lists the arenas first, reads the total, and skips those that it
+   lists. So neither a kill nor a concurrent compaction can lose or double anything. */
 #include "load.h"
 
 #include "arena_reader.h"
@@ -145,7 +145,7 @@ static bool survey(int directory, const struct table *names, struct table *ids)
            bytes >= total_size / 4;
 }
 
-/* A process that is killed while it writes leaves one behind. */
+/* A process that is killed while it writes a file leaves a temporary one behind. */
 static void remove_stale_temporaries(int directory, const struct table *names)
 {
     int64_t now = (int64_t)(clock_ns(CLOCK_REALTIME) / NS_PER_SECOND);
@@ -229,10 +229,10 @@ bool profile_compact(int directory)
     bool has_several = list_directory(directory, &names) == 0 && count_arenas(&names) > 1;
     struct profile_lock lock =
         has_several ? profile_lock(directory, 0) : (struct profile_lock){.error = -ENOENT};
-    bool folded = !lock.error && survey(directory, &names, &ids) && compact_arenas(&tally, &ids);
-    if (folded)
+    bool compacted = !lock.error && survey(directory, &names, &ids) && compact_arenas(&tally, &ids);
+    if (compacted)
         remove_stale_temporaries(directory, &names);
     profile_unlock(lock);
     tally_release(&tally);
-    return folded;
+    return compacted;
 }

@@ -1,4 +1,4 @@
-/* Reading a whole profile directory, and folding its dead processes into the total. */
+/* Reading a whole profile directory, and compacting its dead processes into the total. */
 #ifndef ARCTALLY_LIB_STORE_LOAD_H
 #define ARCTALLY_LIB_STORE_LOAD_H
 
@@ -9,8 +9,8 @@
    with a new tally. */
 bool profile_load(struct tally *tally, struct failure *failure);
 
-/* Folds if enough dead arenas have gathered, and nobody else is at it. On any failure the profile
-   stays as it was. Returns whether it folded. */
+/* Compacts if enough dead arenas have gathered, and nobody else is at it. On any failure the
+   profile stays as it was. Returns whether it compacted. */
 bool profile_compact(int directory);
 
 /* Removes all that dead processes have left, but for the modules' descriptions. */

@@ -21,7 +21,8 @@ struct profile_lock {
     bool has_token;
 };
 
-/* Takes the lock that folding and writing the classic files need. `directory` has to stay open. */
+/* Takes the lock that compacting and writing the classic files need. `directory` has to stay open.
+ */
 struct profile_lock profile_lock(int directory, unsigned patience_ms);
 void profile_unlock(struct profile_lock lock);
 

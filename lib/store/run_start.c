@@ -15,7 +15,7 @@
 
 enum { START_PATIENCE_MS = 3000, START_ATTEMPTS = 16, STALE_RETIREMENT_SECONDS = 60 };
 
-/* Until run_settle. */
+/* The header stays open, and so locked, until run_settle. */
 static int open_header = -1;
 
 /* PATH.old, open and without its profile; or -1 if that name is the user's. */

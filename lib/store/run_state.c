@@ -50,7 +50,8 @@ bool run_is_live(int directory)
 /* The header's time stamp is that of the last reset, or this while one is under way. */
 static const struct timespec resetting = {1, 1};
 
-/* The kernel's own time stamps are too coarse, but only the owner may choose one. */
+/* Sets an exact time stamp, since the kernel's own are too coarse to tell resets apart. Only the
+ * file's owner may; others get the kernel's. */
 static void stamp_header(int directory, struct timespec stamp)
 {
     const struct timespec times[] = {stamp, stamp};
@@ -73,7 +74,7 @@ uint64_t profile_epoch(int directory)
     enum { PATIENCE_SECONDS = 3, POLL_NS = 1000000 };
     struct stat status;
 
-    /* Whoever began the reset may have been killed. */
+    /* The wait has a bound, since whoever began the reset may have been killed. */
     while (status_at(directory, HEADER_FILE, &status) == 0 &&
            memcmp(&status.st_mtim, &resetting, sizeof resetting) == 0 &&
            clock_ns(CLOCK_REALTIME) / NS_PER_SECOND - (uint64_t)status.st_ctime < PATIENCE_SECONDS)

@@ -7,10 +7,11 @@
 
 #include <string.h>
 
-enum request { NO_REQUEST, REQUEST_CUT, REQUEST_RESET, REQUEST_TAKEN };
+enum request { NO_REQUEST, REQUEST_UPDATE, REQUEST_RESET, REQUEST_TAKEN };
 enum { PATIENCE_NS = 60000000, POLL_NS = 300000 };
 
-/* One pass over the chunks of a switch. Lists come from a file, so each has a bound. */
+/* One pass over the chunks of a switch. The list comes from a file and may be damaged, so the
+ * number of steps has a bound. */
 struct walk {
     arena_ref next, ref;
     uint64_t steps_left;
@@ -80,7 +81,8 @@ static void clear_moved_counts(const struct arena_switch *control)
 
 /* Brings each count to the switch's state, which is read anew each time, so that whoever is held up
    here can't undo a later order. `counts` stands in for their present values, or is NULL. */
-static void cut(struct arena_switch *control, arena_ref first, bool resets, const uint64_t *counts)
+static void update_shadows(struct arena_switch *control, arena_ref first, bool resets,
+                           const uint64_t *counts)
 {
     for (struct walk walk = walk_from(first); step(&walk);) {
         struct arena_chunk *chunk = walk.chunk;
@@ -140,7 +142,7 @@ void switch_set(struct arena_switch *control, enum switch_state state)
     STORE(control->state, state);
     FENCE();
     if (changes && LOAD(control->chunks))
-        cut(control, LOAD(control->chunks), false, NULL);
+        update_shadows(control, LOAD(control->chunks), false, NULL);
 }
 
 void switch_serve(struct arena_switch *control)
@@ -150,12 +152,12 @@ void switch_serve(struct arena_switch *control)
 
     if (request == NO_REQUEST || !COMPARE_AND_SWAP(control->request, request, taken))
         return;
-    cut(control, LOAD(control->chunks), request == REQUEST_RESET, NULL);
+    update_shadows(control, LOAD(control->chunks), request == REQUEST_RESET, NULL);
     COMPARE_AND_SWAP(control->request, taken, NO_REQUEST);
 }
 
 /* Counts only grow, so two equal copies show them as they were at one instant. */
-static bool cut_if_quiet(struct arena_switch *control, bool resets)
+static bool update_if_quiet(struct arena_switch *control, bool resets)
 {
     struct zone zone = {0};
     struct table copy = LIST(&zone, uint64_t);
@@ -171,17 +173,17 @@ static bool cut_if_quiet(struct arena_switch *control, bool resets)
         for (size_t i = 0; is_quiet && i < chunk_count_total(walk.chunk); i++)
             is_quiet = at < copy.count && counts[at++] == chunk_count(walk.chunk, i);
     if (is_quiet)
-        cut(control, first, resets, counts);
+        update_shadows(control, first, resets, counts);
     zone_release(&zone);
     return is_quiet;
 }
 
-static bool cut_at_one_instant(struct arena_switch *control, bool resets)
+static bool update_at_one_instant(struct arena_switch *control, bool resets)
 {
     for (uint64_t waited = 0; waited < PATIENCE_NS; waited += POLL_NS) {
-        uint32_t request = resets ? REQUEST_RESET : REQUEST_CUT;
+        uint32_t request = resets ? REQUEST_RESET : REQUEST_UPDATE;
         if (waited == 0 || COMPARE_AND_SWAP(control->request, request, NO_REQUEST)) {
-            if (cut_if_quiet(control, resets))
+            if (update_if_quiet(control, resets))
                 return true;
             STORE(control->request, request);
         } else if (request == NO_REQUEST) {
@@ -237,10 +239,10 @@ static bool change_state(struct arena_switch *control, const struct order *order
     return true;
 }
 
-static bool cut_for_order(struct arena_switch *control, const struct order *order)
+static bool update_for_order(struct arena_switch *control, const struct order *order)
 {
-    if (!order->is_patient || !cut_at_one_instant(control, order->resets))
-        cut(control, LOAD(control->chunks), order->resets, NULL);
+    if (!order->is_patient || !update_at_one_instant(control, order->resets))
+        update_shadows(control, LOAD(control->chunks), order->resets, NULL);
     return false;
 }
 
@@ -253,9 +255,10 @@ int switches_obey(struct order order)
     if (order.state && !order.selects)
         STORE(arena->order, (LOAD(arena->order) | 3) + 1 + order.state);
     FENCE();
-    /* A new lane may have copied the state of one that this had not reached yet. */
+    /* This is repeated, since a new lane may have copied the state of one that had not been changed
+     * yet. */
     for (int pass = 0; pass < PASSES && for_any(&order, change_state); pass++)
         FENCE();
-    for_any(&order, cut_for_order);
+    for_any(&order, update_for_order);
     return 0;
 }

@@ -1,5 +1,6 @@
-/* On, off and reset for the counts in the arena; profile/counts.h has the arithmetic. The program
-   and the command both do this, without a lock, and either may be stopped or killed in the middle.
+/* On, off and reset for the counts in the arena; lib/layout/counts.h has the arithmetic. The
+   program and the command both do this, without a lock, and either may be stopped or killed in the
+   middle.
  */
 #ifndef ARCTALLY_LIB_STORE_SWITCHES_H
 #define ARCTALLY_LIB_STORE_SWITCHES_H
@@ -10,8 +11,8 @@ struct order {
     enum switch_state state; /* SWITCH_UNSET leaves it as it is */
     bool resets;
     bool is_restart; /* it also applies to what is stopped */
-    /* A running thread is cut at one instant, by itself at its next sample, instead of count by
-       count. That takes some milliseconds for each. */
+    /* A running thread updates its own shadows at its next sample, so that all its counts change at
+     * one instant. That takes some milliseconds for each. */
     bool is_patient;
     /* NULL selects every lane, and those of processes that are starting. */
     bool (*selects)(const struct arena_lane *lane, uint32_t argument);
@@ -27,7 +28,7 @@ void switch_add_chunk(struct arena_switch *control, arena_ref chunk);
 /* For a switch whose counts no other thread is adding to. */
 void switch_set(struct arena_switch *control, enum switch_state state);
 
-/* Makes the cut that a patient order is waiting for, if there is one. For the lane's thread. */
+/* Updates the shadows if a patient order is waiting for that. For the lane's thread. */
 void switch_serve(struct arena_switch *control);
 
 /* Takes each recorded count out of its chunk, into the word that `find_home` gives for it. A count

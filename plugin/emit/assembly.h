@@ -7,13 +7,13 @@
 using Values = std::map<std::string, std::string>;
 
 // Replaces each {name} in `text`: from `values`, or else with the constant or field offset of that
-// name in arctally-abi.h.
+// name in lib/layout/abi.h.
 std::string expand(const std::string &text, const Values &values = {});
 
 // `text` as an assembler string.
 std::string string_literal(const std::string &text);
 
-// Lays out one structure of arctally-abi.h as data directives. Fields not set are zero.
+// Lays out one structure of lib/layout/abi.h as data directives. Fields not set are zero.
 class RecordWriter
 {
 public:

@@ -7,7 +7,7 @@
 namespace
 {
 
-// What a load costs in size, as if it ran this much more often.
+// Added to each load's frequency, so that the load's size has a price even where it seldom runs.
 const Frequency price_of_size = once / 50;
 
 // What a callee does with the register.
@@ -36,7 +36,8 @@ bool has_unseen_code()
     return crtl->profile || crtl->patch_area_size || flag_live_patching;
 }
 
-// A debugger can make a function return at any point, so code for debugging does without.
+// A debugger can make a function return at any point, so code that is built for debugging never
+// promises to hand the register back.
 bool passes_blocks()
 {
     return optimize && !optimize_debug && arch::calls_are_direct();
@@ -76,7 +77,8 @@ public:
     }
 
 private:
-    // For now_: the block is there, or nothing gets here.
+    // The value of now_ where no load is needed: the register holds the block, or the code is
+    // unreachable.
     static const int has_block = -1;
 
     struct Place {

@@ -166,7 +166,8 @@ std::string bootstrap(const Unit &unit)
         {"init_section", push_section(".init_array.00000", "aw", "init_array", group)},
         {"fini_section", push_section(".fini_array.00000", "aw", "fini_array", group)},
         {"constructor", unit.is_dormant ? "__arctally_doze" : "__arctally_construct"},
-        // Whoever sets a set-id program's environment is not to wake it, even for a message.
+        // A dormant set-id program ignores its environment, which an unprivileged user controls,
+        // and does not even print a message.
         {"set_id_message",
          string_literal(unit.is_dormant ? "" : "arctally: not profiling: the program is set-id\n")},
         {"foreign_message",

@@ -90,14 +90,15 @@ void link_jump(rtx_insn *jump, rtx_code_label *label, const rtx_insn *call)
     INSN_LOCATION(jump) = INSN_LOCATION(call);
 }
 
-// Then size counts for more than speed.
+// Whether the function runs so rarely that its hooks should be small rather than fast.
 bool is_function_cold()
 {
     return optimize_size ||
            cgraph_node::get(current_function_decl)->frequency == NODE_FREQUENCY_UNLIKELY_EXECUTED;
 }
 
-// GCC only guesses, and a higher limit takes in SQLite's busiest paths.
+// The limit is low because GCC's frequencies are guesses: a higher one would mark busy paths, such
+// as SQLite's, as rare.
 bool is_rare(Frequency frequency)
 {
     return is_function_cold() || frequency < once / 20;
@@ -156,7 +157,8 @@ private:
     BlockPlan plan_;
     std::vector<Detour> detours_;
 
-    // Only the unit's own counters have a stub, and it has to be within a call's reach.
+    // The short load calls a stub. Only the unit's own counters have one, and it has to be within a
+    // call's reach.
     arch::Load load_form(Frequency frequency)
     {
         if (!is_rare(frequency) || !function_.comdat.empty() || !arch::calls_are_direct())

@@ -1,5 +1,5 @@
-// Flow is pushed from each source in turn along shortest paths. What a search that fails has seen
-// can never reach a sink again, and is the sources' side of the cut.
+// Flow is pushed from each source in turn along shortest paths. The nodes that a failed search has
+// visited can never reach a sink again, and form the sources' side of the minimum cut.
 #include "min_cut.h"
 
 const int64_t MinCut::priceless;

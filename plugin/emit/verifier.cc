@@ -36,7 +36,8 @@ void add_registers_in(const_rtx pattern, Registers &registers)
             registers.insert(REGNO(*part) + i);
 }
 
-// An uninitialized variable is live too, but a register that nothing has set holds nothing.
+// GCC counts an uninitialized variable as live, but a register that nothing has set needs no
+// protection.
 void note_call(rtx_insn *call, const_bitmap live_after)
 {
     auto_bitmap through;

@@ -5,7 +5,7 @@
 namespace
 {
 
-// No program can spell these.
+// These attributes' names are ones that no source code can spell.
 const char excluded_mark[] = "arctally excluded";
 const char included_mark[] = "arctally included";
 

@@ -60,7 +60,7 @@ std::string read_file(const std::string &path, std::string &text)
 // The symbol, and the source name in each of its forms.
 std::vector<std::string> names_of(const std::string &symbol)
 {
-    // Nested functions and OpenMP's outlined regions are named with a suffix.
+    // Nested functions and OpenMP's outlined bodies are named with a suffix.
     std::string stem = symbol.substr(0, symbol.find('.', 1));
     std::vector<std::string> names = {symbol, stem};
     int status = 0;

@@ -87,7 +87,8 @@ private:
     Plan &plan_;
     Unit &unit_;
 
-    // Callers that can't tell still count their calls, which would pass for all of them.
+    // Callers in other units can't tell that a function is excluded, and count their calls to it.
+    // Its record keeps those from being shown as all of its calls.
     void record_exclusion(tree decl)
     {
         Function function = identify_function(decl);

@@ -13,7 +13,7 @@ bool user_allows_inlining;
 // `Options` is the command line's, or those of a function with an optimize attribute.
 template <typename Options> void forbid_changes_to_calls(Options &options)
 {
-    options.x_flag_no_inline = 1; // also keeps the C++ front end from folding constexpr calls
+    options.x_flag_no_inline = 1; // also keeps the C++ front end from evaluating constexpr calls
     options.x_flag_partial_inlining = 0;
     options.x_flag_optimize_sibling_calls = 0; // would turn recursion into loops
     options.x_flag_ipa_pure_const = 0;

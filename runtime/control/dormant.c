@@ -4,7 +4,8 @@
 #include "runtime/core/settings.h"
 #include "runtime/loader/dynamic.h"
 
-/* Those that only the environment has made dormant. The rest have a note. */
+/* The modules that ARCTALLY_START has made dormant. Those that were built dormant are found by
+ * their ELF note instead. */
 static struct zone storage;
 static struct table sleepers = {.zone = &storage, .record_size = sizeof(void *)};
 

@@ -30,7 +30,7 @@ static int write_files_of_process(struct reading *reading, bool *has_gmon)
     return classic_write(&reading->graph, executable, CLASSIC_MON, AT_FDCWD, path);
 }
 
-/* Other processes write the pairs of the modules that only they have. */
+/* A process writes gmon.out and mon.out only for the modules that it has loaded itself. */
 static bool is_known_here(const struct tally_module *module)
 {
     const struct known_module *known = known_modules();
@@ -55,9 +55,11 @@ int dump_classic_files(enum dump_occasion occasion)
         plan.skips[CLASSIC_GMON] = has_gmon && settings.gmon_prefix;
         reading_close(reading);
     }
-    /* A child that has lost its way to the profile knows only a part of the run. */
+    /* A child that can't open the profile knows only a part of the run, and must not overwrite the
+     * files for the whole. */
     if (writes_run && (directory >= 0 || process.number == 1)) {
-        /* Whoever writes last has then read last. */
+        /* Reading and writing under one lock makes sure that the last files written hold the latest
+         * counts. */
         bool locks = directory >= 0 && occasion != DUMP_IN_HANDLER;
         struct profile_lock lock = locks ? profile_lock(directory, LOCK_PATIENCE_MS)
                                          : (struct profile_lock){.error = -ENOLCK};

@@ -7,7 +7,7 @@
 
 #include <limits.h>
 
-/* It is mapped, since exit and handlers may have little stack. */
+/* reading_open maps memory for this, since exit and signal handlers may have little stack. */
 struct reading {
     struct tally tally;
     struct call_graph graph;
@@ -17,7 +17,7 @@ struct reading {
 
 enum reading_scope { READ_RUN, READ_THREADS_OF_RUN, READ_PROCESS };
 
-/* `directory` may be an error; this exec's own counts are then the best that there is. NULL if
+/* `directory` may be an error; only this process's own arena is read then. NULL if
    memory ran out. */
 struct reading *reading_open(int directory, enum reading_scope scope);
 void reading_close(struct reading *reading);

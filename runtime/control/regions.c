@@ -11,7 +11,7 @@
 
 enum { LONGEST_PATH = 4095 };
 
-/* This process's indexes into the arena. */
+/* Look-up tables, private to this process, for the regions and moved counts in the arena. */
 struct known_region {
     arena_ref parent;
     uint64_t name_hash;
@@ -40,7 +40,7 @@ static _Thread_local struct {
     unsigned alone_from; /* the depth of the outermost region that covers no other thread, or 0 */
 } own __attribute__((tls_model("initial-exec")));
 
-/* For the visit of lanes, which has no argument. */
+/* The argument and the result of follow_main_thread, since lanes_visit_own passes no data. */
 static arena_ref next_region;
 static bool moved_all;
 
@@ -58,7 +58,7 @@ static const char *path_of(arena_ref ref)
     return region ? (const char *)(region + 1) : "";
 }
 
-/* Another process of the arena may have added it already. */
+/* Searches the arena before adding the region, since another process may have added it. */
 static arena_ref intern_region(arena_ref parent, const char *name)
 {
     static char path[LONGEST_PATH + 1];
@@ -89,11 +89,12 @@ void regions_init(void)
 {
     forget_all();
     arena->rank = settings.rank;
-    if (settings.label)
-        STORE(arena->root_region, intern_region(0, settings.label));
+    if (settings.root_region)
+        STORE(arena->root_region, intern_region(0, settings.root_region));
 }
 
-/* The lane may have come from another process. */
+/* Adds the lane's chunks of moved counts to the table. A lane that was adopted from another process
+ * has some that this one has not seen. */
 static void learn_homes(const struct arena_lane *lane)
 {
     struct known_lane *seen = table_intern(&known.lanes, &(uint64_t){lane->number});
@@ -145,7 +146,8 @@ static void follow_main_thread(struct arena_lane *lane, bool is_alive)
         enter_next_region(lane);
 }
 
-/* Once `own` has changed. */
+/* Moves the calling thread's lane to the region that `own` now names. If the thread `leads`, the
+ * lanes that follow the main thread move with it. */
 static int change_region(bool leads)
 {
     struct arena_lane *lane = thread.lane;
@@ -198,7 +200,8 @@ bool is_in_region(void)
     return own.depth > 0;
 }
 
-/* The thread that forked is the child's main thread. Another may have been changing the indexes. */
+/* The thread that forked is the child's main thread. The tables are dropped, since another thread
+ * may have been changing them. */
 void regions_continue_in_child(void)
 {
     if (own.depth)

@@ -1,16 +1,18 @@
-/* Named regions. Those that change one need the runtime's lock, and return an error or 0. */
+/* Named regions. The functions that begin and end one need the runtime's lock, and return an error
+ * or 0. */
 #ifndef ARCTALLY_RUNTIME_REGIONS_H
 #define ARCTALLY_RUNTIME_REGIONS_H
 
 #include <stdbool.h>
 
-/* Notes the process's label and rank in a new arena. */
+/* Records the process's root region and rank in a new arena. */
 void regions_init(void);
 
 /* Unless it `is_alone`, a region of the main thread covers the threads that have begun none. After
  * an error the thread is in the region that it was in. */
 int region_begin(const char *name, bool is_alone);
-/* After an error it has left the region, but some counts have come along. */
+/* After an error the thread has left the region, but some of the region's counts go to the outer
+ * one. */
 int region_end(void);
 
 /* Whether the calling thread has begun one. */

@@ -11,7 +11,7 @@
 #include "runtime/count/known_modules.h"
 #include "runtime/time/sampler.h"
 
-/* Leaves the gate closed. */
+/* Stops counting and sampling. The caller has to open the gate again. */
 static int halt(void)
 {
     gate_close();

@@ -13,7 +13,8 @@
 static struct handler handler;
 static struct stat first_stderr;
 
-/* The user has asked for these lines, so any stderr that the program began with gets them. */
+/* The user has asked for these messages, so they go to descriptor 2 even if it is no terminal, as
+ * long as it is the file that the program began with. */
 static void announce(const char *first, const char *second)
 {
     say(is_open_file(2, &first_stderr), first, second);
@@ -56,7 +57,8 @@ static void switch_over(void *unused)
         turn_off();
 }
 
-/* The stack that it arrives on may be a fiber's, or a small alternate one. */
+/* Works on a stack of its own, since the signal may arrive on a fiber's or on a small alternate
+ * one. */
 static void toggle(int signal, siginfo_t *info, void *context)
 {
     enum { WORK_STACK_SIZE = 128 << 10 };

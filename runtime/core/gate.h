@@ -1,5 +1,6 @@
 /* Keeps the slow paths and the signal handlers out while arctally_start and arctally_stop rearrange
-   the runtime. Those never wait: finding the gate closed, they do nothing, as profiling is off. */
+   the runtime. A slow path or handler that finds the gate closed does not wait: it does nothing,
+   since profiling is off. */
 #ifndef ARCTALLY_RUNTIME_GATE_H
 #define ARCTALLY_RUNTIME_GATE_H
 

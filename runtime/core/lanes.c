@@ -115,11 +115,12 @@ static void sweep(void)
 
 static bool can_adopt(const struct arena_lane *lane, enum lane_state state)
 {
-    if (lane->region != LOAD(process.region)) /* its counts would change region */
+    if (lane->region != LOAD(process.region)) /* the lane's counts would pass to another region */
         return false;
     if (state == IDLE)
         return lane->process == process.number;
-    /* A file for each process needs each process's counts kept apart. */
+    /* A dead process's lane is not reused if each process writes its own file, or reads or resets
+     * its own counts. */
     return state == ORPHANED && !(lane->flags & LANE_USES_MEMORY) && !settings.gmon_prefix &&
            !settings.mon_directory && !(LOAD(arena->flags) & ARENA_KEEPS_PROCESSES) &&
            arena_map_all();

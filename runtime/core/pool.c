@@ -24,7 +24,7 @@ uint32_t pool_take(struct arena_pool *pool, struct arena_lane *lane, enum chunk_
     if (chunk < POOL_CHUNKS && !LOAD(pool->chunks[chunk])) {
         arena_ref fresh =
             lane_take(lane, type, pool_first_in(chunk), (item_size * POOL_FIRST_CHUNK) << chunk);
-        /* If a signal handler was quicker, this one stays empty. */
+        /* If a signal handler has added the chunk meanwhile, the fresh one stays unused. */
         COMPARE_AND_SWAP(pool->chunks[chunk], none, fresh);
     }
     if (chunk < POOL_CHUNKS && LOAD(pool->chunks[chunk]))

@@ -36,7 +36,8 @@ static const char *nonempty_variable(const char *name)
     return value && value[0] ? value : NULL;
 }
 
-/* A copy, since programs write over their environment to set their title. */
+/* Returns a copy that lasts. Settings can't point into the environment, which programs write over
+ * to set their title. */
 static char *joined(const char *first, const char *separator, const char *second)
 {
     size_t size = strlen(first) + strlen(separator) + strlen(second) + 1;
@@ -168,7 +169,7 @@ void settings_read(bool at_start_up)
     if (!settings.profile_path)
         read_paths();
     settings_refresh();
-    settings.label = nonempty_variable("ARCTALLY_LABEL");
+    settings.root_region = nonempty_variable("ARCTALLY_LABEL");
     settings.rank = rank_plus_one();
     settings.job = settings.rank ? job_hash() : 0;
     settings.writes_classic_files = !is_turned_off("ARCTALLY_CLASSIC", at_start_up);

@@ -14,9 +14,9 @@ struct settings {
     int signal;                              /* 0 for counts alone */
     int toggle_signal;                       /* or 0 */
     enum switch_state first_state;
-    const char *label; /* or NULL; good only at start-up */
-    uint64_t rank;     /* + 1, or 0 */
-    uint64_t job;      /* a hash of the name that the launcher gave it, or 0 */
+    const char *root_region; /* ARCTALLY_LABEL or NULL; valid only at start-up */
+    uint64_t rank;           /* + 1, or 0 */
+    uint64_t job;            /* a hash of the name that the launcher gave it, or 0 */
     uint64_t sample_period_ns;
 };
 
@@ -33,7 +33,8 @@ bool settings_make_dormant(void);
 /* As if ARCTALLY_DIR were this absolute path, which has to last. */
 void settings_choose_directory(const char *path);
 
-/* A program may set GMON_OUT_PREFIX and PROFDIR as it runs, or clear them by accident. */
+/* Reads GMON_OUT_PREFIX and PROFDIR again, since a program may set them as it runs. One that has
+ * gone keeps its value: programs clear their environment for other reasons. */
 void settings_refresh(void);
 
 /* Lets the program's children find the profile, wherever they start. */

@@ -39,8 +39,9 @@ static bool is_earlier(struct timespec a, struct timespec b)
     return a.tv_sec != b.tv_sec ? a.tv_sec < b.tv_sec : a.tv_nsec < b.tv_nsec;
 }
 
-/* Describing a large module takes milliseconds, and the last run has often done it already. The
-   file must not have changed since: a hash of the code is the same after a function is renamed. */
+/* Describing a large module takes milliseconds, and the last run has often done it already. Its
+ * description is taken only if the module's file is older, because an ID that is a hash of the code
+ * stays the same when a function is renamed. */
 static void link_from_last_run(const struct object *object, int directory, const char *name)
 {
     static char path[PATH_MAX];

@@ -74,7 +74,8 @@ static void detach_module(struct arctally_module *module)
     runtime_unlock(mask);
 }
 
-/* Until the slot is set, code in other threads counts in the common block. */
+/* Other threads may be running the module's code. The base words change first, so that they count
+ * in the common block until the slot is set. */
 static void redirect_hooks(struct arctally_module *module, const struct attachment *attachment)
 {
     const struct arena_instance *instance = attachment->instance;

@@ -20,7 +20,7 @@ struct dynamic {
 
 static size_t initial_count;
 
-/* The loader has made these absolute, unless the section is read-only. */
+/* The loader adds the bias to the dynamic section's pointers, unless that section is read-only. */
 static const void *pointer_in(uint64_t bias, const Elf64_Dyn *entry)
 {
     uint64_t address = entry->d_un.d_ptr;
@@ -102,7 +102,8 @@ static int extend_initial(struct dl_phdr_info *info, size_t size, void *data)
     return ++*position == initial_count;
 }
 
-/* They are the shortest start of the list that holds all that its members need. */
+/* The initial objects are the shortest start of the loader's list that includes every DT_NEEDED
+ * library of its members. */
 size_t count_initial_objects(void)
 {
     size_t position = 0;
@@ -226,7 +227,8 @@ static bool search_object(struct lookup *lookup, const struct dynamic *dynamic, 
     return lookup->found && (lookup->definers > 1 || (is_initial && lookup->is_user_initial));
 }
 
-/* dl_iterate_phdr shows only the caller's namespace, but its lock holds all of them still. */
+/* dl_iterate_phdr shows only the caller's namespace, so a known link map is walked instead. The
+ * callback is still used for its lock, which keeps every namespace from changing. */
 static int search_loaded(struct dl_phdr_info *info, size_t size, void *data)
 {
     struct lookup *lookup = data;

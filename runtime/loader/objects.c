@@ -104,7 +104,7 @@ static struct object *intern_object(struct module_image image, const char *name)
             return object;
 
     struct object *object = take_memory(sizeof *object);
-    /* A program may unmap its headers for a moment, along with its code. */
+    /* The headers are copied, since a program may unmap them for a moment along with its code. */
     size_t headers_size = image.header_count * sizeof *image.headers;
     void *headers = take_memory(headers_size);
     name = copy_of(name);
@@ -125,7 +125,8 @@ static struct object *object_from_loader(const struct dl_phdr_info *info)
     return intern_object(image_of_loaded(info), info->dlpi_name ? info->dlpi_name : "");
 }
 
-/* Without the loader's word, the headers are taken to be where linkers put them. */
+/* If the link map's layout is unknown, the program headers are taken to follow the ELF header,
+ * where linkers put them. */
 static struct module_image image_of_found(const struct found_object *found)
 {
     struct module_image image = {.bias = found->link_map->l_addr};
@@ -144,7 +145,8 @@ static struct module_image image_of_found(const struct found_object *found)
     return image;
 }
 
-/* Finds the offset from an object whose headers are known. */
+/* Sets loaded_headers_offset, by searching one object's link map for the headers that
+ * dl_iterate_phdr reports. */
 static int locate_loaded_headers(struct dl_phdr_info *info, size_t size, void *unused)
 {
     enum { FURTHEST = 1024 };

@@ -1,6 +1,6 @@
 #include "sample.h"
 
-/* As many as the smallest frames that fill a usual stack. */
+/* The most frames to walk: as many 16-byte frames as fill a stack of 8 MB. */
 enum { WALK_LIMIT = 1 << 19 };
 
 static uint32_t current_cpu(void)
@@ -23,7 +23,8 @@ unsigned sample_add(struct arena_lane *lane, struct walker *walker, const uconte
 
     unwinder_start(&walker->unwinder, context);
     if (is_late && unwinder_follows_mask_change(&walker->unwinder)) {
-        sample_add_special(lane, PLACE_UNSAMPLED, nanoseconds); /* it was spent elsewhere */
+        sample_add_special(lane, PLACE_UNSAMPLED,
+                           nanoseconds); /* the signal was blocked until here */
         return 0;
     }
     for (uint64_t place = 0; result == UNWIND_MORE && steps < WALK_LIMIT; steps++) {

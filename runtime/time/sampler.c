@@ -77,7 +77,8 @@ void sampler_finish(struct arena_lane *lane)
     thread.sampler_memory = NULL; /* a tick that is already pending does nothing */
 }
 
-/* Another live thread keeps its alternate stack, where a handler of the program's may be running.
+/* A live thread other than the caller keeps its alternate stack, where a handler of the program's
+ * may be running.
  */
 static void stop_lane(struct arena_lane *lane, bool is_alive)
 {

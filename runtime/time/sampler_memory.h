@@ -5,7 +5,7 @@
 #include "sample.h"
 #include "signal_stacks.h"
 
-/* The alternate stack comes before it, in the same mapping. */
+/* The thread's alternate signal stack lies just below this structure, in the same mapping. */
 struct sampler_memory {
     _Alignas(16) char work_stack[ROOMY_SIGNAL_STACK];
     stack_t signal_stack;

@@ -9,7 +9,8 @@
 
 enum { LAST_SIGNAL = 64 };
 
-/* Sets of signals, by what the program's handler for each asks. */
+/* The signals whose handlers have SA_ONSTACK, and those to whose masks we have added the sampling
+ * signal. */
 static uint64_t on_stack, masked_by_us;
 static bool has_small_stack;
 
@@ -32,7 +33,8 @@ static void set_member(uint64_t *set, int signal, bool is_member)
         __atomic_fetch_and(set, ~signal_bit(signal), __ATOMIC_RELAXED);
 }
 
-/* Another thread may be changing the action too; then its change stands. */
+/* Adds the sampling signal to a handler's mask, or removes it. If another thread has changed the
+ * action meanwhile, that change is put back and this fails. */
 static bool flip_mask(int signal, const struct kernel_action *expected)
 {
     struct kernel_action wanted = *expected;
@@ -78,7 +80,8 @@ void signal_stacks_restore_action(int signal)
         flip_mask(signal, &action);
 }
 
-/* Crash handlers and glibc's own need little room, and are no reason to leave fibers unprotected.
+/* Whether an alternate stack of ours would make the program's SA_ONSTACK handlers run on it. Crash
+ * handlers and glibc's own don't count, since they need little room.
  */
 static bool would_draw_handlers(void)
 {

@@ -11,7 +11,8 @@
 /* From this size on, an alternate stack holds a sample's work beside the program's. */
 enum { ROOMY_SIGNAL_STACK = 64 << 10 };
 
-/* For the calling thread. It is only address space, until a handler of the program's needs it. */
+/* The size of the alternate stack to give the calling thread. It takes memory only if a handler of
+ * the program's runs on it. */
 size_t signal_stack_size(void);
 
 /* Looks at the program's handler for one signal, or for all if that is 0. */
@@ -22,7 +23,7 @@ void signal_stacks_restore_action(int signal);
 /* Gives or withdraws `ours`. `current` is the calling thread's alternate stack, and is kept up to
    date. Returns whether a sample has room there. */
 bool signal_stack_fit(stack_t *current, stack_t ours);
-/* Returns whether the calling thread is rid of it. */
+/* Removes `ours` from the calling thread, if it has it. Returns false if it is still in force. */
 bool signal_stack_withdraw(stack_t ours);
 
 #endif

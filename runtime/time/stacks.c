@@ -28,7 +28,7 @@ void stack_clear(struct stack *stack)
     shorten(stack, 0);
 }
 
-/* Among the places up to the index `last`. */
+/* Whether `caller` directly follows `callee` among the places up to the index `last`. */
 static bool has_pair(const struct stack *stack, size_t last, uint64_t callee, uint64_t caller)
 {
     for (size_t link = stack->buckets[bucket_of(callee)]; link; link = stack->chain[link - 1])

@@ -114,7 +114,8 @@ static void serve_tick(void *context)
     switch_serve(&lane->control);
 }
 
-/* It uses next to nothing of the stack that it arrives on, unless that is known to have room. */
+/* The handler moves to the thread's work stack at once, unless it has arrived on a large alternate
+ * stack of the program's. */
 void take_sample(int signal, siginfo_t *info, void *context)
 {
     const stack_t *stack = &((ucontext_t *)context)->uc_stack;

@@ -243,7 +243,8 @@ __arctally_destruct:
 
 std::string arch::bootstrap_code()
 {
-    // musl keeps a thread's state in glibc's spare words, but never sets this one.
+    // This word tells glibc from musl, which never sets it. musl keeps a thread's state in the
+    // words that are spare in glibc.
     return expand(
         code, {{"zero_word", std::to_string(zero_word_offset())}, {"foreign_zero_word", "0x20"}});
 }

@@ -107,7 +107,8 @@ bool follows_mask_change(const struct registers *registers, uint16_t preceding_c
     return preceding_code == SVC_0 >> 16 && registers->values[8] == SYS_rt_sigprocmask;
 }
 
-/* An SVE record that is too large for the frame lies beyond it; the thread's own length does then.
+/* An SVE record that is too large for the signal frame is stored outside it. The thread's present
+ * vector length is used then.
  */
 uint64_t vector_granules(const ucontext_t *context)
 {

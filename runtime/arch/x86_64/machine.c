@@ -11,7 +11,8 @@ enum { SA_RESTORER_FLAG = 0x04000000 };
 uint32_t xsave_size;
 void signal_restorer(void);
 
-/* CPUID traps in a virtual machine, so the sizes are those of the standard layout. */
+/* The sizes are those of the standard XSAVE layout. Asking CPUID for them would be slow, since it
+ * traps in a virtual machine. */
 void arch_init(void)
 {
     enum { ZMM_STATE = 1 << 6, END_OF_AVX = 832, END_OF_ZMM = 1664 };
@@ -131,7 +132,8 @@ void registers_from_context(struct registers *registers, const ucontext_t *conte
     registers->pc = (uint64_t)context->uc_mcontext.gregs[REG_RIP];
 }
 
-/* The call's number is gone, but its arguments are still there. */
+/* The result has overwritten the system call's number, so rt_sigprocmask is recognized by its
+ * arguments. */
 bool follows_mask_change(const struct registers *registers, uint16_t preceding_code)
 {
     enum { SYSCALL_CODE = 0x050f, RDI = 5, R10 = 10 };
@@ -146,8 +148,8 @@ uint64_t vector_granules(const ucontext_t *context)
     return 0;
 }
 
-/* The kernel's own figure includes AMX, whose users it already holds to stacks that are large
-   enough. */
+/* AT_MINSIGSTKSZ is not used, since it includes AMX state. The kernel already refuses small stacks
+ * to programs that use AMX. */
 size_t signal_frame_size(void)
 {
     enum { WITH_AVX = 2048, WITH_AVX_512 = 3648, END_OF_AVX = 832 };
