@@ -1,9 +1,9 @@
 /* What happens at a normal exit. The profile is whole without any of it. */
-#include "dump.h"
-#include "lanes.h"
-#include "process.h"
-#include "sampler.h"
-#include "settings.h"
+#include "runtime/control/dump.h"
+#include "runtime/core/process.h"
+#include "runtime/core/settings.h"
+#include "runtime/count/blocks.h"
+#include "runtime/time/sampler.h"
 #include "threads.h"
 
 int register_atexit(void (*function)(void *), void *argument, void *module) __asm__("__cxa_atexit");
@@ -18,10 +18,12 @@ static void finish(void *unused)
     uint64_t mask = block_signals();
     if (lane)
         sampler_finish(lane);
-    lanes_save_memory_counters();
+    blocks_save_from_memory();
     settings_refresh();
     if (dump_classic_files(DUMP_AT_EXIT) != 0)
         note_loss(LOSS_CLASSIC_FILES, 1);
+    /* Other processes leave the lanes of the dead alone, since the next fork would adopt them. */
+    blocks_release_unused(process.number == 1 || is_last_process());
     if (process_exit())
         arena_shrink();
     restore_signals(mask);

@@ -9,7 +9,7 @@ enum { ARENA_ALIGNMENT = 64, ARENA_SEGMENTS = 16, POOL_CHUNKS = 24 };
 /* An offset into the arena. With ARENA_REF_MEMORY it is an address in one process instead. */
 typedef uint64_t arena_ref;
 #define ARENA_REF_MEMORY (UINT64_C(1) << 63)
-/* Set in `used` while the file is being cut down to it. */
+/* Set in `used` while the file is being truncated to it. */
 #define ARENA_SHRINKING (UINT64_C(1) << 63)
 
 /* Modules that share a thread-local slot. Each thread has one block of counters per segment. */
@@ -30,7 +30,7 @@ struct arena_switch {
     arena_ref chunks; /* the latest; they are linked by arena_chunk::older */
     arena_ref moved;  /* likewise, its CHUNK_MOVED */
     uint32_t state;   /* enum switch_state */
-    uint32_t request; /* for the lane's thread, to make a cut at its next sample */
+    uint32_t request; /* for the lane's thread, to update its shadows at its next sample */
 };
 
 enum arena_flag {
@@ -90,13 +90,13 @@ enum chunk_type {
     CHUNK_MAPPING = 1,
     CHUNK_INSTANCE,
     CHUNK_LANE,
-    CHUNK_COUNTERS,    /* uint64_t[]; `index` is the segment; lane 0 is the common block */
+    CHUNK_COUNTERS,    /* uint64_t[]; lane 0 is the common block */
     CHUNK_GRAPH_TABLE, /* struct graph_table and its buckets */
     CHUNK_GRAPH_POOL,  /* struct graph_chain[] */
-    CHUNK_FRAMES,      /* struct arena_frame[]; `index` is the first one's */
-    CHUNK_SHADOW,      /* uint64_t[]: see lib/layout/counts.h; `index` is its chunk's arena_ref */
+    CHUNK_FRAMES,      /* struct arena_frame[] */
+    CHUNK_SHADOW,      /* uint64_t[]: see lib/layout/counts.h */
     CHUNK_REGION,
-    CHUNK_MOVED, /* `index` is the arena_ref of the chunk that the counts came from */
+    CHUNK_MOVED, /* struct arena_moved */
 };
 
 #define CHUNK_SEAL UINT64_C(0x6b6e756863637261)
@@ -108,11 +108,18 @@ struct arena_chunk {
     uint64_t size; /* of the payload that follows; a multiple of ARENA_ALIGNMENT */
     uint32_t type;
     uint32_t lane;
-    uint64_t index;
+    union {
+        uint64_t detail;      /* whichever of these its type has, or 0 */
+        uint64_t segment;     /* CHUNK_COUNTERS */
+        uint64_t first_item;  /* CHUNK_GRAPH_POOL and CHUNK_FRAMES: its number in the pool */
+        arena_ref shadowed;   /* CHUNK_SHADOW: the chunk whose shadows these are */
+        arena_ref moved_from; /* CHUNK_MOVED: the chunk that the counts came from */
+    };
     arena_ref older;
-    arena_ref shadow; /* 0 until the chunk is first switched or reset */
-    uint32_t birth;   /* enum switch_state: that of its counts, but for their shadows */
-    uint32_t spare[3];
+    arena_ref shadow;   /* 0 until the chunk is first switched or reset */
+    uint32_t birth;     /* enum switch_state: the state of a count whose shadow is 0 */
+    uint32_t has_holes; /* 1 if its untouched pages may have no disk space: see arena_holes.h */
+    uint32_t spare[2];
 };
 
 /* A module at one load address. The path follows, ended by a NUL. */

@@ -14,8 +14,8 @@ static inline uint64_t arena_used(void)
     return LOAD(arena->used) & ~ARENA_SHRINKING;
 }
 
-/* A chunk's zeroed payload, or 0. */
-arena_ref arena_take(enum chunk_type type, uint32_t lane, uint64_t index, uint64_t size);
+/* A chunk's zeroed payload, or 0. struct arena_chunk says what `detail` is for each type. */
+arena_ref arena_take(enum chunk_type type, uint32_t lane, uint64_t detail, uint64_t size);
 /* The same in plain memory, which no other process can see. */
 arena_ref arena_take_memory(uint64_t size);
 
@@ -31,7 +31,7 @@ bool arena_map_all(void);
 /* Puts a payload that starts with an arena_ref at the head of a list. */
 void arena_push(arena_ref *list, arena_ref item);
 
-/* Cuts the headroom off the file. It grows again if need be. */
+/* Truncates the file to what is in use. It grows again if need be. */
 void arena_shrink(void);
 
 /* A copy of all that is in use; its data is NULL on failure. */

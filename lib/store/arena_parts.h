@@ -1,7 +1,9 @@
-/* What arena_reader.c has found in an arena, for arena_counts.c to add its counts to the tally. */
+/* The chunks, modules and lanes that a reader has found in an arena, and checked look-ups in them.
+ */
 #ifndef ARCTALLY_LIB_STORE_ARENA_PARTS_H
 #define ARCTALLY_LIB_STORE_ARENA_PARTS_H
 
+#include "lib/base/sparse.h"
 #include "lib/layout/arena.h"
 #include "lib/profile/tally.h"
 
@@ -15,6 +17,7 @@ struct instance {
     const struct arena_instance *record;
     const struct description *description;
     uint32_t module;
+    const struct span *batches; /* arena_counts.c fills this in when it first needs it */
 };
 
 struct lane {
@@ -34,6 +37,7 @@ struct reader {
     struct tally *tally;
     struct zone scratch;
     const struct arena_header *header;
+    const struct table *filled; /* struct span: the arena is zero outside these */
     bool is_live, is_switched_on;
     const char *damage;
     char host[sizeof((struct arena_header *)0)->host + 1];
@@ -59,7 +63,5 @@ const void *payload(struct reader *reader, const struct arena_chunk *chunk, enum
 const struct mapping *mapping_numbered(struct reader *reader, uint64_t number);
 /* From a mapping's number to a module's. */
 uint64_t stored_place(struct reader *reader, uint64_t place);
-
-void read_arena_counts(struct reader *reader);
 
 #endif

@@ -1,0 +1,79 @@
+/* What differs between processors. Each folder under arch/ implements this. */
+#ifndef ARCTALLY_RUNTIME_ARCH_H
+#define ARCTALLY_RUNTIME_ARCH_H
+
+#include "lib/profile/identity.h"
+
+#include <signal.h>
+
+/* target.h defines the relocation types RELOCATION_JUMP_SLOT, _GLOBAL_DATA and _INDIRECT; the
+   DWARF numbers REGISTER_COUNT and STACK_POINTER; STUB_ALIGNMENT; and add_unsplit, an addition that
+   a signal can't come in the middle of. */
+#if defined(__x86_64__)
+#include "x86_64/target.h"
+#else
+#include "aarch64/target.h"
+#endif
+
+/* Must be called before any other function here. */
+void arch_init(void);
+
+/* What struct arctally_module's `enter` and `indirect` point at. They save the registers that
+   instrumented code still needs, and go on to the slow paths in runtime/threads.h. Only
+   instrumented code calls them. */
+void enter_trampoline(void);
+void indirect_trampoline(void);
+
+/* The runtime leaves the vector registers alone; this calls code that might not. */
+long call_saving_vectors(const void *function, uint64_t first, void *second);
+
+struct call_target {
+    enum { TARGET_NONE, TARGET_CODE, TARGET_SLOT } kind;
+    uint64_t address; /* of the code, or of the word that points at it */
+};
+
+/* Where the call or jump at `address` goes. */
+struct call_target decode_call(const struct module_image *image, uint64_t address);
+/* The GOT slot that a PLT stub at `address` jumps through, or 0. */
+uint64_t decode_stub(const struct module_image *image, uint64_t address);
+
+/* If `code` is the trampoline that GCC makes for a pointer to a nested function, that function;
+   otherwise 0. */
+enum { TRAMPOLINE_SIZE = 32 };
+uint64_t decode_trampoline(const unsigned char code[TRAMPOLINE_SIZE]);
+
+/* The layout of rt_sigaction's argument. */
+struct kernel_action {
+    void (*handler)(int, siginfo_t *, void *);
+    uint64_t flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+void complete_action(struct kernel_action *action);
+
+struct registers {
+    uint64_t pc;
+    uint64_t values[REGISTER_COUNT]; /* by DWARF number */
+};
+
+void registers_from_context(struct registers *registers, const ucontext_t *context);
+
+/* The length of an SVE vector in words, or 0. Unwind data names it as this register. */
+enum { VECTOR_GRANULES = 46 };
+uint64_t vector_granules(const ucontext_t *context);
+
+/* Whether the thread was stopped on its way back from changing its signal mask. */
+bool follows_mask_change(const struct registers *registers, uint16_t preceding_code);
+
+/* What the kernel puts on a stack to deliver a signal, at most. */
+size_t signal_frame_size(void);
+
+/* Calls `function` with the stack pointer at `top`. */
+void call_on_stack(void (*function)(void *), void *argument, void *top);
+
+/* If `code` is that of a signal's return path that has no unwind data, where the interrupted
+   context is; otherwise 0. */
+uint64_t signal_context_address(uint64_t code, uint64_t stack_pointer);
+
+#endif

@@ -1,0 +1,64 @@
+#include "dormant.h"
+
+#include "runtime/core/runtime_lock.h"
+#include "runtime/core/settings.h"
+#include "runtime/loader/dynamic.h"
+
+/* The modules that ARCTALLY_START has made dormant. Those that were built dormant are found by
+ * their ELF note instead. */
+static struct zone storage;
+static struct table sleepers = {.zone = &storage, .record_size = sizeof(void *)};
+
+static int add_if_dormant(struct dl_phdr_info *info, size_t info_size, void *modules)
+{
+    struct module_image image = image_of_loaded(info);
+    size_t size = 0;
+    const int32_t *distance = image_note(&image, ARCTALLY_NOTE_OWNER, ARCTALLY_NOTE_DORMANT, &size);
+
+    (void)info_size;
+    if (distance && size == sizeof *distance)
+        table_append(modules, &(const char *){(const char *)distance + *distance}, 1);
+    return 0;
+}
+
+void list_dormant_modules(struct table *modules)
+{
+    dl_iterate_phdr(add_if_dormant, modules);
+    if (sleepers.count > 0)
+        table_append(modules, sleepers.records, sleepers.count);
+}
+
+static bool is_dormant(const struct arctally_module *module)
+{
+    struct zone zone = {0};
+    struct table dormant = LIST(&zone, struct arctally_module *);
+    bool is_listed = false;
+
+    list_dormant_modules(&dormant);
+    EACH (struct arctally_module *const, listed, &dormant)
+        is_listed |= *listed == module;
+    zone_release(&zone);
+    return is_listed;
+}
+
+static void forget_sleeper(struct arctally_module *module)
+{
+    uint64_t mask = runtime_lock();
+    struct arctally_module **list = sleepers.records;
+
+    for (size_t i = 0; i < sleepers.count; i++)
+        if (list[i] == module)
+            list[i] = list[--sleepers.count];
+    runtime_unlock(mask);
+}
+
+bool stays_dormant(struct arctally_module *module)
+{
+    if (settings_wake_dormant())
+        return false;
+    if (is_dormant(module))
+        return true;
+    if (settings_make_dormant() && table_append(&sleepers, &module, 1))
+        module->detach = forget_sleeper;
+    return settings_make_dormant();
+}

@@ -1,0 +1,14 @@
+/* The modules that wait for profiling to start. The runtime's lock must be held. */
+#ifndef ARCTALLY_RUNTIME_DORMANT_H
+#define ARCTALLY_RUNTIME_DORMANT_H
+
+#include "lib/base/table.h"
+#include "lib/layout/abi.h"
+
+/* Appends to a LIST of struct arctally_module *. */
+void list_dormant_modules(struct table *modules);
+
+/* Before profiling has started: returns whether the module is one of them from now on. */
+bool stays_dormant(struct arctally_module *module);
+
+#endif

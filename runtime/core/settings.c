@@ -1,0 +1,241 @@
+#include "settings.h"
+
+#include "lib/base/guest.h"
+#include "lib/base/hash.h"
+#include "lib/layout/format.h"
+#include "messages.h"
+
+#include <elf.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { DEFAULT_RATE = 250, FIRST_REALTIME = 34, LAST_SIGNAL = 64 };
+
+struct settings settings;
+
+static const char *variable_to_export;
+
+static char **find_variable(const char *name)
+{
+    for (char **entry = environ; entry && *entry; entry++)
+        if (has_prefix(*entry, name) && (*entry)[strlen(name)] == '=')
+            return entry;
+    return NULL;
+}
+
+static const char *variable(const char *name)
+{
+    char **entry = find_variable(name);
+    return entry ? *entry + strlen(name) + 1 : NULL;
+}
+
+static const char *nonempty_variable(const char *name)
+{
+    const char *value = variable(name);
+    return value && value[0] ? value : NULL;
+}
+
+/* Returns a copy that lasts. Settings can't point into the environment, which programs write over
+ * to set their title. */
+static char *joined(const char *first, const char *separator, const char *second)
+{
+    size_t size = strlen(first) + strlen(separator) + strlen(second) + 1;
+    char *text = take_memory(size);
+    if (text)
+        format_text(text, size, "%s%s%s", first, separator, second);
+    return text;
+}
+
+bool settings_wake_dormant(void)
+{
+    return nonempty_variable("ARCTALLY_DIR") != NULL;
+}
+
+bool settings_make_dormant(void)
+{
+    const char *start = variable("ARCTALLY_START");
+    return start && strcmp(start, "dormant") == 0;
+}
+
+void settings_choose_directory(const char *path)
+{
+    settings.policy = RUN_JOIN;
+    settings.profile_path = settings.classic_path = path;
+    variable_to_export = "ARCTALLY_DIR";
+}
+
+static void read_paths(void)
+{
+    const char *chosen = nonempty_variable("ARCTALLY_DIR");
+    const char *run = nonempty_variable("ARCTALLY_RUN");
+
+    settings.policy = chosen || run ? RUN_JOIN : RUN_REPLACE;
+    settings.profile_path = absolute_path(chosen ? chosen : run ? run : DEFAULT_PROFILE);
+    settings.classic_path = settings.profile_path;
+    if (!settings.profile_path)
+        return;
+    if (chosen) {
+        variable_to_export = chosen[0] == '/' ? NULL : "ARCTALLY_DIR";
+        return;
+    }
+    variable_to_export = run ? NULL : "ARCTALLY_RUN";
+    char *parent = joined(settings.profile_path, "", "");
+    if (parent)
+        parent[base_name(parent) - parent] = '\0';
+    settings.classic_path = parent;
+}
+
+/* 0 unless all of `text` is a number up to `most`. */
+static unsigned number_in(const char *text, unsigned most)
+{
+    unsigned value = 0;
+    for (; *text >= '0' && *text <= '9' && value <= most; text++)
+        value = 10 * value + (unsigned)(*text - '0');
+    return *text || value > most ? 0 : value;
+}
+
+static int signal_named(const char *name)
+{
+    static const struct {
+        char name[8];
+        int number;
+    } names[] = {{"URG", SIGURG},   {"WINCH", SIGWINCH},    {"PROF", SIGPROF},
+                 {"USR1", SIGUSR1}, {"USR2", SIGUSR2},      {"VTALRM", SIGVTALRM},
+                 {"IO", SIGIO},     {"STKFLT", SIGSTKFLT},  {"PWR", SIGPWR},
+                 {"ALRM", SIGALRM}, {"RTMAX", LAST_SIGNAL}, {"RTMIN", FIRST_REALTIME}};
+    enum { SPAN = LAST_SIGNAL - FIRST_REALTIME };
+
+    name += has_prefix(name, "SIG") ? 3 : 0;
+    int number = (int)number_in(name, LAST_SIGNAL);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(name, names[i].name) == 0 || number == names[i].number)
+            return names[i].number;
+    if (has_prefix(name, "RTMIN+") && number_in(name + 6, SPAN))
+        return FIRST_REALTIME + (int)number_in(name + 6, SPAN);
+    if (has_prefix(name, "RTMAX-") && number_in(name + 6, SPAN))
+        return LAST_SIGNAL - (int)number_in(name + 6, SPAN);
+    return number >= FIRST_REALTIME ? number : 0;
+}
+
+static uint64_t rank_plus_one(void)
+{
+    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                        "SLURM_PROCID"};
+    enum { LAST_RANK = 100000000 };
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *value = nonempty_variable(names[i]);
+        if (value && (number_in(value, LAST_RANK) || strcmp(value, "0") == 0))
+            return number_in(value, LAST_RANK) + 1;
+    }
+    return 0;
+}
+
+static uint64_t job_hash(void)
+{
+    static const char *const names[] = {"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid",
+                                        "PMI_KVSNAME",    "PMI_JOBID",
+                                        "SLURM_JOB_ID",   "SLURM_STEP_ID"};
+    uint64_t hash = 0;
+
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (nonempty_variable(names[i]))
+            hash = hash_word(hash, hash_string(variable(names[i])));
+    return hash;
+}
+
+/* Whether a variable that takes on or off is off. */
+static bool is_turned_off(const char *name, bool at_start_up)
+{
+    const char *value = nonempty_variable(name);
+    char complaint[64];
+
+    if (value && strcmp(value, "on") != 0 && strcmp(value, "off") != 0) {
+        format_text(complaint, sizeof complaint, "ignoring %s, which takes on or off, not ", name);
+        say(at_start_up, complaint, value);
+    }
+    return value && strcmp(value, "off") == 0;
+}
+
+void settings_read(bool at_start_up)
+{
+    const char *signal = nonempty_variable("ARCTALLY_SIGNAL");
+    const char *toggle = nonempty_variable("ARCTALLY_TOGGLE");
+    const char *rate = nonempty_variable("ARCTALLY_RATE");
+
+    if (is_turned_off("ARCTALLY_MESSAGES", at_start_up))
+        silence_messages();
+    if (!settings.profile_path)
+        read_paths();
+    settings_refresh();
+    settings.root_region = nonempty_variable("ARCTALLY_LABEL");
+    settings.rank = rank_plus_one();
+    settings.job = settings.rank ? job_hash() : 0;
+    settings.writes_classic_files = !is_turned_off("ARCTALLY_CLASSIC", at_start_up);
+    settings.first_state = !settings_make_dormant() && is_turned_off("ARCTALLY_START", at_start_up)
+                               ? SWITCH_OFF
+                               : SWITCH_ON;
+
+    settings.signal = signal ? signal_named(signal) : SIGURG;
+    if (signal && !settings.signal && strcmp(signal, "none") != 0) {
+        say(at_start_up,
+            "ignoring ARCTALLY_SIGNAL, which takes none or a signal that is free to use, such as "
+            "WINCH or RTMIN+3, not ",
+            signal);
+        settings.signal = SIGURG;
+    }
+
+    settings.toggle_signal = toggle ? signal_named(toggle) : 0;
+    if (toggle && (!settings.toggle_signal || settings.toggle_signal == settings.signal)) {
+        say(at_start_up,
+            "ignoring ARCTALLY_TOGGLE, which takes a signal that is free to use and is not the "
+            "sampling signal, such as USR2, not ",
+            toggle);
+        settings.toggle_signal = 0;
+    }
+
+    unsigned hertz = rate ? number_in(rate, MAX_SAMPLE_RATE) : DEFAULT_RATE;
+    if (!hertz)
+        say(at_start_up, "ignoring ARCTALLY_RATE, which takes 1 to 10000 samples a second, not ",
+            rate);
+    settings.sample_period_ns = NS_PER_SECOND / (hertz ? hertz : DEFAULT_RATE);
+}
+
+static void refresh(const char **setting, const char *name)
+{
+    const char *value = variable(name);
+    if (value && (!*setting || strcmp(*setting, value) != 0))
+        *setting = joined(value, "", "");
+}
+
+void settings_refresh(void)
+{
+    refresh(&settings.gmon_prefix, "GMON_OUT_PREFIX");
+    refresh(&settings.mon_directory, "PROFDIR");
+}
+
+void settings_export(void)
+{
+    char *entry =
+        variable_to_export ? joined(variable_to_export, "=", settings.profile_path) : NULL;
+    if (!entry)
+        return;
+    char **existing = find_variable(variable_to_export);
+    if (existing) {
+        STORE(*existing, entry);
+        return;
+    }
+
+    size_t count = 0;
+    while (environ && environ[count])
+        count++;
+    /* Some programs look for the auxiliary vector after the end; they find an empty one. */
+    char **entries = take_memory((count + 2) * sizeof *entries + sizeof(Elf64_auxv_t));
+    if (!entries)
+        return;
+    for (size_t i = 0; i < count; i++)
+        entries[i] = environ[i];
+    entries[count] = entry;
+    STORE(environ, entries);
+}

@@ -1,0 +1,121 @@
+#include "modules.h"
+
+#include "graph_chain.h"
+#include "instances.h"
+#include "known_modules.h"
+#include "runtime/arch/arch.h"
+#include "runtime/core/lanes.h"
+#include "runtime/core/process.h"
+#include "runtime/core/runtime_lock.h"
+#include "runtime/core/thread.h"
+
+#include <string.h>
+
+/* The runtime's lock guards these. */
+static unsigned attached_count;
+static struct zone storage;
+static struct attachment *spare_attachments;
+
+unsigned attached_module_count(void)
+{
+    return LOAD(attached_count);
+}
+
+static bool is_writable(const struct object *object, uint64_t address, uint64_t words)
+{
+    const Elf64_Phdr *segment = image_segment(&object->image, address, PF_W);
+    return segment && address % sizeof(uint64_t) == 0 &&
+           words <= (segment->p_vaddr + segment->p_memsz - address) / sizeof(uint64_t);
+}
+
+/* Checks the description against the loaded module before the runtime writes where it says. A build
+ * ID can be set by hand, so two builds may share one. */
+static bool fits(const struct module_info *info, struct object *object,
+                 const struct arctally_module *module)
+{
+    const uint64_t *bases = (const uint64_t *)(object->image.bias + info->bases);
+    uint64_t first_base = object->image.bias + info->counters + ARCTALLY_BASE_BIAS;
+
+    if (memcmp(&info->id, object_id(object), sizeof info->id) != 0 ||
+        !is_writable(object, info->bases, info->base_count) ||
+        !is_writable(object, info->counters, info->counter_count) ||
+        (uint64_t)((const uint64_t *)relative_pointer(&module->anchor) - bases) >= info->base_count)
+        return false;
+    for (size_t i = 0; i < info->base_count; i++)
+        if ((bases[i] - first_base) / sizeof *bases >= info->counter_count)
+            return false;
+    return true;
+}
+
+/* Has the indirect arcs from and to the object checked before they are counted again. */
+static void doubt_arcs(const struct object *object)
+{
+    for (struct arena_lane *lane = next_lane(NULL); lane; lane = next_lane(lane))
+        if (lane->process == process.number)
+            graph_chain_doubt(lane, object->start, object->end);
+}
+
+static void detach_module(struct arctally_module *module)
+{
+    struct attachment *attachment = module->runtime_data;
+    struct object *object = attachment->object;
+
+    module->detach = NULL;
+    instance_refresh(attachment->instance, object, attachment->description);
+    if (object->is_permanent)
+        return;
+    uint64_t mask = runtime_lock();
+    attached_count--;
+    STORE(object->is_present, false);
+    STORE(object->attachment, NULL);
+    doubt_arcs(object);
+    attachment->next_spare = spare_attachments;
+    spare_attachments = attachment;
+    runtime_unlock(mask);
+}
+
+/* Other threads may be running the module's code. The base words change first, so that they count
+ * in the common block until the slot is set. */
+static void redirect_hooks(struct arctally_module *module, const struct attachment *attachment)
+{
+    const struct arena_instance *instance = attachment->instance;
+    const struct module_info *info = attachment->description->info;
+    uint64_t bias = attachment->object->image.bias;
+    uint64_t common = (uintptr_t)arena_at(arena->segments[instance->segment].common);
+    uint64_t *bases = (uint64_t *)(bias + info->bases);
+
+    for (size_t i = 0; i < info->base_count; i++)
+        STORE(bases[i], bases[i] - (bias + info->counters) + common + instance->offset);
+    STORE(module->indirect, (uintptr_t)indirect_trampoline);
+    STORE(module->counter_slot, thread_counter_slot(instance->segment));
+    STORE(module->table_slot, thread_table_slot());
+    STORE(module->enter, (uintptr_t)enter_trampoline);
+}
+
+bool module_attach(struct arctally_module *module, struct object *object,
+                   struct arctally_services services, struct failure *failure)
+{
+    object_mark_instrumented(object);
+    const struct known_module *build = get_to_know(object, failure);
+    if (!build)
+        return false;
+    if (!fits(build->description.info, object, module))
+        return fail(failure, "another build with the same build ID is in the profile");
+    struct arena_instance *instance = instance_for(
+        object, &build->description, build->is_saved ? 0 : INSTANCE_DESCRIPTION_UNSAVED);
+    struct attachment *attachment = spare_attachments;
+    if (!instance || (!attachment && !(attachment = zone_take(&storage, 1, sizeof *attachment))))
+        return fail(failure, "there is no room for it");
+
+    spare_attachments = attachment->next_spare;
+    *attachment = (struct attachment){services, NULL, object, &build->description, instance};
+    attached_count++;
+    module->runtime_data = attachment;
+    module->detach = detach_module;
+    STORE(object->attachment, attachment);
+    STORE(object->is_present, true);
+    if (!object->is_permanent)
+        doubt_arcs(object);
+    redirect_hooks(module, attachment);
+    return true;
+}

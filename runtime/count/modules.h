@@ -1,0 +1,30 @@
+/* Points an instrumented module's hooks at its counters in the arena, until it is unloaded. */
+#ifndef ARCTALLY_RUNTIME_MODULES_H
+#define ARCTALLY_RUNTIME_MODULES_H
+
+#include "lib/layout/abi.h"
+#include "lib/profile/description.h"
+#include "runtime/loader/objects.h"
+
+/* What the runtime keeps of a module from its constructor to its destructor. */
+struct attachment {
+    struct arctally_services services;
+    struct attachment *next_spare;
+    struct object *object;
+    const struct description *description;
+    struct arena_instance *instance;
+};
+
+/* `services` is what the module's code will call. The runtime's lock must be held. */
+bool module_attach(struct arctally_module *module, struct object *object,
+                   struct arctally_services services, struct failure *failure);
+
+unsigned attached_module_count(void);
+
+/* Follows one of the fields of struct arctally_module that are relative to their own address. */
+static inline void *relative_pointer(const int32_t *relative)
+{
+    return (char *)relative + *relative;
+}
+
+#endif

@@ -1,0 +1,151 @@
+#include "sampler.h"
+
+#include "cpu_time.h"
+#include "runtime/core/handlers.h"
+#include "runtime/core/lanes.h"
+#include "runtime/core/messages.h"
+#include "runtime/core/settings.h"
+#include "runtime/core/thread.h"
+#include "sampler_memory.h"
+#include "ticks.h"
+#include "timers.h"
+
+static struct handler handler;
+static bool is_sampling;
+static bool is_signal_lost;
+
+bool sampler_is_running(void)
+{
+    return is_sampling;
+}
+
+static void note_lost_signal(void)
+{
+    if (!__atomic_exchange_n(&is_signal_lost, true, __ATOMIC_ACQ_REL))
+        note_loss(LOSS_SIGNAL, 1);
+}
+
+void sampler_init(bool at_start_up)
+{
+    if (!settings.signal)
+        return;
+    timers_init();
+    arena->sample_period_ns = settings.sample_period_ns;
+    cpu_time_reset();
+    signal_stacks_survey(0);
+    is_sampling = handler_install(&handler, settings.signal, take_sample);
+    if (!is_sampling) {
+        note_lost_signal();
+        say(at_start_up, "not measuring time: ",
+            "the program handles the sampling signal; choose another with ARCTALLY_SIGNAL");
+    }
+}
+
+uint64_t sampler_start_thread(struct arena_lane *lane)
+{
+    if (!is_sampling)
+        return 0;
+    ticks_start_thread();
+    if (!thread.sampler_memory)
+        thread.sampler_memory = (void *)lane->sampler_memory;
+    if (!thread.sampler_memory)
+        thread.sampler_memory = map_sampler_memory();
+    lane->sampler_memory = (uintptr_t)thread.sampler_memory;
+
+    /* If the program has taken the signal since, a timer would call its handler for no reason. */
+    bool may_start = thread.sampler_memory && handler_is_installed(&handler);
+    bool has_room = !may_start || fit_own_stack();
+    if (may_start && has_room && start_timer(lane))
+        return signal_bit(settings.signal);
+    note_loss(has_room ? LOSS_TIMERS : LOSS_SMALL_STACKS, 1);
+    return 0;
+}
+
+void sampler_settle(struct arena_lane *lane)
+{
+    if (!settings.signal)
+        return;
+    if (is_sampling && !handler_is_installed(&handler))
+        note_lost_signal();
+    cpu_time_settle(lane);
+}
+
+void sampler_finish(struct arena_lane *lane)
+{
+    lane_delete_timer(lane);
+    sampler_settle(lane);
+    thread.sampler_memory = NULL; /* a tick that is already pending does nothing */
+}
+
+/* A live thread other than the caller keeps its alternate stack, where a handler of the program's
+ * may be running.
+ */
+static void stop_lane(struct arena_lane *lane, bool is_alive)
+{
+    struct sampler_memory *memory = (void *)lane->sampler_memory;
+
+    lane_delete_timer(lane);
+    if (memory &&
+        (!is_alive || (lane == thread.lane && signal_stack_withdraw(memory->signal_stack)))) {
+        lane->sampler_memory = 0;
+        unmap_sampler_memory(memory);
+    } else if (memory) {
+        empty_sampler_memory(memory);
+    }
+}
+
+void sampler_stop(void)
+{
+    is_sampling = false;
+    lanes_visit_own(stop_lane);
+    handler_remove(&handler);
+}
+
+static void restart_lane(struct arena_lane *lane, bool is_alive)
+{
+    if (!is_alive || lane == thread.lane)
+        return;
+    if (!lane->sampler_memory)
+        lane->sampler_memory = (uintptr_t)map_sampler_memory();
+    if (!start_timer(lane))
+        note_loss(LOSS_TIMERS, 1);
+}
+
+uint64_t sampler_restart(void)
+{
+    ticks_start_over();
+    sampler_init(false);
+    if (is_sampling)
+        lanes_visit_own(restart_lane);
+    thread.sampler_memory = NULL;
+    return thread.lane ? sampler_start_thread(thread.lane) : 0;
+}
+
+static void pause_lane(struct arena_lane *lane, bool is_alive)
+{
+    if (is_alive)
+        set_timer(lane, 0);
+}
+
+static void resume_lane(struct arena_lane *lane, bool is_alive)
+{
+    if (is_alive)
+        arm_timer(lane);
+}
+
+void sampler_yield_signal(void)
+{
+    lanes_visit_own(pause_lane);
+    handler_remove(&handler);
+}
+
+void sampler_reclaim_signal(void)
+{
+    if (handler_is_installed(&handler) || handler_install(&handler, settings.signal, take_sample)) {
+        if (LOAD(is_signal_lost)) /* the time since the last sample was spent elsewhere */
+            ticks_start_over();
+        lanes_visit_own(resume_lane);
+    } else {
+        note_lost_signal();
+    }
+}

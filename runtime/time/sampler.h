@@ -1,0 +1,30 @@
+/* Starts and stops the sampling of a process and its threads, and owns the sampling signal. */
+#ifndef ARCTALLY_RUNTIME_SAMPLER_H
+#define ARCTALLY_RUNTIME_SAMPLER_H
+
+#include "lib/store/arena.h"
+
+/* Installs the handler, unless the program has one for that signal. */
+void sampler_init(bool at_start_up);
+bool sampler_is_running(void);
+
+/* For the calling thread, whose signals are blocked. Returns those that it has to unblock. */
+uint64_t sampler_start_thread(struct arena_lane *lane);
+
+/* Records the difference between the process's CPU time so far and its samples. Signals must be
+   blocked. */
+void sampler_settle(struct arena_lane *lane);
+/* Settles, and takes no more samples of the calling thread. */
+void sampler_finish(struct arena_lane *lane);
+
+/* Gives back the timers, the signal and memory. The gate must be closed, and signals blocked. */
+void sampler_stop(void);
+/* Undoes that, under the same conditions. Returns the signals that this thread has to unblock. */
+uint64_t sampler_restart(void);
+
+/* Pauses the timers and removes the handler, so that the program finds the signal as it left it. */
+void sampler_yield_signal(void);
+/* Undoes that, unless the program has installed a handler meanwhile; then it records the loss. */
+void sampler_reclaim_signal(void);
+
+#endif
