@@ -1,6 +1,7 @@
 #include "directory.h"
 
 #include "lib/base/system.h"
+#include "lib/layout/source.h"
 #include "lib/layout/syscalls.h"
 #include "locks.h"
 
@@ -42,6 +43,7 @@ bool is_profile_file(const char *name)
     size_t digits = read_hexadecimal(name, &ignored);
     return arena_id_of(name) || (digits > 0 && strcmp(name + digits, MODULE_SUFFIX) == 0) ||
            (digits > 0 && strcmp(name + digits, SYSCALLS_SUFFIX) == 0) ||
+           (digits > 0 && strcmp(name + digits, SOURCE_SUFFIX) == 0) ||
            strcmp(name, HEADER_FILE) == 0 || strcmp(name, TOTAL_FILE) == 0 ||
            strcmp(name, LOCK_FILE) == 0 || strcmp(name, ON_FILE) == 0 ||
            strcmp(name, OFF_FILE) == 0 || has_prefix(name, LOSS_FILE_PREFIX) ||

@@ -69,11 +69,15 @@ static bool open_exactly(struct binary *binary, const char *path, const struct m
                          struct failure *failure)
 {
     memset(binary, 0, sizeof *binary);
+    binary->findings = calloc(1, sizeof *binary->findings);
+    if (!binary->findings)
+        return fail(failure, "%s: %s", path, error_text(ENOMEM));
     elf_version(EV_CURRENT);
     binary->elf =
         has_prefix(path, "linux-vdso") ? open_vdso(binary, path, failure) : open_elf(path, failure);
     if (binary->elf && identify(binary, path, expected, failure)) {
-        binary->session = debug_session_begin(binary->elf, path, &binary->image, &binary->module);
+        binary->session = debug_session_begin(binary->elf, path, &binary->image, binary->findings,
+                                              &binary->module);
         if (binary->session)
             return true;
         fail(failure, "%s: %s", path, dwfl_errmsg(-1));
@@ -103,6 +107,7 @@ bool binary_open(struct binary *binary, const char *path, const struct module_id
 void binary_close(struct binary *binary)
 {
     dwfl_end(binary->session);
+    free(binary->findings);
     free(binary->vdso_copy);
     memset(binary, 0, sizeof *binary);
 }

@@ -3,6 +3,7 @@
 #ifndef ARCTALLY_TOOL_SYMBOLS_BINARY_H
 #define ARCTALLY_TOOL_SYMBOLS_BINARY_H
 
+#include "debug_files.h"
 #include "lib/profile/description.h"
 #include "lib/profile/identity.h"
 
@@ -14,6 +15,7 @@ struct binary {
     Dwfl_Module *module; /* its addresses are the link-time ones */
     Elf *elf;            /* belongs to the session */
     void *vdso_copy;     /* what `elf` reads from, if there is no file */
+    struct debug_findings *findings;
     struct module_image image;
     struct module_id id;
 };
