@@ -6,7 +6,7 @@ import signal
 import unittest
 
 from build_case import COMPILER, COMPILER_PATH, LIBDIR, BuildTest
-from harness import CC, CXX, PLUGIN, SPECS, TARGET, add_tests, native_only, needs, x86_only
+from harness import CC, CXX, PLUGIN, SPECS, TARGET, add_tests, binutil, native_only, needs, x86_only
 
 NOTHING = "nothing was compiled with the plugin"
 SOURCES = ("-O2", "main.c", "work.c", "-o", "prog")
@@ -166,6 +166,44 @@ class Build(BuildTest):
 add_tests(Build, Build.compiles_once, {
     "lto": ("-flto",), "static": ("-static",), "given the flags": (SPECS,), "given the plugin": (PLUGIN,),
     "static given the flags": ("-static", SPECS)})
+
+
+class DebugData(BuildTest):
+    INLINING = """#define FACTOR 3
+        static inline int inner(int value) { return value * value * FACTOR; }
+        int main(int argc, char **argv) { return inner(argc); }
+        """
+    # What each level adds to the one before.
+    MARKS = ("DW_TAG_inlined_subroutine", "DW_TAG_base_type", "DW_MACRO_define")
+
+    def level_of(self, file):
+        dump = self.command(binutil("readelf"), "--debug-dump=info,macro", file).stdout
+        return sum(mark in dump for mark in self.MARKS)
+
+    def check_level(self, flags, level):
+        self.write("inlining.c", self.INLINING)
+        self.under_build("sh", "-c", f"$CC -O2 {flags} -c inlining.c && $CC -shared inlining.o -o inlining.so")
+        self.assertEqual(self.level_of("inlining.so"), level)
+
+    def test_lto_keeps_inlined_calls(self):
+        self.write("inlining.c", self.INLINING)
+        self.under_build("sh", "-c", "$CC -O2 -flto -c inlining.c && $CC -flto inlining.o -o inlining")
+        self.assertGreaterEqual(self.level_of("inlining"), 1)
+
+    def test_the_preprocessor_prints_what_it_would(self):
+        command = ("sh", "-c", "echo word | $CC -E -")
+        self.assertEqual(self.under_build(*command).stdout, self.command(*command).stdout)
+
+    def test_flags_adds_none(self):
+        self.write("inlining.c", self.INLINING)
+        self.command(*CC, self.arctally("flags", "--target", TARGET).stdout.strip(), "-O2", "-c", "inlining.c")
+        self.assertEqual(self.level_of("inlining.o"), 0)
+
+
+add_tests(DebugData, DebugData.check_level, {
+    f"level {level} with {flags or 'no flag'}": (f"-fPIC {flags}", level)
+    for flags, level in (("", 1), ("-gz", 1), ("-pipe", 1), ("-g0", 0), ("-g -g0", 0), ("-flto -g0", 0), ("-g", 2),
+                         ("-gdwarf-5", 2), ("-ggdb", 2), ("-flto -g", 2), ("-g3", 3))})
 
 
 class Options(BuildTest):

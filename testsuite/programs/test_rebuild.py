@@ -129,6 +129,14 @@ class Debian(RebuildTest):
     def contents(self, folder):
         return {path: path.read_bytes() for path in (self.folder / folder).rglob("*") if path.is_file()}
 
+    def test_a_build_with_no_debug_flag_has_lines_and_ships_none(self):
+        self.package(test="readelf --section-headers tiny", install="echo $(shell dpkg-buildflags --get CFLAGS) >debian/tmp/usr/flags")
+        self.rebuild("tiny/", env={"DEB_CFLAGS_SET": "-O2"})
+        self.assertIn(".debug_line", self.log())
+        self.command("dpkg-deb", "--extract", self.built(), "shipped")
+        self.assertNotIn(".debug", self.command("readelf", "--section-headers", "shipped/usr/bin/tiny").stdout)
+        self.assertEqual((self.folder / "shipped/usr/flags").read_text(), "-O2\n")
+
     def test_a_folder_gives_a_dormant_package_and_stays_as_it_was(self):
         self.package()
         before = self.contents("tiny")

@@ -91,6 +91,19 @@ static char *whole_specs(const struct gcc *gcc, const char *addition)
                          length > 0 && own[length - 1] == ':' ? "\n" : "", addition);
 }
 
+/* A compiler pass that is told nothing of debug data makes lines and inlined calls. The driver does
+   not learn of this, so the link can't lower the level of an LTO object, and the assembler gets no
+   flag for DWARF 5, which some versions would need. Link-time passes follow their objects. */
+static char *build_specs(const struct instrumentation *instrumentation, const char *target)
+{
+    return format_string(
+        "%s\n*cc1_options:\n"
+        "+ %%{E|fwpa*|fltrans|fresolution=*|"
+        "g|g0|g1|g2|g3|ggdb*|gdwarf|gdwarf-*|gstabs*|gctf*|gbtf|gtoggle|gsplit-dwarf"
+        ":;:-gdwarf-4 -g1}\n",
+        specs_text(instrumentation, target));
+}
+
 static char *setup_specs_name(const char *target)
 {
     return format_string("%.*s.specs", (int)strcspn(target, "-"), target);
@@ -139,7 +152,7 @@ static bool reach_by_environment(const char *setup, const struct gcc *gcc,
         const char *path = format_string("%s/lib/%s/specs", setup, gcc->folder);
         found = specs_in_use(gcc);
         if (!found || !has_prefix(found, setup)) {
-            write_state_file(path, whole_specs(gcc, specs_text(instrumentation, gcc->target)),
+            write_state_file(path, whole_specs(gcc, build_specs(instrumentation, gcc->target)),
                              0644);
             found = specs_in_use(gcc);
         }
@@ -225,7 +238,7 @@ static const char *make_setup(const struct compilers *compilers,
 
     for (size_t i = 0; i < COUNT_OF(targets); i++)
         if (access(installed_specs_path(targets[i], false), R_OK) == 0)
-            identity = joined(identity, texts[i] = specs_text(instrumentation, targets[i]));
+            identity = joined(identity, texts[i] = build_specs(instrumentation, targets[i]));
     for (size_t i = 0; i < compilers->count; i++) {
         const struct gcc *gcc = compilers->drivers[i].gcc;
         if (is_first_of_its_gcc(compilers, i))
