@@ -114,5 +114,6 @@ class Memcached(ProgramTest):
         self.assert_counts(self.report("-i", "log", "--from", 1, "--to", 2), handled(second))
         self.on_profile("export", "-f", "gmon", "-o", "gmon.out")
         self.assert_counts(self.gprof("source/memcached"), everything)
-        workers = self.report("-i", "profile", "--by", "thread", "--function", "process_command_ascii").data["groups"]
+        workers = self.report("-i", "profile", "--by", "thread", "--function", "process_command_ascii",
+                              cut_short=True).data["groups"]
         self.assertEqual(len([worker for worker in workers if worker["calls"]]), 4)
