@@ -243,8 +243,8 @@ __arctally_destruct:
 
 std::string arch::bootstrap_code()
 {
-    // This word tells glibc from musl, which never sets it. musl keeps a thread's state in the
-    // words that are spare in glibc.
+    // musl keeps a thread's state in the words that are spare in glibc. So without glibc, the slots
+    // name another word, which musl never sets.
     return expand(
         code, {{"zero_word", std::to_string(zero_word_offset())}, {"foreign_zero_word", "0x20"}});
 }
