@@ -62,17 +62,20 @@ PLUGIN_CXX=$compiler
 AC_MSG_RESULT([$PLUGIN_CXX])
 
 dnl ARCTALLY_NEED(HEADER, EXPRESSION, LIBRARIES, DEBIAN-PACKAGE, FEDORA-PACKAGE): succeeds if $compiler
-dnl builds a program with those that runs here, and otherwise sets $problem.
+dnl builds a program with those that runs here, and otherwise sets $problem. HAVE_DECL_BASENAME keeps
+dnl libiberty from declaring a basename of its own.
 AC_DEFUN([ARCTALLY_NEED], [{
-  printf '%s\n' '#include <$1>' 'char *__cxa_demangle(const char *, char *, void *, int *);' 'int main(void) { return !($2); }' >conftest.c
+  printf '%s\n' '#define HAVE_DECL_BASENAME 1' '#include <$1>' 'char *__cxa_demangle(const char *, char *, void *, int *);' 'int main(void) { return !($2); }' >conftest.c
   problem='$1, or $3, is missing; install $4 (Debian) or $5 (Fedora)'
   ARCTALLY_TRY([$compiler $CPPFLAGS $CFLAGS $LDFLAGS conftest.c -o conftest $3]) && ARCTALLY_TRY([./conftest])
 }])
 
-AC_MSG_CHECKING([for a C compiler with libelf, libdw, zlib and ncursesw])
+AC_MSG_CHECKING([for a C compiler with libelf, libdw, libiberty, zlib and ncursesw])
 for compiler in "${TOOL_CC:-$CC}" "${TOOL_CC:-cc}" ''; do
   AS_IF([test -z "$compiler"], [AC_MSG_ERROR([$problem])])
-  AS_IF([ARCTALLY_NEED([argp.h], [__cxa_demangle("_Z1fv", 0, 0, 0)], [-lstdc++], [libc6-dev and g++], [glibc-devel and gcc-c++]) &&
+  AS_IF([ARCTALLY_NEED([argp.h], [__cxa_demangle("_Z1fv", 0, 0, 0)], [-lsupc++], [libc6-dev and g++], [glibc-devel and libstdc++-static]) &&
+         { ARCTALLY_NEED([libiberty/demangle.h], [cplus_demangle_v3("_Z1fv", DMGL_NO_RECURSE_LIMIT)], [-liberty], [libiberty-dev], [binutils-devel]) ||
+           ARCTALLY_NEED([demangle.h], [cplus_demangle_v3("_Z1fv", DMGL_NO_RECURSE_LIMIT)], [-liberty], [libiberty-dev], [binutils-devel]); } &&
          ARCTALLY_NEED([libelf.h], [elf_version(EV_CURRENT)], [-lelf], [libelf-dev], [elfutils-libelf-devel]) &&
          ARCTALLY_NEED([elfutils/libdwelf.h], [dwarf_errmsg(1)], [-ldw], [libdw-dev], [elfutils-devel]) &&
          ARCTALLY_NEED([zlib.h], [zlibVersion()], [-lz], [zlib1g-dev], [zlib-devel]) &&

@@ -29,8 +29,15 @@ static inline void drop_return_type(char *name)
 /* Removes each stretch from `start` through the next `end`. */
 static inline void drop_each(char *name, const char *start, const char *end)
 {
-    for (char *at = name, *last; (at = strstr(at, start)) && (last = strstr(at, end));)
-        memmove(at, last + strlen(end), strlen(last + strlen(end)) + 1);
+    char *kept = name;
+    const char *rest = name;
+
+    for (const char *at, *last; (at = strstr(rest, start)) && (last = strstr(at, end));) {
+        memmove(kept, rest, (size_t)(at - rest));
+        kept += at - rest;
+        rest = last + strlen(end);
+    }
+    memmove(kept, rest, strlen(rest) + 1);
 }
 
 static inline void drop_tags(char *name)
@@ -44,7 +51,9 @@ static inline void drop_parameters(char *name)
     char *close = strrchr(name, ')');
     int depth = 0;
 
-    for (char *at = close; at && at > name && !strchr(close, ':'); at--) {
+    if (!close || strchr(close, ':'))
+        return;
+    for (char *at = close; at > name; at--) {
         depth += (*at == ')') - (*at == '(');
         if (depth == 0) {
             *at = '\0';

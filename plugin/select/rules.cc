@@ -9,6 +9,9 @@
 #include <cxxabi.h>
 #include <fnmatch.h>
 
+// GCC exports the demangler of its own libiberty, but installs no header for it.
+extern "C" char *cplus_demangle_v3(const char *symbol, int options) __attribute__((weak));
+
 namespace
 {
 
@@ -57,16 +60,24 @@ std::string read_file(const std::string &path, std::string &text)
     return text.size() > largest_file ? "it is larger than 16 MiB" : problem;
 }
 
+// From malloc, or null. __cxa_demangle refuses a symbol of more than 1024 bytes.
+char *demangle(const std::string &symbol)
+{
+    const int parameters = 1 << 0, no_recursion_limit = 1 << 18;
+    int status = 0;
+    char *name = abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, &status);
+    if (!name && cplus_demangle_v3)
+        name = cplus_demangle_v3(symbol.c_str(), parameters | no_recursion_limit);
+    return name;
+}
+
 // The symbol, and the source name in each of its forms.
 std::vector<std::string> names_of(const std::string &symbol)
 {
     // Nested functions and OpenMP's outlined regions are named with a suffix.
     std::string stem = symbol.substr(0, symbol.find('.', 1));
     std::vector<std::string> names = {symbol, stem};
-    int status = 0;
-    char *form = stem.compare(0, 2, "_Z") == 0
-                     ? abi::__cxa_demangle(stem.c_str(), nullptr, nullptr, &status)
-                     : nullptr;
+    char *form = stem.compare(0, 2, "_Z") == 0 ? demangle(stem) : nullptr;
     if (form) {
         names.emplace_back(form);
         for (auto shorten : shortenings) {

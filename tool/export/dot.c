@@ -2,6 +2,7 @@
 #include "display_names.h"
 #include "export.h"
 #include "tool/model/adjacency.h"
+#include "tool/symbols/shorten.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/numbers.h"
@@ -167,10 +168,28 @@ static void write_edge(FILE *out, const struct model *model, const struct arc *a
             figures->is_counted[CALL_COUNT] ? "" : ", style=dashed");
 }
 
+/* Only the names that are drawn have to be told apart. */
+static void write_nodes(FILE *out, const struct drawing *drawing)
+{
+    const struct model *model = drawing->model;
+    char **titles = distinct_names(model);
+    struct zone zone = {0};
+    const char **drawn = allocate_in(&zone, model->function_count, sizeof *drawn);
+    size_t count = 0;
+
+    for (size_t i = 0; i < model->function_count; i++)
+        if (drawing->has_function[i])
+            drawn[count++] = titles[i];
+    const char **label = shortened_names(&zone, drawn, count, NAME_WIDTH);
+    for (size_t i = 0; i < model->function_count; i++)
+        if (drawing->has_function[i])
+            write_node(out, model, i, *label++);
+    zone_release(&zone);
+}
+
 void export_dot(FILE *out, const struct export_request *request)
 {
     const struct model *model = request->model;
-    char **titles = distinct_names(model);
     struct drawing drawing = plan_drawing(request);
 
     fputs("digraph profile {\n  graph [fontname=Helvetica, labelloc=t, label=\"", out);
@@ -188,9 +207,7 @@ void export_dot(FILE *out, const struct export_request *request)
     fputs("\"];\n  node [fontname=Helvetica, shape=box, style=\"filled,rounded\"];\n"
           "  edge [fontname=Helvetica, fontsize=11, color=gray40];\n",
           out);
-    for (size_t i = 0; i < model->function_count; i++)
-        if (drawing.has_function[i])
-            write_node(out, model, i, titles[i]);
+    write_nodes(out, &drawing);
     EACH (const struct arc, arc, &model->arcs)
         if (drawing.has_arc[table_index(&model->arcs, arc)])
             write_edge(out, model, arc);

@@ -176,7 +176,7 @@ static const struct column_rule columns[] = {
     FIGURE_COLUMNS(AT_TOP, AS_SHARE, 1),  FIGURE_COLUMNS(ON_STACK, AS_SHARE, 3),
     FIGURE_COLUMNS(ON_ARCS, AS_RATE, 0),  FIGURE_COLUMNS(ON_ARCS, AS_GAIN, 5),
     FIGURE_COLUMNS(ON_ARCS, AS_VALUE, 2), TEXT_COLUMN("module", MODULE, 4),
-    TEXT_COLUMN("function", NAME, 0),
+    NAME_COLUMN("function", NAME, 0),
 };
 
 struct page {

@@ -1,5 +1,6 @@
 #include "names.h"
 
+#include "demangler.h"
 #include "lib/layout/names.h"
 #include "tool/util/memory.h"
 
@@ -7,13 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-char *cxa_demangle(const char *symbol, char *buffer, size_t *length,
-                   int *status) __asm__("__cxa_demangle");
-
 const char *demangled(struct zone *zone, const char *symbol)
 {
-    int status = 0;
-    char *name = has_prefix(symbol, "_Z") ? cxa_demangle(symbol, NULL, NULL, &status) : NULL;
+    char *name = has_prefix(symbol, "_Z") ? demangle_within_limits(symbol) : NULL;
     size_t length = name ? strlen(name) : arctally_unnumbered_length(symbol);
 
     if (!name && !symbol[length])

@@ -19,8 +19,11 @@ static struct column column_of(const struct column_rule *rule, enum figure figur
         [AS_RATE] = {"", kind->name, "/s"},
         [OWN_CONTENT] = {"", rule->heading, ""},
     };
-    struct column column = {
-        .is_text = rule->is_text, .spare = rule->spare, .content = rule->content, .figure = figure};
+    struct column column = {.is_text = rule->is_text,
+                            .is_name = rule->is_name,
+                            .spare = rule->spare,
+                            .content = rule->content,
+                            .figure = figure};
     size_t form = rule->heading ? OWN_CONTENT : (size_t)rule->content;
 
     snprintf(column.heading, sizeof column.heading, "%s%s%s", headings[form].before,

@@ -21,7 +21,7 @@ struct column_rule {
     const char *heading;
     int content;
     unsigned spare;
-    bool is_text;
+    bool is_text, is_name;
     enum reach reach;
 };
 
@@ -36,6 +36,12 @@ struct column_rule {
 #define TEXT_COLUMN(heading_, content_, spare_)                                                    \
     {                                                                                              \
         .heading = (heading_), .content = (content_), .spare = (spare_), .is_text = true           \
+    }
+/* For the last column, when it holds the names of functions. */
+#define NAME_COLUMN(heading_, content_, spare_)                                                    \
+    {                                                                                              \
+        .heading = (heading_), .content = (content_), .spare = (spare_), .is_text = true,          \
+        .is_name = true                                                                            \
     }
 
 /* Rules of one reach that stand together keep each figure's columns together. */

@@ -10,7 +10,7 @@ static const struct column_rule columns[] = {
     FIGURE_COLUMNS(AT_TOP, AS_VALUE, 4),    FIGURE_COLUMNS(AT_TOP, AS_CHANGE, 1),
     FIGURE_COLUMNS(ON_STACK, AS_CHANGE, 5), FIGURE_COLUMNS(ON_ARCS, AS_VALUE, 3),
     FIGURE_COLUMNS(ON_ARCS, AS_CHANGE, 0),  FIGURE_COLUMNS(ON_ARCS, AS_GROWTH, 2),
-    TEXT_COLUMN("module", MODULE, 6),       TEXT_COLUMN("function", NAME, 0),
+    TEXT_COLUMN("module", MODULE, 6),       NAME_COLUMN("function", NAME, 0),
 };
 
 static const char *change_cell(char buffer[CELL_SIZE], const struct change *change,

@@ -163,7 +163,7 @@ static void print_arcs(const struct view *view, const struct adjacency *adjacenc
         FIGURE_COLUMNS(ON_STACK, AS_VALUE, 1),
         FIGURE_COLUMNS(ON_STACK, AS_SHARE, 3),
         TEXT_COLUMN("called at", POSITION, 2),
-        TEXT_COLUMN(direction == CALLERS ? "caller" : "callee", NAME, 0),
+        NAME_COLUMN(direction == CALLERS ? "caller" : "callee", NAME, 0),
     };
     struct arc_table table = {LIST(view->sites.zone, struct row), &view->model->whole};
     size_t start = adjacency->starts[function];
@@ -200,7 +200,7 @@ static void print_indirect_sites(const struct view *view, uint32_t function)
     static const struct column columns[] = {
         {"calls", .content = TARGET_CALLS},
         {"share%", .content = TARGET_SHARE},
-        {"target", .content = TARGET_NAME, .is_text = true},
+        {"target", .content = TARGET_NAME, .is_text = true, .is_name = true},
     };
     size_t first = first_site(&view->sites, pair_of(function, 0));
     size_t last = first_site(&view->sites, pair_of(function + 1, 0));

@@ -17,14 +17,14 @@ static const struct column_rule function_columns[] = {
     REPORT_FIGURES,
     NUMBER_COLUMN("per call", PER_CALL, 5),
     TEXT_COLUMN("module", MODULE, 4),
-    TEXT_COLUMN("function", NAME, 0),
+    NAME_COLUMN("function", NAME, 0),
 };
 
 static const struct column_rule uncalled_columns[] = {
     TEXT_COLUMN("module", MODULE, 3),
     TEXT_COLUMN("file", FILE_NAME, 1),
     NUMBER_COLUMN("line", LINE, 2),
-    TEXT_COLUMN("function", NAME, 0),
+    NAME_COLUMN("function", NAME, 0),
 };
 
 static const char *per_call_cell(const struct function *function, char buffer[CELL_SIZE])

@@ -22,7 +22,7 @@ static const struct column columns[] = {
     {"per call", .content = PER_CALL, .spare = 5},
     {"system call", .content = NAME, .is_text = true},
     {"module", .content = MODULE, .is_text = true, .spare = 4},
-    {"led to by", .content = FUNCTION, .is_text = true},
+    {"led to by", .content = FUNCTION, .is_text = true, .is_name = true},
 };
 
 struct listing {

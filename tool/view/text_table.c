@@ -1,10 +1,12 @@
 #include "text_table.h"
 
+#include "tool/symbols/shorten.h"
 #include "tool/util/escape.h"
 #include "tool/util/memory.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { GAP = 2, WIDEST_INNER_TEXT = 24, NARROWEST_LAST = 24 };
 
@@ -76,6 +78,20 @@ static void print_cell(const struct destination *destination, const char *text,
         pad(out, GAP + (column->is_text ? width - used : 0));
 }
 
+/* The cells of a column of names, shortened together so that they stay distinct. */
+static const char **name_cells(struct zone *zone, const struct column *column, size_t width,
+                               const void *rows, size_t row_count, cell_function *cell)
+{
+    const char **names = allocate_in(zone, row_count, sizeof *names);
+    char buffer[CELL_SIZE];
+
+    for (size_t row = 0; row < row_count; row++) {
+        const char *name = cell(rows, row, column, buffer);
+        names[row] = checked(zone_copy_string(zone, name, strlen(name)));
+    }
+    return shortened_names(zone, names, row_count, width);
+}
+
 void print_table(const struct destination *destination, const struct column *columns,
                  size_t column_count, const void *rows, size_t row_count, cell_function *cell)
 {
@@ -89,11 +105,21 @@ void print_table(const struct destination *destination, const struct column *col
             widths[i] = max_of(widths[i], printable_width(cell(rows, row, &columns[i], buffer)));
     fit(widths, columns, column_count, destination->width);
 
+    struct zone zone = {0};
+    size_t last = column_count - 1;
+    const char **names =
+        columns[last].is_name && destination->width != SIZE_MAX
+            ? name_cells(&zone, &columns[last], widths[last], rows, row_count, cell)
+            : NULL;
+
     for (size_t line = 0; line <= row_count; line++)
-        for (size_t i = 0; i < column_count; i++)
-            print_cell(destination,
-                       line ? cell(rows, line - 1, &columns[i], buffer) : columns[i].heading,
-                       &columns[i], widths[i], i + 1 == column_count, line == 0);
+        for (size_t i = 0; i < column_count; i++) {
+            const char *text = line == 0            ? columns[i].heading
+                               : names && i == last ? names[line - 1]
+                                                    : cell(rows, line - 1, &columns[i], buffer);
+            print_cell(destination, text, &columns[i], widths[i], i == last, line == 0);
+        }
+    zone_release(&zone);
     free(widths);
 }
 
@@ -109,6 +135,19 @@ void print_heading(const struct destination *destination, const char *line)
     write_fitted(destination->stream, line, destination->width);
     set_style(destination, plain);
     fputc('\n', destination->stream);
+}
+
+void print_name_heading(const struct destination *destination, const char *name,
+                        const char *details)
+{
+    struct zone zone = {0};
+    size_t width = destination->width;
+    size_t room =
+        max_of(width - min_of(width, printable_width(details)), min_of(width, NARROWEST_LAST));
+
+    print_heading(destination,
+                  format_in(&zone, "%s%s", *shortened_names(&zone, &name, 1, room), details));
+    zone_release(&zone);
 }
 
 void print_figures(const struct destination *destination, const struct figures *figures,

@@ -14,6 +14,7 @@ enum { CELL_SIZE = 40 };
 struct column {
     char heading[CELL_SIZE];
     bool is_text;   /* aligned to the left */
+    bool is_name;   /* for the last column: holds function names, which are shortened to fit */
     unsigned spare; /* when there is no room, the highest goes first; 0 always stays */
     int content;    /* what its cells hold, in the terms of the table's owner */
     enum figure figure;
@@ -29,6 +30,9 @@ void print_table(const struct destination *destination, const struct column *col
 /* One line, cut to fit. A heading stands out on a terminal. */
 void print_line(const struct destination *destination, const char *line);
 void print_heading(const struct destination *destination, const char *line);
+/* A heading of a function's name and then `details`. The name is shortened to leave them room. */
+void print_name_heading(const struct destination *destination, const char *name,
+                        const char *details);
 
 /* A time that rests on fewer samples is likely to be off by a third or more, and is marked with a
    leading '~'. */

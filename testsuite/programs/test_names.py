@@ -1,0 +1,49 @@
+"""Long names: demangled, found by filters, and shortened to fit."""
+import re
+
+from harness import ProgramTest
+
+OPTIONS = [f"ConfigurationOptionNumber{number}" for number in range(50)]
+OTHERS = OPTIONS[:25] + ["Odd"] + OPTIONS[26:]
+
+
+class LongNames(ProgramTest):
+    def profile(self, *flags):
+        types = "".join(f"struct {name} {{}};\n" for name in OPTIONS + ["Odd"])
+        self.build(self.source(types + f"""
+            template <class... T> KEEP void evolve() {{ asm(""); }}
+            KEEP void other() {{ asm(""); }}
+            int main() {{ evolve<{", ".join(OPTIONS)}>(); evolve<{", ".join(OTHERS)}>(); other(); }}
+            """, "p.cc"), *flags)
+        self.run_program()
+
+    def counted(self):
+        return {function["name"] for function in self.report().data["functions"] if function["calls"]}
+
+    def test_a_long_symbol_is_demangled_and_stays_whole_in_a_pipe(self):
+        self.profile()
+        for arguments in (OPTIONS, OTHERS):
+            name = f"void evolve<{', '.join(arguments)}>()"
+            self.assertIn(name, self.counted())
+            self.assertIn(name, self.arctally("report").stdout)
+        self.assertIn("main", self.arctally("graph", "evolve").stdout)
+
+    def test_a_filter_finds_a_long_symbol_by_its_name(self):
+        self.profile("-fplugin-arg-arctally-exclude-function=evolve")
+        self.assertIn("other()", self.counted())
+        self.assertEqual([name for name in self.counted() if "evolve" in name], [])
+
+    def test_a_narrow_table_keeps_the_name_and_the_difference(self):
+        self.profile()
+        for command in (["report"], ["graph", "main"]):
+            for width in (60, 80, 120):
+                table = self.arctally(*command, env={"COLUMNS": str(width)}).stdout
+                self.assertLessEqual(max(map(len, table.splitlines())), width)
+                names = set(re.findall(r"evolve<.*>\(\)$", table, re.M))
+                self.assertEqual(sorted("Odd" in name for name in names), [False, True], table)
+
+    def test_dot_labels_keep_the_name_and_the_difference(self):
+        self.profile()
+        labels = re.findall(r'label="(evolve<.*?>\(\))\\n', self.arctally("export", "--format", "dot").stdout)
+        self.assertEqual(sorted("Odd" in label for label in labels), [False, True])
+        self.assertLessEqual(max(map(len, labels)), 80)

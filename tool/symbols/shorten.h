@@ -1,0 +1,14 @@
+/* Fits function names into a column, and keeps them apart. */
+#ifndef ARCTALLY_TOOL_SYMBOLS_SHORTEN_H
+#define ARCTALLY_TOOL_SYMBOLS_SHORTEN_H
+
+#include "lib/base/zone.h"
+
+/* Returns each name in at most `width` terminal columns; only a width too small for "..." and the
+   endings below is exceeded. A name that fits is returned itself. The least telling parts go first,
+   and the function's own name is cut only if it is too wide alone. Names that differ still differ,
+   by a number such as " #2" if nothing else fits. The ending " (inlined)" stays. */
+const char **shortened_names(struct zone *zone, const char *const *names, size_t count,
+                             size_t width);
+
+#endif
