@@ -23,6 +23,7 @@ struct Counter {
 
 struct Site {
     std::string label;
+    std::string call_label; // of the call instruction, if `label` is elsewhere
     Counter counter;
     unsigned line = 0;
     unsigned flags = 0;

@@ -145,7 +145,12 @@ enum arctally_site_flag {
        to it. Calls to other targets go to the graph_chain table. */
     ARCTALLY_CACHED = 1 << 1,
     ARCTALLY_IN_COLD_CODE = 1 << 2,
+    ARCTALLY_TAIL_CALL = 1 << 3,
 };
+
+/* A site's flags hold, from this bit up, the signed distance from its address to its call
+   instruction. Earlier plugins wrote neither that nor ARCTALLY_TAIL_CALL. */
+enum { ARCTALLY_CALL_DISTANCE_SHIFT = 8 };
 
 struct arctally_site_record {
     /* Direct: the call instruction, from which the runtime reads what the linker bound it to.

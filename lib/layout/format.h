@@ -36,6 +36,7 @@ struct file_prefix {
 enum module_hash {
     HASH_OF_CODE = 1, /* only in profiles from earlier runtimes */
     HASH_OF_READ_ONLY,
+    HASH_OF_PROCESS, /* for generated code: an arena's ID and a process's */
 };
 
 /* A build ID, or a hash where the linker wrote none. */
@@ -49,6 +50,7 @@ enum module_flag {
     MODULE_EXECUTABLE = 1 << 0,
     MODULE_INSTRUMENTED = 1 << 1,
     MODULE_RUNTIME = 1 << 2,
+    MODULE_GENERATED = 1 << 3, /* the code that one process made; its path is a perf-PID.map */
 };
 
 /* A place is a module's number in the top 16 bits, above a link-time address. In an arena the
@@ -59,6 +61,8 @@ enum special_place {
     PLACE_CUT_OFF,
     PLACE_UNSAMPLED,
     PLACE_OVERCOUNTED, /* what a process's samples weighed beyond the time that it used */
+    /* In an arena, this and all above it are addresses that lie in no module. */
+    PLACE_FIRST_ADDRESS = 4096,
 };
 
 static inline uint64_t place_address(uint64_t place)

@@ -20,7 +20,7 @@ struct log_record_head {
     uint64_t checksum; /* 64-bit FNV-1a of the body */
 };
 
-/* Beside TABLE_STRINGS. A record holds either names, a description or a snapshot. */
+/* Beside TABLE_STRINGS. A record holds names, a description, lines or a snapshot. */
 enum log_table {
     LOG_MODULES = 64,
     LOG_FUNCTIONS,   /* in a flat log */
@@ -29,7 +29,8 @@ enum log_table {
     LOG_TIMES,       /* in a flat log */
     LOG_WARNINGS,    /* uint32_t: strings */
     LOG_DESCRIPTION, /* the bytes of a module file */
-    LOG_TOTAL, /* the bytes of a total: running sums, of at least the rows that have changed */
+    LOG_TOTAL,  /* the bytes of a total: running sums, of at least the rows that have changed */
+    LOG_SOURCE, /* the bytes of a source file, with the addresses that are new */
 };
 
 /* An instrumented module. */

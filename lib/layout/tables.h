@@ -71,17 +71,20 @@ enum site_kind {
     SITE_CACHED, /* indirect; its counter holds a target's address, and the next the calls to it */
 };
 
+enum site_flag { SITE_TAIL_CALL = 1 << 0 };
+
 /* Sorted by address. */
 struct module_site {
     uint64_t address;
     union {
         uint64_t target_address; /* SITE_DIRECT */
         uint64_t import_index;   /* SITE_IMPORT */
+        int64_t call_distance;   /* the others: from `address` to the call instruction */
     };
     uint32_t counter; /* or NO_INDEX */
     uint32_t line;
     uint32_t kind;
-    uint32_t spare;
+    uint32_t flags;
 };
 
 /* Sorted by slot. */

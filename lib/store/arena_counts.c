@@ -29,6 +29,7 @@ struct frame {
 struct frames {
     struct table all;     /* struct frame */
     struct table callers; /* struct frame *; scratch */
+    uint32_t pid;         /* of the lane that is being read */
 };
 
 /* All that was moved from one chunk to one region. */
@@ -254,7 +255,9 @@ static void read_chains(struct reader *reader, struct counts *counts)
         if (!calls)
             continue;
         uint64_t site = loaded_place(reader, entry->site_mapping, entry->site);
-        uint64_t target = loaded_place(reader, entry->target_mapping, entry->target);
+        uint64_t target = entry->target_mapping
+                              ? loaded_place(reader, entry->target_mapping, entry->target)
+                              : generated_place(reader, counts->lane->thread.pid, entry->target);
         tally_add_arc(reader->tally, (struct total_arc){thread_of(reader, counts), site,
                                                         past_stubs(reader, target), calls});
     }
@@ -269,7 +272,10 @@ static void add_frame(struct reader *reader, const struct frames *frames, struct
     else if (frame->record->parent) /* it was stored in plain memory, or after this copy was made */
         total.parent = tally_add_frame(
             reader->tally, (struct total_frame){total.thread, NO_INDEX, PLACE_CUT_OFF, 0, 0, 0});
-    total.place = stored_place(reader, frame->record->place);
+    uint64_t place = frame->record->place;
+    total.place = !place_module(place) && place >= PLACE_FIRST_ADDRESS
+                      ? generated_place(reader, frames->pid, place)
+                      : stored_place(reader, place);
     total.cpu = frame->record->cpu;
     frame->thread = total.thread;
     frame->index = tally_add_frame(reader->tally, total);
@@ -310,6 +316,7 @@ static void read_frames(struct reader *reader, struct frames *frames, struct cou
     const struct arena_chunk *chunk = counts->chunk;
     const struct arena_frame *records = (const void *)(chunk + 1);
 
+    frames->pid = counts->lane->thread.pid;
     for (size_t i = 0; i < chunk->size / sizeof *records; i++) {
         struct total_frame total = {.nanoseconds = count_at(counts, 2 * i),
                                     .samples = count_at(counts, 2 * i + 1)};
@@ -365,7 +372,7 @@ void read_arena_counts(struct reader *reader)
 {
     struct zone *scratch = &reader->scratch;
     struct frames frames = {KEYED_TABLE(scratch, struct frame, record),
-                            LIST(scratch, struct frame *)};
+                            LIST(scratch, struct frame *), 0};
     struct table moves = KEYED_TABLE(scratch, struct move, parts);
 
     EACH (const struct arena_chunk *const, chunk, &reader->chunks) {

@@ -1,5 +1,9 @@
 #include "arena_parts.h"
 
+#include "lib/base/system.h"
+
+#include <string.h>
+
 const void *payload(struct reader *reader, const struct arena_chunk *chunk, enum chunk_type type,
                     size_t size)
 {
@@ -25,4 +29,32 @@ uint64_t stored_place(struct reader *reader, uint64_t place)
         return place ? place : PLACE_UNKNOWN;
     const struct mapping *mapping = mapping_numbered(reader, place_module(place));
     return mapping ? make_place(mapping->module, place) : PLACE_UNKNOWN;
+}
+
+/* A file from before the run is that of another process with the same ID. A file's time comes from
+   a coarse clock, and some file systems round it down to the second. */
+static uint32_t add_generated_module(struct reader *reader, uint32_t pid)
+{
+    const uint64_t process[] = {reader->header->id, pid};
+    struct module_id id = {.size = sizeof process, .is_hash = HASH_OF_PROCESS};
+    struct stat status;
+    char path[32];
+
+    format_text(path, sizeof path, "/tmp/perf-%lu.map", (uint64_t)pid);
+    if (status_at(AT_FDCWD, path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        (uint64_t)status.st_mtime + 1 < reader->header->started_ns / 1000000000)
+        return 0;
+    memcpy(id.bytes, process, sizeof process);
+    return tally_add_module(reader->tally, &id, path, MODULE_GENERATED);
+}
+
+uint64_t generated_place(struct reader *reader, uint32_t pid, uint64_t address)
+{
+    struct generator *generator = table_intern(&reader->generators, &pid);
+
+    if (generator && !generator->was_sought) {
+        generator->module = add_generated_module(reader, pid);
+        generator->was_sought = true;
+    }
+    return generator && generator->module ? make_place(generator->module, address) : PLACE_UNKNOWN;
 }

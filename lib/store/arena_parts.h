@@ -33,6 +33,13 @@ struct forward {
     uint64_t place;
 };
 
+/* A process that ran code from no module. */
+struct generator {
+    uint32_t pid;
+    uint32_t module; /* 0 if it has left no names for that code */
+    bool was_sought;
+};
+
 struct reader {
     struct tally *tally;
     struct zone scratch;
@@ -42,7 +49,7 @@ struct reader {
     const char *damage;
     char host[sizeof((struct arena_header *)0)->host + 1];
     uint32_t executable;
-    struct table chunks, mappings, instances, lanes, forwards;
+    struct table chunks, mappings, instances, lanes, forwards, generators;
 };
 
 static inline void note_damage(struct reader *reader, const char *what)
@@ -63,5 +70,7 @@ const void *payload(struct reader *reader, const struct arena_chunk *chunk, enum
 const struct mapping *mapping_numbered(struct reader *reader, uint64_t number);
 /* From a mapping's number to a module's. */
 uint64_t stored_place(struct reader *reader, uint64_t place);
+/* The place of an address that lies in no module, in the process `pid`. */
+uint64_t generated_place(struct reader *reader, uint32_t pid, uint64_t address);
 
 #endif

@@ -167,6 +167,7 @@ static bool parse(struct tally *tally, struct bytes arena, const struct table *f
     reader.instances = LIST(scratch, struct instance);
     reader.mappings = KEYED_TABLE(scratch, struct mapping, bias);
     reader.lanes = KEYED_TABLE(scratch, struct lane, thread);
+    reader.generators = KEYED_TABLE(scratch, struct generator, module);
     reader.forwards = KEYED_TABLE(scratch, struct forward, place);
     memcpy(reader.host, reader.header->host, sizeof reader.header->host);
 

@@ -191,7 +191,9 @@ private:
                                is_function_cold()};
         bool is_indirect = !names_its_callee(*call_target(call));
         unsigned flags = (is_indirect ? ARCTALLY_INDIRECT : 0) |
-                         (function_.is_split ? ARCTALLY_IN_COLD_CODE : 0);
+                         (function_.is_split ? ARCTALLY_IN_COLD_CODE : 0) |
+                         (SIBLING_CALL_P(call) ? ARCTALLY_TAIL_CALL : 0);
+        std::string call_label;
 
         if (is_indirect && route_through_register(call)) {
             site.counter.may_sleep = unit_.is_dormant;
@@ -200,11 +202,14 @@ private:
                 site.counter = unit_.take_counters(function_.comdat, 2);
             }
             insert_hook(call, arch::indirect_hook(site, salt_of(function_.symbol + ":" + ordinal)));
+            call_label = site.label + "_call";
+            insert_before(call, assembly(call_label + ":"));
         } else {
             site.counter = unit_.take_counters(function_.comdat);
             insert_before(call, assembly(arch::direct_hook(site) + site.label + ":"));
         }
-        function_.sites.push_back({site.label, site.counter, line_in_function(call), flags});
+        function_.sites.push_back(
+            {site.label, call_label, site.counter, line_in_function(call), flags});
     }
 
     // The jumps are real RTL, so that GCC writes the right unwind data for the detour.

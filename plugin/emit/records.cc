@@ -73,6 +73,16 @@ std::string counter_offset(const Counter &counter, const Function &function)
            std::to_string(counter.index * sizeof(uint64_t));
 }
 
+// The mask keeps the assembler from refusing a function that is too large for the field.
+std::string call_distance(const Site &site)
+{
+    if (site.call_label.empty())
+        return "";
+    return "+(((" + site.call_label + "-" + site.label + ")&" +
+           std::to_string(UINT32_MAX >> ARCTALLY_CALL_DISTANCE_SHIFT) + ")<<" +
+           std::to_string(ARCTALLY_CALL_DISTANCE_SHIFT) + ")";
+}
+
 std::string site_record(const Site &site, const Function &function, const std::string &origin)
 {
     bool is_cold = site.flags & ARCTALLY_IN_COLD_CODE;
@@ -81,7 +91,8 @@ std::string site_record(const Site &site, const Function &function, const std::s
                site.label + "-" + (is_cold ? function.label + "_cold" : origin));
     record.set(FIELD(arctally_site_record, counter), counter_offset(site.counter, function));
     record.set(FIELD(arctally_site_record, line), std::to_string(site.line));
-    record.set(FIELD(arctally_site_record, flags), std::to_string(site.flags));
+    record.set(FIELD(arctally_site_record, flags),
+               std::to_string(site.flags) + call_distance(site));
     return record.text();
 }
 

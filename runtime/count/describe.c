@@ -113,9 +113,11 @@ static void add_site(struct describer *describer, const struct arctally_site_rec
 {
     struct module_site site = {
         .address = record->address,
+        .call_distance = (int32_t)record->flags >> ARCTALLY_CALL_DISTANCE_SHIFT,
         .counter = counter_index(describer, record->counter),
         .line = record->line,
         .kind = record->flags & ARCTALLY_CACHED ? SITE_CACHED : SITE_INDIRECT,
+        .flags = record->flags & ARCTALLY_TAIL_CALL ? SITE_TAIL_CALL : 0,
     };
     struct call_target target = {TARGET_NONE, 0};
     uint32_t index = describer->builder.sites.count;

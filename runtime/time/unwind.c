@@ -244,7 +244,11 @@ enum unwind_result unwinder_step(struct unwinder *unwinder, uint64_t *place)
     struct object *object = object_at(pc);
     uint32_t mapping = object ? object_mapping(object) : 0;
 
-    *place = mapping ? make_place(mapping, pc - object->image.bias) : PLACE_UNKNOWN;
+    if (mapping)
+        *place = make_place(mapping, pc - object->image.bias);
+    else
+        *place =
+            !object && place_address(pc) >= PLACE_FIRST_ADDRESS ? place_address(pc) : PLACE_UNKNOWN;
     const struct frame_rules *rules = mapping ? rules_for(unwinder, object, pc, *place) : NULL;
     return rules ? follow_rules(unwinder, &object->image, rules) : follow_signal_context(unwinder);
 }

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "tool/symbols/line_table.h"
+#include "tool/symbols/source_cache.h"
 #include "tool/symbols/source_file.h"
 
 #include <malloc.h>
@@ -13,14 +13,16 @@ static void read_binary(const char *path)
     struct zone zone = {0};
     struct binary binary;
     struct failure failure;
-    struct line_table lines;
+    struct source_cache *cache = source_cache_new();
+    struct table addresses = LIST(&zone, uint64_t);
 
     CU_ASSERT_FATAL(binary_open(&binary, path, NULL, &failure));
     const struct description *description = binary_describe(&binary, true, &zone);
     CU_ASSERT_FATAL(description && description->function_count > 0);
     const struct module_function *last = &description->functions[description->function_count - 1];
-    if (line_table_open(&lines, open_dwarf(&binary), last, &zone))
-        line_table_find(&lines, last->address);
+    table_append(&addresses, &last->address, 1);
+    source_cache_resolve(cache, source_cache_module(cache, &binary.id), path, &addresses);
+    source_cache_free(cache);
     binary_close(&binary);
     zone_release(&zone);
 }
@@ -38,7 +40,7 @@ static void read_everything(void)
     CU_ASSERT_FALSE(binary_open(&binary, "/proc/self/exe", &other, &failure));
     CU_ASSERT_FALSE(binary_open(&binary, "linux-vdso.so.1", &other, &failure));
     CU_ASSERT_FALSE(binary_open(&binary, "/etc/passwd", NULL, &failure));
-    CU_ASSERT_TRUE(source_file_read(&source, "passwd", "/etc", "/absent", &zone));
+    CU_ASSERT_TRUE(source_file_read(&source, "/absent/passwd", "/etc", &zone));
     zone_release(&zone);
 }
 

@@ -1,7 +1,10 @@
 #include "commands.h"
 #include "opening.h"
+#include "tool/input/source_lines.h"
 #include "tool/model/lookup.h"
+#include "tool/symbols/names.h"
 #include "tool/util/memory.h"
+#include "tool/util/message.h"
 #include "tool/util/options.h"
 #include "tool/view/annotation_table.h"
 
@@ -11,8 +14,9 @@ enum { OPTION_BINARY = 256, OPTION_SOURCE_DIR };
 
 struct options {
     struct files files;
-    struct annotation_inputs inputs;
-    const char *function, *module;
+    const char *wanted, *module, *binary, *sources;
+    struct table functions, paths; /* what was found */
+    struct error error;
 };
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -24,13 +28,13 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     else if (key == 'm')
         options->module = value;
     else if (key == OPTION_BINARY)
-        options->inputs.binary = value;
+        options->binary = value;
     else if (key == OPTION_SOURCE_DIR)
-        options->inputs.sources = value;
-    else if (key == ARGP_KEY_ARG && !options->function)
-        options->function = value;
+        options->sources = value;
+    else if (key == ARGP_KEY_ARG && !options->wanted)
+        options->wanted = value;
     else if (key == ARGP_KEY_NO_ARGS)
-        argp_error(state, "name a function");
+        argp_error(state, "name a function or a source file");
     else
         return ARGP_ERR_UNKNOWN;
     return 0;
@@ -39,22 +43,53 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 static const struct argp parser = {
     .options =
         (const struct argp_option[]){
-            {"module", 'm', "PATTERN", 0, "Look for FUNCTION in these modules only", 0},
+            {"module", 'm', "PATTERN", 0, "Look in these modules only", 0},
             {"binary", OPTION_BINARY, "FILE", 0, "Read this copy of the executable or library", 0},
             {"source-dir", OPTION_SOURCE_DIR, "DIR", 0, "Look for the source file here first", 0},
             {0},
         },
     .parser = parse_option,
-    .args_doc = "FUNCTION",
-    .doc = "Show a function's source, with the time spent on each line and the calls that it made. "
+    .args_doc = "FUNCTION|FILE",
+    .doc = "Show the source of a function, inlined or not, or of a whole file, with the time spent "
+           "on each line and the calls that it made. "
            "Time by line needs a build with -g.\v"
            "Examples:\n"
            "  arctally annotate parse_line\n"
+           "  arctally annotate parser.cc\n"
            "  arctally annotate -i run1 --binary build/app --source-dir ~/app main",
-    .children =
-        (const struct argp_child[]){
-            {.argp = &files_parser}, {.argp = &selection_parser}, {.argp = &range_parser}, {0}},
+    .children = (const struct argp_child[]){{.argp = &files_parser},
+                                            {.argp = &inlining_parser},
+                                            {.argp = &selection_parser},
+                                            {.argp = &range_parser},
+                                            {0}},
 };
+
+static void choose_binary(struct profile *profile, const char *path)
+{
+    const struct tally *tally = &profile->tally;
+    struct binary binary;
+    struct failure failure = {.message = "the profile has no module"};
+
+    for (uint32_t number = 1; number <= tally->modules.count; number++)
+        if (binary_open(&binary, path, &tally_module(tally, number)->id, &failure)) {
+            binary_close(&binary);
+            profile_module_source(profile, number)->chosen_binary = path;
+            return;
+        }
+    die("%s", failure.message);
+}
+
+static bool finds_own_source(const struct model *model, void *data)
+{
+    struct options *options = data;
+
+    options->paths.count = 0;
+    if (find_functions(model, options->wanted, options->module, &options->functions,
+                       &options->error))
+        return !model->functions[*(uint32_t *)options->functions.records].is_std;
+    options->paths = find_files(model, options->wanted, options->module);
+    return options->paths.count && !is_std_header(*(const char **)options->paths.records);
+}
 
 static int run(int argc, char **argv)
 {
@@ -63,20 +98,26 @@ static int run(int argc, char **argv)
 
     struct profile *profile =
         open_or_die(options.files.input, (struct profile_request){.needs = NEEDS_STACKS});
-    call_graph_add_uncalled(&profile->graph);
-    const struct model *model = build_with_progress(profile, (struct model_scope){0});
-    struct table found;
-    struct error error;
-    if (!find_functions(model, options.function, options.module, &found, &error))
-        die_of(&error);
-    struct annotation *annotations = allocate(found.count, sizeof *annotations);
-    EACH (const uint32_t, function, &found)
-        if (!annotate(model, *function, &options.inputs,
-                      &annotations[table_index(&found, function)], &error))
-            die_of(&error);
+    if (options.binary)
+        choose_binary(profile, options.binary);
+    const struct model *model =
+        build_for_lookup(profile, (struct model_scope){.has_lines = true, .omits_arcs = true},
+                         finds_own_source, &options);
+    size_t count = options.functions.count + options.paths.count;
+    if (!count)
+        die_of(&options.error);
+    struct annotation *annotations = allocate(count, sizeof *annotations);
+    EACH (const uint32_t, function, &options.functions)
+        if (!annotate_function(model, *function, options.sources,
+                               &annotations[table_index(&options.functions, function)],
+                               &options.error))
+            die_of(&options.error);
+    EACH (const char *const, path, &options.paths)
+        annotations[table_index(&options.paths, path)] =
+            annotate_file(model, *path, options.sources);
 
     struct destination destination = destination_open_paged(options.files.output);
-    write_annotations(&destination, model, annotations, found.count);
+    write_annotations(&destination, model, annotations, count);
     destination_close(&destination);
     print_warnings(profile);
     free(annotations);

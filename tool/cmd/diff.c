@@ -88,9 +88,11 @@ static const struct argp parser = {
            "  ./app; make; ./app; arctally diff\n"
            "  arctally diff --sort calls --json main.data branch.data\n"
            "  arctally diff --fail-over 2 main.data branch.data",
-    .children =
-        (const struct argp_child[]){
-            {.argp = &files_parser}, {.argp = &selection_parser}, {.argp = &range_parser}, {0}},
+    .children = (const struct argp_child[]){{.argp = &files_parser},
+                                            {.argp = &inlining_parser},
+                                            {.argp = &selection_parser},
+                                            {.argp = &range_parser},
+                                            {0}},
 };
 
 static int compare_changes(const void *left, const void *right, void *sort)
@@ -140,10 +142,49 @@ static void refuse_if_incomplete(const struct profile *profile)
     exit(STATUS_INCOMPARABLE);
 }
 
+static struct diff diff_in_scope(struct profile *before, struct profile *after,
+                                 struct model_scope scope)
+{
+    return diff_models(build_with_progress(before, scope), build_with_progress(after, scope));
+}
+
+static bool has_own_lines(const struct model *model)
+{
+    for (size_t i = 0; i < model->function_count; i++)
+        if (model->functions[i].is_instrumented && model->functions[i].last_line)
+            return true;
+    return false;
+}
+
+/* With debug data on one side alone, every inlined function would seem new or gone. */
+static struct diff diff_profiles(struct profile *before, struct profile *after,
+                                 const struct options *options)
+{
+    struct model_scope scope = {
+        .inlining = chosen_inlining(options->is_json ? INLINED_NONE : INLINED_BUT_STD),
+        .omits_arcs = true};
+    struct diff diff = diff_in_scope(before, after, scope);
+
+    if (is_inlining_chosen() ||
+        has_own_lines(diff.models[BEFORE]) == has_own_lines(diff.models[AFTER]))
+        return diff;
+    scope.inlining = INLINED_NONE;
+    return diff_in_scope(before, after, scope);
+}
+
+/* It judges real calls, whatever is shown. */
+static void judge(struct gate *gate, struct profile *before, struct profile *after)
+{
+    struct diff diff = diff_in_scope(before, after, (struct model_scope){0});
+    struct error error;
+
+    if (!gate_judge(gate, &diff, &error))
+        die_of(&error);
+}
+
 static int run(int argc, char **argv)
 {
     struct options options = {.sort = SELF_TIME, .limit = SIZE_MAX};
-    struct error error;
     parse_options(&parser, argc, argv, 0, &options);
 
     bool are_named = options.paths[AFTER] != NULL;
@@ -154,15 +195,13 @@ static int run(int argc, char **argv)
             after->path);
     struct profile *before = open_or_die(
         are_named ? options.paths[BEFORE] : previous_run(after->path), (struct profile_request){0});
-    struct model_scope scope = {.omits_arcs = !options.has_gate};
-    struct diff diff =
-        diff_models(build_with_progress(before, scope), build_with_progress(after, scope));
+    struct diff diff = diff_profiles(before, after, &options);
     if (options.has_gate && !options.allows_incomplete) {
         refuse_if_incomplete(after);
         refuse_if_incomplete(before);
     }
-    if (options.has_gate && !gate_judge(&options.gate, &diff, &error))
-        die_of(&error);
+    if (options.has_gate)
+        judge(&options.gate, before, after);
     select_changes(&diff, &options);
 
     struct destination destination = options.is_json ? destination_open(options.files.output)

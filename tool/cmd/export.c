@@ -62,6 +62,8 @@ static void finish_options(struct options *options, const struct argp_state *sta
         argp_error(state, "choose a format with --format");
     if (options->module && !is_classic(format))
         argp_error(state, "--module is for gmon and mon; the other formats hold every module");
+    if (is_classic(format) && chosen_inlining(INLINED_NONE) != INLINED_NONE)
+        argp_error(state, "%s has no stacks, so it can't take --inline", format_names[format]);
     if (options->is_merged && format != GMON)
         argp_error(state, "--merged is for gmon");
     if (options->is_merged && options->module)
@@ -144,9 +146,11 @@ static void read_options(struct options *options, int argc, char **argv)
                "  arctally export --format dot | dot -Tsvg -o graph.svg\n"
                "  arctally export --format gmon && gprof app gmon.out\n"
                "  arctally export --format gmon --module libz.so.1 -o libz.gmon",
-        .children =
-            (const struct argp_child[]){
-                {.argp = &files}, {.argp = &selection_parser}, {.argp = &range_parser}, {0}},
+        .children = (const struct argp_child[]){{.argp = &files},
+                                                {.argp = &inlining_parser},
+                                                {.argp = &selection_parser},
+                                                {.argp = &range_parser},
+                                                {0}},
     };
     parse_options(&parser, argc, argv, 0, options);
 }
@@ -158,6 +162,27 @@ static const char *title_of(const struct profile *profile)
     if (has_snapshots(profile))
         return base_name(profile->path);
     return program ? base_name(program->path) : profile->path;
+}
+
+/* Viewers that can't fold std:: away get no inlined frames of it. */
+static struct model_scope scope_for(enum format format)
+{
+    switch (format) {
+    case CALLGRIND:
+    case PPROF:
+        return (struct model_scope){.inlining = chosen_inlining(INLINED_ALL),
+                                    .has_lines = true,
+                                    .keeps_inlined_apart = format == CALLGRIND};
+    case SPEEDSCOPE:
+        return (struct model_scope){.inlining = chosen_inlining(INLINED_ALL)};
+    case DOT:
+    case HTML:
+        return (struct model_scope){.inlining = chosen_inlining(INLINED_BUT_STD)};
+    case FOLDED:
+        return (struct model_scope){.inlining = chosen_inlining(INLINED_NONE)};
+    default:
+        return (struct model_scope){0};
+    }
 }
 
 static int run(int argc, char **argv)
@@ -179,7 +204,7 @@ static int run(int argc, char **argv)
         return 0;
     }
 
-    options.request.model = build_with_progress(profile, (struct model_scope){0});
+    options.request.model = build_with_progress(profile, scope_for(options.format));
     options.request.title = title_of(profile);
     print_warnings(profile);
     if (options.is_merged) {

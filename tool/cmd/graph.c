@@ -9,6 +9,8 @@ struct options {
     struct files files;
     size_t limit;
     const char *function, *module;
+    struct table found;
+    struct error error;
 };
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -45,29 +47,38 @@ static const struct argp parser = {
            "Examples:\n"
            "  arctally graph Parser::next\n"
            "  arctally graph -n 10",
-    .children =
-        (const struct argp_child[]){
-            {.argp = &files_parser}, {.argp = &selection_parser}, {.argp = &range_parser}, {0}},
+    .children = (const struct argp_child[]){{.argp = &files_parser},
+                                            {.argp = &inlining_parser},
+                                            {.argp = &selection_parser},
+                                            {.argp = &range_parser},
+                                            {0}},
 };
+
+static bool finds_own_function(const struct model *model, void *data)
+{
+    struct options *options = data;
+
+    return find_functions(model, options->function, options->module, &options->found,
+                          &options->error) &&
+           !model->functions[*(uint32_t *)options->found.records].is_std;
+}
 
 static int run(int argc, char **argv)
 {
     struct options options = {.limit = SIZE_MAX};
-    struct table functions = {0};
-    struct error error;
     parse_options(&parser, argc, argv, 0, &options);
 
     struct profile *profile =
         open_or_die(options.files.input, (struct profile_request){.needs = NEEDS_STACKS});
-    if (options.function)
-        call_graph_add_uncalled(&profile->graph);
-    const struct model *model = build_with_progress(profile, (struct model_scope){0});
-    if (options.function &&
-        !find_functions(model, options.function, options.module, &functions, &error))
-        die_of(&error);
+    struct model_scope scope = {.inlining = chosen_inlining(INLINED_BUT_STD)};
+    const struct model *model = options.function
+                                    ? build_for_lookup(profile, scope, finds_own_function, &options)
+                                    : build_with_progress(profile, scope);
+    if (options.function && !options.found.count)
+        die_of(&options.error);
     struct destination destination = destination_open_paged(options.files.output);
     if (options.function)
-        write_function_graphs(&destination, model, &functions, options.limit);
+        write_function_graphs(&destination, model, &options.found, options.limit);
     else
         write_gprof_graph(destination.stream, model, options.limit);
     destination_close(&destination);

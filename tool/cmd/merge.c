@@ -3,6 +3,7 @@
 #include "lib/store/directory.h"
 #include "opening.h"
 #include "tool/input/new_profile.h"
+#include "tool/input/source_lines.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/options.h"
@@ -67,6 +68,7 @@ static int run(int argc, char **argv)
     struct options options = {.inputs = LIST(&zone, const char *)};
     struct table marks = LIST(&zone, const char *);
     struct syscall_set *syscalls = syscall_set_new();
+    struct source_cache *sources = source_cache_new();
     struct error error;
     parse_options(&parser, argc, argv, 0, &options);
 
@@ -78,8 +80,10 @@ static int run(int argc, char **argv)
     for (size_t i = 0; i < count; i++) {
         struct profile *input =
             open_or_die(*(const char **)table_at(&options.inputs, i),
-                        (struct profile_request){.breakdown = KEEP_THREADS, .needs = NEEDS_STACKS});
+                        (struct profile_request){
+                            .breakdown = KEEP_THREADS, .needs = NEEDS_STACKS, .sources = sources});
         add_loss_marks(&marks, input);
+        profile_find_sources(input, true);
         if (!syscall_set_read(syscalls, input, &error))
             die_of(&error);
         /* There can be more inputs than descriptors. */

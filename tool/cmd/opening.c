@@ -7,9 +7,10 @@
 #include "tool/util/message.h"
 #include "tool/util/progress.h"
 
-enum { OPTION_REGION = 1024, OPTION_RANK, OPTION_FROM, OPTION_TO };
+enum { OPTION_REGION = 1024, OPTION_RANK, OPTION_FROM, OPTION_TO, OPTION_INLINE, OPTION_NO_INLINE };
 
 static struct snapshot_range range;
+static int inlining_option;
 
 static struct selection *chosen(void)
 {
@@ -74,6 +75,39 @@ const struct argp range_parser = {
     .parser = parse_range,
 };
 
+static error_t parse_inlining(int key, char *value, struct argp_state *state)
+{
+    (void)value;
+    (void)state;
+    if (key != OPTION_INLINE && key != OPTION_NO_INLINE)
+        return ARGP_ERR_UNKNOWN;
+    inlining_option = key;
+    return 0;
+}
+
+const struct argp inlining_parser = {
+    .options =
+        (const struct argp_option[]){
+            {"inline", OPTION_INLINE, NULL, 0, "Show all inlined functions, those of std:: too", 0},
+            {"no-inline", OPTION_NO_INLINE, NULL, 0,
+             "Count inlined code as the function that holds it", 0},
+            {0},
+        },
+    .parser = parse_inlining,
+};
+
+bool is_inlining_chosen(void)
+{
+    return inlining_option != 0;
+}
+
+enum inlining chosen_inlining(enum inlining otherwise)
+{
+    if (!inlining_option)
+        return otherwise;
+    return inlining_option == OPTION_INLINE ? INLINED_ALL : INLINED_NONE;
+}
+
 void die_of(const struct error *error)
 {
     die("%s", error->message);
@@ -110,4 +144,18 @@ struct model *build_with_progress(struct profile *profile, struct model_scope sc
 {
     progress_step("adding up calls and time");
     return model_build(profile, scope);
+}
+
+struct model *build_for_lookup(struct profile *profile, struct model_scope scope,
+                               bool (*is_found)(const struct model *, void *), void *data)
+{
+    call_graph_add_uncalled(&profile->graph);
+    scope.inlining = chosen_inlining(INLINED_BUT_STD);
+    struct model *model = build_with_progress(profile, scope);
+    if (is_found(model, data) || is_inlining_chosen())
+        return model;
+    scope.inlining = INLINED_ALL;
+    model = build_with_progress(profile, scope);
+    is_found(model, data);
+    return model;
 }

@@ -12,10 +12,19 @@ extern const struct argp selection_parser, range_parser;
 /* So does this, for --thread. */
 void choose_thread(const char *pattern);
 
+/* --inline and --no-inline. */
+extern const struct argp inlining_parser;
+bool is_inlining_chosen(void);
+enum inlining chosen_inlining(enum inlining otherwise);
+
 /* Ends the program if it can't be read. No output can then take the place of its files. */
 struct profile *open_or_die(const char *path, struct profile_request request);
 void protect_inputs(const struct profile *profile);
 struct model *build_with_progress(struct profile *profile, struct model_scope scope);
+/* The model in which to look up a name that was typed. Inlined std:: functions are frames only if
+   `is_found` fails without them; it is asked of each model in turn. */
+struct model *build_for_lookup(struct profile *profile, struct model_scope scope,
+                               bool (*is_found)(const struct model *, void *), void *data);
 
 noreturn void die_of(const struct error *error);
 

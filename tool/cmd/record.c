@@ -5,11 +5,13 @@
 #include "lib/store/run_start.h"
 #include "opening.h"
 #include "tool/input/directory_source.h"
+#include "tool/input/source_lines.h"
 #include "tool/input/syscall_set.h"
 #include "tool/record/tracer.h"
 #include "tool/util/child.h"
 #include "tool/util/message.h"
 #include "tool/util/options.h"
+#include "tool/util/progress.h"
 #include "tool/util/words.h"
 
 #include <stdlib.h>
@@ -103,9 +105,11 @@ static void complete_profile(const char *path, bool is_default, bool writes_clas
 
     if (profile_is_empty(profile))
         die("warning: %s: %s", path, empty_profile_advice);
-    int error = profile_store_names(profile, directory);
+    progress_step("finding lines and inlined functions");
+    profile_find_sources(profile, true);
+    int error = profile_store_findings(profile, directory);
     if (error)
-        print_message("warning: %s: cannot store libraries' names: %s", path, error_text(error));
+        print_message("warning: %s: cannot store names and lines: %s", path, error_text(error));
     if (writes_classic_files)
         write_classic_files(profile, is_default ? "." : path);
     profile_compact(directory);

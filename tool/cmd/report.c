@@ -79,7 +79,8 @@ static const struct argp parser = {
             {"json", OPTION_JSON, NULL, 0, "Write functions and arcs as JSON", 0},
             {"csv", OPTION_CSV, NULL, 0, "Write the table as CSV", 0},
             {"by", 'b', "KIND", 0,
-             "Add up by function (default), module, file, thread, cpu, process, snapshot, region "
+             "Add up by function (default), line, module, file, thread, cpu, process, snapshot, "
+             "region "
              "or rank",
              0},
             {"sort", 's', "KEY", 0, "Sort by self (default), total, calls or name", 0},
@@ -98,12 +99,14 @@ static const struct argp parser = {
            "filter may be repeated.\v"
            "Examples:\n"
            "  arctally report -n 20\n"
+           "  arctally report --by line -n 20\n"
            "  arctally report --by thread --function 'parse_*'\n"
            "  arctally report --sort calls --csv -o calls.csv\n"
            "  arctally report -i server.log --from 10 --to 20 --by cpu\n"
            "  arctally report --json -i run1 | jq '.functions[0]'",
     .children = (const struct argp_child[]){{.argp = &files_parser},
                                             {.argp = &filter_parser},
+                                            {.argp = &inlining_parser},
                                             {.argp = &selection_parser},
                                             {.argp = &range_parser},
                                             {0}},
@@ -153,8 +156,10 @@ static const bool *select_functions(const struct model *model, const struct opti
     bool is_any_selected = false;
 
     for (size_t i = 0; i < model->function_count; i++) {
-        is_selected[i] = passes(&options->modules, model->functions[i].module, text_matches) &&
-                         passes(&options->functions, model->functions[i].name, name_matches);
+        const struct function *function = &model->functions[i];
+        is_selected[i] = passes(&options->modules, function->module, text_matches) &&
+                         (passes(&options->functions, function->name, name_matches) ||
+                          passes(&options->functions, function->source_name, name_matches));
         is_any_selected |= is_selected[i];
     }
     if (!is_any_selected)
@@ -164,11 +169,12 @@ static const bool *select_functions(const struct model *model, const struct opti
 
 static bool is_listed(const struct function *function, const struct options *options)
 {
-    bool is_expected = function->is_instrumented && !function->is_folded;
+    bool is_expected =
+        function->is_instrumented && !function->is_folded && place_address(function->place);
 
     if (options->lists_uncalled)
         return is_expected && !was_seen(&function->figures);
-    return was_seen(&function->figures) || (is_expected && !options->chooses_threads);
+    return has_run(function) || (is_expected && !options->chooses_threads);
 }
 
 static void add_rows(struct report *report, const bool *is_selected, struct options *options)
@@ -199,9 +205,21 @@ static void add_groups(struct report *report, const bool *is_selected, struct op
     report->groups_left_out = groups.count - report->group_count;
 }
 
+/* Filters and the list of what was not called are about real calls. */
+static enum inlining inlining_for(const struct options *options)
+{
+    if (options->lists_uncalled || options->filter.path)
+        return INLINED_NONE;
+    return chosen_inlining(options->write == write_report_table || options->grouping == BY_LINE
+                               ? INLINED_BUT_STD
+                               : INLINED_NONE);
+}
+
 static struct report make_report(struct profile *profile, struct options *options)
 {
-    struct model_scope scope = {.folds_std = options->folds_std,
+    struct model_scope scope = {.inlining = inlining_for(options),
+                                .has_lines = options->grouping == BY_LINE,
+                                .folds_std = options->folds_std,
                                 .omits_arcs = options->write != write_report_json};
 
     if (options->lists_uncalled || options->filter.path)
@@ -210,6 +228,8 @@ static struct report make_report(struct profile *profile, struct options *option
                             .grouping = options->grouping,
                             .lists_uncalled = options->lists_uncalled,
                             .chooses_threads = options->chooses_threads,
+                            .is_by_self_time = options->sort == SELF_TIME &&
+                                               !options->functions.count && !options->modules.count,
                             .limit = options->limit};
     const bool *is_selected = select_functions(report.model, options);
     add_rows(&report, is_selected, options);

@@ -86,7 +86,8 @@ static const struct argp parser = {
            "  arctally top -i /var/tmp/server.data\n"
            "  arctally top --sort rate -d 0.5\n"
            "  arctally top -d 10 -n 6 --limit 20 > minute.txt",
-    .children = (const struct argp_child[]){{.argp = &files_parser}, {0}},
+    .children =
+        (const struct argp_child[]){{.argp = &files_parser}, {.argp = &inlining_parser}, {0}},
 };
 
 static void redraw(struct top *top)
@@ -143,7 +144,10 @@ static struct reading *take_reading(struct top *top)
     struct reader *reader = &top->reader;
 
     for (int attempt = 1;; attempt++) {
-        *reader = (struct reader){.path = top->files.input, .had_ended = had_ended};
+        *reader = (struct reader){.path = top->files.input,
+                                  .inlining = chosen_inlining(INLINED_BUT_STD),
+                                  .sources = reader->sources ? reader->sources : source_cache_new(),
+                                  .had_ended = had_ended};
         if (!reader_start(reader))
             die_of(&reader->error);
         if (!wait_for(top, reader->done, 0))

@@ -49,15 +49,19 @@ static void tell_apart(const struct model *model, char **titles, const uint32_t 
     }
 }
 
-char **distinct_names(const struct model *model)
+char **distinct_names(const struct model *model, enum name_form form)
 {
     char **titles = allocate(model->function_count, sizeof *titles);
     uint32_t *seen = allocate(model->function_count, sizeof *seen);
     size_t count = 0;
 
     for (uint32_t i = 0; i < model->function_count; i++) {
-        titles[i] = printable_copy(model->functions[i].name, SIZE_MAX);
-        if (was_seen(&model->functions[i].figures))
+        const struct function *function = &model->functions[i];
+        titles[i] = printable_copy(form == AS_TITLE  ? function_title(model, function)
+                                   : form == AS_NAME ? function->name
+                                                     : function->source_name,
+                                   SIZE_MAX);
+        if (has_run(function))
             seen[count++] = i;
     }
     for (enum qualifier qualifier = 0; qualifier < QUALIFIERS; qualifier++) {

@@ -7,8 +7,10 @@
 /* What write_fitted would write. */
 char *printable_copy(const char *text, size_t width);
 
+enum name_form { AS_TITLE, AS_SOURCE_NAME, AS_NAME };
+
 /* A printable name for each function. Where functions that were seen share a name, it is followed
    by their module, their source file or a number: whatever tells them apart. */
-char **distinct_names(const struct model *model);
+char **distinct_names(const struct model *model, enum name_form form);
 
 #endif

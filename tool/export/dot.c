@@ -143,8 +143,8 @@ static void write_node(FILE *out, const struct model *model, size_t index, const
     fprintf(out, "  f%zu [label=\"", index);
     write_label_text(out, title);
     if (figures->of[TOTAL_TIME].value)
-        fprintf(out, "\\n%.1f%% total, %.1f%% self", time_share(model, figures->of[TOTAL_TIME]),
-                self);
+        fprintf(out, "\\n%.1f%% total%s, %.1f%% self", time_share(model, figures->of[TOTAL_TIME]),
+                is_estimated(figures) ? " (estimated)" : "", self);
     if (figures->of[CALL_COUNT].value) {
         fputs("\\n", out);
         write_calls(out, figures->of[CALL_COUNT].value);
@@ -172,7 +172,7 @@ static void write_edge(FILE *out, const struct model *model, const struct arc *a
 static void write_nodes(FILE *out, const struct drawing *drawing)
 {
     const struct model *model = drawing->model;
-    char **titles = distinct_names(model);
+    char **titles = distinct_names(model, AS_TITLE);
     struct zone zone = {0};
     const char **drawn = allocate_in(&zone, model->function_count, sizeof *drawn);
     size_t count = 0;

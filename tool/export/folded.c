@@ -1,4 +1,5 @@
-/* One line for each stack: its functions from the root, and its self time in nanoseconds. */
+/* One line for each stack: its functions from the root, and its self time in nanoseconds. An
+   inlined frame ends in "_[i]", which flamegraph.pl gives a colour of its own. */
 #include "display_names.h"
 #include "export.h"
 #include "tool/model/call_tree.h"
@@ -19,7 +20,8 @@ static void remove_separators(char *title)
 void export_folded(FILE *out, const struct export_request *request)
 {
     struct call_tree tree = call_tree_of(request->model);
-    char **titles = distinct_names(request->model);
+    char **titles = distinct_names(
+        request->model, request->model->scope.inlining == INLINED_NONE ? AS_NAME : AS_SOURCE_NAME);
 
     for (size_t i = 0; i < request->model->function_count; i++)
         remove_separators(titles[i]);
@@ -27,7 +29,9 @@ void export_folded(FILE *out, const struct export_request *request)
         if (!tree.nodes[i].figures.of[request->figure].value)
             continue;
         for (size_t depth = call_tree_stack(&tree, i); depth-- > 0;) {
-            fputs(titles[tree.stack[depth]], out);
+            const struct call_node *node = &tree.nodes[tree.stack[depth]];
+            fputs(titles[node->function], out);
+            fputs(node->is_inlined ? "_[i]" : "", out);
             fputc(depth ? ';' : ' ', out);
         }
         fprintf(out, "%" PRIu64 "\n", tree.nodes[i].figures.of[request->figure].value);

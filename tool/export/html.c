@@ -5,6 +5,7 @@
 #include "timeline.h"
 #include "tool/model/call_tree.h"
 #include "tool/util/escape.h"
+#include "tool/util/memory.h"
 #include "tool/view/text_table.h"
 
 #include <inttypes.h>
@@ -36,14 +37,15 @@ static void write_figures(FILE *out, const struct figures *figures)
             figures->of[TOTAL_TIME].samples);
 }
 
-static void write_function(FILE *out, const struct function *function)
+static void write_function(FILE *out, const struct model *model, const struct function *function)
 {
-    write_json_string(out, function->name);
+    write_json_string(out, function_title(model, function));
     fputc(',', out);
     write_json_string(out, function->module);
     fputc(',', out);
     write_json_string(out, function->file);
-    fprintf(out, ",%" PRIu32 ",%d,%" PRIu64 ",%" PRIu64, function->line, function->is_instrumented,
+    fprintf(out, ",%" PRIu32 ",%d,%" PRIu64 ",%" PRIu64, function->line,
+            function->is_instrumented && !function->is_inlined,
             function->figures.of[SELF_TIME].value, function->figures.of[SELF_TIME].samples);
     write_figures(out, &function->figures);
 }
@@ -55,7 +57,7 @@ static void write_rows(FILE *out, const struct model *model)
     fputs("\"functions\":[", out);
     for (size_t i = 0; i < model->function_count; i++) {
         fputs(i ? ",\n[" : "\n[", out);
-        write_function(out, &model->functions[i]);
+        write_function(out, model, &model->functions[i]);
         fputc(']', out);
     }
     fputs("],\n\"arcs\":[", out);
@@ -75,6 +77,26 @@ static void write_rows(FILE *out, const struct model *model)
     fputc(']', out);
 }
 
+/* As one more warning. */
+static void write_estimates(FILE *out, const struct model *model)
+{
+    enum { MOST_NAMES = 5 };
+    const char *names = "";
+    size_t count = 0;
+
+    for (size_t i = 0; i < model->function_count; i++)
+        if (is_estimated(&model->functions[i].figures) && count++ < MOST_NAMES)
+            names = format_in(model_zone(model), "%s%s %.80s", names, count > 1 ? "," : "",
+                              model->functions[i].source_name);
+    if (!count)
+        return;
+    fputs(model->profile->warnings.count ? "," : "", out);
+    write_json_string(out,
+                      format_in(model_zone(model),
+                                "total times are estimated from the counts of tail calls for%s%s",
+                                names, count > MOST_NAMES ? " and more" : ""));
+}
+
 static void write_data(FILE *out, const struct export_request *request)
 {
     const struct model *model = request->model;
@@ -92,6 +114,7 @@ static void write_data(FILE *out, const struct export_request *request)
         fputs(warning == profile->warnings.records ? "" : ",", out);
         write_json_string(out, *warning);
     }
+    write_estimates(out, model);
     fprintf(out, "],\"enoughSamples\":%d,\n", ENOUGH_SAMPLES);
     if (has_snapshots(profile)) {
         fputs("\"timeline\":", out);

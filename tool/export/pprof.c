@@ -1,10 +1,12 @@
-/* pprof's profile.proto. A sample holds either the time of a stack or the calls of an arc. A
-   function, its location and its mapping are numbered from 1. */
+/* pprof's profile.proto. A sample holds either the time of a stack or the calls of an arc.
+   Functions, locations and mappings are numbered from 1. */
 #include "display_names.h"
 #include "export.h"
+#include "lib/base/hash.h"
 #include "tool/model/call_tree.h"
 #include "tool/util/memory.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
 
@@ -32,6 +34,29 @@ enum { WIRE_VARINT = 0, WIRE_BYTES = 2 };
 struct encoder {
     struct table profile, message, part;
     uint64_t string_count;
+    const struct model *model;
+    char **titles;
+    struct table functions, locations, stacks;
+};
+
+/* pprof gives a line no file of its own, so a function with lines in two files is two. */
+struct pprof_function {
+    uint64_t function, path_hash;
+    bool is_written;
+};
+
+/* A line, with those that it was inlined into. */
+struct pprof_location {
+    uint32_t outer;    /* or NO_INDEX */
+    uint32_t function; /* its ID */
+    uint32_t line, module;
+    bool is_written;
+};
+
+struct pprof_stack {
+    uint32_t parent; /* or NO_INDEX */
+    uint32_t location;
+    struct figures figures;
 };
 
 static void put_varint(struct table *bytes, uint64_t value)
@@ -95,7 +120,7 @@ static void add_metric(struct encoder *encoder, unsigned field, enum figure figu
     add_type(encoder, field, kind->metric, kind->unit == UNIT_COUNT ? "count" : "nanoseconds");
 }
 
-/* The stack starts at its leaf. Only the figures of `reach` are taken. */
+/* The stack is of locations, and starts at its leaf. Only the figures of `reach` are taken. */
 static void add_sample(struct encoder *encoder, const uint32_t *stack, size_t depth,
                        const struct figures *figures, enum reach reach)
 {
@@ -130,27 +155,121 @@ static void add_mappings(struct encoder *encoder, const struct tally *tally)
             add_mapping(encoder, number, tally_module(tally, number)->path);
 }
 
-static void add_functions(struct encoder *encoder, const struct model *model)
+static uint32_t function_id(struct encoder *encoder, struct position position)
 {
-    char **titles = distinct_names(model);
+    const struct function *function = &encoder->model->functions[position.function];
+    struct pprof_function *known = checked(table_intern(
+        &encoder->functions, (uint64_t[]){position.function, hash_string(position.path)}));
+    uint32_t id = table_index(&encoder->functions, known) + 1;
 
-    for (size_t i = 0; i < model->function_count; i++) {
-        const struct function *function = &model->functions[i];
+    if (known->is_written)
+        return id;
+    known->is_written = true;
+    put_number(&encoder->message, FUNCTION_ID, id);
+    put_number(&encoder->message, FUNCTION_NAME,
+               add_string(encoder, encoder->titles[position.function]));
+    put_number(&encoder->message, FUNCTION_FILE, add_printable(encoder, position.path));
+    put_number(&encoder->message, FUNCTION_START_LINE,
+               strcmp(position.path, function->path) == 0 ? function->line : 0);
+    move_into(&encoder->profile, PROFILE_FUNCTION, &encoder->message);
+    return id;
+}
 
-        put_number(&encoder->message, FUNCTION_ID, i + 1);
-        put_number(&encoder->message, FUNCTION_NAME, add_string(encoder, titles[i]));
-        put_number(&encoder->message, FUNCTION_FILE, add_printable(encoder, function->file));
-        put_number(&encoder->message, FUNCTION_START_LINE, function->line);
-        move_into(&encoder->profile, PROFILE_FUNCTION, &encoder->message);
+/* What has no line gets its function's first. */
+static uint32_t location_of(struct encoder *encoder, uint32_t outer, struct position position)
+{
+    const struct function *function = &encoder->model->functions[position.function];
 
-        put_number(&encoder->message, LOCATION_ID, i + 1);
-        if (function->module[0])
-            put_number(&encoder->message, LOCATION_MAPPING, place_module(function->place));
-        put_number(&encoder->part, LINE_FUNCTION, i + 1);
-        put_number(&encoder->part, LINE_NUMBER, function->line);
+    if (!position.line)
+        position = (struct position){position.function, function->line, function->path};
+    const uint32_t key[] = {outer, function_id(encoder, position), position.line,
+                            place_module(function->place)};
+    return table_index(&encoder->locations, checked(table_intern(&encoder->locations, key)));
+}
+
+static uint32_t written_location(struct encoder *encoder, uint32_t index)
+{
+    struct pprof_location *locations = encoder->locations.records;
+
+    if (locations[index].is_written)
+        return index;
+    locations[index].is_written = true;
+    put_number(&encoder->message, LOCATION_ID, index + 1);
+    if (locations[index].module)
+        put_number(&encoder->message, LOCATION_MAPPING, locations[index].module);
+    for (uint32_t at = index; at != NO_INDEX; at = locations[at].outer) {
+        put_number(&encoder->part, LINE_FUNCTION, locations[at].function);
+        put_number(&encoder->part, LINE_NUMBER, locations[at].line);
         move_into(&encoder->message, LOCATION_LINE, &encoder->part);
-        move_into(&encoder->profile, PROFILE_LOCATION, &encoder->message);
     }
+    move_into(&encoder->profile, PROFILE_LOCATION, &encoder->message);
+    return index;
+}
+
+/* Nodes that differ only in their addresses or CPUs become one stack. */
+static void merge_stacks(struct encoder *encoder)
+{
+    const struct model *model = encoder->model;
+    uint32_t *merged = allocate(model->node_count, sizeof *merged);
+
+    for (size_t i = 0; i < model->node_count; i++) {
+        const struct stack_node *node = &model->nodes[i];
+        if (!has_reach(&node->figures, ON_STACK))
+            continue;
+        uint32_t parent = node->parent == NO_INDEX ? NO_INDEX : merged[node->parent];
+        uint32_t outer = NO_INDEX;
+        if (node->is_inlined || continues_parent(model, node)) {
+            const struct pprof_stack *holder = table_at(&encoder->stacks, parent);
+            const struct pprof_location *location = table_at(&encoder->locations, holder->location);
+            outer = node->is_inlined ? holder->location : location->outer;
+            parent = holder->parent;
+        }
+        uint32_t location =
+            location_of(encoder, outer, (struct position){node->function, node->line, node->path});
+        struct pprof_stack *stack =
+            checked(table_intern(&encoder->stacks, (uint32_t[]){parent, location}));
+        add_reach(&stack->figures, &node->figures, AT_TOP);
+        merged[i] = table_index(&encoder->stacks, stack);
+    }
+    free(merged);
+}
+
+static void add_stacks(struct encoder *encoder)
+{
+    merge_stacks(encoder);
+    const struct pprof_stack *stacks = encoder->stacks.records;
+    uint32_t *locations = allocate(encoder->stacks.count, sizeof *locations);
+
+    for (uint32_t i = 0; i < encoder->stacks.count; i++) {
+        size_t depth = 0;
+        if (!has_reach(&stacks[i].figures, AT_TOP))
+            continue;
+        for (uint32_t at = i; at != NO_INDEX; at = stacks[at].parent)
+            locations[depth++] = written_location(encoder, stacks[at].location);
+        add_sample(encoder, locations, depth, &stacks[i].figures, AT_TOP);
+    }
+    free(locations);
+}
+
+static void add_arcs(struct encoder *encoder)
+{
+    const struct model *model = encoder->model;
+    uint32_t *numbers = allocate(model->function_count, sizeof *numbers); /* locations + 1 */
+
+    EACH (const struct arc, arc, &model->arcs) {
+        uint32_t ends[] = {arc->callee, arc->caller};
+        if (!has_reach(&arc->figures, ON_ARCS))
+            continue;
+        for (uint32_t *end = ends; end < ends + COUNT_OF(ends); end++) {
+            if (!numbers[*end])
+                numbers[*end] =
+                    1 + written_location(encoder, location_of(encoder, NO_INDEX,
+                                                              (struct position){.function = *end}));
+            *end = numbers[*end] - 1;
+        }
+        add_sample(encoder, ends, COUNT_OF(ends), &arc->figures, ON_ARCS);
+    }
+    free(numbers);
 }
 
 static void write_compressed(FILE *out, const struct table *bytes)
@@ -173,8 +292,16 @@ void export_pprof(FILE *out, const struct export_request *request)
     const struct model *model = request->model;
     struct tally *tally = &model->profile->tally;
     struct table empty = LIST(&tally->zone, unsigned char);
-    struct encoder encoder = {empty, empty, empty, 0};
-    struct call_tree tree = call_tree_of(model);
+    struct encoder encoder = {
+        .profile = empty,
+        .message = empty,
+        .part = empty,
+        .model = model,
+        .titles = distinct_names(model, AS_SOURCE_NAME),
+        .functions = KEYED_TABLE(&tally->zone, struct pprof_function, is_written),
+        .locations = KEYED_TABLE(&tally->zone, struct pprof_location, is_written),
+        .stacks = KEYED_TABLE(&tally->zone, struct pprof_stack, figures),
+    };
 
     add_string(&encoder, "");
     for (size_t i = 0; i < COUNT_OF(value_order); i++)
@@ -188,13 +315,7 @@ void export_pprof(FILE *out, const struct export_request *request)
     EACH (const char *const, warning, &model->profile->warnings)
         put_number(&encoder.profile, PROFILE_COMMENT, add_printable(&encoder, *warning));
     add_mappings(&encoder, tally);
-    add_functions(&encoder, model);
-    for (size_t i = 0; i < tree.node_count; i++)
-        if (has_reach(&tree.nodes[i].figures, AT_TOP))
-            add_sample(&encoder, tree.stack, call_tree_stack(&tree, i), &tree.nodes[i].figures,
-                       AT_TOP);
-    EACH (const struct arc, arc, &model->arcs)
-        if (has_reach(&arc->figures, ON_ARCS))
-            add_sample(&encoder, (uint32_t[]){arc->callee, arc->caller}, 2, &arc->figures, ON_ARCS);
+    add_stacks(&encoder);
+    add_arcs(&encoder);
     write_compressed(out, &encoder.profile);
 }

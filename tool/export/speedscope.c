@@ -9,7 +9,7 @@
 
 static void write_frames(FILE *out, const struct model *model)
 {
-    char **titles = distinct_names(model);
+    char **titles = distinct_names(model, AS_TITLE);
 
     for (size_t i = 0; i < model->function_count; i++) {
         const struct function *function = &model->functions[i];
@@ -34,7 +34,8 @@ static void write_samples(FILE *out, const struct call_tree *tree, enum figure f
             continue;
         fprintf(out, "%s\n  [", separator);
         for (size_t depth = call_tree_stack(tree, i); depth-- > 0;)
-            fprintf(out, "%" PRIu32 "%c", tree->stack[depth], depth ? ',' : ']');
+            fprintf(out, "%" PRIu32 "%c", tree->nodes[tree->stack[depth]].function,
+                    depth ? ',' : ']');
         separator = ",";
     }
 }

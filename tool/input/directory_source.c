@@ -5,6 +5,7 @@
 #include "lib/store/run_state.h"
 #include "syscall_set.h"
 #include "tool/symbols/binary.h"
+#include "tool/symbols/perf_map.h"
 #include "tool/util/memory.h"
 #include "warnings.h"
 
@@ -104,23 +105,34 @@ static bool *modules_needing_symbols(const struct tally *tally)
     return needed;
 }
 
+static bool describe_from_file(struct tally_module *module, struct zone *zone,
+                               struct failure *failure)
+{
+    struct binary binary;
+
+    if (module->flags & MODULE_GENERATED) {
+        module->description = perf_map_describe(module->path, &module->id, zone, failure);
+        return module->description != NULL;
+    }
+    if (!binary_open(&binary, module->path, &module->id, failure))
+        return false;
+    module->description = binary_describe(&binary, true, zone);
+    binary_close(&binary);
+    return true;
+}
+
 static void name_plain_modules(struct profile *profile)
 {
     struct tally *tally = &profile->tally;
     bool *needed = modules_needing_symbols(tally);
     struct failure failure;
-    struct binary binary;
 
     EACH (struct tally_module, module, &tally->modules) {
         if (module->description || (module->flags & MODULE_RUNTIME) ||
             !needed[table_index(&tally->modules, module) + 1])
             continue;
-        if (binary_open(&binary, module->path, &module->id, &failure)) {
-            module->description = binary_describe(&binary, true, &tally->zone);
-            binary_close(&binary);
-        } else {
+        if (!describe_from_file(module, &tally->zone, &failure))
             profile_warn(profile, "%s; its functions have no names", failure.message);
-        }
     }
     free(needed);
 }

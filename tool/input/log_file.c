@@ -17,6 +17,7 @@ static const struct table_view layouts[LOG_PARTS] = {
     [PART_WARNINGS] = {.type = LOG_WARNINGS, .record_size = sizeof(uint32_t)},
     [PART_DESCRIPTION] = {.type = LOG_DESCRIPTION, .record_size = 1},
     [PART_TOTAL] = {.type = LOG_TOTAL, .record_size = 1},
+    [PART_SOURCE] = {.type = LOG_SOURCE, .record_size = 1},
 };
 
 bool is_log_file(int fd)

@@ -15,6 +15,7 @@ enum log_part {
     PART_WARNINGS,
     PART_DESCRIPTION,
     PART_TOTAL,
+    PART_SOURCE,
     LOG_PARTS,
 };
 

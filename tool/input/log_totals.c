@@ -32,6 +32,10 @@ void log_totals_learn(struct log_totals *log, const struct log_record *record)
     struct bytes file = log_bytes(record, PART_DESCRIPTION);
     struct failure failure;
 
+    if (record->parts[PART_SOURCE].count &&
+        !source_cache_parse(log->profile->sources, log_bytes(record, PART_SOURCE), &failure))
+        profile_warn(log->profile, "the lines at offset %" PRIu64 " are left out: %s",
+                     record->offset, failure.message);
     if (!file.size)
         return;
     file.data = memcpy(allocate_in(&tally->zone, file.size, 1), file.data, file.size);

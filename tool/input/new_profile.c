@@ -3,6 +3,7 @@
 #include "lib/profile/total.h"
 #include "lib/store/directory.h"
 #include "lib/store/run_state.h"
+#include "source_lines.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/replacement.h"
@@ -77,7 +78,7 @@ static int fill(int directory, struct profile *contents, const struct table *mar
 
     int error = total_write(&contents->tally, &LIST(zone, uint64_t), directory);
     if (!error)
-        error = profile_store_names(contents, directory);
+        error = profile_store_findings(contents, directory);
     if (!error)
         error = syscall_set_write(syscalls, directory);
     EACH (const char *const, mark, marks)

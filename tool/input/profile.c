@@ -30,6 +30,7 @@ struct profile *profile_new(const char *path, struct profile_request request)
 
     profile->path = path;
     profile->request = request;
+    profile->sources = request.sources ? request.sources : source_cache_new();
     profile_clear(profile);
     return profile;
 }
@@ -40,6 +41,8 @@ void profile_close(struct profile *profile)
         return;
     close_file(profile->tally.directory);
     tally_release(&profile->tally);
+    if (!profile->request.sources)
+        source_cache_free(profile->sources);
     free(profile);
 }
 
@@ -68,14 +71,4 @@ void print_named_warnings(const struct profile *profile)
 {
     EACH (const char *const, warning, &profile->warnings)
         print_message("warning: %s: %s", profile->path, *warning);
-}
-
-int profile_store_names(const struct profile *profile, int directory)
-{
-    int error = 0;
-
-    EACH (const struct tally_module, module, &profile->tally.modules)
-        if (!error && module->description)
-            error = description_store(module->description, directory);
-    return error;
 }

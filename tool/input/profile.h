@@ -4,6 +4,7 @@
 
 #include "lib/profile/calls.h"
 #include "selection.h"
+#include "tool/symbols/source_cache.h"
 #include "tool/util/error.h"
 
 /* What came after snapshot `from`, up to snapshot `to`. Snapshot 0 is the start of the counts. */
@@ -29,8 +30,9 @@ struct profile_request {
     enum breakdown breakdown;
     unsigned needs;
     bool allows_empty, stays_unbalanced;
-    struct selection *selection; /* or NULL */
-    struct snapshot_range range; /* a `to` of 0 is the last */
+    struct selection *selection;  /* or NULL */
+    struct snapshot_range range;  /* a `to` of 0 is the last */
+    struct source_cache *sources; /* one that outlives the profile, or NULL */
 };
 
 struct snapshot {
@@ -57,7 +59,9 @@ struct profile {
     struct profile_request request;
     struct tally tally;
     struct call_graph graph;
-    struct table warnings; /* const char * */
+    struct source_cache *sources; /* a directory's are read only when they are needed */
+    bool *has_read_sources;       /* by module number; NULL at first */
+    struct table warnings;        /* const char * */
     struct timeline timeline;
     bool is_flat;
     struct table flat_times; /* struct flat_time */
@@ -86,9 +90,5 @@ void profile_warn(struct profile *profile, const char *format, ...)
 void print_warnings(const struct profile *profile);
 /* For a command that reads several profiles. */
 void print_named_warnings(const struct profile *profile);
-
-/* Stores the names that were found on this machine in the profile, so that it reads the same
-   elsewhere. Returns the first error. */
-int profile_store_names(const struct profile *profile, int directory);
 
 #endif

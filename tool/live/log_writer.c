@@ -2,6 +2,7 @@
 
 #include "flat_snapshot.h"
 #include "lib/base/hash.h"
+#include "tool/input/source_lines.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 
@@ -53,6 +54,9 @@ static void learn(struct log_writer *writer, const struct log_record *record)
     EACH (const struct log_function, function, &record->parts[PART_FUNCTIONS])
         checked(table_intern(&writer->functions, &function->key));
     learn_description(writer, log_bytes(record, PART_DESCRIPTION));
+    if (record->parts[PART_SOURCE].count)
+        source_cache_parse(writer->logged_sources, log_bytes(record, PART_SOURCE),
+                           &(struct failure){0});
     writer->last_offset = record->offset;
     writer->last_checksum = record->checksum;
 }
@@ -64,6 +68,8 @@ bool log_writer_catch_up(struct log_writer *writer, int fd, struct error *error)
     struct log_record record;
     struct failure failure;
 
+    if (!writer->found_sources)
+        writer->found_sources = source_cache_new();
     if (!log_reader_start(&now, fd, &failure))
         return set_error(error, "%s: %s; it is left as it was", writer->path, failure.message);
     if (is_same_log(writer, &now)) {
@@ -77,6 +83,8 @@ bool log_writer_catch_up(struct log_writer *writer, int fd, struct error *error)
         writer->functions = KEYED_TABLE(&writer->zone, struct log_function, name);
         writer->descriptions = KEYED_TABLE(&writer->zone, struct known_module, path_hash);
         writer->last_offset = 0;
+        source_cache_free(writer->logged_sources);
+        writer->logged_sources = source_cache_new();
         forget_logged_rows(&writer->rows);
     }
     while (log_read(reader, &record))
@@ -95,8 +103,10 @@ struct profile_request log_writer_request(const struct log_writer *writer)
 {
     if (is_flat_log(&writer->reader))
         return (struct profile_request){.needs = NEEDS_DIRECTORY};
-    return (struct profile_request){
-        .breakdown = KEEP_REGIONS_AND_RANKS, .needs = NEEDS_DIRECTORY, .stays_unbalanced = true};
+    return (struct profile_request){.breakdown = KEEP_REGIONS_AND_RANKS,
+                                    .needs = NEEDS_DIRECTORY,
+                                    .stays_unbalanced = true,
+                                    .sources = writer->found_sources};
 }
 
 static bool refuse_build(const struct log_writer *writer, const struct profile *profile,
@@ -166,17 +176,28 @@ static void add_modules(struct log_record *names, const struct log_writer *write
     }
 }
 
-static bool assemble_descriptions(struct table *bytes, const struct log_writer *writer,
-                                  const struct tally *tally)
+static bool assemble_file(struct table *bytes, enum log_part part, struct bytes file)
 {
-    EACH (const struct tally_module, module, &tally->modules) {
-        struct log_record record;
-        if (!module->description || table_find(&writer->descriptions, &module->id))
-            continue;
-        log_record_init(&record, bytes->zone);
-        if (!table_append(&record.parts[PART_DESCRIPTION], module->description->file.data,
-                          module->description->file.size) ||
-            !log_record_assemble(&record, bytes))
+    struct log_record record;
+
+    log_record_init(&record, bytes->zone);
+    return !file.size || (table_append(&record.parts[part], file.data, file.size) &&
+                          log_record_assemble(&record, bytes));
+}
+
+/* The descriptions and the lines that the log lacks. */
+static bool assemble_findings(struct table *bytes, const struct log_writer *writer,
+                              const struct profile *profile)
+{
+    EACH (const struct tally_module, module, &profile->tally.modules) {
+        const struct module_source *source = source_cache_module(profile->sources, &module->id);
+        struct omissions logged = {source_cache_module(writer->logged_sources, &module->id)->map,
+                                   source->fault != NULL};
+        if (module->description && !table_find(&writer->descriptions, &module->id) &&
+            !assemble_file(bytes, PART_DESCRIPTION, module->description->file))
+            return false;
+        if (!assemble_file(bytes, PART_SOURCE,
+                           source_map_assemble(source->map, logged, bytes->zone)))
             return false;
     }
     return true;
@@ -203,9 +224,11 @@ static bool assemble_records(struct table *bytes, struct log_writer *writer,
     add_modules(&names, writer, tally);
     checked(table_append(&figures.parts[PART_SNAPSHOT], &snapshot, 1));
     add_warnings(&figures, profile);
+    if (!is_flat_log(&writer->reader))
+        profile_find_sources(profile, true);
     if (is_flat_log(&writer->reader))
         add_flat_rows(&names, &figures, &writer->functions, profile);
-    else if (!assemble_descriptions(bytes, writer, tally) ||
+    else if (!assemble_findings(bytes, writer, profile) ||
              assemble_changed_rows(&writer->rows, tally, &figures.parts[PART_TOTAL]) != 0)
         return false;
     return log_record_assemble(&names, bytes) && log_record_assemble(&figures, bytes) &&

@@ -1,5 +1,6 @@
 #include "top_interval.h"
 
+#include "tool/symbols/shorten.h"
 #include "tool/util/compare.h"
 #include "tool/util/memory.h"
 #include "tool/view/columns.h"
@@ -33,7 +34,8 @@ static bool has_renamed_function(const struct reading *before, const struct read
 {
     EACH (const struct function_totals, now, &after->functions) {
         const struct function_totals *then = table_find(&before->functions, now);
-        if (then && then->figures.of[CALL_COUNT].value && strcmp(then->name, now->name) != 0)
+        if (then && then->figures.of[CALL_COUNT].value &&
+            !has_suffix(now->name, PARTLY_INLINED_MARK) && strcmp(then->name, now->name) != 0)
             return true;
     }
     return false;

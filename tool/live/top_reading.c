@@ -16,9 +16,11 @@ static const char *copy_of(struct reading *reading, const char *text)
     return checked(zone_copy_string(&reading->zone, text, strlen(text)));
 }
 
-static struct reading *reading_of(struct profile *profile, struct reading_summary summary)
+static struct reading *reading_of(struct profile *profile, enum inlining inlining,
+                                  struct reading_summary summary)
 {
-    const struct model *model = model_build(profile, (struct model_scope){.omits_arcs = true});
+    const struct model *model =
+        model_build(profile, (struct model_scope){.inlining = inlining, .omits_arcs = true});
     struct reading *reading = allocate(1, sizeof *reading);
 
     reading->functions = KEYED_TABLE(&reading->zone, struct function_totals, name);
@@ -27,9 +29,10 @@ static struct reading *reading_of(struct profile *profile, struct reading_summar
         if (!was_seen(&function->figures))
             continue;
         *(struct function_totals *)checked(table_intern(&reading->functions, &function->identity)) =
-            (struct function_totals){function->identity, copy_of(reading, function->name),
-                                     copy_of(reading, function->module),
-                                     place_address(function->place) != 0, function->figures};
+            (struct function_totals){
+                function->identity, copy_of(reading, function_title(model, function)),
+                copy_of(reading, function->module),
+                place_address(function->place) != 0 || function->is_inlined, function->figures};
     }
     summary.live_arenas = profile->tally.live_arenas;
     summary.paused_arenas = profile->tally.paused_arenas;
@@ -48,9 +51,11 @@ static void *read_totals(void *argument)
     struct reader *reader = argument;
     struct reading_summary summary = {.taken_ns = clock_ns(CLOCK_MONOTONIC),
                                       .time_of_day = time(NULL)};
-    struct profile *profile = profile_open(
-        reader->path, (struct profile_request){.needs = NEEDS_DIRECTORY, .allows_empty = true},
-        &reader->error);
+    struct profile *profile = profile_open(reader->path,
+                                           (struct profile_request){.needs = NEEDS_DIRECTORY,
+                                                                    .allows_empty = true,
+                                                                    .sources = reader->sources},
+                                           &reader->error);
 
     /* Asking takes a lock for a moment, for which a new run would join the last. So it is not
        asked again and again. */
@@ -59,7 +64,7 @@ static void *read_totals(void *argument)
     if (summary.has_ended && profile_is_empty(profile))
         set_error(&reader->error, "%s: %s", reader->path, empty_profile_advice);
     else if (profile)
-        reader->reading = reading_of(profile, summary);
+        reader->reading = reading_of(profile, reader->inlining, summary);
     profile_close(profile);
     eventfd_write(reader->done, 1);
     return NULL;

@@ -35,8 +35,10 @@ struct reading {
 /* It can't move from the start to the finish. */
 struct reader {
     const char *path;
-    bool had_ended; /* of the reading before */
-    int done;       /* a descriptor that can be read once the work is done */
+    enum inlining inlining;
+    struct source_cache *sources; /* the same for all readings */
+    bool had_ended;               /* of the reading before */
+    int done;                     /* a descriptor that can be read once the work is done */
     pthread_t thread;
     struct reading *reading;
     struct error error;

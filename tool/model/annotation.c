@@ -1,157 +1,93 @@
 #include "annotation.h"
 
-#include "tool/symbols/line_table.h"
+#include "locations.h"
+#include "tool/input/source_lines.h"
 #include "tool/symbols/source_file.h"
 #include "tool/util/memory.h"
+#include "tool/util/numbers.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-struct code_range {
-    uint64_t address, size;
-    struct line_table lines;
-};
-
-/* It stays open, since file names point into it and the next function may need it. */
-struct opened_binary {
-    const char *path; /* NULL until it has been tried */
-    bool is_open;
-    struct binary binary;
-    Dwarf *dwarf;
-    time_t built; /* 0 if it is not known */
-};
-
 struct annotator {
     const struct model *model;
-    uint32_t index;
-    const struct source_function *source;
-    struct table ranges; /* struct code_range: those with debug information, by address */
-    struct table lines;
-    const char *file, *directory;
+    uint32_t function; /* NO_INDEX for a whole file */
+    uint32_t module;   /* its number; for a file, that of some code from it */
+    struct annotation result;
     uint64_t first_line, last_line;
-    time_t built;
 };
 
 static struct annotated_line *line_numbered(struct annotator *annotator, uint64_t number)
 {
-    return checked(table_intern(&annotator->lines, &number));
+    return checked(table_intern(&annotator->result.lines, &number));
 }
 
-static uint32_t own_line(const struct annotator *annotator, uint64_t address)
+/* NULL if the position is none of the annotation's. */
+static struct annotated_line *line_at(struct annotator *annotator, struct position position)
 {
-    struct code_range *range = (struct code_range *)find_at_or_before(
-        annotator->ranges.records, annotator->ranges.count, sizeof *range, address);
-    if (!range || address - range->address >= range->size)
-        return 0;
-    struct source_line found = line_table_find(&range->lines, address);
-    return found.file && strcmp(base_name(found.file), base_name(annotator->file)) == 0 ? found.line
-                                                                                        : 0;
-}
+    const char *path = annotator->result.path;
 
-/* Its clones and cold ranges too. */
-static void add_ranges(struct annotator *annotator, const struct binary *binary, Dwarf *dwarf)
-{
-    const struct description *description =
-        tally_description(&annotator->model->profile->tally, annotator->source->place);
-
-    for (size_t i = 0; annotator->source->range && i < description->function_count; i++) {
-        const struct module_function *code = &description->functions[i];
-        struct code_range range = {.address = code->address, .size = code->size};
-        if (&description->functions[code->source] != annotator->source->range ||
-            !image_bytes(&binary->image, code->address, code->size) ||
-            !line_table_open(&range.lines, dwarf, code, annotator->ranges.zone))
-            continue;
-        checked(table_append(&annotator->ranges, &range, 1));
-        if (code != annotator->source->range)
-            continue;
-        struct source_line entry = line_table_find(&range.lines, code->address);
-        annotator->directory = range.lines.directory;
-        if (!annotator->file[0] && entry.file) {
-            annotator->file = entry.file;
-            annotator->first_line = entry.line;
-        }
-    }
-    EACH (const struct code_range, range, &annotator->ranges)
-        for (uint64_t offset = 0; offset < range->size; offset++)
-            annotator->last_line =
-                max_of(annotator->last_line, own_line(annotator, range->address + offset));
-}
-
-static bool open_binary(struct opened_binary *opened, struct profile *profile,
-                        const struct tally_module *module, const char *chosen, struct error *error)
-{
-    struct failure failure;
-    struct stat status;
-
-    opened->path = chosen ? chosen : module->path;
-    bool exists = stat(opened->path, &status) == 0;
-    opened->is_open = binary_open(&opened->binary, opened->path, &module->id, &failure);
-    if (!opened->is_open) {
-        if (exists || chosen)
-            return set_error(error, "%s", failure.message);
-        profile_warn(profile, "%s; time by line needs it (see --binary)", failure.message);
-        return true;
-    }
-    opened->built = exists ? status.st_mtime : 0;
-    opened->dwarf = open_dwarf(&opened->binary);
-    return true;
-}
-
-static bool read_binary(struct annotator *annotator, struct annotation_inputs *inputs,
-                        struct error *error)
-{
-    struct profile *profile = annotator->model->profile;
-    uint32_t number = place_module(annotator->source->place);
-
-    if (!inputs->opened)
-        inputs->opened = allocate(profile->tally.modules.count + 1, sizeof *inputs->opened);
-    struct opened_binary *opened = &inputs->opened[number];
-    if (!opened->path &&
-        !open_binary(opened, profile, tally_module(&profile->tally, number), inputs->binary, error))
-        return false;
-    if (!opened->is_open)
-        return true;
-    annotator->built = opened->built;
-    add_ranges(annotator, &opened->binary, opened->dwarf);
-    if (!annotator->ranges.count)
-        profile_warn(profile, "%s: no line table for %s; time by line needs a build with -g",
-                     opened->path, annotator->model->functions[annotator->index].name);
-    return true;
+    if (annotator->function == NO_INDEX ? strcmp(position.path, path) != 0
+                                        : position.function != annotator->function)
+        return NULL;
+    annotator->module = place_module(annotator->model->functions[position.function].place);
+    return line_numbered(
+        annotator, strcmp(base_name(position.path), base_name(path)) == 0 ? position.line : 0);
 }
 
 static void add_time(struct annotator *annotator)
 {
     const struct model *model = annotator->model;
-    const struct total_frame *frames = model->profile->tally.frames.records;
     uint32_t *groups = allocate(model->node_count, sizeof *groups);
 
     for (size_t i = 0; i < model->node_count; i++) {
-        groups[i] = NO_INDEX;
-        if (model->nodes[i].function != annotator->index ||
-            !model->nodes[i].figures.of[TOTAL_TIME].value)
-            continue;
-        struct annotated_line *line = line_numbered(
-            annotator, own_line(annotator, place_address(frames[model->nodes[i].frame].place)));
-        groups[i] = table_index(&annotator->lines, line);
+        const struct stack_node *node = &model->nodes[i];
+        const struct annotated_line *line =
+            has_reach(&node->figures, ON_STACK)
+                ? line_at(annotator, (struct position){node->function, node->line, node->path})
+                : NULL;
+        groups[i] = line ? table_index(&annotator->result.lines, line) : NO_INDEX;
     }
-    ADD_STACK_FIGURES(model, groups, &annotator->lines, struct annotated_line);
+    ADD_STACK_FIGURES(model, groups, &annotator->result.lines, struct annotated_line);
+    for (size_t i = 0; i < model->node_count; i++)
+        groups[i] = groups[i] == NO_INDEX ? NO_INDEX : 0;
+    add_stack_figures(model, groups, 1, &annotator->result.figures, sizeof(struct figures));
     free(groups);
 }
 
+/* A call from inlined code counts on the innermost line that is shown. */
 static void add_calls(struct annotator *annotator)
 {
-    const struct profile *profile = annotator->model->profile;
-
-    EACH (const struct call, call, &profile->graph.calls) {
-        if (call->caller != annotator->index)
+    EACH (const struct call, call, &annotator->model->profile->graph.calls) {
+        struct chain chain = chain_of_call(annotator->model, call);
+        struct annotated_line *line = NULL;
+        struct figures calls = figures_of_calls(call->count);
+        for (size_t i = chain.count; !line && i-- > 0;)
+            line = line_at(annotator, chain_position(&chain, i));
+        if (!line)
             continue;
-        const struct module_site *site =
-            site_at(tally_description(&profile->tally, call->site), place_address(call->site));
-        struct annotated_line *line = line_numbered(annotator, site ? site->line : 0);
-        line->figures.of[CALL_COUNT].value += call->count;
-        line->figures.is_counted[CALL_COUNT] = true;
+        add_figures(&line->figures, &calls);
+        add_figures(&annotator->result.figures, &calls);
         annotator->last_line = max_of(annotator->last_line, line->number);
     }
+}
+
+/* When the binary was built, or else when it ran; or 0. */
+static time_t latest_build_time(const struct annotator *annotator)
+{
+    const struct profile *profile = annotator->model->profile;
+    const struct module_source *source = profile_module_source(profile, annotator->module);
+    const struct tally_module *module = tally_module(&profile->tally, annotator->module);
+    const struct tally_module *program =
+        tally_module(&profile->tally, tally_main_executable(&profile->tally));
+    struct stat status;
+
+    if (!module)
+        return 0;
+    time_t ran = program ? (time_t)(program->started_ns / NS_PER_SECOND) : 0;
+    if (stat(source->chosen_binary ? source->chosen_binary : module->path, &status) != 0)
+        return 0;
+    return ran && !source->chosen_binary && status.st_mtime > ran ? ran : status.st_mtime;
 }
 
 static void add_text(struct annotator *annotator, const char *sources)
@@ -159,50 +95,105 @@ static void add_text(struct annotator *annotator, const char *sources)
     struct profile *profile = annotator->model->profile;
     struct zone scratch = {0};
     struct source_file source;
+    time_t built = latest_build_time(annotator);
 
-    if (!source_file_read(&source, annotator->file, annotator->directory, sources, &scratch)) {
+    if (!source_file_read(&source, annotator->result.path, sources, &scratch)) {
         profile_warn(profile, "%s: cannot find the source file (see --source-dir)",
-                     annotator->file);
+                     annotator->result.path);
         return;
     }
-    if (annotator->built && source.changed > annotator->built)
+    if (built && source.changed > built)
         profile_warn(profile, "%s: it is newer than the binary, so its lines may have moved",
                      source.path);
     for (uint64_t number = 1; number <= source.lines.count; number++)
         if ((number >= annotator->first_line && number <= annotator->last_line) ||
-            table_find(&annotator->lines, &number))
+            table_find(&annotator->result.lines, &number))
             line_numbered(annotator, number)->text =
                 format_string("%s", *(const char **)table_at(&source.lines, number - 1));
     zone_release(&scratch);
 }
 
-bool annotate(const struct model *model, uint32_t function, struct annotation_inputs *inputs,
-              struct annotation *annotation, struct error *error)
+static struct annotation finish(struct annotator *annotator, const char *sources)
 {
-    struct zone *zone = model_zone(model);
-    const struct function *shown = &model->functions[function];
-    struct annotator annotator = {
-        .model = model,
-        .index = function,
-        .source = graph_function(&model->profile->graph, function),
-        .ranges = LIST(zone, struct code_range),
-        .lines = KEYED_TABLE(zone, struct annotated_line, figures),
-        .file = shown->file,
-        .first_line = shown->line,
-        .last_line = shown->line,
-    };
+    struct zone *zone = model_zone(annotator->model);
 
-    if (!place_module(annotator.source->place))
-        profile_warn(model->profile, "%s is in no binary", shown->name);
-    else if (!read_binary(&annotator, inputs, error))
-        return false;
-    add_time(&annotator);
-    add_calls(&annotator);
-    if (annotator.file[0])
-        add_text(&annotator, inputs->sources);
-    table_sort(&annotator.lines);
+    annotator->result.lines = KEYED_TABLE(zone, struct annotated_line, figures);
+    add_time(annotator);
+    add_calls(annotator);
+    if (annotator->result.path[0])
+        add_text(annotator, sources);
+    table_sort(&annotator->result.lines);
     if (zone->exhausted)
         checked(NULL);
-    *annotation = (struct annotation){shown, annotator.lines};
+    return annotator->result;
+}
+
+/* The model has not asked debug data about a function that never ran. */
+static bool find_extent(struct annotator *annotator, const struct function *function)
+{
+    struct profile *profile = annotator->model->profile;
+    struct table places = LIST(profile_zone(profile), uint64_t);
+    struct table lines = LIST(profile_zone(profile), struct mapped_line);
+
+    checked(table_append(&places, &function->place, 1));
+    profile_find_sources_at(profile, &places);
+    source_map_find(profile_module_source(profile, annotator->module)->map,
+                    place_address(function->place), &lines);
+    if (!lines.count)
+        return false;
+    const struct mapped_function *mapped = &((struct mapped_line *)lines.records)->function;
+    annotator->result.path = mapped->file;
+    annotator->first_line = function->line ? function->line : mapped->line;
+    annotator->last_line = mapped->last_line;
     return true;
+}
+
+static bool explain_missing_lines(const struct annotator *annotator, struct error *error)
+{
+    struct profile *profile = annotator->model->profile;
+    const struct tally_module *module = tally_module(&profile->tally, annotator->module);
+    const char *chosen = profile_module_source(profile, annotator->module)->chosen_binary;
+    const char *path = chosen ? chosen : module->path;
+    struct binary binary;
+    struct failure failure;
+    struct stat status;
+
+    if ((module->flags & MODULE_GENERATED) || binary_open(&binary, path, &module->id, &failure)) {
+        if (!(module->flags & MODULE_GENERATED))
+            binary_close(&binary);
+        profile_warn(profile, "%s: no line table for %s; time by line needs a build with -g", path,
+                     annotator->result.function->name);
+    } else if (stat(path, &status) == 0) {
+        return set_error(error, "%s", failure.message);
+    } else {
+        profile_warn(profile, "%s; time by line needs it (see --binary)", failure.message);
+    }
+    return true;
+}
+
+bool annotate_function(const struct model *model, uint32_t function, const char *sources,
+                       struct annotation *annotation, struct error *error)
+{
+    const struct function *shown = &model->functions[function];
+    struct annotator annotator = {model,
+                                  function,
+                                  place_module(shown->place),
+                                  {.function = shown, .path = shown->path},
+                                  shown->line,
+                                  max_of(shown->line, shown->last_line)};
+
+    if (!annotator.module)
+        profile_warn(model->profile, "%s is in no binary", shown->name);
+    else if (!shown->last_line && !shown->is_inlined && !find_extent(&annotator, shown) &&
+             !explain_missing_lines(&annotator, error))
+        return false;
+    *annotation = finish(&annotator, sources);
+    annotation->figures = shown->figures;
+    return true;
+}
+
+struct annotation annotate_file(const struct model *model, const char *path, const char *sources)
+{
+    struct annotator annotator = {model, NO_INDEX, 0, {.path = path}, 1, UINT64_MAX};
+    return finish(&annotator, sources);
 }

@@ -1,5 +1,6 @@
 #include "arcs.h"
 
+#include "locations.h"
 #include "tool/util/memory.h"
 
 #include <stdlib.h>
@@ -8,6 +9,30 @@ struct counted_arc {
     uint32_t key[2];
     uint64_t calls;
 };
+
+/* Counts don't say on whose behalf folded code made a call, so it is like plain code. */
+static uint32_t shown_caller(const struct model *model, uint32_t caller)
+{
+    return shows_calls_to(model, caller) ? caller : OUTSIDE;
+}
+
+/* Adds an arc to each inlined function around a call, and returns the innermost. */
+static uint32_t link_callers(struct model *model, const struct call *call)
+{
+    if (!model->locations.count || !call->count)
+        return call->caller;
+    struct chain chain = chain_of_call(model, call);
+    uint32_t caller = call->caller;
+
+    for (size_t i = 1; i < chain.count; i++) {
+        uint32_t inlined = chain_position(&chain, i).function;
+        if (shows_calls_to(model, caller))
+            checked(table_intern(&model->arcs, (uint32_t[]){caller, inlined}));
+        model->functions[inlined].holds_calls = true;
+        caller = inlined;
+    }
+    return caller;
+}
 
 /* Keys are made a batch ahead: a look-up of one that was just stored in halves waits for the
    look-up before it, and each of those misses the cache. */
@@ -22,11 +47,9 @@ static void add_counted_arcs(struct model *model)
         size_t count = 0;
         for (; next < calls->count && count < BATCH; next++) {
             const struct call *call = table_at(calls, next);
-            /* Counts don't say on whose behalf folded code made a call, so it is like plain code.
-             */
-            uint32_t caller = shows_calls_to(model, call->caller) ? call->caller : OUTSIDE;
             if (shows_calls_to(model, call->callee))
-                batch[count++] = (struct counted_arc){{caller, call->callee}, call->count};
+                batch[count++] = (struct counted_arc){
+                    {shown_caller(model, link_callers(model, call)), call->callee}, call->count};
         }
         for (size_t i = 0; i < count; i++) {
             struct arc *arc = checked(table_intern(&model->arcs, batch[i].key));
@@ -50,8 +73,8 @@ static uint32_t sampled_arc(struct model *model, const struct stack_node *node)
 
 static uint32_t outside_arc(struct model *model, const struct stack_node *node)
 {
-    if (node->parent != NO_INDEX && !model->nodes[node->parent].is_folded &&
-        model->functions[model->nodes[node->parent].function].is_instrumented)
+    if (node->is_inlined || (node->parent != NO_INDEX && !model->nodes[node->parent].is_folded &&
+                             model->functions[model->nodes[node->parent].function].is_instrumented))
         return NO_INDEX;
     const struct arc *arc = table_find(&model->arcs, &(uint32_t[]){OUTSIDE, node->function});
     return arc ? table_index(&model->arcs, arc) : NO_INDEX;
@@ -66,6 +89,15 @@ static void add_samples(struct model *model, uint32_t *groups,
         groups[i] = node->is_folded ? groups[node->parent] : arc_of(model, node);
     }
     ADD_STACK_FIGURES(model, groups, &model->arcs, struct arc);
+    for (size_t i = 0; i < model->node_count; i++) {
+        const struct stack_node *node = &model->nodes[i];
+        if (!node->has_estimated_step || node->is_folded || groups[i] == NO_INDEX)
+            continue;
+        struct figures *figures = &((struct arc *)table_at(&model->arcs, groups[i]))->figures;
+        figures->estimated_ns = min_of(figures->of[TOTAL_TIME].value,
+                                       figures->estimated_ns + node->figures.of[TOTAL_TIME].value -
+                                           node->figures.estimated_ns);
+    }
 }
 
 void build_arcs(struct model *model)

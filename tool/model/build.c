@@ -1,45 +1,22 @@
 #include "build.h"
 
 #include "arcs.h"
+#include "locations.h"
 #include "stacks.h"
-#include "tool/symbols/names.h"
 #include "tool/util/memory.h"
 
 #include <stdlib.h>
-
-static void build_functions(struct model *model)
-{
-    struct tally *tally = &model->profile->tally;
-    const struct call_graph *graph = &model->profile->graph;
-
-    model->function_count = graph->functions.count;
-    model->functions = allocate_in(&tally->zone, model->function_count, sizeof *model->functions);
-    for (size_t i = 0; i < model->function_count; i++) {
-        const struct source_function *source = graph_function(graph, i);
-        const struct module_function *range = source->range;
-        model->functions[i] = (struct function){
-            .identity = source->identity,
-            .name = function_name(tally, source),
-            .symbol = source->symbol,
-            .module = module_name(tally, source->place),
-            .file = range ? tally_description(tally, source->place)->strings + range->file : "",
-            .line = range ? range->line : 0,
-            .place = source->place,
-            .kind = source->kind,
-            .is_instrumented = is_instrumented(range),
-            .is_folded = model->scope.folds_std && is_std_symbol(source->symbol),
-            .figures.is_counted[CALL_COUNT] = is_instrumented(range) || i == OUTSIDE,
-        };
-    }
-}
 
 static void fold_nodes(struct model *model)
 {
     for (size_t i = 0; i < model->node_count; i++) {
         struct stack_node *node = &model->nodes[i];
         node->is_folded = node->parent != NO_INDEX && model->functions[node->function].is_folded;
-        if (node->is_folded)
-            node->function = model->nodes[node->parent].function;
+        if (!node->is_folded)
+            continue;
+        node->function = model->nodes[node->parent].function;
+        node->line = model->nodes[node->parent].line;
+        node->path = model->nodes[node->parent].path;
     }
 }
 
@@ -71,14 +48,22 @@ struct model *model_build(struct profile *profile, struct model_scope scope)
 {
     struct zone *zone = profile_zone(profile);
     struct model *model = allocate_in(zone, 1, sizeof *model);
+    const struct table *frames = &profile->tally.frames;
+    struct zone scratch = {0};
+    uint32_t *frame_functions = allocate_in(&scratch, frames->count, sizeof *frame_functions);
 
     model->profile = profile;
     model->scope = scope;
     model->arcs = KEYED_TABLE(zone, struct arc, figures);
-    build_stacks(model);
+    EACH (const struct total_frame, frame, frames)
+        frame_functions[table_index(frames, frame)] =
+            call_graph_function(&profile->graph, frame->place);
     if (zone->exhausted)
         checked(NULL);
-    build_functions(model);
+    struct restored_calls restored = restore_tail_calls(profile, frame_functions, &scratch);
+    build_locations(model, frame_functions, &restored.calls);
+    build_stacks(model, frame_functions, &restored);
+    zone_release(&scratch);
     fold_nodes(model);
     add_calls(model);
     add_samples(model);

@@ -4,8 +4,7 @@
 
 #include <stdlib.h>
 
-/* A function that is its own parent, with no arc to itself, has only gone on in a clone. */
-static bool continues_parent(const struct model *model, const struct stack_node *node)
+bool continues_parent(const struct model *model, const struct stack_node *node)
 {
     return node->parent != NO_INDEX && model->nodes[node->parent].function == node->function &&
            !table_find(&model->arcs, &(uint32_t[]){node->function, node->function});
@@ -24,7 +23,10 @@ struct call_tree call_tree_of(const struct model *model)
         struct call_node *target =
             continues_parent(model, node)
                 ? table_at(&nodes, parent)
-                : checked(table_intern(&nodes, &(uint32_t[]){parent, node->function}));
+                : checked(
+                      table_intern(&nodes, &(struct call_node){.parent = parent,
+                                                               .function = node->function,
+                                                               .is_inlined = node->is_inlined}));
         add_reach(&target->figures, &node->figures, AT_TOP);
         merged[i] = table_index(&nodes, target);
     }
@@ -37,6 +39,6 @@ size_t call_tree_stack(const struct call_tree *tree, size_t node)
 {
     size_t depth = 0;
     for (; node != NO_INDEX; node = tree->nodes[node].parent)
-        tree->stack[depth++] = tree->nodes[node].function;
+        tree->stack[depth++] = (uint32_t)node;
     return depth;
 }

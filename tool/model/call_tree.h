@@ -8,6 +8,7 @@
 struct call_node {
     uint32_t parent; /* or NO_INDEX */
     uint32_t function;
+    uint64_t is_inlined;    /* as wide as this, the key has no padding */
     struct figures figures; /* only those at the top */
 };
 
@@ -17,9 +18,12 @@ struct call_tree {
     uint32_t *stack; /* filled by call_tree_stack */
 };
 
+/* A function that is its own parent, with no arc to itself, has only gone on in a clone. */
+bool continues_parent(const struct model *model, const struct stack_node *node);
+
 struct call_tree call_tree_of(const struct model *model);
 
-/* Puts the functions from `node` up to its root in tree->stack, and returns their number. */
+/* Puts the nodes from `node` up to its root in tree->stack, and returns their number. */
 size_t call_tree_stack(const struct call_tree *tree, size_t node);
 
 #endif

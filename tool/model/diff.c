@@ -69,8 +69,10 @@ static void add_member(struct change *change, const struct member *member)
 {
     change->name = member->function->name;
     change->module = member->module;
-    if (member->side == AFTER || !change->ran[AFTER])
+    if (member->side == AFTER || !change->ran[AFTER]) {
         change->file = member->function->file;
+        change->function = member->function;
+    }
     change->ran[member->side] = true;
     add_figures(&change->figures[member->side], &member->function->figures);
 }

@@ -8,6 +8,7 @@ enum side { BEFORE, AFTER, SIDES };
 
 struct change {
     const char *name, *module, *file;
+    const struct function *function; /* as it is after, if it ran then */
     bool ran[SIDES];
     struct figures figures[SIDES];
 };

@@ -1,6 +1,7 @@
 #include "groups.h"
 
 #include "lib/base/hash.h"
+#include "line_groups.h"
 #include "origins.h"
 #include "tool/input/threads.h"
 #include "tool/util/memory.h"
@@ -11,8 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const grouping_names[] = {"function", "module",   "file",   "thread", "cpu",
-                                      "process",  "snapshot", "region", "rank",   NULL};
+const char *const grouping_names[] = {"function", "module", "file", "thread", "cpu", "process",
+                                      "snapshot", "region", "rank", "line",   NULL};
 
 static const char unknown[] = "<unknown>";
 
@@ -23,6 +24,8 @@ void request_grouping(struct profile_request *request, enum grouping grouping)
         request->needs |= NEEDS_THREADS;
     } else if (grouping == BY_REGION || grouping == BY_RANK) {
         request->breakdown = KEEP_REGIONS_AND_RANKS;
+    } else if (grouping == BY_LINE) {
+        request->needs |= NEEDS_STACKS;
     } else if (grouping != BY_FUNCTION) { /* a flat log's totals are bounded snapshot by snapshot */
         request->breakdown = KEEP_SNAPSHOTS;
         request->needs |= grouping == BY_SNAPSHOT ? NEEDS_SNAPSHOTS : 0;
@@ -45,7 +48,8 @@ static uint32_t code_group(struct table *groups, enum grouping grouping,
 {
     bool has_file = grouping == BY_FILE && function->file[0];
     const char *name = has_file ? function->file : function->module;
-    struct group *group = group_for(groups, hash_string(name), has_file);
+    struct group *group =
+        group_for(groups, hash_string(has_file ? function->path : name), has_file);
 
     if (!group->name)
         group->name = !name[0]                            ? unknown
@@ -307,6 +311,8 @@ struct table make_groups(const struct model *model, enum grouping grouping, cons
 
     if (grouping == BY_MODULE || grouping == BY_FILE)
         of_function = group_by_code(&all, model, grouping, is_selected);
+    else if (grouping == BY_LINE)
+        group_by_line(&all, model, is_selected);
     else if (grouping == BY_CPU)
         group_by_cpu(&all, model, is_selected);
     else

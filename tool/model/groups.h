@@ -2,7 +2,7 @@
 #ifndef ARCTALLY_TOOL_MODEL_GROUPS_H
 #define ARCTALLY_TOOL_MODEL_GROUPS_H
 
-#include "model.h"
+#include "group.h"
 
 enum grouping {
     BY_FUNCTION,
@@ -13,19 +13,12 @@ enum grouping {
     BY_PROCESS,
     BY_SNAPSHOT,
     BY_REGION,
-    BY_RANK
+    BY_RANK,
+    BY_LINE,
 };
 
 /* Indexed by grouping; ends with NULL. */
 extern const char *const grouping_names[];
-
-struct group {
-    uint64_t key[2]; /* for a CPU or a rank, the first is its number + 1, or 0 */
-    const char *name;
-    const struct total_thread *thread; /* for a thread or a process; else NULL */
-    const struct snapshot *snapshot;   /* for a snapshot; else NULL */
-    struct figures figures;
-};
 
 /* Adds to a request what that grouping needs of the profile. */
 void request_grouping(struct profile_request *request, enum grouping grouping);

@@ -18,10 +18,10 @@ static bool refuse_name(const struct model *model, const char *wanted, const cha
     };
     struct table near = LIST(model_zone(model), struct suggestion);
     char *bare = shortest_form(wanted);
-    const char *advice = "; 'arctally report' lists them, and an inlined function has no entry";
+    const char *advice = "; 'arctally report' lists them, and an inlined one needs debug data";
 
     for (size_t i = 0; i < model->function_count; i++) {
-        struct suggestion suggestion = {nearness(model->functions[i].name, bare),
+        struct suggestion suggestion = {nearness(model->functions[i].source_name, bare),
                                         &model->functions[i]};
         if (suggestion.distance != SIZE_MAX)
             checked(table_append(&near, &suggestion, 1));
@@ -29,9 +29,10 @@ static bool refuse_name(const struct model *model, const char *wanted, const cha
     table_sort(&near);
     for (size_t i = 0; i < min_of(near.count, SUGGESTIONS); i++) {
         const struct function *function = ((struct suggestion *)table_at(&near, i))->function;
-        advice = format_string("%s %.200s%s%s",
-                               i ? format_string("%s,", advice) : "; near matches:", function->name,
-                               module ? " in " : "", module ? function->module : "");
+        advice = format_string(
+            "%s %.200s%s%s",
+            i ? format_string("%s,", advice) : "; near matches:", function->source_name,
+            module ? " in " : "", module ? function->module : "");
     }
     free(bare);
     return set_error(error, "%s: no function '%s'%s%s%s", model->profile->path, wanted,
@@ -47,6 +48,13 @@ static int compare_found(const void *left, const void *right, void *functions)
     return order ? order : (a > b) - (a < b);
 }
 
+bool has_name(const struct function *function, const char *wanted,
+              bool (*compare)(const char *name, const char *wanted))
+{
+    return compare(function->name, wanted) ||
+           (function->source_name != function->name && compare(function->source_name, wanted));
+}
+
 bool find_functions(const struct model *model, const char *wanted, const char *module,
                     struct table *found, struct error *error)
 {
@@ -58,7 +66,7 @@ bool find_functions(const struct model *model, const char *wanted, const char *m
             const struct function *function = &model->functions[i];
             if ((!module || text_matches(function->module, module)) &&
                 ((function->symbol[0] && strcmp(function->symbol, wanted) == 0) ||
-                 comparisons[pass](function->name, wanted)))
+                 has_name(function, wanted, comparisons[pass])))
                 checked(table_append(found, &i, 1));
         }
     if (!found->count)
@@ -67,11 +75,45 @@ bool find_functions(const struct model *model, const char *wanted, const char *m
     return true;
 }
 
-const char *function_title(const struct function *function)
+static bool is_same_file(const char *path, const char *wanted, const char *resolved)
+{
+    size_t extra = strlen(path) - min_of(strlen(path), strlen(wanted));
+
+    return (strcmp(path + extra, wanted) == 0 && (!extra || path[extra - 1] == '/')) ||
+           (resolved && strcmp(path, resolved) == 0);
+}
+
+static void add_file(struct table *found, const char *path, const char *wanted,
+                     const char *resolved)
+{
+    if (!path[0] || !is_same_file(path, wanted, resolved))
+        return;
+    EACH (const char *const, earlier, found)
+        if (strcmp(*earlier, path) == 0)
+            return;
+    checked(table_append(found, &path, 1));
+}
+
+struct table find_files(const struct model *model, const char *wanted, const char *module)
+{
+    struct table found = LIST(model_zone(model), const char *);
+    char *resolved = realpath(wanted, NULL);
+
+    EACH (const struct position, position, &model->positions)
+        if (!module || text_matches(model->functions[position->function].module, module))
+            add_file(&found, position->path, wanted, resolved);
+    for (size_t i = 0; i < model->function_count; i++)
+        if (has_run(&model->functions[i]) &&
+            (!module || text_matches(model->functions[i].module, module)))
+            add_file(&found, model->functions[i].path, wanted, resolved);
+    free(resolved);
+    return found;
+}
+
+const char *function_details(const struct function *function)
 {
     if (function->file[0])
-        return format_string("%s  (%s, %s:%" PRIu32 ")", function->name, function->module,
-                             base_name(function->file), function->line);
-    return function->module[0] ? format_string("%s  (%s)", function->name, function->module)
-                               : function->name;
+        return format_string("  (%s, %s:%" PRIu32 ")", function->module, base_name(function->file),
+                             function->line);
+    return function->module[0] ? format_string("  (%s)", function->module) : "";
 }

@@ -19,6 +19,7 @@ void add_figures(struct figures *sum, const struct figures *more)
         add_amount(&sum->of[figure], more->of[figure]);
         sum->is_counted[figure] |= more->is_counted[figure];
     }
+    sum->estimated_ns += more->estimated_ns;
 }
 
 void add_reach(struct figures *sum, const struct figures *more, enum reach reach)
@@ -28,6 +29,7 @@ void add_reach(struct figures *sum, const struct figures *more, enum reach reach
             add_amount(&sum->of[figure], more->of[figure]);
             sum->is_counted[figure] |= more->is_counted[figure];
         }
+    sum->estimated_ns += reach == ON_STACK ? more->estimated_ns : 0;
 }
 
 void add_top_to_stack(struct figures *sum, const struct figures *more)

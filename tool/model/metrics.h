@@ -38,6 +38,8 @@ struct amount {
 struct figures {
     struct amount of[FIGURES];
     bool is_counted[FIGURES]; /* for those on arcs: false where only samples saw it */
+    uint64_t
+        estimated_ns; /* of the total time: what was shared out among tail calls by their counts */
 };
 
 static inline void add_amount(struct amount *sum, struct amount more)
@@ -49,6 +51,12 @@ static inline void add_amount(struct amount *sum, struct amount more)
 static inline bool is_known(const struct figures *figures, enum figure figure)
 {
     return figure_kinds[figure].reach != ON_ARCS || figures->is_counted[figure];
+}
+
+/* An estimate of less than a hundredth of the total time does not show in it. */
+static inline bool is_estimated(const struct figures *figures)
+{
+    return figures->estimated_ns > figures->of[TOTAL_TIME].value / 100;
 }
 
 static inline struct figures figures_of_calls(uint64_t calls)

@@ -1,8 +1,23 @@
 #include "model.h"
 
+#include "tool/symbols/shorten.h"
 #include "tool/util/memory.h"
 
 #include <stdlib.h>
+
+const char *inlined_mark(const struct function *function)
+{
+    if (!function->is_inlined)
+        return "";
+    return function->has_real_copy ? PARTLY_INLINED_MARK : INLINED_MARK;
+}
+
+const char *function_title(const struct model *model, const struct function *function)
+{
+    if (!function->is_inlined)
+        return function->source_name;
+    return format_in(model_zone(model), "%s%s", function->source_name, inlined_mark(function));
+}
 
 void add_stack_figures(const struct model *model, const uint32_t *groups, size_t group_count,
                        struct figures *first, size_t stride)

@@ -10,11 +10,30 @@ struct function {
     uint64_t identity;
     uint64_t place; /* of its code; the address is 0 if it has none of its own */
     const char *name, *symbol, *module, *file;
+    const char *source_name; /* `name`, but for those that the compiler names in its own way */
+    const char *path;        /* of its file, whole where debug data gives it */
     uint32_t line;
+    uint32_t last_line; /* 0 if it is not known */
     enum function_kind kind;
-    bool is_instrumented;
-    bool is_folded; /* its time goes to its callers, and calls to it are left out */
+    bool is_instrumented; /* for inlined code, the function that holds it is */
+    bool is_std;
+    bool is_folded;                 /* its time goes to its callers, and calls to it are left out */
+    bool is_inlined, has_real_copy; /* in what ran */
+    bool holds_calls; /* counted calls were made in it, which shows that an inlined function ran */
     struct figures figures;
+};
+
+/* A line of a function. */
+struct position {
+    uint32_t function;
+    uint32_t line; /* or 0 */
+    const char *path;
+};
+
+/* The real function's position comes first, and then one for each function inlined there. */
+struct location {
+    uint64_t place;
+    uint32_t first_position, position_count;
 };
 
 /* Its self time is the callee's, when called from this caller. An arc from <outside> repeats the
@@ -29,13 +48,23 @@ struct stack_node {
     uint32_t parent; /* or NO_INDEX */
     uint32_t function;
     uint32_t first_child, next_sibling;
-    uint32_t frame; /* the row of the tally that it stands for */
-    bool is_folded; /* `function` is that of the caller it was folded into */
+    uint32_t frame; /* the row of the tally that it stands for, or leads to by tail calls */
+    uint32_t line;  /* or 0 */
+    const char *path;
+    bool is_inlined;         /* into its parent */
+    bool is_folded;          /* its function and line are those of the caller it was folded into */
+    bool has_estimated_step; /* from its parent, as one of several ways by tail calls */
     struct figures figures;
 };
 
-/* How a model shows its profile. Zeroed, it shows everything. */
+/* Which inlined functions are frames. The others count as the function that holds them. */
+enum inlining { INLINED_NONE, INLINED_BUT_STD, INLINED_ALL };
+
+/* How a model shows its profile. Zeroed, it has all the real functions, and reads no debug data. */
 struct model_scope {
+    enum inlining inlining;
+    bool has_lines;           /* even with no inlined functions, and those of calls too */
+    bool keeps_inlined_apart; /* from a function's real copy */
     bool folds_std;
     bool omits_arcs; /* they are most of the work */
 };
@@ -46,7 +75,9 @@ struct model {
     struct model_scope scope;
     struct function *functions; /* the call graph's come first, at the same indexes */
     size_t function_count;
-    struct table arcs; /* struct arc */
+    struct table locations; /* struct location, by place: only those that debug data knows */
+    struct table positions; /* struct position */
+    struct table arcs;      /* struct arc */
     struct stack_node *nodes;
     size_t node_count;
     struct figures whole; /* of the profile; a total here equals its metric's own figure */
@@ -57,6 +88,16 @@ static inline struct zone *model_zone(const struct model *model)
 {
     return profile_zone(model->profile);
 }
+
+static inline bool has_run(const struct function *function)
+{
+    return was_seen(&function->figures) || (function->is_inlined && function->holds_calls);
+}
+
+/* What follows the name of a function that was inlined; else "". */
+const char *inlined_mark(const struct function *function);
+/* Its source name with that mark. */
+const char *function_title(const struct model *model, const struct function *function);
 
 /* Whether calls to a function of the call graph are within the model's scope. */
 static inline bool shows_calls_to(const struct model *model, uint32_t function)

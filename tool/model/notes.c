@@ -1,9 +1,11 @@
 #include "notes.h"
 
+#include "tool/input/source_lines.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 /* A smaller share of the time is within the noise of sampling. */
 enum { LEAST_PERCENT = 2, LEAST_SAMPLES = 3 };
@@ -48,9 +50,14 @@ static uint64_t time_past_tail_calls(const struct model *model)
 
     for (size_t i = 0; i < model->node_count; i++) {
         const struct stack_node *node = &model->nodes[i];
-        if (node->parent == NO_INDEX || node->is_folded || model->nodes[node->parent].is_folded)
+        if (node->parent == NO_INDEX || node->is_folded || node->is_inlined)
             continue;
-        uint32_t key[] = {model->nodes[node->parent].function, node->function};
+        const struct stack_node *parent = &model->nodes[node->parent];
+        while (parent->is_inlined)
+            parent = &model->nodes[parent->parent];
+        if (parent->is_folded)
+            continue;
+        uint32_t key[] = {parent->function, node->function};
         if (key[0] != key[1] && model->functions[key[0]].is_instrumented &&
             model->functions[key[1]].is_instrumented)
             ((struct sampled_step *)checked(table_intern(&steps, key)))->nanoseconds +=
@@ -67,6 +74,39 @@ static uint64_t time_past_tail_calls(const struct model *model)
     return most;
 }
 
+/* One note for all the instrumented modules that ran and have no lines at all, or else for the
+   units that have none. */
+static void note_missing_debug_data(struct table *notes, const struct model *model)
+{
+    static const char remedy[] = "-g or -g1 would add inlined functions and lines";
+    const struct tally *tally = &model->profile->tally;
+    bool *is_named = allocate(tally->modules.count + 1, sizeof *is_named);
+    const char *first = NULL;
+    size_t count = 0;
+    uint64_t nanoseconds = 0;
+
+    for (size_t i = 0; i < model->function_count; i++) {
+        const struct function *function = &model->functions[i];
+        uint32_t number = place_module(function->place);
+        const struct module_source *source = profile_module_source(model->profile, number);
+        if (!function->is_instrumented || !was_seen(&function->figures) || !source ||
+            source->fault || function->last_line || is_named[number])
+            continue;
+        nanoseconds += function->figures.of[SELF_TIME].value;
+        is_named[number] = !source_map_has_lines(source->map);
+        count += is_named[number];
+        first = !first && is_named[number] ? function->module : first;
+    }
+    if (count)
+        add_note(notes,
+                 format_string("no debug data for %s%s: %s", first,
+                               count > 1 ? format_string(" and %zu more", count - 1) : "", remedy));
+    else
+        note_share(notes, model, nanoseconds,
+                   format_string("is in code without debug data: %s", remedy));
+    free(is_named);
+}
+
 struct table model_notes(const struct model *model)
 {
     const struct total_summary *summary = &model->profile->tally.summary;
@@ -81,12 +121,15 @@ struct table model_notes(const struct model *model)
         &notes, model, time_under(model, KIND_CUT_OFF),
         "is under <cut-off>: callers without unwind data, or too deep, lack it in their totals");
     note_share(&notes, model, time_under(model, KIND_UNKNOWN),
-               "is in <unknown> code: generated, or in a library that the loader would not name");
+               "is in <unknown> code: generated with no /tmp/perf-PID.map, or in a library that "
+               "the loader would not name");
     /* A call from before a switch or a region's start is on the stack without being counted. */
     if (!summary->losses[LOSS_SWITCHES] && !(selection && chooses_regions_or_ranks(selection)))
-        note_share(
-            &notes, model, time_past_tail_calls(model),
-            "or more came by tail calls, and is missing from the totals of those that made them");
+        note_share(&notes, model, time_past_tail_calls(model),
+                   "or more came by tail calls that can't be followed, and is missing from the "
+                   "totals of those that made them");
+    if (model->scope.inlining != INLINED_NONE || model->scope.has_lines)
+        note_missing_debug_data(&notes, model);
     if (summary->losses[LOSS_COMMON] && summary->threads > 1)
         add_note(&notes, format_string("%" PRIu64
                                        " calls were made by threads without counters of their own; "

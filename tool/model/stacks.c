@@ -1,6 +1,26 @@
 #include "stacks.h"
 
+#include "locations.h"
 #include "tool/util/memory.h"
+
+/* Several ways by tail calls each get a copy of all that is below them. Past this many copies of a
+   frame, only the likeliest way is taken. */
+enum { MOST_COPIES = 4 };
+
+/* The innermost node of one copy of a frame. */
+struct frame_copy {
+    uint32_t node;
+    double share;
+};
+
+struct stack_maker {
+    struct model *model;
+    const struct restored_calls *restored;
+    struct table nodes;   /* struct stack_node */
+    struct table copies;  /* struct frame_copy */
+    uint32_t *first_copy; /* by frame; one more ends the last */
+    struct table guessed; /* uint32_t: the nodes of functions that only some of the ways have */
+};
 
 /* Less than a period is only what came after the last sample. */
 static bool is_unsampled_time_worth_showing(const struct tally *tally)
@@ -33,26 +53,165 @@ static void add_flat_totals(struct model *model)
                    (struct amount){time->total_ns, time->total_samples});
 }
 
-void build_stacks(struct model *model)
+static const struct call *call_on(const struct stack_maker *maker, const struct tail_path *path,
+                                  size_t step)
+{
+    return *(const struct call **)table_at(&maker->restored->calls, path->first_call + step);
+}
+
+static bool is_on_path(const struct stack_maker *maker, const struct tail_path *path,
+                       uint32_t function)
+{
+    for (size_t step = 0; step < path->call_count; step++) {
+        struct chain chain = chain_of_call(maker->model, call_on(maker, path, step));
+        for (size_t i = 0; i < chain.count; i++)
+            if (chain_position(&chain, i).function == function)
+                return true;
+    }
+    return false;
+}
+
+static bool is_on_all_paths(const struct stack_maker *maker, const struct tail_paths *way,
+                            uint32_t function)
+{
+    for (size_t i = 0; way->count > 1 && i < way->count; i++)
+        if (!is_on_path(maker, &way->paths[i], function))
+            return false;
+    return true;
+}
+
+/* Returns the innermost node. */
+static uint32_t add_chain(struct stack_maker *maker, uint32_t parent, uint32_t frame,
+                          const struct chain *chain)
+{
+    for (size_t i = 0; i < chain->count; i++) {
+        struct position position = chain_position(chain, i);
+        struct stack_node node = {parent, position.function, NO_INDEX,      NO_INDEX,
+                                  frame,  position.line,     position.path, .is_inlined = i > 0};
+        parent = table_index(&maker->nodes, checked(table_append(&maker->nodes, &node, 1)));
+    }
+    return parent;
+}
+
+static uint32_t add_path(struct stack_maker *maker, uint32_t parent, uint32_t frame,
+                         const struct tail_paths *way, const struct tail_path *path)
+{
+    uint32_t first = maker->nodes.count;
+
+    for (size_t step = 0; step < path->call_count; step++) {
+        struct chain chain = chain_of_call(maker->model, call_on(maker, path, step));
+        parent = add_chain(maker, parent, frame, &chain);
+    }
+    for (uint32_t i = first; i < maker->nodes.count; i++)
+        if (!is_on_all_paths(maker, way,
+                             ((struct stack_node *)table_at(&maker->nodes, i))->function))
+            checked(table_append(&maker->guessed, &i, 1));
+    return parent;
+}
+
+/* Ways that differ only in their sites leave no doubt about who called whom. */
+static bool has_rival_paths(const struct stack_maker *maker, const struct tail_paths *way)
+{
+    for (const struct tail_path *path = way->paths + 1; path < way->paths + way->count; path++) {
+        if (path->call_count != way->paths[0].call_count)
+            return true;
+        for (size_t step = 0; step < path->call_count; step++)
+            if (call_on(maker, path, step)->caller != call_on(maker, way->paths, step)->caller)
+                return true;
+    }
+    return false;
+}
+
+static void add_copy(struct stack_maker *maker, struct frame_copy parent, uint32_t frame,
+                     const struct chain *chain, size_t path_count)
+{
+    static const struct tail_paths direct = {1, {{.share = 1}}};
+    uint32_t index = maker->restored->way_of_frame[frame];
+    const struct tail_paths *way =
+        index == NO_INDEX ? &direct : table_at(&maker->restored->ways, index);
+
+    path_count = min_of(path_count, way->count);
+    for (const struct tail_path *path = way->paths; path < way->paths + path_count; path++) {
+        uint32_t first = maker->nodes.count;
+        uint32_t caller = add_path(maker, parent.node, frame, way, path);
+        uint32_t last = has_rival_paths(maker, way) ? maker->nodes.count + 1 : first;
+        struct frame_copy copy = {add_chain(maker, caller, frame, chain),
+                                  parent.share * (path_count > 1 ? path->share : 1)};
+        checked(table_append(&maker->copies, &copy, 1));
+        for (; first < last; first++)
+            ((struct stack_node *)table_at(&maker->nodes, first))->has_estimated_step = true;
+    }
+}
+
+/* The last copy gets what is left, so that the sum is exact. */
+static void share_out(struct stack_maker *maker, uint32_t first_copy, struct amount amount)
+{
+    struct amount given = {0};
+    double share = 0;
+
+    for (uint32_t i = first_copy; i < maker->copies.count; i++) {
+        const struct frame_copy *copy = table_at(&maker->copies, i);
+        struct amount sum = amount;
+        share += copy->share;
+        if (i + 1 < maker->copies.count && share < 1)
+            sum =
+                (struct amount){min_of(amount.value, (uint64_t)((double)amount.value * share)),
+                                min_of(amount.samples, (uint64_t)((double)amount.samples * share))};
+        ((struct stack_node *)table_at(&maker->nodes, copy->node))->figures =
+            figures_of_time(sum.value - given.value, sum.samples - given.samples);
+        given = sum;
+    }
+}
+
+static void add_frame(struct stack_maker *maker, uint32_t index, uint32_t function,
+                      struct amount amount)
+{
+    const struct total_frame *frame = table_at(&maker->model->profile->tally.frames, index);
+    struct chain chain = chain_at(maker->model, frame->place, function);
+
+    if (frame->parent == NO_INDEX) {
+        add_copy(maker, (struct frame_copy){NO_INDEX, 1}, index, &chain, 1);
+    } else {
+        uint32_t first = maker->first_copy[frame->parent],
+                 end = maker->first_copy[frame->parent + 1];
+        for (uint32_t i = first; i < end; i++)
+            add_copy(maker, *(struct frame_copy *)table_at(&maker->copies, i), index, &chain,
+                     end - first <= MOST_COPIES ? MOST_TAIL_PATHS : 1);
+    }
+    maker->first_copy[index + 1] = maker->copies.count;
+    share_out(maker, maker->first_copy[index], amount);
+}
+
+void build_stacks(struct model *model, const uint32_t *frame_functions,
+                  const struct restored_calls *restored)
 {
     const struct tally *tally = &model->profile->tally;
     const struct total_frame *frames = tally->frames.records;
     bool shows_unsampled = is_unsampled_time_worth_showing(tally);
+    struct zone scratch = {0};
+    struct stack_maker maker = {model,
+                                restored,
+                                LIST(model_zone(model), struct stack_node),
+                                LIST(&scratch, struct frame_copy),
+                                allocate_in(&scratch, tally->frames.count + 1, sizeof(uint32_t)),
+                                LIST(&scratch, uint32_t)};
 
-    model->node_count = tally->frames.count;
-    model->nodes = allocate_in(model_zone(model), model->node_count, sizeof *model->nodes);
-    for (uint32_t i = 0; i < model->node_count; i++) {
+    table_reserve(&maker.nodes, tally->frames.count);
+    for (uint32_t i = 0; i < tally->frames.count; i++) {
         bool is_unsampled = frames[i].place == PLACE_UNSAMPLED;
         struct figures figures = is_unsampled && !shows_unsampled
                                      ? (struct figures){0}
                                      : figures_of_time(frames[i].nanoseconds, frames[i].samples);
-        uint32_t function = call_graph_function(&model->profile->graph, frames[i].place);
-        model->nodes[i] =
-            (struct stack_node){frames[i].parent, function, NO_INDEX, NO_INDEX, i, false, figures};
+        add_frame(&maker, i, frame_functions[i], figures.of[SELF_TIME]);
         add_figures(&model->whole, &figures);
         model->unsampled_ns += is_unsampled ? figures.of[SELF_TIME].value : 0;
     }
+    model->nodes = maker.nodes.records;
+    model->node_count = maker.nodes.count;
     link_nodes(model);
+    EACH (const uint32_t, node, &maker.guessed)
+        model->nodes[*node].figures.estimated_ns = model->nodes[*node].figures.of[TOTAL_TIME].value;
     if (model->profile->is_flat)
         add_flat_totals(model);
+    zone_release(&scratch);
 }

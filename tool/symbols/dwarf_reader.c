@@ -1,5 +1,6 @@
 /* Opens a binary's DWARF, chooses the units to read, and names the file at fault. */
 #include "dwarf_code.h"
+#include "source_map.h"
 #include "source_map_parts.h"
 #include "tool/util/inputs.h"
 #include "tool/util/memory.h"
@@ -122,6 +123,13 @@ static void open_reader(struct dwarf_reader *reader)
     else if (dwarf ? !list_units(reader, dwarf) || !units_fill_their_section(dwarf)
                    : has_own_dwarf || findings->has_dwarf)
         reader->fault = damage_in(reader, reader->path);
+}
+
+bool dwarf_reader_is_worth_asking(struct dwarf_reader *reader)
+{
+    if (!reader->is_open)
+        open_reader(reader);
+    return reader->units.count > 0 || reader->fault;
 }
 
 static const char *text_of(Dwarf_Die *entry, unsigned name)

@@ -65,3 +65,9 @@ bool is_std_symbol(const char *symbol)
     return has_prefix(symbol, "9__gnu_cxx") ||
            (symbol[0] == 'S' && symbol[1] && strchr("tabsiod", symbol[1]));
 }
+
+bool is_std_header(const char *path)
+{
+    return strstr(path, "/include/c++/") || strstr(path, "/lib/gcc/") ||
+           (strstr(path, "/usr/include/") && strstr(path, "/bits/"));
+}

@@ -13,5 +13,7 @@ const char *module_name(const struct tally *tally, uint64_t place);
 
 /* Whether a mangled name is in std:: or __gnu_cxx::, or is local to a function that is. */
 bool is_std_symbol(const char *symbol);
+/* Whether a file is one of the headers that come with the compiler or the C library. */
+bool is_std_header(const char *path);
 
 #endif

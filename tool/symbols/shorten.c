@@ -4,6 +4,7 @@
 #include "elision.h"
 #include "lib/base/hash.h"
 #include "lib/base/table.h"
+#include "lib/base/text.h"
 #include "tool/util/escape.h"
 #include "tool/util/memory.h"
 
@@ -12,8 +13,6 @@
 
 /* Each round keeps one more difference in the names that still look alike. */
 enum { ROUNDS = 3, WIDEST_NUMBER = 8 };
-
-static const char inlined[] = " (inlined)";
 
 struct entry {
     const char *name;
@@ -35,11 +34,11 @@ static const char *text_of(const struct entry *entry)
 
 static void shorten(struct entry *entry, size_t width, const char *number)
 {
-    size_t length = strlen(entry->name);
-    const char *mark = entry->name + length - min_of(length, strlen(inlined));
+    static const char *const marks[] = {INLINED_MARK, PARTLY_INLINED_MARK};
+    const char *mark = entry->name + strlen(entry->name);
 
-    if (strcmp(mark, inlined) != 0)
-        mark = entry->name + length;
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        mark -= has_suffix(entry->name, marks[i]) ? strlen(marks[i]) : 0;
     char *body = checked(strndup(entry->name, (size_t)(mark - entry->name)));
     char *elided = elided_name(body, width - min_of(width, strlen(number) + strlen(mark)),
                                entry->kept, entry->kept_count);

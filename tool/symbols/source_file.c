@@ -68,14 +68,12 @@ static bool try_under(struct source_file *source, const char *directory, const c
     return format_text(path, sizeof path, "%s/%s", directory, name) && try_path(source, path);
 }
 
-bool source_file_read(struct source_file *source, const char *name, const char *build_directory,
-                      const char *chosen_directory, struct zone *zone)
+bool source_file_read(struct source_file *source, const char *name, const char *chosen_directory,
+                      struct zone *zone)
 {
     *source = (struct source_file){.lines = LIST(zone, const char *)};
     for (const char *tail = name; chosen_directory && *tail; tail = strchrnul(tail + 1, '/'))
         if (try_under(source, chosen_directory, tail + (*tail == '/')))
             return true;
-    if (name[0] != '/' && build_directory && try_under(source, build_directory, name))
-        return true;
     return try_path(source, name);
 }

@@ -12,10 +12,10 @@ struct source_file {
     struct table lines; /* const char *, with tabs expanded and no line ends */
 };
 
-/* Tries each tail of `name` under `chosen_directory`, then `name` from `build_directory`, then
-   `name` as it is. Either directory may be NULL. The path and the lines are kept in `zone`. Returns
-   false if no such file can be read, or if memory runs out. */
-bool source_file_read(struct source_file *source, const char *name, const char *build_directory,
-                      const char *chosen_directory, struct zone *zone);
+/* Tries each tail of `name` under `chosen_directory`, unless that is NULL, and then `name` as it
+   is. The path and the lines are kept in `zone`. Returns false if no such file can be read, or if
+   memory runs out. */
+bool source_file_read(struct source_file *source, const char *name, const char *chosen_directory,
+                      struct zone *zone);
 
 #endif

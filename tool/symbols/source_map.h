@@ -27,6 +27,8 @@ struct source_map;
 /* It lives in `zone`, with all the strings that it gives. */
 struct source_map *source_map_new(struct zone *zone, const struct module_id *id);
 
+const struct module_id *source_map_id(const struct source_map *map);
+bool source_map_has_lines(const struct source_map *map);
 /* Whether the address has been looked up, whatever was found. */
 bool source_map_knows(const struct source_map *map, uint64_t address);
 /* Appends the lines at an address to a LIST of struct mapped_line: first that of the real function,
@@ -35,10 +37,19 @@ void source_map_find(const struct source_map *map, uint64_t address, struct tabl
 
 /* Adds what `other`, of the same module, knows. Where both know an address, lines win over none. */
 void source_map_absorb(struct source_map *map, const struct source_map *other);
-/* Adds what a stored file of the same module knows. The message does not name the file. */
-bool source_map_parse(struct source_map *map, struct bytes file, struct failure *failure);
-/* The file, in `zone`. Its bytes follow from what the map knows, and not from the order of adding. */
-struct bytes source_map_assemble(const struct source_map *map, struct zone *zone);
+/* A stored file's map, or NULL. The message does not name the file. */
+struct source_map *source_map_parse(struct zone *zone, struct bytes file, struct failure *failure);
+
+/* What a file of a map leaves out. */
+struct omissions {
+    const struct source_map *known; /* the addresses that this one knows; or NULL */
+    bool without_lines; /* the addresses that have none, so that they are sought again */
+};
+
+/* The file, in `zone`; it is empty if it would have no lines. Its bytes follow from what the map
+   knows, and not from the order of adding. */
+struct bytes source_map_assemble(const struct source_map *map, struct omissions omissions,
+                                 struct zone *zone);
 
 /* Reads a binary's DWARF, and keeps what it has learnt for later calls. */
 struct dwarf_reader;
@@ -46,6 +57,8 @@ struct dwarf_reader;
 /* The binary has to outlive it. */
 struct dwarf_reader *dwarf_reader_new(const struct binary *binary);
 void dwarf_reader_free(struct dwarf_reader *reader);
+/* False if there is neither debug data nor a fault to tell of. */
+bool dwarf_reader_is_worth_asking(struct dwarf_reader *reader);
 
 /* Looks up those of the addresses, in any order, that the map does not know yet. Having no debug
    data is no failure. If it is damaged or mismatched, the map knows the addresses but has no lines

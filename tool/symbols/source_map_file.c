@@ -1,6 +1,6 @@
 /* A source map as a file. */
+#include "source_map.h"
 #include "source_map_parts.h"
-
 #include "tool/util/memory.h"
 
 #include <string.h>
@@ -12,7 +12,6 @@ struct string_start {
     uint32_t string;
 };
 
-/* The file is read into a map of its own, so that a damaged one adds nothing. */
 struct parser {
     struct source_map *map;
     struct table starts; /* struct string_start, sorted */
@@ -105,8 +104,9 @@ static bool parse_into(struct source_map *map, struct bytes file, struct failure
 
     if (!tables_parse(map->zone, file, FILE_SOURCE, views, VIEW_COUNT, failure))
         return false;
-    if (views[MODULE].count != 1 || memcmp(views[MODULE].records, &map->id, sizeof map->id) != 0)
-        return fail(failure, "damaged: it has the lines of another module");
+    if (views[MODULE].count != 1)
+        return fail(failure, "damaged: it names no module");
+    map->id = *(const struct module_id *)views[MODULE].records;
     parse_strings(&parser, &views[STRINGS]);
     if (!parse_functions(&parser, &views[FUNCTIONS]))
         return fail(failure, "damaged: a function is malformed");
@@ -116,16 +116,10 @@ static bool parse_into(struct source_map *map, struct bytes file, struct failure
            fail(failure, "damaged: an address is malformed");
 }
 
-bool source_map_parse(struct source_map *map, struct bytes file, struct failure *failure)
+struct source_map *source_map_parse(struct zone *zone, struct bytes file, struct failure *failure)
 {
-    struct zone scratch = {0};
-    struct source_map *parsed = source_map_new(&scratch, &map->id);
-    bool is_sound = parse_into(parsed, file, failure);
-
-    if (is_sound)
-        source_map_absorb(map, parsed);
-    zone_release(&scratch);
-    return is_sound;
+    struct source_map *map = source_map_new(zone, &(struct module_id){0});
+    return parse_into(map, file, failure) ? map : NULL;
 }
 
 /* Records are written when an address first needs them, which gives them an order of their own. */
@@ -174,7 +168,8 @@ static uint32_t write_line(struct writer *writer, uint32_t index)
     return writer->line_numbers[index] - 1;
 }
 
-struct bytes source_map_assemble(const struct source_map *map, struct zone *zone)
+struct bytes source_map_assemble(const struct source_map *map, struct omissions omissions,
+                                 struct zone *zone)
 {
     struct zone scratch = {0};
     struct table addresses = LIST(&scratch, struct stored_address);
@@ -188,8 +183,10 @@ struct bytes source_map_assemble(const struct source_map *map, struct zone *zone
         .line_numbers = allocate_in(&scratch, map->lines.count, sizeof(uint32_t))};
 
     write_string(&writer, 0);
-    if (map->addresses.count > 0)
-        checked(table_append(&addresses, map->addresses.records, map->addresses.count));
+    EACH (const struct stored_address, address, &map->addresses)
+        if (!(omissions.known && source_map_knows(omissions.known, address->address)) &&
+            !(omissions.without_lines && address->line == NO_INDEX))
+            checked(table_append(&addresses, address, 1));
     table_sort(&addresses);
     EACH (struct stored_address, address, &addresses)
         address->line = write_line(&writer, address->line);
@@ -203,5 +200,5 @@ struct bytes source_map_assemble(const struct source_map *map, struct zone *zone
     struct bytes file = tables_assemble(zone, FILE_SOURCE, views, VIEW_COUNT);
     checked(scratch.exhausted ? NULL : (void *)file.data);
     zone_release(&scratch);
-    return file;
+    return writer.lines.count ? file : (struct bytes){0};
 }

@@ -2,8 +2,8 @@
 #ifndef ARCTALLY_TOOL_SYMBOLS_SOURCE_MAP_PARTS_H
 #define ARCTALLY_TOOL_SYMBOLS_SOURCE_MAP_PARTS_H
 
+#include "lib/base/table.h"
 #include "lib/layout/source.h"
-#include "source_map.h"
 
 struct map_string {
     uint64_t hash;
@@ -29,6 +29,11 @@ struct source_map {
 static inline const char *source_map_text(const struct source_map *map, uint32_t string)
 {
     return ((const struct map_string *)table_at(&map->strings, string))->text;
+}
+
+static inline const struct map_line *line_at(const struct source_map *map, uint32_t index)
+{
+    return index == NO_INDEX ? NULL : table_at(&map->lines, index);
 }
 
 /* Each of these returns the index of the record, which it adds if it is new. Where two records of

@@ -32,10 +32,15 @@ void write_annotations(const struct destination *destination, const struct model
 {
     for (size_t i = 0; i < count; i++) {
         const struct table *lines = &annotations[i].lines;
+        const struct function *function = annotations[i].function;
         if (i > 0)
             print_line(destination, "");
-        print_heading(destination, function_title(annotations[i].function));
-        print_figures(destination, &annotations[i].function->figures, &model->whole);
+        if (function)
+            print_name_heading(destination, function_title(model, function),
+                               function_details(function));
+        else
+            print_heading(destination, annotations[i].path);
+        print_figures(destination, &annotations[i].figures, &model->whole);
         print_line(destination, "");
         print_by_rules(destination, columns, COUNT_OF(columns), lines, lines->count, cell);
     }

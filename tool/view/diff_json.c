@@ -26,6 +26,8 @@ static void write_change(FILE *out, const struct change *change)
     write_json_string(out, change->name);
     write_json_text(out, "module", change->module);
     write_json_text(out, "file", change->file);
+    if (change->function->is_inlined)
+        fputs(", \"inlined\": true", out);
     for (enum side side = BEFORE; side < SIDES; side++) {
         fprintf(out, ", \"%s\": %s", side_names[side], change->ran[side] ? "{" : "null");
         if (change->ran[side]) {

@@ -65,7 +65,7 @@ static const char *cell(const void *rows, size_t row, const struct column *colum
     case MODULE:
         return change->module;
     default:
-        return change->name;
+        return format_string("%s%s", change->function->source_name, inlined_mark(change->function));
     }
 }
 

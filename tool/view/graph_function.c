@@ -2,6 +2,7 @@
 
 #include "columns.h"
 #include "tool/model/adjacency.h"
+#include "tool/model/locations.h"
 #include "tool/model/lookup.h"
 #include "tool/util/compare.h"
 #include "tool/util/memory.h"
@@ -9,11 +10,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* The calls that one site made to one function. */
+/* The calls that one site made to one function. Where that was inlined, there are none, and `site`
+   is the line. */
 struct site_calls {
     uint64_t pair; /* of caller and callee: see pair_of */
     uint64_t site, count;
     uint32_t line;
+    const char *path;
     bool is_indirect;
 };
 
@@ -73,6 +76,22 @@ static int compare_by_site(const void *left, const void *right)
     return order ? order : compare_ascending(a->pair, b->pair);
 }
 
+static void add_inlined_calls(struct table *sites, const struct model *model, const bool *is_shown)
+{
+    EACH (const struct location, location, &model->locations)
+        for (uint32_t i = 1; i < location->position_count; i++) {
+            const struct position *inner =
+                table_at(&model->positions, location->first_position + i);
+            const struct position *outer = inner - 1;
+            if (!is_shown[outer->function] && !is_shown[inner->function])
+                continue;
+            struct site_calls *call = checked(table_intern(
+                sites, (uint64_t[]){pair_of(outer->function, inner->function), outer->line}));
+            call->line = outer->line;
+            call->path = outer->path;
+        }
+}
+
 static struct table collect_sites(const struct model *model, const struct table *functions)
 {
     struct tally *tally = &model->profile->tally;
@@ -82,16 +101,23 @@ static struct table collect_sites(const struct model *model, const struct table 
     EACH (const uint32_t, function, functions)
         is_shown[*function] = true;
     EACH (const struct call, call, &model->profile->graph.calls) {
-        if (!is_shown[call->caller] && !is_shown[call->callee])
+        struct chain chain =
+            model->locations.count || is_shown[call->caller] || is_shown[call->callee]
+                ? chain_of_call(model, call)
+                : chain_at(model, call->site, call->caller);
+        struct position from = innermost_position(&chain);
+        if (!is_shown[from.function] && !is_shown[call->callee])
             continue;
         const struct module_site *site =
             site_at(tally_description(tally, call->site), place_address(call->site));
         struct site_calls *sum = checked(
-            table_intern(&sites, (uint64_t[]){pair_of(call->caller, call->callee), call->site}));
+            table_intern(&sites, (uint64_t[]){pair_of(from.function, call->callee), call->site}));
         sum->count += call->count;
-        sum->line = site ? site->line : 0;
+        sum->line = from.line;
+        sum->path = from.path;
         sum->is_indirect = site && (site->kind == SITE_INDIRECT || site->kind == SITE_CACHED);
     }
+    add_inlined_calls(&sites, model, is_shown);
     if (sites.count)
         qsort(sites.records, sites.count, sites.record_size, compare_by_pair);
     free(is_shown);
@@ -106,9 +132,10 @@ static size_t first_site(const struct table *sites, uint64_t pair)
     return before ? table_index(sites, before) + 1 : 0;
 }
 
-static const char *position_in(const struct function *caller, uint32_t line)
+static const char *position_of(const struct site_calls *site)
 {
-    return line ? format_string("%s:%" PRIu32, base_name(caller->file), line) : "-";
+    return site && site->line ? format_string("%s:%" PRIu32, base_name(site->path), site->line)
+                              : "-";
 }
 
 /* Time is measured for the arc as a whole, so its several lines get rows with calls alone. */
@@ -120,18 +147,18 @@ static void add_arc_rows(const struct view *view, struct table *rows, const stru
     size_t start = first_site(&view->sites, pair_of(arc->caller, arc->callee));
     size_t end = first_site(&view->sites, pair_of(arc->caller, arc->callee) + 1);
     bool has_several = start < end && sites[start].line != sites[end - 1].line;
-    uint32_t line = start < end ? sites[start].line : 0;
-    struct row row = {arc->figures, false,
-                      has_several ? "" : position_in(&functions[arc->caller], line),
-                      functions[direction == CALLERS ? arc->caller : arc->callee].name};
+    struct row row = {
+        arc->figures, false, has_several ? "" : position_of(start < end ? &sites[start] : NULL),
+        function_title(view->model, &functions[direction == CALLERS ? arc->caller : arc->callee])};
 
     checked(table_append(rows, &row, 1));
     for (size_t i = start; has_several && i < end;) {
-        line = sites[i].line;
-        row = (struct row){figures_of_calls(0), true, position_in(&functions[arc->caller], line),
-                           "  of those"};
+        uint32_t line = sites[i].line;
+        row = (struct row){figures_of_calls(0), true, position_of(&sites[i]), "  of those"};
         for (; i < end && sites[i].line == line; i++)
             row.figures.of[CALL_COUNT].value += sites[i].count;
+        row.figures.is_counted[CALL_COUNT] =
+            row.figures.of[CALL_COUNT].value || arc->figures.is_counted[CALL_COUNT];
         checked(table_append(rows, &row, 1));
     }
 }
@@ -188,7 +215,7 @@ static const char *target_cell(const void *rows, size_t row, const struct column
     const struct site_calls *target = &table->targets[row];
 
     if (column->content == TARGET_NAME)
-        return table->model->functions[(uint32_t)target->pair].name;
+        return table->model->functions[(uint32_t)target->pair].source_name;
     if (column->content == TARGET_CALLS)
         return format_count(buffer, target->count);
     snprintf(buffer, CELL_SIZE, "%.1f", percent_of(target->count, table->calls));
@@ -218,12 +245,10 @@ static void print_indirect_sites(const struct view *view, uint32_t function)
         for (; end < count && targets[end].site == targets[start].site; end++)
             table.calls += targets[end].count;
         print_line(view->destination, "");
-        print_line(
-            view->destination,
-            format_string("indirect site at %s (0x%" PRIx64 "), %" PRIu64 " call%s",
-                          position_in(&view->model->functions[function], targets[start].line),
-                          place_address(targets[start].site), table.calls,
-                          table.calls == 1 ? "" : "s"));
+        print_line(view->destination,
+                   format_string("indirect site at %s (0x%" PRIx64 "), %" PRIu64 " call%s",
+                                 position_of(&targets[start]), place_address(targets[start].site),
+                                 table.calls, table.calls == 1 ? "" : "s"));
         print_table(view->destination, columns, COUNT_OF(columns), &table,
                     min_of(end - start, view->limit), target_cell);
         print_left_out(view, end - start);
@@ -241,7 +266,8 @@ void write_function_graphs(const struct destination *destination, const struct m
     EACH (const uint32_t, index, functions) {
         if (index != functions->records)
             print_line(destination, "");
-        print_heading(destination, function_title(&model->functions[*index]));
+        print_name_heading(destination, function_title(model, &model->functions[*index]),
+                           function_details(&model->functions[*index]));
         print_figures(destination, &model->functions[*index].figures, &model->whole);
         print_arcs(&view, &callers, *index, CALLERS);
         print_arcs(&view, &callees, *index, CALLEES);

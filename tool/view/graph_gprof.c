@@ -115,7 +115,8 @@ static void print_name(const struct layout *layout, size_t index)
     if (is_cycle(layout, index)) {
         fprintf(layout->out, "<cycle %" PRIu32 " as a whole>", entry->cycle + 1);
     } else {
-        write_printable(layout->out, layout->model->functions[index].name);
+        write_printable(layout->out,
+                        function_title(layout->model, &layout->model->functions[index]));
         if (entry->cycle != NO_INDEX)
             fprintf(layout->out, " <cycle %" PRIu32 ">", entry->cycle + 1);
     }
@@ -198,7 +199,7 @@ static void print_function(const struct layout *layout, size_t index)
 
 static bool is_shown(const struct layout *layout, size_t index)
 {
-    return is_cycle(layout, index) || was_seen(&layout->model->functions[index].figures) ||
+    return is_cycle(layout, index) || has_run(&layout->model->functions[index]) ||
            layout->callees.starts[index] < layout->callees.starts[index + 1];
 }
 
@@ -230,5 +231,11 @@ void write_gprof_graph(FILE *out, const struct model *model, size_t limit)
         fputs("-----------------------------------------------\n", out);
     }
     fputs("\f\n", out); /* ends the graph for programs that read gprof's output */
+    for (size_t i = 0; i < min_of(count, limit); i++) {
+        const struct entry *entry = &layout.entries[order[i]];
+        if (is_estimated(&entry->figures))
+            fprintf(out, "[%zu]: %.2f s are estimated from the counts of tail calls\n",
+                    entry->number, in_seconds(entry->figures.estimated_ns));
+    }
     free(order);
 }

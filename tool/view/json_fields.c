@@ -65,6 +65,12 @@ void write_json_whole(FILE *out, const struct model *model, enum reach reach)
             write_json_figure(out, figure_kinds[figure].whole_key, &model->whole, figure);
 }
 
+void write_json_estimate(FILE *out, const struct figures *figures)
+{
+    if (figures->estimated_ns)
+        write_json_seconds(out, "estimated_seconds", figures->estimated_ns);
+}
+
 void write_json_figures(FILE *out, const struct figures *figures)
 {
     for (enum figure figure = 0; figure < FIGURES; figure++) {
@@ -77,4 +83,5 @@ void write_json_figures(FILE *out, const struct figures *figures)
     for (enum figure figure = 0; figure < FIGURES; figure++)
         if (figure_kinds[figure].samples_key)
             write_json_count(out, figure_kinds[figure].samples_key, figures->of[figure].samples);
+    write_json_estimate(out, figures);
 }

@@ -20,5 +20,7 @@ void write_json_whole(FILE *out, const struct model *model, enum reach reach);
 /* These don't. */
 void write_in_unit(FILE *out, enum figure figure, uint64_t value);
 void write_json_figures(FILE *out, const struct figures *figures);
+/* Nothing, unless a part of the total time is estimated. */
+void write_json_estimate(FILE *out, const struct figures *figures);
 
 #endif

@@ -31,22 +31,36 @@ static void write_snapshot(FILE *out, const struct snapshot *snapshot)
     fprintf(out, ",%d", snapshot->starts_afresh);
 }
 
+static void write_position(FILE *out, const struct model *model, const struct position *position)
+{
+    fputc(',', out);
+    write_csv_field(out, position->path);
+    fprintf(out, ",%" PRIu32 ",", position->line);
+    write_csv_field(out, model->functions[position->function].name);
+}
+
 static void write_groups(FILE *out, const struct report *report)
 {
     write_headings(out, "name",
-                   report->grouping == BY_SNAPSHOT ? ",snapshot,time,elapsed_seconds,afresh" : "");
+                   report->grouping == BY_SNAPSHOT ? ",snapshot,time,elapsed_seconds,afresh"
+                   : report->grouping == BY_LINE   ? ",file,line,function"
+                                                   : "");
     for (size_t i = 0; i < report->group_count; i++) {
         write_csv_field(out, report->groups[i].name);
         write_figures(out, &report->groups[i].figures);
         if (report->groups[i].snapshot)
             write_snapshot(out, report->groups[i].snapshot);
+        if (report->groups[i].position.path)
+            write_position(out, report->model, &report->groups[i].position);
         fputc('\n', out);
     }
 }
 
 static void write_functions(FILE *out, const struct report *report)
 {
-    write_headings(out, "name,module", ",file,line");
+    bool with_inlined = report->model->scope.inlining != INLINED_NONE;
+
+    write_headings(out, "name,module", with_inlined ? ",file,line,inlined" : ",file,line");
     for (size_t i = 0; i < report->row_count; i++) {
         const struct function *function = report->rows[i];
         write_csv_field(out, function->name);
@@ -55,7 +69,10 @@ static void write_functions(FILE *out, const struct report *report)
         write_figures(out, &function->figures);
         fputc(',', out);
         write_csv_field(out, function->file);
-        fprintf(out, ",%" PRIu32 "\n", function->line);
+        fprintf(out, ",%" PRIu32, function->line);
+        if (with_inlined)
+            fprintf(out, ",%d", function->is_inlined);
+        fputc('\n', out);
     }
 }
 

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void write_function(FILE *out, size_t id, const struct function *function)
+static void write_function(FILE *out, size_t id, const struct function *function, bool with_inlined)
 {
     fputs(id ? ",\n  {\"id\": " : "\n  {\"id\": ", out);
     write_count(out, id);
@@ -21,6 +21,10 @@ static void write_function(FILE *out, size_t id, const struct function *function
     write_json_figures(out, &function->figures);
     write_json_text(out, "file", function->file);
     write_json_count(out, "line", function->line);
+    if (function->source_name != function->name)
+        write_json_text(out, "source_name", function->source_name);
+    if (with_inlined)
+        fprintf(out, ", \"inlined\": %s", function->is_inlined ? "true" : "false");
     fputc('}', out);
 }
 
@@ -50,6 +54,12 @@ static void write_groups(FILE *out, const struct report *report)
         write_json_figures(out, &group->figures);
         if (group->thread)
             write_origin(out, report, group->thread);
+        if (group->position.path) {
+            write_json_text(out, "file", group->position.path);
+            write_json_count(out, "line", group->position.line);
+            write_json_text(out, "function",
+                            report->model->functions[group->position.function].name);
+        }
         if (group->snapshot)
             write_json_snapshot(out, group->snapshot);
         if ((report->grouping == BY_CPU || report->grouping == BY_RANK) && group->key[0])
@@ -80,6 +90,7 @@ static void write_arcs(FILE *out, const struct report *report)
         for (enum figure figure = 0; figure < FIGURES; figure++)
             if (figure_kinds[figure].arc_key)
                 write_json_figure(out, figure_kinds[figure].arc_key, &arc->figures, figure);
+        write_json_estimate(out, &arc->figures);
         putc_unlocked('}', out);
         separator = ",";
     }
@@ -101,7 +112,7 @@ void write_report_json(const struct destination *destination, const struct repor
     write_json_texts(out, "notes", &notes);
     fputs(",\n \"functions\": [", out);
     for (size_t id = 0; id < report->row_count; id++)
-        write_function(out, id, report->rows[id]);
+        write_function(out, id, report->rows[id], model->scope.inlining != INLINED_NONE);
     fputs("],\n \"arcs\": [", out);
     write_arcs(out, report);
     fputc(']', out);

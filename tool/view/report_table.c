@@ -2,6 +2,7 @@
 #include "interval.h"
 #include "report.h"
 #include "tool/model/notes.h"
+#include "tool/model/own_code.h"
 #include "tool/util/memory.h"
 
 #include <inttypes.h>
@@ -20,6 +21,13 @@ static const struct column_rule function_columns[] = {
     NAME_COLUMN("function", NAME, 0),
 };
 
+static const struct column_rule line_columns[] = {
+    REPORT_FIGURES,
+    TEXT_COLUMN("file", FILE_NAME, 0),
+    NUMBER_COLUMN("line", LINE, 0),
+    NAME_COLUMN("function", NAME, 0),
+};
+
 static const struct column_rule uncalled_columns[] = {
     TEXT_COLUMN("module", MODULE, 3),
     TEXT_COLUMN("file", FILE_NAME, 1),
@@ -32,9 +40,9 @@ static const char *per_call_cell(const struct function *function, char buffer[CE
     const struct figures *figures = &function->figures;
     char duration[CELL_SIZE];
 
-    /* A plain function's time includes calls that were not counted. */
+    /* The time of a plain or an inlined function includes calls that were not counted. */
     if (!figures->of[CALL_COUNT].value || !figures->of[TOTAL_TIME].value ||
-        !function->is_instrumented)
+        !function->is_instrumented || function->is_inlined)
         return "-";
     format_duration(duration,
                     (double)figures->of[TOTAL_TIME].value / (double)figures->of[CALL_COUNT].value);
@@ -58,7 +66,7 @@ static const char *function_cell(const void *rows, size_t row, const struct colu
     case LINE:
         return format_count(buffer, function->line);
     case NAME:
-        return function->name;
+        return function_title(report->model, function);
     default:
         return figure_cell(column, &function->figures, &report->model->whole, buffer);
     }
@@ -81,6 +89,67 @@ static void print_groups(const struct destination *destination, const struct rep
 
     print_by_rules(destination, columns, COUNT_OF(columns), report, report->group_count,
                    group_cell);
+}
+
+static const char *line_cell(const void *rows, size_t row, const struct column *column,
+                             char buffer[CELL_SIZE])
+{
+    const struct report *report = rows;
+    const struct position *position = &report->groups[row].position;
+    const struct function *function = &report->model->functions[position->function];
+
+    switch (column->content) {
+    case FILE_NAME:
+        return position->path[0] ? base_name(position->path) : function->module;
+    case LINE:
+        return position->line ? format_count(buffer, position->line) : "-";
+    case NAME:
+        return function_title(report->model, function);
+    default:
+        return group_cell(rows, row, column, buffer);
+    }
+}
+
+struct leads {
+    const struct model *model;
+    const struct own_time *times;
+};
+
+static const char *lead_cell(const void *rows, size_t row, const struct column *column,
+                             char buffer[CELL_SIZE])
+{
+    const struct leads *leads = rows;
+    return column->content == NAME
+               ? function_title(leads->model, leads->times[row].function)
+               : format_share(buffer, &leads->times[row].figures, &leads->model->whole, SELF_TIME);
+}
+
+/* Where library code fills the first rows, this says whom it works for. */
+static void print_leads(const struct destination *destination, const struct report *report)
+{
+    enum { FIRST_ROWS = 3, LEAST_PERCENT = 10, MOST_LEADS = 3 };
+    static const struct column columns[] = {
+        {"share%", .content = AS_SHARE},
+        {"own function, with its library calls", .content = NAME, .is_text = true, .is_name = true},
+    };
+    const struct model *model = report->model;
+    struct table table = time_of_own_functions(model);
+    const struct own_time *times = table.records;
+    size_t count = 0;
+
+    while (count < min_of(table.count, MOST_LEADS) &&
+           times[count].figures.of[SELF_TIME].samples >= ENOUGH_SAMPLES &&
+           percent_of(times[count].figures.of[SELF_TIME].value, model->whole.of[SELF_TIME].value) >=
+               LEAST_PERCENT)
+        count++;
+    bool is_buried = count && report->row_count;
+    for (size_t i = 0; is_buried && i < min_of(report->row_count, FIRST_ROWS); i++)
+        is_buried = report->rows[i] != times[0].function;
+    if (!is_buried || (report->rows[0]->is_instrumented && !report->rows[0]->is_std))
+        return;
+    print_table(destination, columns, COUNT_OF(columns), &(struct leads){model, times}, count,
+                lead_cell);
+    print_line(destination, "");
 }
 
 static const char *summary_of(const struct report *report)
@@ -118,7 +187,12 @@ static void print_functions(const struct destination *destination, const struct 
                format_string("%s%s", summary_of(report),
                              report->model->profile->tally.live_arenas ? " (still running)" : ""));
     print_line(destination, "");
-    if (has_groups)
+    if (!has_groups && !report->lists_uncalled && report->is_by_self_time)
+        print_leads(destination, report);
+    if (report->grouping == BY_LINE)
+        print_by_rules(destination, line_columns, COUNT_OF(line_columns), report,
+                       report->group_count, line_cell);
+    else if (has_groups)
         print_groups(destination, report);
     else if (report->lists_uncalled)
         print_by_rules(destination, uncalled_columns, COUNT_OF(uncalled_columns), report,

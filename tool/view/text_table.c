@@ -11,7 +11,7 @@
 enum { GAP = 2, WIDEST_INNER_TEXT = 24, NARROWEST_LAST = 24 };
 
 static const char bold[] = "\033[1m", dim[] = "\033[2m", cyan[] = "\033[36m", plain[] = "\033[0m";
-static bool has_rough_cells;
+static bool has_rough_cells, has_estimated_cells;
 
 static void set_style(const struct destination *destination, const char *style)
 {
@@ -57,14 +57,15 @@ static void print_cell(const struct destination *destination, const char *text,
                        const struct column *column, size_t width, bool is_last, bool is_heading)
 {
     FILE *out = destination->stream;
-    bool is_marked = !column->is_text && text[0] == '~';
+    bool is_marked = !column->is_text && (text[0] == '~' || text[0] == '?');
     const char *style = is_heading                    ? bold
                         : is_marked                   ? dim
                         : column->is_text && !is_last ? cyan
                                                       : NULL;
     if (!width)
         return;
-    has_rough_cells |= is_marked;
+    has_rough_cells |= is_marked && text[0] == '~';
+    has_estimated_cells |= is_marked && text[0] == '?';
     if (!column->is_text && !is_last)
         pad(out, width - min_of(width, printable_width(text)));
     if (style)
@@ -150,6 +151,13 @@ void print_name_heading(const struct destination *destination, const char *name,
     zone_release(&zone);
 }
 
+static const char *mark_of(const struct figures *figures, enum figure figure)
+{
+    if (figure == TOTAL_TIME && is_estimated(figures))
+        return "?";
+    return is_rough(figures->of[figure]) ? "~" : "";
+}
+
 void print_figures(const struct destination *destination, const struct figures *figures,
                    const struct figures *whole)
 {
@@ -158,7 +166,8 @@ void print_figures(const struct destination *destination, const struct figures *
 
     for (enum figure figure = 0; figure < FIGURES; figure++) {
         const struct figure_kind *kind = &figure_kinds[figure];
-        has_rough_cells |= is_rough(figures->of[figure]);
+        has_rough_cells |= *mark_of(figures, figure) == '~';
+        has_estimated_cells |= *mark_of(figures, figure) == '?';
         line = format_string("%s%s%s %s%s", line, figure ? ", " : "", kind->name,
                              format_figure(value, figures, figure),
                              kind->unit == UNIT_NANOSECONDS ? " s" : "");
@@ -173,6 +182,10 @@ void print_legend(const struct destination *destination)
     if (has_rough_cells)
         print_line(destination, format_string("~ rests on fewer than %d samples, so it is rough",
                                               ENOUGH_SAMPLES));
+    if (has_estimated_cells)
+        print_line(
+            destination,
+            "? is estimated: tail calls led there in several ways, which share by their counts");
 }
 
 const char *format_figure(char buffer[CELL_SIZE], const struct figures *figures, enum figure figure)
@@ -185,7 +198,7 @@ const char *format_figure(char buffer[CELL_SIZE], const struct figures *figures,
         return format_count(buffer, amount.value);
     if (!amount.value)
         return "0.000";
-    snprintf(buffer, CELL_SIZE, "%s%.3f", is_rough(amount) ? "~" : "", in_seconds(amount.value));
+    snprintf(buffer, CELL_SIZE, "%s%.3f", mark_of(figures, figure), in_seconds(amount.value));
     return buffer;
 }
 
@@ -196,7 +209,7 @@ const char *format_share(char buffer[CELL_SIZE], const struct figures *figures,
 
     if (!amount.value)
         return "0.0";
-    snprintf(buffer, CELL_SIZE, "%s%.1f", is_rough(amount) ? "~" : "",
+    snprintf(buffer, CELL_SIZE, "%s%.1f", mark_of(figures, figure),
              percent_of(amount.value, whole->of[figure].value));
     return buffer;
 }

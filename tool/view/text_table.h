@@ -46,7 +46,7 @@ static inline bool is_rough(struct amount amount)
 /* One function's figures, on a line. */
 void print_figures(const struct destination *destination, const struct figures *figures,
                    const struct figures *whole);
-/* Explains the mark, if any cell so far has had it. */
+/* Explains the marks that any cell so far has had. */
 void print_legend(const struct destination *destination);
 
 /* "-" for a count where only samples saw it. */

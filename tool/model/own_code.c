@@ -1,0 +1,36 @@
+#include "own_code.h"
+
+#include "tool/util/memory.h"
+
+#include <stdlib.h>
+
+static int compare_times(const void *left, const void *right)
+{
+    const struct own_time *a = left;
+    const struct own_time *b = right;
+
+    int order = compare_figures(&a->figures, &b->figures, SELF_TIME);
+    return order ? order : (a->function > b->function) - (a->function < b->function);
+}
+
+struct table time_of_own_functions(const struct model *model)
+{
+    struct table times = KEYED_TABLE(model_zone(model), struct own_time, figures);
+    const struct function **owners = allocate(model->node_count, sizeof(void *));
+
+    for (size_t i = 0; i < model->node_count; i++) {
+        const struct stack_node *node = &model->nodes[i];
+        const struct function *function = &model->functions[node->function];
+        if (function->is_instrumented && !function->is_std)
+            owners[i] = function;
+        else if (node->parent != NO_INDEX)
+            owners[i] = owners[node->parent];
+        if (owners[i] && has_reach(&node->figures, AT_TOP))
+            add_reach(&((struct own_time *)checked(table_intern(&times, &owners[i])))->figures,
+                      &node->figures, AT_TOP);
+    }
+    free(owners);
+    if (times.count)
+        qsort(times.records, times.count, times.record_size, compare_times);
+    return times;
+}

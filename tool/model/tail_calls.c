@@ -1,0 +1,358 @@
+/* A call that enters a function leaves it by each of its tail calls with the odds that the counts
+   give. A path's weight is the calls that enter it, times the odds of each of its steps. */
+#include "tail_calls.h"
+
+#include "tool/util/memory.h"
+
+/* A frame's place is the last byte of its call instruction, or of padding and that. */
+enum { LONGEST_CALL = 16 };
+/* These bound the search in a dense web of tail calls, such as a threaded interpreter's. */
+enum { MOST_ARCS_BACK = 1 << 14, MOST_STEPS = 1 << 12, LONGEST_PATH = 64, LEAST_WEIGHT = 1000 };
+
+/* Stands for any function that is not instrumented, as the goal of a search. */
+#define ANY_PLAIN NO_INDEX
+
+struct counted_call {
+    const struct call *call;
+    uint64_t instruction; /* a place; known once the caller has been read */
+    bool is_tail_call;
+    struct counted_call *next_incoming; /* among the tail calls to the same function */
+};
+
+struct graph_node {
+    uint32_t first_call, call_count;
+    uint64_t entries;
+    struct counted_call *incoming;
+    uint32_t search, distance; /* to the goal, if `search` is the current one */
+    bool is_read, is_followed, makes_tail_calls, is_on_path;
+};
+
+struct known_way {
+    uint64_t site, callee;
+    uint32_t way;
+    bool is_known;
+};
+
+struct sampled_step {
+    uint64_t place, callee;
+    bool unused;
+};
+
+struct restorer {
+    const struct profile *profile;
+    struct restored_calls result;
+    struct graph_node *nodes;   /* by function, and one more for ANY_PLAIN */
+    struct counted_call *calls; /* by caller */
+    struct table known, sampled_steps;
+    struct table entering; /* const struct call *: the calls of the current site */
+    struct table queue;    /* uint32_t */
+
+    uint32_t search, goal, steps_left;
+    const struct call *path[LONGEST_PATH];
+    struct tail_paths found;
+};
+
+static bool has_hooks(const struct restorer *restorer, uint32_t function)
+{
+    const struct module_function *range =
+        graph_function(&restorer->profile->graph, function)->range;
+    return is_instrumented(range) && !(range->flags & ARCTALLY_EXCLUDED);
+}
+
+static struct graph_node *node_of(const struct restorer *restorer, uint32_t function)
+{
+    return &restorer->nodes[min_of(function, restorer->profile->graph.functions.count)];
+}
+
+static void index_calls(struct restorer *restorer, struct zone *scratch)
+{
+    const struct call_graph *graph = &restorer->profile->graph;
+    struct graph_node *nodes = allocate_in(scratch, graph->functions.count + 1, sizeof *nodes);
+
+    restorer->nodes = nodes;
+    restorer->calls = allocate_in(scratch, graph->calls.count, sizeof *restorer->calls);
+    EACH (const struct call, call, &graph->calls) {
+        nodes[call->caller + 1].first_call++;
+        nodes[call->callee].entries += call->count;
+    }
+    for (size_t i = 0; i < graph->functions.count; i++)
+        nodes[i + 1].first_call += nodes[i].first_call;
+    EACH (const struct call, call, &graph->calls)
+        if (call->count)
+            restorer->calls[nodes[call->caller].first_call + nodes[call->caller].call_count++]
+                .call = call;
+}
+
+#define EACH_CALL(counted, restorer, node)                                                         \
+    for (struct counted_call *counted = &(restorer)->calls[(node)->first_call];                    \
+         (counted) < &(restorer)->calls[(node)->first_call + (node)->call_count]; (counted)++)
+
+static struct graph_node *read_node(struct restorer *restorer, uint32_t function)
+{
+    struct graph_node *node = node_of(restorer, function);
+
+    if (node->is_read)
+        return node;
+    node->is_read = true;
+    EACH_CALL (counted, restorer, node) {
+        uint64_t place = counted->call->site;
+        const struct module_site *site =
+            site_at(tally_description(&restorer->profile->tally, place), place_address(place));
+        bool is_indirect = site && (site->kind == SITE_INDIRECT || site->kind == SITE_CACHED);
+        counted->instruction = place + (is_indirect ? (uint64_t)site->call_distance : 0);
+        counted->is_tail_call = site && (site->flags & SITE_TAIL_CALL);
+        node->makes_tail_calls |= counted->is_tail_call;
+    }
+    return node;
+}
+
+static uint32_t pop(struct table *queue)
+{
+    return *(uint32_t *)table_at(queue, --queue->count);
+}
+
+/* Links the tail calls that can follow from a function to their callees. */
+static void follow_from(struct restorer *restorer, uint32_t start)
+{
+    restorer->queue.count = 0;
+    checked(table_append(&restorer->queue, &start, 1));
+    while (restorer->queue.count) {
+        struct graph_node *node = read_node(restorer, pop(&restorer->queue));
+        if (node->is_followed)
+            continue;
+        node->is_followed = true;
+        EACH_CALL (counted, restorer, node) {
+            uint32_t callee = counted->call->callee;
+            if (!counted->is_tail_call)
+                continue;
+            struct graph_node *target =
+                node_of(restorer, has_hooks(restorer, callee) ? callee : ANY_PLAIN);
+            counted->next_incoming = target->incoming;
+            target->incoming = counted;
+            checked(table_append(&restorer->queue, &callee, 1));
+        }
+    }
+}
+
+static bool is_goal(const struct restorer *restorer, uint32_t function)
+{
+    return restorer->goal == ANY_PLAIN ? !has_hooks(restorer, function)
+                                       : function == restorer->goal;
+}
+
+/* Gives each function that leads to the goal by tail calls its distance. */
+static void search_back(struct restorer *restorer)
+{
+    struct table *queue = &restorer->queue;
+    bool is_plain = restorer->goal == ANY_PLAIN || !has_hooks(restorer, restorer->goal);
+    uint32_t start = is_plain ? ANY_PLAIN : restorer->goal;
+    size_t arcs = 0;
+
+    node_of(restorer, start)->search = ++restorer->search;
+    node_of(restorer, start)->distance = 0;
+    queue->count = 0;
+    checked(table_append(queue, &start, 1));
+    for (size_t i = 0; i < queue->count && arcs < MOST_ARCS_BACK; i++) {
+        const struct graph_node *node = node_of(restorer, *(uint32_t *)table_at(queue, i));
+        for (const struct counted_call *at = node->incoming; at; at = at->next_incoming, arcs++) {
+            struct graph_node *caller = node_of(restorer, at->call->caller);
+            if (caller->search == restorer->search ||
+                (i == 0 && !is_goal(restorer, at->call->callee)))
+                continue;
+            caller->search = restorer->search;
+            caller->distance = node->distance + 1;
+            checked(table_append(queue, &at->call->caller, 1));
+        }
+    }
+}
+
+static bool is_current_path(const struct restorer *restorer, const struct tail_path *path,
+                            size_t length)
+{
+    for (size_t i = 0; i < length && path->call_count == length; i++)
+        if ((*(const struct call **)table_at(&restorer->result.calls, path->first_call + i))
+                ->site != restorer->path[i]->site)
+            return false;
+    return path->call_count == length;
+}
+
+/* Keeps the heaviest paths, in order. */
+static void keep_path(struct restorer *restorer, size_t length, double weight)
+{
+    struct tail_paths *found = &restorer->found;
+    size_t at = 0;
+
+    while (at < found->count && !is_current_path(restorer, &found->paths[at], length))
+        at++;
+    struct tail_path path = {restorer->result.calls.count, (uint32_t)length, weight};
+    if (at < found->count) {
+        path = found->paths[at];
+        path.share += weight;
+    } else if (at == MOST_TAIL_PATHS && weight <= found->paths[--at].share) {
+        return;
+    } else {
+        found->count = (uint32_t)at + 1;
+        if (length)
+            checked(table_append(&restorer->result.calls, restorer->path, length));
+    }
+    for (; at > 0 && found->paths[at - 1].share < path.share; at--)
+        found->paths[at] = found->paths[at - 1];
+    found->paths[at] = path;
+}
+
+static uint32_t distance_of(const struct restorer *restorer, uint32_t function)
+{
+    const struct graph_node *node = node_of(restorer, function);
+
+    if (is_goal(restorer, function))
+        return 0;
+    return node->search == restorer->search ? node->distance : NO_INDEX;
+}
+
+/* It goes straight for the goal first, so that the shortest path is found within any limit. */
+static void walk(struct restorer *restorer, uint32_t function, size_t length, double weight)
+{
+    struct graph_node *node = node_of(restorer, function);
+    uint32_t distance = distance_of(restorer, function);
+    const struct tail_paths *found = &restorer->found;
+
+    if (distance == 0) {
+        keep_path(restorer, length, weight);
+        return;
+    }
+    if (distance > LONGEST_PATH - length || node->is_on_path || !restorer->steps_left ||
+        (found->count && weight * LEAST_WEIGHT < found->paths[0].share))
+        return;
+    restorer->steps_left--;
+    node->is_on_path = true;
+    for (int is_detour = 0; is_detour < 2; is_detour++)
+        EACH_CALL (counted, restorer, node) {
+            const struct call *call = counted->call;
+            if (!counted->is_tail_call ||
+                (distance_of(restorer, call->callee) >= distance) != is_detour)
+                continue;
+            restorer->path[length] = call;
+            walk(restorer, call->callee, length + 1,
+                 weight * (double)call->count / (double)max_of(node->entries, call->count));
+        }
+    node->is_on_path = false;
+}
+
+static void find_paths(struct restorer *restorer, uint32_t goal)
+{
+    restorer->goal = goal;
+    restorer->steps_left = MOST_STEPS;
+    search_back(restorer);
+    EACH (const struct call *const, call, &restorer->entering)
+        walk(restorer, (*call)->callee, 0, (double)(*call)->count);
+}
+
+/* The calls of the instruction at `place`. */
+static void list_calls_at(struct restorer *restorer, uint32_t caller, uint64_t place)
+{
+    const struct graph_node *node = read_node(restorer, caller);
+    uint64_t nearest = LONGEST_CALL;
+
+    EACH_CALL (counted, restorer, node)
+        nearest = min_of(nearest, place - counted->instruction);
+    EACH_CALL (counted, restorer, node)
+        if (nearest < LONGEST_CALL && place - counted->instruction == nearest)
+            checked(table_append(&restorer->entering, &counted->call, 1));
+}
+
+/* Plain code's calls are counted without their sites, and not at all if they go to plain code. So a
+   way to plain code is believed only if samples show that the site calls its first function. */
+static void list_outside_calls(struct restorer *restorer, uint64_t place, uint32_t callee)
+{
+    EACH_CALL (counted, restorer, node_of(restorer, OUTSIDE))
+        if (has_hooks(restorer, callee) ||
+            table_find(&restorer->sampled_steps, (uint64_t[]){place, counted->call->callee}))
+            checked(table_append(&restorer->entering, &counted->call, 1));
+}
+
+/* Plain code may have gone on by tail calls of its own, which are not counted. */
+static bool may_follow_other_plain_code(const struct restorer *restorer, uint64_t place,
+                                        uint32_t callee)
+{
+    const struct source_function *function = graph_function(&restorer->profile->graph, callee);
+    const struct tally_module *module =
+        tally_module(&restorer->profile->tally, place_module(function->place));
+
+    return !has_hooks(restorer, callee) && module && !(module->flags & MODULE_RUNTIME) &&
+           place_module(function->place) != place_module(place);
+}
+
+static uint32_t find_way(struct restorer *restorer, uint32_t caller, uint64_t place,
+                         uint32_t callee)
+{
+    struct tail_paths *found = &restorer->found;
+    bool has_tail_calls = false;
+    double sum = 0;
+
+    restorer->entering.count = found->count = 0;
+    if (has_hooks(restorer, caller))
+        list_calls_at(restorer, caller, place);
+    else
+        list_outside_calls(restorer, place, callee);
+    EACH (const struct call *const, call, &restorer->entering) {
+        follow_from(restorer, (*call)->callee);
+        has_tail_calls |= node_of(restorer, (*call)->callee)->makes_tail_calls;
+    }
+    if (has_tail_calls)
+        find_paths(restorer, callee);
+    if (has_tail_calls && !found->count && has_hooks(restorer, caller) &&
+        may_follow_other_plain_code(restorer, place, callee))
+        find_paths(restorer, ANY_PLAIN);
+
+    while (found->count &&
+           found->paths[found->count - 1].share * LEAST_WEIGHT < found->paths[0].share)
+        found->count--;
+    if (!found->count || !(found->paths[0].share > 0) ||
+        (found->count == 1 && !found->paths[0].call_count))
+        return NO_INDEX;
+    for (size_t i = 0; i < found->count; i++)
+        sum += found->paths[i].share;
+    for (size_t i = 0; i < found->count; i++)
+        found->paths[i].share /= sum;
+    checked(table_append(&restorer->result.ways, found, 1));
+    return restorer->result.ways.count - 1;
+}
+
+struct restored_calls restore_tail_calls(const struct profile *profile,
+                                         const uint32_t *frame_functions, struct zone *zone)
+{
+    const struct total_frame *frames = profile->tally.frames.records;
+    size_t frame_count = profile->tally.frames.count;
+    struct zone scratch = {0};
+    struct restorer restorer = {
+        .profile = profile,
+        .result = {LIST(zone, const struct call *), LIST(zone, struct tail_paths),
+                   allocate_in(zone, frame_count, sizeof(uint32_t))},
+        .known = KEYED_TABLE(&scratch, struct known_way, way),
+        .sampled_steps = KEYED_TABLE(&scratch, struct sampled_step, unused),
+        .entering = LIST(&scratch, const struct call *),
+        .queue = LIST(&scratch, uint32_t),
+    };
+
+    index_calls(&restorer, &scratch);
+    for (size_t i = 0; i < frame_count; i++)
+        if (frames[i].parent != NO_INDEX &&
+            !has_hooks(&restorer, frame_functions[frames[i].parent]))
+            checked(table_intern(&restorer.sampled_steps,
+                                 (uint64_t[]){frames[frames[i].parent].place, frame_functions[i]}));
+    for (size_t i = 0; i < frame_count; i++) {
+        uint32_t parent = frames[i].parent;
+        restorer.result.way_of_frame[i] = NO_INDEX;
+        if (parent == NO_INDEX || !place_module(frames[parent].place))
+            continue;
+        struct known_way *known = checked(
+            table_intern(&restorer.known, (uint64_t[]){frames[parent].place, frame_functions[i]}));
+        if (!known->is_known)
+            known->way = find_way(&restorer, frame_functions[parent], frames[parent].place,
+                                  frame_functions[i]);
+        known->is_known = true;
+        restorer.result.way_of_frame[i] = known->way;
+    }
+    zone_release(&scratch);
+    return restorer.result;
+}

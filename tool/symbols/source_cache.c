@@ -1,0 +1,97 @@
+#include "source_cache.h"
+
+#include "tool/util/memory.h"
+
+#include <stdlib.h>
+
+struct source_cache *source_cache_new(void)
+{
+    struct source_cache *cache = allocate(1, sizeof *cache);
+
+    cache->modules = KEYED_TABLE(&cache->zone, struct module_source, map);
+    return cache;
+}
+
+static void close_binary(struct module_source *module)
+{
+    dwarf_reader_free(module->reader);
+    module->reader = NULL;
+    binary_close(&module->binary);
+}
+
+void source_cache_free(struct source_cache *cache)
+{
+    if (!cache)
+        return;
+    EACH (struct module_source, module, &cache->modules)
+        close_binary(module);
+    zone_release(&cache->zone);
+    free(cache);
+}
+
+struct module_source *source_cache_module(struct source_cache *cache, const struct module_id *id)
+{
+    struct module_source *module = checked(table_intern(&cache->modules, id));
+
+    if (!module->map)
+        module->map = source_map_new(&cache->zone, id);
+    return module;
+}
+
+void source_cache_absorb(struct source_cache *cache, const struct source_map *map)
+{
+    source_map_absorb(source_cache_module(cache, source_map_id(map))->map, map);
+}
+
+bool source_cache_parse(struct source_cache *cache, struct bytes file, struct failure *failure)
+{
+    struct zone scratch = {0};
+    const struct source_map *map = source_map_parse(&scratch, file, failure);
+
+    if (map)
+        source_cache_absorb(cache, map);
+    zone_release(&scratch);
+    return map != NULL;
+}
+
+static bool knows_all(const struct source_map *map, const struct table *addresses)
+{
+    EACH (const uint64_t, address, addresses)
+        if (!source_map_knows(map, *address))
+            return false;
+    return true;
+}
+
+static bool open_binary(struct module_source *module, const char *path)
+{
+    struct failure ignored;
+
+    if (!module->has_tried_binary &&
+        binary_open(&module->binary, module->chosen_binary ? module->chosen_binary : path,
+                    &module->id, &ignored)) {
+        module->reader = dwarf_reader_new(&module->binary);
+        if (!dwarf_reader_is_worth_asking(module->reader))
+            close_binary(module);
+    }
+    module->has_tried_binary = true;
+    return module->reader != NULL;
+}
+
+bool source_may_have_lines(struct module_source *module, const char *path)
+{
+    return source_map_has_lines(module->map) || open_binary(module, path);
+}
+
+void source_cache_resolve(struct source_cache *cache, struct module_source *module,
+                          const char *path, const struct table *addresses)
+{
+    struct failure failure;
+
+    if (knows_all(module->map, addresses) || !open_binary(module, path))
+        return;
+    if (!source_map_resolve(module->map, module->reader, addresses->records, addresses->count,
+                            &failure) &&
+        !module->fault)
+        module->fault = format_in(&cache->zone, "%s", failure.message);
+    module->has_grown = true;
+}
