@@ -111,6 +111,12 @@ def muparserx(work: pathlib.Path) -> Workload:
                     [f"-I{source}"], [], is_cxx=True)
 
 
+def yaml_cpp(work: pathlib.Path) -> Workload:
+    source = fetch("yaml-cpp")
+    return Workload([*sorted((source / "src").glob("*.cpp")), DRIVERS / "yaml-cpp-main.cc"], [f"-I{source / 'include'}"], [],
+                    is_cxx=True)
+
+
 WORKLOADS: dict[str, Callable[[pathlib.Path], Workload]] = {
     "Lua": lua,
     "Duktape": duktape,

@@ -1,5 +1,5 @@
-/* Reads any bytes as a snapshot log, and adds it up by snapshot. An input of even size has its
-   checksums put right first, since no mutation would get past them. */
+/* Reads any bytes as a snapshot log, and adds it up by snapshot and by line. An input of even size
+   has its checksums put right first, since no mutation would get past them. */
 #include "lib/base/hash.h"
 #include "lib/base/system.h"
 #include "tool/input/log_file.h"
@@ -30,13 +30,16 @@ static void repair_checksums(uint8_t *data, size_t size)
 
 static void use(struct profile *profile)
 {
-    const struct model *model = model_build(profile, (struct model_scope){0});
+    const struct model *model =
+        model_build(profile, (struct model_scope){.inlining = INLINED_ALL, .has_lines = true});
     bool *everything = zone_take(profile_zone(profile), model->function_count, sizeof *everything);
 
     memset(everything, true, model->function_count);
     if (make_groups(model, BY_SNAPSHOT, everything).count != profile->timeline.snapshots.count)
         abort();
     make_groups(model, BY_FILE, everything);
+    if (!profile->is_flat)
+        make_groups(model, BY_LINE, everything);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -25,7 +25,7 @@ _arctally_functions() {
         name=${name#\"}
         name=${name%%[(<[,]*}
         [[ $name == "$1"* && $name =~ ^[[:alnum:]_:.]+$ ]] && COMPREPLY+=("$name")
-    done < <("${COMP_WORDS[0]}" report --csv "${profile[@]}" 2>/dev/null | tail -n +2)
+    done < <("${COMP_WORDS[0]}" report --csv --inline "${profile[@]}" 2>/dev/null | tail -n +2)
 }
 
 _arctally() {
@@ -45,7 +45,7 @@ _arctally() {
     fi
 
     case $command:$option in
-    report:-b | report:--by) _arctally_offer -W 'function module file thread cpu process snapshot region rank' -- "$word" ;;
+    report:-b | report:--by) _arctally_offer -W 'function line module file thread cpu process snapshot region rank' -- "$word" ;;
     top:-s | top:--sort) _arctally_offer -W 'self total rate calls name' -- "$word" ;;
     top:-[dl] | top:--delay | top:--count) ;;
     report:-s | diff:-s | *:--sort) _arctally_offer -W 'self total calls name' -- "$word" ;;

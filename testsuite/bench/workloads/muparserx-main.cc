@@ -1,9 +1,12 @@
+// usage: program [ROUNDS]
 #include "mpParser.h"
 
 #include <cstdio>
+#include <cstdlib>
 
-int main()
+int main(int count, char **words)
 {
+    const long rounds = count > 1 ? std::strtol(words[1], nullptr, 10) : 1000000;
     const char *const formulas[] = {"(x + 1) * (y - 2) / (x * x + 1)",
                                     "x < y ? sin(x) + y : abs(x - y) * 3",
                                     "max(x, y, 4) + min(x * 2, y) - x"};
@@ -16,7 +19,7 @@ int main()
         parser.DefineVar("x", mup::Variable(&x));
         parser.DefineVar("y", mup::Variable(&y));
         parser.SetExpr(formula);
-        for (int i = 0; i < 1000000; i++) {
+        for (long i = 0; i < rounds; i++) {
             x = static_cast<double>(i % 1000);
             y = static_cast<double>(i % 777);
             sum += parser.Eval().GetFloat();
