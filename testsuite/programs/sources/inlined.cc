@@ -22,4 +22,5 @@ int main()
     pointer(200);
     std::for_each(one, one + 1, [](int ms) INLINE { SPIN(ms); }); // the lambda
     SPIN(200);                                                    // main spins
+    return 0;
 }
