@@ -31,20 +31,35 @@ uint64_t stored_place(struct reader *reader, uint64_t place)
     return mapping ? make_place(mapping->module, place) : PLACE_UNKNOWN;
 }
 
-/* A file from before the run is that of another process with the same ID. A file's time comes from
+/* A map from before the run is that of another process with the same ID. A file's time comes from
    a coarse clock, and some file systems round it down to the second. */
+static bool is_map_of_run(const struct reader *reader, const char *path)
+{
+    struct stat status;
+
+    return status_at(AT_FDCWD, path, &status) == 0 && S_ISREG(status.st_mode) &&
+           (uint64_t)status.st_mtime + 1 >= reader->header->started_ns / 1000000000;
+}
+
+static bool has_stored_names(const struct tally *tally, const struct module_id *id)
+{
+    char name[MODULE_FILE_NAME_SIZE];
+    struct stat status;
+
+    module_file_name(id, name);
+    return status_at(tally->directory, name, &status) == 0;
+}
+
 static uint32_t add_generated_module(struct reader *reader, uint32_t pid)
 {
     const uint64_t process[] = {reader->header->id, pid};
     struct module_id id = {.size = sizeof process, .is_hash = HASH_OF_PROCESS};
-    struct stat status;
     char path[32];
 
-    format_text(path, sizeof path, "/tmp/perf-%lu.map", (uint64_t)pid);
-    if (status_at(AT_FDCWD, path, &status) != 0 || !S_ISREG(status.st_mode) ||
-        (uint64_t)status.st_mtime + 1 < reader->header->started_ns / 1000000000)
-        return 0;
     memcpy(id.bytes, process, sizeof process);
+    format_text(path, sizeof path, "/tmp/perf-%lu.map", (uint64_t)pid);
+    if (!has_stored_names(reader->tally, &id) && !is_map_of_run(reader, path))
+        return 0;
     return tally_add_module(reader->tally, &id, path, MODULE_GENERATED);
 }
 

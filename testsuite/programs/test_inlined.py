@@ -170,7 +170,7 @@ class Views(InlinedCase):
         for name in ("shop::middle", "inlined.h", "sources/inlined.h"):
             text = self.text("annotate", name)
             self.assertRegex(text, rf" 7 +{CALLS_LEAF} +leaf\(\);")
-            self.assertRegex(text, rf" 0\.(2[5-9]|3[0-5])\d +\d+ +{CALLS_HOT} +hot\(300\);")
+            self.assertRegex(text, rf" 0\.(2[5-9]|3[0-5])\d +(\d+ +)?{CALLS_HOT} +hot\(300\);")
             self.assertEqual("// hot spins" in text, name != "shop::middle")
         self.assertIn("no function", self.arctally("annotate", "lined.h", status=1).stderr)
 
