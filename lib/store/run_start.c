@@ -132,11 +132,15 @@ static int retire_if_over(struct zone *zone, int header, int directory, const ch
          token_take(directory, RETIRING_TOKEN, START_PATIENCE_MS, STALE_RETIREMENT_SECONDS) != 0))
         return 1;
 
+    /* Without a lock, a starting process may have made its arena since the first look. */
+    bool has_started = needs_token && has_live_arena(directory);
     bool is_current = is_at(header, directory, path);
-    if (is_current)
+    if (is_current && !has_started)
         retire(zone, directory, path);
     if (needs_token)
         SYSCALL(unlinkat, directory, RETIRING_TOKEN, 0);
+    if (has_started)
+        return 1;
     if (!is_current)
         return -EAGAIN;
     return is_at(header, directory, path) ? -EACCES : 0;

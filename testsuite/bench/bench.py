@@ -1,16 +1,18 @@
 """Prints what arctally costs, beside other profilers. docs/performance.md has the method."""
 import argparse
 import pathlib
+import shutil
 import statistics
 
 import costs
+import debug_data
 import large_program
 from chart import bar_chart
 from measure import Command, Estimate, in_parallel, print_table, ratio_of, run_pairs, time_ratios
 from peers import ARCTALLY, BUILDS, PEERS, PG, Peer, count_instructions
 from workloads import UNTUNED, WORKLOADS
 
-PARTS = ["time", "libraries", "untuned", "instructions", "costs", "large"]
+PARTS = ["time", "libraries", "untuned", "instructions", "costs", "large", "dwarf"]
 
 
 class Bench:
@@ -104,6 +106,15 @@ class Bench:
 
     def large(self) -> None:
         print_table("A large program, the fastest of several runs", list(large_program.rows(self.work, max(2, self.rounds // 3))))
+
+    def dwarf(self) -> None:
+        rounds = max(2, self.rounds // 3)
+        print_table("What record takes after the program has ended",
+                    list(debug_data.record_rows(self.work, {name: self.workloads[name] for name in self.main}, rounds)))
+        if shutil.which("perf"):
+            print_table("A report with inlined functions", list(debug_data.report_rows(self.work, rounds)))
+        else:
+            print("skipped: perf is not installed")
 
 
 def main() -> None:

@@ -25,7 +25,10 @@ class Counts(ProgramTest):
         report = self.report()
         self.assert_expectations(report, lines)
         expected = expected_counts(lines)
-        self.assert_counts(GprofOutput(self.arctally("graph").stdout), expected)
+        graph = self.arctally("graph", "--no-inline").stdout
+        for row in report.data["functions"]:
+            graph = graph.replace(f" {row.get('source_name', row['name'])} [", f" {row['name']} [")
+        self.assert_counts(GprofOutput(graph), expected)
 
         # gmon.out holds the executable alone, and gprof can't show a name with a dot.
         def is_visible(name):

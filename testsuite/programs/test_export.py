@@ -149,7 +149,7 @@ class Callgrind(ReaderTest):
 @needs("go")
 class Pprof(ReaderTest):
     def top(self, *options):
-        text = self.read("go", "tool", "pprof", "-top", "-nodefraction=0", *options, self.export("pprof"))
+        text = self.read("go", "tool", "pprof", "-top", "-nodefraction=0", *options, self.export("pprof", "--no-inline"))
         rows = re.findall(r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)(?:ns)? +\S+% +(.*)$", text, re.MULTILINE)
         return (+collections.Counter({name: int(flat) for flat, _, name in rows}),
                 +collections.Counter({name: int(cumulative) for _, cumulative, name in rows}))
@@ -208,7 +208,7 @@ class Folded(ReaderTest):
 
 class Speedscope(ReaderTest):
     def stacks(self):
-        data = json.loads(self.export("speedscope").read_bytes())
+        data = json.loads(self.export("speedscope", "--no-inline").read_bytes())
         frames = dict(enumerate(frame["name"] for frame in data["shared"]["frames"]))
         [profile] = data["profiles"]
         self.assertEqual(len(profile["samples"]), len(profile["weights"]))
@@ -261,7 +261,7 @@ class Dot(ReaderTest):
     def test_times_and_calls(self):
         self.profile_shapes()
         whole, own, total = self.reported_times()
-        caption, nodes, arcs = self.draw("--threshold=0")
+        caption, nodes, arcs = self.draw("--threshold=0", "--no-inline")
         self.assertEqual(len(caption), 1)
         self.assert_has(self.calls(nodes), SHAPES_CALLS)
         self.assert_has(self.calls(arcs), SHAPES_ARCS)

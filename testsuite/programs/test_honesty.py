@@ -61,15 +61,17 @@ class Time(ProgramTest):
             self.arctally("export", "--format", kind, "-o", kind)
 
     def test_notes_name_the_limits_that_a_run_has_met(self):
+        too_long_to_follow = "".join(f"KEEP void hop{i + 1}(void) {{ hop{i}(); }}\n" for i in range(100))
         self.build(self.source("""
             KEEP void leaf(void) { SPIN(300); }
-            KEEP void hand_over(void) { leaf(); }
+            KEEP void hop0(void) { leaf(); }
+            """ + too_long_to_follow + """
             int main(int count, char **words)
             {
                 sigset_t all;
                 sigfillset(&all);
                 if (count == 1) leaf();
-                if (count == 2) hand_over();
+                if (count == 2) hop100();
                 if (count == 3) sigprocmask(SIG_BLOCK, &all, NULL), leaf();
                 return 0;
             }"""))

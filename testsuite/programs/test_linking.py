@@ -22,8 +22,8 @@ class Builds(ProgramTest):
     def test_freestanding_code_stays_plain_and_the_build_says_so_once(self):
         self.write("a.c", "int ticks; int entry(void) { return ++ticks; }")
         self.write("b.c", "int other(void) { return 1; }")
-        self.command(*CC, "-O2", "-ffreestanding", "-c", "a.c", "-o", "plain.o")
-        script = f"{CC[-1]} -O2 -ffreestanding -c a.c && {CC[-1]} -O2 -ffreestanding -c b.c"
+        self.command(*CC, "-O2", "-g0", "-ffreestanding", "-c", "a.c", "-o", "plain.o")
+        script = f"{CC[-1]} -O2 -g0 -ffreestanding -c a.c && {CC[-1]} -O2 -ffreestanding -c b.c"
         errors = self.arctally("build", "--", "sh", "-c", script, env={"CC": CC[-1]}).stderr
         self.assertEqual(errors.count("freestanding"), 1, errors)
         self.assertEqual((self.folder / "a.o").read_bytes(), (self.folder / "plain.o").read_bytes())

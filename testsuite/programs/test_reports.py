@@ -48,7 +48,7 @@ class Groups(ReportCase):
             names = [group["name"] for group in groups]
             rows = csv.DictReader(self.output("report", "--by", kind, "--csv").splitlines())
             self.assertEqual([row["name"] for row in rows], names)
-            table = self.output("report", "--by", kind).splitlines()[3:3 + len(names)]
+            table = self.output("report", "--by", kind, "--no-inline").splitlines()[3:3 + len(names)]
             self.assertEqual([line.split(None, 5)[5] for line in table], names)
 
     @native_only

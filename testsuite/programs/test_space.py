@@ -48,7 +48,7 @@ class Space(ProgramTest):
 
     def test_a_reader_skips_untouched_pages_even_after_a_kill(self):
         self.run_program("killed", status=-signal.SIGKILL)
-        self.assertLess(self.peak_bytes(shutil.which("arctally"), "report"), THREADS * BLOCK / 3)
+        self.assertLess(self.peak_bytes(shutil.which("arctally"), "report", "--no-inline"), THREADS * BLOCK / 3)
         self.assert_counts(self.report(cut_short=True), {("idle", "work"): THREADS, "work": THREADS})
 
     def test_a_disk_that_fills_up_does_not_stop_threads_from_touching_new_counters(self):

@@ -160,7 +160,7 @@ class Lines(SymbolCase):
         annotate = ("annotate", "-i", self.folder / "arctally.data", "--binary", self.folder / "lib.so", "hidden")
         self.assertRegex(self.arctally(*annotate, cwd="/").stdout, SPINNING_LINE)
         (self.folder / "common.debug").unlink()
-        self.assertIn("cannot find the source", self.arctally(*annotate, cwd="/").stderr)
+        self.assertRegex(self.arctally(*annotate, cwd="/").stderr, r"common.debug: this file of shared debug data.* is missing")
 
 
 class Debuginfod(SymbolCase):
