@@ -33,8 +33,9 @@ class HotPath(ProgramTest):
                 self.assert_between(round(self.added(kind)), 1, limit)
 
     def test_a_site_with_many_targets_costs_no_more(self):
+        """The table grows as calls miss it, so more targets take more calls to warm up."""
         for name, flags in ("plain", None), ("ours", PLUGIN):
             self.build(HERE.parent / "bench" / "workloads" / "indirect-calls.c", output=name, flags=flags)
         for targets in 16, 64, 256:
             with self.subTest(targets):
-                self.assert_between(round(self.added(1, targets, steps=2_000_000 // targets) / targets), 1, 30)
+                self.assert_between(round(self.added(1, targets, steps=64_000) / targets), 1, 30)

@@ -331,7 +331,7 @@ class Terminal(TopTest):
         self.launch(HOSTILE)
         self.tell("c 1000")
         self.open_terminal(f"LC_ALL={locale} arctally top -s calls", width=100)
-        self.see(rf" 3000  {re.escape(module)}  {name}+\.\.\.\n.* 1000  {re.escape(module)}  branch\n")
+        self.see(rf" 3000  {re.escape(module)}  {name}+\.\.\.{name}+\n.* 1000  {re.escape(module)}  branch\n")
         self.assertNotEqual(self.tmux("display", "-p", "#{pane_title}"), "x\n")
 
     def test_ctrl_z_and_ctrl_c(self):
