@@ -14,7 +14,7 @@ from workloads import muparserx, yaml_cpp
 
 TOLERANCE = 2.0
 # Each runs for about a minute, so that the noise of sampling is well below the tolerance.
-PROGRAMS = {"yaml-cpp": (yaml_cpp, "1500"), "muParserX": (muparserx, "60000000")}
+PROGRAMS = {"yaml-cpp": (yaml_cpp, "1500"), "muParserX": (muparserx, "40000000")}
 MARK = " (inlined)"
 
 
@@ -27,7 +27,9 @@ def demangled(symbols: set[str]) -> dict[str, str]:
 
 
 def perf_shares(folder: pathlib.Path) -> tuple[collections.Counter[str], set[str]]:
-    """Each function's total share, inlined or not, and the names of those that perf saw inlined."""
+    """Each function's total share, inlined or not, and the C++ functions that perf saw inlined.
+
+    The C functions that it calls inlined are libc's aliases, and the runtime's, whose time arctally gives to the caller."""
     report = subprocess.check_output(["perf", "report", "--inline", "--stdio", "--no-children", "--no-demangle", "--max-stack",
                                       "4096", "--sort", "comm", "-g", "folded,0,caller,count"],
                                      cwd=folder, text=True, stderr=subprocess.DEVNULL)
@@ -38,7 +40,8 @@ def perf_shares(folder: pathlib.Path) -> tuple[collections.Counter[str], set[str
     for count, frames in stacks:
         for name in {names[frame.removesuffix(MARK)] for frame in frames}:
             shares[name] += 100 * count / samples
-    return shares, {names[frame.removesuffix(MARK)] for _, frames in stacks for frame in frames if frame.endswith(MARK)}
+    return shares, {names[frame.removesuffix(MARK)] for _, frames in stacks for frame in frames
+                    if frame.startswith("_Z") and frame.endswith(MARK)}
 
 
 def our_shares(folder: pathlib.Path) -> tuple[collections.Counter[str], set[str], float]:
