@@ -23,7 +23,7 @@ static void add_early_counts(const struct arctally_module *module,
 
     /* Only the lower half of each counter is the program's: the calls that loading the runtime
      * caused are counted in the upper half. */
-    for (uint64_t i = 0; i < instance->counter_count; i++)
+    for (uint64_t i = 0; module == attachment->first_descriptor && i < instance->counter_count; i++)
         if ((uint32_t)early[i])
             FETCH_ADD(counters[i], (uint32_t)early[i]);
 

@@ -63,9 +63,9 @@ struct arctally_services {
 /* Set in both slots until the runtime attaches. A load ignores the top byte of an address. */
 #define ARCTALLY_UNATTACHED_AARCH64 (INT64_C(1) << 61)
 
-/* One per executable or library. A counter lives at base word + thread's delta + a constant.
-   Until the runtime attaches, both slots name a word of the thread control block that is zero, and
-   the base words point at the module's own counters. */
+/* One per executable or library, or per part of it whose symbols were made local. A counter lives
+   at base word + thread's delta + a constant. Until the runtime attaches, both slots name a word of
+   the thread control block that is zero, and the base words point at the module's own counters. */
 struct arctally_module {
     int64_t counter_slot; /* offset of the thread's delta from the thread pointer */
     int64_t table_slot;   /* likewise, of its struct graph_table pointer */

@@ -67,7 +67,7 @@ void image_span(const struct module_image *image, uint32_t flags, uint64_t *star
 }
 
 static const void *find_note(const unsigned char *notes, const Elf64_Phdr *segment,
-                             const char *owner, uint32_t type, size_t *size)
+                             const char *owner, uint32_t type, const void *after, size_t *size)
 {
     uint64_t alignment = segment->p_align == 8 ? 8 : 4;
 
@@ -80,7 +80,8 @@ static const void *find_note(const unsigned char *notes, const Elf64_Phdr *segme
             return NULL;
         *size = note.n_descsz;
         if (note.n_type == type && note.n_namesz == strlen(owner) + 1 && note.n_descsz > 0 &&
-            memcmp(notes + name, owner, note.n_namesz) == 0)
+            memcmp(notes + name, owner, note.n_namesz) == 0 &&
+            (uintptr_t)(notes + value) > (uintptr_t)after)
             return notes + value;
         at = round_up(value + note.n_descsz, alignment);
     }
@@ -88,7 +89,7 @@ static const void *find_note(const unsigned char *notes, const Elf64_Phdr *segme
 }
 
 const void *image_note(const struct module_image *image, const char *owner, uint32_t type,
-                       size_t *size)
+                       const void *after, size_t *size)
 {
     const void *value = NULL;
 
@@ -97,7 +98,7 @@ const void *image_note(const struct module_image *image, const char *owner, uint
         const unsigned char *notes = segment->p_type == PT_NOTE
                                          ? image_bytes(image, segment->p_vaddr, segment->p_filesz)
                                          : NULL;
-        value = notes ? find_note(notes, segment, owner, type, size) : NULL;
+        value = notes ? find_note(notes, segment, owner, type, after, size) : NULL;
     }
     return value;
 }
@@ -105,7 +106,7 @@ const void *image_note(const struct module_image *image, const char *owner, uint
 bool image_build_id(const struct module_image *image, struct module_id *id)
 {
     size_t size = 0;
-    const void *value = image_note(image, "GNU", NT_GNU_BUILD_ID, &size);
+    const void *value = image_note(image, "GNU", NT_GNU_BUILD_ID, NULL, &size);
     if (!value)
         return false;
     *id = (struct module_id){.size = (uint8_t)min_of(size, sizeof id->bytes)};

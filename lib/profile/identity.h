@@ -29,9 +29,9 @@ const Elf64_Phdr *image_segment(const struct module_image *image, uint64_t addre
 /* The range that the segments with all of `flags` span. */
 void image_span(const struct module_image *image, uint32_t flags, uint64_t *start, uint64_t *end);
 
-/* The value of the first such note, or NULL. */
+/* The value of the first such note that lies past `after`, or NULL. */
 const void *image_note(const struct module_image *image, const char *owner, uint32_t type,
-                       size_t *size);
+                       const void *after, size_t *size);
 
 /* Returns false if the module has no build ID. */
 bool image_build_id(const struct module_image *image, struct module_id *id);

@@ -13,11 +13,13 @@ static int add_if_dormant(struct dl_phdr_info *info, size_t info_size, void *mod
 {
     struct module_image image = image_of_loaded(info);
     size_t size = 0;
-    const int32_t *distance = image_note(&image, ARCTALLY_NOTE_OWNER, ARCTALLY_NOTE_DORMANT, &size);
+    const int32_t *distance = NULL;
 
     (void)info_size;
-    if (distance && size == sizeof *distance)
-        table_append(modules, &(const char *){(const char *)distance + *distance}, 1);
+    while ((distance =
+                image_note(&image, ARCTALLY_NOTE_OWNER, ARCTALLY_NOTE_DORMANT, distance, &size)))
+        if (size == sizeof *distance)
+            table_append(modules, &(const char *){(const char *)distance + *distance}, 1);
     return 0;
 }
 

@@ -74,27 +74,50 @@ static void detach_module(struct arctally_module *module)
     runtime_unlock(mask);
 }
 
+static uint64_t common_counters(const struct arena_instance *instance)
+{
+    return (uintptr_t)arena_at(arena->segments[instance->segment].common) + instance->offset;
+}
+
 /* Other threads may be running the module's code. The base words change first, so that they count
  * in the common block until the slot is set. */
-static void redirect_hooks(struct arctally_module *module, const struct attachment *attachment)
+static void move_bases(const struct attachment *attachment)
 {
-    const struct arena_instance *instance = attachment->instance;
     const struct module_info *info = attachment->description->info;
     uint64_t bias = attachment->object->image.bias;
-    uint64_t common = (uintptr_t)arena_at(arena->segments[instance->segment].common);
     uint64_t *bases = (uint64_t *)(bias + info->bases);
+    uint64_t distance = common_counters(attachment->instance) - (bias + info->counters);
 
     for (size_t i = 0; i < info->base_count; i++)
-        STORE(bases[i], bases[i] - (bias + info->counters) + common + instance->offset);
+        STORE(bases[i], bases[i] + distance);
+}
+
+static void redirect_hooks(struct arctally_module *module, const struct attachment *attachment)
+{
+    module->runtime_data = (void *)attachment;
     STORE(module->indirect, (uintptr_t)indirect_trampoline);
-    STORE(module->counter_slot, thread_counter_slot(instance->segment));
+    STORE(module->counter_slot, thread_counter_slot(attachment->instance->segment));
     STORE(module->table_slot, thread_table_slot());
     STORE(module->enter, (uintptr_t)enter_trampoline);
+}
+
+/* A part that was linked on its own, and had its symbols made local, has a descriptor of its own.
+ * Its base words have moved with those of the first descriptor. */
+static bool is_part_of(const struct attachment *attachment, const struct arctally_module *module)
+{
+    uint64_t anchor = *(const uint64_t *)relative_pointer(&module->anchor) - ARCTALLY_BASE_BIAS;
+
+    return attachment && (anchor - common_counters(attachment->instance)) / sizeof anchor <
+                             attachment->instance->counter_count;
 }
 
 bool module_attach(struct arctally_module *module, struct object *object,
                    struct arctally_services services, struct failure *failure)
 {
+    if (is_part_of(object->attachment, module)) {
+        redirect_hooks(module, object->attachment);
+        return true;
+    }
     object_mark_instrumented(object);
     const struct known_module *build = get_to_know(object, failure);
     if (!build)
@@ -108,14 +131,15 @@ bool module_attach(struct arctally_module *module, struct object *object,
         return fail(failure, "there is no room for it");
 
     spare_attachments = attachment->next_spare;
-    *attachment = (struct attachment){services, NULL, object, &build->description, instance};
+    *attachment =
+        (struct attachment){services, NULL, module, object, &build->description, instance};
     attached_count++;
-    module->runtime_data = attachment;
     module->detach = detach_module;
     STORE(object->attachment, attachment);
     STORE(object->is_present, true);
     if (!object->is_permanent)
         doubt_arcs(object);
+    move_bases(attachment);
     redirect_hooks(module, attachment);
     return true;
 }

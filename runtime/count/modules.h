@@ -10,6 +10,7 @@
 struct attachment {
     struct arctally_services services;
     struct attachment *next_spare;
+    const struct arctally_module *first_descriptor;
     struct object *object;
     const struct description *description;
     struct arena_instance *instance;

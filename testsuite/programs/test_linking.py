@@ -19,6 +19,19 @@ class Builds(ProgramTest):
             self.build("p.c", "-static", "-nostdlib", "-fno-stack-protector", *options, flags=PLUGIN)
             self.run_program(status=14)
 
+    def test_parts_whose_symbols_were_made_local(self):
+        self.source("KEEP static void inner(void) {}\nvoid (*volatile pointer)(void) = inner;\n"
+                    "void api(void) { inner(); pointer(); }", "part.c")
+        self.source("void one(void), two(void);\nint main(void) { for (int i = 0; i < 50; i++) one(), two(); return 0; }")
+        for options in ([], ["-fplugin-arg-arctally-dormant"]):
+            for name in "one", "two":
+                self.build("part.c", "-c", f"-Dapi={name}", f"-Dinner=in_{name}", *options, flags=PLUGIN, output="part.o")
+                self.command(binutil("ld"), "-r", "--force-group-allocation", "part.o", "-o", "whole.o")
+                self.command(binutil("objcopy"), "-G", name, "whole.o", f"{name}.o")
+            self.build("p.c", "one.o", "two.o")
+            self.assertEqual(self.run_program().stderr, "")
+            self.assert_counts(self.report(), {"main": 1, "one": 50, ("one", "in_one"): 100, ("two", "in_two"): 100})
+
     def test_freestanding_code_stays_plain_and_the_build_says_so_once(self):
         self.write("a.c", "int ticks; int entry(void) { return ++ticks; }")
         self.write("b.c", "int other(void) { return 1; }")

@@ -17,6 +17,7 @@ void moncontrol(int mode);
 static volatile long sink;
 static volatile int spinning;
 static pthread_t spinners[2];
+static pthread_barrier_t all_spin;
 
 KEPT void leaf(void)
 {
@@ -54,6 +55,7 @@ KEPT void *work(void *count)
 
 KEPT void *spin(void *unused)
 {
+    pthread_barrier_wait(&all_spin);
     while (spinning)
         work((void *)100);
     return unused;
@@ -78,8 +80,12 @@ static long run_in_thread(void *(*task)(void *), long count)
 static long set_spinning(long wanted)
 {
     spinning = (int)wanted;
+    if (wanted)
+        pthread_barrier_init(&all_spin, NULL, 3);
     for (int i = 0; i < 2; i++)
         wanted ? pthread_create(&spinners[i], NULL, spin, NULL) : pthread_join(spinners[i], NULL);
+    if (wanted)
+        pthread_barrier_wait(&all_spin);
     return 0;
 }
 
