@@ -1,19 +1,9 @@
 /* Reads any bytes as a mon.out, and shares out what opens among a fixed set of symbols. */
 #include "lib/profile/builder.h"
-#include "tool/util/cli.h"
 #include "tool/view/prof_table.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* In place of the command's, which would bring all of its messages along. */
-void *allocate(size_t count, size_t size)
-{
-    void *block = calloc(count, size);
-    if (!block)
-        abort();
-    return block;
-}
 
 static const struct description *some_symbols(void)
 {

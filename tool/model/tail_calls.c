@@ -84,7 +84,7 @@ static void index_calls(struct restorer *restorer, struct zone *scratch)
 }
 
 #define EACH_CALL(counted, restorer, node)                                                         \
-    for (struct counted_call *counted = &(restorer)->calls[(node)->first_call];                    \
+    for (struct counted_call * (counted) = &(restorer)->calls[(node)->first_call];                 \
          (counted) < &(restorer)->calls[(node)->first_call + (node)->call_count]; (counted)++)
 
 static struct graph_node *read_node(struct restorer *restorer, uint32_t function)
@@ -210,6 +210,7 @@ static uint32_t distance_of(const struct restorer *restorer, uint32_t function)
 }
 
 /* It goes straight for the goal first, so that the shortest path is found within any limit. */
+// NOLINTNEXTLINE(misc-no-recursion): LONGEST_PATH bounds it
 static void walk(struct restorer *restorer, uint32_t function, size_t length, double weight)
 {
     struct graph_node *node = node_of(restorer, function);

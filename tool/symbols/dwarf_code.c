@@ -196,6 +196,7 @@ static uint32_t add_call(struct body *body, Dwarf_Die *entry, uint32_t caller)
     return body->instances.count - 1;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): DEEPEST_ENTRY bounds it
 static void read_calls(struct body *body, Dwarf_Die *parent, uint32_t caller, unsigned depth)
 {
     Dwarf_Die child;
@@ -285,6 +286,7 @@ static uint32_t store_function(struct body *body, const struct dwarf_function *f
     return extent->stored_number - 1;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): DEEPEST_ENTRY bounds it
 static uint32_t store_line(struct body *body, uint32_t index, const char *file, uint32_t line)
 {
     struct instance *instance = instance_at(body, index);

@@ -103,6 +103,7 @@ static const char *own_name(struct dwarf_cache *cache, Dwarf_Die *scope)
     return is_class_tag(tag) ? "{unnamed type}" : "{unnamed}";
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): MOST_SCOPES bounds it
 static void write_qualified_name(struct dwarf_cache *cache, Dwarf_Die *declaration, FILE *out,
                                  unsigned depth)
 {

@@ -160,6 +160,7 @@ static uint64_t hash_position(uint64_t hash, Dwarf_Die *entry)
     return hash;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): DEEPEST_ENTRY bounds it
 static uint64_t hash_scope(struct open_scope *scope)
 {
     if (!scope)
@@ -198,6 +199,7 @@ static uint32_t count_twins(struct scope_reader *reader, struct open_scope *func
 static void read_children(struct scope_reader *reader, Dwarf_Die *parent, struct open_scope *outer,
                           unsigned depth);
 
+// NOLINTNEXTLINE(misc-no-recursion): DEEPEST_ENTRY bounds it
 static void read_scope(struct scope_reader *reader, Dwarf_Die *entry, struct open_scope *outer,
                        unsigned depth)
 {
@@ -217,6 +219,7 @@ static void read_scope(struct scope_reader *reader, Dwarf_Die *entry, struct ope
         read_children(reader, entry, &open, depth + 1);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): DEEPEST_ENTRY bounds it
 static void read_children(struct scope_reader *reader, Dwarf_Die *parent, struct open_scope *outer,
                           unsigned depth)
 {

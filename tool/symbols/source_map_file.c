@@ -153,6 +153,7 @@ static uint32_t write_function(struct writer *writer, uint32_t index)
     return writer->function_numbers[index] - 1;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): MAX_INLINE_DEPTH bounds it
 static uint32_t write_line(struct writer *writer, uint32_t index)
 {
     if (index == NO_INDEX)
