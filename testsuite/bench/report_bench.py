@@ -81,7 +81,7 @@ def write_profile(folder: pathlib.Path, count: int) -> Totals:
         entered[callee] += times
         arcs.extend((0, MODULE_PLACE | site, MODULE_PLACE | address_of(callee), times))
     entries = b"".join(struct.pack("<3Q", 0, MODULE_PLACE | address_of(index), times)
-                       for index, times in enumerate(entered))
+                       for index, times in enumerate(entered) if times)
 
     frames, on_stack = bytearray(), [0]
     for index in range(count):
