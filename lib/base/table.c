@@ -112,9 +112,8 @@ static void fill_slots(struct table *table)
     }
 }
 
-static bool grow_slots(struct table *table)
+static bool grow_slots(struct table *table, size_t count)
 {
-    size_t count = max_of(64, 4 * table->slot_count);
     uint32_t *slots = take_array(table->zone, count, sizeof *slots);
     if (!slots)
         return false;
@@ -125,6 +124,24 @@ static bool grow_slots(struct table *table)
     return true;
 }
 
+void table_expect(struct table *table, size_t count)
+{
+    size_t slot_count = 64;
+
+    if (count <= table->count || !table_reserve(table, count - table->count))
+        return;
+    while (slot_count <= 2 * count)
+        slot_count *= 2;
+    if (slot_count > table->slot_count)
+        grow_slots(table, slot_count);
+}
+
+void table_prefetch(const struct table *table, const void *key)
+{
+    if (table->slots)
+        __builtin_prefetch(&table->slots[hash_of(table, key) & index_mask(table)]);
+}
+
 void *table_find(const struct table *table, const void *key)
 {
     return table->slots ? record_in(table, *slot_for(table, key, hash_of(table, key))) : NULL;
@@ -132,7 +149,8 @@ void *table_find(const struct table *table, const void *key)
 
 void *table_intern(struct table *table, const void *key)
 {
-    if (2 * (size_t)table->count >= table->slot_count && !grow_slots(table))
+    if (2 * (size_t)table->count >= table->slot_count &&
+        !grow_slots(table, max_of(64, 4 * table->slot_count)))
         return NULL;
     uint64_t hash = hash_of(table, key);
     uint32_t *slot = slot_for(table, key, hash);

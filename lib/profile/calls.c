@@ -215,6 +215,8 @@ static void add_arcs(struct call_graph *graph, struct table *remainders)
     if (graph->tally->keeps_counts_by_thread)
         graph->arc_uses = zone_take(&graph->tally->zone, arcs->count, sizeof *graph->arc_uses);
     EACH (const struct total_arc, arc, arcs) {
+        if (table_index(arcs, arc) + PREFETCH_DISTANCE < arcs->count)
+            table_prefetch(&reader.targets, &arc[PREFETCH_DISTANCE].target);
         struct arc_use use = add_arc(&reader, arc);
         if (graph->arc_uses)
             graph->arc_uses[table_index(arcs, arc)] = use;

@@ -89,11 +89,17 @@ static void read_counts(struct reader *reader)
                                                             entries[i].count});
 
     const struct total_arc *arcs = reader->views[ARCS].records;
-    for (size_t i = 0; i < reader->views[ARCS].count; i++)
+    table_expect(&reader->tally->arcs, reader->views[ARCS].count);
+    for (size_t i = 0; i < reader->views[ARCS].count; i++) {
+        const struct total_arc *ahead =
+            &arcs[min_of(i + PREFETCH_DISTANCE, reader->views[ARCS].count - 1)];
+        table_prefetch(&reader->tally->arcs, (uint64_t[]){0, place_of(reader, ahead->site),
+                                                          place_of(reader, ahead->target)});
         tally_add_arc(reader->tally,
                       (struct total_arc){thread_index(reader, arcs[i].thread),
                                          place_of(reader, arcs[i].site),
                                          place_of(reader, arcs[i].target), arcs[i].count});
+    }
 
     const struct total_frame *frames = reader->views[FRAMES].records;
     for (size_t i = 0; i < reader->views[FRAMES].count; i++) {

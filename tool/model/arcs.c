@@ -42,7 +42,7 @@ static void add_counted_arcs(struct model *model)
     const struct table *calls = &model->profile->graph.calls;
     struct counted_arc batch[BATCH];
 
-    table_reserve(&model->arcs, calls->count);
+    table_expect(&model->arcs, calls->count);
     for (size_t next = 0; next < calls->count;) {
         size_t count = 0;
         for (; next < calls->count && count < BATCH; next++) {
@@ -52,6 +52,8 @@ static void add_counted_arcs(struct model *model)
                     {shown_caller(model, link_callers(model, call)), call->callee}, call->count};
         }
         for (size_t i = 0; i < count; i++) {
+            if (i + PREFETCH_DISTANCE < count)
+                table_prefetch(&model->arcs, batch[i + PREFETCH_DISTANCE].key);
             struct arc *arc = checked(table_intern(&model->arcs, batch[i].key));
             arc->figures.of[CALL_COUNT].value += batch[i].calls;
             arc->figures.is_counted[CALL_COUNT] = true;
