@@ -57,7 +57,7 @@ BUILDS = {
 }
 
 ARCTALLY = Peer("arctally", "arctally", "exact calls and arcs; sampled stacks; threads, processes, libraries",
-                "calls that were inlined")
+                "counts of inlined calls")
 PG = Peer("-pg", "pg", "calls and arcs; sampled self time", "libraries, safe threads, measured total time, any end but exit")
 PEERS = [
     ARCTALLY,
