@@ -36,7 +36,7 @@ class Builds(ProgramTest):
         self.write("a.c", "int ticks; int entry(void) { return ++ticks; }")
         self.write("b.c", "int other(void) { return 1; }")
         self.command(*CC, "-O2", "-g0", "-ffreestanding", "-c", "a.c", "-o", "plain.o")
-        script = f"{CC[-1]} -O2 -g0 -ffreestanding -c a.c && {CC[-1]} -O2 -ffreestanding -c b.c"
+        script = "$CC -O2 -g0 -ffreestanding -c a.c && $CC -O2 -ffreestanding -c b.c"
         errors = self.arctally("build", "--", "sh", "-c", script, env={"CC": CC[-1]}).stderr
         self.assertEqual(errors.count("freestanding"), 1, errors)
         self.assertEqual((self.folder / "a.o").read_bytes(), (self.folder / "plain.o").read_bytes())
