@@ -64,4 +64,6 @@ class Space(ProgramTest):
         self.assert_counts(self.report(), {"work": PARENT_THREADS + FEW * (1 + SITES)})
 
     def test_a_lane_with_holes_is_not_adopted_on_a_full_disk(self):
-        self.assertIn("No space", " ".join(self.on_full_disk("outlive_parent").warnings))
+        """The child's threads count in memory instead, and exit adds that to the common counters."""
+        self.assert_counts(self.on_full_disk("outlive_parent"), {"work": PARENT_THREADS + FEW * (1 + SITES)})
+        self.assertIn("without counters of their own", self.arctally("report").stdout)
