@@ -6,26 +6,34 @@
 #include "runtime/core/messages.h"
 #include "runtime/core/process.h"
 #include "runtime/core/runtime_lock.h"
+#include "runtime/count/instances.h"
 #include "runtime/count/modules.h"
 #include "start.h"
 #include "threads.h"
 
-/* Adds the calls that the module counted in its own counters before it was attached. */
-static void add_early_counts(const struct arctally_module *module,
-                             const struct attachment *attachment)
+static void add_early_counters(const struct attachment *attachment, uint64_t delta)
 {
     const struct arena_instance *instance = attachment->instance;
     const uint64_t *early = (const uint64_t *)(attachment->object->image.bias +
                                                attachment->description->info->counters);
-    char *common = arena_at(arena->segments[instance->segment].common);
-    uint64_t *counters =
-        (uint64_t *)(common + thread_enter(module->counter_slot) + instance->offset);
+    uint64_t *counters = (uint64_t *)(common_counters(instance) + delta);
 
     /* Only the lower half of each counter is the program's: the calls that loading the runtime
      * caused are counted in the upper half. */
-    for (uint64_t i = 0; module == attachment->first_descriptor && i < instance->counter_count; i++)
+    for (uint64_t i = 0; i < instance->counter_count; i++)
         if ((uint32_t)early[i])
             FETCH_ADD(counters[i], (uint32_t)early[i]);
+}
+
+/* Adds the calls that the module counted before it was attached. Its descriptors share the
+ * counters, and each has early arcs of its own. */
+static void add_early_counts(const struct arctally_module *module,
+                             const struct attachment *attachment)
+{
+    uint64_t delta = thread_enter(module->counter_slot);
+
+    if (module == attachment->first_descriptor)
+        add_early_counters(attachment, delta);
 
     const struct arctally_early_arc *arcs = relative_pointer(&module->early_arcs);
     for (size_t i = 0; i < ARCTALLY_EARLY_ARCS && arcs[i].site; i++)

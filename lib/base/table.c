@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 << 20, REHASH_BATCH = 32 };
+enum { HUGE_PAGE = 2 << 20, REHASH_BATCH = 32, FEWEST_SLOTS = 64 };
 
 /* A large table is read at random, which misses the TLB on every small page. */
 static void *take_array(struct zone *zone, size_t count, size_t size)
@@ -126,7 +126,7 @@ static bool grow_slots(struct table *table, size_t count)
 
 void table_expect(struct table *table, size_t count)
 {
-    size_t slot_count = 64;
+    size_t slot_count = FEWEST_SLOTS;
 
     if (count <= table->count || !table_reserve(table, count - table->count))
         return;
@@ -150,7 +150,7 @@ void *table_find(const struct table *table, const void *key)
 void *table_intern(struct table *table, const void *key)
 {
     if (2 * (size_t)table->count >= table->slot_count &&
-        !grow_slots(table, max_of(64, 4 * table->slot_count)))
+        !grow_slots(table, max_of(FEWEST_SLOTS, 4 * table->slot_count)))
         return NULL;
     uint64_t hash = hash_of(table, key);
     uint32_t *slot = slot_for(table, key, hash);

@@ -44,12 +44,13 @@ bool table_reserve(struct table *table, size_t more);
 void *table_append(struct table *table, const void *records, size_t count);
 /* For keyed tables: the record with this key, added with zero values if it is new; or NULL. */
 void *table_intern(struct table *table, const void *key);
-/* For speed in large keyed tables: makes room for `count` records in all, and starts to fetch the
-   memory that a look-up of `key` will need. */
+void *table_find(const struct table *table, const void *key);
+
+/* For keyed tables: makes room for `count` records in all, which saves rehashing. */
 void table_expect(struct table *table, size_t count);
+/* Starts to fetch what a look-up of `key` will read. Call it PREFETCH_DISTANCE look-ups ahead. */
 void table_prefetch(const struct table *table, const void *key);
 enum { PREFETCH_DISTANCE = 16 };
-void *table_find(const struct table *table, const void *key);
 
 /* Sorts stably by the uint64_t that each record starts with. Ends a table's use by key. */
 void table_sort(struct table *table);

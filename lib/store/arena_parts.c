@@ -38,7 +38,7 @@ static bool is_map_of_run(const struct reader *reader, const char *path)
     struct stat status;
 
     return status_at(AT_FDCWD, path, &status) == 0 && S_ISREG(status.st_mode) &&
-           (uint64_t)status.st_mtime + 1 >= reader->header->started_ns / 1000000000;
+           (uint64_t)status.st_mtime + 1 >= reader->header->started_ns / NS_PER_SECOND;
 }
 
 static bool has_stored_names(const struct tally *tally, const struct module_id *id)

@@ -18,4 +18,10 @@ void instance_refresh(struct arena_instance *instance, struct object *object,
 /* Records where the PLT stubs lead that a non-PIE executable hands out as function addresses. */
 void record_canonical_stubs(struct object *executable);
 
+/* The address of the instance's counters in the common block. A thread's are at its delta. */
+static inline uint64_t common_counters(const struct arena_instance *instance)
+{
+    return (uintptr_t)arena_at(arena->segments[instance->segment].common) + instance->offset;
+}
+
 #endif

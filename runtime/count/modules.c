@@ -74,11 +74,6 @@ static void detach_module(struct arctally_module *module)
     runtime_unlock(mask);
 }
 
-static uint64_t common_counters(const struct arena_instance *instance)
-{
-    return (uintptr_t)arena_at(arena->segments[instance->segment].common) + instance->offset;
-}
-
 /* Other threads may be running the module's code. The base words change first, so that they count
  * in the common block until the slot is set. */
 static void move_bases(const struct attachment *attachment)
