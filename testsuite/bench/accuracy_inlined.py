@@ -30,8 +30,8 @@ def perf_shares(folder: pathlib.Path) -> tuple[collections.Counter[str], set[str
     """Each function's total share, inlined or not, and the C++ functions that perf saw inlined.
 
     The C functions that it calls inlined are libc's aliases, and the runtime's, whose time arctally gives to the caller."""
-    report = subprocess.check_output(["perf", "report", "--inline", "--stdio", "--no-children", "--no-demangle", "--max-stack",
-                                      "4096", "--sort", "comm", "-g", "folded,0,caller,count"],
+    report = subprocess.check_output(["perf", "report", "-i", "perf.data", "--inline", "--stdio", "--no-children", "--no-demangle",
+                                      "--max-stack", "4096", "--sort", "comm", "-g", "folded,0,caller,count"],
                                      cwd=folder, text=True, stderr=subprocess.DEVNULL)
     stacks = [(int(count), frames.split(";")) for count, frames in re.findall(r"^(\d+) (.*)", report, re.M)]
     names = demangled({frame.removesuffix(MARK) for _, frames in stacks for frame in frames})

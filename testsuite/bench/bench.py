@@ -19,6 +19,7 @@ class Bench:
     def __init__(self, options: argparse.Namespace) -> None:
         self.work = options.work.resolve()
         self.rounds = options.rounds
+        self.few_rounds = max(2, self.rounds // 3)
         self.workloads = {}
         for name, make in {**WORKLOADS, **UNTUNED}.items():
             if name in (options.only or [name]):
@@ -46,7 +47,7 @@ class Bench:
             pairs = in_parallel(lambda name: [(Command(self.words(name, "plain", is_short=True)).run(self.work),
                                                peer.wrap(self.words(name, peer.build, is_short=True)).run(self.work))], names)
         else:
-            rounds = self.rounds if peer is ARCTALLY else max(2, self.rounds // 3)
+            rounds = self.rounds if peer is ARCTALLY else self.few_rounds
             pairs = [run_pairs(self.work, Command(self.words(name, "plain", as_library)),
                                peer.wrap(self.words(name, peer.build, as_library)), rounds) for name in names]
         ratios = [time_ratios(runs) for runs in pairs]
@@ -97,22 +98,21 @@ class Bench:
                                  costs.system_calls)
                 for row in cost(self.work, self.rounds)]
         for name in (name for name in self.main if name in ("Lua", "tinyxml2")):
-            rows += costs.compile_time(self.work, name, self.workloads[name], max(2, self.rounds // 3))
+            rows += costs.compile_time(self.work, name, self.workloads[name], self.few_rounds)
         if "SQLite" in self.main:
             self.build(["SQLite"], ["plain", "arctally"])
             rows += costs.sqlite_memory(self.work, self.workloads["SQLite"], self.words("SQLite", "plain")[0],
-                                        self.words("SQLite", "arctally")[0], max(2, self.rounds // 3))
+                                        self.words("SQLite", "arctally")[0], self.few_rounds)
         print_table("Other costs", [["measure", "figure"], *map(list, rows)])
 
     def large(self) -> None:
-        print_table("A large program, the fastest of several runs", list(large_program.rows(self.work, max(2, self.rounds // 3))))
+        print_table("A large program, the fastest of several runs", list(large_program.rows(self.work, self.few_rounds)))
 
     def dwarf(self) -> None:
-        rounds = max(2, self.rounds // 3)
         print_table("What record takes after the program has ended",
-                    list(debug_data.record_rows(self.work, {name: self.workloads[name] for name in self.main}, rounds)))
+                    list(debug_data.record_rows(self.work, {name: self.workloads[name] for name in self.main}, self.few_rounds)))
         if shutil.which("perf"):
-            print_table("A report with inlined functions", list(debug_data.report_rows(self.work, rounds)))
+            print_table("A report with inlined functions", list(debug_data.report_rows(self.work, self.few_rounds)))
         else:
             print("skipped: perf is not installed")
 

@@ -6,9 +6,10 @@ import subprocess
 import time
 from typing import Iterator, NamedTuple
 
+from costs import build_each
 from measure import mean_of, ratio_of
 from peers import PLUGIN
-from workloads import Workload, compiler, yaml_cpp
+from workloads import DRIVERS, Workload, compiler, yaml_cpp
 
 DWARF_BYTES = 100_000_000
 
@@ -40,24 +41,26 @@ def build_large(folder: pathlib.Path) -> pathlib.Path:
     return folder / "program"
 
 
-def cost_of(folder: pathlib.Path, words: list[str]) -> Cost:
+def cost_of(launcher: pathlib.Path, folder: pathlib.Path, words: list[str]) -> Cost:
     """The memory is that of the largest process. The output has to show inlined functions."""
     start = time.perf_counter()
-    output = subprocess.check_output(["time", "-f", "%M", "-o", "peak", *words], cwd=folder, stderr=subprocess.DEVNULL)
+    output = subprocess.check_output([launcher, shutil.which(words[0]), *words[1:]], cwd=folder, stderr=subprocess.DEVNULL)
     seconds = time.perf_counter() - start
     assert b"(inlined)" in output, f"{words} shows no inlined function"
-    return Cost(seconds, int((folder / "peak").read_text()) * 1024 / 1e6)
+    return Cost(seconds, int(output.split()[-1]) * 1024 / 1e6)
 
 
 def report_rows(work: pathlib.Path, rounds: int) -> Iterator[list[str]]:
     """Both tools sample one run at one rate. The profile holds no lines, so each report reads the DWARF."""
+    [launcher] = build_each(work, DRIVERS / "peak-memory.c", builds=("plain",))
     folder = work / "debug-data"
     folder.mkdir(parents=True, exist_ok=True)
     program = build_large(folder)
     shutil.rmtree(folder / "arctally.data", ignore_errors=True)
     subprocess.run(["perf", "record", "-q", "-N", "-F", "250", "--call-graph", "dwarf", program], cwd=folder,
                    stdout=subprocess.DEVNULL, check=True)
-    pairs = [[cost_of(folder, words) for words in (["arctally", "report", "--inline"], ["perf", "report", "--inline", "--stdio"])]
+    pairs = [[cost_of(launcher, folder, words)
+              for words in (["arctally", "report", "--inline"], ["perf", "report", "-i", "perf.data", "--inline", "--stdio"])]
              for _ in range(rounds)]
     yield [f"{dwarf_bytes(program) / 1e6:.0f} MB of DWARF", "seconds", "peak memory, MB"]
     for name, costs in zip(("arctally report --inline", "perf report --inline"), zip(*pairs)):
