@@ -1,4 +1,5 @@
 """Large numbers of calls, arcs, threads, processes and kills."""
+import fcntl
 import os
 import random
 import signal
@@ -69,6 +70,10 @@ class Scale(ProgramTest):
             time.sleep(moments.uniform(0, 0.004 if kill % 2 else 0.03))
             os.killpg(child.pid, signal.SIGKILL)
             child.communicate()  # returns once the last of its children has closed the pipes
+            # A dying process can close them before it lets go of its arena, and until then it counts as running.
+            for arena in (self.folder / profile).glob("*.arena"):
+                with arena.open("rb") as file:
+                    fcntl.flock(file, fcntl.LOCK_SH)
 
             begun, acknowledged = struct.unpack("<qq", (self.folder / "ledger").read_bytes())
             report = self.report("-i", profile, cut_short=True)
