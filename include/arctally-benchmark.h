@@ -29,7 +29,11 @@ public:
     {
     }
 
-    ARCTALLY_MEMBER_ ~profiled() = default;
+    ARCTALLY_MEMBER_ ~profiled()
+    {
+        arctally_region_iterations(static_cast<std::uint64_t>(state_.iterations()));
+    }
+
     ARCTALLY_MEMBER_ benchmark::State::StateIterator begin() { return state_.begin(); }
     ARCTALLY_MEMBER_ benchmark::State::StateIterator end() { return state_.end(); }
 

@@ -53,7 +53,8 @@ enum arctally_request_ {
     ARCTALLY_STATUS_,
     ARCTALLY_REGION_BEGIN_,
     ARCTALLY_THREAD_REGION_BEGIN_,
-    ARCTALLY_REGION_END_
+    ARCTALLY_REGION_END_,
+    ARCTALLY_REGION_ITERATIONS_
 };
 
 #define ARCTALLY_SERVE_NAME_ "__arctally_serve_v1"
@@ -186,6 +187,13 @@ ARCTALLY_INLINE_ int arctally_region_begin(const char *name)
 ARCTALLY_INLINE_ int arctally_thread_region_begin(const char *name)
 {
     return arctally_send_(ARCTALLY_THREAD_REGION_BEGIN_, name, ARCTALLY_NULL_);
+}
+
+/* Says that the calling thread's innermost region has done `count` more rounds of the same work.
+   `arctally diff` and `arctally growth` then compare that region per iteration. */
+ARCTALLY_INLINE_ int arctally_region_iterations(uint64_t count)
+{
+    return arctally_send_(ARCTALLY_REGION_ITERATIONS_, ARCTALLY_NULL_, &count);
 }
 
 ARCTALLY_INLINE_ int arctally_region_end(void)

@@ -19,7 +19,9 @@ bool has_unusual_convention(tree decl);
 // The registers that a direct call's hook and the entry hook may overwrite.
 std::vector<unsigned> scratch_registers();
 
-// Whether `insn` has to stay ahead of the entry hook, as a branch target marker does.
+unsigned flags_register();
+
+// Whether `insn` has to stay ahead of any hook, as a branch target marker does.
 bool must_come_first(rtx_insn *insn);
 
 // Whether `call` is part of a thread-local access, and no call in the program's terms.
@@ -82,6 +84,22 @@ struct Hook {
 };
 
 std::string direct_hook(const CallSite &site);
+
+struct BlockSite {
+    std::string label;
+    Counter counter;
+    HARD_REG_SET live;
+    bool loads; // if the block register is not live, whether it has yet to be loaded
+};
+
+// It keeps every live register, and the red zone.
+std::string block_hook(const BlockSite &site);
+// Roughly its instructions.
+int block_hook_price(const HARD_REG_SET &live);
+// Whether the point after `insn` lies between an exclusive load and its store.
+bool is_exclusive_after(const rtx_insn *insn, bool is_exclusive_before);
+// What it usually takes to fall into an aligned label.
+unsigned padding_instructions();
 
 // Whether an indirect site has two counters, in which the runtime puts its first target and the
 // hook counts the calls to that.

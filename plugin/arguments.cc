@@ -34,10 +34,12 @@ std::string read_argument(const std::string &plugin, const plugin_argument &argu
                              : "";
     }
     if (key == "mode") {
-        arguments.is_source_mode = value == "source";
-        return arguments.is_source_mode || value == "optimized"
+        arguments.mode = value == "source"   ? Mode::SOURCE
+                         : value == "blocks" ? Mode::BLOCKS
+                                             : Mode::OPTIMIZED;
+        return arguments.mode != Mode::OPTIMIZED || value == "optimized"
                    ? ""
-                   : option + ": the modes are 'optimized' and 'source'";
+                   : option + ": the modes are 'optimized', 'source' and 'blocks'";
     }
     if (key == "filter")
         return value.empty() ? option + " needs a file, as in '=arctally.filter'"

@@ -5,11 +5,13 @@
 #include "gcc.h"
 #include "plugin/select/rules.h"
 
+enum class Mode { OPTIMIZED, SOURCE, BLOCKS };
+
 struct Arguments {
     std::string runtime_path;
     bool is_dormant = false;
     bool is_hosted = false;
-    bool is_source_mode = false;
+    Mode mode = Mode::OPTIMIZED;
     Rules rules;
 };
 

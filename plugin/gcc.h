@@ -7,9 +7,12 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <random>
 #include <set>
 #include <sstream>
 #include <string>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 // clang-format off
@@ -34,6 +37,7 @@
 #include "context.h"
 #include "except.h"
 #include "sreal.h"
+#include "debug.h"
 #include "diagnostic-core.h"
 #include "file-prefix-map.h"
 #include "function-abi.h"
@@ -67,6 +71,12 @@ inline tree called_function(rtx_insn *call)
     rtx target = XEXP(memory, 0);
     tree decl = SYMBOL_REF_P(target) ? SYMBOL_REF_DECL(target) : MEM_EXPR(memory);
     return decl && TREE_CODE(decl) == FUNCTION_DECL ? decl : NULL_TREE;
+}
+
+inline bool names_its_callee(rtx_insn *call)
+{
+    rtx target = *call_target(call);
+    return CONSTANT_P(MEM_P(target) ? targetm.delegitimize_address(target) : target);
 }
 
 // As the assembler knows it.

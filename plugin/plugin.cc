@@ -2,6 +2,7 @@
 #include "arctally-version.h"
 #include "arguments.h"
 #include "plugin/emit/bootstrap.h"
+#include "plugin/emit/build_options.h"
 #include "plugin/emit/hooks.h"
 #include "plugin/emit/records.h"
 #include "plugin/emit/verifier.h"
@@ -24,7 +25,8 @@ plugin_info about = {
     "-fplugin-arg-arctally-dormant loads it only on request; "
     "-fplugin-arg-arctally-filter=FILE chooses the functions; "
     "-fplugin-arg-arctally-hosted instruments -ffreestanding code too; "
-    "-fplugin-arg-arctally-mode=source counts calls before inlining. See arctally(7).",
+    "-fplugin-arg-arctally-mode=source counts calls before inlining; "
+    "-fplugin-arg-arctally-mode=blocks counts instructions and lines too. See arctally(7).",
 };
 
 // With -flto the hooks go in at link time. This reaches the assembler then, and warns unless the
@@ -67,7 +69,9 @@ void start_ipa_passes(void *, void *)
     if (flag_generate_lto)
         add_toplevel_asm(link_time_check);
     mark_filtered_functions();
-    if (arguments.is_source_mode)
+    if (unit.counts_blocks && flag_generate_lto)
+        mark_functions_for_blocks();
+    if (arguments.mode == Mode::SOURCE)
         keep_source_calls();
 }
 
@@ -86,6 +90,7 @@ void finish_unit(void *, void *)
     fputs(shared_hook_code(unit).c_str(), asm_out_file);
     fputs(counter_definitions(unit).c_str(), asm_out_file);
     fputs(function_records(unit).c_str(), asm_out_file);
+    fputs(build_options(arguments.mode).c_str(), asm_out_file);
     fputs(bootstrap(unit).c_str(), asm_out_file);
 }
 
@@ -104,10 +109,11 @@ arctally_plugin_init(plugin_name_args *plugin, plugin_gcc_version *version)
         return 1;
     unit.runtime_path = arguments.runtime_path;
     unit.is_dormant = arguments.is_dormant;
+    unit.counts_blocks = arguments.mode == Mode::BLOCKS;
     set_filter(arguments.rules);
 
     const char *name = plugin->base_name;
-    if (arguments.is_source_mode)
+    if (arguments.mode == Mode::SOURCE)
         start_source_mode(name);
     keep_source_calls_at_link_time(name);
     register_callback(name, PLUGIN_INFO, nullptr, &about);
@@ -119,5 +125,7 @@ arctally_plugin_init(plugin_name_args *plugin, plugin_gcc_version *version)
     add_pass(name, make_liveness_pass(), PASS_POS_INSERT_BEFORE, "*free_cfg");
     // Branch ranges are worked out in "shorten", and must allow for the hooks.
     add_pass(name, make_hooks_pass(plan, unit), PASS_POS_INSERT_BEFORE, "shorten");
+    add_pass(name, make_listing_pass(unit, false), PASS_POS_INSERT_BEFORE, "final");
+    add_pass(name, make_listing_pass(unit, true), PASS_POS_INSERT_AFTER, "final");
     return 0;
 }

@@ -29,6 +29,21 @@ struct Site {
     unsigned flags = 0;
 };
 
+// A counter, or else the sum of two earlier flows.
+struct FlowRecord {
+    Counter counter;
+    int first, second;
+};
+
+// See arctally_stretch_record.
+struct Stretch {
+    std::string address;
+    unsigned instructions = 0;
+    unsigned flags = 0;
+    unsigned lines_begun = 0;
+    int flow = 0;
+};
+
 struct Function {
     std::string symbol;      // as the assembler knows it
     std::string source_name; // the symbol of the source function that it is, or is a copy of
@@ -42,6 +57,8 @@ struct Function {
     bool is_split = false;
     Counter entry;
     std::vector<Site> sites;
+    std::vector<FlowRecord> flows;
+    std::vector<Stretch> stretches;
     std::vector<std::string> thunks;
 };
 
@@ -50,6 +67,7 @@ struct Unit {
     std::vector<CounterGroup> groups;
     std::vector<Function> functions;
     bool is_dormant = false;
+    bool counts_blocks = false;
     bool uses_bootstrap = false;
     bool uses_moncontrol = false;
     bool uses_notices = false;

@@ -99,6 +99,18 @@ static int change_region(int request, const char *name)
     return result;
 }
 
+static int add_iterations(const uint64_t *count)
+{
+    uint64_t mask = runtime_lock();
+    int result = !is_started()    ? ARCTALLY_NOT_STARTED
+                 : is_in_region() ? ARCTALLY_OK
+                                  : ARCTALLY_NO_REGION;
+    if (result == ARCTALLY_OK)
+        region_add_iterations(*count);
+    runtime_unlock(mask);
+    return result;
+}
+
 int serve(int request, const char *text, void *result)
 {
     if (request == ARCTALLY_START_)
@@ -109,6 +121,8 @@ int serve(int request, const char *text, void *result)
         return serve_status(result);
     if (request >= ARCTALLY_REGION_BEGIN_ && request <= ARCTALLY_REGION_END_)
         return change_region(request, text);
+    if (request == ARCTALLY_REGION_ITERATIONS_)
+        return add_iterations(result);
 
     return serve_while_started(request, text, result);
 }

@@ -7,6 +7,8 @@
 #define ARCTALLY_ATTACH_NAME "__arctally_attach_v1"
 #define ARCTALLY_RUNTIME_NAME "libarctally.so.1"
 #define ARCTALLY_RECORDS_SECTION ".arctally.records"
+/* Strings, not loaded: the compiler, the mode, and each option that shapes the code. */
+#define ARCTALLY_OPTIONS_SECTION ".arctally.options"
 /* A dormant module has this note. Its value is an int32_t: the distance to its arctally_module. */
 #define ARCTALLY_NOTE_OWNER "arctally"
 #define ARCTALLY_NOTE_DORMANT 1
@@ -114,6 +116,7 @@ enum arctally_function_flag {
        notices. */
     ARCTALLY_RELATIVE = 1 << 9,
     ARCTALLY_LAST_OF_ORIGIN = 1 << 10,
+    ARCTALLY_HAS_BLOCKS = 1 << 11, /* an arctally_blocks_record follows its strings */
 };
 
 /* In ARCTALLY_ORIGINS_SECTION, one for each section of code. It is loaded, so that every linker
@@ -159,6 +162,36 @@ struct arctally_site_record {
     uint64_t counter; /* 0 where the graph_chain table does the counting */
     uint32_t line;
     uint32_t flags;
+};
+
+/* At a multiple of 8. Its flows follow, and then its stretches. */
+struct arctally_blocks_record {
+    uint32_t flow_count, stretch_count;
+};
+
+#define ARCTALLY_FLOW_IS_COUNTER UINT32_MAX
+
+/* How often control passed some point: the sum of two earlier flows, or if `second` is
+   ARCTALLY_FLOW_IS_COUNTER, the counter `first`. No two flows name one counter. */
+struct arctally_flow {
+    uint32_t first, second;
+};
+
+enum arctally_stretch_flag {
+    ARCTALLY_STRETCH_IS_COLD = 1 << 0,
+    ARCTALLY_STRETCH_IS_OPAQUE = 1 << 1, /* an asm statement or a rep instruction, counted as one */
+    ARCTALLY_STRETCH_HAS_NO_LINE = 1 << 2, /* the line table gives it that of the code before it */
+    ARCTALLY_STRETCH_IS_FIRST = 1 << 3,    /* of its function; the runtime sets this */
+};
+
+/* The instructions that one source line has in one block. */
+struct arctally_stretch_record {
+    uint64_t address; /* within one of them; from the start of the function, or of its cold code */
+    uint32_t flow;
+    uint16_t instructions;
+    /* A run of its line begins here, and of those that it is inlined at, up to this many. */
+    uint8_t lines_begun;
+    uint8_t flags;
 };
 
 #endif

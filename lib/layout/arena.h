@@ -114,6 +114,7 @@ struct arena_chunk {
         uint64_t first_item;  /* CHUNK_GRAPH_POOL and CHUNK_FRAMES: its number in the pool */
         arena_ref shadowed;   /* CHUNK_SHADOW: the chunk whose shadows these are */
         arena_ref moved_from; /* CHUNK_MOVED: the chunk that the counts came from */
+        uint64_t iterations;  /* CHUNK_REGION: see arctally_region_iterations */
     };
     arena_ref older;
     arena_ref shadow;   /* 0 until the chunk is first switched or reset */

@@ -61,6 +61,7 @@ enum special_place {
     PLACE_CUT_OFF,
     PLACE_UNSAMPLED,
     PLACE_OVERCOUNTED, /* what a process's samples weighed beyond the time that it used */
+    PLACE_ITERATIONS,  /* the rounds of work that a program says it has done in a region */
     /* In an arena, this and all above it are addresses that lie in no module. */
     PLACE_FIRST_ADDRESS = 4096,
 };

@@ -2,6 +2,7 @@
 #ifndef ARCTALLY_LIB_LAYOUT_TABLES_H
 #define ARCTALLY_LIB_LAYOUT_TABLES_H
 
+#include "abi.h"
 #include "format.h"
 
 /* The table_entry list follows. A reader skips tables that it does not know. */
@@ -31,7 +32,11 @@ enum table_type {
     TABLE_ENTRIES,
     TABLE_ARCS,
     TABLE_FRAMES,
-    TABLE_ABSORBED, /* uint64_t: IDs of arenas that the total already holds */
+    TABLE_ABSORBED,  /* uint64_t: IDs of arenas that the total already holds */
+    TABLE_FLOWS,     /* struct arctally_flow, with the indexes of the module's flows and counters */
+    TABLE_STRETCHES, /* struct arctally_stretch_record, likewise, and with link-time addresses */
+    TABLE_OPTIONS,   /* uint32_t: the strings of ARCTALLY_OPTIONS_SECTION */
+    TABLE_COUNTERS,
 };
 
 #define NO_INDEX UINT32_MAX
@@ -145,6 +150,13 @@ struct total_entry {
 struct total_arc {
     uint64_t thread;
     uint64_t site, target;
+    uint64_t count;
+};
+
+/* A counter that a flow names, or PLACE_ITERATIONS. */
+struct total_counter {
+    uint64_t thread;
+    uint64_t place; /* with the counter's index for an address */
     uint64_t count;
 };
 

@@ -30,6 +30,9 @@ void builder_init(struct builder *builder, struct zone *zone, const struct modul
         .sites = LIST(zone, struct module_site),
         .imports = LIST(zone, struct module_import),
         .stubs = LIST(zone, struct module_stub),
+        .flows = LIST(zone, struct arctally_flow),
+        .stretches = LIST(zone, struct arctally_stretch_record),
+        .options = LIST(zone, uint32_t),
         .strings = LIST(zone, char),
     };
     strings_add(&builder->strings, "", 0);
@@ -202,6 +205,9 @@ struct bytes builder_finish(struct builder *builder, struct zone *zone)
         VIEW_OF(TABLE_SITES, &builder->sites),
         VIEW_OF(TABLE_IMPORTS, &builder->imports),
         VIEW_OF(TABLE_STUBS, &builder->stubs),
+        VIEW_OF(TABLE_FLOWS, &builder->flows),
+        VIEW_OF(TABLE_STRETCHES, &builder->stretches),
+        VIEW_OF(TABLE_OPTIONS, &builder->options),
         VIEW_OF(TABLE_STRINGS, &builder->strings),
     };
     return tables_assemble(zone, FILE_MODULE, views, COUNT_OF(views));

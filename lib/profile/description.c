@@ -43,16 +43,42 @@ static bool imports_are_sound(const struct description *d)
     return true;
 }
 
+static bool blocks_are_sound(const struct description *d)
+{
+    for (size_t i = 0; i < d->flow_count; i++)
+        if (d->flows[i].second == ARCTALLY_FLOW_IS_COUNTER
+                ? d->flows[i].first >= d->info->counter_count
+                : max_of(d->flows[i].first, d->flows[i].second) >= i)
+            return false;
+    for (size_t i = 0; i < d->stretch_count; i++)
+        if (d->stretches[i].flow >= d->flow_count ||
+            d->stretches[i].address != place_address(d->stretches[i].address))
+            return false;
+    return true;
+}
+
+static bool options_are_sound(const struct description *d)
+{
+    for (size_t i = 0; i < d->option_count; i++)
+        if (d->options[i] >= d->strings_size)
+            return false;
+    return true;
+}
+
 bool description_parse(struct zone *zone, struct description *description, struct bytes file,
                        struct failure *failure)
 {
-    enum { INFO, FUNCTIONS, SITES, IMPORTS, STUBS, STRINGS };
+    enum { INFO, FUNCTIONS, SITES, IMPORTS, STUBS, FLOWS, STRETCHES, OPTIONS, STRINGS };
     struct table_view views[] = {
         [INFO] = {.type = TABLE_MODULE_INFO, .record_size = sizeof(struct module_info)},
         [FUNCTIONS] = {.type = TABLE_FUNCTIONS, .record_size = sizeof(struct module_function)},
         [SITES] = {.type = TABLE_SITES, .record_size = sizeof(struct module_site)},
         [IMPORTS] = {.type = TABLE_IMPORTS, .record_size = sizeof(struct module_import)},
         [STUBS] = {.type = TABLE_STUBS, .record_size = sizeof(struct module_stub)},
+        [FLOWS] = {.type = TABLE_FLOWS, .record_size = sizeof(struct arctally_flow)},
+        [STRETCHES] = {.type = TABLE_STRETCHES,
+                       .record_size = sizeof(struct arctally_stretch_record)},
+        [OPTIONS] = {.type = TABLE_OPTIONS, .record_size = sizeof(uint32_t)},
         [STRINGS] = {.type = TABLE_STRINGS, .record_size = 1},
     };
     if (!tables_parse(zone, file, FILE_MODULE, views, COUNT_OF(views), failure))
@@ -71,13 +97,20 @@ bool description_parse(struct zone *zone, struct description *description, struc
         .import_count = views[IMPORTS].count,
         .stubs = views[STUBS].records,
         .stub_count = views[STUBS].count,
+        .flows = views[FLOWS].records,
+        .flow_count = views[FLOWS].count,
+        .stretches = views[STRETCHES].records,
+        .stretch_count = views[STRETCHES].count,
+        .options = views[OPTIONS].records,
+        .option_count = views[OPTIONS].count,
         .strings = views[STRINGS].records,
         .strings_size = views[STRINGS].count,
     };
     const struct module_info *info = description->info;
     if (info->text_start > info->text_end || info->text_end - info->text_start > UINT32_MAX ||
         info->text_end != place_address(info->text_end) || !functions_are_sound(description) ||
-        !sites_are_sound(description) || !imports_are_sound(description))
+        !sites_are_sound(description) || !imports_are_sound(description) ||
+        !blocks_are_sound(description) || !options_are_sound(description))
         return fail(failure, "damaged: its tables contradict each other");
     return true;
 }

@@ -5,12 +5,12 @@
 
 #include "lib/base/table.h"
 
-enum row_kind { ROW_ENTRY, ROW_ARC, ROW_FRAME, ROW_KINDS };
+enum row_kind { ROW_ENTRY, ROW_ARC, ROW_FRAME, ROW_COUNTER, ROW_KINDS };
 
 /* One thread's part of a row. Sorted as a table, shares go by kind and then by row. */
 struct share {
     uint32_t row, kind;
-    uint64_t count;   /* calls, or a frame's nanoseconds */
+    uint64_t count;   /* for a frame, its nanoseconds */
     uint64_t samples; /* of a frame */
 };
 

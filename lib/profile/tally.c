@@ -27,6 +27,7 @@ void tally_init(struct tally *tally)
         .entries = KEYED_TABLE(zone, struct total_entry, count),
         .arcs = KEYED_TABLE(zone, struct total_arc, count),
         .frames = KEYED_TABLE(zone, struct total_frame, nanoseconds),
+        .counters = KEYED_TABLE(zone, struct total_counter, count),
         .ledger = ledger_in(zone),
         .strings = LIST(zone, char),
         .directory = -1,
@@ -192,6 +193,19 @@ uint32_t tally_add_frame(struct tally *tally, struct total_frame frame)
     return note_share(tally, frame.thread,
                       (struct share){table_index(&tally->frames, row), ROW_FRAME, frame.nanoseconds,
                                      frame.samples});
+}
+
+uint32_t tally_add_counter(struct tally *tally, struct total_counter counter)
+{
+    struct total_counter *row =
+        counter.thread == NO_INDEX ? NULL
+                                   : table_intern(&tally->counters, (uint64_t[]){0, counter.place});
+    if (!row)
+        return NO_INDEX;
+    row->count += counter.count;
+    return note_share(
+        tally, counter.thread,
+        (struct share){table_index(&tally->counters, row), ROW_COUNTER, counter.count, 0});
 }
 
 void tally_add_summary(struct tally *tally, const struct total_summary *summary)

@@ -21,10 +21,11 @@ struct tally {
     struct table modules; /* struct tally_module; number n is at index n - 1 */
     struct table threads; /* struct total_thread */
     /* These rows are sums over all threads, so their `thread` is 0. */
-    struct table entries; /* struct total_entry */
-    struct table arcs;    /* struct total_arc */
-    struct table frames;  /* struct total_frame */
-    struct ledger ledger; /* empty unless it `keeps_counts_by_thread` */
+    struct table entries;  /* struct total_entry */
+    struct table arcs;     /* struct total_arc */
+    struct table frames;   /* struct total_frame */
+    struct table counters; /* struct total_counter */
+    struct ledger ledger;  /* empty unless it `keeps_counts_by_thread` */
     struct table strings;
     struct table thread_keys, paths;
     struct total_summary summary;
@@ -75,6 +76,7 @@ const char *tally_host(const struct tally *tally, const struct total_thread *thr
 uint32_t tally_add_entry(struct tally *tally, struct total_entry entry);
 uint32_t tally_add_arc(struct tally *tally, struct total_arc arc);
 uint32_t tally_add_frame(struct tally *tally, struct total_frame frame);
+uint32_t tally_add_counter(struct tally *tally, struct total_counter counter);
 void tally_add_summary(struct tally *tally, const struct total_summary *summary);
 /* A sample's weight is right only on average, so some processes have too much time and others too
    little. This sets the two against each other, and so makes the sum true. */

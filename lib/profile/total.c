@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { SUMMARY, MODULES, THREADS, ENTRIES, ARCS, FRAMES, ABSORBED, STRINGS, VIEWS };
+enum { SUMMARY, MODULES, THREADS, ENTRIES, ARCS, FRAMES, COUNTERS, ABSORBED, STRINGS, VIEWS };
 
 /* Each array turns the file's numbers into the tally's. */
 struct reader {
@@ -101,6 +101,13 @@ static void read_counts(struct reader *reader)
                                          place_of(reader, arcs[i].target), arcs[i].count});
     }
 
+    const struct total_counter *counters = reader->views[COUNTERS].records;
+    for (size_t i = 0; i < reader->views[COUNTERS].count; i++)
+        tally_add_counter(reader->tally,
+                          (struct total_counter){thread_index(reader, counters[i].thread),
+                                                 place_of(reader, counters[i].place),
+                                                 counters[i].count});
+
     const struct total_frame *frames = reader->views[FRAMES].records;
     for (size_t i = 0; i < reader->views[FRAMES].count; i++) {
         struct total_frame frame = frames[i];
@@ -125,6 +132,7 @@ bool total_parse(struct tally *tally, struct bytes file, struct table_view *abso
                 [ENTRIES] = {.type = TABLE_ENTRIES, .record_size = sizeof(struct total_entry)},
                 [ARCS] = {.type = TABLE_ARCS, .record_size = sizeof(struct total_arc)},
                 [FRAMES] = {.type = TABLE_FRAMES, .record_size = sizeof(struct total_frame)},
+                [COUNTERS] = {.type = TABLE_COUNTERS, .record_size = sizeof(struct total_counter)},
                 [ABSORBED] = {.type = TABLE_ABSORBED, .record_size = sizeof(uint64_t)},
                 [STRINGS] = {.type = TABLE_STRINGS, .record_size = 1},
             },

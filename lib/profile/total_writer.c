@@ -53,6 +53,9 @@ static void emit_share(const struct sink *sink, const struct tally *tally, uint3
     } else if (share->kind == ROW_ARC) {
         const struct total_arc *row = table_at(&tally->arcs, share->row);
         emit(sink, &(struct total_arc){thread, row->site, row->target, share->count}, sizeof *row);
+    } else if (share->kind == ROW_COUNTER) {
+        const struct total_counter *row = table_at(&tally->counters, share->row);
+        emit(sink, &(struct total_counter){thread, row->place, share->count}, sizeof *row);
     } else {
         const struct total_frame *row = table_at(&tally->frames, share->row);
         uint32_t parent = row->parent == NO_INDEX ? NO_INDEX : listed[row->parent].index;
@@ -125,6 +128,8 @@ static int emit_total(const struct sink *sink, struct tally *tally, const struct
                                      emit_rows(&nowhere, tally, ROW_ARC)},
         [FIRST_OF_ROWS + ROW_FRAME] = {TABLE_FRAMES, sizeof(struct total_frame), NULL,
                                        emit_rows(&nowhere, tally, ROW_FRAME)},
+        [FIRST_OF_ROWS + ROW_COUNTER] = {TABLE_COUNTERS, sizeof(struct total_counter), NULL,
+                                         emit_rows(&nowhere, tally, ROW_COUNTER)},
         VIEW_OF(TABLE_ABSORBED, absorbed),
         VIEW_OF(TABLE_STRINGS, &tally->strings),
     };

@@ -87,6 +87,19 @@ static const char *region_path(struct reader *reader, arena_ref ref)
     return "";
 }
 
+/* They belong to no one thread, so the first that is met in the region gets them. */
+static void read_iterations(struct reader *reader, arena_ref region, uint32_t thread)
+{
+    const struct arena_chunk *chunk = region ? chunk_at(reader, region) : NULL;
+
+    if (!chunk || !chunk->iterations || thread == NO_INDEX ||
+        table_find(&reader->iterated_regions, &region))
+        return;
+    table_intern(&reader->iterated_regions, &region);
+    tally_add_counter(reader->tally,
+                      (struct total_counter){thread, PLACE_ITERATIONS, chunk->iterations});
+}
+
 /* A lane in a region becomes a thread of the tally when it first has something to add. */
 static uint32_t thread_of(struct reader *reader, struct counts *counts)
 {
@@ -99,6 +112,7 @@ static uint32_t thread_of(struct reader *reader, struct counts *counts)
     thread.rank = (uint32_t)reader->header->rank;
     counts->has_thread = true;
     counts->thread = tally_add_thread(reader->tally, thread, reader->host, path);
+    read_iterations(reader, counts->region, counts->thread);
     return counts->thread;
 }
 
@@ -185,21 +199,37 @@ static void read_calls(struct reader *reader, const struct instance *instance,
                                      });
 }
 
-/* A module's functions and then its sites are read in batches. The counters of one batch lie close
- * together, so most batches of a thread that did little fall in a hole, and are skipped. */
+static uint32_t counter_of_flow(const struct arctally_flow *flow)
+{
+    return flow->second == ARCTALLY_FLOW_IS_COUNTER ? flow->first : NO_INDEX;
+}
+
+static void read_flow(struct reader *reader, const struct instance *instance, struct counts *counts,
+                      const struct arctally_flow *flow)
+{
+    uint64_t count = counter_of_flow(flow) == NO_INDEX ? 0 : count_at(counts, flow->first);
+    if (count)
+        tally_add_counter(reader->tally,
+                          (struct total_counter){thread_of(reader, counts),
+                                                 make_place(instance->module, flow->first), count});
+}
+
+/* A module's functions, its sites and then its flows are read in batches. The counters of one batch
+ * lie close together, so most batches of a thread that did little fall in a hole, and are skipped.
+ */
 enum { BATCH_SIZE = 512 };
 
 /* For each batch, the bytes of the module's counters that it reads. NULL if memory ran out. */
 static const struct span *find_batches(struct zone *zone, const struct description *d)
 {
-    size_t total = d->function_count + d->site_count;
+    size_t first_flow = d->function_count + d->site_count, total = first_flow + d->flow_count;
     struct span *batches = zone_take(zone, total / BATCH_SIZE + 1, sizeof *batches);
 
     for (size_t i = 0; batches && i < total; i++) {
         struct span *batch = &batches[i / BATCH_SIZE];
-        uint64_t counter = i < d->function_count
-                               ? d->functions[i].counter
-                               : counter_of_calls(&d->sites[i - d->function_count]);
+        uint64_t counter = i < d->function_count ? d->functions[i].counter
+                           : i < first_flow ? counter_of_calls(&d->sites[i - d->function_count])
+                                            : counter_of_flow(&d->flows[i - first_flow]);
         if (counter == NO_INDEX)
             continue;
         uint64_t start = counter * sizeof(uint64_t);
@@ -212,7 +242,7 @@ static const struct span *find_batches(struct zone *zone, const struct descripti
 static void read_counters(struct reader *reader, struct instance *instance, struct counts *counts)
 {
     const struct description *d = instance->description;
-    size_t total = d->function_count + d->site_count;
+    size_t first_flow = d->function_count + d->site_count, total = first_flow + d->flow_count;
     uint64_t base = ref_of(reader, counts->chunk) + instance->record->offset;
 
     if (!instance->batches)
@@ -225,8 +255,10 @@ static void read_counters(struct reader *reader, struct instance *instance, stru
         for (size_t i = first; i < min_of(first + BATCH_SIZE, total); i++)
             if (i < d->function_count)
                 read_entries(reader, instance, counts, &d->functions[i]);
-            else
+            else if (i < first_flow)
                 read_calls(reader, instance, counts, &d->sites[i - d->function_count]);
+            else
+                read_flow(reader, instance, counts, &d->flows[i - first_flow]);
     }
 }
 
@@ -375,6 +407,8 @@ void read_arena_counts(struct reader *reader)
                             LIST(scratch, struct frame *), 0};
     struct table moves = KEYED_TABLE(scratch, struct move, parts);
 
+    reader->iterated_regions = (struct table){
+        .zone = scratch, .record_size = sizeof(arena_ref), .key_size = sizeof(arena_ref)};
     EACH (const struct arena_chunk *const, chunk, &reader->chunks) {
         const struct arena_moved *part = payload(reader, *chunk, CHUNK_MOVED, sizeof *part);
         struct move *move =

@@ -49,7 +49,7 @@ struct reader {
     const char *damage;
     char host[sizeof((struct arena_header *)0)->host + 1];
     uint32_t executable;
-    struct table chunks, mappings, instances, lanes, forwards, generators;
+    struct table chunks, mappings, instances, lanes, forwards, generators, iterated_regions;
 };
 
 static inline void note_damage(struct reader *reader, const char *what)

@@ -87,6 +87,11 @@ static bool describe_modules(struct tally *tally, struct failure *failure)
         if (module && !module->description)
             return fail_undescribed(module, failure);
     }
+    EACH (const struct total_counter, counter, &tally->counters) {
+        const struct tally_module *module = tally_module(tally, place_module(counter->place));
+        if (module && !module->description)
+            return fail_undescribed(module, failure);
+    }
     return true;
 }
 

@@ -246,6 +246,18 @@ static bool update_for_order(struct arena_switch *control, const struct order *o
     return false;
 }
 
+static void clear_iterations(void)
+{
+    uint64_t steps_left = arena_used() / ARENA_ALIGNMENT;
+    struct arena_chunk *chunk = NULL;
+
+    for (arena_ref ref = LOAD(arena->region_list);
+         steps_left-- && (chunk = arena_chunk_at(ref, sizeof(struct arena_region))) &&
+         chunk->type == CHUNK_REGION;
+         ref = ((const struct arena_region *)(chunk + 1))->next)
+        STORE(chunk->iterations, 0);
+}
+
 int switches_obey(struct order order)
 {
     enum { PASSES = 8 };
@@ -260,5 +272,7 @@ int switches_obey(struct order order)
     for (int pass = 0; pass < PASSES && for_any(&order, change_state); pass++)
         FENCE();
     for_any(&order, update_for_order);
+    if (order.resets)
+        clear_iterations();
     return 0;
 }

@@ -72,6 +72,14 @@ std::string string_literal(const std::string &text)
     return result + '"';
 }
 
+std::string with_stack_lowered(int bytes, const std::string &text)
+{
+    if (frame_pointer_needed || !dwarf2out_do_cfi_asm())
+        return text;
+    return "\t.cfi_remember_state\n\t.cfi_adjust_cfa_offset " + std::to_string(bytes) + "\n" +
+           text + "\t.cfi_restore_state\n";
+}
+
 void RecordWriter::set(size_t offset, size_t size, const std::string &expression)
 {
     fields_[offset] = {size, expression};
@@ -79,6 +87,8 @@ void RecordWriter::set(size_t offset, size_t size, const std::string &expression
 
 std::string RecordWriter::text() const
 {
+    static const std::map<size_t, std::string> directives = {
+        {1, "\t.byte "}, {2, "\t.2byte "}, {4, "\t.long "}, {8, "\t.quad "}};
     std::string result;
     size_t written = 0;
     auto pad_to = [&](size_t offset) {
@@ -88,7 +98,7 @@ std::string RecordWriter::text() const
 
     for (const auto &field : fields_) {
         pad_to(field.first);
-        result += (field.second.first == 8 ? "\t.quad " : "\t.long ") + field.second.second + "\n";
+        result += directives.at(field.second.first) + field.second.second + "\n";
         written = field.first + field.second.first;
     }
     pad_to(size_);

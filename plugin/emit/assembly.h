@@ -13,6 +13,9 @@ std::string expand(const std::string &text, const Values &values = {});
 // `text` as an assembler string.
 std::string string_literal(const std::string &text);
 
+// Wraps text that runs while the stack pointer is `bytes` lower, for the sake of unwinders.
+std::string with_stack_lowered(int bytes, const std::string &text);
+
 // Lays out one structure of lib/layout/abi.h as data directives. Fields not set are zero.
 class RecordWriter
 {

@@ -48,8 +48,8 @@ bool passes_blocks()
 class Analysis
 {
 public:
-    Analysis(tree decl, bool returns_block)
-        : decl_(decl), group_(counter_group(decl)), returns_block_(returns_block),
+    Analysis(tree decl, bool returns_block, const std::set<const rtx_insn *> &users)
+        : decl_(decl), users_(users), group_(counter_group(decl)), returns_block_(returns_block),
           reg_(gen_rtx_REG(Pmode, arch::block_register()))
     {
         unknown_ = graph_.add_source(MinCut::priceless);
@@ -89,6 +89,7 @@ private:
     };
 
     tree decl_;
+    const std::set<const rtx_insn *> &users_;
     std::string group_;
     bool returns_block_;
     rtx reg_;
@@ -99,7 +100,7 @@ private:
     std::vector<Place> places_;
     std::vector<rtx_insn *> calls_to_itself_;
 
-    // The first call on each path needs a load. A return needs none: the caller's block is still
+    // The first hook on each path needs a load. A return needs none: the caller's block is still
     // there.
     void supply_first_calls(BlockPlan &plan) const
     {
@@ -108,7 +109,7 @@ private:
         Frequency price_apart = 0;
 
         for (const Place &place : places_)
-            if (is_first[place.node] && CALL_P(place.insn) && !graph_.is_cut(place.node)) {
+            if (is_first[place.node] && !JUMP_P(place.insn) && !graph_.is_cut(place.node)) {
                 loads[place.insn] = place.frequency;
                 price_apart += place.frequency + price_of_size;
             }
@@ -252,6 +253,10 @@ private:
             now_ = has_block;
         } else if (CALL_P(insn) && arch::emits_call(insn)) {
             visit_call(insn);
+        } else if (users_.count(insn)) {
+            need_block(insn);
+            now_ = has_block;
+            touches_register = true;
         } else if (NONDEBUG_INSN_P(insn)) {
             if (may_overwrite(insn)) {
                 now_ = unknown_;
@@ -263,11 +268,11 @@ private:
     }
 };
 
-BlockPlan load_at_every_call()
+BlockPlan load_at_every_hook(const std::set<const rtx_insn *> &users)
 {
     BlockPlan plan;
     for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn))
-        if (arch::is_counted_call(insn))
+        if (arch::is_counted_call(insn) || users.count(insn))
             plan.loads_before[insn] = once;
     return plan;
 }
@@ -281,16 +286,17 @@ bool may_return_block(tree decl)
 
 } // namespace
 
-BlockPlan plan_block_loads(tree decl, bool has_entry_hook, bool runs_before_start)
+BlockPlan plan_block_loads(tree decl, bool has_entry_hook, bool runs_before_start,
+                           const std::set<const rtx_insn *> &users)
 {
     if (arch::block_register() == INVALID_REGNUM || has_unseen_code() || runs_before_start)
-        return load_at_every_call();
+        return load_at_every_hook(users);
 
-    Analysis plain(decl, false);
+    Analysis plain(decl, false, users);
     if (!plain.touches_register && !has_entry_hook) {
         fates[DECL_UID(decl)] = Fate::LEAVES_ALONE;
     } else if (may_return_block(decl)) {
-        Analysis returning(decl, true);
+        Analysis returning(decl, true, users);
         if (!returning.loses_block_in_tail_call) {
             fates[DECL_UID(decl)] = Fate::RETURNS_ITS_BLOCK;
             return returning.plan(has_entry_hook);

@@ -13,7 +13,8 @@ using Frequency = int64_t;
 const Frequency once = 1000;
 
 struct BlockPlan {
-    // Counted calls and returns that need a load ahead of them, and calls that get one after.
+    // Counted calls, blocks' hooks and returns that need a load ahead of them, and calls that get
+    // one after.
     std::map<const rtx_insn *, Frequency> loads_before, loads_after;
     // For a function with no entry hook. Its calls to itself may go past that load.
     bool loads_at_entry = false;
@@ -21,7 +22,9 @@ struct BlockPlan {
 };
 
 // For the current function, before its hooks go in. Remembers for its callers what it does with
-// the register, so it has to be called only for functions whose calls are counted.
-BlockPlan plan_block_loads(tree decl, bool has_entry_hook, bool runs_before_start);
+// the register, so it has to be called only for functions whose calls are counted. `users` are the
+// hooks that are in the code already, and need the register.
+BlockPlan plan_block_loads(tree decl, bool has_entry_hook, bool runs_before_start,
+                           const std::set<const rtx_insn *> &users);
 
 #endif

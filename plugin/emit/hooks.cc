@@ -3,8 +3,10 @@
 #include "hooks.h"
 
 #include "block_register.h"
+#include "insertion.h"
 #include "lib/layout/abi.h"
 #include "plugin/arch.h"
+#include "plugin/blocks/block_hooks.h"
 #include "plugin/identity.h"
 #include "plugin/select/plain_code.h"
 #include "records.h"
@@ -12,30 +14,6 @@
 
 namespace
 {
-
-rtx assembly(const std::string &text)
-{
-    // GCC supplies the first line's indentation and the last line's end.
-    std::string trimmed = arch::in_native_syntax(text);
-    trimmed.erase(trimmed.find_last_not_of(" \t\n") + 1);
-    trimmed.erase(0, trimmed.find_first_not_of(" \t\n"));
-    rtx body = gen_rtx_ASM_INPUT_loc(VOIDmode, ggc_strdup(trimmed.c_str()), BUILTINS_LOCATION);
-    MEM_VOLATILE_P(body) = 1;
-    return body;
-}
-
-// The new instruction takes the source line of `insn`.
-void insert_before(rtx_insn *insn, rtx pattern)
-{
-    rtx_insn *added = emit_insn_before_noloc(pattern, insn, nullptr);
-    if (INSN_P(insn))
-        INSN_LOCATION(added) = INSN_LOCATION(insn);
-}
-
-rtx_insn *insert_after(rtx_insn *insn, rtx pattern)
-{
-    return emit_insn_after_noloc(pattern, insn, nullptr);
-}
 
 // The entry hook goes after this: ahead of every label, so that no loop can lead back to it.
 rtx_insn *entry_position()
@@ -49,11 +27,6 @@ rtx_insn *entry_position()
         position = insn;
     }
     return position;
-}
-
-bool names_its_callee(rtx target)
-{
-    return CONSTANT_P(MEM_P(target) ? targetm.delegitimize_address(target) : target);
 }
 
 // A site's multiplier for the hash. At this size, 16 bytes of code are one or two buckets, so
@@ -117,6 +90,8 @@ void redirect_call(rtx_insn *call, const std::string &label)
 class CallHooker
 {
 public:
+    std::map<const rtx_insn *, Counter> counters; // by call
+
     CallHooker(Function &function, Unit &unit, BlockPlan plan)
         : function_(function), unit_(unit), plan_(std::move(plan))
     {
@@ -189,7 +164,7 @@ private:
                                plan_.loads_before.count(call) ? load_form(plan_.loads_before[call])
                                                               : arch::Load::NONE,
                                is_function_cold()};
-        bool is_indirect = !names_its_callee(*call_target(call));
+        bool is_indirect = !names_its_callee(call);
         unsigned flags = (is_indirect ? ARCTALLY_INDIRECT : 0) |
                          (function_.is_split ? ARCTALLY_IN_COLD_CODE : 0) |
                          (SIBLING_CALL_P(call) ? ARCTALLY_TAIL_CALL : 0);
@@ -208,6 +183,7 @@ private:
             site.counter = unit_.take_counters(function_.comdat);
             insert_before(call, assembly(arch::direct_hook(site) + site.label + ":"));
         }
+        counters[call] = site.counter;
         function_.sites.push_back(
             {site.label, call_label, site.counter, line_in_function(call), flags});
     }
@@ -255,6 +231,10 @@ std::string section_key(tree decl, const std::string &label)
     return SECTION_STYLE(text) == SECTION_NAMED ? text->named.name : ".text";
 }
 
+// From the hooks pass until the function has been written; null unless its blocks are counted.
+std::unique_ptr<BlockHooks> block_hooks;
+int first_added;
+
 const pass_data hooks_pass_data = {
     RTL_PASS, "arctally-hooks", OPTGROUP_NONE, TV_NONE, 0, 0, 0, 0, 0,
 };
@@ -272,7 +252,7 @@ public:
         plan_ = Plan();
         if (is_unit_plain())
             return 0;
-        int first_added = get_max_uid();
+        first_added = get_max_uid();
         insert_hooks(fun, plan);
         verify_hooks(first_added);
         return 0;
@@ -286,8 +266,12 @@ private:
     void insert_hooks(function *fun, const Plan &plan)
     {
         BlockPlan loads;
+        if (plan.count_blocks)
+            block_hooks = std::make_unique<BlockHooks>(plan.count_entries);
         if (plan.count_calls)
-            loads = plan_block_loads(fun->decl, plan.count_entries, plan.runs_before_start);
+            loads = plan_block_loads(fun->decl, plan.count_entries, plan.runs_before_start,
+                                     block_hooks ? block_hooks->users_of_register()
+                                                 : std::set<const rtx_insn *>());
 
         // -fipa-ra lets callers keep values in registers that this function leaves alone. Their
         // hooks need the scratch registers, whether or not this function has any hook itself.
@@ -313,13 +297,49 @@ private:
             function.entry = unit_.take_counters(function.comdat);
             insert_after(position, assembly(arch::entry_hook(function.entry, label)));
         }
-        CallHooker(function, unit_, std::move(loads)).run(position);
+        CallHooker calls(function, unit_, loads);
+        calls.run(position);
+        if (block_hooks)
+            block_hooks->fill_in(function, unit_, loads, calls.counters);
         unit_.functions.push_back(std::move(function));
         unit_.uses_bootstrap = true;
     }
 };
 
+const pass_data listing_pass_data = {
+    RTL_PASS, "*arctally-listing", OPTGROUP_NONE, TV_NONE, 0, 0, 0, 0, 0,
+};
+
+class ListingPass : public rtl_opt_pass
+{
+public:
+    ListingPass(Unit &unit, bool is_after)
+        : rtl_opt_pass(listing_pass_data, g), unit_(unit), is_after_(is_after)
+    {
+    }
+
+    bool gate(function *) override { return block_hooks != nullptr; }
+
+    unsigned execute(function *) override
+    {
+        if (is_after_)
+            std::exchange(block_hooks, nullptr)->describe(unit_.functions.back(), end_listing());
+        else
+            begin_listing(first_added);
+        return 0;
+    }
+
+private:
+    Unit &unit_;
+    bool is_after_;
+};
+
 } // namespace
+
+opt_pass *make_listing_pass(Unit &unit, bool is_after)
+{
+    return new ListingPass(unit, is_after);
+}
 
 opt_pass *make_hooks_pass(Plan &plan, Unit &unit)
 {

@@ -6,6 +6,8 @@
 #include "plugin/unit.h"
 
 opt_pass *make_hooks_pass(Plan &plan, Unit &unit);
+// One goes before the pass that writes the assembly, and one after it.
+opt_pass *make_listing_pass(Unit &unit, bool is_after);
 
 // The code that the unit's hooks share, for its end.
 std::string shared_hook_code(Unit &unit);

@@ -96,14 +96,65 @@ std::string site_record(const Site &site, const Function &function, const std::s
     return record.text();
 }
 
+size_t size_of_blocks(const Function &function)
+{
+    if (function.stretches.empty())
+        return 0;
+    return sizeof(arctally_blocks_record) + function.flows.size() * sizeof(arctally_flow) +
+           function.stretches.size() * sizeof(arctally_stretch_record);
+}
+
+std::string flow_record(const FlowRecord &flow, const Function &function)
+{
+    bool is_counter = flow.counter.exists();
+    RecordWriter record(sizeof(arctally_flow));
+    record.set(FIELD(arctally_flow, first),
+               is_counter ? counter_offset(flow.counter, function) : std::to_string(flow.first));
+    record.set(FIELD(arctally_flow, second),
+               is_counter ? std::to_string(ARCTALLY_FLOW_IS_COUNTER) : std::to_string(flow.second));
+    return record.text();
+}
+
+std::string stretch_record(const Stretch &stretch, const Function &function)
+{
+    using Record = arctally_stretch_record;
+    bool is_cold = stretch.flags & ARCTALLY_STRETCH_IS_COLD;
+    RecordWriter record(sizeof(Record));
+    record.set(FIELD(Record, address),
+               stretch.address + "-" + function.label + (is_cold ? "_cold" : ""));
+    record.set(FIELD(Record, flow), std::to_string(stretch.flow));
+    record.set(FIELD(Record, instructions), std::to_string(stretch.instructions));
+    record.set(FIELD(Record, lines_begun), std::to_string(stretch.lines_begun));
+    record.set(FIELD(Record, flags), std::to_string(stretch.flags));
+    return record.text();
+}
+
+std::string blocks_record(const Function &function)
+{
+    using Record = arctally_blocks_record;
+    if (function.stretches.empty())
+        return "";
+    RecordWriter record(sizeof(Record));
+    record.set(FIELD(Record, flow_count), std::to_string(function.flows.size()));
+    record.set(FIELD(Record, stretch_count), std::to_string(function.stretches.size()));
+
+    std::string text = record.text();
+    for (const FlowRecord &flow : function.flows)
+        text += flow_record(flow, function);
+    for (const Stretch &stretch : function.stretches)
+        text += stretch_record(stretch, function);
+    return text;
+}
+
 std::string function_record(const Function &function, const std::string &origin, unsigned flags)
 {
     using Record = arctally_function_record;
     const std::string &label = function.label;
     size_t text_size = function.source_name.size() + function.file.size() + 2;
     size_t record_size = sizeof(Record) + function.sites.size() * sizeof(arctally_site_record) +
-                         (text_size + 7) / 8 * 8;
+                         (text_size + 7) / 8 * 8 + size_of_blocks(function);
 
+    flags |= function.stretches.empty() ? 0 : ARCTALLY_HAS_BLOCKS;
     RecordWriter record(sizeof(Record));
     record.set(FIELD(Record, record_size), std::to_string(record_size));
     record.set(FIELD(Record, flags), std::to_string(function.flags | flags));
@@ -121,7 +172,7 @@ std::string function_record(const Function &function, const std::string &origin,
     for (const Site &site : function.sites)
         text += site_record(site, function, origin);
     return text + "\t.asciz " + string_literal(function.source_name) + "\n\t.asciz " +
-           string_literal(function.file) + "\n\t.balign 8\n";
+           string_literal(function.file) + "\n\t.balign 8\n" + blocks_record(function);
 }
 
 // The relocation changes no byte. It makes gold keep the origin with the code, and it keeps every
@@ -173,6 +224,7 @@ std::string thunk_records(const Function &function, const std::set<std::string> 
         thunk.is_split = false;
         thunk.entry = Counter();
         thunk.sites.clear();
+        thunk.stretches.clear();
         text += "\t.ifdef " + thunk.symbol + "\n" + local_label(thunk) + section_records({&thunk}) +
                 "\t.endif\n";
     }

@@ -9,6 +9,7 @@ struct Liveness {
     Registers at_entry, at_exit;
     // By a call's UID: what the code after it reads. `through` leaves out what the call sets.
     std::map<int, Registers> after, through;
+    std::map<int, HARD_REG_SET> before; // by any instruction's UID
 };
 
 Liveness liveness;
@@ -80,6 +81,8 @@ public:
                 if (CALL_P(insn))
                     note_call(insn, live);
                 df_simulate_one_insn_backwards(block, insn, live);
+                if (NONDEBUG_INSN_P(insn))
+                    REG_SET_TO_HARD_REG_SET(liveness.before[INSN_UID(insn)], live);
             }
         }
         return 0;
@@ -176,7 +179,7 @@ private:
             path.holds[effect.reg] = INVALID_REGNUM;
         else if (effect.kind == Effect::COPIES)
             path.holds[effect.reg] = path.value_of(effect.source);
-        else if (effect.kind == Effect::SAVES)
+        else if (effect.kind == Effect::SAVES || effect.kind == Effect::PARKS)
             path.saved[effect.reg] = path.value_of(effect.reg);
         else if (effect.kind == Effect::RESTORES)
             path.holds[effect.reg] = path.saved.emplace(effect.reg, INVALID_REGNUM).first->second;
@@ -200,9 +203,20 @@ bool reads_stack(rtx_insn *call)
     return MEM_P(*call_target(call)) && reg_mentioned_p(stack_pointer_rtx, *call_target(call));
 }
 
-// `previous` and `next` are the program's own instructions around the gap, where it has them.
-void check_gap(const Gap &gap, rtx_insn *previous, rtx_insn *next)
+// What is live ahead of the first instruction from `insn` on that was there when GCC was asked. The
+// later ones pad, or mark branch targets. Null if the code ends first.
+const HARD_REG_SET *live_from(const rtx_insn *insn)
 {
+    for (; insn && !BARRIER_P(insn); insn = NEXT_INSN(insn))
+        if (liveness.before.count(INSN_UID(insn)))
+            return &liveness.before[INSN_UID(insn)];
+    return nullptr;
+}
+
+// `previous` and `end` are the program's own instructions or labels around the gap.
+void check_gap(const Gap &gap, rtx_insn *previous, rtx_insn *end)
+{
+    rtx_insn *next = LABEL_P(end) ? nullptr : end;
     Registers live;
     Registers target;
     bool has_frame = previous != nullptr;
@@ -222,8 +236,12 @@ void check_gap(const Gap &gap, rtx_insn *previous, rtx_insn *next)
         live = liveness.at_entry;
     } else if (liveness.after.count(INSN_UID(previous))) {
         live = liveness.after[INSN_UID(previous)];
-    } else if (!gap.path.holds.empty() || gap.path.has_used_stack) {
-        complain("registers at a place where none is known to be free");
+    } else if (const HARD_REG_SET *ahead = live_from(end)) {
+        for (unsigned reg = 0; reg < FIRST_PSEUDO_REGISTER; reg++)
+            if (TEST_HARD_REG_BIT(*ahead, reg))
+                live.insert(reg);
+    } else if (gap.path.has_used_stack) {
+        complain("the stack at a place where it is not known to be free");
     }
 
     for (unsigned reg = 0; reg < FIRST_PSEUDO_REGISTER; reg++)
@@ -258,7 +276,7 @@ void verify_hooks(int first_added)
             gap.follow(insn);
         } else if (NONDEBUG_INSN_P(insn) || LABEL_P(insn)) {
             if (has_hooks && gap.path.is_reached)
-                check_gap(gap, previous, LABEL_P(insn) ? nullptr : insn);
+                check_gap(gap, previous, insn);
             if (previous || has_hooks)
                 previous = insn;
             gap = Gap();

@@ -19,6 +19,7 @@ struct Effect {
         WRITES,
         COPIES,   // `source` to `reg`
         SAVES,    // `reg` on the stack
+        PARKS,    // `reg` in a word that no frame uses
         RESTORES, // what was saved from the same register
         USES_STACK,
         BRANCHES, // to `label`

@@ -12,6 +12,8 @@
 namespace
 {
 
+const char blocks_mark[] = "arctally blocks";
+
 // DECL_UIDs of functions that have a caller whose calls are not counted.
 std::set<unsigned> called_from_plain_code;
 
@@ -73,6 +75,8 @@ public:
         plan_.count_calls = !is_skipped(decl);
         plan_.count_entries =
             plan_.count_calls && (plan_.is_resolver || can_be_entered_unseen(node));
+        plan_.count_blocks =
+            plan_.count_calls && (unit_.counts_blocks || has_attribute(decl, blocks_mark));
         if (redirect_moncontrol(fun))
             unit_.uses_moncontrol = unit_.uses_bootstrap = true;
         if (is_excluded(decl))
@@ -115,6 +119,13 @@ bool is_call_left_out(rtx_insn *call)
     // The linker may replace a weak function with one that is counted.
     return callee && is_excluded(callee) &&
            (!DECL_WEAK(callee) || DECL_COMDAT(callee) || DECL_EXTERNAL(callee));
+}
+
+void mark_functions_for_blocks()
+{
+    cgraph_node *node = nullptr;
+    FOR_EACH_DEFINED_FUNCTION (node)
+        add_attribute(node->decl, blocks_mark);
 }
 
 void survey_call_graph()

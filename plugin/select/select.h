@@ -7,6 +7,7 @@
 struct Plan {
     bool count_calls = false;
     bool count_entries = false;
+    bool count_blocks = false;
     bool is_resolver = false;
     bool runs_before_start = false;
 };
@@ -16,6 +17,9 @@ opt_pass *make_select_pass(Plan &plan, Unit &unit);
 
 // Whether the filter or the mode spares `call`, in the current function, its hook.
 bool is_call_left_out(rtx_insn *call);
+
+// With -flto, this takes blocks mode along to the link.
+void mark_functions_for_blocks();
 
 // To be called before any function is compiled, while the call graph still has all its edges.
 void survey_call_graph();

@@ -195,6 +195,12 @@ int region_end(void)
     return change_region(leads);
 }
 
+void region_add_iterations(uint64_t count)
+{
+    if (thread.lane && LOAD(thread.lane->control.state) < SWITCH_OFF)
+        FETCH_ADD(((struct arena_chunk *)arena_at(own.region) - 1)->iterations, count);
+}
+
 bool is_in_region(void)
 {
     return own.depth > 0;

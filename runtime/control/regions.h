@@ -4,6 +4,7 @@
 #define ARCTALLY_RUNTIME_REGIONS_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Records the process's root region and rank in a new arena. */
 void regions_init(void);
@@ -16,6 +17,8 @@ int region_begin(const char *name, bool is_alone);
 int region_end(void);
 
 /* Whether the calling thread has begun one. */
+/* To the innermost region of the calling thread, which has to be in one. */
+void region_add_iterations(uint64_t count);
 bool is_in_region(void);
 
 void regions_continue_in_child(void);

@@ -1,5 +1,6 @@
 #include "describe.h"
 
+#include "describe_blocks.h"
 #include "lib/layout/abi.h"
 #include "lib/profile/builder.h"
 #include "runtime/arch/arch.h"
@@ -134,14 +135,18 @@ static void add_site(struct describer *describer, const struct arctally_site_rec
     }
 }
 
-/* What a record's addresses are offsets from. All are 0 for a record with link-time addresses. */
-struct origin {
-    uint64_t code, cold_code, counters;
-};
-
 static uint64_t counter_address(const struct origin *origin, uint64_t offset)
 {
     return offset ? origin->counters + offset : 0;
+}
+
+/* NULL unless it ends within the record. */
+static const char *after_string(const char *text, const char *end)
+{
+    while (text && text < end)
+        if (*text++ == '\0')
+            return text;
+    return NULL;
 }
 
 static void add_record(struct describer *describer, const struct arctally_function_record *record,
@@ -159,13 +164,20 @@ static void add_record(struct describer *describer, const struct arctally_functi
         .counter = counter_index(describer, counter_address(origin, record->counter)),
     };
 
+    const char *source_file = after_string(name, end);
+    const char *rest = after_string(source_file, end);
+
     /* The linker leaves the records of discarded code behind, at address 0 or nearby. */
-    if (name >= end || end[-1] != '\0' || name + strlen(name) + 1 >= end ||
-        function.address < sizeof(Elf64_Ehdr) ||
+    if (!rest || function.address < sizeof(Elf64_Ehdr) ||
         !image_segment(&describer->file.image, function.address, PF_X))
         return;
 
-    const char *source_file = name + strlen(name) + 1;
+    size_t rest_size = (size_t)(end - rest) / 8 * 8;
+    if ((record->flags & ARCTALLY_HAS_BLOCKS) &&
+        !describe_blocks(&describer->builder, (struct bytes){end - rest_size, rest_size},
+                         (struct origin){function.address, origin->cold_code, origin->counters}))
+        function.flags &= ~(uint32_t)ARCTALLY_HAS_BLOCKS;
+
     uint64_t scope = record->flags & ARCTALLY_SCOPE_IS_UNIT ? origin->counters : record->scope;
     if (record->flags & ARCTALLY_OUTSIDE)
         describer->builder.info.outside = function.address;
@@ -314,6 +326,17 @@ static void reserve_functions(struct describer *describer)
     table_reserve(&describer->recorded, symbols);
 }
 
+static void read_options(struct describer *describer, size_t section)
+{
+    struct builder *builder = &describer->builder;
+    struct bytes words = elf_section_bytes(&describer->file, section);
+    const char *end = (const char *)words.data + words.size;
+
+    for (const char *word = words.data, *next = NULL; (next = after_string(word, end)); word = next)
+        table_append(&builder->options,
+                     &(uint32_t){strings_add(&builder->strings, word, strlen(word))}, 1);
+}
+
 static void read_sections(struct describer *describer)
 {
     const struct elf_file *file = &describer->file;
@@ -325,6 +348,8 @@ static void read_sections(struct describer *describer)
     for (size_t i = 0; i < file->section_count; i++)
         if (strcmp(elf_section_name(file, i), ARCTALLY_RECORDS_SECTION) == 0)
             read_records(describer, i);
+        else if (strcmp(elf_section_name(file, i), ARCTALLY_OPTIONS_SECTION) == 0)
+            read_options(describer, i);
     table_sort(&describer->recorded);
     for (size_t i = 0; i < file->section_count; i++)
         if (file->sections[i].sh_type == SHT_SYMTAB || file->sections[i].sh_type == SHT_DYNSYM)

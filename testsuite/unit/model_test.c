@@ -1,6 +1,6 @@
 #include "made_profile.h"
+#include "tool/compare/diff.h"
 #include "tool/model/adjacency.h"
-#include "tool/model/diff.h"
 #include "tool/model/groups.h"
 #include "unit.h"
 

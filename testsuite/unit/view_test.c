@@ -63,7 +63,7 @@ static void test_json_tells_uncounted_from_zero(void)
     struct figures figures = figures_of_time(1500000000, 3);
     FILE *out = in_memory(SIZE_MAX).stream;
 
-    write_json_figures(out, &figures);
+    write_json_figures(out, &figures, &figures);
     figures = figures_of_calls(0);
     write_json_figure(out, "none", &figures, CALL_COUNT);
     fclose(out);

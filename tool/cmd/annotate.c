@@ -52,7 +52,7 @@ static const struct argp parser = {
     .args_doc = "FUNCTION|FILE",
     .doc = "Show the source of a function, inlined or not, or of a whole file, with the time spent "
            "on each line and the calls that it made. "
-           "Time by line needs a build with -g.\v"
+           "In blocks mode, it also shows how often each line ran. Lines need a build with -g.\v"
            "Examples:\n"
            "  arctally annotate parse_line\n"
            "  arctally annotate parser.cc\n"
@@ -100,9 +100,10 @@ static int run(int argc, char **argv)
         open_or_die(options.files.input, (struct profile_request){.needs = NEEDS_STACKS});
     if (options.binary)
         choose_binary(profile, options.binary);
-    const struct model *model =
-        build_for_lookup(profile, (struct model_scope){.has_lines = true, .omits_arcs = true},
-                         finds_own_source, &options);
+    const struct model *model = build_for_lookup(
+        profile,
+        (struct model_scope){.has_lines = true, .has_unrun_code = true, .omits_arcs = true},
+        finds_own_source, &options);
     size_t count = options.functions.count + options.paths.count;
     if (!count)
         die_of(&options.error);

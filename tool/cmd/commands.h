@@ -11,6 +11,6 @@ struct command {
 extern const struct command build_command, snap_command;
 extern const struct command flags_command, record_command, report_command, graph_command,
     annotate_command, diff_command, merge_command, export_command, prof_command, info_command;
-extern const struct command ctl_command, top_command, rebuild_command;
+extern const struct command ctl_command, top_command, rebuild_command, growth_command;
 
 #endif

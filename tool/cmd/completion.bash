@@ -29,7 +29,7 @@ _arctally_functions() {
 }
 
 _arctally() {
-    local commands='flags build rebuild record report graph annotate diff merge export prof info ctl snap top help'
+    local commands='flags build rebuild record report graph annotate diff growth merge export prof info ctl snap top help'
     local command=${COMP_WORDS[1]} word=${COMP_WORDS[COMP_CWORD]} option=${COMP_WORDS[COMP_CWORD - 1]}
 
     COMPREPLY=()
@@ -48,9 +48,11 @@ _arctally() {
     report:-b | report:--by) _arctally_offer -W 'function line module file thread cpu process snapshot region rank' -- "$word" ;;
     top:-s | top:--sort) _arctally_offer -W 'self total rate calls name' -- "$word" ;;
     top:-[dl] | top:--delay | top:--count) ;;
-    report:-s | diff:-s | *:--sort) _arctally_offer -W 'self total calls name' -- "$word" ;;
+    report:-s | diff:-s | *:--sort) _arctally_offer -W 'self total calls instructions name' -- "$word" ;;
+    diff:-f | diff:--format) _arctally_offer -W 'text json markdown' -- "$word" ;;
+    *:--metric) _arctally_offer -W 'calls instructions time' -- "$word" ;;
     export:-f | export:--format)
-        _arctally_offer -W 'gmon mon callgrind pprof folded speedscope dot html' -- "$word"
+        _arctally_offer -W 'gmon mon callgrind pprof folded speedscope dot html lcov' -- "$word"
         ;;
     *:--plugin-arg | rebuild:--suffix) ;;
     flags:--target) _arctally_offer -W 'x86_64 aarch64' -- "$word" ;;
@@ -74,7 +76,7 @@ _arctally_argument() {
     ctl:*) _arctally_offer -W 'status on off reset dump' -- "$2" ;;
     merge:*) _arctally_paths -d -- "$2" ;;
     build:* | record:*) _arctally_paths -c -f -- "$2" ;;
-    diff:* | prof:* | snap:* | rebuild:*) _arctally_paths -f -- "$2" ;;
+    diff:* | growth:* | prof:* | snap:* | rebuild:*) _arctally_paths -f -- "$2" ;;
     esac
 }
 

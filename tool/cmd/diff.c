@@ -1,5 +1,7 @@
 #include "commands.h"
 #include "opening.h"
+#include "tool/compare/explanation.h"
+#include "tool/input/scaling.h"
 #include "tool/input/warnings.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
@@ -12,15 +14,23 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { OPTION_JSON = 256, OPTION_FAIL_OVER, OPTION_MIN_CALLS, OPTION_ALLOW_INCOMPLETE };
+enum {
+    OPTION_JSON = 256,
+    OPTION_FAIL_OVER,
+    OPTION_MIN_CALLS,
+    OPTION_ALLOW_INCOMPLETE,
+    OPTION_METRIC
+};
+enum format { AS_TEXT, AS_JSON, AS_MARKDOWN };
 
 struct options {
     struct files files;
     const char *paths[SIDES];
     enum figure sort;
     size_t limit;
-    struct gate gate;
-    bool is_json, shows_all, has_gate, allows_incomplete;
+    struct verdict verdict;
+    enum format format;
+    bool shows_all, has_sort, has_metric, allows_incomplete;
 };
 
 static double parse_percent(const struct argp_state *state, const char *value)
@@ -32,21 +42,37 @@ static double parse_percent(const struct argp_state *state, const char *value)
     return percent;
 }
 
+static void finish_options(struct options *options, const struct argp_state *state)
+{
+    if (options->verdict.least && !options->verdict.has_limit)
+        argp_error(state, "--min-calls goes with --fail-over");
+    if (options->verdict.least && options->verdict.metric != CALL_COUNT)
+        argp_error(state, "--min-calls is for --metric calls");
+    if (options->paths[BEFORE] && !options->paths[AFTER])
+        argp_error(state, "name two profiles, or none for the last two runs");
+    options->has_metric |= options->verdict.least > 0;
+}
+
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     struct options *options = state->input;
 
-    options->has_gate |= key == OPTION_FAIL_OVER;
+    options->verdict.has_limit |= key == OPTION_FAIL_OVER;
+    options->has_sort |= key == 's';
+    options->has_metric |= key == OPTION_METRIC;
     if (key == ARGP_KEY_INIT)
         state->child_inputs[0] = &options->files;
     else if (key == OPTION_JSON)
-        options->is_json = true;
+        options->format = AS_JSON;
+    else if (key == 'f')
+        options->format = (enum format)parse_choice(
+            state, "--format", value, (const char *const[]){"text", "json", "markdown", NULL});
+    else if (key == OPTION_METRIC)
+        options->verdict.metric = parse_metric(state, value);
     else if (key == OPTION_FAIL_OVER)
-        options->gate.percent = parse_percent(state, value);
+        options->verdict.percent = parse_percent(state, value);
     else if (key == OPTION_MIN_CALLS)
-        options->gate.least_calls = parse_count(state, "--min-calls", value);
-    else if (key == ARGP_KEY_END && options->gate.least_calls && !options->has_gate)
-        argp_error(state, "--min-calls goes with --fail-over");
+        options->verdict.least = parse_count(state, "--min-calls", value);
     else if (key == OPTION_ALLOW_INCOMPLETE)
         options->allows_incomplete = true;
     else if (key == 'a')
@@ -57,8 +83,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         options->limit = parse_count(state, "--limit", value);
     else if (key == ARGP_KEY_ARG && state->arg_num < SIDES)
         options->paths[state->arg_num] = value;
-    else if (key == ARGP_KEY_END && options->paths[BEFORE] && !options->paths[AFTER])
-        argp_error(state, "name two profiles, or none for the last two runs");
+    else if (key == ARGP_KEY_END)
+        finish_options(options, state);
     else
         return ARGP_ERR_UNKNOWN;
     return 0;
@@ -68,12 +94,17 @@ static const struct argp parser = {
     .options =
         (const struct argp_option[]){
             {"json", OPTION_JSON, NULL, 0, "Write every function's change as JSON", 0},
+            {"format", 'f', "FORMAT", 0, "text (default), json, or markdown for a pull request", 0},
             {"all", 'a', NULL, 0, "Show functions that did not change too", 0},
             {"sort", 's', "KEY", 0,
-             "Sort by the change in self (default), total or calls, or by name", 0},
+             "Sort by the change in self, total, calls or instructions, or by name", 0},
             {"limit", 'n', "N", 0, "Show only the first N rows", 0},
             {"fail-over", OPTION_FAIL_OVER, "PERCENT", 0,
-             "Fail if all calls together, or those to any one function, grew by more than this", 0},
+             "Exit with 1 if the total or a region (for calls, a function) grew by more than this, "
+             "and with 3 if the runs can't be compared",
+             0},
+            {"metric", OPTION_METRIC, "METRIC", 0,
+             "Judge instructions (the default where both have them), calls or time", 0},
             {"min-calls", OPTION_MIN_CALLS, "N", 0,
              "With --fail-over, let a growth of fewer than N calls pass", 0},
             {"allow-incomplete", OPTION_ALLOW_INCOMPLETE, NULL, 0,
@@ -82,12 +113,13 @@ static const struct argp parser = {
         },
     .parser = parse_option,
     .args_doc = "[BEFORE AFTER]",
-    .doc = "Show how calls and time changed between two profiles, which may be of different "
+    .doc = "Show how calls, instructions and time changed between two profiles, which may be of "
+           "different "
            "builds. With no arguments, compare PROFILE.old with PROFILE: the last two runs.\v"
            "Examples:\n"
            "  ./app; make; ./app; arctally diff\n"
            "  arctally diff --sort calls --json main.data branch.data\n"
-           "  arctally diff --fail-over 2 main.data branch.data",
+           "  arctally diff --fail-over 2 --format markdown main.data branch.data",
     .children = (const struct argp_child[]){{.argp = &files_parser},
                                             {.argp = &inlining_parser},
                                             {.argp = &selection_parser},
@@ -115,31 +147,49 @@ static void select_changes(struct diff *diff, struct options *options)
     size_t kept = 0;
 
     for (size_t i = 0; i < diff->count; i++)
-        if (options->shows_all || options->is_json || is_changed(&diff->changes[i]))
+        if (options->shows_all || options->format == AS_JSON || is_changed(&diff->changes[i]))
             diff->changes[kept++] = diff->changes[i];
     qsort_r(diff->changes, kept, sizeof *diff->changes, compare_changes, &options->sort);
     diff->count = min_of(kept, options->limit);
     diff->left_out = kept - diff->count;
 }
 
-static const char *previous_run(const char *path)
+static const char *previous_run(const struct profile *after)
 {
-    const char *old = format_string("%s" OLD_SUFFIX, without_trailing_slashes(path));
+    const char *old = format_string("%s" OLD_SUFFIX, without_trailing_slashes(after->path));
+    struct error error;
 
-    if (access(old, F_OK) != 0)
-        die("%s: no earlier run to compare with; run the program again, or name two profiles", old);
-    return old;
+    if (has_snapshots(after))
+        set_error(
+            &error,
+            "%s: a snapshot log has no earlier run to compare with; name two logs or profiles",
+            after->path);
+    else if (access(old, F_OK) != 0)
+        set_error(&error,
+                  "%s: no earlier run to compare with; run the program again, or name two profiles",
+                  old);
+    else
+        return old;
+    die_of(&error);
 }
 
-static void refuse_if_incomplete(const struct profile *profile)
+static void refuse_if_unfit(const struct profile *profile, const struct options *options)
 {
-    const char *reason = why_incomplete(profile);
+    const struct selection *selection = profile->request.selection;
+    const char *reason = options->allows_incomplete ? NULL : why_incomplete(profile);
+    const char *pattern = selection ? unmatched_region(selection, &profile->tally) : NULL;
+    struct error error;
 
-    if (!reason)
-        return;
-    print_message("%s: --fail-over can't judge an incomplete run without --allow-incomplete: %s",
+    if (reason)
+        set_error(&error,
+                  "%s: --fail-over can't judge an incomplete run without --allow-incomplete: %s",
                   profile->path, reason);
-    exit(STATUS_INCOMPARABLE);
+    else if (pattern)
+        set_error(&error, "%s: no region matches '%s'; 'arctally report --by region' lists them",
+                  profile->path, pattern);
+    else
+        return;
+    die_of(&error);
 }
 
 static struct diff diff_in_scope(struct profile *before, struct profile *after,
@@ -158,11 +208,8 @@ static bool has_own_lines(const struct model *model)
 
 /* With debug data on one side alone, every inlined function would seem new or gone. */
 static struct diff diff_profiles(struct profile *before, struct profile *after,
-                                 const struct options *options)
+                                 struct model_scope scope)
 {
-    struct model_scope scope = {
-        .inlining = chosen_inlining(options->is_json ? INLINED_NONE : INLINED_BUT_STD),
-        .omits_arcs = true};
     struct diff diff = diff_in_scope(before, after, scope);
 
     if (is_inlining_chosen() ||
@@ -172,50 +219,94 @@ static struct diff diff_profiles(struct profile *before, struct profile *after,
     return diff_in_scope(before, after, scope);
 }
 
-/* It judges real calls, whatever is shown. */
-static void judge(struct gate *gate, struct profile *before, struct profile *after)
+/* It judges real functions, whatever is shown. */
+static void reach_verdict(struct verdict *verdict, struct profile *before, struct profile *after)
 {
-    struct diff diff = diff_in_scope(before, after, (struct model_scope){0});
+    struct diff diff = diff_in_scope(
+        before, after, (struct model_scope){.omits_arcs = !judges_functions(verdict)});
     struct error error;
 
-    if (!gate_judge(gate, &diff, &error))
+    if (!judge(verdict, &diff, &error))
         die_of(&error);
+    if (verdict->is_passed || judges_functions(verdict))
+        return;
+    narrow_to_failure(verdict, before);
+    narrow_to_failure(verdict, after);
+    diff = diff_profiles(before, after,
+                         (struct model_scope){.inlining = chosen_inlining(INLINED_BUT_STD),
+                                              .has_lines = true,
+                                              .omits_arcs = true});
+    explain(verdict, &diff);
+}
+
+static void choose_metric(struct options *options, const struct diff *diff)
+{
+    if (!options->has_metric && is_measured(&diff->measured, INSTRUCTIONS))
+        options->verdict.metric = INSTRUCTIONS;
+    if (!options->has_sort &&
+        (options->verdict.metric == INSTRUCTIONS || options->format == AS_MARKDOWN))
+        options->sort = options->verdict.metric;
+    for (enum side side = BEFORE; side < SIDES; side++)
+        if (options->verdict.metric == INSTRUCTIONS || options->sort == INSTRUCTIONS)
+            require_instructions(diff->models[side]);
+}
+
+static void write_diff(const struct diff *diff, const struct options *options)
+{
+    struct destination destination = options->format == AS_TEXT
+                                         ? destination_open_paged(options->files.output)
+                                         : destination_open(options->files.output);
+
+    if (options->format == AS_JSON)
+        write_diff_json(destination.stream, diff,
+                        options->verdict.has_limit ? &options->verdict : NULL);
+    else if (options->format == AS_MARKDOWN)
+        write_diff_markdown(destination.stream, diff, &options->verdict);
+    else
+        write_diff_table(&destination, diff);
+    destination_close(&destination);
+    for (enum side side = BEFORE; options->format != AS_JSON && side < SIDES; side++)
+        print_named_warnings(diff->models[side]->profile);
 }
 
 static int run(int argc, char **argv)
 {
-    struct options options = {.sort = SELF_TIME, .limit = SIZE_MAX};
+    const struct profile_request request = {.breakdown = KEEP_REGIONS_AND_RANKS};
+    struct options options = {.sort = SELF_TIME, .limit = SIZE_MAX, .verdict.metric = CALL_COUNT};
+    struct verdict *verdict = &options.verdict;
     parse_options(&parser, argc, argv, 0, &options);
 
-    bool are_named = options.paths[AFTER] != NULL;
-    struct profile *after = open_or_die(are_named ? options.paths[AFTER] : options.files.input,
-                                        (struct profile_request){0});
-    if (has_snapshots(after) && !are_named)
-        die("%s: a snapshot log has no earlier run to compare with; name two logs or profiles",
-            after->path);
-    struct profile *before = open_or_die(
-        are_named ? options.paths[BEFORE] : previous_run(after->path), (struct profile_request){0});
-    struct diff diff = diff_profiles(before, after, &options);
-    if (options.has_gate && !options.allows_incomplete) {
-        refuse_if_incomplete(after);
-        refuse_if_incomplete(before);
+    if (verdict->has_limit)
+        keep_failure_for_verdict();
+    struct profile *after =
+        open_or_die(options.paths[AFTER] ? options.paths[AFTER] : options.files.input, request);
+    struct profile *before =
+        open_or_die(options.paths[BEFORE] ? options.paths[BEFORE] : previous_run(after), request);
+    if (verdict->has_limit) {
+        refuse_if_unfit(after, &options);
+        refuse_if_unfit(before, &options);
     }
-    if (options.has_gate)
-        judge(&options.gate, before, after);
-    select_changes(&diff, &options);
+    verdict->is_per_iteration = match_iterations(before, after);
+    if (verdict->is_per_iteration)
+        profile_warn(after,
+                     "its regions are scaled to the iterations of %s; what ran around them is left "
+                     "out of both",
+                     before->path);
 
-    struct destination destination = options.is_json ? destination_open(options.files.output)
-                                                     : destination_open_paged(options.files.output);
-    if (options.is_json)
-        write_diff_json(destination.stream, &diff, options.has_gate ? &options.gate : NULL);
-    else
-        write_diff_table(&destination, &diff);
-    destination_close(&destination);
-    if (!options.is_json) {
-        print_named_warnings(before);
-        print_named_warnings(after);
-    }
-    return options.has_gate && !gate_print_verdict(&options.gate) ? STATUS_FAILURE : 0;
+    struct diff diff = diff_profiles(
+        before, after,
+        (struct model_scope){
+            .inlining = chosen_inlining(options.format == AS_JSON ? INLINED_NONE : INLINED_BUT_STD),
+            .omits_arcs = true});
+    choose_metric(&options, &diff);
+    if (verdict->has_limit || options.format == AS_MARKDOWN)
+        reach_verdict(verdict, before, after);
+    select_changes(&diff, &options);
+    write_diff(&diff, &options);
+    if (!verdict->has_limit)
+        return 0;
+    print_verdict(verdict);
+    return verdict->is_passed ? 0 : STATUS_FAILURE;
 }
 
 const struct command diff_command = {"diff", "Show what changed between two profiles", run};

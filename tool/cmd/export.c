@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "opening.h"
 #include "tool/util/destination.h"
+#include "tool/util/message.h"
 #include "tool/util/options.h"
 
 #include <stdlib.h>
@@ -16,18 +17,24 @@ enum format {
     SPEEDSCOPE,
     DOT,
     HTML,
+    LCOV,
     FORMATS,
 };
 
 static const char *const format_names[FORMATS + 1] = {
     [GMON] = "gmon",   [MON] = "mon",       [CALLGRIND] = "callgrind",
     [PPROF] = "pprof", [FOLDED] = "folded", [SPEEDSCOPE] = "speedscope",
-    [DOT] = "dot",     [HTML] = "html",
+    [DOT] = "dot",     [HTML] = "html",     [LCOV] = "lcov",
 };
 
 static void (*const writers[FORMATS])(FILE *, const struct export_request *) = {
-    [CALLGRIND] = export_callgrind,   [PPROF] = export_pprof, [FOLDED] = export_folded,
-    [SPEEDSCOPE] = export_speedscope, [DOT] = export_dot,     [HTML] = export_html,
+    [CALLGRIND] = export_callgrind,
+    [PPROF] = export_pprof,
+    [FOLDED] = export_folded,
+    [SPEEDSCOPE] = export_speedscope,
+    [DOT] = export_dot,
+    [HTML] = export_html,
+    [LCOV] = export_lcov,
 };
 
 struct options {
@@ -39,7 +46,7 @@ struct options {
     struct export_request request;
 };
 
-enum { KEY_MERGED = 0x100, KEY_THRESHOLD };
+enum { KEY_MERGED = 0x100, KEY_THRESHOLD, KEY_METRIC };
 
 static bool is_classic(enum format format)
 {
@@ -70,6 +77,10 @@ static void finish_options(struct options *options, const struct argp_state *sta
         argp_error(state, "--merged holds every module, so it takes no --module");
     if (options->request.has_threshold && format != DOT)
         argp_error(state, "--threshold is for dot");
+    if (options->request.figure == CALL_COUNT ||
+        (options->request.figure != SELF_TIME && format != FOLDED && format != SPEEDSCOPE &&
+         format != PPROF))
+        argp_error(state, "--metric chooses time or instructions for folded, speedscope and pprof");
 
     if (is_classic(format) && !options->has_output)
         options->files.output = classic_file_name((enum classic_format)format);
@@ -99,6 +110,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case KEY_MERGED:
         options->is_merged = true;
         return 0;
+    case KEY_METRIC:
+        options->request.figure = parse_metric(state, value);
+        return 0;
     case KEY_THRESHOLD:
         options->request.has_threshold = true;
         options->request.threshold = parse_percent(state, "--threshold", value);
@@ -122,12 +136,14 @@ static error_t note_file_option(int key, char *value, struct argp_state *state)
 static void read_options(struct options *options, int argc, char **argv)
 {
     static const struct argp_option list[] = {
-        {"format", 'f', "FORMAT", 0, "gmon, mon, callgrind, pprof, folded, speedscope, dot or html",
-         0},
+        {"format", 'f', "FORMAT", 0,
+         "gmon, mon, callgrind, pprof, folded, speedscope, dot, html or lcov", 0},
         {"module", 'm', "NAME", 0,
          "gmon, mon: describe this library or executable, and not the main one", 0},
         {"merged", KEY_MERGED, NULL, 0,
          "gmon: describe all modules together, and write FILE.syms for gprof -S", 0},
+        {"metric", KEY_METRIC, "METRIC", 0,
+         "folded, speedscope, pprof: show time (default) or instructions", 0},
         {"threshold", KEY_THRESHOLD, "PERCENT", 0,
          "dot: leave out functions below this share of both time and calls (default: enough to "
          "keep the picture readable)",
@@ -173,6 +189,11 @@ static struct model_scope scope_for(enum format format)
         return (struct model_scope){.inlining = chosen_inlining(INLINED_ALL),
                                     .has_lines = true,
                                     .keeps_inlined_apart = format == CALLGRIND};
+    case LCOV:
+        return (struct model_scope){.inlining = chosen_inlining(INLINED_ALL),
+                                    .has_lines = true,
+                                    .has_unrun_code = true,
+                                    .omits_arcs = true};
     case SPEEDSCOPE:
         return (struct model_scope){.inlining = chosen_inlining(INLINED_ALL)};
     case DOT:
@@ -206,6 +227,11 @@ static int run(int argc, char **argv)
 
     options.request.model = build_with_progress(profile, scope_for(options.format));
     options.request.title = title_of(profile);
+    if (options.format == LCOV || options.request.figure == INSTRUCTIONS)
+        require_instructions(options.request.model);
+    if (options.format == LCOV && !options.request.model->locations.count)
+        die("%s: it has no lines; build with -g, and keep the binaries or use 'arctally record'",
+            profile->path);
     print_warnings(profile);
     if (options.is_merged) {
         if (!export_merged_gmon(&options.request, path, &error))

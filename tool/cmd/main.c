@@ -7,9 +7,10 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &flags_command,    &build_command, &record_command, &report_command, &graph_command,
-    &annotate_command, &diff_command,  &merge_command,  &export_command, &prof_command,
-    &info_command,     &ctl_command,   &snap_command,   &top_command,    &rebuild_command,
+    &flags_command, &build_command,    &record_command, &report_command,
+    &graph_command, &annotate_command, &diff_command,   &growth_command,
+    &merge_command, &export_command,   &prof_command,   &info_command,
+    &ctl_command,   &snap_command,     &top_command,    &rebuild_command,
 };
 
 static void print_help(FILE *out)

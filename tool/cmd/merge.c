@@ -83,7 +83,7 @@ static int run(int argc, char **argv)
                         (struct profile_request){
                             .breakdown = KEEP_THREADS, .needs = NEEDS_STACKS, .sources = sources});
         add_loss_marks(&marks, input);
-        profile_find_sources(input, true);
+        profile_find_all_sources(input);
         if (!syscall_set_read(syscalls, input, &error))
             die_of(&error);
         /* There can be more inputs than descriptors. */

@@ -7,10 +7,13 @@
 #include "tool/util/message.h"
 #include "tool/util/progress.h"
 
+#include <stdlib.h>
+
 enum { OPTION_REGION = 1024, OPTION_RANK, OPTION_FROM, OPTION_TO, OPTION_INLINE, OPTION_NO_INLINE };
 
 static struct snapshot_range range;
 static int inlining_option;
+static int refusal_status = STATUS_FAILURE;
 
 static struct selection *chosen(void)
 {
@@ -108,9 +111,35 @@ enum inlining chosen_inlining(enum inlining otherwise)
     return inlining_option == OPTION_INLINE ? INLINED_ALL : INLINED_NONE;
 }
 
+enum figure parse_metric(const struct argp_state *state, const char *value)
+{
+    static const enum figure figures[] = {CALL_COUNT, INSTRUCTIONS, SELF_TIME};
+    return figures[parse_choice(state, "--metric", value,
+                                (const char *const[]){"calls", "instructions", "time", NULL})];
+}
+
+void require_instructions(const struct model *model)
+{
+    struct error error;
+
+    if (model->whole.is_counted[INSTRUCTIONS])
+        return;
+    set_error(
+        &error,
+        "%s: it has no instructions or line counts; build with -fplugin-arg-arctally-mode=blocks",
+        model->profile->path);
+    die_of(&error);
+}
+
+void keep_failure_for_verdict(void)
+{
+    refusal_status = STATUS_INCOMPARABLE;
+}
+
 void die_of(const struct error *error)
 {
-    die("%s", error->message);
+    print_message("%s", error->message);
+    exit(refusal_status);
 }
 
 void protect_inputs(const struct profile *profile)

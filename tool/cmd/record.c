@@ -106,7 +106,7 @@ static void complete_profile(const char *path, bool is_default, bool writes_clas
     if (profile_is_empty(profile))
         die("warning: %s: %s", path, empty_profile_advice);
     progress_step("finding lines and inlined functions");
-    profile_find_sources(profile, true);
+    profile_find_all_sources(profile);
     int error = profile_store_findings(profile, directory);
     if (error)
         print_message("warning: %s: cannot store names and lines: %s", path, error_text(error));

@@ -83,7 +83,8 @@ static const struct argp parser = {
              "region "
              "or rank",
              0},
-            {"sort", 's', "KEY", 0, "Sort by self (default), total, calls or name", 0},
+            {"sort", 's', "KEY", 0, "Sort by self (default), total, calls, instructions or name",
+             0},
             {"limit", 'n', "N", 0, "Show only the first N rows", 0},
             {"function", 'f', "PATTERN", 0, "Only functions whose name matches", 0},
             {"module", 'm', "PATTERN", 0, "Only functions in modules whose file name matches", 0},
@@ -231,6 +232,8 @@ static struct report make_report(struct profile *profile, struct options *option
                             .is_by_self_time = options->sort == SELF_TIME &&
                                                !options->functions.count && !options->modules.count,
                             .limit = options->limit};
+    if (options->sort == INSTRUCTIONS)
+        require_instructions(report.model);
     const bool *is_selected = select_functions(report.model, options);
     add_rows(&report, is_selected, options);
     if (options->grouping != BY_FUNCTION)

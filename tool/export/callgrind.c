@@ -1,4 +1,5 @@
-/* Callgrind's format, with time and calls by line. An inlined function is called where it stands.
+/* Callgrind's format, with time, calls and instructions by line. An inlined function is called
+ * where it stands.
  */
 #include "arctally-version.h"
 #include "callgrind_costs.h"
@@ -54,7 +55,10 @@ static void write_line(struct writer *writer, const struct line_cost *line,
         fprintf(writer->out, "calls=%" PRIu64 " %" PRIu32 "\n", line->calls,
                 writer->model->functions[line->callee].line);
     }
-    fprintf(writer->out, "%" PRIu64 " %" PRIu64 "\n", line->line, line->nanoseconds);
+    fprintf(writer->out, "%" PRIu64 " %" PRIu64, line->line, line->nanoseconds);
+    if (line->instructions)
+        fprintf(writer->out, " %" PRIu64, line->instructions);
+    fputc('\n', writer->out);
 }
 
 void export_callgrind(FILE *out, const struct export_request *request)
@@ -68,8 +72,12 @@ void export_callgrind(FILE *out, const struct export_request *request)
 
     fputs("# callgrind format\nversion: 1\ncreator: arctally " ARCTALLY_VERSION "\ncmd: ", out);
     write_printable(out, request->title);
-    fprintf(out, "\npositions: line\nevent: ns : CPU time (ns)\nevents: ns\nsummary: %" PRIu64 "\n",
-            model->whole.of[SELF_TIME].value);
+    fputs("\npositions: line\nevent: ns : CPU time (ns)\n", out);
+    if (is_measured(&model->whole, INSTRUCTIONS))
+        fprintf(out, "events: ns Ir\nsummary: %" PRIu64 " %" PRIu64 "\n",
+                model->whole.of[SELF_TIME].value, model->whole.of[INSTRUCTIONS].value);
+    else
+        fprintf(out, "events: ns\nsummary: %" PRIu64 "\n", model->whole.of[SELF_TIME].value);
     EACH (const struct line_cost, line, &lines)
         if (line->callee == NO_INDEX || line->calls) {
             write_line(&writer, line, previous);

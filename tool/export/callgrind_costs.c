@@ -21,11 +21,6 @@ struct assigner {
     struct table lines; /* struct line_cost */
 };
 
-static struct position position_of(const struct stack_node *node)
-{
-    return (struct position){node->function, node->line, node->path};
-}
-
 /* What has no line gets its function's first. */
 static struct line_cost *line_of(struct assigner *assigner, struct position position,
                                  uint32_t callee)
@@ -68,7 +63,8 @@ static void add_outermost_times(struct assigner *assigner)
                 has_reach(&nodes[at].figures, ON_STACK)) {
                 cost->nanoseconds += nodes[at].figures.of[TOTAL_TIME].value;
                 if (at != root)
-                    line_of(assigner, position_of(&nodes[nodes[at].parent]), nodes[at].function)
+                    line_of(assigner, position_of_node(&nodes[nodes[at].parent]),
+                            nodes[at].function)
                         ->nanoseconds += nodes[at].figures.of[TOTAL_TIME].value;
             }
             uint32_t next = nodes[at].first_child;
@@ -162,8 +158,11 @@ static void add_counted_lines(struct assigner *assigner)
     }
     for (size_t i = 0; i < model->node_count; i++)
         if (has_reach(&model->nodes[i].figures, AT_TOP))
-            line_of(assigner, position_of(&model->nodes[i]), NO_INDEX)->nanoseconds +=
+            line_of(assigner, position_of_node(&model->nodes[i]), NO_INDEX)->nanoseconds +=
                 model->nodes[i].figures.of[SELF_TIME].value;
+    EACH (const struct code_node, node, &model->code)
+        if (node->instructions)
+            line_of(assigner, node->position, NO_INDEX)->instructions += node->instructions;
 }
 
 static bool is_busier(const struct line_cost *a, const struct line_cost *b)

@@ -13,6 +13,7 @@ struct line_cost {
     uint64_t line, path_hash;
     const char *path;
     uint64_t calls, nanoseconds;
+    uint64_t instructions; /* only its own: no count says what a call went on to run */
 };
 
 /* A table of struct line_cost, by function. Inlined copies have to be apart in the model. */

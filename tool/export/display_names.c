@@ -9,16 +9,6 @@
 
 enum qualifier { BY_MODULE, BY_FILE, BY_NUMBER, QUALIFIERS };
 
-char *printable_copy(const char *text, size_t width)
-{
-    char *copy = NULL;
-    size_t size = 0;
-    FILE *stream = checked(open_memstream(&copy, &size));
-
-    write_fitted(stream, text, width);
-    return checked(fclose(stream) == 0 ? copy : NULL);
-}
-
 static int compare_titles(const void *left, const void *right, void *titles)
 {
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;

@@ -4,9 +4,6 @@
 
 #include "tool/model/model.h"
 
-/* What write_fitted would write. */
-char *printable_copy(const char *text, size_t width);
-
 enum name_form { AS_TITLE, AS_SOURCE_NAME, AS_NAME };
 
 /* A printable name for each function. Where functions that were seen share a name, it is followed

@@ -3,6 +3,7 @@
 #include "export.h"
 #include "tool/model/adjacency.h"
 #include "tool/symbols/shorten.h"
+#include "tool/util/escape.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/numbers.h"
@@ -149,6 +150,8 @@ static void write_node(FILE *out, const struct model *model, size_t index, const
         fputs("\\n", out);
         write_calls(out, figures->of[CALL_COUNT].value);
     }
+    if (figures->of[INSTRUCTIONS].value)
+        fprintf(out, "\\n%" PRIu64 " instructions", figures->of[INSTRUCTIONS].value);
     /* The saturation rises fast at first: few functions have more than a tenth of the time. */
     fprintf(out, "\", fillcolor=\"0.07 %.3f 1\"];\n", 0.03 + 0.8 * self / (self + 15));
 }

@@ -9,7 +9,7 @@
 
 struct export_request {
     const struct model *model;
-    enum figure figure; /* at the top of stacks, for the formats that hold one metric */
+    enum figure figure; /* at the top of stacks or in code, for the formats that hold one metric */
     const char *title;  /* the program's name */
     bool has_threshold;
     double threshold; /* in percent */
@@ -21,6 +21,7 @@ void export_folded(FILE *out, const struct export_request *request);
 void export_speedscope(FILE *out, const struct export_request *request);
 void export_dot(FILE *out, const struct export_request *request);
 void export_html(FILE *out, const struct export_request *request);
+void export_lcov(FILE *out, const struct export_request *request);
 
 /* A `module` of NULL is the main one, and a `path` of NULL is standard output. */
 bool export_classic(const struct profile *profile, const char *module, enum classic_format format,

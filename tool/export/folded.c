@@ -1,4 +1,4 @@
-/* One line for each stack: its functions from the root, and its self time in nanoseconds. An
+/* One line for each stack: its functions from the root, and its nanoseconds or instructions. An
    inlined frame ends in "_[i]", which flamegraph.pl gives a colour of its own. */
 #include "display_names.h"
 #include "export.h"
@@ -19,7 +19,7 @@ static void remove_separators(char *title)
 
 void export_folded(FILE *out, const struct export_request *request)
 {
-    struct call_tree tree = call_tree_of(request->model);
+    struct call_tree tree = tree_for(request->model, request->figure);
     char **titles = distinct_names(
         request->model, request->model->scope.inlining == INLINED_NONE ? AS_NAME : AS_SOURCE_NAME);
 

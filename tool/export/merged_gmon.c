@@ -3,6 +3,7 @@
 #include "display_names.h"
 #include "export.h"
 #include "tool/util/destination.h"
+#include "tool/util/escape.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/words.h"

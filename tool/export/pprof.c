@@ -1,9 +1,10 @@
-/* pprof's profile.proto. A sample holds either the time of a stack or the calls of an arc.
-   Functions, locations and mappings are numbered from 1. */
+/* pprof's profile.proto. A sample holds the time of a stack, the calls of an arc, or the
+   instructions of a line. Functions, locations and mappings are numbered from 1. */
 #include "display_names.h"
 #include "export.h"
 #include "lib/base/hash.h"
 #include "tool/model/call_tree.h"
+#include "tool/util/escape.h"
 #include "tool/util/memory.h"
 
 #include <stdlib.h>
@@ -111,8 +112,9 @@ static void add_type(struct encoder *encoder, unsigned field, const char *name, 
     move_into(&encoder->profile, field, &encoder->message);
 }
 
-/* A sample has a value for each metric: first those that stacks carry, and then those of arcs. */
-static const enum reach value_order[] = {AT_TOP, ON_ARCS};
+/* A sample has a value for each metric: first those that stacks carry, and then the counted ones.
+ */
+static const enum reach value_order[] = {AT_TOP, ON_ARCS, IN_CODE};
 
 static void add_metric(struct encoder *encoder, unsigned field, enum figure figure)
 {
@@ -129,7 +131,8 @@ static void add_sample(struct encoder *encoder, const uint32_t *stack, size_t de
     move_into(&encoder->message, SAMPLE_LOCATION, &encoder->part);
     for (size_t i = 0; i < COUNT_OF(value_order); i++)
         for (enum figure figure = 0; figure < FIGURES; figure++)
-            if (figure_kinds[figure].reach == value_order[i])
+            if (figure_kinds[figure].reach == value_order[i] &&
+                is_measured(&encoder->model->whole, figure))
                 put_number(&encoder->message, SAMPLE_VALUE,
                            value_order[i] == reach ? figures->of[figure].value : 0);
     move_into(&encoder->profile, PROFILE_SAMPLE, &encoder->message);
@@ -181,7 +184,7 @@ static uint32_t location_of(struct encoder *encoder, uint32_t outer, struct posi
     const struct function *function = &encoder->model->functions[position.function];
 
     if (!position.line)
-        position = (struct position){position.function, function->line, function->path};
+        position = (struct position){position.function, function->line, function->path, 0};
     const uint32_t key[] = {outer, function_id(encoder, position), position.line,
                             place_module(function->place)};
     return table_index(&encoder->locations, checked(table_intern(&encoder->locations, key)));
@@ -224,8 +227,7 @@ static void merge_stacks(struct encoder *encoder)
             outer = node->is_inlined ? holder->location : location->outer;
             parent = holder->parent;
         }
-        uint32_t location =
-            location_of(encoder, outer, (struct position){node->function, node->line, node->path});
+        uint32_t location = location_of(encoder, outer, position_of_node(node));
         struct pprof_stack *stack =
             checked(table_intern(&encoder->stacks, (uint32_t[]){parent, location}));
         add_reach(&stack->figures, &node->figures, AT_TOP);
@@ -272,6 +274,22 @@ static void add_arcs(struct encoder *encoder)
     free(numbers);
 }
 
+static void add_code(struct encoder *encoder)
+{
+    const struct table *code = &encoder->model->code;
+    uint32_t *locations = allocate(code->count, sizeof *locations);
+
+    EACH (const struct code_node, node, code) {
+        struct figures figures = figures_of_instructions(node->instructions);
+        uint32_t location = locations[table_index(code, node)] = location_of(
+            encoder, node->parent == NO_INDEX ? NO_INDEX : locations[node->parent], node->position);
+        if (node->instructions)
+            add_sample(encoder, &(uint32_t){written_location(encoder, location)}, 1, &figures,
+                       IN_CODE);
+    }
+    free(locations);
+}
+
 static void write_compressed(FILE *out, const struct table *bytes)
 {
     enum { WITH_GZIP_HEADER = 16, MEMORY_LEVEL = 8 };
@@ -306,7 +324,7 @@ void export_pprof(FILE *out, const struct export_request *request)
     add_string(&encoder, "");
     for (size_t i = 0; i < COUNT_OF(value_order); i++)
         for (enum figure figure = 0; figure < FIGURES; figure++)
-            if (figure_kinds[figure].reach == value_order[i])
+            if (figure_kinds[figure].reach == value_order[i] && is_measured(&model->whole, figure))
                 add_metric(&encoder, PROFILE_SAMPLE_TYPE, figure);
     add_metric(&encoder, PROFILE_PERIOD_TYPE, SELF_TIME);
     put_number(&encoder.profile, PROFILE_PERIOD, tally->summary.sample_period_ns);
@@ -317,5 +335,6 @@ void export_pprof(FILE *out, const struct export_request *request)
     add_mappings(&encoder, tally);
     add_stacks(&encoder);
     add_arcs(&encoder);
+    add_code(&encoder);
     write_compressed(out, &encoder.profile);
 }

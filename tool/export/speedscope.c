@@ -54,7 +54,7 @@ static void write_weights(FILE *out, const struct call_tree *tree, enum figure f
 
 void export_speedscope(FILE *out, const struct export_request *request)
 {
-    struct call_tree tree = call_tree_of(request->model);
+    struct call_tree tree = tree_for(request->model, request->figure);
 
     fputs("{\"$schema\": \"https://www.speedscope.app/file-format-schema.json\",\n"
           " \"exporter\": \"arctally " ARCTALLY_VERSION "\", \"name\": ",

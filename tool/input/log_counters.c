@@ -43,6 +43,9 @@ uint64_t counter_key(const struct counter_keys *keys, uint32_t thread, const str
     if (share->kind == ROW_ENTRY)
         return hash_place(hash, tally,
                           ((struct total_entry *)table_at(&tally->entries, share->row))->function);
+    if (share->kind == ROW_COUNTER)
+        return hash_place(hash, tally,
+                          ((struct total_counter *)table_at(&tally->counters, share->row))->place);
 
     const struct total_arc *arc = table_at(&tally->arcs, share->row);
     hash = hash_place(hash, tally, arc->site);

@@ -42,7 +42,7 @@ static bool check_suits(const struct reading *reading, struct error *error)
                          profile->path);
     if (!is_flat_log(&reading->reader))
         return true;
-    if (request->breakdown == KEEP_REGIONS_AND_RANKS ||
+    if ((request->needs & NEEDS_REGIONS) ||
         (request->selection && chooses_regions_or_ranks(request->selection)))
         return set_error(error, "%s: a snapshot log of version %u has no regions or ranks",
                          profile->path, reading->reader.version);

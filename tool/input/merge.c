@@ -115,6 +115,11 @@ static int compare_arcs(const void *a, const void *b)
     return compare_words(a, b, offsetof(struct total_arc, count) / sizeof(uint64_t));
 }
 
+static int compare_counters(const void *a, const void *b)
+{
+    return compare_words(a, b, offsetof(struct total_counter, count) / sizeof(uint64_t));
+}
+
 static int compare_frames(const void *left, const void *right)
 {
     const struct placed_frame *a = left;
@@ -169,12 +174,16 @@ static void add_rows(struct tally *sum, const struct transfer *transfers, size_t
             transfer_share(transfer, 0, (struct share){.row = row, .kind = ROW_ENTRY});
         for (uint32_t row = 0; row < transfer->from->arcs.count; row++)
             transfer_share(transfer, 0, (struct share){.row = row, .kind = ROW_ARC});
+        for (uint32_t row = 0; row < transfer->from->counters.count; row++)
+            transfer_share(transfer, 0, (struct share){.row = row, .kind = ROW_COUNTER});
     }
     sort(&sum->entries, compare_entries);
     sort(&sum->arcs, compare_arcs);
+    sort(&sum->counters, compare_counters);
     sort_frames(&sum->frames);
     index_anew(&sum->entries);
     index_anew(&sum->arcs);
+    index_anew(&sum->counters);
     index_anew(&sum->frames);
 }
 

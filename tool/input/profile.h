@@ -23,6 +23,7 @@ enum profile_need {
     NEEDS_THREADS = 1 << 1,
     NEEDS_SNAPSHOTS = 1 << 2,
     NEEDS_DIRECTORY = 1 << 3,
+    NEEDS_REGIONS = 1 << 4, /* and ranks */
 };
 
 /* Zeroed, it asks for all of any source, summed. */

@@ -53,7 +53,7 @@ static bool names_region(const struct table *patterns, const char *path)
     return is_chosen;
 }
 
-static bool has_region(const struct selection *selection, const char *region)
+bool is_selected_region(const struct selection *selection, const char *region)
 {
     char *path = checked(strdup(region));
     bool is_chosen = selection->regions.count == 0;
@@ -65,6 +65,20 @@ static bool has_region(const struct selection *selection, const char *region)
     }
     free(path);
     return is_chosen;
+}
+
+const char *unmatched_region(const struct selection *selection, const struct tally *tally)
+{
+    EACH (const char *, pattern, &selection->regions) {
+        struct selection one = {
+            .regions = {.records = pattern, .count = 1, .record_size = sizeof *pattern}};
+        bool is_matched = false;
+        EACH (const struct total_thread, thread, &tally->threads)
+            is_matched |= is_selected_region(&one, tally_region(tally, thread));
+        if (!is_matched)
+            return *pattern;
+    }
+    return NULL;
 }
 
 static bool has_rank(const struct selection *selection, uint32_t rank)
@@ -90,6 +104,6 @@ static bool has_thread(struct selection *selection, const struct total_thread *t
 
 bool is_selected_thread(const struct total_thread *thread, const char *region, void *selection)
 {
-    return has_rank(selection, thread->rank) && has_region(selection, region) &&
+    return has_rank(selection, thread->rank) && is_selected_region(selection, region) &&
            has_thread(selection, thread);
 }

@@ -27,6 +27,11 @@ bool chooses_regions_or_ranks(const struct selection *selection);
 /* For a tally's `wants`, with the selection as its data. */
 bool is_selected_thread(const struct total_thread *thread, const char *region, void *selection);
 
+/* The first of the selection's patterns that no region of the tally matches, or NULL. */
+const char *unmatched_region(const struct selection *selection, const struct tally *tally);
+/* Whether the region is one of those chosen, or inside one. */
+bool is_selected_region(const struct selection *selection, const char *region);
+
 /* As in "outer > inner". From malloc. */
 char *region_name(const char *path);
 

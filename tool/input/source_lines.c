@@ -1,5 +1,6 @@
 #include "source_lines.h"
 
+#include "flows.h"
 #include "lib/layout/source.h"
 #include "tool/util/memory.h"
 
@@ -113,6 +114,18 @@ void profile_find_sources(struct profile *profile, bool with_sites)
         if (with_sites)
             want_place(&search, call->site);
     }
+    finish_search(&search);
+}
+
+void profile_find_all_sources(struct profile *profile)
+{
+    struct search search;
+
+    profile_find_sources(profile, true);
+    begin_search(&search, profile);
+    struct table stretches = list_stretch_runs(&profile->tally, true, &search.zone);
+    EACH (const struct stretch_runs, stretch, &stretches)
+        want_place(&search, stretch->place);
     finish_search(&search);
 }
 

@@ -8,6 +8,8 @@
 /* Looks up the places of all samples, and of the functions that were called; with `with_sites`,
    those of all counted calls too. */
 void profile_find_sources(struct profile *profile, bool with_sites);
+/* Looks up all that any report may need, for a profile that is to be stored. */
+void profile_find_all_sources(struct profile *profile);
 /* For a LIST of uint64_t places. */
 void profile_find_sources_at(struct profile *profile, const struct table *places);
 

@@ -58,6 +58,11 @@ void transfer_share(const struct transfer *transfer, uint32_t thread, struct sha
         tally_add_arc(transfer->to,
                       (struct total_arc){thread, transfer_place(transfer, arc->site),
                                          transfer_place(transfer, arc->target), share.count});
+    } else if (share.kind == ROW_COUNTER) {
+        const struct total_counter *counter = table_at(&transfer->from->counters, share.row);
+        tally_add_counter(
+            transfer->to,
+            (struct total_counter){thread, transfer_place(transfer, counter->place), share.count});
     } else {
         transfer_frame(transfer, thread, share);
     }

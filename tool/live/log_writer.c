@@ -225,7 +225,7 @@ static bool assemble_records(struct table *bytes, struct log_writer *writer,
     checked(table_append(&figures.parts[PART_SNAPSHOT], &snapshot, 1));
     add_warnings(&figures, profile);
     if (!is_flat_log(&writer->reader))
-        profile_find_sources(profile, true);
+        profile_find_all_sources(profile);
     if (is_flat_log(&writer->reader))
         add_flat_rows(&names, &figures, &writer->functions, profile);
     else if (!assemble_findings(bytes, writer, profile) ||

@@ -177,8 +177,8 @@ enum { MODULE = OWN_CONTENT, NAME };
 static const struct column_rule columns[] = {
     FIGURE_COLUMNS(AT_TOP, AS_SHARE, 1),  FIGURE_COLUMNS(ON_STACK, AS_SHARE, 3),
     FIGURE_COLUMNS(ON_ARCS, AS_RATE, 0),  FIGURE_COLUMNS(ON_ARCS, AS_GAIN, 5),
-    FIGURE_COLUMNS(ON_ARCS, AS_VALUE, 2), TEXT_COLUMN("module", MODULE, 4),
-    NAME_COLUMN("function", NAME, 0),
+    FIGURE_COLUMNS(ON_ARCS, AS_VALUE, 2), FIGURE_COLUMNS(IN_CODE, AS_RATE, 3),
+    TEXT_COLUMN("module", MODULE, 4),     NAME_COLUMN("function", NAME, 0),
 };
 
 struct page {
@@ -207,6 +207,6 @@ static const char *cell(const void *rows, size_t index, const struct column *col
 void print_interval_rows(const struct destination *destination, const struct interval *interval,
                          size_t first, size_t count)
 {
-    print_by_rules(destination, columns, COUNT_OF(columns), &(struct page){interval, first}, count,
-                   cell);
+    print_by_rules(destination, &interval->reading->summary.whole, columns, COUNT_OF(columns),
+                   &(struct page){interval, first}, count, cell);
 }

@@ -43,9 +43,7 @@ static void add_time(struct annotator *annotator)
     for (size_t i = 0; i < model->node_count; i++) {
         const struct stack_node *node = &model->nodes[i];
         const struct annotated_line *line =
-            has_reach(&node->figures, ON_STACK)
-                ? line_at(annotator, (struct position){node->function, node->line, node->path})
-                : NULL;
+            has_reach(&node->figures, ON_STACK) ? line_at(annotator, position_of_node(node)) : NULL;
         groups[i] = line ? table_index(&annotator->result.lines, line) : NO_INDEX;
     }
     ADD_STACK_FIGURES(model, groups, &annotator->result.lines, struct annotated_line);
@@ -69,6 +67,22 @@ static void add_calls(struct annotator *annotator)
         add_figures(&line->figures, &calls);
         add_figures(&annotator->result.figures, &calls);
         annotator->last_line = max_of(annotator->last_line, line->number);
+    }
+}
+
+static void add_code(struct annotator *annotator)
+{
+    EACH (const struct code_node, node, &annotator->model->code) {
+        struct figures instructions = figures_of_instructions(node->instructions);
+        struct annotated_line *line = node->instructions || node->executions.is_counted
+                                          ? line_at(annotator, node->position)
+                                          : NULL;
+        if (!line)
+            continue;
+        add_figures(&line->figures, &instructions);
+        add_figures(&annotator->result.figures, &instructions);
+        if (line->number)
+            add_executions(&line->executions, node->executions);
     }
 }
 
@@ -120,6 +134,7 @@ static struct annotation finish(struct annotator *annotator, const char *sources
     annotator->result.lines = KEYED_TABLE(zone, struct annotated_line, figures);
     add_time(annotator);
     add_calls(annotator);
+    add_code(annotator);
     if (annotator->result.path[0])
         add_text(annotator, sources);
     table_sort(&annotator->result.lines);

@@ -1,4 +1,4 @@
-/* The time and calls of one function or one file, shared out among its source lines. */
+/* The figures of one function or one file, shared out among its source lines. */
 #ifndef ARCTALLY_ANNOTATION_H
 #define ARCTALLY_ANNOTATION_H
 
@@ -7,7 +7,8 @@
 struct annotated_line {
     uint64_t number;        /* 0 for what has no line in the file */
     struct figures figures; /* its calls are those that the line made */
-    const char *text;       /* or NULL */
+    struct executions executions;
+    const char *text; /* or NULL */
 };
 
 struct annotation {

@@ -28,7 +28,7 @@ static uint32_t link_callers(struct model *model, const struct call *call)
         uint32_t inlined = chain_position(&chain, i).function;
         if (shows_calls_to(model, caller))
             checked(table_intern(&model->arcs, (uint32_t[]){caller, inlined}));
-        model->functions[inlined].holds_calls = true;
+        model->functions[inlined].holds_counts = true;
         caller = inlined;
     }
     return caller;

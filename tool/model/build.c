@@ -1,8 +1,10 @@
 #include "build.h"
 
 #include "arcs.h"
+#include "code.h"
 #include "locations.h"
 #include "stacks.h"
+#include "tool/input/flows.h"
 #include "tool/util/memory.h"
 
 #include <stdlib.h>
@@ -58,11 +60,15 @@ struct model *model_build(struct profile *profile, struct model_scope scope)
     EACH (const struct total_frame, frame, frames)
         frame_functions[table_index(frames, frame)] =
             call_graph_function(&profile->graph, frame->place);
+    struct table stretches = list_stretch_runs(&profile->tally, scope.has_unrun_code, &scratch);
+    EACH (struct stretch_runs, stretch, &stretches)
+        stretch->function = call_graph_function(&profile->graph, stretch->place);
     if (zone->exhausted)
         checked(NULL);
     struct restored_calls restored = restore_tail_calls(profile, frame_functions, &scratch);
-    build_locations(model, frame_functions, &restored.calls);
+    build_locations(model, frame_functions, &restored.calls, &stretches);
     build_stacks(model, frame_functions, &restored);
+    build_code(model, &stretches);
     zone_release(&scratch);
     fold_nodes(model);
     add_calls(model);

@@ -9,7 +9,7 @@ struct call_node {
     uint32_t parent; /* or NO_INDEX */
     uint32_t function;
     uint64_t is_inlined;    /* as wide as this, the key has no padding */
-    struct figures figures; /* only those at the top */
+    struct figures figures; /* only its own */
 };
 
 struct call_tree {
@@ -22,6 +22,8 @@ struct call_tree {
 bool continues_parent(const struct model *model, const struct stack_node *node);
 
 struct call_tree call_tree_of(const struct model *model);
+/* That, or for a figure in code, a tree of the real functions and those inlined into them. */
+struct call_tree tree_for(const struct model *model, enum figure figure);
 
 /* Puts the nodes from `node` up to its root in tree->stack, and returns their number. */
 size_t call_tree_stack(const struct call_tree *tree, size_t node);

@@ -1,5 +1,6 @@
 #include "groups.h"
 
+#include "code.h"
 #include "lib/base/hash.h"
 #include "line_groups.h"
 #include "origins.h"
@@ -24,6 +25,7 @@ void request_grouping(struct profile_request *request, enum grouping grouping)
         request->needs |= NEEDS_THREADS;
     } else if (grouping == BY_REGION || grouping == BY_RANK) {
         request->breakdown = KEEP_REGIONS_AND_RANKS;
+        request->needs |= NEEDS_REGIONS;
     } else if (grouping == BY_LINE) {
         request->needs |= NEEDS_STACKS;
     } else if (grouping != BY_FUNCTION) { /* a flat log's totals are bounded snapshot by snapshot */
@@ -72,6 +74,7 @@ static uint32_t *group_by_code(struct table *groups, const struct model *model,
             continue;
         of_function[i] = code_group(groups, grouping, function);
         add_reach(figures_at(groups, of_function[i]), &function->figures, ON_ARCS);
+        add_reach(figures_at(groups, of_function[i]), &function->figures, IN_CODE);
     }
     for (size_t i = 0; i < model->node_count; i++)
         of_node[i] = of_function[model->nodes[i].function];
@@ -110,8 +113,10 @@ static struct group *thread_group(struct table *groups, const struct tally *tall
 static struct group *region_group(struct table *groups, const char *path)
 {
     struct group *group = group_for(groups, hash_string(path), 0);
-    if (!group->name)
+    if (!group->name) {
         group->name = path[0] ? region_name(path) : "<no region>";
+        group->region = format_in(groups->zone, "%s", path);
+    }
     group->figures.is_counted[CALL_COUNT] = true;
     return group;
 }
@@ -233,6 +238,7 @@ static void group_by_origin(struct table *groups, const struct model *model, enu
     const struct tally *tally = &model->profile->tally;
     uint32_t *of_thread = add_origin_groups(groups, model->profile, grouping);
     struct figures *selected = selected_in_frames(model, is_selected);
+    uint64_t *instructions = instructions_per_count(model, is_selected);
     struct zone scratch = {0};
 
     for (struct origin_reader reader = origins_read(model, &scratch); origins_next(&reader);) {
@@ -242,9 +248,14 @@ static void group_by_origin(struct table *groups, const struct model *model, enu
         EACH (const struct share, share, &reader.ledger.shares)
             if (share->kind == ROW_FRAME)
                 add_share(sum, &selected[share->row], table_at(&tally->frames, share->row), share);
+            else if (share->kind == ROW_COUNTER)
+                sum->of[INSTRUCTIONS].value += share->count * instructions[share->row];
     }
     if (grouping == BY_REGION)
         add_inner_regions(groups, tally);
+    EACH (struct group, group, groups)
+        group->figures.is_counted[INSTRUCTIONS] = model->whole.is_counted[INSTRUCTIONS];
+    free(instructions);
     zone_release(&scratch);
     free(selected);
     free(of_thread);
@@ -303,6 +314,12 @@ static void bound_flat_totals(struct table *groups, const struct model *model,
     }
 }
 
+struct table groups_of_all(const struct model *model, enum grouping grouping)
+{
+    bool *is_selected = allocate_in(model_zone(model), model->function_count, sizeof *is_selected);
+    return make_groups(model, grouping, memset(is_selected, true, model->function_count));
+}
+
 struct table make_groups(const struct model *model, enum grouping grouping, const bool *is_selected)
 {
     struct table all = KEYED_TABLE(model_zone(model), struct group, name);
@@ -320,7 +337,7 @@ struct table make_groups(const struct model *model, enum grouping grouping, cons
     if (model->profile->is_flat)
         bound_flat_totals(&all, model, grouping, is_selected, of_function);
     EACH (const struct group, group, &all)
-        if (group->snapshot || was_seen(&group->figures))
+        if (group->snapshot || group->executions.count || was_seen(&group->figures))
             checked(table_append(&seen, group, 1));
     free(of_function);
     return seen;

@@ -40,14 +40,22 @@ void group_by_line(struct table *groups, const struct model *model, const bool *
         of_node[i] = NO_INDEX;
         if (!is_selected[node->function])
             continue;
-        struct group *group =
-            line_group(groups, model, (struct position){node->function, node->line, node->path});
+        struct group *group = line_group(groups, model, position_of_node(node));
         prefer_busier(group, model, node->function);
         of_node[i] = table_index(groups, group);
     }
     ADD_STACK_FIGURES(model, of_node, groups, struct group);
     free(of_node);
 
+    EACH (const struct code_node, node, &model->code) {
+        struct figures instructions = figures_of_instructions(node->instructions);
+        if (!is_selected[node->position.function])
+            continue;
+        struct group *group = line_group(groups, model, node->position);
+        prefer_busier(group, model, node->position.function);
+        add_figures(&group->figures, &instructions);
+        add_executions(&group->executions, node->executions);
+    }
     EACH (const struct call, call, &model->profile->graph.calls) {
         struct chain chain = chain_of_call(model, call);
         struct position position = innermost_position(&chain);

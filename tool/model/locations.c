@@ -1,6 +1,7 @@
 #include "locations.h"
 
 #include "functions.h"
+#include "tool/input/flows.h"
 #include "tool/input/source_lines.h"
 #include "tool/util/memory.h"
 
@@ -50,8 +51,9 @@ static void add_location(struct locator *locator, uint64_t place, uint32_t host)
             continue;
         model->functions[function].is_inlined |= previous != NO_INDEX && !is_same;
         model->positions.count -= is_same;
+        uint32_t inner_lines = locator->lines.count - 1 - table_index(&locator->lines, line);
         checked(table_append(&model->positions,
-                             &(struct position){function, line->line, line->file}, 1));
+                             &(struct position){function, line->line, line->file, inner_lines}, 1));
         previous = function;
         previous_key = line->function.key;
     }
@@ -59,13 +61,16 @@ static void add_location(struct locator *locator, uint64_t place, uint32_t host)
     *(struct location *)checked(table_intern(&model->locations, &place)) = location;
 }
 
-static void find_maps(struct locator *locator, bool with_sites, const struct table *restored)
+static void find_maps(struct locator *locator, bool with_sites, const struct table *restored,
+                      const struct table *stretches)
 {
     struct profile *profile = locator->model->profile;
     struct table sites = LIST(locator->lines.zone, uint64_t);
 
     EACH (const struct call *const, call, restored)
         checked(table_append(&sites, &(*call)->site, 1));
+    EACH (const struct stretch_runs, stretch, stretches)
+        checked(table_append(&sites, &stretch->place, 1));
     profile_find_sources(profile, with_sites);
     profile_find_sources_at(profile, &sites);
     for (uint32_t number = 1; number <= profile->tally.modules.count; number++) {
@@ -75,7 +80,7 @@ static void find_maps(struct locator *locator, bool with_sites, const struct tab
 }
 
 void build_locations(struct model *model, const uint32_t *frame_functions,
-                     const struct table *restored)
+                     const struct table *restored, const struct table *stretches)
 {
     const struct profile *profile = model->profile;
     const struct table *frames = &profile->tally.frames;
@@ -92,13 +97,18 @@ void build_locations(struct model *model, const uint32_t *frame_functions,
         zone_release(&scratch);
         return;
     }
-    find_maps(&locator, with_sites, restored);
+    find_maps(&locator, with_sites, restored, stretches);
     EACH (const struct call, call, &profile->graph.calls)
         if (call->count && !model->functions[call->callee].has_real_copy)
             note_real_copy(&locator, call->callee, model->functions[call->callee].place);
     EACH (const struct total_frame, frame, frames)
         note_real_copy(&locator, frame_functions[table_index(frames, frame)], frame->place);
+    EACH (const struct stretch_runs, stretch, stretches)
+        if (!model->functions[stretch->function].has_real_copy)
+            note_real_copy(&locator, stretch->function, stretch->place);
 
+    EACH (const struct stretch_runs, stretch, stretches)
+        add_location(&locator, stretch->place, stretch->function);
     EACH (const struct total_frame, frame, frames)
         add_location(&locator, frame->place, frame_functions[table_index(frames, frame)]);
     EACH (const struct call *const, call, restored)
@@ -115,7 +125,7 @@ struct chain chain_at(const struct model *model, uint64_t place, uint32_t functi
         model->locations.count ? table_find(&model->locations, &place) : NULL;
 
     if (!location)
-        return (struct chain){NULL, 1, {function, 0, model->functions[function].path}};
+        return (struct chain){NULL, 1, {function, 0, model->functions[function].path, 0}};
     return (struct chain){.positions = table_at(&model->positions, location->first_position),
                           .count = location->position_count};
 }

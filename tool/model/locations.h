@@ -5,9 +5,10 @@
 #include "model.h"
 
 /* Makes the model's functions and locations. `frame_functions` has the real function of each of
-   the tally's frames, and `restored` is a LIST of the const struct call * that stacks will hold. */
+   the tally's frames, and `restored` is a LIST of the const struct call * that stacks will hold.
+   `stretches` is a LIST of struct stretch_runs. */
 void build_locations(struct model *model, const uint32_t *frame_functions,
-                     const struct table *restored);
+                     const struct table *restored, const struct table *stretches);
 
 /* The positions at one place, from the real function's inwards. */
 struct chain {

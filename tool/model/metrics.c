@@ -5,12 +5,14 @@
 #include "tool/util/numbers.h"
 
 const struct figure_kind figure_kinds[FIGURES] = {
-    [CALL_COUNT] = {"calls", "calls", UNIT_COUNT, ON_ARCS, CALL_COUNT, "calls", NULL, "calls",
-                    "calls"},
-    [SELF_TIME] = {"self", "cpu", UNIT_NANOSECONDS, AT_TOP, SELF_TIME, "self_seconds",
+    [CALL_COUNT] = {"calls", "calls", "calls", UNIT_COUNT, ON_ARCS, CALL_COUNT, "calls", NULL,
+                    "calls", "calls"},
+    [SELF_TIME] = {"self", "self", "cpu", UNIT_NANOSECONDS, AT_TOP, SELF_TIME, "self_seconds",
                    "self_samples", NULL, "cpu_seconds"},
-    [TOTAL_TIME] = {"total", "cpu", UNIT_NANOSECONDS, ON_STACK, SELF_TIME, "total_seconds",
+    [TOTAL_TIME] = {"total", "total", "cpu", UNIT_NANOSECONDS, ON_STACK, SELF_TIME, "total_seconds",
                     "total_samples", "seconds", NULL},
+    [INSTRUCTIONS] = {"instructions", "instr", "instructions", UNIT_COUNT, IN_CODE, INSTRUCTIONS,
+                      "instructions", NULL, NULL, "instructions"},
 };
 
 void add_figures(struct figures *sum, const struct figures *more)
@@ -44,7 +46,7 @@ struct figures part_of_figures(const struct figures *figures, uint64_t part, uin
     struct figures result = {0};
 
     for (enum figure figure = 0; part && figure < FIGURES; figure++)
-        if (figure_kinds[figure].reach != ON_ARCS)
+        if (is_sampled(figure))
             result.of[figure] =
                 (struct amount){in_proportion(figures->of[figure].value, part, whole),
                                 in_proportion(figures->of[figure].samples, part, whole)};
@@ -61,12 +63,13 @@ bool has_reach(const struct figures *figures, enum reach reach)
 
 bool was_seen(const struct figures *figures)
 {
-    return has_reach(figures, ON_ARCS) || has_reach(figures, ON_STACK);
+    return has_reach(figures, ON_ARCS) || has_reach(figures, ON_STACK) ||
+           has_reach(figures, IN_CODE);
 }
 
 int compare_figures(const struct figures *a, const struct figures *b, enum figure figure)
 {
-    const enum figure keys[] = {figure, CALL_COUNT, TOTAL_TIME};
+    const enum figure keys[] = {figure, INSTRUCTIONS, CALL_COUNT, TOTAL_TIME};
     int order = 0;
 
     for (size_t i = 0; !order && i < COUNT_OF(keys); i++)

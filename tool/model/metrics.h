@@ -7,12 +7,13 @@
 #include <stdint.h>
 
 /* JSON and CSV have them in this order. A metric that stacks carry has two. */
-enum figure { CALL_COUNT, SELF_TIME, TOTAL_TIME, FIGURES };
+enum figure { CALL_COUNT, SELF_TIME, TOTAL_TIME, INSTRUCTIONS, FIGURES };
 
 enum reach {
     AT_TOP,   /* sampled, while the function was the innermost */
     ON_STACK, /* sampled, while it was anywhere on the stack */
     ON_ARCS,  /* counted, for each caller and callee */
+    IN_CODE,  /* counted, in the function's own code; only blocks mode has these */
     REACHES,
 };
 
@@ -20,6 +21,7 @@ enum unit { UNIT_COUNT, UNIT_NANOSECONDS };
 
 struct figure_kind {
     const char *name;   /* in headings, and for --sort */
+    const char *brief;  /* where a heading adds to it */
     const char *metric; /* in exports */
     enum unit unit;
     enum reach reach;
@@ -37,7 +39,7 @@ struct amount {
 
 struct figures {
     struct amount of[FIGURES];
-    bool is_counted[FIGURES]; /* for those on arcs: false where only samples saw it */
+    bool is_counted[FIGURES]; /* for the counted ones: false where only samples saw it */
     uint64_t
         estimated_ns; /* of the total time: what was shared out among tail calls by their counts */
 };
@@ -48,9 +50,20 @@ static inline void add_amount(struct amount *sum, struct amount more)
     sum->samples += more.samples;
 }
 
+static inline bool is_sampled(enum figure figure)
+{
+    return figure_kinds[figure].reach == AT_TOP || figure_kinds[figure].reach == ON_STACK;
+}
+
 static inline bool is_known(const struct figures *figures, enum figure figure)
 {
-    return figure_kinds[figure].reach != ON_ARCS || figures->is_counted[figure];
+    return is_sampled(figure) || figures->is_counted[figure];
+}
+
+/* Whether output has the figure at all, given those of the whole profile. */
+static inline bool is_measured(const struct figures *whole, enum figure figure)
+{
+    return figure_kinds[figure].reach != IN_CODE || whole->is_counted[figure];
 }
 
 /* An estimate of less than a hundredth of the total time does not show in it. */
@@ -62,6 +75,12 @@ static inline bool is_estimated(const struct figures *figures)
 static inline struct figures figures_of_calls(uint64_t calls)
 {
     return (struct figures){.of[CALL_COUNT].value = calls, .is_counted[CALL_COUNT] = true};
+}
+
+static inline struct figures figures_of_instructions(uint64_t instructions)
+{
+    return (struct figures){.of[INSTRUCTIONS].value = instructions,
+                            .is_counted[INSTRUCTIONS] = true};
 }
 
 static inline struct figures figures_of_time(uint64_t nanoseconds, uint64_t samples)
@@ -81,7 +100,7 @@ struct figures part_of_figures(const struct figures *figures, uint64_t part, uin
 bool has_reach(const struct figures *figures, enum reach reach);
 bool was_seen(const struct figures *figures);
 
-/* The greater comes first: by `figure`, then by calls, then by total time. */
+/* The greater comes first: by `figure`, then by instructions, by calls, and by total time. */
 int compare_figures(const struct figures *a, const struct figures *b, enum figure figure);
 
 #endif

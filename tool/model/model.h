@@ -19,7 +19,8 @@ struct function {
     bool is_std;
     bool is_folded;                 /* its time goes to its callers, and calls to it are left out */
     bool is_inlined, has_real_copy; /* in what ran */
-    bool holds_calls; /* counted calls were made in it, which shows that an inlined function ran */
+    bool holds_counts; /* calls or blocks were counted in it, so an inlined function is known to
+                          have run */
     struct figures figures;
 };
 
@@ -28,6 +29,7 @@ struct position {
     uint32_t function;
     uint32_t line; /* or 0 */
     const char *path;
+    uint32_t inner_lines; /* how many are inlined into it there, whether they are shown or not */
 };
 
 /* The real function's position comes first, and then one for each function inlined there. */
@@ -57,6 +59,31 @@ struct stack_node {
     struct figures figures;
 };
 
+/* How often a line ran. */
+struct executions {
+    uint64_t count;
+    bool is_counted; /* false if no counted code belongs to it */
+};
+
+static inline void add_executions(struct executions *sum, struct executions more)
+{
+    sum->count += more.count;
+    sum->is_counted |= more.is_counted;
+}
+
+/* In blocks mode, a line of one copy of a function. A parent precedes its children. */
+struct code_node {
+    uint32_t parent; /* the line that it is inlined at, or NO_INDEX */
+    struct position position;
+    uint64_t instructions; /* its own */
+    struct executions executions;
+};
+
+/* The instructions that a flow stands for, in one node. */
+struct code_stretch {
+    uint32_t module, flow, node, instructions;
+};
+
 /* Which inlined functions are frames. The others count as the function that holds them. */
 enum inlining { INLINED_NONE, INLINED_BUT_STD, INLINED_ALL };
 
@@ -66,7 +93,8 @@ struct model_scope {
     bool has_lines;           /* even with no inlined functions, and those of calls too */
     bool keeps_inlined_apart; /* from a function's real copy */
     bool folds_std;
-    bool omits_arcs; /* they are most of the work */
+    bool has_unrun_code; /* in blocks mode */
+    bool omits_arcs;     /* they are most of the work */
 };
 
 /* It lives in its profile's zone. */
@@ -80,7 +108,10 @@ struct model {
     struct table arcs;      /* struct arc */
     struct stack_node *nodes;
     size_t node_count;
-    struct figures whole; /* of the profile; a total here equals its metric's own figure */
+    struct table code;      /* struct code_node */
+    struct table stretches; /* struct code_stretch */
+    uint64_t opaque_runs;   /* of asm statements and rep instructions */
+    struct figures whole;   /* of the profile; a total here equals its metric's own figure */
     uint64_t unsampled_ns;
 };
 
@@ -89,9 +120,14 @@ static inline struct zone *model_zone(const struct model *model)
     return profile_zone(model->profile);
 }
 
+static inline struct position position_of_node(const struct stack_node *node)
+{
+    return (struct position){node->function, node->line, node->path, 0};
+}
+
 static inline bool has_run(const struct function *function)
 {
-    return was_seen(&function->figures) || (function->is_inlined && function->holds_calls);
+    return was_seen(&function->figures) || (function->is_inlined && function->holds_counts);
 }
 
 /* What follows the name of a function that was inlined; else "". */

@@ -1,5 +1,6 @@
 #include "notes.h"
 
+#include "code.h"
 #include "tool/input/source_lines.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
@@ -107,6 +108,27 @@ static void note_missing_debug_data(struct table *notes, const struct model *mod
     free(is_named);
 }
 
+static void note_unseen_instructions(struct table *notes, const struct model *model)
+{
+    uint64_t plain = calls_without_instructions(model, false);
+    uint64_t blockless = calls_without_instructions(model, true);
+
+    if (plain)
+        add_note(notes, format_string("instructions leave out plain code, such as the C library, "
+                                      "which got %" PRIu64 " of the calls",
+                                      plain));
+    if (blockless)
+        add_note(notes, format_string("instructions leave out code that was not built with "
+                                      "mode=blocks, which got %" PRIu64 " of the calls",
+                                      blockless));
+    if (model->opaque_runs)
+        add_note(
+            notes,
+            format_string("asm statements and rep instructions count as one each; they ran %" PRIu64
+                          " times",
+                          model->opaque_runs));
+}
+
 struct table model_notes(const struct model *model)
 {
     const struct total_summary *summary = &model->profile->tally.summary;
@@ -130,6 +152,8 @@ struct table model_notes(const struct model *model)
                    "totals of those that made them");
     if (model->scope.inlining != INLINED_NONE || model->scope.has_lines)
         note_missing_debug_data(&notes, model);
+    if (model->whole.is_counted[INSTRUCTIONS])
+        note_unseen_instructions(&notes, model);
     if (summary->losses[LOSS_COMMON] && summary->threads > 1)
         add_note(&notes, format_string("%" PRIu64
                                        " calls were made by threads without counters of their own; "

@@ -70,7 +70,7 @@ bool origins_next(struct origin_reader *reader)
                           (share->kind == ROW_ENTRY ? share->count : -share->count));
     }
     EACH (const struct share, share, &reader->ledger.shares)
-        if (share->kind != ROW_FRAME && entered_function(reader, share) != NO_INDEX)
+        if (entered_function(reader, share) != NO_INDEX)
             add_outside_calls(reader, entered_function(reader, share));
     return has_next;
 }

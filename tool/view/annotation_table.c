@@ -4,11 +4,12 @@
 #include "lib/base/system.h"
 #include "tool/model/lookup.h"
 
-enum { LINE = OWN_CONTENT, TEXT };
+enum { EXECUTIONS = OWN_CONTENT, LINE, TEXT };
 
 static const struct column_rule columns[] = {
     FIGURE_COLUMNS(AT_TOP, AS_SAMPLES, 1), FIGURE_COLUMNS(AT_TOP, AS_VALUE, 3),
     FIGURE_COLUMNS(ON_STACK, AS_VALUE, 2), FIGURE_COLUMNS(ON_ARCS, AS_VALUE, 0),
+    FIGURE_COLUMNS(IN_CODE, AS_VALUE, 1),  CODE_COLUMN("executions", EXECUTIONS, 0),
     NUMBER_COLUMN("line", LINE, 0),        TEXT_COLUMN("source", TEXT, 0),
 };
 
@@ -18,6 +19,8 @@ static const char *cell(const void *rows, size_t row, const struct column *colum
     const struct annotated_line *line = table_at(rows, row);
     struct amount amount = line->figures.of[column->figure];
 
+    if (column->content == EXECUTIONS)
+        return line->executions.is_counted ? format_count(buffer, line->executions.count) : "";
     if (column->content == LINE)
         return line->number ? format_count(buffer, line->number) : "-";
     if (column->content == TEXT)
@@ -42,7 +45,8 @@ void write_annotations(const struct destination *destination, const struct model
             print_heading(destination, annotations[i].path);
         print_figures(destination, &annotations[i].figures, &model->whole);
         print_line(destination, "");
-        print_by_rules(destination, columns, COUNT_OF(columns), lines, lines->count, cell);
+        print_by_rules(destination, &model->whole, columns, COUNT_OF(columns), lines, lines->count,
+                       cell);
     }
     print_legend(destination);
 }

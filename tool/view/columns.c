@@ -11,9 +11,9 @@ static struct column column_of(const struct column_rule *rule, enum figure figur
         const char *before, *name, *after;
     } headings[] = {
         [AS_VALUE] = {"", kind->name, kind->unit == UNIT_NANOSECONDS ? " s" : ""},
-        [AS_SHARE] = {"", kind->name, "%"},
+        [AS_SHARE] = {"", kind->brief, "%"},
         [AS_SAMPLES] = {"", "samples", ""},
-        [AS_CHANGE] = {"+/- ", kind->name, ""},
+        [AS_CHANGE] = {"+/- ", kind->brief, ""},
         [AS_GROWTH] = {"+/-", "", "%"},
         [AS_GAIN] = {"+", kind->name, ""},
         [AS_RATE] = {"", kind->name, "/s"},
@@ -31,22 +31,25 @@ static struct column column_of(const struct column_rule *rule, enum figure figur
     return column;
 }
 
-void print_by_rules(const struct destination *destination, const struct column_rule *rules,
-                    size_t rule_count, const void *rows, size_t row_count, cell_function *cell)
+void print_by_rules(const struct destination *destination, const struct figures *whole,
+                    const struct column_rule *rules, size_t rule_count, const void *rows,
+                    size_t row_count, cell_function *cell)
 {
     struct column *columns = allocate(rule_count * FIGURES, sizeof *columns);
     size_t count = 0;
 
     for (size_t first = 0, end = 1; first < rule_count; first = end++) {
         if (rules[first].heading) {
-            columns[count++] = column_of(&rules[first], 0);
+            if (rules[first].reach != IN_CODE || is_measured(whole, INSTRUCTIONS))
+                columns[count++] = column_of(&rules[first], 0);
             continue;
         }
         while (end < rule_count && !rules[end].heading && rules[end].reach == rules[first].reach)
             end++;
         for (enum figure figure = 0; figure < FIGURES; figure++)
             for (size_t i = first; figure_kinds[figure].reach == rules[first].reach && i < end; i++)
-                columns[count++] = column_of(&rules[i], figure);
+                if (is_measured(whole, figure))
+                    columns[count++] = column_of(&rules[i], figure);
     }
     print_table(destination, columns, count, rows, row_count, cell);
     free(columns);

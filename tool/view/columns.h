@@ -33,6 +33,11 @@ struct column_rule {
     {                                                                                              \
         .heading = (heading_), .content = (content_), .spare = (spare_)                            \
     }
+/* A column that only a profile with instructions has. */
+#define CODE_COLUMN(heading_, content_, spare_)                                                    \
+    {                                                                                              \
+        .heading = (heading_), .content = (content_), .spare = (spare_), .reach = IN_CODE          \
+    }
 #define TEXT_COLUMN(heading_, content_, spare_)                                                    \
     {                                                                                              \
         .heading = (heading_), .content = (content_), .spare = (spare_), .is_text = true           \
@@ -44,9 +49,11 @@ struct column_rule {
         .is_name = true                                                                            \
     }
 
-/* Rules of one reach that stand together keep each figure's columns together. */
-void print_by_rules(const struct destination *destination, const struct column_rule *rules,
-                    size_t rule_count, const void *rows, size_t row_count, cell_function *cell);
+/* Rules of one reach that stand together keep each figure's columns together. `whole` says
+   which figures the profile has. */
+void print_by_rules(const struct destination *destination, const struct figures *whole,
+                    const struct column_rule *rules, size_t rule_count, const void *rows,
+                    size_t row_count, cell_function *cell);
 
 /* The cell of a column whose content is AS_VALUE, AS_SHARE or AS_SAMPLES. */
 const char *figure_cell(const struct column *column, const struct figures *figures,

@@ -2,163 +2,132 @@
 
 #include "json_fields.h"
 #include "text_table.h"
-#include "tool/util/compare.h"
 #include "tool/util/escape.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum { LINES_SHOWN = 20 };
 
-/* Of an arc, or of a function if it has no `caller_name`. */
-struct growth {
-    uint32_t caller, callee; /* changes; NO_INDEX is <outside> */
-    uint64_t calls[SIDES];
-    const char *caller_name, *name;
-};
-
-static bool is_over(const struct gate *gate, uint64_t before, uint64_t after)
+const char *amount_text(const struct verdict *verdict, const struct increase *increase,
+                        enum side side)
 {
-    return after > before && after - before >= gate->least_calls &&
-           (long double)(after - before) * 100 > (long double)before * gate->percent * (1 + 1e-15L);
+    double amount = (double)increase->amounts[side] / (double)max_of(increase->iterations, 1);
+    char buffer[CELL_SIZE];
+
+    if (figure_kinds[verdict->metric].unit == UNIT_NANOSECONDS)
+        return format_string("%s", format_duration(buffer, amount));
+    return increase->iterations ? format_string("%.1f", amount)
+                                : format_string("%" PRIu64, increase->amounts[side]);
 }
 
-/* A new function has nothing to be measured against, and counts toward the total alone. */
-static bool is_function_over(const struct gate *gate, const struct change *change)
+const char *change_text(const struct increase *increase)
 {
-    return change->figures[BEFORE].of[CALL_COUNT].value > 0 &&
-           is_over(gate, change->figures[BEFORE].of[CALL_COUNT].value,
-                   change->figures[AFTER].of[CALL_COUNT].value);
+    if (!increase->amounts[BEFORE])
+        return increase->amounts[AFTER] ? "new" : "+0.0%";
+    return format_string("%+.1f%%",
+                         percent_of(increase->amounts[AFTER], increase->amounts[BEFORE]) - 100);
 }
 
-static int compare_growths(const void *left, const void *right)
+const char *increase_title(const struct increase *increase)
 {
-    const struct growth *a = left;
-    const struct growth *b = right;
-
-    int order =
-        compare_descending(a->calls[AFTER] - a->calls[BEFORE], b->calls[AFTER] - b->calls[BEFORE]);
-    return order ? order
-                 : compare_ascending((uint64_t)a->callee << 32 | a->caller,
-                                     (uint64_t)b->callee << 32 | b->caller);
+    if (increase->caller)
+        return format_string("%s -> %s", increase->caller, increase->name);
+    if (increase->position.path)
+        return format_string("%s:%" PRIu32 " in %s", base_name(increase->position.path),
+                             increase->position.line, increase->name);
+    return increase->name;
 }
 
-static void sort_growths(const struct table *growths)
+static void print_increase(const struct verdict *verdict, const struct increase *increase)
 {
-    if (growths->count > 0)
-        qsort(growths->records, growths->count, growths->record_size, compare_growths);
+    if (increase->is_unpaired)
+        print_message("  %s: %s now", increase_title(increase),
+                      amount_text(verdict, increase, AFTER));
+    else
+        print_message("  %s%s: %s to %s%s (%s)", increase->region ? "region " : "",
+                      increase_title(increase), amount_text(verdict, increase, BEFORE),
+                      amount_text(verdict, increase, AFTER),
+                      increase->iterations ? " per iteration" : "", change_text(increase));
 }
 
-static void list_arcs(struct gate *gate, const struct diff *diff)
+static void print_increases(const struct verdict *verdict, const char *heading,
+                            const struct table *increases)
 {
-    struct table pairs = KEYED_TABLE(gate->arcs.zone, struct growth, calls);
-
-    for (enum side side = BEFORE; side < SIDES; side++)
-        EACH (const struct arc, arc, &diff->models[side]->arcs) {
-            const uint32_t key[] = {diff->change_of[side][arc->caller],
-                                    diff->change_of[side][arc->callee]};
-            if (!arc->figures.of[CALL_COUNT].value || key[1] == NO_INDEX)
-                continue;
-            struct growth *pair = checked(table_intern(&pairs, key));
-            pair->calls[side] += arc->figures.of[CALL_COUNT].value;
-            pair->caller_name = diff->models[side]->functions[arc->caller].name;
-            pair->name = diff->models[side]->functions[arc->callee].name;
-        }
-    EACH (const struct growth, pair, &pairs)
-        if (pair->calls[AFTER] > pair->calls[BEFORE] &&
-            (gate->is_total_over || is_function_over(gate, &diff->changes[pair->callee])))
-            checked(table_append(&gate->arcs, pair, 1));
+    if (heading && increases->count)
+        print_message("%s", heading);
+    for (size_t i = 0; i < min_of(increases->count, LINES_SHOWN); i++)
+        print_increase(verdict, table_at(increases, i));
+    if (increases->count > LINES_SHOWN)
+        print_message("  and %" PRIu32 " more, which --json lists", increases->count - LINES_SHOWN);
 }
 
-bool gate_judge(struct gate *gate, const struct diff *diff, struct error *error)
+void print_verdict(const struct verdict *verdict)
 {
-    gate->functions = gate->arcs = LIST(model_zone(diff->models[AFTER]), struct growth);
-    for (enum side side = BEFORE; side < SIDES; side++)
-        gate->calls[side] = diff->models[side]->whole.of[CALL_COUNT].value;
-    if (!gate->calls[AFTER])
-        return set_error(error, "%s: it has no calls, so --fail-over has nothing to judge",
-                         diff->models[AFTER]->profile->path);
-    gate->is_total_over = is_over(gate, gate->calls[BEFORE], gate->calls[AFTER]);
-
-    for (uint32_t i = 0; i < diff->count; i++) {
-        const struct change *change = &diff->changes[i];
-        struct growth growth = {NO_INDEX,
-                                i,
-                                {change->figures[BEFORE].of[CALL_COUNT].value,
-                                 change->figures[AFTER].of[CALL_COUNT].value},
-                                NULL,
-                                change->name};
-        if (is_function_over(gate, change))
-            checked(table_append(&gate->functions, &growth, 1));
-    }
-    list_arcs(gate, diff);
-    sort_growths(&gate->functions);
-    sort_growths(&gate->arcs);
-    return true;
+    EACH (const char *const, note, &verdict->notes)
+        print_message("note: %s", *note);
+    if (verdict->is_passed)
+        return;
+    print_message("%s grew by more than %g%%:", metric_name(verdict->metric), verdict->percent);
+    if (verdict->total.is_over)
+        print_increase(verdict, &verdict->total);
+    EACH (const struct increase, region, &verdict->regions)
+        if (region->is_over)
+            print_increase(verdict, region);
+    print_increases(verdict, judges_functions(verdict) ? NULL : "the functions that grew:",
+                    &verdict->functions);
+    print_increases(verdict, "the arcs that grew:", &verdict->arcs);
+    print_increases(verdict, "their lines:", &verdict->lines);
 }
 
-static bool is_passed(const struct gate *gate)
+static void write_amounts(FILE *out, const struct verdict *verdict, const struct increase *increase)
 {
-    return !gate->is_total_over && gate->functions.count == 0;
+    fputs(", \"before\": ", out);
+    if (increase->is_unpaired)
+        fputs("null", out);
+    else
+        write_in_unit(out, verdict->metric, increase->amounts[BEFORE]);
+    fputs(", \"after\": ", out);
+    write_in_unit(out, verdict->metric, increase->amounts[AFTER]);
 }
 
-static const char *growth_text(const uint64_t calls[SIDES])
-{
-    const char *share =
-        calls[BEFORE]
-            ? format_string("+%.1f%%", percent_of(calls[AFTER] - calls[BEFORE], calls[BEFORE]))
-            : "new";
-    return format_string("%" PRIu64 " to %" PRIu64 " (%s)", calls[BEFORE], calls[AFTER], share);
-}
-
-static void print_growths(const struct table *growths)
-{
-    for (size_t i = 0; i < min_of(growths->count, LINES_SHOWN); i++) {
-        const struct growth *growth = table_at(growths, i);
-        print_message("  %s%s%s: %s", growth->caller_name ? growth->caller_name : "",
-                      growth->caller_name ? " -> " : "", growth->name, growth_text(growth->calls));
-    }
-    if (growths->count > LINES_SHOWN)
-        print_message("  and %" PRIu32 " more, which --json lists", growths->count - LINES_SHOWN);
-}
-
-bool gate_print_verdict(const struct gate *gate)
-{
-    if (is_passed(gate))
-        return true;
-    print_message("calls grew by more than %g%%:", gate->percent);
-    if (gate->is_total_over)
-        print_message("  all calls: %s", growth_text(gate->calls));
-    print_growths(&gate->functions);
-    if (gate->arcs.count > 0)
-        print_message("the arcs that grew:");
-    print_growths(&gate->arcs);
-    return false;
-}
-
-static void write_growths(FILE *out, const char *key, const struct table *growths)
+static void write_increases(FILE *out, const struct verdict *verdict, const char *key,
+                            const struct table *increases)
 {
     fprintf(out, ", \"%s\": [", key);
-    EACH (const struct growth, growth, growths) {
-        fprintf(out, "%s\n  {\"%s\": ", table_index(growths, growth) ? "," : "",
-                growth->caller_name ? "callee" : "name");
-        write_json_string(out, growth->name);
-        if (growth->caller_name)
-            write_json_text(out, "caller", growth->caller_name);
-        write_json_count(out, "before", growth->calls[BEFORE]);
-        write_json_count(out, "after", growth->calls[AFTER]);
+    EACH (const struct increase, increase, increases) {
+        fprintf(out, "%s\n  {\"%s\": ", table_index(increases, increase) ? "," : "",
+                increase->caller          ? "callee"
+                : increase->position.path ? "function"
+                                          : "name");
+        write_json_string(out, increase->name);
+        if (increase->caller)
+            write_json_text(out, "caller", increase->caller);
+        if (increase->position.path) {
+            write_json_text(out, "file", increase->position.path);
+            write_json_count(out, "line", increase->position.line);
+        }
+        write_amounts(out, verdict, increase);
+        if (increase->iterations)
+            write_json_count(out, "iterations", increase->iterations);
+        if (increase->region)
+            fprintf(out, ", \"passed\": %s", increase->is_over ? "false" : "true");
         fputc('}', out);
     }
     fputc(']', out);
 }
 
-void gate_write_json(FILE *out, const struct gate *gate)
+void write_verdict_json(FILE *out, const struct verdict *verdict)
 {
-    fprintf(out, ",\n \"fail_over\": {\"percent\": %g, \"passed\": %s", gate->percent,
-            is_passed(gate) ? "true" : "false");
-    write_growths(out, "functions", &gate->functions);
-    write_growths(out, "arcs", &gate->arcs);
+    fprintf(out, ",\n \"fail_over\": {\"percent\": %g, \"passed\": %s", verdict->percent,
+            verdict->is_passed ? "true" : "false");
+    write_json_text(out, "metric", metric_name(verdict->metric));
+    write_amounts(out, verdict, &verdict->total);
+    write_json_texts(out, "notes", &verdict->notes);
+    write_increases(out, verdict, "regions", &verdict->regions);
+    write_increases(out, verdict, "functions", &verdict->functions);
+    write_increases(out, verdict, "arcs", &verdict->arcs);
+    write_increases(out, verdict, "lines", &verdict->lines);
     fputc('}', out);
 }

@@ -1,28 +1,22 @@
-/* `diff --fail-over`: a verdict on call counts, which have none of timing's noise. */
+/* The verdict of `diff --fail-over`, in words and in JSON. */
 #ifndef ARCTALLY_TOOL_VIEW_DIFF_GATE_H
 #define ARCTALLY_TOOL_VIEW_DIFF_GATE_H
 
-#include "tool/model/diff.h"
+#include "tool/compare/verdict.h"
 
 #include <stdio.h>
 
-struct gate {
-    double percent;
-    uint64_t least_calls; /* a smaller growth passes */
+/* One side's amount; per iteration where it has those. */
+const char *amount_text(const struct verdict *verdict, const struct increase *increase,
+                        enum side side);
+/* As in "+2.5%", or "new". */
+const char *change_text(const struct increase *increase);
+/* What it is of. */
+const char *increase_title(const struct increase *increase);
 
-    uint64_t calls[SIDES];
-    bool is_total_over;
-    /* Of the functions that are over the limit, and of the arcs that grew into them (or into any,
-       if the total is over); the greatest growth first. */
-    struct table functions, arcs;
-};
-
-/* Fills in the rest of `gate`. The changes must not be sorted yet. */
-bool gate_judge(struct gate *gate, const struct diff *diff, struct error *error);
-
-/* To standard error. Returns whether the gate is passed. */
-bool gate_print_verdict(const struct gate *gate);
+/* To standard error: its notes, and why it has failed. */
+void print_verdict(const struct verdict *verdict);
 /* A member of the diff's object; it starts with a comma. */
-void gate_write_json(FILE *out, const struct gate *gate);
+void write_verdict_json(FILE *out, const struct verdict *verdict);
 
 #endif

@@ -20,7 +20,7 @@ static void write_difference(FILE *out, const struct change *change, enum figure
     write_in_unit(out, figure, distance_between(before, after));
 }
 
-static void write_change(FILE *out, const struct change *change)
+static void write_change(FILE *out, const struct change *change, const struct figures *measured)
 {
     fputs("\n  {\"name\": ", out);
     write_json_string(out, change->name);
@@ -31,16 +31,17 @@ static void write_change(FILE *out, const struct change *change)
     for (enum side side = BEFORE; side < SIDES; side++) {
         fprintf(out, ", \"%s\": %s", side_names[side], change->ran[side] ? "{" : "null");
         if (change->ran[side]) {
-            write_json_figures(out, &change->figures[side]);
+            write_json_figures(out, &change->figures[side], measured);
             fputc('}', out);
         }
     }
     for (enum figure figure = 0; figure < FIGURES; figure++)
-        write_difference(out, change, figure);
+        if (is_measured(measured, figure))
+            write_difference(out, change, figure);
     fputc('}', out);
 }
 
-void write_diff_json(FILE *out, const struct diff *diff, const struct gate *gate)
+void write_diff_json(FILE *out, const struct diff *diff, const struct verdict *verdict)
 {
     fputs("{\"schema\": 1", out);
     for (enum side side = BEFORE; side < SIDES; side++) {
@@ -49,15 +50,16 @@ void write_diff_json(FILE *out, const struct diff *diff, const struct gate *gate
         write_json_string(out, model->profile->path);
         write_json_whole(out, model, AT_TOP);
         write_json_whole(out, model, ON_ARCS);
+        write_json_whole(out, model, IN_CODE);
         write_json_warnings(out, model->profile);
         fputc('}', out);
     }
-    if (gate)
-        gate_write_json(out, gate);
+    if (verdict)
+        write_verdict_json(out, verdict);
     fputs(",\n \"functions\": [", out);
     for (size_t i = 0; i < diff->count; i++) {
         fputs(i ? "," : "", out);
-        write_change(out, &diff->changes[i]);
+        write_change(out, &diff->changes[i], &diff->measured);
     }
     fputs("]}\n", out);
 }

@@ -10,7 +10,9 @@ static const struct column_rule columns[] = {
     FIGURE_COLUMNS(AT_TOP, AS_VALUE, 4),    FIGURE_COLUMNS(AT_TOP, AS_CHANGE, 1),
     FIGURE_COLUMNS(ON_STACK, AS_CHANGE, 5), FIGURE_COLUMNS(ON_ARCS, AS_VALUE, 3),
     FIGURE_COLUMNS(ON_ARCS, AS_CHANGE, 0),  FIGURE_COLUMNS(ON_ARCS, AS_GROWTH, 2),
-    TEXT_COLUMN("module", MODULE, 6),       NAME_COLUMN("function", NAME, 0),
+    FIGURE_COLUMNS(IN_CODE, AS_VALUE, 3),   FIGURE_COLUMNS(IN_CODE, AS_CHANGE, 0),
+    FIGURE_COLUMNS(IN_CODE, AS_GROWTH, 1),  TEXT_COLUMN("module", MODULE, 6),
+    NAME_COLUMN("function", NAME, 0),
 };
 
 static const char *change_cell(char buffer[CELL_SIZE], const struct change *change,
@@ -73,15 +75,13 @@ void write_diff_table(const struct destination *destination, const struct diff *
 {
     for (enum side side = BEFORE; side < SIDES; side++) {
         const struct model *model = diff->models[side];
-        print_line(destination,
-                   format_string("%s %.3f s of CPU time, %" PRIu64 " calls in %s",
-                                 side == BEFORE ? "before:" : "after: ",
-                                 in_seconds(model->whole.of[SELF_TIME].value),
-                                 model->whole.of[CALL_COUNT].value, model->profile->path));
+        print_line(destination, format_string("%s %s in %s", side == BEFORE ? "before:" : "after: ",
+                                              describe_work(&model->whole), model->profile->path));
     }
     print_line(destination, "");
     if (diff->count || diff->left_out)
-        print_by_rules(destination, columns, COUNT_OF(columns), diff->changes, diff->count, cell);
+        print_by_rules(destination, &diff->measured, columns, COUNT_OF(columns), diff->changes,
+                       diff->count, cell);
     else
         print_line(destination, "no changes");
     if (diff->left_out)

@@ -6,7 +6,9 @@
 #include "tool/util/destination.h"
 
 void write_diff_table(const struct destination *destination, const struct diff *diff);
-/* `gate` may be NULL. */
-void write_diff_json(FILE *out, const struct diff *diff, const struct gate *gate);
+/* `verdict` may be NULL. */
+void write_diff_json(FILE *out, const struct diff *diff, const struct verdict *verdict);
+/* A summary for a pull request. */
+void write_diff_markdown(FILE *out, const struct diff *diff, const struct verdict *verdict);
 
 #endif

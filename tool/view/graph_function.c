@@ -203,8 +203,8 @@ static void print_arcs(const struct view *view, const struct adjacency *adjacenc
     }
     for (size_t i = 0; i < min_of(count, view->limit); i++)
         add_arc_rows(view, &table.rows, adjacency->arcs[start + i], direction);
-    print_by_rules(view->destination, columns, COUNT_OF(columns), &table, table.rows.count,
-                   arc_cell);
+    print_by_rules(view->destination, table.whole, columns, COUNT_OF(columns), &table,
+                   table.rows.count, arc_cell);
     print_left_out(view, count);
 }
 

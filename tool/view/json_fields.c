@@ -61,7 +61,8 @@ void write_json_figure(FILE *out, const char *key, const struct figures *figures
 void write_json_whole(FILE *out, const struct model *model, enum reach reach)
 {
     for (enum figure figure = 0; figure < FIGURES; figure++)
-        if (figure_kinds[figure].reach == reach && figure_kinds[figure].whole_key)
+        if (figure_kinds[figure].reach == reach && figure_kinds[figure].whole_key &&
+            is_measured(&model->whole, figure))
             write_json_figure(out, figure_kinds[figure].whole_key, &model->whole, figure);
 }
 
@@ -71,9 +72,11 @@ void write_json_estimate(FILE *out, const struct figures *figures)
         write_json_seconds(out, "estimated_seconds", figures->estimated_ns);
 }
 
-void write_json_figures(FILE *out, const struct figures *figures)
+void write_json_figures(FILE *out, const struct figures *figures, const struct figures *whole)
 {
     for (enum figure figure = 0; figure < FIGURES; figure++) {
+        if (!is_measured(whole, figure))
+            continue;
         fprintf(out, "%s\"%s\": ", figure ? ", " : "", figure_kinds[figure].key);
         if (is_known(figures, figure))
             write_in_unit(out, figure, figures->of[figure].value);

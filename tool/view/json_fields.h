@@ -19,7 +19,7 @@ void write_json_whole(FILE *out, const struct model *model, enum reach reach);
 
 /* These don't. */
 void write_in_unit(FILE *out, enum figure figure, uint64_t value);
-void write_json_figures(FILE *out, const struct figures *figures);
+void write_json_figures(FILE *out, const struct figures *figures, const struct figures *whole);
 /* Nothing, unless a part of the total time is estimated. */
 void write_json_estimate(FILE *out, const struct figures *figures);
 

@@ -11,19 +11,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void write_function(FILE *out, size_t id, const struct function *function, bool with_inlined)
+static void write_function(FILE *out, size_t id, const struct function *function,
+                           const struct model *model)
 {
     fputs(id ? ",\n  {\"id\": " : "\n  {\"id\": ", out);
     write_count(out, id);
     write_json_text(out, "name", function->name);
     write_json_text(out, "module", function->module);
     fputs(", ", out);
-    write_json_figures(out, &function->figures);
+    write_json_figures(out, &function->figures, &model->whole);
     write_json_text(out, "file", function->file);
     write_json_count(out, "line", function->line);
     if (function->source_name != function->name)
         write_json_text(out, "source_name", function->source_name);
-    if (with_inlined)
+    if (model->scope.inlining != INLINED_NONE)
         fprintf(out, ", \"inlined\": %s", function->is_inlined ? "true" : "false");
     fputc('}', out);
 }
@@ -51,7 +52,7 @@ static void write_groups(FILE *out, const struct report *report)
         fputs(i ? ",\n  {\"name\": " : "\n  {\"name\": ", out);
         write_json_string(out, group->name);
         fputs(", ", out);
-        write_json_figures(out, &group->figures);
+        write_json_figures(out, &group->figures, &report->model->whole);
         if (group->thread)
             write_origin(out, report, group->thread);
         if (group->position.path) {
@@ -60,6 +61,10 @@ static void write_groups(FILE *out, const struct report *report)
             write_json_text(out, "function",
                             report->model->functions[group->position.function].name);
         }
+        if (group->executions.is_counted)
+            write_json_count(out, "executions", group->executions.count);
+        else if (group->position.path && is_measured(&report->model->whole, INSTRUCTIONS))
+            fputs(", \"executions\": null", out);
         if (group->snapshot)
             write_json_snapshot(out, group->snapshot);
         if ((report->grouping == BY_CPU || report->grouping == BY_RANK) && group->key[0])
@@ -104,6 +109,7 @@ void write_report_json(const struct destination *destination, const struct repor
 
     fputs("{\"schema\": 1", out);
     write_json_whole(out, model, AT_TOP);
+    write_json_whole(out, model, IN_CODE);
     write_json_seconds(out, "unsampled_seconds", model->unsampled_ns);
     if (has_snapshots(model->profile))
         write_json_interval(out, &model->profile->timeline);
@@ -112,7 +118,7 @@ void write_report_json(const struct destination *destination, const struct repor
     write_json_texts(out, "notes", &notes);
     fputs(",\n \"functions\": [", out);
     for (size_t id = 0; id < report->row_count; id++)
-        write_function(out, id, report->rows[id], model->scope.inlining != INLINED_NONE);
+        write_function(out, id, report->rows[id], model);
     fputs("],\n \"arcs\": [", out);
     write_arcs(out, report);
     fputc(']', out);

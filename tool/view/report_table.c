@@ -7,11 +7,12 @@
 
 #include <inttypes.h>
 
-enum { PER_CALL = OWN_CONTENT, MODULE, FILE_NAME, LINE, NAME };
+enum { PER_CALL = OWN_CONTENT, EXECUTIONS, MODULE, FILE_NAME, LINE, NAME };
 
 #define REPORT_FIGURES                                                                             \
     FIGURE_COLUMNS(AT_TOP, AS_SHARE, 1), FIGURE_COLUMNS(AT_TOP, AS_VALUE, 3),                      \
         FIGURE_COLUMNS(ON_STACK, AS_SHARE, 2), FIGURE_COLUMNS(ON_STACK, AS_VALUE, 6),              \
+        FIGURE_COLUMNS(IN_CODE, AS_SHARE, 7), FIGURE_COLUMNS(IN_CODE, AS_VALUE, 0),                \
         FIGURE_COLUMNS(ON_ARCS, AS_VALUE, 0)
 
 static const struct column_rule function_columns[] = {
@@ -23,6 +24,7 @@ static const struct column_rule function_columns[] = {
 
 static const struct column_rule line_columns[] = {
     REPORT_FIGURES,
+    CODE_COLUMN("executions", EXECUTIONS, 4),
     TEXT_COLUMN("file", FILE_NAME, 0),
     NUMBER_COLUMN("line", LINE, 0),
     NAME_COLUMN("function", NAME, 0),
@@ -87,8 +89,8 @@ static void print_groups(const struct destination *destination, const struct rep
     const struct column_rule columns[] = {REPORT_FIGURES,
                                           TEXT_COLUMN(grouping_names[report->grouping], NAME, 0)};
 
-    print_by_rules(destination, columns, COUNT_OF(columns), report, report->group_count,
-                   group_cell);
+    print_by_rules(destination, &report->model->whole, columns, COUNT_OF(columns), report,
+                   report->group_count, group_cell);
 }
 
 static const char *line_cell(const void *rows, size_t row, const struct column *column,
@@ -99,6 +101,10 @@ static const char *line_cell(const void *rows, size_t row, const struct column *
     const struct function *function = &report->model->functions[position->function];
 
     switch (column->content) {
+    case EXECUTIONS:
+        return report->groups[row].executions.is_counted
+                   ? format_count(buffer, report->groups[row].executions.count)
+                   : "-";
     case FILE_NAME:
         return position->path[0] ? base_name(position->path) : function->module;
     case LINE:
@@ -161,9 +167,7 @@ static const char *summary_of(const struct report *report)
     if (report->lists_uncalled)
         return format_string("%zu instrumented function%s never called", uncalled,
                              uncalled == 1 ? " was" : "s were");
-    const char *work = format_string("%.3f s of CPU time, %" PRIu64 " calls",
-                                     in_seconds(model->whole.of[SELF_TIME].value),
-                                     model->whole.of[CALL_COUNT].value);
+    const char *work = describe_work(&model->whole);
     if (report->chooses_threads)
         return format_string("%s in the chosen threads", work);
     return format_string("%s, %" PRIu64 " process%s, %" PRIu64 " thread%s", work,
@@ -190,16 +194,16 @@ static void print_functions(const struct destination *destination, const struct 
     if (!has_groups && !report->lists_uncalled && report->is_by_self_time)
         print_leads(destination, report);
     if (report->grouping == BY_LINE)
-        print_by_rules(destination, line_columns, COUNT_OF(line_columns), report,
-                       report->group_count, line_cell);
+        print_by_rules(destination, &report->model->whole, line_columns, COUNT_OF(line_columns),
+                       report, report->group_count, line_cell);
     else if (has_groups)
         print_groups(destination, report);
     else if (report->lists_uncalled)
-        print_by_rules(destination, uncalled_columns, COUNT_OF(uncalled_columns), report,
-                       report->row_count, function_cell);
+        print_by_rules(destination, &report->model->whole, uncalled_columns,
+                       COUNT_OF(uncalled_columns), report, report->row_count, function_cell);
     else
-        print_by_rules(destination, function_columns, COUNT_OF(function_columns), report,
-                       report->row_count, function_cell);
+        print_by_rules(destination, &report->model->whole, function_columns,
+                       COUNT_OF(function_columns), report, report->row_count, function_cell);
     if (left_out)
         print_line(destination, format_string("(and %zu more)", left_out));
     print_legend(destination);

@@ -158,6 +158,16 @@ static const char *mark_of(const struct figures *figures, enum figure figure)
     return is_rough(figures->of[figure]) ? "~" : "";
 }
 
+const char *describe_work(const struct figures *whole)
+{
+    return format_string(
+        "%.3f s of CPU time, %s%" PRIu64 " calls", in_seconds(whole->of[SELF_TIME].value),
+        is_measured(whole, INSTRUCTIONS)
+            ? format_string("%" PRIu64 " instructions, ", whole->of[INSTRUCTIONS].value)
+            : "",
+        whole->of[CALL_COUNT].value);
+}
+
 void print_figures(const struct destination *destination, const struct figures *figures,
                    const struct figures *whole)
 {
@@ -166,12 +176,14 @@ void print_figures(const struct destination *destination, const struct figures *
 
     for (enum figure figure = 0; figure < FIGURES; figure++) {
         const struct figure_kind *kind = &figure_kinds[figure];
+        if (!is_measured(whole, figure))
+            continue;
         has_rough_cells |= *mark_of(figures, figure) == '~';
         has_estimated_cells |= *mark_of(figures, figure) == '?';
         line = format_string("%s%s%s %s%s", line, figure ? ", " : "", kind->name,
                              format_figure(value, figures, figure),
                              kind->unit == UNIT_NANOSECONDS ? " s" : "");
-        if (kind->reach != ON_ARCS)
+        if (kind->reach != ON_ARCS && is_known(figures, figure))
             line = format_string("%s (%s%%)", line, format_share(share, figures, whole, figure));
     }
     print_line(destination, line);
@@ -207,6 +219,8 @@ const char *format_share(char buffer[CELL_SIZE], const struct figures *figures,
 {
     struct amount amount = figures->of[figure];
 
+    if (!is_known(figures, figure))
+        return "-";
     if (!amount.value)
         return "0.0";
     snprintf(buffer, CELL_SIZE, "%s%.1f", mark_of(figures, figure),

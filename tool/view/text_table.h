@@ -43,6 +43,8 @@ static inline bool is_rough(struct amount amount)
     return amount.samples > 0 && amount.samples < ENOUGH_SAMPLES;
 }
 
+/* A whole profile's figures, as a phrase. */
+const char *describe_work(const struct figures *whole);
 /* One function's figures, on a line. */
 void print_figures(const struct destination *destination, const struct figures *figures,
                    const struct figures *whole);

@@ -59,6 +59,24 @@ std::string bump(const Counter &counter, const std::string &label)
            increment(label);
 }
 
+std::string count(const Counter &counter, const std::string &label, bool keeps_scratch)
+{
+    std::string text =
+        load_delta(counter, label + "_done") + bump(counter, label) + label + "_done:\n";
+    if (!keeps_scratch)
+        return text;
+    return "\tstp x15, x16, [sp, -32]!\n" +
+           with_stack_lowered(32, "\tstr x17, [sp, 16]\n" + text +
+                                      "\tldr x17, [sp, 16]\n\tldp x15, x16, [sp], 32\n");
+}
+
+bool is_any_scratch_in(const HARD_REG_SET &registers)
+{
+    std::vector<unsigned> scratch = arch::scratch_registers();
+    return std::any_of(scratch.begin(), scratch.end(),
+                       [&](unsigned number) { return TEST_HARD_REG_BIT(registers, number); });
+}
+
 // A system call, which the slow paths can make, destroys the arguments of such a function.
 bool passes_scalable_vectors(const function_abi &abi)
 {
@@ -90,11 +108,17 @@ std::vector<unsigned> scratch_registers()
     return {R0_REGNUM + 15, IP0_REGNUM, IP1_REGNUM};
 }
 
+unsigned flags_register()
+{
+    return CC_REGNUM;
+}
+
 bool must_come_first(rtx_insn *insn)
 {
     rtx body = PATTERN(insn);
     if (GET_CODE(body) == UNSPEC_VOLATILE)
-        return XINT(body, 1) == UNSPECV_BTI_C || XINT(body, 1) == UNSPECV_BTI_JC;
+        return XINT(body, 1) == UNSPECV_BTI_C || XINT(body, 1) == UNSPECV_BTI_J ||
+               XINT(body, 1) == UNSPECV_BTI_JC;
     // Signing the return address doubles as a branch target marker.
     rtx source = GET_CODE(body) == SET ? SET_SRC(body) : body;
     return GET_CODE(source) == UNSPEC &&
@@ -194,12 +218,33 @@ std::string load_stub(const Counter &)
 
 std::string direct_hook(const CallSite &site)
 {
-    std::string end = site.label + "_done";
-    std::string text = load_delta(site.counter, end) + bump(site.counter, site.label) + end + ":\n";
-    if (REG_P(*call_target(site.call)))
-        text = "\tstp x15, x16, [sp, -32]!\n\tstr x17, [sp, 16]\n" + text +
-               "\tldr x17, [sp, 16]\n\tldp x15, x16, [sp], 32\n";
-    return text;
+    return count(site.counter, site.label, REG_P(*call_target(site.call)));
+}
+
+std::string block_hook(const BlockSite &site)
+{
+    return count(site.counter, site.label, is_any_scratch_in(site.live));
+}
+
+int block_hook_price(const HARD_REG_SET &live)
+{
+    return is_any_scratch_in(live) ? 3 : 2;
+}
+
+bool is_exclusive_after(const rtx_insn *insn, bool is_exclusive_before)
+{
+    subrtx_iterator::array_type parts;
+    FOR_EACH_SUBRTX (part, parts, PATTERN(insn), NONCONST)
+        if (*part && GET_CODE(*part) == UNSPEC_VOLATILE &&
+            (XINT(*part, 1) == UNSPECV_LX || XINT(*part, 1) == UNSPECV_SX))
+            return XINT(*part, 1) == UNSPECV_LX;
+    return is_exclusive_before;
+}
+
+// Half of the labels need a NOP, and which ones depends on all the code before them.
+unsigned padding_instructions()
+{
+    return 0;
 }
 
 bool caches_targets()

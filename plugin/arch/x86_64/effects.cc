@@ -16,6 +16,12 @@ unsigned register_named(const std::string &operand)
     return numbers.count(operand) ? numbers.at(operand) : INVALID_REGNUM;
 }
 
+// The second is used only while the stack pointer is a word lower.
+bool is_past_frame(const std::string &operand)
+{
+    return operand == "-128(%rsp)" || operand == "-120(%rsp)";
+}
+
 // The stubs' contracts are in bootstrap.cc. A call to a label enters the function anew.
 std::vector<Effect> effects_of_call(const std::string &callee)
 {
@@ -37,6 +43,19 @@ std::vector<Effect> arch::effects_of(const std::string &mnemonic,
 
     if (mnemonic == "ret")
         return {{Effect::STOPS}};
+    if (mnemonic == "lahf")
+        return {{Effect::COPIES, AX_REG, FLAGS_REG}};
+    if (mnemonic == "sahf")
+        return {{Effect::COPIES, FLAGS_REG, AX_REG}};
+    // These complete the copy of the flags in rax, and unpack it.
+    if (mnemonic == "seto" || mnemonic == "addb")
+        return {{Effect::WRITES, mnemonic == "addb" ? unsigned{FLAGS_REG} : INVALID_REGNUM}};
+    if (mnemonic == "leaq" && operands.back() == "%rsp")
+        return {};
+    if (mnemonic == "movq" && is_past_frame(operands.back()))
+        return {{Effect::PARKS, register_named(operands[0])}};
+    if (mnemonic == "movq" && is_past_frame(operands[0]))
+        return {{Effect::RESTORES, register_named(operands.back())}};
     const std::string &last = operands.back();
     unsigned reg = register_named(last);
     Effect branch = {Effect::BRANCHES, INVALID_REGNUM, INVALID_REGNUM, last};

@@ -1,16 +1,9 @@
 // r11 and the flags are dead at every call and at every function's entry, and nothing is live in
 // the red zone there, so a hook may use all three and make a call of its own.
-#include "plugin/arch.h"
+#include "counting.h"
 
 namespace
 {
-
-// In the order of preference for holding a target or a hash.
-const std::pair<unsigned, const char *> general_registers[] = {
-    {R10_REG, "%r10"}, {AX_REG, "%rax"},  {R9_REG, "%r9"},   {R8_REG, "%r8"},   {CX_REG, "%rcx"},
-    {DX_REG, "%rdx"},  {SI_REG, "%rsi"},  {DI_REG, "%rdi"},  {BX_REG, "%rbx"},  {BP_REG, "%rbp"},
-    {R12_REG, "%r12"}, {R13_REG, "%r13"}, {R14_REG, "%r14"}, {R15_REG, "%r15"},
-};
 
 const char *register_name(unsigned number)
 {
@@ -45,24 +38,6 @@ std::string saving(const char *reg, const std::string &text)
     return expand("\tpushq {reg}\n{text}\tpopq {reg}\n", {{"reg", reg}, {"text", text}});
 }
 
-// Goes to `skip`, with 0 in r11, if the module is asleep.
-std::string load_delta(const Counter &counter, const std::string &skip)
-{
-    if (!counter.may_sleep)
-        return expand("\tmovq {counter_slot}(%rip), %r11\n\tmovq %fs:(%r11), %r11\n");
-    return expand(R"(	movq {counter_slot}(%rip), %r11
-	subq ${asleep}, %r11
-	jz {skip}
-	movq %fs:{asleep}(%r11), %r11
-)",
-                  {{"asleep", std::to_string(ARCTALLY_ASLEEP_X86_64)}, {"skip", skip}});
-}
-
-std::string add_base(const Counter &counter)
-{
-    return "\taddq " + counter.base_label() + "(%rip), %r11\n";
-}
-
 // Has the block in r11 afterwards, or goes to `skip` if the module is asleep.
 std::string reach_block(const arch::CallSite &site, const std::string &skip)
 {
@@ -70,11 +45,6 @@ std::string reach_block(const arch::CallSite &site, const std::string &skip)
         return load_delta(site.counter, skip) + add_base(site.counter);
     return arch::load_block(site.counter, site.load) +
            (site.counter.may_sleep ? "\ttestq %r11, %r11\n\tjz " + skip + "\n" : "");
-}
-
-std::string increment(int displacement)
-{
-    return "\tincq " + std::to_string(displacement) + "(%r11)\n";
 }
 
 std::string slow_path(rtx_insn *call, const Values &values)
@@ -137,6 +107,11 @@ bool has_unusual_convention(tree decl)
 std::vector<unsigned> scratch_registers()
 {
     return {R11_REG};
+}
+
+unsigned flags_register()
+{
+    return FLAGS_REG;
 }
 
 bool must_come_first(rtx_insn *insn)

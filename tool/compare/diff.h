@@ -1,8 +1,8 @@
 /* Two profiles' functions, paired by name so that the builds may differ. */
-#ifndef ARCTALLY_TOOL_MODEL_DIFF_H
-#define ARCTALLY_TOOL_MODEL_DIFF_H
+#ifndef ARCTALLY_TOOL_COMPARE_DIFF_H
+#define ARCTALLY_TOOL_COMPARE_DIFF_H
 
-#include "model.h"
+#include "tool/model/model.h"
 
 enum side { BEFORE, AFTER, SIDES };
 
@@ -18,6 +18,7 @@ struct diff {
     struct change *changes; /* by name, until they are sorted otherwise */
     size_t count;
     size_t left_out;            /* by the limit */
+    struct figures measured;    /* says which figures both have */
     uint32_t *change_of[SIDES]; /* for each function, until the changes are sorted; or NO_INDEX */
 };
 

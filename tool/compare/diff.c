@@ -99,6 +99,8 @@ struct diff diff_models(const struct model *before, const struct model *after)
         allocate(before->function_count + after->function_count, sizeof *members);
     size_t count = list_members(&diff, members);
 
+    diff.measured.is_counted[INSTRUCTIONS] =
+        before->whole.is_counted[INSTRUCTIONS] && after->whole.is_counted[INSTRUCTIONS];
     qsort(members, count, sizeof *members, compare_members);
     diff.changes = allocate(count, sizeof *diff.changes);
     for (enum side side = BEFORE; side < SIDES; side++) {
@@ -111,6 +113,9 @@ struct diff diff_models(const struct model *before, const struct model *after)
             end++;
         add_namesakes(&diff, &members[start], end - start);
     }
+    for (size_t i = 0; !diff.measured.is_counted[INSTRUCTIONS] && i < diff.count; i++)
+        for (enum side side = BEFORE; side < SIDES; side++)
+            diff.changes[i].figures[side].is_counted[INSTRUCTIONS] = false;
     free(members);
     return diff;
 }
@@ -120,8 +125,9 @@ struct figures size_of_change(const struct change *change)
     struct figures size = {0};
 
     for (enum figure figure = 0; figure < FIGURES; figure++)
-        size.of[figure].value = distance_between(change->figures[BEFORE].of[figure].value,
-                                                 change->figures[AFTER].of[figure].value);
+        if (figure_kinds[figure].reach != IN_CODE || is_change_known(change, figure))
+            size.of[figure].value = distance_between(change->figures[BEFORE].of[figure].value,
+                                                     change->figures[AFTER].of[figure].value);
     return size;
 }
 

@@ -1,0 +1,38 @@
+// The steps that all hooks take to reach a counter and bump it.
+#ifndef ARCTALLY_PLUGIN_ARCH_X86_64_COUNTING_H
+#define ARCTALLY_PLUGIN_ARCH_X86_64_COUNTING_H
+
+#include "plugin/arch.h"
+
+// In the order of preference for a hook that needs more than r11.
+const std::pair<unsigned, const char *> general_registers[] = {
+    {R10_REG, "%r10"}, {AX_REG, "%rax"},  {R9_REG, "%r9"},   {R8_REG, "%r8"},   {CX_REG, "%rcx"},
+    {DX_REG, "%rdx"},  {SI_REG, "%rsi"},  {DI_REG, "%rdi"},  {BX_REG, "%rbx"},  {BP_REG, "%rbp"},
+    {R12_REG, "%r12"}, {R13_REG, "%r13"}, {R14_REG, "%r14"}, {R15_REG, "%r15"},
+};
+
+// Goes to `skip`, with 0 in the register, if the module is asleep.
+inline std::string load_delta(const Counter &counter, const std::string &skip,
+                              const std::string &reg = "%r11")
+{
+    return expand(
+        counter.may_sleep ? R"(	movq {counter_slot}(%rip), {reg}
+	subq ${asleep}, {reg}
+	jz {skip}
+	movq %fs:{asleep}({reg}), {reg}
+)"
+                          : "\tmovq {counter_slot}(%rip), {reg}\n\tmovq %fs:({reg}), {reg}\n",
+        {{"asleep", std::to_string(ARCTALLY_ASLEEP_X86_64)}, {"skip", skip}, {"reg", reg}});
+}
+
+inline std::string add_base(const Counter &counter, const std::string &reg = "%r11")
+{
+    return "\taddq " + counter.base_label() + "(%rip), " + reg + "\n";
+}
+
+inline std::string increment(int displacement, const std::string &reg = "%r11")
+{
+    return "\tincq " + std::to_string(displacement) + "(" + reg + ")\n";
+}
+
+#endif

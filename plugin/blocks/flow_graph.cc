@@ -1,0 +1,151 @@
+#include "flow_graph.h"
+
+#include "plugin/arch.h"
+
+namespace
+{
+
+void add_labels_in(const_rtx pattern, std::set<const_rtx> &labels)
+{
+    subrtx_iterator::array_type parts;
+    FOR_EACH_SUBRTX (part, parts, pattern, ALL)
+        if (*part && GET_CODE(*part) == LABEL_REF)
+            labels.insert(label_ref_label(*part));
+}
+
+class GraphMaker
+{
+public:
+    FlowGraph graph;
+
+    GraphMaker()
+    {
+        begin_block(get_insns());
+        for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn))
+            visit(insn);
+        for (size_t i = 0; i < graph.blocks.size(); i++)
+            add_jumps(static_cast<int>(i));
+        mark_unseen_entries();
+        for (Block &block : graph.blocks)
+            block.may_leave |= block.out.empty();
+    }
+
+private:
+    static const int none = -1;
+
+    int open_ = none;     // the block that the next instruction belongs to
+    int previous_ = none; // the block that falls into the next one
+    bool is_cold_ = false;
+    std::map<const_rtx, int> labelled_;
+    std::set<const_rtx> taken_labels_;
+    std::set<rtx_insn *> unclaimed_tables_;
+
+    void add_edge(int from, int to, Edge::Kind kind)
+    {
+        graph.blocks[from].out.push_back(static_cast<int>(graph.edges.size()));
+        graph.blocks[to].in.push_back(static_cast<int>(graph.edges.size()));
+        graph.edges.push_back({from, to, kind});
+    }
+
+    void begin_block(rtx_insn *head)
+    {
+        open_ = static_cast<int>(graph.blocks.size());
+        graph.blocks.emplace_back();
+        graph.blocks[open_].head = head;
+        graph.blocks[open_].is_in_cold_code = is_cold_;
+        if (previous_ != none)
+            add_edge(previous_, open_,
+                     graph.blocks[previous_].may_leave ? Edge::RESUMES : Edge::FALLS);
+        previous_ = open_;
+    }
+
+    void add_instruction(rtx_insn *insn)
+    {
+        if (open_ == none)
+            begin_block(PREV_INSN(insn));
+        Block &block = graph.blocks[open_];
+        block.insns.push_back(insn);
+        block.may_leave = CALL_P(insn) ? arch::emits_call(insn) && !arch::is_tls_call(insn)
+                                       : insn_could_throw_p(insn);
+        if (JUMP_P(insn) || block.may_leave)
+            open_ = none;
+        if (!JUMP_P(insn))
+            add_labels_in(PATTERN(insn), taken_labels_);
+    }
+
+    void visit(rtx_insn *insn)
+    {
+        if (LABEL_P(insn) && !jump_table_for_label(as_a<rtx_code_label *>(insn))) {
+            begin_block(insn);
+            labelled_[insn] = open_;
+            graph.blocks[open_].is_entered_unseen =
+                LABEL_PRESERVE_P(insn) || LABEL_ALT_ENTRY_P(insn);
+        } else if (BARRIER_P(insn)) {
+            open_ = previous_ = none;
+        } else if (JUMP_TABLE_DATA_P(insn)) {
+            unclaimed_tables_.insert(insn);
+        } else if (NOTE_P(insn) && NOTE_KIND(insn) == NOTE_INSN_SWITCH_TEXT_SECTIONS) {
+            is_cold_ = true;
+            open_ = previous_ = none;
+        } else if (NONDEBUG_INSN_P(insn)) {
+            add_instruction(insn);
+        }
+    }
+
+    void add_jumps(int from)
+    {
+        Block &block = graph.blocks[from];
+        rtx_insn *jump = block.insns.empty() ? nullptr : block.insns.back();
+        rtx_jump_table_data *table = nullptr;
+        std::set<const_rtx> labels;
+        std::set<int> targets;
+
+        if (!jump || !JUMP_P(jump))
+            return;
+        if (tablejump_p(jump, nullptr, &table))
+            unclaimed_tables_.erase(table);
+        add_labels_in(table ? PATTERN(table) : PATTERN(jump), labels);
+        for (const_rtx label : labels)
+            if (labelled_.count(label))
+                targets.insert(labelled_[label]);
+        for (int target : targets)
+            add_edge(from, target, Edge::JUMPS);
+        block.may_leave |= targets.empty();
+        block.jumps_unseen = targets.empty() && !returnjump_p(jump);
+    }
+
+    void mark_unseen_entries()
+    {
+        for (unsigned i = 0; i < vec_safe_length(forced_labels); i++)
+            taken_labels_.insert((*forced_labels)[i]);
+        for (rtx_insn_list *list = nonlocal_goto_handler_labels; list; list = list->next())
+            taken_labels_.insert(list->insn());
+        for (rtx_insn *table : unclaimed_tables_)
+            add_labels_in(PATTERN(table), taken_labels_);
+        for (const_rtx label : taken_labels_)
+            if (labelled_.count(label))
+                graph.blocks[labelled_[label]].is_entered_unseen = true;
+        for (Block &block : graph.blocks)
+            block.is_entered_unseen |= block.in.empty();
+    }
+};
+
+} // namespace
+
+FlowGraph current_flow_graph()
+{
+    return GraphMaker().graph;
+}
+
+bool has_asm_text(const rtx_insn *insn)
+{
+    rtx body = PATTERN(insn);
+    rtx operands = extract_asm_operands(body);
+
+    if (GET_CODE(body) == PARALLEL)
+        body = XVECEXP(body, 0, 0);
+    const char *text = operands                      ? ASM_OPERANDS_TEMPLATE(operands)
+                       : GET_CODE(body) == ASM_INPUT ? XSTR(body, 0)
+                                                     : "";
+    return text[strspn(text, " \t\n")] != '\0';
+}

@@ -1,0 +1,109 @@
+#include "line_starts.h"
+
+LineStarts::LineStarts(const FlowGraph &graph, std::vector<std::set<int>> lines)
+    : graph_(graph), lines_(std::move(lines)), rank_(graph.blocks.size())
+{
+    rank_blocks();
+    for (size_t i = 0; i < lines_.size(); i++) {
+        const Block &block = graph.blocks[i];
+        if (lines_[i].empty() && block.in.size() == 1)
+            lines_[i] = lines_[graph.edges[block.in[0]].from];
+        for (int line : lines_[i]) {
+            int &lowest = lowest_rank_.emplace(line, rank_[i]).first->second;
+            lowest = std::min(lowest, rank_[i]);
+        }
+    }
+}
+
+// In reverse postorder, with the code that is entered unseen after all that the entry leads to.
+void LineStarts::rank_blocks()
+{
+    std::vector<size_t> edges_followed(rank_.size());
+    std::vector<bool> is_met(rank_.size());
+    int ranked = 0;
+
+    for (size_t root = 0; root < rank_.size(); root++) {
+        std::vector<int> path, finished;
+        if (!is_met[root])
+            path.push_back(static_cast<int>(root));
+        while (!path.empty()) {
+            int block = path.back();
+            const std::vector<int> &out = graph_.blocks[block].out;
+            is_met[block] = true;
+            if (edges_followed[block] == out.size()) {
+                finished.push_back(block);
+                path.pop_back();
+                continue;
+            }
+            int next = graph_.edges[out[edges_followed[block]++]].to;
+            if (!is_met[next])
+                path.push_back(next);
+        }
+        for (auto block = finished.rbegin(); block != finished.rend(); ++block)
+            rank_[*block] = ranked++;
+    }
+}
+
+bool LineStarts::is_loop_within(int line, const Edge &closing) const
+{
+    std::vector<int> pending = {closing.from};
+    std::set<int> met;
+
+    while (!pending.empty()) {
+        int block = pending.back();
+        pending.pop_back();
+        if (block == closing.to)
+            return true;
+        if (lines_[block].count(line) && met.insert(block).second)
+            for (int edge : graph_.blocks[block].in)
+                pending.push_back(graph_.edges[edge].from);
+    }
+    return false;
+}
+
+// In a huge function the search gives up, and the line may then seem to run less often.
+bool LineStarts::follows_its_line(int line, int block) const
+{
+    const size_t longest_search = 1000;
+    std::vector<int> pending = {block};
+    std::set<int> met;
+
+    while (!pending.empty()) {
+        const Block &next = graph_.blocks[pending.back()];
+        pending.pop_back();
+        for (int index : next.in) {
+            const Edge &edge = graph_.edges[index];
+            if (closes_loop(edge) || rank_[edge.from] < lowest_rank_.at(line) ||
+                !met.insert(edge.from).second)
+                continue;
+            if (lines_[edge.from].count(line) || met.size() > longest_search)
+                return true;
+            pending.push_back(edge.from);
+        }
+    }
+    return false;
+}
+
+bool LineStarts::begins(int line, int block) const
+{
+    const std::vector<int> &in = graph_.blocks[block].in;
+
+    if (optimize)
+        return !follows_its_line(line, block);
+    return std::none_of(in.begin(), in.end(),
+                        [&](int edge) { return lines_[graph_.edges[edge].from].count(line); });
+}
+
+std::vector<int> LineStarts::edges_that_begin(int line, int block) const
+{
+    std::vector<int> found;
+
+    if (optimize || begins(line, block))
+        return found;
+    for (int index : graph_.blocks[block].in) {
+        const Edge &edge = graph_.edges[index];
+        if (!lines_[edge.from].count(line) || (closes_loop(edge) && is_loop_within(line, edge)))
+            found.push_back(index);
+    }
+    return found;
+}

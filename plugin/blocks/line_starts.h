@@ -1,0 +1,33 @@
+// Where a run of a source line begins. Without optimization that is gcov's rule: control comes from
+// another line, or goes round a loop within the line. An optimizer shuffles lines together and
+// copies them, so there a run begins in each block that no other block of the line leads to.
+#ifndef ARCTALLY_PLUGIN_BLOCKS_LINE_STARTS_H
+#define ARCTALLY_PLUGIN_BLOCKS_LINE_STARTS_H
+
+#include "flow_graph.h"
+
+class LineStarts
+{
+public:
+    // `lines` has those of each block, by any numbers.
+    LineStarts(const FlowGraph &graph, std::vector<std::set<int>> lines);
+
+    // Whether one begins each time that the block runs.
+    bool begins(int line, int block) const;
+    // If not, the edges into the block on which one does.
+    std::vector<int> edges_that_begin(int line, int block) const;
+
+private:
+    const FlowGraph &graph_;
+    std::vector<std::set<int>> lines_;
+    std::vector<int>
+        rank_; // by block; only an edge that closes a loop does not lead to a higher one
+    std::map<int, int> lowest_rank_; // by line
+
+    void rank_blocks();
+    bool closes_loop(const Edge &edge) const { return rank_[edge.to] <= rank_[edge.from]; }
+    bool is_loop_within(int line, const Edge &closing) const;
+    bool follows_its_line(int line, int block) const;
+};
+
+#endif

@@ -1,0 +1,16 @@
+/* Adds what blocks mode records of a function to its module's description. */
+#ifndef ARCTALLY_RUNTIME_DESCRIBE_BLOCKS_H
+#define ARCTALLY_RUNTIME_DESCRIBE_BLOCKS_H
+
+#include "lib/profile/builder.h"
+
+/* What a record's addresses are offsets from. All are 0 for a record with link-time addresses. */
+struct origin {
+    uint64_t code, cold_code, counters;
+};
+
+/* `record` is an arctally_blocks_record with all that follows it. Returns false if it is malformed,
+   and then adds nothing. */
+bool describe_blocks(struct builder *builder, struct bytes record, struct origin function);
+
+#endif

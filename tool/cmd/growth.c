@@ -1,0 +1,219 @@
+#include "commands.h"
+#include "opening.h"
+#include "tool/compare/sizes.h"
+#include "tool/input/flows.h"
+#include "tool/input/scaling.h"
+#include "tool/input/warnings.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/view/growth_views.h"
+
+#include <string.h>
+
+enum { OPTION_JSON = 256, OPTION_METRIC, OPTION_OVER, OPTION_FAIL };
+
+struct options {
+    struct files files;
+    struct table runs; /* struct sized_run */
+    struct source_cache *sources;
+    enum figure metric; /* FIGURES until it is chosen */
+    double exponent;
+    size_t limit;
+    bool is_json, fails;
+};
+
+static void check_runs(struct options *options, const struct argp_state *state)
+{
+    const struct sized_run *runs = options->runs.records;
+
+    if (options->runs.count == 1)
+        options->files.input = runs[--options->runs.count].path;
+    if (options->runs.count &&
+        (options->runs.count < FEWEST_SIZES || options->runs.count > MOST_SIZES))
+        argp_error(state, "name %d to %d profiles, or one that has regions", FEWEST_SIZES,
+                   MOST_SIZES);
+    sort_runs(&options->runs);
+    for (size_t i = 0; i < options->runs.count; i++)
+        if (!runs[i].size)
+            argp_error(state, "%s: give the size of its input, as in 1000=%s", runs[i].path,
+                       runs[i].path);
+        else if (i > 0 && runs[i].size == runs[i - 1].size)
+            argp_error(state, "%s and %s have the same size", runs[i - 1].path, runs[i].path);
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    struct options *options = state->input;
+
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->files;
+        return 0;
+    case OPTION_JSON:
+    case OPTION_FAIL:
+        *(key == OPTION_JSON ? &options->is_json : &options->fails) = true;
+        return 0;
+    case OPTION_METRIC:
+        options->metric = parse_metric(state, value);
+        if (is_sampled(options->metric))
+            argp_error(state, "time is too noisy to fit; --metric takes instructions or calls");
+        return 0;
+    case OPTION_OVER:
+        options->exponent = read_decimal(value, "");
+        if (!(options->exponent >= 1 && options->exponent <= 10))
+            argp_error(state, "--over takes an exponent from 1 to 10, not '%s'", value);
+        return 0;
+    case 'n':
+        options->limit = parse_count(state, "--limit", value);
+        return 0;
+    case ARGP_KEY_ARG: {
+        struct sized_run run = run_named(value);
+        checked(table_append(&options->runs, &run, 1));
+        return 0;
+    }
+    case ARGP_KEY_END:
+        check_runs(options, state);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp parser = {
+    .options =
+        (const struct argp_option[]){
+            {"json", OPTION_JSON, NULL, 0, "Write JSON", 0},
+            {"metric", OPTION_METRIC, "METRIC", 0,
+             "Fit instructions (the default where there are any) or calls", 0},
+            {"over", OPTION_OVER, "EXPONENT", 0,
+             "List what grows faster than this power of the size (default: a little above n log n)",
+             0},
+            {"fail", OPTION_FAIL, NULL, 0,
+             "Exit with 1 if anything is listed, and with 3 if the runs can't be compared", 0},
+            {"limit", 'n', "N", 0, "Show only the first N rows of each table (default 20)", 0},
+            {0},
+        },
+    .parser = parse_option,
+    .args_doc = "[SIZE=]PROFILE...",
+    .doc =
+        "List the functions and lines whose work grows faster than the input. It takes three or "
+        "more "
+        "profiles, each with its input's size in front or as the last number in its name; or one "
+        "profile, whose regions have the sizes in their names.\v"
+        "Examples:\n"
+        "  arctally growth run-1000.data run-2000.data run-4000.data\n"
+        "  arctally growth 100=small.data 300=medium.data 900=large.data\n"
+        "  arctally growth --region 'BM_sort/*' bench.data",
+    .children =
+        (const struct argp_child[]){
+            {.argp = &files_parser}, {.argp = &inlining_parser}, {.argp = &selection_parser}, {0}},
+};
+
+static struct profile *open_run(const char *path, const struct options *options)
+{
+    struct profile *profile =
+        open_or_die(path, (struct profile_request){.breakdown = KEEP_REGIONS_AND_RANKS,
+                                                   .needs = NEEDS_STACKS,
+                                                   .sources = options->sources});
+    struct error error;
+
+    if (!options->fails || !why_incomplete(profile))
+        return profile;
+    set_error(&error, "%s: --fail can't judge an incomplete run: %s", path,
+              why_incomplete(profile));
+    die_of(&error);
+}
+
+static struct scale keep_region(const char *path, const void *region)
+{
+    return (struct scale){is_within_region(path, region), 1};
+}
+
+static void add_run(struct series *series, const struct sized_run *run,
+                    const struct options *options)
+{
+    struct profile *profile = open_run(run->path, options);
+    struct table iterations = list_iterations(profile);
+    const struct region_iterations *rounds =
+        run->region ? iterations_around(&iterations, run->region) : NULL;
+
+    if (run->region)
+        scale_regions(profile, keep_region, run->region);
+    const struct model *model = build_with_progress(
+        profile,
+        (struct model_scope){.inlining = chosen_inlining(
+                                 series->metric == INSTRUCTIONS ? INLINED_BUT_STD : INLINED_NONE),
+                             .has_lines = true,
+                             .omits_arcs = true});
+    if (series->metric == INSTRUCTIONS)
+        require_instructions(model);
+    series_add(series, (double)run->size, model, rounds ? rounds->count : 1);
+    if (!run->region)
+        print_named_warnings(profile);
+}
+
+/* Of a series that has too many sizes, the largest are kept. */
+static struct table judge_all(const struct options *options)
+{
+    const struct sized_run *runs = options->runs.records;
+    struct table all = LIST(options->runs.zone, struct series);
+
+    for (size_t first = 0, end = 0; first < options->runs.count; first = end) {
+        while (end < options->runs.count && strcmp(runs[end].series, runs[first].series) == 0)
+            end++;
+        if (end - first < FEWEST_SIZES)
+            continue;
+        struct series series = series_in(all.zone, runs[first].series, options->metric);
+        for (size_t i = end - min_of(end - first, MOST_SIZES); i < end; i++)
+            add_run(&series, &runs[i], options);
+        series_judge(&series, options->exponent);
+        checked(table_append(&all, &series, 1));
+    }
+    return all;
+}
+
+static int run(int argc, char **argv)
+{
+    struct zone zone = {0};
+    struct options options = {.runs = LIST(&zone, struct sized_run),
+                              .sources = source_cache_new(),
+                              .metric = FIGURES,
+                              .limit = 20};
+    parse_options(&parser, argc, argv, 0, &options);
+
+    if (options.fails)
+        keep_failure_for_verdict();
+    const struct sized_run *named = options.runs.count ? options.runs.records : NULL;
+    struct profile *first = open_run(named ? named->path : options.files.input, &options);
+    if (options.metric == FIGURES)
+        options.metric = has_blocks(&first->tally) ? INSTRUCTIONS : CALL_COUNT;
+    if (!named) {
+        add_sized_regions(&options.runs, &first->tally, first->path);
+        sort_runs(&options.runs);
+        print_warnings(first);
+    }
+
+    struct table all = judge_all(&options);
+    if (!all.count) {
+        struct error error;
+        set_error(&error,
+                  "%s: no %d regions differ only in a number, as sort/100 and sort/200 do; name a "
+                  "profile for each size",
+                  first->path, FEWEST_SIZES);
+        die_of(&error);
+    }
+    struct destination destination = options.is_json ? destination_open(options.files.output)
+                                                     : destination_open_paged(options.files.output);
+    if (options.is_json)
+        write_growth_json(destination.stream, &all);
+    else
+        write_growth_tables(&destination, &all, options.limit);
+    destination_close(&destination);
+
+    EACH (const struct series, series, &all)
+        if (options.fails && (series->functions.count || series->lines.count))
+            return STATUS_FAILURE;
+    return 0;
+}
+
+const struct command growth_command = {"growth", "Find work that grows faster than the input", run};

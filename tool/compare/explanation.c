@@ -1,0 +1,96 @@
+#include "explanation.h"
+
+#include "tool/input/scaling.h"
+#include "tool/model/groups.h"
+#include "tool/util/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* What has less than this part of the greatest growth explains nothing. */
+enum { LEAST_PART = 50, MOST_FUNCTIONS_WITH_LINES = 5 };
+
+static struct scale keep_failed(const char *path, const void *data)
+{
+    EACH (const struct increase, region, &((const struct verdict *)data)->regions)
+        if (region->is_over && is_within_region(path, region->region))
+            return (struct scale){1, 1};
+    return (struct scale){0, 1};
+}
+
+void narrow_to_failure(const struct verdict *verdict, struct profile *profile)
+{
+    if (!verdict->total.is_over)
+        scale_regions(profile, keep_failed, verdict);
+}
+
+static void keep_greatest(struct table *increases)
+{
+    const struct increase *all = increases->records;
+
+    sort_increases(increases);
+    while (increases->count && growth_of(&all[increases->count - 1]) <= growth_of(all) / LEAST_PART)
+        increases->count--;
+}
+
+static struct table lines_of(const struct diff *diff, enum side side, uint32_t change)
+{
+    const struct model *model = diff->models[side];
+    bool *is_selected = allocate(model->function_count, sizeof *is_selected);
+
+    for (size_t i = 0; i < model->function_count; i++)
+        is_selected[i] = diff->change_of[side][i] == change;
+    struct table lines = make_groups(model, BY_LINE, is_selected);
+    free(is_selected);
+    return lines;
+}
+
+static int64_t offset_in_function(const struct model *model, struct position position)
+{
+    return (int64_t)position.line - model->functions[position.function].line;
+}
+
+/* An edit renumbers lines. So a line that did the same work as some earlier one is taken to be that
+   one, and the rest are paired by their distance from the function's start. */
+static void add_lines(struct verdict *verdict, const struct diff *diff, uint32_t change)
+{
+    struct table old = lines_of(diff, BEFORE, change), new = lines_of(diff, AFTER, change);
+    enum figure metric = verdict->metric;
+
+    EACH (struct group, line, &new)
+        EACH (struct group, earlier, &old)
+            if (earlier->position.line &&
+                earlier->figures.of[metric].value == line->figures.of[metric].value)
+                earlier->figures.of[metric].value = line->figures.of[metric].value = 0;
+    EACH (const struct group, line, &new) {
+        struct increase increase = {.name = diff->changes[change].name,
+                                    .position = line->position,
+                                    .amounts[AFTER] = line->figures.of[metric].value};
+        EACH (const struct group, earlier, &old)
+            if (earlier->position.line &&
+                offset_in_function(diff->models[BEFORE], earlier->position) ==
+                    offset_in_function(diff->models[AFTER], line->position))
+                increase.amounts[BEFORE] += earlier->figures.of[metric].value;
+        increase.is_unpaired = !increase.amounts[BEFORE];
+        if (line->position.line)
+            checked(table_append(&verdict->lines, &increase, 1));
+    }
+}
+
+void explain(struct verdict *verdict, const struct diff *diff)
+{
+    for (uint32_t i = 0; i < diff->count; i++) {
+        const struct change *change = &diff->changes[i];
+        struct increase function = {.name = change->name,
+                                    .change = i,
+                                    .amounts = {change->figures[BEFORE].of[verdict->metric].value,
+                                                change->figures[AFTER].of[verdict->metric].value}};
+        checked(table_append(&verdict->functions, &function, 1));
+    }
+    keep_greatest(&verdict->functions);
+    EACH (const struct increase, function, &verdict->functions)
+        if (verdict->metric == INSTRUCTIONS &&
+            table_index(&verdict->functions, function) < MOST_FUNCTIONS_WITH_LINES)
+            add_lines(verdict, diff, function->change);
+    keep_greatest(&verdict->lines);
+}

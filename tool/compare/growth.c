@@ -1,0 +1,145 @@
+#include "growth.h"
+
+#include "lib/base/hash.h"
+#include "lib/base/system.h"
+#include "tool/model/groups.h"
+#include "tool/util/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Room for the lower terms that a real n log n has. */
+static const double margin = 0.25;
+/* A smaller count is too much a matter of chance. */
+enum { LEAST_WORK = 500 };
+
+struct series series_in(struct zone *zone, const char *name, enum figure metric)
+{
+    struct table curves = KEYED_TABLE(zone, struct curve, function);
+    return (struct series){.name = name, .metric = metric, .functions = curves, .lines = curves};
+}
+
+/* The runs may be of different builds. */
+static uint64_t key_of(const struct function *function)
+{
+    return hash_word(hash_string(function->name), hash_string(base_name(function->file)));
+}
+
+static struct curve *add_work(struct series *series, struct table *curves, uint64_t key,
+                              double work)
+{
+    struct curve *curve = checked(table_intern(curves, &key));
+    curve->work[series->count] += work;
+    return curve;
+}
+
+void series_add(struct series *series, double size, const struct model *model, uint64_t iterations)
+{
+    struct table lines = groups_of_all(model, BY_LINE);
+    const enum figure metric = series->metric;
+    const double rounds = (double)iterations;
+
+    for (const struct function *f = model->functions; f < model->functions + model->function_count;
+         f++)
+        if (f->figures.of[metric].value)
+            add_work(series, &series->functions, key_of(f),
+                     (double)f->figures.of[metric].value / rounds)
+                ->function = f;
+    EACH (const struct group, line, &lines) {
+        if (!line->position.line || !line->figures.of[metric].value)
+            continue;
+        struct curve *curve =
+            add_work(series, &series->lines,
+                     hash_word(hash_string(line->position.path), line->position.line),
+                     (double)line->figures.of[metric].value / rounds);
+        curve->function = &model->functions[line->position.function];
+        curve->position = line->position;
+    }
+    series->whole.work[series->count] = (double)model->whole.of[metric].value / rounds;
+    series->sizes[series->count++] = size;
+}
+
+/* The slope of the least-squares line through the logarithms, from the first work that is above 0.
+   NaN if that leaves too few points, or some later work is 0. */
+static double fit_exponent(const double *sizes, const double *work, size_t count)
+{
+    double sum_x = 0, sum_y = 0, sum_xx = 0, sum_xy = 0, points = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        if (work[i] <= 0 && points > 0)
+            return NAN;
+        if (work[i] <= 0)
+            continue;
+        double x = log(sizes[i]), y = log(work[i]);
+        sum_x += x;
+        sum_y += y;
+        sum_xx += x * x;
+        sum_xy += x * y;
+        points++;
+    }
+    return points < FEWEST_SIZES
+               ? NAN
+               : (points * sum_xy - sum_x * sum_y) / (points * sum_xx - sum_x * sum_x);
+}
+
+/* What a further unit of input costs, between one size and the next. */
+static double marginal_cost(const double *sizes, const double *work, size_t step)
+{
+    return (work[step + 1] - work[step]) / (sizes[step + 1] - sizes[step]);
+}
+
+/* Linear work that sets in at some size has a steep fit too. But its marginal cost stays level,
+   where here it has to rise as a power of the limit's would. A table that doubles fails on one step
+   or other. */
+static bool is_too_steep(const struct series *series, const struct curve *curve)
+{
+    const double *sizes = series->sizes + series->count - FEWEST_SIZES;
+    const double *work = curve->work + series->count - FEWEST_SIZES;
+    double power[FEWEST_SIZES];
+
+    if (!(curve->exponent > series->limit) || work[2] < fmax(LEAST_WORK, sizes[2]))
+        return false;
+    for (size_t i = 0; i < FEWEST_SIZES; i++)
+        power[i] = pow(sizes[i], series->limit);
+    return work[1] / work[0] > sizes[1] / sizes[0] &&
+           marginal_cost(sizes, work, 1) / marginal_cost(sizes, work, 0) >
+               marginal_cost(sizes, power, 1) / marginal_cost(sizes, power, 0);
+}
+
+static int compare_curves(const void *left, const void *right, void *last)
+{
+    const struct curve *a = left;
+    const struct curve *b = right;
+    double difference = b->work[*(size_t *)last] - a->work[*(size_t *)last];
+
+    return difference != 0 ? (difference > 0) - (difference < 0)
+                           : (a->key > b->key) - (a->key < b->key);
+}
+
+static struct table steep_curves(const struct series *series, const struct table *all)
+{
+    struct table steep = LIST(all->zone, struct curve);
+
+    EACH (struct curve, curve, all) {
+        curve->exponent = fit_exponent(series->sizes, curve->work, series->count);
+        if (is_too_steep(series, curve))
+            checked(table_append(&steep, curve, 1));
+    }
+    if (steep.count)
+        qsort_r(steep.records, steep.count, steep.record_size, compare_curves,
+                &(size_t){series->count - 1});
+    return steep;
+}
+
+void series_judge(struct series *series, double limit)
+{
+    double sorting[MOST_SIZES];
+
+    for (size_t i = 0; i < series->count; i++)
+        sorting[i] = series->sizes[i] * log(series->sizes[i] + 1);
+    series->limit =
+        limit > 0 ? limit : fit_exponent(series->sizes, sorting, series->count) + margin;
+    series->whole.exponent = fit_exponent(series->sizes, series->whole.work, series->count);
+    series->functions = steep_curves(series, &series->functions);
+    series->lines = steep_curves(series, &series->lines);
+}

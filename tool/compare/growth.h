@@ -1,0 +1,37 @@
+/* Which functions and lines do work that grows faster than the input. */
+#ifndef ARCTALLY_TOOL_COMPARE_GROWTH_H
+#define ARCTALLY_TOOL_COMPARE_GROWTH_H
+
+#include "tool/model/model.h"
+
+enum { FEWEST_SIZES = 3, MOST_SIZES = 32 };
+
+/* The work of a function, a line or the whole, at each of a series' sizes. */
+struct curve {
+    uint64_t key;
+    const struct function *function; /* NULL for the whole */
+    struct position position;        /* of a line; else its path is NULL */
+    double work[MOST_SIZES];
+    double exponent;
+};
+
+/* Runs of one thing on inputs of several sizes. */
+struct series {
+    const char *name;
+    enum figure metric;
+    size_t count;
+    double sizes[MOST_SIZES]; /* ascending */
+    struct curve whole;
+    struct table functions, lines; /* struct curve */
+    double limit;                  /* an exponent above this is too steep */
+};
+
+struct series series_in(struct zone *zone, const char *name, enum figure metric);
+/* The model has to have lines, and to outlive the series. Its figures are of that many iterations.
+ */
+void series_add(struct series *series, double size, const struct model *model, uint64_t iterations);
+/* Keeps only the functions and lines that are too steep, the busiest first. A `limit` of 0 stands
+   for one that n log n stays under at these sizes. */
+void series_judge(struct series *series, double limit);
+
+#endif

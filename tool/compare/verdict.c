@@ -1,0 +1,187 @@
+#include "verdict.h"
+
+#include "caveats.h"
+#include "lib/base/hash.h"
+#include "tool/input/scaling.h"
+#include "tool/model/groups.h"
+#include "tool/util/compare.h"
+#include "tool/util/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A benchmark's loop has a fixed cost, which does not scale with its iterations. */
+enum { ITERATIONS_PER_UNIT_OF_NOISE = 100 };
+
+static bool is_over(const struct verdict *verdict, const struct increase *increase)
+{
+    uint64_t growth = growth_of(increase);
+
+    return verdict->has_limit && growth > increase->iterations / ITERATIONS_PER_UNIT_OF_NOISE &&
+           growth >= verdict->least &&
+           (long double)growth * 100 >
+               (long double)increase->amounts[BEFORE] * verdict->percent * (1 + 1e-15L);
+}
+
+static int compare_increases(const void *left, const void *right)
+{
+    const struct increase *a = left;
+    const struct increase *b = right;
+
+    int order = compare_descending(growth_of(a), growth_of(b));
+    if (!order)
+        order = strcmp(a->name, b->name);
+    if (!order && a->caller)
+        order = strcmp(a->caller, b->caller);
+    return order ? order : compare_ascending(a->position.line, b->position.line);
+}
+
+void sort_increases(const struct table *increases)
+{
+    if (increases->count > 0)
+        qsort(increases->records, increases->count, increases->record_size, compare_increases);
+}
+
+struct region_sum {
+    uint64_t path_hash;
+    const char *path;
+    uint64_t amounts[SIDES];
+    bool ran[SIDES];
+};
+
+/* A region takes in those inside it, as with --region. */
+static void add_to_regions(struct table *sums, const struct group *group, enum side side,
+                           enum figure metric)
+{
+    char *path = checked(strdup(group->region));
+
+    for (char *end = path + strlen(path); end && end != path;
+         end = strrchr(path, PATH_SEPARATOR[0])) {
+        *end = '\0';
+        struct region_sum *sum = checked(table_intern(sums, &(uint64_t){hash_string(path)}));
+        sum->path = format_in(sums->zone, "%s", path);
+        sum->amounts[side] += group->figures.of[metric].value;
+        sum->ran[side] = true;
+    }
+    free(path);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strverscmp(((const struct increase *)left)->name,
+                      ((const struct increase *)right)->name);
+}
+
+static void judge_regions(struct verdict *verdict, const struct diff *diff)
+{
+    struct profile *before = diff->models[BEFORE]->profile;
+    struct table sums = KEYED_TABLE(verdict->regions.zone, struct region_sum, path);
+    struct table iterations = list_iterations(before);
+
+    for (enum side side = BEFORE; side < SIDES; side++) {
+        struct table groups = groups_of_all(diff->models[side], BY_REGION);
+        EACH (const struct group, group, &groups)
+            add_to_regions(&sums, group, side, verdict->metric);
+    }
+    EACH (const struct region_sum, sum, &sums) {
+        const struct region_iterations *around = iterations_around(&iterations, sum->path);
+        struct increase region = {.name = region_name(sum->path),
+                                  .region = sum->path,
+                                  .amounts = {sum->amounts[BEFORE], sum->amounts[AFTER]},
+                                  .iterations =
+                                      verdict->is_per_iteration && around ? around->count : 0};
+        if (!sum->ran[BEFORE] || !sum->ran[AFTER] ||
+            (before->request.selection &&
+             !is_selected_region(before->request.selection, sum->path)))
+            continue;
+        region.is_over = is_over(verdict, &region);
+        verdict->is_passed &= !region.is_over;
+        checked(table_append(&verdict->regions, &region, 1));
+    }
+    if (verdict->regions.count)
+        qsort(verdict->regions.records, verdict->regions.count, sizeof(struct increase),
+              compare_names);
+}
+
+/* A new function has nothing to be measured against, and counts toward the total alone. */
+static struct increase judge_calls_to(const struct verdict *verdict, const struct change *change)
+{
+    struct increase calls = {.name = change->name,
+                             .amounts = {change->figures[BEFORE].of[CALL_COUNT].value,
+                                         change->figures[AFTER].of[CALL_COUNT].value}};
+
+    calls.is_over = calls.amounts[BEFORE] > 0 && is_over(verdict, &calls);
+    return calls;
+}
+
+/* Lists the arcs that grew into a function that is over the limit, or into any if the total is. */
+static void list_arcs(struct verdict *verdict, const struct diff *diff)
+{
+    struct pair {
+        uint32_t caller, callee; /* changes; NO_INDEX is <outside> */
+        struct increase calls;
+    };
+    struct table pairs = KEYED_TABLE(verdict->arcs.zone, struct pair, calls);
+
+    for (enum side side = BEFORE; side < SIDES; side++)
+        EACH (const struct arc, arc, &diff->models[side]->arcs) {
+            const uint32_t key[] = {diff->change_of[side][arc->caller],
+                                    diff->change_of[side][arc->callee]};
+            if (!arc->figures.of[CALL_COUNT].value || key[1] == NO_INDEX)
+                continue;
+            struct pair *pair = checked(table_intern(&pairs, key));
+            pair->calls.amounts[side] += arc->figures.of[CALL_COUNT].value;
+            pair->calls.caller = diff->models[side]->functions[arc->caller].name;
+            pair->calls.name = diff->models[side]->functions[arc->callee].name;
+        }
+    EACH (const struct pair, pair, &pairs)
+        if (growth_of(&pair->calls) &&
+            (verdict->total.is_over ||
+             judge_calls_to(verdict, &diff->changes[pair->callee]).is_over))
+            checked(table_append(&verdict->arcs, &pair->calls, 1));
+    sort_increases(&verdict->arcs);
+}
+
+static void judge_functions(struct verdict *verdict, const struct diff *diff)
+{
+    for (size_t i = 0; i < diff->count; i++) {
+        struct increase calls = judge_calls_to(verdict, &diff->changes[i]);
+        verdict->is_passed &= !calls.is_over;
+        if (calls.is_over)
+            checked(table_append(&verdict->functions, &calls, 1));
+    }
+    sort_increases(&verdict->functions);
+}
+
+bool judges_functions(const struct verdict *verdict)
+{
+    return verdict->metric == CALL_COUNT && !verdict->is_per_iteration;
+}
+
+bool judge(struct verdict *verdict, const struct diff *diff, struct error *error)
+{
+    verdict->regions = verdict->functions = verdict->arcs = verdict->lines =
+        LIST(model_zone(diff->models[AFTER]), struct increase);
+    verdict->total =
+        (struct increase){.name = format_string("all %s", metric_name(verdict->metric))};
+    for (enum side side = SIDES; side-- > BEFORE;) {
+        verdict->total.amounts[side] = diff->models[side]->whole.of[verdict->metric].value;
+        if (!verdict->total.amounts[side] && verdict->has_limit)
+            return set_error(error, "%s: it has no %s, so --fail-over has nothing to judge",
+                             diff->models[side]->profile->path, metric_name(verdict->metric));
+    }
+    verdict->total.is_over = is_over(verdict, &verdict->total);
+    if (judges_functions(verdict)) {
+        verdict->is_passed = !verdict->total.is_over;
+        judge_functions(verdict, diff);
+        list_arcs(verdict, diff);
+    } else {
+        verdict->is_passed = true;
+        if (!diff->models[BEFORE]->profile->is_flat && !diff->models[AFTER]->profile->is_flat)
+            judge_regions(verdict, diff);
+        verdict->total.is_over &= !verdict->is_per_iteration || !verdict->is_passed;
+        verdict->is_passed &= !verdict->total.is_over;
+    }
+    verdict->notes = list_caveats(diff, verdict->metric, verdict->percent);
+    return true;
+}

@@ -1,0 +1,57 @@
+/* `diff --fail-over`: whether one profile does more work than another, and where. */
+#ifndef ARCTALLY_TOOL_COMPARE_VERDICT_H
+#define ARCTALLY_TOOL_COMPARE_VERDICT_H
+
+#include "diff.h"
+#include "lib/base/system.h"
+
+/* Of the whole, a region, a function, an arc or a line. */
+struct increase {
+    const char *name;
+    const char *caller;       /* of an arc */
+    const char *region;       /* of a region: its path */
+    struct position position; /* of a line, in the later profile */
+    uint32_t change;          /* of a function that explains: its index in the diff */
+    uint64_t amounts[SIDES];
+    uint64_t iterations; /* of a region that has them: the amounts are for that many */
+    bool is_over;
+    bool is_unpaired; /* a line that has no counterpart in the earlier profile */
+};
+
+struct verdict {
+    enum figure metric;
+    bool has_limit;
+    double percent;
+    uint64_t least; /* a smaller growth passes */
+    bool is_per_iteration;
+
+    bool is_passed;
+    struct increase total;
+    struct table regions; /* struct increase: all that both have, by name */
+    /* struct increase, the greatest first: what is over the limit, or explains that. */
+    struct table functions, arcs, lines;
+    struct table notes; /* const char * */
+};
+
+/* Fills in the rest of `verdict`. The diff's models have to be of real functions, with arcs and
+   with regions kept apart, and its changes unsorted. Fails if there is nothing to judge. */
+bool judge(struct verdict *verdict, const struct diff *diff, struct error *error);
+
+/* Calls are judged for each function. Anything else is judged for each region, so that work may
+   move between functions, and `functions` is left for `explain` to fill in. */
+bool judges_functions(const struct verdict *verdict);
+
+static inline uint64_t growth_of(const struct increase *increase)
+{
+    return increase->amounts[AFTER] - min_of(increase->amounts[AFTER], increase->amounts[BEFORE]);
+}
+
+/* The greatest growth first. */
+void sort_increases(const struct table *increases);
+
+static inline const char *metric_name(enum figure metric)
+{
+    return metric == SELF_TIME ? "time" : figure_kinds[metric].name;
+}
+
+#endif

@@ -1,0 +1,135 @@
+/* lcov's tracefile: for each source file, how often its functions and its lines ran. */
+#include "export.h"
+#include "lib/base/hash.h"
+#include "tool/util/compare.h"
+#include "tool/util/escape.h"
+#include "tool/util/memory.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A function or a line. */
+struct item {
+    uint64_t path_hash, name_hash;
+    uint64_t line;
+    const char *path;
+    const char *name; /* NULL for a line */
+    uint64_t count;
+};
+
+static void add_item(struct table *items, struct position position, const char *name,
+                     uint64_t count)
+{
+    struct item *item =
+        checked(table_intern(items, (uint64_t[]){hash_string(position.path),
+                                                 name ? hash_string(name) : 0, position.line}));
+
+    item->path = position.path;
+    item->name = name;
+    item->count += count;
+}
+
+/* An inlined copy has no calls, but it was entered as often as its first line ran. */
+static void add_functions(struct table *items, const struct model *model)
+{
+    struct copy {
+        uint32_t parent, function;
+        const struct code_node *first;
+    };
+    struct table copies = KEYED_TABLE(items->zone, struct copy, first);
+
+    EACH (const struct code_node, node, &model->code) {
+        if (!node->executions.is_counted)
+            continue;
+        struct copy *copy =
+            checked(table_intern(&copies, (uint32_t[]){node->parent, node->position.function}));
+        if (!copy->first || !copy->first->executions.count ||
+            (node->executions.count && node->position.line < copy->first->position.line))
+            copy->first = node;
+    }
+    EACH (const struct copy, copy, &copies) {
+        const struct function *function = &model->functions[copy->function];
+        uint64_t runs = copy->first->executions.count;
+        if (copy->parent == NO_INDEX)
+            runs = max_of(function->figures.of[CALL_COUNT].value, runs > 0);
+        if (function->line && function->path[0])
+            add_item(items, (struct position){.line = function->line, .path = function->path},
+                     function->symbol[0] ? function->symbol : function->name, runs);
+    }
+}
+
+/* A file's functions come before its lines. */
+static int compare_items(const void *left, const void *right)
+{
+    const struct item *a = left;
+    const struct item *b = right;
+
+    int order = strcmp(a->path, b->path);
+    if (!order)
+        order = !a->name - !b->name;
+    if (!order)
+        order = compare_ascending(a->line, b->line);
+    return order || !a->name ? order : strcmp(a->name, b->name);
+}
+
+/* lcov ends a name at a comma. */
+static void write_function_record(FILE *out, const char *tag, uint64_t number, const char *name)
+{
+    char *copy = checked(strdup(name));
+
+    for (char *comma = copy; (comma = strchr(comma, ','));)
+        *comma = ';';
+    fprintf(out, "%s:%" PRIu64 ",", tag, number);
+    write_printable(out, copy);
+    fputc('\n', out);
+    free(copy);
+}
+
+static void write_totals(FILE *out, const char *tag, const struct item *first,
+                         const struct item *end)
+{
+    size_t hit = 0;
+
+    for (const struct item *item = first; item < end; item++)
+        hit += item->count > 0;
+    fprintf(out, "%sF:%td\n%sH:%zu\n", tag, end - first, tag, hit);
+}
+
+static void write_file(FILE *out, const struct item *first, const struct item *end)
+{
+    const struct item *lines = first;
+
+    fputs("TN:\nSF:", out);
+    write_printable(out, first->path);
+    fputc('\n', out);
+    for (; lines < end && lines->name; lines++)
+        write_function_record(out, "FN", lines->line, lines->name);
+    for (const struct item *function = first; function < lines; function++)
+        write_function_record(out, "FNDA", function->count, function->name);
+    write_totals(out, "FN", first, lines);
+    for (const struct item *line = lines; line < end; line++)
+        fprintf(out, "DA:%" PRIu64 ",%" PRIu64 "\n", line->line, line->count);
+    write_totals(out, "L", lines, end);
+    fputs("end_of_record\n", out);
+}
+
+void export_lcov(FILE *out, const struct export_request *request)
+{
+    const struct model *model = request->model;
+    struct table table = KEYED_TABLE(model_zone(model), struct item, path);
+
+    add_functions(&table, model);
+    EACH (const struct code_node, node, &model->code)
+        if (node->executions.is_counted)
+            add_item(&table, node->position, NULL, node->executions.count);
+
+    struct item *items = table.records;
+    if (table.count)
+        qsort(items, table.count, sizeof *items, compare_items);
+    for (size_t first = 0, end = 0; first < table.count; first = end) {
+        while (end < table.count && strcmp(items[end].path, items[first].path) == 0)
+            end++;
+        write_file(out, items + first, items + end);
+    }
+}

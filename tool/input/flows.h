@@ -1,0 +1,26 @@
+/* What blocks mode has counted: how often each stretch of a module's code ran. */
+#ifndef ARCTALLY_TOOL_INPUT_FLOWS_H
+#define ARCTALLY_TOOL_INPUT_FLOWS_H
+
+#include "lib/profile/tally.h"
+
+struct stretch_runs {
+    uint64_t place;
+    uint64_t runs;
+    const struct arctally_stretch_record *record;
+    uint32_t copy;     /* one number for the stretches of each copy of a function */
+    uint32_t function; /* for the caller to fill in */
+};
+
+/* A LIST of struct stretch_runs, in the order of the descriptions. */
+struct table list_stretch_runs(const struct tally *tally, bool with_unrun, struct zone *zone);
+
+/* Whether some module was built in blocks mode. */
+bool has_blocks(const struct tally *tally);
+
+/* Turns what one run of each of a module's flows is worth into what one count of each of the
+   tally's counters is, which is added to `of_counters`. `of_flows` is used up. */
+void weigh_counters(const struct tally *tally, uint32_t module, uint64_t *of_flows,
+                    uint64_t *of_counters);
+
+#endif

@@ -1,0 +1,145 @@
+#include "growth_views.h"
+
+#include "json_fields.h"
+#include "lib/base/system.h"
+#include "text_table.h"
+#include "tool/util/escape.h"
+#include "tool/util/memory.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* A column of work has the index of its size. */
+enum { EXPONENT = MOST_SIZES, SHARE, PLACE, NAME };
+
+struct rows {
+    const struct series *series;
+    const struct curve *curves;
+};
+
+static const char *cell(const void *data, size_t row, const struct column *column,
+                        char buffer[CELL_SIZE])
+{
+    const struct rows *rows = data;
+    const struct curve *curve = &rows->curves[row];
+    size_t last = rows->series->count - 1;
+
+    switch (column->content) {
+    case EXPONENT:
+        snprintf(buffer, CELL_SIZE, "%.2f", curve->exponent);
+        return buffer;
+    case SHARE:
+        snprintf(buffer, CELL_SIZE, "%.1f",
+                 100 * curve->work[last] / rows->series->whole.work[last]);
+        return buffer;
+    case PLACE:
+        return format_string("%s:%" PRIu32, base_name(curve->position.path), curve->position.line);
+    case NAME:
+        return format_string("%s%s", curve->function->source_name, inlined_mark(curve->function));
+    default:
+        snprintf(buffer, CELL_SIZE, "%.0f", curve->work[column->content]);
+        return buffer;
+    }
+}
+
+static void print_curves(const struct destination *destination, const struct series *series,
+                         const struct table *curves, size_t limit)
+{
+    struct column columns[MOST_SIZES + 4] = {{"exponent", .content = EXPONENT},
+                                             {"share%", .content = SHARE, .spare = 1}};
+    size_t count = 2;
+
+    if (!curves->count)
+        return;
+    for (size_t i = 0; i < series->count; i++) {
+        columns[count] = (struct column){.content = (int)i,
+                                         .spare = i + 1 == series->count ? 0
+                                                  : i                    ? 3
+                                                                         : 2};
+        snprintf(columns[count++].heading, CELL_SIZE, "at %.0f", series->sizes[i]);
+    }
+    if (curves == &series->lines)
+        columns[count++] = (struct column){"line", .content = PLACE, .is_text = true};
+    columns[count++] =
+        (struct column){"function", .content = NAME, .is_text = true, .is_name = true};
+    print_line(destination, "");
+    print_table(destination, columns, count, &(struct rows){series, curves->records},
+                min_of(curves->count, limit), cell);
+    if (curves->count > limit)
+        print_line(destination, format_string("(and %zu more)", curves->count - limit));
+}
+
+void write_growth_tables(const struct destination *destination, const struct table *all,
+                         size_t limit)
+{
+    EACH (const struct series, series, all) {
+        bool has_any = series->functions.count || series->lines.count;
+        if (series != all->records)
+            print_line(destination, "");
+        print_heading(destination,
+                      format_string("%s%sfrom %.0f to %.0f, all %s %s", series->name,
+                                    series->name[0] ? ": " : "", series->sizes[0],
+                                    series->sizes[series->count - 1],
+                                    figure_kinds[series->metric].name,
+                                    isnan(series->whole.exponent)
+                                        ? "fit no power of n"
+                                        : format_string("grow as n^%.2f", series->whole.exponent)));
+        print_line(destination,
+                   format_string("%s faster than n^%.2f", has_any ? "these grow" : "nothing grows",
+                                 series->limit));
+        print_curves(destination, series, &series->functions, limit);
+        print_curves(destination, series, &series->lines, limit);
+    }
+}
+
+static void write_numbers(FILE *out, const char *key, const double *numbers, size_t count)
+{
+    fprintf(out, ", \"%s\": [", key);
+    for (size_t i = 0; i < count; i++)
+        fprintf(out, "%s%.15g", i ? ", " : "", numbers[i]);
+    fputc(']', out);
+}
+
+static void write_fit(FILE *out, const struct series *series, const struct curve *curve)
+{
+    if (isnan(curve->exponent))
+        fputs(", \"exponent\": null", out);
+    else
+        fprintf(out, ", \"exponent\": %.3f", curve->exponent);
+    write_numbers(out, "work", curve->work, series->count);
+}
+
+static void write_curves(FILE *out, const struct series *series, const char *key,
+                         const struct table *curves)
+{
+    fprintf(out, ",\n  \"%s\": [", key);
+    EACH (const struct curve, curve, curves) {
+        fprintf(out, "%s\n   {\"%s\": ", curve == curves->records ? "" : ",",
+                curve->position.path ? "function" : "name");
+        write_json_string(out, curve->function->name);
+        write_json_text(out, "file",
+                        curve->position.path ? curve->position.path : curve->function->file);
+        write_json_count(out, "line",
+                         curve->position.path ? curve->position.line : curve->function->line);
+        write_fit(out, series, curve);
+        fputc('}', out);
+    }
+    fputc(']', out);
+}
+
+void write_growth_json(FILE *out, const struct table *all)
+{
+    fputs("{\"schema\": 1, \"series\": [", out);
+    EACH (const struct series, series, all) {
+        fputs(series == all->records ? "\n {\"name\": " : ",\n {\"name\": ", out);
+        write_json_string(out, series->name);
+        write_json_text(out, "metric", figure_kinds[series->metric].name);
+        fprintf(out, ", \"limit\": %.3f", series->limit);
+        write_numbers(out, "sizes", series->sizes, series->count);
+        write_fit(out, series, &series->whole);
+        write_curves(out, series, "functions", &series->functions);
+        write_curves(out, series, "lines", &series->lines);
+        fputc('}', out);
+    }
+    fputs("]}\n", out);
+}
