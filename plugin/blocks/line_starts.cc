@@ -1,16 +1,20 @@
 #include "line_starts.h"
 
 LineStarts::LineStarts(const FlowGraph &graph, std::vector<std::set<int>> lines)
-    : graph_(graph), lines_(std::move(lines)), rank_(graph.blocks.size())
+    : graph_(graph), lines_(std::move(lines)), rank_(graph.blocks.size()),
+      loop_depth_(rank_.size()), rank_of_loop_(rank_.size())
 {
     rank_blocks();
+    for (size_t i = 0; optimize && i < lines_.size(); i++)
+        mark_loop(static_cast<int>(i));
     for (size_t i = 0; i < lines_.size(); i++) {
         const Block &block = graph.blocks[i];
-        if (lines_[i].empty() && block.in.size() == 1)
+        if (!optimize && lines_[i].empty() && block.in.size() == 1)
             lines_[i] = lines_[graph.edges[block.in[0]].from];
         for (int line : lines_[i]) {
             int &lowest = lowest_rank_.emplace(line, rank_[i]).first->second;
             lowest = std::min(lowest, rank_[i]);
+            deepest_loop_[line] = std::max(deepest_loop_[line], loop_depth_[i]);
         }
     }
 }
@@ -44,6 +48,27 @@ void LineStarts::rank_blocks()
     }
 }
 
+void LineStarts::mark_loop(int header)
+{
+    std::vector<int> pending;
+    std::set<int> met;
+
+    for (int edge : graph_.blocks[header].in)
+        if (closes_loop(graph_.edges[edge]))
+            pending.push_back(graph_.edges[edge].from);
+    while (!pending.empty()) {
+        int block = pending.back();
+        pending.pop_back();
+        if (rank_[block] < rank_[header] || !met.insert(block).second)
+            continue;
+        loop_depth_[block]++;
+        rank_of_loop_[block] = std::max(rank_of_loop_[block], rank_[header]);
+        for (int edge : graph_.blocks[block].in)
+            if (block != header)
+                pending.push_back(graph_.edges[edge].from);
+    }
+}
+
 bool LineStarts::is_loop_within(int line, const Edge &closing) const
 {
     std::vector<int> pending = {closing.from};
@@ -65,6 +90,7 @@ bool LineStarts::is_loop_within(int line, const Edge &closing) const
 bool LineStarts::follows_its_line(int line, int block) const
 {
     const size_t longest_search = 1000;
+    int lowest = std::max(lowest_rank_.at(line), rank_of_loop_[block]);
     std::vector<int> pending = {block};
     std::set<int> met;
 
@@ -73,8 +99,7 @@ bool LineStarts::follows_its_line(int line, int block) const
         pending.pop_back();
         for (int index : next.in) {
             const Edge &edge = graph_.edges[index];
-            if (closes_loop(edge) || rank_[edge.from] < lowest_rank_.at(line) ||
-                !met.insert(edge.from).second)
+            if (closes_loop(edge) || rank_[edge.from] < lowest || !met.insert(edge.from).second)
                 continue;
             if (lines_[edge.from].count(line) || met.size() > longest_search)
                 return true;
@@ -89,7 +114,7 @@ bool LineStarts::begins(int line, int block) const
     const std::vector<int> &in = graph_.blocks[block].in;
 
     if (optimize)
-        return !follows_its_line(line, block);
+        return loop_depth_[block] == deepest_loop_.at(line) && !follows_its_line(line, block);
     return std::none_of(in.begin(), in.end(),
                         [&](int edge) { return lines_[graph_.edges[edge].from].count(line); });
 }

@@ -1,6 +1,7 @@
 // Where a run of a source line begins. Without optimization that is gcov's rule: control comes from
 // another line, or goes round a loop within the line. An optimizer shuffles lines together and
-// copies them, so there a run begins in each block that no other block of the line leads to.
+// copies them, so there a run begins in each block that no other block of the line leads to, within
+// one round of the line's deepest loop.
 #ifndef ARCTALLY_PLUGIN_BLOCKS_LINE_STARTS_H
 #define ARCTALLY_PLUGIN_BLOCKS_LINE_STARTS_H
 
@@ -20,11 +21,12 @@ public:
 private:
     const FlowGraph &graph_;
     std::vector<std::set<int>> lines_;
-    std::vector<int>
-        rank_; // by block; only an edge that closes a loop does not lead to a higher one
-    std::map<int, int> lowest_rank_; // by line
+    // By block. Only an edge that closes a loop does not lead to a higher rank.
+    std::vector<int> rank_, loop_depth_, rank_of_loop_;
+    std::map<int, int> lowest_rank_, deepest_loop_; // by line
 
     void rank_blocks();
+    void mark_loop(int header);
     bool closes_loop(const Edge &edge) const { return rank_[edge.to] <= rank_[edge.from]; }
     bool is_loop_within(int line, const Edge &closing) const;
     bool follows_its_line(int line, int block) const;

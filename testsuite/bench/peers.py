@@ -36,6 +36,10 @@ def under_perf(words: list) -> Command:
                    {"LC_ALL": "C"}, seconds_from_times)
 
 
+def under_gcov(words: list) -> Command:
+    return Command(words, {"GCOV_PREFIX": ".", "GCOV_PREFIX_STRIP": "99"})
+
+
 def under_callgrind(words: list, output: object = "callgrind.out") -> Command:
     return Command(["valgrind", "-q", "--tool=callgrind", f"--callgrind-out-file={output}", *words],
                    {"ARCTALLY_SIGNAL": "none", "ARCTALLY_CLASSIC": "off"})
@@ -51,21 +55,28 @@ BUILDS = {
     "plain": [],
     "arctally": PLUGIN,
     "source": [*PLUGIN, "-fplugin-arg-arctally-mode=source"],
+    "blocks": [*PLUGIN, "-fplugin-arg-arctally-mode=blocks"],
     "dormant": [*PLUGIN, "-fplugin-arg-arctally-dormant"],
     "pg": ["-pg"],
     "arcs": ["-fprofile-arcs", "-fprofile-update=atomic"],
+    "racy-arcs": ["-fprofile-arcs"],
 }
 
 ARCTALLY = Peer("arctally", "arctally", "exact calls and arcs; sampled stacks; threads, processes, libraries",
                 "counts of inlined calls")
+BLOCKS = Peer("arctally, blocks mode", "blocks", "the same, and exact instructions and lines", "instructions of plain code")
+SOURCE = Peer("arctally, source mode", "source", "the same, counted before inlining", "the optimized program's times")
 PG = Peer("-pg", "pg", "calls and arcs; sampled self time", "libraries, safe threads, measured total time, any end but exit")
 PEERS = [
     ARCTALLY,
-    Peer("arctally, source mode", "source", "the same, counted before inlining", "the optimized program's times"),
+    BLOCKS,
+    SOURCE,
     Peer("arctally, dormant", "dormant", "nothing until it is asked to", "-"),
     PG,
+    Peer("-fprofile-arcs", "racy-arcs", "counts of branches and functions", "callers, time, safe threads, any end but exit",
+         under_gcov),
     Peer("-fprofile-arcs, atomic", "arcs", "exact counts of branches and functions", "callers, time, any end but exit",
-         lambda words: Command(words, {"GCOV_PREFIX": ".", "GCOV_PREFIX_STRIP": "99"})),
+         under_gcov),
     Peer("perf record -g", "plain", "sampled stacks, the kernel's too; no rebuild", "counts; stacks without frame pointers",
          under_perf, bool(shutil.which("perf"))),
     Peer("gperftools", "plain", "sampled stacks; no rebuild", "counts, any end but exit",
