@@ -182,6 +182,8 @@ enum arctally_stretch_flag {
     ARCTALLY_STRETCH_IS_OPAQUE = 1 << 1, /* an asm statement or a rep instruction, counted as one */
     ARCTALLY_STRETCH_HAS_NO_LINE = 1 << 2, /* the line table gives it that of the code before it */
     ARCTALLY_STRETCH_IS_FIRST = 1 << 3,    /* of its function; the runtime sets this */
+    /* Its address is the last of a call. The runtime adds the instructions of any PLT stub. */
+    ARCTALLY_STRETCH_CALLS_SYMBOL = 1 << 4,
 };
 
 /* The instructions that one source line has in one block. */

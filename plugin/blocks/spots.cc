@@ -5,11 +5,9 @@
 namespace
 {
 
-// A narrow store leaves the rest of its register as it was.
 void forget_if_overwritten(rtx target, const_rtx setter, void *live)
 {
-    if (!REG_P(target) || target != SET_DEST(setter) || GET_MODE(target) == QImode ||
-        GET_MODE(target) == HImode)
+    if (!REG_P(target) || target != SET_DEST(setter))
         return;
     remove_from_hard_reg_set(static_cast<HARD_REG_SET *>(live), GET_MODE(target), REGNO(target));
 }

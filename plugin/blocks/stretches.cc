@@ -24,7 +24,7 @@ public:
         std::vector<std::set<int>> lines(graph.blocks.size());
 
         for (size_t i = 0; i < graph.blocks.size(); i++) {
-            for (const rtx_insn *insn : graph.blocks[i].insns)
+            for (rtx_insn *insn : graph.blocks[i].insns)
                 if (listing.count(INSN_UID(insn)))
                     extend(pieces_[i], insn, listing.at(INSN_UID(insn)));
             for (const Piece &piece : pieces_[i])
@@ -39,6 +39,7 @@ private:
     struct Piece {
         Listed code;
         std::vector<int> lines; // the innermost first, and then those that it was inlined at
+        bool calls_symbol = false;
     };
 
     const FlowGraph &graph_;
@@ -72,17 +73,20 @@ private:
         return lines;
     }
 
-    void extend(std::vector<Piece> &pieces, const rtx_insn *insn, const Listed &code)
+    void extend(std::vector<Piece> &pieces, rtx_insn *insn, const Listed &code)
     {
         std::vector<int> lines = lines_of(insn);
+        bool calls_symbol = CALL_P(insn) && get_call_rtx_from(insn) && names_its_callee(insn);
 
         for (auto piece = pieces.rbegin(); piece != pieces.rend() && !code.is_opaque; ++piece)
             if (piece->lines == lines && !piece->code.is_opaque &&
                 piece->code.instructions < UINT16_MAX / 2) {
                 piece->code.instructions += code.instructions;
+                piece->code.address = calls_symbol ? code.address : piece->code.address;
+                piece->calls_symbol |= calls_symbol;
                 return;
             }
-        pieces.push_back({code, lines});
+        pieces.push_back({code, lines, calls_symbol});
     }
 
     void add(int block, int flow, Stretch stretch)
@@ -114,6 +118,7 @@ private:
             Stretch stretch = {
                 piece.code.address, piece.code.instructions,
                 (piece.code.is_opaque ? unsigned{ARCTALLY_STRETCH_IS_OPAQUE} : 0U) |
+                    (piece.calls_symbol ? unsigned{ARCTALLY_STRETCH_CALLS_SYMBOL} : 0U) |
                     (piece.lines.empty() ? unsigned{ARCTALLY_STRETCH_HAS_NO_LINE} : 0U)};
             if (!piece.lines.empty() && !met.count(piece.lines[0]))
                 for (int edge : starts.edges_that_begin(piece.lines[0], block))

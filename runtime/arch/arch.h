@@ -7,8 +7,8 @@
 #include <signal.h>
 
 /* target.h defines the relocation types RELOCATION_JUMP_SLOT, _GLOBAL_DATA and _INDIRECT; the
-   DWARF numbers REGISTER_COUNT and STACK_POINTER; STUB_ALIGNMENT; and add_unsplit, an addition that
-   a signal can't come in the middle of. */
+   DWARF numbers REGISTER_COUNT and STACK_POINTER; STUB_ALIGNMENT and DIRECT_CALL_SIZE; and
+   add_unsplit, an addition that a signal can't come in the middle of. */
 #if defined(__x86_64__)
 #include "x86_64/target.h"
 #else
@@ -36,6 +36,8 @@ struct call_target {
 struct call_target decode_call(const struct module_image *image, uint64_t address);
 /* The GOT slot that a PLT stub at `address` jumps through, or 0. */
 uint64_t decode_stub(const struct module_image *image, uint64_t address);
+/* How many instructions a call runs in such a stub, once it is bound. */
+unsigned stub_instructions(const struct module_image *image, uint64_t address);
 
 /* If `code` is the trampoline that GCC makes for a pointer to a nested function, that function;
    otherwise 0. */

@@ -363,6 +363,7 @@ static void read_sections(struct describer *describer)
             strcmp(elf_section_name(file, i), ".iplt") == 0)
             read_stubs(describer, i);
     link_sites_to_imports(describer);
+    add_stub_instructions(&describer->builder, &file->image);
 }
 
 bool describe_module(struct object *object, struct zone *zone, struct bytes *file,

@@ -1,6 +1,7 @@
 #include "describe_blocks.h"
 
 #include "lib/base/system.h"
+#include "runtime/arch/arch.h"
 
 static bool add_flows(struct builder *builder, const struct arctally_flow *flows, uint32_t count,
                       uint64_t counters)
@@ -47,4 +48,18 @@ bool describe_blocks(struct builder *builder, struct bytes record, struct origin
         table_append(&builder->stretches, &stretch, 1);
     }
     return true;
+}
+
+void add_stub_instructions(struct builder *builder, const struct module_image *image)
+{
+    const struct table *stubs = &builder->stubs;
+
+    EACH (struct arctally_stretch_record, stretch, &builder->stretches) {
+        if (!(stretch->flags & ARCTALLY_STRETCH_CALLS_SYMBOL))
+            continue;
+        struct call_target target = decode_call(image, stretch->address + 1 - DIRECT_CALL_SIZE);
+        if (target.kind == TARGET_CODE &&
+            find_exactly(stubs->records, stubs->count, stubs->record_size, target.address))
+            stretch->instructions += stub_instructions(image, target.address);
+    }
 }

@@ -3,6 +3,7 @@
 #define ARCTALLY_RUNTIME_DESCRIBE_BLOCKS_H
 
 #include "lib/profile/builder.h"
+#include "lib/profile/identity.h"
 
 /* What a record's addresses are offsets from. All are 0 for a record with link-time addresses. */
 struct origin {
@@ -12,5 +13,8 @@ struct origin {
 /* `record` is an arctally_blocks_record with all that follows it. Returns false if it is malformed,
    and then adds nothing. */
 bool describe_blocks(struct builder *builder, struct bytes record, struct origin function);
+
+/* Gives each call the instructions of the PLT stub that it goes through. The stubs are sorted. */
+void add_stub_instructions(struct builder *builder, const struct module_image *image);
 
 #endif

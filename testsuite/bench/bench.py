@@ -9,7 +9,7 @@ import debug_data
 import large_program
 from chart import bar_chart
 from measure import Command, Estimate, in_parallel, print_table, ratio_of, run_pairs, time_ratios
-from peers import ARCTALLY, BUILDS, PEERS, PG, Peer, count_instructions
+from peers import ARCTALLY, BLOCKS, BUILDS, PEERS, PG, SOURCE, Peer, count_instructions
 from workloads import UNTUNED, WORKLOADS
 
 PARTS = ["time", "libraries", "untuned", "instructions", "costs", "large", "dwarf"]
@@ -47,7 +47,7 @@ class Bench:
             pairs = in_parallel(lambda name: [(Command(self.words(name, "plain", is_short=True)).run(self.work),
                                                peer.wrap(self.words(name, peer.build, is_short=True)).run(self.work))], names)
         else:
-            rounds = self.rounds if peer is ARCTALLY else self.few_rounds
+            rounds = self.rounds if peer in (ARCTALLY, BLOCKS) else self.few_rounds
             pairs = [run_pairs(self.work, Command(self.words(name, "plain", as_library)),
                                peer.wrap(self.words(name, peer.build, as_library)), rounds) for name in names]
         ratios = [time_ratios(runs) for runs in pairs]
@@ -79,7 +79,7 @@ class Bench:
 
     def untuned(self) -> None:
         if names := [name for name in self.workloads if name in UNTUNED]:
-            self.compare("Programs that the hooks were not tuned on", [ARCTALLY, PG], names)
+            self.compare("Programs that the hooks were not tuned on", [ARCTALLY, BLOCKS, SOURCE, PG], names)
 
     def instructions(self) -> None:
         self.build(self.main, ["plain", "arctally"])

@@ -123,4 +123,4 @@ WORKLOADS: dict[str, Callable[[pathlib.Path], Workload]] = {
     "tinyxml2": tinyxml2,
     "SQLite": sqlite,
 }
-UNTUNED: dict[str, Callable[[pathlib.Path], Workload]] = {"MuJS": mujs, "muParserX": muparserx}
+UNTUNED: dict[str, Callable[[pathlib.Path], Workload]] = {"MuJS": mujs, "muParserX": muparserx, "yaml-cpp": yaml_cpp}

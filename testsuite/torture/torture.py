@@ -79,7 +79,7 @@ def remembered_plain(program: Program, level: str) -> Outcome:
     return Outcome(**json.loads(path.read_text()))
 
 
-def profile_problem(program: Program, folder: str) -> str:
+def profile_problem(program: Program, mode: str, folder: str) -> str:
     done = subprocess.run(["arctally", "report", "--json"], cwd=folder, env=ENVIRONMENT, capture_output=True, text=True)
     if done.returncode:
         return f"no report: {done.stderr}"
@@ -90,19 +90,21 @@ def profile_problem(program: Program, folder: str) -> str:
     may_opt_out = b"no_instrument_function" in program.sources[0].read_bytes()
     if not may_opt_out and not any(row["name"] == "main" and row["calls"] for row in report["functions"]):
         return "main has no call"
+    if mode == "blocks" and not may_opt_out and not any(row["instructions"] for row in report["functions"]):
+        return "no instruction is counted"
     return "; ".join(report["warnings"])
 
 
-def judge(program: Program, level: str, is_plain_only: bool) -> tuple[str, str]:
+def judge(program: Program, level: str, mode: str, is_plain_only: bool) -> tuple[str, str]:
     """Returns the verdict, and the reason for it."""
     program.write_source()
     plain = remembered_plain(program, level)
     if plain.problem or is_plain_only:
         return "skipped", plain.problem
     with tempfile.TemporaryDirectory() as folder:
-        flags = [*LEVELS[level], text_of("arctally", "flags", "--plugin")]
+        flags = [*LEVELS[level], text_of("arctally", "flags", "--plugin"), f"-fplugin-arg-arctally-mode={mode}"]
         outcome = build_and_run(program, flags, INSTRUMENTED_SECONDS, folder)
-        problem = outcome.problem or profile_problem(program, folder)
+        problem = outcome.problem or profile_problem(program, mode, folder)
     if not problem and outcome.output != plain.output:
         if run_plain(program, level).output != plain.output:
             return "skipped", "the plain build's output varies"
@@ -114,6 +116,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sample", type=int, help="try only this many pairs of program and level")
     parser.add_argument("--seed", type=int, default=1, help="which sample")
+    parser.add_argument("--mode", choices=["optimized", "blocks"], default="optimized", help="the plugin's")
     parser.add_argument("--csmith", type=int, default=500, help="how many csmith programs")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--plain-only", action="store_true", help="only fill the cache of plain results")
@@ -127,7 +130,7 @@ def main() -> None:
         pairs = random.Random(options.seed).sample(pairs, min(options.sample, len(pairs)))
     verdicts: collections.Counter[str] = collections.Counter()
     with concurrent.futures.ProcessPoolExecutor(options.jobs) as pool, open(options.log or os.devnull, "w") as log:
-        jobs = [pool.submit(judge, *pair, options.plain_only) for pair in pairs]
+        jobs = [pool.submit(judge, *pair, options.mode, options.plain_only) for pair in pairs]
         for (program, level), job in zip(pairs, jobs):
             verdict, reason = job.result()
             verdicts[verdict] += 1

@@ -6,6 +6,7 @@
 #include "tool/util/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Indexed like the code nodes. */
 struct node_key {
@@ -38,12 +39,29 @@ static void count_runs(struct code_node *node, struct node_key *key, uint32_t in
     node->executions = (struct executions){max_of(node->executions.count, least), true};
 }
 
+/* The line that names a function may have no code, as when its brace has the next line. */
+static void count_heading(struct model *model, struct table *keys,
+                          const struct stretch_runs *stretch, struct position opening)
+{
+    const struct function *function = &model->functions[opening.function];
+
+    if (!function->line || function->line >= opening.line || !function->path || !opening.path ||
+        strcmp(function->path, opening.path) != 0)
+        return;
+    opening.line = function->line;
+    uint32_t node = node_at(model, keys, stretch->copy, NO_INDEX, opening);
+    ((struct code_node *)table_at(&model->code, node))->executions =
+        (struct executions){stretch->runs, true};
+}
+
 static void add_stretch(struct model *model, struct table *keys, const struct stretch_runs *stretch)
 {
     struct chain chain = chain_at(model, stretch->place, stretch->function);
     struct figures figures = figures_of_instructions(stretch->runs * stretch->record->instructions);
     uint32_t node = NO_INDEX;
 
+    if (stretch->record->flags & ARCTALLY_STRETCH_IS_FIRST)
+        count_heading(model, keys, stretch, chain_position(&chain, 0));
     for (size_t i = 0; i < chain.count; i++) {
         struct position position = chain_position(&chain, i);
         node = node_at(model, keys, stretch->copy, node, position);

@@ -73,6 +73,12 @@ uint64_t decode_stub(const struct module_image *image, uint64_t address)
     return paged_address(image, address, 0xf9400211, 8); /* ldr x17, [x16, offset] */
 }
 
+/* adrp; ldr; add; br */
+unsigned stub_instructions(const struct module_image *image, uint64_t address)
+{
+    return 4 + (instruction_at(image, address) == BTI_C);
+}
+
 /* ldr x17, function; ldr x18, frame; br x17 */
 uint64_t decode_trampoline(const unsigned char code[TRAMPOLINE_SIZE])
 {

@@ -11,6 +11,7 @@ enum {
     REGISTER_COUNT = 32,
     STACK_POINTER = 31,
     STUB_ALIGNMENT = 4,
+    DIRECT_CALL_SIZE = 4,
 };
 
 static inline void add_unsplit(uint64_t *counter, uint64_t amount)

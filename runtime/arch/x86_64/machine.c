@@ -99,6 +99,12 @@ uint64_t decode_stub(const struct module_image *image, uint64_t address)
     return 0;
 }
 
+unsigned stub_instructions(const struct module_image *image, uint64_t address)
+{
+    unsigned markers = skip(image, &address, END_BRANCH);
+    return markers + skip(image, &address, "\x41\xbb") + 1;
+}
+
 /* mov $function, %r11 or %r11d; movabs $frame, %r10; jmp *%r11 */
 uint64_t decode_trampoline(const unsigned char code[TRAMPOLINE_SIZE])
 {

@@ -11,6 +11,7 @@ enum {
     REGISTER_COUNT = 17,
     STACK_POINTER = 7,
     STUB_ALIGNMENT = 8,
+    DIRECT_CALL_SIZE = 5,
 };
 
 static inline void add_unsplit(uint64_t *counter, uint64_t amount)
