@@ -68,6 +68,13 @@ def our_report(program: pathlib.Path, arguments: list[str], *options: str) -> di
     return json.loads(subprocess.check_output(["arctally", "report", "--json", "-i", profile, *options]))
 
 
+def instructions_by_name(report: dict) -> Counts:
+    counts: Counts = collections.Counter()
+    for function in report["functions"]:
+        counts[source_name(function["name"])] += function["instructions"] or 0
+    return counts
+
+
 def gap(ours: int, theirs: int) -> float:
     return 100 * (ours - theirs) / theirs
 
@@ -82,10 +89,8 @@ def gaps(ours: Counts, theirs: Counts) -> tuple[str, float]:
 def compare_instructions(name: str, workload: Workload, work: pathlib.Path) -> tuple[list[str], bool]:
     flags = SAME_EVERY_RUN.get(name, [])
     theirs, retired = callgrind_instructions(workload.build(work / "steady-plain", flags), workload.short_arguments)
-    ours: Counts = collections.Counter()
-    for function in our_report(workload.build(work / "steady-blocks", flags + BUILDS["blocks"]),
-                               workload.short_arguments)["functions"]:
-        ours[source_name(function["name"])] += function["instructions"] or 0
+    ours = instructions_by_name(our_report(workload.build(work / "steady-blocks", flags + BUILDS["blocks"]),
+                                           workload.short_arguments))
     (work / "instructions.txt").write_text("".join(
         f"{gap(ours[function], count):+.2f}% {ours[function]} {count} {function}\n" for function, count in retired.most_common(20)))
     text, widest = gaps(ours, retired)

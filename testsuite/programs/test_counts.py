@@ -16,7 +16,7 @@ def own_flags(source):
 class Counts(ProgramTest):
     def check(self, source, flags, *options):
         lines = heading(source)
-        self.require_flags(*options)
+        self.require_flags(*(option for option in options if not option.startswith("-fplugin")))
         if "-fcompare-debug" in options and self.build(source, *own_flags(source), *options, flags=None, status=None).returncode:
             self.skipTest("this compiler fails -fcompare-debug without the plugin too")
         self.build(source, *own_flags(source), *options, flags=flags)
@@ -58,7 +58,8 @@ class Counts(ProgramTest):
 
 PROGRAMS = sorted((HERE / "counts").iterdir())
 LEVELS = {"O0": (PLUGIN, "-O0"), "O2": (PLUGIN, "-O2", "-g", "-fchecking", "-fcompare-debug"),
-          "O3": (SPECS, "-O3", "-fno-pie", "-no-pie"), "Os": (SPECS, "-Os", "-fPIC"), "LTO": (SPECS, "-flto")}
+          "O3": (SPECS, "-O3", "-fno-pie", "-no-pie"), "Os": (SPECS, "-Os", "-fPIC"), "LTO": (SPECS, "-flto"),
+          "blocks": (SPECS, "-g", "-fchecking", "-fplugin-arg-arctally-mode=blocks")}
 add_tests(Counts, Counts.check, {f"{source.stem} {level}": (source, *options)
                                  for source in PROGRAMS for level, options in LEVELS.items()})
 add_tests(Counts, Counts.check_dormant, {f"{source.stem} dormant": (source,) for source in PROGRAMS})

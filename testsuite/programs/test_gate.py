@@ -1,0 +1,147 @@
+"""`diff --fail-over` on instructions, and `growth`."""
+import os
+import signal
+import sys
+import unittest
+
+from blocks_case import BLOCKS, BlocksTest
+from harness import CC, EMULATOR, HERE, PLUGIN, SOURCES, native_only
+
+sys.path.insert(0, str(HERE.parent / "bench"))
+import workloads
+
+INCLUDE = f"-I{HERE}/../../include"
+SEARCH = next(number for number, line in enumerate((SOURCES / "blocks_work.c").read_text().splitlines(), 1) if "the search" in line)
+REFUSED = 3
+
+
+class WorkTest(BlocksTest):
+    def profile(self, name, sizes, *flags):
+        self.build("blocks_work.c", "-g", INCLUDE, BLOCKS, *flags)
+        self.arctally("record", "-o", name, *EMULATOR, "./prog", *sizes)
+
+
+class Gate(WorkTest):
+    def gate(self, *arguments, status):
+        return self.arctally("diff", "--fail-over", 5, "old", "new", *arguments, status=status)
+
+    def test_a_loop_without_calls_fails_and_is_named(self):
+        self.profile("old", [1000])
+        self.profile("new", [1000], "-DQUADRATIC")
+        self.assertIn(f"blocks_work.c:{SEARCH} in drop_repeats", self.gate(status=1).stderr)
+        verdict = self.json_of("diff", "--fail-over", 5, "old", "new", status=1)["fail_over"]
+        self.assertEqual((verdict["metric"], verdict["functions"][0]["name"], verdict["lines"][0]["line"]),
+                         ("instructions", "drop_repeats", SEARCH))
+        self.assertRegex(self.gate("--format", "markdown", status=1).stdout, rf"(?s)\| .*size/1000.*blocks_work.c:{SEARCH}")
+        self.gate("--metric", "calls", status=0)
+
+    def test_a_change_of_inlining_passes(self):
+        self.profile("old", [1000])
+        self.profile("new", [1000], "-DAPART")
+        self.assertEqual(self.gate(status=0).stderr, "")
+        self.gate("--metric", "calls", status=1)
+
+    def test_a_small_region_is_not_hidden_by_the_total(self):
+        self.profile("old", [30000, 50])
+        self.profile("new", [30000, 50, 50])
+        verdict = self.json_of("diff", "--fail-over", 5, "old", "new", status=1)["fail_over"]
+        self.assertEqual({region["name"]: region["passed"] for region in verdict["regions"]}, {"size/30000": True, "size/50": False})
+        self.gate("--region", "size/3*", status=0)
+
+    def test_other_flags_are_noted(self):
+        self.profile("old", [1000], "-O0")
+        self.profile("new", [1000])
+        self.assertRegex(self.gate(status=0).stderr, "flags differ: only before: .*-O0")
+
+    def test_what_cannot_be_compared_has_its_own_status(self):
+        self.profile("old", [1000])
+        self.assertIn("new", self.gate(status=REFUSED).stderr)
+        self.profile("new", [1000])
+        self.gate("--region", "absent", status=REFUSED)
+        self.assertIn("matches 'absent'", self.gate("--region", "size/*", "--region", "absent", status=REFUSED).stderr)
+        self.build("blocks_flow.cc", "-pthread", BLOCKS)
+        self.run_program("die", status=-signal.SIGKILL)
+        self.assertIn("incomplete", self.arctally("diff", "--fail-over", 5, "old", "arctally.data", status=REFUSED).stderr)
+
+    @native_only
+    @unittest.skipUnless(os.path.exists("/usr/include/benchmark/benchmark.h") and "/" not in CC[0], "needs Google Benchmark")
+    def test_google_benchmarks_compare_per_iteration(self):
+        self.write("b.cc", """#include <arctally-benchmark.h>
+            static void BM_sum(benchmark::State &state) {
+                for (auto _ : arctally::profiled(state))
+                    for (int i = 0; i < STEPS; i++) benchmark::DoNotOptimize(i);
+            }
+            BENCHMARK(BM_sum)->MinTime(SECONDS);
+            BENCHMARK_MAIN();""")
+        for name, steps, seconds, status in ("old", 100, 0.01, None), ("new", 100, 0.08, 0), ("new", 110, 0.002, 1):
+            self.build("b.cc", INCLUDE, BLOCKS, f"-DSTEPS={steps}", f"-DSECONDS={seconds}", "-lbenchmark", "-pthread")
+            self.arctally("record", "-o", name, "./prog")
+            if status is not None:
+                self.assertEqual("per iteration" in self.gate(status=status).stderr, status == 1)
+
+
+class Growth(WorkTest):
+    def series(self, *arguments, **options):
+        (series,) = self.json_of("growth", *arguments, **options)["series"]
+        return series
+
+    def test_regions_show_the_quadratic_loop_alone(self):
+        self.profile("run", [250, 500, 1000], "-DQUADRATIC")
+        series = self.series("run", "--fail", status=1)
+        self.assertEqual([function["name"] for function in series["functions"]], ["drop_repeats"])
+        self.assertEqual([line["line"] for line in series["lines"]], [SEARCH])
+        self.assertAlmostEqual(series["lines"][0]["exponent"], 2, delta=0.02)
+        self.assertRegex(self.arctally("growth", "run").stdout, rf"2\.00 .*blocks_work.c:{SEARCH} +drop_repeats")
+
+    def test_a_merge_sort_is_not_accused(self):
+        for sizes in [16, 32, 64], [100, 1000, 10000]:
+            for size in sizes:
+                self.profile(f"run-{size}", [size])
+            series = self.series("--fail", *(f"run-{size}" for size in sizes))
+            self.assertEqual((series["sizes"], series["functions"], series["lines"]), (sizes, [], []))
+
+    def test_the_standard_sorts_are_not_accused(self):
+        self.write("s.cc", """#include <algorithm>
+            #include <arctally.h>
+            #include <map>
+            #include <random>
+            #include <string>
+            int main() {
+                for (int size : {1000, 2000, 4000}) {
+                    arctally::region region(std::to_string(size).c_str());
+                    std::vector<unsigned> one(size);
+                    std::generate(one.begin(), one.end(), std::mt19937());
+                    auto two = one, three = one;
+                    std::map<unsigned, int> counts;
+                    for (unsigned number : one) counts[number]++;
+                    std::sort(one.begin(), one.end());
+                    std::stable_sort(two.begin(), two.end());
+                    std::partial_sort(three.begin(), three.end(), three.end());
+                    if (one != two || two != three) return 1;
+                }
+            }""")
+        self.build("s.cc", "-g", INCLUDE, BLOCKS)
+        self.run_program()
+        self.assert_between(self.series("--fail")["exponent"], 1, 1.2)
+
+    @native_only
+    def test_a_loop_planted_in_lua_is_found(self):
+        lua = workloads.lua(self.folder)
+        library = next(source for source in lua.sources if source.name == "ltablib.c")
+        before, anchor, after = library.read_text().partition("  lua_seti(L, 1, pos);")
+        self.assertTrue(anchor)
+        lua.sources[lua.sources.index(library)] = self.write(
+            library.name, f"{before}  for (volatile lua_Integer k = 0; k < e; k++);\n{anchor}{after}")
+        program = lua.build(self.folder / "lua", ["-g", f"-I{library.parent}", PLUGIN, BLOCKS])
+        for size in 300, 600, 1200:
+            self.arctally("record", "-o", f"lua-{size}", program, "-e",
+                          f"t = {{}} for i = 1, {size} do table.insert(t, tostring(i * 7919 % 100003)) end table.sort(t)")
+        series = self.series("lua-300", "lua-600", "lua-1200")
+        self.assertEqual(([function["name"] for function in series["functions"]], [line["line"] for line in series["lines"]]),
+                         (["tinsert"], [before.count("\n") + 1]))
+
+    def test_misuse(self):
+        self.profile("run", [100, 200])
+        self.assertIn("no 3 regions", self.arctally("growth", "run", status=1).stderr)
+        for arguments in ["1=run", "2=run"], ["1=run", "1=run", "2=run"], ["run", "run", "run"], ["--over", "0", "run"]:
+            self.arctally("growth", *arguments, status=2)
