@@ -184,6 +184,7 @@ enum arctally_stretch_flag {
     ARCTALLY_STRETCH_IS_FIRST = 1 << 3,    /* of its function; the runtime sets this */
     /* Its address is the last of a call. The runtime adds the instructions of any PLT stub. */
     ARCTALLY_STRETCH_CALLS_SYMBOL = 1 << 4,
+    ARCTALLY_STRETCH_BEGINS_LAST_ONLY = 1 << 5, /* of the lines that lines_begun takes in */
 };
 
 /* The instructions that one source line has in one block. */

@@ -1,12 +1,13 @@
 #include "line_starts.h"
 
-LineStarts::LineStarts(const FlowGraph &graph, std::vector<std::set<int>> lines)
-    : graph_(graph), lines_(std::move(lines)), rank_(graph.blocks.size()),
-      loop_depth_(rank_.size()), rank_of_loop_(rank_.size())
+LineStarts::LineStarts(const FlowGraph &graph, std::vector<std::set<int>> lines,
+                       const std::vector<std::set<int>> &hosts)
+    : graph_(graph), lines_(std::move(lines)), loop_hosts_(lines_.size()),
+      rank_(graph.blocks.size()), loop_depth_(rank_.size()), rank_of_loop_(rank_.size())
 {
     rank_blocks();
     for (size_t i = 0; optimize && i < lines_.size(); i++)
-        mark_loop(static_cast<int>(i));
+        mark_loop(static_cast<int>(i), hosts);
     for (size_t i = 0; i < lines_.size(); i++) {
         const Block &block = graph.blocks[i];
         if (!optimize && lines_[i].empty() && block.in.size() == 1)
@@ -14,7 +15,8 @@ LineStarts::LineStarts(const FlowGraph &graph, std::vector<std::set<int>> lines)
         for (int line : lines_[i]) {
             int &lowest = lowest_rank_.emplace(line, rank_[i]).first->second;
             lowest = std::min(lowest, rank_[i]);
-            deepest_loop_[line] = std::max(deepest_loop_[line], loop_depth_[i]);
+            deepest_loop_[line] =
+                std::max(deepest_loop_[line], loop_hosts_[i].count(line) ? 0 : loop_depth_[i]);
         }
     }
 }
@@ -48,7 +50,7 @@ void LineStarts::rank_blocks()
     }
 }
 
-void LineStarts::mark_loop(int header)
+std::set<int> LineStarts::loop_of(int header) const
 {
     std::vector<int> pending;
     std::set<int> met;
@@ -61,12 +63,35 @@ void LineStarts::mark_loop(int header)
         pending.pop_back();
         if (rank_[block] < rank_[header] || !met.insert(block).second)
             continue;
-        loop_depth_[block]++;
-        rank_of_loop_[block] = std::max(rank_of_loop_[block], rank_[header]);
         for (int edge : graph_.blocks[block].in)
             if (block != header)
                 pending.push_back(graph_.edges[edge].from);
     }
+    return met;
+}
+
+// A loop is inlined at a line if every test that can end it is.
+void LineStarts::mark_loop(int header, const std::vector<std::set<int>> &hosts)
+{
+    std::set<int> loop = loop_of(header);
+    std::map<int, size_t> exits_at;
+    size_t exits = 0;
+
+    for (int block : loop) {
+        const std::vector<int> &out = graph_.blocks[block].out;
+        loop_depth_[block]++;
+        rank_of_loop_[block] = std::max(rank_of_loop_[block], rank_[header]);
+        if (std::all_of(out.begin(), out.end(),
+                        [&](int edge) { return loop.count(graph_.edges[edge].to); }))
+            continue;
+        exits++;
+        for (int line : hosts[block])
+            exits_at[line]++;
+    }
+    for (const auto &host : exits_at)
+        for (int block : loop)
+            if (host.second == exits)
+                loop_hosts_[block].insert(host.first);
 }
 
 bool LineStarts::is_loop_within(int line, const Edge &closing) const
@@ -114,7 +139,8 @@ bool LineStarts::begins(int line, int block) const
     const std::vector<int> &in = graph_.blocks[block].in;
 
     if (optimize)
-        return loop_depth_[block] == deepest_loop_.at(line) && !follows_its_line(line, block);
+        return loop_depth_[block] == deepest_loop_.at(line) && !loop_hosts_[block].count(line) &&
+               !follows_its_line(line, block);
     return std::none_of(in.begin(), in.end(),
                         [&](int edge) { return lines_[graph_.edges[edge].from].count(line); });
 }

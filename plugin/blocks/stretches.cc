@@ -21,7 +21,7 @@ public:
     Cutter(const FlowGraph &graph, const Placement &placement, const Listing &listing)
         : graph_(graph), placement_(placement), pieces_(graph.blocks.size())
     {
-        std::vector<std::set<int>> lines(graph.blocks.size());
+        std::vector<std::set<int>> lines(graph.blocks.size()), hosts(lines.size());
 
         for (size_t i = 0; i < graph.blocks.size(); i++) {
             for (rtx_insn *insn : graph.blocks[i].insns)
@@ -29,8 +29,12 @@ public:
                     extend(pieces_[i], insn, listing.at(INSN_UID(insn)));
             for (const Piece &piece : pieces_[i])
                 lines[i].insert(piece.lines.begin(), piece.lines.end());
+            if (!graph.blocks[i].insns.empty()) {
+                std::vector<int> last = lines_of(graph.blocks[i].insns.back());
+                hosts[i].insert(last.begin() + !last.empty(), last.end());
+            }
         }
-        LineStarts starts(graph, std::move(lines));
+        LineStarts starts(graph, std::move(lines), hosts);
         for (size_t i = 0; i < graph.blocks.size(); i++)
             add_block(static_cast<int>(i), starts);
     }
@@ -123,10 +127,16 @@ private:
             if (!piece.lines.empty() && !met.count(piece.lines[0]))
                 for (int edge : starts.edges_that_begin(piece.lines[0], block))
                     add(block, placement_.of_edges[edge], {piece.code.address, 0, 0, 1});
-            while (stretch.lines_begun < std::min<size_t>(piece.lines.size(), UINT8_MAX) &&
-                   !met.count(piece.lines[stretch.lines_begun]) &&
-                   starts.begins(piece.lines[stretch.lines_begun], block))
-                stretch.lines_begun++;
+            for (unsigned depth = 0; depth < std::min<size_t>(piece.lines.size(), UINT8_MAX);
+                 depth++) {
+                if (met.count(piece.lines[depth]) || !starts.begins(piece.lines[depth], block))
+                    continue;
+                if (depth == stretch.lines_begun)
+                    stretch.lines_begun++;
+                else
+                    add(block, placement_.of_blocks[block],
+                        {piece.code.address, 0, ARCTALLY_STRETCH_BEGINS_LAST_ONLY, depth + 1});
+            }
             met.insert(piece.lines.begin(), piece.lines.end());
             add(block, placement_.of_blocks[block], stretch);
         }

@@ -145,7 +145,7 @@ class Control(BlocksTest):
         self.run_program()
         self.assertEqual(list(self.instructions()), ["main"])
         self.assert_counts(self.report(), {"one": 1, "two": 1})
-        self.assertRegex(self.arctally("report").stdout, r"(?s)instructions.*2 calls.*asm")
+        self.assertRegex(self.arctally("report").stdout, r"(?s)\* .*instructions.* 2 .*\* asm")
 
 
 class Views(BlocksTest):

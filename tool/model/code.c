@@ -34,7 +34,10 @@ static void count_runs(struct code_node *node, struct node_key *key, uint32_t in
 {
     if (!node->position.line || (stretch->record->flags & ARCTALLY_STRETCH_HAS_NO_LINE))
         return;
-    key->runs_begun += inner_lines < stretch->record->lines_begun ? stretch->runs : 0;
+    if (stretch->record->flags & ARCTALLY_STRETCH_BEGINS_LAST_ONLY
+            ? inner_lines + 1 == stretch->record->lines_begun
+            : inner_lines < stretch->record->lines_begun)
+        key->runs_begun += stretch->runs;
     uint64_t least = max_of(key->runs_begun, inner_lines ? stretch->runs > 0 : stretch->runs);
     node->executions = (struct executions){max_of(node->executions.count, least), true};
 }

@@ -84,6 +84,19 @@ KEEP void choose(int i)
     }
 }
 
+static inline void repeat(int rounds)
+{
+    sink = -1;
+    for (int i = 0; i < rounds; i++)
+        sink = i; // runs 435
+}
+
+KEEP void repeat_all(int rounds)
+{
+    for (int i = 0; i < rounds; i++)
+        repeat(i); // runs 30
+}
+
 KEEP void on_signal(int)
 {
     sink = 16; // runs 70
@@ -115,6 +128,7 @@ int main(int argc, char **)
     catch_all();
     land_all();
     dispatch(50);
+    repeat_all(30);
     for (int i = 0; i < 80; i++)
         choose(i);
     std::signal(SIGUSR1, on_signal);
