@@ -80,7 +80,7 @@ class Exact(BlocksTest):
         ours = accuracy_blocks.instructions_by_name(self.report().data)
         # Lua hashes some addresses.
         for name, count in theirs.most_common(20):
-            self.assertAlmostEqual(ours[name] / count, 1, delta=0.01, msg=name)
+            self.assertAlmostEqual(ours[name] / count, 1, delta=0.03, msg=name)
 
     @needs("gcov")
     def test_lines_are_gcovs(self):

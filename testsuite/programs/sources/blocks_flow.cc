@@ -88,7 +88,7 @@ static inline void repeat(int rounds)
 {
     sink = -1;
     for (int i = 0; i < rounds; i++)
-        sink = i; // runs 435
+        sink = i;
 }
 
 KEEP void repeat_all(int rounds)
