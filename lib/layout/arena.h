@@ -3,6 +3,7 @@
 #define ARCTALLY_LIB_LAYOUT_ARENA_H
 
 #include "format.h"
+#include "waits.h"
 
 enum { ARENA_ALIGNMENT = 64, ARENA_SEGMENTS = 16, POOL_CHUNKS = 24 };
 
@@ -81,7 +82,8 @@ struct arena_header {
     uint32_t unwatched_processes; /* forked by plain code, and so likely to leave in it too */
     uint64_t forks;               /* those whose child has yet to take a lane, and failed ones */
     uint64_t forked_ns;           /* the latest, since the epoch */
-    uint64_t spare[41];
+    struct lock_watch watches[WATCHED_LOCKS];
+    uint64_t spare[25];
 };
 
 _Static_assert(sizeof(struct arena_header) == 1024, "the same in every version");

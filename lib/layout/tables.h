@@ -4,6 +4,9 @@
 
 #include "abi.h"
 #include "format.h"
+#include "waits.h"
+
+#include <stdbool.h>
 
 /* The table_entry list follows. A reader skips tables that it does not know. */
 struct tables_header {
@@ -37,6 +40,7 @@ enum table_type {
     TABLE_STRETCHES, /* struct arctally_stretch_record, likewise, and with link-time addresses */
     TABLE_OPTIONS,   /* uint32_t: the strings of ARCTALLY_OPTIONS_SECTION */
     TABLE_COUNTERS,
+    TABLE_CAUSES,
 };
 
 #define NO_INDEX UINT32_MAX
@@ -164,8 +168,13 @@ struct total_frame {
     uint32_t thread;
     uint32_t parent; /* an earlier frame, or NO_INDEX */
     uint64_t place;
-    uint64_t cpu;
+    uint64_t cpu; /* or a cause's ID */
     uint64_t nanoseconds, samples;
 };
+
+static inline bool is_cpu_frame(const struct total_frame *frame)
+{
+    return !(frame->cpu & CAUSE_BIT);
+}
 
 #endif

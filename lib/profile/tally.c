@@ -28,6 +28,7 @@ void tally_init(struct tally *tally)
         .arcs = KEYED_TABLE(zone, struct total_arc, count),
         .frames = KEYED_TABLE(zone, struct total_frame, nanoseconds),
         .counters = KEYED_TABLE(zone, struct total_counter, count),
+        .causes = KEYED_TABLE(zone, struct total_cause, kind),
         .ledger = ledger_in(zone),
         .strings = LIST(zone, char),
         .directory = -1,
@@ -138,6 +139,8 @@ uint32_t tally_add_thread(struct tally *tally, struct total_thread thread, const
         thread.old_rank_and_region = 0;
         key->number = table_append(&tally->threads, &thread, 1) ? tally->threads.count : 0;
     }
+    if (key && key->number)
+        ((struct total_thread *)table_at(&tally->threads, key->number - 1))->flags |= thread.flags;
     return key ? key->number - 1 : NO_INDEX;
 }
 
@@ -208,6 +211,35 @@ uint32_t tally_add_counter(struct tally *tally, struct total_counter counter)
         (struct share){table_index(&tally->counters, row), ROW_COUNTER, counter.count, 0});
 }
 
+uint64_t tally_add_cause(struct tally *tally, struct cause cause)
+{
+    const char *doing = cause.holder_object ? cause.holder_object : "";
+    const uint64_t words[] = {cause.kind, stable_hash(cause.object, strlen(cause.object)),
+                              cause.is_holder, cause.holder_kind,
+                              stable_hash(doing, strlen(doing))};
+    uint64_t id = stable_hash(words, sizeof words) | CAUSE_BIT;
+    struct total_cause *row =
+        table_find(&tally->causes, &id) ? NULL : table_intern(&tally->causes, &id);
+
+    if (!row)
+        return id;
+    *row = (struct total_cause){id, cause.kind, 0, cause.is_holder, cause.holder_kind, 0, 0};
+    row->object = strings_add(&tally->strings, cause.object, strlen(cause.object));
+    row->holder_object = strings_add(&tally->strings, doing, strlen(doing));
+    return id;
+}
+
+struct cause tally_cause(const struct tally *tally, uint64_t id)
+{
+    const struct total_cause *row = table_find(&tally->causes, &id);
+
+    if (!row)
+        return (struct cause){.object = "", .holder_object = ""};
+    return (struct cause){row->kind, row->object ? table_at(&tally->strings, row->object) : "",
+                          row->is_holder, row->holder_kind,
+                          row->holder_object ? table_at(&tally->strings, row->holder_object) : ""};
+}
+
 void tally_add_summary(struct tally *tally, const struct total_summary *summary)
 {
     struct total_summary *sum = &tally->summary;
@@ -235,11 +267,13 @@ struct balance {
     uint64_t over, unsampled, sampled;
 };
 
-static uint64_t balanced(struct balance sums, uint64_t place, uint64_t nanoseconds)
+static uint64_t balanced(struct balance sums, const struct total_frame *frame, uint64_t nanoseconds)
 {
-    if (place == PLACE_OVERCOUNTED)
+    if (!is_cpu_frame(frame))
+        return nanoseconds;
+    if (frame->place == PLACE_OVERCOUNTED)
         return 0;
-    if (place == PLACE_UNSAMPLED)
+    if (frame->place == PLACE_UNSAMPLED)
         return reduced(nanoseconds, sums.unsampled, sums.over);
     if (sums.over > sums.unsampled && sums.over - sums.unsampled < sums.sampled)
         return reduced(nanoseconds, sums.sampled, sums.over - sums.unsampled);
@@ -259,7 +293,7 @@ static void balance_shares(struct tally *tally, struct balance sums)
         EACH (struct share, share, &reader.shares) {
             if (share->kind == ROW_FRAME) {
                 struct total_frame *frame = table_at(&tally->frames, share->row);
-                share->count = balanced(sums, frame->place, share->count);
+                share->count = balanced(sums, frame, share->count);
                 frame->nanoseconds += share->count;
             }
             ledger_add(&tally->ledger, reader.thread, *share);
@@ -278,12 +312,13 @@ void tally_balance_time(struct tally *tally)
     EACH (const struct total_frame, frame, &tally->frames)
         *(frame->place == PLACE_OVERCOUNTED ? &sums.over
           : frame->place == PLACE_UNSAMPLED ? &sums.unsampled
-                                            : &sums.sampled) += frame->nanoseconds;
+                                            : &sums.sampled) +=
+            is_cpu_frame(frame) ? frame->nanoseconds : 0;
     if (sums.over && tally->keeps_counts_by_thread)
         balance_shares(tally, sums);
     EACH (struct total_frame, frame, &tally->frames) {
         if (!tally->keeps_counts_by_thread)
-            frame->nanoseconds = balanced(sums, frame->place, frame->nanoseconds);
+            frame->nanoseconds = balanced(sums, frame, frame->nanoseconds);
         if (frame->place == PLACE_OVERCOUNTED)
             *frame = (struct total_frame){.parent = frame->parent, .place = PLACE_UNSAMPLED};
     }

@@ -25,6 +25,7 @@ struct tally {
     struct table arcs;     /* struct total_arc */
     struct table frames;   /* struct total_frame */
     struct table counters; /* struct total_counter */
+    struct table causes;   /* struct total_cause */
     struct ledger ledger;  /* empty unless it `keeps_counts_by_thread` */
     struct table strings;
     struct table thread_keys, paths;
@@ -77,6 +78,21 @@ uint32_t tally_add_entry(struct tally *tally, struct total_entry entry);
 uint32_t tally_add_arc(struct tally *tally, struct total_arc arc);
 uint32_t tally_add_frame(struct tally *tally, struct total_frame frame);
 uint32_t tally_add_counter(struct tally *tally, struct total_counter counter);
+
+/* A cause with its strings. The last three are zero but for a holder's stack. */
+struct cause {
+    enum wait_kind kind;
+    const char *object;
+    bool is_holder;
+    enum wait_kind holder_kind;
+    const char *holder_object;
+};
+
+/* Returns its ID. */
+uint64_t tally_add_cause(struct tally *tally, struct cause cause);
+/* One that the tally lacks is WAIT_OTHER. */
+struct cause tally_cause(const struct tally *tally, uint64_t id);
+
 void tally_add_summary(struct tally *tally, const struct total_summary *summary);
 /* A sample's weight is right only on average, so some processes have too much time and others too
    little. This sets the two against each other, and so makes the sum true. */

@@ -4,7 +4,19 @@
 
 #include <string.h>
 
-enum { SUMMARY, MODULES, THREADS, ENTRIES, ARCS, FRAMES, COUNTERS, ABSORBED, STRINGS, VIEWS };
+enum {
+    SUMMARY,
+    MODULES,
+    THREADS,
+    ENTRIES,
+    ARCS,
+    FRAMES,
+    COUNTERS,
+    CAUSES,
+    ABSORBED,
+    STRINGS,
+    VIEWS
+};
 
 /* Each array turns the file's numbers into the tally's. */
 struct reader {
@@ -80,6 +92,20 @@ static void read_modules_and_threads(struct reader *reader)
     }
 }
 
+static void read_causes(struct reader *reader)
+{
+    const struct total_cause *causes = reader->views[CAUSES].records;
+
+    for (size_t i = 0; i < reader->views[CAUSES].count; i++) {
+        const struct total_cause *row = &causes[i];
+        if (max_of(row->kind, row->holder_kind) >= WAIT_KINDS)
+            continue;
+        struct cause cause = {row->kind, string_at(reader, row->object), row->is_holder != 0,
+                              row->holder_kind, string_at(reader, row->holder_object)};
+        reader->is_damaged |= tally_add_cause(reader->tally, cause) != row->id;
+    }
+}
+
 static void read_counts(struct reader *reader)
 {
     const struct total_entry *entries = reader->views[ENTRIES].records;
@@ -133,6 +159,7 @@ bool total_parse(struct tally *tally, struct bytes file, struct table_view *abso
                 [ARCS] = {.type = TABLE_ARCS, .record_size = sizeof(struct total_arc)},
                 [FRAMES] = {.type = TABLE_FRAMES, .record_size = sizeof(struct total_frame)},
                 [COUNTERS] = {.type = TABLE_COUNTERS, .record_size = sizeof(struct total_counter)},
+                [CAUSES] = {.type = TABLE_CAUSES, .record_size = sizeof(struct total_cause)},
                 [ABSORBED] = {.type = TABLE_ABSORBED, .record_size = sizeof(uint64_t)},
                 [STRINGS] = {.type = TABLE_STRINGS, .record_size = 1},
             },
@@ -149,6 +176,7 @@ bool total_parse(struct tally *tally, struct bytes file, struct table_view *abso
     if (!zone->exhausted) {
         tally_add_summary(tally, reader.views[SUMMARY].records);
         read_modules_and_threads(&reader);
+        read_causes(&reader);
         read_counts(&reader);
     }
     *absorbed = reader.views[ABSORBED];

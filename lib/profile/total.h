@@ -9,8 +9,9 @@ bool total_parse(struct tally *tally, struct bytes file, struct table_view *abso
                  struct failure *failure);
 
 /* These two need a tally that keeps counts by thread, and return an error. `absorbed` is a LIST of
-   uint64_t. The first appends to a LIST of char; the second replaces TOTAL_FILE in `directory`. */
+   uint64_t. The first appends to a LIST of char; the second replaces the file `name` in
+   `directory`. */
 int total_assemble(struct tally *tally, const struct table *absorbed, struct table *bytes);
-int total_write(struct tally *tally, const struct table *absorbed, int directory);
+int total_write(struct tally *tally, const struct table *absorbed, int directory, const char *name);
 
 #endif

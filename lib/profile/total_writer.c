@@ -130,6 +130,7 @@ static int emit_total(const struct sink *sink, struct tally *tally, const struct
                                        emit_rows(&nowhere, tally, ROW_FRAME)},
         [FIRST_OF_ROWS + ROW_COUNTER] = {TABLE_COUNTERS, sizeof(struct total_counter), NULL,
                                          emit_rows(&nowhere, tally, ROW_COUNTER)},
+        VIEW_OF(TABLE_CAUSES, &tally->causes),
         VIEW_OF(TABLE_ABSORBED, absorbed),
         VIEW_OF(TABLE_STRINGS, &tally->strings),
     };
@@ -157,11 +158,11 @@ int total_assemble(struct tally *tally, const struct table *absorbed, struct tab
     return bytes->zone->exhausted ? -ENOMEM : error;
 }
 
-int total_write(struct tally *tally, const struct table *absorbed, int directory)
+int total_write(struct tally *tally, const struct table *absorbed, int directory, const char *name)
 {
     struct output file;
 
-    output_begin(&file, &tally->zone, directory, TOTAL_FILE);
+    output_begin(&file, &tally->zone, directory, name);
     int error = emit_total(&(struct sink){.file = &file}, tally, absorbed);
     if (error)
         output_fail(&file, error);

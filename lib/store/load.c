@@ -35,18 +35,28 @@ static bool check_header(const struct tally *tally, struct failure *failure)
     return ok || blame(failure, HEADER_FILE);
 }
 
-static bool load_total(struct tally *tally, struct table_view *absorbed, struct failure *failure)
+static bool load_total(struct tally *tally, const char *name, struct table_view *absorbed,
+                       struct failure *failure)
 {
     struct bytes file = {0};
 
-    int fd = open_at(tally->directory, TOTAL_FILE, O_RDONLY);
+    int fd = open_at(tally->directory, name, O_RDONLY);
     if (fd == -ENOENT)
         return true;
     bool ok = fd >= 0 ? tables_read(&tally->zone, fd, FILE_TOTAL, &file, failure) &&
                             total_parse(tally, file, absorbed, failure)
                       : fail(failure, "cannot open: %s", error_text(fd));
     close_file(fd);
-    return ok || blame(failure, TOTAL_FILE);
+    return ok || blame(failure, name);
+}
+
+/* They come first, since only the observer sees an idle thread's latest name. */
+static bool load_waits(struct tally *tally, const struct table *names, struct failure *failure)
+{
+    EACH (const char *const, name, names)
+        if (is_waits_file(*name) && !load_total(tally, *name, &(struct table_view){0}, failure))
+            return false;
+    return true;
 }
 
 static bool is_absorbed(const struct table_view *absorbed, uint64_t id)
@@ -107,7 +117,8 @@ bool profile_load(struct tally *tally, struct failure *failure)
         if (loss_marked_by(*name))
             tally->unrecorded_error = loss_marked_by(*name);
     if (!check_header(tally, failure) ||
-        (!tally->only_arena && !load_total(tally, &absorbed, failure)))
+        (!tally->only_arena && !(load_waits(tally, &names, failure) &&
+                                 load_total(tally, TOTAL_FILE, &absorbed, failure))))
         return false;
 
     /* In a fixed order, so that the same files always give the same tally. */
@@ -168,7 +179,7 @@ static bool compact_arenas(struct tally *tally, const struct table *ids)
     struct table_view absorbed = {0};
     char name[ARENA_NAME_SIZE];
 
-    if (!failure || !load_total(tally, &absorbed, failure))
+    if (!failure || !load_total(tally, TOTAL_FILE, &absorbed, failure))
         return false;
     EACH (const uint64_t, id, ids) {
         arena_file_name(*id, name);
@@ -185,7 +196,7 @@ static bool compact_arenas(struct tally *tally, const struct table *ids)
             return false;
     }
 
-    if (total_write(tally, ids, tally->directory) != 0)
+    if (total_write(tally, ids, tally->directory, TOTAL_FILE) != 0)
         return false;
     EACH (const uint64_t, id, ids) {
         arena_file_name(*id, name);
@@ -203,7 +214,7 @@ int profile_drop_dead(int directory)
     long error = lock.error ? lock.error : list_directory(directory, &names);
     EACH (const char *const, name, &names)
         if (!error && ((arena_id_of(*name) && named_arena_liveness(directory, *name) == DEAD) ||
-                       loss_marked_by(*name)))
+                       loss_marked_by(*name) || is_waits_file(*name)))
             error = SYSCALL(unlinkat, directory, *name, 0);
     if (!error)
         error = SYSCALL(unlinkat, directory, TOTAL_FILE, 0);

@@ -133,7 +133,7 @@ public:
             branch_to(std::to_string(INSN_UID(JUMP_LABEL(insn))));
             path.is_reached = false;
         } else if (INSN_P(insn) && GET_CODE(PATTERN(insn)) == SET) {
-            add_registers_in(SET_DEST(PATTERN(insn)), loaded);
+            load(PATTERN(insn));
         } else if (INSN_P(insn) && GET_CODE(PATTERN(insn)) == ASM_INPUT) {
             std::istringstream text(XSTR(PATTERN(insn), 0));
             for (std::string line; std::getline(text, line);)
@@ -143,6 +143,20 @@ public:
 
 private:
     std::map<std::string, Path> branches_;
+
+    // A block's hook may come first, and use the register that is then loaded.
+    void load(const_rtx set)
+    {
+        Registers sources;
+        add_registers_in(SET_SRC(set), sources);
+        add_registers_in(SET_DEST(set), loaded);
+        if (REG_P(SET_DEST(set)))
+            path.holds[REGNO(SET_DEST(set))] =
+                std::all_of(sources.begin(), sources.end(),
+                            [&](unsigned reg) { return path.value_of(reg) == reg; })
+                    ? REGNO(SET_DEST(set))
+                    : INVALID_REGNUM;
+    }
 
     void branch_to(const std::string &label)
     {

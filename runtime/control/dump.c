@@ -82,7 +82,7 @@ static int write_profile(struct tally *tally, int directory)
     struct table no_arenas = LIST(&tally->zone, uint64_t);
 
     tally->summary.losses[LOSS_SWITCHES]++;
-    int error = total_write(tally, &no_arenas, directory);
+    int error = total_write(tally, &no_arenas, directory, TOTAL_FILE);
     EACH (const struct tally_module, module, &tally->modules)
         if (!error && module->description)
             error = description_write(module->description, directory);

@@ -1,5 +1,7 @@
 #include "sample.h"
 
+#include "held_locks.h"
+
 /* The most frames to walk: as many 16-byte frames as fill a stack of 8 MB. */
 enum { WALK_LIMIT = 1 << 19 };
 
@@ -35,6 +37,7 @@ unsigned sample_add(struct arena_lane *lane, struct walker *walker, const uconte
         stack_add_caller(stack, PLACE_CUT_OFF);
     if (!stacks_add(lane, stack->places, stack->depth, current_cpu(), nanoseconds, 1))
         note_loss(LOSS_SAMPLES, 1);
+    show_held_locks(lane, stack);
     return steps;
 }
 

@@ -97,14 +97,14 @@ static const struct argp parser = {
             {"format", 'f', "FORMAT", 0, "text (default), json, or markdown for a pull request", 0},
             {"all", 'a', NULL, 0, "Show functions that did not change too", 0},
             {"sort", 's', "KEY", 0,
-             "Sort by the change in self, total, calls or instructions, or by name", 0},
+             "Sort by the change in self, total, wait, calls or instructions, or by name", 0},
             {"limit", 'n', "N", 0, "Show only the first N rows", 0},
             {"fail-over", OPTION_FAIL_OVER, "PERCENT", 0,
              "Exit with 1 if the total or a region (for calls, a function) grew by more than this, "
              "and with 3 if the runs can't be compared",
              0},
             {"metric", OPTION_METRIC, "METRIC", 0,
-             "Judge instructions (the default where both have them), calls or time", 0},
+             "Judge instructions (the default where both have them), calls, time or wait", 0},
             {"min-calls", OPTION_MIN_CALLS, "N", 0,
              "With --fail-over, let a growth of fewer than N calls pass", 0},
             {"allow-incomplete", OPTION_ALLOW_INCOMPLETE, NULL, 0,
@@ -246,9 +246,13 @@ static void choose_metric(struct options *options, const struct diff *diff)
     if (!options->has_sort &&
         (options->verdict.metric == INSTRUCTIONS || options->format == AS_MARKDOWN))
         options->sort = options->verdict.metric;
-    for (enum side side = BEFORE; side < SIDES; side++)
-        if (options->verdict.metric == INSTRUCTIONS || options->sort == INSTRUCTIONS)
-            require_instructions(diff->models[side]);
+    if (!options->has_sort && options->verdict.metric == SELF_WAIT)
+        options->sort = TOTAL_WAIT;
+    for (enum side side = BEFORE; side < SIDES; side++) {
+        require_figure(diff->models[side], options->verdict.metric);
+        if (options->sort != BY_NAME)
+            require_figure(diff->models[side], options->sort);
+    }
 }
 
 static void write_diff(const struct diff *diff, const struct options *options)

@@ -80,7 +80,8 @@ static void finish_options(struct options *options, const struct argp_state *sta
     if (options->request.figure == CALL_COUNT ||
         (options->request.figure != SELF_TIME && format != FOLDED && format != SPEEDSCOPE &&
          format != PPROF))
-        argp_error(state, "--metric chooses time or instructions for folded, speedscope and pprof");
+        argp_error(state,
+                   "--metric chooses time, instructions or wait for folded, speedscope and pprof");
 
     if (is_classic(format) && !options->has_output)
         options->files.output = classic_file_name((enum classic_format)format);
@@ -143,7 +144,7 @@ static void read_options(struct options *options, int argc, char **argv)
         {"merged", KEY_MERGED, NULL, 0,
          "gmon: describe all modules together, and write FILE.syms for gprof -S", 0},
         {"metric", KEY_METRIC, "METRIC", 0,
-         "folded, speedscope, pprof: show time (default) or instructions", 0},
+         "folded, speedscope, pprof: show time (default), instructions or wait", 0},
         {"threshold", KEY_THRESHOLD, "PERCENT", 0,
          "dot: leave out functions below this share of both time and calls (default: enough to "
          "keep the picture readable)",
@@ -227,8 +228,8 @@ static int run(int argc, char **argv)
 
     options.request.model = build_with_progress(profile, scope_for(options.format));
     options.request.title = title_of(profile);
-    if (options.format == LCOV || options.request.figure == INSTRUCTIONS)
-        require_instructions(options.request.model);
+    require_figure(options.request.model,
+                   options.format == LCOV ? INSTRUCTIONS : options.request.figure);
     if (options.format == LCOV && !options.request.model->locations.count)
         die("%s: it has no lines; build with -g, and keep the binaries or use 'arctally record'",
             profile->path);

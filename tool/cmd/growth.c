@@ -145,8 +145,7 @@ static void add_run(struct series *series, const struct sized_run *run,
                                  series->metric == INSTRUCTIONS ? INLINED_BUT_STD : INLINED_NONE),
                              .has_lines = true,
                              .omits_arcs = true});
-    if (series->metric == INSTRUCTIONS)
-        require_instructions(model);
+    require_figure(model, series->metric);
     series_add(series, (double)run->size, model, rounds ? rounds->count : 1);
     if (!run->region)
         print_named_warnings(profile);

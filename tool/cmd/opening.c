@@ -113,21 +113,22 @@ enum inlining chosen_inlining(enum inlining otherwise)
 
 enum figure parse_metric(const struct argp_state *state, const char *value)
 {
-    static const enum figure figures[] = {CALL_COUNT, INSTRUCTIONS, SELF_TIME};
-    return figures[parse_choice(state, "--metric", value,
-                                (const char *const[]){"calls", "instructions", "time", NULL})];
+    static const enum figure figures[] = {CALL_COUNT, INSTRUCTIONS, SELF_TIME, SELF_WAIT};
+    return figures[parse_choice(
+        state, "--metric", value,
+        (const char *const[]){"calls", "instructions", "time", "wait", NULL})];
 }
 
-void require_instructions(const struct model *model)
+void require_figure(const struct model *model, enum figure figure)
 {
     struct error error;
 
-    if (model->whole.is_counted[INSTRUCTIONS])
+    if (is_measured(&model->whole, figure))
         return;
-    set_error(
-        &error,
-        "%s: it has no instructions or line counts; build with -fplugin-arg-arctally-mode=blocks",
-        model->profile->path);
+    set_error(&error, "%s: it has no %s", model->profile->path,
+              figure == INSTRUCTIONS
+                  ? "instructions or line counts; build with -fplugin-arg-arctally-mode=blocks"
+                  : "waits; record it with 'arctally record --wall'");
     die_of(&error);
 }
 

@@ -26,10 +26,10 @@ struct model *build_with_progress(struct profile *profile, struct model_scope sc
 struct model *build_for_lookup(struct profile *profile, struct model_scope scope,
                                bool (*is_found)(const struct model *, void *), void *data);
 
-/* --metric: calls, instructions or time. */
+/* --metric: calls, instructions, time or wait. */
 enum figure parse_metric(const struct argp_state *state, const char *value);
-/* Ends the program if the profile has none. */
-void require_instructions(const struct model *model);
+/* Ends the program if the profile lacks it. */
+void require_figure(const struct model *model, enum figure figure);
 
 /* For a command whose status 1 is a verdict: from now on, what it can't read or compare ends it
    with STATUS_INCOMPARABLE. */

@@ -1,4 +1,5 @@
 #include "commands.h"
+#include "lib/base/system.h"
 #include "lib/profile/classic.h"
 #include "lib/store/directory.h"
 #include "lib/store/load.h"
@@ -7,24 +8,29 @@
 #include "tool/input/directory_source.h"
 #include "tool/input/source_lines.h"
 #include "tool/input/syscall_set.h"
+#include "tool/observe/observer.h"
+#include "tool/observe/subjects.h"
 #include "tool/record/tracer.h"
 #include "tool/util/child.h"
 #include "tool/util/message.h"
+#include "tool/util/numbers.h"
 #include "tool/util/options.h"
 #include "tool/util/progress.h"
 #include "tool/util/words.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { OPTION_SYSCALLS = 256, OPTION_LABEL };
+enum { OPTION_SYSCALLS = 256, OPTION_LABEL, OPTION_WALL };
 
 struct options {
     const char *directory;
     char **command;
-    bool traces_syscalls, has_label;
+    bool traces_syscalls, has_label, observes_waits;
+    struct tracer tracer;
 };
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -49,6 +55,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case OPTION_SYSCALLS:
         options->traces_syscalls = true;
         return 0;
+    case OPTION_WALL:
+        options->observes_waits = true;
+        return 0;
     case ARGP_KEY_ARG:
         options->command = take_rest_of_line(state);
         return 0;
@@ -72,6 +81,8 @@ static const struct argp parser = {
              0},
             {"label", OPTION_LABEL, "NAME", 0,
              "Count the command as the region NAME, and add it to the profile that is there", 0},
+            {"wall", OPTION_WALL, NULL, 0,
+             "Also record what each thread waits for, and who holds it", 0},
             {"syscalls", OPTION_SYSCALLS, NULL, 0,
              "Also count and time all system calls, by the function that led to each", 0},
             {0},
@@ -82,6 +93,7 @@ static const struct argp parser = {
            "gets arctally's input, output and signals, and arctally ends with its status.\v"
            "Examples:\n"
            "  arctally record -- ./app input.txt\n"
+           "  arctally record --wall -- ./server\n"
            "  arctally record --syscalls -- ./app\n"
            "  arctally record -o tests.data -- make check",
 };
@@ -117,8 +129,33 @@ static void complete_profile(const char *path, bool is_default, bool writes_clas
         die_of(&damage);
     print_warnings(profile);
     if (isatty(STDERR_FILENO))
-        print_message("wrote %s; 'arctally report%s%s' shows it", path, is_default ? "" : " -i ",
+        print_message("wrote %s; 'arctally report%s%s%s' shows it", path,
+                      profile->tally.causes.count ? " --wall" : "", is_default ? "" : " -i ",
                       is_default ? "" : path);
+}
+
+static void start_watchers(pid_t command, void *context)
+{
+    struct options *options = context;
+
+    if (options->traces_syscalls)
+        tracer_start(command, &options->tracer);
+    observer_start(command);
+}
+
+static void suggest_wall(uint64_t elapsed_ns)
+{
+    const double least_seconds = 0.5, most_share = 1.0 / 3;
+    struct rusage usage = {0};
+    struct timeval sum;
+
+    getrusage(RUSAGE_CHILDREN, &usage);
+    timeradd(&usage.ru_utime, &usage.ru_stime, &sum);
+    double elapsed = in_seconds(elapsed_ns), used = (double)sum.tv_sec + (double)sum.tv_usec / 1e6;
+    if (elapsed >= least_seconds && used < most_share * elapsed)
+        print_message("the command used %.2f s of CPU time in %.2f s; 'arctally record --wall' "
+                      "shows what it waited for",
+                      used, elapsed);
 }
 
 static int run(int argc, char **argv)
@@ -143,9 +180,19 @@ static int run(int argc, char **argv)
     if (!absolute || setenv("ARCTALLY_DIR", absolute, 1) != 0 ||
         setenv("ARCTALLY_CLASSIC", "off", 1) != 0)
         die("%s: %s", path, strerror(errno));
-    struct tracer tracer = {.path = path};
-    int status = run_child(options.command, options.traces_syscalls ? tracer_start : NULL, &tracer);
-    tracer_finish(&tracer);
+    if (options.observes_waits &&
+        !(joins && getenv(OBSERVER_VARIABLE))) /* or waits would count twice */
+        observer_prepare(path);
+    options.tracer.path = path;
+    uint64_t started_ns = clock_ns(CLOCK_MONOTONIC);
+    int status = run_child(
+        options.command, options.traces_syscalls || options.observes_waits ? start_watchers : NULL,
+        &options);
+    uint64_t elapsed_ns = clock_ns(CLOCK_MONOTONIC) - started_ns;
+    observer_finish();
+    tracer_finish(&options.tracer);
+    if (!options.observes_waits && !options.traces_syscalls)
+        suggest_wall(elapsed_ns);
 
     /* In a process of its own, so that no failure of it can change the status. */
     pid_t finisher = fork();

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OPTION_JSON = 256, OPTION_CSV, OPTION_FOLD_STD, OPTION_UNCALLED };
+enum { OPTION_JSON = 256, OPTION_CSV, OPTION_FOLD_STD, OPTION_UNCALLED, OPTION_WALL };
 
 struct options {
     struct files files;
@@ -20,7 +20,7 @@ struct options {
     struct filter_options filter;
     size_t limit;
     struct table functions, modules; /* const char *: patterns, of which one must match */
-    bool has_sort, folds_std, lists_uncalled, chooses_threads;
+    bool has_sort, folds_std, lists_uncalled, chooses_threads, shows_waits;
 };
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -64,7 +64,12 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case OPTION_UNCALLED:
         options->lists_uncalled = true;
         return 0;
+    case OPTION_WALL:
+        options->shows_waits = true;
+        return 0;
     case ARGP_KEY_END:
+        if (options->shows_waits && !options->has_sort)
+            options->sort = TOTAL_WAIT;
         if (options->lists_uncalled && options->grouping != BY_FUNCTION)
             argp_error(state, "--uncalled lists functions, so it can't go with --by");
         return 0;
@@ -78,13 +83,15 @@ static const struct argp parser = {
         (const struct argp_option[]){
             {"json", OPTION_JSON, NULL, 0, "Write functions and arcs as JSON", 0},
             {"csv", OPTION_CSV, NULL, 0, "Write the table as CSV", 0},
+            {"wall", OPTION_WALL, NULL, 0,
+             "Show what threads waited for, and who held it; needs 'record --wall'", 0},
             {"by", 'b', "KIND", 0,
              "Add up by function (default), line, module, file, thread, cpu, process, snapshot, "
              "region "
              "or rank",
              0},
-            {"sort", 's', "KEY", 0, "Sort by self (default), total, calls, instructions or name",
-             0},
+            {"sort", 's', "KEY", 0,
+             "Sort by self (default), total, wait, calls, instructions or name", 0},
             {"limit", 'n', "N", 0, "Show only the first N rows", 0},
             {"function", 'f', "PATTERN", 0, "Only functions whose name matches", 0},
             {"module", 'm', "PATTERN", 0, "Only functions in modules whose file name matches", 0},
@@ -101,6 +108,7 @@ static const struct argp parser = {
            "Examples:\n"
            "  arctally report -n 20\n"
            "  arctally report --by line -n 20\n"
+           "  arctally report --wall\n"
            "  arctally report --by thread --function 'parse_*'\n"
            "  arctally report --sort calls --csv -o calls.csv\n"
            "  arctally report -i server.log --from 10 --to 20 --by cpu\n"
@@ -219,7 +227,7 @@ static enum inlining inlining_for(const struct options *options)
 static struct report make_report(struct profile *profile, struct options *options)
 {
     struct model_scope scope = {.inlining = inlining_for(options),
-                                .has_lines = options->grouping == BY_LINE,
+                                .has_lines = options->grouping == BY_LINE || options->shows_waits,
                                 .folds_std = options->folds_std,
                                 .omits_arcs = options->write != write_report_json};
 
@@ -232,9 +240,13 @@ static struct report make_report(struct profile *profile, struct options *option
                             .is_by_self_time = options->sort == SELF_TIME &&
                                                !options->functions.count && !options->modules.count,
                             .limit = options->limit};
-    if (options->sort == INSTRUCTIONS)
-        require_instructions(report.model);
+    if (options->sort != BY_NAME)
+        require_figure(report.model, options->sort);
     const bool *is_selected = select_functions(report.model, options);
+    if (options->shows_waits) {
+        require_figure(report.model, TOTAL_WAIT);
+        report.waits = find_waits(report.model, is_selected);
+    }
     add_rows(&report, is_selected, options);
     if (options->grouping != BY_FUNCTION)
         add_groups(&report, is_selected, options);
@@ -254,6 +266,8 @@ static int run(int argc, char **argv)
 
     struct profile_request request = {
         .needs = options.folds_std || options.filter.path ? NEEDS_STACKS : 0};
+    if (options.shows_waits)
+        request.breakdown = KEEP_THREADS;
     request_grouping(&request, options.grouping);
     struct profile *profile = open_or_die(options.files.input, request);
     struct report report = make_report(profile, &options);

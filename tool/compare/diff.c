@@ -99,8 +99,9 @@ struct diff diff_models(const struct model *before, const struct model *after)
         allocate(before->function_count + after->function_count, sizeof *members);
     size_t count = list_members(&diff, members);
 
-    diff.measured.is_counted[INSTRUCTIONS] =
-        before->whole.is_counted[INSTRUCTIONS] && after->whole.is_counted[INSTRUCTIONS];
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        diff.measured.is_counted[figure] =
+            before->whole.is_counted[figure] && after->whole.is_counted[figure];
     qsort(members, count, sizeof *members, compare_members);
     diff.changes = allocate(count, sizeof *diff.changes);
     for (enum side side = BEFORE; side < SIDES; side++) {

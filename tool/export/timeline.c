@@ -86,7 +86,7 @@ static void add_gains(struct table *all, const struct origin_reader *reader,
         if (share->kind != ROW_FRAME)
             continue;
         const struct total_frame *frame = table_at(&model->profile->tally.frames, share->row);
-        if (frame->place == PLACE_UNSAMPLED && !model->unsampled_ns)
+        if (!is_cpu_frame(frame) || (frame->place == PLACE_UNSAMPLED && !model->unsampled_ns))
             continue;
         add_to_plot(all, PLOT_TIME, model->nodes[innermost[share->row]].function, share->count);
         add_to_plot(all, PLOT_CPUS, frame->cpu, share->count);

@@ -71,6 +71,22 @@ static bool add_modules(struct tally *sum, struct profile *const *inputs, size_t
     return true;
 }
 
+static void add_causes(struct tally *sum, struct profile *const *inputs, size_t count)
+{
+    struct copy {
+        uint64_t id;
+        const struct tally *from;
+    };
+    struct table copies = LIST(&sum->zone, struct copy);
+
+    for (size_t i = 0; i < count; i++)
+        EACH (const struct total_cause, cause, &inputs[i]->tally.causes)
+            checked(table_append(&copies, &(struct copy){cause->id, &inputs[i]->tally}, 1));
+    table_sort(&copies);
+    EACH (const struct copy, copy, &copies)
+        tally_add_cause(sum, tally_cause(copy->from, copy->id));
+}
+
 /* Snapshots of one run can disagree about a thread. The first wins, so "several" comes first. */
 static int compare_threads(const void *left, const void *right)
 {
@@ -209,6 +225,7 @@ static bool add_profiles(struct tally *sum, struct profile *const *inputs, size_
 
     if (!add_modules(sum, inputs, count))
         return false;
+    add_causes(sum, inputs, count);
     struct transfer *transfers = allocate_in(&scratch, count, sizeof *transfers);
     for (size_t i = 0; i < count; i++)
         transfers[i] = transfer_begin(sum, &inputs[i]->tally, &scratch);

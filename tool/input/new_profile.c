@@ -76,7 +76,7 @@ static int fill(int directory, struct profile *contents, const struct table *mar
     struct zone *zone = &contents->tally.zone;
     struct file_prefix header = make_prefix(FILE_HEADER);
 
-    int error = total_write(&contents->tally, &LIST(zone, uint64_t), directory);
+    int error = total_write(&contents->tally, &LIST(zone, uint64_t), directory, TOTAL_FILE);
     if (!error)
         error = profile_store_findings(contents, directory);
     if (!error)

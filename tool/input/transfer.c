@@ -31,6 +31,8 @@ struct transfer transfer_begin(struct tally *to, const struct tally *from, struc
         if (number && !tally_module(to, number)->description)
             tally_module(to, number)->description = module->description;
     }
+    EACH (const struct total_cause, cause, &from->causes)
+        tally_add_cause(to, tally_cause(from, cause->id));
     for (uint32_t row = 0; row < from->frames.count; row++)
         transfer.frames[row] = transfer_frame(&transfer, 0, (struct share){.row = row});
     return transfer;

@@ -11,7 +11,8 @@ struct transfer {
     uint32_t *modules, *frames; /* each turns a number of `from` into one of `to` */
 };
 
-/* Gives `to` all the modules and frames, with no time. A description is shared and not copied. */
+/* Gives `to` all the modules, causes and frames, with no time. A description is shared and not
+ * copied. */
 struct transfer transfer_begin(struct tally *to, const struct tally *from, struct zone *scratch);
 uint64_t transfer_place(const struct transfer *transfer, uint64_t place);
 /* The thread's index in `to`, or NO_INDEX if that does not want it. */

@@ -152,6 +152,10 @@ void warn_of_losses(struct profile *profile)
     }
     warn_of_shortfall(profile);
     warn_of_ends(profile);
+    EACH (const struct total_cause, cause, &profile->tally.causes)
+        if (cause->kind == WAIT_HIDDEN)
+            profile_warn(profile, "some waits have no kind or stack: %s",
+                         tally_cause(&profile->tally, cause->id).object);
 }
 
 /* By the words, since they are all that a snapshot log keeps. */

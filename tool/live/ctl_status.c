@@ -116,7 +116,7 @@ static void print_cpus(FILE *out, struct tally *tally)
     struct table seen = {.zone = &tally->zone, .record_size = 8, .key_size = 8};
 
     EACH (const struct total_frame, frame, &tally->frames)
-        if (frame->cpu != NO_CPU && frame->samples)
+        if (frame->cpu != NO_CPU && is_cpu_frame(frame) && frame->samples)
             checked(table_intern(&seen, &frame->cpu));
     fprintf(out, "CPUs:       %" PRIu32 " with samples, %ld online here\n", seen.count,
             sysconf(_SC_NPROCESSORS_ONLN));

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <time.h>
 
-const char *const top_order_names[] = {"self", "total", "rate", "calls", "name", NULL};
+const char *const top_order_names[] = {"self", "total", "rate", "calls", "wait", "name", NULL};
 
 /* A live profile is not read at one instant, so a figure can seem to go back. */
 static uint64_t gain_of(uint64_t before, uint64_t after)
@@ -94,8 +94,10 @@ void interval_advance(struct interval *interval, struct reading *reading)
 
 static int compare_rows(const void *left, const void *right, void *context)
 {
-    static const enum figure figures[] = {
-        [ORDER_SELF] = SELF_TIME, [ORDER_TOTAL] = TOTAL_TIME, [ORDER_RATE] = CALL_COUNT};
+    static const enum figure figures[] = {[ORDER_SELF] = SELF_TIME,
+                                          [ORDER_TOTAL] = TOTAL_TIME,
+                                          [ORDER_RATE] = CALL_COUNT,
+                                          [ORDER_WAIT] = TOTAL_WAIT};
     const struct interval_row *a = left;
     const struct interval_row *b = right;
     enum top_order key = *(enum top_order *)context;

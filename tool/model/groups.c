@@ -213,7 +213,7 @@ static void group_by_cpu(struct table *groups, const struct model *model, const 
 
     EACH (const struct total_frame, frame, frames)
         if (was_seen(&selected[table_index(frames, frame)]))
-            add_figures(&cpu_group(groups, frame->cpu)->figures,
+            add_figures(&cpu_group(groups, is_cpu_frame(frame) ? frame->cpu : NO_CPU)->figures,
                         &selected[table_index(frames, frame)]);
     free(selected);
 }

@@ -5,14 +5,19 @@
 #include "tool/util/numbers.h"
 
 const struct figure_kind figure_kinds[FIGURES] = {
-    [CALL_COUNT] = {"calls", "calls", "calls", UNIT_COUNT, ON_ARCS, CALL_COUNT, "calls", NULL,
-                    "calls", "calls"},
+    [CALL_COUNT] = {"calls", "calls", "calls", UNIT_COUNT, ON_ARCS, CALL_COUNT, "calls",
+                    .arc_key = "calls", .whole_key = "calls"},
     [SELF_TIME] = {"self", "self", "cpu", UNIT_NANOSECONDS, AT_TOP, SELF_TIME, "self_seconds",
-                   "self_samples", NULL, "cpu_seconds"},
+                   .samples_key = "self_samples", .whole_key = "cpu_seconds"},
     [TOTAL_TIME] = {"total", "total", "cpu", UNIT_NANOSECONDS, ON_STACK, SELF_TIME, "total_seconds",
-                    "total_samples", "seconds", NULL},
+                    .samples_key = "total_samples", .arc_key = "seconds"},
     [INSTRUCTIONS] = {"instructions", "instr", "instructions", UNIT_COUNT, IN_CODE, INSTRUCTIONS,
-                      "instructions", NULL, NULL, "instructions"},
+                      "instructions", .whole_key = "instructions", .is_optional = true},
+    /* Every wait ends in the C library, so a function's own is of no use to a reader. */
+    [SELF_WAIT] = {"wait", "wait", "wait", UNIT_NANOSECONDS, AT_TOP, SELF_WAIT, "self_wait_seconds",
+                   .whole_key = "wait_seconds", .is_optional = true, .is_for_exports = true},
+    [TOTAL_WAIT] = {"wait", "wait", "wait", UNIT_NANOSECONDS, ON_STACK, SELF_WAIT, "wait_seconds",
+                    .arc_key = "wait_seconds", .is_optional = true},
 };
 
 void add_figures(struct figures *sum, const struct figures *more)
@@ -69,7 +74,7 @@ bool was_seen(const struct figures *figures)
 
 int compare_figures(const struct figures *a, const struct figures *b, enum figure figure)
 {
-    const enum figure keys[] = {figure, INSTRUCTIONS, CALL_COUNT, TOTAL_TIME};
+    const enum figure keys[] = {figure, INSTRUCTIONS, CALL_COUNT, TOTAL_TIME, TOTAL_WAIT};
     int order = 0;
 
     for (size_t i = 0; !order && i < COUNT_OF(keys); i++)

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 /* JSON and CSV have them in this order. A metric that stacks carry has two. */
-enum figure { CALL_COUNT, SELF_TIME, TOTAL_TIME, INSTRUCTIONS, FIGURES };
+enum figure { CALL_COUNT, SELF_TIME, TOTAL_TIME, INSTRUCTIONS, SELF_WAIT, TOTAL_WAIT, FIGURES };
 
 enum reach {
     AT_TOP,   /* sampled, while the function was the innermost */
@@ -28,6 +28,8 @@ struct figure_kind {
     enum figure own; /* the metric's figure that adds up over functions */
     const char *key; /* in JSON and CSV */
     const char *samples_key, *arc_key, *whole_key; /* in JSON; NULL where it is not written */
+    bool is_optional;                              /* only some profiles have it */
+    bool is_for_exports;                           /* tables leave it out */
 };
 
 extern const struct figure_kind figure_kinds[FIGURES];
@@ -39,7 +41,9 @@ struct amount {
 
 struct figures {
     struct amount of[FIGURES];
-    bool is_counted[FIGURES]; /* for the counted ones: false where only samples saw it */
+    /* For the counted ones: false where only samples saw it. In a whole profile's figures, also
+       whether it has an optional one. */
+    bool is_counted[FIGURES];
     uint64_t
         estimated_ns; /* of the total time: what was shared out among tail calls by their counts */
 };
@@ -63,7 +67,7 @@ static inline bool is_known(const struct figures *figures, enum figure figure)
 /* Whether output has the figure at all, given those of the whole profile. */
 static inline bool is_measured(const struct figures *whole, enum figure figure)
 {
-    return figure_kinds[figure].reach != IN_CODE || whole->is_counted[figure];
+    return !figure_kinds[figure].is_optional || whole->is_counted[figure];
 }
 
 /* An estimate of less than a hundredth of the total time does not show in it. */
@@ -87,6 +91,17 @@ static inline struct figures figures_of_time(uint64_t nanoseconds, uint64_t samp
 {
     return (struct figures){.of[SELF_TIME] = {nanoseconds, samples},
                             .of[TOTAL_TIME] = {nanoseconds, samples}};
+}
+
+static inline struct figures figures_of_waiting(uint64_t nanoseconds, uint64_t samples)
+{
+    return (struct figures){.of[SELF_WAIT] = {nanoseconds, samples},
+                            .of[TOTAL_WAIT] = {nanoseconds, samples}};
+}
+
+static inline bool is_in_tables(const struct figures *whole, enum figure figure)
+{
+    return is_measured(whole, figure) && !figure_kinds[figure].is_for_exports;
 }
 
 void add_figures(struct figures *sum, const struct figures *more);

@@ -3,6 +3,7 @@
    drops the inode, by which a replaced or deleted file is told from the one now at its path. */
 #include "trace_modules.h"
 
+#include "lib/store/directory.h"
 #include "tool/util/memory.h"
 
 #include <stdlib.h>
@@ -83,15 +84,18 @@ static struct traced_module *module_for(pid_t tid, const char *path, uint64_t in
     if (!module && file) {
         const char *name = base_name(path);
         size_t length = strlen(name) - (has_suffix(name, " (deleted)") ? strlen(" (deleted)") : 0);
+        char *whole = format_string("%.*s", (int)(name + length - path), path);
         module = allocate(1, sizeof *module);
         *module = (struct traced_module){.next = modules,
                                          .inode = inode,
                                          .changed = status.st_ctim,
-                                         .name = format_string("%.*s", (int)length, name)};
+                                         .name = base_name(whole),
+                                         .path = inode ? whole : file};
         modules = module;
         examine(module, file);
     }
-    free(file);
+    if (!module || module->path != file)
+        free(file);
     return module;
 }
 
@@ -116,12 +120,14 @@ static void add_range(struct code_map *map, pid_t tid, char *line)
 
     range.start = strtoull(line, &line, 16);
     range.end = strtoull(line + 1, &line, 16);
+    line[strcspn(line, "\n")] = '\0';
+    if (!map->arena)
+        map->arena = arena_id_of(base_name(line));
     if (strlen(line) < strlen(" rwxp ") || line[3] != 'x')
         return;
     uint64_t offset = strtoull(line + strlen(" rwxp "), &line, 16);
     uint64_t inode = strtoull(line + 1 + strcspn(line + 1, " "), &line, 10);
     line += strspn(line, " ");
-    line[strcspn(line, "\n")] = '\0';
     if (inode || strcmp(line, "[vdso]") == 0)
         range.module = module_for(tid, line, inode);
     if (!range.module || !range.module->binary.elf || !find_bias(&range, offset))
@@ -157,6 +163,13 @@ const struct code_range *code_map_find(const struct code_map *map, uint64_t addr
     const struct code_range *range =
         find_at_or_before(map->ranges, map->count, sizeof *range, address);
     return range && address < range->end ? range : NULL;
+}
+
+const struct description *module_functions(struct traced_module *module)
+{
+    if (!module->functions)
+        module->functions = binary_describe(&module->binary, true, &storage);
+    return module->functions;
 }
 
 bool is_runtime_code(const struct traced_module *module, uint64_t address)

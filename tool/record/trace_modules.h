@@ -11,12 +11,12 @@ struct traced_module {
     struct traced_module *next;
     uint64_t inode;
     struct timespec changed;
-    const char *name;
+    const char *name, *path;
     struct binary binary; /* `elf` is NULL if it can't be read */
     Dwarf_CFI *unwind_data;
     bool is_instrumented;
     uint64_t runtime_start, runtime_end;
-    const struct description *symbols, *description;
+    const struct description *symbols, *functions, *description;
 };
 
 struct code_range {
@@ -30,11 +30,15 @@ struct code_map {
     size_t count;
     bool is_current; /* clear this when they may have changed */
     bool has_instrumented_code;
+    uint64_t arena; /* the ID of one that it maps, or 0 */
 };
 
 /* Returns false if the process may not be looked into. */
 bool code_map_refresh(struct code_map *map, pid_t tid);
 const struct code_range *code_map_find(const struct code_map *map, uint64_t address);
+
+/* All its functions, named or not; or NULL. */
+const struct description *module_functions(struct traced_module *module);
 
 /* These take link-time addresses. The runtime's code includes the plugin's stubs that load it. */
 bool is_runtime_code(const struct traced_module *module, uint64_t address);

@@ -1,151 +1,17 @@
-/* libdw interprets the unwind data of an address once. After that, a frame costs a look-up. */
 #include "trace_unwind.h"
 
-#include "tool/util/memory.h"
-#include "tracee.h"
+#include "remote_frames.h"
 
-#include <dwarf.h>
-#include <stdlib.h>
-
-enum {
-    WALK_LIMIT = 4096,
-    TAIL_CALL_LIMIT = 8,
-    ENTRY_CODE_SIZE = 128,
-    BLOCK_SIZE = 4096,
-    FRAME_ADDRESS = DWARF_REGISTERS
-};
+enum { WALK_LIMIT = 4096, TAIL_CALL_LIMIT = 8 };
 
 const char runtime_origin[] = "<arctally>", outside_origin[] = "<outside>",
            unknown_origin[] = "<unknown>";
 
-/* A register or FRAME_ADDRESS, plus an offset, and then read from memory `loads` times. */
-struct rule {
-    int32_t offset;
-    uint8_t base, loads;
-};
-
-enum frame_kind { FRAME_NEW, FRAME_ORDINARY, FRAME_OUTERMOST, FRAME_UNREADABLE };
-
-struct frame {
-    const struct traced_module *module;
-    uint64_t address;
-    enum frame_kind kind;
-    int return_register;
-    struct rule rules[DWARF_REGISTERS + 1];
-};
-
 struct walk {
-    pid_t tid;
+    struct remote_stack stack;
     const struct code_map *map;
     int directory;
-    uint64_t values[DWARF_REGISTERS + 1];
-    uint64_t block_address;
-    uint64_t block[BLOCK_SIZE / sizeof(uint64_t)];
 };
-
-/* Turns a DWARF expression into a rule. Returns false unless it has one of the simple forms that
- * compilers write. */
-static bool reduce(const Dwarf_Op *operations, size_t count, bool is_location, struct rule *rule)
-{
-    uint64_t base = FRAME_ADDRESS;
-    uint64_t offset = 0;
-    unsigned loads = 0;
-
-    for (const Dwarf_Op *at = operations; at < operations + count; at++) {
-        bool is_wide = at->atom == DW_OP_bregx || at->atom == DW_OP_regx;
-        if (is_wide || (at->atom >= DW_OP_breg0 && at->atom <= DW_OP_breg31)) {
-            base = is_wide ? at->number : (uint64_t)at->atom - DW_OP_breg0;
-            offset = at->atom == DW_OP_regx ? 0 : is_wide ? at->number2 : at->number;
-            is_location &= at->atom != DW_OP_regx;
-            if (base >= DWARF_REGISTERS || loads)
-                return false;
-        } else if (at->atom == DW_OP_plus_uconst && !loads) {
-            offset += at->number;
-        } else if (at->atom == DW_OP_deref) {
-            loads++;
-        } else if (at->atom == DW_OP_stack_value) {
-            is_location = false;
-        } else if (at->atom != DW_OP_call_frame_cfa) {
-            return false;
-        }
-    }
-    *rule = (struct rule){(int32_t)offset, (uint8_t)base, (uint8_t)(loads + is_location)};
-    return count > 0;
-}
-
-static enum frame_kind read_rules(struct frame *frame, Dwarf_Frame *row)
-{
-    Dwarf_Op room[3];
-    Dwarf_Op *operations = NULL;
-    size_t count = 0;
-    bool is_signal = false;
-
-    frame->return_register = dwarf_frame_info(row, NULL, NULL, &is_signal);
-    if (is_signal) /* the interrupted code did not lead to what a handler does */
-        return FRAME_OUTERMOST;
-    if (frame->return_register < 0 || frame->return_register >= DWARF_REGISTERS ||
-        dwarf_frame_cfa(row, &operations, &count) != 0 ||
-        !reduce(operations, count, false, &frame->rules[FRAME_ADDRESS]))
-        return FRAME_UNREADABLE;
-    for (int i = 0; i < DWARF_REGISTERS; i++) {
-        frame->rules[i] = (struct rule){.base = i == DWARF_STACK_POINTER ? FRAME_ADDRESS : i};
-        if (dwarf_frame_register(row, i, room, &operations, &count) != 0)
-            return FRAME_UNREADABLE;
-        if (i == frame->return_register && count == 0 && operations) /* undefined */
-            return FRAME_OUTERMOST;
-        if (count && i != DWARF_STACK_POINTER && !reduce(operations, count, true, &frame->rules[i]))
-            return FRAME_UNREADABLE;
-    }
-    return FRAME_ORDINARY;
-}
-
-static const struct frame *frame_at(const struct traced_module *module, uint64_t address)
-{
-    static struct zone zone;
-    static struct table frames;
-    Dwarf_Frame *row = NULL;
-
-    if (!frames.zone)
-        frames = KEYED_TABLE(&zone, struct frame, kind);
-    struct frame *frame =
-        checked(table_intern(&frames, &(struct frame){.module = module, .address = address}));
-    if (frame->kind == FRAME_NEW) {
-        bool is_covered = dwarf_cfi_addrframe(module->unwind_data, address, &row) == 0;
-        frame->kind = is_covered ? read_rules(frame, row) : FRAME_UNREADABLE;
-        free(row);
-    }
-    return frame;
-}
-
-static bool evaluate(struct walk *walk, struct rule rule, uint64_t *value)
-{
-    *value = walk->values[rule.base] + (uint64_t)(int64_t)rule.offset;
-    for (unsigned i = 0; i < rule.loads; i++) {
-        uint64_t block = *value / BLOCK_SIZE * BLOCK_SIZE;
-        if (!block || *value % sizeof *value != 0 ||
-            (block != walk->block_address &&
-             !tracee_read(walk->tid, block, walk->block, BLOCK_SIZE)))
-            return false;
-        walk->block_address = block;
-        *value = walk->block[*value % BLOCK_SIZE / sizeof *value];
-    }
-    return true;
-}
-
-static bool step(struct walk *walk, const struct frame *frame)
-{
-    uint64_t callers[DWARF_REGISTERS];
-
-    if (frame->kind != FRAME_ORDINARY ||
-        !evaluate(walk, frame->rules[FRAME_ADDRESS], &walk->values[FRAME_ADDRESS]))
-        return false;
-    for (int i = 0; i < DWARF_REGISTERS; i++)
-        if (!evaluate(walk, frame->rules[i], &callers[i]))
-            return false;
-    for (int i = 0; i < DWARF_REGISTERS; i++)
-        walk->values[i] = callers[i];
-    return true;
-}
 
 /* What is at an address. `function` is NULL unless it is instrumented. */
 struct spot {
@@ -189,7 +55,7 @@ static struct spot callee_of(const struct walk *walk, const struct spot *caller,
     uint64_t target = site->kind == SITE_DIRECT ? bias + site->target_address : 0;
 
     if (site->kind == SITE_IMPORT)
-        tracee_read(walk->tid, bias + caller->description->imports[site->import_index].slot,
+        tracee_read(walk->stack.tid, bias + caller->description->imports[site->import_index].slot,
                     &target, sizeof target);
     return spot_at(walk, target);
 }
@@ -225,6 +91,7 @@ struct origin find_origin(pid_t tid, struct code_map *map, int directory)
     const struct origin outside = {outside_origin, "", 0};
     const struct origin unknown = {unknown_origin, "", 0};
     struct user_regs_struct registers;
+    struct remote_registers current = {0};
 
     if (!code_map_refresh(map, tid))
         return unknown;
@@ -232,12 +99,12 @@ struct origin find_origin(pid_t tid, struct code_map *map, int directory)
         return outside;
     if (!tracee_get_registers(tid, &registers))
         return unknown;
-    walk.tid = tid;
+    walk.stack.tid = tid;
     walk.map = map;
     walk.directory = directory;
-    walk.block_address = 0;
+    walk.stack.block_address = 0;
     for (int i = 0; i < DWARF_REGISTERS; i++)
-        walk.values[i] = dwarf_register(&registers, i);
+        set_register(&current, i, dwarf_register(&registers, i));
 
     uint64_t next = *program_counter(&registers);
     for (unsigned depth = 0; depth < WALK_LIMIT; depth++) {
@@ -251,18 +118,14 @@ struct origin find_origin(pid_t tid, struct code_map *map, int directory)
         if (spot.function)
             return origin_of(depth ? follow_tail_calls(&walk, spot, address) : spot);
 
-        const struct frame *frame = frame_at(range->module, address);
-        /* glibc's unwind data for clone ends just before its system call instruction. */
-        if (frame->kind == FRAME_UNREADABLE && depth == 0)
-            frame = frame_at(range->module, address - SYSCALL_INSTRUCTION_SIZE);
-        /* The dynamic loader's entry point has no unwind data, but is an outermost frame. */
-        uint64_t entry = elf64_getehdr(range->module->binary.elf)->e_entry;
-        bool is_entry = frame->kind == FRAME_UNREADABLE && address - entry < ENTRY_CODE_SIZE;
-        if (frame->kind == FRAME_OUTERMOST || is_entry)
+        const struct frame *frame =
+            (depth ? frame_at : frame_at_system_call)(range->module, address);
+        /* The interrupted code did not lead to what a signal's handler does. */
+        if (frame->kind == FRAME_OUTERMOST || frame->is_signal)
             return outside;
-        if (!step(&walk, frame))
+        if (!step_to_caller(&walk.stack, frame, &current))
             break;
-        next = walk.values[frame->return_register] & CODE_ADDRESS_MASK;
+        next = current.values[frame->return_register] & CODE_ADDRESS_MASK;
     }
     return unknown;
 }

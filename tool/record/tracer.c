@@ -1,6 +1,7 @@
 #include "tracer.h"
 
 #include "lib/store/directory.h"
+#include "syscall_names.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/subprocess.h"
@@ -21,14 +22,6 @@ enum { SAVE_PERIOD_US = 500000, GRACE_US = 100000 };
 struct tracer_report {
     int error;
     int goes_on;
-};
-
-static const struct {
-    uint32_t number;
-    const char *name;
-} native_names[] = {
-#define NATIVE_SYSCALL(name) {SYS_##name, #name},
-#include "host/syscall-names.inc"
 };
 
 static volatile sig_atomic_t is_save_due, has_command_ended, is_told_to_end;
@@ -135,8 +128,8 @@ static int follow(int reports, const void *context)
     send_report(&reports, (struct tracer_report){error, !error});
     if (error)
         return STATUS_FAILURE;
-    for (size_t i = 0; i < COUNT_OF(native_names); i++)
-        sheet_add_name(&trace.sheet, native_names[i].number, native_names[i].name);
+    for (size_t i = 0; native_syscalls[i].name; i++)
+        sheet_add_name(&trace.sheet, native_syscalls[i].number, native_syscalls[i].name);
     error = save(&trace, id, is_finished);
     set_alarm(SAVE_PERIOD_US);
 

@@ -48,7 +48,7 @@ void print_by_rules(const struct destination *destination, const struct figures 
             end++;
         for (enum figure figure = 0; figure < FIGURES; figure++)
             for (size_t i = first; figure_kinds[figure].reach == rules[first].reach && i < end; i++)
-                if (is_measured(whole, figure))
+                if (is_in_tables(whole, figure))
                     columns[count++] = column_of(&rules[i], figure);
     }
     print_table(destination, columns, count, rows, row_count, cell);

@@ -5,6 +5,7 @@
 #include "syscall_report.h"
 #include "tool/model/groups.h"
 #include "tool/util/destination.h"
+#include "wait_views.h"
 
 struct report {
     const struct model *model;
@@ -17,6 +18,7 @@ struct report {
     size_t row_count;
     size_t limit, rows_left_out;
     struct syscall_report syscalls;
+    const struct waits *waits; /* NULL without --wall */
 };
 
 void write_report_table(const struct destination *destination, const struct report *report);

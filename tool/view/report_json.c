@@ -75,15 +75,11 @@ static void write_groups(FILE *out, const struct report *report)
 }
 
 /* Only those between listed functions. */
-static void write_arcs(FILE *out, const struct report *report)
+static void write_arcs(FILE *out, const struct report *report, const uint32_t *ids)
 {
     const struct model *model = report->model;
-    uint32_t *ids = allocate(model->function_count, sizeof *ids);
     const char *separator = "";
 
-    memset(ids, 0xff, model->function_count * sizeof *ids);
-    for (size_t id = 0; id < report->row_count; id++)
-        ids[report->rows[id] - model->functions] = (uint32_t)id;
     EACH (const struct arc, arc, &model->arcs) {
         if (ids[arc->caller] == NO_INDEX || ids[arc->callee] == NO_INDEX)
             continue;
@@ -93,20 +89,23 @@ static void write_arcs(FILE *out, const struct report *report)
         WRITE_LITERAL(out, ", \"callee\": ");
         write_count(out, ids[arc->callee]);
         for (enum figure figure = 0; figure < FIGURES; figure++)
-            if (figure_kinds[figure].arc_key)
+            if (figure_kinds[figure].arc_key && is_measured(&model->whole, figure))
                 write_json_figure(out, figure_kinds[figure].arc_key, &arc->figures, figure);
         write_json_estimate(out, &arc->figures);
         putc_unlocked('}', out);
         separator = ",";
     }
-    free(ids);
 }
 
 void write_report_json(const struct destination *destination, const struct report *report)
 {
     const struct model *model = report->model;
     FILE *out = destination->stream;
+    uint32_t *ids = allocate(model->function_count, sizeof *ids);
 
+    memset(ids, 0xff, model->function_count * sizeof *ids);
+    for (size_t id = 0; id < report->row_count; id++)
+        ids[report->rows[id] - model->functions] = (uint32_t)id;
     fputs("{\"schema\": 1", out);
     write_json_whole(out, model, AT_TOP);
     write_json_whole(out, model, IN_CODE);
@@ -120,10 +119,13 @@ void write_report_json(const struct destination *destination, const struct repor
     for (size_t id = 0; id < report->row_count; id++)
         write_function(out, id, report->rows[id], model);
     fputs("],\n \"arcs\": [", out);
-    write_arcs(out, report);
+    write_arcs(out, report, ids);
     fputc(']', out);
     write_syscalls_json(out, &report->syscalls);
+    if (report->waits)
+        write_waits_json(out, report->waits, ids);
     if (report->grouping != BY_FUNCTION)
         write_groups(out, report);
     fputs("}\n", out);
+    free(ids);
 }

@@ -221,6 +221,10 @@ void write_report_table(const struct destination *destination, const struct repo
 
     if (has_snapshots(profile))
         print_line(destination, describe_interval(&profile->timeline));
+    if (report->waits && report->grouping == BY_FUNCTION) {
+        print_waits(destination, report->waits, report->limit);
+        return;
+    }
     if (shows_functions)
         print_functions(destination, report);
     if (shows_functions && shows_syscalls)

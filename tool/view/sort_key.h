@@ -15,7 +15,7 @@ static inline enum figure parse_sort_key(const struct argp_state *state, const c
 
     for (enum reach reach = 0; reach < REACHES; reach++)
         for (enum figure figure = 0; figure < FIGURES; figure++)
-            if (figure_kinds[figure].reach == reach) {
+            if (figure_kinds[figure].reach == reach && !figure_kinds[figure].is_for_exports) {
                 names[count] = figure_kinds[figure].name;
                 keys[count++] = figure;
             }

@@ -161,7 +161,10 @@ static const char *mark_of(const struct figures *figures, enum figure figure)
 const char *describe_work(const struct figures *whole)
 {
     return format_string(
-        "%.3f s of CPU time, %s%" PRIu64 " calls", in_seconds(whole->of[SELF_TIME].value),
+        "%.3f s of CPU time, %s%s%" PRIu64 " calls", in_seconds(whole->of[SELF_TIME].value),
+        is_measured(whole, SELF_WAIT)
+            ? format_string("%.3f s of waiting, ", in_seconds(whole->of[SELF_WAIT].value))
+            : "",
         is_measured(whole, INSTRUCTIONS)
             ? format_string("%" PRIu64 " instructions, ", whole->of[INSTRUCTIONS].value)
             : "",
@@ -176,7 +179,7 @@ void print_figures(const struct destination *destination, const struct figures *
 
     for (enum figure figure = 0; figure < FIGURES; figure++) {
         const struct figure_kind *kind = &figure_kinds[figure];
-        if (!is_measured(whole, figure))
+        if (!is_in_tables(whole, figure))
             continue;
         has_rough_cells |= *mark_of(figures, figure) == '~';
         has_estimated_cells |= *mark_of(figures, figure) == '?';

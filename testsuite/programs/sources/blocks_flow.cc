@@ -55,7 +55,7 @@ first:
     sink = 7; // runs 51
     goto *steps[i++ < rounds ? 1 : 2];
 second:
-    sink = 8; // runs 50
+    sink = 8;
     goto *steps[sink - 8];
 last:
     sink = 9; // runs 1
@@ -94,7 +94,7 @@ static inline void repeat(int rounds)
 KEEP void repeat_all(int rounds)
 {
     for (int i = 0; i < rounds; i++)
-        repeat(i); // runs 30
+        repeat(rounds + i); // runs 30
 }
 
 KEEP void on_signal(int)

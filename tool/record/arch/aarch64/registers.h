@@ -3,7 +3,9 @@
 #define ARCTALLY_TOOL_RECORD_ARCH_AARCH64_REGISTERS_H
 
 #include <linux/audit.h>
+#include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/user.h>
 
 #define NATIVE_AUDIT_ARCH AUDIT_ARCH_AARCH64
@@ -11,7 +13,23 @@
 #define CODE_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
 
 enum { SYSCALL_INSTRUCTION_SIZE = 4, LONGEST_DIRECT_CALL = 4 };
-enum { DWARF_STACK_POINTER = 31, DWARF_REGISTERS = 32 };
+enum { DWARF_FRAME_POINTER = 29, DWARF_STACK_POINTER = 31, DWARF_REGISTERS = 32 };
+
+enum { CALL_BYTES = 4 };
+
+/* Whether `code`, which lies just before `address`, is a call. `target` gets its callee, or 0 if it
+   is indirect. */
+static inline bool ends_in_call(const unsigned char code[CALL_BYTES], uint64_t address,
+                                uint64_t *target)
+{
+    uint32_t word = 0;
+
+    memcpy(&word, code, sizeof word);
+    *target = word >> 26 == 0x25
+                  ? address - CALL_BYTES + (uint64_t)(int64_t)((int32_t)(word << 6) >> 4)
+                  : 0;
+    return *target || (word & 0xfefff000) == 0xd63f0000; /* blr, signed or not */
+}
 
 static inline unsigned long long *program_counter(struct user_regs_struct *registers)
 {

@@ -3,14 +3,34 @@
 #define ARCTALLY_TOOL_RECORD_ARCH_X86_64_REGISTERS_H
 
 #include <linux/audit.h>
+#include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/user.h>
 
 #define NATIVE_AUDIT_ARCH AUDIT_ARCH_X86_64
 #define CODE_ADDRESS_MASK UINT64_MAX
 
 enum { SYSCALL_INSTRUCTION_SIZE = 2, LONGEST_DIRECT_CALL = 6 };
-enum { DWARF_STACK_POINTER = 7, DWARF_REGISTERS = 17 };
+enum { DWARF_FRAME_POINTER = 6, DWARF_STACK_POINTER = 7, DWARF_REGISTERS = 17 };
+
+enum { CALL_BYTES = 8 };
+
+/* Whether `code`, which lies just before `address`, ends in a call. `target` gets its callee, or 0
+   if it is indirect. */
+static inline bool ends_in_call(const unsigned char code[CALL_BYTES], uint64_t address,
+                                uint64_t *target)
+{
+    const unsigned char *end = code + CALL_BYTES;
+    int32_t distance = 0;
+
+    memcpy(&distance, end - sizeof distance, sizeof distance);
+    *target = end[-5] == 0xe8 ? address + (uint64_t)(int64_t)distance : 0;
+    for (int size = 2; size < CALL_BYTES; size++)
+        if (size != 5 && end[-size] == 0xff && (end[1 - size] & 0x38) == 0x10)
+            return true;
+    return *target != 0;
+}
 
 static inline unsigned long long *program_counter(struct user_regs_struct *registers)
 {

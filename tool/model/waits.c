@@ -1,0 +1,320 @@
+#include "waits.h"
+
+#include "lib/base/hash.h"
+#include "locations.h"
+#include "tool/input/threads.h"
+#include "tool/symbols/names.h"
+#include "tool/util/compare.h"
+#include "tool/util/memory.h"
+#include "tool/util/numbers.h"
+
+#include <stdlib.h>
+
+/* A thread that spends this much of its life in one wait has little else to do. */
+enum { IDLE_PERCENT = 97 };
+
+struct finder {
+    struct waits *waits;
+    const struct model *model;
+    const bool *is_selected;
+    uint32_t *wait_of_frame; /* + 1 */
+};
+
+const char *wait_kind_name(enum wait_kind kind)
+{
+    static const char *const names[WAIT_KINDS] = {"other", "mutex", "rwlock",  "condition", "join",
+                                                  "sleep", "read",  "write",   "poll",      "child",
+                                                  "other", "cpu",   "running", "elapsed"};
+    return names[kind];
+}
+
+uint32_t own_node(const struct model *model, uint32_t node)
+{
+    for (; node != NO_INDEX; node = model->nodes[node].parent) {
+        const struct function *function = &model->functions[model->nodes[node].function];
+        if (function->is_instrumented && !function->is_std && !is_std_header(function->path))
+            break;
+    }
+    return node;
+}
+
+static bool takes_locks(const struct model *model, uint32_t function)
+{
+    EACH (const struct call, call, &model->profile->graph.calls) {
+        const char *name = model->functions[call->callee].name;
+        if (!strstr(name, "_lock") && !strstr(name, "::lock") && !strstr(name, "wrlock"))
+            continue;
+        struct chain chain = chain_of_call(model, call);
+        for (size_t i = 0; i < chain.count; i++)
+            if (chain_position(&chain, i).function == function)
+                return true;
+    }
+    return false;
+}
+
+uint32_t taking_node(const struct model *model, const struct wait *wait, uint32_t node)
+{
+    uint32_t innermost = own_node(model, node);
+
+    for (uint32_t at = innermost; at != NO_INDEX; at = own_node(model, model->nodes[at].parent)) {
+        uint32_t function = model->nodes[at].function;
+        EACH (const struct wait_site, site, &wait->sites) {
+            uint32_t waiter = own_node(model, site->node);
+            if (waiter != NO_INDEX && model->nodes[waiter].function == function)
+                return at;
+        }
+        if (takes_locks(model, function))
+            return at;
+    }
+    return innermost;
+}
+
+static struct wait *wait_for(struct waits *waits, struct cause cause)
+{
+    struct zone *zone = waits->all.zone;
+    struct wait *wait = checked(
+        table_intern(&waits->all, &(uint64_t){hash_word(hash_string(cause.object), cause.kind)}));
+
+    if (wait->object)
+        return wait;
+    wait->kind = cause.kind;
+    wait->object = cause.object;
+    wait->waiters = wait->holders = KEYED_TABLE(zone, struct waiting_function, nanoseconds);
+    wait->sites = wait->holds = KEYED_TABLE(zone, struct wait_site, node);
+    return wait;
+}
+
+static bool has_selected(const struct finder *finder, uint32_t node)
+{
+    const struct stack_node *nodes = finder->model->nodes;
+
+    while (node != NO_INDEX && !finder->is_selected[nodes[node].function])
+        node = nodes[node].parent;
+    return node != NO_INDEX;
+}
+
+static void add_stack(struct wait *wait, const struct model *model, uint32_t node,
+                      struct cause cause, struct amount amount)
+{
+    uint64_t key = hash_word(hash_string(cause.holder_object), cause.holder_kind);
+    uint32_t own = own_node(model, node);
+
+    for (uint32_t at = node; at != NO_INDEX; at = model->nodes[at].parent) {
+        struct waiting_function *function =
+            checked(table_intern(cause.is_holder ? &wait->holders : &wait->waiters,
+                                 &(uint64_t){model->nodes[at].function}));
+        function->nanoseconds += function->last_frame == node + 1 ? 0 : amount.value;
+        function->last_frame = node + 1;
+        if (own == NO_INDEX)
+            key = hash_word(key, model->nodes[at].function);
+    }
+    for (; own != NO_INDEX;
+         own = cause.is_holder ? own_node(model, model->nodes[own].parent) : NO_INDEX)
+        key = hash_word(hash_word(key, model->nodes[own].function), model->nodes[own].line);
+
+    struct wait_site *site =
+        checked(table_intern(cause.is_holder ? &wait->holds : &wait->sites, &key));
+    site->node = node;
+    site->cause = cause;
+    add_amount(&site->amount, amount);
+}
+
+/* A runnable thread's stack can't be seen, so that time is shared out like the CPU time. */
+static void add_runnable_stacks(const struct finder *finder, struct wait *wait, struct cause cause)
+{
+    const struct model *model = finder->model;
+
+    for (uint32_t i = 0; i < model->node_count; i++) {
+        struct amount time = model->nodes[i].figures.of[SELF_TIME];
+        if (time.value && has_selected(finder, i))
+            add_stack(wait, model, i, cause,
+                      (struct amount){in_proportion(wait->amount.value, time.value,
+                                                    model->whole.of[SELF_TIME].value),
+                                      time.samples});
+    }
+}
+
+static void add_frame(const struct finder *finder, uint32_t node)
+{
+    const struct model *model = finder->model;
+    uint32_t row = model->nodes[node].frame;
+    const struct total_frame *frame = table_at(&model->profile->tally.frames, row);
+    struct cause cause = tally_cause(&model->profile->tally, frame->cpu);
+    struct amount amount = {frame->nanoseconds, frame->samples};
+
+    if (is_cpu_frame(frame) || !amount.value)
+        return;
+    if (cause.kind == WAIT_ELAPSED) {
+        finder->waits->elapsed_ns += amount.value;
+        finder->waits->rounds += amount.samples;
+    } else if (cause.kind == WAIT_RUNNING) {
+        finder->waits->running_ns += amount.value;
+    } else if (cause.is_holder) {
+        add_stack(wait_for(finder->waits, cause), model, node, cause, amount);
+    } else if (cause.kind == WAIT_CPU || has_selected(finder, node)) {
+        struct wait *wait = wait_for(finder->waits, cause);
+        add_amount(&wait->amount, amount);
+        finder->wait_of_frame[row] = table_index(&finder->waits->all, wait) + 1;
+        if (cause.kind == WAIT_CPU)
+            add_runnable_stacks(finder, wait, cause);
+        else
+            add_stack(wait, model, node, cause, amount);
+    }
+}
+
+/* A frame's nodes stand together. Of several ways by tail calls, the likeliest comes first. */
+static void add_frames(const struct finder *finder)
+{
+    const struct stack_node *nodes = finder->model->nodes;
+    const size_t count = finder->model->node_count;
+
+    for (uint32_t first = 0, last = 0; first < count; last = first) {
+        while (last + 1 < count && nodes[last + 1].frame == nodes[first].frame &&
+               nodes[last + 1].parent == last)
+            last++;
+        add_frame(finder, last);
+        while (first < count && nodes[first].frame == nodes[last].frame)
+            first++;
+    }
+}
+
+/* What one thread spent in one wait. */
+struct stay {
+    uint32_t life, wait;
+    uint64_t nanoseconds;
+};
+
+static void add_share(const struct finder *finder, struct table *stays,
+                      const struct total_thread *thread, const struct share *share)
+{
+    const struct tally *tally = &finder->model->profile->tally;
+    const struct total_frame *frame = table_at(&tally->frames, share->row);
+    struct cause cause = tally_cause(tally, frame->cpu);
+
+    if (is_cpu_frame(frame) || cause.is_holder || cause.kind == WAIT_ELAPSED || !share->count)
+        return;
+    struct life *life = checked(table_intern(
+        &finder->waits->lives,
+        (uint64_t[]){thread->arena, (uint64_t)thread->lane << 32 | thread->executable}));
+    life->thread = thread;
+    life->nanoseconds += share->count;
+    life->parts[cause.kind == WAIT_HIDDEN ? WAIT_OTHER : cause.kind] += share->count;
+    if (finder->wait_of_frame[share->row])
+        ((struct stay *)checked(
+             table_intern(stays, (uint32_t[]){table_index(&finder->waits->lives, life),
+                                              finder->wait_of_frame[share->row] - 1})))
+            ->nanoseconds += share->count;
+}
+
+static void add_stay(struct waits *waits, const struct stay *stay)
+{
+    const struct life *life = table_at(&waits->lives, stay->life);
+    struct wait *wait = table_at(&waits->all, stay->wait);
+    int length = (int)strlen(life->thread->name);
+
+    while (length && strchr("0123456789-_/:# ", life->thread->name[length - 1]))
+        length--;
+    const char *name = format_in(waits->all.zone, "%.*s", length, life->thread->name);
+    wait->thread_name = !wait->thread_name || strcmp(wait->thread_name, name) == 0 ? name : "";
+    wait->thread_count += !is_several_threads(life->thread);
+    if (percent_of(stay->nanoseconds, life->nanoseconds) >= IDLE_PERCENT)
+        wait->idle_ns += stay->nanoseconds;
+}
+
+static void add_lives(const struct finder *finder)
+{
+    const struct tally *tally = &finder->model->profile->tally;
+    struct zone scratch = {0};
+    struct table stays = KEYED_TABLE(&scratch, struct stay, nanoseconds);
+
+    for (struct ledger_reader reader = ledger_read(&tally->ledger, &scratch); ledger_next(&reader);)
+        EACH (const struct share, share, &reader.shares)
+            if (share->kind == ROW_FRAME)
+                add_share(finder, &stays, table_at(&tally->threads, reader.thread), share);
+    EACH (const struct stay, stay, &stays)
+        add_stay(finder->waits, stay);
+    zone_release(&scratch);
+}
+
+/* 0 for a wait that holds work up. The higher, the surer it is that the thread has no work. */
+static unsigned idleness(const struct wait *wait)
+{
+    static const unsigned always[WAIT_KINDS] = {
+        [WAIT_POLL] = 3, [WAIT_CONDITION] = 4, [WAIT_CHILD] = 5, [WAIT_JOIN] = 6};
+    static const unsigned if_sole[WAIT_KINDS] = {
+        [WAIT_READ] = 1, [WAIT_SLEEP] = 2, [WAIT_OTHER] = 2, [WAIT_HIDDEN] = 2};
+
+    return always[wait->kind]                       ? always[wait->kind]
+           : wait->idle_ns > wait->amount.value / 2 ? if_sole[wait->kind]
+                                                    : 0;
+}
+
+bool is_idle(const struct wait *wait)
+{
+    return idleness(wait) > 0;
+}
+
+static int compare_waits(const void *left, const void *right)
+{
+    const struct wait *a = left;
+    const struct wait *b = right;
+
+    int order = compare_ascending(idleness(a), idleness(b));
+    if (!order)
+        order = compare_descending(a->amount.value, b->amount.value);
+    return order ? order : compare_ascending(a->key, b->key);
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+    const struct waiting_function *a = left;
+    const struct waiting_function *b = right;
+
+    int order = compare_descending(a->nanoseconds, b->nanoseconds);
+    return order ? order : compare_ascending(a->function, b->function);
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+    const struct wait_site *a = left;
+    const struct wait_site *b = right;
+
+    int order = compare_descending(a->amount.value, b->amount.value);
+    return order ? order : compare_ascending(a->node, b->node);
+}
+
+static void sort(const struct table *table, int (*compare)(const void *, const void *))
+{
+    if (table->count)
+        qsort(table->records, table->count, table->record_size, compare);
+}
+
+const struct waits *find_waits(const struct model *model, const bool *is_selected)
+{
+    struct zone *zone = model_zone(model);
+    struct waits *waits = allocate_in(zone, 1, sizeof *waits);
+    struct finder finder = {
+        waits, model, is_selected,
+        allocate_in(zone, model->profile->tally.frames.count, sizeof(uint32_t))};
+    struct table met = LIST(zone, struct wait);
+
+    *waits = (struct waits){model, KEYED_TABLE(zone, struct wait, kind),
+                            .lives = KEYED_TABLE(zone, struct life, thread)};
+    add_frames(&finder);
+    add_lives(&finder);
+    EACH (const struct life, life,
+          &waits->lives) /* a filter can leave out the thread that has it */
+        if (!waits->rounds)
+            waits->elapsed_ns = max_of(waits->elapsed_ns, life->nanoseconds);
+    EACH (const struct wait, wait, &waits->all) {
+        sort(&wait->waiters, compare_functions);
+        sort(&wait->holders, compare_functions);
+        sort(&wait->sites, compare_sites);
+        sort(&wait->holds, compare_sites);
+        if (wait->amount.value)
+            checked(table_append(&met, wait, 1));
+    }
+    sort(&met, compare_waits);
+    waits->all = met;
+    return waits;
+}

@@ -1,0 +1,59 @@
+/* What threads waited for: each object with its waiters and holders, and each thread's life. */
+#ifndef ARCTALLY_TOOL_MODEL_WAITS_H
+#define ARCTALLY_TOOL_MODEL_WAITS_H
+
+#include "model.h"
+
+/* Its time while it was anywhere on the stack. */
+struct waiting_function {
+    uint64_t function;
+    uint64_t nanoseconds;
+    uint32_t last_frame; /* + 1 */
+};
+
+/* The stacks that share their lines of the program's own code, and for holders what they did. */
+struct wait_site {
+    uint64_t key;
+    uint32_t node; /* the innermost of one of them */
+    struct cause cause;
+    struct amount amount;
+};
+
+struct wait {
+    uint64_t key;
+    enum wait_kind kind;
+    const char *object;
+    struct amount amount;
+    struct table waiters, holders; /* struct waiting_function, the most time first */
+    struct table sites, holds;     /* struct wait_site, likewise */
+    size_t thread_count;           /* 0 where the profile does not tell threads apart */
+    const char *thread_name;       /* if they share one, but for a number; else "" */
+    uint64_t idle_ns;              /* in threads that did next to nothing else */
+};
+
+struct life {
+    uint64_t key[2];
+    const struct total_thread *thread;
+    uint64_t nanoseconds, parts[WAIT_KINDS];
+};
+
+struct waits {
+    const struct model *model;
+    struct table all;   /* struct wait: the likeliest causes of slowness first */
+    struct table lives; /* struct life */
+    uint64_t elapsed_ns, rounds, running_ns;
+};
+
+/* Of the stacks that hold a selected function. The profile has to keep counts by thread. */
+const struct waits *find_waits(const struct model *model, const bool *is_selected);
+
+const char *wait_kind_name(enum wait_kind kind);
+/* Whether it is the kind of wait in which a thread has nothing to do. */
+bool is_idle(const struct wait *wait);
+
+/* The first node from `node` outwards that is of the program's own source, or NO_INDEX. */
+uint32_t own_node(const struct model *model, uint32_t node);
+/* The node of a holder's stack that is likeliest to have taken the lock. */
+uint32_t taking_node(const struct model *model, const struct wait *wait, uint32_t node);
+
+#endif

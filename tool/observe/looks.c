@@ -1,0 +1,206 @@
+#include "looks.h"
+
+#include "arena_peek.h"
+#include "causes.h"
+#include "tool/record/tracee.h"
+#include "tool/util/capture.h"
+#include "tool/util/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A new program's mappings change fast, and an old one's seldom. */
+enum {
+    FIRST_MAP_PERIOD_NS = 2000000,
+    LAST_MAP_PERIOD_NS = 1000000000,
+    STRAY_MAP_PERIOD_NS = 50000000
+};
+
+static void refresh_map(struct outlook *outlook, struct process *process)
+{
+    process->map.is_current = false;
+    code_map_refresh(&process->map, process->reader);
+    process->map_time = outlook->now_ns;
+    for (size_t i = 0; i < process->map.count; i++)
+        if (process->map.ranges[i].module->inode == process->program_inode ||
+            (!i && !process->executable))
+            process->executable =
+                record_module(&outlook->record, process->map.ranges[i].module, true);
+}
+
+static void look_at_process(struct outlook *outlook, const struct thread *thread)
+{
+    struct process *process = thread->process;
+    struct stat program = {0};
+    char path[64];
+
+    if (process->round == outlook->round)
+        return;
+    process->round = outlook->round;
+    process->reader = thread->tid;
+    snprintf(path, sizeof path, "/proc/%d/exe", thread->tid);
+    if (stat(path, &program) == 0 && program.st_ino != process->program_inode) {
+        process->program_inode = program.st_ino;
+        process->map_period = process->executable = 0;
+    }
+    bool is_due = outlook->now_ns - process->map_time >= process->map_period;
+    if (is_due) {
+        refresh_map(outlook, process);
+        process->map_period =
+            min_of(max_of(2 * process->map_period, FIRST_MAP_PERIOD_NS), LAST_MAP_PERIOD_NS);
+    }
+    peek_at_arena(process, outlook->directory, &outlook->subjects,
+                  is_due || process->has_new_thread);
+    process->has_new_thread = false;
+}
+
+/* A kernel without these figures shows zeros, or has no such file. */
+static bool read_schedule(struct thread *thread, struct schedule *schedule)
+{
+    char text[96], *at = text;
+
+    read_thread_file(thread, SCHEDULE_FILE, text, sizeof text);
+    schedule->running_ns = strtoull(at, &at, 10);
+    schedule->runnable_ns = strtoull(at, &at, 10);
+    schedule->turns = strtoull(at, &at, 10);
+    return schedule->turns > 0;
+}
+
+static bool has_stood_still(const struct schedule *before, const struct schedule *now)
+{
+    return now->turns == before->turns && now->running_ns == before->running_ns;
+}
+
+/* The text is "running", or the call's number, its arguments if it is in one, and two registers. */
+static bool parse_call(char *text, struct blocked_call *call)
+{
+    if (text[0] == 'r')
+        return false;
+    call->number = strtol(text, &text, 10);
+    for (size_t i = 0; call->number >= 0 && i < COUNT_OF(call->arguments); i++)
+        call->arguments[i] = strtoull(text, &text, 16);
+    call->stack_pointer = strtoull(text, &text, 16);
+    call->program_counter = strtoull(text, &text, 16);
+    return call->program_counter != 0;
+}
+
+static const char *reason_for_refusal(int error)
+{
+    static char scope;
+
+    if (!scope) {
+        const char *text = file_text("/proc/sys/kernel/yama/ptrace_scope");
+        scope = (char)(text && text[0] ? text[0] : '0');
+    }
+    if (error != EPERM && error != EACCES)
+        return "this kernel has no /proc/PID/task/TID/syscall";
+    if (scope > '1')
+        return "Yama forbids looking; set kernel.yama.ptrace_scope to 1 or 0, or at 2 record as "
+               "root";
+    return scope == '1' ? "a process is set-id, not dumpable, or has left its parent; record as "
+                          "root, or for the last set kernel.yama.ptrace_scope to 0"
+                        : "a process is set-id or not dumpable, or a security policy forbids "
+                          "looking; record as root, with CAP_SYS_PTRACE";
+}
+
+static void walk(struct outlook *outlook, struct blocked_thread *blocked)
+{
+    struct process *process = blocked->thread->process;
+
+    walk_blocked_stack(&blocked->stack, blocked->thread->tid, &process->map,
+                       blocked->call.stack_pointer, blocked->call.program_counter);
+    if (blocked->stack.is_whole || blocked->stack.depth == BLOCKED_STACK_DEPTH ||
+        outlook->now_ns - process->map_time < min_of(process->map_period, STRAY_MAP_PERIOD_NS) / 2)
+        return;
+    refresh_map(outlook, process);
+    walk_blocked_stack(&blocked->stack, blocked->thread->tid, &process->map,
+                       blocked->call.stack_pointer, blocked->call.program_counter);
+}
+
+/* Returns false if the thread moved meanwhile, since the stack may then be torn. */
+static bool look_at_wait(struct outlook *outlook, struct thread *thread)
+{
+    static struct blocked_thread blocked;
+    static struct zone names;
+    static unsigned uses;
+    struct schedule after;
+    char text[256];
+
+    if (!read_thread_file(thread, CALL_FILE, text, sizeof text)) {
+        int error = errno;
+        thread->has_ended = !is_alive(thread->tid);
+        thread->is_blocked = !thread->has_ended;
+        thread->lock_owner = 0;
+        if (thread->is_blocked)
+            thread->wait_frame = record_stackless(
+                &outlook->record,
+                (struct cause){.kind = WAIT_HIDDEN, .object = reason_for_refusal(error)});
+        return true;
+    }
+    if (!parse_call(text, &blocked.call)) {
+        thread->has_ended = text[0] != 'r' && !is_alive(thread->tid);
+        return true;
+    }
+    if (++uses % 1024 == 0)
+        zone_release(&names);
+    blocked.subjects = &outlook->subjects;
+    blocked.thread = thread;
+    blocked.directory = outlook->directory;
+    blocked.zone = &names;
+    walk(outlook, &blocked);
+    struct cause cause = find_cause(&blocked, &thread->lock_owner);
+    if (read_schedule(thread, &after) != (thread->schedule.turns > 0) ||
+        !has_stood_still(&thread->schedule, &after))
+        return false;
+    thread->is_blocked = true;
+    thread->wait_frame = record_stack(&outlook->record, thread->process, &blocked.stack, cause);
+    return true;
+}
+
+void look_at(struct outlook *outlook, struct thread *thread)
+{
+    enum { ATTEMPTS = 2 };
+    struct schedule now;
+
+    look_at_process(outlook, thread);
+    for (unsigned i = 0; i < ATTEMPTS; i++) {
+        bool has_schedule = read_schedule(thread, &now);
+        if (has_schedule && thread->is_blocked && has_stood_still(&thread->schedule, &now))
+            return;
+        thread->is_blocked = false;
+        thread->schedule = has_schedule ? now : thread->schedule;
+        if (look_at_wait(outlook, thread))
+            return;
+    }
+}
+
+uint32_t look_at_holder(struct outlook *outlook, const struct thread *waiter)
+{
+    static struct blocked_stack stack;
+    struct wait_record *record = &outlook->record;
+    pid_t owner = 0, still = 0;
+
+    if (!waiter->lock_owner ||
+        !tracee_read(waiter->tid, waiter->lock_owner, &owner, sizeof owner) || owner <= 0)
+        return NO_INDEX;
+    struct thread *holder = find_sibling(&outlook->subjects, waiter->process, owner);
+    if (!holder || holder->has_ended)
+        return NO_INDEX;
+    look_at(outlook, holder);
+    if (holder->is_blocked &&
+        (!tracee_read(waiter->tid, waiter->lock_owner, &still, sizeof still) || still != owner))
+        return NO_INDEX;
+
+    struct cause cause = cause_of_frame(record, waiter->wait_frame);
+    cause.is_holder = true;
+    if (holder->is_blocked) {
+        struct cause own = cause_of_frame(record, holder->wait_frame);
+        cause.holder_kind = own.kind;
+        cause.holder_object = own.object;
+        return record_again(record, holder->wait_frame, cause);
+    }
+    cause.holder_kind = WAIT_RUNNING;
+    return peek_at_held_stack(holder->process, waiter->lock_owner, &stack)
+               ? record_stack(record, holder->process, &stack, cause)
+               : record_stackless(record, cause);
+}

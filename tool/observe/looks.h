@@ -1,0 +1,20 @@
+/* Looks at a thread from outside, with no signal and no stop. */
+#ifndef ARCTALLY_TOOL_OBSERVE_LOOKS_H
+#define ARCTALLY_TOOL_OBSERVE_LOOKS_H
+
+#include "wait_record.h"
+
+/* It must not move. */
+struct outlook {
+    struct subjects subjects;
+    struct wait_record record;
+    int directory;
+    uint64_t round, now_ns;
+};
+
+/* Brings the thread's schedule and its wait up to date, or finds that it has ended. */
+void look_at(struct outlook *outlook, struct thread *thread);
+/* The frame for the holder of the lock that `waiter` is blocked on, or NO_INDEX. */
+uint32_t look_at_holder(struct outlook *outlook, const struct thread *waiter);
+
+#endif

@@ -1,0 +1,39 @@
+/* All that the observer has seen, and the file that it keeps that in. */
+#ifndef ARCTALLY_TOOL_OBSERVE_WAIT_RECORD_H
+#define ARCTALLY_TOOL_OBSERVE_WAIT_RECORD_H
+
+#include "blocked_stack.h"
+#include "subjects.h"
+
+/* It must not move. The tally has the modules, causes and frames, but no time. */
+struct wait_record {
+    struct tally tally;
+    uint64_t id;
+    struct table lives;   /* struct total_thread, which are filled in as more is known */
+    struct table origins; /* a life in a region */
+    struct table regions, amounts, objects;
+};
+
+void wait_record_init(struct wait_record *record, uint64_t id);
+
+uint32_t record_module(struct wait_record *record, const struct traced_module *module,
+                       bool is_executable);
+/* Each returns a row of the tally's frames. */
+uint32_t record_stack(struct wait_record *record, const struct process *process,
+                      const struct blocked_stack *stack, struct cause cause);
+uint32_t record_stackless(struct wait_record *record, struct cause cause);
+/* The same stack under another cause. */
+uint32_t record_again(struct wait_record *record, uint32_t frame, struct cause cause);
+struct cause cause_of_frame(const struct wait_record *record, uint32_t frame);
+
+uint32_t record_life(struct wait_record *record, const struct thread *thread);
+uint32_t record_region(struct wait_record *record, const char *path);
+uint32_t record_origin(struct wait_record *record, uint32_t life, uint32_t region);
+void record_time(struct wait_record *record, uint32_t origin, uint32_t frame, uint64_t nanoseconds,
+                 uint64_t samples);
+void forget_times(struct wait_record *record);
+
+/* Returns an error, or 0. */
+int wait_record_save(struct wait_record *record, int directory);
+
+#endif

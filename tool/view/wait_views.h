@@ -1,0 +1,20 @@
+/* `report --wall`. */
+#ifndef ARCTALLY_TOOL_VIEW_WAIT_VIEWS_H
+#define ARCTALLY_TOOL_VIEW_WAIT_VIEWS_H
+
+#include "tool/model/waits.h"
+#include "tool/util/destination.h"
+
+/* The sentence that a report leads with. */
+const char *wait_answer(const struct waits *waits);
+/* The lines of the program's own code on the stack of `node`, the innermost first. */
+const char *wait_stack_text(const struct model *model, uint32_t node, size_t most);
+/* As in "in a write to pipe (fd 4)". */
+const char *holder_state_text(struct cause cause);
+
+void print_waits(const struct destination *destination, const struct waits *waits, size_t limit);
+
+/* `ids` has each function's, or NO_INDEX if the report leaves it out. */
+void write_waits_json(FILE *out, const struct waits *waits, const uint32_t *ids);
+
+#endif

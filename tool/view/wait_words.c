@@ -1,0 +1,129 @@
+#include "lib/base/system.h"
+#include "tool/symbols/shorten.h"
+#include "tool/util/memory.h"
+#include "tool/util/numbers.h"
+#include "wait_views.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* A wait is the answer if it takes this share of the elapsed time. */
+enum { LEAST_PERCENT = 10, NAME_ROOM = 48 };
+
+static const struct {
+    const char *waiter, *holder;
+} words[WAIT_KINDS] = {
+    [WAIT_OTHER] = {"in", "blocked in"},
+    [WAIT_MUTEX] = {"for the mutex", "waiting for the mutex"},
+    [WAIT_RWLOCK] = {"for the rwlock", "waiting for the rwlock"},
+    [WAIT_CONDITION] = {"for the condition", "waiting for the condition"},
+    [WAIT_JOIN] = {"to join", "joining"},
+    [WAIT_SLEEP] = {"asleep", "asleep"},
+    [WAIT_READ] = {"in a read from", "in a read from"},
+    [WAIT_WRITE] = {"in a write to", "in a write to"},
+    [WAIT_POLL] = {"polling", "polling"},
+    [WAIT_CHILD] = {"for", "waiting for"},
+    [WAIT_HIDDEN] = {"unseen, since", "unseen, since"},
+    [WAIT_CPU] = {"for a CPU", "waiting for a CPU"},
+    [WAIT_RUNNING] = {"running", "running"},
+    [WAIT_ELAPSED] = {"", ""},
+};
+
+static const char *with_object(const char *start, const char *object)
+{
+    return object[0] ? format_string("%s %s", start, object) : start;
+}
+
+const char *holder_state_text(struct cause cause)
+{
+    return with_object(words[cause.holder_kind].holder, cause.holder_object);
+}
+
+static const char *short_name(const struct model *model, uint32_t node)
+{
+    const char *name = model->functions[model->nodes[node].function].source_name;
+    return *shortened_names(model_zone(model), &name, 1, NAME_ROOM);
+}
+
+static const char *node_text(const struct model *model, uint32_t node)
+{
+    const struct stack_node *at = &model->nodes[node];
+    return at->line ? format_string("%s at %s:%" PRIu32, short_name(model, node),
+                                    base_name(at->path), at->line)
+                    : short_name(model, node);
+}
+
+/* A stack of plain code is shown as it is. */
+const char *wait_stack_text(const struct model *model, uint32_t node, size_t most)
+{
+    bool is_plain = own_node(model, node) == NO_INDEX;
+    const char *text = "";
+
+    for (; most > 0 && (node = is_plain ? node : own_node(model, node)) != NO_INDEX; most--) {
+        text = format_string("%s%s%s", text, text[0] ? " < " : "", node_text(model, node));
+        node = model->nodes[node].parent;
+    }
+    return text;
+}
+
+static const char *waiters_text(const struct wait *wait)
+{
+    const char *name = wait->thread_name ? wait->thread_name : "";
+
+    if (wait->thread_count == 1)
+        return name[0] ? format_string("the thread %s", name) : "one thread";
+    if (!wait->thread_count)
+        return "threads";
+    return format_string("%zu %s%sthreads", wait->thread_count, name, name[0] ? " " : "");
+}
+
+/* The longest hold, with all those in which the same function did the same. */
+static const char *holder_text(const struct model *model, const struct wait *wait)
+{
+    enum { MOST_COMPARED = 64 };
+    const struct wait_site *holds = wait->holds.records;
+    uint32_t taker = taking_node(model, wait, holds->node);
+    uint64_t nanoseconds = 0;
+
+    for (size_t i = 0; i < min_of(wait->holds.count, MOST_COMPARED); i++) {
+        uint32_t node = holds[i].node;
+        while (taker != NO_INDEX && node != NO_INDEX &&
+               model->nodes[node].function != model->nodes[taker].function)
+            node = model->nodes[node].parent;
+        if (node != NO_INDEX && holds[i].cause.holder_kind == holds->cause.holder_kind &&
+            strcmp(holds[i].cause.holder_object, holds->cause.holder_object) == 0)
+            nanoseconds += holds[i].amount.value;
+    }
+    return format_string("; for %.0f%% of that, %s held it, %s",
+                         percent_of(min_of(nanoseconds, wait->amount.value), wait->amount.value),
+                         taker == NO_INDEX ? "another thread" : node_text(model, taker),
+                         holder_state_text(holds->cause));
+}
+
+/* Idle threads explain nothing while others are busy. */
+static const struct wait *leading_wait(const struct waits *waits)
+{
+    EACH (const struct wait, wait, &waits->all)
+        if (percent_of(wait->amount.value, waits->elapsed_ns) >= LEAST_PERCENT)
+            return is_idle(wait) && waits->running_ns > waits->elapsed_ns / 2 ? NULL : wait;
+    return NULL;
+}
+
+const char *wait_answer(const struct waits *waits)
+{
+    const struct wait *wait = leading_wait(waits);
+
+    if (!wait)
+        return format_string(
+            "No wait stands out: threads ran for %.2f s in %.2f s. 'arctally report' shows where.",
+            in_seconds(waits->running_ns), in_seconds(waits->elapsed_ns));
+    const struct wait_site *site = wait->sites.records;
+    const char *ending = wait->holds.count ? holder_text(waits->model, wait)
+                         : site            ? format_string(", %.0f%% of it in %s",
+                                                           percent_of(site->amount.value, wait->amount.value),
+                                                           wait_stack_text(waits->model, site->node, 1))
+                                           : "";
+    return format_string("%s waited %.2f s %s%s.", waiters_text(wait),
+                         in_seconds(wait->amount.value),
+                         with_object(words[wait->kind].waiter, wait->object), ending);
+}
