@@ -12,7 +12,7 @@ from measure import Command, Estimate, in_parallel, print_table, ratio_of, run_p
 from peers import ARCTALLY, BLOCKS, BUILDS, PEERS, PG, SOURCE, Peer, count_instructions
 from workloads import UNTUNED, WORKLOADS
 
-PARTS = ["time", "libraries", "untuned", "instructions", "costs", "large", "dwarf"]
+PARTS = ["time", "libraries", "untuned", "instructions", "costs", "waits", "large", "dwarf"]
 
 
 class Bench:
@@ -104,6 +104,13 @@ class Bench:
             rows += costs.sqlite_memory(self.work, self.workloads["SQLite"], self.words("SQLite", "plain")[0],
                                         self.words("SQLite", "arctally")[0], self.few_rounds)
         print_table("Other costs", [["measure", "figure"], *map(list, rows)])
+
+    def waits(self) -> None:
+        rows = list(costs.waits(self.work, self.rounds))
+        for name in (name for name in self.main if name in ("Lua", "SQLite")):
+            self.build([name], ["arctally"])
+            rows += costs.waits_while_busy(self.work, name, self.words(name, "arctally"), self.rounds)
+        print_table("Recording waits", [["measure", "figure"], *map(list, rows)])
 
     def large(self) -> None:
         print_table("A large program, the fastest of several runs", list(large_program.rows(self.work, self.few_rounds)))

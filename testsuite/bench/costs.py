@@ -1,4 +1,5 @@
 """arctally's costs other than the run time of real programs. Each function yields (measure, figure) rows."""
+import json
 import os
 import pathlib
 import shutil
@@ -113,3 +114,22 @@ def sqlite_memory(work: pathlib.Path, sqlite: Workload, plain: pathlib.Path, our
         few, many = (int(subprocess.check_output([driver, str(count)], cwd=driver.parent)) for count in (4, 36))
         per_thread.append((many - few) / 32)
     yield "KB added to resident memory for each thread, SQLite", f"{per_thread[1] - per_thread[0]:.0f}"
+
+
+def waits(work: pathlib.Path, rounds: int) -> Rows:
+    """The observer's share of a core is the CPU time that --wall adds, over the elapsed time."""
+    program, profile = work / "idle-pool", work / "idle-pool.data"
+    subprocess.run([*compiler(), "-O2", *PLUGIN, "-pthread", DRIVERS / "idle-pool.c", "-o", program], check=True)
+    shares, rates = [], []
+    for _ in range(max(2, rounds // 3)):
+        plain, wall = (Command(["arctally", "record", *option, "-o", profile, program]).run(work) for option in ([], ["--wall"]))
+        report = json.loads(subprocess.check_output(["arctally", "report", "--wall", "--json", "-i", profile]))
+        shares.append(100 * (wall.seconds - plain.seconds) / report["elapsed_seconds"])
+        rates.append(report["looks_per_second"])
+    yield "`record --wall` on 1,000 mostly idle threads: % of a core", f"{mean_of(shares):.1f}"
+    yield "the same: looks at each thread, a second", f"{mean_of(rates):.0f}"
+
+
+def waits_while_busy(work: pathlib.Path, name: str, words: list, rounds: int) -> Rows:
+    plain, wall = (Command(["arctally", "record", *option, *words]) for option in ([], ["--wall"]))
+    yield f"`record --wall` against `record`, {name}", f"{ratio_of(time_ratios(run_pairs(work, plain, wall, rounds))):.3f}"

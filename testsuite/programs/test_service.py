@@ -1,5 +1,7 @@
 """A real threaded server, controlled from outside: its handler's count has to equal the requests sent while on."""
+import collections
 import concurrent.futures
+import os
 import re
 import shutil
 import signal
@@ -8,7 +10,7 @@ import subprocess
 import sys
 import time
 
-from harness import CC, HERE, PLUGIN, ProgramTest, native_only
+from harness import CC, HERE, PLUGIN, ProgramTest, native_only, needs
 
 sys.path.insert(0, str(HERE.parent / "bench"))
 import workloads
@@ -57,10 +59,10 @@ class Memcached(ProgramTest):
                         ["make", "-j2", "memcached", f"CFLAGS=-O2 -pthread {PLUGIN}"]):
             self.command(*command, cwd=self.folder / "source")
 
-    def start_server(self):
+    def start_server(self, *runner, state="off"):
         ports = self.folder / "ports"
-        self.server = self.start("source/memcached", "-l", "127.0.0.1", "-p", -1, "-U", 0, "-t", 4, "-u", "nobody",
-                                 env={"ARCTALLY_DIR": str(self.folder / "profile"), "ARCTALLY_START": "off",
+        self.server = self.start(*runner, "source/memcached", "-l", "127.0.0.1", "-p", -1, "-U", 0, "-t", 4, "-u", "nobody",
+                                 env={"ARCTALLY_DIR": str(self.folder / "profile"), "ARCTALLY_START": state,
                                       "MEMCACHED_PORT_FILENAME": str(ports)})
         deadline = time.monotonic() + PATIENCE
         while not ports.exists():
@@ -117,3 +119,25 @@ class Memcached(ProgramTest):
         workers = self.report("-i", "profile", "--by", "thread", "--function", "process_command_ascii",
                               cut_short=True).data["groups"]
         self.assertEqual(len([worker for worker in workers if worker["calls"]]), 4)
+
+    @needs("strace")
+    def test_waits_are_those_that_strace_times(self):
+        """Both watch one run. strace's times take in its own stops, which are no waits of the server's."""
+        calls = {"poll": "epoll_wait", "sleep": "clock_nanosleep", "condition": "futex", "mutex": "futex", "join": "futex"}
+        self.build_server()
+        self.folder.chmod(0o777)
+        self.start_server("arctally", "record", "--wall", "--", "strace", "-f", "-T", "-o", "trace", state="on")
+        clients = self.connect(4)
+        for _ in range(20):
+            self.load(clients, 10)
+            time.sleep(0.1)
+        os.kill(int((self.folder / "trace").read_text().split()[0]), signal.SIGUSR1)  # stops each thread, so that all calls end
+        self.server.communicate()
+        theirs, ours = collections.Counter(), collections.Counter()
+        for name, seconds in re.findall(r"(?m)^\d+ +(?:<... )?(\w+)[( ].*<([\d.]+)>$", (self.folder / "trace").read_text()):
+            theirs[name] += float(seconds)
+        report = self.report("-i", "profile", "--wall", "--thread", "mc-*", "--thread", "memcached", warnings=True).data
+        for wait in report["waits"]:
+            ours[calls.get(wait["kind"])] += wait["seconds"]
+        for name, seconds in theirs.most_common(3):
+            self.assertAlmostEqual(ours[name] / seconds, 1, delta=0.1, msg=name)

@@ -245,7 +245,10 @@ static struct report make_report(struct profile *profile, struct options *option
     const bool *is_selected = select_functions(report.model, options);
     if (options->shows_waits) {
         require_figure(report.model, TOTAL_WAIT);
-        report.waits = find_waits(report.model, is_selected);
+        report.waits = find_waits(report.model, is_selected, true);
+        report.whole_waits = options->write == write_report_json
+                                 ? find_waits(report.model, is_selected, false)
+                                 : NULL;
     }
     add_rows(&report, is_selected, options);
     if (options->grouping != BY_FUNCTION)

@@ -11,13 +11,21 @@
 #include <stdlib.h>
 
 /* A thread that spends this much of its life in one wait has little else to do. */
-enum { IDLE_PERCENT = 97 };
+enum { IDLE_PERCENT = 95 };
+
+/* The higher, the surer it is that the thread has no work. 0 is for a wait that holds work up. */
+static const unsigned idleness_always[WAIT_KINDS] = {
+    [WAIT_POLL] = 1, [WAIT_CONDITION] = 2, [WAIT_CHILD] = 3, [WAIT_JOIN] = 4};
+static const unsigned idleness_if_sole[WAIT_KINDS] = {
+    [WAIT_READ] = 1, [WAIT_SLEEP] = 1, [WAIT_OTHER] = 1, [WAIT_HIDDEN] = 1};
 
 struct finder {
     struct waits *waits;
     const struct model *model;
     const bool *is_selected;
     uint32_t *wait_of_frame; /* + 1 */
+    uint64_t *idle_in_frame;
+    bool parts_idle;
 };
 
 const char *wait_kind_name(enum wait_kind kind)
@@ -69,11 +77,11 @@ uint32_t taking_node(const struct model *model, const struct wait *wait, uint32_
     return innermost;
 }
 
-static struct wait *wait_for(struct waits *waits, struct cause cause)
+static struct wait *wait_for(struct waits *waits, struct cause cause, bool is_apart)
 {
     struct zone *zone = waits->all.zone;
-    struct wait *wait = checked(
-        table_intern(&waits->all, &(uint64_t){hash_word(hash_string(cause.object), cause.kind)}));
+    struct wait *wait = checked(table_intern(
+        &waits->all, &(uint64_t){hash_word(hash_string(cause.object), 2 * cause.kind + is_apart)}));
 
     if (wait->object)
         return wait;
@@ -150,9 +158,12 @@ static void add_frame(const struct finder *finder, uint32_t node)
     } else if (cause.kind == WAIT_RUNNING) {
         finder->waits->running_ns += amount.value;
     } else if (cause.is_holder) {
-        add_stack(wait_for(finder->waits, cause), model, node, cause, amount);
+        add_stack(wait_for(finder->waits, cause, false), model, node, cause, amount);
     } else if (cause.kind == WAIT_CPU || has_selected(finder, node)) {
-        struct wait *wait = wait_for(finder->waits, cause);
+        struct wait *wait =
+            wait_for(finder->waits, cause,
+                     finder->parts_idle && finder->idle_in_frame[row] > amount.value / 2);
+        wait->idle_ns += finder->idle_in_frame[row];
         add_amount(&wait->amount, amount);
         finder->wait_of_frame[row] = table_index(&finder->waits->all, wait) + 1;
         if (cause.kind == WAIT_CPU)
@@ -178,11 +189,52 @@ static void add_frames(const struct finder *finder)
     }
 }
 
-/* What one thread spent in one wait. */
+/* A thread that was in a wait. */
 struct stay {
     uint32_t life, wait;
     uint64_t nanoseconds;
 };
+
+/* The cause in which a thread has spent nearly all its life, if that can be a sign of idleness. */
+static uint64_t sole_cause(const struct tally *tally, const struct table *shares)
+{
+    uint64_t life = 0, longest = 0, id = 0, sum = 0;
+
+    EACH (const struct share, share, shares) {
+        const struct total_frame *frame =
+            share->kind == ROW_FRAME ? table_at(&tally->frames, share->row) : NULL;
+        if (!frame || is_cpu_frame(frame) || tally_cause(tally, frame->cpu).is_holder ||
+            tally_cause(tally, frame->cpu).kind == WAIT_ELAPSED)
+            continue;
+        life += share->count;
+        id = share->count > longest ? frame->cpu : id;
+        longest = max_of(longest, share->count);
+    }
+    EACH (const struct share, share, shares)
+        if (share->kind == ROW_FRAME &&
+            ((struct total_frame *)table_at(&tally->frames, share->row))->cpu == id)
+            sum += share->count;
+    return id && idleness_if_sole[tally_cause(tally, id).kind] &&
+                   percent_of(sum, life) >= IDLE_PERCENT
+               ? id
+               : 0;
+}
+
+static void find_idle_time(const struct finder *finder)
+{
+    const struct tally *tally = &finder->model->profile->tally;
+    struct zone scratch = {0};
+
+    for (struct ledger_reader reader = ledger_read(&tally->ledger, &scratch);
+         ledger_next(&reader);) {
+        uint64_t id = sole_cause(tally, &reader.shares);
+        EACH (const struct share, share, &reader.shares)
+            if (id && share->kind == ROW_FRAME &&
+                ((struct total_frame *)table_at(&tally->frames, share->row))->cpu == id)
+                finder->idle_in_frame[share->row] += share->count;
+    }
+    zone_release(&scratch);
+}
 
 static void add_share(const struct finder *finder, struct table *stays,
                       const struct total_thread *thread, const struct share *share)
@@ -216,9 +268,9 @@ static void add_stay(struct waits *waits, const struct stay *stay)
         length--;
     const char *name = format_in(waits->all.zone, "%.*s", length, life->thread->name);
     wait->thread_name = !wait->thread_name || strcmp(wait->thread_name, name) == 0 ? name : "";
+    wait->work_ns = max_of(wait->work_ns, in_proportion(life->parts[WAIT_RUNNING],
+                                                        stay->nanoseconds, life->nanoseconds));
     wait->thread_count += !is_several_threads(life->thread);
-    if (percent_of(stay->nanoseconds, life->nanoseconds) >= IDLE_PERCENT)
-        wait->idle_ns += stay->nanoseconds;
 }
 
 static void add_lives(const struct finder *finder)
@@ -236,17 +288,10 @@ static void add_lives(const struct finder *finder)
     zone_release(&scratch);
 }
 
-/* 0 for a wait that holds work up. The higher, the surer it is that the thread has no work. */
 static unsigned idleness(const struct wait *wait)
 {
-    static const unsigned always[WAIT_KINDS] = {
-        [WAIT_POLL] = 3, [WAIT_CONDITION] = 4, [WAIT_CHILD] = 5, [WAIT_JOIN] = 6};
-    static const unsigned if_sole[WAIT_KINDS] = {
-        [WAIT_READ] = 1, [WAIT_SLEEP] = 2, [WAIT_OTHER] = 2, [WAIT_HIDDEN] = 2};
-
-    return always[wait->kind]                       ? always[wait->kind]
-           : wait->idle_ns > wait->amount.value / 2 ? if_sole[wait->kind]
-                                                    : 0;
+    return idleness_always[wait->kind] +
+           (wait->idle_ns > wait->amount.value / 2 ? idleness_if_sole[wait->kind] : 0);
 }
 
 bool is_idle(const struct wait *wait)
@@ -260,6 +305,8 @@ static int compare_waits(const void *left, const void *right)
     const struct wait *b = right;
 
     int order = compare_ascending(idleness(a), idleness(b));
+    if (!order && is_idle(a))
+        order = compare_descending(a->work_ns, b->work_ns);
     if (!order)
         order = compare_descending(a->amount.value, b->amount.value);
     return order ? order : compare_ascending(a->key, b->key);
@@ -289,17 +336,21 @@ static void sort(const struct table *table, int (*compare)(const void *, const v
         qsort(table->records, table->count, table->record_size, compare);
 }
 
-const struct waits *find_waits(const struct model *model, const bool *is_selected)
+const struct waits *find_waits(const struct model *model, const bool *is_selected, bool parts_idle)
 {
     struct zone *zone = model_zone(model);
     struct waits *waits = allocate_in(zone, 1, sizeof *waits);
-    struct finder finder = {
-        waits, model, is_selected,
-        allocate_in(zone, model->profile->tally.frames.count, sizeof(uint32_t))};
+    struct finder finder = {waits,
+                            model,
+                            is_selected,
+                            allocate_in(zone, model->profile->tally.frames.count, sizeof(uint32_t)),
+                            allocate_in(zone, model->profile->tally.frames.count, sizeof(uint64_t)),
+                            parts_idle};
     struct table met = LIST(zone, struct wait);
 
     *waits = (struct waits){model, KEYED_TABLE(zone, struct wait, kind),
                             .lives = KEYED_TABLE(zone, struct life, thread)};
+    find_idle_time(&finder);
     add_frames(&finder);
     add_lives(&finder);
     EACH (const struct life, life,

@@ -29,6 +29,9 @@ struct wait {
     size_t thread_count;           /* 0 where the profile does not tell threads apart */
     const char *thread_name;       /* if they share one, but for a number; else "" */
     uint64_t idle_ns;              /* in threads that did next to nothing else */
+    /* The most that one of its threads ran, times its share of that thread's life. Of idle waits,
+       those of the threads that do the work come first. */
+    uint64_t work_ns;
 };
 
 struct life {
@@ -44,8 +47,10 @@ struct waits {
     uint64_t elapsed_ns, rounds, running_ns;
 };
 
-/* Of the stacks that hold a selected function. The profile has to keep counts by thread. */
-const struct waits *find_waits(const struct model *model, const bool *is_selected);
+/* Of the stacks that hold a selected function. The profile has to keep counts by thread. With
+   `parts_idle`, one object can be two waits: a worker's back-off is then apart from a housekeeper's
+   sleep. */
+const struct waits *find_waits(const struct model *model, const bool *is_selected, bool parts_idle);
 
 const char *wait_kind_name(enum wait_kind kind);
 /* Whether it is the kind of wait in which a thread has nothing to do. */

@@ -3,10 +3,11 @@
 #include "tool/record/remote_frames.h"
 #include "tool/util/memory.h"
 
-/* A guess is judged by this many frames beyond it. */
-enum { SEARCH_BYTES = 4 << 20, MOST_GUESSES = 64, CHECKED_FRAMES = 16 };
-/* What speaks against a guess. A call of another function may have gone on by a tail call. */
-enum { INDIRECT_DOUBT = 1, MISMATCH_DOUBT = 4, IMPOSSIBLE = 1000 };
+enum { SEARCH_BYTES = 4 << 20, SECOND_THOUGHT_BYTES = 64 << 10, MOST_GUESSES = 2048 };
+
+/* How well a call fits the frame below it. One of another function may have gone on by a tail call.
+ */
+enum fit { FITS, IS_INDIRECT, IS_OF_ANOTHER, IS_NO_CALL };
 
 struct walk {
     struct remote_stack stack;
@@ -23,9 +24,10 @@ struct note {
     const struct traced_module *module;
     uint64_t address;
     bool is_decoded, is_call;
-    uint64_t
-        callee; /* the link-time start of the function that it calls, or 0 if that is unknown */
-    uint64_t distance; /* from the stack pointer to the return address, when that was last sought */
+    const struct traced_module *callee_module; /* NULL if the callee is unknown */
+    uint64_t callee;
+    /* The return address that was last found for it, and how far above the stack pointer. */
+    uint64_t return_address, distance;
 };
 
 static struct note *note_at(const struct code_range *range, uint64_t address)
@@ -46,33 +48,40 @@ static uint64_t function_start(const struct code_range *range, uint64_t address)
     return function ? function->address : 0;
 }
 
-/* That `call`, an address at the end of an instruction, has led to the code at `inner`. */
-static unsigned doubt_of_call(const struct walk *walk, uint64_t call, uint64_t inner)
+static void decode(const struct walk *walk, struct note *note, uint64_t call)
+{
+    unsigned char code[CALL_BYTES], stub[STUB_BYTES];
+    uint64_t target = 0;
+
+    note->is_decoded = tracee_read(walk->stack.tid, call + 1 - CALL_BYTES, code, CALL_BYTES);
+    note->is_call = note->is_decoded && ends_in_call(code, call + 1, &target);
+    if (target && tracee_read(walk->stack.tid, target, stub, sizeof stub) &&
+        slot_of_stub(stub, target))
+        tracee_read(walk->stack.tid, slot_of_stub(stub, target), &target, sizeof target);
+    const struct code_range *range = code_map_find(walk->map, target);
+    if (range && function_start(range, target) == target - range->bias) {
+        note->callee_module = range->module;
+        note->callee = target - range->bias;
+    }
+}
+
+/* `call` is an address at the end of an instruction, and `inner` one in the frame below. */
+static enum fit fit_of_call(const struct walk *walk, uint64_t call, uint64_t inner)
 {
     const struct code_range *range = code_map_find(walk->map, call),
                             *inner_range = code_map_find(walk->map, inner);
-    unsigned char code[CALL_BYTES];
-    uint64_t target = 0;
+    struct note *note = range ? note_at(range, call) : NULL;
 
-    if (!range)
-        return IMPOSSIBLE;
-    struct note *note = note_at(range, call);
-    if (!note->is_decoded &&
-        tracee_read(walk->stack.tid, call + 1 - CALL_BYTES, code, CALL_BYTES)) {
-        note->is_decoded = true;
-        note->is_call = ends_in_call(code, call + 1, &target);
-        note->callee = target && function_start(range, target) == target - range->bias
-                           ? target - range->bias
-                           : 0;
-    }
-    if (!note->is_call)
-        return IMPOSSIBLE;
-    if (!note->callee || !inner_range)
-        return INDIRECT_DOUBT;
-    return range->module == inner_range->module &&
+    if (note && !note->is_decoded)
+        decode(walk, note, call);
+    if (!note || !note->is_call)
+        return IS_NO_CALL;
+    if (!note->callee_module || !inner_range)
+        return IS_INDIRECT;
+    return note->callee_module == inner_range->module &&
                    note->callee == function_start(inner_range, inner)
-               ? 0
-               : MISMATCH_DOUBT;
+               ? FITS
+               : IS_OF_ANOTHER;
 }
 
 static const struct frame *frame_of(const struct walk *walk, uint64_t address)
@@ -92,29 +101,27 @@ static bool advance(struct walk *walk, const struct frame *frame, struct cursor 
     return frame->is_signal || cursor->registers.values[DWARF_STACK_POINTER] >= old_top;
 }
 
-/* Old return addresses lie about in unset variables. One of those leads to callers whose calls do
-   not fit, or to none. */
-static unsigned doubt_of_callers(struct walk *walk, struct cursor cursor)
+/* The worst fit from here to the outermost frame. */
+static enum fit fit_of_callers(struct walk *walk, struct cursor cursor)
 {
-    unsigned doubt = 0;
+    enum fit worst = FITS;
 
-    for (unsigned i = 0; i < CHECKED_FRAMES && doubt < IMPOSSIBLE; i++) {
+    for (unsigned i = 0; i < BLOCKED_STACK_DEPTH && worst != IS_NO_CALL; i++) {
         const struct frame *frame = frame_of(walk, cursor.address);
         uint64_t inner = cursor.address;
-        if (frame && (frame->kind == FRAME_OUTERMOST || frame->is_signal))
+        if (!frame || frame->kind != FRAME_ORDINARY || frame->is_signal)
             break;
-        if (!frame || !advance(walk, frame, &cursor))
-            return doubt + 2 * MISMATCH_DOUBT;
-        unsigned more = doubt_of_call(walk, cursor.address, inner);
-        frame = frame_of(walk, cursor.address + 1);
+        if (!advance(walk, frame, &cursor))
+            return IS_NO_CALL;
+        frame = frame_of(walk, cursor.address);
         if (!(frame && frame->is_signal))
-            doubt += i > 0 && more == INDIRECT_DOUBT ? 0 : more;
+            worst = max_of(worst, fit_of_call(walk, cursor.address, inner));
     }
-    return doubt;
+    return worst;
 }
 
 /* Takes the return address to be `distance` above the stack pointer. */
-static unsigned try_distance(struct walk *walk, const struct frame *frame, struct cursor *cursor,
+static enum fit try_distance(struct walk *walk, const struct frame *frame, struct cursor *cursor,
                              uint64_t distance)
 {
     struct rule base = frame->rules[FRAME_ADDRESS];
@@ -123,7 +130,7 @@ static unsigned try_distance(struct walk *walk, const struct frame *frame, struc
     set_register(&cursor->registers, base.base,
                  slot - (uint64_t)(int64_t)frame->rules[frame->return_register].offset -
                      (uint64_t)(int64_t)base.offset);
-    return doubt_of_callers(walk, *cursor);
+    return fit_of_callers(walk, *cursor);
 }
 
 /* A function that has realigned its stack keeps a copy of its return address where others have
@@ -137,38 +144,54 @@ static struct frame with_plain_base(struct frame frame)
     return frame;
 }
 
+/* Returns the distance to the frame's return address, or 0. Old ones lie about in unset variables,
+   and may even lead on to the true callers. But then some call on the way is of another function.
+ */
+static uint64_t search(struct walk *walk, const struct frame *frame, struct cursor cursor)
+{
+    uint64_t top = cursor.registers.values[DWARF_STACK_POINTER], end = SEARCH_BYTES, word = 0,
+             best = 0;
+    enum fit best_fit = IS_NO_CALL;
+    unsigned guesses = 0;
+
+    for (uint64_t distance = sizeof word; distance < end && guesses < MOST_GUESSES &&
+                                          read_stack_word(&walk->stack, top + distance, &word);
+         distance += sizeof word) {
+        enum fit own = fit_of_call(walk, (word & CODE_ADDRESS_MASK) - 1, cursor.address);
+        if (own >= best_fit)
+            continue;
+        enum fit whole = try_distance(walk, frame, &cursor, distance);
+        guesses++;
+        if (whole == IS_NO_CALL)
+            continue;
+        if (own == FITS || whole <= IS_INDIRECT)
+            return distance;
+        best = distance;
+        best_fit = own;
+        end = distance + SECOND_THOUGHT_BYTES;
+    }
+    return best;
+}
+
 /* Sets the register on which the frame's address rests. */
 static bool find_base(struct walk *walk, struct frame frame, struct cursor *cursor)
 {
     const struct code_range *range = code_map_find(walk->map, cursor->address);
     uint64_t top = cursor->registers.values[DWARF_STACK_POINTER], word = 0;
-    uint64_t best = note_at(range, cursor->address)->distance;
-    unsigned least = IMPOSSIBLE, guesses = 0;
+    struct note last = *note_at(range, cursor->address);
 
     frame = with_plain_base(frame);
-    if (best && try_distance(walk, &frame, cursor, best) <= INDIRECT_DOUBT)
+    if (last.distance && read_stack_word(&walk->stack, top + last.distance, &word) &&
+        word == last.return_address &&
+        try_distance(walk, &frame, cursor, last.distance) != IS_NO_CALL)
         return true;
-    for (uint64_t distance = sizeof word;
-         least > 0 && guesses < MOST_GUESSES && distance < SEARCH_BYTES &&
-         read_stack_word(&walk->stack, top + distance, &word);
-         distance += sizeof word) {
-        unsigned first = doubt_of_call(walk, (word & CODE_ADDRESS_MASK) - 1, cursor->address);
-        if (first >= least)
-            continue;
-        unsigned doubt = try_distance(walk, &frame, cursor, distance);
-        guesses += first < MISMATCH_DOUBT;
-        if (doubt < least) {
-            least = doubt;
-            best = distance;
-        }
-        if (least <= INDIRECT_DOUBT)
-            break;
-    }
-    if (least >= IMPOSSIBLE)
+    uint64_t distance = search(walk, &frame, *cursor);
+    if (!distance)
         return false;
-    note_at(range, cursor->address)->distance = best;
-    try_distance(walk, &frame, cursor, best);
-    return true;
+    try_distance(walk, &frame, cursor, distance);
+    struct note *note = note_at(range, cursor->address);
+    note->distance = distance;
+    return read_stack_word(&walk->stack, top + distance, &note->return_address);
 }
 
 /* A leaf on AArch64 keeps its return address in a register, so its caller stays unknown. That
@@ -179,7 +202,7 @@ static bool skip_leaf_caller(struct walk *walk, struct cursor *cursor)
 
     if (!read_stack_word(&walk->stack, top, &record) ||
         !read_stack_word(&walk->stack, top + sizeof next, &next) || record <= top ||
-        doubt_of_call(walk, (next & CODE_ADDRESS_MASK) - 1, 0) >= IMPOSSIBLE)
+        fit_of_call(walk, (next & CODE_ADDRESS_MASK) - 1, 0) == IS_NO_CALL)
         return false;
     cursor->address = (next & CODE_ADDRESS_MASK) - 1;
     const struct frame *frame = frame_of(walk, cursor->address);

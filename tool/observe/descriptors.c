@@ -188,7 +188,8 @@ const char *descriptor_name(const struct subjects *subjects, const struct thread
         all = KEYED_TABLE(&storage, struct known, name);
     }
     struct known *known = checked(table_intern(
-        &all, &(uint64_t){hash_word(hash_string(link), (uint64_t)thread->process->pid)}));
+        &all, &(uint64_t){hash_word(hash_string(link),
+                                    (uint64_t)thread->process->pid << 32 | (uint32_t)fd)}));
     if (!known->name)
         known->name = format_in(&storage, "%s", channel_name(subjects, thread, fd, link, zone));
     return known->name;

@@ -18,7 +18,8 @@ struct report {
     size_t row_count;
     size_t limit, rows_left_out;
     struct syscall_report syscalls;
-    const struct waits *waits; /* NULL without --wall */
+    const struct waits *waits;       /* NULL without --wall */
+    const struct waits *whole_waits; /* for JSON, which has each object once */
 };
 
 void write_report_table(const struct destination *destination, const struct report *report);

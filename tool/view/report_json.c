@@ -122,8 +122,10 @@ void write_report_json(const struct destination *destination, const struct repor
     write_arcs(out, report, ids);
     fputc(']', out);
     write_syscalls_json(out, &report->syscalls);
-    if (report->waits)
-        write_waits_json(out, report->waits, ids);
+    if (report->waits) {
+        write_json_text(out, "answer", wait_answer(report->waits));
+        write_waits_json(out, report->whole_waits, ids);
+    }
     if (report->grouping != BY_FUNCTION)
         write_groups(out, report);
     fputs("}\n", out);

@@ -68,7 +68,6 @@ void write_waits_json(FILE *out, const struct waits *waits, const uint32_t *ids)
     if (waits->rounds)
         fprintf(out, ", \"looks_per_second\": %.1f",
                 (double)waits->rounds / in_seconds(waits->elapsed_ns));
-    write_json_text(out, "answer", wait_answer(waits));
     fputs(",\n \"waits\": [", out);
     EACH (const struct wait, wait, &waits->all) {
         fprintf(out, "%s\n  {\"kind\": \"%s\"", wait == waits->all.records ? "" : ",",

@@ -2,7 +2,6 @@
 #include "text_table.h"
 #include "tool/input/threads.h"
 #include "tool/util/compare.h"
-#include "tool/util/escape.h"
 #include "tool/util/memory.h"
 #include "wait_views.h"
 
@@ -16,22 +15,7 @@ enum {
     STACK_LINES = 4,
     LEAST_DETAILED_PERCENT = 5
 };
-enum {
-    SECONDS,
-    SHARE,
-    THREADS,
-    KIND,
-    OBJECT,
-    CALLS,
-    PER_CALL,
-    STATE,
-    PLACE,
-    STACK,
-    RUNNING,
-    RUNNABLE,
-    BLOCKED,
-    NAME
-};
+enum { SECONDS, SHARE, THREADS, KIND, CALLS, PER_CALL, PLACE, RUNNING, RUNNABLE, BLOCKED, NAME };
 
 struct rows {
     const struct model *model;
@@ -45,12 +29,22 @@ static const char *seconds_cell(char buffer[CELL_SIZE], struct amount amount)
     return format_figure(buffer, &figures, TOTAL_WAIT);
 }
 
+static const char *share_cell(char buffer[CELL_SIZE], const struct wait_site *site,
+                              const struct wait *wait)
+{
+    snprintf(buffer, CELL_SIZE, "%.1f", percent_of(site->amount.value, wait->amount.value));
+    return buffer;
+}
+
 static const char *wait_cell(const void *data, size_t row, const struct column *column,
                              char buffer[CELL_SIZE])
 {
     const struct rows *rows = data;
     const struct wait *wait = &rows->wait[row];
     const struct wait_site *site = wait->sites.records;
+    const char *object = wait->kind == WAIT_HIDDEN ? "<hidden>" : wait->object;
+    const char *place =
+        site && column->content == PLACE ? wait_stack_text(rows->model, site->node, 1) : "";
 
     switch (column->content) {
     case SECONDS:
@@ -59,10 +53,12 @@ static const char *wait_cell(const void *data, size_t row, const struct column *
         return wait->thread_count ? format_count(buffer, wait->thread_count) : "-";
     case KIND:
         return wait_kind_name(wait->kind);
-    case OBJECT:
-        return wait->kind == WAIT_HIDDEN ? "<hidden>" : printable_copy(wait->object, CELL_SIZE);
     default:
-        return site ? wait_stack_text(rows->model, site->node, 1) : "";
+        return format_string("%s%s%s", object,
+                             object[0] && place[0] ? ", in "
+                             : place[0]            ? "in "
+                                                   : "",
+                             place);
     }
 }
 
@@ -75,24 +71,76 @@ static const char *site_cell(const void *data, size_t row, const struct column *
     const struct function *function =
         node == NO_INDEX ? NULL : &rows->model->functions[rows->model->nodes[node].function];
     uint64_t calls = function && !function->is_inlined ? function->figures.of[CALL_COUNT].value : 0;
+    const char *place = wait_stack_text(rows->model, site->node, function ? 1 : STACK_LINES);
 
     switch (column->content) {
     case SECONDS:
         return seconds_cell(buffer, site->amount);
     case SHARE:
-        snprintf(buffer, CELL_SIZE, "%.1f",
-                 percent_of(site->amount.value, rows->wait->amount.value));
-        return buffer;
+        return share_cell(buffer, site, rows->wait);
     case CALLS:
         return calls ? format_count(buffer, calls) : "-";
     case PER_CALL:
         return calls ? format_duration(buffer, (double)site->amount.value / (double)calls) : "-";
-    case STATE:
-        return printable_copy(holder_state_text(site->cause), CELL_SIZE);
     default:
-        return wait_stack_text(rows->model, site->node,
-                               column->content == STACK || !function ? STACK_LINES : 1);
+        return place[0] ? place : "<no sample>";
     }
+}
+
+/* A hold's first row has what the holder did, and the next ones its stack. */
+struct hold_row {
+    const struct wait_site *hold;
+    const char *text;
+};
+
+struct hold_rows {
+    const struct wait *wait;
+    struct table rows;
+};
+
+static const char *hold_cell(const void *data, size_t index, const struct column *column,
+                             char buffer[CELL_SIZE])
+{
+    const struct hold_rows *rows = data;
+    const struct hold_row *row = table_at(&rows->rows, index);
+
+    if (column->content == PLACE || !row->hold)
+        return column->content == PLACE ? row->text : "";
+    return column->content == SECONDS ? seconds_cell(buffer, row->hold->amount)
+                                      : share_cell(buffer, row->hold, rows->wait);
+}
+
+static void print_holds(const struct destination *destination, const struct model *model,
+                        const struct wait *wait)
+{
+    static const struct column columns[] = {
+        {"wait s", .content = SECONDS},
+        {"share%", .content = SHARE},
+        {"while the holder was", .content = PLACE, .is_text = true}};
+    struct hold_rows rows = {wait, LIST(model_zone(model), struct hold_row)};
+
+    for (size_t i = 0; i < min_of(wait->holds.count, DETAIL_ROWS); i++) {
+        const struct wait_site *hold = table_at(&wait->holds, i);
+        uint32_t node = own_node(model, hold->node);
+        checked(
+            table_append(&rows.rows, &(struct hold_row){hold, holder_state_text(hold->cause)}, 1));
+        if (node == NO_INDEX) {
+            const char *plain = wait_stack_text(model, hold->node, STACK_LINES);
+            checked(table_append(
+                &rows.rows,
+                &(struct hold_row){
+                    NULL, format_string("  %s", plain[0] ? plain : "where no sample fell")},
+                1));
+        }
+        for (size_t line = 0; line < STACK_LINES && node != NO_INDEX;
+             line++, node = own_node(model, model->nodes[node].parent))
+            checked(table_append(
+                &rows.rows,
+                &(struct hold_row){NULL, format_string("  %s", wait_stack_text(model, node, 1))},
+                1));
+    }
+    if (rows.rows.count)
+        print_table(destination, columns, COUNT_OF(columns), &rows, rows.rows.count, hold_cell);
 }
 
 static void print_rows(const struct destination *destination, const struct column *columns,
@@ -114,11 +162,6 @@ static void print_details(const struct destination *destination, const struct mo
                                             {"calls", .content = CALLS, .spare = 2},
                                             {"per call", .content = PER_CALL, .spare = 1},
                                             {"waiter", .content = PLACE, .is_text = true}};
-    static const struct column holders[] = {
-        {"wait s", .content = SECONDS, .spare = 1},
-        {"share%", .content = SHARE},
-        {"the holder was", .content = STATE, .is_text = true},
-        {"holder, and its callers", .content = STACK, .is_text = true}};
 
     print_line(destination, "");
     print_heading(destination, format_string("%s%s%s", wait_kind_name(wait->kind),
@@ -126,9 +169,7 @@ static void print_details(const struct destination *destination, const struct mo
     print_rows(destination, waiters, COUNT_OF(waiters),
                &(struct rows){model, wait, wait->sites.records}, wait->sites.count, DETAIL_ROWS,
                site_cell);
-    print_rows(destination, holders, COUNT_OF(holders),
-               &(struct rows){model, wait, wait->holds.records}, wait->holds.count, DETAIL_ROWS,
-               site_cell);
+    print_holds(destination, model, wait);
     if (wait->kind == WAIT_CPU)
         print_line(destination, "these are estimates, in proportion to CPU time");
     else if ((wait->kind == WAIT_MUTEX || wait->kind == WAIT_RWLOCK) && !wait->holds.count)
@@ -140,11 +181,11 @@ static void print_details(const struct destination *destination, const struct mo
 static void print_list(const struct destination *destination, const char *heading, struct rows rows,
                        size_t count, size_t limit)
 {
-    static const struct column columns[] = {{"wait s", .content = SECONDS},
-                                            {"threads", .content = THREADS, .spare = 1},
-                                            {"kind", .content = KIND, .is_text = true},
-                                            {"object", .content = OBJECT, .is_text = true},
-                                            {"mostly in", .content = PLACE, .is_text = true}};
+    static const struct column columns[] = {
+        {"wait s", .content = SECONDS},
+        {"threads", .content = THREADS, .spare = 1},
+        {"kind", .content = KIND, .is_text = true},
+        {"object, and where most of it was", .content = PLACE, .is_text = true}};
 
     if (!count)
         return;

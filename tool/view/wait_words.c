@@ -59,6 +59,8 @@ const char *wait_stack_text(const struct model *model, uint32_t node, size_t mos
     bool is_plain = own_node(model, node) == NO_INDEX;
     const char *text = "";
 
+    if (model->functions[model->nodes[node].function].kind == KIND_UNSAMPLED)
+        return text;
     for (; most > 0 && (node = is_plain ? node : own_node(model, node)) != NO_INDEX; most--) {
         text = format_string("%s%s%s", text, text[0] ? " < " : "", node_text(model, node));
         node = model->nodes[node].parent;
@@ -106,6 +108,9 @@ static const struct wait *leading_wait(const struct waits *waits)
     EACH (const struct wait, wait, &waits->all)
         if (percent_of(wait->amount.value, waits->elapsed_ns) >= LEAST_PERCENT)
             return is_idle(wait) && waits->running_ns > waits->elapsed_ns / 2 ? NULL : wait;
+    EACH (const struct wait, wait, &waits->all)
+        if (wait->amount.value > waits->running_ns)
+            return wait;
     return NULL;
 }
 
@@ -119,11 +124,15 @@ const char *wait_answer(const struct waits *waits)
             in_seconds(waits->running_ns), in_seconds(waits->elapsed_ns));
     const struct wait_site *site = wait->sites.records;
     const char *ending = wait->holds.count ? holder_text(waits->model, wait)
-                         : site            ? format_string(", %.0f%% of it in %s",
-                                                           percent_of(site->amount.value, wait->amount.value),
-                                                           wait_stack_text(waits->model, site->node, 1))
-                                           : "";
-    return format_string("%s waited %.2f s %s%s.", waiters_text(wait),
-                         in_seconds(wait->amount.value),
+                         : site && wait_stack_text(waits->model, site->node, 1)[0]
+                             ? format_string(", %.0f%% of it in %s",
+                                             percent_of(site->amount.value, wait->amount.value),
+                                             wait_stack_text(waits->model, site->node, 1))
+                             : "";
+    return format_string("%s%s waited %.2f s %s%s.",
+                         wait->kind == WAIT_POLL || wait->kind == WAIT_CONDITION
+                             ? "No lock or transfer holds work up; "
+                             : "",
+                         waiters_text(wait), in_seconds(wait->amount.value),
                          with_object(words[wait->kind].waiter, wait->object), ending);
 }

@@ -15,7 +15,21 @@
 enum { SYSCALL_INSTRUCTION_SIZE = 4, LONGEST_DIRECT_CALL = 4 };
 enum { DWARF_FRAME_POINTER = 29, DWARF_STACK_POINTER = 31, DWARF_REGISTERS = 32 };
 
-enum { CALL_BYTES = 4 };
+enum { CALL_BYTES = 4, STUB_BYTES = 8 };
+
+/* The word that a PLT stub at `address` jumps through, or 0. It starts: adrp x16; ldr x17, [x16,
+ * offset] */
+static inline uint64_t slot_of_stub(const unsigned char code[STUB_BYTES], uint64_t address)
+{
+    uint32_t words[2];
+
+    memcpy(words, code, sizeof words);
+    int64_t pages = (int64_t)((int32_t)(words[0] << 8) >> 13) * 4 + (words[0] >> 29 & 3);
+    if ((words[0] & 0x9f00001f) != 0x90000010 || (words[1] & 0xffc003ff) != 0xf9400211)
+        return 0;
+    return (address & ~UINT64_C(0xfff)) + (uint64_t)pages * 4096 +
+           (uint64_t)(words[1] >> 10 & 0xfff) * 8;
+}
 
 /* Whether `code`, which lies just before `address`, is a call. `target` gets its callee, or 0 if it
    is indirect. */

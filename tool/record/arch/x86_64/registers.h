@@ -14,7 +14,19 @@
 enum { SYSCALL_INSTRUCTION_SIZE = 2, LONGEST_DIRECT_CALL = 6 };
 enum { DWARF_FRAME_POINTER = 6, DWARF_STACK_POINTER = 7, DWARF_REGISTERS = 17 };
 
-enum { CALL_BYTES = 8 };
+enum { CALL_BYTES = 8, STUB_BYTES = 16 };
+
+/* The word that a PLT stub at `address` jumps through, or 0. */
+static inline uint64_t slot_of_stub(const unsigned char code[STUB_BYTES], uint64_t address)
+{
+    size_t at = memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0; /* endbr64 */
+    int32_t distance = 0;
+
+    at += code[at] == 0xf2; /* bnd */
+    memcpy(&distance, code + at + 2, sizeof distance);
+    return memcmp(code + at, "\xff\x25", 2) == 0 ? address + at + 6 + (uint64_t)(int64_t)distance
+                                                 : 0;
+}
 
 /* Whether `code`, which lies just before `address`, ends in a call. `target` gets its callee, or 0
    if it is indirect. */
