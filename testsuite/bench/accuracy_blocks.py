@@ -134,8 +134,10 @@ def main() -> None:
     workloads = {name: WORKLOADS[name](folder) for name, folder in folders.items()}
     agrees = True
     for compare, title, heading in (
-            (compare_instructions, "Instructions against callgrind's", ["callgrind's", "in total; the worst of 20", "with each `rep` as one"]),
-            (compare_lines, "Line counts against gcov's, at -O0", ["lines that ran", "with another count", "without code, such as labels"])):
+            (compare_instructions, "Instructions against callgrind's",
+             ["callgrind's", "in total; the worst of 20", "with each `rep` as one"]),
+            (compare_lines, "Line counts against gcov's, at -O0",
+             ["lines that ran", "with another count", "without code, such as labels"])):
         results = in_parallel(lambda name, compare=compare: compare(name, workloads[name], folders[name]), reversed(folders))
         print_table(title, [["program", *heading], *(row for row, _ in reversed(results))])
         agrees &= all(is_close for _, is_close in results)

@@ -79,7 +79,8 @@ class Seeing(WallTest):
     def test_threads_that_wait_for_a_cpu(self):
         self.build(self.source("""KEEP void *crunch(void *unused) { SPIN(300); return unused; }
             int main(void) { cpu_set_t one = {0}; CPU_SET(sched_getcpu(), &one); sched_setaffinity(0, sizeof one, &one);
-                             pthread_t other; pthread_create(&other, NULL, crunch, NULL); crunch(NULL); return pthread_join(other, NULL); }"""))
+                             pthread_t other; pthread_create(&other, NULL, crunch, NULL);
+                             crunch(NULL); return pthread_join(other, NULL); }"""))
         self.record("./prog")
         waits = self.waits()
         self.assertGreater(waits.by_name(("cpu", ""), "waiters")["crunch"], 0.5)
@@ -90,7 +91,8 @@ class Seeing(WallTest):
     def test_descriptors_have_their_peers(self):
         self.build(*BUILD)
         self.record("./prog", "sockets")
-        self.assertLessEqual({("read", f"TCP socket to 127.0.0.1:{self.printed.strip()}"), ("read", "Unix socket door")}, self.waits().all.keys())
+        self.assertLessEqual({("read", f"TCP socket to 127.0.0.1:{self.printed.strip()}"), ("read", "Unix socket door")},
+                             self.waits().all.keys())
         self.record("sh", "-c", "./prog sleep | cat")
         self.assertIn(("read", "pipe (peer prog)"), self.waits().all)
 
@@ -112,7 +114,8 @@ class Seeing(WallTest):
                                "int main(void) { return ask(100) + ask(5000); }"), "./libplain.so")
         self.record("./prog")
         waits = self.waits()
-        self.assertEqual({name for name in ("main", "ask", "serve", "doze", "dive") if waits.of.get(name, 0) > 0.7}, {"main", "ask", "serve", "doze"})
+        self.assertEqual({name for name in ("main", "ask", "serve", "doze", "dive") if waits.of.get(name, 0) > 0.7},
+                         {"main", "ask", "serve", "doze"})
         self.assertEqual(waits.of.get("dive", 0), 0)
 
     def test_a_process_that_forbids_looking_keeps_its_cpu_profile(self):
@@ -158,7 +161,8 @@ class Showing(WallTest):
             self.arctally("merge", "-o", name, *inputs)
         self.assertEqual(*((self.folder / name / "arctally.total").read_bytes() for name in ("sum", "other")))
         self.assertAlmostEqual(self.waits("-i", "sum").of["for_sleep"], one + two)
-        changes = {row["name"]: row["wait_seconds_change"] for row in json.loads(self.arctally("diff", "--json", "one", "two").stdout)["functions"]}
+        changes = {row["name"]: row["wait_seconds_change"]
+                   for row in json.loads(self.arctally("diff", "--json", "one", "two").stdout)["functions"]}
         self.assertAlmostEqual(changes["for_sleep"], two - one)
         self.arctally("diff", "--metric", "wait", "--fail-over", 50, "one", "two", status=1)
         for command in ["report"], ["graph", "for_sleep"], ["annotate", "for_sleep"]:
@@ -174,7 +178,8 @@ class Showing(WallTest):
         (profile,) = json.loads(self.arctally("export", "-f", "speedscope", "--metric", "wait").stdout)["profiles"]
         self.assert_near(sum(profile["weights"]) / 1e9, seconds)
         self.arctally("export", "-f", "pprof", "-o", "out")
-        self.assertRegex(self.command("go", "tool", "pprof", "-top", "-unit=ns", "-sample_index=wait", "out").stdout, rf" {round(seconds * 1e9)}ns .* for_sleep")
+        self.assertRegex(self.command("go", "tool", "pprof", "-top", "-unit=ns", "-sample_index=wait", "out").stdout,
+                         rf" {round(seconds * 1e9)}ns .* for_sleep")
 
     def test_a_live_run_in_top_and_in_a_log(self):
         recorder = self.start("arctally", "record", "--wall", "./prog", *["sleep"] * 1000)

@@ -5,19 +5,21 @@
 #include "tool/util/numbers.h"
 
 const struct figure_kind figure_kinds[FIGURES] = {
-    [CALL_COUNT] = {"calls", "calls", "calls", UNIT_COUNT, ON_ARCS, CALL_COUNT, "calls",
+    [CALL_COUNT] = {"calls", "calls", "calls", UNIT_COUNT, ON_ARCS, CALL_COUNT, .key = "calls",
                     .arc_key = "calls", .whole_key = "calls"},
-    [SELF_TIME] = {"self", "self", "cpu", UNIT_NANOSECONDS, AT_TOP, SELF_TIME, "self_seconds",
-                   .samples_key = "self_samples", .whole_key = "cpu_seconds"},
-    [TOTAL_TIME] = {"total", "total", "cpu", UNIT_NANOSECONDS, ON_STACK, SELF_TIME, "total_seconds",
-                    .samples_key = "total_samples", .arc_key = "seconds"},
+    [SELF_TIME] = {"self", "self", "cpu", UNIT_NANOSECONDS, AT_TOP, SELF_TIME,
+                   .key = "self_seconds", .samples_key = "self_samples",
+                   .whole_key = "cpu_seconds"},
+    [TOTAL_TIME] = {"total", "total", "cpu", UNIT_NANOSECONDS, ON_STACK, SELF_TIME,
+                    .key = "total_seconds", .samples_key = "total_samples", .arc_key = "seconds"},
     [INSTRUCTIONS] = {"instructions", "instr", "instructions", UNIT_COUNT, IN_CODE, INSTRUCTIONS,
-                      "instructions", .whole_key = "instructions", .is_optional = true},
+                      .key = "instructions", .whole_key = "instructions", .is_optional = true},
     /* Every wait ends in the C library, so a function's own is of no use to a reader. */
-    [SELF_WAIT] = {"wait", "wait", "wait", UNIT_NANOSECONDS, AT_TOP, SELF_WAIT, "self_wait_seconds",
-                   .whole_key = "wait_seconds", .is_optional = true, .is_for_exports = true},
-    [TOTAL_WAIT] = {"wait", "wait", "wait", UNIT_NANOSECONDS, ON_STACK, SELF_WAIT, "wait_seconds",
-                    .arc_key = "wait_seconds", .is_optional = true},
+    [SELF_WAIT] = {"wait", "wait", "wait", UNIT_NANOSECONDS, AT_TOP, SELF_WAIT,
+                   .key = "self_wait_seconds", .whole_key = "wait_seconds", .is_optional = true,
+                   .is_for_exports = true},
+    [TOTAL_WAIT] = {"wait", "wait", "wait", UNIT_NANOSECONDS, ON_STACK, SELF_WAIT,
+                    .key = "wait_seconds", .arc_key = "wait_seconds", .is_optional = true},
 };
 
 void add_figures(struct figures *sum, const struct figures *more)

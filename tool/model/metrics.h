@@ -25,11 +25,11 @@ struct figure_kind {
     const char *metric; /* in exports */
     enum unit unit;
     enum reach reach;
-    enum figure own; /* the metric's figure that adds up over functions */
-    const char *key; /* in JSON and CSV */
+    enum figure own;     /* the metric's figure that adds up over functions */
+    bool is_optional;    /* only some profiles have it */
+    bool is_for_exports; /* tables leave it out */
+    const char *key;     /* in JSON and CSV */
     const char *samples_key, *arc_key, *whole_key; /* in JSON; NULL where it is not written */
-    bool is_optional;                              /* only some profiles have it */
-    bool is_for_exports;                           /* tables leave it out */
 };
 
 extern const struct figure_kind figure_kinds[FIGURES];
