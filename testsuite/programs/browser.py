@@ -1,114 +1,101 @@
-"""Drives headless Chromium through its DevTools pipe, with real key and mouse events."""
-import fcntl
+"""Drives a headless browser, with real key and mouse events."""
 import json
 import os
-import select
+import pathlib
 import shutil
-import signal
 import subprocess
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or "chromium"
-KEY_CODES = {"Backspace": 8, "Tab": 9, "Enter": 13, "Escape": 27, "End": 35, "ArrowLeft": 37, "ArrowUp": 38,
-             "ArrowRight": 39, "ArrowDown": 40, "/": 191}
-PATIENCE_SECONDS = 120
+HERE = pathlib.Path(__file__).resolve().parent
+NODE_MODULES = pathlib.Path(os.environ.get("XDG_CACHE_HOME") or pathlib.Path.home() / ".cache") / "arctally/node/node_modules"
+PROGRAMS = {"chrome": shutil.which("chromium") or shutil.which("chromium-browser"),
+            "firefox": shutil.which("firefox-esr") or shutil.which("firefox")}
+
+
+def why_missing(name):
+    if not PROGRAMS[name]:
+        return f"needs {name}"
+    return "" if shutil.which("node") and NODE_MODULES.exists() else "needs scripts/fetch-node-tools"
 
 
 class Browser:
-    def __init__(self, folder, width=1280, height=860):
-        their_input, self.commands = os.pipe()
-        self.replies, their_output = os.pipe()
-
-        def give_descriptors_3_and_4():
-            copies = [fcntl.fcntl(end, fcntl.F_DUPFD_CLOEXEC, 5) for end in (their_input, their_output)]
-            for number, copy in enumerate(copies, 3):
-                os.dup2(copy, number)
-
-        self.process = subprocess.Popen(
-            [CHROMIUM, "--headless", "--remote-debugging-pipe", f"--user-data-dir={folder}/chromium", "--disable-gpu",
-             "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
-             "--disable-sync", "--disable-dev-shm-usage", *(["--no-sandbox"] if os.geteuid() == 0 else [])],
-            stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, close_fds=False,
-            preexec_fn=give_descriptors_3_and_4, start_new_session=True, env={**os.environ, "TMPDIR": str(folder)})
-        os.close(their_input)
-        os.close(their_output)
-        self.unread, self.events, self.last_id, self.tab = b"", [], 0, {}
-        target = self.call("Target.createTarget", url="about:blank")["targetId"]
-        self.tab = self.call("Target.attachToTarget", targetId=target, flatten=True)
-        for domain in ("Page", "Runtime", "Log", "Network"):
-            self.call(f"{domain}.enable")
-        self.call("Emulation.setFocusEmulationEnabled", enabled=True)
-        self.resize(width, height)
+    def __init__(self, name):
+        self.bridge = subprocess.Popen(["node", HERE / "browser_bridge.cjs", name, PROGRAMS[name]], stdin=subprocess.PIPE,
+                                       stdout=subprocess.PIPE, text=True, encoding="utf-8",
+                                       env={**os.environ, "NODE_PATH": str(NODE_MODULES)})
 
     def close(self):
-        os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.wait()
-        os.close(self.commands)
-        os.close(self.replies)
+        self.bridge.communicate()
 
-    def receive(self):
-        while b"\0" not in self.unread:
-            is_ready = select.select([self.replies], [], [], PATIENCE_SECONDS)[0]
-            more = os.read(self.replies, 1 << 20) if is_ready else b""
-            assert more, "Chromium does not answer"
-            self.unread += more
-        text, self.unread = self.unread.split(b"\0", 1)
-        message = json.loads(text)
-        if "method" in message:
-            self.events.append(message)
-        return message
-
-    def call(self, method, **parameters):
-        self.last_id += 1
-        command = {"id": self.last_id, "method": method, "params": parameters, **self.tab}
-        os.write(self.commands, json.dumps(command).encode() + b"\0")
-        while (message := self.receive()).get("id") != self.last_id:
-            pass
-        assert "error" not in message, message
-        return message["result"]
-
-    def events_named(self, *methods):
-        return [event["params"] for event in self.events if event["method"] in methods]
-
-    def open(self, path):
-        self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
-        while not self.events_named("Page.loadEventFired") or self.evaluate("location.protocol") != "file:":
-            self.receive()
-
-    def resize(self, width, height):
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
-
-    def prefer(self, scheme):
-        self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
-        self.settle()
+    def call(self, *words):
+        print(json.dumps(words), file=self.bridge.stdin, flush=True)
+        reply = json.loads(self.bridge.stdout.readline())
+        assert "error" not in reply, f"{words}: {reply['error']}"
+        return reply.get("result")
 
     def evaluate(self, expression):
-        reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
-        assert "exceptionDetails" not in reply, reply
-        return reply["result"].get("value")
+        return self.call("evaluate", expression)
 
     def settle(self):
         self.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
+    def open(self, path, address=""):
+        self.call("goto", "about:blank")
+        self.call("goto", path.as_uri() + address)
+        self.call("waitForSelector", "[data-ready]")
+
+    def reload(self):
+        self.call("reload")
+        self.call("waitForSelector", "[data-ready]")
+
+    def back(self):
+        self.evaluate("new Promise((done) => { addEventListener('popstate', () => done(), { once: true }); history.back(); })")
+
+    def resize(self, width, height):
+        self.call("setViewport", {"width": width, "height": height})
+        self.settle()
+
+    def each(self, selector, expression):
+        """`expression` is of the element `e`."""
+        return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map((e) => {expression})")
+
     def texts(self, selector):
-        return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map((e) => e.textContent)")
+        return self.each(selector, "e.textContent")
 
     def text(self, selector):
         return self.texts(selector)[0]
 
-    def click(self, selector, x=4, y=4):
-        """`x` and `y` count from the element's corner."""
-        box = self.evaluate(f"""{{ const found = document.querySelector({json.dumps(selector)});
-            found.scrollIntoView({{block: "nearest"}}); found.getBoundingClientRect().toJSON() }}""")
-        for kind in ("mousePressed", "mouseReleased"):
-            self.call("Input.dispatchMouseEvent", type=kind, x=box["x"] + x, y=box["y"] + y, button="left",
-                      clickCount=1)
+    def rows(self, holder):
+        """By the first cell, the other cells by their headings."""
+        headings, *rows = self.each(f"{holder} tr", "[...e.cells].map((cell) => cell.textContent)") or [[]]
+        return {cells[0]: dict(zip(headings, cells)) for cells in rows}
+
+    def point(self, selector, text=None, across=0.5):
+        """In the first such element whose text starts with `text`."""
+        return self.evaluate(f"""{{
+            const found = [...document.querySelectorAll({json.dumps(selector)})]
+                .find((e) => e.textContent.startsWith({json.dumps(text or "")}));
+            found.scrollIntoView({{ block: "nearest" }});
+            const box = found.getBoundingClientRect();
+            [Math.round(box.x + box.width * {across}), Math.round(box.y + box.height / 2)] }}""")
+
+    def click(self, selector, text=None, across=0.5):
+        self.call("mouse.click", *self.point(selector, text, across))
+
+    def drag(self, selector, start, end):
+        self.call("mouse.move", *self.point(selector, across=start))
+        self.call("mouse.down")
+        self.call("mouse.move", *self.point(selector, across=end), {"steps": 3})
+        self.call("mouse.up")
 
     def press(self, *keys):
         for key in keys:
-            event = {"key": key, "windowsVirtualKeyCode": KEY_CODES[key]}
-            self.call("Input.dispatchKeyEvent", type="keyDown", text={"Enter": "\r", "/": "/"}.get(key, ""), **event)
-            self.call("Input.dispatchKeyEvent", type="keyUp", **event)
+            self.call("keyboard.press", key)
 
     def type(self, text):
-        self.call("Input.insertText", text=text)
+        self.call("keyboard.type", text)
+
+    def serious_faults(self):
+        self.evaluate((NODE_MODULES / "axe-core/axe.min.js").read_text() + ";0")
+        return self.evaluate("""axe.run().then(({ violations }) => violations
+            .filter(({ impact }) => impact === "serious" || impact === "critical")
+            .map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`))""")

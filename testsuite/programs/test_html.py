@@ -1,224 +1,239 @@
-"""Uses the HTML export in Chromium, by mouse and by keyboard."""
+"""Uses the HTML page by mouse and by keyboard, and checks its figures against the command's."""
 import json
 import re
 
-from browser import CHROMIUM, Browser
-from export_programs import ODD_NAMES, ExportTest
-from harness import needs
-from snap_logs import PREFIX, names as names_record, snapshot
+from export_programs import ODD_NAMES
+from harness import EMULATOR, HERE
+from page_case import in_each_browser, number
 
-ROW_HEIGHT = 19
+INCLUDE = f"-I{HERE}/../../include"
+INDEX = "shop::inventory::warehouse_management::Index::"
 
 
-@needs(CHROMIUM)
-class Page(ExportTest):
-    def open(self, path=None):
-        path = path or self.export("html")
-        self.page = Browser(self.folder, height=1200)
-        self.addCleanup(self.page.close)
-        self.addCleanup(self.assert_quiet, path)
-        self.page.open(path)
-        self.page.settle()
-        return self.page
+class Shop:
+    def profile(self, *flags, name="arctally.data"):
+        self.build("page_shop.cc", "-g", "-std=c++17", "-pthread", INCLUDE, *flags)
+        self.arctally("record", "-o", name, *EMULATOR, "./prog")
 
-    def assert_quiet(self, path):
-        self.assertEqual(self.page.events_named("Runtime.exceptionThrown"), [])
-        log = (event["entry"] for event in self.page.events_named("Log.entryAdded"))
-        self.assertEqual([entry["text"] for entry in log if entry["level"] == "error"], [])
-        requests = self.page.events_named("Network.requestWillBeSent")
-        self.assertEqual([event["request"]["url"] for event in requests], [path.as_uri()])
+    def row(self, name, *options):
+        return self.report("--inline", *options).rows(name)[0]
 
-    def column(self, table, number):
-        return self.page.texts(f"#{table} td:nth-child({number})")
+    def test_names_figures_and_source(self):
+        self.profile()
+        page = self.open()
+        rows = page.rows("#functions")
+        for label, name in (INDEX + "slow_score", "slow_score"), ("checksum (inlined)", "checksum"), ("main", "main"):
+            (row,) = (row for row in self.report("--inline").data["functions"] if re.search(rf"(^|::){name}(\(|$)", row["name"]))
+            self.assert_shows(rows[label]["Self"], row["self_seconds"])
+            self.assert_shows(rows[label]["Total"], row["total_seconds"])
+        self.assertEqual((rows["parse_body"]["Calls"], rows["checksum (inlined)"]["Calls"]), ("4", "–"))
+        self.assertEqual(rows["step_3"]["Total"][0] == "~", self.row("step_3")["total_samples"] < 10)
+        self.assertLessEqual({INDEX + "quick_scan", INDEX + "store(int)"}, rows.keys())
+        self.assertEqual([name for name in rows if name.startswith("std::map<") or "operator()" in name and "Slow" not in name], [])
+        self.assertEqual(page.each("#details-name", "e.offsetHeight < 50 && e.textContent"), [INDEX + "slow_score"])
+        self.assertEqual(page.texts(".frame.inlined .own")[0], "checksum")
+        self.assert_shows(self.frame("parse_header"), self.row("parse_header")["total_seconds"])
 
-    def calls_in(self, table):
-        return dict(zip(self.column(table, 1), self.column(table, 3 if table == "functions" else 2)))
+        (line,) = page.each("#source tr[aria-current]", "[...e.cells].map((cell) => cell.textContent)")
+        (group,) = (group for group in self.report("--by", "line").data["groups"] if group["name"].endswith(f"shop.cc:{line[3]}"))
+        self.assert_shows(line[0], group["total_seconds"])
+        self.assert_shows(line[2], group["calls"])
+        self.assertIn("</script><script>window.injected", line[4])
+        self.assertEqual(page.evaluate("[typeof injected, document.scripts.length]"), ["undefined", 3])
+        self.assert_accessible()
+        self.assertNotIn("SCORE_MS", self.export("html", "--no-source").read_text())
 
-    def focused(self):
-        return self.page.evaluate("document.activeElement.id || document.activeElement.textContent")
+        for width in 400, 1024:
+            page.resize(width, 800)
+            self.assertEqual(page.each("html, #functions, #callers, #callees", "e.scrollWidth - e.clientWidth"), [0] * 4)
+            self.assertEqual(set(page.each("#functions .own", "e.offsetWidth > 20 && e.scrollWidth <= e.clientWidth + 1")), {True})
+            page.click("#functions td button", "parse_body")
+            self.assertEqual(page.each("#callers td", "((box) => box.top > 0 && box.bottom < innerHeight)(e.getBoundingClientRect())")[0], True)
 
-    def tab_to(self, name):
-        for _ in range(40):
-            self.page.press("Tab")
-            if self.focused() == name:
-                return
-        self.fail(f"Tab does not reach {name}")
+    def test_callers_add_up_and_graph_explains_its_own(self):
+        self.profile()
+        page = self.open()
+        for name, word in ("by_price", "<outside>"), ("parse_body", "recursive"):
+            page.click("#functions td button", name)
+            times = [number(row["CPU time"]) for row in page.rows("#callers").values() if row["CPU time"] != "–"]
+            self.assertAlmostEqual(sum(times), self.row(name)["total_seconds"], delta=0.001)
+            self.assertIn(word, page.text("#details-notes"))
+            self.assertRegex(self.arctally("graph", name).stdout, rf"(?m)^(it is )?{word}")
+        self.assertEqual({name: row["Calls"] for name, row in page.rows("#callers").items()}, {"main": "1", "parse_body": "3"})
 
-    def pixel(self, x, row):
-        return self.page.evaluate(f"""[...document.getElementById("flame-canvas").getContext("2d")
-            .getImageData({x}, {row * ROW_HEIGHT + 3}, 1, 1).data]""")
+    def test_inverting_folding_and_filters(self):
+        self.profile("-O0")
+        page = self.open()
+        for switch, name, before, after in ("foldRecursion", "parse_body", 3, 1), ("foldStd", "for_each", 1, 0):
+            self.assertGreaterEqual(page.texts(".frame .own").count(name), before)
+            page.click(f"#{switch}")
+            self.assertEqual(page.texts(".frame .own").count(name), after)
+        page.click("#invert")
+        self.assertEqual(page.each(".frame", "e.offsetTop == 19 && e.textContent")[1], INDEX + "slow_score")
+        self.assert_shows(self.frame("restock"), self.row("restock")["self_seconds"])
 
-    def row_of(self, name):
-        stacks = (line.rsplit(" ", 1)[0].split(";") for line in self.export("folded").read_text().splitlines())
-        return next(stack.index(name) for stack in stacks if name in stack) + 1
+        def choose(kind, start):
+            page.open(self.export("html"))
+            page.call("select", f"#{kind}", next(value for value in page.each(f"#{kind} option", "e.value") if re.match(start, value)))
+            return page.rows("#functions")
 
-    def test_mouse(self):
-        self.profile_shapes()
-        report, page, row = self.report(), self.open(), self.row_of("heavy")
-        self.assertEqual(page.text("#title"), "prog")
-        self.assertEqual(self.column("functions", 1)[0], "heavy")
-        self.assertAlmostEqual(float(self.column("functions", 4)[0].split()[-1][:-1]), report.share["heavy"], delta=0.06)
+        for kind, name, inside in ("thread", "restocker", "restock"), ("region", "parsing", "parse_body"), ("module", "libc", "clock_gettime"):
+            rows, report = choose(kind, name), self.report("--inline", f"--{kind}", name + "*")
+            self.assertNotIn("step_3", rows)
+            self.assertEqual(sum(number(row["Calls"]) for label, row in rows.items() if label.startswith(inside) and row["Calls"] != "–"),
+                             report.calls[inside])
+            self.assert_shows(page.text("#summary"), report.seconds)
+        child = min(self.report("--by", "process").data["groups"], key=lambda group: group["self_seconds"])
+        self.assertEqual(choose("process", re.escape(child["name"]))["step_348"]["Calls"], "1")
+        self.assert_shows(page.text("#summary"), child["self_seconds"])
 
-        page.click("#functions th:nth-child(3) button")
-        self.assertEqual(list(self.calls_in("functions").items())[0], ("tiny", "12,345"))
-        page.click("#functions th:nth-child(1) button")
-        names = self.column("functions", 1)
-        self.assertEqual(names, sorted(names, key=str.lower))
-        page.click("#functions th:nth-child(1) button")
-        self.assertEqual(self.column("functions", 1), names[::-1])
+    def test_searching_and_the_address(self):
+        self.profile()
+        page = self.open()
+        for text, names in (("checksum ", ["checksum (inlined)"]), ("parse_*", ["parse_body", "parse_header"]),
+                            ("Index::slow_score", [INDEX + "slow_score"]), ("step_3", ["step_3", "step_348"])):
+            self.search(text)
+            self.assertEqual(list(page.rows("#functions")), names)
+            self.assertRegex(page.text("#matches"), f"^{len(names)} function")
+        page.click(".frame .own", "restock")
+        self.assertEqual(page.each(".frame.has-match", "1"), [])
+        page.press("/", "Enter")
+        self.assertEqual((page.text("#details-name"), page.texts(".frame.has-match")), ("step_3", ["step_3"]))
+        page.click("#next-match")
+        page.click("#functions th button", "Calls")
+        page.click("#theme")
 
-        for name, total in zip(self.column("functions", 1), self.column("functions", 5)):
-            if name in ("heavy", "tail_callee", "ping", "main"):
-                self.assertEqual(total.startswith("~"), report.rows(name)[0]["total_samples"] < 10)
+        def shown():
+            return [page.texts(".frame"), page.rows("#functions"), page.each("[aria-sort], #details-name, #theme", "e.textContent"),
+                    page.each("#search", "e.value")]
 
-        page.click(f"#functions tbody tr:nth-child({names[::-1].index('ping') + 1})")
-        self.assertEqual(self.calls_in("callers"), {"main": "1", "pong": "2"})
-        self.assertEqual(self.calls_in("callees")["pong"], "3")
-        page.click("#callers tbody tr")
-        self.assertEqual((page.text("#details-name"), self.calls_in("callees")["tiny"]), ("main", "12,345"))
-
-        self.assertNotEqual(self.pixel(200, row), self.pixel(1000, row))
-        page.click("#flame-canvas", 100, row * ROW_HEIGHT + 8)
-        self.assertEqual((page.text("#frame-name"), page.text("#details-name")), ("heavy", "heavy"))
-        self.assertEqual(self.pixel(200, row), self.pixel(1000, row))
-        page.click("#reset")
-        self.assertNotEqual(self.pixel(200, row), self.pixel(1000, row))
+        last = shown()
+        self.assertEqual(last[2], ["Light theme", "Calls", "step_348"])
+        page.reload()
+        self.assertEqual(shown(), last)
+        for _ in range(3):
+            page.back()
+        self.assertEqual(shown()[2], ["Dark theme", "Self", "step_3"])
+        page.click("#functions td button", "step_348")
+        page.press("Escape")
+        self.assertIn("restock", page.texts(".frame"))
 
     def test_keyboard(self):
-        self.profile_shapes()
-        report, page, row = self.report(), self.open(), self.row_of("heavy")
-        self.tab_to("flame")
-        page.press(*["ArrowDown"] * row)
-        self.assertEqual(page.text("#frame-name"), "heavy")
+        self.profile()
+        page = self.open()
+
+        def tab_to(name):
+            for _ in range(60):
+                page.press("Tab")
+                if page.evaluate("document.activeElement.id || document.activeElement.textContent") == name:
+                    return
+            self.fail(f"Tab does not reach {name}")
+
+        tab_to("flame")
+        while page.text("#frame-name") != INDEX + "slow_score":
+            self.assertNotIn("clock_gettime", page.text("#frame-name"))
+            page.press("ArrowDown")
         page.press("ArrowRight", "Enter")
         neighbour = page.text("#frame-name")
-        self.assertNotEqual(neighbour, "heavy")
-        self.assertEqual(page.text("#details-name"), neighbour)
-        page.press("ArrowLeft")
-        self.assertEqual(page.text("#frame-name"), neighbour)
+        self.assertEqual((page.text("#details-name"), INDEX + "slow_score" in page.texts(".frame")), (neighbour, False))
         page.press("Backspace")
         self.assertEqual(page.text("#frame-name"), "main")
-        page.press("Escape")
-        self.assertEqual(page.text("#frame-name"), "all")
+        tab_to("Calls")
+        page.press("Enter")
+        names = list(page.rows("#functions"))
+        tab_to(names[0])
+        page.press(*["ArrowDown"] * names.index("parse_body"), "Enter")
+        tab_to("main")
+        page.press("Enter")
+        self.assertEqual(page.evaluate("[document.activeElement.id, document.activeElement.textContent]"), ["details-name", "main"])
 
-        self.tab_to("Calls")
-        page.press("Enter")
-        self.tab_to("tiny")
-        page.press("ArrowDown", "Enter")
-        self.assertEqual(page.text("#details-name"), self.column("functions", 1)[1])
+    def test_two_profiles_compared(self):
+        self.profile(name="old")
+        self.profile("-DSLOWER", name="new")
+        self.arctally("diff", "old", "new", "--format", "html", "-o", "diff.html")
+        change = json.loads(self.arctally("diff", "old", "new", "--json").stdout)["functions"][0]
+        page = self.open(path=self.folder / "diff.html")
+        name, row = next(iter(page.rows("#functions").items()))
+        self.assertEqual(name, INDEX + "slow_score")
+        self.assert_shows(row["Self change"], change["self_seconds_change"])
+        self.assertIn(name, page.texts(".frame.grew"))
+        self.assert_shows(self.frame("slow_score").split(", ")[1], change["total_seconds_change"])
+        self.assert_accessible()
 
-        unmarked = self.pixel(200, row)
-        page.press("/")
-        page.type("HEAV")
-        self.assertEqual(self.column("functions", 1), ["heavy"])
-        self.assertNotEqual(self.pixel(200, row), unmarked)
-        page.press("/", "Backspace", "Escape")
-        page.type("recursive")
-        share = re.fullmatch(r"1 function matches, (.*)% of the time", page.text("#matches"))[1]
-        self.assertAlmostEqual(float(share), report.total["recursive"], delta=0.06)
-        page.press("Enter")
-        self.assertEqual(self.calls_in("callers"), {"main": "1", "recursive": "5"})
-        self.tab_to("Callers")
-        page.press("Enter")
-        self.tab_to("main")
-        page.press("Enter")
-        self.assertEqual((page.text("#details-name"), self.focused()), ("main", "details-name"))
 
-    def test_odd_names_and_themes(self):
+class Metrics:
+    def test_instructions_and_calls(self):
+        self.build("blocks_work.c", "-g", INCLUDE, "-fplugin-arg-arctally-mode=blocks")
+        for rank, size in enumerate((1000, 3000)):
+            self.run_program(size, 50, env={"ARCTALLY_DIR": "arctally.data", "PMI_RANK": str(rank)})
+        page = self.open()
+        for rank in "", "1":
+            page.call("select", "#rank", rank)
+            report = self.report("--inline", *(["--rank", rank] if rank else []))
+            for metric in "Calls", "Instructions":
+                page.click("#metrics button", metric)
+                self.assert_shows(page.rows("#functions")["sort"][metric], report.rows("sort")[0][metric.lower()])
+                self.assertEqual(number(page.text("#frame-figures")), sum(row[metric.lower()] or 0 for row in report.data["functions"]))
+        page.call("select", "#rank", "")
+        page.click("#functions td button", "sort")
+        self.assertEqual(next(row["Ran"] for row in page.rows("#source").values() if "count < 2" in row["Source"]), "8,196")
+
+    def test_a_lock_has_its_waiters_and_holders(self):
+        if EMULATOR:
+            self.skipTest("the emulator cannot do this")
+        self.build("waits.c", "-g", "-pthread", INCLUDE)
+        self.arctally("record", "--wall", "./prog", "busy", "sleep")
+        report, page = self.report("--wall"), self.open()
+        lock = max((wait for wait in report.data["waits"] if wait["kind"] == "mutex"), key=lambda wait: wait["seconds"])
+        self.assertEqual(page.text("#answer"), report.data["answer"])
+        page.click("#waits td button", f"mutex {lock['object']}")
+        self.assert_shows(page.rows("#waits")[f"mutex {lock['object']}"]["Waiting"], lock["seconds"])
+        self.assertRegex(next(iter(page.rows("#waiters"))), "^update at waits.c:")
+        self.assertRegex(next(iter(page.rows("#holders"))), "^runningcompute_inside at waits.c:.*update at")
+        page.click("#metrics button", "Waiting")
+        self.assert_shows(page.rows("#functions")["for_sleep"]["Waiting"], report.rows("for_sleep")[0]["wait_seconds"])
+        self.assert_accessible()
+
+
+class Oddities:
+    def test_odd_names_stay_text(self):
         self.profile_odd_names()
         page = self.open()
-        for number, symbol in enumerate(ODD_NAMES):
+        for count, symbol in enumerate(ODD_NAMES, 1):
             name = symbol.decode(errors="replace")
-            self.assertEqual(self.calls_in("functions")[name], str(number + 1))
-            page.click(f"#functions tbody tr:nth-child({self.column('functions', 1).index(name) + 1})")
+            self.assertEqual(page.rows("#functions")[name]["Calls"], str(count))
+            page.click("#functions td button", name)
             self.assertEqual(page.text("#details-name"), name)
-        page.press("/")
-        page.type("<script>")
-        self.assertEqual(len(self.column("functions", 1)), 1)
-        self.assertEqual(page.evaluate("[typeof injected, document.scripts.length, document.images.length]"),
-                         ["undefined", 2, 0])
+        self.search("<script>")
+        self.assertEqual(len(page.rows("#functions")), 1)
+        self.assertEqual(page.evaluate("[typeof injected, document.scripts.length, document.images.length]"), ["undefined", 3, 0])
+        page.open(self.folder / "out.html", "#zoom=x.9&fn=1e9&range=5&metric=<b>&sort=-&thread=none&search=[z-a]*")
+        self.assertEqual(page.text("#matches"), "No function matches")
 
-        def is_dark():
-            background = page.evaluate("getComputedStyle(document.body).backgroundColor")
-            return [int(re.findall(r"\d+", background)[0]) < 128, self.pixel(600, 0)[0] < 128]
-
-        page.prefer("light")
-        self.assertEqual(is_dark(), [False, False])
-        page.prefer("dark")
-        self.assertEqual(is_dark(), [True, True])
-        page.click("#theme")
-        self.assertEqual(is_dark(), [False, False])
+    def test_static_functions_of_one_name(self):
+        for name, calls in ("one", 3), ("two", 5):
+            self.source(f"KEEP static void init(void) {{}} void {name}(void) {{ for (int i = 0; i < {calls}; i++) init(); }}", f"{name}.c")
+        self.build(self.source("void one(void), two(void); int main(void) { one(); two(); }"), "one.c", "two.c")
+        self.run_program()
+        rows = self.open().rows("#functions")
+        self.assertEqual((rows["init [one.c]"]["Calls"], rows["init [two.c]"]["Calls"]), ("3", "5"))
 
     def test_many_functions_and_no_samples(self):
         self.profile_wide(250)
         page = self.open()
-        self.assertEqual(self.calls_in("functions")["hot"], "1,000,000")
-        self.assertEqual(len(self.column("functions", 1)), 100)
+        page.click("#metrics button", "Calls")
+        self.assertEqual((page.rows("#functions")["hot"]["Calls"], len(page.rows("#functions"))), ("1,000,000", 100))
         page.click("#functions .more")
-        self.assertEqual(len(self.column("functions", 1)), 200)
         page.press("End", "ArrowDown")
-        self.assertLessEqual({f"f{number}" for number in range(250)}, set(self.column("functions", 1)))
-        self.assertEqual(page.evaluate("document.getElementById('no-samples').hidden"), self.report(warnings=True).seconds > 0)
+        self.assertLessEqual({f"f{count}" for count in range(250)}, page.rows("#functions").keys())
 
-    def open_log(self, *records):
-        (self.folder / "log").write_bytes(PREFIX + b"".join(records))
-        return self.open(self.export("html", "-i", "log"))
-
-    def legend(self, plot):
-        return dict(zip(self.page.texts(f"#{plot} li span"), self.page.texts(f"#{plot} li b")))
-
-    def test_plots_of_a_snapshot_log(self):
-        odd = next(iter(ODD_NAMES))
-        page = self.open_log(
-            names_record(b"work", odd), snapshot(1, 0, {1: 5}),
-            snapshot(2, 2, {1: 205, 2: 40}, [(1, 0, 1000, 1000), (2, 3, 500, 500)]),
-            snapshot(3, 3, {1: 605, 2: 40}, [(1, 0, 1900, 1900), (2, 3, 500, 500)]),
-            snapshot(4, 4, {2: 7}, [(2, 3, 100, 100)], epoch=2))
-        self.assertEqual(self.calls_in("functions"), {"work": "605", odd.decode(): "47"})
-        self.assertRegex(page.text("#moment"), "Snapshot 4 .* 2026-01-01 00:00:04.0 UTC · counts started again")
-        page.click("#plot-calls svg", 20, 20)
-        self.assertEqual(self.legend("plot-calls"), {"all": "120", "work": "100", odd.decode(): "20"})
-        self.assertEqual(self.legend("plot-time"), {"all": "75%", "work": "50%", odd.decode(): "25%"})
-        self.assertEqual(self.legend("plot-cpus"), {"all": "75%", "cpu 0": "50%", "cpu 3": "25%"})
-        page.press("ArrowRight")
-        self.assertEqual((self.legend("plot-calls")["work"], self.legend("plot-cpus")["cpu 0"]), ("400", "90%"))
-        self.assertEqual(page.texts("#plot-calls .y-axis span"), ["400", "200", "0"])
-        self.assertEqual(page.evaluate("""[[25, 75], [60, 0], [90, 100], [25, 0]].map(([x, y]) =>
-            document.querySelector("#plot-calls .series").isPointInStroke(new DOMPoint(x, y)))"""),
-                         [True, True, True, False])
-        self.assertEqual(page.evaluate("[typeof injected, document.scripts.length]"), ["undefined", 2])
-
-    def test_a_long_snapshot_log_and_a_lone_snapshot(self):
-        page = self.open_log(names_record(b"work"), *(snapshot(n, n, {1: 3 * n}) for n in range(1, 1802)))
-        self.assertIn("Snapshots 1799 to 1801", page.text("#moment"))
-        self.assertEqual(self.legend("plot-calls"), {"all": "3", "work": "3"})
-        page.open(self.export("html", "-i", "log", "--to", "1"))
-        self.assertEqual(page.texts("#no-intervals:not([hidden])"), ["A plot needs two snapshots."])
-
-    def test_warnings(self):
+    def test_warnings_and_a_deep_stack(self):
         self.build("export_deep.c")
         (self.folder / "gmon.out").mkdir()  # so that there is something to warn of
         self.run_program()
-        warnings, page = self.report(warnings=True).warnings, self.open()
+        warnings = self.report(warnings=True).warnings
         self.assertTrue(warnings)
-        self.assertEqual(page.texts("#warnings:not([hidden]) li"), warnings)
+        self.assertEqual(self.open().texts("#warnings:not([hidden]) li"), warnings)
 
-    def test_drawing_does_not_grow_with_the_profile(self):
-        self.profile_wide(1)
-        path = self.export("html")
-        before, data, after = re.split(r'(?<=type="application/json">)(.*?)(?=</script>)', path.read_text(), flags=re.DOTALL)
-        count = 200000
-        trunk = [[index, index, 0, 0] for index in range(500)]
-        crown = [[len(trunk) + index // 4, index % 20000, 1000, 1] for index in range(count)]
-        nodes = [[-1, -1, 0, 0], *trunk, *crown]
-        functions = [[f"f{index}", "prog", "", 0, 1, 10000, 10, 1, 10000, 10] for index in range(20000)]
-        large = {**json.loads(data), "time": count * 1000, "functions": functions, "arcs": [], "nodes": nodes}
-        path.write_text(before + json.dumps(large) + after)
-        page = self.open(path)
-        self.assertEqual(page.text("#frame-name"), "f499")
-        page.evaluate("""{ window.drawn = 0; const context = CanvasRenderingContext2D.prototype, fill = context.fillRect;
-            context.fillRect = function (...box) { drawn++; fill.apply(this, box); }; }""")
-        page.press("/")
-        page.type("f1999")
-        self.assertIn("11 functions match", page.text("#matches"))
-        self.assert_between(page.evaluate("drawn"), 100, count / 20)
+
+in_each_browser(globals(), Shop, Metrics, Oddities)

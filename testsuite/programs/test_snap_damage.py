@@ -67,7 +67,7 @@ class Damage(SnapTest):
             kind = chance.choice(["function", "file", "cpu", "snapshot"])
             report = Report(json.loads(self.arctally("report", "-i", "log", "--json", "--by", kind).stdout))
             self.assertGreaterEqual(sum(report.calls.counted().values()), 10)
-            self.assertIn('"timeline"', self.arctally("export", "-i", "log", "-f", "html").stdout)
+            self.assertIn('id="data"', self.arctally("export", "-i", "log", "-f", "html").stdout)
 
     def test_false_starts_and_repeats(self):
         false_start = MARKER + bytes(8) + PREFIX + struct.pack("<QQ", 200000, 0)

@@ -1,6 +1,7 @@
 #include "commands.h"
 #include "opening.h"
 #include "tool/compare/explanation.h"
+#include "tool/export/export.h"
 #include "tool/input/scaling.h"
 #include "tool/input/warnings.h"
 #include "tool/util/memory.h"
@@ -21,7 +22,7 @@ enum {
     OPTION_ALLOW_INCOMPLETE,
     OPTION_METRIC
 };
-enum format { AS_TEXT, AS_JSON, AS_MARKDOWN };
+enum format { AS_TEXT, AS_JSON, AS_MARKDOWN, AS_HTML };
 
 struct options {
     struct files files;
@@ -29,6 +30,7 @@ struct options {
     enum figure sort;
     size_t limit;
     struct verdict verdict;
+    struct export_request page;
     enum format format;
     bool shows_all, has_sort, has_metric, allows_incomplete;
 };
@@ -61,12 +63,14 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     options->has_sort |= key == 's';
     options->has_metric |= key == OPTION_METRIC;
     if (key == ARGP_KEY_INIT)
-        state->child_inputs[0] = &options->files;
+        memcpy(state->child_inputs, (void *[]){&options->files, &options->page},
+               2 * sizeof(void *));
     else if (key == OPTION_JSON)
         options->format = AS_JSON;
     else if (key == 'f')
         options->format = (enum format)parse_choice(
-            state, "--format", value, (const char *const[]){"text", "json", "markdown", NULL});
+            state, "--format", value,
+            (const char *const[]){"text", "json", "markdown", "html", NULL});
     else if (key == OPTION_METRIC)
         options->verdict.metric = parse_metric(state, value);
     else if (key == OPTION_FAIL_OVER)
@@ -94,7 +98,8 @@ static const struct argp parser = {
     .options =
         (const struct argp_option[]){
             {"json", OPTION_JSON, NULL, 0, "Write every function's change as JSON", 0},
-            {"format", 'f', "FORMAT", 0, "text (default), json, or markdown for a pull request", 0},
+            {"format", 'f', "FORMAT", 0,
+             "text (default), json, markdown for a pull request, or html", 0},
             {"all", 'a', NULL, 0, "Show functions that did not change too", 0},
             {"sort", 's', "KEY", 0,
              "Sort by the change in self, total, wait, calls or instructions, or by name", 0},
@@ -121,6 +126,7 @@ static const struct argp parser = {
            "  arctally diff --sort calls --json main.data branch.data\n"
            "  arctally diff --fail-over 2 --format markdown main.data branch.data",
     .children = (const struct argp_child[]){{.argp = &files_parser},
+                                            {.argp = &page_source_parser},
                                             {.argp = &inlining_parser},
                                             {.argp = &selection_parser},
                                             {.argp = &range_parser},
@@ -266,6 +272,13 @@ static void write_diff(const struct diff *diff, const struct options *options)
                         options->verdict.has_limit ? &options->verdict : NULL);
     else if (options->format == AS_MARKDOWN)
         write_diff_markdown(destination.stream, diff, &options->verdict);
+    else if (options->format == AS_HTML)
+        export_html(destination.stream,
+                    &(struct export_request){.model = diff->models[AFTER],
+                                             .title = title_of(diff->models[AFTER]->profile),
+                                             .diff = diff,
+                                             .source_directory = options->page.source_directory,
+                                             .omits_source = options->page.omits_source});
     else
         write_diff_table(&destination, diff);
     destination_close(&destination);
@@ -301,12 +314,18 @@ static int run(int argc, char **argv)
         before, after,
         (struct model_scope){
             .inlining = chosen_inlining(options.format == AS_JSON ? INLINED_NONE : INLINED_BUT_STD),
-            .omits_arcs = true});
+            .has_lines = options.format == AS_HTML,
+            .omits_arcs = options.format != AS_HTML});
     choose_metric(&options, &diff);
+    /* A verdict narrows the profiles to what failed, and a page reads them whole. */
+    if (options.format == AS_HTML)
+        write_diff(&diff, &options);
     if (verdict->has_limit || options.format == AS_MARKDOWN)
         reach_verdict(verdict, before, after);
-    select_changes(&diff, &options);
-    write_diff(&diff, &options);
+    if (options.format != AS_HTML) {
+        select_changes(&diff, &options);
+        write_diff(&diff, &options);
+    }
     if (!verdict->has_limit)
         return 0;
     print_verdict(verdict);

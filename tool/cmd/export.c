@@ -75,6 +75,8 @@ static void finish_options(struct options *options, const struct argp_state *sta
         argp_error(state, "--merged is for gmon");
     if (options->is_merged && options->module)
         argp_error(state, "--merged holds every module, so it takes no --module");
+    if ((options->request.omits_source || options->request.source_directory) && format != HTML)
+        argp_error(state, "--no-source and --source-dir are for html");
     if (options->request.has_threshold && format != DOT)
         argp_error(state, "--threshold is for dot");
     if (options->request.figure == CALL_COUNT ||
@@ -101,6 +103,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->files;
+        state->child_inputs[1] = &options->request;
         return 0;
     case 'f':
         options->format = (enum format)parse_choice(state, "--format", value, format_names);
@@ -164,21 +167,13 @@ static void read_options(struct options *options, int argc, char **argv)
                "  arctally export --format gmon && gprof app gmon.out\n"
                "  arctally export --format gmon --module libz.so.1 -o libz.gmon",
         .children = (const struct argp_child[]){{.argp = &files},
+                                                {.argp = &page_source_parser},
                                                 {.argp = &inlining_parser},
                                                 {.argp = &selection_parser},
                                                 {.argp = &range_parser},
                                                 {0}},
     };
     parse_options(&parser, argc, argv, 0, options);
-}
-
-static const char *title_of(const struct profile *profile)
-{
-    const struct tally *tally = &profile->tally;
-    const struct tally_module *program = tally_module(tally, tally_main_executable(tally));
-    if (has_snapshots(profile))
-        return base_name(profile->path);
-    return program ? base_name(program->path) : profile->path;
 }
 
 /* Viewers that can't fold std:: away get no inlined frames of it. */
@@ -197,8 +192,10 @@ static struct model_scope scope_for(enum format format)
                                     .omits_arcs = true};
     case SPEEDSCOPE:
         return (struct model_scope){.inlining = chosen_inlining(INLINED_ALL)};
-    case DOT:
     case HTML:
+        return (struct model_scope){.inlining = chosen_inlining(INLINED_BUT_STD),
+                                    .has_lines = true};
+    case DOT:
         return (struct model_scope){.inlining = chosen_inlining(INLINED_BUT_STD)};
     case FOLDED:
         return (struct model_scope){.inlining = chosen_inlining(INLINED_NONE)};
@@ -215,7 +212,7 @@ static int run(int argc, char **argv)
 
     struct profile *profile =
         open_or_die(options.files.input, options.format == HTML
-                                             ? (struct profile_request){.breakdown = KEEP_SNAPSHOTS}
+                                             ? (struct profile_request){.breakdown = KEEP_ALL}
                                              : (struct profile_request){.needs = NEEDS_STACKS});
     const char *path = options.files.output;
     if (is_classic(options.format) && !options.is_merged) {

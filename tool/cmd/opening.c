@@ -1,5 +1,6 @@
 #include "opening.h"
 
+#include "tool/export/export.h"
 #include "tool/input/open.h"
 #include "tool/model/build.h"
 #include "tool/util/inputs.h"
@@ -9,7 +10,16 @@
 
 #include <stdlib.h>
 
-enum { OPTION_REGION = 1024, OPTION_RANK, OPTION_FROM, OPTION_TO, OPTION_INLINE, OPTION_NO_INLINE };
+enum {
+    OPTION_REGION = 1024,
+    OPTION_RANK,
+    OPTION_FROM,
+    OPTION_TO,
+    OPTION_INLINE,
+    OPTION_NO_INLINE,
+    OPTION_NO_SOURCE,
+    OPTION_SOURCE_DIR
+};
 
 static struct snapshot_range range;
 static int inlining_option;
@@ -98,6 +108,39 @@ const struct argp inlining_parser = {
         },
     .parser = parse_inlining,
 };
+
+static error_t parse_page_source(int key, char *value, struct argp_state *state)
+{
+    struct export_request *request = state->input;
+
+    if (key == OPTION_NO_SOURCE)
+        request->omits_source = true;
+    else if (key == OPTION_SOURCE_DIR)
+        request->source_directory = value;
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+const struct argp page_source_parser = {
+    .options =
+        (const struct argp_option[]){
+            {"no-source", OPTION_NO_SOURCE, NULL, 0, "html: leave the text of source files out", 0},
+            {"source-dir", OPTION_SOURCE_DIR, "DIR", 0, "html: look for source files here first",
+             0},
+            {0},
+        },
+    .parser = parse_page_source,
+};
+
+const char *title_of(const struct profile *profile)
+{
+    const struct tally *tally = &profile->tally;
+    const struct tally_module *program = tally_module(tally, tally_main_executable(tally));
+    if (has_snapshots(profile))
+        return base_name(profile->path);
+    return program ? base_name(program->path) : profile->path;
+}
 
 bool is_inlining_chosen(void)
 {

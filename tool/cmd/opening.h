@@ -17,6 +17,11 @@ extern const struct argp inlining_parser;
 bool is_inlining_chosen(void);
 enum inlining chosen_inlining(enum inlining otherwise);
 
+/* --no-source and --source-dir, for an HTML page. Its input is a struct export_request. */
+extern const struct argp page_source_parser;
+/* The program's name, or else the profile's. */
+const char *title_of(const struct profile *profile);
+
 /* Ends the program if it can't be read. No output can then take the place of its files. */
 struct profile *open_or_die(const char *path, struct profile_request request);
 void protect_inputs(const struct profile *profile);

@@ -73,7 +73,7 @@ static const struct argp parser = {
         (const struct argp_option[]){
             {"delay", 'd', "SECONDS", 0, "Refresh this often (default: 1; fractions work)", 0},
             {"count", 'n', "N", 0, "End after N intervals", 0},
-            {"sort", 's', "KEY", 0, "Sort by self (default), total, rate, calls or name", 0},
+            {"sort", 's', "KEY", 0, "Sort by self (default), total, rate, calls, wait or name", 0},
             {"limit", 'l', "N", 0, "Show only the first N rows", 0},
             {"batch", 'b', NULL, 0, "Write plain text, even to a terminal", 0},
             {0},

@@ -3,7 +3,7 @@
 #define ARCTALLY_TOOL_EXPORT_EXPORT_H
 
 #include "lib/profile/classic.h"
-#include "tool/model/model.h"
+#include "tool/compare/diff.h"
 
 #include <stdio.h>
 
@@ -11,6 +11,9 @@ struct export_request {
     const struct model *model;
     enum figure figure; /* at the top of stacks or in code, for the formats that hold one metric */
     const char *title;  /* the program's name */
+    const struct diff *diff; /* for a page that compares; `model` is then its later side */
+    const char *source_directory;
+    bool omits_source;
     bool has_threshold;
     double threshold; /* in percent */
 };

@@ -1,15 +1,19 @@
-/* One page that needs no network: html/page.html, with @style@, @script@ and @data@ filled in.
-   html/profile.js reads the rows that are written here. */
+/* One page that needs no network: html/page.html, with its @words@ filled in. The figures are
+   compressed. The source is not, so that anyone can check what a page gives away. */
 #include "export.h"
 #include "lib/base/system.h"
-#include "timeline.h"
-#include "tool/model/call_tree.h"
+#include "page_profile.h"
+#include "page_source.h"
 #include "tool/util/escape.h"
 #include "tool/util/memory.h"
 #include "tool/view/text_table.h"
 
-#include <inttypes.h>
+#include <resolv.h>
+#include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
+
+enum { SUMMARY_ROWS = 100, COMPRESSION_LEVEL = 4 };
 
 static const unsigned char page[] = {
 #include "host/tool/export/html/page.html.inc"
@@ -18,122 +22,105 @@ static const unsigned char style[] = {
 #include "host/tool/export/html/page.css.inc"
     0};
 static const unsigned char script[] = {
-#include "host/tool/export/html/profile.js.inc"
-/* Each of these uses those before it. */
-#include "host/tool/export/html/flame.js.inc"
-#include "host/tool/export/html/tables.js.inc"
-#include "host/tool/export/html/timeline.js.inc"
-/* This one starts the page. */
-#include "host/tool/export/html/page.js.inc"
+#include "host/tool/export/html/script.inc"
     0};
 
-static void write_figures(FILE *out, const struct figures *figures)
+static void write_json(FILE *out, const struct export_request *request,
+                       struct page_functions *functions)
 {
-    if (figures->is_counted[CALL_COUNT])
-        fprintf(out, ",%" PRIu64, figures->of[CALL_COUNT].value);
-    else
-        fputs(",null", out);
-    fprintf(out, ",%" PRIu64 ",%" PRIu64, figures->of[TOTAL_TIME].value,
-            figures->of[TOTAL_TIME].samples);
-}
-
-static void write_function(FILE *out, const struct model *model, const struct function *function)
-{
-    write_json_string(out, function_title(model, function));
-    fputc(',', out);
-    write_json_string(out, function->module);
-    fputc(',', out);
-    write_json_string(out, function->file);
-    fprintf(out, ",%" PRIu32 ",%d,%" PRIu64 ",%" PRIu64, function->line,
-            function->is_instrumented && !function->is_inlined,
-            function->figures.of[SELF_TIME].value, function->figures.of[SELF_TIME].samples);
-    write_figures(out, &function->figures);
-}
-
-static void write_rows(FILE *out, const struct model *model)
-{
-    struct call_tree tree = call_tree_of(model);
-
-    fputs("\"functions\":[", out);
-    for (size_t i = 0; i < model->function_count; i++) {
-        fputs(i ? ",\n[" : "\n[", out);
-        write_function(out, model, &model->functions[i]);
-        fputc(']', out);
-    }
-    fputs("],\n\"arcs\":[", out);
-    EACH (const struct arc, arc, &model->arcs) {
-        fprintf(out, "%s\n%" PRIu32 ",%" PRIu32, arc == model->arcs.records ? "" : ",", arc->caller,
-                arc->callee);
-        write_figures(out, &arc->figures);
-    }
-    /* Node 0 is the page's own root, above those of the tree. */
-    fputs("],\n\"nodes\":[\n[-1,-1,0,0]", out);
-    for (size_t i = 0; i < tree.node_count; i++) {
-        const struct call_node *node = &tree.nodes[i];
-        fprintf(out, ",\n[%" PRIu32 ",%" PRIu32 ",%" PRIu64 ",%" PRIu64 "]",
-                node->parent == NO_INDEX ? 0 : node->parent + 1, node->function,
-                node->figures.of[SELF_TIME].value, node->figures.of[SELF_TIME].samples);
-    }
-    fputc(']', out);
-}
-
-/* As one more warning. */
-static void write_estimates(FILE *out, const struct model *model)
-{
-    enum { MOST_NAMES = 5 };
-    const char *names = "";
-    size_t count = 0;
-
-    for (size_t i = 0; i < model->function_count; i++)
-        if (is_estimated(&model->functions[i].figures) && count++ < MOST_NAMES)
-            names = format_in(model_zone(model), "%s%s %.80s", names, count > 1 ? "," : "",
-                              model->functions[i].source_name);
-    if (!count)
-        return;
-    fputs(model->profile->warnings.count ? "," : "", out);
-    write_json_string(out,
-                      format_in(model_zone(model),
-                                "total times are estimated from the counts of tail calls for%s%s",
-                                names, count > MOST_NAMES ? " and more" : ""));
-}
-
-static void write_data(FILE *out, const struct export_request *request)
-{
-    const struct model *model = request->model;
-    const struct profile *profile = model->profile;
-
     fputs("{\"title\":", out);
     write_json_string(out, request->title);
-    fprintf(out,
-            ",\"time\":%" PRIu64 ",\"samples\":%" PRIu64 ",\"calls\":%" PRIu64
-            ",\"processes\":%" PRIu64 ",\"threads\":%" PRIu64 ",\"isRunning\":%d,\"warnings\":[",
-            model->whole.of[SELF_TIME].value, model->whole.of[SELF_TIME].samples,
-            model->whole.of[CALL_COUNT].value, profile->tally.summary.processes,
-            profile->tally.summary.threads, profile->tally.live_arenas != 0);
-    EACH (const char *const, warning, &profile->warnings) {
-        fputs(warning == profile->warnings.records ? "" : ",", out);
-        write_json_string(out, *warning);
+    fprintf(out, ",\"enoughSamples\":%d,\"profile\":", ENOUGH_SAMPLES);
+    write_page_profile(out, request->model, functions);
+    if (request->diff) {
+        fputs(",\"before\":", out);
+        write_page_profile(out, request->diff->models[BEFORE], functions);
     }
-    write_estimates(out, model);
-    fprintf(out, "],\"enoughSamples\":%d,\n", ENOUGH_SAMPLES);
-    if (has_snapshots(profile)) {
-        fputs("\"timeline\":", out);
-        write_timeline(out, model);
-        fputs(",\n", out);
-    }
-    write_rows(out, model);
+    fputs(",\"functions\":", out);
+    write_page_functions(out, functions);
     fputc('}', out);
+}
+
+static void write_data(FILE *out, const struct export_request *request,
+                       struct page_functions *functions)
+{
+    char *json = NULL;
+    size_t size = 0;
+    FILE *memory = checked(open_memstream(&json, &size));
+
+    write_json(memory, request, functions);
+    uLongf packed_size = fclose(memory) == 0 ? compressBound(size) : 0;
+    unsigned char *packed = allocate(packed_size, 1);
+    if (compress2(packed, &packed_size, (unsigned char *)json, size, COMPRESSION_LEVEL) != Z_OK)
+        checked(NULL);
+    char *text = allocate(packed_size / 3 + 2, 4);
+    b64_ntop(packed, packed_size, text, (packed_size / 3 + 2) * 4);
+    fputs(text, out);
+    free(text);
+    free(packed);
+    free(json);
+}
+
+static void write_as_text(FILE *out, const char *text)
+{
+    char *printable = printable_copy(text, SIZE_MAX);
+
+    for (const char *at = printable; *at; at++)
+        if (strchr("<>&", *at))
+            fprintf(out, "&#%d;", *at);
+        else
+            fputc(*at, out);
+    free(printable);
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+    const struct function *a = *(const struct function *const *)left;
+    const struct function *b = *(const struct function *const *)right;
+
+    int order = compare_figures(&a->figures, &b->figures, TOTAL_TIME);
+    return order ? order : (a > b) - (a < b);
+}
+
+/* For previews that run no script. */
+static void write_summary(FILE *out, const struct model *model)
+{
+    const struct function **sorted = allocate(model->function_count, sizeof(void *));
+    char cells[3][CELL_SIZE];
+    size_t count = 0;
+
+    for (size_t i = OUTSIDE + 1; i < model->function_count; i++)
+        if (has_run(&model->functions[i]))
+            sorted[count++] = &model->functions[i];
+    qsort(sorted, count, sizeof(void *), compare_functions);
+    fprintf(out, "%s\n\n%10s %10s %14s  function\n", describe_work(&model->whole), "self s",
+            "total s", "calls");
+    for (size_t i = 0; i < min_of(count, SUMMARY_ROWS); i++) {
+        const struct figures *figures = &sorted[i]->figures;
+        fprintf(out, "%10s %10s %14s  ", format_figure(cells[0], figures, SELF_TIME),
+                format_figure(cells[1], figures, TOTAL_TIME),
+                format_figure(cells[2], figures, CALL_COUNT));
+        write_as_text(out, function_title(model, sorted[i]));
+        fputc('\n', out);
+    }
+    free(sorted);
 }
 
 void export_html(FILE *out, const struct export_request *request)
 {
+    struct page_functions functions = page_functions_begin(request);
+
     for (const char *at = (const char *)page; *at; at++) {
         if (has_prefix(at, "@style@")) {
             fputs((const char *)style, out);
         } else if (has_prefix(at, "@script@")) {
             fputs((const char *)script, out);
+        } else if (has_prefix(at, "@summary@")) {
+            write_summary(out, request->model);
         } else if (has_prefix(at, "@data@")) {
-            write_data(out, request);
+            write_data(out, request, &functions);
+        } else if (has_prefix(at, "@source@")) { /* after the data, which numbers the functions */
+            write_page_source(out, request, &functions);
         } else {
             fputc(*at, out);
             continue;

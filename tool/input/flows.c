@@ -10,8 +10,7 @@ static const struct total_counter *counter_of(const struct tally *tally, uint32_
     return table_find(&tally->counters, (uint64_t[]){0, make_place(module, flow->first)});
 }
 
-/* From malloc. */
-static uint64_t *count_flows(const struct tally *tally, uint32_t module)
+uint64_t *count_flows(const struct tally *tally, uint32_t module, const uint64_t *of_counters)
 {
     const struct description *description = tally_module(tally, module)->description;
     uint64_t *counts = allocate(description->flow_count, sizeof *counts);
@@ -20,7 +19,9 @@ static uint64_t *count_flows(const struct tally *tally, uint32_t module)
         const struct arctally_flow *flow = &description->flows[i];
         if (flow->second == ARCTALLY_FLOW_IS_COUNTER) {
             const struct total_counter *counter = counter_of(tally, module, flow);
-            counts[i] = counter ? counter->count : 0;
+            counts[i] = !counter      ? 0
+                        : of_counters ? of_counters[table_index(&tally->counters, counter)]
+                                      : counter->count;
         } else {
             counts[i] = counts[flow->first] + counts[flow->second];
         }
@@ -37,7 +38,7 @@ struct table list_stretch_runs(const struct tally *tally, bool with_unrun, struc
         const struct description *description = tally_module(tally, module)->description;
         if (!description || !description->stretch_count)
             continue;
-        uint64_t *counts = count_flows(tally, module);
+        uint64_t *counts = count_flows(tally, module, NULL);
         for (size_t i = 0; i < description->stretch_count; i++) {
             const struct arctally_stretch_record *record = &description->stretches[i];
             copy += (record->flags & ARCTALLY_STRETCH_IS_FIRST) != 0;

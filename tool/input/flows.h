@@ -15,6 +15,10 @@ struct stretch_runs {
 /* A LIST of struct stretch_runs, in the order of the descriptions. */
 struct table list_stretch_runs(const struct tally *tally, bool with_unrun, struct zone *zone);
 
+/* How often each of a module's flows was passed; from malloc. `of_counters` has a count for each of
+   the tally's counters, or is NULL for their own. */
+uint64_t *count_flows(const struct tally *tally, uint32_t module, const uint64_t *of_counters);
+
 /* Whether some module was built in blocks mode. */
 bool has_blocks(const struct tally *tally);
 

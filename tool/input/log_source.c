@@ -97,9 +97,11 @@ static uint32_t list_snapshot(struct reading *reading, const struct log_snapshot
         snapshot.starts_afresh = is_new_epoch;
     }
     checked(table_append(&profile->timeline.snapshots, &snapshot, 1));
-    if (profile->request.breakdown != KEEP_SNAPSHOTS)
+    if (profile->request.breakdown != KEEP_SNAPSHOTS &&
+        !(profile->request.breakdown == KEEP_ALL && profile->is_flat))
         return 0;
-    struct total_thread everything = {.flags = THREAD_SEVERAL | THREAD_SEVERAL_PROCESSES};
+    struct total_thread everything = {.lane = profile->timeline.snapshots.count,
+                                      .flags = THREAD_SEVERAL | THREAD_SEVERAL_PROCESSES};
     checked(table_append(&profile->tally.threads, &everything, 1));
     return profile->tally.threads.count - 1;
 }

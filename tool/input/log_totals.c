@@ -85,6 +85,12 @@ static uint32_t receiving_thread(const struct log_totals *log, const struct tran
     if (request->selection &&
         !is_selected_thread(origin, tally_region(transfer->from, origin), request->selection))
         return NO_INDEX;
+    if (snapshot_thread != NO_INDEX && request->breakdown == KEEP_ALL) {
+        struct total_thread part = {.lane = log->profile->timeline.snapshots.count,
+                                    .rank = origin->rank,
+                                    .flags = THREAD_SEVERAL | THREAD_SEVERAL_PROCESSES};
+        return tally_add_thread(transfer->to, part, "", tally_region(transfer->from, origin));
+    }
     return snapshot_thread == NO_INDEX || request->breakdown == KEEP_SNAPSHOTS
                ? snapshot_thread
                : transfer_thread(transfer, thread);

@@ -14,8 +14,9 @@ struct snapshot_range {
 
 #define LAST_SNAPSHOT UINT64_MAX
 
-/* The dimension that the tally's threads and ledger keep apart. */
-enum breakdown { SUMMED, KEEP_REGIONS_AND_RANKS, KEEP_THREADS, KEEP_SNAPSHOTS };
+/* The dimension that the tally's threads and ledger keep apart. With KEEP_ALL a log's threads are a
+   region and a rank in one snapshot, whose index + 1 is their `lane`. */
+enum breakdown { SUMMED, KEEP_REGIONS_AND_RANKS, KEEP_THREADS, KEEP_SNAPSHOTS, KEEP_ALL };
 
 /* A source that lacks one of these refuses to open. */
 enum profile_need {

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <time.h>
 
-const char *const top_order_names[] = {"self", "total", "rate", "calls", "wait", "name", NULL};
+const char *const top_order_names[] = {"self", "total", "rate", "calls", "name", "wait", NULL};
 
 /* A live profile is not read at one instant, so a figure can seem to go back. */
 static uint64_t gain_of(uint64_t before, uint64_t after)

@@ -5,7 +5,7 @@
 #include "tool/util/destination.h"
 #include "top_reading.h"
 
-enum top_order { ORDER_SELF, ORDER_TOTAL, ORDER_RATE, ORDER_CALLS, ORDER_WAIT, ORDER_NAME };
+enum top_order { ORDER_SELF, ORDER_TOTAL, ORDER_RATE, ORDER_CALLS, ORDER_NAME, ORDER_WAIT };
 /* Ends with NULL. */
 extern const char *const top_order_names[];
 

@@ -15,7 +15,7 @@ enum { ESCAPE_DELAY_MS = 100, MESSAGES_SIZE = 8192 };
 
 static const char *const help[] = {
     "q              quit",
-    "s t r c n      sort by self%, total%, calls/s (rate), calls or name",
+    "s t r c n w    sort by self%, total%, calls/s (rate), calls, name or wait%",
     "< >            sort by the previous or next of those",
     "Up Down k j    scroll; also PgUp, PgDn, Home and End",
     "p Space        pause the view, or go on; the program is not affected",
@@ -237,7 +237,7 @@ static void sort_by_key(struct top_view *view, int key)
 {
     enum { ORDERS = ORDER_NAME + 1 };
 
-    for (enum top_order order = ORDER_SELF; order <= ORDER_NAME; order++)
+    for (enum top_order order = ORDER_SELF; order <= ORDER_WAIT; order++)
         if (key == top_order_names[order][0] ||
             (key == '>' && order == (view->order + 1) % ORDERS) ||
             (key == '<' && view->order == (order + 1) % ORDERS)) {

@@ -1,7 +1,6 @@
 #include "escape.h"
 
 #include "lib/base/system.h"
-#include "memory.h"
 
 #include <inttypes.h>
 #include <stdbool.h>
@@ -163,14 +162,4 @@ void write_count(FILE *out, uint64_t count)
     while (count /= 10);
     while (length > 0)
         putc_unlocked(digits[--length], out);
-}
-
-char *printable_copy(const char *text, size_t width)
-{
-    char *copy = NULL;
-    size_t size = 0;
-    FILE *stream = checked(open_memstream(&copy, &size));
-
-    write_fitted(stream, text, width);
-    return checked(fclose(stream) == 0 ? copy : NULL);
 }

@@ -16,8 +16,6 @@ void write_printable(FILE *out, const char *text);
 size_t printable_width(const char *text);
 /* Cuts the text to `width` columns, ending in "..." if it had to. Returns the columns used. */
 size_t write_fitted(FILE *out, const char *text, size_t width);
-/* What write_fitted would write. From malloc. */
-char *printable_copy(const char *text, size_t width);
 
 /* These write a string with the quotes and escapes that their format needs. The JSON is also safe
  * inside an HTML script. */

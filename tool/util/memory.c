@@ -1,5 +1,6 @@
 #include "memory.h"
 
+#include "escape.h"
 #include "message.h"
 
 #include <stdarg.h>
@@ -43,4 +44,14 @@ char *format_in(struct zone *zone, const char *format, ...)
     char *copy = checked(length < 0 ? NULL : zone_copy_string(zone, text, (size_t)length));
     free(text);
     return copy;
+}
+
+char *printable_copy(const char *text, size_t width)
+{
+    char *copy = NULL;
+    size_t size = 0;
+    FILE *stream = checked(open_memstream(&copy, &size));
+
+    write_fitted(stream, text, width);
+    return checked(fclose(stream) == 0 ? copy : NULL);
 }

@@ -182,6 +182,23 @@ static void print_left_out(const struct view *view, size_t count)
         print_line(view->destination, format_string("(and %zu more)", count - view->limit));
 }
 
+/* Says why the callers' times may add up to more than the function's. */
+static void explain_callers(const struct view *view, const struct arc *const *arcs, size_t count)
+{
+    const struct figures *own = &view->model->functions[arcs[0]->callee].figures;
+    uint64_t inside = 0;
+
+    for (size_t i = 0; i < count; i++)
+        if (arcs[i]->caller != OUTSIDE)
+            inside += arcs[i]->figures.of[TOTAL_TIME].value;
+        else
+            print_line(view->destination, "<outside> is any caller that is not instrumented; it "
+                                          "repeats the time of those listed without calls");
+    if (inside > own->of[TOTAL_TIME].value)
+        print_line(view->destination,
+                   "it is recursive, so the time under one caller is also under another");
+}
+
 static void print_arcs(const struct view *view, const struct adjacency *adjacency,
                        uint32_t function, enum direction direction)
 {
@@ -206,6 +223,8 @@ static void print_arcs(const struct view *view, const struct adjacency *adjacenc
     print_by_rules(view->destination, table.whole, columns, COUNT_OF(columns), &table,
                    table.rows.count, arc_cell);
     print_left_out(view, count);
+    if (direction == CALLERS)
+        explain_callers(view, &adjacency->arcs[start], count);
 }
 
 static const char *target_cell(const void *rows, size_t row, const struct column *column,

@@ -18,8 +18,9 @@ static void write_headings(FILE *out, const struct model *model, const char *bef
 static void write_figures(FILE *out, const struct model *model, const struct figures *figures)
 {
     for (enum figure figure = 0; figure < FIGURES; figure++) {
-        if (is_measured(&model->whole, figure))
-            fputc(',', out);
+        if (!is_measured(&model->whole, figure))
+            continue;
+        fputc(',', out);
         if (is_known(figures, figure))
             write_in_unit(out, figure, figures->of[figure].value);
     }

@@ -9,8 +9,8 @@
 
 static inline enum figure parse_sort_key(const struct argp_state *state, const char *value)
 {
-    const char *names[FIGURES + 2] = {[FIGURES] = "name"};
-    enum figure keys[FIGURES + 1] = {[FIGURES] = BY_NAME};
+    const char *names[FIGURES + 2] = {0};
+    enum figure keys[FIGURES + 1] = {0};
     size_t count = 0;
 
     for (enum reach reach = 0; reach < REACHES; reach++)
@@ -19,6 +19,8 @@ static inline enum figure parse_sort_key(const struct argp_state *state, const c
                 names[count] = figure_kinds[figure].name;
                 keys[count++] = figure;
             }
+    names[count] = "name";
+    keys[count] = BY_NAME;
     return keys[parse_choice(state, "--sort", value, names)];
 }
 

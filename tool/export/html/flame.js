@@ -1,184 +1,196 @@
-// The flame graph, with callers above callees. Only frames that are in view and wide enough to see
-// are drawn, so the cost follows the size of the window and not that of the profile.
+// Draws the flame graph, and moves about in it.
+import { data, Flag, hasFlag } from "./data.js";
+import { byId, element, showText } from "./dom.js";
+import { formatAmount, formatChange, formatShare, isSampled, nameElement } from "./format.js";
+import { state, update } from "./state.js";
+
+/** @import { Frame } from "./frames.js" */
+/** @import { View } from "./view.js" */
+
+/** @typedef {{ frame: Frame, left: number, width: number, rest?: Frame[] }} Box With `rest`, it stands for those narrow frames. */
 
 const ROW_HEIGHT = 19;
-const NARROWEST_FRAME = 0.5;
-const NARROWEST_LABEL = 30;
-const TRUNK_SHARE = 0.9;
+const NARROWEST_FRAME = 3;
+const NARROWEST_LABEL = 26;
+const MOST_FRAMES = 1500;
+const SHOWN_ANCESTORS = 200;
 
-class FlameGraph {
-  // `onChoose` gets the function of a frame that is clicked or entered.
-  constructor(onChoose) {
-    this.onChoose = onChoose;
-    this.view = byId("flame");
-    this.canvas = byId("flame-canvas");
-    this.root = this.zoomed = this.cursor = profile.nodes[0];
-    this.highlighted = null;
-    this.rows = [];
-
-    if (!this.root.total) {
-      for (const id of ["flame", "flame-keys", "flame-footer", "reset"]) byId(id).hidden = true;
-      byId("no-samples").hidden = false;
-      return;
-    }
-    this.canvas.addEventListener("mousemove", (event) => this.describe(this.nodeAt(event)));
-    this.canvas.addEventListener("mouseleave", () => this.describe());
-    this.canvas.addEventListener("click", (event) => this.zoom(this.nodeAt(event)));
-    this.view.addEventListener("keydown", (event) => this.press(event));
-    this.view.addEventListener("scroll", () => this.draw());
-    // Scroll bars change the width too. Laying out changes the height, so it waits for the next frame.
-    new ResizeObserver(() => requestAnimationFrame(() => this.layOut())).observe(this.view);
-    byId("reset").addEventListener("click", () => {
-      this.zoom(this.root);
-      this.view.focus();
-    });
-    this.zoom(this.root);
-  }
-
-  // Fills `rows` with the frames of each depth, from left to right.
-  layOut() {
-    const width = this.view.clientWidth;
-    const scale = width / this.zoomed.total;
-    this.rows = [];
-    for (let node = this.zoomed; node; node = node.parent) {
-      this.rows[node.depth] = [{ node, x: 0, width }];
-    }
-    for (let level = [this.zoomed]; ; ) {
-      level = level.flatMap((node) => node.children)
-        .filter((node) => node.total * scale >= NARROWEST_FRAME);
-      if (!level.length) break;
-      this.rows.push(level.map((node) => ({
-        node, x: (node.start - this.zoomed.start) * scale, width: node.total * scale,
-      })));
-    }
-    // It never shrinks, so that a zoom does not move the rest of the page.
-    const extent = byId("flame-extent");
-    extent.style.height = `${Math.max(extent.offsetHeight, this.rows.length * ROW_HEIGHT)}px`;
-    this.draw();
-  }
-
-  draw() {
-    const { clientWidth: width, clientHeight: height, scrollTop } = this.view;
-    const style = getComputedStyle(this.view);
-    const colors = Object.fromEntries(["text", "line", "match", "counted", "plain"].map(
-      (name) => [name, style.getPropertyValue(`--${name}`)]));
-
-    Object.assign(this.canvas.style, { width: `${width}px`, height: `${height}px` });
-    this.canvas.width = Math.round(width * devicePixelRatio);
-    this.canvas.height = Math.round(height * devicePixelRatio);
-    const context = this.canvas.getContext("2d");
-    context.scale(devicePixelRatio, devicePixelRatio);
-    context.font = `12px ${style.fontFamily}`;
-    context.textBaseline = "middle";
-    const first = Math.max(Math.floor(scrollTop / ROW_HEIGHT), 0);
-    for (const row of this.rows.slice(first, Math.ceil((scrollTop + height) / ROW_HEIGHT))) {
-      for (const frame of row) {
-        this.drawFrame(context, colors, frame, frame.node.depth * ROW_HEIGHT - scrollTop);
+/**
+ * The frames under `zoom` that have room, with places from 0 to 1.
+ * @type {(zoom: Frame, pixels: number) => Box[]}
+ */
+function layOut(zoom, pixels) {
+  for (let least = NARROWEST_FRAME / pixels; ; least *= 2) {
+    /** @type {Box[]} */
+    const boxes = [{ frame: zoom, left: 0, width: 1 }];
+    for (let i = 0; i < boxes.length && boxes.length <= MOST_FRAMES; i++) {
+      const { frame, rest } = boxes[i];
+      let left = boxes[i].left;
+      for (const [index, child] of rest ? [] : frame.children.entries()) {
+        const width = child.width / zoom.width;
+        if (width >= least) {
+          boxes.push({ frame: child, left, width });
+          left += width;
+          continue;
+        }
+        const narrow = frame.children.slice(index);
+        const all = narrow.reduce((sum, each) => sum + each.width, 0) / zoom.width;
+        if (all >= least) boxes.push({ frame: child, left, width: all, rest: narrow });
+        break;
       }
     }
+    if (boxes.length <= MOST_FRAMES || least > 0.25) return boxes;
+  }
+}
+
+export class Flame {
+  /** @type {{ box: Box, shown: HTMLElement }[]} */
+  drawn = [];
+  /** @type {View | undefined} */
+  view;
+  /** @type {Frame | undefined} */
+  zoom;
+  /** @type {Frame | undefined} */
+  current;
+  pixels = 0;
+
+  constructor() {
+    /** @type {(event: Event) => Frame | undefined} */
+    const frameAt = (event) => this.drawn.find(({ shown }) => shown.contains(/** @type {Node} */ (event.target)))?.box.frame;
+    byId("frames").addEventListener("click", (event) => this.zoomTo(frameAt(event)));
+    byId("frames").addEventListener("mouseover", (event) => this.describe(frameAt(event) ?? this.current));
+    byId("frames").addEventListener("mouseleave", () => this.describe(this.current));
+    byId("flame").addEventListener("keydown", (event) => this.press(event));
+    byId("reset").addEventListener("click", () => update({ zoom: "" }));
+    addEventListener("resize", () => this.view && this.show(this.view));
+    const legend = data.before
+      ? { grew: "grew", shrank: "shrank", match: "match" }
+      : { counted: "instrumented", "counted inlined": "inlined", plain: "plain", match: "match" };
+    for (const [style, text] of Object.entries(legend))
+      byId("legend").append(element("i", { className: `swatch ${style}` }), text);
   }
 
-  drawFrame(context, colors, { node, x, width }, y) {
-    const inner = width > 2 ? width - 1 : width;
-    context.globalAlpha = node.depth < this.zoomed.depth ? 0.45 : 1;
-    context.fillStyle = frameColor(node.fn, colors);
-    context.fillRect(x, y, inner, ROW_HEIGHT - 1);
-    context.globalAlpha = 1;
-    context.fillStyle = context.strokeStyle = colors.text;
-    if (width >= NARROWEST_LABEL) {
-      context.fillText(fitText(context, frameName(node), width - 9), x + 4, y + ROW_HEIGHT / 2);
-    }
-    if (node === this.cursor && node !== this.root) {
-      context.lineWidth = 2;
-      context.strokeRect(x + 1, y + 1, Math.max(inner - 2, 1), ROW_HEIGHT - 3);
-    } else if (node.fn === this.highlighted) {
-      context.fillRect(x, y + ROW_HEIGHT - 3, inner, 2);
-    }
+  /** @param {Frame | undefined} frame */
+  zoomTo(frame) {
+    if (frame) update({ zoom: frame.path, fn: frame.parent ? String(frame.fn) : state.fn });
   }
 
-  nodeAt({ offsetX, offsetY }) {
-    const row = this.rows[Math.floor((offsetY + this.view.scrollTop) / ROW_HEIGHT)];
-    return row?.find(({ x, width }) => offsetX >= x && offsetX < x + width)?.node;
-  }
-
-  describe(node = this.cursor) {
-    const self = node.self ? `, ${formatShare(node.self)} self` : "";
-    byId("frame-name").textContent = frameName(node);
-    byId("frame-figures").textContent =
-      `${formatTime(node.total, node.totalSamples)}, ${formatShare(node.total)}${self}`;
-  }
-
-  // Underlines every frame of a function.
-  highlight(fn) {
-    this.highlighted = fn;
-    this.draw();
-  }
-
-  zoom(node) {
-    if (!node) return;
-    this.zoomed = node;
-    byId("reset").disabled = node === this.root;
-    this.layOut();
-    this.moveTo(node);
-    if (node.fn) this.onChoose(node.fn);
-    else this.skipTrunk();
-  }
-
-  // A graph that is taller than its window opens where it starts to branch.
-  skipTrunk() {
-    if (this.rows.length * ROW_HEIGHT <= this.view.clientHeight) return;
-    let node = this.root;
-    while (node.children[0]?.total >= TRUNK_SHARE * this.root.total) node = node.children[0];
-    this.view.scrollTop = (node.depth - 2) * ROW_HEIGHT;
-    this.moveTo(node);
-  }
-
-  moveTo(node) {
-    const top = node.depth * ROW_HEIGHT;
-    const lowest = top + ROW_HEIGHT - this.view.clientHeight;
-    this.cursor = node;
-    this.view.scrollTop = Math.min(Math.max(this.view.scrollTop, lowest), top);
-    this.describe();
-    this.draw();
-  }
-
+  /** @param {KeyboardEvent} event */
   press(event) {
-    if (event.altKey || event.ctrlKey || event.metaKey) return;
-    const nodesAt = (depth) => (this.rows[depth] ?? []).map((frame) => frame.node);
-    const row = nodesAt(this.cursor.depth);
-    const moves = {
-      ArrowLeft: row[row.indexOf(this.cursor) - 1],
-      ArrowRight: row[row.indexOf(this.cursor) + 1],
-      ArrowUp: this.cursor.parent,
-      ArrowDown: nodesAt(this.cursor.depth + 1).find((node) => node.parent === this.cursor),
+    const { current, zoom } = this;
+    if (!current || !zoom || event.altKey || event.ctrlKey || event.metaKey) return;
+    const siblings = current.parent && current.depth > zoom.depth ? current.parent.children : [current];
+    /** @type {Record<string, () => void>} */
+    const actions = {
+      ArrowUp: () => this.moveTo(current.parent),
+      ArrowDown: () =>
+        this.moveTo(current.depth < zoom.depth ? (this.ancestors()[current.depth + 1] ?? zoom) : current.children[0]),
+      ArrowLeft: () => this.moveTo(siblings[siblings.indexOf(current) - 1]),
+      ArrowRight: () => this.moveTo(siblings[siblings.indexOf(current) + 1]),
+      Enter: () => this.zoomTo(current),
+      Backspace: () => this.zoomTo(zoom.parent ?? zoom),
     };
-    const zooms = { Enter: this.cursor, " ": this.cursor, Backspace: this.zoomed.parent, Escape: this.root };
-
-    if (event.key in moves) this.moveTo(moves[event.key] ?? this.cursor);
-    else if (event.key in zooms) this.zoom(zooms[event.key]);
-    else return;
+    if (!actions[event.key]) return;
+    actions[event.key]();
     event.preventDefault();
   }
-}
 
-const frameName = (node) => node.fn?.name ?? "all";
-
-// A function keeps its hue wherever it appears.
-function frameColor(fn, colors) {
-  if (!fn) return colors.line;
-  if (fn.isMatch) return colors.match;
-  fn.shade ??= [...fn.name].reduce((hash, letter) => (hash * 31 + letter.codePointAt(0)) % 997, 0) / 997;
-  return fn.isInstrumented ? `hsl(${10 + 30 * fn.shade} ${colors.counted})`
-                           : `hsl(${192 + 32 * fn.shade} ${colors.plain})`;
-}
-
-function fitText(context, text, room) {
-  const NARROWEST_LETTER = 3;
-  let letters = [...text.slice(0, room / NARROWEST_LETTER + 1)];
-  let shown = letters.join("");
-  for (let width; letters.length && (width = context.measureText(shown).width) > room; ) {
-    letters = letters.slice(0, Math.min((letters.length * room) / width, letters.length - 1));
-    shown = `${letters.join("")}…`;
+  /** @returns {Frame[]} those of the zoomed frame, the root first */
+  ancestors() {
+    const frames = [];
+    for (let frame = this.zoom?.parent; frame; frame = frame.parent) frames.push(frame);
+    return frames.reverse();
   }
-  return letters.length ? shown : "";
+
+  /** @param {Frame | null | undefined} frame */
+  moveTo(frame) {
+    if (!frame) return;
+    this.current = frame;
+    for (const { box, shown } of this.drawn)
+      shown.classList.toggle("current", box.frame === frame || Boolean(box.rest?.includes(frame)));
+    const flame = byId("flame");
+    const top = frame.depth * ROW_HEIGHT;
+    if (top < flame.scrollTop || top + ROW_HEIGHT > flame.scrollTop + flame.clientHeight) flame.scrollTop = top - 2 * ROW_HEIGHT;
+    this.describe(frame);
+  }
+
+  /** @param {Frame | undefined} frame */
+  describe(frame) {
+    if (!frame || !this.view) return;
+    const { metric, after } = this.view;
+    const change = data.before
+      ? `, ${formatChange(metric, frame.after - frame.before)} from ${formatAmount(metric, frame.before)}`
+      : "";
+    const share = formatShare(frame.after, after[metric].whole);
+    byId("frame-name").replaceChildren(frame.parent ? nameElement(frame.fn, frame.isInlined ? " (inlined)" : "") : "all");
+    byId("frame-figures").textContent = `${formatAmount(metric, frame.after, frame.samples)} (${share})${change}`;
+  }
+
+  /** @param {Box} box */
+  drawBox({ frame, left, width, rest }) {
+    const shown = element("div", { className: "frame" });
+    const isOurs = hasFlag(frame.fn, Flag.INSTRUMENTED);
+    shown.style.cssText = `left:${100 * left}%;width:${100 * width}%;top:${frame.depth * ROW_HEIGHT}px`;
+    if (rest || (!frame.parent && !data.before)) {
+      shown.classList.add("crowd");
+    } else if (data.before) {
+      shown.classList.add(frame.after > frame.before ? "grew" : "shrank");
+      shown.style.setProperty(
+        "--change",
+        String(Math.abs(frame.after - frame.before) / (Math.max(frame.after, frame.before) || 1)),
+      );
+    } else {
+      shown.classList.add(isOurs ? "counted" : "plain");
+      shown.style.setProperty("--hue", String((isOurs ? 12 : 190) + ((frame.fn * 13) % 34)));
+    }
+    shown.classList.toggle("inlined", frame.isInlined && !rest);
+    if (width * this.pixels < NARROWEST_LABEL) return shown;
+    const plain = rest ? `${rest.length} more` : "all";
+    shown.append(
+      frame.parent && !rest
+        ? nameElement(frame.fn, frame.isInlined ? " (inlined)" : "")
+        : element("span", { className: "name" }, plain),
+    );
+    return shown;
+  }
+
+  /** @param {Frame} zoom */
+  draw(zoom) {
+    const above = this.ancestors()
+      .slice(-SHOWN_ANCESTORS)
+      .map((frame) => ({ frame, left: 0, width: 1 }));
+    const boxes = zoom.width ? [...above, ...layOut(zoom, this.pixels)] : [];
+    this.drawn = boxes.map((box) => ({ box, shown: this.drawBox(box) }));
+    byId("frames").style.height = `${ROW_HEIGHT * boxes.reduce((rows, box) => Math.max(rows, box.frame.depth + 1), 0)}px`;
+    byId("frames").replaceChildren(...this.drawn.map(({ shown }) => shown));
+
+    // A graph that is taller than its window opens where it starts to branch.
+    let fork = zoom;
+    while (fork.children[0]?.width > 0.99 * zoom.width) fork = fork.children[0];
+    const { clientHeight, scrollHeight } = byId("flame");
+    const isHidden = scrollHeight > clientHeight && (fork.depth + 4) * ROW_HEIGHT > clientHeight;
+    byId("flame").scrollTop = ((isHidden && !zoom.parent ? fork : zoom).depth - 2) * ROW_HEIGHT;
+    this.moveTo(isHidden && !zoom.parent ? fork : zoom);
+  }
+
+  /** @param {View} view */
+  show(view) {
+    const zoom = view.root.follow(state.zoom);
+    const pixels = byId("frames").clientWidth || 1;
+    const hasChanged = zoom !== this.zoom || pixels !== this.pixels;
+    Object.assign(this, { view, zoom, pixels });
+    if (hasChanged) this.draw(zoom);
+    for (const { box, shown } of this.drawn)
+      shown.classList.toggle(
+        "has-match",
+        (box.rest ?? [box.frame]).some((frame) => frame.parent && view.matches.has(frame.fn)),
+      );
+    byId("reset").toggleAttribute("disabled", !zoom.parent);
+    const shapeNote = isSampled(view.metric)
+      ? data.profile.isFlat
+        ? "This log has no stacks."
+        : ""
+      : "Counts have no stacks, so each function stands once, under its most frequent caller.";
+    showText("flame-note", zoom.width ? shapeNote : "There is nothing to draw for this metric and these filters.");
+  }
 }

@@ -1,130 +1,216 @@
-// Plots a snapshot log over time. A rate holds from one snapshot to the next, so lines are steps.
+// Plots a log over time, and lets a range of it be picked. A rate holds from one snapshot to the next.
+import { data } from "./data.js";
+import { byId, element, shape } from "./dom.js";
+import { figuresOf } from "./figures.js";
+import { formatCompact, isSampled, METRIC_NAMES, nameElement, roughMark } from "./format.js";
+import { chooseFunction } from "./function_list.js";
+import { elapsedIn, risesOf, seriesOf, THE_REST } from "./series.js";
+import { update } from "./state.js";
+import { showTable, textCell } from "./table.js";
 
-const MOST_SPANS = 600;
-const PLOT_HEIGHT = 100;
-const formatRate = (rate) =>
-  rate.toLocaleString("en-US", { maximumSignificantDigits: 3, notation: rate < 1e4 ? "standard" : "compact" });
-const formatLoad = (nanoseconds) => `${formatRate(nanoseconds / 1e7)}%`;
+/** @import { Metric } from "./data.js" */
+/** @import { Series } from "./series.js" */
+/** @import { View } from "./view.js" */
+
+const HUES = [28, 212, 130, 280, 0, 55, 178, 322];
+
+/** @type {Record<Metric | "cpus", string>} */
+const PLOT_HEADINGS = {
+  time: "Self time, in % of one CPU",
+  calls: "Calls per second",
+  instructions: "Instructions per second",
+  wait: "Threads that are waiting",
+  cpus: "Time on each CPU",
+};
+
+/** @type {(plot: Metric | "cpus", perNanosecond: number) => string} */
+function formatRate(plot, perNanosecond) {
+  if (plot === "time" || plot === "cpus") return `${formatCompact(100 * perNanosecond)}%`;
+  return formatCompact(plot === "wait" ? perNanosecond : 1e9 * perNanosecond);
+}
+
+/** @type {(time: number) => string} */
 const formatClock = (time) => new Date(time / 1e6).toISOString().replace("T", " ").slice(0, -3);
-// In the order of enum plot. `unit` is the rate that the axis counts in.
-const PLOTS = [
-  { id: "plot-calls", heading: "Calls per second", unit: 1, format: formatRate },
-  { id: "plot-time", heading: "Self time, in % of one CPU", unit: 1e7, format: formatLoad },
-  { id: "plot-cpus", heading: "Time on each CPU", unit: 1e7, format: formatLoad },
-];
 
-function shape(tag, attributes, ...children) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  made.append(...children);
-  return made;
-}
+export class Timeline {
+  /** @type {Map<number, number>} A function keeps its colour in every plot and range. */
+  colours = new Map();
+  /** @type {number[]} where each span ends, from 0 to 100 */
+  ends = [];
+  /** @type {{ anchor: number, head: number } | undefined} */
+  pick;
 
-// The first snapshot has no start, and so no rate. In a long log, neighbours share a span.
-function readSpans(steps) {
-  const timed = steps.filter(([, , elapsed]) => elapsed > 0);
-  const stride = Math.ceil(timed.length / MOST_SPANS);
-  const spans = [];
-  let end = 0;
-  timed.forEach(([number, time, elapsed, startsAfresh, ...values], i) => {
-    if (i % stride === 0) spans.push({ first: number, start: end, sums: values.map(() => 0) });
-    const span = spans[spans.length - 1];
-    end += elapsed;
-    Object.assign(span, { last: number, time, end, startsAfresh: span.startsAfresh || startsAfresh });
-    values.forEach((value, column) => (span.sums[column] += value));
-  });
-  return spans.map((span) => ({ ...span, rates: span.sums.map((sum) => (sum * 1e9) / (span.end - span.start)) }));
-}
-
-function roundUp(value) {
-  const power = 10 ** Math.floor(Math.log10(value || 1));
-  return power * [1, 1.2, 1.6, 2, 3, 4, 6, 8, 10].find((factor) => factor * power >= value);
-}
-
-class Timeline {
-  constructor({ series, steps }) {
-    this.spans = readSpans(steps);
-    byId("timeline-section").hidden = false;
-    byId("no-intervals").hidden = this.spans.length > 0;
-    byId("plots").hidden = byId("timeline-keys").hidden = !this.spans.length;
-    if (!this.spans.length) return;
-
-    this.length = this.spans[this.spans.length - 1].end;
-    this.lines = series.map(([plot, subject], column) => ({ plot: PLOTS[plot], subject, column }));
-    this.cursors = [];
-    byId("plots").append(...PLOTS.map((plot) => this.figure(plot)));
+  constructor() {
+    const length = elapsedIn(0, Infinity);
+    let end = 0;
+    this.ends = data.profile.spans.map((span) => (end += (100 * span.elapsed) / length));
+    this.hasPlots = length > 0;
+    byId("timeline").hidden = !data.profile.spans.length;
+    byId("no-intervals").hidden = this.hasPlots;
+    for (const id of ["plots", "timeline-keys", "whole-log"]) byId(id).hidden = !this.hasPlots;
+    byId("whole-log").addEventListener("click", () => update({ range: "" }));
     byId("plots").addEventListener("keydown", (event) => this.press(event));
-    this.select(this.spans.length - 1);
+    byId("plots").addEventListener("pointerdown", (event) => this.drag(event));
   }
 
-  x(time) {
-    return (100 * time) / this.length;
+  /** @type {View | undefined} */
+  view;
+
+  /** @type {(pick: { anchor: number, head: number }) => number[]} */
+  spansOf({ anchor, head }) {
+    return [Math.min(anchor, head), Math.max(anchor, head)];
   }
 
-  band(span, className) {
-    return shape("rect", { class: className, x: this.x(span.start), width: this.x(span.end - span.start), height: PLOT_HEIGHT });
+  /** @param {{ anchor: number, head: number }} pick */
+  commit(pick) {
+    const [first, last] = this.spansOf((this.pick = pick));
+    update({ range: `${data.profile.spans[first].first}-${data.profile.spans[last].last}` });
   }
 
-  figure(plot) {
-    const lines = this.lines.filter((line) => line.plot === plot);
-    const top = plot.unit * roundUp(Math.max(...this.spans.map((span) => span.rates[lines[0].column])) / plot.unit);
-    const cursor = this.band(this.spans[0], "cursor");
-    const picture = shape(
-      "svg", { viewBox: `0 0 100 ${PLOT_HEIGHT}`, preserveAspectRatio: "none", role: "img", "aria-label": plot.heading },
-      cursor, shape("path", { class: "grid", d: `M0 0H100M0 ${PLOT_HEIGHT / 2}H100M0 ${PLOT_HEIGHT}H100` }),
-      ...this.spans.filter((span) => span.startsAfresh).map(
-        (span) => shape("path", { class: "afresh", d: `M${this.x(span.start)} 0V${PLOT_HEIGHT}` })));
-    const legend = element("ul", {}, ...lines.map((line, rank) => this.addLine(picture, line, rank, top)));
-    for (const kind of ["pointermove", "pointerdown"]) picture.addEventListener(kind, (event) => this.point(event));
-    this.cursors.push(cursor);
-
-    const labels = (className, texts) => element("div", { className }, ...texts.map((text) => element("span", {}, text)));
-    return element("figure", { id: plot.id }, element("figcaption", {}, plot.heading),
-                   labels("y-axis", [top, top / 2, 0].map(plot.format)), picture,
-                   labels("x-axis", ["0", formatTime(this.length / 2), formatTime(this.length)]), legend);
+  /** @param {PointerEvent} start */
+  drag(start) {
+    const box = /** @type {Element} */ (start.target).closest("svg")?.getBoundingClientRect();
+    if (!box || start.button) return;
+    /** @type {(event: PointerEvent) => number} */
+    const spanAt = (event) => {
+      const found = this.ends.findIndex((end) => end > Math.max(0, (100 * (event.clientX - box.left)) / box.width));
+      return found < 0 ? this.ends.length - 1 : found;
+    };
+    const anchor = spanAt(start);
+    const dragging = new AbortController();
+    const options = { signal: dragging.signal };
+    addEventListener("pointermove", (event) => this.markRange(this.spansOf({ anchor, head: spanAt(event) })), options);
+    addEventListener("pointerup", (event) => this.commit({ anchor, head: spanAt(event) }), options);
+    for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => dragging.abort(), options);
   }
 
-  // Returns the line's entry in the legend.
-  addLine(picture, line, rank, top) {
-    const isSum = line.subject === null;
-    const colour = isSum ? "var(--faint)" : `hsl(${[210, 26, 140, 320, 265, 55][(rank - 1) % 6] + 17 * Math.floor((rank - 1) / 6)} var(--series))`;
-    const name = isSum ? "all" : line.plot.id === "plot-cpus" ? `cpu ${line.subject}` : profile.functions[line.subject].name;
-    const steps = this.spans.map(
-      (span) => `${(PLOT_HEIGHT * (1 - span.rates[line.column] / top)).toFixed(2)}H${this.x(span.end).toFixed(3)}`);
-    const path = shape("path", isSum ? { class: "sum", d: `M0 ${PLOT_HEIGHT}V${steps.join("V")}V${PLOT_HEIGHT}` }
-                                     : { class: "series", d: `M0 ${steps.join("V")}` });
-    const swatch = element("i");
-    path.style.color = swatch.style.background = colour;
-    picture.append(path);
-    line.readout = element("b");
-    return element("li", { title: name }, swatch, element("span", {}, name), line.readout);
-  }
-
-  select(wanted) {
-    this.current = Math.max(0, Math.min(wanted, this.spans.length - 1));
-    const span = this.spans[this.current];
-    for (const cursor of this.cursors) {
-      cursor.setAttribute("x", this.x(span.start));
-      cursor.setAttribute("width", this.x(span.end - span.start));
-    }
-    for (const line of this.lines) line.readout.textContent = line.plot.format(span.rates[line.column]);
-    byId("moment").textContent = [
-      span.first === span.last ? `Snapshot ${span.last}` : `Snapshots ${span.first} to ${span.last}`,
-      `${formatTime(span.end - span.start)} up to ${formatClock(span.time)} UTC`,
-      ...(span.startsAfresh ? ["counts started again"] : []),
-    ].join(" · ");
-  }
-
-  point(event) {
-    const box = event.currentTarget.getBoundingClientRect();
-    const time = Math.min((event.clientX - box.x) / box.width, 1) * this.length;
-    this.select(this.spans.findIndex((span) => span.end >= time));
-  }
-
+  /** @param {KeyboardEvent} event */
   press(event) {
-    const target = { ArrowLeft: this.current - 1, ArrowRight: this.current + 1, Home: 0, End: Infinity }[event.key];
-    if (target === undefined) return;
+    const first = this.ends.findIndex((end) => end > 0);
+    const last = this.ends.length - 1;
+    const from = this.pick?.head;
+    /** @type {Record<string, number>} */
+    const targets = { ArrowLeft: (from ?? last + 1) - 1, ArrowRight: (from ?? first - 1) + 1, Home: first, End: last };
+    if (event.key === "Escape" && this.pick) {
+      update({ range: "" });
+    } else if (event.key in targets && !event.altKey) {
+      const head = Math.max(first, Math.min(targets[event.key], last));
+      this.commit({ anchor: event.shiftKey ? (this.pick?.anchor ?? head) : head, head });
+    } else {
+      return;
+    }
     event.preventDefault();
-    this.select(target);
+    event.stopPropagation();
+  }
+
+  /** @param {number[]} spans the first and the last */
+  markRange([first, last]) {
+    const [left, right] = [this.ends[first - 1] ?? 0, this.ends[last]];
+    for (const mark of byId("plots").querySelectorAll(".shade"))
+      mark.setAttribute("d", `M0 0H${left}V100H0ZM${right} 0H100V100H${right}Z`);
+    for (const mark of byId("plots").querySelectorAll(".range")) mark.setAttribute("d", `M${left} 0H${right}V100H${left}Z`);
+  }
+
+  /** @type {(plot: Metric | "cpus", subject: number) => string} */
+  colour(plot, subject) {
+    if (subject === THE_REST) return "var(--line)";
+    if (plot === "cpus") return `hsl(210 12% ${35 + ((subject * 17) % 40)}%)`;
+    const index = this.colours.get(subject) ?? this.colours.size;
+    this.colours.set(subject, index);
+    return `hsl(${HUES[index % HUES.length]} 65% ${[52, 72, 34][Math.floor(index / HUES.length) % 3]}%)`;
+  }
+
+  /** @type {(plot: Metric | "cpus", series: Series, view: View) => HTMLElement} */
+  legendItem(plot, { subject, value, samples }, { filter: { firstSpan, lastSpan } }) {
+    /** @type {(bySpan: Float64Array) => number} */
+    const picked = (bySpan) => bySpan.slice(firstSpan, lastSpan + 1).reduce((a, b) => a + b, 0);
+    const swatch = element("i", { className: "swatch" });
+    const plain = subject === THE_REST ? "others" : subject ? `cpu ${subject - 1}` : "unknown";
+    const rate = formatRate(plot, picked(value) / (elapsedIn(firstSpan, lastSpan) || 1));
+    swatch.style.background = this.colour(plot, subject);
+    const name =
+      subject === THE_REST || plot === "cpus" ? element("span", { className: "name" }, plain) : nameElement(subject, "");
+    return element("li", {}, swatch, name, element("b", {}, roughMark(picked(samples)) + rate));
+  }
+
+  /** @type {(plot: Metric | "cpus", view: View, isKept: boolean[]) => HTMLElement} */
+  figure(plot, view, isKept) {
+    const { spans } = data.profile;
+    const all = seriesOf(view, plot, isKept);
+    const top = spans.reduce(
+      (most, span, i) => Math.max(most, all.reduce((sum, series) => sum + series.value[i], 0) / (span.elapsed || Infinity)),
+      0,
+    );
+    const picture = shape("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" });
+    const floors = spans.map(() => 100);
+    for (const { subject, value } of all) {
+      const bars = spans.map((span, i) => {
+        const height = value[i] && (100 * value[i]) / span.elapsed / top;
+        return height
+          ? `M${this.ends[i - 1] ?? 0} ${floors[i]}H${this.ends[i]}V${(floors[i] -= height)}H${this.ends[i - 1] ?? 0}Z`
+          : "";
+      });
+      picture.append(shape("path", { d: bars.join(""), style: `fill:${this.colour(plot, subject)}` }));
+    }
+    const restarts = spans.map((span, i) => (span.startsAfresh ? `M${this.ends[i - 1] ?? 0} 0V100` : ""));
+    picture.append(
+      shape("path", { class: "afresh", d: restarts.join("") }),
+      shape("path", { class: "shade" }),
+      shape("path", { class: "range" }),
+    );
+    /** @type {(className: string, ...texts: string[]) => HTMLElement} */
+    const axis = (className, ...texts) => element("div", { className }, ...texts.map((text) => element("span", {}, text)));
+    return element(
+      "figure",
+      { id: `plot-${plot}` },
+      element("figcaption", {}, PLOT_HEADINGS[plot]),
+      axis("y-axis", formatRate(plot, top), "0"),
+      picture,
+      axis("x-axis", ...[spans[0], spans[spans.length - 1]].map((span) => formatClock(span.time).slice(11))),
+      element("ul", {}, ...all.map((series) => this.legendItem(plot, series, view))),
+    );
+  }
+
+  /** @param {View} view */
+  drawRises(view) {
+    const rises = view.hasRange ? risesOf(view) : [];
+    const { metric } = view;
+    const measure = isSampled(metric) ? `total ${METRIC_NAMES[metric].replace("Waiting", "waiting")}` : `${metric} per second`;
+    byId("rises").hidden = !rises.length;
+    showTable(byId("rises"), {
+      rows: rises,
+      columns: [
+        { heading: `What rose here, by ${measure}`, className: "wide", cell: (rise) => textCell(nameElement(rise.fn)) },
+        { heading: "Here", cell: (rise) => textCell(roughMark(rise.samples) + formatRate(metric, rise.inside)) },
+        { heading: "Elsewhere", cell: (rise) => textCell(formatRate(metric, rise.outside)) },
+      ],
+      choose: (rise) => chooseFunction(rise.fn),
+    });
+  }
+
+  /** @param {View} view */
+  drawAll(view) {
+    const { filter, hasRange, metric } = view;
+    const { isKept } = hasRange ? figuresOf(data.profile, { ...filter, firstSpan: 0, lastSpan: Infinity }) : view.after;
+    /** @type {(Metric | "cpus")[]} */
+    const plots = ["time", metric === "time" ? "calls" : metric, "cpus"];
+    const picked = data.profile.spans.slice(filter.firstSpan, filter.lastSpan + 1);
+    const [first, last] = [picked[0], picked[picked.length - 1]];
+    const which = first.first === last.last ? `Snapshot ${last.last}` : `Snapshots ${first.first} to ${last.last}`;
+    const afresh = picked.some((span) => span.startsAfresh) ? " · counts started again" : "";
+    byId("plots").replaceChildren(...plots.map((plot) => this.figure(plot, view, isKept)));
+    byId("moment").textContent = `${which}, up to ${formatClock(last.time)} UTC${afresh}`;
+    byId("whole-log").toggleAttribute("disabled", !hasRange);
+    if (!hasRange) this.pick = undefined;
+    else if (!this.pick || String(this.spansOf(this.pick)) !== String([filter.firstSpan, filter.lastSpan]))
+      this.pick = { anchor: filter.firstSpan, head: filter.lastSpan };
+    if (this.pick) this.markRange(this.spansOf(this.pick));
+    this.drawRises(view);
+  }
+
+  /** @param {View} view */
+  show(view) {
+    if (this.hasPlots && (view.after !== this.view?.after || view.metric !== this.view.metric)) this.drawAll(view);
+    this.view = view;
   }
 }

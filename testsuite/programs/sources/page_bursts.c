@@ -1,0 +1,55 @@
+/* For each line of input, ten functions do steady work. With "burst" one more does too, and with
+   "helper" another does through the helper that all of them use. */
+#include <stdio.h>
+
+#include "keep.h"
+#include "spin.h"
+
+KEEP static void helper(int milliseconds)
+{
+    SPIN(milliseconds);
+}
+
+#define STEADY(n)                                                                                  \
+    KEEP static void steady_##n(void)                                                              \
+    {                                                                                              \
+        SPIN(8);                                                                                   \
+        helper(1);                                                                                 \
+    }
+#define TEN(EACH)                                                                                  \
+    EACH (0)                                                                                       \
+        EACH (1)                                                                                   \
+            EACH (2)                                                                               \
+                EACH (3)                                                                           \
+                    EACH (4)                                                                       \
+                        EACH (5)                                                                   \
+                            EACH (6)                                                               \
+                                EACH (7)                                                           \
+                                    EACH (8)                                                       \
+                                        EACH (9)
+#define CALL(n) steady_##n();
+
+TEN(STEADY)
+
+KEEP static void burst(void)
+{
+    SPIN(50);
+}
+
+KEEP static void through_helper(void)
+{
+    helper(120);
+}
+
+int main(void)
+{
+    for (char line[16]; fgets(line, sizeof line, stdin); fflush(stdout)) {
+        TEN(CALL)
+        if (line[0] == 'b')
+            burst();
+        if (line[0] == 'h')
+            through_helper();
+        puts("done");
+    }
+    return 0;
+}

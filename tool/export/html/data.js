@@ -1,0 +1,101 @@
+// Reads what page_profile.c, page_functions.c and page_source.c have written.
+import { byId } from "./dom.js";
+
+/**
+ * @typedef {"time" | "wait" | "calls" | "instructions"} Metric
+ * @typedef {{ origin: number[], subject: number[], value: number[], samples: number[], cause: number[] }} Rows
+ * @typedef {{ span: number, thread: string, process: string, region: string, rank: string }} Origin
+ * @typedef {{ first: number, last: number, time: number, elapsed: number, startsAfresh: boolean }} Span
+ * @typedef {{ kind: string, object: string, holder: string }} Cause
+ * @typedef {{ parent: number[], function: number[], line: number[], is_inlined: number[] }} Nodes
+ * @typedef {{ caller: number[], callee: number[], line: number[] }} Arcs
+ * @typedef {{ function: number[], line: number[], executions: number[] }} Lines
+ * @typedef {Record<Metric | "cpus" | "flatTotals", Rows> & {
+ *   path: string, interval: string, answer: string, isRunning: boolean, isFlat: boolean, processes: number,
+ *   threads: number, warnings: string[], notes: string[], origins: Origin[], spans: Span[], causes: Cause[],
+ *   nodes: Nodes, arcs: Arcs, lines: Lines, isOutermost: Uint8Array }} Profile
+ * @typedef {{ label: string[], name: string[], module: string[], file: string[], line: number[], flags: number[] }} Functions
+ * @typedef {Record<number, { isNewer: boolean, lines: string[] }>} SourceText
+ * @typedef {{ title: string, enoughSamples: number, profile: Profile, before?: Profile, functions: Functions,
+ *   source: SourceText | null }} Data
+ */
+
+export const OUTSIDE = 0;
+export const Flag = { INSTRUMENTED: 1, COUNTED: 2, STD: 4, INLINED: 8, HAS_REAL_COPY: 16, OWN: 32, ESTIMATED: 64 };
+
+/** It is filled in by `load`, before anything reads it. */
+export const data = /** @type {Data} */ ({});
+
+/** @type {(fn: number, flag: number) => boolean} */
+export const hasFlag = (fn, flag) => (data.functions.flags[fn] & flag) !== 0;
+/** @type {(fn: number) => string} */
+export const wholeName = (fn) => data.functions.name[fn] || data.functions.label[fn];
+
+/** @param {Record<string, number[]>} table whose columns with a + hold differences */
+function addUpColumns(table) {
+  for (const [key, column] of Object.entries(table)) {
+    if (!key.startsWith("+")) continue;
+    for (let i = 1; i < column.length; i++) column[i] += column[i - 1];
+    table[key.slice(1)] = column;
+  }
+}
+
+/**
+ * Links each item to its first child and its next sibling. Item 0 is the root, so 0 also means none.
+ * @param {ArrayLike<number>} parent
+ */
+export function linkChildren(parent) {
+  const first = new Int32Array(parent.length);
+  const next = new Int32Array(parent.length);
+  for (let item = parent.length - 1; item > 0; item--) {
+    next[item] = first[parent[item]];
+    first[parent[item]] = item;
+  }
+  return { first, next };
+}
+
+/**
+ * Marks the nodes that have no ancestor of the same function. A function's total is the sum under those.
+ * @param {Nodes} nodes
+ */
+function findOutermost(nodes) {
+  const { first, next } = linkChildren(nodes.parent);
+  const open = new Int32Array(data.functions.label.length);
+  const isOutermost = new Uint8Array(nodes.parent.length);
+  for (let node = first[0]; node; ) {
+    isOutermost[node] = open[nodes.function[node]]++ ? 0 : 1;
+    let following = first[node];
+    for (; !following && node; node = nodes.parent[node]) {
+      open[nodes.function[node]]--;
+      following = next[node];
+    }
+    node = following;
+  }
+  return isOutermost;
+}
+
+export async function load() {
+  const packed = atob(byId("data").textContent ?? "");
+  const bytes = new Uint8Array(packed.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = packed.charCodeAt(i);
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  Object.assign(data, await new Response(stream).json(), { source: JSON.parse(byId("source-text").textContent ?? "") });
+  for (const profile of allProfiles()) {
+    const { nodes, arcs, lines, time, wait, calls, instructions, cpus, flatTotals } = profile;
+    [nodes, arcs, lines, time, wait, calls, instructions, cpus, flatTotals].forEach(addUpColumns);
+    profile.isOutermost = findOutermost(nodes);
+  }
+}
+
+export function allProfiles() {
+  return data.before ? [data.profile, data.before] : [data.profile];
+}
+
+/** @returns {Metric[]} those that every profile of the page has */
+export function availableMetrics() {
+  /** @type {Metric[]} */
+  const metrics = ["time", "calls"];
+  if (allProfiles().every((profile) => profile.lines.line.length)) metrics.push("instructions");
+  if (allProfiles().every((profile) => profile.causes.length)) metrics.push("wait");
+  return metrics;
+}

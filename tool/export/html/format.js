@@ -1,0 +1,83 @@
+// Figures and names as text.
+import { data, Flag, hasFlag, wholeName } from "./data.js";
+import { element } from "./dom.js";
+
+/** @import { Metric } from "./data.js" */
+
+/** @type {Record<Metric, string>} */
+export const METRIC_NAMES = { time: "CPU time", calls: "Calls", instructions: "Instructions", wait: "Waiting" };
+
+const counting = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+const compacting = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3, notation: "compact" });
+
+/** @type {(metric: Metric) => metric is "time" | "wait"} */
+export const isSampled = (metric) => metric === "time" || metric === "wait";
+/** @type {(count: number) => string} */
+export const formatCount = (count) => counting.format(count);
+/** @type {(count: number) => string} */
+export const formatCompact = (count) => compacting.format(count);
+/** @type {(count: number, noun: string, plural?: string) => string} */
+export const countOf = (count, noun, plural = `${noun}s`) => `${formatCount(count)} ${count === 1 ? noun : plural}`;
+/** @type {(part: number, whole: number) => string} */
+export const formatShare = (part, whole) => `${(whole ? (100 * part) / whole : 0).toFixed(1)}%`;
+/** @type {(samples: number) => string} */
+export const roughMark = (samples) => (samples > 0 && samples < data.enoughSamples ? "~" : "");
+
+/** @param {number} nanoseconds */
+export function formatDuration(nanoseconds) {
+  const units = ["ns", "µs", "ms", "s"];
+  let unit = 0;
+  let value = nanoseconds;
+  if (!value) return "0";
+  for (; value >= 999.5 && unit < units.length - 1; unit++) value /= 1000;
+  return `${value.toFixed(value < 9.995 ? 2 : value < 99.95 ? 1 : 0)} ${units[unit]}`;
+}
+
+/** @type {(metric: Metric, value: number, samples?: number) => string} */
+export const formatAmount = (metric, value, samples = 0) =>
+  isSampled(metric) ? roughMark(samples) + formatDuration(value) : formatCount(value);
+
+/** @type {(metric: Metric, change: number, samples?: number) => string} */
+export const formatChange = (metric, change, samples = 0) =>
+  change
+    ? `${isSampled(metric) ? roughMark(samples) : ""}${change > 0 ? "+" : "−"}${formatAmount(metric, Math.abs(change))}`
+    : "0";
+
+/**
+ * Where a label's own part starts, after its last scope.
+ * @param {string} label
+ */
+export function ownStart(label) {
+  let start = 0;
+  for (let at = 0, depth = 0; at < label.length && label[at] !== "…" && (depth || !label.startsWith("operator", at)); at++) {
+    depth += Number("<({[".includes(label[at])) - Number(">)}]".includes(label[at]));
+    if (!depth && label.startsWith("::", at)) start = at + 2;
+  }
+  return start;
+}
+
+/** @param {number} fn */
+function inlinedMark(fn) {
+  if (!hasFlag(fn, Flag.INLINED)) return "";
+  return hasFlag(fn, Flag.HAS_REAL_COPY) ? " (partly inlined)" : " (inlined)";
+}
+
+/**
+ * @param {number} fn
+ * @param {string} [mark]
+ */
+export function nameElement(fn, mark = inlinedMark(fn)) {
+  const label = data.functions.label[fn];
+  const start = ownStart(label);
+  const name = element(
+    "span",
+    { className: "name", title: wholeName(fn) },
+    element("span", { className: "own" }, label.slice(start)),
+  );
+  if (start) name.prepend(element("span", { className: "scope" }, element("bdi", { dir: "ltr" }, label.slice(0, start))));
+  if (mark) name.append(element("span", { className: "mark" }, mark));
+  return name;
+}
+
+/** @type {(fn: number, line: number) => string} */
+export const formatPlace = (fn, line) => (line ? `${data.functions.file[fn].split("/").pop()}:${line}` : "");

@@ -1,0 +1,165 @@
+// The table of functions.
+import { data, Flag, hasFlag } from "./data.js";
+import { byId, element, remembering } from "./dom.js";
+import { formatAmount, formatCount, isSampled, METRIC_NAMES, nameElement } from "./format.js";
+import { state, update } from "./state.js";
+import { changeCell, shareCell, showTable, textCell } from "./table.js";
+
+/** @import { Metric } from "./data.js" */
+/** @import { Figures } from "./figures.js" */
+/** @import { View } from "./view.js" */
+/** @typedef {import("./table.js").Column<number> & { key: string, value: (fn: number) => number | string }} FunctionColumn */
+
+/** @type {(figures: Figures, metric: Metric, reach: "self" | "total", heading: string) => FunctionColumn} */
+function figureColumn(figures, metric, reach, heading) {
+  const {
+    [reach]: { value, samples },
+    whole,
+  } = figures[metric];
+  /** @type {(fn: number) => HTMLTableCellElement} */
+  const cell = (fn) => {
+    if (metric === "calls") return textCell(hasFlag(fn, Flag.COUNTED) ? formatCount(value[fn]) : "–");
+    if (metric === "instructions" && !value[fn]) return textCell("–");
+    return shareCell(
+      metric,
+      value[fn],
+      samples[fn],
+      whole,
+      metric === "time" && reach === "total" && hasFlag(fn, Flag.ESTIMATED) ? "?" : "",
+    );
+  };
+  return { heading, key: `${metric}.${reach}`, cell, value: (fn) => value[fn] };
+}
+
+/** @type {(after: Figures, before: Figures, metric: Metric) => FunctionColumn[]} */
+function comparisonColumns(after, before, metric) {
+  /** @type {(reach: "self" | "total", heading: string) => FunctionColumn} */
+  const change = (reach, heading) => {
+    const [now, then] = [after[metric][reach], before[metric][reach]];
+    return {
+      heading,
+      key: `change.${reach}`,
+      cell: (fn) => changeCell(metric, now.value[fn] - then.value[fn], Math.max(now.samples[fn], then.samples[fn])),
+      value: (fn) => Math.abs(now.value[fn] - then.value[fn]),
+    };
+  };
+  const reach = metric === "wait" ? "total" : "self";
+  /** @type {(figures: Figures, heading: string) => FunctionColumn} */
+  const side = (
+    {
+      [metric]: {
+        [reach]: { value, samples },
+      },
+    },
+    heading,
+  ) => ({
+    heading,
+    key: heading.toLowerCase(),
+    cell: (fn) => textCell(formatAmount(metric, value[fn], samples[fn])),
+    value: (fn) => value[fn],
+  });
+  const total = metric === "time" ? [change("total", "Total change")] : [];
+  return [change(reach, metric === "time" ? "Self change" : "Change"), ...total, side(before, "Before"), side(after, "After")];
+}
+
+/** @type {(after: Figures, before: Figures | undefined, metric: Metric) => FunctionColumn[]} the first is the metric's own */
+function figureColumns(after, before, metric) {
+  if (before) return comparisonColumns(after, before, metric);
+  const own =
+    metric === "time"
+      ? [figureColumn(after, metric, "self", "Self"), figureColumn(after, metric, "total", "Total")]
+      : [figureColumn(after, metric, isSampled(metric) ? "total" : "self", METRIC_NAMES[metric])];
+  const others = [figureColumn(after, "calls", "self", "Calls"), figureColumn(after, "time", "self", "Self time")];
+  return [...own, ...others.filter(({ key }) => key !== own[0].key)];
+}
+
+const sortedFor = remembering(
+  /** @type {(seen: number[], after: Figures, before: Figures | undefined, metric: Metric, sort: string) =>
+   *    { columns: FunctionColumn[], rows: number[], key: string, isDescending: boolean }} */
+  (seen, after, before, metric, sort) => {
+    const { label, module } = data.functions;
+    /** @type {FunctionColumn[]} */
+    const columns = [
+      {
+        heading: "Function",
+        key: "name",
+        className: "wide",
+        cell: (fn) => textCell(nameElement(fn)),
+        value: (fn) => label[fn].toLowerCase(),
+      },
+      ...figureColumns(after, before, metric),
+      {
+        heading: "Module",
+        key: "module",
+        className: "module",
+        cell: (fn) => element("td", { title: module[fn] }, module[fn]),
+        value: (fn) => module[fn],
+      },
+    ];
+    const { key, value } = columns.find((column) => column.key === sort.replace(/^-/, "")) ?? columns[1];
+    const isDescending = (typeof value(0) === "number") !== (sort === `-${key}`);
+    const values = label.map((_, fn) => value(fn));
+    const [total, calls] = [after.time.total.value, after.calls.self.value];
+    const rows = seen.toSorted(
+      (a, b) =>
+        (isDescending ? -1 : 1) * (Number(values[a] > values[b]) - Number(values[a] < values[b])) ||
+        total[b] - total[a] ||
+        calls[b] - calls[a],
+    );
+    return { columns, rows, key, isDescending };
+  },
+);
+
+const listedFor = remembering(
+  /** @type {(rows: number[], matches: Map<number, number>, isSearching: boolean) => number[]} */
+  (rows, matches, isSearching) => {
+    /** @type {number[][]} */
+    const byRank = [[], [], []];
+    if (!isSearching) return rows;
+    for (const fn of rows) byRank[matches.get(fn) ?? -1]?.push(fn);
+    return byRank.flat();
+  },
+);
+
+/** @type {(view: View) => number[]} in the table's order; with a search, the exact names first */
+export const listedFunctions = ({ seen, after, before, metric, matches }) =>
+  listedFor(sortedFor(seen, after, before, metric, state.sort).rows, matches, state.search.trim() !== "");
+
+/** @type {(view: View) => number | undefined} the one that the address names, or else the first of the program's own */
+export function chosenFunction(view) {
+  const listed = listedFunctions(view);
+  const named = Number(state.fn);
+  if (Number.isInteger(named) && named > 0 && named < data.functions.label.length) return named;
+  return listed.slice(0, 20).find((fn) => state.search || hasFlag(fn, Flag.OWN)) ?? listed[0];
+}
+
+/** @param {number} fn */
+export function chooseFunction(fn) {
+  update({ fn: String(fn) });
+  const top = byId("details").getBoundingClientRect().top;
+  if (top < 0 || top > innerHeight - 200) byId("details").scrollIntoView({ block: top < 0 ? "start" : "nearest" });
+}
+
+const drawList = remembering(
+  /** @type {(rows: number[], sorted: ReturnType<typeof sortedFor>) => void} */
+  (rows, { columns, key, isDescending }) => {
+    /** @type {(next: string) => void} */
+    const change = (next) => update({ sort: next === key && !state.sort.startsWith("-") ? `-${next}` : next });
+    showTable(byId("functions"), { columns, rows, choose: chooseFunction, sort: { key, isDescending, change } });
+    byId("functions").scrollTop = 0;
+    if (!rows.length) byId("functions").append(element("p", { className: "empty" }, "No function matches."));
+  },
+);
+
+/** @param {View} view */
+export function showFunctionList(view) {
+  const rows = listedFunctions(view);
+  const chosen = chosenFunction(view);
+  drawList(rows, sortedFor(view.seen, view.after, view.before, view.metric, state.sort));
+  byId("functions")
+    .querySelectorAll("tbody tr")
+    .forEach((row, index) => row.setAttribute("aria-current", String(rows[index] === chosen)));
+  const hasEstimates = data.functions.flags.some((flags) => flags & Flag.ESTIMATED);
+  byId("marks").textContent =
+    `~ rests on fewer than ${data.enoughSamples} samples${hasEstimates ? "; ? is estimated from the counts of tail calls" : ""}`;
+}

@@ -1,0 +1,101 @@
+// One function's callers, callees and lines.
+import { OUTSIDE } from "./data.js";
+
+/** @import { Figures } from "./figures.js" */
+
+/**
+ * @typedef {{ fn: number, calls: number, value: number, samples: number, lines: Set<number> }} Relation
+ * @typedef {{ self: number, selfSamples: number, time: number, timeSamples: number, wait: number, waitSamples: number,
+ *   calls: number, instructions: number, executions: number }} LineFigures `executions` is -1 where they are not counted.
+ */
+
+/**
+ * Whether a node above `node` passes the test, which only one of the same function can.
+ * @type {(figures: Figures, node: number, test: (above: number) => boolean) => boolean}
+ */
+function repeatsAbove({ profile }, node, test) {
+  const { parent, function: fn } = profile.nodes;
+  if (profile.isOutermost[node]) return false;
+  for (let above = parent[node]; above; above = parent[above]) if (fn[above] === fn[node] && test(above)) return true;
+  return false;
+}
+
+/**
+ * A stack's time goes to the caller of the function's outermost frame, so that the callers add up to its total.
+ * @type {(figures: Figures, metric: "time" | "wait", chosen: number) => { callers: Relation[], callees: Relation[], isRecursive: boolean }}
+ */
+export function relationsOf(figures, metric, chosen) {
+  const { nodes, arcs, isOutermost } = figures.profile;
+  const under = figures[metric].under;
+  /** @type {Map<number, Relation>[]} */
+  const [callers, callees] = [new Map(), new Map()];
+  let isRecursive = false;
+  /** @type {(all: Map<number, Relation>, fn: number, line: number, calls: number, node?: number) => void} */
+  const add = (all, fn, line, calls, node) => {
+    const relation = all.get(fn) ?? { fn, calls: 0, value: 0, samples: 0, lines: new Set() };
+    all.set(fn, relation);
+    relation.calls += calls;
+    relation.value += node ? under.value[node] : 0;
+    relation.samples += node ? under.samples[node] : 0;
+    if (line) relation.lines.add(line);
+  };
+  for (let arc = 0; arc < arcs.callee.length; arc++) {
+    const calls = figures.calls.own.value[arc];
+    if (calls && arcs.callee[arc] === chosen) add(callers, arcs.caller[arc], arcs.line[arc], calls);
+    if (calls && arcs.caller[arc] === chosen) add(callees, arcs.callee[arc], arcs.line[arc], calls);
+  }
+  for (let node = 1; node < nodes.parent.length; node++) {
+    const above = nodes.parent[node];
+    if (!under.value[node] || !above) continue;
+    if (nodes.function[node] === chosen) {
+      isRecursive ||= !isOutermost[node];
+      add(callers, nodes.function[above], nodes.line[above], 0, isOutermost[node] ? node : 0);
+    }
+    if (nodes.function[above] === chosen && !repeatsAbove(figures, node, (twin) => nodes.function[nodes.parent[twin]] === chosen))
+      add(callees, nodes.function[node], nodes.line[above], 0, node);
+  }
+  if (figures.profile.isFlat) callers.delete(OUTSIDE);
+  return { callers: [...callers.values()], callees: [...callees.values()], isRecursive: isRecursive || callers.has(chosen) };
+}
+
+/** @type {(figures: Figures, chosen: number) => Map<number, LineFigures>} by line number; 0 has what lies in no line of its file */
+export function linesOf(figures, chosen) {
+  const { nodes, arcs, lines } = figures.profile;
+  /** @type {Map<number, LineFigures>} */
+  const all = new Map();
+  /** @type {(line: number) => LineFigures} */
+  const at = (line) => {
+    const found = all.get(line) ?? {
+      self: 0,
+      selfSamples: 0,
+      time: 0,
+      timeSamples: 0,
+      wait: 0,
+      waitSamples: 0,
+      calls: 0,
+      instructions: 0,
+      executions: -1,
+    };
+    all.set(line, found);
+    return found;
+  };
+  for (let node = 1; node < nodes.parent.length; node++) {
+    if (nodes.function[node] !== chosen || !(figures.time.under.value[node] + figures.wait.under.value[node])) continue;
+    const line = at(nodes.line[node]);
+    line.self += figures.time.own.value[node];
+    line.selfSamples += figures.time.own.samples[node];
+    if (repeatsAbove(figures, node, (twin) => nodes.line[twin] === nodes.line[node])) continue;
+    line.time += figures.time.under.value[node];
+    line.timeSamples += figures.time.under.samples[node];
+    line.wait += figures.wait.under.value[node];
+    line.waitSamples += figures.wait.under.samples[node];
+  }
+  for (let arc = 0; arc < arcs.caller.length; arc++)
+    if (arcs.caller[arc] === chosen && figures.calls.own.value[arc]) at(arcs.line[arc]).calls += figures.calls.own.value[arc];
+  lines.function.forEach((fn, index) => {
+    if (fn !== chosen) return;
+    at(lines.line[index]).instructions += figures.instructions.own.value[index];
+    at(lines.line[index]).executions = lines.executions[index] - 1;
+  });
+  return all;
+}

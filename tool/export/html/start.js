@@ -1,0 +1,31 @@
+// Starts the page.
+import { buildControls, showControls } from "./controls.js";
+import { load } from "./data.js";
+import { showDetails } from "./details.js";
+import { byId } from "./dom.js";
+import { Flame } from "./flame.js";
+import { chosenFunction, showFunctionList } from "./function_list.js";
+import { followState, state } from "./state.js";
+import { Timeline } from "./timeline.js";
+import { currentView } from "./view.js";
+import { showWaits } from "./waits.js";
+
+try {
+  await load();
+} catch (error) {
+  byId("title").textContent = `This page is damaged, or the browser is too old for it: ${error}`;
+  throw error;
+}
+buildControls();
+const flame = new Flame();
+const timeline = new Timeline();
+followState(() => {
+  const view = currentView();
+  showControls(view);
+  timeline.show(view);
+  showFunctionList(view);
+  showWaits(view.after, state.wait);
+  showDetails(view.after, view.before, view.metric, chosenFunction(view));
+  flame.show(view);
+});
+document.body.dataset.ready = "true";

@@ -1,0 +1,27 @@
+/* The functions that an HTML page mentions, numbered as they are met. Those that a comparison pairs
+   share a number, and <outside> has 0. */
+#ifndef ARCTALLY_TOOL_EXPORT_PAGE_FUNCTIONS_H
+#define ARCTALLY_TOOL_EXPORT_PAGE_FUNCTIONS_H
+
+#include "export.h"
+
+struct page_function {
+    uint64_t key;
+    const struct model *model; /* the first that it was met in */
+    const struct function *function;
+    const char *label;
+    bool is_counted;
+};
+
+struct page_functions {
+    const struct diff *diff; /* or NULL */
+    struct table all;        /* struct page_function */
+};
+
+struct page_functions page_functions_begin(const struct export_request *request);
+uint32_t page_function_number(struct page_functions *functions, const struct model *model,
+                              uint32_t function);
+/* One JSON object. */
+void write_page_functions(FILE *out, const struct page_functions *functions);
+
+#endif

@@ -1,0 +1,248 @@
+#include "page_rows.h"
+
+#include "lib/base/hash.h"
+#include "tool/input/flows.h"
+#include "tool/model/call_tree.h"
+#include "tool/model/locations.h"
+#include "tool/model/origins.h"
+#include "tool/util/memory.h"
+#include "tool/util/numbers.h"
+
+#include <stdlib.h>
+
+/* In a longer or a fuller log, neighbouring snapshots share a span. */
+enum { MOST_SPANS = 600, MOST_SHARES = 1000000 };
+
+struct collector {
+    struct page_rows page;
+    const struct model *model;
+    struct page_functions *functions;
+    /* By the model's nodes, the tally's frames and arcs, and the model's code nodes. */
+    uint32_t *of_node, *first_node, *of_arc, *of_code;
+};
+
+static uint32_t number_of(const struct collector *collector, uint32_t function)
+{
+    return page_function_number(collector->functions, collector->model, function);
+}
+
+static uint32_t own_line(const struct model *model, struct position position)
+{
+    const char *path = model->functions[position.function].path;
+    return position.line && strcmp(base_name(position.path), base_name(path)) == 0 ? position.line
+                                                                                   : 0;
+}
+
+static uint32_t index_of(struct table *table, const void *key)
+{
+    return table_index(table, checked(table_intern(table, key)));
+}
+
+static void add_nodes(struct collector *collector)
+{
+    const struct model *model = collector->model;
+    struct table *nodes = &collector->page.nodes;
+
+    index_of(nodes, &(struct page_node){0});
+    for (uint32_t i = 0; i < model->node_count; i++) {
+        const struct stack_node *node = &model->nodes[i];
+        struct page_node key = {node->parent == NO_INDEX ? 0 : collector->of_node[node->parent],
+                                number_of(collector, node->function),
+                                own_line(model, position_of_node(node)), node->is_inlined};
+        if (continues_parent(model, node))
+            key.parent = ((struct page_node *)table_at(nodes, key.parent))->parent;
+        collector->of_node[i] = index_of(nodes, &key);
+        collector->first_node[node->frame + 1] = i + 1;
+    }
+}
+
+static uint32_t add_arc(struct collector *collector, struct position from, uint32_t callee)
+{
+    return index_of(&collector->page.arcs, &(struct page_arc){number_of(collector, from.function),
+                                                              number_of(collector, callee),
+                                                              own_line(collector->model, from)});
+}
+
+/* The graph has a call for each of the tally's arcs that has a callee, in their order. */
+static void add_arcs(struct collector *collector)
+{
+    const struct call_graph *graph = &collector->model->profile->graph;
+    const struct call *call = graph->calls.records;
+
+    for (uint32_t row = 0; row < graph->tally->arcs.count; row++) {
+        if (graph->arc_uses[row].callee == NO_INDEX)
+            continue;
+        struct chain chain = chain_of_call(collector->model, call);
+        for (size_t i = 1; call->count && i < chain.count; i++)
+            add_arc(collector, chain_position(&chain, i - 1), chain_position(&chain, i).function);
+        collector->of_arc[row] = add_arc(collector, innermost_position(&chain), call->callee);
+        call++;
+    }
+}
+
+static void add_lines(struct collector *collector)
+{
+    const struct model *model = collector->model;
+    const struct code_node *nodes = model->code.records;
+
+    for (uint32_t i = 0; i < model->code.count; i++) {
+        struct page_line key = {number_of(collector, nodes[i].position.function),
+                                own_line(model, nodes[i].position), 0};
+        struct page_line *line = checked(table_intern(&collector->page.lines, &key));
+        if (nodes[i].executions.is_counted)
+            line->executions = max_of(line->executions, 1) + nodes[i].executions.count;
+        collector->of_code[i] = table_index(&collector->page.lines, line);
+        if (nodes[i].parent != NO_INDEX)
+            add_arc(collector, nodes[nodes[i].parent].position, nodes[i].position.function);
+    }
+}
+
+static void add_row(struct collector *collector, enum page_metric metric, struct page_row more)
+{
+    if (!more.value)
+        return;
+    struct page_row *row = checked(table_intern(&collector->page.rows[metric], &more));
+    row->value += more.value;
+    row->samples += more.samples;
+}
+
+/* Several ways by tail calls part a frame's time among several nodes. */
+static void add_frame(struct collector *collector, uint32_t origin, const struct share *share)
+{
+    const struct tally *tally = &collector->model->profile->tally;
+    const struct total_frame *frame = table_at(&tally->frames, share->row);
+    const struct total_cause *cause =
+        is_cpu_frame(frame) ? NULL : table_find(&tally->causes, &frame->cpu);
+    uint32_t first = collector->first_node[share->row], end = collector->first_node[share->row + 1];
+    struct page_row row = {origin, collector->of_node[end - 1],
+                           cause ? table_index(&tally->causes, cause) : 0, share->count,
+                           share->samples};
+
+    if (cause && (cause->is_holder || cause->kind == WAIT_CPU))
+        add_row(collector, PAGE_WAIT, row);
+    for (uint32_t i = first; (cause || is_cpu_frame(frame)) && i < end; i++) {
+        struct amount own = collector->model->nodes[i].figures.of[cause ? SELF_WAIT : SELF_TIME];
+        if (!own.value)
+            continue;
+        row.subject = collector->of_node[i];
+        row.value = in_proportion(share->count, own.value, frame->nanoseconds);
+        row.samples = in_proportion(share->samples, own.samples, frame->samples);
+        add_row(collector, cause ? PAGE_WAIT : PAGE_TIME, row);
+        if (!cause && has_snapshots(collector->model->profile))
+            add_row(collector, PAGE_CPUS,
+                    (struct page_row){origin, (uint32_t)frame->cpu, 0, row.value, row.samples});
+    }
+}
+
+static void add_instructions(struct collector *collector, uint32_t origin,
+                             const struct table *shares)
+{
+    const struct model *model = collector->model;
+    const struct tally *tally = &model->profile->tally;
+    uint64_t *of_counters = allocate(tally->counters.count, sizeof *of_counters), *flows = NULL;
+    uint32_t module = 0;
+
+    EACH (const struct share, share, shares)
+        if (share->kind == ROW_COUNTER)
+            of_counters[share->row] = share->count;
+    EACH (const struct code_stretch, stretch, &model->stretches) {
+        if (!flows || stretch->module != module) {
+            free(flows);
+            flows = count_flows(tally, module = stretch->module, of_counters);
+        }
+        add_row(collector, PAGE_INSTRUCTIONS,
+                (struct page_row){origin, collector->of_code[stretch->node], 0,
+                                  flows[stretch->flow] * stretch->instructions, 0});
+    }
+    free(flows);
+    free(of_counters);
+}
+
+static uint32_t origin_of(struct collector *collector, uint32_t index)
+{
+    const struct profile *profile = collector->model->profile;
+    const struct total_thread *thread = table_at(&profile->tally.threads, index);
+    uint32_t span = 0;
+    uint64_t key = index;
+
+    /* The first snapshot has no start, and so a span of its own. */
+    if (has_snapshots(profile)) {
+        span = thread->lane > 1 ? 1 + (thread->lane - 2) / collector->page.snapshots_in_span : 0;
+        key = hash_word(hash_word(thread->region, thread->rank), span);
+    }
+    struct page_origin *origin = checked(table_intern(&collector->page.origins, &key));
+    *origin = (struct page_origin){key, thread, span};
+    return table_index(&collector->page.origins, origin);
+}
+
+/* The reader lists the calls of the thread's arcs first, and then those from <outside>. */
+static void add_origin(struct collector *collector, const struct origin_reader *reader)
+{
+    const struct call_graph *graph = &collector->model->profile->graph;
+    uint32_t origin = origin_of(collector, reader->ledger.thread);
+    size_t by_arcs = 0;
+    bool has_counters = false;
+
+    EACH (const struct share, share, &reader->ledger.shares) {
+        has_counters |= share->kind == ROW_COUNTER && share->count;
+        if (share->kind == ROW_FRAME)
+            add_frame(collector, origin, share);
+        if (share->kind != ROW_ARC || !share->count ||
+            graph->arc_uses[share->row].callee == NO_INDEX)
+            continue;
+        add_row(collector, PAGE_CALLS,
+                (struct page_row){origin, collector->of_arc[share->row], 0, share->count, 0});
+        by_arcs++;
+    }
+    for (size_t i = by_arcs; i < reader->calls.count; i++) {
+        const struct received_calls *received = table_at(&reader->calls, i);
+        add_row(collector, PAGE_CALLS,
+                (struct page_row){
+                    origin,
+                    add_arc(collector, (struct position){.function = OUTSIDE}, received->function),
+                    0, received->calls, 0});
+    }
+    if (has_counters)
+        add_instructions(collector, origin, &reader->ledger.shares);
+}
+
+struct page_rows collect_page_rows(const struct model *model, struct page_functions *functions)
+{
+    const struct profile *profile = model->profile;
+    struct zone *zone = model_zone(model), scratch = {0};
+    struct collector collector = {
+        .page = {KEYED_TABLE(zone, struct page_origin, thread),
+                 {.zone = zone,
+                  .record_size = sizeof(struct page_node),
+                  .key_size = sizeof(struct page_node)},
+                 {.zone = zone,
+                  .record_size = sizeof(struct page_arc),
+                  .key_size = sizeof(struct page_arc)},
+                 KEYED_TABLE(zone, struct page_line, executions),
+                 .snapshots_in_span =
+                     1 + max_of(profile->timeline.snapshots.count / (MOST_SPANS + 1),
+                                profile->tally.ledger.share_count / MOST_SHARES)},
+        .model = model,
+        .functions = functions,
+        .of_node = allocate_in(&scratch, model->node_count, sizeof(uint32_t)),
+        .first_node = allocate_in(&scratch, profile->tally.frames.count + 1, sizeof(uint32_t)),
+        .of_arc = allocate_in(&scratch, profile->tally.arcs.count, sizeof(uint32_t)),
+        .of_code = allocate_in(&scratch, model->code.count, sizeof(uint32_t)),
+    };
+
+    for (size_t i = 0; i < PAGE_METRICS; i++)
+        collector.page.rows[i] = KEYED_TABLE(zone, struct page_row, value);
+    add_arcs(&collector);
+    add_nodes(&collector);
+    add_lines(&collector);
+    for (struct origin_reader reader = origins_read(model, &scratch); origins_next(&reader);)
+        if (reader.ledger.thread < profile->tally.threads.count)
+            add_origin(&collector, &reader);
+    EACH (const struct flat_time, time, &profile->flat_times)
+        add_row(&collector, PAGE_FLAT_TOTALS,
+                (struct page_row){origin_of(&collector, time->thread),
+                                  number_of(&collector, model->nodes[time->frame].function), 0,
+                                  time->total_ns, time->total_samples});
+    zone_release(&scratch);
+    return collector.page;
+}

@@ -1,0 +1,54 @@
+/* A profile's figures as the HTML page needs them, so that it can filter them itself: each is a row
+   of one origin, which is a thread in a region, or a region in a span of snapshots. */
+#ifndef ARCTALLY_TOOL_EXPORT_PAGE_ROWS_H
+#define ARCTALLY_TOOL_EXPORT_PAGE_ROWS_H
+
+#include "page_functions.h"
+
+/* A line of a function on a stack. Number 0 is above all others. */
+struct page_node {
+    uint32_t parent, function, line, is_inlined;
+};
+
+/* One with no calls leads to a function that is inlined in its caller. */
+struct page_arc {
+    uint32_t caller, callee, line;
+};
+
+struct page_line {
+    uint32_t function, line;
+    uint64_t executions; /* + 1; or 0 if they are not counted */
+};
+
+struct page_origin {
+    uint64_t key;
+    const struct total_thread *thread;
+    uint32_t span;
+};
+
+/* What `subject` numbers: nodes, nodes, arcs, lines, CPUs and functions. */
+enum page_metric {
+    PAGE_TIME,
+    PAGE_WAIT,
+    PAGE_CALLS,
+    PAGE_INSTRUCTIONS,
+    PAGE_CPUS,
+    PAGE_FLAT_TOTALS,
+    PAGE_METRICS
+};
+
+struct page_row {
+    uint32_t origin, subject;
+    uint64_t cause; /* for a wait, its index among the tally's */
+    uint64_t value, samples;
+};
+
+struct page_rows {
+    struct table origins, nodes, arcs, lines, rows[PAGE_METRICS];
+    uint32_t snapshots_in_span;
+};
+
+/* The model has lines and arcs, and its profile a breakdown. */
+struct page_rows collect_page_rows(const struct model *model, struct page_functions *functions);
+
+#endif
