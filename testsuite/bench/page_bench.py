@@ -20,7 +20,8 @@ PAINTED = "await new Promise((done) => requestAnimationFrame(() => setTimeout(do
 
 
 def milliseconds_of(browser: Browser, action: str) -> float:
-    return browser.evaluate(f"(async () => {{ const start = performance.now(); {action}; {PAINTED}; return performance.now() - start; }})()")
+    return browser.evaluate(f"""(async () => {{
+        const start = performance.now(); {action}; {PAINTED}; return performance.now() - start; }})()""")
 
 
 def measure(browser: Browser, page: pathlib.Path) -> dict[str, float]:

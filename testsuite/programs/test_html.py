@@ -222,9 +222,9 @@ class Oddities:
         self.profile_wide(250)
         page = self.open()
         page.click("#metrics button", "Calls")
-        self.assertEqual((page.rows("#functions")["hot"]["Calls"], len(page.rows("#functions"))), ("1,000,000", 100))
+        self.assertEqual((page.rows("#functions")["hot"]["Calls"], len(page.rows("#functions"))), ("1,000,000", 50))
         page.click("#functions .more")
-        page.press("End", "ArrowDown")
+        page.press(*["End", "ArrowDown"] * 4)
         self.assertLessEqual({f"f{count}" for count in range(250)}, page.rows("#functions").keys())
 
     def test_warnings_and_a_deep_stack(self):

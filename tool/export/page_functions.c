@@ -104,7 +104,7 @@ static const char *difference(const struct function *own, const struct function 
         const char *stub = format_in(zone, "f%s", parameters);
         return *shortened_names(zone, &stub, 1, ROOM_FOR_DIFFERENCES) + 1;
     }
-    while (start > 0 && !strchr("<(, ", name[start - 1]))
+    while (start > 0 && !strchr("<(, :", name[start - 1]))
         start--;
     return format_in(
         zone, "<…%s>",

@@ -133,7 +133,7 @@ function describeMatches(view) {
   const isSelfOnly = metric === "calls" || metric === "instructions";
   let sum = 0;
   for (let node = 1; node < isInside.length; node++) {
-    isInside[node] = Number((!isSelfOnly && isInside[tree.parent[node]]) || matches.has(tree.fn[node]));
+    isInside[node] = matches[tree.fn[node]] ? 1 : isSelfOnly ? 0 : isInside[tree.parent[node]];
     sum += isInside[node] * tree.own.after[node];
   }
   const noun = { time: "the time", wait: "the waiting", calls: "the calls", instructions: "the instructions" }[metric];

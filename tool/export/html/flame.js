@@ -183,7 +183,7 @@ export class Flame {
     for (const { box, shown } of this.drawn)
       shown.classList.toggle(
         "has-match",
-        (box.rest ?? [box.frame]).some((frame) => frame.parent && view.matches.has(frame.fn)),
+        (box.rest ?? [box.frame]).some((frame) => frame.parent && view.matches[frame.fn]),
       );
     byId("reset").toggleAttribute("disabled", !zoom.parent);
     const shapeNote = isSampled(view.metric)

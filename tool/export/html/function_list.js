@@ -111,13 +111,13 @@ const sortedFor = remembering(
 );
 
 const listedFor = remembering(
-  /** @type {(rows: number[], matches: Map<number, number>, isSearching: boolean) => number[]} */
+  /** @type {(rows: number[], matches: Uint8Array, isSearching: boolean) => number[]} */
   (rows, matches, isSearching) => {
     /** @type {number[][]} */
     const byRank = [[], [], []];
     if (!isSearching) return rows;
-    for (const fn of rows) byRank[matches.get(fn) ?? -1]?.push(fn);
-    return byRank.flat();
+    for (const fn of rows) if (matches[fn]) byRank[matches[fn] - 1].push(fn);
+    return byRank[0].concat(byRank[1], byRank[2]);
   },
 );
 

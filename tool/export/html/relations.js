@@ -9,6 +9,13 @@ import { OUTSIDE } from "./data.js";
  *   calls: number, instructions: number, executions: number }} LineFigures `executions` is -1 where they are not counted.
  */
 
+/** @type {(column: number[], wanted: number) => number[]} */
+function indexesOf(column, wanted) {
+  const found = [];
+  for (let at = column.indexOf(wanted); at >= 0; at = column.indexOf(wanted, at + 1)) found.push(at);
+  return found;
+}
+
 /**
  * Whether a node above `node` passes the test, which only one of the same function can.
  * @type {(figures: Figures, node: number, test: (above: number) => boolean) => boolean}
@@ -39,11 +46,9 @@ export function relationsOf(figures, metric, chosen) {
     relation.samples += node ? under.samples[node] : 0;
     if (line) relation.lines.add(line);
   };
-  for (let arc = 0; arc < arcs.callee.length; arc++) {
-    const calls = figures.calls.own.value[arc];
-    if (calls && arcs.callee[arc] === chosen) add(callers, arcs.caller[arc], arcs.line[arc], calls);
-    if (calls && arcs.caller[arc] === chosen) add(callees, arcs.callee[arc], arcs.line[arc], calls);
-  }
+  const calls = figures.calls.own.value;
+  for (const arc of indexesOf(arcs.callee, chosen)) if (calls[arc]) add(callers, arcs.caller[arc], arcs.line[arc], calls[arc]);
+  for (const arc of indexesOf(arcs.caller, chosen)) if (calls[arc]) add(callees, arcs.callee[arc], arcs.line[arc], calls[arc]);
   for (let node = 1; node < nodes.parent.length; node++) {
     const above = nodes.parent[node];
     if (!under.value[node] || !above) continue;
@@ -79,8 +84,8 @@ export function linesOf(figures, chosen) {
     all.set(line, found);
     return found;
   };
-  for (let node = 1; node < nodes.parent.length; node++) {
-    if (nodes.function[node] !== chosen || !(figures.time.under.value[node] + figures.wait.under.value[node])) continue;
+  for (const node of indexesOf(nodes.function, chosen)) {
+    if (!(figures.time.under.value[node] + figures.wait.under.value[node])) continue;
     const line = at(nodes.line[node]);
     line.self += figures.time.own.value[node];
     line.selfSamples += figures.time.own.samples[node];
@@ -90,8 +95,8 @@ export function linesOf(figures, chosen) {
     line.wait += figures.wait.under.value[node];
     line.waitSamples += figures.wait.under.samples[node];
   }
-  for (let arc = 0; arc < arcs.caller.length; arc++)
-    if (arcs.caller[arc] === chosen && figures.calls.own.value[arc]) at(arcs.line[arc]).calls += figures.calls.own.value[arc];
+  for (const arc of indexesOf(arcs.caller, chosen))
+    if (figures.calls.own.value[arc]) at(arcs.line[arc]).calls += figures.calls.own.value[arc];
   lines.function.forEach((fn, index) => {
     if (fn !== chosen) return;
     at(lines.line[index]).instructions += figures.instructions.own.value[index];

@@ -22,13 +22,11 @@ function patternTest(pattern) {
     return new RegExp(start + translate(part) + end, "g");
   });
   return (text) => {
-    let from = 0;
-    return parts.every((part) => {
-      part.lastIndex = from;
-      const isFound = part.test(text);
-      from = part.lastIndex;
-      return isFound;
-    });
+    for (let i = 0, from = 0; i < parts.length; from = parts[i++].lastIndex) {
+      parts[i].lastIndex = from;
+      if (!parts[i].test(text)) return false;
+    }
+    return true;
   };
 }
 
@@ -46,13 +44,12 @@ function testFor(wanted) {
 }
 
 /**
- * Returns each match with its rank: 0 for the exact name, 1 for its label, and 2 for its types alone.
+ * Returns each function's rank: 1 for the exact name, 2 for its label, 3 for its types alone, and 0 for no match.
  * @param {string} query
- * @returns {Map<number, number>}
  */
 export function findMatches(query) {
   const wanted = query.trim().toLowerCase();
-  const ranks = new Map();
+  const ranks = new Uint8Array(data.functions.label.length);
   if (!wanted) return ranks;
   lowered ??= {
     labels: data.functions.label.map((label) => label.toLowerCase()),
@@ -63,17 +60,12 @@ export function findMatches(query) {
   /** @type {(label: string) => boolean} */
   const isExact = (label) => {
     const start = label.lastIndexOf(wanted);
-    const rest = label.slice(start + wanted.length);
-    return (
-      start >= 0 &&
-      (!start || label[start - 1] === ":") &&
-      start <= ownStart(label) &&
-      /^($|[(<]| \[)/.test(rest) &&
-      !rest.includes(">::")
-    );
+    const next = label[start + wanted.length];
+    const isWhole = start >= 0 && (!start || label[start - 1] === ":") && (!next || "(< ".includes(next));
+    return isWhole && start <= ownStart(label) && start + wanted.length > ownStart(label);
   };
   for (let fn = 1; fn < labels.length; fn++)
-    if (fits(labels[fn])) ranks.set(fn, isExact(labels[fn]) ? 0 : 1);
-    else if (names[fn] && fits(names[fn])) ranks.set(fn, names[fn] === wanted ? 0 : 2);
+    if (fits(labels[fn])) ranks[fn] = isExact(labels[fn]) ? 1 : 2;
+    else if (names[fn] && fits(names[fn])) ranks[fn] = names[fn] === wanted ? 1 : 3;
   return ranks;
 }

@@ -15,7 +15,7 @@ import { formatAmount, formatChange, formatShare } from "./format.js";
  *   sort?: { key: string, isDescending: boolean, change: (key: string) => void } }} Table
  */
 
-const PAGE_ROWS = 100;
+const PAGE_ROWS = 50;
 
 /** @type {(...content: (Node | string)[]) => HTMLTableCellElement} */
 export const textCell = (...content) => element("td", {}, ...content);

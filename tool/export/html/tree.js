@@ -31,6 +31,18 @@ function findMainCallers(sides) {
   return caller;
 }
 
+/** @param {Int32Array} caller by function */
+function findRings(caller) {
+  const isInRing = new Uint8Array(caller.length);
+  const walkOf = new Int32Array(caller.length);
+  for (let start = 1; start < caller.length; start++) {
+    let fn = start;
+    for (; fn && !walkOf[fn]; fn = caller[fn]) walkOf[fn] = start;
+    for (; fn && walkOf[fn] === start && !isInRing[fn]; fn = caller[fn]) isInRing[fn] = 1;
+  }
+  return isInRing;
+}
+
 /**
  * Counts have no stacks, so each function stands once, under its most frequent caller. Where those form a ring, it is
  * entered by the first arc from the functions that are placed already.
@@ -38,7 +50,9 @@ function findMainCallers(sides) {
  * @returns {{ parent: number[], fn: number[] }}
  */
 function placeByCallers(sides) {
-  const { first, next } = linkChildren(findMainCallers(sides));
+  const caller = findMainCallers(sides);
+  const isInRing = findRings(caller);
+  const { first, next } = linkChildren(caller);
   const nodeOf = new Int32Array(first.length).fill(-1);
   const placed = { parent: [0], fn: [OUTSIDE] };
   /** @type {(fn: number, parent: number) => void} */
@@ -57,7 +71,7 @@ function placeByCallers(sides) {
     count = placed.fn.length;
     for (const { arcs } of sides.map((side) => side.profile))
       arcs.callee.forEach((callee, arc) => {
-        if (nodeOf[callee] >= 0 || nodeOf[arcs.caller[arc]] < 0) return;
+        if (!isInRing[callee] || nodeOf[callee] >= 0 || nodeOf[arcs.caller[arc]] < 0) return;
         place(callee, nodeOf[arcs.caller[arc]]);
         placeCallees();
       });

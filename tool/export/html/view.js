@@ -13,7 +13,7 @@ import { buildTree } from "./tree.js";
 
 /**
  * @typedef {{ filter: Filter, hasRange: boolean, sides: Figures[], after: Figures, before?: Figures, seen: number[] }} Choice
- * @typedef {Choice & { metric: Metric, root: Frame, matches: Map<number, number> }} View
+ * @typedef {Choice & { metric: Metric, root: Frame, matches: Uint8Array }} View
  */
 
 /** @type {(thread: string, process: string, region: string, rank: string, range: string, module: string) => Choice} */
