@@ -114,6 +114,14 @@ unsigned target_register(rtx_insn *call);
 // The pattern of `call` without anything that holds only for a target in memory.
 rtx register_call_pattern(rtx_insn *call);
 
+std::vector<int> pad_bytes();
+// A general register's number in instructions.
+unsigned encoding_of(unsigned number);
+// Whether a scratch register is in use at `call`.
+bool needs_scratch(rtx_insn *call);
+// What has to follow a direct call at `label`, so that it can be made to reach any address; or "".
+std::string room_to_widen(rtx_insn *call, const std::string &label);
+
 // Wraps text so that it assembles whichever syntax the compiler writes.
 std::string in_native_syntax(const std::string &text);
 
@@ -132,6 +140,10 @@ std::string bootstrap_code();
 // runtime is there already, or the environment has a value for .Larctally_wake_variable. Until the
 // runtime attaches, __arctally_enter leads to __arctally_nod, which puts the module to sleep.
 std::string dormant_code();
+
+// __arctally_door, which takes an arctally_summons and leaves its answer at .Larctally_answer; or
+// "" if a running process can't be woken on this processor.
+std::string door_code();
 
 // __arctally_moncontrol, which passes its argument to the runtime and then to moncontrol.
 std::string moncontrol_code();

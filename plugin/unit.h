@@ -27,6 +27,7 @@ struct Site {
     Counter counter;
     unsigned line = 0;
     unsigned flags = 0;
+    unsigned target_register = 0; // with ARCTALLY_TARGET_IN_REGISTER
 };
 
 // A counter, or else the sum of two earlier flows.
@@ -50,8 +51,9 @@ struct Function {
     std::string file;
     std::string comdat;
     std::string section;
-    std::string scope; // a number for arctally_function_record::scope
-    std::string label; // the stem of its local labels
+    std::string scope;     // a number for arctally_function_record::scope
+    std::string label;     // the stem of its local labels
+    std::string pad_label; // of its entry pad, if it has one
     unsigned line = 0;
     unsigned flags = 0;
     bool is_split = false;

@@ -10,6 +10,7 @@
 #include "runtime/core/process.h"
 #include "runtime/core/runtime_lock.h"
 #include "runtime/core/settings.h"
+#include "runtime/count/pads.h"
 #include "start.h"
 #include "threads.h"
 
@@ -44,7 +45,8 @@ static int start_locked(const char *chosen, uint64_t *mask)
     return error;
 }
 
-static int start(const char *directory)
+/* A thread that was summoned gets no timer here: a tick would cut short the call that it was in. */
+static int start(const char *directory, bool is_summoned)
 {
     if (directory && !directory[0])
         return ARCTALLY_INVALID;
@@ -53,18 +55,32 @@ static int start(const char *directory)
 
     uint64_t mask = runtime_lock();
     bool was_dormant = !process.number;
-    int result =
-        was_started_by_request ? ARCTALLY_ALREADY : outcome(start_locked(directory, &mask));
+    int result = was_started_by_request || (is_summoned && is_started())
+                     ? ARCTALLY_ALREADY
+                     : outcome(start_locked(directory, &mask));
     was_started_by_request |= result == ARCTALLY_OK;
-    runtime_unlock(mask);
-    if (was_dormant && process.number) {
-        modules_wake(false);
-        thread_enter_all();
+    if (result == ARCTALLY_OK) {
+        settings_export();
+        pads_wake_all();
     }
+    runtime_unlock(mask);
+    if (was_dormant && process.number)
+        modules_wake(false);
+    if (was_dormant && process.number && !is_summoned)
+        thread_enter_all();
+    if (result == ARCTALLY_OK && is_summoned)
+        note_loss(LOSS_SWITCHES, 1); /* calls were under way */
     return result;
 }
 
-static int stop(void)
+static int fall_asleep(void)
+{
+    settings_withdraw();
+    return pads_sleep_all();
+}
+
+/* A summoned thread writes no classic files, since it has work of its own to do. */
+static int stop(bool is_summoned)
 {
     uint64_t mask = runtime_lock();
     int result = ARCTALLY_NOT_STARTED;
@@ -72,7 +88,9 @@ static int stop(void)
     if (is_started()) {
         int error = process_stop(&mask);
         was_started_by_request &= error != 0;
-        result = outcome(error ? error : dump_classic_files(DUMP_ON_REQUEST));
+        result = outcome(error         ? error
+                         : is_summoned ? fall_asleep()
+                                       : dump_classic_files(DUMP_ON_REQUEST));
         arena_drop_pages();
     }
     runtime_unlock(mask);
@@ -113,10 +131,10 @@ static int add_iterations(const uint64_t *count)
 
 int serve(int request, const char *text, void *result)
 {
-    if (request == ARCTALLY_START_)
-        return start(text);
-    if (request == ARCTALLY_STOP_)
-        return stop();
+    if (request == ARCTALLY_START_ || request == ARCTALLY_REQUEST_WAKE)
+        return start(text, request == ARCTALLY_REQUEST_WAKE);
+    if (request == ARCTALLY_STOP_ || request == ARCTALLY_REQUEST_SLEEP)
+        return stop(request == ARCTALLY_REQUEST_SLEEP);
     if (request == ARCTALLY_STATUS_)
         return serve_status(result);
     if (request >= ARCTALLY_REGION_BEGIN_ && request <= ARCTALLY_REGION_END_)

@@ -8,6 +8,9 @@
 #include "runtime/core/runtime_lock.h"
 #include "runtime/count/instances.h"
 #include "runtime/count/modules.h"
+#include "runtime/count/pads.h"
+#include "runtime/count/stub_sets.h"
+#include "runtime/loader/dynamic.h"
 #include "start.h"
 #include "threads.h"
 
@@ -20,7 +23,7 @@ static void add_early_counters(const struct attachment *attachment, uint64_t del
 
     /* Only the lower half of each counter is the program's: the calls that loading the runtime
      * caused are counted in the upper half. */
-    for (uint64_t i = 0; i < instance->counter_count; i++)
+    for (uint64_t i = 0; i < own_counter_count(attachment->description->info); i++)
         if ((uint32_t)early[i])
             FETCH_ADD(counters[i], (uint32_t)early[i]);
 }
@@ -53,6 +56,8 @@ static bool attach_or_say(struct arctally_module *module, bool at_start_up)
     bool is_new = !object || !module->runtime_data;
     bool is_attached = object && is_new && module_attach(module, object, services, &failure);
 
+    if (is_attached)
+        pads_wake(module->runtime_data);
     if (is_new && !is_attached)
         note_loss(LOSS_MODULES, 1);
     if (object && is_new && !is_attached) {
@@ -61,6 +66,13 @@ static bool attach_or_say(struct arctally_module *module, bool at_start_up)
     }
     runtime_unlock(mask);
     return is_attached;
+}
+
+/* Pads count nothing until they are woken. Two of a module's constructors are always there: the
+ * plugin's and the C library's. */
+static bool has_missed_constructors(const struct attachment *attachment)
+{
+    return has_pads(attachment->description) && constructor_count(&attachment->object->image) > 2;
 }
 
 void modules_wake(bool at_start_up)
@@ -75,10 +87,12 @@ void modules_wake(bool at_start_up)
      * program asked for profiling. */
     EACH (struct arctally_module *const, module, &dormant) {
         int64_t slot = LOAD((*module)->counter_slot) & ~ARCTALLY_UNATTACHED_AARCH64;
+        bool has_started = LOAD((*module)->indirect) != 0;
         if (!attach_or_say(*module, at_start_up) || !at_start_up)
             continue;
         add_early_counts(*module, (*module)->runtime_data);
-        if (slot == ARCTALLY_ASLEEP_X86_64 || slot == ARCTALLY_ASLEEP_AARCH64)
+        if (slot == ARCTALLY_ASLEEP_X86_64 || slot == ARCTALLY_ASLEEP_AARCH64 ||
+            (has_started && has_missed_constructors((*module)->runtime_data)))
             note_loss(LOSS_ASLEEP, 1);
     }
     zone_release(&zone);

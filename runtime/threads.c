@@ -1,5 +1,6 @@
 #include "threads.h"
 
+#include "runtime/arch/stubs.h"
 #include "runtime/core/gate.h"
 #include "runtime/core/lanes.h"
 #include "runtime/core/process.h"
@@ -73,6 +74,17 @@ int64_t thread_enter(int64_t slot)
     return delta;
 }
 
+uint64_t thread_block(uint32_t segment)
+{
+    int64_t delta = thread.deltas[segment] ? thread.deltas[segment]
+                                           : thread_enter(thread_counter_slot(segment));
+    uint64_t block = (uintptr_t)arena_at(arena->segments[segment].common) + (uint64_t)delta;
+
+    if (delta)
+        thread.blocks[segment] = block;
+    return block;
+}
+
 void thread_enter_all(void)
 {
     for (uint32_t segment = 0; segment < ARENA_SEGMENTS; segment++)
@@ -98,6 +110,11 @@ void count_indirect_call(uint64_t site, uint64_t target, uint32_t salt)
     if (thread.table && thread.table->entries != known_arcs)
         offer_target(site, target);
     gate_leave();
+}
+
+void count_woken_call(uint64_t site, uint64_t target)
+{
+    count_indirect_call(site, target, salt_of_site(site));
 }
 
 void thread_continue_in_child(void)

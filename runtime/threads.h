@@ -22,4 +22,8 @@ void thread_add_arc(struct indirect_call call, uint64_t count);
    It always takes a lane, which tells others its process ID. */
 void thread_continue_in_child(void);
 
+/* The slow paths of woken code. The first returns the block that the thread is to count in. */
+uint64_t thread_block(uint32_t segment);
+void count_woken_call(uint64_t site, uint64_t target);
+
 #endif

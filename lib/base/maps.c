@@ -14,7 +14,8 @@ static struct mapped_range parse_line(const char *line)
 
     line += read_hexadecimal(line, &range.start);
     if (*line == '-')
-        read_hexadecimal(line + 1, &range.end);
+        line += 1 + read_hexadecimal(line + 1, &range.end);
+    range.is_writable = has_prefix(line, " rw");
     range.path = strchr(line, '/');
     range.path = range.path ? range.path : "";
     return range;

@@ -7,6 +7,7 @@
 
 struct mapped_range {
     uint64_t start, end;
+    bool is_writable;
     const char *path; /* empty unless it is a file's */
 };
 

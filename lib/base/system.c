@@ -69,10 +69,11 @@ int read_exactly(int fd, void *buffer, size_t size, uint64_t offset)
     return 0;
 }
 
+/* nanosleep would make the kernel forget how to restart a call that `ctl wake` has interrupted. */
 void sleep_ns(uint64_t nanoseconds)
 {
     struct timespec pause = as_timespec(nanoseconds);
-    SYSCALL(nanosleep, &pause, NULL);
+    SYSCALL(ppoll, NULL, 0, &pause, NULL);
 }
 
 int lock_file(int fd, int operation, unsigned patience_ms)

@@ -12,6 +12,8 @@
 /* A dormant module has this note. Its value is an int32_t: the distance to its arctally_module. */
 #define ARCTALLY_NOTE_OWNER "arctally"
 #define ARCTALLY_NOTE_DORMANT 1
+/* One that can be woken while it runs has this too. Its value is an arctally_door. */
+#define ARCTALLY_NOTE_DOOR 2
 /* No call to a function whose symbol starts with this is counted. */
 #define ARCTALLY_OWN_PREFIX "__arctally_"
 /* The runtime finds these in the section headers: GNU ld would export their __start_ symbols. */
@@ -55,8 +57,8 @@ struct arctally_services {
     void (*notice)(int notice, uint64_t argument);
 };
 
-/* A dormant module falls asleep when a second thread enters it, or after this many entries. Until
-   then it counts, since a module that is not dormant may yet wake it at start-up. */
+/* Dormant code with hooks falls asleep when a second thread enters it, or after this many entries.
+   Until then it counts, since a module that is not dormant may yet wake it at start-up. */
 #define ARCTALLY_ENTRIES_BEFORE_SLEEP (1 << 20)
 /* Its counter_slot from then on, by which dormant code knows to skip its counters: threads would
    fight over their cache lines. To other code it still names a word that is zero. */
@@ -79,6 +81,37 @@ struct arctally_module {
     /* Each is relative to its own address, and so needs no relocation. */
     int32_t early_arcs;
     int32_t anchor; /* one of the base words */
+};
+
+/* A pad is one instruction that does nothing, so that no thread is ever in the middle of it. */
+#define ARCTALLY_PAD_X86_64 0x0f, 0x1f, 0x44, 0x00, 0x00
+#define ARCTALLY_PAD_AARCH64 0x1f, 0x20, 0x03, 0xd5
+
+/* Each field is the distance from itself. */
+struct arctally_door {
+    int32_t code;         /* takes an arctally_summons at the stack pointer */
+    int32_t answer;       /* an arctally_answer */
+    int32_t runtime_path; /* the string */
+};
+
+/* These go on from enum arctally_request_. */
+enum { ARCTALLY_REQUEST_WAKE = 1000, ARCTALLY_REQUEST_SLEEP };
+
+/* What `arctally ctl wake` leaves on the stack of a thread that it sends through the door, on
+   x86-64. The thread passes the request to the runtime and resumes by itself, with no tracer. */
+struct arctally_summons {
+    uint64_t signal_mask; /* to hold meanwhile */
+    uint64_t text;        /* its address */
+    int32_t request;
+    uint32_t serial;
+    uint64_t registers[15];           /* by DWARF number, without the stack pointer */
+    uint64_t rip, cs, flags, rsp, ss; /* as iretq takes them */
+};
+
+struct arctally_answer {
+    int32_t result;  /* enum arctally_result */
+    int32_t error;   /* errno */
+    uint32_t serial; /* the summons's; written last */
 };
 
 /* One indirect arc of one thread. Inline code compares `target` and `site`, and bumps `count`. */
@@ -117,6 +150,9 @@ enum arctally_function_flag {
     ARCTALLY_RELATIVE = 1 << 9,
     ARCTALLY_LAST_OF_ORIGIN = 1 << 10,
     ARCTALLY_HAS_BLOCKS = 1 << 11, /* an arctally_blocks_record follows its strings */
+    /* It has pads and no hooks, and the runtime numbers its counters. Its record's `counter` is 1 +
+       the offset of its entry pad, and a site's is the number of the target's register. */
+    ARCTALLY_HAS_PADS = 1 << 12,
 };
 
 /* In ARCTALLY_ORIGINS_SECTION, one for each section of code. It is loaded, so that every linker
@@ -149,6 +185,9 @@ enum arctally_site_flag {
     ARCTALLY_CACHED = 1 << 1,
     ARCTALLY_IN_COLD_CODE = 1 << 2,
     ARCTALLY_TAIL_CALL = 1 << 3,
+    /* These two are for functions with pads. An indirect site's pad ends at its address. */
+    ARCTALLY_KEEPS_SCRATCH = 1 << 4, /* the scratch registers are in use there */
+    ARCTALLY_TARGET_IN_REGISTER = 1 << 5,
 };
 
 /* A site's flags hold, from this bit up, the signed distance from its address to its call

@@ -51,6 +51,8 @@ enum module_flag {
     MODULE_INSTRUMENTED = 1 << 1,
     MODULE_RUNTIME = 1 << 2,
     MODULE_GENERATED = 1 << 3, /* the code that one process made; its path is a perf-PID.map */
+    MODULE_UNWOKEN = 1 << 4,   /* dormant, and its code could not be changed */
+    MODULE_PARTLY_WOKEN = 1 << 5,
 };
 
 /* A place is a module's number in the top 16 bits, above a link-time address. In an arena the

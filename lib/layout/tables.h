@@ -51,6 +51,7 @@ struct module_info {
     uint64_t outside;                 /* the address of the <outside> symbol */
     uint64_t counters, counter_count; /* the module's own, which `counter` fields index */
     uint64_t bases, base_count;
+    uint64_t pad_counter_count; /* the last so many counters, which the module has no room for */
 };
 
 /* These go on from enum arctally_function_flag. */
@@ -70,7 +71,7 @@ struct module_function {
     uint32_t line;
     uint32_t counter; /* or NO_INDEX */
     uint32_t source;  /* the range that stands for its source function, perhaps itself */
-    uint32_t spare;
+    uint32_t pad;     /* with ARCTALLY_HAS_PADS and a counter: the offset of its entry pad */
 };
 
 enum site_kind {
@@ -80,7 +81,15 @@ enum site_kind {
     SITE_CACHED, /* indirect; its counter holds a target's address, and the next the calls to it */
 };
 
-enum site_flag { SITE_TAIL_CALL = 1 << 0 };
+enum site_flag {
+    SITE_TAIL_CALL = 1 << 0,
+    SITE_IS_DORMANT = 1 << 1, /* it counts only once the runtime has rewritten it */
+    SITE_HAS_PAD = 1 << 2,    /* which ends at its address */
+    SITE_KEEPS_SCRATCH = 1 << 3,
+    SITE_TARGET_IN_REGISTER = 1 << 4, /* whose number is in the flags, from the next shift up */
+};
+
+enum { SITE_REGISTER_SHIFT = 8 };
 
 /* Sorted by address. */
 struct module_site {

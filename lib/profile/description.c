@@ -108,7 +108,8 @@ bool description_parse(struct zone *zone, struct description *description, struc
     };
     const struct module_info *info = description->info;
     if (info->text_start > info->text_end || info->text_end - info->text_start > UINT32_MAX ||
-        info->text_end != place_address(info->text_end) || !functions_are_sound(description) ||
+        info->text_end != place_address(info->text_end) ||
+        info->pad_counter_count > info->counter_count || !functions_are_sound(description) ||
         !sites_are_sound(description) || !imports_are_sound(description) ||
         !blocks_are_sound(description) || !options_are_sound(description))
         return fail(failure, "damaged: its tables contradict each other");

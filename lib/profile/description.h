@@ -31,6 +31,12 @@ static inline bool is_instrumented(const struct module_function *range)
     return range && !(range->flags & (FUNCTION_PLAIN | ARCTALLY_OUTSIDE));
 }
 
+/* Those that the module has room for in its own image. */
+static inline uint64_t own_counter_count(const struct module_info *info)
+{
+    return info->counter_count - info->pad_counter_count;
+}
+
 /* Each returns NULL if there is none. */
 const struct module_function *function_containing(const struct description *, uint64_t address);
 const struct module_site *site_at(const struct description *, uint64_t address);

@@ -109,6 +109,24 @@ __arctally_dormant_runtime:
 	.popsection
 )";
 
+const char door_layout[] = R"(
+{text_section}{code}
+	.popsection
+{bss_section}	.balign 8
+.Larctally_answer:
+	.zero {answer_size}
+	.popsection
+{string_section}
+.Larctally_serve_name:
+	.asciz "__arctally_serve_v1"
+	.popsection
+{note_section}	.balign 4
+	.long 2f-1f, {door_size}, {door_type}
+1:	.asciz "{note_owner}"
+2:	.balign 4
+{door}	.popsection
+)";
+
 // In a group of its own, since the module may get its bootstrap from an older object.
 std::string optional_stub(const std::string &name, const std::string &code)
 {
@@ -136,6 +154,15 @@ std::string descriptor()
     record.set(FIELD(arctally_module, table_slot), std::to_string(arch::first_table_slot()));
     record.set(FIELD(arctally_module, early_arcs), ".Larctally_early_arcs-.");
     record.set(FIELD(arctally_module, anchor), ".Larctally_anchor-.");
+    return record.text();
+}
+
+std::string door()
+{
+    RecordWriter record(sizeof(arctally_door));
+    record.set(FIELD(arctally_door, code), "__arctally_door-.");
+    record.set(FIELD(arctally_door, answer), ".Larctally_answer-.");
+    record.set(FIELD(arctally_door, runtime_path), ".Larctally_path-.");
     return record.text();
 }
 
@@ -176,6 +203,10 @@ std::string bootstrap(const Unit &unit)
         {"note_owner", ARCTALLY_NOTE_OWNER},
         {"note_type", std::to_string(ARCTALLY_NOTE_DORMANT)},
         {"descriptor", descriptor()},
+        {"door", door()},
+        {"door_type", std::to_string(ARCTALLY_NOTE_DOOR)},
+        {"door_size", std::to_string(sizeof(arctally_door))},
+        {"answer_size", std::to_string(sizeof(arctally_answer))},
         {"path", string_literal(unit.runtime_path)},
     };
     auto with_code = [&](const char *outline, const std::string &code) {
@@ -186,6 +217,8 @@ std::string bootstrap(const Unit &unit)
     std::string text = with_code(layout, arch::bootstrap_code()) + outside_record();
     if (unit.is_dormant)
         text += with_code(dormant_layout, arch::dormant_code());
+    if (unit.is_dormant && !arch::door_code().empty())
+        text += with_code(door_layout, arch::door_code());
     if (unit.uses_moncontrol)
         text += optional_stub("moncontrol", arch::moncontrol_code());
     if (unit.uses_notices)

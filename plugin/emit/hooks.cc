@@ -5,6 +5,7 @@
 #include "block_register.h"
 #include "insertion.h"
 #include "lib/layout/abi.h"
+#include "pads.h"
 #include "plugin/arch.h"
 #include "plugin/blocks/block_hooks.h"
 #include "plugin/identity.h"
@@ -35,25 +36,6 @@ uint32_t salt_of(const std::string &site)
 {
     constexpr uint32_t least = (sizeof(graph_chain) << ARCTALLY_HASH_SHIFT) / 16;
     return least | hash_text(site) % least | 1;
-}
-
-// Loads the target once, for the hook and the call alike: another thread may change the pointer.
-bool route_through_register(rtx_insn *call)
-{
-    unsigned number = arch::target_register(call);
-    if (number == INVALID_REGNUM)
-        return false;
-    rtx target = *call_target(call);
-    rtx holder = gen_rtx_REG(Pmode, number);
-    if (rtx_equal_p(target, holder))
-        return true;
-
-    validate_change(call, call_target(call), holder, true);
-    validate_change(call, &PATTERN(call), arch::register_call_pattern(call), true);
-    if (!apply_change_group())
-        return false;
-    insert_before(call, gen_rtx_SET(holder, target));
-    return true;
 }
 
 void link_jump(rtx_insn *jump, rtx_code_label *label, const rtx_insn *call)
@@ -170,6 +152,11 @@ private:
                          (SIBLING_CALL_P(call) ? ARCTALLY_TAIL_CALL : 0);
         std::string call_label;
 
+        if (function_.flags & ARCTALLY_HAS_PADS) {
+            function_.sites.push_back({site.label, "", Counter(), line_in_function(call), flags});
+            pad_call(call, function_.sites.back());
+            return;
+        }
         if (is_indirect && route_through_register(call)) {
             site.counter.may_sleep = unit_.is_dormant;
             if (arch::caches_targets()) {
@@ -266,9 +253,10 @@ private:
     void insert_hooks(function *fun, const Plan &plan)
     {
         BlockPlan loads;
+        bool has_pads = takes_pads(plan, unit_);
         if (plan.count_blocks)
             block_hooks = std::make_unique<BlockHooks>(plan.count_entries);
-        if (plan.count_calls)
+        if (plan.count_calls && !has_pads)
             loads = plan_block_loads(fun->decl, plan.count_entries, plan.runs_before_start,
                                      block_hooks ? block_hooks->users_of_register()
                                                  : std::set<const rtx_insn *>());
@@ -293,7 +281,11 @@ private:
         function.section = section_key(fun->decl, label);
         if (plan.is_resolver)
             function.flags |= ARCTALLY_RESOLVER;
-        if (plan.count_entries) {
+        if (has_pads)
+            function.flags |= ARCTALLY_HAS_PADS;
+        if (plan.count_entries && has_pads) {
+            pad_entry(function, position);
+        } else if (plan.count_entries) {
             function.entry = unit_.take_counters(function.comdat);
             insert_after(position, assembly(arch::entry_hook(function.entry, label)));
         }

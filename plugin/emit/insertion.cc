@@ -24,3 +24,21 @@ rtx_insn *insert_after(rtx_insn *insn, rtx pattern)
 {
     return emit_insn_after_noloc(pattern, insn, nullptr);
 }
+
+bool route_through_register(rtx_insn *call)
+{
+    unsigned number = arch::target_register(call);
+    if (number == INVALID_REGNUM)
+        return false;
+    rtx target = *call_target(call);
+    rtx holder = gen_rtx_REG(Pmode, number);
+    if (rtx_equal_p(target, holder))
+        return true;
+
+    validate_change(call, call_target(call), holder, true);
+    validate_change(call, &PATTERN(call), arch::register_call_pattern(call), true);
+    if (!apply_change_group())
+        return false;
+    insert_before(call, gen_rtx_SET(holder, target));
+    return true;
+}

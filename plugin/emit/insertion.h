@@ -11,4 +11,8 @@ rtx assembly(const std::string &text);
 void insert_before(rtx_insn *insn, rtx pattern);
 rtx_insn *insert_after(rtx_insn *insn, rtx pattern);
 
+// Loads the target once, for the hook and the call alike: another thread may change the pointer.
+// Returns false if the call leaves no register for that.
+bool route_through_register(rtx_insn *call);
+
 #endif

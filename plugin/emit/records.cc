@@ -89,7 +89,9 @@ std::string site_record(const Site &site, const Function &function, const std::s
     RecordWriter record(sizeof(arctally_site_record));
     record.set(FIELD(arctally_site_record, address),
                site.label + "-" + (is_cold ? function.label + "_cold" : origin));
-    record.set(FIELD(arctally_site_record, counter), counter_offset(site.counter, function));
+    record.set(FIELD(arctally_site_record, counter), site.flags & ARCTALLY_TARGET_IN_REGISTER
+                                                         ? std::to_string(site.target_register)
+                                                         : counter_offset(site.counter, function));
     record.set(FIELD(arctally_site_record, line), std::to_string(site.line));
     record.set(FIELD(arctally_site_record, flags),
                std::to_string(site.flags) + call_distance(site));
@@ -159,7 +161,9 @@ std::string function_record(const Function &function, const std::string &origin,
     record.set(FIELD(Record, record_size), std::to_string(record_size));
     record.set(FIELD(Record, flags), std::to_string(function.flags | flags));
     record.set(FIELD(Record, address), label + "-" + origin);
-    record.set(FIELD(Record, counter), counter_offset(function.entry, function));
+    record.set(FIELD(Record, counter), function.pad_label.empty()
+                                           ? counter_offset(function.entry, function)
+                                           : function.pad_label + "-" + label + "+1");
     record.set(FIELD(Record, scope), function.scope);
     record.set(FIELD(Record, line), std::to_string(function.line));
     record.set(FIELD(Record, site_count), std::to_string(function.sites.size()));
@@ -223,6 +227,7 @@ std::string thunk_records(const Function &function, const std::set<std::string> 
                       (function.flags & (ARCTALLY_EXCLUDED | ARCTALLY_SCOPE_IS_UNIT));
         thunk.is_split = false;
         thunk.entry = Counter();
+        thunk.pad_label.clear();
         thunk.sites.clear();
         thunk.stretches.clear();
         text += "\t.ifdef " + thunk.symbol + "\n" + local_label(thunk) + section_records({&thunk}) +

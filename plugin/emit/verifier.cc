@@ -5,14 +5,14 @@ namespace
 
 using Registers = std::set<unsigned>;
 
-struct Liveness {
+struct RegisterUse {
     Registers at_entry, at_exit;
     // By a call's UID: what the code after it reads. `through` leaves out what the call sets.
     std::map<int, Registers> after, through;
     std::map<int, HARD_REG_SET> before; // by any instruction's UID
 };
 
-Liveness liveness;
+RegisterUse liveness;
 
 bool is_wanted()
 {
@@ -69,7 +69,7 @@ public:
         basic_block block = nullptr;
 
         df_analyze();
-        liveness = Liveness();
+        liveness = RegisterUse();
         bitmap_and(live, DF_LR_OUT(ENTRY_BLOCK_PTR_FOR_FN(fun)), df->entry_block_defs);
         liveness.at_entry = hard_registers(live);
         liveness.at_exit = hard_registers(df->exit_block_uses);

@@ -7,8 +7,8 @@
 #include <signal.h>
 
 /* target.h defines the relocation types RELOCATION_JUMP_SLOT, _GLOBAL_DATA and _INDIRECT; the
-   DWARF numbers REGISTER_COUNT and STACK_POINTER; STUB_ALIGNMENT and DIRECT_CALL_SIZE; and
-   add_unsplit, an addition that a signal can't come in the middle of. */
+   DWARF numbers REGISTER_COUNT and STACK_POINTER; STUB_ALIGNMENT, DIRECT_CALL_SIZE, PAD_SIZE and
+   BRANCH_REACH; and add_unsplit, an addition that a signal can't come in the middle of. */
 #if defined(__x86_64__)
 #include "x86_64/target.h"
 #else

@@ -217,8 +217,14 @@ void settings_refresh(void)
 
 void settings_export(void)
 {
-    char *entry =
-        variable_to_export ? joined(variable_to_export, "=", settings.profile_path) : NULL;
+    static char *entry;
+
+    if (!variable_to_export)
+        return;
+    /* A process can be woken any number of times, and this memory is never given back. */
+    if (!entry || !has_prefix(entry, variable_to_export) ||
+        strcmp(entry + strlen(variable_to_export) + 1, settings.profile_path) != 0)
+        entry = joined(variable_to_export, "=", settings.profile_path);
     if (!entry)
         return;
     char **existing = find_variable(variable_to_export);
@@ -238,4 +244,14 @@ void settings_export(void)
         entries[i] = environ[i];
     entries[count] = entry;
     STORE(environ, entries);
+}
+
+void settings_withdraw(void)
+{
+    char **entry = find_variable("ARCTALLY_DIR");
+
+    if (!entry)
+        return;
+    variable_to_export = "ARCTALLY_DIR";
+    STORE(*entry, (char *)"ARCTALLY_DIR=");
 }

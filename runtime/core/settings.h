@@ -39,5 +39,7 @@ void settings_refresh(void);
 
 /* Lets the program's children find the profile, wherever they start. */
 void settings_export(void);
+/* Leaves the programs that this one starts from now on dormant. */
+void settings_withdraw(void);
 
 #endif

@@ -14,6 +14,11 @@ int64_t thread_counter_slot(uint32_t segment)
     return slot_of(&thread.deltas[segment]);
 }
 
+int64_t thread_block_slot(uint32_t segment)
+{
+    return slot_of(&thread.blocks[segment]);
+}
+
 int64_t thread_table_slot(void)
 {
     return slot_of(&thread.table);

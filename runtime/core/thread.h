@@ -1,4 +1,5 @@
-/* The runtime's thread-local state. Instrumented code reads `deltas` and `table` itself. */
+/* The runtime's thread-local state. Instrumented code reads `deltas`, `blocks` and `table` itself.
+ */
 #ifndef ARCTALLY_RUNTIME_THREAD_H
 #define ARCTALLY_RUNTIME_THREAD_H
 
@@ -6,7 +7,8 @@
 #include "lib/store/arena.h"
 
 struct thread_state {
-    int64_t deltas[ARENA_SEGMENTS]; /* from each segment's common block to the thread's own */
+    int64_t deltas[ARENA_SEGMENTS];  /* from each segment's common block to the thread's own */
+    uint64_t blocks[ARENA_SEGMENTS]; /* the addresses of its own, for woken code */
     struct graph_table *table;
     struct arena_lane *lane;
     void *sampler_memory;
@@ -23,6 +25,7 @@ extern _Thread_local struct thread_state thread __attribute__((tls_model("initia
 
 /* Offsets from the thread pointer; the same in every thread. */
 int64_t thread_counter_slot(uint32_t segment);
+int64_t thread_block_slot(uint32_t segment);
 int64_t thread_table_slot(void);
 
 #endif

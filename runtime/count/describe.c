@@ -110,7 +110,29 @@ static void read_relocations(struct describer *describer, size_t section)
     }
 }
 
-static void add_site(struct describer *describer, const struct arctally_site_record *record)
+/* They follow the module's own. */
+static uint32_t take_pad_counters(struct describer *describer, uint32_t count)
+{
+    struct module_info *info = &describer->builder.info;
+    info->pad_counter_count += count;
+    return (uint32_t)(info->counter_count + info->pad_counter_count - count);
+}
+
+static void make_dormant(struct describer *describer, struct module_site *site,
+                         const struct arctally_site_record *record)
+{
+    site->flags |= SITE_IS_DORMANT | (record->flags & ARCTALLY_INDIRECT ? SITE_HAS_PAD : 0) |
+                   (record->flags & ARCTALLY_KEEPS_SCRATCH ? SITE_KEEPS_SCRATCH : 0);
+    if (record->flags & ARCTALLY_TARGET_IN_REGISTER) {
+        site->flags |= SITE_TARGET_IN_REGISTER | (uint32_t)record->counter << SITE_REGISTER_SHIFT;
+        site->counter = site->kind == SITE_CACHED ? take_pad_counters(describer, 2) : NO_INDEX;
+    } else {
+        site->counter = take_pad_counters(describer, 1);
+    }
+}
+
+static void add_site(struct describer *describer, const struct arctally_site_record *record,
+                     bool has_pads)
 {
     struct module_site site = {
         .address = record->address,
@@ -123,6 +145,8 @@ static void add_site(struct describer *describer, const struct arctally_site_rec
     struct call_target target = {TARGET_NONE, 0};
     uint32_t index = describer->builder.sites.count;
 
+    if (has_pads)
+        make_dormant(describer, &site, record);
     if (!(record->flags & ARCTALLY_INDIRECT))
         target = decode_call(&describer->file.image, record->address);
     if (target.kind == TARGET_CODE) {
@@ -178,6 +202,12 @@ static void add_record(struct describer *describer, const struct arctally_functi
                          (struct origin){function.address, origin->cold_code, origin->counters}))
         function.flags &= ~(uint32_t)ARCTALLY_HAS_BLOCKS;
 
+    bool has_pads = record->flags & ARCTALLY_HAS_PADS;
+    if (has_pads) {
+        function.counter = record->counter ? take_pad_counters(describer, 1) : NO_INDEX;
+        function.pad = record->counter ? (uint32_t)record->counter - 1 : 0;
+    }
+
     uint64_t scope = record->flags & ARCTALLY_SCOPE_IS_UNIT ? origin->counters : record->scope;
     if (record->flags & ARCTALLY_OUTSIDE)
         describer->builder.info.outside = function.address;
@@ -201,8 +231,8 @@ static void add_record(struct describer *describer, const struct arctally_functi
     for (size_t i = 0; i < record->site_count; i++) {
         struct arctally_site_record site = sites[i];
         site.address += site.flags & ARCTALLY_IN_COLD_CODE ? origin->cold_code : origin->code;
-        site.counter = counter_address(origin, site.counter);
-        add_site(describer, &site);
+        site.counter = has_pads ? site.counter : counter_address(origin, site.counter);
+        add_site(describer, &site, has_pads);
     }
     describer->has_records = true;
     note_item_read(describer);
@@ -350,6 +380,7 @@ static void read_sections(struct describer *describer)
             read_records(describer, i);
         else if (strcmp(elf_section_name(file, i), ARCTALLY_OPTIONS_SECTION) == 0)
             read_options(describer, i);
+    info->counter_count += info->pad_counter_count;
     table_sort(&describer->recorded);
     for (size_t i = 0; i < file->section_count; i++)
         if (file->sections[i].sh_type == SHT_SYMTAB || file->sections[i].sh_type == SHT_DYNSYM)

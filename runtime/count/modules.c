@@ -38,7 +38,7 @@ static bool fits(const struct module_info *info, struct object *object,
 
     if (memcmp(&info->id, object_id(object), sizeof info->id) != 0 ||
         !is_writable(object, info->bases, info->base_count) ||
-        !is_writable(object, info->counters, info->counter_count) ||
+        !is_writable(object, info->counters, own_counter_count(info)) ||
         (uint64_t)((const uint64_t *)relative_pointer(&module->anchor) - bases) >= info->base_count)
         return false;
     for (size_t i = 0; i < info->base_count; i++)
@@ -127,7 +127,7 @@ bool module_attach(struct arctally_module *module, struct object *object,
 
     spare_attachments = attachment->next_spare;
     *attachment =
-        (struct attachment){services, NULL, module, object, &build->description, instance};
+        (struct attachment){services, NULL, module, object, &build->description, instance, false};
     attached_count++;
     module->detach = detach_module;
     STORE(object->attachment, attachment);

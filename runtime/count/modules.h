@@ -14,6 +14,7 @@ struct attachment {
     struct object *object;
     const struct description *description;
     struct arena_instance *instance;
+    bool is_woken; /* its pads lead to stubs */
 };
 
 /* `services` is what the module's code will call. The runtime's lock must be held. */

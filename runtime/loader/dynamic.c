@@ -311,3 +311,14 @@ void each_canonical_stub(const struct module_image *executable,
             visit(symbol->st_value, predict(&dynamic, relocation, NULL, true).address, data);
     }
 }
+
+size_t constructor_count(const struct module_image *image)
+{
+    const Elf64_Phdr *header = image_header(image, PT_DYNAMIC);
+
+    for (const Elf64_Dyn *entry = header ? (const void *)(image->bias + header->p_vaddr) : NULL;
+         entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_INIT_ARRAYSZ)
+            return entry->d_un.d_val / sizeof(void *);
+    return 0;
+}

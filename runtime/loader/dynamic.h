@@ -15,6 +15,8 @@ static inline struct module_image image_of_loaded(const struct dl_phdr_info *inf
 /* How many objects, from the first in the loader's list, came with the program. */
 size_t count_initial_objects(void);
 
+size_t constructor_count(const struct module_image *image);
+
 /* The definition that the executable would get for this name, or 0. */
 uint64_t look_up_symbol(const char *name);
 

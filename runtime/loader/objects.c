@@ -273,10 +273,20 @@ void object_mark_instrumented(struct object *object)
         STORE(object->id.size, 0);
         STORE(object->mapping, 0);
     }
-    object->flags |= MODULE_INSTRUMENTED;
+    object_add_flags(object, MODULE_INSTRUMENTED);
+}
+
+void object_add_flags(struct object *object, uint32_t flags)
+{
+    object->flags |= flags;
     struct arena_mapping *mapping = find_mapping(object);
     if (mapping)
-        mapping->flags |= MODULE_INSTRUMENTED;
+        mapping->flags |= flags;
+}
+
+bool object_is_gone(const struct object *object)
+{
+    return loaded_object_at(object->start) != object;
 }
 
 uint64_t place_of_address(uint64_t address)

@@ -16,8 +16,8 @@ struct object {
     struct module_id id;             /* its size is 0 until it is needed, if there is no build ID */
     uint32_t flags;                  /* enum module_flag */
     uint32_t mapping;
-    const struct attachment *attachment; /* if it is instrumented */
-    bool is_permanent;                   /* loaded with the program */
+    struct attachment *attachment; /* if it is instrumented */
+    bool is_permanent;             /* loaded with the program */
     /* Known to be loaded now: permanent, or instrumented and between attach and detach. Any other
        object may be gone, and its headers with it, unless object_at has just returned it. */
     bool is_present;
@@ -48,5 +48,9 @@ struct location {
 struct location locate(uint64_t address);
 
 void object_mark_instrumented(struct object *object);
+void object_add_flags(struct object *object, uint32_t flags);
+
+/* Whether another object, or none, is now where this one was. Not for signal handlers. */
+bool object_is_gone(const struct object *object);
 
 #endif

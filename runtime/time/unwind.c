@@ -1,6 +1,7 @@
 #include "unwind.h"
 
 #include "lib/base/hash.h"
+#include "runtime/count/stub_sets.h"
 #include "runtime/loader/objects.h"
 
 enum { PAGE = 4096, EXPRESSION_STACK = 8 };
@@ -239,6 +240,7 @@ bool unwinder_follows_mask_change(struct unwinder *unwinder)
 
 enum unwind_result unwinder_step(struct unwinder *unwinder, uint64_t *place)
 {
+    unwinder->is_interrupted |= step_out_of_stub(&unwinder->registers);
     /* A return address may be the first byte of the next function. */
     uint64_t pc = unwinder->registers.pc - !unwinder->is_interrupted;
     struct object *object = object_at(pc);

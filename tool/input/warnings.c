@@ -63,6 +63,7 @@ static const struct {
 #define SHORTFALL "more than it was entered"
 #define CUT_SHORT                                                                                  \
     "processes that were cut short (by a kill, a crash, or _exit or exec in plain code)"
+#define STAYED_DORMANT "stayed dormant, and has time but lacks its calls"
 #define DOUBTFUL "programs that may be running still, on another host or in another container"
 
 /* A process that dies, or is read, between a call's count and its callee's entry is one short. */
@@ -132,6 +133,22 @@ static void warn_of_ends(struct profile *profile)
                      profile->tally.doubtful_arenas);
 }
 
+static void warn_of_dormant_code(struct profile *profile)
+{
+    EACH (const struct tally_module, module, &profile->tally.modules)
+        if (module->flags & MODULE_UNWOKEN)
+            profile_warn(profile,
+                         "%s " STAYED_DORMANT ": its code could not be changed, as under "
+                         "MemoryDenyWriteExecute",
+                         base_name(module->path));
+        else if (module->flags & MODULE_PARTLY_WOKEN)
+            profile_warn(profile,
+                         "part of %s " STAYED_DORMANT
+                         ": a debugger or a probe has changed it, or it "
+                         "is out of a branch's reach",
+                         base_name(module->path));
+}
+
 void warn_of_losses(struct profile *profile)
 {
     const struct total_summary *summary = &profile->tally.summary;
@@ -150,6 +167,7 @@ void warn_of_losses(struct profile *profile)
                              error_text((int)(summary->store_error & 0xffff)));
         profile_warn(profile, "%s: %" PRIu64, what, summary->losses[kind]);
     }
+    warn_of_dormant_code(profile);
     warn_of_shortfall(profile);
     warn_of_ends(profile);
     EACH (const struct total_cause, cause, &profile->tally.causes)
@@ -165,7 +183,8 @@ static bool spoils_counts(const char *warning)
         if ((losses[kind].traits & SPOILS_COUNTS) && strstr(warning, losses[kind].what))
             return true;
     return strstr(warning, MISSING_PROCESS) || strstr(warning, SHORTFALL) ||
-           strstr(warning, CUT_SHORT) || strstr(warning, DOUBTFUL);
+           strstr(warning, STAYED_DORMANT) || strstr(warning, CUT_SHORT) ||
+           strstr(warning, DOUBTFUL);
 }
 
 const char *why_incomplete(const struct profile *profile)

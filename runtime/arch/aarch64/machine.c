@@ -4,7 +4,6 @@
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 
-#define BTI_C 0xd503245fU
 #define BR_X16 0xd61f0200U
 #define BR_X17 0xd61f0220U
 #define SVC_0 0xd4000001U

@@ -12,7 +12,11 @@ enum {
     STACK_POINTER = 31,
     STUB_ALIGNMENT = 4,
     DIRECT_CALL_SIZE = 4,
+    PAD_SIZE = 4,
 };
+
+#define BRANCH_REACH (UINT64_C(1) << 27)
+#define BTI_C 0xd503245fU
 
 static inline void add_unsplit(uint64_t *counter, uint64_t amount)
 {

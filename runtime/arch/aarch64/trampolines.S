@@ -1,4 +1,4 @@
-/* plugin/arch/aarch64/bootstrap.cc has the callers' side of the first two. */
+/* plugin/arch/aarch64/bootstrap.cc and stubs.c have the callers' side of the trampolines. */
 
 	.macro function name, frame
 	.globl \name
@@ -96,17 +96,33 @@ function call_on_stack, 16
 	.cfi_def_cfa_register sp
 end_function call_on_stack, 16
 
-function enter_trampoline, 160
+	.macro through_x16 name, callee
+function \name, 160
 	general_registers stp, str
 	mov x0, x16
-	adrp x3, thread_enter
-	add x3, x3, :lo12:thread_enter
+	adrp x3, \callee
+	add x3, x3, :lo12:\callee
 	adrp x4, has_sve
 	ldrb w4, [x4, :lo12:has_sve]
 	bl call_saving_scalable
 	mov x16, x0
 	general_registers ldp, ldr
-end_function enter_trampoline, 160
+end_function \name, 160
+	.endm
+
+through_x16 enter_trampoline, thread_enter
+through_x16 block_trampoline, thread_block
+
+function pad_trampoline, 160
+	general_registers stp, str
+	mov x0, x13
+	mov x1, x14
+	adrp x3, count_woken_call
+	add x3, x3, :lo12:count_woken_call
+	mov x4, 0
+	bl call_saving_scalable
+	general_registers ldp, ldr
+end_function pad_trampoline, 160
 
 function indirect_trampoline, 160
 	general_registers stp, str

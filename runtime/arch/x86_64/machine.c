@@ -3,8 +3,6 @@
 #include <cpuid.h>
 #include <string.h>
 
-#define END_BRANCH "\xf3\x0f\x1e\xfa"
-
 enum { SA_RESTORER_FLAG = 0x04000000 };
 
 /* For trampolines.S: 0 if there is no XSAVE. */
@@ -71,15 +69,19 @@ static size_t filler_size(const unsigned char code[3])
            (code[2] < 0xc0 && (code[2] & 7) == HAS_INDEX_BYTE);
 }
 
-struct call_target decode_call(const struct module_image *image, uint64_t address)
+uint64_t after_fillers(const struct module_image *image, uint64_t address)
 {
     const unsigned char *code = NULL;
 
-    /* A linker that turns a call through the GOT into a direct one fills up before it, and an
-       assembler does so to keep a branch off a boundary. */
     while ((code = image_bytes(image, address, 3)) && filler_size(code))
         address += filler_size(code);
-    code = image_bytes(image, address, 2);
+    return address;
+}
+
+struct call_target decode_call(const struct module_image *image, uint64_t address)
+{
+    address = after_fillers(image, address);
+    const unsigned char *code = image_bytes(image, address, 2);
     if (code && (*code == 0xe8 || *code == 0xe9 || *code == 0xeb))
         return relative(image, address + 1, *code == 0xeb ? 1 : 4, false);
     if (code && *code == 0xff && (code[1] == 0x15 || code[1] == 0x25))

@@ -12,7 +12,16 @@ enum {
     STACK_POINTER = 7,
     STUB_ALIGNMENT = 8,
     DIRECT_CALL_SIZE = 5,
+    PAD_SIZE = 5,
 };
+
+#define BRANCH_REACH (UINT64_C(1) << 31)
+#define END_BRANCH "\xf3\x0f\x1e\xfa"
+
+/* A linker that turns a call through the GOT into a direct one fills up before it, and an assembler
+   does so to keep a branch off a boundary. This steps over that. */
+struct module_image;
+uint64_t after_fillers(const struct module_image *image, uint64_t address);
 
 static inline void add_unsplit(uint64_t *counter, uint64_t amount)
 {

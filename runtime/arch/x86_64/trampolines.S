@@ -1,4 +1,4 @@
-/* plugin/arch/x86_64/bootstrap.cc has the callers' side of the first two. */
+/* plugin/arch/x86_64/bootstrap.cc and stubs.c have the callers' side of the trampolines. */
 #include <cet.h>
 
 	.macro function name
@@ -39,13 +39,26 @@
 	.endm
 
 	.text
-function enter_trampoline
+	.macro through_r11 name, callee
+function \name
 	save_registers r10
 	movq %r11, %rdi
-	call thread_enter
+	call \callee
 	movq %rax, %r11
 	restore_registers r10
-end_function enter_trampoline
+end_function \name
+	.endm
+
+through_r11 enter_trampoline, thread_enter
+through_r11 block_trampoline, thread_block
+
+function pad_trampoline
+	save_registers r10
+	movq 8(%rbp), %rdi
+	movq %r11, %rsi
+	call count_woken_call
+	restore_registers r10
+end_function pad_trampoline
 
 function indirect_trampoline
 	save_registers r11

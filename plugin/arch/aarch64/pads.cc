@@ -1,0 +1,33 @@
+#include "plugin/arch.h"
+
+namespace arch
+{
+
+std::vector<int> pad_bytes()
+{
+    return {ARCTALLY_PAD_AARCH64};
+}
+
+unsigned encoding_of(unsigned number)
+{
+    return number - R0_REGNUM;
+}
+
+bool needs_scratch(rtx_insn *call)
+{
+    return REG_P(*call_target(call));
+}
+
+std::string room_to_widen(rtx_insn *, const std::string &)
+{
+    return "";
+}
+
+// No instruction restores the program counter without a register, and rt_sigreturn would make a
+// sleep that was interrupted end early.
+std::string door_code()
+{
+    return "";
+}
+
+} // namespace arch

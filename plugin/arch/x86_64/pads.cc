@@ -1,0 +1,142 @@
+#include "plugin/arch.h"
+
+namespace
+{
+
+// It works on a stack of its own, since the thread's may be a fiber's. rbx: the summons. rbp: that
+// stack, with the vector registers at its foot. r12: &errno. r13: its value.
+const char door[] = R"(
+	.weakref .Larctally_serve, __arctally_serve_v1
+	.type __arctally_door, @function
+__arctally_door:
+	.cfi_startproc
+	.cfi_undefined rip
+	movq %rsp, %rbx
+	call 6f
+	movl $9, %eax		# mmap
+	xorl %edi, %edi
+	movl ${stack_size}, %esi
+	movl $3, %edx		# PROT_READ | PROT_WRITE
+	movl $0x22, %r10d	# MAP_PRIVATE | MAP_ANONYMOUS
+	xorl %r9d, %r9d
+	syscall
+	orl $-1, {result}(%rip)	# ARCTALLY_UNAVAILABLE
+	movq %rax, %rbp
+	testq %rax, %rax
+	js 5f
+	leaq (%rbp,%rsi), %rsp
+	movl ${vector_state}, %eax
+	cltd
+	xsave64 (%rbp)
+	call *.Larctally_errno@GOTPCREL(%rip)
+	movq %rax, %r12
+	movl (%rax), %r13d
+	movq .Larctally_serve@GOTPCREL(%rip), %rax
+	testq %rax, %rax
+	jnz 3f
+	movq .Larctally_dlsym@GOTPCREL(%rip), %r14
+	testq %r14, %r14
+	jz 4f
+	xorl %edi, %edi		# RTLD_DEFAULT
+	leaq .Larctally_loader_name(%rip), %rsi
+	call *%r14
+	testq %rax, %rax
+	jz 2f
+	xorl %edi, %edi		# LM_ID_BASE
+	leaq .Larctally_path(%rip), %rsi
+	movl $0x102, %edx	# RTLD_NOW | RTLD_GLOBAL
+	call *%rax
+	movq %rax, %rdi
+	leaq .Larctally_serve_name(%rip), %rsi
+	call *%r14
+	testq %rax, %rax
+	jnz 3f
+2:	xorl %edi, %edi		# a look-up that succeeds clears dlerror
+	leaq .Larctally_loader_name(%rip), %rsi
+	call *%r14
+	jmp 4f
+3:	movl {request}(%rbx), %edi
+	movq {text}(%rbx), %rsi
+	call *%rax
+	movl %eax, {result}(%rip)
+4:	xchgl %r13d, (%r12)
+	movl %r13d, {error}(%rip)
+	movl ${vector_state}, %eax
+	cltd
+	xrstor64 (%rbp)
+	movq %rbx, %rsp
+	movl $11, %eax		# munmap
+	movq %rbp, %rdi
+	movl ${stack_size}, %esi
+	syscall
+5:	movl {serial}(%rbx), %eax
+	movl %eax, {answered}(%rip)
+	call 6f
+	addq ${registers}, %rsp
+	.irp reg, rax, rdx, rcx, rbx, rsi, rdi, rbp, r8, r9, r10, r11, r12, r13, r14, r15
+	popq %\reg
+	.endr
+	iretq
+6:	movl $14, %eax		# rt_sigprocmask: swap the thread's mask and the summons's
+	movl $2, %edi
+	leaq {signal_mask}(%rbx), %rsi
+	movq %rsi, %rdx
+	movl $8, %r10d
+	syscall
+	ret
+	.cfi_endproc
+	.size __arctally_door, .-__arctally_door
+)";
+
+} // namespace
+
+namespace arch
+{
+
+std::vector<int> pad_bytes()
+{
+    return {ARCTALLY_PAD_X86_64};
+}
+
+unsigned encoding_of(unsigned number)
+{
+    static const std::map<unsigned, unsigned> first_eight = {
+        {AX_REG, 0}, {CX_REG, 1}, {DX_REG, 2}, {BX_REG, 3}, {BP_REG, 5}, {SI_REG, 6}, {DI_REG, 7}};
+    return first_eight.count(number) ? first_eight.at(number) : number - R8_REG + 8;
+}
+
+bool needs_scratch(rtx_insn *call)
+{
+    return !hook_leaves_block(call);
+}
+
+// The assembler gives a jump two bytes if its target is near. A jump that it has moved off a
+// boundary only seems long, so the length is trusted only if the target is likely to be elsewhere.
+std::string room_to_widen(rtx_insn *call, const std::string &label)
+{
+    tree callee = called_function(call);
+    if (!SIBLING_CALL_P(call))
+        return "";
+    return callee && !DECL_EXTERNAL(callee) ? ".skip 3, 0xcc"
+                                            : ".skip ((.-" + label + ")<5)&3, 0xcc";
+}
+
+std::string door_code()
+{
+    // All that a call may change: x87, SSE, AVX, AVX-512 and APX's registers.
+    constexpr int vector_state = 0x800e7;
+    auto answer = [](size_t offset) { return ".Larctally_answer+" + std::to_string(offset); };
+
+    return expand(door, {{"stack_size", std::to_string(1 << 20)},
+                         {"vector_state", std::to_string(vector_state)},
+                         {"signal_mask", std::to_string(offsetof(arctally_summons, signal_mask))},
+                         {"text", std::to_string(offsetof(arctally_summons, text))},
+                         {"request", std::to_string(offsetof(arctally_summons, request))},
+                         {"serial", std::to_string(offsetof(arctally_summons, serial))},
+                         {"registers", std::to_string(offsetof(arctally_summons, registers))},
+                         {"result", answer(offsetof(arctally_answer, result))},
+                         {"error", answer(offsetof(arctally_answer, error))},
+                         {"answered", answer(offsetof(arctally_answer, serial))}});
+}
+
+} // namespace arch

@@ -1,0 +1,57 @@
+#include "pads.h"
+
+#include "insertion.h"
+#include "plugin/arch.h"
+
+namespace
+{
+
+bool has_preinit_functions()
+{
+    varpool_node *node = nullptr;
+    FOR_EACH_VARIABLE(node)
+    if (node->get_section() && strcmp(node->get_section(), ".preinit_array") == 0)
+        return true;
+    return false;
+}
+
+// As data, since an assembler may choose another form for an instruction.
+std::string pad()
+{
+    std::string text;
+    for (int byte : arch::pad_bytes())
+        text += (text.empty() ? "\t.byte " : ", ") + std::to_string(byte);
+    return text + "\n";
+}
+
+} // namespace
+
+bool takes_pads(const Plan &plan, const Unit &unit)
+{
+    static const bool runs_before_constructors = has_preinit_functions();
+    return unit.is_dormant && !plan.count_blocks && !plan.runs_before_start &&
+           !runs_before_constructors;
+}
+
+void pad_entry(Function &function, rtx_insn *position)
+{
+    function.pad_label = function.label + "_pad";
+    insert_after(position, assembly(function.pad_label + ":\n" + pad()));
+}
+
+void pad_call(rtx_insn *call, Site &site)
+{
+    bool is_indirect = site.flags & ARCTALLY_INDIRECT;
+
+    if (is_indirect && route_through_register(call)) {
+        site.flags |= ARCTALLY_TARGET_IN_REGISTER | (arch::caches_targets() ? ARCTALLY_CACHED : 0);
+        site.target_register = arch::encoding_of(REGNO(*call_target(call)));
+    } else if (arch::needs_scratch(call)) {
+        site.flags |= ARCTALLY_KEEPS_SCRATCH;
+    }
+    insert_before(call, assembly((is_indirect ? pad() : "") + site.label + ":"));
+
+    std::string room = is_indirect ? "" : arch::room_to_widen(call, site.label);
+    if (!room.empty())
+        insert_after(call, assembly(room));
+}

@@ -1,0 +1,16 @@
+// Dormant code: places that the runtime can turn into branches, where other code has hooks.
+#ifndef ARCTALLY_PLUGIN_EMIT_PADS_H
+#define ARCTALLY_PLUGIN_EMIT_PADS_H
+
+#include "plugin/select/select.h"
+
+// Whether the current function gets pads. Code that runs before any constructor can't be woken in
+// time, and a pad in each block would cost what a hook does.
+bool takes_pads(const Plan &plan, const Unit &unit);
+
+void pad_entry(Function &function, rtx_insn *position);
+
+// Completes `site`, which has its label, line and flags.
+void pad_call(rtx_insn *call, Site &site);
+
+#endif

@@ -1,0 +1,78 @@
+/* The code that woken places branch to. Each folder under arch/ implements this. */
+#ifndef ARCTALLY_RUNTIME_ARCH_STUBS_H
+#define ARCTALLY_RUNTIME_ARCH_STUBS_H
+
+#include "arch.h"
+#include "lib/base/hash.h"
+#include "lib/layout/abi.h"
+
+enum stub_kind {
+    STUB_ENTRY,          /* for an entry pad */
+    STUB_DIRECT,         /* for a call that names its callee */
+    STUB_INDIRECT,       /* for the pad of a call through `target_register` */
+    STUB_UNKNOWN_TARGET, /* for the pad of any other call */
+};
+
+/* A counter is given by its offset in the thread's block. */
+struct stub_plan {
+    enum stub_kind kind;
+    uint64_t address; /* of the pad, or of the call */
+    uint32_t counter;
+    unsigned target_register;
+    bool keeps_scratch;
+    /* If the callee's entry pad can be skipped, where that is and what it would count; else 0. */
+    uint64_t callee_pad;
+    uint32_t callee_counter;
+};
+
+enum { LONGEST_PATCH = 6, LONGEST_STUB = 176, STUB_HEADER_SIZE = 64 };
+
+/* One instruction, and the one that replaces it. */
+struct patch {
+    uint64_t stub;
+    int32_t distance; /* from the stub to the instruction */
+    uint8_t kind, size;
+    unsigned char asleep[LONGEST_PATCH], awake[LONGEST_PATCH];
+};
+
+static inline uint64_t patch_address(const struct patch *patch)
+{
+    return patch->stub + (uint64_t)(int64_t)patch->distance;
+}
+
+struct stub_writer {
+    unsigned char *start, *next;
+    uint32_t segment;
+    int64_t block_slot, table_slot; /* offsets from the thread pointer */
+};
+
+/* Writes what the stubs share, at `start`. */
+void begin_stubs(struct stub_writer *writer);
+/* Returns false if the code is not as the plugin left it, or the stub would be out of its reach.
+   `code` is the module's loaded image, with no bias. */
+bool write_stub(struct stub_writer *writer, const struct module_image *code,
+                const struct stub_plan *plan, struct patch *patch);
+
+bool is_pad(const struct module_image *code, uint64_t address);
+/* Whether a direct call needs none of the `size` bytes that a function starts with. */
+bool may_skip(const struct module_image *code, uint64_t function, uint64_t size);
+
+/* Turns the registers of a thread in the patch's stub into those at an instruction of the program,
+   where there is unwind data. */
+void leave_stub(const struct patch *patch, struct registers *registers);
+
+/* The protection that the loader gives the module's code. */
+int code_protection(const struct module_image *image);
+
+/* The slow paths of stubs, which go on to runtime/threads.h. */
+void block_trampoline(void);
+void pad_trampoline(void);
+
+/* As the plugin's salts, it puts targets that lie close together in buckets of their own. */
+static inline uint32_t salt_of_site(uint64_t site)
+{
+    const uint32_t least = (sizeof(struct graph_chain) << ARCTALLY_HASH_SHIFT) / 16;
+    return least | (uint32_t)(hash_word(0, site) % least) | 1;
+}
+
+#endif

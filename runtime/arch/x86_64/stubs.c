@@ -1,0 +1,255 @@
+/* A stub is entered as a function is, so r11, the flags and the red zone are free. */
+#include "runtime/arch/stubs.h"
+
+#include "lib/base/system.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+enum { CALL = 0xe8, JUMP = 0xe9, SHORT_JUMP = 0xeb, THROUGH_SLOT = 0xff, CALL_SLOT = 0x15 };
+enum { IF_EQUAL = 0x74, IF_UNEQUAL = 0x75, ADDRESS_PREFIX = 0x67, TRAP = 0xcc };
+enum { RAX = 0, RCX = 1, R11 = 11 };
+enum { STUB_START_ALIGNMENT = 16 };
+/* The header holds the two trampolines' addresses, and then a stub that goes to the first. */
+enum { BLOCK_WORD = 0, PAD_WORD = 8, FIND_BLOCK = 16 };
+
+#define BUCKET(field) (sizeof(struct graph_table) + offsetof(struct graph_chain, field))
+#define PUT(writer, ...)                                                                           \
+    put_bytes(writer, (const unsigned char[]){__VA_ARGS__},                                        \
+              sizeof(const unsigned char[]){__VA_ARGS__})
+
+static inline void put_bytes(struct stub_writer *writer, const void *bytes, size_t size)
+{
+    __builtin_memcpy(writer->next, bytes, size);
+    writer->next += size;
+}
+
+static void put_number(struct stub_writer *writer, uint64_t number)
+{
+    put_bytes(writer, &(uint32_t){(uint32_t)number}, sizeof(uint32_t));
+}
+
+/* The last field of an instruction. Returns whether the target is in its reach. */
+static bool put_distance(struct stub_writer *writer, uint64_t target)
+{
+    int64_t distance = (int64_t)(target - (uintptr_t)writer->next - sizeof(uint32_t));
+    put_number(writer, (uint64_t)distance);
+    return distance == (int32_t)distance;
+}
+
+/* Returns what `land` takes. */
+static unsigned char *branch_ahead(struct stub_writer *writer, unsigned char condition)
+{
+    PUT(writer, condition, 0);
+    return writer->next;
+}
+
+static void land(const struct stub_writer *writer, unsigned char *branch_end)
+{
+    branch_end[-1] = (unsigned char)(writer->next - branch_end);
+}
+
+static void between_registers(struct stub_writer *writer, unsigned char opcode, unsigned reg,
+                              unsigned other)
+{
+    PUT(writer, 0x48 | reg >> 3 << 2 | other >> 3, opcode, 0xc0 | (reg & 7) << 3 | (other & 7));
+}
+
+static void at_r11(struct stub_writer *writer, unsigned char opcode, unsigned reg, uint64_t offset)
+{
+    bool is_short = offset <= INT8_MAX;
+
+    PUT(writer, 0x49 | reg >> 3 << 2, opcode, (is_short ? 0x43 : 0x83) | (reg & 7) << 3);
+    if (is_short)
+        PUT(writer, (unsigned char)offset);
+    else
+        put_number(writer, offset);
+}
+
+static void increment(struct stub_writer *writer, uint64_t offset)
+{
+    at_r11(writer, 0xff, 0, offset);
+}
+
+/* Loads a thread-local word into r11, and returns the branch that is taken if it is zero. */
+static unsigned char *load_own(struct stub_writer *writer, int64_t slot)
+{
+    PUT(writer, 0x64, 0x4c, 0x8b, 0x1c, 0x25); /* mov %fs:slot, %r11 */
+    put_number(writer, (uint64_t)slot);
+    between_registers(writer, 0x85, R11, R11); /* test */
+    return branch_ahead(writer, IF_EQUAL);
+}
+
+static void find_block_and_go_back(struct stub_writer *writer, unsigned char *if_no_block)
+{
+    land(writer, if_no_block);
+    PUT(writer, CALL);
+    put_distance(writer, (uintptr_t)writer->start + FIND_BLOCK);
+    PUT(writer, SHORT_JUMP, (unsigned char)(if_no_block - writer->next - 2));
+}
+
+void begin_stubs(struct stub_writer *writer)
+{
+    const uint64_t words[] = {(uintptr_t)block_trampoline, (uintptr_t)pad_trampoline};
+
+    writer->next = writer->start;
+    put_bytes(writer, words, sizeof words);
+    PUT(writer, 0x41, 0xbb); /* mov $segment, %r11d */
+    put_number(writer, writer->segment);
+    PUT(writer, THROUGH_SLOT, 0x25);
+    put_distance(writer, (uintptr_t)writer->start + BLOCK_WORD);
+    writer->next = writer->start + STUB_HEADER_SIZE;
+}
+
+/* The return address is the site. */
+static void probe_table(struct stub_writer *writer, unsigned target, uint32_t salt)
+{
+    unsigned spare = target == RAX ? RCX : RAX;
+
+    unsigned char *if_no_table = load_own(writer, writer->table_slot);
+    PUT(writer, 0x48, 0x89, 0x44 | spare << 3, 0x24, 0xf8); /* mov spare, -8(%rsp) */
+    between_registers(writer, 0x69, spare, target);         /* imul $salt */
+    put_number(writer, salt);
+    PUT(writer, 0x48, 0xc1, 0xe8 | spare, ARCTALLY_HASH_SHIFT, 0x48, 0x81,
+        0xc0 | spare); /* shr; add */
+    put_number(writer, salt);
+    at_r11(writer, 0x23, spare, offsetof(struct graph_table, mask)); /* and */
+    between_registers(writer, 0x01, spare, R11);                     /* add */
+    PUT(writer, 0x48, 0x8b, 0x04 | spare << 3, 0x24);                /* mov (%rsp), spare */
+    at_r11(writer, 0x39, spare, BUCKET(site));                       /* cmp */
+    PUT(writer, 0x48, 0x8b, 0x44 | spare << 3, 0x24, 0xf8);          /* mov -8(%rsp), spare */
+    unsigned char *if_other_site = branch_ahead(writer, IF_UNEQUAL);
+    at_r11(writer, 0x39, target, BUCKET(target));
+    unsigned char *if_other_target = branch_ahead(writer, IF_UNEQUAL);
+    increment(writer, BUCKET(count));
+    PUT(writer, 0xc3);
+
+    land(writer, if_no_table);
+    land(writer, if_other_site);
+    land(writer, if_other_target);
+    between_registers(writer, 0x89, target, R11);
+    PUT(writer, THROUGH_SLOT, 0x25);
+    put_distance(writer, (uintptr_t)writer->start + PAD_WORD);
+}
+
+static void write_indirect(struct stub_writer *writer, const struct stub_plan *plan)
+{
+    unsigned char *if_no_block = load_own(writer, writer->block_slot);
+    at_r11(writer, 0x39, plan->target_register, plan->counter);
+    unsigned char *if_not_cached = branch_ahead(writer, IF_UNEQUAL);
+    increment(writer, plan->counter + sizeof(uint64_t));
+    PUT(writer, 0xc3);
+    find_block_and_go_back(writer, if_no_block);
+    land(writer, if_not_cached);
+    probe_table(writer, plan->target_register, salt_of_site(plan->address + PAD_SIZE));
+}
+
+/* Counts, and goes on to `next`; or returns, if that is none. */
+static bool write_counting(struct stub_writer *writer, const struct stub_plan *plan,
+                           struct call_target next)
+{
+    if (plan->keeps_scratch)
+        PUT(writer, 0x41, 0x53); /* push %r11 */
+    unsigned char *if_no_block = load_own(writer, writer->block_slot);
+    increment(writer, plan->counter);
+    if (plan->callee_pad) {
+        increment(writer, plan->callee_counter);
+        next = (struct call_target){TARGET_CODE, plan->callee_pad + PAD_SIZE};
+    }
+    if (plan->keeps_scratch)
+        PUT(writer, 0x41, 0x5b);
+
+    if (next.kind == TARGET_SLOT)
+        PUT(writer, THROUGH_SLOT, 0x25);
+    else
+        PUT(writer, next.kind == TARGET_CODE ? JUMP : 0xc3);
+    bool reaches = next.kind == TARGET_NONE || put_distance(writer, next.address);
+    find_block_and_go_back(writer, if_no_block);
+    return reaches;
+}
+
+bool is_pad(const struct module_image *code, uint64_t address)
+{
+    const void *bytes = image_bytes(code, address, PAD_SIZE);
+    return bytes && memcmp(bytes, (const unsigned char[]){ARCTALLY_PAD_X86_64}, PAD_SIZE) == 0;
+}
+
+bool may_skip(const struct module_image *code, uint64_t function, uint64_t size)
+{
+    const void *bytes = image_bytes(code, function, size);
+    return size == 0 || (size == 4 && bytes && memcmp(bytes, END_BRANCH, size) == 0);
+}
+
+/* The new branch ends where a call through a slot did, and takes the traps after a short jump. */
+static bool plan_direct(const struct module_image *code, uint64_t *address, struct patch *patch)
+{
+    *address = after_fillers(code, *address);
+    const unsigned char *bytes = image_bytes(code, *address, LONGEST_PATCH - 1);
+    if (!bytes || decode_call(code, *address).kind == TARGET_NONE ||
+        (bytes[0] == SHORT_JUMP && (bytes[2] != TRAP || bytes[3] != TRAP || bytes[4] != TRAP)))
+        return false;
+
+    bool uses_slot = bytes[0] == THROUGH_SLOT;
+    patch->size = DIRECT_CALL_SIZE + uses_slot;
+    patch->awake[0] = ADDRESS_PREFIX;
+    patch->awake[uses_slot] = (uses_slot ? bytes[1] == CALL_SLOT : bytes[0] == CALL) ? CALL : JUMP;
+    return true;
+}
+
+bool write_stub(struct stub_writer *writer, const struct module_image *code,
+                const struct stub_plan *plan, struct patch *patch)
+{
+    uint64_t address = plan->address;
+
+    writer->next = (unsigned char *)round_up((uintptr_t)writer->next, STUB_START_ALIGNMENT);
+    *patch = (struct patch){.stub = (uintptr_t)writer->next,
+                            .kind = plan->kind,
+                            .size = PAD_SIZE,
+                            .awake = {plan->kind == STUB_ENTRY ? JUMP : CALL}};
+    if (plan->kind == STUB_DIRECT ? !plan_direct(code, &address, patch) : !is_pad(code, address))
+        return false;
+
+    int64_t distance = (int64_t)(patch->stub - address - patch->size);
+    patch->distance = (int32_t)(address - patch->stub);
+    memcpy(patch->asleep, (const void *)address, patch->size);
+    __builtin_memcpy(patch->awake + patch->size - 4, &(int32_t){(int32_t)distance}, 4);
+    if (distance != (int32_t)distance || patch_address(patch) != address)
+        return false;
+
+    if (plan->kind == STUB_INDIRECT) {
+        write_indirect(writer, plan);
+        return true;
+    }
+    return write_counting(writer, plan,
+                          plan->kind == STUB_DIRECT ? decode_call(code, address)
+                          : plan->kind == STUB_ENTRY
+                              ? (struct call_target){TARGET_CODE, address + PAD_SIZE}
+                              : (struct call_target){TARGET_NONE, 0});
+}
+
+/* A direct call's stub is as good as its callee's first instruction. */
+void leave_stub(const struct patch *patch, struct registers *registers)
+{
+    const unsigned char *old = patch->asleep;
+    uint64_t address = patch_address(patch);
+    int32_t distance = 0;
+
+    if (patch->kind != STUB_DIRECT) {
+        registers->pc = address;
+        registers->values[STACK_POINTER] += patch->kind == STUB_ENTRY ? 0 : sizeof address;
+    } else if (old[0] == SHORT_JUMP) {
+        registers->pc = address + 2 + (uint64_t)(int64_t)(int8_t)old[1];
+    } else if (old[0] == THROUGH_SLOT) {
+        memcpy(&distance, old + 2, sizeof distance);
+        registers->pc = *(const uint64_t *)(address + LONGEST_PATCH + (uint64_t)(int64_t)distance);
+    } else {
+        memcpy(&distance, old + 1, sizeof distance);
+        registers->pc = address + DIRECT_CALL_SIZE + (uint64_t)(int64_t)distance;
+    }
+}
+
+int code_protection(const struct module_image *image)
+{
+    (void)image;
+    return PROT_READ | PROT_EXEC;
+}

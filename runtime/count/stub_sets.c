@@ -1,0 +1,223 @@
+#include "stub_sets.h"
+
+#include "runtime/arch/stubs.h"
+#include "runtime/core/thread.h"
+#include "runtime/loader/code_pages.h"
+
+#include <sys/mman.h>
+
+struct maker {
+    const struct attachment *attachment;
+    const struct description *description;
+    uint64_t bias;
+    struct module_image code; /* by loaded address */
+    struct stub_writer writer;
+    struct stub_set *set;
+    uint64_t patched_to;
+};
+
+static struct stub_set *sets;
+
+static bool has_entry_pad(const struct module_function *function)
+{
+    return (function->flags & ARCTALLY_HAS_PADS) && function->counter != NO_INDEX;
+}
+
+bool has_pads(const struct description *description)
+{
+    for (size_t i = 0; i < description->function_count; i++)
+        if (description->functions[i].flags & ARCTALLY_HAS_PADS)
+            return true;
+    return false;
+}
+
+static uint32_t offset_in_block(const struct maker *maker, uint32_t counter)
+{
+    return (uint32_t)(maker->attachment->instance->offset + counter * sizeof(uint64_t));
+}
+
+static void add_stub(struct maker *maker, const struct stub_plan *plan)
+{
+    struct patch patch;
+
+    if (plan->address >= maker->patched_to &&
+        write_stub(&maker->writer, &maker->code, plan, &patch) &&
+        table_append(&maker->set->patches, &patch, 1))
+        maker->patched_to = patch_address(&patch) + patch.size;
+    else
+        maker->set->is_whole = false;
+}
+
+static void add_entry(struct maker *maker, const struct module_function *function)
+{
+    if (has_entry_pad(function))
+        add_stub(maker,
+                 &(struct stub_plan){.kind = STUB_ENTRY,
+                                     .address = maker->bias + function->address + function->pad,
+                                     .counter = offset_in_block(maker, function->counter)});
+}
+
+/* The call's stub counts the entry too, which saves two jumps. */
+static void skip_entry_pad(const struct maker *maker, uint64_t target, struct stub_plan *plan)
+{
+    const struct description *description = maker->description;
+    const struct module_function *callee =
+        find_exactly(description->functions, description->function_count, sizeof *callee, target);
+
+    if (callee && has_entry_pad(callee) &&
+        may_skip(&maker->code, maker->bias + target, callee->pad) &&
+        is_pad(&maker->code, maker->bias + target + callee->pad)) {
+        plan->callee_pad = maker->bias + target + callee->pad;
+        plan->callee_counter = offset_in_block(maker, callee->counter);
+    }
+}
+
+static void add_site(struct maker *maker, const struct module_site *site)
+{
+    struct stub_plan plan = {
+        .kind = site->flags & SITE_TARGET_IN_REGISTER ? STUB_INDIRECT
+                : site->flags & SITE_HAS_PAD          ? STUB_UNKNOWN_TARGET
+                                                      : STUB_DIRECT,
+        .address = maker->bias + site->address - (site->flags & SITE_HAS_PAD ? PAD_SIZE : 0),
+        .counter = offset_in_block(maker, site->counter),
+        .target_register = (site->flags >> SITE_REGISTER_SHIFT) % (REGISTER_COUNT - 1),
+        .keeps_scratch = site->flags & SITE_KEEPS_SCRATCH,
+    };
+
+    if (!(site->flags & SITE_IS_DORMANT))
+        return;
+    if (site->kind == SITE_DIRECT)
+        skip_entry_pad(maker, site->target_address, &plan);
+    add_stub(maker, &plan);
+}
+
+/* In the order of the code, so that a function's stubs lie together. */
+static void write_stubs(struct maker *maker)
+{
+    const struct description *description = maker->description;
+    size_t function = 0;
+
+    begin_stubs(&maker->writer);
+    for (size_t site = 0; site <= description->site_count; site++) {
+        bool is_last = site == description->site_count;
+        for (; function < description->function_count &&
+               (is_last ||
+                description->functions[function].address <= description->sites[site].address);
+             function++)
+            add_entry(maker, &description->functions[function]);
+        if (!is_last)
+            add_site(maker, &description->sites[site]);
+    }
+}
+
+static void release(struct stub_set *set)
+{
+    uint64_t size = set->size;
+
+    STORE(set->size, 0);
+    unmap((void *)set->start, size);
+    zone_release(&set->zone);
+}
+
+/* A destructor does not tell that its module is going: it also runs at exit. So stubs are given up
+   only once their module is seen to be gone, or loaded anew. */
+static struct stub_set *spare_set(const struct object *loaded_anew)
+{
+    struct stub_set *spare = NULL;
+
+    for (struct stub_set *set = sets; set; set = set->next) {
+        if (set->size && (set->object == loaded_anew ||
+                          (!set->object->is_present && object_is_gone(set->object))))
+            release(set);
+        spare = set->size ? spare : set;
+    }
+    if (!spare && (spare = take_memory(sizeof *spare))) {
+        spare->next = sets;
+        STORE(sets, spare);
+    }
+    return spare;
+}
+
+/* Its code, by the addresses that it is loaded at. It is given as a file, since the kernel would be
+   asked about every instruction of a loaded image. */
+static struct module_image code_of(struct zone *zone, const struct object *object)
+{
+    const struct module_image *image = &object->image;
+    Elf64_Phdr *headers = zone_take(zone, image->header_count, sizeof *headers);
+    size_t count = 0;
+
+    for (size_t i = 0; headers && i < image->header_count; i++)
+        if (image->headers[i].p_type == PT_LOAD && (image->headers[i].p_flags & PF_X)) {
+            headers[count] = image->headers[i];
+            headers[count].p_vaddr += image->bias;
+            headers[count].p_offset = headers[count].p_vaddr - object->start;
+            count++;
+        }
+    return (struct module_image){headers, count, (const unsigned char *)object->start,
+                                 object->end - object->start, 0};
+}
+
+static const struct stub_set *make_set(const struct attachment *attachment)
+{
+    const struct description *description = attachment->description;
+    const struct module_image *image = &attachment->object->image;
+    uint32_t segment = attachment->instance->segment;
+    size_t places = description->function_count + description->site_count;
+    size_t room = whole_pages(STUB_HEADER_SIZE + places * LONGEST_STUB);
+    struct stub_set *set = spare_set(attachment->object);
+    unsigned char *memory = set ? map_near(image->bias + description->info->text_start,
+                                           image->bias + description->info->text_end, room)
+                                : NULL;
+    if (!memory)
+        return NULL;
+
+    set->zone = (struct zone){0};
+    set->patches = LIST(&set->zone, struct patch);
+    set->is_whole = true;
+    table_reserve(&set->patches, places);
+    struct maker maker = {
+        attachment,
+        description,
+        image->bias,
+        code_of(&set->zone, attachment->object),
+        {memory, memory, segment, thread_block_slot(segment), thread_table_slot()},
+        set,
+        0};
+    write_stubs(&maker);
+
+    size_t size = whole_pages((size_t)(maker.writer.next - memory));
+    unmap(memory + size, room - size);
+    set->object = attachment->object;
+    set->instance = attachment->instance;
+    set->start = (uintptr_t)memory;
+    STORE(set->size, size);
+    if (SYSCALL(mprotect, memory, size, PROT_READ | PROT_EXEC) == 0)
+        return set;
+    release(set);
+    return NULL;
+}
+
+const struct stub_set *stubs_for(const struct attachment *attachment)
+{
+    for (const struct stub_set *set = sets; set; set = set->next)
+        if (set->size && set->object == attachment->object && set->instance == attachment->instance)
+            return set;
+    return make_set(attachment);
+}
+
+bool step_out_of_stub(struct registers *registers)
+{
+    for (const struct stub_set *set = LOAD(sets); set; set = set->next) {
+        uint64_t size = LOAD(set->size);
+        const struct patch *patch =
+            registers->pc - set->start < size
+                ? find_at_or_before(set->patches.records, set->patches.count, sizeof *patch,
+                                    registers->pc)
+                : NULL;
+        if (patch) {
+            leave_stub(patch, registers);
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,29 @@
+/* The stubs of one dormant module, and the patches that lead to them. */
+#ifndef ARCTALLY_RUNTIME_STUB_SETS_H
+#define ARCTALLY_RUNTIME_STUB_SETS_H
+
+#include "modules.h"
+#include "runtime/arch/arch.h"
+
+/* It lasts as long as its module is loaded, since a thread may be in a stub at any time. */
+struct stub_set {
+    struct stub_set *next;
+    uint64_t start, size; /* the size is 0 while the record is spare */
+    const struct object *object;
+    const struct arena_instance *instance;
+    struct zone zone;
+    struct table patches;
+    bool is_whole; /* every place has its patch */
+};
+
+bool has_pads(const struct description *description);
+
+/* Makes the set if there is none yet. NULL if memory can't be had near the module, or can't be made
+   executable. The runtime's lock must be held. */
+const struct stub_set *stubs_for(const struct attachment *attachment);
+
+/* If the registers are those of a thread in a stub, makes them those at an instruction of the
+   program. Takes no lock. */
+bool step_out_of_stub(struct registers *registers);
+
+#endif
