@@ -6,6 +6,7 @@
 #include "runtime/control/regions.h"
 #include "runtime/control/requests.h"
 #include "runtime/control/restart.h"
+#include "runtime/control/summons.h"
 #include "runtime/core/gate.h"
 #include "runtime/core/process.h"
 #include "runtime/core/runtime_lock.h"
@@ -131,10 +132,15 @@ static int add_iterations(const uint64_t *count)
 
 int serve(int request, const char *text, void *result)
 {
-    if (request == ARCTALLY_START_ || request == ARCTALLY_REQUEST_WAKE)
-        return start(text, request == ARCTALLY_REQUEST_WAKE);
-    if (request == ARCTALLY_STOP_ || request == ARCTALLY_REQUEST_SLEEP)
-        return stop(request == ARCTALLY_REQUEST_SLEEP);
+    if (request == ARCTALLY_REQUEST_WAKE || request == ARCTALLY_REQUEST_SLEEP) {
+        int answer = request == ARCTALLY_REQUEST_WAKE ? start(text, true) : stop(true);
+        summons_honour_signals(result);
+        return answer;
+    }
+    if (request == ARCTALLY_START_)
+        return start(text, false);
+    if (request == ARCTALLY_STOP_)
+        return stop(false);
     if (request == ARCTALLY_STATUS_)
         return serve_status(result);
     if (request >= ARCTALLY_REGION_BEGIN_ && request <= ARCTALLY_REGION_END_)

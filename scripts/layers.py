@@ -10,7 +10,8 @@ import sys
 ORDER = {
     "lib": ["layout", "base", "profile", "store"],
     "runtime": ["arch", "core", "loader", "count", "time", "control", ""],
-    "tool": ["util", "symbols", "input", "model", "compare", "view", "export", "live", "record", "observe", "build", "cmd"],
+    "tool": ["util", "symbols", "input", "model", "compare", "view", "export", "live", "record", "observe", "wake",
+             "build", "cmd"],
 }
 MOST_SOURCES = 22
 

@@ -97,6 +97,15 @@ struct arctally_door {
 /* These go on from enum arctally_request_. */
 enum { ARCTALLY_REQUEST_WAKE = 1000, ARCTALLY_REQUEST_SLEEP };
 
+/* The kernel returns these, negated, from a call that it means to restart. Only a tracer sees them.
+ */
+enum restart_code {
+    ERESTARTSYS = 512,           /* unless a handler without SA_RESTART runs */
+    ERESTARTNOINTR = 513,        /* in any case */
+    ERESTARTNOHAND = 514,        /* unless any handler runs */
+    ERESTART_RESTARTBLOCK = 516, /* likewise, by restart_syscall */
+};
+
 /* What `arctally ctl wake` leaves on the stack of a thread that it sends through the door, on
    x86-64. The thread passes the request to the runtime and resumes by itself, with no tracer. */
 struct arctally_summons {
@@ -104,6 +113,8 @@ struct arctally_summons {
     uint64_t text;        /* its address */
     int32_t request;
     uint32_t serial;
+    /* If the thread is to make a system call again, the kernel's reason: see enum restart_code. */
+    int64_t restart;
     uint64_t registers[15];           /* by DWARF number, without the stack pointer */
     uint64_t rip, cs, flags, rsp, ss; /* as iretq takes them */
 };

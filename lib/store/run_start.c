@@ -160,6 +160,10 @@ static int join_run(struct zone *zone, int directory, const char *path, enum run
         SYSCALL(unlinkat, directory, ON_FILE, 0);
         SYSCALL(unlinkat, directory, OFF_FILE, 0);
     }
+    if (*policy == RUN_DISPLACE) {
+        retire(zone, directory, path);
+        *policy = RUN_JOIN;
+    }
     int outcome = *policy == RUN_REPLACE ? retire_if_over(zone, header, directory, path) : 1;
     if (outcome == 0)
         *policy = RUN_JOIN;

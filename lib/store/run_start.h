@@ -5,8 +5,9 @@
 #include "lib/base/text.h"
 
 enum run_policy {
-    RUN_JOIN,    /* add to the profile that is there */
-    RUN_REPLACE, /* move it to PATH.old first, unless one of its processes may be alive */
+    RUN_JOIN,     /* add to the profile that is there */
+    RUN_REPLACE,  /* move it to PATH.old first, unless one of its processes may be alive */
+    RUN_DISPLACE, /* move it even then */
 };
 
 /* Creates the directory if need be, and returns it open, or -1 with failure->error set. The run

@@ -54,9 +54,28 @@ static void forget_sleeper(struct arctally_module *module)
     runtime_unlock(mask);
 }
 
+static int links_runtime_and_is_not_dormant(struct dl_phdr_info *executable, size_t info_size,
+                                            void *unused)
+{
+    struct module_image image = image_of_loaded(executable);
+    size_t size = 0;
+
+    (void)info_size, (void)unused;
+    return needs_library(&image, ARCTALLY_RUNTIME_NAME) &&
+                   !image_note(&image, ARCTALLY_NOTE_OWNER, ARCTALLY_NOTE_DORMANT, NULL, &size)
+               ? 1
+               : -1;
+}
+
+/* A library need not wait for such a program's constructor, and so miss the calls of its own. */
+static bool will_program_start(void)
+{
+    return !settings_make_dormant() && dl_iterate_phdr(links_runtime_and_is_not_dormant, NULL) == 1;
+}
+
 bool stays_dormant(struct arctally_module *module)
 {
-    if (settings_wake_dormant())
+    if (settings_wake_dormant() || will_program_start())
         return false;
     if (is_dormant(module))
         return true;

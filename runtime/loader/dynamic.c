@@ -314,11 +314,20 @@ void each_canonical_stub(const struct module_image *executable,
 
 size_t constructor_count(const struct module_image *image)
 {
-    const Elf64_Phdr *header = image_header(image, PT_DYNAMIC);
-
-    for (const Elf64_Dyn *entry = header ? (const void *)(image->bias + header->p_vaddr) : NULL;
-         entry && entry->d_tag != DT_NULL; entry++)
+    for (const Elf64_Dyn *entry = read_dynamic(image).entries; entry && entry->d_tag != DT_NULL;
+         entry++)
         if (entry->d_tag == DT_INIT_ARRAYSZ)
             return entry->d_un.d_val / sizeof(void *);
     return 0;
+}
+
+bool needs_library(const struct module_image *image, const char *name)
+{
+    struct dynamic dynamic = read_dynamic(image);
+
+    for (const Elf64_Dyn *entry = dynamic.entries; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_NEEDED &&
+            strcmp(base_name(dynamic.strings + entry->d_un.d_val), name) == 0)
+            return true;
+    return false;
 }

@@ -16,6 +16,8 @@ static inline struct module_image image_of_loaded(const struct dl_phdr_info *inf
 size_t count_initial_objects(void);
 
 size_t constructor_count(const struct module_image *image);
+/* `name` is the library's, without a folder. */
+bool needs_library(const struct module_image *image, const char *name);
 
 /* The definition that the executable would get for this name, or 0. */
 uint64_t look_up_symbol(const char *name);

@@ -1,10 +1,25 @@
 """Drives sources/servant.c, a program that works only when it is told to."""
+import pathlib
 import subprocess
 
 from harness import ABSENT, EMULATOR, SPECS, ProgramTest
 
+DORMANT = "-fplugin-arg-arctally-dormant"
 OK, UNAVAILABLE, NOT_STARTED, ALREADY, NOT_FOUND, INVALID, FAILED, NO_REGION = range(0, -8, -1)
 STATE_UNAVAILABLE, STATE_DORMANT, STATE_ON, STATE_OFF, STATE_STOPPED = range(5)
+
+
+def is_code_as_in_file(pid, name):
+    """Returns that, and the KB of that code which the process does not share."""
+    lines = pathlib.Path(f"/proc/{pid}/smaps").read_text().splitlines()
+    index, (span, _, offset, _, _, path) = next((index, line.split()) for index, line in enumerate(lines)
+                                                if " r-xp " in line and line.endswith("/" + name))
+    start, end = (int(address, 16) for address in span.split("-"))
+    with open(f"/proc/{pid}/mem", "rb") as memory, open(path, "rb") as file:
+        memory.seek(start)
+        file.seek(int(offset, 16))
+        is_equal = memory.read(end - start) == file.read(end - start).ljust(end - start, b"\0")
+    return is_equal, next(int(line.split()[1]) for line in lines[index:] if line.startswith("Anonymous:"))
 
 
 class Servant:

@@ -188,16 +188,16 @@ class Dormant(ServantTest):
             __attribute__((constructor)) static void begin(void) { for (int n = atoi(getenv("STEPS")); n--;) step(); }""")
         self.library("early.c", DORMANT, output="libearly.so", flags=PLUGIN)
         self.write("host.c", "void step(void); int main(void) { step(); return 0; }")
-        self.build("host.c", "./libearly.so", flags=PLUGIN)
-        for steps, environment in (1000, {}), (2000000, {"ARCTALLY_DIR": "all"}):
-            self.run_program(env={"STEPS": str(steps), **environment})
-            self.assert_counts(self.report("-i", environment.get("ARCTALLY_DIR", "arctally.data")), {"step": steps + 1})
-        self.run_program(env={"STEPS": "2000000"})
+        for flags, environment in (SPECS, {}), (PLUGIN, {"ARCTALLY_DIR": "all"}):
+            self.build("host.c", "./libearly.so", flags=flags)
+            self.run_program(env={"STEPS": "1000", **environment})
+            self.assert_counts(self.report("-i", environment.get("ARCTALLY_DIR", "arctally.data")), {"step": 1001})
+        self.run_program(env={"STEPS": "1000"})
         self.assertIn("lack some calls of their constructors", self.arctally("report").stderr)
 
     def check_sleeping(self, *options):
-        """Threads would fight over the module's own counters."""
-        self.build("sleeper.c", INCLUDE, DORMANT, "-pthread", "-fPIE", "-pie", *options, flags=PLUGIN)
+        """Threads would fight over the own counters of a module that has hooks."""
+        self.build("sleeper.c", INCLUDE, DORMANT, "-fplugin-arg-arctally-mode=blocks", "-pthread", "-fPIE", "-pie", *options, flags=PLUGIN)
         sections = self.command(binutil("readelf"), "-SW", "prog").stdout
         address, size = re.search(r" arctally_counters +NOBITS +(\w+) \w+ (\w+)", sections).groups()
         for cause in "thread", "entries":

@@ -2,7 +2,9 @@
 counts. They must come back through our report, our graph and stock gprof, however it is compiled."""
 import unittest
 
-from harness import EMULATOR, HERE, IS_X86, PLUGIN, SPECS, GprofOutput, ProgramTest, add_tests, expected_counts
+from harness import EMULATOR, HERE, IS_X86, PLUGIN, SPECS, TARGET, GprofOutput, ProgramTest, add_tests, expected_counts
+
+BLOCKS = "-fplugin-arg-arctally-mode=blocks"
 
 
 def heading(source):
@@ -37,15 +39,21 @@ class Counts(ProgramTest):
         self.assert_counts(self.gprof(), {key: count for key, count in expected.items()
                                           if all(map(is_visible, key if isinstance(key, tuple) else [key]))})
 
-    def check_dormant(self, source):
-        """Dormant code has hooks of its own, which count when it is awake and do no harm when it is asleep."""
-        dormant = "-fplugin-arg-arctally-dormant"
-        self.build("lull.c", "-c", dormant, output="lull.o", flags=PLUGIN)
-        self.build(source, "lull.o", *own_flags(source), dormant, flags=PLUGIN)
+    def check_dormant(self, source, *options):
+        """Dormant code leaves no trace while it is asleep, and counts as other code does once it is woken."""
+        self.require_flags(*(option for option in options if not option.startswith("-fplugin")))
+        options = [option for option in options if option != "-fcompare-debug"]  # some compilers fail it on their own
+        flags = self.arctally("flags", "--dormant", "--target", TARGET).stdout.strip()
+        asleep = []
+        if BLOCKS in options:  # which keeps its hooks
+            self.build("lull.c", "-c", BLOCKS, output="lull.o", flags=flags)
+            asleep = ["lull.o"]
+        self.build(source, *asleep, *own_flags(source), *options, flags=flags)
         files = self.names_in()
         self.assertEqual((self.run_program().stderr, self.names_in()), ("", files))
-        self.build(source, *own_flags(source), dormant, flags=PLUGIN)
-        self.run_program(env={"ARCTALLY_DIR": "arctally.data"})
+        if asleep:
+            self.build(source, *own_flags(source), *options, flags=flags)
+        self.assertEqual(self.run_program(env={"ARCTALLY_DIR": "arctally.data"}).stderr, "")
         self.assert_expectations(self.report(), heading(source))
 
     @unittest.skipUnless(EMULATOR, "only an emulator delivers signals between whole blocks of instructions")
@@ -59,10 +67,11 @@ class Counts(ProgramTest):
 PROGRAMS = sorted((HERE / "counts").iterdir())
 LEVELS = {"O0": (PLUGIN, "-O0"), "O2": (PLUGIN, "-O2", "-g", "-fchecking", "-fcompare-debug"),
           "O3": (SPECS, "-O3", "-fno-pie", "-no-pie"), "Os": (SPECS, "-Os", "-fPIC"), "LTO": (SPECS, "-flto"),
-          "blocks": (SPECS, "-g", "-fchecking", "-fplugin-arg-arctally-mode=blocks")}
+          "blocks": (SPECS, "-g", "-fchecking", BLOCKS)}
 add_tests(Counts, Counts.check, {f"{source.stem} {level}": (source, *options)
                                  for source in PROGRAMS for level, options in LEVELS.items()})
-add_tests(Counts, Counts.check_dormant, {f"{source.stem} dormant": (source,) for source in PROGRAMS})
+add_tests(Counts, Counts.check_dormant, {f"{source.stem} dormant {level}": (source, *options[1:])
+                                         for source in PROGRAMS for level, options in LEVELS.items()})
 
 OPTIONS = [
     "-static", "-static-pie", "-fno-plt", "-fno-plt -fPIC -Wl,--no-relax",
@@ -80,5 +89,10 @@ OPTIONS = [
 ])
 add_tests(Counts, Counts.check, {f"{name} {options}": (HERE / "counts" / name, SPECS, *options.split())
                                  for name in ("indirect.c", "classes.cc") for options in OPTIONS})
+WOKEN_OPTIONS = [option for option in OPTIONS if "sanitize" not in option and "coverage" not in option and "profile" not in option] + ([
+    "-mindirect-branch=thunk-inline -mfunction-return=thunk -fcf-protection=none -fno-plt", "-Wa,-mbranches-within-32B-boundaries",
+    "-fcf-protection=full -fno-plt -fPIC"] if IS_X86 else ["-mbranch-protection=bti -mharden-sls=all"])
+add_tests(Counts, Counts.check_dormant, {f"{name} dormant {options}": (HERE / "counts" / name, *options.split())
+                                         for name in ("indirect.c", "classes.cc") for options in WOKEN_OPTIONS})
 add_tests(Counts, Counts.check, {f"{name} in LTO partitions": (HERE / "counts" / name, SPECS, "-flto", "-flto-partition=max")
                                  for name in ("direct.c", "indirect.c", "clones.c")})

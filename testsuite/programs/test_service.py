@@ -1,6 +1,7 @@
 """A real threaded server, controlled from outside: its handler's count has to equal the requests sent while on."""
 import collections
 import concurrent.futures
+import getpass
 import os
 import re
 import shutil
@@ -8,9 +9,11 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 
-from harness import CC, HERE, PLUGIN, ProgramTest, native_only, needs
+from harness import CC, HERE, PLUGIN, ProgramTest, native_only, needs, x86_only
+from servant import DORMANT, is_code_as_in_file
 
 sys.path.insert(0, str(HERE.parent / "bench"))
 import workloads
@@ -48,7 +51,7 @@ def handled(keys):
 
 @native_only
 class Memcached(ProgramTest):
-    def build_server(self):
+    def build_server(self, flags=""):
         if self.command(*CC, "-shared", "-include", "event.h", "-xc", "/dev/null", "-levent", status=None).returncode:
             self.skipTest("needs libevent-dev, where this compiler finds it")
         try:
@@ -56,13 +59,13 @@ class Memcached(ProgramTest):
         except subprocess.CalledProcessError:
             self.skipTest("Debian's memcached sources could not be fetched")
         for command in (["./configure", "--disable-docs", "--disable-extstore", "--disable-dependency-tracking"],
-                        ["make", "-j2", "memcached", f"CFLAGS=-O2 -pthread {PLUGIN}"]):
+                        ["make", "-j2", "memcached", f"CFLAGS=-O2 -pthread {PLUGIN} {flags}"]):
             self.command(*command, cwd=self.folder / "source")
 
-    def start_server(self, *runner, state="off"):
+    def start_server(self, *runner, state="off", profile="profile", user="nobody"):
         ports = self.folder / "ports"
-        self.server = self.start(*runner, "source/memcached", "-l", "127.0.0.1", "-p", -1, "-U", 0, "-t", 4, "-u", "nobody",
-                                 env={"ARCTALLY_DIR": str(self.folder / "profile"), "ARCTALLY_START": state,
+        self.server = self.start(*runner, "source/memcached", "-l", "127.0.0.1", "-p", -1, "-U", 0, "-t", 4, "-u", user,
+                                 env={"ARCTALLY_DIR": profile and str(self.folder / profile), "ARCTALLY_START": state,
                                       "MEMCACHED_PORT_FILENAME": str(ports)})
         deadline = time.monotonic() + PATIENCE
         while not ports.exists():
@@ -119,6 +122,34 @@ class Memcached(ProgramTest):
         workers = self.report("-i", "profile", "--by", "thread", "--function", "process_command_ascii",
                               cut_short=True).data["groups"]
         self.assertEqual(len([worker for worker in workers if worker["calls"]]), 4)
+
+    @x86_only
+    def test_woken_and_put_to_sleep_under_load(self):
+        self.build_server(DORMANT)
+        self.start_server(state="on", profile="", user=getpass.getuser())  # who can read the runtime
+        pid, is_over = self.server.pid, threading.Event()
+
+        def keep_busy(client):
+            while not is_over.is_set():
+                client.store_and_fetch(5)
+
+        with concurrent.futures.ThreadPoolExecutor(4) as pool:
+            loads = [pool.submit(keep_busy, client) for client in self.connect(4)]
+            try:
+                for _ in range(int(os.environ.get("WAKINGS", 100))):
+                    self.arctally("ctl", "wake", "--pid", pid, "-o", "profile")
+                    self.arctally("ctl", "sleep", "--pid", pid)
+            finally:
+                is_over.set()
+        self.assertEqual([load.exception() for load in loads], [None] * 4)
+        self.assertEqual(is_code_as_in_file(pid, "memcached"), (True, 0))
+
+        clients = self.connect(6)
+        self.arctally("ctl", "wake", "--pid", pid, "-o", "exact")
+        keys = self.load(clients, 300)
+        self.arctally("ctl", "sleep", "--pid", pid)
+        self.load(clients, 70)
+        self.assert_counts(self.report("-i", "exact"), handled(keys))
 
     @needs("strace")
     def test_waits_are_those_that_strace_times(self):

@@ -63,7 +63,7 @@ class BeforeTheRuntime(WarningCase):
         self.assert_between(lost, 1, 299)
         self.assert_counts(report, {"target": 300, ("<outside>", "target"): lost, ("early", "target"): 300 - lost})
 
-    def test_a_library_falls_asleep(self):
+    def test_a_library_is_still_asleep(self):
         """A dormant library's constructor runs before the program, which is not dormant, wakes it."""
         self.library(self.source("KEEP void step(void) {}\n__attribute__((constructor)) static void early(void) "
                                  "{ for (int i = 0; i < 3000000; i++) step(); }", "early.c"),
@@ -73,7 +73,7 @@ class BeforeTheRuntime(WarningCase):
         report = self.report(warnings=True)
         self.assertEqual(self.number_after(report, "dormant libraries that lack some calls of their constructors; set ARCTALLY_DIR "
                                                    "to count all"), 1)
-        self.assertLess(report.calls["step"], 3000000)
+        self.assertNotIn("step", report.calls)
         self.run_program(env={"ARCTALLY_DIR": "all"})
         self.assert_counts(self.report("-i", "all"), {"step": 3000000})
 

@@ -73,7 +73,7 @@ _arctally_argument() {
         _arctally_offer -W "$("${COMP_WORDS[0]}" "$1" --usage 2>/dev/null | grep -oE -- '--[a-z][a-z-]*')" -- "$2"
         ;;
     graph:* | annotate:*) _arctally_functions "$2" ;;
-    ctl:*) _arctally_offer -W 'status on off reset dump' -- "$2" ;;
+    ctl:*) _arctally_offer -W 'status on off reset dump wake sleep' -- "$2" ;;
     merge:*) _arctally_paths -d -- "$2" ;;
     build:* | record:*) _arctally_paths -c -f -- "$2" ;;
     diff:* | growth:* | prof:* | snap:* | rebuild:*) _arctally_paths -f -- "$2" ;;

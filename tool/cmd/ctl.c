@@ -12,15 +12,17 @@
 #include "tool/util/message.h"
 #include "tool/util/options.h"
 #include "tool/util/words.h"
+#include "tool/wake/waking.h"
 
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum action { STATUS, ON, OFF, RESET, DUMP };
+enum action { STATUS, ON, OFF, RESET, DUMP, WAKE, SLEEP };
 enum { OPTION_PID = 'p' };
 
-static const char *const actions[] = {"status", "on", "off", "reset", "dump", NULL};
+static const char *const actions[] = {"status", "on",   "off",   "reset",
+                                      "dump",   "wake", "sleep", NULL};
 
 struct options {
     enum action action;
@@ -46,12 +48,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         options->input = without_trailing_slashes(value);
         return 0;
     case 'o':
-        options->output = value;
+        options->output = without_trailing_slashes(value);
         return 0;
     case OPTION_PID:
-        if (parse_count(state, "--pid", value) - 1 >= INT32_MAX)
-            argp_error(state, "--pid takes a process ID, not '%s'", value);
-        options->pid = (uint32_t)parse_count(state, "--pid", value);
+        options->pid = (uint32_t)parse_process_id(state, value);
         return 0;
     case ARGP_KEY_ARG:
         if (state->arg_num > 0)
@@ -59,11 +59,14 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         options->action = parse_choice(state, "ctl", value, actions);
         return 0;
     case ARGP_KEY_NO_ARGS:
-        argp_error(state, "name an action: status, on, off, reset or dump");
+        argp_error(state, "name an action: status, on, off, reset, dump, wake or sleep");
         return 0;
     case ARGP_KEY_END:
-        if (options->output && (options->action != DUMP || !options->output[0]))
-            argp_error(state, "-o takes a directory, and is only for dump");
+        if (options->output &&
+            ((options->action != DUMP && options->action != WAKE) || !options->output[0]))
+            argp_error(state, "-o takes a directory, and is only for dump and wake");
+        if (options->action >= WAKE && !options->pid)
+            argp_error(state, "%s needs --pid", actions[options->action]);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -76,18 +79,24 @@ static const struct argp parser = {
             {"input", 'i', "DIR", 0,
              "The running program's profile (default: $ARCTALLY_DIR, or " DEFAULT_PROFILE ")", 0},
             {"pid", OPTION_PID, "PID", 0, "Act on this process alone", 0},
-            {"output", 'o', "DIR", 0, "For dump: write into DIR, and not where exit would", 0},
+            {"output", 'o', "DIR", 0,
+             "For dump: write into DIR, and not where exit would. For wake: add to the profile in "
+             "DIR",
+             0},
             {0},
         },
     .parser = parse_option,
-    .args_doc = "status|on|off|reset|dump",
+    .args_doc = "status|on|off|reset|dump|wake|sleep",
     .doc = "Control a running program's profile. The action has taken effect when the command "
            "returns, even if the program is idle or stopped.\v"
            "  status   show the processes, their state, and the table's and pool's use\n"
            "  on, off  resume or pause; the counts so far stay\n"
            "  reset    set counts and times to zero\n"
-           "  dump     write gmon.out and mon.out now\n\n"
-           "Example:\n"
+           "  dump     write gmon.out and mon.out now\n"
+           "  wake     start the profile of the dormant process PID\n"
+           "  sleep    end it, and restore the process's code\n\n"
+           "Examples:\n"
+           "  arctally ctl wake --pid 4321 -o server.data\n"
            "  arctally ctl reset && sleep 10 && arctally ctl off && arctally report",
 };
 
@@ -232,11 +241,27 @@ static void dump(struct profile *profile, const char *output, const struct surve
                       output ? output : profile->path);
 }
 
+static int wake_or_sleep(const struct options *options)
+{
+    struct door door;
+    struct error error;
+
+    if (!find_door(&door, (pid_t)options->pid, &error) ||
+        !(options->action == WAKE
+              ? wake_process(&door, options->output ? options->output : options->input, false,
+                             &error)
+              : put_to_sleep(&door, &error)))
+        die_of(&error);
+    return 0;
+}
+
 static int run(int argc, char **argv)
 {
     struct options options = {.input = without_trailing_slashes(default_profile())};
     parse_options(&parser, argc, argv, 0, &options);
 
+    if (options.action >= WAKE)
+        return wake_or_sleep(&options);
     if (options.action == DUMP)
         lock_for_dump(options.input);
     /* A damaged profile is refused before anything in it changes. */
@@ -255,8 +280,8 @@ static int run(int argc, char **argv)
     if (changes && !survey.has_live && !run_is_live(directory))
         die("%s: no program is running with this profile", options.input);
     if (options.action == ON && survey.is_stopped)
-        die("%s: process %u has called arctally_stop, which only it can undo", options.input,
-            options.pid);
+        die("%s: process %u is asleep or has called arctally_stop, which 'on' does not undo",
+            options.input, options.pid);
 
     if (options.action == STATUS && !print_status(profile, options.pid, &error))
         die_of(&error);

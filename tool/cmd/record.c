@@ -17,21 +17,35 @@
 #include "tool/util/options.h"
 #include "tool/util/progress.h"
 #include "tool/util/words.h"
+#include "tool/wake/waking.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { OPTION_SYSCALLS = 256, OPTION_LABEL, OPTION_WALL };
+enum { OPTION_SYSCALLS = 256, OPTION_LABEL, OPTION_WALL, OPTION_DURATION };
 
 struct options {
     const char *directory;
     char **command;
-    bool traces_syscalls, has_label, observes_waits;
+    pid_t pid;
+    double seconds; /* or 0, for no limit */
+    bool traces_syscalls, has_label, has_rate, observes_waits;
     struct tracer tracer;
 };
+
+static void check_options(const struct options *options, const struct argp_state *state)
+{
+    if (!options->command && !options->pid)
+        argp_error(state, "name the command to run, as in: arctally record -- ./app");
+    if (options->command && (options->pid || options->seconds > 0))
+        argp_error(state, "--pid and --duration are for a running process, and take no command");
+    if (options->pid && (options->traces_syscalls || options->has_label || options->has_rate))
+        argp_error(state, "--syscalls, --label and --rate work only with a command");
+}
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
@@ -46,6 +60,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case 'F':
         if (parse_count(state, "--rate", value) - 1 >= MAX_SAMPLE_RATE)
             argp_error(state, "--rate takes 1 to %d samples a second", MAX_SAMPLE_RATE);
+        options->has_rate = true;
         return setenv("ARCTALLY_RATE", value, 1) == 0 ? 0 : errno;
     case OPTION_LABEL:
         if (!value[0])
@@ -61,8 +76,16 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case ARGP_KEY_ARG:
         options->command = take_rest_of_line(state);
         return 0;
-    case ARGP_KEY_NO_ARGS:
-        argp_error(state, "name the command to run, as in: arctally record -- ./app");
+    case 'p':
+        options->pid = parse_process_id(state, value);
+        return 0;
+    case OPTION_DURATION:
+        options->seconds = read_decimal(value, "s");
+        if (!(options->seconds > 0 && options->seconds < INT32_MAX))
+            argp_error(state, "--duration takes a number of seconds, not '%s'", value);
+        return 0;
+    case ARGP_KEY_END:
+        check_options(options, state);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -77,6 +100,9 @@ static const struct argp parser = {
              "); the last one there is kept as "
              "DIR.old",
              0},
+            {"pid", 'p', "PID", 0, "Wake this dormant process, and put it back to sleep at Ctrl-C",
+             0},
+            {"duration", OPTION_DURATION, "SECONDS", 0, "With --pid: end after this time", 0},
             {"rate", 'F', "HZ", 0, "Take up to HZ samples a second of each thread (default: 250)",
              0},
             {"label", OPTION_LABEL, "NAME", 0,
@@ -88,12 +114,13 @@ static const struct argp parser = {
             {0},
         },
     .parser = parse_option,
-    .args_doc = "[--] COMMAND [ARGUMENT...]",
+    .args_doc = "[--] COMMAND [ARGUMENT...]\n--pid=PID",
     .doc = "Run a command, and gather all its instrumented processes in one profile. The command "
            "gets arctally's input, output and signals, and arctally ends with its status.\v"
            "Examples:\n"
            "  arctally record -- ./app input.txt\n"
            "  arctally record --wall -- ./server\n"
+           "  arctally record -p 4321 --duration 10\n"
            "  arctally record --syscalls -- ./app\n"
            "  arctally record -o tests.data -- make check",
 };
@@ -158,14 +185,64 @@ static void suggest_wall(uint64_t elapsed_ns)
                       used, elapsed);
 }
 
+/* Returns when the time is up, the process has ended, or one of the blocked `signals` has come. */
+static void watch_process(const struct options *options, const sigset_t *signals)
+{
+    const uint64_t look_ns = NS_PER_SECOND / 20;
+    uint64_t end = options->seconds > 0
+                       ? clock_ns(CLOCK_MONOTONIC) + (uint64_t)(options->seconds * 1e9)
+                       : UINT64_MAX;
+
+    for (uint64_t now = 0; (now = clock_ns(CLOCK_MONOTONIC)) < end && is_alive(options->pid);) {
+        struct timespec pause = as_timespec(min_of(end - now, look_ns));
+        if (sigtimedwait(signals, NULL, &pause) > 0)
+            return;
+    }
+}
+
+static int record_process(const struct options *options, const char *path,
+                          bool writes_classic_files)
+{
+    struct door door;
+    struct error error;
+    sigset_t signals;
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGHUP);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    if (!find_door(&door, options->pid, &error) || !wake_process(&door, path, true, &error))
+        die_of(&error);
+    if (options->seconds <= 0 && isatty(STDERR_FILENO))
+        print_message("recording process %d; Ctrl-C ends that", options->pid);
+    if (options->observes_waits)
+        observer_prepare(path);
+    observer_start(options->pid);
+    watch_process(options, &signals);
+    observer_finish();
+
+    bool is_asleep = put_to_sleep(&door, &error) || !is_alive(options->pid);
+    sigprocmask(SIG_UNBLOCK, &signals, NULL);
+    complete_profile(path, !options->directory, writes_classic_files);
+    if (!is_asleep)
+        die_of(&error);
+    return 0;
+}
+
 static int run(int argc, char **argv)
 {
     struct options options = {0};
     struct failure failure;
     parse_options(&parser, argc, argv, ARGP_IN_ORDER, &options);
 
-    require_program(options.command[0]); /* a typing error must not push the last profile out */
     const char *path = options.directory ? options.directory : default_profile();
+    const char *classic = getenv("ARCTALLY_CLASSIC");
+    bool writes_classic_files = !classic || strcmp(classic, "off") != 0;
+    if (options.pid)
+        return record_process(&options, path, writes_classic_files);
+
+    require_program(options.command[0]); /* a typing error must not push the last profile out */
     const char *inherited = getenv("ARCTALLY_DIR");
     bool joins = !options.directory && inherited && inherited[0];
     int directory = run_begin(path, joins || options.has_label ? RUN_JOIN : RUN_REPLACE, &failure);
@@ -174,8 +251,6 @@ static int run(int argc, char **argv)
     close(directory);
 
     /* The classic files are written once at the end, and not by each process. */
-    const char *classic = getenv("ARCTALLY_CLASSIC");
-    bool writes_classic_files = !classic || strcmp(classic, "off") != 0;
     char *absolute = realpath(path, NULL);
     if (!absolute || setenv("ARCTALLY_DIR", absolute, 1) != 0 ||
         setenv("ARCTALLY_CLASSIC", "off", 1) != 0)

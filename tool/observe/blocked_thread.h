@@ -11,6 +11,9 @@ struct blocked_call {
     uint64_t stack_pointer, program_counter;
 };
 
+/* Reads /proc/PID/task/TID/syscall. Returns false if the thread is running, or gone. */
+bool parse_blocked_call(char *text, struct blocked_call *call);
+
 struct blocked_thread {
     const struct subjects *subjects;
     const struct thread *thread;

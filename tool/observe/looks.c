@@ -71,19 +71,6 @@ static bool has_stood_still(const struct schedule *before, const struct schedule
     return now->turns == before->turns && now->running_ns == before->running_ns;
 }
 
-/* The text is "running", or the call's number, its arguments if it is in one, and two registers. */
-static bool parse_call(char *text, struct blocked_call *call)
-{
-    if (text[0] == 'r')
-        return false;
-    call->number = strtol(text, &text, 10);
-    for (size_t i = 0; call->number >= 0 && i < COUNT_OF(call->arguments); i++)
-        call->arguments[i] = strtoull(text, &text, 16);
-    call->stack_pointer = strtoull(text, &text, 16);
-    call->program_counter = strtoull(text, &text, 16);
-    return call->program_counter != 0;
-}
-
 static const char *reason_for_refusal(int error)
 {
     static char scope;
@@ -137,7 +124,7 @@ static bool look_at_wait(struct outlook *outlook, struct thread *thread)
                 (struct cause){.kind = WAIT_HIDDEN, .object = reason_for_refusal(error)});
         return true;
     }
-    if (!parse_call(text, &blocked.call)) {
+    if (!parse_blocked_call(text, &blocked.call)) {
         thread->has_ended = text[0] != 'r' && !is_alive(thread->tid);
         return true;
     }

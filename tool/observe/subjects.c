@@ -157,7 +157,7 @@ static bool consider(struct subjects *subjects, pid_t tid)
 }
 
 /* A sorted LIST of uint64_t. */
-static struct table list_numbers(const char *path, struct zone *zone)
+struct table list_numbers(const char *path, struct zone *zone)
 {
     struct table names = LIST(zone, const char *), numbers = LIST(zone, uint64_t);
     int directory = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);

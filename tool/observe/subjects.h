@@ -84,5 +84,7 @@ struct thread *find_sibling(const struct subjects *subjects, const struct proces
 /* Returns false, with errno set, if the file can't be read. */
 bool read_thread_file(struct thread *thread, enum thread_file file, char *text, size_t size);
 bool is_alive(pid_t tid);
+/* The numbers that name entries of a folder in /proc: a sorted LIST of uint64_t. */
+struct table list_numbers(const char *path, struct zone *zone);
 
 #endif

@@ -1,9 +1,8 @@
 #include "trace_restart.h"
 
 #include "lib/base/system.h"
+#include "lib/layout/abi.h"
 
-/* The kernel returns these from a call that it means to restart. Only a tracer sees them. */
-enum { ERESTARTSYS = 512, ERESTART_RESTARTBLOCK = 516 };
 /* A changed timeout is written this far under the stack pointer. That is past the red zone, where
  * the program keeps nothing, since a signal frame could go there too. */
 enum { SCRATCH_DEPTH = 256, NS_PER_MS = 1000000 };
@@ -36,6 +35,13 @@ static const struct wait *wait_for(const struct traced_call *call)
         if (waits[i].number == call->number)
             return &waits[i];
     return NULL;
+}
+
+bool forgets_its_timeout(const struct traced_call *call)
+{
+    const struct wait *wait = wait_for(call);
+    uint64_t timeout = wait && wait->timeout ? call->arguments[wait->timeout] : 0;
+    return timeout && !(wait->is_in_milliseconds && (int)timeout < 0);
 }
 
 bool is_interruption(int64_t result)

@@ -17,6 +17,8 @@ struct traced_call {
     bool has_other_arguments; /* the tracer has changed this attempt's arguments */
 };
 
+/* Whether the call, if it is made again, waits for all of its time again. */
+bool forgets_its_timeout(const struct traced_call *call);
 bool is_interruption(int64_t result);
 
 /* At the entry of a call that was rewound: leaves it only the time and the bytes that remain. */

@@ -83,3 +83,12 @@ char **take_rest_of_line(struct argp_state *state)
     state->next = state->argc;
     return rest;
 }
+
+pid_t parse_process_id(const struct argp_state *state, const char *value)
+{
+    size_t number = parse_count(state, "--pid", value);
+
+    if (number - 1 >= INT32_MAX)
+        argp_error(state, "--pid takes a process ID, not '%s'", value);
+    return (pid_t)number;
+}

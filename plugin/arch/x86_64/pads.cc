@@ -57,6 +57,7 @@ __arctally_door:
 	jmp 4f
 3:	movl {request}(%rbx), %edi
 	movq {text}(%rbx), %rsi
+	movq %rbx, %rdx
 	call *%rax
 	movl %eax, {result}(%rip)
 4:	xchgl %r13d, (%r12)

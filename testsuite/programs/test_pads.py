@@ -1,0 +1,153 @@
+"""Dormant code: what it holds, how it is woken as it starts, and where it can't be."""
+import re
+
+from harness import ABSENT, HERE, IS_X86, PLUGIN, ProgramTest, aarch64_only, add_tests, binutil, native_only, needs, x86_only
+
+DORMANT = "-fplugin-arg-arctally-dormant"
+AWAKE = {"ARCTALLY_DIR": "arctally.data"}
+CALLS = """
+    volatile int sink;
+    KEEP void leaf(void) { sink++; }
+    KEEP static void near(void) { leaf(); }
+    void (*volatile pointer)(void) = leaf;
+    KEEP void work(void) { for (int i = 0; i < 1000; i++) near(), pointer(), getpid(); }
+    """
+WORK = {"leaf": 2000, ("near", "leaf"): 1000, ("work", "near"): 1000, ("work", "leaf"): 1000}
+
+
+class Pads(ProgramTest):
+    def build_dormant(self, text, *options):
+        self.build(self.source(text), DORMANT, *options, flags=PLUGIN)
+
+    def test_functions_hold_nothing_but_pads(self):
+        def instructions(program):
+            listing = self.command(binutil("objdump"), "-d", "--no-show-raw-insn", program).stdout
+            bodies = re.findall(r"(?s)<(?:leaf|near|work)>:\n(.*?)\n\n", listing)
+            return [line for body in bodies for line in body.splitlines() if not re.search(r"nop|int3|xchg +%ax", line)]
+
+        self.build_dormant(CALLS + "int main(void) { work(); }")
+        self.build("p.c", "-fno-ipa-ra", output="plain", flags=None)
+        self.assertNotRegex("\n".join(instructions("prog")), r"%fs|tpidr|arctally")
+        self.assert_between(len(instructions("prog")) - len(instructions("plain")), -4, 1)
+        self.assertNotIn("libarctally", self.run_program(env={"LD_DEBUG": "files"}).stderr)
+
+    def test_time_in_stubs_belongs_to_the_program(self):
+        self.build_dormant(CALLS.replace(", getpid()", "") + """
+            int main(void) { while (clock() < CLOCKS_PER_SEC / 2) for (int i = 0; i < 100; i++) work(); }""", "-include", "time.h")
+        self.run_program(env=AWAKE)
+        report = self.report()
+        self.assertGreater(report.total["main"], 95)
+        self.assertGreater(report.total["work"], 90)
+
+    @native_only
+    @needs("strace")
+    def test_no_mapping_is_writable_and_executable(self):
+        self.build_dormant(CALLS + "int main(void) { work(); }")
+        self.command("strace", "-o", "trace", "-e", "mmap,mprotect,mremap", "./prog", env=AWAKE)
+        trace = (self.folder / "trace").read_text()
+        self.assertIn("MREMAP_FIXED", trace)
+        self.assertNotIn("PROT_WRITE|PROT_EXEC", trace)
+        self.assert_counts(self.report(), WORK)
+
+    @native_only
+    def test_where_code_may_not_be_changed(self):
+        self.build(self.source("""#include <sys/prctl.h>
+            int main(int argc, char **argv) { return prctl(65 /* PR_SET_MDWE */, 1L, 0L, 0L, 0L) ? 77 : execv(argv[1], argv + 1); }""",
+                               "deny.c"), output="deny", flags=None)
+        self.build_dormant(CALLS + 'int main(void) { work(); SPIN(300); puts("done"); }')
+        done = self.run_program("./prog", program="./deny", env=AWAKE, status=None)
+        if done.returncode == 77:
+            self.skipTest("this kernel has no PR_SET_MDWE")
+        self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "done\n", ""))
+        report = self.report(warnings=True)
+        self.assertRegex("".join(report.warnings), "^prog stayed dormant.*could not be changed")
+        self.assertGreater(report.total["main"], 90)
+        self.assert_counts(report, {("work", "near"): ABSENT})
+
+    @native_only
+    @needs("gdb")
+    def test_a_breakpoint_on_a_pad_stays(self):
+        self.build_dormant(CALLS + "int main(void) { work(); }", "-fcf-protection=none" if IS_X86 else "-mbranch-protection=none")
+        session = self.command("gdb", "-nx", "-batch", "-ex", "break *leaf", "-ex", "ignore 1 9999", "-ex", "run",
+                               "-ex", "info breakpoints", "./prog", env=AWAKE).stdout
+        self.assertIn("exited normally", session)
+        self.assertIn("already hit 2000 times", session)
+        report = self.report(warnings=True)
+        self.assertIn("part of prog stayed dormant", "".join(report.warnings))
+        self.assert_counts(report, {("work", "near"): 1000, ("near", "leaf"): 1000})
+
+    @native_only
+    def test_code_that_the_program_writes_is_left_alone(self):
+        self.build_dormant(CALLS + """#include <arctally.h>
+            int main(void) {
+                char *page = (char *)((long)leaf & -getpagesize());
+                if (mprotect(page, 1, PROT_READ | PROT_WRITE | PROT_EXEC) || arctally_start(0))
+                    return 1;
+                *(volatile char *)page = *page;
+            }""", f"-I{HERE.parent.parent / 'include'}")
+        self.run_program()
+        self.assertIn("prog stayed dormant", self.arctally("report").stderr)
+
+    def test_children_and_libraries_that_come_and_go(self):
+        self.library(self.source(CALLS, "part.c"), DORMANT, output="part.so", flags=PLUGIN)
+        self.build_dormant("""
+            KEEP static int count_mappings(void) {
+                FILE *maps = fopen("/proc/self/maps", "r");
+                int count = 0;
+                for (int c; (c = getc(maps)) != EOF;) count += c == '\\n';
+                return fclose(maps), count;
+            }
+            KEEP static void visit(void) {
+                void *part = dlopen("./part.so", RTLD_NOW);
+                ((void (*)(void))dlsym(part, "work"))();
+                dlclose(part);
+            }
+            int main(void) {
+                if (!fork()) visit(), exit(0);
+                wait(NULL);
+                for (int i = 0; i < 9; i++) visit();
+                int before = count_mappings();
+                for (int i = 0; i < 90; i++) visit();
+                return count_mappings() > before + 10;
+            }""")
+        self.run_program(env=AWAKE)
+        self.assert_counts(self.report(), {("visit", "work"): 100, **{key: 100 * count for key, count in WORK.items()}})
+
+    def test_beside_code_with_hooks(self):
+        self.build(self.source(CALLS, "part.c"), "-c", DORMANT, output="pads.o", flags=PLUGIN)
+        self.build(self.source("void work(void); int main(void) { work(); }"), "-c", output="hooks.o", flags=PLUGIN)
+        for objects in ("hooks.o", "pads.o"), ("pads.o", "hooks.o"):
+            self.build(*objects, flags=PLUGIN)
+            self.run_program(env={"ARCTALLY_DIR": objects[0] + ".data"})
+            self.assert_counts(self.report("-i", objects[0] + ".data"), {**WORK, "main": 1, ("main", "work"): 1})
+
+    def check_distance(self, gap, *options):
+        """The gap lies between the caller and its callees."""
+        self.build(self.source(CALLS, "part.c"), "-c", DORMANT, output="part.o", flags=PLUGIN)
+        self.write("gap.s", f'.text\n.skip {gap}\n.section .note.GNU-stack,"",%progbits\n')
+        self.build_dormant("void work(void); int main(void) { work(); }", "gap.s", "part.o", *options)
+        self.run_program(env=AWAKE)
+        return self.report(warnings=True)
+
+    @x86_only
+    def test_a_large_executable_at_a_low_address(self):
+        report = self.check_distance(40 << 20, "-no-pie")
+        self.assertEqual(report.warnings, [])
+        self.assert_counts(report, {**WORK, ("main", "work"): 1})
+
+    @aarch64_only
+    def test_code_beyond_a_branch_s_reach(self):
+        report = self.check_distance(140 << 20, "-fPIE", "-pie")
+        self.assertEqual(report.warnings, [])
+        self.assert_counts(report, {**WORK, ("main", "work"): 1})
+
+    def check_library(self, *options):
+        self.require_flags(*options)
+        self.library(self.source(CALLS, "part.c"), DORMANT, *options, output="part.so", flags=PLUGIN)
+        self.build_dormant("void work(void); KEEP void tail(void) { work(); } int main(void) { tail(); }", "./part.so", *options)
+        self.run_program(env=AWAKE)
+        self.assert_counts(self.report(), {**WORK, ("tail", "work"): 1, ("<outside>", "work"): ABSENT})
+
+
+add_tests(Pads, Pads.check_library, {f"a library with {options}": options.split()
+                                     for options in ("-O2", "-fno-plt", "-fno-plt -Wl,--no-relax", "-Wl,-Bsymbolic,-z,now", "-fuse-ld=lld")})
