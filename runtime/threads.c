@@ -80,6 +80,10 @@ uint64_t thread_block(uint32_t segment)
                                            : thread_enter(thread_counter_slot(segment));
     uint64_t block = (uintptr_t)arena_at(arena->segments[segment].common) + (uint64_t)delta;
 
+    if (thread.is_timer_held && gate_enter()) {
+        sampler_release_timer();
+        gate_leave();
+    }
     if (delta)
         thread.blocks[segment] = block;
     return block;

@@ -14,7 +14,10 @@ int process_obey(struct order order)
     order.argument = process.number;
     if (directory >= 0)
         profile_begin_reset(directory);
+    enum switch_state before = order.state ? process_state_give(order.state) : SWITCH_UNSET;
     int error = switches_obey(order);
+    if (error && before)
+        process_state_give(before);
     if (directory >= 0)
         profile_end_reset(directory);
     close_file(directory);

@@ -32,6 +32,15 @@ void process_state_init(enum switch_state state)
     follow_process(&arena->common);
 }
 
+enum switch_state process_state_give(enum switch_state state)
+{
+    enum switch_state before = process_state();
+
+    given_at_order = LOAD(arena->order);
+    STORE(given_state, state);
+    return before;
+}
+
 void process_enrol(struct arena_lane *lane)
 {
     struct arena_lane *none = NULL;

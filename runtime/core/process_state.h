@@ -18,4 +18,8 @@ void process_enrol(struct arena_lane *lane);
 void process_state_before_fork(void);
 void process_state_forget_parent(void);
 
+/* For a process that was woken while all its threads were waiting, and so has no lane to keep its
+   state in. Returns the state before. */
+enum switch_state process_state_give(enum switch_state state);
+
 #endif

@@ -19,6 +19,7 @@ struct thread_state {
     uint32_t sampling_round;
     uint32_t forking_pid; /* while instrumented code forks */
     bool was_sampled, has_given_up;
+    bool is_timer_held; /* until its next woken call */
 };
 
 extern _Thread_local struct thread_state thread __attribute__((tls_model("initial-exec")));

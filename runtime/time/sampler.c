@@ -10,6 +10,8 @@
 #include "ticks.h"
 #include "timers.h"
 
+#include <string.h>
+
 static struct handler handler;
 static bool is_sampling;
 static bool is_signal_lost;
@@ -131,6 +133,24 @@ static void resume_lane(struct arena_lane *lane, bool is_alive)
 {
     if (is_alive)
         arm_timer(lane);
+}
+
+void sampler_hold_timer(void)
+{
+    if (!is_sampling || !thread.lane)
+        return;
+    set_timer(thread.lane, 0);
+    SYSCALL(rt_sigtimedwait, &(uint64_t){signal_bit(settings.signal)}, NULL, &(struct timespec){0},
+            sizeof(uint64_t));
+    thread.is_timer_held = true;
+    memset(thread.blocks, 0, sizeof thread.blocks);
+}
+
+void sampler_release_timer(void)
+{
+    thread.is_timer_held = false;
+    if (is_sampling)
+        arm_timer(thread.lane);
 }
 
 void sampler_yield_signal(void)

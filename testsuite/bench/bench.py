@@ -7,12 +7,13 @@ import statistics
 import costs
 import debug_data
 import large_program
+import waking
 from chart import bar_chart
 from measure import Command, Estimate, in_parallel, print_table, ratio_of, run_pairs, time_ratios
-from peers import ARCTALLY, BLOCKS, BUILDS, PEERS, PG, SOURCE, Peer, count_instructions
+from peers import ARCTALLY, BLOCKS, BUILDS, DORMANT, PEERS, PG, SOURCE, WOKEN, Peer, count_instructions
 from workloads import UNTUNED, WORKLOADS
 
-PARTS = ["time", "libraries", "untuned", "instructions", "costs", "waits", "large", "dwarf"]
+PARTS = ["time", "libraries", "untuned", "instructions", "dormant", "costs", "waits", "large", "dwarf"]
 
 
 class Bench:
@@ -47,7 +48,7 @@ class Bench:
             pairs = in_parallel(lambda name: [(Command(self.words(name, "plain", is_short=True)).run(self.work),
                                                peer.wrap(self.words(name, peer.build, is_short=True)).run(self.work))], names)
         else:
-            rounds = self.rounds if peer in (ARCTALLY, BLOCKS) else self.few_rounds
+            rounds = self.rounds if peer in (ARCTALLY, BLOCKS, DORMANT, WOKEN) else self.few_rounds
             pairs = [run_pairs(self.work, Command(self.words(name, "plain", as_library)),
                                peer.wrap(self.words(name, peer.build, as_library)), rounds) for name in names]
         ratios = [time_ratios(runs) for runs in pairs]
@@ -92,6 +93,18 @@ class Bench:
                     [["measure", *self.main, "geomean"]] +
                     [[label, *(f"{value:.3f}" for value in [*values, statistics.geometric_mean(values)])]
                      for label, values in (("instructions run", ratios), ("loaded code size", sizes))])
+
+    def dormant(self) -> None:
+        names = [name for name in self.workloads if name in WORKLOADS or name == "muParserX"]
+        for title, as_library in ("executables", False), ("libraries", True):
+            self.compare(f"Dormant and woken {title}", [DORMANT, WOKEN], names, as_library)
+        sizes = {"code": costs.instruction_bytes, "all that is read-only": costs.code_size}
+        rows = {label: [size(self.words(name, "dormant")[0]) / size(self.words(name, "plain")[0]) for name in names]
+                for label, size in sizes.items()}
+        print_table("The loaded size of dormant executables",
+                    [["measure", *names, "geomean"]] +
+                    [[label, *(f"{value:.3f}" for value in [*values, statistics.geometric_mean(values)])] for label, values in rows.items()])
+        print_table("Waking", list(waking.rows(self.work, "SQLite" in names, self.rounds)))
 
     def costs(self) -> None:
         rows = [row for cost in (costs.tiny_calls, costs.two_threads, costs.indirect_calls, costs.start_and_exit,

@@ -96,6 +96,11 @@ def code_size(program: pathlib.Path) -> int:
     return int(subprocess.check_output(["size", program], text=True).splitlines()[1].split()[0])
 
 
+def instruction_bytes(program: pathlib.Path) -> int:
+    sections = [line.split() for line in subprocess.check_output(["size", "-A", program], text=True).splitlines()]
+    return sum(int(words[1]) for words in sections if words and words[0].startswith((".text", ".plt")))
+
+
 def sqlite_memory(work: pathlib.Path, sqlite: Workload, plain: pathlib.Path, ours: pathlib.Path, rounds: int) -> Rows:
     [launcher] = build_each(work, DRIVERS / "peak-memory.c", builds=("plain",))
 

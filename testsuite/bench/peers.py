@@ -66,12 +66,15 @@ ARCTALLY = Peer("arctally", "arctally", "exact calls and arcs; sampled stacks; t
                 "counts of inlined calls")
 BLOCKS = Peer("arctally, blocks mode", "blocks", "the same, and exact instructions and lines", "instructions of plain code")
 SOURCE = Peer("arctally, source mode", "source", "the same, counted before inlining", "the optimized program's times")
+DORMANT = Peer("arctally, dormant", "dormant", "nothing until it is asked to", "-")
+WOKEN = Peer("arctally, woken", "dormant", "what arctally gives", "-", lambda words: Command(words, {"ARCTALLY_DIR": "profile"}))
 PG = Peer("-pg", "pg", "calls and arcs; sampled self time", "libraries, safe threads, measured total time, any end but exit")
 PEERS = [
     ARCTALLY,
     BLOCKS,
     SOURCE,
-    Peer("arctally, dormant", "dormant", "nothing until it is asked to", "-"),
+    DORMANT,
+    WOKEN,
     PG,
     Peer("-fprofile-arcs", "racy-arcs", "counts of branches and functions", "callers, time, safe threads, any end but exit",
          under_gcov),

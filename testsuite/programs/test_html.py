@@ -133,8 +133,9 @@ class Shop:
         while page.text("#frame-name") != INDEX + "slow_score":
             self.assertNotIn("clock_gettime", page.text("#frame-name"))
             page.press("ArrowDown")
-        page.press("ArrowRight", "Enter")
+        page.press("ArrowRight")
         neighbour = page.text("#frame-name")
+        page.press("Enter")
         self.assertEqual((page.text("#details-name"), INDEX + "slow_score" in page.texts(".frame")), (neighbour, False))
         page.press("Backspace")
         self.assertEqual(page.text("#frame-name"), "main")

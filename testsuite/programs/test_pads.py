@@ -67,7 +67,7 @@ class Pads(ProgramTest):
     @native_only
     @needs("gdb")
     def test_a_breakpoint_on_a_pad_stays(self):
-        self.build_dormant(CALLS + "int main(void) { work(); }", "-fcf-protection=none" if IS_X86 else "-mbranch-protection=none")
+        self.build_dormant(CALLS + "int main(void) { work(); }", "-g", "-fcf-protection=none" if IS_X86 else "-mbranch-protection=none")
         session = self.command("gdb", "-nx", "-batch", "-ex", "break *leaf", "-ex", "ignore 1 9999", "-ex", "run",
                                "-ex", "info breakpoints", "./prog", env=AWAKE).stdout
         self.assertIn("exited normally", session)

@@ -96,6 +96,20 @@ class Waking(ServantTest):
         self.assertEqual(result, "0")
         self.assert_between(float(seconds), 0.99, 1.3 + taken + (call == "epoll"))
 
+    def test_sleeps_that_follow_work_are_never_cut_short(self):
+        """The thread has a timer, and waking takes long enough for a tick."""
+        self.build(self.source("""#include <poll.h>
+            KEEP void work(void) { SPIN(1); }
+            int main(void) { puts("ready"); fflush(stdout); while (work(), poll(NULL, 0, 5) == 0) continue; return 1; }"""),
+                   DORMANT, flags=PLUGIN)
+        child = self.start("./prog")
+        child.stdout.readline()
+        for _ in range(150):
+            self.wake(child)
+            self.sleep(child)
+        self.assertIsNone(child.poll())
+        self.assertGreater(self.report("-i", "profile").calls["work"], 0)
+
     def test_a_signal_still_ends_a_wait(self):
         self.build("blocker.c", DORMANT, "-pthread", flags=PLUGIN)
         for _ in range(3):

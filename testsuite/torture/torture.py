@@ -28,7 +28,7 @@ LEVELS = {"O0": ["-O0"], "O2": ["-O2"], "O3": ["-O3", "-march=armv8.2-a+sve" if 
 PLAIN_SECONDS = 5 if EMULATOR else 1
 INSTRUMENTED_SECONDS = 60
 ENVIRONMENT = {**{name: value for name, value in os.environ.items() if not name.startswith("ARCTALLY_")},
-               "ARCTALLY_VERIFY": "1"}
+               "ARCTALLY_VERIFY": "1", "ARCTALLY_DIR": "arctally.data"}
 
 
 @dataclasses.dataclass
@@ -102,7 +102,8 @@ def judge(program: Program, level: str, mode: str, is_plain_only: bool) -> tuple
     if plain.problem or is_plain_only:
         return "skipped", plain.problem
     with tempfile.TemporaryDirectory() as folder:
-        flags = [*LEVELS[level], text_of("arctally", "flags", "--plugin"), f"-fplugin-arg-arctally-mode={mode}"]
+        flags = [*LEVELS[level], text_of("arctally", "flags", "--plugin"),
+                 "-fplugin-arg-arctally-" + ("dormant" if mode == "woken" else f"mode={mode}")]
         outcome = build_and_run(program, flags, INSTRUMENTED_SECONDS, folder)
         problem = outcome.problem or profile_problem(program, mode, folder)
     if not problem and outcome.output != plain.output:
@@ -116,7 +117,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sample", type=int, help="try only this many pairs of program and level")
     parser.add_argument("--seed", type=int, default=1, help="which sample")
-    parser.add_argument("--mode", choices=["optimized", "blocks"], default="optimized", help="the plugin's")
+    parser.add_argument("--mode", choices=["optimized", "blocks", "woken"], default="optimized",
+                        help="the plugin's, or dormant code that is woken as it starts")
     parser.add_argument("--csmith", type=int, default=500, help="how many csmith programs")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--plain-only", action="store_true", help="only fill the cache of plain results")

@@ -1,5 +1,6 @@
 #include "borrowing.h"
 
+#include "lib/base/guest.h"
 #include "lib/layout/abi.h"
 #include "tool/observe/subjects.h"
 #include "tool/record/trace_restart.h"
@@ -89,6 +90,31 @@ static int hide_interruption(struct stopped_thread *thread)
     return -(int)*result;
 }
 
+static bool is_tick(const siginfo_t *info)
+{
+    return info->si_signo == SIGURG && info->si_code == SI_TIMER;
+}
+
+/* A tick that falls in a system call waits for its end, and would now end it early. So the thread
+   is let on to the stop at which it takes the tick, from where it goes on without. */
+static void drop_tick(struct stopped_thread *thread)
+{
+    siginfo_t info = {0};
+    uint64_t blocked = 0;
+
+    if (!thread->signal &&
+        ptrace(PTRACE_PEEKSIGINFO, thread->tid, &(struct __ptrace_peeksiginfo_args){.nr = 1},
+               &info) == 1 &&
+        is_tick(&info) && ptrace(PTRACE_GETSIGMASK, thread->tid, sizeof blocked, &blocked) == 0 &&
+        !(blocked & signal_bit(SIGURG)) && ptrace(PTRACE_CONT, thread->tid, 0L, 0L) == 0) {
+        siginfo_t stop;
+        thread->signal =
+            await_stop(thread->tid, &stop) && stop.si_status >> 8 == 0 ? stop.si_status : 0;
+    }
+    if (thread->signal && ptrace(PTRACE_GETSIGINFO, thread->tid, 0L, &info) == 0 && is_tick(&info))
+        thread->signal = 0;
+}
+
 enum borrowing stop_thread(pid_t tid, struct stopped_thread *thread)
 {
     siginfo_t info;
@@ -113,7 +139,9 @@ enum borrowing stop_thread(pid_t tid, struct stopped_thread *thread)
     bool is_suspended = is_event && signal != SIGTRAP;
     thread->signal = is_event ? 0 : signal;
     thread->restart = is_suspended ? 0 : hide_interruption(thread);
-    if (is_event && !is_suspended)
+    if (thread->restart)
+        drop_tick(thread);
+    if (!thread->signal && !is_suspended)
         return BORROWED;
     release_thread(thread);
     return is_suspended ? SUSPENDED : NOT_NOW;
