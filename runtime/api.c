@@ -46,7 +46,8 @@ static int start_locked(const char *chosen, uint64_t *mask)
     return error;
 }
 
-/* A thread that was summoned gets no timer here: a tick would cut short the call that it was in. */
+/* A thread that was summoned takes no sample here: a tick would cut short the call that it was in.
+ */
 static int start(const char *directory, bool is_summoned)
 {
     if (directory && !directory[0])
@@ -54,7 +55,7 @@ static int start(const char *directory, bool is_summoned)
     if (getauxval(AT_SECURE))
         return ARCTALLY_UNAVAILABLE;
 
-    uint64_t mask = runtime_lock();
+    uint64_t mask = runtime_lock(), held = mask;
     bool was_dormant = !process.number;
     int result = was_started_by_request || (is_summoned && is_started())
                      ? ARCTALLY_ALREADY
@@ -64,7 +65,7 @@ static int start(const char *directory, bool is_summoned)
         settings_export();
         pads_wake_all();
     }
-    runtime_unlock(mask);
+    runtime_unlock(is_summoned ? held : mask);
     if (was_dormant && process.number)
         modules_wake(false);
     if (was_dormant && process.number && !is_summoned)

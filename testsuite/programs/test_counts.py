@@ -90,7 +90,7 @@ OPTIONS = [
 add_tests(Counts, Counts.check, {f"{name} {options}": (HERE / "counts" / name, SPECS, *options.split())
                                  for name in ("indirect.c", "classes.cc") for options in OPTIONS})
 WOKEN_OPTIONS = [option for option in OPTIONS if "sanitize" not in option and "coverage" not in option and "profile" not in option] + ([
-    "-mindirect-branch=thunk-inline -mfunction-return=thunk -fcf-protection=none -fno-plt", "-Wa,-mbranches-within-32B-boundaries",
+    "-mindirect-branch=thunk -mfunction-return=thunk -fcf-protection=none -fno-plt", "-Wa,-mbranches-within-32B-boundaries",
     "-fcf-protection=full -fno-plt -fPIC"] if IS_X86 else ["-mbranch-protection=bti -mharden-sls=all"])
 add_tests(Counts, Counts.check_dormant, {f"{name} dormant {options}": (HERE / "counts" / name, *options.split())
                                          for name in ("indirect.c", "classes.cc") for options in WOKEN_OPTIONS})

@@ -48,7 +48,8 @@ class Shop:
             self.assertEqual(page.each("html, #functions, #callers, #callees", "e.scrollWidth - e.clientWidth"), [0] * 4)
             self.assertEqual(set(page.each("#functions .own", "e.offsetWidth > 20 && e.scrollWidth <= e.clientWidth + 1")), {True})
             page.click("#functions td button", "parse_body")
-            self.assertEqual(page.each("#callers td", "((box) => box.top > 0 && box.bottom < innerHeight)(e.getBoundingClientRect())")[0], True)
+            self.assertEqual(page.each("#callers td", "((box) => box.top > 0 && box.bottom < innerHeight)"
+                                       "(e.getBoundingClientRect())")[0], True)
 
     def test_callers_add_up_and_graph_explains_its_own(self):
         self.profile()
@@ -77,7 +78,8 @@ class Shop:
             page.call("select", f"#{kind}", next(value for value in page.each(f"#{kind} option", "e.value") if re.match(start, value)))
             return page.rows("#functions")
 
-        for kind, name, inside in ("thread", "restocker", "restock"), ("region", "parsing", "parse_body"), ("module", "libc", "clock_gettime"):
+        for kind, name, inside in (("thread", "restocker", "restock"), ("region", "parsing", "parse_body"),
+                                   ("module", "libc", "clock_gettime")):
             rows, report = choose(kind, name), self.report("--inline", f"--{kind}", name + "*")
             self.assertNotIn("step_3", rows)
             self.assertEqual(sum(number(row["Calls"]) for label, row in rows.items() if label.startswith(inside) and row["Calls"] != "–"),
@@ -133,9 +135,8 @@ class Shop:
         while page.text("#frame-name") != INDEX + "slow_score":
             self.assertNotIn("clock_gettime", page.text("#frame-name"))
             page.press("ArrowDown")
-        page.press("ArrowRight")
+        page.press("ArrowRight", "Enter")
         neighbour = page.text("#frame-name")
-        page.press("Enter")
         self.assertEqual((page.text("#details-name"), INDEX + "slow_score" in page.texts(".frame")), (neighbour, False))
         page.press("Backspace")
         self.assertEqual(page.text("#frame-name"), "main")

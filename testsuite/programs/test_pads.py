@@ -69,7 +69,7 @@ class Pads(ProgramTest):
     def test_a_breakpoint_on_a_pad_stays(self):
         self.build_dormant(CALLS + "int main(void) { work(); }", "-g", "-fcf-protection=none" if IS_X86 else "-mbranch-protection=none")
         session = self.command("gdb", "-nx", "-batch", "-ex", "break *leaf", "-ex", "ignore 1 9999", "-ex", "run",
-                               "-ex", "info breakpoints", "./prog", env=AWAKE).stdout
+                               "-ex", "info breakpoints", "./prog", env={**AWAKE, "ARCTALLY_SIGNAL": "none"}).stdout
         self.assertIn("exited normally", session)
         self.assertIn("already hit 2000 times", session)
         report = self.report(warnings=True)

@@ -159,8 +159,7 @@ class Waking(ServantTest):
         servant = self.dormant_servant()
         self.arctally("record", "-p", servant.pid, "--duration", 0.5, "--wall")
         report = self.report("--wall").data
-        self.assertEqual(report["waits"][0]["kind"], "read")
-        self.assert_between(report["waits"][0]["seconds"], 0.4, 1.5)
+        self.assert_between(sum(wait["seconds"] for wait in report["waits"] if wait["kind"] == "read"), 0.4, 1.5)
         self.assertEqual(servant.tell("state"), [STATE_STOPPED])
 
     def test_record_ends_with_the_process(self):

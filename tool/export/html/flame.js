@@ -58,7 +58,8 @@ export class Flame {
     /** @type {(event: Event) => Frame | undefined} */
     const frameAt = (event) => this.drawn.find(({ shown }) => shown.contains(/** @type {Node} */ (event.target)))?.box.frame;
     byId("frames").addEventListener("click", (event) => this.zoomTo(frameAt(event)));
-    byId("frames").addEventListener("mouseover", (event) => this.describe(frameAt(event) ?? this.current));
+    // A pointer that only rests over new frames must not take the place of the keyboard's choice.
+    byId("frames").addEventListener("mousemove", (event) => this.describe(frameAt(event) ?? this.current));
     byId("frames").addEventListener("mouseleave", () => this.describe(this.current));
     byId("flame").addEventListener("keydown", (event) => this.press(event));
     byId("reset").addEventListener("click", () => update({ zoom: "" }));
