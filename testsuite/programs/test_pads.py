@@ -137,9 +137,10 @@ class Pads(ProgramTest):
 
     @aarch64_only
     def test_code_beyond_a_branch_s_reach(self):
+        """The call that goes through a veneer is counted, and the report says that the rest is not."""
         report = self.check_distance(140 << 20, "-fPIE", "-pie")
-        self.assertEqual(report.warnings, [])
-        self.assert_counts(report, {**WORK, ("main", "work"): 1})
+        self.assertIn("part of prog stayed dormant", "".join(report.warnings))
+        self.assert_counts(report, {("main", "work"): 1})
 
     def check_library(self, *options):
         self.require_flags(*options)
