@@ -103,7 +103,8 @@ class Bench:
                 for label, size in sizes.items()}
         print_table("The loaded size of dormant executables",
                     [["measure", *names, "geomean"]] +
-                    [[label, *(f"{value:.3f}" for value in [*values, statistics.geometric_mean(values)])] for label, values in rows.items()])
+                    [[label, *(f"{value:.3f}" for value in [*values, statistics.geometric_mean(values)])]
+                     for label, values in rows.items()])
         print_table("Waking", list(waking.rows(self.work, "SQLite" in names, self.rounds)))
 
     def costs(self) -> None:

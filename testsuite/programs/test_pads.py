@@ -151,4 +151,5 @@ class Pads(ProgramTest):
 
 
 add_tests(Pads, Pads.check_library, {f"a library with {options}": options.split()
-                                     for options in ("-O2", "-fno-plt", "-fno-plt -Wl,--no-relax", "-Wl,-Bsymbolic,-z,now", "-fuse-ld=lld")})
+                                     for options in ("-O2", "-fno-plt", "-fno-plt -Wl,--no-relax", "-Wl,-Bsymbolic,-z,now",
+                                                     "-fuse-ld=lld")})
