@@ -91,7 +91,7 @@ add_tests(Counts, Counts.check, {f"{name} {options}": (HERE / "counts" / name, S
                                  for name in ("indirect.c", "classes.cc") for options in OPTIONS})
 WOKEN_OPTIONS = [option for option in OPTIONS if "sanitize" not in option and "coverage" not in option and "profile" not in option] + ([
     "-mindirect-branch=thunk -mfunction-return=thunk -fcf-protection=none -fno-plt", "-Wa,-mbranches-within-32B-boundaries",
-    "-fcf-protection=full -fno-plt -fPIC"] if IS_X86 else ["-mbranch-protection=bti -mharden-sls=all"])
+    "-fcf-protection=full -fno-plt -fPIC"] if IS_X86 else ["-mbranch-protection=bti -mharden-sls=retbr"])
 add_tests(Counts, Counts.check_dormant, {f"{name} dormant {options}": (HERE / "counts" / name, *options.split())
                                          for name in ("indirect.c", "classes.cc") for options in WOKEN_OPTIONS})
 add_tests(Counts, Counts.check, {f"{name} in LTO partitions": (HERE / "counts" / name, SPECS, "-flto", "-flto-partition=max")
