@@ -114,7 +114,8 @@ unsigned target_register(rtx_insn *call);
 // The pattern of `call` without anything that holds only for a target in memory.
 rtx register_call_pattern(rtx_insn *call);
 
-std::vector<int> pad_bytes();
+// A line of assembly with the instruction that the runtime knows as a pad.
+std::string pad();
 // A general register's number in instructions.
 unsigned encoding_of(unsigned number);
 // Whether a scratch register is in use at `call`.

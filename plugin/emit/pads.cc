@@ -15,15 +15,6 @@ bool has_preinit_functions()
     return false;
 }
 
-// As data, since an assembler may choose another form for an instruction.
-std::string pad()
-{
-    std::string text;
-    for (int byte : arch::pad_bytes())
-        text += (text.empty() ? "\t.byte " : ", ") + std::to_string(byte);
-    return text + "\n";
-}
-
 } // namespace
 
 bool takes_pads(const Plan &plan, const Unit &unit)
@@ -36,7 +27,7 @@ bool takes_pads(const Plan &plan, const Unit &unit)
 void pad_entry(Function &function, rtx_insn *position)
 {
     function.pad_label = function.label + "_pad";
-    insert_after(position, assembly(function.pad_label + ":\n" + pad()));
+    insert_after(position, assembly(function.pad_label + ":\n" + arch::pad()));
 }
 
 void pad_call(rtx_insn *call, Site &site)
@@ -49,7 +40,7 @@ void pad_call(rtx_insn *call, Site &site)
     } else if (arch::needs_scratch(call)) {
         site.flags |= ARCTALLY_KEEPS_SCRATCH;
     }
-    insert_before(call, assembly((is_indirect ? pad() : "") + site.label + ":"));
+    insert_before(call, assembly((is_indirect ? arch::pad() : "") + site.label + ":"));
 
     std::string room = is_indirect ? "" : arch::room_to_widen(call, site.label);
     if (!room.empty())

@@ -3,9 +3,9 @@
 namespace arch
 {
 
-std::vector<int> pad_bytes()
+std::string pad()
 {
-    return {ARCTALLY_PAD_AARCH64};
+    return "\tnop\n";
 }
 
 unsigned encoding_of(unsigned number)

@@ -94,9 +94,13 @@ __arctally_door:
 namespace arch
 {
 
-std::vector<int> pad_bytes()
+// As data, since an assembler may choose another form for the instruction.
+std::string pad()
 {
-    return {ARCTALLY_PAD_X86_64};
+    std::string text;
+    for (int byte : {ARCTALLY_PAD_X86_64})
+        text += (text.empty() ? "\t.byte " : ", ") + std::to_string(byte);
+    return text + "\n";
 }
 
 unsigned encoding_of(unsigned number)
