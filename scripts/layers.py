@@ -11,7 +11,7 @@ ORDER = {
     "lib": ["layout", "base", "profile", "store"],
     "runtime": ["arch", "core", "loader", "count", "time", "control", ""],
     "tool": ["util", "symbols", "input", "model", "compare", "view", "export", "live", "record", "observe", "wake",
-             "build", "cmd"],
+             "build", "package", "rebuild", "cmd"],
 }
 MOST_SOURCES = 22
 

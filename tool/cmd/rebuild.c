@@ -1,15 +1,16 @@
-#include "tool/build/rebuild.h"
 #include "commands.h"
-#include "tool/build/rebuild_apt.h"
-#include "tool/build/rebuild_files.h"
-#include "tool/build/rebuild_source.h"
+#include "tool/package/signals.h"
+#include "tool/rebuild/repository.h"
+#include "tool/rebuild/restore.h"
+#include "tool/rebuild/results.h"
+#include "tool/rebuild/selection.h"
+#include "tool/rebuild/workers.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/options.h"
+#include "tool/util/word_list.h"
 #include "tool/util/words.h"
-#include "tool/view/text_table.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,12 +26,19 @@ enum {
     OPTION_PLUGIN_ARG,
     OPTION_FORCE,
     OPTION_KEEP,
+    OPTION_WITH_LIBRARIES,
+    OPTION_FROM_FILE,
+    OPTION_TIMEOUT,
+    OPTION_ACCEPT,
+    OPTION_SBUILD,
+    OPTION_JSON,
+    OPTION_RESTORE,
 };
 
 struct options {
     struct rebuild_options rebuild;
-    char **sources;
-    size_t count;
+    struct table sources, lists, programs; /* const char * */
+    bool as_json, restores;
 };
 
 static const char *parse_suffix(const struct argp_state *state, const char *value)
@@ -42,51 +50,102 @@ static const char *parse_suffix(const struct argp_state *state, const char *valu
     return value;
 }
 
-static void check_options(const struct argp_state *state, const struct rebuild_options *options)
+static uint64_t parse_timeout(const struct argp_state *state, const char *value)
 {
+    static const struct {
+        const char *name;
+        double milliseconds;
+    } units[] = {{"s", 1e3}, {"m", 60e3}, {"min", 60e3}, {"h", 3600e3}};
+
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        double milliseconds = read_decimal(value, units[i].name) * units[i].milliseconds;
+        if (milliseconds >= 1 && milliseconds < 1e12)
+            return (uint64_t)milliseconds;
+    }
+    argp_error(state, "--timeout takes a time, such as 90s, 30m or 2h, not '%s'", value);
+    return 0;
+}
+
+static void check_options(const struct argp_state *state, const struct options *all)
+{
+    const struct rebuild_options *options = &all->rebuild;
+    bool has_sources = all->sources.count || all->lists.count || all->programs.count;
+
+    if (all->restores && has_sources)
+        argp_error(state, "--restore takes no package; it restores them all");
+    if (!all->restores && !has_sources)
+        argp_error(state, "name a package, as in: arctally rebuild xz-utils");
     if (options->skips_tests && options->profiles_tests)
         argp_error(state, "--profile-tests and --no-tests exclude each other");
+    if (options->uses_sbuild && options->profiles_tests)
+        argp_error(state, "--profile-tests and --sbuild exclude each other");
     if (options->installs_dependencies && options->ignores_dependencies)
         argp_error(state, "--install-deps and --ignore-deps exclude each other");
     if (!options->output_as_given[0])
         argp_error(state, "-o needs a folder");
+    if (options->parallel_sources == 0)
+        argp_error(state, "-j takes a number above 0");
+}
+
+static error_t parse_build_option(int key, char *value, struct argp_state *state)
+{
+    struct rebuild_options *options = &((struct options *)state->input)->rebuild;
+    struct table names = split_text(key == OPTION_NO_TESTS ? value : NULL, ",");
+
+    if (key == 'o') {
+        options->output_as_given = without_trailing_slashes(value);
+    } else if (key == 'j') {
+        options->parallel_sources = parse_count(state, "-j", value);
+    } else if (key == OPTION_TIMEOUT) {
+        options->timeout_ms = parse_timeout(state, value);
+    } else if (key == OPTION_INSTALL) {
+        options->installs_dependencies = true;
+    } else if (key == OPTION_IGNORE) {
+        options->ignores_dependencies = true;
+    } else if (key == OPTION_PROFILE_TESTS) {
+        options->profiles_tests = true;
+    } else if (key == OPTION_NO_TESTS) {
+        options->skips_tests |= !value;
+        add_words(&options->untested, all_words(&names));
+    } else if (key == OPTION_LTO) {
+        options->uses_lto = true;
+    } else if (key == OPTION_SUFFIX) {
+        options->suffix = parse_suffix(state, value);
+    } else if (key == OPTION_PLUGIN_ARG) {
+        add_plugin_argument(&options->instrumentation, state, value);
+    } else if (key == OPTION_ACCEPT) {
+        add_word(&options->accepted, value);
+    } else if (key == OPTION_SBUILD) {
+        options->uses_sbuild = true;
+        options->chroot = value;
+    } else if (key == OPTION_FORCE) {
+        options->is_forced = true;
+    } else if (key == OPTION_KEEP) {
+        options->keeps_work = true;
+    } else {
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
-    struct options *all = state->input;
-    struct rebuild_options *options = &all->rebuild;
+    struct options *options = state->input;
 
-    if (key == 'o')
-        options->output_as_given = without_trailing_slashes(value);
-    else if (key == OPTION_INSTALL)
-        options->installs_dependencies = true;
-    else if (key == OPTION_IGNORE)
-        options->ignores_dependencies = true;
-    else if (key == OPTION_PROFILE_TESTS)
-        options->profiles_tests = true;
-    else if (key == OPTION_NO_TESTS)
-        options->skips_tests = true;
-    else if (key == OPTION_LTO)
-        options->uses_lto = true;
-    else if (key == OPTION_SUFFIX)
-        options->suffix = parse_suffix(state, value);
-    else if (key == OPTION_PLUGIN_ARG)
-        add_plugin_argument(&options->instrumentation, state, value);
-    else if (key == OPTION_FORCE)
-        options->is_forced = true;
-    else if (key == OPTION_KEEP)
-        options->keeps_work = true;
-    else if (key == ARGP_KEY_NO_ARGS)
-        argp_error(state, "name a package, as in: arctally rebuild xz-utils");
+    if (key == ARGP_KEY_ARG)
+        add_word(&options->sources, value);
+    else if (key == OPTION_FROM_FILE)
+        add_word(&options->lists, value);
+    else if (key == OPTION_WITH_LIBRARIES)
+        add_word(&options->programs, value);
+    else if (key == OPTION_JSON)
+        options->as_json = true;
+    else if (key == OPTION_RESTORE)
+        options->restores = true;
     else if (key == ARGP_KEY_END)
         check_options(state, options);
-    else if (key != ARGP_KEY_ARGS)
-        return ARGP_ERR_UNKNOWN;
-    if (key == ARGP_KEY_ARGS) {
-        all->sources = state->argv + state->next;
-        all->count = (size_t)(state->argc - state->next);
-    }
+    else
+        return parse_build_option(key, value, state);
     return 0;
 }
 
@@ -95,12 +154,28 @@ static const struct argp parser = {
         (const struct argp_option[]){
             {"output", 'o', "DIR", 0,
              "Put the packages and logs in DIR (default: " DEFAULT_OUTPUT ")", 0},
+            {"with-libraries", OPTION_WITH_LIBRARIES, "PROGRAM", 0,
+             "Rebuild the packages of PROGRAM and of the libraries that it loads; may be repeated",
+             0},
+            {"from-file", OPTION_FROM_FILE, "FILE", 0,
+             "Rebuild the packages that FILE lists, or for - standard input; may be repeated", 0},
+            {"jobs", 'j', "N", 0, "Build N sources at once", 0},
+            {"timeout", OPTION_TIMEOUT, "TIME", 0,
+             "End a build that takes longer than TIME, such as 90s, 30m or 2h", 0},
+            {"accept", OPTION_ACCEPT, "PATTERN", 0,
+             "Let packages lack the files, symbols or packages that match; may be repeated", 0},
+            {"sbuild", OPTION_SBUILD, "CHROOT", OPTION_ARG_OPTIONAL,
+             "Build with sbuild, in CHROOT or the one for this release", 0},
+            {"json", OPTION_JSON, NULL, 0, "Print the results as JSON, as in DIR/results.json", 0},
+            {"restore", OPTION_RESTORE, NULL, 0,
+             "Install the archive's packages in place of all rebuilt ones", 0},
             {"install-deps", OPTION_INSTALL, NULL, 0,
              "Install missing build dependencies, through sudo if need be", 0},
             {"ignore-deps", OPTION_IGNORE, NULL, 0, "Do not check the build dependencies", 0},
             {"profile-tests", OPTION_PROFILE_TESTS, NULL, 0,
              "Keep the profile of each package's own tests, as DIR/NAME.tests.data", 0},
-            {"no-tests", OPTION_NO_TESTS, NULL, 0, "Do not run the packages' tests", 0},
+            {"no-tests", OPTION_NO_TESTS, "SOURCE,...", OPTION_ARG_OPTIONAL,
+             "Do not run the tests of these sources, or of any", 0},
             {"lto", OPTION_LTO, NULL, 0, "Turn link-time optimization on", 0},
             {"suffix", OPTION_SUFFIX, "TEXT", 0,
              "Add TEXT to each version (default: +b+arctally1, or for RPM .arctally1)", 0},
@@ -114,101 +189,73 @@ static const struct argp parser = {
     .parser = parse_option,
     .args_doc = "PACKAGE[=VERSION]|SOURCE_DIR|FILE.dsc|FILE.src.rpm...",
     .doc = "Rebuild Debian or RPM packages with instrumentation, from a copy of their source and "
-           "with their own tests. The programs are dormant until they run under 'arctally record' "
+           "with their own tests, and check them against the archive's. The output folder is an "
+           "apt repository. The programs are dormant until they run under 'arctally record' "
            "or with ARCTALLY_DIR. Repeat a command to resume it.\v"
            "Examples:\n"
            "  arctally rebuild xz-utils\n"
+           "  arctally rebuild --install-deps -j 4 --timeout 1h --with-libraries curl\n"
            "  arctally rebuild -o debs --profile-tests bzip2 pcre2=10.42-1 ./mine\n"
            "  arctally rebuild --lto zlib-1.3-1.src.rpm",
 };
 
-enum { COLUMN_SOURCE, COLUMN_VERSION, COLUMN_PACKAGES, COLUMN_BINARIES, COLUMN_CPU, COLUMN_RESULT };
-
-static const struct column columns[] = {
-    {"source", .content = COLUMN_SOURCE, .is_text = true},
-    {"version", .content = COLUMN_VERSION, .is_text = true, .spare = 2},
-    {"packages", .content = COLUMN_PACKAGES, .spare = 3},
-    {"instrumented", .content = COLUMN_BINARIES},
-    {"CPU s", .content = COLUMN_CPU, .spare = 1},
-    {"result", .content = COLUMN_RESULT, .is_text = true},
-};
-
-static const char *cell(const void *rows, size_t row, const struct column *column,
-                        char buffer[CELL_SIZE])
+static int status_of(const struct run *run)
 {
-    const struct rebuild *job = (const struct rebuild *)rows + row;
-    const struct outcome *outcome = &job->outcome;
-
-    if (column->content == COLUMN_SOURCE)
-        return job->name;
-    if (column->content == COLUMN_RESULT && !job->is_done)
-        return format_string("failed: %s", job->failure.message);
-    if (column->content == COLUMN_RESULT)
-        return job->was_done_earlier ? "built earlier" : "built";
-    if (column->content == COLUMN_VERSION && outcome->version)
-        return outcome->version;
-    if (column->content == COLUMN_PACKAGES && job->is_done)
-        return format_count(buffer, outcome->packages.count);
-    if (column->content == COLUMN_BINARIES && outcome->binaries)
-        snprintf(buffer, CELL_SIZE, "%" PRIu64 "/%" PRIu64, outcome->instrumented,
-                 outcome->binaries);
-    else if (column->content == COLUMN_CPU && outcome->cpu_ms)
-        snprintf(buffer, CELL_SIZE, "%.1f", (double)outcome->cpu_ms / 1000);
-    else
-        return "-";
-    return buffer;
+    EACH (const struct rebuild, job, &run->jobs)
+        if (job->outcome.result == FAILED)
+            return STATUS_FAILURE;
+    return run->has_failed ? STATUS_FAILURE : 0;
 }
 
-static bool is_name_taken(const struct rebuild *job, const struct rebuild *earlier)
+static int rebuild(struct options *options)
 {
-    while (earlier < job && strcmp(earlier->name, job->name) != 0)
-        earlier++;
-    return earlier < job;
-}
+    struct table listed = word_list();
+    struct table loaded = word_list();
+    struct run run;
 
-/* Two sources of one name get a log and a note each. */
-static void make_name_unique(struct rebuild *job, const struct rebuild *earlier)
-{
-    const char *name = job->name;
+    EACH (const char *, list, &options->lists)
+        read_package_list(*list, &listed);
+    EACH (const char *, program, &options->programs)
+        find_program_sources(*program, &loaded);
+    hold_signals();
+    run_open(&run, &options->rebuild);
+    EACH (const char *, source, &options->sources)
+        run_add_argument(&run, *source);
+    select_listed(&run, &listed);
+    select_sources(&run, &loaded);
+    if (run.jobs.count == 0) {
+        run_close(&run);
+        die("there is nothing to rebuild");
+    }
+    build_all(&run);
 
-    for (unsigned number = 2; is_name_taken(job, earlier); number++)
-        job->name = format_string("%s_%u", name, number);
+    /* What has been built is indexed even after an interruption, unless another one comes. */
+    int signal_number = take_interruption();
+    save_results(&run);
+    if (!index_repository(&run.shared))
+        run_note_failure(&run);
+    run_close(&run);
+    print_results(&run, options->as_json);
+    if (signal_number || interruption())
+        end_by_signal(signal_number ? signal_number : interruption());
+    return status_of(&run);
 }
 
 static int run(int argc, char **argv)
 {
-    struct options options = {.rebuild.output_as_given = DEFAULT_OUTPUT};
-    struct failure failure;
-    int status = 0;
+    struct options options = {.rebuild = {.output_as_given = DEFAULT_OUTPUT,
+                                          .accepted = word_list(),
+                                          .untested = word_list(),
+                                          .parallel_sources = 1},
+                              .sources = word_list(),
+                              .lists = word_list(),
+                              .programs = word_list()};
 
     parse_options(&parser, argc, argv, 0, &options);
-    if (!make_folder(options.rebuild.output_as_given, &failure))
-        die("%s", failure.message);
-    options.rebuild.output = realpath(options.rebuild.output_as_given, NULL);
-    if (!options.rebuild.output)
-        die("%s: %s", options.rebuild.output_as_given, strerror(errno));
-
-    struct rebuild *jobs = allocate(options.count, sizeof *jobs);
-    for (struct rebuild *job = jobs; job < jobs + options.count; job++) {
-        *job = (struct rebuild){.options = &options.rebuild,
-                                .argument = options.sources[job - jobs],
-                                .outcome = {.packages = word_list(), .remarks = word_list()}};
-        bool is_known = rebuild_identify(job);
-        make_name_unique(job, jobs);
-        job->is_done = is_known && rebuild_package(job);
-        if (!job->is_done) {
-            print_message("%s: %s", job->name, job->failure.message);
-            status = STATUS_FAILURE;
-        }
-        EACH (const char *, remark, &job->outcome.remarks)
-            print_message("%s: %s", job->name, *remark);
-    }
-    apt_forget();
-
-    struct destination destination = destination_open(NULL);
-    print_table(&destination, columns, COUNT_OF(columns), jobs, options.count, cell);
-    destination_close(&destination);
-    return status;
+    if (!options.restores)
+        return rebuild(&options);
+    hold_signals();
+    return restore_archive_packages(&options.rebuild) ? 0 : STATUS_FAILURE;
 }
 
 const struct command rebuild_command = {"rebuild", "Rebuild Debian or RPM packages, instrumented",

@@ -2,14 +2,18 @@
 
 #include "code.h"
 #include "tool/input/source_lines.h"
+#include "tool/util/debian_packages.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
+#include "tool/util/words.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 /* A smaller share of the time is within the noise of sampling. */
 enum { LEAST_PERCENT = 2, LEAST_SAMPLES = 3 };
+/* From this share on, a package is worth rebuilding. */
+enum { MUCH_PERCENT = 10 };
 
 struct sampled_step {
     uint32_t caller, callee;
@@ -108,6 +112,42 @@ static void note_missing_debug_data(struct table *notes, const struct model *mod
     free(is_named);
 }
 
+/* Debian's packages put their code only under these folders. */
+static bool may_be_rebuilt(const struct tally_module *module)
+{
+    const char *path = module->path;
+
+    return !(module->flags & (MODULE_INSTRUMENTED | MODULE_UNWOKEN | MODULE_RUNTIME)) &&
+           (has_prefix(path, "/usr/") || has_prefix(path, "/lib") || has_prefix(path, "/bin/") ||
+            has_prefix(path, "/sbin/")) &&
+           !is_toolchain_library(path);
+}
+
+static void note_plain_packages(struct table *notes, const struct model *model)
+{
+    const struct tally *tally = &model->profile->tally;
+    uint64_t *nanoseconds = allocate(tally->modules.count + 1, sizeof *nanoseconds);
+
+    for (size_t i = 0; i < model->function_count; i++) {
+        uint32_t number = place_module(model->functions[i].place);
+        if (number <= tally->modules.count)
+            nanoseconds[number] += model->functions[i].figures.of[SELF_TIME].value;
+    }
+    for (uint32_t number = 1; number <= tally->modules.count; number++) {
+        const struct tally_module *module = tally_module(tally, number);
+        if (percent_of(nanoseconds[number], model->whole.of[SELF_TIME].value) < MUCH_PERCENT ||
+            !may_be_rebuilt(module))
+            continue;
+        const char *source = source_package_of(module->path);
+        if (source && !must_stay_plain(source))
+            note_share(
+                notes, model, nanoseconds[number],
+                format_string("is in %s, which is plain; for its calls, run: arctally rebuild %s",
+                              base_name(module->path), quoted_for_shell(source)));
+    }
+    free(nanoseconds);
+}
+
 static void note_unseen_instructions(struct table *notes, const struct model *model)
 {
     uint64_t plain = calls_without_instructions(model, false);
@@ -152,6 +192,7 @@ struct table model_notes(const struct model *model)
                    "totals of those that made them");
     if (model->scope.inlining != INLINED_NONE || model->scope.has_lines)
         note_missing_debug_data(&notes, model);
+    note_plain_packages(&notes, model);
     if (model->whole.is_counted[INSTRUCTIONS])
         note_unseen_instructions(&notes, model);
     if (summary->losses[LOSS_COMMON] && summary->threads > 1)

@@ -1,0 +1,223 @@
+#include "apt.h"
+
+#include "step.h"
+#include "tool/util/memory.h"
+#include "tool/util/search_path.h"
+
+#include <ctype.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+/* The machine's update hooks are turned off: they need root, and act on the machine's own lists. */
+static const char settings[] = "#clear APT::Update::Pre-Invoke;\n"
+                               "#clear APT::Update::Post-Invoke;\n"
+                               "#clear APT::Update::Post-Invoke-Success;\n"
+                               "#clear APT::Default-Release;\n"
+                               "APT::Sandbox::User \"root\";\n"
+                               "Acquire::Languages \"none\";\n"
+                               "Dir::Cache::pkgcache \"packages.bin\";\n"
+                               "Dir::Cache::srcpkgcache \"\";\n";
+
+/* Each type of entry has lists of its own, since apt drops all of a repository's lists if it lacks
+   one of them. */
+static const char source_type[] = "deb-src", binary_type[] = "deb";
+
+static const char *state; /* a folder with private sources and lists */
+static bool was_tried, has_lists;
+static struct failure why_no_lists;
+
+static const char *private_path(const char *type, const char *name)
+{
+    return format_string("%s/lists/%s/%s", state, type, name);
+}
+
+static struct table private_command(const char *program, const char *type)
+{
+    static const char *const places[][2] = {{"Dir::Etc::sourcelist", "sources.list"},
+                                            {"Dir::Etc::sourceparts", "parts"},
+                                            {"Dir::State::lists", "lists"},
+                                            {"Dir::State::status", "status"},
+                                            {"Dir::Cache", ""}};
+    struct table words = word_list();
+
+    add_words(&words, WORDS(program, "-q", "-c", private_path(type, "apt.conf")));
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        add_words(&words, WORDS("-o", format_string("%s=%s", places[i][0],
+                                                    private_path(type, places[i][1]))));
+    return words;
+}
+
+struct table apt_command(const struct rebuild *job, const char *program)
+{
+    struct table words = word_list();
+
+    if (job->kind == ARCHIVE_PACKAGE && has_lists)
+        return private_command(program, binary_type);
+    add_words(&words, WORDS(program, "-q"));
+    return words;
+}
+
+static bool download_source(struct rebuild *job, const char *name, char **errors)
+{
+    struct table words = private_command("apt-get", source_type);
+
+    add_words(&words,
+              WORDS("source", "--download-only", name, job->is_selected ? "--only-source" : NULL));
+    return run_step(job, (struct step){.words = all_words(&words), .errors = errors});
+}
+
+/* Gives all entries one type. Each keeps its options, which name its signing key. */
+static bool copy_entries(struct rebuild *job, const char *from, const char *type, const char *name)
+{
+    struct failure unreadable;
+    char *rest = read_text(from, &unreadable);
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = checked(open_memstream(&text, &size));
+
+    for (const char *line; (line = strsep(&rest, "\n"));) {
+        const char *word = line + strspn(line, " \t");
+        if (strncasecmp(line, "Types:", strlen("Types:")) == 0)
+            fprintf(out, "Types: %s\n", type);
+        else if (has_prefix(word, "deb") && isblank((unsigned char)word[strlen("deb")]))
+            fprintf(out, "%s%s\n", type, word + strlen("deb"));
+        else if (type == source_type || !has_prefix(word, source_type))
+            fprintf(out, "%s\n", line);
+    }
+    fclose(out);
+    return write_text(private_path(type, name), checked(text), 0666, &job->failure);
+}
+
+/* apt-config answers PATH='...'. */
+const char *apt_configured_path(struct rebuild *job, const char *key)
+{
+    char *text = NULL;
+    if (!run_step(job,
+                  (struct step){.words = WORDS("apt-config", "shell", "PATH", key), .text = &text}))
+        return NULL;
+    const char *first = strchr(text, '\'');
+    const char *last = strrchr(text, '\'');
+    return first == last ? "/dev/null" : format_string("%.*s", (int)(last - first - 1), first + 1);
+}
+
+/* Also removes the folders that interrupted runs have left. A live run holds a lock on its own. */
+static bool make_state_folder(struct rebuild *job)
+{
+    struct table older = files_matching(job->options->output, ".arctally-apt-*/lists");
+    char *folder = format_string("%s/.arctally-apt-XXXXXX", job->options->output);
+
+    EACH (const char *, lists, &older) {
+        const char *path = dirname((char *)*lists);
+        int fd = open(path, O_RDONLY | O_CLOEXEC);
+        if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+            remove_tree(path);
+        close(fd);
+    }
+    state = mkdtemp(folder);
+    if (!state)
+        return fail(&job->failure, "%s: %s", folder, strerror(errno));
+    flock(open(state, O_RDONLY | O_CLOEXEC), LOCK_EX);
+    return true;
+}
+
+static bool fetch_lists(struct rebuild *job, const char *type)
+{
+    const char *list = apt_configured_path(job, "Dir::Etc::sourcelist/f");
+    const char *parts = list ? apt_configured_path(job, "Dir::Etc::sourceparts/d") : NULL;
+
+    if (!parts || !make_folder(private_path(type, "lists/partial"), &job->failure) ||
+        !make_folder(private_path(type, "parts"), &job->failure) ||
+        !write_text(private_path(type, "apt.conf"), settings, 0666, &job->failure) ||
+        !write_text(private_path(type, "status"), "", 0666, &job->failure) ||
+        !copy_entries(job, list, type, "sources.list"))
+        return false;
+    struct table files = files_matching(parts, "*.{list,sources}");
+    EACH (const char *, file, &files)
+        if (!copy_entries(job, *file, type, format_string("parts/%s", base_name(*file))))
+            return false;
+
+    struct table update = private_command("apt-get", type);
+    add_word(&update, "update");
+    /* One repository that lacks a list is no reason to stop. */
+    run_step(job, (struct step){.words = all_words(&update)});
+    return true;
+}
+
+void apt_prepare(struct rebuild *run)
+{
+    if (was_tried)
+        return;
+    was_tried = true;
+    has_lists =
+        (program_on_path("apt-get") ||
+         fail(&run->failure, "no such file, and no apt-get to fetch a package of that name")) &&
+        make_state_folder(run) && fetch_lists(run, source_type) && fetch_lists(run, binary_type);
+    why_no_lists = run->failure;
+}
+
+static const char *line_after(const char *text, const char *start)
+{
+    const char *found =
+        text ? strstr(format_string("\n%s", text), format_string("\n%s", start)) : NULL;
+    if (!found)
+        return NULL;
+    found += 1 + strlen(start);
+    return format_string("%.*s", (int)strcspn(found, "\n"), found);
+}
+
+const char *release_name(void)
+{
+    struct failure ignored;
+    return line_after(read_text("/etc/os-release", &ignored), "VERSION_CODENAME=");
+}
+
+/* Falls back on the release's own version, since mirrors sometimes list an update whose files they
+ * lack. */
+static bool download_from_release(struct rebuild *job)
+{
+    const char *release = release_name();
+
+    if (!release || strchr(job->source, '=') ||
+        !download_source(job, format_string("%s/%s", job->source, release), NULL))
+        return false;
+    add_word(&job->outcome.remarks,
+             format_string("the newest source could not be downloaded; this is %s's", release));
+    return true;
+}
+
+const char *apt_fetch(struct rebuild *job)
+{
+    char *errors = NULL;
+
+    if (!has_lists) {
+        job->failure = why_no_lists;
+        return NULL;
+    }
+    if (!download_source(job, job->source, &errors)) {
+        const char *reason = line_after(errors, "E: ");
+        struct table partial = files_matching(job->work, "*.dsc");
+        EACH (const char *, file, &partial)
+            remove_tree(*file);
+        if (!reason || !has_prefix(reason, "Failed to fetch") || !download_from_release(job)) {
+            fail(&job->failure, "cannot fetch it: %s",
+                 reason ? reason : format_string("%s", job->failure.message));
+            return NULL;
+        }
+    }
+    struct table found = files_matching(job->work, "*.dsc");
+    if (found.count == 1)
+        return all_words(&found)[0];
+    fail(&job->failure, "apt-get did not fetch one source package; see %s",
+         shown_path(job, ".log"));
+    return NULL;
+}
+
+void apt_forget(void)
+{
+    if (state)
+        remove_tree(state);
+}

@@ -1,0 +1,149 @@
+#include "archive.h"
+
+#include "apt.h"
+#include "deb.h"
+#include "stanza.h"
+#include "step.h"
+#include "tool/util/memory.h"
+
+#include <string.h>
+
+bool is_rebuilt_version(const struct rebuild_options *options, const char *version)
+{
+    return has_suffix(version, debian_suffix(options)) ||
+           has_suffix(version, DEFAULT_DEBIAN_SUFFIX);
+}
+
+const char *archive_query(struct rebuild *job, const char *action, const char *const *names)
+{
+    struct table words = apt_command(job, "apt-cache");
+
+    add_word(&words, action);
+    add_words(&words, names);
+    return step_output(job, all_words(&words));
+}
+
+const struct archive_package *archive_find(const struct rebuild *job, const char *name,
+                                           const char *architecture)
+{
+    EACH (const struct archive_package, package, &job->debian.archive)
+        if (strcmp(package->name, name) == 0 && strcmp(package->architecture, architecture) == 0)
+            return package;
+    return NULL;
+}
+
+/* Any character that is special in a regular expression becomes a wildcard. The answers are checked
+   afterwards. */
+static const char *source_pattern(const char *name)
+{
+    char *expression = format_string("%s", name);
+
+    for (char *plus = expression; (plus = strchr(plus, '+'));)
+        *plus = '.';
+    return format_string("?source-package(^%s$)", expression);
+}
+
+void archive_look_up(struct rebuild *job)
+{
+    static struct zone zone;
+    struct debian_source *source = &job->debian;
+
+    source->archive = LIST(&zone, struct archive_package);
+    source->architecture = step_output(job, WORDS("dpkg", "--print-architecture"));
+    if (!source->architecture)
+        return;
+    /* apt gives the newest version of each package first. */
+    struct table stanzas =
+        split_stanzas(archive_query(job, "show", WORDS(source_pattern(source->name))));
+    EACH (const char *, stanza, &stanzas) {
+        struct archive_package package = {
+            stanza_field(*stanza, "Package"), stanza_field(*stanza, "Architecture"),
+            stanza_field(*stanza, "Version"), stanza_field(*stanza, "Multi-Arch")};
+        if (strcmp(source_name_in(*stanza), source->name) == 0 &&
+            strcmp(source_version_in(*stanza), source->version) == 0 &&
+            stanza_field(*stanza, "Filename")[0] && !has_suffix(package.name, "-dbgsym") &&
+            !is_rebuilt_version(job->options, package.version) &&
+            !archive_find(job, package.name, package.architecture))
+            checked(table_append(&source->archive, &package, 1));
+    }
+}
+
+/* The formula has the form "<a !b> <c>". It holds if all the terms in any of its groups do. */
+static bool holds_for(const char *formula, const struct table *profiles)
+{
+    struct table groups = split_text(formula, "<>");
+
+    EACH (const char *, group, &groups) {
+        struct table terms = split_text(*group, " \t");
+        bool holds = true;
+        EACH (const char *, term, &terms)
+            holds &= **term == '!' ? !has_word(profiles, *term + 1) : has_word(profiles, *term);
+        if (holds)
+            return true;
+    }
+    return groups.count == 0;
+}
+
+static struct table left_out_by_profiles(const struct rebuild *job)
+{
+    struct failure ignored;
+    struct table stanzas =
+        split_stanzas(read_text(format_string("%s/debian/control", job->recipe), &ignored));
+    struct table profiles = build_profiles(job);
+    struct table names = word_list();
+
+    EACH (const char *, stanza, &stanzas)
+        if (!holds_for(stanza_field(*stanza, "Build-Profiles"), &profiles))
+            add_word(&names, stanza_field(*stanza, "Package"));
+    return names;
+}
+
+static const char *exact_name(const struct archive_package *package)
+{
+    return format_string("%s:%s=%s", package->name, package->architecture, package->version);
+}
+
+static struct table download(struct rebuild *job, const char *const *names, const char *folder)
+{
+    struct table words = apt_command(job, "apt-get");
+
+    add_words(&words, WORDS("-o", "APT::Sandbox::User=root", "download"));
+    add_words(&words, names);
+    if (!make_folder(folder, &job->failure) ||
+        !run_step(job, (struct step){.words = all_words(&words),
+                                     .title = "apt-get download",
+                                     .folder = folder}))
+        return word_list();
+    return files_matching(folder, "*.deb");
+}
+
+const char *archive_download(struct rebuild *job, const struct archive_package *package,
+                             const char *folder)
+{
+    struct table files = download(job, WORDS(exact_name(package)), folder);
+
+    return all_words(&files)[0];
+}
+
+struct table archive_counterparts(struct rebuild *job, const char *folder)
+{
+    struct table left_out = left_out_by_profiles(job);
+    struct table names = word_list();
+
+    EACH (const struct archive_package, package, &job->debian.archive) {
+        if (strcmp(package->architecture, job->debian.architecture) != 0 &&
+            (is_binary_only(job) || strcmp(package->architecture, "all") != 0))
+            continue;
+        if (has_word(&left_out, package->name))
+            add_word(&job->outcome.differences,
+                     format_string("the build profiles leave out the package %s", package->name));
+        else
+            add_word(&names, exact_name(package));
+    }
+    if (names.count == 0)
+        return names;
+    struct table files = download(job, all_words(&names), folder);
+    if (files.count == 0)
+        add_word(&job->outcome.remarks, "the archive's packages could not be downloaded");
+    return files;
+}

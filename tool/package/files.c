@@ -1,0 +1,78 @@
+#include "files.h"
+
+#include "lib/base/folders.h"
+#include "tool/util/capture.h"
+#include "tool/util/memory.h"
+#include "tool/util/replacement.h"
+
+#include <dirent.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct table files_matching(const char *folder, const char *pattern)
+{
+    struct table paths = word_list();
+    char *quoted = allocate(2 * strlen(folder) + 1, 1);
+    glob_t found = {0};
+
+    for (char *out = quoted; *folder; *out++ = *folder++)
+        if (strchr("\\*?[]{}", *folder))
+            *out++ = '\\';
+    if (glob(format_string("%s/%s", quoted, pattern), GLOB_BRACE, NULL, &found) == 0)
+        add_words(&paths, (const char *const *)found.gl_pathv);
+    free(quoted);
+    return paths;
+}
+
+char *read_text(const char *path, struct failure *failure)
+{
+    char *text = file_text(path);
+    if (!text)
+        fail(failure, "%s: %s", path, strerror(errno));
+    return text;
+}
+
+bool write_text(const char *path, const char *text, mode_t mode, struct failure *failure)
+{
+    struct replacement replacement;
+    FILE *out = replacement_open(&replacement, path, mode);
+
+    if (out)
+        fputs(text, out);
+    return (out && replacement_close(&replacement, out)) ||
+           fail(failure, "%s: %s", path, strerror(errno));
+}
+
+bool make_folder(const char *path, struct failure *failure)
+{
+    struct stat status;
+    int error = make_folders(path, 0777);
+
+    if (!error)
+        error = stat(path, &status) != 0 ? errno : S_ISDIR(status.st_mode) ? 0 : ENOTDIR;
+    return !error || fail(failure, "%s: %s", path, error_text(error));
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the tree
+static void remove_at(int parent, const char *name)
+{
+    if (unlinkat(parent, name, 0) == 0 || errno != EISDIR)
+        return;
+    fchmodat(parent, name, S_IRWXU, 0);
+    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            remove_at(fd, entry->d_name);
+    closedir(folder);
+    unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+void remove_tree(const char *path)
+{
+    remove_at(AT_FDCWD, path);
+}

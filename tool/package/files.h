@@ -1,0 +1,24 @@
+/* Files, for the steps of a rebuild. Messages name the file. */
+#ifndef ARCTALLY_TOOL_PACKAGE_FILES_H
+#define ARCTALLY_TOOL_PACKAGE_FILES_H
+
+#include "lib/base/text.h"
+#include "tool/util/word_list.h"
+
+#include <stdio.h>
+#include <sys/types.h>
+
+/* The paths under `folder` that match `pattern`, sorted. Only the pattern has wildcards. */
+struct table files_matching(const char *folder, const char *pattern);
+
+/* Returns the file's text, or NULL on failure. */
+char *read_text(const char *path, struct failure *failure);
+/* The file is replaced whole, and a symbolic link is not followed. */
+bool write_text(const char *path, const char *text, mode_t mode, struct failure *failure);
+
+/* Creates the folder and any parents that it lacks. */
+bool make_folder(const char *path, struct failure *failure);
+/* Removes a file or a folder, even if a build has left parts of it read-only. */
+void remove_tree(const char *path);
+
+#endif

@@ -1,0 +1,284 @@
+#include "inventory.h"
+
+#include "stanza.h"
+#include "step.h"
+#include "tool/util/memory.h"
+
+#include <fnmatch.h>
+#include <fts.h>
+#include <gelf.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { VERSION_INDEX_MASK = 0x7fff };
+
+struct inventory empty_inventory(void)
+{
+    static struct zone zone;
+    return (struct inventory){.facts = LIST(&zone, struct fact)};
+}
+
+static const char *copy_of(const char *text)
+{
+    return text ? checked(strdup(text)) : "";
+}
+
+static void add_fact(struct inventory *inventory, struct fact fact)
+{
+    fact.place = fact.place ? fact.place : "";
+    fact.name = copy_of(fact.name);
+    fact.version = copy_of(fact.version);
+    fact.detail = copy_of(fact.detail);
+    checked(table_append(&inventory->facts, &fact, 1));
+}
+
+/* Each rebuild gives these other names: debug files by build ID, and its own changelog entry. */
+static bool is_named_by_build(const char *path)
+{
+    return has_prefix(path, "/usr/lib/debug/.build-id/") ||
+           (fnmatch("/usr/share/doc/*/changelog.*.gz", path, FNM_PATHNAME) == 0 &&
+            !has_suffix(path, "/changelog.Debian.gz"));
+}
+
+/* A line is "MODE OWNER SIZE DATE TIME ./PATH", and then " -> TARGET" or " link to PATH". A hard
+   link counts as a file, since either name may come first. */
+static void add_listed_file(struct inventory *inventory, const char *package, char *line)
+{
+    char *path = strstr(line, " ./");
+    if (!path)
+        return;
+    path += strlen(" .");
+    char *target = line[0] == 'l'   ? strstr(path, " -> ")
+                   : line[0] == 'h' ? strstr(path, " link to ./")
+                                    : NULL;
+    size_t mode_length = strcspn(line, " ");
+    const char *detail = format_string("%c%.*s%s", line[0] == 'h' ? '-' : line[0],
+                                       (int)(mode_length + strcspn(line + mode_length + 1, " ")),
+                                       line + 1, target && line[0] == 'l' ? target : "");
+
+    if (target)
+        *target = '\0';
+    if (has_suffix(path, "/"))
+        path[strlen(path) - 1] = '\0';
+    if (path[0] && !is_named_by_build(path))
+        add_fact(inventory, (struct fact){package, FACT_FILE, .name = path, .detail = detail});
+}
+
+struct versions {
+    const char *binary, *source;
+};
+
+/* The packages of one build name each other by their own version, which each rebuild changes. */
+static void to_source_version(struct relation *relation, void *context)
+{
+    const struct versions *versions = context;
+
+    if (has_prefix(relation->version, versions->binary))
+        relation->version =
+            format_string("%s%s", versions->source, relation->version + strlen(versions->binary));
+}
+
+static void drop_version(struct relation *relation, void *context)
+{
+    (void)context;
+    relation->comparison = relation->version = "";
+}
+
+static void add_relations(const struct rebuild *job, struct inventory *inventory,
+                          const char *package, const char *control)
+{
+    struct versions versions = {stanza_field(control, "Version"), job->debian.version};
+
+    for (const char *const *field = relation_fields; *field; field++) {
+        struct table groups = split_text(
+            changed_relations(stanza_field(control, *field), to_source_version, &versions), ",");
+        EACH (const char *, group, &groups)
+            add_fact(inventory, (struct fact){package, FACT_RELATION, *field,
+                                              changed_relations(*group, drop_version, NULL),
+                                              .detail = *group});
+    }
+}
+
+static Elf_Scn *section_of_type(Elf *elf, GElf_Word type, GElf_Shdr *header)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, header) && header->sh_type == type)
+            return section;
+    return NULL;
+}
+
+/* Returns "" for a symbol without a version. Returns NULL if the version is another file's, as for
+   a variable that a program has copied from a library. */
+static const char *defined_version(Elf *elf, int symbol)
+{
+    GElf_Shdr header;
+    GElf_Versym index = 0;
+    GElf_Verdef definition;
+    GElf_Verdaux name;
+
+    if (!gelf_getversym(elf_getdata(section_of_type(elf, SHT_GNU_versym, &header), NULL), symbol,
+                        &index) ||
+        (index & VERSION_INDEX_MASK) <= VER_NDX_GLOBAL)
+        return "";
+    Elf_Data *data = elf_getdata(section_of_type(elf, SHT_GNU_verdef, &header), NULL);
+    for (size_t at = 0; at < INT32_MAX && gelf_getverdef(data, (int)at, &definition);
+         at += definition.vd_next) {
+        if (definition.vd_ndx == (index & VERSION_INDEX_MASK) &&
+            gelf_getverdaux(data, (int)(at + definition.vd_aux), &name))
+            return elf_strptr(elf, header.sh_link, name.vda_name);
+        if (!definition.vd_next)
+            break;
+    }
+    return NULL;
+}
+
+/* Whether these are exported depends on the linker's release. */
+static bool is_linker_symbol(const char *name)
+{
+    static const char *const names[] = {"_init",       "_fini",       "_edata",
+                                        "_end",        "__bss_start", "__bss_start__",
+                                        "__bss_end__", "_bss_end__",  "__end__"};
+
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
+static void add_symbols(struct inventory *inventory, struct fact fact, Elf *elf, GElf_Word type)
+{
+    GElf_Shdr header;
+    Elf_Data *data = elf_getdata(section_of_type(elf, type, &header), NULL);
+    GElf_Sym symbol;
+
+    fact.kind = FACT_SYMBOL;
+    for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
+        unsigned visibility = GELF_ST_VISIBILITY(symbol.st_other);
+        if (symbol.st_shndx == SHN_UNDEF || GELF_ST_BIND(symbol.st_info) == STB_LOCAL ||
+            visibility == STV_HIDDEN || visibility == STV_INTERNAL)
+            continue;
+        fact.name = elf_strptr(elf, header.sh_link, symbol.st_name);
+        fact.version = type == SHT_DYNSYM ? defined_version(elf, i) : "";
+        fact.is_weak = GELF_ST_BIND(symbol.st_info) != STB_GLOBAL;
+        if (fact.name && fact.version && !is_linker_symbol(fact.name))
+            add_fact(inventory, fact);
+    }
+}
+
+static void add_needed_libraries(struct inventory *inventory, struct fact fact, Elf *elf)
+{
+    GElf_Shdr header;
+    Elf_Data *data = elf_getdata(section_of_type(elf, SHT_DYNAMIC, &header), NULL);
+    GElf_Dyn entry;
+
+    fact.kind = FACT_NEEDED;
+    for (int i = 0; gelf_getdyn(data, i, &entry); i++)
+        if (entry.d_tag == DT_NEEDED &&
+            (fact.name = elf_strptr(elf, header.sh_link, entry.d_un.d_val)))
+            add_fact(inventory, fact);
+}
+
+static void add_binary(struct inventory *inventory, struct fact fact, int fd)
+{
+    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    Elf_Cmd command = ELF_C_READ_MMAP;
+
+    if (elf_kind(elf) == ELF_K_ELF) {
+        inventory->has_code = true;
+        add_symbols(inventory, fact, elf, SHT_DYNSYM);
+        add_needed_libraries(inventory, fact, elf);
+    }
+    for (Elf *member; elf_kind(elf) == ELF_K_AR && (member = elf_begin(fd, command, elf));) {
+        inventory->has_code |= elf_kind(member) == ELF_K_ELF;
+        add_symbols(inventory, fact, member, SHT_SYMTAB);
+        command = elf_next(member);
+        elf_end(member);
+    }
+    elf_end(elf);
+}
+
+static bool add_binaries(struct rebuild *job, struct inventory *inventory, const char *package,
+                         const char *folder)
+{
+    FTS *tree = fts_open((char *[]){(char *)folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    if (!tree)
+        return fail(&job->failure, "%s: %s", folder, strerror(errno));
+
+    elf_version(EV_CURRENT);
+    for (const FTSENT *entry; (entry = fts_read(tree));) {
+        const char *path = entry->fts_path + strlen(folder);
+        int fd = entry->fts_info == FTS_F && !is_named_by_build(path)
+                     ? open(entry->fts_path, O_RDONLY | O_CLOEXEC)
+                     : -1;
+        if (fd >= 0)
+            add_binary(inventory, (struct fact){.package = package, .place = copy_of(path)}, fd);
+        close_file(fd);
+    }
+    fts_close(tree);
+    return true;
+}
+
+bool inventory_add(struct rebuild *job, struct inventory *inventory, const char *package,
+                   const char *folder)
+{
+    if (!has_suffix(package, ".deb") || strstr(base_name(package), "-dbgsym_"))
+        return true;
+    const char *control = step_output(job, WORDS("dpkg-deb", "--field", package));
+    char *listing = control ? step_output(job, WORDS("dpkg-deb", "--contents", package)) : NULL;
+    if (!listing)
+        return false;
+
+    const char *name = stanza_field(control, "Package");
+    add_fact(inventory, (struct fact){name, FACT_PACKAGE, .name = name});
+    add_relations(job, inventory, name, control);
+    for (char *line; (line = strsep(&listing, "\n"));)
+        add_listed_file(inventory, name, line);
+    return add_binaries(job, inventory, name, folder);
+}
+
+static int by_identity(const void *first, const void *second)
+{
+    const struct fact *a = first;
+    const struct fact *b = second;
+    int order = (int)a->kind - (int)b->kind;
+
+    order = order ? order : strcmp(a->package, b->package);
+    order = order ? order : strcmp(a->place, b->place);
+    order = order ? order : strcmp(a->name, b->name);
+    return order ? order : strcmp(a->version, b->version);
+}
+
+static int by_identity_and_detail(const void *a, const void *b)
+{
+    int order = by_identity(a, b);
+
+    return order ? order
+                 : strcmp(((const struct fact *)a)->detail, ((const struct fact *)b)->detail);
+}
+
+/* A fact may come twice, as a relation with a lower and an upper bound does. The two are joined. */
+void inventory_close(struct inventory *inventory)
+{
+    struct fact *facts = inventory->facts.records;
+    uint32_t kept = 0;
+
+    if (!facts)
+        return;
+    qsort(facts, inventory->facts.count, sizeof *facts, by_identity_and_detail);
+    for (uint32_t i = 0; i < inventory->facts.count; i++) {
+        struct fact *last = kept ? &facts[kept - 1] : NULL;
+        if (!last || by_identity(last, &facts[i]) != 0)
+            facts[kept++] = facts[i];
+        else if (strcmp(last->detail, facts[i].detail) != 0)
+            last->detail = format_string("%s, %s", last->detail, facts[i].detail);
+    }
+    inventory->facts.count = kept;
+}
+
+const struct fact *inventory_find(const struct inventory *inventory, const struct fact *wanted)
+{
+    return inventory->facts.count ? bsearch(wanted, inventory->facts.records,
+                                            inventory->facts.count, sizeof *wanted, by_identity)
+                                  : NULL;
+}

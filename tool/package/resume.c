@@ -1,0 +1,147 @@
+#include "resume.h"
+
+#include "lib/base/hash.h"
+#include "note.h"
+#include "step.h"
+#include "tool/util/capture.h"
+#include "tool/util/installation.h"
+#include "tool/util/memory.h"
+
+#include <fts.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char note_suffix[] = ".done", held_note[] = "note";
+
+static uint64_t hash_and_free(char *text)
+{
+    uint64_t hash = hash_string(text);
+    free(text);
+    return hash;
+}
+
+/* The files' hashes are added up, so that the order in which they are listed does not matter. */
+static uint64_t hash_of_files(const struct rebuild *job)
+{
+    FTS *tree = fts_open((char *[]){(char *)job->source, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    uint64_t sum = 0;
+
+    for (FTSENT *entry; tree && (entry = fts_read(tree));) {
+        const struct stat *status = entry->fts_statp;
+        if (strcmp(entry->fts_path, job->options->output) == 0)
+            fts_set(tree, entry, FTS_SKIP);
+        else if (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)
+            sum += hash_and_free(format_string("%s %ld %ld.%ld %o", entry->fts_path,
+                                               status->st_size, status->st_mtim.tv_sec,
+                                               status->st_mtim.tv_nsec, status->st_mode));
+    }
+    if (tree)
+        fts_close(tree);
+    return sum;
+}
+
+/* The specs files stand for the plugins, since each holds the version and its plugin's checksum. */
+static uint64_t hash_of_plugins(void)
+{
+    struct table files = files_matching(library_directory(), "*/*.specs");
+    uint64_t sum = 0;
+
+    EACH (const char *, file, &files) {
+        char *text = file_text(*file);
+        sum += text ? hash_and_free(text) : 0;
+    }
+    return sum;
+}
+
+static uint64_t hash_of_arguments(const struct instrumentation *instrumentation)
+{
+    uint64_t hash = instrumentation->filter_hash;
+
+    for (size_t i = 0; i < instrumentation->argument_count; i++)
+        hash = hash_word(hash, hash_string(instrumentation->arguments[i]));
+    return hash;
+}
+
+uint64_t resume_key(const struct rebuild *job)
+{
+    const struct rebuild_options *options = job->options;
+    uint64_t files = job->kind == ARCHIVE_PACKAGE ? 0 : hash_of_files(job);
+    const char *profiles = getenv("DEB_BUILD_PROFILES");
+
+    return files + hash_of_plugins() + hash_of_arguments(&options->instrumentation) +
+           hash_and_free(format_string("%s %s %d%d%d%d %s", job->source,
+                                       options->suffix ? options->suffix : "", skips_tests(job),
+                                       profiles_tests(job), options->uses_lto, options->uses_sbuild,
+                                       profiles ? profiles : ""));
+}
+
+static const char *held_path(const struct rebuild *job, const char *name)
+{
+    return format_string("%s/%s", output_path(job, HELD_SUFFIX), name);
+}
+
+static const char *released_path(const struct rebuild *job, const char *name)
+{
+    return format_string("%s/%s", job->options->output, name);
+}
+
+bool resume_load(struct rebuild *job)
+{
+    struct outcome outcome;
+
+    if (!read_note(file_text(output_path(job, note_suffix)), job->key, &outcome) &&
+        !read_note(file_text(held_path(job, held_note)), job->key, &outcome))
+        return false;
+    if (!outcome.version || (outcome.result != SKIPPED && outcome.packages.count == 0) ||
+        first_refused_loss(job->options, &outcome))
+        return false;
+    EACH (const char *, name, &outcome.packages)
+        if (strchr(*name, '/') || (access(released_path(job, *name), F_OK) != 0 &&
+                                   access(held_path(job, *name), F_OK) != 0))
+            return false;
+    job->outcome = outcome;
+    job->outcome.result = outcome.result == SKIPPED ? SKIPPED : BUILT_EARLIER;
+    job->outcome.fault = NULL;
+    return true;
+}
+
+/* The work folder may be on another file system, where mv copies. */
+bool hold_packages(struct rebuild *job, const struct table *packages)
+{
+    const char *folder = output_path(job, HELD_SUFFIX);
+
+    if (!make_folder(folder, &job->failure))
+        return false;
+    EACH (const char *, package, packages) {
+        add_word(&job->outcome.packages, base_name(*package));
+        if (!run_step(job,
+                      (struct step){.words = WORDS("mv", "--target-directory", folder, *package)}))
+            return false;
+    }
+    return write_text(held_path(job, held_note), note_text(&job->outcome, job->key), 0666,
+                      &job->failure);
+}
+
+static bool release(struct rebuild *job, const char *name, const char *path)
+{
+    return rename(held_path(job, name), path) == 0 || errno == ENOENT ||
+           fail(&job->failure, "%s: %s", path, strerror(errno));
+}
+
+bool release_packages(struct rebuild *job)
+{
+    EACH (const char *, name, &job->outcome.packages)
+        if (!release(job, *name, released_path(job, *name)))
+            return false;
+    if (!release(job, held_note, output_path(job, note_suffix)))
+        return false;
+    remove_tree(output_path(job, HELD_SUFFIX));
+    return true;
+}
+
+void resume_forget(const struct rebuild *job)
+{
+    unlink(output_path(job, note_suffix));
+    remove_tree(output_path(job, HELD_SUFFIX));
+}

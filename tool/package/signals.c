@@ -1,0 +1,74 @@
+#include "signals.h"
+
+#include "lib/base/system.h"
+#include "tool/util/message.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <time.h>
+
+static sigset_t endings, events;
+static int received;
+
+void hold_signals(void)
+{
+    /* These stay ignored if they are, as under nohup. SIGTERM is how a run stops its workers. */
+    static const int ignorable[] = {SIGHUP, SIGINT, SIGQUIT};
+    struct sigaction action;
+
+    sigemptyset(&endings);
+    sigaddset(&endings, SIGTERM);
+    for (size_t i = 0; i < COUNT_OF(ignorable); i++)
+        if (sigaction(ignorable[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&endings, ignorable[i]);
+    events = endings;
+    sigaddset(&events, SIGCHLD);
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &events, NULL);
+}
+
+static void take_signal(const sigset_t *set, const struct timespec *patience)
+{
+    int number = sigtimedwait(set, NULL, patience);
+
+    if (number > 0 && number != SIGCHLD && !received)
+        received = number;
+}
+
+int interruption(void)
+{
+    take_signal(&endings, &(struct timespec){0});
+    return received;
+}
+
+int take_interruption(void)
+{
+    int number = interruption();
+
+    received = 0;
+    return number;
+}
+
+void end_by_signal(int signal_number)
+{
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+    sigprocmask(SIG_UNBLOCK, &endings, NULL);
+    exit(STATUS_FAILURE);
+}
+
+uint64_t monotonic_ms(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+void await_event(uint64_t deadline_ms)
+{
+    uint64_t left = deadline_ms - min_of(deadline_ms, monotonic_ms());
+    struct timespec patience = {(time_t)(left / 1000), (long)(left % 1000) * 1000000};
+
+    take_signal(&events, deadline_ms == NO_DEADLINE ? NULL : &patience);
+}

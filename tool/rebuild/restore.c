@@ -1,0 +1,139 @@
+#include "restore.h"
+
+#include "repository.h"
+#include "tool/package/apt.h"
+#include "tool/package/archive.h"
+#include "tool/package/stanza.h"
+#include "tool/package/step.h"
+#include "tool/util/capture.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char never_ours[] =
+    "Package: *\nPin: release o=" REPOSITORY_ORIGIN "\nPin-Priority: -1\n";
+
+/* Adds NAME:ARCHITECTURE of each rebuilt package to one of the two lists. */
+static bool find_rebuilt(struct rebuild *job, struct table *packages, struct table *debug_packages)
+{
+    const char *text = step_output(
+        job, WORDS("dpkg-query", "--show",
+                   "--showformat=${db:Status-Status} ${Package}:${Architecture} ${Version}\\n"));
+    struct table lines = split_text(text, "\n");
+
+    EACH (const char *, line, &lines) {
+        struct table columns = split_text(*line, " ");
+        const char *const *column = all_words(&columns);
+        if (columns.count == 3 && strcmp(column[0], "config-files") != 0 &&
+            is_rebuilt_version(job->options, column[2]))
+            add_word(strstr(column[1], "-dbgsym:") ? debug_packages : packages, column[1]);
+    }
+    return text != NULL;
+}
+
+static bool run_apt(struct rebuild *job, const char *const *options, const struct table *packages)
+{
+    struct table words = word_list();
+
+    add_words(&words, WORDS("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "--yes"));
+    add_words(&words, options);
+    add_words(&words, all_words(packages));
+    return packages->count == 0 ||
+           run_step(job, (struct step){
+                             .words = all_words(&words), .title = "apt-get", .needs_root = true});
+}
+
+static bool remove_repository(struct rebuild *job)
+{
+    const char *parts = apt_configured_path(job, "Dir::Etc::sourceparts/d");
+    const char *file = parts ? format_string("%s" SOURCES_FILE, parts) : NULL;
+
+    if (!file || (access(file, F_OK) == 0 &&
+                  !run_step(job, (struct step){.words = WORDS("rm", file), .needs_root = true})))
+        return false;
+    /* The lists that are there may do, even if a repository does not answer. */
+    run_step(job, (struct step){.words = WORDS("apt-get", "update"), .needs_root = true});
+    return true;
+}
+
+/* Asks what apt would install on a machine that had neither these packages nor our repository. */
+static bool find_candidates(struct rebuild *job, const struct table *packages,
+                            struct table *stanzas)
+{
+    const char *path = apt_configured_path(job, "Dir::Etc::preferences/f");
+    const char *preferences = path ? file_text(path) : NULL;
+    struct table words = word_list();
+
+    if (!write_text(work_path(job, "preferences"),
+                    format_string("%s\n%s", never_ours, preferences ? preferences : ""), 0666,
+                    &job->failure))
+        return false;
+    add_words(&words, WORDS("apt-cache", "-o", "Dir::State::status=/dev/null", "-o",
+                            "Dir::Cache::pkgcache=", "-o",
+                            format_string("Dir::Etc::preferences=%s/preferences", job->work),
+                            "show", "--no-all-versions"));
+    add_words(&words, all_words(packages));
+    *stanzas = split_stanzas(packages->count ? step_output(job, all_words(&words)) : NULL);
+    return true;
+}
+
+static const char *candidate_version(const struct rebuild *job, const struct table *stanzas,
+                                     const char *package)
+{
+    EACH (const char *, stanza, stanzas) {
+        const char *version = stanza_field(*stanza, "Version");
+        if (strcmp(package, format_string("%s:%s", stanza_field(*stanza, "Package"),
+                                          stanza_field(*stanza, "Architecture"))) == 0 &&
+            !is_rebuilt_version(job->options, version))
+            return version;
+    }
+    return NULL;
+}
+
+/* A rebuild's debug packages fit no other build, so they are removed. */
+static bool restore(struct rebuild *job)
+{
+    struct table packages = word_list();
+    struct table debug_packages = word_list();
+    struct table wanted = word_list();
+    struct table unknown = word_list();
+    struct table stanzas;
+
+    if (!find_rebuilt(job, &packages, &debug_packages) || !remove_repository(job) ||
+        !find_candidates(job, &packages, &stanzas))
+        return false;
+    EACH (const char *, package, &packages) {
+        const char *version = candidate_version(job, &stanzas, *package);
+        if (version)
+            add_word(&wanted, format_string("%s=%s", *package, version));
+        else
+            add_word(&unknown, *package);
+    }
+    if (!run_apt(job, WORDS("remove"), &debug_packages) ||
+        !run_apt(job, WORDS("install", "--only-upgrade", "--no-remove", "--allow-downgrades"),
+                 &wanted))
+        return false;
+    print_message("%u packages are the archive's again", wanted.count);
+    return unknown.count == 0 ||
+           fail(&job->failure, "the archive has nothing to put in place of %s",
+                join_words(&unknown, ", "));
+}
+
+bool restore_archive_packages(const struct rebuild_options *options)
+{
+    const char *temporary = getenv("TMPDIR");
+    char *folder = format_string("%s/arctally-restore-XXXXXX",
+                                 temporary && temporary[0] == '/' ? temporary : "/tmp");
+    struct rebuild job = {.options = options, .work = mkdtemp(folder), .log = STDERR_FILENO};
+
+    if (!job.work)
+        die("%s: %s", folder, strerror(errno));
+    bool is_done = restore(&job);
+    remove_tree(job.work);
+    if (!is_done)
+        print_message("%s", job.failure.message);
+    return is_done;
+}

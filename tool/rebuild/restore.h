@@ -1,0 +1,10 @@
+/* Puts the archive's packages back in place of the rebuilt ones. */
+#ifndef ARCTALLY_TOOL_REBUILD_RESTORE_H
+#define ARCTALLY_TOOL_REBUILD_RESTORE_H
+
+#include "tool/package/job.h"
+
+/* Returns false, after a message, if any rebuilt package is still installed. */
+bool restore_archive_packages(const struct rebuild_options *options);
+
+#endif

@@ -1,0 +1,155 @@
+#include "results.h"
+
+#include "tool/package/files.h"
+#include "tool/util/escape.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/view/json_fields.h"
+#include "tool/view/text_table.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define RESULTS_FILE "results.json"
+
+enum { MOST_SHOWN = 8 };
+
+static const char *const result_names[RESULTS] = {
+    [NOT_STARTED] = "not started", [BUILT] = "built",   [BUILT_EARLIER] = "built earlier",
+    [SKIPPED] = "skipped",         [FAILED] = "failed", [INTERRUPTED] = "interrupted"};
+
+const char *result_text(const struct outcome *outcome)
+{
+    const char *name = result_names[outcome->result];
+
+    return outcome->reason ? format_string("%s: %s", name, outcome->reason) : name;
+}
+
+static void print_first(const struct rebuild *job, const struct table *texts, const char *kind)
+{
+    EACH (const char *, text, texts)
+        if (table_index(texts, text) < MOST_SHOWN)
+            print_message("%s: %s", job->name, *text);
+    if (texts->count > MOST_SHOWN)
+        print_message("%s: %s/" RESULTS_FILE " has all %u %s", job->name,
+                      job->options->output_as_given, texts->count, kind);
+}
+
+void print_findings(const struct rebuild *job)
+{
+    const struct outcome *outcome = &job->outcome;
+    struct table refused = word_list();
+    struct table accepted = word_list();
+
+    EACH (const char *, loss, &outcome->losses)
+        if (is_accepted(job->options, *loss))
+            add_word(&accepted, format_string("lacks %s, which is accepted", *loss));
+        else
+            add_word(&refused, format_string("lacks %s", *loss));
+    add_words(&refused, all_words(&accepted));
+    print_first(job, &refused, "losses");
+    print_first(job, &outcome->differences, "differences");
+    EACH (const char *, remark, &outcome->remarks)
+        print_message("%s: %s", job->name, *remark);
+}
+
+static void write_text_or_null(FILE *out, const char *key, const char *text)
+{
+    if (text)
+        write_json_text(out, key, text);
+    else
+        fprintf(out, ", \"%s\": null", key);
+}
+
+static void write_source(FILE *out, const struct rebuild *job)
+{
+    const struct outcome *outcome = &job->outcome;
+
+    fputs("{\"source\": ", out);
+    write_json_string(out, job->name);
+    write_text_or_null(out, "version", outcome->version);
+    write_json_text(out, "result", result_names[outcome->result]);
+    write_text_or_null(out, "reason", outcome->reason);
+    write_text_or_null(out, "fault", outcome->fault);
+    write_text_or_null(out, "compared_with", outcome->compared_with);
+    write_json_count(out, "binaries", outcome->binaries);
+    write_json_count(out, "instrumented", outcome->instrumented);
+    write_json_seconds(out, "cpu_seconds", outcome->cpu_ms * 1000000);
+    write_json_texts(out, "packages", &outcome->packages);
+    write_json_texts(out, "losses", &outcome->losses);
+    write_json_texts(out, "differences", &outcome->differences);
+    write_json_texts(out, "remarks", &outcome->remarks);
+    fputc('}', out);
+}
+
+static void write_results(FILE *out, const struct run *run)
+{
+    fputs("{\"sources\": [", out);
+    EACH (const struct rebuild, job, &run->jobs) {
+        fputs(table_index(&run->jobs, job) ? ",\n" : "\n", out);
+        write_source(out, job);
+    }
+    fputs("\n]}\n", out);
+}
+
+void save_results(struct run *run)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = checked(open_memstream(&text, &size));
+
+    write_results(out, run);
+    fclose(out);
+    if (!write_text(work_path(&run->shared, RESULTS_FILE), checked(text), 0666,
+                    &run->shared.failure) &&
+        !run->has_failed)
+        run_note_failure(run);
+    free(text);
+}
+
+enum { COLUMN_SOURCE, COLUMN_VERSION, COLUMN_PACKAGES, COLUMN_BINARIES, COLUMN_CPU, COLUMN_RESULT };
+
+static const struct column columns[] = {
+    {"source", .content = COLUMN_SOURCE, .is_text = true},
+    {"version", .content = COLUMN_VERSION, .is_text = true, .spare = 2},
+    {"packages", .content = COLUMN_PACKAGES, .spare = 3},
+    {"instrumented", .content = COLUMN_BINARIES},
+    {"CPU s", .content = COLUMN_CPU, .spare = 1},
+    {"result", .content = COLUMN_RESULT, .is_text = true},
+};
+
+static const char *cell(const void *rows, size_t row, const struct column *column,
+                        char buffer[CELL_SIZE])
+{
+    const struct rebuild *job = (const struct rebuild *)rows + row;
+    const struct outcome *outcome = &job->outcome;
+
+    if (column->content == COLUMN_SOURCE)
+        return job->name;
+    if (column->content == COLUMN_RESULT)
+        return result_text(outcome);
+    if (column->content == COLUMN_VERSION && outcome->version)
+        return outcome->version;
+    if (column->content == COLUMN_PACKAGES && outcome->packages.count)
+        return format_count(buffer, outcome->packages.count);
+    if (column->content == COLUMN_BINARIES && outcome->binaries)
+        snprintf(buffer, CELL_SIZE, "%" PRIu64 "/%" PRIu64, outcome->instrumented,
+                 outcome->binaries);
+    else if (column->content == COLUMN_CPU && outcome->cpu_ms)
+        snprintf(buffer, CELL_SIZE, "%.1f", (double)outcome->cpu_ms / 1000);
+    else
+        return "-";
+    return buffer;
+}
+
+void print_results(const struct run *run, bool as_json)
+{
+    struct destination destination = destination_open(NULL);
+
+    if (as_json)
+        write_results(destination.stream, run);
+    else
+        print_table(&destination, columns, COUNT_OF(columns), run->jobs.records, run->jobs.count,
+                    cell);
+    destination_close(&destination);
+}
