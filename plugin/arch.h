@@ -116,6 +116,8 @@ rtx register_call_pattern(rtx_insn *call);
 
 // A line of assembly with the instruction that the runtime knows as a pad.
 std::string pad();
+// Assembly that is never run, with an ordinary relocation against `label`.
+std::string reference_to(const std::string &label);
 // A general register's number in instructions.
 unsigned encoding_of(unsigned number);
 // Whether a scratch register is in use at `call`.

@@ -57,6 +57,7 @@ struct Function {
     unsigned line = 0;
     unsigned flags = 0;
     bool is_split = false;
+    bool cites_origin = false; // its section holds the result of origin_citation
     Counter entry;
     std::vector<Site> sites;
     std::vector<FlowRecord> flows;

@@ -30,7 +30,7 @@ const char layout[] = R"(
 .Larctally_outside_end:
 	.size "<outside>", .-.Larctally_outside
 {code}
-	.popsection
+{citation}	.popsection
 {data_section}	.balign 64
 	.type __arctally_module, %object
 __arctally_module:
@@ -174,6 +174,7 @@ std::string outside_record()
     outside.scope = "0";
     outside.label = ".Larctally_outside";
     outside.flags = ARCTALLY_OUTSIDE;
+    outside.cites_origin = true;
     return section_records({&outside});
 }
 
@@ -184,6 +185,7 @@ std::string bootstrap(const Unit &unit)
     // Priority 0 runs before every constructor of the program, and after every destructor.
     Values values = {
         {"text_section", push_section(".text.unlikely.arctally", "ax", "progbits", group)},
+        {"citation", origin_citation(".Larctally_outside")},
         {"data_section", push_section(".data.arctally", "aw", "progbits", group)},
         {"bss_section", push_section(".bss.arctally", "aw", "nobits", group)},
         {"string_section", push_section(".rodata.arctally", "a", "progbits", group)},

@@ -82,6 +82,8 @@ public:
     void run(rtx_insn *entry)
     {
         std::string end_label = function_.label + "_end:";
+        if (function_.cites_origin)
+            end_label += "\n" + origin_citation(function_.label);
         for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn)) {
             if (CALL_P(insn)) {
                 if (arch::is_counted_call(insn))
@@ -249,6 +251,7 @@ private:
     Plan &plan_;
     Unit &unit_;
     unsigned serial_ = 0;
+    std::set<std::string> cited_sections_;
 
     void insert_hooks(function *fun, const Plan &plan)
     {
@@ -279,6 +282,8 @@ private:
         Function function = identify_function(fun->decl);
         function.label = label;
         function.section = section_key(fun->decl, label);
+        function.cites_origin =
+            function.comdat.empty() && cited_sections_.insert(function.section).second;
         if (plan.is_resolver)
             function.flags |= ARCTALLY_RESOLVER;
         if (has_pads)

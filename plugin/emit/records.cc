@@ -3,6 +3,7 @@
 #include "assembly.h"
 #include "lib/layout/abi.h"
 #include "lib/layout/names.h"
+#include "plugin/arch.h"
 #include "plugin/identity.h"
 
 namespace
@@ -179,8 +180,6 @@ std::string function_record(const Function &function, const std::string &origin,
            string_literal(function.file) + "\n\t.balign 8\n" + blocks_record(function);
 }
 
-// The relocation changes no byte. It makes gold keep the origin with the code, and it keeps every
-// linker from folding two functions that have the same code, whose counts would then be one.
 std::string origin_of(const std::vector<const Function *> &functions)
 {
     const Function &first = *functions.front();
@@ -195,17 +194,20 @@ std::string origin_of(const std::vector<const Function *> &functions)
     origin.set(FIELD(arctally_origin, code), first.label + "-.");
     if (first.is_split)
         origin.set(FIELD(arctally_origin, cold_code), first.label + "_cold-.");
-    return expand(R"({counters}	.popsection
+    return expand(
+        R"({counters}	.popsection
 {section}	.balign 8
 {label}_origin:
 {origin}	.popsection
-	.reloc {label}, BFD_RELOC_NONE, {label}_origin
-)",
-                  {{"counters", open_counters(first.comdat)},
-                   {"section", push_section(ARCTALLY_ORIGINS_SECTION, "ao",
-                                            "progbits," + first.label, first.comdat)},
-                   {"label", first.label},
-                   {"origin", origin.text()}});
+{citation})",
+        {{"counters", open_counters(first.comdat)},
+         {"citation", first.cites_origin ? ""
+                                         : "\t.reloc " + first.label + ", BFD_RELOC_NONE, " +
+                                               first.label + "_origin\n"},
+         {"section",
+          push_section(ARCTALLY_ORIGINS_SECTION, "ao", "progbits," + first.label, first.comdat)},
+         {"label", first.label},
+         {"origin", origin.text()}});
 }
 
 // A local label for a symbol: the linker may give a weak symbol's name to other code.
@@ -225,7 +227,7 @@ std::string thunk_records(const Function &function, const std::set<std::string> 
         thunk.label += "_thunk" + std::to_string(i);
         thunk.flags = ARCTALLY_CLONE | ARCTALLY_THUNK | ARCTALLY_UNHOOKED |
                       (function.flags & (ARCTALLY_EXCLUDED | ARCTALLY_SCOPE_IS_UNIT));
-        thunk.is_split = false;
+        thunk.is_split = thunk.cites_origin = false;
         thunk.entry = Counter();
         thunk.pad_label.clear();
         thunk.sites.clear();
@@ -243,6 +245,12 @@ std::string push_section(const std::string &name, const std::string &flags, cons
 {
     return "\t.pushsection " + name + ",\"" + flags + (comdat.empty() ? "" : "G") + "\",%" + type +
            (comdat.empty() ? "" : "," + comdat + ",comdat") + "\n";
+}
+
+// A late subsection puts it after all the functions, and inside none.
+std::string origin_citation(const std::string &label)
+{
+    return "\t.subsection 8191\n" + arch::reference_to(label + "_origin") + "\t.previous\n";
 }
 
 std::string counter_definitions(const Unit &unit)

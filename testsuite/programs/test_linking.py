@@ -81,6 +81,16 @@ class Builds(ProgramTest):
         self.assert_counts(report, {"rare": 2, "often": 900, "next<int>": 2})
         self.assertNotIn("never_used", self.command(binutil("nm"), "prog").stdout)
 
+    @native_only
+    @needs("tcc")
+    def test_tcc_links_a_dormant_object(self):
+        self.source("int twice(int x) { return 2 * x; }", "twice.c")
+        self.source("int twice(int); int main(void) { return twice(6); }")
+        self.build("twice.c", "-c", "-g", "-fPIC", "-fplugin-arg-arctally-dormant", output="twice.o")
+        self.command("tcc", "-shared", "twice.o", "-o", "twice.so")
+        self.command("tcc", "p.c", "./twice.so", "-Wl,-rpath=.", "-o", "prog")
+        self.run_program(status=12)
+
     def test_the_api_in_a_program_without_records(self):
         self.source("""
             #include <arctally.h>

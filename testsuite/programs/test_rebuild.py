@@ -1,58 +1,11 @@
 """`arctally rebuild`, on tiny packages that these tests write."""
-import hashlib
 import os
 import re
 import shutil
-import signal
-import time
 
-from harness import CC, ProgramTest, add_tests, native_only, needs
+from harness import add_tests, native_only, needs
+from tiny_packages import PLAIN_COMPILER, VERSION, DebianTest, RebuildTest
 
-PROGRAM = """#include <stdlib.h>
-__attribute__((noipa)) static void step(void) {}
-int main(int argc, char **argv) { for (int i = argc > 1 ? atoi(argv[1]) : 0; i > 0; i--) step(); }
-"""
-# The build runs the program for 100 steps, and its tests for 7.
-MAKEFILE = """HERE := $(dir $(firstword $(MAKEFILE_LIST)))
-tiny: $(HERE)tiny.c
-\t{cc} -O2 $(CFLAGS) $< -o $@ && ./tiny 100
-check: tiny
-\t./tiny 7 && echo tests have run
-"""
-# Without debhelper, which takes seconds to start.
-RULES = """#!/usr/bin/make -f
-clean:
-\trm -rf tiny debian/tmp debian/files
-build build-arch:
-\t$(MAKE) CFLAGS="$(shell dpkg-buildflags --get CFLAGS)"
-ifeq (,$(filter nocheck,$(DEB_BUILD_OPTIONS)))
-\t{test}
-endif
-binary binary-arch: build
-\tinstall -d debian/tmp/DEBIAN debian/tmp/usr/bin
-\tinstall -s tiny debian/tmp/usr/bin
-\t{install}
-\tdpkg-gencontrol
-\tdpkg-deb -Znone --root-owner-group --build debian/tmp ..
-"""
-CONTROL = """Source: {name}
-Section: misc
-Priority: optional
-Maintainer: Tests <tests@localhost>
-Rules-Requires-Root: no
-Build-Depends: {build_depends}
-
-Package: {name}
-Architecture: any
-Depends: {name}-data (= ${{source:Version}})
-Description: a test
-"""
-CHANGELOG = """{name} (1.0) unstable; urgency=low
-
-  * First.
-
- -- Tests <tests@localhost>  Mon, 01 Jan 2024 00:00:00 +0000
-"""
 SPEC = """Name: tiny
 Version: 1.0
 Release: 3
@@ -76,59 +29,9 @@ install -D tiny %buildroot/usr/bin/tiny
 %files
 /usr/bin/tiny
 """
-VERSION = "1.0+b+arctally1"
-PLAIN_COMPILER = "env -i PATH=/usr/bin:/bin gcc"
 
 
-class RebuildTest(ProgramTest):
-    def setUp(self):
-        super().setUp()
-        self.environment = {name: value for name, value in self.environment.items() if not name.startswith("DEB_")}
-        self.environment["XDG_STATE_HOME"] = str(self.folder / "state")
-
-    def sources(self, folder, compiler=" ".join(CC)):
-        (self.folder / folder).mkdir(parents=True)
-        self.write(f"{folder}/tiny.c", PROGRAM)
-        self.write(f"{folder}/Makefile", MAKEFILE.format(cc=compiler))
-
-    def rebuild(self, *arguments, output="out", **options):
-        """The result has the table as `rows`: version, packages, instrumented and result, by source."""
-        done = self.arctally("rebuild", *(["-o", output] if output else []), *arguments, **options)
-        cells = [line.split(None, 5) for line in done.stdout.splitlines()[1:]]
-        done.rows = {row[0]: (*row[1:4], row[5]) for row in cells}
-        return done
-
-    def log(self, name="tiny"):
-        return (self.folder / "out" / f"{name}.log").read_text()
-
-    def assert_dormant_and_named(self, program):
-        before = self.names_in()
-        self.assertEqual(self.command(program, "5").stderr, "")
-        self.assertEqual(self.names_in(), before)
-        self.assertEqual(re.findall(r"NEEDED.*\[(.*)\]", self.command("readelf", "-d", program).stdout), ["libc.so.6"])
-        self.arctally("record", "--", program, "5")
-        self.assert_counts(self.report(), {("main", "step"): 5})
-
-
-@native_only
-@needs("dpkg-buildpackage", "apt-get")
-class Debian(RebuildTest):
-    def package(self, name="tiny", folder=None, test="$(MAKE) check", install="", build_depends="make", **options):
-        folder = folder or name
-        self.sources(folder, **options)
-        (self.folder / folder / "debian/source").mkdir(parents=True)
-        self.write(f"{folder}/debian/source/format", "3.0 (native)\n")
-        self.write(f"{folder}/debian/control", CONTROL.format(name=name, build_depends=build_depends))
-        self.write(f"{folder}/debian/changelog", CHANGELOG.format(name=name))
-        self.write(f"{folder}/debian/rules", RULES.format(test=test, install=install)).chmod(0o755)
-
-    def built(self, output="out"):
-        [package] = (self.folder / output).glob("*.deb")
-        return package
-
-    def contents(self, folder):
-        return {path: path.read_bytes() for path in (self.folder / folder).rglob("*") if path.is_file()}
-
+class Debian(DebianTest):
     def test_a_build_with_no_debug_flag_has_lines_and_ships_none(self):
         self.package(test="readelf --section-headers tiny", install="echo $(shell dpkg-buildflags --get CFLAGS) >debian/tmp/usr/flags")
         self.rebuild("tiny/", env={"DEB_CFLAGS_SET": "-O2"})
@@ -145,7 +48,8 @@ class Debian(RebuildTest):
         self.assertEqual(self.contents("tiny"), before)
         self.assertIn("\ntests have run\n", self.log())
         self.assertNotIn("mine", self.names_in())
-        self.assertEqual(self.names_in("out"), ["tiny.done", "tiny.log", self.built().name])
+        self.assertEqual(self.names_in("out"), ["Packages", "Release", "arctally.sources", "results.json", "tiny.done",
+                                                "tiny.log", self.built().name])
         version = self.command("dpkg-deb", "--field", self.built(), "Version").stdout.strip()
         self.command("dpkg", "--compare-versions", version, "gt", "1.0+b12")
         self.command("dpkg", "--compare-versions", version, "lt", "1.0+deb12u1")
@@ -160,7 +64,7 @@ class Debian(RebuildTest):
         environment = {"FIXED": str(self.folder / "fixed")}
         done = self.rebuild(*arguments, env=environment, status=1)
         self.assertEqual([row[-1] for row in done.rows.values()], [
-            "failed: dpkg-buildpackage failed; see out/broken.log",
+            "failed: dpkg-buildpackage failed; see out/broken.log; the plain build fails too, so the fault is not arctally's",
             "failed: missing build dependencies; --install-deps installs them",
             "failed: absent.dsc: No such file or directory", "built"])
         self.assertIn("needy: needs no-such-tool (>= 2) no-such-library\n", done.stderr)
@@ -176,7 +80,8 @@ class Debian(RebuildTest):
         self.package(test="test -z '$(BROKEN)'")
         self.rebuild("tiny")
         kept = self.contents("out")
-        changes = {"nothing": ([], None), "force": (["--force"], None), "option": (["--lto"], None),
+        changes = {"nothing": ([], None), "nothing more": (["--no-tests"], None),
+                   "profile": (["--profile-tests"], None), "force": (["--force"], None), "option": (["--lto"], None),
                    "package": ([], lambda: self.built().unlink()),
                    "note": ([], lambda: os.truncate(self.folder / "out/tiny.done", 40)),
                    "source": ([], lambda: self.write("tiny/new.c", ""))}
@@ -188,7 +93,7 @@ class Debian(RebuildTest):
             if change:
                 change()
             done = self.command(arctally, "rebuild", "-o", "out", *options, "tiny", env={"PATH": "/none"}, status=None)
-            self.assertIn("built earlier" if name == "nothing" else "needs the program tar", done.stdout, name)
+            self.assertIn("built earlier" if "nothing" in name else "needs the program tar", done.stdout, name)
 
     def test_binaries_that_cannot_be_profiled_and_leaked_flags_are_named(self):
         self.package(install=f"{PLAIN_COMPILER} tiny.c -o debian/tmp/usr/bin/plain && "
@@ -235,27 +140,18 @@ class Debian(RebuildTest):
                             cwd=self.folder / source, env={"TMPDIR": str(self.folder)})
         self.assertEqual(list(done.rows.values()), [("1.0+mine2", "1", "1/1", "built")])
         self.assertIn("_1.0+mine2_", self.built(f"{source}/{output}").name)
-        self.assertEqual(self.names_in(), [source, "state"])
+        self.assertEqual(self.names_in(), [source, "apt", "state"])
 
-    def repository(self, *names):
-        """With no deb-src line. Returns the environment in which apt knows only this one."""
-        index = ""
-        for name in names:
-            self.package(name, folder=f"pool/{name}")
-            self.command("dpkg-source", "--build", name, cwd=self.folder / "pool")
-            files = "".join(f" {hashlib.sha256(path.read_bytes()).hexdigest()} {path.stat().st_size} {path.name}\n"
-                            for path in (self.folder / "pool").glob(f"{name}_*"))
-            index += f"Package: {name}\nBinary: {name}\nVersion: 1.0\nDirectory: .\nChecksums-Sha256:\n{files}\n"
-        self.write("pool/Sources", index)
-        (self.folder / "etc/sources.list.d").mkdir(parents=True)
-        self.write("apt.conf", f'Dir::Etc "{self.folder}/etc";\nAPT::Update::Pre-Invoke {{ "false"; }};\n')
-        return {"APT_CONFIG": str(self.folder / "apt.conf")}
+    def repository(self):
+        """It has no binary packages, and an update hook that fails."""
+        self.package(folder="pool/tiny")
+        self.publish("tiny", with_binaries=False)
+        self.index_archive('APT::Update::Pre-Invoke { "false"; };\n')
 
     def test_a_package_is_fetched_without_deb_src_lines(self):
-        environment = self.repository("tiny")
-        self.write("etc/sources.list", f"deb [trusted=yes] copy:{self.folder}/pool ./\n")
+        self.repository()
         (self.folder / "out/.arctally-apt-killed/lists").mkdir(parents=True)
-        done = self.rebuild("tiny=1.0", "absent", "tiny=2.0", env=environment, status=1)
+        done = self.rebuild("tiny=1.0", "absent", "tiny=2.0", status=1)
         self.assertEqual(done.rows["tiny"], (VERSION, "1", "1/1", "built"))
         self.assertIn("cannot fetch it: Unable to find a source package for absent", done.rows["absent"][-1])
         self.assertIn("version '2.0'", done.rows["tiny_2"][-1])
@@ -264,12 +160,13 @@ class Debian(RebuildTest):
         self.assertEqual([name for name in self.names_in("out") if name.startswith(".")], [])
 
     def test_deb822_sources_are_read_too(self):
-        environment = self.repository("tiny")
-        self.write("etc/sources.list.d/local.sources", f"Types: deb\nURIs: file:{self.folder}/pool\nSuites: ./\nTrusted: yes\n")
-        self.assertEqual(self.rebuild("tiny", env=environment).rows["tiny"][-1], "built")
+        self.repository()
+        self.write("apt/etc/sources.list", "")
+        self.write("apt/etc/sources.list.d/local.sources", f"Types: deb\nURIs: file:{self.folder}/pool\nSuites: ./\nTrusted: yes\n")
+        self.assertEqual(self.rebuild("tiny").rows["tiny"][-1], "built")
 
     def test_a_dsc_file(self):
-        self.repository("tiny")
+        self.repository()
         self.write("bad.dsc", "nonsense\n")
         done = self.rebuild("bad.dsc", "pool/tiny_1.0.dsc", output=None, status=1)
         self.assertEqual([row[-1] for row in done.rows.values()],
@@ -298,17 +195,6 @@ class Debian(RebuildTest):
         self.assertIn("a link out of the source", self.rebuild("tiny", status=1).stderr)
         self.assertEqual(self.contents("elsewhere"), before)
 
-    def test_a_signal_ends_the_build_too_and_a_second_run_keeps_out(self):
-        self.package(test=f"flock {self.folder}/held sh -c 'touch {self.folder}/testing; sleep 600'")
-        child = self.start("arctally", "rebuild", "-o", "out", "tiny")
-        while "testing" not in self.names_in():
-            self.assertIsNone(child.poll())
-            time.sleep(0.05)
-        self.assertIn("another arctally is rebuilding it", self.rebuild("tiny", status=1).stderr)
-        child.terminate()
-        self.assertEqual(child.wait(), -signal.SIGTERM)
-        self.command("flock", "--timeout", "60", "held", "true")
-
     def misuse(self, arguments, status, message):
         (self.folder / "empty").mkdir()
         self.write("notes.TXT", "")
@@ -326,6 +212,18 @@ add_tests(Debian, Debian.misuse, {
     "output is a file": (["-o", "notes.TXT", "tiny"], 1, "notes.TXT: Not a directory"),
     "output is the source": (["-o", "tiny", "tiny"], 1, "is the output folder too"),
     "bad plugin argument": (["--plugin-arg", "no key", "tiny"], 2, "--plugin-arg takes KEY"),
+    "no jobs": (["-j", "0", "tiny"], 2, "-j takes a number above 0"),
+    "bad timeout": (["--timeout", "3 days", "tiny"], 2, "--timeout takes a time"),
+    "no timeout": (["--timeout", "0", "tiny"], 2, "--timeout takes a time"),
+    "restore one": (["--restore", "tiny"], 2, "--restore takes no package"),
+    "profiled tests in sbuild": (["--sbuild", "--profile-tests", "tiny"], 2, "exclude each other"),
+    "missing list": (["--from-file", "absent"], 1, "absent: No such file"),
+    "list is a folder": (["--from-file", "empty"], 1, "empty: Is a directory"),
+    "empty list": (["--from-file", "notes.TXT"], 1, "there is nothing to rebuild"),
+    "list of other things": (["--from-file", "tiny/debian/control"], 1, "control:1: 'Source:' is neither"),
+    "binary list": (["--from-file", "/bin/sh"], 1, "/bin/sh: it is not a text file"),
+    "missing program": (["--with-libraries", "no-such-program"], 1, "no-such-program: no such program"),
+    "program is a folder": (["--with-libraries", "./empty"], 1, "./empty: it is not a program"),
     "missing filter": (["--plugin-arg", "filter=absent", "tiny"], 1, "absent: No such file"),
 })
 

@@ -35,11 +35,12 @@ static bool has_holder(const struct inventory *inventory, const struct fact *fac
     return fact->kind == FACT_PACKAGE || inventory_find(inventory, &package);
 }
 
-/* debhelper leaves out news that has grown old, so that file depends on its release. */
+/* Which news is too old to ship, and what a doc-base entry is called, changes with debhelper. */
 static bool is_loss(const struct fact *fact)
 {
     if (fact->kind == FACT_FILE)
-        return fnmatch("/usr/share/doc/*/NEWS.Debian.gz", fact->name, FNM_PATHNAME) != 0;
+        return fnmatch("/usr/share/doc/*/NEWS.Debian.gz", fact->name, FNM_PATHNAME) != 0 &&
+               !has_prefix(fact->name, "/usr/share/doc-base/");
     return fact->kind == FACT_PACKAGE || fact->kind == FACT_SYMBOL;
 }
 

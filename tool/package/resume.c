@@ -63,6 +63,14 @@ static uint64_t hash_of_arguments(const struct instrumentation *instrumentation)
     return hash;
 }
 
+/* A build that did more with its tests will do for a run that asks for less. */
+enum testing { TESTS_SKIPPED, TESTS_RUN, TESTS_PROFILED };
+
+static enum testing testing_of(const struct rebuild *job)
+{
+    return skips_tests(job) ? TESTS_SKIPPED : profiles_tests(job) ? TESTS_PROFILED : TESTS_RUN;
+}
+
 uint64_t resume_key(const struct rebuild *job)
 {
     const struct rebuild_options *options = job->options;
@@ -70,10 +78,10 @@ uint64_t resume_key(const struct rebuild *job)
     const char *profiles = getenv("DEB_BUILD_PROFILES");
 
     return files + hash_of_plugins() + hash_of_arguments(&options->instrumentation) +
-           hash_and_free(format_string("%s %s %d%d%d%d %s", job->source,
-                                       options->suffix ? options->suffix : "", skips_tests(job),
-                                       profiles_tests(job), options->uses_lto, options->uses_sbuild,
-                                       profiles ? profiles : ""));
+           testing_of(job) +
+           hash_and_free(format_string("%s %s %d%d %s", job->source,
+                                       options->suffix ? options->suffix : "", options->uses_lto,
+                                       options->uses_sbuild, profiles ? profiles : ""));
 }
 
 static const char *held_path(const struct rebuild *job, const char *name)
@@ -86,12 +94,20 @@ static const char *released_path(const struct rebuild *job, const char *name)
     return format_string("%s/%s", job->options->output, name);
 }
 
+static bool find_note(const struct rebuild *job, struct outcome *outcome)
+{
+    for (uint64_t more = 0; testing_of(job) + more <= TESTS_PROFILED; more++)
+        if (read_note(file_text(output_path(job, note_suffix)), job->key + more, outcome) ||
+            read_note(file_text(held_path(job, held_note)), job->key + more, outcome))
+            return true;
+    return false;
+}
+
 bool resume_load(struct rebuild *job)
 {
     struct outcome outcome;
 
-    if (!read_note(file_text(output_path(job, note_suffix)), job->key, &outcome) &&
-        !read_note(file_text(held_path(job, held_note)), job->key, &outcome))
+    if (!find_note(job, &outcome))
         return false;
     if (!outcome.version || (outcome.result != SKIPPED && outcome.packages.count == 0) ||
         first_refused_loss(job->options, &outcome))

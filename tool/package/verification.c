@@ -66,10 +66,11 @@ static bool has_refused_loss(const struct rebuild *job, const struct table *loss
 }
 
 /* If the plain build lacks them too, these are no losses: another compiler release emits other weak
-   symbols, and the user may have changed a folder's source on purpose. */
+   symbols, Doxygen names its pages by the build's path, and the user may have changed a folder's
+   source on purpose. */
 static bool may_be_intended(const struct rebuild *job, const struct fact *loss)
 {
-    return loss->is_weak || job->kind == DEBIAN_FOLDER;
+    return loss->is_weak || has_prefix(loss->name, "/usr/share/doc/") || job->kind == DEBIAN_FOLDER;
 }
 
 /* `plain` is NULL if there is no plain build. The losses that are our fault are put first. */

@@ -8,6 +8,11 @@ std::string pad()
     return "\tnop\n";
 }
 
+std::string reference_to(const std::string &label)
+{
+    return "\t.long " + label + "-.\n";
+}
+
 unsigned encoding_of(unsigned number)
 {
     return number - R0_REGNUM;

@@ -103,6 +103,12 @@ std::string pad()
     return text + "\n";
 }
 
+// It is a no-op, so that a disassembler keeps in step.
+std::string reference_to(const std::string &label)
+{
+    return "\t.byte 15, 31, 128\n\t.long " + label + "-.\n";
+}
+
 unsigned encoding_of(unsigned number)
 {
     static const std::map<unsigned, unsigned> first_eight = {
