@@ -54,7 +54,8 @@ _arctally() {
     export:-f | export:--format)
         _arctally_offer -W 'gmon mon callgrind pprof folded speedscope dot html lcov' -- "$word"
         ;;
-    *:--plugin-arg | rebuild:--suffix) ;;
+    *:--plugin-arg | rebuild:--suffix | rebuild:-j | rebuild:--jobs | rebuild:--timeout | rebuild:--accept) ;;
+    rebuild:--with-libraries) _arctally_paths -c -f -- "$word" ;;
     flags:--target) _arctally_offer -W 'x86_64 aarch64' -- "$word" ;;
     report:-f | report:--function) _arctally_functions "$word" ;;
     prof:-[mi] | prof:--input | *:--output | *:--binary) _arctally_paths -f -- "$word" ;;

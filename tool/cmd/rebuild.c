@@ -227,12 +227,15 @@ static int rebuild(struct options *options)
         run_close(&run);
         die("there is nothing to rebuild");
     }
+    options->rebuild.parallel_sources = min_of(options->rebuild.parallel_sources, run.jobs.count);
     build_all(&run);
 
     /* What has been built is indexed even after an interruption, unless another one comes. */
     int signal_number = take_interruption();
     save_results(&run);
-    if (!index_repository(&run.shared))
+    if (index_repository(&run.shared))
+        print_installation_hint(&run);
+    else
         run_note_failure(&run);
     run_close(&run);
     print_results(&run, options->as_json);

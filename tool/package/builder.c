@@ -51,6 +51,7 @@ bool build_here(struct rebuild *job, const char *const *command, const char *con
                                        .title = command[0],
                                        .folder = work_path(job, "source"),
                                        .environment = all_words(&environment),
+                                       .is_build = true,
                                        .cpu_ms = &job->outcome.cpu_ms});
 }
 

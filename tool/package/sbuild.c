@@ -97,6 +97,7 @@ static bool build(struct rebuild *job)
     add_word(&words, dsc);
     return run_step(job, (struct step){.words = all_words(&words),
                                        .environment = all_words(&environment),
+                                       .is_build = true,
                                        .grace_ms = SBUILD_GRACE_MS,
                                        .cpu_ms = &job->outcome.cpu_ms});
 }

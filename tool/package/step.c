@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { USUAL_GRACE_MS = 3000, ENDED_BY_US = -2 };
+enum { USUAL_GRACE_MS = 3000, LEAST_TIMEOUT_MS = 10 * 60 * 1000, ENDED_BY_US = -2 };
 
 /* Output that arctally reads has to be in English. */
 static const char *const *environment_of(const struct step *step)
@@ -74,10 +74,18 @@ static uint64_t in_milliseconds(struct timeval time)
     return (uint64_t)time.tv_sec * 1000 + (uint64_t)time.tv_usec / 1000;
 }
 
+/* Returns 0 if the step may take any time. A download or a check gets at least a few minutes. */
+static uint64_t timeout_of(const struct rebuild *job, const struct step *step)
+{
+    uint64_t timeout = step->needs_root ? 0 : job->options->timeout_ms;
+
+    return timeout && !step->is_build ? max_of(timeout, LEAST_TIMEOUT_MS) : timeout;
+}
+
 /* Returns the wait status, or ENDED_BY_US. */
 static int await_step(struct rebuild *job, const struct step *step, pid_t child)
 {
-    uint64_t timeout = step->needs_root ? 0 : job->options->timeout_ms;
+    uint64_t timeout = timeout_of(job, step);
     uint64_t deadline = timeout ? monotonic_ms() + timeout : NO_DEADLINE;
     struct rusage usage;
     int status = 0;
@@ -147,7 +155,7 @@ bool run_step(struct rebuild *job, struct step step)
     int status = run_words(job, &step, command);
     if (status == ENDED_BY_US && job->has_timed_out)
         return fail(&job->failure, "%s timed out after %s s; see %s", title,
-                    format_string("%g", (double)job->options->timeout_ms / 1000), log);
+                    format_string("%g", (double)timeout_of(job, &step) / 1000), log);
     if (status == ENDED_BY_US)
         return fail(&job->failure, "interrupted");
     if (status < 0)

@@ -12,6 +12,7 @@ struct step {
     const char *const *environment; /* "NAME=VALUE" sets and "NAME" removes; may be NULL */
     const char *input, *output;     /* files; may be NULL */
     bool needs_root;                /* it runs through sudo, which may ask for a password */
+    bool is_build;                  /* the user's timeout holds for it, however short */
     uint64_t grace_ms;              /* time to tidy up when it is ended; 0 for a few seconds */
     /* Results. */
     char **text,

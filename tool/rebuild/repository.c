@@ -2,6 +2,8 @@
 
 #include "tool/package/step.h"
 #include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/util/words.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -90,4 +92,17 @@ bool index_repository(struct rebuild *shared)
     remove_tree(drafts);
     close_file(lock);
     return is_done;
+}
+
+void print_installation_hint(const struct run *run)
+{
+    const char *file = format_string("%s/" SOURCES_FILE, run->shared.options->output_as_given);
+
+    EACH (const struct rebuild, job, &run->jobs)
+        if (job->outcome.result == BUILT && !is_rpm(job)) {
+            print_message("to install: sudo cp %s%s /etc/apt/sources.list.d/ && sudo apt update && "
+                          "sudo apt upgrade",
+                          file[0] == '-' ? "./" : "", quoted_for_shell(file));
+            return;
+        }
 }

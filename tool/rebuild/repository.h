@@ -10,5 +10,7 @@
 /* Indexes all the Debian packages in the folder, whichever run put them there, and writes the file
    that tells apt of it. Does nothing if there are none, and never were. */
 bool index_repository(struct rebuild *shared);
+/* Says how to install from it, if this run has built Debian packages. */
+void print_installation_hint(const struct run *run);
 
 #endif

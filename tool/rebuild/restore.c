@@ -34,16 +34,17 @@ static bool find_rebuilt(struct rebuild *job, struct table *packages, struct tab
     return text != NULL;
 }
 
-static bool run_apt(struct rebuild *job, const char *const *options, const struct table *packages)
+static bool run_as_root(struct rebuild *job, const char *const *command,
+                        const struct table *packages)
 {
     struct table words = word_list();
 
-    add_words(&words, WORDS("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "--yes"));
-    add_words(&words, options);
+    add_words(&words, WORDS("env", "DEBIAN_FRONTEND=noninteractive"));
+    add_words(&words, command);
     add_words(&words, all_words(packages));
     return packages->count == 0 ||
            run_step(job, (struct step){
-                             .words = all_words(&words), .title = "apt-get", .needs_root = true});
+                             .words = all_words(&words), .title = command[0], .needs_root = true});
 }
 
 static bool remove_repository(struct rebuild *job)
@@ -93,6 +94,15 @@ static const char *candidate_version(const struct rebuild *job, const struct tab
     return NULL;
 }
 
+static struct table installed_automatically(struct rebuild *job, const struct table *packages)
+{
+    struct table words = word_list();
+
+    add_words(&words, WORDS("apt-mark", "showauto"));
+    add_words(&words, all_words(packages));
+    return split_text(packages->count ? step_output(job, all_words(&words)) : NULL, "\n");
+}
+
 /* A rebuild's debug packages fit no other build, so they are removed. */
 static bool restore(struct rebuild *job)
 {
@@ -112,9 +122,12 @@ static bool restore(struct rebuild *job)
         else
             add_word(&unknown, *package);
     }
-    if (!run_apt(job, WORDS("remove"), &debug_packages) ||
-        !run_apt(job, WORDS("install", "--only-upgrade", "--no-remove", "--allow-downgrades"),
-                 &wanted))
+    /* apt would take a package that is installed by name for one that the user has chosen. */
+    struct table automatic = installed_automatically(job, &packages);
+    if (!run_as_root(job, WORDS("apt-get", "remove", "--yes"), &debug_packages) ||
+        !run_as_root(job, WORDS("apt-get", "install", "--yes", "--no-remove", "--allow-downgrades"),
+                     &wanted) ||
+        !run_as_root(job, WORDS("apt-mark", "--quiet=2", "auto"), &automatic))
         return false;
     print_message("%u packages are the archive's again", wanted.count);
     return unknown.count == 0 ||

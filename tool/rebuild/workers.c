@@ -163,7 +163,7 @@ static bool needs_apt(const struct rebuild *job)
 void build_all(struct run *run)
 {
     const struct rebuild_options *options = run->shared.options;
-    size_t count = min_of(options->parallel_sources, run->jobs.count);
+    size_t count = options->parallel_sources;
     size_t refused = 0;
 
     EACH (const struct rebuild, job, &run->jobs) {
