@@ -112,7 +112,7 @@ static Elf_Scn *section_of_type(Elf *elf, GElf_Word type, GElf_Shdr *header)
    a variable that a program has copied from a library. */
 static const char *defined_version(Elf *elf, int symbol)
 {
-    GElf_Shdr header;
+    GElf_Shdr header = {0};
     GElf_Versym index = 0;
     GElf_Verdef definition;
     GElf_Verdaux name;
@@ -148,7 +148,7 @@ static bool is_linker_symbol(const char *name)
 
 static void add_symbols(struct inventory *inventory, struct fact fact, Elf *elf, GElf_Word type)
 {
-    GElf_Shdr header;
+    GElf_Shdr header = {0};
     Elf_Data *data = elf_getdata(section_of_type(elf, type, &header), NULL);
     GElf_Sym symbol;
 
@@ -168,7 +168,7 @@ static void add_symbols(struct inventory *inventory, struct fact fact, Elf *elf,
 
 static void add_needed_libraries(struct inventory *inventory, struct fact fact, Elf *elf)
 {
-    GElf_Shdr header;
+    GElf_Shdr header = {0};
     Elf_Data *data = elf_getdata(section_of_type(elf, SHT_DYNAMIC, &header), NULL);
     GElf_Dyn entry;
 
