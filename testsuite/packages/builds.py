@@ -61,7 +61,7 @@ def instrumented_build(result, folder):
     name = result["source"]
     build = Build([folder / file for file in result["packages"]], folder / f"{name}.log",
                   folder / f"{name}.arctally-work/source")
-    build.profile = folder / f"{name}.tests.data"
+    build.profile = next(folder.glob(f"{name}.*.data"), folder / f"{name}.tests.data")
     return build
 
 

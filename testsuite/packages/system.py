@@ -44,8 +44,8 @@ def installed(root):
     return [line.split() for line in run("dpkg-query", f"--admindir={root}/var/lib/dpkg", "-W", "-f", fields).stdout.splitlines()]
 
 
-def rebuild(plain, folder, options):
-    names = "".join(f"{name}\n" for name, *_ in installed(plain))
+def rebuild(plain, folder, options, left_plain):
+    names = "".join(f"{name}\n" for name, _, _, source, _ in installed(plain) if source not in left_plain)
     done = subprocess.run(["arctally", "rebuild", "-o", folder, "--from-file", "-", *options], input=names, text=True,
                           env=ENVIRONMENT)
     require(done.returncode == 0, "not all the packages were rebuilt")
@@ -153,6 +153,7 @@ def main():
     parser = argparse.ArgumentParser(prog="whole-system", description=__doc__)
     parser.add_argument("--rounds", type=int, default=30, help="timed pairs of runs (default: %(default)s)")
     parser.add_argument("--mirror", action="append", default=[], help="for mmdebstrap; may be repeated")
+    parser.add_argument("--leave-plain", default="", metavar="SOURCE,...", help="such as those that the mirror lacks")
     parser.add_argument("folder", type=pathlib.Path, help="gets the packages and both roots; a second run resumes")
     parser.add_argument("options", nargs=argparse.REMAINDER, help="for arctally rebuild")
     options = parser.parse_args()
@@ -161,7 +162,7 @@ def main():
     plain, root, packages = ((options.folder / name).resolve() for name in ("plain", "rebuilt", "packages"))
 
     make_root(plain, options.mirror)
-    sources = rebuild(plain, packages, options.options)
+    sources = rebuild(plain, packages, options.options, options.leave_plain.split(","))
     make_root(root, [plain / "etc/apt/sources.list", f"deb [trusted=yes] copy:{packages} ./"])
     check_packages(plain, root, sources)
     for each in plain, root:

@@ -109,6 +109,13 @@ class Debian(DebianTest):
             ("/usr/bin/plain", "is not instrumented")])
         self.assertIn("/usr/bin/plain in", self.rebuild("tiny").stderr)
 
+    def test_a_search_path_that_is_recorded_as_perl_does_it_stays_the_same(self):
+        record = "gcc -print-search-dirs | grep libraries | cut -d= -f2- | tr : '\\n' | grep -v gcc"
+        self.package(install=f"{record} >debian/tmp/usr/path")
+        self.rebuild("tiny")
+        self.command("dpkg-deb", "--extract", self.built(), "root")
+        self.assertEqual((self.folder / "root/usr/path").read_text(), self.command("sh", "-c", record).stdout)
+
     def test_a_package_with_nothing_instrumented_fails(self):
         self.package(compiler=PLAIN_COMPILER)
         self.assertIn("nothing in it is instrumented", self.rebuild("tiny", status=1).rows["tiny"][-1])

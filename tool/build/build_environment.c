@@ -18,6 +18,10 @@
 /* Names the directory made for one choice of compilers and options. */
 #define SETUP_VARIABLE "ARCTALLY_BUILD_SETUP"
 
+/* Perl records the compiler's search path for libraries, but for folders with this in their path.
+ */
+#define SPECS_FOLDER "gcc"
+
 static const char *const targets[] = {"x86_64", "aarch64"};
 
 void set_variable(const char *name, const char *value)
@@ -149,7 +153,7 @@ static bool reach_by_environment(const char *setup, const struct gcc *gcc,
     const char *found = NULL;
 
     if (has_plugin(gcc)) {
-        const char *path = format_string("%s/lib/%s/specs", setup, gcc->folder);
+        const char *path = format_string("%s/" SPECS_FOLDER "/%s/specs", setup, gcc->folder);
         found = specs_in_use(gcc);
         if (!found || !has_prefix(found, setup)) {
             write_state_file(path, whole_specs(gcc, build_specs(instrumentation, gcc->target)),
@@ -266,7 +270,7 @@ void enter_build_environment(const struct instrumentation *instrumentation)
     const char *setup = make_setup(&compilers, instrumentation);
 
     set_variable(SETUP_VARIABLE, setup);
-    put_first("LIBRARY_PATH", format_string("%s/lib", setup));
+    put_first("LIBRARY_PATH", format_string("%s/" SPECS_FOLDER, setup));
     put_first("COMPILER_PATH", format_string("%s/passes", setup));
     for (size_t i = 0; i < compilers.count; i++) {
         const struct gcc *gcc = compilers.drivers[i].gcc;
