@@ -5,7 +5,7 @@ namespace
 
 // It works on a stack of its own, since the thread's may be a fiber's. rbx: the summons. rbp: that
 // stack, with the vector registers at its foot. r12: &errno. r13: its value.
-const char door[] = R"(
+const char door_text[] = R"(
 	.weakref .Larctally_serve, __arctally_serve_v1
 	.type __arctally_door, @function
 __arctally_door:
@@ -138,16 +138,17 @@ std::string door_code()
     constexpr int vector_state = 0x800e7;
     auto answer = [](size_t offset) { return ".Larctally_answer+" + std::to_string(offset); };
 
-    return expand(door, {{"stack_size", std::to_string(1 << 20)},
-                         {"vector_state", std::to_string(vector_state)},
-                         {"signal_mask", std::to_string(offsetof(arctally_summons, signal_mask))},
-                         {"text", std::to_string(offsetof(arctally_summons, text))},
-                         {"request", std::to_string(offsetof(arctally_summons, request))},
-                         {"serial", std::to_string(offsetof(arctally_summons, serial))},
-                         {"registers", std::to_string(offsetof(arctally_summons, registers))},
-                         {"result", answer(offsetof(arctally_answer, result))},
-                         {"error", answer(offsetof(arctally_answer, error))},
-                         {"answered", answer(offsetof(arctally_answer, serial))}});
+    return expand(door_text,
+                  {{"stack_size", std::to_string(1 << 20)},
+                   {"vector_state", std::to_string(vector_state)},
+                   {"signal_mask", std::to_string(offsetof(arctally_summons, signal_mask))},
+                   {"text", std::to_string(offsetof(arctally_summons, text))},
+                   {"request", std::to_string(offsetof(arctally_summons, request))},
+                   {"serial", std::to_string(offsetof(arctally_summons, serial))},
+                   {"registers", std::to_string(offsetof(arctally_summons, registers))},
+                   {"result", answer(offsetof(arctally_answer, result))},
+                   {"error", answer(offsetof(arctally_answer, error))},
+                   {"answered", answer(offsetof(arctally_answer, serial))}});
 }
 
 } // namespace arch
