@@ -49,6 +49,10 @@ std::vector<Effect> arch::effects_of(const std::string &mnemonic,
 
     if (mnemonic == "ret")
         return {{Effect::STOPS}};
+    if (mnemonic == "nop")
+        return {};
+    if (operands.empty())
+        return {{Effect::UNKNOWN}};
     Effect branch = {Effect::BRANCHES, INVALID_REGNUM, INVALID_REGNUM, operands.back()};
     auto is_stack = [](const std::string &operand) { return operand.rfind("[sp", 0) == 0; };
 
