@@ -23,7 +23,7 @@ class Pads(ProgramTest):
         def instructions(program):
             listing = self.command(binutil("objdump"), "-d", "--no-show-raw-insn", program).stdout
             bodies = re.findall(r"(?s)<(?:leaf|near|work)>:\n(.*?)\n\n", listing)
-            return [line for body in bodies for line in body.splitlines() if not re.search(r"nop|int3|xchg +%ax", line)]
+            return [line for body in bodies for line in body.splitlines() if not re.search(r"nop|int3|xchg +%ax|\.word", line)]
 
         self.build_dormant(CALLS + "int main(void) { work(); }")
         self.build("p.c", "-fno-ipa-ra", output="plain", flags=None)
@@ -38,6 +38,20 @@ class Pads(ProgramTest):
         report = self.report()
         self.assertGreater(report.total["main"], 95)
         self.assertGreater(report.total["work"], 90)
+
+    @aarch64_only
+    def test_a_stack_is_walked_from_a_stub_s_slow_path(self):
+        """Each target is new to the table, so every call takes the slow path. `go` has no frame."""
+        self.build_dormant(r"""
+            extern const int returns[];
+            __asm__(".text\nreturns: .cfi_startproc\n.rept 50000\nret\n.endr\n.cfi_endproc");
+            KEEP void go(void (*target)(void)) { target(); }
+            KEEP void sweep(void) { for (int i = 0; i < 50000; i++) go((void (*)(void))&returns[i]); }
+            int main(void) { sweep(); }""")
+        self.run_program(env=AWAKE)
+        report = self.report()
+        self.assertEqual(report.total["<cut-off>"], ABSENT)
+        self.assertGreater(report.total["sweep"], 50)
 
     @native_only
     @needs("strace")

@@ -11,8 +11,11 @@
 #define BRANCH_DISTANCE 0x03ffffffU
 #define BRANCH_IF_X16_IS_ZERO 0xb4000010U
 #define BRANCH_IF_UNEQUAL 0x54000001U
+#define PUSH_SCRATCH 0xa9be43efU /* stp x15, x16, [sp, -32]! */
+#define POP_SCRATCH 0xa8c243efU  /* ldp x15, x16, [sp], 32 */
 
 enum { X13 = 13, X14, X15, X16, X17, LINK = 30 };
+enum { SCRATCH_FRAME = 32 };
 /* The header has a stub for each trampoline, with that one's address after it. */
 enum { FIND_BLOCK = 0, COUNT_CALL = 24 };
 
@@ -154,7 +157,7 @@ static bool write_indirect(struct stub_writer *writer, uint64_t site)
 static bool write_counting(struct stub_writer *writer, const struct stub_plan *plan, uint64_t next)
 {
     if (plan->keeps_scratch) {
-        put(writer, 0xa9be43ef); /* stp x15, x16, [sp, -32]! */
+        put(writer, PUSH_SCRATCH);
         put(writer, 0xf9000bf1); /* str x17, [sp, 16] */
     }
     uint32_t *if_no_block = load_own(writer, writer->block_slot);
@@ -167,7 +170,7 @@ static bool write_counting(struct stub_writer *writer, const struct stub_plan *p
     }
     if (plan->keeps_scratch) {
         put(writer, 0xf9400bf1);
-        put(writer, 0xa8c243ef);
+        put(writer, POP_SCRATCH);
     }
     bool reaches = put_branch(writer, BRANCH, next);
 
@@ -225,6 +228,13 @@ bool write_stub(struct stub_writer *writer, const struct module_image *code,
 /* A direct call's stub is as good as its callee's first instruction. */
 void leave_stub(const struct patch *patch, struct registers *registers)
 {
+    const uint32_t *first = (const uint32_t *)patch->stub;
+    const uint32_t *next = (const uint32_t *)registers->pc;
+
+    if (registers->values[LINK] - patch->stub < LONGEST_STUB) /* as call_header leaves it */
+        registers->values[LINK] = registers->values[X15];
+    if (*first == PUSH_SCRATCH && next != first && next[-1] != POP_SCRATCH)
+        registers->values[STACK_POINTER] += SCRATCH_FRAME;
     registers->pc = patch->kind == STUB_DIRECT ? branch_target(patch) : patch_address(patch);
 }
 

@@ -39,6 +39,17 @@
 	\single x18, [sp, 144]
 	.endm
 
+/* The caller keeps its own return address in x15, so a stack walk needs that. */
+	.macro save_general_registers
+	general_registers stp, str
+	.cfi_offset x15, 136-160
+	.endm
+
+	.macro restore_general_registers
+	general_registers ldp, ldr
+	.cfi_restore x15
+	.endm
+
 	.macro vector_registers single
 	.irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31
 	\single q\n, [sp, 16 + 16 * \n]
@@ -98,7 +109,7 @@ end_function call_on_stack, 16
 
 	.macro through_x16 name, callee
 function \name, 160
-	general_registers stp, str
+	save_general_registers
 	mov x0, x16
 	adrp x3, \callee
 	add x3, x3, :lo12:\callee
@@ -106,7 +117,7 @@ function \name, 160
 	ldrb w4, [x4, :lo12:has_sve]
 	bl call_saving_scalable
 	mov x16, x0
-	general_registers ldp, ldr
+	restore_general_registers
 end_function \name, 160
 	.endm
 
@@ -114,18 +125,18 @@ through_x16 enter_trampoline, thread_enter
 through_x16 block_trampoline, thread_block
 
 function pad_trampoline, 160
-	general_registers stp, str
+	save_general_registers
 	mov x0, x13
 	mov x1, x14
 	adrp x3, count_woken_call
 	add x3, x3, :lo12:count_woken_call
 	mov x4, 0
 	bl call_saving_scalable
-	general_registers ldp, ldr
+	restore_general_registers
 end_function pad_trampoline, 160
 
 function indirect_trampoline, 160
-	general_registers stp, str
+	save_general_registers
 	mov x0, x30
 	mov x1, x14
 	mov w2, w13
@@ -133,7 +144,7 @@ function indirect_trampoline, 160
 	add x3, x3, :lo12:count_indirect_call
 	mov x4, 0
 	bl call_saving_scalable
-	general_registers ldp, ldr
+	restore_general_registers
 end_function indirect_trampoline, 160
 
 function call_saving_vectors, 528
