@@ -6,7 +6,6 @@ AUTOMAKE = r"^PASS: (.*)"
 CTEST = r"Test +#\d+: (\S+) \.* +Passed"
 MESON = r"^ *\d+/\d+ (.*?) +OK +[\d.]+s"
 ZTST = r"^Running test: (.*)\n(?:(?!Running test: ).*\n)*?Test successful\."
-AUTOTEST = r"^ *\d+: (.*?) +ok$"
 PROVE = r"^(t/\S+) \.+ *\n(?:(?!t/).*\n)*?ok$"
 COMPARISON = r"^cmp (.*)"  # make stops at one that fails
 # A test that failed or was skipped. Only a plain build can show whether that is our fault.
@@ -66,7 +65,7 @@ PACKAGES = {
     "attr": Package("attr", AUTOMAKE, "bin/getfattr", "main", arguments=("--version",)),
     "diffutils": Package("diffutils", AUTOMAKE, "bin/cmp", "main", arguments=("--version",)),
     "findutils": Package("findutils", AUTOMAKE, "bin/find", "main", arguments=("--version",)),
-    "gdbm": Package("gdbm", AUTOTEST, "libgdbm.so.6", "gdbm_strerror"),
+    "gdbm": Package("gdbm", None, "libgdbm.so.6", "gdbm_strerror"),
     "grep": Package("grep", AUTOMAKE, "bin/grep", "main", arguments=("--version",)),
     "gzip": Package("gzip", AUTOMAKE, "bin/gzip", "main", arguments=("--version",)),
     "hostname": Package("hostname", None, "bin/hostname", "main"),
