@@ -15,7 +15,7 @@ DOUBTFUL_TEST = r"^(FAIL|SKIP|XPASS|ERROR): |\*\*\*(Failed|Skipped|Exception)| (
 @dataclasses.dataclass(frozen=True)
 class Package:
     source: str  # as apt knows it
-    passes: str  # None if it has no tests
+    passes: str  # None if its build runs no tests
     binary: str  # a pattern for a file in the built packages
     function: str  # called once, by running that program or by loading that library
     arguments: tuple = ()  # for the program
@@ -71,7 +71,7 @@ PACKAGES = {
     "hostname": Package("hostname", None, "bin/hostname", "main"),
     "libcap-ng": Package("libcap-ng", AUTOMAKE, "libcap-ng.so.0", "capng_clear"),
     "libcap2": Package("libcap2", r"^(.*) PASS(?:ED)?$", "libcap.so.2", "cap_init"),
-    "libgpg-error": Package("libgpg-error", AUTOMAKE, "libgpg-error.so.0", "gpg_strsource"),
+    "libgpg-error": Package("libgpg-error", None, "libgpg-error.so.0", "gpg_strsource"),
     "libmd": Package("libmd", AUTOMAKE, "libmd.so.0", "MD5Init", takes_memory=True),
     "lz4": Package("lz4", r"^ *---- (.*) ----$", "liblz4.so.1", "LZ4_versionString"),
     "mawk": Package("mawk", r"^(?!tested )(.*) OK$", "bin/mawk", "main", arguments=("BEGIN {}",)),
