@@ -207,6 +207,19 @@ class Waking(ServantTest):
         self.assert_refused(self.wake(traced, status=1), "cannot attach")
 
     @root_only
+    def test_a_process_in_a_chroot_that_we_cannot_see(self):
+        if self.command("unshare", "--mount", "true", status=None).returncode:
+            self.skipTest("may not mount a file system")
+        self.build_servant(DORMANT, INCLUDE, flags=PLUGIN)
+        script = 'mkdir root; mount --rbind / root; exec chroot root "$PWD/prog"'
+        servant = Servant(self.start("unshare", "--mount", "sh", "-ec", script, stdin=subprocess.PIPE))
+        servant.tell("work 2")
+        self.wake(servant)
+        servant.tell("work 200")
+        self.assertEqual(servant.finish(), "")
+        self.assert_work(self.report("-i", "profile"), 200)
+
+    @root_only
     def test_other_users(self):
         """Root's process is closed to another user, and another user's is open to root."""
         servant = self.dormant_servant("-static")

@@ -6,9 +6,11 @@
 #include "lib/store/directory.h"
 #include "tool/util/memory.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 /* The Makefile gives the static runtime's code this section, which outlasts `strip`. */
 #define STATIC_RUNTIME_SECTION "arctally_runtime"
@@ -53,10 +55,24 @@ static void examine(struct traced_module *module, const char *path)
     }
 }
 
+/* The map's paths start with the folder that a process has made its root with chroot. */
+static char *through_root_of(pid_t tid, const char *path)
+{
+    char *link = format_string("/proc/%d/root", tid);
+    char root[PATH_MAX];
+    ssize_t length = readlink(link, root, sizeof root);
+
+    if (length > 0 && strncmp(path, root, (size_t)length) == 0 && path[length] == '/')
+        path += length;
+    char *whole = format_string("%s%s", link, path);
+    free(link);
+    return whole;
+}
+
 /* The file may be in another mount namespace, or deleted. Returns a path to free, or NULL. */
 static char *locate(pid_t tid, const char *path, uint64_t inode, struct stat *status)
 {
-    char *candidates[] = {format_string("%s", path), format_string("/proc/%d/root%s", tid, path),
+    char *candidates[] = {format_string("%s", path), through_root_of(tid, path),
                           format_string("/proc/%d/exe", tid)};
     char *found = NULL;
 
