@@ -36,7 +36,7 @@ def passed_tests(package, build):
 
 def check_tests(package, plain, instrumented):
     if not package.passes:
-        return "has none"
+        return "none run"
     found = passed_tests(package, instrumented)
     require(found, "its log shows no test")
     if not plain.log:

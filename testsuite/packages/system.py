@@ -18,14 +18,17 @@ from compare import require
 
 SUFFIX = "+b+arctally1"
 FILES, LINES = 8, 200_000
-PIPELINE = r"""set -o pipefail
-total=0; for ((i = 0; i < 100000; i++)); do total=$((total + i)); done; echo $total
-tar -C /srv/input --sort=name -cf - . | gzip | gzip -d | tar -xOf - | grep -E '[a-f]{3}.*[0-9]{4}' |
-    sed -E 's/^(...).*/\1/' | sort | uniq -c | sha256sum"""
-STARTS = "for ((i = 0; i < 300; i++)); do sed q /dev/null; grep -c x /dev/null; ls /srv; done; true"
+STARTS = "for ((i = 0; i < 100; i++)); do sed q /dev/null; grep -c x /dev/null; ls /srv/input; done; true"
 # How often the pipeline starts each program.
 PROGRAMS = {"bash": 1, "tar": 2, "gzip": 2, "grep": 1, "sed": 1, "sort": 1, "uniq": 1, "sha256sum": 1}
 BUSY_PROGRAMS = ["bash", "gzip", "grep", "sed", "sort"]
+
+
+def pipeline(files=FILES):
+    return rf"""set -o pipefail
+        total=0; for ((i = 0; i < {12500 * files}; i++)); do total=$((total + i)); done; echo $total
+        tar -C /srv/input -cf - {" ".join(map(str, range(files)))} | gzip | gzip -d | tar -xOf - |
+            grep -E '[a-f]{{3}}.*[0-9]{{4}}' | sed -E 's/^(...).*/\1/' | sort | uniq -c | sha256sum"""
 
 
 def inside(root, *command):
@@ -77,7 +80,7 @@ def listing(root):
 
 def check_pipeline(plain, root):
     before = listing(root)
-    expected, found = (run(*inside(each, "bash", "-c", PIPELINE)) for each in (plain, root))
+    expected, found = (run(*inside(each, "bash", "-c", pipeline())) for each in (plain, root))
     require((found.stdout, found.stderr) == (expected.stdout, expected.stderr), "the pipeline gives other output")
     require(listing(root) == before, "the pipeline left a file")
     print("the pipeline gives the same output, and leaves no file")
@@ -106,7 +109,7 @@ def functions_in(root, arctally, profile):
 
 
 def check_profile(root, arctally, output):
-    done = run(*inside(root, arctally, "record", "-o", "/srv/pipeline.data", "--", "bash", "-c", PIPELINE))
+    done = run(*inside(root, arctally, "record", "-o", "/srv/pipeline.data", "--", "bash", "-c", pipeline()))
     require(done.stdout == output, "the recorded pipeline gives other output")
     functions = functions_in(root, arctally, "/srv/pipeline.data")
     starts = {row["module"]: row["calls"] for row in functions if row["name"] == "main"}
@@ -151,7 +154,7 @@ def print_time_ratio(title, script, plain, root, rounds):
 
 def main():
     parser = argparse.ArgumentParser(prog="whole-system", description=__doc__)
-    parser.add_argument("--rounds", type=int, default=30, help="timed pairs of runs (default: %(default)s)")
+    parser.add_argument("--rounds", type=int, default=500, help="timed pairs of runs (default: %(default)s)")
     parser.add_argument("--mirror", action="append", default=[], help="for mmdebstrap; may be repeated")
     parser.add_argument("--leave-plain", default="", metavar="SOURCE,...", help="such as those that the mirror lacks")
     parser.add_argument("folder", type=pathlib.Path, help="gets the packages and both roots; a second run resumes")
@@ -169,8 +172,9 @@ def main():
         write_input(each)
     output = check_pipeline(plain, root)
     if options.rounds > 1:
-        print_time_ratio("the pipeline", PIPELINE, plain, root, options.rounds)
-        print_time_ratio("900 brief commands", STARTS, plain, root, options.rounds)
+        # On a noisy machine, many short runs give a narrower interval than a few long ones.
+        print_time_ratio("the pipeline", pipeline(files=1), plain, root, options.rounds)
+        print_time_ratio("300 brief commands", STARTS, plain, root, options.rounds)
     arctally = install_arctally(root, packages)
     check_profile(root, arctally, output)
     check_waking(root, arctally)
