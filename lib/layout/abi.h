@@ -109,7 +109,7 @@ enum restart_code {
 /* What `arctally ctl wake` leaves on the stack of a thread that it sends through the door, on
    x86-64. The thread passes the request to the runtime and resumes by itself, with no tracer. */
 struct arctally_summons {
-    uint64_t signal_mask; /* to hold meanwhile */
+    uint64_t signal_mask; /* the thread's own, which it gets back as it leaves the door */
     uint64_t text;        /* its address */
     int32_t request;
     uint32_t serial;

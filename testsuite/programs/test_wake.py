@@ -110,6 +110,23 @@ class Waking(ServantTest):
         self.assertIsNone(child.poll())
         self.assertGreater(self.report("-i", "profile").calls["work"], 0)
 
+    def test_a_wait_with_a_mask_of_its_own_leaves_the_thread_s(self):
+        self.build(self.source("""#include <poll.h>
+            int main(void) {
+                sigset_t own, waiting;
+                sigemptyset(&own), sigaddset(&own, SIGUSR1), sigemptyset(&waiting), sigaddset(&waiting, SIGUSR2);
+                sigprocmask(SIG_SETMASK, &own, NULL);
+                puts("ready"), fflush(stdout);
+                int result = ppoll(&(struct pollfd){0, POLLIN}, 1, NULL, &waiting);
+                sigprocmask(SIG_SETMASK, NULL, &own);
+                printf("%d %d %d %d", result, sigismember(&own, SIGUSR1), sigismember(&own, SIGUSR2), sigismember(&own, SIGINT));
+            }"""), DORMANT, flags=PLUGIN)
+        child = self.start("./prog", stdin=subprocess.PIPE)
+        child.stdout.readline()
+        self.wake(child)
+        self.sleep(child)
+        self.assertEqual(child.communicate("go")[0], "1 1 0 0")
+
     def test_a_signal_still_ends_a_wait(self):
         self.build("blocker.c", DORMANT, "-pthread", flags=PLUGIN)
         for _ in range(3):

@@ -152,8 +152,7 @@ bool send_thread(const struct stopped_thread *thread, const struct errand *erran
     struct user_regs_struct registers = thread->registers;
     size_t text_size = errand->text ? strlen(errand->text) + 1 : 0;
     uint64_t text = dwarf_register(&registers, DWARF_STACK_POINTER) - RED_ZONE - text_size;
-    struct arctally_summons summons = {.signal_mask = UINT64_MAX,
-                                       .text = errand->text ? text : 0,
+    struct arctally_summons summons = {.text = errand->text ? text : 0,
                                        .request = errand->request,
                                        .serial = errand->serial,
                                        .restart = thread->restart};
@@ -161,9 +160,16 @@ bool send_thread(const struct stopped_thread *thread, const struct errand *erran
 
     save_in_summons(&summons, &registers);
     lead_to_door(&registers, errand->door, top);
-    return tracee_write(thread->tid, text, (void *)errand->text, text_size) &&
-           tracee_write(thread->tid, top, &summons, sizeof summons) &&
-           tracee_set_registers(thread->tid, &registers);
+    if (ptrace(PTRACE_GETSIGMASK, thread->tid, sizeof summons.signal_mask, &summons.signal_mask) !=
+            0 ||
+        !tracee_write(thread->tid, text, (void *)errand->text, text_size) ||
+        !tracee_write(thread->tid, top, &summons, sizeof summons) ||
+        !tracee_set_registers(thread->tid, &registers))
+        return false;
+    /* The door would block signals too late: a tick on the way there would end the thread's wait.
+       This comes last, so that the thread gets its mask back even if this process dies. */
+    ptrace(PTRACE_SETSIGMASK, thread->tid, sizeof(uint64_t), &(uint64_t){UINT64_MAX});
+    return true;
 }
 
 #else

@@ -12,7 +12,6 @@ __arctally_door:
 	.cfi_startproc
 	.cfi_undefined rip
 	movq %rsp, %rbx
-	call 6f
 	movl $9, %eax		# mmap
 	xorl %edi, %edi
 	movl ${stack_size}, %esi
@@ -72,19 +71,17 @@ __arctally_door:
 	syscall
 5:	movl {serial}(%rbx), %eax
 	movl %eax, {answered}(%rip)
-	call 6f
+	movl $14, %eax		# rt_sigprocmask: the thread came with every signal blocked
+	movl $2, %edi
+	leaq {signal_mask}(%rbx), %rsi
+	xorl %edx, %edx
+	movl $8, %r10d
+	syscall
 	addq ${registers}, %rsp
 	.irp reg, rax, rdx, rcx, rbx, rsi, rdi, rbp, r8, r9, r10, r11, r12, r13, r14, r15
 	popq %\reg
 	.endr
 	iretq
-6:	movl $14, %eax		# rt_sigprocmask: swap the thread's mask and the summons's
-	movl $2, %edi
-	leaq {signal_mask}(%rbx), %rsi
-	movq %rsi, %rdx
-	movl $8, %r10d
-	syscall
-	ret
 	.cfi_endproc
 	.size __arctally_door, .-__arctally_door
 )";
