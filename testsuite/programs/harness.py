@@ -190,6 +190,10 @@ class ProgramTest(unittest.TestCase):
         self.assertEqual(self.run_program(*run, status=status).stdout, expected)
         return expected
 
+    def require(self, *command):
+        if self.command(*command, "true", status=None).returncode:
+            self.skipTest(f"cannot run {' '.join(map(str, command))}")
+
     def require_flags(self, *flags):
         if not plain_build_works(*flags):
             self.skipTest(f"this toolchain cannot do {' '.join(flags)}")

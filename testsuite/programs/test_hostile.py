@@ -45,8 +45,7 @@ class Hostile(ProgramTest):
 
     def on_own_disk(self, mount_options, script):
         """Runs the script in a small file system, and copies what it leaves there to the folder."""
-        if self.command("unshare", "-rm", "true", status=None).returncode:
-            self.skipTest("may not mount a file system")
+        self.require("unshare", "-rm")
         (self.folder / "disk").mkdir()
         script = script.replace("PROG", shlex.join([*EMULATOR, "../prog"]))
         return self.command("unshare", "-rm", "sh", "-ec",

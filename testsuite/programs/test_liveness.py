@@ -36,10 +36,6 @@ class Liveness(ProgramTest):
         self.build(self.source(WORKER))
         self.build(self.source(LOCK_MOCK, "mock.c"), output="mock", flags=None)
 
-    def require(self, *command):
-        if self.command(*command, "true", status=None).returncode:
-            self.skipTest(f"cannot run {' '.join(map(str, command))}")
-
     def waiter(self, *command, **options):
         child = self.start(*command, stdin=subprocess.PIPE, **options)
         self.assertEqual(child.stdout.readline(), "up\n")

@@ -68,8 +68,7 @@ class Unattended(DebianTest):
 
     @root_only
     def test_a_full_disk_leaves_nothing_and_the_command_resumes(self):
-        if self.command("unshare", "--mount", "true", status=None).returncode:
-            self.skipTest("needs a mount namespace")
+        self.require("unshare", "--mount")
         self.package()
         self.package("big", install="head -c 3M /dev/urandom >debian/tmp/usr/data")
         (self.folder / "out").mkdir()

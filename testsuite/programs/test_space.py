@@ -32,8 +32,7 @@ class Space(ProgramTest):
 
     def on_full_disk(self, scenario):
         """Runs the program on a file system that it fills. The pipe keeps that mounted until its child has ended too."""
-        if self.command("unshare", "-rm", "true", status=None).returncode:
-            self.skipTest("may not mount a file system")
+        self.require("unshare", "-rm")
         (self.folder / "disk").mkdir()
         script = f"mount -t tmpfs -o size=32m none disk; cd disk; ../prog {scenario} full | cat; cp -r arctally.data .."
         self.assertEqual(self.command("unshare", "-rm", "sh", "-ec", script, timeout=60).stdout, "done\n")

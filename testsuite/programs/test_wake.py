@@ -225,8 +225,7 @@ class Waking(ServantTest):
 
     @root_only
     def test_a_process_in_a_chroot_that_we_cannot_see(self):
-        if self.command("unshare", "--mount", "true", status=None).returncode:
-            self.skipTest("may not mount a file system")
+        self.require("unshare", "--mount")
         self.build_servant(DORMANT, INCLUDE, flags=PLUGIN)
         script = 'mkdir root; mount --rbind / root; exec chroot root "$PWD/prog"'
         servant = Servant(self.start("unshare", "--mount", "sh", "-ec", script, stdin=subprocess.PIPE))
