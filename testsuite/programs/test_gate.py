@@ -132,7 +132,8 @@ class Growth(WorkTest):
         self.assertTrue(anchor)
         lua.sources[lua.sources.index(library)] = self.write(
             library.name, f"{before}  for (volatile lua_Integer k = 0; k < e; k++);\n{anchor}{after}")
-        program = lua.build(self.folder / "lua", ["-g", f"-I{library.parent}", PLUGIN, BLOCKS])
+        # Lua seeds its hashes anew in each run, and three seeds can give a chain that lengthens with the size.
+        program = lua.build(self.folder / "lua", ["-g", f"-I{library.parent}", "-Dluai_makeseed(L)=1", PLUGIN, BLOCKS])
         for size in 300, 600, 1200:
             self.arctally("record", "-o", f"lua-{size}", program, "-e",
                           f"t = {{}} for i = 1, {size} do table.insert(t, tostring(i * 7919 % 100003)) end table.sort(t)")
