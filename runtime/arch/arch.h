@@ -7,8 +7,9 @@
 #include <signal.h>
 
 /* target.h defines the relocation types RELOCATION_JUMP_SLOT, _GLOBAL_DATA and _INDIRECT; the
-   DWARF numbers REGISTER_COUNT and STACK_POINTER; STUB_ALIGNMENT, DIRECT_CALL_SIZE, PAD_SIZE and
-   BRANCH_REACH; and add_unsplit, an addition that a signal can't come in the middle of. */
+   DWARF numbers REGISTER_COUNT, STACK_POINTER and RETURN_REGISTER; PUSHED_BY_CALL, STUB_ALIGNMENT,
+   DIRECT_CALL_SIZE, PAD_SIZE and BRANCH_REACH; and add_unsplit, an addition that a signal can't
+   come in the middle of. */
 #if defined(__x86_64__)
 #include "x86_64/target.h"
 #else
@@ -38,6 +39,8 @@ struct call_target decode_call(const struct module_image *image, uint64_t addres
 uint64_t decode_stub(const struct module_image *image, uint64_t address);
 /* How many instructions a call runs in such a stub, once it is bound. */
 unsigned stub_instructions(const struct module_image *image, uint64_t address);
+/* Whether the instruction is one of those, or one of a veneer's. */
+bool is_in_linker_stub(const struct module_image *image, uint64_t address);
 
 /* If `code` is the trampoline that GCC makes for a pointer to a nested function, that function;
    otherwise 0. */

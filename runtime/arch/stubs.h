@@ -58,7 +58,7 @@ bool is_pad(const struct module_image *code, uint64_t address);
 bool may_skip(const struct module_image *code, uint64_t function, uint64_t size);
 
 /* Turns the registers of a thread in the patch's stub into those at an instruction of the program,
-   where there is unwind data. */
+   where there is unwind data: the one that was replaced, or for a tail call its callee's first. */
 void leave_stub(const struct patch *patch, struct registers *registers);
 
 /* The protection that the loader gives the module's code. */

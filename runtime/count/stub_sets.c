@@ -205,19 +205,29 @@ const struct stub_set *stubs_for(const struct attachment *attachment)
     return make_set(attachment);
 }
 
-bool step_out_of_stub(struct registers *registers)
+static const struct stub_set *set_at(uint64_t address)
 {
     for (const struct stub_set *set = LOAD(sets); set; set = set->next) {
         uint64_t size = LOAD(set->size);
-        const struct patch *patch =
-            registers->pc - set->start < size
-                ? find_at_or_before(set->patches.records, set->patches.count, sizeof *patch,
-                                    registers->pc)
-                : NULL;
-        if (patch) {
-            leave_stub(patch, registers);
-            return true;
-        }
+        if (address - set->start < size)
+            return set;
     }
-    return false;
+    return NULL;
+}
+
+bool is_in_stub_header(uint64_t address)
+{
+    const struct stub_set *set = set_at(address);
+    return set && address - set->start < STUB_HEADER_SIZE;
+}
+
+bool step_out_of_stub(struct registers *registers)
+{
+    const struct stub_set *set = set_at(registers->pc);
+    const struct patch *patch = set ? find_at_or_before(set->patches.records, set->patches.count,
+                                                        sizeof *patch, registers->pc)
+                                    : NULL;
+    if (patch)
+        leave_stub(patch, registers);
+    return patch != NULL;
 }

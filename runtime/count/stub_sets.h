@@ -22,6 +22,9 @@ bool has_pads(const struct description *description);
    executable. The runtime's lock must be held. */
 const struct stub_set *stubs_for(const struct attachment *attachment);
 
+/* Whether this is in the code that a set's stubs call. It makes no frame. Takes no lock. */
+bool is_in_stub_header(uint64_t address);
+
 /* If the registers are those of a thread in a stub, makes them those at an instruction of the
    program. Takes no lock. */
 bool step_out_of_stub(struct registers *registers);

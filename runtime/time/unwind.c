@@ -212,6 +212,15 @@ static enum unwind_result follow_signal_context(struct unwinder *unwinder)
     return UNWIND_MORE;
 }
 
+/* As at a function's first instruction. */
+static const struct frame_rules frameless = {
+    .cfa = {PUSHED_BY_CALL, RULE_IS_OFFSET},
+    .cfa_register = STACK_POINTER,
+    .return_register = RETURN_REGISTER,
+    .registers[RETURN_REGISTER] = {-PUSHED_BY_CALL, PUSHED_BY_CALL ? RULE_AT_OFFSET : RULE_SAME},
+};
+
+/* lld, mold and AArch64's linkers write no unwind data for their stubs. */
 static const struct frame_rules *rules_for(struct unwinder *unwinder, const struct object *object,
                                            uint64_t pc, uint64_t place)
 {
@@ -220,7 +229,11 @@ static const struct frame_rules *rules_for(struct unwinder *unwinder, const stru
         bool found = cfi_find_rules(&object->image, pc, &cached->rules, &unwinder->scratch);
         cached->place = found ? place : 0;
     }
-    return cached->place ? &cached->rules : NULL;
+    if (cached->place)
+        return &cached->rules;
+    return unwinder->is_interrupted && is_in_linker_stub(&object->image, pc - object->image.bias)
+               ? &frameless
+               : NULL;
 }
 
 void unwinder_start(struct unwinder *unwinder, const ucontext_t *context)
@@ -240,6 +253,8 @@ bool unwinder_follows_mask_change(struct unwinder *unwinder)
 
 enum unwind_result unwinder_step(struct unwinder *unwinder, uint64_t *place)
 {
+    if (unwinder->is_interrupted && is_in_stub_header(unwinder->registers.pc))
+        follow_rules(unwinder, NULL, &frameless);
     unwinder->is_interrupted |= step_out_of_stub(&unwinder->registers);
     /* A return address may be the first byte of the next function. */
     uint64_t pc = unwinder->registers.pc - !unwinder->is_interrupted;

@@ -25,6 +25,7 @@ IS_X86 = TARGET.startswith("x86_64")
 native_only = unittest.skipIf(EMULATOR, "the emulator cannot do this")
 x86_only = unittest.skipUnless(IS_X86, "x86-64 only")
 aarch64_only = unittest.skipIf(IS_X86, "AArch64 only")
+needs_sve = unittest.skipUnless(EMULATOR or " sve" in pathlib.Path("/proc/cpuinfo").read_text(), "needs SVE")
 root_only = unittest.skipUnless(os.geteuid() == 0, "needs root")
 
 

@@ -3,7 +3,7 @@ import os
 import pathlib
 import unittest
 
-from harness import CC, EMULATOR, PLUGIN, UNCOUNTED, ProgramTest, aarch64_only, add_tests, binutil, x86_only
+from harness import CC, PLUGIN, UNCOUNTED, ProgramTest, aarch64_only, add_tests, binutil, needs_sve, x86_only
 
 needs_avx2 = unittest.skipUnless("avx2" in pathlib.Path("/proc/cpuinfo").read_text(), "needs AVX2")
 
@@ -61,9 +61,8 @@ class Vectors(ProgramTest):
         self.assertEqual(self.assert_same_as_plain("p.c"), "71")
 
     @aarch64_only
+    @needs_sve
     def test_a_frame_that_holds_sve_vectors_is_walked(self):
-        if not EMULATOR and " sve" not in pathlib.Path("/proc/cpuinfo").read_text():
-            self.skipTest("needs SVE")
         self.source("""
             #include <arm_sve.h>
             KEEP void leaf(void) { SPIN(1200); }

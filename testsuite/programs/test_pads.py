@@ -1,9 +1,10 @@
 """Dormant code: what it holds, how it is woken as it starts, and where it can't be."""
 import re
 
-from harness import ABSENT, HERE, IS_X86, PLUGIN, ProgramTest, aarch64_only, add_tests, binutil, native_only, needs, x86_only
+from harness import ABSENT, HERE, IS_X86, PLUGIN, ProgramTest, aarch64_only, add_tests, binutil, native_only, needs, needs_sve, x86_only
 
 DORMANT = "-fplugin-arg-arctally-dormant"
+INCLUDE = f"-I{HERE.parent.parent / 'include'}"
 AWAKE = {"ARCTALLY_DIR": "arctally.data"}
 CALLS = """
     volatile int sink;
@@ -18,6 +19,16 @@ WORK = {"leaf": 2000, ("near", "leaf"): 1000, ("work", "near"): 1000, ("work", "
 class Pads(ProgramTest):
     def build_dormant(self, text, *options):
         self.build(self.source(text), DORMANT, *options, flags=PLUGIN)
+
+    def run_walked(self, text, function, *options):
+        """`main` says WALK(statement). That is a region, which leaves out start-up and exit, where code has no unwind data."""
+        self.build_dormant('#include <arctally.h>\n#define WALK(what) arctally_region_begin("walk"); what; arctally_region_end()\n' + text,
+                           INCLUDE, *options)
+        self.run_program(env=AWAKE)
+        report = self.report("--region", "walk")
+        self.assertEqual(report.total["<cut-off>"], ABSENT)
+        self.assertGreater(report.total[function], 50)
+        return report
 
     def test_functions_hold_nothing_but_pads(self):
         def instructions(program):
@@ -39,19 +50,63 @@ class Pads(ProgramTest):
         self.assertGreater(report.total["main"], 95)
         self.assertGreater(report.total["work"], 90)
 
+    def test_time_on_the_way_into_a_library_belongs_to_the_caller(self):
+        self.build_dormant("""
+            volatile int sink;
+            KEEP void work(void) { for (int i = 0; i < 100000; i++) sink = abs(i); }
+            int main(void) { while (clock() < CLOCKS_PER_SEC) work(); }""", "-fno-builtin", "-include", "time.h")
+        self.run_program(env=AWAKE)
+        self.assertGreater(self.report().total["work"], 85)
+
+    @x86_only
+    def check_every_instruction(self, *flags):
+        """The trap flag steps through stubs and the PLT. Its handler spins for a tick with signals blocked, so a sample is due as it returns."""
+        self.require_flags(*flags)
+        self.library(self.source(CALLS, "part.c"), DORMANT, *flags, output="libpart.so", flags=PLUGIN)
+        self.run_walked("""
+            #include <ucontext.h>
+            enum { TRAP_FLAG = 0x100 };
+            void work(void);
+            static volatile int steps;
+            __attribute__((no_instrument_function)) static void step(int number, siginfo_t *info, void *context) {
+                SPIN(5);
+                if (++steps == 120) ((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
+            }
+            KEEP static void stepped(void) {
+                __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | TRAP_FLAG);
+                work();
+                __asm__ volatile("");
+            }
+            int main(void) {
+                struct sigaction action = {.sa_sigaction = step, .sa_flags = SA_SIGINFO};
+                memset(&action.sa_mask, -1, sizeof action.sa_mask);
+                sigaction(SIGTRAP, &action, NULL);
+                work();
+                WALK(stepped());
+                return steps != 120;
+            }""", "stepped", "-L.", "-lpart", "-Wl,-rpath,$ORIGIN", *flags)
+
     @aarch64_only
     def test_a_stack_is_walked_from_a_stub_s_slow_path(self):
         """Each target is new to the table, so every call takes the slow path. `go` has no frame."""
-        self.build_dormant(r"""
+        self.run_walked(r"""
             extern const int returns[];
             __asm__(".text\nreturns: .cfi_startproc\n.rept 50000\nret\n.endr\n.cfi_endproc");
             KEEP void go(void (*target)(void)) { target(); }
             KEEP void sweep(void) { for (int i = 0; i < 50000; i++) go((void (*)(void))&returns[i]); }
-            int main(void) { sweep(); }""")
-        self.run_program(env=AWAKE)
-        report = self.report()
-        self.assertEqual(report.total["<cut-off>"], ABSENT)
-        self.assertGreater(report.total["sweep"], 50)
+            int main(void) { WALK(sweep()); }""", "sweep")
+
+    @aarch64_only
+    @needs_sve
+    def test_a_stack_is_walked_from_a_stub_that_saves_registers(self):
+        """A call that passes SVE vectors keeps its target where GCC put it, so its stub saves what it uses."""
+        report = self.run_walked("""
+            #include <arm_sve.h>
+            KEEP svint32_t same(svint32_t vector) { return vector; }
+            svint32_t (*volatile pointer)(svint32_t) = same;
+            KEEP void repeat(void) { for (int i = 0; i < 20000000; i++) pointer(svdup_s32(i)); }
+            int main(void) { WALK(repeat()); }""", "repeat", "-march=armv8.2-a+sve")
+        self.assert_counts(report, {("repeat", "<unknown>"): 20000000})
 
     @native_only
     @needs("strace")
@@ -98,7 +153,7 @@ class Pads(ProgramTest):
                 if (mprotect(page, 1, PROT_READ | PROT_WRITE | PROT_EXEC) || arctally_start(0))
                     return 1;
                 *(volatile char *)page = *page;
-            }""", f"-I{HERE.parent.parent / 'include'}")
+            }""", INCLUDE)
         self.run_program()
         self.assertIn("prog stayed dormant", self.arctally("report").stderr)
 
@@ -167,3 +222,6 @@ class Pads(ProgramTest):
 add_tests(Pads, Pads.check_library, {f"a library with {options}": options.split()
                                      for options in ("-O2", "-fno-plt", "-fno-plt -Wl,--no-relax", "-Wl,-Bsymbolic,-z,now",
                                                      "-fuse-ld=lld")})
+add_tests(Pads, Pads.check_every_instruction, {
+    f"a stack is walked from every instruction with {flags}": flags.split()
+    for flags in ("-fuse-ld=bfd", "-fuse-ld=lld", "-fuse-ld=mold", "-fno-plt", "-fcf-protection=full -Wl,-z,ibtplt")})

@@ -83,7 +83,7 @@ class Groups(ReportCase):
 
     def test_function_and_module_filters(self):
         self.run_threads()
-        self.assertEqual(self.report("--module", "libpart*").calls, {"in_library": 4, "step": 4})
+        self.assertEqual(self.report("--module", "libpart*").calls.counted(), {"in_library": 4, "step": 4})
         self.assertEqual(self.report("-f", "step*", "-f", "bounce", "-m", "prog").calls,
                          {"step": 327, "steps": 3, "bounce": 4})
         self.assertIn("no function matches", self.arctally("report", "-f", "absent").stderr)

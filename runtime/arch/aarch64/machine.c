@@ -6,6 +6,7 @@
 
 #define BR_X16 0xd61f0200U
 #define BR_X17 0xd61f0220U
+#define PUSH_X16_X30 0xa9bf7bf0U
 #define SVC_0 0xd4000001U
 #define MOV_X8_RT_SIGRETURN 0xd2801168U
 
@@ -52,17 +53,23 @@ static uint64_t paged_address(const struct module_image *image, uint64_t address
     return (address & ~UINT64_C(0xfff)) + (pages << 12) + (uint64_t)(next >> 10 & 0xfff) * scale;
 }
 
+/* A call that is out of range goes through a veneer: adrp x16; add x16, x16; br x16. Returns where
+   that leads, or 0. */
+static uint64_t decode_veneer(const struct module_image *image, uint64_t address)
+{
+    uint64_t beyond = paged_address(image, address, 0x91000210, 1);
+    return beyond && instruction_at(image, address + 8) == BR_X16 ? beyond : 0;
+}
+
 struct call_target decode_call(const struct module_image *image, uint64_t address)
 {
     uint32_t branch = instruction_at(image, address);
     if ((branch & 0x7c000000) != 0x14000000) /* b or bl */
         return (struct call_target){TARGET_NONE, 0};
 
-    /* A call that is out of range goes through a veneer: adrp x16; add x16, x16; br x16. */
     uint64_t target = address + (sign_extend(branch, 26) << 2);
-    uint64_t beyond = paged_address(image, target, 0x91000210, 1);
-    bool is_veneer = beyond && instruction_at(image, target + 8) == BR_X16;
-    return (struct call_target){TARGET_CODE, is_veneer ? beyond : target};
+    uint64_t beyond = decode_veneer(image, target);
+    return (struct call_target){TARGET_CODE, beyond ? beyond : target};
 }
 
 uint64_t decode_stub(const struct module_image *image, uint64_t address)
@@ -76,6 +83,21 @@ uint64_t decode_stub(const struct module_image *image, uint64_t address)
 unsigned stub_instructions(const struct module_image *image, uint64_t address)
 {
     return 4 + (instruction_at(image, address) == BTI_C);
+}
+
+/* The PLT's header looks like a stub, but has pushed two registers. */
+bool is_in_linker_stub(const struct module_image *image, uint64_t address)
+{
+    enum { LONGEST = 5 }; /* adrp; ldr; add; autia1716; br */
+
+    for (uint64_t start = address; address - start < LONGEST * sizeof(uint32_t); start -= 4) {
+        uint32_t before = instruction_at(image, start - 4);
+        if (decode_stub(image, start) || decode_veneer(image, start))
+            return before != PUSH_X16_X30;
+        if (before == BR_X16 || before == BR_X17)
+            break;
+    }
+    return false;
 }
 
 /* ldr x17, function; ldr x18, frame; br x17 */

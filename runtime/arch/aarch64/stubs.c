@@ -14,7 +14,7 @@
 #define PUSH_SCRATCH 0xa9be43efU /* stp x15, x16, [sp, -32]! */
 #define POP_SCRATCH 0xa8c243efU  /* ldp x15, x16, [sp], 32 */
 
-enum { X13 = 13, X14, X15, X16, X17, LINK = 30 };
+enum { X13 = 13, X14, X15, X16, X17, LINK = RETURN_REGISTER };
 enum { SCRATCH_FRAME = 32 };
 /* The header has a stub for each trampoline, with that one's address after it. */
 enum { FIND_BLOCK = 0, COUNT_CALL = 24 };
@@ -192,12 +192,22 @@ bool may_skip(const struct module_image *code, uint64_t function, uint64_t size)
     return size == 0 || (size == sizeof *first && first && *first == BTI_C);
 }
 
-/* A veneer, if the linker has put one on the way. */
-static uint64_t branch_target(const struct patch *patch)
+static uint32_t replaced(const struct patch *patch)
 {
     uint32_t instruction = 0;
     memcpy(&instruction, patch->asleep, sizeof instruction);
-    return patch_address(patch) + (uint64_t)(int64_t)((int32_t)(instruction << 6) >> 4);
+    return instruction;
+}
+
+static bool is_tail_call(const struct patch *patch)
+{
+    return (replaced(patch) & ~BRANCH_DISTANCE) == BRANCH;
+}
+
+/* A veneer, if the linker has put one on the way. */
+static uint64_t branch_target(const struct patch *patch)
+{
+    return patch_address(patch) + (uint64_t)(int64_t)((int32_t)(replaced(patch) << 6) >> 4);
 }
 
 bool write_stub(struct stub_writer *writer, const struct module_image *code,
@@ -225,7 +235,6 @@ bool write_stub(struct stub_writer *writer, const struct module_image *code,
                                 is_direct ? branch_target(patch) : address + PAD_SIZE);
 }
 
-/* A direct call's stub is as good as its callee's first instruction. */
 void leave_stub(const struct patch *patch, struct registers *registers)
 {
     const uint32_t *first = (const uint32_t *)patch->stub;
@@ -235,7 +244,7 @@ void leave_stub(const struct patch *patch, struct registers *registers)
         registers->values[LINK] = registers->values[X15];
     if (*first == PUSH_SCRATCH && next != first && next[-1] != POP_SCRATCH)
         registers->values[STACK_POINTER] += SCRATCH_FRAME;
-    registers->pc = patch->kind == STUB_DIRECT ? branch_target(patch) : patch_address(patch);
+    registers->pc = is_tail_call(patch) ? branch_target(patch) : patch_address(patch);
 }
 
 int code_protection(const struct module_image *image)

@@ -107,6 +107,12 @@ unsigned stub_instructions(const struct module_image *image, uint64_t address)
     return markers + skip(image, &address, "\x41\xbb") + 1;
 }
 
+/* What is left of a stub decodes as one. */
+bool is_in_linker_stub(const struct module_image *image, uint64_t address)
+{
+    return decode_stub(image, address) != 0;
+}
+
 /* mov $function, %r11 or %r11d; movabs $frame, %r10; jmp *%r11 */
 uint64_t decode_trampoline(const unsigned char code[TRAMPOLINE_SIZE])
 {

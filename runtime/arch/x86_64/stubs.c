@@ -227,16 +227,17 @@ bool write_stub(struct stub_writer *writer, const struct module_image *code,
                               : (struct call_target){TARGET_NONE, 0});
 }
 
-/* A direct call's stub is as good as its callee's first instruction. */
 void leave_stub(const struct patch *patch, struct registers *registers)
 {
     const unsigned char *old = patch->asleep;
     uint64_t address = patch_address(patch);
     int32_t distance = 0;
 
-    if (patch->kind != STUB_DIRECT) {
+    if (patch->kind == STUB_ENTRY) {
         registers->pc = address;
-        registers->values[STACK_POINTER] += patch->kind == STUB_ENTRY ? 0 : sizeof address;
+    } else if (patch->awake[patch->size - DIRECT_CALL_SIZE] == CALL) {
+        registers->pc = address;
+        registers->values[STACK_POINTER] += PUSHED_BY_CALL;
     } else if (old[0] == SHORT_JUMP) {
         registers->pc = address + 2 + (uint64_t)(int64_t)(int8_t)old[1];
     } else if (old[0] == THROUGH_SLOT) {
@@ -246,6 +247,7 @@ void leave_stub(const struct patch *patch, struct registers *registers)
         memcpy(&distance, old + 1, sizeof distance);
         registers->pc = address + DIRECT_CALL_SIZE + (uint64_t)(int64_t)distance;
     }
+    registers->values[RETURN_REGISTER] = registers->pc; /* rip, which a PLT's unwind data reads */
 }
 
 int code_protection(const struct module_image *image)
