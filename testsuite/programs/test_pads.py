@@ -60,7 +60,7 @@ class Pads(ProgramTest):
 
     @x86_only
     def check_every_instruction(self, *flags):
-        """The trap flag steps through stubs and the PLT. Its handler spins for a tick with signals blocked, so a sample is due as it returns."""
+        """The trap flag steps through stubs and the PLT. Its handler spins with signals blocked, so a sample is due as it returns."""
         self.require_flags(*flags)
         self.library(self.source(CALLS, "part.c"), DORMANT, *flags, output="libpart.so", flags=PLUGIN)
         self.run_walked("""
