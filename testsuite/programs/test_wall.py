@@ -96,6 +96,11 @@ class Seeing(WallTest):
         self.record("sh", "-c", "./prog sleep | cat")
         self.assertIn(("read", "pipe (peer prog)"), self.waits().all)
 
+    def test_a_peer_that_starts_its_program_late_is_named_by_that(self):
+        self.build(*BUILD)
+        self.record("sh", "-c", "(sleep 0.05; exec ./prog sleep) | cat")
+        self.assertIn(("read", "pipe (peer prog)"), self.waits().all)
+
     def test_an_orphan_is_followed(self):
         self.build(*BUILD)
         measured = self.record("./prog", "orphan")

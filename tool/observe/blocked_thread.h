@@ -16,7 +16,7 @@ bool parse_blocked_call(char *text, struct blocked_call *call);
 
 struct blocked_thread {
     const struct subjects *subjects;
-    const struct thread *thread;
+    struct thread *thread;
     struct blocked_call call;
     struct blocked_stack stack;
     int directory;     /* the profile's */

@@ -14,12 +14,16 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#define PEER_MARK " (peer "
+
 enum { MOST_KNOWN = 4096, MOST_PEERS = 64, PEER_DESCRIPTORS = 32, PATH_SIZE = 64 };
 
 /* A pipe or a socket, as one process sees it. */
 struct known {
     uint64_t key;
     const char *name;
+    uint64_t first_ns;
+    uint64_t due_ns; /* when to name it again, or 0 */
 };
 
 static bool read_link(pid_t tid, int fd, char target[PATH_MAX])
@@ -48,7 +52,7 @@ static const char *program_with(const struct subjects *subjects, const struct pr
         for (int fd = 0; fd < PEER_DESCRIPTORS; fd++)
             if (read_link(thread->tid, fd, target) && strcmp(target, link) == 0 &&
                 read_thread_file(thread, NAME_FILE, target, sizeof target))
-                return format_in(zone, " (peer %.*s)", (int)strcspn(target, "\n"), target);
+                return format_in(zone, PEER_MARK "%.*s)", (int)strcspn(target, "\n"), target);
     }
     return "";
 }
@@ -167,7 +171,21 @@ static const char *channel_name(const struct subjects *subjects, const struct th
                             protocol[0] ? " " : "", fd);
 }
 
-const char *descriptor_name(const struct subjects *subjects, const struct thread *thread, int fd,
+/* A peer may be a shell that has yet to start its command. So it is named again, each time after
+   twice as long. One that has gone keeps its name. */
+static void rename_channel(struct known *known, const char *name, uint64_t now,
+                           struct zone *storage)
+{
+    bool has_peer = strstr(name, PEER_MARK);
+
+    if (!known->name)
+        known->first_ns = now;
+    if (!known->name || has_peer)
+        known->name = format_in(storage, "%s", name);
+    known->due_ns = has_peer ? 2 * now - known->first_ns : 0;
+}
+
+const char *descriptor_name(const struct subjects *subjects, struct thread *thread, int fd,
                             struct zone *zone)
 {
     static struct zone storage;
@@ -190,7 +208,9 @@ const char *descriptor_name(const struct subjects *subjects, const struct thread
     struct known *known = checked(table_intern(
         &all, &(uint64_t){hash_word(hash_string(link),
                                     (uint64_t)thread->process->pid << 32 | (uint32_t)fd)}));
-    if (!known->name)
-        known->name = format_in(&storage, "%s", channel_name(subjects, thread, fd, link, zone));
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
+    if (!known->name || (known->due_ns && now >= known->due_ns))
+        rename_channel(known, channel_name(subjects, thread, fd, link, zone), now, &storage);
+    thread->cause_due_ns = known->due_ns;
     return known->name;
 }

@@ -4,7 +4,8 @@
 
 #include "subjects.h"
 
-const char *descriptor_name(const struct subjects *subjects, const struct thread *thread, int fd,
+/* Sets the thread's `cause_due_ns` if the name may yet change. */
+const char *descriptor_name(const struct subjects *subjects, struct thread *thread, int fd,
                             struct zone *zone);
 
 #endif

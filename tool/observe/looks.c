@@ -150,11 +150,14 @@ void look_at(struct outlook *outlook, struct thread *thread)
     struct schedule now;
 
     look_at_process(outlook, thread);
+    if (thread->cause_due_ns && outlook->now_ns >= thread->cause_due_ns)
+        thread->is_blocked = false;
     for (unsigned i = 0; i < ATTEMPTS; i++) {
         bool has_schedule = read_schedule(thread, &now);
         if (has_schedule && thread->is_blocked && has_stood_still(&thread->schedule, &now))
             return;
         thread->is_blocked = false;
+        thread->cause_due_ns = 0;
         thread->schedule = has_schedule ? now : thread->schedule;
         if (look_at_wait(outlook, thread))
             return;

@@ -45,6 +45,7 @@ struct thread {
     /* While it is blocked. `lock_owner` is a lock_watch's owner_word, or 0. */
     uint32_t wait_frame;
     uint64_t lock_owner;
+    uint64_t cause_due_ns; /* when to look again though it has not moved, or 0 */
 
     uint32_t life; /* in the record, or NO_INDEX */
     arena_ref lane, region;
