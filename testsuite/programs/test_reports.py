@@ -32,7 +32,8 @@ class Groups(ReportCase):
         self.run_threads()
         [function] = self.report().rows("in_library")
         self.assertGreater(function["total_seconds"], 0.03)
-        self.assertAlmostEqual(self.groups("module")["libpart.so"]["total_seconds"], function["total_seconds"])
+        # A sample may fall in the library's constructor.
+        self.assert_between(self.groups("module")["libpart.so"]["total_seconds"] / function["total_seconds"], 0.999, 1.5)
 
     def test_every_grouping_adds_up_in_every_format(self):
         self.run_threads()
