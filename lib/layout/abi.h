@@ -115,6 +115,7 @@ struct arctally_summons {
     uint32_t serial;
     /* If the thread is to make a system call again, the kernel's reason: see enum restart_code. */
     int64_t restart;
+    uint64_t interrupting;            /* the signals that end that call; the runtime fills it in */
     uint64_t registers[15];           /* by DWARF number, without the stack pointer */
     uint64_t rip, cs, flags, rsp, ss; /* as iretq takes them */
 };

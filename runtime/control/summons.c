@@ -15,18 +15,13 @@ static bool interrupts(int signal, int64_t restart)
 
 void summons_honour_signals(struct arctally_summons *summons)
 {
-    enum { RAX = 0, SYSCALL_SIZE = 2, LAST_SIGNAL = 64 };
-    uint64_t pending = 0;
+    enum { LAST_SIGNAL = 64 };
 
     /* Any handler's return makes the kernel forget how to restart such a call. */
     if (summons->restart == ERESTART_RESTARTBLOCK)
         sampler_hold_timer();
-    SYSCALL(rt_sigpending, &pending, sizeof pending);
-    for (int signal = 1; signal <= LAST_SIGNAL; signal++)
-        if ((pending & ~summons->signal_mask & signal_bit(signal)) && signal != settings.signal &&
-            interrupts(signal, summons->restart)) {
-            summons->registers[RAX] = (uint64_t)-EINTR;
-            summons->rip += SYSCALL_SIZE;
-            return;
-        }
+    for (int signal = 1; summons->restart && signal <= LAST_SIGNAL; signal++)
+        if (!(summons->signal_mask & signal_bit(signal)) && signal != settings.signal &&
+            interrupts(signal, summons->restart))
+            summons->interrupting |= signal_bit(signal);
 }

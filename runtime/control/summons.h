@@ -5,8 +5,8 @@
 
 #include "lib/layout/abi.h"
 
-/* Lets the thread's system call fail if a signal has come that would have ended it, and keeps the
-   sampler's own from doing so. */
+/* Tells the door which signals would have ended the thread's system call, and keeps the sampler's
+   own from doing so. */
 void summons_honour_signals(struct arctally_summons *summons);
 
 #endif

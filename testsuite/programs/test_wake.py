@@ -139,6 +139,16 @@ class Waking(ServantTest):
             self.assertEqual(waker.wait(), 0)
             self.assertEqual(child.communicate(timeout=20)[0].split()[0], "0")
 
+    def test_a_signal_ends_a_wait_though_the_runtime_has_returned(self):
+        self.build("late_signal.c", DORMANT, flags=PLUGIN)
+        child = self.start("./prog", stdin=subprocess.PIPE)
+        if child.stdout.readline() != "ready\n":
+            self.skipTest("needs seccomp's notifications")
+        while not pathlib.Path(f"/proc/{child.pid}/syscall").read_text().startswith("34 "):  # pause
+            time.sleep(0.001)
+        self.wake(child)
+        self.assertEqual(child.communicate(timeout=20)[0], "interrupted\n")
+
     def test_the_command_is_killed_at_any_moment(self):
         child = self.blocker("compute")
         started = time.monotonic()

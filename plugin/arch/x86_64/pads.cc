@@ -71,7 +71,16 @@ __arctally_door:
 	syscall
 5:	movl {serial}(%rbx), %eax
 	movl %eax, {answered}(%rip)
-	movl $14, %eax		# rt_sigprocmask: the thread came with every signal blocked
+	movl $127, %eax		# rt_sigpending, as late as can be
+	leaq {text}(%rbx), %rdi
+	movl $8, %esi
+	syscall
+	movq (%rdi), %rax
+	testq %rax, {interrupting}(%rbx)
+	jz 6f
+	movq $-4, {registers}(%rbx)	# the call fails with EINTR, and is not made again
+	addq $2, {rip}(%rbx)
+6:	movl $14, %eax		# rt_sigprocmask: the thread came with every signal blocked
 	movl $2, %edi
 	leaq {signal_mask}(%rbx), %rsi
 	xorl %edx, %edx
@@ -142,6 +151,8 @@ std::string door_code()
                    {"text", std::to_string(offsetof(arctally_summons, text))},
                    {"request", std::to_string(offsetof(arctally_summons, request))},
                    {"serial", std::to_string(offsetof(arctally_summons, serial))},
+                   {"interrupting", std::to_string(offsetof(arctally_summons, interrupting))},
+                   {"rip", std::to_string(offsetof(arctally_summons, rip))},
                    {"registers", std::to_string(offsetof(arctally_summons, registers))},
                    {"result", answer(offsetof(arctally_answer, result))},
                    {"error", answer(offsetof(arctally_answer, error))},
