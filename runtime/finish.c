@@ -6,6 +6,8 @@
 #include "runtime/time/sampler.h"
 #include "threads.h"
 
+#include <sys/prctl.h>
+
 int register_atexit(void (*function)(void *), void *argument, void *module) __asm__("__cxa_atexit");
 
 static void finish(void *unused)
@@ -16,8 +18,10 @@ static void finish(void *unused)
 
     struct arena_lane *lane = thread_lane();
     uint64_t mask = block_signals();
-    if (lane)
+    if (lane) {
+        SYSCALL(prctl, PR_GET_NAME, lane->name); /* a sample may have seen a passing one */
         sampler_finish(lane);
+    }
     blocks_save_from_memory();
     settings_refresh();
     if (dump_classic_files(DUMP_AT_EXIT) != 0)

@@ -82,6 +82,16 @@ class Groups(ReportCase):
         self.assertGreater(heavy.seconds, light.seconds + 0.1)
         self.assertIn("no thread 'absent'", self.refusal("report", "--thread", "absent"))
 
+    @native_only
+    def test_the_exiting_thread_has_its_last_name(self):
+        self.build(self.source("""int main(void) {
+            pthread_setname_np(pthread_self(), "passing");
+            SPIN(30);
+            return pthread_setname_np(pthread_self(), "last");
+        }"""), "-pthread")
+        self.run_program()
+        self.assert_counts(self.report("--thread", "last", warnings=True), {"main": 1})
+
     def test_function_and_module_filters(self):
         self.run_threads()
         self.assertEqual(self.report("--module", "libpart*").calls.counted(), {"in_library": 4, "step": 4})

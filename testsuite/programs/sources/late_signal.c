@@ -42,9 +42,9 @@ static void signal_from_the_door(int listener)
         const char *site = (const char *)call.data.instruction_pointer;
         if (site > __executable_start && site < etext)
             kill(getppid(), SIGUSR1);
-        ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND,
-              &(struct seccomp_notif_resp){.id = call.id,
-                                           .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE});
+        ioctl(
+            listener, SECCOMP_IOCTL_NOTIF_SEND,
+            &(struct seccomp_notif_resp){.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE});
     }
     _exit(0);
 }
