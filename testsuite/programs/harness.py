@@ -13,6 +13,7 @@ import unittest
 
 HERE = pathlib.Path(__file__).resolve().parent
 SOURCES = HERE / "sources"
+INCLUDE = f"-I{HERE.parent.parent}/include"
 CC = shlex.split(os.environ.get("CC", "gcc"))
 CXX = shlex.split(os.environ.get("CXX", "g++"))
 FC = shlex.split(os.environ.get("FC", "gfortran"))

@@ -3,11 +3,10 @@ import errno
 import pathlib
 import re
 
-from harness import CC, CXX, HERE, PLUGIN, SPECS, add_tests, binutil, native_only, root_only
+from harness import CC, CXX, INCLUDE, PLUGIN, SPECS, add_tests, binutil, native_only, root_only
 from servant import (ALREADY, FAILED, INVALID, NOT_FOUND, NOT_STARTED, OK, STATE_DORMANT, STATE_OFF, STATE_ON,
                      STATE_STOPPED, STATE_UNAVAILABLE, UNAVAILABLE, ServantTest)
 
-INCLUDE = f"-I{HERE.parent.parent}/include"
 DORMANT = "-fplugin-arg-arctally-dormant"
 EVERY_CALL = ["on", "off", "reset", "dump", "snapshot s", "query leaf", "begin r", "end", "stop"]
 

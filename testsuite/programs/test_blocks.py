@@ -5,7 +5,7 @@ import signal
 import sys
 
 from blocks_case import BLOCKS, BlocksTest
-from harness import ABSENT, CC, HERE, IS_X86, PLUGIN, SOURCES, add_tests, native_only, needs
+from harness import ABSENT, CC, HERE, INCLUDE, IS_X86, PLUGIN, SOURCES, add_tests, native_only, needs
 from test_counts import own_flags
 from test_real_programs import LUA_SCRIPT
 
@@ -14,7 +14,7 @@ import accuracy_blocks
 import workloads
 
 FLOW = SOURCES / "blocks_flow.cc"
-WORK = ["blocks_work.c", "-g", f"-I{HERE}/../../include", BLOCKS]
+WORK = ["blocks_work.c", "-g", INCLUDE, BLOCKS]
 # What is left out is what the plugin can only estimate: padding, the first call through a lazy stub, and `rep`.
 # With -fipa-ra a caller that is out of registers may spill the one that hooks take.
 NOTHING_HIDDEN = ["-fno-align-functions", "-fno-align-loops", "-fno-align-jumps", "-fno-align-labels", "-Wl,-z,now",

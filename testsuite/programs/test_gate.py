@@ -5,12 +5,11 @@ import sys
 import unittest
 
 from blocks_case import BLOCKS, BlocksTest
-from harness import CC, EMULATOR, HERE, PLUGIN, SOURCES, native_only
+from harness import CC, EMULATOR, HERE, INCLUDE, PLUGIN, SOURCES, native_only
 
 sys.path.insert(0, str(HERE.parent / "bench"))
 import workloads
 
-INCLUDE = f"-I{HERE}/../../include"
 SEARCH = next(number for number, line in enumerate((SOURCES / "blocks_work.c").read_text().splitlines(), 1) if "the search" in line)
 REFUSED = 3
 

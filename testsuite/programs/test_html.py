@@ -3,10 +3,9 @@ import json
 import re
 
 from export_programs import ODD_NAMES
-from harness import EMULATOR, HERE
+from harness import EMULATOR, INCLUDE
 from page_case import in_each_browser, number
 
-INCLUDE = f"-I{HERE}/../../include"
 INDEX = "shop::inventory::warehouse_management::Index::"
 
 

@@ -3,7 +3,7 @@ import json
 import os
 import unittest
 
-from harness import ABSENT, CC, EMULATOR, SOURCES, SPECS, native_only, needs
+from harness import ABSENT, CC, EMULATOR, INCLUDE, SOURCES, SPECS, native_only, needs
 from servant import INVALID, NO_REGION, OK, ServantTest
 
 NONE = "<no region>"
@@ -93,7 +93,7 @@ class Regions(RegionTest):
     @native_only
     @unittest.skipUnless(os.path.exists("/usr/include/benchmark/benchmark.h") and "/" not in CC[0], "needs Google Benchmark")
     def test_google_benchmark(self):
-        built = self.build("google_benchmark.cc", "-Wall", "-Wextra", f"-I{SOURCES}/../../../include", "-lbenchmark", "-pthread")
+        built = self.build("google_benchmark.cc", "-Wall", "-Wextra", INCLUDE, "-lbenchmark", "-pthread")
         self.assertEqual(built.stderr, "")
         self.run_program()
         self.assertEqual(self.calls_by("region", "step"), {"BM_steps/3": 300, "BM_steps/50": 5000, "BM_threaded": 21000})

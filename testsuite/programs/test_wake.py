@@ -6,10 +6,8 @@ import signal
 import subprocess
 import time
 
-from harness import HERE, PLUGIN, TARGET, add_tests, native_only, needs, root_only, x86_only
+from harness import INCLUDE, PLUGIN, TARGET, add_tests, native_only, needs, root_only, x86_only
 from servant import ALREADY, DORMANT, STATE_DORMANT, STATE_ON, STATE_STOPPED, Servant, ServantTest, is_code_as_in_file
-
-INCLUDE = f"-I{HERE.parent.parent / 'include'}"
 
 
 @native_only

@@ -5,9 +5,9 @@ import re
 import shutil
 import time
 
-from harness import HERE, SOURCES, ProgramTest, add_tests, native_only, needs, short_name
+from harness import INCLUDE, SOURCES, ProgramTest, add_tests, native_only, needs, short_name
 
-BUILD = ["waits.c", "-g", "-pthread", f"-I{HERE}/../../include"]
+BUILD = ["waits.c", "-g", "-pthread", INCLUDE]
 KINDS = {"for_mutex": ("mutex", "ledger_lock"), "for_rwlock": ("rwlock", "index_lock"), "for_condition": ("condition", "news"),
          "for_read": ("read", "pipe (fd 3)"), "for_write": ("write", "pipe (fd 4)"), "for_join": ("join", "a thread"),
          "for_sleep": ("sleep", ""), "for_poll": ("poll", "pipe (fd 3)"), "for_epoll": ("poll", "eventpoll (fd 5)"),
