@@ -24,6 +24,8 @@ const char *absolute_path(const char *path);
 uint64_t block_signals(void);
 void restore_signals(uint64_t mask);
 
+enum { LAST_SIGNAL = 64 };
+
 static inline uint64_t signal_bit(int number)
 {
     return UINT64_C(1) << (number - 1);

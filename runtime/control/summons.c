@@ -10,17 +10,17 @@ static bool interrupts(int signal, int64_t restart)
     struct kernel_action action;
 
     return change_action(signal, NULL, &action) && (uintptr_t)action.handler > (uintptr_t)SIG_IGN &&
-           (restart == ERESTARTNOHAND || (restart == ERESTARTSYS && !(action.flags & SA_RESTART)));
+           (restart == ERESTARTNOHAND || !(action.flags & SA_RESTART));
 }
 
 void summons_honour_signals(struct arctally_summons *summons)
 {
-    enum { LAST_SIGNAL = 64 };
-
     /* Any handler's return makes the kernel forget how to restart such a call. */
     if (summons->restart == ERESTART_RESTARTBLOCK)
         sampler_hold_timer();
-    for (int signal = 1; summons->restart && signal <= LAST_SIGNAL; signal++)
+    if (summons->restart != ERESTARTNOHAND && summons->restart != ERESTARTSYS)
+        return;
+    for (int signal = 1; signal <= LAST_SIGNAL; signal++)
         if (!(summons->signal_mask & signal_bit(signal)) && signal != settings.signal &&
             interrupts(signal, summons->restart))
             summons->interrupting |= signal_bit(signal);

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { DEFAULT_RATE = 250, FIRST_REALTIME = 34, LAST_SIGNAL = 64 };
+enum { DEFAULT_RATE = 250, FIRST_REALTIME = 34 };
 
 struct settings settings;
 

@@ -7,8 +7,6 @@
 #include <string.h>
 #include <sys/resource.h>
 
-enum { LAST_SIGNAL = 64 };
-
 /* The signals whose handlers have SA_ONSTACK, and those to whose masks we have added the sampling
  * signal. */
 static uint64_t on_stack, masked_by_us;
