@@ -151,12 +151,6 @@ std::string door_code();
 // __arctally_moncontrol, which passes its argument to the runtime and then to moncontrol.
 std::string moncontrol_code();
 
-// __arctally_notice, which passes its two arguments to the runtime if that is attached.
-std::string notice_code();
-
-// The name of the system call with this number, if it is one that notices.cc asks about; or "".
-const char *system_call_name(HOST_WIDE_INT number);
-
 } // namespace arch
 
 #endif

@@ -73,7 +73,6 @@ struct Unit {
     bool counts_blocks = false;
     bool uses_bootstrap = false;
     bool uses_moncontrol = false;
-    bool uses_notices = false;
     bool uses_load_stub = false;
 
     // The first of `count` counters, which are discarded along with the COMDAT group `comdat` if

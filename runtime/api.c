@@ -12,8 +12,8 @@
 #include "runtime/core/runtime_lock.h"
 #include "runtime/core/settings.h"
 #include "runtime/count/pads.h"
+#include "runtime/lifecycle/threads.h"
 #include "start.h"
-#include "threads.h"
 
 #include <sys/auxv.h>
 

@@ -1,8 +1,9 @@
 #include "attach.h"
 
-#include "notices.h"
+#include "lib/base/footprint.h"
 #include "runtime/control/dormant.h"
 #include "runtime/control/requests.h"
+#include "runtime/core/inherited_filters.h"
 #include "runtime/core/messages.h"
 #include "runtime/core/process.h"
 #include "runtime/core/runtime_lock.h"
@@ -10,9 +11,12 @@
 #include "runtime/count/modules.h"
 #include "runtime/count/pads.h"
 #include "runtime/count/stub_sets.h"
+#include "runtime/lifecycle/threads.h"
 #include "runtime/loader/dynamic.h"
+#include "runtime/notices/watch.h"
 #include "start.h"
-#include "threads.h"
+
+#include <sys/auxv.h>
 
 static void add_early_counters(const struct attachment *attachment, uint64_t delta)
 {
@@ -48,12 +52,14 @@ static void add_early_counts(const struct arctally_module *module,
 /* Returns whether this call has attached it. */
 static bool attach_or_say(struct arctally_module *module, bool at_start_up)
 {
-    static const struct arctally_services services = {pause_or_resume, take_notice};
+    static const struct arctally_services services = {pause_or_resume, 0};
     static struct failure failure; /* guarded by the lock */
 
     uint64_t mask = runtime_lock();
     struct object *object = loaded_object_at((uintptr_t)module);
     bool is_new = !object || !module->runtime_data;
+    if (object && is_new && object->link_map)
+        watch_c_library(object->link_map);
     bool is_attached = object && is_new && module_attach(module, object, services, &failure);
 
     if (is_attached)
@@ -98,8 +104,21 @@ void modules_wake(bool at_start_up)
     zone_release(&zone);
 }
 
+/* A runtime that is linked in starts before the program's libraries, whose constructors may already
+   install a filter. */
+__attribute__((constructor)) static void watch_early(void)
+{
+    inherit_filters();
+    footprint_begin(getauxval(AT_PAGESZ));
+    uint64_t mask = runtime_lock();
+    if (will_program_start())
+        watch_c_library(NULL);
+    runtime_unlock(mask);
+}
+
 void attach_module(struct arctally_module *module, int at_start_up)
 {
+    inherit_filters();
     uint64_t mask = runtime_lock();
     bool is_first = !process.number;
     bool sleeps = is_first && stays_dormant(module);

@@ -3,8 +3,8 @@
 #include "runtime/core/process.h"
 #include "runtime/core/settings.h"
 #include "runtime/count/blocks.h"
+#include "runtime/lifecycle/threads.h"
 #include "runtime/time/sampler.h"
-#include "threads.h"
 
 #include <sys/prctl.h>
 

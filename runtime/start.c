@@ -1,6 +1,6 @@
 #include "start.h"
 
-#include "fork.h"
+#include "lib/base/footprint.h"
 #include "lib/store/arena_file.h"
 #include "lib/store/directory.h"
 #include "lib/store/load.h"
@@ -14,8 +14,12 @@
 #include "runtime/core/profile_directory.h"
 #include "runtime/core/settings.h"
 #include "runtime/count/instances.h"
+#include "runtime/lifecycle/fork.h"
 #include "runtime/loader/objects.h"
+#include "runtime/notices/watch.h"
 #include "runtime/time/sampler.h"
+
+#include <sys/auxv.h>
 
 /* Returns the state in which the process starts. */
 static enum switch_state open_store(uint64_t block_size, bool at_start_up)
@@ -70,6 +74,7 @@ bool process_start(const void *first_module, bool at_start_up)
     has_tried = true;
 
     arch_init();
+    footprint_begin(getauxval(AT_PAGESZ));
     process.executable = objects_init();
     if (!process.executable) {
         say(at_start_up, "not profiling: ", error_text(ENOMEM));
@@ -85,6 +90,7 @@ bool process_start(const void *first_module, bool at_start_up)
     process_state_init(state);
     regions_init();
     settings_export();
+    watch_c_library(NULL);
     object_mapping(process.executable);
     record_canonical_stubs(process.executable);
     fork_init();

@@ -9,7 +9,7 @@ import sys
 # A folder may use those before it. A file at the top of a tree, "", may use all.
 ORDER = {
     "lib": ["layout", "base", "profile", "store"],
-    "runtime": ["arch", "core", "loader", "count", "time", "control", ""],
+    "runtime": ["arch", "core", "loader", "count", "time", "control", "lifecycle", "notices", ""],
     "tool": ["util", "symbols", "input", "model", "compare", "view", "export", "live", "record", "observe", "wake",
              "build", "package", "rebuild", "cmd"],
 }

@@ -2,12 +2,8 @@
 #ifndef ARCTALLY_LIB_BASE_SPARSE_H
 #define ARCTALLY_LIB_BASE_SPARSE_H
 
+#include "span.h"
 #include "table.h"
-
-/* The bytes from `start` up to `end`. It is empty if the two are equal. */
-struct span {
-    uint64_t start, end;
-};
 
 struct sparse_file {
     int fd;

@@ -1,5 +1,6 @@
 #include "system.h"
 
+#include "footprint.h"
 #include "hash.h"
 
 #include <linux/futex.h>
@@ -8,10 +9,31 @@
 #include <sys/random.h>
 #include <sys/resource.h>
 
+/* After mlockall a new mapping is locked, and so comes out of the program's allowance. One that is
+   unlocked while it is small stays so as it grows. */
+static long map_unlocked(int fd, uint64_t offset, size_t size, int protection, int flags)
+{
+    long seed = SYSCALL(mmap, NULL, 1, protection, flags, fd, offset);
+    if (seed < 0)
+        return seed;
+    SYSCALL(munlock, seed, 1);
+    long start = SYSCALL(mremap, seed, 1, size, MREMAP_MAYMOVE);
+    if (start < 0)
+        SYSCALL(munmap, seed, 1);
+    return start;
+}
+
 void *map_file(int fd, uint64_t offset, size_t size, int protection, int flags)
 {
-    long start = SYSCALL(mmap, NULL, size, protection, flags, fd, offset);
-    return start < 0 ? NULL : (void *)start;
+    /* Shared memory that has no file can't grow. */
+    bool can_grow = fd >= 0 || (flags & MAP_PRIVATE);
+    long start = footprint_would_be_locked() && can_grow && may_call(SYS_mremap)
+                     ? map_unlocked(fd, offset, size, protection, flags)
+                     : SYSCALL(mmap, NULL, size, protection, flags, fd, offset);
+    if (start < 0)
+        return NULL;
+    footprint_add((uint64_t)start, size);
+    return (void *)start;
 }
 
 void *map_memory(size_t size)
@@ -21,19 +43,40 @@ void *map_memory(size_t size)
 
 void unmap(const void *start, size_t size)
 {
+    footprint_remove((uintptr_t)start, size);
     SYSCALL(munmap, start, size);
 }
 
 /* A requeue of no waiters only compares the word. */
-bool is_readable(uint64_t address)
+static long try_to_read(uint64_t address)
 {
     uint64_t word = address - address % sizeof(uint32_t);
     long result = SYSCALL(futex, word, FUTEX_CMP_REQUEUE | FUTEX_PRIVATE_FLAG, 0, 0, word, 0);
-    return result == 0 || result == -EAGAIN;
+    return result == -EAGAIN ? 0 : result;
+}
+
+bool is_readable(uint64_t address)
+{
+    return try_to_read(address) == 0;
+}
+
+bool seems_readable(uint64_t address)
+{
+    return address && try_to_read(address) != -EFAULT;
+}
+
+/* Has the kernel add 0 to the word. */
+bool is_writable(uint64_t address)
+{
+    uint64_t word = address - address % sizeof(uint32_t);
+    return SYSCALL(futex, word, FUTEX_WAKE_OP | FUTEX_PRIVATE_FLAG, 0, 0, word,
+                   FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_LT, 0)) >= 0;
 }
 
 int open_at(int directory, const char *name, int flags)
 {
+    if (!may_call(SYS_close))
+        return -EPERM;
     return (int)SYSCALL(openat, directory, name, flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
 }
 
@@ -88,11 +131,16 @@ int lock_file(int fd, int operation, unsigned patience_ms)
     }
 }
 
+uint64_t resource_limit(int resource)
+{
+    struct rlimit limit = {0};
+    SYSCALL(prlimit64, 0, resource, NULL, &limit);
+    return limit.rlim_cur;
+}
+
 uint64_t file_size_limit(void)
 {
-    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
-    SYSCALL(prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
-    return limit.rlim_cur;
+    return resource_limit(RLIMIT_FSIZE);
 }
 
 uint64_t clock_ns(clockid_t clock)

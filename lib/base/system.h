@@ -3,6 +3,8 @@
 #ifndef ARCTALLY_LIB_BASE_SYSTEM_H
 #define ARCTALLY_LIB_BASE_SYSTEM_H
 
+#include "guard.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
@@ -22,7 +24,7 @@
 
 #define SYSCALL(name, ...) SYSCALL_PADDED(SYS_##name, __VA_ARGS__, 0, 0, 0, 0, 0, 0)
 #define SYSCALL_PADDED(number, a, b, c, d, e, f, ...)                                              \
-    raw_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+    guarded_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define NS_PER_SECOND UINT64_C(1000000000)
@@ -55,6 +57,11 @@ void *map_file(int fd, uint64_t offset, size_t size, int protection, int flags);
 void unmap(const void *start, size_t size);
 /* Asks the kernel, so that a bad address is no fault. */
 bool is_readable(uint64_t address);
+/* The same for an address that is almost surely good, and is taken to be if a sandbox forbids the
+   question. */
+bool seems_readable(uint64_t address);
+/* False where a store would raise SIGSEGV or SIGBUS. */
+bool is_writable(uint64_t address);
 
 /* Close-on-exec, and without waiting on a FIFO. */
 int open_at(int directory, const char *name, int flags);
@@ -69,8 +76,11 @@ int read_exactly(int fd, void *buffer, size_t size, uint64_t offset);
 /* Takes a flock, waiting no longer than `patience_ms`: its holder may be stopped. */
 int lock_file(int fd, int operation, unsigned patience_ms);
 
+/* The soft limit, or 0 if a sandbox keeps it from us. */
+uint64_t resource_limit(int resource);
 /* A file may not grow past this, on pain of SIGXFSZ. */
 uint64_t file_size_limit(void);
+/* 0 on failure. */
 uint64_t clock_ns(clockid_t clock);
 void sleep_ns(uint64_t nanoseconds);
 /* Unique across hosts and containers; never 0. */

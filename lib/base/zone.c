@@ -32,6 +32,12 @@ static struct zone_block *take_spare(void)
     return block;
 }
 
+void zone_release_spares(void)
+{
+    for (struct zone_block *block = NULL; (block = take_spare());)
+        unmap(block, block->size);
+}
+
 static bool keep_as_spare(struct zone_block *block, const struct zone *zone)
 {
     size_t used = SHARED_BLOCK - zone->room;

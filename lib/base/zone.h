@@ -20,5 +20,7 @@ void *zone_take(struct zone *zone, size_t count, size_t size);
 void zone_drop(struct zone *zone, void *piece, size_t size);
 char *zone_copy_string(struct zone *zone, const char *text, size_t length);
 void zone_release(struct zone *zone);
+/* Unmaps the blocks that released zones have left for the next. */
+void zone_release_spares(void);
 
 #endif

@@ -38,23 +38,9 @@ struct arctally_early_arc {
     uint64_t site, target, count;
 };
 
-/* What instrumented code tells the runtime around its calls of some C library functions. */
-enum arctally_notice {
-    ARCTALLY_BEFORE_SIGALTSTACK,
-    ARCTALLY_AFTER_SIGALTSTACK,
-    ARCTALLY_BEFORE_SIGACTION, /* these two with the signal */
-    ARCTALLY_AFTER_SIGACTION,
-    ARCTALLY_BEFORE_LEAVING, /* by _exit or exec */
-    ARCTALLY_AFTER_LEAVING,  /* reached only if that call has failed */
-    ARCTALLY_BEFORE_FORK,    /* or _Fork, which runs no fork handlers */
-    ARCTALLY_AFTER_FORK,
-    ARCTALLY_BEFORE_CLONE, /* with the flags, or 0 if they are not known */
-};
-
-/* Each is NULL in the runtimes that came before it. */
 struct arctally_services {
     void (*moncontrol)(int mode);
-    void (*notice)(int notice, uint64_t argument);
+    uint64_t zero;
 };
 
 /* Dormant code with hooks falls asleep when a second thread enters it, or after this many entries.
@@ -157,8 +143,7 @@ enum arctally_function_flag {
     ARCTALLY_EXCLUDED = 1 << 7, /* by a filter: it has no hooks, and calls to it are left out */
     ARCTALLY_SCOPE_IS_UNIT = 1 << 8, /* its origin's counters stand for its `scope` */
     /* Its addresses are offsets from those in its origin. Earlier plugins wrote link-time
-       addresses, and no origins: such a record is dead if its address is 0. Their code gives no
-       notices. */
+       addresses, and no origins: such a record is dead if its address is 0. */
     ARCTALLY_RELATIVE = 1 << 9,
     ARCTALLY_LAST_OF_ORIGIN = 1 << 10,
     ARCTALLY_HAS_BLOCKS = 1 << 11, /* an arctally_blocks_record follows its strings */

@@ -5,7 +5,7 @@
 #include "format.h"
 #include "waits.h"
 
-enum { ARENA_ALIGNMENT = 64, ARENA_SEGMENTS = 16, POOL_CHUNKS = 24 };
+enum { ARENA_ALIGNMENT = 64, ARENA_SEGMENTS = 16, POOL_CHUNKS = 24, FIRST_LOSSES = 16 };
 
 /* An offset into the arena. With ARENA_REF_MEMORY it is an address in one process instead. */
 typedef uint64_t arena_ref;
@@ -66,7 +66,7 @@ struct arena_header {
     uint32_t store_error; /* why the file could not grow: an errno value */
     arena_ref lane_list, mapping_list, instance_list;
     struct arena_segment segments[ARENA_SEGMENTS];
-    uint64_t losses[LOSS_KINDS];
+    uint64_t losses[FIRST_LOSSES];
     char host[72];
     /* From version 2 on. */
     uint64_t first_extent; /* extent k is first_extent << k bytes long; no chunk spans two */
@@ -78,12 +78,13 @@ struct arena_header {
     uint64_t rank;         /* in an MPI job, + 1; or 0 */
     uint64_t job;          /* a hash of its launcher's name for that job, or 0 */
     struct arena_home home;
-    uint32_t left_processes;      /* by _exit or exec in instrumented code */
-    uint32_t unwatched_processes; /* forked by plain code, and so likely to leave in it too */
+    uint32_t left_processes;      /* by _exit or exec */
+    uint32_t unwatched_processes; /* from earlier runtimes, which saw no end in plain code */
     uint64_t forks;               /* those whose child has yet to take a lane, and failed ones */
     uint64_t forked_ns;           /* the latest, since the epoch */
     struct lock_watch watches[WATCHED_LOCKS];
-    uint64_t spare[25];
+    uint64_t more_losses[LOSS_KINDS - FIRST_LOSSES];
+    uint64_t spare[25 - (LOSS_KINDS - FIRST_LOSSES)];
 };
 
 _Static_assert(sizeof(struct arena_header) == 1024, "the same in every version");
@@ -111,18 +112,20 @@ struct arena_chunk {
     uint32_t type;
     uint32_t lane;
     union {
-        uint64_t detail;      /* whichever of these its type has, or 0 */
-        uint64_t segment;     /* CHUNK_COUNTERS */
-        uint64_t first_item;  /* CHUNK_GRAPH_POOL and CHUNK_FRAMES: its number in the pool */
-        arena_ref shadowed;   /* CHUNK_SHADOW: the chunk whose shadows these are */
-        arena_ref moved_from; /* CHUNK_MOVED: the chunk that the counts came from */
-        uint64_t iterations;  /* CHUNK_REGION: see arctally_region_iterations */
+        uint64_t detail;         /* whichever of these its type has, or 0 */
+        uint64_t segment;        /* CHUNK_COUNTERS */
+        uint64_t first_item;     /* CHUNK_GRAPH_POOL and CHUNK_FRAMES: its number in the pool */
+        arena_ref shadowed;      /* CHUNK_SHADOW: the chunk whose shadows these are */
+        arena_ref moved_from;    /* CHUNK_MOVED: the chunk that the counts came from */
+        uint64_t thread_pointer; /* CHUNK_LANE: that of its latest thread */
+        uint64_t iterations;     /* CHUNK_REGION: see arctally_region_iterations */
     };
     arena_ref older;
-    arena_ref shadow;   /* 0 until the chunk is first switched or reset */
-    uint32_t birth;     /* enum switch_state: the state of a count whose shadow is 0 */
-    uint32_t has_holes; /* 1 if its untouched pages may have no disk space: see arena_holes.h */
-    uint32_t spare[2];
+    arena_ref shadow;    /* 0 until the chunk is first switched or reset */
+    uint32_t birth;      /* enum switch_state: the state of a count whose shadow is 0 */
+    uint32_t has_holes;  /* 1 if its untouched pages may have no disk space: see arena_holes.h */
+    uint32_t timer_hold; /* CHUNK_LANE: enum timer_hold, of no use to a reader */
+    uint32_t spare;
 };
 
 /* A module at one load address. The path follows, ended by a NUL. */

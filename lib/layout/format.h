@@ -106,11 +106,12 @@ enum loss {
     LOSS_CLASSIC_FILES,   /* gmon.out or mon.out files that could not be written */
     LOSS_SWITCHES, /* no loss: switches and resets, which can part a call from its callee's entry */
     LOSS_ASLEEP,   /* dormant modules that fell asleep before start-up woke them */
-    LOSS_SMALL_STACKS, /* threads whose alternate signal stack had no room for a sample */
+    LOSS_SMALL_STACKS, /* from earlier runtimes: threads whose alternate stack was too small */
     LOSS_GUESSED,      /* calls through a lazy binding that was in doubt, and never observed */
     LOSS_CLONES,       /* children of a raw clone, which count in their parent's counters */
-    LOSS_LEFT,   /* no loss: processes that did not exit, but were not seen cut short either */
-    LOSS_COMMON, /* calls counted in the common blocks, where threads can collide */
+    LOSS_LEFT,    /* no loss: processes that did not exit, but were not seen cut short either */
+    LOSS_COMMON,  /* calls counted in the common blocks, where threads can collide */
+    LOSS_SANDBOX, /* threads that a seccomp filter kept from being sampled */
     LOSS_KINDS,
 };
 

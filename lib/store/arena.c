@@ -39,8 +39,9 @@ arena_ref arena_take(enum chunk_type type, uint32_t lane, uint64_t detail, uint6
             start = chunk_start(extent_start(++extent), alignment);
         /* The page of the last chunk has its space already. But if another process took that chunk,
          * this one may not have mapped it. */
-        bool is_ready =
-            (start + whole - 1) / SMALLEST_PAGE == (used - 1) / SMALLEST_PAGE && address_of(start);
+        bool is_ready = start + whole <= LOAD(arena_map.reserved_end) ||
+                        ((start + whole - 1) / SMALLEST_PAGE == (used - 1) / SMALLEST_PAGE &&
+                         address_of(start));
         if (extent >= EXTENTS || (!is_ready && !make_room(start, whole)))
             return 0;
     } while (!COMPARE_AND_SWAP(arena->used, used, start + whole));
@@ -52,6 +53,20 @@ arena_ref arena_take(enum chunk_type type, uint32_t lane, uint64_t detail, uint6
     chunk->detail = detail;
     STORE(chunk->seal, CHUNK_SEAL ^ start);
     return start + sizeof *chunk;
+}
+
+void arena_reserve(bool is_frugal)
+{
+    uint64_t used = arena_used();
+    uint64_t wanted = used + arena_map.headroom / (is_frugal ? 8 : 1);
+
+    arena_map_all();
+    for (uint64_t at = max_of(used, LOAD(arena_map.reserved_end)); at < wanted;) {
+        uint64_t end = min_of(wanted, extent_start(extent_of(at) + 1));
+        if (extent_of(at) >= EXTENTS || arena_make_room(at, end - at) != 0)
+            return;
+        STORE(arena_map.reserved_end, at = end);
+    }
 }
 
 arena_ref arena_take_memory(uint64_t size)
@@ -73,7 +88,7 @@ bool arena_map_all(void)
             continue;
         uint64_t mask = block_signals();
         int fd = reopen_file();
-        error = fd < 0 ? fd : map_extent(fd, extent);
+        error = map_extent(fd, extent);
         close_file(fd);
         restore_signals(mask);
     }
@@ -131,6 +146,7 @@ void arena_shrink(void)
 
     if (fd >= 0 && length <= file_size_limit() &&
         COMPARE_AND_SWAP(arena->used, used, used | ARENA_SHRINKING)) {
+        STORE(arena_map.reserved_end, 0);
         SYSCALL(ftruncate, fd, length);
         /* A new value, so that whoever backed a chunk before the truncation has to start again. */
         STORE(arena->used, used + ARENA_ALIGNMENT);

@@ -19,6 +19,9 @@ arena_ref arena_take(enum chunk_type type, uint32_t lane, uint64_t detail, uint6
 /* The same in plain memory, which no other process can see. */
 arena_ref arena_take_memory(uint64_t size);
 
+/* Has arena_take work for a good while with no system call. */
+void arena_reserve(bool is_frugal);
+
 /* NULL for 0, and for a part of the file that another process added and this one can't map. */
 void *arena_at(arena_ref ref);
 /* For a link that may be wrong: NULL unless it leads to such a chunk in the file. */
@@ -42,7 +45,8 @@ void arena_drop_pages(void);
 
 static inline void note_loss(enum loss kind, uint64_t count)
 {
-    FETCH_ADD(arena->losses[kind], count);
+    int more = (int)kind - FIRST_LOSSES;
+    FETCH_ADD(*(more < 0 ? &arena->losses[kind] : &arena->more_losses[more]), count);
 }
 
 #endif

@@ -5,18 +5,23 @@
 #include "lib/base/output.h"
 #include "liveness.h"
 
+#include <linux/fs.h>
+#include <linux/magic.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/statfs.h>
 #include <sys/utsname.h>
 
 enum {
     LARGEST_PAGE = 64 << 10,
-    /* After chroot or setuid the file can't grow, so it starts with room for this much. */
+    /* After chroot or setuid the file can't grow, so it starts this long. Only what is in use is
+       mapped, since the program may limit its address space or lock its memory. */
     HEADROOM = 4 << 20,
     HEADROOM_BLOCKS = 16,
+    LEAST_FIRST_EXTENT = 128 << 10,
     MOST_BACKED_AT_FIRST = 128 << 10,
 };
 
@@ -28,6 +33,27 @@ struct new_file {
     char temporary[TEMPORARY_NAME_SIZE];
     struct stat status;
 };
+
+/* A file system that copies on write needs new room whenever a page is changed again, and raises
+   SIGBUS if there is none. This can be turned off only while the file is empty. */
+static void write_in_place(int fd)
+{
+    int flags = 0;
+
+    if (SYSCALL(ioctl, fd, FS_IOC_GETFLAGS, &flags) == 0) {
+        flags = (flags & ~(FS_COMPR_FL | FS_NOCOMP_FL)) | FS_NOCOW_FL;
+        SYSCALL(ioctl, fd, FS_IOC_SETFLAGS, &flags);
+    }
+}
+
+static bool is_known_to_write_in_place(int fd)
+{
+    struct statfs status = {0};
+
+    SYSCALL(fstatfs, fd, &status);
+    uint32_t kind = (uint32_t)status.f_type;
+    return kind == EXT4_SUPER_MAGIC || kind == XFS_SUPER_MAGIC || kind == TMPFS_MAGIC;
+}
 
 static int begin_file(struct new_file *file, int directory, const char *directory_path,
                       uint64_t size)
@@ -44,6 +70,8 @@ static int begin_file(struct new_file *file, int directory, const char *director
     if (file->fd < 0)
         return file->fd;
     lock_file(file->fd, LOCK_EX, 0);
+    if (!is_known_to_write_in_place(file->fd))
+        write_in_place(file->fd);
     int error = (int)SYSCALL(ftruncate, file->fd, size);
     return error ? error : status_at(file->fd, "", &file->status);
 }
@@ -61,6 +89,7 @@ static int end_file(const struct new_file *file, int error)
         SYSCALL(unlinkat, file->directory, file->temporary, 0);
     if (!error) {
         arena_map.file_status = file->status;
+        arena_map.reserved_end = 0;
         arena_map.file_path = file->path;
         if (is_locked(file->directory, base_name(file->path)))
             arena->home.flags |= HOME_KEEPS_LOCK;
@@ -94,15 +123,17 @@ static void write_header(uint64_t id)
     memcpy(arena->host, names.nodename, min_of(sizeof arena->host, sizeof names.nodename));
 }
 
-static int create_file(int directory, const char *directory_path, uint64_t size, uint64_t least)
+static int create_file(int directory, const char *directory_path, uint64_t least)
 {
     struct new_file file;
+    uint64_t limit = file_size_limit() / SMALLEST_PAGE * SMALLEST_PAGE;
+    uint64_t first_extent =
+        min_of(round_up(max_of(LEAST_FIRST_EXTENT, 2 * least), LARGEST_PAGE), limit);
 
-    size = min_of(size, file_size_limit() / SMALLEST_PAGE * SMALLEST_PAGE);
-    if (size < least)
+    if (limit < least)
         return -EFBIG;
-    int error = begin_file(&file, directory, directory_path, size);
-    if (!error && !map_first_extent(file.fd, size, least))
+    int error = begin_file(&file, directory, directory_path, min_of(arena_map.headroom, limit));
+    if (!error && !map_first_extent(file.fd, first_extent, least))
         error = -ENOSPC;
     if (!error) {
         write_header(file.id);
@@ -114,17 +145,18 @@ static int create_file(int directory, const char *directory_path, uint64_t size,
 
 int arena_create(int directory, const char *directory_path, uint64_t block_size)
 {
-    struct rlimit address_space = {.rlim_cur = RLIM_INFINITY};
-    SYSCALL(prlimit64, 0, RLIMIT_AS, NULL, &address_space);
-
-    arena_map.page_size = getauxval(AT_PAGESZ);
     /* The common block, one thread's, and the first records. */
     uint64_t least = 2 * block_size + 3 * (uint64_t)SMALLEST_PAGE;
-    uint64_t wanted = min_of(HEADROOM + HEADROOM_BLOCKS * block_size, address_space.rlim_cur / 64);
-    uint64_t size = round_up(max_of(wanted, 2 * least), LARGEST_PAGE);
 
-    int error = directory < 0 ? directory : create_file(directory, directory_path, size, least);
-    if (error && !arena && map_first_extent(-1, size, least))
+    arena_map.page_size = getauxval(AT_PAGESZ);
+    arena_map.headroom = round_up(HEADROOM + HEADROOM_BLOCKS * block_size, LARGEST_PAGE);
+    int error = directory < 0 ? directory : create_file(directory, directory_path, least);
+    if (!error || arena)
+        return error;
+
+    /* Without a file, the first extent is the only one. */
+    uint64_t size = max_of(min_of(arena_map.headroom, resource_limit(RLIMIT_AS) / 64), 2 * least);
+    if (map_first_extent(-1, round_up(size, LARGEST_PAGE), least))
         write_header(unique_id());
     return error;
 }
@@ -227,6 +259,7 @@ static void make_own(struct bytes copy, const struct new_file *file, uint32_t nu
     header->lane_list = header->mapping_list = header->instance_list = header->region_list = 0;
     header->flags &= ~(uint64_t)ARENA_CLASSIC_BESIDE;
     memset(header->losses, 0, sizeof header->losses);
+    memset(header->more_losses, 0, sizeof header->more_losses);
     for (size_t i = 0; i < ARENA_SEGMENTS; i++)
         if (header->segments[i].common >= copy.size)
             header->segments[i] = (struct arena_segment){0};
@@ -262,7 +295,9 @@ int arena_move(int directory, const char *directory_path, uint32_t number)
 
     while (!arena_map.extents[extents - 1])
         extents--;
-    int error = begin_file(&file, directory, directory_path, extent_start(extents));
+    int error =
+        begin_file(&file, directory, directory_path,
+                   max_of(extent_start(extents), min_of(arena_map.headroom, file_size_limit())));
     if (!error && copy.data)
         make_own(copy, &file, number, &zone);
     if (!error)

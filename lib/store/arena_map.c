@@ -1,8 +1,8 @@
 #include "arena_map.h"
 
+#include "lib/base/footprint.h"
 #include "lib/layout/format.h"
 
-#include <linux/futex.h>
 #include <sys/mman.h>
 
 #ifndef MADV_POPULATE_WRITE
@@ -30,15 +30,34 @@ char *map_shared(int fd, uint64_t offset, uint64_t size)
     return start;
 }
 
+/* Maps an extent with no descriptor, as a second and longer view of an earlier extent's last page.
+   That still works after chroot or setuid. */
+static char *map_onward(unsigned extent)
+{
+    unsigned earlier = extent - 1;
+    while (!LOAD(arena_map.extents[earlier]))
+        earlier--;
+    uint64_t from = extent_start(earlier + 1) - arena_map.page_size;
+    uint64_t lead = extent_start(extent) - from;
+    long view = SYSCALL(mremap, address_of(from), 0, lead + extent_size(extent), MREMAP_MAYMOVE);
+    if (view < 0)
+        return NULL;
+    SYSCALL(munmap, view, lead);
+    footprint_add((uint64_t)view + lead, extent_size(extent));
+    return (char *)view + lead;
+}
+
 int map_extent(int fd, unsigned extent)
 {
     char *none = NULL;
     if (LOAD(arena_map.extents[extent]))
         return 0;
-    char *start = map_shared(fd, extent_start(extent), extent_size(extent));
+    char *start = fd >= 0 ? map_shared(fd, extent_start(extent), extent_size(extent))
+                  : arena_map.file_path && arena_map.page_size ? map_onward(extent)
+                                                               : NULL;
     if (start && !COMPARE_AND_SWAP(arena_map.extents[extent], none, start))
         unmap(start, extent_size(extent));
-    return start ? 0 : -ENOMEM;
+    return start ? 0 : fd < 0 ? fd : -ENOMEM;
 }
 
 /* Writing the extent's last byte, which no chunk uses, can't shorten the file as ftruncate could.
@@ -52,13 +71,6 @@ static int grow_file(int fd, unsigned extent)
     return written < 0 ? (int)written : 0;
 }
 
-/* Has the kernel add 0 to a word: where a store would raise SIGBUS, this fails. */
-static bool is_writable(uintptr_t word)
-{
-    return SYSCALL(futex, word, FUTEX_WAKE_OP | FUTEX_PRIVATE_FLAG, 0, 0, word,
-                   FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_LT, 0)) != -EFAULT;
-}
-
 bool arena_back(uint64_t offset, uint64_t size)
 {
     uintptr_t start = (uintptr_t)address_of(offset);
@@ -67,11 +79,13 @@ bool arena_back(uint64_t offset, uint64_t size)
     uintptr_t end = start + size;
     start -= start % SMALLEST_PAGE;
     long error = SYSCALL(madvise, start, end - start, MADV_POPULATE_WRITE);
-    /* Kernels before 5.14 lack this advice, and emulators ignore it. */
-    for (uintptr_t page = start; error == -EINVAL && page < end; page += SMALLEST_PAGE)
+    /* Kernels before 5.14 lack this advice, and a sandbox may forbid it. */
+    bool is_untried = error == -EINVAL || error == -EPERM;
+    for (uintptr_t page = start; is_untried && page < end; page += SMALLEST_PAGE)
         if (!is_writable(page))
             return false;
-    return (error == 0 || error == -EINVAL) && is_writable(end - sizeof(uint32_t));
+    /* Emulators ignore it. */
+    return is_untried || (error == 0 && (!may_call(SYS_futex) || is_writable(end - 1)));
 }
 
 int arena_make_room(uint64_t offset, uint64_t size)
@@ -83,8 +97,8 @@ int arena_make_room(uint64_t offset, uint64_t size)
     unsigned extent = extent_of(offset);
     int fd = reopen_file();
     int error = fd < 0 ? fd : grow_file(fd, extent);
-    if (!error)
-        error = map_extent(fd, extent);
+    int mapping_error = map_extent(fd, extent);
+    error = error ? error : mapping_error;
     bool is_reserved =
         !error && size >= LARGE_CHUNK && SYSCALL(fallocate, fd, 0, offset, size) == 0;
     close_file(fd);

@@ -15,6 +15,8 @@ enum {
 struct arena_map {
     char *extents[EXTENTS];
     uint64_t first_extent;
+    uint64_t headroom;     /* the file's length at first */
+    uint64_t reserved_end; /* up to here, what is not in use yet is mapped and has its space */
     uint64_t page_size;    /* 0 in the command, which takes no counters */
     const char *file_path; /* NULL if the arena is in plain memory */
     struct stat file_status;
@@ -51,6 +53,7 @@ static inline char *address_of(uint64_t offset)
 /* Signals must be blocked for as long as this is open: a handler could fork or jump away. */
 int reopen_file(void);
 
+/* `fd` may be the error of reopen_file. */
 int map_extent(int fd, unsigned extent);
 
 /* Plain memory if `fd` is negative. NULL on failure. */

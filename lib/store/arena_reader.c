@@ -117,7 +117,8 @@ static void read_summary(struct reader *reader)
         .sample_period_ns = header->sample_period_ns,
         .store_error = header->store_error,
     };
-    memcpy(summary.losses, header->losses, sizeof summary.losses);
+    memcpy(summary.losses, header->losses, sizeof header->losses);
+    memcpy(summary.losses + FIRST_LOSSES, header->more_losses, sizeof header->more_losses);
     /* A process that is switched off has nothing to lose by its end. */
     uint64_t unfinished = summary.processes - min_of(summary.processes, summary.exited_processes);
     uint64_t left = (uint64_t)header->left_processes + header->unwatched_processes;

@@ -17,7 +17,6 @@ Values make_abi_values()
         {"detach", module_field(offsetof(arctally_module, detach))},
         {"runtime_data", module_field(offsetof(arctally_module, runtime_data))},
         {"moncontrol", std::to_string(offsetof(arctally_services, moncontrol))},
-        {"notice", std::to_string(offsetof(arctally_services, notice))},
         {"early_arcs_lost", module_field(offsetof(arctally_module, early_arcs_lost))},
         {"table_mask", std::to_string(offsetof(graph_table, mask))},
         {"bucket_target", bucket_field(offsetof(graph_chain, target))},

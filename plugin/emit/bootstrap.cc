@@ -223,7 +223,5 @@ std::string bootstrap(const Unit &unit)
         text += with_code(door_layout, arch::door_code());
     if (unit.uses_moncontrol)
         text += optional_stub("moncontrol", arch::moncontrol_code());
-    if (unit.uses_notices)
-        text += optional_stub("notice", arch::notice_code());
     return text;
 }

@@ -3,7 +3,6 @@
 #include "asm_names.h"
 #include "filter.h"
 #include "moncontrol.h"
-#include "notices.h"
 #include "plain_code.h"
 #include "plugin/arch.h"
 #include "plugin/identity.h"
@@ -81,10 +80,7 @@ public:
             unit_.uses_moncontrol = unit_.uses_bootstrap = true;
         if (is_excluded(decl))
             record_exclusion(decl);
-        if (has_attribute(decl, "naked") || !add_notices(fun))
-            return 0;
-        unit_.uses_notices = unit_.uses_bootstrap = true;
-        return TODO_update_ssa_only_virtuals;
+        return 0;
     }
 
 private:

@@ -6,10 +6,10 @@
 
 #include <signal.h>
 
-/* target.h defines the relocation types RELOCATION_JUMP_SLOT, _GLOBAL_DATA and _INDIRECT; the
-   DWARF numbers REGISTER_COUNT, STACK_POINTER and RETURN_REGISTER; PUSHED_BY_CALL, STUB_ALIGNMENT,
-   DIRECT_CALL_SIZE, PAD_SIZE and BRANCH_REACH; and add_unsplit, an addition that a signal can't
-   come in the middle of. */
+/* target.h defines the relocation types RELOCATION_JUMP_SLOT, _GLOBAL_DATA, _ADDRESS and _INDIRECT;
+   the DWARF numbers REGISTER_COUNT, STACK_POINTER and RETURN_REGISTER; REGISTER_ARGUMENTS,
+   PUSHED_BY_CALL, STUB_ALIGNMENT, DIRECT_CALL_SIZE, PAD_SIZE and BRANCH_REACH; and add_unsplit, an
+   addition that a signal can't come in the middle of. */
 #if defined(__x86_64__)
 #include "x86_64/target.h"
 #else
@@ -20,7 +20,7 @@
 void arch_init(void);
 
 /* What struct arctally_module's `enter` and `indirect` point at. They save the registers that
-   instrumented code still needs, and go on to the slow paths in runtime/threads.h. Only
+   instrumented code still needs, and go on to the slow paths in runtime/lifecycle/threads.h. Only
    instrumented code calls them. */
 void enter_trampoline(void);
 void indirect_trampoline(void);
@@ -68,8 +68,9 @@ void registers_from_context(struct registers *registers, const ucontext_t *conte
 enum { VECTOR_GRANULES = 46 };
 uint64_t vector_granules(const ucontext_t *context);
 
-/* Whether the thread was stopped on its way back from changing its signal mask. */
-bool follows_mask_change(const struct registers *registers, uint16_t preceding_code);
+/* Whether the code, which is `size` bytes long, may make a system call that installs a seccomp
+   filter with an instruction of its own. The function at `exempt` is known to. */
+bool may_install_filter(const unsigned char *code, size_t size, uint64_t exempt);
 
 /* What the kernel puts on a stack to deliver a signal, at most. */
 size_t signal_frame_size(void);

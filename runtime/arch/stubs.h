@@ -64,7 +64,7 @@ void leave_stub(const struct patch *patch, struct registers *registers);
 /* The protection that the loader gives the module's code. */
 int code_protection(const struct module_image *image);
 
-/* The slow paths of stubs, which go on to runtime/threads.h. */
+/* The slow paths of stubs, which go on to runtime/lifecycle/threads.h. */
 void block_trampoline(void);
 void pad_trampoline(void);
 

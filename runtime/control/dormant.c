@@ -67,8 +67,7 @@ static int links_runtime_and_is_not_dormant(struct dl_phdr_info *executable, siz
                : -1;
 }
 
-/* A library need not wait for such a program's constructor, and so miss the calls of its own. */
-static bool will_program_start(void)
+bool will_program_start(void)
 {
     return !settings_make_dormant() && dl_iterate_phdr(links_runtime_and_is_not_dormant, NULL) == 1;
 }

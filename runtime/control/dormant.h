@@ -8,6 +8,10 @@
 /* Appends to a LIST of struct arctally_module *. */
 void list_dormant_modules(struct table *modules);
 
+/* Whether the program links the runtime and is not dormant. A library need not wait for such a
+   program's constructor, and so miss the calls of its own. */
+bool will_program_start(void);
+
 /* Before profiling has started: returns whether the module is one of them from now on. */
 bool stays_dormant(struct arctally_module *module);
 

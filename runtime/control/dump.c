@@ -48,6 +48,11 @@ int dump_classic_files(enum dump_occasion occasion)
     int directory = writes_run || writes_process ? open_profile_directory() : -1;
     int error = 0;
 
+    /* A file that could be begun but not finished would stay behind under a temporary name. */
+    if ((writes_run || writes_process) && !may_call(SYS_unlinkat)) {
+        close_file(directory);
+        return -EPERM;
+    }
     if (writes_process) {
         bool has_gmon = false;
         struct reading *reading = reading_open(directory, READ_PROCESS);

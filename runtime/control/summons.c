@@ -9,7 +9,7 @@ static bool interrupts(int signal, int64_t restart)
 {
     struct kernel_action action;
 
-    return change_action(signal, NULL, &action) && (uintptr_t)action.handler > (uintptr_t)SIG_IGN &&
+    return change_action(signal, NULL, &action) && has_handler(&action) &&
            (restart == ERESTARTNOHAND || !(action.flags & SA_RESTART));
 }
 

@@ -74,6 +74,12 @@ static void toggle(int signal, siginfo_t *info, void *context)
     gate_leave();
 }
 
+void toggle_disable(void)
+{
+    if (handler.signal && handler_install(&handler, handler.signal, toggle))
+        ignore_signal(handler.signal);
+}
+
 void toggle_init(bool at_start_up)
 {
     if (!settings.toggle_signal)

@@ -5,5 +5,7 @@
 #include <stdbool.h>
 
 void toggle_init(bool at_start_up);
+/* Has the signal ignored from now on, for a sandbox in which no handler may return. */
+void toggle_disable(void);
 
 #endif

@@ -3,6 +3,7 @@
 #include "lib/store/arena_holes.h"
 #include "process.h"
 #include "settings.h"
+#include "thread.h"
 
 #include <sys/prctl.h>
 
@@ -68,6 +69,14 @@ void lane_delete_timer(struct arena_lane *lane)
     lane->timer = NO_TIMER;
 }
 
+/* Whether the calling thread runs on the thread-local storage that the lane's had. That shows the
+   other to be dead, with no system call. */
+static bool is_predecessor(const struct arena_lane *lane)
+{
+    return !thread.lane &&
+           lane_chunk(lane)->thread_pointer == (uintptr_t)__builtin_thread_pointer();
+}
+
 /* Returns whether the lane's thread is, or may be, alive. */
 static bool check_owner(struct arena_lane *lane)
 {
@@ -84,7 +93,8 @@ static bool check_owner(struct arena_lane *lane)
             FETCH_ADD(arena->idle_lanes, 1);
         return false;
     }
-    if (state == ACTIVE && SYSCALL(tgkill, pid, tid_in(owner), 0) != -ESRCH)
+    if (state == ACTIVE && !is_predecessor(lane) &&
+        SYSCALL(tgkill, pid, tid_in(owner), 0) != -ESRCH)
         return true;
     if (state == ACTIVE && COMPARE_AND_SWAP(lane->owner, owner, owner_word(CHANGING, pid, 0))) {
         if (pid == process.pid)
@@ -95,14 +105,16 @@ static bool check_owner(struct arena_lane *lane)
     return false;
 }
 
-/* Sweeping only when the lanes have doubled keeps its cost per new thread constant. */
+/* Sweeping only when the lanes have doubled keeps its cost per new thread constant. Where a sandbox
+   forbids tgkill, each sweep finds one lane at most. */
 static bool is_sweep_due(void)
 {
     uint64_t block_bytes = 1;
     for (size_t i = 0; i < ARENA_SEGMENTS; i++)
         block_bytes += LOAD(arena->segments[i].used);
     uint64_t distinct = min_of(DISTINCT_LANES, DISTINCT_BYTES / block_bytes + 2);
-    return LOAD(arena->lanes) >= max_of(distinct, 2 * (uint64_t)LOAD(arena->live_lanes));
+    uint64_t live = may_call(SYS_tgkill) ? LOAD(arena->live_lanes) : 0;
+    return LOAD(arena->lanes) >= max_of(distinct, 2 * live);
 }
 
 static void sweep(void)
@@ -174,8 +186,10 @@ static struct arena_lane *add_lane(uint64_t owner)
 
 struct arena_lane *lane_acquire(bool *was_orphaned)
 {
-    uint32_t pid = (uint32_t)SYSCALL(getpid, 0);
-    uint32_t tid = (uint32_t)SYSCALL(gettid, 0);
+    long ids[] = {SYSCALL(getpid, 0), SYSCALL(gettid, 0)};
+    uint32_t pid = ids[0] < 0 ? process.pid : (uint32_t)ids[0];
+    /* A thread whose ID is 0 is taken to be alive, since the kernel calls that ID invalid. */
+    uint32_t tid = ids[1] < 0 ? 0 : (uint32_t)ids[1];
     uint64_t owner = owner_word(CHANGING, pid, tid);
 
     struct arena_lane *lane = adopt_lane(owner, was_orphaned);
@@ -190,6 +204,8 @@ struct arena_lane *lane_acquire(bool *was_orphaned)
     lane->pid = pid;
     lane->tid = tid;
     lane->timer = NO_TIMER;
+    lane_chunk(lane)->timer_hold = TIMER_FREE;
+    lane_chunk(lane)->thread_pointer = (uintptr_t)__builtin_thread_pointer();
     SYSCALL(prctl, PR_GET_NAME, lane->name);
     STORE(lane->owner, owner_word(ACTIVE, pid, tid));
     FETCH_ADD(arena->threads, 1);

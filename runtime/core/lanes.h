@@ -7,6 +7,17 @@
 
 enum { NO_TIMER = -1 };
 
+enum timer_hold {
+    TIMER_FREE,
+    TIMER_PAUSED,  /* for a seccomp filter that the kernel has yet to accept */
+    TIMER_STOPPED, /* for good */
+};
+
+static inline struct arena_chunk *lane_chunk(const struct arena_lane *lane)
+{
+    return (struct arena_chunk *)lane - 1;
+}
+
 /* For the calling thread, whose signals must be blocked. NULL if there is no memory at all. Sets
  * `*was_orphaned` if the lane comes from a dead process, whose addresses mean nothing here. */
 struct arena_lane *lane_acquire(bool *was_orphaned);

@@ -2,41 +2,40 @@
 
 struct process process;
 
-/* The arena's count of left or unwatched processes that includes this one, or NULL. */
-static uint32_t *counted_in;
+static bool has_left;
 
 bool is_own_process(void)
 {
-    return SYSCALL(getpid, 0) == process.pid;
-}
+    long pid = SYSCALL(getpid, 0);
 
-static void count_in(uint32_t *count)
-{
-    uint32_t *previous = __atomic_exchange_n(&counted_in, count, __ATOMIC_ACQ_REL);
-    if (count)
-        FETCH_ADD(*count, 1);
-    if (previous)
-        FETCH_ADD(*previous, -1);
+    if (pid < 0)
+        return !guard_is_in_child();
+    if (pid == process.pid)
+        guard_set_in_child(false);
+    return pid == process.pid;
 }
 
 void process_join_arena(void)
 {
-    process.pid = (uint32_t)SYSCALL(getpid, 0);
+    long pid = SYSCALL(getpid, 0);
+
+    process.pid = pid < 0 ? 0 : (uint32_t)pid;
     STORE(process.number, FETCH_ADD(arena->processes, 1) + 1);
 }
 
-void process_join_as_child(bool is_watched)
+void process_join_as_child(void)
 {
     process_join_arena();
-    counted_in = NULL;
-    count_in(is_watched ? NULL : &arena->unwatched_processes);
-    if (SYSCALL(getppid, 0) == 0) /* the parent is in another PID namespace */
+    has_left = false;
+    /* The parent is in another PID namespace, or a sandbox won't say. */
+    if (!process.pid || SYSCALL(getppid, 0) <= 0)
         process.pid_namespace = process.number;
 }
 
-void process_set_left(bool has_left)
+void process_set_left(bool is_leaving)
 {
-    count_in(has_left ? &arena->left_processes : NULL);
+    if (__atomic_exchange_n(&has_left, is_leaving, __ATOMIC_ACQ_REL) != is_leaving)
+        FETCH_ADD(arena->left_processes, is_leaving ? 1 : -1);
 }
 
 bool is_last_process(void)
@@ -47,6 +46,6 @@ bool is_last_process(void)
 
 bool process_exit(void)
 {
-    count_in(NULL);
+    process_set_left(false);
     return FETCH_ADD(arena->exited_processes, 1) + 1 == LOAD(arena->processes);
 }

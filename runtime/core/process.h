@@ -5,8 +5,8 @@
 #include "lib/store/arena.h"
 
 struct process {
-    uint32_t number; /* within the arena; 0 until profiling has started */
-    uint32_t pid;
+    uint32_t number;        /* within the arena; 0 until profiling has started */
+    uint32_t pid;           /* 0 if a sandbox won't say */
     uint32_t pid_namespace; /* pids can be compared only where this is equal */
     struct object *executable;
     arena_ref region; /* the main thread's, which others follow */
@@ -15,17 +15,16 @@ struct process {
 
 extern struct process process;
 
-/* False in a child of vfork or of a raw clone. */
+/* False in a child of vfork, and in one whose fork gave no notice. */
 bool is_own_process(void);
 
 /* Gives the calling process its number in the arena. */
 void process_join_arena(void);
-/* The same in a new child. One that `is_watched` was forked by instrumented code, and so will
-   probably give notice when it calls _exit or exec. */
-void process_join_as_child(bool is_watched);
+/* The same in a new child. */
+void process_join_as_child(void);
 
 /* Records that the process is about to call _exit or exec, or that such a call has failed. */
-void process_set_left(bool has_left);
+void process_set_left(bool is_leaving);
 /* Whether all of the arena's other processes have recorded their end. */
 bool is_last_process(void);
 /* Records a normal exit. Returns whether this is the last of the arena's processes. */

@@ -1,34 +1,19 @@
 #include "settings.h"
 
+#include "environment.h"
 #include "lib/base/guest.h"
 #include "lib/base/hash.h"
 #include "lib/layout/format.h"
 #include "messages.h"
 
-#include <elf.h>
 #include <signal.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { DEFAULT_RATE = 250, FIRST_REALTIME = 34 };
 
 struct settings settings;
 
 static const char *variable_to_export;
-
-static char **find_variable(const char *name)
-{
-    for (char **entry = environ; entry && *entry; entry++)
-        if (has_prefix(*entry, name) && (*entry)[strlen(name)] == '=')
-            return entry;
-    return NULL;
-}
-
-static const char *variable(const char *name)
-{
-    char **entry = find_variable(name);
-    return entry ? *entry + strlen(name) + 1 : NULL;
-}
 
 static const char *nonempty_variable(const char *name)
 {
@@ -177,13 +162,13 @@ void settings_read(bool at_start_up)
                                ? SWITCH_OFF
                                : SWITCH_ON;
 
-    settings.signal = signal ? signal_named(signal) : SIGURG;
+    settings.signal = signal ? signal_named(signal) : RESERVED_SIGNAL;
     if (signal && !settings.signal && strcmp(signal, "none") != 0) {
         say(at_start_up,
             "ignoring ARCTALLY_SIGNAL, which takes none or a signal that is free to use, such as "
             "WINCH or RTMIN+3, not ",
             signal);
-        settings.signal = SIGURG;
+        settings.signal = RESERVED_SIGNAL;
     }
 
     settings.toggle_signal = toggle ? signal_named(toggle) : 0;
@@ -225,33 +210,14 @@ void settings_export(void)
     if (!entry || !has_prefix(entry, variable_to_export) ||
         strcmp(entry + strlen(variable_to_export) + 1, settings.profile_path) != 0)
         entry = joined(variable_to_export, "=", settings.profile_path);
-    if (!entry)
-        return;
-    char **existing = find_variable(variable_to_export);
-    if (existing) {
-        STORE(*existing, entry);
-        return;
-    }
-
-    size_t count = 0;
-    while (environ && environ[count])
-        count++;
-    /* Some programs look for the auxiliary vector after the end; they find an empty one. */
-    char **entries = take_memory((count + 2) * sizeof *entries + sizeof(Elf64_auxv_t));
-    if (!entries)
-        return;
-    for (size_t i = 0; i < count; i++)
-        entries[i] = environ[i];
-    entries[count] = entry;
-    STORE(environ, entries);
+    if (entry)
+        export_variable(variable_to_export, entry);
 }
 
 void settings_withdraw(void)
 {
-    char **entry = find_variable("ARCTALLY_DIR");
-
-    if (!entry)
+    if (!variable("ARCTALLY_DIR"))
         return;
     variable_to_export = "ARCTALLY_DIR";
-    STORE(*entry, (char *)"ARCTALLY_DIR=");
+    export_variable("ARCTALLY_DIR", "ARCTALLY_DIR=");
 }

@@ -1,4 +1,4 @@
-/* The environment variables, read and written without libc, whose setenv calls malloc. */
+/* What the environment variables ask for. */
 #ifndef ARCTALLY_RUNTIME_SETTINGS_H
 #define ARCTALLY_RUNTIME_SETTINGS_H
 

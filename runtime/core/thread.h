@@ -6,6 +6,8 @@
 #include "lib/layout/abi.h"
 #include "lib/store/arena.h"
 
+#include <signal.h>
+
 struct thread_state {
     int64_t deltas[ARENA_SEGMENTS];  /* from each segment's common block to the thread's own */
     uint64_t blocks[ARENA_SEGMENTS]; /* the addresses of its own, for woken code */
@@ -15,11 +17,12 @@ struct thread_state {
     uint64_t sampled_until_ns; /* on the thread's CPU clock */
     uint64_t user_ns;          /* the part of that outside the kernel, or more */
     uint64_t rest_ns;          /* from then, until the next sample may be taken */
-    uint64_t held_signal;      /* the sampling signal's bit, while we block it around a call */
+    stack_t program_stack;     /* the alternate stack that the program has set, if any */
     uint32_t sampling_round;
-    uint32_t forking_pid; /* while instrumented code forks */
-    bool was_sampled, has_given_up;
-    bool is_timer_held; /* until its next woken call */
+    bool was_sampled, has_given_up, is_forking;
+    bool is_settling;         /* a tick would find its stacks half changed */
+    bool thinks_tick_blocked; /* it has asked the kernel for that, past the C library */
+    bool is_timer_held;       /* until its next woken call */
 };
 
 extern _Thread_local struct thread_state thread __attribute__((tls_model("initial-exec")));

@@ -5,6 +5,7 @@
 #include "lib/profile/builder.h"
 #include "runtime/arch/arch.h"
 #include "runtime/loader/elf_file.h"
+#include "runtime/loader/rebinding.h"
 
 #include <string.h>
 
@@ -28,6 +29,7 @@ struct recorded {
 
 struct describer {
     struct elf_file file;
+    uint64_t bias; /* of the loaded module */
     struct builder builder;
     struct table ifuncs, slot_calls, recorded;
     size_t items_read;
@@ -151,7 +153,7 @@ static void add_site(struct describer *describer, const struct arctally_site_rec
         target = decode_call(&describer->file.image, record->address);
     if (target.kind == TARGET_CODE) {
         site.kind = SITE_DIRECT;
-        site.target_address = target.address;
+        site.target_address = before_rebinding(describer->bias + target.address) - describer->bias;
     }
     if (table_append(&describer->builder.sites, &site, 1) && target.kind == TARGET_SLOT) {
         add_import(describer, target.address, "");
@@ -402,6 +404,7 @@ bool describe_module(struct object *object, struct zone *zone, struct bytes *fil
 {
     struct zone scratch = {0};
     struct describer describer = {
+        .bias = object->image.bias,
         .ifuncs = KEYED_TABLE(&scratch, struct ifunc, name),
         .slot_calls = LIST(&scratch, struct slot_call),
         .recorded = LIST(&scratch, struct recorded),

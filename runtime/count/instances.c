@@ -3,6 +3,7 @@
 #include "lib/base/hash.h"
 #include "lib/store/switches.h"
 #include "runtime/loader/dynamic.h"
+#include "runtime/loader/rebinding.h"
 
 enum { SMALLEST_SEGMENT = 1024 };
 
@@ -41,7 +42,7 @@ static void add_binding(uint64_t address, uint64_t target, void *data)
 static uint64_t slot_value(const struct object *object, const struct module_import *import)
 {
     const uint64_t *slot = image_bytes(&object->image, import->slot, sizeof *slot);
-    return slot ? __atomic_load_n(slot, __ATOMIC_RELAXED) : 0;
+    return slot ? before_rebinding(__atomic_load_n(slot, __ATOMIC_RELAXED)) : 0;
 }
 
 /* A lazy slot points into the module's own PLT until its first call. */

@@ -13,7 +13,6 @@
 
 /* The runtime's lock guards these. */
 static unsigned attached_count;
-static struct zone storage;
 static struct attachment *spare_attachments;
 
 unsigned attached_module_count(void)
@@ -21,7 +20,7 @@ unsigned attached_module_count(void)
     return LOAD(attached_count);
 }
 
-static bool is_writable(const struct object *object, uint64_t address, uint64_t words)
+static bool is_data(const struct object *object, uint64_t address, uint64_t words)
 {
     const Elf64_Phdr *segment = image_segment(&object->image, address, PF_W);
     return segment && address % sizeof(uint64_t) == 0 &&
@@ -37,8 +36,8 @@ static bool fits(const struct module_info *info, struct object *object,
     uint64_t first_base = object->image.bias + info->counters + ARCTALLY_BASE_BIAS;
 
     if (memcmp(&info->id, object_id(object), sizeof info->id) != 0 ||
-        !is_writable(object, info->bases, info->base_count) ||
-        !is_writable(object, info->counters, own_counter_count(info)) ||
+        !is_data(object, info->bases, info->base_count) ||
+        !is_data(object, info->counters, own_counter_count(info)) ||
         (uint64_t)((const uint64_t *)relative_pointer(&module->anchor) - bases) >= info->base_count)
         return false;
     for (size_t i = 0; i < info->base_count; i++)
@@ -122,7 +121,7 @@ bool module_attach(struct arctally_module *module, struct object *object,
     struct arena_instance *instance = instance_for(
         object, &build->description, build->is_saved ? 0 : INSTANCE_DESCRIPTION_UNSAVED);
     struct attachment *attachment = spare_attachments;
-    if (!instance || (!attachment && !(attachment = zone_take(&storage, 1, sizeof *attachment))))
+    if (!instance || (!attachment && !(attachment = take_memory(sizeof *attachment))))
         return fail(failure, "there is no room for it");
 
     spare_attachments = attachment->next_spare;

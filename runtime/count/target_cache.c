@@ -3,6 +3,7 @@
 #include "lib/store/arena_holes.h"
 #include "modules.h"
 #include "runtime/core/thread.h"
+#include "runtime/loader/rebinding.h"
 
 /* The thread's two counters for a site that caches its first target, or NULL. */
 static uint64_t *target_cache(uint64_t address)
@@ -26,6 +27,6 @@ void offer_target(uint64_t site, uint64_t target)
     uint64_t *cache = target_cache(site);
     struct object *object = cache && !*cache ? object_at(target) : NULL;
     uint64_t empty = 0;
-    if (object && object->is_permanent && object_mapping(object))
+    if (object && object->is_permanent && object_mapping(object) && !rebinding_to(target))
         COMPARE_AND_SWAP(*cache, empty, target);
 }

@@ -4,6 +4,7 @@
 #include "code_pages.h"
 
 #include "elf_file.h"
+#include "lib/base/footprint.h"
 #include "lib/base/maps.h"
 #include "runtime/arch/stubs.h"
 
@@ -133,10 +134,12 @@ static int rewrite_segment(struct object *object, const Elf64_Phdr *segment,
     long result = SYSCALL(mprotect, copy, size, code_protection(&object->image));
     if (result == 0)
         result = SYSCALL(mremap, copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, rewrite->start);
-    if (result >= 0)
-        return 0;
-    unmap(copy, size);
-    return (int)result;
+    if (result < 0) {
+        unmap(copy, size);
+        return (int)result;
+    }
+    footprint_remove((uintptr_t)copy, size);
+    return 0;
 }
 
 long rewrite_code(struct object *object, const struct table *patches, bool wakes)

@@ -1,7 +1,9 @@
 #include "objects.h"
 
 #include "dynamic.h"
+#include "lib/base/footprint.h"
 #include "lib/base/maps.h"
+#include "rebinding.h"
 #include "runtime/arch/arch.h"
 
 #include <limits.h>
@@ -23,6 +25,7 @@ extern const char static_find_object[] __asm__("_dl_find_object") __attribute__(
 
 static const void *find_object;
 static struct object *objects;
+static const struct object *own_object; /* the one that holds the runtime */
 
 /* What glibc's link_map says of the program headers, at an offset that varies between releases. */
 struct loaded_headers {
@@ -179,8 +182,8 @@ struct object *object_at(uint64_t address)
     if (!find_object || (int)call_saving_vectors(find_object, address, &found) != 0)
         return NULL;
     struct module_image image = image_of_found(&found);
-    if (!image.header_count || !is_readable((uintptr_t)image.headers) ||
-        !is_readable((uintptr_t)(image.headers + image.header_count) - 1))
+    if (!image.header_count || !seems_readable((uintptr_t)image.headers) ||
+        !seems_readable((uintptr_t)(image.headers + image.header_count) - 1))
         return NULL;
     struct object *object = intern_object(image, found.link_map->l_name);
     if (object)
@@ -296,11 +299,13 @@ uint64_t place_of_address(uint64_t address)
     return mapping ? make_place(mapping, address - object->image.bias) : PLACE_UNKNOWN;
 }
 
-/* A trampoline is on the stack, where the next call may find another. Since its arc is stored under
-   the function's address, the inline probe never matches it. */
+/* A trampoline is on the stack, where the next call may find another. Its arc is stored under the
+   function's address, as is that of a rebound function, so the inline probe never matches it. */
 struct location locate(uint64_t address)
 {
     struct object *object = object_at(address);
+    if (object && object == own_object)
+        object = object_at(address = before_rebinding(address));
     if (!object && is_readable(address) && is_readable(address + TRAMPOLINE_SIZE - 1)) {
         uint64_t function = decode_trampoline((const unsigned char *)address);
         object = function ? object_at(function) : NULL;
@@ -353,13 +358,16 @@ struct object *objects_init(void)
 
 #ifdef ARCTALLY_STATIC
     find_object = static_find_object;
+    own_object = census.executable;
 #else
     find_object = (const void *)look_up_symbol("_dl_find_object");
     struct object *runtime = loaded_object_at((uintptr_t)&objects);
     if (runtime) {
         runtime->flags = MODULE_RUNTIME;
         runtime->is_present = true;
+        footprint_add(runtime->start, runtime->end - runtime->start);
     }
+    own_object = runtime;
 #endif
     if (find_object)
         dl_iterate_phdr(locate_loaded_headers, NULL);

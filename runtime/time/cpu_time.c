@@ -28,7 +28,7 @@ static void end_rest(struct arena_lane *lane)
     if (memory && rested && memory->walker.stack.depth &&
         sample_extend(lane, &memory->walker, rested))
         cpu_time_add_sampled(rested);
-    thread.sampled_until_ns = now;
+    thread.sampled_until_ns = max_of(now, thread.sampled_until_ns);
     thread.rest_ns = 0;
 }
 
@@ -36,6 +36,8 @@ void cpu_time_settle(struct arena_lane *lane)
 {
     end_rest(lane);
     uint64_t now = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    if (!now)
+        return;
     uint64_t used = now - process_clock_start_ns;
     uint64_t sampled = __atomic_exchange_n(&process_sampled_ns, 0, __ATOMIC_ACQ_REL);
     process_clock_start_ns = now;

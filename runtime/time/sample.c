@@ -1,6 +1,7 @@
 #include "sample.h"
 
 #include "held_locks.h"
+#include "runtime/arch/detours.h"
 
 /* The most frames to walk: as many 16-byte frames as fill a stack of 8 MB. */
 enum { WALK_LIMIT = 1 << 19 };
@@ -17,21 +18,19 @@ void sample_add_special(struct arena_lane *lane, enum special_place place, uint6
 }
 
 unsigned sample_add(struct arena_lane *lane, struct walker *walker, const ucontext_t *context,
-                    uint64_t nanoseconds, bool is_late)
+                    uint64_t nanoseconds)
 {
     struct stack *stack = &walker->stack;
     enum unwind_result result = UNWIND_MORE;
     unsigned steps = 0;
 
     unwinder_start(&walker->unwinder, context);
-    if (is_late && unwinder_follows_mask_change(&walker->unwinder)) {
-        sample_add_special(lane, PLACE_UNSAMPLED,
-                           nanoseconds); /* the signal was blocked until here */
-        return 0;
-    }
     for (uint64_t place = 0; result == UNWIND_MORE && steps < WALK_LIMIT; steps++) {
+        /* The program called the C library's function, and knows nothing of this frame. */
+        bool is_detour = steps && walker->unwinder.registers.pc == (uintptr_t)detour_return;
         result = unwinder_step(&walker->unwinder, &place);
-        stack_add_caller(stack, place);
+        if (!is_detour)
+            stack_add_caller(stack, place);
     }
     if (result != UNWIND_DONE)
         stack_add_caller(stack, PLACE_CUT_OFF);

@@ -11,10 +11,9 @@ struct walker {
     struct stack stack;
 };
 
-/* The stack must be clear. `is_late` if the signal took longer to come than a timer can explain.
-   Returns the number of frames that it walked. */
+/* The stack must be clear. Returns the number of frames that it walked. */
 unsigned sample_add(struct arena_lane *lane, struct walker *walker, const ucontext_t *context,
-                    uint64_t nanoseconds, bool is_late);
+                    uint64_t nanoseconds);
 
 /* Gives the last sample more time. */
 bool sample_extend(struct arena_lane *lane, const struct walker *walker, uint64_t nanoseconds);

@@ -1,7 +1,6 @@
 #include "sampler.h"
 
 #include "cpu_time.h"
-#include "runtime/core/handlers.h"
 #include "runtime/core/lanes.h"
 #include "runtime/core/messages.h"
 #include "runtime/core/settings.h"
@@ -27,6 +26,32 @@ static void note_lost_signal(void)
         note_loss(LOSS_SIGNAL, 1);
 }
 
+static void take_signal(int signal, siginfo_t *info, void *context)
+{
+    if (is_from_our_timer(info))
+        take_sample(info, context);
+    else if (signal == RESERVED_SIGNAL)
+        handler_pass_on(&handler, info, context);
+}
+
+bool sampler_claim_signal(void)
+{
+    return handler_install(&handler, settings.signal, take_signal);
+}
+
+struct kernel_action *sampler_displaced_action(void)
+{
+    return handler.signal == RESERVED_SIGNAL ? &handler.previous : NULL;
+}
+
+bool sampler_may_tick(void)
+{
+    /* A signal that the program can take over needs the means to get out of its way. */
+    return may_call(SYS_rt_sigreturn) &&
+           (settings.signal == RESERVED_SIGNAL ||
+            (may_call(SYS_timer_settime) && may_call(SYS_rt_sigaction)));
+}
+
 void sampler_init(bool at_start_up)
 {
     if (!settings.signal)
@@ -35,8 +60,10 @@ void sampler_init(bool at_start_up)
     arena->sample_period_ns = settings.sample_period_ns;
     cpu_time_reset();
     signal_stacks_survey(0);
-    is_sampling = handler_install(&handler, settings.signal, take_sample);
-    if (!is_sampling) {
+    is_sampling = sampler_claim_signal();
+    if (!is_sampling && !may_call(SYS_rt_sigaction)) {
+        note_loss(LOSS_SANDBOX, 1);
+    } else if (!is_sampling) {
         note_lost_signal();
         say(at_start_up, "not measuring time: ",
             "the program handles the sampling signal; choose another with ARCTALLY_SIGNAL");
@@ -47,6 +74,10 @@ uint64_t sampler_start_thread(struct arena_lane *lane)
 {
     if (!is_sampling)
         return 0;
+    if (!sampler_may_tick() || !may_use_timers() || !lane->tid) {
+        note_loss(LOSS_SANDBOX, 1);
+        return 0;
+    }
     ticks_start_thread();
     if (!thread.sampler_memory)
         thread.sampler_memory = (void *)lane->sampler_memory;
@@ -55,11 +86,12 @@ uint64_t sampler_start_thread(struct arena_lane *lane)
     lane->sampler_memory = (uintptr_t)thread.sampler_memory;
 
     /* If the program has taken the signal since, a timer would call its handler for no reason. */
-    bool may_start = thread.sampler_memory && handler_is_installed(&handler);
-    bool has_room = !may_start || fit_own_stack();
-    if (may_start && has_room && start_timer(lane))
-        return signal_bit(settings.signal);
-    note_loss(has_room ? LOSS_TIMERS : LOSS_SMALL_STACKS, 1);
+    if (thread.sampler_memory && sampler_claim_signal()) {
+        fit_own_stack();
+        if (start_timer(lane))
+            return signal_bit(settings.signal);
+    }
+    note_loss(LOSS_TIMERS, 1);
     return 0;
 }
 
@@ -67,9 +99,11 @@ void sampler_settle(struct arena_lane *lane)
 {
     if (!settings.signal)
         return;
-    if (is_sampling && !handler_is_installed(&handler))
+    if (is_sampling && !sampler_claim_signal())
         note_lost_signal();
+    STORE(thread.is_settling, true);
     cpu_time_settle(lane);
+    STORE(thread.is_settling, false);
 }
 
 void sampler_finish(struct arena_lane *lane)
@@ -96,11 +130,13 @@ static void stop_lane(struct arena_lane *lane, bool is_alive)
     }
 }
 
+/* The reserved signal keeps its handler, since a late tick would otherwise kill the program. */
 void sampler_stop(void)
 {
     is_sampling = false;
     lanes_visit_own(stop_lane);
-    handler_remove(&handler);
+    if (settings.signal != RESERVED_SIGNAL)
+        handler_remove(&handler);
 }
 
 static void restart_lane(struct arena_lane *lane, bool is_alive)
@@ -135,13 +171,22 @@ static void resume_lane(struct arena_lane *lane, bool is_alive)
         arm_timer(lane);
 }
 
+void sampler_drop_tick(void)
+{
+    uint64_t ours = signal_bit(settings.signal);
+
+    for (siginfo_t info;
+         SYSCALL(rt_sigtimedwait, &ours, &info, &(struct timespec){0}, sizeof ours) > 0;)
+        if (!is_from_our_timer(&info))
+            take_signal(settings.signal, &info, NULL);
+}
+
 void sampler_hold_timer(void)
 {
     if (!is_sampling || !thread.lane)
         return;
     set_timer(thread.lane, 0);
-    SYSCALL(rt_sigtimedwait, &(uint64_t){signal_bit(settings.signal)}, NULL, &(struct timespec){0},
-            sizeof(uint64_t));
+    sampler_drop_tick();
     thread.is_timer_held = true;
     memset(thread.blocks, 0, sizeof thread.blocks);
 }
@@ -161,7 +206,7 @@ void sampler_yield_signal(void)
 
 void sampler_reclaim_signal(void)
 {
-    if (handler_is_installed(&handler) || handler_install(&handler, settings.signal, take_sample)) {
+    if (sampler_claim_signal()) {
         if (LOAD(is_signal_lost)) /* the time since the last sample was spent elsewhere */
             ticks_start_over();
         lanes_visit_own(resume_lane);

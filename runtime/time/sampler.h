@@ -3,10 +3,21 @@
 #define ARCTALLY_RUNTIME_SAMPLER_H
 
 #include "lib/store/arena.h"
+#include "runtime/core/handlers.h"
 
 /* Installs the handler, unless the program has one for that signal. */
 void sampler_init(bool at_start_up);
 bool sampler_is_running(void);
+
+/* Installs the handler again, if glibc has put its own in its place. */
+bool sampler_claim_signal(void);
+/* The action that the reserved signal would have without us, or NULL if it is not ours. */
+struct kernel_action *sampler_displaced_action(void);
+
+/* Whether the calling thread's seccomp filters let it take a tick. */
+bool sampler_may_tick(void);
+/* Discards the calling thread's tick, if one is pending. The signal must be blocked. */
+void sampler_drop_tick(void);
 
 /* For the calling thread, whose signals are blocked. Returns those that it has to unblock. */
 uint64_t sampler_start_thread(struct arena_lane *lane);
@@ -22,7 +33,8 @@ void sampler_stop(void);
 /* Undoes that, under the same conditions. Returns the signals that this thread has to unblock. */
 uint64_t sampler_restart(void);
 
-/* Pauses the timers and removes the handler, so that the program finds the signal as it left it. */
+/* For a signal that the user has chosen: pauses the timers and removes the handler, so that the
+ * program finds the signal as it left it. */
 void sampler_yield_signal(void);
 /* Undoes that, unless the program has installed a handler meanwhile; then it records the loss. */
 void sampler_reclaim_signal(void);

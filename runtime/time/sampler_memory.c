@@ -30,10 +30,36 @@ void empty_sampler_memory(struct sampler_memory *memory)
     memory->signal_stack = kept;
 }
 
-bool fit_own_stack(void)
+void shorten_signal_stack(struct sampler_memory *memory)
+{
+    stack_t whole = memory->signal_stack;
+    size_t excess = whole.ss_size - FRUGAL_SIGNAL_STACK;
+
+    if (!excess)
+        return;
+    memory->signal_stack =
+        (stack_t){.ss_sp = (char *)whole.ss_sp + excess, .ss_size = FRUGAL_SIGNAL_STACK};
+    unmap(whole.ss_sp, excess);
+}
+
+void fit_own_stack(void)
 {
     const struct sampler_memory *memory = thread.sampler_memory;
     stack_t current = {0};
-    return SYSCALL(sigaltstack, NULL, &current) != 0 ||
-           signal_stack_fit(&current, memory->signal_stack);
+
+    if (memory && SYSCALL(sigaltstack, NULL, &current) == 0)
+        signal_stack_fit(&current, memory->signal_stack);
+}
+
+void call_with_room(void (*function)(void *), void *argument)
+{
+    uint64_t mask = block_signals();
+    /* The lane is asked, since it learns first that the memory is gone. */
+    struct sampler_memory *memory = thread.lane ? (void *)thread.lane->sampler_memory : NULL;
+
+    if (memory && are_signals_blocked(mask))
+        call_on_stack(function, argument, memory->work_stack + sizeof memory->work_stack);
+    else
+        function(argument);
+    restore_signals(mask);
 }

@@ -19,8 +19,14 @@ void unmap_sampler_memory(struct sampler_memory *memory);
 /* Gives back its pages, but keeps the alternate stack, on which a handler may be running. */
 void empty_sampler_memory(struct sampler_memory *memory);
 
-/* Gives or withdraws the calling thread's alternate stack. Returns whether a sample has room on the
- * stack that is then in force. */
-bool fit_own_stack(void);
+/* Gives back most of its alternate stack. The thread's next sample tells the kernel. */
+void shorten_signal_stack(struct sampler_memory *memory);
+
+/* Does signal_stack_fit for the calling thread. */
+void fit_own_stack(void);
+
+/* Calls `function` with signals blocked, and on the thread's work stack if it has one. The program
+ * may be on a stack with little room to spare. */
+void call_with_room(void (*function)(void *), void *argument);
 
 #endif

@@ -1,8 +1,10 @@
 #include "signal_stacks.h"
 
+#include "lib/base/footprint.h"
 #include "lib/base/guest.h"
 #include "runtime/core/handlers.h"
 #include "runtime/core/settings.h"
+#include "runtime/core/thread.h"
 
 #include <string.h>
 #include <sys/resource.h>
@@ -14,13 +16,17 @@ static bool has_small_stack;
 
 size_t signal_stack_size(void)
 {
-    enum { FRUGAL = 128 << 10, FOR_THREAD = 1 << 20, FOR_MAIN = 8 << 20 };
-    struct rlimit address_space = {.rlim_cur = RLIM_INFINITY};
+    enum { FOR_THREAD = 1 << 20, FOR_MAIN = 8 << 20 };
 
-    SYSCALL(prlimit64, 0, RLIMIT_AS, NULL, &address_space);
-    if (address_space.rlim_cur != RLIM_INFINITY)
-        return FRUGAL;
+    if (is_memory_limited())
+        return FRUGAL_SIGNAL_STACK;
     return SYSCALL(gettid, 0) == SYSCALL(getpid, 0) ? FOR_MAIN : FOR_THREAD;
+}
+
+bool is_memory_limited(void)
+{
+    return footprint_would_be_locked() || resource_limit(RLIMIT_AS) != RLIM_INFINITY ||
+           resource_limit(RLIMIT_DATA) != RLIM_INFINITY;
 }
 
 static void set_member(uint64_t *set, int signal, bool is_member)
@@ -54,8 +60,7 @@ static void survey_one(int signal)
     if (signal == settings.signal || signal == settings.toggle_signal ||
         !change_action(signal, NULL, &action))
         return;
-    bool is_on_stack =
-        (uintptr_t)action.handler > (uintptr_t)SIG_IGN && (action.flags & SA_ONSTACK);
+    bool is_on_stack = has_handler(&action) && (action.flags & SA_ONSTACK);
     if (!is_on_stack || !(action.mask & signal_bit(settings.signal)))
         set_member(&masked_by_us, signal,
                    is_on_stack && LOAD(has_small_stack) && flip_mask(signal, &action));
@@ -69,19 +74,18 @@ void signal_stacks_survey(int signal)
             survey_one(each);
 }
 
-void signal_stacks_restore_action(int signal)
+bool is_on_stack_signal(int signal)
 {
-    struct kernel_action action = {0};
-
-    if (signal >= 1 && signal <= LAST_SIGNAL && (LOAD(masked_by_us) & signal_bit(signal)) &&
-        change_action(signal, NULL, &action) && (action.mask & signal_bit(settings.signal)))
-        flip_mask(signal, &action);
+    return LOAD(on_stack) & signal_bit(signal);
 }
 
-/* Whether an alternate stack of ours would make the program's SA_ONSTACK handlers run on it. Crash
- * handlers and glibc's own don't count, since they need little room.
- */
-static bool would_draw_handlers(void)
+bool is_masked_by_us(int signal)
+{
+    return LOAD(masked_by_us) & signal_bit(signal);
+}
+
+/* Crash handlers and glibc's own don't count, since they need little room. */
+bool would_draw_handlers(void)
 {
     enum { GLIBC_CANCEL = 32, GLIBC_SET_ID };
     uint64_t harmless = signal_bit(GLIBC_CANCEL) | signal_bit(GLIBC_SET_ID) | signal_bit(SIGSEGV) |
@@ -90,36 +94,58 @@ static bool would_draw_handlers(void)
     return (LOAD(on_stack) & ~harmless) != 0;
 }
 
+static bool is_enabled(stack_t stack)
+{
+    return stack.ss_size && !(stack.ss_flags & SS_DISABLE);
+}
+
+bool is_same_stack(stack_t current, stack_t ours)
+{
+    return is_enabled(current) &&
+           (char *)current.ss_sp + current.ss_size == (char *)ours.ss_sp + ours.ss_size;
+}
+
 static void change_stack(stack_t *current, stack_t wanted)
 {
     if (SYSCALL(sigaltstack, &wanted, NULL) == 0)
         *current = wanted;
 }
 
-bool signal_stack_fit(stack_t *current, stack_t ours)
+void signal_stack_fit(stack_t *current, stack_t ours)
 {
     enum { HANDLER_FRAMES = 256 };
 
-    if (!current->ss_size || (current->ss_flags & SS_DISABLE)) {
+    if (is_same_stack(*current, ours)) {
+        if (current->ss_size != ours.ss_size)
+            change_stack(current, ours);
+        return;
+    }
+    thread.program_stack = is_enabled(*current) ? *current : (stack_t){0};
+    if (!is_enabled(*current)) {
         if (!would_draw_handlers())
             change_stack(current, ours);
-        return true;
-    }
-    if (current->ss_sp == ours.ss_sp) {
-        if (would_draw_handlers())
-            change_stack(current, (stack_t){.ss_flags = SS_DISABLE});
-        return true;
-    }
-    if (current->ss_size < ROOMY_SIGNAL_STACK &&
-        !__atomic_exchange_n(&has_small_stack, true, __ATOMIC_ACQ_REL))
+    } else if (current->ss_size < signal_frame_size() + HANDLER_FRAMES) {
+        change_stack(current, ours);
+    } else if (current->ss_size < ROOMY_SIGNAL_STACK &&
+               !__atomic_exchange_n(&has_small_stack, true, __ATOMIC_ACQ_REL)) {
         signal_stacks_survey(0);
-    return current->ss_size >= signal_frame_size() + HANDLER_FRAMES;
+    }
+}
+
+bool is_on_small_stack(void)
+{
+    stack_t stack = thread.program_stack;
+    return stack.ss_size < ROOMY_SIGNAL_STACK &&
+           (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack.ss_sp < stack.ss_size;
 }
 
 bool signal_stack_withdraw(stack_t ours)
 {
     stack_t current = {0};
+    stack_t before = thread.program_stack;
+
+    if (!before.ss_size)
+        before.ss_flags = SS_DISABLE;
     return SYSCALL(sigaltstack, NULL, &current) == 0 &&
-           (current.ss_sp != ours.ss_sp ||
-            SYSCALL(sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0);
+           (!is_same_stack(current, ours) || SYSCALL(sigaltstack, &before, NULL) == 0);
 }

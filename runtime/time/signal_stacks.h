@@ -1,15 +1,21 @@
 /* Which stack a sample's signal arrives on. A fiber's may have no room for it, so a thread gets an
    alternate stack of ours, unless that would draw the program's own handlers onto it. A small one
-   of the program's has no room for two signals, so samples wait while its handlers run there. All
-   of this is safe in a signal handler. */
+   of the program's has no room for two signals, so samples wait while its handlers run there. Ours
+   stands in for one that has no room for any. All of this is safe in a signal handler. */
 #ifndef ARCTALLY_RUNTIME_SIGNAL_STACKS_H
 #define ARCTALLY_RUNTIME_SIGNAL_STACKS_H
 
 #include <signal.h>
 #include <stdbool.h>
 
-/* From this size on, an alternate stack holds a sample's work beside the program's. */
-enum { ROOMY_SIGNAL_STACK = 64 << 10 };
+enum {
+    /* From this size on, an alternate stack holds a sample's work beside the program's. */
+    ROOMY_SIGNAL_STACK = 64 << 10,
+    FRUGAL_SIGNAL_STACK = 128 << 10,
+};
+
+/* Whether address space that we map comes out of an allowance of the program's. */
+bool is_memory_limited(void);
 
 /* The size of the alternate stack to give the calling thread. It takes memory only if a handler of
  * the program's runs on it. */
@@ -17,13 +23,22 @@ size_t signal_stack_size(void);
 
 /* Looks at the program's handler for one signal, or for all if that is 0. */
 void signal_stacks_survey(int signal);
-/* Puts the program's action back as it gave it, for it to read. */
-void signal_stacks_restore_action(int signal);
+/* What the last look found: that it has SA_ONSTACK; that we have added our signal to its mask. */
+bool is_on_stack_signal(int signal);
+bool is_masked_by_us(int signal);
+/* Whether an alternate stack of ours would have the program's SA_ONSTACK handlers run on it. */
+bool would_draw_handlers(void);
 
-/* Gives or withdraws `ours`. `current` is the calling thread's alternate stack, and is kept up to
-   date. Returns whether a sample has room there. */
-bool signal_stack_fit(stack_t *current, stack_t ours);
+/* It is still the same after `ours` has been shortened. */
+bool is_same_stack(stack_t current, stack_t ours);
+
+/* Gives the calling thread `ours` if it should have it. `current` is its alternate stack, and is
+   kept up to date. This never takes ours away: Go's runtime adopts a stack that it finds. */
+void signal_stack_fit(stack_t *current, stack_t ours);
 /* Removes `ours` from the calling thread, if it has it. Returns false if it is still in force. */
 bool signal_stack_withdraw(stack_t ours);
+
+/* Whether the caller runs on a small alternate stack of the program's. */
+bool is_on_small_stack(void);
 
 #endif

@@ -14,7 +14,7 @@
 
 enum {
     CLOCK_THREAD_USER_TIME = -3, /* the kernel has it, but glibc has no name for it */
-    SAMPLES_PER_SURVEY = 64,
+    SAMPLES_PER_NAME = 64,
     /* A sample can take longer than a period, on a deep stack or under a tracer, and leave the
        program no time to run. So after a costly one, the timer rests for a multiple of its cost. */
     LONG_WALK_STEPS = 128,
@@ -40,7 +40,8 @@ void ticks_start_over(void)
 
 static void rest_if_costly(const struct arena_lane *lane, unsigned steps)
 {
-    uint64_t cost = clock_ns(CLOCK_THREAD_CPUTIME_ID) - thread.sampled_until_ns;
+    uint64_t now = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t cost = now - min_of(now, thread.sampled_until_ns);
     uint64_t rest = cost > true_period_ns() / 2 ? cost * REST_PER_COSTLY_SAMPLE : 0;
 
     if (steps >= LONG_WALK_STEPS)
@@ -59,8 +60,9 @@ static void weigh_sample(struct arena_lane *lane, const ucontext_t *context, uin
     uint64_t in_time =
         thread.rest_ns + 2 * max_of(settings.sample_period_ns, LONGEST_KERNEL_TICK_NS);
     uint64_t user_ns = clock_ns(CLOCK_THREAD_USER_TIME);
-    /* A signal is late because of a long system call, or because it was blocked. Only in the second
-     * case does the thread's user time advance as well. */
+    /* A signal is late because of a long system call, or because it was blocked, as it is during a
+     * handler on a small stack. Only in the second case does the thread's user time advance as
+     * well. */
     bool was_blocked = elapsed > in_time && user_ns > thread.user_ns + in_time;
     unsigned steps = 0;
 
@@ -71,66 +73,62 @@ static void weigh_sample(struct arena_lane *lane, const ucontext_t *context, uin
     if (!is_off(LOAD(lane->control.state)) && was_blocked)
         sample_add_special(lane, PLACE_UNSAMPLED, weight);
     else if (!is_off(LOAD(lane->control.state)))
-        steps = sample_add(lane, &memory->walker, context, weight, elapsed > in_time);
+        steps = sample_add(lane, &memory->walker, context, weight);
     rest_if_costly(lane, steps);
 }
 
-void give_up_on_thread(struct arena_lane *lane)
-{
-    if (lane->timer != NO_TIMER)
-        note_loss(LOSS_SMALL_STACKS, 1);
-    lane_delete_timer(lane);
-}
+struct tick {
+    const siginfo_t *info;
+    ucontext_t *context;
+};
 
-/* Reads the thread's name and the program's handlers again now and then, since plain code changes
- * them without notice. */
-static void look_around(struct arena_lane *lane, ucontext_t *context)
+/* The thread's CPU clock; or where a sandbox hides that, what the timer makes of it. */
+static uint64_t time_of(const struct tick *tick)
 {
-    struct sampler_memory *memory = thread.sampler_memory;
-
-    if (memory->samples++ % SAMPLES_PER_SURVEY == 0) {
-        SYSCALL(prctl, PR_GET_NAME, lane->name);
-        signal_stacks_survey(0);
-    }
-    /* The kernel restores uc_stack when the handler returns. */
-    if (!signal_stack_fit(&context->uc_stack, memory->signal_stack))
-        give_up_on_thread(lane);
-}
-
-static void serve_tick(void *context)
-{
-    struct arena_lane *lane = thread.lane;
     uint64_t now = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t periods = 1 + (uint64_t)tick->info->si_overrun;
+    return now ? now : thread.sampled_until_ns + periods * settings.sample_period_ns;
+}
+
+static void serve_tick(void *data)
+{
+    const struct tick *tick = data;
+    struct arena_lane *lane = thread.lane;
+    struct sampler_memory *memory = thread.sampler_memory;
+    uint64_t now = time_of(tick);
     uint64_t elapsed = now - min_of(now, thread.sampled_until_ns);
 
     if (thread.sampling_round != LOAD(sampling_round)) { /* another thread has restarted it */
         thread.sampled_until_ns = now;
         thread.sampling_round = LOAD(sampling_round);
-    } else if (elapsed >= thread.rest_ns) {
+    } else if (elapsed >= thread.rest_ns || !may_call(SYS_clock_gettime)) {
         thread.sampled_until_ns = now;
-        look_around(lane, context);
-        weigh_sample(lane, context, elapsed);
+        if (memory->samples++ % SAMPLES_PER_NAME == 0)
+            SYSCALL(prctl, PR_GET_NAME, lane->name);
+        /* The kernel restores uc_stack when the handler returns. */
+        signal_stack_fit(&tick->context->uc_stack, memory->signal_stack);
+        weigh_sample(lane, tick->context, elapsed);
     }
     switch_serve(&lane->control);
 }
 
 /* The handler moves to the thread's work stack at once, unless it has arrived on a large alternate
  * stack of the program's. */
-void take_sample(int signal, siginfo_t *info, void *context)
+void take_sample(const siginfo_t *info, ucontext_t *context)
 {
-    const stack_t *stack = &((ucontext_t *)context)->uc_stack;
+    const stack_t *stack = &context->uc_stack;
+    struct tick tick = {info, context};
 
-    (void)signal;
-    if (!is_from_our_timer(info) || !thread.lane || !gate_enter())
+    if (!thread.lane || thread.is_settling || !gate_enter())
         return;
     if (thread.sampling_round != LOAD(sampling_round))
         thread.sampler_memory = (void *)thread.lane->sampler_memory;
 
     struct sampler_memory *memory = thread.sampler_memory;
     if (memory && stack->ss_size >= ROOMY_SIGNAL_STACK &&
-        stack->ss_sp != memory->signal_stack.ss_sp)
-        serve_tick(context);
+        !is_same_stack(*stack, memory->signal_stack))
+        serve_tick(&tick);
     else if (memory)
-        call_on_stack(serve_tick, context, memory->work_stack + sizeof memory->work_stack);
+        call_on_stack(serve_tick, &tick, memory->work_stack + sizeof memory->work_stack);
     gate_leave();
 }

@@ -6,15 +6,12 @@
 
 #include <signal.h>
 
-void take_sample(int signal, siginfo_t *info, void *context);
+void take_sample(const siginfo_t *info, ucontext_t *context);
 
 /* Has the calling thread's next sample stand for the time from now. */
 void ticks_start_thread(void);
 /* Has every thread skip its next tick and measure from there, because the time before was not
  * sampled. */
 void ticks_start_over(void);
-
-/* Stops sampling a thread whose alternate stack has no room, and records that. */
-void give_up_on_thread(struct arena_lane *lane);
 
 #endif

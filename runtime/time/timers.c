@@ -24,7 +24,7 @@ uint64_t true_period_ns(void)
 void set_timer(const struct arena_lane *lane, uint64_t first_ns)
 {
     struct itimerspec times = {as_timespec(settings.sample_period_ns), as_timespec(first_ns)};
-    if (lane->timer != NO_TIMER)
+    if (lane->timer != NO_TIMER && (!first_ns || LOAD(lane_chunk(lane)->timer_hold) == TIMER_FREE))
         SYSCALL(timer_settime, lane->timer, 0, &times, NULL);
 }
 
@@ -34,6 +34,11 @@ void arm_timer(const struct arena_lane *lane)
 {
     uint64_t phase = hash_word(lane->tid, thread.sampled_until_ns) % true_period_ns();
     set_timer(lane, phase > tick_ns ? phase - tick_ns : 1);
+}
+
+bool may_use_timers(void)
+{
+    return may_call(SYS_timer_create) && may_call(SYS_timer_settime) && may_call(SYS_timer_delete);
 }
 
 bool start_timer(struct arena_lane *lane)

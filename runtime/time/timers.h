@@ -15,9 +15,13 @@ void timers_init(void);
  * tick. */
 uint64_t true_period_ns(void);
 
+/* Whether the calling thread's seccomp filters allow all that follows. */
+bool may_use_timers(void);
+
 /* Creates the timer of a lane of this process, and arms it. */
 bool start_timer(struct arena_lane *lane);
-/* Has it fire after `first_ns`, and every period from then on. A `first_ns` of 0 stops it. */
+/* Has it fire after `first_ns`, and every period from then on. A `first_ns` of 0 stops it,
+   and is all that has an effect on a timer that is held for a sandbox. */
 void set_timer(const struct arena_lane *lane, uint64_t first_ns);
 /* Has it fire at a random moment of the coming period. */
 void arm_timer(const struct arena_lane *lane);

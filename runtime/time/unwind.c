@@ -244,13 +244,6 @@ void unwinder_start(struct unwinder *unwinder, const ucontext_t *context)
     unwinder->readable_start = unwinder->readable_end = 0;
 }
 
-bool unwinder_follows_mask_change(struct unwinder *unwinder)
-{
-    uint64_t code = 0;
-    return read_word(unwinder, unwinder->registers.pc - sizeof code, &code) &&
-           follows_mask_change(&unwinder->registers, (uint16_t)(code >> 48));
-}
-
 enum unwind_result unwinder_step(struct unwinder *unwinder, uint64_t *place)
 {
     if (unwinder->is_interrupted && is_in_stub_header(unwinder->registers.pc))

@@ -25,9 +25,6 @@ enum unwind_result { UNWIND_MORE, UNWIND_DONE, UNWIND_LOST };
 
 void unwinder_start(struct unwinder *unwinder, const ucontext_t *context);
 
-/* Before the first step: see follows_mask_change. */
-bool unwinder_follows_mask_change(struct unwinder *unwinder);
-
 /* Gives the current frame's place, and moves on to its caller. */
 enum unwind_result unwinder_step(struct unwinder *unwinder, uint64_t *place);
 

@@ -1,6 +1,5 @@
 #include "warnings.h"
 
-#include "lib/layout/abi.h"
 #include "tool/symbols/names.h"
 #include "tool/util/memory.h"
 
@@ -57,12 +56,14 @@ static const struct {
         {"children of a raw clone, which share their parent's counters, and so may have "
          "lost counts",
          SPOILS_COUNTS},
+    [LOSS_SANDBOX] = {"threads whose time is unsampled under the program's seccomp filter, which "
+                      "forbids the system calls for that; their counts are exact",
+                      0},
 };
 
 #define MISSING_PROCESS "at least one process is missing"
 #define SHORTFALL "more than it was entered"
-#define CUT_SHORT                                                                                  \
-    "processes that were cut short (by a kill, a crash, or _exit or exec in plain code)"
+#define CUT_SHORT "processes that were cut short"
 #define STAYED_DORMANT "stayed dormant, and has time but lacks its calls"
 #define DOUBTFUL "programs that may be running still, on another host or in another container"
 
@@ -83,37 +84,6 @@ static void warn_of_shortfall(struct profile *profile)
             profile->graph.shortfall);
 }
 
-static bool gave_notice(const struct call_graph *graph, const struct call *call)
-{
-    const struct module_function *caller = graph_function(graph, call->caller)->range;
-    const struct module_site *site =
-        site_at(tally_description(graph->tally, call->site), place_address(call->site));
-
-    return (caller->flags & ARCTALLY_RELATIVE) && site &&
-           (site->kind == SITE_DIRECT || site->kind == SITE_IMPORT);
-}
-
-/* No notice comes before a call of these through a pointer, or in code from earlier plugins. But
-   the call is counted. */
-static uint64_t calls_that_leave(const struct call_graph *graph)
-{
-    static const char *const names[] = {"_exit",  "_Exit",   "quick_exit", "daemon", "execl",
-                                        "execle", "execlp",  "execv",      "execve", "execveat",
-                                        "execvp", "execvpe", "fexecve"};
-    uint64_t calls = 0;
-
-    EACH (const struct call, call, &graph->calls) {
-        const struct source_function *callee = graph_function(graph, call->callee);
-        if (!graph_function(graph, call->caller)->range || is_instrumented(callee->range))
-            continue;
-        for (size_t i = 0; i < COUNT_OF(names); i++)
-            calls += strcmp(callee->symbol, names[i]) == 0 && !gave_notice(graph, call)
-                         ? call->count
-                         : 0;
-    }
-    return calls;
-}
-
 static void warn_of_ends(struct profile *profile)
 {
     const struct total_summary *summary = &profile->tally.summary;
@@ -122,9 +92,8 @@ static void warn_of_ends(struct profile *profile)
     uint64_t left = summary->losses[LOSS_LEFT];
 
     if (unfinished > left)
-        left += calls_that_leave(&profile->graph);
-    if (unfinished > left)
-        profile_warn(profile, CUT_SHORT ", and are counted up to that moment: %" PRIu64,
+        profile_warn(profile,
+                     CUT_SHORT " by a kill or a crash, and are counted up to that moment: %" PRIu64,
                      unfinished - left);
     if (profile->tally.doubtful_arenas)
         profile_warn(profile,

@@ -177,8 +177,9 @@ struct table model_notes(const struct model *model)
 
     if (model->profile->is_flat)
         return notes;
-    note_share(&notes, model, model->unsampled_ns,
-               "is <unsampled>: in plain threads, in brief ones, or with the signal blocked");
+    note_share(
+        &notes, model, model->unsampled_ns,
+        "is <unsampled>: in plain threads, in brief ones, in a sandbox or in a signal handler");
     note_share(
         &notes, model, time_under(model, KIND_CUT_OFF),
         "is under <cut-off>: callers without unwind data, or too deep, lack it in their totals");

@@ -113,7 +113,8 @@ struct origin find_origin(pid_t tid, struct code_map *map, int directory)
         if (!range)
             break;
         uint64_t address = next - 1 - range->bias;
-        if (is_runtime_code(range->module, address))
+        /* The runtime makes its calls itself. Further out, it is only passing on the program's. */
+        if (depth == 0 && is_runtime_code(range->module, address))
             return (struct origin){runtime_origin, "", 0};
         if (spot.function)
             return origin_of(depth ? follow_tail_calls(&walk, spot, address) : spot);

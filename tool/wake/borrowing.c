@@ -92,7 +92,7 @@ static int hide_interruption(struct stopped_thread *thread)
 
 static bool is_tick(const siginfo_t *info)
 {
-    return info->si_signo == SIGURG && info->si_code == SI_TIMER;
+    return info->si_signo == RESERVED_SIGNAL && info->si_code == SI_TIMER;
 }
 
 /* A tick that falls in a system call waits for its end, and would now end it early. So the thread
@@ -106,7 +106,7 @@ static void drop_tick(struct stopped_thread *thread)
         ptrace(PTRACE_PEEKSIGINFO, thread->tid, &(struct __ptrace_peeksiginfo_args){.nr = 1},
                &info) == 1 &&
         is_tick(&info) && ptrace(PTRACE_GETSIGMASK, thread->tid, sizeof blocked, &blocked) == 0 &&
-        !(blocked & signal_bit(SIGURG)) && ptrace(PTRACE_CONT, thread->tid, 0L, 0L) == 0) {
+        !(blocked & signal_bit(RESERVED_SIGNAL)) && ptrace(PTRACE_CONT, thread->tid, 0L, 0L) == 0) {
         siginfo_t stop;
         thread->signal =
             await_stop(thread->tid, &stop) && stop.si_status >> 8 == 0 ? stop.si_status : 0;

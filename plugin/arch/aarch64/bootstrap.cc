@@ -364,18 +364,3 @@ std::string arch::moncontrol_code()
 	.cfi_endproc
 )");
 }
-
-std::string arch::notice_code()
-{
-    return expand(R"(	.cfi_startproc
-	hint 34
-	adrp x16, {runtime_data}
-	ldr x16, [x16, :lo12:{runtime_data}]
-	cbz x16, 1f
-	ldr x16, [x16, {notice}]
-	cbz x16, 1f
-	br x16
-1:	ret
-	.cfi_endproc
-)");
-}

@@ -334,11 +334,4 @@ int64_t first_table_slot()
     return first_counter_slot();
 }
 
-const char *system_call_name(HOST_WIDE_INT number)
-{
-    static const std::map<HOST_WIDE_INT, const char *> names = {
-        {220, "clone"}, {435, "clone"}, {221, "execve"}, {281, "execve"}, {94, "_exit"}};
-    return names.count(number) ? names.at(number) : "";
-}
-
 } // namespace arch

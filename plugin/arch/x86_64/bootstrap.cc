@@ -335,17 +335,3 @@ std::string arch::moncontrol_code()
 	.cfi_endproc
 )");
 }
-
-std::string arch::notice_code()
-{
-    return expand(R"(	.cfi_startproc
-	endbr64
-	movq {runtime_data}(%rip), %rcx
-	jrcxz 1f
-	movq {notice}(%rcx), %rcx
-	jrcxz 1f
-	jmp *%rcx
-1:	ret
-	.cfi_endproc
-)");
-}

@@ -309,12 +309,4 @@ int64_t first_table_slot()
     return 0x40;
 }
 
-const char *system_call_name(HOST_WIDE_INT number)
-{
-    static const std::map<HOST_WIDE_INT, const char *> names = {{56, "clone"},   {57, "clone"},
-                                                                {435, "clone"},  {59, "execve"},
-                                                                {322, "execve"}, {231, "_exit"}};
-    return names.count(number) ? names.at(number) : "";
-}
-
 } // namespace arch

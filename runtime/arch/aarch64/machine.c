@@ -129,9 +129,33 @@ void registers_from_context(struct registers *registers, const ucontext_t *conte
     registers->pc = context->uc_mcontext.pc;
 }
 
-bool follows_mask_change(const struct registers *registers, uint16_t preceding_code)
+static bool moves_filter_call(uint32_t instruction, uint32_t to_register)
 {
-    return preceding_code == SVC_0 >> 16 && registers->values[8] == SYS_rt_sigprocmask;
+    uint32_t number = instruction >> 5 & 0xffff;
+    return (instruction & 0x7fe0001f) == (0x52800000 | to_register) && /* movz */
+           (number == SYS_seccomp || number == SYS_prctl);
+}
+
+/* The call's number goes into x8 just before, or through x0 to a function that takes any. */
+bool may_install_filter(const unsigned char *code, size_t size, uint64_t exempt)
+{
+    enum { NEAR = 24 };
+    const uint32_t mov_x8_x0 = 0xaa0003e8;
+    const uint32_t *words = (const void *)code;
+    bool takes_any_number = false;
+    bool passes_number = false;
+
+    for (size_t at = 0; at < size / sizeof *words; at++) {
+        passes_number |= moves_filter_call(words[at], 0);
+        if (words[at] != SVC_0 || (uintptr_t)&words[at] - exempt < 4 * sizeof *words * NEAR)
+            continue;
+        for (size_t before = at > NEAR ? at - NEAR : 0; before < at; before++) {
+            if (moves_filter_call(words[before], 8))
+                return true;
+            takes_any_number |= words[before] == mov_x8_x0;
+        }
+    }
+    return takes_any_number && passes_number;
 }
 
 /* An SVE record that is too large for the signal frame is stored outside it. The thread's present

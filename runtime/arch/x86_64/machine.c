@@ -146,14 +146,35 @@ void registers_from_context(struct registers *registers, const ucontext_t *conte
     registers->pc = (uint64_t)context->uc_mcontext.gregs[REG_RIP];
 }
 
-/* The result has overwritten the system call's number, so rt_sigprocmask is recognized by its
- * arguments. */
-bool follows_mask_change(const struct registers *registers, uint16_t preceding_code)
+static bool is_within(const unsigned char *start, const unsigned char *end, const char *bytes,
+                      size_t size)
 {
-    enum { SYSCALL_CODE = 0x050f, RDI = 5, R10 = 10 };
-    uint32_t how = (uint32_t)registers->values[RDI];
-    return preceding_code == SYSCALL_CODE && registers->values[R10] == sizeof(uint64_t) &&
-           (how == SIG_UNBLOCK || how == SIG_SETMASK);
+    for (; start + size <= end; start++)
+        if (*start == (unsigned char)*bytes && memcmp(start, bytes, size) == 0)
+            return true;
+    return false;
+}
+
+/* The call's number goes into eax just before, or through edi to a function that takes any. */
+bool may_install_filter(const unsigned char *code, size_t size, uint64_t exempt)
+{
+    enum { NEAR = 96 };
+    bool takes_any_number = false;
+
+    for (const unsigned char *at = code + 2; at + 2 <= code + size; at++) {
+        const unsigned char *from = at - code > NEAR ? at - NEAR : code;
+        if (at[0] != 0x0f || at[1] != 0x05 || (uintptr_t)at - exempt < 2 * (uint64_t)NEAR)
+            continue;
+        if (is_within(from, at, "\xb8\x3d\x01\0\0", 5) || is_within(from, at, "\xb8\x9d\0\0\0", 5))
+            return true;
+        /* From rdi, edi or the stack frame. glibc's own function goes on with rsi to rdi, and r9.
+         */
+        takes_any_number |=
+            (is_within(from, at, "\x89\xf8", 2) || is_within(from, at, "\x48\x8b\x45", 3)) &&
+            !is_within(from, at, "\x4d\x89\xc8\x4c\x8b\x4c\x24\x08", 8);
+    }
+    return takes_any_number && (is_within(code, code + size, "\xbf\x3d\x01\0\0", 5) ||
+                                is_within(code, code + size, "\xbf\x9d\0\0\0", 5));
 }
 
 uint64_t vector_granules(const ucontext_t *context)

@@ -1,6 +1,10 @@
 #ifndef ARCTALLY_LIB_BASE_ARCH_X86_64_SYSCALL_H
 #define ARCTALLY_LIB_BASE_ARCH_X86_64_SYSCALL_H
 
+#include <linux/audit.h>
+
+#define NATIVE_AUDIT_ARCH AUDIT_ARCH_X86_64
+
 static inline long raw_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     register long r10 __asm__("r10") = d;

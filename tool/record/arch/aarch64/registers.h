@@ -2,13 +2,11 @@
 #ifndef ARCTALLY_TOOL_RECORD_ARCH_AARCH64_REGISTERS_H
 #define ARCTALLY_TOOL_RECORD_ARCH_AARCH64_REGISTERS_H
 
-#include <linux/audit.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/user.h>
 
-#define NATIVE_AUDIT_ARCH AUDIT_ARCH_AARCH64
 /* A return address may be signed in the bits above. */
 #define CODE_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
 

@@ -2,13 +2,11 @@
 #ifndef ARCTALLY_TOOL_RECORD_ARCH_X86_64_REGISTERS_H
 #define ARCTALLY_TOOL_RECORD_ARCH_X86_64_REGISTERS_H
 
-#include <linux/audit.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/user.h>
 
-#define NATIVE_AUDIT_ARCH AUDIT_ARCH_X86_64
 #define CODE_ADDRESS_MASK UINT64_MAX
 
 enum { SYSCALL_INSTRUCTION_SIZE = 2, LONGEST_DIRECT_CALL = 6 };

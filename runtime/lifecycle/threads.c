@@ -19,12 +19,15 @@ static void give_up(void)
 /* A child of vfork runs on its parent's thread-local storage, and must leave nothing in it. */
 static bool is_borrowed_thread(void)
 {
-    long pid = SYSCALL(getpid, 0);
-    return pid != process.pid && pid == SYSCALL(gettid, 0);
+    if (is_own_process())
+        return false;
+    long tid = SYSCALL(gettid, 0);
+    return tid < 0 || tid == SYSCALL(getpid, 0);
 }
 
 static void take_lane(void)
 {
+    guard_meet_thread();
     uint64_t mask = block_signals();
     if (!thread.lane && !thread.has_given_up) {
         bool was_orphaned = false;
@@ -123,13 +126,13 @@ void count_woken_call(uint64_t site, uint64_t target)
 
 void thread_continue_in_child(void)
 {
-    uint64_t mask = block_signals();
     struct thread_state parent = thread;
 
-    thread = (struct thread_state){.sampler_memory = parent.sampler_memory};
+    thread = (struct thread_state){.sampler_memory = parent.sampler_memory,
+                                   .program_stack = parent.program_stack,
+                                   .thinks_tick_blocked = parent.thinks_tick_blocked};
     take_lane();
     for (size_t segment = 0; segment < ARENA_SEGMENTS; segment++)
         if (parent.deltas[segment])
             enter_segment(segment);
-    restore_signals(mask);
 }

@@ -19,7 +19,7 @@ void thread_enter_all(void);
 void thread_add_arc(struct indirect_call call, uint64_t count);
 
 /* A forked child goes on in mid-function, past the entry hooks, so it takes its counters at once.
-   It always takes a lane, which tells others its process ID. */
+   It always takes a lane, which tells others its process ID. Signals must be blocked. */
 void thread_continue_in_child(void);
 
 /* The slow paths of woken code. The first returns the block that the thread is to count in. */

@@ -1,0 +1,30 @@
+/* The C library's functions whose calls the runtime sees, each with the kind of notice that it
+   gives. The runtime and the link options of a static program both come from these lists. */
+#ifndef ARCTALLY_LIB_LAYOUT_WATCHED_H
+#define ARCTALLY_LIB_LAYOUT_WATCHED_H
+
+// clang-format off
+#define WATCHED_IN_EVERY_LINK(X) \
+    X(syscall, SYSTEM_CALL) X(prctl, PRCTL) \
+    X(sigaltstack, SIGNAL_STACK) X(sigprocmask, SIGNAL_MASK) X(pthread_sigmask, SIGNAL_MASK) \
+    X(longjmp, JUMP) X(__longjmp_chk, JUMP) \
+    X(_Fork, FORK) X(vfork, VFORK) X(clone, CLONE) X(_exit, EXIT) \
+    X(execv, EXEC) X(execve, EXEC) X(execveat, EXEC) X(execvp, EXEC) X(execvpe, EXEC) \
+    X(fexecve, EXEC) X(execl, EXEC_LIST) X(execlp, EXEC_LIST) X(execle, EXEC_LIST_AND_ENVIRONMENT) \
+    X(mlockall, LOCK_MEMORY) X(setrlimit, LIMIT) X(prlimit, LIMIT)
+
+/* A shared C library calls itself directly, so each way in is listed. Aliases need not be. */
+#define WATCHED_IN_DYNAMIC_LINK(X) WATCHED_IN_EVERY_LINK(X) \
+    X(sigaction, ACTION) X(signal, HANDLER) X(sysv_signal, HANDLER) X(sigset, HANDLER) \
+    X(quick_exit, EXIT) X(daemon, DAEMON) X(dladdr, ADDRESS) X(dladdr1, ADDRESS) \
+    X(pthread_create, THREAD) X(thrd_create, THREAD) X(timer_create, THREAD) X(mq_notify, THREAD) \
+    X(aio_read, THREAD) X(aio_write, THREAD) X(aio_fsync, THREAD) X(lio_listio, THREAD) \
+    X(getaddrinfo_a, THREAD)
+
+/* The linker also wraps the calls between the C library's own objects, but knows no aliases. */
+#define WATCHED_IN_STATIC_LINK(X) WATCHED_IN_EVERY_LINK(X) \
+    X(__libc_sigaction, ACTION) X(_longjmp, JUMP) X(siglongjmp, JUMP) X(_Exit, EXIT) \
+    X(setrlimit64, LIMIT) X(prlimit64, LIMIT)
+// clang-format on
+
+#endif

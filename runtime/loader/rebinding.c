@@ -1,0 +1,279 @@
+#include "rebinding.h"
+
+#include "dynamic.h"
+#include "dynamic_section.h"
+#include "lib/base/guest.h"
+#include "lib/base/span.h"
+#include "runtime/arch/arch.h"
+
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+static struct rebinding_set *sets;
+static struct span replacements = {UINT64_MAX, 0};
+
+struct job {
+    const struct link_map *library;
+    const struct rebinding_set *set;
+    uint64_t lowest, highest; /* of the originals */
+    uint64_t sieve[8];        /* a bit for each of them, by sieve_bit */
+    uint64_t page_size;
+    uint64_t open_page; /* one that can be written, or 0 */
+    bool was_read_only; /* and so has to be again */
+};
+
+void add_rebinding_set(struct rebinding_set *set)
+{
+    for (size_t i = 0; i < set->count; i++) {
+        replacements.start = min_of(replacements.start, set->list[i].replacement);
+        replacements.end = max_of(replacements.end, set->list[i].replacement + 1);
+    }
+    set->next = sets;
+    STORE(sets, set);
+}
+
+const struct rebinding *rebinding_to(uint64_t address)
+{
+    if (address < replacements.start || address >= replacements.end)
+        return NULL;
+    for (const struct rebinding_set *set = LOAD(sets); set; set = set->next)
+        for (size_t i = 0; i < set->count; i++)
+            if (set->list[i].replacement == address && set->list[i].original)
+                return &set->list[i];
+    return NULL;
+}
+
+uint64_t before_rebinding(uint64_t address)
+{
+    const struct rebinding *rebinding = rebinding_to(address);
+    return rebinding ? rebinding->original : address;
+}
+
+static unsigned sieve_bit(uint64_t address)
+{
+    return address / 16 % 512;
+}
+
+/* 0 unless `address` is one of the originals. */
+static inline uint64_t replacement_of(const struct job *job, uint64_t address)
+{
+    if (address < job->lowest || address > job->highest ||
+        !(job->sieve[sieve_bit(address) / 64] >> sieve_bit(address) % 64 & 1))
+        return 0;
+    for (size_t i = 0; i < job->set->count; i++)
+        if (job->set->list[i].original == address)
+            return job->set->list[i].replacement;
+    return 0;
+}
+
+static void close_page(struct job *job)
+{
+    if (job->open_page && job->was_read_only)
+        SYSCALL(mprotect, job->open_page, job->page_size, PROT_READ);
+    job->open_page = 0;
+}
+
+/* The page's protection is asked of the kernel, since the program may have changed it. */
+static void change_word(struct job *job, uint64_t *word, uint64_t expected, uint64_t value)
+{
+    uint64_t page = (uintptr_t)word / job->page_size * job->page_size;
+
+    if (page != job->open_page) {
+        close_page(job);
+        job->was_read_only = !is_writable((uintptr_t)word);
+        if (job->was_read_only && (!may_call(SYS_futex) || SYSCALL(mprotect, page, job->page_size,
+                                                                   PROT_READ | PROT_WRITE) != 0))
+            return;
+        job->open_page = page;
+    }
+    COMPARE_AND_SWAP(*word, expected, value);
+}
+
+static inline void rebind_word(struct job *job, uint64_t *word)
+{
+    uint64_t value = __atomic_load_n(word, __ATOMIC_RELAXED);
+    uint64_t replacement = replacement_of(job, value);
+    if (replacement)
+        change_word(job, word, value, replacement);
+}
+
+/* The loader finds an object's symbols through a private word of its link map, which points at the
+   DT_SYMTAB entry. NULL once that word has been led elsewhere. */
+static uint64_t *symbols_word(const struct link_map *library, const struct dynamic *dynamic)
+{
+    enum { FURTHEST_WORD = 32 };
+    uint64_t *words = (uint64_t *)(library + 1);
+    const Elf64_Dyn *entry = dynamic_entry(dynamic, DT_SYMTAB);
+
+    for (size_t i = 0; i < FURTHEST_WORD; i++)
+        if (words[i] == (uintptr_t)entry)
+            return &words[i];
+    return NULL;
+}
+
+bool is_rebound(const struct link_map *library)
+{
+    struct dynamic dynamic = read_dynamic_entries(library->l_ld, library->l_addr);
+    return !symbols_word(library, &dynamic);
+}
+
+static void replace_symbols(struct job *job, const struct dynamic *dynamic)
+{
+    uint64_t *word = symbols_word(job->library, dynamic);
+    const Elf64_Dyn *entry = dynamic_entry(dynamic, DT_SYMTAB);
+    size_t count = symbol_count(dynamic);
+    Elf64_Dyn *new_entry =
+        word ? map_file(-1, 0, sizeof *entry + count * sizeof(Elf64_Sym), PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE)
+             : NULL;
+    if (!new_entry)
+        return;
+
+    Elf64_Sym *copy = (Elf64_Sym *)(new_entry + 1);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t replacement = replacement_of(job, dynamic->bias + dynamic->symbols[i].st_value);
+        copy[i] = dynamic->symbols[i];
+        if (replacement && ELF64_ST_TYPE(copy[i].st_info) == STT_FUNC)
+            copy[i].st_value = replacement - dynamic->bias;
+    }
+    *new_entry = *entry;
+    new_entry->d_un.d_ptr += (uintptr_t)copy - (uintptr_t)dynamic->symbols;
+    change_word(job, word, (uintptr_t)entry, (uintptr_t)new_entry);
+}
+
+static void rebind_slots(struct job *job, const struct dynamic *dynamic, struct relocations some)
+{
+    /* Code would lose its right to run when its page is closed again. */
+    bool relocates_code = dynamic_entry(dynamic, DT_TEXTREL) != NULL;
+
+    for (size_t i = 0; some.list && i < some.count; i++) {
+        uint64_t type = ELF64_R_TYPE(some.list[i].r_info);
+        uint64_t address = dynamic->bias + some.list[i].r_offset;
+        if (address % sizeof address == 0 &&
+            (type == RELOCATION_JUMP_SLOT || type == RELOCATION_GLOBAL_DATA ||
+             (type == RELOCATION_ADDRESS && !relocates_code)))
+            rebind_word(job, (uint64_t *)address);
+    }
+}
+
+/* Naming the loader's variable would make the runtime need the loader by its name. */
+static const struct link_map *first_in_program(void)
+{
+    static const struct r_debug *debug;
+    if (!debug)
+        debug = (const void *)look_up_symbol("_r_debug");
+    return debug ? debug->r_map : NULL;
+}
+
+static const struct link_map *first_of(const struct link_map *map)
+{
+    while (map->l_prev)
+        map = map->l_prev;
+    return map;
+}
+
+/* dl_iterate_phdr is used for its lock, which keeps every namespace from changing. */
+static int rebind_namespace(struct dl_phdr_info *info, size_t size, void *data)
+{
+    struct job *job = data;
+
+    (void)info, (void)size;
+    for (const struct link_map *map = first_of(job->library); map; map = map->l_next) {
+        struct dynamic dynamic = read_dynamic_entries(map->l_ld, map->l_addr);
+        rebind_slots(job, &dynamic, dynamic.stub_relocations);
+        rebind_slots(job, &dynamic, dynamic.data_relocations);
+    }
+    close_page(job);
+    return 1;
+}
+
+struct interposers {
+    struct job *job;
+    const struct wanted_symbol *wanted;
+};
+
+/* One that started before us, as a sanitizer does, keeps what dlsym told it in its own data. */
+static int rebind_interposer(struct dl_phdr_info *info, size_t size, void *data)
+{
+    enum { LARGEST_DATA = 64 << 20 };
+    const struct interposers *interposers = data;
+    struct job *job = interposers->job;
+    struct module_image image = image_of_loaded(info);
+    struct dynamic dynamic = read_dynamic(&image);
+    bool interposes = false;
+
+    (void)size;
+    if (dynamic.entries == job->library->l_ld)
+        return 1;
+    for (size_t i = 0; !interposes && i < job->set->count; i++)
+        interposes = job->set->list[i].original && find_symbol(&dynamic, &interposers->wanted[i]);
+    for (size_t i = 0; interposes && i < image.header_count; i++) {
+        const Elf64_Phdr *segment = &image.headers[i];
+        uint64_t start = image.bias + segment->p_vaddr;
+        uint64_t end = start + min_of(segment->p_memsz, LARGEST_DATA);
+        if (segment->p_type != PT_LOAD || segment->p_flags != (PF_R | PF_W))
+            continue;
+        for (uint64_t page = start; page < end; page = round_up(page + 1, job->page_size)) {
+            uint64_t stop = is_readable(page) ? min_of(end, round_up(page + 1, job->page_size)) : 0;
+            for (uint64_t at = round_up(page, sizeof at); at + sizeof at <= stop; at += sizeof at)
+                rebind_word(job, (uint64_t *)at);
+        }
+    }
+    close_page(job);
+    return 0;
+}
+
+void rebind(const struct link_map *library, struct rebinding_set *set)
+{
+    struct job job = {library, set, .lowest = UINT64_MAX, .page_size = getauxval(AT_PAGESZ)};
+    struct dynamic dynamic = read_dynamic_entries(library->l_ld, library->l_addr);
+    struct wanted_symbol *wanted = take_memory(set->count * sizeof *wanted);
+
+    for (size_t i = 0; wanted && i < set->count; i++) {
+        if (!set->list[i].name)
+            continue;
+        wanted[i] = want_symbol(set->list[i].name, NULL);
+        wanted[i].wants_default = true;
+        const Elf64_Sym *symbol = &dynamic.symbols[find_symbol(&dynamic, &wanted[i])];
+        if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
+            continue;
+        uint64_t original = set->list[i].original = dynamic.bias + symbol->st_value;
+        job.lowest = min_of(job.lowest, original);
+        job.highest = max_of(job.highest, original);
+        job.sieve[sieve_bit(original) / 64] |= UINT64_C(1) << sieve_bit(original) % 64;
+    }
+    add_rebinding_set(set);
+    replace_symbols(&job, &dynamic);
+    dl_iterate_phdr(rebind_namespace, &job);
+    if (first_of(library) == first_in_program())
+        dl_iterate_phdr(rebind_interposer, &(struct interposers){&job, wanted});
+}
+
+struct library_search {
+    const struct link_map *map;
+    const char *soname;
+};
+
+static int search_namespace(struct dl_phdr_info *info, size_t size, void *data)
+{
+    struct library_search *search = data;
+
+    (void)info, (void)size;
+    for (search->map = first_of(search->map); search->map; search->map = search->map->l_next) {
+        struct dynamic dynamic = read_dynamic_entries(search->map->l_ld, search->map->l_addr);
+        const Elf64_Dyn *soname = dynamic_entry(&dynamic, DT_SONAME);
+        if (soname && strcmp(dynamic.strings + soname->d_un.d_val, search->soname) == 0)
+            break;
+    }
+    return 1;
+}
+
+const struct link_map *find_library(const struct link_map *member, const char *soname)
+{
+    struct library_search search = {member ? member : first_in_program(), soname};
+
+    if (search.map)
+        dl_iterate_phdr(search_namespace, &search);
+    return search.map;
+}

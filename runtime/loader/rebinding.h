@@ -1,0 +1,46 @@
+/* Leads the calls of a library's functions, from every module, to replacements.
+
+   It is as if the library had defined the replacements. The loader binds lazy slots and later
+   modules to them, and dlsym returns them, so all ways to take a function's address still agree.
+   A module that interposes on a function still comes first. No code is changed, and nor is any
+   table in the library's image. */
+#ifndef ARCTALLY_RUNTIME_REBINDING_H
+#define ARCTALLY_RUNTIME_REBINDING_H
+
+#include <link.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct rebinding {
+    const char *name;  /* NULL to leave this one out */
+    uint64_t original; /* 0 if the library has no such function */
+    uint64_t replacement;
+};
+
+/* It has to last. */
+struct rebinding_set {
+    struct rebinding_set *next;
+    struct rebinding *list;
+    size_t count;
+};
+
+/* The library with that soname in the namespace of `member`, or NULL. NULL stands for a member of
+   the program's own namespace. */
+const struct link_map *find_library(const struct link_map *member, const char *soname);
+
+/* Fills in the originals, and rebinds them in the library's namespace for good. The runtime's lock
+   must be held. */
+void rebind(const struct link_map *library, struct rebinding_set *set);
+
+/* Whether that has been done for the library. */
+bool is_rebound(const struct link_map *library);
+
+/* For a set that the linker has bound already. */
+void add_rebinding_set(struct rebinding_set *set);
+
+/* The rebinding whose replacement is at that address, or NULL. These two take no lock. */
+const struct rebinding *rebinding_to(uint64_t address);
+/* Where a call of that address really goes. */
+uint64_t before_rebinding(uint64_t address);
+
+#endif

@@ -1,0 +1,112 @@
+#include "memory_limits.h"
+
+#include "lib/base/footprint.h"
+#include "lib/base/maps.h"
+#include "runtime/core/lanes.h"
+#include "runtime/core/process.h"
+#include "runtime/core/runtime_lock.h"
+#include "runtime/core/thread.h"
+#include "runtime/time/sampler_memory.h"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+static void shrink_lane(struct arena_lane *lane, bool is_alive)
+{
+    (void)is_alive;
+    if (lane->sampler_memory)
+        shorten_signal_stack((void *)lane->sampler_memory);
+}
+
+static void give_back_spare_room(void)
+{
+    uint64_t mask = runtime_lock();
+    zone_release_spares();
+    lanes_visit_own(shrink_lane);
+    fit_own_stack();
+    runtime_unlock(mask);
+}
+
+static bool before_limit(struct detour *call, uint64_t *arguments)
+{
+    (void)call, (void)arguments;
+    return process.number;
+}
+
+static void after_limit(struct detour *call, const uint64_t *arguments)
+{
+    (void)arguments;
+    if (!has_failed(call) && is_memory_limited() && is_own_process())
+        give_back_spare_room();
+}
+
+const struct notice limit_notice = {before_limit, after_limit};
+
+struct locking {
+    int flags; /* mlockall's */
+    bool is_counting;
+    uint64_t bytes;
+};
+
+/* Counts or locks what is not ours of one mapping. Pages without access fail to be filled, which
+   mlockall ignores too. */
+static bool lock_range(const struct mapped_range *range, void *data)
+{
+    struct locking *locking = data;
+
+    for (uint64_t at = range->start; at < range->end && (int64_t)at > 0;) {
+        struct span ours = footprint_after(at);
+        uint64_t size = min_of(range->end, max_of(ours.start, at)) - at;
+        if (locking->is_counting)
+            locking->bytes += size;
+        else if (locking->flags & MCL_ONFAULT)
+            SYSCALL(mlock2, at, size, MLOCK_ONFAULT);
+        else
+            SYSCALL(mlock, at, size);
+        at = ours.end;
+    }
+    return false;
+}
+
+/* The kernel refuses mlockall unless all mappings fit the limit, ours too. */
+static bool lock_without_ours(int flags)
+{
+    struct locking locking = {flags, true, 0};
+
+    if (!may_call(flags & MCL_ONFAULT ? SYS_mlock2 : SYS_mlock) ||
+        maps_visit("self", lock_range, &locking) != 0 ||
+        locking.bytes > resource_limit(RLIMIT_MEMLOCK))
+        return false;
+    locking.is_counting = false;
+    return maps_visit("self", lock_range, &locking) == 0 &&
+           (!(flags & MCL_FUTURE) || SYSCALL(mlockall, flags & ~MCL_CURRENT) == 0);
+}
+
+static bool before_lock_memory(struct detour *call, uint64_t *arguments)
+{
+    (void)arguments;
+    if (!process.number || !is_own_process())
+        return false;
+    call->kept[0] = (uint64_t)errno;
+    give_back_spare_room();
+    return true;
+}
+
+static void after_lock_memory(struct detour *call, const uint64_t *arguments)
+{
+    int flags = (int)arguments[0];
+
+    if (has_failed(call) && errno == ENOMEM && lock_without_ours(flags)) {
+        call->result = 0;
+        errno = (int)call->kept[0];
+    }
+    if (has_failed(call))
+        return;
+    if (flags & MCL_FUTURE)
+        footprint_expect_locking();
+    for (struct span ours = footprint_after(0); ours.start < ours.end;
+         ours = footprint_after(ours.end))
+        SYSCALL(munlock, ours.start, ours.end - ours.start);
+}
+
+const struct notice lock_memory_notice = {before_lock_memory, after_lock_memory};

@@ -1,0 +1,176 @@
+#include "watch.h"
+
+#include "lib/base/guest.h"
+#include "lib/layout/watched.h"
+#include "memory_limits.h"
+#include "processes.h"
+#include "runtime/loader/rebinding.h"
+#include "sandbox.h"
+#include "signals.h"
+
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+
+static const struct notice *notice_of_system_call(uint64_t number)
+{
+    switch (number) {
+    case SYS_prctl:
+        return &prctl_notice;
+    case SYS_seccomp:
+        return &seccomp_notice;
+    case SYS_sigaltstack:
+        return &signal_stack_notice;
+    case SYS_rt_sigaction:
+        return &raw_action_notice;
+    case SYS_rt_sigprocmask:
+        return &raw_signal_mask_notice;
+#ifdef SYS_fork
+    case SYS_fork:
+        return &fork_notice;
+    case SYS_vfork:
+        return &vfork_notice;
+#endif
+    case SYS_clone:
+        return &raw_clone_notice;
+    case SYS_clone3:
+        return &clone3_notice;
+    case SYS_exit:
+        return &thread_exit_notice;
+    case SYS_exit_group:
+        return &exit_notice;
+    case SYS_execve:
+    case SYS_execveat:
+        return &exec_notice;
+    case SYS_mlockall:
+        return &lock_memory_notice;
+    case SYS_setrlimit:
+    case SYS_prlimit64:
+        return &limit_notice;
+    default:
+        return NULL;
+    }
+}
+
+/* dladdr is asked about the library's function, and then answers as it would have for that. */
+static bool before_address(struct detour *call, uint64_t *arguments)
+{
+    const struct rebinding *rebinding = rebinding_to(arguments[0]);
+
+    if (rebinding)
+        arguments[0] = rebinding->original;
+    call->kept[0] = (uintptr_t)rebinding;
+    return rebinding != NULL;
+}
+
+static void after_address(struct detour *call, const uint64_t *arguments)
+{
+    const struct rebinding *rebinding = (const void *)call->kept[0];
+    Dl_info *info = (Dl_info *)arguments[1];
+
+    if ((int)call->result) {
+        info->dli_sname = rebinding->name;
+        info->dli_saddr = (void *)rebinding->replacement;
+    }
+}
+
+#ifdef ARCTALLY_STATIC
+__attribute__((unused))
+#endif
+static const struct notice address_notice = {before_address, after_address};
+
+#define NOTICE_SYSTEM_CALL NULL
+#define NOTICE_PRCTL &prctl_notice
+#define NOTICE_SIGNAL_STACK &signal_stack_notice
+#define NOTICE_SIGNAL_MASK &signal_mask_notice
+#define NOTICE_JUMP &jump_notice
+#define NOTICE_FORK &fork_notice
+#define NOTICE_VFORK &vfork_notice
+#define NOTICE_CLONE &clone_notice
+#define NOTICE_EXIT &exit_notice
+#define NOTICE_EXEC &exec_notice
+#define NOTICE_EXEC_LIST &exec_list_notice
+#define NOTICE_EXEC_LIST_AND_ENVIRONMENT &exec_list_and_environment_notice
+#define NOTICE_LOCK_MEMORY &lock_memory_notice
+#define NOTICE_LIMIT &limit_notice
+#define NOTICE_ACTION &action_notice
+#define NOTICE_HANDLER &handler_notice
+#define NOTICE_DAEMON &daemon_notice
+#define NOTICE_ADDRESS &address_notice
+#define NOTICE_THREAD &thread_notice
+#define AS_NOTICE(name, kind) NOTICE_##kind,
+
+#ifdef ARCTALLY_STATIC
+
+#define DECLARE(name, kind) extern const char real_##name[] __asm__("__real_" #name);
+#define AS_REBINDING(name, kind) {#name, (uintptr_t)real_##name, 0},
+WATCHED_IN_STATIC_LINK(DECLARE)
+
+static const struct notice *const notices[] = {WATCHED_IN_STATIC_LINK(AS_NOTICE)};
+static struct rebinding rebindings[] = {WATCHED_IN_STATIC_LINK(AS_REBINDING)};
+
+void watch_c_library(const struct link_map *member)
+{
+    static struct rebinding_set set = {NULL, rebindings, COUNT_OF(rebindings)};
+
+    (void)member;
+    if (rebindings[0].replacement)
+        return;
+    for (size_t i = 0; i < set.count; i++)
+        rebindings[i].replacement = (uintptr_t)detours + i * DETOUR_SPACING;
+    add_rebinding_set(&set);
+}
+
+#else
+
+#define AS_NAME(name, kind) #name,
+
+static const struct notice *const notices[] = {WATCHED_IN_DYNAMIC_LINK(AS_NOTICE)};
+enum { NAMESPACES = DETOUR_COUNT / COUNT_OF(notices) };
+/* Each namespace has a C library of its own, and so its own run of detours. */
+static struct rebinding rebindings[NAMESPACES * COUNT_OF(notices)];
+
+void watch_c_library(const struct link_map *member)
+{
+    static const char names[][16] = {WATCHED_IN_DYNAMIC_LINK(AS_NAME)};
+    static struct rebinding_set sets[NAMESPACES];
+    static size_t watched;
+    const struct link_map *library = watched < NAMESPACES ? find_library(member, LIBC_SO) : NULL;
+
+    if (!library || is_rebound(library))
+        return;
+    size_t first = watched * COUNT_OF(names);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        rebindings[first + i] =
+            (struct rebinding){names[i], 0, (uintptr_t)detours + (first + i) * DETOUR_SPACING};
+    sets[watched] = (struct rebinding_set){NULL, rebindings + first, COUNT_OF(names)};
+    rebind(library, &sets[watched++]);
+}
+
+#endif
+
+static const struct notice *notice_of(struct detour *call, uint64_t **arguments)
+{
+    const struct notice *notice = notices[call->number % COUNT_OF(notices)];
+
+    *arguments = call->registers + !notice;
+    return notice ? notice : notice_of_system_call(call->registers[0]);
+}
+
+bool detour_begin(struct detour *call)
+{
+    uint64_t *arguments = NULL;
+    const struct notice *notice = notice_of(call, &arguments);
+
+    call->function = rebindings[call->number].original;
+    /* No system call that gives notice has a sixth argument. */
+    call->stack_words = 0;
+    return notice && notice->before(call, arguments);
+}
+
+void detour_end(struct detour *call)
+{
+    uint64_t *arguments = NULL;
+    const struct notice *notice = notice_of(call, &arguments);
+
+    notice->after(call, arguments);
+}
