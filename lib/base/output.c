@@ -1,6 +1,7 @@
 #include "output.h"
 
 #include "lib/layout/format.h"
+#include "permissions.h"
 #include "system.h"
 #include "text.h"
 
@@ -12,21 +13,17 @@ void temporary_name(char name[TEMPORARY_NAME_SIZE])
     format_text(name, TEMPORARY_NAME_SIZE, TEMPORARY_PREFIX "%016lx", unique_id());
 }
 
-static int create_with_name(int directory, char *path, char *name)
-{
-    temporary_name(name);
-    return open_at(directory, path, O_RDWR | O_CREAT | O_EXCL);
-}
-
 int create_temporary(int directory, char name[TEMPORARY_NAME_SIZE])
 {
-    return create_with_name(directory, name, name);
+    temporary_name(name);
+    return open_at(directory, name, O_RDWR | O_CREAT | O_EXCL);
 }
 
 void output_begin(struct output *output, struct zone *zone, int directory, const char *name)
 {
     size_t folder_length = (size_t)(base_name(name) - name);
-    struct stat status;
+    struct stat old;
+    bool replaces = status_at(directory, name, &old) == 0;
 
     *output = (struct output){
         .directory = directory,
@@ -38,12 +35,13 @@ void output_begin(struct output *output, struct zone *zone, int directory, const
     };
     if (!output->temporary || !output->buffer) {
         output->error = -ENOMEM;
-    } else if (status_at(directory, name, &status) == 0 && !S_ISREG(status.st_mode)) {
+    } else if (replaces && !S_ISREG(old.st_mode)) {
         output->error = -EEXIST;
     } else {
         memcpy(output->temporary, name, folder_length);
-        output->fd =
-            create_with_name(directory, output->temporary, output->temporary + folder_length);
+        temporary_name(output->temporary + folder_length);
+        output->fd = replaces ? create_file_like(directory, output->temporary, name, &old)
+                              : open_at(directory, output->temporary, O_RDWR | O_CREAT | O_EXCL);
         output->error = output->fd < 0 ? output->fd : 0;
     }
 }

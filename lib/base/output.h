@@ -1,4 +1,5 @@
-/* Writes a file under a temporary name, and puts it in place only once it is whole. */
+/* Writes a file under a temporary name, and puts it in place only once it is whole. It gets
+   the permissions of the file that it replaces. */
 #ifndef ARCTALLY_LIB_BASE_OUTPUT_H
 #define ARCTALLY_LIB_BASE_OUTPUT_H
 

@@ -3,6 +3,7 @@
 #include "directory.h"
 #include "lib/base/folders.h"
 #include "lib/base/output.h"
+#include "lib/base/permissions.h"
 #include "lib/base/system.h"
 #include "lib/profile/tables_file.h"
 #include "liveness.h"
@@ -13,46 +14,76 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { START_PATIENCE_MS = 3000, START_ATTEMPTS = 16, STALE_RETIREMENT_SECONDS = 60 };
 
 /* The header stays open, and so locked, until run_settle. */
 static int open_header = -1;
 
-/* PATH.old, open and without its profile; or -1 if that name is the user's. */
-static int open_cleared(struct zone *zone, const char *path)
+static bool is_empty_or_profile(const struct table *names)
 {
-    struct table names = LIST(zone, const char *);
-    struct stat status;
-
-    SYSCALL(mkdirat, AT_FDCWD, path, 0777);
-    int old = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-    if (old >= 0 && list_directory(old, &names) == 0 &&
-        (names.count == 0 || status_at(old, HEADER_FILE, &status) == 0)) {
-        clear_profile(old, &names, -1);
-        return old;
-    }
-    close_file(old);
-    return -1;
+    EACH (const char *const, name, names)
+        if (strcmp(*name, HEADER_FILE) == 0)
+            return true;
+    return names->count == 0;
 }
 
-/* Moves the profile to PATH.old, in one step unless files of the user's have to stay behind. */
-static void retire(struct zone *zone, int directory, const char *path)
+/* Removes the profile at `path`, and returns a directory there that is as private as `model`; or an
+   error if that name is the user's. The directory is a new one unless something keeps the old one
+   from going, so that nobody who still has the old one open can write to a later profile. */
+static int open_cleared(struct zone *zone, const char *path, int model, bool *is_new,
+                        bool *is_alike)
+{
+    struct table names = LIST(zone, const char *);
+    int old = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+
+    if (old >= 0 && (list_directory(old, &names) != 0 || !is_empty_or_profile(&names))) {
+        close_file(old);
+        return -EEXIST;
+    }
+    clear_profile(old, &names, -1);
+    *is_new = old < 0 || SYSCALL(unlinkat, AT_FDCWD, path, AT_REMOVEDIR) == 0;
+    if (!*is_new && keep_as_private_as(old, model))
+        return old;
+    close_file(old);
+    return *is_new ? create_directory_like(path, model, is_alike) : -EACCES;
+}
+
+static bool may_take_files_from(int directory)
+{
+    struct stat status;
+
+    return status_at(directory, "", &status) == 0 && !(status.st_mode & S_ISVTX) &&
+           SYSCALL(faccessat, directory, ".", W_OK | X_OK) == 0;
+}
+
+/* Moves the profile to PATH.old, and returns true if it did so by swapping the two directories.
+   PATH is never missing, or a process that starts meanwhile would create it with the usual
+   permissions. The files move one by one if the directory has to stay: for the user's files in it,
+   or for an owner that this process can't give to another. */
+static bool retire(struct zone *zone, int directory, const char *path)
 {
     struct table names = LIST(zone, const char *);
     size_t size = strlen(path) + sizeof OLD_SUFFIX;
     char *old_path = zone_take(zone, size, 1);
+    bool is_all_ours = true;
+    bool is_new = false;
+    bool is_alike = false;
 
     if (!old_path || list_directory(directory, &names) != 0)
-        return;
-    bool is_all_ours = true;
+        return false;
     EACH (const char *const, name, &names)
         is_all_ours &= is_profile_file(*name);
     format_text(old_path, size, "%s" OLD_SUFFIX, path);
-    int old = open_cleared(zone, old_path);
-    if (old < 0 || !is_all_ours || SYSCALL(renameat, AT_FDCWD, path, AT_FDCWD, old_path) != 0)
+    int old = open_cleared(zone, old_path, directory, &is_new, &is_alike);
+    bool is_swapped = old >= 0 && is_new && is_all_ours &&
+                      (is_alike || !may_take_files_from(directory)) &&
+                      SYSCALL(renameat2, AT_FDCWD, path, AT_FDCWD, old_path, RENAME_EXCHANGE) == 0;
+    if (!is_swapped)
         clear_profile(directory, &names, old);
     close_file(old);
+    return is_swapped;
 }
 
 static int open_or_create_directory(const char *path)
@@ -135,15 +166,14 @@ static int retire_if_over(struct zone *zone, int header, int directory, const ch
     /* Without a lock, a starting process may have made its arena since the first look. */
     bool has_started = needs_token && has_live_arena(directory);
     bool is_current = is_at(header, directory, path);
-    if (is_current && !has_started)
-        retire(zone, directory, path);
+    bool is_swapped = is_current && !has_started && retire(zone, directory, path);
     if (needs_token)
         SYSCALL(unlinkat, directory, RETIRING_TOKEN, 0);
     if (has_started)
         return 1;
     if (!is_current)
         return -EAGAIN;
-    return is_at(header, directory, path) ? -EACCES : 0;
+    return !is_swapped && is_at(header, directory, path) ? -EACCES : 0;
 }
 
 /* Returns the header with a shared lock on it, or -EAGAIN if the directory has just changed. */

@@ -1,5 +1,6 @@
 #include "new_profile.h"
 
+#include "lib/base/permissions.h"
 #include "lib/profile/total.h"
 #include "lib/store/directory.h"
 #include "lib/store/run_state.h"
@@ -49,7 +50,7 @@ bool new_profile_claim(struct new_profile *target, const char *path, struct erro
     path = without_trailing_slashes(path);
     int directory = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
 
-    *target = (struct new_profile){path, -1};
+    *target = (struct new_profile){path, -1, false};
     if (directory == -ENOENT)
         return true;
     if (directory == -ENOTDIR || directory == -ELOOP)
@@ -62,8 +63,8 @@ bool new_profile_claim(struct new_profile *target, const char *path, struct erro
     bool ok = result ? set_error(error, "%s: cannot open: %s", path, error_text(result))
                      : check_replaceable(directory, path, &names, error) &&
                            (!names.count || keep_runs_out(directory, path, error));
-    if (ok && names.count)
-        target->replaced = directory;
+    if (ok)
+        *target = (struct new_profile){path, directory, names.count > 0};
     else
         close_file(directory);
     zone_release(&zone);
@@ -103,17 +104,13 @@ static void remove_profile(struct zone *zone, const char *path)
         print_message("warning: %s: cannot remove: %s", path, strerror(errno));
 }
 
-/* The new directory takes the mode of the profile that it replaces. */
-static int put_in_place(const struct new_profile *target, const struct replacement *replacement,
-                        int directory)
+static int create_draft(const struct new_profile *target, const char *path)
 {
-    struct stat status;
-
-    if (target->replaced < 0)
-        return replacement_commit(replacement) ? 0 : -errno;
-    if (fstat(target->replaced, &status) == 0)
-        fchmod(directory, status.st_mode & 07777);
-    return replacement_exchange(replacement) ? 0 : -errno;
+    if (target->replaced >= 0)
+        return create_directory_like(path, target->replaced, NULL);
+    if (mkdir(path, 0777) != 0)
+        return -errno;
+    return open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
 }
 
 static int write_draft(const struct new_profile *target, const struct replacement *replacement,
@@ -122,12 +119,10 @@ static int write_draft(const struct new_profile *target, const struct replacemen
 {
     struct zone scratch = {0};
 
-    if (mkdir(replacement->draft, 0777) != 0)
-        return -errno;
-    int directory = open_at(AT_FDCWD, replacement->draft, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    int directory = create_draft(target, replacement->draft);
     int result = directory < 0 ? directory : fill(directory, contents, marks, syscalls);
-    if (!result)
-        result = put_in_place(target, replacement, directory);
+    if (!result && !(target->has_profile ? replacement_exchange : replacement_commit)(replacement))
+        result = -errno;
     close_file(directory);
     remove_profile(&scratch, replacement->draft);
     zone_release(&scratch);
@@ -149,7 +144,7 @@ bool new_profile_write(const struct new_profile *target, struct profile *content
     int result = write_draft(target, &replacement, contents, marks, syscalls);
     replacement_end(&replacement);
     sigprocmask(SIG_SETMASK, &before, NULL);
-    if (result == -EINVAL && target->replaced >= 0)
+    if (result == -EINVAL && target->has_profile)
         return set_error(error,
                          "%s: this file system can't replace it in one step; choose a new name",
                          target->path);

@@ -7,7 +7,8 @@
 
 struct new_profile {
     const char *path;
-    int replaced; /* the profile that is there now, or -1 */
+    int replaced;     /* the directory that is there now, whose permissions stay; or -1 */
+    bool has_profile; /* that directory is not empty */
 };
 
 /* Fails unless `path` is free, an empty directory, or nothing but a finished profile.

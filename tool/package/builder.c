@@ -67,6 +67,7 @@ enum plain_result build_plain(struct rebuild *job, struct table *packages)
                      O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666);
     if (plain.log < 0)
         return PLAIN_UNKNOWN;
+    job->has_plain_log = true;
     print_message("%s: building it plain, to compare; the log is %s", job->name,
                   shown_path(&plain, log_suffix(&plain)));
     bool is_ready = make_folder(plain.work, &plain.failure) && packager->copy_source(&plain) &&

@@ -1,6 +1,8 @@
 #include "files.h"
 
 #include "lib/base/folders.h"
+#include "lib/base/permissions.h"
+#include "lib/base/system.h"
 #include "tool/util/capture.h"
 #include "tool/util/memory.h"
 #include "tool/util/replacement.h"
@@ -43,6 +45,16 @@ bool write_text(const char *path, const char *text, mode_t mode, struct failure 
         fputs(text, out);
     return (out && replacement_close(&replacement, out)) ||
            fail(failure, "%s: %s", path, strerror(errno));
+}
+
+bool move_over(const char *from, const char *to)
+{
+    int fd = open_at(AT_FDCWD, from, O_RDONLY | O_NOFOLLOW);
+
+    if (fd >= 0)
+        copy_permissions(fd, to);
+    close_file(fd);
+    return rename(from, to) == 0;
 }
 
 bool make_folder(const char *path, struct failure *failure)

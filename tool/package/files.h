@@ -15,6 +15,8 @@ struct table files_matching(const char *folder, const char *pattern);
 char *read_text(const char *path, struct failure *failure);
 /* The file is replaced whole, and a symbolic link is not followed. */
 bool write_text(const char *path, const char *text, mode_t mode, struct failure *failure);
+/* Renames a file, which gets the permissions of any that it replaces. Sets errno on failure. */
+bool move_over(const char *from, const char *to);
 
 /* Creates the folder and any parents that it lacks. */
 bool make_folder(const char *path, struct failure *failure);

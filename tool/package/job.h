@@ -66,7 +66,7 @@ struct rebuild {
     struct debian_source debian;
     uint64_t key; /* from resume_key */
     int log;
-    bool has_timed_out;
+    bool has_timed_out, has_plain_log;
     struct outcome outcome;
     struct failure failure;
 };

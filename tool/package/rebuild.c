@@ -176,12 +176,13 @@ static bool run_unless_done(struct rebuild *job, bool (*steps)(struct rebuild *)
     job->packager = is_rpm(job)                 ? &rpm_packager
                     : job->options->uses_sbuild ? &sbuild_packager
                                                 : &debian_packager;
-    unlink(output_path(job, ".plain.log"));
     job->log = open(log, O_WRONLY | O_TRUNC | O_APPEND | O_CLOEXEC);
     if (job->log < 0)
         return fail(&job->failure, "%s: %s", log, strerror(errno));
     bool is_done = steps(job);
     close(job->log);
+    if (!job->has_plain_log)
+        unlink(output_path(job, ".plain.log"));
     return is_done;
 }
 

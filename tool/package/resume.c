@@ -141,7 +141,7 @@ bool hold_packages(struct rebuild *job, const struct table *packages)
 
 static bool release(struct rebuild *job, const char *name, const char *path)
 {
-    return rename(held_path(job, name), path) == 0 || errno == ENOENT ||
+    return move_over(held_path(job, name), path) || errno == ENOENT ||
            fail(&job->failure, "%s: %s", path, strerror(errno));
 }
 

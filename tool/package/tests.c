@@ -1,5 +1,7 @@
 #include "tests.h"
 
+#include "lib/base/permissions.h"
+#include "lib/base/system.h"
 #include "lib/layout/format.h"
 #include "step.h"
 #include "tool/util/memory.h"
@@ -36,10 +38,23 @@ static bool mark_debian_tests(struct rebuild *job, struct table *environment)
     return write_text(format_string("%s/dh_auto_test", folder), wrapper, 0777, &job->failure);
 }
 
+/* A profile that will replace an earlier build's has that one's permissions from the start. */
+static const char *profile_path(const struct rebuild *job, const char *name)
+{
+    const char *path = work_path(job, name);
+    int earlier = open_at(AT_FDCWD, output_path(job, format_string(".%s", name)),
+                          O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+
+    if (earlier >= 0)
+        close_file(create_directory_like(path, earlier, NULL));
+    close_file(earlier);
+    return path;
+}
+
 bool tests_prepare(struct rebuild *job, struct table *environment)
 {
-    add_word(environment, format_string("ARCTALLY_DIR=%s/build.data", job->work));
-    add_word(environment, format_string(TESTS_VARIABLE "=%s/tests.data", job->work));
+    add_word(environment, format_string("ARCTALLY_DIR=%s", profile_path(job, "build.data")));
+    add_word(environment, format_string(TESTS_VARIABLE "=%s", profile_path(job, "tests.data")));
     /* Each process would otherwise read the whole profile as it ends. */
     add_word(environment, "ARCTALLY_CLASSIC=off");
     /* A test may change to a user who can't write the profile, and compare what it prints. */

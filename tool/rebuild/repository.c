@@ -8,6 +8,7 @@
 #include <ctype.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -15,8 +16,9 @@
 static bool link_packages(struct rebuild *shared, const struct table *packages, const char *folder)
 {
     remove_tree(folder);
-    if (!make_folder(folder, &shared->failure))
-        return false;
+    /* The index is drafted here too, and the one that it replaces may be private. */
+    if (mkdir(folder, S_IRWXU) != 0)
+        return fail(&shared->failure, "%s: %s", folder, strerror(errno));
     EACH (const char *, package, packages)
         if (symlink(*package, format_string("%s/%s", folder, base_name(*package))) != 0)
             return fail(&shared->failure, "%s: %s", folder, strerror(errno));
@@ -74,7 +76,7 @@ static bool write_index(struct rebuild *shared, const char *drafts)
                     failure))
         return false;
     for (const char *const *name = WORDS(SOURCES_FILE, "Packages", "Release"); *name; name++)
-        if (rename(format_string("%s/%s", drafts, *name), work_path(shared, *name)) != 0)
+        if (!move_over(format_string("%s/%s", drafts, *name), work_path(shared, *name)))
             return fail(failure, "%s: %s", work_path(shared, *name), strerror(errno));
     return true;
 }

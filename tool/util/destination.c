@@ -34,20 +34,18 @@ static size_t terminal_width(void)
     return width > 0 ? max_of((size_t)width, NARROWEST) : SIZE_MAX;
 }
 
-/* A symbolic link stays, and the file that it leads to is replaced and keeps its mode. */
-static FILE *open_replacement(const char *path, const struct stat *existing)
+/* A symbolic link stays, and the file that it leads to is replaced. */
+static FILE *open_replacement(const char *path, bool exists)
 {
     static char buffer[BUFFER_SIZE];
     static char target[PATH_MAX];
 
-    if (existing && !realpath(path, target))
+    if (exists && !realpath(path, target))
         return NULL;
     signal(SIGXFSZ, SIG_IGN);
-    FILE *stream = replacement_open(&replacement, existing ? target : path, 0666);
+    FILE *stream = replacement_open(&replacement, exists ? target : path, 0666);
     if (stream)
         setvbuf(stream, buffer, _IOFBF, BUFFER_SIZE);
-    if (stream && existing)
-        fchmod(fileno(stream), existing->st_mode & 0777);
     return stream;
 }
 
@@ -76,8 +74,8 @@ static FILE *open_path(const char *path)
         return copy < 0 ? NULL : fdopen(copy, "w");
     }
     if (stat(path, &status) != 0)
-        return open_replacement(path, NULL);
-    return S_ISREG(status.st_mode) ? open_replacement(path, &status) : fopen(path, "we");
+        return open_replacement(path, false);
+    return S_ISREG(status.st_mode) ? open_replacement(path, true) : fopen(path, "we");
 }
 
 struct destination destination_open(const char *path)

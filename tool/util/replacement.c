@@ -2,6 +2,7 @@
 
 #include "interrupt.h"
 #include "lib/base/output.h"
+#include "lib/base/permissions.h"
 #include "lib/base/text.h"
 #include "memory.h"
 
@@ -61,10 +62,16 @@ void replacement_end(struct replacement *replacement)
 
 FILE *replacement_open(struct replacement *replacement, const char *path, mode_t mode)
 {
+    struct stat old;
+    bool replaces = lstat(path, &old) == 0 && S_ISREG(old.st_mode);
+
     replacement_begin(replacement, path);
-    int fd = open(replacement->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    int fd = replaces ? create_file_like(AT_FDCWD, replacement->draft, path, &old)
+                      : open(replacement->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fd >= 0)
         return checked(fdopen(fd, "w"));
+    if (replaces)
+        errno = -fd;
     replacement_end(replacement);
     return NULL;
 }

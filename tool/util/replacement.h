@@ -14,7 +14,8 @@ struct replacement {
     struct replacement *next_pending;
 };
 
-/* Creates the draft, with `mode` less the umask. On failure it returns NULL, and has ended. */
+/* Creates the draft, with the permissions of the file at `path`, or else `mode` less the umask. On
+   failure it returns NULL, and has ended. */
 FILE *replacement_open(struct replacement *replacement, const char *path, mode_t mode);
 /* Closes the stream, puts the draft in place if all of it was written, and ends. */
 bool replacement_close(struct replacement *replacement, FILE *stream);

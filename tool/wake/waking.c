@@ -44,8 +44,9 @@ static bool holds_only_sleepers(const char *path)
     return is_read && census.stopped && !census.others;
 }
 
-/* The process writes the profile with its own rights. Only a new profile is given to it. */
-static void hand_over(int directory, pid_t pid)
+/* The process writes the profile with its own rights. Only a new profile is given to it, and a
+   directory that was there before keeps its group. */
+static void hand_over(int directory, pid_t pid, bool is_new)
 {
     struct zone zone = {0};
     struct table names = LIST(&zone, const char *);
@@ -56,7 +57,7 @@ static void hand_over(int directory, pid_t pid)
         stat(format_in(&zone, "/proc/%d", pid), &process) == 0 &&
         status_at(directory, HEADER_FILE, &header) == 0 && header.st_nlink == 1 &&
         fchownat(directory, HEADER_FILE, process.st_uid, process.st_gid, AT_SYMLINK_NOFOLLOW) == 0)
-        fchownat(directory, "", process.st_uid, process.st_gid, AT_EMPTY_PATH);
+        fchownat(directory, "", process.st_uid, is_new ? process.st_gid : (gid_t)-1, AT_EMPTY_PATH);
     zone_release(&zone);
 }
 
@@ -110,7 +111,7 @@ bool wake_process(struct door *door, const char *path, bool replaces, struct err
     char *absolute = realpath(path, NULL);
     bool is_shared = absolute && sees(door->pid, absolute, &seen) && is_open_file(directory, &seen);
     if (is_shared && (is_new || replaces))
-        hand_over(directory, door->pid);
+        hand_over(directory, door->pid, is_new);
     close(directory);
     bool is_awake = is_shared
                         ? summon(door, ARCTALLY_REQUEST_WAKE, absolute, &answer, error) &&
