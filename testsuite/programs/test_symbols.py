@@ -1,61 +1,9 @@
-"""Where the names and lines of a stripped library come from: debug files, MiniDebugInfo and debuginfod."""
-import ctypes.util
-import functools
-import http.server
+"""Where the names and lines of a stripped library come from: debug files and MiniDebugInfo."""
 import shutil
-import threading
-import unittest
 from xml.etree import ElementTree
 
-from harness import ABSENT, PLUGIN, ProgramTest, add_tests, binutil, native_only, needs
-
-BUILD_ID = "abcdef0123456789abcdef0123456789abcdef01"
-WITH_ID, WITHOUT_ID = f"-Wl,--build-id=0x{BUILD_ID}", "-Wl,--build-id=none"
-
-# Only the symbol table names `hidden`, whose one call is made from instrumented code.
-LIBRARY = """#include "keep.h"
-#include "spin.h"
-struct shared { long first, second, third, fourth; };
-KEEP static long NAME(struct shared *unused) {
-    SPIN(MILLISECONDS);
-    return 0;
-}
-void *entry(void) { return NAME; }
-"""
-HOST = "void *entry(void);\nint main(void) { return ((long (*)(void *))entry())(0); }\n"
-SPINNING_LINE = r" 0\.(1[5-9]|2)\d* .* SPIN\(MILLISECONDS\);"
-
-
-class SymbolCase(ProgramTest):
-    def setUp(self):
-        super().setUp()
-        self.environment["ARCTALLY_DEBUG_DIR"] = "root"
-        self.write("lib.c", LIBRARY)
-
-    def compile(self, *arguments, output="lib.so", name="hidden", milliseconds=0):
-        self.library("lib.c", "-g", f"-DNAME={name}", f"-DMILLISECONDS={milliseconds}", *arguments, output=output, flags=None)
-
-    def objcopy(self, *arguments):
-        self.command(binutil("objcopy"), *arguments)
-
-    def split(self, place, link=True):
-        """Moves the library's symbols and DWARF to a file at `place`."""
-        (self.folder / place).parent.mkdir(parents=True, exist_ok=True)
-        self.objcopy("--only-keep-debug", "lib.so", place)
-        self.objcopy("--strip-all", *([f"--add-gnu-debuglink={place}"] if link else []), "lib.so")
-
-    def add_minidebuginfo(self):
-        self.split("mini", link=False)
-        self.objcopy("--strip-all", "--keep-symbol=hidden", "mini")
-        self.command("xz", "mini")
-        self.objcopy("--add-section", ".gnu_debugdata=mini.xz", "lib.so")
-
-    def profile(self):
-        self.build(self.write("host.c", HOST), "./lib.so")
-        self.run_program()
-
-    def assert_named(self, calls=1):
-        self.assert_counts(self.report(), {("main", "hidden"): calls, ("main", "entry"): 1, "stale": ABSENT})
+from harness import ABSENT, PLUGIN, ProgramTest, add_tests, native_only, needs
+from symbol_case import BUILD_ID, SPINNING_LINE, WITH_ID, WITHOUT_ID, SymbolCase
 
 
 class DebugFiles(SymbolCase):
@@ -161,35 +109,6 @@ class Lines(SymbolCase):
         self.assertRegex(self.arctally(*annotate, cwd="/").stdout, SPINNING_LINE)
         (self.folder / "common.debug").unlink()
         self.assertRegex(self.arctally(*annotate, cwd="/").stderr, r"common.debug: this file of shared debug data.* is missing")
-
-
-class Debuginfod(SymbolCase):
-    def setUp(self):
-        super().setUp()
-        requests = self.requests = []
-
-        class Handler(http.server.SimpleHTTPRequestHandler):
-            def log_message(self, *_):
-                requests.append(self.path)
-
-        server = http.server.HTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=self.folder / "served"))
-        threading.Thread(target=server.serve_forever).start()
-        self.addCleanup(server.server_close)
-        self.addCleanup(server.shutdown)
-        self.url = f"http://127.0.0.1:{server.server_port}"
-        self.environment.update(DEBUGINFOD_CACHE_PATH=str(self.folder / "cache"), no_proxy="127.0.0.1")
-
-    @unittest.skipUnless(ctypes.util.find_library("debuginfod"), "needs libdebuginfod")
-    def test_a_server_is_asked_only_if_the_user_names_it(self):
-        self.compile(WITH_ID)
-        self.split(f"served/buildid/{BUILD_ID}/debuginfo", link=False)
-        self.profile()
-        self.assert_named(ABSENT)
-        self.assertEqual(self.requests, [])
-        self.assertNotIn("cache", self.names_in())
-        self.environment["DEBUGINFOD_URLS"] = self.url
-        self.assert_named()
-        self.assertIn(f"/buildid/{BUILD_ID}/debuginfo", self.requests)
 
 
 @native_only

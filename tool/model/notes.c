@@ -2,7 +2,7 @@
 
 #include "code.h"
 #include "tool/input/source_lines.h"
-#include "tool/util/debian_packages.h"
+#include "tool/distro/debian_packages.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
 #include "tool/util/words.h"

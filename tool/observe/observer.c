@@ -19,7 +19,7 @@
 enum { ROUND_NS = 5000000, SAVE_PERIOD_NS = 250000000, CORE_PERCENT = 12, REPAYING_ROUNDS = 32 };
 
 static struct {
-    const char *path, *mark, *servers;
+    const char *path, *mark;
     uint64_t id, epoch;
     int directory, error;
     pid_t command;
@@ -115,9 +115,6 @@ void observer_start(pid_t command)
 
     if (!observer.path)
         return;
-    /* Nothing would be seen during a download. */
-    observer.servers = getenv("DEBUGINFOD_URLS");
-    unsetenv("DEBUGINFOD_URLS");
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     observer.command = command;
@@ -131,8 +128,6 @@ void observer_finish(void)
         sem_post(&observer.end);
         pthread_join(observer.thread, NULL);
     }
-    if (observer.servers)
-        setenv("DEBUGINFOD_URLS", observer.servers, 1);
     if (observer.error)
         print_message("warning: %s: cannot store the waits: %s", observer.path,
                       error_text(observer.error));

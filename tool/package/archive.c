@@ -2,7 +2,7 @@
 
 #include "apt.h"
 #include "deb.h"
-#include "stanza.h"
+#include "tool/distro/stanza.h"
 #include "step.h"
 #include "tool/util/memory.h"
 

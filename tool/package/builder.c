@@ -31,6 +31,8 @@ struct table quiet_environment(void)
 {
     struct table changes = word_list();
 
+    /* A build's objdump and readelf would ask the servers about the binaries that it has made. */
+    add_word(&changes, "DEBUGINFOD_URLS");
     for (char **entry = environ; *entry; entry++)
         if (has_prefix(*entry, "ARCTALLY_"))
             add_word(&changes, format_string("%.*s", (int)strcspn(*entry, "="), *entry));

@@ -6,7 +6,7 @@
 
 /* The words that put a command under `arctally build`, as a LIST of const char *. */
 struct table instrumenting_words(const struct rebuild *job);
-/* Changes that remove the user's ARCTALLY_ settings, which must not steer what the build runs. */
+/* Changes that remove those of the user's settings which must not steer what the build runs. */
 struct table quiet_environment(void);
 
 /* Runs `command` in the copy of the source. `settings` are changes to its environment, or NULL. */

@@ -1,7 +1,7 @@
 #include "companions.h"
 
 #include "archive.h"
-#include "stanza.h"
+#include "tool/distro/stanza.h"
 #include "step.h"
 #include "tool/util/memory.h"
 

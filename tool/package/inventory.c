@@ -1,6 +1,6 @@
 #include "inventory.h"
 
-#include "stanza.h"
+#include "tool/distro/stanza.h"
 #include "step.h"
 #include "tool/util/memory.h"
 

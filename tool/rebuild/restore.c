@@ -3,7 +3,7 @@
 #include "repository.h"
 #include "tool/package/apt.h"
 #include "tool/package/archive.h"
-#include "tool/package/stanza.h"
+#include "tool/distro/stanza.h"
 #include "tool/package/step.h"
 #include "tool/util/capture.h"
 #include "tool/util/memory.h"

@@ -41,6 +41,8 @@ static void examine(struct traced_module *module, const char *path)
 
     if (!binary_open(&module->binary, path, NULL, &ignored))
         return;
+    /* A thread of the process may be held while its modules are read. */
+    module->binary.findings->forbids_servers = true;
     Elf *elf = module->binary.elf;
     const Elf64_Shdr *runtime = section_named(elf, STATIC_RUNTIME_SECTION);
     module->unwind_data = dwfl_module_eh_cfi(module->binary.module, &bias);

@@ -123,7 +123,6 @@ static int follow(int reports, const void *context)
     bool is_in_grace = false;
 
     leave_caller(reports, trace.directory);
-    unsetenv("DEBUGINFOD_URLS"); /* the command would stand still during a download */
     int error = trace_seize(assignment->command);
     send_report(&reports, (struct tracer_report){error, !error});
     if (error)

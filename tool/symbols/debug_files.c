@@ -1,6 +1,7 @@
 #include "debug_files.h"
 
 #include "lib/base/system.h"
+#include "tool/distro/ownership.h"
 #include "tool/util/inputs.h"
 
 #include <dlfcn.h>
@@ -145,13 +146,25 @@ static void try_link(struct search *search, const char *referrer)
             try_path(search, "%s%.*s%s%s", search->root, length - at, referrer + at, name, suffix);
 }
 
+/* Some distributions set DEBUGINFOD_URLS at login, so that alone is no consent to tell a server of
+   the user's own binaries. Neither is a value that we don't know. */
+static bool may_tell_servers_of(const char *binary)
+{
+    const char *choice = getenv("ARCTALLY_DEBUGINFOD");
+
+    if (!choice || !choice[0] || strcmp(choice, "packaged") == 0)
+        return is_packaged(binary);
+    return strcmp(choice, "all") == 0;
+}
+
 /* Loading libdebuginfod and all that it needs takes longer than a small report does. */
 static void try_servers(struct search *search)
 {
     const struct debug_request *request = search->request;
     const char *servers = getenv("DEBUGINFOD_URLS");
 
-    if (search->fd >= 0 || request->id_size == 0 || !servers || !servers[0])
+    if (search->fd >= 0 || request->id_size == 0 || !servers || !servers[0] ||
+        !may_tell_servers_of(request->binary))
         return;
     void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY);
     if (!library)
@@ -190,7 +203,8 @@ int find_debug_file(const struct debug_request *request, struct debug_findings *
     try_link(&search, request->referrer);
     if (search.fd < 0 && realpath(request->referrer, real) && strcmp(real, request->referrer) != 0)
         try_link(&search, real);
-    try_servers(&search);
+    if (!findings->forbids_servers)
+        try_servers(&search);
 
     if (search.fd >= 0) {
         findings->has_dwarf |= search.has_dwarf;

@@ -10,6 +10,7 @@
 
 /* What is known of the file that is sought. */
 struct debug_request {
+    const char *binary;   /* the path of the executable or library whose debug data it is */
     const char *referrer; /* the path of the file that asks for it */
     const char *link;     /* its name there, or NULL */
     const unsigned char *id;
@@ -19,6 +20,7 @@ struct debug_request {
 };
 
 struct debug_findings {
+    bool forbids_servers;   /* the caller sets this if it can't wait for a download */
     bool has_dwarf;         /* the debug file that was found has */
     bool lacks_shared_file; /* the DWARF refers to a dwz file that can't be had */
     struct failure fault;   /* names the file that was refused; empty if there is none */
@@ -26,7 +28,7 @@ struct debug_findings {
 
 /* Returns a descriptor, and the path in memory from malloc; or -1. It tries the build ID and the
    link beside the referrer and under $ARCTALLY_DEBUG_DIR, and then the servers in $DEBUGINFOD_URLS
-   if that is set. */
+   if $ARCTALLY_DEBUGINFOD lets them know of the binary. */
 int find_debug_file(const struct debug_request *request, struct debug_findings *findings,
                     char **path);
 

@@ -21,7 +21,7 @@ static int supply_debug_file(Dwfl_Module *module, void **findings, const char *n
                              GElf_Word checksum, char **found)
 {
     struct debug_request request = {
-        .referrer = path ? path : name, .link = link, .checksum = checksum};
+        .binary = name, .referrer = path ? path : name, .link = link, .checksum = checksum};
     GElf_Word own_checksum = 0;
     GElf_Addr ignored = 0;
     const void *shared_id = NULL;

@@ -1,6 +1,6 @@
 /* Debian's control data: paragraphs of fields, as apt and dpkg print them. */
-#ifndef ARCTALLY_TOOL_PACKAGE_STANZA_H
-#define ARCTALLY_TOOL_PACKAGE_STANZA_H
+#ifndef ARCTALLY_TOOL_DISTRO_STANZA_H
+#define ARCTALLY_TOOL_DISTRO_STANZA_H
 
 #include "tool/util/word_list.h"
 

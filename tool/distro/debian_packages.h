@@ -1,6 +1,6 @@
 /* What dpkg knows of the machine's files. */
-#ifndef ARCTALLY_TOOL_UTIL_DEBIAN_PACKAGES_H
-#define ARCTALLY_TOOL_UTIL_DEBIAN_PACKAGES_H
+#ifndef ARCTALLY_TOOL_DISTRO_DEBIAN_PACKAGES_H
+#define ARCTALLY_TOOL_DISTRO_DEBIAN_PACKAGES_H
 
 #include <stdbool.h>
 

@@ -1,10 +1,10 @@
 #include "debian_packages.h"
 
-#include "capture.h"
+#include "tool/util/capture.h"
 #include "lib/base/system.h"
 #include "lib/base/text.h"
-#include "memory.h"
-#include "word_list.h"
+#include "tool/util/memory.h"
+#include "tool/util/word_list.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
