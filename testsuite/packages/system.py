@@ -16,7 +16,7 @@ import time
 from builds import ENVIRONMENT, Failure, run
 from compare import require
 
-SUFFIX = "+b+arctally1"
+SUFFIX = "arctally1"
 FILES, LINES = 8, 200_000
 STARTS = "for ((i = 0; i < 100; i++)); do sed q /dev/null; grep -c x /dev/null; ls /srv/input; done; true"
 # How often the pipeline starts each program.

@@ -4,6 +4,7 @@ import re
 import stat
 
 from harness import ProgramTest, add_tests, native_only, needs, root_only
+from tiny_packages import DebianTest
 
 PROGRAM = "KEEP void work(void) {}\nint main(int count, char **words) { while (count--) work(); }"
 USER, OTHER_USER, GROUP = 65534, 65533, 65532
@@ -161,3 +162,14 @@ add_tests(Directories, Directories.check_the_last_run_stays_private, {
     f"the last run with {notes}": (notes,) for notes in ("notes", "arctally.data/notes", "arctally.data.old/notes")})
 add_tests(Directories, Directories.check_a_failing_call, {
     f"{call} fails": (call,) for call in ("fchmod", "fgetxattr,lgetxattr", "fremovexattr", "renameat2:when=1")})
+
+
+class Rebuilding(DebianTest):
+    def test_the_output_of_a_second_build(self):
+        self.package()
+        self.rebuild("--profile-tests", "./tiny", umask=0o022)
+        paths = [self.built(), *(self.folder / "out" / name for name in (
+            "Packages", "Release", "arctally.sources", "results.json", "tiny.log", "tiny.tests.data"))]
+        self.command("chmod", "go=", *paths)
+        self.assertEqual(self.rebuild("--profile-tests", "--force", "./tiny", umask=0o022).rows["tiny"][-1], "built")
+        self.assertEqual([path.name for path in paths if path.stat().st_mode & 0o077], [])

@@ -50,9 +50,7 @@ class Debian(DebianTest):
         self.assertNotIn("mine", self.names_in())
         self.assertEqual(self.names_in("out"), ["Packages", "Release", "arctally.sources", "results.json", "tiny.done",
                                                 "tiny.log", self.built().name])
-        version = self.command("dpkg-deb", "--field", self.built(), "Version").stdout.strip()
-        self.command("dpkg", "--compare-versions", version, "gt", "1.0+b12")
-        self.command("dpkg", "--compare-versions", version, "lt", "1.0+deb12u1")
+        self.assertEqual(self.command("dpkg-deb", "--field", self.built(), "Version").stdout.strip(), VERSION)
         self.command("dpkg-deb", "--extract", self.built(), "root")
         self.assert_dormant_and_named("root/usr/bin/tiny")
 

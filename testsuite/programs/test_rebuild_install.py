@@ -63,6 +63,15 @@ class Installation(DebianTest):
         self.assertEqual(self.installed(), before)
         self.assertEqual(self.command("apt-mark", "showauto").stdout.split(), ["tiny", "tiny-data"])
 
+    def test_the_suffix_of_earlier_releases_is_restored_too(self):
+        self.archive(fields="Section: misc")
+        self.open_root("tiny")
+        self.rebuild("--suffix=+b+arctally1", "tiny")
+        self.upgrade()
+        self.assertEqual(self.installed(), {"tiny": "1.0+b+arctally1"})
+        self.arctally("rebuild", "--restore", env=self.in_root)
+        self.assertEqual(self.installed(), {"tiny": "1.0"})
+
     def test_a_package_that_the_archive_lacks_is_named_and_stays(self):
         self.package("mine", fields="Section: misc")
         (self.folder / "pool").mkdir()

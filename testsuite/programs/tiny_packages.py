@@ -57,7 +57,7 @@ Dir::Cache "{folder}";
 Dir::Log "{folder}";
 APT::Sandbox::User "root";
 """
-VERSION = "1.0+b+arctally1"
+VERSION = "1.0arctally1"
 PLAIN_COMPILER = "env -i PATH=/usr/bin:/bin gcc"
 # In debian/rules, these give their first argument only in that build, and else the second.
 UNDER_ARCTALLY = "$(if $(ARCTALLY_BUILD_SETUP),{},{})"

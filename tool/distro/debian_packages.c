@@ -1,8 +1,8 @@
 #include "debian_packages.h"
 
-#include "tool/util/capture.h"
 #include "lib/base/system.h"
 #include "lib/base/text.h"
+#include "tool/util/capture.h"
 #include "tool/util/memory.h"
 #include "tool/util/word_list.h"
 

@@ -1,8 +1,8 @@
 #include "notes.h"
 
 #include "code.h"
-#include "tool/input/source_lines.h"
 #include "tool/distro/debian_packages.h"
+#include "tool/input/source_lines.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
 #include "tool/util/words.h"

@@ -1,6 +1,9 @@
 #include "apt.h"
 
 #include "step.h"
+#include "tool/distro/stanza.h"
+#include "tool/distro/versions.h"
+#include "tool/util/capture.h"
 #include "tool/util/memory.h"
 #include "tool/util/search_path.h"
 
@@ -16,11 +19,15 @@
 static const char settings[] = "#clear APT::Update::Pre-Invoke;\n"
                                "#clear APT::Update::Post-Invoke;\n"
                                "#clear APT::Update::Post-Invoke-Success;\n"
-                               "#clear APT::Default-Release;\n"
                                "APT::Sandbox::User \"root\";\n"
                                "Acquire::Languages \"none\";\n"
                                "Dir::Cache::pkgcache \"packages.bin\";\n"
                                "Dir::Cache::srcpkgcache \"\";\n";
+/* apt knows a release by its binary lists, and refuses to prefer one that it does not know. */
+static const char source_settings[] = "#clear APT::Default-Release;\n";
+
+static const char never_ours[] =
+    "Package: *\nPin: release o=" REPOSITORY_ORIGIN "\nPin-Priority: -1\n";
 
 /* Each type of entry has lists of its own, since apt drops all of a repository's lists if it lacks
    one of them. */
@@ -37,11 +44,10 @@ static const char *private_path(const char *type, const char *name)
 
 static struct table private_command(const char *program, const char *type)
 {
-    static const char *const places[][2] = {{"Dir::Etc::sourcelist", "sources.list"},
-                                            {"Dir::Etc::sourceparts", "parts"},
-                                            {"Dir::State::lists", "lists"},
-                                            {"Dir::State::status", "status"},
-                                            {"Dir::Cache", ""}};
+    static const char *const places[][2] = {
+        {"Dir::Etc::sourcelist", "sources.list"}, {"Dir::Etc::sourceparts", "parts"},
+        {"Dir::Etc::preferences", "preferences"}, {"Dir::State::lists", "lists"},
+        {"Dir::State::status", "status"},         {"Dir::Cache", ""}};
     struct table words = word_list();
 
     add_words(&words, WORDS(program, "-q", "-c", private_path(type, "apt.conf")));
@@ -61,12 +67,11 @@ struct table apt_command(const struct rebuild *job, const char *program)
     return words;
 }
 
-static bool download_source(struct rebuild *job, const char *name, char **errors)
+static bool download_source(struct rebuild *job, const char *name, bool is_source, char **errors)
 {
     struct table words = private_command("apt-get", source_type);
 
-    add_words(&words,
-              WORDS("source", "--download-only", name, job->is_selected ? "--only-source" : NULL));
+    add_words(&words, WORDS("source", "--download-only", name, is_source ? "--only-source" : NULL));
     return run_step(job, (struct step){.words = all_words(&words), .errors = errors});
 }
 
@@ -124,6 +129,38 @@ static bool make_state_folder(struct rebuild *job)
     return true;
 }
 
+bool apt_write_preferences(struct rebuild *job, const char *path, const char *pins)
+{
+    const char *own_path = apt_configured_path(job, "Dir::Etc::preferences/f");
+    const char *own = own_path ? file_text(own_path) : NULL;
+
+    return write_text(path, format_string("%s\n%s\n%s", never_ours, pins, own ? own : ""), 0666,
+                      &job->failure);
+}
+
+/* Shows apt the machine as it would be without any rebuild, so that it names the versions that the
+   machine should have. A package that is on hold is pinned, since a hold changes no candidate. */
+static bool describe_machine(struct rebuild *job)
+{
+    const char *path = apt_configured_path(job, "Dir::State::status/f");
+    struct table stanzas = split_stanzas(path ? file_text(path) : NULL);
+    struct table pins = word_list();
+
+    EACH (const char *, stanza, &stanzas) {
+        const char *version = stanza_field(*stanza, "Version");
+        const char *original = original_version(version, job->options->suffix);
+        if (original != version)
+            *stanza = with_field(*stanza, "Version", original);
+        if (strcmp(stanza_field(*stanza, "Status"), "hold ok installed") == 0)
+            add_word(&pins, format_string("Package: %s\nPin: version %s\nPin-Priority: 1001\n",
+                                          stanza_field(*stanza, "Package"), original));
+    }
+    return write_text(private_path(binary_type, "status"), join_words(&stanzas, "\n"), 0666,
+                      &job->failure) &&
+           apt_write_preferences(job, private_path(binary_type, "preferences"),
+                                 join_words(&pins, "\n"));
+}
+
 static bool fetch_lists(struct rebuild *job, const char *type)
 {
     const char *list = apt_configured_path(job, "Dir::Etc::sourcelist/f");
@@ -131,8 +168,11 @@ static bool fetch_lists(struct rebuild *job, const char *type)
 
     if (!parts || !make_folder(private_path(type, "lists/partial"), &job->failure) ||
         !make_folder(private_path(type, "parts"), &job->failure) ||
-        !write_text(private_path(type, "apt.conf"), settings, 0666, &job->failure) ||
-        !write_text(private_path(type, "status"), "", 0666, &job->failure) ||
+        !write_text(private_path(type, "apt.conf"),
+                    format_string("%s%s", settings, type == source_type ? source_settings : ""),
+                    0666, &job->failure) ||
+        !(type == source_type ? write_text(private_path(type, "status"), "", 0666, &job->failure)
+                              : describe_machine(job)) ||
         !copy_entries(job, list, type, "sources.list"))
         return false;
     struct table files = files_matching(parts, "*.{list,sources}");
@@ -177,32 +217,34 @@ const char *release_name(void)
 
 /* Falls back on the release's own version, since mirrors sometimes list an update whose files they
  * lack. */
-static bool download_from_release(struct rebuild *job)
+static bool download_from_release(struct rebuild *job, const char *wanted)
 {
     const char *release = release_name();
 
     if (!release || strchr(job->source, '=') ||
-        !download_source(job, format_string("%s/%s", job->source, release), NULL))
+        !download_source(job, format_string("%s/%s", job->source, release), job->is_selected, NULL))
         return false;
     add_word(&job->outcome.remarks,
-             format_string("the newest source could not be downloaded; this is %s's", release));
+             format_string("%s could not be downloaded; this is %s's source", wanted, release));
     return true;
 }
 
-const char *apt_fetch(struct rebuild *job)
+const char *apt_fetch(struct rebuild *job, const char *chosen)
 {
+    const char *wanted = chosen ? chosen : job->source;
     char *errors = NULL;
 
     if (!has_lists) {
         job->failure = why_no_lists;
         return NULL;
     }
-    if (!download_source(job, job->source, &errors)) {
+    if (!download_source(job, wanted, chosen || job->is_selected, &errors)) {
         const char *reason = line_after(errors, "E: ");
         struct table partial = files_matching(job->work, "*.dsc");
         EACH (const char *, file, &partial)
             remove_tree(*file);
-        if (!reason || !has_prefix(reason, "Failed to fetch") || !download_from_release(job)) {
+        if (!reason || !has_prefix(reason, "Failed to fetch") ||
+            !download_from_release(job, wanted)) {
             fail(&job->failure, "cannot fetch it: %s",
                  reason ? reason : format_string("%s", job->failure.message));
             return NULL;

@@ -1,18 +1,13 @@
 #include "archive.h"
 
 #include "apt.h"
-#include "deb.h"
-#include "tool/distro/stanza.h"
+#include "lib/base/system.h"
 #include "step.h"
+#include "tool/distro/stanza.h"
+#include "tool/distro/versions.h"
 #include "tool/util/memory.h"
 
 #include <string.h>
-
-bool is_rebuilt_version(const struct rebuild_options *options, const char *version)
-{
-    return has_suffix(version, debian_suffix(options)) ||
-           has_suffix(version, DEFAULT_DEBIAN_SUFFIX);
-}
 
 const char *archive_query(struct rebuild *job, const char *action, const char *const *names)
 {
@@ -32,9 +27,7 @@ const struct archive_package *archive_find(const struct rebuild *job, const char
     return NULL;
 }
 
-/* Any character that is special in a regular expression becomes a wildcard. The answers are checked
-   afterwards. */
-static const char *source_pattern(const char *name)
+const char *source_pattern(const char *name)
 {
     char *expression = format_string("%s", name);
 
@@ -59,13 +52,45 @@ void archive_look_up(struct rebuild *job)
         struct archive_package package = {
             stanza_field(*stanza, "Package"), stanza_field(*stanza, "Architecture"),
             stanza_field(*stanza, "Version"), stanza_field(*stanza, "Multi-Arch")};
-        if (strcmp(source_name_in(*stanza), source->name) == 0 &&
-            strcmp(source_version_in(*stanza), source->version) == 0 &&
-            stanza_field(*stanza, "Filename")[0] && !has_suffix(package.name, "-dbgsym") &&
-            !is_rebuilt_version(job->options, package.version) &&
+        if (strcmp(source_name_in(*stanza), source->name) != 0 ||
+            strcmp(source_version_in(*stanza), source->version) != 0)
+            continue;
+        const char *original = original_version(package.version, job->options->suffix);
+        if (!has_suffix(original, source->version))
+            source->binary_upload = max_of(source->binary_upload, binary_upload_of(original));
+        if (stanza_field(*stanza, "Filename")[0] && !has_suffix(package.name, "-dbgsym") &&
+            !is_rebuilt_version(package.version, job->options->suffix) &&
             !archive_find(job, package.name, package.architecture))
             checked(table_append(&source->archive, &package, 1));
     }
+}
+
+static bool is_one_of(const char *word, const char *const *words)
+{
+    while (*words && strcmp(word, *words) != 0)
+        words++;
+    return *words != NULL;
+}
+
+/* `apt-cache policy` has a line such as "release v=12,o=Debian,a=stable,c=main" for each list. */
+bool archive_is_debian_stable(struct rebuild *job)
+{
+    struct table lines = split_text(archive_query(job, "policy", WORDS(NULL)), "\n");
+    bool has_stable = false;
+
+    EACH (const char *, line, &lines) {
+        struct table fields =
+            split_text(has_prefix(*line, "release ") ? *line + strlen("release ") : NULL, ",");
+        EACH (const char *, field, &fields) {
+            bool is_other_origin =
+                has_prefix(*field, "o=") &&
+                !is_one_of(*field, WORDS("o=Debian", "o=Debian Backports", "o=" REPOSITORY_ORIGIN));
+            if (is_other_origin || is_one_of(*field, WORDS("a=testing", "a=unstable")))
+                return false;
+            has_stable |= is_one_of(*field, WORDS("a=stable", "a=oldstable", "a=oldoldstable"));
+        }
+    }
+    return has_stable;
 }
 
 /* The formula has the form "<a !b> <c>". It holds if all the terms in any of its groups do. */
@@ -84,16 +109,15 @@ static bool holds_for(const char *formula, const struct table *profiles)
     return groups.count == 0;
 }
 
-static struct table left_out_by_profiles(const struct rebuild *job)
+static struct table left_out_by_profiles(const struct rebuild *job, const struct table *profiles)
 {
     struct failure ignored;
     struct table stanzas =
         split_stanzas(read_text(format_string("%s/debian/control", job->recipe), &ignored));
-    struct table profiles = build_profiles(job);
     struct table names = word_list();
 
     EACH (const char *, stanza, &stanzas)
-        if (!holds_for(stanza_field(*stanza, "Build-Profiles"), &profiles))
+        if (!holds_for(stanza_field(*stanza, "Build-Profiles"), profiles))
             add_word(&names, stanza_field(*stanza, "Package"));
     return names;
 }
@@ -125,9 +149,10 @@ const char *archive_download(struct rebuild *job, const struct archive_package *
     return all_words(&files)[0];
 }
 
-struct table archive_counterparts(struct rebuild *job, const char *folder)
+struct table archive_counterparts(struct rebuild *job, const struct table *profiles,
+                                  const char *folder)
 {
-    struct table left_out = left_out_by_profiles(job);
+    struct table left_out = left_out_by_profiles(job, profiles);
     struct table names = word_list();
 
     EACH (const struct archive_package, package, &job->debian.archive) {

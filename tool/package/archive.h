@@ -9,16 +9,21 @@ struct archive_package {
 };
 
 /* Fills in the job's `debian.archive` with the packages that were built from the same version of
-   its source, for any architecture that the machine uses. It stays empty if apt knows none. */
+   its source, for any architecture that the machine uses. It stays empty if apt knows none.
+   Also sets `debian.binary_upload`, for which the installed packages count too. */
 void archive_look_up(struct rebuild *job);
+
+/* Whether apt lists a stable release, and neither a later one nor any origin but Debian. */
+bool archive_is_debian_stable(struct rebuild *job);
 
 /* NULL if the archive has no such package. */
 const struct archive_package *archive_find(const struct rebuild *job, const char *name,
                                            const char *architecture);
 
-/* The paths of those that the rebuild should also give, downloaded into `folder`. The list is empty
-   if any can't be had. */
-struct table archive_counterparts(struct rebuild *job, const char *folder);
+/* The paths of those that the rebuild should also give under these build `profiles`, downloaded
+   into `folder`. The list is empty if any can't be had. */
+struct table archive_counterparts(struct rebuild *job, const struct table *profiles,
+                                  const char *folder);
 
 /* Returns the path of the package, downloaded into a new `folder`, or NULL. */
 const char *archive_download(struct rebuild *job, const struct archive_package *package,
@@ -27,7 +32,7 @@ const char *archive_download(struct rebuild *job, const struct archive_package *
 /* The output of `apt-cache ACTION NAME...`, or NULL. */
 const char *archive_query(struct rebuild *job, const char *action, const char *const *names);
 
-/* Whether the version is that of a rebuild. */
-bool is_rebuilt_version(const struct rebuild_options *options, const char *version);
+/* apt's pattern for the packages of a source. It may match others too. */
+const char *source_pattern(const char *name);
 
 #endif

@@ -1,8 +1,8 @@
 #include "companions.h"
 
 #include "archive.h"
-#include "tool/distro/stanza.h"
 #include "step.h"
+#include "tool/distro/stanza.h"
 #include "tool/util/memory.h"
 
 #include <fts.h>

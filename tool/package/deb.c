@@ -1,9 +1,12 @@
 #include "deb.h"
 
 #include "apt.h"
+#include "archive.h"
 #include "builder.h"
+#include "candidate.h"
 #include "source.h"
 #include "step.h"
+#include "tool/distro/versions.h"
 #include "tool/util/memory.h"
 
 #include <sched.h>
@@ -16,7 +19,8 @@ bool debian_copy_source(struct rebuild *job)
     if (job->kind == DEBIAN_FOLDER)
         return rebuild_copy_folder(job, job->recipe);
     if (!job->debian.dsc)
-        job->debian.dsc = job->kind == DSC_FILE ? job->source : apt_fetch(job);
+        job->debian.dsc =
+            job->kind == DSC_FILE ? job->source : apt_fetch(job, candidate_source(job));
     return job->debian.dsc &&
            run_step(job, (struct step){.words = WORDS("dpkg-source", "--no-copy", "--extract",
                                                       job->debian.dsc, job->recipe)});
@@ -53,7 +57,11 @@ bool debian_add_suffix(struct rebuild *job)
         return false;
     job->debian.name = source;
     job->debian.version = version;
-    job->outcome.version = format_string("%s%s", version, debian_suffix(job->options));
+    archive_look_up(job);
+    job->outcome.version =
+        job->options->suffix
+            ? format_string("%s%s", version, job->options->suffix)
+            : rebuilt_version(version, job->debian.binary_upload, archive_is_debian_stable(job));
     job->debian.changelog_entry = format_string(
         "%s (%s) UNRELEASED; urgency=low%s\n\n"
         "  * Rebuild with arctally's dormant instrumentation.\n\n"

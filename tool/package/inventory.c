@@ -1,7 +1,7 @@
 #include "inventory.h"
 
-#include "tool/distro/stanza.h"
 #include "step.h"
+#include "tool/distro/stanza.h"
 #include "tool/util/memory.h"
 
 #include <fnmatch.h>

@@ -53,11 +53,6 @@ bool profiles_tests(const struct rebuild *job)
     return job->options->profiles_tests && !job->is_plain && !skips_tests(job);
 }
 
-const char *debian_suffix(const struct rebuild_options *options)
-{
-    return options->suffix ? options->suffix : DEFAULT_DEBIAN_SUFFIX;
-}
-
 bool is_accepted(const struct rebuild_options *options, const char *loss)
 {
     EACH (const char *, pattern, &options->accepted)

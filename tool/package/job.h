@@ -6,9 +6,6 @@
 #include "lib/base/text.h"
 #include "tool/build/instrumentation.h"
 
-/* It sorts after the archive's own rebuilds (+b1), and before its updates (+deb12u1). */
-#define DEFAULT_DEBIAN_SUFFIX "+b+arctally1"
-
 struct rebuild_options {
     const char *output; /* absolute */
     const char *output_as_given;
@@ -48,8 +45,9 @@ struct debian_source {
     const char *dsc;
     const char *name, *version; /* without the suffix */
     const char *changelog_entry;
-    const char *architecture; /* the machine's */
-    struct table archive;     /* struct archive_package: what the archive has built from it */
+    const char *architecture;    /* the machine's */
+    unsigned long binary_upload; /* the highest N of its packages that end in +bN, or 0 */
+    struct table archive;        /* struct archive_package: what the archive has built from it */
 };
 
 struct rebuild {
@@ -86,7 +84,6 @@ bool is_rpm(const struct rebuild *job);
 bool is_binary_only(const struct rebuild *job);
 bool skips_tests(const struct rebuild *job);
 bool profiles_tests(const struct rebuild *job);
-const char *debian_suffix(const struct rebuild_options *options);
 bool is_accepted(const struct rebuild_options *options, const char *loss);
 /* The first of the outcome's losses that the user has not accepted, or NULL. */
 const char *first_refused_loss(const struct rebuild_options *options,

@@ -4,6 +4,7 @@
 #include "builder.h"
 #include "comparison.h"
 #include "contents.h"
+#include "deb.h"
 #include "files.h"
 #include "packager.h"
 #include "signals.h"
@@ -33,8 +34,8 @@ bool survey_archive(struct rebuild *job, struct inventory *expected)
     struct table packages = word_list();
 
     if (!is_rpm(job)) {
-        archive_look_up(job);
-        packages = archive_counterparts(job, work_path(job, "archive"));
+        struct table profiles = build_profiles(job);
+        packages = archive_counterparts(job, &profiles, work_path(job, "archive"));
     }
     return take_stock(job, &packages, false, expected);
 }

@@ -1,5 +1,6 @@
 #include "repository.h"
 
+#include "tool/package/apt.h"
 #include "tool/package/step.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"

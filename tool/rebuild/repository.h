@@ -4,7 +4,6 @@
 
 #include "run.h"
 
-#define REPOSITORY_ORIGIN "arctally"
 #define SOURCES_FILE "arctally.sources"
 
 /* Indexes all the Debian packages in the folder, whichever run put them there, and writes the file

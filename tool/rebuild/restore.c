@@ -1,20 +1,16 @@
 #include "restore.h"
 
 #include "repository.h"
-#include "tool/package/apt.h"
-#include "tool/package/archive.h"
 #include "tool/distro/stanza.h"
+#include "tool/distro/versions.h"
+#include "tool/package/apt.h"
 #include "tool/package/step.h"
-#include "tool/util/capture.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-static const char never_ours[] =
-    "Package: *\nPin: release o=" REPOSITORY_ORIGIN "\nPin-Priority: -1\n";
 
 /* Adds NAME:ARCHITECTURE of each rebuilt package to one of the two lists. */
 static bool find_rebuilt(struct rebuild *job, struct table *packages, struct table *debug_packages)
@@ -28,7 +24,7 @@ static bool find_rebuilt(struct rebuild *job, struct table *packages, struct tab
         struct table columns = split_text(*line, " ");
         const char *const *column = all_words(&columns);
         if (columns.count == 3 && strcmp(column[0], "config-files") != 0 &&
-            is_rebuilt_version(job->options, column[2]))
+            is_rebuilt_version(column[2], job->options->suffix))
             add_word(strstr(column[1], "-dbgsym:") ? debug_packages : packages, column[1]);
     }
     return text != NULL;
@@ -64,13 +60,9 @@ static bool remove_repository(struct rebuild *job)
 static bool find_candidates(struct rebuild *job, const struct table *packages,
                             struct table *stanzas)
 {
-    const char *path = apt_configured_path(job, "Dir::Etc::preferences/f");
-    const char *preferences = path ? file_text(path) : NULL;
     struct table words = word_list();
 
-    if (!write_text(work_path(job, "preferences"),
-                    format_string("%s\n%s", never_ours, preferences ? preferences : ""), 0666,
-                    &job->failure))
+    if (!apt_write_preferences(job, work_path(job, "preferences"), ""))
         return false;
     add_words(&words, WORDS("apt-cache", "-o", "Dir::State::status=/dev/null", "-o",
                             "Dir::Cache::pkgcache=", "-o",
@@ -88,7 +80,7 @@ static const char *candidate_version(const struct rebuild *job, const struct tab
         const char *version = stanza_field(*stanza, "Version");
         if (strcmp(package, format_string("%s:%s", stanza_field(*stanza, "Package"),
                                           stanza_field(*stanza, "Architecture"))) == 0 &&
-            !is_rebuilt_version(job->options, version))
+            !is_rebuilt_version(version, job->options->suffix))
             return version;
     }
     return NULL;

@@ -1,11 +1,11 @@
 #include "selection.h"
 
+#include "tool/distro/debian_packages.h"
+#include "tool/distro/stanza.h"
 #include "tool/package/apt.h"
 #include "tool/package/archive.h"
 #include "tool/package/source.h"
-#include "tool/distro/stanza.h"
 #include "tool/util/capture.h"
-#include "tool/distro/debian_packages.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/search_path.h"
