@@ -1,4 +1,4 @@
-AC_INIT([arctally], [0.1.0])
+AC_INIT([arctally], [0.2.0])
 AC_PREREQ([2.69])
 AC_CONFIG_SRCDIR([include/arctally.h])
 

@@ -27,7 +27,9 @@ def run_program_test(name):
 
 
 def run_unit_test(program, name):
-    done = subprocess.run([program, name], text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    # Blocks in malloc's thread cache count as in use, and so would pass for a leak.
+    done = subprocess.run([program, name], text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+                          env={**os.environ, "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"})
     return f"unit.{name}", "failed" if done.returncode else "passed", done.stdout
 
 

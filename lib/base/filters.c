@@ -1,6 +1,6 @@
 #include "filters.h"
 
-#include "system.h"
+#include "basics.h"
 
 #include <linux/seccomp.h>
 

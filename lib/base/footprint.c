@@ -1,6 +1,6 @@
 #include "footprint.h"
 
-#include "guest.h"
+#include "basics.h"
 
 /* A mapping that finds no slot passes for the program's. */
 enum { SLOTS = 2048, UNIT = 4096, LENGTH_BITS = 24 };

@@ -1,6 +1,6 @@
 #include "guard.h"
 
-#include "guest.h"
+#include "basics.h"
 
 #include <signal.h>
 #include <string.h>
@@ -18,8 +18,6 @@ static struct filter *newest;
 static struct filter overflow;
 static bool has_overflowed;
 
-/* The calls that have been judged and are not over yet. Blocking signals counts until they are
-   unblocked. */
 static int32_t under_way;
 
 static _Thread_local struct {
@@ -136,13 +134,9 @@ const struct filter *guard_newest(void)
     return LOAD(newest);
 }
 
-/* The wait has a bound: a signal handler of the program's may have jumped out of a call. */
-void guard_await_others(void)
+int guard_calls_under_way(void)
 {
-    enum { POLL_NS = 100000, POLLS = 10000 };
-
-    for (unsigned polls = 0; LOAD(under_way) > 1 && polls < POLLS; polls++)
-        sleep_ns(POLL_NS);
+    return LOAD(under_way);
 }
 
 void guard_meet_thread(void)

@@ -41,9 +41,9 @@ struct filter *guard_announce(const struct sock_filter *code, size_t length,
                               enum filter_scope scope);
 const struct filter *guard_newest(void);
 
-/* Waits until the calls that other threads began before an announcement are over. The caller must
-   be in one guarded_block. */
-void guard_await_others(void);
+/* Those that have been judged and are not over, in all threads. A guarded_block counts as one until
+   it is undone. */
+int guard_calls_under_way(void);
 
 /* Says that the calling thread exists by now, and so can't inherit a filter that comes later. */
 void guard_meet_thread(void);

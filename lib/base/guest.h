@@ -4,16 +4,6 @@
 
 #include "system.h"
 
-/* The shared structures are plain, since files and assembly use them too. */
-#define LOAD(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
-#define STORE(word, value) __atomic_store_n(&(word), value, __ATOMIC_RELEASE)
-#define FETCH_ADD(word, value) __atomic_fetch_add(&(word), value, __ATOMIC_ACQ_REL)
-#define FENCE() __atomic_thread_fence(__ATOMIC_SEQ_CST)
-/* On failure, `expected` gets the word's value. */
-#define COMPARE_AND_SWAP(word, expected, value)                                                    \
-    __atomic_compare_exchange_n(&(word), &(expected), value, false, __ATOMIC_ACQ_REL,              \
-                                __ATOMIC_ACQUIRE)
-
 /* Zeroed private memory that is never given back, or NULL. Takes no lock. */
 void *take_memory(size_t size);
 /* Makes sure that small pieces can be taken for a while with no system call. */

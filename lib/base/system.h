@@ -3,46 +3,18 @@
 #ifndef ARCTALLY_LIB_BASE_SYSTEM_H
 #define ARCTALLY_LIB_BASE_SYSTEM_H
 
+#include "basics.h"
 #include "guard.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <time.h>
-
-#if defined(__x86_64__)
-#include "arch/x86_64/syscall.h"
-#elif defined(__aarch64__)
-#include "arch/aarch64/syscall.h"
-#else
-#error "arctally supports x86-64 and AArch64"
-#endif
 
 #define SYSCALL(name, ...) SYSCALL_PADDED(SYS_##name, __VA_ARGS__, 0, 0, 0, 0, 0, 0)
 #define SYSCALL_PADDED(number, a, b, c, d, e, f, ...)                                              \
     guarded_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define NS_PER_SECOND UINT64_C(1000000000)
-
-static inline uint64_t round_up(uint64_t value, uint64_t unit)
-{
-    return (value + unit - 1) / unit * unit;
-}
-
-static inline uint64_t min_of(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
-static inline uint64_t max_of(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
 
 static inline struct timespec as_timespec(uint64_t nanoseconds)
 {

@@ -6,10 +6,10 @@
 
 #include <signal.h>
 
-/* target.h defines the relocation types RELOCATION_JUMP_SLOT, _GLOBAL_DATA, _ADDRESS and _INDIRECT;
-   the DWARF numbers REGISTER_COUNT, STACK_POINTER and RETURN_REGISTER; REGISTER_ARGUMENTS,
-   PUSHED_BY_CALL, STUB_ALIGNMENT, DIRECT_CALL_SIZE, PAD_SIZE and BRANCH_REACH; and add_unsplit, an
-   addition that a signal can't come in the middle of. */
+/* target.h defines the relocation types RELOCATION_JUMP_SLOT, _GLOBAL_DATA, _ADDRESS, _COPY and
+   _INDIRECT; the DWARF numbers REGISTER_COUNT, STACK_POINTER and RETURN_REGISTER;
+   REGISTER_ARGUMENTS, PUSHED_BY_CALL, STUB_ALIGNMENT, DIRECT_CALL_SIZE, PAD_SIZE and BRANCH_REACH;
+   and add_unsplit, an addition that a signal can't come in the middle of. */
 #if defined(__x86_64__)
 #include "x86_64/target.h"
 #else

@@ -25,31 +25,33 @@ static bool is_borrowed_thread(void)
     return tid < 0 || tid == SYSCALL(getpid, 0);
 }
 
-static void take_lane(void)
+/* Signals must be blocked. Returns those that the thread has to unblock. */
+static uint64_t take_lane(void)
 {
+    bool was_orphaned = false;
+
     guard_meet_thread();
-    uint64_t mask = block_signals();
-    if (!thread.lane && !thread.has_given_up) {
-        bool was_orphaned = false;
-        struct arena_lane *lane = lane_acquire(&was_orphaned);
-        if (lane) {
-            if (was_orphaned)
-                graph_chain_doubt(lane, 0, UINT64_MAX);
-            process_enrol(lane);
-            thread.table = arena_at(lane->graph_table);
-            thread.lane = lane;
-            mask &= ~sampler_start_thread(lane);
-        } else {
-            give_up();
-        }
+    if (thread.lane || thread.has_given_up) /* a signal handler has come first */
+        return 0;
+    struct arena_lane *lane = lane_acquire(&was_orphaned);
+    if (!lane) {
+        give_up();
+        return 0;
     }
-    restore_signals(mask);
+    if (was_orphaned)
+        graph_chain_doubt(lane, 0, UINT64_MAX);
+    process_enrol(lane);
+    thread.table = arena_at(lane->graph_table);
+    thread.lane = lane;
+    return sampler_start_thread(lane);
 }
 
 struct arena_lane *thread_lane(void)
 {
-    if (!thread.lane && !thread.has_given_up && !is_borrowed_thread())
-        take_lane();
+    if (!thread.lane && !thread.has_given_up && !is_borrowed_thread()) {
+        uint64_t mask = block_signals();
+        restore_signals(mask & ~take_lane());
+    }
     return thread.lane;
 }
 

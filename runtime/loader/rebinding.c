@@ -90,12 +90,14 @@ static void change_word(struct job *job, uint64_t *word, uint64_t expected, uint
     COMPARE_AND_SWAP(*word, expected, value);
 }
 
-static inline void rebind_word(struct job *job, uint64_t *word)
+static inline void rebind_words(struct job *job, uint64_t start, uint64_t end)
 {
-    uint64_t value = __atomic_load_n(word, __ATOMIC_RELAXED);
-    uint64_t replacement = replacement_of(job, value);
-    if (replacement)
-        change_word(job, word, value, replacement);
+    for (uint64_t at = round_up(start, sizeof at); at + sizeof at <= end; at += sizeof at) {
+        uint64_t value = __atomic_load_n((uint64_t *)at, __ATOMIC_RELAXED);
+        uint64_t replacement = replacement_of(job, value);
+        if (replacement)
+            change_word(job, (uint64_t *)at, value, replacement);
+    }
 }
 
 /* The loader finds an object's symbols through a private word of its link map, which points at the
@@ -150,10 +152,13 @@ static void rebind_slots(struct job *job, const struct dynamic *dynamic, struct 
     for (size_t i = 0; some.list && i < some.count; i++) {
         uint64_t type = ELF64_R_TYPE(some.list[i].r_info);
         uint64_t address = dynamic->bias + some.list[i].r_offset;
-        if (address % sizeof address == 0 &&
-            (type == RELOCATION_JUMP_SLOT || type == RELOCATION_GLOBAL_DATA ||
-             (type == RELOCATION_ADDRESS && !relocates_code)))
-            rebind_word(job, (uint64_t *)address);
+        /* An executable has its own copy of each of a library's variables that it names. */
+        uint64_t size = type == RELOCATION_COPY
+                            ? dynamic->symbols[ELF64_R_SYM(some.list[i].r_info)].st_size
+                            : sizeof address;
+        if (type == RELOCATION_JUMP_SLOT || type == RELOCATION_GLOBAL_DATA ||
+            type == RELOCATION_COPY || (type == RELOCATION_ADDRESS && !relocates_code))
+            rebind_words(job, address, address + size);
     }
 }
 
@@ -214,11 +219,9 @@ static int rebind_interposer(struct dl_phdr_info *info, size_t size, void *data)
         uint64_t end = start + min_of(segment->p_memsz, LARGEST_DATA);
         if (segment->p_type != PT_LOAD || segment->p_flags != (PF_R | PF_W))
             continue;
-        for (uint64_t page = start; page < end; page = round_up(page + 1, job->page_size)) {
-            uint64_t stop = is_readable(page) ? min_of(end, round_up(page + 1, job->page_size)) : 0;
-            for (uint64_t at = round_up(page, sizeof at); at + sizeof at <= stop; at += sizeof at)
-                rebind_word(job, (uint64_t *)at);
-        }
+        for (uint64_t page = start; page < end; page = round_up(page + 1, job->page_size))
+            if (is_readable(page))
+                rebind_words(job, page, min_of(end, round_up(page + 1, job->page_size)));
     }
     close_page(job);
     return 0;

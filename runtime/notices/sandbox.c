@@ -140,10 +140,20 @@ static bool may_grow_arena(void)
     return may_call(SYS_madvise) && may_call(SYS_mremap) && may_call(SYS_munmap);
 }
 
-static void prepare(struct filter *filter)
+/* Other threads may have had a call judged before the filter was announced. The wait has a bound: a
+   signal handler of the program's may have jumped out of one. */
+static void await_other_calls(int own_calls)
+{
+    enum { POLL_NS = 100000, POLLS = 10000 };
+
+    for (unsigned polls = 0; guard_calls_under_way() > own_calls && polls < POLLS; polls++)
+        sleep_ns(POLL_NS);
+}
+
+static void prepare(struct filter *filter, int own_calls)
 {
     if (filter->scope == FILTER_OF_PROCESS)
-        guard_await_others();
+        await_other_calls(own_calls);
     if (!is_own_profiled_process() || !gate_enter())
         return;
     if (!filter->code || would(filter, may_exec))
@@ -196,7 +206,7 @@ static struct filter *expect(const struct sock_filter *code, size_t length, bool
                                            is_child     ? FILTER_OF_CHILD
                                            : is_for_all ? FILTER_OF_PROCESS
                                                         : FILTER_OF_THREAD);
-    prepare(filter);
+    prepare(filter, are_signals_blocked(mask));
     restore_signals(mask);
     STORE(filter->state, FILTER_IN_FORCE);
     return filter;

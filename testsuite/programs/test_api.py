@@ -56,11 +56,11 @@ class Api(ServantTest):
 
     @native_only
     def test_stop_gives_back_timers_the_signal_and_memory(self):
-        servant = self.servant()
+        servant = self.servant(ARCTALLY_SIGNAL="PROF")
         proc = pathlib.Path(f"/proc/{servant.pid}")
 
         def held():
-            caught = int(re.search(r"SigCgt:\s*(\w+)", (proc / "status").read_text())[1], 16) >> 22 & 1
+            caught = int(re.search(r"SigCgt:\s*(\w+)", (proc / "status").read_text())[1], 16) >> 26 & 1
             resident = re.search(r"\.arena\n(?:.*\n)*?Rss: +(\d+)", (proc / "smaps").read_text())[1]
             return (proc / "timers").read_text().count("ClockID:"), caught, int(resident)
 

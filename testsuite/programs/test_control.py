@@ -242,7 +242,7 @@ class Toggle(ServantTest):
         self.assertEqual(servant.child.wait(), -signal.SIGUSR2)
 
     def test_bad_values_are_named(self):
-        for name, value in ("ARCTALLY_TOGGLE", "KILL"), ("ARCTALLY_TOGGLE", "URG"), ("ARCTALLY_START", "later"):
+        for name, value in ("ARCTALLY_TOGGLE", "KILL"), ("ARCTALLY_TOGGLE", "33"), ("ARCTALLY_START", "later"):
             servant = self.servant(**{name: value})
             servant.tell("work 10")
             self.assertRegex(servant.finish(), f"^arctally: ignoring {name}, .* not {value}\n$")

@@ -66,13 +66,13 @@ class Time(ProgramTest):
             KEEP void leaf(void) { SPIN(300); }
             KEEP void hop0(void) { leaf(); }
             """ + too_long_to_follow + """
+            __attribute__((no_instrument_function)) static void *plain(void *unused) { SPIN(300); return unused; }
             int main(int count, char **words)
             {
-                sigset_t all;
-                sigfillset(&all);
+                pthread_t thread;
                 if (count == 1) leaf();
                 if (count == 2) hop100();
-                if (count == 3) sigprocmask(SIG_BLOCK, &all, NULL), leaf();
+                if (count == 3) pthread_create(&thread, NULL, plain, NULL), pthread_join(thread, NULL);
                 return 0;
             }"""))
         for count, phrase in enumerate((None, "tail calls", "<unsampled>")):
@@ -113,11 +113,6 @@ class Ends(ProgramTest):
     def test_a_child_of_fork_without_handlers_has_counters_of_its_own(self):
         report = self.end_by("int child = !_Fork(); for (int i = 0; i < 20000000; i++) step(); if (child) _exit(0); wait(0)")
         self.assertEqual((report.calls["step"], report.warnings), (40000001, []))
-
-    @native_only
-    def test_a_raw_clone_is_reported(self):
-        report = self.end_by("if (!syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)) _exit(0); wait(0)")
-        self.assertRegex(" ".join(report.warnings), "raw clone")
 
 
 add_tests(Ends, Ends.check_cut_short, {

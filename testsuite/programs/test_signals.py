@@ -1,5 +1,5 @@
 """Sampling does a program no harm, whatever that does with its signals, stacks and code."""
-from harness import ProgramTest, add_tests, native_only, x86_only
+from harness import HERE, ProgramTest, add_tests, native_only, needs, x86_only
 
 SMALL_STACK = """
     KEEP void handle(int number) { volatile char scratch[2800]; scratch[0] = 1; SPIN(100); scratch[2799] = 1; }
@@ -29,8 +29,39 @@ class AlternateStacks(ProgramTest):
 
     @x86_only
     def test_a_stack_with_no_room_for_a_signal(self):
-        self.small_stack("int main(void) { set_up(2048); work(); return 0; }")
-        self.assertRegex(" ".join(self.report(warnings=True).warnings), "alternate signal stack")
+        self.small_stack("int main(void) { stack_t now; set_up(2048); work(); sigaltstack(NULL, &now); return now.ss_size != 2048; }",
+                         flags=None)
+        self.assertGreater(self.report().total["work"], 90)
+
+    @native_only
+    def check_way_out_of_a_handler(self, statement):
+        """The stack has room for the handler, and for no signal on top of that."""
+        self.source(f"""
+            #include <setjmp.h>
+            static struct {{ char below[16384], stack[16384]; }} memory;
+            static sigjmp_buf masked;
+            static jmp_buf bare;
+            static void handle(int number)
+            {{
+                sigset_t old;
+                volatile char *rest = __builtin_alloca((char *)&old - memory.stack - 1200);
+                rest[0] = 0;
+                sigprocmask(SIG_BLOCK, NULL, &old);
+                SPIN(20);
+                {statement};
+                SPIN(20);
+            }}
+            KEEP void after(void) {{ SPIN(200); }}
+            int main(void)
+            {{
+                sigaltstack(&(stack_t){{.ss_sp = memory.stack, .ss_size = sizeof memory.stack}}, NULL);
+                sigaction(SIGUSR1, &(struct sigaction){{.sa_handler = handle, .sa_flags = SA_ONSTACK}}, NULL);
+                if (!sigsetjmp(masked, 1) && !setjmp(bare)) raise(SIGUSR1);
+                after();
+                return memory.below[16383] || memcmp(memory.below, memory.below + 1, 16383);
+            }}""")
+        self.assert_same_as_plain("p.c", "-Wl,-z,now")
+        self.assertGreater(self.report().total["after"], 50)
 
     def test_the_program_reads_back_what_it_has_set(self):
         self.source("""
@@ -44,24 +75,23 @@ class AlternateStacks(ProgramTest):
                 sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle, .sa_flags = SA_ONSTACK}, NULL);
                 SPIN(20);
                 sigaction(SIGUSR1, NULL, &action);
-                printf("%d %d ", before.ss_flags, sigismember(&action.sa_mask, SIGURG));
+                printf("%d %d ", before.ss_flags, !sigisemptyset(&action.sa_mask));
                 sigaction(SIGURG, NULL, &action);
                 printf("%d", action.sa_handler == SIG_DFL);
             }""")
         self.assertEqual(self.assert_same_as_plain("p.c"), "2 0 1")
 
     def test_a_thread_keeps_our_stack_beside_glibcs_handlers_and_a_crash_handler(self):
-        self.library(self.source("int has_stack(void) { stack_t now; sigaltstack(NULL, &now); return now.ss_size > 0; }",
-                                 "look.c"), output="look.so", flags=None)
         self.build(self.source("""
-            int has_stack(void);
+            #include "lib/base/basics.h"
+            static int has_stack(void) { stack_t now; raw_syscall(SYS_sigaltstack, 0, (long)&now, 0, 0, 0, 0); return now.ss_size > 0; }
             static void *run(void *unused) { SPIN(50); printf("%d", has_stack()); return unused; }
             int main(void)
             {
                 pthread_t thread;
                 sigaction(SIGSEGV, &(struct sigaction){.sa_handler = _exit, .sa_flags = SA_ONSTACK}, NULL);
                 return pthread_create(&thread, NULL, run, NULL) || pthread_join(thread, NULL);
-            }"""), "./look.so", "-pthread")
+            }"""), f"-I{HERE.parent.parent}", "-pthread")
         self.assertEqual(self.run_program().stdout, "1")
 
     def check_onstack_without_a_stack(self, how, size):
@@ -84,11 +114,118 @@ class AlternateStacks(ProgramTest):
 
 add_tests(AlternateStacks, AlternateStacks.check_busy_handler, {
     "a busy handler on a small stack": ({},), "the same from plain code": ({"flags": None},)})
+add_tests(AlternateStacks, AlternateStacks.check_way_out_of_a_handler, {
+    "a handler that sets its mask": ("sigprocmask(SIG_SETMASK, &old, NULL)",),
+    "a handler that jumps out": ("siglongjmp(masked, 1)",), "a handler that jumps out and keeps its mask": ("longjmp(bare, 1)",)})
 add_tests(AlternateStacks, AlternateStacks.check_onstack_without_a_stack, {
     "SA_ONSTACK with no such stack": ({}, 3 << 20), "SA_ONSTACK from plain code": ({"flags": None}, 512 << 10)})
 
 
-class SamplingSignal(ProgramTest):
+class ReservedSignal(ProgramTest):
+    def check_unnoticed(self, before, after="0", *options):
+        """The program prints `after`, which has to be as in the plain build."""
+        self.source(f"""
+            #include <aio.h>
+            #include <errno.h>
+            #include <poll.h>
+            #include <sys/signalfd.h>
+            static sigset_t all, none;
+            static unsigned long every = -1, mask, action[4];
+            static volatile int seen;
+            static void count(int number) {{ seen++; }}
+            static void *idle(void *unused) {{ for (;;) pause(); }}
+            KEEP void work(void) {{ SPIN(200); }}
+            int main(void)
+            {{
+                pthread_t thread;
+                struct timespec brief = {{0, 1000000}};
+                memset(&all, -1, sizeof all);
+                {before};
+                work();
+                printf("%lx", (long)({after}));
+            }}""")
+        self.assert_same_as_plain("p.c", "-pthread", *options)
+        self.assertGreater(self.report().total["work"], 80)
+
+    @native_only
+    def test_setuid_reaches_every_thread(self):
+        self.assert_same_as_plain(self.source("""
+            static volatile int is_over;
+            static void *run(void *unused) { while (!is_over) {} return unused; }
+            int main(void)
+            {
+                pthread_t thread;
+                pthread_create(&thread, NULL, run, NULL);
+                for (int i = 0; i < 30; i++) { SPIN(3); if (seteuid(getuid())) return 1; }
+                is_over = 1;
+                return pthread_join(thread, NULL);
+            }"""), "-pthread")
+
+    @native_only
+    def test_it_still_kills_if_someone_sends_it(self):
+        self.assert_same_as_plain(self.source("""
+            int main(void) { syscall(SYS_rt_sigaction, 33, (long[4]){0}, NULL, 8); kill(getpid(), 33); return 0; }"""), status=-33)
+
+    @native_only
+    def test_no_tick_outlasts_exec(self):
+        self.build(self.source("""
+            int main(int count, char **words)
+            {
+                char next[8];
+                SPIN(3);
+                sprintf(next, "%d", atoi(words[1]) - 1);
+                return atoi(words[1]) ? execl(words[0], words[0], next, NULL) : 0;
+            }"""))
+        self.run_program(100, env={"ARCTALLY_DIR": "profile"})
+        self.assertEqual(self.report("-i", "profile").calls["main"], 101)
+
+    @native_only
+    @needs("go")
+    def test_a_go_library(self):
+        self.write("go.mod", "module library\n")
+        self.write("library.go", """package main
+import "C"
+import "runtime"
+//export Collect
+func Collect() { go func() { for {} }(); runtime.Gosched(); runtime.GC() }
+func main() {}
+""")
+        self.command("go", "build", "-buildmode=c-shared", "-o", "library.so", "library.go", env={"GOTOOLCHAIN": "local", "GOPROXY": "off"})
+        self.source("""
+            static void (*volatile collect)(void);
+            KEEP void work(void) { SPIN(100); }
+            static void *run(void *unused) { while (!collect) {} collect(); work(); collect(); return unused; }
+            int main(void)
+            {
+                pthread_t thread;
+                pthread_create(&thread, NULL, run, NULL);
+                SPIN(20);
+                collect = dlsym(dlopen("./library.so", RTLD_NOW), "Collect");
+                return pthread_join(thread, NULL);
+            }""")
+        self.assert_same_as_plain("p.c", "-pthread")
+        self.assert_between(self.report().rows("work")[0]["total_seconds"], 0.05, 0.15)
+
+
+BLOCK, RAW_BLOCK = "sigprocmask(SIG_BLOCK, &all, NULL)", "syscall(SYS_rt_sigprocmask, SIG_BLOCK, &every, NULL, 8)"
+add_tests(ReservedSignal, ReservedSignal.check_unnoticed, {
+    "sigtimedwait": (BLOCK, "sigtimedwait(&all, NULL, &brief)"),
+    "signalfd": (BLOCK, "read(signalfd(-1, &all, SFD_NONBLOCK), &all, sizeof all)"),
+    "ppoll": (BLOCK, "ppoll(NULL, 0, &brief, &none)"),
+    "a mask that is set past libc": (RAW_BLOCK, "syscall(SYS_rt_sigprocmask, 0, NULL, &mask, 8), mask + sigtimedwait(&all, NULL, &brief)"),
+    "a handler for everything": ("for (int i = 1; i < NSIG; i++) signal(i, count)", "seen"),
+    "a reset past libc": ("for (int i = 1; i < NSIG; i++) syscall(SYS_rt_sigaction, i, action, NULL, 8)",
+                          "syscall(SYS_rt_sigaction, 33, NULL, action, 8), action[0]"),
+    "a first thread": ("pthread_create(&thread, NULL, idle, NULL)",),
+    "a first thread in a static link": ("pthread_create(&thread, NULL, idle, NULL)", "0", "-static"),
+    "a first thread that libc starts": ("static struct aiocb request; aio_read(&request)",)})
+
+
+class ChosenSignal(ProgramTest):
+    def setUp(self):
+        super().setUp()
+        self.environment["ARCTALLY_SIGNAL"] = "PROF"
+
     def test_resetting_every_signal_does_not_end_sampling(self):
         self.build(self.source("""
             KEEP void work(void) { SPIN(1200); }
@@ -106,7 +243,7 @@ class SamplingSignal(ProgramTest):
                 pthread_t thread;
                 pthread_create(&thread, NULL, run, NULL);
                 SPIN(30);
-                signal(SIGURG, count);
+                signal(SIGPROF, count);
                 SPIN(100);
                 pthread_join(thread, NULL);
                 printf("%d", seen);
@@ -118,11 +255,12 @@ class SamplingSignal(ProgramTest):
         self.assertRegex(" ".join(report.warnings), "sampling signal")
         self.assertGreater(report.seconds, 0.27)
 
-    def test_plain_code_that_takes_it_is_reported(self):
-        self.library(self.source("void take(void) { signal(SIGURG, SIG_IGN); }", "take.c"), output="take.so", flags=None)
-        self.build(self.source("void take(void); int main(void) { take(); SPIN(50); return 0; }"), "./take.so")
+    def test_plain_code_may_reset_it(self):
+        self.library(self.source("void reset(void) { signal(SIGPROF, SIG_DFL); }", "reset.c"), output="reset.so", flags=None)
+        self.build(self.source("void reset(void); KEEP void work(void) { SPIN(200); } int main(void) { reset(); work(); return 0; }"),
+                   "./reset.so")
         self.run_program()
-        self.assertRegex(" ".join(self.report(warnings=True).warnings), "sampling signal")
+        self.assertGreater(self.report().total["work"], 80)
 
 
 class Code(ProgramTest):
@@ -160,7 +298,7 @@ class Code(ProgramTest):
                 for (int stepping = 0; waitpid(child, &status, 0) > 0 && WIFSTOPPED(status) && steps < 1000000;) {
                     int number = WSTOPSIG(status);
                     steps += stepping |= number == SIGSTOP;
-                    ptrace(stepping ? PTRACE_SINGLESTEP : PTRACE_CONT, child, 0, number == SIGURG ? number : 0);
+                    ptrace(stepping ? PTRACE_SINGLESTEP : PTRACE_CONT, child, 0, number == 33 ? number : 0);
                 }
                 kill(child, SIGKILL);
                 return WIFEXITED(status) ? WEXITSTATUS(status) : 1;

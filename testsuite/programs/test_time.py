@@ -37,8 +37,8 @@ class Stacks(ProgramTest):
     def test_a_fiber_with_no_room_for_a_signal(self):
         self.assert_between(self.scene("on_tiny_stack", MILLISECONDS).total["spin"], 85, 100.001)
 
-    def test_time_with_the_signal_blocked_is_shown_as_unsampled(self):
-        report = self.scene("blocked", MILLISECONDS)
+    def test_time_with_a_chosen_signal_blocked_is_shown_as_unsampled(self):
+        report = self.scene("blocked", MILLISECONDS, env={"ARCTALLY_SIGNAL": "PROF"})
         self.assert_between(report.share["<unsampled>"], 42, 60)
         self.assert_between(report.total["spin"], 40, 58)
 
