@@ -141,6 +141,11 @@ bool profile_load(struct tally *tally, struct failure *failure)
     return describe_modules(tally, failure);
 }
 
+static bool has_enough_to_compact(size_t arenas, uint64_t bytes)
+{
+    return arenas > 1 && (arenas >= COMPACT_AT_ARENAS || bytes >= COMPACT_AT_BYTES);
+}
+
 /* Lists the dead arenas in `ids`, and returns whether they are worth rewriting the total for. */
 static bool survey(int directory, const struct table *names, struct table *ids)
 {
@@ -157,8 +162,7 @@ static bool survey(int directory, const struct table *names, struct table *ids)
     }
     table_sort(ids);
     uint64_t total_size = status_at(directory, TOTAL_FILE, &status) == 0 ? status.st_size : 0;
-    return ids->count > 1 && (ids->count >= COMPACT_AT_ARENAS || bytes >= COMPACT_AT_BYTES) &&
-           bytes >= total_size / 4;
+    return has_enough_to_compact(ids->count, bytes) && bytes >= total_size / 4;
 }
 
 /* A process that is killed while it writes a file leaves a temporary one behind. */
@@ -223,12 +227,18 @@ int profile_drop_dead(int directory)
     return error == -ENOENT ? 0 : (int)error;
 }
 
-static size_t count_arenas(const struct table *names)
+/* Asking whether an arena is dead takes several calls, and most starts can do without. */
+static bool may_be_worth_compacting(int directory, const struct table *names)
 {
+    struct stat status;
+    uint64_t bytes = 0;
     size_t count = 0;
+
     EACH (const char *const, name, names)
-        count += arena_id_of(*name) != 0;
-    return count;
+        if (arena_id_of(*name) && ++count < COMPACT_AT_ARENAS &&
+            status_at(directory, *name, &status) == 0)
+            bytes += (uint64_t)status.st_size;
+    return has_enough_to_compact(count, bytes);
 }
 
 bool profile_compact(int directory)
@@ -242,9 +252,10 @@ bool profile_compact(int directory)
     struct table names = LIST(&tally.zone, const char *);
     struct table ids = LIST(&tally.zone, uint64_t);
 
-    bool has_several = list_directory(directory, &names) == 0 && count_arenas(&names) > 1;
+    bool is_due =
+        list_directory(directory, &names) == 0 && may_be_worth_compacting(directory, &names);
     struct profile_lock lock =
-        has_several ? profile_lock(directory, 0) : (struct profile_lock){.error = -ENOENT};
+        is_due ? profile_lock(directory, 0) : (struct profile_lock){.error = -ENOENT};
     bool compacted = !lock.error && survey(directory, &names, &ids) && compact_arenas(&tally, &ids);
     if (compacted)
         remove_stale_temporaries(directory, &names);
