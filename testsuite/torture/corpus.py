@@ -1,6 +1,5 @@
 """The programs that scripts/torture builds. None is kept in this project."""
 import dataclasses
-import os
 import pathlib
 import re
 import shlex
@@ -8,8 +7,9 @@ import shutil
 import subprocess
 import tempfile
 
-FETCH_SOURCE = pathlib.Path(__file__).resolve().parents[2] / "scripts" / "fetch-source"
-CACHE = pathlib.Path(os.environ.get("XDG_CACHE_HOME", pathlib.Path.home() / ".cache")) / "arctally" / "torture"
+from comparison import CACHES, fetch_source
+
+CACHE = CACHES / "torture"
 FOLDERS = ("gcc.c-torture/execute", "gcc.dg/vect", "g++.dg/torture")
 # What the .exp file of each folder gives to its tests.
 VECTOR_FLAGS = ("-ftree-vectorize", "-fno-vect-cost-model", "-fno-common")
@@ -48,7 +48,7 @@ def unpack_testsuite() -> pathlib.Path:
     """GCC 12's tests, from Debian's source package."""
     testsuite = CACHE / "testsuite"
     if not testsuite.exists():
-        package = pathlib.Path(subprocess.check_output([FETCH_SOURCE, "gcc-12/bookworm"], text=True).strip())
+        package = fetch_source("gcc-12/bookworm")
         CACHE.mkdir(parents=True, exist_ok=True)
         scratch = tempfile.mkdtemp(dir=CACHE)
         subprocess.run(["tar", "-xf", next(package.glob("gcc-*.tar.xz")), "-C", scratch, "--strip-components=3",

@@ -4,19 +4,17 @@ What the plain builds did is kept in ~/.cache/arctally/torture, for each compile
 import argparse
 import collections
 import concurrent.futures
-import dataclasses
-import functools
 import hashlib
-import json
 import os
 import pathlib
-import random
 import shlex
 import signal
 import subprocess
 import sys
 import tempfile
 
+from comparison import (PLAIN_ENVIRONMENT, NoReport, Outcome, add_sample_options, counting_problem, digest_of, read_report,
+                        remembered, sample_of, summary_of, text_of)
 from corpus import CACHE, Program, csmith_programs, gcc_programs
 
 CC = shlex.split(os.environ.get("CC", "gcc"))
@@ -27,19 +25,7 @@ LEVELS = {"O0": ["-O0"], "O2": ["-O2"], "O3": ["-O3", "-march=armv8.2-a+sve" if 
 # Many csmith programs never end.
 PLAIN_SECONDS = 5 if EMULATOR else 1
 INSTRUMENTED_SECONDS = 60
-ENVIRONMENT = {**{name: value for name, value in os.environ.items() if not name.startswith("ARCTALLY_")},
-               "ARCTALLY_VERIFY": "1", "ARCTALLY_DIR": "arctally.data"}
-
-
-@dataclasses.dataclass
-class Outcome:
-    problem: str = ""
-    output: str = ""  # a digest of standard output and standard error
-
-
-@functools.cache
-def text_of(*command: str) -> str:
-    return subprocess.check_output(command, text=True).strip()
+ENVIRONMENT = {**PLAIN_ENVIRONMENT, "ARCTALLY_VERIFY": "1", "ARCTALLY_DIR": "arctally.data"}
 
 
 def build_and_run(program: Program, flags: list[str], seconds: int, folder: str) -> Outcome:
@@ -68,31 +54,16 @@ def run_plain(program: Program, level: str) -> Outcome:
 
 def remembered_plain(program: Program, level: str) -> Outcome:
     machine = text_of(*CC, "-Q", "--help=target", *LEVELS[level]) + text_of(*CC, "--version")
-    key = hashlib.sha256(repr((machine, program, LEVELS[level])).encode()).hexdigest()
-    path = CACHE / "plain" / key[:2] / key
-    if not path.exists():
-        outcome = run_plain(program, level)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(f".{os.getpid()}")
-        draft.write_text(json.dumps(dataclasses.asdict(outcome)))
-        draft.rename(path)
-    return Outcome(**json.loads(path.read_text()))
+    return remembered(CACHE, digest_of(machine, program, LEVELS[level]), lambda: run_plain(program, level))
 
 
 def profile_problem(program: Program, mode: str, folder: str) -> str:
-    done = subprocess.run(["arctally", "report", "--json"], cwd=folder, env=ENVIRONMENT, capture_output=True, text=True)
-    if done.returncode:
-        return f"no report: {done.stderr}"
-    report = json.loads(done.stdout)
-    unknown = [row["calls"] for row in report["functions"] if row["name"] == "<unknown>" and row["calls"]]
-    if unknown:
-        return f"{unknown[0]} calls to <unknown>"
+    try:
+        report = read_report(folder)
+    except NoReport as error:
+        return str(error)
     may_opt_out = b"no_instrument_function" in program.sources[0].read_bytes()
-    if not may_opt_out and not any(row["name"] == "main" and row["calls"] for row in report["functions"]):
-        return "main has no call"
-    if mode == "blocks" and not may_opt_out and not any(row["instructions"] for row in report["functions"]):
-        return "no instruction is counted"
-    return "; ".join(report["warnings"])
+    return counting_problem(report, mode, may_opt_out) or "; ".join(report["warnings"])
 
 
 def judge(program: Program, level: str, mode: str, is_plain_only: bool) -> tuple[str, str]:
@@ -115,8 +86,7 @@ def judge(program: Program, level: str, mode: str, is_plain_only: bool) -> tuple
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sample", type=int, help="try only this many pairs of program and level")
-    parser.add_argument("--seed", type=int, default=1, help="which sample")
+    add_sample_options(parser, "pairs of program and level")
     parser.add_argument("--mode", choices=["optimized", "blocks", "woken"], default="optimized",
                         help="the plugin's, or dormant code that is woken as it starts")
     parser.add_argument("--csmith", type=int, default=500, help="how many csmith programs")
@@ -128,8 +98,7 @@ def main() -> None:
 
     pairs = [(program, level) for program in gcc_programs() + csmith_programs(options.csmith) for level in LEVELS
              if not options.words or any(word in f"{program.name} {level}" for word in options.words)]
-    if options.sample:
-        pairs = random.Random(options.seed).sample(pairs, min(options.sample, len(pairs)))
+    pairs = sample_of(pairs, options)
     verdicts: collections.Counter[str] = collections.Counter()
     with concurrent.futures.ProcessPoolExecutor(options.jobs) as pool, open(options.log or os.devnull, "w") as log:
         jobs = [pool.submit(judge, *pair, options.mode, options.plain_only) for pair in pairs]
@@ -141,7 +110,7 @@ def main() -> None:
                 print(f"FAILED {program.name} {level}: {reason}", flush=True)
     if verdicts["skipped"] and not options.plain_only:
         print(f"SKIPPED {verdicts['skipped']} builds that fail, hang or vary without arctally too")
-    print(f"{verdicts['passed']} passed, {verdicts['failed']} failed, {verdicts['skipped']} skipped")
+    print(summary_of(verdicts))
     sys.exit(1 if verdicts["failed"] or not (verdicts["passed"] or options.plain_only) else 0)
 
 
