@@ -10,12 +10,15 @@ import pathlib
 import random
 import subprocess
 import tempfile
+import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 FETCH_SOURCE = pathlib.Path(__file__).resolve().parents[1] / "scripts" / "fetch-source"
 CACHES = pathlib.Path(os.environ.get("XDG_CACHE_HOME", pathlib.Path.home() / ".cache")) / "arctally"
 PLAIN_ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("ARCTALLY_")}
+# apt refuses a second user of its lists.
+FETCHING = threading.Lock()
 Item = TypeVar("Item")
 
 
@@ -34,8 +37,10 @@ def text_of(*command: str) -> str:
     return subprocess.check_output(command, text=True).strip()
 
 
+@functools.cache
 def fetch_source(package: str) -> pathlib.Path:
-    return pathlib.Path(text_of(str(FETCH_SOURCE), package))
+    with FETCHING:
+        return pathlib.Path(text_of(str(FETCH_SOURCE), package))
 
 
 def digest_of(*values: object) -> str:
