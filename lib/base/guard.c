@@ -129,7 +129,7 @@ struct filter *guard_announce(const struct sock_filter *code, size_t length,
     return filter;
 }
 
-const struct filter *guard_newest(void)
+struct filter *guard_newest(void)
 {
     return LOAD(newest);
 }

@@ -39,7 +39,7 @@ struct filter {
 /* Keeps a copy of the code, with no system call. One that is NULL or too long allows nothing. */
 struct filter *guard_announce(const struct sock_filter *code, size_t length,
                               enum filter_scope scope);
-const struct filter *guard_newest(void);
+struct filter *guard_newest(void);
 
 /* Those that have been judged and are not over, in all threads. A guarded_block counts as one until
    it is undone. */

@@ -9,8 +9,9 @@
     X(sigaltstack, SIGNAL_STACK) X(sigprocmask, SIGNAL_MASK) X(pthread_sigmask, SIGNAL_MASK) \
     X(longjmp, JUMP) X(__longjmp_chk, JUMP) \
     X(_Fork, FORK) X(vfork, VFORK) X(clone, CLONE) X(_exit, EXIT) \
-    X(execv, EXEC) X(execve, EXEC) X(execveat, EXEC) X(execvp, EXEC) X(execvpe, EXEC) \
-    X(fexecve, EXEC) X(execl, EXEC_LIST) X(execlp, EXEC_LIST) X(execle, EXEC_LIST_AND_ENVIRONMENT) \
+    X(execv, EXEC) X(execvp, EXEC) X(execve, EXECVE) X(execvpe, EXECVE) X(fexecve, EXECVE) \
+    X(execveat, EXECVEAT) X(posix_spawn, SPAWN) X(posix_spawnp, SPAWN) \
+    X(execl, EXEC_LIST) X(execlp, EXEC_LIST) X(execle, EXEC_LIST_AND_ENVIRONMENT) \
     X(mlockall, LOCK_MEMORY) X(setrlimit, LIMIT) X(prlimit, LIMIT)
 
 /* A shared C library calls itself directly, so each way in is listed. Aliases need not be. */

@@ -40,10 +40,13 @@ static void write_in_place(int fd)
 {
     int flags = 0;
 
-    if (SYSCALL(ioctl, fd, FS_IOC_GETFLAGS, &flags) == 0) {
-        flags = (flags & ~(FS_COMPR_FL | FS_NOCOMP_FL)) | FS_NOCOW_FL;
-        SYSCALL(ioctl, fd, FS_IOC_SETFLAGS, &flags);
-    }
+    if (SYSCALL(ioctl, fd, FS_IOC_GETFLAGS, &flags) != 0)
+        return;
+    /* btrfs refuses to drop an inherited flag for compression in the same step. */
+    flags &= ~(FS_COMPR_FL | FS_NOCOMP_FL);
+    SYSCALL(ioctl, fd, FS_IOC_SETFLAGS, &flags);
+    flags |= FS_NOCOW_FL;
+    SYSCALL(ioctl, fd, FS_IOC_SETFLAGS, &flags);
 }
 
 static bool is_known_to_write_in_place(int fd)

@@ -21,10 +21,10 @@
 struct detour {
     uint64_t registers[8]; /* the first REGISTER_ARGUMENTS hold arguments */
     uint64_t number;
-    const uint64_t *stack; /* the further arguments */
-    uint64_t caller;       /* the return address */
-    uint64_t function;     /* these two are for detour_begin to set */
-    uint64_t stack_words;  /* how many of the further arguments to pass on in a call */
+    uint64_t *stack;      /* the further arguments */
+    uint64_t caller;      /* the return address */
+    uint64_t function;    /* these two are for detour_begin to set */
+    uint64_t stack_words; /* how many of the further arguments to pass on in a call */
     int64_t result;
     uint64_t kept[4]; /* from detour_begin to detour_end */
 };

@@ -7,10 +7,13 @@
 #include "lib/base/text.h"
 
 #include <string.h>
+#include <sys/prctl.h>
 
 #define VARIABLE "ARCTALLY_SECCOMP"
 
 enum { STEP_DIGITS = 16 };
+
+static const char *bequeathed;
 
 void inherit_filters(void)
 {
@@ -20,7 +23,9 @@ void inherit_filters(void)
     if (__atomic_exchange_n(&is_done, true, __ATOMIC_ACQ_REL))
         return;
     const char *text = variable(VARIABLE);
-    for (const char *end = NULL; text && (end = strchr(text, ',')); text = end + 1) {
+    if (!text)
+        return;
+    for (const char *end = NULL; (end = strchr(text, ',')); text = end + 1) {
         size_t length = min_of((size_t)(end - text) / STEP_DIGITS, BPF_MAXINSNS);
         for (size_t i = 0; i < length; i++) {
             char digits[STEP_DIGITS + 1] = "";
@@ -30,11 +35,31 @@ void inherit_filters(void)
         }
         STORE(guard_announce(code, length, FILTER_OF_PROCESS)->state, FILTER_IN_FORCE);
     }
+    /* They may have been another thread's than the one that started this program. */
+    if (SYSCALL(prctl, PR_GET_SECCOMP) != 0)
+        bequeath_filters(false);
+    else
+        for (struct filter *filter = guard_newest(); filter; filter = filter->older)
+            STORE(filter->state, FILTER_WITHDRAWN);
 }
 
-static bool is_inherited(const struct filter *filter)
+static void bequeath(const char *entry)
 {
-    return LOAD(filter->state) != FILTER_WITHDRAWN && filter->scope != FILTER_OF_CHILD;
+    export_variable(VARIABLE, entry);
+    STORE(bequeathed, entry);
+}
+
+char *const *with_filters(char *const *environment)
+{
+    const char *entry = LOAD(bequeathed);
+
+    if (!entry || (environment && !seems_readable((uintptr_t)environment)))
+        return environment;
+    const char *present = variable_in(environment, VARIABLE);
+    char *const *copy = present && strcmp(present, entry + sizeof VARIABLE) == 0
+                            ? NULL
+                            : with_variable(environment, VARIABLE, entry);
+    return copy ? copy : environment;
 }
 
 void bequeath_filters(bool may_add)
@@ -50,13 +75,13 @@ void bequeath_filters(bool may_add)
         size += (size_t)filter->length * STEP_DIGITS + 1;
     char *entry = size <= LONGEST ? take_memory(size) : NULL;
     if (!entry) {
-        export_variable(VARIABLE, VARIABLE "=,");
+        bequeath(VARIABLE "=,");
         return;
     }
 
     char *next = (char *)memcpy(entry, VARIABLE "=", sizeof VARIABLE) + sizeof VARIABLE;
     for (const struct filter *filter = newest; filter; filter = filter->older) {
-        if (!is_inherited(filter))
+        if (LOAD(filter->state) == FILTER_WITHDRAWN)
             continue;
         for (size_t i = 0; i < filter->length; i++, next += STEP_DIGITS) {
             uint64_t word = 0;
@@ -65,5 +90,5 @@ void bequeath_filters(bool may_add)
         }
         *next++ = ',';
     }
-    export_variable(VARIABLE, entry);
+    bequeath(entry);
 }

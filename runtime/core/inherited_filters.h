@@ -11,4 +11,7 @@ void inherit_filters(void);
 /* Without `may_add`, it only brings a variable that is there up to date. */
 void bequeath_filters(bool may_add);
 
+/* An environment that the program has made itself, or a copy that also tells of its filters. */
+char *const *with_filters(char *const *environment);
+
 #endif

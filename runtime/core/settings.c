@@ -64,7 +64,8 @@ static void read_paths(void)
         variable_to_export = chosen[0] == '/' ? NULL : "ARCTALLY_DIR";
         return;
     }
-    variable_to_export = run ? NULL : "ARCTALLY_RUN";
+    /* Whoever starts a program with no environment means it to have none. */
+    variable_to_export = run || is_environment_empty() ? NULL : "ARCTALLY_RUN";
     char *parent = joined(settings.profile_path, "", "");
     if (parent)
         parent[base_name(parent) - parent] = '\0';

@@ -51,10 +51,10 @@ static void become_child(void *unused)
     FETCH_ADD(arena->forks, -1);
 }
 
-void fork_continue_in_child(void)
+void fork_continue_in_child(bool is_cramped)
 {
     guard_forget_parent();
-    call_with_room(become_child, NULL);
+    call_with_room(become_child, NULL, is_cramped);
 }
 
 static void prepare(void)
@@ -67,7 +67,12 @@ static void continue_in_parent(void)
     fork_continue_in_parent(false);
 }
 
+static void continue_in_child(void)
+{
+    fork_continue_in_child(false);
+}
+
 void fork_init(void)
 {
-    register_atfork(prepare, continue_in_parent, fork_continue_in_child, NULL);
+    register_atfork(prepare, continue_in_parent, continue_in_child, NULL);
 }

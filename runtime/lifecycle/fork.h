@@ -11,6 +11,7 @@ void fork_init(void);
    announced already. Otherwise one of the other two has to follow. */
 bool fork_announce(void);
 void fork_continue_in_parent(bool has_failed);
-void fork_continue_in_child(void);
+/* `is_cramped` if the child is on a new stack, which may be a tiny one. */
+void fork_continue_in_child(bool is_cramped);
 
 #endif

@@ -26,6 +26,8 @@ struct job {
 void add_rebinding_set(struct rebinding_set *set)
 {
     for (size_t i = 0; i < set->count; i++) {
+        if (!set->list[i].replacement)
+            continue;
         replacements.start = min_of(replacements.start, set->list[i].replacement);
         replacements.end = max_of(replacements.end, set->list[i].replacement + 1);
     }

@@ -11,19 +11,14 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-static void shrink_lane(struct arena_lane *lane, bool is_alive)
-{
-    (void)is_alive;
-    if (lane->sampler_memory)
-        shorten_signal_stack((void *)lane->sampler_memory);
-}
-
-static void give_back_spare_room(void)
+static void give_back_spare_room(size_t stack_size)
 {
     uint64_t mask = runtime_lock();
     zone_release_spares();
-    lanes_visit_own(shrink_lane);
-    fit_own_stack();
+    for (const struct arena_lane *lane = next_lane(NULL); lane; lane = next_lane(lane))
+        if (lane->process == process.number && lane->sampler_memory)
+            shorten_signal_stack((void *)lane->sampler_memory, stack_size);
+    fit_own_stack(false);
     runtime_unlock(mask);
 }
 
@@ -36,8 +31,8 @@ static bool before_limit(struct detour *call, uint64_t *arguments)
 static void after_limit(struct detour *call, const uint64_t *arguments)
 {
     (void)arguments;
-    if (!has_failed(call) && is_memory_limited() && is_own_process())
-        give_back_spare_room();
+    if (!has_failed(call) && memory_allowance() != RLIM_INFINITY && is_own_process())
+        give_back_spare_room(signal_stack_size());
 }
 
 const struct notice limit_notice = {before_limit, after_limit};
@@ -88,7 +83,7 @@ static bool before_lock_memory(struct detour *call, uint64_t *arguments)
     if (!process.number || !is_own_process())
         return false;
     call->kept[0] = (uint64_t)errno;
-    give_back_spare_room();
+    give_back_spare_room(FRUGAL_SIGNAL_STACK);
     return true;
 }
 

@@ -1,6 +1,7 @@
 #include "processes.h"
 
 #include "runtime/core/gate.h"
+#include "runtime/core/inherited_filters.h"
 #include "runtime/core/process.h"
 #include "runtime/core/process_state.h"
 #include "runtime/core/thread.h"
@@ -27,12 +28,12 @@ static void record_leaving(void *unused)
 }
 
 /* Returns whether this is the process that is being profiled, and not a child of vfork. */
-static bool prepare_to_leave(void)
+static bool prepare_to_leave(bool is_cramped)
 {
     if (!process.number || !is_own_process())
         return false;
     if (gate_enter()) {
-        call_with_room(record_leaving, NULL);
+        call_with_room(record_leaving, NULL, is_cramped);
         gate_leave();
     }
     return true;
@@ -41,7 +42,7 @@ static bool prepare_to_leave(void)
 static bool before_exec(struct detour *call, uint64_t *arguments)
 {
     (void)arguments;
-    call->kept[0] = prepare_to_leave();
+    call->kept[0] = prepare_to_leave(false);
     call->kept[1] = guard_is_in_child();
     guard_set_in_child(false); /* the parent goes on next */
     return true;
@@ -55,34 +56,59 @@ static void after_exec(struct detour *call, const uint64_t *arguments)
         process_set_left(false);
 }
 
-static uint64_t argument_at(const struct detour *call, size_t index)
+static void pass_on_filters(uint64_t *environment)
 {
-    return index < REGISTER_ARGUMENTS ? call->registers[index]
-                                      : call->stack[index - REGISTER_ARGUMENTS];
+    *environment = (uintptr_t)with_filters((char *const *)*environment);
 }
 
-/* The list ends with NULL, after which come `more` arguments. */
-static bool before_exec_of_list(struct detour *call, size_t more)
+static bool before_execve(struct detour *call, uint64_t *arguments)
+{
+    pass_on_filters(&arguments[2]);
+    return before_exec(call, arguments);
+}
+
+static bool before_execveat(struct detour *call, uint64_t *arguments)
+{
+    pass_on_filters(&arguments[3]);
+    return before_exec(call, arguments);
+}
+
+static bool before_spawn(struct detour *call, uint64_t *arguments)
+{
+    (void)call;
+    pass_on_filters(&arguments[5]);
+    return false;
+}
+
+static uint64_t *argument_at(struct detour *call, size_t index)
+{
+    return index < REGISTER_ARGUMENTS ? &call->registers[index]
+                                      : &call->stack[index - REGISTER_ARGUMENTS];
+}
+
+/* The list ends with NULL, which an environment may follow. */
+static bool before_exec_of_list(struct detour *call, bool has_environment)
 {
     size_t last = 2;
 
-    while (argument_at(call, 1) && argument_at(call, last))
+    while (*argument_at(call, 1) && *argument_at(call, last))
         last++;
-    size_t count = last + 1 + more;
-    call->stack_words = count - min_of(count, REGISTER_ARGUMENTS);
+    if (has_environment)
+        pass_on_filters(argument_at(call, ++last));
+    call->stack_words = last + 1 - min_of(last + 1, REGISTER_ARGUMENTS);
     return before_exec(call, NULL);
 }
 
 static bool before_exec_list(struct detour *call, uint64_t *arguments)
 {
     (void)arguments;
-    return before_exec_of_list(call, 0);
+    return before_exec_of_list(call, false);
 }
 
 static bool before_exec_list_and_environment(struct detour *call, uint64_t *arguments)
 {
     (void)arguments;
-    return before_exec_of_list(call, 1);
+    return before_exec_of_list(call, true);
 }
 
 static bool before_exit(struct detour *call, uint64_t *arguments)
@@ -97,6 +123,9 @@ static bool before_thread_exit(struct detour *call, uint64_t *arguments)
 }
 
 const struct notice exec_notice = {before_exec, after_exec};
+const struct notice execve_notice = {before_execve, after_exec};
+const struct notice execveat_notice = {before_execveat, after_exec};
+const struct notice spawn_notice = {before_spawn, NULL};
 const struct notice exec_list_notice = {before_exec_list, after_exec};
 const struct notice exec_list_and_environment_notice = {before_exec_list_and_environment,
                                                         after_exec};
@@ -115,7 +144,7 @@ static void after_fork(struct detour *call, const uint64_t *arguments)
 {
     (void)arguments;
     if ((int)call->result == 0)
-        fork_continue_in_child();
+        fork_continue_in_child(false);
     else
         fork_continue_in_parent(has_failed(call));
 }
@@ -159,21 +188,15 @@ static int run_child(const struct detour *call)
 {
     int (*function)(void *) = (int (*)(void *))call->kept[0];
 
-    fork_continue_in_child();
+    fork_continue_in_child(true);
     int status = function((void *)call->kept[1]);
-    prepare_to_leave();
+    prepare_to_leave(true);
     return status;
 }
 
 static bool before_clone(struct detour *call, uint64_t *arguments)
 {
     enum { FUNCTION, STACK, FLAGS, ARGUMENT, COUNT = 7 };
-#ifdef ARCTALLY_STATIC
-    /* The linker would also wrap a function of the program's that has this name. */
-    extern const char library_clone[] __asm__("__clone") __attribute__((weak));
-    if (call->function != (uintptr_t)library_clone)
-        return false;
-#endif
 
     if (!arguments[FUNCTION] || !before_any_clone(call, (uint32_t)arguments[FLAGS], true))
         return false;

@@ -19,8 +19,8 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-/* Stands for a filter that the program seems about to install with an instruction of its own. */
-static struct filter *suspected;
+/* Whether the program seems about to install a filter with an instruction of its own. */
+static bool is_suspected;
 
 static bool is_own_profiled_process(void)
 {
@@ -114,7 +114,7 @@ static bool may_return_from_handler(void)
 
 static bool may_add_filter(void)
 {
-    const long program = (long)&suspected; /* any address */
+    const long program = (long)&is_suspected; /* any address */
 
     return may_call_with(SYS_prctl, PR_SET_SECCOMP, SECCOMP_MODE_FILTER, program) ||
            may_call_with(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, program) ||
@@ -129,7 +129,7 @@ static bool may_keep_ticking(void)
 
 static bool may_exec(void)
 {
-    const long text = (long)&suspected; /* any address */
+    const long text = (long)&is_suspected; /* any address */
 
     return may_call_with(SYS_execve, text, text, text) ||
            may_call_with(SYS_execveat, AT_FDCWD, text, text);
@@ -154,13 +154,13 @@ static void prepare(struct filter *filter, int own_calls)
 {
     if (filter->scope == FILTER_OF_PROCESS)
         await_other_calls(own_calls);
-    if (!is_own_profiled_process() || !gate_enter())
-        return;
     if (!filter->code || would(filter, may_exec))
         bequeath_filters(true);
     reserve_memory();
+    if (!is_own_profiled_process() || !gate_enter())
+        return;
     if (!would(filter, may_grow_arena))
-        arena_reserve(is_memory_limited());
+        arena_reserve(signal_stack_size() == FRUGAL_SIGNAL_STACK);
     if (sampler_is_running() && !would(filter, may_keep_ticking))
         pause_timers(filter);
     if (!would(filter, may_return_from_handler))
@@ -173,7 +173,7 @@ static void prepare(struct filter *filter, int own_calls)
 static void conclude(struct filter *filter, bool is_installed)
 {
     STORE(filter->state, is_installed ? FILTER_IN_FORCE : FILTER_WITHDRAWN);
-    if (!is_installed && filter->scope != FILTER_OF_CHILD)
+    if (!is_installed)
         bequeath_filters(false);
     if (!process.number || !gate_enter())
         return;
@@ -189,11 +189,6 @@ static void conclude(struct filter *filter, bool is_installed)
 
 static struct filter *expect(const struct sock_filter *code, size_t length, bool is_for_all)
 {
-    /* A filter that shows itself is taken to be the one that was suspected. */
-    struct filter *earlier = __atomic_exchange_n(&suspected, NULL, __ATOMIC_ACQ_REL);
-    if (earlier)
-        conclude(earlier, false);
-
     bool is_child = process.number && !is_own_process();
     if (is_child) {
         guard_set_in_child(true);
@@ -247,12 +242,13 @@ static void suspect_filter(const struct detour *call)
 {
     const struct object *object = process.number ? object_at(call->caller) : NULL;
 
-    for (size_t i = 0; object && !LOAD(suspected) && i < object->image.header_count; i++) {
+    for (size_t i = 0; object && !LOAD(is_suspected) && i < object->image.header_count; i++) {
         const Elf64_Phdr *segment = &object->image.headers[i];
         if (segment->p_type == PT_LOAD && segment->p_flags == (PF_R | PF_X) &&
             may_install_filter((const void *)(object->image.bias + segment->p_vaddr),
-                               segment->p_filesz, call->function))
-            STORE(suspected, expect(NULL, 0, true));
+                               segment->p_filesz, call->function) &&
+            !__atomic_exchange_n(&is_suspected, true, __ATOMIC_ACQ_REL))
+            conclude(expect(NULL, 0, true), true);
     }
 }
 
@@ -260,9 +256,14 @@ static bool before_prctl(struct detour *call, uint64_t *arguments)
 {
     if ((int)arguments[0] == PR_SET_NO_NEW_PRIVS)
         suspect_filter(call);
+    call->kept[1] = 0;
+    /* From then on the program may answer any of the thread's calls itself. */
+    if ((int)arguments[0] == PR_SET_SYSCALL_USER_DISPATCH && arguments[1] != PR_SYS_DISPATCH_OFF) {
+        call->kept[0] = (uintptr_t)expect(NULL, 0, false);
+        return true;
+    }
     if ((int)arguments[0] != PR_SET_SECCOMP)
         return false;
-    call->kept[1] = 0;
     return arguments[1] == SECCOMP_MODE_STRICT
                ? expect_strict_mode(call)
                : arguments[1] == SECCOMP_MODE_FILTER && expect_filter(call, arguments[2], false);

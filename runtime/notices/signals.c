@@ -16,7 +16,7 @@ static void adjust(void (*function)(void *), void *argument)
     if (!is_own_process() || !gate_enter())
         return;
     if (sampler_is_running())
-        call_with_room(function, argument);
+        call_with_room(function, argument, false);
     gate_leave();
 }
 
@@ -41,9 +41,8 @@ static void after_signal_stack(struct detour *call, const uint64_t *arguments)
     }
     if (!arguments[0])
         return;
-    /* The work stack would make the kernel think that the thread has left its alternate stack. */
     if (is_own_process() && gate_enter()) {
-        fit_own_stack();
+        fit_own_stack(true);
         gate_leave();
     }
     restore_signals(call->kept[0]);
@@ -115,6 +114,8 @@ static bool before_any_action(struct detour *call, uint64_t *arguments, bool may
 static void survey(void *signal)
 {
     signal_stacks_survey((int)(intptr_t)signal);
+    if (thread.program_stack.ss_size)
+        fit_own_stack(false);
 }
 
 /* `old_mask` is in the action that the program has been given back. */

@@ -39,8 +39,9 @@ static const struct notice *notice_of_system_call(uint64_t number)
     case SYS_exit_group:
         return &exit_notice;
     case SYS_execve:
+        return &execve_notice;
     case SYS_execveat:
-        return &exec_notice;
+        return &execveat_notice;
     case SYS_mlockall:
         return &lock_memory_notice;
     case SYS_setrlimit:
@@ -88,6 +89,9 @@ static const struct notice address_notice = {before_address, after_address};
 #define NOTICE_CLONE &clone_notice
 #define NOTICE_EXIT &exit_notice
 #define NOTICE_EXEC &exec_notice
+#define NOTICE_EXECVE &execve_notice
+#define NOTICE_EXECVEAT &execveat_notice
+#define NOTICE_SPAWN &spawn_notice
 #define NOTICE_EXEC_LIST &exec_list_notice
 #define NOTICE_EXEC_LIST_AND_ENVIRONMENT &exec_list_and_environment_notice
 #define NOTICE_LOCK_MEMORY &lock_memory_notice
@@ -101,9 +105,15 @@ static const struct notice address_notice = {before_address, after_address};
 
 #ifdef ARCTALLY_STATIC
 
-#define DECLARE(name, kind) extern const char real_##name[] __asm__("__real_" #name);
-#define AS_REBINDING(name, kind) {#name, (uintptr_t)real_##name, 0},
+/* Those that the program does not call are not linked in. */
+#define WEAK(variable, symbol) extern const char variable[] __asm__(symbol) __attribute__((weak));
+#define DECLARE(name, kind)                                                                        \
+    WEAK(real_##name, "__real_" #name) WEAK(wrap_##name, "__arctally_wrap_" #name)
+#define AS_REBINDING(name, kind) {#name, (uintptr_t)real_##name, (uintptr_t)wrap_##name},
 WATCHED_IN_STATIC_LINK(DECLARE)
+/* The archive defines clone itself, and so reaches the C library's by its other name. */
+WEAK(library_clone, "__clone")
+#define real_clone library_clone
 
 static const struct notice *const notices[] = {WATCHED_IN_STATIC_LINK(AS_NOTICE)};
 static struct rebinding rebindings[] = {WATCHED_IN_STATIC_LINK(AS_REBINDING)};
@@ -111,13 +121,12 @@ static struct rebinding rebindings[] = {WATCHED_IN_STATIC_LINK(AS_REBINDING)};
 void watch_c_library(const struct link_map *member)
 {
     static struct rebinding_set set = {NULL, rebindings, COUNT_OF(rebindings)};
+    static bool is_added;
 
     (void)member;
-    if (rebindings[0].replacement)
-        return;
-    for (size_t i = 0; i < set.count; i++)
-        rebindings[i].replacement = (uintptr_t)detours + i * DETOUR_SPACING;
-    add_rebinding_set(&set);
+    if (!is_added)
+        add_rebinding_set(&set);
+    is_added = true;
 }
 
 #else

@@ -87,7 +87,7 @@ uint64_t sampler_start_thread(struct arena_lane *lane)
 
     /* If the program has taken the signal since, a timer would call its handler for no reason. */
     if (thread.sampler_memory && sampler_claim_signal()) {
-        fit_own_stack();
+        fit_own_stack(false);
         if (start_timer(lane))
             return signal_bit(settings.signal);
     }

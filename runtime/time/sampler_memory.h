@@ -13,20 +13,21 @@ struct sampler_memory {
     struct walker walker;
 };
 
-/* NULL on failure. */
+/* NULL on failure, and where it would take too much of a limited address space. */
 struct sampler_memory *map_sampler_memory(void);
 void unmap_sampler_memory(struct sampler_memory *memory);
 /* Gives back its pages, but keeps the alternate stack, on which a handler may be running. */
 void empty_sampler_memory(struct sampler_memory *memory);
 
-/* Gives back most of its alternate stack. The thread's next sample tells the kernel. */
-void shorten_signal_stack(struct sampler_memory *memory);
+/* Gives back all but `size` bytes of its alternate stack. The thread's next sample tells the
+ * kernel. */
+void shorten_signal_stack(struct sampler_memory *memory, size_t size);
 
 /* Does signal_stack_fit for the calling thread. */
-void fit_own_stack(void);
+void fit_own_stack(bool was_noticed);
 
-/* Calls `function` with signals blocked, and on the thread's work stack if it has one. The program
- * may be on a stack with little room to spare. */
-void call_with_room(void (*function)(void *), void *argument);
+/* Calls `function` with signals blocked. On a small alternate stack, or if the caller says that its
+ * own is cramped, that is on the thread's work stack. */
+void call_with_room(void (*function)(void *), void *argument, bool is_cramped);
 
 #endif

@@ -14,19 +14,18 @@
 static uint64_t on_stack, masked_by_us;
 static bool has_small_stack;
 
-size_t signal_stack_size(void)
+uint64_t memory_allowance(void)
 {
-    enum { FOR_THREAD = 1 << 20, FOR_MAIN = 8 << 20 };
-
-    if (is_memory_limited())
-        return FRUGAL_SIGNAL_STACK;
-    return SYSCALL(gettid, 0) == SYSCALL(getpid, 0) ? FOR_MAIN : FOR_THREAD;
+    return min_of(resource_limit(RLIMIT_AS), resource_limit(RLIMIT_DATA));
 }
 
-bool is_memory_limited(void)
+size_t signal_stack_size(void)
 {
-    return footprint_would_be_locked() || resource_limit(RLIMIT_AS) != RLIM_INFINITY ||
-           resource_limit(RLIMIT_DATA) != RLIM_INFINITY;
+    enum { FOR_THREAD = 1 << 20, FOR_MAIN = 8 << 20, SHARE = 1024 };
+    size_t most = SYSCALL(gettid, 0) == SYSCALL(getpid, 0) ? FOR_MAIN : FOR_THREAD;
+    uint64_t share = footprint_would_be_locked() ? 0 : memory_allowance() / SHARE;
+
+    return max_of(min_of(most, share) / FRUGAL_SIGNAL_STACK, 1) * FRUGAL_SIGNAL_STACK;
 }
 
 static void set_member(uint64_t *set, int signal, bool is_member)
@@ -84,14 +83,18 @@ bool is_masked_by_us(int signal)
     return LOAD(masked_by_us) & signal_bit(signal);
 }
 
-/* Crash handlers and glibc's own don't count, since they need little room. */
+static uint64_t programs_on_stack(void)
+{
+    enum { GLIBC_CANCEL = 32 };
+    return LOAD(on_stack) & ~signal_bit(GLIBC_CANCEL) & ~signal_bit(RESERVED_SIGNAL);
+}
+
+/* Crash handlers don't count, since they need little room. */
 bool would_draw_handlers(void)
 {
-    enum { GLIBC_CANCEL = 32, GLIBC_SET_ID };
-    uint64_t harmless = signal_bit(GLIBC_CANCEL) | signal_bit(GLIBC_SET_ID) | signal_bit(SIGSEGV) |
-                        signal_bit(SIGBUS) | signal_bit(SIGILL) | signal_bit(SIGFPE) |
-                        signal_bit(SIGABRT) | signal_bit(SIGTRAP);
-    return (LOAD(on_stack) & ~harmless) != 0;
+    uint64_t crashes = signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL) |
+                       signal_bit(SIGFPE) | signal_bit(SIGABRT) | signal_bit(SIGTRAP);
+    return (programs_on_stack() & ~crashes) != 0;
 }
 
 static bool is_enabled(stack_t stack)
@@ -111,20 +114,33 @@ static void change_stack(stack_t *current, stack_t wanted)
         *current = wanted;
 }
 
-void signal_stack_fit(stack_t *current, stack_t ours)
+static bool has_room_for_signal(stack_t stack)
 {
     enum { HANDLER_FRAMES = 256 };
+    return stack.ss_size >= signal_frame_size() + HANDLER_FRAMES;
+}
 
+/* One that no handler runs on may be memory that the program has long since put to other use. */
+static bool is_in_use(stack_t stack)
+{
+    return programs_on_stack() && has_room_for_signal(stack);
+}
+
+void signal_stack_fit(stack_t *current, stack_t ours, bool was_noticed)
+{
+    if (is_same_stack(*current, ours) && is_in_use(thread.program_stack))
+        change_stack(current, thread.program_stack);
     if (is_same_stack(*current, ours)) {
         if (current->ss_size != ours.ss_size)
             change_stack(current, ours);
         return;
     }
     thread.program_stack = is_enabled(*current) ? *current : (stack_t){0};
+    thread.program_stack.ss_flags &= ~SS_ONSTACK;
     if (!is_enabled(*current)) {
         if (!would_draw_handlers())
             change_stack(current, ours);
-    } else if (current->ss_size < signal_frame_size() + HANDLER_FRAMES) {
+    } else if (!is_in_use(*current) && (was_noticed || !has_room_for_signal(*current))) {
         change_stack(current, ours);
     } else if (current->ss_size < ROOMY_SIGNAL_STACK &&
                !__atomic_exchange_n(&has_small_stack, true, __ATOMIC_ACQ_REL)) {

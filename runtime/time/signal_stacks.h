@@ -1,12 +1,14 @@
 /* Which stack a sample's signal arrives on. A fiber's may have no room for it, so a thread gets an
    alternate stack of ours, unless that would draw the program's own handlers onto it. A small one
    of the program's has no room for two signals, so samples wait while its handlers run there. Ours
-   stands in for one that has no room for any. All of this is safe in a signal handler. */
+   stands in for one that has no room for any, or no handler to run on it. All of this is safe in a
+   signal handler. */
 #ifndef ARCTALLY_RUNTIME_SIGNAL_STACKS_H
 #define ARCTALLY_RUNTIME_SIGNAL_STACKS_H
 
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 enum {
     /* From this size on, an alternate stack holds a sample's work beside the program's. */
@@ -14,8 +16,8 @@ enum {
     FRUGAL_SIGNAL_STACK = 128 << 10,
 };
 
-/* Whether address space that we map comes out of an allowance of the program's. */
-bool is_memory_limited(void);
+/* The address space that the program's limits allow it. */
+uint64_t memory_allowance(void);
 
 /* The size of the alternate stack to give the calling thread. It takes memory only if a handler of
  * the program's runs on it. */
@@ -32,9 +34,10 @@ bool would_draw_handlers(void);
 /* It is still the same after `ours` has been shortened. */
 bool is_same_stack(stack_t current, stack_t ours);
 
-/* Gives the calling thread `ours` if it should have it. `current` is its alternate stack, and is
-   kept up to date. This never takes ours away: Go's runtime adopts a stack that it finds. */
-void signal_stack_fit(stack_t *current, stack_t ours);
+/* Gives the calling thread the alternate stack that it should have. `current` is the one that it
+   has, and is kept up to date. Unless that `was_noticed`, the program may have handlers that we
+   don't know of. The thread is never left with none: Go's runtime adopts a stack that it finds. */
+void signal_stack_fit(stack_t *current, stack_t ours, bool was_noticed);
 /* Removes `ours` from the calling thread, if it has it. Returns false if it is still in force. */
 bool signal_stack_withdraw(stack_t ours);
 

@@ -106,14 +106,14 @@ static void serve_tick(void *data)
         if (memory->samples++ % SAMPLES_PER_NAME == 0)
             SYSCALL(prctl, PR_GET_NAME, lane->name);
         /* The kernel restores uc_stack when the handler returns. */
-        signal_stack_fit(&tick->context->uc_stack, memory->signal_stack);
+        signal_stack_fit(&tick->context->uc_stack, memory->signal_stack, false);
         weigh_sample(lane, tick->context, elapsed);
     }
     switch_serve(&lane->control);
 }
 
 /* The handler moves to the thread's work stack at once, unless it has arrived on a large alternate
- * stack of the program's. */
+ * stack. */
 void take_sample(const siginfo_t *info, ucontext_t *context)
 {
     const stack_t *stack = &context->uc_stack;
@@ -125,8 +125,7 @@ void take_sample(const siginfo_t *info, ucontext_t *context)
         thread.sampler_memory = (void *)thread.lane->sampler_memory;
 
     struct sampler_memory *memory = thread.sampler_memory;
-    if (memory && stack->ss_size >= ROOMY_SIGNAL_STACK &&
-        !is_same_stack(*stack, memory->signal_stack))
+    if (memory && stack->ss_size >= ROOMY_SIGNAL_STACK)
         serve_tick(&tick);
     else if (memory)
         call_on_stack(serve_tick, &tick, memory->work_stack + sizeof memory->work_stack);

@@ -74,6 +74,22 @@ class Memory(ProgramTest):
         self.assert_between(ours[1] - plain[1], -OWN_DATA_KB, OWN_DATA_KB)
         self.assertEqual(self.report(warnings=True).arcs["run", "step"], 30)
 
+    def test_threads_fit_under_a_later_limit(self):
+        plain, ours = self.outputs("""
+            static void *run(void *unused) { step(); pause(); return unused; }
+            int main(void)
+            {
+                pthread_t thread;
+                pthread_attr_t small;
+                int started = 0;
+                setrlimit(RLIMIT_AS, &(struct rlimit){32 << 20, 32 << 20});
+                pthread_attr_init(&small);
+                pthread_attr_setstacksize(&small, 64 << 10);
+                while (started < 250 && pthread_create(&thread, &small, run, NULL) == 0) started++, usleep(200);
+                printf("%d", started);
+            }""")
+        self.assertEqual((plain, ours), ([250], [250]))
+
     def check_later_limit(self, call):
         plain, ours = self.outputs(f"""
             int main(void)
@@ -106,8 +122,8 @@ class Disk(ProgramTest):
     @root_only
     @needs("mkfs.btrfs")
     def test_a_full_disk_that_copies_on_write(self):
-        if tuple(int(part) for part in os.uname().release.split(".")[:2]) < (6, 16):
-            self.skipTest("before Linux 6.16, btrfs needs room even for a file that it writes in place")
+        if tuple(int(part) for part in os.uname().release.split(".")[:2]) < (6, 17):
+            self.skipTest("before Linux 6.17, btrfs needs room even for a file that it writes in place")
         self.build(self.source("""
             #include <fcntl.h>
             KEEP void step(void) {}

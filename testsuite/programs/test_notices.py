@@ -78,6 +78,11 @@ class Addresses(ProgramTest):
             int main(void) { printf("%ld %d", clone(1, 2, 17, 4), prctl(0)); }""")
         self.assertEqual(self.assert_same_as_plain("p.c", "own.c", "-static", "-Wl,--wrap=prctl"), "24 42")
 
+    def test_a_static_program_may_have_a_variable_or_a_function_of_such_a_name(self):
+        self.write("own.c", "int clone = 42; int prlimit(void) { return 7; }")
+        self.write("p.c", 'extern int clone, prlimit(void), printf(const char *, ...); int main(void) { printf("%d", ++clone + prlimit()); }')
+        self.assertEqual(self.assert_same_as_plain("p.c", "own.c", "-static"), "50")
+
 
 add_tests(Addresses, Addresses.check_addresses, {"addresses agree": (), "addresses agree when bound at once": ("-Wl,-z,now", "-fno-plt")})
 add_tests(Addresses, lambda self: self.check_addresses(flags=PLUGIN), {"addresses agree with one flag": ()})

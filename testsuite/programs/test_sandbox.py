@@ -214,17 +214,35 @@ class Sandbox(ProgramTest):
         self.assertEqual(report.warnings, [])
         self.assert_timed(report)
 
-    def test_the_filter_is_known_after_exec(self):
-        report = self.run_both("""
+    def check_exec(self, statement):
+        report = self.run_both(f"""
+            #include <spawn.h>
+            #define JAIL() CONFINE(KILL(timer_create), KILL(flock), KILL(getcpu), KILL(uname), ALLOW_THE_REST)
             int main(int count, char **words)
-            {
+            {{
+                char *again[] = {{words[0], "again", NULL}}, *own[] = {{"A=b", NULL}};
+                int status = 1;
                 if (count > 1) return work(), 0;
-                if (CONFINE(KILL(timer_create), KILL(flock), KILL(getcpu), KILL(uname), ALLOW_THE_REST)) return 1;
-                execl("/bin/sh", "sh", "-c", "exec $0 again", words[0], NULL);
-                return 1;
-            }""")
+                {statement};
+                wait(&status);
+                return status != 0;
+            }}""")
         self.assert_exact(report)
         self.assert_untimed(report)
+
+    def test_the_child_of_another_thread_is_not_held_to_the_filter(self):
+        report = self.run_both("""
+            static void *run(void *unused) { if (CONFINE(KILL(openat), KILL(timer_create), ALLOW_THE_REST)) abort(); return unused; }
+            int main(int count, char **words)
+            {
+                pthread_t thread;
+                if (count > 1) return work(), 0;
+                pthread_create(&thread, NULL, run, NULL);
+                pthread_join(thread, NULL);
+                return execl(words[0], words[0], "again", NULL);
+            }""", "-pthread")
+        self.assert_exact(report)
+        self.assert_timed(report)
 
     @x86_only
     def check_own_instruction(self, *options):
@@ -283,6 +301,12 @@ add_tests(Sandbox, Sandbox.check_route, {
                  f"(PR_SET_SECCOMP, 2L, FILTER({NOTHING}))",),
     "in a static link": (f"CONFINE({NOTHING})", "-static"),
     "in a static PIE": (f"CONFINE_ALL({NOTHING})", "-static-pie")})
+add_tests(Sandbox, Sandbox.check_exec, {
+    "the filter is known after a shell's exec": ('JAIL(); execl("/bin/sh", "sh", "-c", "exec $0 again", words[0], NULL)',),
+    "the filter is known after execve": ("JAIL(); execve(words[0], again, own)",),
+    "the filter is known after execle": ('JAIL(); execle(words[0], "a", "b", "c", "d", "e", "f", "g", "h", NULL, own)',),
+    "the filter is known after posix_spawn": ("JAIL(); posix_spawn(NULL, words[0], NULL, NULL, again, own)",),
+    "the filter is known after vfork": ("if (!vfork()) JAIL(), execv(words[0], again), _exit(1)",)})
 add_tests(Sandbox, Sandbox.check_no_filter, {
     "no new privileges alone": ("",),
     "a filter that the kernel refuses": ("prctl(PR_SET_SECCOMP, 2, FILTER(KILL_THE_REST, LOAD_NUMBER))",),

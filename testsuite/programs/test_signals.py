@@ -63,6 +63,19 @@ class AlternateStacks(ProgramTest):
         self.assert_same_as_plain("p.c", "-Wl,-z,now")
         self.assertGreater(self.report().total["after"], 50)
 
+    def test_a_stack_that_no_handler_uses_may_be_gone(self):
+        self.assert_same_as_plain(self.source("""
+            KEEP void work(void) { SPIN(100); }
+            int main(void)
+            {
+                stack_t stack = {.ss_sp = mmap(NULL, 1 << 16, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), .ss_size = 1 << 16};
+                sigaltstack(&stack, NULL);
+                munmap(stack.ss_sp, stack.ss_size);
+                work();
+                return 0;
+            }"""))
+        self.assertGreater(self.report().total["work"], 80)
+
     def test_the_program_reads_back_what_it_has_set(self):
         self.source("""
             static char own[32768];

@@ -34,9 +34,10 @@ static const struct {
         {"modules whose calls are missing, since their file could not be read or their "
          "counters or names not stored",
          WANTS_ROOM | SPOILS_COUNTS},
-    [LOSS_TIMERS] = {"threads whose time is unsampled, since they got no timer or the program had "
-                     "taken over the signal (see ARCTALLY_SIGNAL)",
-                     0},
+    [LOSS_TIMERS] =
+        {"threads whose time is unsampled, since they got no timer or no memory, or the "
+         "program had taken over the signal (see ARCTALLY_SIGNAL)",
+         0},
     [LOSS_SIGNAL] = {"programs whose time is unsampled, since they handle the sampling signal (see "
                      "ARCTALLY_SIGNAL)",
                      0},

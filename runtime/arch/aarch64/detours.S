@@ -1,3 +1,4 @@
+#include "properties.inc"
 #include "runtime/arch/detours.h"
 
 #define FRAME (16 + DETOUR_SIZE)
@@ -18,11 +19,12 @@
 	.endm
 
 	.text
-	.globl detours, detour_return
-	.hidden detours, detour_return
+	.globl detours, detour_return, __arctally_detours
+	.hidden detours, detour_return, __arctally_detours
 	.type detours, %function
 	.balign DETOUR_SPACING
 detours:
+__arctally_detours:
 	.cfi_startproc
 	.set .Lnumber, 0
 	.rept DETOUR_COUNT
@@ -74,7 +76,5 @@ detour_return:
 	ret
 	.cfi_endproc
 	.size detours, .-detours
-
-#include "runtime/arch/wrapped.inc"
 
 	.section .note.GNU-stack, "", %progbits

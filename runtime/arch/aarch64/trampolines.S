@@ -1,4 +1,5 @@
 /* plugin/arch/aarch64/bootstrap.cc and stubs.c have the callers' side of the trampolines. */
+#include "properties.inc"
 
 	.macro function name, frame
 	.globl \name

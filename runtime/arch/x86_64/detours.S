@@ -22,11 +22,12 @@
 #define FIELD(name) DETOUR_##name-DETOUR_SIZE(%rbp)
 
 	.text
-	.globl detours, detour_return
-	.hidden detours, detour_return
+	.globl detours, detour_return, __arctally_detours
+	.hidden detours, detour_return, __arctally_detours
 	.type detours, @function
 	.balign DETOUR_SPACING
 detours:
+__arctally_detours:
 	.cfi_startproc
 	.set .Lnumber, 0
 	.rept DETOUR_COUNT
@@ -83,7 +84,5 @@ detour_return:
 	ret
 	.cfi_endproc
 	.size detours, .-detours
-
-#include "runtime/arch/wrapped.inc"
 
 	.section .note.GNU-stack, "", @progbits
