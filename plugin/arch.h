@@ -67,7 +67,18 @@ std::string load_stub(const Counter &group);
 // Makes thread pointer and counters usable in a function that may run before start-up.
 std::string early_hook(const std::string &label);
 
-std::string entry_hook(const Counter &counter, const std::string &label);
+// `rare` runs for a new thread. It may stand anywhere in the section that no code falls into.
+struct EntryHook {
+    std::string text, rare;
+};
+
+EntryHook entry_hook(const Counter &counter, const std::string &label,
+                     bool may_lack_thread_pointer);
+
+// The name of the instruction for a system call, and what tells the runtime of one that follows.
+// That keeps every register.
+const char *system_call_mnemonic();
+std::string system_call_hook();
 
 struct CallSite {
     rtx_insn *call;
@@ -98,6 +109,8 @@ std::string block_hook(const BlockSite &site);
 int block_hook_price(const HARD_REG_SET &live);
 // Whether the point after `insn` lies between an exclusive load and its store.
 bool is_exclusive_after(const rtx_insn *insn, bool is_exclusive_before);
+// How often the instructions that GCC writes for `insn` run each time, if they are a loop; or 1.
+uint64_t rounds_of(const rtx_insn *insn);
 // What it usually takes to fall into an aligned label.
 unsigned padding_instructions();
 
@@ -122,8 +135,8 @@ std::string reference_to(const std::string &label);
 unsigned encoding_of(unsigned number);
 // Whether a scratch register is in use at `call`.
 bool needs_scratch(rtx_insn *call);
-// What has to follow a direct call at `label`, so that it can be made to reach any address; or "".
-std::string room_to_widen(rtx_insn *call, const std::string &label);
+// Whether the assembler may make this direct call too short to reach a stub.
+bool may_be_short(rtx_insn *call);
 
 // Wraps text so that it assembles whichever syntax the compiler writes.
 std::string in_native_syntax(const std::string &text);
@@ -136,12 +149,19 @@ int zero_word_offset();
 int64_t first_counter_slot();
 int64_t first_table_slot();
 
-// The code that every module carries once: see bootstrap.cc for the labels it may use.
+// The constructor and the destructor that every module carries once: see bootstrap.cc for the
+// labels that they may use.
 std::string bootstrap_code();
+
+// The stubs that hooks call, which may name nothing of that code. The first is for entry and early
+// hooks. The second has .Larctally_early_arcs to fill.
+std::string entry_stubs(bool has_local_delta);
+std::string indirect_stub();
+std::string system_call_stub();
 
 // __arctally_doze, a dormant module's constructor: it goes on to __arctally_construct only if the
 // runtime is there already, or the environment has a value for .Larctally_wake_variable. Until the
-// runtime attaches, __arctally_enter leads to __arctally_nod, which puts the module to sleep.
+// runtime attaches, __arctally_arrive leads to __arctally_nod, which puts the module to sleep.
 std::string dormant_code();
 
 // __arctally_door, which takes an arctally_summons and leaves its answer at .Larctally_answer; or

@@ -24,8 +24,11 @@ std::string read_argument(const std::string &plugin, const plugin_argument &argu
     std::string option =
         "'-fplugin-arg-" + plugin + "-" + key + (argument.value ? "=" : "") + value + "'";
 
-    if (key == "dormant" || key == "hosted") {
-        (key == "dormant" ? arguments.is_dormant : arguments.is_hosted) = true;
+    const std::map<std::string, bool *> switches = {{"dormant", &arguments.is_dormant},
+                                                    {"hosted", &arguments.is_hosted},
+                                                    {"executable", &arguments.is_for_executable}};
+    if (switches.count(key)) {
+        *switches.at(key) = true;
         return argument.value ? option + " takes no value" : "";
     }
     if (key == "runtime") {
@@ -49,7 +52,8 @@ std::string read_argument(const std::string &plugin, const plugin_argument &argu
         return problem.empty() ? "" : option + ": " + problem;
     }
     return "unknown option " + option +
-           "; arctally takes only 'runtime=FILE', 'dormant', 'hosted', 'mode=MODE', 'filter=FILE', "
+           "; arctally takes only 'runtime=FILE', 'dormant', 'hosted', 'executable', 'mode=MODE', "
+           "'filter=FILE', "
            "and "
            "'include-' or 'exclude-' with 'function=PATTERN', 'file=PATTERN', 'system-headers' or "
            "'smaller-than=N'";

@@ -10,6 +10,7 @@ enum class Mode { OPTIMIZED, SOURCE, BLOCKS };
 struct Arguments {
     std::string runtime_path;
     bool is_dormant = false;
+    bool is_for_executable = false;
     bool is_hosted = false;
     Mode mode = Mode::OPTIMIZED;
     Rules rules;

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <random>
+#include <numeric>
 #include <set>
 #include <sstream>
 #include <string>
@@ -77,6 +77,25 @@ inline bool names_its_callee(rtx_insn *call)
 {
     rtx target = *call_target(call);
     return CONSTANT_P(MEM_P(target) ? targetm.delegitimize_address(target) : target);
+}
+
+// Empty unless `insn` is an asm statement.
+inline const char *asm_text_of(const rtx_insn *insn)
+{
+    rtx body = PATTERN(insn);
+    rtx operands = extract_asm_operands(body);
+
+    if (GET_CODE(body) == PARALLEL)
+        body = XVECEXP(body, 0, 0);
+    return operands                      ? ASM_OPERANDS_TEMPLATE(operands)
+           : GET_CODE(body) == ASM_INPUT ? XSTR(body, 0)
+                                         : "";
+}
+
+inline bool has_asm_text(const rtx_insn *insn)
+{
+    const char *text = asm_text_of(insn);
+    return text[strspn(text, " \t\n")] != '\0';
 }
 
 // As the assembler knows it.

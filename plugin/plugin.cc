@@ -8,6 +8,7 @@
 #include "plugin/emit/verifier.h"
 #include "plugin/select/asm_names.h"
 #include "plugin/select/filter.h"
+#include "plugin/select/link.h"
 #include "plugin/select/plain_code.h"
 #include "plugin/select/select.h"
 #include "plugin/select/source_mode.h"
@@ -25,6 +26,8 @@ plugin_info about = {
     "-fplugin-arg-arctally-dormant loads it only on request; "
     "-fplugin-arg-arctally-filter=FILE chooses the functions; "
     "-fplugin-arg-arctally-hosted instruments -ffreestanding code too; "
+    "-fplugin-arg-arctally-executable gives faster code that can go only into a dynamic "
+    "executable; "
     "-fplugin-arg-arctally-mode=source counts calls before inlining; "
     "-fplugin-arg-arctally-mode=blocks counts instructions and lines too. See arctally(7).",
 };
@@ -53,6 +56,8 @@ bool is_compatible(const plugin_gcc_version &running)
 void start_unit(void *, void *)
 {
     choose_whether_plain(arguments.is_hosted);
+    unit.link = arguments.is_for_executable && !flag_shlib ? Link::DYNAMIC_EXECUTABLE
+                                                           : link_of_this_command();
     if (asm_out_file && !flag_wpa && !is_unit_plain())
         fputs("\t.set .Larctally_loaded, 1\n", asm_out_file);
 }
@@ -87,6 +92,8 @@ void finish_unit(void *, void *)
 {
     if (!unit.uses_bootstrap || seen_error())
         return;
+    // The word for the delta comes with that stub.
+    unit.uses_entry_stub |= unit.has_local_delta();
     fputs(shared_hook_code(unit).c_str(), asm_out_file);
     fputs(counter_definitions(unit).c_str(), asm_out_file);
     fputs(function_records(unit).c_str(), asm_out_file);

@@ -17,6 +17,7 @@ Counter Unit::take_counters(const std::string &comdat, unsigned count)
     }
     Counter counter;
     counter.may_sleep = is_dormant;
+    counter.has_local_delta = has_local_delta();
     counter.group = open_groups_[comdat];
     counter.index = groups[counter.group].size;
     groups[counter.group].size += count;

@@ -13,7 +13,8 @@ struct CounterGroup {
 struct Counter {
     int group = -1;
     unsigned index = 0;
-    bool may_sleep = false; // so that its hook has to be able to skip it
+    bool may_sleep = false;       // so that its hook has to be able to skip it
+    bool has_local_delta = false; // the thread's delta is in a word of the executable's own
 
     bool exists() const { return group >= 0; }
     std::string base_label() const { return ".Larctally_base" + std::to_string(group); }
@@ -30,10 +31,11 @@ struct Site {
     unsigned target_register = 0; // with ARCTALLY_TARGET_IN_REGISTER
 };
 
-// A counter, or else the sum of two earlier flows.
+// A counter, or else the sum or the difference of two earlier flows.
 struct FlowRecord {
     Counter counter;
     int first, second;
+    bool subtracts;
 };
 
 // See arctally_stretch_record.
@@ -65,15 +67,24 @@ struct Function {
     std::vector<std::string> thunks;
 };
 
+// What is known of the link that the unit's code will be part of.
+enum class Link { UNKNOWN, DYNAMIC, DYNAMIC_EXECUTABLE };
+
 struct Unit {
     std::string runtime_path;
     std::vector<CounterGroup> groups;
     std::vector<Function> functions;
+    Link link = Link::UNKNOWN;
     bool is_dormant = false;
     bool counts_blocks = false;
     bool uses_bootstrap = false;
     bool uses_moncontrol = false;
     bool uses_load_stub = false;
+    bool uses_entry_stub = false;
+    bool uses_indirect_stub = false;
+    bool uses_system_call_stub = false;
+
+    bool has_local_delta() const { return link == Link::DYNAMIC_EXECUTABLE && !is_dormant; }
 
     // The first of `count` counters, which are discarded along with the COMDAT group `comdat` if
     // that is not empty.

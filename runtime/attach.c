@@ -32,27 +32,30 @@ static void add_early_counters(const struct attachment *attachment, uint64_t del
             FETCH_ADD(counters[i], (uint32_t)early[i]);
 }
 
-/* Adds the calls that the module counted before it was attached. Its descriptors share the
- * counters, and each has early arcs of its own. */
-static void add_early_counts(const struct arctally_module *module,
-                             const struct attachment *attachment)
+static void add_early_arcs(const struct arctally_module *module)
 {
-    uint64_t delta = thread_enter(module->counter_slot);
+    const struct arctally_early_arc *arcs = module->early_arcs;
 
-    if (module == attachment->first_descriptor)
-        add_early_counters(attachment, delta);
-
-    const struct arctally_early_arc *arcs = relative_pointer(&module->early_arcs);
-    for (size_t i = 0; i < ARCTALLY_EARLY_ARCS && arcs[i].site; i++)
+    for (size_t i = 0; arcs && i < ARCTALLY_EARLY_ARCS && arcs[i].site; i++)
         thread_add_arc((struct indirect_call){arcs[i].site, arcs[i].target, 1}, arcs[i].count);
     if (module->early_arcs_lost)
         note_loss(LOSS_INDIRECT_CALLS, module->early_arcs_lost);
 }
 
+/* Adds the calls that the module counted before it was attached. */
+static void add_early_counts(const struct arctally_module *module)
+{
+    const struct attachment *attachment = module->runtime_data;
+
+    add_early_counters(attachment, thread_enter_module(module));
+    for (size_t i = 0; descriptor_at(attachment, i); i++)
+        add_early_arcs(descriptor_at(attachment, i));
+}
+
 /* Returns whether this call has attached it. */
 static bool attach_or_say(struct arctally_module *module, bool at_start_up)
 {
-    static const struct arctally_services services = {pause_or_resume, 0};
+    static const struct arctally_services services = {pause_or_resume};
     static struct failure failure; /* guarded by the lock */
 
     uint64_t mask = runtime_lock();
@@ -96,7 +99,7 @@ void modules_wake(bool at_start_up)
         bool has_started = LOAD((*module)->indirect) != 0;
         if (!attach_or_say(*module, at_start_up) || !at_start_up)
             continue;
-        add_early_counts(*module, (*module)->runtime_data);
+        add_early_counts(*module);
         if (slot == ARCTALLY_ASLEEP_X86_64 || slot == ARCTALLY_ASLEEP_AARCH64 ||
             (has_started && has_missed_constructors((*module)->runtime_data)))
             note_loss(LOSS_ASLEEP, 1);
@@ -119,6 +122,7 @@ __attribute__((constructor)) static void watch_early(void)
 void attach_module(struct arctally_module *module, int at_start_up)
 {
     inherit_filters();
+    thread_forget_local_delta(module);
     uint64_t mask = runtime_lock();
     bool is_first = !process.number;
     bool sleeps = is_first && stays_dormant(module);
@@ -126,7 +130,7 @@ void attach_module(struct arctally_module *module, int at_start_up)
     runtime_unlock(mask);
 
     if (is_profiled && attach_or_say(module, at_start_up))
-        add_early_counts(module, module->runtime_data);
+        add_early_counts(module);
     if (is_profiled && is_first)
         modules_wake(at_start_up);
 }

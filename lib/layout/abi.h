@@ -4,8 +4,8 @@
 
 #include <stdint.h>
 
-#define ARCTALLY_ATTACH_NAME "__arctally_attach_v1"
-#define ARCTALLY_RUNTIME_NAME "libarctally.so.1"
+#define ARCTALLY_ATTACH_NAME "__arctally_attach_v2"
+#define ARCTALLY_RUNTIME_NAME "libarctally.so.2"
 #define ARCTALLY_RECORDS_SECTION ".arctally.records"
 /* Strings, not loaded: the compiler, the mode, and each option that shapes the code. */
 #define ARCTALLY_OPTIONS_SECTION ".arctally.options"
@@ -19,7 +19,11 @@
 /* The runtime finds these in the section headers: GNU ld would export their __start_ symbols. */
 #define ARCTALLY_COUNTERS_SECTION "arctally_counters"
 #define ARCTALLY_BASES_SECTION "arctally_bases"
-#define ARCTALLY_ORIGINS_SECTION ".arctally.origins" /* mold would keep all under a C name */
+/* mold would keep all of these two under a C name. */
+#define ARCTALLY_MODULES_SECTION ".arctally.modules"
+#define ARCTALLY_ORIGINS_SECTION ".arctally.origins2"
+/* Only objects of another contract have this. */
+#define ARCTALLY_FOREIGN_SECTION ".arctally.origins"
 
 enum {
     /* A base word points this far into its group of counters, so that one signed byte reaches
@@ -30,8 +34,6 @@ enum {
     /* A bucket's byte offset is (((target * salt) >> ARCTALLY_HASH_SHIFT) + salt) & mask. Adding
        the salt spreads the sites of a program at a low address over a large table. */
     ARCTALLY_HASH_SHIFT = 26,
-    /* Code from earlier plugins has a salt with this bit, and does not add it. */
-    ARCTALLY_SALT_NOT_ADDED = 1 << 30,
 };
 
 struct arctally_early_arc {
@@ -40,7 +42,6 @@ struct arctally_early_arc {
 
 struct arctally_services {
     void (*moncontrol)(int mode);
-    uint64_t zero;
 };
 
 /* Dormant code with hooks falls asleep when a second thread enters it, or after this many entries.
@@ -53,24 +54,35 @@ struct arctally_services {
 /* Set in both slots until the runtime attaches. A load ignores the top byte of an address. */
 #define ARCTALLY_UNATTACHED_AARCH64 (INT64_C(1) << 61)
 
-/* One per executable or library, or per part of it whose symbols were made local. A counter lives
-   at base word + thread's delta + a constant. Until the runtime attaches, both slots name a word of
-   the thread control block that is zero, and the base words point at the module's own counters. */
+/* Each object defines one in ARCTALLY_MODULES_SECTION, weakly, and the linker binds all hooks to
+   the first. A part whose symbols were made local keeps its own, so the runtime attaches them all.
+
+   A counter lives at base word + thread's delta + a constant. Until the runtime attaches, both
+   slots name a word of the thread control block that is zero, and the base words point at the
+   module's own counters. */
 struct arctally_module {
     int64_t counter_slot; /* offset of the thread's delta from the thread pointer */
     int64_t table_slot;   /* likewise, of its struct graph_table pointer */
     uint64_t enter;       /* slow paths that preserve registers, or 0: see runtime/arch */
     uint64_t indirect;
+    uint64_t system_call;
     void (*detach)(struct arctally_module *);
     void *runtime_data; /* once attached, it starts with a struct arctally_services */
+    /* Code that is sure to be in an executable reads the delta from a thread-local word of its own.
+       This is that word's offset from the thread pointer, from the first entry of such code on. */
+    int64_t local_slot;
+    struct arctally_early_arc *early_arcs; /* once there is one */
     uint64_t early_arcs_lost;
-    /* Each is relative to its own address, and so needs no relocation. */
-    int32_t early_arcs;
-    int32_t anchor; /* one of the base words */
+    /* The rest serves code that runs before the module is relocated, or with no thread pointer. */
+    uint64_t self; /* its own address */
+    uint64_t has_thread_pointer, early_word, scratch_counters;
+    uint64_t zero_words[2];
 };
 
-/* A pad is one instruction that does nothing, so that no thread is ever in the middle of it. */
-#define ARCTALLY_PAD_X86_64 0x0f, 0x1f, 0x44, 0x00, 0x00
+/* A pad is one instruction that changes nothing but the flags, so that no thread is ever in the
+   middle of it. On x86-64 it tests eax against any number. So a distance can be written there at
+   leisure, and one more byte then makes it a call or a jump, while threads run through it. */
+#define ARCTALLY_PAD_X86_64 0xa9, 0x00, 0x00, 0x00, 0x00
 #define ARCTALLY_PAD_AARCH64 0x1f, 0x20, 0x03, 0xd5
 
 /* Each field is the distance from itself. */
@@ -142,9 +154,6 @@ enum arctally_function_flag {
     ARCTALLY_MISNAMED = 1 << 6, /* its symbol for gprof is not exactly `name` */
     ARCTALLY_EXCLUDED = 1 << 7, /* by a filter: it has no hooks, and calls to it are left out */
     ARCTALLY_SCOPE_IS_UNIT = 1 << 8, /* its origin's counters stand for its `scope` */
-    /* Its addresses are offsets from those in its origin. Earlier plugins wrote link-time
-       addresses, and no origins: such a record is dead if its address is 0. */
-    ARCTALLY_RELATIVE = 1 << 9,
     ARCTALLY_LAST_OF_ORIGIN = 1 << 10,
     ARCTALLY_HAS_BLOCKS = 1 << 11, /* an arctally_blocks_record follows its strings */
     /* It has pads and no hooks, and the runtime numbers its counters. Its record's `counter` is 1 +
@@ -162,7 +171,8 @@ struct arctally_origin {
     uint64_t names; /* a hash of them, to tell apart modules that have no build ID */
 };
 
-/* In ARCTALLY_RECORDS_SECTION, which is not loaded. The sites follow, then the name and the source
+/* In ARCTALLY_RECORDS_SECTION, which is not loaded. Its addresses are offsets from those in its
+   origin. The sites follow, then the name and the source
    file, each ended by a NUL. */
 struct arctally_function_record {
     uint32_t record_size; /* with all that follows; a multiple of 8 */
@@ -182,13 +192,14 @@ enum arctally_site_flag {
     ARCTALLY_CACHED = 1 << 1,
     ARCTALLY_IN_COLD_CODE = 1 << 2,
     ARCTALLY_TAIL_CALL = 1 << 3,
-    /* These two are for functions with pads. An indirect site's pad ends at its address. */
+    /* These three are for functions with pads. */
     ARCTALLY_KEEPS_SCRATCH = 1 << 4, /* the scratch registers are in use there */
     ARCTALLY_TARGET_IN_REGISTER = 1 << 5,
+    ARCTALLY_FOLLOWS_PAD = 1 << 6, /* which ends at its address */
 };
 
 /* A site's flags hold, from this bit up, the signed distance from its address to its call
-   instruction. Earlier plugins wrote neither that nor ARCTALLY_TAIL_CALL. */
+   instruction. */
 enum { ARCTALLY_CALL_DISTANCE_SHIFT = 8 };
 
 struct arctally_site_record {
@@ -206,12 +217,19 @@ struct arctally_blocks_record {
 };
 
 #define ARCTALLY_FLOW_IS_COUNTER UINT32_MAX
+#define ARCTALLY_FLOW_SUBTRACTS (UINT32_C(1) << 31)
 
-/* How often control passed some point: the sum of two earlier flows, or if `second` is
-   ARCTALLY_FLOW_IS_COUNTER, the counter `first`. No two flows name one counter. */
+/* How often control passed some point: the sum of two earlier flows, or their difference if
+   `second` has ARCTALLY_FLOW_SUBTRACTS. If `second` is ARCTALLY_FLOW_IS_COUNTER, it is the counter
+   `first`. No two flows name one counter. */
 struct arctally_flow {
     uint32_t first, second;
 };
+
+static inline uint32_t second_flow(struct arctally_flow flow)
+{
+    return flow.second & ~ARCTALLY_FLOW_SUBTRACTS;
+}
 
 enum arctally_stretch_flag {
     ARCTALLY_STRETCH_IS_COLD = 1 << 0,

@@ -23,7 +23,7 @@
 #define ARENA_SIZE_LIMIT (UINT64_C(1) << 35)
 #define TABLES_SIZE_LIMIT (UINT64_C(1) << 31)
 
-enum { FORMAT_VERSION = 2, MAX_SAMPLE_RATE = 10000 };
+enum { FORMAT_VERSION = 3, MAX_SAMPLE_RATE = 10000 };
 enum file_kind { FILE_HEADER = 1, FILE_ARENA, FILE_MODULE, FILE_TOTAL };
 
 /* Starts every file, and is the whole of HEADER_FILE. */

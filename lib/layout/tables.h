@@ -52,6 +52,7 @@ struct module_info {
     uint64_t counters, counter_count; /* the module's own, which `counter` fields index */
     uint64_t bases, base_count;
     uint64_t pad_counter_count; /* the last so many counters, which the module has no room for */
+    uint64_t descriptors, descriptor_count; /* its struct arctally_module */
 };
 
 /* These go on from enum arctally_function_flag. */

@@ -48,7 +48,7 @@ static bool blocks_are_sound(const struct description *d)
     for (size_t i = 0; i < d->flow_count; i++)
         if (d->flows[i].second == ARCTALLY_FLOW_IS_COUNTER
                 ? d->flows[i].first >= d->info->counter_count
-                : max_of(d->flows[i].first, d->flows[i].second) >= i)
+                : max_of(d->flows[i].first, second_flow(d->flows[i])) >= i)
             return false;
     for (size_t i = 0; i < d->stretch_count; i++)
         if (d->stretches[i].flow >= d->flow_count ||

@@ -69,11 +69,17 @@ void image_span(const struct module_image *image, uint32_t flags, uint64_t *star
 static const void *find_note(const unsigned char *notes, const Elf64_Phdr *segment,
                              const char *owner, uint32_t type, const void *after, size_t *size)
 {
-    uint64_t alignment = segment->p_align == 8 ? 8 : 4;
+    /* The segment's own alignment says nothing, since mold puts notes of both kinds in one. Those
+       that are aligned to 8 bytes read the same this way. */
+    const uint64_t alignment = 4;
 
     for (uint64_t at = 0; at + sizeof(Elf64_Nhdr) <= segment->p_filesz;) {
         Elf64_Nhdr note;
         memcpy(&note, notes + at, sizeof note);
+        if (!note.n_namesz && at % 8 != 0) { /* the gap before such a note */
+            at += alignment;
+            continue;
+        }
         uint64_t name = at + sizeof note;
         uint64_t value = round_up(name + note.n_namesz, alignment);
         if (value + note.n_descsz > segment->p_filesz)

@@ -45,7 +45,7 @@ void BlockHooks::fill_in(Function &function, Unit &unit, const BlockPlan &loads,
                           : flow.kind == Flow::CALL ? site_counters.at(flow.call)
                           : flow.kind == Flow::HOOK ? unit.take_counters(function.comdat)
                                                     : Counter();
-        function.flows.push_back({counter, flow.first, flow.second});
+        function.flows.push_back({counter, flow.first, flow.second, flow.kind == Flow::DIFFERENCE});
         if (flow.kind == Flow::HOOK)
             PATTERN(hooks_.at(i)) = assembly(
                 arch::block_hook({function.label + "_flow" + std::to_string(i), counter,

@@ -13,6 +13,21 @@ void add_labels_in(const_rtx pattern, std::set<const_rtx> &labels)
             labels.insert(label_ref_label(*part));
 }
 
+// Whether control comes back from the call exactly once.
+bool is_sure_to_return(rtx_insn *call)
+{
+    tree callee = called_function(call);
+    bool only_copies = callee && fndecl_built_in_p(callee, BUILT_IN_NORMAL) &&
+                       DECL_EXTERNAL(callee) &&
+                       (DECL_FUNCTION_CODE(callee) == BUILT_IN_MEMCPY ||
+                        DECL_FUNCTION_CODE(callee) == BUILT_IN_MEMMOVE ||
+                        DECL_FUNCTION_CODE(callee) == BUILT_IN_MEMSET);
+
+    return !SIBLING_CALL_P(call) && insn_nothrow_p(call) &&
+           (only_copies ||
+            (RTL_CONST_OR_PURE_CALL_P(call) && !RTL_LOOPING_CONST_OR_PURE_CALL_P(call)));
+}
+
 class GraphMaker
 {
 public:
@@ -36,6 +51,7 @@ private:
     int open_ = none;     // the block that the next instruction belongs to
     int previous_ = none; // the block that falls into the next one
     bool is_cold_ = false;
+    Frequency frequency_ = once;
     std::map<const_rtx, int> labelled_;
     std::set<const_rtx> taken_labels_;
     std::set<rtx_insn *> unclaimed_tables_;
@@ -65,9 +81,12 @@ private:
             begin_block(PREV_INSN(insn));
         Block &block = graph.blocks[open_];
         block.insns.push_back(insn);
-        block.may_leave = CALL_P(insn) ? arch::emits_call(insn) && !arch::is_tls_call(insn)
-                                       : insn_could_throw_p(insn);
-        if (JUMP_P(insn) || block.may_leave)
+        block.frequency = frequency_;
+        bool is_call = CALL_P(insn) && arch::emits_call(insn) && !arch::is_tls_call(insn);
+        block.may_leave = CALL_P(insn)
+                              ? is_call && !(get_call_rtx_from(insn) && is_sure_to_return(insn))
+                              : insn_could_throw_p(insn);
+        if (JUMP_P(insn) || is_call || block.may_leave)
             open_ = none;
         if (!JUMP_P(insn))
             add_labels_in(PATTERN(insn), taken_labels_);
@@ -75,6 +94,7 @@ private:
 
     void visit(rtx_insn *insn)
     {
+        frequency_ = frequency_after(insn, frequency_);
         if (LABEL_P(insn) && !jump_table_for_label(as_a<rtx_code_label *>(insn))) {
             begin_block(insn);
             labelled_[insn] = open_;
@@ -135,17 +155,4 @@ private:
 FlowGraph current_flow_graph()
 {
     return GraphMaker().graph;
-}
-
-bool has_asm_text(const rtx_insn *insn)
-{
-    rtx body = PATTERN(insn);
-    rtx operands = extract_asm_operands(body);
-
-    if (GET_CODE(body) == PARALLEL)
-        body = XVECEXP(body, 0, 0);
-    const char *text = operands                      ? ASM_OPERANDS_TEMPLATE(operands)
-                       : GET_CODE(body) == ASM_INPUT ? XSTR(body, 0)
-                                                     : "";
-    return text[strspn(text, " \t\n")] != '\0';
 }

@@ -3,7 +3,7 @@
 #ifndef ARCTALLY_PLUGIN_BLOCKS_FLOW_GRAPH_H
 #define ARCTALLY_PLUGIN_BLOCKS_FLOW_GRAPH_H
 
-#include "plugin/gcc.h"
+#include "plugin/emit/frequency.h"
 
 struct Edge {
     // What RESUMES after a call, or after an instruction that can throw, may be more or less than
@@ -22,6 +22,7 @@ struct Block {
     bool may_leave = false;         // by no edge, or by one that RESUMES
     bool jumps_unseen = false;      // to any block that is entered unseen
     bool is_in_cold_code = false;
+    Frequency frequency = once;
 };
 
 // Both are in the order of the code.
@@ -31,8 +32,5 @@ struct FlowGraph {
 };
 
 FlowGraph current_flow_graph();
-
-// Whether `insn` is an asm statement with anything in it.
-bool has_asm_text(const rtx_insn *insn);
 
 #endif

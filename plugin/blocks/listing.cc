@@ -1,5 +1,7 @@
 #include "listing.h"
 
+#include "plugin/arch.h"
+
 namespace
 {
 
@@ -56,6 +58,7 @@ void note_instruction(FILE *output, rtx_insn *insn, rtx *operands, int count)
     Listed listed = read_new_lines();
     if (!listed.instructions || INSN_UID(insn) >= capture.first_added)
         return;
+    listed.instructions *= arch::rounds_of(insn);
     std::string label = new_instruction_label();
     fprintf(output, "%s:\n", label.c_str());
     listed.address = label + "-1";

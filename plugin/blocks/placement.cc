@@ -36,33 +36,6 @@ public:
         connect(false);
     }
 
-    // An arbitrary flow, by arc. Two arcs agree in it only if they agree in every run.
-    std::vector<uint64_t> sample_flow() const
-    {
-        std::mt19937_64 random; // NOLINT(cert-msc32-c,cert-msc51-cpp): builds have to be repeatable
-        std::vector<uint64_t> values(arcs.size()), surplus(in.size());
-        std::vector<int> order = {outside}, tree_arc(in.size(), -1);
-
-        for (size_t next = 0; next < order.size(); next++)
-            for (int arc : out[order[next]]) {
-                int to = arcs[arc].to;
-                if (to != outside && tree_arc[to] < 0) {
-                    tree_arc[to] = arc;
-                    order.push_back(to);
-                } else {
-                    values[arc] = random();
-                    surplus[to] += values[arc];
-                    surplus[order[next]] -= values[arc];
-                }
-            }
-        for (size_t i = order.size(); --i > 0;) {
-            int arc = tree_arc[order[i]];
-            values[arc] = -surplus[order[i]];
-            surplus[arcs[arc].from] += surplus[order[i]];
-        }
-        return values;
-    }
-
 private:
     static int start_of(size_t block) { return static_cast<int>(2 * block + 1); }
     static int end_of(size_t block) { return static_cast<int>(2 * block + 2); }
@@ -100,16 +73,57 @@ private:
     }
 };
 
-// Arcs that always have the same count, so that one counter serves them all.
-struct Family {
-    static const int priceless = INT_MAX / 4;
+class Partition
+{
+public:
+    explicit Partition(size_t size) : leaders_(size)
+    {
+        std::iota(leaders_.begin(), leaders_.end(), 0);
+    }
+
+    int leader(int member)
+    {
+        while (leaders_[member] != member)
+            member = leaders_[member] = leaders_[leaders_[member]];
+        return member;
+    }
+
+    // The leader of `host` leads both. Returns false if they were one part already.
+    bool join(int guest, int host)
+    {
+        guest = leader(guest);
+        host = leader(host);
+        leaders_[guest] = host;
+        return guest != host;
+    }
+
+private:
+    std::vector<int> leaders_;
+};
+
+// How an arc could be counted, and what becomes of it.
+struct Choice {
+    static const int64_t priceless = INT64_MAX;
 
     Flow source = {Flow::HOOK};
-    int price = priceless;
-    bool is_wanted = false, is_settled = false;
-    std::vector<std::vector<int>> sums; // each lists families that add up to this one
+    int64_t price = priceless;
+    bool is_in_tree = false, is_needed = false;
     int flow = no_flow;
 };
+
+// How often the edge, which is no jump, is taken.
+Frequency frequency_of(const FlowGraph &graph, const Edge &edge)
+{
+    const Block &from = graph.blocks[edge.from];
+    rtx note = !from.insns.empty() && JUMP_P(from.insns.back())
+                   ? find_reg_note(from.insns.back(), REG_BR_PROB, NULL_RTX)
+                   : NULL_RTX;
+
+    return note ? profile_probability::from_reg_br_prob_note(XINT(note, 0))
+                      .invert()
+                      .apply(from.frequency)
+                : from.frequency;
+}
 
 class Placer
 {
@@ -117,92 +131,135 @@ public:
     Placement placement;
 
     Placer(const FlowGraph &graph, const std::vector<bool> &wanted_edges, bool has_entry_hook)
-        : network_(graph)
+        : network_(graph), choices_(network_.arcs.size()), up_(network_.in.size(), -1),
+          depth_(up_.size()), knots_(up_.size()), border_(up_.size())
     {
         Spots spots = find_spots(graph);
 
-        find_families();
         if (has_entry_hook)
             offer(network_.of_blocks[0], {Flow::ENTRY}, 0);
         for (size_t i = 0; i < graph.blocks.size(); i++)
             offer_block(network_.of_blocks[i], graph.blocks[i], spots.in_blocks[i]);
         for (size_t i = 0; i < graph.edges.size(); i++) {
-            offer_spot(network_.of_edges[i], spots.on_edges[i]);
-            families_[family_of_[network_.of_edges[i]]].is_wanted |= wanted_edges[i];
+            offer_spot(network_.of_edges[i], spots.on_edges[i],
+                       frequency_of(graph, graph.edges[i]));
+            choices_[network_.of_edges[i]].is_needed = wanted_edges[i];
         }
-        for (size_t node = Network::outside + 1; node < network_.in.size(); node++) {
-            note_sum(network_.in[node], network_.out[node]);
-            note_sum(network_.out[node], network_.in[node]);
-        }
-
-        for (Family &family : families_)
-            if (family.is_wanted)
-                settle(family);
+        choose_tree();
+        root_tree();
+        tie_knots();
+        derive_flows();
         for (int arc : network_.of_blocks)
-            placement.of_blocks.push_back(families_[family_of_[arc]].flow);
+            placement.of_blocks.push_back(choices_[arc].flow);
         for (int arc : network_.of_edges)
-            placement.of_edges.push_back(families_[family_of_[arc]].flow);
+            placement.of_edges.push_back(choices_[arc].flow);
     }
 
 private:
     Network network_;
-    std::vector<Family> families_;
-    std::vector<int> family_of_;
+    std::vector<Choice> choices_;
+    // By node: the tree's arc toward the outside, and the distance from there.
+    std::vector<int> up_, depth_;
+    std::vector<int> order_; // the nodes, each after its parent
+    // A cycle of arcs that can't be counted leaves them all unknown. Its nodes make one *knot*,
+    // which is led by the highest, and in which flow is still conserved.
+    Partition knots_;
+    std::vector<std::vector<int>> border_; // by leader: the arcs that enter or leave its knot
 
-    void find_families()
+    void offer(int arc, const Flow &source, int64_t price)
     {
-        std::map<uint64_t, int> numbers;
-        for (uint64_t value : network_.sample_flow())
-            family_of_.push_back(numbers.emplace(value, numbers.size()).first->second);
-        families_.resize(numbers.size());
-    }
-
-    void offer(int arc, const Flow &source, int price)
-    {
-        Family &family = families_[family_of_[arc]];
-        if (price >= family.price)
+        if (price >= choices_[arc].price)
             return;
-        family.source = source;
-        family.price = price;
+        choices_[arc].source = source;
+        choices_[arc].price = price;
     }
 
-    void offer_spot(int arc, const Spot &spot)
+    void offer_spot(int arc, const Spot &spot, Frequency frequency)
     {
         if (spot.after)
-            offer(arc, {Flow::HOOK, spot}, spot.price);
+            offer(arc, {Flow::HOOK, spot}, spot.price * (frequency + price_of_size));
     }
 
     void offer_block(int arc, const Block &block, const Spot &spot)
     {
         rtx_insn *last = block.insns.empty() ? nullptr : block.insns.back();
 
-        families_[family_of_[arc]].is_wanted |= last != nullptr;
-        offer_spot(arc, spot);
+        choices_[arc].is_needed = last != nullptr;
+        // Nothing says how often an empty block runs.
+        offer_spot(arc, last ? spot : Spot(), block.frequency);
         if (last && arch::is_counted_call(last) && names_its_callee(last))
             offer(arc, {Flow::CALL, {}, last}, 0);
     }
 
-    void note_sum(const std::vector<int> &whole, const std::vector<int> &parts)
+    // Of equal arcs the later are derived. Then a thread that dies on its way has run what is
+    // counted.
+    void choose_tree()
     {
-        if (whole.size() != 1 || parts.size() < 2)
-            return;
-        std::vector<int> terms(parts.size());
-        std::transform(parts.begin(), parts.end(), terms.begin(),
-                       [&](int arc) { return family_of_[arc]; });
-        families_[family_of_[whole[0]]].sums.push_back(terms);
+        std::vector<int> dearest(choices_.size());
+        Partition parts(up_.size());
+
+        std::iota(dearest.rbegin(), dearest.rend(), 0);
+        std::stable_sort(dearest.begin(), dearest.end(),
+                         [&](int a, int b) { return choices_[a].price > choices_[b].price; });
+        for (int arc : dearest)
+            choices_[arc].is_in_tree = choices_[arc].price > 0 &&
+                                       parts.join(network_.arcs[arc].from, network_.arcs[arc].to);
     }
 
-    // A part runs less often than the whole, so its hook counts for half.
-    int64_t extra_price(const std::vector<int> &terms) const
+    int other_end(int arc, int node) const
     {
-        int64_t price = 0;
-        for (int term : terms) {
-            const Family &part = families_[term];
-            bool is_needed_anyway = part.is_wanted && part.price < Family::priceless;
-            if (part.flow == no_flow && !is_needed_anyway)
-                price += part.price < Family::priceless ? part.price : 2 * Family::priceless;
+        return network_.arcs[arc].from + network_.arcs[arc].to - node;
+    }
+
+    // Arcs that cost nothing stay out, so the tree may be several. The outside is the first's root.
+    void root_tree()
+    {
+        for (int root = 0; root < static_cast<int>(up_.size()); root++) {
+            if (up_[root] >= 0)
+                continue;
+            size_t next = order_.size();
+            for (order_.push_back(root); next < order_.size(); next++)
+                adopt_children(order_[next]);
         }
-        return (price + 1) / 2;
+    }
+
+    void adopt_children(int node)
+    {
+        for (const auto *arcs : {&network_.in[node], &network_.out[node]})
+            for (int arc : *arcs)
+                if (choices_[arc].is_in_tree && arc != up_[node]) {
+                    int child = other_end(arc, node);
+                    up_[child] = arc;
+                    depth_[child] = depth_[node] + 1;
+                    order_.push_back(child);
+                }
+    }
+
+    void tie_knots()
+    {
+        for (size_t arc = 0; arc < choices_.size(); arc++) {
+            if (choices_[arc].is_in_tree || choices_[arc].price != Choice::priceless)
+                continue;
+            int a = knots_.leader(network_.arcs[arc].from);
+            for (int b = knots_.leader(network_.arcs[arc].to); a != b; a = knots_.leader(a)) {
+                if (depth_[a] < depth_[b])
+                    std::swap(a, b);
+                knots_.join(a, other_end(up_[a], a));
+            }
+        }
+        for (size_t arc = 0; arc < choices_.size(); arc++) {
+            int from = knots_.leader(network_.arcs[arc].from);
+            int to = knots_.leader(network_.arcs[arc].to);
+            if (from != to)
+                for (int knot : {from, to})
+                    border_[knot].push_back(static_cast<int>(arc));
+        }
+    }
+
+    // Whether the arc above the node has to follow from the others of its knot.
+    bool derives_at(int node)
+    {
+        return up_[node] >= 0 && knots_.leader(node) == node && choices_[up_[node]].is_needed;
     }
 
     int add_flow(const Flow &flow)
@@ -211,27 +268,33 @@ private:
         return static_cast<int>(placement.flows.size()) - 1;
     }
 
-    // NOLINTNEXTLINE(misc-no-recursion): each part is smaller than its whole
-    int settle(Family &family)
+    // What goes the other way, less the rest of what goes its own.
+    int derive(int arc, int knot)
     {
-        const std::vector<int> *best = nullptr;
-        int64_t least = family.price;
+        auto enters = [&](int each) { return knots_.leader(network_.arcs[each].to) == knot; };
+        int flow = no_flow;
 
-        if (family.is_settled)
-            return family.flow;
-        family.is_settled = true;
-        for (const std::vector<int> &terms : family.sums)
-            if (extra_price(terms) < least + (least > 0 && least < Family::priceless)) {
-                least = extra_price(terms);
-                best = &terms;
-            }
-        if (!best)
-            return family.flow = least < Family::priceless ? add_flow(family.source) : no_flow;
+        for (Flow::Kind kind : {Flow::SUM, Flow::DIFFERENCE})
+            for (int term : border_[knot])
+                if (term != arc && (enters(term) == enters(arc)) == (kind == Flow::DIFFERENCE))
+                    flow = flow == no_flow
+                               ? choices_[term].flow
+                               : add_flow({kind, {}, nullptr, flow, choices_[term].flow});
+        return flow;
+    }
 
-        int sum = settle(families_[best->front()]);
-        for (size_t i = 1; i < best->size(); i++)
-            sum = add_flow({Flow::SUM, {}, nullptr, sum, settle(families_[(*best)[i]])});
-        return family.flow = sum;
+    void derive_flows()
+    {
+        for (int node : order_)
+            if (derives_at(node))
+                for (int arc : border_[node])
+                    choices_[arc].is_needed = true;
+        for (Choice &choice : choices_)
+            if (choice.is_needed && !choice.is_in_tree && choice.price != Choice::priceless)
+                choice.flow = add_flow(choice.source);
+        for (auto node = order_.rbegin(); node != order_.rend(); ++node)
+            if (derives_at(*node))
+                choices_[up_[*node]].flow = derive(up_[*node], *node);
     }
 };
 

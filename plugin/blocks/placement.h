@@ -1,7 +1,6 @@
-// Chooses the counters from which every block's count follows. A count is only ever a sum of
-// counters. A difference would save a few more, but would be wrong, even negative, whenever the
-// counters are not read at one instant: in a live reading, or at the edge of another thread's
-// region.
+// Chooses the counters from which every block's count follows. Between two calls flow is conserved,
+// so the arcs of a spanning tree need none, and the tree is made of those whose hooks would cost
+// most. That is exact but for a thread that is between two calls when the counters are read.
 #ifndef ARCTALLY_PLUGIN_BLOCKS_PLACEMENT_H
 #define ARCTALLY_PLUGIN_BLOCKS_PLACEMENT_H
 
@@ -11,10 +10,10 @@ const int no_flow = -1;
 
 // How often control passes some point.
 struct Flow {
-    enum Kind { HOOK, ENTRY, CALL, SUM } kind;
+    enum Kind { HOOK, ENTRY, CALL, SUM, DIFFERENCE } kind;
     Spot spot = {};                        // HOOK
     const rtx_insn *call = nullptr;        // CALL: its site's counter serves
-    int first = no_flow, second = no_flow; // SUM: two earlier flows
+    int first = no_flow, second = no_flow; // SUM and DIFFERENCE: two earlier flows
 };
 
 struct Placement {

@@ -97,8 +97,18 @@ private:
     {
         stretch.flow = flow;
         stretch.flags |= graph_.blocks[block].is_in_cold_code ? ARCTALLY_STRETCH_IS_COLD : 0;
-        if (flow != no_flow)
-            stretches.push_back(std::move(stretch));
+        if (flow == no_flow)
+            return;
+        // A probe loop can have more instructions than one record holds.
+        unsigned rest = stretch.instructions - std::min<unsigned>(stretch.instructions, UINT16_MAX);
+        stretch.instructions -= rest;
+        stretches.push_back(stretch);
+        stretch.lines_begun = 0;
+        stretch.flags &= ~ARCTALLY_STRETCH_CALLS_SYMBOL;
+        for (; rest > 0; rest -= stretch.instructions) {
+            stretch.instructions = std::min<unsigned>(rest, UINT16_MAX);
+            stretches.push_back(stretch);
+        }
     }
 
     // Padding goes with the line before it, as in the line table.

@@ -7,17 +7,9 @@ namespace
 
 Values make_abi_values()
 {
-    auto module_field = [](size_t offset) { return "__arctally_module+" + std::to_string(offset); };
     auto bucket_field = [](size_t offset) { return std::to_string(sizeof(graph_table) + offset); };
-    return {
-        {"counter_slot", module_field(offsetof(arctally_module, counter_slot))},
-        {"table_slot", module_field(offsetof(arctally_module, table_slot))},
-        {"enter", module_field(offsetof(arctally_module, enter))},
-        {"indirect", module_field(offsetof(arctally_module, indirect))},
-        {"detach", module_field(offsetof(arctally_module, detach))},
-        {"runtime_data", module_field(offsetof(arctally_module, runtime_data))},
+    Values values = {
         {"moncontrol", std::to_string(offsetof(arctally_services, moncontrol))},
-        {"early_arcs_lost", module_field(offsetof(arctally_module, early_arcs_lost))},
         {"table_mask", std::to_string(offsetof(graph_table, mask))},
         {"bucket_target", bucket_field(offsetof(graph_chain, target))},
         {"bucket_site", bucket_field(offsetof(graph_chain, site))},
@@ -32,6 +24,17 @@ Values make_abi_values()
         {"entries_before_sleep", std::to_string(ARCTALLY_ENTRIES_BEFORE_SLEEP)},
         {"attach", ARCTALLY_ATTACH_NAME},
     };
+    // Each of the descriptor's fields is there by its address, and as "at_" by its offset.
+    auto add_field = [&](const std::string &name, size_t offset) {
+        values[name] = "__arctally_descriptor+" + std::to_string(offset);
+        values["at_" + name] = std::to_string(offset);
+    };
+#define ADD(field) add_field(#field, offsetof(arctally_module, field))
+    ADD(counter_slot), ADD(table_slot), ADD(enter), ADD(indirect), ADD(system_call), ADD(detach);
+    ADD(runtime_data), ADD(local_slot), ADD(early_arcs), ADD(early_arcs_lost), ADD(self);
+    ADD(has_thread_pointer), ADD(early_word), ADD(scratch_counters), ADD(zero_words);
+#undef ADD
+    return values;
 }
 
 } // namespace
@@ -102,4 +105,20 @@ std::string RecordWriter::text() const
     }
     pad_to(size_);
     return result;
+}
+
+std::string weak_function(const std::string &name, const std::string &code)
+{
+    return expand(R"(	.pushsection .text.unlikely.arctally.{name},"ax",%progbits
+	.weak {symbol}
+	.hidden {symbol}
+	.type {symbol}, %function
+	.balign 4
+{symbol}:
+	.cfi_startproc
+{code}	.cfi_endproc
+	.size {symbol}, .-{symbol}
+	.popsection
+)",
+                  {{"name", name}, {"symbol", ARCTALLY_OWN_PREFIX + name}, {"code", code}});
 }

@@ -7,14 +7,9 @@
 namespace
 {
 
-// Added to each load's frequency, so that the load's size has a price even where it seldom runs.
-const Frequency price_of_size = once / 50;
-
-// What a callee does with the register.
-enum class Fate { DESTROYS, LEAVES_ALONE, RETURNS_ITS_BLOCK };
-
-// By DECL_UID, for the functions that are compiled already.
-std::map<unsigned, Fate> fates;
+// By DECL_UID, the compiled functions that at no moment leave anything in the register but what
+// they found there, or else their own block. The value says whether they have a hook that loads it.
+std::map<unsigned, bool> keepers;
 
 cgraph_node *direct_callee(rtx_insn *call)
 {
@@ -36,20 +31,13 @@ bool has_unseen_code()
     return crtl->profile || crtl->patch_area_size || flag_live_patching;
 }
 
-// A debugger can make a function return at any point, so code that is built for debugging never
-// promises to hand the register back.
-bool passes_blocks()
-{
-    return optimize && !optimize_debug && arch::calls_are_direct();
-}
-
 // Follows the register from each place where it stops holding the block (a source) to each that
 // needs it (a sink).
 class Analysis
 {
 public:
-    Analysis(tree decl, bool returns_block, const std::set<const rtx_insn *> &users)
-        : decl_(decl), users_(users), group_(counter_group(decl)), returns_block_(returns_block),
+    Analysis(tree decl, const std::set<const rtx_insn *> &users, const rtx_insn *uncounted)
+        : users_(users), uncounted_(uncounted), group_(counter_group(decl)),
           reg_(gen_rtx_REG(Pmode, arch::block_register()))
     {
         unknown_ = graph_.add_source(MinCut::priceless);
@@ -61,8 +49,8 @@ public:
         graph_.solve();
     }
 
-    bool touches_register = false;
-    bool loses_block_in_tail_call = false;
+    bool has_hooks = false;
+    bool loses_block = false;
 
     BlockPlan plan(bool has_entry_hook) const
     {
@@ -88,20 +76,17 @@ private:
         bool is_after;
     };
 
-    tree decl_;
     const std::set<const rtx_insn *> &users_;
+    const rtx_insn *uncounted_;
     std::string group_;
-    bool returns_block_;
     rtx reg_;
     MinCut graph_;
     int entry_, unknown_, odd_jumps_, now_;
     Frequency frequency_ = once;
     std::map<const_rtx, int> labels_;
     std::vector<Place> places_;
-    std::vector<rtx_insn *> calls_to_itself_;
 
-    // The first hook on each path needs a load. A return needs none: the caller's block is still
-    // there.
+    // The first hook on each path needs a load.
     void supply_first_calls(BlockPlan &plan) const
     {
         std::vector<bool> is_first = graph_.reached_from(entry_);
@@ -109,15 +94,12 @@ private:
         Frequency price_apart = 0;
 
         for (const Place &place : places_)
-            if (is_first[place.node] && !JUMP_P(place.insn) && !graph_.is_cut(place.node)) {
+            if (is_first[place.node] && !graph_.is_cut(place.node)) {
                 loads[place.insn] = place.frequency;
                 price_apart += place.frequency + price_of_size;
             }
-        plan.loads_at_entry =
-            !loads.empty() && (!calls_to_itself_.empty() || price_apart > once + price_of_size);
-        if (plan.loads_at_entry)
-            plan.calls_past_load = calls_to_itself_;
-        else
+        plan.loads_at_entry = price_apart > once + price_of_size;
+        if (!plan.loads_at_entry)
             plan.loads_before.insert(loads.begin(), loads.end());
     }
 
@@ -160,6 +142,7 @@ private:
 
     void need_block(rtx_insn *insn)
     {
+        has_hooks = true;
         if (now_ == has_block)
             return;
         int sink = graph_.add_sink(frequency_ + price_of_size);
@@ -167,20 +150,16 @@ private:
         places_.push_back({insn, sink, frequency_, false});
     }
 
-    Fate fate_in(rtx_insn *call) const
+    bool keeps_block(rtx_insn *call) const
     {
         cgraph_node *named = direct_callee(call);
         tree callee = named ? named->ultimate_alias_target()->decl : NULL_TREE;
 
-        if (!callee || can_be_replaced(named->decl) || !arch::hook_leaves_block(call))
-            return Fate::DESTROYS;
-        if (callee == decl_)
-            return returns_block_ ? Fate::RETURNS_ITS_BLOCK : Fate::DESTROYS;
-        auto known = fates.find(DECL_UID(callee));
-        if (known == fates.end() ||
-            (known->second == Fate::RETURNS_ITS_BLOCK && counter_group(callee) != group_))
-            return Fate::DESTROYS;
-        return known->second;
+        if (!flag_ipa_ra || !callee || can_be_replaced(named->decl) ||
+            !arch::hook_leaves_block(call))
+            return false;
+        auto known = keepers.find(DECL_UID(callee));
+        return known != keepers.end() && (!known->second || counter_group(callee) == group_);
     }
 
     static bool has_room_after(rtx_insn *call)
@@ -194,17 +173,13 @@ private:
     void visit_call(rtx_insn *call)
     {
         bool is_counted = arch::is_counted_call(call);
-        bool keeps_block = is_counted && fate_in(call) != Fate::DESTROYS;
+        bool keeps = is_counted && keeps_block(call);
 
-        touches_register = true;
-        if (is_counted)
+        if (is_counted && call != uncounted_)
             need_block(call);
-        if (is_counted && passes_blocks() && arch::hook_leaves_block(call) &&
-            direct_callee(call) == cgraph_node::get(decl_))
-            calls_to_itself_.push_back(call);
-        loses_block_in_tail_call |= SIBLING_CALL_P(call) && !keeps_block;
-        now_ = keeps_block ? has_block : unknown_;
-        if (!keeps_block && has_room_after(call)) {
+        loses_block |= !keeps;
+        now_ = keeps ? has_block : unknown_;
+        if (!keeps && has_room_after(call)) {
             now_ = graph_.add_source(frequency_ + price_of_size);
             places_.push_back({call, now_, frequency_, true});
         }
@@ -214,8 +189,6 @@ private:
     {
         rtx_jump_table_data *table = nullptr;
 
-        if (returnjump_p(jump) && returns_block_)
-            need_block(jump);
         if (tablejump_p(jump, nullptr, &table))
             follow_labels_in(PATTERN(table), now_);
         else if (!returnjump_p(jump) && !any_condjump_p(jump) && !simplejump_p(jump))
@@ -231,21 +204,10 @@ private:
                refers_to_regno_p(REGNO(reg_), body) || reg_set_p(reg_, insn);
     }
 
-    void note_frequency(basic_block block)
-    {
-        const Frequency most = 1000 * once;
-        profile_count entry = ENTRY_BLOCK_PTR_FOR_FN(cfun)->count;
-
-        if (block && block->count.initialized_p() && entry.nonzero_p() &&
-            block->count.compatible_p(entry))
-            frequency_ = std::min(
-                most, (block->count.to_sreal_scale(entry) * static_cast<int>(once)).to_int());
-    }
-
     void visit(rtx_insn *insn)
     {
         if (NOTE_INSN_BASIC_BLOCK_P(insn)) {
-            note_frequency(NOTE_BASIC_BLOCK(insn));
+            frequency_ = frequency_after(insn, frequency_);
         } else if (LABEL_P(insn)) {
             flow(now_, node_of(insn));
             now_ = node_of(insn);
@@ -256,11 +218,10 @@ private:
         } else if (users_.count(insn)) {
             need_block(insn);
             now_ = has_block;
-            touches_register = true;
         } else if (NONDEBUG_INSN_P(insn)) {
             if (may_overwrite(insn)) {
                 now_ = unknown_;
-                touches_register = true;
+                loses_block = true;
             }
             if (JUMP_P(insn))
                 visit_jump(insn);
@@ -277,30 +238,22 @@ BlockPlan load_at_every_hook(const std::set<const rtx_insn *> &users)
     return plan;
 }
 
-bool may_return_block(tree decl)
+bool may_be_trusted(tree decl)
 {
-    return passes_blocks() && !can_be_replaced(decl) && !cfun->calls_eh_return &&
-           !cfun->has_nonlocal_label && !arch::clears_registers(decl) &&
-           cgraph_node::get(decl)->callers;
+    return flag_ipa_ra && !has_attribute(decl, "noipa") && !cfun->calls_eh_return &&
+           !arch::clears_registers(decl);
 }
 
 } // namespace
 
 BlockPlan plan_block_loads(tree decl, bool has_entry_hook, bool runs_before_start,
-                           const std::set<const rtx_insn *> &users)
+                           const std::set<const rtx_insn *> &users, const rtx_insn *uncounted)
 {
     if (arch::block_register() == INVALID_REGNUM || has_unseen_code() || runs_before_start)
         return load_at_every_hook(users);
 
-    Analysis plain(decl, false, users);
-    if (!plain.touches_register && !has_entry_hook) {
-        fates[DECL_UID(decl)] = Fate::LEAVES_ALONE;
-    } else if (may_return_block(decl)) {
-        Analysis returning(decl, true, users);
-        if (!returning.loses_block_in_tail_call) {
-            fates[DECL_UID(decl)] = Fate::RETURNS_ITS_BLOCK;
-            return returning.plan(has_entry_hook);
-        }
-    }
-    return plain.plan(has_entry_hook);
+    Analysis analysis(decl, users, uncounted);
+    if (!analysis.loses_block && may_be_trusted(decl))
+        keepers[DECL_UID(decl)] = has_entry_hook || analysis.has_hooks;
+    return analysis.plan(has_entry_hook);
 }

@@ -7,7 +7,9 @@
 namespace
 {
 
-const char group[] = "__arctally_v1";
+// Nothing outside this group names anything in it. A link of parts whose symbols were made local
+// still drops all copies but one, and would leave such a name undefined.
+const char group[] = "__arctally_v2";
 
 // .weakref, unlike .weak, leaves the program's own references to these names strong.
 const char layout[] = R"(
@@ -17,10 +19,6 @@ const char layout[] = R"(
 	.weakref .Larctally_errno, __errno_location
 	.weakref .Larctally_glibc, __libc_single_threaded
 	.weakref .Larctally_auditor, la_version
-	.irp name, module, enter, indirect, early
-	.weak __arctally_\name
-	.hidden __arctally_\name
-	.endr
 {text_section}	.balign 4
 	.type "<outside>", %function
 "<outside>":
@@ -31,30 +29,18 @@ const char layout[] = R"(
 	.size "<outside>", .-.Larctally_outside
 {code}
 {citation}	.popsection
-{data_section}	.balign 64
-	.type __arctally_module, %object
-__arctally_module:
-{descriptor}	.size __arctally_module, .-__arctally_module
+	.pushsection {modules_section},"aw",%progbits
+	.balign 64
+	.weak __arctally_descriptor
+	.hidden __arctally_descriptor
+	.type __arctally_descriptor, %object
+__arctally_descriptor:
+.Larctally_descriptor:
+{descriptor}	.size __arctally_descriptor, .-__arctally_descriptor
 	.popsection
-{bss_section}	.balign 64
-.Larctally_early_arcs:
-	.zero {early_bytes}
-.Larctally_scratch_counters:
-	.zero 8
-.Larctally_early_word:
-	.zero 8
-.Larctally_has_thread_pointer:
-	.zero 48
-.Larctally_spare_tcb:
-	.zero 1024
-	.popsection
-{counter_section}	.balign 8
-.Larctally_anchor_counters:
-	.zero 8
-	.popsection
-{base_section}	.balign 8
-.Larctally_anchor:
-	.quad .Larctally_anchor_counters+{base_bias}
+{bss_section}	.balign 8
+.Larctally_spare:
+	.zero 64
 	.popsection
 {string_section}
 .Larctally_path:
@@ -96,6 +82,8 @@ const char dormant_layout[] = R"(
 {string_section}
 .Larctally_wake_variable:
 	.asciz "ARCTALLY_DIR="
+	.popsection
+	.pushsection .rodata.str1.1,"aMS",%progbits,1
 	.weak __arctally_dormant_runtime
 	.hidden __arctally_dormant_runtime
 __arctally_dormant_runtime:
@@ -105,7 +93,7 @@ __arctally_dormant_runtime:
 	.long 2f-1f, 4, {note_type}
 1:	.asciz "{note_owner}"
 2:	.balign 4
-	.long __arctally_module-.
+	.long __arctally_descriptor-.
 	.popsection
 )";
 
@@ -127,33 +115,20 @@ const char door_layout[] = R"(
 {door}	.popsection
 )";
 
-// In a group of its own, since the module may get its bootstrap from an older object.
-std::string optional_stub(const std::string &name, const std::string &code)
-{
-    std::string symbol = ARCTALLY_OWN_PREFIX + name;
-    return expand(
-        R"(
-{text_section}	.weak {symbol}
-	.hidden {symbol}
-	.type {symbol}, %function
-	.balign 4
-{symbol}:
-{code}	.size {symbol}, .-{symbol}
+const char early_arcs_layout[] = R"(
+	.pushsection .bss.arctally.arcs,"aw",%nobits
+	.balign 8
+.Larctally_early_arcs:
+	.zero {early_bytes}
 	.popsection
-)",
-        {{"text_section",
-          push_section(".text.unlikely.arctally." + name, "ax", "progbits", symbol)},
-         {"symbol", symbol},
-         {"code", arch::in_native_syntax(code)}});
-}
+{code})";
 
 std::string descriptor()
 {
     RecordWriter record(sizeof(arctally_module));
     record.set(FIELD(arctally_module, counter_slot), std::to_string(arch::first_counter_slot()));
     record.set(FIELD(arctally_module, table_slot), std::to_string(arch::first_table_slot()));
-    record.set(FIELD(arctally_module, early_arcs), ".Larctally_early_arcs-.");
-    record.set(FIELD(arctally_module, anchor), ".Larctally_anchor-.");
+    record.set(FIELD(arctally_module, self), ".Larctally_descriptor");
     return record.text();
 }
 
@@ -186,12 +161,10 @@ std::string bootstrap(const Unit &unit)
     Values values = {
         {"text_section", push_section(".text.unlikely.arctally", "ax", "progbits", group)},
         {"citation", origin_citation(".Larctally_outside")},
-        {"data_section", push_section(".data.arctally", "aw", "progbits", group)},
+        {"modules_section", ARCTALLY_MODULES_SECTION},
         {"bss_section", push_section(".bss.arctally", "aw", "nobits", group)},
         {"string_section", push_section(".rodata.arctally", "a", "progbits", group)},
         {"note_section", push_section(".note.arctally", "a", "note", group)},
-        {"counter_section", push_section(ARCTALLY_COUNTERS_SECTION, "aw", "nobits", group)},
-        {"base_section", push_section(ARCTALLY_BASES_SECTION, "aw", "progbits", group)},
         {"init_section", push_section(".init_array.00000", "aw", "init_array", group)},
         {"fini_section", push_section(".fini_array.00000", "aw", "fini_array", group)},
         {"constructor", unit.is_dormant ? "__arctally_doze" : "__arctally_construct"},
@@ -221,7 +194,13 @@ std::string bootstrap(const Unit &unit)
         text += with_code(dormant_layout, arch::dormant_code());
     if (unit.is_dormant && !arch::door_code().empty())
         text += with_code(door_layout, arch::door_code());
+    if (unit.uses_entry_stub)
+        text += arch::in_native_syntax(arch::entry_stubs(unit.has_local_delta()));
+    if (unit.uses_indirect_stub)
+        text += with_code(early_arcs_layout, arch::indirect_stub());
+    if (unit.uses_system_call_stub)
+        text += arch::in_native_syntax(weak_function("system_call", arch::system_call_stub()));
     if (unit.uses_moncontrol)
-        text += optional_stub("moncontrol", arch::moncontrol_code());
+        text += arch::in_native_syntax(weak_function("moncontrol", arch::moncontrol_code()));
     return text;
 }

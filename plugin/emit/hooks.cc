@@ -11,6 +11,7 @@
 #include "plugin/identity.h"
 #include "plugin/select/plain_code.h"
 #include "records.h"
+#include "system_calls.h"
 #include "verifier.h"
 
 namespace
@@ -59,13 +60,43 @@ bool is_rare(Frequency frequency)
     return is_function_cold() || frequency < once / 20;
 }
 
-// Debug information still names the function, by the symbol's declaration.
-void redirect_call(rtx_insn *call, const std::string &label)
+// A push can overflow the stack, but so can the call itself.
+bool may_fault(const rtx_insn *insn)
 {
-    rtx target = shallow_copy_rtx(*call_target(call));
-    XSTR(target, 0) = ggc_strdup(("*" + label).c_str());
-    PATTERN(call) = copy_rtx(PATTERN(call));
-    *call_target(call) = target;
+    rtx set = single_set(insn);
+    bool is_push =
+        set && MEM_P(SET_DEST(set)) && push_operand(SET_DEST(set), GET_MODE(SET_DEST(set)));
+    return may_trap_or_fault_p(is_push ? SET_SRC(set) : PATTERN(insn));
+}
+
+// The call that is sure to follow each entry, if there is one: nothing on the way to it can branch
+// or fault. The entry's counter serves for it too.
+rtx_insn *certain_call()
+{
+    for (rtx_insn *insn = get_insns(); insn && !LABEL_P(insn); insn = NEXT_INSN(insn)) {
+        if (!NONDEBUG_INSN_P(insn) || arch::must_come_first(insn))
+            continue;
+        if (CALL_P(insn))
+            return arch::is_counted_call(insn) && names_its_callee(insn) ? insn : nullptr;
+        if (JUMP_P(insn) || volatile_insn_p(PATTERN(insn)) || has_asm_text(insn) || may_fault(insn))
+            break;
+    }
+    return nullptr;
+}
+
+// After the first way out, it is within the function, near its start, and has the right frame.
+void place_rare_text(const std::string &text, rtx_insn *entry)
+{
+    for (rtx_insn *insn = entry; insn; insn = NEXT_INSN(insn)) {
+        if (NOTE_P(insn) && NOTE_KIND(insn) == NOTE_INSN_SWITCH_TEXT_SECTIONS)
+            break;
+        if ((JUMP_P(insn) && ANY_RETURN_P(PATTERN(insn))) ||
+            (CALL_P(insn) && SIBLING_CALL_P(insn))) {
+            insert_after(insn, assembly(text));
+            return;
+        }
+    }
+    insert_after(entry, assembly("\t.subsection 1\n" + text + "\t.previous\n"));
 }
 
 // Hooks the calls of one function, and marks where its code ends.
@@ -74,8 +105,8 @@ class CallHooker
 public:
     std::map<const rtx_insn *, Counter> counters; // by call
 
-    CallHooker(Function &function, Unit &unit, BlockPlan plan)
-        : function_(function), unit_(unit), plan_(std::move(plan))
+    CallHooker(Function &function, Unit &unit, BlockPlan plan, const rtx_insn *certain)
+        : function_(function), unit_(unit), plan_(std::move(plan)), certain_(certain)
     {
     }
 
@@ -90,8 +121,6 @@ public:
                     hook_call(insn);
                 if (plan_.loads_after.count(insn))
                     insert_after(insn, assembly(load(plan_.loads_after[insn])));
-            } else if (JUMP_P(insn) && plan_.loads_before.count(insn)) {
-                insert_before(insn, assembly(load(plan_.loads_before[insn])));
             } else if (NOTE_P(insn) && NOTE_KIND(insn) == NOTE_INSN_SWITCH_TEXT_SECTIONS) {
                 function_.is_split = true;
                 end_range(PREV_INSN(insn), end_label);
@@ -101,7 +130,7 @@ public:
         }
         end_range(get_last_insn(), end_label);
         if (plan_.loads_at_entry)
-            load_at_entry(entry);
+            insert_after(entry, assembly(load(once)));
     }
 
 private:
@@ -114,6 +143,7 @@ private:
     Function &function_;
     Unit &unit_;
     BlockPlan plan_;
+    const rtx_insn *certain_;
     std::vector<Detour> detours_;
 
     // The short load calls a stub. Only the unit's own counters have one, and it has to be within a
@@ -129,14 +159,6 @@ private:
     std::string load(Frequency frequency)
     {
         return arch::load_block(unit_.take_counters(function_.comdat, 0), load_form(frequency));
-    }
-
-    void load_at_entry(rtx_insn *entry)
-    {
-        std::string label = function_.label + "_loaded";
-        insert_after(entry, assembly(load(once) + label + ":"));
-        for (rtx_insn *call : plan_.calls_past_load)
-            redirect_call(call, label);
     }
 
     void hook_call(rtx_insn *call)
@@ -159,7 +181,11 @@ private:
             pad_call(call, function_.sites.back());
             return;
         }
-        if (is_indirect && route_through_register(call)) {
+        if (call == certain_) {
+            site.counter = function_.entry;
+            insert_before(call, assembly(site.label + ":"));
+        } else if (is_indirect && route_through_register(call)) {
+            unit_.uses_indirect_stub = true;
             site.counter.may_sleep = unit_.is_dormant;
             if (arch::caches_targets()) {
                 flags |= ARCTALLY_CACHED;
@@ -244,6 +270,9 @@ public:
         first_added = get_max_uid();
         insert_hooks(fun, plan);
         verify_hooks(first_added);
+        if (!has_attribute(fun->decl, "naked") && !is_marked_plain(fun->decl) &&
+            hook_system_calls(first_added))
+            unit_.uses_system_call_stub = unit_.uses_bootstrap = true;
         return 0;
     }
 
@@ -257,12 +286,15 @@ private:
     {
         BlockPlan loads;
         bool has_pads = takes_pads(plan, unit_);
+        rtx_insn *certain =
+            plan.count_entries && !has_pads && !plan.runs_before_start ? certain_call() : nullptr;
         if (plan.count_blocks)
             block_hooks = std::make_unique<BlockHooks>(plan.count_entries);
         if (plan.count_calls && !has_pads)
             loads = plan_block_loads(fun->decl, plan.count_entries, plan.runs_before_start,
                                      block_hooks ? block_hooks->users_of_register()
-                                                 : std::set<const rtx_insn *>());
+                                                 : std::set<const rtx_insn *>(),
+                                     certain);
 
         // -fipa-ra lets callers keep values in registers that this function leaves alone. Their
         // hooks need the scratch registers, whether or not this function has any hook itself.
@@ -274,7 +306,7 @@ private:
         std::string label = ".Larctally" + std::to_string(serial_++);
         if (plan.runs_before_start) {
             position = insert_after(position, assembly(arch::early_hook(label)));
-            unit_.uses_bootstrap = true;
+            unit_.uses_entry_stub = unit_.uses_bootstrap = true;
         }
         if (!plan.count_calls)
             return;
@@ -288,13 +320,18 @@ private:
             function.flags |= ARCTALLY_RESOLVER;
         if (has_pads)
             function.flags |= ARCTALLY_HAS_PADS;
-        if (plan.count_entries && has_pads) {
-            pad_entry(function, position);
+        if (has_pads) {
+            pad_entry(function, position, plan.count_entries);
         } else if (plan.count_entries) {
             function.entry = unit_.take_counters(function.comdat);
-            insert_after(position, assembly(arch::entry_hook(function.entry, label)));
+            arch::EntryHook hook =
+                arch::entry_hook(function.entry, label, plan.may_lack_thread_pointer);
+            rtx_insn *entry = insert_after(position, assembly(hook.text));
+            if (!hook.rare.empty())
+                place_rare_text(hook.rare, entry);
+            unit_.uses_entry_stub = true;
         }
-        CallHooker calls(function, unit_, loads);
+        CallHooker calls(function, unit_, loads, certain);
         calls.run(position);
         if (block_hooks)
             block_hooks->fill_in(function, unit_, loads, calls.counters);

@@ -24,10 +24,11 @@ bool takes_pads(const Plan &plan, const Unit &unit)
            !runs_before_constructors;
 }
 
-void pad_entry(Function &function, rtx_insn *position)
+void pad_entry(Function &function, rtx_insn *position, bool counts_entries)
 {
-    function.pad_label = function.label + "_pad";
-    insert_after(position, assembly(function.pad_label + ":\n" + arch::pad()));
+    if (counts_entries)
+        function.pad_label = function.label + "_pad";
+    insert_after(position, assembly(function.label + "_pad:\n" + arch::pad()));
 }
 
 void pad_call(rtx_insn *call, Site &site)
@@ -40,9 +41,8 @@ void pad_call(rtx_insn *call, Site &site)
     } else if (arch::needs_scratch(call)) {
         site.flags |= ARCTALLY_KEEPS_SCRATCH;
     }
-    insert_before(call, assembly((is_indirect ? arch::pad() : "") + site.label + ":"));
-
-    std::string room = is_indirect ? "" : arch::room_to_widen(call, site.label);
-    if (!room.empty())
-        insert_after(call, assembly(room));
+    if (is_indirect || arch::may_be_short(call))
+        site.flags |= ARCTALLY_FOLLOWS_PAD;
+    insert_before(
+        call, assembly((site.flags & ARCTALLY_FOLLOWS_PAD ? arch::pad() : "") + site.label + ":"));
 }

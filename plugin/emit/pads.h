@@ -8,7 +8,8 @@
 // time, and a pad in each block would cost what a hook does.
 bool takes_pads(const Plan &plan, const Unit &unit);
 
-void pad_entry(Function &function, rtx_insn *position);
+// Every function has one, so that a thread comes by a pad even in a loop over static functions.
+void pad_entry(Function &function, rtx_insn *position, bool counts_entries);
 
 // Completes `site`, which has its label, line and flags.
 void pad_call(rtx_insn *call, Site &site);

@@ -114,7 +114,9 @@ std::string flow_record(const FlowRecord &flow, const Function &function)
     record.set(FIELD(arctally_flow, first),
                is_counter ? counter_offset(flow.counter, function) : std::to_string(flow.first));
     record.set(FIELD(arctally_flow, second),
-               is_counter ? std::to_string(ARCTALLY_FLOW_IS_COUNTER) : std::to_string(flow.second));
+               is_counter
+                   ? std::to_string(ARCTALLY_FLOW_IS_COUNTER)
+                   : std::to_string(flow.second | (flow.subtracts ? ARCTALLY_FLOW_SUBTRACTS : 0)));
     return record.text();
 }
 
@@ -290,8 +292,7 @@ std::string section_records(const std::vector<const Function *> &functions)
 
     for (const Function *function : functions)
         text += function_record(*function, first.label,
-                                ARCTALLY_RELATIVE |
-                                    (function == functions.back() ? ARCTALLY_LAST_OF_ORIGIN : 0));
+                                function == functions.back() ? ARCTALLY_LAST_OF_ORIGIN : 0);
     return text + "\t.popsection\n";
 }
 

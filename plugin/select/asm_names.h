@@ -8,5 +8,7 @@
 void mark_functions_named_in_asm();
 
 bool is_named_in_asm(tree decl);
+// For a function that the unit only declares.
+bool may_be_defined_in_asm(tree decl);
 
 #endif

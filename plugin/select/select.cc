@@ -2,6 +2,7 @@
 
 #include "asm_names.h"
 #include "filter.h"
+#include "link.h"
 #include "moncontrol.h"
 #include "plain_code.h"
 #include "plugin/arch.h"
@@ -71,6 +72,7 @@ public:
         plan_.runs_before_start =
             !has_attribute(decl, "naked") &&
             (plan_.is_resolver || id_equal(DECL_ASSEMBLER_NAME(decl), "_start"));
+        plan_.may_lack_thread_pointer = unit_.link == Link::UNKNOWN && may_run_first(decl);
         plan_.count_calls = !is_skipped(decl);
         plan_.count_entries =
             plan_.count_calls && (plan_.is_resolver || can_be_entered_unseen(node));

@@ -10,6 +10,7 @@ struct Plan {
     bool count_blocks = false;
     bool is_resolver = false;
     bool runs_before_start = false;
+    bool may_lack_thread_pointer = false;
 };
 
 // Fills in `plan` for each function in turn.

@@ -24,6 +24,10 @@ void arch_init(void);
    instrumented code calls them. */
 void enter_trampoline(void);
 void indirect_trampoline(void);
+/* What `system_call` points at. It passes the number and the arguments of the call that is about to
+   be made to the second, and keeps every register. */
+void system_call_trampoline(void);
+void notice_own_instruction(const uint64_t *words);
 
 /* The runtime leaves the vector registers alone; this calls code that might not. */
 long call_saving_vectors(const void *function, uint64_t first, void *second);

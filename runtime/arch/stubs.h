@@ -7,10 +7,10 @@
 #include "lib/layout/abi.h"
 
 enum stub_kind {
-    STUB_ENTRY,          /* for an entry pad */
-    STUB_DIRECT,         /* for a call that names its callee */
-    STUB_INDIRECT,       /* for the pad of a call through `target_register` */
-    STUB_UNKNOWN_TARGET, /* for the pad of any other call */
+    STUB_ENTRY,    /* for an entry pad */
+    STUB_DIRECT,   /* for a call that names its callee */
+    STUB_INDIRECT, /* for the pad of a call through `target_register` */
+    STUB_PAD,      /* for the pad of any other call */
 };
 
 /* A counter is given by its offset in the thread's block. */
@@ -20,8 +20,8 @@ struct stub_plan {
     uint32_t counter;
     unsigned target_register;
     bool keeps_scratch;
-    /* If the callee's entry pad can be skipped, where that is and what it would count; else 0. */
-    uint64_t callee_pad;
+    /* If the callee has an entry pad, where it starts and that is, and what it would count. */
+    uint64_t callee, callee_pad;
     uint32_t callee_counter;
 };
 
@@ -32,6 +32,7 @@ struct patch {
     uint64_t stub;
     int32_t distance; /* from the stub to the instruction */
     uint8_t kind, size;
+    uint8_t expectation; /* where in the stub expect_entry writes, or 0 */
     unsigned char asleep[LONGEST_PATCH], awake[LONGEST_PATCH];
 };
 
@@ -54,8 +55,9 @@ bool write_stub(struct stub_writer *writer, const struct module_image *code,
                 const struct stub_plan *plan, struct patch *patch);
 
 bool is_pad(const struct module_image *code, uint64_t address);
-/* Whether a direct call needs none of the `size` bytes that a function starts with. */
-bool may_skip(const struct module_image *code, uint64_t function, uint64_t size);
+/* A direct call's stub may count its callee's entry too, and go past the pad, for as long as nobody
+   else has changed the callee's start. This tells the stub what `entry` has made of that pad. */
+void expect_entry(const struct patch *call, const struct patch *entry);
 
 /* Turns the registers of a thread in the patch's stub into those at an instruction of the program,
    where there is unwind data: the one that was replaced, or for a tail call its callee's first. */

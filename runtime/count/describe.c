@@ -123,7 +123,7 @@ static uint32_t take_pad_counters(struct describer *describer, uint32_t count)
 static void make_dormant(struct describer *describer, struct module_site *site,
                          const struct arctally_site_record *record)
 {
-    site->flags |= SITE_IS_DORMANT | (record->flags & ARCTALLY_INDIRECT ? SITE_HAS_PAD : 0) |
+    site->flags |= SITE_IS_DORMANT | (record->flags & ARCTALLY_FOLLOWS_PAD ? SITE_HAS_PAD : 0) |
                    (record->flags & ARCTALLY_KEEPS_SCRATCH ? SITE_KEEPS_SCRATCH : 0);
     if (record->flags & ARCTALLY_TARGET_IN_REGISTER) {
         site->flags |= SITE_TARGET_IN_REGISTER | (uint32_t)record->counter << SITE_REGISTER_SHIFT;
@@ -267,8 +267,7 @@ static void read_origins(struct describer *describer, size_t section, struct byt
         uint64_t at = NAMED_BY(records);
 #undef NAMED_BY
         for (const struct arctally_function_record *record = NULL;
-             (record = record_at(records, at)) && (record->flags & ARCTALLY_RELATIVE);
-             at += record->record_size) {
+             (record = record_at(records, at)); at += record->record_size) {
             add_record(describer, record, &origin);
             if (record->flags & ARCTALLY_LAST_OF_ORIGIN)
                 break;
@@ -279,12 +278,8 @@ static void read_origins(struct describer *describer, size_t section, struct byt
 static void read_records(struct describer *describer, size_t section)
 {
     struct bytes records = elf_section_bytes(&describer->file, section);
-    const struct arctally_function_record *record = NULL;
 
     table_reserve(&describer->builder.sites, records.size / sizeof(struct arctally_site_record));
-    for (size_t at = 0; (record = record_at(records, at)); at += record->record_size)
-        if (!(record->flags & ARCTALLY_RELATIVE))
-            add_record(describer, record, &(struct origin){0});
     for (size_t i = 0; i < describer->file.section_count; i++)
         if (strcmp(elf_section_name(&describer->file, i), ARCTALLY_ORIGINS_SECTION) == 0)
             read_origins(describer, i, records);
@@ -335,14 +330,17 @@ static void link_sites_to_imports(struct describer *describer)
         make_import(table_at(&builder->sites, call->site), import_index(builder, call->slot));
 }
 
-static void find_words(const struct elf_file *file, const char *name, uint64_t *address,
-                       uint64_t *count)
+/* Returns whether the section is there. */
+static bool find_items(const struct elf_file *file, const char *name, size_t size,
+                       uint64_t *address, uint64_t *count)
 {
     for (size_t i = 0; i < file->section_count; i++)
         if (strcmp(elf_section_name(file, i), name) == 0) {
             *address = file->sections[i].sh_addr;
-            *count = file->sections[i].sh_size / sizeof(uint64_t);
+            *count = file->sections[i].sh_size / size;
+            return true;
         }
+    return false;
 }
 
 /* Nearly every function has a symbol, so this is room enough to spare the lists from growing. */
@@ -374,8 +372,11 @@ static void read_sections(struct describer *describer)
     const struct elf_file *file = &describer->file;
     struct module_info *info = &describer->builder.info;
 
-    find_words(file, ARCTALLY_COUNTERS_SECTION, &info->counters, &info->counter_count);
-    find_words(file, ARCTALLY_BASES_SECTION, &info->bases, &info->base_count);
+    find_items(file, ARCTALLY_COUNTERS_SECTION, sizeof(uint64_t), &info->counters,
+               &info->counter_count);
+    find_items(file, ARCTALLY_BASES_SECTION, sizeof(uint64_t), &info->bases, &info->base_count);
+    find_items(file, ARCTALLY_MODULES_SECTION, sizeof(struct arctally_module), &info->descriptors,
+               &info->descriptor_count);
     reserve_functions(describer);
     for (size_t i = 0; i < file->section_count; i++)
         if (strcmp(elf_section_name(file, i), ARCTALLY_RECORDS_SECTION) == 0)
@@ -413,6 +414,10 @@ bool describe_module(struct object *object, struct zone *zone, struct bytes *fil
 
     if (!elf_open(&describer.file, object, failure))
         return false;
+    if (find_items(&describer.file, ARCTALLY_FOREIGN_SECTION, 1, &(uint64_t){0}, &(uint64_t){0})) {
+        elf_close(&describer.file);
+        return fail(failure, "some of its objects were built with another release; rebuild them");
+    }
     builder_init(builder, &scratch, object_id(object));
     builder->imports = KEYED_TABLE(&scratch, struct module_import, name);
     image_span(&describer.file.image, PF_X, &builder->info.text_start, &builder->info.text_end);

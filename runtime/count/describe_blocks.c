@@ -13,7 +13,7 @@ static bool add_flows(struct builder *builder, const struct arctally_flow *flows
         uint64_t counter = (counters + flow.first - builder->info.counters) / sizeof(uint64_t);
         if (flow.second == ARCTALLY_FLOW_IS_COUNTER && counter < builder->info.counter_count)
             flow.first = (uint32_t)counter;
-        else if (max_of(flow.first, flow.second) < i)
+        else if (max_of(flow.first, second_flow(flow)) < i)
             flow = (struct arctally_flow){first + flow.first, first + flow.second};
         else
             return false;

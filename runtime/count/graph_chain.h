@@ -32,8 +32,7 @@ void graph_chain_doubt(struct arena_lane *lane, uint64_t start, uint64_t end);
 static inline struct graph_chain *graph_chain_bucket(struct graph_table *table,
                                                      struct indirect_call call)
 {
-    uint64_t hash = (call.target * call.salt >> ARCTALLY_HASH_SHIFT) +
-                    (call.salt & ARCTALLY_SALT_NOT_ADDED ? 0 : call.salt);
+    uint64_t hash = (call.target * call.salt >> ARCTALLY_HASH_SHIFT) + call.salt;
     return (void *)((char *)(table + 1) + (hash & table->mask));
 }
 

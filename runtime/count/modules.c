@@ -23,8 +23,8 @@ unsigned attached_module_count(void)
 static bool is_data(const struct object *object, uint64_t address, uint64_t words)
 {
     const Elf64_Phdr *segment = image_segment(&object->image, address, PF_W);
-    return segment && address % sizeof(uint64_t) == 0 &&
-           words <= (segment->p_vaddr + segment->p_memsz - address) / sizeof(uint64_t);
+    return !words || (segment && address % sizeof(uint64_t) == 0 &&
+                      words <= (segment->p_vaddr + segment->p_memsz - address) / sizeof(uint64_t));
 }
 
 /* Checks the description against the loaded module before the runtime writes where it says. A build
@@ -38,7 +38,10 @@ static bool fits(const struct module_info *info, struct object *object,
     if (memcmp(&info->id, object_id(object), sizeof info->id) != 0 ||
         !is_data(object, info->bases, info->base_count) ||
         !is_data(object, info->counters, own_counter_count(info)) ||
-        (uint64_t)((const uint64_t *)relative_pointer(&module->anchor) - bases) >= info->base_count)
+        !is_data(object, info->descriptors,
+                 info->descriptor_count * (sizeof *module / sizeof *bases)) ||
+        (uintptr_t)module - object->image.bias - info->descriptors >=
+            info->descriptor_count * sizeof *module)
         return false;
     for (size_t i = 0; i < info->base_count; i++)
         if ((bases[i] - first_base) / sizeof *bases >= info->counter_count)
@@ -89,29 +92,24 @@ static void move_bases(const struct attachment *attachment)
 static void redirect_hooks(struct arctally_module *module, const struct attachment *attachment)
 {
     module->runtime_data = (void *)attachment;
+    STORE(module->system_call, (uintptr_t)system_call_trampoline);
     STORE(module->indirect, (uintptr_t)indirect_trampoline);
     STORE(module->counter_slot, thread_counter_slot(attachment->instance->segment));
     STORE(module->table_slot, thread_table_slot());
     STORE(module->enter, (uintptr_t)enter_trampoline);
 }
 
-/* A part that was linked on its own, and had its symbols made local, has a descriptor of its own.
- * Its base words have moved with those of the first descriptor. */
-static bool is_part_of(const struct attachment *attachment, const struct arctally_module *module)
+struct arctally_module *descriptor_at(const struct attachment *attachment, size_t index)
 {
-    uint64_t anchor = *(const uint64_t *)relative_pointer(&module->anchor) - ARCTALLY_BASE_BIAS;
+    const struct module_info *info = attachment->description->info;
+    struct arctally_module *first = (void *)(attachment->object->image.bias + info->descriptors);
 
-    return attachment && (anchor - common_counters(attachment->instance)) / sizeof anchor <
-                             attachment->instance->counter_count;
+    return index < info->descriptor_count ? first + index : NULL;
 }
 
 bool module_attach(struct arctally_module *module, struct object *object,
                    struct arctally_services services, struct failure *failure)
 {
-    if (is_part_of(object->attachment, module)) {
-        redirect_hooks(module, object->attachment);
-        return true;
-    }
     object_mark_instrumented(object);
     const struct known_module *build = get_to_know(object, failure);
     if (!build)
@@ -125,8 +123,7 @@ bool module_attach(struct arctally_module *module, struct object *object,
         return fail(failure, "there is no room for it");
 
     spare_attachments = attachment->next_spare;
-    *attachment =
-        (struct attachment){services, NULL, module, object, &build->description, instance, false};
+    *attachment = (struct attachment){services, NULL, object, &build->description, instance, false};
     attached_count++;
     module->detach = detach_module;
     STORE(object->attachment, attachment);
@@ -134,6 +131,7 @@ bool module_attach(struct arctally_module *module, struct object *object,
     if (!object->is_permanent)
         doubt_arcs(object);
     move_bases(attachment);
-    redirect_hooks(module, attachment);
+    for (size_t i = 0; descriptor_at(attachment, i); i++)
+        redirect_hooks(descriptor_at(attachment, i), attachment);
     return true;
 }

@@ -10,7 +10,6 @@
 struct attachment {
     struct arctally_services services;
     struct attachment *next_spare;
-    const struct arctally_module *first_descriptor;
     struct object *object;
     const struct description *description;
     struct arena_instance *instance;
@@ -23,10 +22,7 @@ bool module_attach(struct arctally_module *module, struct object *object,
 
 unsigned attached_module_count(void);
 
-/* Follows one of the fields of struct arctally_module that are relative to their own address. */
-static inline void *relative_pointer(const int32_t *relative)
-{
-    return (char *)relative + *relative;
-}
+/* NULL past the last. */
+struct arctally_module *descriptor_at(const struct attachment *attachment, size_t index);
 
 #endif

@@ -57,26 +57,21 @@ static void add_entry(struct maker *maker, const struct module_function *functio
                                      .counter = offset_in_block(maker, function->counter)});
 }
 
-/* The call's stub counts the entry too, which saves two jumps. */
-static void skip_entry_pad(const struct maker *maker, uint64_t target, struct stub_plan *plan)
+/* The function at that link-time address, if it has an entry pad. */
+static const struct module_function *padded_function(const struct maker *maker, uint64_t address)
 {
     const struct description *description = maker->description;
-    const struct module_function *callee =
-        find_exactly(description->functions, description->function_count, sizeof *callee, target);
+    const struct module_function *function = find_exactly(
+        description->functions, description->function_count, sizeof *function, address);
 
-    if (callee && has_entry_pad(callee) &&
-        may_skip(&maker->code, maker->bias + target, callee->pad) &&
-        is_pad(&maker->code, maker->bias + target + callee->pad)) {
-        plan->callee_pad = maker->bias + target + callee->pad;
-        plan->callee_counter = offset_in_block(maker, callee->counter);
-    }
+    return function && has_entry_pad(function) ? function : NULL;
 }
 
 static void add_site(struct maker *maker, const struct module_site *site)
 {
     struct stub_plan plan = {
         .kind = site->flags & SITE_TARGET_IN_REGISTER ? STUB_INDIRECT
-                : site->flags & SITE_HAS_PAD          ? STUB_UNKNOWN_TARGET
+                : site->flags & SITE_HAS_PAD          ? STUB_PAD
                                                       : STUB_DIRECT,
         .address = maker->bias + site->address - (site->flags & SITE_HAS_PAD ? PAD_SIZE : 0),
         .counter = offset_in_block(maker, site->counter),
@@ -86,9 +81,39 @@ static void add_site(struct maker *maker, const struct module_site *site)
 
     if (!(site->flags & SITE_IS_DORMANT))
         return;
-    if (site->kind == SITE_DIRECT)
-        skip_entry_pad(maker, site->target_address, &plan);
+    const struct module_function *callee =
+        site->kind == SITE_DIRECT ? padded_function(maker, site->target_address) : NULL;
+    if (callee) {
+        plan.callee = maker->bias + callee->address;
+        plan.callee_pad = plan.callee + callee->pad;
+        plan.callee_counter = offset_in_block(maker, callee->counter);
+    }
     add_stub(maker, &plan);
+}
+
+static const struct patch *patch_at(const struct table *patches, uint64_t address)
+{
+    const struct patch *list = patches->records;
+    size_t first = 0;
+
+    for (size_t count = patches->count; count > 0; count /= 2)
+        while (first + count < patches->count && patch_address(&list[first + count]) <= address)
+            first += count;
+    return patch_address(&list[first]) == address ? &list[first] : NULL;
+}
+
+/* A callee's stub may come after its callers'. */
+static void tell_calls_of_entries(const struct maker *maker)
+{
+    EACH (const struct patch, call, &maker->set->patches) {
+        if (!call->expectation)
+            continue;
+        uint64_t target = decode_call(&maker->code, patch_address(call)).address;
+        const struct patch *entry = patch_at(
+            &maker->set->patches, target + padded_function(maker, target - maker->bias)->pad);
+        if (entry)
+            expect_entry(call, entry);
+    }
 }
 
 /* In the order of the code, so that a function's stubs lie together. */
@@ -108,6 +133,7 @@ static void write_stubs(struct maker *maker)
         if (!is_last)
             add_site(maker, &description->sites[site]);
     }
+    tell_calls_of_entries(maker);
 }
 
 static void release(struct stub_set *set)

@@ -7,6 +7,7 @@
 #include "runtime/core/process_state.h"
 #include "runtime/core/thread.h"
 #include "runtime/count/blocks.h"
+#include "runtime/count/modules.h"
 #include "runtime/count/target_cache.h"
 #include "runtime/time/sampler.h"
 
@@ -55,6 +56,27 @@ struct arena_lane *thread_lane(void)
     return thread.lane;
 }
 
+static void set_local_delta(const struct arctally_module *module, int64_t delta)
+{
+    if (LOAD(module->local_slot))
+        STORE(*(int64_t *)((char *)__builtin_thread_pointer() + module->local_slot), delta);
+}
+
+void thread_forget_local_delta(const struct arctally_module *module)
+{
+    set_local_delta(module, 0);
+}
+
+/* The executable's hooks copy the delta themselves at an entry. This serves where a thread's delta
+   changes in the middle of a function. */
+static void update_local_delta(void)
+{
+    const struct attachment *attachment = LOAD(process.executable->attachment);
+
+    for (size_t i = 0; attachment && descriptor_at(attachment, i); i++)
+        set_local_delta(descriptor_at(attachment, i), thread.deltas[attachment->instance->segment]);
+}
+
 static int64_t enter_segment(size_t segment)
 {
     struct arena_lane *lane = thread_lane();
@@ -69,20 +91,23 @@ static int64_t enter_segment(size_t segment)
     return thread.deltas[segment];
 }
 
-int64_t thread_enter(int64_t slot)
+static int64_t thread_enter(size_t segment)
 {
     if (!gate_enter())
         return 0;
-    int64_t delta =
-        enter_segment((size_t)(slot - thread_counter_slot(0)) / sizeof thread.deltas[0]);
+    int64_t delta = enter_segment(segment);
     gate_leave();
     return delta;
 }
 
+int64_t thread_enter_module(const struct arctally_module *module)
+{
+    return thread_enter(((const struct attachment *)module->runtime_data)->instance->segment);
+}
+
 uint64_t thread_block(uint32_t segment)
 {
-    int64_t delta = thread.deltas[segment] ? thread.deltas[segment]
-                                           : thread_enter(thread_counter_slot(segment));
+    int64_t delta = thread.deltas[segment] ? thread.deltas[segment] : thread_enter(segment);
     uint64_t block = (uintptr_t)arena_at(arena->segments[segment].common) + (uint64_t)delta;
 
     if (thread.is_timer_held && gate_enter()) {
@@ -98,7 +123,8 @@ void thread_enter_all(void)
 {
     for (uint32_t segment = 0; segment < ARENA_SEGMENTS; segment++)
         if (LOAD(arena->segments[segment].used))
-            thread_enter(thread_counter_slot(segment));
+            thread_enter(segment);
+    update_local_delta();
 }
 
 void thread_add_arc(struct indirect_call call, uint64_t count)
@@ -137,4 +163,5 @@ void thread_continue_in_child(void)
     for (size_t segment = 0; segment < ARENA_SEGMENTS; segment++)
         if (parent.deltas[segment])
             enter_segment(segment);
+    update_local_delta();
 }

@@ -5,8 +5,10 @@
 
 #include "runtime/count/graph_chain.h"
 
-/* enter_trampoline calls this with a module's counter_slot. Returns the thread's delta. */
-int64_t thread_enter(int64_t slot);
+/* enter_trampoline calls this for a module that is attached. Returns the thread's delta. */
+int64_t thread_enter_module(const struct arctally_module *module);
+/* Clears the module's own copy of the delta, which is no real one while the runtime loads. */
+void thread_forget_local_delta(const struct arctally_module *module);
 /* indirect_trampoline calls this when the inline probe has missed. */
 void count_indirect_call(uint64_t site, uint64_t target, uint32_t salt);
 

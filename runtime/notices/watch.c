@@ -183,3 +183,15 @@ void detour_end(struct detour *call)
 
     notice->after(call, arguments);
 }
+
+/* The result stays unknown, so a filter is taken to be installed. */
+void notice_own_instruction(const uint64_t *words)
+{
+    if (words[0] != SYS_seccomp && words[0] != SYS_prctl && words[0] != SYS_exit_group)
+        return;
+    const struct notice *notice = notice_of_system_call(words[0]);
+    struct detour call = {.registers = {words[1], words[2], words[3]}};
+
+    if (notice->before(&call, call.registers))
+        notice->after(&call, call.registers);
+}

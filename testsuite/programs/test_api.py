@@ -156,7 +156,7 @@ class Dormant(ServantTest):
         self.assertEqual(self.names_in(), ["prog"])
 
     def test_where_the_runtime_is_not_installed(self):
-        self.build_servant(INCLUDE, DORMANT, "-fplugin-arg-arctally-runtime=/nowhere/libarctally.so.1", flags=PLUGIN)
+        self.build_servant(INCLUDE, DORMANT, "-fplugin-arg-arctally-runtime=/nowhere/libarctally.so.2", flags=PLUGIN)
         self.assertNotIn("libarctally", self.command(binutil("readelf"), "-d", "prog").stdout)
         servant = self.servant()
         self.assertEqual(servant.tell("work 10", "start here"), [0, UNAVAILABLE])

@@ -217,7 +217,7 @@ class Options(BuildTest):
 
     def test_an_argument_reaches_the_link_time_compiler_whatever_it_holds(self):
         runtime = self.folder / 'a b%c|d\\e"{f};.so'
-        shutil.copy(f"{LIBDIR}/arctally/{TARGET.split('-')[0]}/libarctally.so.1", runtime)
+        shutil.copy(f"{LIBDIR}/arctally/{TARGET.split('-')[0]}/libarctally.so.2", runtime)
         self.command(*CC, *self.flags("--dormant", "--plugin-arg", f"runtime={runtime}"), "-flto", *SOURCES)
         self.assertIn(bytes(runtime), (self.folder / "prog").read_bytes())
         self.assert_dormant()

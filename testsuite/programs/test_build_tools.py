@@ -67,7 +67,7 @@ class BuildTools(BuildTest):
             arctally_instrument(dormant DORMANT PLUGIN_ARGS runtime=%s)
             add_executable(header header.c)
             target_link_libraries(header arctally::header)
-            """ % f"{LIBDIR}/arctally/{self.command('uname', '-m').stdout.strip()}/libarctally.so.1")
+            """ % f"{LIBDIR}/arctally/{self.command('uname', '-m').stdout.strip()}/libarctally.so.2")
         self.assert_dormant("out/dormant")
         self.assert_profiles("out/prog", COUNTS)
         self.assert_profiles("out/part", {("<outside>", "work"): 7, "step": 14})

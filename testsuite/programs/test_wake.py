@@ -219,9 +219,9 @@ class Waking(ServantTest):
             self.arctally("record", *words, status=2)
 
     def test_where_the_runtime_is_not_installed(self):
-        self.build_servant(INCLUDE, DORMANT, "-fplugin-arg-arctally-runtime=/nowhere/libarctally.so.1", flags=PLUGIN)
+        self.build_servant(INCLUDE, DORMANT, "-fplugin-arg-arctally-runtime=/nowhere/libarctally.so.2", flags=PLUGIN)
         servant = self.servant()
-        self.assert_refused(self.wake(servant, status=1), "cannot load /nowhere/libarctally.so.1")
+        self.assert_refused(self.wake(servant, status=1), "cannot load /nowhere/libarctally.so.2")
         self.assertEqual((servant.tell("work 10"), servant.finish()), ([0], ""))
 
     @needs("strace")

@@ -10,6 +10,12 @@ static const struct total_counter *counter_of(const struct tally *tally, uint32_
     return table_find(&tally->counters, (uint64_t[]){0, make_place(module, flow->first)});
 }
 
+/* Counts wrap around, so a sum is right even if a step on the way to it was below zero. */
+static uint64_t with_sign_of(const struct arctally_flow *flow, uint64_t second)
+{
+    return flow->second & ARCTALLY_FLOW_SUBTRACTS ? -second : second;
+}
+
 uint64_t *count_flows(const struct tally *tally, uint32_t module, const uint64_t *of_counters)
 {
     const struct description *description = tally_module(tally, module)->description;
@@ -23,9 +29,11 @@ uint64_t *count_flows(const struct tally *tally, uint32_t module, const uint64_t
                         : of_counters ? of_counters[table_index(&tally->counters, counter)]
                                       : counter->count;
         } else {
-            counts[i] = counts[flow->first] + counts[flow->second];
+            counts[i] = counts[flow->first] + with_sign_of(flow, counts[second_flow(*flow)]);
         }
     }
+    for (size_t i = 0; i < description->flow_count; i++)
+        counts[i] = at_least_zero(counts[i]);
     return counts;
 }
 
@@ -69,7 +77,7 @@ void weigh_counters(const struct tally *tally, uint32_t module, uint64_t *of_flo
         const struct arctally_flow *flow = &description->flows[i];
         if (flow->second != ARCTALLY_FLOW_IS_COUNTER) {
             of_flows[flow->first] += of_flows[i];
-            of_flows[flow->second] += of_flows[i];
+            of_flows[second_flow(*flow)] += with_sign_of(flow, of_flows[i]);
             continue;
         }
         const struct total_counter *counter = counter_of(tally, module, flow);

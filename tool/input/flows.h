@@ -12,6 +12,13 @@ struct stretch_runs {
     uint32_t function; /* for the caller to fill in */
 };
 
+/* A count that is a difference falls below zero if it was read while a thread was on its way from
+   one counter to the next. */
+static inline uint64_t at_least_zero(uint64_t count)
+{
+    return (int64_t)count < 0 ? 0 : count;
+}
+
 /* A LIST of struct stretch_runs, in the order of the descriptions. */
 struct table list_stretch_runs(const struct tally *tally, bool with_unrun, struct zone *zone);
 
@@ -23,7 +30,8 @@ uint64_t *count_flows(const struct tally *tally, uint32_t module, const uint64_t
 bool has_blocks(const struct tally *tally);
 
 /* Turns what one run of each of a module's flows is worth into what one count of each of the
-   tally's counters is, which is added to `of_counters`. `of_flows` is used up. */
+   tally's counters is, which may be less than nothing and is added to `of_counters`. `of_flows` is
+   used up. */
 void weigh_counters(const struct tally *tally, uint32_t module, uint64_t *of_flows,
                     uint64_t *of_counters);
 

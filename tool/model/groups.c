@@ -4,6 +4,7 @@
 #include "lib/base/hash.h"
 #include "line_groups.h"
 #include "origins.h"
+#include "tool/input/flows.h"
 #include "tool/input/threads.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
@@ -243,13 +244,15 @@ static void group_by_origin(struct table *groups, const struct model *model, enu
 
     for (struct origin_reader reader = origins_read(model, &scratch); origins_next(&reader);) {
         struct figures *sum = figures_at(groups, of_thread[reader.ledger.thread]);
+        uint64_t executed = 0;
         EACH (const struct received_calls, received, &reader.calls)
             sum->of[CALL_COUNT].value += is_selected[received->function] ? received->calls : 0;
         EACH (const struct share, share, &reader.ledger.shares)
             if (share->kind == ROW_FRAME)
                 add_share(sum, &selected[share->row], table_at(&tally->frames, share->row), share);
             else if (share->kind == ROW_COUNTER)
-                sum->of[INSTRUCTIONS].value += share->count * instructions[share->row];
+                executed += share->count * instructions[share->row];
+        sum->of[INSTRUCTIONS].value += at_least_zero(executed);
     }
     if (grouping == BY_REGION)
         add_inner_regions(groups, tally);

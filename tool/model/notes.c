@@ -150,9 +150,16 @@ static void note_plain_packages(struct table *notes, const struct model *model)
 
 static void note_unseen_instructions(struct table *notes, const struct model *model)
 {
+    const struct total_summary *summary = &model->profile->tally.summary;
     uint64_t plain = calls_without_instructions(model, false);
     uint64_t blockless = calls_without_instructions(model, true);
 
+    if (summary->processes > summary->exited_processes + summary->losses[LOSS_LEFT] ||
+        model->profile->tally.live_arenas || summary->losses[LOSS_SWITCHES])
+        add_note(notes,
+                 format_string(
+                     "instructions and line counts were read while code ran, and may be off by "
+                     "the pass that each thread had under way; calls are exact"));
     if (plain)
         add_note(notes, format_string("instructions leave out plain code, such as the C library, "
                                       "which got %" PRIu64 " of the calls",

@@ -15,132 +15,6 @@ const char code[] = R"(
 	ldr \reg, [\reg, :got_lo12:\symbol]
 	.endm
 
-// The caller keeps its own return address in x15. Out: x16, the thread's delta. Preserves every
-// other register but x17.
-	.type __arctally_enter, %function
-__arctally_enter:
-	.cfi_startproc
-	adrp x16, {counter_slot}
-	ldr x16, [x16, :lo12:{counter_slot}]
-	tst x16, {unattached}
-	b.eq 2f
-	adrp x17, {indirect}	// the constructor sets this
-	ldr x17, [x17, :lo12:{indirect}]
-	cbnz x17, 1f
-	str x30, [sp, -16]!
-	.cfi_def_cfa_offset 16
-	.cfi_offset x30, -16
-	bl __arctally_early
-	ldr x30, [sp], 16
-	.cfi_def_cfa_offset 0
-	.cfi_restore x30
-	cbnz x16, .Larctally_return
-1:	mrs x17, tpidr_el0
-	ldr x16, [x17, {zero_word}]
-	cbz x16, 2f
-	eor x16, x16, 1 << 63
-	cbnz x16, 3f
-	mov x16, 1 << 63
-	ret
-3:	str xzr, [x17, {zero_word}]	// it held whatever was on the program's own stack
-2:	mov x16, 0
-	adrp x17, {enter}
-	ldr x17, [x17, :lo12:{enter}]
-	cbz x17, .Larctally_return
-	adrp x16, {counter_slot}
-	ldr x16, [x16, :lo12:{counter_slot}]
-	br x17
-	.cfi_endproc
-	.size __arctally_enter, .-__arctally_enter
-
-// In: x14, the target; x13, the salt; x30, the site. Preserves all but x13, x16 and x17.
-	.type __arctally_indirect, %function
-__arctally_indirect:
-	.cfi_startproc
-	adrp x17, {indirect}
-	ldr x17, [x17, :lo12:{indirect}]
-	cbz x17, 1f
-	br x17
-1:	mrs x17, tpidr_el0
-	ldr x17, [x17, {zero_word}]
-	cbnz x17, .Larctally_return
-	arctally_address x16, .Larctally_early_arcs
-	add x13, x16, {early_bytes}
-2:	ldr x17, [x16, {early_site}]
-	cbnz x17, 3f
-	str x30, [x16, {early_site}]
-	str x14, [x16, {early_target}]
-	b 5f
-3:	cmp x17, x30
-	ldr x17, [x16, {early_target}]
-	ccmp x17, x14, 0, eq
-	b.eq 5f
-	add x16, x16, {early_size}
-	cmp x16, x13
-	b.lo 2b
-	arctally_address x16, {early_arcs_lost}-{early_count}
-5:	add x16, x16, {early_count}
-6:	ldxr x17, [x16]
-	add x17, x17, 1
-	stxr w13, x17, [x16]
-	cbnz w13, 6b
-.Larctally_return:
-	hint 34
-	ret
-	.cfi_endproc
-	.size __arctally_indirect, .-__arctally_indirect
-
-// Gives the thread a thread pointer if it has none. If the module is not relocated yet, sets the
-// zero word so that the base words lead to memory all the same, and returns with x16 not zero.
-	.type __arctally_early, %function
-__arctally_early:
-	.cfi_startproc
-	mrs x17, tpidr_el0
-	cbnz x17, 1f
-	arctally_address x17, .Larctally_spare_tcb
-	msr tpidr_el0, x17
-1:	arctally_address x16, .Larctally_anchor_counters+{base_bias}
-	adrp x17, .Larctally_anchor
-	ldr x17, [x17, :lo12:.Larctally_anchor]
-	subs x16, x16, x17
-	b.ne 4f
-	adrp x17, .Larctally_early_word	// it is relocated by now
-	ldr x17, [x17, :lo12:.Larctally_early_word]
-	cbnz x17, 5f
-	ret
-4:	cbnz x17, 2f
-	adrp x17, .Larctally_scratch_counters	// the base words are all zero
-	ldr x16, [x17, :lo12:.Larctally_scratch_counters]
-	cbnz x16, 2f
-	stp x0, x1, [sp, -64]!
-	.cfi_adjust_cfa_offset 64
-	stp x2, x3, [sp, 16]
-	stp x4, x5, [sp, 32]
-	str x8, [sp, 48]
-	mov x8, 222		// mmap
-	mov x0, 0
-	mov x1, 4096
-	mov x2, 3		// PROT_READ | PROT_WRITE
-	mov x3, 0x22		// MAP_PRIVATE | MAP_ANONYMOUS
-	mov x4, -1
-	mov x5, 0
-	svc 0
-	add x16, x0, {base_bias}
-	str x16, [x17, :lo12:.Larctally_scratch_counters]
-	ldr x8, [sp, 48]
-	ldp x4, x5, [sp, 32]
-	ldp x2, x3, [sp, 16]
-	ldp x0, x1, [sp], 64
-	.cfi_adjust_cfa_offset -64
-2:	orr x16, x16, 1 << 63
-5:	mrs x17, tpidr_el0
-	str x16, [x17, {zero_word}]
-	adrp x17, .Larctally_early_word
-	str x16, [x17, :lo12:.Larctally_early_word]
-	ret
-	.cfi_endproc
-	.size __arctally_early, .-__arctally_early
-
 // x19: the runtime's attach function. w20: whether the program is starting up, which shows in how
 // near the stack pointer is to argv. x21: what to say on failure. x22: &errno. w23: its value.
 // x24: dlsym.
@@ -168,7 +42,7 @@ __arctally_construct:
 	mrs x0, tpidr_el0
 	mov x1, 1 << 63
 	str x1, [x0, {zero_word}]
-	arctally_address x0, .Larctally_spare_tcb+512
+	arctally_address x0, .Larctally_spare
 	arctally_import x2, .Larctally_errno
 	cbz x2, 1f
 	blr x2
@@ -212,7 +86,7 @@ __arctally_construct:
 4:	mrs x0, tpidr_el0
 	str xzr, [x0, {zero_word}]
 	cbz x19, 5f
-	arctally_address x0, __arctally_module
+	arctally_address x0, __arctally_descriptor
 	mov w1, w20
 	blr x19
 	b 8f
@@ -220,7 +94,7 @@ __arctally_construct:
 	mov x8, 29		// ioctl(2, TCGETS): a terminal holds nobody's data
 	mov x0, 2
 	mov x1, 0x5401
-	arctally_address x2, .Larctally_spare_tcb+576
+	arctally_address x2, .Larctally_spare+8
 	svc 0
 	cbnz x0, 8f
 6:	ldrb w0, [x21]
@@ -253,9 +127,12 @@ __arctally_destruct:
 	adrp x16, {detach}
 	ldr x16, [x16, :lo12:{detach}]
 	cbz x16, 1f
-	arctally_address x0, __arctally_module
+	arctally_address x0, __arctally_descriptor
 	br x16
-1:	ret
+1:
+.Larctally_return:
+	hint 34
+	ret
 	.cfi_endproc
 	.size __arctally_destruct, .-__arctally_destruct
 )";
@@ -305,11 +182,12 @@ __arctally_doze:
 	.cfi_endproc
 	.size __arctally_doze, .-__arctally_doze
 
-// In: x16, the slot. Out: x16, a delta of zero. Preserves all but x17.
+// In: x16, the descriptor. Out: x16, a delta of zero. Preserves all but x17.
 	.type __arctally_nod, %function
 __arctally_nod:
 	.cfi_startproc
 	hint 34
+	ldr x16, [x16, {at_counter_slot}]
 	lsr x16, x16, 61
 	cmp x16, {unattached} >> 61
 	b.ne 3f
@@ -346,8 +224,7 @@ __arctally_nod:
 
 std::string arch::moncontrol_code()
 {
-    return expand(R"(	.cfi_startproc
-	hint 34
+    return expand(R"(	hint 34
 	stp x0, x30, [sp, -16]!
 	.cfi_def_cfa_offset 16
 	.cfi_offset x30, -8
@@ -361,6 +238,5 @@ std::string arch::moncontrol_code()
 	.cfi_def_cfa_offset 0
 	.cfi_restore x30
 	b moncontrol
-	.cfi_endproc
 )");
 }

@@ -21,7 +21,7 @@ std::vector<Effect> effects_of_call(const std::string &callee)
                                    {Effect::WRITES, IP0_REGNUM},
                                    {Effect::WRITES, IP1_REGNUM},
                                    {Effect::WRITES, LR_REGNUM}};
-    if (callee == "__arctally_indirect")
+    if (callee == "__arctally_miss")
         effects.push_back({Effect::WRITES, R0_REGNUM + 13});
     return effects;
 }

@@ -137,14 +137,14 @@ bool emits_call(rtx_insn *)
     return true;
 }
 
-// If __arctally_early has had to set the zero word, the rest of the function runs as a subroutine,
-// so that the word can be cleared when it returns. A return address signed on entry can't be
-// carried through that, so it is stripped, and signed anew.
+// If __arctally_run_early has had to set the zero word, the rest of the function runs as a
+// subroutine, so that the word can be cleared when it returns. A return address signed on entry
+// can't be carried through that, so it is stripped, and signed anew.
 std::string early_hook(const std::string &label)
 {
     bool signs = aarch64_return_address_signing_enabled();
     return expand(R"(	mov x15, x30
-	bl __arctally_early
+	bl __arctally_run_early
 	mov x30, x15
 	cbz x16, {label}_ready
 {strip}	stp x29, x30, [sp, -16]!
@@ -163,21 +163,36 @@ std::string early_hook(const std::string &label)
 }
 
 // Until the runtime attaches there may be no thread pointer, and on a stack that the program has
-// supplied glibc does not clear the zero word. __arctally_enter sees to both, and every other hook
+// supplied glibc does not clear the zero word. __arctally_arrive sees to both, and every other hook
 // runs after an entry hook.
-std::string entry_hook(const Counter &counter, const std::string &label)
+EntryHook entry_hook(const Counter &counter, const std::string &label, bool)
 {
-    return load_delta(counter, label + "_counted",
-                      branch_if_marked(ARCTALLY_UNATTACHED_AARCH64, label + "_no_delta")) +
-           expand(R"(	cbnz x16, {label}_count
+    return {load_delta(counter, label + "_counted",
+                       branch_if_marked(ARCTALLY_UNATTACHED_AARCH64, label + "_no_delta")) +
+                expand(R"(	cbnz x16, {label}_count
 {label}_no_delta:
 	mov x15, x30
-	bl __arctally_enter
+	bl __arctally_arrive
 	mov x30, x15
 {label}_count:
 )",
-                  {{"label", label}}) +
-           bump(counter, label) + label + "_counted:\n";
+                       {{"label", label}}) +
+                bump(counter, label) + label + "_counted:\n",
+            ""};
+}
+
+const char *system_call_mnemonic()
+{
+    return "svc";
+}
+
+std::string system_call_hook()
+{
+    return "\tstp x16, x17, [sp, -32]!\n" + with_stack_lowered(32, R"(	str x30, [sp, 16]
+	bl __arctally_system_call
+	ldr x30, [sp, 16]
+	ldp x16, x17, [sp], 32
+)");
 }
 
 // An offset has to fit an add instruction's twelve bits.
@@ -241,6 +256,12 @@ bool is_exclusive_after(const rtx_insn *insn, bool is_exclusive_before)
     return is_exclusive_before;
 }
 
+// A probe loop has a round for every 64 KB, and only in frames of more than four.
+uint64_t rounds_of(const rtx_insn *)
+{
+    return 1;
+}
+
 // Half of the labels need a NOP, and which ones depends on all the code before them.
 unsigned padding_instructions()
 {
@@ -288,7 +309,7 @@ Hook indirect_hook(const CallSite &site, uint32_t salt)
 {increment}	b {label}_done
 {label}_miss:
 	mov x15, x30
-	bl __arctally_indirect
+	bl __arctally_miss
 {label}:
 	mov x30, x15
 {label}_done:

@@ -23,9 +23,9 @@ bool needs_scratch(rtx_insn *call)
     return REG_P(*call_target(call));
 }
 
-std::string room_to_widen(rtx_insn *, const std::string &)
+bool may_be_short(rtx_insn *)
 {
-    return "";
+    return false;
 }
 
 // No instruction restores the program counter without a register, and rt_sigreturn would make a

@@ -34,7 +34,7 @@ std::string parking(const char *reg, const char *word, const std::string &text)
 std::string count(const arch::BlockSite &site, const std::string &reg, bool loads)
 {
     std::string end = site.label + "_done";
-    std::string reach = loads ? load_delta(site.counter, end, reg) + add_base(site.counter, reg)
+    std::string reach = loads                    ? load_own_block(site.counter, end, reg)
                         : site.counter.may_sleep ? "\ttestq %r11, %r11\n\tjz " + end + "\n"
                                                  : "";
     return reach + increment(site.counter.displacement(), reg) + end + ":\n";
@@ -75,6 +75,21 @@ int block_hook_price(const HARD_REG_SET &live)
 bool is_exclusive_after(const rtx_insn *, bool)
 {
     return false;
+}
+
+// The loop that probes a large frame moves the stack pointer by a constant.
+uint64_t rounds_of(const rtx_insn *insn)
+{
+    rtx body = PATTERN(insn);
+    if (GET_CODE(body) != PARALLEL || XVECLEN(body, 0) < 2 || GET_CODE(XVECEXP(body, 0, 0)) != SET)
+        return 1;
+    rtx probe = SET_SRC(XVECEXP(body, 0, 0));
+    if (GET_CODE(probe) != UNSPEC_VOLATILE || XINT(probe, 1) != UNSPECV_PROBE_STACK_RANGE ||
+        GET_CODE(XVECEXP(body, 0, 1)) != SET)
+        return 1;
+    return UINTVAL(XEXP(SET_SRC(XVECEXP(body, 0, 1)), 1)) >>
+           (flag_stack_clash_protection ? param_stack_clash_protection_probe_interval
+                                        : STACK_CHECK_PROBE_INTERVAL_EXP);
 }
 
 // One NOP fills any gap that GCC's usual alignment leaves, and 15 addresses in 16 leave a gap.

@@ -7,121 +7,6 @@ namespace
 // of their counters, which the runtime discards. That keeps the loader's calls into the program's
 // malloc out of the profile.
 const char code[] = R"(
-# For a module that is not attached, or a thread whose delta is zero. In: r11, zero.
-# Out: r11, the delta. Preserves every other register.
-	.type __arctally_enter, @function
-__arctally_enter:
-	.cfi_startproc
-	cmpq ${zero_word}, {counter_slot}(%rip)
-	jne 2f
-	cmpq $0, {indirect}(%rip)	# the constructor sets this
-	jne 1f
-	call __arctally_early
-1:	movq %fs:{zero_word}, %r11
-	testq %r11, %r11
-	jnz .Larctally_return
-2:	cmpq $0, {enter}(%rip)
-	je .Larctally_return
-	movq {counter_slot}(%rip), %r11
-	jmp *{enter}(%rip)
-	.cfi_endproc
-	.size __arctally_enter, .-__arctally_enter
-
-# In: r11, the target; r10, the salt; the return address is the site. Preserves all but r10.
-	.type __arctally_indirect, @function
-__arctally_indirect:
-	.cfi_startproc
-	cmpq $0, {indirect}(%rip)
-	je 1f
-	jmp *{indirect}(%rip)
-1:	cmpq $0, %fs:{zero_word}
-	jne .Larctally_return
-	pushq %rax
-	.cfi_adjust_cfa_offset 8
-	leaq .Larctally_early_arcs(%rip), %r10
-2:	movq 8(%rsp), %rax
-	cmpq $0, {early_site}(%r10)
-	jne 3f
-	movq %rax, {early_site}(%r10)
-	movq %r11, {early_target}(%r10)
-3:	cmpq %rax, {early_site}(%r10)
-	jne 4f
-	cmpq %r11, {early_target}(%r10)
-	je 5f
-4:	addq ${early_size}, %r10
-	leaq .Larctally_early_arcs+{early_bytes}(%rip), %rax
-	cmpq %rax, %r10
-	jb 2b
-	leaq {early_arcs_lost}-{early_count}(%rip), %r10
-5:	lock incq {early_count}(%r10)
-	popq %rax
-	.cfi_adjust_cfa_offset -8
-.Larctally_return:
-	endbr64
-	ret
-	.cfi_endproc
-	.size __arctally_indirect, .-__arctally_indirect
-
-# Gives the thread a thread pointer if it has none. If the module is not relocated yet, sets the zero
-# word so that the base words lead to memory all the same, and returns with ZF clear.
-	.type __arctally_early, @function
-__arctally_early:
-	.cfi_startproc
-	.irp reg, rax, rcx, rdx, rsi, rdi, r8, r9, r10
-	pushq %\reg
-	.cfi_adjust_cfa_offset 8
-	.endr
-	cmpq $0, .Larctally_has_thread_pointer(%rip)
-	jne 1f
-	incq .Larctally_has_thread_pointer(%rip)
-	pushq $1
-	.cfi_adjust_cfa_offset 8
-	movl $158, %eax		# arch_prctl
-	movl $0x1003, %edi	# ARCH_GET_FS
-	movq %rsp, %rsi
-	syscall
-	popq %rax
-	.cfi_adjust_cfa_offset -8
-	testq %rax, %rax
-	jnz 1f
-	movl $158, %eax
-	movl $0x1002, %edi	# ARCH_SET_FS
-	leaq .Larctally_spare_tcb(%rip), %rsi
-	syscall
-1:	leaq .Larctally_anchor_counters+{base_bias}(%rip), %rax
-	subq .Larctally_anchor(%rip), %rax
-	jnz 4f
-	xchgq %rax, .Larctally_early_word(%rip)	# it is relocated by now
-	testq %rax, %rax
-	jz 3f
-	xorl %eax, %eax
-	jmp 2f
-4:	cmpq $0, .Larctally_anchor(%rip)
-	jne 2f
-	movq .Larctally_scratch_counters(%rip), %rax	# the base words are all zero
-	testq %rax, %rax
-	jnz 2f
-	movl $9, %eax		# mmap
-	xorl %edi, %edi
-	movl $16 << 20, %esi
-	movl $3, %edx		# PROT_READ | PROT_WRITE
-	movl $0x4022, %r10d	# MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE
-	movq $-1, %r8
-	xorl %r9d, %r9d
-	syscall
-	addq ${base_bias}, %rax
-	movq %rax, .Larctally_scratch_counters(%rip)
-2:	movq %rax, %fs:{zero_word}
-	movq %rax, .Larctally_early_word(%rip)
-	testq %rax, %rax
-3:	.irp reg, r10, r9, r8, rdi, rsi, rdx, rcx, rax
-	popq %\reg
-	.cfi_adjust_cfa_offset -8
-	.endr
-	ret
-	.cfi_endproc
-	.size __arctally_early, .-__arctally_early
-
 # rbx: the runtime's attach function. rbp: whether the program is starting up, which shows in how
 # near the stack pointer is to argv. r12: what to say on failure. r13: &errno. r14: its value.
 	.type __arctally_construct, @function
@@ -139,7 +24,7 @@ __arctally_construct:
 	setb %bpl
 	leaq .Larctally_return(%rip), %rax
 	movq %rax, {indirect}(%rip)
-	leaq .Larctally_spare_tcb+512(%rip), %rax
+	leaq .Larctally_spare(%rip), %rax
 	movq .Larctally_errno@GOTPCREL(%rip), %rcx
 	jrcxz 1f
 	call *%rcx
@@ -192,7 +77,7 @@ __arctally_construct:
 4:	movq $0, %fs:{zero_word}
 	testq %rbx, %rbx
 	jz 5f
-	leaq __arctally_module(%rip), %rdi
+	leaq __arctally_descriptor(%rip), %rdi
 	movl %ebp, %esi
 	call *%rbx
 	jmp 8f
@@ -201,7 +86,7 @@ __arctally_construct:
 	movl $16, %eax		# ioctl(2, TCGETS): a terminal holds nobody's data
 	movl $2, %edi
 	movl $0x5401, %esi
-	leaq .Larctally_spare_tcb+576(%rip), %rdx
+	leaq .Larctally_spare+8(%rip), %rdx
 	syscall
 	testq %rax, %rax
 	jnz 8f
@@ -232,9 +117,12 @@ __arctally_destruct:
 	movq {detach}(%rip), %rax
 	testq %rax, %rax
 	jz 1f
-	leaq __arctally_module(%rip), %rdi
+	leaq __arctally_descriptor(%rip), %rdi
 	jmp *%rax
-1:	ret
+1:
+.Larctally_return:
+	endbr64
+	ret
 	.cfi_endproc
 	.size __arctally_destruct, .-__arctally_destruct
 )";
@@ -289,12 +177,12 @@ __arctally_doze:
 	.cfi_endproc
 	.size __arctally_doze, .-__arctally_doze
 
-# In: r11, the slot. Out: r11, a delta of zero.
+# Out: r11, a delta of zero.
 	.type __arctally_nod, @function
 __arctally_nod:
 	.cfi_startproc
 	endbr64
-	cmpq ${zero_word}, %r11
+	cmpq ${zero_word}, {counter_slot}(%rip)
 	jne 2f
 	movq %fs:0, %r11
 	cmpq %r11, .Larctally_first_thread(%rip)
@@ -320,8 +208,7 @@ __arctally_nod:
 
 std::string arch::moncontrol_code()
 {
-    return expand(R"(	.cfi_startproc
-	endbr64
+    return expand(R"(	endbr64
 	pushq %rdi
 	.cfi_adjust_cfa_offset 8
 	movq {runtime_data}(%rip), %rcx
@@ -332,6 +219,5 @@ std::string arch::moncontrol_code()
 1:	popq %rdi
 	.cfi_adjust_cfa_offset -8
 	jmp moncontrol@PLT
-	.cfi_endproc
 )");
 }

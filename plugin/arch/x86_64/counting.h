@@ -11,23 +11,30 @@ const std::pair<unsigned, const char *> general_registers[] = {
     {R12_REG, "%r12"}, {R13_REG, "%r13"}, {R14_REG, "%r14"}, {R15_REG, "%r15"},
 };
 
-// Goes to `skip`, with 0 in the register, if the module is asleep.
-inline std::string load_delta(const Counter &counter, const std::string &skip,
-                              const std::string &reg = "%r11")
-{
-    return expand(
-        counter.may_sleep ? R"(	movq {counter_slot}(%rip), {reg}
-	subq ${asleep}, {reg}
-	jz {skip}
-	movq %fs:{asleep}({reg}), {reg}
-)"
-                          : "\tmovq {counter_slot}(%rip), {reg}\n\tmovq %fs:({reg}), {reg}\n",
-        {{"asleep", std::to_string(ARCTALLY_ASLEEP_X86_64)}, {"skip", skip}, {"reg", reg}});
-}
+const char local_delta_operand[] = "%fs:__arctally_delta@tpoff";
 
 inline std::string add_base(const Counter &counter, const std::string &reg = "%r11")
 {
     return "\taddq " + counter.base_label() + "(%rip), " + reg + "\n";
+}
+
+// Puts the counter's block in the register. Goes to `skip`, with 0 there, if the module is asleep.
+inline std::string load_own_block(const Counter &counter, const std::string &skip,
+                                  const std::string &reg = "%r11")
+{
+    const char *text = counter.has_local_delta ? "\tmovq {local}, {reg}\n"
+                       : !counter.may_sleep
+                           ? "\tmovq {counter_slot}(%rip), {reg}\n\tmovq %fs:({reg}), {reg}\n"
+                           : R"(	movq {counter_slot}(%rip), {reg}
+	subq ${asleep}, {reg}
+	jz {skip}
+	movq %fs:{asleep}({reg}), {reg}
+)";
+    return expand(text, {{"asleep", std::to_string(ARCTALLY_ASLEEP_X86_64)},
+                         {"local", local_delta_operand},
+                         {"skip", skip},
+                         {"reg", reg}}) +
+           add_base(counter, reg);
 }
 
 inline std::string increment(int displacement, const std::string &reg = "%r11")

@@ -22,14 +22,14 @@ bool is_past_frame(const std::string &operand)
     return operand == "-128(%rsp)" || operand == "-120(%rsp)";
 }
 
-// The stubs' contracts are in bootstrap.cc. A call to a label enters the function anew.
+// The stubs' contracts are in stubs.cc. A call to any other label enters the function anew.
 std::vector<Effect> effects_of_call(const std::string &callee)
 {
-    if (callee[0] == '.')
+    if (callee[0] == '.' && callee != ".Larctally_early")
         return {{Effect::STOPS}};
     return {{Effect::USES_STACK},
             {Effect::WRITES, FLAGS_REG},
-            {Effect::WRITES, callee == "__arctally_indirect" ? unsigned{R10_REG} : R11_REG}};
+            {Effect::WRITES, callee == "__arctally_miss" ? unsigned{R10_REG} : R11_REG}};
 }
 
 } // namespace

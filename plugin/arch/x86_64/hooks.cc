@@ -42,7 +42,7 @@ std::string saving(const char *reg, const std::string &text)
 std::string reach_block(const arch::CallSite &site, const std::string &skip)
 {
     if (site.load == arch::Load::FAST)
-        return load_delta(site.counter, skip) + add_base(site.counter);
+        return load_own_block(site.counter, skip);
     return arch::load_block(site.counter, site.load) +
            (site.counter.may_sleep ? "\ttestq %r11, %r11\n\tjz " + skip + "\n" : "");
 }
@@ -51,7 +51,7 @@ std::string slow_path(rtx_insn *call, const Values &values)
 {
     std::string text = expand(R"(	movq {target}, %r11
 	movl ${salt}, %r10d
-	call __arctally_indirect
+	call __arctally_miss
 {label}:
 )",
                               values);
@@ -75,7 +75,7 @@ const char probe[] = R"(	movq {table_slot}(%rip), %r11
 	cmpq {spare}, {bucket_site}(%r11)
 	jne {label}_miss
 	incq {bucket_count}(%r11)
-	jmp {label}_done
+	jmp {label}_call
 {label}_miss:
 )";
 
@@ -139,11 +139,12 @@ bool emits_call(rtx_insn *call)
     return !get_call_rtx_from(call) || !CONST_INT_P(*call_target(call));
 }
 
-// If __arctally_early has had to set the zero word, the rest of the function runs as a subroutine,
+// If the stub has had to set the zero word, the rest of the function runs as a subroutine,
 // so that the word can be cleared when it returns.
 std::string early_hook(const std::string &label)
 {
-    return expand(R"(	call __arctally_early
+    return expand(R"(	leaq __arctally_descriptor(%rip), %r11
+	call .Larctally_early
 	jz {label}_ready
 	pushq %rax
 	call {label}_ready
@@ -155,34 +156,41 @@ std::string early_hook(const std::string &label)
                   {{"label", label}, {"zero_word", std::to_string(zero_word_offset())}});
 }
 
-// Until the runtime attaches there may be no thread pointer, so __arctally_enter looks first. Every
-// other hook runs after an entry hook.
-std::string entry_hook(const Counter &counter, const std::string &label)
+// The slot is negative once the runtime has attached. Before that there may be no thread pointer,
+// which the stub sees to. Every other hook runs after an entry hook.
+EntryHook entry_hook(const Counter &counter, const std::string &label, bool may_lack_thread_pointer)
 {
     Values values = {{"label", label},
-                     {"zero_word", std::to_string(zero_word_offset())},
-                     {"asleep", std::to_string(ARCTALLY_ASLEEP_X86_64)}};
-    values["test"] = expand(counter.may_sleep ? R"(	subq ${asleep}, %r11
-	jz {label}_counted
-	addq ${asleep}-{zero_word}, %r11
-)"
-                                              : "\tsubq ${zero_word}, %r11\n",
-                            values);
-    return expand(R"(	movq {counter_slot}(%rip), %r11
-{test}	jz {label}_no_delta
-	movq %fs:{zero_word}(%r11), %r11
+                     {"asleep", std::to_string(ARCTALLY_ASLEEP_X86_64)},
+                     {"delta", counter.has_local_delta ? local_delta_operand : "%fs:(%r11)"},
+                     {"stub", counter.has_local_delta ? "arrive_locally" : "arrive"}};
+    std::string text = counter.has_local_delta ? "" : "\tmovq {counter_slot}(%rip), %r11\n";
+
+    if (counter.may_sleep)
+        text += "\tsubq ${asleep}, %r11\n\tjz {label}_counted\n\taddq ${asleep}, %r11\n"
+                "\tjns {label}_new_thread\n";
+    else if (may_lack_thread_pointer)
+        text += "\ttestq %r11, %r11\n\tjns {label}_new_thread\n";
+    text += R"(	movq {delta}, %r11
 	testq %r11, %r11
-{label}_no_delta:
 	jz {label}_new_thread
-	.subsection 1
-{label}_new_thread:
-	call __arctally_enter
-	jmp {label}_count
-	.subsection 0
 {label}_count:
-)",
-                  values) +
-           add_base(counter) + increment(counter.displacement()) + label + "_counted:\n";
+)";
+    return {expand(text, values) + add_base(counter) + increment(counter.displacement()) + label +
+                "_counted:\n",
+            expand("{label}_new_thread:\n\tcall __arctally_{stub}\n\tjmp {label}_count\n", values)};
+}
+
+const char *system_call_mnemonic()
+{
+    return "syscall";
+}
+
+// An asm statement reads no flag that it has not set.
+std::string system_call_hook()
+{
+    return "\tleaq -128(%rsp), %rsp\n" +
+           with_stack_lowered(128, "\tcall __arctally_system_call\n\tleaq 128(%rsp), %rsp\n");
 }
 
 unsigned group_capacity()
@@ -218,7 +226,7 @@ std::string load_block(const Counter &group, Load form)
     if (form != Load::FAST)
         return form == Load::SHORT ? "\tcall __arctally_load\n" : "";
     std::string end = ".Larctally_load" + std::to_string(serial++);
-    return load_delta(group, end) + add_base(group) + end + ":\n";
+    return load_own_block(group, end) + end + ":\n";
 }
 
 std::string load_stub(const Counter &group)

@@ -1,4 +1,5 @@
 #include "plugin/arch.h"
+#include "plugin/select/asm_names.h"
 
 namespace
 {
@@ -127,15 +128,12 @@ bool needs_scratch(rtx_insn *call)
     return !hook_leaves_block(call);
 }
 
-// The assembler gives a jump two bytes if its target is near. A jump that it has moved off a
-// boundary only seems long, so the length is trusted only if the target is likely to be elsewhere.
-std::string room_to_widen(rtx_insn *call, const std::string &label)
+// The assembler gives a jump two bytes if its target is near.
+bool may_be_short(rtx_insn *call)
 {
     tree callee = called_function(call);
-    if (!SIBLING_CALL_P(call))
-        return "";
-    return callee && !DECL_EXTERNAL(callee) ? ".skip 3, 0xcc"
-                                            : ".skip ((.-" + label + ")<5)&3, 0xcc";
+    return SIBLING_CALL_P(call) &&
+           (!callee || !DECL_EXTERNAL(callee) || may_be_defined_in_asm(callee));
 }
 
 std::string door_code()

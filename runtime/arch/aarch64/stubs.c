@@ -163,11 +163,6 @@ static bool write_counting(struct stub_writer *writer, const struct stub_plan *p
     uint32_t *if_no_block = load_own(writer, writer->block_slot);
     advance_x16(writer, plan->counter);
     increment(writer);
-    if (plan->callee_pad && branch(BRANCH, (uintptr_t)writer->next, plan->callee_pad)) {
-        advance_x16(writer, (int64_t)plan->callee_counter - plan->counter);
-        increment(writer);
-        next = plan->callee_pad + PAD_SIZE;
-    }
     if (plan->keeps_scratch) {
         put(writer, 0xf9400bf1);
         put(writer, POP_SCRATCH);
@@ -186,10 +181,10 @@ bool is_pad(const struct module_image *code, uint64_t address)
     return bytes && memcmp(bytes, (const unsigned char[]){ARCTALLY_PAD_AARCH64}, PAD_SIZE) == 0;
 }
 
-bool may_skip(const struct module_image *code, uint64_t function, uint64_t size)
+/* These stubs go through every pad. */
+void expect_entry(const struct patch *call, const struct patch *entry)
 {
-    const uint32_t *first = image_bytes(code, function, sizeof *first);
-    return size == 0 || (size == sizeof *first && first && *first == BTI_C);
+    (void)call, (void)entry;
 }
 
 static uint32_t replaced(const struct patch *patch)

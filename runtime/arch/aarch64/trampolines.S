@@ -122,7 +122,7 @@ function \name, 160
 end_function \name, 160
 	.endm
 
-through_x16 enter_trampoline, thread_enter
+through_x16 enter_trampoline, thread_enter_module
 through_x16 block_trampoline, thread_block
 
 function pad_trampoline, 160
@@ -147,6 +147,21 @@ function indirect_trampoline, 160
 	bl call_saving_scalable
 	restore_general_registers
 end_function indirect_trampoline, 160
+
+/* The number goes just below the saved arguments, in the place of the saved return address. */
+function system_call_trampoline, 176
+	general_registers stp, str
+	mrs x9, nzcv
+	stp x9, x30, [sp, 160]
+	.cfi_offset x30, -8
+	str x8, [sp, 8]
+	add x0, sp, 8
+	bl notice_own_instruction
+	ldp x9, x30, [sp, 160]
+	str x30, [sp, 8]
+	msr nzcv, x9
+	general_registers ldp, ldr
+end_function system_call_trampoline, 176
 
 function call_saving_vectors, 528
 	vector_registers str

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 
 enum { CALL = 0xe8, JUMP = 0xe9, SHORT_JUMP = 0xeb, THROUGH_SLOT = 0xff, CALL_SLOT = 0x15 };
-enum { IF_EQUAL = 0x74, IF_UNEQUAL = 0x75, ADDRESS_PREFIX = 0x67, TRAP = 0xcc };
+enum { IF_EQUAL = 0x74, IF_UNEQUAL = 0x75, ADDRESS_PREFIX = 0x67 };
 enum { RAX = 0, RCX = 1, R11 = 11 };
 enum { STUB_START_ALIGNMENT = 16 };
 /* The header holds the two trampolines' addresses, and then a stub that goes to the first. */
@@ -144,20 +144,50 @@ static void write_indirect(struct stub_writer *writer, const struct stub_plan *p
     probe_table(writer, plan->target_register, salt_of_site(plan->address + PAD_SIZE));
 }
 
+/* Returns the branch that is taken unless the four bytes at `address` are these. */
+static unsigned char *compare_code(struct stub_writer *writer, uint64_t address, const char *bytes)
+{
+    PUT(writer, 0x81, 0x3d); /* cmpl $bytes, address(%rip) */
+    put_distance(writer, address - sizeof(uint32_t));
+    put_bytes(writer, bytes, sizeof(uint32_t));
+    return branch_ahead(writer, IF_UNEQUAL);
+}
+
+/* Saves two jumps. A breakpoint or a patch at the callee's start makes it fall through. */
+static void go_past_pad(struct stub_writer *writer, const struct stub_plan *plan,
+                        struct patch *patch)
+{
+    unsigned char *if_other_marker =
+        plan->callee_pad > plan->callee ? compare_code(writer, plan->callee, END_BRANCH) : NULL;
+    unsigned char *if_other_pad = compare_code(writer, plan->callee_pad, "\0\0\0");
+
+    patch->expectation = (uint8_t)((uintptr_t)if_other_pad - 2 - sizeof(uint32_t) - patch->stub);
+    increment(writer, plan->callee_counter);
+    PUT(writer, JUMP);
+    put_distance(writer, plan->callee_pad + PAD_SIZE);
+    if (if_other_marker)
+        land(writer, if_other_marker);
+    land(writer, if_other_pad);
+}
+
+void expect_entry(const struct patch *call, const struct patch *entry)
+{
+    memcpy((void *)(call->stub + call->expectation), entry->awake, sizeof(uint32_t));
+}
+
 /* Counts, and goes on to `next`; or returns, if that is none. */
 static bool write_counting(struct stub_writer *writer, const struct stub_plan *plan,
-                           struct call_target next)
+                           struct call_target next, struct patch *patch)
 {
     if (plan->keeps_scratch)
         PUT(writer, 0x41, 0x53); /* push %r11 */
     unsigned char *if_no_block = load_own(writer, writer->block_slot);
     increment(writer, plan->counter);
-    if (plan->callee_pad) {
-        increment(writer, plan->callee_counter);
-        next = (struct call_target){TARGET_CODE, plan->callee_pad + PAD_SIZE};
-    }
     if (plan->keeps_scratch)
         PUT(writer, 0x41, 0x5b);
+    else if (next.kind == TARGET_CODE && next.address == plan->callee &&
+             plan->callee_pad - plan->callee <= strlen(END_BRANCH))
+        go_past_pad(writer, plan, patch);
 
     if (next.kind == TARGET_SLOT)
         PUT(writer, THROUGH_SLOT, 0x25);
@@ -174,19 +204,12 @@ bool is_pad(const struct module_image *code, uint64_t address)
     return bytes && memcmp(bytes, (const unsigned char[]){ARCTALLY_PAD_X86_64}, PAD_SIZE) == 0;
 }
 
-bool may_skip(const struct module_image *code, uint64_t function, uint64_t size)
-{
-    const void *bytes = image_bytes(code, function, size);
-    return size == 0 || (size == 4 && bytes && memcmp(bytes, END_BRANCH, size) == 0);
-}
-
-/* The new branch ends where a call through a slot did, and takes the traps after a short jump. */
+/* The new branch ends where a call through a slot did. */
 static bool plan_direct(const struct module_image *code, uint64_t *address, struct patch *patch)
 {
     *address = after_fillers(code, *address);
     const unsigned char *bytes = image_bytes(code, *address, LONGEST_PATCH - 1);
-    if (!bytes || decode_call(code, *address).kind == TARGET_NONE ||
-        (bytes[0] == SHORT_JUMP && (bytes[2] != TRAP || bytes[3] != TRAP || bytes[4] != TRAP)))
+    if (!bytes || decode_call(code, *address).kind == TARGET_NONE || bytes[0] == SHORT_JUMP)
         return false;
 
     bool uses_slot = bytes[0] == THROUGH_SLOT;
@@ -224,7 +247,8 @@ bool write_stub(struct stub_writer *writer, const struct module_image *code,
                           plan->kind == STUB_DIRECT ? decode_call(code, address)
                           : plan->kind == STUB_ENTRY
                               ? (struct call_target){TARGET_CODE, address + PAD_SIZE}
-                              : (struct call_target){TARGET_NONE, 0});
+                              : (struct call_target){TARGET_NONE, 0},
+                          patch);
 }
 
 void leave_stub(const struct patch *patch, struct registers *registers)
@@ -238,8 +262,6 @@ void leave_stub(const struct patch *patch, struct registers *registers)
     } else if (patch->awake[patch->size - DIRECT_CALL_SIZE] == CALL) {
         registers->pc = address;
         registers->values[STACK_POINTER] += PUSHED_BY_CALL;
-    } else if (old[0] == SHORT_JUMP) {
-        registers->pc = address + 2 + (uint64_t)(int64_t)(int8_t)old[1];
     } else if (old[0] == THROUGH_SLOT) {
         memcpy(&distance, old + 2, sizeof distance);
         registers->pc = *(const uint64_t *)(address + LONGEST_PATCH + (uint64_t)(int64_t)distance);

@@ -49,7 +49,7 @@ function \name
 end_function \name
 	.endm
 
-through_r11 enter_trampoline, thread_enter
+through_r11 enter_trampoline, thread_enter_module
 through_r11 block_trampoline, thread_block
 
 function pad_trampoline
@@ -68,6 +68,20 @@ function indirect_trampoline
 	call count_indirect_call
 	restore_registers r11
 end_function indirect_trampoline
+
+/* The number and the arguments are saved in their order. */
+function system_call_trampoline
+	.irp reg, r11, rcx, r9, r8, r10, rdx, rsi, rdi, rax
+	pushq %\reg
+	.endr
+	movq %rsp, %rdi
+	andq $-16, %rsp
+	call notice_own_instruction
+	leaq -72(%rbp), %rsp
+	.irp reg, rax, rdi, rsi, rdx, r10, r8, r9, rcx, r11
+	popq %\reg
+	.endr
+end_function system_call_trampoline
 
 /* The parts of the XSAVE state that can hold arguments: SSE, AVX and the top of zmm0 to zmm15. */
 #define ARGUMENT_STATE 0x46
