@@ -60,13 +60,10 @@ bool is_rare(Frequency frequency)
     return is_function_cold() || frequency < once / 20;
 }
 
-// A push can overflow the stack, but so can the call itself.
+// A prologue can overflow the stack, but so can the call itself.
 bool may_fault(const rtx_insn *insn)
 {
-    rtx set = single_set(insn);
-    bool is_push =
-        set && MEM_P(SET_DEST(set)) && push_operand(SET_DEST(set), GET_MODE(SET_DEST(set)));
-    return may_trap_or_fault_p(is_push ? SET_SRC(set) : PATTERN(insn));
+    return !prologue_contains(insn) && may_trap_or_fault_p(PATTERN(insn));
 }
 
 // The call that is sure to follow each entry, if there is one: nothing on the way to it can branch

@@ -38,7 +38,8 @@ Link link_of_this_command()
                                "-nostartfiles", "-nodefaultlibs", "-nolibc"})
         if (has(option))
             return Link::UNKNOWN;
-    if (!variable || in_lto_p)
+    // The second compilation of -fcompare-debug is told nothing of the link.
+    if (!variable || in_lto_p || flag_compare_debug || flag_compare_debug_opt)
         return Link::UNKNOWN;
     // Code for a library may be linked as one by an option that only the linker sees.
     return has("-shared") || flag_shlib ? Link::DYNAMIC : Link::DYNAMIC_EXECUTABLE;

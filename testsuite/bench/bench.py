@@ -10,7 +10,7 @@ import large_program
 import waking
 from chart import bar_chart
 from measure import Command, Estimate, in_parallel, print_table, ratio_of, run_pairs, time_ratios
-from peers import ARCTALLY, BLOCKS, BUILDS, DORMANT, PEERS, PG, SOURCE, WOKEN, Peer, count_instructions
+from peers import ARCS, ARCTALLY, BLOCKS, BUILDS, DORMANT, EXECUTABLE, PEERS, PG, SOURCE, WOKEN, Peer, count_instructions
 from workloads import UNTUNED, WORKLOADS
 
 PARTS = ["time", "libraries", "untuned", "instructions", "dormant", "costs", "waits", "large", "dwarf"]
@@ -20,6 +20,7 @@ class Bench:
     def __init__(self, options: argparse.Namespace) -> None:
         self.work = options.work.resolve()
         self.rounds = options.rounds
+        self.builds = options.build or list(BUILDS)
         self.few_rounds = max(2, self.rounds // 3)
         self.workloads = {}
         for name, make in {**WORKLOADS, **UNTUNED}.items():
@@ -48,7 +49,7 @@ class Bench:
             pairs = in_parallel(lambda name: [(Command(self.words(name, "plain", is_short=True)).run(self.work),
                                                peer.wrap(self.words(name, peer.build, is_short=True)).run(self.work))], names)
         else:
-            rounds = self.rounds if peer in (ARCTALLY, BLOCKS, DORMANT, WOKEN) else self.few_rounds
+            rounds = self.rounds if peer in (ARCTALLY, EXECUTABLE, BLOCKS, ARCS, DORMANT, WOKEN) else self.few_rounds
             pairs = [run_pairs(self.work, Command(self.words(name, "plain", as_library)),
                                peer.wrap(self.words(name, peer.build, as_library)), rounds) for name in names]
         ratios = [time_ratios(runs) for runs in pairs]
@@ -56,6 +57,7 @@ class Bench:
                 max(other.output_bytes for runs in pairs for _, other in runs))
 
     def compare(self, title: str, peers: list[Peer], names: list[str], as_library: bool = False) -> dict[Peer, tuple]:
+        peers = [peer for peer in peers if peer.build in self.builds]
         self.build(names, ["plain", *(peer.build for peer in peers)], as_library)
         results = {peer: self.measure(peer, names, as_library) for peer in peers}
         print_table(title, [["profiler", *names, "geomean"]] +
@@ -76,11 +78,13 @@ class Bench:
             {"plain": 1.0, **{peer.name: geomean.value for peer, (_, geomean, _) in results.items()}}))
 
     def libraries(self) -> None:
-        self.compare("The same code in a shared library", [ARCTALLY], self.main, as_library=True)
+        self.compare("The same code in a shared library", [ARCTALLY, BLOCKS, ARCS], self.main, as_library=True)
 
     def untuned(self) -> None:
         if names := [name for name in self.workloads if name in UNTUNED]:
-            self.compare("Programs that the hooks were not tuned on", [ARCTALLY, BLOCKS, SOURCE, PG], names)
+            self.compare("Programs that the hooks were not tuned on", [ARCTALLY, EXECUTABLE, BLOCKS, ARCS, SOURCE, PG], names)
+        if "expat" in names:
+            self.compare("A library that loops over bytes", [ARCTALLY, BLOCKS, ARCS], ["expat"], as_library=True)
 
     def instructions(self) -> None:
         self.build(self.main, ["plain", "arctally"])
@@ -141,8 +145,9 @@ class Bench:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=pathlib.Path, required=True, help="a folder for the builds")
-    parser.add_argument("--rounds", type=int, default=12, help="pairs for arctally; its peers get a third as many")
+    parser.add_argument("--rounds", type=int, default=12, help="pairs for arctally; most of its peers get a third as many")
     parser.add_argument("--only", choices=[*WORKLOADS, *UNTUNED], action="append")
+    parser.add_argument("--build", choices=BUILDS, action="append", help="only the profilers that use this build")
     parser.add_argument("--part", choices=PARTS, action="append")
     options = parser.parse_args()
 

@@ -54,6 +54,7 @@ def count_instructions(work: pathlib.Path, words: list) -> int:
 BUILDS = {
     "plain": [],
     "arctally": PLUGIN,
+    "executable": [*PLUGIN, "-fplugin-arg-arctally-executable"],
     "source": [*PLUGIN, "-fplugin-arg-arctally-mode=source"],
     "blocks": [*PLUGIN, "-fplugin-arg-arctally-mode=blocks"],
     "dormant": [*PLUGIN, "-fplugin-arg-arctally-dormant"],
@@ -64,20 +65,23 @@ BUILDS = {
 
 ARCTALLY = Peer("arctally", "arctally", "exact calls and arcs; sampled stacks; threads, processes, libraries",
                 "counts of inlined calls")
+EXECUTABLE = Peer("arctally, `executable`", "executable", "the same", "objects that can go into a library")
 BLOCKS = Peer("arctally, blocks mode", "blocks", "the same, and exact instructions and lines", "instructions of plain code")
 SOURCE = Peer("arctally, source mode", "source", "the same, counted before inlining", "the optimized program's times")
 DORMANT = Peer("arctally, dormant", "dormant", "nothing until it is asked to", "-")
 WOKEN = Peer("arctally, woken", "dormant", "what arctally gives", "-", lambda words: Command(words, {"ARCTALLY_DIR": "profile"}))
 PG = Peer("-pg", "pg", "calls and arcs; sampled self time", "libraries, safe threads, measured total time, any end but exit")
+ARCS = Peer("-fprofile-arcs", "racy-arcs", "counts of branches and functions", "callers, time, safe threads, any end but exit",
+            under_gcov)
 PEERS = [
     ARCTALLY,
+    EXECUTABLE,
     BLOCKS,
     SOURCE,
     DORMANT,
     WOKEN,
     PG,
-    Peer("-fprofile-arcs", "racy-arcs", "counts of branches and functions", "callers, time, safe threads, any end but exit",
-         under_gcov),
+    ARCS,
     Peer("-fprofile-arcs, atomic", "arcs", "exact counts of branches and functions", "callers, time, any end but exit",
          under_gcov),
     Peer("perf record -g", "plain", "sampled stacks, the kernel's too; no rebuild", "counts; stacks without frame pointers",

@@ -117,10 +117,23 @@ def yaml_cpp(work: pathlib.Path) -> Workload:
                     is_cxx=True)
 
 
+def expat(work: pathlib.Path) -> Workload:
+    source = fetch("expat") / "expat" / "lib"
+    (work / "expat_config.h").write_text("".join(f"#define {setting}\n" for setting in (
+        "BYTEORDER 1234", "XML_GE 1", "XML_DTD", "XML_NS", "XML_CONTEXT_BYTES 1024", "HAVE_GETRANDOM")))
+    return Workload([*(source / f"xml{part}.c" for part in ("parse", "role", "tok")), DRIVERS / "expat-main.c"],
+                    [f"-I{work}", f"-I{source}"], [])
+
+
 WORKLOADS: dict[str, Callable[[pathlib.Path], Workload]] = {
     "Lua": lua,
     "Duktape": duktape,
     "tinyxml2": tinyxml2,
     "SQLite": sqlite,
 }
-UNTUNED: dict[str, Callable[[pathlib.Path], Workload]] = {"MuJS": mujs, "muParserX": muparserx, "yaml-cpp": yaml_cpp}
+UNTUNED: dict[str, Callable[[pathlib.Path], Workload]] = {
+    "MuJS": mujs,
+    "muParserX": muparserx,
+    "yaml-cpp": yaml_cpp,
+    "expat": expat,
+}

@@ -5,7 +5,7 @@ import signal
 import sys
 
 from blocks_case import BLOCKS, BlocksTest
-from harness import ABSENT, CC, HERE, INCLUDE, IS_X86, PLUGIN, SOURCES, add_tests, native_only, needs
+from harness import ABSENT, CC, HERE, INCLUDE, IS_X86, PLUGIN, SOURCES, add_tests, native_only, needs, x86_only
 from test_counts import own_flags
 from test_real_programs import LUA_SCRIPT
 
@@ -33,6 +33,19 @@ class Exact(BlocksTest):
         self.build(FLOW, "-g", "-pthread", BLOCKS)
         self.run_program("die", status=-signal.SIGKILL)
         self.assert_marked_lines(FLOW, cut_short=True)
+
+    @native_only
+    @x86_only
+    @needs("valgrind")
+    def test_every_round_of_a_stack_probe(self):
+        self.source("KEEP void big(void) { volatile char buffer[65536]; buffer[0] = 1; }\nKEEP void small(void) {}\n"
+                    "int main(void) { for (int i = 0; i < 100; i++) big(), small(); }")
+        for probes in "-fstack-clash-protection", "-fstack-check":
+            self.build("p.c", probes, *NOTHING_HIDDEN, flags=None, output="plain")
+            self.build("p.c", probes, *NOTHING_HIDDEN, BLOCKS)
+            self.run_program()
+            self.assertGreater(self.instructions()["big"], 100 * 16 * 3)
+            self.assert_callgrinds(self.folder / "plain")
 
     def test_ten_runs_are_identical(self):
         self.build(FLOW, "-pthread", BLOCKS)

@@ -23,14 +23,20 @@ class HotPath(ProgramTest):
         return (self.instructions_per_step("./ours", *arguments, **options) -
                 self.instructions_per_step("./plain", *arguments, **options))
 
-    def test_instructions_added_to_each_kind_of_call(self):
-        for name, flags in ("plain", None), ("ours", PLUGIN):
-            self.build("hot_path.c", "-DOTHER", "-c", output="other.o", flags=flags)
-            self.build("hot_path.c", "other.o", output=name, flags=flags)
-        limits = {"static": 1, "external": 12, "cached": 15, "table": 30}
+    def check_each_kind(self, limits, *options):
+        for name, flags, more in ("plain", None, ()), ("ours", PLUGIN, options):
+            self.build("hot_path.c", "-DOTHER", "-c", *more, output="other.o", flags=flags)
+            self.build("hot_path.c", "-c", *more, output="main.o", flags=flags)
+            self.build("main.o", "other.o", output=name, flags=flags)
         for kind, limit in limits.items():
             with self.subTest(kind):
                 self.assert_between(round(self.added(kind)), 1, limit)
+
+    def test_instructions_added_to_each_kind_of_call(self):
+        self.check_each_kind({"static": 1, "external": 12, "cached": 14, "table": 30})
+
+    def test_an_executable_needs_fewer(self):
+        self.check_each_kind({"static": 1, "external": 8, "cached": 12, "table": 30}, "-fplugin-arg-arctally-executable")
 
     def test_a_site_with_many_targets_costs_no_more(self):
         """The table grows as calls miss it, so more targets take more calls to warm up."""

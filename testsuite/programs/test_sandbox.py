@@ -45,6 +45,26 @@ class Sandbox(ProgramTest):
         report = self.run_both(f"int main(void) {{ if (CONFINE({NOTHING})) return 1; work(); return 0; }}", flags=PLUGIN)
         self.assert_exact(report)
 
+    @x86_only
+    def test_a_system_call_instruction_in_instrumented_code(self):
+        report = self.run_both(f"""
+            KEEP long raw(long number, long first, long second, long third)
+            {{
+                register long fourth __asm__("r10") = 0, fifth __asm__("r8") = 0;
+                __asm__ volatile("syscall" : "+a"(number) : "D"(first), "S"(second), "d"(third), "r"(fourth), "r"(fifth)
+                                 : "rcx", "r11", "memory");
+                return number;
+            }}
+            int main(void)
+            {{
+                struct sock_filter rules[] = {{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), {NOTHING}}};
+                struct sock_fprog filter = {{sizeof rules / sizeof *rules, rules}};
+                if (raw(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1, 0) || raw(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, (long)&filter)) return 1;
+                work();
+                return 0;
+            }}""")
+        self.assert_exact(report)
+
     def check_library(self, main, *link):
         self.library(self.source(INSTALL + f"""
             __attribute__((constructor)) static void confine(void)

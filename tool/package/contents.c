@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 struct contents {
-    bool has_code, has_records, has_counters, is_dormant;
+    bool has_code, has_records, has_origins, is_dormant;
 };
 
 static bool has_dormant_note(Elf_Scn *section)
@@ -45,7 +45,7 @@ static void read_sections(Elf *elf, struct contents *contents)
             continue;
         contents->has_code |= (header.sh_flags & SHF_EXECINSTR) != 0;
         contents->has_records |= strcmp(name, ARCTALLY_RECORDS_SECTION) == 0;
-        contents->has_counters |= strcmp(name, ARCTALLY_BASES_SECTION) == 0;
+        contents->has_origins |= strcmp(name, ARCTALLY_ORIGINS_SECTION) == 0;
         contents->is_dormant |= header.sh_type == SHT_NOTE && has_dormant_note(section);
     }
 }
@@ -65,9 +65,9 @@ static void read_members(int fd, Elf *archive, struct contents *contents)
 static const char *binary_fault(const struct contents *contents)
 {
     if (!contents->has_records)
-        return contents->has_counters ? "cannot be profiled: its section " ARCTALLY_RECORDS_SECTION
-                                        " was stripped"
-                                      : "is not instrumented";
+        return contents->has_origins ? "cannot be profiled: its section " ARCTALLY_RECORDS_SECTION
+                                       " was stripped"
+                                     : "is not instrumented";
     return contents->is_dormant ? NULL : "is instrumented, but not dormant";
 }
 

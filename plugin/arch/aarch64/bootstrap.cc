@@ -22,6 +22,9 @@ const char code[] = R"(
 __arctally_construct:
 	.cfi_startproc
 	hint 34
+	adrp x3, {runtime_data}	// another part's constructor may have attached the module
+	ldr x3, [x3, :lo12:{runtime_data}]
+	cbnz x3, .Larctally_return
 	stp x29, x30, [sp, -64]!
 	.cfi_def_cfa_offset 64
 	.cfi_offset x29, -64

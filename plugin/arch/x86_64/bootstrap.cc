@@ -13,6 +13,8 @@ const char code[] = R"(
 __arctally_construct:
 	.cfi_startproc
 	endbr64
+	cmpq $0, {runtime_data}(%rip)	# another part's constructor may have attached the module
+	jne .Larctally_return
 	.irp reg, rbx, rbp, r12, r13, r14
 	pushq %\reg
 	.cfi_adjust_cfa_offset 8

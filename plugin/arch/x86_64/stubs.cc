@@ -82,11 +82,11 @@ const char unattached[] = R"(
 	.popsection
 )";
 
+// It is not hidden, since a copy that objcopy has made local would be discarded with its group.
 const char local_delta[] = R"(
 	.pushsection .tbss.arctally,"awTG",@nobits,__arctally_delta,comdat
 	.balign 8
 	.weak __arctally_delta
-	.hidden __arctally_delta
 	.type __arctally_delta, @object
 	.size __arctally_delta, 8
 __arctally_delta:

@@ -12,8 +12,11 @@ KEPT long elsewhere(long value)
 #else
 long elsewhere(long value);
 
-KEPT static long nearby(long value)
+static volatile long sink;
+
+__attribute__((noinline)) static long nearby(long value)
 {
+    sink = value;
     return value + 1;
 }
 KEPT static long first(long value)
