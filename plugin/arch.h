@@ -80,6 +80,9 @@ EntryHook entry_hook(const Counter &counter, const std::string &label,
 const char *system_call_mnemonic();
 std::string system_call_hook();
 
+// What all names of the register for a system call's number have in them.
+const char *system_call_number_stem();
+
 struct CallSite {
     rtx_insn *call;
     std::string label; // the site's address, which an indirect hook defines

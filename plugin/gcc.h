@@ -5,6 +5,7 @@
 // GCC's system.h poisons names that the standard headers use, so those come first.
 #include <algorithm>
 #include <cstdint>
+#include <fstream>
 #include <map>
 #include <memory>
 #include <numeric>

@@ -109,9 +109,10 @@ enum loss {
     LOSS_SMALL_STACKS, /* from earlier runtimes: threads whose alternate stack was too small */
     LOSS_GUESSED,      /* calls through a lazy binding that was in doubt, and never observed */
     LOSS_CLONES,       /* children of a raw clone, which count in their parent's counters */
-    LOSS_LEFT,    /* no loss: processes that did not exit, but were not seen cut short either */
-    LOSS_COMMON,  /* calls counted in the common blocks, where threads can collide */
-    LOSS_SANDBOX, /* threads that a seccomp filter kept from being sampled */
+    LOSS_LEFT,      /* no loss: processes that did not exit, but were not seen cut short either */
+    LOSS_COMMON,    /* calls counted in the common blocks, where threads can collide */
+    LOSS_SANDBOX,   /* threads that a seccomp filter kept from being sampled */
+    LOSS_ABANDONED, /* no loss: threads that seem to have jumped out of a signal handler */
     LOSS_KINDS,
 };
 

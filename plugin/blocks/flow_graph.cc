@@ -28,6 +28,23 @@ bool is_sure_to_return(rtx_insn *call)
             (RTL_CONST_OR_PURE_CALL_P(call) && !RTL_LOOPING_CONST_OR_PURE_CALL_P(call)));
 }
 
+bool unit_calls_any(std::initializer_list<const char *> names)
+{
+    return std::any_of(names.begin(), names.end(), [](const char *name) {
+        return symtab_node::get_for_asmname(get_identifier(name)) != nullptr;
+    });
+}
+
+// Whether the unit arranges for code to be left at any instruction, and for the run to go on.
+bool abandons_code()
+{
+    static const bool does =
+        unit_calls_any({"pthread_setcanceltype"}) ||
+        (unit_calls_any({"signal", "__sysv_signal", "sigaction"}) &&
+         unit_calls_any({"siglongjmp", "longjmp", "_longjmp", "*__longjmp_chk", "__sigsetjmp"}));
+    return does;
+}
+
 class GraphMaker
 {
 public:
@@ -42,7 +59,7 @@ public:
             add_jumps(static_cast<int>(i));
         mark_unseen_entries();
         for (Block &block : graph.blocks)
-            block.may_leave |= block.out.empty();
+            block.may_leave |= block.out.empty() || abandons_code();
     }
 
 private:

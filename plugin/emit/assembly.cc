@@ -82,6 +82,21 @@ std::string with_stack_lowered(int bytes, const std::string &text)
            text + "\t.cfi_restore_state\n";
 }
 
+std::string with_registers_restored(const std::string &text)
+{
+    std::string restores;
+
+    if (!dwarf2out_do_cfi_asm())
+        return text;
+    for (unsigned number = 0; number < FIRST_PSEUDO_REGISTER; number++)
+        if (!crtl->abi->clobbers_full_reg_p(number) && df_regs_ever_live_p(number) &&
+            (!fixed_regs[number] || number == HARD_FRAME_POINTER_REGNUM))
+            restores += "\t.cfi_restore " + std::to_string(DWARF_FRAME_REGNUM(number)) + "\n";
+    return restores.empty()
+               ? text
+               : "\t.cfi_remember_state\n" + restores + text + "\t.cfi_restore_state\n";
+}
+
 void RecordWriter::set(size_t offset, size_t size, const std::string &expression)
 {
     fields_[offset] = {size, expression};

@@ -178,7 +178,8 @@ private:
         if (is_counted && call != uncounted_)
             need_block(call);
         loses_block |= !keeps;
-        now_ = keeps ? has_block : unknown_;
+        if (!keeps || call != uncounted_)
+            now_ = keeps ? has_block : unknown_;
         if (!keeps && has_room_after(call)) {
             now_ = graph_.add_source(frequency_ + price_of_size);
             places_.push_back({call, now_, frequency_, true});

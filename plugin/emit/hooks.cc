@@ -60,22 +60,25 @@ bool is_rare(Frequency frequency)
     return is_function_cold() || frequency < once / 20;
 }
 
-// A prologue can overflow the stack, but so can the call itself.
-bool may_fault(const rtx_insn *insn)
+bool is_inert(const rtx_insn *insn)
 {
-    return !prologue_contains(insn) && may_trap_or_fault_p(PATTERN(insn));
+    return !JUMP_P(insn) && !volatile_insn_p(PATTERN(insn)) && !has_asm_text(insn) &&
+           (prologue_contains(insn) ||
+            (!contains_mem_rtx_p(PATTERN(insn)) && !may_trap_or_fault_p(PATTERN(insn))));
 }
 
-// The call that is sure to follow each entry, if there is one: nothing on the way to it can branch
-// or fault. The entry's counter serves for it too.
+// The call that follows each entry at once, if there is one. The entry's counter serves for it too.
+// Only a prologue and a few moves may come between, since a signal handler might not return there.
 rtx_insn *certain_call()
 {
+    int moves_left = 3;
+
     for (rtx_insn *insn = get_insns(); insn && !LABEL_P(insn); insn = NEXT_INSN(insn)) {
         if (!NONDEBUG_INSN_P(insn) || arch::must_come_first(insn))
             continue;
         if (CALL_P(insn))
             return arch::is_counted_call(insn) && names_its_callee(insn) ? insn : nullptr;
-        if (JUMP_P(insn) || volatile_insn_p(PATTERN(insn)) || has_asm_text(insn) || may_fault(insn))
+        if (!is_inert(insn) || (!prologue_contains(insn) && moves_left-- == 0))
             break;
     }
     return nullptr;
@@ -89,7 +92,7 @@ void place_rare_text(const std::string &text, rtx_insn *entry)
             break;
         if ((JUMP_P(insn) && ANY_RETURN_P(PATTERN(insn))) ||
             (CALL_P(insn) && SIBLING_CALL_P(insn))) {
-            insert_after(insn, assembly(text));
+            insert_after(insn, assembly(with_registers_restored(text)));
             return;
         }
     }

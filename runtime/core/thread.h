@@ -19,7 +19,7 @@ struct thread_state {
     uint64_t rest_ns;          /* from then, until the next sample may be taken */
     stack_t program_stack;     /* the alternate stack that the program has set, if any */
     uint32_t sampling_round;
-    bool was_sampled, has_given_up, is_forking;
+    bool was_sampled, has_given_up, is_forking, has_left_handler;
     bool is_settling;         /* a tick would find its stacks half changed */
     bool thinks_tick_blocked; /* it has asked the kernel for that, past the C library */
     bool is_timer_held;       /* until its next woken call */

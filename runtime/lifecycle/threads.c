@@ -68,7 +68,7 @@ void thread_forget_local_delta(const struct arctally_module *module)
 }
 
 /* The executable's hooks copy the delta themselves at an entry. This serves where a thread's delta
-   changes in the middle of a function. */
+   changes in the middle of a function, or a fiber resumes one in another thread. */
 static void update_local_delta(void)
 {
     const struct attachment *attachment = LOAD(process.executable->attachment);
@@ -87,6 +87,7 @@ static int64_t enter_segment(size_t segment)
     thread.deltas[segment] = block_delta(lane, segment);
     if (!thread.deltas[segment])
         give_up();
+    update_local_delta();
     restore_signals(mask);
     return thread.deltas[segment];
 }

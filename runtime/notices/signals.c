@@ -8,6 +8,7 @@
 #include "runtime/time/sampler_memory.h"
 #include "runtime/time/timers.h"
 
+#include <setjmp.h>
 #include <sys/single_threaded.h>
 
 /* Runs `function`, unless sampling is being rearranged or this is a child of vfork. */
@@ -251,11 +252,28 @@ static void put_off_tick(void *unused)
     sampler_drop_tick();
 }
 
+/* A jump that unblocks a signal most likely leaves its handler, and the code that was interrupted.
+ */
+static bool unblocks_a_signal(const struct __jmp_buf_tag *target)
+{
+    uint64_t blocked = 0;
+
+    return target->__mask_was_saved &&
+           SYSCALL(rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked) == 0 &&
+           (blocked & ~target->__saved_mask.__val[0]);
+}
+
 /* A jump out of a handler on a small stack must not take a tick on its way, nor leave our signal
    blocked. */
 static bool before_jump(struct detour *call, uint64_t *arguments)
 {
-    (void)call, (void)arguments;
+    (void)call;
+    if (thread.lane && !thread.has_left_handler && unblocks_a_signal((const void *)arguments[0]) &&
+        gate_enter()) {
+        thread.has_left_handler = true;
+        note_loss(LOSS_ABANDONED, 1);
+        gate_leave();
+    }
     if (sampler_is_running() && thread.lane && is_on_small_stack()) {
         adjust(put_off_tick, NULL);
         SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &(uint64_t){signal_bit(settings.signal)}, NULL,

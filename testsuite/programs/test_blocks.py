@@ -47,6 +47,31 @@ class Exact(BlocksTest):
             self.assertGreater(self.instructions()["big"], 100 * 16 * 3)
             self.assert_callgrinds(self.folder / "plain")
 
+    def test_a_handler_that_jumps_leaves_no_count_in_code_that_never_ran(self):
+        self.source("""
+            #include <setjmp.h>
+            static sigjmp_buf again;
+            volatile int sum, done;
+            static void leave(int signal) { siglongjmp(again, signal); }
+            KEEP void walk(int *volatile nowhere)
+            {
+                for (int i = 0; i < 4; i++)
+                    if (i & 1)
+                        sum += *nowhere;
+                done++; // runs 0
+            }
+            int main(void)
+            {
+                signal(SIGSEGV, leave);
+                for (volatile int i = 0; i < 100; i++)
+                    if (!sigsetjmp(again, 1))
+                        walk(NULL); // runs 100
+            }""")
+        self.build("p.c", "-O0", "-g", BLOCKS)
+        self.run_program()
+        self.assert_marked_lines(self.folder / "p.c")
+        self.assertIn("jumped out of a signal handler", self.arctally("report").stdout)
+
     def test_ten_runs_are_identical(self):
         self.build(FLOW, "-pthread", BLOCKS)
         runs = [self.run_program() and self.instructions() for _ in range(10)]

@@ -162,7 +162,7 @@ class Compatibility(ProgramTest):
         self.assert_between(report.rows("busy")[0]["total_seconds"], 0.1, 0.3)
 
     def test_info_gives_the_version_of_the_profile(self):
-        for version in 1, 2:
+        for version in 1, 2, 3:
             self.assertRegex(self.arctally("info", "-i", HERE / "fixtures" / f"format-{version}").stdout,
                              f"format: +version {version}\n")
 
@@ -174,6 +174,12 @@ class Compatibility(ProgramTest):
         self.assertEqual({group["name"]: group["calls"] for group in report.data["groups"]}, {"run": 20, "run > part": 100})
         self.assertEqual([call["calls"] for call in report.data["syscalls"] if call["name"] == "write"], [7])
         self.assert_counts(self.report("-i", fixture, "--rank", "1", warnings=True), {"leaf": 60, ("work", "odd"): 30})
+
+    def test_format_version_3(self):
+        """Blocks mode at -O0: line 5 tests 300 numbers, line 6 takes each third, and line 8 the others."""
+        groups = self.report("-i", HERE / "fixtures" / "format-3", "--by", "line", warnings=True).data["groups"]
+        runs = {group["line"]: group["executions"] for group in groups}
+        self.assertEqual([runs[line] for line in (5, 6, 8)], [300, 100, 200])
 
 
 class Record(ProgramTest):

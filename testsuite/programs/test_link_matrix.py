@@ -83,6 +83,18 @@ class LinkMatrix(ProgramTest):
         self.run_program()
         self.assert_counts(self.report(), COUNTS)
 
+    def test_a_library_that_only_the_linker_knows_of(self):
+        self.build(self.write("part.c", PART), "-Wl,-shared", output="libpart.so", flags=PLUGIN)
+        self.build(self.write("p.c", MAIN), "-Done=api", "-Dtwo=api", "./libpart.so")
+        self.run_program()
+        self.assert_counts(self.report(), {"api": 100})
+
+    @x86_only
+    def test_an_assembler_that_hardens_code(self):
+        self.build("simple.c", "-Wa,-mlfence-after-load=yes", "-Wa,--no-warn")
+        self.run_program(status=None)
+        self.assert_counts(self.report(), {"helper": 20})
+
     def test_objects_that_are_promised_to_an_executable(self):
         for mode, arguments in MODES.items():
             promised = self.compile_all(["-fplugin-arg-arctally-executable", *arguments], PLUGIN)

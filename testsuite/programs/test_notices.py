@@ -80,7 +80,8 @@ class Addresses(ProgramTest):
 
     def test_a_static_program_may_have_a_variable_or_a_function_of_such_a_name(self):
         self.write("own.c", "int clone = 42; int prlimit(void) { return 7; }")
-        self.write("p.c", 'extern int clone, prlimit(void), printf(const char *, ...); int main(void) { printf("%d", ++clone + prlimit()); }')
+        self.write("p.c", 'extern int clone, prlimit(void), printf(const char *, ...);'
+                          'int main(void) { printf("%d", ++clone + prlimit()); }')
         self.assertEqual(self.assert_same_as_plain("p.c", "own.c", "-static"), "50")
 
 

@@ -33,7 +33,8 @@ class Pads(ProgramTest):
         def instructions(program):
             listing = self.command(binutil("objdump"), "-d", "--no-show-raw-insn", program).stdout
             bodies = re.findall(r"(?s)<(?:leaf|near|work)>:\n(.*?)\n\n", listing)
-            return [line for body in bodies for line in body.splitlines() if not re.search(r"nop|int3|test +\$0x0,%eax|xchg +%ax|\.word", line)]
+            return [line for body in bodies for line in body.splitlines()
+                    if not re.search(r"nop|int3|test +\$0x0,%eax|xchg +%ax|\.word", line)]
 
         self.build_dormant(CALLS + "int main(void) { work(); }")
         self.build("p.c", "-fno-ipa-ra", output="plain", flags=None)

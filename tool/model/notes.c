@@ -160,6 +160,10 @@ static void note_unseen_instructions(struct table *notes, const struct model *mo
                  format_string(
                      "instructions and line counts were read while code ran, and may be off by "
                      "the pass that each thread had under way; calls are exact"));
+    if (summary->losses[LOSS_ABANDONED])
+        add_note(notes,
+                 format_string("the program jumped out of a signal handler; instructions "
+                               "and line counts may be off by each pass that was cut short"));
     if (plain)
         add_note(notes, format_string("instructions leave out plain code, such as the C library, "
                                       "which got %" PRIu64 " of the calls",

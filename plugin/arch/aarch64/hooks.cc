@@ -181,6 +181,11 @@ EntryHook entry_hook(const Counter &counter, const std::string &label, bool)
             ""};
 }
 
+const char *system_call_number_stem()
+{
+    return "8";
+}
+
 const char *system_call_mnemonic()
 {
     return "svc";

@@ -181,6 +181,11 @@ EntryHook entry_hook(const Counter &counter, const std::string &label, bool may_
             expand("{label}_new_thread:\n\tcall __arctally_{stub}\n\tjmp {label}_count\n", values)};
 }
 
+const char *system_call_number_stem()
+{
+    return "ax";
+}
+
 const char *system_call_mnemonic()
 {
     return "syscall";

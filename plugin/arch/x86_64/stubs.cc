@@ -5,9 +5,10 @@ namespace
 {
 
 // Each object has this, and since it holds no relocation, the linker can merge the copies as it
-// does constants. In: r11, the descriptor.
+// does constants. The size leaves room for an assembler that hardens code.
+// In: r11, the descriptor.
 const char unattached[] = R"(
-	.pushsection .text.unlikely.arctally.shared,"axM",@progbits,256
+	.pushsection .arctally.text,"axM",@progbits,512
 	.balign 16
 # Out: r11, the thread's delta. Preserves every other register.
 .Larctally_arrive:
@@ -78,7 +79,7 @@ const char unattached[] = R"(
 	popq %\reg
 	.endr
 	ret
-	.org 256, 0xcc
+	.org 512, 0xcc
 	.popsection
 )";
 
