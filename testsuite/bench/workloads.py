@@ -120,7 +120,7 @@ def yaml_cpp(work: pathlib.Path) -> Workload:
 def expat(work: pathlib.Path) -> Workload:
     source = fetch("expat") / "expat" / "lib"
     (work / "expat_config.h").write_text("".join(f"#define {setting}\n" for setting in (
-        "BYTEORDER 1234", "XML_GE 1", "XML_DTD", "XML_NS", "XML_CONTEXT_BYTES 1024", "HAVE_GETRANDOM")))
+        "BYTEORDER 1234", "XML_GE 1", "XML_DTD 1", "XML_NS 1", "XML_CONTEXT_BYTES 1024", "HAVE_GETRANDOM")))
     return Workload([*(source / f"xml{part}.c" for part in ("parse", "role", "tok")), DRIVERS / "expat-main.c"],
                     [f"-I{work}", f"-I{source}"], [])
 
