@@ -203,6 +203,8 @@ class ProgramTest(unittest.TestCase):
     def build(self, *arguments, output="prog", flags=SPECS, status=0):
         """An argument that names a file in sources/ stands for it. `flags=None` makes a plain build."""
         words = [str(SOURCES / word if (SOURCES / word).is_file() else word) for word in arguments]
+        if "-fuse-ld=mold" in words:
+            words.append("-Wl,--no-fork")  # Its child would keep the output open after the link has ended.
         suffixes = {pathlib.Path(word).suffix for word in words}
         compiler = CXX if ".cc" in suffixes else FC if ".f90" in suffixes else CC
         if not shutil.which(compiler[0]):

@@ -69,6 +69,7 @@ class DebugFiles(SymbolCase):
     def check_memory(self, prepare):
         self.compile(WITH_ID)
         prepare(self)
+        self.environment["ARCTALLY_SIGNAL"] = "none"  # A sample would have the file kept open for its lines.
         self.profile()
         result = self.command("valgrind", "--xml=yes", "--xml-file=memory.xml", "--show-leak-kinds=all", "--num-callers=50",
                               "arctally", "report")
