@@ -203,14 +203,16 @@ class ProgramTest(unittest.TestCase):
     def build(self, *arguments, output="prog", flags=SPECS, status=0):
         """An argument that names a file in sources/ stands for it. `flags=None` makes a plain build."""
         words = [str(SOURCES / word if (SOURCES / word).is_file() else word) for word in arguments]
-        if "-fuse-ld=mold" in words:
-            words.append("-Wl,--no-fork")  # Its child would keep the output open after the link has ended.
         suffixes = {pathlib.Path(word).suffix for word in words}
         compiler = CXX if ".cc" in suffixes else FC if ".f90" in suffixes else CC
         if not shutil.which(compiler[0]):
             self.skipTest(f"needs {compiler[0]}")
-        return self.command(*compiler, "-O2", "-D_GNU_SOURCE", *([flags] if flags else []), *words, "-o", output,
-                            status=status)
+        result = self.command(*compiler, "-O2", "-D_GNU_SOURCE", *([flags] if flags else []), *words, "-o", output,
+                              status=status)
+        # mold's output can stay open for writing after the link has ended, and then can't be run. A copy always can.
+        if "-fuse-ld=mold" in words and result.returncode == 0:
+            os.replace(shutil.copy(self.folder / output, self.folder / "copy"), self.folder / output)
+        return result
 
     def library(self, *arguments, output, flags=SPECS):
         self.build("-shared", "-fPIC", *arguments, output=output, flags=flags)
