@@ -18,6 +18,11 @@ extern struct process process;
 /* False in a child of vfork, and in one whose fork gave no notice. */
 bool is_own_process(void);
 
+static inline bool is_own_profiled_process(void)
+{
+    return process.number && is_own_process();
+}
+
 /* Gives the calling process its number in the arena. */
 void process_join_arena(void);
 /* The same in a new child. */

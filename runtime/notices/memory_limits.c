@@ -80,7 +80,7 @@ static bool lock_without_ours(int flags)
 static bool before_lock_memory(struct detour *call, uint64_t *arguments)
 {
     (void)arguments;
-    if (!process.number || !is_own_process())
+    if (!is_own_profiled_process())
         return false;
     call->kept[0] = (uint64_t)errno;
     give_back_spare_room(FRUGAL_SIGNAL_STACK);

@@ -30,7 +30,7 @@ static void record_leaving(void *unused)
 /* Returns whether this is the process that is being profiled, and not a child of vfork. */
 static bool prepare_to_leave(bool is_cramped)
 {
-    if (!process.number || !is_own_process())
+    if (!is_own_profiled_process())
         return false;
     if (gate_enter()) {
         call_with_room(record_leaving, NULL, is_cramped);

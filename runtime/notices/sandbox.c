@@ -22,11 +22,6 @@
 /* Whether the program seems about to install a filter with an instruction of its own. */
 static bool is_suspected;
 
-static bool is_own_profiled_process(void)
-{
-    return process.number && is_own_process();
-}
-
 static bool reaches(const struct filter *filter, const struct arena_lane *lane)
 {
     return lane->process == process.number &&
