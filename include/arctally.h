@@ -6,6 +6,7 @@
 #ifndef ARCTALLY_H
 #define ARCTALLY_H
 
+#include <errno.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -58,6 +59,7 @@ enum arctally_request_ {
 };
 
 #define ARCTALLY_SERVE_NAME_ "__arctally_serve_v1"
+#define ARCTALLY_KEY_OF_SERVE_ 0x61726300
 typedef int arctally_server_(int request, const char *text, void *result);
 
 #ifndef ARCTALLY_TYPES_ONLY_
@@ -76,9 +78,11 @@ extern int arctally_serve_(int, const char *, void *) __asm__(ARCTALLY_SERVE_NAM
 extern const char arctally_runtime_[] __asm__("__arctally_dormant_runtime")
     __attribute__((__weak__, __visibility__("hidden")));
 static void *arctally_dlsym_(void *, const char *) __attribute__((__weakref__("dlsym")));
+static unsigned long arctally_getauxval_(unsigned long) __attribute__((__weakref__("getauxval")));
 
 union arctally_symbol_ {
     void *address;
+    unsigned long number;
     arctally_server_ *serve;
     void *(*open)(const char *, int);
 };
@@ -95,6 +99,11 @@ static int arctally_send_(int request, const char *text, void *result)
     if (arctally_serve_)
         return arctally_serve_(request, text, result);
     server.address = __atomic_load_n(&found.address, __ATOMIC_RELAXED);
+    if (!server.address && arctally_getauxval_) { /* a runtime from `arctally ctl wake` answers */
+        int saved = errno;
+        server.number = arctally_getauxval_(ARCTALLY_KEY_OF_SERVE_);
+        errno = saved;
+    }
     if (!server.address && arctally_dlsym_) {
         loader.address = arctally_dlsym_(ARCTALLY_NULL_, "dlopen");
         if (request == ARCTALLY_START_ && arctally_runtime_ && loader.address &&

@@ -132,6 +132,10 @@ rtx register_call_pattern(rtx_insn *call);
 
 // A line of assembly with the instruction that the runtime knows as a pad.
 std::string pad();
+// A pad at `label` that can be armed: led to the door by a call. One that counts can be too, if the
+// second says so.
+std::string door_pad(const std::string &label, bool keeps_return_address);
+bool can_arm_counting_pads();
 // Assembly that is never run, with an ordinary relocation against `label`.
 std::string reference_to(const std::string &label);
 // A general register's number in instructions.
@@ -163,12 +167,13 @@ std::string indirect_stub();
 std::string system_call_stub();
 
 // __arctally_doze, a dormant module's constructor: it goes on to __arctally_construct only if the
-// runtime is there already, or the environment has a value for .Larctally_wake_variable. Until the
-// runtime attaches, __arctally_arrive leads to __arctally_nod, which puts the module to sleep.
+// runtime is there already, or the environment has a value for .Larctally_wake_variable; or else to
+// a runtime that getauxval tells of. Until the runtime attaches, __arctally_arrive leads to
+// __arctally_nod, which puts the module to sleep.
 std::string dormant_code();
 
-// __arctally_door, which takes an arctally_summons and leaves its answer at .Larctally_answer; or
-// "" if a running process can't be woken on this processor.
+// __arctally_door, for the arctally_door at .Larctally_door; and __arctally_retire, a dormant
+// module's destructor.
 std::string door_code();
 
 // __arctally_moncontrol, which passes its argument to the runtime and then to moncontrol.

@@ -35,6 +35,7 @@
 #include "gimple-iterator.h"
 #include "gimplify.h"
 #include "cgraph.h"
+#include "calls.h"
 #include "context.h"
 #include "except.h"
 #include "sreal.h"

@@ -6,7 +6,6 @@
 #include "runtime/control/regions.h"
 #include "runtime/control/requests.h"
 #include "runtime/control/restart.h"
-#include "runtime/control/summons.h"
 #include "runtime/core/gate.h"
 #include "runtime/core/process.h"
 #include "runtime/core/runtime_lock.h"
@@ -16,6 +15,8 @@
 #include "start.h"
 
 #include <sys/auxv.h>
+
+_Static_assert(ARCTALLY_KEY_OF_SERVE_ == ARCTALLY_KEY_OF_SERVE, "the public header has a copy");
 
 static bool was_started_by_request;
 
@@ -31,68 +32,63 @@ static int wake(const char *path)
 static int start_locked(const char *chosen, uint64_t *mask)
 {
     static struct failure failure;
-    const char *path = chosen ? absolute_path(chosen) : NULL;
 
+    if (summons.is_dismissed && summons.is_attached) { /* the request to sleep is still pending */
+        process_fall_asleep();
+        STORE(summons.answered, summons.serial);
+    }
+    if (!chosen && process.is_asleep)
+        chosen = settings.profile_path ? settings.profile_path : DEFAULT_PROFILE;
+    const char *path = chosen ? absolute_path(chosen) : NULL;
     if (chosen && !path)
         return -ENOENT;
     int directory = path ? run_begin(path, RUN_JOIN, &failure) : -1;
     if (path && directory < 0)
         return -failure.error;
-    int error = process.number ? process_restart(directory, path, mask) : wake(path);
+    process.is_summoned &= !process.is_asleep;
+    int error = process.number
+                    ? process_restart((struct arena_place){directory, path}, SWITCH_ON, mask)
+                    : wake(path);
     close_file(directory);
-    if (error && path && process.has_arena_file) /* it stays in the run that it was in */
-        close_file(run_begin(settings.profile_path, RUN_JOIN, &failure));
     run_settle();
+    if (process.has_arena_file || error)
+        run_release();
     return error;
 }
 
-/* A thread that was summoned takes no sample here: a tick would cut short the call that it was in.
- */
-static int start(const char *directory, bool is_summoned)
+static int start(const char *directory)
 {
     if (directory && !directory[0])
         return ARCTALLY_INVALID;
     if (getauxval(AT_SECURE))
         return ARCTALLY_UNAVAILABLE;
 
-    uint64_t mask = runtime_lock(), held = mask;
-    bool was_dormant = !process.number;
-    int result = was_started_by_request || (is_summoned && is_started())
-                     ? ARCTALLY_ALREADY
-                     : outcome(start_locked(directory, &mask));
+    uint64_t mask = runtime_lock();
+    bool was_dormant = !process.number || summons.is_dismissed;
+    bool was_asked = was_started_by_request || process.is_summoned;
+    int result =
+        was_asked && is_started() ? ARCTALLY_ALREADY : outcome(start_locked(directory, &mask));
     was_started_by_request |= result == ARCTALLY_OK;
     if (result == ARCTALLY_OK) {
         settings_export();
         pads_wake_all();
     }
-    runtime_unlock(is_summoned ? held : mask);
-    if (was_dormant && process.number)
+    runtime_unlock(mask);
+    if (was_dormant && is_started()) {
         modules_wake(false);
-    if (was_dormant && process.number && !is_summoned)
         thread_enter_all();
-    if (result == ARCTALLY_OK && is_summoned)
-        note_loss(LOSS_SWITCHES, 1); /* calls were under way */
+    }
     return result;
 }
 
-static int fall_asleep(void)
-{
-    settings_withdraw();
-    return pads_sleep_all();
-}
-
-/* A summoned thread writes no classic files, since it has work of its own to do. */
-static int stop(bool is_summoned)
+static int stop(void)
 {
     uint64_t mask = runtime_lock();
     int result = ARCTALLY_NOT_STARTED;
 
     if (is_started()) {
         int error = process_stop(&mask);
-        was_started_by_request &= error != 0;
-        result = outcome(error         ? error
-                         : is_summoned ? fall_asleep()
-                                       : dump_classic_files(DUMP_ON_REQUEST));
+        result = outcome(error ? error : dump_classic_files(DUMP_ON_REQUEST));
         arena_drop_pages();
     }
     runtime_unlock(mask);
@@ -133,15 +129,16 @@ static int add_iterations(const uint64_t *count)
 
 int serve(int request, const char *text, void *result)
 {
-    if (request == ARCTALLY_REQUEST_WAKE || request == ARCTALLY_REQUEST_SLEEP) {
-        int answer = request == ARCTALLY_REQUEST_WAKE ? start(text, true) : stop(true);
-        summons_honour_signals(result);
-        return answer;
-    }
+    uint64_t guest = find_guest(ARCTALLY_KEY_OF_SERVE);
+
+    if (guest)
+        return ((arctally_server_ *)guest)(request, text, result);
+    if (is_stray_copy())
+        return ARCTALLY_UNAVAILABLE;
     if (request == ARCTALLY_START_)
-        return start(text, false);
+        return start(text);
     if (request == ARCTALLY_STOP_)
-        return stop(false);
+        return stop();
     if (request == ARCTALLY_STATUS_)
         return serve_status(result);
     if (request >= ARCTALLY_REGION_BEGIN_ && request <= ARCTALLY_REGION_END_)

@@ -1,6 +1,5 @@
 #include "attach.h"
 
-#include "lib/base/footprint.h"
 #include "runtime/control/dormant.h"
 #include "runtime/control/requests.h"
 #include "runtime/core/inherited_filters.h"
@@ -52,19 +51,19 @@ static void add_early_counts(const struct arctally_module *module)
         add_early_arcs(descriptor_at(attachment, i));
 }
 
-/* Returns whether this call has attached it. */
-static bool attach_or_say(struct arctally_module *module, bool at_start_up)
+bool attach_or_say(struct arctally_module *module, bool at_start_up)
 {
     static const struct arctally_services services = {pause_or_resume};
     static struct failure failure; /* guarded by the lock */
 
-    uint64_t mask = runtime_lock();
     struct object *object = loaded_object_at((uintptr_t)module);
     bool is_new = !object || !module->runtime_data;
     if (object && is_new && object->link_map)
         watch_c_library(object->link_map);
     bool is_attached = object && is_new && module_attach(module, object, services, &failure);
 
+    if (object)
+        tell_door(&object->image, false);
     if (is_attached)
         pads_wake(module->runtime_data);
     if (is_new && !is_attached)
@@ -73,6 +72,13 @@ static bool attach_or_say(struct arctally_module *module, bool at_start_up)
         blame(&failure, object->path);
         say(at_start_up, "not counting the calls of ", failure.message);
     }
+    return is_attached;
+}
+
+static bool lock_and_attach(struct arctally_module *module, bool at_start_up)
+{
+    uint64_t mask = runtime_lock();
+    bool is_attached = !summons.is_dismissed && attach_or_say(module, at_start_up);
     runtime_unlock(mask);
     return is_attached;
 }
@@ -97,7 +103,7 @@ void modules_wake(bool at_start_up)
     EACH (struct arctally_module *const, module, &dormant) {
         int64_t slot = LOAD((*module)->counter_slot) & ~ARCTALLY_UNATTACHED_AARCH64;
         bool has_started = LOAD((*module)->indirect) != 0;
-        if (!attach_or_say(*module, at_start_up) || !at_start_up)
+        if (!lock_and_attach(*module, at_start_up) || !at_start_up)
             continue;
         add_early_counts(*module);
         if (slot == ARCTALLY_ASLEEP_X86_64 || slot == ARCTALLY_ASLEEP_AARCH64 ||
@@ -107,29 +113,32 @@ void modules_wake(bool at_start_up)
     zone_release(&zone);
 }
 
-/* A runtime that is linked in starts before the program's libraries, whose constructors may already
-   install a filter. */
-__attribute__((constructor)) static void watch_early(void)
+uint64_t find_guest(uint64_t key)
 {
-    inherit_filters();
-    footprint_begin(getauxval(AT_PAGESZ));
-    uint64_t mask = runtime_lock();
-    if (will_program_start())
-        watch_c_library(NULL);
-    runtime_unlock(mask);
+    int saved = errno;
+    uint64_t entry = summons.is_guest || process.number ? 0 : getauxval(key);
+
+    errno = saved;
+    return entry;
 }
 
 void attach_module(struct arctally_module *module, int at_start_up)
 {
+    uint64_t guest = find_guest(ARCTALLY_KEY_OF_ATTACH);
+
+    if (guest)
+        ((void (*)(struct arctally_module *, int))guest)(module, at_start_up);
+    if (guest || is_stray_copy())
+        return;
     inherit_filters();
     thread_forget_local_delta(module);
     uint64_t mask = runtime_lock();
     bool is_first = !process.number;
-    bool sleeps = is_first && stays_dormant(module);
+    bool sleeps = (is_first || summons.is_dismissed) && stays_dormant(module);
     bool is_profiled = !sleeps && process_start(module, at_start_up);
     runtime_unlock(mask);
 
-    if (is_profiled && attach_or_say(module, at_start_up))
+    if (is_profiled && lock_and_attach(module, at_start_up))
         add_early_counts(module);
     if (is_profiled && is_first)
         modules_wake(at_start_up);

@@ -13,7 +13,7 @@ int register_atexit(void (*function)(void *), void *argument, void *module) __as
 static void finish(void *unused)
 {
     (void)unused;
-    if (!is_own_process())
+    if (!is_own_profiled_process())
         return;
 
     struct arena_lane *lane = thread_lane();

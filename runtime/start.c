@@ -8,6 +8,7 @@
 #include "runtime/arch/arch.h"
 #include "runtime/control/regions.h"
 #include "runtime/control/toggle.h"
+#include "runtime/core/gate.h"
 #include "runtime/core/messages.h"
 #include "runtime/core/process.h"
 #include "runtime/core/process_state.h"
@@ -41,6 +42,8 @@ static enum switch_state open_store(uint64_t block_size, bool at_start_up)
 
     int error = arena_create(directory, settings.profile_path, block_size);
     run_settle();
+    if (!error)
+        run_release();
     process.has_arena_file = !error;
     if (error && directory >= 0) {
         profile_mark_loss(directory, error);
@@ -81,7 +84,13 @@ bool process_start(const void *first_module, bool at_start_up)
         return false;
     }
     settings_read(at_start_up);
-    enum switch_state state = open_store(likely_block_size(first_module), at_start_up);
+    /* It starts in memory, from where process_restart takes it. */
+    process.lacks_fork_handlers = process.is_asleep = summons.is_dismissed = is_serving();
+    if (process.is_asleep)
+        arena_create(-ENOENT, NULL, likely_block_size(first_module));
+    enum switch_state state = process.is_asleep
+                                  ? SWITCH_STOPPED
+                                  : open_store(likely_block_size(first_module), at_start_up);
     if (!arena)
         return false;
     if (settings.classic_path != settings.profile_path)
@@ -90,12 +99,17 @@ bool process_start(const void *first_module, bool at_start_up)
     process_state_init(state);
     regions_init();
     settings_export();
+    process_learn_id();
     watch_c_library(NULL);
     object_mapping(process.executable);
     record_canonical_stubs(process.executable);
     fork_init();
-    sampler_init(at_start_up);
+    if (process.is_asleep)
+        gate_close();
+    else
+        sampler_init(at_start_up);
     process_join_arena();
     toggle_init(at_start_up);
+    summons.is_attached = summons.is_started = !process.is_asleep;
     return true;
 }

@@ -8,7 +8,7 @@ import sys
 
 # A folder may use those before it. A file at the top of a tree, "", may use all.
 ORDER = {
-    "lib": ["layout", "base", "profile", "store"],
+    "lib": ["layout", "base", "profile", "describe", "store"],
     "runtime": ["arch", "core", "loader", "count", "time", "control", "lifecycle", "notices", ""],
     "tool": ["util", "distro", "symbols", "input", "model", "compare", "view", "export", "live", "record", "observe",
              "wake", "build", "package", "rebuild", "cmd"],

@@ -16,13 +16,13 @@ static uint64_t steps_taken;
 static struct filter *newest;
 /* Stands in for those that find no room, and is never withdrawn. */
 static struct filter overflow;
-static bool has_overflowed;
+static bool has_overflowed, doubts_threads;
 
 static int32_t under_way;
 
 static _Thread_local struct {
     uint32_t first_foreign; /* the serial of the first filter that it can't have inherited, or 0 */
-    bool is_in_child;
+    bool is_in_child, is_trusted;
 } own __attribute__((tls_model("initial-exec")));
 
 #define NOT_BLOCKED (UINT64_C(1) << (SIGKILL - 1))
@@ -44,7 +44,7 @@ static bool allows(long number, const long *arguments)
         if (binds && !filter_allows(filter->code, filter->length, number, arguments))
             return false;
     }
-    return !LOAD(has_overflowed);
+    return !LOAD(has_overflowed) && !guard_is_thread_in_doubt();
 }
 
 static void begin_call(void)
@@ -129,6 +129,30 @@ struct filter *guard_announce(const struct sock_filter *code, size_t length,
     return filter;
 }
 
+void guard_learn(const struct sock_filter *code, size_t length)
+{
+    for (const struct filter *filter = LOAD(newest); filter; filter = filter->older)
+        if (filter->scope == FILTER_OF_PROCESS && LOAD(filter->state) == FILTER_IN_FORCE &&
+            filter->length == length && memcmp(filter->code, code, length * sizeof *code) == 0)
+            return;
+    STORE(guard_announce(code, length, FILTER_OF_PROCESS)->state, FILTER_IN_FORCE);
+}
+
+void guard_doubt_threads(bool doubts)
+{
+    STORE(doubts_threads, doubts);
+}
+
+void guard_trust_thread(void)
+{
+    own.is_trusted = true;
+}
+
+bool guard_is_thread_in_doubt(void)
+{
+    return LOAD(doubts_threads) && !own.is_trusted;
+}
+
 struct filter *guard_newest(void)
 {
     return LOAD(newest);
@@ -142,6 +166,7 @@ int guard_calls_under_way(void)
 void guard_meet_thread(void)
 {
     const struct filter *filter = LOAD(newest);
+    own.is_trusted |= !LOAD(doubts_threads);
     if (!own.first_foreign)
         own.first_foreign = filter ? filter->serial + 1 : 1;
 }

@@ -40,6 +40,14 @@ struct filter {
 struct filter *guard_announce(const struct sock_filter *code, size_t length,
                               enum filter_scope scope);
 struct filter *guard_newest(void);
+/* For a filter that is in force already, and may be known. */
+void guard_learn(const struct sock_filter *code, size_t length);
+
+/* A thread that ran before we came may have filters that we have not seen. While there is such a
+   doubt, only a thread that is trusted makes any call. */
+void guard_doubt_threads(bool doubts);
+void guard_trust_thread(void);
+bool guard_is_thread_in_doubt(void);
 
 /* Those that have been judged and are not over, in all threads. A guarded_block counts as one until
    it is undone. */

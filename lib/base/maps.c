@@ -8,16 +8,37 @@
 
 enum { BUFFER_SIZE = 4 * PATH_MAX };
 
+size_t length_without_deleted(const char *path)
+{
+    return strlen(path) - (has_suffix(path, " (deleted)") ? strlen(" (deleted)") : 0);
+}
+
+static const char *next_field(const char *field)
+{
+    while (*field && *field != ' ')
+        field++;
+    while (*field == ' ')
+        field++;
+    return field;
+}
+
+/* A line is "START-END rwxp OFFSET MAJOR:MINOR INODE PATH". */
 static struct mapped_range parse_line(const char *line)
 {
     struct mapped_range range = {0};
 
     line += read_hexadecimal(line, &range.start);
     if (*line == '-')
-        line += 1 + read_hexadecimal(line + 1, &range.end);
-    range.is_writable = has_prefix(line, " rw");
-    range.path = strchr(line, '/');
-    range.path = range.path ? range.path : "";
+        read_hexadecimal(line + 1, &range.end);
+    line = next_field(line);
+    range.is_writable = has_prefix(line, "rw");
+    range.is_executable = line[0] && line[1] && line[2] == 'x';
+    range.is_shared = line[0] && line[1] && line[2] && line[3] == 's';
+    read_hexadecimal(line = next_field(line), &range.offset);
+    for (line = next_field(next_field(line)); *line >= '0' && *line <= '9'; line++)
+        range.inode = 10 * range.inode + (uint64_t)(*line - '0');
+    range.label = next_field(line);
+    range.path = *range.label == '/' ? range.label : "";
     return range;
 }
 

@@ -47,11 +47,35 @@ void unmap(const void *start, size_t size)
     SYSCALL(munmap, start, size);
 }
 
+bool move_mapping(void *from, size_t size, void *to)
+{
+    if (SYSCALL(mremap, from, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, to) < 0) {
+        unmap(from, size);
+        return false;
+    }
+    footprint_remove((uintptr_t)from, size);
+    return true;
+}
+
+bool map_over(void *start, size_t size, int fd, uint64_t offset)
+{
+    const int protection = PROT_READ | PROT_WRITE;
+
+    if (!footprint_would_be_locked())
+        return SYSCALL(mmap, start, size, protection, MAP_SHARED | MAP_FIXED, fd, offset) >= 0;
+    void *unlocked = map_file(fd, offset, size, protection, MAP_SHARED);
+    return unlocked && move_mapping(unlocked, size, start);
+}
+
 /* A requeue of no waiters only compares the word. */
+long compare_word(uint64_t word, uint32_t value)
+{
+    return SYSCALL(futex, word, FUTEX_CMP_REQUEUE | FUTEX_PRIVATE_FLAG, 0, 0, word, value);
+}
+
 static long try_to_read(uint64_t address)
 {
-    uint64_t word = address - address % sizeof(uint32_t);
-    long result = SYSCALL(futex, word, FUTEX_CMP_REQUEUE | FUTEX_PRIVATE_FLAG, 0, 0, word, 0);
+    long result = compare_word(address - address % sizeof(uint32_t), 0);
     return result == -EAGAIN ? 0 : result;
 }
 
@@ -71,6 +95,12 @@ bool is_writable(uint64_t address)
     uint64_t word = address - address % sizeof(uint32_t);
     return SYSCALL(futex, word, FUTEX_WAKE_OP | FUTEX_PRIVATE_FLAG, 0, 0, word,
                    FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_LT, 0)) >= 0;
+}
+
+/* The kernel refuses to invalidate such pages, and otherwise does nothing. */
+bool has_locked_pages(uint64_t start, size_t size)
+{
+    return SYSCALL(msync, start, size, MS_INVALIDATE) == -EBUSY;
 }
 
 int open_at(int directory, const char *name, int flags)
@@ -112,7 +142,6 @@ int read_exactly(int fd, void *buffer, size_t size, uint64_t offset)
     return 0;
 }
 
-/* nanosleep would make the kernel forget how to restart a call that `ctl wake` has interrupted. */
 void sleep_ns(uint64_t nanoseconds)
 {
     struct timespec pause = as_timespec(nanoseconds);

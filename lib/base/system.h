@@ -26,7 +26,13 @@ static inline struct timespec as_timespec(uint64_t nanoseconds)
 void *map_memory(size_t size);
 /* NULL on failure. */
 void *map_file(int fd, uint64_t offset, size_t size, int protection, int flags);
+/* Puts a mapping of ours at `to`, in one step. It is unmapped if that fails. */
+bool move_mapping(void *from, size_t size, void *to);
+/* The same for a new, shared mapping of a file. */
+bool map_over(void *start, size_t size, int fd, uint64_t offset);
 void unmap(const void *start, size_t size);
+/* 0 if the word at that address has the value; -EAGAIN if it has another, -EFAULT if it is gone. */
+long compare_word(uint64_t word, uint32_t value);
 /* Asks the kernel, so that a bad address is no fault. */
 bool is_readable(uint64_t address);
 /* The same for an address that is almost surely good, and is taken to be if a sandbox forbids the
@@ -34,6 +40,9 @@ bool is_readable(uint64_t address);
 bool seems_readable(uint64_t address);
 /* False where a store would raise SIGSEGV or SIGBUS. */
 bool is_writable(uint64_t address);
+
+/* Whether any page of the range is locked in memory. */
+bool has_locked_pages(uint64_t start, size_t size);
 
 /* Close-on-exec, and without waiting on a FIFO. */
 int open_at(int directory, const char *name, int flags);

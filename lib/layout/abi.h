@@ -12,8 +12,12 @@
 /* A dormant module has this note. Its value is an int32_t: the distance to its arctally_module. */
 #define ARCTALLY_NOTE_OWNER "arctally"
 #define ARCTALLY_NOTE_DORMANT 1
-/* One that can be woken while it runs has this too. Its value is an arctally_door. */
-#define ARCTALLY_NOTE_DOOR 2
+/* It has this too, whose value is an arctally_door_note. Releases with other doors used type 2. */
+#define ARCTALLY_NOTE_DOOR 3
+#define ARCTALLY_NOTE_FOREIGN_DOOR 2
+/* For these, getauxval returns the entry points of a runtime that the loader does not know of. */
+#define ARCTALLY_KEY_OF_SERVE 0x61726300
+#define ARCTALLY_KEY_OF_ATTACH 0x61726301
 /* No call to a function whose symbol starts with this is counted. */
 #define ARCTALLY_OWN_PREFIX "__arctally_"
 /* The runtime finds these in the section headers: GNU ld would export their __start_ symbols. */
@@ -22,6 +26,8 @@
 /* mold would keep all of these two under a C name. */
 #define ARCTALLY_MODULES_SECTION ".arctally.modules"
 #define ARCTALLY_ORIGINS_SECTION ".arctally.origins2"
+/* In a static link, the wrappers of watched functions: see runtime/arch/wrapper.S. */
+#define ARCTALLY_WRAPPERS_SECTION ".arctally.wrappers"
 /* Only objects of another contract have this. */
 #define ARCTALLY_FOREIGN_SECTION ".arctally.origins"
 
@@ -86,42 +92,43 @@ struct arctally_module {
 #define ARCTALLY_PAD_AARCH64 0x1f, 0x20, 0x03, 0xd5
 
 /* Each field is the distance from itself. */
+struct arctally_door_note {
+    int32_t code; /* what an armed pad calls */
+    int32_t door;
+};
+
+enum arctally_door_state {
+    ARCTALLY_DOOR_SHUT,
+    ARCTALLY_DOOR_HELD, /* shut, while the keeper writes to the module's code */
+    ARCTALLY_DOOR_AJAR, /* one thread waits at it, and the others pass by */
+    ARCTALLY_DOOR_OPEN, /* all threads wait, so that no call goes uncounted */
+};
+
+/* A door's time is that of CLOCK_REALTIME_COARSE, in about eighths of a second. */
+enum { ARCTALLY_LEASE_SHIFT = 27, ARCTALLY_LEASE_TICKS_PER_SECOND = 8, ARCTALLY_LEASE = 8 };
+
+/* Where a thread that has come by an armed pad meets the keeper, which is the process that wakes
+   this one from outside. The thread makes no system call until it is admitted, since only the
+   keeper can see its seccomp filters. Then it calls the runtime; or if there is none yet, it maps
+   memory for one and knocks again. It gives up once the keeper has stopped renewing the lease. */
 struct arctally_door {
-    int32_t code;         /* takes an arctally_summons at the stack pointer */
-    int32_t answer;       /* an arctally_answer */
-    int32_t runtime_path; /* the string */
-};
-
-/* These go on from enum arctally_request_. */
-enum { ARCTALLY_REQUEST_WAKE = 1000, ARCTALLY_REQUEST_SLEEP };
-
-/* The kernel returns these, negated, from a call that it means to restart. Only a tracer sees them.
- */
-enum restart_code {
-    ERESTARTSYS = 512,           /* unless a handler without SA_RESTART runs */
-    ERESTARTNOINTR = 513,        /* in any case */
-    ERESTARTNOHAND = 514,        /* unless any handler runs */
-    ERESTART_RESTARTBLOCK = 516, /* likewise, by restart_syscall */
-};
-
-/* What `arctally ctl wake` leaves on the stack of a thread that it sends through the door, on
-   x86-64. The thread passes the request to the runtime and resumes by itself, with no tracer. */
-struct arctally_summons {
-    uint64_t signal_mask; /* the thread's own, which it gets back as it leaves the door */
-    uint64_t text;        /* its address */
-    int32_t request;
-    uint32_t serial;
-    /* If the thread is to make a system call again, the kernel's reason: see enum restart_code. */
-    int64_t restart;
-    uint64_t interrupting;            /* the signals that end that call; the runtime fills it in */
-    uint64_t registers[15];           /* by DWARF number, without the stack pointer */
-    uint64_t rip, cs, flags, rsp, ss; /* as iretq takes them */
-};
-
-struct arctally_answer {
-    int32_t result;  /* enum arctally_result */
-    int32_t error;   /* errno */
-    uint32_t serial; /* the summons's; written last */
+    /* Its own address, from the module's constructor to its destructor. That one then waits for the
+       lease to end, so that the keeper never writes to a module that is gone. */
+    uint64_t self;
+    uint8_t state;
+    uint8_t admits_all;
+    uint8_t has_lapsed;         /* a thread has given up */
+    uint8_t wants_sleep;        /* `ctl sleep` tells the keeper so */
+    uint32_t keeper;            /* a number that it has chosen */
+    uint64_t clock;             /* the address of the vDSO's clock_gettime */
+    uint64_t lease_end;         /* or 0 */
+    uint64_t knock;             /* the thread pointer of a thread that waits, or 0 */
+    uint64_t admitted;          /* the keeper's copy of that; the thread clears both */
+    uint64_t summons;           /* the runtime's struct summons, or 0 */
+    uint64_t stubs, stubs_size; /* where the runtime leads the module's pads */
+    uint64_t mark; /* the keeper tells by this whether two processes share their memory */
+    uint64_t code_size, size;
+    int64_t memory; /* so many bytes, which start with that much code; or an error */
 };
 
 /* One indirect arc of one thread. Inline code compares `target` and `site`, and bumps `count`. */
@@ -196,6 +203,8 @@ enum arctally_site_flag {
     ARCTALLY_KEEPS_SCRATCH = 1 << 4, /* the scratch registers are in use there */
     ARCTALLY_TARGET_IN_REGISTER = 1 << 5,
     ARCTALLY_FOLLOWS_PAD = 1 << 6, /* which ends at its address */
+    /* No call is here, but a pad that counts nothing. With ARCTALLY_TAIL_CALL it is the entry's. */
+    ARCTALLY_ONLY_PAD = 1 << 7,
 };
 
 /* A site's flags hold, from this bit up, the signed distance from its address to its call

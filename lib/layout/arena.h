@@ -191,6 +191,14 @@ enum lane_flag {
     LANE_HAS_OWN_REGION = 1 << 18, /* it does not follow the main thread's */
 };
 
+enum { NO_TIMER = -1 };
+
+enum timer_hold {
+    TIMER_FREE,
+    TIMER_PAUSED,  /* for a seccomp filter that the kernel has yet to accept */
+    TIMER_STOPPED, /* for good */
+};
+
 /* All that one thread writes. Once that thread is dead, another may go on in the same lane. */
 struct arena_lane {
     arena_ref next;

@@ -23,7 +23,7 @@
 #define ARENA_SIZE_LIMIT (UINT64_C(1) << 35)
 #define TABLES_SIZE_LIMIT (UINT64_C(1) << 31)
 
-enum { FORMAT_VERSION = 3, MAX_SAMPLE_RATE = 10000 };
+enum { FORMAT_VERSION = 3, DEFAULT_RATE = 250, MAX_SAMPLE_RATE = 10000 };
 enum file_kind { FILE_HEADER = 1, FILE_ARENA, FILE_MODULE, FILE_TOTAL };
 
 /* Starts every file, and is the whole of HEADER_FILE. */
@@ -113,6 +113,9 @@ enum loss {
     LOSS_COMMON,    /* calls counted in the common blocks, where threads can collide */
     LOSS_SANDBOX,   /* threads that a seccomp filter kept from being sampled */
     LOSS_ABANDONED, /* no loss: threads that seem to have jumped out of a signal handler */
+    LOSS_UNWOKEN,   /* processes that ran, but never came to a door or were not let in */
+    LOSS_LATE,      /* processes in which a thread gave up waiting at a door */
+    LOSS_NO_EVENT,  /* threads that the keeper was not allowed to sample */
     LOSS_KINDS,
 };
 

@@ -41,6 +41,7 @@ enum table_type {
     TABLE_OPTIONS,   /* uint32_t: the strings of ARCTALLY_OPTIONS_SECTION */
     TABLE_COUNTERS,
     TABLE_CAUSES,
+    TABLE_PADS,
 };
 
 #define NO_INDEX UINT32_MAX
@@ -104,6 +105,17 @@ struct module_site {
     uint32_t line;
     uint32_t kind;
     uint32_t flags;
+};
+
+enum pad_flag {
+    PAD_AT_ENTRY = 1 << 0,
+    PAD_COUNTS = 1 << 1, /* waking leads it to a stub */
+};
+
+/* A pad that can be armed. Sorted by address. */
+struct module_pad {
+    uint64_t address;
+    uint64_t flags;
 };
 
 /* Sorted by slot. */

@@ -6,6 +6,8 @@
 #include <stdint.h>
 
 #define WAITS_SUFFIX ".waits"
+/* A total like any other, with the time that the keeper has sampled from outside. */
+#define OUTSIDE_SUFFIX ".outside"
 
 /* New kinds go at the end. */
 enum wait_kind {

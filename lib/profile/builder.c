@@ -30,6 +30,7 @@ void builder_init(struct builder *builder, struct zone *zone, const struct modul
         .sites = LIST(zone, struct module_site),
         .imports = LIST(zone, struct module_import),
         .stubs = LIST(zone, struct module_stub),
+        .pads = LIST(zone, struct module_pad),
         .flows = LIST(zone, struct arctally_flow),
         .stretches = LIST(zone, struct arctally_stretch_record),
         .options = LIST(zone, uint32_t),
@@ -196,6 +197,7 @@ struct bytes builder_finish(struct builder *builder, struct zone *zone)
               builder->functions.capacity * sizeof(struct candidate));
     table_sort(&builder->sites);
     table_sort(&builder->stubs);
+    table_sort(&builder->pads);
     if (builder->zone->exhausted)
         return (struct bytes){0};
 
@@ -205,6 +207,7 @@ struct bytes builder_finish(struct builder *builder, struct zone *zone)
         VIEW_OF(TABLE_SITES, &builder->sites),
         VIEW_OF(TABLE_IMPORTS, &builder->imports),
         VIEW_OF(TABLE_STUBS, &builder->stubs),
+        VIEW_OF(TABLE_PADS, &builder->pads),
         VIEW_OF(TABLE_FLOWS, &builder->flows),
         VIEW_OF(TABLE_STRETCHES, &builder->stretches),
         VIEW_OF(TABLE_OPTIONS, &builder->options),

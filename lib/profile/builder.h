@@ -13,6 +13,7 @@ struct builder {
     struct table sites;     /* struct module_site */
     struct table imports;   /* struct module_import; to be kept sorted */
     struct table stubs;     /* struct module_stub */
+    struct table pads;      /* struct module_pad */
     struct table flows;     /* struct arctally_flow */
     struct table stretches; /* struct arctally_stretch_record */
     struct table options;   /* uint32_t: strings */

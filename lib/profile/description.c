@@ -68,13 +68,14 @@ static bool options_are_sound(const struct description *d)
 bool description_parse(struct zone *zone, struct description *description, struct bytes file,
                        struct failure *failure)
 {
-    enum { INFO, FUNCTIONS, SITES, IMPORTS, STUBS, FLOWS, STRETCHES, OPTIONS, STRINGS };
+    enum { INFO, FUNCTIONS, SITES, IMPORTS, STUBS, PADS, FLOWS, STRETCHES, OPTIONS, STRINGS };
     struct table_view views[] = {
         [INFO] = {.type = TABLE_MODULE_INFO, .record_size = sizeof(struct module_info)},
         [FUNCTIONS] = {.type = TABLE_FUNCTIONS, .record_size = sizeof(struct module_function)},
         [SITES] = {.type = TABLE_SITES, .record_size = sizeof(struct module_site)},
         [IMPORTS] = {.type = TABLE_IMPORTS, .record_size = sizeof(struct module_import)},
         [STUBS] = {.type = TABLE_STUBS, .record_size = sizeof(struct module_stub)},
+        [PADS] = {.type = TABLE_PADS, .record_size = sizeof(struct module_pad)},
         [FLOWS] = {.type = TABLE_FLOWS, .record_size = sizeof(struct arctally_flow)},
         [STRETCHES] = {.type = TABLE_STRETCHES,
                        .record_size = sizeof(struct arctally_stretch_record)},
@@ -97,6 +98,8 @@ bool description_parse(struct zone *zone, struct description *description, struc
         .import_count = views[IMPORTS].count,
         .stubs = views[STUBS].records,
         .stub_count = views[STUBS].count,
+        .pads = views[PADS].records,
+        .pad_count = views[PADS].count,
         .flows = views[FLOWS].records,
         .flow_count = views[FLOWS].count,
         .stretches = views[STRETCHES].records,

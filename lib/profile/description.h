@@ -14,12 +14,13 @@ struct description {
     const struct module_site *sites;
     const struct module_import *imports;
     const struct module_stub *stubs;
+    const struct module_pad *pads;
     const struct arctally_flow *flows;
     const struct arctally_stretch_record *stretches;
     const uint32_t *options;
     const char *strings;
-    size_t function_count, site_count, import_count, stub_count, flow_count, stretch_count,
-        option_count, strings_size;
+    size_t function_count, site_count, import_count, stub_count, pad_count, flow_count,
+        stretch_count, option_count, strings_size;
 };
 
 /* `file` has to outlive the description. */

@@ -32,6 +32,7 @@ struct new_file {
     char *path;
     char temporary[TEMPORARY_NAME_SIZE];
     struct stat status;
+    bool is_given; /* whoever has opened it names it */
 };
 
 /* A file system that copies on write needs new room whenever a page is changed again, and raises
@@ -64,7 +65,7 @@ static int begin_file(struct new_file *file, int directory, const char *director
     char name[ARENA_NAME_SIZE];
     size_t path_size = strlen(directory_path) + 1 + sizeof name;
 
-    *file = (struct new_file){directory, -1, unique_id(), take_memory(path_size), "", {0}};
+    *file = (struct new_file){directory, -1, unique_id(), take_memory(path_size), "", {0}, false};
     if (!file->path || size > file_size_limit())
         return file->path ? -EFBIG : -ENOMEM;
     arena_file_name(file->id, name);
@@ -79,8 +80,33 @@ static int begin_file(struct new_file *file, int directory, const char *director
     return error ? error : status_at(file->fd, "", &file->status);
 }
 
+/* Its path is empty, so that it is never opened again. */
+static int take_file(struct new_file *file, int fd, uint64_t size)
+{
+    static char no_path[1];
+
+    *file = (struct new_file){.fd = fd, .id = unique_id(), .path = no_path, .is_given = true};
+    lock_file(fd, LOCK_EX, 0);
+    int error = status_at(fd, "", &file->status);
+    return error ? error : (uint64_t)file->status.st_size < size ? -EFBIG : 0;
+}
+
+int arena_offer_file(int directory, char name[TEMPORARY_NAME_SIZE])
+{
+    enum { ROOM = 1 << 30 };
+    int fd = create_temporary(directory, name);
+
+    if (fd >= 0 && !is_known_to_write_in_place(fd))
+        write_in_place(fd);
+    if (fd >= 0)
+        SYSCALL(ftruncate, fd, min_of(ROOM, file_size_limit()));
+    return fd;
+}
+
 static int name_file(const struct new_file *file)
 {
+    if (file->is_given)
+        return 0;
     return (int)SYSCALL(renameat, file->directory, file->temporary, file->directory,
                         base_name(file->path));
 }
@@ -88,13 +114,13 @@ static int name_file(const struct new_file *file)
 static int end_file(const struct new_file *file, int error)
 {
     close_file(file->fd);
-    if (error && file->fd >= 0)
+    if (error && file->fd >= 0 && !file->is_given)
         SYSCALL(unlinkat, file->directory, file->temporary, 0);
     if (!error) {
         arena_map.file_status = file->status;
         arena_map.reserved_end = 0;
         arena_map.file_path = file->path;
-        if (is_locked(file->directory, base_name(file->path)))
+        if (!file->is_given && is_locked(file->directory, base_name(file->path)))
             arena->home.flags |= HOME_KEEPS_LOCK;
     }
     return error;
@@ -244,25 +270,25 @@ static bool keep_chunk(struct arena_header *header, struct arena_chunk *chunk, u
     return !chunk->lane || table_find(lanes, &chunk->lane);
 }
 
-/* Other processes may have added to the arena while it was copied, so its lists are made anew. */
-static void make_own(struct bytes copy, const struct new_file *file, uint32_t number,
-                     struct zone *zone)
+/* Other processes may have added to the arena while it was copied, so its lists are made anew. What
+   is theirs is cleared, and cut off at the end, so that it does not pile up from move to move.
+   Returns the size that is left. */
+static size_t make_own(struct bytes copy, uint32_t number, struct zone *zone)
 {
     struct arena_header *header = (void *)copy.data;
     struct table lanes = {.zone = zone, .record_size = sizeof number, .key_size = sizeof number};
 
-    header->id = file->id;
-    header->used = copy.size;
+    header->used = sizeof *header;
     header->started_ns = clock_ns(CLOCK_REALTIME);
     header->processes = 1;
     header->exited_processes = header->threads = header->store_error = 0;
     header->left_processes = header->unwatched_processes = 0;
-    header->forks = 0;
-    header->home = own_home(file->fd);
+    header->forks = header->order = 0;
     header->lane_list = header->mapping_list = header->instance_list = header->region_list = 0;
     header->flags &= ~(uint64_t)ARENA_CLASSIC_BESIDE;
     memset(header->losses, 0, sizeof header->losses);
     memset(header->more_losses, 0, sizeof header->more_losses);
+    memset(header->watches, 0, sizeof header->watches);
     for (size_t i = 0; i < ARENA_SEGMENTS; i++)
         if (header->segments[i].common >= copy.size)
             header->segments[i] = (struct arena_segment){0};
@@ -271,10 +297,26 @@ static void make_own(struct bytes copy, const struct new_file *file, uint32_t nu
         struct arena_chunk *chunk = (void *)((char *)header + at);
         if (chunk->seal != (CHUNK_SEAL ^ at))
             continue;
-        if (!keep_chunk(header, chunk, number, &lanes))
-            chunk->type = 0;
         at += chunk->size;
+        if (keep_chunk(header, chunk, number, &lanes)) {
+            header->used = at + sizeof *chunk;
+        } else {
+            chunk->type = 0;
+            memset(chunk + 1, 0, chunk->size);
+        }
     }
+    header->idle_lanes = (uint32_t)min_of(header->idle_lanes, lanes.count);
+    return header->used;
+}
+
+/* Its data is NULL if memory has run out. */
+static struct bytes own_copy(uint32_t number, struct zone *zone)
+{
+    struct bytes copy = arena_copy(zone);
+
+    if (copy.data)
+        copy.size = make_own(copy, number, zone);
+    return zone->exhausted ? (struct bytes){0} : copy;
 }
 
 static int write_copy(int fd, struct bytes copy)
@@ -289,22 +331,34 @@ static int write_copy(int fd, struct bytes copy)
     return 0;
 }
 
-int arena_move(int directory, const char *directory_path, uint32_t number)
+static unsigned mapped_extents(void)
 {
-    struct zone zone = {0};
-    struct bytes copy = arena_copy(&zone);
-    struct new_file file;
     unsigned extents = EXTENTS;
 
     while (!arena_map.extents[extents - 1])
         extents--;
-    int error =
-        begin_file(&file, directory, directory_path,
-                   max_of(extent_start(extents), min_of(arena_map.headroom, file_size_limit())));
-    if (!error && copy.data)
-        make_own(copy, &file, number, &zone);
+    return extents;
+}
+
+int arena_move(struct arena_place place, uint32_t number)
+{
+    struct zone zone = {0};
+    struct bytes copy = own_copy(number, &zone);
+    struct arena_header *header = (void *)copy.data;
+    struct new_file file;
+    unsigned extents = mapped_extents();
+    uint64_t size = max_of(extent_start(extents), min_of(arena_map.headroom, file_size_limit()));
+
+    int error = place.path ? begin_file(&file, place.fd, place.path, size)
+                           : take_file(&file, place.fd, size);
+    if (!error && header) {
+        header->id = file.id;
+        header->home = own_home(file.fd);
+    }
     if (!error)
-        error = copy.data && !zone.exhausted ? write_copy(file.fd, copy) : -ENOMEM;
+        error = !header                         ? -ENOMEM
+                : copy.size > file_size_limit() ? -EFBIG
+                                                : write_copy(file.fd, copy);
     zone_release(&zone);
     if (!error)
         error = name_file(&file);
@@ -312,10 +366,43 @@ int arena_move(int directory, const char *directory_path, uint32_t number)
         FETCH_ADD(arena->exited_processes, 1);
     for (unsigned extent = 0; !error && extent < extents; extent++) {
         char *start = arena_map.extents[extent];
-        if (start && SYSCALL(mmap, start, extent_size(extent), PROT_READ | PROT_WRITE,
-                             MAP_SHARED | MAP_FIXED, file.fd, extent_start(extent)) < 0)
+        if (start && !map_over(start, extent_size(extent), file.fd, extent_start(extent)))
             error = -ENOMEM;
         SYSCALL(madvise, start, start ? extent_size(extent) : 0, MADV_RANDOM);
     }
     return end_file(&file, error);
+}
+
+/* A page of zeros takes no memory until it is written. */
+static void copy_what_is_set(char *to, const char *from, size_t size)
+{
+    static const char zeros[ARENA_ALIGNMENT];
+
+    for (size_t at = 0; at < size; at += sizeof zeros)
+        if (memcmp(from + at, zeros, sizeof zeros) != 0)
+            memcpy(to + at, from + at, sizeof zeros);
+}
+
+int arena_withdraw(uint32_t number)
+{
+    struct zone zone = {0};
+    struct bytes copy = own_copy(number, &zone);
+    int error = copy.data ? 0 : -ENOMEM;
+
+    for (unsigned extent = 0; !error && extent < EXTENTS; extent++) {
+        char *start = arena_map.extents[extent];
+        uint64_t offset = min_of(extent_start(extent), copy.size);
+        char *fresh = start ? map_memory(extent_size(extent)) : NULL;
+        if (fresh)
+            copy_what_is_set(fresh, (const char *)copy.data + offset,
+                             min_of(extent_size(extent), copy.size - offset));
+        if (start && !(fresh && move_mapping(fresh, extent_size(extent), start)))
+            error = -ENOMEM;
+    }
+    zone_release(&zone);
+    if (!error) {
+        arena_map.file_path = NULL;
+        arena_map.reserved_end = 0;
+    }
+    return error;
 }

@@ -38,10 +38,11 @@ int list_directory(int directory, struct table *names)
     return (int)size;
 }
 
-bool is_waits_file(const char *name)
+bool is_observers_file(const char *name)
 {
     uint64_t id = 0;
-    return read_hexadecimal(name, &id) == 16 && strcmp(name + 16, WAITS_SUFFIX) == 0;
+    return read_hexadecimal(name, &id) == 16 &&
+           (strcmp(name + 16, WAITS_SUFFIX) == 0 || strcmp(name + 16, OUTSIDE_SUFFIX) == 0);
 }
 
 bool is_profile_file(const char *name)
@@ -49,7 +50,7 @@ bool is_profile_file(const char *name)
     uint64_t ignored = 0;
     size_t digits = read_hexadecimal(name, &ignored);
     return arena_id_of(name) || (digits > 0 && strcmp(name + digits, MODULE_SUFFIX) == 0) ||
-           (digits > 0 && strcmp(name + digits, SYSCALLS_SUFFIX) == 0) || is_waits_file(name) ||
+           (digits > 0 && strcmp(name + digits, SYSCALLS_SUFFIX) == 0) || is_observers_file(name) ||
            (digits > 0 && strcmp(name + digits, SOURCE_SUFFIX) == 0) ||
            strcmp(name, HEADER_FILE) == 0 || strcmp(name, TOTAL_FILE) == 0 ||
            strcmp(name, LOCK_FILE) == 0 || strcmp(name, ON_FILE) == 0 ||

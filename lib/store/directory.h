@@ -10,7 +10,7 @@ enum { ARENA_NAME_SIZE = 32 };
 void arena_file_name(uint64_t id, char name[ARENA_NAME_SIZE]);
 /* 0 if `name` is not an arena's. */
 uint64_t arena_id_of(const char *name);
-bool is_waits_file(const char *name);
+bool is_observers_file(const char *name);
 
 /* Appends each entry's name to `names`, a LIST of const char *. */
 int list_directory(int directory, struct table *names);

@@ -54,7 +54,7 @@ static bool load_total(struct tally *tally, const char *name, struct table_view 
 static bool load_waits(struct tally *tally, const struct table *names, struct failure *failure)
 {
     EACH (const char *const, name, names)
-        if (is_waits_file(*name) && !load_total(tally, *name, &(struct table_view){0}, failure))
+        if (is_observers_file(*name) && !load_total(tally, *name, &(struct table_view){0}, failure))
             return false;
     return true;
 }
@@ -218,7 +218,7 @@ int profile_drop_dead(int directory)
     long error = lock.error ? lock.error : list_directory(directory, &names);
     EACH (const char *const, name, &names)
         if (!error && ((arena_id_of(*name) && named_arena_liveness(directory, *name) == DEAD) ||
-                       loss_marked_by(*name) || is_waits_file(*name)))
+                       loss_marked_by(*name) || is_observers_file(*name)))
             error = SYSCALL(unlinkat, directory, *name, 0);
     if (!error)
         error = SYSCALL(unlinkat, directory, TOTAL_FILE, 0);

@@ -20,6 +20,7 @@ enum { START_PATIENCE_MS = 3000, START_ATTEMPTS = 16, STALE_RETIREMENT_SECONDS =
 
 /* The header stays open, and so locked, until run_settle. */
 static int open_header = -1;
+static void *hold;
 
 static bool is_empty_or_profile(const struct table *names)
 {
@@ -210,15 +211,14 @@ static int join_run(struct zone *zone, int directory, const char *path, enum run
    program could see. */
 static bool hold_run(int header, struct failure *failure)
 {
-    static void *hold;
     struct file_prefix prefix;
     uint64_t size = 0;
 
     bool ok = read_file_start(header, FILE_HEADER, &prefix, sizeof prefix, &size, failure);
-    if (ok && hold)
-        unmap(hold, sizeof prefix);
-    if (ok)
+    if (ok) {
+        run_release();
         hold = map_file(header, 0, sizeof prefix, PROT_READ, MAP_SHARED);
+    }
     run_settle();
     open_header = header;
     if (!ok)
@@ -258,6 +258,14 @@ void run_settle(void)
 {
     close_file(open_header);
     open_header = -1;
+}
+
+void run_release(void)
+{
+    run_settle();
+    if (hold)
+        unmap(hold, sizeof(struct file_prefix));
+    hold = NULL;
 }
 
 bool run_awaits_rank(const char *path, uint64_t job, uint64_t rank)

@@ -15,6 +15,8 @@ enum run_policy {
 int run_begin(const char *path, enum run_policy policy, struct failure *failure);
 /* Closes the descriptor that run_begin has kept, once an arena shows that the run is live. */
 void run_settle(void);
+/* Ends this process's part in keeping the run live, but for its arena. */
+void run_release(void);
 
 /* Whether the profile is that of this MPI job, and has yet to see this rank. */
 bool run_awaits_rank(const char *path, uint64_t job, uint64_t rank);

@@ -23,6 +23,10 @@ Values make_abi_values()
         {"early_bytes", std::to_string(sizeof(arctally_early_arc) * ARCTALLY_EARLY_ARCS)},
         {"entries_before_sleep", std::to_string(ARCTALLY_ENTRIES_BEFORE_SLEEP)},
         {"attach", ARCTALLY_ATTACH_NAME},
+        {"key_of_attach", std::to_string(ARCTALLY_KEY_OF_ATTACH)},
+        {"ajar", std::to_string(ARCTALLY_DOOR_AJAR)},
+        {"lease", std::to_string(ARCTALLY_LEASE)},
+        {"lease_shift", std::to_string(ARCTALLY_LEASE_SHIFT)},
     };
     // Each of the descriptor's fields is there by its address, and as "at_" by its offset.
     auto add_field = [&](const std::string &name, size_t offset) {
@@ -33,6 +37,10 @@ Values make_abi_values()
     ADD(counter_slot), ADD(table_slot), ADD(enter), ADD(indirect), ADD(system_call), ADD(detach);
     ADD(runtime_data), ADD(local_slot), ADD(early_arcs), ADD(early_arcs_lost), ADD(self);
     ADD(has_thread_pointer), ADD(early_word), ADD(scratch_counters), ADD(zero_words);
+#undef ADD
+#define ADD(field) values["door_" #field] = std::to_string(offsetof(arctally_door, field))
+    ADD(self), ADD(state), ADD(admits_all), ADD(has_lapsed), ADD(clock), ADD(lease_end), ADD(knock);
+    ADD(admitted), ADD(summons), ADD(code_size), ADD(size), ADD(memory);
 #undef ADD
     return values;
 }

@@ -65,7 +65,7 @@ __arctally_descriptor:
 	.quad {constructor}
 	.popsection
 {fini_section}	.balign 8
-	.quad __arctally_destruct
+	.quad {destructor}
 	.popsection
 )";
 
@@ -78,6 +78,8 @@ const char dormant_layout[] = R"(
 	.zero 8
 .Larctally_entries:
 	.zero 8
+.Larctally_door:
+	.zero {door_bytes}
 	.popsection
 {string_section}
 .Larctally_wake_variable:
@@ -94,25 +96,10 @@ __arctally_dormant_runtime:
 1:	.asciz "{note_owner}"
 2:	.balign 4
 	.long __arctally_descriptor-.
-	.popsection
-)";
-
-const char door_layout[] = R"(
-{text_section}{code}
-	.popsection
-{bss_section}	.balign 8
-.Larctally_answer:
-	.zero {answer_size}
-	.popsection
-{string_section}
-.Larctally_serve_name:
-	.asciz "__arctally_serve_v1"
-	.popsection
-{note_section}	.balign 4
-	.long 2f-1f, {door_size}, {door_type}
+	.long 2f-1f, {door_note_bytes}, {door_type}
 1:	.asciz "{note_owner}"
 2:	.balign 4
-{door}	.popsection
+{door_note}	.popsection
 )";
 
 const char early_arcs_layout[] = R"(
@@ -132,12 +119,11 @@ std::string descriptor()
     return record.text();
 }
 
-std::string door()
+std::string door_note()
 {
-    RecordWriter record(sizeof(arctally_door));
-    record.set(FIELD(arctally_door, code), "__arctally_door-.");
-    record.set(FIELD(arctally_door, answer), ".Larctally_answer-.");
-    record.set(FIELD(arctally_door, runtime_path), ".Larctally_path-.");
+    RecordWriter record(sizeof(arctally_door_note));
+    record.set(FIELD(arctally_door_note, code), "__arctally_door-.");
+    record.set(FIELD(arctally_door_note, door), ".Larctally_door-.");
     return record.text();
 }
 
@@ -168,6 +154,7 @@ std::string bootstrap(const Unit &unit)
         {"init_section", push_section(".init_array.00000", "aw", "init_array", group)},
         {"fini_section", push_section(".fini_array.00000", "aw", "fini_array", group)},
         {"constructor", unit.is_dormant ? "__arctally_doze" : "__arctally_construct"},
+        {"destructor", unit.is_dormant ? "__arctally_retire" : "__arctally_destruct"},
         // A dormant set-id program ignores its environment, which an unprivileged user controls,
         // and does not even print a message.
         {"set_id_message",
@@ -178,10 +165,10 @@ std::string bootstrap(const Unit &unit)
         {"note_owner", ARCTALLY_NOTE_OWNER},
         {"note_type", std::to_string(ARCTALLY_NOTE_DORMANT)},
         {"descriptor", descriptor()},
-        {"door", door()},
+        {"door_note", door_note()},
         {"door_type", std::to_string(ARCTALLY_NOTE_DOOR)},
-        {"door_size", std::to_string(sizeof(arctally_door))},
-        {"answer_size", std::to_string(sizeof(arctally_answer))},
+        {"door_note_bytes", std::to_string(sizeof(arctally_door_note))},
+        {"door_bytes", std::to_string(sizeof(arctally_door))},
         {"path", string_literal(unit.runtime_path)},
     };
     auto with_code = [&](const char *outline, const std::string &code) {
@@ -191,9 +178,7 @@ std::string bootstrap(const Unit &unit)
 
     std::string text = with_code(layout, arch::bootstrap_code()) + outside_record();
     if (unit.is_dormant)
-        text += with_code(dormant_layout, arch::dormant_code());
-    if (unit.is_dormant && !arch::door_code().empty())
-        text += with_code(door_layout, arch::door_code());
+        text += with_code(dormant_layout, arch::dormant_code() + arch::door_code());
     if (unit.uses_entry_stub)
         text += arch::in_native_syntax(arch::entry_stubs(unit.has_local_delta()));
     if (unit.uses_indirect_stub)

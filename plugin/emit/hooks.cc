@@ -105,8 +105,10 @@ class CallHooker
 public:
     std::map<const rtx_insn *, Counter> counters; // by call
 
-    CallHooker(Function &function, Unit &unit, BlockPlan plan, const rtx_insn *certain)
-        : function_(function), unit_(unit), plan_(std::move(plan)), certain_(certain)
+    CallHooker(Function &function, Unit &unit, BlockPlan plan, const rtx_insn *certain,
+               bool has_door)
+        : function_(function), unit_(unit), plan_(std::move(plan)), certain_(certain),
+          has_door_(has_door)
     {
     }
 
@@ -117,6 +119,8 @@ public:
             end_label += "\n" + origin_citation(function_.label);
         for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn)) {
             if (CALL_P(insn)) {
+                if (arch::is_counted_call(insn) && has_door_)
+                    pad_for_door(function_, insn);
                 if (arch::is_counted_call(insn))
                     hook_call(insn);
                 if (plan_.loads_after.count(insn))
@@ -144,6 +148,7 @@ private:
     Unit &unit_;
     BlockPlan plan_;
     const rtx_insn *certain_;
+    bool has_door_;
     std::vector<Detour> detours_;
 
     // The short load calls a stub. Only the unit's own counters have one, and it has to be within a
@@ -320,9 +325,10 @@ private:
             function.flags |= ARCTALLY_RESOLVER;
         if (has_pads)
             function.flags |= ARCTALLY_HAS_PADS;
-        if (has_pads) {
-            pad_entry(function, position, plan.count_entries);
-        } else if (plan.count_entries) {
+        bool has_door = unit_.is_dormant && !plan.runs_before_start;
+        if (has_door)
+            position = pad_entry(function, position, has_pads && plan.count_entries);
+        if (!has_pads && plan.count_entries) {
             function.entry = unit_.take_counters(function.comdat);
             arch::EntryHook hook =
                 arch::entry_hook(function.entry, label, plan.may_lack_thread_pointer);
@@ -331,7 +337,7 @@ private:
                 place_rare_text(hook.rare, entry);
             unit_.uses_entry_stub = true;
         }
-        CallHooker calls(function, unit_, loads, certain);
+        CallHooker calls(function, unit_, loads, certain, has_door);
         calls.run(position);
         if (block_hooks)
             block_hooks->fill_in(function, unit_, loads, calls.counters);

@@ -15,6 +15,27 @@ bool has_preinit_functions()
     return false;
 }
 
+// The C library declares that a function may throw just where it is a point of cancellation, and so
+// may wait. A thread that is idle there comes by the door before it makes any other call.
+bool may_wait(rtx_insn *call)
+{
+    constexpr int brief = ECF_NOTHROW | ECF_LEAF | ECF_CONST | ECF_PURE;
+    tree callee = called_function(call);
+
+    return callee && DECL_EXTERNAL(callee) && DECL_IN_SYSTEM_HEADER(callee) &&
+           !(flags_from_decl_or_type(callee) & (brief | ECF_NORETURN | ECF_RETURNS_TWICE)) &&
+           strncmp(IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(callee)), "_Z", 2) != 0;
+}
+
+// Records a pad that counts nothing, and returns its assembly.
+rtx door_pad(Function &function, unsigned flags, bool keeps_return_address)
+{
+    std::string label = function.label + "_door" + std::to_string(function.sites.size());
+    flags |= ARCTALLY_ONLY_PAD | (function.is_split ? ARCTALLY_IN_COLD_CODE : 0);
+    function.sites.push_back({label, "", Counter(), 0, flags});
+    return assembly(arch::door_pad(label, keeps_return_address));
+}
+
 } // namespace
 
 bool takes_pads(const Plan &plan, const Unit &unit)
@@ -24,11 +45,26 @@ bool takes_pads(const Plan &plan, const Unit &unit)
            !runs_before_constructors;
 }
 
-void pad_entry(Function &function, rtx_insn *position, bool counts_entries)
+rtx_insn *pad_entry(Function &function, rtx_insn *position, bool counts_entries)
 {
-    if (counts_entries)
-        function.pad_label = function.label + "_pad";
-    insert_after(position, assembly(function.label + "_pad:\n" + arch::pad()));
+    if (!counts_entries || !arch::can_arm_counting_pads())
+        position = insert_after(position, door_pad(function, ARCTALLY_TAIL_CALL, true));
+    if (!counts_entries)
+        return position;
+    function.pad_label = function.label + "_pad";
+    return insert_after(position, assembly(function.pad_label + ":\n" + arch::pad()));
+}
+
+void pad_for_door(Function &function, rtx_insn *call)
+{
+    bool is_counted_by_pad = (function.flags & ARCTALLY_HAS_PADS) &&
+                             (!names_its_callee(call) || arch::may_be_short(call));
+
+    if (is_counted_by_pad ? !arch::can_arm_counting_pads()
+                          : SIBLING_CALL_P(call) && names_its_callee(call))
+        insert_before(call, door_pad(function, 0, SIBLING_CALL_P(call)));
+    else if (!SIBLING_CALL_P(call) && may_wait(call))
+        insert_after(call, door_pad(function, 0, false));
 }
 
 void pad_call(rtx_insn *call, Site &site)

@@ -2,14 +2,14 @@
 #ifndef ARCTALLY_RUNTIME_ARCH_H
 #define ARCTALLY_RUNTIME_ARCH_H
 
-#include "lib/profile/identity.h"
+#include "lib/describe/decode.h"
 
 #include <signal.h>
 
-/* target.h defines the relocation types RELOCATION_JUMP_SLOT, _GLOBAL_DATA, _ADDRESS, _COPY and
-   _INDIRECT; the DWARF numbers REGISTER_COUNT, STACK_POINTER and RETURN_REGISTER;
-   REGISTER_ARGUMENTS, PUSHED_BY_CALL, STUB_ALIGNMENT, DIRECT_CALL_SIZE, PAD_SIZE and BRANCH_REACH;
-   and add_unsplit, an addition that a signal can't come in the middle of. */
+/* target.h defines the DWARF numbers REGISTER_COUNT, STACK_POINTER and RETURN_REGISTER;
+   REGISTER_ARGUMENTS and PUSHED_BY_CALL; the places of what the door saves, and of the spare words
+ in glibc's struct pthread; and add_unsplit, an addition that a signal can't come in
+   the middle of. */
 #if defined(__x86_64__)
 #include "x86_64/target.h"
 #else
@@ -31,20 +31,6 @@ void notice_own_instruction(const uint64_t *words);
 
 /* The runtime leaves the vector registers alone; this calls code that might not. */
 long call_saving_vectors(const void *function, uint64_t first, void *second);
-
-struct call_target {
-    enum { TARGET_NONE, TARGET_CODE, TARGET_SLOT } kind;
-    uint64_t address; /* of the code, or of the word that points at it */
-};
-
-/* Where the call or jump at `address` goes. */
-struct call_target decode_call(const struct module_image *image, uint64_t address);
-/* The GOT slot that a PLT stub at `address` jumps through, or 0. */
-uint64_t decode_stub(const struct module_image *image, uint64_t address);
-/* How many instructions a call runs in such a stub, once it is bound. */
-unsigned stub_instructions(const struct module_image *image, uint64_t address);
-/* Whether the instruction is one of those, or one of a veneer's. */
-bool is_in_linker_stub(const struct module_image *image, uint64_t address);
 
 /* If `code` is the trampoline that GCC makes for a pointer to a nested function, that function;
    otherwise 0. */

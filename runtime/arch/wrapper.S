@@ -13,14 +13,15 @@
 #define JUMP b
 #endif
 
-/* The first is weak, since the program may wrap the same function itself. */
+/* The first is weak, since the program may wrap the same function itself. The last word has a call
+   of the wrapper counted as one of the function: see lib/describe/describe.c. */
 	.macro wrapper name, replaced, original
 	.weak \replaced
 	.type \replaced, %function
 	.globl __arctally_wrap_\name, \original
 	.hidden __arctally_wrap_\name
-	.text
-	.balign 4
+	.section .arctally.wrappers, "ax", %progbits
+	.balign 16
 \replaced:
 __arctally_wrap_\name:
 	.cfi_startproc
@@ -28,7 +29,8 @@ __arctally_wrap_\name:
 	JUMP __arctally_detours + .Lnumber * DETOUR_SPACING
 	.cfi_endproc
 	.size \replaced, .-\replaced
-	.reloc \replaced, BFD_RELOC_NONE, \original
+	.org 12
+	.long \original - __arctally_wrap_\name
 	.endm
 
 	.macro consider name, wanted

@@ -1,7 +1,10 @@
 #include "dormant.h"
 
+#include "lib/base/basics.h"
+#include "lib/describe/door.h"
 #include "runtime/core/runtime_lock.h"
 #include "runtime/core/settings.h"
+#include "runtime/core/summons.h"
 #include "runtime/loader/dynamic.h"
 
 /* The modules that ARCTALLY_START has made dormant. Those that were built dormant are found by
@@ -25,9 +28,34 @@ static int add_if_dormant(struct dl_phdr_info *info, size_t info_size, void *mod
 
 void list_dormant_modules(struct table *modules)
 {
-    dl_iterate_phdr(add_if_dormant, modules);
+    each_loaded(add_if_dormant, modules);
     if (sleepers.count > 0)
         table_append(modules, sleepers.records, sleepers.count);
+}
+
+void tell_door(const struct module_image *image, bool admits_all)
+{
+    uint64_t address = door_place_of(image).door;
+    struct arctally_door *door = (void *)(image->bias + address);
+
+    if (address)
+        STORE(door->summons, (uintptr_t)&summons);
+    if (address && admits_all)
+        STORE(door->admits_all, true);
+}
+
+static int tell_loaded(struct dl_phdr_info *info, size_t info_size, void *admits_all)
+{
+    struct module_image image = image_of_loaded(info);
+
+    (void)info_size;
+    tell_door(&image, *(bool *)admits_all);
+    return 0;
+}
+
+void tell_doors(bool admits_all)
+{
+    each_loaded(tell_loaded, &admits_all);
 }
 
 static bool is_dormant(const struct arctally_module *module)
@@ -69,16 +97,18 @@ static int links_runtime_and_is_not_dormant(struct dl_phdr_info *executable, siz
 
 bool will_program_start(void)
 {
-    return !settings_make_dormant() && dl_iterate_phdr(links_runtime_and_is_not_dormant, NULL) == 1;
+    return !settings_make_dormant() && each_loaded(links_runtime_and_is_not_dormant, NULL) == 1;
 }
 
 bool stays_dormant(struct arctally_module *module)
 {
-    if (settings_wake_dormant() || will_program_start())
+    bool is_made_dormant = summons.is_dismissed || settings_make_dormant();
+
+    if (!summons.is_dismissed && (settings_wake_dormant() || will_program_start()))
         return false;
     if (is_dormant(module))
         return true;
-    if (settings_make_dormant() && table_append(&sleepers, &module, 1))
+    if (is_made_dormant && table_append(&sleepers, &module, 1))
         module->detach = forget_sleeper;
-    return settings_make_dormant();
+    return is_made_dormant;
 }

@@ -23,7 +23,7 @@ int outcome(int error)
 
 bool is_started(void)
 {
-    return process.number && process_state() != SWITCH_STOPPED;
+    return process.number && !summons.is_dismissed && process_state() != SWITCH_STOPPED;
 }
 
 static int turn(enum switch_state state)

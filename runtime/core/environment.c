@@ -2,15 +2,21 @@
 
 #include "lib/base/guest.h"
 #include "lib/base/text.h"
+#include "summons.h"
 
 #include <elf.h>
 #include <string.h>
 #include <unistd.h>
 
+static bool sets(const char *entry, const char *name)
+{
+    return has_prefix(entry, name) && entry[strlen(name)] == '=';
+}
+
 static char **find_variable(char **entries, const char *name)
 {
     for (char **entry = entries; entry && *entry; entry++)
-        if (has_prefix(*entry, name) && (*entry)[strlen(name)] == '=')
+        if (sets(*entry, name))
             return entry;
     return NULL;
 }
@@ -23,6 +29,13 @@ const char *variable_in(char *const *entries, const char *name)
 
 const char *variable(const char *name)
 {
+    /* That thread may have come from the middle of setenv. */
+    if (is_serving()) {
+        for (const char *entry = summons.wish.environment; *entry; entry += strlen(entry) + 1)
+            if (sets(entry, name))
+                return entry + strlen(name) + 1;
+        return NULL;
+    }
     return variable_in(environ, name);
 }
 

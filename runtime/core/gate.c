@@ -45,10 +45,10 @@ void gate_open(void)
     STORE(is_closed, false);
 }
 
-void gate_forget_parent(void)
+void gate_forget_parent(bool closes)
 {
     for (size_t i = 0; i < STRIPES; i++)
         if (stripes[i].inside)
             stripes[i].inside = 0;
-    is_closed = false;
+    is_closed = closes;
 }

@@ -15,6 +15,6 @@ void gate_close(void);
 void gate_open(void);
 
 /* In a new child, where the other threads are gone. */
-void gate_forget_parent(void);
+void gate_forget_parent(bool closes);
 
 #endif

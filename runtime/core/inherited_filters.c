@@ -33,7 +33,7 @@ void inherit_filters(void)
             read_hexadecimal(memcpy(digits, text + i * STEP_DIGITS, STEP_DIGITS), &word);
             memcpy(&code[i], &word, sizeof word);
         }
-        STORE(guard_announce(code, length, FILTER_OF_PROCESS)->state, FILTER_IN_FORCE);
+        guard_learn(code, length);
     }
     /* They may have been another thread's than the one that started this program. */
     if (SYSCALL(prctl, PR_GET_SECCOMP) != 0)

@@ -3,6 +3,7 @@
 #include "lib/store/arena_holes.h"
 #include "process.h"
 #include "settings.h"
+#include "summons.h"
 #include "thread.h"
 
 #include <sys/prctl.h>
@@ -77,6 +78,11 @@ static bool is_predecessor(const struct arena_lane *lane)
            lane_chunk(lane)->thread_pointer == (uintptr_t)__builtin_thread_pointer();
 }
 
+bool lane_may_have_heir(const struct arena_lane *lane)
+{
+    return !is_predecessor(lane) && thread_may_keep_lane(lane_chunk(lane)->thread_pointer, lane);
+}
+
 /* Returns whether the lane's thread is, or may be, alive. */
 static bool check_owner(struct arena_lane *lane)
 {
@@ -130,7 +136,7 @@ static bool can_adopt(const struct arena_lane *lane, enum lane_state state)
     if (lane->region != LOAD(process.region)) /* the lane's counts would pass to another region */
         return false;
     if (state == IDLE)
-        return lane->process == process.number;
+        return lane->process == process.number && !lane_may_have_heir(lane);
     /* A dead process's lane is not reused if each process writes its own file, or reads or resets
      * its own counts. */
     return state == ORPHANED && !(lane->flags & LANE_USES_MEMORY) && !settings.gmon_prefix &&
@@ -234,5 +240,13 @@ bool lane_visit_if_dead(struct arena_lane *lane, void (*visit)(struct arena_lane
 
 void lanes_forget_parent(void)
 {
+    for (const struct arena_lane *lane = summons.is_guest ? next_lane(NULL) : NULL; lane;
+         lane = next_lane(lane)) {
+        uint64_t thread_pointer = lane_chunk(lane)->thread_pointer;
+        if (lane->process == process.number &&
+            thread_pointer != (uintptr_t)__builtin_thread_pointer() &&
+            thread_may_keep_lane(thread_pointer, lane) && is_readable(thread_pointer))
+            thread_clear_control_block(thread_pointer);
+    }
     memory_lanes = 0;
 }

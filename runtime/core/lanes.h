@@ -5,14 +5,6 @@
 
 #include "lib/store/arena.h"
 
-enum { NO_TIMER = -1 };
-
-enum timer_hold {
-    TIMER_FREE,
-    TIMER_PAUSED,  /* for a seccomp filter that the kernel has yet to accept */
-    TIMER_STOPPED, /* for good */
-};
-
 static inline struct arena_chunk *lane_chunk(const struct arena_lane *lane)
 {
     return (struct arena_chunk *)lane - 1;
@@ -38,7 +30,12 @@ bool lane_is_of_process_or_ended(const struct arena_lane *lane, uint32_t number)
 
 void lane_delete_timer(struct arena_lane *lane);
 
-/* For a new child, whose lanes in plain memory are only copies of the parent's. */
+/* Whether a thread that started without notice may be going on in this dead one's lane: see
+   thread_may_keep_lane. */
+bool lane_may_have_heir(const struct arena_lane *lane);
+
+/* For a new child that still has its parent's number. The lanes in plain memory are only copies,
+   and the other threads' stacks will go to new threads. */
 void lanes_forget_parent(void);
 
 #endif

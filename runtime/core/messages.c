@@ -1,6 +1,7 @@
 #include "messages.h"
 
 #include "lib/base/guest.h"
+#include "summons.h"
 
 #include <signal.h>
 #include <string.h>
@@ -18,7 +19,7 @@ void silence_messages(void)
 void say(bool at_start_up, const char *first, const char *second)
 {
     struct termios terminal;
-    if (is_quiet || (!at_start_up && SYSCALL(ioctl, 2, TCGETS, &terminal) != 0))
+    if (is_quiet || summons.serial || (!at_start_up && SYSCALL(ioctl, 2, TCGETS, &terminal) != 0))
         return;
 
     struct iovec parts[] = {

@@ -15,11 +15,16 @@ bool is_own_process(void)
     return pid == process.pid;
 }
 
-void process_join_arena(void)
+void process_learn_id(void)
 {
     long pid = SYSCALL(getpid, 0);
 
-    process.pid = pid < 0 ? 0 : (uint32_t)pid;
+    summons.pid = process.pid = pid < 0 ? 0 : (uint32_t)pid;
+}
+
+void process_join_arena(void)
+{
+    process_learn_id();
     STORE(process.number, FETCH_ADD(arena->processes, 1) + 1);
 }
 

@@ -3,6 +3,10 @@
 #define ARCTALLY_RUNTIME_PROCESS_H
 
 #include "lib/store/arena.h"
+#include "summons.h"
+
+/* The number of a child that is asleep. */
+#define NO_PROCESS UINT32_MAX
 
 struct process {
     uint32_t number;        /* within the arena; 0 until profiling has started */
@@ -11,6 +15,9 @@ struct process {
     struct object *executable;
     arena_ref region; /* the main thread's, which others follow */
     bool has_arena_file;
+    bool is_summoned; /* into its present run; the keeper then accounts for time without samples */
+    bool is_asleep;   /* after `ctl sleep`: the gate is closed, and no timer runs */
+    bool lacks_fork_handlers; /* it was started where they could not be registered */
 };
 
 extern struct process process;
@@ -20,9 +27,11 @@ bool is_own_process(void);
 
 static inline bool is_own_profiled_process(void)
 {
-    return process.number && is_own_process();
+    return process.number && !summons.is_dismissed && is_own_process();
 }
 
+/* Sets `pid` to the calling process's. */
+void process_learn_id(void);
 /* Gives the calling process its number in the arena. */
 void process_join_arena(void);
 /* The same in a new child. */

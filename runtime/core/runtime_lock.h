@@ -3,13 +3,16 @@
 #ifndef ARCTALLY_RUNTIME_RUNTIME_LOCK_H
 #define ARCTALLY_RUNTIME_RUNTIME_LOCK_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Also blocks signals, and returns the mask to restore. */
 uint64_t runtime_lock(void);
 void runtime_unlock(uint64_t mask);
 
-/* For a new child, where the thread that held the lock is gone. */
-void runtime_lock_forget_parent(void);
+/* For a thread that may hold what the lock's holder waits for. Signals must be blocked. */
+bool runtime_lock_briefly(void);
+/* Undoes that; and serves a new child, where the thread that held the lock is gone. */
+void runtime_release(void);
 
 #endif

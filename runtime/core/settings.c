@@ -1,15 +1,18 @@
 #include "settings.h"
 
 #include "environment.h"
+#include "lent_environment.h"
 #include "lib/base/guest.h"
 #include "lib/base/hash.h"
 #include "lib/layout/format.h"
 #include "messages.h"
+#include "summons.h"
 
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { DEFAULT_RATE = 250, FIRST_REALTIME = 34 };
+enum { FIRST_REALTIME = 34 };
 
 struct settings settings;
 
@@ -47,7 +50,8 @@ void settings_choose_directory(const char *path)
 {
     settings.policy = RUN_JOIN;
     settings.profile_path = settings.classic_path = path;
-    variable_to_export = "ARCTALLY_DIR";
+    variable_to_export =
+        path && (!is_serving() || summons.wish.passes_directory) ? "ARCTALLY_DIR" : NULL;
 }
 
 static void read_paths(void)
@@ -152,7 +156,7 @@ void settings_read(bool at_start_up)
 
     if (is_turned_off("ARCTALLY_MESSAGES", at_start_up))
         silence_messages();
-    if (!settings.profile_path)
+    if (!settings.profile_path && !is_serving())
         read_paths();
     settings_refresh();
     settings.root_region = nonempty_variable("ARCTALLY_LABEL");
@@ -211,13 +215,16 @@ void settings_export(void)
     if (!entry || !has_prefix(entry, variable_to_export) ||
         strcmp(entry + strlen(variable_to_export) + 1, settings.profile_path) != 0)
         entry = joined(variable_to_export, "=", settings.profile_path);
-    if (entry)
+    if (entry && summons.is_guest)
+        lend_variable(entry);
+    else if (entry)
         export_variable(variable_to_export, entry);
 }
 
 void settings_withdraw(void)
 {
-    if (!variable("ARCTALLY_DIR"))
+    lend_variable(NULL);
+    if (summons.is_guest || !variable_in(environ, "ARCTALLY_DIR"))
         return;
     variable_to_export = "ARCTALLY_DIR";
     export_variable("ARCTALLY_DIR", "ARCTALLY_DIR=");

@@ -30,7 +30,8 @@ bool settings_wake_dormant(void);
 /* Whether it asks every program to be dormant. */
 bool settings_make_dormant(void);
 
-/* As if ARCTALLY_DIR were this absolute path, which has to last. */
+/* As if ARCTALLY_DIR were this absolute path, which has to last. NULL is for a profile that
+   the process does not see. */
 void settings_choose_directory(const char *path);
 
 /* Reads GMON_OUT_PREFIX and PROFDIR again, since a program may set them as it runs. One that has

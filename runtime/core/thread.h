@@ -1,5 +1,4 @@
-/* The runtime's thread-local state. Instrumented code reads `deltas`, `blocks` and `table` itself.
- */
+/* The runtime's thread-local state. Instrumented code reads `table` and `segments` itself. */
 #ifndef ARCTALLY_RUNTIME_THREAD_H
 #define ARCTALLY_RUNTIME_THREAD_H
 
@@ -9,8 +8,6 @@
 #include <signal.h>
 
 struct thread_state {
-    int64_t deltas[ARENA_SEGMENTS];  /* from each segment's common block to the thread's own */
-    uint64_t blocks[ARENA_SEGMENTS]; /* the addresses of its own, for woken code */
     struct graph_table *table;
     struct arena_lane *lane;
     void *sampler_memory;
@@ -19,13 +16,31 @@ struct thread_state {
     uint64_t rest_ns;          /* from then, until the next sample may be taken */
     stack_t program_stack;     /* the alternate stack that the program has set, if any */
     uint32_t sampling_round;
+    uint32_t fork_arena; /* the low half of the ID of the arena that expects its child, or 0 */
     bool was_sampled, has_given_up, is_forking, has_left_handler;
     bool is_settling;         /* a tick would find its stacks half changed */
     bool thinks_tick_blocked; /* it has asked the kernel for that, past the C library */
-    bool is_timer_held;       /* until its next woken call */
+    /* These come last, since a guest may have room for only the first few. */
+    struct {
+        int64_t delta;  /* from the segment's common block to the thread's own */
+        uint64_t block; /* the address of its own, for woken code */
+    } segments[ARENA_SEGMENTS];
 };
 
 extern _Thread_local struct thread_state thread __attribute__((tls_model("initial-exec")));
+
+/* A runtime that the loader does not know has no thread-local storage. All of its variables lie in
+   spare words of the thread control block: `size` bytes, at `offset` from the thread pointer. */
+void thread_live_in_control_block(int64_t offset, size_t size);
+size_t thread_segment_count(void);
+
+/* glibc does not clear those words when it gives a dead thread's stack to a new one. The first
+   tells whether they may still name the lane, and the second clears them. */
+bool thread_may_keep_lane(uint64_t thread_pointer, const struct arena_lane *lane);
+void thread_clear_control_block(uint64_t thread_pointer);
+
+/* Clears the calling thread's state. */
+void thread_clear(void);
 
 /* Offsets from the thread pointer; the same in every thread. */
 int64_t thread_counter_slot(uint32_t segment);

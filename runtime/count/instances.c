@@ -2,6 +2,7 @@
 
 #include "lib/base/hash.h"
 #include "lib/store/switches.h"
+#include "runtime/core/thread.h"
 #include "runtime/loader/dynamic.h"
 #include "runtime/loader/rebinding.h"
 
@@ -57,12 +58,13 @@ static bool is_bound(const struct object *object, const struct description *desc
 static bool reserve_counters(struct arena_instance *instance)
 {
     uint64_t size = instance->counter_count * sizeof(uint64_t);
+    uint32_t growth = (uint32_t)(ARENA_SEGMENTS / thread_segment_count());
 
-    for (uint32_t index = 0; index < ARENA_SEGMENTS; index++) {
+    for (uint32_t index = 0; index < thread_segment_count(); index++) {
         struct arena_segment *segment = &arena->segments[index];
         arena_ref none = 0;
         if (!LOAD(segment->common)) {
-            uint64_t least = index ? (uint64_t)SMALLEST_SEGMENT << (index + 2) : SMALLEST_SEGMENT;
+            uint64_t least = (uint64_t)SMALLEST_SEGMENT << (index ? index * growth + 2 : 0);
             arena_ref fresh = arena_take(CHUNK_COUNTERS, 0, index, max_of(size, least));
             if (fresh)
                 switch_add_chunk(&arena->common, fresh);

@@ -1,8 +1,10 @@
 #include "known_modules.h"
 
-#include "describe.h"
+#include "lib/describe/describe.h"
 #include "runtime/core/profile_directory.h"
 #include "runtime/core/settings.h"
+#include "runtime/core/summons.h"
+#include "runtime/loader/object_file.h"
 
 #include <limits.h>
 #include <string.h>
@@ -60,13 +62,17 @@ static bool describe_and_save(struct known_module *module, struct object *object
                               struct failure *failure)
 {
     struct bytes file = {0};
+    struct elf_file source;
 
-    if (!describe_module(object, &storage, &file, failure) ||
-        !description_parse(&storage, &module->description, file, failure))
+    if (!open_object_file(&source, object, failure))
+        return false;
+    bool is_described = describe_module(&source, object_id(object), &storage, &file, failure);
+    elf_close(&source);
+    if (!is_described || !description_parse(&storage, &module->description, file, failure))
         return false;
     int error = directory < 0 ? directory : description_write(&module->description, directory);
     module->is_saved = !error;
-    if (error)
+    if (error && !summons.is_arena_given) /* the keeper saves it then */
         STORE(arena->store_error, (uint32_t)-error);
     return true;
 }

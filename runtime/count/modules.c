@@ -12,7 +12,7 @@
 #include <string.h>
 
 /* The runtime's lock guards these. */
-static unsigned attached_count;
+static unsigned attached_count, permanent_count;
 static struct attachment *spare_attachments;
 
 unsigned attached_module_count(void)
@@ -63,7 +63,14 @@ static void detach_module(struct arctally_module *module)
     struct object *object = attachment->object;
 
     module->detach = NULL;
-    instance_refresh(attachment->instance, object, attachment->description);
+    if (is_stray_copy())
+        return;
+    if (!summons.is_dismissed)
+        instance_refresh(attachment->instance, object, attachment->description);
+    /* A guest has no exit handler. It takes its last destructor for the program's end. */
+    if (object->is_permanent && --permanent_count == 0 && summons.is_guest &&
+        is_own_profiled_process())
+        process_set_left(true);
     if (object->is_permanent)
         return;
     uint64_t mask = runtime_lock();
@@ -107,6 +114,14 @@ struct arctally_module *descriptor_at(const struct attachment *attachment, size_
     return index < info->descriptor_count ? first + index : NULL;
 }
 
+void module_set_asleep(const struct attachment *attachment, bool is_asleep)
+{
+    int64_t slot = is_asleep ? ASLEEP_SLOT : thread_counter_slot(attachment->instance->segment);
+
+    for (size_t i = 0; attachment->description->pad_count && descriptor_at(attachment, i); i++)
+        STORE(descriptor_at(attachment, i)->counter_slot, slot);
+}
+
 bool module_attach(struct arctally_module *module, struct object *object,
                    struct arctally_services services, struct failure *failure)
 {
@@ -123,8 +138,10 @@ bool module_attach(struct arctally_module *module, struct object *object,
         return fail(failure, "there is no room for it");
 
     spare_attachments = attachment->next_spare;
-    *attachment = (struct attachment){services, NULL, object, &build->description, instance, false};
+    *attachment =
+        (struct attachment){services, NULL, object, &build->description, instance, false, false};
     attached_count++;
+    permanent_count += object->is_permanent;
     module->detach = detach_module;
     STORE(object->attachment, attachment);
     STORE(object->is_present, true);

@@ -4,10 +4,10 @@
 
 #include "modules.h"
 
-/* Does nothing while the process's pads are asleep. What can't be woken is noted in the profile. */
+/* What can't be woken is noted in the profile. */
 void pads_wake(struct attachment *attachment);
 
-/* For all modules, and for those that come later. Returns an error if some code stays woken. */
+/* For all modules. The first returns an error if some code stays woken. */
 int pads_sleep_all(void);
 void pads_wake_all(void);
 

@@ -4,7 +4,7 @@
 #include "runtime/core/thread.h"
 #include "runtime/loader/code_pages.h"
 
-#include <sys/mman.h>
+#include <string.h>
 
 struct maker {
     const struct attachment *attachment;
@@ -14,6 +14,7 @@ struct maker {
     struct stub_writer writer;
     struct stub_set *set;
     uint64_t patched_to;
+    size_t next_pad;
 };
 
 static struct stub_set *sets;
@@ -36,10 +37,32 @@ static uint32_t offset_in_block(const struct maker *maker, uint32_t counter)
     return (uint32_t)(maker->attachment->instance->offset + counter * sizeof(uint64_t));
 }
 
+/* Adds a patch for each pad before `end` that counts nothing. */
+static void add_idle_pads(struct maker *maker, uint64_t end)
+{
+    const struct module_pad *pads = maker->description->pads;
+
+    for (; maker->next_pad < maker->description->pad_count &&
+           maker->bias + pads[maker->next_pad].address < end;
+         maker->next_pad++) {
+        uint64_t address = maker->bias + pads[maker->next_pad].address;
+        struct patch patch = {(uintptr_t)maker->writer.next,
+                              (int32_t)(address - (uintptr_t)maker->writer.next),
+                              STUB_NONE,
+                              PAD_SIZE,
+                              .asleep = {PAD_BYTES},
+                              .awake = {PAD_BYTES}};
+        if (!(pads[maker->next_pad].flags & PAD_COUNTS) && address >= maker->patched_to &&
+            patch_address(&patch) == address && table_append(&maker->set->patches, &patch, 1))
+            maker->patched_to = address + PAD_SIZE;
+    }
+}
+
 static void add_stub(struct maker *maker, const struct stub_plan *plan)
 {
     struct patch patch;
 
+    add_idle_pads(maker, plan->address);
     if (plan->address >= maker->patched_to &&
         write_stub(&maker->writer, &maker->code, plan, &patch) &&
         table_append(&maker->set->patches, &patch, 1))
@@ -133,7 +156,57 @@ static void write_stubs(struct maker *maker)
         if (!is_last)
             add_site(maker, &description->sites[site]);
     }
+    add_idle_pads(maker, UINT64_MAX);
     tell_calls_of_entries(maker);
+}
+
+/* The index and the two entries that other unwinders look for. The rules follow. */
+struct unwind_data {
+    unsigned char version_and_encodings[4];
+    int32_t entries;
+    uint32_t count;
+    int32_t first_code, first_entry;
+    struct {
+        uint32_t size, id;
+        unsigned char body[STUB_COMMON_ENTRY_SIZE];
+    } common;
+    struct {
+        uint32_t size, common;
+        int32_t code;
+        uint32_t code_size, no_augmentation;
+    } entry;
+};
+
+/* Returns the size of all that has been written. */
+static size_t add_unwind_data(struct maker *maker, const unsigned char *rules)
+{
+    struct stub_writer *writer = &maker->writer;
+    struct unwind_data *data = (void *)round_up((uintptr_t)writer->next, sizeof(uint64_t));
+    size_t rules_size = (size_t)(writer->next_rule - rules);
+    size_t padded_size = round_up(rules_size, sizeof(uint32_t));
+    int32_t offset = (int32_t)((unsigned char *)data - writer->start);
+#define AT(field) (int32_t) offsetof(struct unwind_data, field)
+
+    *data = (struct unwind_data){
+        {1, 0x1b, 0x03, 0x3b},
+        AT(common) - AT(entries),
+        1,
+        -offset,
+        AT(entry),
+        .common.size = sizeof data->common - sizeof(uint32_t),
+        .entry = {(uint32_t)(sizeof data->entry - sizeof(uint32_t) + padded_size),
+                  AT(entry.common) - AT(common), -offset - AT(entry.code), (uint32_t)offset, 0}};
+#undef AT
+    memcpy(data->common.body, stub_common_entry, sizeof data->common.body);
+    memmove(data + 1, rules, rules_size);
+    memset((char *)(data + 1) + rules_size, 0, padded_size - rules_size + sizeof(uint32_t));
+
+    size_t size = (size_t)offset + sizeof *data + padded_size + sizeof(uint32_t);
+    maker->set->headers[0] = (Elf64_Phdr){PT_LOAD, PF_R | PF_X, .p_filesz = size, .p_memsz = size};
+    maker->set->headers[1] = (Elf64_Phdr){PT_GNU_EH_FRAME, PF_R, .p_vaddr = (uint64_t)offset,
+                                          .p_filesz = offsetof(struct unwind_data, common),
+                                          .p_memsz = offsetof(struct unwind_data, common)};
+    return size;
 }
 
 static void release(struct stub_set *set)
@@ -189,7 +262,8 @@ static const struct stub_set *make_set(const struct attachment *attachment)
     const struct module_image *image = &attachment->object->image;
     uint32_t segment = attachment->instance->segment;
     size_t places = description->function_count + description->site_count;
-    size_t room = whole_pages(STUB_HEADER_SIZE + places * LONGEST_STUB);
+    size_t room = whole_pages(STUB_HEADER_SIZE + sizeof(struct unwind_data) +
+                              (places + 1) * (LONGEST_STUB + LONGEST_STUB_RULES));
     struct stub_set *set = spare_set(attachment->object);
     unsigned char *memory = set ? map_near(image->bias + description->info->text_start,
                                            image->bias + description->info->text_end, room)
@@ -200,24 +274,27 @@ static const struct stub_set *make_set(const struct attachment *attachment)
     set->zone = (struct zone){0};
     set->patches = LIST(&set->zone, struct patch);
     set->is_whole = true;
-    table_reserve(&set->patches, places);
+    table_reserve(&set->patches, places + description->pad_count);
+    /* The rules are gathered at the far end, past where the stubs can reach. */
+    unsigned char *rules = memory + room - (places + 1) * LONGEST_STUB_RULES;
     struct maker maker = {
         attachment,
         description,
         image->bias,
         code_of(&set->zone, attachment->object),
-        {memory, memory, segment, thread_block_slot(segment), thread_table_slot()},
+        {memory, memory, segment, thread_block_slot(segment), thread_table_slot(), rules, memory},
         set,
+        0,
         0};
     write_stubs(&maker);
 
-    size_t size = whole_pages((size_t)(maker.writer.next - memory));
+    size_t size = whole_pages(add_unwind_data(&maker, rules));
     unmap(memory + size, room - size);
     set->object = attachment->object;
     set->instance = attachment->instance;
     set->start = (uintptr_t)memory;
     STORE(set->size, size);
-    if (SYSCALL(mprotect, memory, size, PROT_READ | PROT_EXEC) == 0)
+    if (make_executable(memory, size))
         return set;
     release(set);
     return NULL;
@@ -241,6 +318,25 @@ static const struct stub_set *set_at(uint64_t address)
     return NULL;
 }
 
+bool find_stubs(uint64_t address, struct module_image *image)
+{
+    const struct stub_set *set = set_at(address);
+
+    if (set)
+        *image = (struct module_image){set->headers, COUNT_OF(set->headers), .bias = set->start};
+    return set != NULL;
+}
+
+int each_stub_image(int (*visit)(const struct module_image *, void *), void *data)
+{
+    struct module_image image;
+    int result = 0;
+
+    for (const struct stub_set *set = LOAD(sets); set && !result; set = set->next)
+        result = LOAD(set->size) && find_stubs(set->start, &image) ? visit(&image, data) : 0;
+    return result;
+}
+
 bool is_in_stub_header(uint64_t address)
 {
     const struct stub_set *set = set_at(address);
@@ -253,6 +349,8 @@ bool step_out_of_stub(struct registers *registers)
     const struct patch *patch = set ? find_at_or_before(set->patches.records, set->patches.count,
                                                         sizeof *patch, registers->pc)
                                     : NULL;
+    while (patch && patch->kind == STUB_NONE) /* the last stub's end */
+        patch = patch == set->patches.records ? NULL : patch - 1;
     if (patch)
         leave_stub(patch, registers);
     return patch != NULL;

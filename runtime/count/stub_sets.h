@@ -13,7 +13,8 @@ struct stub_set {
     const struct arena_instance *instance;
     struct zone zone;
     struct table patches;
-    bool is_whole; /* every place has its patch */
+    bool is_whole;         /* every place has its patch */
+    Elf64_Phdr headers[2]; /* as if it were a library, with its code and its unwind data */
 };
 
 bool has_pads(const struct description *description);
@@ -21,6 +22,11 @@ bool has_pads(const struct description *description);
 /* Makes the set if there is none yet. NULL if memory can't be had near the module, or can't be made
    executable. The runtime's lock must be held. */
 const struct stub_set *stubs_for(const struct attachment *attachment);
+
+/* For other unwinders: the stubs at that address, or each set until `visit` returns other than 0.
+   They take no lock. */
+bool find_stubs(uint64_t address, struct module_image *image);
+int each_stub_image(int (*visit)(const struct module_image *, void *), void *data);
 
 /* Whether this is in the code that a set's stubs call. It makes no frame. Takes no lock. */
 bool is_in_stub_header(uint64_t address);

@@ -9,6 +9,7 @@
 #include "runtime/core/settings.h"
 #include "runtime/core/thread.h"
 #include "runtime/time/cpu_time.h"
+#include "runtime/time/sampler.h"
 #include "runtime/time/sampler_memory.h"
 #include "threads.h"
 
@@ -22,33 +23,72 @@ bool fork_announce(void)
 {
     if (thread.is_forking)
         return false;
+    await_server();
+    if (process.is_summoned && gate_enter()) {
+        thread_lane(); /* so that the child inherits the keeper's trust */
+        gate_leave();
+    }
     thread.is_forking = true;
+    for (size_t i = 0; process.lacks_fork_handlers && i < thread_segment_count(); i++)
+        thread.segments[i].block = 0;
+    thread.fork_arena = summons.is_dismissed ? 0 : (uint32_t)arena->id;
     process_state_before_fork();
-    STORE(arena->forked_ns, clock_ns(CLOCK_REALTIME));
-    FETCH_ADD(arena->forks, 1);
+    if (thread.fork_arena) {
+        STORE(arena->forked_ns, clock_ns(CLOCK_REALTIME));
+        FETCH_ADD(arena->forks, 1);
+    }
     return true;
+}
+
+static void end_expectation(uint32_t fork_arena)
+{
+    if (fork_arena && fork_arena == (uint32_t)arena->id && !process.is_asleep)
+        FETCH_ADD(arena->forks, -1);
 }
 
 void fork_continue_in_parent(bool has_failed)
 {
     thread.is_forking = false;
     if (has_failed)
-        FETCH_ADD(arena->forks, -1);
+        end_expectation(thread.fork_arena);
+}
+
+/* It has no part in the arena, which may still be its parent's file. */
+static void stay_asleep(void)
+{
+    sampler_forget_parent();
+    thread_clear();
+    process_state_give(SWITCH_STOPPED);
+    process.number = NO_PROCESS;
+    summons.pid = process.pid = 0;
+    summons.is_started = false;
 }
 
 static void become_child(void *unused)
 {
+    uint32_t fork_arena = thread.fork_arena;
+
     (void)unused;
+    summons.door = (struct arctally_door){0};
+    if (summons.server) { /* the runtime is half changed, and stays locked */
+        gate_forget_parent(true);
+        thread_clear();
+        return;
+    }
     process_state_forget_parent();
-    gate_forget_parent();
-    runtime_lock_forget_parent();
+    gate_forget_parent(summons.is_dismissed);
+    runtime_release();
     regions_continue_in_child();
-    process_join_as_child();
-    settings_refresh();
     lanes_forget_parent();
-    cpu_time_reset();
-    thread_continue_in_child();
-    FETCH_ADD(arena->forks, -1);
+    if (summons.is_dismissed) {
+        stay_asleep();
+    } else {
+        process_join_as_child();
+        settings_refresh();
+        cpu_time_reset();
+        thread_continue_in_child();
+    }
+    end_expectation(fork_arena);
 }
 
 void fork_continue_in_child(bool is_cramped)
@@ -74,5 +114,6 @@ static void continue_in_child(void)
 
 void fork_init(void)
 {
-    register_atfork(prepare, continue_in_parent, continue_in_child, NULL);
+    if (!process.lacks_fork_handlers)
+        register_atfork(prepare, continue_in_parent, continue_in_child, NULL);
 }

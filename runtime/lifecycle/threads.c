@@ -1,6 +1,5 @@
 #include "threads.h"
 
-#include "runtime/arch/stubs.h"
 #include "runtime/core/gate.h"
 #include "runtime/core/lanes.h"
 #include "runtime/core/process.h"
@@ -49,7 +48,10 @@ static uint64_t take_lane(void)
 
 struct arena_lane *thread_lane(void)
 {
-    if (!thread.lane && !thread.has_given_up && !is_borrowed_thread()) {
+    if (thread.lane || thread.has_given_up)
+        return thread.lane;
+    ask_for_trust();
+    if (!is_borrowed_thread()) {
         uint64_t mask = block_signals();
         restore_signals(mask & ~take_lane());
     }
@@ -74,25 +76,26 @@ static void update_local_delta(void)
     const struct attachment *attachment = LOAD(process.executable->attachment);
 
     for (size_t i = 0; attachment && descriptor_at(attachment, i); i++)
-        set_local_delta(descriptor_at(attachment, i), thread.deltas[attachment->instance->segment]);
+        set_local_delta(descriptor_at(attachment, i),
+                        thread.segments[attachment->instance->segment].delta);
 }
 
 static int64_t enter_segment(size_t segment)
 {
     struct arena_lane *lane = thread_lane();
-    if (!lane || thread.has_given_up || thread.deltas[segment])
-        return thread.deltas[segment];
+    if (!lane || thread.has_given_up || thread.segments[segment].delta)
+        return thread.segments[segment].delta;
 
     uint64_t mask = block_signals();
-    thread.deltas[segment] = block_delta(lane, segment);
-    if (!thread.deltas[segment])
+    thread.segments[segment].delta = block_delta(lane, segment);
+    if (!thread.segments[segment].delta)
         give_up();
     update_local_delta();
     restore_signals(mask);
-    return thread.deltas[segment];
+    return thread.segments[segment].delta;
 }
 
-static int64_t thread_enter(size_t segment)
+int64_t thread_enter(size_t segment)
 {
     if (!gate_enter())
         return 0;
@@ -104,20 +107,6 @@ static int64_t thread_enter(size_t segment)
 int64_t thread_enter_module(const struct arctally_module *module)
 {
     return thread_enter(((const struct attachment *)module->runtime_data)->instance->segment);
-}
-
-uint64_t thread_block(uint32_t segment)
-{
-    int64_t delta = thread.deltas[segment] ? thread.deltas[segment] : thread_enter(segment);
-    uint64_t block = (uintptr_t)arena_at(arena->segments[segment].common) + (uint64_t)delta;
-
-    if (thread.is_timer_held && gate_enter()) {
-        sampler_release_timer();
-        gate_leave();
-    }
-    if (delta)
-        thread.blocks[segment] = block;
-    return block;
 }
 
 void thread_enter_all(void)
@@ -148,21 +137,22 @@ void count_indirect_call(uint64_t site, uint64_t target, uint32_t salt)
     gate_leave();
 }
 
-void count_woken_call(uint64_t site, uint64_t target)
-{
-    count_indirect_call(site, target, salt_of_site(site));
-}
-
 void thread_continue_in_child(void)
 {
-    struct thread_state parent = thread;
+    void *sampler_memory = thread.sampler_memory;
+    stack_t program_stack = thread.program_stack;
+    bool thinks_tick_blocked = thread.thinks_tick_blocked;
+    uint32_t entered = 0;
 
-    thread = (struct thread_state){.sampler_memory = parent.sampler_memory,
-                                   .program_stack = parent.program_stack,
-                                   .thinks_tick_blocked = parent.thinks_tick_blocked};
+    for (size_t segment = 0; segment < thread_segment_count(); segment++)
+        entered |= (uint32_t)(thread.segments[segment].delta != 0) << segment;
+    thread_clear();
+    thread.sampler_memory = sampler_memory;
+    thread.program_stack = program_stack;
+    thread.thinks_tick_blocked = thinks_tick_blocked;
     take_lane();
     for (size_t segment = 0; segment < ARENA_SEGMENTS; segment++)
-        if (parent.deltas[segment])
+        if (entered >> segment & 1)
             enter_segment(segment);
     update_local_delta();
 }

@@ -5,6 +5,8 @@
 
 #include "runtime/count/graph_chain.h"
 
+/* Returns the thread's delta in that segment, or 0 if it has to count in the common block. */
+int64_t thread_enter(size_t segment);
 /* enter_trampoline calls this for a module that is attached. Returns the thread's delta. */
 int64_t thread_enter_module(const struct arctally_module *module);
 /* Clears the module's own copy of the delta, which is no real one while the runtime loads. */
@@ -23,9 +25,5 @@ void thread_add_arc(struct indirect_call call, uint64_t count);
 /* A forked child goes on in mid-function, past the entry hooks, so it takes its counters at once.
    It always takes a lane, which tells others its process ID. Signals must be blocked. */
 void thread_continue_in_child(void);
-
-/* The slow paths of woken code. The first returns the block that the thread is to count in. */
-uint64_t thread_block(uint32_t segment);
-void count_woken_call(uint64_t site, uint64_t target);
 
 #endif

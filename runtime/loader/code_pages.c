@@ -3,10 +3,10 @@
    file's name, and those that come out as in the file are shared with other processes. */
 #include "code_pages.h"
 
-#include "elf_file.h"
-#include "lib/base/footprint.h"
 #include "lib/base/maps.h"
+#include "object_file.h"
 #include "runtime/arch/stubs.h"
+#include "runtime/core/process.h"
 
 #include <string.h>
 #include <sys/auxv.h>
@@ -17,6 +17,7 @@ enum { PIECE = 4096 };
 struct rewrite {
     uint64_t start, end; /* of a segment's pages */
     const struct patch *next, *last;
+    uint64_t door; /* the code that an armed pad calls */
     bool wakes;
     uint32_t done;
 };
@@ -66,13 +67,46 @@ static bool is_writable_part(const struct mapped_range *range, void *data)
     return range->is_writable && range->start < rewrite->end && range->end > rewrite->start;
 }
 
+static bool has_writable_part(struct rewrite *rewrite)
+{
+    int found = maps_visit("self", is_writable_part, rewrite);
+    return (found == -ENODATA ? maps_visit("thread-self", is_writable_part, rewrite) : found) == 1;
+}
+
+/* Under MemoryDenyWriteExecute nothing that was writable may run. Someone with the right to debug
+   the process has asked for this, so it writes to its own code as a debugger would. */
+static int open_own_memory(void)
+{
+    return process.is_summoned ? open_at(AT_FDCWD, "/proc/thread-self/mem", O_RDWR) : -EACCES;
+}
+
+static bool write_like_debugger(int memory, const void *to, const void *from, size_t size)
+{
+    return SYSCALL(pwrite64, memory, from, size, to) == (long)size;
+}
+
+bool make_executable(void *start, size_t size)
+{
+    if (SYSCALL(mprotect, start, size, PROT_READ | PROT_EXEC) == 0)
+        return true;
+    int memory = open_own_memory();
+    void *code = memory < 0
+                     ? NULL
+                     : map_file(-1, 0, size, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS);
+    bool is_written = code && write_like_debugger(memory, code, start, size);
+    close_file(memory);
+    if (code && !is_written)
+        unmap(code, size);
+    return is_written && move_mapping(code, size, start);
+}
+
 /* A private mapping of the segment's pages in the file, or plain memory if the file is gone. */
 static unsigned char *map_again(struct object *object, uint64_t offset, size_t size)
 {
     static struct failure ignored;
     struct elf_file file;
 
-    if (!elf_open(&file, object, &ignored))
+    if (!open_object_file(&file, object, &ignored))
         return map_memory(size);
     unsigned char *whole = (unsigned char *)file.image.file;
     size_t whole_size = whole_pages(file.image.file_size);
@@ -86,26 +120,77 @@ static unsigned char *map_again(struct object *object, uint64_t offset, size_t s
     return whole + offset;
 }
 
+/* The copy's contents in a mapping of the file that was executable from the start; or NULL. */
+static unsigned char *map_as_code(const struct object *object, uint64_t offset,
+                                  const unsigned char *copy, size_t size)
+{
+    int memory = open_own_memory();
+    int file = memory < 0 ? memory : open_at(AT_FDCWD, object->path, O_RDONLY);
+    struct stat status;
+    bool has_file = file >= 0 && status_at(file, "", &status) == 0 &&
+                    whole_pages((size_t)status.st_size) >= offset + size;
+    unsigned char *code = memory < 0 ? NULL
+                                     : map_file(has_file ? file : -1, has_file ? offset : 0, size,
+                                                code_protection(&object->image),
+                                                MAP_PRIVATE | (has_file ? 0 : MAP_ANONYMOUS));
+
+    for (size_t at = 0; code && at < size; at += PIECE)
+        if (memcmp(code + at, copy + at, PIECE) != 0 &&
+            !write_like_debugger(memory, code + at, copy + at, PIECE)) {
+            unmap(code, size);
+            code = NULL;
+        }
+    close_file(file);
+    close_file(memory);
+    return code;
+}
+
+/* The keeper may have armed a pad, or left it halfway. */
+static bool is_as_expected(const struct rewrite *rewrite, const struct patch *patch)
+{
+    uint64_t address = patch_address(patch);
+    const unsigned char *code = (const void *)address;
+
+    return address >= rewrite->start && address + patch->size <= rewrite->end &&
+           (memcmp(code, patch->asleep, patch->size) == 0 ||
+            memcmp(code, patch->awake, patch->size) == 0 ||
+            (patch->kind != STUB_DIRECT && is_dormant_pad(code, address, rewrite->door)));
+}
+
 static void patch_piece(struct rewrite *rewrite, uint64_t start, unsigned char piece[PIECE])
 {
     for (; rewrite->next < rewrite->last; rewrite->next++) {
         const struct patch *patch = rewrite->next;
-        const unsigned char *from = rewrite->wakes ? patch->asleep : patch->awake,
-                            *to = rewrite->wakes ? patch->awake : patch->asleep;
+        const unsigned char *to = rewrite->wakes ? patch->awake : patch->asleep;
         uint64_t address = patch_address(patch);
         if (address >= start + PIECE)
             return;
 
-        bool fits = address >= rewrite->start && address + patch->size <= rewrite->end &&
-                    memcmp((const void *)address, from, patch->size) == 0;
+        bool fits = is_as_expected(rewrite, patch);
         for (size_t i = 0; fits && i < patch->size; i++)
             if (address + i - start < PIECE)
                 piece[address + i - start] = to[i];
         if (address + patch->size > start + PIECE)
             return; /* the next piece has the rest */
-        rewrite->done += fits || (address >= rewrite->start &&
-                                  memcmp((const void *)address, to, patch->size) == 0);
+        rewrite->done += fits || patch->kind == STUB_NONE;
     }
+}
+
+/* The new pages are locked in memory where the old ones were. */
+static bool replace_pages(unsigned char *copy, uint64_t start, size_t size)
+{
+    struct zone zone = {0};
+    size_t page = whole_pages(1);
+    bool *is_locked = has_locked_pages(start, size) ? zone_take(&zone, size / page, 1) : NULL;
+
+    for (size_t i = 0; is_locked && i < size / page; i++)
+        is_locked[i] = has_locked_pages(start + i * page, page);
+    bool is_moved = move_mapping(copy, size, (void *)start);
+    for (size_t i = 0; is_moved && is_locked && i < size / page; i++)
+        if (is_locked[i])
+            SYSCALL(mlock, start + i * page, page);
+    zone_release(&zone);
+    return is_moved;
 }
 
 static int rewrite_segment(struct object *object, const Elf64_Phdr *segment,
@@ -119,7 +204,7 @@ static int rewrite_segment(struct object *object, const Elf64_Phdr *segment,
     rewrite->end = rewrite->start + size;
     if (rewrite->next == rewrite->last || patch_address(rewrite->next) >= rewrite->end)
         return 0;
-    if (segment->p_flags != (PF_R | PF_X) || maps_visit("self", is_writable_part, rewrite) == 1)
+    if (segment->p_flags != (PF_R | PF_X) || has_writable_part(rewrite))
         return -EBUSY;
     unsigned char *copy = map_again(object, segment->p_offset - lead, size);
     if (!copy)
@@ -131,21 +216,19 @@ static int rewrite_segment(struct object *object, const Elf64_Phdr *segment,
         if (memcmp(copy + at, piece, PIECE) != 0)
             memcpy(copy + at, piece, PIECE);
     }
-    long result = SYSCALL(mprotect, copy, size, code_protection(&object->image));
-    if (result == 0)
-        result = SYSCALL(mremap, copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, rewrite->start);
-    if (result < 0) {
+    int error = (int)SYSCALL(mprotect, copy, size, code_protection(&object->image));
+    unsigned char *code = error ? map_as_code(object, segment->p_offset - lead, copy, size) : copy;
+    if (error)
         unmap(copy, size);
-        return (int)result;
-    }
-    footprint_remove((uintptr_t)copy, size);
-    return 0;
+    return !code ? error : replace_pages(code, rewrite->start, size) ? 0 : -ENOMEM;
 }
 
-long rewrite_code(struct object *object, const struct table *patches, bool wakes)
+long rewrite_code(struct object *object, const struct table *patches, uint64_t door, bool wakes)
 {
-    struct rewrite rewrite = {
-        .next = patches->records, .last = table_at(patches, patches->count), .wakes = wakes};
+    struct rewrite rewrite = {.next = patches->records,
+                              .last = table_at(patches, patches->count),
+                              .door = door,
+                              .wakes = wakes};
 
     for (size_t i = 0; i < object->image.header_count; i++) {
         const Elf64_Phdr *segment = &object->image.headers[i];

@@ -6,50 +6,6 @@
 
 #include <string.h>
 
-static size_t initial_count;
-
-struct need {
-    const char *name;
-    size_t position;
-};
-
-static int find_needed(struct dl_phdr_info *info, size_t size, void *data)
-{
-    struct need *need = data;
-    (void)size;
-    need->position++;
-    return info->dlpi_name && strcmp(base_name(info->dlpi_name), base_name(need->name)) == 0;
-}
-
-static int extend_initial(struct dl_phdr_info *info, size_t size, void *data)
-{
-    size_t *position = data;
-    struct module_image image = image_of_loaded(info);
-    struct dynamic dynamic = read_dynamic(&image);
-
-    (void)size;
-    for (const Elf64_Dyn *entry = dynamic.entries; entry && entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag != DT_NEEDED)
-            continue;
-        struct need need = {dynamic.strings + entry->d_un.d_val, 0};
-        if (dl_iterate_phdr(find_needed, &need))
-            initial_count = max_of(initial_count, need.position);
-    }
-    return ++*position == initial_count;
-}
-
-/* The initial objects are the shortest start of the loader's list that includes every DT_NEEDED
- * library of its members. */
-size_t count_initial_objects(void)
-{
-    size_t position = 0;
-    if (initial_count == 0) {
-        initial_count = 1;
-        dl_iterate_phdr(extend_initial, &position);
-    }
-    return initial_count;
-}
-
 struct lookup {
     struct wanted_symbol wanted;
     uint64_t user_bias;
@@ -96,7 +52,7 @@ static int search_loaded(struct dl_phdr_info *info, size_t size, void *data)
         map = map->l_prev;
     if (map->l_addr != info->dlpi_addr)
         lookup->initial_count = SIZE_MAX;
-    for (bool is_over = false; map && !is_over; map = map->l_next) {
+    for (bool is_over = false; map && !is_over; map = next_loaded(map)) {
         struct dynamic dynamic = read_dynamic_entries(map->l_ld, map->l_addr);
         is_over = search_object(lookup, &dynamic, map->l_name);
     }
@@ -105,8 +61,8 @@ static int search_loaded(struct dl_phdr_info *info, size_t size, void *data)
 
 static struct prediction run_lookup(struct lookup lookup)
 {
-    lookup.initial_count = initial_count;
-    dl_iterate_phdr(search_loaded, &lookup);
+    lookup.initial_count = count_initial_objects();
+    each_loaded(search_loaded, &lookup);
     return (struct prediction){lookup.found ? lookup.found : lookup.fallback, lookup.definers != 1};
 }
 

@@ -3,17 +3,7 @@
 #ifndef ARCTALLY_RUNTIME_DYNAMIC_H
 #define ARCTALLY_RUNTIME_DYNAMIC_H
 
-#include "lib/profile/identity.h"
-
-#include <link.h>
-
-static inline struct module_image image_of_loaded(const struct dl_phdr_info *info)
-{
-    return (struct module_image){info->dlpi_phdr, info->dlpi_phnum, NULL, 0, info->dlpi_addr};
-}
-
-/* How many objects, from the first in the loader's list, came with the program. */
-size_t count_initial_objects(void);
+#include "loaded.h"
 
 size_t constructor_count(const struct module_image *image);
 /* `name` is the library's, without a folder. */

@@ -1,40 +1,27 @@
 #include "objects.h"
 
 #include "dynamic.h"
+#include "guest_binding.h"
 #include "lib/base/footprint.h"
 #include "lib/base/maps.h"
 #include "rebinding.h"
 #include "runtime/arch/arch.h"
+#include "runtime/core/summons.h"
 
 #include <limits.h>
 #include <string.h>
 #include <sys/auxv.h>
 
-/* _dl_find_object came with glibc 2.35. It is looked up by name, so that one build of the runtime
-   loads under older versions too; there, plain libraries that come later stay unknown. */
-struct found_object {
-    uint64_t flags;
-    uint64_t start, end;
-    const struct link_map *link_map;
-    uint64_t more[8];
-};
-
 #ifdef ARCTALLY_STATIC
-extern const char static_find_object[] __asm__("_dl_find_object") __attribute__((weak));
+extern const char static_find_object[] __asm__("__real__dl_find_object") __attribute__((weak));
 #endif
 
+/* _dl_find_object came with glibc 2.35. It is looked up by name, so that one build of the runtime
+   loads under older versions too; there, plain libraries that come later stay unknown. */
 static const void *find_object;
+static const struct link_map *first_map;
 static struct object *objects;
 static const struct object *own_object; /* the one that holds the runtime */
-
-/* What glibc's link_map says of the program headers, at an offset that varies between releases. */
-struct loaded_headers {
-    const Elf64_Phdr *headers;
-    uint64_t entry;
-    uint16_t count;
-};
-
-static size_t loaded_headers_offset;
 
 struct object *all_objects(void)
 {
@@ -58,7 +45,7 @@ static bool take_path(const struct mapped_range *range, void *data)
     struct file_search *search = data;
     bool is_match = search->address >= range->start && search->address < range->end;
 
-    if (is_match && range->path[0] && !has_suffix(range->path, " (deleted)"))
+    if (is_match && range->path[0] && !range->path[length_without_deleted(range->path)])
         search->path = copy_of(range->path);
     return is_match;
 }
@@ -132,44 +119,15 @@ static struct object *object_from_loader(const struct dl_phdr_info *info)
  * where linkers put them. */
 static struct module_image image_of_found(const struct found_object *found)
 {
-    struct module_image image = {.bias = found->link_map->l_addr};
-    const struct loaded_headers *loaded =
-        (const void *)((const char *)found->link_map + loaded_headers_offset);
+    struct module_image image = image_of_link_map(found->link_map);
     const Elf64_Ehdr *header = (const void *)found->start;
 
-    if (loaded_headers_offset) {
-        image.headers = loaded->headers;
-        image.header_count = loaded->count;
-    } else if (is_readable(found->start) && memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
-               header->e_phoff == sizeof *header) {
+    if (!image.headers && is_readable(found->start) &&
+        memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 && header->e_phoff == sizeof *header) {
         image.headers = (const void *)(header + 1);
         image.header_count = header->e_phnum;
     }
     return image;
-}
-
-/* Sets loaded_headers_offset, by searching one object's link map for the headers that
- * dl_iterate_phdr reports. */
-static int locate_loaded_headers(struct dl_phdr_info *info, size_t size, void *unused)
-{
-    enum { FURTHEST = 1024 };
-    struct found_object found = {0};
-    struct module_image image = image_of_loaded(info);
-    uint64_t start = 0;
-    uint64_t end = 0;
-
-    (void)size, (void)unused;
-    image_span(&image, PF_X, &start, &end);
-    if ((int)call_saving_vectors(find_object, image.bias + start, &found) != 0)
-        return 0;
-    for (size_t at = sizeof(struct link_map); at < FURTHEST; at += sizeof(void *)) {
-        const struct loaded_headers *loaded = (const void *)((const char *)found.link_map + at);
-        if (loaded->headers == info->dlpi_phdr && loaded->count == info->dlpi_phnum) {
-            loaded_headers_offset = at;
-            break;
-        }
-    }
-    return 1;
 }
 
 struct object *object_at(uint64_t address)
@@ -212,7 +170,7 @@ struct object *loaded_object_at(uint64_t address)
 {
     struct search search = {address, object_at(address)};
     if (!search.found)
-        dl_iterate_phdr(match_address, &search);
+        each_loaded(match_address, &search);
     return search.found;
 }
 
@@ -324,9 +282,26 @@ static const char *executable_path(const struct object *executable)
     bool is_command = getauxval(AT_BASE) || !image_header(&executable->image, PT_INTERP);
 
     if (path && is_command &&
-        SYSCALL(readlinkat, AT_FDCWD, "/proc/self/exe", path, PATH_MAX - 1) > 0)
+        (SYSCALL(readlinkat, AT_FDCWD, "/proc/self/exe", path, PATH_MAX - 1) > 0 ||
+         SYSCALL(readlinkat, AT_FDCWD, "/proc/thread-self/exe", path, PATH_MAX - 1) > 0)) {
+        path[length_without_deleted(path)] = '\0';
         return path;
+    }
     return path_of(as_started ? as_started : "", executable->start);
+}
+
+/* Later that would walk the list of link maps, in a signal handler. */
+static void learn_link_map_layout(void)
+{
+    struct found_object found = {0};
+
+    if ((int)call_saving_vectors(find_object, getauxval(AT_ENTRY), &found) == 0)
+        image_of_link_map(first_map = found.link_map);
+}
+
+const struct link_map *executable_link_map(void)
+{
+    return first_map;
 }
 
 struct census {
@@ -350,7 +325,7 @@ static int add_permanent(struct dl_phdr_info *info, size_t size, void *data)
 struct object *objects_init(void)
 {
     struct census census = {.left = count_initial_objects()};
-    dl_iterate_phdr(add_permanent, &census);
+    each_loaded(add_permanent, &census);
     if (!census.executable)
         return NULL;
     census.executable->flags = MODULE_EXECUTABLE;
@@ -361,7 +336,8 @@ struct object *objects_init(void)
     own_object = census.executable;
 #else
     find_object = (const void *)look_up_symbol("_dl_find_object");
-    struct object *runtime = loaded_object_at((uintptr_t)&objects);
+    struct object *runtime = summons.is_guest ? intern_object(guest_image(), summons.runtime_path)
+                                              : loaded_object_at((uintptr_t)&objects);
     if (runtime) {
         runtime->flags = MODULE_RUNTIME;
         runtime->is_present = true;
@@ -370,6 +346,6 @@ struct object *objects_init(void)
     own_object = runtime;
 #endif
     if (find_object)
-        dl_iterate_phdr(locate_loaded_headers, NULL);
+        learn_link_map_layout();
     return census.executable;
 }

@@ -23,8 +23,20 @@ struct object {
     bool is_present;
 };
 
+/* What _dl_find_object fills in. */
+struct found_object {
+    uint64_t flags;
+    uint64_t start, end;
+    const struct link_map *link_map;
+    uint64_t unwind_index;
+    uint64_t more[7];
+};
+
 /* Lists the objects that came with the program, and returns the executable or NULL. */
 struct object *objects_init(void);
+
+/* NULL with glibc 2.34. */
+const struct link_map *executable_link_map(void);
 
 /* These three take no lock. */
 struct object *all_objects(void);

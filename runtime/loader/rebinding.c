@@ -35,6 +35,15 @@ void add_rebinding_set(struct rebinding_set *set)
     STORE(sets, set);
 }
 
+size_t first_set_size(void)
+{
+    const struct rebinding_set *set = LOAD(sets);
+
+    while (set && set->next)
+        set = set->next;
+    return set ? set->count : 0;
+}
+
 const struct rebinding *rebinding_to(uint64_t address)
 {
     if (address < replacements.start || address >= replacements.end)
@@ -180,13 +189,13 @@ static const struct link_map *first_of(const struct link_map *map)
     return map;
 }
 
-/* dl_iterate_phdr is used for its lock, which keeps every namespace from changing. */
+/* each_loaded is used for its lock, which keeps every namespace from changing. */
 static int rebind_namespace(struct dl_phdr_info *info, size_t size, void *data)
 {
     struct job *job = data;
 
     (void)info, (void)size;
-    for (const struct link_map *map = first_of(job->library); map; map = map->l_next) {
+    for (const struct link_map *map = first_of(job->library); map; map = next_loaded(map)) {
         struct dynamic dynamic = read_dynamic_entries(map->l_ld, map->l_addr);
         rebind_slots(job, &dynamic, dynamic.stub_relocations);
         rebind_slots(job, &dynamic, dynamic.data_relocations);
@@ -250,9 +259,9 @@ void rebind(const struct link_map *library, struct rebinding_set *set)
     }
     add_rebinding_set(set);
     replace_symbols(&job, &dynamic);
-    dl_iterate_phdr(rebind_namespace, &job);
+    each_loaded(rebind_namespace, &job);
     if (first_of(library) == first_in_program())
-        dl_iterate_phdr(rebind_interposer, &(struct interposers){&job, wanted});
+        each_loaded(rebind_interposer, &(struct interposers){&job, wanted});
 }
 
 struct library_search {
@@ -265,12 +274,7 @@ static int search_namespace(struct dl_phdr_info *info, size_t size, void *data)
     struct library_search *search = data;
 
     (void)info, (void)size;
-    for (search->map = first_of(search->map); search->map; search->map = search->map->l_next) {
-        struct dynamic dynamic = read_dynamic_entries(search->map->l_ld, search->map->l_addr);
-        const Elf64_Dyn *soname = dynamic_entry(&dynamic, DT_SONAME);
-        if (soname && strcmp(dynamic.strings + soname->d_un.d_val, search->soname) == 0)
-            break;
-    }
+    search->map = link_map_named(first_of(search->map), search->soname);
     return 1;
 }
 
@@ -279,6 +283,6 @@ const struct link_map *find_library(const struct link_map *member, const char *s
     struct library_search search = {member ? member : first_in_program(), soname};
 
     if (search.map)
-        dl_iterate_phdr(search_namespace, &search);
+        each_loaded(search_namespace, &search);
     return search.map;
 }

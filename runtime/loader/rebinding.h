@@ -38,6 +38,9 @@ bool is_rebound(const struct link_map *library);
 /* For a set that the linker has bound already. */
 void add_rebinding_set(struct rebinding_set *set);
 
+/* How many functions the set for the program's own namespace has. */
+size_t first_set_size(void);
+
 /* The rebinding whose replacement is at that address, or NULL. These two take no lock. */
 const struct rebinding *rebinding_to(uint64_t address);
 /* Where a call of that address really goes. */

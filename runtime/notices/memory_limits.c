@@ -25,7 +25,7 @@ static void give_back_spare_room(size_t stack_size)
 static bool before_limit(struct detour *call, uint64_t *arguments)
 {
     (void)call, (void)arguments;
-    return process.number;
+    return process.number && !summons.is_dismissed;
 }
 
 static void after_limit(struct detour *call, const uint64_t *arguments)

@@ -2,6 +2,7 @@
 
 #include "runtime/core/gate.h"
 #include "runtime/core/inherited_filters.h"
+#include "runtime/core/lent_environment.h"
 #include "runtime/core/process.h"
 #include "runtime/core/process_state.h"
 #include "runtime/core/thread.h"
@@ -58,7 +59,38 @@ static void after_exec(struct detour *call, const uint64_t *arguments)
 
 static void pass_on_filters(uint64_t *environment)
 {
-    *environment = (uintptr_t)with_filters((char *const *)*environment);
+    char **entries = (char **)*environment;
+
+    *environment =
+        (uintptr_t)with_filters(summons.is_dismissed ? entries : with_lent_variable(entries));
+}
+
+static bool before_shell(struct detour *call, uint64_t *arguments)
+{
+    (void)call, (void)arguments;
+    if (!summons.is_dismissed)
+        lend_environment();
+    return !summons.is_dismissed;
+}
+
+static void after_shell(struct detour *call, const uint64_t *arguments)
+{
+    (void)call, (void)arguments;
+    take_back_environment();
+}
+
+/* A child of vfork would leave its parent with the copy. Its program is left to the keeper. */
+static bool before_plain_exec(struct detour *call, uint64_t *arguments)
+{
+    if (!guard_is_in_child())
+        before_shell(call, arguments);
+    return before_exec(call, arguments);
+}
+
+static void after_plain_exec(struct detour *call, const uint64_t *arguments)
+{
+    take_back_environment();
+    after_exec(call, arguments);
 }
 
 static bool before_execve(struct detour *call, uint64_t *arguments)
@@ -96,7 +128,7 @@ static bool before_exec_of_list(struct detour *call, bool has_environment)
     if (has_environment)
         pass_on_filters(argument_at(call, ++last));
     call->stack_words = last + 1 - min_of(last + 1, REGISTER_ARGUMENTS);
-    return before_exec(call, NULL);
+    return has_environment ? before_exec(call, NULL) : before_plain_exec(call, NULL);
 }
 
 static bool before_exec_list(struct detour *call, uint64_t *arguments)
@@ -122,17 +154,16 @@ static bool before_thread_exit(struct detour *call, uint64_t *arguments)
     return __libc_single_threaded && before_exit(call, arguments);
 }
 
-const struct notice exec_notice = {before_exec, after_exec};
+const struct notice exec_notice = {before_plain_exec, after_plain_exec};
 const struct notice execve_notice = {before_execve, after_exec};
 const struct notice execveat_notice = {before_execveat, after_exec};
 const struct notice spawn_notice = {before_spawn, NULL};
-const struct notice exec_list_notice = {before_exec_list, after_exec};
+const struct notice exec_list_notice = {before_exec_list, after_plain_exec};
+const struct notice shell_notice = {before_shell, after_shell};
 const struct notice exec_list_and_environment_notice = {before_exec_list_and_environment,
                                                         after_exec};
 const struct notice exit_notice = {before_exit, NULL};
 const struct notice thread_exit_notice = {before_thread_exit, NULL};
-/* It returns in a child that has not left, or else because it has failed. */
-const struct notice daemon_notice = {before_exec, after_exec};
 
 static bool before_fork(struct detour *call, uint64_t *arguments)
 {
@@ -147,6 +178,27 @@ static void after_fork(struct detour *call, const uint64_t *arguments)
         fork_continue_in_child(false);
     else
         fork_continue_in_parent(has_failed(call));
+}
+
+/* libc's own fork runs the program's handlers, which may have met the child first. */
+static void after_whole_fork(struct detour *call, const uint64_t *arguments)
+{
+    if (thread.is_forking)
+        after_fork(call, arguments);
+}
+
+static bool before_daemon(struct detour *call, uint64_t *arguments)
+{
+    call->kept[2] = process.lacks_fork_handlers && before_fork(call, arguments);
+    return before_exec(call, arguments);
+}
+
+/* It returns in a child that has not left, or else because it has failed. */
+static void after_daemon(struct detour *call, const uint64_t *arguments)
+{
+    if (call->kept[2])
+        after_whole_fork(call, arguments);
+    after_exec(call, arguments);
 }
 
 static bool before_vfork(struct detour *call, uint64_t *arguments)
@@ -164,7 +216,7 @@ static bool before_any_clone(struct detour *call, uint64_t flags, bool returns_h
         return before_vfork(call, NULL);
     if (!(flags & (CLONE_SETTLS | CLONE_VM)) && returns_here)
         return before_fork(call, NULL);
-    if (process.number && !(flags & CLONE_SETTLS))
+    if (process.number && !summons.is_dismissed && !(flags & CLONE_SETTLS))
         note_loss(LOSS_CLONES, 1);
     return false;
 }
@@ -209,6 +261,8 @@ static bool before_clone(struct detour *call, uint64_t *arguments)
 }
 
 const struct notice fork_notice = {before_fork, after_fork};
+const struct notice whole_fork_notice = {before_fork, after_whole_fork};
+const struct notice daemon_notice = {before_daemon, after_daemon};
 const struct notice vfork_notice = {before_vfork, NULL};
 const struct notice clone_notice = {before_clone, after_fork};
 const struct notice raw_clone_notice = {before_raw_clone, after_fork};

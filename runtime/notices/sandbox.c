@@ -149,10 +149,10 @@ static void prepare(struct filter *filter, int own_calls)
 {
     if (filter->scope == FILTER_OF_PROCESS)
         await_other_calls(own_calls);
-    if (!filter->code || would(filter, may_exec))
+    if (!summons.is_guest && (!filter->code || would(filter, may_exec)))
         bequeath_filters(true);
     reserve_memory();
-    if (!is_own_profiled_process() || !gate_enter())
+    if (!process.number || !is_own_process() || !gate_enter())
         return;
     if (!would(filter, may_grow_arena))
         arena_reserve(signal_stack_size() == FRUGAL_SIGNAL_STACK);
@@ -168,7 +168,7 @@ static void prepare(struct filter *filter, int own_calls)
 static void conclude(struct filter *filter, bool is_installed)
 {
     STORE(filter->state, is_installed ? FILTER_IN_FORCE : FILTER_WITHDRAWN);
-    if (!is_installed)
+    if (!is_installed && !summons.is_guest)
         bequeath_filters(false);
     if (!process.number || !gate_enter())
         return;
@@ -182,8 +182,21 @@ static void conclude(struct filter *filter, bool is_installed)
     gate_leave();
 }
 
+/* Whether the process is asleep, with no timer left to stop. */
+static bool is_at_rest(void)
+{
+    return process.is_asleep || process.number == NO_PROCESS;
+}
+
 static struct filter *expect(const struct sock_filter *code, size_t length, bool is_for_all)
 {
+    /* A later waking has to respect it, whichever thread comes first then. */
+    if (is_at_rest()) {
+        struct filter *filter =
+            guard_announce(code, length, guard_is_in_child() ? FILTER_OF_CHILD : FILTER_OF_PROCESS);
+        STORE(filter->state, FILTER_IN_FORCE);
+        return filter;
+    }
     bool is_child = process.number && !is_own_process();
     if (is_child) {
         guard_set_in_child(true);
@@ -235,7 +248,7 @@ static bool expect_filter(struct detour *call, uint64_t address, bool is_for_all
    notice if the caller goes on with an instruction of its own. */
 static void suspect_filter(const struct detour *call)
 {
-    const struct object *object = process.number ? object_at(call->caller) : NULL;
+    const struct object *object = process.number && !is_at_rest() ? object_at(call->caller) : NULL;
 
     for (size_t i = 0; object && !LOAD(is_suspected) && i < object->image.header_count; i++) {
         const Elf64_Phdr *segment = &object->image.headers[i];

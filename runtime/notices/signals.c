@@ -4,6 +4,7 @@
 #include "runtime/core/process.h"
 #include "runtime/core/settings.h"
 #include "runtime/core/thread.h"
+#include "runtime/lifecycle/thread_starts.h"
 #include "runtime/time/sampler.h"
 #include "runtime/time/sampler_memory.h"
 #include "runtime/time/timers.h"
@@ -71,6 +72,35 @@ static void after_thread(struct detour *call, const uint64_t *arguments)
 }
 
 const struct notice thread_notice = {before_thread, after_thread};
+
+/* The arguments are the thread's function and that one's. */
+static bool before_new_thread(struct detour *call, uint64_t *arguments)
+{
+    call->kept[0] = (uintptr_t)prepare_thread_start(&arguments[0], &arguments[1]);
+    call->kept[1] = before_thread(call, arguments);
+    return call->kept[0] || call->kept[1];
+}
+
+static void after_new_thread(struct detour *call, const uint64_t *arguments)
+{
+    if ((int)call->result)
+        cancel_thread_start((struct thread_start *)call->kept[0]);
+    if (call->kept[1])
+        after_thread(call, arguments);
+}
+
+static bool before_posix_thread(struct detour *call, uint64_t *arguments)
+{
+    return before_new_thread(call, arguments + 2);
+}
+
+static bool before_c_thread(struct detour *call, uint64_t *arguments)
+{
+    return before_new_thread(call, arguments + 1);
+}
+
+const struct notice posix_thread_notice = {before_posix_thread, after_new_thread};
+const struct notice c_thread_notice = {before_c_thread, after_new_thread};
 
 static void yield_signal(void *unused)
 {
@@ -220,7 +250,7 @@ static bool before_raw_signal_mask(struct detour *call, uint64_t *arguments)
     const uint64_t ours = signal_bit(RESERVED_SIGNAL);
     int how = (int)arguments[0];
 
-    if (!sampler_displaced_action() || arguments[3] != sizeof ours ||
+    if (!sampler_displaced_action() || process.is_asleep || arguments[3] != sizeof ours ||
         (arguments[1] && !seems_readable(arguments[1])))
         return false;
     call->kept[1] = thread.thinks_tick_blocked;
@@ -268,8 +298,8 @@ static bool unblocks_a_signal(const struct __jmp_buf_tag *target)
 static bool before_jump(struct detour *call, uint64_t *arguments)
 {
     (void)call;
-    if (thread.lane && !thread.has_left_handler && unblocks_a_signal((const void *)arguments[0]) &&
-        gate_enter()) {
+    if (thread.lane && !process.is_asleep && !thread.has_left_handler &&
+        unblocks_a_signal((const void *)arguments[0]) && gate_enter()) {
         thread.has_left_handler = true;
         note_loss(LOSS_ABANDONED, 1);
         gate_leave();

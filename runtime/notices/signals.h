@@ -5,7 +5,8 @@
 
 #include "notice.h"
 
-extern const struct notice signal_stack_notice, jump_notice, thread_notice;
+extern const struct notice signal_stack_notice, jump_notice, thread_notice, posix_thread_notice,
+    c_thread_notice;
 extern const struct notice action_notice, handler_notice, raw_action_notice;
 extern const struct notice signal_mask_notice, raw_signal_mask_notice;
 

@@ -4,9 +4,11 @@
 #include "lib/layout/watched.h"
 #include "memory_limits.h"
 #include "processes.h"
+#include "runtime/core/process.h"
 #include "runtime/loader/rebinding.h"
 #include "sandbox.h"
 #include "signals.h"
+#include "unwinders.h"
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
@@ -79,6 +81,14 @@ __attribute__((unused))
 #endif
 static const struct notice address_notice = {before_address, after_address};
 
+static uint64_t resident_entries[2];
+
+void watch_offer_entries(uint64_t serve, uint64_t attach)
+{
+    resident_entries[0] = serve;
+    resident_entries[ARCTALLY_KEY_OF_ATTACH - ARCTALLY_KEY_OF_SERVE] = attach;
+}
+
 #define NOTICE_SYSTEM_CALL NULL
 #define NOTICE_PRCTL &prctl_notice
 #define NOTICE_SIGNAL_STACK &signal_stack_notice
@@ -101,6 +111,13 @@ static const struct notice address_notice = {before_address, after_address};
 #define NOTICE_DAEMON &daemon_notice
 #define NOTICE_ADDRESS &address_notice
 #define NOTICE_THREAD &thread_notice
+#define NOTICE_POSIX_THREAD &posix_thread_notice
+#define NOTICE_C_THREAD &c_thread_notice
+#define NOTICE_FIND_OBJECT &find_object_notice
+#define NOTICE_LIST_OBJECTS &list_objects_notice
+#define NOTICE_WHOLE_FORK &whole_fork_notice
+#define NOTICE_SHELL &shell_notice
+#define NOTICE_AUXILIARY &auxiliary_notice
 #define AS_NOTICE(name, kind) NOTICE_##kind,
 
 #ifdef ARCTALLY_STATIC
@@ -133,6 +150,20 @@ void watch_c_library(const struct link_map *member)
 
 #define AS_NAME(name, kind) #name,
 
+static bool before_auxiliary(struct detour *call, uint64_t *arguments)
+{
+    call->kept[0] = arguments[0] - ARCTALLY_KEY_OF_SERVE;
+    return call->kept[0] < COUNT_OF(resident_entries);
+}
+
+static void after_auxiliary(struct detour *call, const uint64_t *arguments)
+{
+    (void)arguments;
+    call->result = (int64_t)resident_entries[call->kept[0]];
+}
+
+static const struct notice auxiliary_notice = {before_auxiliary, after_auxiliary};
+
 static const struct notice *const notices[] = {WATCHED_IN_DYNAMIC_LINK(AS_NOTICE)};
 enum { NAMESPACES = DETOUR_COUNT / COUNT_OF(notices) };
 /* Each namespace has a C library of its own, and so its own run of detours. */
@@ -148,7 +179,8 @@ void watch_c_library(const struct link_map *member)
     if (!library || is_rebound(library))
         return;
     size_t first = watched * COUNT_OF(names);
-    for (size_t i = 0; i < COUNT_OF(names); i++)
+    size_t optional = COUNT_OF(((const char *const[]){WATCHED_IF_WOKEN_FROM_OUTSIDE(AS_NAME)}));
+    for (size_t i = 0; i < COUNT_OF(names) - (process.lacks_fork_handlers ? 0 : optional); i++)
         rebindings[first + i] =
             (struct rebinding){names[i], 0, (uintptr_t)detours + (first + i) * DETOUR_SPACING};
     sets[watched] = (struct rebinding_set){NULL, rebindings + first, COUNT_OF(names)};

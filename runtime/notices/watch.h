@@ -9,4 +9,7 @@
    does anything. */
 void watch_c_library(const struct link_map *member);
 
+/* What getauxval is to say for ARCTALLY_KEY_OF_SERVE and ARCTALLY_KEY_OF_ATTACH. */
+void watch_offer_entries(uint64_t serve, uint64_t attach);
+
 #endif

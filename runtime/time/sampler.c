@@ -3,13 +3,12 @@
 #include "cpu_time.h"
 #include "runtime/core/lanes.h"
 #include "runtime/core/messages.h"
+#include "runtime/core/process.h"
 #include "runtime/core/settings.h"
 #include "runtime/core/thread.h"
 #include "sampler_memory.h"
 #include "ticks.h"
 #include "timers.h"
-
-#include <string.h>
 
 static struct handler handler;
 static bool is_sampling;
@@ -75,7 +74,7 @@ uint64_t sampler_start_thread(struct arena_lane *lane)
     if (!is_sampling)
         return 0;
     if (!sampler_may_tick() || !may_use_timers() || !lane->tid) {
-        note_loss(LOSS_SANDBOX, 1);
+        note_loss(LOSS_SANDBOX, !process.is_summoned);
         return 0;
     }
     ticks_start_thread();
@@ -101,6 +100,8 @@ void sampler_settle(struct arena_lane *lane)
         return;
     if (is_sampling && !sampler_claim_signal())
         note_lost_signal();
+    if (process.is_summoned)
+        return;
     STORE(thread.is_settling, true);
     cpu_time_settle(lane);
     STORE(thread.is_settling, false);
@@ -121,8 +122,8 @@ static void stop_lane(struct arena_lane *lane, bool is_alive)
     struct sampler_memory *memory = (void *)lane->sampler_memory;
 
     lane_delete_timer(lane);
-    if (memory &&
-        (!is_alive || (lane == thread.lane && signal_stack_withdraw(memory->signal_stack)))) {
+    if (memory && ((!is_alive && !lane_may_have_heir(lane)) ||
+                   (lane == thread.lane && signal_stack_withdraw(memory->signal_stack)))) {
         lane->sampler_memory = 0;
         unmap_sampler_memory(memory);
     } else if (memory) {
@@ -141,7 +142,7 @@ void sampler_stop(void)
 
 static void restart_lane(struct arena_lane *lane, bool is_alive)
 {
-    if (!is_alive || lane == thread.lane)
+    if (!is_alive || lane == thread.lane || !lane->tid)
         return;
     if (!lane->sampler_memory)
         lane->sampler_memory = (uintptr_t)map_sampler_memory();
@@ -153,7 +154,8 @@ uint64_t sampler_restart(void)
 {
     ticks_start_over();
     sampler_init(false);
-    if (is_sampling)
+    /* The keeper samples the threads that may have got a filter of their own meanwhile. */
+    if (is_sampling && sampler_may_tick() && (!is_serving() || summons.wish.are_threads_alike))
         lanes_visit_own(restart_lane);
     thread.sampler_memory = NULL;
     return thread.lane ? sampler_start_thread(thread.lane) : 0;
@@ -181,23 +183,6 @@ void sampler_drop_tick(void)
             take_signal(settings.signal, &info, NULL);
 }
 
-void sampler_hold_timer(void)
-{
-    if (!is_sampling || !thread.lane)
-        return;
-    set_timer(thread.lane, 0);
-    sampler_drop_tick();
-    thread.is_timer_held = true;
-    memset(thread.blocks, 0, sizeof thread.blocks);
-}
-
-void sampler_release_timer(void)
-{
-    thread.is_timer_held = false;
-    if (is_sampling)
-        arm_timer(thread.lane);
-}
-
 void sampler_yield_signal(void)
 {
     lanes_visit_own(pause_lane);
@@ -213,4 +198,13 @@ void sampler_reclaim_signal(void)
     } else {
         note_lost_signal();
     }
+}
+
+void sampler_forget_parent(void)
+{
+    const struct sampler_memory *memory = thread.lane ? (void *)thread.lane->sampler_memory : NULL;
+
+    is_sampling = false;
+    if (memory)
+        signal_stack_withdraw(memory->signal_stack);
 }

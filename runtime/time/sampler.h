@@ -39,9 +39,7 @@ void sampler_yield_signal(void);
 /* Undoes that, unless the program has installed a handler meanwhile; then it records the loss. */
 void sampler_reclaim_signal(void);
 
-/* No tick comes to this thread from now until its next woken call, which takes the slow path and
-   releases the timer. The signal must be blocked. */
-void sampler_hold_timer(void);
-void sampler_release_timer(void);
+/* For a new child that is to stay asleep. */
+void sampler_forget_parent(void);
 
 #endif

@@ -1,3 +1,4 @@
+#include "attaching.h"
 #include "commands.h"
 #include "lib/profile/classic.h"
 #include "lib/store/directory.h"
@@ -8,15 +9,18 @@
 #include "opening.h"
 #include "tool/live/ctl_status.h"
 #include "tool/live/live.h"
+#include "tool/symbols/binary.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/options.h"
 #include "tool/util/words.h"
-#include "tool/wake/waking.h"
+#include "tool/wake/keeper.h"
+#include "tool/wake/sleep.h"
 
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum action { STATUS, ON, OFF, RESET, DUMP, WAKE, SLEEP };
 enum { OPTION_PID = 'p' };
@@ -241,16 +245,28 @@ static void dump(struct profile *profile, const char *output, const struct surve
                       output ? output : profile->path);
 }
 
+/* A process that ends while it is awake leaves its classic files, as any other does. Files that
+   only the process could reach are read while they are still open. */
+static void complete_waking(const struct keeper_plan *plan, bool were_awake)
+{
+    if (were_awake || binary_has_offers())
+        complete_profile(plan->path, were_awake && wants_classic_files() ? plan->path : NULL);
+}
+
 static int wake_or_sleep(const struct options *options)
 {
-    struct door door;
+    pid_t pid = (pid_t)options->pid;
+    struct keeper_plan plan = {{&pid, 1, .command = getpid()},
+                               options->output ? options->output : options->input,
+                               RUN_JOIN,
+                               .outlives_command = true,
+                               .is_silent_once_ready = true,
+                               .complete = complete_waking};
+    struct keeper keeper;
     struct error error;
 
-    if (!find_door(&door, (pid_t)options->pid, &error) ||
-        !(options->action == WAKE
-              ? wake_process(&door, options->output ? options->output : options->input, false,
-                             &error)
-              : put_to_sleep(&door, &error)))
+    if (!(options->action == WAKE ? keeper_start(&keeper, &plan, &error)
+                                  : put_to_sleep(pid, &error)))
         die_of(&error);
     return 0;
 }

@@ -1,27 +1,24 @@
+#include "attaching.h"
 #include "commands.h"
 #include "lib/base/system.h"
-#include "lib/profile/classic.h"
-#include "lib/store/directory.h"
-#include "lib/store/load.h"
 #include "lib/store/run_start.h"
 #include "opening.h"
-#include "tool/input/directory_source.h"
-#include "tool/input/source_lines.h"
-#include "tool/input/syscall_set.h"
 #include "tool/observe/observer.h"
 #include "tool/observe/subjects.h"
 #include "tool/record/tracer.h"
 #include "tool/util/child.h"
+#include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/numbers.h"
 #include "tool/util/options.h"
-#include "tool/util/progress.h"
 #include "tool/util/words.h"
-#include "tool/wake/waking.h"
+#include "tool/wake/keeper.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/signalfd.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -31,20 +28,25 @@ enum { OPTION_SYSCALLS = 256, OPTION_LABEL, OPTION_WALL, OPTION_DURATION };
 struct options {
     const char *directory;
     char **command;
-    pid_t pid;
+    struct process_choice selection;
+    unsigned rate;  /* or 0 */
     double seconds; /* or 0, for no limit */
-    bool traces_syscalls, has_label, has_rate, observes_waits;
+    bool traces_syscalls, has_label, observes_waits;
     struct tracer tracer;
 };
 
 static void check_options(const struct options *options, const struct argp_state *state)
 {
-    if (!options->command && !options->pid)
+    bool attaches = selects_any(&options->selection);
+
+    if (!options->command && !attaches)
         argp_error(state, "name the command to run, as in: arctally record -- ./app");
-    if (options->command && (options->pid || options->seconds > 0))
-        argp_error(state, "--pid and --duration are for a running process, and take no command");
-    if (options->pid && (options->traces_syscalls || options->has_label || options->has_rate))
-        argp_error(state, "--syscalls, --label and --rate work only with a command");
+    if (options->command && (attaches || options->seconds > 0))
+        argp_error(
+            state,
+            "--pid, --cgroup, --all and --duration are for running processes, and take no command");
+    if (attaches && options->has_label)
+        argp_error(state, "--label works only with a command");
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -52,6 +54,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     struct options *options = state->input;
 
     switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->selection;
+        return 0;
     case 'o':
         if (!value[0])
             argp_error(state, "-o needs a directory");
@@ -60,7 +65,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case 'F':
         if (parse_count(state, "--rate", value) - 1 >= MAX_SAMPLE_RATE)
             argp_error(state, "--rate takes 1 to %d samples a second", MAX_SAMPLE_RATE);
-        options->has_rate = true;
+        options->rate = (unsigned)parse_count(state, "--rate", value);
         return setenv("ARCTALLY_RATE", value, 1) == 0 ? 0 : errno;
     case OPTION_LABEL:
         if (!value[0])
@@ -75,9 +80,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         return 0;
     case ARGP_KEY_ARG:
         options->command = take_rest_of_line(state);
-        return 0;
-    case 'p':
-        options->pid = parse_process_id(state, value);
         return 0;
     case OPTION_DURATION:
         options->seconds = read_decimal(value, "s");
@@ -100,9 +102,8 @@ static const struct argp parser = {
              "); the last one there is kept as "
              "DIR.old",
              0},
-            {"pid", 'p', "PID", 0, "Wake this dormant process, and put it back to sleep at Ctrl-C",
-             0},
-            {"duration", OPTION_DURATION, "SECONDS", 0, "With --pid: end after this time", 0},
+            {"duration", OPTION_DURATION, "SECONDS", 0,
+             "For running processes: end after this time, and not at Ctrl-C", 0},
             {"rate", 'F', "HZ", 0, "Take up to HZ samples a second of each thread (default: 250)",
              0},
             {"label", OPTION_LABEL, "NAME", 0,
@@ -114,52 +115,18 @@ static const struct argp parser = {
             {0},
         },
     .parser = parse_option,
-    .args_doc = "[--] COMMAND [ARGUMENT...]\n--pid=PID",
+    .args_doc = "[--] COMMAND [ARGUMENT...]\n--pid=PID[,PID...] [--tree]\n--cgroup=PATH\n--all",
     .doc = "Run a command, and gather all its instrumented processes in one profile. The command "
            "gets arctally's input, output and signals, and arctally ends with its status.\v"
            "Examples:\n"
            "  arctally record -- ./app input.txt\n"
            "  arctally record --wall -- ./server\n"
            "  arctally record -p 4321 --duration 10\n"
+           "  arctally record --cgroup system.slice/nginx.service\n"
            "  arctally record --syscalls -- ./app\n"
            "  arctally record -o tests.data -- make check",
+    .children = (const struct argp_child[]){{.argp = &processes_parser}, {0}},
 };
-
-static void write_classic_files(const struct profile *profile, const char *folder)
-{
-    /* These variables have had each process write its own. */
-    struct classic_plan plan = {folder, {getenv("GMON_OUT_PREFIX"), getenv("PROFDIR")}, NULL};
-    struct failure failure;
-
-    if (classic_write_run(&profile->graph, &plan, &failure) != 0)
-        print_message("warning: %s", failure.message);
-}
-
-static void complete_profile(const char *path, bool is_default, bool writes_classic_files)
-{
-    struct profile *profile =
-        open_or_die(path, (struct profile_request){.needs = NEEDS_DIRECTORY, .allows_empty = true});
-    struct error damage;
-    int directory = profile->tally.directory;
-
-    if (profile_is_empty(profile))
-        die("warning: %s: %s", path, empty_profile_advice);
-    progress_step("finding lines and inlined functions");
-    profile_find_all_sources(profile);
-    int error = profile_store_findings(profile, directory);
-    if (error)
-        print_message("warning: %s: cannot store names and lines: %s", path, error_text(error));
-    if (writes_classic_files)
-        write_classic_files(profile, is_default ? "." : path);
-    profile_compact(directory);
-    if (!syscall_set_read(syscall_set_new(), profile, &damage)) /* for its warnings */
-        die_of(&damage);
-    print_warnings(profile);
-    if (isatty(STDERR_FILENO))
-        print_message("wrote %s; 'arctally report%s%s%s' shows it", path,
-                      profile->tally.causes.count ? " --wall" : "", is_default ? "" : " -i ",
-                      is_default ? "" : path);
-}
 
 static void start_watchers(pid_t command, void *context)
 {
@@ -185,49 +152,77 @@ static void suggest_wall(uint64_t elapsed_ns)
                       used, elapsed);
 }
 
-/* Returns when the time is up, the process has ended, or one of the blocked `signals` has come. */
-static void watch_process(const struct options *options, const sigset_t *signals)
+/* Returns when the time is up, the processes have ended, or one of the blocked `signals` has come.
+ */
+static void await_end(const struct keeper *keeper, double seconds, const sigset_t *signals)
 {
-    const uint64_t look_ns = NS_PER_SECOND / 20;
-    uint64_t end = options->seconds > 0
-                       ? clock_ns(CLOCK_MONOTONIC) + (uint64_t)(options->seconds * 1e9)
-                       : UINT64_MAX;
+    struct pollfd events[] = {{keeper->channel, POLLIN, 0},
+                              {signalfd(-1, signals, SFD_CLOEXEC), POLLIN, 0}};
+    uint64_t end =
+        seconds > 0 ? clock_ns(CLOCK_MONOTONIC) + (uint64_t)(seconds * 1e9) : UINT64_MAX / 2;
 
-    for (uint64_t now = 0; (now = clock_ns(CLOCK_MONOTONIC)) < end && is_alive(options->pid);) {
-        struct timespec pause = as_timespec(min_of(end - now, look_ns));
-        if (sigtimedwait(signals, NULL, &pause) > 0)
-            return;
+    for (uint64_t now = 0; (now = clock_ns(CLOCK_MONOTONIC)) < end;) {
+        struct timespec pause = as_timespec(end - now);
+        if (ppoll(events, COUNT_OF(events), &pause, NULL) > 0)
+            break;
     }
+    while (sigtimedwait(signals, NULL, &(struct timespec){0}) > 0)
+        continue;
 }
 
-static int record_process(const struct options *options, const char *path,
-                          bool writes_classic_files)
+static void complete_recording(const struct keeper_plan *plan, bool were_awake)
 {
-    struct door door;
+    (void)were_awake;
+    complete_profile(plan->path, plan->context);
+}
+
+static void start_tracer(struct options *options, const char *path)
+{
+    static struct subjects subjects;
+
+    subjects_begin(&subjects, options->selection);
+    struct table tids = LIST(&subjects.zone, uint64_t);
+    EACH (const struct listed, listed, &subjects.threads)
+        checked(table_append(&tids, &listed->tid, 1));
+    print_message("--syscalls stops each thread at each of its system calls, as strace does");
+    options->tracer.path = path;
+    tracer_attach(&options->tracer, &tids);
+}
+
+static int record_processes(struct options *options, const char *path, const char *classic_folder)
+{
+    struct keeper_plan plan = {
+        options->selection,       path, RUN_REPLACE, options->rate, .complete = complete_recording,
+        .context = classic_folder};
+    struct keeper keeper;
     struct error error;
     sigset_t signals;
 
+    if (!is_one_process(&options->selection))
+        umask(S_IRWXG | S_IRWXO);
     sigemptyset(&signals);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGHUP);
     sigprocmask(SIG_BLOCK, &signals, NULL);
-    if (!find_door(&door, options->pid, &error) || !wake_process(&door, path, true, &error))
+    if (!keeper_start(&keeper, &plan, &error))
         die_of(&error);
     if (options->seconds <= 0 && isatty(STDERR_FILENO))
-        print_message("recording process %d; Ctrl-C ends that", options->pid);
+        print_message("recording; Ctrl-C ends that");
+    if (options->traces_syscalls)
+        start_tracer(options, path);
     if (options->observes_waits)
         observer_prepare(path);
-    observer_start(options->pid);
-    watch_process(options, &signals);
+    observer_attach(options->selection);
+    await_end(&keeper, options->seconds, &signals);
     observer_finish();
-
-    bool is_asleep = put_to_sleep(&door, &error) || !is_alive(options->pid);
+    tracer_finish(&options->tracer);
     sigprocmask(SIG_UNBLOCK, &signals, NULL);
-    complete_profile(path, !options->directory, writes_classic_files);
-    if (!is_asleep)
+    if (keeper_finish(&keeper, &error))
+        return 0;
+    if (error.message[0])
         die_of(&error);
-    return 0;
+    return STATUS_FAILURE;
 }
 
 static int run(int argc, char **argv)
@@ -237,10 +232,12 @@ static int run(int argc, char **argv)
     parse_options(&parser, argc, argv, ARGP_IN_ORDER, &options);
 
     const char *path = options.directory ? options.directory : default_profile();
-    const char *classic = getenv("ARCTALLY_CLASSIC");
-    bool writes_classic_files = !classic || strcmp(classic, "off") != 0;
-    if (options.pid)
-        return record_process(&options, path, writes_classic_files);
+    bool writes_classic_files = wants_classic_files();
+    if (selects_any(&options.selection))
+        return record_processes(&options, path,
+                                !writes_classic_files ? NULL
+                                : options.directory   ? path
+                                                      : ".");
 
     require_program(options.command[0]); /* a typing error must not push the last profile out */
     const char *inherited = getenv("ARCTALLY_DIR");
@@ -272,7 +269,9 @@ static int run(int argc, char **argv)
     /* In a process of its own, so that no failure of it can change the status. */
     pid_t finisher = fork();
     if (finisher == 0) {
-        complete_profile(path, !options.directory && !joins, writes_classic_files);
+        complete_profile(path, !writes_classic_files        ? NULL
+                               : options.directory || joins ? path
+                                                            : ".");
         exit(0);
     }
     if (finisher < 0)

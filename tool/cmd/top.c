@@ -1,4 +1,6 @@
+#include "attaching.h"
 #include "commands.h"
+#include "lib/store/directory.h"
 #include "opening.h"
 #include "tool/live/top_screen.h"
 #include "tool/util/inputs.h"
@@ -6,6 +8,7 @@
 #include "tool/util/message.h"
 #include "tool/util/options.h"
 #include "tool/util/progress.h"
+#include "tool/wake/keeper.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -19,6 +22,7 @@ enum { READ_ATTEMPTS = 5, RETRY_NS = 100000000 };
 
 struct top {
     struct files files;
+    struct process_choice selection;
     uint64_t delay_ns;
     size_t count;
     bool is_batch, has_screen;
@@ -27,6 +31,9 @@ struct top {
     struct destination plain;
     struct reader reader;
 };
+
+/* Of the processes that it has woken itself, if any. */
+static struct keeper keeper;
 
 static uint64_t parse_delay(const struct argp_state *state, const char *value)
 {
@@ -45,6 +52,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &top->files;
+        state->child_inputs[1] = &top->selection;
         return 0;
     case 'b':
         top->is_batch = true;
@@ -84,10 +92,12 @@ static const struct argp parser = {
            "ends.\v"
            "Examples:\n"
            "  arctally top -i /var/tmp/server.data\n"
+           "  arctally top --all\n"
            "  arctally top --sort rate -d 0.5\n"
            "  arctally top -d 10 -n 6 --limit 20 > minute.txt",
     .children =
-        (const struct argp_child[]){{.argp = &files_parser}, {.argp = &inlining_parser}, {0}},
+        (const struct argp_child[]){
+            {.argp = &files_parser}, {.argp = &processes_parser}, {.argp = &inlining_parser}, {0}},
 };
 
 static void redraw(struct top *top)
@@ -198,7 +208,8 @@ static void print_block(struct top *top)
 
 static bool has_ended(const struct top *top)
 {
-    return top->interval.reading->summary.has_ended;
+    return top->interval.reading->summary.has_ended ||
+           (keeper.pid && poll(&(struct pollfd){keeper.channel, POLLIN, 0}, 1, 0) > 0);
 }
 
 /* A profile that is slow to read gets at least as long a rest, so `top` never takes a whole CPU. */
@@ -243,6 +254,42 @@ static void watch_on_screen(struct top *top)
         print_block(top);
 }
 
+static void remove_profile(const struct keeper_plan *plan, bool were_awake)
+{
+    int directory = open_at(AT_FDCWD, plan->path, O_RDONLY | O_DIRECTORY);
+
+    (void)were_awake;
+    profile_remove(directory);
+    rmdir(plan->path);
+}
+
+static void end_keeper(void)
+{
+    struct error error;
+
+    if (!keeper_finish(&keeper, &error) && error.message[0])
+        print_message("%s", error.message);
+}
+
+/* The profile is the keeper's to remove, since that outlasts a kill of this process. */
+static void wake_selection(struct top *top)
+{
+    const char *folder = getenv("TMPDIR");
+    char *path = format_string("%s/arctally-top-XXXXXX", folder && folder[0] ? folder : "/tmp");
+    struct keeper_plan plan = {top->selection, path, RUN_JOIN, .is_silent_once_ready = true,
+                               .complete = remove_profile};
+    struct error error;
+
+    if (!mkdtemp(path))
+        die("%s: %s", path, strerror(errno));
+    if (!keeper_start(&keeper, &plan, &error)) {
+        remove_profile(&plan, false);
+        die_of(&error);
+    }
+    atexit(end_keeper);
+    top->files.input = path;
+}
+
 static int run(int argc, char **argv)
 {
     static struct top top = {.delay_ns = NS_PER_SECOND, .count = SIZE_MAX, .view.limit = SIZE_MAX};
@@ -251,6 +298,8 @@ static int run(int argc, char **argv)
     if (fcntl(STDOUT_FILENO, F_GETFD) < 0)
         die("standard output: %s", strerror(errno));
     signal(SIGPIPE, SIG_IGN);
+    if (selects_any(&top.selection))
+        wake_selection(&top);
     top.plain = destination_open(NULL);
     if (!advance(&top))
         return 0;

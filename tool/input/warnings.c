@@ -60,6 +60,16 @@ static const struct {
     [LOSS_SANDBOX] = {"threads whose time is unsampled under the program's seccomp filter, which "
                       "forbids the system calls for that; their counts are exact",
                       0},
+    [LOSS_UNWOKEN] = {"processes that have time but no calls, since they stayed in one loop or in "
+                      "plain code, or could not be woken",
+                      SPOILS_COUNTS},
+    [LOSS_LATE] =
+        {"processes that lack their first calls, since the command was too slow to wake them",
+         SPOILS_COUNTS},
+    [LOSS_NO_EVENT] =
+        {"threads whose time is unsampled, since they made no call and the system forbids sampling "
+         "from outside; record as root, or set kernel.perf_event_paranoid to 2",
+         0},
 };
 
 #define MISSING_PROCESS "at least one process is missing"

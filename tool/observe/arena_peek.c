@@ -82,11 +82,16 @@ void peek_at_lane(struct thread *thread, struct wait_record *record)
 
     thread->stamp = process->stamp;
     thread->is_off = process->is_off;
+    thread->has_timer = false;
     if (!read_at(process, thread->lane, &lane, sizeof lane) ||
         lane.tid != (uint32_t)thread->own_tid) {
         thread->lane = 0;
         return;
     }
+    struct arena_chunk chunk;
+    thread->has_timer = lane.timer != NO_TIMER &&
+                        read_at(process, thread->lane - sizeof chunk, &chunk, sizeof chunk) &&
+                        chunk.timer_hold == TIMER_FREE;
     if (thread->arena_id && thread->arena_id != process->arena.id) /* it has called exec */
         thread->life = record_life(record, thread);
     thread->arena_id = process->arena.id;

@@ -28,7 +28,7 @@ static void refresh_map(struct outlook *outlook, struct process *process)
                 record_module(&outlook->record, process->map.ranges[i].module, true);
 }
 
-static void look_at_process(struct outlook *outlook, const struct thread *thread)
+void look_at_process(struct outlook *outlook, const struct thread *thread)
 {
     struct process *process = thread->process;
     struct stat program = {0};

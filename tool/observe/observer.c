@@ -23,6 +23,7 @@ static struct {
     uint64_t id, epoch;
     int directory, error;
     pid_t command;
+    struct process_choice selection;
     bool is_running, has_finished;
     pthread_t thread;
     sem_t end;
@@ -56,7 +57,8 @@ static void save(void)
     if (epoch != observer.epoch)
         forget_times(&observer.rounds.outlook.record);
     observer.epoch = epoch;
-    observer.error = wait_record_save(&observer.rounds.outlook.record, observer.directory);
+    observer.error =
+        wait_record_save(&observer.rounds.outlook.record, observer.directory, WAITS_SUFFIX);
 }
 
 /* Returns false if the command has ended. */
@@ -71,8 +73,7 @@ static void *observe(void *unused)
     uint64_t saved_ns = 0, save_cost = 0, used = 0, owed = 0;
 
     survive_faults();
-    rounds_begin(&observer.rounds, observer.command, observer.directory, observer.mark,
-                 observer.id);
+    rounds_begin(&observer.rounds, observer.selection, observer.directory, observer.id);
     /* Rounds of one length could fall in step with the program. A costly start is made up for
      * later. */
     for (uint64_t pause = ROUND_NS / 2; rest(pause);) {
@@ -111,13 +112,19 @@ void observer_prepare(const char *path)
 
 void observer_start(pid_t command)
 {
+    observer.command = command;
+    observer_attach((struct process_choice){&observer.command, 1, .mark = observer.mark});
+}
+
+void observer_attach(struct process_choice selection)
+{
     struct rlimit files;
 
     if (!observer.path)
         return;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    observer.command = command;
+    observer.selection = selection;
     observer.error = pthread_create(&observer.thread, NULL, observe, NULL);
     observer.is_running = !observer.error;
 }

@@ -56,8 +56,16 @@ static void begin_life(struct rounds *rounds, struct thread *thread, uint64_t no
 {
     thread->life = record_life(&rounds->outlook.record, thread);
     thread->region_path = rounds->first_region;
-    thread->accounted_ns = now - max_of(rounds->length_ns / 2,
-                                        thread->schedule.running_ns + thread->schedule.runnable_ns);
+    uint64_t age = thread->schedule.running_ns + thread->schedule.runnable_ns;
+
+    /* The kernel's figures count from its birth, of which the recording has to know nothing. */
+    if (thread->is_older ||
+        (!rounds->outlook.subjects.selection.mark && age > now - rounds->started_ns)) {
+        thread->accounted = thread->schedule;
+        thread->accounted_ns = now - (thread->is_blocked ? rounds->length_ns : 0);
+    } else {
+        thread->accounted_ns = now - max_of(rounds->length_ns / 2, age);
+    }
 }
 
 static void settle(struct rounds *rounds, struct thread *thread, struct sighting sighting,
@@ -104,12 +112,12 @@ static void account(struct rounds *rounds, struct thread *thread, struct last_ho
 {
     struct wait_record *record = &rounds->outlook.record;
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
-    struct schedule before = thread->accounted;
-    bool has_moved =
-        thread->life == NO_INDEX || !thread->is_blocked || before.turns != thread->schedule.turns;
+    bool has_moved = thread->life == NO_INDEX || !thread->is_blocked ||
+                     thread->accounted.turns != thread->schedule.turns;
 
     if (thread->life == NO_INDEX)
         begin_life(rounds, thread, now);
+    struct schedule before = thread->accounted;
     if (has_moved || thread->stamp != thread->process->stamp)
         peek_at_lane(thread, record);
     /* Another thread may name one that never moves. */
@@ -138,19 +146,19 @@ static void account(struct rounds *rounds, struct thread *thread, struct last_ho
                interval);
 }
 
-void rounds_begin(struct rounds *rounds, pid_t command, int directory, const char *mark,
+void rounds_begin(struct rounds *rounds, struct process_choice selection, int directory,
                   uint64_t id)
 {
     struct wait_record *record = &rounds->outlook.record;
     const char *label = getenv("ARCTALLY_LABEL");
 
-    subjects_begin(&rounds->outlook.subjects, command, mark);
+    subjects_begin(&rounds->outlook.subjects, selection);
     wait_record_init(record, id);
     rounds->outlook.directory = directory;
-    rounds->outlook.now_ns = clock_ns(CLOCK_MONOTONIC);
+    rounds->started_ns = rounds->outlook.now_ns = clock_ns(CLOCK_MONOTONIC);
     rounds->first_region = record_region(record, label ? label : "");
     rounds->first_origin = NO_INDEX;
-    rounds->command = command;
+    rounds->command = selection.pid_count ? selection.pids[0] : 0;
     rounds->running = record_stackless(record, (struct cause){.kind = WAIT_RUNNING, .object = ""});
     rounds->runnable = record_stackless(record, (struct cause){.kind = WAIT_CPU, .object = ""});
     rounds->unseen = record_stackless(

@@ -10,10 +10,11 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { LISTING_PERIOD_NS = 500000000, MOST_NEW_IDS = 4096, PATH_SIZE = 64 };
-
-struct status {
-    pid_t pid, parent, own_tid;
+enum {
+    LISTING_PERIOD_NS = 500000000,
+    CGROUP_PERIOD_NS = 50000000,
+    MOST_NEW_IDS = 4096,
+    PATH_SIZE = 64
 };
 
 static bool read_text(int fd, char *text, size_t size)
@@ -54,21 +55,48 @@ static pid_t status_field(const char *text, const char *label)
     return tab ? (pid_t)strtol(tab, NULL, 10) : 0;
 }
 
-static bool read_status(pid_t tid, struct status *status)
+bool read_status(pid_t tid, struct thread_status *status)
 {
-    char text[4096];
+    char text[8192];
     int fd = open_of(tid, "status");
     bool is_read = read_text(fd, text, sizeof text);
 
     close_file(fd);
-    *status = (struct status){status_field(text, "\nTgid:"), status_field(text, "\nPPid:"),
-                              status_field(text, "\nNSpid:")};
-    return is_read && !strstr(text, "\nState:\tZ") && !strstr(text, "\nState:\tX");
+    *status = (struct thread_status){
+        .pid = status_field(text, "\nTgid:"),
+        .parent = status_field(text, "\nPPid:"),
+        .own_pid = status_field(text, "\nNStgid:"),
+        .own_tid = status_field(text, "\nNSpid:"),
+        .user = (uid_t)status_field(text, "\nUid:"),
+        .seccomp_mode = status_field(text, "\nSeccomp:"),
+        .filter_count = status_field(text, "\nSeccomp_filters:"),
+        .is_running = strstr(text, "\nState:\tR") != NULL,
+    };
+    /* A thread of the kernel has no memory of its own, and nor has one that has ended. */
+    return is_read && strstr(text, "\nVmSize:");
 }
 
 bool is_alive(pid_t tid)
 {
-    return read_status(tid, &(struct status){0});
+    return read_status(tid, &(struct thread_status){0});
+}
+
+struct table list_threads(pid_t pid, struct zone *zone)
+{
+    return list_numbers(format_in(zone, "/proc/%d/task", pid), zone);
+}
+
+pid_t live_thread(pid_t pid)
+{
+    struct zone zone = {0};
+    pid_t found = is_alive(pid) ? pid : 0;
+    struct table tids = found ? (struct table){0} : list_threads(pid, &zone);
+
+    EACH (const uint64_t, tid, &tids)
+        if (!found && is_alive((pid_t)*tid))
+            found = (pid_t)*tid;
+    zone_release(&zone);
+    return found;
 }
 
 static bool has_mark(pid_t pid, const char *mark)
@@ -116,14 +144,14 @@ static struct process *process_numbered(const struct subjects *subjects, pid_t p
     return NULL;
 }
 
-static void add_thread(struct subjects *subjects, pid_t tid, struct status status)
+static void add_thread(struct subjects *subjects, pid_t tid, struct thread_status status)
 {
     struct process *process = process_numbered(subjects, status.pid);
     struct thread *thread = allocate(1, sizeof *thread);
 
     if (!process) {
         process = allocate(1, sizeof *process);
-        *process = (struct process){.pid = status.pid, .arena_file = -1};
+        *process = (struct process){.pid = status.pid, .parent = status.parent, .arena_file = -1};
     }
     process->thread_count++;
     process->has_new_thread = true;
@@ -131,6 +159,7 @@ static void add_thread(struct subjects *subjects, pid_t tid, struct status statu
                               tid,
                               status.own_tid ? status.own_tid : tid,
                               {-1, -1, -1},
+                              .is_older = !subjects->has_begun && !subjects->selection.mark,
                               .life = NO_INDEX,
                               .last_wait = {0, NO_INDEX, NO_INDEX}};
     checked(table_append(&subjects->threads, &(struct listed){0}, 1));
@@ -140,20 +169,66 @@ static void add_thread(struct subjects *subjects, pid_t tid, struct status statu
     *at = (struct listed){(uint64_t)tid, thread};
 }
 
-/* Returns whether it is observed. */
-static bool consider(struct subjects *subjects, pid_t tid)
+static bool is_selected(const struct subjects *subjects, pid_t tid, struct thread_status status)
 {
-    struct status status;
+    const struct process_choice *selection = &subjects->selection;
+
+    if (selection->command &&
+        (status.pid == selection->command || status.parent == selection->command))
+        return false;
+    return (selection->takes_all && (geteuid() == 0 || geteuid() == status.user)) ||
+           (process_numbered(subjects, status.parent) &&
+            (subjects->has_begun || selection->takes_descendants)) ||
+           (selection->mark && status.pid == tid && has_mark(tid, selection->mark));
+}
+
+/* Returns whether it is observed. */
+static bool consider(struct subjects *subjects, pid_t tid, bool is_named)
+{
+    struct thread_status status;
 
     if (thread_numbered(subjects, tid))
         return true;
     bool lives = read_status(tid, &status);
     bool is_ours = process_numbered(subjects, status.pid) ||
-                   (lives && (process_numbered(subjects, status.parent) ||
-                              (status.pid == tid && has_mark(tid, subjects->mark))));
+                   (status.pid && (is_named || is_selected(subjects, tid, status)));
     if (lives && is_ours)
         add_thread(subjects, tid, status);
     return is_ours;
+}
+
+static void consider_threads(struct subjects *subjects, pid_t pid, bool is_named)
+{
+    struct zone scratch = {0};
+    struct table tids = list_threads(pid, &scratch);
+
+    EACH (const uint64_t, tid, &tids)
+        consider(subjects, (pid_t)*tid, is_named);
+    zone_release(&scratch);
+}
+
+void subjects_add(struct subjects *subjects, pid_t pid)
+{
+    if (pid != subjects->selection.command && pid != getpid() && !process_numbered(subjects, pid))
+        consider_threads(subjects, pid, true);
+}
+
+bool subjects_add_threads(struct subjects *subjects, pid_t pid)
+{
+    uint32_t known = subjects->threads.count;
+
+    consider_threads(subjects, pid, false);
+    return subjects->threads.count > known;
+}
+
+static void list_cgroup(struct subjects *subjects)
+{
+    struct zone scratch = {0};
+    struct table pids = cgroup_members(subjects->selection.cgroup, &scratch);
+
+    EACH (const uint64_t, pid, &pids)
+        subjects_add(subjects, (pid_t)*pid);
+    zone_release(&scratch);
 }
 
 /* A sorted LIST of uint64_t. */
@@ -171,24 +246,23 @@ struct table list_numbers(const char *path, struct zone *zone)
     return numbers;
 }
 
-static void list_all(struct subjects *subjects, bool are_all_strangers)
+static void list_all(struct subjects *subjects)
 {
+    const struct process_choice *selection = &subjects->selection;
+    bool takes_older = selection->takes_all || selection->takes_descendants;
     struct zone scratch = {0};
     struct table processes = list_numbers("/proc", &scratch), strangers = LIST(&scratch, uint64_t);
 
     EACH (const uint64_t, pid, &processes) {
-        if (!thread_numbered(subjects, (pid_t)*pid) &&
-            (are_all_strangers ||
-             find_exactly(subjects->strangers.records, subjects->strangers.count, sizeof *pid,
-                          *pid) ||
-             !consider(subjects, (pid_t)*pid))) {
+        bool is_stranger = subjects->has_begun
+                               ? find_exactly(subjects->strangers.records,
+                                              subjects->strangers.count, sizeof *pid, *pid) != NULL
+                               : !takes_older;
+        if (!thread_numbered(subjects, (pid_t)*pid) && !process_numbered(subjects, (pid_t)*pid) &&
+            (is_stranger || !consider(subjects, (pid_t)*pid, false)))
             checked(table_append(&strangers, pid, 1));
-            continue;
-        }
-        struct table tids =
-            list_numbers(format_in(&scratch, "/proc/%d/task", (pid_t)*pid), &scratch);
-        EACH (const uint64_t, tid, &tids)
-            consider(subjects, (pid_t)*tid);
+        else
+            consider_threads(subjects, (pid_t)*pid, false);
     }
     subjects->strangers.count = 0;
     EACH (const uint64_t, pid, &strangers)
@@ -204,15 +278,23 @@ static pid_t last_pid(const struct subjects *subjects)
     return blank ? (pid_t)strtol(blank, NULL, 10) : 0;
 }
 
-void subjects_begin(struct subjects *subjects, pid_t command, const char *mark)
+void subjects_begin(struct subjects *subjects, struct process_choice selection)
 {
-    *subjects = (struct subjects){
-        LIST(&subjects->zone, struct listed), LIST(&subjects->zone, uint64_t), .mark = mark,
-        .load_file = open_at(AT_FDCWD, "/proc/loadavg", O_RDONLY), .last_pid = command};
-    struct status status;
-    if (read_status(command, &status))
-        add_thread(subjects, command, status);
-    list_all(subjects, true);
+    *subjects = (struct subjects){LIST(&subjects->zone, struct listed),
+                                  LIST(&subjects->zone, uint64_t), .selection = selection,
+                                  .load_file = open_at(AT_FDCWD, "/proc/loadavg", O_RDONLY)};
+    subjects->last_pid = selection.mark ? selection.pids[0] : last_pid(subjects);
+    for (size_t i = 0; i < selection.pid_count; i++)
+        subjects_add(subjects, selection.pids[i]);
+    if (selection.cgroup)
+        list_cgroup(subjects);
+    /* IDs wrap around, so a child may be listed before its parent. */
+    for (uint32_t known = UINT32_MAX; known != subjects->threads.count;) {
+        known = subjects->threads.count;
+        list_all(subjects);
+        known = selection.takes_descendants ? known : subjects->threads.count;
+    }
+    subjects->has_begun = true;
 }
 
 static void drop(struct thread *thread)
@@ -237,11 +319,15 @@ void subjects_update(struct subjects *subjects, uint64_t now)
 
     /* The latest ID may not have had its entry in /proc yet, so it is tried twice. */
     for (pid_t tid = subjects->last_pid + !subjects->has_news; is_near && tid <= last; tid++)
-        consider(subjects, tid);
+        consider(subjects, tid, false);
     subjects->has_news = last != subjects->last_pid;
     if ((!is_near && subjects->has_news) || now - subjects->listed_ns >= LISTING_PERIOD_NS) {
-        list_all(subjects, false);
+        list_all(subjects);
         subjects->listed_ns = now;
+    }
+    if (subjects->selection.cgroup && now - subjects->cgroup_listed_ns >= CGROUP_PERIOD_NS) {
+        list_cgroup(subjects);
+        subjects->cgroup_listed_ns = now;
     }
     subjects->last_pid = last;
     EACH (const struct listed, listed, &subjects->threads)

@@ -4,13 +4,14 @@
 
 #include "lib/layout/arena.h"
 #include "lib/profile/tally.h"
+#include "process_choice.h"
 #include "tool/record/trace_modules.h"
 
 /* In the environment of all that a recording starts, so that an orphan is known as one of them. */
 #define OBSERVER_VARIABLE "ARCTALLY_OBSERVER"
 
 struct process {
-    pid_t pid;
+    pid_t pid, parent;
     pid_t reader; /* a live thread, through which its memory is read */
     size_t thread_count;
     uint64_t program_inode;
@@ -21,6 +22,7 @@ struct process {
     struct arena_header arena;            /* all 0 if it has none */
     uint64_t stamp;                       /* changes when the lanes of idle threads may have */
     bool is_off, has_new_thread;
+    struct member *member; /* the keeper's */
 };
 
 /* What a thread was doing, in the terms of the record. */
@@ -40,6 +42,7 @@ struct thread {
     pid_t tid;
     pid_t own_tid;           /* in its own PID namespace */
     int files[THREAD_FILES]; /* or -1 */
+    bool is_older;           /* than the recording */
     bool has_ended, is_blocked;
     struct schedule schedule; /* at the last look */
     /* While it is blocked. `lock_owner` is a lock_watch's owner_word, or 0. */
@@ -52,9 +55,15 @@ struct thread {
     uint64_t arena_id, stamp, naming_due_ns, naming_period_ns, accounted_ns;
     uint32_t region_path; /* in the record */
     bool is_off, was_blocked;
+    bool has_timer; /* the runtime samples it */
     struct schedule accounted;
     int64_t pending_ns; /* blocked time that has no stack yet */
     struct sighting last_wait;
+
+    /* The keeper's. */
+    struct event_ring *ring; /* while it samples the thread */
+    bool is_refused;         /* by the system, for that */
+    bool is_counted;         /* among the profile's threads */
 };
 
 struct listed {
@@ -66,15 +75,19 @@ struct subjects {
     struct table threads;   /* struct listed, sorted */
     struct table strangers; /* uint64_t: the processes that are not ours, sorted */
     struct zone zone;
-    const char *mark; /* OBSERVER_VARIABLE=VALUE */
+    struct process_choice selection;
     int load_file;
     pid_t last_pid;
     bool has_news; /* the last round met new IDs */
-    uint64_t listed_ns;
+    bool has_begun;
+    uint64_t listed_ns, cgroup_listed_ns;
 };
 
-/* Starts with one process, and takes all that exist beside it for strangers. */
-void subjects_begin(struct subjects *subjects, pid_t command, const char *mark);
+void subjects_begin(struct subjects *subjects, struct process_choice selection);
+/* Takes in a process that the selection has not found. */
+void subjects_add(struct subjects *subjects, pid_t pid);
+/* Returns whether that process has any that were not known. */
+bool subjects_add_threads(struct subjects *subjects, pid_t pid);
 /* Drops the threads that have ended, and adds the new ones. */
 void subjects_update(struct subjects *subjects, uint64_t now);
 
@@ -84,7 +97,21 @@ struct thread *find_sibling(const struct subjects *subjects, const struct proces
 
 /* Returns false, with errno set, if the file can't be read. */
 bool read_thread_file(struct thread *thread, enum thread_file file, char *text, size_t size);
+
+struct thread_status {
+    pid_t pid, parent;
+    pid_t own_pid, own_tid; /* in its own PID namespace */
+    uid_t user;
+    int seccomp_mode, filter_count;
+    bool is_running;
+};
+
+/* Both return false for a thread that has ended, or is the kernel's. */
+bool read_status(pid_t tid, struct thread_status *status);
 bool is_alive(pid_t tid);
+/* The process's first thread, or another if that has ended; or 0. */
+pid_t live_thread(pid_t pid);
+struct table list_threads(pid_t pid, struct zone *zone);
 /* The numbers that name entries of a folder in /proc: a sorted LIST of uint64_t. */
 struct table list_numbers(const char *path, struct zone *zone);
 

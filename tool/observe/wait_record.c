@@ -72,8 +72,8 @@ static uint64_t add_cause(struct wait_record *record, struct cause cause)
     return tally_add_cause(&record->tally, cause);
 }
 
-uint32_t record_stack(struct wait_record *record, const struct process *process,
-                      const struct blocked_stack *stack, struct cause cause)
+static uint32_t add_stack(struct wait_record *record, const struct process *process,
+                          const struct blocked_stack *stack, uint64_t cause)
 {
     size_t depth = record->tally.frames.count < MOST_FRAMES ? stack->depth : 1;
     uint32_t frame = stack->is_whole && depth == stack->depth
@@ -86,9 +86,22 @@ uint32_t record_stack(struct wait_record *record, const struct process *process,
         frame = add_frame(record, frame,
                           module ? make_place(module, stack->addresses[depth] - range->bias)
                                  : PLACE_UNKNOWN,
-                          depth ? NO_CPU : add_cause(record, cause));
+                          depth ? NO_CPU : cause);
     }
     return frame;
+}
+
+uint32_t record_stack(struct wait_record *record, const struct process *process,
+                      const struct blocked_stack *stack, struct cause cause)
+{
+    return add_stack(record, process, stack, add_cause(record, cause));
+}
+
+uint32_t record_running(struct wait_record *record, const struct process *process,
+                        const struct blocked_stack *stack, uint32_t cpu)
+{
+    return stack ? add_stack(record, process, stack, cpu + 1)
+                 : add_frame(record, NO_INDEX, PLACE_UNSAMPLED, NO_CPU);
 }
 
 uint32_t record_stackless(struct wait_record *record, struct cause cause)
@@ -158,7 +171,7 @@ void forget_times(struct wait_record *record)
         spent->nanoseconds = spent->samples = 0;
 }
 
-int wait_record_save(struct wait_record *record, int directory)
+int wait_record_save(struct wait_record *record, int directory, const char *suffix)
 {
     struct tally file;
     char host[HOST_NAME_MAX + 1] = "";
@@ -166,6 +179,7 @@ int wait_record_save(struct wait_record *record, int directory)
     tally_init(&file);
     file.keeps_counts_by_thread = true;
     file.thread_limit = SIZE_MAX;
+    file.summary = record->tally.summary;
     gethostname(host, sizeof host - 1);
     struct transfer transfer = transfer_begin(&file, &record->tally, &file.zone);
     struct table amounts = LIST(&file.zone, struct time_spent);
@@ -185,7 +199,7 @@ int wait_record_save(struct wait_record *record, int directory)
                 (struct share){spent->frame, ROW_FRAME, spent->nanoseconds, spent->samples});
     }
     int error = total_write(&file, &LIST(&file.zone, uint64_t), directory,
-                            format_in(&file.zone, "%016" PRIx64 WAITS_SUFFIX, record->id));
+                            format_in(&file.zone, "%016" PRIx64 "%s", record->id, suffix));
     tally_release(&file);
     return error;
 }

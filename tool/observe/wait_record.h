@@ -22,6 +22,9 @@ uint32_t record_module(struct wait_record *record, const struct traced_module *m
 uint32_t record_stack(struct wait_record *record, const struct process *process,
                       const struct blocked_stack *stack, struct cause cause);
 uint32_t record_stackless(struct wait_record *record, struct cause cause);
+/* For CPU time, and not a wait. `stack` is NULL if there is no sample. */
+uint32_t record_running(struct wait_record *record, const struct process *process,
+                        const struct blocked_stack *stack, uint32_t cpu);
 /* The same stack under another cause. */
 uint32_t record_again(struct wait_record *record, uint32_t frame, struct cause cause);
 struct cause cause_of_frame(const struct wait_record *record, uint32_t frame);
@@ -34,6 +37,6 @@ void record_time(struct wait_record *record, uint32_t origin, uint32_t frame, ui
 void forget_times(struct wait_record *record);
 
 /* Returns an error, or 0. */
-int wait_record_save(struct wait_record *record, int directory);
+int wait_record_save(struct wait_record *record, int directory, const char *suffix);
 
 #endif

@@ -95,6 +95,13 @@ bool read_stack_word(struct remote_stack *stack, uint64_t address, uint64_t *wor
 {
     uint64_t block = address / STACK_BLOCK_SIZE * STACK_BLOCK_SIZE;
 
+    if (stack->copy) {
+        uint64_t offset = address - stack->copy_address;
+        bool is_within = offset < stack->copy_size && stack->copy_size - offset >= sizeof *word;
+        if (is_within)
+            memcpy(word, stack->copy + offset, sizeof *word);
+        return is_within;
+    }
     if (!block || address % sizeof *word != 0 ||
         (block != stack->block_address &&
          !tracee_read(stack->tid, block, stack->block, STACK_BLOCK_SIZE)))

@@ -33,6 +33,9 @@ struct remote_registers {
 /* Set `block_address` to 0 whenever the stack may have changed. */
 struct remote_stack {
     pid_t tid;
+    /* What is read in place of the thread's memory, unless it is NULL. */
+    const unsigned char *copy;
+    uint64_t copy_address, copy_size;
     uint64_t block_address;
     uint64_t block[STACK_BLOCK_SIZE / sizeof(uint64_t)];
 };

@@ -1,5 +1,6 @@
 #include "trace_events.h"
 
+#include "lib/base/guest.h"
 #include "tool/util/compare.h"
 #include "tool/util/memory.h"
 #include "trace_restart.h"
@@ -230,9 +231,10 @@ static void handle_exec(struct trace *trace, struct thread *leader)
 static bool is_tick(const struct thread *thread)
 {
     siginfo_t info;
-    return thread->process->tick_value &&
-           ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &info) == 0 && info.si_code == SI_TIMER &&
-           info.si_value.sival_ptr == thread->process->tick_value;
+    return ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &info) == 0 && info.si_code == SI_TIMER &&
+           (info.si_signo == RESERVED_SIGNAL ||
+            (thread->process->tick_value &&
+             info.si_value.sival_ptr == thread->process->tick_value));
 }
 
 static void let_call_return(struct thread *thread)
@@ -264,16 +266,30 @@ static int handle_signal(struct thread *thread, int signal)
     return signal;
 }
 
-int trace_seize(pid_t pid)
+static bool seize(pid_t tid)
 {
     long options = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACECLONE |
                    PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
+
+    return ptrace(PTRACE_SEIZE, tid, NULL, options) == 0 &&
+           ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0;
+}
+
+int trace_seize_running(const struct table *tids)
+{
+    int error = ESRCH;
+
+    EACH (const uint64_t, tid, tids)
+        error = seize((pid_t)*tid) || !error ? 0 : errno;
+    return error;
+}
+
+int trace_seize(pid_t pid)
+{
     struct __ptrace_syscall_info info;
     siginfo_t stop;
 
-    if (ptrace(PTRACE_SEIZE, pid, NULL, options) != 0 ||
-        ptrace(PTRACE_INTERRUPT, pid, NULL, NULL) != 0 ||
-        waitid(P_PID, (id_t)pid, &stop, WSTOPPED | WEXITED | WNOWAIT | __WALL) != 0)
+    if (!seize(pid) || waitid(P_PID, (id_t)pid, &stop, WSTOPPED | WEXITED | WNOWAIT | __WALL) != 0)
         return errno;
     /* Kernels before 5.3 lack this request, and tracing can't do without it. */
     return ptrace(PTRACE_GET_SYSCALL_INFO, pid, sizeof info, &info) < 0 ? ENOSYS : 0;
@@ -303,6 +319,8 @@ void trace_handle(struct trace *trace, const struct trace_event *event)
         }
     } else if (kind == PTRACE_EVENT_EXEC) {
         handle_exec(trace, thread);
+    } else if (kind == PTRACE_EVENT_STOP && !thread->call.stack) {
+        restart_after_seizing(thread->tid);
     } else if (kind == 0) {
         trace->signal_count++;
         delivered = handle_signal(thread, signal);

@@ -27,6 +27,8 @@ struct trace_event {
 
 /* Starts to trace a process that has one thread. Returns an errno value. */
 int trace_seize(pid_t pid);
+/* The same for a LIST of uint64_t, of which one has to work. */
+int trace_seize_running(const struct table *tids);
 /* Records the event, and then lets its thread go on. */
 void trace_handle(struct trace *trace, const struct trace_event *event);
 

@@ -4,8 +4,11 @@
 #include "trace_modules.h"
 
 #include "lib/store/directory.h"
+#include "tool/util/installation.h"
 #include "tool/util/memory.h"
+#include "tracee.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -71,15 +74,17 @@ static char *through_root_of(pid_t tid, const char *path)
     return whole;
 }
 
-/* The file may be in another mount namespace, or deleted. Returns a path to free, or NULL. */
-static char *locate(pid_t tid, const char *path, uint64_t inode, struct stat *status)
+char *locate_mapped_file(pid_t tid, const struct mapped_range *range, struct stat *status)
 {
-    char *candidates[] = {format_string("%s", path), through_root_of(tid, path),
-                          format_string("/proc/%d/exe", tid)};
+    const char *path = range->path;
+    char *candidates[] = {
+        format_string("%s", path), through_root_of(tid, path), format_string("/proc/%d/exe", tid),
+        format_string("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, range->start, range->end)};
     char *found = NULL;
 
     for (size_t i = 0; i < COUNT_OF(candidates); i++)
-        if (!found && stat(candidates[i], status) == 0 && status->st_ino == inode)
+        if (!found && stat(candidates[i], status) == 0 &&
+            (status->st_ino == range->inode || i + 1 == COUNT_OF(candidates)))
             found = candidates[i];
         else
             free(candidates[i]);
@@ -88,10 +93,12 @@ static char *locate(pid_t tid, const char *path, uint64_t inode, struct stat *st
     return !found && stat(path, status) == 0 ? format_string("%s", path) : found;
 }
 
-static struct traced_module *module_for(pid_t tid, const char *path, uint64_t inode)
+static struct traced_module *module_for(pid_t tid, const struct mapped_range *range)
 {
+    const char *path = range->path;
+    uint64_t inode = range->inode;
     struct stat status = {0};
-    char *file = inode ? locate(tid, path, inode, &status) : format_string("linux-vdso");
+    char *file = inode ? locate_mapped_file(tid, range, &status) : format_string("linux-vdso");
     struct traced_module *module = modules;
 
     /* A rebuilt program often gets the same inode, so the time of change is compared too. */
@@ -100,9 +107,7 @@ static struct traced_module *module_for(pid_t tid, const char *path, uint64_t in
                                 module->changed.tv_nsec != status.st_ctim.tv_nsec))))
         module = module->next;
     if (!module && file) {
-        const char *name = base_name(path);
-        size_t length = strlen(name) - (has_suffix(name, " (deleted)") ? strlen(" (deleted)") : 0);
-        char *whole = format_string("%.*s", (int)(name + length - path), path);
+        char *whole = format_string("%.*s", (int)length_without_deleted(path), path);
         module = allocate(1, sizeof *module);
         *module = (struct traced_module){.next = modules,
                                          .inode = inode,
@@ -131,28 +136,48 @@ static bool find_bias(struct code_range *range, uint64_t offset)
     return false;
 }
 
-/* A line is "START-END rwxp OFFSET MAJOR:MINOR INODE PATH". */
-static void add_range(struct code_map *map, pid_t tid, char *line)
+/* The runtime that a keeper has put into the process has no file there. It is known by its start,
+   which is that of the installed one. */
+static struct traced_module *guest_module(pid_t tid, const struct mapped_range *range)
 {
-    struct code_range range = {0};
+    unsigned char start[1024];
+    struct stat status;
 
-    range.start = strtoull(line, &line, 16);
-    range.end = strtoull(line + 1, &line, 16);
-    line[strcspn(line, "\n")] = '\0';
+    if (!tracee_read(tid, range->start, start, sizeof start) ||
+        memcmp(start, ELFMAG, SELFMAG) != 0 || stat(installed_runtime_path(), &status) != 0)
+        return NULL;
+    struct traced_module *module = module_for(
+        tid, &(struct mapped_range){.inode = status.st_ino, .path = installed_runtime_path()});
+    return module && module->binary.image.file_size >= sizeof start &&
+                   memcmp(module->binary.image.file, start, sizeof start) == 0
+               ? module
+               : NULL;
+}
+
+struct map_reading {
+    struct code_map *map;
+    pid_t tid;
+};
+
+static bool add_range(const struct mapped_range *mapped, void *data)
+{
+    const struct map_reading *reading = data;
+    struct code_map *map = reading->map;
+    struct code_range range = {mapped->start, mapped->end, mapped->start, NULL};
+    bool has_file = mapped->inode || strcmp(mapped->label, "[vdso]") == 0;
+
     if (!map->arena)
-        map->arena = arena_id_of(base_name(line));
-    if (strlen(line) < strlen(" rwxp ") || line[3] != 'x')
-        return;
-    uint64_t offset = strtoull(line + strlen(" rwxp "), &line, 16);
-    uint64_t inode = strtoull(line + 1 + strcspn(line + 1, " "), &line, 10);
-    line += strspn(line, " ");
-    if (inode || strcmp(line, "[vdso]") == 0)
-        range.module = module_for(tid, line, inode);
-    if (!range.module || !range.module->binary.elf || !find_bias(&range, offset))
-        return;
+        map->arena = arena_id_of(base_name(mapped->path));
+    if (!mapped->is_executable)
+        return false;
+    range.module = has_file ? module_for(reading->tid, mapped) : guest_module(reading->tid, mapped);
+    if (!range.module || !range.module->binary.elf ||
+        (has_file && !find_bias(&range, mapped->offset)))
+        return false;
     map->ranges = checked(reallocarray(map->ranges, map->count + 1, sizeof range));
     map->ranges[map->count++] = range;
     map->has_instrumented_code |= range.module->is_instrumented;
+    return false;
 }
 
 bool code_map_refresh(struct code_map *map, pid_t tid)
@@ -160,20 +185,16 @@ bool code_map_refresh(struct code_map *map, pid_t tid)
     if (map->is_current)
         return true;
 
-    char *path = format_string("/proc/%d/maps", tid);
-    FILE *file = fopen(path, "re");
-    char *line = NULL;
-    size_t size = 0;
+    struct code_map before = *map;
+    char number[16];
 
-    free(path);
-    if (!file)
-        return false;
+    snprintf(number, sizeof number, "%d", tid);
     *map = (struct code_map){.ranges = map->ranges, .is_current = true};
-    while (getline(&line, &size, file) > 0)
-        add_range(map, tid, line);
-    free(line);
-    fclose(file);
-    return true;
+    int result = maps_visit(number, add_range, &(struct map_reading){map, tid});
+    if (result >= 0 || result == -ENODATA || map->count)
+        return true;
+    *map = before;
+    return false;
 }
 
 const struct code_range *code_map_find(const struct code_map *map, uint64_t address)

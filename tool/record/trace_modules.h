@@ -2,9 +2,11 @@
 #ifndef ARCTALLY_TOOL_RECORD_TRACE_MODULES_H
 #define ARCTALLY_TOOL_RECORD_TRACE_MODULES_H
 
+#include "lib/base/maps.h"
 #include "tool/symbols/binary.h"
 
 #include <elfutils/libdw.h>
+#include <sys/stat.h>
 
 /* One file, shared by all processes that map it. */
 struct traced_module {
@@ -32,6 +34,9 @@ struct code_map {
     bool has_instrumented_code;
     uint64_t arena; /* the ID of one that it maps, or 0 */
 };
+
+/* The file may be in another mount namespace, or deleted. Returns a path to free, or NULL. */
+char *locate_mapped_file(pid_t tid, const struct mapped_range *range, struct stat *status);
 
 /* Returns false if the process may not be looked into. */
 bool code_map_refresh(struct code_map *map, pid_t tid);

@@ -1,7 +1,6 @@
 #include "trace_restart.h"
 
 #include "lib/base/system.h"
-#include "lib/layout/abi.h"
 
 /* A changed timeout is written this far under the stack pointer. That is past the red zone, where
  * the program keeps nothing, since a signal frame could go there too. */
@@ -37,11 +36,15 @@ static const struct wait *wait_for(const struct traced_call *call)
     return NULL;
 }
 
-bool forgets_its_timeout(const struct traced_call *call)
+void restart_after_seizing(pid_t tid)
 {
-    const struct wait *wait = wait_for(call);
-    uint64_t timeout = wait && wait->timeout ? call->arguments[wait->timeout] : 0;
-    return timeout && !(wait->is_in_milliseconds && (int)timeout < 0);
+    struct user_regs_struct registers;
+
+    if (tracee_get_registers(tid, &registers) && is_in_system_call(&registers) &&
+        (int64_t)*syscall_result(&registers) == -EINTR) {
+        *syscall_result(&registers) = (uint64_t)-ERESTARTNOHAND;
+        tracee_set_registers(tid, &registers);
+    }
 }
 
 bool is_interruption(int64_t result)

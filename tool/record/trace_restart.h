@@ -6,6 +6,13 @@
 
 #include "tracee.h"
 
+/* The kernel returns these, negated, from a call that it will restart. Only a tracer sees them. */
+enum restart_code {
+    ERESTARTSYS = 512,           /* unless a handler without SA_RESTART runs */
+    ERESTARTNOHAND = 514,        /* unless any handler runs */
+    ERESTART_RESTARTBLOCK = 516, /* likewise, by restart_syscall */
+};
+
 /* A thread's latest native system call, over all attempts at it. */
 struct traced_call {
     uint64_t number, arguments[6];
@@ -17,8 +24,8 @@ struct traced_call {
     bool has_other_arguments; /* the tracer has changed this attempt's arguments */
 };
 
-/* Whether the call, if it is made again, waits for all of its time again. */
-bool forgets_its_timeout(const struct traced_call *call);
+/* At a running thread's first stop: has a wait that this has ended made again, in full. */
+void restart_after_seizing(pid_t tid);
 bool is_interruption(int64_t result);
 
 /* At the entry of a call that was rewound: leaves it only the time and the bytes that remain. */

@@ -110,6 +110,7 @@ static bool handle_events(struct trace *trace)
 
 struct assignment {
     pid_t command;
+    const struct table *tids; /* in its place, those of processes that are running */
     int directory;
 };
 
@@ -123,7 +124,9 @@ static int follow(int reports, const void *context)
     bool is_in_grace = false;
 
     leave_caller(reports, trace.directory);
-    int error = trace_seize(assignment->command);
+    trace.has_started = assignment->tids;
+    int error =
+        assignment->tids ? trace_seize_running(assignment->tids) : trace_seize(assignment->command);
     send_report(&reports, (struct tracer_report){error, !error});
     if (error)
         return STATUS_FAILURE;
@@ -134,7 +137,7 @@ static int follow(int reports, const void *context)
 
     /* Once the profile has been deleted, there is nothing to trace for. */
     while (!is_finished && !is_told_to_end && error != -ENOENT) {
-        is_finished = !handle_events(&trace);
+        is_finished = !handle_events(&trace) || (has_command_ended && assignment->tids);
         if (has_command_ended && !is_in_grace) {
             is_in_grace = true;
             set_alarm(GRACE_US);
@@ -172,13 +175,13 @@ static void record_refusal(const struct tracer *tracer, int directory, int error
     zone_release(&zone);
 }
 
-void tracer_start(pid_t command, void *context)
+static void start(struct tracer *tracer, pid_t command, const struct table *tids)
 {
-    struct tracer *tracer = context;
     struct tracer_report report = {EPERM, false}; /* a seccomp filter may kill the tracer */
     int directory = open_at(AT_FDCWD, tracer->path, O_RDONLY | O_DIRECTORY);
 
-    pid_t pid = spawn_function(follow, &(struct assignment){command, directory}, &tracer->reports);
+    pid_t pid =
+        spawn_function(follow, &(struct assignment){command, tids, directory}, &tracer->reports);
     if (pid < 0)
         report.error = errno;
     if (pid > 0 && receive_report(tracer, &report) && report.goes_on) {
@@ -189,6 +192,16 @@ void tracer_start(pid_t command, void *context)
         record_refusal(tracer, directory, report.error);
     }
     close_file(directory);
+}
+
+void tracer_start(pid_t command, void *context)
+{
+    start(context, command, NULL);
+}
+
+void tracer_attach(struct tracer *tracer, const struct table *tids)
+{
+    start(tracer, 0, tids);
 }
 
 void tracer_finish(const struct tracer *tracer)

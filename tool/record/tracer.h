@@ -4,6 +4,8 @@
 #ifndef ARCTALLY_TOOL_RECORD_TRACER_H
 #define ARCTALLY_TOOL_RECORD_TRACER_H
 
+#include "lib/base/table.h"
+
 #include <sys/types.h>
 
 struct tracer {
@@ -15,6 +17,8 @@ struct tracer {
 /* Starts the tracer. It is a child_hook, whose `context` is a struct tracer. If tracing is
  * forbidden, the profile says so. */
 void tracer_start(pid_t command, void *context);
+/* The same for threads that are running, a LIST of uint64_t. It lets them go when it finishes. */
+void tracer_attach(struct tracer *tracer, const struct table *tids);
 /* Call this once the command has ended. It waits until its system calls are in the profile. */
 void tracer_finish(const struct tracer *tracer);
 

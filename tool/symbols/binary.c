@@ -4,6 +4,7 @@
 #include "lib/base/system.h"
 #include "lib/profile/builder.h"
 #include "tool/util/inputs.h"
+#include "tool/util/memory.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -88,6 +89,43 @@ static bool open_exactly(struct binary *binary, const char *path, const struct m
     return false;
 }
 
+struct offer {
+    struct offer *next;
+    char *name;
+    int fd;
+};
+
+static struct offer *offers;
+
+void binary_offer(const char *name, int fd)
+{
+    struct offer *offer = allocate(1, sizeof *offer);
+
+    *offer = (struct offer){offers, format_string("%s", name), fd};
+    offers = offer;
+}
+
+bool binary_has_offers(void)
+{
+    return offers != NULL;
+}
+
+/* Names don't always agree, since the loader knows a library by a link's. So those come first that
+   do. */
+static bool open_offered(struct binary *binary, const char *path, const struct module_id *expected)
+{
+    struct failure ignored;
+    char offered[32];
+
+    for (int agrees = true; agrees >= false; agrees--)
+        for (const struct offer *offer = offers; offer; offer = offer->next)
+            if (has_prefix(offer->name, base_name(path)) == agrees &&
+                format_text(offered, sizeof offered, "/proc/self/fd/%u", (unsigned)offer->fd) &&
+                open_exactly(binary, offered, expected, &ignored))
+                return true;
+    return false;
+}
+
 /* A profile from another machine or an emulator names files that are under some other root here. */
 bool binary_open(struct binary *binary, const char *path, const struct module_id *expected,
                  struct failure *failure)
@@ -101,7 +139,7 @@ bool binary_open(struct binary *binary, const char *path, const struct module_id
     for (size_t i = 0; !is_open && expected && i < COUNT_OF(roots); i++)
         is_open = roots[i] && format_text(rooted, sizeof rooted, "%s/%s", roots[i], path) &&
                   open_exactly(binary, rooted, expected, &ignored);
-    return is_open;
+    return is_open || (expected && open_offered(binary, path, expected));
 }
 
 void binary_close(struct binary *binary)

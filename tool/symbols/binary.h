@@ -24,6 +24,10 @@ struct binary {
    and the message names the file. */
 bool binary_open(struct binary *binary, const char *path, const struct module_id *expected,
                  struct failure *failure);
+/* From now on binary_open also tries this open file, which a running process has mapped and which
+   has no path here. */
+void binary_offer(const char *name, int fd);
+bool binary_has_offers(void);
 /* Frees all that came from the binary, its DWARF too. Descriptions stay, in their zones. */
 void binary_close(struct binary *binary);
 

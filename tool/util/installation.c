@@ -2,6 +2,8 @@
 
 #include "arctally-version.h"
 #include "lib/base/text.h"
+#include "lib/describe/decode.h"
+#include "lib/layout/abi.h"
 #include "memory.h"
 #include "message.h"
 
@@ -11,16 +13,36 @@
 
 /* It tries the configured layout first, and then that of the build tree, which is always the same.
  */
-const char *library_directory(void)
+static char *find_library_directory(char **expected)
 {
     const char *self = realpath("/proc/self/exe", NULL);
-    if (!self)
-        die("/proc/self/exe: %s", strerror(errno));
-    int folder = (int)(base_name(self) - self);
-    char *expected = format_string("%.*s" LIBRARY_FROM_BINARY, folder, self);
-    char *directory = realpath(expected, NULL);
-    if (!directory &&
-        !(directory = realpath(format_string("%.*s../lib/arctally", folder, self), NULL)))
+    int folder = self ? (int)(base_name(self) - self) : 0;
+
+    *expected = format_string("%.*s" LIBRARY_FROM_BINARY, folder, self ? self : "");
+    char *directory = self ? realpath(*expected, NULL) : NULL;
+    return directory || !self ? directory
+                              : realpath(format_string("%.*s../lib/arctally", folder, self), NULL);
+}
+
+const char *installed_runtime_path(void)
+{
+    static const char *path;
+    char *expected = NULL;
+
+    if (!path) {
+        const char *directory = find_library_directory(&expected);
+        path = format_string("%s/" NATIVE_TARGET "/" ARCTALLY_RUNTIME_NAME,
+                             directory ? directory : expected);
+    }
+    return path;
+}
+
+const char *library_directory(void)
+{
+    char *expected = NULL;
+    char *directory = find_library_directory(&expected);
+
+    if (!directory)
         die("%s: the plugin is not installed there; run 'make install'", expected);
     if (strpbrk(directory, " \t\n"))
         die("%s: flags can't carry a path with blanks; install arctally under another prefix",

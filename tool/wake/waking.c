@@ -1,143 +1,228 @@
 #include "waking.h"
 
-#include "lib/base/folders.h"
-#include "lib/store/directory.h"
-#include "lib/store/run_start.h"
-#include "lib/store/switches.h"
-#include "tool/live/live.h"
+#include "admission.h"
+#include "dismissal.h"
+#include "request.h"
+#include "sandbox.h"
 #include "tool/util/memory.h"
-
-#define ARCTALLY_TYPES_ONLY_
-#include "arctally.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-struct census {
-    unsigned stopped, others;
-};
+/* A new program's modules come fast, and an old one's seldom. */
+enum { FIRST_SURVEY_PERIOD_NS = 2000000, LAST_SURVEY_PERIOD_NS = 1000000000 };
 
-static void count_lanes(const char *file, void *data)
+/* A process with no arena is still one of the profile's. */
+static void count_without_arena(struct member *member, struct recording *recording, bool counts)
 {
-    struct census *census = data;
+    struct total_summary *summary = recording->summary;
+
+    if (counts == (member->counted_threads > 0))
+        return;
+    summary->threads -= member->counted_threads;
+    member->counted_threads = counts ? (unsigned)max_of(member->process->thread_count, 1) : 0;
+    summary->threads += member->counted_threads;
+    summary->exited_processes = summary->processes += counts ? 1 : -1;
+    recording->has_news = true;
+}
+
+void count_as_unwoken(struct member *member, struct recording *recording, bool is_unwoken)
+{
+    recording->summary->losses[LOSS_UNWOKEN] += is_unwoken - member->is_counted_unwoken;
+    recording->has_news |= is_unwoken != member->is_counted_unwoken;
+    member->is_counted_unwoken = is_unwoken;
+}
+
+static void refuse(struct member *member, struct recording *recording)
+{
+    member->phase = MEMBER_REFUSED;
+    member->was_reported = false;
+    count_without_arena(member, recording, true);
+    count_as_unwoken(member, recording, true);
+}
+
+static void take_as_awake(struct member *member, struct recording *recording)
+{
+    member->phase = MEMBER_AWAKE;
+    count_without_arena(member, recording, false);
+    count_as_unwoken(member, recording, false);
+    checked(table_intern(&recording->arenas, &member->survey.arena));
+    attend_to_threads(member);
+}
+
+/* A program that starts with this variable wakes itself, and should not be hurried. */
+static bool is_waking_itself(const struct member *member, uint64_t now)
+{
     struct zone zone = {0};
-    struct table lanes = running_lanes(&zone);
+    char *entries = NULL;
+    size_t size = member->is_initial || now - member->first_seen_ns > NS_PER_SECOND
+                      ? 0
+                      : remote_environment(&member->remote, &entries, &zone);
+    bool is_set = false;
 
-    (void)file;
-    EACH (struct arena_lane *const, lane, &lanes)
-        ++*((*lane)->control.state == SWITCH_STOPPED ? &census->stopped : &census->others);
-    census->stopped += lanes.count == 0; /* none of its threads has run */
+    for (size_t at = 0; at < size; at += strlen(entries + at) + 1)
+        is_set |= has_prefix(entries + at, "ARCTALLY_DIR=/");
     zone_release(&zone);
+    return is_set;
 }
 
-/* A process that was put to sleep keeps its arena, and with it the run, alive. */
-static bool holds_only_sleepers(const char *path)
+static bool has_inherited_lease(const struct member *member)
 {
-    struct census census = {0};
-    struct error ignored;
-    int directory = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-    bool is_read =
-        directory >= 0 && visit_live_arenas(path, directory, false, count_lanes, &census, &ignored);
+    struct arctally_door door;
 
-    close_file(directory);
-    return is_read && census.stopped && !census.others;
+    EACH (const struct dormant_module, module, &member->survey.modules)
+        if (!read_door(&member->remote, module->door, &door) || door.keeper != keeper_number() ||
+            !door.lease_end || door.state == ARCTALLY_DOOR_HELD || door.admits_all)
+            return false;
+    const struct summons *summons = read_summons(&member->remote, member->summons);
+    return !summons || !summons->is_locked;
 }
 
-/* The process writes the profile with its own rights. Only a new profile is given to it, and a
-   directory that was there before keeps its group. */
-static void hand_over(int directory, pid_t pid, bool is_new)
+static void arm(struct member *member, struct recording *recording, uint64_t now)
 {
-    struct zone zone = {0};
-    struct table names = LIST(&zone, const char *);
-    struct stat process, header;
+    const struct remote *remote = &member->remote;
+    struct table *modules = &member->survey.modules;
+    struct guest_size size = {0};
+    bool is_armed = has_inherited_lease(member);
 
-    list_directory(directory, &names);
-    if (geteuid() == 0 && names.count == 1 &&
-        stat(format_in(&zone, "/proc/%d", pid), &process) == 0 &&
-        status_at(directory, HEADER_FILE, &header) == 0 && header.st_nlink == 1 &&
-        fchownat(directory, HEADER_FILE, process.st_uid, process.st_gid, AT_SYMLINK_NOFOLLOW) == 0)
-        fchownat(directory, "", process.st_uid, is_new ? process.st_gid : (gid_t)-1, AT_EMPTY_PATH);
-    zone_release(&zone);
+    if ((!guest_prepare(&size, &member->obstacle) && !member->summons) ||
+        !may_read_filters(remote->pid, &member->obstacle) ||
+        !store_descriptions(member, recording) || (!is_armed && !member_hold_doors(member))) {
+        refuse(member, recording);
+        return;
+    }
+    if (!is_armed && (!modules->count || !arm_pads(remote, modules, true))) {
+        set_error(&member->obstacle, "its code cannot be written to: %s", strerror(errno));
+        arm_pads(remote, modules, false);
+        leave_doors(remote, modules, 0, ARCTALLY_DOOR_SHUT);
+        if (live_thread(remote->pid) && modules->count)
+            refuse(member, recording);
+        return;
+    }
+    member->phase = MEMBER_ARMED;
+    admission_begin(member, size, max_of(now, clock_ns(CLOCK_MONOTONIC)));
+    count_without_arena(member, recording, true);
 }
 
-static bool sees(pid_t pid, const char *path, struct stat *status)
+static void step_waiting(struct member *member, struct recording *recording, uint64_t now)
 {
-    char *inside = format_string("/proc/%d/root%s", pid, path);
-    bool is_there = stat(inside, status) == 0;
+    if (!member_survey(member))
+        return;
+    const struct summons *summons = read_summons(&member->remote, member->summons);
+    bool is_own = !summons || !summons->pid || summons->pid == (uint32_t)member->status.own_pid;
 
-    free(inside);
-    return is_there;
+    if (is_own && is_awake(member) && has_arena_in(member, recording->directory) &&
+        !door_of_other_keeper(member))
+        take_as_awake(member, recording);
+    else if (!is_own)
+        set_error(&member->obstacle, "it is a fork of which the runtime had no notice");
+    else if (is_awake(member) || door_of_other_keeper(member))
+        set_error(&member->obstacle, "it is awake already");
+    else if (shares_parents_memory(member))
+        set_error(&member->obstacle, "it shares its parent's memory");
+    else if (!is_waking_itself(member, now))
+        arm(member, recording, now);
 }
 
-static bool explain(const struct door *door, struct arctally_answer answer, const char *path,
-                    struct error *error)
+static void start_over(struct member *member, uint64_t now)
 {
-    switch (answer.result) {
-    case ARCTALLY_OK:
-        return true;
-    case ARCTALLY_ALREADY:
-        return set_error(error, "process %d is awake already", door->pid);
-    case ARCTALLY_NOT_STARTED:
-        return set_error(error, "process %d is not awake", door->pid);
-    case ARCTALLY_FAILED:
-        return path ? set_error(error, "%s: process %d cannot write its profile there: %s", path,
-                                door->pid, strerror(answer.error))
-                    : set_error(error, "process %d cannot go back to sleep: %s", door->pid,
-                                strerror(answer.error));
-    default:
-        return set_error(
-            error,
-            "process %d has no runtime that can wake it: it cannot load %s, or that is "
-            "too old, or the process is set-id",
-            door->pid, door->runtime_path);
+    member->phase = MEMBER_WAITING;
+    member->survey_due_ns = member->survey_period_ns = member->counted_threads = 0;
+    member->first_seen_ns = now;
+    member->is_initial = false;
+}
+
+static void step_armed(struct member *member, struct recording *recording, uint64_t now)
+{
+    const struct remote *remote = &member->remote;
+    enum admission result = admission_step(member, recording, now);
+
+    /* Its arena is about to count it. */
+    if (result == ADMISSION_PENDING)
+        count_without_arena(member, recording, !member->has_request);
+    if (result == ADMISSION_DONE) {
+        attend_to_threads(member);
+        leave_doors(remote, &member->survey.modules, member->summons, ARCTALLY_DOOR_OPEN);
+        hear_wishes_to_sleep(member);
+        survey_again(member);
+        take_as_awake(member, recording);
+    } else if (result != ADMISSION_PENDING) {
+        struct error obstacle = member->obstacle;
+        settle_given_file(member, recording, true);
+        send_back_to_sleep(member);
+        member->obstacle = obstacle;
+        if (result == ADMISSION_FAILED)
+            refuse(member, recording);
+        else
+            start_over(member, now);
     }
 }
 
-bool wake_process(struct door *door, const char *path, bool replaces, struct error *error)
+/* A module that was loaded since is armed too. */
+static void arm_new_modules(struct member *member, struct recording *recording)
 {
-    struct failure failure;
-    struct arctally_answer answer;
-    struct stat seen;
-    bool is_new = access(path, F_OK) != 0;
-    int directory = run_begin(path,
-                              !replaces                   ? RUN_JOIN
-                              : holds_only_sleepers(path) ? RUN_DISPLACE
-                                                          : RUN_REPLACE,
-                              &failure);
-    if (directory < 0)
-        return set_error(error, "%s", failure.message);
+    struct table known = member->survey.modules;
+    struct zone zone = {0};
+    struct survey survey;
+    struct guest_size size = {0};
+    struct arctally_door door;
+    uint32_t kept = 0;
 
-    char *absolute = realpath(path, NULL);
-    bool is_shared = absolute && sees(door->pid, absolute, &seen) && is_open_file(directory, &seen);
-    if (is_shared && (is_new || replaces))
-        hand_over(directory, door->pid, is_new);
-    close(directory);
-    bool is_awake = is_shared
-                        ? summon(door, ARCTALLY_REQUEST_WAKE, absolute, &answer, error) &&
-                              explain(door, answer, path, error)
-                        : set_error(error,
-                                    "%s: process %d does not see this directory; choose one that "
-                                    "has the same path in its container",
-                                    path, door->pid);
-    free(absolute);
-    return is_awake;
+    survey_process(&survey, &member->remote, &zone);
+    EACH (const struct dormant_module, module, &survey.modules)
+        if (module->description && read_door(&member->remote, module->door, &door) &&
+            !door.lease_end && store_description(module->description, recording->directory, false))
+            *(struct dormant_module *)table_at(&survey.modules, kept++) = *module;
+    survey.modules.count = kept;
+    if (kept && hold_doors(&member->remote, &survey.modules) && survey.modules.count) {
+        arm_pads(&member->remote, &survey.modules, true);
+        checked(table_append(&known, survey.modules.records, survey.modules.count));
+        member->survey.modules = known;
+        guest_prepare(&size, &member->obstacle);
+        admission_begin(member, size, member->armed_ns);
+    }
+    free(survey.arena_folder);
+    zone_release(&zone);
 }
 
-static bool has_runtime(const struct door *door)
+void member_step(struct member *member, struct recording *recording, uint64_t now)
 {
-    for (size_t i = 0; i < door->map.count; i++)
-        if (door->map.ranges[i].module->runtime_end)
-            return true;
-    return false;
+    bool is_due = now >= member->survey_due_ns;
+    enum member_phase phase = member->phase;
+
+    if (is_due) {
+        member->survey_period_ns = min_of(
+            max_of(2 * member->survey_period_ns, FIRST_SURVEY_PERIOD_NS), LAST_SURVEY_PERIOD_NS);
+        member->survey_due_ns = now + member->survey_period_ns;
+    }
+    if (phase == MEMBER_WAITING && is_due)
+        step_waiting(member, recording, now);
+    else if (phase == MEMBER_ARMED && is_due && member->is_open && !member->admitted_ns)
+        arm_new_modules(member, recording);
+    else if (phase == MEMBER_ARMED)
+        step_armed(member, recording, now);
+    else if (phase == MEMBER_AWAKE && !attend_to_threads(member))
+        start_over(member, now);
+    /* A process that was given its file can't save the description of a module that it loads. */
+    const struct summons *summons = phase == MEMBER_AWAKE && member->phase == phase && is_due
+                                        ? read_summons(&member->remote, member->summons)
+                                        : NULL;
+    if (summons && summons->is_arena_given) {
+        survey_again(member);
+        store_descriptions(member, recording);
+    }
 }
 
-bool put_to_sleep(struct door *door, struct error *error)
+bool is_being_served(const struct member *member, uint64_t now)
 {
-    struct arctally_answer answer = {.result = ARCTALLY_NOT_STARTED};
+    enum { PATIENCE_NS = 2000000000 };
+    return member->phase == MEMBER_ARMED &&
+           (!member->is_open || ((member->admitted_ns || member->has_request) &&
+                                 now - member->admitted_ns < PATIENCE_NS));
+}
 
-    door->map.is_current = false;
-    code_map_refresh(&door->map, door->pid);
-    return (!has_runtime(door) || summon(door, ARCTALLY_REQUEST_SLEEP, NULL, &answer, error)) &&
-           explain(door, answer, NULL, error);
+bool is_settled(const struct member *member, uint64_t now)
+{
+    return member->survey_due_ns && !is_being_served(member, now);
 }

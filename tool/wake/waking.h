@@ -1,11 +1,18 @@
-/* Starts and ends the profile of a dormant process that is running. */
+/* Takes a member from dormant to awake, a step at a time, so that one keeper serves many. */
 #ifndef ARCTALLY_TOOL_WAKE_WAKING_H
 #define ARCTALLY_TOOL_WAKE_WAKING_H
 
-#include "summons.h"
+#include "member.h"
 
-/* With `replaces`, a profile at `path` in which nothing counts any more is moved to PATH.old. */
-bool wake_process(struct door *door, const char *path, bool replaces, struct error *error);
-bool put_to_sleep(struct door *door, struct error *error);
+/* Does what is due, and waits for nothing that the process has to do. */
+void member_step(struct member *member, struct recording *recording, uint64_t now);
+
+/* Whether a thread is being served, so that the next step should come soon. */
+bool is_being_served(const struct member *member, uint64_t now);
+/* Whether all of its calls count from now on, or it is known that they won't. */
+bool is_settled(const struct member *member, uint64_t now);
+
+/* The profile says of it that it has time but no calls; or no longer does. */
+void count_as_unwoken(struct member *member, struct recording *recording, bool is_unwoken);
 
 #endif

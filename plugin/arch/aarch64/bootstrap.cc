@@ -156,7 +156,11 @@ std::string arch::dormant_code()
 __arctally_doze:
 	.cfi_startproc
 	hint 34
-	adrp x3, {runtime_data}
+	arctally_import x3, .Larctally_glibc
+	cbz x3, 6f
+	arctally_address x3, .Larctally_door
+	str x3, [x3, {door_self}]
+6:	adrp x3, {runtime_data}
 	ldr x3, [x3, :lo12:{runtime_data}]
 	cbnz x3, 4f
 	mrs x3, tpidr_el0
@@ -170,9 +174,9 @@ __arctally_doze:
 	arctally_address x3, .Larctally_return
 	adrp x4, {indirect}
 	str x3, [x4, :lo12:{indirect}]
-	cbz x2, 4f
+	cbz x2, 5f
 1:	ldr x3, [x2], 8
-	cbz x3, 4f
+	cbz x3, 5f
 	arctally_address x4, .Larctally_wake_variable
 2:	ldrb w5, [x4], 1
 	ldrb w6, [x3], 1
@@ -181,6 +185,30 @@ __arctally_doze:
 	b.eq 2b
 	b 1b
 3:	cbnz w6, __arctally_construct
+5:	arctally_import x2, .Larctally_getauxval
+	arctally_import x3, .Larctally_errno
+	cbz x2, 4f
+	cbz x3, 4f
+	stp x2, x30, [sp, -32]!
+	.cfi_def_cfa_offset 32
+	.cfi_offset x30, -24
+	blr x3
+	ldr w1, [x0]
+	stp x0, x1, [sp, 16]
+	movz x0, {key_of_attach} & 0xffff
+	movk x0, {key_of_attach} >> 16, lsl 16
+	ldr x2, [sp]
+	blr x2
+	ldp x2, x1, [sp, 16]
+	str w1, [x2]
+	ldp x2, x30, [sp], 32
+	.cfi_def_cfa_offset 0
+	.cfi_restore x30
+	cbz x0, 4f
+	mov x16, x0
+	arctally_address x0, __arctally_descriptor
+	mov w1, 0
+	br x16
 4:	ret
 	.cfi_endproc
 	.size __arctally_doze, .-__arctally_doze

@@ -28,11 +28,15 @@ bool may_be_short(rtx_insn *)
     return false;
 }
 
-// No instruction restores the program counter without a register, and rt_sigreturn would make a
-// sleep that was interrupted end early.
-std::string door_code()
+std::string door_pad(const std::string &label, bool keeps_return_address)
 {
-    return "";
+    std::string text = label + ":\n" + pad();
+    return keeps_return_address ? "\tmov x15, x30\n" + text + "\tmov x30, x15\n" : text;
+}
+
+bool can_arm_counting_pads()
+{
+    return false;
 }
 
 } // namespace arch

@@ -147,10 +147,12 @@ std::string arch::dormant_code()
 __arctally_doze:
 	.cfi_startproc
 	endbr64
-	cmpq $0, {runtime_data}(%rip)
-	jne 4f
 	cmpq $0, .Larctally_glibc@GOTPCREL(%rip)
 	je __arctally_construct
+	leaq .Larctally_door(%rip), %rax
+	movq %rax, {door_self}(%rax)
+	cmpq $0, {runtime_data}(%rip)
+	jne 4f
 	movq %fs:0, %rax
 	movq %rax, .Larctally_first_thread(%rip)
 	leaq __arctally_nod(%rip), %rax
@@ -160,9 +162,9 @@ __arctally_doze:
 	leaq .Larctally_return(%rip), %rax
 	movq %rax, {indirect}(%rip)
 	testq %rdx, %rdx
-	jz 4f
+	jz 5f
 1:	movq (%rdx), %rcx
-	jrcxz 4f
+	jrcxz 5f
 	addq $8, %rdx
 	leaq .Larctally_wake_variable(%rip), %r8
 2:	movzbl (%r8), %eax
@@ -175,6 +177,28 @@ __arctally_doze:
 	jmp 2b
 3:	cmpb $0, (%rcx)
 	jne __arctally_construct
+5:	cmpq $0, .Larctally_getauxval@GOTPCREL(%rip)
+	je 4f
+	movq .Larctally_errno@GOTPCREL(%rip), %rcx
+	jrcxz 4f
+	subq $24, %rsp
+	.cfi_adjust_cfa_offset 24
+	call *%rcx
+	movq %rax, (%rsp)
+	movl (%rax), %eax
+	movl %eax, 8(%rsp)
+	movl ${key_of_attach}, %edi
+	call *.Larctally_getauxval@GOTPCREL(%rip)
+	movq (%rsp), %rcx
+	movl 8(%rsp), %edx
+	movl %edx, (%rcx)
+	addq $24, %rsp
+	.cfi_adjust_cfa_offset -24
+	testq %rax, %rax
+	jz 4f
+	leaq __arctally_descriptor(%rip), %rdi
+	xorl %esi, %esi
+	jmp *%rax
 4:	ret
 	.cfi_endproc
 	.size __arctally_doze, .-__arctally_doze

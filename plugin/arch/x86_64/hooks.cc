@@ -156,8 +156,9 @@ std::string early_hook(const std::string &label)
                   {{"label", label}, {"zero_word", std::to_string(zero_word_offset())}});
 }
 
-// The slot is negative once the runtime has attached. Before that there may be no thread pointer,
-// which the stub sees to. Every other hook runs after an entry hook.
+// Until the runtime attaches there may be no thread pointer, which the stub sees to. From then on
+// the slot is negative, or in a process that was woken from outside, above the value for sleep.
+// Every other hook runs after an entry hook.
 EntryHook entry_hook(const Counter &counter, const std::string &label, bool may_lack_thread_pointer)
 {
     Values values = {{"label", label},
@@ -167,8 +168,8 @@ EntryHook entry_hook(const Counter &counter, const std::string &label, bool may_
     std::string text = counter.has_local_delta ? "" : "\tmovq {counter_slot}(%rip), %r11\n";
 
     if (counter.may_sleep)
-        text += "\tsubq ${asleep}, %r11\n\tjz {label}_counted\n\taddq ${asleep}, %r11\n"
-                "\tjns {label}_new_thread\n";
+        text += "\tsubq ${asleep}, %r11\n\tjz {label}_counted\n\tjb {label}_new_thread\n"
+                "\taddq ${asleep}, %r11\n";
     else if (may_lack_thread_pointer)
         text += "\ttestq %r11, %r11\n\tjns {label}_new_thread\n";
     text += R"(	movq {delta}, %r11

@@ -6,9 +6,6 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-#define BRANCH 0x14000000U
-#define BRANCH_AND_LINK 0x94000000U
-#define BRANCH_DISTANCE 0x03ffffffU
 #define BRANCH_IF_X16_IS_ZERO 0xb4000010U
 #define BRANCH_IF_UNEQUAL 0x54000001U
 #define PUSH_SCRATCH 0xa9be43efU /* stp x15, x16, [sp, -32]! */
@@ -21,18 +18,25 @@ enum { FIND_BLOCK = 0, COUNT_CALL = 24 };
 
 #define BUCKET(field) (sizeof(struct graph_table) + offsetof(struct graph_chain, field))
 
+/* To an unwinder a stub is as a signal that has come at the instruction which it stands for. */
+enum { PROGRAM_COUNTER = 32 };
+const unsigned char stub_common_entry[STUB_COMMON_ENTRY_SIZE] = {
+    1, 'z', 'R', 'S', 0, 1, 0x78, PROGRAM_COUNTER, 1, 0x1b, CFA_DEFINE, STACK_POINTER, 0};
+
+static void resume_at(struct stub_writer *writer, uint64_t address)
+{
+    enum { CONSTANT = 0x0e };
+    unsigned char rule[] = {CFA_VALUE_EXPRESSION, PROGRAM_COUNTER, 1 + sizeof address, CONSTANT,
+                            [3 + sizeof address] = 0};
+
+    memcpy(rule + 4, &address, sizeof address);
+    put_rules(writer, rule, sizeof rule);
+}
+
 static void put(struct stub_writer *writer, uint32_t instruction)
 {
     __builtin_memcpy(writer->next, &instruction, sizeof instruction);
     writer->next += sizeof instruction;
-}
-
-/* Returns 0 if the target is out of reach. */
-static uint32_t branch(uint32_t opcode, uint64_t from, uint64_t to)
-{
-    return to - from + BRANCH_REACH < 2 * BRANCH_REACH
-               ? opcode | ((uint32_t)((to - from) >> 2) & BRANCH_DISTANCE)
-               : 0;
 }
 
 static bool put_branch(struct stub_writer *writer, uint32_t opcode, uint64_t target)
@@ -103,8 +107,10 @@ static uint32_t *load_own(struct stub_writer *writer, int64_t slot)
 static void call_header(struct stub_writer *writer, size_t offset)
 {
     copy(writer, X15, LINK);
+    PUT_RULES(writer, CFA_REGISTER, LINK, X15);
     put_branch(writer, BRANCH_AND_LINK, (uintptr_t)writer->start + offset);
     copy(writer, LINK, X15);
+    PUT_RULES(writer, CFA_SAME_VALUE, LINK);
 }
 
 static void go_far(struct stub_writer *writer, void (*target)(void))
@@ -118,6 +124,7 @@ static void go_far(struct stub_writer *writer, void (*target)(void))
 void begin_stubs(struct stub_writer *writer)
 {
     writer->next = writer->start + FIND_BLOCK;
+    PUT_RULES(writer, CFA_VALUE_EXPRESSION, PROGRAM_COUNTER, 2, 0x70 + LINK, 0); /* DW_OP_breg */
     set(writer, X16, writer->segment);
     go_far(writer, block_trampoline);
     writer->next = writer->start + COUNT_CALL;
@@ -158,6 +165,7 @@ static bool write_counting(struct stub_writer *writer, const struct stub_plan *p
 {
     if (plan->keeps_scratch) {
         put(writer, PUSH_SCRATCH);
+        PUT_RULES(writer, CFA_DEFINE_OFFSET, SCRATCH_FRAME);
         put(writer, 0xf9000bf1); /* str x17, [sp, 16] */
     }
     uint32_t *if_no_block = load_own(writer, writer->block_slot);
@@ -166,19 +174,18 @@ static bool write_counting(struct stub_writer *writer, const struct stub_plan *p
     if (plan->keeps_scratch) {
         put(writer, 0xf9400bf1);
         put(writer, POP_SCRATCH);
+        PUT_RULES(writer, CFA_DEFINE_OFFSET, 0);
     }
     bool reaches = put_branch(writer, BRANCH, next);
 
     land(writer, if_no_block);
+    if (plan->keeps_scratch)
+        PUT_RULES(writer, CFA_DEFINE_OFFSET, SCRATCH_FRAME);
     call_header(writer, FIND_BLOCK);
     put_branch(writer, BRANCH, (uintptr_t)(if_no_block + 1));
+    if (plan->keeps_scratch)
+        PUT_RULES(writer, CFA_DEFINE_OFFSET, 0);
     return reaches;
-}
-
-bool is_pad(const struct module_image *code, uint64_t address)
-{
-    const void *bytes = image_bytes(code, address, PAD_SIZE);
-    return bytes && memcmp(bytes, (const unsigned char[]){ARCTALLY_PAD_AARCH64}, PAD_SIZE) == 0;
 }
 
 /* These stubs go through every pad. */
@@ -210,10 +217,12 @@ bool write_stub(struct stub_writer *writer, const struct module_image *code,
 {
     uint64_t address = plan->address;
     bool is_direct = plan->kind == STUB_DIRECT;
+    uint32_t old = 0;
 
-    if (is_direct ? decode_call(code, address).kind == TARGET_NONE : !is_pad(code, address))
+    if (is_direct && decode_call(code, address).kind == TARGET_NONE)
         return false;
-    uint32_t old = *(const uint32_t *)address;
+    memcpy(&old, is_direct ? (const void *)address : (const unsigned char[]){PAD_BYTES},
+           sizeof old);
     uint32_t replacement =
         branch(is_direct ? old & ~BRANCH_DISTANCE : BRANCH, address, (uintptr_t)writer->next);
     *patch = (struct patch){.stub = (uintptr_t)writer->next,
@@ -224,6 +233,7 @@ bool write_stub(struct stub_writer *writer, const struct module_image *code,
     memcpy(patch->awake, &replacement, sizeof replacement);
     if (!replacement)
         return false;
+    resume_at(writer, is_tail_call(patch) ? branch_target(patch) : address);
     return plan->kind == STUB_INDIRECT
                ? write_indirect(writer, address + PAD_SIZE)
                : write_counting(writer, plan,

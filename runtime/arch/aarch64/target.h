@@ -1,27 +1,25 @@
 #ifndef ARCTALLY_RUNTIME_AARCH64_TARGET_H
 #define ARCTALLY_RUNTIME_AARCH64_TARGET_H
 
-#include <elf.h>
 #include <stdint.h>
 
 enum {
-    RELOCATION_JUMP_SLOT = R_AARCH64_JUMP_SLOT,
-    RELOCATION_GLOBAL_DATA = R_AARCH64_GLOB_DAT,
-    RELOCATION_ADDRESS = R_AARCH64_ABS64,
-    RELOCATION_COPY = R_AARCH64_COPY,
-    RELOCATION_INDIRECT = R_AARCH64_IRELATIVE,
     REGISTER_COUNT = 32,
     STACK_POINTER = 31,
     RETURN_REGISTER = 30,
     REGISTER_ARGUMENTS = 8,
     PUSHED_BY_CALL = 0,
-    STUB_ALIGNMENT = 4,
-    DIRECT_CALL_SIZE = 4,
-    PAD_SIZE = 4,
+    /* Of the words that the door has saved. */
+    SAVED_PAD_END = 30,
+    SAVED_RETURN_ADDRESS = 15,
+    /* The rest of the padding that struct pthread starts with. */
+    SPARE_WORDS_OFFSET = 16,
+    SPARE_WORDS_SIZE = 176,
 };
 
-#define BRANCH_REACH (UINT64_C(1) << 27)
-#define BTI_C 0xd503245fU
+/* Hooks keep marks in a slot's top byte, which a load ignores. */
+#define SLOT_MASK (INT64_MAX >> 7)
+#define ASLEEP_SLOT ARCTALLY_ASLEEP_AARCH64
 
 static inline void add_unsplit(uint64_t *counter, uint64_t amount)
 {

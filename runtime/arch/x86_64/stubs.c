@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { CALL = 0xe8, JUMP = 0xe9, SHORT_JUMP = 0xeb, THROUGH_SLOT = 0xff, CALL_SLOT = 0x15 };
-enum { IF_EQUAL = 0x74, IF_UNEQUAL = 0x75, ADDRESS_PREFIX = 0x67 };
+enum { SHORT_JUMP = 0xeb, THROUGH_SLOT = 0xff, CALL_SLOT = 0x15 };
+enum { IF_EQUAL = 0x74, IF_UNEQUAL = 0x75 };
 enum { RAX = 0, RCX = 1, R11 = 11 };
 enum { STUB_START_ALIGNMENT = 16 };
 /* The header holds the two trampolines' addresses, and then a stub that goes to the first. */
@@ -17,6 +17,21 @@ enum { BLOCK_WORD = 0, PAD_WORD = 8, FIND_BLOCK = 16 };
 #define PUT(writer, ...)                                                                           \
     put_bytes(writer, (const unsigned char[]){__VA_ARGS__},                                        \
               sizeof(const unsigned char[]){__VA_ARGS__})
+
+const unsigned char stub_common_entry[STUB_COMMON_ENTRY_SIZE] = {1,
+                                                                 'z',
+                                                                 'R',
+                                                                 0,
+                                                                 1,
+                                                                 0x78,
+                                                                 RETURN_REGISTER,
+                                                                 1,
+                                                                 0x1b,
+                                                                 CFA_DEFINE,
+                                                                 STACK_POINTER,
+                                                                 PUSHED_BY_CALL,
+                                                                 CFA_AT_OFFSET + RETURN_REGISTER,
+                                                                 1};
 
 static inline void put_bytes(struct stub_writer *writer, const void *bytes, size_t size)
 {
@@ -179,32 +194,33 @@ void expect_entry(const struct patch *call, const struct patch *entry)
 static bool write_counting(struct stub_writer *writer, const struct stub_plan *plan,
                            struct call_target next, struct patch *patch)
 {
-    if (plan->keeps_scratch)
+    if (plan->keeps_scratch) {
         PUT(writer, 0x41, 0x53); /* push %r11 */
+        PUT_RULES(writer, CFA_DEFINE_OFFSET, 2 * PUSHED_BY_CALL);
+    }
     unsigned char *if_no_block = load_own(writer, writer->block_slot);
     increment(writer, plan->counter);
-    if (plan->keeps_scratch)
+    if (plan->keeps_scratch) {
         PUT(writer, 0x41, 0x5b);
-    else if (next.kind == TARGET_CODE && next.address == plan->callee &&
-             plan->callee_pad - plan->callee <= strlen(END_BRANCH))
+        PUT_RULES(writer, CFA_DEFINE_OFFSET, PUSHED_BY_CALL);
+    } else if (next.kind == TARGET_CODE && next.address == plan->callee &&
+               plan->callee_pad - plan->callee <= strlen(END_BRANCH)) {
         go_past_pad(writer, plan, patch);
+    }
 
     if (next.kind == TARGET_SLOT)
         PUT(writer, THROUGH_SLOT, 0x25);
     else
         PUT(writer, next.kind == TARGET_CODE ? JUMP : 0xc3);
     bool reaches = next.kind == TARGET_NONE || put_distance(writer, next.address);
+    if (plan->keeps_scratch)
+        PUT_RULES(writer, CFA_DEFINE_OFFSET, 2 * PUSHED_BY_CALL);
     find_block_and_go_back(writer, if_no_block);
+    if (plan->keeps_scratch)
+        PUT_RULES(writer, CFA_DEFINE_OFFSET, PUSHED_BY_CALL);
     return reaches;
 }
 
-bool is_pad(const struct module_image *code, uint64_t address)
-{
-    const void *bytes = image_bytes(code, address, PAD_SIZE);
-    return bytes && memcmp(bytes, (const unsigned char[]){ARCTALLY_PAD_X86_64}, PAD_SIZE) == 0;
-}
-
-/* The new branch ends where a call through a slot did. */
 static bool plan_direct(const struct module_image *code, uint64_t *address, struct patch *patch)
 {
     *address = after_fillers(code, *address);
@@ -212,10 +228,9 @@ static bool plan_direct(const struct module_image *code, uint64_t *address, stru
     if (!bytes || decode_call(code, *address).kind == TARGET_NONE || bytes[0] == SHORT_JUMP)
         return false;
 
-    bool uses_slot = bytes[0] == THROUGH_SLOT;
-    patch->size = DIRECT_CALL_SIZE + uses_slot;
-    patch->awake[0] = ADDRESS_PREFIX;
-    patch->awake[uses_slot] = (uses_slot ? bytes[1] == CALL_SLOT : bytes[0] == CALL) ? CALL : JUMP;
+    patch->size = DIRECT_CALL_SIZE + (bytes[0] == THROUGH_SLOT);
+    memcpy(patch->asleep, bytes, patch->size);
+    memcpy(patch->awake, bytes, patch->size);
     return true;
 }
 
@@ -224,17 +239,21 @@ bool write_stub(struct stub_writer *writer, const struct module_image *code,
 {
     uint64_t address = plan->address;
 
-    writer->next = (unsigned char *)round_up((uintptr_t)writer->next, STUB_START_ALIGNMENT);
-    *patch = (struct patch){.stub = (uintptr_t)writer->next,
-                            .kind = plan->kind,
+    *patch = (struct patch){.kind = plan->kind,
                             .size = PAD_SIZE,
+                            .asleep = {PAD_BYTES},
                             .awake = {plan->kind == STUB_ENTRY ? JUMP : CALL}};
-    if (plan->kind == STUB_DIRECT ? !plan_direct(code, &address, patch) : !is_pad(code, address))
+    if (plan->kind == STUB_DIRECT && !plan_direct(code, &address, patch))
         return false;
 
-    int64_t distance = (int64_t)(patch->stub - address - patch->size);
+    /* A call through a slot gets a slot of its own, just before its stub. */
+    size_t slot_size = patch->awake[0] == THROUGH_SLOT ? sizeof patch->stub : 0;
+    patch->stub = round_up((uintptr_t)writer->next + slot_size, STUB_START_ALIGNMENT);
+    writer->next = (unsigned char *)patch->stub - slot_size;
+    if (slot_size)
+        put_bytes(writer, &patch->stub, slot_size);
+    int64_t distance = (int64_t)(patch->stub - slot_size - address - patch->size);
     patch->distance = (int32_t)(address - patch->stub);
-    memcpy(patch->asleep, (const void *)address, patch->size);
     __builtin_memcpy(patch->awake + patch->size - 4, &(int32_t){(int32_t)distance}, 4);
     if (distance != (int32_t)distance || patch_address(patch) != address)
         return false;
@@ -259,7 +278,7 @@ void leave_stub(const struct patch *patch, struct registers *registers)
 
     if (patch->kind == STUB_ENTRY) {
         registers->pc = address;
-    } else if (patch->awake[patch->size - DIRECT_CALL_SIZE] == CALL) {
+    } else if (patch->awake[0] == THROUGH_SLOT ? old[1] == CALL_SLOT : patch->awake[0] == CALL) {
         registers->pc = address;
         registers->values[STACK_POINTER] += PUSHED_BY_CALL;
     } else if (old[0] == THROUGH_SLOT) {

@@ -1,32 +1,24 @@
 #ifndef ARCTALLY_RUNTIME_X86_64_TARGET_H
 #define ARCTALLY_RUNTIME_X86_64_TARGET_H
 
-#include <elf.h>
 #include <stdint.h>
 
 enum {
-    RELOCATION_JUMP_SLOT = R_X86_64_JUMP_SLOT,
-    RELOCATION_GLOBAL_DATA = R_X86_64_GLOB_DAT,
-    RELOCATION_ADDRESS = R_X86_64_64,
-    RELOCATION_COPY = R_X86_64_COPY,
-    RELOCATION_INDIRECT = R_X86_64_IRELATIVE,
     REGISTER_COUNT = 17,
     STACK_POINTER = 7,
     RETURN_REGISTER = 16,
     REGISTER_ARGUMENTS = 6,
     PUSHED_BY_CALL = 8,
-    STUB_ALIGNMENT = 8,
-    DIRECT_CALL_SIZE = 5,
-    PAD_SIZE = 5,
+    /* Of the words that the door has saved. */
+    SAVED_PAD_END = 16,
+    SAVED_RETURN_ADDRESS = 17,
+    /* tcbhead_t::__glibc_unused2 */
+    SPARE_WORDS_OFFSET = 0x80,
+    SPARE_WORDS_SIZE = 512,
 };
 
-#define BRANCH_REACH (UINT64_C(1) << 31)
-#define END_BRANCH "\xf3\x0f\x1e\xfa"
-
-/* A linker that turns a call through the GOT into a direct one fills up before it, and an assembler
-   does so to keep a branch off a boundary. This steps over that. */
-struct module_image;
-uint64_t after_fillers(const struct module_image *image, uint64_t address);
+#define SLOT_MASK INT64_C(-1)
+#define ASLEEP_SLOT ARCTALLY_ASLEEP_X86_64
 
 static inline void add_unsplit(uint64_t *counter, uint64_t amount)
 {

@@ -13,6 +13,12 @@
 enum { SYSCALL_INSTRUCTION_SIZE = 4, LONGEST_DIRECT_CALL = 4 };
 enum { DWARF_FRAME_POINTER = 29, DWARF_STACK_POINTER = 31, DWARF_REGISTERS = 32 };
 
+/* The registers that a perf event is asked for, and their DWARF numbers in the order that it gives
+   them. */
+#define SAMPLED_REGISTERS ((UINT64_C(1) << 33) - 1)
+#define SAMPLED_DWARF_NUMBER(index) (index)
+enum { SAMPLED_REGISTER_COUNT = 33, SAMPLED_PROGRAM_COUNTER = 32 };
+
 enum { CALL_BYTES = 4, STUB_BYTES = 8 };
 
 /* The word that a PLT stub at `address` jumps through, or 0. It starts: adrp x16; ldr x17, [x16,
@@ -46,6 +52,13 @@ static inline bool ends_in_call(const unsigned char code[CALL_BYTES], uint64_t a
 static inline unsigned long long *program_counter(struct user_regs_struct *registers)
 {
     return &registers->pc;
+}
+
+/* The kernel has decided on a restart by the time of a stop, so it is too late to tell. */
+static inline bool is_in_system_call(const struct user_regs_struct *registers)
+{
+    (void)registers;
+    return false;
 }
 
 static inline unsigned long long *syscall_result(struct user_regs_struct *registers)

@@ -12,6 +12,13 @@
 enum { SYSCALL_INSTRUCTION_SIZE = 2, LONGEST_DIRECT_CALL = 6 };
 enum { DWARF_FRAME_POINTER = 6, DWARF_STACK_POINTER = 7, DWARF_REGISTERS = 17 };
 
+/* The registers that a perf event is asked for, and their DWARF numbers in the order that it gives
+   them. */
+#define SAMPLED_REGISTERS UINT64_C(0xff01ff)
+#define SAMPLED_DWARF_NUMBER(index)                                                                \
+    ((index) < 8 ? "\0\3\2\1\4\5\6\7"[index] : (index) == 8 ? 16 : (index)-1)
+enum { SAMPLED_REGISTER_COUNT = 17, SAMPLED_PROGRAM_COUNTER = 8 };
+
 enum { CALL_BYTES = 8, STUB_BYTES = 16 };
 
 /* The word that a PLT stub at `address` jumps through, or 0. */
@@ -45,6 +52,11 @@ static inline bool ends_in_call(const unsigned char code[CALL_BYTES], uint64_t a
 static inline unsigned long long *program_counter(struct user_regs_struct *registers)
 {
     return &registers->rip;
+}
+
+static inline bool is_in_system_call(const struct user_regs_struct *registers)
+{
+    return (int64_t)registers->orig_rax >= 0;
 }
 
 static inline unsigned long long *syscall_result(struct user_regs_struct *registers)

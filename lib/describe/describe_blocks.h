@@ -1,11 +1,11 @@
 /* Adds what blocks mode records of a function to its module's description. */
-#ifndef ARCTALLY_RUNTIME_DESCRIBE_BLOCKS_H
-#define ARCTALLY_RUNTIME_DESCRIBE_BLOCKS_H
+#ifndef ARCTALLY_LIB_DESCRIBE_DESCRIBE_BLOCKS_H
+#define ARCTALLY_LIB_DESCRIBE_DESCRIBE_BLOCKS_H
 
 #include "lib/profile/builder.h"
 #include "lib/profile/identity.h"
 
-/* What a record's addresses are offsets from. All are 0 for a record with link-time addresses. */
+/* What a record's addresses are offsets from. */
 struct origin {
     uint64_t code, cold_code, counters;
 };

@@ -1,7 +1,7 @@
 #include "describe_blocks.h"
 
+#include "decode.h"
 #include "lib/base/system.h"
-#include "runtime/arch/arch.h"
 
 static bool add_flows(struct builder *builder, const struct arctally_flow *flows, uint32_t count,
                       uint64_t counters)

@@ -1,8 +1,9 @@
-/* The sections of a loaded module's file, which the loader does not map. */
-#ifndef ARCTALLY_RUNTIME_ELF_FILE_H
-#define ARCTALLY_RUNTIME_ELF_FILE_H
+/* The sections of a module's file, which the loader does not map. */
+#ifndef ARCTALLY_LIB_DESCRIBE_ELF_FILE_H
+#define ARCTALLY_LIB_DESCRIBE_ELF_FILE_H
 
-#include "objects.h"
+#include "lib/profile/identity.h"
+#include "lib/profile/tables_file.h"
 
 struct elf_file {
     struct module_image image;
@@ -10,8 +11,10 @@ struct elf_file {
     size_t section_count, section_names;
 };
 
-/* Fails if the file is not the one that was loaded. */
-bool elf_open(struct elf_file *file, struct object *object, struct failure *failure);
+/* Returns an error or 0. */
+int elf_open(struct elf_file *file, const char *path);
+/* The same for a private mapping of the whole file, which is unmapped on failure too. */
+bool elf_take(struct elf_file *file, const void *mapped, size_t size);
 void elf_close(struct elf_file *file);
 /* Takes what has been read out of the process's memory. Pointers into the file stay good. */
 void elf_drop_pages(const struct elf_file *file);

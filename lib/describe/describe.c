@@ -1,11 +1,10 @@
 #include "describe.h"
 
+#include "decode.h"
 #include "describe_blocks.h"
+#include "lib/base/system.h"
 #include "lib/layout/abi.h"
 #include "lib/profile/builder.h"
-#include "runtime/arch/arch.h"
-#include "runtime/loader/elf_file.h"
-#include "runtime/loader/rebinding.h"
 
 #include <string.h>
 
@@ -27,9 +26,15 @@ struct recorded {
     const char *name;
 };
 
+/* As runtime/arch/wrapper.S writes it. */
+struct wrapper {
+    unsigned char code[12];
+    int32_t original; /* the distance from the wrapper */
+};
+
 struct describer {
     struct elf_file file;
-    uint64_t bias; /* of the loaded module */
+    uint64_t wrappers, wrapper_count;
     struct builder builder;
     struct table ifuncs, slot_calls, recorded;
     size_t items_read;
@@ -133,6 +138,22 @@ static void make_dormant(struct describer *describer, struct module_site *site,
     }
 }
 
+/* The function that a call of `address` stands for. */
+static uint64_t unwrapped(const struct describer *describer, uint64_t address)
+{
+    const struct wrapper *wrapper =
+        (address - describer->wrappers) / sizeof *wrapper < describer->wrapper_count
+            ? image_bytes(&describer->file.image, address, sizeof *wrapper)
+            : NULL;
+    return wrapper ? address + (uint64_t)(int64_t)wrapper->original : address;
+}
+
+static void add_pad(struct describer *describer, uint64_t address, uint64_t flags)
+{
+    if (CAN_ARM_COUNTING_PADS || !(flags & PAD_COUNTS))
+        table_append(&describer->builder.pads, &(struct module_pad){address, flags}, 1);
+}
+
 static void add_site(struct describer *describer, const struct arctally_site_record *record,
                      bool has_pads)
 {
@@ -149,11 +170,13 @@ static void add_site(struct describer *describer, const struct arctally_site_rec
 
     if (has_pads)
         make_dormant(describer, &site, record);
+    if (site.flags & SITE_HAS_PAD)
+        add_pad(describer, site.address - PAD_SIZE, PAD_COUNTS);
     if (!(record->flags & ARCTALLY_INDIRECT))
         target = decode_call(&describer->file.image, record->address);
     if (target.kind == TARGET_CODE) {
         site.kind = SITE_DIRECT;
-        site.target_address = before_rebinding(describer->bias + target.address) - describer->bias;
+        site.target_address = unwrapped(describer, target.address);
     }
     if (table_append(&describer->builder.sites, &site, 1) && target.kind == TARGET_SLOT) {
         add_import(describer, target.address, "");
@@ -208,6 +231,8 @@ static void add_record(struct describer *describer, const struct arctally_functi
     if (has_pads) {
         function.counter = record->counter ? take_pad_counters(describer, 1) : NO_INDEX;
         function.pad = record->counter ? (uint32_t)record->counter - 1 : 0;
+        if (record->counter)
+            add_pad(describer, function.address + function.pad, PAD_AT_ENTRY | PAD_COUNTS);
     }
 
     uint64_t scope = record->flags & ARCTALLY_SCOPE_IS_UNIT ? origin->counters : record->scope;
@@ -234,7 +259,10 @@ static void add_record(struct describer *describer, const struct arctally_functi
         struct arctally_site_record site = sites[i];
         site.address += site.flags & ARCTALLY_IN_COLD_CODE ? origin->cold_code : origin->code;
         site.counter = has_pads ? site.counter : counter_address(origin, site.counter);
-        add_site(describer, &site, has_pads);
+        if (site.flags & ARCTALLY_ONLY_PAD)
+            add_pad(describer, site.address, site.flags & ARCTALLY_TAIL_CALL ? PAD_AT_ENTRY : 0);
+        else
+            add_site(describer, &site, has_pads);
     }
     describer->has_records = true;
     note_item_read(describer);
@@ -377,6 +405,8 @@ static void read_sections(struct describer *describer)
     find_items(file, ARCTALLY_BASES_SECTION, sizeof(uint64_t), &info->bases, &info->base_count);
     find_items(file, ARCTALLY_MODULES_SECTION, sizeof(struct arctally_module), &info->descriptors,
                &info->descriptor_count);
+    find_items(file, ARCTALLY_WRAPPERS_SECTION, sizeof(struct wrapper), &describer->wrappers,
+               &describer->wrapper_count);
     reserve_functions(describer);
     for (size_t i = 0; i < file->section_count; i++)
         if (strcmp(elf_section_name(file, i), ARCTALLY_RECORDS_SECTION) == 0)
@@ -400,30 +430,25 @@ static void read_sections(struct describer *describer)
     add_stub_instructions(&describer->builder, &file->image);
 }
 
-bool describe_module(struct object *object, struct zone *zone, struct bytes *file,
-                     struct failure *failure)
+bool describe_module(const struct elf_file *source, const struct module_id *id, struct zone *zone,
+                     struct bytes *file, struct failure *failure)
 {
     struct zone scratch = {0};
     struct describer describer = {
-        .bias = object->image.bias,
+        .file = *source,
         .ifuncs = KEYED_TABLE(&scratch, struct ifunc, name),
         .slot_calls = LIST(&scratch, struct slot_call),
         .recorded = LIST(&scratch, struct recorded),
     };
     struct builder *builder = &describer.builder;
 
-    if (!elf_open(&describer.file, object, failure))
-        return false;
-    if (find_items(&describer.file, ARCTALLY_FOREIGN_SECTION, 1, &(uint64_t){0}, &(uint64_t){0})) {
-        elf_close(&describer.file);
+    if (find_items(source, ARCTALLY_FOREIGN_SECTION, 1, &(uint64_t){0}, &(uint64_t){0}))
         return fail(failure, "some of its objects were built with another release; rebuild them");
-    }
-    builder_init(builder, &scratch, object_id(object));
+    builder_init(builder, &scratch, id);
     builder->imports = KEYED_TABLE(&scratch, struct module_import, name);
     image_span(&describer.file.image, PF_X, &builder->info.text_start, &builder->info.text_end);
     read_sections(&describer);
     *file = builder_finish(builder, zone);
-    elf_close(&describer.file);
     zone_release(&scratch);
 
     if (!describer.has_records)

@@ -1,5 +1,7 @@
 #include "elf_file.h"
 
+#include "lib/base/system.h"
+
 #include <string.h>
 #include <sys/mman.h>
 
@@ -33,47 +35,26 @@ static bool read_headers(struct elf_file *file)
     return file->image.headers != NULL;
 }
 
-/* With no build ID, only the layouts are compared: a debugger may have changed the code. */
-static bool is_file_of(const struct elf_file *file, struct object *object)
+bool elf_take(struct elf_file *file, const void *mapped, size_t size)
 {
-    const struct module_image *loaded = &object->image;
-    struct module_id id = {0};
-
-    if (image_build_id(&file->image, &id))
-        return memcmp(&id, object_id(object), sizeof id) == 0;
-    return file->image.header_count == loaded->header_count &&
-           memcmp(file->image.headers, loaded->headers,
-                  loaded->header_count * sizeof(Elf64_Phdr)) == 0;
-}
-
-static bool open_path(struct elf_file *file, const char *path, struct object *object,
-                      struct failure *failure)
-{
-    struct stat status;
-
-    *file = (struct elf_file){0};
-    int fd = open_at(AT_FDCWD, path, O_RDONLY);
-    int error = fd < 0 ? fd : status_at(fd, "", &status);
-    if (!error) {
-        file->image.file_size = (size_t)status.st_size;
-        file->image.file = map_file(fd, 0, file->image.file_size, PROT_READ, MAP_PRIVATE);
-        error = file->image.file ? 0 : -ENOMEM;
-    }
-    close_file(fd);
-    if (error)
-        return fail(failure, "cannot read it: %s", error_text(error));
-    if (read_headers(file) && is_file_of(file, object))
+    *file = (struct elf_file){.image = {.file = mapped, .file_size = size}};
+    if (read_headers(file))
         return true;
     elf_close(file);
-    return fail(failure, "the file has changed since it was loaded");
+    return false;
 }
 
-bool elf_open(struct elf_file *file, struct object *object, struct failure *failure)
+int elf_open(struct elf_file *file, const char *path)
 {
-    /* /proc still has an executable that was deleted or replaced. */
-    return ((object->flags & MODULE_EXECUTABLE) &&
-            open_path(file, "/proc/self/exe", object, failure)) ||
-           open_path(file, object->path, object, failure);
+    struct stat status;
+    const void *mapped = NULL;
+
+    int fd = open_at(AT_FDCWD, path, O_RDONLY);
+    int error = fd < 0 ? fd : status_at(fd, "", &status);
+    if (!error && !(mapped = map_file(fd, 0, (size_t)status.st_size, PROT_READ, MAP_PRIVATE)))
+        error = -ENOMEM;
+    close_file(fd);
+    return error ? error : elf_take(file, mapped, (size_t)status.st_size) ? 0 : -ENOEXEC;
 }
 
 void elf_close(struct elf_file *file)

@@ -1,0 +1,118 @@
+#include "attaching.h"
+
+#include "lib/profile/classic.h"
+#include "lib/store/load.h"
+#include "opening.h"
+#include "tool/input/directory_source.h"
+#include "tool/input/source_lines.h"
+#include "tool/input/syscall_set.h"
+#include "tool/record/tracee.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/util/options.h"
+#include "tool/util/progress.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { OPTION_TREE = 1024, OPTION_CGROUP, OPTION_ALL };
+
+/* A thread's ID stands for its process. */
+static void add_pids(struct process_choice *selection, const struct argp_state *state, char *list)
+{
+    for (char *word = NULL; (word = strsep(&list, ", "));) {
+        pid_t *pids =
+            checked(reallocarray((void *)selection->pids, selection->pid_count + 1, sizeof *pids));
+        pids[selection->pid_count++] = tracee_process(parse_process_id(state, word));
+        selection->pids = pids;
+    }
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    struct process_choice *selection = state->input;
+
+    switch (key) {
+    case 'p':
+        add_pids(selection, state, value);
+        return 0;
+    case OPTION_TREE:
+        selection->takes_descendants = true;
+        return 0;
+    case OPTION_CGROUP:
+        selection->cgroup = value[0] ? cgroup_folder(value) : NULL;
+        if (!selection->cgroup)
+            die("%s: no such cgroup; /proc/PID/cgroup names that of a process", value);
+        return 0;
+    case OPTION_ALL:
+        selection->takes_all = true;
+        return 0;
+    case ARGP_KEY_END:
+        if (selection->takes_descendants && !selection->pid_count)
+            argp_error(state, "--tree needs --pid");
+        if (selection->takes_all && (selection->pid_count || selection->cgroup))
+            argp_error(state, "--all leaves nothing for --pid or --cgroup to add");
+        selection->command = getpid();
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+const struct argp processes_parser = {
+    .options =
+        (const struct argp_option[]){
+            {"pid", 'p', "PID[,PID...]", 0,
+             "Wake these dormant processes, and put them back to sleep at the end", 0},
+            {"tree", OPTION_TREE, NULL, 0, "With --pid: their descendants too", 0},
+            {"cgroup", OPTION_CGROUP, "PATH", 0, "Likewise all of a service or a container", 0},
+            {"all", OPTION_ALL, NULL, 0, "Likewise all that you may wake", 0},
+            {0},
+        },
+    .parser = parse_option,
+};
+
+bool wants_classic_files(void)
+{
+    const char *classic = getenv("ARCTALLY_CLASSIC");
+    return !classic || strcmp(classic, "off") != 0;
+}
+
+static void write_classic_files(const struct profile *profile, const char *folder)
+{
+    /* These variables have had each process write its own. */
+    struct classic_plan plan = {folder, {getenv("GMON_OUT_PREFIX"), getenv("PROFDIR")}, NULL};
+    struct failure failure;
+
+    if (classic_write_run(&profile->graph, &plan, &failure) != 0)
+        print_message("warning: %s", failure.message);
+}
+
+void complete_profile(const char *path, const char *classic_folder)
+{
+    struct profile *profile =
+        open_or_die(path, (struct profile_request){.needs = NEEDS_DIRECTORY, .allows_empty = true});
+    struct error damage;
+    int directory = profile->tally.directory;
+
+    if (profile_is_empty(profile))
+        die("warning: %s: %s", path, empty_profile_advice);
+    progress_step("finding lines and inlined functions");
+    profile_find_all_sources(profile);
+    int error = profile_store_findings(profile, directory);
+    if (error)
+        print_message("warning: %s: cannot store names and lines: %s", path, error_text(error));
+    if (classic_folder)
+        write_classic_files(profile, classic_folder);
+    profile_compact(directory);
+    if (!syscall_set_read(syscall_set_new(), profile, &damage)) /* for its warnings */
+        die_of(&damage);
+    print_warnings(profile);
+    if (isatty(STDERR_FILENO)) {
+        bool is_default = strcmp(path, DEFAULT_PROFILE) == 0;
+        print_message("wrote %s; 'arctally report%s%s%s' shows it", path,
+                      profile->tally.causes.count ? " --wall" : "", is_default ? "" : " -i ",
+                      is_default ? "" : path);
+    }
+}

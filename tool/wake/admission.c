@@ -1,0 +1,200 @@
+#include "admission.h"
+
+#include "request.h"
+#include "sandbox.h"
+#include "tool/util/memory.h"
+
+#include <string.h>
+
+enum {
+    /* A process that is busy has a thread at a door by then, and its others need not wait. */
+    AJAR_NS = 2000000,
+    LONGEST_AJAR_NS = 200000000,
+    /* A thread that has not moved by then may have been taken away by a signal's handler. */
+    ADMISSION_NS = 100000000,
+};
+
+static struct filter_set filters;
+
+void admission_begin(struct member *member, struct guest_size size, uint64_t now)
+{
+    struct arctally_door door;
+
+    member->armed_ns = now;
+    member->admitted_ns = 0;
+    member->is_open = member->has_request = false;
+    member->giving_error = 0;
+    EACH (const struct dormant_module, module, &member->survey.modules) {
+        if (!read_door(&member->remote, module->door, &door))
+            continue;
+        member->is_open |= door.state == ARCTALLY_DOOR_OPEN;
+        DOOR_SET(&member->remote, module->door, wants_sleep, false);
+        DOOR_SET(&member->remote, module->door, code_size, size.code);
+        DOOR_SET(&member->remote, module->door, size, size.all);
+        DOOR_SET(&member->remote, module->door, memory, door.memory < 0 ? 0 : door.memory);
+        /* A fork has only one of its parent's threads. */
+        DOOR_SET(&member->remote, module->door, admitted, 0);
+        DOOR_SET(&member->remote, module->door, knock, 0);
+    }
+    set_doors(&member->remote, &member->survey.modules,
+              member->is_open ? ARCTALLY_DOOR_OPEN : ARCTALLY_DOOR_AJAR);
+}
+
+static void hear_wish_to_sleep(struct member *member, uint64_t address,
+                               const struct arctally_door *door)
+{
+    member->wants_sleep |= door->wants_sleep;
+    member->asked_at = door->wants_sleep ? address : member->asked_at;
+}
+
+void hear_wishes_to_sleep(struct member *member)
+{
+    struct arctally_door door;
+
+    EACH (const struct dormant_module, module, &member->survey.modules)
+        if (read_door(&member->remote, module->door, &door))
+            hear_wish_to_sleep(member, module->door, &door);
+}
+
+static bool install(struct member *member, uint64_t address, int64_t memory)
+{
+    if (memory < 0)
+        return set_error(&member->obstacle, "it cannot map memory for the runtime: %s",
+                         error_text((int)memory));
+    member->summons = guest_install(&member->remote, (uint64_t)memory);
+    member->admitted_ns = 0;
+    return (member->summons && DOOR_SET(&member->remote, address, summons, member->summons)) ||
+           set_error(&member->obstacle, "the runtime cannot be written to its memory");
+}
+
+/* Those that have other filters than the first wait until it has done the work. */
+static bool admit(struct member *member, struct recording *recording, uint64_t address,
+                  const struct arctally_door *door, uint64_t now)
+{
+    struct guest_size size = {door->code_size, door->size};
+    struct error error;
+
+    if (!read_filters(member->remote.pid, door->knock, &filters, &error) ||
+        !filters_let_in(&filters, size, &error)) {
+        member->obstacle = error;
+        return member->has_request || !error.message[0];
+    }
+    if (member->has_request && !are_filters_among(&filters, member->filters))
+        return true;
+    if (member->summons && !member->has_request) {
+        member->has_request = request_waking(member, recording, &filters);
+        if (!member->has_request)
+            return true;
+    }
+    if (member->summons && !door->summons)
+        DOOR_SET(&member->remote, address, summons, member->summons);
+    DOOR_SET(&member->remote, address, admitted, door->knock);
+    member->admitted_ns = now;
+    return true;
+}
+
+/* Returns false on failure. `is_served` says that the runtime is at work on the request. */
+static bool tend_door(struct member *member, struct recording *recording, uint64_t address,
+                      const struct arctally_door *door, bool is_served, uint64_t now)
+{
+    const struct remote *remote = &member->remote;
+    bool is_overdue = now - member->admitted_ns >= ADMISSION_NS;
+
+    renew_lease(remote, address, door);
+    hear_wish_to_sleep(member, address, door);
+    if (door->state == ARCTALLY_DOOR_SHUT && !is_served) {
+        recording->summary->losses[LOSS_LATE] +=
+            member->is_open && door->has_lapsed && !member->was_late;
+        recording->has_news |= member->was_late |= member->is_open && door->has_lapsed;
+        DOOR_SET(remote, address, has_lapsed, false);
+        DOOR_SET(remote, address, admitted, 0);
+        DOOR_SET(remote, address, knock, 0);
+        DOOR_SET(remote, address, state, member->is_open ? ARCTALLY_DOOR_OPEN : ARCTALLY_DOOR_AJAR);
+        return true;
+    }
+    if (!member->summons && door->summons)
+        member->summons = door->summons;
+    if (!member->summons && door->memory)
+        return install(member, address, door->memory);
+    if (door->admitted && is_overdue) {
+        DOOR_SET(remote, address, admitted, 0);
+        DOOR_SET(remote, address, knock, 0);
+    }
+    /* Until the runtime has bound itself, it can take only one thread. */
+    return !door->knock || door->admitted || door->admits_all || !(is_served || is_overdue) ||
+           admit(member, recording, address, door, now);
+}
+
+static enum admission conclude(struct member *member, const struct recording *recording, int error)
+{
+    settle_given_file(member, recording, !error);
+    if (!error || error == -EALREADY)
+        return ADMISSION_DONE;
+    if (error == -EAGAIN)
+        return ADMISSION_VOID;
+    if (member->giving_error)
+        set_error(&member->obstacle,
+                  "it cannot reach the profile, nor be handed a file there (%s); choose a "
+                  "directory that it may write to",
+                  error_text(member->giving_error));
+    else if (error == -ELIBBAD)
+        set_error(&member->obstacle, "its C library is not glibc 2.34 or later");
+    else if (error == -EPERM && member->filters)
+        set_error(&member->obstacle, "its seccomp filter forbids the calls that make a profile");
+    else
+        set_error(&member->obstacle, "it cannot write its profile: %s", error_text(error));
+    return ADMISSION_FAILED;
+}
+
+enum admission admission_step(struct member *member, struct recording *recording, uint64_t now)
+{
+    struct table *modules = &member->survey.modules;
+    const struct summons *summons =
+        member->has_request ? read_summons(&member->remote, member->summons) : NULL;
+    bool is_served = summons && summons->server;
+    struct arctally_door door;
+    uint32_t kept = 0;
+
+    if (summons && summons->answered == summons->serial)
+        return conclude(member, recording,
+                        read_summons(&member->remote, member->summons) ? summons->error : -EAGAIN);
+    if (summons && summons->socket)
+        give_file(member, recording, summons->socket - 1);
+    EACH (const struct dormant_module, module, modules) {
+        if (!read_door(&member->remote, module->door, &door))
+            continue;
+        *(struct dormant_module *)table_at(modules, kept++) = *module;
+        if (!tend_door(member, recording, module->door, &door, is_served, now))
+            return ADMISSION_FAILED;
+    }
+    modules->count = kept;
+    if (!member->is_open &&
+        now - member->armed_ns >=
+            (member->admitted_ns || member->has_request ? LONGEST_AJAR_NS : AJAR_NS)) {
+        set_doors(&member->remote, modules, ARCTALLY_DOOR_OPEN);
+        member->is_open = true;
+    }
+    return kept ? ADMISSION_PENDING : ADMISSION_VOID;
+}
+
+static bool has_known_filters(const struct member *member, uint64_t thread_pointer)
+{
+    struct error ignored;
+    return read_filters(member->remote.pid, thread_pointer, &filters, &ignored) &&
+           are_filters_among(&filters, member->filters);
+}
+
+bool attend_to_threads(struct member *member)
+{
+    uint64_t address = member->summons + offsetof(struct summons, door);
+    struct arctally_door door;
+
+    if (!remote_read(&member->remote, address, &door, sizeof door))
+        return false;
+    renew_lease(&member->remote, address, &door);
+    hear_wish_to_sleep(member, address, &door);
+    if (door.knock && !door.admitted)
+        DOOR_SET(&member->remote, address, admitted,
+                 door.knock + !has_known_filters(member, door.knock));
+    return true;
+}

@@ -1,0 +1,210 @@
+#include "doors.h"
+
+#include "lib/describe/decode.h"
+#include "tool/util/memory.h"
+
+#include <dlfcn.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+uint32_t keeper_number(void)
+{
+    static uint32_t number;
+
+    if (!number)
+        number = (uint32_t)unique_id() | 1;
+    return number;
+}
+
+struct timespec lease_clock(void)
+{
+    return as_timespec(clock_ns(CLOCK_REALTIME_COARSE));
+}
+
+/* Every process has the same vDSO. */
+static uint64_t clock_function(const struct remote *remote)
+{
+    static uint64_t offset;
+    uint64_t start = remote_auxiliary(remote, AT_SYSINFO_EHDR);
+    void *own = offset ? NULL : dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    void *function = own ? dlsym(own, VDSO_CLOCK_NAME) : NULL;
+
+    if (function)
+        offset = (uintptr_t)function - getauxval(AT_SYSINFO_EHDR);
+    return start && offset ? start + offset : 0;
+}
+
+bool read_door(const struct remote *remote, uint64_t address, struct arctally_door *door)
+{
+    if (!remote_read(remote, address, door, sizeof *door))
+        return false;
+    if (!door->self && door->lease_end && door->keeper == keeper_number())
+        DOOR_SET(remote, address, lease_end, 0);
+    return door->self == address;
+}
+
+bool renew_lease(const struct remote *remote, uint64_t address, const struct arctally_door *door)
+{
+    enum { TICKS_BETWEEN_RENEWALS = 2 };
+    uint64_t end = lease_time(lease_clock()) + ARCTALLY_LEASE;
+    uint64_t clock = door->clock ? door->clock : clock_function(remote);
+
+    if (door->keeper == keeper_number() && end - door->lease_end < TICKS_BETWEEN_RENEWALS)
+        return true;
+    return clock && (door->clock || DOOR_SET(remote, address, clock, clock)) &&
+           (door->keeper == keeper_number() ||
+            DOOR_SET(remote, address, keeper, keeper_number())) &&
+           DOOR_SET(remote, address, lease_end, end);
+}
+
+uint64_t find_summons(const struct remote *remote, const struct table *modules)
+{
+    struct arctally_door door;
+
+    EACH (const struct dormant_module, module, modules)
+        if (read_door(remote, module->door, &door) && door.summons)
+            return door.summons;
+    return 0;
+}
+
+const struct summons *read_summons(const struct remote *remote, uint64_t address)
+{
+    static struct summons summons;
+    return address && remote_read(remote, address, &summons, SUMMONS_HEAD_SIZE) ? &summons : NULL;
+}
+
+/* The destructor clears `self` and then looks at the lease, and this does the opposite. */
+static bool hold_door(const struct remote *remote, uint64_t address)
+{
+    struct arctally_door door;
+
+    return read_door(remote, address, &door) && renew_lease(remote, address, &door) &&
+           read_door(remote, address, &door) &&
+           DOOR_SET(remote, address, state, ARCTALLY_DOOR_HELD) &&
+           DOOR_SET(remote, address, admits_all, false) &&
+           DOOR_SET(remote, address, has_lapsed, false) && DOOR_SET(remote, address, admitted, 0) &&
+           DOOR_SET(remote, address, knock, 0);
+}
+
+static void renew_all(const struct remote *remote, const struct table *modules)
+{
+    struct arctally_door door;
+
+    EACH (const struct dormant_module, module, modules)
+        if (remote_read(remote, module->door, &door, sizeof door) &&
+            door.keeper == keeper_number() && door.lease_end)
+            renew_lease(remote, module->door, &door);
+}
+
+bool hold_doors(const struct remote *remote, struct table *modules)
+{
+    enum { POLL_NS = 100000, POLLS = 10000 };
+    uint32_t kept = 0;
+
+    EACH (const struct dormant_module, module, modules)
+        if (hold_door(remote, module->door))
+            *(struct dormant_module *)table_at(modules, kept++) = *module;
+    modules->count = kept;
+
+    uint64_t address = find_summons(remote, modules);
+    for (unsigned polls = 0; polls < POLLS; polls++, sleep_ns(POLL_NS)) {
+        const struct summons *summons = read_summons(remote, address);
+        if (!summons || !summons->is_locked)
+            return true;
+        /* It is a fork that came in the middle of a request. */
+        if (summons->server && summons->pid && summons->server != summons->pid)
+            break;
+        renew_all(remote, modules);
+    }
+    return false;
+}
+
+/* Takes one step at each pad from `first` on that lies within a page of it. One write covers them
+   all, with the bytes between as they were an instant before. Returns the next pad. */
+static const struct module_pad *step_pads(const struct remote *remote,
+                                          const struct dormant_module *module,
+                                          const struct module_pad *first,
+                                          struct pad_targets targets, bool arms, bool *has_changed)
+{
+    const struct module_pad *end = module->description->pads + module->description->pad_count;
+    const struct module_pad *next = first;
+    unsigned char code[4096];
+    uint64_t start = module->bias + first->address;
+    size_t from = sizeof code, to = 0;
+
+    while (next < end && next->address - first->address <= sizeof code - PAD_SIZE)
+        next++;
+    if (!remote_read(remote, start, code, next[-1].address - first->address + PAD_SIZE))
+        return NULL;
+    for (const struct module_pad *pad = first; pad < next; pad++) {
+        size_t at = pad->address - first->address;
+        if (at <= sizeof code - PAD_SIZE && step_pad(code + at, start + at, targets, arms)) {
+            from = min_of(from, at);
+            to = max_of(to, at + PAD_SIZE);
+            /* The kernel copies a lone word in one piece. */
+            if (!HAS_BYTEWISE_PADS && !remote_write(remote, start + at, code + at, PAD_SIZE))
+                return NULL;
+        }
+    }
+    *has_changed |= from < to;
+    return from >= to || !HAS_BYTEWISE_PADS ||
+                   remote_write(remote, start + from, code + from, to - from)
+               ? next
+               : NULL;
+}
+
+static bool arm_module(const struct remote *remote, const struct dormant_module *module, bool arms)
+{
+    const struct description *description = module->description;
+    struct arctally_door door;
+    bool has_changed = description && read_door(remote, module->door, &door);
+
+    for (unsigned step = 0; has_changed && step < MOST_PAD_STEPS; step++) {
+        has_changed = false;
+        for (const struct module_pad *pad = description->pads;
+             pad != description->pads + description->pad_count;)
+            if (!(pad = step_pads(
+                      remote, module, pad,
+                      (struct pad_targets){module->door_code, door.stubs, door.stubs_size}, arms,
+                      &has_changed)))
+                return false;
+    }
+    return true;
+}
+
+bool arm_pads(const struct remote *remote, const struct table *modules, bool arms)
+{
+    bool is_done = true;
+
+    EACH (const struct dormant_module, module, modules) {
+        renew_all(remote, modules);
+        is_done &= arm_module(remote, module, arms);
+    }
+    return is_done;
+}
+
+void set_doors(const struct remote *remote, const struct table *modules, uint8_t state)
+{
+    struct arctally_door door;
+
+    EACH (const struct dormant_module, module, modules)
+        if (read_door(remote, module->door, &door))
+            DOOR_SET(remote, module->door, state, state);
+}
+
+void leave_doors(const struct remote *remote, const struct table *modules, uint64_t summons,
+                 uint8_t state)
+{
+    struct arctally_door door;
+
+    EACH (const struct dormant_module, module, modules) {
+        if (!read_door(remote, module->door, &door) || !door.lease_end)
+            continue;
+        if (summons && !door.summons)
+            DOOR_SET(remote, module->door, summons, summons);
+        DOOR_SET(remote, module->door, admits_all, summons != 0);
+        if (door.state != ARCTALLY_DOOR_SHUT || door.has_lapsed)
+            DOOR_SET(remote, module->door, state, summons ? state : ARCTALLY_DOOR_SHUT);
+        DOOR_SET(remote, module->door, lease_end, 0);
+    }
+}

@@ -1,0 +1,184 @@
+#include "ending.h"
+
+#include "dismissal.h"
+#include "lib/store/directory.h"
+#include "outside_time.h"
+#include "tool/util/memory.h"
+#include "waking.h"
+
+enum { POLL_NS = 100000 };
+
+static bool is_arena(const struct mapped_range *range, void *id)
+{
+    return arena_id_of(base_name(range->path)) == *(const uint64_t *)id;
+}
+
+void roster_find_strays(struct roster *roster)
+{
+    struct zone zone = {0};
+
+    EACH (const uint64_t, id, &roster->recording.arenas) {
+        struct table pids = processes_in_arena(roster->recording.directory, *id, &zone);
+        /* In a container the same number is another process's. */
+        EACH (const uint64_t, pid, &pids)
+            if (!member_numbered(roster, (pid_t)*pid) &&
+                maps_visit(format_in(&zone, "%d", live_thread((pid_t)*pid)), is_arena,
+                           (void *)id) == 1)
+                subjects_add(&roster->outlook.subjects, (pid_t)*pid);
+    }
+    roster_update(roster);
+    zone_release(&zone);
+}
+
+/* A request that is under way has to end first, and may need a file for that. */
+static void finish_serving(struct roster *roster, struct member *member)
+{
+    for (uint64_t now = 0;
+         member->has_request && is_being_served(member, now = clock_ns(CLOCK_MONOTONIC));
+         sleep_ns(POLL_NS))
+        member_step(member, &roster->recording, now);
+}
+
+/* One that was never stepped may be a fork of one that was, or have woken itself. */
+static bool is_ours(const struct roster *roster, struct member *member)
+{
+    if (member->phase == MEMBER_ARMED || member->phase == MEMBER_AWAKE) {
+        survey_again(member);
+        return true;
+    }
+    if (!member_survey(member) || door_of_other_keeper(member) || shares_parents_memory(member))
+        return false;
+    const struct summons *summons = read_summons(&member->remote, member->summons);
+    if (summons && summons->is_attached && summons->is_dismissed)
+        return true;
+    if (is_awake(member))
+        return !member->is_born_asleep && (roster->recording.directory < 0 ||
+                                           has_arena_in(member, roster->recording.directory));
+    return has_own_lease(member) || (member->is_initial && roster->recording.directory < 0);
+}
+
+static bool name_failure(const struct member *member, struct error *error)
+{
+    return set_error(error, "process %d: %s", member->remote.pid, member->obstacle.message);
+}
+
+/* Returns how many have been sent. */
+static size_t send_to_sleep(struct roster *roster, struct table *sent, struct error *error)
+{
+    size_t before = sent->count;
+
+    EACH (member_pointer, at, &roster->members) {
+        struct member *member = *at;
+        if (member->phase == MEMBER_DISMISSED || !(member->wants_sleep || roster->is_ending))
+            continue;
+        finish_serving(roster, member);
+        bool is_sent = is_ours(roster, member);
+        if (is_sent && roster->recording.directory >= 0 && member->survey.arena)
+            store_descriptions(member, &roster->recording);
+        if (is_sent && !send_back_to_sleep(member) && !error->message[0])
+            name_failure(member, error);
+        if (is_sent)
+            checked(table_append(sent, &member, 1));
+        member->phase = MEMBER_DISMISSED;
+        member->wants_sleep = false;
+    }
+    return sent->count - before;
+}
+
+static bool has_running_thread(pid_t pid)
+{
+    struct zone zone = {0};
+    struct table tids = list_threads(pid, &zone);
+    struct thread_status status = {0};
+
+    EACH (const uint64_t, tid, &tids)
+        if (!status.is_running)
+            read_status((pid_t)*tid, &status);
+    zone_release(&zone);
+    return status.is_running;
+}
+
+/* It is worth the wait as long as the runtime is at work, or a thread may be about to come. */
+static void await_sleep(const struct member *member, uint64_t start)
+{
+    enum { PATIENCE_NS = 2000000000, RUNNING_NS = 20000000 };
+    uint64_t first_cpu_ns = cpu_time_of(member);
+
+    for (; is_sleep_pending(member) && clock_ns(CLOCK_MONOTONIC) - start < PATIENCE_NS;
+         sleep_ns(POLL_NS)) {
+        bool may_come = has_running_thread(member->remote.pid) &&
+                        cpu_time_of(member) - first_cpu_ns < RUNNING_NS;
+        const struct summons *summons = read_summons(&member->remote, member->summons);
+        if (!may_come && !(summons && summons->is_locked))
+            return;
+    }
+}
+
+static void seal_arenas(struct roster *roster, const struct table *sent)
+{
+    struct recording *recording = &roster->recording;
+
+    EACH (member_pointer, member, sent) {
+        const struct survey *survey = &(*member)->survey;
+        int folder = survey->arena_folder &&
+                             !(roster->is_ending && has_arena_in(*member, recording->directory))
+                         ? open_at(AT_FDCWD, survey->arena_folder, O_RDONLY | O_DIRECTORY)
+                         : -1;
+        if (folder >= 0)
+            seal_arena(folder, survey->arena, false);
+        else if (survey->arena)
+            checked(table_intern(&recording->arenas, &survey->arena));
+        close_file(folder);
+    }
+    EACH (const uint64_t, id, &recording->arenas)
+        if (roster->is_ending)
+            seal_arena(recording->directory, *id, true);
+}
+
+bool roster_dismiss(struct roster *roster, struct error *error)
+{
+    enum { MOST_ROUNDS = 8 };
+    struct zone zone = {0};
+    struct table sent = LIST(&zone, struct member *);
+    bool has_profile = roster->recording.directory >= 0;
+
+    error->message[0] = '\0';
+    if (has_profile)
+        roster_sample(roster);
+    if (roster->is_ending)
+        roster_find_strays(roster);
+    for (unsigned round = 0; round < MOST_ROUNDS && send_to_sleep(roster, &sent, error); round++)
+        roster_update(roster);
+    uint64_t start = clock_ns(CLOCK_MONOTONIC);
+    EACH (member_pointer, sleeper, &sent) {
+        await_sleep(*sleeper, start);
+        if (!conclude_sleep(*sleeper) && !error->message[0])
+            name_failure(*sleeper, error);
+    }
+    seal_arenas(roster, &sent);
+    EACH (const struct listed, listed, &roster->outlook.subjects.threads)
+        if (listed->thread->process->member &&
+            listed->thread->process->member->phase == MEMBER_DISMISSED)
+            stop_sampling(&roster->outlook, listed->thread);
+    if (has_profile)
+        roster_save(roster);
+    zone_release(&zone);
+    return !error->message[0];
+}
+
+void roster_acknowledge(struct roster *roster)
+{
+    EACH (member_pointer, at, &roster->members) {
+        struct member *member = *at;
+        uint64_t own_door = member->summons + offsetof(struct summons, door);
+        struct arctally_door door;
+        if (member->phase != MEMBER_DISMISSED)
+            continue;
+        if (member->summons && remote_read(&member->remote, own_door, &door, sizeof door) &&
+            door.keeper == keeper_number())
+            DOOR_SET(&member->remote, own_door, lease_end, 0);
+        if (member->asked_at == own_door || read_door(&member->remote, member->asked_at, &door))
+            DOOR_SET(&member->remote, member->asked_at, wants_sleep, false);
+        remote_close(&member->remote);
+    }
+}

@@ -1,0 +1,16 @@
+/* Ends a recording, for some of its members or for all. */
+#ifndef ARCTALLY_TOOL_WAKE_ENDING_H
+#define ARCTALLY_TOOL_WAKE_ENDING_H
+
+#include "roster.h"
+
+/* Puts to sleep the members that want it, or all if the roster is ending; and the forks that they
+   make meanwhile. Returns false, and names the first, if one of them could not be. */
+bool roster_dismiss(struct roster *roster, struct error *error);
+/* Lets the `ctl sleep` go on that has asked for a dismissal. */
+void roster_acknowledge(struct roster *roster);
+
+/* Takes in the processes that count in its arenas and were not seen to start. */
+void roster_find_strays(struct roster *roster);
+
+#endif

@@ -1,0 +1,69 @@
+#include "left_out.h"
+
+#include "tool/util/capture.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A new process's obstacle is often a passing one. */
+static bool is_due(const struct roster *roster, const struct member *member)
+{
+    bool is_lasting = member->survey.modules.count &&
+                      roster->outlook.now_ns - member->first_seen_ns > 2 * NS_PER_SECOND;
+
+    return !member->was_reported && member->obstacle.message[0] &&
+           (member->phase == MEMBER_REFUSED ||
+            (member->phase == MEMBER_WAITING && (member->is_initial || is_lasting)));
+}
+
+static void write_member(FILE *out, const struct member *member)
+{
+    char *path = format_string("/proc/%d/comm", member->remote.pid);
+    char *name = file_text(path);
+
+    fprintf(out, "%d", member->remote.pid);
+    if (name)
+        fprintf(out, " (%.*s)", (int)strcspn(name, "\n"), name);
+    free(name);
+    free(path);
+}
+
+static void report_alike(struct roster *roster, const struct member *first)
+{
+    char *names = NULL;
+    size_t size = 0;
+    FILE *out = checked(open_memstream(&names, &size));
+
+    EACH (member_pointer, member, &roster->members)
+        if (is_due(roster, *member) && (*member)->phase == first->phase &&
+            strcmp((*member)->obstacle.message, first->obstacle.message) == 0) {
+            fputs(*member == first ? "" : ", ", out);
+            write_member(out, *member);
+            (*member)->was_reported = true;
+        }
+    fclose(out);
+    print_message("%s %s: %s",
+                  first->phase == MEMBER_REFUSED ? "time but no calls for" : "left out", names,
+                  first->obstacle.message);
+    free(names);
+}
+
+void report_left_out(struct roster *roster)
+{
+    EACH (member_pointer, member, &roster->members)
+        if (is_due(roster, *member))
+            report_alike(roster, *member);
+}
+
+bool explain_failure(struct roster *roster, struct error *error)
+{
+    const struct member *first = *(member_pointer *)roster->members.records;
+
+    if (is_one_process(&roster->outlook.subjects.selection))
+        return set_error(error, "process %d cannot be woken: %s", first->remote.pid,
+                         first->obstacle.message);
+    report_left_out(roster);
+    return set_error(error, "none of the processes can be woken");
+}

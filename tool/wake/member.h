@@ -1,0 +1,78 @@
+/* One process of a recording, as its keeper sees it. */
+#ifndef ARCTALLY_TOOL_WAKE_MEMBER_H
+#define ARCTALLY_TOOL_WAKE_MEMBER_H
+
+#include "doors.h"
+#include "guest.h"
+#include "lib/base/output.h"
+#include "tool/observe/subjects.h"
+
+struct recording {
+    int directory;
+    const char *path; /* absolute, if processes may write there themselves; else NULL */
+    unsigned rate;    /* or 0 for the process's own */
+    struct total_summary *summary; /* of what has no arena */
+    bool has_news;                 /* in that */
+    struct table arenas;           /* uint64_t: the IDs of those that its members have had */
+};
+
+enum member_phase {
+    MEMBER_WAITING, /* for dormant code to be loaded, or for some other obstacle to go */
+    MEMBER_ARMED,
+    MEMBER_AWAKE,
+    MEMBER_REFUSED, /* it can only be sampled from outside */
+    MEMBER_DISMISSED,
+};
+
+struct member {
+    struct process *process;
+    struct remote remote;
+    enum member_phase phase;
+    struct error obstacle; /* while it is waiting, and once it is refused */
+    bool is_initial, was_reported;
+    bool wants_sleep, is_born_asleep;
+    uint64_t asked_at; /* the door at which `ctl sleep` waits, or 0 */
+    bool has_threads, has_doubtful_threads;
+    uint64_t first_seen_ns, survey_due_ns, survey_period_ns;
+
+    struct zone zone;
+    struct survey survey;
+    uint64_t summons; /* its address, or 0 */
+    struct thread_status status;
+
+    /* While it is armed. */
+    uint64_t armed_ns, admitted_ns;
+    bool is_open, has_request, was_late;
+    struct filter_set *filters;           /* those in the request, if there are any */
+    char given_file[TEMPORARY_NAME_SIZE]; /* empty if it has been given none */
+    int giving_error;
+
+    unsigned counted_threads; /* in the summary, with the process itself; or 0 */
+    bool is_counted_unwoken;
+    uint64_t cpu_ns, sampled_round; /* at the last look */
+    bool has_run;                   /* before that */
+};
+
+struct member *member_new(struct process *process, uint64_t now);
+void member_free(struct member *member);
+
+/* Looks at the process anew. Returns whether it has dormant code that can be reached. */
+bool member_survey(struct member *member);
+/* Its modules and its arena alone. */
+void survey_again(struct member *member);
+bool is_awake(const struct member *member);
+/* member_survey, and whether it is dormant and nobody else is waking it. */
+bool member_can_be_woken(struct member *member);
+/* The address of a door that another keeper has leased, or 0. */
+uint64_t door_of_other_keeper(const struct member *member);
+/* hold_doors, unless another keeper has them. */
+bool member_hold_doors(struct member *member);
+/* Whether this keeper has leased a door of its, or of the process that it is a fork of. */
+bool has_own_lease(const struct member *member);
+bool has_arena_in(const struct member *member, int directory);
+bool shares_parents_memory(const struct member *member);
+bool store_descriptions(struct member *member, const struct recording *recording);
+/* 0 once it has ended. */
+uint64_t cpu_time_of(const struct member *member);
+
+#endif

@@ -1,0 +1,99 @@
+#include "remote.h"
+
+#include "tool/observe/subjects.h"
+#include "tool/util/memory.h"
+
+#include <elf.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The first thread's files are empty once it has ended. */
+static int open_file(const struct remote *remote, const char *name, int flags)
+{
+    pid_t tid = live_thread(remote->pid);
+    char *path = format_string("/proc/%d/%s", tid, name);
+    int fd = tid ? open_at(AT_FDCWD, path, flags) : -ESRCH;
+
+    free(path);
+    return fd;
+}
+
+bool remote_open(struct remote *remote, struct error *error)
+{
+    remote_close(remote);
+    int fd = open_file(remote, "mem", O_RDWR);
+    if (fd == -ENOENT || fd == -ESRCH)
+        return set_error(error, "there is no such process");
+    if (fd < 0)
+        return set_error(error,
+                         "%s: it takes the right to debug the process (run as root, or see "
+                         "kernel.yama.ptrace_scope)",
+                         error_text(fd));
+    remote->memory = fd;
+    return true;
+}
+
+void remote_close(struct remote *remote)
+{
+    close_file(remote->memory);
+    remote->memory = -1;
+}
+
+bool remote_read(const struct remote *remote, uint64_t address, void *buffer, size_t size)
+{
+    return pread(remote->memory, buffer, size, (off_t)address) == (ssize_t)size;
+}
+
+bool remote_write(const struct remote *remote, uint64_t address, const void *buffer, size_t size)
+{
+    return pwrite(remote->memory, buffer, size, (off_t)address) == (ssize_t)size;
+}
+
+uint64_t remote_auxiliary(const struct remote *remote, uint64_t type)
+{
+    Elf64_auxv_t entries[64] = {0};
+    int fd = open_file(remote, "auxv", O_RDONLY);
+    ssize_t size = fd < 0 ? 0 : read(fd, entries, sizeof entries);
+
+    close_file(fd);
+    for (ssize_t i = 0; i < size / (ssize_t)sizeof *entries; i++)
+        if (entries[i].a_type == type)
+            return entries[i].a_un.a_val;
+    return 0;
+}
+
+size_t remote_environment(const struct remote *remote, char **entries, struct zone *zone)
+{
+    enum { LONGEST = 256 << 10 };
+    int fd = open_file(remote, "environ", O_RDONLY);
+
+    *entries = allocate_in(zone, LONGEST + 1, 1);
+    ssize_t size = fd < 0 ? 0 : read(fd, *entries, LONGEST);
+    close_file(fd);
+    return size > 0 ? (size_t)size : 0;
+}
+
+static sigjmp_buf before_job;
+
+static void abandon_job(int signal)
+{
+    siglongjmp(before_job, signal);
+}
+
+bool survives_faults(void (*job)(void *), void *data)
+{
+    struct sigaction catching = {.sa_handler = abandon_job};
+    static struct sigaction on_bus_error, on_bad_address;
+
+    sigaction(SIGBUS, &catching, &on_bus_error);
+    sigaction(SIGSEGV, &catching, &on_bad_address);
+    bool has_survived = sigsetjmp(before_job, true) == 0;
+    if (has_survived)
+        job(data);
+    sigaction(SIGBUS, &on_bus_error, NULL);
+    sigaction(SIGSEGV, &on_bad_address, NULL);
+    return has_survived;
+}
