@@ -1,8 +1,13 @@
 """Drives sources/servant.c, a program that works only when it is told to."""
+import contextlib
+import os
 import pathlib
+import select
+import signal
 import subprocess
+import time
 
-from harness import ABSENT, EMULATOR, SPECS, ProgramTest
+from harness import ABSENT, EMULATOR, SOURCES, SPECS, TARGET, ProgramTest
 
 DORMANT = "-fplugin-arg-arctally-dormant"
 OK, UNAVAILABLE, NOT_STARTED, ALREADY, NOT_FOUND, INVALID, FAILED, NO_REGION = range(0, -8, -1)
@@ -66,3 +71,66 @@ class ServantTest(ProgramTest):
         half = calls // 2 or ABSENT
         calls = calls or ABSENT
         self.assert_counts(counts, {"leaf": calls, ("work", "leaf"): calls, ("work", "even"): half, ("work", "odd"): half})
+
+
+class WakingTest(ServantTest):
+    def dormant_flags(self):
+        return self.arctally("flags", "--dormant", "--target", TARGET).stdout.strip()
+
+    def dormant_servant(self, *arguments):
+        self.build_servant(*arguments, flags=self.dormant_flags())
+        return self.servant()
+
+    def build_dormant(self, text, *arguments, name="p.c", **options):
+        """The program may use SAY, and EACH_REQUEST for a loop that answers each byte of its input."""
+        preamble = """#define SAY(text) (void)!write(1, text "\\n", sizeof text)
+            #define EACH_REQUEST for (char byte = (SAY("ready"), 0); read(0, &byte, 1) == 1; SAY("done"))
+            """
+        self.build(self.source(preamble + text, name), "-pthread", "-g", f"-I{SOURCES}", *arguments, flags=self.dormant_flags(), **options)
+
+    def serve(self, *command, **options):
+        child = self.start(*(command or ["./prog"]), stdin=subprocess.PIPE, **options)
+        self.assertEqual(child.stdout.readline(), "ready\n")
+        return child
+
+    def ask(self, child, requests="x"):
+        for request in requests:
+            child.stdin.write(request)
+            child.stdin.flush()
+            self.assertEqual(child.stdout.readline(), "done\n")
+
+    def assert_ends_well(self, child, output=""):
+        self.assertEqual((*child.communicate(timeout=60), child.returncode), (output, "", 0))
+
+    def wake(self, process, directory="profile", **options):
+        return self.ctl("wake", "--pid", process.pid, "-o", directory, **options)
+
+    def sleep(self, process, **options):
+        return self.ctl("sleep", "--pid", process.pid, **options)
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.005)
+
+    def record(self, *arguments, runner=()):
+        """Returns once it says that it is recording, which it does on a terminal. `messages` gets what it says."""
+        reader, writer = os.openpty()
+        recorder = self.start(*runner, "arctally", "record", "-o", "profile", *arguments, stderr=writer, env={"TERM": "dumb"})
+        os.close(writer)
+        self.addCleanup(os.close, reader)
+        recorder.terminal, recorder.messages = reader, ""
+        while "recording;" not in recorder.messages:
+            self.assertTrue(select.select([reader], [], [], 60)[0], recorder.messages)
+            recorder.messages += os.read(reader, 4096).decode()
+        return recorder
+
+    def end_recording(self, recorder, pid=None):
+        """Returns all that it has said."""
+        os.kill(pid or recorder.pid, signal.SIGINT)
+        self.assertEqual(recorder.wait(timeout=60), 0)
+        with contextlib.suppress(OSError):
+            while select.select([recorder.terminal], [], [], 0)[0]:
+                recorder.messages += os.read(recorder.terminal, 4096).decode()
+        return recorder.messages

@@ -207,13 +207,13 @@ static int record_processes(struct options *options, const char *path, const cha
     sigprocmask(SIG_BLOCK, &signals, NULL);
     if (!keeper_start(&keeper, &plan, &error))
         die_of(&error);
-    if (options->seconds <= 0 && isatty(STDERR_FILENO))
-        print_message("recording; Ctrl-C ends that");
     if (options->traces_syscalls)
         start_tracer(options, path);
     if (options->observes_waits)
         observer_prepare(path);
     observer_attach(options->selection);
+    if (options->seconds <= 0 && isatty(STDERR_FILENO))
+        print_message("recording; Ctrl-C ends that");
     await_end(&keeper, options->seconds, &signals);
     observer_finish();
     tracer_finish(&options->tracer);

@@ -1,4 +1,4 @@
-/* usage: blocker CALL. Says "ready", waits for a second in that call, and says
+/* usage: blocker CALL. Says "ready", waits for ten minutes in that call, and says
    how the wait ended. With "compute" it runs until SIGUSR1 instead. */
 #include <errno.h>
 #include <poll.h>
@@ -12,6 +12,8 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+enum { SECONDS = 600 };
 
 static volatile sig_atomic_t is_told;
 
@@ -61,12 +63,12 @@ static long wait_on_condition(void)
     struct timespec end;
 
     clock_gettime(CLOCK_REALTIME, &end);
-    end.tv_sec++;
+    end.tv_sec += SECONDS;
     pthread_mutex_lock(&mutex);
     return pthread_cond_timedwait(&condition, &mutex, &end) == ETIMEDOUT ? 0 : -1;
 }
 
-/* The child ends after a second, once it has read what was written. */
+/* The child ends after that time, once it has read what was written. */
 static long wait_on_child(const char *call)
 {
     static char bytes[1 << 20];
@@ -75,7 +77,7 @@ static long wait_on_child(const char *call)
     if (pipe(ends) != 0)
         return -1;
     if (fork() == 0) {
-        sleep(1);
+        sleep(SECONDS);
         for (size_t left = sizeof bytes; call[1] == 'r' && left > 0;)
             left -= (size_t)read(ends[0], bytes, left);
         _exit(0);
@@ -91,13 +93,13 @@ static long block(const char *call)
     struct epoll_event event;
 
     if (strcmp(call, "nanosleep") == 0)
-        return nanosleep(&(struct timespec){1, 0}, NULL);
+        return nanosleep(&(struct timespec){SECONDS, 0}, NULL);
     if (strcmp(call, "poll") == 0)
-        return poll(NULL, 0, 1000);
+        return poll(NULL, 0, SECONDS * 1000);
     if (strcmp(call, "select") == 0)
-        return select(0, NULL, NULL, NULL, &(struct timeval){1, 0});
+        return select(0, NULL, NULL, NULL, &(struct timeval){SECONDS, 0});
     if (strcmp(call, "epoll") == 0)
-        return epoll_wait(epoll_create1(0), &event, 1, 1000);
+        return epoll_wait(epoll_create1(0), &event, 1, SECONDS * 1000);
     if (strcmp(call, "pause") == 0)
         return pause() == -1 && is_told ? 0 : -1;
     if (strcmp(call, "condition") == 0)

@@ -1,0 +1,200 @@
+"""Waking where it is needed most: stuck threads, replaced files, containers, and many processes at once."""
+import os
+import pathlib
+import subprocess
+import unittest
+
+from harness import add_tests, native_only, root_only
+from servant import WakingTest
+
+may_sample = unittest.skipUnless(os.geteuid() == 0 or int(pathlib.Path("/proc/sys/kernel/perf_event_paranoid").read_text()) <= 2,
+                                 "needs perf events")
+STEPS = "KEEP void step(void) {}\n"
+# The first process hands each request to all three of its workers, the last of which is a grandchild.
+WORKERS = STEPS + """static void work(int in, int out) { for (char byte; read(in, &byte, 1) == 1;) step(), write(out, "", 1); _exit(0); }
+    int main(void) {
+        int to[3][2], from[2];
+        char answer;
+        pipe(from);
+        for (int i = 0; i < 3; i++)
+            if (pipe(to[i]), !fork()) {
+                for (int j = 0; j <= i; j++) close(to[j][1]);
+                if (i == 2 && fork()) wait(NULL), _exit(0);
+                if (i == 1) setuid(65534);
+                write(from[1], "", 1), work(to[i][0], from[1]);
+            }
+        for (int i = 0; i < 3; i++) read(from[0], &answer, 1);
+        EACH_REQUEST for (int i = 0; i < 3; i++) write(to[i][1], "", 1), read(from[0], &answer, 1);
+    }"""
+
+
+def children_of(pid):
+    return [int(word) for word in pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def cpu_seconds(pid):
+    return sum(int(path.read_text().split()[0]) for path in pathlib.Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
+@native_only
+class Services(WakingTest):
+    @may_sample
+    def check_stuck(self, loop, is_woken):
+        self.build_dormant(STEPS + """char queue[8 << 20];
+            KEEP void stuck(void) { for (;;) %s; }
+            static void *work(void *unused) { stuck(); return unused; }
+            int main(void) { pthread_create(&(pthread_t){0}, NULL, work, NULL); EACH_REQUEST step(); }""" % loop)
+        child = self.serve()
+        self.wait_until(lambda: cpu_seconds(child.pid) > 0.05)
+        first = cpu_seconds(child.pid)
+        recorder = self.record("-p", child.pid)
+        self.ask(child, "x" * is_woken)
+        start = cpu_seconds(child.pid)
+        self.wait_until(lambda: cpu_seconds(child.pid) > start + 0.6)
+        self.end_recording(recorder)
+        report = self.report("-i", "profile", warnings=not is_woken)
+        self.assert_between(report.seconds, 0.5, cpu_seconds(child.pid) - first)
+        self.assertGreater(report.arc_share["work", "stuck"], 90)
+        self.assertEqual((report.data["processes"], len(report.warnings)), (1, 0 if is_woken else 1))
+
+    def check_upgraded(self, **user):
+        def library(version):
+            self.library(self.source("KEEP void inner(void) { %s; } void step(void) { inner(), inner(); }" % version, "l.c"), "-g",
+                         output="new.so", flags=self.dormant_flags())
+            os.rename(self.folder / "new.so", self.folder / "libl.so")
+
+        self.folder.chmod(0o777)
+        library("")
+        self.build_dormant("void step(void); int main(void) { EACH_REQUEST step(); }", "./libl.so")
+        child = self.serve(**user)
+        library('__asm__("nop")')
+        (self.folder / "prog").unlink()
+        for _ in range(2):
+            self.wake(child, **user)
+            self.ask(child, "xx")
+            self.sleep(child, **user)
+            self.ask(child)
+        self.assert_counts(self.report("-i", "profile"), {"step": 4, ("step", "inner"): 8})
+
+    def test_a_library_that_was_replaced(self):
+        self.check_upgraded()
+
+    @root_only
+    def test_a_library_that_was_replaced_without_privileges(self):
+        self.check_upgraded(user=65534, group=65534)
+
+    def test_a_process_whose_first_thread_has_ended(self):
+        self.build_dormant(STEPS + """static void *serve(void *first) { pthread_join((pthread_t)first, NULL); EACH_REQUEST step(); exit(0); }
+            int main(void) { pthread_create(&(pthread_t){0}, NULL, serve, (void *)pthread_self()); pthread_exit(NULL); }""")
+        child = self.serve()
+        recorder = self.record("-p", child.pid, "--wall")
+        self.ask(child, "xxx")
+        self.wait_until(lambda: "pipe" in self.arctally("report", "-i", "profile", "--wall", status=None).stdout)
+        self.end_recording(recorder)
+        self.assert_counts(self.report("-i", "profile"), {"step": 3})
+
+    @root_only
+    def test_a_container_that_shares_no_file(self):
+        self.require("unshare", "--mount", "--pid", "--fork")
+        self.build_dormant(STEPS + """static inline __attribute__((always_inline)) void digest(void) { SPIN(150); }
+            int main(void) { if (chroot("private") || setuid(65534)) return 1; EACH_REQUEST step(), digest(); }""")
+        script = "mkdir private; mount -t tmpfs none private; mv prog private; exec private/prog"
+        child = self.serve("unshare", "--mount", "--pid", "--fork", "sh", "-ec", script)
+        recorder = self.record("-p", *children_of(child.pid))
+        self.ask(child, "xx")
+        self.end_recording(recorder)
+        self.ask(child)
+        report = self.report("-i", "profile", "--inline")
+        self.assert_counts(report, {"step": 2})
+        self.assertGreater(report.total["digest"], 80)
+
+    def assert_workers_counted(self, child, recorder, processes, pid=None):
+        self.ask(child, "xxxxx")
+        messages = self.end_recording(recorder, pid)
+        self.ask(child)
+        report = self.report("-i", "profile")
+        self.assertEqual((report.calls["step"], report.data["processes"]), (15, processes))
+        self.assertIn("finished", self.ctl("status", "-i", "profile").stdout)
+        self.assertEqual((self.folder / "profile").stat().st_mode & 0o077, 0)
+        self.assertEqual({path.stat().st_uid for path in (self.folder / "profile").iterdir()}, {os.geteuid()})
+        return messages
+
+    def test_a_tree(self):
+        self.build_dormant(WORKERS, "-w")
+        child = self.serve()
+        self.assert_workers_counted(child, self.record("-p", child.pid, "--tree"), 5)
+
+    def test_a_list_names_what_it_leaves_out(self):
+        self.build_dormant(WORKERS, "-w")
+        child, plain = self.serve(), self.start("sleep", "600")
+        first, second, third = children_of(child.pid)
+        pids = ",".join(map(str, [first, second, *children_of(third), plain.pid]))
+        messages = self.assert_workers_counted(child, self.record("-p", pids), 3)
+        self.assertRegex(messages, rf"left out {plain.pid} \(sleep\): it has no dormant code")
+
+    @root_only
+    def test_a_cgroup(self):
+        roots = [root for root in ("/sys/fs/cgroup", "/sys/fs/cgroup/unified") if os.access(f"{root}/cgroup.procs", os.W_OK)]
+        if not roots:
+            self.skipTest("needs cgroups")
+        group = pathlib.Path(roots[0], self.folder.name)
+        (group / "inner").mkdir(parents=True)
+        self.addCleanup(lambda: self.wait_until(lambda: subprocess.call(["rmdir", group / "inner", group], stderr=subprocess.DEVNULL) == 0))
+        self.build_dormant(WORKERS, "-w")
+        child = self.serve("sh", "-c", f"echo $$ >{group}/inner/cgroup.procs && exec ./prog")
+        self.assert_workers_counted(child, self.record("--cgroup", self.folder.name), 5)
+
+    def in_namespace(self):
+        """Returns the service, and the words that run a command beside it."""
+        self.require("unshare", "--pid", "--fork", "--mount-proc")
+        self.build_dormant(WORKERS, "-w")
+        child = self.serve("unshare", "--pid", "--fork", "--mount-proc", "./prog")
+        return child, ("nsenter", "--pid", "--mount", f"--wd={self.folder}", "--target", *children_of(child.pid))
+
+    @root_only
+    def test_all_of_a_namespace(self):
+        child, inside = self.in_namespace()
+        recorder = self.record("--all", runner=inside)
+        self.assert_workers_counted(child, recorder, 5, *children_of(recorder.pid))
+
+    @root_only
+    def test_top_of_a_namespace(self):
+        child, inside = self.in_namespace()
+        top = self.start(*inside, "arctally", "top", "--all", "-d", 0.05, "-s", "calls", env={"TMPDIR": str(self.folder)})
+        top.stdout.readline()
+        self.ask(child, "xxxxx")
+        self.wait_until(lambda: top.stdout.readline().split()[-3:] == ["15", "prog", "step"])
+        top.stdout.close()
+        self.wait_until(lambda: not list(self.folder.glob("arctally-top-*")))
+        self.ask(child)
+
+    def test_programs_that_start_meanwhile(self):
+        """The parent is a shell, which has no dormant code."""
+        self.build_dormant(STEPS + "int main(void) { EACH_REQUEST step(); }")
+        self.library(self.source("void unused(void) {}", "l.c"), output="l.so", flags=self.dormant_flags())
+        shell = self.serve("sh", "-c", "echo ready; read line; unset LD_PRELOAD; ./prog; :", env={"LD_PRELOAD": "./l.so"})
+        recorder = self.record("-p", shell.pid, "--tree")
+        shell.stdin.write("\n")
+        shell.stdin.flush()
+        self.assertEqual(shell.stdout.readline(), "ready\n")
+        self.wait_until(lambda: self.ask(shell) or self.report("-i", "profile", warnings=True).calls.get("step"))
+        before = self.report("-i", "profile", warnings=True).calls["step"]
+        self.ask(shell, "xxx")
+        self.end_recording(recorder)
+        self.ask(shell)
+        self.assertEqual(self.report("-i", "profile", warnings=True).calls["step"], before + 3)
+
+    def test_a_directory_that_others_can_use_is_refused(self):
+        self.build_dormant(WORKERS, "-w")
+        child = self.serve()
+        (self.folder / "shared").mkdir()
+        (self.folder / "shared").chmod(0o777)
+        self.write("shared/notes", "")
+        self.assertIn("others have access", self.arctally("record", "-p", child.pid, "--tree", "-o", "shared", status=1).stderr)
+        self.assertEqual((self.folder / "shared").stat().st_mode & 0o777, 0o777)
+
+
+add_tests(Services, Services.check_stuck, {
+    "a thread in a loop": ("continue", False),
+    "a thread in a loop beside one that is woken": ("continue", True),
+    "a thread in the c library": ("memmove(queue, queue + 8, sizeof queue - 8)", False)})
