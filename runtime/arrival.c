@@ -90,7 +90,10 @@ static int restart(uint64_t *mask)
     if (summons.wish.directory[0] && restart_in_directory(state, mask) == 0)
         return 0;
     int file = process.is_asleep ? ask_for_file() : -ENOSPC;
-    return file < 0 ? file : process_restart((struct arena_place){file, NULL}, state, mask);
+    int error = file < 0 ? file : process_restart((struct arena_place){file, NULL}, state, mask);
+    if (!error)
+        await_name_of_file();
+    return error;
 }
 
 static void attach_dormant_modules(void)
@@ -206,6 +209,19 @@ static void serve_arrival(void *data)
     runtime_release();
 }
 
+/* It would fail again at each call. A request to sleep is left for the next keeper. */
+static void give_up(const struct arrival *arrival)
+{
+    if (!runtime_lock_briefly())
+        return;
+    shut(arrival->door);
+    if (is_pending() && !summons.is_for_sleep && is_meant(arrival)) {
+        summons.error = -ENOMEM;
+        STORE(summons.answered, summons.serial);
+    }
+    runtime_release();
+}
+
 /* The thread's own stack may be a fiber's. */
 static void serve_on_own_stack(struct arrival *arrival)
 {
@@ -215,8 +231,21 @@ static void serve_on_own_stack(struct arrival *arrival)
     if (stack) {
         call_on_stack(serve_arrival, arrival, stack + WORK_STACK_SIZE);
         unmap(stack, WORK_STACK_SIZE);
+    } else if (are_signals_blocked(arrival->mask)) {
+        give_up(arrival);
     }
     restore_signals(arrival->mask);
+}
+
+/* A thread whose filters are in doubt can't restore the code. If no other comes to do that soon,
+   the pads have to be cheap. */
+static void pass_by(struct arctally_door *door)
+{
+    enum { MOST_PASSES = 1 << 16 };
+    static uint32_t passes;
+
+    if (FETCH_ADD(passes, 1) % MOST_PASSES == MOST_PASSES - 1)
+        shut(door);
 }
 
 void answer_door(struct arctally_door *door, const uint64_t *saved, bool is_admitted)
@@ -227,6 +256,10 @@ void answer_door(struct arctally_door *door, const uint64_t *saved, bool is_admi
         adopt_filters();
     if ((LOAD(summons.server) && LOAD(door->state) != ARCTALLY_DOOR_OPEN) || guard_is_in_child())
         return;
+    if (summons.is_for_sleep && guard_is_thread_in_doubt()) {
+        pass_by(door);
+        return;
+    }
     if (is_stray_copy()) {
         shut(door);
         return;

@@ -31,39 +31,49 @@ static inline bool is_shadow_of(const struct arena_chunk *shadow, arena_ref ref)
 }
 
 /* The entries of a CHUNK_GRAPH_TABLE or a CHUNK_GRAPH_POOL. */
-static inline const struct graph_chain *chunk_chains(const struct arena_chunk *chunk)
+static inline const struct graph_chain *chains_in(const struct arena_chunk *chunk, uint32_t type)
 {
-    size_t head = chunk->type == CHUNK_GRAPH_TABLE ? sizeof(struct graph_table) : 0;
+    size_t head = type == CHUNK_GRAPH_TABLE ? sizeof(struct graph_table) : 0;
     return (const void *)((const char *)(chunk + 1) + head);
 }
 
-/* A frame has two counts: its nanoseconds, and then its samples. */
-static inline size_t chunk_count_total(const struct arena_chunk *chunk)
+static inline const struct graph_chain *chunk_chains(const struct arena_chunk *chunk)
 {
-    size_t chains = chunk->size / sizeof(struct graph_chain);
+    return chains_in(chunk, chunk->type);
+}
 
-    switch (chunk->type) {
+/* A frame has two counts: its nanoseconds, and then its samples. */
+static inline size_t count_total(uint32_t type, uint64_t size)
+{
+    size_t chains = size / sizeof(struct graph_chain);
+
+    switch (type) {
     case CHUNK_COUNTERS:
-        return chunk->size / sizeof(uint64_t);
+        return size / sizeof(uint64_t);
     case CHUNK_GRAPH_TABLE:
         return chains ? chains - sizeof(struct graph_table) / sizeof(struct graph_chain) : 0;
     case CHUNK_GRAPH_POOL:
         return chains;
     case CHUNK_FRAMES:
-        return 2 * (chunk->size / sizeof(struct arena_frame));
+        return 2 * (size / sizeof(struct arena_frame));
     default:
         return 0;
     }
 }
 
-static inline uint64_t chunk_count(const struct arena_chunk *chunk, size_t index)
+static inline size_t chunk_count_total(const struct arena_chunk *chunk)
+{
+    return count_total(chunk->type, chunk->size);
+}
+
+static inline uint64_t chunk_count(const struct arena_chunk *chunk, uint32_t type, size_t index)
 {
     const struct arena_frame *frames = (const void *)(chunk + 1);
 
-    if (chunk->type == CHUNK_COUNTERS)
+    if (type == CHUNK_COUNTERS)
         return __atomic_load_n((const uint64_t *)(chunk + 1) + index, __ATOMIC_RELAXED);
-    if (chunk->type != CHUNK_FRAMES)
-        return __atomic_load_n(&chunk_chains(chunk)[index].count, __ATOMIC_RELAXED);
+    if (type != CHUNK_FRAMES)
+        return __atomic_load_n(&chains_in(chunk, type)[index].count, __ATOMIC_RELAXED);
     return index % 2 ? __atomic_load_n(&frames[index / 2].samples, __ATOMIC_RELAXED)
                      : __atomic_load_n(&frames[index / 2].nanoseconds, __ATOMIC_RELAXED);
 }

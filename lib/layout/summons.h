@@ -42,6 +42,7 @@ struct summons {
     bool is_locked; /* the runtime's lock: no code is being rewritten unless this is set */
     bool is_attached, is_started;
     bool is_arena_given;
+    bool awaits_name; /* for that file, which the keeper gives, and then clears this */
     uint32_t pid;     /* of the process that the runtime takes itself to be in, or 0 */
     uint32_t server;  /* the process in which a thread is serving a request, or 0 */
     int32_t socket;   /* 1 + a descriptor into which the keeper is to send a new file, or 0 */

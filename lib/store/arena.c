@@ -103,7 +103,7 @@ void *arena_at(arena_ref ref)
     return address || !arena_map_all() ? address : address_of(ref);
 }
 
-struct arena_chunk *arena_chunk_at(arena_ref ref, uint64_t least_size)
+struct arena_chunk *arena_checked_chunk(arena_ref ref, uint64_t *size)
 {
     uint64_t used = arena_used();
     uint64_t start = ref - sizeof(struct arena_chunk);
@@ -111,10 +111,17 @@ struct arena_chunk *arena_chunk_at(arena_ref ref, uint64_t least_size)
     if (ref % ARENA_ALIGNMENT != 0 || ref <= sizeof *arena || ref > used)
         return NULL;
     struct arena_chunk *chunk = arena_at(start);
-    return chunk && LOAD(chunk->seal) == (CHUNK_SEAL ^ start) && chunk->size >= least_size &&
-                   chunk->size <= used - ref && extent_of(ref + chunk->size) == extent_of(start)
-               ? chunk
-               : NULL;
+    if (!chunk || LOAD(chunk->seal) != (CHUNK_SEAL ^ start))
+        return NULL;
+    *size = LOAD(chunk->size);
+    return *size <= used - ref && extent_of(ref + *size) == extent_of(start) ? chunk : NULL;
+}
+
+struct arena_chunk *arena_chunk_at(arena_ref ref, uint64_t least_size)
+{
+    uint64_t size = 0;
+    struct arena_chunk *chunk = arena_checked_chunk(ref, &size);
+    return size >= least_size ? chunk : NULL;
 }
 
 struct arena_lane *arena_lane_at(arena_ref ref)

@@ -26,6 +26,8 @@ void arena_reserve(bool is_frugal);
 void *arena_at(arena_ref ref);
 /* For a link that may be wrong: NULL unless it leads to such a chunk in the file. */
 struct arena_chunk *arena_chunk_at(arena_ref ref, uint64_t least_size);
+/* The same, with the size that was checked. */
+struct arena_chunk *arena_checked_chunk(arena_ref ref, uint64_t *size);
 struct arena_lane *arena_lane_at(arena_ref ref);
 uint64_t arena_payload_size(const void *payload);
 /* Whether arena_at will work for all that has been taken so far. */

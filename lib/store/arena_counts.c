@@ -70,7 +70,7 @@ static uint64_t count_at(const struct counts *counts, size_t index)
     index += counts->first;
     if (counts->moved)
         return counts->moved[index];
-    return recorded_count(counts->chunk, chunk_count(counts->chunk, index),
+    return recorded_count(counts->chunk, chunk_count(counts->chunk, counts->chunk->type, index),
                           counts->shadows ? counts->shadows[index] : 0);
 }
 
@@ -149,9 +149,9 @@ static uint64_t site_target(struct reader *reader, const struct instance *instan
                             const struct module_site *site, struct counts *counts, uint64_t calls)
 {
     if (site->kind == SITE_CACHED)
-        return past_stubs(
-            reader,
-            permanent_place(reader, chunk_count(counts->chunk, counts->first + site->counter)));
+        return past_stubs(reader,
+                          permanent_place(reader, chunk_count(counts->chunk, counts->chunk->type,
+                                                              counts->first + site->counter)));
     if (site->kind == SITE_DIRECT)
         return make_place(instance->module, site->target_address);
     if (site->kind == SITE_INDIRECT)

@@ -11,11 +11,15 @@ enum request { NO_REQUEST, REQUEST_UPDATE, REQUEST_RESET, REQUEST_TAKEN };
 enum { PATIENCE_NS = 60000000, POLL_NS = 300000 };
 
 /* One pass over the chunks of a switch. The list comes from a file and may be damaged, so the
- * number of steps has a bound. */
+ * number of steps has a bound. Another user may be writing to it, so a chunk's shape is read once.
+ */
 struct walk {
     arena_ref next, ref;
     uint64_t steps_left;
     struct arena_chunk *chunk;
+    uint32_t type;
+    uint64_t size;
+    size_t total; /* of its counts */
 };
 
 static struct walk walk_from(arena_ref first)
@@ -26,10 +30,18 @@ static struct walk walk_from(arena_ref first)
 static bool step(struct walk *walk)
 {
     walk->ref = walk->next;
-    walk->chunk = walk->steps_left-- ? arena_chunk_at(walk->ref, 0) : NULL;
-    if (walk->chunk)
-        walk->next = LOAD(walk->chunk->older);
-    return walk->chunk != NULL;
+    walk->chunk = walk->steps_left-- ? arena_checked_chunk(walk->ref, &walk->size) : NULL;
+    if (!walk->chunk)
+        return false;
+    walk->next = LOAD(walk->chunk->older);
+    walk->type = LOAD(walk->chunk->type);
+    walk->total = count_total(walk->type, walk->size);
+    return true;
+}
+
+static uint64_t count_at(const struct walk *walk, size_t index)
+{
+    return chunk_count(walk->chunk, walk->type, index);
 }
 
 static void settle_birth(struct arena_chunk *chunk, uint32_t state)
@@ -52,7 +64,7 @@ void switch_add_chunk(struct arena_switch *control, arena_ref ref)
 
 static uint64_t *shadows_of(const struct walk *walk)
 {
-    uint64_t size = chunk_count_total(walk->chunk) * sizeof(uint64_t);
+    uint64_t size = walk->total * sizeof(uint64_t);
     arena_ref none = 0;
 
     if (!arena_fill_holes(walk->ref))
@@ -74,7 +86,7 @@ static void clear_moved_counts(const struct arena_switch *control)
 {
     for (struct walk walk = walk_from(LOAD(control->moved)); step(&walk);) {
         struct arena_moved *moved = (void *)(walk.chunk + 1);
-        if (walk.chunk->type == CHUNK_MOVED && walk.chunk->size >= sizeof *moved)
+        if (walk.type == CHUNK_MOVED && walk.size >= sizeof *moved)
             memset(moved->counts, 0, sizeof moved->counts);
     }
 }
@@ -82,27 +94,30 @@ static void clear_moved_counts(const struct arena_switch *control)
 /* Brings each count to the switch's state, which is read anew each time, so that whoever is held up
    here can't undo a later order. `counts` stands in for their present values, or is NULL. */
 static void update_shadows(struct arena_switch *control, arena_ref first, bool resets,
-                           const uint64_t *counts)
+                           const struct table *counts)
 {
+    size_t at = 0;
+
     for (struct walk walk = walk_from(first); step(&walk);) {
         struct arena_chunk *chunk = walk.chunk;
-        size_t total = chunk_count_total(chunk);
         settle_birth(chunk, LOAD(control->state));
         uint64_t *shadows =
             needs_shadows(chunk, LOAD(control->state), resets) ? shadows_of(&walk) : NULL;
 
-        for (size_t i = 0; shadows && i < total; i++) {
+        for (size_t i = 0; shadows && i < walk.total; i++) {
             uint64_t old = LOAD(shadows[i]);
             bool off = is_off(LOAD(control->state));
             if (!resets && is_count_off(chunk, old) == off)
                 continue;
-            uint64_t count = counts ? counts[i] : chunk_count(chunk, i);
+            uint64_t count = counts && at + i < counts->count
+                                 ? ((const uint64_t *)counts->records)[at + i]
+                                 : count_at(&walk, i);
             uint64_t fresh =
                 make_shadow(chunk, count, resets ? 0 : recorded_count(chunk, count, old), off);
             if (fresh != old && !COMPARE_AND_SWAP(shadows[i], old, fresh))
                 i--;
         }
-        counts += counts ? total : 0;
+        at += walk.total;
     }
     if (resets)
         clear_moved_counts(control);
@@ -115,13 +130,12 @@ bool switch_move_counts(struct arena_switch *control, home_finder *find_home, vo
 
     for (struct walk walk = walk_from(LOAD(control->chunks)); step(&walk);) {
         const struct arena_chunk *chunk = walk.chunk;
-        size_t total = chunk_count_total(chunk);
         uint64_t *shadows = shadows_of(&walk);
         moved_all &= shadows != NULL;
 
-        for (size_t i = 0; shadows && i < total; i++) {
+        for (size_t i = 0; shadows && i < walk.total; i++) {
             uint64_t old = LOAD(shadows[i]);
-            uint64_t count = chunk_count(chunk, i);
+            uint64_t count = count_at(&walk, i);
             uint64_t recorded = recorded_count(chunk, count, old);
             uint64_t *home = recorded ? find_home(data, walk.ref, i) : NULL;
             moved_all &= home || !recorded;
@@ -166,14 +180,14 @@ static bool update_if_quiet(struct arena_switch *control, bool resets)
     size_t at = 0;
 
     for (struct walk walk = walk_from(first); step(&walk);)
-        for (size_t i = 0; i < chunk_count_total(walk.chunk); i++)
-            table_append(&copy, &(uint64_t){chunk_count(walk.chunk, i)}, 1);
+        for (size_t i = 0; i < walk.total; i++)
+            table_append(&copy, &(uint64_t){count_at(&walk, i)}, 1);
     const uint64_t *counts = copy.records;
     for (struct walk walk = walk_from(first); is_quiet && step(&walk);)
-        for (size_t i = 0; is_quiet && i < chunk_count_total(walk.chunk); i++)
-            is_quiet = at < copy.count && counts[at++] == chunk_count(walk.chunk, i);
+        for (size_t i = 0; is_quiet && i < walk.total; i++)
+            is_quiet = at < copy.count && counts[at++] == count_at(&walk, i);
     if (is_quiet)
-        update_shadows(control, first, resets, counts);
+        update_shadows(control, first, resets, &copy);
     zone_release(&zone);
     return is_quiet;
 }

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-enum { POLL_NS = 1000000, POLLS = 1000 };
+enum { POLL_NS = 100000, POLLS = 6000 };
 
 static int receive_file(int socket)
 {
@@ -51,4 +51,12 @@ int ask_for_file(void)
     close_file(ends[0]);
     close_file(ends[1]);
     return result;
+}
+
+void await_name_of_file(void)
+{
+    STORE(summons.awaits_name, true);
+    for (unsigned polls = 0; polls < POLLS && LOAD(summons.awaits_name); polls++)
+        sleep_ns(POLL_NS);
+    STORE(summons.awaits_name, false);
 }

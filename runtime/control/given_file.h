@@ -5,5 +5,7 @@
 
 /* Returns a descriptor, or an error. */
 int ask_for_file(void);
+/* Readers see the file only once the keeper has named it after the arena in it. */
+void await_name_of_file(void);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include <elf.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 static bool sets(const char *entry, const char *name)
@@ -36,7 +37,7 @@ const char *variable(const char *name)
                 return entry + strlen(name) + 1;
         return NULL;
     }
-    return variable_in(environ, name);
+    return getauxval(AT_SECURE) ? NULL : variable_in(environ, name);
 }
 
 char **with_variable(char *const *entries, const char *name, const char *entry)

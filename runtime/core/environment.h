@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* Its value, or NULL. */
+/* Its value, or NULL. A set-ID program has none: they are its caller's. */
 const char *variable(const char *name);
 const char *variable_in(char *const *entries, const char *name);
 

@@ -63,14 +63,15 @@ void ask_for_trust(void)
         uint64_t admitted = LOAD(door->admitted);
         if (admitted - self <= 1) {
             STORE(door->admitted, 0);
-            STORE(door->knock, 0);
             if (admitted == self)
                 guard_trust_thread();
-            return;
+            break;
         }
         COMPARE_AND_SWAP(door->knock, nobody, self);
         ((int (*)(clockid_t, struct timespec *))door->clock)(CLOCK_REALTIME_COARSE, &now);
         if (!is_leased(door, now))
-            return;
+            break;
     }
+    if (LOAD(door->knock) == self)
+        COMPARE_AND_SWAP(door->knock, self, 0);
 }

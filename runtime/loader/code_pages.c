@@ -100,20 +100,21 @@ bool make_executable(void *start, size_t size)
     return is_written && move_mapping(code, size, start);
 }
 
-/* A private mapping of the segment's pages in the file, or plain memory if the file is gone. */
+/* A private mapping of the segment's pages in the file, or NULL. Plain memory would not do: the
+   kernel knows a uprobe's breakpoint by its file. */
 static unsigned char *map_again(struct object *object, uint64_t offset, size_t size)
 {
     static struct failure ignored;
     struct elf_file file;
 
     if (!open_object_file(&file, object, &ignored))
-        return map_memory(size);
+        return NULL;
     unsigned char *whole = (unsigned char *)file.image.file;
     size_t whole_size = whole_pages(file.image.file_size);
     if (offset > whole_size || size > whole_size - offset ||
         SYSCALL(mprotect, whole + offset, size, PROT_READ | PROT_WRITE) != 0) {
         elf_close(&file);
-        return map_memory(size);
+        return NULL;
     }
     unmap(whole, offset);
     unmap(whole + offset + size, whole_size - offset - size);

@@ -79,7 +79,9 @@ static int show(const struct module_image *image, void *data)
     struct dl_phdr_info info = {image->bias, "[arctally]", image->headers,
                                 .dlpi_phnum = (Elf64_Half)image->header_count};
 
-    return ((loaded_visitor *)arguments[0])(&info, sizeof info, (void *)arguments[1]);
+    /* Given the counts of loads, libgcc would write to a cache that the loader's lock guards. */
+    return ((loaded_visitor *)arguments[0])(&info, offsetof(struct dl_phdr_info, dlpi_adds),
+                                            (void *)arguments[1]);
 }
 
 static void after_list_objects(struct detour *call, const uint64_t *arguments)

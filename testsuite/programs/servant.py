@@ -2,6 +2,7 @@
 import contextlib
 import os
 import pathlib
+import re
 import select
 import signal
 import subprocess
@@ -107,6 +108,11 @@ class WakingTest(ServantTest):
 
     def sleep(self, process, **options):
         return self.ctl("sleep", "--pid", process.pid, **options)
+
+    def population(self):
+        """The profile's numbers of processes and of threads."""
+        info = self.arctally("info", "-i", "profile").stdout
+        return tuple(int(re.search(rf"(?m)^{word}: +(\d+)", info)[1]) for word in ("processes", "threads"))
 
     def wait_until(self, condition):
         deadline = time.monotonic() + 60

@@ -197,7 +197,7 @@ class Waking(WakingTest):
         self.sleep(child)
         report = self.report("-i", "profile")
         self.assert_counts(report, {"leaf": 600000})
-        self.assertEqual(report.data["threads"], 7)
+        self.assertEqual(self.population()[1], 7)
         self.assert_between(report.seconds, 0.5, 0.75)
 
     def test_many_rounds_leave_nothing_behind(self):
@@ -278,7 +278,7 @@ class Waking(WakingTest):
         self.assertIn("as strace does", self.end_recording(recorder))
         self.ask(child)
         self.assert_between(sum(row["self_samples"] for row in self.report("-i", "profile").data["functions"]), 10, 20)
-        self.assertRegex(self.arctally("report", "-i", "profile", "--syscalls").stdout, r" 3 .*getppid")
+        self.assertRegex(self.arctally("report", "-i", "profile").stdout, r" 3 .*getppid")
 
     def test_waits_hold_only_the_time_of_the_recording(self):
         servant = self.dormant_servant()
@@ -373,6 +373,6 @@ add_tests(Waking, Waking.check_first_call, {
     "the first call is of a static function": ("while (next()) own()", {("main", "own"): 3}),
     "the first call is indirect": ("while (next()) pointer()", {"leaf": 3, ("main", "leaf"): 3}),
     "the first call is a tail call": ("jump()", {"leaf": 1, ("jump", "leaf"): 1}),
-    "the first call is in blocks mode": ("while (next()) leaf()", {"leaf": 3, ("main", "leaf"): 3}, "-fplugin-arg-arctally-blocks")})
+    "the first call is in blocks mode": ("while (next()) leaf()", {"leaf": 3, ("main", "leaf"): 3}, "-fplugin-arg-arctally-mode=blocks")})
 add_tests(Waking, Waking.check_blocked, {f"blocked in {call}": (call,) for call in (
     "nanosleep", "poll", "select", "epoll", "condition", "read", "wait", "write")})

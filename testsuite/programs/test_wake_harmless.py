@@ -2,6 +2,8 @@
 import os
 import pathlib
 import re
+import resource
+import signal
 
 from harness import add_tests, native_only, needs, root_only, x86_only
 from servant import WakingTest, is_code_as_in_file
@@ -169,6 +171,35 @@ class Harmless(WakingTest):
             self.assertEqual(locked()[0], [True])
             self.assert_between(locked()[1] - before, 0, 256)
 
+    def test_a_process_at_its_limit_of_memory(self):
+        """Each limit lets the waking get a little further."""
+        self.build_dormant("KEEP void step(void) {} int main(void) { EACH_REQUEST for (int i = 0; i < 1000; i++) step(); }")
+        for spare in range(0, 1500 << 10, 128 << 10):
+            child = self.serve()
+            size = int(pathlib.Path(f"/proc/{child.pid}/statm").read_text().split()[0]) * resource.getpagesize()
+            resource.prlimit(child.pid, resource.RLIMIT_AS, (size + spare, size + spare))
+            recorder = self.record("-p", child.pid)
+            self.ask(child, "xx")
+            self.end_recording(recorder)
+            self.assert_ends_well(child)
+            report = self.report("-i", "profile", warnings=True)
+            self.assertTrue(report.warnings or report.calls["step"] == 2000)
+
+    @root_only
+    def test_a_set_id_program_s_environment_has_no_say(self):
+        self.folder.chmod(0o755)
+        self.build_dormant("KEEP void step(void) {} int main(void) { EACH_REQUEST step(); }")
+        (self.folder / "prog").chmod(0o4755)
+        child = self.serve(user=65534, env={"ARCTALLY_TOGGLE": "WINCH", "ARCTALLY_LABEL": "forged", "GMON_OUT_PREFIX": "planted"})
+        self.wake(child)
+        self.ask(child, "xx")
+        child.send_signal(signal.SIGWINCH)
+        self.ask(child, "xx")
+        self.assert_ends_well(child)
+        self.assert_counts(self.report("-i", "profile"), {"step": 4})
+        self.assertNotIn("forged", self.arctally("report", "-i", "profile", "--by", "region").stdout)
+        self.assertEqual(list(self.folder.rglob("planted*")), [])
+
     def check_unwinders(self, *arguments):
         """The thread is cancelled, and looked at, at any instruction; most of those are in stubs."""
         self.require_flags(*arguments)
@@ -215,9 +246,10 @@ class Harmless(WakingTest):
         child = self.serve()
         self.wake(child)
         self.ask(child)
-        bias = int(pathlib.Path(f"/proc/{child.pid}/maps").read_text().split("-")[0], 16)
+        maps = pathlib.Path(f"/proc/{child.pid}/maps").read_text()
+        bias = int(re.search(r"(?m)^(\w+)-.*/prog$", maps)[1], 16)
         with open(f"/proc/{child.pid}/mem", "r+b", buffering=0) as memory:
-            for address, byte in re.findall(r"(?m)^ +(\w+):\t(\w\w) .*\t", self.command("objdump", "-d", "prog").stdout):
+            for address, byte in re.findall(r"(?m)^ +(\w+):\t(\w\w)[^\t\n]*\t", self.command("objdump", "-d", "-w", "-j", ".text", "prog").stdout):
                 os.pwrite(memory.fileno(), bytes.fromhex(byte), bias + int(address, 16))
         self.ask(child, "xx")
         self.sleep(child)

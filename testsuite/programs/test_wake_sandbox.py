@@ -1,5 +1,7 @@
 """Waking a process that has seccomp filters, or gets them later."""
+import os
 import pathlib
+import signal
 
 from harness import SOURCES, add_tests, native_only, root_only
 from servant import WakingTest, is_code_as_in_file
@@ -83,6 +85,38 @@ class Sandboxes(WakingTest):
         self.assert_counts(self.report("-i", "profile"), {("main", "step"): 10, ("work", "step"): 10})
 
     @root_only
+    def test_a_thread_whose_filters_cannot_be_found_runs_on(self):
+        self.build_dormant(PRELUDE + """static void *work(void *unused) { syscall(SYS_set_robust_list, 0, 24); EACH_REQUEST step(); exit(0); }
+            int main(void) { if (CONFINE(KILL(reboot), ALLOW_THE_REST)) return 77;
+                             pthread_create(&(pthread_t){0}, NULL, work, NULL), syscall(SYS_pause); }""")
+        child = self.serve()
+        recorder = self.record("-p", child.pid)
+        self.ask(child, "xx")
+        self.assertIn("filters of the thread that runs it are unknown", self.end_recording(recorder))
+        self.assert_ends_well(child)
+
+    @root_only
+    def test_a_thread_that_knocked_for_a_dead_keeper_holds_up_no_other(self):
+        self.build_dormant(PRELUDE + """static void *work(void *unused) { step(); return unused; }
+            int main(void) {
+                pthread_t thread;
+                if (CONFINE(KILL(reboot), ALLOW_THE_REST)) return 77;
+                pthread_create(&thread, NULL, (void *)pause, NULL);
+                EACH_REQUEST if (byte == 't') pthread_create(&thread, NULL, work, NULL), pthread_join(thread, NULL);
+            }""")
+        child = self.serve()
+        recorder = self.record("-p", child.pid)
+        self.ask(child)
+        self.wait_until(lambda: self.report("-i", "profile", warnings=True).calls.get("read"))
+        os.kill(int(pathlib.Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text()), signal.SIGKILL)
+        self.ask(child, "t")
+        self.wait_until(lambda: self.sleep(child, status=None).returncode == 0)
+        self.ask(child)
+        self.wake(child, "second")
+        self.ask(child, "xtt")
+        self.assert_counts(self.report("-i", "second", warnings=True), {"step": 2})
+
+    @root_only
     def test_a_user_cannot_read_the_filter(self):
         self.folder.chmod(0o777)
         child = self.confined("CONFINE(KILL(reboot), ALLOW_THE_REST)", user=65534, group=65534)
@@ -112,7 +146,7 @@ class Sandboxes(WakingTest):
         self.sleep(child)
         self.ask(child, "fff")
         self.assert_ends_well(child)
-        self.assertEqual(self.report("-i", "profile").data["processes"], 1)
+        self.assertEqual(self.population()[0], 1)
 
 
 add_tests(Sandboxes, Sandboxes.check_counts, {

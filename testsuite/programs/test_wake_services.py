@@ -55,7 +55,7 @@ class Services(WakingTest):
         report = self.report("-i", "profile", warnings=not is_woken)
         self.assert_between(report.seconds, 0.5, cpu_seconds(child.pid) - first)
         self.assertGreater(report.arc_share["work", "stuck"], 90)
-        self.assertEqual((report.data["processes"], len(report.warnings)), (1, 0 if is_woken else 1))
+        self.assertEqual((self.population()[0], len(report.warnings)), (1, 0 if is_woken else 1))
 
     def check_upgraded(self, **user):
         def library(version):
@@ -113,7 +113,7 @@ class Services(WakingTest):
         messages = self.end_recording(recorder, pid)
         self.ask(child)
         report = self.report("-i", "profile")
-        self.assertEqual((report.calls["step"], report.data["processes"]), (15, processes))
+        self.assertEqual((report.calls["step"], self.population()[0]), (15, processes))
         self.assertIn("finished", self.ctl("status", "-i", "profile").stdout)
         self.assertEqual((self.folder / "profile").stat().st_mode & 0o077, 0)
         self.assertEqual({path.stat().st_uid for path in (self.folder / "profile").iterdir()}, {os.geteuid()})

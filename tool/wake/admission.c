@@ -12,6 +12,10 @@ enum {
     LONGEST_AJAR_NS = 200000000,
     /* A thread that has not moved by then may have been taken away by a signal's handler. */
     ADMISSION_NS = 100000000,
+    /* Threads may wait for this long in all with none at work, of which a slow look counts little.
+     */
+    LONGEST_STALL_NS = 500000000,
+    LONGEST_LOOK_NS = 5000000,
 };
 
 static struct filter_set filters;
@@ -21,7 +25,7 @@ void admission_begin(struct member *member, struct guest_size size, uint64_t now
     struct arctally_door door;
 
     member->armed_ns = now;
-    member->admitted_ns = 0;
+    member->admitted_ns = member->stalled_ns = 0;
     member->is_open = member->has_request = false;
     member->giving_error = 0;
     EACH (const struct dormant_module, module, &member->survey.modules) {
@@ -33,8 +37,7 @@ void admission_begin(struct member *member, struct guest_size size, uint64_t now
         DOOR_SET(&member->remote, module->door, size, size.all);
         DOOR_SET(&member->remote, module->door, memory, door.memory < 0 ? 0 : door.memory);
         /* A fork has only one of its parent's threads. */
-        DOOR_SET(&member->remote, module->door, admitted, 0);
-        DOOR_SET(&member->remote, module->door, knock, 0);
+        forget_knock(&member->remote, module->door);
     }
     set_doors(&member->remote, &member->survey.modules,
               member->is_open ? ARCTALLY_DOOR_OPEN : ARCTALLY_DOOR_AJAR);
@@ -107,8 +110,7 @@ static bool tend_door(struct member *member, struct recording *recording, uint64
             member->is_open && door->has_lapsed && !member->was_late;
         recording->has_news |= member->was_late |= member->is_open && door->has_lapsed;
         DOOR_SET(remote, address, has_lapsed, false);
-        DOOR_SET(remote, address, admitted, 0);
-        DOOR_SET(remote, address, knock, 0);
+        forget_knock(remote, address);
         DOOR_SET(remote, address, state, member->is_open ? ARCTALLY_DOOR_OPEN : ARCTALLY_DOOR_AJAR);
         return true;
     }
@@ -116,10 +118,8 @@ static bool tend_door(struct member *member, struct recording *recording, uint64
         member->summons = door->summons;
     if (!member->summons && door->memory)
         return install(member, address, door->memory);
-    if (door->admitted && is_overdue) {
-        DOOR_SET(remote, address, admitted, 0);
-        DOOR_SET(remote, address, knock, 0);
-    }
+    if (door->admitted && is_overdue)
+        forget_knock(remote, address);
     /* Until the runtime has bound itself, it can take only one thread. */
     return !door->knock || door->admitted || door->admits_all || !(is_served || is_overdue) ||
            admit(member, recording, address, door, now);
@@ -137,6 +137,8 @@ static enum admission conclude(struct member *member, const struct recording *re
                   "it cannot reach the profile, nor be handed a file there (%s); choose a "
                   "directory that it may write to",
                   error_text(member->giving_error));
+    else if (error == -ENOMEM)
+        set_error(&member->obstacle, "it cannot map memory for the runtime");
     else if (error == -ELIBBAD)
         set_error(&member->obstacle, "its C library is not glibc 2.34 or later");
     else if (error == -EPERM && member->filters)
@@ -146,12 +148,23 @@ static enum admission conclude(struct member *member, const struct recording *re
     return ADMISSION_FAILED;
 }
 
+/* A process that is stopped loses nothing by the wait. */
+static bool has_stalled(struct member *member, bool is_waiting)
+{
+    uint64_t cpu_ns = is_waiting ? cpu_time_of(member) : 0;
+
+    if (cpu_ns && member->waiting_cpu_ns)
+        member->stalled_ns += min_of(cpu_ns - member->waiting_cpu_ns, LONGEST_LOOK_NS);
+    member->waiting_cpu_ns = cpu_ns;
+    return member->stalled_ns >= LONGEST_STALL_NS;
+}
+
 enum admission admission_step(struct member *member, struct recording *recording, uint64_t now)
 {
     struct table *modules = &member->survey.modules;
     const struct summons *summons =
         member->has_request ? read_summons(&member->remote, member->summons) : NULL;
-    bool is_served = summons && summons->server;
+    bool is_served = summons && summons->server, has_knock = false;
     struct arctally_door door;
     uint32_t kept = 0;
 
@@ -160,14 +173,25 @@ enum admission admission_step(struct member *member, struct recording *recording
                         read_summons(&member->remote, member->summons) ? summons->error : -EAGAIN);
     if (summons && summons->socket)
         give_file(member, recording, summons->socket - 1);
+    if (summons && summons->awaits_name) {
+        settle_given_file(member, recording, true);
+        SUMMONS_SET(&member->remote, member->summons, awaits_name, false);
+    }
     EACH (const struct dormant_module, module, modules) {
         if (!read_door(&member->remote, module->door, &door))
             continue;
         *(struct dormant_module *)table_at(modules, kept++) = *module;
+        has_knock |= door.knock != 0;
         if (!tend_door(member, recording, module->door, &door, is_served, now))
             return ADMISSION_FAILED;
     }
     modules->count = kept;
+    if (has_stalled(member, has_knock && !is_served)) {
+        if (!member->obstacle.message[0])
+            set_error(&member->obstacle,
+                      "the seccomp filters of the thread that runs it are unknown");
+        return ADMISSION_FAILED;
+    }
     if (!member->is_open &&
         now - member->armed_ns >=
             (member->admitted_ns || member->has_request ? LONGEST_AJAR_NS : AJAR_NS)) {
@@ -193,8 +217,13 @@ bool attend_to_threads(struct member *member)
         return false;
     renew_lease(&member->remote, address, &door);
     hear_wish_to_sleep(member, address, &door);
-    if (door.knock && !door.admitted)
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
+    if (door.knock && door.admitted - door.knock > 1) {
         DOOR_SET(&member->remote, address, admitted,
                  door.knock + !has_known_filters(member, door.knock));
+        member->admitted_ns = now;
+    } else if (door.admitted && now - member->admitted_ns >= ADMISSION_NS) {
+        forget_knock(&member->remote, address);
+    }
     return true;
 }

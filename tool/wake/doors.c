@@ -73,6 +73,11 @@ const struct summons *read_summons(const struct remote *remote, uint64_t address
     return address && remote_read(remote, address, &summons, SUMMONS_HEAD_SIZE) ? &summons : NULL;
 }
 
+bool forget_knock(const struct remote *remote, uint64_t address)
+{
+    return DOOR_SET(remote, address, admitted, 0) && DOOR_SET(remote, address, knock, 0);
+}
+
 /* The destructor clears `self` and then looks at the lease, and this does the opposite. */
 static bool hold_door(const struct remote *remote, uint64_t address)
 {
@@ -82,8 +87,7 @@ static bool hold_door(const struct remote *remote, uint64_t address)
            read_door(remote, address, &door) &&
            DOOR_SET(remote, address, state, ARCTALLY_DOOR_HELD) &&
            DOOR_SET(remote, address, admits_all, false) &&
-           DOOR_SET(remote, address, has_lapsed, false) && DOOR_SET(remote, address, admitted, 0) &&
-           DOOR_SET(remote, address, knock, 0);
+           DOOR_SET(remote, address, has_lapsed, false) && forget_knock(remote, address);
 }
 
 static void renew_all(const struct remote *remote, const struct table *modules)
@@ -119,18 +123,20 @@ bool hold_doors(const struct remote *remote, struct table *modules)
     return false;
 }
 
-/* Takes one step at each pad from `first` on that lies within a page of it. One write covers them
-   all, with the bytes between as they were an instant before. Returns the next pad. */
+/* Takes one step at each pad from `first` on that lies within a page of it. One write covers many,
+   with the bytes between as they were an instant before. It never covers what could be a
+   breakpoint, which its owner may have removed since. Returns the next pad. */
 static const struct module_pad *step_pads(const struct remote *remote,
                                           const struct dormant_module *module,
                                           const struct module_pad *first,
                                           struct pad_targets targets, bool arms, bool *has_changed)
 {
+    enum { BREAKPOINT = 0xcc };
     const struct module_pad *end = module->description->pads + module->description->pad_count;
     const struct module_pad *next = first;
     unsigned char code[4096];
     uint64_t start = module->bias + first->address;
-    size_t from = sizeof code, to = 0;
+    size_t from = 0, to = 0;
 
     while (next < end && next->address - first->address <= sizeof code - PAD_SIZE)
         next++;
@@ -138,36 +144,44 @@ static const struct module_pad *step_pads(const struct remote *remote,
         return NULL;
     for (const struct module_pad *pad = first; pad < next; pad++) {
         size_t at = pad->address - first->address;
-        if (at <= sizeof code - PAD_SIZE && step_pad(code + at, start + at, targets, arms)) {
-            from = min_of(from, at);
-            to = max_of(to, at + PAD_SIZE);
-            /* The kernel copies a lone word in one piece. */
-            if (!HAS_BYTEWISE_PADS && !remote_write(remote, start + at, code + at, PAD_SIZE))
-                return NULL;
-        }
+        if (at < to || at > sizeof code - PAD_SIZE ||
+            !step_pad(code + at, start + at, targets, arms))
+            continue;
+        /* The kernel copies a lone word in one piece. */
+        bool joins = to && HAS_BYTEWISE_PADS && !memchr(code + to, BREAKPOINT, at - to);
+        if (to && !joins && !remote_write(remote, start + from, code + from, to - from))
+            return NULL;
+        from = joins ? from : at;
+        to = at + PAD_SIZE;
+        *has_changed = true;
     }
-    *has_changed |= from < to;
-    return from >= to || !HAS_BYTEWISE_PADS ||
-                   remote_write(remote, start + from, code + from, to - from)
-               ? next
-               : NULL;
+    return !to || remote_write(remote, start + from, code + from, to - from) ? next : NULL;
 }
 
-static bool arm_module(const struct remote *remote, const struct dormant_module *module, bool arms)
+static bool arm_module(const struct remote *remote, const struct table *modules,
+                       const struct dormant_module *module, bool arms)
 {
+    enum { PAGES_PER_RENEWAL = 256 };
     const struct description *description = module->description;
     struct arctally_door door;
-    bool has_changed = description && read_door(remote, module->door, &door);
+    bool has_changed = description != NULL;
+    unsigned pages = 0;
 
     for (unsigned step = 0; has_changed && step < MOST_PAD_STEPS; step++) {
         has_changed = false;
         for (const struct module_pad *pad = description->pads;
-             pad != description->pads + description->pad_count;)
-            if (!(pad = step_pads(
-                      remote, module, pad,
-                      (struct pad_targets){module->door_code, door.stubs, door.stubs_size}, arms,
-                      &has_changed)))
+             pad != description->pads + description->pad_count; pages++) {
+            if (pages % PAGES_PER_RENEWAL == 0) {
+                renew_all(remote, modules);
+                if (!read_door(remote, module->door, &door))
+                    return true;
+            }
+            pad = step_pads(remote, module, pad,
+                            (struct pad_targets){module->door_code, door.stubs, door.stubs_size},
+                            arms, &has_changed);
+            if (!pad)
                 return false;
+        }
     }
     return true;
 }
@@ -176,10 +190,8 @@ bool arm_pads(const struct remote *remote, const struct table *modules, bool arm
 {
     bool is_done = true;
 
-    EACH (const struct dormant_module, module, modules) {
-        renew_all(remote, modules);
-        is_done &= arm_module(remote, module, arms);
-    }
+    EACH (const struct dormant_module, module, modules)
+        is_done &= arm_module(remote, modules, module, arms);
     return is_done;
 }
 

@@ -18,6 +18,8 @@ struct timespec lease_clock(void);
 bool read_door(const struct remote *remote, uint64_t address, struct arctally_door *door);
 /* Writes a lease, unless `door` has a fresh one. Fails if the process has no vDSO. */
 bool renew_lease(const struct remote *remote, uint64_t address, const struct arctally_door *door);
+/* A thread that still waits knocks again. */
+bool forget_knock(const struct remote *remote, uint64_t address);
 
 /* All of struct summons up to its wish. */
 enum { SUMMONS_HEAD_SIZE = offsetof(struct summons, wish) };

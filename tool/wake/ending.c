@@ -6,7 +6,7 @@
 #include "tool/util/memory.h"
 #include "waking.h"
 
-enum { POLL_NS = 100000 };
+enum { POLL_NS = 100000, PATIENCE_NS = 2000000000 };
 
 static bool is_arena(const struct mapped_range *range, void *id)
 {
@@ -33,9 +33,11 @@ void roster_find_strays(struct roster *roster)
 /* A request that is under way has to end first, and may need a file for that. */
 static void finish_serving(struct roster *roster, struct member *member)
 {
-    for (uint64_t now = 0;
-         member->has_request && is_being_served(member, now = clock_ns(CLOCK_MONOTONIC));
-         sleep_ns(POLL_NS))
+    uint64_t start = clock_ns(CLOCK_MONOTONIC);
+
+    for (uint64_t now = start;
+         member->has_request && is_being_served(member, now) && now - start < PATIENCE_NS;
+         sleep_ns(POLL_NS), now = clock_ns(CLOCK_MONOTONIC))
         member_step(member, &roster->recording, now);
 }
 
@@ -101,7 +103,7 @@ static bool has_running_thread(pid_t pid)
 /* It is worth the wait as long as the runtime is at work, or a thread may be about to come. */
 static void await_sleep(const struct member *member, uint64_t start)
 {
-    enum { PATIENCE_NS = 2000000000, RUNNING_NS = 20000000 };
+    enum { RUNNING_NS = 20000000 };
     uint64_t first_cpu_ns = cpu_time_of(member);
 
     for (; is_sleep_pending(member) && clock_ns(CLOCK_MONOTONIC) - start < PATIENCE_NS;

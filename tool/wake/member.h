@@ -42,6 +42,7 @@ struct member {
 
     /* While it is armed. */
     uint64_t armed_ns, admitted_ns;
+    uint64_t stalled_ns, waiting_cpu_ns; /* CPU time: of vain waiting, and at the last look */
     bool is_open, has_request, was_late;
     struct filter_set *filters;           /* those in the request, if there are any */
     char given_file[TEMPORARY_NAME_SIZE]; /* empty if it has been given none */

@@ -51,13 +51,16 @@ static bool sees(const struct member *member, const char *path, struct stat *sta
     return is_there;
 }
 
-/* The first entry with a name holds, and one that does not fit is left out. */
+/* The first entry with a name holds, and one that does not fit is left out. A set-ID program's
+   environment is its caller's, who has no say. */
 static void write_environment(const struct member *member, unsigned rate, struct wish *wish)
 {
     enum { LONGEST_ENTRY = 256 };
     struct zone zone = {0};
     char *entries = NULL;
-    size_t size = remote_environment(&member->remote, &entries, &zone);
+    size_t size = remote_auxiliary(&member->remote, AT_SECURE)
+                      ? 0
+                      : remote_environment(&member->remote, &entries, &zone);
     size_t used = rate ? (size_t)sprintf(wish->environment, "ARCTALLY_RATE=%u", rate) + 1 : 0;
 
     for (const char *entry = entries; entry < entries + size; entry += strlen(entry) + 1) {

@@ -65,14 +65,15 @@ static pid_t origin_of_filters(pid_t pid, int count)
    The kernel shows no filter to a process that has one. But this process can try its own. */
 static bool shares_own_filters(const struct thread_status *thread)
 {
+    static pid_t own_origin; /* a keeper may outlive its parent */
     struct thread_status own, first;
 
     if (!read_status(getpid(), &own) || !own.filter_count ||
         own.filter_count != thread->filter_count)
         return false;
+    own_origin = own_origin ? own_origin : origin_of_filters(getpid(), own.filter_count);
     return (read_status(live_thread(1), &first) && first.filter_count == own.filter_count) ||
-           origin_of_filters(getpid(), own.filter_count) ==
-               origin_of_filters(thread->pid, own.filter_count);
+           own_origin == origin_of_filters(thread->pid, own.filter_count);
 }
 
 static bool is_free(const struct thread_status *thread)
@@ -128,20 +129,25 @@ bool may_read_filters(pid_t pid, struct error *error)
     return !census.filtered || census.filtered < census.threads || may_read_any(error);
 }
 
-/* A thread's list of robust locks lies in its control block, which is smaller than a page. */
+static uint64_t robust_list_of(uint64_t tid)
+{
+    uint64_t list = 0, size = 0;
+    return SYSCALL(get_robust_list, tid, &list, &size) == 0 ? list : 0;
+}
+
+/* A thread's list of robust locks lies in its control block, at about the same place as this
+   thread's. Releases of glibc differ by much less than a block's size. */
 static pid_t thread_with_pointer(pid_t pid, uint64_t thread_pointer)
 {
-    enum { NEAR = 4096 };
+    enum { NEAR = 768 };
+    uint64_t expected = robust_list_of(0) - (uintptr_t)__builtin_thread_pointer() + thread_pointer;
     struct zone zone = {0};
     struct table tids = list_threads(pid, &zone);
     pid_t found = 0;
 
-    EACH (const uint64_t, tid, &tids) {
-        uint64_t list = 0, size = 0;
-        if (SYSCALL(get_robust_list, *tid, &list, &size) == 0 &&
-            list - thread_pointer + NEAR < 2 * (uint64_t)NEAR)
+    EACH (const uint64_t, tid, &tids)
+        if (robust_list_of(*tid) - expected + NEAR < 2 * (uint64_t)NEAR)
             found = (pid_t)*tid;
-    }
     if (tids.count == 1)
         found = pid;
     zone_release(&zone);

@@ -17,7 +17,7 @@ bool may_read_filters(pid_t pid, struct error *error);
 
 /* The filters of the thread with that thread pointer, which has to be waiting at a door: the kernel
    shows them only of a thread that is stopped, and there a stop disturbs nothing. A failure
- with no message is worth another try. */
+   with no message is worth another try. */
 bool read_filters(pid_t pid, uint64_t thread_pointer, struct filter_set *filters,
                   struct error *error);
 

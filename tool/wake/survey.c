@@ -1,5 +1,6 @@
 #include "survey.h"
 
+#include "doors.h"
 #include "lib/describe/decode.h"
 #include "lib/describe/describe.h"
 #include "lib/describe/door.h"
@@ -172,7 +173,6 @@ static void look_for_door(struct surveyor *surveyor, const struct mapped_range *
     struct door_place place = is_module ? door_place_of(&image) : (struct door_place){0};
     struct dormant_module module = {image.bias + place.door, image.bias + place.code, image.bias,
                                     NULL};
-    uint64_t self = 0;
 
     surveyor->has_foreign_door |=
         is_module &&
@@ -180,8 +180,7 @@ static void look_for_door(struct surveyor *surveyor, const struct mapped_range *
     bool is_new = place.door;
     EACH (const struct dormant_module, other, &surveyor->survey->modules)
         is_new &= other->door != module.door;
-    if (is_new && remote_read(surveyor->remote, module.door, &self, sizeof self) &&
-        self == module.door) {
+    if (is_new && read_door(surveyor->remote, module.door, &(struct arctally_door){0})) {
         module.description = describe(surveyor, range, &image);
         checked(table_append(&surveyor->survey->modules, &module, 1));
     }
@@ -195,7 +194,8 @@ static bool look_at_range(const struct mapped_range *range, void *data)
     uint64_t arena = arena_id_of(base_name(range->path));
     struct stat status;
 
-    if (arena && !survey->arena) {
+    /* Only one that the process itself can write to is its own. */
+    if (arena && !survey->arena && range->is_shared && range->is_writable) {
         survey->arena = arena;
         survey->arena_folder = locate_mapped_file(surveyor->tid, range, &status);
         if (survey->arena_folder)

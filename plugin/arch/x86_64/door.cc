@@ -42,7 +42,9 @@ __arctally_door:
 	cmpb ${ajar}, {door_state}(%rbx)
 	jae 1b
 	jmp 6f
-3:	movb $1, {door_has_lapsed}(%rbx)
+3:	cmpb $0, {door_admits_all}(%rbx)	# the keeper sets this before it ends the lease
+	jne 1b
+	movb $1, {door_has_lapsed}(%rbx)
 	movb $0, {door_state}(%rbx)
 	jmp 6f
 4:	movq %rdx, {door_admitted}(%rbx)
