@@ -24,6 +24,7 @@ struct stub_plan {
     /* If the callee has an entry pad, where it starts and that is, and what it would count. */
     uint64_t callee, callee_pad;
     uint32_t callee_counter;
+    uint64_t callee_slot; /* if it is the callee only while this word points at it */
 };
 
 enum { LONGEST_PATCH = 6, LONGEST_STUB = 176, STUB_HEADER_SIZE = 64, LONGEST_STUB_RULES = 96 };

@@ -3,8 +3,15 @@
 #include "runtime/arch/stubs.h"
 #include "runtime/core/thread.h"
 #include "runtime/loader/code_pages.h"
+#include "runtime/loader/dynamic.h"
 
 #include <string.h>
+
+/* A call whose stub may go past its callee's pad. */
+struct shortcut {
+    uint32_t patch;
+    uint64_t callee_pad;
+};
 
 struct maker {
     const struct attachment *attachment;
@@ -15,6 +22,8 @@ struct maker {
     struct stub_set *set;
     uint64_t patched_to;
     size_t next_pad;
+    struct dynamic dynamic;
+    struct table shortcuts;
 };
 
 static struct stub_set *sets;
@@ -63,12 +72,16 @@ static void add_stub(struct maker *maker, const struct stub_plan *plan)
     struct patch patch;
 
     add_idle_pads(maker, plan->address);
-    if (plan->address >= maker->patched_to &&
-        write_stub(&maker->writer, &maker->code, plan, &patch) &&
-        table_append(&maker->set->patches, &patch, 1))
-        maker->patched_to = patch_address(&patch) + patch.size;
-    else
+    struct shortcut shortcut = {maker->set->patches.count, plan->callee_pad};
+    if (plan->address < maker->patched_to ||
+        !write_stub(&maker->writer, &maker->code, plan, &patch) ||
+        !table_append(&maker->set->patches, &patch, 1)) {
         maker->set->is_whole = false;
+        return;
+    }
+    maker->patched_to = patch_address(&patch) + patch.size;
+    if (patch.expectation)
+        table_append(&maker->shortcuts, &shortcut, 1);
 }
 
 static void add_entry(struct maker *maker, const struct module_function *function)
@@ -90,6 +103,16 @@ static const struct module_function *padded_function(const struct maker *maker, 
     return function && has_entry_pad(function) ? function : NULL;
 }
 
+/* Most of a library's calls through its PLT reach its own functions. */
+static const struct module_function *own_definition(const struct maker *maker,
+                                                    const struct module_import *import)
+{
+    struct wanted_symbol wanted = want_symbol(maker->description->strings + import->name, NULL);
+    uint32_t index = find_symbol(&maker->dynamic, &wanted);
+
+    return index ? padded_function(maker, maker->dynamic.symbols[index].st_value) : NULL;
+}
+
 static void add_site(struct maker *maker, const struct module_site *site)
 {
     struct stub_plan plan = {
@@ -104,9 +127,14 @@ static void add_site(struct maker *maker, const struct module_site *site)
 
     if (!(site->flags & SITE_IS_DORMANT))
         return;
-    const struct module_function *callee =
-        site->kind == SITE_DIRECT ? padded_function(maker, site->target_address) : NULL;
+    const struct module_import *import =
+        site->kind == SITE_IMPORT ? &maker->description->imports[site->import_index] : NULL;
+    const struct module_function *callee = import ? own_definition(maker, import)
+                                           : site->kind == SITE_DIRECT
+                                               ? padded_function(maker, site->target_address)
+                                               : NULL;
     if (callee) {
+        plan.callee_slot = import ? maker->bias + import->slot : 0;
         plan.callee = maker->bias + callee->address;
         plan.callee_pad = plan.callee + callee->pad;
         plan.callee_counter = offset_in_block(maker, callee->counter);
@@ -128,14 +156,10 @@ static const struct patch *patch_at(const struct table *patches, uint64_t addres
 /* A callee's stub may come after its callers'. */
 static void tell_calls_of_entries(const struct maker *maker)
 {
-    EACH (const struct patch, call, &maker->set->patches) {
-        if (!call->expectation)
-            continue;
-        uint64_t target = decode_call(&maker->code, patch_address(call)).address;
-        const struct patch *entry = patch_at(
-            &maker->set->patches, target + padded_function(maker, target - maker->bias)->pad);
+    EACH (const struct shortcut, shortcut, &maker->shortcuts) {
+        const struct patch *entry = patch_at(&maker->set->patches, shortcut->callee_pad);
         if (entry)
-            expect_entry(call, entry);
+            expect_entry(table_at(&maker->set->patches, shortcut->patch), entry);
     }
 }
 
@@ -277,6 +301,7 @@ static const struct stub_set *make_set(const struct attachment *attachment)
     table_reserve(&set->patches, places + description->pad_count);
     /* The rules are gathered at the far end, past where the stubs can reach. */
     unsigned char *rules = memory + room - (places + 1) * LONGEST_STUB_RULES;
+    struct zone scratch = {0};
     struct maker maker = {
         attachment,
         description,
@@ -284,9 +309,10 @@ static const struct stub_set *make_set(const struct attachment *attachment)
         code_of(&set->zone, attachment->object),
         {memory, memory, segment, thread_block_slot(segment), thread_table_slot(), rules, memory},
         set,
-        0,
-        0};
+        .dynamic = read_dynamic(image),
+        .shortcuts = LIST(&scratch, struct shortcut)};
     write_stubs(&maker);
+    zone_release(&scratch);
 
     size_t size = whole_pages(add_unwind_data(&maker, rules));
     unmap(memory + size, room - size);

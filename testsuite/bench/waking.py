@@ -26,21 +26,33 @@ def milliseconds(*command: object, **options: object) -> float:
     return (time.perf_counter() - start) * 1000
 
 
+def longest_pause_ms(child: subprocess.Popen[bytes]) -> float:
+    """Since the last time. A pause that is under way gets the time to end."""
+    time.sleep(0.3)
+    child.stdin.write(b"?")
+    child.stdin.flush()
+    return int(child.stdout.readline()) / 1000
+
+
 def measure(name: str, program: pathlib.Path, rounds: int) -> list[str]:
     """Each run has a new profile, and so describes the program too."""
     profile = program.with_name("woken")
-    at_start, wakes, sleeps = [], [], []
+    at_start, wakes, sleeps, waking_pauses, sleeping_pauses = [], [], [], [], []
     for _ in range(rounds):
         shutil.rmtree(profile, ignore_errors=True)
         at_start.append(milliseconds(program, env={"ARCTALLY_DIR": str(profile), "ARCTALLY_CLASSIC": "off"}) -
                         milliseconds(program, env={}))
         shutil.rmtree(profile)
         with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={"ARCTALLY_CLASSIC": "off"}) as child:
-            child.stdout.readline()
+            longest_pause_ms(child)
+            longest_pause_ms(child)
             wakes.append(milliseconds("arctally", "ctl", "wake", "--pid", child.pid, "-o", profile))
+            waking_pauses.append(longest_pause_ms(child))
             sizes = written_code_kb(child.pid)
             sleeps.append(milliseconds("arctally", "ctl", "sleep", "--pid", child.pid))
-    return [name, *(f"{mean_of(times):.0f}" for times in (at_start, wakes, sleeps)), *(f"{size:,}" for size in sizes)]
+            sleeping_pauses.append(longest_pause_ms(child))
+    return [name, *(f"{mean_of(times):.0f}" for times in (at_start, wakes, waking_pauses, sleeps, sleeping_pauses)),
+            *(f"{size:,}" for size in sizes)]
 
 
 def rows(work: pathlib.Path, has_sqlite: bool, rounds: int) -> Iterator[list[str]]:
@@ -52,7 +64,8 @@ def rows(work: pathlib.Path, has_sqlite: bool, rounds: int) -> Iterator[list[str
         subprocess.run([*build, DRIVERS / "waiting.c", *inputs, "-pthread", "-lm", "-o", output], cwd=folder, check=True)
         return folder / output
 
-    yield ["program", "ms added at start", "ms for `ctl wake`", "ms for `ctl sleep`", "rewritten code, KB", "stubs, KB"]
+    yield ["program", "ms added at start", "ms for `ctl wake`", "its longest pause", "ms for `ctl sleep`", "its longest pause",
+           "rewritten code, KB", "stubs, KB"]
     if has_sqlite:
         yield measure("SQLite", link("sqlite", work / "SQLite" / "dormant" / "sqlite3.o"), rounds)
     (folder / "unit.c").write_text(large_program.unit_text())

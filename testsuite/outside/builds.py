@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from comparison import CACHES, PLAIN_ENVIRONMENT, digest_of, text_of
 
 CACHE = CACHES / "outside"
-PLUGIN_ARGUMENTS = {"calls": "", "blocks": "-fplugin-arg-arctally-mode=blocks", "dormant": "", "woken": ""}
+PLUGIN_ARGUMENTS = {"calls": "", "blocks": "-fplugin-arg-arctally-mode=blocks", "dormant": "", "woken": "", "restless": ""}
 # Programs that a build runs are not under test.
 ENVIRONMENT = {**PLAIN_ENVIRONMENT, "ARCTALLY_VERIFY": "1", "ARCTALLY_START": "dormant", "MAKEFLAGS": f"-s -j{os.cpu_count()}"}
 
@@ -35,7 +35,7 @@ class Build:
     def compiler(self) -> str:
         if not self.mode:
             return "gcc"
-        options = ["--plugin"] * self.is_plugin_alone + ["--dormant"] * (self.mode in ("dormant", "woken"))
+        options = ["--plugin"] * self.is_plugin_alone + ["--dormant"] * (self.mode in ("dormant", "woken", "restless"))
         return f"gcc {text_of('arctally', 'flags', *options)} {PLUGIN_ARGUMENTS[self.mode]}"
 
     @property

@@ -7,6 +7,8 @@ import concurrent.futures
 import os
 import pathlib
 import platform
+import shlex
+import shutil
 import signal
 import sys
 import tempfile
@@ -32,10 +34,21 @@ UNSUPPORTED = 77
 FAILURES, RUNS = 3, 6
 # With this many samples due, it is no chance if there is none.
 SAMPLES_DUE = 100
+# This runs beside a test, in its namespaces, and so reaches no other process.
+RESTLESS = """
+while :; do
+    rm -rf restless.data
+    {arctally} record --all --duration 0.01 -o restless.data || :
+    if {arctally} info -i restless.data | grep -q '^calls: *[1-9]'; then touch was-woken; fi
+done >/dev/null 2>&1 &
+"""
+woken_tests: set[str] = set()
 
 
 def profile_problem(test: Test, mode: str, folder: pathlib.Path) -> str:
-    if mode == "dormant":
+    if (folder / "was-woken").exists():
+        woken_tests.add(test.name)
+    if mode in ("dormant", "restless"):
         return "it has left a profile" if (folder / "arctally.data").exists() else ""
     try:
         report = read_report(folder)
@@ -74,9 +87,10 @@ def run(test: Test, build: Build) -> Outcome:
         folder = pathlib.Path(name)
         environment = {"PATH": os.defpath, "LANG": "C.UTF-8", "HOME": name, "TMPDIR": name, **programs}
         if build.mode:
-            environment |= SETTINGS if build.mode == "dormant" else {**SETTINGS, "ARCTALLY_DIR": f"{name}/arctally.data"}
+            environment |= SETTINGS if build.mode in ("dormant", "restless") else {**SETTINGS, "ARCTALLY_DIR": f"{name}/arctally.data"}
         seconds = INSTRUMENTED_SECONDS if build.mode else PLAIN_SECONDS
-        status = run_isolated(test.script, test.mounts, folder, environment, seconds)
+        beside = RESTLESS.format(arctally=shlex.quote(shutil.which("arctally") or "")) if build.mode == "restless" else ""
+        status = run_isolated(test.script, f"{test.mounts}\n{beside}", folder, environment, seconds)
         output, errors = ((folder / stream).read_text(errors="backslashreplace") for stream in ("stdout", "stderr"))
         if status != 0:
             return Outcome(describe(status, seconds, output + errors))
@@ -127,7 +141,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_sample_options(parser, "tests of each suite")
     parser.add_argument("--mode", choices=PLUGIN_ARGUMENTS, default="calls",
-                        help="what is counted; or dormant code that sleeps on, or is woken as it starts")
+                        help="what is counted; or dormant code that sleeps on, is woken as it starts, or is woken over and over")
     parser.add_argument("--jobs", type=int, default=2 * (os.cpu_count() or 1), help="many tests only wait, so two for each CPU")
     parser.add_argument("--list", action="store_true", help="only print the names")
     parser.add_argument("names", nargs="*", default=list(SUITES),
@@ -158,6 +172,9 @@ def main() -> None:
     finally:
         pool.shutdown(cancel_futures=True)
     if not options.list:
+        if options.mode == "restless":
+            print(f"{len(woken_tests)} tests ran long enough to be woken")
+            verdicts["failed"] += not woken_tests
         print(summary_of(verdicts))
         sys.exit(1 if verdicts["failed"] or not verdicts["passed"] else 0)
 

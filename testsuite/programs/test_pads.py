@@ -211,6 +211,14 @@ class Pads(ProgramTest):
         self.assertIn("part of prog stayed dormant", "".join(report.warnings))
         self.assert_counts(report, {("main", "work"): 1})
 
+    def check_interposed(self, *options):
+        """The library's own leaf is the likely callee, and not the true one."""
+        self.library(self.source(CALLS, "part.c"), DORMANT, *options, output="part.so", flags=PLUGIN)
+        self.build_dormant("int mine; void work(void); KEEP void leaf(void) { mine++; } int main(void) { work(); return mine != 2000; }",
+                           "./part.so")
+        self.run_program(env=AWAKE)
+        self.assertEqual({row["module"]: row["calls"] for row in self.report().rows("leaf") if row["calls"]}, {"prog": 2000})
+
     def check_library(self, *options):
         self.require_flags(*options)
         self.library(self.source(CALLS, "part.c"), DORMANT, *options, output="part.so", flags=PLUGIN)
@@ -225,3 +233,4 @@ add_tests(Pads, Pads.check_library, {f"a library with {options}": options.split(
 add_tests(Pads, Pads.check_every_instruction, {
     f"a stack is walked from every instruction with {flags}": flags.split()
     for flags in ("-fuse-ld=bfd", "-fuse-ld=lld", "-fuse-ld=mold", "-fno-plt", "-fcf-protection=full -Wl,-z,ibtplt")})
+add_tests(Pads, Pads.check_interposed, {f"an interposed function with {option}": (option,) for option in ("-fplt", "-fno-plt")})

@@ -160,7 +160,7 @@ static void write_indirect(struct stub_writer *writer, const struct stub_plan *p
 }
 
 /* Returns the branch that is taken unless the four bytes at `address` are these. */
-static unsigned char *compare_code(struct stub_writer *writer, uint64_t address, const char *bytes)
+static unsigned char *compare_code(struct stub_writer *writer, uint64_t address, const void *bytes)
 {
     PUT(writer, 0x81, 0x3d); /* cmpl $bytes, address(%rip) */
     put_distance(writer, address - sizeof(uint32_t));
@@ -168,21 +168,27 @@ static unsigned char *compare_code(struct stub_writer *writer, uint64_t address,
     return branch_ahead(writer, IF_UNEQUAL);
 }
 
-/* Saves two jumps. A breakpoint or a patch at the callee's start makes it fall through. */
+/* Saves two jumps, and a PLT's. A breakpoint or a patch at the callee's start makes it fall
+   through, and so does a slot that leads elsewhere. */
 static void go_past_pad(struct stub_writer *writer, const struct stub_plan *plan,
                         struct patch *patch)
 {
-    unsigned char *if_other_marker =
-        plan->callee_pad > plan->callee ? compare_code(writer, plan->callee, END_BRANCH) : NULL;
-    unsigned char *if_other_pad = compare_code(writer, plan->callee_pad, "\0\0\0");
+    unsigned char *if_other[4];
+    size_t tests = 0;
 
-    patch->expectation = (uint8_t)((uintptr_t)if_other_pad - 2 - sizeof(uint32_t) - patch->stub);
+    for (size_t at = 0; plan->callee_slot && at < sizeof plan->callee; at += sizeof(uint32_t))
+        if_other[tests++] =
+            compare_code(writer, plan->callee_slot + at, (const char *)&plan->callee + at);
+    if (plan->callee_pad > plan->callee)
+        if_other[tests++] = compare_code(writer, plan->callee, END_BRANCH);
+    if_other[tests++] = compare_code(writer, plan->callee_pad, "\0\0\0");
+
+    patch->expectation = (uint8_t)((uintptr_t)writer->next - 2 - sizeof(uint32_t) - patch->stub);
     increment(writer, plan->callee_counter);
     PUT(writer, JUMP);
     put_distance(writer, plan->callee_pad + PAD_SIZE);
-    if (if_other_marker)
-        land(writer, if_other_marker);
-    land(writer, if_other_pad);
+    while (tests)
+        land(writer, if_other[--tests]);
 }
 
 void expect_entry(const struct patch *call, const struct patch *entry)
@@ -203,7 +209,8 @@ static bool write_counting(struct stub_writer *writer, const struct stub_plan *p
     if (plan->keeps_scratch) {
         PUT(writer, 0x41, 0x5b);
         PUT_RULES(writer, CFA_DEFINE_OFFSET, PUSHED_BY_CALL);
-    } else if (next.kind == TARGET_CODE && next.address == plan->callee &&
+    } else if (next.kind != TARGET_NONE &&
+               (plan->callee_slot || (next.kind == TARGET_CODE && next.address == plan->callee)) &&
                plan->callee_pad - plan->callee <= strlen(END_BRANCH)) {
         go_past_pad(writer, plan, patch);
     }
