@@ -114,16 +114,16 @@ void sampler_finish(struct arena_lane *lane)
     thread.sampler_memory = NULL; /* a tick that is already pending does nothing */
 }
 
-/* A live thread other than the caller keeps its alternate stack, where a handler of the program's
- * may be running.
- */
+/* A live thread's alternate stack stays mapped. A handler of the program's may be running on it,
+   and one that runs elsewhere installs it again as it returns. */
 static void stop_lane(struct arena_lane *lane, bool is_alive)
 {
     struct sampler_memory *memory = (void *)lane->sampler_memory;
 
     lane_delete_timer(lane);
-    if (memory && ((!is_alive && !lane_may_have_heir(lane)) ||
-                   (lane == thread.lane && signal_stack_withdraw(memory->signal_stack)))) {
+    if (memory && lane == thread.lane)
+        signal_stack_withdraw(memory->signal_stack);
+    if (memory && !is_alive && !lane_may_have_heir(lane)) {
         lane->sampler_memory = 0;
         unmap_sampler_memory(memory);
     } else if (memory) {

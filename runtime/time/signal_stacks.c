@@ -155,13 +155,13 @@ bool is_on_small_stack(void)
            (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack.ss_sp < stack.ss_size;
 }
 
-bool signal_stack_withdraw(stack_t ours)
+void signal_stack_withdraw(stack_t ours)
 {
     stack_t current = {0};
     stack_t before = thread.program_stack;
 
     if (!before.ss_size)
         before.ss_flags = SS_DISABLE;
-    return SYSCALL(sigaltstack, NULL, &current) == 0 &&
-           (!is_same_stack(current, ours) || SYSCALL(sigaltstack, &before, NULL) == 0);
+    if (SYSCALL(sigaltstack, NULL, &current) == 0 && is_same_stack(current, ours))
+        SYSCALL(sigaltstack, &before, NULL);
 }

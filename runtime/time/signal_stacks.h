@@ -38,8 +38,8 @@ bool is_same_stack(stack_t current, stack_t ours);
    has, and is kept up to date. Unless that `was_noticed`, the program may have handlers that we
    don't know of. The thread is never left with none: Go's runtime adopts a stack that it finds. */
 void signal_stack_fit(stack_t *current, stack_t ours, bool was_noticed);
-/* Removes `ours` from the calling thread, if it has it. Returns false if it is still in force. */
-bool signal_stack_withdraw(stack_t ours);
+/* Removes `ours` from the calling thread, if it has it and is not running on it. */
+void signal_stack_withdraw(stack_t ours);
 
 /* Whether the caller runs on a small alternate stack of the program's. */
 bool is_on_small_stack(void);

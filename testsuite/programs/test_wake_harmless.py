@@ -86,6 +86,21 @@ class Harmless(WakingTest):
                 return raise(SIGUSR1);
             }""")
 
+    def test_falling_asleep_in_a_signal_handler(self):
+        """The handler's return installs the alternate stack again that the thread had at its start."""
+        self.build_dormant("""KEEP void step(void) {}
+            static void handle(int signal) { char byte; SAY("done"), (void)!read(0, &byte, 1), step(); }
+            int main(void) { signal(SIGUSR1, handle); EACH_REQUEST {
+                stack_t stack;
+                if (byte == 'h') raise(SIGUSR1);
+                if (sigaltstack(NULL, &stack), stack.ss_size && msync(stack.ss_sp, stack.ss_size, MS_ASYNC)) return 1; } }""")
+        child = self.serve()
+        self.wake(child)
+        self.ask(child, "xh")
+        self.sleep(child)
+        self.ask(child, "xx")
+        self.assert_ends_well(child)
+
     def test_nothing_of_the_c_library_s_state_changes(self):
         self.check_rounds("""#include <errno.h>
             #include <link.h>
