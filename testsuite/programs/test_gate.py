@@ -1,11 +1,13 @@
 """`diff --fail-over` on instructions, and `growth`."""
 import os
+import re
+import shutil
 import signal
 import sys
 import unittest
 
 from blocks_case import BLOCKS, BlocksTest
-from harness import CC, EMULATOR, HERE, INCLUDE, PLUGIN, SOURCES, native_only
+from harness import CC, EMULATOR, HERE, INCLUDE, PLUGIN, SOURCES, native_only, needs
 
 sys.path.insert(0, str(HERE.parent / "bench"))
 import workloads
@@ -46,6 +48,16 @@ class Gate(WorkTest):
         verdict = self.json_of("diff", "--fail-over", 5, "old", "new", status=1)["fail_over"]
         self.assertEqual({region["name"]: region["passed"] for region in verdict["regions"]}, {"size/30000": True, "size/50": False})
         self.gate("--region", "size/3*", status=0)
+
+    def test_a_verdict_on_one_region_leaves_the_comparison_whole(self):
+        self.profile("old", [30000, 50])
+        self.profile("new", [30000, 50, 50])
+        self.assertEqual(self.gate("--format", "html", status=1).stdout, self.arctally("diff", "--format", "html", "old", "new").stdout)
+        data = self.json_of("diff", "--fail-over", 5, "old", "new", "--no-inline", status=1)
+        (sort,) = (row for row in data["functions"] if row["name"] == "sort")
+        self.assertEqual((sort["before"]["calls"], sort["after"]["calls"]), (59999 + 99, 59999 + 2 * 99))
+        (grown,) = (row for row in data["fail_over"]["functions"] if row["name"] == "sort")
+        self.assertEqual(grown["after"], 2 * grown["before"])
 
     def test_other_flags_are_noted(self):
         self.profile("old", [1000], "-O0")
@@ -140,8 +152,71 @@ class Growth(WorkTest):
         self.assertEqual(([function["name"] for function in series["functions"]], [line["line"] for line in series["lines"]]),
                          (["tinsert"], [before.count("\n") + 1]))
 
+    def test_a_region_takes_in_those_inside_it_per_iteration(self):
+        self.build(self.source("""#include <arctally.h>
+            KEEP void step(void) {}
+            KEEP void prepare(void) {}
+            int main(void) {
+                for (int size = 100; size <= 400; size *= 2) {
+                    char name[32];
+                    sprintf(name, "outer/%d", size);
+                    arctally_region_begin(name);
+                    arctally_region_iterations(800 / size);
+                    prepare();
+                    arctally_region_begin("inner");
+                    for (int i = 0; i < 800 / size * size * size; i++) step();
+                    arctally_region_end();
+                    arctally_region_end();
+                }
+            }"""), INCLUDE)
+        self.run_program()
+        self.assertEqual({series["name"]: [(row["name"], row["work"]) for row in series["functions"]]
+                          for series in self.json_of("growth")["series"]},
+                         dict.fromkeys(["outer/N", "outer/N > inner"], [("step", [100 * 100, 200 * 200, 400 * 400])]))
+
     def test_misuse(self):
         self.profile("run", [100, 200])
         self.assertIn("no 3 regions", self.arctally("growth", "run", status=1).stderr)
         for arguments in ["1=run", "2=run"], ["1=run", "1=run", "2=run"], ["run", "run", "run"], ["--over", "0", "run"]:
             self.arctally("growth", *arguments, status=2)
+
+
+@native_only
+@needs("valgrind")
+class Cost(BlocksTest):
+    """Each benchmark has a function of its own and three sizes, so the program grows with its regions."""
+
+    def record_suite(self, benchmarks):
+        functions = "".join(f"KEEP void f{i}(int n) {{ while (n--) if (n & 1) sum += {i}; }}\n" for i in range(benchmarks))
+        self.build(self.source(f"""#include <arctally.h>
+            volatile int sum;
+            {functions}
+            void (*const all[])(int) = {{{", ".join(f"f{i}" for i in range(benchmarks))}}};
+            int main(int argc, char **argv) {{
+                for (int i = 0; i < 3 * {benchmarks}; i++) {{
+                    char name[32];
+                    sprintf(name, "%c%c/%d", 'a' + i / 3 / 26, 'a' + i / 3 % 26, 100 << i % 3);
+                    arctally_region_begin(name);
+                    arctally_region_iterations(i % 3 ? 1 : 2);
+                    all[i / 3](argc * 100 << i % 3);
+                    arctally_region_end();
+                }}
+            }}"""), "-O1", "-g", INCLUDE, BLOCKS)
+        # An arena has all the counters for each region, and so is itself the product of the two. A merge is not.
+        for name, *arguments in ["old"], ["new", "twice"]:
+            self.arctally("record", "-o", "run", "./prog", *arguments)
+            shutil.rmtree(self.folder / name, ignore_errors=True)
+            self.arctally("merge", "-o", name, "run")
+
+    def instructions_of(self, status, *arguments):
+        result = self.command("valgrind", "--tool=callgrind", "--callgrind-out-file=counts", "arctally", *arguments, status=status)
+        return int(re.search(r"Collected : (\d+)", result.stderr)[1])
+
+    def test_it_follows_the_number_of_regions(self):
+        commands = (0, "growth", "old"), (1, "diff", "--fail-over", "5", "old", "new"), (0, "report", "--by", "region", "-i", "old")
+        costs = []
+        for benchmarks in 6, 60, 600:
+            self.record_suite(benchmarks)
+            costs.append([self.instructions_of(*command) for command in commands])
+        for command, small, medium, large in zip(commands, *costs):
+            self.assertLess((large - medium) / (medium - small), 15, command)

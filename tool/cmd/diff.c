@@ -236,13 +236,13 @@ static void reach_verdict(struct verdict *verdict, struct profile *before, struc
         die_of(&error);
     if (verdict->is_passed || judges_functions(verdict))
         return;
-    narrow_to_failure(verdict, before);
-    narrow_to_failure(verdict, after);
-    diff = diff_profiles(before, after,
+    diff = diff_profiles(narrowed_to_failure(verdict, before), narrowed_to_failure(verdict, after),
                          (struct model_scope){.inlining = chosen_inlining(INLINED_BUT_STD),
                                               .has_lines = true,
                                               .omits_arcs = true});
     explain(verdict, &diff);
+    copy_warnings(before, diff.models[BEFORE]->profile);
+    copy_warnings(after, diff.models[AFTER]->profile);
 }
 
 static void choose_metric(struct options *options, const struct diff *diff)
@@ -303,7 +303,7 @@ static int run(int argc, char **argv)
         refuse_if_unfit(after, &options);
         refuse_if_unfit(before, &options);
     }
-    verdict->is_per_iteration = match_iterations(before, after);
+    verdict->is_per_iteration = match_iterations(&before, &after);
     if (verdict->is_per_iteration)
         profile_warn(after,
                      "its regions are scaled to the iterations of %s; what ran around them is left "
@@ -317,15 +317,11 @@ static int run(int argc, char **argv)
             .has_lines = options.format == AS_HTML,
             .omits_arcs = options.format != AS_HTML});
     choose_metric(&options, &diff);
-    /* A verdict narrows the profiles to what failed, and a page reads them whole. */
-    if (options.format == AS_HTML)
-        write_diff(&diff, &options);
     if (verdict->has_limit || options.format == AS_MARKDOWN)
         reach_verdict(verdict, before, after);
-    if (options.format != AS_HTML) {
+    if (options.format != AS_HTML)
         select_changes(&diff, &options);
-        write_diff(&diff, &options);
-    }
+    write_diff(&diff, &options);
     if (!verdict->has_limit)
         return 0;
     print_verdict(verdict);

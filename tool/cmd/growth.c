@@ -1,6 +1,8 @@
 #include "commands.h"
+#include "lib/base/hash.h"
 #include "opening.h"
 #include "tool/compare/sizes.h"
+#include "tool/compare/trimming.h"
 #include "tool/input/flows.h"
 #include "tool/input/scaling.h"
 #include "tool/input/warnings.h"
@@ -124,48 +126,65 @@ static struct profile *open_run(const char *path, const struct options *options)
     die_of(&error);
 }
 
-static struct scale keep_region(const char *path, const void *region)
+static const struct model *model_for(struct profile *profile, enum figure metric)
 {
-    return (struct scale){is_within_region(path, region), 1};
+    return build_with_progress(
+        profile, (struct model_scope){.inlining = chosen_inlining(
+                                          metric == INSTRUCTIONS ? INLINED_BUT_STD : INLINED_NONE),
+                                      .has_lines = true,
+                                      .omits_arcs = true});
 }
 
-static void add_run(struct series *series, const struct sized_run *run,
-                    const struct options *options)
+static void add_profiles(struct series *series, const struct sized_run *runs, size_t count,
+                         const struct options *options)
 {
-    struct profile *profile = open_run(run->path, options);
-    struct table iterations = list_iterations(profile);
-    const struct region_iterations *rounds =
-        run->region ? iterations_around(&iterations, run->region) : NULL;
-
-    if (run->region)
-        scale_regions(profile, keep_region, run->region);
-    const struct model *model = build_with_progress(
-        profile,
-        (struct model_scope){.inlining = chosen_inlining(
-                                 series->metric == INSTRUCTIONS ? INLINED_BUT_STD : INLINED_NONE),
-                             .has_lines = true,
-                             .omits_arcs = true});
-    require_figure(model, series->metric);
-    series_add(series, (double)run->size, model, rounds ? rounds->count : 1);
-    if (!run->region)
+    for (const struct sized_run *run = runs; run < runs + count; run++) {
+        struct profile *profile = open_run(run->path, options);
+        const struct model *model = model_for(profile, series->metric);
+        require_figure(model, series->metric);
+        series_add(series, (double)run->size, model, 1);
         print_named_warnings(profile);
+    }
 }
 
-/* Of a series that has too many sizes, the largest are kept. */
-static struct table judge_all(const struct options *options)
+static void add_regions(struct series *series, const struct sized_run *runs, size_t count,
+                        struct profile *whole, const struct table *regions,
+                        const struct table *blocks)
+{
+    for (const struct sized_run *run = runs; run < runs + count; run++) {
+        const struct region_entry *own = table_find(regions, &(uint64_t){hash_string(run->region)});
+        const struct region_entry *around = iterations_around(regions, run->region);
+        struct profile *part = profile_of_shares(whole, &own->counts);
+        trim_blocks(&part->tally, blocks);
+        series_add(series, (double)run->size, model_for(part, series->metric),
+                   around ? around->iterations : 1);
+        close_derived(part);
+    }
+}
+
+/* Of a series that has too many sizes, the largest are kept. The runs are the regions of `whole`,
+ * unless that is NULL. */
+static struct table judge_all(const struct options *options, struct profile *whole)
 {
     const struct sized_run *runs = options->runs.records;
     struct table all = LIST(options->runs.zone, struct series);
+    struct table regions = whole ? list_region_counts(whole, all.zone) : (struct table){0};
+    struct table blocks = whole ? index_blocks(&whole->tally, all.zone) : (struct table){0};
 
     for (size_t first = 0, end = 0; first < options->runs.count; first = end) {
         while (end < options->runs.count && strcmp(runs[end].series, runs[first].series) == 0)
             end++;
         if (end - first < FEWEST_SIZES)
             continue;
-        struct series series = series_in(all.zone, runs[first].series, options->metric);
-        for (size_t i = end - min_of(end - first, MOST_SIZES); i < end; i++)
-            add_run(&series, &runs[i], options);
-        series_judge(&series, options->exponent);
+        struct zone scratch = {0};
+        struct series series = series_in(&scratch, runs[first].series, options->metric);
+        size_t count = min_of(end - first, MOST_SIZES);
+        if (whole)
+            add_regions(&series, &runs[end - count], count, whole, &regions, &blocks);
+        else
+            add_profiles(&series, &runs[end - count], count, options);
+        series_judge(&series, options->exponent, all.zone);
+        zone_release(&scratch);
         checked(table_append(&all, &series, 1));
     }
     return all;
@@ -189,10 +208,12 @@ static int run(int argc, char **argv)
     if (!named) {
         add_sized_regions(&options.runs, &first->tally, first->path);
         sort_runs(&options.runs);
+        /* This model also reads the debug data, once for all the regions. */
+        require_figure(model_for(first, options.metric), options.metric);
         print_warnings(first);
     }
 
-    struct table all = judge_all(&options);
+    struct table all = judge_all(&options, named ? NULL : first);
     if (!all.count) {
         struct error error;
         set_error(&error,

@@ -1,5 +1,6 @@
 #include "explanation.h"
 
+#include "lib/base/hash.h"
 #include "tool/input/scaling.h"
 #include "tool/model/groups.h"
 #include "tool/util/memory.h"
@@ -10,18 +11,16 @@
 /* What has less than this part of the greatest growth explains nothing. */
 enum { LEAST_PART = 50, MOST_FUNCTIONS_WITH_LINES = 5 };
 
-static struct scale keep_failed(const char *path, const void *data)
+struct profile *narrowed_to_failure(const struct verdict *verdict, struct profile *profile)
 {
-    EACH (const struct increase, region, &((const struct verdict *)data)->regions)
-        if (region->is_over && is_within_region(path, region->region))
-            return (struct scale){1, 1};
-    return (struct scale){0, 1};
-}
+    struct table failed = {.zone = verdict->regions.zone,
+                           .record_size = sizeof(uint64_t),
+                           .key_size = sizeof(uint64_t)};
 
-void narrow_to_failure(const struct verdict *verdict, struct profile *profile)
-{
-    if (!verdict->total.is_over)
-        scale_regions(profile, keep_failed, verdict);
+    EACH (const struct increase, region, &verdict->regions)
+        if (region->is_over)
+            checked(table_intern(&failed, &(uint64_t){hash_string(region->region)}));
+    return verdict->total.is_over ? profile : profile_of_regions(profile, &failed);
 }
 
 static void keep_greatest(struct table *increases)

@@ -4,8 +4,8 @@
 
 #include "verdict.h"
 
-/* If only some regions have failed, this takes all else out of the profile. */
-void narrow_to_failure(const struct verdict *verdict, struct profile *profile);
+/* A profile of the regions that have failed, or `profile` itself if its total has. */
+struct profile *narrowed_to_failure(const struct verdict *verdict, struct profile *profile);
 
 /* The diff's models have to have lines, and its changes must be unsorted. */
 void explain(struct verdict *verdict, const struct diff *diff);

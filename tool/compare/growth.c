@@ -7,6 +7,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Room for the lower terms that a real n log n has. */
 static const double margin = 0.25;
@@ -15,7 +16,7 @@ enum { LEAST_WORK = 500 };
 
 struct series series_in(struct zone *zone, const char *name, enum figure metric)
 {
-    struct table curves = KEYED_TABLE(zone, struct curve, function);
+    struct table curves = KEYED_TABLE(zone, struct curve, name);
     return (struct series){.name = name, .metric = metric, .functions = curves, .lines = curves};
 }
 
@@ -25,12 +26,30 @@ static uint64_t key_of(const struct function *function)
     return hash_word(hash_string(function->name), hash_string(base_name(function->file)));
 }
 
-static struct curve *add_work(struct series *series, struct table *curves, uint64_t key,
-                              double work)
+static const char *copy_of(const char *text, struct zone *zone)
+{
+    return checked(zone_copy_string(zone, text, strlen(text)));
+}
+
+/* The curve outlives the model, so it has copies of the names. */
+static void copy_names(struct curve *curve, struct zone *zone)
+{
+    curve->name = copy_of(curve->name, zone);
+    curve->title = copy_of(curve->title, zone);
+    curve->file = copy_of(curve->file, zone);
+}
+
+static void add_work(struct series *series, struct table *curves, uint64_t key, double work,
+                     const struct model *model, struct position position)
 {
     struct curve *curve = checked(table_intern(curves, &key));
+
     curve->work[series->count] += work;
-    return curve;
+    curve->name = model->functions[position.function].name;
+    curve->title = function_title(model, &model->functions[position.function]);
+    curve->file = position.path;
+    curve->line = position.line;
+    copy_names(curve, curves->zone);
 }
 
 void series_add(struct series *series, double size, const struct model *model, uint64_t iterations)
@@ -39,22 +58,18 @@ void series_add(struct series *series, double size, const struct model *model, u
     const enum figure metric = series->metric;
     const double rounds = (double)iterations;
 
-    for (const struct function *f = model->functions; f < model->functions + model->function_count;
-         f++)
+    for (uint32_t i = 0; i < model->function_count; i++) {
+        const struct function *f = &model->functions[i];
         if (f->figures.of[metric].value)
             add_work(series, &series->functions, key_of(f),
-                     (double)f->figures.of[metric].value / rounds)
-                ->function = f;
-    EACH (const struct group, line, &lines) {
-        if (!line->position.line || !line->figures.of[metric].value)
-            continue;
-        struct curve *curve =
+                     (double)f->figures.of[metric].value / rounds, model,
+                     (struct position){i, f->line, f->file, 0});
+    }
+    EACH (const struct group, line, &lines)
+        if (line->position.line && line->figures.of[metric].value)
             add_work(series, &series->lines,
                      hash_word(hash_string(line->position.path), line->position.line),
-                     (double)line->figures.of[metric].value / rounds);
-        curve->function = &model->functions[line->position.function];
-        curve->position = line->position;
-    }
+                     (double)line->figures.of[metric].value / rounds, model, line->position);
     series->whole.work[series->count] = (double)model->whole.of[metric].value / rounds;
     series->sizes[series->count++] = size;
 }
@@ -116,14 +131,15 @@ static int compare_curves(const void *left, const void *right, void *last)
                            : (a->key > b->key) - (a->key < b->key);
 }
 
-static struct table steep_curves(const struct series *series, const struct table *all)
+static struct table steep_curves(const struct series *series, const struct table *all,
+                                 struct zone *zone)
 {
-    struct table steep = LIST(all->zone, struct curve);
+    struct table steep = LIST(zone, struct curve);
 
     EACH (struct curve, curve, all) {
         curve->exponent = fit_exponent(series->sizes, curve->work, series->count);
         if (is_too_steep(series, curve))
-            checked(table_append(&steep, curve, 1));
+            copy_names(checked(table_append(&steep, curve, 1)), zone);
     }
     if (steep.count)
         qsort_r(steep.records, steep.count, steep.record_size, compare_curves,
@@ -131,7 +147,7 @@ static struct table steep_curves(const struct series *series, const struct table
     return steep;
 }
 
-void series_judge(struct series *series, double limit)
+void series_judge(struct series *series, double limit, struct zone *zone)
 {
     double sorting[MOST_SIZES];
 
@@ -140,6 +156,6 @@ void series_judge(struct series *series, double limit)
     series->limit =
         limit > 0 ? limit : fit_exponent(series->sizes, sorting, series->count) + margin;
     series->whole.exponent = fit_exponent(series->sizes, series->whole.work, series->count);
-    series->functions = steep_curves(series, &series->functions);
-    series->lines = steep_curves(series, &series->lines);
+    series->functions = steep_curves(series, &series->functions, zone);
+    series->lines = steep_curves(series, &series->lines, zone);
 }

@@ -9,8 +9,9 @@ enum { FEWEST_SIZES = 3, MOST_SIZES = 32 };
 /* The work of a function, a line or the whole, at each of a series' sizes. */
 struct curve {
     uint64_t key;
-    const struct function *function; /* NULL for the whole */
-    struct position position;        /* of a line; else its path is NULL */
+    const char *name, *title; /* of the function, for JSON and for tables; NULL for the whole */
+    const char *file;
+    uint32_t line;
     double work[MOST_SIZES];
     double exponent;
 };
@@ -27,11 +28,10 @@ struct series {
 };
 
 struct series series_in(struct zone *zone, const char *name, enum figure metric);
-/* The model has to have lines, and to outlive the series. Its figures are of that many iterations.
- */
+/* The model has to have lines. Its figures are of that many iterations. */
 void series_add(struct series *series, double size, const struct model *model, uint64_t iterations);
 /* Keeps only the functions and lines that are too steep, the busiest first. A `limit` of 0 stands
-   for one that n log n stays under at these sizes. */
-void series_judge(struct series *series, double limit);
+   for one that n log n stays under at these sizes. What is kept moves to `zone`. */
+void series_judge(struct series *series, double limit, struct zone *zone);
 
 #endif

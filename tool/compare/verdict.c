@@ -59,7 +59,8 @@ static void add_to_regions(struct table *sums, const struct group *group, enum s
          end = strrchr(path, PATH_SEPARATOR[0])) {
         *end = '\0';
         struct region_sum *sum = checked(table_intern(sums, &(uint64_t){hash_string(path)}));
-        sum->path = format_in(sums->zone, "%s", path);
+        if (!sum->path)
+            sum->path = format_in(sums->zone, "%s", path);
         sum->amounts[side] += group->figures.of[metric].value;
         sum->ran[side] = true;
     }
@@ -76,7 +77,7 @@ static void judge_regions(struct verdict *verdict, const struct diff *diff)
 {
     struct profile *before = diff->models[BEFORE]->profile;
     struct table sums = KEYED_TABLE(verdict->regions.zone, struct region_sum, path);
-    struct table iterations = list_iterations(before);
+    struct table iterations = list_iterations(before, sums.zone);
 
     for (enum side side = BEFORE; side < SIDES; side++) {
         struct table groups = groups_of_all(diff->models[side], BY_REGION);
@@ -84,12 +85,12 @@ static void judge_regions(struct verdict *verdict, const struct diff *diff)
             add_to_regions(&sums, group, side, verdict->metric);
     }
     EACH (const struct region_sum, sum, &sums) {
-        const struct region_iterations *around = iterations_around(&iterations, sum->path);
+        const struct region_entry *around = iterations_around(&iterations, sum->path);
         struct increase region = {.name = region_name(sum->path),
                                   .region = sum->path,
                                   .amounts = {sum->amounts[BEFORE], sum->amounts[AFTER]},
                                   .iterations =
-                                      verdict->is_per_iteration && around ? around->count : 0};
+                                      verdict->is_per_iteration && around ? around->iterations : 0};
         if (!sum->ran[BEFORE] || !sum->ran[AFTER] ||
             (before->request.selection &&
              !is_selected_region(before->request.selection, sum->path)))

@@ -6,15 +6,115 @@
 #include <stdlib.h>
 #include <string.h>
 
+struct scale {
+    uint64_t times, over;
+};
+
+static void copy_share(struct tally *to, const struct tally *from, uint32_t thread,
+                       struct share share)
+{
+    if (share.kind == ROW_ENTRY) {
+        const struct total_entry *entry = table_at(&from->entries, share.row);
+        tally_add_entry(to, (struct total_entry){thread, entry->function, share.count});
+    } else if (share.kind == ROW_ARC) {
+        const struct total_arc *arc = table_at(&from->arcs, share.row);
+        tally_add_arc(to, (struct total_arc){thread, arc->site, arc->target, share.count});
+    } else if (share.kind == ROW_COUNTER) {
+        const struct total_counter *counter = table_at(&from->counters, share.row);
+        tally_add_counter(to, (struct total_counter){thread, counter->place, share.count});
+    } else {
+        struct total_frame *frame = table_at(&to->frames, share.row);
+        frame->nanoseconds += share.count;
+        frame->samples += share.samples;
+        ledger_add(&to->ledger, thread, share);
+    }
+}
+
+/* It borrows the modules, threads and strings, so its cost follows the number of shares. Frames
+   keep their rows, since they name their parents by those. */
+struct profile *profile_of_shares(struct profile *whole, const struct ledger *shares)
+{
+    struct profile *part = allocate(1, sizeof *part);
+    struct tally *tally = &part->tally;
+    struct zone *zone = &tally->zone, scratch = {0};
+
+    *part = *whole;
+    *zone = (struct zone){0};
+    part->warnings = LIST(zone, const char *);
+    copy_warnings(part, whole);
+    tally->entries = KEYED_TABLE(zone, struct total_entry, count);
+    tally->arcs = KEYED_TABLE(zone, struct total_arc, count);
+    tally->counters = KEYED_TABLE(zone, struct total_counter, count);
+    tally->frames = LIST(zone, struct total_frame);
+    tally->ledger = ledger_in(zone);
+    for (uint32_t row = 0; row < shares->row_limits[ROW_FRAME]; row++) {
+        struct total_frame *frame =
+            checked(table_append(&tally->frames, table_at(&whole->tally.frames, row), 1));
+        frame->nanoseconds = frame->samples = 0;
+    }
+    for (struct ledger_reader reader = ledger_read(shares, &scratch); ledger_next(&reader);)
+        EACH (const struct share, share, &reader.shares)
+            copy_share(tally, &whole->tally, reader.thread, *share);
+    if (scratch.exhausted || shares->bytes.zone->exhausted ||
+        !call_graph_build(&part->graph, tally))
+        checked(NULL);
+    zone_release(&scratch);
+    return part;
+}
+
+void copy_warnings(struct profile *to, const struct profile *from)
+{
+    EACH (const char *const, warning, &from->warnings)
+        profile_warn(to, "%s", *warning);
+}
+
+void close_derived(struct profile *derived)
+{
+    tally_release(&derived->tally);
+    free(derived);
+}
+
 static const char *path_of_thread(const struct tally *tally, uint32_t thread)
 {
     return tally_region(tally, table_at(&tally->threads, thread));
 }
 
-struct table list_iterations(struct profile *profile)
+/* Goes from a region outwards. Its last step is to "", which stands for the whole run. */
+struct region_walk {
+    const char *path, *end;
+    uint64_t hash;
+};
+
+static struct region_walk walk_from(const char *path)
 {
-    struct tally *tally = &profile->tally;
-    struct table list = KEYED_TABLE(&tally->zone, struct region_iterations, path);
+    return (struct region_walk){path, path + strlen(path), 0};
+}
+
+static bool step_outwards(struct region_walk *walk)
+{
+    if (!walk->end)
+        return false;
+    size_t length = (size_t)(walk->end - walk->path);
+    const char *separator = memrchr(walk->path, PATH_SEPARATOR[0], length);
+
+    walk->hash = hash_bytes(0, walk->path, length);
+    walk->end = separator || !length ? separator : walk->path;
+    return true;
+}
+
+static struct region_entry *entry_for(struct table *regions, uint64_t path_hash)
+{
+    struct region_entry *region = checked(table_intern(regions, &path_hash));
+
+    if (!region->counts.bytes.zone)
+        region->counts = ledger_in(regions->zone);
+    return region;
+}
+
+struct table list_iterations(const struct profile *profile, struct zone *zone)
+{
+    const struct tally *tally = &profile->tally;
+    struct table list = KEYED_TABLE(zone, struct region_entry, iterations);
     const void *row = table_find(&tally->counters, (uint64_t[]){0, PLACE_ITERATIONS});
     struct zone scratch = {0};
 
@@ -24,82 +124,79 @@ struct table list_iterations(struct profile *profile)
             if (share->kind != ROW_COUNTER || share->row != table_index(&tally->counters, row))
                 continue;
             const char *path = path_of_thread(tally, reader.thread);
-            struct region_iterations *region =
-                checked(table_intern(&list, &(uint64_t){hash_string(path)}));
-            region->path = path;
-            region->count += share->count;
+            entry_for(&list, hash_string(path))->iterations += share->count;
+            for (struct region_walk walk = walk_from(path); step_outwards(&walk);)
+                entry_for(&list, walk.hash);
         }
     zone_release(&scratch);
     return list;
 }
 
-const struct region_iterations *iterations_around(const struct table *iterations, const char *path)
+struct table list_region_counts(const struct profile *profile, struct zone *zone)
 {
-    const struct region_iterations *found = NULL;
-    char *outer = checked(strdup(path));
+    struct table list = list_iterations(profile, zone);
+    struct zone scratch = {0};
 
-    for (char *end = outer + strlen(outer); end && !found;
-         end = strrchr(outer, PATH_SEPARATOR[0])) {
-        *end = '\0';
-        found = table_find(iterations, &(uint64_t){hash_string(outer)});
-    }
-    free(outer);
-    return found && found->count ? found : NULL;
+    EACH (const struct total_thread, thread, &profile->tally.threads)
+        entry_for(&list, hash_string(tally_region(&profile->tally, thread)));
+    for (struct ledger_reader reader = ledger_read(&profile->tally.ledger, &scratch);
+         ledger_next(&reader);)
+        for (struct region_walk walk = walk_from(path_of_thread(&profile->tally, reader.thread));
+             step_outwards(&walk) && walk.end;) {
+            struct ledger *counts = &entry_for(&list, walk.hash)->counts;
+            EACH (const struct share, share, &reader.shares)
+                if (share->kind != ROW_FRAME)
+                    ledger_add(counts, reader.thread, *share);
+        }
+    zone_release(&scratch);
+    return list;
 }
 
-bool is_within_region(const char *path, const char *outer)
+const struct region_entry *iterations_around(const struct table *regions, const char *path)
 {
-    size_t length = strlen(outer);
-    return strncmp(path, outer, length) == 0 &&
-           (!length || !path[length] || path[length] == PATH_SEPARATOR[0]);
-}
-
-static uint64_t *count_of_row(struct tally *tally, const struct share *share)
-{
-    switch (share->kind) {
-    case ROW_ENTRY:
-        return &((struct total_entry *)table_at(&tally->entries, share->row))->count;
-    case ROW_ARC:
-        return &((struct total_arc *)table_at(&tally->arcs, share->row))->count;
-    case ROW_COUNTER:
-        return &((struct total_counter *)table_at(&tally->counters, share->row))->count;
-    default:
-        return &((struct total_frame *)table_at(&tally->frames, share->row))->nanoseconds;
+    for (struct region_walk walk = walk_from(path); step_outwards(&walk);) {
+        const struct region_entry *region = table_find(regions, &walk.hash);
+        if (region && region->iterations && (walk.end || !path[0]))
+            return region;
     }
+    return NULL;
 }
 
 /* A scaled time still rests on its samples. */
-static struct share scale_share(struct tally *tally, struct share share, struct scale scale)
+static struct profile *scale_regions(struct profile *whole,
+                                     struct scale (*scale_of)(const char *path, const void *data),
+                                     const void *data)
 {
-    uint64_t scaled =
-        (uint64_t)((__extension__(unsigned __int128) share.count * scale.times + scale.over / 2) /
-                   scale.over);
+    struct zone scratch = {0};
+    struct ledger shares = ledger_in(&scratch);
 
-    *count_of_row(tally, &share) += scaled - share.count;
-    share.count = scaled;
-    if (share.kind == ROW_FRAME && !scale.times) {
-        ((struct total_frame *)table_at(&tally->frames, share.row))->samples -= share.samples;
-        share.samples = 0;
+    for (struct ledger_reader reader = ledger_read(&whole->tally.ledger, &scratch);
+         ledger_next(&reader);) {
+        struct scale scale = scale_of(path_of_thread(&whole->tally, reader.thread), data);
+        EACH (struct share, share, &reader.shares) {
+            share->count = (uint64_t)((__extension__(unsigned __int128) share->count * scale.times +
+                                       scale.over / 2) /
+                                      scale.over);
+            if (scale.times)
+                ledger_add(&shares, reader.thread, *share);
+        }
     }
-    return share;
+    struct profile *scaled = profile_of_shares(whole, &shares);
+    zone_release(&scratch);
+    return scaled;
 }
 
-void scale_regions(struct profile *profile,
-                   struct scale (*scale_of)(const char *path, const void *data), const void *data)
+static struct scale keep_listed(const char *path, const void *regions)
 {
-    struct tally *tally = &profile->tally;
-    struct ledger old = tally->ledger;
-    struct zone scratch = {0};
+    for (struct region_walk walk = walk_from(path); step_outwards(&walk);)
+        if (table_find(regions, &walk.hash))
+            return (struct scale){1, 1};
+    return (struct scale){0, 1};
+}
 
-    tally->ledger = ledger_in(&tally->zone);
-    for (struct ledger_reader reader = ledger_read(&old, &scratch); ledger_next(&reader);) {
-        struct scale scale = scale_of(path_of_thread(tally, reader.thread), data);
-        EACH (const struct share, share, &reader.shares)
-            ledger_add(&tally->ledger, reader.thread, scale_share(tally, *share, scale));
-    }
-    if (scratch.exhausted || !call_graph_build(&profile->graph, tally))
-        checked(NULL);
-    zone_release(&scratch);
+struct profile *profile_of_regions(struct profile *whole, const struct table *regions)
+{
+    return scale_regions(whole, keep_listed, regions);
 }
 
 struct match {
@@ -112,27 +209,29 @@ struct match {
 static struct scale matching_scale(const char *path, const void *data)
 {
     const struct match *match = data;
-    const struct region_iterations *own = iterations_around(match->own, path);
-    const struct region_iterations *other = iterations_around(match->other, path);
+    const struct region_entry *own = iterations_around(match->own, path);
+    const struct region_entry *other = iterations_around(match->other, path);
 
     if (own && other && own->path_hash == other->path_hash)
-        return (struct scale){match->is_scaled ? other->count : own->count, own->count};
-    bool is_kept = !own && !other;
-    EACH (const struct region_iterations, region, match->own)
-        is_kept &= !is_within_region(region->path, path);
-    return (struct scale){is_kept, 1};
+        return (struct scale){(match->is_scaled ? other : own)->iterations, own->iterations};
+    bool is_around_one = table_find(match->own, &(uint64_t){hash_string(path)}) != NULL;
+    return (struct scale){!own && !other && !is_around_one, 1};
 }
 
-bool match_iterations(struct profile *before, struct profile *after)
+bool match_iterations(struct profile **before, struct profile **after)
 {
-    struct table old = list_iterations(before), new = list_iterations(after);
+    struct zone scratch = {0};
+    struct table old = list_iterations(*before, &scratch), new = list_iterations(*after, &scratch);
     bool has_common = false;
 
-    EACH (const struct region_iterations, region, &old)
-        has_common |= table_find(&new, &region->path_hash) != NULL;
-    if (!has_common)
-        return false;
-    scale_regions(before, matching_scale, &(struct match){&old, &new, false});
-    scale_regions(after, matching_scale, &(struct match){&new, &old, true});
-    return true;
+    EACH (const struct region_entry, region, &old) {
+        const struct region_entry *counterpart = table_find(&new, &region->path_hash);
+        has_common |= region->iterations && counterpart && counterpart->iterations;
+    }
+    if (has_common) {
+        *before = scale_regions(*before, matching_scale, &(struct match){&old, &new, false});
+        *after = scale_regions(*after, matching_scale, &(struct match){&new, &old, true});
+    }
+    zone_release(&scratch);
+    return has_common;
 }

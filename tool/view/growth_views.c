@@ -33,9 +33,9 @@ static const char *cell(const void *data, size_t row, const struct column *colum
                  100 * curve->work[last] / rows->series->whole.work[last]);
         return buffer;
     case PLACE:
-        return format_string("%s:%" PRIu32, base_name(curve->position.path), curve->position.line);
+        return format_string("%s:%" PRIu32, base_name(curve->file), curve->line);
     case NAME:
-        return format_string("%s%s", curve->function->source_name, inlined_mark(curve->function));
+        return curve->title;
     default:
         snprintf(buffer, CELL_SIZE, "%.0f", curve->work[column->content]);
         return buffer;
@@ -115,12 +115,10 @@ static void write_curves(FILE *out, const struct series *series, const char *key
     fprintf(out, ",\n  \"%s\": [", key);
     EACH (const struct curve, curve, curves) {
         fprintf(out, "%s\n   {\"%s\": ", curve == curves->records ? "" : ",",
-                curve->position.path ? "function" : "name");
-        write_json_string(out, curve->function->name);
-        write_json_text(out, "file",
-                        curve->position.path ? curve->position.path : curve->function->file);
-        write_json_count(out, "line",
-                         curve->position.path ? curve->position.line : curve->function->line);
+                curves == &series->lines ? "function" : "name");
+        write_json_string(out, curve->name);
+        write_json_text(out, "file", curve->file);
+        write_json_count(out, "line", curve->line);
         write_fit(out, series, curve);
         fputc('}', out);
     }

@@ -1,0 +1,14 @@
+/* A model works out the flows of all of a program's code. For a small region of a large program
+   nearly all of them are zero, so this leaves out the functions that did not run. */
+#ifndef ARCTALLY_TOOL_COMPARE_TRIMMING_H
+#define ARCTALLY_TOOL_COMPARE_TRIMMING_H
+
+#include "lib/profile/tally.h"
+
+/* A table that leads from each counter of blocks mode to its function's flows and stretches. */
+struct table index_blocks(const struct tally *whole, struct zone *zone);
+/* `part` is the tally of a profile that was made from that of `whole`. It gets descriptions of its
+   own, with the flows and stretches of only those functions in which it has a counter. */
+void trim_blocks(struct tally *part, const struct table *index);
+
+#endif
