@@ -61,15 +61,41 @@ static void test_csv(void)
 static void test_json_tells_uncounted_from_zero(void)
 {
     struct figures figures = figures_of_time(1500000000, 3);
-    FILE *out = in_memory(SIZE_MAX).stream;
+    struct json json = {.out = in_memory(SIZE_MAX).stream};
 
-    write_json_figures(out, &figures, &figures);
+    write_json_figures(&json, &figures, &figures);
     figures = figures_of_calls(0);
-    write_json_figure(out, "none", &figures, CALL_COUNT);
-    fclose(out);
+    write_json_figure(&json, "none", &figures, CALL_COUNT);
+    fclose(json.out);
     CU_ASSERT_STRING_EQUAL(output,
                            "\"calls\": null, \"self_seconds\": 1.5, \"total_seconds\": 1.5, "
                            "\"self_samples\": 3, \"total_samples\": 3, \"none\": 0");
+}
+
+static void test_json_places_commas_and_lines(void)
+{
+    struct json json = {.out = in_memory(SIZE_MAX).stream};
+
+    json_object(&json, NULL);
+    json_rows(&json, "empty", "\n  ");
+    json_end(&json);
+    json_line(&json, "\n ");
+    json_rows(&json, "rows", "\n  ");
+    json_text(&json, NULL, NULL);
+    json_object(&json, NULL);
+    json_bool(&json, "spaced", true);
+    json.is_tight = true;
+    json_text(&json, "tight", "\"");
+    json_end(&json);
+    json_line(&json, "\n ");
+    json_end(&json);
+    json_end(&json);
+    fclose(json.out);
+    CU_ASSERT_STRING_EQUAL(output, "{\"empty\": [],\n"
+                                   " \"rows\": [\n"
+                                   "  null,\n"
+                                   "  {\"spaced\": true,\"tight\":\"\\\"\"}\n"
+                                   " ]}\n");
 }
 
 static void test_folded_stacks(void)
@@ -84,7 +110,8 @@ static void test_folded_stacks(void)
 static const CU_TestInfo tests[] = {
     TEST(test_the_table),     TEST(test_a_narrow_table_keeps_calls_and_names),
     TEST(test_csv),           TEST(test_json_tells_uncounted_from_zero),
-    TEST(test_folded_stacks), CU_TEST_INFO_NULL,
+    TEST(test_folded_stacks), TEST(test_json_places_commas_and_lines),
+    CU_TEST_INFO_NULL,
 };
 
 SUITE("views", tests)

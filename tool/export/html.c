@@ -4,7 +4,6 @@
 #include "lib/base/system.h"
 #include "page_profile.h"
 #include "page_source.h"
-#include "tool/util/escape.h"
 #include "tool/util/memory.h"
 #include "tool/view/text_table.h"
 
@@ -28,17 +27,16 @@ static const unsigned char script[] = {
 static void write_json(FILE *out, const struct export_request *request,
                        struct page_functions *functions)
 {
-    fputs("{\"title\":", out);
-    write_json_string(out, request->title);
-    fprintf(out, ",\"enoughSamples\":%d,\"profile\":", ENOUGH_SAMPLES);
-    write_page_profile(out, request->model, functions);
-    if (request->diff) {
-        fputs(",\"before\":", out);
-        write_page_profile(out, request->diff->models[BEFORE], functions);
-    }
-    fputs(",\"functions\":", out);
-    write_page_functions(out, functions);
-    fputc('}', out);
+    struct json *json = &(struct json){.out = out, .is_tight = true};
+
+    json_object(json, NULL);
+    json_text(json, "title", request->title);
+    json_count(json, "enoughSamples", ENOUGH_SAMPLES);
+    write_page_profile(json, "profile", request->model, functions);
+    if (request->diff)
+        write_page_profile(json, "before", request->diff->models[BEFORE], functions);
+    write_page_functions(json, "functions", functions);
+    json_end(json);
 }
 
 static void write_data(FILE *out, const struct export_request *request,

@@ -4,7 +4,6 @@
 #include "tool/symbols/names.h"
 #include "tool/symbols/patterns.h"
 #include "tool/symbols/shorten.h"
-#include "tool/util/escape.h"
 #include "tool/util/memory.h"
 
 #include <inttypes.h>
@@ -170,26 +169,31 @@ static unsigned flags_of(const struct page_function *entry)
            is_estimated(&function->figures) * ESTIMATED;
 }
 
-void write_page_functions(FILE *out, const struct page_functions *functions)
+void write_page_functions(struct json *json, const char *key,
+                          const struct page_functions *functions)
 {
     enum { LABEL, NAME, MODULE, FILE_NAME, LINE, FLAGS, COLUMNS };
     static const char *const keys[COLUMNS] = {"label", "name", "module", "file", "line", "flags"};
 
     give_labels(&functions->all);
+    json_object(json, key);
     for (int column = 0; column < COLUMNS; column++) {
-        fprintf(out, "%s\"%s\":[", column ? "]," : "{", keys[column]);
+        json_array(json, keys[column]);
         EACH (const struct page_function, entry, &functions->all) {
             const struct function *function = entry->function;
-            const char *texts[] = {entry->label, function->source_name, function->module,
-                                   function->file};
-            fputs(entry == functions->all.records ? "" : ",", out);
+            /* A name that is its label is left empty. */
+            const char *texts[] = {entry->label,
+                                   column == NAME &&
+                                           strcmp(function->source_name, entry->label) != 0
+                                       ? function->source_name
+                                       : "",
+                                   function->module, function->file};
             if (column >= LINE)
-                write_count(out, column == LINE ? function->line : flags_of(entry));
-            else /* A name that is its label is left empty. */
-                write_json_string(out, column == NAME && strcmp(texts[NAME], texts[LABEL]) == 0
-                                           ? ""
-                                           : texts[column]);
+                json_count(json, NULL, column == LINE ? function->line : flags_of(entry));
+            else
+                json_text(json, NULL, texts[column]);
         }
+        json_end(json);
     }
-    fputs("]}", out);
+    json_end(json);
 }

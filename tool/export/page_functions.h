@@ -4,6 +4,7 @@
 #define ARCTALLY_TOOL_EXPORT_PAGE_FUNCTIONS_H
 
 #include "export.h"
+#include "tool/util/json.h"
 
 struct page_function {
     uint64_t key;
@@ -21,7 +22,7 @@ struct page_functions {
 struct page_functions page_functions_begin(const struct export_request *request);
 uint32_t page_function_number(struct page_functions *functions, const struct model *model,
                               uint32_t function);
-/* One JSON object. */
-void write_page_functions(FILE *out, const struct page_functions *functions);
+void write_page_functions(struct json *json, const char *key,
+                          const struct page_functions *functions);
 
 #endif

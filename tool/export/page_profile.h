@@ -4,7 +4,7 @@
 
 #include "page_functions.h"
 
-/* One JSON object. */
-void write_page_profile(FILE *out, const struct model *model, struct page_functions *functions);
+void write_page_profile(struct json *json, const char *key, const struct model *model,
+                        struct page_functions *functions);
 
 #endif

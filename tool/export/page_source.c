@@ -2,7 +2,6 @@
 
 #include "lib/base/hash.h"
 #include "tool/symbols/source_file.h"
-#include "tool/util/escape.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
 
@@ -51,7 +50,7 @@ static struct table list_candidates(const struct export_request *request, const 
 }
 
 /* Returns its bytes. */
-static size_t write_lines(FILE *out, const struct function *function,
+static size_t write_lines(struct json *json, const struct function *function,
                           const struct source_file *source)
 {
     size_t last =
@@ -61,8 +60,8 @@ static size_t write_lines(FILE *out, const struct function *function,
 
     for (size_t number = function->line; number <= last && bytes < MOST_BYTES; number++) {
         const char *text = *(const char **)table_at(&source->lines, number - 1);
-        fputs(number > function->line ? ",\n" : "", out);
-        write_json_string(out, format_string("%.*s", LONGEST_LINE, text));
+        json_line(json, number > function->line ? "\n" : NULL);
+        json_text(json, NULL, format_string("%.*s", LONGEST_LINE, text));
         bytes += strnlen(text, LONGEST_LINE) + 1;
         if (!function->last_line && text[0] == '}')
             break;
@@ -77,14 +76,15 @@ void write_page_source(FILE *out, const struct export_request *request,
     const struct tally_module *program = tally_module(tally, tally_main_executable(tally));
     struct zone zone = {0};
     struct table files = KEYED_TABLE(&zone, struct known_file, was_sought);
+    struct json *json = &(struct json){.out = out, .is_tight = true};
     size_t bytes = 0;
 
     if (request->omits_source) {
-        fputs("null", out);
+        json_null(json, NULL);
         return;
     }
     struct table candidates = list_candidates(request, &functions->all, &zone);
-    fputc('{', out);
+    json_object(json, NULL);
     EACH (const struct candidate, candidate, &candidates) {
         const struct function *function =
             ((struct page_function *)table_at(&functions->all, candidate->number))->function;
@@ -98,11 +98,14 @@ void write_page_source(FILE *out, const struct export_request *request,
             continue;
         bool is_newer = program && program->started_ns &&
                         file->source.changed > (time_t)(program->started_ns / NS_PER_SECOND);
-        fprintf(out, "%s\n\"%" PRIu32 "\":{\"isNewer\":%s,\"lines\":[", bytes ? "," : "",
-                candidate->number, is_newer ? "true" : "false");
-        bytes += 1 + write_lines(out, function, &file->source);
-        fputs("]}", out);
+        json_line(json, "\n");
+        json_object(json, format_in(&zone, "%" PRIu32, candidate->number));
+        json_bool(json, "isNewer", is_newer);
+        json_array(json, "lines");
+        bytes += 1 + write_lines(json, function, &file->source);
+        json_end(json);
+        json_end(json);
     }
-    fputc('}', out);
+    json_end(json);
     zone_release(&zone);
 }

@@ -3,73 +3,73 @@
 #include "display_names.h"
 #include "export.h"
 #include "tool/model/call_tree.h"
-#include "tool/util/escape.h"
+#include "tool/util/json.h"
 
-#include <inttypes.h>
-
-static void write_frames(FILE *out, const struct model *model)
+static void write_frames(struct json *json, const struct model *model)
 {
     char **titles = distinct_names(model, AS_TITLE);
 
+    json_line(json, "\n ");
+    json_object(json, "shared");
+    json_rows(json, "frames", "\n  ");
     for (size_t i = 0; i < model->function_count; i++) {
         const struct function *function = &model->functions[i];
-        fputs(i ? ",\n  {\"name\": " : "\n  {\"name\": ", out);
-        write_json_string(out, titles[i]);
-        if (function->file[0]) {
-            fputs(", \"file\": ", out);
-            write_json_string(out, function->file);
-        }
+        json_object(json, NULL);
+        json_text(json, "name", titles[i]);
+        if (function->file[0])
+            json_text(json, "file", function->file);
         if (function->line)
-            fprintf(out, ", \"line\": %" PRIu32, function->line);
-        fputc('}', out);
+            json_count(json, "line", function->line);
+        json_end(json);
     }
+    json_end(json);
+    json_end(json);
 }
 
-static void write_samples(FILE *out, const struct call_tree *tree, enum figure figure)
+/* Lists either the stack or the weight of each sample. */
+static void write_samples(struct json *json, const struct call_tree *tree, enum figure figure,
+                          bool as_stacks)
 {
-    const char *separator = "";
-
+    json_line(json, "\n ");
+    json_rows(json, as_stacks ? "samples" : "weights", as_stacks ? "\n  " : NULL);
+    json->is_tight = true;
     for (size_t i = 0; i < tree->node_count; i++) {
-        if (!tree->nodes[i].figures.of[figure].value)
-            continue;
-        fprintf(out, "%s\n  [", separator);
-        for (size_t depth = call_tree_stack(tree, i); depth-- > 0;)
-            fprintf(out, "%" PRIu32 "%c", tree->nodes[tree->stack[depth]].function,
-                    depth ? ',' : ']');
-        separator = ",";
+        uint64_t weight = tree->nodes[i].figures.of[figure].value;
+        if (weight && as_stacks) {
+            json_array(json, NULL);
+            for (size_t depth = call_tree_stack(tree, i); depth-- > 0;)
+                json_count(json, NULL, tree->nodes[tree->stack[depth]].function);
+            json_end(json);
+        } else if (weight) {
+            json_count(json, NULL, weight);
+        }
     }
-}
-
-static void write_weights(FILE *out, const struct call_tree *tree, enum figure figure)
-{
-    const char *separator = "";
-
-    for (size_t i = 0; i < tree->node_count; i++) {
-        if (!tree->nodes[i].figures.of[figure].value)
-            continue;
-        fprintf(out, "%s%" PRIu64, separator, tree->nodes[i].figures.of[figure].value);
-        separator = ",";
-    }
+    json->is_tight = false;
+    json_end(json);
 }
 
 void export_speedscope(FILE *out, const struct export_request *request)
 {
     struct call_tree tree = tree_for(request->model, request->figure);
+    struct json *json = &(struct json){.out = out};
 
-    fputs("{\"$schema\": \"https://www.speedscope.app/file-format-schema.json\",\n"
-          " \"exporter\": \"arctally " ARCTALLY_VERSION "\", \"name\": ",
-          out);
-    write_json_string(out, request->title);
-    fputs(",\n \"shared\": {\"frames\": [", out);
-    write_frames(out, request->model);
-    fputs("]},\n \"profiles\": [{\"type\": \"sampled\", \"name\": ", out);
-    write_json_string(out, request->title);
-    fprintf(out, ", \"unit\": \"%s\", \"startValue\": 0, \"endValue\": %" PRIu64,
-            figure_kinds[request->figure].unit == UNIT_COUNT ? "none" : "nanoseconds",
-            request->model->whole.of[request->figure].value);
-    fputs(",\n \"samples\": [", out);
-    write_samples(out, &tree, request->figure);
-    fputs("],\n \"weights\": [", out);
-    write_weights(out, &tree, request->figure);
-    fputs("]}]}\n", out);
+    json_object(json, NULL);
+    json_text(json, "$schema", "https://www.speedscope.app/file-format-schema.json");
+    json_line(json, "\n ");
+    json_text(json, "exporter", "arctally " ARCTALLY_VERSION);
+    json_text(json, "name", request->title);
+    write_frames(json, request->model);
+    json_line(json, "\n ");
+    json_array(json, "profiles");
+    json_object(json, NULL);
+    json_text(json, "type", "sampled");
+    json_text(json, "name", request->title);
+    json_text(json, "unit",
+              figure_kinds[request->figure].unit == UNIT_COUNT ? "none" : "nanoseconds");
+    json_count(json, "startValue", 0);
+    json_count(json, "endValue", request->model->whole.of[request->figure].value);
+    write_samples(json, &tree, request->figure, true);
+    write_samples(json, &tree, request->figure, false);
+    while (json->depth)
+        json_end(json);
 }

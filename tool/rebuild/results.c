@@ -1,10 +1,9 @@
 #include "results.h"
 
 #include "tool/package/files.h"
-#include "tool/util/escape.h"
+#include "tool/util/json.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
-#include "tool/view/json_fields.h"
 #include "tool/view/text_table.h"
 
 #include <inttypes.h>
@@ -53,43 +52,38 @@ void print_findings(const struct rebuild *job)
         print_message("%s: %s", job->name, *remark);
 }
 
-static void write_text_or_null(FILE *out, const char *key, const char *text)
-{
-    if (text)
-        write_json_text(out, key, text);
-    else
-        fprintf(out, ", \"%s\": null", key);
-}
-
-static void write_source(FILE *out, const struct rebuild *job)
+static void write_source(struct json *json, const struct rebuild *job)
 {
     const struct outcome *outcome = &job->outcome;
 
-    fputs("{\"source\": ", out);
-    write_json_string(out, job->name);
-    write_text_or_null(out, "version", outcome->version);
-    write_json_text(out, "result", result_names[outcome->result]);
-    write_text_or_null(out, "reason", outcome->reason);
-    write_text_or_null(out, "fault", outcome->fault);
-    write_text_or_null(out, "compared_with", outcome->compared_with);
-    write_json_count(out, "binaries", outcome->binaries);
-    write_json_count(out, "instrumented", outcome->instrumented);
-    write_json_seconds(out, "cpu_seconds", outcome->cpu_ms * 1000000);
-    write_json_texts(out, "packages", &outcome->packages);
-    write_json_texts(out, "losses", &outcome->losses);
-    write_json_texts(out, "differences", &outcome->differences);
-    write_json_texts(out, "remarks", &outcome->remarks);
-    fputc('}', out);
+    json_object(json, NULL);
+    json_text(json, "source", job->name);
+    json_text(json, "version", outcome->version);
+    json_text(json, "result", result_names[outcome->result]);
+    json_text(json, "reason", outcome->reason);
+    json_text(json, "fault", outcome->fault);
+    json_text(json, "compared_with", outcome->compared_with);
+    json_count(json, "binaries", outcome->binaries);
+    json_count(json, "instrumented", outcome->instrumented);
+    json_seconds(json, "cpu_seconds", outcome->cpu_ms * 1000000);
+    json_texts(json, "packages", &outcome->packages);
+    json_texts(json, "losses", &outcome->losses);
+    json_texts(json, "differences", &outcome->differences);
+    json_texts(json, "remarks", &outcome->remarks);
+    json_end(json);
 }
 
 static void write_results(FILE *out, const struct run *run)
 {
-    fputs("{\"sources\": [", out);
-    EACH (const struct rebuild, job, &run->jobs) {
-        fputs(table_index(&run->jobs, job) ? ",\n" : "\n", out);
-        write_source(out, job);
-    }
-    fputs("\n]}\n", out);
+    struct json *json = &(struct json){.out = out};
+
+    json_object(json, NULL);
+    json_rows(json, "sources", "\n");
+    EACH (const struct rebuild, job, &run->jobs)
+        write_source(json, job);
+    json_line(json, "\n");
+    json_end(json);
+    json_end(json);
 }
 
 void save_results(struct run *run)

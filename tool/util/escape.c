@@ -142,7 +142,7 @@ void write_seconds(FILE *out, uint64_t nanoseconds)
     char text[32];
 
     if (nanoseconds == 0) {
-        WRITE_LITERAL(out, "0.0");
+        fwrite_unlocked("0.0", 1, strlen("0.0"), out);
         return;
     }
     int length = snprintf(text, sizeof text, "%" PRIu64 ".%09" PRIu64, nanoseconds / 1000000000,

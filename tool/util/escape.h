@@ -26,9 +26,6 @@ void write_csv_field(FILE *out, const char *text);
  */
 void write_seconds(FILE *out, uint64_t nanoseconds);
 
-/* Writes a string literal as fputs would, but without measuring the text or taking a lock. */
-#define WRITE_LITERAL(out, text) fwrite_unlocked("" text, 1, sizeof(text) - 1, out)
-
 /* Writes the number in decimal. It is faster than fprintf, which matters for millions of rows. */
 void write_count(FILE *out, uint64_t count);
 

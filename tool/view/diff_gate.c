@@ -2,7 +2,6 @@
 
 #include "json_fields.h"
 #include "text_table.h"
-#include "tool/util/escape.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 
@@ -81,53 +80,52 @@ void print_verdict(const struct verdict *verdict)
     print_increases(verdict, "their lines:", &verdict->lines);
 }
 
-static void write_amounts(FILE *out, const struct verdict *verdict, const struct increase *increase)
+static void write_amounts(struct json *json, const struct verdict *verdict,
+                          const struct increase *increase)
 {
-    fputs(", \"before\": ", out);
     if (increase->is_unpaired)
-        fputs("null", out);
+        json_null(json, "before");
     else
-        write_in_unit(out, verdict->metric, increase->amounts[BEFORE]);
-    fputs(", \"after\": ", out);
-    write_in_unit(out, verdict->metric, increase->amounts[AFTER]);
+        write_in_unit(json_value(json, "before"), verdict->metric, increase->amounts[BEFORE]);
+    write_in_unit(json_value(json, "after"), verdict->metric, increase->amounts[AFTER]);
 }
 
-static void write_increases(FILE *out, const struct verdict *verdict, const char *key,
+static void write_increases(struct json *json, const struct verdict *verdict, const char *key,
                             const struct table *increases)
 {
-    fprintf(out, ", \"%s\": [", key);
+    json_rows(json, key, "\n  ");
     EACH (const struct increase, increase, increases) {
-        fprintf(out, "%s\n  {\"%s\": ", table_index(increases, increase) ? "," : "",
-                increase->caller          ? "callee"
-                : increase->position.path ? "function"
-                                          : "name");
-        write_json_string(out, increase->name);
+        const char *role = increase->position.path ? "function" : "name";
+        json_object(json, NULL);
+        json_text(json, increase->caller ? "callee" : role, increase->name);
         if (increase->caller)
-            write_json_text(out, "caller", increase->caller);
+            json_text(json, "caller", increase->caller);
         if (increase->position.path) {
-            write_json_text(out, "file", increase->position.path);
-            write_json_count(out, "line", increase->position.line);
+            json_text(json, "file", increase->position.path);
+            json_count(json, "line", increase->position.line);
         }
-        write_amounts(out, verdict, increase);
+        write_amounts(json, verdict, increase);
         if (increase->iterations)
-            write_json_count(out, "iterations", increase->iterations);
+            json_count(json, "iterations", increase->iterations);
         if (increase->region)
-            fprintf(out, ", \"passed\": %s", increase->is_over ? "false" : "true");
-        fputc('}', out);
+            json_bool(json, "passed", !increase->is_over);
+        json_end(json);
     }
-    fputc(']', out);
+    json_end(json);
 }
 
-void write_verdict_json(FILE *out, const struct verdict *verdict)
+void write_verdict_json(struct json *json, const struct verdict *verdict)
 {
-    fprintf(out, ",\n \"fail_over\": {\"percent\": %g, \"passed\": %s", verdict->percent,
-            verdict->is_passed ? "true" : "false");
-    write_json_text(out, "metric", metric_name(verdict->metric));
-    write_amounts(out, verdict, &verdict->total);
-    write_json_texts(out, "notes", &verdict->notes);
-    write_increases(out, verdict, "regions", &verdict->regions);
-    write_increases(out, verdict, "functions", &verdict->functions);
-    write_increases(out, verdict, "arcs", &verdict->arcs);
-    write_increases(out, verdict, "lines", &verdict->lines);
-    fputc('}', out);
+    json_line(json, "\n ");
+    json_object(json, "fail_over");
+    fprintf(json_value(json, "percent"), "%g", verdict->percent);
+    json_bool(json, "passed", verdict->is_passed);
+    json_text(json, "metric", metric_name(verdict->metric));
+    write_amounts(json, verdict, &verdict->total);
+    json_texts(json, "notes", &verdict->notes);
+    write_increases(json, verdict, "regions", &verdict->regions);
+    write_increases(json, verdict, "functions", &verdict->functions);
+    write_increases(json, verdict, "arcs", &verdict->arcs);
+    write_increases(json, verdict, "lines", &verdict->lines);
+    json_end(json);
 }

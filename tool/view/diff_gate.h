@@ -3,8 +3,7 @@
 #define ARCTALLY_TOOL_VIEW_DIFF_GATE_H
 
 #include "tool/compare/verdict.h"
-
-#include <stdio.h>
+#include "tool/util/json.h"
 
 /* One side's amount; per iteration where it has those. */
 const char *amount_text(const struct verdict *verdict, const struct increase *increase,
@@ -16,7 +15,7 @@ const char *increase_title(const struct increase *increase);
 
 /* To standard error: its notes, and why it has failed. */
 void print_verdict(const struct verdict *verdict);
-/* A member of the diff's object; it starts with a comma. */
-void write_verdict_json(FILE *out, const struct verdict *verdict);
+/* A member of the diff's object. */
+void write_verdict_json(struct json *json, const struct verdict *verdict);
 
 #endif

@@ -1,9 +1,8 @@
 #include "growth_views.h"
 
-#include "json_fields.h"
 #include "lib/base/system.h"
 #include "text_table.h"
-#include "tool/util/escape.h"
+#include "tool/util/json.h"
 #include "tool/util/memory.h"
 
 #include <inttypes.h>
@@ -92,52 +91,57 @@ void write_growth_tables(const struct destination *destination, const struct tab
     }
 }
 
-static void write_numbers(FILE *out, const char *key, const double *numbers, size_t count)
+static void write_numbers(struct json *json, const char *key, const double *numbers, size_t count)
 {
-    fprintf(out, ", \"%s\": [", key);
+    json_array(json, key);
     for (size_t i = 0; i < count; i++)
-        fprintf(out, "%s%.15g", i ? ", " : "", numbers[i]);
-    fputc(']', out);
+        fprintf(json_value(json, NULL), "%.15g", numbers[i]);
+    json_end(json);
 }
 
-static void write_fit(FILE *out, const struct series *series, const struct curve *curve)
+static void write_fit(struct json *json, const struct series *series, const struct curve *curve)
 {
     if (isnan(curve->exponent))
-        fputs(", \"exponent\": null", out);
+        json_null(json, "exponent");
     else
-        fprintf(out, ", \"exponent\": %.3f", curve->exponent);
-    write_numbers(out, "work", curve->work, series->count);
+        fprintf(json_value(json, "exponent"), "%.3f", curve->exponent);
+    write_numbers(json, "work", curve->work, series->count);
 }
 
-static void write_curves(FILE *out, const struct series *series, const char *key,
+static void write_curves(struct json *json, const struct series *series, const char *key,
                          const struct table *curves)
 {
-    fprintf(out, ",\n  \"%s\": [", key);
+    json_line(json, "\n  ");
+    json_rows(json, key, "\n   ");
     EACH (const struct curve, curve, curves) {
-        fprintf(out, "%s\n   {\"%s\": ", curve == curves->records ? "" : ",",
-                curves == &series->lines ? "function" : "name");
-        write_json_string(out, curve->name);
-        write_json_text(out, "file", curve->file);
-        write_json_count(out, "line", curve->line);
-        write_fit(out, series, curve);
-        fputc('}', out);
+        json_object(json, NULL);
+        json_text(json, curves == &series->lines ? "function" : "name", curve->name);
+        json_text(json, "file", curve->file);
+        json_count(json, "line", curve->line);
+        write_fit(json, series, curve);
+        json_end(json);
     }
-    fputc(']', out);
+    json_end(json);
 }
 
 void write_growth_json(FILE *out, const struct table *all)
 {
-    fputs("{\"schema\": 1, \"series\": [", out);
+    struct json *json = &(struct json){.out = out};
+
+    json_object(json, NULL);
+    json_count(json, "schema", 1);
+    json_rows(json, "series", "\n ");
     EACH (const struct series, series, all) {
-        fputs(series == all->records ? "\n {\"name\": " : ",\n {\"name\": ", out);
-        write_json_string(out, series->name);
-        write_json_text(out, "metric", figure_kinds[series->metric].name);
-        fprintf(out, ", \"limit\": %.3f", series->limit);
-        write_numbers(out, "sizes", series->sizes, series->count);
-        write_fit(out, series, &series->whole);
-        write_curves(out, series, "functions", &series->functions);
-        write_curves(out, series, "lines", &series->lines);
-        fputc('}', out);
+        json_object(json, NULL);
+        json_text(json, "name", series->name);
+        json_text(json, "metric", figure_kinds[series->metric].name);
+        fprintf(json_value(json, "limit"), "%.3f", series->limit);
+        write_numbers(json, "sizes", series->sizes, series->count);
+        write_fit(json, series, &series->whole);
+        write_curves(json, series, "functions", &series->functions);
+        write_curves(json, series, "lines", &series->lines);
+        json_end(json);
     }
-    fputs("]}\n", out);
+    json_end(json);
+    json_end(json);
 }

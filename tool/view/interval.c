@@ -1,6 +1,5 @@
 #include "interval.h"
 
-#include "json_fields.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
 #include "tool/util/utc_time.h"
@@ -24,20 +23,20 @@ const char *describe_interval(const struct timeline *timeline)
                          end);
 }
 
-void write_json_interval(FILE *out, const struct timeline *timeline)
+void write_json_interval(struct json *json, const struct timeline *timeline)
 {
-    write_json_count(out, "from", timeline->range.from);
-    write_json_count(out, "to", timeline->range.to);
+    json_count(json, "from", timeline->range.from);
+    json_count(json, "to", timeline->range.to);
     if (timeline->range.from)
-        write_json_seconds(out, "elapsed_seconds", length_of(timeline));
+        json_seconds(json, "elapsed_seconds", length_of(timeline));
 }
 
-void write_json_snapshot(FILE *out, const struct snapshot *snapshot)
+void write_json_snapshot(struct json *json, const struct snapshot *snapshot)
 {
     char time[UTC_TIME_SIZE];
 
-    write_json_count(out, "snapshot", snapshot->number);
-    write_json_text(out, "time", format_utc_time(time, snapshot->time_ns));
-    write_json_seconds(out, "elapsed_seconds", snapshot->elapsed_ns);
-    fprintf(out, ", \"afresh\": %s", snapshot->starts_afresh ? "true" : "false");
+    json_count(json, "snapshot", snapshot->number);
+    json_text(json, "time", format_utc_time(time, snapshot->time_ns));
+    json_seconds(json, "elapsed_seconds", snapshot->elapsed_ns);
+    json_bool(json, "afresh", snapshot->starts_afresh);
 }

@@ -3,14 +3,13 @@
 #define ARCTALLY_TOOL_VIEW_INTERVAL_H
 
 #include "tool/input/profile.h"
-
-#include <stdio.h>
+#include "tool/util/json.h"
 
 /* One line. */
 const char *describe_interval(const struct timeline *timeline);
 
-/* Members of JSON objects; they start with a comma. */
-void write_json_interval(FILE *out, const struct timeline *timeline);
-void write_json_snapshot(FILE *out, const struct snapshot *snapshot);
+/* Members of JSON objects. */
+void write_json_interval(struct json *json, const struct timeline *timeline);
+void write_json_snapshot(struct json *json, const struct snapshot *snapshot);
 
 #endif

@@ -1,11 +1,9 @@
 #include "syscall_report.h"
 
-#include "json_fields.h"
 #include "text_table.h"
 #include "tool/input/syscall_set.h"
 #include "tool/symbols/names.h"
 #include "tool/util/compare.h"
-#include "tool/util/escape.h"
 #include "tool/util/memory.h"
 
 #include <inttypes.h>
@@ -118,29 +116,31 @@ bool syscall_report_read(struct profile *profile, struct syscall_report *report,
     return true;
 }
 
-static void write_rows(FILE *out, const char *key, const struct table *rows, bool with_functions)
+static void write_rows(struct json *json, const char *key, const struct table *rows,
+                       bool with_functions)
 {
-    fprintf(out, ",\n \"%s\": [", key);
+    json_line(json, "\n ");
+    json_rows(json, key, "\n  ");
     EACH (const struct syscall_row, row, rows) {
-        fputs(row == rows->records ? "\n  {\"name\": " : ",\n  {\"name\": ", out);
-        write_json_string(out, row->name);
-        write_json_count(out, "number", row->number);
+        json_object(json, NULL);
+        json_text(json, "name", row->name);
+        json_count(json, "number", row->number);
         if (with_functions) {
-            write_json_text(out, "function", row->function);
-            write_json_text(out, "module", row->module);
+            json_text(json, "function", row->function);
+            json_text(json, "module", row->module);
         }
-        write_json_count(out, "calls", row->figures.calls);
-        write_json_count(out, "errors", row->figures.errors);
-        write_json_seconds(out, "seconds", row->figures.nanoseconds);
-        fputc('}', out);
+        json_count(json, "calls", row->figures.calls);
+        json_count(json, "errors", row->figures.errors);
+        json_seconds(json, "seconds", row->figures.nanoseconds);
+        json_end(json);
     }
-    fputc(']', out);
+    json_end(json);
 }
 
-void write_syscalls_json(FILE *out, const struct syscall_report *report)
+void write_syscalls_json(struct json *json, const struct syscall_report *report)
 {
-    write_rows(out, "syscalls", &report->by_call, false);
-    write_rows(out, "syscalls_by_function", &report->by_function, true);
+    write_rows(json, "syscalls", &report->by_call, false);
+    write_rows(json, "syscalls_by_function", &report->by_function, true);
 }
 
 static const char *cell(const void *rows, size_t index, const struct column *column,

@@ -5,6 +5,7 @@
 
 #include "tool/input/profile.h"
 #include "tool/util/destination.h"
+#include "tool/util/json.h"
 
 struct syscall_figures {
     uint64_t calls, errors, nanoseconds;
@@ -28,8 +29,8 @@ struct syscall_report {
 bool syscall_report_read(struct profile *profile, struct syscall_report *report,
                          struct error *error);
 
-/* Members of a JSON object; starts with a comma. */
-void write_syscalls_json(FILE *out, const struct syscall_report *report);
+/* Members of a JSON object. */
+void write_syscalls_json(struct json *json, const struct syscall_report *report);
 /* Shows up to `limit` rows in each table. */
 void print_syscalls(const struct destination *destination, const struct syscall_report *report,
                     size_t limit);

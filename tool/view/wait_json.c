@@ -1,90 +1,89 @@
-#include "json_fields.h"
 #include "tool/input/threads.h"
-#include "tool/util/escape.h"
 #include "tool/util/numbers.h"
 #include "wait_views.h"
 
-#include <inttypes.h>
-
-static void write_functions(FILE *out, const char *key, const struct table *functions,
+static void write_functions(struct json *json, const char *key, const struct table *functions,
                             const uint32_t *ids)
 {
-    const char *separator = "";
-
-    fprintf(out, ",\n   \"%s\": [", key);
+    json_line(json, "\n   ");
+    json_array(json, key);
     EACH (const struct waiting_function, function, functions) {
         if (ids[function->function] == NO_INDEX)
             continue;
-        fprintf(out, "%s{\"function\": %" PRIu32, separator, ids[function->function]);
-        write_json_seconds(out, "seconds", function->nanoseconds);
-        fputc('}', out);
-        separator = ", ";
+        json_object(json, NULL);
+        json_count(json, "function", ids[function->function]);
+        json_seconds(json, "seconds", function->nanoseconds);
+        json_end(json);
     }
-    fputc(']', out);
+    json_end(json);
 }
 
-static void write_holds(FILE *out, const struct model *model, const struct table *holds)
+static void write_holds(struct json *json, const struct model *model, const struct table *holds)
 {
-    fputs(",\n   \"holds\": [", out);
+    json_line(json, "\n   ");
+    json_array(json, "holds");
     EACH (const struct wait_site, hold, holds) {
-        fprintf(out, "%s{\"kind\": \"%s\"", hold == holds->records ? "" : ", ",
-                wait_kind_name(hold->cause.holder_kind));
-        write_json_text(out, "object", hold->cause.holder_object);
-        write_json_seconds(out, "seconds", hold->amount.value);
-        fputs(", \"stack\": [", out);
+        json_object(json, NULL);
+        json_text(json, "kind", wait_kind_name(hold->cause.holder_kind));
+        json_text(json, "object", hold->cause.holder_object);
+        json_seconds(json, "seconds", hold->amount.value);
+        json_array(json, "stack");
         for (uint32_t at = hold->node; at != NO_INDEX; at = model->nodes[at].parent) {
-            fputs(at == hold->node ? "{\"name\": " : ", {\"name\": ", out);
-            write_json_string(out, model->functions[model->nodes[at].function].name);
-            write_json_text(out, "file", model->nodes[at].path ? model->nodes[at].path : "");
-            write_json_count(out, "line", model->nodes[at].line);
-            fputc('}', out);
+            json_object(json, NULL);
+            json_text(json, "name", model->functions[model->nodes[at].function].name);
+            json_text(json, "file", model->nodes[at].path ? model->nodes[at].path : "");
+            json_count(json, "line", model->nodes[at].line);
+            json_end(json);
         }
-        fputs("]}", out);
+        json_end(json);
+        json_end(json);
     }
-    fputc(']', out);
+    json_end(json);
 }
 
-static void write_life(FILE *out, const struct tally *tally, const struct life *life)
+static void write_life(struct json *json, const struct tally *tally, const struct life *life)
 {
-    fputs("{\"name\": ", out);
-    write_json_string(out, thread_title(tally, life->thread, false));
+    json_object(json, NULL);
+    json_text(json, "name", thread_title(tally, life->thread, false));
     if (!is_several_threads(life->thread)) {
-        write_json_count(out, "pid", life->thread->pid);
-        write_json_count(out, "tid", life->thread->tid);
-        write_json_text(out, "thread_name", life->thread->name);
+        json_count(json, "pid", life->thread->pid);
+        json_count(json, "tid", life->thread->tid);
+        json_text(json, "thread_name", life->thread->name);
     }
-    write_json_seconds(out, "life_seconds", life->nanoseconds);
-    fputs(", \"parts\": {\"running\": ", out);
-    write_seconds(out, life->parts[WAIT_RUNNING]);
+    json_seconds(json, "life_seconds", life->nanoseconds);
+    json_object(json, "parts");
+    json_seconds(json, "running", life->parts[WAIT_RUNNING]);
     for (enum wait_kind kind = 0; kind < WAIT_RUNNING; kind++)
         if (life->parts[kind])
-            write_json_seconds(out, wait_kind_name(kind), life->parts[kind]);
-    fputs("}}", out);
+            json_seconds(json, wait_kind_name(kind), life->parts[kind]);
+    json_end(json);
+    json_end(json);
 }
 
-void write_waits_json(FILE *out, const struct waits *waits, const uint32_t *ids)
+void write_waits_json(struct json *json, const struct waits *waits, const uint32_t *ids)
 {
-    write_json_seconds(out, "elapsed_seconds", waits->elapsed_ns);
+    json_seconds(json, "elapsed_seconds", waits->elapsed_ns);
     if (waits->rounds)
-        fprintf(out, ", \"looks_per_second\": %.1f",
+        fprintf(json_value(json, "looks_per_second"), "%.1f",
                 (double)waits->rounds / in_seconds(waits->elapsed_ns));
-    fputs(",\n \"waits\": [", out);
+    json_line(json, "\n ");
+    json_rows(json, "waits", "\n  ");
     EACH (const struct wait, wait, &waits->all) {
-        fprintf(out, "%s\n  {\"kind\": \"%s\"", wait == waits->all.records ? "" : ",",
-                wait_kind_name(wait->kind));
-        write_json_text(out, "object", wait->object);
-        write_json_seconds(out, "seconds", wait->amount.value);
-        write_json_count(out, "samples", wait->amount.samples);
-        fprintf(out, ", \"idle\": %s", is_idle(wait) ? "true" : "false");
-        write_functions(out, "waiters", &wait->waiters, ids);
-        write_functions(out, "holders", &wait->holders, ids);
-        write_holds(out, waits->model, &wait->holds);
-        fputc('}', out);
+        json_object(json, NULL);
+        json_text(json, "kind", wait_kind_name(wait->kind));
+        json_text(json, "object", wait->object);
+        json_seconds(json, "seconds", wait->amount.value);
+        json_count(json, "samples", wait->amount.samples);
+        json_bool(json, "idle", is_idle(wait));
+        write_functions(json, "waiters", &wait->waiters, ids);
+        write_functions(json, "holders", &wait->holders, ids);
+        write_holds(json, waits->model, &wait->holds);
+        json_end(json);
     }
-    fputs("],\n \"threads\": [", out);
-    EACH (const struct life, life, &waits->lives) {
-        fputs(life == waits->lives.records ? "\n  " : ",\n  ", out);
-        write_life(out, &waits->model->profile->tally, life);
-    }
-    fputc(']', out);
+    json_end(json);
+    json_line(json, "\n ");
+    json_rows(json, "threads", "\n  ");
+    EACH (const struct life, life, &waits->lives)
+        write_life(json, &waits->model->profile->tally, life);
+    json_end(json);
 }

@@ -4,6 +4,7 @@
 
 #include "tool/model/waits.h"
 #include "tool/util/destination.h"
+#include "tool/util/json.h"
 
 /* The sentence that a report leads with. */
 const char *wait_answer(const struct waits *waits);
@@ -15,6 +16,6 @@ const char *holder_state_text(struct cause cause);
 void print_waits(const struct destination *destination, const struct waits *waits, size_t limit);
 
 /* `ids` has each function's, or NO_INDEX if the report leaves it out. */
-void write_waits_json(FILE *out, const struct waits *waits, const uint32_t *ids);
+void write_waits_json(struct json *json, const struct waits *waits, const uint32_t *ids);
 
 #endif
