@@ -91,6 +91,22 @@ class Gate(WorkTest):
                 self.assertEqual("per iteration" in self.gate(status=status).stderr, status == 1)
 
 
+@native_only
+class IdleThreads(BlocksTest):
+    def test_they_do_not_get_the_blame_for_a_mutex(self):
+        self.build("sleepers.c", "-g", "-pthread")
+        for name, milliseconds in ("free", 0), ("short", 1000), ("long", 2500):
+            self.arctally("record", "--wall", "-o", name, "./prog", milliseconds)
+        for before in "free", "short":
+            data = self.json_of("diff", "--metric", "wait", "--fail-over", 20, before, "long", status=1)
+            changes = {row["name"]: row["wait_seconds_change"] for row in data["functions"]}
+            self.assertEqual((changes["housekeep"], changes["main"], changes["work"]), (0, 0, max(changes.values())))
+            self.assertEqual([row["name"] for row in data["fail_over"]["functions"]], ["work"])
+            self.assertIn("seem idle", "".join(data["after"]["warnings"]))
+        self.arctally("diff", "--metric", "wait", "--fail-over", 20, "long", "free")
+        self.assertGreater(self.json_of("diff", "free", "free")["after"]["wait_seconds"], 3)
+
+
 class Growth(WorkTest):
     def series(self, *arguments, **options):
         (series,) = self.json_of("growth", *arguments, **options)["series"]

@@ -195,6 +195,20 @@ class Metrics:
         self.assert_shows(page.rows("#functions")["for_sleep"]["Waiting"], report.rows("for_sleep")[0]["wait_seconds"])
         self.assert_accessible()
 
+    def test_idle_sleepers_do_not_get_the_blame_for_a_mutex(self):
+        if EMULATOR:
+            self.skipTest("the emulator cannot do this")
+        self.build("sleepers.c", "-g", "-pthread")
+        self.arctally("record", "--wall", "./prog", 1500)
+        page = self.open()
+        waits = [name for name in page.rows("#waits") if name != "cpu"]
+        self.assertEqual(waits[0], "mutex table_lock")
+        self.assertIn("sleep (idle)", waits)
+        rows = page.rows("#functions")
+        self.assertLess(list(rows).index("work"), list(rows).index("housekeep"))
+        self.assertEqual(page.text("#functions [aria-current=true] button"), "work")
+        self.assertGreater(number(rows["housekeep"]["Waiting"]), number(rows["work"]["Held up"]))
+
 
 class Oddities:
     def test_odd_names_stay_text(self):

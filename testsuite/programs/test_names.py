@@ -7,6 +7,17 @@ OPTIONS = [f"ConfigurationOptionNumber{number}" for number in range(50)]
 OTHERS = OPTIONS[:25] + ["Odd"] + OPTIONS[26:]
 
 
+class Symbols(ProgramTest):
+    def test_json_has_them_beside_the_names(self):
+        self.write("p.cc", """#include "keep.h"
+            namespace shop { KEEP int price(int n) { return n; } }
+            int main() { return shop::price(0); }""")
+        self.build("p.cc")
+        self.run_program()
+        symbols = {row["name"]: row["symbol"] for row in self.report().data["functions"]}
+        self.assertEqual([symbols[name] for name in ("shop::price(int)", "main", "<outside>")], ["_ZN4shop5priceEi", "main", ""])
+
+
 class LongNames(ProgramTest):
     def profile(self, *flags):
         types = "".join(f"struct {name} {{}};\n" for name in OPTIONS + ["Odd"])

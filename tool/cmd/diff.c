@@ -1,6 +1,7 @@
 #include "commands.h"
 #include "opening.h"
 #include "tool/compare/explanation.h"
+#include "tool/compare/idle_waits.h"
 #include "tool/export/export.h"
 #include "tool/input/scaling.h"
 #include "tool/input/warnings.h"
@@ -286,9 +287,20 @@ static void write_diff(const struct diff *diff, const struct options *options)
         print_named_warnings(diff->models[side]->profile);
 }
 
+/* Only a thread's own figures tell whether it is idle. */
+static struct profile *open_side(const char *path)
+{
+    struct profile *profile =
+        open_or_die(path, (struct profile_request){.breakdown = KEEP_REGIONS_AND_RANKS});
+
+    if (!profile->tally.causes.count || has_snapshots(profile))
+        return profile;
+    profile_close(profile);
+    return open_or_die(path, (struct profile_request){.breakdown = KEEP_THREADS});
+}
+
 static int run(int argc, char **argv)
 {
-    const struct profile_request request = {.breakdown = KEEP_REGIONS_AND_RANKS};
     struct options options = {.sort = SELF_TIME, .limit = SIZE_MAX, .verdict.metric = CALL_COUNT};
     struct verdict *verdict = &options.verdict;
     parse_options(&parser, argc, argv, 0, &options);
@@ -296,13 +308,18 @@ static int run(int argc, char **argv)
     if (verdict->has_limit)
         keep_failure_for_verdict();
     struct profile *after =
-        open_or_die(options.paths[AFTER] ? options.paths[AFTER] : options.files.input, request);
+        open_side(options.paths[AFTER] ? options.paths[AFTER] : options.files.input);
     struct profile *before =
-        open_or_die(options.paths[BEFORE] ? options.paths[BEFORE] : previous_run(after), request);
+        open_side(options.paths[BEFORE] ? options.paths[BEFORE] : previous_run(after));
     if (verdict->has_limit) {
         refuse_if_unfit(after, &options);
         refuse_if_unfit(before, &options);
     }
+    verdict->omits_idle = drop_idle_waits(&before, &after);
+    if (verdict->omits_idle)
+        profile_warn(
+            after,
+            "other waits hold work up, so those of threads that seem idle are left out of both");
     verdict->is_per_iteration = match_iterations(&before, &after);
     if (verdict->is_per_iteration)
         profile_warn(after,

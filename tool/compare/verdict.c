@@ -167,7 +167,8 @@ bool judge(struct verdict *verdict, const struct diff *diff, struct error *error
         (struct increase){.name = format_string("all %s", metric_name(verdict->metric))};
     for (enum side side = SIDES; side-- > BEFORE;) {
         verdict->total.amounts[side] = diff->models[side]->whole.of[verdict->metric].value;
-        if (!verdict->total.amounts[side] && verdict->has_limit)
+        if (!verdict->total.amounts[side] && verdict->has_limit &&
+            !(verdict->omits_idle && verdict->metric == SELF_WAIT))
             return set_error(error, "%s: it has no %s, so --fail-over has nothing to judge",
                              diff->models[side]->profile->path, metric_name(verdict->metric));
     }

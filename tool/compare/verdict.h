@@ -24,6 +24,7 @@ struct verdict {
     double percent;
     uint64_t least; /* a smaller growth passes */
     bool is_per_iteration;
+    bool omits_idle; /* the profiles lack their idle waits, so one may have no waiting left */
 
     bool is_passed;
     struct increase total;

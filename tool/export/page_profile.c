@@ -124,24 +124,27 @@ static void write_spans(struct json *json, const struct profile *profile, size_t
     json_end(json);
 }
 
-static void write_causes(struct json *json, const struct model *model)
+/* Which waits are idle, and which one leads, is decided here and not in the page. */
+static void write_waits(struct json *json, const struct tally *tally, const struct page_rows *page)
 {
-    const struct tally *tally = &model->profile->tally;
+    const struct waits *waits = page->waits;
 
     json_array(json, "causes");
-    EACH (const struct total_cause, row, &tally->causes) {
+    EACH (const struct page_cause, row, &page->causes) {
         struct cause cause = tally_cause(tally, row->id);
         json_object(json, NULL);
         json_text(json, "kind", wait_kind_name(cause.kind));
         json_text(json, "object", cause.object);
         json_text(json, "holder", cause.is_holder ? holder_state_text(cause) : "");
+        json_count(json, "order", row->wait);
+        json_bool(json, "isIdle",
+                  waits && row->wait && is_idle(table_at(&waits->all, row->wait - 1)));
         json_end(json);
     }
     json_end(json);
-    bool *everything = memset(allocate_in(model_zone(model), model->function_count, sizeof(bool)),
-                              true, model->function_count);
-    json_text(json, "answer",
-              tally->causes.count ? wait_answer(find_waits(model, everything, true)) : "");
+    json_text(json, "answer", waits ? wait_answer(waits) : "");
+    json_bool(json, "hasLeadingWait", waits && leading_wait(waits));
+    json_bool(json, "isHeldUp", waits && is_held_up(waits));
 }
 
 void write_page_profile(struct json *json, const char *key, const struct model *model,
@@ -163,7 +166,7 @@ void write_page_profile(struct json *json, const char *key, const struct model *
     json_texts(json, "notes", &notes);
     write_origins(json, profile, &page.origins);
     write_spans(json, profile, page.snapshots_in_span);
-    write_causes(json, model);
+    write_waits(json, &profile->tally, &page);
     write_tables(json, &page);
     json_end(json);
 }

@@ -9,6 +9,7 @@
 #include "tool/util/numbers.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* In a longer or a fuller log, neighbouring snapshots share a span. */
 enum { MOST_SPANS = 600, MOST_SHARES = 1000000 };
@@ -114,10 +115,12 @@ static void add_frame(struct collector *collector, uint32_t origin, const struct
     const struct total_cause *cause =
         is_cpu_frame(frame) ? NULL : table_find(&tally->causes, &frame->cpu);
     uint32_t first = collector->first_node[share->row], end = collector->first_node[share->row + 1];
-    struct page_row row = {origin, collector->of_node[end - 1],
-                           cause ? table_index(&tally->causes, cause) : 0, share->count,
-                           share->samples};
+    struct page_row row = {origin, collector->of_node[end - 1], 0, share->count, share->samples};
 
+    if (cause)
+        row.cause = index_of(
+            &collector->page.causes,
+            &(struct page_cause){cause->id, collector->page.waits->wait_of_frame[share->row]});
     if (cause && (cause->is_holder || cause->kind == WAIT_CPU))
         add_row(collector, PAGE_WAIT, row);
     for (uint32_t i = first; (cause || is_cpu_frame(frame)) && i < end; i++) {
@@ -213,6 +216,9 @@ struct page_rows collect_page_rows(const struct model *model, struct page_functi
     struct collector collector = {
         .page = {KEYED_TABLE(zone, struct page_origin, thread),
                  {.zone = zone,
+                  .record_size = sizeof(struct page_cause),
+                  .key_size = sizeof(struct page_cause)},
+                 {.zone = zone,
                   .record_size = sizeof(struct page_node),
                   .key_size = sizeof(struct page_node)},
                  {.zone = zone,
@@ -232,6 +238,11 @@ struct page_rows collect_page_rows(const struct model *model, struct page_functi
 
     for (size_t i = 0; i < PAGE_METRICS; i++)
         collector.page.rows[i] = KEYED_TABLE(zone, struct page_row, value);
+    if (profile->tally.causes.count) {
+        bool *everything = allocate_in(&scratch, model->function_count, sizeof *everything);
+        collector.page.waits =
+            find_waits(model, memset(everything, true, model->function_count), true);
+    }
     add_arcs(&collector);
     add_nodes(&collector);
     add_lines(&collector);

@@ -4,6 +4,7 @@
 #define ARCTALLY_TOOL_EXPORT_PAGE_ROWS_H
 
 #include "page_functions.h"
+#include "tool/model/waits.h"
 
 /* A line of a function on a stack. Number 0 is above all others. */
 struct page_node {
@@ -26,6 +27,12 @@ struct page_origin {
     uint32_t span;
 };
 
+/* A cause stands twice if both idle and busy threads waited for it. */
+struct page_cause {
+    uint64_t id;
+    uint64_t wait; /* its index in the waits + 1; 0 for a holder */
+};
+
 /* What `subject` numbers: nodes, nodes, arcs, lines, CPUs and functions. */
 enum page_metric {
     PAGE_TIME,
@@ -39,13 +46,14 @@ enum page_metric {
 
 struct page_row {
     uint32_t origin, subject;
-    uint64_t cause; /* for a wait, its index among the tally's */
+    uint64_t cause; /* for a wait, the index of its struct page_cause */
     uint64_t value, samples;
 };
 
 struct page_rows {
-    struct table origins, nodes, arcs, lines, rows[PAGE_METRICS];
+    struct table origins, causes, nodes, arcs, lines, rows[PAGE_METRICS];
     uint32_t snapshots_in_span;
+    const struct waits *waits; /* NULL if the profile has none */
 };
 
 /* The model has lines and arcs, and its profile a breakdown. */

@@ -12,6 +12,8 @@
 
 /* A thread that spends this much of its life in one wait has little else to do. */
 enum { IDLE_PERCENT = 95 };
+/* A wait matters if it takes this share of the elapsed time. */
+enum { LEAST_PERCENT = 10 };
 
 /* The higher, the surer it is that the thread has no work. 0 is for a wait that holds work up. */
 static const unsigned idleness_always[WAIT_KINDS] = {
@@ -299,6 +301,27 @@ bool is_idle(const struct wait *wait)
     return idleness(wait) > 0;
 }
 
+/* Idle threads explain nothing while others are busy. */
+const struct wait *leading_wait(const struct waits *waits)
+{
+    EACH (const struct wait, wait, &waits->all)
+        if (percent_of(wait->amount.value, waits->elapsed_ns) >= LEAST_PERCENT)
+            return is_idle(wait) && waits->running_ns > waits->elapsed_ns / 2 ? NULL : wait;
+    EACH (const struct wait, wait, &waits->all)
+        if (wait->amount.value > waits->running_ns)
+            return wait;
+    return NULL;
+}
+
+bool is_held_up(const struct waits *waits)
+{
+    EACH (const struct wait, wait, &waits->all)
+        if (!is_idle(wait) && wait->kind != WAIT_CPU &&
+            percent_of(wait->amount.value, waits->elapsed_ns) >= LEAST_PERCENT)
+            return true;
+    return false;
+}
+
 static int compare_waits(const void *left, const void *right)
 {
     const struct wait *a = left;
@@ -336,6 +359,20 @@ static void sort(const struct table *table, int (*compare)(const void *, const v
         qsort(table->records, table->count, table->record_size, compare);
 }
 
+/* Makes the frames name their waits by their places in `sorted`. */
+static void renumber_frames(const struct finder *finder, const struct table *sorted)
+{
+    const struct table *all = &finder->waits->all;
+    uint32_t *numbers = allocate(all->count + 1, sizeof *numbers);
+
+    EACH (const struct wait, wait, sorted)
+        numbers[table_index(all, table_find(all, &wait->key)) + 1] = table_index(sorted, wait) + 1;
+    for (size_t row = 0; row < finder->model->profile->tally.frames.count; row++)
+        finder->wait_of_frame[row] = numbers[finder->wait_of_frame[row]];
+    finder->waits->wait_of_frame = finder->wait_of_frame;
+    free(numbers);
+}
+
 const struct waits *find_waits(const struct model *model, const bool *is_selected, bool parts_idle)
 {
     struct zone *zone = model_zone(model);
@@ -366,6 +403,7 @@ const struct waits *find_waits(const struct model *model, const bool *is_selecte
             checked(table_append(&met, wait, 1));
     }
     sort(&met, compare_waits);
+    renumber_frames(&finder, &met);
     waits->all = met;
     return waits;
 }

@@ -44,6 +44,8 @@ struct waits {
     const struct model *model;
     struct table all;   /* struct wait: the likeliest causes of slowness first */
     struct table lives; /* struct life */
+    /* For each of the tally's frames, the index in `all` + 1 of the wait that it adds to, or 0. */
+    const uint32_t *wait_of_frame;
     uint64_t elapsed_ns, rounds, running_ns;
 };
 
@@ -55,6 +57,10 @@ const struct waits *find_waits(const struct model *model, const bool *is_selecte
 const char *wait_kind_name(enum wait_kind kind);
 /* Whether it is the kind of wait in which a thread has nothing to do. */
 bool is_idle(const struct wait *wait);
+/* The one that best explains where the elapsed time went, or NULL if none stands out. */
+const struct wait *leading_wait(const struct waits *waits);
+/* Whether threads that have work to do were blocked in one wait for long enough to matter. */
+bool is_held_up(const struct waits *waits);
 
 /* The first node from `node` outwards that is of the program's own source, or NO_INDEX. */
 uint32_t own_node(const struct model *model, uint32_t node);

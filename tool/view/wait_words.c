@@ -7,8 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* A wait is the answer if it takes this share of the elapsed time. */
-enum { LEAST_PERCENT = 10, NAME_ROOM = 48 };
+enum { NAME_ROOM = 48 };
 
 static const struct {
     const char *waiter, *holder;
@@ -100,18 +99,6 @@ static const char *holder_text(const struct model *model, const struct wait *wai
                          percent_of(min_of(nanoseconds, wait->amount.value), wait->amount.value),
                          taker == NO_INDEX ? "another thread" : node_text(model, taker),
                          holder_state_text(holds->cause));
-}
-
-/* Idle threads explain nothing while others are busy. */
-static const struct wait *leading_wait(const struct waits *waits)
-{
-    EACH (const struct wait, wait, &waits->all)
-        if (percent_of(wait->amount.value, waits->elapsed_ns) >= LEAST_PERCENT)
-            return is_idle(wait) && waits->running_ns > waits->elapsed_ns / 2 ? NULL : wait;
-    EACH (const struct wait, wait, &waits->all)
-        if (wait->amount.value > waits->running_ns)
-            return wait;
-    return NULL;
 }
 
 const char *wait_answer(const struct waits *waits)

@@ -6,14 +6,14 @@ import { byId } from "./dom.js";
  * @typedef {{ origin: number[], subject: number[], value: number[], samples: number[], cause: number[] }} Rows
  * @typedef {{ span: number, thread: string, process: string, region: string, rank: string }} Origin
  * @typedef {{ first: number, last: number, time: number, elapsed: number, startsAfresh: boolean }} Span
- * @typedef {{ kind: string, object: string, holder: string }} Cause
+ * @typedef {{ kind: string, object: string, holder: string, order: number, isIdle: boolean }} Cause
  * @typedef {{ parent: number[], function: number[], line: number[], is_inlined: number[] }} Nodes
  * @typedef {{ caller: number[], callee: number[], line: number[] }} Arcs
  * @typedef {{ function: number[], line: number[], executions: number[] }} Lines
  * @typedef {Record<Metric | "cpus" | "flatTotals", Rows> & {
  *   path: string, interval: string, answer: string, isRunning: boolean, isFlat: boolean, processes: number,
  *   threads: number, warnings: string[], notes: string[], origins: Origin[], spans: Span[], causes: Cause[],
- *   nodes: Nodes, arcs: Arcs, lines: Lines, isOutermost: Uint8Array }} Profile
+ *   hasLeadingWait: boolean, isHeldUp: boolean, nodes: Nodes, arcs: Arcs, lines: Lines, isOutermost: Uint8Array }} Profile
  * @typedef {{ label: string[], name: string[], module: string[], file: string[], line: number[], flags: number[] }} Functions
  * @typedef {Record<number, { isNewer: boolean, lines: string[] }>} SourceText
  * @typedef {{ title: string, enoughSamples: number, profile: Profile, before?: Profile, functions: Functions,

@@ -7,7 +7,8 @@ import { data } from "./data.js";
  * @typedef {{ value: Float64Array, samples: Float64Array }} Amounts
  * @typedef {{ own: Amounts, under: Amounts, self: Amounts, total: Amounts, whole: number, samples: number }} Sums
  *   `own` is by the rows' subject, `under` by node with all below it, and `self` and `total` are by function.
- * @typedef {Record<Metric, Sums> & { profile: Profile, isKept: boolean[] }} Figures
+ * @typedef {Record<Metric | "busyWait", Sums> & { profile: Profile, isKept: boolean[] }} Figures
+ *   `busyWait` is `wait`, without the idle waits if others hold work up.
  * @typedef {{ thread: string, process: string, region: string, rank: string, firstSpan: number, lastSpan: number }} Filter
  */
 
@@ -50,15 +51,11 @@ function addUpRows(rows, length, keeps) {
   return sums;
 }
 
-/** @type {(profile: Profile, metric: Metric, isKept: boolean[]) => Sums} */
-function addUp(profile, metric, isKept) {
+/** @type {(profile: Profile, metric: Metric, isKept: boolean[], keeps?: (row: number) => boolean) => Sums} */
+function addUp(profile, metric, isKept, keeps = () => true) {
   const rows = profile[metric];
   const functions = functionsOfSubjects(profile, metric);
-  const own = addUpRows(
-    rows,
-    functions.length,
-    (row) => isKept[rows.origin[row]] && (metric !== "wait" || isBlockedRow(profile, row)),
-  );
+  const own = addUpRows(rows, functions.length, (row) => isKept[rows.origin[row]] && keeps(row));
   const self = noAmounts(data.functions.label.length);
   const sums = { own, under: own, self, total: self, whole: 0, samples: 0 };
   for (let subject = 0; subject < functions.length; subject++) {
@@ -86,11 +83,15 @@ function addUp(profile, metric, isKept) {
 /** @type {(profile: Profile, filter: Filter) => Figures} */
 export function figuresOf(profile, filter) {
   const isKept = profile.origins.map((origin) => passes(origin, filter));
+  const wait = addUp(profile, "wait", isKept, (row) => isBlockedRow(profile, row));
+  /** @type {(row: number) => boolean} */
+  const isBusyRow = (row) => isBlockedRow(profile, row) && !profile.causes[profile.wait.cause[row]].isIdle;
   return {
     profile,
     isKept,
     time: addUp(profile, "time", isKept),
-    wait: addUp(profile, "wait", isKept),
+    wait,
+    busyWait: profile.isHeldUp ? addUp(profile, "wait", isKept, isBusyRow) : wait,
     calls: addUp(profile, "calls", isKept),
     instructions: addUp(profile, "instructions", isKept),
   };

@@ -69,6 +69,8 @@ function figureColumns(after, before, metric) {
     metric === "time"
       ? [figureColumn(after, metric, "self", "Self"), figureColumn(after, metric, "total", "Total")]
       : [figureColumn(after, metric, isSampled(metric) ? "total" : "self", METRIC_NAMES[metric])];
+  if (metric === "wait" && after.busyWait.whole < after.wait.whole)
+    own.unshift({ ...figureColumn({ ...after, wait: after.busyWait }, metric, "total", "Held up"), key: "busy" });
   const others = [figureColumn(after, "calls", "self", "Calls"), figureColumn(after, "time", "self", "Self time")];
   return [...own, ...others.filter(({ key }) => key !== own[0].key)];
 }

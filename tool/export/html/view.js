@@ -48,7 +48,7 @@ const matchesFor = remembering(findMatches);
 function firstMetric() {
   const metrics = availableMetrics();
   if (data.before && metrics.includes("instructions")) return "instructions";
-  if (metrics.includes("wait") && !data.profile.answer.startsWith("No wait")) return "wait";
+  if (metrics.includes("wait") && data.profile.hasLeadingWait) return "wait";
   return data.profile.time.value.length ? "time" : "calls";
 }
 

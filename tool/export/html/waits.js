@@ -11,10 +11,10 @@ import { shareCell, showTable, textCell } from "./table.js";
 
 /**
  * @typedef {{ nodes: number[], doing: string, value: number, samples: number }} Site
- * @typedef {{ name: string, kind: string, value: number, samples: number, waiters: Map<string, Site>, holders: Map<string, Site> }} Wait
+ * @typedef {{ name: string, idleOrder: number, value: number, samples: number, waiters: Map<string, Site>,
+ *   holders: Map<string, Site> }} Wait
  */
 
-const IDLE_KINDS = ["condition", "join", "poll", "child"];
 const HOLDER_LINES = 4;
 
 /** @type {(profile: Profile, leaf: number, most: number) => number[]} the innermost of the program's own, or else the leaf */
@@ -32,9 +32,10 @@ function collectWaits({ profile, isKept }) {
   const waits = new Map();
   rows.value.forEach((value, row) => {
     if (!isKept[rows.origin[row]]) return;
-    const { kind, object, holder } = profile.causes[rows.cause[row]];
-    const name = `${kind} ${object}`.trim();
-    const wait = waits.get(name) ?? { name, kind, value: 0, samples: 0, waiters: new Map(), holders: new Map() };
+    const { kind, object, holder, order, isIdle } = profile.causes[rows.cause[row]];
+    const name = [kind, object, isIdle && "(idle)"].filter(Boolean).join(" ");
+    const idleOrder = isIdle ? order : 0;
+    const wait = waits.get(name) ?? { name, idleOrder, value: 0, samples: 0, waiters: new Map(), holders: new Map() };
     const nodes = ownNodes(profile, rows.subject[row], holder ? HOLDER_LINES : 1);
     const key = `${holder} ${nodes.map((node) => `${profile.nodes.function[node]}:${profile.nodes.line[node]}`)}`;
     const sites = holder ? wait.holders : wait.waiters;
@@ -46,9 +47,7 @@ function collectWaits({ profile, isKept }) {
       sum.samples += rows.samples[row];
     }
   });
-  /** @type {(wait: Wait) => number} */
-  const idleness = (wait) => Number(IDLE_KINDS.includes(wait.kind));
-  return [...waits.values()].filter((wait) => wait.value).sort((a, b) => idleness(a) - idleness(b) || b.value - a.value);
+  return [...waits.values()].filter((wait) => wait.value).sort((a, b) => a.idleOrder - b.idleOrder || b.value - a.value);
 }
 
 /** @type {(id: string, heading: string, profile: Profile, wait: Wait, sites: Map<string, Site>) => void} */
