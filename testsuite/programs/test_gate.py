@@ -229,7 +229,8 @@ class Cost(BlocksTest):
         return int(re.search(r"Collected : (\d+)", result.stderr)[1])
 
     def test_it_follows_the_number_of_regions(self):
-        commands = (0, "growth", "old"), (1, "diff", "--fail-over", "5", "old", "new"), (0, "report", "--by", "region", "-i", "old")
+        commands = ((0, "growth", "old"), (1, "diff", "--fail-over", "5", "old", "new"),
+                    (0, "report", "--by", "region", "-i", "old"), (0, "export", "-f", "html", "-i", "old"))
         costs = []
         for benchmarks in 6, 60, 600:
             self.record_suite(benchmarks)

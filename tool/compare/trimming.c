@@ -2,11 +2,6 @@
 
 #include "tool/util/memory.h"
 
-/* The flows and stretches of one function. Both stand together in the description. */
-struct blocks {
-    uint32_t first_stretch, end_stretch, first_flow, end_flow;
-};
-
 struct indexed_counter {
     uint64_t place;
     struct blocks blocks;
@@ -42,6 +37,17 @@ struct table index_blocks(const struct tally *whole, struct zone *zone)
         }
     }
     return index;
+}
+
+const struct blocks *new_blocks_at(const struct table *index, uint64_t place, struct table *met)
+{
+    const struct indexed_counter *found = table_find(index, &place);
+    const uint32_t known = met->count;
+
+    if (!found)
+        return NULL;
+    checked(table_intern(met, (uint32_t[]){place_module(place), found->blocks.first_stretch}));
+    return met->count > known ? &found->blocks : NULL;
 }
 
 struct kept_blocks {
@@ -85,12 +91,10 @@ void trim_blocks(struct tally *part, const struct table *index)
         kept[module] = (struct kept_blocks){LIST(zone, struct arctally_flow),
                                             LIST(zone, struct arctally_stretch_record)};
     EACH (const struct total_counter, counter, &part->counters) {
-        const struct indexed_counter *found = table_find(index, &counter->place);
-        const uint32_t module = place_module(counter->place), known = met.count;
-        if (found)
-            checked(table_intern(&met, (uint32_t[]){module, found->blocks.first_stretch}));
-        if (found && met.count > known)
-            keep_blocks(&kept[module], tally_description(part, counter->place), found->blocks);
+        const struct blocks *blocks = new_blocks_at(index, counter->place, &met);
+        if (blocks)
+            keep_blocks(&kept[place_module(counter->place)],
+                        tally_description(part, counter->place), *blocks);
     }
     EACH (const struct tally_module, module, &part->modules) {
         struct tally_module *copy = checked(table_append(&modules, module, 1));

@@ -1,6 +1,7 @@
 #include "page_rows.h"
 
 #include "lib/base/hash.h"
+#include "tool/compare/trimming.h"
 #include "tool/input/flows.h"
 #include "tool/model/call_tree.h"
 #include "tool/model/locations.h"
@@ -8,7 +9,6 @@
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* In a longer or a fuller log, neighbouring snapshots share a span. */
@@ -20,6 +20,9 @@ struct collector {
     struct page_functions *functions;
     /* By the model's nodes, the tally's frames and arcs, and the model's code nodes. */
     uint32_t *of_node, *first_node, *of_arc, *of_code;
+    struct table blocks;   /* from index_blocks */
+    uint64_t *of_counters; /* one origin's counts; zero between origins */
+    uint64_t *flows;       /* has room for those of any module */
 };
 
 static uint32_t number_of(const struct collector *collector, uint32_t function)
@@ -137,28 +140,71 @@ static void add_frame(struct collector *collector, uint32_t origin, const struct
     }
 }
 
+static size_t most_flows(const struct tally *tally)
+{
+    size_t most = 0;
+
+    EACH (const struct tally_module, module, &tally->modules)
+        most = max_of(most, module->description ? module->description->flow_count : 0);
+    return most;
+}
+
+/* The model's stretches go by module, and then function by function as the flows do. */
+static size_t stretches_before(const struct model *model, uint32_t module, uint32_t flow)
+{
+    const struct code_stretch *all = model->stretches.records;
+    size_t low = 0, high = model->stretches.count;
+
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (make_place(all[middle].module, all[middle].flow) < make_place(module, flow))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void add_blocks(struct collector *collector, uint32_t origin, uint32_t module,
+                       const struct blocks *blocks)
+{
+    const struct model *model = collector->model;
+    const size_t end = stretches_before(model, module, blocks->end_flow);
+
+    count_flows(&model->profile->tally, module, collector->of_counters, blocks->first_flow,
+                blocks->end_flow, collector->flows);
+    for (size_t i = stretches_before(model, module, blocks->first_flow); i < end; i++) {
+        const struct code_stretch *stretch = table_at(&model->stretches, i);
+        add_row(collector, PAGE_INSTRUCTIONS,
+                (struct page_row){origin, collector->of_code[stretch->node], 0,
+                                  collector->flows[stretch->flow] * stretch->instructions, 0});
+    }
+}
+
+/* It visits only the functions that the origin ran, since there can be thousands of origins. */
 static void add_instructions(struct collector *collector, uint32_t origin,
                              const struct table *shares)
 {
-    const struct model *model = collector->model;
-    const struct tally *tally = &model->profile->tally;
-    uint64_t *of_counters = allocate(tally->counters.count, sizeof *of_counters), *flows = NULL;
-    uint32_t module = 0;
+    const struct total_counter *counters = collector->model->profile->tally.counters.records;
+    struct zone scratch = {0};
+    struct table met = {
+        .zone = &scratch, .record_size = sizeof(uint64_t), .key_size = sizeof(uint64_t)};
 
     EACH (const struct share, share, shares)
         if (share->kind == ROW_COUNTER)
-            of_counters[share->row] = share->count;
-    EACH (const struct code_stretch, stretch, &model->stretches) {
-        if (!flows || stretch->module != module) {
-            free(flows);
-            flows = count_flows(tally, module = stretch->module, of_counters);
-        }
-        add_row(collector, PAGE_INSTRUCTIONS,
-                (struct page_row){origin, collector->of_code[stretch->node], 0,
-                                  flows[stretch->flow] * stretch->instructions, 0});
+            collector->of_counters[share->row] = share->count;
+    EACH (const struct share, share, shares) {
+        const struct blocks *blocks =
+            share->kind == ROW_COUNTER
+                ? new_blocks_at(&collector->blocks, counters[share->row].place, &met)
+                : NULL;
+        if (blocks)
+            add_blocks(collector, origin, place_module(counters[share->row].place), blocks);
     }
-    free(flows);
-    free(of_counters);
+    EACH (const struct share, share, shares)
+        if (share->kind == ROW_COUNTER)
+            collector->of_counters[share->row] = 0;
+    zone_release(&scratch);
 }
 
 static uint32_t origin_of(struct collector *collector, uint32_t index)
@@ -234,6 +280,9 @@ struct page_rows collect_page_rows(const struct model *model, struct page_functi
         .first_node = allocate_in(&scratch, profile->tally.frames.count + 1, sizeof(uint32_t)),
         .of_arc = allocate_in(&scratch, profile->tally.arcs.count, sizeof(uint32_t)),
         .of_code = allocate_in(&scratch, model->code.count, sizeof(uint32_t)),
+        .blocks = index_blocks(&profile->tally, &scratch),
+        .of_counters = allocate_in(&scratch, profile->tally.counters.count, sizeof(uint64_t)),
+        .flows = allocate_in(&scratch, most_flows(&profile->tally), sizeof(uint64_t)),
     };
 
     for (size_t i = 0; i < PAGE_METRICS; i++)

@@ -16,12 +16,12 @@ static uint64_t with_sign_of(const struct arctally_flow *flow, uint64_t second)
     return flow->second & ARCTALLY_FLOW_SUBTRACTS ? -second : second;
 }
 
-uint64_t *count_flows(const struct tally *tally, uint32_t module, const uint64_t *of_counters)
+void count_flows(const struct tally *tally, uint32_t module, const uint64_t *of_counters,
+                 size_t first, size_t end, uint64_t *counts)
 {
     const struct description *description = tally_module(tally, module)->description;
-    uint64_t *counts = allocate(description->flow_count, sizeof *counts);
 
-    for (size_t i = 0; i < description->flow_count; i++) {
+    for (size_t i = first; i < end; i++) {
         const struct arctally_flow *flow = &description->flows[i];
         if (flow->second == ARCTALLY_FLOW_IS_COUNTER) {
             const struct total_counter *counter = counter_of(tally, module, flow);
@@ -32,9 +32,8 @@ uint64_t *count_flows(const struct tally *tally, uint32_t module, const uint64_t
             counts[i] = counts[flow->first] + with_sign_of(flow, counts[second_flow(*flow)]);
         }
     }
-    for (size_t i = 0; i < description->flow_count; i++)
+    for (size_t i = first; i < end; i++)
         counts[i] = at_least_zero(counts[i]);
-    return counts;
 }
 
 struct table list_stretch_runs(const struct tally *tally, bool with_unrun, struct zone *zone)
@@ -46,7 +45,8 @@ struct table list_stretch_runs(const struct tally *tally, bool with_unrun, struc
         const struct description *description = tally_module(tally, module)->description;
         if (!description || !description->stretch_count)
             continue;
-        uint64_t *counts = count_flows(tally, module, NULL);
+        uint64_t *counts = allocate(description->flow_count, sizeof *counts);
+        count_flows(tally, module, NULL, 0, description->flow_count, counts);
         for (size_t i = 0; i < description->stretch_count; i++) {
             const struct arctally_stretch_record *record = &description->stretches[i];
             copy += (record->flags & ARCTALLY_STRETCH_IS_FIRST) != 0;

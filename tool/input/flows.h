@@ -22,9 +22,10 @@ static inline uint64_t at_least_zero(uint64_t count)
 /* A LIST of struct stretch_runs, in the order of the descriptions. */
 struct table list_stretch_runs(const struct tally *tally, bool with_unrun, struct zone *zone);
 
-/* How often each of a module's flows was passed; from malloc. `of_counters` has a count for each of
-   the tally's counters, or is NULL for their own. */
-uint64_t *count_flows(const struct tally *tally, uint32_t module, const uint64_t *of_counters);
+/* Sets `counts[first]` up to before `counts[end]` to how often those flows of a module were passed.
+   `of_counters` has a count for each of the tally's counters, or is NULL for their own. */
+void count_flows(const struct tally *tally, uint32_t module, const uint64_t *of_counters,
+                 size_t first, size_t end, uint64_t *counts);
 
 /* Whether some module was built in blocks mode. */
 bool has_blocks(const struct tally *tally);
