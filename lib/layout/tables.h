@@ -148,7 +148,7 @@ struct total_module {
 };
 
 /* In the tables below, the leading fields up to the first count are the record's key. A thread's is
-   its first three, its region and its rank. */
+   its first three, its region, its rank and its snapshot. */
 struct total_thread {
     uint64_t arena; /* 0 for the sum over an executable */
     uint32_t lane;
@@ -163,6 +163,10 @@ struct total_thread {
     uint32_t old_rank_and_region;
     uint32_t region; /* a string: its path, or empty */
     uint32_t rank;   /* + 1, or 0 */
+    /* Where a reader keeps a log's snapshots apart, the index of this part's + 1. No file has it.
+     */
+    uint32_t snapshot;
+    uint32_t spare;
 };
 
 #define OLD_RANK_END '\x1e'

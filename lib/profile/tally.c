@@ -7,7 +7,7 @@
 
 struct thread_key {
     uint64_t arena, region_hash;
-    uint32_t lane, executable, rank;
+    uint32_t lane, executable, rank, snapshot;
     uint32_t number; /* the thread's index + 1 */
 };
 
@@ -114,8 +114,13 @@ uint32_t tally_add_thread(struct tally *tally, struct total_thread thread, const
                           const char *region)
 {
     size_t records = tally->ledger.share_count + tally->frames.count;
-    struct thread_key wanted = {thread.arena,      hash_string(region), thread.lane,
-                                thread.executable, thread.rank,         0};
+    struct thread_key wanted = {thread.arena,
+                                hash_string(region),
+                                thread.lane,
+                                thread.executable,
+                                thread.rank,
+                                thread.snapshot,
+                                0};
 
     thread.name[sizeof thread.name - 1] = '\0';
     if (tally->wants && !tally->wants(&thread, region, tally->wants_data))
@@ -124,6 +129,7 @@ uint32_t tally_add_thread(struct tally *tally, struct total_thread thread, const
         (tally->threads.count >= tally->thread_limit || records >= tally->record_limit)) {
         thread = (struct total_thread){.executable = thread.executable,
                                        .rank = thread.rank,
+                                       .snapshot = thread.snapshot,
                                        .flags = THREAD_SEVERAL | THREAD_SEVERAL_PROCESSES};
         wanted.arena = wanted.lane = 0;
         host = "";
@@ -185,10 +191,20 @@ uint32_t tally_add_arc(struct tally *tally, struct total_arc arc)
                       (struct share){table_index(&tally->arcs, row), ROW_ARC, arc.count, 0});
 }
 
+static void add_to_balance(struct balance *sums, const struct total_frame *frame)
+{
+    *(frame->place == PLACE_OVERCOUNTED ? &sums->over
+      : frame->place == PLACE_UNSAMPLED ? &sums->unsampled
+                                        : &sums->sampled) +=
+        is_cpu_frame(frame) ? frame->nanoseconds : 0;
+}
+
 uint32_t tally_add_frame(struct tally *tally, struct total_frame frame)
 {
     struct total_frame key = {.parent = frame.parent, .place = frame.place, .cpu = frame.cpu};
     struct total_frame *row = frame.thread == NO_INDEX ? NULL : table_intern(&tally->frames, &key);
+    if (frame.thread == NO_INDEX)
+        add_to_balance(&tally->unread_time, &frame);
     if (!row)
         return NO_INDEX;
     row->nanoseconds += frame.nanoseconds;
@@ -263,10 +279,6 @@ static uint64_t reduced(uint64_t part, uint64_t whole, uint64_t excess)
     return part - (uint64_t)((__extension__(unsigned __int128) part * fraction) >> FRACTION_BITS);
 }
 
-struct balance {
-    uint64_t over, unsampled, sampled;
-};
-
 static uint64_t balanced(struct balance sums, const struct total_frame *frame, uint64_t nanoseconds)
 {
     if (!is_cpu_frame(frame))
@@ -280,21 +292,27 @@ static uint64_t balanced(struct balance sums, const struct total_frame *frame, u
     return nanoseconds;
 }
 
-/* The rows are added up anew, so that they equal the sum of their shares after rounding. */
-static void balance_shares(struct tally *tally, struct balance sums)
+void tally_revise_frames(struct tally *tally, frame_reviser *revise, const void *data)
 {
     struct zone scratch = {0};
     struct ledger old = tally->ledger;
 
+    EACH (struct total_frame, frame, &tally->frames) {
+        struct share all = {table_index(&tally->frames, frame), ROW_FRAME, frame->nanoseconds,
+                            frame->samples};
+        all =
+            tally->keeps_counts_by_thread ? (struct share){0} : revise(tally, NO_INDEX, all, data);
+        frame->nanoseconds = all.count;
+        frame->samples = all.samples;
+    }
     tally->ledger = ledger_in(&tally->zone);
-    EACH (struct total_frame, frame, &tally->frames)
-        frame->nanoseconds = 0;
     for (struct ledger_reader reader = ledger_read(&old, &scratch); ledger_next(&reader);)
         EACH (struct share, share, &reader.shares) {
             if (share->kind == ROW_FRAME) {
                 struct total_frame *frame = table_at(&tally->frames, share->row);
-                share->count = balanced(sums, frame, share->count);
+                *share = revise(tally, reader.thread, *share, data);
                 frame->nanoseconds += share->count;
+                frame->samples += share->samples;
             }
             ledger_add(&tally->ledger, reader.thread, *share);
         }
@@ -303,25 +321,28 @@ static void balance_shares(struct tally *tally, struct balance sums)
     zone_drop(&tally->zone, old.bytes.records, old.bytes.capacity);
 }
 
+static struct share balanced_share(const struct tally *tally, uint32_t thread, struct share share,
+                                   const void *sums)
+{
+    (void)thread;
+    share.count =
+        balanced(*(const struct balance *)sums, table_at(&tally->frames, share.row), share.count);
+    return share;
+}
+
 void tally_balance_time(struct tally *tally)
 {
-    struct balance sums = {0};
+    struct balance sums = tally->unread_time;
 
     if (tally->stays_unbalanced)
         return;
     EACH (const struct total_frame, frame, &tally->frames)
-        *(frame->place == PLACE_OVERCOUNTED ? &sums.over
-          : frame->place == PLACE_UNSAMPLED ? &sums.unsampled
-                                            : &sums.sampled) +=
-            is_cpu_frame(frame) ? frame->nanoseconds : 0;
-    if (sums.over && tally->keeps_counts_by_thread)
-        balance_shares(tally, sums);
-    EACH (struct total_frame, frame, &tally->frames) {
-        if (!tally->keeps_counts_by_thread)
-            frame->nanoseconds = balanced(sums, frame, frame->nanoseconds);
+        add_to_balance(&sums, frame);
+    if (sums.over)
+        tally_revise_frames(tally, balanced_share, &sums);
+    EACH (struct total_frame, frame, &tally->frames)
         if (frame->place == PLACE_OVERCOUNTED)
             *frame = (struct total_frame){.parent = frame->parent, .place = PLACE_UNSAMPLED};
-    }
 }
 
 void tally_note_start(struct tally *tally, uint32_t executable, uint64_t started_ns)

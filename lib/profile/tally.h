@@ -16,6 +16,12 @@ struct tally_module {
     uint64_t id_hash;
 };
 
+/* CPU time: that by which samples exceed the processes' own, that which they have missed, and
+ * theirs. */
+struct balance {
+    uint64_t over, unsampled, sampled;
+};
+
 struct tally {
     struct zone zone;
     struct table modules; /* struct tally_module; number n is at index n - 1 */
@@ -30,6 +36,8 @@ struct tally {
     struct table strings;
     struct table thread_keys, paths;
     struct total_summary summary;
+    /* Of the threads and snapshots that were not wanted. So a part is balanced as the whole is. */
+    struct balance unread_time;
     uint64_t live_arenas;
     uint64_t doubtful_arenas; /* the live ones that are only not known to be dead */
     uint64_t paused_arenas;   /* the live ones in which every process is switched off */
@@ -94,6 +102,12 @@ uint64_t tally_add_cause(struct tally *tally, struct cause cause);
 struct cause tally_cause(const struct tally *tally, uint64_t id);
 
 void tally_add_summary(struct tally *tally, const struct total_summary *summary);
+/* Returns what is to become of a thread's share of a frame. Without a ledger, the thread is
+   NO_INDEX and the share is the whole. */
+typedef struct share frame_reviser(const struct tally *tally, uint32_t thread, struct share share,
+                                   const void *data);
+/* The rows are added up anew, so that they equal the sum of their shares after rounding. */
+void tally_revise_frames(struct tally *tally, frame_reviser *revise, const void *data);
 /* A sample's weight is right only on average, so some processes have too much time and others too
    little. This sets the two against each other, and so makes the sum true. */
 void tally_balance_time(struct tally *tally);

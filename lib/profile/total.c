@@ -84,6 +84,7 @@ static void read_modules_and_threads(struct reader *reader)
     for (size_t i = 0; i < reader->views[THREADS].count; i++) {
         struct total_thread thread = threads[i];
         thread.executable = module_number(reader, thread.executable);
+        thread.snapshot = 0;
         const char *region = string_at(reader, thread.region);
         if (thread.old_rank_and_region)
             region = split_old_field(string_at(reader, thread.old_rank_and_region), &thread.rank);

@@ -357,7 +357,13 @@ static void read_frames(struct reader *reader, struct frames *frames, struct cou
             continue;
         struct frame *frame =
             find_frame(frames, chunk->lane, (uint32_t)(chunk->first_item + i), &records[i]);
-        if (frame && has_time && (total.thread = thread_of(reader, counts)) != NO_INDEX)
+        if (!frame || !has_time)
+            continue;
+        total.thread = thread_of(reader, counts);
+        total.place = records[i].place;
+        if (total.thread == NO_INDEX) /* only its time is noted */
+            tally_add_frame(reader->tally, total);
+        else
             add_stack(reader, frames, frame, total);
     }
 }

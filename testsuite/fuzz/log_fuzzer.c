@@ -45,8 +45,7 @@ static void use(struct profile *profile)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct zone zone = {0};
-    struct profile *profile =
-        profile_new("log", (struct profile_request){.breakdown = KEEP_SNAPSHOTS});
+    struct profile *profile = profile_new("log", (struct profile_request){.labels = ALL_LABELS});
     struct error error;
     uint8_t *copy = memcpy(zone_take(&zone, size, 1), data, size);
     int fd = memfd_create("log", 0);

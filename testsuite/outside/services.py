@@ -107,7 +107,8 @@ def check_cycles(server: Server, cycles: int) -> str:
                 finish(start_arctally("ctl", "wake", "--pid", pid, "-o", f"{server.name}-{cycle}.data"))
                 time.sleep(0.01)
                 finish(start_arctally("ctl", "sleep", "--pid", pid))
-                shutil.rmtree(f"{server.name}-{cycle}.data")
+                # A child that has started meanwhile stays awake, and may still write there.
+                shutil.rmtree(f"{server.name}-{cycle}.data", ignore_errors=True)
             else:
                 extra = [[], ["--wall"], ["--rate", "2000"]][cycle % 4]
                 finish(start_arctally("record", "-p", pid, "--tree", "--duration", 0.01, *extra))

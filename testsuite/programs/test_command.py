@@ -11,8 +11,8 @@ from harness import EMULATOR, HERE, GprofOutput, ProgramTest, add_tests
 
 class Usage(ProgramTest):
     def test_help_has_examples_for_every_command(self):
-        listing = self.arctally("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
-        names = [line.split()[0] for line in listing.splitlines()]
+        listing = self.arctally("--help").stdout.split("Examples:\n")[0]
+        names = [line.split()[0] for line in listing.splitlines() if line.startswith("  ")]
         self.assertLessEqual({"flags", "record", "report", "graph", "prof", "info", "export"}, set(names))
         for name in names:
             self.assertIn("Example", self.arctally(name, "--help").stdout)

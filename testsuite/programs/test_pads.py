@@ -1,7 +1,7 @@
 """Dormant code: what it holds, how it is woken as it starts, and where it can't be."""
 import re
 
-from harness import ABSENT, INCLUDE, IS_X86, PLUGIN, ProgramTest, aarch64_only, add_tests, binutil, native_only, needs, needs_sve, x86_only
+from harness import ABSENT, HERE, INCLUDE, IS_X86, PLUGIN, ProgramTest, aarch64_only, add_tests, binutil, native_only, needs, needs_sve, x86_only
 
 DORMANT = "-fplugin-arg-arctally-dormant"
 AWAKE = {"ARCTALLY_DIR": "arctally.data"}
@@ -30,17 +30,24 @@ class Pads(ProgramTest):
         return report
 
     def test_functions_hold_nothing_but_pads(self):
+        """On AArch64 a pad that leads to the door keeps the return address in x15."""
         def instructions(program):
             listing = self.command(binutil("objdump"), "-d", "--no-show-raw-insn", program).stdout
             bodies = re.findall(r"(?s)<(?:leaf|near|work)>:\n(.*?)\n\n", listing)
             return [line for body in bodies for line in body.splitlines()
-                    if not re.search(r"nop|int3|test +\$0x0,%eax|xchg +%ax|\.word", line)]
+                    if not re.search(r"nop|int3|test +\$0x0,%eax|xchg +%ax|\.word|mov\s+(x15, x30|x30, x15)", line)]
 
         self.build_dormant(CALLS + "int main(void) { work(); }")
         self.build("p.c", "-fno-ipa-ra", output="plain", flags=None)
         self.assertNotRegex("\n".join(instructions("prog")), r"%fs|tpidr|arctally")
         self.assert_between(len(instructions("prog")) - len(instructions("plain")), -4, 1)
         self.assertNotIn("libarctally", self.run_program(env={"LD_DEBUG": "files"}).stderr)
+
+    @aarch64_only
+    @needs_sve
+    def test_the_door_keeps_scalable_registers(self):
+        self.build("scalable_door.c", DORMANT, "-mgeneral-regs-only", f"-I{HERE.parent.parent}", flags=PLUGIN)
+        self.assertRegex(self.run_program().stdout, r"^(.*: kept\n)+\Z")
 
     def test_time_in_stubs_belongs_to_the_program(self):
         self.build_dormant(CALLS.replace(", getpid()", "") + """

@@ -102,7 +102,7 @@ class Help(ReportCase):
     def test_completion(self):
         self.run_calls(1)
         self.assertEqual(self.complete("an"), ["annotate"])
-        self.assertEqual(self.complete("report", "--fo"), ["--fold-std"])
+        self.assertEqual(self.complete("report", "--fol"), ["--fold-std"])
         self.assertEqual(self.complete("report", "--by", "f"), ["function", "file"])
         self.assertEqual(self.complete("report", "--by", "=", "th"), ["thread"])
         self.assertEqual(self.complete("report", "--by", "r"), ["region", "rank"])

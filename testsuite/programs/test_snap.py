@@ -12,7 +12,7 @@ import signal
 import subprocess
 import time
 
-from harness import EMULATOR, HERE, native_only
+from harness import ABSENT, EMULATOR, HERE, native_only
 from snap_logs import MARKER, SnapTest, names, snapshot
 
 
@@ -38,7 +38,7 @@ class Taking(SnapTest):
         self.assert_counts(self.logged(), {"work": 736, "main": 1, "puts": 5})
         for start in range(5):
             for end in range(max(start, 1), 5):
-                self.assertEqual(self.logged("--from", start, "--to", end).calls["work"], sum(amounts[start:end]))
+                self.assertEqual(self.logged("--from", start, "--to", end).calls["work"], sum(amounts[start:end]) or ABSENT)
         groups = self.groups("snapshot", "-f", "work")
         self.assertEqual([(group["snapshot"], group["calls"]) for group in groups], list(enumerate(amounts, 1)))
         times = [datetime.datetime.strptime(group["time"], "%Y-%m-%dT%H:%M:%S.%f%z") for group in groups]
@@ -76,7 +76,7 @@ class Taking(SnapTest):
         self.snap()
         self.order("load ./libmodule.so")
         self.snap("--count", 2, "--every", 0.01)
-        self.assertEqual(self.logged("--to", 1).calls["inner"], 0)
+        self.assertEqual(self.logged("--to", 1).calls["inner"], ABSENT)
         self.assertEqual([(row["module"], row["calls"]) for row in self.logged().rows("inner")], [("libmodule.so", 1)])
         self.assertEqual((self.folder / "log").read_bytes().count(b"address_of_inner"), 1)
 
@@ -132,7 +132,7 @@ class Taking(SnapTest):
                 self.order("work 9")
                 self.server.kill()
             self.assertEqual((snapper.communicate(timeout=60), snapper.returncode), (("", ""), 0))
-            self.assertEqual(self.logged(cut_short=not number).calls["work"], 0 if number else 9)
+            self.assertEqual(self.logged(cut_short=not number).calls["work"], ABSENT if number else 9)
 
     def test_a_recorded_run_goes_on_between_its_programs(self):
         self.build("snap_server.c")

@@ -38,9 +38,9 @@ class Intervals(SnapTest):
         self.assertEqual((merged.arcs, merged.seconds), (report.arcs, report.seconds))
         self.assertRegex(self.arctally("diff", "--from", 2, "log", "log", "--all").stdout, r" 31 +0 .*work")
 
-    def test_what_needs_a_running_program_or_threads_is_refused(self):
+    def test_what_needs_a_running_program_is_refused(self):
         self.take_three()
-        for words in ("ctl status", "top", "snap other", "report --by thread", "report --by process", "report -t 1"):
+        for words in ("ctl status", "top", "snap other"):
             self.assertRegex(self.refusal(*words.split(), "-i", "log"), "log: .*snapshot log")
 
     def test_regions(self):
@@ -84,14 +84,13 @@ class Intervals(SnapTest):
 
 class EarlierVersions(SnapTest):
     @native_only
-    def test_a_flat_log_goes_on_flat(self):
+    def test_a_flat_log_is_read_but_not_extended(self):
         self.write_log(names(b"old"), snapshot(1, 0, {1: 7}))
+        before = (self.folder / "log").read_bytes()
         self.serve()
-        for order in ("work 5", "second 0", "work 20"):
-            self.order(order)
-            self.snap()
-        self.assertEqual([group["calls"] for group in self.groups("snapshot", "-f", "work", "-f", "old")], [7, 5, 0, 20])
-        self.assertGreater(self.logged("--from", 2, "--to", 3).total["main"], 90)
+        self.assertIn("start a new log", self.refusal("snap", "-i", "profile", "log"))
+        self.assertEqual((self.folder / "log").read_bytes(), before)
+        self.assertEqual([group["calls"] for group in self.groups("snapshot", "-f", "old")], [7])
         self.assertIn("version 1 has no stacks", self.refusal("graph", "-i", "log"))
 
     def test_fixtures(self):

@@ -17,9 +17,9 @@ static uint64_t site_of(char caller, char callee)
     return place_of(caller) + (uint64_t)callee;
 }
 
-struct profile *start_profile(enum breakdown breakdown)
+struct profile *start_profile(unsigned labels)
 {
-    struct profile *profile = profile_new("made", (struct profile_request){.breakdown = breakdown});
+    struct profile *profile = profile_new("made", (struct profile_request){.labels = labels});
     struct zone *zone = profile_zone(profile);
     struct description *description = allocate_in(zone, 1, sizeof *description);
     const struct module_id id = {.size = 1};

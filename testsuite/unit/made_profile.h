@@ -5,7 +5,7 @@
 #include "tool/model/model.h"
 
 /* Its one module, "prog", has an instrumented function for each letter from a to z, in "a.c". */
-struct profile *start_profile(enum breakdown breakdown);
+struct profile *start_profile(unsigned labels);
 uint32_t add_thread(struct profile *profile, uint32_t id, const char *region);
 
 /* Each function has one site for each callee. A `caller` of 0 is plain code. */

@@ -14,7 +14,7 @@ static void check_figures(const struct figures *figures, uint64_t calls, uint64_
 
 static void test_recursion_counts_once(void)
 {
-    struct profile *profile = start_profile(SUMMED);
+    struct profile *profile = start_profile(0);
 
     add_calls(profile, 0, 0, 'm', 1);
     add_calls(profile, 0, 'm', 'a', 2);
@@ -40,7 +40,7 @@ static void test_recursion_counts_once(void)
 
 static void test_entries_beyond_the_arcs_come_from_outside(void)
 {
-    struct profile *profile = start_profile(SUMMED);
+    struct profile *profile = start_profile(0);
 
     add_calls(profile, 0, 'm', 'c', 4);
     add_calls(profile, 0, 0, 'c', 9);
@@ -68,7 +68,7 @@ static const struct figures *figures_of(const struct table *groups, const char *
 
 static void test_groups_share_out_one_row(void)
 {
-    struct profile *profile = start_profile(KEEP_THREADS);
+    struct profile *profile = start_profile(LABEL_THREAD);
     uint32_t first = add_thread(profile, 101, "outer");
     uint32_t second = add_thread(profile, 102, "outer" PATH_SEPARATOR "inner");
 
@@ -94,8 +94,8 @@ static void test_groups_share_out_one_row(void)
 
 static void test_a_diff_pairs_by_name(void)
 {
-    struct profile *before = start_profile(SUMMED);
-    struct profile *after = start_profile(SUMMED);
+    struct profile *before = start_profile(0);
+    struct profile *after = start_profile(0);
 
     add_calls(before, 0, 0, 'g', 1);
     add_calls(before, 0, 0, 'k', 10);

@@ -13,7 +13,7 @@ static struct destination in_memory(size_t width)
 
 static const struct model *small_model(void)
 {
-    struct profile *profile = start_profile(SUMMED);
+    struct profile *profile = start_profile(0);
 
     add_calls(profile, 0, 0, 'm', 1);
     add_calls(profile, 0, 'm', 'w', 1000);

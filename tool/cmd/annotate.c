@@ -13,8 +13,8 @@
 enum { OPTION_BINARY = 256, OPTION_SOURCE_DIR };
 
 struct options {
-    struct files files;
-    const char *wanted, *module, *binary, *sources;
+    struct query query;
+    const char *wanted, *binary, *sources;
     struct table functions, paths; /* what was found */
     struct error error;
 };
@@ -23,11 +23,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     struct options *options = state->input;
 
-    if (key == ARGP_KEY_INIT)
-        state->child_inputs[0] = &options->files;
-    else if (key == 'm')
-        options->module = value;
-    else if (key == OPTION_BINARY)
+    if (key == OPTION_BINARY)
         options->binary = value;
     else if (key == OPTION_SOURCE_DIR)
         options->sources = value;
@@ -43,7 +39,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 static const struct argp parser = {
     .options =
         (const struct argp_option[]){
-            {"module", 'm', "PATTERN", 0, "Look in these modules only", 0},
             {"binary", OPTION_BINARY, "FILE", 0, "Read this copy of the executable or library", 0},
             {"source-dir", OPTION_SOURCE_DIR, "DIR", 0, "Look for the source file here first", 0},
             {0},
@@ -57,11 +52,6 @@ static const struct argp parser = {
            "  arctally annotate parse_line\n"
            "  arctally annotate parser.cc\n"
            "  arctally annotate -i run1 --binary build/app --source-dir ~/app main",
-    .children = (const struct argp_child[]){{.argp = &files_parser},
-                                            {.argp = &inlining_parser},
-                                            {.argp = &selection_parser},
-                                            {.argp = &range_parser},
-                                            {0}},
 };
 
 static void choose_binary(struct profile *profile, const char *path)
@@ -84,24 +74,24 @@ static bool finds_own_source(const struct model *model, void *data)
     struct options *options = data;
 
     options->paths.count = 0;
-    if (find_functions(model, options->wanted, options->module, &options->functions,
+    if (find_functions(model, options->wanted, chosen_module(&options->query), &options->functions,
                        &options->error))
         return !model->functions[*(uint32_t *)options->functions.records].is_std;
-    options->paths = find_files(model, options->wanted, options->module);
+    options->paths = find_files(model, options->wanted, chosen_module(&options->query));
     return options->paths.count && !is_std_header(*(const char **)options->paths.records);
 }
 
 static int run(int argc, char **argv)
 {
     struct options options = {0};
-    parse_options(&parser, argc, argv, 0, &options);
+    parse_query(&options.query, TAKES_VIEW | TAKES_MODULES, &parser, &options, argc, argv);
 
-    struct profile *profile =
-        open_or_die(options.files.input, (struct profile_request){.needs = NEEDS_STACKS});
+    struct profile *profile = open_or_die(options.query.files.input, &options.query,
+                                          (struct profile_request){.needs = NEEDS_STACKS});
     if (options.binary)
         choose_binary(profile, options.binary);
     const struct model *model = build_for_lookup(
-        profile,
+        profile, &options.query,
         (struct model_scope){.has_lines = true, .has_unrun_code = true, .omits_arcs = true},
         finds_own_source, &options);
     size_t count = options.functions.count + options.paths.count;
@@ -117,7 +107,7 @@ static int run(int argc, char **argv)
         annotations[table_index(&options.paths, path)] =
             annotate_file(model, *path, options.sources);
 
-    struct destination destination = destination_open_paged(options.files.output);
+    struct destination destination = destination_open_paged(options.query.files.output);
     write_annotations(&destination, model, annotations, count);
     destination_close(&destination);
     print_warnings(profile);

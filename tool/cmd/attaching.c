@@ -91,8 +91,8 @@ static void write_classic_files(const struct profile *profile, const char *folde
 
 void complete_profile(const char *path, const char *classic_folder)
 {
-    struct profile *profile =
-        open_or_die(path, (struct profile_request){.needs = NEEDS_DIRECTORY, .allows_empty = true});
+    struct profile *profile = open_or_die(
+        path, NULL, (struct profile_request){.needs = NEEDS_DIRECTORY, .allows_empty = true});
     struct error damage;
     int directory = profile->tally.directory;
 

@@ -282,7 +282,7 @@ static int run(int argc, char **argv)
         lock_for_dump(options.input);
     /* A damaged profile is refused before anything in it changes. */
     struct profile *profile = open_or_die(
-        options.input,
+        options.input, NULL,
         (struct profile_request){.needs = NEEDS_DIRECTORY, .allows_empty = options.action != DUMP});
     struct error error;
     int directory = profile->tally.directory;

@@ -15,22 +15,15 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    OPTION_JSON = 256,
-    OPTION_FAIL_OVER,
-    OPTION_MIN_CALLS,
-    OPTION_ALLOW_INCOMPLETE,
-    OPTION_METRIC
-};
+enum { OPTION_JSON = 256, OPTION_FAIL_OVER, OPTION_MIN_CALLS, OPTION_ALLOW_INCOMPLETE };
 enum format { AS_TEXT, AS_JSON, AS_MARKDOWN, AS_HTML };
 
 struct options {
-    struct files files;
+    struct query query;
     const char *paths[SIDES];
     enum figure sort;
     size_t limit;
     struct verdict verdict;
-    struct export_request page;
     enum format format;
     bool shows_all, has_sort, has_metric, allows_incomplete;
 };
@@ -46,6 +39,24 @@ static double parse_percent(const struct argp_state *state, const char *value)
 
 static void finish_options(struct options *options, const struct argp_state *state)
 {
+    const struct query *query = &options->query;
+
+    options->has_metric = query->has_metric;
+    options->verdict.metric = query->has_metric ? query->metric : CALL_COUNT;
+    if (options->paths[BEFORE] && query->has_input)
+        argp_error(state, "name two profiles, or one with -i, but not both");
+    if ((query->omits_source || query->source_directory) && options->format != AS_HTML)
+        argp_error(state, "--no-source and --source-dir are for html");
+    if (options->allows_incomplete && !options->verdict.has_limit)
+        argp_error(state, "--allow-incomplete goes with --fail-over");
+    if (query->modules.count && (options->verdict.has_limit || options->format >= AS_MARKDOWN))
+        argp_error(
+            state,
+            "--module chooses rows of text or JSON; a verdict and a page take in every module");
+    if (filters_stacks(&query->stacks) && options->verdict.has_limit &&
+        !is_sampled(options->verdict.metric))
+        argp_error(state,
+                   "counts have no stacks, so --focus and --ignore need --metric time or wait");
     if (options->verdict.least && !options->verdict.has_limit)
         argp_error(state, "--min-calls goes with --fail-over");
     if (options->verdict.least && options->verdict.metric != CALL_COUNT)
@@ -61,18 +72,12 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
     options->verdict.has_limit |= key == OPTION_FAIL_OVER;
     options->has_sort |= key == 's';
-    options->has_metric |= key == OPTION_METRIC;
-    if (key == ARGP_KEY_INIT)
-        memcpy(state->child_inputs, (void *[]){&options->files, &options->page},
-               2 * sizeof(void *));
-    else if (key == OPTION_JSON)
+    if (key == OPTION_JSON)
         options->format = AS_JSON;
     else if (key == 'f')
         options->format = (enum format)parse_choice(
             state, "--format", value,
             (const char *const[]){"text", "json", "markdown", "html", NULL});
-    else if (key == OPTION_METRIC)
-        options->verdict.metric = parse_metric(state, value);
     else if (key == OPTION_FAIL_OVER)
         options->verdict.percent = parse_percent(state, value);
     else if (key == OPTION_MIN_CALLS)
@@ -108,8 +113,6 @@ static const struct argp parser = {
              "Exit with 1 if the total or a region (for calls, a function) grew by more than this, "
              "and with 3 if the runs can't be compared",
              0},
-            {"metric", OPTION_METRIC, "METRIC", 0,
-             "Judge instructions (the default where both have them), calls, time or wait", 0},
             {"min-calls", OPTION_MIN_CALLS, "N", 0,
              "With --fail-over, let a growth of fewer than N calls pass", 0},
             {"allow-incomplete", OPTION_ALLOW_INCOMPLETE, NULL, 0,
@@ -120,17 +123,12 @@ static const struct argp parser = {
     .args_doc = "[BEFORE AFTER]",
     .doc = "Show how calls, instructions and time changed between two profiles, which may be of "
            "different "
-           "builds. With no arguments, compare PROFILE.old with PROFILE: the last two runs.\v"
+           "builds. With no arguments, compare PROFILE.old with PROFILE: the last two runs. The "
+           "metric is instructions where both have them, and otherwise calls.\v"
            "Examples:\n"
            "  ./app; make; ./app; arctally diff\n"
            "  arctally diff --sort calls --json main.data branch.data\n"
            "  arctally diff --fail-over 2 --format markdown main.data branch.data",
-    .children = (const struct argp_child[]){{.argp = &files_parser},
-                                            {.argp = &page_source_parser},
-                                            {.argp = &inlining_parser},
-                                            {.argp = &selection_parser},
-                                            {.argp = &range_parser},
-                                            {0}},
 };
 
 static int compare_changes(const void *left, const void *right, void *sort)
@@ -153,7 +151,8 @@ static void select_changes(struct diff *diff, struct options *options)
     size_t kept = 0;
 
     for (size_t i = 0; i < diff->count; i++)
-        if (options->shows_all || options->format == AS_JSON || is_changed(&diff->changes[i]))
+        if ((options->shows_all || options->format == AS_JSON || is_changed(&diff->changes[i])) &&
+            is_chosen_module(&options->query, diff->changes[i].module))
             diff->changes[kept++] = diff->changes[i];
     qsort_r(diff->changes, kept, sizeof *diff->changes, compare_changes, &options->sort);
     diff->count = min_of(kept, options->limit);
@@ -214,11 +213,12 @@ static bool has_own_lines(const struct model *model)
 
 /* With debug data on one side alone, every inlined function would seem new or gone. */
 static struct diff diff_profiles(struct profile *before, struct profile *after,
-                                 struct model_scope scope)
+                                 const struct query *query, struct model_scope scope)
 {
+    scope = scope_of(query, scope);
     struct diff diff = diff_in_scope(before, after, scope);
 
-    if (is_inlining_chosen() ||
+    if (query->has_inlining ||
         has_own_lines(diff.models[BEFORE]) == has_own_lines(diff.models[AFTER]))
         return diff;
     scope.inlining = INLINED_NONE;
@@ -226,7 +226,8 @@ static struct diff diff_profiles(struct profile *before, struct profile *after,
 }
 
 /* It judges real functions, whatever is shown. */
-static void reach_verdict(struct verdict *verdict, struct profile *before, struct profile *after)
+static void reach_verdict(struct verdict *verdict, const struct query *query,
+                          struct profile *before, struct profile *after)
 {
     struct diff diff = diff_in_scope(
         before, after, (struct model_scope){.omits_arcs = !judges_functions(verdict)});
@@ -238,10 +239,9 @@ static void reach_verdict(struct verdict *verdict, struct profile *before, struc
         return;
     narrow_to_failure(verdict, before);
     narrow_to_failure(verdict, after);
-    diff = diff_profiles(before, after,
-                         (struct model_scope){.inlining = chosen_inlining(INLINED_BUT_STD),
-                                              .has_lines = true,
-                                              .omits_arcs = true});
+    diff = diff_profiles(
+        before, after, query,
+        (struct model_scope){.inlining = INLINED_BUT_STD, .has_lines = true, .omits_arcs = true});
     explain(verdict, &diff);
 }
 
@@ -264,8 +264,8 @@ static void choose_metric(struct options *options, const struct diff *diff)
 static void write_diff(const struct diff *diff, const struct options *options)
 {
     struct destination destination = options->format == AS_TEXT
-                                         ? destination_open_paged(options->files.output)
-                                         : destination_open(options->files.output);
+                                         ? destination_open_paged(options->query.files.output)
+                                         : destination_open(options->query.files.output);
 
     if (options->format == AS_JSON)
         write_diff_json(destination.stream, diff,
@@ -277,8 +277,8 @@ static void write_diff(const struct diff *diff, const struct options *options)
                     &(struct export_request){.model = diff->models[AFTER],
                                              .title = title_of(diff->models[AFTER]->profile),
                                              .diff = diff,
-                                             .source_directory = options->page.source_directory,
-                                             .omits_source = options->page.omits_source});
+                                             .source_directory = options->query.source_directory,
+                                             .omits_source = options->query.omits_source});
     else
         write_diff_table(&destination, diff);
     destination_close(&destination);
@@ -288,17 +288,20 @@ static void write_diff(const struct diff *diff, const struct options *options)
 
 static int run(int argc, char **argv)
 {
-    const struct profile_request request = {.breakdown = KEEP_REGIONS_AND_RANKS};
-    struct options options = {.sort = SELF_TIME, .limit = SIZE_MAX, .verdict.metric = CALL_COUNT};
+    const struct profile_request request = {.labels = LABEL_REGION};
+    struct options options = {.sort = SELF_TIME, .limit = SIZE_MAX};
     struct verdict *verdict = &options.verdict;
-    parse_options(&parser, argc, argv, 0, &options);
+    parse_query(&options.query, TAKES_VIEW | TAKES_MODULES | TAKES_METRIC | TAKES_PAGE_SOURCE,
+                &parser, &options, argc, argv);
 
     if (verdict->has_limit)
         keep_failure_for_verdict();
     struct profile *after =
-        open_or_die(options.paths[AFTER] ? options.paths[AFTER] : options.files.input, request);
+        open_or_die(options.paths[AFTER] ? options.paths[AFTER] : options.query.files.input,
+                    &options.query, request);
     struct profile *before =
-        open_or_die(options.paths[BEFORE] ? options.paths[BEFORE] : previous_run(after), request);
+        open_or_die(options.paths[BEFORE] ? options.paths[BEFORE] : previous_run(after),
+                    &options.query, request);
     if (verdict->has_limit) {
         refuse_if_unfit(after, &options);
         refuse_if_unfit(before, &options);
@@ -311,17 +314,16 @@ static int run(int argc, char **argv)
                      before->path);
 
     struct diff diff = diff_profiles(
-        before, after,
-        (struct model_scope){
-            .inlining = chosen_inlining(options.format == AS_JSON ? INLINED_NONE : INLINED_BUT_STD),
-            .has_lines = options.format == AS_HTML,
-            .omits_arcs = options.format != AS_HTML});
+        before, after, &options.query,
+        (struct model_scope){.inlining = options.format == AS_JSON ? INLINED_NONE : INLINED_BUT_STD,
+                             .has_lines = options.format == AS_HTML,
+                             .omits_arcs = options.format != AS_HTML});
     choose_metric(&options, &diff);
     /* A verdict narrows the profiles to what failed, and a page reads them whole. */
     if (options.format == AS_HTML)
         write_diff(&diff, &options);
     if (verdict->has_limit || options.format == AS_MARKDOWN)
-        reach_verdict(verdict, before, after);
+        reach_verdict(verdict, &options.query, before, after);
     if (options.format != AS_HTML) {
         select_changes(&diff, &options);
         write_diff(&diff, &options);

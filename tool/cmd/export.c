@@ -38,15 +38,14 @@ static void (*const writers[FORMATS])(FILE *, const struct export_request *) = {
 };
 
 struct options {
-    struct files files; /* first, for note_file_option */
-    bool has_output;
+    struct query query;
     enum format format;
     const char *module;
     bool is_merged;
     struct export_request request;
 };
 
-enum { KEY_MERGED = 0x100, KEY_THRESHOLD, KEY_METRIC };
+enum { KEY_MERGED = 0x100, KEY_THRESHOLD };
 
 static bool is_classic(enum format format)
 {
@@ -63,14 +62,24 @@ static double parse_percent(const struct argp_state *state, const char *option, 
 
 static void finish_options(struct options *options, const struct argp_state *state)
 {
+    const struct query *query = &options->query;
     enum format format = options->format;
 
+    options->request.figure = query->has_metric ? query->metric : SELF_TIME;
+    options->request.omits_source = query->omits_source;
+    options->request.source_directory = query->source_directory;
     if (format == FORMATS)
         argp_error(state, "choose a format with --format");
     if (options->module && !is_classic(format))
         argp_error(state, "--module is for gmon and mon; the other formats hold every module");
-    if (is_classic(format) && chosen_inlining(INLINED_NONE) != INLINED_NONE)
-        argp_error(state, "%s has no stacks, so it can't take --inline", format_names[format]);
+    if (is_classic(format) && (query->inlining != INLINED_NONE || query->folds_std))
+        argp_error(state, "%s has no stacks, so it can't take --inline or --fold-std",
+                   format_names[format]);
+    if ((format == LCOV || options->request.figure == INSTRUCTIONS) &&
+        filters_stacks(&query->stacks))
+        argp_error(state, "counts have no stacks, so --focus and --ignore can't choose among them");
+    if (format == LCOV && query->folds_std)
+        argp_error(state, "lcov has no time, so it can't take --fold-std");
     if (options->is_merged && format != GMON)
         argp_error(state, "--merged is for gmon");
     if (options->is_merged && options->module)
@@ -85,9 +94,9 @@ static void finish_options(struct options *options, const struct argp_state *sta
         argp_error(state,
                    "--metric chooses time, instructions or wait for folded, speedscope and pprof");
 
-    if (is_classic(format) && !options->has_output)
-        options->files.output = classic_file_name((enum classic_format)format);
-    if (options->files.output)
+    if (is_classic(format) && !query->has_output)
+        options->query.files.output = classic_file_name((enum classic_format)format);
+    if (options->query.files.output)
         return;
     if (options->is_merged)
         argp_error(state, "--merged writes two files, so it cannot use standard output");
@@ -101,10 +110,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     struct options *options = state->input;
 
     switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &options->files;
-        state->child_inputs[1] = &options->request;
-        return 0;
     case 'f':
         options->format = (enum format)parse_choice(state, "--format", value, format_names);
         return 0;
@@ -113,9 +118,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         return 0;
     case KEY_MERGED:
         options->is_merged = true;
-        return 0;
-    case KEY_METRIC:
-        options->request.figure = parse_metric(state, value);
         return 0;
     case KEY_THRESHOLD:
         options->request.has_threshold = true;
@@ -129,14 +131,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     }
 }
 
-/* To files_parser `-o -` is the same as no -o. For gmon and mon it is not. */
-static error_t note_file_option(int key, char *value, struct argp_state *state)
-{
-    if (key == 'o')
-        ((struct options *)state->input)->has_output = true;
-    return files_parser.parser(key, value, state);
-}
-
 static void read_options(struct options *options, int argc, char **argv)
 {
     static const struct argp_option list[] = {
@@ -146,34 +140,27 @@ static void read_options(struct options *options, int argc, char **argv)
          "gmon, mon: describe this library or executable, and not the main one", 0},
         {"merged", KEY_MERGED, NULL, 0,
          "gmon: describe all modules together, and write FILE.syms for gprof -S", 0},
-        {"metric", KEY_METRIC, "METRIC", 0,
-         "folded, speedscope, pprof: show time (default), instructions or wait", 0},
         {"threshold", KEY_THRESHOLD, "PERCENT", 0,
          "dot: leave out functions below this share of both time and calls (default: enough to "
          "keep the picture readable)",
          0},
         {0},
     };
-    const struct argp files = {.options = files_parser.options, .parser = note_file_option};
     const struct argp parser = {
         .options = list,
         .parser = parse_option,
         .doc = "Write a profile in another program's format, also after a crash or a kill.\v"
                "Without -o, gmon goes to gmon.out, mon to mon.out, and the other formats to "
-               "standard output.\n\n"
+               "standard output. --metric is for folded, speedscope and pprof, and is time by "
+               "default.\n\n"
                "Examples:\n"
                "  arctally export --format html -o profile.html\n"
                "  arctally export --format dot | dot -Tsvg -o graph.svg\n"
                "  arctally export --format gmon && gprof app gmon.out\n"
                "  arctally export --format gmon --module libz.so.1 -o libz.gmon",
-        .children = (const struct argp_child[]){{.argp = &files},
-                                                {.argp = &page_source_parser},
-                                                {.argp = &inlining_parser},
-                                                {.argp = &selection_parser},
-                                                {.argp = &range_parser},
-                                                {0}},
     };
-    parse_options(&parser, argc, argv, 0, options);
+    parse_query(&options->query, TAKES_VIEW | TAKES_METRIC | TAKES_PAGE_SOURCE, &parser, options,
+                argc, argv);
 }
 
 /* Viewers that can't fold std:: away get no inlined frames of it. */
@@ -182,23 +169,19 @@ static struct model_scope scope_for(enum format format)
     switch (format) {
     case CALLGRIND:
     case PPROF:
-        return (struct model_scope){.inlining = chosen_inlining(INLINED_ALL),
-                                    .has_lines = true,
-                                    .keeps_inlined_apart = format == CALLGRIND};
+        return (struct model_scope){
+            .inlining = INLINED_ALL, .has_lines = true, .keeps_inlined_apart = format == CALLGRIND};
     case LCOV:
-        return (struct model_scope){.inlining = chosen_inlining(INLINED_ALL),
-                                    .has_lines = true,
-                                    .has_unrun_code = true,
-                                    .omits_arcs = true};
+        return (struct model_scope){
+            .inlining = INLINED_ALL, .has_lines = true, .has_unrun_code = true, .omits_arcs = true};
     case SPEEDSCOPE:
-        return (struct model_scope){.inlining = chosen_inlining(INLINED_ALL)};
+        return (struct model_scope){.inlining = INLINED_ALL};
     case HTML:
-        return (struct model_scope){.inlining = chosen_inlining(INLINED_BUT_STD),
-                                    .has_lines = true};
+        return (struct model_scope){.inlining = INLINED_BUT_STD, .has_lines = true};
     case DOT:
-        return (struct model_scope){.inlining = chosen_inlining(INLINED_BUT_STD)};
+        return (struct model_scope){.inlining = INLINED_BUT_STD};
     case FOLDED:
-        return (struct model_scope){.inlining = chosen_inlining(INLINED_NONE)};
+        return (struct model_scope){.inlining = INLINED_NONE};
     default:
         return (struct model_scope){0};
     }
@@ -206,15 +189,15 @@ static struct model_scope scope_for(enum format format)
 
 static int run(int argc, char **argv)
 {
-    struct options options = {.format = FORMATS, .request.figure = SELF_TIME};
+    struct options options = {.format = FORMATS};
     struct error error;
     read_options(&options, argc, argv);
 
     struct profile *profile =
-        open_or_die(options.files.input, options.format == HTML
-                                             ? (struct profile_request){.breakdown = KEEP_ALL}
-                                             : (struct profile_request){.needs = NEEDS_STACKS});
-    const char *path = options.files.output;
+        open_or_die(options.query.files.input, &options.query,
+                    options.format == HTML ? (struct profile_request){.labels = ALL_LABELS}
+                                           : (struct profile_request){.needs = NEEDS_STACKS});
+    const char *path = options.query.files.output;
     if (is_classic(options.format) && !options.is_merged) {
         print_warnings(profile);
         if (!export_classic(profile, options.module, (enum classic_format)options.format, path,
@@ -223,7 +206,8 @@ static int run(int argc, char **argv)
         return 0;
     }
 
-    options.request.model = build_with_progress(profile, scope_for(options.format));
+    options.request.model =
+        build_with_progress(profile, scope_of(&options.query, scope_for(options.format)));
     options.request.title = title_of(profile);
     require_figure(options.request.model,
                    options.format == LCOV ? INSTRUCTIONS : options.request.figure);

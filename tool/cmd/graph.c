@@ -6,9 +6,9 @@
 #include "tool/view/graph_gprof.h"
 
 struct options {
-    struct files files;
+    struct query query;
     size_t limit;
-    const char *function, *module;
+    const char *function;
     struct table found;
     struct error error;
 };
@@ -17,15 +17,11 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     struct options *options = state->input;
 
-    if (key == ARGP_KEY_INIT)
-        state->child_inputs[0] = &options->files;
-    else if (key == 'n')
+    if (key == 'n')
         options->limit = parse_count(state, "--limit", value);
-    else if (key == 'm')
-        options->module = value;
     else if (key == ARGP_KEY_ARG && !options->function)
         options->function = value;
-    else if (key == ARGP_KEY_END && options->module && !options->function)
+    else if (key == ARGP_KEY_END && options->query.modules.count && !options->function)
         argp_error(state, "--module needs a FUNCTION");
     else
         return ARGP_ERR_UNKNOWN;
@@ -36,7 +32,6 @@ static const struct argp parser = {
     .options =
         (const struct argp_option[]){
             {"limit", 'n', "N", 0, "Show only the first N entries", 0},
-            {"module", 'm', "PATTERN", 0, "Look for FUNCTION in these modules only", 0},
             {0},
         },
     .parser = parse_option,
@@ -47,18 +42,13 @@ static const struct argp parser = {
            "Examples:\n"
            "  arctally graph Parser::next\n"
            "  arctally graph -n 10",
-    .children = (const struct argp_child[]){{.argp = &files_parser},
-                                            {.argp = &inlining_parser},
-                                            {.argp = &selection_parser},
-                                            {.argp = &range_parser},
-                                            {0}},
 };
 
 static bool finds_own_function(const struct model *model, void *data)
 {
     struct options *options = data;
 
-    return find_functions(model, options->function, options->module, &options->found,
+    return find_functions(model, options->function, chosen_module(&options->query), &options->found,
                           &options->error) &&
            !model->functions[*(uint32_t *)options->found.records].is_std;
 }
@@ -66,17 +56,18 @@ static bool finds_own_function(const struct model *model, void *data)
 static int run(int argc, char **argv)
 {
     struct options options = {.limit = SIZE_MAX};
-    parse_options(&parser, argc, argv, 0, &options);
+    parse_query(&options.query, TAKES_VIEW | TAKES_MODULES, &parser, &options, argc, argv);
 
-    struct profile *profile =
-        open_or_die(options.files.input, (struct profile_request){.needs = NEEDS_STACKS});
-    struct model_scope scope = {.inlining = chosen_inlining(INLINED_BUT_STD)};
-    const struct model *model = options.function
-                                    ? build_for_lookup(profile, scope, finds_own_function, &options)
-                                    : build_with_progress(profile, scope);
+    struct profile *profile = open_or_die(options.query.files.input, &options.query,
+                                          (struct profile_request){.needs = NEEDS_STACKS});
+    struct model_scope scope =
+        scope_of(&options.query, (struct model_scope){.inlining = INLINED_BUT_STD});
+    const struct model *model = options.function ? build_for_lookup(profile, &options.query, scope,
+                                                                    finds_own_function, &options)
+                                                 : build_with_progress(profile, scope);
     if (options.function && !options.found.count)
         die_of(&options.error);
-    struct destination destination = destination_open_paged(options.files.output);
+    struct destination destination = destination_open_paged(options.query.files.output);
     if (options.function)
         write_function_graphs(&destination, model, &options.found, options.limit);
     else

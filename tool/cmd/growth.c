@@ -10,10 +10,10 @@
 
 #include <string.h>
 
-enum { OPTION_JSON = 256, OPTION_METRIC, OPTION_OVER, OPTION_FAIL };
+enum { OPTION_JSON = 256, OPTION_OVER, OPTION_FAIL };
 
 struct options {
-    struct files files;
+    struct query query;
     struct table runs; /* struct sized_run */
     struct source_cache *sources;
     enum figure metric; /* FIGURES until it is chosen */
@@ -26,8 +26,13 @@ static void check_runs(struct options *options, const struct argp_state *state)
 {
     const struct sized_run *runs = options->runs.records;
 
+    options->metric = options->query.has_metric ? options->query.metric : FIGURES;
+    if (options->query.has_metric && is_sampled(options->metric))
+        argp_error(state, "time is too noisy to fit; --metric takes instructions or calls");
+    if (options->runs.count && options->query.has_input)
+        argp_error(state, "name the profiles, or one with -i, but not both");
     if (options->runs.count == 1)
-        options->files.input = runs[--options->runs.count].path;
+        options->query.files.input = runs[--options->runs.count].path;
     if (options->runs.count &&
         (options->runs.count < FEWEST_SIZES || options->runs.count > MOST_SIZES))
         argp_error(state, "name %d to %d profiles, or one that has regions", FEWEST_SIZES,
@@ -46,17 +51,13 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     struct options *options = state->input;
 
     switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &options->files;
+    case 'f':
+        options->is_json =
+            parse_choice(state, "--format", value, (const char *const[]){"text", "json", NULL});
         return 0;
     case OPTION_JSON:
     case OPTION_FAIL:
         *(key == OPTION_JSON ? &options->is_json : &options->fails) = true;
-        return 0;
-    case OPTION_METRIC:
-        options->metric = parse_metric(state, value);
-        if (is_sampled(options->metric))
-            argp_error(state, "time is too noisy to fit; --metric takes instructions or calls");
         return 0;
     case OPTION_OVER:
         options->exponent = read_decimal(value, "");
@@ -83,8 +84,7 @@ static const struct argp parser = {
     .options =
         (const struct argp_option[]){
             {"json", OPTION_JSON, NULL, 0, "Write JSON", 0},
-            {"metric", OPTION_METRIC, "METRIC", 0,
-             "Fit instructions (the default where there are any) or calls", 0},
+            {"format", 'f', "FORMAT", 0, "text (default) or json", 0},
             {"over", OPTION_OVER, "EXPONENT", 0,
              "List what grows faster than this power of the size (default: a little above n log n)",
              0},
@@ -99,22 +99,20 @@ static const struct argp parser = {
         "List the functions and lines whose work grows faster than the input. It takes three or "
         "more "
         "profiles, each with its input's size in front or as the last number in its name; or one "
-        "profile, whose regions have the sizes in their names.\v"
+        "profile, whose regions have the sizes in their names. The metric is instructions where "
+        "there are any, and otherwise calls.\v"
         "Examples:\n"
         "  arctally growth run-1000.data run-2000.data run-4000.data\n"
         "  arctally growth 100=small.data 300=medium.data 900=large.data\n"
         "  arctally growth --region 'BM_sort/*' bench.data",
-    .children =
-        (const struct argp_child[]){
-            {.argp = &files_parser}, {.argp = &inlining_parser}, {.argp = &selection_parser}, {0}},
 };
 
-static struct profile *open_run(const char *path, const struct options *options)
+static struct profile *open_run(const char *path, struct options *options)
 {
-    struct profile *profile =
-        open_or_die(path, (struct profile_request){.breakdown = KEEP_REGIONS_AND_RANKS,
-                                                   .needs = NEEDS_STACKS,
-                                                   .sources = options->sources});
+    struct profile *profile = open_or_die(path, &options->query,
+                                          (struct profile_request){.labels = LABEL_REGION,
+                                                                   .needs = NEEDS_STACKS,
+                                                                   .sources = options->sources});
     struct error error;
 
     if (!options->fails || !why_incomplete(profile))
@@ -129,8 +127,7 @@ static struct scale keep_region(const char *path, const void *region)
     return (struct scale){is_within_region(path, region), 1};
 }
 
-static void add_run(struct series *series, const struct sized_run *run,
-                    const struct options *options)
+static void add_run(struct series *series, const struct sized_run *run, struct options *options)
 {
     struct profile *profile = open_run(run->path, options);
     struct table iterations = list_iterations(profile);
@@ -141,10 +138,11 @@ static void add_run(struct series *series, const struct sized_run *run,
         scale_regions(profile, keep_region, run->region);
     const struct model *model = build_with_progress(
         profile,
-        (struct model_scope){.inlining = chosen_inlining(
-                                 series->metric == INSTRUCTIONS ? INLINED_BUT_STD : INLINED_NONE),
-                             .has_lines = true,
-                             .omits_arcs = true});
+        scope_of(&options->query,
+                 (struct model_scope){.inlining = series->metric == INSTRUCTIONS ? INLINED_BUT_STD
+                                                                                 : INLINED_NONE,
+                                      .has_lines = true,
+                                      .omits_arcs = true}));
     require_figure(model, series->metric);
     series_add(series, (double)run->size, model, rounds ? rounds->count : 1);
     if (!run->region)
@@ -152,7 +150,7 @@ static void add_run(struct series *series, const struct sized_run *run,
 }
 
 /* Of a series that has too many sizes, the largest are kept. */
-static struct table judge_all(const struct options *options)
+static struct table judge_all(struct options *options)
 {
     const struct sized_run *runs = options->runs.records;
     struct table all = LIST(options->runs.zone, struct series);
@@ -174,16 +172,15 @@ static struct table judge_all(const struct options *options)
 static int run(int argc, char **argv)
 {
     struct zone zone = {0};
-    struct options options = {.runs = LIST(&zone, struct sized_run),
-                              .sources = source_cache_new(),
-                              .metric = FIGURES,
-                              .limit = 20};
-    parse_options(&parser, argc, argv, 0, &options);
+    struct options options = {
+        .runs = LIST(&zone, struct sized_run), .sources = source_cache_new(), .limit = 20};
+    parse_query(&options.query, TAKES_FILES | TAKES_ORIGINS | TAKES_INLINING | TAKES_METRIC,
+                &parser, &options, argc, argv);
 
     if (options.fails)
         keep_failure_for_verdict();
     const struct sized_run *named = options.runs.count ? options.runs.records : NULL;
-    struct profile *first = open_run(named ? named->path : options.files.input, &options);
+    struct profile *first = open_run(named ? named->path : options.query.files.input, &options);
     if (options.metric == FIGURES)
         options.metric = has_blocks(&first->tally) ? INSTRUCTIONS : CALL_COUNT;
     if (!named) {
@@ -201,8 +198,9 @@ static int run(int argc, char **argv)
                   first->path, FEWEST_SIZES);
         die_of(&error);
     }
-    struct destination destination = options.is_json ? destination_open(options.files.output)
-                                                     : destination_open_paged(options.files.output);
+    struct destination destination = options.is_json
+                                         ? destination_open(options.query.files.output)
+                                         : destination_open_paged(options.query.files.output);
     if (options.is_json)
         write_growth_json(destination.stream, &all);
     else

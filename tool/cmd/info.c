@@ -25,7 +25,6 @@ static const struct argp parser = {
         "and whatever could not be recorded.\v"
         "Example:\n"
         "  arctally info -i arctally.data.old",
-    .children = (const struct argp_child[]){{.argp = &files_parser}, {.argp = &range_parser}, {0}},
 };
 
 static uint64_t count_instrumented(const struct description *description)
@@ -128,18 +127,18 @@ static void print_summary(FILE *out, const struct model *model,
 
 static int run(int argc, char **argv)
 {
-    struct files files;
-    parse_options(&parser, argc, argv, 0, &files);
+    struct query query;
+    parse_query(&query, TAKES_FILES | TAKES_RANGE | TAKES_ORIGINS, &parser, NULL, argc, argv);
 
     struct profile *profile =
-        open_or_die(files.input, (struct profile_request){.needs = NEEDS_STACKS});
+        open_or_die(query.files.input, &query, (struct profile_request){.needs = NEEDS_STACKS});
     struct syscall_report syscalls;
     struct error error;
     if (!syscall_report_read(profile, &syscalls, &error))
         die_of(&error);
     const struct model *model = build_with_progress(profile, (struct model_scope){0});
     const struct table *modules = &profile->tally.modules;
-    struct destination destination = destination_open(files.output);
+    struct destination destination = destination_open(query.files.output);
     print_summary(destination.stream, model, &syscalls.sum);
     destination.width = SIZE_MAX; /* a build ID is of no use in part */
     print_table(&destination, columns, COUNT_OF(columns), modules, modules->count, cell);

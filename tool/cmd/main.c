@@ -6,21 +6,38 @@
 #include <locale.h>
 #include <string.h>
 
-static const struct command *const commands[] = {
-    &flags_command, &build_command,    &record_command, &report_command,
-    &graph_command, &annotate_command, &diff_command,   &growth_command,
-    &merge_command, &export_command,   &prof_command,   &info_command,
-    &ctl_command,   &snap_command,     &top_command,    &rebuild_command,
+static const struct {
+    const struct command *command;
+    const char *task; /* of this one and those that follow */
+} commands[] = {
+    {&flags_command, "Build a program for profiling"},
+    {&build_command, NULL},
+    {&rebuild_command, NULL},
+    {&record_command, "Run it, or watch one that runs"},
+    {&top_command, NULL},
+    {&snap_command, NULL},
+    {&ctl_command, NULL},
+    {&report_command, "Find where the time goes"},
+    {&graph_command, NULL},
+    {&annotate_command, NULL},
+    {&info_command, NULL},
+    {&diff_command, "Catch regressions"},
+    {&growth_command, NULL},
+    {&export_command, "Combine and convert"},
+    {&merge_command, NULL},
+    {&prof_command, NULL},
 };
 
 static void print_help(FILE *out)
 {
     fputs("Usage: arctally COMMAND [-i PROFILE] [-o OUT] [OPTION...]\n"
-          "Exact call counts and measured time for programs built with GCC.\n\n"
-          "Commands:\n",
+          "Exact call counts and measured time for programs built with GCC.\n",
           out);
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (commands[i].task)
+            fprintf(out, "\n%s:\n", commands[i].task);
+        fprintf(out, "  %-10s%s\n", commands[i].command->name, commands[i].command->summary);
+    }
     fputs(
         "\nExamples:\n"
         "  gcc -O2 $(arctally flags) app.c -o app\n"
@@ -37,9 +54,9 @@ static void print_help(FILE *out)
 static int run_command(int argc, char **argv)
 {
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (strcmp(argv[0], commands[i]->name) == 0) {
-            argv[0] = format_string("arctally %s", commands[i]->name);
-            return commands[i]->run(argc, argv);
+        if (strcmp(argv[0], commands[i].command->name) == 0) {
+            argv[0] = format_string("arctally %s", commands[i].command->name);
+            return commands[i].command->run(argc, argv);
         }
     print_message("unknown %s '%s'; 'arctally --help' lists the commands",
                   argv[0][0] == '-' ? "option" : "command", argv[0]);

@@ -47,7 +47,6 @@ static const struct argp parser = {
            "Examples:\n"
            "  arctally merge -o all.data host1.data host2.data\n"
            "  arctally merge -o all.data all.data arctally.data",
-    .children = (const struct argp_child[]){{.argp = &range_parser}, {0}},
 };
 
 static void add_loss_marks(struct table *marks, const struct profile *profile)
@@ -70,7 +69,8 @@ static int run(int argc, char **argv)
     struct syscall_set *syscalls = syscall_set_new();
     struct source_cache *sources = source_cache_new();
     struct error error;
-    parse_options(&parser, argc, argv, 0, &options);
+    struct query query;
+    parse_query(&query, TAKES_RANGE, &parser, &options, argc, argv);
 
     struct new_profile target;
     if (!new_profile_claim(&target, options.output, &error))
@@ -79,9 +79,9 @@ static int run(int argc, char **argv)
     struct profile **inputs = allocate(count, sizeof(void *));
     for (size_t i = 0; i < count; i++) {
         struct profile *input =
-            open_or_die(*(const char **)table_at(&options.inputs, i),
+            open_or_die(*(const char **)table_at(&options.inputs, i), &query,
                         (struct profile_request){
-                            .breakdown = KEEP_THREADS, .needs = NEEDS_STACKS, .sources = sources});
+                            .labels = LABEL_THREAD, .needs = NEEDS_STACKS, .sources = sources});
         add_loss_marks(&marks, input);
         profile_find_all_sources(input);
         if (!syscall_set_read(syscalls, input, &error))

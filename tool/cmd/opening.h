@@ -1,38 +1,25 @@
-/* What the commands share of opening a profile: the options that narrow it, and the way to fail. */
+/* What the commands share of opening a profile, and the way to fail. */
 #ifndef ARCTALLY_TOOL_CMD_OPENING_H
 #define ARCTALLY_TOOL_CMD_OPENING_H
 
-#include "tool/model/model.h"
-#include "tool/util/options.h"
+#include "query.h"
 
 #include <stdnoreturn.h>
 
-/* --region and --rank, and --from and --to. They narrow every profile that is opened afterwards. */
-extern const struct argp selection_parser, range_parser;
-/* So does this, for --thread. */
-void choose_thread(const char *pattern);
-
-/* --inline and --no-inline. */
-extern const struct argp inlining_parser;
-bool is_inlining_chosen(void);
-enum inlining chosen_inlining(enum inlining otherwise);
-
-/* --no-source and --source-dir, for an HTML page. Its input is a struct export_request. */
-extern const struct argp page_source_parser;
 /* The program's name, or else the profile's. */
 const char *title_of(const struct profile *profile);
 
-/* Ends the program if it can't be read. No output can then take the place of its files. */
-struct profile *open_or_die(const char *path, struct profile_request request);
+/* Reads what the query chooses, or all if that is NULL. Ends the program if it can't be read. No
+   output can then take the place of its files. */
+struct profile *open_or_die(const char *path, struct query *query, struct profile_request request);
 void protect_inputs(const struct profile *profile);
 struct model *build_with_progress(struct profile *profile, struct model_scope scope);
 /* The model in which to look up a name that was typed. Inlined std:: functions are frames only if
    `is_found` fails without them; it is asked of each model in turn. */
-struct model *build_for_lookup(struct profile *profile, struct model_scope scope,
+struct model *build_for_lookup(struct profile *profile, const struct query *query,
+                               struct model_scope scope,
                                bool (*is_found)(const struct model *, void *), void *data);
 
-/* --metric: calls, instructions, time or wait. */
-enum figure parse_metric(const struct argp_state *state, const char *value);
 /* Ends the program if the profile lacks it. */
 void require_figure(const struct model *model, enum figure figure);
 

@@ -10,18 +10,48 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OPTION_JSON = 256, OPTION_CSV, OPTION_FOLD_STD, OPTION_UNCALLED, OPTION_WALL };
+enum { OPTION_JSON = 256, OPTION_CSV, OPTION_FORMAT, OPTION_UNCALLED, OPTION_WALL };
 
 struct options {
-    struct files files;
+    struct query query;
     void (*write)(const struct destination *, const struct report *);
     enum figure sort;
     enum grouping grouping;
     struct filter_options filter;
     size_t limit;
-    struct table functions, modules; /* const char *: patterns, of which one must match */
-    bool has_sort, folds_std, lists_uncalled, chooses_threads, shows_waits;
+    struct table functions; /* const char *: patterns, of which one must match */
+    bool has_format, has_sort, lists_uncalled, shows_waits;
 };
+
+static void choose_format(struct options *options, const struct argp_state *state, const char *name)
+{
+    static void (*const writers[])(const struct destination *, const struct report *) = {
+        write_report_table, write_report_json, write_report_csv};
+    size_t format =
+        parse_choice(state, "--format", name, (const char *const[]){"text", "json", "csv", NULL});
+
+    if (options->has_format && options->write != writers[format])
+        argp_error(state, "choose one of --json and --csv, or one --format");
+    options->write = writers[format];
+    options->has_format = true;
+}
+
+static void finish_options(struct options *options, const struct argp_state *state)
+{
+    const struct query *query = &options->query;
+
+    if (query->has_metric && options->has_sort)
+        argp_error(state, "--metric and --sort both choose the order; give one");
+    if (query->has_metric)
+        options->sort = query->metric == SELF_WAIT ? TOTAL_WAIT : query->metric;
+    else if (options->shows_waits && !options->has_sort)
+        options->sort = TOTAL_WAIT;
+    options->has_sort |= query->has_metric;
+    if (options->lists_uncalled && (options->grouping != BY_FUNCTION || options->shows_waits ||
+                                    filters_stacks(&query->stacks)))
+        argp_error(state, "--uncalled lists functions that never ran, so it can't go with --by, "
+                          "--wall, --focus or --ignore");
+}
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
@@ -29,14 +59,15 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = &options->files;
-        state->child_inputs[1] = &options->filter;
+        state->child_inputs[0] = &options->filter;
         return 0;
     case OPTION_JSON:
     case OPTION_CSV:
-        if (options->write == (key == OPTION_JSON ? write_report_csv : write_report_json))
-            argp_error(state, "choose one of --json and --csv");
-        options->write = key == OPTION_JSON ? write_report_json : write_report_csv;
+    case OPTION_FORMAT:
+        choose_format(options, state,
+                      key == OPTION_JSON  ? "json"
+                      : key == OPTION_CSV ? "csv"
+                                          : value);
         return 0;
     case 's':
         options->sort = parse_sort_key(state, value);
@@ -51,16 +82,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case 'f':
         checked(table_append(&options->functions, &value, 1));
         return 0;
-    case 'm':
-        checked(table_append(&options->modules, &value, 1));
-        return 0;
-    case 't':
-        choose_thread(value);
-        options->chooses_threads = true;
-        return 0;
-    case OPTION_FOLD_STD:
-        options->folds_std = true;
-        return 0;
     case OPTION_UNCALLED:
         options->lists_uncalled = true;
         return 0;
@@ -68,10 +89,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         options->shows_waits = true;
         return 0;
     case ARGP_KEY_END:
-        if (options->shows_waits && !options->has_sort)
-            options->sort = TOTAL_WAIT;
-        if (options->lists_uncalled && options->grouping != BY_FUNCTION)
-            argp_error(state, "--uncalled lists functions, so it can't go with --by");
+        finish_options(options, state);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -83,6 +101,7 @@ static const struct argp parser = {
         (const struct argp_option[]){
             {"json", OPTION_JSON, NULL, 0, "Write functions and arcs as JSON", 0},
             {"csv", OPTION_CSV, NULL, 0, "Write the table as CSV", 0},
+            {"format", OPTION_FORMAT, "FORMAT", 0, "text (default), json or csv", 0},
             {"wall", OPTION_WALL, NULL, 0,
              "Show what threads waited for, and who held it; needs 'record --wall'", 0},
             {"by", 'b', "KIND", 0,
@@ -94,10 +113,6 @@ static const struct argp parser = {
              "Sort by self (default), total, wait, calls, instructions or name", 0},
             {"limit", 'n', "N", 0, "Show only the first N rows", 0},
             {"function", 'f', "PATTERN", 0, "Only functions whose name matches", 0},
-            {"module", 'm', "PATTERN", 0, "Only functions in modules whose file name matches", 0},
-            {"thread", 't', "THREAD", 0, "Only threads with this ID, or whose name matches", 0},
-            {"fold-std", OPTION_FOLD_STD, NULL, 0,
-             "Give the time of std:: and __gnu_cxx:: functions to their callers", 0},
             {"uncalled", OPTION_UNCALLED, NULL, 0,
              "List the instrumented functions that were never called", 0},
             {0},
@@ -109,16 +124,12 @@ static const struct argp parser = {
            "  arctally report -n 20\n"
            "  arctally report --by line -n 20\n"
            "  arctally report --wall\n"
+           "  arctally report --focus handle_request --ignore 'log_*'\n"
            "  arctally report --by thread --function 'parse_*'\n"
            "  arctally report --sort calls --csv -o calls.csv\n"
            "  arctally report -i server.log --from 10 --to 20 --by cpu\n"
            "  arctally report --json -i run1 | jq '.functions[0]'",
-    .children = (const struct argp_child[]){{.argp = &files_parser},
-                                            {.argp = &filter_parser},
-                                            {.argp = &inlining_parser},
-                                            {.argp = &selection_parser},
-                                            {.argp = &range_parser},
-                                            {0}},
+    .children = (const struct argp_child[]){{.argp = &filter_parser}, {0}},
 };
 
 static int compare_by(const struct figures *a, const struct figures *b, enum figure key)
@@ -150,11 +161,10 @@ static int compare_groups(const void *left, const void *right, void *sort)
     return order ? order : memcmp(a->key, b->key, sizeof a->key);
 }
 
-static bool passes(const struct table *patterns, const char *text,
-                   bool (*matches)(const char *, const char *))
+static bool is_named(const struct table *patterns, const struct function *function)
 {
     EACH (const char *const, pattern, patterns)
-        if (matches(text, *pattern))
+        if (name_matches(function->name, *pattern) || name_matches(function->source_name, *pattern))
             return true;
     return patterns->count == 0;
 }
@@ -166,9 +176,8 @@ static const bool *select_functions(const struct model *model, const struct opti
 
     for (size_t i = 0; i < model->function_count; i++) {
         const struct function *function = &model->functions[i];
-        is_selected[i] = passes(&options->modules, function->module, text_matches) &&
-                         (passes(&options->functions, function->name, name_matches) ||
-                          passes(&options->functions, function->source_name, name_matches));
+        is_selected[i] = is_chosen_module(&options->query, function->module) &&
+                         is_named(&options->functions, function);
         is_any_selected |= is_selected[i];
     }
     if (!is_any_selected)
@@ -183,7 +192,9 @@ static bool is_listed(const struct function *function, const struct options *opt
 
     if (options->lists_uncalled)
         return is_expected && !was_seen(&function->figures);
-    return has_run(function) || (is_expected && !options->chooses_threads);
+    if (filters_stacks(&options->query.stacks))
+        return has_reach(&function->figures, ON_STACK);
+    return has_run(function) || (is_expected && !options->query.selection.threads.count);
 }
 
 static void add_rows(struct report *report, const bool *is_selected, struct options *options)
@@ -214,31 +225,27 @@ static void add_groups(struct report *report, const bool *is_selected, struct op
     report->groups_left_out = groups.count - report->group_count;
 }
 
-/* Filters and the list of what was not called are about real calls. */
-static enum inlining inlining_for(const struct options *options)
-{
-    if (options->lists_uncalled || options->filter.path)
-        return INLINED_NONE;
-    return chosen_inlining(options->write == write_report_table || options->grouping == BY_LINE
-                               ? INLINED_BUT_STD
-                               : INLINED_NONE);
-}
-
 static struct report make_report(struct profile *profile, struct options *options)
 {
-    struct model_scope scope = {.inlining = inlining_for(options),
-                                .has_lines = options->grouping == BY_LINE || options->shows_waits,
-                                .folds_std = options->folds_std,
-                                .omits_arcs = options->write != write_report_json};
+    bool shows_inlined = options->write == write_report_table || options->grouping == BY_LINE;
+    struct model_scope scope = scope_of(
+        &options->query,
+        (struct model_scope){.inlining = shows_inlined ? INLINED_BUT_STD : INLINED_NONE,
+                             .has_lines = options->grouping == BY_LINE || options->shows_waits,
+                             .omits_arcs = options->write != write_report_json});
 
-    if (options->lists_uncalled || options->filter.path)
+    /* Filters and the list of what was not called are about real calls. */
+    if (options->lists_uncalled || options->filter.path) {
+        scope.inlining = INLINED_NONE;
         call_graph_add_uncalled(&profile->graph);
+    }
     struct report report = {.model = build_with_progress(profile, scope),
                             .grouping = options->grouping,
                             .lists_uncalled = options->lists_uncalled,
-                            .chooses_threads = options->chooses_threads,
+                            .chooses_threads = options->query.selection.threads.count > 0,
                             .is_by_self_time = options->sort == SELF_TIME &&
-                                               !options->functions.count && !options->modules.count,
+                                               !options->functions.count &&
+                                               !options->query.modules.count,
                             .limit = options->limit};
     if (options->sort != BY_NAME)
         require_figure(report.model, options->sort);
@@ -262,26 +269,24 @@ static int run(int argc, char **argv)
     struct options options = {.write = write_report_table,
                               .sort = SELF_TIME,
                               .limit = SIZE_MAX,
-                              .functions = LIST(&zone, const char *),
-                              .modules = LIST(&zone, const char *)};
+                              .functions = LIST(&zone, const char *)};
     struct error error;
-    parse_options(&parser, argc, argv, 0, &options);
+    parse_query(&options.query, TAKES_VIEW | TAKES_MODULES | TAKES_METRIC, &parser, &options, argc,
+                argv);
 
-    struct profile_request request = {
-        .needs = options.folds_std || options.filter.path ? NEEDS_STACKS : 0};
-    if (options.shows_waits)
-        request.breakdown = KEEP_THREADS;
+    struct profile_request request = {.labels = options.shows_waits ? LABEL_THREAD : 0,
+                                      .needs = options.filter.path ? NEEDS_STACKS : 0};
     request_grouping(&request, options.grouping);
-    struct profile *profile = open_or_die(options.files.input, request);
+    struct profile *profile = open_or_die(options.query.files.input, &options.query, request);
     struct report report = make_report(profile, &options);
     if (options.filter.path)
-        return write_filter(&report, &options.filter, options.files.output);
+        return write_filter(&report, &options.filter, options.query.files.output);
     if (options.write != write_report_csv &&
         !syscall_report_read(profile, &report.syscalls, &error))
         die_of(&error);
     struct destination destination = options.write == write_report_table
-                                         ? destination_open_paged(options.files.output)
-                                         : destination_open(options.files.output);
+                                         ? destination_open_paged(options.query.files.output)
+                                         : destination_open(options.query.files.output);
     options.write(&destination, &report);
     destination_close(&destination);
     if (options.write != write_report_json)

@@ -21,7 +21,7 @@ enum { READ_ATTEMPTS = 5, RETRY_NS = 100000000 };
 #define LONGEST_DELAY 86400.0
 
 struct top {
-    struct files files;
+    struct query query;
     struct process_choice selection;
     uint64_t delay_ns;
     size_t count;
@@ -51,8 +51,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = &top->files;
-        state->child_inputs[1] = &top->selection;
+        state->child_inputs[0] = &top->selection;
         return 0;
     case 'b':
         top->is_batch = true;
@@ -70,6 +69,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         return 0;
     case 'l':
         top->view.limit = parse_count(state, "--limit", value);
+        return 0;
+    case ARGP_KEY_END:
+        if (top->query.has_input && selects_any(&top->selection))
+            argp_error(state, "choose a profile with -i or processes to wake, but not both");
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -95,9 +98,7 @@ static const struct argp parser = {
            "  arctally top --all\n"
            "  arctally top --sort rate -d 0.5\n"
            "  arctally top -d 10 -n 6 --limit 20 > minute.txt",
-    .children =
-        (const struct argp_child[]){
-            {.argp = &files_parser}, {.argp = &processes_parser}, {.argp = &inlining_parser}, {0}},
+    .children = (const struct argp_child[]){{.argp = &processes_parser}, {0}},
 };
 
 static void redraw(struct top *top)
@@ -154,10 +155,12 @@ static struct reading *take_reading(struct top *top)
     struct reader *reader = &top->reader;
 
     for (int attempt = 1;; attempt++) {
-        *reader = (struct reader){.path = top->files.input,
-                                  .inlining = chosen_inlining(INLINED_BUT_STD),
-                                  .sources = reader->sources ? reader->sources : source_cache_new(),
-                                  .had_ended = had_ended};
+        *reader = (struct reader){
+            .path = top->query.files.input,
+            .scope = scope_of(
+                &top->query, (struct model_scope){.inlining = INLINED_BUT_STD, .omits_arcs = true}),
+            .sources = reader->sources ? reader->sources : source_cache_new(),
+            .had_ended = had_ended};
         if (!reader_start(reader))
             die_of(&reader->error);
         if (!wait_for(top, reader->done, 0))
@@ -202,8 +205,8 @@ static void print_block(struct top *top)
         return;
     if (errno == EPIPE)
         _exit(0);
-    die("%s: cannot write: %s", top->files.output ? top->files.output : "standard output",
-        strerror(errno));
+    die("%s: cannot write: %s",
+        top->query.files.output ? top->query.files.output : "standard output", strerror(errno));
 }
 
 static bool has_ended(const struct top *top)
@@ -226,14 +229,14 @@ static bool next_interval(struct top *top)
 
 static void watch_in_text(struct top *top)
 {
-    if (top->files.output) {
-        profile_close(
-            open_or_die(top->files.input, (struct profile_request){.allows_empty = true}));
+    if (top->query.files.output) {
+        profile_close(open_or_die(top->query.files.input, NULL,
+                                  (struct profile_request){.allows_empty = true}));
         progress_end();
-        refuse_output_over_input(top->files.output);
-        top->plain = (struct destination){fopen(top->files.output, "we"), SIZE_MAX, false};
+        refuse_output_over_input(top->query.files.output);
+        top->plain = (struct destination){fopen(top->query.files.output, "we"), SIZE_MAX, false};
         if (!top->plain.stream)
-            die("%s: cannot write: %s", top->files.output, strerror(errno));
+            die("%s: cannot write: %s", top->query.files.output, strerror(errno));
     }
     if (has_ended(top))
         print_block(top);
@@ -287,13 +290,14 @@ static void wake_selection(struct top *top)
         die_of(&error);
     }
     atexit(end_keeper);
-    top->files.input = path;
+    top->query.files.input = path;
 }
 
 static int run(int argc, char **argv)
 {
     static struct top top = {.delay_ns = NS_PER_SECOND, .count = SIZE_MAX, .view.limit = SIZE_MAX};
-    parse_options(&parser, argc, argv, 0, &top);
+    parse_query(&top.query, TAKES_FILES | TAKES_INLINING | TAKES_FOLDING, &parser, &top, argc,
+                argv);
 
     if (fcntl(STDOUT_FILENO, F_GETFD) < 0)
         die("standard output: %s", strerror(errno));
@@ -303,7 +307,7 @@ static int run(int argc, char **argv)
     top.plain = destination_open(NULL);
     if (!advance(&top))
         return 0;
-    top.has_screen = !top.is_batch && !top.files.output && screen_open();
+    top.has_screen = !top.is_batch && !top.query.files.output && screen_open();
     if (top.has_screen)
         watch_on_screen(&top);
     else

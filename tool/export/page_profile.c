@@ -84,7 +84,7 @@ static void write_origins(FILE *out, const struct profile *profile, const struct
 {
     const struct tally *tally = &profile->tally;
     bool with_host = has_several_hosts(tally),
-         has_threads = !has_snapshots(profile) && profile->request.breakdown == KEEP_ALL;
+         has_threads = keeps_label(profile, LABEL_THREAD) && !profile->is_flat;
 
     fputs(",\"origins\":[", out);
     EACH (const struct page_origin, origin, origins) {
@@ -104,7 +104,7 @@ static void write_spans(FILE *out, const struct profile *profile, size_t stride)
 {
     const struct snapshot *snapshots = profile->timeline.snapshots.records;
     const size_t count =
-        profile->request.breakdown == KEEP_ALL ? profile->timeline.snapshots.count : 0;
+        keeps_label(profile, LABEL_SNAPSHOT) ? profile->timeline.snapshots.count : 0;
 
     fputs(",\"spans\":[", out);
     for (size_t first = 0, end = 1; first < count; first = end, end = min_of(end + stride, count)) {

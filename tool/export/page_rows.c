@@ -162,14 +162,12 @@ static uint32_t origin_of(struct collector *collector, uint32_t index)
 {
     const struct profile *profile = collector->model->profile;
     const struct total_thread *thread = table_at(&profile->tally.threads, index);
-    uint32_t span = 0;
-    uint64_t key = index;
-
     /* The first snapshot has no start, and so a span of its own. */
-    if (has_snapshots(profile)) {
-        span = thread->lane > 1 ? 1 + (thread->lane - 2) / collector->page.snapshots_in_span : 0;
-        key = hash_word(hash_word(thread->region, thread->rank), span);
-    }
+    uint32_t span =
+        thread->snapshot > 1 ? 1 + (thread->snapshot - 2) / collector->page.snapshots_in_span : 0;
+    const uint64_t labels[] = {thread->arena,  thread->lane, thread->executable,
+                               thread->region, thread->rank, span};
+    uint64_t key = stable_hash(labels, sizeof labels);
     struct page_origin *origin = checked(table_intern(&collector->page.origins, &key));
     *origin = (struct page_origin){key, thread, span};
     return table_index(&collector->page.origins, origin);

@@ -78,7 +78,7 @@ static bool load(struct profile *profile, struct error *error)
         struct failure failure = {0};
         profile_clear(profile);
         tally->directory = directory;
-        tally->keeps_counts_by_thread &= profile->request.breakdown != KEEP_SNAPSHOTS;
+        tally->keeps_counts_by_thread = keeps_label(profile, LABEL_REGION | LABEL_THREAD);
         tally->epoch = profile_epoch(directory);
         bool ok = profile_load(tally, &failure);
         if (ok && (tally->epoch == profile_epoch(directory) || attempt == LOAD_ATTEMPTS))
@@ -150,11 +150,12 @@ static bool check_suits(const struct profile *profile, struct error *error)
 
     if (profile_is_empty(profile) && !request->allows_empty)
         return set_error(error, "%s: %s", profile->path, empty_profile_advice);
-    if (has_range || (request->needs & NEEDS_SNAPSHOTS))
-        return set_error(
-            error, "%s: %s a log, which 'arctally snap' writes; this is a profile directory",
-            profile->path,
-            request->needs & NEEDS_SNAPSHOTS ? "--by snapshot needs" : "--from and --to need");
+    if (has_range || (request->needed_labels & LABEL_SNAPSHOT))
+        return set_error(error,
+                         "%s: %s a log, which 'arctally snap' writes; this is a profile directory",
+                         profile->path,
+                         request->needed_labels & LABEL_SNAPSHOT ? "--by snapshot needs"
+                                                                 : "--from and --to need");
     return true;
 }
 

@@ -146,9 +146,13 @@ static void add_time(struct flat_log *log, uint64_t epoch, const struct log_time
     time->total_samples += total_samples;
 }
 
-void flat_log_add(struct flat_log *log, const struct log_record *record, uint32_t thread)
+void flat_log_add(struct flat_log *log, const struct log_record *record, uint32_t label)
 {
     uint64_t epoch = log_snapshot_of(record)->epoch;
+    struct total_thread all = {.flags = THREAD_SEVERAL | THREAD_SEVERAL_PROCESSES,
+                               .snapshot = label};
+    uint32_t thread =
+        label == NO_INDEX ? NO_INDEX : tally_add_thread(&log->profile->tally, all, "", "");
 
     EACH (const struct log_calls, row, &record->parts[PART_CALLS]) {
         struct peak *peak =

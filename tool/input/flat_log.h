@@ -15,7 +15,7 @@ struct flat_log flat_log_begin(struct profile *profile);
 /* The first pass takes each record, and ends with the descriptions being made. */
 void flat_log_learn(struct flat_log *log, const struct log_record *record);
 void flat_log_describe(struct flat_log *log);
-/* The second takes each snapshot, and adds its gains to `thread`, which may be NO_INDEX. */
-void flat_log_add(struct flat_log *log, const struct log_record *record, uint32_t thread);
+/* The second takes each snapshot, as log_totals_add does. */
+void flat_log_add(struct flat_log *log, const struct log_record *record, uint32_t label);
 
 #endif

@@ -27,16 +27,16 @@ bool is_log_file(int fd)
            memcmp(prefix.magic, FORMAT_MAGIC, sizeof prefix.magic) == 0 && prefix.kind == FILE_LOG;
 }
 
-struct file_prefix log_prefix(uint32_t version)
+struct file_prefix log_prefix(void)
 {
     struct file_prefix prefix = make_prefix(FILE_LOG);
-    prefix.version = version;
+    prefix.version = LOG_VERSION;
     return prefix;
 }
 
 bool log_reader_start(struct log_reader *reader, int fd, struct failure *failure)
 {
-    struct file_prefix prefix = log_prefix(LOG_VERSION);
+    struct file_prefix prefix = log_prefix();
     struct stat status;
 
     int error = status_at(fd, "", &status);

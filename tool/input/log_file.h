@@ -38,7 +38,7 @@ struct log_reader {
 /* Whether the file starts as a log does, of any version. */
 bool is_log_file(int fd);
 
-struct file_prefix log_prefix(uint32_t version);
+struct file_prefix log_prefix(void);
 
 static inline bool is_flat_log(const struct log_reader *reader)
 {

@@ -35,16 +35,11 @@ static bool check_suits(const struct reading *reading, struct error *error)
     if (request->needs & NEEDS_DIRECTORY)
         return set_error(error, "%s: this is a snapshot log; this needs a profile directory",
                          profile->path);
-    if (request->needs & NEEDS_THREADS)
-        return set_error(error,
-                         "%s: a snapshot log does not tell threads or processes apart; --thread, "
-                         "--by thread and --by process need a profile directory",
-                         profile->path);
     if (!is_flat_log(&reading->reader))
         return true;
-    if ((request->needs & NEEDS_REGIONS) ||
-        (request->selection && chooses_regions_or_ranks(request->selection)))
-        return set_error(error, "%s: a snapshot log of version %u has no regions or ranks",
+    if ((request->needed_labels & (LABEL_REGION | LABEL_THREAD)) || request->selection)
+        return set_error(error,
+                         "%s: a snapshot log of version %u has no regions or ranks, and no threads",
                          profile->path, reading->reader.version);
     return !(request->needs & NEEDS_STACKS) ||
            set_error(error,
@@ -84,7 +79,7 @@ static void keep_warnings(struct table *texts, const struct log_record *record)
     }
 }
 
-/* Lists a snapshot of the interval, and returns the thread that its gains go to. */
+/* Lists a snapshot of the interval, and returns the label of its gains. */
 static uint32_t list_snapshot(struct reading *reading, const struct log_snapshot *now,
                               bool is_new_epoch)
 {
@@ -97,13 +92,7 @@ static uint32_t list_snapshot(struct reading *reading, const struct log_snapshot
         snapshot.starts_afresh = is_new_epoch;
     }
     checked(table_append(&profile->timeline.snapshots, &snapshot, 1));
-    if (profile->request.breakdown != KEEP_SNAPSHOTS &&
-        !(profile->request.breakdown == KEEP_ALL && profile->is_flat))
-        return 0;
-    struct total_thread everything = {.lane = profile->timeline.snapshots.count,
-                                      .flags = THREAD_SEVERAL | THREAD_SEVERAL_PROCESSES};
-    checked(table_append(&profile->tally.threads, &everything, 1));
-    return profile->tally.threads.count - 1;
+    return keeps_label(profile, LABEL_SNAPSHOT) ? profile->timeline.snapshots.count : 0;
 }
 
 static void read_snapshot(struct reading *reading, const struct log_record *record)
@@ -113,18 +102,18 @@ static void read_snapshot(struct reading *reading, const struct log_record *reco
     const struct log_snapshot *snapshot = log_snapshot_of(record);
     struct epoch *epoch = checked(table_intern(&reading->epochs, &snapshot->epoch));
     bool is_new_epoch = !epoch->warnings.zone;
-    uint32_t thread = NO_INDEX;
+    uint32_t label = NO_INDEX;
 
     if (is_new_epoch)
         epoch->warnings = LIST(reading->epochs.zone, char);
     if (snapshot->number > timeline->range.from) {
-        thread = list_snapshot(reading, snapshot, is_new_epoch);
+        label = list_snapshot(reading, snapshot, is_new_epoch);
         keep_warnings(&epoch->warnings, record);
     }
     if (profile->is_flat)
-        flat_log_add(&reading->flat, record, thread);
+        flat_log_add(&reading->flat, record, label);
     else
-        log_totals_add(&reading->totals, record, thread);
+        log_totals_add(&reading->totals, record, label);
 
     if (snapshot->number == timeline->range.from) {
         reading->has_from = true;
@@ -203,6 +192,8 @@ bool read_log(struct profile *profile, int fd, struct error *error)
     while (log_read(&reading.reader, &record))
         if (log_snapshot_of(&record) && log_snapshot_of(&record)->number <= range->to)
             read_snapshot(&reading, &record);
+        else if (log_snapshot_of(&record) && !profile->is_flat)
+            log_totals_add(&reading.totals, &record, NO_INDEX);
     if (!check_ends(&reading, error))
         return false;
     range->to = reading.previous.number;
@@ -212,7 +203,8 @@ bool read_log(struct profile *profile, int fd, struct error *error)
     /* An interval's start can part a call from its callee's entry, as a reset can. */
     profile->tally.summary.losses[LOSS_SWITCHES] += range->from > 0;
 
-    if (call_graph_build(&profile->graph, &profile->tally))
+    /* A flat log has a name only for what it lists, which may have time and no calls. */
+    if (call_graph_build(&profile->graph, &profile->tally) && profile->is_flat)
         call_graph_add_uncalled(&profile->graph);
     return !profile->tally.zone.exhausted ||
            set_error(error, "%s: %s", profile->path, error_text(ENOMEM));

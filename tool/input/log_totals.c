@@ -1,7 +1,9 @@
 #include "log_totals.h"
 
+#include "lib/base/hash.h"
 #include "lib/profile/total.h"
 #include "log_counters.h"
+#include "threads.h"
 #include "tool/util/memory.h"
 #include "transfer.h"
 
@@ -51,19 +53,28 @@ void log_totals_learn(struct log_totals *log, const struct log_record *record)
         module->description = description;
 }
 
-static struct share gain_of(struct log_totals *log, uint64_t key, uint64_t snapshot,
-                            struct share share)
+static struct counter *add_to_counter(struct log_totals *log, uint64_t key, uint64_t snapshot,
+                                      const struct share *share)
 {
     struct counter *counter = checked(table_intern(&log->counters, &key));
 
     if (counter->snapshot != snapshot)
         counter->count = counter->samples = 0;
     counter->snapshot = snapshot;
-    counter->count += share.count;
-    counter->samples += share.samples;
-    share.count = rise_above(&counter->peak_count, counter->count);
-    share.samples = rise_above(&counter->peak_samples, counter->samples);
-    return share;
+    counter->count += share->count;
+    counter->samples += share->samples;
+    return counter;
+}
+
+/* Takes what the counter has gained and nobody has had yet, up to `most`. */
+static struct share take_gain(struct counter *counter, struct share most)
+{
+    uint64_t count = counter->count - min_of(counter->count, counter->peak_count);
+    uint64_t samples = counter->samples - min_of(counter->samples, counter->peak_samples);
+
+    counter->peak_count += most.count = min_of(count, most.count);
+    counter->peak_samples += most.samples = min_of(samples, most.samples);
+    return most;
 }
 
 static void note_bindings(struct log_totals *log, const struct transfer *transfer)
@@ -76,28 +87,71 @@ static void note_bindings(struct log_totals *log, const struct transfer *transfe
         }
 }
 
-static uint32_t receiving_thread(const struct log_totals *log, const struct transfer *transfer,
-                                 uint32_t thread, uint32_t snapshot_thread)
-{
-    const struct profile_request *request = &log->profile->request;
-    const struct total_thread *origin = table_at(&transfer->from->threads, thread);
+struct snapshot_reader {
+    struct log_totals *log;
+    struct transfer transfer;
+    struct counter_keys keys;
+    uint64_t number;
+    uint32_t label;
+};
 
-    if (request->selection &&
-        !is_selected_thread(origin, tally_region(transfer->from, origin), request->selection))
-        return NO_INDEX;
-    if (snapshot_thread != NO_INDEX && request->breakdown == KEEP_ALL) {
-        struct total_thread part = {.lane = log->profile->timeline.snapshots.count,
-                                    .rank = origin->rank,
-                                    .flags = THREAD_SEVERAL | THREAD_SEVERAL_PROCESSES};
-        return tally_add_thread(transfer->to, part, "", tally_region(transfer->from, origin));
+static uint32_t receiving_thread(const struct snapshot_reader *snapshot, uint32_t index)
+{
+    const struct transfer *transfer = &snapshot->transfer;
+    struct total_thread *origin = table_at(&transfer->from->threads, index);
+
+    origin->snapshot = snapshot->label;
+    uint32_t thread = transfer_thread(transfer, index);
+    struct total_thread *kept =
+        thread == NO_INDEX ? NULL : table_at(&transfer->to->threads, thread);
+    if (kept && kept->arena) /* it may have taken another name since */
+        memcpy(kept->name, origin->name, sizeof kept->name);
+    return thread;
+}
+
+/* A thread's own sums are no measure of what is new, since compaction moves them into those of
+   several threads. So a counter's gain is found over all threads, and then handed out: to single
+   threads as far as theirs have risen, then likewise to sums of several, and the rest to anyone. */
+enum pass { ADD_UP, TO_SINGLE_THREADS, TO_SUMS, TO_ANYONE };
+
+static void read_thread(const struct snapshot_reader *snapshot, const struct ledger_reader *reader,
+                        enum pass pass)
+{
+    const struct tally *running = snapshot->transfer.from;
+    const struct total_thread *origin = table_at(&running->threads, reader->thread);
+    bool is_read = snapshot->label != NO_INDEX;
+    uint32_t thread =
+        pass != ADD_UP && is_read ? receiving_thread(snapshot, reader->thread) : NO_INDEX;
+    struct log_totals *log = snapshot->log;
+
+    if (pass == (is_several_threads(origin) ? TO_SINGLE_THREADS : TO_SUMS))
+        return;
+    EACH (const struct share, share, &reader->shares) {
+        uint64_t key = counter_key(&snapshot->keys, reader->thread, share);
+        struct share gain = {share->row, share->kind, UINT64_MAX, UINT64_MAX};
+        if (pass == ADD_UP) {
+            add_to_counter(log, key, snapshot->number, share);
+            continue;
+        }
+        if (pass != TO_ANYONE)
+            gain = take_gain(add_to_counter(log,
+                                            hash_word(hash_word(key, origin->arena), origin->lane),
+                                            snapshot->number, share),
+                             gain);
+        gain = take_gain(table_find(&log->counters, &key), gain);
+        if (gain.count || gain.samples)
+            transfer_share(&snapshot->transfer, thread, gain);
     }
-    return snapshot_thread == NO_INDEX || request->breakdown == KEEP_SNAPSHOTS
-               ? snapshot_thread
-               : transfer_thread(transfer, thread);
+}
+
+static bool needs_threads(const struct profile *profile)
+{
+    const struct selection *selection = profile->request.selection;
+    return keeps_label(profile, LABEL_THREAD) || (selection && selection->threads.count);
 }
 
 static void add_gains(struct log_totals *log, struct tally *running,
-                      const struct log_snapshot *snapshot, uint32_t snapshot_thread)
+                      const struct log_snapshot *snapshot, uint32_t label)
 {
     struct tally *tally = &log->profile->tally;
     struct zone *scratch = &running->zone;
@@ -107,22 +161,19 @@ static void add_gains(struct log_totals *log, struct tally *running,
         tally_module(running, number)->description =
             tally_description(tally, make_place(transfer.modules[number], 0));
     note_bindings(log, &transfer);
-    struct counter_keys keys = counter_keys_of(running, snapshot->epoch, scratch);
-    for (struct ledger_reader reader = ledger_read(&running->ledger, scratch);
-         ledger_next(&reader);) {
-        uint32_t thread = receiving_thread(log, &transfer, reader.thread, snapshot_thread);
-        EACH (const struct share, share, &reader.shares) {
-            struct share gain =
-                gain_of(log, counter_key(&keys, reader.thread, share), snapshot->number, *share);
-            if (gain.count || gain.samples)
-                transfer_share(&transfer, thread, gain);
-        }
-    }
-    tally->summary = running->summary;
+    struct snapshot_reader reading = {
+        log, transfer, counter_keys_of(running, snapshot->epoch, scratch), snapshot->number, label};
+    for (enum pass pass = ADD_UP; pass <= TO_ANYONE && !scratch->exhausted;
+         pass = needs_threads(log->profile) || pass ? pass + 1 : TO_ANYONE)
+        for (struct ledger_reader reader = ledger_read(&running->ledger, scratch);
+             ledger_next(&reader);)
+            read_thread(&reading, &reader, pass);
+    if (label != NO_INDEX)
+        tally->summary = running->summary;
     tally->zone.exhausted |= scratch->exhausted;
 }
 
-void log_totals_add(struct log_totals *log, const struct log_record *record, uint32_t thread)
+void log_totals_add(struct log_totals *log, const struct log_record *record, uint32_t label)
 {
     const struct log_snapshot *snapshot = log_snapshot_of(record);
     struct table_view absorbed;
@@ -131,8 +182,9 @@ void log_totals_add(struct log_totals *log, const struct log_record *record, uin
 
     tally_init(&running);
     running.keeps_counts_by_thread = true;
+    running.thread_limit = needs_threads(log->profile) ? SIZE_MAX : 0;
     if (total_parse(&running, log_bytes(record, PART_TOTAL), &absorbed, &failure))
-        add_gains(log, &running, snapshot, thread);
+        add_gains(log, &running, snapshot, label);
     else
         profile_warn(log->profile, "the figures of snapshot %" PRIu64 " are left out: %s",
                      snapshot->number, failure.message);

@@ -13,9 +13,9 @@ struct log_totals {
 struct log_totals log_totals_begin(struct profile *profile);
 /* The first pass takes each record, for the modules' descriptions. */
 void log_totals_learn(struct log_totals *log, const struct log_record *record);
-/* The second takes each snapshot up to the interval's end. With KEEP_SNAPSHOTS its gains go to
-   `thread`; in any case they are dropped if that is NO_INDEX. */
-void log_totals_add(struct log_totals *log, const struct log_record *record, uint32_t thread);
+/* The second takes each snapshot. Its gains get `label` for their
+   snapshot, or are dropped if that is NO_INDEX. */
+void log_totals_add(struct log_totals *log, const struct log_record *record, uint32_t label);
 void log_totals_finish(struct log_totals *log);
 
 #endif

@@ -240,7 +240,7 @@ static bool add_profiles(struct tally *sum, struct profile *const *inputs, size_
 struct profile *merge_profiles(struct profile *const *inputs, size_t count, struct error *error)
 {
     struct profile *merged = profile_new(
-        "", (struct profile_request){.breakdown = KEEP_THREADS, .sources = inputs[0]->sources});
+        "", (struct profile_request){.labels = LABEL_THREAD, .sources = inputs[0]->sources});
 
     if (add_profiles(&merged->tally, inputs, count))
         return merged;

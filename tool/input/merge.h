@@ -4,7 +4,7 @@
 
 #include "profile.h"
 
-/* The inputs were opened with KEEP_THREADS, and have to outlive the sum. The sum has a tally and
+/* The inputs were opened with LABEL_THREAD, and have to outlive the sum. The sum has a tally and
    nothing else, and that is fit only for writing out. NULL on a failure. */
 struct profile *merge_profiles(struct profile *const *inputs, size_t count, struct error *error);
 

@@ -14,9 +14,8 @@ void profile_clear(struct profile *profile)
 
     tally_release(tally);
     tally_init(tally);
-    tally->thread_limit =
-        request->breakdown == KEEP_THREADS || request->breakdown == KEEP_ALL ? SIZE_MAX : 0;
-    tally->keeps_counts_by_thread = request->breakdown != SUMMED;
+    tally->thread_limit = keeps_label(profile, LABEL_THREAD) ? SIZE_MAX : 0;
+    tally->keeps_counts_by_thread = keeps_label(profile, ALL_LABELS);
     tally->stays_unbalanced = request->stays_unbalanced;
     tally->wants = request->selection ? is_selected_thread : NULL;
     tally->wants_data = request->selection;

@@ -14,22 +14,24 @@ struct snapshot_range {
 
 #define LAST_SNAPSHOT UINT64_MAX
 
-/* The dimension that the tally's threads and ledger keep apart. With KEEP_ALL a log's threads are a
-   region and a rank in one snapshot, whose index + 1 is their `lane`. */
-enum breakdown { SUMMED, KEEP_REGIONS_AND_RANKS, KEEP_THREADS, KEEP_SNAPSHOTS, KEEP_ALL };
+/* What tells a sample from another of the same stack. A request keeps any set of these apart, and
+   each combination of their values is then one of the tally's threads. A CPU is always kept. */
+enum label {
+    LABEL_REGION = 1 << 0, /* and rank; either of the others keeps these too */
+    LABEL_THREAD = 1 << 1, /* and process */
+    LABEL_SNAPSHOT = 1 << 2,
+    ALL_LABELS = LABEL_REGION | LABEL_THREAD | LABEL_SNAPSHOT,
+};
 
 /* A source that lacks one of these refuses to open. */
 enum profile_need {
     NEEDS_STACKS = 1 << 0, /* with arcs and addresses */
-    NEEDS_THREADS = 1 << 1,
-    NEEDS_SNAPSHOTS = 1 << 2,
-    NEEDS_DIRECTORY = 1 << 3,
-    NEEDS_REGIONS = 1 << 4, /* and ranks */
+    NEEDS_DIRECTORY = 1 << 1,
 };
 
 /* Zeroed, it asks for all of any source, summed. */
 struct profile_request {
-    enum breakdown breakdown;
+    unsigned labels, needed_labels; /* the first are kept where the source has them */
     unsigned needs;
     bool allows_empty, stays_unbalanced;
     struct selection *selection;  /* or NULL */
@@ -47,7 +49,7 @@ struct snapshot {
 struct timeline {
     struct snapshot_range range;
     uint64_t from_ns, to_ns; /* the times of its ends; 0 for snapshot 0 */
-    struct table snapshots;  /* struct snapshot; with KEEP_SNAPSHOTS, indexed like the threads */
+    struct table snapshots;  /* struct snapshot */
 };
 
 /* A flat log has no stacks. Each of its frames is a root, with a total time that is given here. */
@@ -84,6 +86,11 @@ static inline struct zone *profile_zone(struct profile *profile)
 static inline bool has_snapshots(const struct profile *profile)
 {
     return profile->timeline.range.to != 0;
+}
+
+static inline bool keeps_label(const struct profile *profile, enum label label)
+{
+    return (profile->request.labels | profile->request.needed_labels) & label;
 }
 
 /* A warning that it has already is not added again. */

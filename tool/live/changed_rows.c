@@ -34,6 +34,7 @@ int assemble_changed_rows(struct logged_rows *logged, const struct tally *now, s
         *counter = (struct counter){counter->key, 0, counter->sum, counter->last_sum};
     tally_init(&changed);
     changed.keeps_counts_by_thread = true;
+    changed.thread_limit = SIZE_MAX;
     changed.summary = now->summary;
 
     struct counter_keys keys = counter_keys_of(now, now->epoch, scratch);

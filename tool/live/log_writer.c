@@ -1,6 +1,5 @@
 #include "log_writer.h"
 
-#include "flat_snapshot.h"
 #include "lib/base/hash.h"
 #include "tool/input/source_lines.h"
 #include "tool/util/memory.h"
@@ -51,8 +50,6 @@ static void learn(struct log_writer *writer, const struct log_record *record)
             module->id, module->path_hash,
             checked(zone_copy_string(&writer->zone, name, strnlen(name, NAME_MAX))), module->flags};
     }
-    EACH (const struct log_function, function, &record->parts[PART_FUNCTIONS])
-        checked(table_intern(&writer->functions, &function->key));
     learn_description(writer, log_bytes(record, PART_DESCRIPTION));
     if (record->parts[PART_SOURCE].count)
         source_cache_parse(writer->logged_sources, log_bytes(record, PART_SOURCE),
@@ -72,6 +69,10 @@ bool log_writer_catch_up(struct log_writer *writer, int fd, struct error *error)
         writer->found_sources = source_cache_new();
     if (!log_reader_start(&now, fd, &failure))
         return set_error(error, "%s: %s; it is left as it was", writer->path, failure.message);
+    if (now.version < LOG_VERSION)
+        return set_error(error,
+                         "%s: a log of version %u can be read but not extended; start a new log",
+                         writer->path, now.version);
     if (is_same_log(writer, &now)) {
         reader->fd = fd;
         reader->size = now.size;
@@ -80,7 +81,6 @@ bool log_writer_catch_up(struct log_writer *writer, int fd, struct error *error)
         zone_release(&writer->zone);
         *reader = now;
         writer->modules = KEYED_TABLE(&writer->zone, struct known_module, path_hash);
-        writer->functions = KEYED_TABLE(&writer->zone, struct log_function, name);
         writer->descriptions = KEYED_TABLE(&writer->zone, struct known_module, path_hash);
         writer->last_offset = 0;
         source_cache_free(writer->logged_sources);
@@ -101,9 +101,7 @@ bool log_writer_catch_up(struct log_writer *writer, int fd, struct error *error)
 
 struct profile_request log_writer_request(const struct log_writer *writer)
 {
-    if (is_flat_log(&writer->reader))
-        return (struct profile_request){.needs = NEEDS_DIRECTORY};
-    return (struct profile_request){.breakdown = KEEP_REGIONS_AND_RANKS,
+    return (struct profile_request){.labels = LABEL_THREAD,
                                     .needs = NEEDS_DIRECTORY,
                                     .stays_unbalanced = true,
                                     .sources = writer->found_sources};
@@ -224,12 +222,9 @@ static bool assemble_records(struct table *bytes, struct log_writer *writer,
     add_modules(&names, writer, tally);
     checked(table_append(&figures.parts[PART_SNAPSHOT], &snapshot, 1));
     add_warnings(&figures, profile);
-    if (!is_flat_log(&writer->reader))
-        profile_find_all_sources(profile);
-    if (is_flat_log(&writer->reader))
-        add_flat_rows(&names, &figures, &writer->functions, profile);
-    else if (!assemble_findings(bytes, writer, profile) ||
-             assemble_changed_rows(&writer->rows, tally, &figures.parts[PART_TOTAL]) != 0)
+    profile_find_all_sources(profile);
+    if (!assemble_findings(bytes, writer, profile) ||
+        assemble_changed_rows(&writer->rows, tally, &figures.parts[PART_TOTAL]) != 0)
         return false;
     return log_record_assemble(&names, bytes) && log_record_assemble(&figures, bytes) &&
            !tally->zone.exhausted;
@@ -258,7 +253,7 @@ bool log_writer_append(struct log_writer *writer, struct profile *profile, uint6
                        struct error *error)
 {
     struct table bytes = LIST(profile_zone(profile), char);
-    struct file_prefix prefix = log_prefix(writer->reader.version);
+    struct file_prefix prefix = log_prefix();
 
     if (!check_for_rebuilds(writer, profile, error) ||
         !check_for_overlap(writer, profile, MODULE_INSTRUMENTED | MODULE_EXECUTABLE, error) ||

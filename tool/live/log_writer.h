@@ -12,7 +12,7 @@ struct log_writer {
     const char *path;
     struct zone zone;
     struct log_reader reader;
-    struct table modules, descriptions, functions;
+    struct table modules, descriptions;
     struct logged_rows rows;
     struct source_cache *found_sources, *logged_sources;
     uint64_t last_offset, last_checksum; /* of the last record that it read */

@@ -16,11 +16,10 @@ static const char *copy_of(struct reading *reading, const char *text)
     return checked(zone_copy_string(&reading->zone, text, strlen(text)));
 }
 
-static struct reading *reading_of(struct profile *profile, enum inlining inlining,
+static struct reading *reading_of(struct profile *profile, struct model_scope scope,
                                   struct reading_summary summary)
 {
-    const struct model *model =
-        model_build(profile, (struct model_scope){.inlining = inlining, .omits_arcs = true});
+    const struct model *model = model_build(profile, scope);
     struct reading *reading = allocate(1, sizeof *reading);
 
     reading->functions = KEYED_TABLE(&reading->zone, struct function_totals, name);
@@ -64,7 +63,7 @@ static void *read_totals(void *argument)
     if (summary.has_ended && profile_is_empty(profile))
         set_error(&reader->error, "%s: %s", reader->path, empty_profile_advice);
     else if (profile)
-        reader->reading = reading_of(profile, reader->inlining, summary);
+        reader->reading = reading_of(profile, reader->scope, summary);
     profile_close(profile);
     eventfd_write(reader->done, 1);
     return NULL;

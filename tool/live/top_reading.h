@@ -35,7 +35,7 @@ struct reading {
 /* It can't move from the start to the finish. */
 struct reader {
     const char *path;
-    enum inlining inlining;
+    struct model_scope scope;
     struct source_cache *sources; /* the same for all readings */
     bool had_ended;               /* of the reading before */
     int done;                     /* a descriptor that can be read once the work is done */

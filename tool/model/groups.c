@@ -21,18 +21,16 @@ static const char unknown[] = "<unknown>";
 
 void request_grouping(struct profile_request *request, enum grouping grouping)
 {
-    if (grouping == BY_THREAD || grouping == BY_PROCESS) {
-        request->breakdown = KEEP_THREADS;
-        request->needs |= NEEDS_THREADS;
-    } else if (grouping == BY_REGION || grouping == BY_RANK) {
-        request->breakdown = KEEP_REGIONS_AND_RANKS;
-        request->needs |= NEEDS_REGIONS;
-    } else if (grouping == BY_LINE) {
+    if (grouping == BY_THREAD || grouping == BY_PROCESS)
+        request->needed_labels |= LABEL_THREAD;
+    else if (grouping == BY_REGION || grouping == BY_RANK)
+        request->needed_labels |= LABEL_REGION;
+    else if (grouping == BY_SNAPSHOT)
+        request->needed_labels |= LABEL_SNAPSHOT;
+    else if (grouping == BY_LINE)
         request->needs |= NEEDS_STACKS;
-    } else if (grouping != BY_FUNCTION) { /* a flat log's totals are bounded snapshot by snapshot */
-        request->breakdown = KEEP_SNAPSHOTS;
-        request->needs |= grouping == BY_SNAPSHOT ? NEEDS_SNAPSHOTS : 0;
-    }
+    else if (grouping != BY_FUNCTION) /* a flat log's totals are bounded snapshot by snapshot */
+        request->labels |= LABEL_SNAPSHOT;
 }
 
 static struct figures *figures_at(const struct table *groups, size_t index)
@@ -135,7 +133,10 @@ static struct group *snapshot_group(struct table *groups, const struct snapshot 
     struct group *group = group_for(groups, snapshot->number, 0);
     char time[UTC_TIME_SIZE];
 
+    if (group->name)
+        return group;
     group->snapshot = snapshot;
+    group->figures.is_counted[CALL_COUNT] = true;
     group->name = format_in(groups->zone, "%" PRIu64 " at %s%s", snapshot->number,
                             format_utc_time(time, snapshot->time_ns),
                             snapshot->starts_afresh ? " (afresh)" : "");
@@ -150,11 +151,15 @@ static uint32_t *add_origin_groups(struct table *groups, const struct profile *p
     uint32_t *of_thread = allocate(tally->threads.count, sizeof *of_thread);
     bool with_host = has_several_hosts(tally);
 
+    EACH (const struct snapshot, snapshot, &profile->timeline.snapshots)
+        if (grouping == BY_SNAPSHOT)
+            snapshot_group(groups, snapshot);
     for (uint32_t i = 0; i < tally->threads.count; i++) {
         const struct total_thread *thread = table_at(&tally->threads, i);
         struct group *group = NULL;
         if (grouping == BY_SNAPSHOT)
-            group = snapshot_group(groups, table_at(&profile->timeline.snapshots, i));
+            group = snapshot_group(groups,
+                                   table_at(&profile->timeline.snapshots, thread->snapshot - 1));
         else if (grouping == BY_RANK)
             group = rank_group(groups, thread->rank);
         else if (grouping == BY_REGION)
@@ -294,12 +299,13 @@ static void bound_flat_totals(struct table *groups, const struct model *model,
     EACH (const struct flat_time, time, &profile->flat_times) {
         uint64_t cpu = ((struct total_frame *)table_at(&profile->tally.frames, time->frame))->cpu;
         uint32_t function = model->nodes[time->frame].function;
+        const struct total_thread *thread = table_at(&profile->tally.threads, time->thread);
         add_to_cell(&cells, NO_INDEX, cpu, time);
         if (is_selected[function])
             add_to_cell(&cells,
                         of_function          ? of_function[function]
                         : grouping == BY_CPU ? table_index(groups, cpu_group(groups, cpu))
-                                             : time->thread,
+                                             : thread->snapshot - 1,
                         cpu, time);
     }
     EACH (struct group, group, groups)

@@ -1,5 +1,5 @@
 /* Goes through what each of the tally's threads did, in the terms of the model. That needs a
-   profile with a breakdown. */
+   profile that keeps some label. */
 #ifndef ARCTALLY_TOOL_MODEL_ORIGINS_H
 #define ARCTALLY_TOOL_MODEL_ORIGINS_H
 

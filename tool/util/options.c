@@ -13,30 +13,6 @@ const char *default_profile(void)
     return chosen && chosen[0] ? chosen : DEFAULT_PROFILE;
 }
 
-static error_t parse_file_option(int key, char *value, struct argp_state *state)
-{
-    struct files *files = state->input;
-
-    if (key == ARGP_KEY_INIT)
-        *files = (struct files){default_profile(), NULL};
-    else if (key == 'i')
-        files->input = value;
-    else if (key == 'o')
-        files->output = strcmp(value, "-") == 0 ? NULL : value;
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
-}
-
-static const struct argp_option file_options[] = {
-    {"input", 'i', "PROFILE", 0, "Read PROFILE (default: $ARCTALLY_DIR, or " DEFAULT_PROFILE ")",
-     0},
-    {"output", 'o', "FILE", 0, "Write to FILE", 0},
-    {0},
-};
-
-const struct argp files_parser = {.options = file_options, .parser = parse_file_option};
-
 void parse_options(const struct argp *parser, int argc, char **argv, unsigned flags, void *input)
 {
     argp_err_exit_status = STATUS_MISUSE;

@@ -5,13 +5,11 @@
 #include <argp.h>
 #include <sys/types.h>
 
-/* -i and -o. A command's parser passes one of these as its first child's input. */
+/* -i and -o. */
 struct files {
     const char *input;  /* never NULL after parsing */
     const char *output; /* NULL for standard output */
 };
-
-extern const struct argp files_parser;
 
 /* Returns the profile to read when there is no -i: $ARCTALLY_DIR, or else the default name. */
 const char *default_profile(void);

@@ -221,9 +221,11 @@ void write_report_table(const struct destination *destination, const struct repo
 
     if (has_snapshots(profile))
         print_line(destination, describe_interval(&profile->timeline));
-    if (report->waits && report->grouping == BY_FUNCTION) {
+    if (report->waits) {
         print_waits(destination, report->waits, report->limit);
-        return;
+        if (report->grouping == BY_FUNCTION)
+            return;
+        print_line(destination, "");
     }
     if (shows_functions)
         print_functions(destination, report);

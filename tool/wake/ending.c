@@ -168,18 +168,29 @@ bool roster_dismiss(struct roster *roster, struct error *error)
     return !error->message[0];
 }
 
-void roster_acknowledge(struct roster *roster)
+void roster_end_leases(struct roster *roster)
 {
     EACH (member_pointer, at, &roster->members) {
         struct member *member = *at;
         uint64_t own_door = member->summons + offsetof(struct summons, door);
         struct arctally_door door;
-        if (member->phase != MEMBER_DISMISSED)
-            continue;
-        if (member->summons && remote_read(&member->remote, own_door, &door, sizeof door) &&
+        if (member->phase == MEMBER_DISMISSED && member->summons &&
+            remote_read(&member->remote, own_door, &door, sizeof door) &&
             door.keeper == keeper_number())
             DOOR_SET(&member->remote, own_door, lease_end, 0);
-        if (member->asked_at == own_door || read_door(&member->remote, member->asked_at, &door))
+    }
+}
+
+void roster_acknowledge(struct roster *roster)
+{
+    roster_end_leases(roster);
+    EACH (member_pointer, at, &roster->members) {
+        struct member *member = *at;
+        struct arctally_door door;
+        if (member->phase != MEMBER_DISMISSED)
+            continue;
+        if (member->asked_at == member->summons + offsetof(struct summons, door) ||
+            read_door(&member->remote, member->asked_at, &door))
             DOOR_SET(&member->remote, member->asked_at, wants_sleep, false);
         remote_close(&member->remote);
     }

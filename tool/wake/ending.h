@@ -7,7 +7,9 @@
 /* Puts to sleep the members that want it, or all if the roster is ending; and the forks that they
    make meanwhile. Returns false, and names the first, if one of them could not be. */
 bool roster_dismiss(struct roster *roster, struct error *error);
-/* Lets the `ctl sleep` go on that has asked for a dismissal. */
+/* No thread of a member that was dismissed waits for this keeper any more. */
+void roster_end_leases(struct roster *roster);
+/* That, and lets the `ctl sleep` go on that has asked for a dismissal. */
 void roster_acknowledge(struct roster *roster);
 
 /* Takes in the processes that count in its arenas and were not seen to start. */

@@ -252,27 +252,37 @@ static void keep(struct keeping *keeping)
     }
 }
 
+static struct keeping the_keeping;
+
+/* `ctl sleep` returns once the profile is complete, or the keeper has given up on that. */
+static void acknowledge_at_end(void)
+{
+    roster_acknowledge(&the_keeping.roster);
+}
+
 static int run_keeper(int channel, const void *plan)
 {
-    static struct keeping keeping;
+    struct keeping *keeping = &the_keeping;
     struct error error;
 
-    keeping.plan = plan;
-    keeping.channel = leave_caller(channel);
-    roster_begin(&keeping.roster, keeping.plan->selection);
-    if (check_selection(&keeping) && open_profile(&keeping)) {
-        keep(&keeping);
-        keeping.roster.is_ending = true;
-        if (!roster_dismiss(&keeping.roster, &error) && !keeping.error.message[0])
-            keeping.error = error;
+    keeping->plan = plan;
+    keeping->channel = leave_caller(channel);
+    roster_begin(&keeping->roster, keeping->plan->selection);
+    if (check_selection(keeping) && open_profile(keeping)) {
+        keep(keeping);
+        keeping->roster.is_ending = true;
+        if (!roster_dismiss(&keeping->roster, &error) && !keeping->error.message[0])
+            keeping->error = error;
         run_release();
-        roster_acknowledge(&keeping.roster);
+        roster_end_leases(&keeping->roster);
     }
-    if (keeping.is_ready && keeping.plan->complete)
-        keeping.plan->complete(keeping.plan, !keeping.was_dismissed);
+    atexit(acknowledge_at_end);
+    if (keeping->is_ready && keeping->plan->complete)
+        keeping->plan->complete(keeping->plan, !keeping->was_dismissed);
+    acknowledge_at_end();
     progress_end();
-    send(keeping.channel, keeping.error.message, strlen(keeping.error.message), MSG_NOSIGNAL);
-    return keeping.error.message[0] || !keeping.is_ready;
+    send(keeping->channel, keeping->error.message, strlen(keeping->error.message), MSG_NOSIGNAL);
+    return keeping->error.message[0] || !keeping->is_ready;
 }
 
 static bool await_keeper(const struct keeper *keeper, struct error *error)

@@ -1,0 +1,84 @@
+#include "stack_filter.h"
+
+#include "build.h"
+#include "tool/symbols/patterns.h"
+#include "tool/util/memory.h"
+#include "tool/util/numbers.h"
+
+enum { IN_FOCUS = 1 << 0, IGNORED = 1 << 1 };
+
+/* Several ways by tail calls can share a frame's time, and only some of them be kept. */
+struct kept_part {
+    uint64_t kept, whole;
+};
+
+static bool mark_functions(const struct model *model, const struct table *patterns, uint8_t mark,
+                           uint8_t *marks, struct error *error)
+{
+    EACH (const char *const, pattern, patterns) {
+        bool is_met = false;
+        for (size_t i = 0; i < model->function_count; i++)
+            if (name_matches(model->functions[i].name, *pattern) ||
+                name_matches(model->functions[i].source_name, *pattern)) {
+                marks[i] |= mark;
+                is_met = true;
+            }
+        if (!is_met)
+            return set_error(error, "%s: no function that ran matches '%s'", model->profile->path,
+                             *pattern);
+    }
+    return true;
+}
+
+/* A holder's stack explains another thread's wait, and the recording's length is no stack at all.
+ */
+static bool is_exempt(const struct tally *tally, const struct total_frame *frame)
+{
+    struct cause cause = tally_cause(tally, frame->cpu);
+    return !is_cpu_frame(frame) && (cause.is_holder || cause.kind == WAIT_ELAPSED);
+}
+
+static struct share kept_share(const struct tally *tally, uint32_t thread, struct share share,
+                               const void *parts)
+{
+    struct kept_part part = ((const struct kept_part *)parts)[share.row];
+
+    (void)thread;
+    if (is_exempt(tally, table_at(&tally->frames, share.row)))
+        return share;
+    share.count = part.kept ? in_proportion(share.count, part.kept, part.whole) : 0;
+    share.samples = part.kept ? in_proportion(share.samples, part.kept, part.whole) : 0;
+    return share;
+}
+
+bool filter_stacks(struct profile *profile, const struct stack_filter *filter, struct error *error)
+{
+    const struct model *model =
+        model_build(profile, (struct model_scope){.inlining = INLINED_ALL, .omits_arcs = true});
+    struct zone scratch = {0};
+    uint8_t *of_function = allocate_in(&scratch, model->function_count, 1);
+    uint8_t *of_node = allocate_in(&scratch, model->node_count, 1);
+    struct kept_part *parts = allocate_in(&scratch, profile->tally.frames.count, sizeof *parts);
+    uint8_t at_root = filter->focus.count ? 0 : IN_FOCUS;
+    bool are_met = mark_functions(model, &filter->focus, IN_FOCUS, of_function, error) &&
+                   mark_functions(model, &filter->ignore, IGNORED, of_function, error);
+
+    for (size_t i = 0; i < model->node_count; i++) {
+        const struct stack_node *node = &model->nodes[i];
+        uint64_t own = node->figures.of[SELF_TIME].value + node->figures.of[SELF_WAIT].value;
+        of_node[i] = of_function[node->function] |
+                     (node->parent == NO_INDEX ? at_root : of_node[node->parent]);
+        parts[node->frame].whole += own;
+        parts[node->frame].kept += of_node[i] == IN_FOCUS ? own : 0;
+    }
+    /* A frame with no time of its own, such as one that says how long a thread ran, has no part. */
+    for (size_t i = 0; i < model->node_count; i++)
+        if (!parts[model->nodes[i].frame].whole && of_node[i] == IN_FOCUS)
+            parts[model->nodes[i].frame] = (struct kept_part){1, 1};
+    if (are_met)
+        tally_revise_frames(&profile->tally, kept_share, parts);
+    profile_warn(profile, "--focus and --ignore choose among sampled stacks; counts have none, and "
+                          "are those of the whole run");
+    zone_release(&scratch);
+    return are_met;
+}
