@@ -257,7 +257,7 @@ static bool keep_chunk(struct arena_header *header, struct arena_chunk *chunk, u
         if (lane->process != number || !table_intern(lanes, &lane->number))
             return false;
         lane->process = 1;
-        header->threads++;
+        header->threads += SYSCALL(tgkill, lane->pid, lane->tid, 0) != -ESRCH;
         relink(&header->lane_list, chunk, ref);
     } else if (chunk->type == CHUNK_MAPPING && ((struct arena_mapping *)(chunk + 1))->number) {
         relink(&header->mapping_list, chunk, ref);

@@ -14,6 +14,10 @@
 
 enum { FIRST_REALTIME = 34 };
 
+/* This ends the ARCTALLY_DIR that a process passes on which was woken from outside. Nobody who
+   reads its children's standard error has asked for a profile, so they keep quiet. */
+#define QUIET_MARK "//."
+
 struct settings settings;
 
 static const char *variable_to_export;
@@ -65,6 +69,8 @@ static void read_paths(void)
     if (!settings.profile_path)
         return;
     if (chosen) {
+        if (has_suffix(chosen, QUIET_MARK))
+            silence_messages();
         variable_to_export = chosen[0] == '/' ? NULL : "ARCTALLY_DIR";
         return;
     }
@@ -207,14 +213,21 @@ void settings_refresh(void)
 
 void settings_export(void)
 {
-    static char *entry;
+    static const char *entry, *name, *path;
+    static bool was_serving;
 
     if (!variable_to_export)
         return;
     /* A process can be woken any number of times, and this memory is never given back. */
-    if (!entry || !has_prefix(entry, variable_to_export) ||
-        strcmp(entry + strlen(variable_to_export) + 1, settings.profile_path) != 0)
-        entry = joined(variable_to_export, "=", settings.profile_path);
+    if (name != variable_to_export || strcmp(path, settings.profile_path) != 0 ||
+        was_serving != is_serving()) {
+        const char *value =
+            is_serving() ? joined(settings.profile_path, QUIET_MARK, "") : settings.profile_path;
+        entry = value ? joined(variable_to_export, "=", value) : NULL;
+        name = variable_to_export;
+        path = settings.profile_path;
+        was_serving = is_serving();
+    }
     if (entry && summons.is_guest)
         lend_variable(entry);
     else if (entry)

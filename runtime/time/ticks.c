@@ -98,10 +98,13 @@ static void serve_tick(void *data)
     uint64_t now = time_of(tick);
     uint64_t elapsed = now - min_of(now, thread.sampled_until_ns);
 
-    if (thread.sampling_round != LOAD(sampling_round)) { /* another thread has restarted it */
-        thread.sampled_until_ns = now;
+    /* If another thread has restarted this one's timer, the tick is as a new thread's first. */
+    if (thread.sampling_round != LOAD(sampling_round)) {
         thread.sampling_round = LOAD(sampling_round);
-    } else if (elapsed >= thread.rest_ns || !may_call(SYS_clock_gettime)) {
+        thread.was_sampled = false;
+        thread.rest_ns = elapsed = 0;
+    }
+    if (elapsed >= thread.rest_ns || !may_call(SYS_clock_gettime)) {
         thread.sampled_until_ns = now;
         if (memory->samples++ % SAMPLES_PER_NAME == 0)
             SYSCALL(prctl, PR_GET_NAME, lane->name);

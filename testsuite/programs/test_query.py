@@ -127,19 +127,20 @@ class Query(ProgramTest):
     @native_only
     def test_one_diagnosis(self):
         self.build(self.source("""pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
+            KEEP void sum(void) { SPIN(50); }
             KEEP void *housekeep(void *unused) { for (;;) usleep(300000); }
             KEEP void *work(void *unused) {
-                pthread_mutex_lock(&table_lock); SPIN(400); pthread_mutex_unlock(&table_lock); return unused; }
+                pthread_mutex_lock(&table_lock); usleep(200000), sum(); pthread_mutex_unlock(&table_lock); return unused; }
             int main(void) {
-                pthread_t t[5];
-                for (int i = 0; i < 5; i++) pthread_create(t + i, 0, i < 3 ? housekeep : work, 0);
-                pthread_join(t[3], 0), pthread_join(t[4], 0);
+                pthread_t t[9];
+                for (int i = 0; i < 9; i++) pthread_create(t + i, 0, i < 3 ? housekeep : work, 0);
+                for (int i = 3; i < 9; i++) pthread_join(t[i], 0);
             }"""), "-g", "-pthread")
         self.arctally("record", "--wall", "-o", "profile", "./prog")
         self.arctally("snap", "-i", "profile", "log")
         answers = {self.report("--wall", "-i", *words.split(), warnings=True).data["answer"]
                    for words in ("profile", "profile --by region", "profile --by module", "log", "log --by thread", "log --by snapshot")}
-        self.assertEqual(["table_lock" in answer for answer in answers], [True])
+        self.assertEqual(["table_lock" in answer for answer in answers], [True], answers)
         self.assertRegex(self.arctally("report", "--wall", "-i", "profile", "--by", "region").stdout, r"(?s)^[^\n]*table_lock.*<no region>")
 
     def check_refused(self, *words):

@@ -140,6 +140,20 @@ class Harmless(WakingTest):
                 return status != 0;
             }""")
 
+    def test_a_child_of_vfork_passes_by(self):
+        """Each of its calls would otherwise wait for the keeper."""
+        self.build_dormant("""KEEP void step(void) {} KEEP void borrowed(void) {}
+            int main(void) {
+                char byte;
+                if (!vfork()) { SAY("ready"), read(0, &byte, 1); for (int i = 0; i < 100000; i++) borrowed(); _exit(0); }
+                for (SAY("done"); read(0, &byte, 1) == 1; SAY("done")) step();
+            }""", "-w")
+        child = self.serve()
+        self.wake(child)
+        self.ask(child)
+        self.wait_until(lambda: self.ask(child) or self.report("-i", "profile", warnings=True).calls.get("step"))
+        self.assert_ends_well(child)
+
     def test_a_library_that_comes_and_goes(self):
         self.plug()
         self.check_rounds("""KEEP void step(void) {}

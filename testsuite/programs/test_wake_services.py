@@ -184,6 +184,45 @@ class Services(WakingTest):
         self.ask(shell)
         self.assertEqual(self.report("-i", "profile", warnings=True).calls["step"], before + 3)
 
+    def test_a_tree_that_turns_into_a_daemon(self):
+        self.build_dormant(STEPS + "int main(void) { EACH_REQUEST if (step(), byte == 'd' && (fork() || fork())) _exit(0); }")
+        child = self.serve()
+        recorder = self.record("-p", child.pid, "--tree")
+        self.ask(child, "xd")
+        child.wait(timeout=60)
+        self.ask(child, "xxx")
+        child.stdin.close()
+        self.assertEqual(recorder.wait(timeout=60), 0)
+        self.assert_counts(self.report("-i", "profile"), {"step": 5})
+
+    def test_children_say_nothing_on_the_service_s_standard_error(self):
+        self.build_dormant("""int main(int argc, char **argv) {
+            if (argc > 1) return 0;
+            setenv("ARCTALLY_RATE", "fast", 1);
+            EACH_REQUEST if (system("exec ./prog child")) return 1; }""")
+        child = self.serve()
+        self.wake(child)
+        self.ask(child)
+        self.assert_ends_well(child)
+        self.assert_counts(self.report("-i", "profile"), {"main": 1})
+
+    def test_a_later_recording_has_each_thread_s_first_period(self):
+        """No thread runs for as long as two periods of 50 ms."""
+        self.build_dormant("""#include <semaphore.h>
+            static sem_t go[8], done;
+            KEEP void burn(void) { SPIN(70); }
+            static void *work(void *turn) { for (;; sem_post(&done)) sem_wait(turn), burn(); }
+            int main(void) {
+                for (int i = 0; i < 8; i++) pthread_create(&(pthread_t){0}, NULL, work, &go[i]);
+                EACH_REQUEST for (int i = 0; i < 8; i++) sem_post(&go[i]), sem_wait(&done);
+            }""")
+        child = self.serve()
+        for _ in range(2):
+            recorder = self.record("-p", child.pid, "--rate", 20)
+            self.ask(child)
+            self.end_recording(recorder)
+        self.assert_between(self.report("-i", "profile").seconds, 0.35, 0.9)
+
     def test_a_directory_that_others_can_use_is_refused(self):
         self.build_dormant(WORKERS, "-w")
         child = self.serve()

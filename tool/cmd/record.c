@@ -196,6 +196,7 @@ static int record_processes(struct options *options, const char *path, const cha
         .context = classic_folder};
     struct keeper keeper;
     struct error error;
+    struct sigaction hang_up;
     sigset_t signals;
 
     if (!is_one_process(&options->selection))
@@ -203,7 +204,8 @@ static int record_processes(struct options *options, const char *path, const cha
     sigemptyset(&signals);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGHUP);
+    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) /* nohup's */
+        sigaddset(&signals, SIGHUP);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     if (!keeper_start(&keeper, &plan, &error))
         die_of(&error);
@@ -212,7 +214,7 @@ static int record_processes(struct options *options, const char *path, const cha
     if (options->observes_waits)
         observer_prepare(path);
     observer_attach(options->selection);
-    if (options->seconds <= 0 && isatty(STDERR_FILENO))
+    if (isatty(STDERR_FILENO))
         print_message("recording; Ctrl-C ends that");
     await_end(&keeper, options->seconds, &signals);
     observer_finish();

@@ -105,6 +105,13 @@ static bool tend_door(struct member *member, struct recording *recording, uint64
 
     renew_lease(remote, address, door);
     hear_wish_to_sleep(member, address, door);
+    /* The door stays shut until the child has gone, which must not wake its parent's memory. */
+    if (door->knock && !door->admitted && !is_served &&
+        is_lent_to_child(remote->pid, door->knock)) {
+        DOOR_SET(remote, address, has_lapsed, true);
+        DOOR_SET(remote, address, state, ARCTALLY_DOOR_SHUT);
+        return true;
+    }
     if (door->state == ARCTALLY_DOOR_SHUT && !is_served) {
         recording->summary->losses[LOSS_LATE] +=
             member->is_open && door->has_lapsed && !member->was_late;
@@ -181,7 +188,7 @@ enum admission admission_step(struct member *member, struct recording *recording
         if (!read_door(&member->remote, module->door, &door))
             continue;
         *(struct dormant_module *)table_at(modules, kept++) = *module;
-        has_knock |= door.knock != 0;
+        has_knock |= door.knock && door.state != ARCTALLY_DOOR_SHUT;
         if (!tend_door(member, recording, module->door, &door, is_served, now))
             return ADMISSION_FAILED;
     }

@@ -209,6 +209,13 @@ void leave_doors(const struct remote *remote, const struct table *modules, uint6
 {
     struct arctally_door door;
 
+    /* A thread that comes to the first door rewrites all the modules, so none may be held by then.
+     */
+    EACH (const struct dormant_module, module, modules)
+        if (read_door(remote, module->door, &door) && door.state == ARCTALLY_DOOR_HELD) {
+            DOOR_SET(remote, module->door, has_lapsed, true);
+            DOOR_SET(remote, module->door, state, ARCTALLY_DOOR_SHUT);
+        }
     EACH (const struct dormant_module, module, modules) {
         if (!read_door(remote, module->door, &door) || !door.lease_end)
             continue;

@@ -4,6 +4,7 @@
 #include "left_out.h"
 #include "lib/store/directory.h"
 #include "tool/util/memory.h"
+#include "tool/util/message.h"
 #include "tool/util/progress.h"
 #include "tool/util/subprocess.h"
 #include "waking.h"
@@ -77,14 +78,17 @@ static bool is_open_ended(const struct process_choice *selection)
 /* A mistake must not push the last profile out. */
 static bool check_selection(struct keeping *keeping)
 {
+    enum { ATTEMPTS = 10, PAUSE_NS = 10000000 };
     const struct process_choice *selection = &keeping->plan->selection;
 
     for (size_t i = 0; i < selection->pid_count; i++)
         if (!member_numbered(&keeping->roster, selection->pids[i]))
             return set_error(&keeping->error, "there is no process %d", selection->pids[i]);
-    EACH (member_pointer, member, &keeping->roster.members)
-        if (is_open_ended(selection) || member_can_be_woken(*member))
-            return true;
+    /* A program that has just been started has yet to load its dormant code. */
+    for (unsigned attempt = 0; attempt < ATTEMPTS; attempt++, sleep_ns(PAUSE_NS))
+        EACH (member_pointer, member, &keeping->roster.members)
+            if (is_open_ended(selection) || member_can_be_woken(*member))
+                return true;
     return is_open_ended(selection) || explain_failure(&keeping->roster, &keeping->error);
 }
 
@@ -199,12 +203,19 @@ static bool is_over(struct keeping *keeping)
 {
     if (!keeping->is_ready || has_work(keeping))
         return false;
-    if (!keeping->plan->outlives_command)
-        return true;
     /* A daemon's double fork is seldom seen. */
     roster_find_strays(&keeping->roster);
     roster_step(&keeping->roster);
-    return !has_work(keeping);
+    if (has_work(keeping))
+        return false;
+    EACH (member_pointer, member, &keeping->roster.members)
+        if ((*member)->phase == MEMBER_AWAKE && !keeping->was_dismissed) {
+            print_message("the recording ends with its process, though child %d runs on; --tree "
+                          "would follow it",
+                          (*member)->remote.pid);
+            break;
+        }
+    return true;
 }
 
 static void grant_wishes_to_sleep(struct keeping *keeping)

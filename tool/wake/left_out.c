@@ -15,7 +15,8 @@ static bool is_due(const struct roster *roster, const struct member *member)
 
     return !member->was_reported && member->obstacle.message[0] &&
            (member->phase == MEMBER_REFUSED ||
-            (member->phase == MEMBER_WAITING && (member->is_initial || is_lasting)));
+            (member->phase == MEMBER_WAITING && (member->is_initial || is_lasting) &&
+             live_thread(member->remote.pid)));
 }
 
 static void write_member(FILE *out, const struct member *member)

@@ -103,7 +103,7 @@ static void account(struct outlook *outlook, struct recording *recording, struct
     if (thread->ring) {
         take_samples(outlook, recording, thread);
     } else if (!thread->is_refused && !(thread->ring = ring_open(thread->tid, period_ns))) {
-        thread->is_refused = thread->pending_ns >= LEAST_UNSAMPLED_NS;
+        thread->is_refused = thread->pending_ns >= LEAST_UNSAMPLED_NS && is_alive(thread->tid);
         recording->summary->losses[LOSS_NO_EVENT] += thread->is_refused;
     }
     if (thread->is_refused) {

@@ -1,5 +1,6 @@
 #include "roster.h"
 
+#include "lib/store/directory.h"
 #include "lib/store/run_state.h"
 #include "outside_time.h"
 #include "request.h"
@@ -105,10 +106,13 @@ void roster_save(struct roster *roster)
 
     if (epoch != roster->epoch)
         forget_times(record);
-    if (roster->recording.has_news || record->amounts.count || epoch != roster->epoch)
-        wait_record_save(record, directory, OUTSIDE_SUFFIX);
+    int error = roster->recording.has_news || record->amounts.count || epoch != roster->epoch
+                    ? wait_record_save(record, directory, OUTSIDE_SUFFIX)
+                    : 0;
+    if (error && roster->is_ending)
+        profile_mark_loss(directory, -error);
     roster->epoch = epoch;
-    roster->recording.has_news = false;
+    roster->recording.has_news = roster->cannot_save = error != 0;
     roster->saved_ns = clock_ns(CLOCK_MONOTONIC);
 }
 
@@ -144,7 +148,8 @@ uint64_t roster_step(struct roster *roster)
                                                                                  : ARMED_PAUSE_NS);
     }
     uint64_t now = roster->outlook.now_ns = clock_ns(CLOCK_MONOTONIC);
-    if (roster->recording.has_news || now - roster->saved_ns >= SAVING_PERIOD_NS)
+    if ((roster->recording.has_news && !roster->cannot_save) ||
+        now - roster->saved_ns >= SAVING_PERIOD_NS)
         roster_save(roster);
     if (pause <= SERVING_PAUSE_NS)
         return pause;

@@ -15,6 +15,7 @@ struct roster {
     struct zone zone;
     uint64_t sampling_due_ns, saved_ns, epoch;
     bool is_ending; /* no process is woken any more */
+    bool cannot_save;
 };
 
 void roster_begin(struct roster *roster, struct process_choice selection);

@@ -2,6 +2,7 @@
 
 #include "lib/base/filters.h"
 #include "tool/observe/subjects.h"
+#include "tool/util/capture.h"
 #include "tool/util/memory.h"
 #include "tool/util/subprocess.h"
 
@@ -152,6 +153,20 @@ static pid_t thread_with_pointer(pid_t pid, uint64_t thread_pointer)
         found = pid;
     zone_release(&zone);
     return found;
+}
+
+bool is_lent_to_child(pid_t pid, uint64_t thread_pointer)
+{
+    char *path = format_string("/proc/%d/syscall", thread_with_pointer(pid, thread_pointer));
+    char *text = file_text(path);
+    long number = text && text[0] != 'r' ? strtol(text, NULL, 10) : -1;
+
+    free(text);
+    free(path);
+#ifdef SYS_vfork
+    number = number == SYS_vfork ? SYS_clone : number;
+#endif
+    return number == SYS_clone || number == SYS_clone3;
 }
 
 static int read_of_stopped(pid_t tid, struct filter_set *filters)

@@ -21,6 +21,10 @@ bool may_read_filters(pid_t pid, struct error *error);
 bool read_filters(pid_t pid, uint64_t thread_pointer, struct filter_set *filters,
                   struct error *error);
 
+/* Whether the thread waits in vfork. Whoever knocks in its name is then its child, which is another
+   process and has filters of its own. */
+bool is_lent_to_child(pid_t pid, uint64_t thread_pointer);
+
 /* For the calls that a door and a guest make before the runtime can judge its own. */
 bool filters_let_in(const struct filter_set *filters, struct guest_size size, struct error *error);
 
