@@ -19,7 +19,7 @@ LINE_TOLERANCE = 1.0
 Counts = collections.Counter[str]
 
 # Lua seeds its hashes with the time and with addresses.
-SAME_EVERY_RUN = {"Lua": ["-Dluai_makeseed(L)=1", "-Dl_randomizePivot()=1"]}
+SAME_EVERY_RUN = {"Lua": ["-Dluai_makeseed(L)=1", "-Dl_randomizePivot()=1", "-DSTRCACHE_N=1", "-DSTRCACHE_M=1"]}
 
 
 def source_name(symbol: str) -> str:

@@ -116,9 +116,8 @@ class Exact(BlocksTest):
         self.run_program(script, program=lua.build(self.folder / "blocks", [*flags, PLUGIN, BLOCKS]))
         _, theirs = accuracy_blocks.callgrind_instructions(lua.build(self.folder / "plain", flags), [script])
         ours = accuracy_blocks.instructions_by_name(self.report().data)
-        # Lua hashes some addresses.
         for name, count in theirs.most_common(20):
-            self.assertAlmostEqual(ours[name] / count, 1, delta=0.03, msg=name)
+            self.assertAlmostEqual(ours[name] / count, 1, delta=0.01, msg=name)
 
     @needs("gcov")
     def test_lines_are_gcovs(self):

@@ -30,10 +30,10 @@ class Groups(ReportCase):
     @native_only
     def test_a_group_counts_once_per_stack(self):
         self.run_threads()
-        [function] = self.report().rows("in_library")
+        # This leaves out the library's constructor.
+        [function] = self.report("--focus", "bounce", warnings=True).rows("in_library")
         self.assertGreater(function["total_seconds"], 0.03)
-        # A sample may fall in the library's constructor.
-        self.assert_between(self.groups("module")["libpart.so"]["total_seconds"] / function["total_seconds"], 0.999, 1.5)
+        self.assertAlmostEqual(self.groups("module", "--focus", "bounce")["libpart.so"]["total_seconds"], function["total_seconds"])
 
     def test_every_grouping_adds_up_in_every_format(self):
         self.run_threads()

@@ -160,9 +160,10 @@ class Taking(SnapTest):
 
     def test_memory_stays_flat_and_the_log_can_be_rotated(self):
         def memory():
-            """Many readings, since it rises and falls within a snapshot."""
-            status = pathlib.Path(f"/proc/{snapper.pid}/status")
-            return [int(re.search(r"VmData:\s*(\d+)", status.read_text())[1]) for _ in range(2000)]
+            """It rises and falls within a snapshot, and the lock keeps those out."""
+            with open(self.folder / "log") as log:
+                fcntl.flock(log, fcntl.LOCK_EX)
+                return int(re.search(r"VmData:\s*(\d+)", pathlib.Path(f"/proc/{snapper.pid}/status").read_text())[1])
 
         self.serve()
         self.order("work 4")
@@ -170,7 +171,7 @@ class Taking(SnapTest):
         self.wait_for_snapshots(10)
         early = memory()
         self.wait_for_snapshots(200)
-        self.assertLessEqual(min(memory()), max(early))
+        self.assertLessEqual(memory(), early)
         with open(self.folder / "log") as log:
             fcntl.flock(log, fcntl.LOCK_EX)
             (self.folder / "log").rename(self.folder / "log.1")

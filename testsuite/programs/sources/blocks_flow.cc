@@ -87,8 +87,9 @@ KEEP void choose(int i)
 static inline void repeat(int rounds)
 {
     sink = -1;
+#pragma GCC unroll 1
     for (int i = 0; i < rounds; i++)
-        sink = i;
+        sink = i; // runs 435
 }
 
 KEEP void repeat_all(int rounds)
