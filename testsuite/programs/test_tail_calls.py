@@ -102,5 +102,74 @@ class TailCalls(ProgramTest):
         self.assertGreater(report.total["run"], 90)
 
 
+@native_only
+class PlainTailCalls(ProgramTest):
+    """All the spinning is in one function, so each function on the way to it has at least that one's samples."""
+
+    PLAIN = """#include "keep.h"
+        #include "spin.h"
+        volatile int count;
+        KEEP static void inner(void) { SPIN(100); }
+        void outer(void) { inner(); }
+        void idle(void) { count++; }
+        void apply(void (*callback)(void)) { callback(); }
+        """
+    DECLARATIONS = "void outer(void), idle(void), apply(void (*)(void));\n"
+
+    def profile(self, text, *flags, is_shared=True):
+        self.write("plain.c", self.PLAIN)
+        if is_shared:
+            self.library("plain.c", output="plain.so", flags=None)
+        else:
+            self.build("plain.c", "-c", output="plain.o", flags=None)
+        self.build(self.source(COMMON + self.DECLARATIONS + text), "./plain.so" if is_shared else "plain.o", *flags)
+        self.run_program()
+        report = self.report()
+        self.assertEqual([row["name"] for row in report.data["functions"] if "estimated_seconds" in row], [])
+        return report
+
+    def assert_stack(self, *names):
+        """The time of the last function is all under this one stack."""
+        stacks = [line.rsplit(" ", 1)[0].split(";") for line in self.arctally("export", "-f", "folded").stdout.splitlines()]
+        self.assertEqual({tuple(stack[stack.index("main"):stack.index(names[-1]) + 1]) for stack in stacks if names[-1] in stack},
+                         {names})
+
+    def check_a_direct_call(self, flags, is_shared):
+        report = self.profile("int main(void) { idle(); outer(); idle(); return after; }", *flags, is_shared=is_shared)
+        self.assert_stack("main", "outer", "inner")
+        self.assertGreaterEqual(report.total["outer"], report.total["inner"])
+        self.assert_counts(report, {"outer": 1, "idle": 2})
+
+    def test_after_an_instrumented_tail_call(self):
+        self.profile("KEEP void wrapper(void) { outer(); }\nint main(void) { wrapper(); return after; }")
+        self.assert_stack("main", "wrapper", "outer", "inner")
+
+    def test_a_pointer_with_one_plain_target(self):
+        self.profile("""
+            KEEP void own(void) { after = 0; }
+            void (*volatile targets[])(void) = {own, outer, own};
+            int main(void) { for (volatile int i = 0; i < 3; i++) targets[i](); return after; }
+            """)
+        self.assert_stack("main", "outer", "inner")
+
+    def test_a_pointer_with_two_plain_targets_blames_neither(self):
+        self.profile("""
+            void (*volatile targets[])(void) = {idle, outer, idle};
+            int main(void) { for (volatile int i = 0; i < 3; i++) targets[i](); return after; }
+            """)
+        self.assert_stack("main", "inner")
+
+    def test_back_into_instrumented_code(self):
+        self.profile("KEEP void callback(void) { work(100); }\nint main(void) { apply(callback); return after; }")
+        self.assert_stack("main", "apply", "callback", "work")
+
+    def test_the_call_of_an_excluded_function_is_not_its_neighbours(self):
+        self.profile("KEEP void hidden(void) { SPIN(100); }\nint main(void) { idle(); hidden(); return after; }",
+                     "-fplugin-arg-arctally-exclude-function=hidden")
+        self.assert_stack("main", "hidden")
+
+
+add_tests(PlainTailCalls, PlainTailCalls.check_a_direct_call, {
+    "a call through the PLT": ([], True), "a call through the GOT": (["-fno-plt"], True), "a call within the module": ([], False)})
 add_tests(TailCalls, TailCalls.check_chains_and_pointers,
           {f"chains {flags}": flags.split() for flags in ("-O2", "-O2 -g", "-Os", "-O2 -flto", "-O2 -fPIC -fno-plt")})

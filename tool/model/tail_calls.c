@@ -48,8 +48,11 @@ struct restorer {
     struct table queue;    /* uint32_t */
 
     uint32_t search, goal, steps_left;
-    const struct call *path[LONGEST_PATH];
+    const struct call *path[2 * LONGEST_PATH + 1]; /* two paths, and a plain function's jump */
     struct tail_paths found;
+    const struct call *last_call; /* of the latest path to reach the goal, or NULL */
+    bool has_several_ends;        /* paths have ended in different functions */
+    struct zone *zone;            /* of the result */
 };
 
 static bool has_hooks(const struct restorer *restorer, uint32_t function)
@@ -148,7 +151,7 @@ static void search_back(struct restorer *restorer)
     uint32_t start = is_plain ? ANY_PLAIN : restorer->goal;
     size_t arcs = 0;
 
-    node_of(restorer, start)->search = ++restorer->search;
+    node_of(restorer, start)->search = restorer->search;
     node_of(restorer, start)->distance = 0;
     queue->count = 0;
     checked(table_append(queue, &start, 1));
@@ -211,13 +214,16 @@ static uint32_t distance_of(const struct restorer *restorer, uint32_t function)
 
 /* It goes straight for the goal first, so that the shortest path is found within any limit. */
 // NOLINTNEXTLINE(misc-no-recursion): LONGEST_PATH bounds it
-static void walk(struct restorer *restorer, uint32_t function, size_t length, double weight)
+static void walk(struct restorer *restorer, const struct call *entry, size_t length, double weight)
 {
-    struct graph_node *node = node_of(restorer, function);
-    uint32_t distance = distance_of(restorer, function);
+    struct graph_node *node = node_of(restorer, entry->callee);
+    uint32_t distance = distance_of(restorer, entry->callee);
     const struct tail_paths *found = &restorer->found;
 
     if (distance == 0) {
+        restorer->has_several_ends |=
+            restorer->last_call && restorer->last_call->callee != entry->callee;
+        restorer->last_call = entry;
         keep_path(restorer, length, weight);
         return;
     }
@@ -233,27 +239,46 @@ static void walk(struct restorer *restorer, uint32_t function, size_t length, do
                 (distance_of(restorer, call->callee) >= distance) != is_detour)
                 continue;
             restorer->path[length] = call;
-            walk(restorer, call->callee, length + 1,
+            walk(restorer, call, length + 1,
                  weight * (double)call->count / (double)max_of(node->entries, call->count));
         }
     node->is_on_path = false;
 }
 
+/* Finds the paths from the entering calls to the goal. */
 static void find_paths(struct restorer *restorer, uint32_t goal)
 {
+    bool has_tail_calls = false;
+
+    EACH (const struct call *const, call, &restorer->entering) {
+        follow_from(restorer, (*call)->callee);
+        has_tail_calls |= node_of(restorer, (*call)->callee)->makes_tail_calls;
+    }
     restorer->goal = goal;
     restorer->steps_left = MOST_STEPS;
-    search_back(restorer);
+    restorer->found.count = 0;
+    restorer->last_call = NULL;
+    restorer->has_several_ends = false;
+    restorer->search++;
+    if (has_tail_calls)
+        search_back(restorer);
     EACH (const struct call *const, call, &restorer->entering)
-        walk(restorer, (*call)->callee, 0, (double)(*call)->count);
+        walk(restorer, *call, 0, (double)(*call)->count);
 }
 
-/* The calls of the instruction at `place`. */
+/* Lists the calls of the instruction at `place`. If that has no count, the counted call just before
+   it is not taken for it. */
 static void list_calls_at(struct restorer *restorer, uint32_t caller, uint64_t place)
 {
     const struct graph_node *node = read_node(restorer, caller);
+    const struct description *description = tally_description(&restorer->profile->tally, place);
+    const struct module_site *last = find_at_or_before(description->sites, description->site_count,
+                                                       sizeof *last, place_address(place));
     uint64_t nearest = LONGEST_CALL;
 
+    restorer->entering.count = 0;
+    if (last && (last->kind == SITE_DIRECT || last->kind == SITE_IMPORT))
+        nearest = min_of(nearest, place_address(place) - last->address);
     EACH_CALL (counted, restorer, node)
         nearest = min_of(nearest, place - counted->instruction);
     EACH_CALL (counted, restorer, node)
@@ -265,45 +290,92 @@ static void list_calls_at(struct restorer *restorer, uint32_t caller, uint64_t p
    way to plain code is believed only if samples show that the site calls its first function. */
 static void list_outside_calls(struct restorer *restorer, uint64_t place, uint32_t callee)
 {
+    restorer->entering.count = 0;
     EACH_CALL (counted, restorer, node_of(restorer, OUTSIDE))
         if (has_hooks(restorer, callee) ||
             table_find(&restorer->sampled_steps, (uint64_t[]){place, counted->call->callee}))
             checked(table_append(&restorer->entering, &counted->call, 1));
 }
 
-/* Plain code may have gone on by tail calls of its own, which are not counted. */
-static bool may_follow_other_plain_code(const struct restorer *restorer, uint64_t place,
-                                        uint32_t callee)
+/* Whether the plain function that `call` entered may have jumped to `callee`. Calls of excluded
+   functions are not counted, so those need no such explanation. Plain code in the
+   module of a call that leaves that module is its PLT stub, which runs before the function. */
+static bool may_jump_to(const struct restorer *restorer, const struct call *call, uint32_t callee)
 {
-    const struct source_function *function = graph_function(&restorer->profile->graph, callee);
-    const struct tally_module *module =
-        tally_module(&restorer->profile->tally, place_module(function->place));
+    const struct source_function *from = graph_function(&restorer->profile->graph, call->callee);
+    const struct source_function *to = graph_function(&restorer->profile->graph, callee);
+    uint32_t home = place_module(call->site);
 
-    return !has_hooks(restorer, callee) && module && !(module->flags & MODULE_RUNTIME) &&
-           place_module(function->place) != place_module(place);
+    if (from->kind != KIND_CODE)
+        return false;
+    if (is_instrumented(to->range))
+        return has_hooks(restorer, callee);
+    return place_module(to->place) != home || place_module(from->place) == home;
+}
+
+/* Copies a path into the current one, from step `at` on, and returns the new length. */
+static size_t extend_path(struct restorer *restorer, size_t at, const struct tail_path *path)
+{
+    for (size_t i = 0; i < path->call_count; i++)
+        restorer->path[at++] =
+            *(const struct call **)table_at(&restorer->result.calls, path->first_call + i);
+    return at;
+}
+
+/* Leads the paths that were found on to `callee`, by a jump of the plain function that they all end
+   in. Instrumented code can be entered that way only where calls from <outside> were counted. */
+static void add_plain_jump(struct restorer *restorer, uint64_t place, uint32_t callee)
+{
+    struct tail_paths heads = restorer->found, tails = {1, {{.share = 1}}};
+    struct call *jump = allocate_in(restorer->zone, 1, sizeof *jump);
+
+    *jump = (struct call){.caller = restorer->last_call->callee, .callee = callee};
+    if (has_hooks(restorer, callee)) {
+        list_outside_calls(restorer, place, callee);
+        find_paths(restorer, callee);
+        tails = restorer->found;
+    }
+    restorer->found.count = 0;
+    for (const struct tail_path *head = heads.paths; head < heads.paths + heads.count; head++)
+        for (const struct tail_path *tail = tails.paths; tail < tails.paths + tails.count; tail++) {
+            size_t length = extend_path(restorer, 0, head);
+            restorer->path[length] = jump;
+            keep_path(restorer, extend_path(restorer, length + 1, tail), head->share * tail->share);
+        }
+}
+
+/* Plain code's own tail calls are not counted. So where no counted call leads to `callee`, and the
+   site leads to just one plain function, that one has made the jump. Of several plain functions,
+   none is chosen: their counts do not say which of them makes tail calls at all. */
+static void find_paths_through_plain_code(struct restorer *restorer, uint64_t place,
+                                          uint32_t callee)
+{
+    uint32_t number = place_module(graph_function(&restorer->profile->graph, callee)->place);
+    const struct tally_module *module = tally_module(&restorer->profile->tally, number);
+
+    if (!module || (module->flags & MODULE_RUNTIME))
+        return;
+    find_paths(restorer, ANY_PLAIN);
+    if (restorer->last_call && !restorer->has_several_ends &&
+        may_jump_to(restorer, restorer->last_call, callee))
+        add_plain_jump(restorer, place, callee);
+    else if (has_hooks(restorer, callee) || number == place_module(place))
+        restorer->found.count = 0;
 }
 
 static uint32_t find_way(struct restorer *restorer, uint32_t caller, uint64_t place,
                          uint32_t callee)
 {
     struct tail_paths *found = &restorer->found;
-    bool has_tail_calls = false;
     double sum = 0;
 
-    restorer->entering.count = found->count = 0;
     if (has_hooks(restorer, caller))
         list_calls_at(restorer, caller, place);
     else
         list_outside_calls(restorer, place, callee);
-    EACH (const struct call *const, call, &restorer->entering) {
-        follow_from(restorer, (*call)->callee);
-        has_tail_calls |= node_of(restorer, (*call)->callee)->makes_tail_calls;
-    }
-    if (has_tail_calls)
-        find_paths(restorer, callee);
-    if (has_tail_calls && !found->count && has_hooks(restorer, caller) &&
-        may_follow_other_plain_code(restorer, place, callee))
-        find_paths(restorer, ANY_PLAIN);
+    find_paths(restorer, callee);
+    if (!found->count && has_hooks(restorer, caller))
+        find_paths_through_plain_code(restorer, place, callee);
 
     while (found->count &&
            found->paths[found->count - 1].share * LEAST_WEIGHT < found->paths[0].share)
@@ -327,6 +399,7 @@ struct restored_calls restore_tail_calls(const struct profile *profile,
     struct zone scratch = {0};
     struct restorer restorer = {
         .profile = profile,
+        .zone = zone,
         .result = {LIST(zone, const struct call *), LIST(zone, struct tail_paths),
                    allocate_in(zone, frame_count, sizeof(uint32_t))},
         .known = KEYED_TABLE(&scratch, struct known_way, way),

@@ -7,7 +7,8 @@
 
 enum { MOST_TAIL_PATHS = 8 };
 
-/* A series of tail calls. It is empty where the parent called the frame's function itself. */
+/* A series of tail calls. It is empty where the parent called the frame's function itself. A plain
+   function's jump is among them as a call with no site and no count. */
 struct tail_path {
     uint32_t first_call, call_count; /* in the restorer's `calls` */
     double share;
