@@ -1,4 +1,4 @@
-"""Long names: demangled, found by filters, and shortened to fit."""
+"""C++ names: demangled, spelled one way, found by filters, and shortened to fit."""
 import re
 
 from harness import ProgramTest
@@ -47,3 +47,25 @@ class LongNames(ProgramTest):
         labels = re.findall(r'label="(evolve<.*?>\(\))\\n', self.arctally("export", "--format", "dot").stdout)
         self.assertEqual(sorted("Odd" in label for label in labels), [False, True])
         self.assertLessEqual(max(map(len, labels)), 80)
+
+
+class Spelling(ProgramTest):
+    def test_symbols_and_dwarf_spell_a_type_alike(self):
+        """A function of an unnamed namespace has no symbol in DWARF, so the inlined one's name is put together from its scopes."""
+        self.build(self.source("""#include <string>
+            KEEP void leaf() { asm(""); }
+            namespace {
+            template <class... T> inline __attribute__((always_inline)) void inlined() { leaf(); asm(""); }
+            }
+            template <class... T> KEEP void real() { inlined<T...>(); }
+            int main() { real<std::string, const std::string &, unsigned long>(); }
+            """, "p.cc"), "-g")
+        self.run_program()
+        types = "<std::string, std::string const&, unsigned long>"
+        graph = self.arctally("graph", f"real{types}").stdout
+        self.assertIn(f"void real{types}()", graph)
+        self.assertIn(f"::inlined{types} (inlined)", graph)
+        self.assertIn(f"void real{types}()", self.arctally("report").stdout)
+        row, = (row for row in self.report().data["functions"] if "real" in row["name"])
+        self.assertIn("std::__cxx11::basic_string<char, ", row["name"])
+        self.assertEqual(row["source_name"], f"void real{types}()")

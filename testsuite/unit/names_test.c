@@ -4,6 +4,7 @@
 #include "tool/symbols/patterns.h"
 #include "tool/symbols/readable.h"
 #include "tool/symbols/shorten.h"
+#include "tool/symbols/spelling.h"
 #include "tool/util/escape.h"
 #include "tool/util/memory.h"
 
@@ -133,6 +134,56 @@ static void ordinary_functions_keep_their_names(void)
         CU_ASSERT_PTR_EQUAL(readable_name(&zone, names[i], "a.cc", 1), names[i]);
 }
 
+static void a_type_has_one_spelling(void)
+{
+    static const struct {
+        const char *usual, *of_demangler, *of_dwarf;
+    } types[] = {
+        {"std::string", STRING, "std::__cxx11::basic_string<char>"},
+        {"std::string const&", STRING " const&", "const " STRING "&"},
+        {"std::string::size_type", "std::string::size_type", STRING "::size_type"},
+        {"std::wstring_view", "std::basic_string_view<wchar_t, std::char_traits<wchar_t> >",
+         "std::basic_string_view<wchar_t>"},
+        {"std::ostream", "std::ostream", "std::basic_ostream<char, std::char_traits<char> >"},
+        {"std::vector<std::string>", "std::vector<" STRING ", std::allocator<" STRING " > >",
+         "std::vector<std::__cxx11::basic_string<char> >"},
+        {"std::map<Key, long>",
+         "std::map<Key, long, std::less<Key>, std::allocator<std::pair<Key const, long> > >",
+         "std::map<Key, long int, std::less<Key>, std::allocator<std::pair<const Key, long int> > "
+         ">"},
+        {"std::array<unsigned long, 3>", "std::array<unsigned long, 3ul>",
+         "std::array<long unsigned int, 3>"},
+        {"unsigned long long, long long, short", "unsigned long long, long long, short",
+         "long long unsigned int, long long int, short int"},
+        {"(anonymous namespace)::A const", "(anonymous namespace)::A const",
+         "const (anonymous namespace)::A"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        const char *usual = format_in(&zone, "f<%s, int>", types[i].usual);
+        expect_text(with_usual_types(&zone, format_in(&zone, "f<%s, int>", types[i].of_demangler)),
+                    usual);
+        expect_text(with_usual_types(&zone, format_in(&zone, "f<%s, int>", types[i].of_dwarf)),
+                    usual);
+    }
+}
+
+static void other_types_keep_their_spelling(void)
+{
+    const char *names[] = {
+        "f(std::set<int, std::less<void> >)",
+        "f(std::set<int, std::less<int>, Pool<int> >)",
+        "f(std::basic_string<char, Traits>)",
+        "f(mine::vector<int, std::allocator<int> >)",
+        "f<prolong int_t, x3ul>(long double) const",
+        "bool operator< <int>(A<B<int> > const&)",
+        format_in(&zone, "f<%sint%s>", repeated("a<", 300000), repeated("> ", 300000)),
+    };
+
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        CU_ASSERT_PTR_EQUAL(with_usual_types(&zone, names[i]), names[i]);
+}
+
 static void readable_names_are_found_by_their_short_forms(void)
 {
     const char *lambda = "parse<int>(char const*) const::{lambda#1}::{lambda at c.cc:41}<long>";
@@ -257,7 +308,7 @@ static void any_bytes_are_fitted_and_kept_apart(void)
         names[i] = "";
         for (size_t length = random_below(30); length > 0; length--)
             names[i] = format_in(&zone, "%s%s", names[i], pieces[random_below(COUNT_OF(pieces))]);
-        names[i] = readable_name(&zone, names[i], "a.cc", i % 2);
+        names[i] = with_usual_types(&zone, readable_name(&zone, names[i], "a.cc", i % 2));
         CU_ASSERT_FATAL(name_matches(names[i], names[i]) && !name_equals(names[i], "other"));
     }
     for (size_t width = 10; width < 60; width += 7)
@@ -283,6 +334,8 @@ static const CU_TestInfo tests[] = {
     TEST(a_hostile_symbol_stays_mangled),
     TEST(generated_functions_are_named_after_their_source),
     TEST(ordinary_functions_keep_their_names),
+    TEST(a_type_has_one_spelling),
+    TEST(other_types_keep_their_spelling),
     TEST(readable_names_are_found_by_their_short_forms),
     TEST(the_least_telling_parts_go_first),
     TEST(shortened_names_keep_their_difference),

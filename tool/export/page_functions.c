@@ -149,8 +149,8 @@ static void give_labels(const struct table *all)
     struct page_function **sorted = allocate(all->count, sizeof(void *));
 
     EACH (struct page_function, entry, all) {
-        entry->label = entry->function->source_name == entry->function->name
-                           ? shortest_form(entry->function->name)
+        entry->label = !entry->function->is_named_by_compiler
+                           ? shortest_form(entry->function->source_name)
                            : *shortened_names(all->zone, &entry->function->source_name, 1, 80);
         sorted[table_index(all, entry)] = entry;
     }

@@ -3,6 +3,7 @@
 #include "lib/base/hash.h"
 #include "tool/symbols/names.h"
 #include "tool/symbols/readable.h"
+#include "tool/symbols/spelling.h"
 #include "tool/util/memory.h"
 
 #include <string.h>
@@ -20,7 +21,9 @@ static struct function *add_function(struct function_maker *maker, const struct 
     struct model *model = maker->model;
     struct function *added = checked(table_append(&maker->functions, function, 1));
 
-    added->source_name = readable_name(model_zone(model), added->name, added->file, added->line);
+    const char *readable = readable_name(model_zone(model), added->name, added->file, added->line);
+    added->is_named_by_compiler = readable != added->name;
+    added->source_name = with_usual_types(model_zone(model), readable);
     added->is_folded = model->scope.folds_std && added->is_std;
     model->functions = maker->functions.records;
     model->function_count = maker->functions.count;

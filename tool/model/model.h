@@ -10,13 +10,14 @@ struct function {
     uint64_t identity;
     uint64_t place; /* of its code; the address is 0 if it has none of its own */
     const char *name, *symbol, *module, *file;
-    const char *source_name; /* `name`, but for those that the compiler names in its own way */
+    const char *source_name; /* `name` as a programmer would write it, which tables show */
     const char *path;        /* of its file, whole where debug data gives it */
     uint32_t line;
     uint32_t last_line; /* 0 if it is not known */
     enum function_kind kind;
     bool is_instrumented; /* for inlined code, the function that holds it is */
     bool is_std;
+    bool is_named_by_compiler;      /* as a lambda or an OpenMP region is */
     bool is_folded;                 /* its time goes to its callers, and calls to it are left out */
     bool is_inlined, has_real_copy; /* in what ran */
     bool holds_counts; /* calls or blocks were counted in it, so an inlined function is known to
