@@ -1,4 +1,5 @@
 """Where the names and lines of a stripped library come from: debug files and MiniDebugInfo."""
+import os
 import shutil
 from xml.etree import ElementTree
 
@@ -98,6 +99,14 @@ class Lines(SymbolCase):
         self.split(".debug/lib.debug")
         self.assert_time_is_on_its_line()
 
+    def check_refusal(self, spoil, reason):
+        self.compile(WITH_ID, milliseconds=100)
+        self.split("lib.debug")
+        self.profile()
+        (self.folder / "lib.debug").unlink()
+        spoil(self, self.folder / "lib.debug")
+        self.assertRegex(self.arctally("report").stderr, rf"\Aarctally: warning: \S*lib\.debug: .*{reason}.*\n\Z")
+
     @needs("dwz")
     def check_dwz(self, name):
         """dwz moves the compiler's folder to a file that two libraries share. Only that leads to the source from elsewhere."""
@@ -146,4 +155,8 @@ add_tests(DebugFiles, DebugFiles.check_memory, {"closing frees a debug file": (l
                                                 "closing frees minidebuginfo": (DebugFiles.add_minidebuginfo,)})
 add_tests(Lines, Lines.check_debug_file, {"by build ID": (WITH_ID,), "by checksum": (WITHOUT_ID,), "compressed": (WITH_ID, "-gz"),
                                           "not linked at zero": (WITH_ID, "-Wl,-Ttext-segment=0x340000")})
+add_tests(Lines, Lines.check_refusal, {
+    "a damaged file gets one warning": (lambda test, path: path.write_bytes(b"\x7fELF"), "damaged"),
+    "another build gets one warning": (lambda test, path: test.compile("-Wl,--build-id", output=path.name), "another build"),
+    "a fifo is not waited for": (lambda test, path: os.mkfifo(path), "not a regular file")})
 add_tests(Lines, Lines.check_dwz, {"dwz by an absolute name": ("FOLDER/common.debug",), "dwz by a relative name": ("../common.debug",)})

@@ -1,6 +1,6 @@
 /* Finds a binary's debug file and its dwz file, at the places where gdb and libdwfl look. libdwfl's
-   own search would wait for ever at a FIFO, and does not tell which file it has refused.
-   Nothing here ends the program. */
+   own search would wait for ever at a FIFO, does not tell which file it has refused, and asks the
+   servers in $DEBUGINFOD_URLS about every binary. Nothing here ends the program. */
 #ifndef ARCTALLY_TOOL_SYMBOLS_DEBUG_FILES_H
 #define ARCTALLY_TOOL_SYMBOLS_DEBUG_FILES_H
 
