@@ -22,7 +22,8 @@ LAMBDA = f"{{lambda at inlined.cc:{line_of('inlined.cc', 'the lambda')}}}"
 class InlinedCase(ProgramTest):
     def record(self, *flags):
         self.build(*FILES, *(flags or ["-g"]))
-        self.assertEqual(self.arctally("record", "--", "./prog").stderr, "")
+        # On a busy machine the program waits for a CPU, and record rightly says so.
+        self.assertRegex(self.arctally("record", "--", "./prog").stderr, r"\A(.*shows what it waited for\n)?\Z")
 
     def text(self, *arguments):
         result = self.arctally(*arguments)
