@@ -204,10 +204,10 @@ class Annotate(ReportCase):
     def annotate(self, *arguments):
         """Each line's number maps to its total seconds, its calls and its text."""
         result = self.arctally("annotate", *arguments)
-        heading, *rows = [row for row in result.stdout.splitlines()[3:] if not row.startswith("~")]
+        heading, *rows = [row for row in result.stdout.splitlines()[3:] if not row.startswith(("~", "> "))]
         own, total, calls, line = (heading.index(word) + len(word) for word in ("self s", "total s", "calls", "line"))
         self.errors = result.stderr
-        return {int(row[calls:line].replace("-", "0")): (float(row[own:total].strip(" ~") or 0),
+        return {int(row[calls:line].replace("-", "0")): (float(row[own:total].strip(" ~>") or 0),
                                                          int(row[total:calls].strip() or 0), row[line + 2:])
                 for row in rows}
 

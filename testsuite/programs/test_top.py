@@ -22,7 +22,7 @@ def rows_in(text):
         return {}
     headings = lines[start].split()
     rows = [dict(zip(headings, line.split(None, len(headings) - 1))) for line in lines[start + 1:]
-            if re.match(r" *[-~\d]", line)]
+            if re.match(r" *[-~>\d]", line)]
     return {row["function"]: row for row in rows if "function" in row}
 
 
@@ -114,7 +114,7 @@ class Piped(TopTest):
         self.assertEqual(next(iter(rows)), "burn")
         self.assert_between(float(rows["burn"]["self%"]), 80, 100)
         self.assert_between(float(rows["around_burn"]["total%"]), 90, 100)
-        self.assert_between(float(rows["around_burn"]["self%"].lstrip("~")), 0, 5)
+        self.assert_between(float(rows["around_burn"]["self%"].lstrip("~>")), 0, 5)
 
     def test_sorting_limit_and_count(self):
         self.launch()

@@ -278,7 +278,7 @@ class Waking(WakingTest):
         self.assertIn("as strace does", self.end_recording(recorder))
         self.ask(child)
         self.assert_between(sum(row["self_samples"] for row in self.report("-i", "profile").data["functions"]), 10, 20)
-        self.assertRegex(self.arctally("report", "-i", "profile").stdout, r" 3 .*getppid")
+        self.assertRegex(self.arctally("report", "-i", "profile").stdout, r" >3 .*getppid")
 
     def test_waits_hold_only_the_time_of_the_recording(self):
         servant = self.dormant_servant()
@@ -312,7 +312,8 @@ class Waking(WakingTest):
         self.wake(servant)
         self.assert_refused(self.wake(servant, status=1), "is awake already")
         self.assertIn("needs --pid", self.ctl("wake", status=2).stderr)
-        for words in ("--duration", 1, "true"), ("-p", 1, "true"), ("-p", 1, "--duration", 0), ("--tree",), ("-p", "1,"), ("--all", "-p", 1):
+        for words in (("--duration", 1, "true"), ("-p", 1, "true"), ("-p", 1, "--duration", 0),
+                      ("--tree",), ("-p", "1,"), ("--all", "-p", 1)):
             self.arctally("record", *words, status=2)
 
     def assert_counts_exactly(self, servant):

@@ -28,6 +28,7 @@ static const char *const help[] = {
     "+calls         calls in the interval",
     "calls          calls since the start, or the last reset",
     "~              rests on few samples, so it is rough",
+    ">              may be more: a plain function's calls, or a time with no sample",
     "-              not known",
 };
 

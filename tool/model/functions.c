@@ -56,6 +56,8 @@ struct function_maker make_real_functions(struct model *model, struct zone *scra
                                  .is_std = is_std_symbol(source->symbol),
                                  .figures.is_counted[CALL_COUNT] =
                                      is_instrumented(range) || source->kind == KIND_OUTSIDE,
+                                 .figures.lacks_plain_callers =
+                                     !is_instrumented(range) && source->kind != KIND_OUTSIDE,
                                  .figures.is_counted[INSTRUCTIONS] =
                                      range && (range->flags & ARCTALLY_HAS_BLOCKS),
                              });

@@ -29,6 +29,7 @@ void add_figures(struct figures *sum, const struct figures *more)
         sum->is_counted[figure] |= more->is_counted[figure];
     }
     sum->estimated_ns += more->estimated_ns;
+    sum->lacks_plain_callers |= more->lacks_plain_callers;
 }
 
 void add_reach(struct figures *sum, const struct figures *more, enum reach reach)
@@ -39,6 +40,7 @@ void add_reach(struct figures *sum, const struct figures *more, enum reach reach
             sum->is_counted[figure] |= more->is_counted[figure];
         }
     sum->estimated_ns += reach == ON_STACK ? more->estimated_ns : 0;
+    sum->lacks_plain_callers |= reach == ON_ARCS && more->lacks_plain_callers;
 }
 
 void add_top_to_stack(struct figures *sum, const struct figures *more)

@@ -44,6 +44,7 @@ struct figures {
     /* For the counted ones: false where only samples saw it. In a whole profile's figures, also
        whether it has an optional one. */
     bool is_counted[FIGURES];
+    bool lacks_plain_callers; /* as a plain function's calls do, since only callers count them */
     uint64_t
         estimated_ns; /* of the total time: what was shared out among tail calls by their counts */
 };

@@ -56,6 +56,7 @@ static const char *cell(const void *rows, size_t row, const struct column *colum
     const struct change *change = (const struct change *)rows + row;
     struct figures after = change->figures[AFTER];
 
+    after.is_counted[CALL_COUNT] |= !change->ran[AFTER];
     after.is_counted[column->figure] = is_change_known(change, column->figure);
     switch (column->content) {
     case AS_VALUE:

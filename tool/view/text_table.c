@@ -11,7 +11,31 @@
 enum { GAP = 2, WIDEST_INNER_TEXT = 24, NARROWEST_LAST = 24 };
 
 static const char bold[] = "\033[1m", dim[] = "\033[2m", cyan[] = "\033[36m", plain[] = "\033[0m";
-static bool has_rough_cells, has_estimated_cells;
+
+enum mark { ROUGH, ESTIMATED, PARTIAL_COUNT, NO_SAMPLE, MARKS };
+
+static const char *const legend[MARKS] = {
+    [ROUGH] = "~ rests on fewer than 10 samples, so it is rough",
+    [ESTIMATED] =
+        "? is estimated: tail calls led there in several ways, which share by their counts",
+    [PARTIAL_COUNT] = "> before a count: it holds only the calls from instrumented code",
+    [NO_SAMPLE] = "> before a zero time: it ran, but no sample fell there",
+};
+_Static_assert(ENOUGH_SAMPLES == 10, "the legend has this number");
+static bool is_mark_used[MARKS];
+
+/* Returns whether the number has a mark, which the legend will then explain. */
+static bool note_mark(const char *number)
+{
+    enum mark mark = number[0] == '~'      ? ROUGH
+                     : number[0] == '?'    ? ESTIMATED
+                     : number[0] != '>'    ? MARKS
+                     : strchr(number, '.') ? NO_SAMPLE
+                                           : PARTIAL_COUNT;
+    if (mark != MARKS)
+        is_mark_used[mark] = true;
+    return mark != MARKS;
+}
 
 static void set_style(const struct destination *destination, const char *style)
 {
@@ -57,15 +81,13 @@ static void print_cell(const struct destination *destination, const char *text,
                        const struct column *column, size_t width, bool is_last, bool is_heading)
 {
     FILE *out = destination->stream;
-    bool is_marked = !column->is_text && (text[0] == '~' || text[0] == '?');
+    bool is_marked = width && !column->is_text && note_mark(text);
     const char *style = is_heading                    ? bold
                         : is_marked                   ? dim
                         : column->is_text && !is_last ? cyan
                                                       : NULL;
     if (!width)
         return;
-    has_rough_cells |= is_marked && text[0] == '~';
-    has_estimated_cells |= is_marked && text[0] == '?';
     if (!column->is_text && !is_last)
         pad(out, width - min_of(width, printable_width(text)));
     if (style)
@@ -151,8 +173,15 @@ void print_name_heading(const struct destination *destination, const char *name,
     zone_release(&zone);
 }
 
+/* A zero time is exact only for what is known not to have run. */
 static const char *mark_of(const struct figures *figures, enum figure figure)
 {
+    bool has_not_run = figures->is_counted[CALL_COUNT] && !was_seen(figures);
+
+    if (figure == CALL_COUNT)
+        return figures->lacks_plain_callers ? ">" : "";
+    if (!figures->of[figure].value)
+        return figure_kinds[figure].own == SELF_TIME && !has_not_run ? ">" : "";
     if (figure == TOTAL_TIME && is_estimated(figures))
         return "?";
     return is_rough(figures->of[figure]) ? "~" : "";
@@ -181,10 +210,9 @@ void print_figures(const struct destination *destination, const struct figures *
         const struct figure_kind *kind = &figure_kinds[figure];
         if (!is_in_tables(whole, figure))
             continue;
-        has_rough_cells |= *mark_of(figures, figure) == '~';
-        has_estimated_cells |= *mark_of(figures, figure) == '?';
-        line = format_string("%s%s%s %s%s", line, figure ? ", " : "", kind->name,
-                             format_figure(value, figures, figure),
+        const char *number = format_figure(value, figures, figure);
+        note_mark(number);
+        line = format_string("%s%s%s %s%s", line, figure ? ", " : "", kind->name, number,
                              kind->unit == UNIT_NANOSECONDS ? " s" : "");
         if (kind->reach != ON_ARCS && is_known(figures, figure))
             line = format_string("%s (%s%%)", line, format_share(share, figures, whole, figure));
@@ -194,13 +222,10 @@ void print_figures(const struct destination *destination, const struct figures *
 
 void print_legend(const struct destination *destination)
 {
-    if (has_rough_cells)
-        print_line(destination, format_string("~ rests on fewer than %d samples, so it is rough",
-                                              ENOUGH_SAMPLES));
-    if (has_estimated_cells)
-        print_line(
-            destination,
-            "? is estimated: tail calls led there in several ways, which share by their counts");
+    for (enum mark mark = 0; mark < MARKS; mark++)
+        if (is_mark_used[mark])
+            print_line(destination, legend[mark]);
+    memset(is_mark_used, 0, sizeof is_mark_used);
 }
 
 const char *format_figure(char buffer[CELL_SIZE], const struct figures *figures, enum figure figure)
@@ -210,10 +235,9 @@ const char *format_figure(char buffer[CELL_SIZE], const struct figures *figures,
     if (!is_known(figures, figure))
         return "-";
     if (figure_kinds[figure].unit == UNIT_COUNT)
-        return format_count(buffer, amount.value);
-    if (!amount.value)
-        return "0.000";
-    snprintf(buffer, CELL_SIZE, "%s%.3f", mark_of(figures, figure), in_seconds(amount.value));
+        snprintf(buffer, CELL_SIZE, "%s%" PRIu64, mark_of(figures, figure), amount.value);
+    else
+        snprintf(buffer, CELL_SIZE, "%s%.3f", mark_of(figures, figure), in_seconds(amount.value));
     return buffer;
 }
 
@@ -224,10 +248,8 @@ const char *format_share(char buffer[CELL_SIZE], const struct figures *figures,
 
     if (!is_known(figures, figure))
         return "-";
-    if (!amount.value)
-        return "0.0";
     snprintf(buffer, CELL_SIZE, "%s%.1f", mark_of(figures, figure),
-             percent_of(amount.value, whole->of[figure].value));
+             amount.value ? percent_of(amount.value, whole->of[figure].value) : 0);
     return buffer;
 }
 

@@ -48,10 +48,11 @@ const char *describe_work(const struct figures *whole);
 /* One function's figures, on a line. */
 void print_figures(const struct destination *destination, const struct figures *figures,
                    const struct figures *whole);
-/* Explains the marks that any cell so far has had. */
+/* Explains the marks that any cell has had since the last legend. */
 void print_legend(const struct destination *destination);
 
-/* "-" for a count where only samples saw it. */
+/* "-" for a count where only samples saw it. A number that is only a lower bound has a leading '>':
+   a plain function's calls, and the zero time of what ran with no sample. */
 const char *format_figure(char buffer[CELL_SIZE], const struct figures *figures,
                           enum figure figure);
 const char *format_share(char buffer[CELL_SIZE], const struct figures *figures,
