@@ -197,8 +197,10 @@ struct table model_notes(const struct model *model)
     note_share(&notes, model, time_under(model, KIND_UNKNOWN),
                "is in <unknown> code: generated with no /tmp/perf-PID.map, or in a library that "
                "the loader would not name");
-    /* A call from before a switch or a region's start is on the stack without being counted. */
-    if (!summary->losses[LOSS_SWITCHES] && !(selection && chooses_regions_or_ranks(selection)))
+    /* A call from before a switch, a waking or a region's start is on the stack without being
+     * counted. */
+    if (!summary->losses[LOSS_SWITCHES] && !summary->losses[LOSS_UNWOKEN] &&
+        !(selection && chooses_regions_or_ranks(selection)))
         note_share(&notes, model, time_past_tail_calls(model),
                    "or more came by tail calls that can't be followed, and is missing from the "
                    "totals of those that made them");

@@ -89,7 +89,7 @@ static inline void repeat(int rounds)
     sink = -1;
 #pragma GCC unroll 1
     for (int i = 0; i < rounds; i++)
-        sink = i; // runs 435
+        sink = i; // runs 1335
 }
 
 KEEP void repeat_all(int rounds)
