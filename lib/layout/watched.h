@@ -5,7 +5,7 @@
 
 // clang-format off
 #define WATCHED_IN_EVERY_LINK(X) \
-    X(syscall, SYSTEM_CALL) X(prctl, PRCTL) \
+    X(syscall, SYSTEM_CALL) X(prctl, PRCTL) X(pthread_setname_np, THREAD_NAME) \
     X(sigaltstack, SIGNAL_STACK) X(sigprocmask, SIGNAL_MASK) X(pthread_sigmask, SIGNAL_MASK) \
     X(longjmp, JUMP) X(__longjmp_chk, JUMP) \
     X(_Fork, FORK) X(vfork, VFORK) X(clone, CLONE) X(_exit, EXIT) \

@@ -8,10 +8,12 @@
 #include "runtime/loader/rebinding.h"
 #include "sandbox.h"
 #include "signals.h"
+#include "thread_names.h"
 #include "unwinders.h"
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
+#include <sys/prctl.h>
 
 static const struct notice *notice_of_system_call(uint64_t number)
 {
@@ -91,6 +93,7 @@ void watch_offer_entries(uint64_t serve, uint64_t attach)
 
 #define NOTICE_SYSTEM_CALL NULL
 #define NOTICE_PRCTL &prctl_notice
+#define NOTICE_THREAD_NAME &thread_name_notice
 #define NOTICE_SIGNAL_STACK &signal_stack_notice
 #define NOTICE_SIGNAL_MASK &signal_mask_notice
 #define NOTICE_JUMP &jump_notice
@@ -171,7 +174,7 @@ static struct rebinding rebindings[NAMESPACES * COUNT_OF(notices)];
 
 void watch_c_library(const struct link_map *member)
 {
-    static const char names[][16] = {WATCHED_IN_DYNAMIC_LINK(AS_NAME)};
+    static const char names[][24] = {WATCHED_IN_DYNAMIC_LINK(AS_NAME)};
     static struct rebinding_set sets[NAMESPACES];
     static size_t watched;
     const struct link_map *library = watched < NAMESPACES ? find_library(member, LIBC_SO) : NULL;
@@ -194,7 +197,9 @@ static const struct notice *notice_of(struct detour *call, uint64_t **arguments)
     const struct notice *notice = notices[call->number % COUNT_OF(notices)];
 
     *arguments = call->registers + !notice;
-    return notice ? notice : notice_of_system_call(call->registers[0]);
+    notice = notice ? notice : notice_of_system_call(call->registers[0]);
+    return notice == &prctl_notice && (int)**arguments == PR_SET_NAME ? &thread_name_notice
+                                                                      : notice;
 }
 
 bool detour_begin(struct detour *call)
