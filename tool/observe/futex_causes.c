@@ -1,160 +1,154 @@
 #include "futex_causes.h"
 
-#include "lib/layout/names.h"
+#include "futex_hints.h"
 #include "tool/record/tracee.h"
-#include "tool/symbols/names.h"
 #include "tool/util/memory.h"
+#include "variables.h"
 
 #include <inttypes.h>
 #include <linux/futex.h>
 #include <pthread.h>
 
-enum { LIBRARY_FRAMES = 8, CONTENDED = 2, LARGEST_LOCK = 64 };
+enum {
+    CONTENDED = 2,          /* a lock's word while others wait */
+    LARGEST_CONDITION = 64, /* with what C++ wraps around it */
+    JOINABLE = 2,           /* the higher of the two states of a thread that a join waits in */
+    LARGEST_PHASE = 3,      /* of a rwlock's two futexes; its count of readers is higher */
+    LOCK_PI_ON_CLOCK = 13,  /* FUTEX_LOCK_PI2, which older headers lack */
+    JOIN_STATE_REACH = 1024 /* from a thread's list node to its state, or more */
+};
 
 _Static_assert(offsetof(pthread_mutex_t, __data.__owner) == MUTEX_OWNER_OFFSET,
                "as the runtime has it");
 
-/* Parts of the names of functions that wait. */
-static const struct {
-    const char *part;
-    enum wait_kind kind;
-    const char *what;
-} hints[] = {
-    {"rwlock", WAIT_RWLOCK, ""},
-    {"_cond_wait", WAIT_CONDITION, ""},
-    {"_cond_timedwait", WAIT_CONDITION, ""},
-    {"_cond_clockwait", WAIT_CONDITION, ""},
-    {"condition_variable", WAIT_CONDITION, ""},
-    {"atomic_futex", WAIT_CONDITION, ""},
-    {"join", WAIT_JOIN, ""},
-    {"mutex_", WAIT_MUTEX, ""},
-    {"mtx_", WAIT_MUTEX, ""},
-    {"sem_", WAIT_OTHER, "the semaphore "},
-    {"barrier", WAIT_OTHER, "the barrier "},
-};
-
-/* A library's inner functions may have no symbol, but instrumented code says what it calls. */
-static const char *function_at(const struct blocked_thread *blocked, uint64_t address, bool *is_own)
-{
-    const struct code_range *range = code_map_find(&blocked->thread->process->map, address);
-
-    if (!range)
-        return "";
-    address -= range->bias;
-    const struct description *description = stored_description(range->module, blocked->directory);
-    *is_own = is_instrumented(function_containing(description, address));
-    if (*is_own) {
-        const struct module_site *site =
-            find_at_or_before(description->sites, description->site_count, sizeof *site, address);
-        return site && site->kind == SITE_IMPORT && address - site->address < LONGEST_DIRECT_CALL
-                   ? description->strings + description->imports[site->import_index].name
-                   : "";
-    }
-    description = module_functions(range->module);
-    const struct module_function *function = function_containing(description, address);
-    return function ? description->strings + function->name : "";
-}
-
-static struct cause hinted_cause(const struct blocked_thread *blocked)
-{
-    bool is_own = false;
-
-    for (size_t depth = 0; !is_own && depth < min_of(blocked->stack.depth, LIBRARY_FRAMES);
-         depth++) {
-        const char *name = function_at(blocked, blocked->stack.addresses[depth], &is_own);
-        for (size_t i = 0; i < COUNT_OF(hints); i++)
-            if (strstr(name, hints[i].part))
-                return (struct cause){.kind = hints[i].kind, .object = hints[i].what};
-    }
-    return (struct cause){.object = "the futex "};
-}
-
-/* A look-up goes through all of a module's symbols, so its result is kept. */
-struct variable {
-    const struct traced_module *module;
+struct futex {
+    const struct blocked_thread *blocked;
     uint64_t address;
-    const char *name;
-    uint64_t offset, size;
+    int operation;
+    uint32_t value;
+    bool is_shared;
 };
 
-static const struct variable *variable_at(const struct traced_module *module, uint64_t address)
+static bool is_thread(const struct futex *futex, uint32_t tid)
 {
-    static struct zone zone;
-    static struct table known;
-    GElf_Sym symbol;
-
-    if (!known.zone)
-        known = KEYED_TABLE(&zone, struct variable, name);
-    struct variable *variable =
-        checked(table_intern(&known, &(struct variable){.module = module, .address = address}));
-    if (variable->name)
-        return variable;
-    const char *name = dwfl_module_addrinfo(module->binary.module, address, &variable->offset,
-                                            &symbol, NULL, NULL, NULL);
-    variable->size = name ? symbol.st_size : 0;
-    variable->name =
-        variable->offset < variable->size
-            ? demangled(&zone,
-                        format_in(&zone, "%.*s",
-                                  (int)min_of(arctally_unnumbered_length(name), strcspn(name, "@")),
-                                  name))
-            : format_in(&zone, "%s+0x%" PRIx64, module->name, address);
-    return variable;
+    return find_sibling(futex->blocked->subjects, futex->blocked->thread->process, (pid_t)tid);
 }
 
-static const char *object_name(const struct blocked_thread *blocked, uint64_t address,
-                               bool is_start)
+static bool read_memory(const struct futex *futex, uint64_t address, void *buffer, size_t size)
 {
-    const struct code_map *map = &blocked->thread->process->map;
-    const struct code_range *range =
-        find_at_or_before(map->ranges, map->count, sizeof *range, address);
-
-    if (!range || !image_segment(&range->module->binary.image, address - range->bias, PF_W))
-        return format_in(blocked->zone, "0x%" PRIx64, address);
-    const struct variable *variable = variable_at(range->module, address - range->bias);
-    return variable->offset == 0 || variable->offset >= variable->size ||
-                   (!is_start && variable->size <= LARGEST_LOCK)
-               ? variable->name
-               : format_in(blocked->zone, "%s+%" PRIu64, variable->name, variable->offset);
+    return tracee_read(futex->blocked->thread->tid, address, buffer, size);
 }
 
-static bool is_sibling(const struct blocked_thread *blocked, uint32_t tid)
+static bool looks_like_held_mutex(const struct futex *futex)
 {
-    const struct thread *thread =
-        find_sibling(blocked->subjects, blocked->thread->process, (pid_t)tid);
-    return thread && thread->process == blocked->thread->process;
+    pthread_mutex_t mutex;
+
+    return read_memory(futex, futex->address, &mutex, sizeof mutex) && mutex.__data.__lock &&
+           mutex.__data.__nusers && is_thread(futex, (uint32_t)mutex.__data.__owner);
 }
 
-/* A condition takes its mutex again within pthread_cond_wait, so the arguments decide first. */
+/* A thread's descriptor has a node of a doubly linked list, and then the thread's ID. */
+static bool is_in_thread_descriptor(const struct futex *futex)
+{
+    uint64_t words[JOIN_STATE_REACH / sizeof(uint64_t)], back = 0;
+    uint64_t start = futex->address / sizeof *words * sizeof *words - sizeof words;
+
+    if (!read_memory(futex, start, words, sizeof words))
+        return false;
+    for (size_t i = 0; i + 2 < COUNT_OF(words); i++)
+        if (words[i] && words[i + 1] && is_thread(futex, (uint32_t)words[i + 2]) &&
+            read_memory(futex, words[i] + sizeof back, &back, sizeof back) &&
+            back == start + i * sizeof *words)
+            return true;
+    return false;
+}
+
+/* A join waits on the thread's ID, or from glibc 2.43 on a state further on in its descriptor. */
+static bool looks_like_join(const struct futex *futex)
+{
+    return futex->is_shared && futex->value &&
+           (futex->value <= JOINABLE ? is_in_thread_descriptor(futex)
+                                     : is_thread(futex, futex->value));
+}
+
+/* The call and the memory overrule the names: a condition takes its mutex again within
+   pthread_cond_wait, and a function that leaves by a tail call has no frame to be named by. */
+static enum primitive primitive_of(const struct futex *futex, struct futex_hint hint)
+{
+    bool is_lock_call = futex->operation == FUTEX_LOCK_PI || futex->operation == LOCK_PI_ON_CLOCK ||
+                        (futex->operation == FUTEX_WAIT &&
+                         (futex->value == CONTENDED || (futex->value & FUTEX_WAITERS)));
+
+    if (hint.is_raw || hint.primitive == POSIX_BARRIER)
+        return hint.primitive;
+    if (is_lock_call && (hint.is_c_library || hint.primitive))
+        return POSIX_MUTEX;
+    if (hint.primitive)
+        return hint.primitive;
+    if (looks_like_join(futex))
+        return POSIX_JOIN;
+    return looks_like_held_mutex(futex) ? POSIX_MUTEX : UNKNOWN_PRIMITIVE;
+}
+
+/* A variable of up to `size` bytes is the object itself, wherever in it the address lies. */
+static const char *object_name(const struct futex *futex, uint64_t address, size_t size)
+{
+    const struct variable *variable = variable_at(&futex->blocked->thread->process->map, address);
+
+    if (!variable)
+        return format_in(futex->blocked->zone, "0x%" PRIx64, address);
+    return variable->offset && variable->size > size
+               ? format_in(futex->blocked->zone, "%s+%" PRIu64, variable->name, variable->offset)
+               : variable->name;
+}
+
+/* C++ waits for a value that is not 32 bits wide on a word of its own, which many objects share. */
+static struct cause other_cause(const struct futex *futex, enum primitive primitive,
+                                uint64_t address)
+{
+    static const char *const nouns[PRIMITIVES] = {
+        [UNKNOWN_PRIMITIVE] = "futex", [POSIX_SEMAPHORE] = "semaphore", [POSIX_BARRIER] = "barrier",
+        [POSIX_ONCE] = "once flag",    [STD_GUARD] = "static's",        [STD_LATCH] = "latch",
+        [STD_BARRIER] = "barrier",     [STD_SEMAPHORE] = "semaphore",   [STD_ATOMIC] = "atomic"};
+    const struct variable *variable = variable_at(&futex->blocked->thread->process->map, address);
+    struct zone *zone = futex->blocked->zone;
+
+    return (struct cause){.object = variable && variable->is_std && primitive != STD_GUARD
+                                        ? format_in(zone, "an unnamed %s", nouns[primitive])
+                                        : format_in(zone, "the %s %s", nouns[primitive],
+                                                    object_name(futex, address, 0))};
+}
+
 struct cause find_futex_cause(const struct blocked_thread *blocked, uint64_t *owner_word)
 {
-    uint64_t address = blocked->call.arguments[0],
-             aligned = address / sizeof address * sizeof address;
-    int operation = (int)blocked->call.arguments[1] & FUTEX_CMD_MASK;
-    uint32_t value = (uint32_t)blocked->call.arguments[2];
-    struct cause cause = hinted_cause(blocked);
-    bool has_no_hint = strcmp(cause.object, "the futex ") == 0;
+    const uint64_t *arguments = blocked->call.arguments;
+    const struct futex futex = {blocked, arguments[0], (int)arguments[1] & FUTEX_CMD_MASK,
+                                (uint32_t)arguments[2], !(arguments[1] & FUTEX_PRIVATE_FLAG)};
+    struct futex_hint hint = find_futex_hint(blocked);
+    enum primitive primitive = primitive_of(&futex, hint);
+    /* Conditions, barriers and rwlocks have two futexes side by side. */
+    uint64_t address = futex.address, pair = address / sizeof address * sizeof address;
 
-    if (operation == FUTEX_LOCK_PI ||
-        (operation == FUTEX_WAIT && value == CONTENDED &&
-         (has_no_hint || cause.kind == WAIT_CONDITION)) ||
-        (has_no_hint && (value & FUTEX_WAITERS) && is_sibling(blocked, value & FUTEX_TID_MASK)))
-        cause.kind = WAIT_MUTEX;
-    else if (has_no_hint && value > CONTENDED && is_sibling(blocked, value))
-        cause.kind = WAIT_JOIN;
-
-    if (cause.kind == WAIT_MUTEX) {
-        *owner_word = address + MUTEX_OWNER_OFFSET;
-        cause.object = object_name(blocked, address, true);
-    } else if (cause.kind == WAIT_RWLOCK) {
-        uint64_t lock = aligned - offsetof(pthread_rwlock_t, __data.__wrphase_futex);
-        *owner_word = lock + offsetof(pthread_rwlock_t, __data.__cur_writer);
-        cause.object = object_name(blocked, lock, true);
-    } else if (cause.kind == WAIT_JOIN) {
-        cause.object = "a thread";
-    } else {
-        cause.object =
-            format_in(blocked->zone, "%s%s", cause.object, object_name(blocked, aligned, false));
+    switch (primitive) {
+    case POSIX_MUTEX:
+        /* The C library's inner locks are one word, with other data after it. */
+        if (hint.primitive == POSIX_MUTEX || hint.primitive == POSIX_CONDITION ||
+            looks_like_held_mutex(&futex))
+            *owner_word = address + MUTEX_OWNER_OFFSET;
+        return (struct cause){.kind = WAIT_MUTEX, .object = object_name(&futex, address, 0)};
+    case POSIX_RWLOCK:
+        if (futex.value <= LARGEST_PHASE)
+            address = pair - offsetof(pthread_rwlock_t, __data.__wrphase_futex);
+        *owner_word = address + offsetof(pthread_rwlock_t, __data.__cur_writer);
+        return (struct cause){.kind = WAIT_RWLOCK, .object = object_name(&futex, address, 0)};
+    case POSIX_CONDITION:
+        return (struct cause){.kind = WAIT_CONDITION,
+                              .object = object_name(&futex, pair, LARGEST_CONDITION)};
+    case STD_FUTURE:
+        return (struct cause){.kind = WAIT_CONDITION, .object = "of a future"};
+    case POSIX_JOIN:
+        return (struct cause){.kind = WAIT_JOIN, .object = "a thread"};
+    default:
+        return other_cause(&futex, primitive, primitive == POSIX_BARRIER ? pair : address);
     }
-    return cause;
 }
