@@ -38,10 +38,10 @@ struct total_cause {
     /* With `is_holder`, the stack is that of the lock's holder, the time is still the waiter's,
        and these say what the holder was doing. */
     uint32_t is_holder, holder_kind, holder_object;
-    uint32_t spare;
+    uint32_t is_estimate; /* the stack is only likely to be a holder's */
 };
 
-enum { WATCHED_LOCKS = 8, HELD_STACK_DEPTH = 61 };
+enum { WATCHED_LOCKS = 8, HELD_STACK_DEPTH = 509 };
 
 /* Nobody outside can walk the stack of a thread that runs. So the observer names the locks that
    have waiters in the arena, and a thread that is sampled while it holds one leaves its stack. */
@@ -52,6 +52,10 @@ struct lock_watch {
 
 /* A mutex's first word lies this far before its owner's, and is 1 while nobody waits. */
 enum { MUTEX_OWNER_OFFSET = 8, MUTEX_UNCONTENDED = 1 };
+
+/* With this bit, a watch's word is the futex on which a rwlock's writer waits for its readers. They
+   have left no ID, so every thread that is sampled meanwhile leaves its stack. */
+enum { WATCH_OF_READERS = 1, WRITER_AWAITS_READERS = 2 };
 
 struct held_stack {
     uint64_t serial; /* odd while it is being written */

@@ -216,14 +216,15 @@ uint64_t tally_add_cause(struct tally *tally, struct cause cause)
     const char *doing = cause.holder_object ? cause.holder_object : "";
     const uint64_t words[] = {cause.kind, stable_hash(cause.object, strlen(cause.object)),
                               cause.is_holder, cause.holder_kind,
-                              stable_hash(doing, strlen(doing))};
+                              stable_hash(doing, strlen(doing)) + cause.is_estimate};
     uint64_t id = stable_hash(words, sizeof words) | CAUSE_BIT;
     struct total_cause *row =
         table_find(&tally->causes, &id) ? NULL : table_intern(&tally->causes, &id);
 
     if (!row)
         return id;
-    *row = (struct total_cause){id, cause.kind, 0, cause.is_holder, cause.holder_kind, 0, 0};
+    *row = (struct total_cause){id, cause.kind,       0, cause.is_holder, cause.holder_kind,
+                                0,  cause.is_estimate};
     row->object = strings_add(&tally->strings, cause.object, strlen(cause.object));
     row->holder_object = strings_add(&tally->strings, doing, strlen(doing));
     return id;
@@ -235,9 +236,12 @@ struct cause tally_cause(const struct tally *tally, uint64_t id)
 
     if (!row)
         return (struct cause){.object = "", .holder_object = ""};
-    return (struct cause){row->kind, row->object ? table_at(&tally->strings, row->object) : "",
-                          row->is_holder, row->holder_kind,
-                          row->holder_object ? table_at(&tally->strings, row->holder_object) : ""};
+    return (struct cause){row->kind,
+                          row->object ? table_at(&tally->strings, row->object) : "",
+                          row->is_holder,
+                          row->holder_kind,
+                          row->holder_object ? table_at(&tally->strings, row->holder_object) : "",
+                          row->is_estimate};
 }
 
 void tally_add_summary(struct tally *tally, const struct total_summary *summary)

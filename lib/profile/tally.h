@@ -79,13 +79,14 @@ uint32_t tally_add_arc(struct tally *tally, struct total_arc arc);
 uint32_t tally_add_frame(struct tally *tally, struct total_frame frame);
 uint32_t tally_add_counter(struct tally *tally, struct total_counter counter);
 
-/* A cause with its strings. The last three are zero but for a holder's stack. */
+/* A cause with its strings. The last four are zero but for a holder's stack. */
 struct cause {
     enum wait_kind kind;
     const char *object;
     bool is_holder;
     enum wait_kind holder_kind;
     const char *holder_object;
+    bool is_estimate;
 };
 
 /* Returns its ID. */

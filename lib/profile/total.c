@@ -100,8 +100,9 @@ static void read_causes(struct reader *reader)
         const struct total_cause *row = &causes[i];
         if (max_of(row->kind, row->holder_kind) >= WAIT_KINDS)
             continue;
-        struct cause cause = {row->kind, string_at(reader, row->object), row->is_holder != 0,
-                              row->holder_kind, string_at(reader, row->holder_object)};
+        struct cause cause = {
+            row->kind,        string_at(reader, row->object),        row->is_holder != 0,
+            row->holder_kind, string_at(reader, row->holder_object), row->is_estimate != 0};
         reader->is_damaged |= tally_add_cause(reader->tally, cause) != row->id;
     }
 }

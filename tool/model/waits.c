@@ -1,7 +1,7 @@
 #include "waits.h"
 
 #include "lib/base/hash.h"
-#include "locations.h"
+#include "lock_takers.h"
 #include "tool/input/threads.h"
 #include "tool/symbols/names.h"
 #include "tool/util/compare.h"
@@ -46,35 +46,62 @@ uint32_t own_node(const struct model *model, uint32_t node)
     return node;
 }
 
-static bool takes_locks(const struct model *model, uint32_t function)
+static bool is_lock(enum wait_kind kind)
 {
-    EACH (const struct call, call, &model->profile->graph.calls) {
-        const char *name = model->functions[call->callee].name;
-        if (!strstr(name, "_lock") && !strstr(name, "::lock") && !strstr(name, "wrlock"))
-            continue;
-        struct chain chain = chain_of_call(model, call);
-        for (size_t i = 0; i < chain.count; i++)
-            if (chain_position(&chain, i).function == function)
-                return true;
-    }
+    return kind == WAIT_MUTEX || kind == WAIT_RWLOCK;
+}
+
+static unsigned lock_effect(const struct waits *waits, uint32_t node)
+{
+    return waits->lock_effects[waits->model->nodes[node].function];
+}
+
+static uint32_t own_caller(const struct model *model, uint32_t node)
+{
+    return own_node(model, model->nodes[node].parent);
+}
+
+/* For a stack that waits for a lock. If nobody has been seen to release one, as in a deadlock, all
+   its functions look like wrappers, and then the innermost is taken. */
+static uint32_t past_wrappers(const struct waits *waits, uint32_t node)
+{
+    uint32_t innermost = own_node(waits->model, node), at = innermost;
+
+    while (at != NO_INDEX && lock_effect(waits, at) == TAKES_LOCK)
+        at = own_caller(waits->model, at);
+    return at == NO_INDEX ? innermost : at;
+}
+
+bool takes_locks(const struct waits *waits, const struct wait *wait, uint32_t node)
+{
+    const struct stack_node *nodes = waits->model->nodes;
+
+    if (lock_effect(waits, node) == (TAKES_LOCK | GIVES_LOCK))
+        return true;
+    EACH (const struct wait_site, site, &wait->sites)
+        if (nodes[site->node].function == nodes[node].function)
+            return true;
     return false;
 }
 
-uint32_t taking_node(const struct model *model, const struct wait *wait, uint32_t node)
+/* A holder that waits for a second lock is likelier to have taken the first one further out. */
+uint32_t taking_node(const struct waits *waits, const struct wait *wait,
+                     const struct wait_site *hold)
 {
-    uint32_t innermost = own_node(model, node);
+    bool awaits_lock = is_lock(hold->cause.holder_kind);
+    uint32_t innermost =
+        awaits_lock ? past_wrappers(waits, hold->node) : own_node(waits->model, hold->node);
+    uint32_t unbalanced = NO_INDEX;
 
-    for (uint32_t at = innermost; at != NO_INDEX; at = own_node(model, model->nodes[at].parent)) {
-        uint32_t function = model->nodes[at].function;
-        EACH (const struct wait_site, site, &wait->sites) {
-            uint32_t waiter = own_node(model, site->node);
-            if (waiter != NO_INDEX && model->nodes[waiter].function == function)
-                return at;
-        }
-        if (takes_locks(model, function))
+    for (uint32_t at = innermost; at != NO_INDEX; at = own_caller(waits->model, at)) {
+        if (awaits_lock && at == innermost)
+            continue;
+        if (takes_locks(waits, wait, at))
             return at;
+        if (unbalanced == NO_INDEX && lock_effect(waits, at) == TAKES_LOCK)
+            unbalanced = at;
     }
-    return innermost;
+    return unbalanced == NO_INDEX ? innermost : unbalanced;
 }
 
 static struct wait *wait_for(struct waits *waits, struct cause cause, bool is_apart)
@@ -101,11 +128,18 @@ static bool has_selected(const struct finder *finder, uint32_t node)
     return node != NO_INDEX;
 }
 
-static void add_stack(struct wait *wait, const struct model *model, uint32_t node,
-                      struct cause cause, struct amount amount)
+static void add_stack(struct wait *wait, struct waits *waits, uint32_t node, struct cause cause,
+                      struct amount amount)
 {
-    uint64_t key = hash_word(hash_string(cause.holder_object), cause.holder_kind);
-    uint32_t own = own_node(model, node);
+    const struct model *model = waits->model;
+    uint64_t key =
+        hash_word(hash_string(cause.holder_object), 2 * cause.holder_kind + cause.is_estimate);
+
+    if (!waits->lock_effects && (is_lock(cause.kind) || cause.is_holder))
+        waits->lock_effects = find_lock_effects(model);
+    uint32_t own = is_lock(cause.kind) && !cause.is_holder ? past_wrappers(waits, node)
+                                                           : own_node(model, node);
+    uint32_t shown = cause.is_holder || own == NO_INDEX ? node : own;
 
     for (uint32_t at = node; at != NO_INDEX; at = model->nodes[at].parent) {
         struct waiting_function *function =
@@ -116,13 +150,12 @@ static void add_stack(struct wait *wait, const struct model *model, uint32_t nod
         if (own == NO_INDEX)
             key = hash_word(key, model->nodes[at].function);
     }
-    for (; own != NO_INDEX;
-         own = cause.is_holder ? own_node(model, model->nodes[own].parent) : NO_INDEX)
+    for (; own != NO_INDEX; own = cause.is_holder ? own_caller(model, own) : NO_INDEX)
         key = hash_word(hash_word(key, model->nodes[own].function), model->nodes[own].line);
 
     struct wait_site *site =
         checked(table_intern(cause.is_holder ? &wait->holds : &wait->sites, &key));
-    site->node = node;
+    site->node = shown;
     site->cause = cause;
     add_amount(&site->amount, amount);
 }
@@ -135,7 +168,7 @@ static void add_runnable_stacks(const struct finder *finder, struct wait *wait, 
     for (uint32_t i = 0; i < model->node_count; i++) {
         struct amount time = model->nodes[i].figures.of[SELF_TIME];
         if (time.value && has_selected(finder, i))
-            add_stack(wait, model, i, cause,
+            add_stack(wait, finder->waits, i, cause,
                       (struct amount){in_proportion(wait->amount.value, time.value,
                                                     model->whole.of[SELF_TIME].value),
                                       time.samples});
@@ -158,7 +191,7 @@ static void add_frame(const struct finder *finder, uint32_t node)
     } else if (cause.kind == WAIT_RUNNING) {
         finder->waits->running_ns += amount.value;
     } else if (cause.is_holder) {
-        add_stack(wait_for(finder->waits, cause, false), model, node, cause, amount);
+        add_stack(wait_for(finder->waits, cause, false), finder->waits, node, cause, amount);
     } else if (cause.kind == WAIT_CPU || has_selected(finder, node)) {
         struct wait *wait =
             wait_for(finder->waits, cause,
@@ -169,7 +202,7 @@ static void add_frame(const struct finder *finder, uint32_t node)
         if (cause.kind == WAIT_CPU)
             add_runnable_stacks(finder, wait, cause);
         else
-            add_stack(wait, model, node, cause, amount);
+            add_stack(wait, finder->waits, node, cause, amount);
     }
 }
 

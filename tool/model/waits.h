@@ -14,7 +14,9 @@ struct waiting_function {
 /* The stacks that share their lines of the program's own code, and for holders what they did. */
 struct wait_site {
     uint64_t key;
-    uint32_t node; /* the innermost of one of them */
+    /* Of one of them: a holder's innermost node, or the one that names a waiter. That is its
+       innermost in the program's own code, and for a lock the first past the wrappers. */
+    uint32_t node;
     struct cause cause;
     struct amount amount;
 };
@@ -45,6 +47,7 @@ struct waits {
     struct table all;   /* struct wait: the likeliest causes of slowness first */
     struct table lives; /* struct life */
     uint64_t elapsed_ns, rounds, running_ns;
+    const unsigned char *lock_effects; /* by function, if any wait is for a lock */
 };
 
 /* Of the stacks that hold a selected function. The profile has to keep counts by thread. With
@@ -58,7 +61,10 @@ bool is_idle(const struct wait *wait);
 
 /* The first node from `node` outwards that is of the program's own source, or NO_INDEX. */
 uint32_t own_node(const struct model *model, uint32_t node);
-/* The node of a holder's stack that is likeliest to have taken the lock. */
-uint32_t taking_node(const struct model *model, const struct wait *wait, uint32_t node);
+/* Whether a node of a holder's stack is of a function that may have taken the lock. */
+bool takes_locks(const struct waits *waits, const struct wait *wait, uint32_t node);
+/* The node that is likeliest to have done so, or NO_INDEX if the stack is all plain. */
+uint32_t taking_node(const struct waits *waits, const struct wait *wait,
+                     const struct wait_site *hold);
 
 #endif

@@ -115,6 +115,21 @@ void peek_at_lane(struct thread *thread, struct wait_record *record)
     thread->region = region;
 }
 
+/* A lane's name that has not changed may be older than one that another thread has given. */
+void peek_at_name(struct thread *thread, struct wait_record *record)
+{
+    struct total_thread *life = table_at(&record->lives, thread->life);
+    struct arena_lane lane;
+
+    if (!life->arena || !read_at(thread->process, thread->lane, &lane, sizeof lane) ||
+        lane.tid != (uint32_t)thread->own_tid)
+        return;
+    lane.name[sizeof lane.name - 1] = '\0';
+    if (hash_string(lane.name) != thread->lane_name_hash)
+        memcpy(life->name, lane.name, sizeof life->name);
+    thread->lane_name_hash = hash_string(lane.name);
+}
+
 static void resolve_places(const struct process *process, const uint64_t *places,
                            struct blocked_stack *stack)
 {

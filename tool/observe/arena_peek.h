@@ -10,6 +10,8 @@ void peek_at_arena(struct process *process, int directory, const struct subjects
                    bool seeks_lanes);
 /* Gives the thread its lane's identity, region and switch. */
 void peek_at_lane(struct thread *thread, struct wait_record *record);
+/* Gives it its lane's name if that has changed, which works after its end too. */
+void peek_at_name(struct thread *thread, struct wait_record *record);
 
 /* Asks the process to show where that lock's holders are. Returns false until one has. */
 bool peek_at_held_stack(struct process *process, uint64_t owner_word, struct blocked_stack *stack);

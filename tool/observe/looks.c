@@ -2,7 +2,6 @@
 
 #include "arena_peek.h"
 #include "causes.h"
-#include "tool/record/tracee.h"
 #include "tool/util/capture.h"
 #include "tool/util/memory.h"
 
@@ -118,6 +117,7 @@ static bool look_at_wait(struct outlook *outlook, struct thread *thread)
         thread->has_ended = !is_alive(thread->tid);
         thread->is_blocked = !thread->has_ended;
         thread->lock_owner = 0;
+        thread->reading = NOT_READING;
         if (thread->is_blocked)
             thread->wait_frame = record_stackless(
                 &outlook->record,
@@ -140,6 +140,9 @@ static bool look_at_wait(struct outlook *outlook, struct thread *thread)
         !has_stood_still(&thread->schedule, &after))
         return false;
     thread->is_blocked = true;
+    if (thread->process->seeks_readers)
+        thread->reading =
+            reading_of_stack(&thread->process->map, &blocked.stack, outlook->directory);
     thread->wait_frame = record_stack(&outlook->record, thread->process, &blocked.stack, cause);
     return true;
 }
@@ -162,35 +165,4 @@ void look_at(struct outlook *outlook, struct thread *thread)
         if (look_at_wait(outlook, thread))
             return;
     }
-}
-
-uint32_t look_at_holder(struct outlook *outlook, const struct thread *waiter)
-{
-    static struct blocked_stack stack;
-    struct wait_record *record = &outlook->record;
-    pid_t owner = 0, still = 0;
-
-    if (!waiter->lock_owner ||
-        !tracee_read(waiter->tid, waiter->lock_owner, &owner, sizeof owner) || owner <= 0)
-        return NO_INDEX;
-    struct thread *holder = find_sibling(&outlook->subjects, waiter->process, owner);
-    if (!holder || holder->has_ended)
-        return NO_INDEX;
-    look_at(outlook, holder);
-    if (holder->is_blocked &&
-        (!tracee_read(waiter->tid, waiter->lock_owner, &still, sizeof still) || still != owner))
-        return NO_INDEX;
-
-    struct cause cause = cause_of_frame(record, waiter->wait_frame);
-    cause.is_holder = true;
-    if (holder->is_blocked) {
-        struct cause own = cause_of_frame(record, holder->wait_frame);
-        cause.holder_kind = own.kind;
-        cause.holder_object = own.object;
-        return record_again(record, holder->wait_frame, cause);
-    }
-    cause.holder_kind = WAIT_RUNNING;
-    return peek_at_held_stack(holder->process, waiter->lock_owner, &stack)
-               ? record_stack(record, holder->process, &stack, cause)
-               : record_stackless(record, cause);
 }

@@ -14,8 +14,6 @@ struct outlook {
 
 /* Brings the thread's schedule and its wait up to date, or finds that it has ended. */
 void look_at(struct outlook *outlook, struct thread *thread);
-/* The frame for the holder of the lock that `waiter` is blocked on, or NO_INDEX. */
-uint32_t look_at_holder(struct outlook *outlook, const struct thread *waiter);
 
 /* Brings the mappings and the arena of the thread's process up to date, once in a round. */
 void look_at_process(struct outlook *outlook, const struct thread *thread);

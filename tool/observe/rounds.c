@@ -4,6 +4,7 @@
 #include "rounds.h"
 
 #include "arena_peek.h"
+#include "holders.h"
 #include "tool/util/memory.h"
 
 #include <stdlib.h>
@@ -47,6 +48,7 @@ static void name_thread(struct rounds *rounds, struct thread *thread)
     thread->naming_due_ns = rounds->outlook.now_ns + thread->naming_period_ns;
     if (!thread->lane && life->arena == rounds->outlook.record.id)
         life->executable = thread->process->executable;
+    peek_at_name(thread, &rounds->outlook.record);
     if (life->arena && read_thread_file(thread, NAME_FILE, name, sizeof name))
         snprintf(life->name, sizeof life->name, "%.*s", (int)strcspn(name, "\n"), name);
 }
@@ -85,7 +87,10 @@ static void settle(struct rounds *rounds, struct thread *thread, struct sighting
 /* Its end is taken to be half a round after it was last seen. */
 static void end_life(struct rounds *rounds, struct thread *thread)
 {
-    if (thread->life == NO_INDEX || thread->is_off)
+    if (thread->life == NO_INDEX)
+        return;
+    peek_at_name(thread, &rounds->outlook.record);
+    if (thread->is_off)
         return;
     struct sighting running = {origin_of(rounds, thread), rounds->running, NO_INDEX};
     uint64_t pending = thread->pending_ns > 0 ? (uint64_t)thread->pending_ns : 0;

@@ -5,6 +5,7 @@
 #include "lib/layout/arena.h"
 #include "lib/profile/tally.h"
 #include "process_choice.h"
+#include "readers.h"
 #include "tool/record/trace_modules.h"
 
 /* In the environment of all that a recording starts, so that an orphan is known as one of them. */
@@ -22,6 +23,7 @@ struct process {
     struct arena_header arena;            /* all 0 if it has none */
     uint64_t stamp;                       /* changes when the lanes of idle threads may have */
     bool is_off, has_new_thread;
+    bool seeks_readers;    /* a thread of it has waited for those of a rwlock */
     struct member *member; /* the keeper's */
 };
 
@@ -47,12 +49,14 @@ struct thread {
     struct schedule schedule; /* at the last look */
     /* While it is blocked. `lock_owner` is a lock_watch's owner_word, or 0. */
     uint32_t wait_frame;
+    enum reading reading; /* known only if its process seeks readers */
     uint64_t lock_owner;
     uint64_t cause_due_ns; /* when to look again though it has not moved, or 0 */
 
     uint32_t life; /* in the record, or NO_INDEX */
     arena_ref lane, region;
     uint64_t arena_id, stamp, naming_due_ns, naming_period_ns, accounted_ns;
+    uint64_t lane_name_hash;
     uint32_t region_path; /* in the record */
     bool is_off, was_blocked;
     bool has_timer; /* the runtime samples it */

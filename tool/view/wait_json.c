@@ -31,7 +31,8 @@ static void write_holds(FILE *out, const struct model *model, const struct table
                 wait_kind_name(hold->cause.holder_kind));
         write_json_text(out, "object", hold->cause.holder_object);
         write_json_seconds(out, "seconds", hold->amount.value);
-        fputs(", \"stack\": [", out);
+        fprintf(out, ", \"estimated\": %s, \"stack\": [",
+                hold->cause.is_estimate ? "true" : "false");
         for (uint32_t at = hold->node; at != NO_INDEX; at = model->nodes[at].parent) {
             fputs(at == hold->node ? "{\"name\": " : ", {\"name\": ", out);
             write_json_string(out, model->functions[model->nodes[at].function].name);

@@ -13,6 +13,7 @@ enum {
     MOST_DETAILED = 3,
     DETAIL_ROWS = 5,
     STACK_LINES = 4,
+    MOST_STACK_LINES = 12,
     LEAST_DETAILED_PERCENT = 5
 };
 enum { SECONDS, SHARE, THREADS, KIND, CALLS, PER_CALL, PLACE, RUNNING, RUNNABLE, BLOCKED, NAME };
@@ -110,34 +111,51 @@ static const char *hold_cell(const void *data, size_t index, const struct column
                                       : share_cell(buffer, row->hold, rows->wait);
 }
 
-static void print_holds(const struct destination *destination, const struct model *model,
+static void add_stack_row(struct hold_rows *rows, const char *text)
+{
+    checked(table_append(&rows->rows, &(struct hold_row){NULL, format_string("  %s", text)}, 1));
+}
+
+/* The innermost lines, and beyond them those of the functions that may have taken the lock. */
+static void add_stack_rows(struct hold_rows *rows, const struct waits *waits,
+                           const struct wait_site *hold)
+{
+    const struct model *model = waits->model;
+    uint32_t node = own_node(model, hold->node), taker = taking_node(waits, rows->wait, hold);
+    bool has_gap = false;
+
+    if (node == NO_INDEX) {
+        const char *plain = wait_stack_text(model, hold->node, STACK_LINES);
+        add_stack_row(rows, plain[0] ? plain : "where no sample fell");
+    }
+    for (size_t shown = 0; node != NO_INDEX; node = own_node(model, model->nodes[node].parent)) {
+        if (shown >= STACK_LINES && node != taker &&
+            (shown >= MOST_STACK_LINES || !takes_locks(waits, rows->wait, node))) {
+            has_gap = true;
+            continue;
+        }
+        if (has_gap)
+            add_stack_row(rows, "...");
+        add_stack_row(rows, wait_stack_text(model, node, 1));
+        has_gap = false;
+        shown++;
+    }
+}
+
+static void print_holds(const struct destination *destination, const struct waits *waits,
                         const struct wait *wait)
 {
     static const struct column columns[] = {
         {"wait s", .content = SECONDS},
         {"share%", .content = SHARE},
         {"while the holder was", .content = PLACE, .is_text = true}};
-    struct hold_rows rows = {wait, LIST(model_zone(model), struct hold_row)};
+    struct hold_rows rows = {wait, LIST(model_zone(waits->model), struct hold_row)};
 
     for (size_t i = 0; i < min_of(wait->holds.count, DETAIL_ROWS); i++) {
         const struct wait_site *hold = table_at(&wait->holds, i);
-        uint32_t node = own_node(model, hold->node);
         checked(
             table_append(&rows.rows, &(struct hold_row){hold, holder_state_text(hold->cause)}, 1));
-        if (node == NO_INDEX) {
-            const char *plain = wait_stack_text(model, hold->node, STACK_LINES);
-            checked(table_append(
-                &rows.rows,
-                &(struct hold_row){
-                    NULL, format_string("  %s", plain[0] ? plain : "where no sample fell")},
-                1));
-        }
-        for (size_t line = 0; line < STACK_LINES && node != NO_INDEX;
-             line++, node = own_node(model, model->nodes[node].parent))
-            checked(table_append(
-                &rows.rows,
-                &(struct hold_row){NULL, format_string("  %s", wait_stack_text(model, node, 1))},
-                1));
+        add_stack_rows(&rows, waits, hold);
     }
     if (rows.rows.count)
         print_table(destination, columns, COUNT_OF(columns), &rows, rows.rows.count, hold_cell);
@@ -154,7 +172,7 @@ static void print_rows(const struct destination *destination, const struct colum
         print_line(destination, format_string("(and %zu more)", count - limit));
 }
 
-static void print_details(const struct destination *destination, const struct model *model,
+static void print_details(const struct destination *destination, const struct waits *waits,
                           const struct wait *wait)
 {
     static const struct column waiters[] = {{"wait s", .content = SECONDS},
@@ -167,15 +185,14 @@ static void print_details(const struct destination *destination, const struct mo
     print_heading(destination, format_string("%s%s%s", wait_kind_name(wait->kind),
                                              wait->object[0] ? " " : "", wait->object));
     print_rows(destination, waiters, COUNT_OF(waiters),
-               &(struct rows){model, wait, wait->sites.records}, wait->sites.count, DETAIL_ROWS,
-               site_cell);
-    print_holds(destination, model, wait);
+               &(struct rows){waits->model, wait, wait->sites.records}, wait->sites.count,
+               DETAIL_ROWS, site_cell);
+    print_holds(destination, waits, wait);
     if (wait->kind == WAIT_CPU)
         print_line(destination, "these are estimates, in proportion to CPU time");
     else if ((wait->kind == WAIT_MUTEX || wait->kind == WAIT_RWLOCK) && !wait->holds.count)
-        print_line(
-            destination,
-            "no holder was seen: the lock names none, readers held it, or it was changing hands");
+        print_line(destination,
+                   "no holder was seen: the lock names none, or it was changing hands");
 }
 
 static void print_list(const struct destination *destination, const char *heading, struct rows rows,
@@ -283,7 +300,7 @@ void print_waits(const struct destination *destination, const struct waits *wait
     for (size_t i = 0; i < waits->all.count && detailed < min_of(limit, MOST_DETAILED); i++)
         if (percent_of(all[i].amount.value, waits->elapsed_ns) >= LEAST_DETAILED_PERCENT &&
             (i < busy || !detailed)) {
-            print_details(destination, waits->model, &all[i]);
+            print_details(destination, waits, &all[i]);
             detailed++;
         }
     print_list(destination, "waits of threads that seem idle",

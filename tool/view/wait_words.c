@@ -36,7 +36,8 @@ static const char *with_object(const char *start, const char *object)
 
 const char *holder_state_text(struct cause cause)
 {
-    return with_object(words[cause.holder_kind].holder, cause.holder_object);
+    const char *state = with_object(words[cause.holder_kind].holder, cause.holder_object);
+    return cause.is_estimate ? format_string("%s (a reader, by estimate)", state) : state;
 }
 
 static const char *short_name(const struct model *model, uint32_t node)
@@ -80,11 +81,12 @@ static const char *waiters_text(const struct wait *wait)
 }
 
 /* The longest hold, with all those in which the same function did the same. */
-static const char *holder_text(const struct model *model, const struct wait *wait)
+static const char *holder_text(const struct waits *waits, const struct wait *wait)
 {
     enum { MOST_COMPARED = 64 };
+    const struct model *model = waits->model;
     const struct wait_site *holds = wait->holds.records;
-    uint32_t taker = taking_node(model, wait, holds->node);
+    uint32_t taker = taking_node(waits, wait, holds);
     uint64_t nanoseconds = 0;
 
     for (size_t i = 0; i < min_of(wait->holds.count, MOST_COMPARED); i++) {
@@ -123,7 +125,7 @@ const char *wait_answer(const struct waits *waits)
             "No wait stands out: threads ran for %.2f s in %.2f s. 'arctally report' shows where.",
             in_seconds(waits->running_ns), in_seconds(waits->elapsed_ns));
     const struct wait_site *site = wait->sites.records;
-    const char *ending = wait->holds.count ? holder_text(waits->model, wait)
+    const char *ending = wait->holds.count ? holder_text(waits, wait)
                          : site && wait_stack_text(waits->model, site->node, 1)[0]
                              ? format_string(", %.0f%% of it in %s",
                                              percent_of(site->amount.value, wait->amount.value),
