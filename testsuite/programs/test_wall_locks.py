@@ -7,7 +7,6 @@ import time
 from harness import ProgramTest, add_tests, native_only, short_name
 
 DEADLINE_SECONDS = 120
-LOCKS = ["locks.cc", "-std=c++20", "-g", "-pthread"]
 
 
 def facts_of(data):
@@ -23,6 +22,12 @@ def facts_of(data):
 
 @native_only
 class HeldWaitTest(ProgramTest):
+    def build_locks(self, *options):
+        self.build("locks.cc", "-std=c++20", "-g", "-pthread", *options)
+        trial = self.run_program("wrappers", status=None, env={"ARCTALLY_DIR": "trial"})
+        if "Enable multithreading" in trial.stderr:
+            self.skipTest("this toolchain's static C++ library cannot start threads")
+
     def record_until(self, expected, *arguments, waiter="main", patterns=()):
         """Also waits for the waiter's report to have the patterns. Returns all the facts of the finished profile."""
         recorder = self.start("arctally", "record", "--wall", "./prog", *arguments, stdin=subprocess.PIPE)
@@ -45,7 +50,7 @@ class HeldWaitTest(ProgramTest):
 
 class Futexes(HeldWaitTest):
     def check_kinds(self, *options):
-        self.build(*LOCKS, *options)
+        self.build_locks(*options)
         objects = {"for_latch": "the latch done", "for_atomic": "the atomic level", "for_wide_atomic": "an unnamed atomic",
                    "for_futex": "the futex words+4", "for_barrier": "an unnamed barrier", "for_semaphore": "the semaphore tickets",
                    "for_once": "the once flag once", "for_static": "the static's guard variable for lazy_value()::value",
@@ -90,7 +95,7 @@ class Futexes(HeldWaitTest):
 
 class Holders(HeldWaitTest):
     def check_kinds(self, *options):
-        self.build(*LOCKS, *options)
+        self.build_locks(*options)
         named = ["inheriting", "robust", "timed", "recursive"]
         facts = self.record_until({(f"for_{lock}", "mutex", lock) for lock in named} |
                                   {(f"for_{lock}", f"hold_{lock}", False) for lock in [*named, "across"]} |
@@ -100,19 +105,19 @@ class Holders(HeldWaitTest):
                          {"hold_shared"})
 
     def test_a_reader_that_runs(self):
-        self.build(*LOCKS)
+        self.build_locks()
         facts = self.record_until({("for_busy", "hold_busy", True), ("for_busy", "compute", True)}, "running reader")
         self.assertNotIn(("for_busy", "stand_by", True), facts)
 
     def check_wrappers(self, *options):
-        self.build(*LOCKS, *options)
+        self.build_locks(*options)
         self.record_until({("for_front", "hold_front", False)}, "wrappers", waiter="for_front", patterns=[
             r"mutex +front, in for_front\(\) at locks.cc", r"hold_front\(\) at locks.cc:\d+ held it",
             r"descend<1>.*\n +\.\.\.\n +hold_front\(\) at locks.cc"])
         self.assertNotRegex(self.text, "Door|Visit")
 
     def test_a_holder_that_runs_a_hundred_calls_below_the_lock(self):
-        self.build(*LOCKS)
+        self.build_locks()
         self.record_until({("for_back", "compute", False)}, "deep", waiter="for_back",
                           patterns=[r"running\n +compute\(\).*\n(.*descend.*\n){3} +\.\.\.\n +hold_back\(\)"])
 
