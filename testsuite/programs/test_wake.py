@@ -278,7 +278,9 @@ class Waking(WakingTest):
         self.assertIn("as strace does", self.end_recording(recorder))
         self.ask(child)
         self.assert_between(sum(row["self_samples"] for row in self.report("-i", "profile").data["functions"]), 10, 20)
-        self.assertRegex(self.arctally("report", "-i", "profile").stdout, r" >3 .*getppid")
+        rows = self.report("-i", "profile").data["syscalls_by_function"]
+        self.assertEqual([(row["function"], row["calls"]) for row in rows if row["name"] == "getppid"], [("ask", 3)])
+        self.assertEqual({row["function"] for row in rows if row["name"] == "timer_create"}, {"<arctally>"})
 
     def test_waits_hold_only_the_time_of_the_recording(self):
         servant = self.dormant_servant()

@@ -76,7 +76,10 @@ static uint64_t find_marker(struct log_reader *reader, uint64_t offset)
         size_t size = min_of(sizeof window, reader->size - offset);
         if (!read_at(reader, window, size, offset))
             break;
-        const char *found = memmem(window, size, LOG_MARKER, MARKER_SIZE);
+        /* memmem alone is slow on zeros, which the marker has too. */
+        const char *first = memchr(window, LOG_MARKER[0], size);
+        const char *found =
+            first ? memmem(first, size - (size_t)(first - window), LOG_MARKER, MARKER_SIZE) : NULL;
         if (found)
             return offset + (uint64_t)(found - window);
     }

@@ -32,7 +32,8 @@ struct code_map {
     size_t count;
     bool is_current; /* clear this when they may have changed */
     bool has_instrumented_code;
-    uint64_t arena; /* the ID of one that it maps, or 0 */
+    bool was_doubted; /* it has been read again, for code that it lacked */
+    uint64_t arena;   /* the ID of one that it maps, or 0 */
 };
 
 /* The file may be in another mount namespace, or deleted. Returns a path to free, or NULL. */

@@ -99,6 +99,11 @@ struct origin find_origin(pid_t tid, struct code_map *map, int directory)
         return outside;
     if (!tracee_get_registers(tid, &registers))
         return unknown;
+    /* A keeper writes the runtime into its mapping with no system call of the process's. */
+    if (!map->was_doubted && !code_map_find(map, *program_counter(&registers))) {
+        map->is_current = false;
+        map->was_doubted = code_map_refresh(map, tid);
+    }
     walk.stack.tid = tid;
     walk.map = map;
     walk.directory = directory;

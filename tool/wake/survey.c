@@ -1,6 +1,6 @@
 #include "survey.h"
 
-#include "doors.h"
+#include "lease.h"
 #include "lib/describe/decode.h"
 #include "lib/describe/describe.h"
 #include "lib/describe/door.h"
