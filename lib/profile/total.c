@@ -84,6 +84,7 @@ static void read_modules_and_threads(struct reader *reader)
     for (size_t i = 0; i < reader->views[THREADS].count; i++) {
         struct total_thread thread = threads[i];
         thread.executable = module_number(reader, thread.executable);
+        thread.snapshot = 0;
         const char *region = string_at(reader, thread.region);
         if (thread.old_rank_and_region)
             region = split_old_field(string_at(reader, thread.old_rank_and_region), &thread.rank);
@@ -100,8 +101,9 @@ static void read_causes(struct reader *reader)
         const struct total_cause *row = &causes[i];
         if (max_of(row->kind, row->holder_kind) >= WAIT_KINDS)
             continue;
-        struct cause cause = {row->kind, string_at(reader, row->object), row->is_holder != 0,
-                              row->holder_kind, string_at(reader, row->holder_object)};
+        struct cause cause = {
+            row->kind,        string_at(reader, row->object),        row->is_holder != 0,
+            row->holder_kind, string_at(reader, row->holder_object), row->is_estimate != 0};
         reader->is_damaged |= tally_add_cause(reader->tally, cause) != row->id;
     }
 }

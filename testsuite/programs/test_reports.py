@@ -30,10 +30,10 @@ class Groups(ReportCase):
     @native_only
     def test_a_group_counts_once_per_stack(self):
         self.run_threads()
-        [function] = self.report().rows("in_library")
+        # This leaves out the library's constructor.
+        [function] = self.report("--focus", "bounce", warnings=True).rows("in_library")
         self.assertGreater(function["total_seconds"], 0.03)
-        # A sample may fall in the library's constructor.
-        self.assert_between(self.groups("module")["libpart.so"]["total_seconds"] / function["total_seconds"], 0.999, 1.5)
+        self.assertAlmostEqual(self.groups("module", "--focus", "bounce")["libpart.so"]["total_seconds"], function["total_seconds"])
 
     def test_every_grouping_adds_up_in_every_format(self):
         self.run_threads()
@@ -204,10 +204,10 @@ class Annotate(ReportCase):
     def annotate(self, *arguments):
         """Each line's number maps to its total seconds, its calls and its text."""
         result = self.arctally("annotate", *arguments)
-        heading, *rows = [row for row in result.stdout.splitlines()[3:] if not row.startswith("~")]
+        heading, *rows = [row for row in result.stdout.splitlines()[3:] if not row.startswith(("~", "> "))]
         own, total, calls, line = (heading.index(word) + len(word) for word in ("self s", "total s", "calls", "line"))
         self.errors = result.stderr
-        return {int(row[calls:line].replace("-", "0")): (float(row[own:total].strip(" ~") or 0),
+        return {int(row[calls:line].replace("-", "0")): (float(row[own:total].strip(" ~>") or 0),
                                                          int(row[total:calls].strip() or 0), row[line + 2:])
                 for row in rows}
 

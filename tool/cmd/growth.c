@@ -12,10 +12,10 @@
 
 #include <string.h>
 
-enum { OPTION_JSON = 256, OPTION_METRIC, OPTION_OVER, OPTION_FAIL };
+enum { OPTION_JSON = 256, OPTION_OVER, OPTION_FAIL };
 
 struct options {
-    struct files files;
+    struct query query;
     struct table runs; /* struct sized_run */
     struct source_cache *sources;
     enum figure metric; /* FIGURES until it is chosen */
@@ -28,8 +28,13 @@ static void check_runs(struct options *options, const struct argp_state *state)
 {
     const struct sized_run *runs = options->runs.records;
 
+    options->metric = options->query.has_metric ? options->query.metric : FIGURES;
+    if (options->query.has_metric && is_sampled(options->metric))
+        argp_error(state, "time is too noisy to fit; --metric takes instructions or calls");
+    if (options->runs.count && options->query.has_input)
+        argp_error(state, "name the profiles, or one with -i, but not both");
     if (options->runs.count == 1)
-        options->files.input = runs[--options->runs.count].path;
+        options->query.files.input = runs[--options->runs.count].path;
     if (options->runs.count &&
         (options->runs.count < FEWEST_SIZES || options->runs.count > MOST_SIZES))
         argp_error(state, "name %d to %d profiles, or one that has regions", FEWEST_SIZES,
@@ -48,17 +53,13 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     struct options *options = state->input;
 
     switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &options->files;
+    case 'f':
+        options->is_json =
+            parse_choice(state, "--format", value, (const char *const[]){"text", "json", NULL});
         return 0;
     case OPTION_JSON:
     case OPTION_FAIL:
         *(key == OPTION_JSON ? &options->is_json : &options->fails) = true;
-        return 0;
-    case OPTION_METRIC:
-        options->metric = parse_metric(state, value);
-        if (is_sampled(options->metric))
-            argp_error(state, "time is too noisy to fit; --metric takes instructions or calls");
         return 0;
     case OPTION_OVER:
         options->exponent = read_decimal(value, "");
@@ -85,8 +86,7 @@ static const struct argp parser = {
     .options =
         (const struct argp_option[]){
             {"json", OPTION_JSON, NULL, 0, "Write JSON", 0},
-            {"metric", OPTION_METRIC, "METRIC", 0,
-             "Fit instructions (the default where there are any) or calls", 0},
+            {"format", 'f', "FORMAT", 0, "text (default) or json", 0},
             {"over", OPTION_OVER, "EXPONENT", 0,
              "List what grows faster than this power of the size (default: a little above n log n)",
              0},
@@ -101,22 +101,20 @@ static const struct argp parser = {
         "List the functions and lines whose work grows faster than the input. It takes three or "
         "more "
         "profiles, each with its input's size in front or as the last number in its name; or one "
-        "profile, whose regions have the sizes in their names.\v"
+        "profile, whose regions have the sizes in their names. The metric is instructions where "
+        "there are any, and otherwise calls.\v"
         "Examples:\n"
         "  arctally growth run-1000.data run-2000.data run-4000.data\n"
         "  arctally growth 100=small.data 300=medium.data 900=large.data\n"
         "  arctally growth --region 'BM_sort/*' bench.data",
-    .children =
-        (const struct argp_child[]){
-            {.argp = &files_parser}, {.argp = &inlining_parser}, {.argp = &selection_parser}, {0}},
 };
 
-static struct profile *open_run(const char *path, const struct options *options)
+static struct profile *open_run(const char *path, struct options *options)
 {
-    struct profile *profile =
-        open_or_die(path, (struct profile_request){.breakdown = KEEP_REGIONS_AND_RANKS,
-                                                   .needs = NEEDS_STACKS,
-                                                   .sources = options->sources});
+    struct profile *profile = open_or_die(path, &options->query,
+                                          (struct profile_request){.labels = LABEL_REGION,
+                                                                   .needs = NEEDS_STACKS,
+                                                                   .sources = options->sources});
     struct error error;
 
     if (!options->fails || !why_incomplete(profile))
@@ -126,21 +124,22 @@ static struct profile *open_run(const char *path, const struct options *options)
     die_of(&error);
 }
 
-static const struct model *model_for(struct profile *profile, enum figure metric)
+static const struct model *model_for(struct profile *profile, struct options *options)
 {
-    return build_with_progress(
-        profile, (struct model_scope){.inlining = chosen_inlining(
-                                          metric == INSTRUCTIONS ? INLINED_BUT_STD : INLINED_NONE),
-                                      .has_lines = true,
-                                      .omits_arcs = true});
+    struct model_scope scope = {.inlining = options->metric == INSTRUCTIONS ? INLINED_BUT_STD
+                                                                            : INLINED_NONE,
+                                .has_lines = true,
+                                .omits_arcs = true};
+
+    return build_with_progress(profile, scope_of(&options->query, scope));
 }
 
 static void add_profiles(struct series *series, const struct sized_run *runs, size_t count,
-                         const struct options *options)
+                         struct options *options)
 {
     for (const struct sized_run *run = runs; run < runs + count; run++) {
         struct profile *profile = open_run(run->path, options);
-        const struct model *model = model_for(profile, series->metric);
+        const struct model *model = model_for(profile, options);
         require_figure(model, series->metric);
         series_add(series, (double)run->size, model, 1);
         print_named_warnings(profile);
@@ -149,14 +148,14 @@ static void add_profiles(struct series *series, const struct sized_run *runs, si
 
 static void add_regions(struct series *series, const struct sized_run *runs, size_t count,
                         struct profile *whole, const struct table *regions,
-                        const struct table *blocks)
+                        const struct table *blocks, struct options *options)
 {
     for (const struct sized_run *run = runs; run < runs + count; run++) {
         const struct region_entry *own = table_find(regions, &(uint64_t){hash_string(run->region)});
         const struct region_entry *around = iterations_around(regions, run->region);
         struct profile *part = profile_of_shares(whole, &own->counts);
         trim_blocks(&part->tally, blocks);
-        series_add(series, (double)run->size, model_for(part, series->metric),
+        series_add(series, (double)run->size, model_for(part, options),
                    around ? around->iterations : 1);
         close_derived(part);
     }
@@ -164,7 +163,7 @@ static void add_regions(struct series *series, const struct sized_run *runs, siz
 
 /* Of a series that has too many sizes, the largest are kept. The runs are the regions of `whole`,
  * unless that is NULL. */
-static struct table judge_all(const struct options *options, struct profile *whole)
+static struct table judge_all(struct options *options, struct profile *whole)
 {
     const struct sized_run *runs = options->runs.records;
     struct table all = LIST(options->runs.zone, struct series);
@@ -180,7 +179,7 @@ static struct table judge_all(const struct options *options, struct profile *who
         struct series series = series_in(&scratch, runs[first].series, options->metric);
         size_t count = min_of(end - first, MOST_SIZES);
         if (whole)
-            add_regions(&series, &runs[end - count], count, whole, &regions, &blocks);
+            add_regions(&series, &runs[end - count], count, whole, &regions, &blocks, options);
         else
             add_profiles(&series, &runs[end - count], count, options);
         series_judge(&series, options->exponent, all.zone);
@@ -193,23 +192,22 @@ static struct table judge_all(const struct options *options, struct profile *who
 static int run(int argc, char **argv)
 {
     struct zone zone = {0};
-    struct options options = {.runs = LIST(&zone, struct sized_run),
-                              .sources = source_cache_new(),
-                              .metric = FIGURES,
-                              .limit = 20};
-    parse_options(&parser, argc, argv, 0, &options);
+    struct options options = {
+        .runs = LIST(&zone, struct sized_run), .sources = source_cache_new(), .limit = 20};
+    parse_query(&options.query, TAKES_FILES | TAKES_ORIGINS | TAKES_INLINING | TAKES_METRIC,
+                &parser, &options, argc, argv);
 
     if (options.fails)
         keep_failure_for_verdict();
     const struct sized_run *named = options.runs.count ? options.runs.records : NULL;
-    struct profile *first = open_run(named ? named->path : options.files.input, &options);
+    struct profile *first = open_run(named ? named->path : options.query.files.input, &options);
     if (options.metric == FIGURES)
         options.metric = has_blocks(&first->tally) ? INSTRUCTIONS : CALL_COUNT;
     if (!named) {
         add_sized_regions(&options.runs, &first->tally, first->path);
         sort_runs(&options.runs);
         /* This model also reads the debug data, once for all the regions. */
-        require_figure(model_for(first, options.metric), options.metric);
+        require_figure(model_for(first, &options), options.metric);
         print_warnings(first);
     }
 
@@ -222,8 +220,9 @@ static int run(int argc, char **argv)
                   first->path, FEWEST_SIZES);
         die_of(&error);
     }
-    struct destination destination = options.is_json ? destination_open(options.files.output)
-                                                     : destination_open_paged(options.files.output);
+    struct destination destination = options.is_json
+                                         ? destination_open(options.query.files.output)
+                                         : destination_open_paged(options.query.files.output);
     if (options.is_json)
         write_growth_json(destination.stream, &all);
     else

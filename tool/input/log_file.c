@@ -27,16 +27,16 @@ bool is_log_file(int fd)
            memcmp(prefix.magic, FORMAT_MAGIC, sizeof prefix.magic) == 0 && prefix.kind == FILE_LOG;
 }
 
-struct file_prefix log_prefix(uint32_t version)
+struct file_prefix log_prefix(void)
 {
     struct file_prefix prefix = make_prefix(FILE_LOG);
-    prefix.version = version;
+    prefix.version = LOG_VERSION;
     return prefix;
 }
 
 bool log_reader_start(struct log_reader *reader, int fd, struct failure *failure)
 {
-    struct file_prefix prefix = log_prefix(LOG_VERSION);
+    struct file_prefix prefix = log_prefix();
     struct stat status;
 
     int error = status_at(fd, "", &status);
@@ -76,7 +76,10 @@ static uint64_t find_marker(struct log_reader *reader, uint64_t offset)
         size_t size = min_of(sizeof window, reader->size - offset);
         if (!read_at(reader, window, size, offset))
             break;
-        const char *found = memmem(window, size, LOG_MARKER, MARKER_SIZE);
+        /* memmem alone is slow on zeros, which the marker has too. */
+        const char *first = memchr(window, LOG_MARKER[0], size);
+        const char *found =
+            first ? memmem(first, size - (size_t)(first - window), LOG_MARKER, MARKER_SIZE) : NULL;
         if (found)
             return offset + (uint64_t)(found - window);
     }

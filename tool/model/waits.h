@@ -14,7 +14,9 @@ struct waiting_function {
 /* The stacks that share their lines of the program's own code, and for holders what they did. */
 struct wait_site {
     uint64_t key;
-    uint32_t node; /* the innermost of one of them */
+    /* Of one of them: a holder's innermost node, or the one that names a waiter. That is its
+       innermost in the program's own code, and for a lock the first past the wrappers. */
+    uint32_t node;
     struct cause cause;
     struct amount amount;
 };
@@ -47,6 +49,7 @@ struct waits {
     /* For each of the tally's frames, the index in `all` + 1 of the wait that it adds to, or 0. */
     const uint32_t *wait_of_frame;
     uint64_t elapsed_ns, rounds, running_ns;
+    const unsigned char *lock_effects; /* by function, if any wait is for a lock */
 };
 
 /* Of the stacks that hold a selected function. The profile has to keep counts by thread. With
@@ -64,7 +67,10 @@ bool is_held_up(const struct waits *waits);
 
 /* The first node from `node` outwards that is of the program's own source, or NO_INDEX. */
 uint32_t own_node(const struct model *model, uint32_t node);
-/* The node of a holder's stack that is likeliest to have taken the lock. */
-uint32_t taking_node(const struct model *model, const struct wait *wait, uint32_t node);
+/* Whether a node of a holder's stack is of a function that may have taken the lock. */
+bool takes_locks(const struct waits *waits, const struct wait *wait, uint32_t node);
+/* The node that is likeliest to have done so, or NO_INDEX if the stack is all plain. */
+uint32_t taking_node(const struct waits *waits, const struct wait *wait,
+                     const struct wait_site *hold);
 
 #endif

@@ -27,6 +27,7 @@ static void write_holds(struct json *json, const struct model *model, const stru
         json_text(json, "kind", wait_kind_name(hold->cause.holder_kind));
         json_text(json, "object", hold->cause.holder_object);
         json_seconds(json, "seconds", hold->amount.value);
+        json_bool(json, "estimated", hold->cause.is_estimate);
         json_array(json, "stack");
         for (uint32_t at = hold->node; at != NO_INDEX; at = model->nodes[at].parent) {
             json_object(json, NULL);
