@@ -23,7 +23,8 @@ struct graph_node {
     uint32_t first_call, call_count;
     uint64_t entries;
     struct counted_call *incoming;
-    uint32_t search, distance; /* to the goal, if `search` is the current one */
+    struct counted_call *from_outside; /* linked by `next_incoming`, since none is a tail call */
+    uint32_t search, distance;         /* to the goal, if `search` is the current one */
     bool is_read, is_followed, makes_tail_calls, is_on_path;
 };
 
@@ -286,14 +287,39 @@ static void list_calls_at(struct restorer *restorer, uint32_t caller, uint64_t p
             checked(table_append(&restorer->entering, &counted->call, 1));
 }
 
+/* Plain code may call thousands of functions, so the search starts at the other end. */
+static void list_outside_calls_toward(struct restorer *restorer, uint32_t callee)
+{
+    struct graph_node *outside = node_of(restorer, OUTSIDE);
+
+    if (!outside->is_followed)
+        EACH_CALL (counted, restorer, outside) {
+            struct graph_node *target = node_of(restorer, counted->call->callee);
+            counted->next_incoming = target->from_outside;
+            target->from_outside = counted;
+            follow_from(restorer, counted->call->callee);
+        }
+    outside->is_followed = true;
+    restorer->goal = callee;
+    restorer->search++;
+    search_back(restorer);
+    EACH (const uint32_t, function, &restorer->queue)
+        for (const struct counted_call *at = node_of(restorer, *function)->from_outside; at;
+             at = at->next_incoming)
+            checked(table_append(&restorer->entering, &at->call, 1));
+}
+
 /* Plain code's calls are counted without their sites, and not at all if they go to plain code. So a
    way to plain code is believed only if samples show that the site calls its first function. */
 static void list_outside_calls(struct restorer *restorer, uint64_t place, uint32_t callee)
 {
     restorer->entering.count = 0;
+    if (has_hooks(restorer, callee)) {
+        list_outside_calls_toward(restorer, callee);
+        return;
+    }
     EACH_CALL (counted, restorer, node_of(restorer, OUTSIDE))
-        if (has_hooks(restorer, callee) ||
-            table_find(&restorer->sampled_steps, (uint64_t[]){place, counted->call->callee}))
+        if (table_find(&restorer->sampled_steps, (uint64_t[]){place, counted->call->callee}))
             checked(table_append(&restorer->entering, &counted->call, 1));
 }
 
