@@ -9,7 +9,8 @@ import sys
 import unittest
 
 PROGRAMS = pathlib.Path(__file__).resolve().parent / "programs"
-sys.path.insert(0, str(PROGRAMS))
+SUBJECTS = sorted({path.parent for path in PROGRAMS.glob("*/test_*.py")})
+sys.path[:0] = map(str, [PROGRAMS / "helpers", *SUBJECTS])
 
 
 def test_names(suite):
@@ -43,7 +44,7 @@ def main():
         return not options.words or any(word in name for word in options.words)
 
     loader = unittest.TestLoader()
-    names = list(test_names(loader.discover(PROGRAMS)))
+    names = [name for subject in SUBJECTS for name in test_names(loader.discover(subject, top_level_dir=subject))]
     if loader.errors:
         sys.exit("\n".join(loader.errors))
     units = subprocess.check_output([options.unit, "--list"], text=True).split() if options.unit else []

@@ -11,7 +11,7 @@ import sys
 from measure import print_table
 from report_bench import write_profile
 
-sys.path.insert(0, str(pathlib.Path(__file__).resolve().parent.parent / "programs"))
+sys.path.insert(0, str(pathlib.Path(__file__).resolve().parent.parent / "programs/helpers"))
 from browser import PROGRAMS, Browser, why_missing
 
 FUNCTIONS = 100_000

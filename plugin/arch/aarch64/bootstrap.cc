@@ -140,17 +140,7 @@ __arctally_destruct:
 	.size __arctally_destruct, .-__arctally_destruct
 )";
 
-} // namespace
-
-std::string arch::bootstrap_code()
-{
-    return expand(code, {{"zero_word", std::to_string(zero_word_offset())},
-                         {"unattached", std::to_string(ARCTALLY_UNATTACHED_AARCH64)}});
-}
-
-std::string arch::dormant_code()
-{
-    return expand(R"(
+const char dormant_start[] = R"(
 // In: x2, the environment.
 	.type __arctally_doze, %function
 __arctally_doze:
@@ -248,9 +238,20 @@ __arctally_nod:
 	ret
 	.cfi_endproc
 	.size __arctally_nod, .-__arctally_nod
-)",
-                  {{"unattached", std::to_string(ARCTALLY_UNATTACHED_AARCH64)},
-                   {"asleep", std::to_string(ARCTALLY_ASLEEP_AARCH64)}});
+)";
+
+} // namespace
+
+std::string arch::bootstrap_code()
+{
+    return expand(code, {{"zero_word", std::to_string(zero_word_offset())},
+                         {"unattached", std::to_string(ARCTALLY_UNATTACHED_AARCH64)}});
+}
+
+std::string arch::dormant_code()
+{
+    return expand(dormant_start, {{"unattached", std::to_string(ARCTALLY_UNATTACHED_AARCH64)},
+                                  {"asleep", std::to_string(ARCTALLY_ASLEEP_AARCH64)}});
 }
 
 std::string arch::moncontrol_code()

@@ -10,7 +10,7 @@ namespace
 // A pad may have moved the return address out of an unwinder's sight.
 // x19: the door. x20: the thread pointer. x21: not zero if there are SVE registers, and odd in
 // streaming mode. x29: the saved registers, by their numbers.
-const char code[] = R"(
+const char door_assembly[] = R"(
 	.macro arctally_registers pair
 	\pair x2, x3, [sp, 16]
 	\pair x4, x5, [sp, 32]
@@ -190,5 +190,5 @@ __arctally_retire:
 
 std::string arch::door_code()
 {
-    return expand(code);
+    return expand(door_assembly);
 }

@@ -129,19 +129,7 @@ __arctally_destruct:
 	.size __arctally_destruct, .-__arctally_destruct
 )";
 
-} // namespace
-
-std::string arch::bootstrap_code()
-{
-    // musl keeps a thread's state in the words that are spare in glibc. So without glibc, the slots
-    // name another word, which musl never sets.
-    return expand(
-        code, {{"zero_word", std::to_string(zero_word_offset())}, {"foreign_zero_word", "0x20"}});
-}
-
-std::string arch::dormant_code()
-{
-    return expand(R"(
+const char dormant_start[] = R"(
 # In: rdx, the environment.
 	.type __arctally_doze, @function
 __arctally_doze:
@@ -227,9 +215,22 @@ __arctally_nod:
 	ret
 	.cfi_endproc
 	.size __arctally_nod, .-__arctally_nod
-)",
-                  {{"zero_word", std::to_string(zero_word_offset())},
-                   {"asleep", std::to_string(ARCTALLY_ASLEEP_X86_64)}});
+)";
+
+} // namespace
+
+std::string arch::bootstrap_code()
+{
+    // musl keeps a thread's state in the words that are spare in glibc. So without glibc, the slots
+    // name another word, which musl never sets.
+    return expand(
+        code, {{"zero_word", std::to_string(zero_word_offset())}, {"foreign_zero_word", "0x20"}});
+}
+
+std::string arch::dormant_code()
+{
+    return expand(dormant_start, {{"zero_word", std::to_string(zero_word_offset())},
+                                  {"asleep", std::to_string(ARCTALLY_ASLEEP_X86_64)}});
 }
 
 std::string arch::moncontrol_code()

@@ -7,7 +7,7 @@ namespace
 // A pad is where a call could be, so the flags and the red zone are free. The vDSO and the runtime
 // leave the vector registers alone. rbx: the door. rbp: the saved registers, by their numbers.
 // r12: the thread pointer.
-const char code[] = R"(
+const char door_assembly[] = R"(
 	.type __arctally_door, @function
 __arctally_door:
 	.cfi_startproc
@@ -139,5 +139,5 @@ __arctally_retire:
 
 std::string arch::door_code()
 {
-    return expand(code);
+    return expand(door_assembly);
 }

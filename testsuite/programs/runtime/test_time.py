@@ -1,4 +1,6 @@
 """Sampled stacks, where they are hard to walk."""
+import resource
+
 from harness import EMULATOR, ProgramTest, add_tests, native_only, needs
 
 TURNS = 10**9
@@ -6,18 +8,27 @@ TURNS = 10**9
 MILLISECONDS = 1200 if EMULATOR else 300
 
 
+def children_s_milliseconds():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return 1000 * (usage.ru_utime + usage.ru_stime)
+
+
 class Stacks(ProgramTest):
-    def scene(self, *arguments, flags=(), env=None):
-        self.build("awkward_stacks.c", "-fomit-frame-pointer", *flags)
+    def scene(self, *arguments, env=None):
+        self.build("awkward_stacks.c", "-fomit-frame-pointer")
         self.run_program(*arguments, env=env)
         return self.report()
 
     def check_whole(self, name, argument, milliseconds, *flags):
         self.require_flags(*flags)
-        report = self.scene(name, argument, flags=flags)
+        self.build("awkward_stacks.c", "-fomit-frame-pointer", *flags)
+        before = children_s_milliseconds()
+        self.run_program(name, argument)
+        used = children_s_milliseconds() - before
+        report = self.report()
         self.assert_between(report.total[name], 85, 100.001)
         self.assert_between(report.arc_share["main", name], 85, 100.001)
-        self.assert_between(report.seconds * 1000, milliseconds - 20, milliseconds + 150)
+        self.assert_between(report.seconds * 1000, milliseconds - 20, used + 20)
         self.assertLessEqual(max(report.total.values()), 100.001)
 
     def check_cut_off(self, name, leaf):

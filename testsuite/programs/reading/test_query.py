@@ -1,7 +1,6 @@
 """One recording gives one answer, however it is stored and asked."""
 import json
 import random
-import re
 import subprocess
 
 from harness import ABSENT, EMULATOR, INCLUDE, ProgramTest, add_tests, native_only
@@ -102,7 +101,8 @@ class Query(ProgramTest):
     def test_focus_and_ignore_part_the_stacks(self):
         """`note` is inlined, and is no frame in this output."""
         self.record(rounds=5)
-        whole, kept, rest = (self.report("-i", "profile", *words, warnings=True) for words in ((), ("--focus", "note"), ("--ignore", "note")))
+        whole, kept, rest = (self.report("-i", "profile", *words, warnings=True)
+                             for words in ((), ("--focus", "note"), ("--ignore", "note")))
         self.assertAlmostEqual(kept.seconds + rest.seconds, whole.seconds, delta=1e-5)
         self.assertEqual((round(kept.total["store"]), kept.total["parse"]), (100, ABSENT))
         self.assertAlmostEqual(rest.total["parse"] * rest.seconds, whole.total["parse"] * whole.seconds, delta=1e-3)
@@ -121,7 +121,8 @@ class Query(ProgramTest):
 
     def test_the_format_and_the_metric_of_a_report(self):
         self.record(rounds=1)
-        for new, old in (("--format", "csv"), ("--csv",)), (("--format", "json"), ("--json",)), (("--metric", "calls"), ("--sort", "calls")):
+        for new, old in (("--format", "csv"), ("--csv",)), (("--format", "json"), ("--json",)), \
+                        (("--metric", "calls"), ("--sort", "calls")):
             self.assertEqual(*(self.arctally("report", "-i", "profile", *words).stdout for words in (new, old)))
 
     @native_only
@@ -141,13 +142,14 @@ class Query(ProgramTest):
         answers = {self.report("--wall", "-i", *words.split(), warnings=True).data["answer"]
                    for words in ("profile", "profile --by region", "profile --by module", "log", "log --by thread", "log --by snapshot")}
         self.assertEqual(["table_lock" in answer for answer in answers], [True], answers)
-        self.assertRegex(self.arctally("report", "--wall", "-i", "profile", "--by", "region").stdout, r"(?s)^[^\n]*table_lock.*<no region>")
+        table = self.arctally("report", "--wall", "-i", "profile", "--by", "region").stdout
+        self.assertRegex(table, r"(?s)^[^\n]*table_lock.*<no region>")
 
     def check_refused(self, *words):
         self.assertRegex(self.arctally(*words, status=2).stderr, "^arctally " + words[0])
 
     def test_the_help_goes_by_task(self):
-        self.assertEqual(re.search(r"Catch regressions:\n  (\w+) .*\n  (\w+) ", self.arctally("--help").stdout).groups(), ("diff", "growth"))
+        self.assertRegex(self.arctally("--help").stdout, r"Catch regressions:\n  diff .*\n  growth .*\n\n")
 
 
 add_tests(Query, Query.check_refused, {f"nothing would come of {line}": line.split() for line in (

@@ -1,7 +1,8 @@
 """Dormant code: what it holds, how it is woken as it starts, and where it can't be."""
 import re
 
-from harness import ABSENT, HERE, INCLUDE, IS_X86, PLUGIN, ProgramTest, aarch64_only, add_tests, binutil, native_only, needs, needs_sve, x86_only
+from harness import (ABSENT, HERE, INCLUDE, IS_X86, PLUGIN, ProgramTest, aarch64_only, add_tests, binutil, native_only, needs,
+                     needs_sve, x86_only)
 
 DORMANT = "-fplugin-arg-arctally-dormant"
 AWAKE = {"ARCTALLY_DIR": "arctally.data"}

@@ -86,7 +86,8 @@ class Sandboxes(WakingTest):
 
     @root_only
     def test_a_thread_whose_filters_cannot_be_found_runs_on(self):
-        self.build_dormant(PRELUDE + """static void *work(void *unused) { syscall(SYS_set_robust_list, 0, 24); EACH_REQUEST step(); exit(0); }
+        self.build_dormant(PRELUDE + """static void *work(void *unused) {
+                syscall(SYS_set_robust_list, 0, 24); EACH_REQUEST step(); exit(0); }
             int main(void) { if (CONFINE(KILL(reboot), ALLOW_THE_REST)) return 77;
                              pthread_create(&(pthread_t){0}, NULL, work, NULL), syscall(SYS_ppoll, 0, 0, 0, 0); }""")
         child = self.serve()

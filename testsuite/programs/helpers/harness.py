@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 import unittest
 
-HERE = pathlib.Path(__file__).resolve().parent
+HERE = pathlib.Path(__file__).resolve().parents[1]
 SOURCES = HERE / "sources"
 INCLUDE = f"-I{HERE.parent.parent}/include"
 CC = shlex.split(os.environ.get("CC", "gcc"))

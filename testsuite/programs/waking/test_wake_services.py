@@ -84,7 +84,8 @@ class Services(WakingTest):
         self.check_upgraded(user=65534, group=65534)
 
     def test_a_process_whose_first_thread_has_ended(self):
-        self.build_dormant(STEPS + """static void *serve(void *first) { pthread_join((pthread_t)first, NULL); EACH_REQUEST step(); exit(0); }
+        self.build_dormant(STEPS + """static void *serve(void *first) {
+                pthread_join((pthread_t)first, NULL); EACH_REQUEST step(); exit(0); }
             int main(void) { pthread_create(&(pthread_t){0}, NULL, serve, (void *)pthread_self()); pthread_exit(NULL); }""")
         child = self.serve()
         recorder = self.record("-p", child.pid, "--wall")

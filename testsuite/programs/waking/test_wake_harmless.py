@@ -277,8 +277,9 @@ class Harmless(WakingTest):
         self.ask(child)
         maps = pathlib.Path(f"/proc/{child.pid}/maps").read_text()
         bias = int(re.search(r"(?m)^(\w+)-.*/prog$", maps)[1], 16)
+        listing = self.command("objdump", "-d", "-w", "-j", ".text", "prog").stdout
         with open(f"/proc/{child.pid}/mem", "r+b", buffering=0) as memory:
-            for address, byte in re.findall(r"(?m)^ +(\w+):\t(\w\w)[^\t\n]*\t", self.command("objdump", "-d", "-w", "-j", ".text", "prog").stdout):
+            for address, byte in re.findall(r"(?m)^ +(\w+):\t(\w\w)[^\t\n]*\t", listing):
                 os.pwrite(memory.fileno(), bytes.fromhex(byte), bias + int(address, 16))
         self.ask(child, "xx")
         self.sleep(child)
