@@ -53,6 +53,8 @@ enum module_flag {
     MODULE_GENERATED = 1 << 3, /* the code that one process made; its path is a perf-PID.map */
     MODULE_UNWOKEN = 1 << 4,   /* dormant, and its code could not be changed */
     MODULE_PARTLY_WOKEN = 1 << 5,
+    MODULE_OF_NAMES =
+        1 << 6, /* made up for names that an old file gives; no binary is at its path */
 };
 
 /* A place is a module's number in the top 16 bits, above a link-time address. In an arena the
@@ -62,8 +64,9 @@ enum special_place {
     PLACE_UNKNOWN = 1,
     PLACE_CUT_OFF,
     PLACE_UNSAMPLED,
-    PLACE_OVERCOUNTED, /* what a process's samples weighed beyond the time that it used */
-    PLACE_ITERATIONS,  /* the rounds of work that a program says it has done in a region */
+    PLACE_OVERCOUNTED,    /* what a process's samples weighed beyond the time that it used */
+    PLACE_OLD_ITERATIONS, /* in totals up to version 2, a counter that is MEASURE_ITERATIONS */
+    PLACE_RUNTIME,        /* where the runtime's own system calls are made */
     /* In an arena, this and all above it are addresses that lie in no module. */
     PLACE_FIRST_ADDRESS = 4096,
 };
@@ -116,6 +119,9 @@ enum loss {
     LOSS_UNWOKEN,   /* processes that ran, but never came to a door or were not let in */
     LOSS_LATE,      /* processes in which a thread gave up waiting at a door */
     LOSS_NO_EVENT,  /* threads that the keeper was not allowed to sample */
+    LOSS_UNTRACED,  /* recordings whose system calls could not be traced at all */
+    LOSS_TRACER,    /* tracers that had not seen their last process end */
+    LOSS_RELEASED,  /* threads that were let go, since tracing would have changed what they do */
     LOSS_KINDS,
 };
 

@@ -1,4 +1,4 @@
-/* The table file in which one recorder keeps its system calls; see docs/syscalls.md. */
+/* The table file in which profiles of version 2 keep system calls; see docs/format.md. */
 #ifndef ARCTALLY_LIB_LAYOUT_SYSCALLS_H
 #define ARCTALLY_LIB_LAYOUT_SYSCALLS_H
 

@@ -1,4 +1,4 @@
-/* The files that are lists of tables: module descriptions, the total and system calls. */
+/* The files that are lists of tables: module descriptions and totals. */
 #ifndef ARCTALLY_LIB_LAYOUT_TABLES_H
 #define ARCTALLY_LIB_LAYOUT_TABLES_H
 
@@ -34,7 +34,7 @@ enum table_type {
     TABLE_THREADS,
     TABLE_ENTRIES,
     TABLE_ARCS,
-    TABLE_FRAMES,
+    TABLE_OLD_FRAMES,
     TABLE_ABSORBED,  /* uint64_t: IDs of arenas that the total already holds */
     TABLE_FLOWS,     /* struct arctally_flow, with the indexes of the module's flows and counters */
     TABLE_STRETCHES, /* struct arctally_stretch_record, likewise, and with link-time addresses */
@@ -42,6 +42,8 @@ enum table_type {
     TABLE_COUNTERS,
     TABLE_CAUSES,
     TABLE_PADS,
+    TABLE_FRAMES,
+    TABLE_MEASURES,
 };
 
 #define NO_INDEX UINT32_MAX
@@ -183,24 +185,46 @@ struct total_arc {
     uint64_t count;
 };
 
-/* A counter that a flow names, or PLACE_ITERATIONS. */
+/* A counter that a flow names. */
 struct total_counter {
     uint64_t thread;
     uint64_t place; /* with the counter's index for an address */
     uint64_t count;
 };
 
+enum measure {
+    MEASURE_ITERATIONS, /* the rounds of work that a program says it has done in a region */
+    MEASURE_ELAPSED_NS, /* for how long waits were observed */
+    MEASURE_LOOKS,      /* how often the observer looked at all threads in that time */
+};
+
+/* An amount that belongs to a region or a recording, and to no code. */
+struct total_measure {
+    uint64_t thread;
+    uint64_t measure;
+    uint64_t count;
+};
+
+/* What the samples that end in a frame are of. A frame that only has callees is FRAME_OF_CPU. */
+enum frame_use { FRAME_OF_CPU, FRAME_OF_WAIT, FRAME_OF_SYSCALL };
+
 struct total_frame {
     uint32_t thread;
     uint32_t parent; /* an earlier frame, or NO_INDEX */
     uint64_t place;
-    uint64_t cpu; /* or a cause's ID */
-    uint64_t nanoseconds, samples;
+    uint32_t use;
+    uint32_t cpu;   /* its number + 1, or NO_CPU */
+    uint64_t cause; /* an ID, for a wait or a system call; else 0 */
+    uint64_t nanoseconds;
+    uint64_t samples; /* each system call is one */
 };
 
-static inline bool is_cpu_frame(const struct total_frame *frame)
-{
-    return !(frame->cpu & CAUSE_BIT);
-}
+/* Totals up to version 2 have these. */
+struct old_frame {
+    uint32_t thread, parent;
+    uint64_t place;
+    uint64_t cpu_or_cause; /* the second has CAUSE_BIT */
+    uint64_t nanoseconds, samples;
+};
 
 #endif

@@ -1,5 +1,4 @@
-/* What `record --wall` sees; see docs/waits.md. Its file is a total whose frames name a cause in
-   place of a CPU. */
+/* What `record --wall` sees; see docs/waits.md. Its file is a total whose frames have causes. */
 #ifndef ARCTALLY_LIB_LAYOUT_WAITS_H
 #define ARCTALLY_LIB_LAYOUT_WAITS_H
 
@@ -8,8 +7,10 @@
 #define WAITS_SUFFIX ".waits"
 /* A total like any other, with the time that the keeper has sampled from outside. */
 #define OUTSIDE_SUFFIX ".outside"
+/* Likewise, with one tracer's system calls. */
+#define TRACE_SUFFIX ".trace"
 
-/* New kinds go at the end. */
+/* New kinds go at the end, past OLD_WAIT_ELAPSED. */
 enum wait_kind {
     WAIT_OTHER,
     WAIT_MUTEX,
@@ -25,8 +26,9 @@ enum wait_kind {
     /* These have no stack, but for a holder that runs. */
     WAIT_CPU,
     WAIT_RUNNING,
-    WAIT_ELAPSED, /* the recording's own length; its samples are the observer's rounds */
     WAIT_KINDS,
+    /* In totals up to version 2, its frame has MEASURE_ELAPSED_NS and MEASURE_LOOKS. */
+    OLD_WAIT_ELAPSED = WAIT_RUNNING + 1,
 };
 
 #define CAUSE_BIT (UINT64_C(1) << 63)
@@ -38,7 +40,9 @@ struct total_cause {
     /* With `is_holder`, the stack is that of the lock's holder, the time is still the waiter's,
        and these say what the holder was doing. */
     uint32_t is_holder, holder_kind, holder_object;
-    uint32_t is_estimate; /* the stack is only likely to be a holder's */
+    uint32_t is_estimate;                            /* the stack is only likely to be a holder's */
+    uint32_t is_syscall, has_failed, syscall_number; /* a system call's object is its name */
+    uint32_t spare;
 };
 
 enum { WATCHED_LOCKS = 8, HELD_STACK_DEPTH = 509 };

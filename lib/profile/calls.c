@@ -68,6 +68,7 @@ static uint32_t function_of(struct call_graph *graph, uint64_t place,
     if (!module) {
         function.kind = place == PLACE_CUT_OFF     ? KIND_CUT_OFF
                         : place == PLACE_UNSAMPLED ? KIND_UNSAMPLED
+                        : place == PLACE_RUNTIME   ? KIND_RUNTIME
                                                    : KIND_UNKNOWN;
         function.place = function.kind == KIND_UNKNOWN ? PLACE_UNKNOWN : place;
     } else if (range && (range->flags & ARCTALLY_OUTSIDE)) {

@@ -12,6 +12,7 @@ enum function_kind {
     KIND_UNKNOWN,
     KIND_CUT_OFF,
     KIND_UNSAMPLED,
+    KIND_RUNTIME,
 };
 
 struct source_function {

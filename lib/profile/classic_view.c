@@ -71,7 +71,8 @@ static void add_samples(struct classic_view *view, const struct tally *tally, ui
     const struct description *description = tally_module(tally, module)->description;
 
     EACH (const struct total_frame, frame, &tally->frames) {
-        if (!frame->nanoseconds || !is_cpu_frame(frame) || place_module(frame->place) != module)
+        if (!frame->nanoseconds || frame->use != FRAME_OF_CPU ||
+            place_module(frame->place) != module)
             continue;
         uint64_t address = place_address(frame->place);
         const struct module_function *range = function_containing(description, address);

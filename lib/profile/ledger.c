@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { KIND_BITS = 2, LONGEST_SHARE = 30 };
+enum { KIND_BITS = 3, LONGEST_SHARE = 30 };
 
 /* Shares of one thread that were added one after another. */
 struct run {

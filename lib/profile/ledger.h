@@ -5,7 +5,7 @@
 
 #include "lib/base/table.h"
 
-enum row_kind { ROW_ENTRY, ROW_ARC, ROW_FRAME, ROW_COUNTER, ROW_KINDS };
+enum row_kind { ROW_ENTRY, ROW_ARC, ROW_FRAME, ROW_COUNTER, ROW_MEASURE, ROW_KINDS };
 
 /* One thread's part of a row. Sorted as a table, shares go by kind and then by row. */
 struct share {

@@ -16,6 +16,18 @@ struct known_path {
     uint32_t string;
 };
 
+void tally_clear_rows(struct tally *tally)
+{
+    struct zone *zone = &tally->zone;
+
+    tally->entries = KEYED_TABLE(zone, struct total_entry, count);
+    tally->arcs = KEYED_TABLE(zone, struct total_arc, count);
+    tally->frames = KEYED_TABLE(zone, struct total_frame, nanoseconds);
+    tally->counters = KEYED_TABLE(zone, struct total_counter, count);
+    tally->measures = KEYED_TABLE(zone, struct total_measure, count);
+    tally->ledger = ledger_in(zone);
+}
+
 void tally_init(struct tally *tally)
 {
     struct zone *zone = &tally->zone;
@@ -24,16 +36,12 @@ void tally_init(struct tally *tally)
         .threads = LIST(zone, struct total_thread),
         .thread_keys = KEYED_TABLE(zone, struct thread_key, number),
         .paths = KEYED_TABLE(zone, struct known_path, string),
-        .entries = KEYED_TABLE(zone, struct total_entry, count),
-        .arcs = KEYED_TABLE(zone, struct total_arc, count),
-        .frames = KEYED_TABLE(zone, struct total_frame, nanoseconds),
-        .counters = KEYED_TABLE(zone, struct total_counter, count),
         .causes = KEYED_TABLE(zone, struct total_cause, kind),
-        .ledger = ledger_in(zone),
         .strings = LIST(zone, char),
         .directory = -1,
         .record_limit = SIZE_MAX,
     };
+    tally_clear_rows(tally);
 }
 
 void tally_release(struct tally *tally)
@@ -167,28 +175,25 @@ static uint32_t note_share(struct tally *tally, uint64_t thread, struct share sh
     return share.row;
 }
 
-uint32_t tally_add_entry(struct tally *tally, struct total_entry entry)
+uint32_t tally_add_count(struct tally *tally, enum row_kind kind, uint32_t thread,
+                         const uint64_t *keys, uint64_t count)
 {
-    struct total_entry *row = entry.thread == NO_INDEX
-                                  ? NULL
-                                  : table_intern(&tally->entries, (uint64_t[]){0, entry.function});
+    struct table *rows = &tally->rows[kind];
+    size_t key_count = key_count_of(kind);
+    uint64_t *row = thread == NO_INDEX
+                        ? NULL
+                        : table_intern(rows, (uint64_t[]){0, keys[0], keys[key_count - 1]});
+
     if (!row)
         return NO_INDEX;
-    row->count += entry.count;
-    return note_share(tally, entry.thread,
-                      (struct share){table_index(&tally->entries, row), ROW_ENTRY, entry.count, 0});
+    row[1 + key_count] += count;
+    return note_share(tally, thread, (struct share){table_index(rows, row), kind, count, 0});
 }
 
-uint32_t tally_add_arc(struct tally *tally, struct total_arc arc)
+uint64_t tally_measure(const struct tally *tally, enum measure measure)
 {
-    struct total_arc *row = arc.thread == NO_INDEX
-                                ? NULL
-                                : table_intern(&tally->arcs, (uint64_t[]){0, arc.site, arc.target});
-    if (!row)
-        return NO_INDEX;
-    row->count += arc.count;
-    return note_share(tally, arc.thread,
-                      (struct share){table_index(&tally->arcs, row), ROW_ARC, arc.count, 0});
+    const struct total_measure *row = table_find(&tally->measures, (uint64_t[]){0, measure});
+    return row ? row->count : 0;
 }
 
 static void add_to_balance(struct balance *sums, const struct total_frame *frame)
@@ -196,12 +201,13 @@ static void add_to_balance(struct balance *sums, const struct total_frame *frame
     *(frame->place == PLACE_OVERCOUNTED ? &sums->over
       : frame->place == PLACE_UNSAMPLED ? &sums->unsampled
                                         : &sums->sampled) +=
-        is_cpu_frame(frame) ? frame->nanoseconds : 0;
+        frame->use == FRAME_OF_CPU ? frame->nanoseconds : 0;
 }
 
 uint32_t tally_add_frame(struct tally *tally, struct total_frame frame)
 {
-    struct total_frame key = {.parent = frame.parent, .place = frame.place, .cpu = frame.cpu};
+    struct total_frame key = {0,         frame.parent, frame.place, frame.use,
+                              frame.cpu, frame.cause,  0,           0};
     struct total_frame *row = frame.thread == NO_INDEX ? NULL : table_intern(&tally->frames, &key);
     if (frame.thread == NO_INDEX)
         add_to_balance(&tally->unread_time, &frame);
@@ -214,24 +220,13 @@ uint32_t tally_add_frame(struct tally *tally, struct total_frame frame)
                                      frame.samples});
 }
 
-uint32_t tally_add_counter(struct tally *tally, struct total_counter counter)
-{
-    struct total_counter *row =
-        counter.thread == NO_INDEX ? NULL
-                                   : table_intern(&tally->counters, (uint64_t[]){0, counter.place});
-    if (!row)
-        return NO_INDEX;
-    row->count += counter.count;
-    return note_share(
-        tally, counter.thread,
-        (struct share){table_index(&tally->counters, row), ROW_COUNTER, counter.count, 0});
-}
-
 uint64_t tally_add_cause(struct tally *tally, struct cause cause)
 {
     const char *doing = cause.holder_object ? cause.holder_object : "";
     const uint64_t words[] = {cause.kind, stable_hash(cause.object, strlen(cause.object)),
-                              cause.is_holder, cause.holder_kind,
+                              cause.is_holder | cause.is_syscall << 1 | cause.has_failed << 2 |
+                                  (uint64_t)cause.syscall_number << 3,
+                              cause.holder_kind,
                               stable_hash(doing, strlen(doing)) + cause.is_estimate};
     uint64_t id = stable_hash(words, sizeof words) | CAUSE_BIT;
     struct total_cause *row =
@@ -239,8 +234,17 @@ uint64_t tally_add_cause(struct tally *tally, struct cause cause)
 
     if (!row)
         return id;
-    *row = (struct total_cause){id, cause.kind,       0, cause.is_holder, cause.holder_kind,
-                                0,  cause.is_estimate};
+    *row = (struct total_cause){id,
+                                cause.kind,
+                                0,
+                                cause.is_holder,
+                                cause.holder_kind,
+                                0,
+                                cause.is_estimate,
+                                cause.is_syscall,
+                                cause.has_failed,
+                                cause.syscall_number,
+                                0};
     row->object = strings_add(&tally->strings, cause.object, strlen(cause.object));
     row->holder_object = strings_add(&tally->strings, doing, strlen(doing));
     return id;
@@ -257,7 +261,18 @@ struct cause tally_cause(const struct tally *tally, uint64_t id)
                           row->is_holder,
                           row->holder_kind,
                           row->holder_object ? table_at(&tally->strings, row->holder_object) : "",
-                          row->is_estimate};
+                          row->is_estimate,
+                          row->is_syscall,
+                          row->has_failed,
+                          row->syscall_number};
+}
+
+bool tally_has_causes(const struct tally *tally, enum frame_use use)
+{
+    EACH (const struct total_cause, cause, &tally->causes)
+        if (use == (cause->is_syscall ? FRAME_OF_SYSCALL : FRAME_OF_WAIT))
+            return true;
+    return false;
 }
 
 void tally_add_summary(struct tally *tally, const struct total_summary *summary)
@@ -285,7 +300,7 @@ static uint64_t reduced(uint64_t part, uint64_t whole, uint64_t excess)
 
 static uint64_t balanced(struct balance sums, const struct total_frame *frame, uint64_t nanoseconds)
 {
-    if (!is_cpu_frame(frame))
+    if (frame->use != FRAME_OF_CPU)
         return nanoseconds;
     if (frame->place == PLACE_OVERCOUNTED)
         return 0;

@@ -27,12 +27,18 @@ struct tally {
     struct table modules; /* struct tally_module; number n is at index n - 1 */
     struct table threads; /* struct total_thread */
     /* These rows are sums over all threads, so their `thread` is 0. */
-    struct table entries;  /* struct total_entry */
-    struct table arcs;     /* struct total_arc */
-    struct table frames;   /* struct total_frame */
-    struct table counters; /* struct total_counter */
-    struct table causes;   /* struct total_cause */
-    struct ledger ledger;  /* empty unless it `keeps_counts_by_thread` */
+    union {
+        struct {
+            struct table entries;  /* struct total_entry */
+            struct table arcs;     /* struct total_arc */
+            struct table frames;   /* struct total_frame */
+            struct table counters; /* struct total_counter */
+            struct table measures; /* struct total_measure */
+        };
+        struct table rows[ROW_KINDS];
+    };
+    struct table causes;  /* struct total_cause */
+    struct ledger ledger; /* empty unless it `keeps_counts_by_thread` */
     struct table strings;
     struct table thread_keys, paths;
     struct total_summary summary;
@@ -60,6 +66,8 @@ struct tally {
 /* The tally must not move afterwards. It starts out summing all threads by executable. */
 void tally_init(struct tally *tally);
 void tally_release(struct tally *tally);
+/* Gives it empty tables of rows and an empty ledger, in its own zone. */
+void tally_clear_rows(struct tally *tally);
 
 /* Those that add return 0 or NO_INDEX, and do nothing, once tally->zone is exhausted. */
 
@@ -81,26 +89,45 @@ uint32_t tally_add_thread(struct tally *tally, struct total_thread thread, const
                           const char *region);
 const char *tally_region(const struct tally *tally, const struct total_thread *thread);
 const char *tally_host(const struct tally *tally, const struct total_thread *thread);
-/* Each returns the index of the row. */
-uint32_t tally_add_entry(struct tally *tally, struct total_entry entry);
-uint32_t tally_add_arc(struct tally *tally, struct total_arc arc);
-uint32_t tally_add_frame(struct tally *tally, struct total_frame frame);
-uint32_t tally_add_counter(struct tally *tally, struct total_counter counter);
 
-/* A cause with its strings. The last four are zero but for a holder's stack. */
+/* Any row but a frame is a series of words: its thread, its keys and its count. Each key is a
+   place, or so small that it passes for one in no module. */
+enum { MOST_ROW_KEYS = 2 };
+
+static inline size_t key_count_of(enum row_kind kind)
+{
+    return kind == ROW_ARC ? 2 : 1;
+}
+
+static inline const uint64_t *keys_of(const struct tally *tally, const struct share *share)
+{
+    return (const uint64_t *)table_at(&tally->rows[share->kind], share->row) + 1;
+}
+
+/* Each returns the index of the row. */
+uint32_t tally_add_count(struct tally *tally, enum row_kind kind, uint32_t thread,
+                         const uint64_t *keys, uint64_t count);
+uint32_t tally_add_frame(struct tally *tally, struct total_frame frame);
+
+uint64_t tally_measure(const struct tally *tally, enum measure measure);
+
+/* A struct total_cause with its strings. */
 struct cause {
     enum wait_kind kind;
     const char *object;
     bool is_holder;
     enum wait_kind holder_kind;
     const char *holder_object;
-    bool is_estimate;
+    bool is_estimate, is_syscall, has_failed;
+    uint32_t syscall_number;
 };
 
 /* Returns its ID. */
 uint64_t tally_add_cause(struct tally *tally, struct cause cause);
 /* One that the tally lacks is WAIT_OTHER. */
 struct cause tally_cause(const struct tally *tally, uint64_t id);
+/* Whether waits, or system calls, were recorded at all. */
+bool tally_has_causes(const struct tally *tally, enum frame_use use);
 
 void tally_add_summary(struct tally *tally, const struct total_summary *summary);
 /* Returns what is to become of a thread's share of a frame. Without a ledger, the thread is

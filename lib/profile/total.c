@@ -4,25 +4,18 @@
 
 #include <string.h>
 
-enum {
-    SUMMARY,
-    MODULES,
-    THREADS,
-    ENTRIES,
-    ARCS,
-    FRAMES,
-    COUNTERS,
-    CAUSES,
-    ABSORBED,
-    STRINGS,
-    VIEWS
-};
+/* The tables of rows come first, each at its enum row_kind. */
+enum { SUMMARY = ROW_KINDS, MODULES, THREADS, OLD_FRAMES, CAUSES, ABSORBED, STRINGS, VIEWS };
+
+const enum table_type row_table_types[ROW_KINDS] = {TABLE_ENTRIES, TABLE_ARCS, TABLE_FRAMES,
+                                                    TABLE_COUNTERS, TABLE_MEASURES};
 
 /* Each array turns the file's numbers into the tally's. */
 struct reader {
     struct tally *tally;
     struct table_view views[VIEWS];
     uint32_t *modules, *threads, *frames;
+    uint64_t old_elapsed_cause;
     bool is_damaged;
 };
 
@@ -99,52 +92,86 @@ static void read_causes(struct reader *reader)
 
     for (size_t i = 0; i < reader->views[CAUSES].count; i++) {
         const struct total_cause *row = &causes[i];
+        if (row->kind == OLD_WAIT_ELAPSED)
+            reader->old_elapsed_cause = row->id;
         if (max_of(row->kind, row->holder_kind) >= WAIT_KINDS)
             continue;
-        struct cause cause = {
-            row->kind,        string_at(reader, row->object),        row->is_holder != 0,
-            row->holder_kind, string_at(reader, row->holder_object), row->is_estimate != 0};
+        struct cause cause = {row->kind,
+                              string_at(reader, row->object),
+                              row->is_holder != 0,
+                              row->holder_kind,
+                              string_at(reader, row->holder_object),
+                              row->is_estimate != 0,
+                              row->is_syscall != 0,
+                              row->has_failed != 0,
+                              row->syscall_number};
         reader->is_damaged |= tally_add_cause(reader->tally, cause) != row->id;
     }
 }
 
-static void read_counts(struct reader *reader)
+static void read_counts(struct reader *reader, enum row_kind kind)
 {
-    const struct total_entry *entries = reader->views[ENTRIES].records;
-    for (size_t i = 0; i < reader->views[ENTRIES].count; i++)
-        tally_add_entry(reader->tally, (struct total_entry){thread_index(reader, entries[i].thread),
-                                                            place_of(reader, entries[i].function),
-                                                            entries[i].count});
+    const struct table_view *view = &reader->views[kind];
+    const size_t last_key = key_count_of(kind), width = last_key + 2;
+    const uint64_t *words = view->records;
+    struct table *rows = &reader->tally->rows[kind];
 
-    const struct total_arc *arcs = reader->views[ARCS].records;
-    table_expect(&reader->tally->arcs, reader->views[ARCS].count);
-    for (size_t i = 0; i < reader->views[ARCS].count; i++) {
-        const struct total_arc *ahead =
-            &arcs[min_of(i + PREFETCH_DISTANCE, reader->views[ARCS].count - 1)];
-        table_prefetch(&reader->tally->arcs, (uint64_t[]){0, place_of(reader, ahead->site),
-                                                          place_of(reader, ahead->target)});
-        tally_add_arc(reader->tally,
-                      (struct total_arc){thread_index(reader, arcs[i].thread),
-                                         place_of(reader, arcs[i].site),
-                                         place_of(reader, arcs[i].target), arcs[i].count});
+    if (kind == ROW_ARC)
+        table_expect(rows, view->count);
+    for (size_t i = 0; i < view->count; i++) {
+        const uint64_t *row = words + i * width;
+        const uint64_t *ahead = words + min_of(i + PREFETCH_DISTANCE, view->count - 1) * width;
+        uint64_t keys[] = {place_of(reader, row[1]), place_of(reader, row[last_key])};
+        bool is_old = kind == ROW_COUNTER && keys[0] == PLACE_OLD_ITERATIONS;
+        if (kind == ROW_ARC)
+            table_prefetch(rows,
+                           (uint64_t[]){0, place_of(reader, ahead[1]), place_of(reader, ahead[2])});
+        tally_add_count(reader->tally, is_old ? ROW_MEASURE : kind, thread_index(reader, row[0]),
+                        is_old ? &(uint64_t){MEASURE_ITERATIONS} : keys, row[last_key + 1]);
     }
+}
 
-    const struct total_counter *counters = reader->views[COUNTERS].records;
-    for (size_t i = 0; i < reader->views[COUNTERS].count; i++)
-        tally_add_counter(reader->tally,
-                          (struct total_counter){thread_index(reader, counters[i].thread),
-                                                 place_of(reader, counters[i].place),
-                                                 counters[i].count});
+static void read_frame(struct reader *reader, struct total_frame frame, size_t index)
+{
+    frame.thread = thread_index(reader, frame.thread);
+    frame.place = place_of(reader, frame.place);
+    if (frame.parent != NO_INDEX)
+        frame.parent = renumber(reader, reader->frames, index, frame.parent);
+    reader->frames[index] = tally_add_frame(reader->tally, frame);
+}
 
-    const struct total_frame *frames = reader->views[FRAMES].records;
-    for (size_t i = 0; i < reader->views[FRAMES].count; i++) {
-        struct total_frame frame = frames[i];
-        frame.thread = thread_index(reader, frame.thread);
-        frame.place = place_of(reader, frame.place);
-        if (frame.parent != NO_INDEX)
-            frame.parent = renumber(reader, reader->frames, i, frame.parent);
-        reader->frames[i] = tally_add_frame(reader->tally, frame);
+static void read_old_frame(struct reader *reader, struct old_frame old, size_t index)
+{
+    struct total_frame frame = {old.thread, old.parent, old.place, .nanoseconds = old.nanoseconds,
+                                .samples = old.samples};
+
+    if (!(old.cpu_or_cause & CAUSE_BIT)) {
+        frame.cpu = (uint32_t)old.cpu_or_cause;
+    } else if (old.cpu_or_cause != reader->old_elapsed_cause) {
+        frame.use = FRAME_OF_WAIT;
+        frame.cause = old.cpu_or_cause;
+    } else {
+        uint32_t thread = thread_index(reader, old.thread);
+        tally_add_count(reader->tally, ROW_MEASURE, thread, &(uint64_t){MEASURE_ELAPSED_NS},
+                        old.nanoseconds);
+        tally_add_count(reader->tally, ROW_MEASURE, thread, &(uint64_t){MEASURE_LOOKS},
+                        old.samples);
+        frame.nanoseconds = frame.samples = 0;
     }
+    read_frame(reader, frame, index);
+}
+
+static void read_rows(struct reader *reader)
+{
+    const struct table_view *frames = &reader->views[ROW_FRAME], *old = &reader->views[OLD_FRAMES];
+
+    for (enum row_kind kind = 0; kind < ROW_KINDS; kind++)
+        if (kind != ROW_FRAME)
+            read_counts(reader, kind);
+    for (size_t i = 0; i < frames->count; i++)
+        read_frame(reader, ((const struct total_frame *)frames->records)[i], i);
+    for (size_t i = 0; i < old->count; i++)
+        read_old_frame(reader, ((const struct old_frame *)old->records)[i], i);
 }
 
 bool total_parse(struct tally *tally, struct bytes file, struct table_view *absorbed,
@@ -157,15 +184,15 @@ bool total_parse(struct tally *tally, struct bytes file, struct table_view *abso
                 [SUMMARY] = {.type = TABLE_SUMMARY, .record_size = sizeof(struct total_summary)},
                 [MODULES] = {.type = TABLE_MODULES, .record_size = sizeof(struct total_module)},
                 [THREADS] = {.type = TABLE_THREADS, .record_size = sizeof(struct total_thread)},
-                [ENTRIES] = {.type = TABLE_ENTRIES, .record_size = sizeof(struct total_entry)},
-                [ARCS] = {.type = TABLE_ARCS, .record_size = sizeof(struct total_arc)},
-                [FRAMES] = {.type = TABLE_FRAMES, .record_size = sizeof(struct total_frame)},
-                [COUNTERS] = {.type = TABLE_COUNTERS, .record_size = sizeof(struct total_counter)},
+                [OLD_FRAMES] = {.type = TABLE_OLD_FRAMES, .record_size = sizeof(struct old_frame)},
                 [CAUSES] = {.type = TABLE_CAUSES, .record_size = sizeof(struct total_cause)},
                 [ABSORBED] = {.type = TABLE_ABSORBED, .record_size = sizeof(uint64_t)},
                 [STRINGS] = {.type = TABLE_STRINGS, .record_size = 1},
             },
     };
+    for (enum row_kind kind = 0; kind < ROW_KINDS; kind++)
+        reader.views[kind] = (struct table_view){.type = row_table_types[kind],
+                                                 .record_size = tally->rows[kind].record_size};
     if (!tables_parse(&tally->zone, file, FILE_TOTAL, reader.views, VIEWS, failure))
         return false;
     if (reader.views[SUMMARY].count != 1)
@@ -174,12 +201,13 @@ bool total_parse(struct tally *tally, struct bytes file, struct table_view *abso
     struct zone *zone = &tally->zone;
     reader.modules = zone_take(zone, reader.views[MODULES].count + 1, sizeof(uint32_t));
     reader.threads = zone_take(zone, reader.views[THREADS].count, sizeof(uint32_t));
-    reader.frames = zone_take(zone, reader.views[FRAMES].count, sizeof(uint32_t));
+    reader.frames = zone_take(zone, reader.views[ROW_FRAME].count + reader.views[OLD_FRAMES].count,
+                              sizeof(uint32_t));
     if (!zone->exhausted) {
         tally_add_summary(tally, reader.views[SUMMARY].records);
         read_modules_and_threads(&reader);
         read_causes(&reader);
-        read_counts(&reader);
+        read_rows(&reader);
     }
     *absorbed = reader.views[ABSORBED];
     if (reader.is_damaged)

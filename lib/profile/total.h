@@ -4,6 +4,8 @@
 
 #include "tally.h"
 
+extern const enum table_type row_table_types[ROW_KINDS];
+
 /* Adds `file` to the tally. `absorbed` gets a view of the IDs of the arenas that it holds. */
 bool total_parse(struct tally *tally, struct bytes file, struct table_view *absorbed,
                  struct failure *failure);

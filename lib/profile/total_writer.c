@@ -47,22 +47,19 @@ static void add_callers(const struct tally *tally, struct table *shares,
 static void emit_share(const struct sink *sink, const struct tally *tally, uint32_t thread,
                        const struct share *share, const struct listed_frame *listed)
 {
-    if (share->kind == ROW_ENTRY) {
-        const struct total_entry *row = table_at(&tally->entries, share->row);
-        emit(sink, &(struct total_entry){thread, row->function, share->count}, sizeof *row);
-    } else if (share->kind == ROW_ARC) {
-        const struct total_arc *row = table_at(&tally->arcs, share->row);
-        emit(sink, &(struct total_arc){thread, row->site, row->target, share->count}, sizeof *row);
-    } else if (share->kind == ROW_COUNTER) {
-        const struct total_counter *row = table_at(&tally->counters, share->row);
-        emit(sink, &(struct total_counter){thread, row->place, share->count}, sizeof *row);
+    if (share->kind == ROW_FRAME) {
+        struct total_frame row = *(const struct total_frame *)table_at(&tally->frames, share->row);
+        row.thread = thread;
+        row.parent = row.parent == NO_INDEX ? NO_INDEX : listed[row.parent].index;
+        row.nanoseconds = share->count;
+        row.samples = share->samples;
+        emit(sink, &row, sizeof row);
     } else {
-        const struct total_frame *row = table_at(&tally->frames, share->row);
-        uint32_t parent = row->parent == NO_INDEX ? NO_INDEX : listed[row->parent].index;
-        emit(sink,
-             &(struct total_frame){thread, parent, row->place, row->cpu, share->count,
-                                   share->samples},
-             sizeof *row);
+        size_t key_count = key_count_of(share->kind);
+        const uint64_t *keys = keys_of(tally, share);
+        uint64_t words[MOST_ROW_KEYS + 2] = {thread, keys[0], keys[key_count - 1]};
+        words[1 + key_count] = share->count;
+        emit(sink, words, tally->rows[share->kind].record_size);
     }
 }
 
@@ -118,22 +115,18 @@ static int emit_total(const struct sink *sink, struct tally *tally, const struct
     enum { FIRST_OF_ROWS = 3 };
     const struct sink nowhere = {0};
     const struct table modules = list_modules(tally);
-    const struct table_view views[] = {
+    struct table_view views[] = {
         {TABLE_SUMMARY, sizeof tally->summary, &tally->summary, 1},
         VIEW_OF(TABLE_MODULES, &modules),
         VIEW_OF(TABLE_THREADS, &tally->threads),
-        [FIRST_OF_ROWS + ROW_ENTRY] = {TABLE_ENTRIES, sizeof(struct total_entry), NULL,
-                                       emit_rows(&nowhere, tally, ROW_ENTRY)},
-        [FIRST_OF_ROWS + ROW_ARC] = {TABLE_ARCS, sizeof(struct total_arc), NULL,
-                                     emit_rows(&nowhere, tally, ROW_ARC)},
-        [FIRST_OF_ROWS + ROW_FRAME] = {TABLE_FRAMES, sizeof(struct total_frame), NULL,
-                                       emit_rows(&nowhere, tally, ROW_FRAME)},
-        [FIRST_OF_ROWS + ROW_COUNTER] = {TABLE_COUNTERS, sizeof(struct total_counter), NULL,
-                                         emit_rows(&nowhere, tally, ROW_COUNTER)},
-        VIEW_OF(TABLE_CAUSES, &tally->causes),
+        [FIRST_OF_ROWS + ROW_KINDS] = VIEW_OF(TABLE_CAUSES, &tally->causes),
         VIEW_OF(TABLE_ABSORBED, absorbed),
         VIEW_OF(TABLE_STRINGS, &tally->strings),
     };
+    for (enum row_kind kind = 0; kind < ROW_KINDS; kind++)
+        views[FIRST_OF_ROWS + kind] =
+            (struct table_view){row_table_types[kind], tally->rows[kind].record_size, NULL,
+                                tally->rows[kind].count ? emit_rows(&nowhere, tally, kind) : 0};
     struct table_entry entries[COUNT_OF(views)];
     struct tables_header header = tables_lay_out(FILE_TOTAL, views, COUNT_OF(views), entries);
 
@@ -143,7 +136,7 @@ static int emit_total(const struct sink *sink, struct tally *tally, const struct
     emit(sink, entries, sizeof entries);
     for (size_t i = 0; i < COUNT_OF(views) && !tally->zone.exhausted; i++) {
         size_t size = views[i].count * views[i].record_size;
-        if (i - FIRST_OF_ROWS < ROW_KINDS)
+        if (size && i - FIRST_OF_ROWS < ROW_KINDS)
             emit_rows(sink, tally, i - FIRST_OF_ROWS);
         else
             emit(sink, views[i].records, size);

@@ -96,8 +96,8 @@ static void read_iterations(struct reader *reader, arena_ref region, uint32_t th
         table_find(&reader->iterated_regions, &region))
         return;
     table_intern(&reader->iterated_regions, &region);
-    tally_add_counter(reader->tally,
-                      (struct total_counter){thread, PLACE_ITERATIONS, chunk->iterations});
+    tally_add_count(reader->tally, ROW_MEASURE, thread, &(uint64_t){MEASURE_ITERATIONS},
+                    chunk->iterations);
 }
 
 /* A lane in a region becomes a thread of the tally when it first has something to add. */
@@ -172,11 +172,8 @@ static void read_entries(struct reader *reader, const struct instance *instance,
 {
     uint64_t entries = function->counter == NO_INDEX ? 0 : count_at(counts, function->counter);
     if (entries)
-        tally_add_entry(reader->tally, (struct total_entry){
-                                           thread_of(reader, counts),
-                                           make_place(instance->module, function->address),
-                                           entries,
-                                       });
+        tally_add_count(reader->tally, ROW_ENTRY, thread_of(reader, counts),
+                        (uint64_t[]){make_place(instance->module, function->address)}, entries);
 }
 
 static uint32_t counter_of_calls(const struct module_site *site)
@@ -191,12 +188,10 @@ static void read_calls(struct reader *reader, const struct instance *instance,
     if (!counts->chunk->lane)
         reader->tally->summary.losses[LOSS_COMMON] += calls;
     if (calls)
-        tally_add_arc(reader->tally, (struct total_arc){
-                                         thread_of(reader, counts),
-                                         make_place(instance->module, site->address),
-                                         site_target(reader, instance, site, counts, calls),
-                                         calls,
-                                     });
+        tally_add_count(reader->tally, ROW_ARC, thread_of(reader, counts),
+                        (uint64_t[]){make_place(instance->module, site->address),
+                                     site_target(reader, instance, site, counts, calls)},
+                        calls);
 }
 
 static uint32_t counter_of_flow(const struct arctally_flow *flow)
@@ -209,9 +204,8 @@ static void read_flow(struct reader *reader, const struct instance *instance, st
 {
     uint64_t count = counter_of_flow(flow) == NO_INDEX ? 0 : count_at(counts, flow->first);
     if (count)
-        tally_add_counter(reader->tally,
-                          (struct total_counter){thread_of(reader, counts),
-                                                 make_place(instance->module, flow->first), count});
+        tally_add_count(reader->tally, ROW_COUNTER, thread_of(reader, counts),
+                        (uint64_t[]){make_place(instance->module, flow->first)}, count);
 }
 
 /* A module's functions, its sites and then its flows are read in batches. The counters of one batch
@@ -290,8 +284,8 @@ static void read_chains(struct reader *reader, struct counts *counts)
         uint64_t target = entry->target_mapping
                               ? loaded_place(reader, entry->target_mapping, entry->target)
                               : generated_place(reader, counts->lane->thread.pid, entry->target);
-        tally_add_arc(reader->tally, (struct total_arc){thread_of(reader, counts), site,
-                                                        past_stubs(reader, target), calls});
+        tally_add_count(reader->tally, ROW_ARC, thread_of(reader, counts),
+                        (uint64_t[]){site, past_stubs(reader, target)}, calls);
     }
 }
 
@@ -303,7 +297,7 @@ static void add_frame(struct reader *reader, const struct frames *frames, struct
         total.parent = ((const struct frame *)table_at(&frames->all, frame->parent))->index;
     else if (frame->record->parent) /* it was stored in plain memory, or after this copy was made */
         total.parent = tally_add_frame(
-            reader->tally, (struct total_frame){total.thread, NO_INDEX, PLACE_CUT_OFF, 0, 0, 0});
+            reader->tally, (struct total_frame){total.thread, NO_INDEX, .place = PLACE_CUT_OFF});
     uint64_t place = frame->record->place;
     total.place = !place_module(place) && place >= PLACE_FIRST_ADDRESS
                       ? generated_place(reader, frames->pid, place)

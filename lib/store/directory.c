@@ -42,7 +42,8 @@ bool is_observers_file(const char *name)
 {
     uint64_t id = 0;
     return read_hexadecimal(name, &id) == 16 &&
-           (strcmp(name + 16, WAITS_SUFFIX) == 0 || strcmp(name + 16, OUTSIDE_SUFFIX) == 0);
+           (strcmp(name + 16, WAITS_SUFFIX) == 0 || strcmp(name + 16, OUTSIDE_SUFFIX) == 0 ||
+            strcmp(name + 16, TRACE_SUFFIX) == 0);
 }
 
 bool is_profile_file(const char *name)

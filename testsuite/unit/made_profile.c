@@ -48,10 +48,10 @@ uint32_t add_thread(struct profile *profile, uint32_t id, const char *region)
 
 void add_calls(struct profile *profile, uint32_t thread, char caller, char callee, uint64_t calls)
 {
-    tally_add_entry(&profile->tally, (struct total_entry){thread, place_of(callee), calls});
+    tally_add_count(&profile->tally, ROW_ENTRY, thread, (uint64_t[]){place_of(callee)}, calls);
     if (caller)
-        tally_add_arc(&profile->tally,
-                      (struct total_arc){thread, site_of(caller, callee), place_of(callee), calls});
+        tally_add_count(&profile->tally, ROW_ARC, thread,
+                        (uint64_t[]){site_of(caller, callee), place_of(callee)}, calls);
 }
 
 void add_stack(struct profile *profile, uint32_t thread, const char *stack, uint64_t milliseconds)
@@ -60,7 +60,8 @@ void add_stack(struct profile *profile, uint32_t thread, const char *stack, uint
         uint64_t samples = stack[1] ? 0 : milliseconds;
         parent = tally_add_frame(&profile->tally,
                                  (struct total_frame){thread, parent, site_of(stack[0], stack[1]),
-                                                      NO_CPU, samples * 1000000, samples});
+                                                      .nanoseconds = samples * 1000000,
+                                                      .samples = samples});
     }
 }
 

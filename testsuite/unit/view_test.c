@@ -60,7 +60,7 @@ static void test_csv(void)
 
 static void test_json_tells_uncounted_from_zero(void)
 {
-    struct figures figures = figures_of_time(1500000000, 3);
+    struct figures figures = figures_of_samples(SELF_TIME, (struct amount){1500000000, 3});
     struct json json = {.out = in_memory(SIZE_MAX).stream};
 
     write_json_figures(&json, &figures, &figures);

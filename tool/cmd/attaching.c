@@ -5,7 +5,6 @@
 #include "opening.h"
 #include "tool/input/directory_source.h"
 #include "tool/input/source_lines.h"
-#include "tool/input/syscall_set.h"
 #include "tool/record/tracee.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
@@ -93,7 +92,6 @@ void complete_profile(const char *path, const char *classic_folder)
 {
     struct profile *profile = open_or_die(
         path, NULL, (struct profile_request){.needs = NEEDS_DIRECTORY, .allows_empty = true});
-    struct error damage;
     int directory = profile->tally.directory;
 
     if (profile_is_empty(profile))
@@ -106,13 +104,11 @@ void complete_profile(const char *path, const char *classic_folder)
     if (classic_folder)
         write_classic_files(profile, classic_folder);
     profile_compact(directory);
-    if (!syscall_set_read(syscall_set_new(), profile, &damage)) /* for its warnings */
-        die_of(&damage);
     print_warnings(profile);
     if (isatty(STDERR_FILENO)) {
         bool is_default = strcmp(path, DEFAULT_PROFILE) == 0;
         print_message("wrote %s; 'arctally report%s%s%s' shows it", path,
-                      profile->tally.causes.count ? " --wall" : "", is_default ? "" : " -i ",
-                      is_default ? "" : path);
+                      tally_has_causes(&profile->tally, FRAME_OF_WAIT) ? " --wall" : "",
+                      is_default ? "" : " -i ", is_default ? "" : path);
     }
 }

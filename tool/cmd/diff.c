@@ -293,7 +293,7 @@ static struct profile *open_side(const char *path, struct query *query)
     struct profile *profile =
         open_or_die(path, query, (struct profile_request){.labels = LABEL_REGION});
 
-    if (!profile->tally.causes.count)
+    if (!tally_has_causes(&profile->tally, FRAME_OF_WAIT))
         return profile;
     profile_close(profile);
     return open_or_die(path, query,

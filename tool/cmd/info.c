@@ -1,10 +1,10 @@
 #include "commands.h"
 #include "opening.h"
+#include "tool/model/syscalls.h"
 #include "tool/util/escape.h"
 #include "tool/util/memory.h"
 #include "tool/util/options.h"
 #include "tool/view/interval.h"
-#include "tool/view/syscall_report.h"
 #include "tool/view/text_table.h"
 
 #include <inttypes.h>
@@ -87,8 +87,7 @@ static void print_start(FILE *out, const struct tally *tally)
         fprintf(out, "started:    %s\n", text);
 }
 
-static void print_summary(FILE *out, const struct model *model,
-                          const struct syscall_figures *syscalls)
+static void print_summary(FILE *out, const struct model *model)
 {
     const struct tally *tally = &model->profile->tally;
     const struct total_summary *summary = &tally->summary;
@@ -114,9 +113,10 @@ static void print_summary(FILE *out, const struct model *model,
                 model->whole.of[SELF_TIME].samples, NS_PER_SECOND / summary->sample_period_ns);
     else
         fputs("samples:    none; time was not measured\n", out);
-    if (syscalls->calls)
-        fprintf(out, "syscalls:   %" PRIu64 ", of which %" PRIu64 " failed\n", syscalls->calls,
-                syscalls->errors);
+    struct syscall_figures syscalls = find_syscalls(model, NULL).sum;
+    if (syscalls.calls)
+        fprintf(out, "syscalls:   %" PRIu64 ", of which %" PRIu64 " failed\n", syscalls.calls,
+                syscalls.errors);
     EACH (const char *const, warning, &model->profile->warnings) {
         fputs("warning:    ", out);
         write_printable(out, *warning);
@@ -132,14 +132,10 @@ static int run(int argc, char **argv)
 
     struct profile *profile =
         open_or_die(query.files.input, &query, (struct profile_request){.needs = NEEDS_STACKS});
-    struct syscall_report syscalls;
-    struct error error;
-    if (!syscall_report_read(profile, &syscalls, &error))
-        die_of(&error);
     const struct model *model = build_with_progress(profile, (struct model_scope){0});
     const struct table *modules = &profile->tally.modules;
     struct destination destination = destination_open(query.files.output);
-    print_summary(destination.stream, model, &syscalls.sum);
+    print_summary(destination.stream, model);
     destination.width = SIZE_MAX; /* a build ID is of no use in part */
     print_table(&destination, columns, COUNT_OF(columns), modules, modules->count, cell);
     destination_close(&destination);

@@ -66,7 +66,6 @@ static int run(int argc, char **argv)
     struct zone zone = {0};
     struct options options = {.inputs = LIST(&zone, const char *)};
     struct table marks = LIST(&zone, const char *);
-    struct syscall_set *syscalls = syscall_set_new();
     struct source_cache *sources = source_cache_new();
     struct error error;
     struct query query;
@@ -84,8 +83,6 @@ static int run(int argc, char **argv)
                             .labels = LABEL_THREAD, .needs = NEEDS_STACKS, .sources = sources});
         add_loss_marks(&marks, input);
         profile_find_all_sources(input);
-        if (!syscall_set_read(syscalls, input, &error))
-            die_of(&error);
         /* There can be more inputs than descriptors. */
         close_file(input->tally.directory);
         input->tally.directory = -1;
@@ -95,7 +92,7 @@ static int run(int argc, char **argv)
     }
     progress_step("merging");
     struct profile *sum = merge_profiles(inputs, count, &error);
-    if (!sum || !new_profile_write(&target, sum, &marks, syscalls, &error))
+    if (!sum || !new_profile_write(&target, sum, &marks, &error))
         die_of(&error);
     for (size_t i = 0; i < count; i++)
         print_named_warnings(inputs[i]);

@@ -29,6 +29,8 @@ void require_figure(const struct model *model, enum figure figure)
     set_error(&error, "%s: it has no %s", model->profile->path,
               figure == INSTRUCTIONS
                   ? "instructions or line counts; build with -fplugin-arg-arctally-mode=blocks"
+              : figure_kinds[figure].own == SELF_SYSCALLS
+                  ? "system calls; record it with 'arctally record --syscalls'"
                   : "waits; record it with 'arctally record --wall'");
     die_of(&error);
 }
@@ -51,7 +53,7 @@ void protect_inputs(const struct profile *profile)
     else
         note_input_profile(profile->path, profile->tally.directory);
     EACH (const struct tally_module, module, &profile->tally.modules)
-        if (!profile->is_flat)
+        if (!(module->flags & MODULE_OF_NAMES))
             note_input(module->path);
 }
 

@@ -53,7 +53,8 @@ static const struct {
     {TAKES_MODULES,
      {"module", 'm', "PATTERN", 0, "Only functions in modules whose file name matches", 0}},
     {TAKES_METRIC,
-     {"metric", OPTION_METRIC, "METRIC", 0, "Go by calls, instructions, time or wait", 0}},
+     {"metric", OPTION_METRIC, "METRIC", 0, "Go by calls, instructions, time, wait or syscalls",
+      0}},
     {TAKES_PAGE_SOURCE,
      {"no-source", OPTION_NO_SOURCE, NULL, 0, "html: leave the text of source files out", 0}},
     {TAKES_PAGE_SOURCE,
@@ -62,10 +63,11 @@ static const struct {
 
 static enum figure parse_metric(const struct argp_state *state, const char *value)
 {
-    static const enum figure figures[] = {CALL_COUNT, INSTRUCTIONS, SELF_TIME, SELF_WAIT};
+    static const enum figure figures[] = {CALL_COUNT, INSTRUCTIONS, SELF_TIME, SELF_WAIT,
+                                          SELF_SYSCALLS};
     return figures[parse_choice(
         state, "--metric", value,
-        (const char *const[]){"calls", "instructions", "time", "wait", NULL})];
+        (const char *const[]){"calls", "instructions", "time", "wait", "syscalls", NULL})];
 }
 
 static struct table *patterns_for(struct query *query, int key)

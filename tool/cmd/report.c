@@ -43,7 +43,7 @@ static void finish_options(struct options *options, const struct argp_state *sta
     if (query->has_metric && options->has_sort)
         argp_error(state, "--metric and --sort both choose the order; give one");
     if (query->has_metric)
-        options->sort = query->metric == SELF_WAIT ? TOTAL_WAIT : query->metric;
+        options->sort = figure_for_tables(query->metric);
     else if (options->shows_waits && !options->has_sort)
         options->sort = TOTAL_WAIT;
     options->has_sort |= query->has_metric;
@@ -110,7 +110,7 @@ static const struct argp parser = {
              "or rank",
              0},
             {"sort", 's', "KEY", 0,
-             "Sort by self (default), total, wait, calls, instructions or name", 0},
+             "Sort by self (default), total, wait, syscalls, calls, instructions or name", 0},
             {"limit", 'n', "N", 0, "Show only the first N rows", 0},
             {"function", 'f', "PATTERN", 0, "Only functions whose name matches", 0},
             {"uncalled", OPTION_UNCALLED, NULL, 0,
@@ -257,6 +257,7 @@ static struct report make_report(struct profile *profile, struct options *option
                                  ? find_waits(report.model, is_selected, false)
                                  : NULL;
     }
+    report.syscalls = find_syscalls(report.model, is_selected);
     add_rows(&report, is_selected, options);
     if (options->grouping != BY_FUNCTION)
         add_groups(&report, is_selected, options);
@@ -270,7 +271,6 @@ static int run(int argc, char **argv)
                               .sort = SELF_TIME,
                               .limit = SIZE_MAX,
                               .functions = LIST(&zone, const char *)};
-    struct error error;
     parse_query(&options.query, TAKES_VIEW | TAKES_MODULES | TAKES_METRIC, &parser, &options, argc,
                 argv);
 
@@ -281,9 +281,6 @@ static int run(int argc, char **argv)
     struct report report = make_report(profile, &options);
     if (options.filter.path)
         return write_filter(&report, &options.filter, options.query.files.output);
-    if (options.write != write_report_csv &&
-        !syscall_report_read(profile, &report.syscalls, &error))
-        die_of(&error);
     struct destination destination = options.write == write_report_table
                                          ? destination_open_paged(options.query.files.output)
                                          : destination_open(options.query.files.output);

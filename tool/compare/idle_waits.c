@@ -56,7 +56,8 @@ static struct profile *without_idle(const struct waits *own, const struct waits 
 
 bool drop_idle_waits(struct profile **before, struct profile **after)
 {
-    if (!(*before)->tally.causes.count || !(*after)->tally.causes.count)
+    if (!tally_has_causes(&(*before)->tally, FRAME_OF_WAIT) ||
+        !tally_has_causes(&(*after)->tally, FRAME_OF_WAIT))
         return false;
     const struct waits *old = waits_of(*before), *new = waits_of(*after);
     if (!is_held_up(old) && !is_held_up(new))

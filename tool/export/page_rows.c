@@ -116,7 +116,7 @@ static void add_frame(struct collector *collector, uint32_t origin, const struct
     const struct tally *tally = &collector->model->profile->tally;
     const struct total_frame *frame = table_at(&tally->frames, share->row);
     const struct total_cause *cause =
-        is_cpu_frame(frame) ? NULL : table_find(&tally->causes, &frame->cpu);
+        frame->use == FRAME_OF_WAIT ? table_find(&tally->causes, &frame->cause) : NULL;
     uint32_t first = collector->first_node[share->row], end = collector->first_node[share->row + 1];
     struct page_row row = {origin, collector->of_node[end - 1], 0, share->count, share->samples};
 
@@ -126,7 +126,7 @@ static void add_frame(struct collector *collector, uint32_t origin, const struct
             &(struct page_cause){cause->id, collector->page.waits->wait_of_frame[share->row]});
     if (cause && (cause->is_holder || cause->kind == WAIT_CPU))
         add_row(collector, PAGE_WAIT, row);
-    for (uint32_t i = first; (cause || is_cpu_frame(frame)) && i < end; i++) {
+    for (uint32_t i = first; (cause || frame->use == FRAME_OF_CPU) && i < end; i++) {
         struct amount own = collector->model->nodes[i].figures.of[cause ? SELF_WAIT : SELF_TIME];
         if (!own.value)
             continue;
@@ -136,7 +136,7 @@ static void add_frame(struct collector *collector, uint32_t origin, const struct
         add_row(collector, cause ? PAGE_WAIT : PAGE_TIME, row);
         if (!cause && has_snapshots(collector->model->profile))
             add_row(collector, PAGE_CPUS,
-                    (struct page_row){origin, (uint32_t)frame->cpu, 0, row.value, row.samples});
+                    (struct page_row){origin, frame->cpu, 0, row.value, row.samples});
     }
 }
 
@@ -285,7 +285,7 @@ struct page_rows collect_page_rows(const struct model *model, struct page_functi
 
     for (size_t i = 0; i < PAGE_METRICS; i++)
         collector.page.rows[i] = KEYED_TABLE(zone, struct page_row, value);
-    if (profile->tally.causes.count) {
+    if (tally_has_causes(&profile->tally, FRAME_OF_WAIT)) {
         bool *everything = allocate_in(&scratch, model->function_count, sizeof *everything);
         collector.page.waits =
             find_waits(model, memset(everything, true, model->function_count), true);

@@ -3,7 +3,7 @@
 #include "lib/store/directory.h"
 #include "lib/store/load.h"
 #include "lib/store/run_state.h"
-#include "syscall_set.h"
+#include "old_syscalls.h"
 #include "tool/symbols/binary.h"
 #include "tool/symbols/perf_map.h"
 #include "tool/util/memory.h"
@@ -80,7 +80,7 @@ static bool load(struct profile *profile, struct error *error)
         tally->directory = directory;
         tally->keeps_counts_by_thread = keeps_label(profile, LABEL_REGION | LABEL_THREAD);
         tally->epoch = profile_epoch(directory);
-        bool ok = profile_load(tally, &failure);
+        bool ok = profile_load(tally, &failure) && read_old_syscalls(tally, &failure);
         if (ok && (tally->epoch == profile_epoch(directory) || attempt == LOAD_ATTEMPTS))
             return true;
         if (!ok && (!failure.is_transient || attempt == LOAD_ATTEMPTS))
@@ -139,8 +139,12 @@ static void name_plain_modules(struct profile *profile)
 
 bool profile_is_empty(const struct profile *profile)
 {
-    return profile->tally.summary.processes == 0 && !profile->tally.unrecorded_error &&
-           !has_syscall_files(profile->tally.directory);
+    const struct tally *tally = &profile->tally;
+    const uint64_t *losses = tally->summary.losses;
+
+    return !tally->summary.processes && !tally->unrecorded_error &&
+           !tally_has_causes(tally, FRAME_OF_SYSCALL) && !losses[LOSS_UNTRACED] &&
+           !losses[LOSS_TRACER];
 }
 
 static bool check_suits(const struct profile *profile, struct error *error)

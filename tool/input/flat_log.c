@@ -71,7 +71,7 @@ static uint64_t invent_place(struct tally *tally, struct table *modules,
     struct module_id id = {.size = sizeof(uint64_t)};
 
     memcpy(id.bytes, &(uint64_t){hash_string(function->module)}, id.size);
-    uint32_t number = tally_add_module(tally, &id, function->module, 0);
+    uint32_t number = tally_add_module(tally, &id, function->module, MODULE_OF_NAMES);
     if (!number)
         return PLACE_UNKNOWN;
     if (number > modules->count)
@@ -129,9 +129,9 @@ static void add_time(struct flat_log *log, uint64_t epoch, const struct log_time
     struct total_frame frame = {thread,
                                 NO_INDEX,
                                 function_keyed(log, row->function)->place,
-                                row->cpu,
-                                rise_above(&peak->self_ns, row->self_ns),
-                                rise_above(&peak->self_samples, row->self_samples)};
+                                .cpu = (uint32_t)row->cpu,
+                                .nanoseconds = rise_above(&peak->self_ns, row->self_ns),
+                                .samples = rise_above(&peak->self_samples, row->self_samples)};
     uint64_t total_ns = rise_above(&peak->total_ns, row->total_ns);
     uint64_t total_samples = rise_above(&peak->total_samples, row->total_samples);
 
@@ -157,9 +157,9 @@ void flat_log_add(struct flat_log *log, const struct log_record *record, uint32_
     EACH (const struct log_calls, row, &record->parts[PART_CALLS]) {
         struct peak *peak =
             checked(table_intern(&log->peaks, (uint64_t[]){false, epoch, row->counter, NO_CPU}));
-        tally_add_entry(&log->profile->tally,
-                        (struct total_entry){thread, function_keyed(log, row->function)->place,
-                                             rise_above(&peak->calls, row->calls)});
+        tally_add_count(&log->profile->tally, ROW_ENTRY, thread,
+                        &function_keyed(log, row->function)->place,
+                        rise_above(&peak->calls, row->calls));
     }
     EACH (const struct log_time, row, &record->parts[PART_TIMES])
         add_time(log, epoch, row, thread);

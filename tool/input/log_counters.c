@@ -22,7 +22,7 @@ struct counter_keys counter_keys_of(const struct tally *tally, uint64_t epoch, s
     EACH (const struct total_frame, frame, &tally->frames) {
         uint64_t caller = frame->parent == NO_INDEX ? 0 : keys.frames[frame->parent];
         keys.frames[table_index(&tally->frames, frame)] =
-            hash_place(hash_word(caller, frame->cpu), tally, frame->place);
+            hash_place(hash_word(hash_word(caller, frame->cpu), frame->cause), tally, frame->place);
     }
     return keys;
 }
@@ -40,16 +40,12 @@ uint64_t counter_key(const struct counter_keys *keys, uint32_t thread, const str
 
     if (share->kind == ROW_FRAME)
         return hash_word(hash, keys->frames[share->row]);
-    if (share->kind == ROW_ENTRY)
-        return hash_place(hash, tally,
-                          ((struct total_entry *)table_at(&tally->entries, share->row))->function);
-    if (share->kind == ROW_COUNTER)
-        return hash_place(hash, tally,
-                          ((struct total_counter *)table_at(&tally->counters, share->row))->place);
 
-    const struct total_arc *arc = table_at(&tally->arcs, share->row);
-    hash = hash_place(hash, tally, arc->site);
-    return is_import_site(tally, arc->site) ? hash : hash_place(hash, tally, arc->target);
+    const uint64_t *places = keys_of(tally, share);
+    hash = hash_place(hash, tally, places[0]);
+    return share->kind != ROW_ARC || is_import_site(tally, places[0])
+               ? hash
+               : hash_place(hash, tally, places[1]);
 }
 
 uint64_t rise_above(uint64_t *peak, uint64_t value)

@@ -121,19 +121,9 @@ static void add_threads(struct tally *sum, const struct transfer *transfers, siz
         tally_add_thread(sum, copy->thread, copy->host, copy->region);
 }
 
-static int compare_entries(const void *a, const void *b)
+static int compare_keys(const void *a, const void *b, void *rows)
 {
-    return compare_words(a, b, offsetof(struct total_entry, count) / sizeof(uint64_t));
-}
-
-static int compare_arcs(const void *a, const void *b)
-{
-    return compare_words(a, b, offsetof(struct total_arc, count) / sizeof(uint64_t));
-}
-
-static int compare_counters(const void *a, const void *b)
-{
-    return compare_words(a, b, offsetof(struct total_counter, count) / sizeof(uint64_t));
+    return compare_words(a, b, ((struct table *)rows)->key_size / sizeof(uint64_t));
 }
 
 static int compare_frames(const void *left, const void *right)
@@ -141,8 +131,10 @@ static int compare_frames(const void *left, const void *right)
     const struct placed_frame *a = left;
     const struct placed_frame *b = right;
 
-    return compare_words((uint64_t[]){a->depth, a->frame.parent, a->frame.place, a->frame.cpu},
-                         (uint64_t[]){b->depth, b->frame.parent, b->frame.place, b->frame.cpu}, 4);
+    int order =
+        compare_words((uint64_t[]){a->depth, a->frame.parent, a->frame.place, a->frame.cause},
+                      (uint64_t[]){b->depth, b->frame.parent, b->frame.place, b->frame.cause}, 4);
+    return order ? order : compare_ascending(a->frame.cpu, b->frame.cpu);
 }
 
 /* Level by level, since a frame's key holds its parent's final index. */
@@ -185,22 +177,17 @@ static void index_anew(struct table *table)
  */
 static void add_rows(struct tally *sum, const struct transfer *transfers, size_t count)
 {
-    for (const struct transfer *transfer = transfers; transfer < transfers + count; transfer++) {
-        for (uint32_t row = 0; row < transfer->from->entries.count; row++)
-            transfer_share(transfer, 0, (struct share){.row = row, .kind = ROW_ENTRY});
-        for (uint32_t row = 0; row < transfer->from->arcs.count; row++)
-            transfer_share(transfer, 0, (struct share){.row = row, .kind = ROW_ARC});
-        for (uint32_t row = 0; row < transfer->from->counters.count; row++)
-            transfer_share(transfer, 0, (struct share){.row = row, .kind = ROW_COUNTER});
+    for (enum row_kind kind = 0; kind < ROW_KINDS; kind++) {
+        struct table *rows = &sum->rows[kind];
+        for (size_t i = 0; i < count; i++)
+            for (uint32_t row = 0; row < transfers[i].from->rows[kind].count; row++)
+                transfer_share(&transfers[i], 0, (struct share){.row = row, .kind = kind});
+        if (kind == ROW_FRAME)
+            sort_frames(rows);
+        else if (rows->count)
+            qsort_r(rows->records, rows->count, rows->record_size, compare_keys, rows);
+        index_anew(rows);
     }
-    sort(&sum->entries, compare_entries);
-    sort(&sum->arcs, compare_arcs);
-    sort(&sum->counters, compare_counters);
-    sort_frames(&sum->frames);
-    index_anew(&sum->entries);
-    index_anew(&sum->arcs);
-    index_anew(&sum->counters);
-    index_anew(&sum->frames);
 }
 
 static void add_shares(struct tally *sum, const struct tally *input)

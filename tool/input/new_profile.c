@@ -71,8 +71,7 @@ bool new_profile_claim(struct new_profile *target, const char *path, struct erro
     return ok;
 }
 
-static int fill(int directory, struct profile *contents, const struct table *marks,
-                const struct syscall_set *syscalls)
+static int fill(int directory, struct profile *contents, const struct table *marks)
 {
     struct zone *zone = &contents->tally.zone;
     struct file_prefix header = make_prefix(FILE_HEADER);
@@ -80,8 +79,6 @@ static int fill(int directory, struct profile *contents, const struct table *mar
     int error = total_write(&contents->tally, &LIST(zone, uint64_t), directory, TOTAL_FILE);
     if (!error)
         error = profile_store_findings(contents, directory);
-    if (!error)
-        error = syscall_set_write(syscalls, directory);
     EACH (const char *const, mark, marks)
         if (!error)
             error = write_whole_file(zone, directory, *mark, (struct bytes){"", 0});
@@ -114,13 +111,12 @@ static int create_draft(const struct new_profile *target, const char *path)
 }
 
 static int write_draft(const struct new_profile *target, const struct replacement *replacement,
-                       struct profile *contents, const struct table *marks,
-                       const struct syscall_set *syscalls)
+                       struct profile *contents, const struct table *marks)
 {
     struct zone scratch = {0};
 
     int directory = create_draft(target, replacement->draft);
-    int result = directory < 0 ? directory : fill(directory, contents, marks, syscalls);
+    int result = directory < 0 ? directory : fill(directory, contents, marks);
     if (!result && !(target->has_profile ? replacement_exchange : replacement_commit)(replacement))
         result = -errno;
     close_file(directory);
@@ -130,8 +126,7 @@ static int write_draft(const struct new_profile *target, const struct replacemen
 }
 
 bool new_profile_write(const struct new_profile *target, struct profile *contents,
-                       const struct table *marks, const struct syscall_set *syscalls,
-                       struct error *error)
+                       const struct table *marks, struct error *error)
 {
     struct replacement replacement;
     sigset_t all;
@@ -141,7 +136,7 @@ bool new_profile_write(const struct new_profile *target, struct profile *content
     sigfillset(&all); /* so that an interrupt leaves no temporary directory */
     sigdelset(&all, SIGALRM);
     sigprocmask(SIG_BLOCK, &all, &before);
-    int result = write_draft(target, &replacement, contents, marks, syscalls);
+    int result = write_draft(target, &replacement, contents, marks);
     replacement_end(&replacement);
     sigprocmask(SIG_SETMASK, &before, NULL);
     if (result == -EINVAL && target->has_profile)

@@ -3,7 +3,6 @@
 #define ARCTALLY_TOOL_INPUT_NEW_PROFILE_H
 
 #include "profile.h"
-#include "syscall_set.h"
 
 struct new_profile {
     const char *path;
@@ -17,7 +16,6 @@ bool new_profile_claim(struct new_profile *target, const char *path, struct erro
 
 /* `marks` is a LIST of const char *: the names of loss marks. */
 bool new_profile_write(const struct new_profile *target, struct profile *contents,
-                       const struct table *marks, const struct syscall_set *syscalls,
-                       struct error *error);
+                       const struct table *marks, struct error *error);
 
 #endif

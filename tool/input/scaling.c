@@ -13,15 +13,8 @@ struct scale {
 static void copy_share(struct tally *to, const struct tally *from, uint32_t thread,
                        struct share share)
 {
-    if (share.kind == ROW_ENTRY) {
-        const struct total_entry *entry = table_at(&from->entries, share.row);
-        tally_add_entry(to, (struct total_entry){thread, entry->function, share.count});
-    } else if (share.kind == ROW_ARC) {
-        const struct total_arc *arc = table_at(&from->arcs, share.row);
-        tally_add_arc(to, (struct total_arc){thread, arc->site, arc->target, share.count});
-    } else if (share.kind == ROW_COUNTER) {
-        const struct total_counter *counter = table_at(&from->counters, share.row);
-        tally_add_counter(to, (struct total_counter){thread, counter->place, share.count});
+    if (share.kind != ROW_FRAME) {
+        tally_add_count(to, share.kind, thread, keys_of(from, &share), share.count);
     } else {
         struct total_frame *frame = table_at(&to->frames, share.row);
         frame->nanoseconds += share.count;
@@ -42,11 +35,8 @@ struct profile *profile_of_shares(struct profile *whole, const struct ledger *sh
     *zone = (struct zone){0};
     part->warnings = LIST(zone, const char *);
     copy_warnings(part, whole);
-    tally->entries = KEYED_TABLE(zone, struct total_entry, count);
-    tally->arcs = KEYED_TABLE(zone, struct total_arc, count);
-    tally->counters = KEYED_TABLE(zone, struct total_counter, count);
+    tally_clear_rows(tally);
     tally->frames = LIST(zone, struct total_frame);
-    tally->ledger = ledger_in(zone);
     for (uint32_t row = 0; row < shares->row_limits[ROW_FRAME]; row++) {
         struct total_frame *frame =
             checked(table_append(&tally->frames, table_at(&whole->tally.frames, row), 1));
@@ -115,13 +105,12 @@ struct table list_iterations(const struct profile *profile, struct zone *zone)
 {
     const struct tally *tally = &profile->tally;
     struct table list = KEYED_TABLE(zone, struct region_entry, iterations);
-    const void *row = table_find(&tally->counters, (uint64_t[]){0, PLACE_ITERATIONS});
     struct zone scratch = {0};
 
     for (struct ledger_reader reader = ledger_read(&tally->ledger, &scratch);
-         row && ledger_next(&reader);)
+         tally->measures.count && ledger_next(&reader);)
         EACH (const struct share, share, &reader.shares) {
-            if (share->kind != ROW_COUNTER || share->row != table_index(&tally->counters, row))
+            if (share->kind != ROW_MEASURE || *keys_of(tally, share) != MEASURE_ITERATIONS)
                 continue;
             const char *path = path_of_thread(tally, reader.thread);
             entry_for(&list, hash_string(path))->iterations += share->count;

@@ -62,7 +62,7 @@ static bool may_have_lines(struct profile *profile, uint32_t number)
 {
     const struct tally_module *module = tally_module(&profile->tally, number);
 
-    if (!module || profile->is_flat || (module->flags & (MODULE_RUNTIME | MODULE_GENERATED)))
+    if (!module || (module->flags & (MODULE_RUNTIME | MODULE_GENERATED | MODULE_OF_NAMES)))
         return false;
     if (!profile->has_read_sources[number] && profile->tally.directory >= 0)
         read_stored(profile, &module->id);

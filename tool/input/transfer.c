@@ -10,12 +10,14 @@ uint64_t transfer_place(const struct transfer *transfer, uint64_t place)
 
 static uint32_t transfer_frame(const struct transfer *transfer, uint32_t thread, struct share share)
 {
-    const struct total_frame *frame = table_at(&transfer->from->frames, share.row);
-    uint32_t parent = frame->parent == NO_INDEX ? NO_INDEX : transfer->frames[frame->parent];
+    struct total_frame frame = *(struct total_frame *)table_at(&transfer->from->frames, share.row);
 
-    return tally_add_frame(
-        transfer->to, (struct total_frame){thread, parent, transfer_place(transfer, frame->place),
-                                           frame->cpu, share.count, share.samples});
+    frame.thread = thread;
+    frame.parent = frame.parent == NO_INDEX ? NO_INDEX : transfer->frames[frame.parent];
+    frame.place = transfer_place(transfer, frame.place);
+    frame.nanoseconds = share.count;
+    frame.samples = share.samples;
+    return tally_add_frame(transfer->to, frame);
 }
 
 struct transfer transfer_begin(struct tally *to, const struct tally *from, struct zone *scratch)
@@ -50,22 +52,13 @@ uint32_t transfer_thread(const struct transfer *transfer, uint32_t thread)
 
 void transfer_share(const struct transfer *transfer, uint32_t thread, struct share share)
 {
-    if (share.kind == ROW_ENTRY) {
-        const struct total_entry *entry = table_at(&transfer->from->entries, share.row);
-        tally_add_entry(
-            transfer->to,
-            (struct total_entry){thread, transfer_place(transfer, entry->function), share.count});
-    } else if (share.kind == ROW_ARC) {
-        const struct total_arc *arc = table_at(&transfer->from->arcs, share.row);
-        tally_add_arc(transfer->to,
-                      (struct total_arc){thread, transfer_place(transfer, arc->site),
-                                         transfer_place(transfer, arc->target), share.count});
-    } else if (share.kind == ROW_COUNTER) {
-        const struct total_counter *counter = table_at(&transfer->from->counters, share.row);
-        tally_add_counter(
-            transfer->to,
-            (struct total_counter){thread, transfer_place(transfer, counter->place), share.count});
-    } else {
+    uint64_t keys[MOST_ROW_KEYS];
+
+    if (share.kind == ROW_FRAME) {
         transfer_frame(transfer, thread, share);
+        return;
     }
+    for (size_t i = 0; i < key_count_of(share.kind); i++)
+        keys[i] = transfer_place(transfer, keys_of(transfer->from, &share)[i]);
+    tally_add_count(transfer->to, share.kind, thread, keys, share.count);
 }

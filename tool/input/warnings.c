@@ -70,6 +70,16 @@ static const struct {
         {"threads whose time is unsampled, since they made no call and the system forbids sampling "
          "from outside; record as root, or set kernel.perf_event_paranoid to 2",
          0},
+    [LOSS_UNTRACED] =
+        {"recordings that lack their system calls, since tracing is forbidden here by seccomp, "
+         "Yama's ptrace_scope or another tracer, or Linux is older than 5.3",
+         0},
+    [LOSS_TRACER] = {"recordings whose latest system calls are missing, since their tracer is "
+                     "still running or was ended before the program",
+                     0},
+    [LOSS_RELEASED] = {"processes whose system calls were not traced further, since they ran a "
+                       "set-id program or asked for a tracer of their own",
+                       0},
 };
 
 #define MISSING_PROCESS "at least one process is missing"
@@ -140,7 +150,7 @@ void warn_of_losses(struct profile *profile)
                      error_text(profile->tally.unrecorded_error));
     for (size_t kind = 0; kind < LOSS_KINDS; kind++) {
         const char *what = losses[kind].what;
-        if (!summary->losses[kind] || !what)
+        if (!summary->losses[kind] || !what || (kind == LOSS_TRACER && profile->tally.live_arenas))
             continue;
         if ((losses[kind].traits & WANTS_ROOM) && summary->store_error)
             what = format_in(profile_zone(profile), "%s (the profile could not grow: %s)", what,

@@ -116,8 +116,8 @@ static void print_cpus(FILE *out, struct tally *tally)
     struct table seen = {.zone = &tally->zone, .record_size = 8, .key_size = 8};
 
     EACH (const struct total_frame, frame, &tally->frames)
-        if (frame->cpu != NO_CPU && is_cpu_frame(frame) && frame->samples)
-            checked(table_intern(&seen, &frame->cpu));
+        if (frame->cpu != NO_CPU && frame->samples)
+            checked(table_intern(&seen, &(uint64_t){frame->cpu}));
     fprintf(out, "CPUs:       %" PRIu32 " with samples, %ld online here\n", seen.count,
             sysconf(_SC_NPROCESSORS_ONLN));
 }

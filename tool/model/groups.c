@@ -219,7 +219,7 @@ static void group_by_cpu(struct table *groups, const struct model *model, const 
 
     EACH (const struct total_frame, frame, frames)
         if (was_seen(&selected[table_index(frames, frame)]))
-            add_figures(&cpu_group(groups, is_cpu_frame(frame) ? frame->cpu : NO_CPU)->figures,
+            add_figures(&cpu_group(groups, frame->cpu)->figures,
                         &selected[table_index(frames, frame)]);
     free(selected);
 }
@@ -228,14 +228,9 @@ static void group_by_cpu(struct table *groups, const struct model *model, const 
 static void add_share(struct figures *sum, const struct figures *selected,
                       const struct total_frame *frame, const struct share *share)
 {
-    for (enum figure figure = 0; figure < FIGURES; figure++) {
-        struct amount amount = selected->of[figure];
-        if (amount.value)
-            add_amount(
-                &sum->of[figure],
-                (struct amount){in_proportion(share->count, amount.value, frame->nanoseconds),
-                                in_proportion(share->samples, amount.samples, frame->samples)});
-    }
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        if (selected->of[figure].value)
+            add_amount(&sum->of[figure], share_of(selected->of[figure], frame, share));
 }
 
 static void group_by_origin(struct table *groups, const struct model *model, enum grouping grouping,

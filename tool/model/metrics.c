@@ -20,7 +20,22 @@ const struct figure_kind figure_kinds[FIGURES] = {
                    .is_for_exports = true},
     [TOTAL_WAIT] = {"wait", "wait", "wait", UNIT_NANOSECONDS, ON_STACK, SELF_WAIT,
                     .key = "wait_seconds", .arc_key = "wait_seconds", .is_optional = true},
+    /* So does every system call. */
+    [SELF_SYSCALLS] = {"syscalls", "syscalls", "syscalls", UNIT_COUNT, AT_TOP, SELF_SYSCALLS,
+                       .key = "self_syscalls", .whole_key = "syscall_count", .is_optional = true,
+                       .is_for_exports = true},
+    [TOTAL_SYSCALLS] = {"syscalls", "syscalls", "syscalls", UNIT_COUNT, ON_STACK, SELF_SYSCALLS,
+                        .key = "syscalls", .arc_key = "syscalls", .is_optional = true},
 };
+
+struct figures figures_of_samples(enum figure own, struct amount amount)
+{
+    struct figures figures = {0};
+
+    figures.of[own] = amount;
+    add_top_to_stack(&figures, &figures);
+    return figures;
+}
 
 void add_figures(struct figures *sum, const struct figures *more)
 {
@@ -78,7 +93,8 @@ bool was_seen(const struct figures *figures)
 
 int compare_figures(const struct figures *a, const struct figures *b, enum figure figure)
 {
-    const enum figure keys[] = {figure, INSTRUCTIONS, CALL_COUNT, TOTAL_TIME, TOTAL_WAIT};
+    const enum figure keys[] = {figure,     INSTRUCTIONS, CALL_COUNT,
+                                TOTAL_TIME, TOTAL_WAIT,   TOTAL_SYSCALLS};
     int order = 0;
 
     for (size_t i = 0; !order && i < COUNT_OF(keys); i++)

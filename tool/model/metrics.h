@@ -7,7 +7,17 @@
 #include <stdint.h>
 
 /* JSON and CSV have them in this order. A metric that stacks carry has two. */
-enum figure { CALL_COUNT, SELF_TIME, TOTAL_TIME, INSTRUCTIONS, SELF_WAIT, TOTAL_WAIT, FIGURES };
+enum figure {
+    CALL_COUNT,
+    SELF_TIME,
+    TOTAL_TIME,
+    INSTRUCTIONS,
+    SELF_WAIT,
+    TOTAL_WAIT,
+    SELF_SYSCALLS,
+    TOTAL_SYSCALLS,
+    FIGURES
+};
 
 enum reach {
     AT_TOP,   /* sampled, while the function was the innermost */
@@ -88,23 +98,19 @@ static inline struct figures figures_of_instructions(uint64_t instructions)
                             .is_counted[INSTRUCTIONS] = true};
 }
 
-static inline struct figures figures_of_time(uint64_t nanoseconds, uint64_t samples)
-{
-    return (struct figures){.of[SELF_TIME] = {nanoseconds, samples},
-                            .of[TOTAL_TIME] = {nanoseconds, samples}};
-}
-
-static inline struct figures figures_of_waiting(uint64_t nanoseconds, uint64_t samples)
-{
-    return (struct figures){.of[SELF_WAIT] = {nanoseconds, samples},
-                            .of[TOTAL_WAIT] = {nanoseconds, samples}};
-}
-
 static inline bool is_in_tables(const struct figures *whole, enum figure figure)
 {
     return is_measured(whole, figure) && !figure_kinds[figure].is_for_exports;
 }
 
+/* The figure that tables show in place of one that is for exports. */
+static inline enum figure figure_for_tables(enum figure figure)
+{
+    return figure_kinds[figure].is_for_exports ? figure + 1 : figure;
+}
+
+/* Of samples that ended in one function. `own` is their metric's figure at the top. */
+struct figures figures_of_samples(enum figure own, struct amount amount);
 void add_figures(struct figures *sum, const struct figures *more);
 /* Adds only the figures of one reach. */
 void add_reach(struct figures *sum, const struct figures *more, enum reach reach);

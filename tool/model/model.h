@@ -5,6 +5,7 @@
 
 #include "metrics.h"
 #include "tool/input/profile.h"
+#include "tool/util/numbers.h"
 
 struct function {
     uint64_t identity;
@@ -119,6 +120,36 @@ struct model {
 static inline struct zone *model_zone(const struct model *model)
 {
     return profile_zone(model->profile);
+}
+
+/* The figure at the top that a frame's samples add to. */
+static inline enum figure figure_of_frame(const struct total_frame *frame)
+{
+    return frame->use == FRAME_OF_CPU    ? SELF_TIME
+           : frame->use == FRAME_OF_WAIT ? SELF_WAIT
+                                         : SELF_SYSCALLS;
+}
+
+/* What a share of a frame comes to, in that figure. */
+static inline struct amount amount_of(const struct total_frame *frame, const struct share *share)
+{
+    return frame->use == FRAME_OF_SYSCALL ? (struct amount){share->samples, 0}
+                                          : (struct amount){share->count, share->samples};
+}
+
+static inline struct amount whole_amount_of(const struct total_frame *frame)
+{
+    return amount_of(frame,
+                     &(struct share){.count = frame->nanoseconds, .samples = frame->samples});
+}
+
+/* One thread's share of `part`, which is some of the frame's amount. */
+static inline struct amount share_of(struct amount part, const struct total_frame *frame,
+                                     const struct share *share)
+{
+    struct amount own = amount_of(frame, share), whole = whole_amount_of(frame);
+    return (struct amount){in_proportion(own.value, part.value, whole.value),
+                           in_proportion(own.samples, part.samples, whole.samples)};
 }
 
 static inline struct position position_of_node(const struct stack_node *node)

@@ -30,21 +30,15 @@ static bool mark_functions(const struct model *model, const struct table *patter
     return true;
 }
 
-/* A holder's stack explains another thread's wait, and the recording's length is no stack at all.
- */
-static bool is_exempt(const struct tally *tally, const struct total_frame *frame)
-{
-    struct cause cause = tally_cause(tally, frame->cpu);
-    return !is_cpu_frame(frame) && (cause.is_holder || cause.kind == WAIT_ELAPSED);
-}
-
 static struct share kept_share(const struct tally *tally, uint32_t thread, struct share share,
                                const void *parts)
 {
     struct kept_part part = ((const struct kept_part *)parts)[share.row];
 
     (void)thread;
-    if (is_exempt(tally, table_at(&tally->frames, share.row)))
+    /* A holder's stack explains another thread's wait. */
+    if (tally_cause(tally, ((struct total_frame *)table_at(&tally->frames, share.row))->cause)
+            .is_holder)
         return share;
     share.count = part.kept ? in_proportion(share.count, part.kept, part.whole) : 0;
     share.samples = part.kept ? in_proportion(share.samples, part.kept, part.whole) : 0;
@@ -65,7 +59,8 @@ bool filter_stacks(struct profile *profile, const struct stack_filter *filter, s
 
     for (size_t i = 0; i < model->node_count; i++) {
         const struct stack_node *node = &model->nodes[i];
-        uint64_t own = node->figures.of[SELF_TIME].value + node->figures.of[SELF_WAIT].value;
+        uint64_t own =
+            node->figures.of[figure_of_frame(table_at(&profile->tally.frames, node->frame))].value;
         of_node[i] = of_function[node->function] |
                      (node->parent == NO_INDEX ? at_root : of_node[node->parent]);
         parts[node->frame].whole += own;

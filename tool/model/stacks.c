@@ -28,16 +28,20 @@ static bool is_unsampled_time_worth_showing(const struct tally *tally)
     uint64_t unsampled = 0;
     EACH (const struct total_frame, frame, &tally->frames)
         unsampled +=
-            frame->place == PLACE_UNSAMPLED && is_cpu_frame(frame) ? frame->nanoseconds : 0;
+            frame->place == PLACE_UNSAMPLED && frame->use == FRAME_OF_CPU ? frame->nanoseconds : 0;
     return unsampled >= tally->summary.sample_period_ns;
 }
 
-static bool is_blocked_frame(const struct tally *tally, const struct total_frame *frame)
+/* Whether a frame's samples are part of its function's figures. */
+static bool is_own_work(const struct tally *tally, const struct total_frame *frame,
+                        bool shows_unsampled)
 {
-    if (is_cpu_frame(frame))
-        return false;
-    struct cause cause = tally_cause(tally, frame->cpu);
-    return !cause.is_holder && cause.kind < WAIT_CPU;
+    if (frame->use == FRAME_OF_CPU)
+        return frame->place != PLACE_UNSAMPLED || shows_unsampled;
+    if (frame->use == FRAME_OF_SYSCALL)
+        return frame->place != PLACE_RUNTIME;
+    struct cause cause = tally_cause(tally, frame->cause);
+    return frame->use == FRAME_OF_WAIT && !cause.is_holder && cause.kind < WAIT_CPU;
 }
 
 static void link_nodes(struct model *model)
@@ -154,7 +158,7 @@ static void add_copy(struct stack_maker *maker, struct frame_copy parent, uint32
 
 /* The last copy gets what is left, so that the sum is exact. */
 static void share_out(struct stack_maker *maker, uint32_t first_copy, struct amount amount,
-                      bool is_wait)
+                      enum figure figure)
 {
     struct amount given = {0};
     double share = 0;
@@ -167,9 +171,8 @@ static void share_out(struct stack_maker *maker, uint32_t first_copy, struct amo
             sum =
                 (struct amount){min_of(amount.value, (uint64_t)((double)amount.value * share)),
                                 min_of(amount.samples, (uint64_t)((double)amount.samples * share))};
-        ((struct stack_node *)table_at(&maker->nodes, copy->node))->figures =
-            (is_wait ? figures_of_waiting : figures_of_time)(sum.value - given.value,
-                                                             sum.samples - given.samples);
+        ((struct stack_node *)table_at(&maker->nodes, copy->node))->figures = figures_of_samples(
+            figure, (struct amount){sum.value - given.value, sum.samples - given.samples});
         given = sum;
     }
 }
@@ -190,7 +193,7 @@ static void add_frame(struct stack_maker *maker, uint32_t index, uint32_t functi
                      end - first <= MOST_COPIES ? MOST_TAIL_PATHS : 1);
     }
     maker->first_copy[index + 1] = maker->copies.count;
-    share_out(maker, maker->first_copy[index], amount, !is_cpu_frame(frame));
+    share_out(maker, maker->first_copy[index], amount, figure_of_frame(frame));
 }
 
 void build_stacks(struct model *model, const uint32_t *frame_functions,
@@ -209,19 +212,18 @@ void build_stacks(struct model *model, const uint32_t *frame_functions,
 
     table_reserve(&maker.nodes, tally->frames.count);
     for (uint32_t i = 0; i < tally->frames.count; i++) {
-        bool is_unsampled = frames[i].place == PLACE_UNSAMPLED;
-        struct figures figures = {0};
-        if (is_cpu_frame(&frames[i]) && (!is_unsampled || shows_unsampled))
-            figures = figures_of_time(frames[i].nanoseconds, frames[i].samples);
-        else if (is_blocked_frame(tally, &frames[i]))
-            figures = figures_of_waiting(frames[i].nanoseconds, frames[i].samples);
-        add_frame(&maker, i, frame_functions[i],
-                  figures.of[is_cpu_frame(&frames[i]) ? SELF_TIME : SELF_WAIT]);
+        const struct total_frame *frame = &frames[i];
+        struct amount amount = is_own_work(tally, frame, shows_unsampled) ? whole_amount_of(frame)
+                                                                          : (struct amount){0};
+        struct figures figures = figures_of_samples(figure_of_frame(frame), amount);
+        add_frame(&maker, i, frame_functions[i], amount);
         add_figures(&model->whole, &figures);
-        model->unsampled_ns += is_unsampled ? figures.of[SELF_TIME].value : 0;
+        model->unsampled_ns += frame->place == PLACE_UNSAMPLED ? figures.of[SELF_TIME].value : 0;
     }
     model->whole.is_counted[SELF_WAIT] = model->whole.is_counted[TOTAL_WAIT] =
-        tally->causes.count > 0;
+        tally_has_causes(tally, FRAME_OF_WAIT);
+    model->whole.is_counted[SELF_SYSCALLS] = model->whole.is_counted[TOTAL_SYSCALLS] =
+        tally_has_causes(tally, FRAME_OF_SYSCALL);
     model->nodes = maker.nodes.records;
     model->node_count = maker.nodes.count;
     link_nodes(model);

@@ -32,9 +32,9 @@ struct finder {
 
 const char *wait_kind_name(enum wait_kind kind)
 {
-    static const char *const names[WAIT_KINDS] = {"other", "mutex", "rwlock",  "condition", "join",
-                                                  "sleep", "read",  "write",   "poll",      "child",
-                                                  "other", "cpu",   "running", "elapsed"};
+    static const char *const names[WAIT_KINDS] = {"other", "mutex", "rwlock", "condition", "join",
+                                                  "sleep", "read",  "write",  "poll",      "child",
+                                                  "other", "cpu",   "running"};
     return names[kind];
 }
 
@@ -182,15 +182,12 @@ static void add_frame(const struct finder *finder, uint32_t node)
     const struct model *model = finder->model;
     uint32_t row = model->nodes[node].frame;
     const struct total_frame *frame = table_at(&model->profile->tally.frames, row);
-    struct cause cause = tally_cause(&model->profile->tally, frame->cpu);
+    struct cause cause = tally_cause(&model->profile->tally, frame->cause);
     struct amount amount = {frame->nanoseconds, frame->samples};
 
-    if (is_cpu_frame(frame) || !amount.value)
+    if (frame->use != FRAME_OF_WAIT || !amount.value)
         return;
-    if (cause.kind == WAIT_ELAPSED) {
-        finder->waits->elapsed_ns += amount.value;
-        finder->waits->rounds += amount.samples;
-    } else if (cause.kind == WAIT_RUNNING) {
+    if (cause.kind == WAIT_RUNNING) {
         finder->waits->running_ns += amount.value;
     } else if (cause.is_holder) {
         add_stack(wait_for(finder->waits, cause, false), finder->waits, node, cause, amount);
@@ -238,16 +235,15 @@ static uint64_t sole_cause(const struct tally *tally, const struct table *shares
     EACH (const struct share, share, shares) {
         const struct total_frame *frame =
             share->kind == ROW_FRAME ? table_at(&tally->frames, share->row) : NULL;
-        if (!frame || is_cpu_frame(frame) || tally_cause(tally, frame->cpu).is_holder ||
-            tally_cause(tally, frame->cpu).kind == WAIT_ELAPSED)
+        if (!frame || frame->use != FRAME_OF_WAIT || tally_cause(tally, frame->cause).is_holder)
             continue;
         life += share->count;
-        id = share->count > longest ? frame->cpu : id;
+        id = share->count > longest ? frame->cause : id;
         longest = max_of(longest, share->count);
     }
     EACH (const struct share, share, shares)
         if (share->kind == ROW_FRAME &&
-            ((struct total_frame *)table_at(&tally->frames, share->row))->cpu == id)
+            ((struct total_frame *)table_at(&tally->frames, share->row))->cause == id)
             sum += share->count;
     return id && idleness_if_sole[tally_cause(tally, id).kind] &&
                    percent_of(sum, life) >= IDLE_PERCENT
@@ -265,7 +261,7 @@ static void find_idle_time(const struct finder *finder)
         uint64_t id = sole_cause(tally, &reader.shares);
         EACH (const struct share, share, &reader.shares)
             if (id && share->kind == ROW_FRAME &&
-                ((struct total_frame *)table_at(&tally->frames, share->row))->cpu == id)
+                ((struct total_frame *)table_at(&tally->frames, share->row))->cause == id)
                 finder->idle_in_frame[share->row] += share->count;
     }
     zone_release(&scratch);
@@ -276,9 +272,9 @@ static void add_share(const struct finder *finder, struct table *stays,
 {
     const struct tally *tally = &finder->model->profile->tally;
     const struct total_frame *frame = table_at(&tally->frames, share->row);
-    struct cause cause = tally_cause(tally, frame->cpu);
+    struct cause cause = tally_cause(tally, frame->cause);
 
-    if (is_cpu_frame(frame) || cause.is_holder || cause.kind == WAIT_ELAPSED || !share->count)
+    if (frame->use != FRAME_OF_WAIT || cause.is_holder || !share->count)
         return;
     struct life *life = checked(table_intern(
         &finder->waits->lives,
@@ -419,7 +415,9 @@ const struct waits *find_waits(const struct model *model, const bool *is_selecte
     struct table met = LIST(zone, struct wait);
 
     *waits = (struct waits){model, KEYED_TABLE(zone, struct wait, kind),
-                            .lives = KEYED_TABLE(zone, struct life, thread)};
+                            .lives = KEYED_TABLE(zone, struct life, thread),
+                            .elapsed_ns = tally_measure(&model->profile->tally, MEASURE_ELAPSED_NS),
+                            .rounds = tally_measure(&model->profile->tally, MEASURE_LOOKS)};
     find_idle_time(&finder);
     add_frames(&finder);
     add_lives(&finder);

@@ -1,6 +1,5 @@
 #include "blocked_stack.h"
 
-#include "tool/record/remote_frames.h"
 #include "tool/util/memory.h"
 
 enum { SEARCH_BYTES = 4 << 20, SECOND_THOUGHT_BYTES = 64 << 10, MOST_GUESSES = 2048 };
@@ -215,7 +214,7 @@ static bool skip_leaf_caller(struct walk *walk, struct cursor *cursor)
     return true;
 }
 
-static bool step(struct walk *walk, struct frame frame, struct cursor *cursor)
+static bool step_by_search(struct walk *walk, struct frame frame, struct cursor *cursor)
 {
     if (frame.kind != FRAME_ORDINARY)
         return false;
@@ -227,29 +226,32 @@ static bool step(struct walk *walk, struct frame frame, struct cursor *cursor)
            advance(walk, &frame, cursor);
 }
 
-void walk_blocked_stack(struct blocked_stack *stack, pid_t tid, const struct code_map *map,
-                        uint64_t stack_pointer, uint64_t program_counter)
+void walk_stack(struct blocked_stack *stack, const struct walk_start *start)
 {
     static struct walk walk;
-    struct cursor cursor = {.address = program_counter - 1};
+    bool is_in_call = start->state != IS_SAMPLED;
+    struct cursor cursor = {start->registers, start->program_counter - is_in_call};
 
-    walk.stack.tid = tid;
+    walk.stack.tid = start->tid;
+    walk.stack.copy = start->copy.data;
+    walk.stack.copy_size = start->copy.size;
+    walk.stack.copy_address = cursor.registers.values[DWARF_STACK_POINTER];
     walk.stack.block_address = 0;
-    walk.map = map;
-    set_register(&cursor.registers, DWARF_STACK_POINTER, stack_pointer);
+    walk.map = start->map;
     stack->is_whole = false;
-    for (stack->depth = 0; stack->depth < BLOCKED_STACK_DEPTH;) {
-        const struct code_range *range = code_map_find(map, cursor.address);
+    for (stack->depth = 0; stack->depth < BLOCKED_STACK_DEPTH && !stack->is_whole;) {
+        const struct code_range *range = code_map_find(walk.map, cursor.address);
         stack->addresses[stack->depth++] = cursor.address;
         if (!range)
             return;
-        const struct frame *frame = (stack->depth > 1 ? frame_at : frame_at_system_call)(
-            range->module, cursor.address - range->bias);
-        stack->is_whole = frame->kind == FRAME_OUTERMOST;
-        if (!step(&walk, *frame, &cursor))
+        const struct frame *frame = (is_in_call && stack->depth == 1
+                                         ? frame_at_system_call
+                                         : frame_at)(range->module, cursor.address - range->bias);
+        stack->is_whole =
+            frame->kind == FRAME_OUTERMOST || (frame->is_signal && start->state == IS_TRACED);
+        if (stack->is_whole || !(start->state == IS_BLOCKED ? step_by_search(&walk, *frame, &cursor)
+                                                            : advance(&walk, frame, &cursor)))
             return;
         stack->is_whole = cursor.address + 1 == 0;
-        if (stack->is_whole)
-            return;
     }
 }

@@ -1,9 +1,10 @@
-/* Walks the stack of a thread that is blocked. The kernel gives only its stack pointer and its
-   program counter, so a frame that needs another register is found by a search. */
+/* Walks the stack of another process's thread. Of one that is blocked, the kernel gives only the
+   stack pointer and the program counter, so a frame that needs another register is found by a
+   search. */
 #ifndef ARCTALLY_TOOL_OBSERVE_BLOCKED_STACK_H
 #define ARCTALLY_TOOL_OBSERVE_BLOCKED_STACK_H
 
-#include "tool/record/trace_modules.h"
+#include "tool/record/remote_frames.h"
 
 enum { BLOCKED_STACK_DEPTH = 512 };
 
@@ -14,7 +15,23 @@ struct blocked_stack {
         addresses[BLOCKED_STACK_DEPTH]; /* within each frame's instruction; the innermost first */
 };
 
-void walk_blocked_stack(struct blocked_stack *stack, pid_t tid, const struct code_map *map,
-                        uint64_t stack_pointer, uint64_t program_counter);
+enum thread_state {
+    IS_BLOCKED,
+    IS_SAMPLED,
+    /* At a system call. The stack ends at a signal's frame, since the interrupted code did not lead
+       to what the handler does. */
+    IS_TRACED,
+};
+
+struct walk_start {
+    enum thread_state state;
+    pid_t tid;
+    const struct code_map *map;
+    struct remote_registers registers;
+    uint64_t program_counter;
+    struct bytes copy; /* if it is sampled, the top of its stack at that time */
+};
+
+void walk_stack(struct blocked_stack *stack, const struct walk_start *start);
 
 #endif

@@ -120,5 +120,5 @@ uint32_t look_at_holder(struct outlook *outlook, const struct thread *waiter)
                    : NO_INDEX;
     return peek_at_held_stack(holder->process, waiter->lock_owner, &held)
                ? record_stack(record, holder->process, &held, cause)
-               : record_stackless(record, cause);
+               : record_stackless(record, PLACE_UNSAMPLED, cause);
 }

@@ -92,15 +92,16 @@ static const char *reason_for_refusal(int error)
 static void walk(struct outlook *outlook, struct blocked_thread *blocked)
 {
     struct process *process = blocked->thread->process;
+    struct walk_start start = {IS_BLOCKED, blocked->thread->tid, &process->map,
+                               .program_counter = blocked->call.program_counter};
 
-    walk_blocked_stack(&blocked->stack, blocked->thread->tid, &process->map,
-                       blocked->call.stack_pointer, blocked->call.program_counter);
+    set_register(&start.registers, DWARF_STACK_POINTER, blocked->call.stack_pointer);
+    walk_stack(&blocked->stack, &start);
     if (blocked->stack.is_whole || blocked->stack.depth == BLOCKED_STACK_DEPTH ||
         outlook->now_ns - process->map_time < min_of(process->map_period, STRAY_MAP_PERIOD_NS) / 2)
         return;
     refresh_map(outlook, process);
-    walk_blocked_stack(&blocked->stack, blocked->thread->tid, &process->map,
-                       blocked->call.stack_pointer, blocked->call.program_counter);
+    walk_stack(&blocked->stack, &start);
 }
 
 /* Returns false if the thread moved meanwhile, since the stack may then be torn. */
@@ -120,7 +121,7 @@ static bool look_at_wait(struct outlook *outlook, struct thread *thread)
         thread->reading = NOT_READING;
         if (thread->is_blocked)
             thread->wait_frame = record_stackless(
-                &outlook->record,
+                &outlook->record, PLACE_UNSAMPLED,
                 (struct cause){.kind = WAIT_HIDDEN, .object = reason_for_refusal(error)});
         return true;
     }
@@ -165,4 +166,14 @@ void look_at(struct outlook *outlook, struct thread *thread)
         if (look_at_wait(outlook, thread))
             return;
     }
+}
+
+void look_at_name(struct thread *thread, struct wait_record *record)
+{
+    struct total_thread *life = table_at(&record->lives, thread->life);
+    char name[sizeof life->name + 1];
+
+    peek_at_name(thread, record);
+    if (life->arena && read_thread_file(thread, NAME_FILE, name, sizeof name))
+        snprintf(life->name, sizeof life->name, "%.*s", (int)strcspn(name, "\n"), name);
 }

@@ -18,4 +18,7 @@ void look_at(struct outlook *outlook, struct thread *thread);
 /* Brings the mappings and the arena of the thread's process up to date, once in a round. */
 void look_at_process(struct outlook *outlook, const struct thread *thread);
 
+/* Gives the thread's life its present name. */
+void look_at_name(struct thread *thread, struct wait_record *record);
+
 #endif

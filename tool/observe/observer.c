@@ -2,7 +2,6 @@
 
 #include "lib/base/hash.h"
 #include "lib/base/text.h"
-#include "lib/store/run_state.h"
 #include "rounds.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
@@ -20,7 +19,7 @@ enum { ROUND_NS = 5000000, SAVE_PERIOD_NS = 250000000, CORE_PERCENT = 12, REPAYI
 
 static struct {
     const char *path, *mark;
-    uint64_t id, epoch;
+    uint64_t id;
     int directory, error;
     pid_t command;
     struct process_choice selection;
@@ -50,17 +49,6 @@ static void survive_faults(void)
     pthread_sigmask(SIG_UNBLOCK, &faults, NULL);
 }
 
-static void save(void)
-{
-    uint64_t epoch = profile_epoch(observer.directory);
-
-    if (epoch != observer.epoch)
-        forget_times(&observer.rounds.outlook.record);
-    observer.epoch = epoch;
-    observer.error =
-        wait_record_save(&observer.rounds.outlook.record, observer.directory, WAITS_SUFFIX);
-}
-
 /* Returns false if the command has ended. */
 static bool rest(uint64_t nanoseconds)
 {
@@ -70,6 +58,7 @@ static bool rest(uint64_t nanoseconds)
 
 static void *observe(void *unused)
 {
+    struct wait_record *record = &observer.rounds.outlook.record;
     uint64_t saved_ns = 0, save_cost = 0, used = 0, owed = 0;
 
     survive_faults();
@@ -80,9 +69,8 @@ static void *observe(void *unused)
         run_round(&observer.rounds);
         uint64_t now = observer.rounds.outlook.now_ns,
                  before_save = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-        if (now - saved_ns >= max_of(SAVE_PERIOD_NS, save_cost * 100) ||
-            profile_epoch(observer.directory) != observer.epoch) {
-            save();
+        if (follow_reset(record) || now - saved_ns >= max_of(SAVE_PERIOD_NS, save_cost * 100)) {
+            observer.error = wait_record_save(record, WAITS_SUFFIX);
             saved_ns = now;
             save_cost = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_save;
         }
@@ -94,7 +82,8 @@ static void *observe(void *unused)
         owed -= min_of(owed, pause);
     }
     run_round(&observer.rounds);
-    save();
+    follow_reset(record);
+    observer.error = wait_record_save(record, WAITS_SUFFIX);
     observer.has_finished = true;
     return unused;
 }
@@ -105,7 +94,6 @@ void observer_prepare(const char *path)
     observer.id = unique_id();
     observer.mark = format_string(OBSERVER_VARIABLE "=%" PRIx64, observer.id);
     observer.directory = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
-    observer.epoch = profile_epoch(observer.directory);
     setenv(OBSERVER_VARIABLE, observer.mark + sizeof OBSERVER_VARIABLE, 1);
     sem_init(&observer.end, 0, 0);
 }

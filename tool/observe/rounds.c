@@ -41,16 +41,13 @@ static uint32_t origin_of(struct rounds *rounds, const struct thread *thread)
 static void name_thread(struct rounds *rounds, struct thread *thread)
 {
     struct total_thread *life = table_at(&rounds->outlook.record.lives, thread->life);
-    char name[sizeof life->name + 1];
 
     thread->naming_period_ns =
         min_of(2 * thread->naming_period_ns + 1000000, LONGEST_NAMING_PERIOD_NS);
     thread->naming_due_ns = rounds->outlook.now_ns + thread->naming_period_ns;
     if (!thread->lane && life->arena == rounds->outlook.record.id)
         life->executable = thread->process->executable;
-    peek_at_name(thread, &rounds->outlook.record);
-    if (life->arena && read_thread_file(thread, NAME_FILE, name, sizeof name))
-        snprintf(life->name, sizeof life->name, "%.*s", (int)strcspn(name, "\n"), name);
+    look_at_name(thread, &rounds->outlook.record);
 }
 
 /* It was born within the last round, or earlier if it has run for longer. */
@@ -158,17 +155,19 @@ void rounds_begin(struct rounds *rounds, struct process_choice selection, int di
     const char *label = getenv("ARCTALLY_LABEL");
 
     subjects_begin(&rounds->outlook.subjects, selection);
-    wait_record_init(record, id);
+    wait_record_init(record, id, directory);
     rounds->outlook.directory = directory;
     rounds->started_ns = rounds->outlook.now_ns = clock_ns(CLOCK_MONOTONIC);
     rounds->first_region = record_region(record, label ? label : "");
     rounds->first_origin = NO_INDEX;
     rounds->command = selection.pid_count ? selection.pids[0] : 0;
-    rounds->running = record_stackless(record, (struct cause){.kind = WAIT_RUNNING, .object = ""});
-    rounds->runnable = record_stackless(record, (struct cause){.kind = WAIT_CPU, .object = ""});
+    rounds->running = record_stackless(record, PLACE_UNSAMPLED,
+                                       (struct cause){.kind = WAIT_RUNNING, .object = ""});
+    rounds->runnable =
+        record_stackless(record, PLACE_UNSAMPLED, (struct cause){.kind = WAIT_CPU, .object = ""});
     rounds->unseen = record_stackless(
-        record, (struct cause){.object = "waits too brief to see, or time that the host took"});
-    rounds->elapsed = record_stackless(record, (struct cause){.kind = WAIT_ELAPSED, .object = ""});
+        record, PLACE_UNSAMPLED,
+        (struct cause){.object = "waits too brief to see, or time that the host took"});
 }
 
 void run_round(struct rounds *rounds)
@@ -198,5 +197,5 @@ void run_round(struct rounds *rounds)
             rounds->first_origin = origin_of(rounds, thread);
     }
     if (is_on && rounds->first_origin != NO_INDEX)
-        record_time(&outlook->record, rounds->first_origin, rounds->elapsed, rounds->length_ns, 1);
+        record_look(&outlook->record, rounds->first_origin, rounds->length_ns);
 }

@@ -10,9 +10,9 @@ struct rounds {
     uint64_t length_ns; /* from the start of the round before to that of the latest */
     uint64_t started_ns;
     pid_t command;
-    uint32_t first_region; /* of threads that have no lane */
-    uint32_t first_origin; /* the command's first thread, which has the elapsed time */
-    uint32_t running, runnable, unseen, elapsed; /* frames without a stack */
+    uint32_t first_region;              /* of threads that have no lane */
+    uint32_t first_origin;              /* the command's first thread, which has the elapsed time */
+    uint32_t running, runnable, unseen; /* frames without a stack */
 };
 
 void rounds_begin(struct rounds *rounds, struct process_choice selection, int directory,

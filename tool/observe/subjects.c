@@ -115,7 +115,7 @@ static bool has_mark(pid_t pid, const char *mark)
     return is_found;
 }
 
-static struct thread *thread_numbered(const struct subjects *subjects, pid_t tid)
+struct thread *thread_numbered(const struct subjects *subjects, pid_t tid)
 {
     const struct listed *found = find_exactly(subjects->threads.records, subjects->threads.count,
                                               sizeof *found, (uint64_t)tid);
@@ -144,7 +144,7 @@ static struct process *process_numbered(const struct subjects *subjects, pid_t p
     return NULL;
 }
 
-static void add_thread(struct subjects *subjects, pid_t tid, struct thread_status status)
+static struct thread *add_thread(struct subjects *subjects, pid_t tid, struct thread_status status)
 {
     struct process *process = process_numbered(subjects, status.pid);
     struct thread *thread = allocate(1, sizeof *thread);
@@ -167,6 +167,16 @@ static void add_thread(struct subjects *subjects, pid_t tid, struct thread_statu
     for (; at > first && at[-1].tid > (uint64_t)tid; at--)
         *at = at[-1];
     *at = (struct listed){(uint64_t)tid, thread};
+    return thread;
+}
+
+struct thread *subjects_take(struct subjects *subjects, pid_t tid)
+{
+    struct thread_status status;
+
+    read_status(tid, &status);
+    status.pid = status.pid ? status.pid : tid;
+    return add_thread(subjects, tid, status);
 }
 
 static bool is_selected(const struct subjects *subjects, pid_t tid, struct thread_status status)
@@ -303,6 +313,7 @@ static void drop(struct thread *thread)
 
     for (size_t i = 0; i < THREAD_FILES; i++)
         close_file(thread->files[i]);
+    free(thread->traced);
     free(thread);
     if (--process->thread_count > 0)
         return;
@@ -315,7 +326,6 @@ void subjects_update(struct subjects *subjects, uint64_t now)
 {
     pid_t last = last_pid(subjects);
     bool is_near = last >= subjects->last_pid && last - subjects->last_pid <= MOST_NEW_IDS;
-    uint32_t kept = 0;
 
     /* The latest ID may not have had its entry in /proc yet, so it is tried twice. */
     for (pid_t tid = subjects->last_pid + !subjects->has_news; is_near && tid <= last; tid++)
@@ -330,6 +340,13 @@ void subjects_update(struct subjects *subjects, uint64_t now)
         subjects->cgroup_listed_ns = now;
     }
     subjects->last_pid = last;
+    subjects_drop_ended(subjects);
+}
+
+void subjects_drop_ended(struct subjects *subjects)
+{
+    uint32_t kept = 0;
+
     EACH (const struct listed, listed, &subjects->threads)
         if (listed->thread->has_ended)
             drop(listed->thread);

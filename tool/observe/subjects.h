@@ -25,6 +25,7 @@ struct process {
     bool is_off, has_new_thread;
     bool seeks_readers;    /* a thread of it has waited for those of a rwlock */
     struct member *member; /* the keeper's */
+    void *tick_value;      /* the tracer's: what the runtime's timers send */
 };
 
 /* What a thread was doing, in the terms of the record. */
@@ -68,6 +69,8 @@ struct thread {
     struct event_ring *ring; /* while it samples the thread */
     bool is_refused;         /* by the system, for that */
     bool is_counted;         /* among the profile's threads */
+
+    struct traced_thread *traced; /* the tracer's; it is freed with the thread */
 };
 
 struct listed {
@@ -94,6 +97,11 @@ void subjects_add(struct subjects *subjects, pid_t pid);
 bool subjects_add_threads(struct subjects *subjects, pid_t pid);
 /* Drops the threads that have ended, and adds the new ones. */
 void subjects_update(struct subjects *subjects, uint64_t now);
+
+/* For a caller that is told of each thread, and has no need of a selection. */
+struct thread *thread_numbered(const struct subjects *subjects, pid_t tid);
+struct thread *subjects_take(struct subjects *subjects, pid_t tid);
+void subjects_drop_ended(struct subjects *subjects);
 
 /* By the ID that the process itself uses. NULL if it is not observed. */
 struct thread *find_sibling(const struct subjects *subjects, const struct process *process,

@@ -2,6 +2,7 @@
 
 #include "lib/base/hash.h"
 #include "lib/profile/total.h"
+#include "lib/store/run_state.h"
 #include "tool/input/transfer.h"
 #include "tool/util/memory.h"
 
@@ -11,6 +12,8 @@
 
 /* Past these, new ones are added up, so that a long run's record stays bounded. */
 enum { MOST_LIVES = 8192, MOST_OBJECTS = 4096, MOST_FRAMES = 1 << 20 };
+/* For as many frames again, stacks keep so many of their innermost. */
+enum { SHORT_DEPTH = 16 };
 
 struct origin_key {
     uint32_t life, region;
@@ -22,21 +25,23 @@ struct region {
 };
 
 struct time_spent {
-    uint32_t frame, origin; /* in this order, they sort by origin */
-    uint64_t nanoseconds, samples;
+    uint64_t origin; /* first, so that they sort by it */
+    struct share share;
 };
 
-void wait_record_init(struct wait_record *record, uint64_t id)
+void wait_record_init(struct wait_record *record, uint64_t id, int directory)
 {
     struct zone *zone = &record->tally.zone;
 
     tally_init(&record->tally);
     record->id = id;
+    record->directory = directory;
+    record->epoch = profile_epoch(directory);
     record->lives = LIST(zone, struct total_thread);
     record->origins = record->objects =
         (struct table){.zone = zone, .record_size = sizeof(uint64_t), .key_size = sizeof(uint64_t)};
     record->regions = KEYED_TABLE(zone, struct region, path);
-    record->amounts = KEYED_TABLE(zone, struct time_spent, nanoseconds);
+    record->amounts = KEYED_TABLE(zone, struct time_spent, share.count);
 }
 
 uint32_t record_module(struct wait_record *record, const struct traced_module *module,
@@ -48,13 +53,14 @@ uint32_t record_module(struct wait_record *record, const struct traced_module *m
 }
 
 static uint32_t add_frame(struct wait_record *record, uint32_t parent, uint64_t place,
-                          uint64_t cause)
+                          struct total_frame labels)
 {
-    return tally_add_frame(&record->tally,
-                           (struct total_frame){.parent = parent, .place = place, .cpu = cause});
+    labels.parent = parent;
+    labels.place = place;
+    return tally_add_frame(&record->tally, labels);
 }
 
-static uint64_t add_cause(struct wait_record *record, struct cause cause)
+static struct total_frame labels_of(struct wait_record *record, struct cause cause)
 {
     uint64_t hash = hash_string(cause.object);
     char object[PATH_MAX], holder_object[PATH_MAX];
@@ -69,16 +75,18 @@ static uint64_t add_cause(struct wait_record *record, struct cause cause)
              cause.holder_object ? cause.holder_object : "");
     cause.object = object;
     cause.holder_object = holder_object;
-    return tally_add_cause(&record->tally, cause);
+    return (struct total_frame){.use = cause.is_syscall ? FRAME_OF_SYSCALL : FRAME_OF_WAIT,
+                                .cause = tally_add_cause(&record->tally, cause)};
 }
 
 static uint32_t add_stack(struct wait_record *record, const struct process *process,
-                          const struct blocked_stack *stack, uint64_t cause)
+                          const struct blocked_stack *stack, struct total_frame labels)
 {
-    size_t depth = record->tally.frames.count < MOST_FRAMES ? stack->depth : 1;
+    size_t fill = record->tally.frames.count / MOST_FRAMES;
+    size_t depth = min_of(stack->depth, !fill ? SIZE_MAX : fill == 1 ? SHORT_DEPTH : 1);
     uint32_t frame = stack->is_whole && depth == stack->depth
                          ? NO_INDEX
-                         : add_frame(record, NO_INDEX, PLACE_CUT_OFF, NO_CPU);
+                         : add_frame(record, NO_INDEX, PLACE_CUT_OFF, (struct total_frame){0});
 
     while (depth-- > 0) {
         const struct code_range *range = code_map_find(&process->map, stack->addresses[depth]);
@@ -86,7 +94,7 @@ static uint32_t add_stack(struct wait_record *record, const struct process *proc
         frame = add_frame(record, frame,
                           module ? make_place(module, stack->addresses[depth] - range->bias)
                                  : PLACE_UNKNOWN,
-                          depth ? NO_CPU : cause);
+                          depth ? (struct total_frame){0} : labels);
     }
     return frame;
 }
@@ -94,31 +102,31 @@ static uint32_t add_stack(struct wait_record *record, const struct process *proc
 uint32_t record_stack(struct wait_record *record, const struct process *process,
                       const struct blocked_stack *stack, struct cause cause)
 {
-    return add_stack(record, process, stack, add_cause(record, cause));
+    return add_stack(record, process, stack, labels_of(record, cause));
 }
 
 uint32_t record_running(struct wait_record *record, const struct process *process,
                         const struct blocked_stack *stack, uint32_t cpu)
 {
-    return stack ? add_stack(record, process, stack, cpu + 1)
-                 : add_frame(record, NO_INDEX, PLACE_UNSAMPLED, NO_CPU);
+    return stack ? add_stack(record, process, stack, (struct total_frame){.cpu = cpu + 1})
+                 : add_frame(record, NO_INDEX, PLACE_UNSAMPLED, (struct total_frame){0});
 }
 
-uint32_t record_stackless(struct wait_record *record, struct cause cause)
+uint32_t record_stackless(struct wait_record *record, enum special_place place, struct cause cause)
 {
-    return add_frame(record, NO_INDEX, PLACE_UNSAMPLED, add_cause(record, cause));
+    return add_frame(record, NO_INDEX, place, labels_of(record, cause));
 }
 
 uint32_t record_again(struct wait_record *record, uint32_t frame, struct cause cause)
 {
     struct total_frame row = *(struct total_frame *)table_at(&record->tally.frames, frame);
-    return add_frame(record, row.parent, row.place, add_cause(record, cause));
+    return add_frame(record, row.parent, row.place, labels_of(record, cause));
 }
 
 struct cause cause_of_frame(const struct wait_record *record, uint32_t frame)
 {
     return tally_cause(&record->tally,
-                       ((struct total_frame *)table_at(&record->tally.frames, frame))->cpu);
+                       ((struct total_frame *)table_at(&record->tally.frames, frame))->cause);
 }
 
 uint32_t record_life(struct wait_record *record, const struct thread *thread)
@@ -155,23 +163,47 @@ uint32_t record_origin(struct wait_record *record, uint32_t life, uint32_t regio
                        checked(table_intern(&record->origins, &(struct origin_key){life, region})));
 }
 
+static void add_share(struct wait_record *record, uint32_t origin, struct share share)
+{
+    struct time_spent *spent =
+        checked(table_intern(&record->amounts, &(struct time_spent){origin, share}));
+    spent->share.count += share.count;
+    spent->share.samples += share.samples;
+}
+
 void record_time(struct wait_record *record, uint32_t origin, uint32_t frame, uint64_t nanoseconds,
                  uint64_t samples)
 {
-    if (frame == NO_INDEX || !(nanoseconds | samples))
-        return;
-    struct time_spent *spent = checked(table_intern(&record->amounts, (uint32_t[]){frame, origin}));
-    spent->nanoseconds += nanoseconds;
-    spent->samples += samples;
+    if (frame != NO_INDEX && (nanoseconds | samples))
+        add_share(record, origin, (struct share){frame, ROW_FRAME, nanoseconds, samples});
 }
 
-void forget_times(struct wait_record *record)
+static void add_measure(struct wait_record *record, uint32_t origin, uint64_t measure,
+                        uint64_t count)
 {
-    EACH (struct time_spent, spent, &record->amounts)
-        spent->nanoseconds = spent->samples = 0;
+    uint32_t row = tally_add_count(&record->tally, ROW_MEASURE, 0, &measure, 0);
+    add_share(record, origin, (struct share){row, ROW_MEASURE, count, 0});
 }
 
-int wait_record_save(struct wait_record *record, int directory, const char *suffix)
+void record_look(struct wait_record *record, uint32_t origin, uint64_t nanoseconds)
+{
+    add_measure(record, origin, MEASURE_ELAPSED_NS, nanoseconds);
+    add_measure(record, origin, MEASURE_LOOKS, 1);
+}
+
+bool follow_reset(struct wait_record *record)
+{
+    uint64_t before = record->epoch;
+
+    record->epoch = profile_epoch(record->directory);
+    if (record->epoch == before)
+        return false;
+    EACH (struct time_spent, spent, &record->amounts)
+        spent->share.count = spent->share.samples = 0;
+    return true;
+}
+
+int wait_record_save(struct wait_record *record, const char *suffix)
 {
     struct tally file;
     char host[HOST_NAME_MAX + 1] = "";
@@ -190,15 +222,14 @@ int wait_record_save(struct wait_record *record, int directory, const char *suff
         const struct origin_key *origin = table_at(&record->origins, spent->origin);
         struct total_thread life = *(struct total_thread *)table_at(&record->lives, origin->life);
         life.executable = transfer.modules[life.executable];
-        if (spent->nanoseconds)
-            transfer_share(
-                &transfer,
-                tally_add_thread(
-                    &file, life, host,
-                    ((struct region *)table_at(&record->regions, origin->region))->path),
-                (struct share){spent->frame, ROW_FRAME, spent->nanoseconds, spent->samples});
+        if (spent->share.count | spent->share.samples)
+            transfer_share(&transfer,
+                           tally_add_thread(
+                               &file, life, host,
+                               ((struct region *)table_at(&record->regions, origin->region))->path),
+                           spent->share);
     }
-    int error = total_write(&file, &LIST(&file.zone, uint64_t), directory,
+    int error = total_write(&file, &LIST(&file.zone, uint64_t), record->directory,
                             format_in(&file.zone, "%016" PRIx64 "%s", record->id, suffix));
     tally_release(&file);
     return error;

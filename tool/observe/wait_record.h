@@ -1,4 +1,5 @@
-/* All that the observer has seen, and the file that it keeps that in. */
+/* All that an observer, a keeper or a tracer has seen from outside, and the file that it keeps that
+ * in. */
 #ifndef ARCTALLY_TOOL_OBSERVE_WAIT_RECORD_H
 #define ARCTALLY_TOOL_OBSERVE_WAIT_RECORD_H
 
@@ -8,20 +9,21 @@
 /* It must not move. The tally has the modules, causes and frames, but no time. */
 struct wait_record {
     struct tally tally;
-    uint64_t id;
+    uint64_t id, epoch;
+    int directory;
     struct table lives;   /* struct total_thread, which are filled in as more is known */
     struct table origins; /* a life in a region */
     struct table regions, amounts, objects;
 };
 
-void wait_record_init(struct wait_record *record, uint64_t id);
+void wait_record_init(struct wait_record *record, uint64_t id, int directory);
 
 uint32_t record_module(struct wait_record *record, const struct traced_module *module,
                        bool is_executable);
 /* Each returns a row of the tally's frames. */
 uint32_t record_stack(struct wait_record *record, const struct process *process,
                       const struct blocked_stack *stack, struct cause cause);
-uint32_t record_stackless(struct wait_record *record, struct cause cause);
+uint32_t record_stackless(struct wait_record *record, enum special_place place, struct cause cause);
 /* For CPU time, and not a wait. `stack` is NULL if there is no sample. */
 uint32_t record_running(struct wait_record *record, const struct process *process,
                         const struct blocked_stack *stack, uint32_t cpu);
@@ -34,9 +36,12 @@ uint32_t record_region(struct wait_record *record, const char *path);
 uint32_t record_origin(struct wait_record *record, uint32_t life, uint32_t region);
 void record_time(struct wait_record *record, uint32_t origin, uint32_t frame, uint64_t nanoseconds,
                  uint64_t samples);
-void forget_times(struct wait_record *record);
+/* One look at all threads, `nanoseconds` after the last. */
+void record_look(struct wait_record *record, uint32_t origin, uint64_t nanoseconds);
+/* Forgets all time if the profile has been reset, and returns whether it has. */
+bool follow_reset(struct wait_record *record);
 
 /* Returns an error, or 0. */
-int wait_record_save(struct wait_record *record, int directory, const char *suffix);
+int wait_record_save(struct wait_record *record, const char *suffix);
 
 #endif

@@ -1,12 +1,12 @@
 #include "trace_events.h"
 
 #include "lib/base/guest.h"
-#include "tool/util/compare.h"
+#include "syscall_names.h"
+#include "tool/observe/arena_peek.h"
 #include "tool/util/memory.h"
+#include "trace_counts.h"
 #include "trace_restart.h"
-#include "trace_unwind.h"
 
-#include <search.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -15,18 +15,11 @@
 
 enum { SYSCALL_STOP = SIGTRAP | 0x80, UNEXPLAINED_RESTART_LIMIT = 8 };
 
-struct process {
-    pid_t pid; /* first, as the key */
-    size_t thread_count;
-    struct code_map map;
-    void *tick_value; /* what the runtime's timers send */
-};
-
-struct thread {
-    pid_t tid; /* first, as the key */
-    struct process *process;
+struct traced_thread {
+    struct thread *subject;
+    pid_t tid;
     struct traced_call call;
-    uint32_t row; /* the call's, in the sheet's counts */
+    struct counted_syscall counted;
     uint64_t resumed_ns;
     bool is_in_call;
     bool was_interrupted; /* a signal interrupted the call, which has not been made again yet */
@@ -36,75 +29,76 @@ struct thread {
     unsigned unexplained_restarts;
 };
 
-static int compare_ids(const void *a, const void *b)
+static struct traced_thread *thread_for(struct trace *trace, pid_t tid)
 {
-    return compare_ascending((uint64_t) * (const pid_t *)a, (uint64_t) * (const pid_t *)b);
-}
+    struct thread *subject = thread_numbered(&trace->outlook.subjects, tid);
 
-static void *find(void *const *tree, pid_t id)
-{
-    void **node = tfind(&id, tree, compare_ids);
-    return node ? *node : NULL;
-}
-
-static void *add(void **tree, pid_t id, size_t size)
-{
-    pid_t *record = allocate(1, size);
-    *record = id;
-    return *(void **)checked(tsearch(record, tree, compare_ids));
-}
-
-static struct thread *thread_for(struct trace *trace, pid_t tid)
-{
-    struct thread *thread = find(&trace->threads, tid);
-    if (thread)
-        return thread;
-
-    pid_t pid = tracee_process(tid);
-    thread = add(&trace->threads, tid, sizeof *thread);
-    thread->process = find(&trace->processes, pid);
-    if (!thread->process)
-        thread->process = add(&trace->processes, pid, sizeof *thread->process);
-    thread->process->thread_count++;
-    trace->thread_count++;
-    return thread;
-}
-
-static void forget(struct trace *trace, struct thread *thread)
-{
-    struct process *process = thread->process;
-
-    tdelete(thread, &trace->threads, compare_ids);
-    free(thread);
-    trace->thread_count--;
-    if (--process->thread_count == 0) {
-        tdelete(process, &trace->processes, compare_ids);
-        free(process->map.ranges);
-        free(process);
+    if (!subject) {
+        subject = subjects_take(&trace->outlook.subjects, tid);
+        subject->traced = allocate(1, sizeof *subject->traced);
+        *subject->traced = (struct traced_thread){.subject = subject, .tid = tid};
     }
+    return subject->traced;
 }
 
-static struct syscall_count *row_of(const struct trace *trace, const struct thread *thread)
+static void forget(struct trace *trace, struct traced_thread *thread)
 {
-    return table_at(&trace->sheet.counts, thread->row);
+    count_syscall(&trace->outlook, &thread->counted);
+    if (thread->subject->life != NO_INDEX)
+        peek_at_name(thread->subject, &trace->outlook.record);
+    thread->subject->has_ended = true;
+    subjects_drop_ended(&trace->outlook.subjects);
 }
 
-static void begin_call(struct trace *trace, struct thread *thread,
+/* Of the threads of one process, or of all if that is NULL. */
+static void look_at_names(struct trace *trace, const struct process *process)
+{
+    EACH (const struct listed, listed, &trace->outlook.subjects.threads)
+        if (listed->thread->life != NO_INDEX && (!process || listed->thread->process == process))
+            look_at_name(listed->thread, &trace->outlook.record);
+}
+
+void trace_settle(struct trace *trace, bool is_last)
+{
+    look_at_names(trace, NULL);
+    EACH (const struct listed, listed, &trace->outlook.subjects.threads)
+        if (is_last)
+            count_syscall(&trace->outlook, &listed->thread->traced->counted);
+}
+
+static void locate(struct trace *trace, struct traced_thread *thread,
+                   const struct __ptrace_syscall_info *info)
+{
+    char name[SYSCALL_NAME_SIZE];
+    struct cause call =
+        syscall_cause(name, (uint32_t)info->entry.nr, info->arch != NATIVE_AUDIT_ARCH,
+                      native_syscall_name((long)info->entry.nr));
+    struct counted_syscall *counted = &thread->counted;
+    bool ends_tick = thread->is_in_tick && info->entry.nr == SYS_rt_sigreturn;
+
+    if (trace->has_started && !ends_tick) {
+        locate_syscall(&trace->outlook, thread->subject, call, counted);
+    } else if (trace->has_started) {
+        counted->origin = find_origin(&trace->outlook, thread->subject);
+        counted->frame = record_stackless(&trace->outlook.record, PLACE_RUNTIME, call);
+    } else {
+        struct process *process = thread->subject->process;
+        code_map_refresh(&process->map, thread->tid);
+        counted->frame =
+            record_stack(&trace->outlook.record, process,
+                         &(struct blocked_stack){1, true, {info->instruction_pointer - 1}}, call);
+    }
+    thread->is_in_tick &= !ends_tick && counted->is_runtimes;
+}
+
+static void begin_call(struct trace *trace, struct traced_thread *thread,
                        const struct __ptrace_syscall_info *info)
 {
-    struct process *process = thread->process;
-    bool ends_tick = thread->is_in_tick && info->entry.nr == SYS_rt_sigreturn;
-    struct origin origin = ends_tick ? (struct origin){runtime_origin, "", 0}
-                                     : find_origin(thread->tid, &process->map, trace->directory);
+    struct process *process = thread->subject->process;
     bool is_native = info->arch == NATIVE_AUDIT_ARCH;
-    struct syscall_count key = {.number = (uint32_t)info->entry.nr,
-                                .flags = is_native ? 0 : SYSCALL_32_BIT,
-                                .address = origin.address};
     struct sigevent timer;
 
-    key.symbol = sheet_string(&trace->sheet, origin.symbol);
-    key.module = sheet_string(&trace->sheet, origin.module);
-    thread->row = sheet_add_count(&trace->sheet, &key);
+    locate(trace, thread, info);
     thread->unexplained_restarts = 0;
     thread->call = (struct traced_call){.number = is_native ? info->entry.nr : UINT64_MAX,
                                         .next_instruction = info->instruction_pointer,
@@ -112,13 +106,16 @@ static void begin_call(struct trace *trace, struct thread *thread,
                                         .started_ns = clock_ns(CLOCK_MONOTONIC)};
     for (size_t i = 0; i < COUNT_OF(thread->call.arguments); i++)
         thread->call.arguments[i] = info->entry.args[i];
-    thread->is_in_tick &= !ends_tick && origin.symbol == runtime_origin;
-    if (thread->call.number == SYS_timer_create && origin.symbol == runtime_origin &&
+    if (thread->call.number == SYS_timer_create && thread->counted.is_runtimes &&
         tracee_read(thread->tid, info->entry.args[1], &timer, sizeof timer))
         process->tick_value = timer.sigev_value.sival_ptr;
+    if (thread->call.number == SYS_exit_group)
+        look_at_names(trace, process);
+    else if (thread->call.number == SYS_exit && trace->has_started)
+        look_at_name(thread->subject, &trace->outlook.record);
 }
 
-static void enter(struct trace *trace, struct thread *thread,
+static void enter(struct trace *trace, struct traced_thread *thread,
                   const struct __ptrace_syscall_info *info)
 {
     struct traced_call *call = &thread->call;
@@ -128,10 +125,10 @@ static void enter(struct trace *trace, struct thread *thread,
 
     /* strace counts each attempt, but one that a tick or a short write ended is not the program's.
      */
-    if (is_repeat && (thread->repeats_for_tick || call->written)) {
-        row_of(trace, thread)->calls--;
-        row_of(trace, thread)->errors -= call->result < 0;
-    }
+    if (is_repeat && (thread->repeats_for_tick || call->written))
+        thread->counted.has_returned = false;
+    trace->has_news |= thread->counted.has_returned;
+    count_syscall(&trace->outlook, &thread->counted);
     if (!is_repeat)
         begin_call(trace, thread, info);
     else if (call->is_rewound)
@@ -141,32 +138,39 @@ static void enter(struct trace *trace, struct thread *thread,
     thread->resumed_ns = clock_ns(CLOCK_MONOTONIC);
 }
 
-static bool maps_code(const struct traced_call *call)
+/* Whether the call may have mapped code, or an arena under its final name. */
+static bool changes_map(const struct traced_thread *thread)
 {
-    return (call->number == SYS_mmap || call->number == SYS_mprotect) &&
-           (call->arguments[2] & PROT_EXEC);
+    const struct traced_call *call = &thread->call;
+    bool maps = call->number == SYS_mmap;
+
+    return ((maps || call->number == SYS_mprotect) && (call->arguments[2] & PROT_EXEC)) ||
+           (thread->counted.is_runtimes && !thread->subject->process->map.arena &&
+            (call->number == SYS_renameat || (maps && (call->arguments[3] & MAP_SHARED))));
 }
 
-static void leave(struct trace *trace, struct thread *thread,
+static void leave(struct trace *trace, struct traced_thread *thread,
                   const struct __ptrace_syscall_info *info, uint64_t time_ns)
 {
     struct traced_call *call = &thread->call;
-    struct syscall_count *row = row_of(trace, thread);
+    struct counted_syscall *counted = &thread->counted;
 
     thread->is_in_call = false;
     if (!trace->has_started)
         return;
     call->result = info->exit.rval;
     restart_leave(thread->tid, call);
-    row->calls++;
-    row->errors += info->exit.is_error && !call->written;
-    row->nanoseconds += time_ns - min_of(time_ns, thread->resumed_ns);
-    trace->has_news = true;
-    if (maps_code(call))
-        thread->process->map.is_current = false;
+    counted->has_returned = trace->has_news = true;
+    counted->has_failed = info->exit.is_error && !call->written;
+    counted->nanoseconds += time_ns - min_of(time_ns, thread->resumed_ns);
+    if (changes_map(thread))
+        thread->subject->process->map_period = 0;
 
     /* rt_sigreturn returns an earlier call's result, so EINTR from it is no new interruption. */
     thread->was_interrupted = is_interruption(call->result) && call->number != SYS_rt_sigreturn;
+    /* These two may yet turn out to be only an attempt at the call. */
+    if (!thread->was_interrupted && !is_short_write(call))
+        count_syscall(&trace->outlook, counted);
     /* Another thread may take the signal, so the call is rewound before the cause is known. The
        limit is for a seccomp filter or a file system that answers EINTR with no signal at all. */
     if (thread->signals_at_restart != trace->signal_count)
@@ -176,7 +180,7 @@ static void leave(struct trace *trace, struct thread *thread,
         restart_wait(thread->tid, call);
 }
 
-static bool needs_release(const struct thread *thread)
+static bool needs_release(const struct traced_thread *thread)
 {
     const uint64_t *arguments = thread->call.arguments;
 
@@ -190,14 +194,15 @@ static bool needs_release(const struct thread *thread)
     }
 }
 
-static void release(struct trace *trace, struct thread *thread)
+static void release(struct trace *trace, struct traced_thread *thread)
 {
     ptrace(PTRACE_DETACH, thread->tid, NULL, NULL);
     forget(trace, thread);
-    trace->has_released = trace->has_news = true;
+    trace->outlook.record.tally.summary.losses[LOSS_RELEASED]++;
+    trace->has_news = true;
 }
 
-static void handle_call(struct trace *trace, struct thread *thread, uint64_t time_ns)
+static void handle_call(struct trace *trace, struct traced_thread *thread, uint64_t time_ns)
 {
     struct __ptrace_syscall_info info = {0};
 
@@ -210,34 +215,38 @@ static void handle_call(struct trace *trace, struct thread *thread, uint64_t tim
 }
 
 /* A thread that calls exec takes over the ID of its process's leader. */
-static void handle_exec(struct trace *trace, struct thread *leader)
+static void handle_exec(struct trace *trace, struct traced_thread *leader)
 {
     unsigned long former = 0;
 
     ptrace(PTRACE_GETEVENTMSG, leader->tid, NULL, &former);
-    struct thread *caller = find(&trace->threads, (pid_t)former);
-    if (caller && caller != leader) {
-        struct thread moved = *caller;
-        moved.tid = leader->tid;
-        moved.process = leader->process;
-        *leader = moved;
-        forget(trace, caller);
+    struct thread *caller = thread_numbered(&trace->outlook.subjects, (pid_t)former);
+    struct thread *subject = leader->subject;
+    if (caller && caller != subject) {
+        count_syscall(&trace->outlook, &leader->counted);
+        *leader = *caller->traced;
+        leader->subject = subject;
+        leader->tid = subject->tid;
+        forget(trace, caller->traced);
     }
-    leader->process->map.is_current = false;
-    leader->process->tick_value = NULL;
+    subject->life = NO_INDEX;
+    subject->lane = subject->region = subject->arena_id = subject->process->map_period = 0;
+    subject->process->tick_value = NULL;
+    if (!trace->has_started)
+        leader->counted.origin = find_origin(&trace->outlook, subject);
     trace->has_started = true;
 }
 
-static bool is_tick(const struct thread *thread)
+static bool is_tick(const struct traced_thread *thread)
 {
     siginfo_t info;
     return ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &info) == 0 && info.si_code == SI_TIMER &&
            (info.si_signo == RESERVED_SIGNAL ||
-            (thread->process->tick_value &&
-             info.si_value.sival_ptr == thread->process->tick_value));
+            (thread->subject->process->tick_value &&
+             info.si_value.sival_ptr == thread->subject->process->tick_value));
 }
 
-static void let_call_return(struct thread *thread)
+static void let_call_return(struct traced_thread *thread)
 {
     restart_cancel(thread->tid, &thread->call);
     thread->call.result = 0;
@@ -245,7 +254,7 @@ static void let_call_return(struct thread *thread)
 }
 
 /* Returns the signal to deliver. A tick that is dropped leaves its time to the next one. */
-static int handle_signal(struct thread *thread, int signal)
+static int handle_signal(struct traced_thread *thread, int signal)
 {
     struct traced_call *call = &thread->call;
     bool is_ours = is_tick(thread);
@@ -297,7 +306,7 @@ int trace_seize(pid_t pid)
 
 void trace_handle(struct trace *trace, const struct trace_event *event)
 {
-    struct thread *thread = thread_for(trace, event->tid);
+    struct traced_thread *thread = thread_for(trace, event->tid);
     int signal = WSTOPSIG(event->status);
     int kind = event->status >> 16;
     long delivered = 0;

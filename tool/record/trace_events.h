@@ -3,19 +3,16 @@
 #ifndef ARCTALLY_TOOL_RECORD_TRACE_EVENTS_H
 #define ARCTALLY_TOOL_RECORD_TRACE_EVENTS_H
 
-#include "tool/input/syscall_set.h"
+#include "tool/observe/looks.h"
 
 #include <sys/types.h>
 
+/* It must not move. */
 struct trace {
-    struct syscall_sheet sheet;
-    int directory;
-    bool has_started;  /* the command's exec has succeeded; what came before is arctally's */
-    bool has_news;     /* set when the sheet changes */
-    bool has_released; /* some thread had to be let go */
-    size_t thread_count;
+    struct outlook outlook;
+    bool has_started; /* the command's exec has succeeded; what came before is arctally's */
+    bool has_news;    /* set when the record changes */
     uint64_t signal_count;
-    void *threads, *processes; /* search trees */
 };
 
 /* What waitpid gave, and when. */
@@ -31,5 +28,7 @@ int trace_seize(pid_t pid);
 int trace_seize_running(const struct table *tids);
 /* Records the event, and then lets its thread go on. */
 void trace_handle(struct trace *trace, const struct trace_event *event);
+/* Brings the record up to date, as the tracer is about to save it. */
+void trace_settle(struct trace *trace, bool is_last);
 
 #endif

@@ -1,7 +1,6 @@
 #include "tracer.h"
 
 #include "lib/store/directory.h"
-#include "syscall_names.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/subprocess.h"
@@ -69,17 +68,11 @@ static void leave_caller(int reports, int directory)
     free(names.zone);
 }
 
-static int save(const struct trace *trace, uint64_t id, bool is_finished)
+static int save(struct trace *trace, bool is_finished, bool is_last)
 {
-    struct syscall_sheet sheet = trace->sheet;
-    struct syscall_gap gaps[2] = {0};
-
-    sheet.gaps = (struct table){.records = gaps, .record_size = sizeof gaps[0]};
-    if (!is_finished)
-        gaps[sheet.gaps.count++].kind = GAP_UNFINISHED;
-    if (trace->has_released)
-        gaps[sheet.gaps.count++].kind = GAP_RELEASED;
-    return sheet_write(&sheet, trace->directory, id);
+    trace_settle(trace, is_last);
+    trace->outlook.record.tally.summary.losses[LOSS_TRACER] = !is_finished;
+    return wait_record_save(&trace->outlook.record, TRACE_SUFFIX);
 }
 
 static void send_report(int *reports, struct tracer_report report)
@@ -97,12 +90,13 @@ static bool handle_events(struct trace *trace)
     struct trace_event next = {0};
 
     events.count = 0;
-    while (events.count < max_of(trace->thread_count, 1) &&
+    while (events.count < max_of(trace->outlook.subjects.threads.count, 1) &&
            (next.tid = waitpid(-1, &next.status, __WALL | (events.count ? WNOHANG : 0))) > 0) {
         next.time_ns = clock_ns(CLOCK_MONOTONIC);
         checked(table_append(&events, &next, 1));
     }
     bool is_over = events.count == 0 && errno == ECHILD;
+    trace->has_news |= follow_reset(&trace->outlook.record);
     EACH (const struct trace_event, event, &events)
         trace_handle(trace, event);
     return !is_over;
@@ -117,22 +111,21 @@ struct assignment {
 static int follow(int reports, const void *context)
 {
     const struct assignment *assignment = context;
-    struct zone zone = {0};
-    struct trace trace = {.sheet = empty_sheet(&zone), .directory = assignment->directory};
-    uint64_t id = unique_id();
+    static struct trace trace;
     bool is_finished = false;
     bool is_in_grace = false;
 
-    leave_caller(reports, trace.directory);
+    leave_caller(reports, assignment->directory);
+    trace.outlook.directory = assignment->directory;
+    trace.outlook.subjects.threads = LIST(&trace.outlook.subjects.zone, struct listed);
+    wait_record_init(&trace.outlook.record, unique_id(), assignment->directory);
     trace.has_started = assignment->tids;
     int error =
         assignment->tids ? trace_seize_running(assignment->tids) : trace_seize(assignment->command);
     send_report(&reports, (struct tracer_report){error, !error});
     if (error)
         return STATUS_FAILURE;
-    for (size_t i = 0; native_syscalls[i].name; i++)
-        sheet_add_name(&trace.sheet, native_syscalls[i].number, native_syscalls[i].name);
-    error = save(&trace, id, is_finished);
+    error = save(&trace, is_finished, false);
     set_alarm(SAVE_PERIOD_US);
 
     /* Once the profile has been deleted, there is nothing to trace for. */
@@ -145,7 +138,7 @@ static int follow(int reports, const void *context)
         if (!is_save_due || is_finished)
             continue;
         if (trace.has_news)
-            error = save(&trace, id, is_finished);
+            error = save(&trace, is_finished, false);
         trace.has_news = error != 0;
         if (is_in_grace) {
             send_report(&reports, (struct tracer_report){error, true});
@@ -154,7 +147,7 @@ static int follow(int reports, const void *context)
         set_alarm(SAVE_PERIOD_US);
     }
     set_alarm(0);
-    send_report(&reports, (struct tracer_report){save(&trace, id, is_finished), false});
+    send_report(&reports, (struct tracer_report){save(&trace, is_finished, true), false});
     return 0;
 }
 
@@ -165,14 +158,14 @@ static bool receive_report(const struct tracer *tracer, struct tracer_report *re
 
 static void record_refusal(const struct tracer *tracer, int directory, int error)
 {
-    struct zone zone = {0};
-    struct syscall_sheet sheet = empty_sheet(&zone);
+    struct wait_record record;
 
-    checked(table_intern(&sheet.gaps, &(struct syscall_gap){GAP_FORBIDDEN, error}));
-    if (sheet_write(&sheet, directory, unique_id()) != 0)
+    wait_record_init(&record, unique_id(), directory);
+    record.tally.summary.losses[LOSS_UNTRACED] = 1;
+    if (wait_record_save(&record, TRACE_SUFFIX) != 0)
         print_message("warning: %s: system calls are not recorded: %s", tracer->path,
                       error_text(error));
-    zone_release(&zone);
+    tally_release(&record.tally);
 }
 
 static void start(struct tracer *tracer, pid_t command, const struct table *tids)

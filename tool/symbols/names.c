@@ -40,6 +40,8 @@ const char *function_name(struct tally *tally, const struct source_function *fun
         if (module->flags & MODULE_RUNTIME)
             return "<arctally>";
         return format_in(&tally->zone, "[%s]", module_name(tally, function->place));
+    case KIND_RUNTIME:
+        return "<arctally>";
     case KIND_OUTSIDE:
         return "<outside>";
     case KIND_CUT_OFF:

@@ -214,9 +214,8 @@ static void print_functions(const struct destination *destination, const struct 
 void write_report_table(const struct destination *destination, const struct report *report)
 {
     struct profile *profile = report->model->profile;
-    /* System calls are not kept by thread, CPU or file. */
-    bool shows_syscalls = report->syscalls.sum.calls && report->grouping == BY_FUNCTION &&
-                          !report->lists_uncalled && !report->chooses_threads;
+    bool shows_syscalls =
+        report->syscalls.sum.calls && report->grouping == BY_FUNCTION && !report->lists_uncalled;
     bool shows_functions = !shows_syscalls || profile->tally.summary.processes;
 
     if (has_snapshots(profile))

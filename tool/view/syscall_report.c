@@ -1,14 +1,9 @@
 #include "syscall_report.h"
 
 #include "text_table.h"
-#include "tool/input/syscall_set.h"
-#include "tool/symbols/names.h"
-#include "tool/util/compare.h"
 #include "tool/util/memory.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { SHARE, SECONDS, CALLS, ERRORS, PER_CALL, NAME, MODULE, FUNCTION };
 
@@ -27,94 +22,6 @@ struct listing {
     const struct table *rows;
     uint64_t nanoseconds;
 };
-
-static const char *name_of(const struct syscall_sheet *sheet, const struct syscall_count *count)
-{
-    const struct syscall_name *entry = table_find(&sheet->names, &count->number);
-
-    if (count->flags & SYSCALL_32_BIT)
-        return format_string("%" PRIu32 " (32-bit)", count->number);
-    return entry && entry->name ? sheet_text(sheet, entry->name)
-                                : format_string("%" PRIu32, count->number);
-}
-
-static int compare_calls(const void *a, const void *b)
-{
-    return strcmp(((const struct syscall_row *)a)->name, ((const struct syscall_row *)b)->name);
-}
-
-static int compare_origins(const void *left, const void *right)
-{
-    const struct syscall_row *a = left;
-    const struct syscall_row *b = right;
-
-    int order = compare_calls(a, b);
-    if (!order)
-        order = strcmp(a->function, b->function);
-    if (!order)
-        order = strcmp(a->module, b->module);
-    return order ? order : compare_ascending(a->address, b->address);
-}
-
-static int compare_times(const void *a, const void *b)
-{
-    int order = compare_descending(((const struct syscall_row *)a)->figures.nanoseconds,
-                                   ((const struct syscall_row *)b)->figures.nanoseconds);
-    return order ? order : compare_origins(a, b);
-}
-
-static void accumulate(struct syscall_figures *sum, struct syscall_figures more)
-{
-    sum->calls += more.calls;
-    sum->errors += more.errors;
-    sum->nanoseconds += more.nanoseconds;
-}
-
-static struct table add_up(struct table *rows, int (*compare)(const void *, const void *))
-{
-    struct table sums = LIST(rows->zone, struct syscall_row);
-    struct syscall_row *last = NULL;
-
-    if (!rows->count)
-        return sums;
-    qsort(rows->records, rows->count, rows->record_size, compare);
-    EACH (const struct syscall_row, row, rows) {
-        if (last && compare(last, row) == 0)
-            accumulate(&last->figures, row->figures);
-        else
-            last = checked(table_append(&sums, row, 1));
-        last->number = (uint32_t)min_of(last->number, row->number);
-    }
-    qsort(checked(sums.records), sums.count, sums.record_size, compare_times);
-    return sums;
-}
-
-bool syscall_report_read(struct profile *profile, struct syscall_report *report,
-                         struct error *error)
-{
-    struct syscall_set *set = syscall_set_new();
-    struct table rows = LIST(&set->zone, struct syscall_row);
-    struct syscall_figures sum = {0};
-
-    if (!syscall_set_read(set, profile, error))
-        return false;
-    EACH (const struct syscall_sheet, sheet, &set->sheets)
-        EACH (const struct syscall_count, count, &sheet->counts) {
-            struct syscall_row row = {
-                .name = name_of(sheet, count),
-                .number = count->number,
-                .function = demangled(&set->zone, sheet_text(sheet, count->symbol)),
-                .module = sheet_text(sheet, count->module),
-                .address = count->address,
-                .figures = {count->calls, count->errors, count->nanoseconds},
-            };
-            checked(table_append(&rows, &row, 1));
-            accumulate(&sum, row.figures);
-        }
-    struct table by_call = add_up(&rows, compare_calls);
-    *report = (struct syscall_report){by_call, add_up(&rows, compare_origins), sum};
-    return true;
-}
 
 static void write_rows(struct json *json, const char *key, const struct table *rows,
                        bool with_functions)

@@ -26,7 +26,7 @@ struct rows {
 
 static const char *seconds_cell(char buffer[CELL_SIZE], struct amount amount)
 {
-    struct figures figures = figures_of_waiting(amount.value, amount.samples);
+    struct figures figures = figures_of_samples(SELF_WAIT, amount);
     return format_figure(buffer, &figures, TOTAL_WAIT);
 }
 

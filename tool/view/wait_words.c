@@ -25,7 +25,6 @@ static const struct {
     [WAIT_HIDDEN] = {"unseen, since", "unseen, since"},
     [WAIT_CPU] = {"for a CPU", "waiting for a CPU"},
     [WAIT_RUNNING] = {"running", "running"},
-    [WAIT_ELAPSED] = {"", ""},
 };
 
 static const char *with_object(const char *start, const char *object)

@@ -1,6 +1,5 @@
 #include "event_ring.h"
 
-#include "tool/record/remote_frames.h"
 #include "tool/util/memory.h"
 
 #include <linux/perf_event.h>
@@ -72,28 +71,14 @@ static void copy_out(const struct event_ring *ring, uint64_t position, void *to,
 static void walk(const struct sample *sample, const struct code_map *map,
                  struct blocked_stack *stack)
 {
-    static struct remote_stack words;
-    struct remote_registers registers = {0};
-    uint64_t address = sample->registers[SAMPLED_PROGRAM_COUNTER];
+    struct walk_start start = {IS_SAMPLED, .map = map,
+                               .program_counter = sample->registers[SAMPLED_PROGRAM_COUNTER],
+                               .copy = {sample->stack, min_of(sample->used_size, STACK_BYTES)}};
 
     for (int i = 0; i < SAMPLED_REGISTER_COUNT; i++)
         if (SAMPLED_DWARF_NUMBER(i) < DWARF_REGISTERS)
-            set_register(&registers, SAMPLED_DWARF_NUMBER(i), sample->registers[i]);
-    words.copy = sample->stack;
-    words.copy_address = registers.values[DWARF_STACK_POINTER];
-    words.copy_size = min_of(sample->used_size, STACK_BYTES);
-    stack->is_whole = false;
-    for (stack->depth = 0; stack->depth < BLOCKED_STACK_DEPTH && !stack->is_whole;) {
-        const struct code_range *range = code_map_find(map, address);
-        const struct frame *frame = range ? frame_at(range->module, address - range->bias) : NULL;
-        stack->addresses[stack->depth++] = address;
-        stack->is_whole = frame && frame->kind == FRAME_OUTERMOST;
-        if (!frame || !step_to_caller(&words, frame, &registers))
-            return;
-        address = registers.values[frame->return_register] & CODE_ADDRESS_MASK;
-        stack->is_whole = !address;
-        address -= !frame->is_signal;
-    }
+            set_register(&start.registers, SAMPLED_DWARF_NUMBER(i), sample->registers[i]);
+    walk_stack(stack, &start);
 }
 
 bool ring_take(struct event_ring *ring, const struct code_map *map, struct blocked_stack *stack,

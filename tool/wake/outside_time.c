@@ -22,11 +22,7 @@ static void begin_life(struct outlook *outlook, struct thread *thread)
 {
     thread->life = record_life(&outlook->record, thread);
     thread->region_path = record_region(&outlook->record, "");
-
-    struct total_thread *life = table_at(&outlook->record.lives, thread->life);
-    char name[sizeof life->name + 1];
-    if (life->arena && read_thread_file(thread, NAME_FILE, name, sizeof name))
-        snprintf(life->name, sizeof life->name, "%.*s", (int)strcspn(name, "\n"), name);
+    look_at_name(thread, &outlook->record);
 }
 
 static void record_unsampled(struct outlook *outlook, struct thread *thread)

@@ -85,7 +85,7 @@ void roster_begin(struct roster *roster, struct process_choice selection)
     roster->recording.summary = &roster->outlook.record.tally.summary;
     roster->recording.arenas = (struct table){
         .zone = &roster->zone, .record_size = sizeof(uint64_t), .key_size = sizeof(uint64_t)};
-    wait_record_init(&roster->outlook.record, unique_id());
+    wait_record_init(&roster->outlook.record, unique_id(), -1);
     subjects_begin(&roster->outlook.subjects, selection);
     add_members(roster, true);
 }
@@ -93,25 +93,22 @@ void roster_begin(struct roster *roster, struct process_choice selection)
 void roster_open(struct roster *roster, int directory, const char *path, unsigned rate)
 {
     roster->outlook.directory = roster->recording.directory = directory;
+    roster->outlook.record.directory = directory;
+    roster->outlook.record.epoch = profile_epoch(directory);
     roster->recording.path = path;
     roster->recording.rate = rate;
-    roster->epoch = profile_epoch(directory);
 }
 
 void roster_save(struct roster *roster)
 {
     struct wait_record *record = &roster->outlook.record;
     int directory = roster->recording.directory;
-    uint64_t epoch = profile_epoch(directory);
 
-    if (epoch != roster->epoch)
-        forget_times(record);
-    int error = roster->recording.has_news || record->amounts.count || epoch != roster->epoch
-                    ? wait_record_save(record, directory, OUTSIDE_SUFFIX)
+    int error = follow_reset(record) || roster->recording.has_news || record->amounts.count
+                    ? wait_record_save(record, OUTSIDE_SUFFIX)
                     : 0;
     if (error && roster->is_ending)
         profile_mark_loss(directory, -error);
-    roster->epoch = epoch;
     roster->recording.has_news = roster->cannot_save = error != 0;
     roster->saved_ns = clock_ns(CLOCK_MONOTONIC);
 }

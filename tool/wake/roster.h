@@ -13,7 +13,7 @@ struct roster {
     struct recording recording;
     struct table members; /* struct member * */
     struct zone zone;
-    uint64_t sampling_due_ns, saved_ns, epoch;
+    uint64_t sampling_due_ns, saved_ns;
     bool is_ending; /* no process is woken any more */
     bool cannot_save;
 };

@@ -1,0 +1,23 @@
+/* Puts a traced thread's system calls on record, each with its stack, its thread and its region. */
+#ifndef ARCTALLY_TOOL_RECORD_TRACE_COUNTS_H
+#define ARCTALLY_TOOL_RECORD_TRACE_COUNTS_H
+
+#include "tool/observe/looks.h"
+
+/* A thread's latest call, until it is counted. */
+struct counted_syscall {
+    uint32_t origin, frame; /* in the record */
+    uint64_t nanoseconds;
+    bool has_returned, has_failed;
+    bool is_runtimes;
+};
+
+/* Gives the thread a life if it has none, and returns that in the region that it is in. */
+uint32_t find_origin(struct outlook *outlook, struct thread *thread);
+/* Notes who makes a call. The thread has stopped at its entry. */
+void locate_syscall(struct outlook *outlook, struct thread *thread, struct cause call,
+                    struct counted_syscall *counted);
+/* Does nothing unless the call has returned. */
+void count_syscall(struct outlook *outlook, struct counted_syscall *counted);
+
+#endif
