@@ -5,13 +5,20 @@
 
 enum { NUMBER_ROOM = 24 };
 
-static const char *number_text(char digits[NUMBER_ROOM], uint64_t value, unsigned base,
-                               unsigned width)
+static char *number_text(char digits[NUMBER_ROOM], uint64_t value, unsigned base, unsigned width)
 {
     char *first = &digits[NUMBER_ROOM - 1];
     *first = '\0';
     for (unsigned written = 0; value || written < width || written == 0; written++, value /= base)
         *--first = "0123456789abcdef"[value % base];
+    return first;
+}
+
+static const char *signed_text(char digits[NUMBER_ROOM], int64_t value)
+{
+    char *first = number_text(digits, (uint64_t)(value < 0 ? -value : value), 10, 0);
+    if (value < 0)
+        *--first = '-';
     return first;
 }
 
@@ -28,6 +35,8 @@ static bool format_list(char *buffer, size_t size, const char *format, va_list a
                 width = 10 * width + (unsigned)(*format - '0');
             if (*format == 's')
                 piece = va_arg(arguments, const char *);
+            else if (*format == 'd')
+                piece = signed_text(digits, va_arg(arguments, int));
             else if (*format == 'l')
                 piece = number_text(digits, va_arg(arguments, unsigned long),
                                     *++format == 'x' ? 16 : 10, width);
@@ -68,9 +77,9 @@ bool blame(struct failure *failure, const char *file)
     size_t room = sizeof failure->message;
     size_t length = strlen(file);
 
-    if (length > room / 2) {
-        file += length - room / 2;
-        length = room / 2;
+    if (length > LONGEST_BLAMED_PATH) {
+        file += length - LONGEST_BLAMED_PATH;
+        length = LONGEST_BLAMED_PATH;
     }
     memmove(message + length + 2, message, room - length - 2);
     message[room - 1] = '\0';

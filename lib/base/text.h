@@ -7,18 +7,20 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Knows %s, %u, %lu, %02x and %016lx. Returns false if the text did not fit. */
+enum { LONGEST_BLAMED_PATH = 4096 };
+
+/* Knows %s, %d, %u, %lu, %02x and %016lx. Returns false if the text did not fit. */
 bool format_text(char *buffer, size_t size, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* Why something failed, in words for the user. */
+/* Why something failed, in words for the user. It is too large for the stack of the runtime. */
 struct failure {
-    char message[768];
+    char message[LONGEST_BLAMED_PATH + 768];
     int error;         /* an errno value, where a function says that it gives one */
     bool is_transient; /* another process was changing the profile; trying again should work */
 };
 
-/* Always returns false. */
+/* Formats as format_text does. No argument may point into `failure`. Always returns false. */
 bool fail(struct failure *failure, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Puts "FILE: " before the message. Always returns false. */
 bool blame(struct failure *failure, const char *file);

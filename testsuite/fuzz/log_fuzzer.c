@@ -46,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct zone zone = {0};
     struct profile *profile = profile_new("log", (struct profile_request){.labels = ALL_LABELS});
-    struct error error;
+    struct failure failure;
     uint8_t *copy = memcpy(zone_take(&zone, size, 1), data, size);
     int fd = memfd_create("log", 0);
 
@@ -54,7 +54,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         repair_checksums(copy, size);
     if (write(fd, copy, size) != (ssize_t)size)
         abort();
-    if (read_log(profile, fd, &error))
+    if (read_log(profile, fd, &failure))
         use(profile);
     profile_close(profile);
     close(fd);

@@ -16,7 +16,7 @@ struct options {
     struct query query;
     const char *wanted, *binary, *sources;
     struct table functions, paths; /* what was found */
-    struct error error;
+    struct failure failure;
 };
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -75,7 +75,7 @@ static bool finds_own_source(const struct model *model, void *data)
 
     options->paths.count = 0;
     if (find_functions(model, options->wanted, chosen_module(&options->query), &options->functions,
-                       &options->error))
+                       &options->failure))
         return !model->functions[*(uint32_t *)options->functions.records].is_std;
     options->paths = find_files(model, options->wanted, chosen_module(&options->query));
     return options->paths.count && !is_std_header(*(const char **)options->paths.records);
@@ -96,13 +96,13 @@ static int run(int argc, char **argv)
         finds_own_source, &options);
     size_t count = options.functions.count + options.paths.count;
     if (!count)
-        die_of(&options.error);
+        die_of(&options.failure);
     struct annotation *annotations = allocate(count, sizeof *annotations);
     EACH (const uint32_t, function, &options.functions)
         if (!annotate_function(model, *function, options.sources,
                                &annotations[table_index(&options.functions, function)],
-                               &options.error))
-            die_of(&options.error);
+                               &options.failure))
+            die_of(&options.failure);
     EACH (const char *const, path, &options.paths)
         annotations[table_index(&options.paths, path)] =
             annotate_file(model, *path, options.sources);

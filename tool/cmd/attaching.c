@@ -93,7 +93,7 @@ void complete_profile(const char *path, const char *classic_folder)
 {
     struct profile *profile = open_or_die(
         path, NULL, (struct profile_request){.needs = NEEDS_DIRECTORY, .allows_empty = true});
-    struct error damage;
+    struct failure damage;
     int directory = profile->tally.directory;
 
     if (profile_is_empty(profile))

@@ -166,7 +166,7 @@ static void give_order(const struct options *options, int directory)
         on_exit(end_reset, (void *)(intptr_t)directory);
         profile_begin_reset(directory);
     }
-    struct error damage;
+    struct failure damage;
     if (!error && !visit_live_arenas(options->input, directory, true, pass_order, &order, &damage))
         die_of(&damage);
     if (order.resets && !options->pid)
@@ -263,11 +263,11 @@ static int wake_or_sleep(const struct options *options)
                                .is_silent_once_ready = true,
                                .complete = complete_waking};
     struct keeper keeper;
-    struct error error;
+    struct failure failure;
 
-    if (!(options->action == WAKE ? keeper_start(&keeper, &plan, &error)
-                                  : put_to_sleep(pid, &error)))
-        die_of(&error);
+    if (!(options->action == WAKE ? keeper_start(&keeper, &plan, &failure)
+                                  : put_to_sleep(pid, &failure)))
+        die_of(&failure);
     return 0;
 }
 
@@ -284,12 +284,12 @@ static int run(int argc, char **argv)
     struct profile *profile = open_or_die(
         options.input, NULL,
         (struct profile_request){.needs = NEEDS_DIRECTORY, .allows_empty = options.action != DUMP});
-    struct error error;
+    struct failure failure;
     int directory = profile->tally.directory;
     struct survey survey = {.pid = options.pid};
     bool changes = options.action != STATUS && options.action != DUMP;
-    if (!visit_live_arenas(options.input, directory, changes, survey_arena, &survey, &error))
-        die_of(&error);
+    if (!visit_live_arenas(options.input, directory, changes, survey_arena, &survey, &failure))
+        die_of(&failure);
     if (options.pid && !survey.arena)
         die("%s: no running process %u writes to this profile; 'arctally ctl status' lists them",
             options.input, options.pid);
@@ -299,8 +299,8 @@ static int run(int argc, char **argv)
         die("%s: process %u is asleep or has called arctally_stop, which 'on' does not undo",
             options.input, options.pid);
 
-    if (options.action == STATUS && !print_status(profile, options.pid, &error))
-        die_of(&error);
+    if (options.action == STATUS && !print_status(profile, options.pid, &failure))
+        die_of(&failure);
     if (options.action == DUMP)
         dump(profile, options.output, &survey);
     if (changes)

@@ -163,20 +163,19 @@ static void select_changes(struct diff *diff, struct options *options)
 static const char *previous_run(const struct profile *after)
 {
     const char *old = format_string("%s" OLD_SUFFIX, without_trailing_slashes(after->path));
-    struct error error;
+    struct failure failure;
 
     if (has_snapshots(after))
-        set_error(
-            &error,
-            "%s: a snapshot log has no earlier run to compare with; name two logs or profiles",
-            after->path);
+        fail(&failure,
+             "%s: a snapshot log has no earlier run to compare with; name two logs or profiles",
+             after->path);
     else if (access(old, F_OK) != 0)
-        set_error(&error,
-                  "%s: no earlier run to compare with; run the program again, or name two profiles",
-                  old);
+        fail(&failure,
+             "%s: no earlier run to compare with; run the program again, or name two profiles",
+             old);
     else
         return old;
-    die_of(&error);
+    die_of(&failure);
 }
 
 static void refuse_if_unfit(const struct profile *profile, const struct options *options)
@@ -184,18 +183,18 @@ static void refuse_if_unfit(const struct profile *profile, const struct options 
     const struct selection *selection = profile->request.selection;
     const char *reason = options->allows_incomplete ? NULL : why_incomplete(profile);
     const char *pattern = selection ? unmatched_region(selection, &profile->tally) : NULL;
-    struct error error;
+    struct failure failure;
 
     if (reason)
-        set_error(&error,
-                  "%s: --fail-over can't judge an incomplete run without --allow-incomplete: %s",
-                  profile->path, reason);
+        fail(&failure,
+             "%s: --fail-over can't judge an incomplete run without --allow-incomplete: %s",
+             profile->path, reason);
     else if (pattern)
-        set_error(&error, "%s: no region matches '%s'; 'arctally report --by region' lists them",
-                  profile->path, pattern);
+        fail(&failure, "%s: no region matches '%s'; 'arctally report --by region' lists them",
+             profile->path, pattern);
     else
         return;
-    die_of(&error);
+    die_of(&failure);
 }
 
 static struct diff diff_in_scope(struct profile *before, struct profile *after,
@@ -232,10 +231,10 @@ static void reach_verdict(struct verdict *verdict, const struct query *query,
 {
     struct diff diff = diff_in_scope(
         before, after, (struct model_scope){.omits_arcs = !judges_functions(verdict)});
-    struct error error;
+    struct failure failure;
 
-    if (!judge(verdict, &diff, &error))
-        die_of(&error);
+    if (!judge(verdict, &diff, &failure))
+        die_of(&failure);
     if (verdict->is_passed || judges_functions(verdict))
         return;
     diff = diff_profiles(

@@ -190,7 +190,7 @@ static struct model_scope scope_for(enum format format)
 static int run(int argc, char **argv)
 {
     struct options options = {.format = FORMATS};
-    struct error error;
+    struct failure failure;
     read_options(&options, argc, argv);
 
     struct profile *profile =
@@ -201,8 +201,8 @@ static int run(int argc, char **argv)
     if (is_classic(options.format) && !options.is_merged) {
         print_warnings(profile);
         if (!export_classic(profile, options.module, (enum classic_format)options.format, path,
-                            &error))
-            die_of(&error);
+                            &failure))
+            die_of(&failure);
         return 0;
     }
 
@@ -216,8 +216,8 @@ static int run(int argc, char **argv)
             profile->path);
     print_warnings(profile);
     if (options.is_merged) {
-        if (!export_merged_gmon(&options.request, path, &error))
-            die_of(&error);
+        if (!export_merged_gmon(&options.request, path, &failure))
+            die_of(&failure);
     } else {
         struct destination destination = destination_open(path);
         writers[options.format](destination.stream, &options.request);

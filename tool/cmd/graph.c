@@ -10,7 +10,7 @@ struct options {
     size_t limit;
     const char *function;
     struct table found;
-    struct error error;
+    struct failure failure;
 };
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -49,7 +49,7 @@ static bool finds_own_function(const struct model *model, void *data)
     struct options *options = data;
 
     return find_functions(model, options->function, chosen_module(&options->query), &options->found,
-                          &options->error) &&
+                          &options->failure) &&
            !model->functions[*(uint32_t *)options->found.records].is_std;
 }
 
@@ -66,7 +66,7 @@ static int run(int argc, char **argv)
                                                                     finds_own_function, &options)
                                                  : build_with_progress(profile, scope);
     if (options.function && !options.found.count)
-        die_of(&options.error);
+        die_of(&options.failure);
     struct destination destination = destination_open_paged(options.query.files.output);
     if (options.function)
         write_function_graphs(&destination, model, &options.found, options.limit);

@@ -115,13 +115,12 @@ static struct profile *open_run(const char *path, struct options *options)
                                           (struct profile_request){.labels = LABEL_REGION,
                                                                    .needs = NEEDS_STACKS,
                                                                    .sources = options->sources});
-    struct error error;
+    struct failure failure;
 
     if (!options->fails || !why_incomplete(profile))
         return profile;
-    set_error(&error, "%s: --fail can't judge an incomplete run: %s", path,
-              why_incomplete(profile));
-    die_of(&error);
+    fail(&failure, "%s: --fail can't judge an incomplete run: %s", path, why_incomplete(profile));
+    die_of(&failure);
 }
 
 static const struct model *model_for(struct profile *profile, struct options *options)
@@ -213,12 +212,12 @@ static int run(int argc, char **argv)
 
     struct table all = judge_all(&options, named ? NULL : first);
     if (!all.count) {
-        struct error error;
-        set_error(&error,
-                  "%s: no %d regions differ only in a number, as sort/100 and sort/200 do; name a "
-                  "profile for each size",
-                  first->path, FEWEST_SIZES);
-        die_of(&error);
+        struct failure failure;
+        fail(&failure,
+             "%s: no %d regions differ only in a number, as sort/100 and sort/200 do; name a "
+             "profile for each size",
+             first->path, FEWEST_SIZES);
+        die_of(&failure);
     }
     struct destination destination = options.is_json
                                          ? destination_open(options.query.files.output)

@@ -133,9 +133,9 @@ static int run(int argc, char **argv)
     struct profile *profile =
         open_or_die(query.files.input, &query, (struct profile_request){.needs = NEEDS_STACKS});
     struct syscall_report syscalls;
-    struct error error;
-    if (!syscall_report_read(profile, &syscalls, &error))
-        die_of(&error);
+    struct failure failure;
+    if (!syscall_report_read(profile, &syscalls, &failure))
+        die_of(&failure);
     const struct model *model = build_with_progress(profile, (struct model_scope){0});
     const struct table *modules = &profile->tally.modules;
     struct destination destination = destination_open(query.files.output);

@@ -68,13 +68,13 @@ static int run(int argc, char **argv)
     struct table marks = LIST(&zone, const char *);
     struct syscall_set *syscalls = syscall_set_new();
     struct source_cache *sources = source_cache_new();
-    struct error error;
+    struct failure failure;
     struct query query;
     parse_query(&query, TAKES_RANGE, &parser, &options, argc, argv);
 
     struct new_profile target;
-    if (!new_profile_claim(&target, options.output, &error))
-        die_of(&error);
+    if (!new_profile_claim(&target, options.output, &failure))
+        die_of(&failure);
     size_t count = options.inputs.count;
     struct profile **inputs = allocate(count, sizeof(void *));
     for (size_t i = 0; i < count; i++) {
@@ -84,8 +84,8 @@ static int run(int argc, char **argv)
                             .labels = LABEL_THREAD, .needs = NEEDS_STACKS, .sources = sources});
         add_loss_marks(&marks, input);
         profile_find_all_sources(input);
-        if (!syscall_set_read(syscalls, input, &error))
-            die_of(&error);
+        if (!syscall_set_read(syscalls, input, &failure))
+            die_of(&failure);
         /* There can be more inputs than descriptors. */
         close_file(input->tally.directory);
         input->tally.directory = -1;
@@ -94,9 +94,9 @@ static int run(int argc, char **argv)
         inputs[i] = input;
     }
     progress_step("merging");
-    struct profile *sum = merge_profiles(inputs, count, &error);
-    if (!sum || !new_profile_write(&target, sum, &marks, syscalls, &error))
-        die_of(&error);
+    struct profile *sum = merge_profiles(inputs, count, &failure);
+    if (!sum || !new_profile_write(&target, sum, &marks, syscalls, &failure))
+        die_of(&failure);
     for (size_t i = 0; i < count; i++)
         print_named_warnings(inputs[i]);
     free(inputs);

@@ -22,15 +22,15 @@ const char *title_of(const struct profile *profile)
 
 void require_figure(const struct model *model, enum figure figure)
 {
-    struct error error;
+    struct failure failure;
 
     if (is_measured(&model->whole, figure))
         return;
-    set_error(&error, "%s: it has no %s", model->profile->path,
-              figure == INSTRUCTIONS
-                  ? "instructions or line counts; build with -fplugin-arg-arctally-mode=blocks"
-                  : "waits; record it with 'arctally record --wall'");
-    die_of(&error);
+    fail(&failure, "%s: it has no %s", model->profile->path,
+         figure == INSTRUCTIONS
+             ? "instructions or line counts; build with -fplugin-arg-arctally-mode=blocks"
+             : "waits; record it with 'arctally record --wall'");
+    die_of(&failure);
 }
 
 void keep_failure_for_verdict(void)
@@ -38,9 +38,9 @@ void keep_failure_for_verdict(void)
     refusal_status = STATUS_INCOMPARABLE;
 }
 
-void die_of(const struct error *error)
+void die_of(const struct failure *failure)
 {
-    print_message("%s", error->message);
+    print_message("%s", failure->message);
     exit(refusal_status);
 }
 
@@ -58,7 +58,7 @@ void protect_inputs(const struct profile *profile)
 struct profile *open_or_die(const char *path, struct query *query, struct profile_request request)
 {
     bool has_filter = query && filters_stacks(&query->stacks);
-    struct error error;
+    struct failure failure;
 
     if (query) {
         struct selection *selection = &query->selection;
@@ -68,9 +68,9 @@ struct profile *open_or_die(const char *path, struct query *query, struct profil
             selection->threads.count || chooses_regions_or_ranks(selection) ? selection : NULL;
     }
     progress_step("reading the profile");
-    struct profile *profile = profile_open(path, request, &error);
-    if (!profile || (has_filter && !filter_stacks(profile, &query->stacks, &error)))
-        die_of(&error);
+    struct profile *profile = profile_open(path, request, &failure);
+    if (!profile || (has_filter && !filter_stacks(profile, &query->stacks, &failure)))
+        die_of(&failure);
     protect_inputs(profile);
     return profile;
 }

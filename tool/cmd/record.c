@@ -195,7 +195,7 @@ static int record_processes(struct options *options, const char *path, const cha
         options->selection,       path, RUN_REPLACE, options->rate, .complete = complete_recording,
         .context = classic_folder};
     struct keeper keeper;
-    struct error error;
+    struct failure failure;
     struct sigaction hang_up;
     sigset_t signals;
 
@@ -207,8 +207,8 @@ static int record_processes(struct options *options, const char *path, const cha
     if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) /* nohup's */
         sigaddset(&signals, SIGHUP);
     sigprocmask(SIG_BLOCK, &signals, NULL);
-    if (!keeper_start(&keeper, &plan, &error))
-        die_of(&error);
+    if (!keeper_start(&keeper, &plan, &failure))
+        die_of(&failure);
     if (options->traces_syscalls)
         start_tracer(options, path);
     if (options->observes_waits)
@@ -220,10 +220,10 @@ static int record_processes(struct options *options, const char *path, const cha
     observer_finish();
     tracer_finish(&options->tracer);
     sigprocmask(SIG_UNBLOCK, &signals, NULL);
-    if (keeper_finish(&keeper, &error))
+    if (keeper_finish(&keeper, &failure))
         return 0;
-    if (error.message[0])
-        die_of(&error);
+    if (failure.message[0])
+        die_of(&failure);
     return STATUS_FAILURE;
 }
 

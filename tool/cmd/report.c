@@ -270,7 +270,7 @@ static int run(int argc, char **argv)
                               .sort = SELF_TIME,
                               .limit = SIZE_MAX,
                               .functions = LIST(&zone, const char *)};
-    struct error error;
+    struct failure failure;
     parse_query(&options.query, TAKES_VIEW | TAKES_MODULES | TAKES_METRIC, &parser, &options, argc,
                 argv);
 
@@ -282,8 +282,8 @@ static int run(int argc, char **argv)
     if (options.filter.path)
         return write_filter(&report, &options.filter, options.query.files.output);
     if (options.write != write_report_csv &&
-        !syscall_report_read(profile, &report.syscalls, &error))
-        die_of(&error);
+        !syscall_report_read(profile, &report.syscalls, &failure))
+        die_of(&failure);
     struct destination destination = options.write == write_report_table
                                          ? destination_open_paged(options.query.files.output)
                                          : destination_open(options.query.files.output);

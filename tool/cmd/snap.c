@@ -127,11 +127,11 @@ static bool is_there(const char *profile)
 
 static struct profile *read_profile(const struct snapper *snapper, struct profile_request request)
 {
-    struct error error;
-    struct profile *profile = profile_open(snapper->options.input, request, &error);
+    struct failure failure;
+    struct profile *profile = profile_open(snapper->options.input, request, &failure);
 
     if (!profile)
-        die_of(&error);
+        die_of(&failure);
     if (!snapper->taken) {
         protect_inputs(profile);
         refuse_output_over_input(snapper->options.log);
@@ -144,15 +144,15 @@ static enum outcome append_snapshot(struct snapper *snapper)
     uint64_t time_ns = clock_ns(CLOCK_REALTIME);
     struct profile_request request = log_writer_request(&snapper->writer);
     enum outcome outcome = NOT_THERE;
-    struct error error;
+    struct failure failure;
 
     if (snapper->may_wait && !is_there(snapper->options.input))
         return NOT_THERE;
     request.allows_empty = snapper->may_wait;
     struct profile *profile = read_profile(snapper, request);
     if (!profile_is_empty(profile)) {
-        if (!log_writer_append(&snapper->writer, profile, time_ns, &error))
-            die_of(&error);
+        if (!log_writer_append(&snapper->writer, profile, time_ns, &failure))
+            die_of(&failure);
         if (!snapper->taken)
             print_warnings(profile);
         /* Under `arctally record`, a run goes on between its instrumented programs. */
@@ -201,9 +201,9 @@ static enum outcome try_snapshot(struct snapper *snapper)
     int fd = open_log(snapper);
 
     if (lock_log(snapper, fd)) {
-        struct error error;
-        if (!log_writer_catch_up(&snapper->writer, fd, &error))
-            die_of(&error);
+        struct failure failure;
+        if (!log_writer_catch_up(&snapper->writer, fd, &failure))
+            die_of(&failure);
         outcome = append_snapshot(snapper);
     }
     close_file(fd);

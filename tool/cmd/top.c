@@ -162,7 +162,7 @@ static struct reading *take_reading(struct top *top)
             .sources = reader->sources ? reader->sources : source_cache_new(),
             .had_ended = had_ended};
         if (!reader_start(reader))
-            die_of(&reader->error);
+            die_of(&reader->failure);
         if (!wait_for(top, reader->done, 0))
             return NULL;
         struct reading *reading = reader_finish(reader);
@@ -170,7 +170,7 @@ static struct reading *take_reading(struct top *top)
             return reading;
         if (attempt >= READ_ATTEMPTS) {
             screen_close();
-            die_of(&reader->error);
+            die_of(&reader->failure);
         }
         doubts_end &= !reading;
         reading_free(reading);
@@ -268,10 +268,10 @@ static void remove_profile(const struct keeper_plan *plan, bool were_awake)
 
 static void end_keeper(void)
 {
-    struct error error;
+    struct failure failure;
 
-    if (!keeper_finish(&keeper, &error) && error.message[0])
-        print_message("%s", error.message);
+    if (!keeper_finish(&keeper, &failure) && failure.message[0])
+        print_message("%s", failure.message);
 }
 
 /* The profile is the keeper's to remove, since that outlasts a kill of this process. */
@@ -281,13 +281,13 @@ static void wake_selection(struct top *top)
     char *path = format_string("%s/arctally-top-XXXXXX", folder && folder[0] ? folder : "/tmp");
     struct keeper_plan plan = {top->selection, path, RUN_JOIN, .is_silent_once_ready = true,
                                .complete = remove_profile};
-    struct error error;
+    struct failure failure;
 
     if (!mkdtemp(path))
         die("%s: %s", path, strerror(errno));
-    if (!keeper_start(&keeper, &plan, &error)) {
+    if (!keeper_start(&keeper, &plan, &failure)) {
         remove_profile(&plan, false);
-        die_of(&error);
+        die_of(&failure);
     }
     atexit(end_keeper);
     top->query.files.input = path;

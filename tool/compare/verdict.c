@@ -159,7 +159,7 @@ bool judges_functions(const struct verdict *verdict)
     return verdict->metric == CALL_COUNT && !verdict->is_per_iteration;
 }
 
-bool judge(struct verdict *verdict, const struct diff *diff, struct error *error)
+bool judge(struct verdict *verdict, const struct diff *diff, struct failure *failure)
 {
     verdict->regions = verdict->functions = verdict->arcs = verdict->lines =
         LIST(model_zone(diff->models[AFTER]), struct increase);
@@ -169,8 +169,8 @@ bool judge(struct verdict *verdict, const struct diff *diff, struct error *error
         verdict->total.amounts[side] = diff->models[side]->whole.of[verdict->metric].value;
         if (!verdict->total.amounts[side] && verdict->has_limit &&
             !(verdict->omits_idle && verdict->metric == SELF_WAIT))
-            return set_error(error, "%s: it has no %s, so --fail-over has nothing to judge",
-                             diff->models[side]->profile->path, metric_name(verdict->metric));
+            return fail(failure, "%s: it has no %s, so --fail-over has nothing to judge",
+                        diff->models[side]->profile->path, metric_name(verdict->metric));
     }
     verdict->total.is_over = is_over(verdict, &verdict->total);
     if (judges_functions(verdict)) {

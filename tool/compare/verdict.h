@@ -36,7 +36,7 @@ struct verdict {
 
 /* Fills in the rest of `verdict`. The diff's models have to be of real functions, with arcs and
    with regions kept apart, and its changes unsorted. Fails if there is nothing to judge. */
-bool judge(struct verdict *verdict, const struct diff *diff, struct error *error);
+bool judge(struct verdict *verdict, const struct diff *diff, struct failure *failure);
 
 /* Calls are judged for each function. Anything else is judged for each region, so that work may
    move between functions, and `functions` is left for `explain` to fill in. */

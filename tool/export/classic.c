@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 /* With no name: the main executable, or else the only instrumented module. 0 on a failure. */
-static uint32_t choose_module(const struct profile *profile, const char *name, struct error *error)
+static uint32_t choose_module(const struct profile *profile, const char *name,
+                              struct failure *failure)
 {
     const struct tally *tally = &profile->tally;
     uint32_t chosen = name ? 0 : tally_main_executable(tally);
@@ -33,22 +34,22 @@ static uint32_t choose_module(const struct profile *profile, const char *name, s
         }
     }
     if (!choices[0])
-        set_error(error, "%s: it holds no instrumented module", profile->path);
+        fail(failure, "%s: it holds no instrumented module", profile->path);
     else if (matches != 1)
-        set_error(error, "%s: give --module the name or build ID of one of: %s", profile->path,
-                  choices);
+        fail(failure, "%s: give --module the name or build ID of one of: %s", profile->path,
+             choices);
     return matches == 1 ? chosen : 0;
 }
 
 /* The writers seek, so a stream gets a copy of a file. That file has no name by then. */
 static bool copy_to_standard_output(const struct classic_view *view, enum classic_format format,
-                                    struct error *error)
+                                    struct failure *failure)
 {
     const char *parent = getenv("TMPDIR");
     parent = parent && parent[0] ? parent : P_tmpdir;
     char *folder = format_string("%s/arctally-XXXXXX", parent);
     if (!mkdtemp(folder))
-        return set_error(error, "%s: cannot write: %s", parent, strerror(errno));
+        return fail(failure, "%s: cannot write: %s", parent, strerror(errno));
 
     const char *path = format_string("%s/%s", folder, classic_file_name(format));
     int result = classic_write_view(view, format, AT_FDCWD, path);
@@ -57,37 +58,36 @@ static bool copy_to_standard_output(const struct classic_view *view, enum classi
     unlink(path);
     rmdir(folder);
     if (!file)
-        return set_error(error, "%s: cannot write: %s", parent, error_text(result));
+        return fail(failure, "%s: cannot write: %s", parent, error_text(result));
 
     struct destination destination = destination_open(NULL);
     char buffer[BUFSIZ];
     for (size_t size; (size = fread(buffer, 1, sizeof buffer, file)) > 0;)
         fwrite(buffer, 1, size, destination.stream);
-    bool ok = !ferror(file) || set_error(error, "%s: cannot read: %s", path, strerror(errno));
+    bool ok = !ferror(file) || fail(failure, "%s: cannot read: %s", path, strerror(errno));
     fclose(file);
     destination_close(&destination);
     return ok;
 }
 
 bool write_classic_file(const struct classic_view *view, enum classic_format format,
-                        const char *path, struct error *error)
+                        const char *path, struct failure *failure)
 {
     refuse_output_over_input(path);
     int result = classic_write_view(view, format, AT_FDCWD, path);
-    return !result ||
-           set_error(error, "%s: cannot write: %s", path,
-                     result == -EEXIST ? "it is not a regular file" : error_text(result));
+    return !result || fail(failure, "%s: cannot write: %s", path,
+                           result == -EEXIST ? "it is not a regular file" : error_text(result));
 }
 
 bool export_classic(const struct profile *profile, const char *module, enum classic_format format,
-                    const char *path, struct error *error)
+                    const char *path, struct failure *failure)
 {
     struct classic_view view;
-    uint32_t number = choose_module(profile, module, error);
+    uint32_t number = choose_module(profile, module, failure);
 
     if (!number)
         return false;
     classic_view_of_module(&view, &profile->graph, number);
-    return path ? write_classic_file(&view, format, path, error)
-                : copy_to_standard_output(&view, format, error);
+    return path ? write_classic_file(&view, format, path, failure)
+                : copy_to_standard_output(&view, format, failure);
 }

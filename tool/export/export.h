@@ -28,12 +28,12 @@ void export_lcov(FILE *out, const struct export_request *request);
 
 /* A `module` of NULL is the main one, and a `path` of NULL is standard output. */
 bool export_classic(const struct profile *profile, const char *module, enum classic_format format,
-                    const char *path, struct error *error);
+                    const char *path, struct failure *failure);
 bool write_classic_file(const struct classic_view *view, enum classic_format format,
-                        const char *path, struct error *error);
+                        const char *path, struct failure *failure);
 
 /* Writes every module to one gmon file, and its symbols to PATH.syms. */
 bool export_merged_gmon(const struct export_request *request, const char *path,
-                        struct error *error);
+                        struct failure *failure);
 
 #endif

@@ -49,7 +49,8 @@ static void write_symbol(FILE *out, const struct model *model, size_t index)
     free(name);
 }
 
-bool export_merged_gmon(const struct export_request *request, const char *path, struct error *error)
+bool export_merged_gmon(const struct export_request *request, const char *path,
+                        struct failure *failure)
 {
     const struct model *model = request->model;
     const char *symbols_path = format_string("%s.syms", path);
@@ -62,9 +63,9 @@ bool export_merged_gmon(const struct export_request *request, const char *path, 
     fprintf(symbols.stream, "%016" PRIx64 " T <end>\n", address_of(model->function_count));
     /* The two files match only each other, so neither is replaced until both are written. */
     if (fflush(symbols.stream) != 0 || ferror(symbols.stream))
-        return set_error(error, "%s: cannot write: %s", symbols_path, strerror(errno));
+        return fail(failure, "%s: cannot write: %s", symbols_path, strerror(errno));
     build_view(&view, model);
-    if (!write_classic_file(&view, CLASSIC_GMON, path, error))
+    if (!write_classic_file(&view, CLASSIC_GMON, path, failure))
         return false;
     destination_close(&symbols);
 

@@ -40,15 +40,15 @@ static const char *what_file_is(const char *path)
 }
 
 /* `directory` is what opening `path` gave. */
-static bool check_directory(int directory, const char *path, struct error *error)
+static bool check_directory(int directory, const char *path, struct failure *failure)
 {
     if (directory == -ENOENT)
-        return set_error(error,
-                         "%s: no such profile; run a program built with $(arctally flags) first, "
-                         "or name a profile with -i",
-                         path);
+        return fail(failure,
+                    "%s: no such profile; run a program built with $(arctally flags) first, "
+                    "or name a profile with -i",
+                    path);
     if (directory == -ENOTDIR && access(path, F_OK) == 0)
-        return set_error(error, "%s: %s", path, what_file_is(path));
+        return fail(failure, "%s: %s", path, what_file_is(path));
 
     struct zone zone = {0};
     struct table names = LIST(&zone, const char *);
@@ -59,32 +59,31 @@ static bool check_directory(int directory, const char *path, struct error *error
     zone_release(&zone);
 
     if (result)
-        return set_error(error, "%s: cannot open: %s", path, error_text(result));
+        return fail(failure, "%s: cannot open: %s", path, error_text(result));
     if (names.count == 0)
-        return set_error(error, "%s: %s", path, empty_profile_advice);
-    return is_profile ||
-           set_error(error, "%s: not an arctally profile: it has no " HEADER_FILE, path);
+        return fail(failure, "%s: %s", path, empty_profile_advice);
+    return is_profile || fail(failure, "%s: not an arctally profile: it has no " HEADER_FILE, path);
 }
 
-static bool load(struct profile *profile, struct error *error)
+static bool load(struct profile *profile, struct failure *failure)
 {
     struct tally *tally = &profile->tally;
     int directory = open_at(AT_FDCWD, profile->path, O_RDONLY | O_DIRECTORY);
 
     tally->directory = directory;
-    if (!check_directory(directory, profile->path, error))
+    if (!check_directory(directory, profile->path, failure))
         return false;
     for (int attempt = 1;; attempt++) {
-        struct failure failure = {0};
+        struct failure fault = {0};
         profile_clear(profile);
         tally->directory = directory;
         tally->keeps_counts_by_thread = keeps_label(profile, LABEL_REGION | LABEL_THREAD);
         tally->epoch = profile_epoch(directory);
-        bool ok = profile_load(tally, &failure);
+        bool ok = profile_load(tally, &fault);
         if (ok && (tally->epoch == profile_epoch(directory) || attempt == LOAD_ATTEMPTS))
             return true;
-        if (!ok && (!failure.is_transient || attempt == LOAD_ATTEMPTS))
-            return set_error(error, "%s/%s", profile->path, failure.message);
+        if (!ok && (!fault.is_transient || attempt == LOAD_ATTEMPTS))
+            return fail(failure, "%s/%s", profile->path, fault.message);
     }
 }
 
@@ -143,29 +142,29 @@ bool profile_is_empty(const struct profile *profile)
            !has_syscall_files(profile->tally.directory);
 }
 
-static bool check_suits(const struct profile *profile, struct error *error)
+static bool check_suits(const struct profile *profile, struct failure *failure)
 {
     const struct profile_request *request = &profile->request;
     bool has_range = request->range.from || request->range.to;
 
     if (profile_is_empty(profile) && !request->allows_empty)
-        return set_error(error, "%s: %s", profile->path, empty_profile_advice);
+        return fail(failure, "%s: %s", profile->path, empty_profile_advice);
     if (has_range || (request->needed_labels & LABEL_SNAPSHOT))
-        return set_error(error,
-                         "%s: %s a log, which 'arctally snap' writes; this is a profile directory",
-                         profile->path,
-                         request->needed_labels & LABEL_SNAPSHOT ? "--by snapshot needs"
-                                                                 : "--from and --to need");
+        return fail(failure,
+                    "%s: %s a log, which 'arctally snap' writes; this is a profile directory",
+                    profile->path,
+                    request->needed_labels & LABEL_SNAPSHOT ? "--by snapshot needs"
+                                                            : "--from and --to need");
     return true;
 }
 
-bool read_directory(struct profile *profile, struct error *error)
+bool read_directory(struct profile *profile, struct failure *failure)
 {
-    if (!load(profile, error) || !check_suits(profile, error))
+    if (!load(profile, failure) || !check_suits(profile, failure))
         return false;
     name_plain_modules(profile);
     if (!call_graph_build(&profile->graph, &profile->tally))
-        return set_error(error, "%s: %s", profile->path, error_text(ENOMEM));
+        return fail(failure, "%s: %s", profile->path, error_text(ENOMEM));
     warn_of_losses(profile);
     return true;
 }

@@ -5,7 +5,7 @@
 #include "profile.h"
 
 /* Fills in the tally, the call graph and the warnings. */
-bool read_directory(struct profile *profile, struct error *error);
+bool read_directory(struct profile *profile, struct failure *failure);
 
 bool profile_is_empty(const struct profile *profile);
 /* The likely reason for that. */

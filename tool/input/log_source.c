@@ -27,25 +27,25 @@ struct reading {
     bool has_from, has_to;
 };
 
-static bool check_suits(const struct reading *reading, struct error *error)
+static bool check_suits(const struct reading *reading, struct failure *failure)
 {
     const struct profile *profile = reading->profile;
     const struct profile_request *request = &profile->request;
 
     if (request->needs & NEEDS_DIRECTORY)
-        return set_error(error, "%s: this is a snapshot log; this needs a profile directory",
-                         profile->path);
+        return fail(failure, "%s: this is a snapshot log; this needs a profile directory",
+                    profile->path);
     if (!is_flat_log(&reading->reader))
         return true;
     if ((request->needed_labels & (LABEL_REGION | LABEL_THREAD)) || request->selection)
-        return set_error(error,
-                         "%s: a snapshot log of version %u has no regions or ranks, and no threads",
-                         profile->path, reading->reader.version);
+        return fail(failure,
+                    "%s: a snapshot log of version %u has no regions or ranks, and no threads",
+                    profile->path, reading->reader.version);
     return !(request->needs & NEEDS_STACKS) ||
-           set_error(error,
-                     "%s: a snapshot log of version %u has no stacks, arcs or addresses; this "
-                     "needs a profile directory, or a new log",
-                     profile->path, reading->reader.version);
+           fail(failure,
+                "%s: a snapshot log of version %u has no stacks, arcs or addresses; this "
+                "needs a profile directory, or a new log",
+                profile->path, reading->reader.version);
 }
 
 static void learn_names(struct reading *reading)
@@ -126,7 +126,7 @@ static void read_snapshot(struct reading *reading, const struct log_record *reco
     reading->previous = *snapshot;
 }
 
-static bool check_ends(const struct reading *reading, struct error *error)
+static bool check_ends(const struct reading *reading, struct failure *failure)
 {
     const char *path = reading->profile->path;
     const struct log_reader *reader = &reading->reader;
@@ -134,19 +134,19 @@ static bool check_ends(const struct reading *reading, struct error *error)
     uint64_t missing = reading->has_from ? range->to : range->from;
 
     if (reader->error)
-        return set_error(error, "%s: cannot read: %s", path, error_text(reader->error));
+        return fail(failure, "%s: cannot read: %s", path, error_text(reader->error));
     if (!reader->last_number)
-        return set_error(error, "%s: the log has no whole snapshot%s", path,
-                         reader->skipped_bytes ? "; it is cut off (truncated) or damaged" : "");
+        return fail(failure, "%s: the log has no whole snapshot%s", path,
+                    reader->skipped_bytes ? "; it is cut off (truncated) or damaged" : "");
     if (reading->has_from && reading->has_to)
         return true;
     if (missing < reader->last_number)
-        return set_error(error,
-                         "%s: snapshot %" PRIu64
-                         " is damaged; 'arctally report --by snapshot' lists the others",
-                         path, missing);
-    return set_error(error, "%s: no snapshot %" PRIu64 "; the last is %" PRIu64, path, missing,
-                     reader->last_number);
+        return fail(failure,
+                    "%s: snapshot %" PRIu64
+                    " is damaged; 'arctally report --by snapshot' lists the others",
+                    path, missing);
+    return fail(failure, "%s: no snapshot %" PRIu64 "; the last is %" PRIu64, path, missing,
+                reader->last_number);
 }
 
 static void pass_on_warnings(const struct reading *reading)
@@ -168,22 +168,21 @@ static void pass_on_warnings(const struct reading *reading)
     }
 }
 
-bool read_log(struct profile *profile, int fd, struct error *error)
+bool read_log(struct profile *profile, int fd, struct failure *failure)
 {
     struct snapshot_range *range = &profile->timeline.range;
     struct reading reading = {.profile = profile,
                               .epochs = KEYED_TABLE(profile_zone(profile), struct epoch, warnings),
                               .has_from = profile->request.range.from == 0};
     struct log_record record;
-    struct failure failure;
 
     /* The size is taken between two appends, so that one in progress does not seem torn. */
     lock_file(fd, LOCK_SH, WRITER_PATIENCE_MS);
-    bool is_log = log_reader_start(&reading.reader, fd, &failure);
+    bool is_log = log_reader_start(&reading.reader, fd, failure);
     lock_file(fd, LOCK_UN, 0);
     if (!is_log)
-        return set_error(error, "%s: %s", profile->path, failure.message);
-    if (!check_suits(&reading, error))
+        return blame(failure, profile->path);
+    if (!check_suits(&reading, failure))
         return false;
 
     *range = profile->request.range;
@@ -194,7 +193,7 @@ bool read_log(struct profile *profile, int fd, struct error *error)
             read_snapshot(&reading, &record);
         else if (log_snapshot_of(&record) && !profile->is_flat)
             log_totals_add(&reading.totals, &record, NO_INDEX);
-    if (!check_ends(&reading, error))
+    if (!check_ends(&reading, failure))
         return false;
     range->to = reading.previous.number;
     pass_on_warnings(&reading);
@@ -207,5 +206,5 @@ bool read_log(struct profile *profile, int fd, struct error *error)
     if (call_graph_build(&profile->graph, &profile->tally) && profile->is_flat)
         call_graph_add_uncalled(&profile->graph);
     return !profile->tally.zone.exhausted ||
-           set_error(error, "%s: %s", profile->path, error_text(ENOMEM));
+           fail(failure, "%s: %s", profile->path, error_text(ENOMEM));
 }

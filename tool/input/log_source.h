@@ -5,6 +5,6 @@
 #include "profile.h"
 
 /* Fills in the tally, the call graph, the warnings and the timeline. */
-bool read_log(struct profile *profile, int fd, struct error *error);
+bool read_log(struct profile *profile, int fd, struct failure *failure);
 
 #endif

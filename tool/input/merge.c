@@ -237,7 +237,7 @@ static bool add_profiles(struct tally *sum, struct profile *const *inputs, size_
     return !sum->zone.exhausted;
 }
 
-struct profile *merge_profiles(struct profile *const *inputs, size_t count, struct error *error)
+struct profile *merge_profiles(struct profile *const *inputs, size_t count, struct failure *failure)
 {
     struct profile *merged = profile_new(
         "", (struct profile_request){.labels = LABEL_THREAD, .sources = inputs[0]->sources});
@@ -245,9 +245,9 @@ struct profile *merge_profiles(struct profile *const *inputs, size_t count, stru
     if (add_profiles(&merged->tally, inputs, count))
         return merged;
     if (merged->tally.zone.exhausted)
-        set_error(error, "cannot merge: %s", error_text(ENOMEM));
+        fail(failure, "cannot merge: %s", error_text(ENOMEM));
     else
-        set_error(error, "cannot merge: a profile holds at most %d modules", MAX_MODULES);
+        fail(failure, "cannot merge: a profile holds at most %d modules", MAX_MODULES);
     profile_close(merged);
     return NULL;
 }

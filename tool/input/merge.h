@@ -6,6 +6,7 @@
 
 /* The inputs were opened with LABEL_THREAD, and have to outlive the sum. The sum has a tally and
    nothing else, and that is fit only for writing out. NULL on a failure. */
-struct profile *merge_profiles(struct profile *const *inputs, size_t count, struct error *error);
+struct profile *merge_profiles(struct profile *const *inputs, size_t count,
+                               struct failure *failure);
 
 #endif

@@ -16,36 +16,36 @@
 #include <unistd.h>
 
 static bool check_replaceable(int directory, const char *path, const struct table *names,
-                              struct error *error)
+                              struct failure *failure)
 {
     struct stat status;
 
     if (names->count && status_at(directory, HEADER_FILE, &status) != 0)
-        return set_error(error, "%s: it exists and is not a profile, so it is left alone", path);
+        return fail(failure, "%s: it exists and is not a profile, so it is left alone", path);
     EACH (const char *const, name, names)
         if (!is_profile_file(*name) ||
             (status_at(directory, *name, &status) == 0 && !S_ISREG(status.st_mode)))
-            return set_error(error,
-                             "%s: it holds %s, which is no part of a profile, so it is left alone",
-                             path, *name);
+            return fail(failure,
+                        "%s: it holds %s, which is no part of a profile, so it is left alone", path,
+                        *name);
     return true;
 }
 
 /* A run holds a shared lock on the header. The exclusive lock taken here keeps new runs out until
    the command exits. */
-static bool keep_runs_out(int directory, const char *path, struct error *error)
+static bool keep_runs_out(int directory, const char *path, struct failure *failure)
 {
     int header = open_at(directory, HEADER_FILE, O_RDWR | O_NOFOLLOW);
 
     if (header < 0)
-        return set_error(error, "%s: cannot replace it: %s", path, error_text(header));
+        return fail(failure, "%s: cannot replace it: %s", path, error_text(header));
     if (lock_file(header, LOCK_EX, 0) == -EWOULDBLOCK || has_live_arena(directory))
-        return set_error(
-            error, "%s: cannot replace it: a running program or another merge is using it", path);
+        return fail(failure,
+                    "%s: cannot replace it: a running program or another merge is using it", path);
     return true;
 }
 
-bool new_profile_claim(struct new_profile *target, const char *path, struct error *error)
+bool new_profile_claim(struct new_profile *target, const char *path, struct failure *failure)
 {
     path = without_trailing_slashes(path);
     int directory = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
@@ -54,15 +54,15 @@ bool new_profile_claim(struct new_profile *target, const char *path, struct erro
     if (directory == -ENOENT)
         return true;
     if (directory == -ENOTDIR || directory == -ELOOP)
-        return set_error(error, "%s: a file or a symbolic link is in the way, and is left alone",
-                         path);
+        return fail(failure, "%s: a file or a symbolic link is in the way, and is left alone",
+                    path);
 
     struct zone zone = {0};
     struct table names = LIST(&zone, const char *);
     int result = directory < 0 ? directory : list_directory(directory, &names);
-    bool ok = result ? set_error(error, "%s: cannot open: %s", path, error_text(result))
-                     : check_replaceable(directory, path, &names, error) &&
-                           (!names.count || keep_runs_out(directory, path, error));
+    bool ok = result ? fail(failure, "%s: cannot open: %s", path, error_text(result))
+                     : check_replaceable(directory, path, &names, failure) &&
+                           (!names.count || keep_runs_out(directory, path, failure));
     if (ok)
         *target = (struct new_profile){path, directory, names.count > 0};
     else
@@ -131,7 +131,7 @@ static int write_draft(const struct new_profile *target, const struct replacemen
 
 bool new_profile_write(const struct new_profile *target, struct profile *contents,
                        const struct table *marks, const struct syscall_set *syscalls,
-                       struct error *error)
+                       struct failure *failure)
 {
     struct replacement replacement;
     sigset_t all;
@@ -145,8 +145,7 @@ bool new_profile_write(const struct new_profile *target, struct profile *content
     replacement_end(&replacement);
     sigprocmask(SIG_SETMASK, &before, NULL);
     if (result == -EINVAL && target->has_profile)
-        return set_error(error,
-                         "%s: this file system can't replace it in one step; choose a new name",
-                         target->path);
-    return !result || set_error(error, "%s: cannot write: %s", target->path, error_text(result));
+        return fail(failure, "%s: this file system can't replace it in one step; choose a new name",
+                    target->path);
+    return !result || fail(failure, "%s: cannot write: %s", target->path, error_text(result));
 }

@@ -13,11 +13,11 @@ struct new_profile {
 
 /* Fails unless `path` is free, an empty directory, or nothing but a finished profile.
    No run can join that profile from here on, so it may be read and then replaced. */
-bool new_profile_claim(struct new_profile *target, const char *path, struct error *error);
+bool new_profile_claim(struct new_profile *target, const char *path, struct failure *failure);
 
 /* `marks` is a LIST of const char *: the names of loss marks. */
 bool new_profile_write(const struct new_profile *target, struct profile *contents,
                        const struct table *marks, const struct syscall_set *syscalls,
-                       struct error *error);
+                       struct failure *failure);
 
 #endif

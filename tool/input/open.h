@@ -5,6 +5,7 @@
 #include "profile.h"
 
 /* NULL on a failure. The path and the request's selection have to outlive the profile. */
-struct profile *profile_open(const char *path, struct profile_request request, struct error *error);
+struct profile *profile_open(const char *path, struct profile_request request,
+                             struct failure *failure);
 
 #endif

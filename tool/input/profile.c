@@ -48,7 +48,7 @@ void profile_close(struct profile *profile)
 
 void profile_warn(struct profile *profile, const char *format, ...)
 {
-    struct error text;
+    struct failure text;
     va_list arguments;
 
     va_start(arguments, format);

@@ -2,10 +2,10 @@
 #ifndef ARCTALLY_TOOL_INPUT_PROFILE_H
 #define ARCTALLY_TOOL_INPUT_PROFILE_H
 
+#include "lib/base/text.h"
 #include "lib/profile/calls.h"
 #include "selection.h"
 #include "tool/symbols/source_cache.h"
-#include "tool/util/error.h"
 
 /* What came after snapshot `from`, up to snapshot `to`. Snapshot 0 is the start of the counts. */
 struct snapshot_range {

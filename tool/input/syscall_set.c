@@ -214,10 +214,9 @@ static void warn_of_gap(struct profile *profile, const struct syscall_gap *gap)
 }
 
 static bool read_file(struct syscall_set *set, struct profile *profile, const char *name,
-                      struct error *error)
+                      struct failure *failure)
 {
     struct zone scratch = {0};
-    struct failure failure;
     struct bytes file = {0};
     struct table_view views[VIEWS] = {
         [STRINGS] = {TABLE_STRINGS, 1, NULL, 0},
@@ -227,29 +226,29 @@ static bool read_file(struct syscall_set *set, struct profile *profile, const ch
     };
 
     int fd = open_at(profile->tally.directory, name, O_RDONLY);
-    bool ok = fd < 0 ? fail(&failure, "cannot open: %s", error_text(fd))
-                     : tables_read(&scratch, fd, FILE_SYSCALLS, &file, &failure) &&
-                           tables_parse(&scratch, file, FILE_SYSCALLS, views, VIEWS, &failure) &&
-                           check_records(views, &failure);
+    bool ok = fd < 0 ? fail(failure, "cannot open: %s", error_text(fd))
+                     : tables_read(&scratch, fd, FILE_SYSCALLS, &file, failure) &&
+                           tables_parse(&scratch, file, FILE_SYSCALLS, views, VIEWS, failure) &&
+                           check_records(views, failure);
     close_file(fd);
     if (ok)
         add_file(set, views);
     for (size_t i = 0; ok && i < views[GAPS].count; i++)
         warn_of_gap(profile, (const struct syscall_gap *)views[GAPS].records + i);
     zone_release(&scratch);
-    return ok || set_error(error, "%s/%s: %s", profile->path, name, failure.message);
+    return ok || blame(failure, format_in(profile_zone(profile), "%s/%s", profile->path, name));
 }
 
-bool syscall_set_read(struct syscall_set *set, struct profile *profile, struct error *error)
+bool syscall_set_read(struct syscall_set *set, struct profile *profile, struct failure *failure)
 {
     struct zone scratch = {0};
     struct table names = LIST(&scratch, const char *);
     int directory = profile->tally.directory;
 
     int result = directory < 0 ? 0 : list_directory(directory, &names);
-    bool ok = !result || set_error(error, "%s: cannot list: %s", profile->path, error_text(result));
+    bool ok = !result || fail(failure, "%s: cannot list: %s", profile->path, error_text(result));
     EACH (const char *const, name, &names)
-        ok = ok && (!is_syscall_file(*name) || read_file(set, profile, *name, error));
+        ok = ok && (!is_syscall_file(*name) || read_file(set, profile, *name, failure));
     zone_release(&scratch);
     return ok;
 }

@@ -37,7 +37,7 @@ bool has_syscall_files(int directory);
 
 struct syscall_set *syscall_set_new(void);
 /* Adds a profile's system calls, and gives the profile a warning for each gap in them. */
-bool syscall_set_read(struct syscall_set *set, struct profile *profile, struct error *error);
+bool syscall_set_read(struct syscall_set *set, struct profile *profile, struct failure *failure);
 /* One file for each map. Returns the first error. */
 int syscall_set_write(const struct syscall_set *set, int directory);
 

@@ -171,12 +171,12 @@ static void print_totals(FILE *out, struct profile *profile, const struct census
     fprintf(out, "store:      %" PRIu64 " KiB in use by running programs\n", census->bytes / 1024);
 }
 
-bool print_status(struct profile *profile, uint32_t pid, struct error *error)
+bool print_status(struct profile *profile, uint32_t pid, struct failure *failure)
 {
     struct census census = {pid, KEYED_TABLE(&profile->tally.zone, struct process_row, pid), 0};
 
     if (!visit_live_arenas(profile->path, profile->tally.directory, false, count_processes, &census,
-                           error))
+                           failure))
         return false;
     struct destination destination = destination_open(NULL);
     print_totals(destination.stream, profile, &census);

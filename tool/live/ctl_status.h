@@ -5,6 +5,6 @@
 #include "tool/input/profile.h"
 
 /* Of every running process, or of `pid` unless that is 0. */
-bool print_status(struct profile *profile, uint32_t pid, struct error *error);
+bool print_status(struct profile *profile, uint32_t pid, struct failure *failure);
 
 #endif

@@ -10,22 +10,23 @@
 #include <string.h>
 
 bool visit_live_arenas(const char *path, int directory, bool for_writing,
-                       void (*visit)(const char *file, void *data), void *data, struct error *error)
+                       void (*visit)(const char *file, void *data), void *data,
+                       struct failure *failure)
 {
     struct zone zone = {0};
     struct table names = LIST(&zone, const char *);
-    struct failure failure;
+    struct failure joining;
 
     int result = list_directory(directory, &names);
-    bool ok = !result || set_error(error, "%s: cannot list: %s", path, error_text(result));
+    bool ok = !result || fail(failure, "%s: cannot list: %s", path, error_text(result));
     EACH (const char *const, name, &names) {
         if (!ok || !arena_id_of(*name) || named_arena_liveness(directory, *name) == DEAD)
             continue;
         const char *file = format_string("%s/%s", path, *name);
-        if (arena_join(file, for_writing, &failure))
+        if (arena_join(file, for_writing, &joining))
             visit(file, data);
-        else if (!failure.is_transient)
-            ok = set_error(error, "%s: %s", file, failure.message);
+        else if (!joining.is_transient)
+            ok = fail(failure, "%s: %s", file, joining.message);
         arena_leave();
     }
     zone_release(&zone);

@@ -58,21 +58,21 @@ static void learn(struct log_writer *writer, const struct log_record *record)
     writer->last_checksum = record->checksum;
 }
 
-bool log_writer_catch_up(struct log_writer *writer, int fd, struct error *error)
+bool log_writer_catch_up(struct log_writer *writer, int fd, struct failure *failure)
 {
     struct log_reader *reader = &writer->reader;
     struct log_reader now;
     struct log_record record;
-    struct failure failure;
+    struct failure fault;
 
     if (!writer->found_sources)
         writer->found_sources = source_cache_new();
-    if (!log_reader_start(&now, fd, &failure))
-        return set_error(error, "%s: %s; it is left as it was", writer->path, failure.message);
+    if (!log_reader_start(&now, fd, &fault))
+        return fail(failure, "%s: %s; it is left as it was", writer->path, fault.message);
     if (now.version < LOG_VERSION)
-        return set_error(error,
-                         "%s: a log of version %u can be read but not extended; start a new log",
-                         writer->path, now.version);
+        return fail(failure,
+                    "%s: a log of version %u can be read but not extended; start a new log",
+                    writer->path, now.version);
     if (is_same_log(writer, &now)) {
         reader->fd = fd;
         reader->size = now.size;
@@ -90,10 +90,10 @@ bool log_writer_catch_up(struct log_writer *writer, int fd, struct error *error)
     while (log_read(reader, &record))
         learn(writer, &record);
     if (reader->error)
-        return set_error(error, "%s: cannot read: %s", writer->path, error_text(reader->error));
+        return fail(failure, "%s: cannot read: %s", writer->path, error_text(reader->error));
     if (reader->skipped_bytes) {
-        describe_skipped(reader, &failure);
-        print_message("warning: %s: %s", writer->path, failure.message);
+        describe_skipped(reader, &fault);
+        print_message("warning: %s: %s", writer->path, fault.message);
         forget_logged_rows(&writer->rows);
     }
     return true;
@@ -109,14 +109,14 @@ struct profile_request log_writer_request(const struct log_writer *writer)
 
 static bool refuse_build(const struct log_writer *writer, const struct profile *profile,
                          const struct known_module *logged, const struct tally_module *now,
-                         struct error *error)
+                         struct failure *failure)
 {
     char logged_id[MODULE_ID_TEXT_SIZE], id[MODULE_ID_TEXT_SIZE];
 
     module_id_text(&logged->id, logged_id);
     module_id_text(&now->id, id);
-    return set_error(
-        error,
+    return fail(
+        failure,
         "%s: this is a log of another build: it has %s with ID %s, and %s has %s with ID %s; start "
         "a new log",
         writer->path, logged->name, logged_id, profile->path, base_name(now->path), id);
@@ -124,7 +124,7 @@ static bool refuse_build(const struct log_writer *writer, const struct profile *
 
 /* Two files of one name can both be loaded; else a new ID under a known name is a rebuild. */
 static bool check_for_rebuilds(const struct log_writer *writer, const struct profile *profile,
-                               struct error *error)
+                               struct failure *failure)
 {
     const struct table *modules = &profile->tally.modules;
 
@@ -135,14 +135,14 @@ static bool check_for_rebuilds(const struct log_writer *writer, const struct pro
             if (known->path_hash == hash_of_path(module->path) ||
                 (strcmp(known->name, base_name(module->path)) == 0 &&
                  !table_find(modules, &known->id)))
-                return refuse_build(writer, profile, known, module, error);
+                return refuse_build(writer, profile, known, module, failure);
     }
     return true;
 }
 
 /* If the log and the profile both have modules with these flags, they have to share one. */
 static bool check_for_overlap(const struct log_writer *writer, const struct profile *profile,
-                              uint32_t flags, struct error *error)
+                              uint32_t flags, struct failure *failure)
 {
     const struct known_module *logged = NULL;
     const struct tally_module *now = NULL;
@@ -157,7 +157,7 @@ static bool check_for_overlap(const struct log_writer *writer, const struct prof
     EACH (const struct tally_module, module, &profile->tally.modules)
         if (!now && (module->flags & flags) == flags)
             now = module;
-    return !logged || !now || refuse_build(writer, profile, logged, now, error);
+    return !logged || !now || refuse_build(writer, profile, logged, now, failure);
 }
 
 static void add_modules(struct log_record *names, const struct log_writer *writer,
@@ -231,7 +231,7 @@ static bool assemble_records(struct table *bytes, struct log_writer *writer,
 }
 
 static bool write_or_undo(const struct log_writer *writer, const struct table *bytes,
-                          struct error *error)
+                          struct failure *failure)
 {
     int fd = writer->reader.fd;
 
@@ -241,8 +241,8 @@ static bool write_or_undo(const struct log_writer *writer, const struct table *b
         if (written < 0) {
             const char *cause = error_text(errno);
             bool is_torn = done && ftruncate(fd, (off_t)writer->reader.size) != 0;
-            return set_error(error, "%s: cannot write: %s%s", writer->path, cause,
-                             is_torn ? "; its last record is torn" : "");
+            return fail(failure, "%s: cannot write: %s%s", writer->path, cause,
+                        is_torn ? "; its last record is torn" : "");
         }
         done += (size_t)written;
     }
@@ -250,19 +250,19 @@ static bool write_or_undo(const struct log_writer *writer, const struct table *b
 }
 
 bool log_writer_append(struct log_writer *writer, struct profile *profile, uint64_t time_ns,
-                       struct error *error)
+                       struct failure *failure)
 {
     struct table bytes = LIST(profile_zone(profile), char);
     struct file_prefix prefix = log_prefix();
 
-    if (!check_for_rebuilds(writer, profile, error) ||
-        !check_for_overlap(writer, profile, MODULE_INSTRUMENTED | MODULE_EXECUTABLE, error) ||
-        !check_for_overlap(writer, profile, MODULE_INSTRUMENTED, error))
+    if (!check_for_rebuilds(writer, profile, failure) ||
+        !check_for_overlap(writer, profile, MODULE_INSTRUMENTED | MODULE_EXECUTABLE, failure) ||
+        !check_for_overlap(writer, profile, MODULE_INSTRUMENTED, failure))
         return false;
     if (writer->reader.size < sizeof prefix)
         table_append(&bytes, (char *)&prefix + writer->reader.size,
                      sizeof prefix - writer->reader.size);
     if (!assemble_records(&bytes, writer, profile, time_ns))
-        return set_error(error, "%s: cannot write: the snapshot is too large", writer->path);
-    return write_or_undo(writer, &bytes, error);
+        return fail(failure, "%s: cannot write: the snapshot is too large", writer->path);
+    return write_or_undo(writer, &bytes, failure);
 }

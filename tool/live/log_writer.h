@@ -21,11 +21,11 @@ struct log_writer {
 /* These are called in this order, under one exclusive lock on the log. */
 
 /* Reads the records that are new since the last call. `fd` is open for reading and appending. */
-bool log_writer_catch_up(struct log_writer *writer, int fd, struct error *error);
+bool log_writer_catch_up(struct log_writer *writer, int fd, struct failure *failure);
 /* How the profile has to be opened for this log. */
 struct profile_request log_writer_request(const struct log_writer *writer);
 /* Appends a snapshot, after any names that the log lacks; or nothing at all. */
 bool log_writer_append(struct log_writer *writer, struct profile *profile, uint64_t time_ns,
-                       struct error *error);
+                       struct failure *failure);
 
 #endif

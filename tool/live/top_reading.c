@@ -54,14 +54,14 @@ static void *read_totals(void *argument)
                                            (struct profile_request){.needs = NEEDS_DIRECTORY,
                                                                     .allows_empty = true,
                                                                     .sources = reader->sources},
-                                           &reader->error);
+                                           &reader->failure);
 
     /* Asking takes a lock for a moment, for which a new run would join the last. So it is not
        asked again and again. */
     summary.has_ended = profile && !profile->tally.live_arenas &&
                         (reader->had_ended || !run_is_live(profile->tally.directory));
     if (summary.has_ended && profile_is_empty(profile))
-        set_error(&reader->error, "%s: %s", reader->path, empty_profile_advice);
+        fail(&reader->failure, "%s: %s", reader->path, empty_profile_advice);
     else if (profile)
         reader->reading = reading_of(profile, reader->scope, summary);
     profile_close(profile);
@@ -75,8 +75,8 @@ bool reader_start(struct reader *reader)
     reader->done = eventfd(0, EFD_CLOEXEC);
     int result =
         reader->done < 0 ? errno : pthread_create(&reader->thread, NULL, read_totals, reader);
-    return !result || set_error(&reader->error, "%s: cannot start a thread to read it: %s",
-                                reader->path, strerror(result));
+    return !result || fail(&reader->failure, "%s: cannot start a thread to read it: %s",
+                           reader->path, strerror(result));
 }
 
 struct reading *reader_finish(struct reader *reader)

@@ -41,7 +41,7 @@ struct reader {
     int done;                     /* a descriptor that can be read once the work is done */
     pthread_t thread;
     struct reading *reading;
-    struct error error;
+    struct failure failure;
 };
 
 /* Each sets the reader's error on a failure, and then returns false or NULL. */

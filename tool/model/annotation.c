@@ -163,31 +163,30 @@ static bool find_extent(struct annotator *annotator, const struct function *func
     return true;
 }
 
-static bool explain_missing_lines(const struct annotator *annotator, struct error *error)
+static bool explain_missing_lines(const struct annotator *annotator, struct failure *failure)
 {
     struct profile *profile = annotator->model->profile;
     const struct tally_module *module = tally_module(&profile->tally, annotator->module);
     const char *chosen = profile_module_source(profile, annotator->module)->chosen_binary;
     const char *path = chosen ? chosen : module->path;
     struct binary binary;
-    struct failure failure;
     struct stat status;
 
-    if ((module->flags & MODULE_GENERATED) || binary_open(&binary, path, &module->id, &failure)) {
+    if ((module->flags & MODULE_GENERATED) || binary_open(&binary, path, &module->id, failure)) {
         if (!(module->flags & MODULE_GENERATED))
             binary_close(&binary);
         profile_warn(profile, "%s: no line table for %s; time by line needs a build with -g", path,
                      annotator->result.function->name);
     } else if (stat(path, &status) == 0) {
-        return set_error(error, "%s", failure.message);
+        return false;
     } else {
-        profile_warn(profile, "%s; time by line needs it (see --binary)", failure.message);
+        profile_warn(profile, "%s; time by line needs it (see --binary)", failure->message);
     }
     return true;
 }
 
 bool annotate_function(const struct model *model, uint32_t function, const char *sources,
-                       struct annotation *annotation, struct error *error)
+                       struct annotation *annotation, struct failure *failure)
 {
     const struct function *shown = &model->functions[function];
     struct annotator annotator = {model,
@@ -200,7 +199,7 @@ bool annotate_function(const struct model *model, uint32_t function, const char 
     if (!annotator.module)
         profile_warn(model->profile, "%s is in no binary", shown->name);
     else if (!shown->last_line && !shown->is_inlined && !find_extent(&annotator, shown) &&
-             !explain_missing_lines(&annotator, error))
+             !explain_missing_lines(&annotator, failure))
         return false;
     *annotation = finish(&annotator, sources);
     annotation->figures = shown->figures;

@@ -22,7 +22,7 @@ struct annotation {
    becomes a warning of the profile. The first fails if the lines are needed from a binary that is
    another build by now. */
 bool annotate_function(const struct model *model, uint32_t function, const char *sources,
-                       struct annotation *annotation, struct error *error);
+                       struct annotation *annotation, struct failure *failure);
 struct annotation annotate_file(const struct model *model, const char *path, const char *sources);
 
 #endif

@@ -10,7 +10,7 @@
 enum { SUGGESTIONS = 5 };
 
 static bool refuse_name(const struct model *model, const char *wanted, const char *module,
-                        struct error *error)
+                        struct failure *failure)
 {
     struct suggestion {
         uint64_t distance;
@@ -35,8 +35,8 @@ static bool refuse_name(const struct model *model, const char *wanted, const cha
             module ? " in " : "", module ? function->module : "");
     }
     free(bare);
-    return set_error(error, "%s: no function '%s'%s%s%s", model->profile->path, wanted,
-                     module ? " in " : "", module ? module : "", advice);
+    return fail(failure, "%s: no function '%s'%s%s%s", model->profile->path, wanted,
+                module ? " in " : "", module ? module : "", advice);
 }
 
 static int compare_found(const void *left, const void *right, void *functions)
@@ -56,7 +56,7 @@ bool has_name(const struct function *function, const char *wanted,
 }
 
 bool find_functions(const struct model *model, const char *wanted, const char *module,
-                    struct table *found, struct error *error)
+                    struct table *found, struct failure *failure)
 {
     bool (*const comparisons[])(const char *, const char *) = {name_equals, name_matches};
 
@@ -70,7 +70,7 @@ bool find_functions(const struct model *model, const char *wanted, const char *m
                 checked(table_append(found, &i, 1));
         }
     if (!found->count)
-        return refuse_name(model, wanted, module, error);
+        return refuse_name(model, wanted, module, failure);
     qsort_r(found->records, found->count, found->record_size, compare_found, model->functions);
     return true;
 }

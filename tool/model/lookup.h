@@ -8,7 +8,7 @@
    first. It is a pattern only if no function has that very name. With no match, the error suggests
    near ones. `module` is a pattern, or NULL. */
 bool find_functions(const struct model *model, const char *wanted, const char *module,
-                    struct table *found, struct error *error);
+                    struct table *found, struct failure *failure);
 
 /* A LIST of the const char * paths of the source files that `wanted` names, or is the end of. */
 struct table find_files(const struct model *model, const char *wanted, const char *module);

@@ -13,7 +13,7 @@ struct kept_part {
 };
 
 static bool mark_functions(const struct model *model, const struct table *patterns, uint8_t mark,
-                           uint8_t *marks, struct error *error)
+                           uint8_t *marks, struct failure *failure)
 {
     EACH (const char *const, pattern, patterns) {
         bool is_met = false;
@@ -24,8 +24,8 @@ static bool mark_functions(const struct model *model, const struct table *patter
                 is_met = true;
             }
         if (!is_met)
-            return set_error(error, "%s: no function that ran matches '%s'", model->profile->path,
-                             *pattern);
+            return fail(failure, "%s: no function that ran matches '%s'", model->profile->path,
+                        *pattern);
     }
     return true;
 }
@@ -51,7 +51,8 @@ static struct share kept_share(const struct tally *tally, uint32_t thread, struc
     return share;
 }
 
-bool filter_stacks(struct profile *profile, const struct stack_filter *filter, struct error *error)
+bool filter_stacks(struct profile *profile, const struct stack_filter *filter,
+                   struct failure *failure)
 {
     const struct model *model =
         model_build(profile, (struct model_scope){.inlining = INLINED_ALL, .omits_arcs = true});
@@ -60,8 +61,8 @@ bool filter_stacks(struct profile *profile, const struct stack_filter *filter, s
     uint8_t *of_node = allocate_in(&scratch, model->node_count, 1);
     struct kept_part *parts = allocate_in(&scratch, profile->tally.frames.count, sizeof *parts);
     uint8_t at_root = filter->focus.count ? 0 : IN_FOCUS;
-    bool are_met = mark_functions(model, &filter->focus, IN_FOCUS, of_function, error) &&
-                   mark_functions(model, &filter->ignore, IGNORED, of_function, error);
+    bool are_met = mark_functions(model, &filter->focus, IN_FOCUS, of_function, failure) &&
+                   mark_functions(model, &filter->ignore, IGNORED, of_function, failure);
 
     for (size_t i = 0; i < model->node_count; i++) {
         const struct stack_node *node = &model->nodes[i];

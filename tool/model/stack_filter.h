@@ -17,6 +17,7 @@ static inline bool filters_stacks(const struct stack_filter *filter)
 
 /* Takes the other stacks' time out of a profile that has just been read. Inlined functions count,
    whether or not they will be shown. Fails if a pattern names no function. */
-bool filter_stacks(struct profile *profile, const struct stack_filter *filter, struct error *error);
+bool filter_stacks(struct profile *profile, const struct stack_filter *filter,
+                   struct failure *failure);
 
 #endif

@@ -90,13 +90,13 @@ static struct table add_up(struct table *rows, int (*compare)(const void *, cons
 }
 
 bool syscall_report_read(struct profile *profile, struct syscall_report *report,
-                         struct error *error)
+                         struct failure *failure)
 {
     struct syscall_set *set = syscall_set_new();
     struct table rows = LIST(&set->zone, struct syscall_row);
     struct syscall_figures sum = {0};
 
-    if (!syscall_set_read(set, profile, error))
+    if (!syscall_set_read(set, profile, failure))
         return false;
     EACH (const struct syscall_sheet, sheet, &set->sheets)
         EACH (const struct syscall_count, count, &sheet->counts) {

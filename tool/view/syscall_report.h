@@ -27,7 +27,7 @@ struct syscall_report {
 
 /* Adds to the profile's warnings. */
 bool syscall_report_read(struct profile *profile, struct syscall_report *report,
-                         struct error *error);
+                         struct failure *failure);
 
 /* Members of a JSON object. */
 void write_syscalls_json(struct json *json, const struct syscall_report *report);

@@ -62,12 +62,12 @@ void hear_wishes_to_sleep(struct member *member)
 static bool install(struct member *member, uint64_t address, int64_t memory)
 {
     if (memory < 0)
-        return set_error(&member->obstacle, "it cannot map memory for the runtime: %s",
-                         error_text((int)memory));
+        return fail(&member->obstacle, "it cannot map memory for the runtime: %s",
+                    error_text((int)memory));
     member->summons = guest_install(&member->remote, (uint64_t)memory);
     member->admitted_ns = 0;
     return (member->summons && DOOR_SET(&member->remote, address, summons, member->summons)) ||
-           set_error(&member->obstacle, "the runtime cannot be written to its memory");
+           fail(&member->obstacle, "the runtime cannot be written to its memory");
 }
 
 /* Those that have other filters than the first wait until it has done the work. */
@@ -75,12 +75,12 @@ static bool admit(struct member *member, struct recording *recording, uint64_t a
                   const struct arctally_door *door, uint64_t now)
 {
     struct guest_size size = {door->code_size, door->size};
-    struct error error;
+    struct failure failure;
 
-    if (!read_filters(member->remote.pid, door->knock, &filters, &error) ||
-        !filters_let_in(&filters, size, &error)) {
-        member->obstacle = error;
-        return member->has_request || !error.message[0];
+    if (!read_filters(member->remote.pid, door->knock, &filters, &failure) ||
+        !filters_let_in(&filters, size, &failure)) {
+        member->obstacle = failure;
+        return member->has_request || !failure.message[0];
     }
     if (member->has_request && !are_filters_among(&filters, member->filters))
         return true;
@@ -140,18 +140,18 @@ static enum admission conclude(struct member *member, const struct recording *re
     if (error == -EAGAIN)
         return ADMISSION_VOID;
     if (member->giving_error)
-        set_error(&member->obstacle,
-                  "it cannot reach the profile, nor be handed a file there (%s); choose a "
-                  "directory that it may write to",
-                  error_text(member->giving_error));
+        fail(&member->obstacle,
+             "it cannot reach the profile, nor be handed a file there (%s); choose a "
+             "directory that it may write to",
+             error_text(member->giving_error));
     else if (error == -ENOMEM)
-        set_error(&member->obstacle, "it cannot map memory for the runtime");
+        fail(&member->obstacle, "it cannot map memory for the runtime");
     else if (error == -ELIBBAD)
-        set_error(&member->obstacle, "its C library is not glibc 2.34 or later");
+        fail(&member->obstacle, "its C library is not glibc 2.34 or later");
     else if (error == -EPERM && member->filters)
-        set_error(&member->obstacle, "its seccomp filter forbids the calls that make a profile");
+        fail(&member->obstacle, "its seccomp filter forbids the calls that make a profile");
     else
-        set_error(&member->obstacle, "it cannot write its profile: %s", error_text(error));
+        fail(&member->obstacle, "it cannot write its profile: %s", error_text(error));
     return ADMISSION_FAILED;
 }
 
@@ -195,8 +195,7 @@ enum admission admission_step(struct member *member, struct recording *recording
     modules->count = kept;
     if (has_stalled(member, has_knock && !is_served)) {
         if (!member->obstacle.message[0])
-            set_error(&member->obstacle,
-                      "the seccomp filters of the thread that runs it are unknown");
+            fail(&member->obstacle, "the seccomp filters of the thread that runs it are unknown");
         return ADMISSION_FAILED;
     }
     if (!member->is_open &&
@@ -210,7 +209,7 @@ enum admission admission_step(struct member *member, struct recording *recording
 
 static bool has_known_filters(const struct member *member, uint64_t thread_pointer)
 {
-    struct error ignored;
+    struct failure ignored;
     return read_filters(member->remote.pid, thread_pointer, &filters, &ignored) &&
            are_filters_among(&filters, member->filters);
 }

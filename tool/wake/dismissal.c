@@ -104,8 +104,8 @@ bool has_slept_well(struct member *member)
     int error = summons && summons->is_for_sleep && !summons->is_attached ? summons->error : 0;
 
     return !error ||
-           set_error(&member->obstacle, "it counts no more, but its code cannot be restored: %s",
-                     error_text(error));
+           fail(&member->obstacle, "it counts no more, but its code cannot be restored: %s",
+                error_text(error));
 }
 
 bool conclude_sleep(struct member *member)

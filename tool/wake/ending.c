@@ -59,13 +59,13 @@ static bool is_ours(const struct roster *roster, struct member *member)
     return has_own_lease(member) || (member->is_initial && roster->recording.directory < 0);
 }
 
-static bool name_failure(const struct member *member, struct error *error)
+static bool name_failure(const struct member *member, struct failure *failure)
 {
-    return set_error(error, "process %d: %s", member->remote.pid, member->obstacle.message);
+    return fail(failure, "process %d: %s", member->remote.pid, member->obstacle.message);
 }
 
 /* Returns how many have been sent. */
-static size_t send_to_sleep(struct roster *roster, struct table *sent, struct error *error)
+static size_t send_to_sleep(struct roster *roster, struct table *sent, struct failure *failure)
 {
     size_t before = sent->count;
 
@@ -77,8 +77,8 @@ static size_t send_to_sleep(struct roster *roster, struct table *sent, struct er
         bool is_sent = is_ours(roster, member);
         if (is_sent && roster->recording.directory >= 0 && member->survey.arena)
             store_descriptions(member, &roster->recording);
-        if (is_sent && !send_back_to_sleep(member) && !error->message[0])
-            name_failure(member, error);
+        if (is_sent && !send_back_to_sleep(member) && !failure->message[0])
+            name_failure(member, failure);
         if (is_sent)
             checked(table_append(sent, &member, 1));
         member->phase = MEMBER_DISMISSED;
@@ -137,25 +137,25 @@ static void seal_arenas(struct roster *roster, const struct table *sent)
             seal_arena(recording->directory, *id, true);
 }
 
-bool roster_dismiss(struct roster *roster, struct error *error)
+bool roster_dismiss(struct roster *roster, struct failure *failure)
 {
     enum { MOST_ROUNDS = 8 };
     struct zone zone = {0};
     struct table sent = LIST(&zone, struct member *);
     bool has_profile = roster->recording.directory >= 0;
 
-    error->message[0] = '\0';
+    failure->message[0] = '\0';
     if (has_profile)
         roster_sample(roster);
     if (roster->is_ending)
         roster_find_strays(roster);
-    for (unsigned round = 0; round < MOST_ROUNDS && send_to_sleep(roster, &sent, error); round++)
+    for (unsigned round = 0; round < MOST_ROUNDS && send_to_sleep(roster, &sent, failure); round++)
         roster_update(roster);
     uint64_t start = clock_ns(CLOCK_MONOTONIC);
     EACH (member_pointer, sleeper, &sent) {
         await_sleep(*sleeper, start);
-        if (!conclude_sleep(*sleeper) && !error->message[0])
-            name_failure(*sleeper, error);
+        if (!conclude_sleep(*sleeper) && !failure->message[0])
+            name_failure(*sleeper, failure);
     }
     seal_arenas(roster, &sent);
     EACH (const struct listed, listed, &roster->outlook.subjects.threads)
@@ -165,7 +165,7 @@ bool roster_dismiss(struct roster *roster, struct error *error)
     if (has_profile)
         roster_save(roster);
     zone_release(&zone);
-    return !error->message[0];
+    return !failure->message[0];
 }
 
 void roster_end_leases(struct roster *roster)

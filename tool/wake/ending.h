@@ -6,7 +6,7 @@
 
 /* Puts to sleep the members that want it, or all if the roster is ending; and the forks that they
    make meanwhile. Returns false, and names the first, if one of them could not be. */
-bool roster_dismiss(struct roster *roster, struct error *error);
+bool roster_dismiss(struct roster *roster, struct failure *failure);
 /* No thread of a member that was dismissed waits for this keeper any more. */
 void roster_end_leases(struct roster *roster);
 /* That, and lets the `ctl sleep` go on that has asked for a dismissal. */

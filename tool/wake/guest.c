@@ -35,7 +35,7 @@ static void find_symbols(size_t section)
     }
 }
 
-bool guest_prepare(struct guest_size *size, struct error *error)
+bool guest_prepare(struct guest_size *size, struct failure *failure)
 {
     const struct module_image *image = &runtime.file.image;
     uint64_t page = getauxval(AT_PAGESZ), start = 0, end = 0;
@@ -44,7 +44,7 @@ bool guest_prepare(struct guest_size *size, struct error *error)
         int cause = elf_open(&runtime.file, installed_runtime_path());
         if (cause) {
             runtime.file = (struct elf_file){0};
-            return set_error(error, "%s: %s", installed_runtime_path(), error_text(cause));
+            return fail(failure, "%s: %s", installed_runtime_path(), error_text(cause));
         }
         for (size_t i = 0; i < runtime.file.section_count; i++)
             if (runtime.file.sections[i].sh_type == SHT_DYNSYM)
@@ -57,7 +57,7 @@ bool guest_prepare(struct guest_size *size, struct error *error)
     }
     *size = runtime.size;
     return (runtime.summons && runtime.entry) ||
-           set_error(error, "%s: not the runtime of this release", installed_runtime_path());
+           fail(failure, "%s: not the runtime of this release", installed_runtime_path());
 }
 
 static void add_to_word(unsigned char *image, uint64_t offset, uint64_t amount)

@@ -10,7 +10,7 @@ struct guest_size {
 };
 
 /* Reads the runtime, unless that has been done. */
-bool guest_prepare(struct guest_size *size, struct error *error);
+bool guest_prepare(struct guest_size *size, struct failure *failure);
 
 /* Returns the address of its struct summons, or 0. */
 uint64_t guest_install(const struct remote *remote, uint64_t memory);

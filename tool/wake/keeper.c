@@ -25,7 +25,7 @@ struct keeping {
     const struct keeper_plan *plan;
     int channel;
     struct roster roster;
-    struct error error;
+    struct failure failure;
     bool is_ready, has_said_end, was_dismissed;
 };
 
@@ -83,17 +83,17 @@ static bool check_selection(struct keeping *keeping)
 
     for (size_t i = 0; i < selection->pid_count; i++)
         if (!member_numbered(&keeping->roster, selection->pids[i]))
-            return set_error(&keeping->error, "there is no process %d", selection->pids[i]);
+            return fail(&keeping->failure, "there is no process %d", selection->pids[i]);
     /* A program that has just been started has yet to load its dormant code. */
     for (unsigned attempt = 0; attempt < ATTEMPTS; attempt++, sleep_ns(PAUSE_NS))
         EACH (member_pointer, member, &keeping->roster.members)
             if (is_open_ended(selection) || member_can_be_woken(*member))
                 return true;
-    return is_open_ended(selection) || explain_failure(&keeping->roster, &keeping->error);
+    return is_open_ended(selection) || explain_failure(&keeping->roster, &keeping->failure);
 }
 
 /* What it holds of one user's processes is not for another to see or change. */
-static bool make_private(int directory, const char *path, struct error *error)
+static bool make_private(int directory, const char *path, struct failure *failure)
 {
     struct zone zone = {0};
     struct table names = LIST(&zone, const char *);
@@ -104,10 +104,10 @@ static bool make_private(int directory, const char *path, struct error *error)
         is_profile &= is_profile_file(*name);
     zone_release(&zone);
     if (fstat(directory, &status) != 0 || status.st_uid != geteuid())
-        return set_error(error, "%s: it belongs to another user", path);
+        return fail(failure, "%s: it belongs to another user", path);
     return !(status.st_mode & (S_IRWXG | S_IRWXO)) ||
            (is_profile && fchmod(directory, status.st_mode & S_IRWXU) == 0) ||
-           set_error(error, "%s: others have access to it; choose a directory of its own", path);
+           fail(failure, "%s: others have access to it; choose a directory of its own", path);
 }
 
 /* A process that reads the profile's descriptions has to be able to trust all who may put one
@@ -127,14 +127,11 @@ static bool open_profile(struct keeping *keeping)
 {
     const struct keeper_plan *plan = keeping->plan;
     bool is_private = !is_one_process(&plan->selection);
-    struct failure failure;
 
     if (is_private)
         umask(S_IRWXG | S_IRWXO);
-    int directory = run_begin(plan->path, plan->policy, &failure);
-    if (directory < 0)
-        return set_error(&keeping->error, "%s", failure.message);
-    if (is_private && !make_private(directory, plan->path, &keeping->error))
+    int directory = run_begin(plan->path, plan->policy, &keeping->failure);
+    if (directory < 0 || (is_private && !make_private(directory, plan->path, &keeping->failure)))
         return false;
     roster_open(&keeping->roster, directory,
                 are_all_own(keeping) ? realpath(plan->path, NULL) : NULL, plan->rate);
@@ -166,7 +163,7 @@ static bool get_ready(struct keeping *keeping)
     }
     progress_end();
     if (!counting && !sampled && initial && !is_open_ended(&plan->selection))
-        return explain_failure(&keeping->roster, &keeping->error);
+        return explain_failure(&keeping->roster, &keeping->failure);
     report_left_out(&keeping->roster);
     if (plan->is_silent_once_ready)
         close_streams(STDERR_FILENO, STDERR_FILENO);
@@ -220,7 +217,7 @@ static bool is_over(struct keeping *keeping)
 
 static void grant_wishes_to_sleep(struct keeping *keeping)
 {
-    struct error ignored; /* `ctl sleep` looks for itself */
+    struct failure ignored; /* `ctl sleep` looks for itself */
     bool is_wanted = false;
 
     EACH (member_pointer, member, &keeping->roster.members) {
@@ -274,7 +271,7 @@ static void acknowledge_at_end(void)
 static int run_keeper(int channel, const void *plan)
 {
     struct keeping *keeping = &the_keeping;
-    struct error error;
+    struct failure failure;
 
     keeping->plan = plan;
     keeping->channel = leave_caller(channel);
@@ -282,8 +279,8 @@ static int run_keeper(int channel, const void *plan)
     if (check_selection(keeping) && open_profile(keeping)) {
         keep(keeping);
         keeping->roster.is_ending = true;
-        if (!roster_dismiss(&keeping->roster, &error) && !keeping->error.message[0])
-            keeping->error = error;
+        if (!roster_dismiss(&keeping->roster, &failure) && !keeping->failure.message[0])
+            keeping->failure = failure;
         run_release();
         roster_end_leases(&keeping->roster);
     }
@@ -292,41 +289,42 @@ static int run_keeper(int channel, const void *plan)
         keeping->plan->complete(keeping->plan, !keeping->was_dismissed);
     acknowledge_at_end();
     progress_end();
-    send(keeping->channel, keeping->error.message, strlen(keeping->error.message), MSG_NOSIGNAL);
-    return keeping->error.message[0] || !keeping->is_ready;
+    send(keeping->channel, keeping->failure.message, strlen(keeping->failure.message),
+         MSG_NOSIGNAL);
+    return keeping->failure.message[0] || !keeping->is_ready;
 }
 
-static bool await_keeper(const struct keeper *keeper, struct error *error)
+static bool await_keeper(const struct keeper *keeper, struct failure *failure)
 {
     ssize_t length = TEMP_FAILURE_RETRY(
-        recv(keeper->channel, error->message, sizeof error->message - 1, MSG_WAITALL));
-    size_t skipped = length > 0 && error->message[0] == ALL_ENDED;
+        recv(keeper->channel, failure->message, sizeof failure->message - 1, MSG_WAITALL));
+    size_t skipped = length > 0 && failure->message[0] == ALL_ENDED;
 
-    error->message[length > 0 ? length : 0] = '\0';
-    memmove(error->message, error->message + skipped, strlen(error->message) + 1 - skipped);
+    failure->message[length > 0 ? length : 0] = '\0';
+    memmove(failure->message, failure->message + skipped, strlen(failure->message) + 1 - skipped);
     close(keeper->channel);
     int status = await_child(keeper->pid, NULL);
     if (status > 0 && WIFSIGNALED(status))
-        set_error(error, "process %d, which looked after the recording, has died: %s", keeper->pid,
-                  strsignal(WTERMSIG(status)));
-    return status <= 0 && !error->message[0];
+        fail(failure, "process %d, which looked after the recording, has died: %s", keeper->pid,
+             strsignal(WTERMSIG(status)));
+    return status <= 0 && !failure->message[0];
 }
 
-bool keeper_start(struct keeper *keeper, const struct keeper_plan *plan, struct error *error)
+bool keeper_start(struct keeper *keeper, const struct keeper_plan *plan, struct failure *failure)
 {
     char first = 0;
 
     keeper->pid = spawn_function(run_keeper, plan, &keeper->channel);
     if (keeper->pid < 0)
-        return set_error(error, "cannot start a process: %s", strerror(errno));
+        return fail(failure, "cannot start a process: %s", strerror(errno));
     if (TEMP_FAILURE_RETRY(recv(keeper->channel, &first, 1, MSG_PEEK)) == 1 && first == READY)
         return recv(keeper->channel, &first, 1, 0) == 1;
-    await_keeper(keeper, error);
+    await_keeper(keeper, failure);
     return false;
 }
 
-bool keeper_finish(const struct keeper *keeper, struct error *error)
+bool keeper_finish(const struct keeper *keeper, struct failure *failure)
 {
     shutdown(keeper->channel, SHUT_WR);
-    return await_keeper(keeper, error);
+    return await_keeper(keeper, failure);
 }

@@ -4,9 +4,9 @@
 #ifndef ARCTALLY_TOOL_WAKE_KEEPER_H
 #define ARCTALLY_TOOL_WAKE_KEEPER_H
 
+#include "lib/base/text.h"
 #include "lib/store/run_start.h"
 #include "tool/observe/process_choice.h"
-#include "tool/util/error.h"
 
 struct keeper_plan {
     struct process_choice selection;
@@ -28,9 +28,9 @@ struct keeper {
 };
 
 /* Returns once the calls of all that can be woken count. */
-bool keeper_start(struct keeper *keeper, const struct keeper_plan *plan, struct error *error);
+bool keeper_start(struct keeper *keeper, const struct keeper_plan *plan, struct failure *failure);
 /* Has it put them to sleep and complete the profile. The message is empty if it has said why not.
  */
-bool keeper_finish(const struct keeper *keeper, struct error *error);
+bool keeper_finish(const struct keeper *keeper, struct failure *failure);
 
 #endif

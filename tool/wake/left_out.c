@@ -58,13 +58,13 @@ void report_left_out(struct roster *roster)
             report_alike(roster, *member);
 }
 
-bool explain_failure(struct roster *roster, struct error *error)
+bool explain_failure(struct roster *roster, struct failure *failure)
 {
     const struct member *first = *(member_pointer *)roster->members.records;
 
     if (is_one_process(&roster->outlook.subjects.selection))
-        return set_error(error, "process %d cannot be woken: %s", first->remote.pid,
-                         first->obstacle.message);
+        return fail(failure, "process %d cannot be woken: %s", first->remote.pid,
+                    first->obstacle.message);
     report_left_out(roster);
-    return set_error(error, "none of the processes can be woken");
+    return fail(failure, "none of the processes can be woken");
 }

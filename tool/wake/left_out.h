@@ -9,6 +9,6 @@
 void report_left_out(struct roster *roster);
 
 /* For a roster in which none can be woken. Always returns false. */
-bool explain_failure(struct roster *roster, struct error *error);
+bool explain_failure(struct roster *roster, struct failure *failure);
 
 #endif

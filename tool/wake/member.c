@@ -46,7 +46,7 @@ bool member_survey(struct member *member)
     const struct summons *summons = read_summons(&member->remote, member->summons);
     if (member->summons && (!summons || summons->version != SUMMONS_VERSION)) {
         member->summons = 0;
-        return set_error(&member->obstacle, "it has the runtime of another release");
+        return fail(&member->obstacle, "it has the runtime of another release");
     }
     return !member->obstacle.message[0];
 }
@@ -78,7 +78,7 @@ bool is_awake(const struct member *member)
 bool member_can_be_woken(struct member *member)
 {
     return member_survey(member) && (!(is_awake(member) || door_of_other_keeper(member)) ||
-                                     set_error(&member->obstacle, "it is awake already"));
+                                     fail(&member->obstacle, "it is awake already"));
 }
 
 /* The lock only keeps two commands that start at once from both taking the lease. */
@@ -95,9 +95,9 @@ bool member_hold_doors(struct member *member)
     close_file(lock);
     if (is_free && !is_held)
         leave_doors(&member->remote, &member->survey.modules, 0, ARCTALLY_DOOR_SHUT);
-    return is_held || set_error(&member->obstacle, "%s",
-                                is_free ? "it was forked while its parent was being woken"
-                                        : "another command is at work on it");
+    return is_held || fail(&member->obstacle, "%s",
+                           is_free ? "it was forked while its parent was being woken"
+                                   : "another command is at work on it");
 }
 
 bool has_arena_in(const struct member *member, int directory)
@@ -114,7 +114,7 @@ bool shares_parents_memory(const struct member *member)
     const struct dormant_module *module = member->survey.modules.records;
     struct remote parent = {member->status.parent, -1};
     struct arctally_door door = {0};
-    struct error ignored;
+    struct failure ignored;
     uint64_t mark = unique_id();
 
     bool shares = remote_open(&parent, &ignored) &&
@@ -130,8 +130,8 @@ bool store_descriptions(struct member *member, const struct recording *recording
     EACH (const struct dormant_module, module, &member->survey.modules)
         if (module->description && !store_description(module->description, recording->directory,
                                                       member->status.user == geteuid()))
-            return set_error(&member->obstacle,
-                             "one of its modules has the build ID of another in the profile");
+            return fail(&member->obstacle,
+                        "one of its modules has the build ID of another in the profile");
     return true;
 }
 

@@ -28,7 +28,7 @@ struct member {
     struct process *process;
     struct remote remote;
     enum member_phase phase;
-    struct error obstacle; /* while it is waiting, and once it is refused */
+    struct failure obstacle; /* while it is waiting, and once it is refused */
     bool is_initial, was_reported;
     bool wants_sleep, is_born_asleep;
     uint64_t asked_at; /* the door at which `ctl sleep` waits, or 0 */

@@ -21,17 +21,17 @@ static int open_file(const struct remote *remote, const char *name, int flags)
     return fd;
 }
 
-bool remote_open(struct remote *remote, struct error *error)
+bool remote_open(struct remote *remote, struct failure *failure)
 {
     remote_close(remote);
     int fd = open_file(remote, "mem", O_RDWR);
     if (fd == -ENOENT || fd == -ESRCH)
-        return set_error(error, "there is no such process");
+        return fail(failure, "there is no such process");
     if (fd < 0)
-        return set_error(error,
-                         "%s: it takes the right to debug the process (run as root, or see "
-                         "kernel.yama.ptrace_scope)",
-                         error_text(fd));
+        return fail(failure,
+                    "%s: it takes the right to debug the process (run as root, or see "
+                    "kernel.yama.ptrace_scope)",
+                    error_text(fd));
     remote->memory = fd;
     return true;
 }

@@ -2,8 +2,8 @@
 #ifndef ARCTALLY_TOOL_WAKE_REMOTE_H
 #define ARCTALLY_TOOL_WAKE_REMOTE_H
 
+#include "lib/base/text.h"
 #include "lib/base/zone.h"
-#include "tool/util/error.h"
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -14,7 +14,7 @@ struct remote {
     int memory; /* or -1 */
 };
 
-bool remote_open(struct remote *remote, struct error *error);
+bool remote_open(struct remote *remote, struct failure *failure);
 void remote_close(struct remote *remote);
 bool remote_read(const struct remote *remote, uint64_t address, void *buffer, size_t size);
 /* It writes to code too, which makes those pages the process's own. */

@@ -115,19 +115,19 @@ static bool is_administrator(void)
     return SYSCALL(capget, &header, sets) == 0 && (sets[0].effective & 1U << CAP_SYS_ADMIN);
 }
 
-static bool may_read_any(struct error *error)
+static bool may_read_any(struct failure *failure)
 {
     struct thread_status own;
 
     if (read_status(getpid(), &own) && own.seccomp_mode)
-        return set_error(error, UNREADABLE "can be read only from outside any sandbox");
-    return is_administrator() || set_error(error, UNREADABLE "only root can read");
+        return fail(failure, UNREADABLE "can be read only from outside any sandbox");
+    return is_administrator() || fail(failure, UNREADABLE "only root can read");
 }
 
-bool may_read_filters(pid_t pid, struct error *error)
+bool may_read_filters(pid_t pid, struct failure *failure)
 {
     struct filter_census census = count_filters(pid);
-    return !census.filtered || census.filtered < census.threads || may_read_any(error);
+    return !census.filtered || census.filtered < census.threads || may_read_any(failure);
 }
 
 static uint64_t robust_list_of(uint64_t tid)
@@ -201,25 +201,25 @@ static int stop_and_read(pid_t tid, struct filter_set *filters)
 }
 
 bool read_filters(pid_t pid, uint64_t thread_pointer, struct filter_set *filters,
-                  struct error *error)
+                  struct failure *failure)
 {
     pid_t tid = thread_with_pointer(pid, thread_pointer);
     struct thread_status status;
 
     filters->count = 0;
-    error->message[0] = '\0';
+    failure->message[0] = '\0';
     if (!tid || !read_status(tid, &status))
         return !count_filters(pid).filtered;
     if (is_free(&status))
         return true;
     if (status.seccomp_mode != SECCOMP_MODE_FILTER)
-        return set_error(error, "it runs in seccomp's strict mode");
+        return fail(failure, "it runs in seccomp's strict mode");
     /* A signal's handler may have taken it away from the door, and into a system call. */
-    if (!may_read_any(error) || !status.is_running)
+    if (!may_read_any(failure) || !status.is_running)
         return false;
     int cause = stop_and_read(tid, filters);
     return !cause || (cause != ESRCH && cause != EAGAIN &&
-                      set_error(error, UNREADABLE "cannot be read: %s", strerror(cause)));
+                      fail(failure, UNREADABLE "cannot be read: %s", strerror(cause)));
 }
 
 static bool allow(const struct filter_set *filters, long number, const long *arguments)
@@ -232,7 +232,8 @@ static bool allow(const struct filter_set *filters, long number, const long *arg
     return true;
 }
 
-bool filters_let_in(const struct filter_set *filters, struct guest_size size, struct error *error)
+bool filters_let_in(const struct filter_set *filters, struct guest_size size,
+                    struct failure *failure)
 {
     const long anonymous = MAP_PRIVATE | MAP_ANONYMOUS, somewhere = (long)filters;
     const struct {
@@ -253,7 +254,7 @@ bool filters_let_in(const struct filter_set *filters, struct guest_size size, st
 
     for (size_t i = 0; i < COUNT_OF(calls); i++)
         if (!allow(filters, calls[i].number, calls[i].arguments))
-            return set_error(error, "its seccomp filter forbids %s", calls[i].name);
+            return fail(failure, "its seccomp filter forbids %s", calls[i].name);
     return true;
 }
 

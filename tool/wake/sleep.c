@@ -35,7 +35,7 @@ static bool has_abandoned_door(const struct member *member)
     return false;
 }
 
-bool put_to_sleep(pid_t pid, struct error *error)
+bool put_to_sleep(pid_t pid, struct failure *failure)
 {
     enum { ATTEMPTS = 3 };
     static struct roster roster;
@@ -44,21 +44,21 @@ bool put_to_sleep(pid_t pid, struct error *error)
     roster_begin(&roster, (struct process_choice){&pid, 1, .command = getpid()});
     struct member *member = member_numbered(&roster, pid);
     if (!member)
-        return set_error(error, "there is no process %d", pid);
+        return fail(failure, "there is no process %d", pid);
     /* The lease passes from the modules' doors to the runtime's as the process wakes. */
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         if (!member_survey(member))
-            return was_awake || set_error(error, "process %d: %s", pid, member->obstacle.message);
+            return was_awake || fail(failure, "process %d: %s", pid, member->obstacle.message);
         uint64_t door = door_of_other_keeper(member);
         if (!door)
             break;
         was_awake = true;
         if (ask_keeper(member, door) && !is_awake(member) && !door_of_other_keeper(member))
             return has_slept_well(member) ||
-                   set_error(error, "process %d: %s", pid, member->obstacle.message);
+                   fail(failure, "process %d: %s", pid, member->obstacle.message);
     }
     was_awake |= is_awake(member) || has_abandoned_door(member);
     member->wants_sleep = true;
-    return roster_dismiss(&roster, error) &&
-           (was_awake || set_error(error, "process %d is not awake", pid));
+    return roster_dismiss(&roster, failure) &&
+           (was_awake || fail(failure, "process %d is not awake", pid));
 }

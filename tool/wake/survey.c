@@ -121,10 +121,11 @@ static const struct description *describe(struct surveyor *surveyor,
     free(path);
     if (file && file->description && fits(file->description, loaded))
         return file->description;
-    set_error(&surveyor->survey->obstacle, "%.*s: %s", (int)length_without_deleted(range->path),
-              range->path,
-              file && file->fault ? file->fault
-                                  : "the file has been replaced, and only root can still read it");
+    path = format_string("%.*s", (int)length_without_deleted(range->path), range->path);
+    fail(&surveyor->survey->obstacle, "%s: %s", path,
+         file && file->fault ? file->fault
+                             : "the file has been replaced, and only root can still read it");
+    free(path);
     return NULL;
 }
 
@@ -226,10 +227,10 @@ void survey_process(struct survey *survey, const struct remote *remote, struct z
         if (module->description)
             survey->obstacle.message[0] = '\0';
     if (!survey->modules.count)
-        set_error(&survey->obstacle, "%s",
-                  surveyor.has_foreign_door
-                      ? "it was built with another release of arctally; rebuild it"
-                      : "it has no dormant code; build it with 'arctally build --dormant'");
+        fail(&survey->obstacle, "%s",
+             surveyor.has_foreign_door
+                 ? "it was built with another release of arctally; rebuild it"
+                 : "it has no dormant code; build it with 'arctally build --dormant'");
 }
 
 bool store_description(const struct description *description, int directory, bool is_trusted)

@@ -93,7 +93,7 @@ static void arm(struct member *member, struct recording *recording, uint64_t now
         return;
     }
     if (!is_armed && (!modules->count || !arm_pads(remote, modules, true))) {
-        set_error(&member->obstacle, "its code cannot be written to: %s", strerror(errno));
+        fail(&member->obstacle, "its code cannot be written to: %s", strerror(errno));
         arm_pads(remote, modules, false);
         leave_doors(remote, modules, 0, ARCTALLY_DOOR_SHUT);
         if (live_thread(remote->pid) && modules->count)
@@ -116,11 +116,11 @@ static void step_waiting(struct member *member, struct recording *recording, uin
         !door_of_other_keeper(member))
         take_as_awake(member, recording);
     else if (!is_own)
-        set_error(&member->obstacle, "it is a fork of which the runtime had no notice");
+        fail(&member->obstacle, "it is a fork of which the runtime had no notice");
     else if (is_awake(member) || door_of_other_keeper(member))
-        set_error(&member->obstacle, "it is awake already");
+        fail(&member->obstacle, "it is awake already");
     else if (shares_parents_memory(member))
-        set_error(&member->obstacle, "it shares its parent's memory");
+        fail(&member->obstacle, "it shares its parent's memory");
     else if (!is_waking_itself(member, now))
         arm(member, recording, now);
 }
@@ -148,7 +148,7 @@ static void step_armed(struct member *member, struct recording *recording, uint6
         survey_again(member);
         take_as_awake(member, recording);
     } else if (result != ADMISSION_PENDING) {
-        struct error obstacle = member->obstacle;
+        struct failure obstacle = member->obstacle;
         settle_given_file(member, recording, true);
         send_back_to_sleep(member);
         member->obstacle = obstacle;
