@@ -67,13 +67,13 @@ static int run(int argc, char **argv)
     struct options options = {.inputs = LIST(&zone, const char *)};
     struct table marks = LIST(&zone, const char *);
     struct source_cache *sources = source_cache_new();
-    struct error error;
+    struct failure failure;
     struct query query;
     parse_query(&query, TAKES_RANGE, &parser, &options, argc, argv);
 
     struct new_profile target;
-    if (!new_profile_claim(&target, options.output, &error))
-        die_of(&error);
+    if (!new_profile_claim(&target, options.output, &failure))
+        die_of(&failure);
     size_t count = options.inputs.count;
     struct profile **inputs = allocate(count, sizeof(void *));
     for (size_t i = 0; i < count; i++) {
@@ -91,9 +91,9 @@ static int run(int argc, char **argv)
         inputs[i] = input;
     }
     progress_step("merging");
-    struct profile *sum = merge_profiles(inputs, count, &error);
-    if (!sum || !new_profile_write(&target, sum, &marks, &error))
-        die_of(&error);
+    struct profile *sum = merge_profiles(inputs, count, &failure);
+    if (!sum || !new_profile_write(&target, sum, &marks, &failure))
+        die_of(&failure);
     for (size_t i = 0; i < count; i++)
         print_named_warnings(inputs[i]);
     free(inputs);
