@@ -87,17 +87,24 @@ static const char *region_path(struct reader *reader, arena_ref ref)
     return "";
 }
 
-/* They belong to no one thread, so the first that is met in the region gets them. */
-static void read_iterations(struct reader *reader, arena_ref region, uint32_t thread)
+/* They belong to no one thread, so the first that is met in the region, or inside it, gets them. */
+static void read_iterations(struct reader *reader, arena_ref region, struct total_thread thread)
 {
-    const struct arena_chunk *chunk = region ? chunk_at(reader, region) : NULL;
-
-    if (!chunk || !chunk->iterations || thread == NO_INDEX ||
-        table_find(&reader->iterated_regions, &region))
-        return;
-    table_intern(&reader->iterated_regions, &region);
-    tally_add_count(reader->tally, ROW_MEASURE, thread, &(uint64_t){MEASURE_ITERATIONS},
-                    chunk->iterations);
+    for (size_t inner_length = SIZE_MAX; region;) {
+        const char *path = region_path(reader, region);
+        size_t length = strlen(path);
+        if (!length || length >= inner_length)
+            return;
+        const struct arena_chunk *chunk = chunk_at(reader, region);
+        uint32_t index = chunk->iterations && !table_find(&reader->iterated_regions, &region)
+                             ? tally_add_thread(reader->tally, thread, reader->host, path)
+                             : NO_INDEX;
+        if (index != NO_INDEX && table_intern(&reader->iterated_regions, &region))
+            tally_add_count(reader->tally, ROW_MEASURE, index, &(uint64_t){MEASURE_ITERATIONS},
+                            chunk->iterations);
+        inner_length = length;
+        region = ((const struct arena_region *)(chunk + 1))->parent;
+    }
 }
 
 /* A lane in a region becomes a thread of the tally when it first has something to add. */
@@ -112,7 +119,7 @@ static uint32_t thread_of(struct reader *reader, struct counts *counts)
     thread.rank = (uint32_t)reader->header->rank;
     counts->has_thread = true;
     counts->thread = tally_add_thread(reader->tally, thread, reader->host, path);
-    read_iterations(reader, counts->region, counts->thread);
+    read_iterations(reader, counts->region, thread);
     return counts->thread;
 }
 

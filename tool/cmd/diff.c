@@ -56,8 +56,9 @@ static void finish_options(struct options *options, const struct argp_state *sta
             "--module chooses rows of text or JSON; a verdict and a page take in every module");
     if (filters_stacks(&query->stacks) && options->verdict.has_limit &&
         !is_sampled(options->verdict.metric))
-        argp_error(state,
-                   "counts have no stacks, so --focus and --ignore need --metric time or wait");
+        argp_error(
+            state,
+            "counts have no stacks, so --focus and --ignore need --metric time, wait or syscalls");
     if (options->verdict.least && !options->verdict.has_limit)
         argp_error(state, "--min-calls goes with --fail-over");
     if (options->verdict.least && options->verdict.metric != CALL_COUNT)
@@ -108,7 +109,8 @@ static const struct argp parser = {
              "text (default), json, markdown for a pull request, or html", 0},
             {"all", 'a', NULL, 0, "Show functions that did not change too", 0},
             {"sort", 's', "KEY", 0,
-             "Sort by the change in self, total, wait, calls or instructions, or by name", 0},
+             "Sort by the change in self, total, wait, syscalls, calls or instructions, or by name",
+             0},
             {"limit", 'n', "N", 0, "Show only the first N rows", 0},
             {"fail-over", OPTION_FAIL_OVER, "PERCENT", 0,
              "Exit with 1 if the total or a region (for calls, a function) grew by more than this, "
@@ -181,7 +183,9 @@ static const char *previous_run(const struct profile *after)
 static void refuse_if_unfit(const struct profile *profile, const struct options *options)
 {
     const struct selection *selection = profile->request.selection;
-    const char *reason = options->allows_incomplete ? NULL : why_incomplete(profile);
+    const char *reason = options->allows_incomplete
+                             ? NULL
+                             : why_incomplete(profile, options->verdict.metric == SELF_SYSCALLS);
     const char *pattern = selection ? unmatched_region(selection, &profile->tally) : NULL;
     struct failure failure;
 
@@ -252,8 +256,8 @@ static void choose_metric(struct options *options, const struct diff *diff)
     if (!options->has_sort &&
         (options->verdict.metric == INSTRUCTIONS || options->format == AS_MARKDOWN))
         options->sort = options->verdict.metric;
-    if (!options->has_sort && options->verdict.metric == SELF_WAIT)
-        options->sort = TOTAL_WAIT;
+    if (!options->has_sort && figure_kinds[options->verdict.metric].is_for_exports)
+        options->sort = figure_for_tables(options->verdict.metric);
     for (enum side side = BEFORE; side < SIDES; side++) {
         require_figure(diff->models[side], options->verdict.metric);
         if (options->sort != BY_NAME)

@@ -91,8 +91,8 @@ static void finish_options(struct options *options, const struct argp_state *sta
     if (options->request.figure == CALL_COUNT ||
         (options->request.figure != SELF_TIME && format != FOLDED && format != SPEEDSCOPE &&
          format != PPROF))
-        argp_error(state,
-                   "--metric chooses time, instructions or wait for folded, speedscope and pprof");
+        argp_error(state, "--metric chooses time, instructions, wait or syscalls for folded, "
+                          "speedscope and pprof");
 
     if (is_classic(format) && !query->has_output)
         options->query.files.output = classic_file_name((enum classic_format)format);

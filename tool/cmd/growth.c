@@ -117,9 +117,10 @@ static struct profile *open_run(const char *path, struct options *options)
                                                                    .sources = options->sources});
     struct failure failure;
 
-    if (!options->fails || !why_incomplete(profile))
+    if (!options->fails || !why_incomplete(profile, false))
         return profile;
-    fail(&failure, "%s: --fail can't judge an incomplete run: %s", path, why_incomplete(profile));
+    fail(&failure, "%s: --fail can't judge an incomplete run: %s", path,
+         why_incomplete(profile, false));
     die_of(&failure);
 }
 

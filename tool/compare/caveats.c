@@ -102,7 +102,7 @@ struct table list_caveats(const struct diff *diff, enum figure metric, double pe
     note_regions(&notes, diff);
     if (metric == INSTRUCTIONS)
         note_unseen_work(&notes, diff, percent);
-    if (is_sampled(metric))
+    if (figure_kinds[metric].unit == UNIT_NANOSECONDS)
         add_note(&notes, "time is sampled, and varies from run to run");
     for (enum side side = BEFORE; side < SIDES; side++)
         if (metric == CALL_COUNT && diff->models[!side]->whole.is_counted[INSTRUCTIONS] &&

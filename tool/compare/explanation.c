@@ -78,8 +78,9 @@ static void add_lines(struct verdict *verdict, const struct diff *diff, uint32_t
 
 void explain(struct verdict *verdict, const struct diff *diff)
 {
-    /* Every wait ends in the C library, so it is put down to the program's functions above it. */
-    const enum figure figure = verdict->metric == SELF_WAIT ? TOTAL_WAIT : verdict->metric;
+    /* Every wait and system call ends in the C library, so it is put down to the program's
+     * functions above it. */
+    const enum figure figure = figure_for_tables(verdict->metric);
 
     for (uint32_t i = 0; i < diff->count; i++) {
         const struct change *change = &diff->changes[i];
@@ -87,7 +88,7 @@ void explain(struct verdict *verdict, const struct diff *diff)
                                     .change = i,
                                     .amounts = {change->figures[BEFORE].of[figure].value,
                                                 change->figures[AFTER].of[figure].value}};
-        if (figure != TOTAL_WAIT || change->function->is_instrumented)
+        if (figure == verdict->metric || change->function->is_instrumented)
             checked(table_append(&verdict->functions, &function, 1));
     }
     keep_greatest(&verdict->functions);

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum loss_trait { WANTS_ROOM = 1 << 0, SPOILS_COUNTS = 1 << 1 };
+enum loss_trait { WANTS_ROOM = 1 << 0, SPOILS_COUNTS = 1 << 1, SPOILS_SYSCALLS = 1 << 2 };
 
 /* A kind with no words is no loss, or only worth a note. */
 static const struct {
@@ -73,13 +73,13 @@ static const struct {
     [LOSS_UNTRACED] =
         {"recordings that lack their system calls, since tracing is forbidden here by seccomp, "
          "Yama's ptrace_scope or another tracer, or Linux is older than 5.3",
-         0},
+         SPOILS_SYSCALLS},
     [LOSS_TRACER] = {"recordings whose latest system calls are missing, since their tracer is "
                      "still running or was ended before the program",
-                     0},
+                     SPOILS_SYSCALLS},
     [LOSS_RELEASED] = {"processes whose system calls were not traced further, since they ran a "
                        "set-id program or asked for a tracer of their own",
-                       0},
+                       SPOILS_SYSCALLS},
 };
 
 #define MISSING_PROCESS "at least one process is missing"
@@ -167,20 +167,20 @@ void warn_of_losses(struct profile *profile)
 }
 
 /* By the words, since they are all that a snapshot log keeps. */
-static bool spoils_counts(const char *warning)
+static bool spoils_counts(const char *warning, unsigned traits)
 {
     for (size_t kind = 0; kind < LOSS_KINDS; kind++)
-        if ((losses[kind].traits & SPOILS_COUNTS) && strstr(warning, losses[kind].what))
+        if ((losses[kind].traits & traits) && strstr(warning, losses[kind].what))
             return true;
     return strstr(warning, MISSING_PROCESS) || strstr(warning, SHORTFALL) ||
            strstr(warning, STAYED_DORMANT) || strstr(warning, CUT_SHORT) ||
            strstr(warning, DOUBTFUL);
 }
 
-const char *why_incomplete(const struct profile *profile)
+const char *why_incomplete(const struct profile *profile, bool wants_syscalls)
 {
     EACH (const char *const, warning, &profile->warnings)
-        if (spoils_counts(*warning))
+        if (spoils_counts(*warning, SPOILS_COUNTS | (wants_syscalls ? SPOILS_SYSCALLS : 0)))
             return *warning;
     return NULL;
 }

@@ -6,7 +6,8 @@
 /* Adds a warning for everything that the profile says it lacks. */
 void warn_of_losses(struct profile *profile);
 
-/* The first warning that casts doubt on the counts, or NULL. */
-const char *why_incomplete(const struct profile *profile);
+/* The first warning that casts doubt on the counts, or NULL. Missing system calls do so only if
+   they are wanted. */
+const char *why_incomplete(const struct profile *profile, bool wants_syscalls);
 
 #endif

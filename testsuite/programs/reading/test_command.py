@@ -172,8 +172,19 @@ class Compatibility(ProgramTest):
         fixture = HERE / "fixtures" / "format-2"
         report = self.report("-i", fixture, "--by", "region", "-f", "leaf", warnings=True)
         self.assertEqual({group["name"]: group["calls"] for group in report.data["groups"]}, {"run": 20, "run > part": 100})
-        self.assertEqual([call["calls"] for call in report.data["syscalls"] if call["name"] == "write"], [7])
+        whole = self.report("-i", fixture, warnings=True)
+        self.assertEqual([call["calls"] for call in whole.data["syscalls"] if call["name"] == "write"], [7])
+        self.assertEqual([len(whole.rows(row["function"])) for row in whole.data["syscalls_by_function"] if row["name"] == "write"], [1])
         self.assert_counts(self.report("-i", fixture, "--rank", "1", warnings=True), {"leaf": 60, ("work", "odd"): 30})
+
+    def test_waits_and_iterations_of_version_2(self):
+        """nap sleeps for 0.4 s, and a region has 50 iterations of one call. The times are those that its release gave."""
+        fixture = HERE / "fixtures" / "format-2-waits"
+        data = self.report("-i", fixture, "--wall", warnings=True).data
+        self.assertEqual((data["elapsed_seconds"], data["looks_per_second"]), (0.398349847, 200.8))
+        self.assertEqual({wait["kind"]: wait["seconds"] for wait in data["waits"]}, {"cpu": 0.001847002, "sleep": 0.393386258})
+        comparison = self.arctally("diff", "--json", "--metric", "calls", "--fail-over", 1, fixture, fixture).stdout
+        self.assertRegex(comparison, r'"iterations": ?50\b')
 
     def test_format_version_3(self):
         """Blocks mode at -O0: line 5 tests 300 numbers, line 6 takes each third, and line 8 the others."""

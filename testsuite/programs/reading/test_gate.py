@@ -190,6 +190,23 @@ class Growth(WorkTest):
                           for series in self.json_of("growth")["series"]},
                          dict.fromkeys(["outer/N", "outer/N > inner"], [("step", [100 * 100, 200 * 200, 400 * 400])]))
 
+    def test_a_region_that_only_holds_others_keeps_its_iterations(self):
+        self.build(self.source("""#include <arctally.h>
+            KEEP void step(void) {}
+            int main(int argc, char **argv) {
+                arctally_region_begin("outer");
+                arctally_region_iterations(50 * argc);
+                arctally_region_begin("inner");
+                for (int i = 0; i < 50 * argc; i++) step();
+                arctally_region_end();
+                arctally_region_end();
+            }"""), INCLUDE)
+        self.arctally("record", "-o", "short", "./prog")
+        self.arctally("record", "-o", "long", "./prog", "twice")
+        regions = self.json_of("diff", "--fail-over", 1, "short", "long")["verdict"]["regions"]
+        self.assertEqual([(row["name"], row["before"], row["after"], row["iterations"]) for row in regions],
+                         [("outer", 50, 50, 50), ("outer > inner", 50, 50, 50)])
+
     def test_misuse(self):
         self.profile("run", [100, 200])
         self.assertIn("no 3 regions", self.arctally("growth", "run", status=1).stderr)
