@@ -203,7 +203,7 @@ class Growth(WorkTest):
             }"""), INCLUDE)
         self.arctally("record", "-o", "short", "./prog")
         self.arctally("record", "-o", "long", "./prog", "twice")
-        regions = self.json_of("diff", "--fail-over", 1, "short", "long")["verdict"]["regions"]
+        regions = self.json_of("diff", "--fail-over", 1, "short", "long")["fail_over"]["regions"]
         self.assertEqual([(row["name"], row["before"], row["after"], row["iterations"]) for row in regions],
                          [("outer", 50, 50, 50), ("outer > inner", 50, 50, 50)])
 
