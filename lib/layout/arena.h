@@ -99,7 +99,10 @@ enum chunk_type {
     CHUNK_FRAMES,      /* struct arena_frame[] */
     CHUNK_SHADOW,      /* uint64_t[]: see lib/layout/counts.h */
     CHUNK_REGION,
-    CHUNK_MOVED, /* struct arena_moved */
+    CHUNK_MOVED,      /* struct arena_moved */
+    CHUNK_DIARY,      /* of no use to a reader: see runtime/time/diary.c */
+    CHUNK_STAMPS,     /* struct stamp[] */
+    CHUNK_LONG_CALLS, /* struct long_call[] */
 };
 
 #define CHUNK_SEAL UINT64_C(0x6b6e756863637261)
@@ -120,8 +123,12 @@ struct arena_chunk {
         uint64_t thread_pointer; /* CHUNK_LANE: that of its latest thread */
         uint64_t iterations;     /* CHUNK_REGION: see arctally_region_iterations */
     };
-    arena_ref older;
-    arena_ref shadow;    /* 0 until the chunk is first switched or reset */
+    arena_ref
+        older; /* CHUNK_LANE: its latest chunk of stamps or long calls, which a reset clears */
+    union {
+        arena_ref shadow; /* 0 until the chunk is first switched or reset */
+        arena_ref diary;  /* CHUNK_LANE */
+    };
     uint32_t birth;      /* enum switch_state: the state of a count whose shadow is 0 */
     uint32_t has_holes;  /* 1 if its untouched pages may have no disk space: see arena_holes.h */
     uint32_t timer_hold; /* CHUNK_LANE: enum timer_hold, of no use to a reader */

@@ -25,6 +25,11 @@ static inline bool holds_counts(const struct arena_chunk *chunk)
     return chunk->type >= CHUNK_COUNTERS && chunk->type <= CHUNK_FRAMES;
 }
 
+static inline bool holds_times(uint32_t type)
+{
+    return type == CHUNK_STAMPS || type == CHUNK_LONG_CALLS;
+}
+
 static inline bool is_shadow_of(const struct arena_chunk *shadow, arena_ref ref)
 {
     return shadow->type == CHUNK_SHADOW && shadow->shadowed == ref;

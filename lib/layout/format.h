@@ -112,16 +112,19 @@ enum loss {
     LOSS_SMALL_STACKS, /* from earlier runtimes: threads whose alternate stack was too small */
     LOSS_GUESSED,      /* calls through a lazy binding that was in doubt, and never observed */
     LOSS_CLONES,       /* children of a raw clone, which count in their parent's counters */
-    LOSS_LEFT,      /* no loss: processes that did not exit, but were not seen cut short either */
-    LOSS_COMMON,    /* calls counted in the common blocks, where threads can collide */
-    LOSS_SANDBOX,   /* threads that a seccomp filter kept from being sampled */
-    LOSS_ABANDONED, /* no loss: threads that seem to have jumped out of a signal handler */
-    LOSS_UNWOKEN,   /* processes that ran, but never came to a door or were not let in */
-    LOSS_LATE,      /* processes in which a thread gave up waiting at a door */
-    LOSS_NO_EVENT,  /* threads that the keeper was not allowed to sample */
-    LOSS_UNTRACED,  /* recordings whose system calls could not be traced at all */
-    LOSS_TRACER,    /* tracers that had not seen their last process end */
-    LOSS_RELEASED,  /* threads that were let go, since tracing would have changed what they do */
+    LOSS_LEFT,       /* no loss: processes that did not exit, but were not seen cut short either */
+    LOSS_COMMON,     /* calls counted in the common blocks, where threads can collide */
+    LOSS_SANDBOX,    /* threads that a seccomp filter kept from being sampled */
+    LOSS_ABANDONED,  /* no loss: threads that seem to have jumped out of a signal handler */
+    LOSS_UNWOKEN,    /* processes that ran, but never came to a door or were not let in */
+    LOSS_LATE,       /* processes in which a thread gave up waiting at a door */
+    LOSS_NO_EVENT,   /* threads that the keeper was not allowed to sample */
+    LOSS_UNTRACED,   /* recordings whose system calls could not be traced at all */
+    LOSS_TRACER,     /* tracers that had not seen their last process end */
+    LOSS_RELEASED,   /* threads that were let go, since tracing would have changed what they do */
+    LOSS_TIMES,      /* threads whose later samples have no time stamps, for lack of room */
+    LOSS_RATE,       /* threads that got no perf event, and so not the rate that was asked for */
+    LOSS_FAST_START, /* no loss: threads that got none for their first samples */
     LOSS_KINDS,
 };
 

@@ -4,6 +4,7 @@
 
 #include "abi.h"
 #include "format.h"
+#include "times.h"
 #include "waits.h"
 
 #include <stdbool.h>
@@ -44,6 +45,9 @@ enum table_type {
     TABLE_PADS,
     TABLE_FRAMES,
     TABLE_MEASURES,
+    TABLE_TIMED_FRAMES, /* struct total_frame, with no thread or time, for the next two */
+    TABLE_STAMPS,
+    TABLE_LONG_CALLS,
 };
 
 #define NO_INDEX UINT32_MAX

@@ -26,6 +26,8 @@ void tally_clear_rows(struct tally *tally)
     tally->counters = KEYED_TABLE(zone, struct total_counter, count);
     tally->measures = KEYED_TABLE(zone, struct total_measure, count);
     tally->ledger = ledger_in(zone);
+    tally->stamps = LIST(zone, struct stamp);
+    tally->long_calls = LIST(zone, struct long_call);
 }
 
 void tally_init(struct tally *tally)

@@ -37,8 +37,9 @@ struct tally {
         };
         struct table rows[ROW_KINDS];
     };
-    struct table causes;  /* struct total_cause */
-    struct ledger ledger; /* empty unless it `keeps_counts_by_thread` */
+    struct table causes;             /* struct total_cause */
+    struct ledger ledger;            /* empty unless it `keeps_counts_by_thread` */
+    struct table stamps, long_calls; /* empty unless it `keeps_times` */
     struct table strings;
     struct table thread_keys, paths;
     struct total_summary summary;
@@ -56,7 +57,7 @@ struct tally {
     size_t record_limit; /* likewise, once the tables hold this many records */
     uint64_t only_arena; /* if not 0, only this arena's process `only_process` is read */
     uint32_t only_process;
-    bool keeps_counts_by_thread;
+    bool keeps_counts_by_thread, keeps_times;
     bool stays_unbalanced; /* tally_balance_time is left to a later reader */
     /* Whether to read what this thread did in this region. NULL for all. */
     bool (*wants)(const struct total_thread *thread, const char *region, void *data);

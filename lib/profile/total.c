@@ -1,11 +1,24 @@
 #include "total.h"
 
 #include "lib/base/system.h"
+#include "times.h"
 
 #include <string.h>
 
 /* The tables of rows come first, each at its enum row_kind. */
-enum { SUMMARY = ROW_KINDS, MODULES, THREADS, OLD_FRAMES, CAUSES, ABSORBED, STRINGS, VIEWS };
+enum {
+    SUMMARY = ROW_KINDS,
+    MODULES,
+    THREADS,
+    OLD_FRAMES,
+    CAUSES,
+    TIMED_FRAMES,
+    STAMPS,
+    LONG_CALLS,
+    ABSORBED,
+    STRINGS,
+    VIEWS
+};
 
 const enum table_type row_table_types[ROW_KINDS] = {TABLE_ENTRIES, TABLE_ARCS, TABLE_FRAMES,
                                                     TABLE_COUNTERS, TABLE_MEASURES};
@@ -133,7 +146,6 @@ static void read_counts(struct reader *reader, enum row_kind kind)
 
 static void read_frame(struct reader *reader, struct total_frame frame, size_t index)
 {
-    frame.thread = thread_index(reader, frame.thread);
     frame.place = place_of(reader, frame.place);
     if (frame.parent != NO_INDEX)
         frame.parent = renumber(reader, reader->frames, index, frame.parent);
@@ -142,8 +154,8 @@ static void read_frame(struct reader *reader, struct total_frame frame, size_t i
 
 static void read_old_frame(struct reader *reader, struct old_frame old, size_t index)
 {
-    struct total_frame frame = {old.thread, old.parent, old.place, .nanoseconds = old.nanoseconds,
-                                .samples = old.samples};
+    struct total_frame frame = {thread_index(reader, old.thread), old.parent, old.place,
+                                .nanoseconds = old.nanoseconds, .samples = old.samples};
 
     if (!(old.cpu_or_cause & CAUSE_BIT)) {
         frame.cpu = (uint32_t)old.cpu_or_cause;
@@ -151,10 +163,9 @@ static void read_old_frame(struct reader *reader, struct old_frame old, size_t i
         frame.use = FRAME_OF_WAIT;
         frame.cause = old.cpu_or_cause;
     } else {
-        uint32_t thread = thread_index(reader, old.thread);
-        tally_add_count(reader->tally, ROW_MEASURE, thread, &(uint64_t){MEASURE_ELAPSED_NS},
+        tally_add_count(reader->tally, ROW_MEASURE, frame.thread, &(uint64_t){MEASURE_ELAPSED_NS},
                         old.nanoseconds);
-        tally_add_count(reader->tally, ROW_MEASURE, thread, &(uint64_t){MEASURE_LOOKS},
+        tally_add_count(reader->tally, ROW_MEASURE, frame.thread, &(uint64_t){MEASURE_LOOKS},
                         old.samples);
         frame.nanoseconds = frame.samples = 0;
     }
@@ -168,10 +179,41 @@ static void read_rows(struct reader *reader)
     for (enum row_kind kind = 0; kind < ROW_KINDS; kind++)
         if (kind != ROW_FRAME)
             read_counts(reader, kind);
-    for (size_t i = 0; i < frames->count; i++)
-        read_frame(reader, ((const struct total_frame *)frames->records)[i], i);
+    for (size_t i = 0; i < frames->count; i++) {
+        struct total_frame frame = ((const struct total_frame *)frames->records)[i];
+        frame.thread = thread_index(reader, frame.thread);
+        read_frame(reader, frame, i);
+    }
     for (size_t i = 0; i < old->count; i++)
         read_old_frame(reader, ((const struct old_frame *)old->records)[i], i);
+}
+
+static uint32_t timed_origin(void *reader, uint32_t origin)
+{
+    uint32_t thread = thread_index(reader, origin);
+    return ((struct reader *)reader)->is_damaged ? NO_INDEX : thread;
+}
+
+static uint32_t timed_frame(void *data, uint32_t frame)
+{
+    struct reader *reader = data;
+    uint32_t row = renumber(reader, reader->frames, reader->views[TIMED_FRAMES].count, frame);
+    return reader->is_damaged ? NO_INDEX : row;
+}
+
+static void read_times(struct reader *reader)
+{
+    const struct table_view *views = reader->views;
+    const struct renumbering numbers = {timed_origin, timed_frame, reader};
+
+    for (size_t i = 0; i < views[TIMED_FRAMES].count; i++) {
+        struct total_frame frame = ((const struct total_frame *)views[TIMED_FRAMES].records)[i];
+        frame.nanoseconds = frame.samples = frame.thread = 0;
+        read_frame(reader, frame, i);
+    }
+    copy_stamps(&reader->tally->stamps, views[STAMPS].records, views[STAMPS].count, &numbers);
+    copy_long_calls(&reader->tally->long_calls, views[LONG_CALLS].records, views[LONG_CALLS].count,
+                    &numbers);
 }
 
 bool total_parse(struct tally *tally, struct bytes file, struct table_view *absorbed,
@@ -186,6 +228,10 @@ bool total_parse(struct tally *tally, struct bytes file, struct table_view *abso
                 [THREADS] = {.type = TABLE_THREADS, .record_size = sizeof(struct total_thread)},
                 [OLD_FRAMES] = {.type = TABLE_OLD_FRAMES, .record_size = sizeof(struct old_frame)},
                 [CAUSES] = {.type = TABLE_CAUSES, .record_size = sizeof(struct total_cause)},
+                [TIMED_FRAMES] = {.type = TABLE_TIMED_FRAMES,
+                                  .record_size = sizeof(struct total_frame)},
+                [STAMPS] = {.type = TABLE_STAMPS, .record_size = sizeof(struct stamp)},
+                [LONG_CALLS] = {.type = TABLE_LONG_CALLS, .record_size = sizeof(struct long_call)},
                 [ABSORBED] = {.type = TABLE_ABSORBED, .record_size = sizeof(uint64_t)},
                 [STRINGS] = {.type = TABLE_STRINGS, .record_size = 1},
             },
@@ -201,13 +247,17 @@ bool total_parse(struct tally *tally, struct bytes file, struct table_view *abso
     struct zone *zone = &tally->zone;
     reader.modules = zone_take(zone, reader.views[MODULES].count + 1, sizeof(uint32_t));
     reader.threads = zone_take(zone, reader.views[THREADS].count, sizeof(uint32_t));
-    reader.frames = zone_take(zone, reader.views[ROW_FRAME].count + reader.views[OLD_FRAMES].count,
+    reader.frames = zone_take(zone,
+                              reader.views[ROW_FRAME].count + reader.views[OLD_FRAMES].count +
+                                  reader.views[TIMED_FRAMES].count,
                               sizeof(uint32_t));
     if (!zone->exhausted) {
         tally_add_summary(tally, reader.views[SUMMARY].records);
         read_modules_and_threads(&reader);
         read_causes(&reader);
         read_rows(&reader);
+        if (tally->keeps_times)
+            read_times(&reader);
     }
     *absorbed = reader.views[ABSORBED];
     if (reader.is_damaged)

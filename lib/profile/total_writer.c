@@ -4,6 +4,7 @@
 
 #include "lib/base/output.h"
 #include "lib/base/system.h"
+#include "times.h"
 
 #include <string.h>
 
@@ -115,11 +116,15 @@ static int emit_total(const struct sink *sink, struct tally *tally, const struct
     enum { FIRST_OF_ROWS = 3 };
     const struct sink nowhere = {0};
     const struct table modules = list_modules(tally);
+    const struct timed_tables times = list_times(tally);
     struct table_view views[] = {
         {TABLE_SUMMARY, sizeof tally->summary, &tally->summary, 1},
         VIEW_OF(TABLE_MODULES, &modules),
         VIEW_OF(TABLE_THREADS, &tally->threads),
         [FIRST_OF_ROWS + ROW_KINDS] = VIEW_OF(TABLE_CAUSES, &tally->causes),
+        VIEW_OF(TABLE_TIMED_FRAMES, &times.frames),
+        VIEW_OF(TABLE_STAMPS, &times.stamps),
+        VIEW_OF(TABLE_LONG_CALLS, &times.long_calls),
         VIEW_OF(TABLE_ABSORBED, absorbed),
         VIEW_OF(TABLE_STRINGS, &tally->strings),
     };

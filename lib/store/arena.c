@@ -55,18 +55,30 @@ arena_ref arena_take(enum chunk_type type, uint32_t lane, uint64_t detail, uint6
     return start + sizeof *chunk;
 }
 
-void arena_reserve(bool is_frugal)
+static bool reserve_until(uint64_t wanted)
 {
-    uint64_t used = arena_used();
-    uint64_t wanted = used + arena_map.headroom / (is_frugal ? 8 : 1);
-
     arena_map_all();
-    for (uint64_t at = max_of(used, LOAD(arena_map.reserved_end)); at < wanted;) {
+    for (uint64_t at = max_of(arena_used(), LOAD(arena_map.reserved_end)); at < wanted;) {
         uint64_t end = min_of(wanted, extent_start(extent_of(at) + 1));
         if (extent_of(at) >= EXTENTS || arena_make_room(at, end - at) != 0)
-            return;
+            return false;
         STORE(arena_map.reserved_end, at = end);
     }
+    return true;
+}
+
+void arena_reserve(bool is_frugal)
+{
+    reserve_until(arena_used() + arena_map.headroom / (is_frugal ? 8 : 1));
+}
+
+bool arena_can_spare(uint64_t size)
+{
+    const uint64_t share_of_reserve = 4;
+    uint64_t end = LOAD(arena_map.reserved_end), used = arena_used();
+
+    return used >= end || reserve_until(end + size) ||
+           end - used >= size + arena_map.headroom - arena_map.headroom / share_of_reserve;
 }
 
 arena_ref arena_take_memory(uint64_t size)

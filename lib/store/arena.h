@@ -22,6 +22,9 @@ arena_ref arena_take_memory(uint64_t size);
 /* Has arena_take work for a good while with no system call. */
 void arena_reserve(bool is_frugal);
 
+/* Whether so much may go to something other than counts, which need most of that reserve. */
+bool arena_can_spare(uint64_t size);
+
 /* NULL for 0, and for a part of the file that another process added and this one can't map. */
 void *arena_at(arena_ref ref);
 /* For a link that may be wrong: NULL unless it leads to such a chunk in the file. */

@@ -2,6 +2,7 @@
 
 #include "lib/base/system.h"
 #include "lib/layout/counts.h"
+#include "lib/profile/times.h"
 
 #include <string.h>
 
@@ -407,6 +408,52 @@ static void read_move(struct reader *reader, struct frames *frames, const struct
     zone_release(&scratch);
 }
 
+struct timed_chunk {
+    struct reader *reader;
+    struct frames *frames;
+    struct counts latest; /* which knows the thread of the latest origin */
+};
+
+static uint32_t timed_origin(void *data, uint32_t origin)
+{
+    struct timed_chunk *timed = data;
+    arena_ref region = (arena_ref)origin * ARENA_ALIGNMENT;
+
+    timed->latest.has_thread &= timed->latest.region == region;
+    timed->latest.region = region;
+    return thread_of(timed->reader, &timed->latest);
+}
+
+static uint32_t timed_frame(void *data, uint32_t number)
+{
+    struct timed_chunk *timed = data;
+    struct frame *frame =
+        table_find(&timed->frames->all, (uint32_t[]){timed->latest.chunk->lane, number});
+
+    if (frame && frame->index == NO_INDEX)
+        add_stack(timed->reader, timed->frames, frame,
+                  (struct total_frame){.thread = timed->latest.thread});
+    return frame ? frame->index : NO_INDEX;
+}
+
+static void read_times(struct reader *reader, struct frames *frames,
+                       const struct arena_chunk *chunk)
+{
+    const struct lane *lane = table_find(&reader->lanes, &(uint64_t){chunk->lane});
+    const struct renumbering numbers = {
+        timed_origin, timed_frame, &(struct timed_chunk){reader, frames, {lane, .chunk = chunk}}};
+
+    if (!lane || !lane->is_wanted)
+        return;
+    frames->pid = lane->thread.pid;
+    if (chunk->type == CHUNK_STAMPS)
+        copy_stamps(&reader->tally->stamps, (const void *)(chunk + 1),
+                    chunk->size / sizeof(struct stamp), &numbers);
+    else
+        copy_long_calls(&reader->tally->long_calls, (const void *)(chunk + 1),
+                        chunk->size / sizeof(struct long_call), &numbers);
+}
+
 void read_arena_counts(struct reader *reader)
 {
     struct zone *scratch = &reader->scratch;
@@ -429,4 +476,7 @@ void read_arena_counts(struct reader *reader)
     }
     EACH (const struct move, move, &moves)
         read_move(reader, &frames, move);
+    EACH (const struct arena_chunk *const, chunk, &reader->chunks)
+        if (reader->tally->keeps_times && holds_times((*chunk)->type))
+            read_times(reader, &frames, *chunk);
 }

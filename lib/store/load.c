@@ -6,6 +6,7 @@
 #include "arena_reader.h"
 #include "directory.h"
 #include "lib/base/system.h"
+#include "lib/profile/times.h"
 #include "lib/profile/total.h"
 #include "liveness.h"
 #include "locks.h"
@@ -18,6 +19,8 @@ enum {
     /* The total keeps this much apart by thread, and sums the rest by executable. */
     COMPACT_THREAD_LIMIT = 64,
     COMPACT_RECORD_LIMIT = 1 << 15,
+    COMPACT_STAMP_LIMIT = 1 << 13,
+    COMPACT_CALL_LIMIT = 512,
     STALE_TEMPORARY_SECONDS = 600,
 };
 
@@ -200,6 +203,8 @@ static bool compact_arenas(struct tally *tally, const struct table *ids)
             return false;
     }
 
+    thin_stamps(&tally->stamps, COMPACT_STAMP_LIMIT);
+    thin_long_calls(&tally->long_calls, COMPACT_CALL_LIMIT);
     if (total_write(tally, ids, tally->directory, TOTAL_FILE) != 0)
         return false;
     EACH (const uint64_t, id, ids) {
@@ -246,7 +251,7 @@ bool profile_compact(int directory)
     struct tally tally;
     tally_init(&tally);
     tally.directory = directory;
-    tally.keeps_counts_by_thread = true;
+    tally.keeps_counts_by_thread = tally.keeps_times = true;
     tally.thread_limit = COMPACT_THREAD_LIMIT;
     tally.record_limit = COMPACT_RECORD_LIMIT;
     struct table names = LIST(&tally.zone, const char *);

@@ -91,6 +91,17 @@ static void clear_moved_counts(const struct arena_switch *control)
     }
 }
 
+static void clear_times(const struct arena_switch *control)
+{
+    if (control == &arena->common)
+        return;
+    const char *lane = (const char *)control - offsetof(struct arena_lane, control);
+    for (struct walk walk = walk_from(LOAD(((const struct arena_chunk *)lane - 1)->older));
+         step(&walk);)
+        if (holds_times(walk.type))
+            memset(walk.chunk + 1, 0, walk.size);
+}
+
 /* Brings each count to the switch's state, which is read anew each time, so that whoever is held up
    here can't undo a later order. `counts` stands in for their present values, or is NULL. */
 static void update_shadows(struct arena_switch *control, arena_ref first, bool resets,
@@ -119,8 +130,10 @@ static void update_shadows(struct arena_switch *control, arena_ref first, bool r
         }
         at += walk.total;
     }
-    if (resets)
+    if (resets) {
         clear_moved_counts(control);
+        clear_times(control);
+    }
     note_loss(LOSS_SWITCHES, 1);
 }
 

@@ -1,5 +1,7 @@
 #include "pool.h"
 
+#include "lanes.h"
+#include "lib/layout/counts.h"
 #include "lib/store/switches.h"
 
 arena_ref lane_take(struct arena_lane *lane, enum chunk_type type, uint64_t detail, uint64_t size)
@@ -14,6 +16,18 @@ arena_ref lane_take(struct arena_lane *lane, enum chunk_type type, uint64_t deta
     return ref;
 }
 
+/* Only the sampling handler comes here. Times are of no use in plain memory, and have no switch. */
+static arena_ref take_for_times(struct arena_lane *lane, enum chunk_type type, uint64_t size)
+{
+    arena_ref ref = arena_can_spare(size) ? arena_take(type, lane->number, 0, size) : 0;
+
+    if (ref) {
+        ((struct arena_chunk *)arena_at(ref) - 1)->older = lane_chunk(lane)->older;
+        STORE(lane_chunk(lane)->older, ref);
+    }
+    return ref;
+}
+
 uint32_t pool_take(struct arena_pool *pool, struct arena_lane *lane, enum chunk_type type,
                    size_t item_size)
 {
@@ -22,8 +36,9 @@ uint32_t pool_take(struct arena_pool *pool, struct arena_lane *lane, enum chunk_
     arena_ref none = 0;
 
     if (chunk < POOL_CHUNKS && !LOAD(pool->chunks[chunk])) {
-        arena_ref fresh =
-            lane_take(lane, type, pool_first_in(chunk), (item_size * POOL_FIRST_CHUNK) << chunk);
+        uint64_t size = (item_size * POOL_FIRST_CHUNK) << chunk;
+        arena_ref fresh = holds_times(type) ? take_for_times(lane, type, size)
+                                            : lane_take(lane, type, pool_first_in(chunk), size);
         /* If a signal handler has added the chunk meanwhile, the fresh one stays unused. */
         COMPARE_AND_SWAP(pool->chunks[chunk], none, fresh);
     }

@@ -191,10 +191,12 @@ void settings_read(bool at_start_up)
         settings.toggle_signal = 0;
     }
 
-    unsigned hertz = rate ? number_in(rate, MAX_SAMPLE_RATE) : DEFAULT_RATE;
+    settings.starts_fast = rate && strcmp(rate, "auto") == 0;
+    settings.has_default_rate = !rate || settings.starts_fast;
+    unsigned hertz = settings.has_default_rate ? DEFAULT_RATE : number_in(rate, MAX_SAMPLE_RATE);
     if (!hertz)
-        say(at_start_up, "ignoring ARCTALLY_RATE, which takes 1 to 10000 samples a second, not ",
-            rate);
+        say(at_start_up,
+            "ignoring ARCTALLY_RATE, which takes auto or 1 to 10000 samples a second, not ", rate);
     settings.sample_period_ns = NS_PER_SECOND / (hertz ? hertz : DEFAULT_RATE);
 }
 

@@ -18,6 +18,8 @@ struct settings {
     uint64_t rank;           /* + 1, or 0 */
     uint64_t job;            /* a hash of the name that the launcher gave it, or 0 */
     uint64_t sample_period_ns;
+    bool has_default_rate;
+    bool starts_fast; /* a young thread is sampled more often */
 };
 
 extern struct settings settings;

@@ -18,6 +18,7 @@
 static void record_leaving(void *unused)
 {
     (void)unused;
+    sampler_prepare_exec();
     if (thread.lane && process_state() != SWITCH_STOPPED)
         sampler_settle(thread.lane);
     for (struct object *object = all_objects(); object; object = object->next) {

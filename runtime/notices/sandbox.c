@@ -156,6 +156,7 @@ static void prepare(struct filter *filter, int own_calls)
         return;
     if (!would(filter, may_grow_arena))
         arena_reserve(signal_stack_size() == FRUGAL_SIGNAL_STACK);
+    events_close_all();
     if (sampler_is_running() && !would(filter, may_keep_ticking))
         pause_timers(filter);
     if (!would(filter, may_return_from_handler))

@@ -114,9 +114,17 @@ static void reclaim_signal(void *unused)
     sampler_reclaim_signal();
 }
 
+static void reclaim_fallback(void *unused)
+{
+    (void)unused;
+    events_reclaim_fallback();
+}
+
 static bool before_handler(struct detour *call, uint64_t *arguments)
 {
     (void)call;
+    if (sampler_is_running() && (int)arguments[0] == SIGIO && settings.signal == RESERVED_SIGNAL)
+        return events_yield_fallback();
     if (!sampler_is_running() || (int)arguments[0] != settings.signal)
         return false;
     if (settings.signal != RESERVED_SIGNAL)
@@ -127,8 +135,11 @@ static bool before_handler(struct detour *call, uint64_t *arguments)
 /* For the reserved signal this follows glibc's own call, which only a static link shows. */
 static void after_handler(struct detour *call, const uint64_t *arguments)
 {
-    (void)call, (void)arguments;
-    adjust(settings.signal == RESERVED_SIGNAL ? claim_signal : reclaim_signal, NULL);
+    (void)call;
+    if ((int)arguments[0] != settings.signal)
+        adjust(reclaim_fallback, NULL);
+    else
+        adjust(settings.signal == RESERVED_SIGNAL ? claim_signal : reclaim_signal, NULL);
 }
 
 const struct notice handler_notice = {before_handler, after_handler};
@@ -155,10 +166,10 @@ static void after_any_action(struct detour *call, const uint64_t *arguments, uin
     int signal = (int)arguments[0];
     bool was_drawing = would_draw_handlers();
 
-    if (signal == settings.signal) {
+    if (signal == settings.signal || signal == SIGIO)
         after_handler(call, arguments);
+    if (signal == settings.signal)
         return;
-    }
     if (!has_failed(call) && arguments[2] && is_masked_by_us(signal))
         *old_mask &= ~signal_bit(settings.signal);
     if (arguments[1])

@@ -18,7 +18,7 @@ void sample_add_special(struct arena_lane *lane, enum special_place place, uint6
 }
 
 unsigned sample_add(struct arena_lane *lane, struct walker *walker, const ucontext_t *context,
-                    uint64_t nanoseconds)
+                    struct weight weight)
 {
     struct stack *stack = &walker->stack;
     enum unwind_result result = UNWIND_MORE;
@@ -34,7 +34,17 @@ unsigned sample_add(struct arena_lane *lane, struct walker *walker, const uconte
     }
     if (result != UNWIND_DONE)
         stack_add_caller(stack, PLACE_CUT_OFF);
-    if (!stacks_add(lane, stack->places, stack->depth, current_cpu(), nanoseconds, 1))
+    uint32_t frame =
+        stacks_add(lane, stack->places, stack->depth, current_cpu(), weight.nanoseconds, 1);
+    if (frame)
+        diary_add(lane, &walker->diarist,
+                  (struct call_sighting){{.nanoseconds = weight.nanoseconds, .frame = frame},
+                                         stack->places,
+                                         stack->depth,
+                                         walker->unwinder.registers.values[STACK_POINTER],
+                                         weight.period_ns,
+                                         .is_one_stay = weight.is_one_stay});
+    else
         note_loss(LOSS_SAMPLES, 1);
     show_held_locks(lane, stack);
     return steps;

@@ -25,9 +25,14 @@ static void note_lost_signal(void)
         note_loss(LOSS_SIGNAL, 1);
 }
 
+static bool is_tick(const siginfo_t *info)
+{
+    return is_from_our_timer(info) || (info->si_signo == RESERVED_SIGNAL && is_from_an_event(info));
+}
+
 static void take_signal(int signal, siginfo_t *info, void *context)
 {
-    if (is_from_our_timer(info))
+    if (is_tick(info))
         take_sample(info, context);
     else if (signal == RESERVED_SIGNAL)
         handler_pass_on(&handler, info, context);
@@ -87,8 +92,11 @@ uint64_t sampler_start_thread(struct arena_lane *lane)
     /* If the program has taken the signal since, a timer would call its handler for no reason. */
     if (thread.sampler_memory && sampler_claim_signal()) {
         fit_own_stack(false);
-        if (start_timer(lane))
+        event_start_over(&((struct sampler_memory *)thread.sampler_memory)->event);
+        if (start_timer(lane)) {
+            ticks_start_event();
             return signal_bit(settings.signal);
+        }
     }
     note_loss(LOSS_TIMERS, 1);
     return 0;
@@ -110,6 +118,8 @@ void sampler_settle(struct arena_lane *lane)
 void sampler_finish(struct arena_lane *lane)
 {
     lane_delete_timer(lane);
+    if (thread.sampler_memory)
+        event_close(&((struct sampler_memory *)thread.sampler_memory)->event);
     sampler_settle(lane);
     thread.sampler_memory = NULL; /* a tick that is already pending does nothing */
 }
@@ -135,7 +145,9 @@ static void stop_lane(struct arena_lane *lane, bool is_alive)
 void sampler_stop(void)
 {
     is_sampling = false;
+    events_close_all();
     lanes_visit_own(stop_lane);
+    events_yield_fallback();
     if (settings.signal != RESERVED_SIGNAL)
         handler_remove(&handler);
 }
@@ -179,8 +191,18 @@ void sampler_drop_tick(void)
 
     for (siginfo_t info;
          SYSCALL(rt_sigtimedwait, &ours, &info, &(struct timespec){0}, sizeof ours) > 0;)
-        if (!is_from_our_timer(&info))
+        if (!is_tick(&info))
             take_signal(settings.signal, &info, NULL);
+}
+
+void sampler_prepare_exec(void)
+{
+    struct sampler_memory *memory = thread.sampler_memory;
+
+    if (memory && memory->event.period_ns) {
+        event_close(&memory->event);
+        sampler_drop_tick();
+    }
 }
 
 void sampler_yield_signal(void)

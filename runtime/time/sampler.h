@@ -19,6 +19,10 @@ bool sampler_may_tick(void);
 /* Discards the calling thread's tick, if one is pending. The signal must be blocked. */
 void sampler_drop_tick(void);
 
+/* The kernel drops a timer's pending signal at exec, but not an event's. Signals must be blocked.
+ */
+void sampler_prepare_exec(void);
+
 /* For the calling thread, whose signals are blocked. Returns those that it has to unblock. */
 uint64_t sampler_start_thread(struct arena_lane *lane);
 

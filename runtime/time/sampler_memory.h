@@ -2,6 +2,7 @@
 #ifndef ARCTALLY_RUNTIME_SAMPLER_MEMORY_H
 #define ARCTALLY_RUNTIME_SAMPLER_MEMORY_H
 
+#include "events.h"
 #include "sample.h"
 #include "signal_stacks.h"
 
@@ -10,6 +11,8 @@ struct sampler_memory {
     _Alignas(16) char work_stack[ROOMY_SIGNAL_STACK];
     stack_t signal_stack;
     unsigned samples;
+    uint64_t system_ns; /* of the thread, at its last sample */
+    struct event event;
     struct walker walker;
 };
 

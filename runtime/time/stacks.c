@@ -90,8 +90,8 @@ static uint32_t intern_frame(struct arena_lane *lane, uint32_t *link, uint32_t p
     return number;
 }
 
-bool stacks_add(struct arena_lane *lane, const uint64_t *places, size_t depth, uint32_t cpu,
-                uint64_t nanoseconds, uint32_t samples)
+uint32_t stacks_add(struct arena_lane *lane, const uint64_t *places, size_t depth, uint32_t cpu,
+                    uint64_t nanoseconds, uint32_t samples)
 {
     struct arena_frame *frame = NULL;
     uint32_t number = 0;
@@ -100,12 +100,12 @@ bool stacks_add(struct arena_lane *lane, const uint64_t *places, size_t depth, u
         number = intern_frame(lane, frame ? &frame->child : &lane->root_frame, number,
                               places[depth], depth == 0 ? cpu : NO_CPU);
         if (!number)
-            return false;
+            return 0;
         frame = frame_at(lane, number);
     }
     if (frame) {
         frame->nanoseconds += nanoseconds;
         frame->samples += samples;
     }
-    return true;
+    return number;
 }

@@ -22,8 +22,9 @@ void stack_clear(struct stack *stack);
    its ends, with a PLACE_CUT_OFF between them. */
 void stack_add_caller(struct stack *stack, uint64_t place);
 
-/* For the lane's thread, with its signals blocked. Returns false if there was no memory. */
-bool stacks_add(struct arena_lane *lane, const uint64_t *places, size_t depth, uint32_t cpu,
-                uint64_t nanoseconds, uint32_t samples);
+/* For the lane's thread, with its signals blocked. Returns the innermost frame's number, or 0 if
+ * there was no memory. */
+uint32_t stacks_add(struct arena_lane *lane, const uint64_t *places, size_t depth, uint32_t cpu,
+                    uint64_t nanoseconds, uint32_t samples);
 
 #endif

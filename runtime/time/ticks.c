@@ -14,6 +14,7 @@
 
 enum {
     CLOCK_THREAD_USER_TIME = -3, /* the kernel has it, but glibc has no name for it */
+    CLOCK_THREAD_TICKS = -4,     /* likewise: user and system time, as counted by ticks */
     SAMPLES_PER_NAME = 64,
     /* A sample can take longer than a period, on a deep stack or under a tracer, and leave the
        program no time to run. So after a costly one, the timer rests for a multiple of its cost. */
@@ -21,6 +22,8 @@ enum {
     REST_PER_LONG_WALK = 20,
     LONGEST_WALK_REST_NS = 100000000,
     REST_PER_COSTLY_SAMPLE = 4,
+    /* An event is taken to be dead if so many of the timer's ticks in a row find it silent. */
+    MOST_SILENT_TICKS = 3,
 };
 
 static uint32_t sampling_round; /* counts the calls of ticks_start_over */
@@ -38,11 +41,11 @@ void ticks_start_over(void)
     FETCH_ADD(sampling_round, 1);
 }
 
-static void rest_if_costly(const struct arena_lane *lane, unsigned steps)
+static void rest_if_costly(const struct arena_lane *lane, unsigned steps, uint64_t period_ns)
 {
     uint64_t now = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     uint64_t cost = now - min_of(now, thread.sampled_until_ns);
-    uint64_t rest = cost > true_period_ns() / 2 ? cost * REST_PER_COSTLY_SAMPLE : 0;
+    uint64_t rest = cost > period_ns / 2 ? cost * REST_PER_COSTLY_SAMPLE : 0;
 
     if (steps >= LONG_WALK_STEPS)
         rest = max_of(rest, min_of(cost * REST_PER_LONG_WALK, LONGEST_WALK_REST_NS));
@@ -51,11 +54,39 @@ static void rest_if_costly(const struct arena_lane *lane, unsigned steps)
         set_timer(lane, rest);
 }
 
-/* A sample stands for the time since the last one. A thread's first stands for a whole period, and
-   not for the thread's age: then threads that live for less are right on average. */
-static void weigh_sample(struct arena_lane *lane, const ucontext_t *context, uint64_t elapsed)
+/* A tick that finds the thread in the kernel fires the timer, whose signal waits for the way out.
+   So if several have since the last sample, the thread has stayed there. */
+static bool was_one_stay(struct sampler_memory *memory, uint64_t user_ns, uint64_t elapsed)
+{
+    uint64_t ticks_ns = clock_ns(CLOCK_THREAD_TICKS), before = memory->system_ns;
+
+    memory->system_ns = ticks_ns - min_of(ticks_ns, user_ns);
+    return thread.was_sampled && !thread.rest_ns &&
+           memory->system_ns >= before + max_of(2 * true_period_ns(), elapsed / 2);
+}
+
+static void add_sample(struct arena_lane *lane, const ucontext_t *context, struct weight weight)
 {
     struct sampler_memory *memory = thread.sampler_memory;
+    bool is_on = !is_off(LOAD(lane->control.state));
+    unsigned steps = 0;
+
+    if (!thread.was_sampled || !is_on)
+        diarist_start_over(&memory->walker.diarist);
+    thread.was_sampled = true;
+    cpu_time_add_sampled(weight.nanoseconds);
+    stack_clear(&memory->walker.stack);
+    if (is_on && !context)
+        sample_add_special(lane, PLACE_UNSAMPLED, weight.nanoseconds);
+    else if (is_on)
+        steps = sample_add(lane, &memory->walker, context, weight);
+    rest_if_costly(lane, steps, weight.period_ns);
+}
+
+/* A sample stands for the time since the last one. A thread's first stands for a whole period, and
+   not for the thread's age: then threads that live for less are right on average. */
+static void take_timer_tick(struct arena_lane *lane, const ucontext_t *context, uint64_t elapsed)
+{
     uint64_t weight = thread.was_sampled ? elapsed : max_of(elapsed, true_period_ns());
     uint64_t in_time =
         thread.rest_ns + 2 * max_of(settings.sample_period_ns, LONGEST_KERNEL_TICK_NS);
@@ -64,17 +95,54 @@ static void weigh_sample(struct arena_lane *lane, const ucontext_t *context, uin
      * handler on a small stack. Only in the second case does the thread's user time advance as
      * well. */
     bool was_blocked = elapsed > in_time && user_ns > thread.user_ns + in_time;
-    unsigned steps = 0;
 
-    thread.was_sampled = true;
     thread.user_ns = user_ns;
-    cpu_time_add_sampled(weight);
-    stack_clear(&memory->walker.stack);
-    if (!is_off(LOAD(lane->control.state)) && was_blocked)
-        sample_add_special(lane, PLACE_UNSAMPLED, weight);
-    else if (!is_off(LOAD(lane->control.state)))
-        steps = sample_add(lane, &memory->walker, context, weight);
-    rest_if_costly(lane, steps);
+    add_sample(lane, was_blocked ? NULL : context,
+               (struct weight){weight, true_period_ns(),
+                               was_one_stay(thread.sampler_memory, user_ns, elapsed)});
+}
+
+/* An event that falls due in the kernel sends no signal. That time is not its next sample's. */
+static void take_event_tick(struct arena_lane *lane, const ucontext_t *context, uint64_t elapsed)
+{
+    struct event *event = &((struct sampler_memory *)thread.sampler_memory)->event;
+    uint64_t in_time = thread.rest_ns + event->period_ns;
+    uint64_t weight = elapsed < in_time + event->period_ns / 2 ? elapsed : in_time;
+
+    event->kernel_ns += elapsed - weight;
+    event->silent_ticks = 0;
+    add_sample(lane, context, (struct weight){weight, event->period_ns, false});
+}
+
+/* It goes to the timer's ticks that have fallen in the kernel, whose signals come on the way out.
+   Returns whether this was one. */
+static bool take_tick_beside_event(struct arena_lane *lane, const ucontext_t *context,
+                                   uint64_t elapsed)
+{
+    struct sampler_memory *memory = thread.sampler_memory;
+    struct event *event = &memory->event;
+    uint64_t user_ns = clock_ns(CLOCK_THREAD_USER_TIME), before = memory->system_ns;
+    bool is_one_stay = was_one_stay(memory, user_ns, elapsed);
+
+    thread.user_ns = user_ns;
+    if (memory->system_ns < before + true_period_ns() / 2) {
+        event->silent_ticks++;
+        return false;
+    }
+    event->kernel_ns += elapsed;
+    uint64_t weight = min_of(event->kernel_ns, memory->system_ns - before + true_period_ns());
+    event->kernel_ns -= weight;
+    add_sample(lane, context, (struct weight){weight, event->period_ns, is_one_stay});
+    return true;
+}
+
+void ticks_start_event(void)
+{
+    struct sampler_memory *memory = thread.sampler_memory;
+
+    event_open(&memory->event);
+    if (memory->event.page) /* the time in the kernel counts from here */
+        was_one_stay(memory, clock_ns(CLOCK_THREAD_USER_TIME), 0);
 }
 
 struct tick {
@@ -86,7 +154,7 @@ struct tick {
 static uint64_t time_of(const struct tick *tick)
 {
     uint64_t now = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    uint64_t periods = 1 + (uint64_t)tick->info->si_overrun;
+    uint64_t periods = is_from_an_event(tick->info) ? 0 : 1 + (uint64_t)tick->info->si_overrun;
     return now ? now : thread.sampled_until_ns + periods * settings.sample_period_ns;
 }
 
@@ -95,6 +163,8 @@ static void serve_tick(void *data)
     const struct tick *tick = data;
     struct arena_lane *lane = thread.lane;
     struct sampler_memory *memory = thread.sampler_memory;
+    struct event *event = &memory->event;
+    bool is_event = is_from_an_event(tick->info);
     uint64_t now = time_of(tick);
     uint64_t elapsed = now - min_of(now, thread.sampled_until_ns);
 
@@ -104,13 +174,27 @@ static void serve_tick(void *data)
         thread.was_sampled = false;
         thread.rest_ns = elapsed = 0;
     }
-    if (elapsed >= thread.rest_ns || !may_call(SYS_clock_gettime)) {
+    /* Signals of an event that have queued up while they were blocked come all at once. */
+    if (elapsed >= max_of(thread.rest_ns, is_event ? event->period_ns / 4 : 0) ||
+        !may_call(SYS_clock_gettime)) {
+        uint64_t before = thread.sampled_until_ns;
         thread.sampled_until_ns = now;
         if (memory->samples++ % SAMPLES_PER_NAME == 0)
             SYSCALL(prctl, PR_GET_NAME, lane->name);
         /* The kernel restores uc_stack when the handler returns. */
         signal_stack_fit(&tick->context->uc_stack, memory->signal_stack, false);
-        weigh_sample(lane, tick->context, elapsed);
+        if (is_event)
+            take_event_tick(lane, tick->context, elapsed);
+        else if (!LOAD(event->page))
+            take_timer_tick(lane, tick->context, elapsed);
+        else if (!take_tick_beside_event(lane, tick->context, elapsed))
+            thread.sampled_until_ns = before;
+    }
+    if (is_event
+            ? tick->info->si_code == POLL_HUP && LOAD(event->page)
+            : !event->is_over && (!LOAD(event->page) || event->silent_ticks >= MOST_SILENT_TICKS)) {
+        event->is_over |= event->silent_ticks >= MOST_SILENT_TICKS;
+        event_open(event);
     }
     switch_serve(&lane->control);
 }

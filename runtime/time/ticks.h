@@ -10,6 +10,8 @@ void take_sample(const siginfo_t *info, ucontext_t *context);
 
 /* Has the calling thread's next sample stand for the time from now. */
 void ticks_start_thread(void);
+/* Samples the calling thread above the kernel's tick, if that is wanted and allowed. */
+void ticks_start_event(void);
 /* Has every thread skip its next tick and measure from there, because the time before was not
  * sampled. */
 void ticks_start_over(void);

@@ -58,8 +58,11 @@ static int run(int argc, char **argv)
     struct options options = {.limit = SIZE_MAX};
     parse_query(&options.query, TAKES_VIEW | TAKES_MODULES, &parser, &options, argc, argv);
 
-    struct profile *profile = open_or_die(options.query.files.input, &options.query,
-                                          (struct profile_request){.needs = NEEDS_STACKS});
+    struct profile *profile =
+        open_or_die(options.query.files.input, &options.query,
+                    (struct profile_request){
+                        .needs = NEEDS_STACKS,
+                        .keeps_times = options.function && !filters_stacks(&options.query.stacks)});
     struct model_scope scope =
         scope_of(&options.query, (struct model_scope){.inlining = INLINED_BUT_STD});
     const struct model *model = options.function ? build_for_lookup(profile, &options.query, scope,

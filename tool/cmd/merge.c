@@ -77,10 +77,11 @@ static int run(int argc, char **argv)
     size_t count = options.inputs.count;
     struct profile **inputs = allocate(count, sizeof(void *));
     for (size_t i = 0; i < count; i++) {
-        struct profile *input =
-            open_or_die(*(const char **)table_at(&options.inputs, i), &query,
-                        (struct profile_request){
-                            .labels = LABEL_THREAD, .needs = NEEDS_STACKS, .sources = sources});
+        struct profile *input = open_or_die(*(const char **)table_at(&options.inputs, i), &query,
+                                            (struct profile_request){.labels = LABEL_THREAD,
+                                                                     .needs = NEEDS_STACKS,
+                                                                     .keeps_times = true,
+                                                                     .sources = sources});
         add_loss_marks(&marks, input);
         profile_find_all_sources(input);
         /* There can be more inputs than descriptors. */

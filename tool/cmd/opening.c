@@ -65,6 +65,8 @@ struct profile *open_or_die(const char *path, struct query *query, struct profil
     if (query) {
         struct selection *selection = &query->selection;
         request.range = query->range;
+        request.stretch = query->stretch;
+        request.needs |= query->has_stretch ? NEEDS_TIMES : 0;
         request.needs |= has_filter || query->folds_std ? NEEDS_STACKS : 0;
         request.selection =
             selection->threads.count || chooses_regions_or_ranks(selection) ? selection : NULL;

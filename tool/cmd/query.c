@@ -1,9 +1,11 @@
 #include "query.h"
 
+#include "lib/base/system.h"
 #include "lib/layout/format.h"
 #include "tool/symbols/patterns.h"
 #include "tool/util/memory.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -11,6 +13,8 @@ enum {
     OPTION_RANK,
     OPTION_FROM,
     OPTION_TO,
+    OPTION_SINCE,
+    OPTION_UNTIL,
     OPTION_INLINE,
     OPTION_NO_INLINE,
     OPTION_FOLD_STD,
@@ -37,6 +41,11 @@ static const struct {
     {TAKES_ORIGINS, {"rank", OPTION_RANK, "N", 0, "Only this rank of an MPI job", 0}},
     {TAKES_RANGE, {"from", OPTION_FROM, "N", 0, "In a log, only what came after snapshot N", 0}},
     {TAKES_RANGE, {"to", OPTION_TO, "M", 0, "In a log, only what came up to snapshot M", 0}},
+    {TAKES_STRETCH,
+     {"since", OPTION_SINCE, "SECONDS", 0,
+      "Only the samples and waits from so long after the start", 0}},
+    {TAKES_STRETCH,
+     {"until", OPTION_UNTIL, "SECONDS", 0, "Only those up to so long after the start", 0}},
     {TAKES_INLINING,
      {"inline", OPTION_INLINE, NULL, 0, "Show all inlined functions, those of std:: too", 0}},
     {TAKES_INLINING,
@@ -68,6 +77,17 @@ static enum figure parse_metric(const struct argp_state *state, const char *valu
     return figures[parse_choice(
         state, "--metric", value,
         (const char *const[]){"calls", "instructions", "time", "wait", "syscalls", NULL})];
+}
+
+static uint64_t parse_moment(const struct argp_state *state, const char *option, const char *value)
+{
+    const double latest = 1e9;
+    char *end = NULL;
+    double seconds = strtod(value, &end);
+
+    if (end == value || *end || !(seconds >= 0 && seconds <= latest))
+        argp_error(state, "%s takes seconds from the start of the run, not '%s'", option, value);
+    return (uint64_t)(seconds * NS_PER_SECOND);
 }
 
 static struct table *patterns_for(struct query *query, int key)
@@ -112,6 +132,16 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         if (!query->range.to)
             argp_error(state, "--to takes a snapshot's number, and those start at 1");
         return 0;
+    case OPTION_SINCE:
+        query->stretch.since = parse_moment(state, "--since", value);
+        query->has_stretch = true;
+        return 0;
+    case OPTION_UNTIL:
+        query->stretch.until = parse_moment(state, "--until", value);
+        query->has_stretch = true;
+        if (!query->stretch.until)
+            argp_error(state, "--until 0 leaves nothing");
+        return 0;
     case OPTION_INLINE:
     case OPTION_NO_INLINE:
         query->has_inlining = true;
@@ -131,6 +161,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         query->source_directory = value;
         return 0;
     case ARGP_KEY_END:
+        if (query->stretch.until && query->stretch.since >= query->stretch.until)
+            argp_error(state, "--since has to be earlier than --until");
         if (query->range.to && query->range.from > query->range.to)
             argp_error(state, "--from names a later snapshot than --to");
         return 0;

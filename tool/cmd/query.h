@@ -16,8 +16,9 @@ enum query_part {
     TAKES_MODULES = 1 << 6,
     TAKES_METRIC = 1 << 7,
     TAKES_PAGE_SOURCE = 1 << 8, /* --no-source and --source-dir, for an HTML page */
-    TAKES_VIEW =
-        TAKES_FILES | TAKES_ORIGINS | TAKES_RANGE | TAKES_INLINING | TAKES_FOLDING | TAKES_STACKS,
+    TAKES_STRETCH = 1 << 9,     /* --since and --until */
+    TAKES_VIEW = TAKES_FILES | TAKES_ORIGINS | TAKES_RANGE | TAKES_INLINING | TAKES_FOLDING |
+                 TAKES_STACKS | TAKES_STRETCH,
 };
 
 /* It can't move once it is parsed. */
@@ -27,6 +28,8 @@ struct query {
     bool has_input, has_output; /* on the command line */
     struct selection selection;
     struct snapshot_range range;
+    struct stretch_of_time stretch;
+    bool has_stretch;
     struct stack_filter stacks;
     struct table modules; /* const char *: patterns */
     bool has_inlining, folds_std;

@@ -14,16 +14,18 @@
 #include "tool/util/words.h"
 #include "tool/wake/keeper.h"
 
+#include <linux/perf_event.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { OPTION_SYSCALLS = 256, OPTION_LABEL, OPTION_WALL, OPTION_DURATION };
+enum { OPTION_SYSCALLS = 256, OPTION_LABEL, OPTION_WALL, OPTION_DURATION, OPTION_REPEAT };
 
 struct options {
     const char *directory;
@@ -31,6 +33,7 @@ struct options {
     struct process_choice selection;
     unsigned rate;  /* or 0 */
     double seconds; /* or 0, for no limit */
+    size_t repeats; /* or 0 */
     bool traces_syscalls, has_label, observes_waits;
     struct tracer tracer;
 };
@@ -45,8 +48,8 @@ static void check_options(const struct options *options, const struct argp_state
         argp_error(
             state,
             "--pid, --cgroup, --all and --duration are for running processes, and take no command");
-    if (attaches && options->has_label)
-        argp_error(state, "--label works only with a command");
+    if (attaches && (options->has_label || options->repeats))
+        argp_error(state, "--label and --repeat work only with a command");
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -72,6 +75,11 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
             argp_error(state, "--label needs a name");
         options->has_label = true;
         return setenv("ARCTALLY_LABEL", value, 1) == 0 ? 0 : errno;
+    case OPTION_REPEAT:
+        options->repeats = parse_count(state, "--repeat", value);
+        if (!options->repeats)
+            argp_error(state, "--repeat takes 1 or more runs");
+        return 0;
     case OPTION_SYSCALLS:
         options->traces_syscalls = true;
         return 0;
@@ -104,8 +112,11 @@ static const struct argp parser = {
              0},
             {"duration", OPTION_DURATION, "SECONDS", 0,
              "For running processes: end after this time, and not at Ctrl-C", 0},
-            {"rate", 'F', "HZ", 0, "Take up to HZ samples a second of each thread (default: 250)",
+            {"rate", 'F', "HZ", 0,
+             "Take HZ samples a second of each thread (default: 10000 at first, falling to 250)",
              0},
+            {"repeat", OPTION_REPEAT, "N", 0,
+             "Run the command N times, or until it fails, and add up the runs", 0},
             {"label", OPTION_LABEL, "NAME", 0,
              "Count the command as the region NAME, and add it to the profile that is there", 0},
             {"wall", OPTION_WALL, NULL, 0,
@@ -227,6 +238,35 @@ static int record_processes(struct options *options, const char *path, const cha
     return STATUS_FAILURE;
 }
 
+/* The first perf event on a machine takes milliseconds to open. So one is opened here, and held,
+   which spares the command that wait. A tracer would make each sample cost more than a fast start
+   leaves. */
+static void choose_rate(const struct options *options)
+{
+    struct perf_event_attr wishes = {.type = PERF_TYPE_SOFTWARE,
+                                     .size = PERF_ATTR_SIZE_VER0,
+                                     .config = PERF_COUNT_SW_DUMMY,
+                                     .disabled = true,
+                                     .exclude_kernel = true,
+                                     .exclude_hv = true};
+
+    if (!options->traces_syscalls)
+        setenv("ARCTALLY_RATE", "auto", 0);
+    if (getenv("ARCTALLY_RATE") && prctl(PR_GET_SECCOMP) == 0)
+        syscall(SYS_perf_event_open, &wishes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static int run_once(struct options *options, bool observes)
+{
+    if (observes)
+        observer_prepare(options->tracer.path);
+    int status = run_child(options->command,
+                           options->traces_syscalls || observes ? start_watchers : NULL, options);
+    observer_finish();
+    tracer_finish(&options->tracer);
+    return status;
+}
+
 static int run(int argc, char **argv)
 {
     struct options options = {0};
@@ -254,19 +294,16 @@ static int run(int argc, char **argv)
     if (!absolute || setenv("ARCTALLY_DIR", absolute, 1) != 0 ||
         setenv("ARCTALLY_CLASSIC", "off", 1) != 0)
         die("%s: %s", path, strerror(errno));
-    if (options.observes_waits &&
-        !(joins && getenv(OBSERVER_VARIABLE))) /* or waits would count twice */
-        observer_prepare(path);
     options.tracer.path = path;
+    /* Or waits would count twice. */
+    bool observes = options.observes_waits && !(joins && getenv(OBSERVER_VARIABLE));
+    choose_rate(&options);
     uint64_t started_ns = clock_ns(CLOCK_MONOTONIC);
-    int status = run_child(
-        options.command, options.traces_syscalls || options.observes_waits ? start_watchers : NULL,
-        &options);
-    uint64_t elapsed_ns = clock_ns(CLOCK_MONOTONIC) - started_ns;
-    observer_finish();
-    tracer_finish(&options.tracer);
+    int status = 0;
+    for (size_t runs = 0; runs < max_of(options.repeats, 1) && status == 0; runs++)
+        status = run_once(&options, observes);
     if (!options.observes_waits && !options.traces_syscalls)
-        suggest_wall(elapsed_ns);
+        suggest_wall(clock_ns(CLOCK_MONOTONIC) - started_ns);
 
     /* In a process of its own, so that no failure of it can change the status. */
     pid_t finisher = fork();

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OPTION_JSON = 256, OPTION_CSV, OPTION_FORMAT, OPTION_UNCALLED, OPTION_WALL };
+enum { OPTION_JSON = 256, OPTION_CSV, OPTION_FORMAT, OPTION_UNCALLED, OPTION_WALL, OPTION_SLOW };
 
 struct options {
     struct query query;
@@ -20,7 +20,7 @@ struct options {
     struct filter_options filter;
     size_t limit;
     struct table functions; /* const char *: patterns, of which one must match */
-    bool has_format, has_sort, lists_uncalled, shows_waits;
+    bool has_format, has_sort, lists_uncalled, shows_waits, shows_slow_calls;
 };
 
 static void choose_format(struct options *options, const struct argp_state *state, const char *name)
@@ -47,6 +47,13 @@ static void finish_options(struct options *options, const struct argp_state *sta
     else if (options->shows_waits && !options->has_sort)
         options->sort = TOTAL_WAIT;
     options->has_sort |= query->has_metric;
+    if (options->shows_slow_calls &&
+        (options->grouping != BY_FUNCTION || options->has_sort || options->lists_uncalled ||
+         options->filter.path || options->write == write_report_csv ||
+         filters_stacks(&query->stacks)))
+        argp_error(state,
+                   "--slow lists single calls as text or JSON, so it can't go with --by, --sort, "
+                   "--metric, --uncalled, --csv, --focus, --ignore or --write-filter");
     if (options->lists_uncalled && (options->grouping != BY_FUNCTION || options->shows_waits ||
                                     filters_stacks(&query->stacks)))
         argp_error(state, "--uncalled lists functions that never ran, so it can't go with --by, "
@@ -85,6 +92,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case OPTION_UNCALLED:
         options->lists_uncalled = true;
         return 0;
+    case OPTION_SLOW:
+        options->shows_slow_calls = true;
+        return 0;
     case OPTION_WALL:
         options->shows_waits = true;
         return 0;
@@ -104,6 +114,8 @@ static const struct argp parser = {
             {"format", OPTION_FORMAT, "FORMAT", 0, "text (default), json or csv", 0},
             {"wall", OPTION_WALL, NULL, 0,
              "Show what threads waited for, and who held it; needs 'record --wall'", 0},
+            {"slow", OPTION_SLOW, NULL, 0,
+             "List the single calls that took far longer than their function's usual ones", 0},
             {"by", 'b', "KIND", 0,
              "Add up by function (default), line, module, file, thread, cpu, process, snapshot, "
              "region "
@@ -124,6 +136,8 @@ static const struct argp parser = {
            "  arctally report -n 20\n"
            "  arctally report --by line -n 20\n"
            "  arctally report --wall\n"
+           "  arctally report --slow\n"
+           "  arctally report --since 12.5 --until 13\n"
            "  arctally report --focus handle_request --ignore 'log_*'\n"
            "  arctally report --by thread --function 'parse_*'\n"
            "  arctally report --sort calls --csv -o calls.csv\n"
@@ -200,7 +214,8 @@ static bool is_listed(const struct function *function, const struct options *opt
 static void add_rows(struct report *report, const bool *is_selected, struct options *options)
 {
     const struct model *model = report->model;
-    size_t limit = options->grouping == BY_FUNCTION ? options->limit : SIZE_MAX;
+    size_t limit =
+        options->grouping == BY_FUNCTION && !options->shows_slow_calls ? options->limit : SIZE_MAX;
 
     report->rows = allocate(model->function_count, sizeof(void *));
     for (size_t i = OUTSIDE + 1; i < model->function_count; i++)
@@ -257,6 +272,11 @@ static struct report make_report(struct profile *profile, struct options *option
                                  ? find_waits(report.model, is_selected, false)
                                  : NULL;
     }
+    if (options->shows_slow_calls) {
+        struct table calls = find_single_calls(report.model);
+        report.slow = (struct slow_report){
+            report.model, calls, leading_calls(report.model, &calls, is_selected), options->limit};
+    }
     report.syscalls = find_syscalls(report.model, is_selected);
     add_rows(&report, is_selected, options);
     if (options->grouping != BY_FUNCTION)
@@ -274,8 +294,11 @@ static int run(int argc, char **argv)
     parse_query(&options.query, TAKES_VIEW | TAKES_MODULES | TAKES_METRIC, &parser, &options, argc,
                 argv);
 
-    struct profile_request request = {.labels = options.shows_waits ? LABEL_THREAD : 0,
-                                      .needs = options.filter.path ? NEEDS_STACKS : 0};
+    struct profile_request request = {
+        .labels = options.shows_waits || options.shows_slow_calls ? LABEL_THREAD : 0,
+        .needs = options.filter.path        ? NEEDS_STACKS
+                 : options.shows_slow_calls ? NEEDS_TIMES
+                                            : 0};
     request_grouping(&request, options.grouping);
     struct profile *profile = open_or_die(options.query.files.input, &options.query, request);
     struct report report = make_report(profile, &options);

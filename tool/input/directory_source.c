@@ -4,6 +4,7 @@
 #include "lib/store/load.h"
 #include "lib/store/run_state.h"
 #include "old_syscalls.h"
+#include "time_axis.h"
 #include "tool/symbols/binary.h"
 #include "tool/symbols/perf_map.h"
 #include "tool/util/memory.h"
@@ -164,7 +165,8 @@ static bool check_suits(const struct profile *profile, struct failure *failure)
 
 bool read_directory(struct profile *profile, struct failure *failure)
 {
-    if (!load(profile, failure) || !check_suits(profile, failure))
+    if (!load(profile, failure) || !check_suits(profile, failure) ||
+        !apply_time_axis(profile, failure))
         return false;
     name_plain_modules(profile);
     if (!call_graph_build(&profile->graph, &profile->tally))

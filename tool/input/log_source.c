@@ -35,6 +35,11 @@ static bool check_suits(const struct reading *reading, struct failure *failure)
     if (request->needs & NEEDS_DIRECTORY)
         return fail(failure, "%s: this is a snapshot log; this needs a profile directory",
                     profile->path);
+    if (request->needs & NEEDS_TIMES)
+        return fail(failure,
+                    "%s: a snapshot log has no time stamps or single calls; name the profile "
+                    "directory, or choose snapshots with --from and --to",
+                    profile->path);
     if (!is_flat_log(&reading->reader))
         return true;
     if ((request->needed_labels & (LABEL_REGION | LABEL_THREAD)) || request->selection)

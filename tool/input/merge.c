@@ -121,9 +121,16 @@ static void add_threads(struct tally *sum, const struct transfer *transfers, siz
         tally_add_thread(sum, copy->thread, copy->host, copy->region);
 }
 
-static int compare_keys(const void *a, const void *b, void *rows)
+static int compare_starts(const void *a, const void *b, void *size)
 {
-    return compare_words(a, b, ((struct table *)rows)->key_size / sizeof(uint64_t));
+    return compare_words(a, b, *(size_t *)size / sizeof(uint64_t));
+}
+
+/* By the first `size` bytes of each record. */
+static void sort_by_words(struct table *table, size_t size)
+{
+    if (table->count)
+        qsort_r(table->records, table->count, table->record_size, compare_starts, &size);
 }
 
 static int compare_frames(const void *left, const void *right)
@@ -184,8 +191,8 @@ static void add_rows(struct tally *sum, const struct transfer *transfers, size_t
                 transfer_share(&transfers[i], 0, (struct share){.row = row, .kind = kind});
         if (kind == ROW_FRAME)
             sort_frames(rows);
-        else if (rows->count)
-            qsort_r(rows->records, rows->count, rows->record_size, compare_keys, rows);
+        else
+            sort_by_words(rows, rows->key_size);
         index_anew(rows);
     }
 }
@@ -194,14 +201,15 @@ static void add_shares(struct tally *sum, const struct tally *input)
 {
     struct zone scratch = {0};
     struct transfer transfer = transfer_begin(sum, input, &scratch);
+    uint32_t *threads = allocate_in(&scratch, input->threads.count, sizeof *threads);
 
+    for (uint32_t i = 0; i < input->threads.count; i++)
+        threads[i] = transfer_thread(&transfer, i);
+    transfer_times(&transfer, threads);
     tally_add_summary(sum, &input->summary);
-    for (struct ledger_reader reader = ledger_read(&input->ledger, &scratch);
-         ledger_next(&reader);) {
-        uint32_t thread = transfer_thread(&transfer, reader.thread);
+    for (struct ledger_reader reader = ledger_read(&input->ledger, &scratch); ledger_next(&reader);)
         EACH (const struct share, share, &reader.shares)
-            transfer_share(&transfer, thread, *share);
-    }
+            transfer_share(&transfer, threads[reader.thread], *share);
     sum->zone.exhausted |= scratch.exhausted;
     zone_release(&scratch);
 }
@@ -221,6 +229,8 @@ static bool add_profiles(struct tally *sum, struct profile *const *inputs, size_
     zone_release(&scratch);
     for (size_t i = 0; i < count; i++)
         add_shares(sum, &inputs[i]->tally);
+    sort_by_words(&sum->stamps, sum->stamps.record_size);
+    sort_by_words(&sum->long_calls, sum->long_calls.record_size);
     return !sum->zone.exhausted;
 }
 

@@ -16,6 +16,7 @@ void profile_clear(struct profile *profile)
     tally_init(tally);
     tally->thread_limit = keeps_label(profile, LABEL_THREAD) ? SIZE_MAX : 0;
     tally->keeps_counts_by_thread = keeps_label(profile, ALL_LABELS);
+    tally->keeps_times = request->keeps_times || (request->needs & NEEDS_TIMES);
     tally->stays_unbalanced = request->stays_unbalanced;
     tally->wants = request->selection ? is_selected_thread : NULL;
     tally->wants_data = request->selection;

@@ -27,6 +27,12 @@ enum label {
 enum profile_need {
     NEEDS_STACKS = 1 << 0, /* with arcs and addresses */
     NEEDS_DIRECTORY = 1 << 1,
+    NEEDS_TIMES = 1 << 2, /* stamps and long calls */
+};
+
+/* In nanoseconds from the start of the run. An `until` of 0 is its end. */
+struct stretch_of_time {
+    uint64_t since, until;
 };
 
 /* Zeroed, it asks for all of any source, summed. */
@@ -34,6 +40,8 @@ struct profile_request {
     unsigned labels, needed_labels; /* the first are kept where the source has them */
     unsigned needs;
     bool allows_empty, stays_unbalanced;
+    bool keeps_times; /* where the source has them */
+    struct stretch_of_time stretch;
     struct selection *selection;  /* or NULL */
     struct snapshot_range range;  /* a `to` of 0 is the last */
     struct source_cache *sources; /* one that outlives the profile, or NULL */
@@ -67,6 +75,7 @@ struct profile {
     bool *has_read_sources;       /* by module number; NULL at first */
     struct table warnings;        /* const char * */
     struct timeline timeline;
+    uint64_t start_ns; /* since 1970: when its first process started, or was woken */
     bool is_flat;
     struct table flat_times; /* struct flat_time */
 };

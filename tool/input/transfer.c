@@ -1,5 +1,6 @@
 #include "transfer.h"
 
+#include "lib/profile/times.h"
 #include "tool/util/memory.h"
 
 uint64_t transfer_place(const struct transfer *transfer, uint64_t place)
@@ -61,4 +62,29 @@ void transfer_share(const struct transfer *transfer, uint32_t thread, struct sha
     for (size_t i = 0; i < key_count_of(share.kind); i++)
         keys[i] = transfer_place(transfer, keys_of(transfer->from, &share)[i]);
     tally_add_count(transfer->to, share.kind, thread, keys, share.count);
+}
+
+struct timed_transfer {
+    const uint32_t *threads, *frames;
+};
+
+static uint32_t timed_origin(void *transfer, uint32_t origin)
+{
+    return ((struct timed_transfer *)transfer)->threads[origin];
+}
+
+static uint32_t timed_frame(void *transfer, uint32_t frame)
+{
+    return ((struct timed_transfer *)transfer)->frames[frame];
+}
+
+void transfer_times(const struct transfer *transfer, const uint32_t *threads)
+{
+    const struct tally *from = transfer->from;
+    const struct renumbering numbers = {timed_origin, timed_frame,
+                                        &(struct timed_transfer){threads, transfer->frames}};
+
+    copy_stamps(&transfer->to->stamps, from->stamps.records, from->stamps.count, &numbers);
+    copy_long_calls(&transfer->to->long_calls, from->long_calls.records, from->long_calls.count,
+                    &numbers);
 }

@@ -19,5 +19,7 @@ uint64_t transfer_place(const struct transfer *transfer, uint64_t place);
 uint32_t transfer_thread(const struct transfer *transfer, uint32_t thread);
 /* `thread` is an index in `to`. */
 void transfer_share(const struct transfer *transfer, uint32_t thread, struct share share);
+/* Copies stamps and long calls. `threads` has the index in `to` of each of their origins. */
+void transfer_times(const struct transfer *transfer, const uint32_t *threads);
 
 #endif

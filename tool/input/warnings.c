@@ -139,6 +139,27 @@ static void warn_of_dormant_code(struct profile *profile)
                          base_name(module->path));
 }
 
+static void warn_of_rate(struct profile *profile)
+{
+    const struct tally *tally = &profile->tally;
+    uint64_t nanoseconds = 0, samples = 0;
+
+    if (!tally->summary.losses[LOSS_RATE])
+        return;
+    EACH (const struct total_frame, frame, &tally->frames)
+        if (frame->use == FRAME_OF_CPU && frame->samples) {
+            nanoseconds += frame->nanoseconds;
+            samples += frame->samples;
+        }
+    profile_warn(profile,
+                 "the true rate was %.0f samples a second, not the %" PRIu64
+                 " asked for, since some threads could use no perf event; "
+                 "that needs kernel.perf_event_paranoid at 2 or less and no seccomp filter, or "
+                 "else use 'arctally record --repeat N'",
+                 nanoseconds ? (double)samples * NS_PER_SECOND / (double)nanoseconds : 0.0,
+                 NS_PER_SECOND / max_of(tally->summary.sample_period_ns, 1));
+}
+
 void warn_of_losses(struct profile *profile)
 {
     const struct total_summary *summary = &profile->tally.summary;
@@ -157,6 +178,7 @@ void warn_of_losses(struct profile *profile)
                              error_text((int)(summary->store_error & 0xffff)));
         profile_warn(profile, "%s: %" PRIu64, what, summary->losses[kind]);
     }
+    warn_of_rate(profile);
     warn_of_dormant_code(profile);
     warn_of_shortfall(profile);
     warn_of_ends(profile);

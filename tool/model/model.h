@@ -110,6 +110,8 @@ struct model {
     struct table arcs;      /* struct arc */
     struct stack_node *nodes;
     size_t node_count;
+    /* The innermost node of each of the tally's frames, on the likeliest way by tail calls. */
+    uint32_t *node_of_frame;
     struct table code;      /* struct code_node */
     struct table stretches; /* struct code_stretch */
     uint64_t opaque_runs;   /* of asm statements and rep instructions */

@@ -180,6 +180,18 @@ static void note_unseen_instructions(struct table *notes, const struct model *mo
                           model->opaque_runs));
 }
 
+static void note_few_samples(struct table *notes, const struct model *model)
+{
+    enum { FEW_SAMPLES = 20 };
+    const struct profile_request *request = &model->profile->request;
+    const struct total_summary *summary = &model->profile->tally.summary;
+
+    if (summary->losses[LOSS_FAST_START] && model->whole.of[SELF_TIME].samples < FEW_SAMPLES &&
+        !request->selection && !(request->needs & NEEDS_TIMES))
+        add_note(notes, "the run has few samples, since no perf event could be used; 'arctally "
+                        "record --repeat N' adds up runs");
+}
+
 struct table model_notes(const struct model *model)
 {
     const struct total_summary *summary = &model->profile->tally.summary;
@@ -207,6 +219,7 @@ struct table model_notes(const struct model *model)
     if (model->scope.inlining != INLINED_NONE || model->scope.has_lines)
         note_missing_debug_data(&notes, model);
     note_plain_packages(&notes, model);
+    note_few_samples(&notes, model);
     if (model->whole.is_counted[INSTRUCTIONS])
         note_unseen_instructions(&notes, model);
     if (summary->losses[LOSS_COMMON] && summary->threads > 1)

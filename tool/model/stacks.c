@@ -224,6 +224,10 @@ void build_stacks(struct model *model, const uint32_t *frame_functions,
         tally_has_causes(tally, FRAME_OF_WAIT);
     model->whole.is_counted[SELF_SYSCALLS] = model->whole.is_counted[TOTAL_SYSCALLS] =
         tally_has_causes(tally, FRAME_OF_SYSCALL);
+    model->node_of_frame = allocate_in(model_zone(model), tally->frames.count, sizeof(uint32_t));
+    for (uint32_t i = 0; i < tally->frames.count; i++)
+        model->node_of_frame[i] =
+            ((struct frame_copy *)table_at(&maker.copies, maker.first_copy[i]))->node;
     model->nodes = maker.nodes.records;
     model->node_count = maker.nodes.count;
     link_nodes(model);

@@ -205,22 +205,6 @@ static void add_frame(const struct finder *finder, uint32_t node)
     }
 }
 
-/* A frame's nodes stand together. Of several ways by tail calls, the likeliest comes first. */
-static void add_frames(const struct finder *finder)
-{
-    const struct stack_node *nodes = finder->model->nodes;
-    const size_t count = finder->model->node_count;
-
-    for (uint32_t first = 0, last = 0; first < count; last = first) {
-        while (last + 1 < count && nodes[last + 1].frame == nodes[first].frame &&
-               nodes[last + 1].parent == last)
-            last++;
-        add_frame(finder, last);
-        while (first < count && nodes[first].frame == nodes[last].frame)
-            first++;
-    }
-}
-
 /* A thread that was in a wait. */
 struct stay {
     uint32_t life, wait;
@@ -325,6 +309,11 @@ static unsigned idleness(const struct wait *wait)
            (wait->idle_ns > wait->amount.value / 2 ? idleness_if_sole[wait->kind] : 0);
 }
 
+bool is_idle_kind(enum wait_kind kind)
+{
+    return idleness_always[kind] > 0;
+}
+
 bool is_idle(const struct wait *wait)
 {
     return idleness(wait) > 0;
@@ -419,7 +408,8 @@ const struct waits *find_waits(const struct model *model, const bool *is_selecte
                             .elapsed_ns = tally_measure(&model->profile->tally, MEASURE_ELAPSED_NS),
                             .rounds = tally_measure(&model->profile->tally, MEASURE_LOOKS)};
     find_idle_time(&finder);
-    add_frames(&finder);
+    for (size_t row = 0; row < model->profile->tally.frames.count; row++)
+        add_frame(&finder, model->node_of_frame[row]);
     add_lives(&finder);
     EACH (const struct life, life,
           &waits->lives) /* a filter can leave out the thread that has it */

@@ -60,6 +60,8 @@ const struct waits *find_waits(const struct model *model, const bool *is_selecte
 const char *wait_kind_name(enum wait_kind kind);
 /* Whether it is the kind of wait in which a thread has nothing to do. */
 bool is_idle(const struct wait *wait);
+/* Whether a wait of this kind is that, whatever else its thread does. */
+bool is_idle_kind(enum wait_kind kind);
 /* The one that best explains where the elapsed time went, or NULL if none stands out. */
 const struct wait *leading_wait(const struct waits *waits);
 /* Whether threads that have work to do were blocked in one wait for long enough to matter. */

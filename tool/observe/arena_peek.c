@@ -130,6 +130,42 @@ void peek_at_name(struct thread *thread, struct wait_record *record)
     thread->lane_name_hash = hash_string(lane.name);
 }
 
+static bool find_instance(const struct process *process, const struct module_id *id,
+                          struct arena_instance *instance)
+{
+    struct arena_mapping mapping = {.next = process->arena.mapping_list};
+    uint32_t left = min_of(process->arena.mappings, MAX_MODULES);
+
+    do
+        if (!left-- || !read_at(process, mapping.next, &mapping, sizeof mapping))
+            return false;
+    while (memcmp(&mapping.id, id, sizeof *id) != 0);
+    instance->next = process->arena.instance_list;
+    for (left = MAX_MODULES; left && read_at(process, instance->next, instance, sizeof *instance);
+         left--)
+        if (instance->mapping == mapping.number && instance->counter_count)
+            return instance->segment < ARENA_SEGMENTS;
+    return false;
+}
+
+arena_ref peek_at_counters(struct thread *thread, const struct module_id *id)
+{
+    struct process *process = thread->process;
+    uint64_t key =
+        hash_bytes(hash_word(process->arena.id, process->arena.instance_list), id, sizeof *id);
+    struct known_instance *known = &process->instances[key % COUNT_OF(process->instances)];
+    arena_ref block = 0;
+
+    if (known->key != key)
+        known->key = find_instance(process, id, &known->record) ? key : 0;
+    if (!known->key || !read_at(process,
+                                thread->lane + offsetof(struct arena_lane, counters) +
+                                    known->record.segment * sizeof block,
+                                &block, sizeof block))
+        return 0;
+    return block && block < ARENA_SIZE_LIMIT ? block + known->record.offset : 0;
+}
+
 static void resolve_places(const struct process *process, const uint64_t *places,
                            struct blocked_stack *stack)
 {

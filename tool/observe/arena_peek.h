@@ -13,6 +13,9 @@ void peek_at_lane(struct thread *thread, struct wait_record *record);
 /* Gives it its lane's name if that has changed, which works after its end too. */
 void peek_at_name(struct thread *thread, struct wait_record *record);
 
+/* Where the thread's counters of a module are in the arena, or 0. */
+arena_ref peek_at_counters(struct thread *thread, const struct module_id *id);
+
 /* Asks the process to show where that lock's holders are. Returns false until one has. */
 bool peek_at_held_stack(struct process *process, uint64_t owner_word, struct blocked_stack *stack);
 

@@ -26,6 +26,7 @@ static struct {
     bool is_running, has_finished;
     pthread_t thread;
     sem_t end;
+    struct rlimit files; /* as the next command has to find it */
     struct rounds rounds;
 } observer;
 
@@ -106,12 +107,11 @@ void observer_start(pid_t command)
 
 void observer_attach(struct process_choice selection)
 {
-    struct rlimit files;
-
     if (!observer.path)
         return;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    if (getrlimit(RLIMIT_NOFILE, &observer.files) == 0)
+        setrlimit(RLIMIT_NOFILE,
+                  &(struct rlimit){observer.files.rlim_max, observer.files.rlim_max});
     observer.selection = selection;
     observer.error = pthread_create(&observer.thread, NULL, observe, NULL);
     observer.is_running = !observer.error;
@@ -122,6 +122,10 @@ void observer_finish(void)
     if (observer.is_running) {
         sem_post(&observer.end);
         pthread_join(observer.thread, NULL);
+        setrlimit(RLIMIT_NOFILE, &observer.files);
+        close_file(observer.rounds.outlook.subjects.load_file);
+        close_file(observer.directory);
+        tally_release(&observer.rounds.outlook.record.tally);
     }
     if (observer.error)
         print_message("warning: %s: cannot store the waits: %s", observer.path,

@@ -4,6 +4,7 @@
 #include "rounds.h"
 
 #include "arena_peek.h"
+#include "blocked_calls.h"
 #include "holders.h"
 #include "tool/util/memory.h"
 
@@ -68,7 +69,7 @@ static void begin_life(struct rounds *rounds, struct thread *thread, uint64_t no
 }
 
 static void settle(struct rounds *rounds, struct thread *thread, struct sighting sighting,
-                   uint64_t interval)
+                   uint64_t interval, bool has_moved)
 {
     uint64_t pending = thread->pending_ns > 0 ? (uint64_t)thread->pending_ns : 0;
     uint64_t explained = min_of(pending, MOST_ROUNDS_PENDING * max_of(interval, rounds->length_ns));
@@ -79,6 +80,13 @@ static void settle(struct rounds *rounds, struct thread *thread, struct sighting
     add_wait(rounds, thread->last_wait, earlier, 0);
     add_wait(rounds, sighting, explained - earlier, 1);
     thread->last_wait = sighting;
+    track_blocked_calls(
+        &rounds->outlook, thread,
+        (struct call_sighting){{rounds->outlook.record.now_ns, rounds->outlook.now_ns,
+                                has_moved ? min_of(explained, rounds->length_ns) : explained,
+                                sighting.frame, sighting.origin, (uint32_t)thread->own_tid},
+                               .period_ns = rounds->length_ns,
+                               .has_not_run = !has_moved});
 }
 
 /* Its end is taken to be half a round after it was last seen. */
@@ -86,6 +94,8 @@ static void end_life(struct rounds *rounds, struct thread *thread)
 {
     if (thread->life == NO_INDEX)
         return;
+    if (thread->calls)
+        close_calls(thread->calls);
     peek_at_name(thread, &rounds->outlook.record);
     if (thread->is_off)
         return;
@@ -145,7 +155,7 @@ static void account(struct rounds *rounds, struct thread *thread, struct last_ho
     if (thread->is_blocked)
         settle(rounds, thread,
                (struct sighting){origin, thread->wait_frame, holder_for(rounds, thread, last)},
-               interval);
+               interval, has_moved);
 }
 
 void rounds_begin(struct rounds *rounds, struct process_choice selection, int directory,
@@ -179,6 +189,7 @@ void run_round(struct rounds *rounds)
     rounds->length_ns = now - outlook->now_ns;
     outlook->now_ns = now;
     outlook->round++;
+    outlook->record.now_ns = clock_ns(CLOCK_REALTIME);
     subjects_update(&outlook->subjects, now);
     bool is_on = outlook->subjects.threads.count == 0;
     EACH (const struct listed, listed, &outlook->subjects.threads) {

@@ -314,6 +314,7 @@ static void drop(struct thread *thread)
     for (size_t i = 0; i < THREAD_FILES; i++)
         close_file(thread->files[i]);
     free(thread->traced);
+    free(thread->calls);
     free(thread);
     if (--process->thread_count > 0)
         return;

@@ -22,6 +22,10 @@ struct process {
     int arena_file;                       /* or -1 */
     struct arena_header arena;            /* all 0 if it has none */
     uint64_t stamp;                       /* changes when the lanes of idle threads may have */
+    struct known_instance {
+        uint64_t key;
+        struct arena_instance record;
+    } instances[16];
     bool is_off, has_new_thread;
     bool seeks_readers;    /* a thread of it has waited for those of a rwlock */
     struct member *member; /* the keeper's */
@@ -64,6 +68,7 @@ struct thread {
     struct schedule accounted;
     int64_t pending_ns; /* blocked time that has no stack yet */
     struct sighting last_wait;
+    struct call_tracker *calls; /* or NULL; it is freed with the thread */
 
     /* The keeper's. */
     struct event_ring *ring; /* while it samples the thread */

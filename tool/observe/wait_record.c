@@ -1,10 +1,12 @@
 #include "wait_record.h"
 
 #include "lib/base/hash.h"
+#include "lib/profile/times.h"
 #include "lib/profile/total.h"
 #include "lib/store/run_state.h"
 #include "tool/input/transfer.h"
 #include "tool/util/memory.h"
+#include "tool/util/numbers.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -14,6 +16,10 @@
 enum { MOST_LIVES = 8192, MOST_OBJECTS = 4096, MOST_FRAMES = 1 << 20 };
 /* For as many frames again, stacks keep so many of their innermost. */
 enum { SHORT_DEPTH = 16 };
+enum { MOST_STAMPS = 1 << 15, MOST_LONG_CALLS = 2048 };
+/* A stamp grows across gaps of this length, until it is that long or as long as its time fills it.
+ */
+enum { LONGEST_GAP_NS = 10000000, LONGEST_SPARSE_STAMP_NS = 20000000, FILLING_PERCENT = 80 };
 
 struct origin_key {
     uint32_t life, region;
@@ -27,13 +33,23 @@ struct region {
 struct time_spent {
     uint64_t origin; /* first, so that they sort by it */
     struct share share;
+    uint32_t stamp; /* the index of its latest, unless they have been thinned since */
 };
+
+static struct long_call *long_call_at(void *calls, uint32_t index)
+{
+    return index < ((struct table *)calls)->count ? table_at(calls, index)
+                                                  : table_append(calls, &(struct long_call){0}, 1);
+}
 
 void wait_record_init(struct wait_record *record, uint64_t id, int directory)
 {
     struct zone *zone = &record->tally.zone;
 
     tally_init(&record->tally);
+    checked(table_reserve(&record->tally.long_calls, MOST_LONG_CALLS) ? record : NULL);
+    record->shelf = (struct call_shelf){0, MOST_LONG_CALLS, long_call_at, &record->tally.long_calls,
+                                        CALL_IS_OF_WAITS};
     record->id = id;
     record->directory = directory;
     record->epoch = profile_epoch(directory);
@@ -163,12 +179,39 @@ uint32_t record_origin(struct wait_record *record, uint32_t life, uint32_t regio
                        checked(table_intern(&record->origins, &(struct origin_key){life, region})));
 }
 
+static void add_stamp(struct wait_record *record, struct time_spent *spent, struct share share)
+{
+    struct table *stamps = &record->tally.stamps;
+    const struct origin_key *origin = table_at(&record->origins, spent->origin);
+    struct stamp *last = spent->stamp < stamps->count ? table_at(stamps, spent->stamp) : NULL;
+    struct stamp stamp = {record->now_ns,
+                          share.count,
+                          share.count,
+                          (uint32_t)share.samples,
+                          share.row,
+                          (uint32_t)spent->origin,
+                          ((struct total_thread *)table_at(&record->lives, origin->life))->tid};
+
+    if (last && last->frame == stamp.frame && last->origin == stamp.origin &&
+        stamp_start(&stamp) <= last->end_ns + LONGEST_GAP_NS &&
+        (last->length_ns < LONGEST_SPARSE_STAMP_NS ||
+         percent_of(last->nanoseconds, last->length_ns) >= FILLING_PERCENT)) {
+        join_stamps(last, &stamp);
+        return;
+    }
+    if (stamps->count && stamps->count % MOST_STAMPS == 0)
+        thin_stamps(stamps, MOST_STAMPS / 2);
+    spent->stamp = table_index(stamps, checked(table_append(stamps, &stamp, 1)));
+}
+
 static void add_share(struct wait_record *record, uint32_t origin, struct share share)
 {
     struct time_spent *spent =
-        checked(table_intern(&record->amounts, &(struct time_spent){origin, share}));
+        checked(table_intern(&record->amounts, &(struct time_spent){origin, share, 0}));
     spent->share.count += share.count;
     spent->share.samples += share.samples;
+    if (record->now_ns && share.kind == ROW_FRAME)
+        add_stamp(record, spent, share);
 }
 
 void record_time(struct wait_record *record, uint32_t origin, uint32_t frame, uint64_t nanoseconds,
@@ -200,6 +243,9 @@ bool follow_reset(struct wait_record *record)
         return false;
     EACH (struct time_spent, spent, &record->amounts)
         spent->share.count = spent->share.samples = 0;
+    EACH (struct long_call, call, &record->tally.long_calls)
+        *call = (struct long_call){0};
+    record->tally.stamps.count = 0;
     return true;
 }
 
@@ -218,17 +264,21 @@ int wait_record_save(struct wait_record *record, const char *suffix)
     EACH (const struct time_spent, spent, &record->amounts)
         checked(table_append(&amounts, spent, 1));
     table_sort(&amounts);
+    uint32_t *threads = allocate_in(&file.zone, record->origins.count, sizeof *threads);
+    memset(threads, 0xff, record->origins.count * sizeof *threads);
     EACH (const struct time_spent, spent, &amounts) {
         const struct origin_key *origin = table_at(&record->origins, spent->origin);
         struct total_thread life = *(struct total_thread *)table_at(&record->lives, origin->life);
         life.executable = transfer.modules[life.executable];
-        if (spent->share.count | spent->share.samples)
-            transfer_share(&transfer,
-                           tally_add_thread(
-                               &file, life, host,
-                               ((struct region *)table_at(&record->regions, origin->region))->path),
-                           spent->share);
+        if (!(spent->share.count | spent->share.samples))
+            continue;
+        if (threads[spent->origin] == NO_INDEX)
+            threads[spent->origin] = tally_add_thread(
+                &file, life, host,
+                ((struct region *)table_at(&record->regions, origin->region))->path);
+        transfer_share(&transfer, threads[spent->origin], spent->share);
     }
+    transfer_times(&transfer, threads);
     int error = total_write(&file, &LIST(&file.zone, uint64_t), record->directory,
                             format_in(&file.zone, "%016" PRIx64 "%s", record->id, suffix));
     tally_release(&file);

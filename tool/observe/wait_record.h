@@ -4,6 +4,7 @@
 #define ARCTALLY_TOOL_OBSERVE_WAIT_RECORD_H
 
 #include "blocked_stack.h"
+#include "lib/profile/call_tracker.h"
 #include "subjects.h"
 
 /* It must not move. The tally has the modules, causes and frames, but no time. */
@@ -11,8 +12,10 @@ struct wait_record {
     struct tally tally;
     uint64_t id, epoch;
     int directory;
-    struct table lives;   /* struct total_thread, which are filled in as more is known */
-    struct table origins; /* a life in a region */
+    uint64_t now_ns;         /* since 1970; while it is 0, times get no stamps */
+    struct call_shelf shelf; /* of the tally's long calls */
+    struct table lives;      /* struct total_thread, which are filled in as more is known */
+    struct table origins;    /* a life in a region */
     struct table regions, amounts, objects;
 };
 

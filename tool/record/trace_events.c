@@ -240,10 +240,12 @@ static void handle_exec(struct trace *trace, struct traced_thread *leader)
 static bool is_tick(const struct traced_thread *thread)
 {
     siginfo_t info;
-    return ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &info) == 0 && info.si_code == SI_TIMER &&
-           (info.si_signo == RESERVED_SIGNAL ||
-            (thread->subject->process->tick_value &&
-             info.si_value.sival_ptr == thread->subject->process->tick_value));
+    return ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &info) == 0 &&
+           (info.si_signo == RESERVED_SIGNAL
+                ? info.si_code == SI_TIMER || info.si_code > 0
+                : info.si_code == SI_TIMER &&
+                      (thread->subject->process->tick_value &&
+                       info.si_value.sival_ptr == thread->subject->process->tick_value));
 }
 
 static void let_call_return(struct traced_thread *thread)

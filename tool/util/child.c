@@ -63,14 +63,16 @@ static void pass_on(const siginfo_t *info, pid_t child)
 
 int run_child(char **command, child_hook *hook, void *context)
 {
-    struct sigaction on_child;
+    static struct sigaction on_child;
+    static sigset_t original;
+    static bool has_run;
     sigset_t all;
-    sigset_t original;
     int status = 0;
 
     sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &original);
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
+    sigprocmask(SIG_BLOCK, &all, has_run ? NULL : &original);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, has_run ? NULL : &on_child);
+    has_run = true;
     /* SIGKILL can't be caught and passed on, so the kernel is asked to send it. */
     pid_t child = spawn_program(&(struct program){.words = (const char *const *)command,
                                                   .blocked_signals = &original,

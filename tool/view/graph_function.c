@@ -1,6 +1,7 @@
 #include "graph_function.h"
 
 #include "columns.h"
+#include "slow_views.h"
 #include "tool/model/adjacency.h"
 #include "tool/model/locations.h"
 #include "tool/model/lookup.h"
@@ -279,6 +280,7 @@ void write_function_graphs(const struct destination *destination, const struct m
                            const struct table *functions, size_t limit)
 {
     struct view view = {destination, model, collect_sites(model, functions), limit};
+    struct table single_calls = find_single_calls(model);
     struct adjacency callers = adjacency_of(model, CALLERS);
     struct adjacency callees = adjacency_of(model, CALLEES);
 
@@ -288,6 +290,7 @@ void write_function_graphs(const struct destination *destination, const struct m
         print_name_heading(destination, function_title(model, &model->functions[*index]),
                            function_details(&model->functions[*index]));
         print_figures(destination, &model->functions[*index].figures, &model->whole);
+        print_longest_calls(destination, model, &single_calls, *index);
         print_arcs(&view, &callers, *index, CALLERS);
         print_arcs(&view, &callees, *index, CALLEES);
         print_indirect_sites(&view, *index);

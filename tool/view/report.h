@@ -2,6 +2,7 @@
 #ifndef ARCTALLY_TOOL_VIEW_REPORT_H
 #define ARCTALLY_TOOL_VIEW_REPORT_H
 
+#include "slow_views.h"
 #include "syscall_report.h"
 #include "tool/model/groups.h"
 #include "tool/util/destination.h"
@@ -18,6 +19,7 @@ struct report {
     size_t row_count;
     size_t limit, rows_left_out;
     struct syscall_report syscalls;
+    struct slow_report slow;         /* its model is NULL without --slow */
     const struct waits *waits;       /* NULL without --wall */
     const struct waits *whole_waits; /* for JSON, which has each object once */
 };

@@ -122,10 +122,13 @@ void write_report_json(const struct destination *destination, const struct repor
     json_end(json);
     write_arcs(json, report, ids);
     write_syscalls_json(json, &report->syscalls);
-    if (report->waits) {
-        json_text(json, "answer", wait_answer(report->waits));
+    if (report->waits || report->slow.model)
+        json_text(json, "answer",
+                  report->slow.model ? slow_answer(&report->slow) : wait_answer(report->waits));
+    if (report->waits)
         write_waits_json(json, report->whole_waits, ids);
-    }
+    if (report->slow.model)
+        write_slow_calls_json(json, &report->slow, ids);
     if (report->grouping != BY_FUNCTION)
         write_groups(json, report);
     json_end(json);

@@ -220,6 +220,10 @@ void write_report_table(const struct destination *destination, const struct repo
 
     if (has_snapshots(profile))
         print_line(destination, describe_interval(&profile->timeline));
+    if (report->slow.model) {
+        print_slow_calls(destination, &report->slow);
+        return;
+    }
     if (report->waits) {
         print_waits(destination, report->waits, report->limit);
         if (report->grouping == BY_FUNCTION)

@@ -270,3 +270,16 @@ const char *format_count(char buffer[CELL_SIZE], uint64_t count)
     snprintf(buffer, CELL_SIZE, "%" PRIu64, count);
     return buffer;
 }
+
+/* The answer is the one line that must not be cut. */
+void print_wrapped(const struct destination *destination, const char *text)
+{
+    while (strlen(text) > destination->width) {
+        const char *blank = memrchr(text, ' ', destination->width + 1);
+        if (!blank)
+            break;
+        print_heading(destination, format_string("%.*s", (int)(blank - text), text));
+        text = blank + 1;
+    }
+    print_heading(destination, text);
+}

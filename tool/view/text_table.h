@@ -29,6 +29,7 @@ void print_table(const struct destination *destination, const struct column *col
 
 /* One line, cut to fit. A heading stands out on a terminal. */
 void print_line(const struct destination *destination, const char *line);
+void print_wrapped(const struct destination *destination, const char *text);
 void print_heading(const struct destination *destination, const char *line);
 /* A heading of a function's name and then `details`. The name is shortened to leave them room. */
 void print_name_heading(const struct destination *destination, const char *name,

@@ -266,19 +266,6 @@ static void print_lives(const struct destination *destination, const struct wait
                limit, life_cell);
 }
 
-/* The answer is the one line that must not be cut. */
-static void print_wrapped(const struct destination *destination, const char *text)
-{
-    while (strlen(text) > destination->width) {
-        const char *blank = memrchr(text, ' ', destination->width + 1);
-        if (!blank)
-            break;
-        print_heading(destination, format_string("%.*s", (int)(blank - text), text));
-        text = blank + 1;
-    }
-    print_heading(destination, text);
-}
-
 void print_waits(const struct destination *destination, const struct waits *waits, size_t limit)
 {
     const struct wait *all = waits->all.records;

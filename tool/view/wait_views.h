@@ -10,6 +10,8 @@
 const char *wait_answer(const struct waits *waits);
 /* The lines of the program's own code on the stack of `node`, the innermost first. */
 const char *wait_stack_text(const struct model *model, uint32_t node, size_t most);
+/* As in "waiting for the mutex lock". */
+const char *wait_state_text(enum wait_kind kind, const char *object);
 /* As in "in a write to pipe (fd 4)". */
 const char *holder_state_text(struct cause cause);
 

@@ -32,9 +32,14 @@ static const char *with_object(const char *start, const char *object)
     return object[0] ? format_string("%s %s", start, object) : start;
 }
 
+const char *wait_state_text(enum wait_kind kind, const char *object)
+{
+    return with_object(words[kind].holder, object);
+}
+
 const char *holder_state_text(struct cause cause)
 {
-    const char *state = with_object(words[cause.holder_kind].holder, cause.holder_object);
+    const char *state = wait_state_text(cause.holder_kind, cause.holder_object);
     return cause.is_estimate ? format_string("%s (a reader, by estimate)", state) : state;
 }
 

@@ -133,6 +133,7 @@ void sample_from_outside(struct outlook *outlook, struct recording *recording)
     bool is_off = run_state(outlook->directory) == SWITCH_OFF;
 
     outlook->round++;
+    outlook->record.now_ns = clock_ns(CLOCK_REALTIME);
     EACH (const struct listed, listed, &outlook->subjects.threads) {
         struct thread *thread = listed->thread;
         if (!thread->has_ended && thread->process->member &&

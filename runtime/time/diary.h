@@ -1,0 +1,25 @@
+/* Gives a thread's samples their times, and follows its calls from one sample to the next. */
+#ifndef ARCTALLY_RUNTIME_DIARY_H
+#define ARCTALLY_RUNTIME_DIARY_H
+
+#include "lib/profile/call_tracker.h"
+#include "testimony.h"
+
+/* One thread's, in plain memory. Starts zeroed. */
+struct diarist {
+    bool has_begun, is_out_of_room;
+    struct witness_cache witnesses;
+    struct call_tracker tracker;
+};
+
+/* Has the next sample taken as a thread's first. A child of fork has to, as its copy leads to its
+   parent's records. */
+static inline void diarist_start_over(struct diarist *diarist)
+{
+    diarist->has_begun = false;
+}
+
+/* `sighting` has the stack, the frame and the weight. */
+void diary_add(struct arena_lane *lane, struct diarist *diarist, struct call_sighting sighting);
+
+#endif

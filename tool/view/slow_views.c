@@ -1,0 +1,199 @@
+#include "slow_views.h"
+
+#include "lib/base/system.h"
+#include "text_table.h"
+#include "tool/input/threads.h"
+#include "tool/symbols/shorten.h"
+#include "tool/util/memory.h"
+#include "wait_views.h"
+
+#include <inttypes.h>
+
+enum { USUAL_LIMIT = 20, NAME_ROOM = 48 };
+/* Every call that lasts for so many periods has been seen twice. */
+enum { SURE_SAMPLES = 3 };
+
+enum { ELAPSED, CPU, START, USUAL, CALLS, THREAD, NAME };
+
+static const char *duration_text(uint64_t nanoseconds)
+{
+    char buffer[CELL_SIZE];
+    return format_string("%s", format_duration(buffer, (double)nanoseconds));
+}
+
+static const char *short_name(const struct model *model, uint32_t function)
+{
+    return *shortened_names(model_zone(model), &model->functions[function].source_name, 1,
+                            NAME_ROOM);
+}
+
+static uint64_t start_of(const struct model *model, const struct single_call *call)
+{
+    return call->start_ns - min_of(call->start_ns, model->profile->start_ns);
+}
+
+static bool is_unfinished(const struct model *model, const struct single_call *call)
+{
+    bool is_open = model->profile->tally.live_arenas;
+
+    for (unsigned way = 0; way < WAYS_SEEN; way++)
+        is_open &= !call->records[way] || (call->records[way]->flags & CALL_IS_OPEN);
+    return is_open;
+}
+
+static const char *part_text(const struct model *model, const struct single_call *call)
+{
+    struct call_part part = main_part_of(model, call);
+    struct cause cause = tally_cause(&model->profile->tally, part.cause);
+    uint64_t seen = time_of_call(call, SEEN_RUNNING) + time_of_call(call, SEEN_BLOCKED);
+    /* Without waits on record, the rest is most likely time in which the thread was blocked. */
+    bool is_mostly_seen = seen >= call->elapsed_ns / 2;
+    const char *place = part.node == NO_INDEX ? "its own code"
+                                              : short_name(model, model->nodes[part.node].function);
+
+    return format_string(
+        "%.0f%% of %s %s%sin %s", percent_of(part.nanoseconds, seen),
+        is_mostly_seen ? "it" : format_string("the %s that it was seen", duration_text(seen)),
+        part.cause ? wait_state_text(cause.kind, cause.object) : "", part.cause ? ", " : "", place);
+}
+
+const char *slow_answer(const struct slow_report *report)
+{
+    const struct model *model = report->model;
+
+    if (!report->leaders.count)
+        return format_string("No call stands out from its function's usual ones. Only calls that "
+                             "last for two samples are seen%s.",
+                             model->whole.is_counted[SELF_WAIT]
+                                 ? ""
+                                 : ", and those that block need 'arctally record --wall'");
+    const struct single_call *call = *(const struct single_call **)report->leaders.records;
+    return format_string("1 of %" PRIu64 " calls of %s %s %s, %s.", call->peer_count,
+                         short_name(model, call->function),
+                         is_unfinished(model, call) ? "has so far taken" : "took",
+                         duration_text(call->elapsed_ns), part_text(model, call));
+}
+
+static const char *cell(const void *rows, size_t row, const struct column *column,
+                        char buffer[CELL_SIZE])
+{
+    const struct slow_report *report = rows;
+    const struct model *model = report->model;
+    const struct single_call *call = *(const struct single_call **)table_at(&report->leaders, row);
+    const struct total_thread *thread = table_at(&model->profile->tally.threads, call->thread);
+
+    switch (column->content) {
+    case ELAPSED:
+        return format_duration(buffer, (double)call->elapsed_ns);
+    case CPU:
+        return call->records[SEEN_RUNNING]
+                   ? format_duration(buffer, (double)time_of_call(call, SEEN_RUNNING))
+                   : "-";
+    case START:
+        return format_string("%.3f", in_seconds(start_of(model, call)));
+    case USUAL:
+        return call->usual_ns ? format_duration(buffer, (double)call->usual_ns) : "-";
+    case CALLS:
+        return format_count(buffer, call->peer_count);
+    case THREAD:
+        return format_string("%s%s%" PRIu32, is_several_threads(thread) ? "" : thread->name,
+                             is_several_threads(thread) ? "" : " ", call->tid);
+    default:
+        return format_string("%s: %s", short_name(model, call->function), part_text(model, call));
+    }
+}
+
+void print_slow_calls(const struct destination *destination, const struct slow_report *report)
+{
+    static const struct column columns[] = {
+        {"elapsed", .content = ELAPSED},
+        {"CPU", .content = CPU, .spare = 1},
+        {"start s", .content = START},
+        {"usual", .content = USUAL, .spare = 3},
+        {"calls", .content = CALLS, .spare = 4},
+        {"thread", .content = THREAD, .is_text = true, .spare = 2},
+        {"function, and where the time went", .content = NAME, .is_text = true},
+    };
+    size_t shown =
+        min_of(report->leaders.count, report->limit == SIZE_MAX ? USUAL_LIMIT : report->limit);
+
+    print_wrapped(destination, slow_answer(report));
+    if (!report->leaders.count)
+        return;
+    print_line(destination, "");
+    print_table(destination, columns, COUNT_OF(columns), report, shown, cell);
+    if (shown < report->leaders.count)
+        print_line(destination, format_string("(and %zu more)", report->leaders.count - shown));
+}
+
+void write_slow_calls_json(struct json *json, const struct slow_report *report, const uint32_t *ids)
+{
+    const struct model *model = report->model;
+    size_t left = report->limit;
+
+    json_line(json, "\n ");
+    json_rows(json, "slow_calls", "\n  ");
+    EACH (const struct single_call, call, &report->calls) {
+        if (!call->is_listed || ids[call->function] == NO_INDEX || !left)
+            continue;
+        struct call_part part = main_part_of(model, call);
+        struct cause cause = tally_cause(&model->profile->tally, part.cause);
+        left--;
+        json_object(json, NULL);
+        json_count(json, "function", ids[call->function]);
+        json_count(json, "tid", call->tid);
+        json_seconds(json, "start_seconds", start_of(model, call));
+        json_seconds(json, "seconds", call->elapsed_ns);
+        json_seconds(json, "cpu_seconds", time_of_call(call, SEEN_RUNNING));
+        if (model->whole.is_counted[SELF_WAIT])
+            json_seconds(json, "wait_seconds", time_of_call(call, SEEN_BLOCKED));
+        json_seconds(json, "usual_seconds", call->usual_ns);
+        json_bool(json, "stands_out", call->stands_out);
+        json_object(json, "mostly");
+        json_text(json, "function",
+                  model
+                      ->functions[part.node == NO_INDEX ? call->function
+                                                        : model->nodes[part.node].function]
+                      .name);
+        json_seconds(json, "seconds", part.nanoseconds);
+        if (part.cause) {
+            json_text(json, "kind", wait_kind_name(cause.kind));
+            json_text(json, "object", cause.object);
+        }
+        json_end(json);
+        json_end(json);
+    }
+    json_end(json);
+}
+
+void print_longest_calls(const struct destination *destination, const struct model *model,
+                         const struct table *calls, uint32_t function)
+{
+    /* Each is the call that one in so many is longer than. */
+    static const struct {
+        const char *name;
+        uint64_t one_in;
+    } percentiles[] = {
+        {"p99.99", 10000}, {"p99.9", 1000}, {"p99", 100}, {"p90", 10}, {"median", 2}};
+    const char *line = NULL;
+    uint64_t longer = 0;
+
+    EACH (const struct single_call, call, calls) {
+        if (call->function != function)
+            continue;
+        uint32_t samples = 0;
+        for (unsigned way = 0; way < WAYS_SEEN; way++)
+            samples += call->records[way] ? call->records[way]->samples : 0;
+        if (!line)
+            line = format_string("longest call %s, at %.3f s", duration_text(call->elapsed_ns),
+                                 in_seconds(start_of(model, call)));
+        for (size_t i = 0; i < COUNT_OF(percentiles); i++)
+            if (longer && longer < LONGEST_CALLS_KEPT && samples >= SURE_SAMPLES &&
+                longer == call->peer_count / percentiles[i].one_in)
+                line = format_string("%s; %s %s", line, percentiles[i].name,
+                                     duration_text(call->elapsed_ns));
+        longer++;
+    }
+    if (line)
+        print_line(destination, line);
+}
