@@ -134,6 +134,16 @@ static const struct model *model_for(struct profile *profile, struct options *op
     return build_with_progress(profile, scope_of(&options->query, scope));
 }
 
+static void add_model(struct series *series, uint64_t size, const struct model *model,
+                      uint64_t iterations, const struct query *query)
+{
+    bool *is_selected = allocate_in(model_zone(model), model->function_count, sizeof *is_selected);
+
+    for (size_t i = 0; i < model->function_count; i++)
+        is_selected[i] = is_chosen_module(query, model->functions[i].module);
+    series_add(series, (double)size, model, is_selected, iterations);
+}
+
 static void add_profiles(struct series *series, const struct sized_run *runs, size_t count,
                          struct options *options)
 {
@@ -141,7 +151,7 @@ static void add_profiles(struct series *series, const struct sized_run *runs, si
         struct profile *profile = open_run(run->path, options);
         const struct model *model = model_for(profile, options);
         require_figure(model, series->metric);
-        series_add(series, (double)run->size, model, 1);
+        add_model(series, run->size, model, 1, &options->query);
         print_named_warnings(profile);
     }
 }
@@ -155,8 +165,8 @@ static void add_regions(struct series *series, const struct sized_run *runs, siz
         const struct region_entry *around = iterations_around(regions, run->region);
         struct profile *part = profile_of_shares(whole, &own->counts);
         trim_blocks(&part->tally, blocks);
-        series_add(series, (double)run->size, model_for(part, options),
-                   around ? around->iterations : 1);
+        add_model(series, run->size, model_for(part, options), around ? around->iterations : 1,
+                  &options->query);
         close_derived(part);
     }
 }
@@ -194,7 +204,8 @@ static int run(int argc, char **argv)
     struct zone zone = {0};
     struct options options = {
         .runs = LIST(&zone, struct sized_run), .sources = source_cache_new(), .limit = 20};
-    parse_query(&options.query, TAKES_FILES | TAKES_ORIGINS | TAKES_INLINING | TAKES_METRIC,
+    parse_query(&options.query,
+                TAKES_FILES | TAKES_ORIGINS | TAKES_INLINING | TAKES_MODULES | TAKES_METRIC,
                 &parser, &options, argc, argv);
 
     if (options.fails)

@@ -52,15 +52,16 @@ static void add_work(struct series *series, struct table *curves, uint64_t key, 
     copy_names(curve, curves->zone);
 }
 
-void series_add(struct series *series, double size, const struct model *model, uint64_t iterations)
+void series_add(struct series *series, double size, const struct model *model,
+                const bool *is_selected, uint64_t iterations)
 {
-    struct table lines = groups_of_all(model, BY_LINE);
+    struct table lines = make_groups(model, BY_LINE, is_selected);
     const enum figure metric = series->metric;
     const double rounds = (double)iterations;
 
     for (uint32_t i = 0; i < model->function_count; i++) {
         const struct function *f = &model->functions[i];
-        if (f->figures.of[metric].value)
+        if (is_selected[i] && f->figures.of[metric].value)
             add_work(series, &series->functions, key_of(f),
                      (double)f->figures.of[metric].value / rounds, model,
                      (struct position){i, f->line, f->file, 0});

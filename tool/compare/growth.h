@@ -28,8 +28,10 @@ struct series {
 };
 
 struct series series_in(struct zone *zone, const char *name, enum figure metric);
-/* The model has to have lines. Its figures are of that many iterations. */
-void series_add(struct series *series, double size, const struct model *model, uint64_t iterations);
+/* The model has to have lines. Its figures are of that many iterations. Only the selected
+   functions and their lines get curves, and the whole takes in all. */
+void series_add(struct series *series, double size, const struct model *model,
+                const bool *is_selected, uint64_t iterations);
 /* Keeps only the functions and lines that are too steep, the busiest first. A `limit` of 0 stands
    for one that n log n stays under at these sizes. What is kept moves to `zone`. */
 void series_judge(struct series *series, double limit, struct zone *zone);

@@ -120,6 +120,13 @@ class Growth(WorkTest):
         self.assertAlmostEqual(series["lines"][0]["exponent"], 2, delta=0.02)
         self.assertRegex(self.arctally("growth", "run").stdout, rf"2\.00 .*blocks_work.c:{SEARCH} +drop_repeats")
 
+    def test_module_chooses_what_is_listed(self):
+        self.profile("run", [250, 500, 1000], "-DQUADRATIC")
+        everything = self.series("run")
+        (module,) = {row["module"] for row in self.json_of("report", "-i", "run")["functions"] if row["name"] == "drop_repeats"}
+        self.assertEqual(self.series("run", "--module", "libother*", "--module", module, "--fail", status=1), everything)
+        self.assertEqual(self.series("run", "-m", "libother*", "--fail"), {**everything, "functions": [], "lines": []})
+
     def test_a_merge_sort_is_not_accused(self):
         for sizes in [16, 32, 64], [100, 1000, 10000]:
             for size in sizes:
