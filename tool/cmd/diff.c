@@ -254,9 +254,7 @@ static void choose_metric(struct options *options, const struct diff *diff)
     if (!options->has_metric && is_measured(&diff->measured, INSTRUCTIONS))
         options->verdict.metric = INSTRUCTIONS;
     if (!options->has_sort &&
-        (options->verdict.metric == INSTRUCTIONS || options->format == AS_MARKDOWN))
-        options->sort = options->verdict.metric;
-    if (!options->has_sort && figure_kinds[options->verdict.metric].is_for_exports)
+        (figure_kinds[options->verdict.metric].is_optional || options->format == AS_MARKDOWN))
         options->sort = figure_for_tables(options->verdict.metric);
     for (enum side side = BEFORE; side < SIDES; side++) {
         require_figure(diff->models[side], options->verdict.metric);

@@ -3,6 +3,7 @@
 #include "opening.h"
 #include "tool/symbols/patterns.h"
 #include "tool/util/memory.h"
+#include "tool/util/numbers.h"
 #include "tool/util/options.h"
 #include "tool/view/filter_writer.h"
 #include "tool/view/sort_key.h"
@@ -207,7 +208,7 @@ static void add_rows(struct report *report, const bool *is_selected, struct opti
         if (is_selected[i] && is_listed(&model->functions[i], options))
             report->rows[report->row_count++] = &model->functions[i];
     qsort_r(report->rows, report->row_count, sizeof(void *), compare_rows, &options->sort);
-    report->rows_left_out = report->row_count - min_of(report->row_count, limit);
+    report->rows_left_out = excess_over(report->row_count, limit);
     report->row_count -= report->rows_left_out;
     if (options->write == write_report_json && report->row_count < limit && is_selected[OUTSIDE] &&
         !options->lists_uncalled)

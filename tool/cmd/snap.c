@@ -7,6 +7,7 @@
 #include "tool/util/inputs.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
+#include "tool/util/numbers.h"
 #include "tool/util/options.h"
 
 #include <signal.h>
@@ -107,7 +108,7 @@ static void block_stop_signals(sigset_t *signals)
 static bool sleep_until(const struct snapper *snapper, uint64_t deadline_ns)
 {
     for (;;) {
-        uint64_t left = deadline_ns - min_of(deadline_ns, clock_ns(CLOCK_MONOTONIC));
+        uint64_t left = excess_over(deadline_ns, clock_ns(CLOCK_MONOTONIC));
         struct timespec pause = {(time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND)};
         if (sigtimedwait(&snapper->stop_signals, NULL, &pause) > 0)
             return false;

@@ -6,6 +6,7 @@
 #include "tool/util/inputs.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
+#include "tool/util/numbers.h"
 #include "tool/util/options.h"
 #include "tool/util/progress.h"
 #include "tool/wake/keeper.h"
@@ -121,7 +122,7 @@ static void handle_keys(struct top *top)
 static bool wait_for(struct top *top, int fd, uint64_t deadline_ns)
 {
     for (;;) {
-        uint64_t left = deadline_ns - min_of(deadline_ns, clock_ns(CLOCK_MONOTONIC));
+        uint64_t left = excess_over(deadline_ns, clock_ns(CLOCK_MONOTONIC));
         struct timespec timeout = {(time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND)};
         bool is_frozen = top->view.is_frozen;
         struct pollfd watched[] = {

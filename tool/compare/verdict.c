@@ -53,18 +53,15 @@ struct region_sum {
 static void add_to_regions(struct table *sums, const struct group *group, enum side side,
                            enum figure metric)
 {
-    char *path = checked(strdup(group->region));
+    const char *path = group->region;
 
-    for (char *end = path + strlen(path); end && end != path;
-         end = strrchr(path, PATH_SEPARATOR[0])) {
-        *end = '\0';
-        struct region_sum *sum = checked(table_intern(sums, &(uint64_t){hash_string(path)}));
+    for (size_t end = strlen(path); end; end = outer_region_length(path, end)) {
+        struct region_sum *sum = checked(table_intern(sums, &(uint64_t){hash_bytes(0, path, end)}));
         if (!sum->path)
-            sum->path = format_in(sums->zone, "%s", path);
+            sum->path = format_in(sums->zone, "%.*s", (int)end, path);
         sum->amounts[side] += group->figures.of[metric].value;
         sum->ran[side] = true;
     }
-    free(path);
 }
 
 static int compare_names(const void *left, const void *right)

@@ -4,6 +4,7 @@
 
 #include "diff.h"
 #include "lib/base/system.h"
+#include "tool/util/numbers.h"
 
 /* Of the whole, a region, a function, an arc or a line. */
 struct increase {
@@ -44,15 +45,10 @@ bool judges_functions(const struct verdict *verdict);
 
 static inline uint64_t growth_of(const struct increase *increase)
 {
-    return increase->amounts[AFTER] - min_of(increase->amounts[AFTER], increase->amounts[BEFORE]);
+    return excess_over(increase->amounts[AFTER], increase->amounts[BEFORE]);
 }
 
 /* The greatest growth first. */
 void sort_increases(const struct table *increases);
-
-static inline const char *metric_name(enum figure metric)
-{
-    return metric == SELF_TIME ? "time" : figure_kinds[metric].name;
-}
 
 #endif

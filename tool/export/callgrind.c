@@ -36,6 +36,19 @@ static void write_position(const struct writer *writer, const char *prefix, uint
     writer->is_named[index] = true;
 }
 
+/* Zeros at the end may be left out, after the first event. */
+static void write_events(const struct writer *writer, const struct events *events, bool is_trimmed)
+{
+    enum figure last = FIGURES - 1;
+
+    while (is_trimmed && last > SELF_TIME && !events->of[last])
+        last--;
+    for (enum figure figure = 0; figure <= last; figure++)
+        if (is_event(writer->model, figure))
+            fprintf(writer->out, " %" PRIu64, events->of[figure]);
+    fputc('\n', writer->out);
+}
+
 static void write_line(struct writer *writer, const struct line_cost *line,
                        const struct line_cost *previous)
 {
@@ -55,10 +68,8 @@ static void write_line(struct writer *writer, const struct line_cost *line,
         fprintf(writer->out, "calls=%" PRIu64 " %" PRIu32 "\n", line->calls,
                 writer->model->functions[line->callee].line);
     }
-    fprintf(writer->out, "%" PRIu64 " %" PRIu64, line->line, line->nanoseconds);
-    if (line->instructions)
-        fprintf(writer->out, " %" PRIu64, line->instructions);
-    fputc('\n', writer->out);
+    write_count(writer->out, line->line);
+    write_events(writer, &line->events, true);
 }
 
 void export_callgrind(FILE *out, const struct export_request *request)
@@ -69,15 +80,21 @@ void export_callgrind(FILE *out, const struct export_request *request)
                             model->function_count};
     struct table lines = callgrind_costs(model);
     const struct line_cost *previous = NULL;
+    struct events summary;
 
     fputs("# callgrind format\nversion: 1\ncreator: arctally " ARCTALLY_VERSION "\ncmd: ", out);
     write_printable(out, request->title);
-    fputs("\npositions: line\nevent: ns : CPU time (ns)\n", out);
-    if (is_measured(&model->whole, INSTRUCTIONS))
-        fprintf(out, "events: ns Ir\nsummary: %" PRIu64 " %" PRIu64 "\n",
-                model->whole.of[SELF_TIME].value, model->whole.of[INSTRUCTIONS].value);
-    else
-        fprintf(out, "events: ns\nsummary: %" PRIu64 "\n", model->whole.of[SELF_TIME].value);
+    fputs("\npositions: line\nevent: ns : CPU time (ns)\nevents:", out);
+    for (enum figure figure = 0; figure < FIGURES; figure++) {
+        summary.of[figure] = model->whole.of[figure].value;
+        if (is_event(model, figure))
+            fprintf(out, " %s",
+                    figure == SELF_TIME      ? "ns"
+                    : figure == INSTRUCTIONS ? "Ir"
+                                             : figure_kinds[figure].metric);
+    }
+    fputs("\nsummary:", out);
+    write_events(&writer, &summary, false);
     EACH (const struct line_cost, line, &lines)
         if (line->callee == NO_INDEX || line->calls) {
             write_line(&writer, line, previous);

@@ -7,10 +7,12 @@
 #include "tool/util/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Of an arc. */
 struct cost {
-    uint64_t calls, nanoseconds;
+    uint64_t calls;
+    struct events events;
     uint32_t main_line; /* the index + 1 of the line that takes what no other can hold */
 };
 
@@ -20,6 +22,25 @@ struct assigner {
     struct cost *costs; /* indexed like the model's arcs */
     struct table lines; /* struct line_cost */
 };
+
+bool is_event(const struct model *model, enum figure figure)
+{
+    return figure == SELF_TIME ||
+           (is_optional_count(&model->whole, figure) && figure_kinds[figure].own == figure);
+}
+
+static void add_events(const struct model *model, struct events *sum, const struct figures *more,
+                       enum reach reach)
+{
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        if (figure_kinds[figure].reach == reach && is_event(model, figure_kinds[figure].own))
+            sum->of[figure_kinds[figure].own] += more->of[figure].value;
+}
+
+static bool has_events(const struct cost *cost)
+{
+    return memcmp(&cost->events, &(struct events){0}, sizeof cost->events) != 0;
+}
 
 /* What has no line gets its function's first. */
 static struct line_cost *line_of(struct assigner *assigner, struct position position,
@@ -61,11 +82,13 @@ static void add_outermost_times(struct assigner *assigner)
             struct cost *cost = cost_between(assigner, caller, nodes[at].function);
             if (open[nodes[at].function]++ == 0 && cost &&
                 has_reach(&nodes[at].figures, ON_STACK)) {
-                cost->nanoseconds += nodes[at].figures.of[TOTAL_TIME].value;
+                add_events(model, &cost->events, &nodes[at].figures, ON_STACK);
                 if (at != root)
-                    line_of(assigner, position_of_node(&nodes[nodes[at].parent]),
-                            nodes[at].function)
-                        ->nanoseconds += nodes[at].figures.of[TOTAL_TIME].value;
+                    add_events(model,
+                               &line_of(assigner, position_of_node(&nodes[nodes[at].parent]),
+                                        nodes[at].function)
+                                    ->events,
+                               &nodes[at].figures, ON_STACK);
             }
             uint32_t next = nodes[at].first_child;
             for (; next == NO_INDEX && at != NO_INDEX; at = nodes[at].parent) {
@@ -88,7 +111,7 @@ static void give_one_call(struct assigner *assigner, const struct arc *arc)
 
     if (callee->is_instrumented && !callee->is_inlined) {
         if (caller->is_instrumented || caller->kind == KIND_CUT_OFF || !outside ||
-            outside->calls <= (outside->nanoseconds ? 1 : 0))
+            outside->calls <= (has_events(outside) ? 1 : 0))
             return;
         outside->calls--;
     }
@@ -120,7 +143,7 @@ static struct cost *likeliest_counted_arc(struct assigner *assigner, const struc
 
 static bool lacks_calls(const struct cost *cost)
 {
-    return cost->nanoseconds && !cost->calls;
+    return has_events(cost) && !cost->calls;
 }
 
 static void assign_costs(struct assigner *assigner)
@@ -139,10 +162,9 @@ static void assign_costs(struct assigner *assigner)
         if (!lacks_calls(cost))
             continue;
         struct cost *counted = likeliest_counted_arc(assigner, arc);
-        if (counted)
-            counted->nanoseconds += cost->nanoseconds;
-        else
-            cost->calls = 1;
+        for (enum figure figure = 0; counted && figure < FIGURES; figure++)
+            counted->events.of[figure] += cost->events.of[figure];
+        cost->calls = !counted;
     }
 }
 
@@ -158,16 +180,19 @@ static void add_counted_lines(struct assigner *assigner)
     }
     for (size_t i = 0; i < model->node_count; i++)
         if (has_reach(&model->nodes[i].figures, AT_TOP))
-            line_of(assigner, position_of_node(&model->nodes[i]), NO_INDEX)->nanoseconds +=
-                model->nodes[i].figures.of[SELF_TIME].value;
+            add_events(model,
+                       &line_of(assigner, position_of_node(&model->nodes[i]), NO_INDEX)->events,
+                       &model->nodes[i].figures, AT_TOP);
     EACH (const struct code_node, node, &model->code)
         if (node->instructions)
-            line_of(assigner, node->position, NO_INDEX)->instructions += node->instructions;
+            line_of(assigner, node->position, NO_INDEX)->events.of[INSTRUCTIONS] +=
+                node->instructions;
 }
 
 static bool is_busier(const struct line_cost *a, const struct line_cost *b)
 {
-    return a->calls != b->calls ? a->calls > b->calls : a->nanoseconds > b->nanoseconds;
+    return a->calls != b->calls ? a->calls > b->calls
+                                : a->events.of[SELF_TIME] > b->events.of[SELF_TIME];
 }
 
 /* A line with time and no calls hands that to its arc's main line, unless the callee has no count
@@ -191,7 +216,8 @@ static void settle_lines(struct assigner *assigner)
             line->calls = 1;
         else
             cost->calls -= min_of(cost->calls, line->calls);
-        cost->nanoseconds -= line->calls ? min_of(cost->nanoseconds, line->nanoseconds) : 0;
+        for (enum figure figure = 0; line->calls && figure < FIGURES; figure++)
+            cost->events.of[figure] -= min_of(cost->events.of[figure], line->events.of[figure]);
     }
     EACH (const struct arc, arc, &model->arcs) {
         const struct cost *cost = cost_of(assigner, arc);
@@ -200,7 +226,7 @@ static void settle_lines(struct assigner *assigner)
                 ? table_at(&assigner->lines, cost->main_line - 1)
                 : line_of(assigner, (struct position){.function = arc->caller}, arc->callee);
         line->calls = cost->calls;
-        line->nanoseconds = cost->nanoseconds;
+        line->events = cost->events;
     }
 }
 

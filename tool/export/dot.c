@@ -150,8 +150,10 @@ static void write_node(FILE *out, const struct model *model, size_t index, const
         fputs("\\n", out);
         write_calls(out, figures->of[CALL_COUNT].value);
     }
-    if (figures->of[INSTRUCTIONS].value)
-        fprintf(out, "\\n%" PRIu64 " instructions", figures->of[INSTRUCTIONS].value);
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        if (figures->of[figure].value && is_optional_count(&model->whole, figure) &&
+            is_in_tables(&model->whole, figure))
+            fprintf(out, "\\n%" PRIu64 " %s", figures->of[figure].value, figure_kinds[figure].name);
     /* The saturation rises fast at first: few functions have more than a tenth of the time. */
     fprintf(out, "\", fillcolor=\"0.07 %.3f 1\"];\n", 0.03 + 0.8 * self / (self + 15));
 }

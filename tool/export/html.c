@@ -32,6 +32,21 @@ static void write_json(FILE *out, const struct export_request *request,
     json_object(json, NULL);
     json_text(json, "title", request->title);
     json_count(json, "enoughSamples", ENOUGH_SAMPLES);
+    json_object(json, "metrics");
+    for (enum figure figure = 0; figure < FIGURES; figure++) {
+        const struct figure_kind *kind = &figure_kinds[figure];
+        if (kind->own != figure)
+            continue;
+        json_object(json, metric_name(figure));
+        json_text(json, "subjects",
+                  kind->reach == AT_TOP    ? "nodes"
+                  : kind->reach == ON_ARCS ? "arcs"
+                                           : "lines");
+        json_bool(json, "isDuration", kind->unit == UNIT_NANOSECONDS);
+        json_bool(json, "isOptional", kind->is_optional);
+        json_end(json);
+    }
+    json_end(json);
     write_page_profile(json, "profile", request->model, functions);
     if (request->diff)
         write_page_profile(json, "before", request->diff->models[BEFORE], functions);

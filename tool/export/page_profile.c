@@ -51,8 +51,6 @@ static void write_columns(struct json *json, const char *key, const struct table
 
 static void write_tables(struct json *json, const struct page_rows *page)
 {
-    static const char *const keys[PAGE_METRICS] = {"time",         "wait", "calls",
-                                                   "instructions", "cpus", "flatTotals"};
     static const struct field nodes[] = {RELATIVE_FIELD(page_node, parent),
                                          FIELD(page_node, function),
                                          FIELD(page_node, line),
@@ -66,16 +64,25 @@ static void write_tables(struct json *json, const struct page_rows *page)
                                          RELATIVE_FIELD(page_line, line),
                                          FIELD(page_line, executions),
                                          {0}};
-    static const struct field rows[] = {
-        RELATIVE_FIELD(page_row, origin), RELATIVE_FIELD(page_row, subject),
-        FIELD(page_row, value),           FIELD(page_row, samples),
-        FIELD(page_row, cause),           {0}};
+    /* Only waits have the first two. */
+    static const struct field rows[] = {FIELD(page_row, cause),
+                                        FIELD(page_row, waiter),
+                                        RELATIVE_FIELD(page_row, origin),
+                                        RELATIVE_FIELD(page_row, subject),
+                                        FIELD(page_row, value),
+                                        FIELD(page_row, samples),
+                                        {0}};
+    const struct field *plain_rows = rows + 2;
 
     write_columns(json, "nodes", &page->nodes, nodes);
     write_columns(json, "arcs", &page->arcs, arcs);
     write_columns(json, "lines", &page->lines, lines);
-    for (size_t i = 0; i < PAGE_METRICS; i++)
-        write_columns(json, keys[i], &page->rows[i], rows);
+    write_columns(json, "cpus", &page->rows[PAGE_CPUS], plain_rows);
+    write_columns(json, "flatTotals", &page->rows[PAGE_FLAT_TOTALS], plain_rows);
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        if (figure_kinds[figure].own == figure)
+            write_columns(json, metric_name(figure), &page->rows[figure],
+                          figure == SELF_WAIT ? rows : plain_rows);
 }
 
 static void write_origins(struct json *json, const struct profile *profile,
@@ -136,6 +143,7 @@ static void write_waits(struct json *json, const struct tally *tally, const stru
         json_text(json, "kind", wait_kind_name(cause.kind));
         json_text(json, "object", cause.object);
         json_text(json, "holder", cause.is_holder ? holder_state_text(cause) : "");
+        json_bool(json, "isBlocked", !cause.is_holder && cause.kind != WAIT_CPU);
         json_count(json, "order", row->wait);
         json_bool(json, "isIdle",
                   waits && row->wait && is_idle(table_at(&waits->all, row->wait - 1)));

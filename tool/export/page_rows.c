@@ -101,7 +101,7 @@ static void add_lines(struct collector *collector)
     }
 }
 
-static void add_row(struct collector *collector, enum page_metric metric, struct page_row more)
+static void add_row(struct collector *collector, size_t metric, struct page_row more)
 {
     if (!more.value)
         return;
@@ -117,27 +117,26 @@ static void add_frame(struct collector *collector, uint32_t origin, const struct
     const struct total_frame *frame = table_at(&tally->frames, share->row);
     const struct total_cause *cause =
         frame->use == FRAME_OF_WAIT ? table_find(&tally->causes, &frame->cause) : NULL;
-    uint32_t first = collector->first_node[share->row], end = collector->first_node[share->row + 1];
-    struct page_row row = {origin, collector->of_node[end - 1], 0, share->count, share->samples};
+    const enum figure figure = figure_of_frame(frame);
+uint32_t first = collector->first_node[share->row], end = collector->first_node[share->row + 1];
+    struct page_row row = {origin, collector->of_node[end - 1], 0, 0, share->count, share->samples};
 
     if (cause)
         row.cause = index_of(
             &collector->page.causes,
             &(struct page_cause){cause->id, collector->page.waits->wait_of_frame[share->row]});
     if (cause && (cause->is_holder || cause->kind == WAIT_CPU))
-        add_row(collector, PAGE_WAIT, row);
-    for (uint32_t i = first; (cause || frame->use == FRAME_OF_CPU) && i < end; i++) {
-        struct amount own = collector->model->nodes[i].figures.of[cause ? SELF_WAIT : SELF_TIME];
-        if (!own.value)
-            continue;
-        row.subject = collector->of_node[i];
-        row.value = in_proportion(share->count, own.value, frame->nanoseconds);
-        row.samples = in_proportion(share->samples, own.samples, frame->samples);
-        add_row(collector, cause ? PAGE_WAIT : PAGE_TIME, row);
-        if (!cause && has_snapshots(collector->model->profile))
-            add_row(collector, PAGE_CPUS,
-                    (struct page_row){origin, frame->cpu, 0, row.value, row.samples});
-    }
+        add_row(collector, SELF_WAIT, row);
+for (uint32_t i = first; i < end; i++) {
+struct amount own = collector->model->nodes[i].figures.of[figure];
+if (!own.value) continue;
+uint32_t waiter = cause ? waiting_node(collector->page.waits, cause->kind, i) : NO_INDEX;
+own = share_of(own, frame, share);
+row = (struct page_row){origin, collector->of_node[i], row.cause, collector->of_node[waiter == NO_INDEX ? i : waiter], own.value, own.samples};
+add_row(collector, figure, row);
+if (figure == SELF_TIME && has_snapshots(collector->model->profile))
+add_row(collector, PAGE_CPUS, (struct page_row){origin, frame->cpu, 0, 0, own.value, own.samples});
+}
 }
 
 static size_t most_flows(const struct tally *tally)
@@ -175,8 +174,8 @@ static void add_blocks(struct collector *collector, uint32_t origin, uint32_t mo
                 blocks->end_flow, collector->flows);
     for (size_t i = stretches_before(model, module, blocks->first_flow); i < end; i++) {
         const struct code_stretch *stretch = table_at(&model->stretches, i);
-        add_row(collector, PAGE_INSTRUCTIONS,
-                (struct page_row){origin, collector->of_code[stretch->node], 0,
+        add_row(collector, INSTRUCTIONS,
+                (struct page_row){origin, collector->of_code[stretch->node], 0, 0,
                                   collector->flows[stretch->flow] * stretch->instructions, 0});
     }
 }
@@ -237,17 +236,17 @@ static void add_origin(struct collector *collector, const struct origin_reader *
         if (share->kind != ROW_ARC || !share->count ||
             graph->arc_uses[share->row].callee == NO_INDEX)
             continue;
-        add_row(collector, PAGE_CALLS,
-                (struct page_row){origin, collector->of_arc[share->row], 0, share->count, 0});
+        add_row(collector, CALL_COUNT,
+                (struct page_row){origin, collector->of_arc[share->row], 0, 0, share->count, 0});
         by_arcs++;
     }
     for (size_t i = by_arcs; i < reader->calls.count; i++) {
         const struct received_calls *received = table_at(&reader->calls, i);
-        add_row(collector, PAGE_CALLS,
+        add_row(collector, CALL_COUNT,
                 (struct page_row){
                     origin,
                     add_arc(collector, (struct position){.function = OUTSIDE}, received->function),
-                    0, received->calls, 0});
+                    0, 0, received->calls, 0});
     }
     if (has_counters)
         add_instructions(collector, origin, &reader->ledger.shares);
@@ -299,7 +298,7 @@ struct page_rows collect_page_rows(const struct model *model, struct page_functi
     EACH (const struct flat_time, time, &profile->flat_times)
         add_row(&collector, PAGE_FLAT_TOTALS,
                 (struct page_row){origin_of(&collector, time->thread),
-                                  number_of(&collector, model->nodes[time->frame].function), 0,
+                                  number_of(&collector, model->nodes[time->frame].function), 0, 0,
                                   time->total_ns, time->total_samples});
     zone_release(&scratch);
     return collector.page;

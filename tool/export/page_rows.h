@@ -33,20 +33,14 @@ struct page_cause {
     uint64_t wait; /* its index in the waits + 1; 0 for a holder */
 };
 
-/* What `subject` numbers: nodes, nodes, arcs, lines, CPUs and functions. */
-enum page_metric {
-    PAGE_TIME,
-    PAGE_WAIT,
-    PAGE_CALLS,
-    PAGE_INSTRUCTIONS,
-    PAGE_CPUS,
-    PAGE_FLAT_TOTALS,
-    PAGE_METRICS
-};
+/* There are rows for each metric's own figure, and for these. A row's subject is a node, an arc or
+   a line, as the figure's reach has it; or else a CPU, or a function. */
+enum { PAGE_CPUS = FIGURES, PAGE_FLAT_TOTALS, PAGE_METRICS };
 
 struct page_row {
     uint32_t origin, subject;
-    uint64_t cause; /* for a wait, the index of its struct page_cause */
+    uint32_t cause,
+        waiter; /* for a wait: the index of its struct page_cause, and the node that names it */
     uint64_t value, samples;
 };
 

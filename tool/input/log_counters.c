@@ -2,6 +2,7 @@
 
 #include "lib/base/hash.h"
 #include "tool/util/memory.h"
+#include "tool/util/numbers.h"
 
 static uint64_t hash_place(uint64_t hash, const struct tally *tally, uint64_t place)
 {
@@ -50,7 +51,7 @@ uint64_t counter_key(const struct counter_keys *keys, uint32_t thread, const str
 
 uint64_t rise_above(uint64_t *peak, uint64_t value)
 {
-    uint64_t gain = value - min_of(value, *peak);
+    uint64_t gain = excess_over(value, *peak);
     *peak += gain;
     return gain;
 }

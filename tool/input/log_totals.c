@@ -5,6 +5,7 @@
 #include "log_counters.h"
 #include "threads.h"
 #include "tool/util/memory.h"
+#include "tool/util/numbers.h"
 #include "transfer.h"
 
 #include <inttypes.h>
@@ -69,8 +70,8 @@ static struct counter *add_to_counter(struct log_totals *log, uint64_t key, uint
 /* Takes what the counter has gained and nobody has had yet, up to `most`. */
 static struct share take_gain(struct counter *counter, struct share most)
 {
-    uint64_t count = counter->count - min_of(counter->count, counter->peak_count);
-    uint64_t samples = counter->samples - min_of(counter->samples, counter->peak_samples);
+    uint64_t count = excess_over(counter->count, counter->peak_count);
+    uint64_t samples = excess_over(counter->samples, counter->peak_samples);
 
     counter->peak_count += most.count = min_of(count, most.count);
     counter->peak_samples += most.samples = min_of(samples, most.samples);

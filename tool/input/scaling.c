@@ -69,29 +69,6 @@ static const char *path_of_thread(const struct tally *tally, uint32_t thread)
     return tally_region(tally, table_at(&tally->threads, thread));
 }
 
-/* Goes from a region outwards. Its last step is to "", which stands for the whole run. */
-struct region_walk {
-    const char *path, *end;
-    uint64_t hash;
-};
-
-static struct region_walk walk_from(const char *path)
-{
-    return (struct region_walk){path, path + strlen(path), 0};
-}
-
-static bool step_outwards(struct region_walk *walk)
-{
-    if (!walk->end)
-        return false;
-    size_t length = (size_t)(walk->end - walk->path);
-    const char *separator = memrchr(walk->path, PATH_SEPARATOR[0], length);
-
-    walk->hash = hash_bytes(0, walk->path, length);
-    walk->end = separator || !length ? separator : walk->path;
-    return true;
-}
-
 static struct region_entry *entry_for(struct table *regions, uint64_t path_hash)
 {
     struct region_entry *region = checked(table_intern(regions, &path_hash));
@@ -114,8 +91,9 @@ struct table list_iterations(const struct profile *profile, struct zone *zone)
                 continue;
             const char *path = path_of_thread(tally, reader.thread);
             entry_for(&list, hash_string(path))->iterations += share->count;
-            for (struct region_walk walk = walk_from(path); step_outwards(&walk);)
-                entry_for(&list, walk.hash);
+            entry_for(&list, hash_string(""));
+            for (size_t end = strlen(path); end; end = outer_region_length(path, end))
+                entry_for(&list, hash_bytes(0, path, end));
         }
     zone_release(&scratch);
     return list;
@@ -129,25 +107,28 @@ struct table list_region_counts(const struct profile *profile, struct zone *zone
     EACH (const struct total_thread, thread, &profile->tally.threads)
         entry_for(&list, hash_string(tally_region(&profile->tally, thread)));
     for (struct ledger_reader reader = ledger_read(&profile->tally.ledger, &scratch);
-         ledger_next(&reader);)
-        for (struct region_walk walk = walk_from(path_of_thread(&profile->tally, reader.thread));
-             step_outwards(&walk) && walk.end;) {
-            struct ledger *counts = &entry_for(&list, walk.hash)->counts;
+         ledger_next(&reader);) {
+        const char *path = path_of_thread(&profile->tally, reader.thread);
+        for (size_t end = strlen(path); end; end = outer_region_length(path, end)) {
+            struct ledger *counts = &entry_for(&list, hash_bytes(0, path, end))->counts;
             EACH (const struct share, share, &reader.shares)
                 if (share->kind != ROW_FRAME)
                     ledger_add(counts, reader.thread, *share);
         }
+    }
     zone_release(&scratch);
     return list;
 }
 
 const struct region_entry *iterations_around(const struct table *regions, const char *path)
 {
-    for (struct region_walk walk = walk_from(path); step_outwards(&walk);) {
-        const struct region_entry *region = table_find(regions, &walk.hash);
-        if (region && region->iterations && (walk.end || !path[0]))
+    size_t end = strlen(path);
+    do {
+        const struct region_entry *region =
+            table_find(regions, &(uint64_t){hash_bytes(0, path, end)});
+        if (region && region->iterations)
             return region;
-    }
+    } while ((end = outer_region_length(path, end)));
     return NULL;
 }
 
@@ -177,8 +158,8 @@ static struct profile *scale_regions(struct profile *whole,
 
 static struct scale keep_listed(const char *path, const void *regions)
 {
-    for (struct region_walk walk = walk_from(path); step_outwards(&walk);)
-        if (table_find(regions, &walk.hash))
+    for (size_t end = strlen(path); end; end = outer_region_length(path, end))
+        if (table_find(regions, &(uint64_t){hash_bytes(0, path, end)}))
             return (struct scale){1, 1};
     return (struct scale){0, 1};
 }

@@ -20,6 +20,12 @@ char *region_name(const char *path)
     return name;
 }
 
+size_t outer_region_length(const char *path, size_t length)
+{
+    const char *separator = memrchr(path, PATH_SEPARATOR[0], length);
+    return separator ? (size_t)(separator - path) : 0;
+}
+
 struct selection empty_selection(struct zone *zone)
 {
     return (struct selection){.regions = LIST(zone, const char *),
@@ -58,10 +64,9 @@ bool is_selected_region(const struct selection *selection, const char *region)
     char *path = checked(strdup(region));
     bool is_chosen = selection->regions.count == 0;
 
-    while (!is_chosen && path[0]) {
-        char *separator = strrchr(path, PATH_SEPARATOR[0]);
+    for (size_t end = strlen(path); end && !is_chosen; end = outer_region_length(path, end)) {
+        path[end] = '\0';
         is_chosen = names_region(&selection->regions, path);
-        *(separator ? separator : path) = '\0';
     }
     free(path);
     return is_chosen;

@@ -32,6 +32,9 @@ const char *unmatched_region(const struct selection *selection, const struct tal
 /* Whether the region is one of those chosen, or inside one. */
 bool is_selected_region(const struct selection *selection, const char *region);
 
+/* The path of a region starts with that of the region around it. Given the length of one, this
+   returns the length of the other, or 0 if no region is around it. */
+size_t outer_region_length(const char *path, size_t length);
 /* As in "outer > inner". From malloc. */
 char *region_name(const char *path);
 

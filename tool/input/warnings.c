@@ -2,6 +2,7 @@
 
 #include "tool/symbols/names.h"
 #include "tool/util/memory.h"
+#include "tool/util/numbers.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -93,7 +94,7 @@ static void warn_of_shortfall(struct profile *profile)
 {
     struct tally *tally = &profile->tally;
     const struct total_summary *summary = &tally->summary;
-    uint64_t allowed = summary->threads - min_of(summary->threads, summary->exited_processes);
+    uint64_t allowed = excess_over(summary->threads, summary->exited_processes);
 
     if (tally->live_arenas == 0 && !summary->losses[LOSS_SWITCHES] &&
         profile->graph.shortfall > allowed)
@@ -108,8 +109,7 @@ static void warn_of_shortfall(struct profile *profile)
 static void warn_of_ends(struct profile *profile)
 {
     const struct total_summary *summary = &profile->tally.summary;
-    uint64_t unfinished =
-        summary->processes - min_of(summary->processes, summary->exited_processes);
+    uint64_t unfinished = excess_over(summary->processes, summary->exited_processes);
     uint64_t left = summary->losses[LOSS_LEFT];
 
     if (unfinished > left)

@@ -3,6 +3,7 @@
 #include "tool/symbols/shorten.h"
 #include "tool/util/compare.h"
 #include "tool/util/memory.h"
+#include "tool/util/numbers.h"
 #include "tool/view/columns.h"
 
 #include <stdlib.h>
@@ -11,20 +12,14 @@
 
 const char *const top_order_names[] = {"self", "total", "rate", "calls", "name", "wait", NULL};
 
-/* A live profile is not read at one instant, so a figure can seem to go back. */
-static uint64_t gain_of(uint64_t before, uint64_t after)
-{
-    return after - min_of(before, after);
-}
-
 static struct figures gains_of(const struct figures *before, const struct figures *after)
 {
     struct figures gains = *after;
 
     for (enum figure figure = 0; figure < FIGURES; figure++)
         gains.of[figure] =
-            (struct amount){gain_of(before->of[figure].value, after->of[figure].value),
-                            gain_of(before->of[figure].samples, after->of[figure].samples)};
+            (struct amount){excess_over(after->of[figure].value, before->of[figure].value),
+                            excess_over(after->of[figure].samples, before->of[figure].samples)};
     return gains;
 }
 
@@ -46,7 +41,7 @@ static void add_gains(struct interval *interval, const struct reading *before)
     const struct reading *after = interval->reading;
     bool have_calls_moved = has_renamed_function(before, after);
 
-    interval->nanoseconds = gain_of(before->summary.taken_ns, after->summary.taken_ns);
+    interval->nanoseconds = excess_over(after->summary.taken_ns, before->summary.taken_ns);
     interval->whole = gains_of(&before->summary.whole, &after->summary.whole);
     interval->whole.of[CALL_COUNT].value = 0;
     for (size_t i = 0; i < interval->row_count; i++) {

@@ -182,8 +182,8 @@ static void add_inner_regions(struct table *groups, const struct tally *tally)
     EACH (const struct total_thread, thread, &tally->threads) {
         char *path = checked(strdup(tally_region(tally, thread)));
         struct figures *inner = &own[table_index(groups, region_group(groups, path))];
-        for (char *end = NULL; (end = strrchr(path, PATH_SEPARATOR[0])) && end != path;) {
-            *end = '\0';
+        for (size_t end = strlen(path); (end = outer_region_length(path, end));) {
+            path[end] = '\0';
             add_reach(&region_group(groups, path)->figures, inner, ON_STACK);
         }
         *inner = (struct figures){0};

@@ -162,6 +162,19 @@ static inline bool has_run(const struct function *function)
     return was_seen(&function->figures) || (function->is_inlined && function->holds_counts);
 }
 
+/* What users call a metric, given its own figure. */
+static inline const char *metric_name(enum figure metric)
+{
+    return metric == SELF_TIME ? "time" : figure_kinds[metric].name;
+}
+
+/* Formats that are about time and calls add each of these beside them. */
+static inline bool is_optional_count(const struct figures *whole, enum figure figure)
+{
+    return figure_kinds[figure].is_optional && figure_kinds[figure].unit == UNIT_COUNT &&
+           whole->is_counted[figure];
+}
+
 /* What follows the name of a function that was inlined; else "". */
 const char *inlined_mark(const struct function *function);
 /* Its source name with that mark. */

@@ -74,6 +74,12 @@ static uint32_t past_wrappers(const struct waits *waits, uint32_t node)
     return at == NO_INDEX ? innermost : at;
 }
 
+uint32_t waiting_node(const struct waits *waits, enum wait_kind kind, uint32_t node)
+{
+    return is_lock(kind) && waits->lock_effects ? past_wrappers(waits, node)
+                                                : own_node(waits->model, node);
+}
+
 bool takes_locks(const struct waits *waits, const struct wait *wait, uint32_t node)
 {
     const struct stack_node *nodes = waits->model->nodes;
@@ -139,8 +145,7 @@ static void add_stack(struct wait *wait, struct waits *waits, uint32_t node, str
 
     if (!waits->lock_effects && (is_lock(cause.kind) || cause.is_holder))
         waits->lock_effects = find_lock_effects(model);
-    uint32_t own = is_lock(cause.kind) && !cause.is_holder ? past_wrappers(waits, node)
-                                                           : own_node(model, node);
+    uint32_t own = cause.is_holder ? own_node(model, node) : waiting_node(waits, cause.kind, node);
     uint32_t shown = cause.is_holder || own == NO_INDEX ? node : own;
 
     for (uint32_t at = node; at != NO_INDEX; at = model->nodes[at].parent) {

@@ -67,6 +67,8 @@ bool is_held_up(const struct waits *waits);
 
 /* The first node from `node` outwards that is of the program's own source, or NO_INDEX. */
 uint32_t own_node(const struct model *model, uint32_t node);
+/* The same for a stack that waits. For a lock, it is the first past the wrappers. */
+uint32_t waiting_node(const struct waits *waits, enum wait_kind kind, uint32_t node);
 /* Whether a node of a holder's stack is of a function that may have taken the lock. */
 bool takes_locks(const struct waits *waits, const struct wait *wait, uint32_t node);
 /* The node that is likeliest to have done so, or NO_INDEX if the stack is all plain. */

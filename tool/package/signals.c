@@ -2,6 +2,7 @@
 
 #include "lib/base/system.h"
 #include "tool/util/message.h"
+#include "tool/util/numbers.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -67,7 +68,7 @@ uint64_t monotonic_ms(void)
 
 void await_event(uint64_t deadline_ms)
 {
-    uint64_t left = deadline_ms - min_of(deadline_ms, monotonic_ms());
+    uint64_t left = excess_over(deadline_ms, monotonic_ms());
     struct timespec patience = {(time_t)(left / 1000), (long)(left % 1000) * 1000000};
 
     take_signal(&events, deadline_ms == NO_DEADLINE ? NULL : &patience);

@@ -7,6 +7,7 @@
 #include "tool/util/compare.h"
 #include "tool/util/escape.h"
 #include "tool/util/memory.h"
+#include "tool/util/numbers.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -192,7 +193,7 @@ static void keep_word(struct ranking *ranking, size_t offset)
 
     while (ranking->ranks[offset] && ranking->ranks[offset] <= ranking->silent)
         offset++;
-    size_t first = offset - min_of(offset, KEPT_REACH), start = offset, end = offset;
+    size_t first = excess_over(offset, KEPT_REACH), start = offset, end = offset;
     size_t last = min_of(offset + KEPT_REACH, ranking->length);
 
     while (start > first && is_in_word(name[start - 1]))

@@ -7,6 +7,7 @@
 #include "lib/base/text.h"
 #include "tool/util/escape.h"
 #include "tool/util/memory.h"
+#include "tool/util/numbers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,8 +41,8 @@ static void shorten(struct entry *entry, size_t width, const char *number)
     for (size_t i = 0; i < COUNT_OF(marks); i++)
         mark -= has_suffix(entry->name, marks[i]) ? strlen(marks[i]) : 0;
     char *body = checked(strndup(entry->name, (size_t)(mark - entry->name)));
-    char *elided = elided_name(body, width - min_of(width, strlen(number) + strlen(mark)),
-                               entry->kept, entry->kept_count);
+    char *elided = elided_name(body, excess_over(width, strlen(number) + strlen(mark)), entry->kept,
+                               entry->kept_count);
     free(entry->text);
     entry->text = format_string("%s%s%s", elided, number, mark);
     free(elided);
@@ -117,7 +118,7 @@ static void number_the_alike(struct zone *scratch, struct entry *entries, size_t
     for (struct entry *entry = entries; entry < entries + count; entry++)
         while (entry->text && count_text(&taken, entry->text) > 1) {
             entry->kept_count = 0;
-            shorten(entry, width - min_of(width, WIDEST_NUMBER), "");
+            shorten(entry, excess_over(width, WIDEST_NUMBER), "");
             snprintf(number, sizeof number, " #%zu", count_text(&stems, entry->text) + 1);
             shorten(entry, width, number);
         }

@@ -13,6 +13,13 @@ static inline double in_seconds(uint64_t nanoseconds)
     return (double)nanoseconds / 1e9;
 }
 
+/* How far `value` is above `base`, or 0. A running program is not read in one instant, so even a
+   count can seem to go back. */
+static inline uint64_t excess_over(uint64_t value, uint64_t base)
+{
+    return value > base ? value - base : 0;
+}
+
 static inline uint64_t distance_between(uint64_t a, uint64_t b)
 {
     return a > b ? a - b : b - a;

@@ -5,6 +5,7 @@
 #include "tool/util/compare.h"
 #include "tool/util/escape.h"
 #include "tool/util/memory.h"
+#include "tool/util/numbers.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -126,9 +127,8 @@ static void print_name(const struct layout *layout, size_t index)
 static void print_times(FILE *out, const struct figures *figures)
 {
     uint64_t self = figures->of[SELF_TIME].value;
-    fprintf(
-        out, " %7.2f %7.2f", in_seconds(self),
-        in_seconds(figures->of[TOTAL_TIME].value - min_of(self, figures->of[TOTAL_TIME].value)));
+    fprintf(out, " %7.2f %7.2f", in_seconds(self),
+            in_seconds(excess_over(figures->of[TOTAL_TIME].value, self)));
 }
 
 static void print_calls(FILE *out, uint64_t calls, char separator, uint64_t more)

@@ -8,7 +8,7 @@
 
 static uint64_t length_of(const struct timeline *timeline)
 {
-    return timeline->to_ns - min_of(timeline->to_ns, timeline->from_ns);
+    return excess_over(timeline->to_ns, timeline->from_ns);
 }
 
 const char *describe_interval(const struct timeline *timeline)

@@ -1,8 +1,10 @@
 #include "text_table.h"
 
+#include "tool/model/model.h"
 #include "tool/symbols/shorten.h"
 #include "tool/util/escape.h"
 #include "tool/util/memory.h"
+#include "tool/util/numbers.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -68,7 +70,7 @@ static void fit(size_t *widths, const struct column *columns, size_t count, size
             break;
         widths[victim] = 0;
     }
-    widths[last] = max_of(room - min_of(room, width_before_last(widths, count)), 1);
+    widths[last] = max_of(excess_over(room, width_before_last(widths, count)), 1);
 }
 
 static void pad(FILE *out, size_t count)
@@ -89,7 +91,7 @@ static void print_cell(const struct destination *destination, const char *text,
     if (!width)
         return;
     if (!column->is_text && !is_last)
-        pad(out, width - min_of(width, printable_width(text)));
+        pad(out, excess_over(width, printable_width(text)));
     if (style)
         set_style(destination, style);
     size_t used = write_fitted(out, text, width);
@@ -166,7 +168,7 @@ void print_name_heading(const struct destination *destination, const char *name,
     struct zone zone = {0};
     size_t width = destination->width;
     size_t room =
-        max_of(width - min_of(width, printable_width(details)), min_of(width, NARROWEST_LAST));
+        max_of(excess_over(width, printable_width(details)), min_of(width, NARROWEST_LAST));
 
     print_heading(destination,
                   format_in(&zone, "%s%s", *shortened_names(&zone, &name, 1, room), details));
@@ -189,15 +191,15 @@ static const char *mark_of(const struct figures *figures, enum figure figure)
 
 const char *describe_work(const struct figures *whole)
 {
-    return format_string(
-        "%.3f s of CPU time, %s%s%" PRIu64 " calls", in_seconds(whole->of[SELF_TIME].value),
-        is_measured(whole, SELF_WAIT)
-            ? format_string("%.3f s of waiting, ", in_seconds(whole->of[SELF_WAIT].value))
-            : "",
-        is_measured(whole, INSTRUCTIONS)
-            ? format_string("%" PRIu64 " instructions, ", whole->of[INSTRUCTIONS].value)
-            : "",
-        whole->of[CALL_COUNT].value);
+    const char *text = format_string("%.3f s of CPU time", in_seconds(whole->of[SELF_TIME].value));
+
+    if (is_measured(whole, SELF_WAIT))
+        text = format_string("%s, %.3f s of waiting", text, in_seconds(whole->of[SELF_WAIT].value));
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        if (is_optional_count(whole, figure) && figure_kinds[figure].own == figure)
+            text = format_string("%s, %" PRIu64 " %s", text, whole->of[figure].value,
+                                 figure_kinds[figure].name);
+    return format_string("%s, %" PRIu64 " calls", text, whole->of[CALL_COUNT].value);
 }
 
 void print_figures(const struct destination *destination, const struct figures *figures,

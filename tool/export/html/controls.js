@@ -1,7 +1,16 @@
 // The header: the summary, the metric, the filters, the search and the theme.
-import { allProfiles, availableMetrics, data } from "./data.js";
+import { allProfiles, availableMetrics, data, hasStacks } from "./data.js";
 import { byId, element, showList, showText } from "./dom.js";
-import { countOf, formatAmount, formatChange, formatDuration, formatShare, METRIC_NAMES } from "./format.js";
+import {
+  countOf,
+  formatAmount,
+  formatChange,
+  formatDuration,
+  formatShare,
+  isDuration,
+  metricNoun,
+  metricTitle,
+} from "./format.js";
 import { pathTo } from "./frames.js";
 import { listedFunctions } from "./function_list.js";
 import { state, update } from "./state.js";
@@ -91,7 +100,7 @@ export function buildControls() {
   showList("notes", texts("notes"));
   for (const metric of availableMetrics())
     byId("metrics").append(
-      element("button", { type: "button", name: metric, onclick: () => update({ metric }) }, METRIC_NAMES[metric]),
+      element("button", { type: "button", name: metric, onclick: () => update({ metric }) }, metricTitle(metric)),
     );
   FILTERS.forEach(addFilter);
   for (const key of SWITCHES)
@@ -108,7 +117,7 @@ function describeWork({ after, before }) {
   const { processes, threads, isRunning, interval } = data.profile;
   const parts = availableMetrics().map((metric) => {
     const { whole, samples } = after[metric];
-    const noun = { time: "of CPU time", wait: "of waiting", calls: "calls", instructions: "instructions" }[metric];
+    const noun = `${isDuration(metric) ? "of " : ""}${metricNoun(metric)}`;
     const amount = metric === "time" && !whole ? `${formatDuration(0)} s` : formatAmount(metric, whole, samples);
     return `${amount} ${noun}${before ? ` (${formatChange(metric, whole - before[metric].whole)})` : ""}`;
   });
@@ -130,13 +139,13 @@ function describeMatches(view) {
   if (!state.search.trim()) return "";
   if (!count) return "No function matches";
   const isInside = new Uint8Array(tree.fn.length);
-  const isSelfOnly = metric === "calls" || metric === "instructions";
+  const isSelfOnly = !hasStacks(metric);
   let sum = 0;
   for (let node = 1; node < isInside.length; node++) {
     isInside[node] = matches[tree.fn[node]] ? 1 : isSelfOnly ? 0 : isInside[tree.parent[node]];
     sum += isInside[node] * tree.own.after[node];
   }
-  const noun = { time: "the time", wait: "the waiting", calls: "the calls", instructions: "the instructions" }[metric];
+  const noun = `the ${metric === "time" ? metric : metricNoun(metric)}`;
   return `${countOf(count, "function matches", "functions match")}, ${formatShare(sum, after[metric].whole)} of ${noun}`;
 }
 

@@ -2,11 +2,12 @@
 import { byId } from "./dom.js";
 
 /**
- * @typedef {"time" | "wait" | "calls" | "instructions"} Metric
- * @typedef {{ origin: number[], subject: number[], value: number[], samples: number[], cause: number[] }} Rows
+ * @typedef {"time" | "wait" | "calls" | "instructions"} Metric The data may have others, which are treated by their kind.
+ * @typedef {{ subjects: "nodes" | "arcs" | "lines", isDuration: boolean, isOptional: boolean }} MetricKind
+ * @typedef {{ origin: number[], subject: number[], value: number[], samples: number[], cause: number[], waiter: number[] }} Rows
  * @typedef {{ span: number, thread: string, process: string, region: string, rank: string }} Origin
  * @typedef {{ first: number, last: number, time: number, elapsed: number, startsAfresh: boolean }} Span
- * @typedef {{ kind: string, object: string, holder: string, order: number, isIdle: boolean }} Cause
+ * @typedef {{ kind: string, object: string, holder: string, order: number, isBlocked: boolean, isIdle: boolean }} Cause
  * @typedef {{ parent: number[], function: number[], line: number[], is_inlined: number[] }} Nodes
  * @typedef {{ caller: number[], callee: number[], line: number[] }} Arcs
  * @typedef {{ function: number[], line: number[], executions: number[] }} Lines
@@ -17,7 +18,7 @@ import { byId } from "./dom.js";
  * @typedef {{ label: string[], name: string[], module: string[], file: string[], line: number[], flags: number[] }} Functions
  * @typedef {Record<number, { isNewer: boolean, lines: string[] }>} SourceText
  * @typedef {{ title: string, enoughSamples: number, profile: Profile, before?: Profile, functions: Functions,
- *   source: SourceText | null }} Data
+ *   metrics: Record<Metric, MetricKind>, source: SourceText | null }} Data
  */
 
 export const OUTSIDE = 0;
@@ -81,8 +82,8 @@ export async function load() {
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
   Object.assign(data, await new Response(stream).json(), { source: JSON.parse(byId("source-text").textContent ?? "") });
   for (const profile of allProfiles()) {
-    const { nodes, arcs, lines, time, wait, calls, instructions, cpus, flatTotals } = profile;
-    [nodes, arcs, lines, time, wait, calls, instructions, cpus, flatTotals].forEach(addUpColumns);
+    const { nodes, arcs, lines, cpus, flatTotals } = profile;
+    [nodes, arcs, lines, cpus, flatTotals, ...allMetrics().map((metric) => profile[metric])].forEach(addUpColumns);
     profile.isOutermost = findOutermost(nodes);
   }
 }
@@ -91,11 +92,10 @@ export function allProfiles() {
   return data.before ? [data.profile, data.before] : [data.profile];
 }
 
+/** @returns {Metric[]} with time first */
+export const allMetrics = () => /** @type {Metric[]} */ ([...new Set(["time", ...Object.keys(data.metrics)])]);
 /** @returns {Metric[]} those that every profile of the page has */
-export function availableMetrics() {
-  /** @type {Metric[]} */
-  const metrics = ["time", "calls"];
-  if (allProfiles().every((profile) => profile.lines.line.length)) metrics.push("instructions");
-  if (allProfiles().every((profile) => profile.causes.length)) metrics.push("wait");
-  return metrics;
-}
+export const availableMetrics = () =>
+  allMetrics().filter((metric) => !data.metrics[metric].isOptional || allProfiles().every((each) => each[metric].value.length));
+/** @type {(metric: Metric) => boolean} */
+export const hasStacks = (metric) => data.metrics[metric].subjects === "nodes";

@@ -1,5 +1,5 @@
 // The chosen function: its figures, its callers and its callees.
-import { availableMetrics, data, Flag, hasFlag, OUTSIDE, wholeName } from "./data.js";
+import { availableMetrics, data, Flag, hasFlag, hasStacks, OUTSIDE, wholeName } from "./data.js";
 import { byId, remembering, showList } from "./dom.js";
 import {
   countOf,
@@ -8,7 +8,8 @@ import {
   formatDuration,
   formatPlace,
   formatShare,
-  METRIC_NAMES,
+  metricNoun,
+  metricTitle,
   nameElement,
 } from "./format.js";
 import { chooseFunction } from "./function_list.js";
@@ -38,8 +39,9 @@ function describeFigures(figures, fn) {
     phrase("self", "time", "self"),
     phrase("total", "time", "total"),
     hasTimePerCall && `${formatDuration(total / calls)} a call`,
-    availableMetrics().includes("instructions") && phrase("instructions", "instructions", "self"),
-    availableMetrics().includes("wait") && phrase("waiting", "wait", "total"),
+    ...availableMetrics()
+      .filter((metric) => data.metrics[metric].isOptional)
+      .map((metric) => phrase(metricNoun(metric), metric, hasStacks(metric) ? "total" : "self")),
   ]
     .filter(Boolean)
     .join(" · ");
@@ -52,7 +54,7 @@ function describeFigures(figures, fn) {
  * @param {Relation[] | undefined} earlier
  */
 function showRelations(direction, { after, metric, fn }, rows, earlier) {
-  const sampled = metric === "wait" ? metric : "time";
+  const sampled = hasStacks(metric) ? metric : "time";
   const old = new Map(earlier?.map((row) => [row.fn, row]));
   const present = new Set(rows.map((row) => row.fn));
   const gone = (earlier ?? []).filter((row) => !present.has(row.fn)).map((row) => ({ ...row, calls: 0, value: 0, samples: 0 }));
@@ -67,7 +69,7 @@ function showRelations(direction, { after, metric, fn }, rows, earlier) {
     { heading: direction === "callers" ? "Callers" : "Callees", className: "wide", cell: (row) => textCell(nameElement(row.fn)) },
     { heading: "Calls", cell: (row) => textCell(row.calls ? formatCount(row.calls) : "–") },
     {
-      heading: METRIC_NAMES[sampled],
+      heading: metricTitle(sampled),
       cell: (row) => (row.value ? shareCell(sampled, row.value, row.samples, after[sampled].whole) : textCell("–")),
     },
     earlier
@@ -101,7 +103,7 @@ export const showDetails = remembering(
     byId("details").hidden = fn === undefined;
     if (fn === undefined) return;
     const { module, file, line, name } = data.functions;
-    const [now, then] = [after, before].map((side) => side && relationsOf(side, metric === "wait" ? metric : "time", fn));
+    const [now, then] = [after, before].map((side) => side && relationsOf(side, hasStacks(metric) ? metric : "time", fn));
     if (!now) return;
     byId("details-name").replaceChildren(nameElement(fn));
     byId("details-place").textContent = [module[fn], file[fn] && `${file[fn]}:${line[fn]}`].filter(Boolean).join(" · ");

@@ -1,5 +1,5 @@
 // Adds up a profile's rows for the origins that the filters keep.
-import { data } from "./data.js";
+import { allMetrics, data } from "./data.js";
 
 /** @import { Metric, Origin, Profile, Rows } from "./data.js" */
 
@@ -31,14 +31,11 @@ const passes = (origin, filter) =>
  * Whether a row of waits is a thread's own blocked time, and not a holder's stack or a wait for a CPU.
  * @type {(profile: Profile, row: number) => boolean}
  */
-export const isBlockedRow = (profile, row) => {
-  const cause = profile.causes[profile.wait.cause[row]];
-  return !cause.holder && cause.kind !== "cpu";
-};
+export const isBlockedRow = (profile, row) => profile.causes[profile.wait.cause[row]].isBlocked;
 
 /** @type {(profile: Profile, metric: Metric) => number[]} the function of each subject */
 export const functionsOfSubjects = (profile, metric) =>
-  metric === "calls" ? profile.arcs.callee : metric === "instructions" ? profile.lines.function : profile.nodes.function;
+  ({ nodes: profile.nodes.function, arcs: profile.arcs.callee, lines: profile.lines.function })[data.metrics[metric].subjects];
 
 /** @type {(rows: Rows, length: number, keeps: (row: number) => boolean) => Amounts} */
 function addUpRows(rows, length, keeps) {
@@ -86,21 +83,10 @@ export function figuresOf(profile, filter) {
   const wait = addUp(profile, "wait", isKept, (row) => isBlockedRow(profile, row));
   /** @type {(row: number) => boolean} */
   const isBusyRow = (row) => isBlockedRow(profile, row) && !profile.causes[profile.wait.cause[row]].isIdle;
-  return {
-    profile,
-    isKept,
-    time: addUp(profile, "time", isKept),
-    wait,
-    busyWait: profile.isHeldUp ? addUp(profile, "wait", isKept, isBusyRow) : wait,
-    calls: addUp(profile, "calls", isKept),
-    instructions: addUp(profile, "instructions", isKept),
-  };
+  const busyWait = profile.isHeldUp ? addUp(profile, "wait", isKept, isBusyRow) : wait;
+  const sums = allMetrics().map((metric) => [metric, metric === "wait" ? wait : addUp(profile, metric, isKept)]);
+  return { profile, isKept, busyWait, ...Object.fromEntries(sums) };
 }
 
-/** @type {(figures: Figures, fn: number) => boolean} */
-export const wasSeen = (figures, fn) =>
-  figures.calls.self.value[fn] +
-    figures.time.total.value[fn] +
-    figures.wait.total.value[fn] +
-    figures.instructions.self.value[fn] >
-  0;
+/** @type {(figures: Figures, fn: number, metrics: Metric[]) => boolean} */
+export const wasSeen = (figures, fn, metrics) => metrics.some((metric) => figures[metric].total.value[fn] > 0);

@@ -1,7 +1,7 @@
 // Draws the flame graph, and moves about in it.
-import { data, Flag, hasFlag } from "./data.js";
+import { data, Flag, hasFlag, hasStacks } from "./data.js";
 import { byId, element, showText } from "./dom.js";
-import { formatAmount, formatChange, formatShare, isSampled, nameElement } from "./format.js";
+import { formatAmount, formatChange, formatShare, nameElement } from "./format.js";
 import { state, update } from "./state.js";
 
 /** @import { Frame } from "./frames.js" */
@@ -187,7 +187,7 @@ export class Flame {
         (box.rest ?? [box.frame]).some((frame) => frame.parent && view.matches[frame.fn]),
       );
     byId("reset").toggleAttribute("disabled", !zoom.parent);
-    const shapeNote = isSampled(view.metric)
+    const shapeNote = hasStacks(view.metric)
       ? data.profile.isFlat
         ? "This log has no stacks."
         : ""

@@ -4,14 +4,16 @@ import { element } from "./dom.js";
 
 /** @import { Metric } from "./data.js" */
 
-/** @type {Record<Metric, string>} */
-export const METRIC_NAMES = { time: "CPU time", calls: "Calls", instructions: "Instructions", wait: "Waiting" };
+/** @type {(metric: Metric) => string} */
+export const metricNoun = (metric) => (metric === "time" ? "CPU time" : metric === "wait" ? "waiting" : metric);
+/** @type {(metric: Metric) => string} */
+export const metricTitle = (metric) => metricNoun(metric).replace(/^./, (letter) => letter.toUpperCase());
 
 const counting = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const compacting = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3, notation: "compact" });
 
-/** @type {(metric: Metric) => metric is "time" | "wait"} */
-export const isSampled = (metric) => metric === "time" || metric === "wait";
+/** @type {(metric: Metric) => boolean} */
+export const isDuration = (metric) => data.metrics[metric].isDuration;
 /** @type {(count: number) => string} */
 export const formatCount = (count) => counting.format(count);
 /** @type {(count: number) => string} */
@@ -35,12 +37,12 @@ export function formatDuration(nanoseconds) {
 
 /** @type {(metric: Metric, value: number, samples?: number) => string} */
 export const formatAmount = (metric, value, samples = 0) =>
-  isSampled(metric) ? roughMark(samples) + formatDuration(value) : formatCount(value);
+  isDuration(metric) ? roughMark(samples) + formatDuration(value) : formatCount(value);
 
 /** @type {(metric: Metric, change: number, samples?: number) => string} */
 export const formatChange = (metric, change, samples = 0) =>
   change
-    ? `${isSampled(metric) ? roughMark(samples) : ""}${change > 0 ? "+" : "−"}${formatAmount(metric, Math.abs(change))}`
+    ? `${isDuration(metric) ? roughMark(samples) : ""}${change > 0 ? "+" : "−"}${formatAmount(metric, Math.abs(change))}`
     : "0";
 
 /**

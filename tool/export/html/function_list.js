@@ -1,7 +1,7 @@
 // The table of functions.
-import { data, Flag, hasFlag } from "./data.js";
+import { data, Flag, hasFlag, hasStacks } from "./data.js";
 import { byId, element, remembering } from "./dom.js";
-import { formatAmount, formatCount, isSampled, METRIC_NAMES, nameElement } from "./format.js";
+import { formatAmount, formatCount, metricTitle, nameElement } from "./format.js";
 import { state, update } from "./state.js";
 import { changeCell, shareCell, showTable, textCell } from "./table.js";
 
@@ -43,7 +43,7 @@ function comparisonColumns(after, before, metric) {
       value: (fn) => Math.abs(now.value[fn] - then.value[fn]),
     };
   };
-  const reach = metric === "wait" ? "total" : "self";
+  const reach = hasStacks(metric) && metric !== "time" ? "total" : "self";
   /** @type {(figures: Figures, heading: string) => FunctionColumn} */
   const side = (
     {
@@ -68,7 +68,7 @@ function figureColumns(after, before, metric) {
   const own =
     metric === "time"
       ? [figureColumn(after, metric, "self", "Self"), figureColumn(after, metric, "total", "Total")]
-      : [figureColumn(after, metric, isSampled(metric) ? "total" : "self", METRIC_NAMES[metric])];
+      : [figureColumn(after, metric, hasStacks(metric) ? "total" : "self", metricTitle(metric))];
   if (metric === "wait" && after.busyWait.whole < after.wait.whole)
     own.unshift({ ...figureColumn({ ...after, wait: after.busyWait }, metric, "total", "Held up"), key: "busy" });
   const others = [figureColumn(after, "calls", "self", "Calls"), figureColumn(after, "time", "self", "Self time")];

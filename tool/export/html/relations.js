@@ -1,11 +1,12 @@
 // One function's callers, callees and lines.
-import { OUTSIDE } from "./data.js";
+import { allMetrics, hasStacks, OUTSIDE } from "./data.js";
 
+/** @import { Metric } from "./data.js" */
 /** @import { Figures } from "./figures.js" */
 
 /**
  * @typedef {{ fn: number, calls: number, value: number, samples: number, lines: Set<number> }} Relation
- * @typedef {{ self: number, selfSamples: number, time: number, timeSamples: number, wait: number, waitSamples: number,
+ * @typedef {{ self: number, selfSamples: number, total: number, totalSamples: number,
  *   calls: number, instructions: number, executions: number }} LineFigures `executions` is -1 where they are not counted.
  */
 
@@ -29,7 +30,7 @@ function repeatsAbove({ profile }, node, test) {
 
 /**
  * A stack's time goes to the caller of the function's outermost frame, so that the callers add up to its total.
- * @type {(figures: Figures, metric: "time" | "wait", chosen: number) => { callers: Relation[], callees: Relation[], isRecursive: boolean }}
+ * @type {(figures: Figures, metric: Metric, chosen: number) => { callers: Relation[], callees: Relation[], isRecursive: boolean }}
  */
 export function relationsOf(figures, metric, chosen) {
   const { nodes, arcs, isOutermost } = figures.profile;
@@ -63,8 +64,10 @@ export function relationsOf(figures, metric, chosen) {
   return { callers: [...callers.values()], callees: [...callees.values()], isRecursive: isRecursive || callers.has(chosen) };
 }
 
-/** @type {(figures: Figures, chosen: number) => Map<number, LineFigures>} by line number; 0 has what lies in no line of its file */
-export function linesOf(figures, chosen) {
+/** @type {(figures: Figures, metric: Metric, chosen: number) => Map<number, LineFigures>} 0 has what is in no line of its file */
+export function linesOf(figures, metric, chosen) {
+  const { own, under } = figures[hasStacks(metric) ? metric : "time"];
+  const stacked = allMetrics().filter(hasStacks);
   const { nodes, arcs, lines } = figures.profile;
   /** @type {Map<number, LineFigures>} */
   const all = new Map();
@@ -73,10 +76,8 @@ export function linesOf(figures, chosen) {
     const found = all.get(line) ?? {
       self: 0,
       selfSamples: 0,
-      time: 0,
-      timeSamples: 0,
-      wait: 0,
-      waitSamples: 0,
+      total: 0,
+      totalSamples: 0,
       calls: 0,
       instructions: 0,
       executions: -1,
@@ -85,15 +86,13 @@ export function linesOf(figures, chosen) {
     return found;
   };
   for (const node of indexesOf(nodes.function, chosen)) {
-    if (!(figures.time.under.value[node] + figures.wait.under.value[node])) continue;
+    if (!stacked.some((each) => figures[each].under.value[node])) continue;
     const line = at(nodes.line[node]);
-    line.self += figures.time.own.value[node];
-    line.selfSamples += figures.time.own.samples[node];
+    line.self += own.value[node];
+    line.selfSamples += own.samples[node];
     if (repeatsAbove(figures, node, (twin) => nodes.line[twin] === nodes.line[node])) continue;
-    line.time += figures.time.under.value[node];
-    line.timeSamples += figures.time.under.samples[node];
-    line.wait += figures.wait.under.value[node];
-    line.waitSamples += figures.wait.under.samples[node];
+    line.total += under.value[node];
+    line.totalSamples += under.samples[node];
   }
   for (const arc of indexesOf(arcs.caller, chosen))
     if (figures.calls.own.value[arc]) at(arcs.line[arc]).calls += figures.calls.own.value[arc];

@@ -1,7 +1,7 @@
 // A function's source, with each line's figures.
 import { data } from "./data.js";
 import { byId, element, showText } from "./dom.js";
-import { formatCount } from "./format.js";
+import { formatCount, metricTitle } from "./format.js";
 import { linesOf } from "./relations.js";
 import { shareCell, textCell } from "./table.js";
 
@@ -19,10 +19,11 @@ function lineColumns(metric, isWholeRun) {
   const executions = isWholeRun ? [{ heading: "Ran", metric: "calls", value: (line) => Math.max(line.executions, 0) }] : [];
   if (metric === "calls") return [calls];
   if (metric === "instructions") return [{ heading: "Instructions", metric, value: (line) => line.instructions }, ...executions];
-  if (metric === "wait")
-    return [{ heading: "Waiting", metric, value: (line) => line.wait, samples: (line) => line.waitSamples }, calls];
+  /** @type {LineColumn} */
+  const total = { heading: metricTitle(metric), metric, value: (line) => line.total, samples: (line) => line.totalSamples };
+  if (metric !== "time") return [total, calls];
   return [
-    { heading: "Total", metric, value: (line) => line.time, samples: (line) => line.timeSamples },
+    { ...total, heading: "Total" },
     { heading: "Self", metric, value: (line) => line.self, samples: (line) => line.selfSamples },
     calls,
   ];
@@ -39,7 +40,7 @@ function sourceNote(fn) {
 
 /** @type {(figures: Figures, metric: Metric, fn: number) => void} */
 export function showSource(figures, metric, fn) {
-  const lines = linesOf(figures, fn);
+  const lines = linesOf(figures, metric, fn);
   const first = data.functions.line[fn];
   const text = data.source?.[fn]?.lines ?? [];
   const numbers = [...new Set([...text.map((_, index) => first + index), ...lines.keys()])].sort((a, b) => a - b);

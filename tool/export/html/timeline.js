@@ -2,7 +2,7 @@
 import { data } from "./data.js";
 import { byId, element, shape } from "./dom.js";
 import { figuresOf } from "./figures.js";
-import { formatCompact, isSampled, METRIC_NAMES, nameElement, roughMark } from "./format.js";
+import { formatCompact, isDuration, metricNoun, metricTitle, nameElement, roughMark } from "./format.js";
 import { chooseFunction } from "./function_list.js";
 import { elapsedIn, risesOf, seriesOf, THE_REST } from "./series.js";
 import { update } from "./state.js";
@@ -14,19 +14,20 @@ import { showTable, textCell } from "./table.js";
 
 const HUES = [28, 212, 130, 280, 0, 55, 178, 322];
 
-/** @type {Record<Metric | "cpus", string>} */
+/** @type {Partial<Record<Metric | "cpus", string>>} */
 const PLOT_HEADINGS = {
   time: "Self time, in % of one CPU",
-  calls: "Calls per second",
-  instructions: "Instructions per second",
   wait: "Threads that are waiting",
   cpus: "Time on each CPU",
 };
 
+/** @type {(plot: Metric | "cpus") => string} */
+const plotHeading = (plot) => PLOT_HEADINGS[plot] ?? `${metricTitle(/** @type {Metric} */ (plot))} per second`;
+
 /** @type {(plot: Metric | "cpus", perNanosecond: number) => string} */
 function formatRate(plot, perNanosecond) {
   if (plot === "time" || plot === "cpus") return `${formatCompact(100 * perNanosecond)}%`;
-  return formatCompact(plot === "wait" ? perNanosecond : 1e9 * perNanosecond);
+  return formatCompact(isDuration(plot) ? perNanosecond : 1e9 * perNanosecond);
 }
 
 /** @type {(time: number) => string} */
@@ -163,7 +164,7 @@ export class Timeline {
     return element(
       "figure",
       { id: `plot-${plot}` },
-      element("figcaption", {}, PLOT_HEADINGS[plot]),
+      element("figcaption", {}, plotHeading(plot)),
       axis("y-axis", formatRate(plot, top), "0"),
       picture,
       axis("x-axis", ...[spans[0], spans[spans.length - 1]].map((span) => formatClock(span.time).slice(11))),
@@ -175,7 +176,7 @@ export class Timeline {
   drawRises(view) {
     const rises = view.hasRange ? risesOf(view) : [];
     const { metric } = view;
-    const measure = isSampled(metric) ? `total ${METRIC_NAMES[metric].replace("Waiting", "waiting")}` : `${metric} per second`;
+    const measure = isDuration(metric) ? `total ${metricNoun(metric)}` : `${metric} per second`;
     byId("rises").hidden = !rises.length;
     showTable(byId("rises"), {
       rows: rises,

@@ -1,6 +1,5 @@
 // The tree under a flame graph: one node for each chain of functions, with the figures of both profiles.
-import { data, Flag, hasFlag, linkChildren, OUTSIDE } from "./data.js";
-import { isSampled } from "./format.js";
+import { data, Flag, hasFlag, hasStacks, linkChildren, OUTSIDE } from "./data.js";
 
 /** @import { Metric } from "./data.js" */
 /** @import { Figures } from "./figures.js" */
@@ -82,7 +81,7 @@ function placeByCallers(sides) {
 
 /** @type {(sides: Figures[], metric: Metric) => Stacks[]} */
 function stacksOf(sides, metric) {
-  if (isSampled(metric))
+  if (hasStacks(metric))
     return sides.map(({ profile: { nodes }, [metric]: { own, under } }) => ({
       parent: nodes.parent,
       fn: nodes.function,

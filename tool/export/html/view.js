@@ -1,5 +1,5 @@
 // All that follows from the state, worked out again only where the state has changed.
-import { availableMetrics, data } from "./data.js";
+import { allMetrics, availableMetrics, data } from "./data.js";
 import { remembering } from "./dom.js";
 import { figuresOf, wasSeen } from "./figures.js";
 import { rootFrame } from "./frames.js";
@@ -28,9 +28,12 @@ function choose(thread, process, region, rank, range, module) {
   const sides = before ? [after, before] : [after];
   const isAll = after.isKept.every(Boolean);
   const holders = new Set(isAll ? data.profile.arcs.caller : []);
+  const metrics = allMetrics();
   const seen = [...data.functions.label.keys()].filter(
     (fn) =>
-      fn && (!module || data.functions.module[fn] === module) && (sides.some((side) => wasSeen(side, fn)) || holders.has(fn)),
+      fn &&
+      (!module || data.functions.module[fn] === module) &&
+      (sides.some((side) => wasSeen(side, fn, metrics)) || holders.has(fn)),
   );
   return { filter, hasRange, sides, after, before, seen };
 }

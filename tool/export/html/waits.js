@@ -17,10 +17,10 @@ import { shareCell, showTable, textCell } from "./table.js";
 
 const HOLDER_LINES = 4;
 
-/** @type {(profile: Profile, leaf: number, most: number) => number[]} the innermost of the program's own, or else the leaf */
-function ownNodes({ nodes }, leaf, most) {
+/** @type {(profile: Profile, leaf: number) => number[]} the innermost of the program's own, or else the leaf */
+function ownNodes({ nodes }, leaf) {
   const found = [];
-  for (let node = leaf; node && found.length < most; node = nodes.parent[node])
+  for (let node = leaf; node && found.length < HOLDER_LINES; node = nodes.parent[node])
     if (hasFlag(nodes.function[node], Flag.OWN)) found.push(node);
   return found.length ? found : [leaf];
 }
@@ -32,16 +32,16 @@ function collectWaits({ profile, isKept }) {
   const waits = new Map();
   rows.value.forEach((value, row) => {
     if (!isKept[rows.origin[row]]) return;
-    const { kind, object, holder, order, isIdle } = profile.causes[rows.cause[row]];
+    const { kind, object, holder, order, isBlocked, isIdle } = profile.causes[rows.cause[row]];
     const name = [kind, object, isIdle && "(idle)"].filter(Boolean).join(" ");
     const idleOrder = isIdle ? order : 0;
     const wait = waits.get(name) ?? { name, idleOrder, value: 0, samples: 0, waiters: new Map(), holders: new Map() };
-    const nodes = ownNodes(profile, rows.subject[row], holder ? HOLDER_LINES : 1);
+    const nodes = holder ? ownNodes(profile, rows.subject[row]) : [rows.waiter[row]];
     const key = `${holder} ${nodes.map((node) => `${profile.nodes.function[node]}:${profile.nodes.line[node]}`)}`;
     const sites = holder ? wait.holders : wait.waiters;
     const site = sites.get(key) ?? { nodes, doing: holder, value: 0, samples: 0 };
     waits.set(name, wait);
-    if (kind !== "cpu") sites.set(key, site);
+    if (holder || isBlocked) sites.set(key, site);
     for (const sum of holder ? [site] : [site, wait]) {
       sum.value += value;
       sum.samples += rows.samples[row];
