@@ -195,6 +195,38 @@ class Metrics:
         self.assert_shows(page.rows("#functions")["for_sleep"]["Waiting"], report.rows("for_sleep")[0]["wait_seconds"])
         self.assert_accessible()
 
+    def test_a_waiter_is_named_past_the_wrappers_of_its_lock(self):
+        if EMULATOR:
+            self.skipTest("the emulator cannot do this")
+        self.build(self.write("wrapped.c", """#include <pthread.h>
+            #include <unistd.h>
+            static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+            void take(void) { pthread_mutex_lock(&mutex); }
+            void *visit(void *unused) { take(); pthread_mutex_unlock(&mutex); return unused; }
+            int main(void) {
+                pthread_t thread;
+                take();
+                pthread_create(&thread, NULL, visit, NULL);
+                usleep(500000);
+                pthread_mutex_unlock(&mutex);
+                return pthread_join(thread, NULL);
+            }"""), "-O0", "-g", "-pthread")
+        self.arctally("record", "--wall", "./prog")
+        page = self.open()
+        page.click("#waits td button", "mutex mutex")
+        self.assertEqual(list(page.rows("#waiters")), ["visit at wrapped.c:5"])
+
+    def test_system_calls_are_a_metric(self):
+        if EMULATOR:
+            self.skipTest("the emulator cannot do this")
+        self.build("syscall_labels.c", "-g", "-pthread", INCLUDE)
+        self.arctally("record", "--syscalls", "./prog", 100)
+        page = self.open()
+        page.click("#metrics button", "Syscalls")
+        self.assertEqual([number(page.rows("#functions")[name]["Syscalls"].split()[0]) for name in ("ask", "load")], [135, 103])
+        page.call("select", "#region", "load")
+        self.assertRegex(self.frame("ask"), "^100 ")
+
     def test_idle_sleepers_do_not_get_the_blame_for_a_mutex(self):
         if EMULATOR:
             self.skipTest("the emulator cannot do this")

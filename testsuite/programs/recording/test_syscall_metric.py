@@ -44,6 +44,13 @@ class SyscallMetric(SyscallCase):
         lines = self.arctally("export", "--format", "folded", "--metric", "syscalls").stdout.splitlines()
         self.assertEqual([line.split()[-1] for line in lines if ";main;load;ask;" in line], ["100"])
 
+    def test_call_graphs_have_them(self):
+        self.record("./prog", 100)
+        self.assertRegex(self.arctally("export", "--format", "dot").stdout, r'label="load\\n[^"]*\\n103 syscalls"')
+        text = self.arctally("export", "--format", "callgrind").stdout
+        self.assertRegex(text, rf"events: ns syscalls\nsummary: \d+ {self.report().data['syscall_count']}\n")
+        self.assertRegex(text, r"\ncalls=1 \d+\n\d+ \d+ 103\n")
+
     def test_the_gate(self):
         for name, times in ("first", 100), ("same", 100), ("more", 110):
             self.record("-o", name, "./prog", times)
