@@ -121,6 +121,7 @@ enum loss {
     LOSS_NO_EVENT,  /* threads that the keeper was not allowed to sample */
     LOSS_UNTRACED,  /* recordings whose system calls could not be traced at all */
     LOSS_TRACER,    /* tracers that had not seen their last process end */
+    LOSS_SHORTENED, /* stacks seen from outside that were stored without their middle */
     LOSS_RELEASED,  /* threads that were let go, since tracing would have changed what they do */
     LOSS_KINDS,
 };

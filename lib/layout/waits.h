@@ -40,7 +40,8 @@ struct total_cause {
     /* With `is_holder`, the stack is that of the lock's holder, the time is still the waiter's,
        and these say what the holder was doing. */
     uint32_t is_holder, holder_kind, holder_object;
-    uint32_t is_estimate;                            /* the stack is only likely to be a holder's */
+    uint32_t is_estimate; /* the stack is only likely to be a holder's, or only one function of a
+                             system call's */
     uint32_t is_syscall, has_failed, syscall_number; /* a system call's object is its name */
     uint32_t spare;
 };

@@ -90,20 +90,15 @@ static const char *region_path(struct reader *reader, arena_ref ref)
 /* They belong to no one thread, so the first that is met in the region, or inside it, gets them. */
 static void read_iterations(struct reader *reader, arena_ref region, struct total_thread thread)
 {
-    for (size_t inner_length = SIZE_MAX; region;) {
+    while (region && !table_find(&reader->iterated_regions, &region) &&
+           table_intern(&reader->iterated_regions, &region)) {
         const char *path = region_path(reader, region);
-        size_t length = strlen(path);
-        if (!length || length >= inner_length)
-            return;
-        const struct arena_chunk *chunk = chunk_at(reader, region);
-        uint32_t index = chunk->iterations && !table_find(&reader->iterated_regions, &region)
-                             ? tally_add_thread(reader->tally, thread, reader->host, path)
-                             : NO_INDEX;
-        if (index != NO_INDEX && table_intern(&reader->iterated_regions, &region))
-            tally_add_count(reader->tally, ROW_MEASURE, index, &(uint64_t){MEASURE_ITERATIONS},
-                            chunk->iterations);
-        inner_length = length;
-        region = ((const struct arena_region *)(chunk + 1))->parent;
+        const struct arena_chunk *chunk = path[0] ? chunk_at(reader, region) : NULL;
+        if (chunk && chunk->iterations)
+            tally_add_count(reader->tally, ROW_MEASURE,
+                            tally_add_thread(reader->tally, thread, reader->host, path),
+                            &(uint64_t){MEASURE_ITERATIONS}, chunk->iterations);
+        region = chunk ? ((const struct arena_region *)(chunk + 1))->parent : 0;
     }
 }
 
@@ -119,7 +114,8 @@ static uint32_t thread_of(struct reader *reader, struct counts *counts)
     thread.rank = (uint32_t)reader->header->rank;
     counts->has_thread = true;
     counts->thread = tally_add_thread(reader->tally, thread, reader->host, path);
-    read_iterations(reader, counts->region, thread);
+    if (counts->thread != NO_INDEX)
+        read_iterations(reader, counts->region, thread);
     return counts->thread;
 }
 

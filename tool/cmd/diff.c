@@ -54,6 +54,7 @@ static void finish_options(struct options *options, const struct argp_state *sta
         argp_error(
             state,
             "--module chooses rows of text or JSON; a verdict and a page take in every module");
+    options->query.stacks.is_for_comparison = true;
     if (filters_stacks(&query->stacks) && options->verdict.has_limit &&
         !is_sampled(options->verdict.metric))
         argp_error(

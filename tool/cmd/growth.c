@@ -30,7 +30,7 @@ static void check_runs(struct options *options, const struct argp_state *state)
 
     options->metric = options->query.has_metric ? options->query.metric : FIGURES;
     if (options->query.has_metric && is_sampled(options->metric))
-        argp_error(state, "time is too noisy to fit; --metric takes instructions or calls");
+        argp_error(state, "--metric takes instructions or calls here; time is too noisy to fit");
     if (options->runs.count && options->query.has_input)
         argp_error(state, "name the profiles, or one with -i, but not both");
     if (options->runs.count == 1)

@@ -30,7 +30,7 @@ void require_figure(const struct model *model, enum figure figure)
          figure == INSTRUCTIONS
              ? "instructions or line counts; build with -fplugin-arg-arctally-mode=blocks"
          : figure_kinds[figure].own == SELF_SYSCALLS
-             ? "system calls; record it with 'arctally record --syscalls'"
+             ? "system calls with stacks; record it with 'arctally record --syscalls'"
              : "waits; record it with 'arctally record --wall'");
     die_of(&failure);
 }

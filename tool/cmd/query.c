@@ -164,7 +164,7 @@ void parse_query(struct query *query, unsigned parts, const struct argp *own, vo
             taken[count++] = all_options[i].option;
     *query = (struct query){.files.input = default_profile(),
                             .selection = empty_selection(zone),
-                            .stacks = {LIST(zone, const char *), LIST(zone, const char *)},
+                            .stacks = {LIST(zone, const char *), LIST(zone, const char *), false},
                             .modules = LIST(zone, const char *)};
     parse_options(&both, argc, argv, 0, (void *[]){options, query});
 }

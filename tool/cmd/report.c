@@ -244,6 +244,7 @@ static struct report make_report(struct profile *profile, struct options *option
                             .grouping = options->grouping,
                             .lists_uncalled = options->lists_uncalled,
                             .chooses_threads = options->query.selection.threads.count > 0,
+                            .is_by_syscalls = options->sort == TOTAL_SYSCALLS,
                             .is_by_self_time = options->sort == SELF_TIME &&
                                                !options->functions.count &&
                                                !options->query.modules.count,

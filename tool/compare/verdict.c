@@ -165,6 +165,7 @@ bool judge(struct verdict *verdict, const struct diff *diff, struct failure *fai
     for (enum side side = SIDES; side-- > BEFORE;) {
         verdict->total.amounts[side] = diff->models[side]->whole.of[verdict->metric].value;
         if (!verdict->total.amounts[side] && verdict->has_limit &&
+            verdict->metric != SELF_SYSCALLS &&
             !(verdict->omits_idle && verdict->metric == SELF_WAIT))
             return fail(failure, "%s: it has no %s, so --fail-over has nothing to judge",
                         diff->models[side]->profile->path, metric_name(verdict->metric));

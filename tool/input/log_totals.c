@@ -9,6 +9,7 @@
 #include "transfer.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct counter {
@@ -207,6 +208,20 @@ static void drop_undescribed_entries(struct profile *profile)
     }
 }
 
+/* Each snapshot has brought all its frames, also those that got no time in what is read. */
+static void blank_idle_frames(struct tally *tally)
+{
+    struct total_frame *frames = tally->frames.records;
+    bool *has_time = allocate(tally->frames.count, sizeof *has_time);
+
+    for (size_t i = tally->frames.count; i-- > 0;)
+        if (!has_time[i] && !frames[i].nanoseconds && !frames[i].samples)
+            frames[i].place = PLACE_UNSAMPLED;
+        else if (frames[i].parent != NO_INDEX)
+            has_time[frames[i].parent] = true;
+    free(has_time);
+}
+
 void log_totals_finish(struct log_totals *log)
 {
     struct tally *tally = &log->profile->tally;
@@ -217,5 +232,6 @@ void log_totals_finish(struct log_totals *log)
             arc->target = binding->target;
     }
     drop_undescribed_entries(log->profile);
+    blank_idle_frames(tally);
     tally_balance_time(tally);
 }

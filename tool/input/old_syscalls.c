@@ -8,6 +8,7 @@
 #include "tool/util/memory.h"
 
 enum { STRINGS, NAMES, COUNTS, GAPS, VIEWS };
+enum { ROOM_PER_ROW = 1024, ROOM_PER_NAME_BYTE = 32 };
 
 static bool check_records(const struct table_view *views, struct failure *failure)
 {
@@ -36,25 +37,34 @@ static uint64_t invent_place(struct tally *tally, const char *module, const char
     memcpy(id.bytes, words, sizeof words);
     uint32_t number = tally_add_module(tally, &id, module, MODULE_OF_NAMES);
     if (number && !tally_module(tally, number)->description) {
+        struct zone scratch = {0};
         struct builder builder;
         struct description *description = allocate_in(&tally->zone, 1, sizeof *description);
-        builder_init(&builder, &tally->zone, &id);
+        builder_init(&builder, &scratch, &id);
         builder_add_function(&builder, (struct module_function){1, 1, .counter = NO_INDEX}, symbol,
                              "", 0);
         if (description_parse(&tally->zone, description, builder_finish(&builder, &tally->zone),
                               &(struct failure){0}))
             tally_module(tally, number)->description = description;
+        zone_release(&scratch);
     }
     return number ? make_place(number, 1) : PLACE_UNKNOWN;
 }
 
-static uint64_t place_of(struct tally *tally, uint32_t known_modules, const char *module,
-                         const char *symbol, uint64_t address)
+/* `room` bounds the bytes of names, since any number of rows can share a long one. */
+static uint64_t place_of(struct tally *tally, size_t *room, uint32_t known_modules,
+                         const char *module, const char *symbol, uint64_t address)
 {
     if (!module[0])
         return strcmp(symbol, "<arctally>") == 0  ? PLACE_RUNTIME
                : strcmp(symbol, "<outside>") == 0 ? PLACE_UNSAMPLED
                                                   : PLACE_UNKNOWN;
+    size_t size = strnlen(module, *room) + strnlen(symbol, *room);
+    if (size >= *room) {
+        *room = 0;
+        return PLACE_UNKNOWN;
+    }
+    *room -= size;
     for (uint32_t number = 1; number <= known_modules; number++) {
         const struct tally_module *known = tally_module(tally, number);
         const struct module_function *function = function_containing(known->description, address);
@@ -74,6 +84,7 @@ static void add_file(struct tally *tally, const struct table_view *views, struct
     const struct syscall_count *counts = views[COUNTS].records;
     const struct syscall_gap *gaps = views[GAPS].records;
     struct table map = KEYED_TABLE(scratch, struct syscall_name, name);
+    size_t room = ROOM_PER_ROW * views[COUNTS].count + ROOM_PER_NAME_BYTE * views[STRINGS].count;
     uint32_t known_modules = tally->modules.count;
     uint32_t thread = tally_add_thread(
         tally, (struct total_thread){.flags = THREAD_SEVERAL | THREAD_SEVERAL_PROCESSES}, "", "");
@@ -87,11 +98,12 @@ static void add_file(struct tally *tally, const struct table_view *views, struct
         struct cause call = syscall_cause(name, count->number, count->flags & SYSCALL_32_BIT,
                                           named ? strings + named->name : "");
         struct total_frame frame = {thread, NO_INDEX,
-                                    place_of(tally, known_modules, strings + count->module,
+                                    place_of(tally, &room, known_modules, strings + count->module,
                                              strings + count->symbol, count->address),
                                     .use = FRAME_OF_SYSCALL};
         for (int failed = 0; failed < 2; failed++) {
             call.has_failed = failed;
+            call.is_estimate = true;
             frame.cause = tally_add_cause(tally, call);
             frame.samples = failed ? count->errors : count->calls - count->errors;
             frame.nanoseconds = failed == (count->calls == count->errors) ? count->nanoseconds : 0;

@@ -67,6 +67,8 @@ struct profile {
     bool *has_read_sources;       /* by module number; NULL at first */
     struct table warnings;        /* const char * */
     struct timeline timeline;
+    /* By frame, a bit for each way by tail calls that a filter of stacks has dropped; or NULL. */
+    uint64_t *dropped_copies;
     bool is_flat;
     struct table flat_times; /* struct flat_time */
 };

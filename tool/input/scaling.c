@@ -10,6 +10,12 @@ struct scale {
     uint64_t times, over;
 };
 
+static uint64_t scaled_by(struct scale scale, uint64_t count)
+{
+    return (uint64_t)((__extension__(unsigned __int128) count * scale.times + scale.over / 2) /
+                      scale.over);
+}
+
 static void copy_share(struct tally *to, const struct tally *from, uint32_t thread,
                        struct share share)
 {
@@ -144,9 +150,11 @@ static struct profile *scale_regions(struct profile *whole,
          ledger_next(&reader);) {
         struct scale scale = scale_of(path_of_thread(&whole->tally, reader.thread), data);
         EACH (struct share, share, &reader.shares) {
-            share->count = (uint64_t)((__extension__(unsigned __int128) share->count * scale.times +
-                                       scale.over / 2) /
-                                      scale.over);
+            share->count = scaled_by(scale, share->count);
+            if (share->kind == ROW_FRAME &&
+                ((struct total_frame *)table_at(&whole->tally.frames, share->row))->use ==
+                    FRAME_OF_SYSCALL)
+                share->samples = scaled_by(scale, share->samples);
             if (scale.times)
                 ledger_add(&shares, reader.thread, *share);
         }

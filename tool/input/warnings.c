@@ -78,6 +78,9 @@ static const struct {
     [LOSS_TRACER] = {"recordings whose latest system calls are missing, since their tracer is "
                      "still running or was ended before the program",
                      SPOILS_SYSCALLS},
+    [LOSS_SHORTENED] = {"stacks of waits or system calls that have <cut-off> in place of their "
+                        "middle, since there were too many different ones",
+                        0},
     [LOSS_RELEASED] = {"processes whose system calls were not traced further, since they ran a "
                        "set-id program or asked for a tracer of their own",
                        SPOILS_SYSCALLS},

@@ -58,6 +58,9 @@ struct stack_node {
     bool is_inlined;         /* into its parent */
     bool is_folded;          /* its function and line are those of the caller it was folded into */
     bool has_estimated_step; /* from its parent, as one of several ways by tail calls */
+    bool is_guessed;         /* only some of those ways have its function */
+    uint8_t
+        copy; /* from 1, if it is the innermost node of its frame on one of those ways; else 0 */
     struct figures figures;
 };
 

@@ -8,6 +8,7 @@
    first list, or that list is empty; and none of the second. */
 struct stack_filter {
     struct table focus, ignore;
+    bool is_for_comparison; /* so a function may be on one side only */
 };
 
 static inline bool filters_stacks(const struct stack_filter *filter)

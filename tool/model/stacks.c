@@ -39,9 +39,17 @@ static bool is_own_work(const struct tally *tally, const struct total_frame *fra
     if (frame->use == FRAME_OF_CPU)
         return frame->place != PLACE_UNSAMPLED || shows_unsampled;
     if (frame->use == FRAME_OF_SYSCALL)
-        return frame->place != PLACE_RUNTIME;
+        return frame->place != PLACE_RUNTIME && !tally_cause(tally, frame->cause).is_estimate;
     struct cause cause = tally_cause(tally, frame->cause);
     return frame->use == FRAME_OF_WAIT && !cause.is_holder && cause.kind < WAIT_CPU;
+}
+
+static bool has_syscall_stacks(const struct tally *tally)
+{
+    EACH (const struct total_cause, cause, &tally->causes)
+        if (cause->is_syscall && cause->is_estimate)
+            return false;
+    return tally_has_causes(tally, FRAME_OF_SYSCALL);
 }
 
 static void link_nodes(struct model *model)
@@ -156,22 +164,31 @@ static void add_copy(struct stack_maker *maker, struct frame_copy parent, uint32
     }
 }
 
-/* The last copy gets what is left, so that the sum is exact. */
-static void share_out(struct stack_maker *maker, uint32_t first_copy, struct amount amount,
+/* A filter has taken the time of the copies that it drops out of the frame. The last of the others
+   gets what is left, so that the sum is exact. */
+static void share_out(struct stack_maker *maker, uint32_t frame, struct amount amount,
                       enum figure figure)
 {
+    const uint64_t *dropped = maker->model->profile->dropped_copies;
+    const struct frame_copy *copies = table_at(&maker->copies, maker->first_copy[frame]);
+    uint32_t count = maker->copies.count - maker->first_copy[frame], last = 0;
+    double shares[MOST_COPIES * MOST_TAIL_PATHS], whole = 0, share = 0;
     struct amount given = {0};
-    double share = 0;
 
-    for (uint32_t i = first_copy; i < maker->copies.count; i++) {
-        const struct frame_copy *copy = table_at(&maker->copies, i);
+    for (uint32_t i = 0; i < count; i++) {
+        whole += shares[i] = dropped && dropped[frame] >> i & 1 ? 0 : copies[i].share;
+        last = shares[i] > 0 ? i : last;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        struct stack_node *node = table_at(&maker->nodes, copies[i].node);
         struct amount sum = amount;
-        share += copy->share;
-        if (i + 1 < maker->copies.count && share < 1)
+        share += whole > 0 ? shares[i] / whole : 0;
+        if (i < last && share < 1)
             sum =
                 (struct amount){min_of(amount.value, (uint64_t)((double)amount.value * share)),
                                 min_of(amount.samples, (uint64_t)((double)amount.samples * share))};
-        ((struct stack_node *)table_at(&maker->nodes, copy->node))->figures = figures_of_samples(
+        node->copy = (uint8_t)(i + 1);
+        node->figures = figures_of_samples(
             figure, (struct amount){sum.value - given.value, sum.samples - given.samples});
         given = sum;
     }
@@ -193,7 +210,7 @@ static void add_frame(struct stack_maker *maker, uint32_t index, uint32_t functi
                      end - first <= MOST_COPIES ? MOST_TAIL_PATHS : 1);
     }
     maker->first_copy[index + 1] = maker->copies.count;
-    share_out(maker, maker->first_copy[index], amount, figure_of_frame(frame));
+    share_out(maker, index, amount, figure_of_frame(frame));
 }
 
 void build_stacks(struct model *model, const uint32_t *frame_functions,
@@ -223,12 +240,14 @@ void build_stacks(struct model *model, const uint32_t *frame_functions,
     model->whole.is_counted[SELF_WAIT] = model->whole.is_counted[TOTAL_WAIT] =
         tally_has_causes(tally, FRAME_OF_WAIT);
     model->whole.is_counted[SELF_SYSCALLS] = model->whole.is_counted[TOTAL_SYSCALLS] =
-        tally_has_causes(tally, FRAME_OF_SYSCALL);
+        has_syscall_stacks(tally);
     model->nodes = maker.nodes.records;
     model->node_count = maker.nodes.count;
     link_nodes(model);
-    EACH (const uint32_t, node, &maker.guessed)
+    EACH (const uint32_t, node, &maker.guessed) {
+        model->nodes[*node].is_guessed = true;
         model->nodes[*node].figures.estimated_ns = model->nodes[*node].figures.of[TOTAL_TIME].value;
+    }
     if (model->profile->is_flat)
         add_flat_totals(model);
     zone_release(&scratch);

@@ -18,11 +18,11 @@ static struct lead lead_of(const struct model *model, const struct stack_node *n
     const struct function *function = &model->functions[node->function];
     struct lead lead =
         node->parent == NO_INDEX ? (struct lead){OUTSIDE, !is_selected} : leads[node->parent];
-    bool hides_callers = node->parent == NO_INDEX &&
-                         (function->kind == KIND_CUT_OFF || function->kind == KIND_UNKNOWN);
+    bool hides_callers = function->kind == KIND_CUT_OFF ||
+                         (node->parent == NO_INDEX && function->kind == KIND_UNKNOWN);
 
-    if ((function->is_instrumented && !node->is_inlined && !node->is_folded) || hides_callers ||
-        function->kind == KIND_RUNTIME)
+    if ((function->is_instrumented && !node->is_inlined && !node->is_folded && !node->is_guessed) ||
+        hides_callers || function->kind == KIND_RUNTIME)
         lead.function = node->function;
     lead.is_selected |= is_selected && is_selected[node->function];
     return lead;
@@ -69,19 +69,20 @@ struct syscall_report find_syscalls(const struct model *model, const bool *is_se
     struct table rows = KEYED_TABLE(model_zone(model), struct syscall_row, name);
     struct syscall_report report = {rows, rows, {0}};
 
-    if (!model->whole.is_counted[SELF_SYSCALLS])
+    if (!tally_has_causes(tally, FRAME_OF_SYSCALL))
         return report;
     struct lead *leads = allocate(model->node_count, sizeof *leads);
     for (size_t i = 0; i < model->node_count; i++) {
         const struct stack_node *node = &model->nodes[i];
         const struct total_frame *frame = table_at(&tally->frames, node->frame);
-        /* The runtime's calls are no part of the program's figures, but are listed here. */
-        uint64_t calls =
-            frame->place == PLACE_RUNTIME ? frame->samples : node->figures.of[SELF_SYSCALLS].value;
+        struct cause call = tally_cause(tally, frame->cause);
+        /* These two are no part of the figures, but are listed here. */
+        uint64_t calls = (frame->place == PLACE_RUNTIME || call.is_estimate) && node->copy == 1
+                             ? frame->samples
+                             : node->figures.of[SELF_SYSCALLS].value;
         leads[i] = lead_of(model, node, leads, is_selected);
         if (frame->use != FRAME_OF_SYSCALL || !calls || !leads[i].is_selected)
             continue;
-        struct cause call = tally_cause(tally, frame->cause);
         struct syscall_figures figures = {calls, call.has_failed ? calls : 0,
                                           in_proportion(frame->nanoseconds, calls, frame->samples)};
         add_row(&report.by_call, call, &model->functions[OUTSIDE], figures);

@@ -370,6 +370,17 @@ static void add_plain_jump(struct restorer *restorer, uint64_t place, uint32_t c
         }
 }
 
+/* In a stripped module, the function that a path ends in can't be told from the rest of its code.
+ */
+static bool may_be_unnamed(const struct restorer *restorer, uint32_t callee)
+{
+    const struct call_graph *graph = &restorer->profile->graph;
+
+    return restorer->last_call && graph_function(graph, callee)->kind == KIND_MODULE_REST &&
+           place_module(graph_function(graph, restorer->last_call->callee)->place) ==
+               place_module(graph_function(graph, callee)->place);
+}
+
 /* Plain code's own tail calls are not counted. So where no counted call leads to `callee`, and the
    site leads to just one plain function, that one has made the jump. Of several plain functions,
    none is chosen: their counts do not say which of them makes tail calls at all. */
@@ -385,7 +396,8 @@ static void find_paths_through_plain_code(struct restorer *restorer, uint64_t pl
     if (restorer->last_call && !restorer->has_several_ends &&
         may_jump_to(restorer, restorer->last_call, callee))
         add_plain_jump(restorer, place, callee);
-    else if (has_hooks(restorer, callee) || number == place_module(place))
+    else if (has_hooks(restorer, callee) ||
+             (number == place_module(place) && !may_be_unnamed(restorer, callee)))
         restorer->found.count = 0;
 }
 

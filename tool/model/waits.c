@@ -162,7 +162,10 @@ static void add_stack(struct wait *wait, struct waits *waits, uint32_t node, str
 
     struct wait_site *site =
         checked(table_intern(cause.is_holder ? &wait->holds : &wait->sites, &key));
-    site->node = shown;
+    if (amount.value >= site->node_ns) {
+        site->node = shown;
+        site->node_ns = amount.value;
+    }
     site->cause = cause;
     add_amount(&site->amount, amount);
 }

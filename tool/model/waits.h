@@ -17,6 +17,7 @@ struct wait_site {
     /* Of one of them: a holder's innermost node, or the one that names a waiter. That is its
        innermost in the program's own code, and for a lock the first past the wrappers. */
     uint32_t node;
+    uint64_t node_ns; /* the time of its stack, which is the longest */
     struct cause cause;
     struct amount amount;
 };

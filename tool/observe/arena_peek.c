@@ -5,6 +5,7 @@
 #include "lib/layout/counts.h"
 #include "lib/store/directory.h"
 #include "tool/record/tracee.h"
+#include "tool/util/memory.h"
 
 #include <limits.h>
 #include <unistd.h>
@@ -18,22 +19,27 @@ static bool read_at(const struct process *process, arena_ref ref, void *buffer, 
 /* A lane that was taken over lies anywhere in the list. */
 static void assign_lanes(struct process *process, const struct subjects *subjects)
 {
+    struct zone scratch = {0};
+    struct table laneless = KEYED_TABLE(&scratch, struct listed, thread);
     struct arena_lane lane;
-    size_t missing = 0;
     arena_ref ref = process->arena.lane_list;
 
     EACH (const struct listed, listed, &subjects->threads)
-        missing += listed->thread->process == process && !listed->thread->lane;
-    for (uint32_t i = 0;
+        if (listed->thread->process == process && !listed->thread->lane)
+            ((struct listed *)checked(
+                 table_intern(&laneless, &(uint64_t){(uint64_t)listed->thread->own_tid})))
+                ->thread = listed->thread;
+    for (uint32_t i = 0, missing = laneless.count;
          missing && i < process->arena.lanes && read_at(process, ref, &lane, sizeof lane);
          i++, ref = lane.next) {
-        struct thread *thread = find_sibling(subjects, process, (pid_t)lane.tid);
-        if (thread && thread->process == process && !thread->lane) {
-            thread->lane = ref;
-            thread->stamp = process->stamp - 1;
+        const struct listed *found = table_find(&laneless, &(uint64_t){lane.tid});
+        if (found && !found->thread->lane) {
+            found->thread->lane = ref;
+            found->thread->stamp = process->stamp - 1;
             missing--;
         }
     }
+    zone_release(&scratch);
 }
 
 static void open_arena(struct process *process, int directory, const struct subjects *subjects)

@@ -1,8 +1,10 @@
 #include "blocked_stack.h"
 
+#include "lib/profile/stack.h"
 #include "tool/util/memory.h"
 
 enum { SEARCH_BYTES = 4 << 20, SECOND_THOUGHT_BYTES = 64 << 10, MOST_GUESSES = 2048 };
+enum { WALK_LIMIT = 1 << 15 };
 
 /* How well a call fits the frame below it. One of another function may have gone on by a tail call.
  */
@@ -226,7 +228,8 @@ static bool step_by_search(struct walk *walk, struct frame frame, struct cursor 
            advance(walk, &frame, cursor);
 }
 
-void walk_stack(struct blocked_stack *stack, const struct walk_start *start)
+/* Returns whether it has come to the outermost frame. */
+static bool walk_frames(struct stack *frames, const struct walk_start *start)
 {
     static struct walk walk;
     bool is_in_call = start->state != IS_SAMPLED;
@@ -238,20 +241,46 @@ void walk_stack(struct blocked_stack *stack, const struct walk_start *start)
     walk.stack.copy_address = cursor.registers.values[DWARF_STACK_POINTER];
     walk.stack.block_address = 0;
     walk.map = start->map;
-    stack->is_whole = false;
-    for (stack->depth = 0; stack->depth < BLOCKED_STACK_DEPTH && !stack->is_whole;) {
+    for (unsigned steps = 0; steps < WALK_LIMIT && cursor.address + 1 != 0; steps++) {
         const struct code_range *range = code_map_find(walk.map, cursor.address);
-        stack->addresses[stack->depth++] = cursor.address;
+        stack_add_caller(frames, cursor.address);
         if (!range)
-            return;
-        const struct frame *frame = (is_in_call && stack->depth == 1
-                                         ? frame_at_system_call
-                                         : frame_at)(range->module, cursor.address - range->bias);
-        stack->is_whole =
-            frame->kind == FRAME_OUTERMOST || (frame->is_signal && start->state == IS_TRACED);
-        if (stack->is_whole || !(start->state == IS_BLOCKED ? step_by_search(&walk, *frame, &cursor)
-                                                            : advance(&walk, frame, &cursor)))
-            return;
-        stack->is_whole = cursor.address + 1 == 0;
+            return false;
+        const struct frame *frame = (is_in_call && !steps ? frame_at_system_call : frame_at)(
+            range->module, cursor.address - range->bias);
+        if (frame->kind == FRAME_OUTERMOST || (frame->is_signal && start->state == IS_TRACED))
+            return true;
+        if (!(start->state == IS_BLOCKED ? step_by_search(&walk, *frame, &cursor)
+                                         : advance(&walk, frame, &cursor)))
+            return false;
     }
+    return cursor.address + 1 == 0;
+}
+
+static void keep_ends(struct blocked_stack *stack, const uint64_t *addresses, size_t depth,
+                      size_t inner, size_t outer)
+{
+    bool drops = depth > inner + 1 + outer;
+
+    stack->depth = drops ? inner + 1 + outer : depth;
+    memmove(stack->addresses, addresses, stack->depth * sizeof *addresses);
+    if (drops) {
+        memmove(stack->addresses + inner + 1, addresses + depth - outer, outer * sizeof *addresses);
+        stack->addresses[inner] = PLACE_CUT_OFF;
+    }
+}
+
+void drop_middle_frames(struct blocked_stack *stack, size_t inner, size_t outer)
+{
+    keep_ends(stack, stack->addresses, stack->depth, inner, outer);
+}
+
+void walk_stack(struct blocked_stack *stack, const struct walk_start *start)
+{
+    static struct stack frames;
+    const size_t outer = BLOCKED_STACK_DEPTH / 4;
+
+    stack_clear(&frames);
+    stack->is_whole = walk_frames(&frames, start);
+    keep_ends(stack, frames.places, frames.depth, BLOCKED_STACK_DEPTH - 1 - outer, outer);
 }

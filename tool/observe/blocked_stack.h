@@ -8,6 +8,8 @@
 
 enum { BLOCKED_STACK_DEPTH = 512 };
 
+/* As in the runtime, rounds of a recursion are left out. One that is still too deep keeps both its
+   ends, with PLACE_CUT_OFF for an address between them. */
 struct blocked_stack {
     size_t depth;
     bool is_whole;
@@ -32,6 +34,8 @@ struct walk_start {
     struct bytes copy; /* if it is sampled, the top of its stack at that time */
 };
 
+/* Keeps only so many frames at each end, unless that drops none. */
+void drop_middle_frames(struct blocked_stack *stack, size_t inner, size_t outer);
 void walk_stack(struct blocked_stack *stack, const struct walk_start *start);
 
 #endif

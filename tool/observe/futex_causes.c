@@ -50,8 +50,8 @@ static bool looks_like_held_mutex(const struct futex *futex)
 /* A thread's descriptor has a node of a doubly linked list, and then the thread's ID. */
 static bool is_in_thread_descriptor(const struct futex *futex)
 {
-    uint64_t words[JOIN_STATE_REACH / sizeof(uint64_t)], back = 0;
-    uint64_t start = futex->address / sizeof *words * sizeof *words - sizeof words;
+    uint64_t words[JOIN_STATE_REACH / sizeof(uint64_t) + 1], back = 0;
+    uint64_t start = futex->address / sizeof *words * sizeof *words + sizeof *words - sizeof words;
 
     if (!read_memory(futex, start, words, sizeof words))
         return false;

@@ -11,7 +11,7 @@
 enum { LIBRARY_FRAMES = 12 };
 
 /* Parts of the symbols of functions that wait. */
-static const char *const parts[PRIMITIVES][4] = {
+static const char *const parts[PRIMITIVES][5] = {
     [POSIX_MUTEX] = {"pthread_mutex_", "mtx_lock", "mtx_timedlock"},
     [POSIX_RWLOCK] = {"pthread_rwlock_"},
     [POSIX_CONDITION] = {"pthread_cond_wait", "pthread_cond_timedwait", "pthread_cond_clockwait"},
@@ -25,7 +25,7 @@ static const char *const parts[PRIMITIVES][4] = {
     [STD_BARRIER] = {"ZNKSt7barrier", "ZNKSt14__tree_barrier"},
     [STD_SEMAPHORE] = {"ZNSt18counting_semaphore", "ZNSt18__atomic_semaphore"},
     [STD_ATOMIC] = {"ZNKSt6atomic", "ZNKSt13__atomic_base", "ZNKSt11atomic_flag",
-                    "ZNKSt12__atomic_ref"},
+                    "ZNKSt12__atomic_ref", "ZNKSt14__atomic_float"},
 };
 
 static enum primitive primitive_named(const char *symbol, bool is_raw)

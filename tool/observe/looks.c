@@ -97,9 +97,16 @@ static void walk(struct outlook *outlook, struct blocked_thread *blocked)
 
     set_register(&start.registers, DWARF_STACK_POINTER, blocked->call.stack_pointer);
     walk_stack(&blocked->stack, &start);
-    if (blocked->stack.is_whole || blocked->stack.depth == BLOCKED_STACK_DEPTH ||
-        outlook->now_ns - process->map_time < min_of(process->map_period, STRAY_MAP_PERIOD_NS) / 2)
+    if (blocked->stack.is_whole || blocked->stack.depth == BLOCKED_STACK_DEPTH)
         return;
+    /* A map that was read just now may yet be older than the thread's code, so the look is
+     * repeated. */
+    if (outlook->now_ns - process->map_time <
+        min_of(process->map_period, STRAY_MAP_PERIOD_NS) / 2) {
+        blocked->thread->cause_due_ns =
+            blocked->thread->is_looked_at_again ? 0 : outlook->now_ns + STRAY_MAP_PERIOD_NS;
+        return;
+    }
     refresh_map(outlook, process);
     walk_stack(&blocked->stack, &start);
 }
@@ -154,8 +161,8 @@ void look_at(struct outlook *outlook, struct thread *thread)
     struct schedule now;
 
     look_at_process(outlook, thread);
-    if (thread->cause_due_ns && outlook->now_ns >= thread->cause_due_ns)
-        thread->is_blocked = false;
+    thread->is_looked_at_again = thread->cause_due_ns && outlook->now_ns >= thread->cause_due_ns;
+    thread->is_blocked &= !thread->is_looked_at_again;
     for (unsigned i = 0; i < ATTEMPTS; i++) {
         bool has_schedule = read_schedule(thread, &now);
         if (has_schedule && thread->is_blocked && has_stood_still(&thread->schedule, &now))

@@ -47,6 +47,7 @@ struct thread {
     int files[THREAD_FILES]; /* or -1 */
     bool is_older;           /* than the recording */
     bool has_ended, is_blocked;
+    bool is_looked_at_again;  /* in this round, because its cause was due */
     struct schedule schedule; /* at the last look */
     /* While it is blocked. `lock_owner` is a lock_watch's owner_word, or 0. */
     uint32_t wait_frame;

@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 /* Past these, new ones are added up, so that a long run's record stays bounded. */
-enum { MOST_LIVES = 8192, MOST_OBJECTS = 4096, MOST_FRAMES = 1 << 20 };
-/* For as many frames again, stacks keep so many of their innermost. */
-enum { SHORT_DEPTH = 16 };
+enum { MOST_LIVES = 8192, MOST_OBJECTS = 4096, MOST_FRAMES = 1 << 18 };
+/* From then on, a stack keeps so many of its outermost frames, which as a rule take in main. */
+enum { OUTER_FRAMES = 4 };
 
 struct origin_key {
     uint32_t life, region;
@@ -79,22 +79,42 @@ static struct total_frame labels_of(struct wait_record *record, struct cause cau
                                 .cause = tally_add_cause(&record->tally, cause)};
 }
 
+/* Up to the caller of the innermost instrumented function, so that this keeps its figures. */
+static size_t count_inner_frames(const struct wait_record *record, const struct process *process,
+                                 const struct blocked_stack *stack)
+{
+    for (size_t i = 0; i < stack->depth; i++) {
+        const struct code_range *range = code_map_find(&process->map, stack->addresses[i]);
+        if (range && is_instrumented(
+                         function_containing(stored_description(range->module, record->directory),
+                                             stack->addresses[i] - range->bias)))
+            return i + 2;
+    }
+    return 2;
+}
+
 static uint32_t add_stack(struct wait_record *record, const struct process *process,
                           const struct blocked_stack *stack, struct total_frame labels)
 {
-    size_t fill = record->tally.frames.count / MOST_FRAMES;
-    size_t depth = min_of(stack->depth, !fill ? SIZE_MAX : fill == 1 ? SHORT_DEPTH : 1);
-    uint32_t frame = stack->is_whole && depth == stack->depth
-                         ? NO_INDEX
-                         : add_frame(record, NO_INDEX, PLACE_CUT_OFF, (struct total_frame){0});
+    static struct blocked_stack shortened;
+    const struct total_frame none = {0};
+    uint32_t frame = stack->is_whole ? NO_INDEX : add_frame(record, NO_INDEX, PLACE_CUT_OFF, none);
 
-    while (depth-- > 0) {
-        const struct code_range *range = code_map_find(&process->map, stack->addresses[depth]);
+    if (record->tally.frames.count >= MOST_FRAMES) {
+        shortened = *stack;
+        drop_middle_frames(&shortened, count_inner_frames(record, process, stack), OUTER_FRAMES);
+        record->tally.summary.losses[LOSS_SHORTENED] += shortened.depth < stack->depth;
+        stack = &shortened;
+    }
+    for (size_t depth = stack->depth; depth-- > 0;) {
+        uint64_t address = stack->addresses[depth];
+        const struct code_range *range = code_map_find(&process->map, address);
         uint32_t module = range ? record_module(record, range->module, false) : 0;
         frame = add_frame(record, frame,
-                          module ? make_place(module, stack->addresses[depth] - range->bias)
-                                 : PLACE_UNKNOWN,
-                          depth ? (struct total_frame){0} : labels);
+                          module                     ? make_place(module, address - range->bias)
+                          : address == PLACE_CUT_OFF ? PLACE_CUT_OFF
+                                                     : PLACE_UNKNOWN,
+                          depth ? none : labels);
     }
     return frame;
 }

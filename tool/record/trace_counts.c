@@ -5,18 +5,30 @@
 
 #include <stdlib.h>
 
-static void look_anew(struct outlook *outlook, struct thread *thread)
+void look_anew(struct outlook *outlook, struct thread *thread)
 {
     outlook->round++;
     outlook->now_ns = clock_ns(CLOCK_MONOTONIC);
     look_at_process(outlook, thread);
 }
 
+/* A thread with no lane follows the main thread, or after vfork its parent's. */
+static struct thread *leader_of(const struct subjects *subjects, const struct process *process)
+{
+    struct thread *leader = thread_numbered(subjects, process->pid);
+
+    if (leader && !leader->lane)
+        leader = thread_numbered(subjects, process->parent);
+    return leader && leader->lane && leader->life != NO_INDEX &&
+                   leader->process->map.arena == process->map.arena
+               ? leader
+               : NULL;
+}
+
 uint32_t find_origin(struct outlook *outlook, struct thread *thread)
 {
     struct wait_record *record = &outlook->record;
 
-    look_anew(outlook, thread);
     if (thread->life == NO_INDEX) {
         const char *label = getenv("ARCTALLY_LABEL");
         thread->life = record_life(record, thread);
@@ -24,6 +36,12 @@ uint32_t find_origin(struct outlook *outlook, struct thread *thread)
         look_at_name(thread, record);
     }
     peek_at_lane(thread, record);
+    struct thread *leader = thread->lane ? NULL : leader_of(&outlook->subjects, thread->process);
+    if (leader) {
+        peek_at_lane(leader, record);
+        thread->region_path = leader->region_path;
+        thread->is_off = leader->is_off;
+    }
     return record_origin(record, thread->life, thread->region_path);
 }
 
@@ -35,10 +53,9 @@ void locate_syscall(struct outlook *outlook, struct thread *thread, struct cause
     struct code_map *map = &process->map;
     struct user_regs_struct registers = {0};
     struct walk_start start = {IS_TRACED, thread->tid, .map = map};
+    bool follows_runtime = counted->is_runtimes;
 
-    /* The runtime makes calls of its own as it gives a thread a lane. */
-    process->has_new_thread |= counted->is_runtimes && !thread->lane;
-    counted->origin = find_origin(outlook, thread);
+    look_anew(outlook, thread);
     tracee_get_registers(thread->tid, &registers);
     start.program_counter = *program_counter(&registers);
     /* A keeper writes the runtime into its mapping with no system call of the process's. */
@@ -51,15 +68,24 @@ void locate_syscall(struct outlook *outlook, struct thread *thread, struct cause
     const struct code_range *range = code_map_find(map, start.program_counter - 1);
     counted->is_runtimes =
         range && is_runtime_code(range->module, start.program_counter - 1 - range->bias);
-    if (counted->is_runtimes) {
-        counted->frame = record_stackless(&outlook->record, PLACE_RUNTIME, call);
+    /* The runtime makes calls of its own as it gives a thread a lane. */
+    if (follows_runtime && !counted->is_runtimes && !thread->lane)
+        peek_at_arena(process, outlook->directory, &outlook->subjects, true);
+    counted->origin = find_origin(outlook, thread);
+    /* However far a walk comes, no instrumented function has led to a plain program's call. */
+    bool is_plain = map->is_current && !map->has_instrumented_code;
+    if (thread->is_off || counted->is_runtimes || (is_plain && !range)) {
+        counted->frame =
+            thread->is_off
+                ? NO_INDEX
+                : record_stackless(&outlook->record,
+                                   counted->is_runtimes ? PLACE_RUNTIME : PLACE_UNSAMPLED, call);
         return;
     }
     for (int i = 0; i < DWARF_REGISTERS; i++)
         set_register(&start.registers, i, dwarf_register(&registers, i));
     walk_stack(&stack, &start);
-    /* However far the walk came, no instrumented function has led to a plain program's call. */
-    stack.is_whole |= map->is_current && !map->has_instrumented_code;
+    stack.is_whole |= is_plain;
     counted->frame = record_stack(&outlook->record, process, &stack, call);
 }
 
@@ -70,7 +96,7 @@ void count_syscall(struct outlook *outlook, struct counted_syscall *counted)
 
     if (!counted->has_returned)
         return;
-    if (counted->has_failed) {
+    if (counted->has_failed && frame != NO_INDEX) {
         struct cause failure = cause_of_frame(record, frame);
         failure.has_failed = true;
         frame = record_again(record, frame, failure);

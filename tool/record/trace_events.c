@@ -35,6 +35,8 @@ static struct traced_thread *thread_for(struct trace *trace, pid_t tid)
 
     if (!subject) {
         subject = subjects_take(&trace->outlook.subjects, tid);
+        subject->process->has_new_thread &=
+            subject->process->thread_count == 1; /* it has no lane yet */
         subject->traced = allocate(1, sizeof *subject->traced);
         *subject->traced = (struct traced_thread){.subject = subject, .tid = tid};
     }
@@ -80,7 +82,9 @@ static void locate(struct trace *trace, struct traced_thread *thread,
         locate_syscall(&trace->outlook, thread->subject, call, counted);
     } else if (trace->has_started) {
         counted->origin = find_origin(&trace->outlook, thread->subject);
-        counted->frame = record_stackless(&trace->outlook.record, PLACE_RUNTIME, call);
+        counted->frame = thread->subject->is_off
+                             ? NO_INDEX
+                             : record_stackless(&trace->outlook.record, PLACE_RUNTIME, call);
     } else {
         struct process *process = thread->subject->process;
         code_map_refresh(&process->map, thread->tid);
@@ -232,8 +236,11 @@ static void handle_exec(struct trace *trace, struct traced_thread *leader)
     subject->life = NO_INDEX;
     subject->lane = subject->region = subject->arena_id = subject->process->map_period = 0;
     subject->process->tick_value = NULL;
-    if (!trace->has_started)
+    subject->process->is_off = false;
+    if (!trace->has_started) {
+        look_anew(&trace->outlook, subject);
         leader->counted.origin = find_origin(&trace->outlook, subject);
+    }
     trace->has_started = true;
 }
 

@@ -68,11 +68,46 @@ static void leave_caller(int reports, int directory)
     free(names.zone);
 }
 
-static int save(struct trace *trace, bool is_finished, bool is_last)
+/* Traced threads wait while the tracer is busy. So a copy of it writes the file, and for no more
+   than a tenth of the time. */
+static struct {
+    pid_t pid; /* or 0 */
+    uint64_t started_ns, due_ns;
+    int error;
+} saver;
+
+static void note_end_of_saver(int status)
 {
-    trace_settle(trace, is_last);
+    enum { REST_PER_SAVE = 9 };
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+    saver.pid = 0;
+    saver.due_ns = now + REST_PER_SAVE * (now - saver.started_ns);
+    saver.error = WIFEXITED(status) ? -WEXITSTATUS(status) : -EINTR;
+}
+
+static void save_now(struct trace *trace, bool is_finished)
+{
+    if (saver.pid)
+        await_child(saver.pid, NULL);
+    saver.pid = 0;
     trace->outlook.record.tally.summary.losses[LOSS_TRACER] = !is_finished;
-    return wait_record_save(&trace->outlook.record, TRACE_SUFFIX);
+    saver.error = wait_record_save(&trace->outlook.record, TRACE_SUFFIX);
+}
+
+static void save_if_due(struct trace *trace)
+{
+    if (saver.pid || clock_ns(CLOCK_MONOTONIC) < saver.due_ns || !(trace->has_news || saver.error))
+        return;
+    trace_settle(trace, false);
+    trace->has_news = false;
+    saver.started_ns = clock_ns(CLOCK_MONOTONIC);
+    pid_t copy = fork();
+    if (copy <= 0)
+        save_now(trace, false);
+    if (copy == 0)
+        _exit(-saver.error);
+    saver.pid = copy < 0 ? 0 : copy;
 }
 
 static void send_report(int *reports, struct tracer_report report)
@@ -93,7 +128,10 @@ static bool handle_events(struct trace *trace)
     while (events.count < max_of(trace->outlook.subjects.threads.count, 1) &&
            (next.tid = waitpid(-1, &next.status, __WALL | (events.count ? WNOHANG : 0))) > 0) {
         next.time_ns = clock_ns(CLOCK_MONOTONIC);
-        checked(table_append(&events, &next, 1));
+        if (next.tid == saver.pid)
+            note_end_of_saver(next.status);
+        else
+            checked(table_append(&events, &next, 1));
     }
     bool is_over = events.count == 0 && errno == ECHILD;
     trace->has_news |= follow_reset(&trace->outlook.record);
@@ -125,11 +163,11 @@ static int follow(int reports, const void *context)
     send_report(&reports, (struct tracer_report){error, !error});
     if (error)
         return STATUS_FAILURE;
-    error = save(&trace, is_finished, false);
+    save_now(&trace, false);
     set_alarm(SAVE_PERIOD_US);
 
     /* Once the profile has been deleted, there is nothing to trace for. */
-    while (!is_finished && !is_told_to_end && error != -ENOENT) {
+    while (!is_finished && !is_told_to_end && saver.error != -ENOENT) {
         is_finished = !handle_events(&trace) || (has_command_ended && assignment->tids);
         if (has_command_ended && !is_in_grace) {
             is_in_grace = true;
@@ -137,17 +175,18 @@ static int follow(int reports, const void *context)
         }
         if (!is_save_due || is_finished)
             continue;
-        if (trace.has_news)
-            error = save(&trace, is_finished, false);
-        trace.has_news = error != 0;
-        if (is_in_grace) {
-            send_report(&reports, (struct tracer_report){error, true});
+        save_if_due(&trace);
+        if (is_in_grace && reports >= 0) {
+            save_now(&trace, false);
+            send_report(&reports, (struct tracer_report){saver.error, true});
             reports = -1;
         }
         set_alarm(SAVE_PERIOD_US);
     }
     set_alarm(0);
-    send_report(&reports, (struct tracer_report){save(&trace, is_finished, true), false});
+    trace_settle(&trace, true);
+    save_now(&trace, is_finished);
+    send_report(&reports, (struct tracer_report){saver.error, false});
     return 0;
 }
 

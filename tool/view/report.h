@@ -11,6 +11,7 @@ struct report {
     const struct model *model;
     enum grouping grouping;
     bool lists_uncalled, chooses_threads;
+    bool is_by_syscalls;
     bool is_by_self_time;       /* and unfiltered, so that its first rows are the largest */
     const struct group *groups; /* none if the grouping is by function */
     size_t group_count, groups_left_out;

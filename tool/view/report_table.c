@@ -216,7 +216,8 @@ void write_report_table(const struct destination *destination, const struct repo
     struct profile *profile = report->model->profile;
     bool shows_syscalls =
         report->syscalls.sum.calls && report->grouping == BY_FUNCTION && !report->lists_uncalled;
-    bool shows_functions = !shows_syscalls || profile->tally.summary.processes;
+    bool shows_functions =
+        !shows_syscalls || profile->tally.summary.processes || report->is_by_syscalls;
 
     if (has_snapshots(profile))
         print_line(destination, describe_interval(&profile->timeline));

@@ -174,6 +174,7 @@ class Compatibility(ProgramTest):
         self.assertEqual({group["name"]: group["calls"] for group in report.data["groups"]}, {"run": 20, "run > part": 100})
         whole = self.report("-i", fixture, warnings=True)
         self.assertEqual([call["calls"] for call in whole.data["syscalls"] if call["name"] == "write"], [7])
+        self.assertNotIn("syscall_count", whole.data)  # they have no stacks, and so are no metric
         self.assertEqual([len(whole.rows(row["function"])) for row in whole.data["syscalls_by_function"] if row["name"] == "write"], [1])
         self.assert_counts(self.report("-i", fixture, "--rank", "1", warnings=True), {"leaf": 60, ("work", "odd"): 30})
 

@@ -75,3 +75,76 @@ class SyscallMetric(SyscallCase):
         self.arctally("ctl", "reset")
         child.communicate("xx", timeout=60)
         self.assertEqual(self.asked(), (14, 0))
+
+
+@native_only
+class SyscallStacks(SyscallCase):
+    def figures(self, *arguments):
+        data = self.report(*arguments, warnings=True).data
+        return ({row["name"]: row["syscalls"] for row in data["functions"]},
+                {(row["name"], row["function"]): row["calls"] for row in data["syscalls_by_function"]})
+
+    def test_the_gate_goes_by_iterations_and_takes_zero(self):
+        self.build(self.source("""#include <arctally.h>
+            KEEP void work(int calls) { while (calls--) getppid(); }
+            int main(int argc, char **argv) {
+                arctally_region_begin("hot");
+                for (int i = 0; i < atoi(argv[2]); i++) work(atoi(argv[1]));
+                arctally_region_iterations(atoi(argv[2]));
+                arctally_region_end();
+            }"""))
+        for name, calls, iterations in ("none", 0, 100), ("one", 1, 100), ("longer", 1, 1000), ("five", 5, 100):
+            self.arctally("record", "--syscalls", "-o", name, "./prog", calls, iterations)
+        for before, after, status in (("one", "longer", 0), ("longer", "five", 1), ("none", "one", 1), ("one", "none", 0),
+                                      ("none", "none", 0)):
+            self.arctally("diff", "--metric", "syscalls", "--fail-over", 2, before, after, status=status)
+
+    def test_deep_and_countless_stacks_keep_both_ends(self):
+        names = [f"f{i}" for i in range(16)]
+        self.build(self.source("".join(f"KEEP void {name}(unsigned, int);" for name in names)
+                               + f"void (*const all[])(unsigned, int) = {{{', '.join(names)}}}; volatile int sink;"
+                               + "KEEP void bottom(void) { sink += getppid(); }"
+                               + "".join(f"""KEEP void {name}(unsigned x, int depth) {{
+                                   if (depth) all[x >> 28](x * 1664525 + 1013904223, depth - 1); else bottom();
+                                   sink++; }}""" for name in names)
+                               + """KEEP void dive(int depth) { if (depth) dive(depth - 1); else sink += getsid(0); sink++; }
+                               int main(void) { dive(5000); for (unsigned i = 0; i < 12000; i++) f0(i * 2654435761u, 60); }"""))
+        self.assertIn("in place of their middle", self.arctally("record", "--syscalls", "./prog").stderr)
+        totals, origins = self.figures()
+        self.assertEqual((totals["main"], origins["getppid", "bottom"], origins["getsid", "dive"]), (12001, 12000, 1))
+
+    def test_plain_threads_follow_the_region_and_nothing_counts_while_off(self):
+        self.build(self.write("plain.c", "#include <unistd.h>\nvoid *plain(void *unused) { getppid(); return unused; }"),
+                   "-c", output="plain.o", flags=None)
+        self.build(self.source("""#include <arctally.h>
+            void *plain(void *);
+            int main(void) {
+                pthread_t thread;
+                arctally_region_begin("r");
+                pthread_create(&thread, 0, plain, 0);
+                pthread_join(thread, 0);
+                if (!vfork()) _exit(getsid(0) < 0);
+                arctally_off();
+                getpgid(0);
+                arctally_on();
+                arctally_region_end();
+            }"""), "plain.o", "-pthread")
+        self.arctally("record", "--syscalls", "./prog")
+        found = self.syscalls("--region", "r")
+        self.assertEqual([found.get(name) for name in ("getppid", "getsid", "getpgid")], [(1, 0), (1, 0), None])
+
+    def test_tail_calls_in_a_stripped_static_program_and_under_filters(self):
+        self.require_flags("-static")
+        program = self.source("""KEEP int left(void) { return getuid(); }
+            KEEP int right(void) { return getuid(); }
+            KEEP int via(int (*next)(void)) { return next(); }
+            int main(void) { for (int i = 0; i < 100; i++) via(i % 2 ? left : right); }""")
+        for flags in (), ("-static", "-s"):
+            self.build(program, *flags)
+            self.arctally("record", "--syscalls", "./prog")
+            self.assertEqual(self.figures()[1]["getuid", "via"], 100)
+            totals = self.figures("--ignore", "left")[0]
+            self.assertEqual((totals.get("left", 0), totals["right"]), (0, 50))
+        self.build(self.source("int main(void) { getuid(); }"))
+        self.arctally("record", "--syscalls", "-o", "other", "./prog")
+        self.assertIn("matches 'left'", self.arctally("diff", "--ignore", "left", "arctally.data", "other").stderr)
