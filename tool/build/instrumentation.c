@@ -14,7 +14,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OPTION_DORMANT = 512, OPTION_PLUGIN_ARG };
+const char dormant_help[] = "Make programs that profile only under 'arctally record' or with "
+                            "ARCTALLY_DIR, and that run where arctally is not installed";
+const char plugin_argument_help[] =
+    "Give the plugin an argument, such as filter=FILE; may be repeated";
 
 /* Makes the filter's path absolute, since a build runs the compiler in other directories. */
 static char *with_absolute_filter(struct instrumentation *instrumentation, const char *path)
@@ -28,9 +31,11 @@ static char *with_absolute_filter(struct instrumentation *instrumentation, const
     return format_string("filter=%s", absolute);
 }
 
-void add_plugin_argument(struct instrumentation *instrumentation, const struct argp_state *state,
-                         char *argument)
+void add_plugin_argument(const struct setting *setting)
 {
+    struct instrumentation *instrumentation = setting->member;
+    const struct argp_state *state = setting->state;
+    char *argument = setting->value;
     size_t key_length = strspn(argument, "abcdefghijklmnopqrstuvwxyz0123456789-");
 
     if (!islower((unsigned char)argument[0]) ||
@@ -48,33 +53,6 @@ void add_plugin_argument(struct instrumentation *instrumentation, const struct a
         instrumentation->arguments = allocate((size_t)state->argc, sizeof(char *));
     instrumentation->arguments[instrumentation->argument_count++] = argument;
 }
-
-static error_t parse_option(int key, char *value, struct argp_state *state)
-{
-    struct instrumentation *instrumentation = state->input;
-
-    if (key == OPTION_DORMANT)
-        instrumentation->is_dormant = true;
-    else if (key == OPTION_PLUGIN_ARG)
-        add_plugin_argument(instrumentation, state, value);
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
-}
-
-const struct argp instrumentation_parser = {
-    .options =
-        (const struct argp_option[]){
-            {"dormant", OPTION_DORMANT, NULL, 0,
-             "Make programs that profile only under 'arctally record' or with ARCTALLY_DIR, and "
-             "that run where arctally is not installed",
-             0},
-            {"plugin-arg", OPTION_PLUGIN_ARG, "KEY[=VALUE]", 0,
-             "Give the plugin an argument, such as filter=FILE; may be repeated", 0},
-            {0},
-        },
-    .parser = parse_option,
-};
 
 static void write_spec_word(FILE *out, const char *word)
 {

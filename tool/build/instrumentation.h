@@ -3,7 +3,8 @@
 #ifndef ARCTALLY_TOOL_BUILD_INSTRUMENTATION_H
 #define ARCTALLY_TOOL_BUILD_INSTRUMENTATION_H
 
-#include <argp.h>
+#include "tool/util/options.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -14,11 +15,9 @@ struct instrumentation {
     uint64_t filter_hash; /* of what the filter files hold */
 };
 
-/* --dormant and --plugin-arg. A command's parser passes one of the above as this child's input. */
-extern const struct argp instrumentation_parser;
-/* What --plugin-arg does. Ends the program on a bad argument. */
-void add_plugin_argument(struct instrumentation *instrumentation, const struct argp_state *state,
-                         char *argument);
+/* What --plugin-arg does to one of the above. */
+setter add_plugin_argument;
+extern const char dormant_help[], plugin_argument_help[];
 
 /* The text changes with anything that changes the code, so that compiler caches see it. */
 char *specs_text(const struct instrumentation *instrumentation, const char *target);

@@ -10,8 +10,6 @@
 
 #include <stdlib.h>
 
-enum { OPTION_BINARY = 256, OPTION_SOURCE_DIR };
-
 struct options {
     struct query query;
     const char *wanted, *binary, *sources;
@@ -19,32 +17,18 @@ struct options {
     struct failure failure;
 };
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
-{
-    struct options *options = state->input;
+static const struct option_rule rules[] = {
+    {"binary", 0, "FILE", "Read this copy of the executable or library", SETS(binary)},
+    {"source-dir", 0, "DIR", "Look for the source file here first", SETS(sources)},
+    {0},
+};
 
-    if (key == OPTION_BINARY)
-        options->binary = value;
-    else if (key == OPTION_SOURCE_DIR)
-        options->sources = value;
-    else if (key == ARGP_KEY_ARG && !options->wanted)
-        options->wanted = value;
-    else if (key == ARGP_KEY_NO_ARGS)
-        argp_error(state, "name a function or a source file");
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
-}
-
-static const struct argp parser = {
-    .options =
-        (const struct argp_option[]){
-            {"binary", OPTION_BINARY, "FILE", 0, "Read this copy of the executable or library", 0},
-            {"source-dir", OPTION_SOURCE_DIR, "DIR", 0, "Look for the source file here first", 0},
-            {0},
-        },
-    .parser = parse_option,
-    .args_doc = "FUNCTION|FILE",
+static const struct syntax syntax = {
+    .rules = rules,
+    .operand = {SETS(wanted)},
+    .most_operands = 1,
+    .missing_operand = "name a function or a source file",
+    .usage = "FUNCTION|FILE",
     .doc = "Show the source of a function, inlined or not, or of a whole file, with the time spent "
            "on each line and the calls that it made. "
            "In blocks mode, it also shows how often each line ran. Lines need a build with -g.\v"
@@ -84,7 +68,8 @@ static bool finds_own_source(const struct model *model, void *data)
 static int run(int argc, char **argv)
 {
     struct options options = {0};
-    parse_query(&options.query, TAKES_VIEW | TAKES_MODULES, &parser, &options, argc, argv);
+    struct option_parser parser = parser_for(&syntax, &options);
+    parse_query(&options.query, TAKES_VIEW | TAKES_MODULES, &parser.argp, &parser, argc, argv);
 
     struct profile *profile = open_or_die(options.query.files.input, &options.query,
                                           (struct profile_request){.needs = NEEDS_STACKS});

@@ -20,30 +20,18 @@ struct options {
     struct instrumentation instrumentation;
 };
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
-{
-    struct options *options = state->input;
+static const struct option_rule rules[] = {
+    {"dormant", 0, NULL, dormant_help, SETS(instrumentation.is_dormant)},
+    {"plugin-arg", 0, "KEY[=VALUE]", plugin_argument_help,
+     SETS_BY(add_plugin_argument, instrumentation)},
+    {0},
+};
 
-    (void)value;
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &options->instrumentation;
-        return 0;
-    case ARGP_KEY_ARG:
-        options->command = take_rest_of_line(state);
-        return 0;
-    case ARGP_KEY_NO_ARGS:
-        argp_error(state, "name the command that builds, as in: arctally build -- make");
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-}
-
-static const struct argp parser = {
-    .parser = parse_option,
-    .children = (const struct argp_child[]){{&instrumentation_parser, 0, NULL, 0}, {0}},
-    .args_doc = "[--] COMMAND [ARGUMENT...]",
+static const struct syntax syntax = {
+    .operand = {SETS(command)},
+    .missing_operand = "name the command that builds, as in: arctally build -- make",
+    .rules = rules,
+    .usage = "[--] COMMAND [ARGUMENT...]",
     .doc = "Run a build so that GCC instruments all that it compiles, with no change to the "
            "project or its flags. Programs that the build runs leave no profile. arctally ends "
            "with the command's status.\v"
@@ -129,7 +117,7 @@ static void tell_what_was_built(const struct cache_log *log, bool has_succeeded)
 static int run(int argc, char **argv)
 {
     struct options options = {0};
-    parse_options(&parser, argc, argv, ARGP_IN_ORDER, &options);
+    parse_command(&syntax, &options, argc, argv);
 
     const char *outer_notes = getenv(BUILD_NOTES_VARIABLE);
     bool is_nested = outer_notes && access(outer_notes, W_OK) == 0;

@@ -23,7 +23,6 @@
 #include <unistd.h>
 
 enum action { STATUS, ON, OFF, RESET, DUMP, WAKE, SLEEP };
-enum { OPTION_PID = 'p' };
 
 static const char *const actions[] = {"status", "on",   "off",   "reset",
                                       "dump",   "wake", "sleep", NULL};
@@ -43,54 +42,47 @@ struct survey {
     bool has_live, has_classic_beside;
 };
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static void set_process(const struct setting *setting)
 {
-    struct options *options = state->input;
-
-    switch (key) {
-    case 'i':
-        options->input = without_trailing_slashes(value);
-        return 0;
-    case 'o':
-        options->output = without_trailing_slashes(value);
-        return 0;
-    case OPTION_PID:
-        options->pid = (uint32_t)parse_process_id(state, value);
-        return 0;
-    case ARGP_KEY_ARG:
-        if (state->arg_num > 0)
-            argp_error(state, "it takes one action; name a profile with -i");
-        options->action = parse_choice(state, "ctl", value, actions);
-        return 0;
-    case ARGP_KEY_NO_ARGS:
-        argp_error(state, "name an action: status, on, off, reset, dump, wake or sleep");
-        return 0;
-    case ARGP_KEY_END:
-        if (options->output &&
-            ((options->action != DUMP && options->action != WAKE) || !options->output[0]))
-            argp_error(state, "-o takes a directory, and is only for dump and wake");
-        if (options->action >= WAKE && !options->pid)
-            argp_error(state, "%s needs --pid", actions[options->action]);
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
+    *(uint32_t *)setting->member = (uint32_t)parse_process_id(setting->state, setting->value);
 }
 
-static const struct argp parser = {
-    .options =
-        (const struct argp_option[]){
-            {"input", 'i', "DIR", 0,
-             "The running program's profile (default: $ARCTALLY_DIR, or " DEFAULT_PROFILE ")", 0},
-            {"pid", OPTION_PID, "PID", 0, "Act on this process alone", 0},
-            {"output", 'o', "DIR", 0,
-             "For dump: write into DIR, and not where exit would. For wake: add to the profile in "
-             "DIR",
-             0},
-            {0},
-        },
-    .parser = parse_option,
-    .args_doc = "status|on|off|reset|dump|wake|sleep",
+static void set_action(const struct setting *setting)
+{
+    if (setting->state->arg_num > 0)
+        argp_error(setting->state, "it takes one action; name a profile with -i");
+    *(enum action *)setting->member = parse_choice(setting->state, "ctl", setting->value, actions);
+}
+
+static void check_options(void *data, const struct argp_state *state)
+{
+    const struct options *options = data;
+
+    if (options->output &&
+        ((options->action != DUMP && options->action != WAKE) || !options->output[0]))
+        argp_error(state, "-o takes a directory, and is only for dump and wake");
+    if (options->action >= WAKE && !options->pid)
+        argp_error(state, "%s needs --pid", actions[options->action]);
+}
+
+static const struct option_rule rules[] = {
+    {"input", 'i', "DIR",
+     "The running program's profile (default: $ARCTALLY_DIR, or " DEFAULT_PROFILE ")",
+     SETS_BY(set_folder, input)},
+    {"pid", 'p', "PID", "Act on this process alone", SETS_BY(set_process, pid)},
+    {"output", 'o', "DIR",
+     "For dump: write into DIR, and not where exit would. For wake: add to the profile in "
+     "DIR",
+     SETS_BY(set_folder, output)},
+    {0},
+};
+
+static const struct syntax syntax = {
+    .rules = rules,
+    .operand = {SETS_BY(set_action, action)},
+    .missing_operand = "name an action: status, on, off, reset, dump, wake or sleep",
+    .finish = check_options,
+    .usage = "status|on|off|reset|dump|wake|sleep",
     .doc = "Control a running program's profile. The action has taken effect when the command "
            "returns, even if the program is idle or stopped.\v"
            "  status   show the processes, their state, and the table's and pool's use\n"
@@ -274,7 +266,7 @@ static int wake_or_sleep(const struct options *options)
 static int run(int argc, char **argv)
 {
     struct options options = {.input = without_trailing_slashes(default_profile())};
-    parse_options(&parser, argc, argv, 0, &options);
+    parse_command(&syntax, &options, argc, argv);
 
     if (options.action >= WAKE)
         return wake_or_sleep(&options);

@@ -16,7 +16,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { OPTION_JSON = 256, OPTION_FAIL_OVER, OPTION_MIN_CALLS, OPTION_ALLOW_INCOMPLETE };
 enum format { AS_TEXT, AS_JSON, AS_MARKDOWN, AS_HTML };
 
 struct options {
@@ -29,17 +28,16 @@ struct options {
     bool shows_all, has_sort, has_metric, allows_incomplete;
 };
 
-static double parse_percent(const struct argp_state *state, const char *value)
-{
-    double percent = read_decimal(value, "%");
+static const char *const formats[] = {"text", "json", "markdown", "html", NULL};
 
-    if (!(percent >= 0 && percent <= 1e15))
-        argp_error(state, "--fail-over takes a percentage, such as 2.5, not '%s'", value);
-    return percent;
+static void set_path(const struct setting *setting)
+{
+    ((const char **)setting->member)[setting->state->arg_num] = setting->value;
 }
 
-static void finish_options(struct options *options, const struct argp_state *state)
+static void finish_options(void *data, const struct argp_state *state)
 {
+    struct options *options = data;
     const struct query *query = &options->query;
 
     options->has_metric = query->has_metric;
@@ -68,62 +66,35 @@ static void finish_options(struct options *options, const struct argp_state *sta
     options->has_metric |= options->verdict.least > 0;
 }
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
-{
-    struct options *options = state->input;
+static const struct option_rule rules[] = {
+    {"json", 0, NULL, "Write every function's change as JSON", SETS(format), .choices = formats,
+     .implied = "json"},
+    {"format", 'f', "FORMAT", "text (default), json, markdown for a pull request, or html",
+     SETS(format), .choices = formats},
+    {"all", 'a', NULL, "Show functions that did not change too", SETS(shows_all)},
+    {"sort", 's', "KEY",
+     "Sort by the change in self, total, wait, syscalls, calls or instructions, or by name",
+     SETS_BY(set_sort_key, sort), MARKS(has_sort)},
+    {"limit", 'n', "N", "Show only the first N rows", SETS(limit)},
+    {"fail-over", 0, "PERCENT",
+     "Exit with 1 if the total or a region (for calls, a function) grew by more than this, "
+     "and with 3 if the runs can't be compared",
+     SETS(verdict.percent), MARKS(verdict.has_limit),
+     .range = {0, 1e15, "%", "a percentage, such as 2.5"}},
+    {"min-calls", 0, "N", "With --fail-over, let a growth of fewer than N calls pass",
+     SETS(verdict.least)},
+    {"allow-incomplete", 0, NULL,
+     "With --fail-over, also judge a run that was cut short or has lost counts",
+     SETS(allows_incomplete)},
+    {0},
+};
 
-    options->verdict.has_limit |= key == OPTION_FAIL_OVER;
-    options->has_sort |= key == 's';
-    if (key == OPTION_JSON)
-        options->format = AS_JSON;
-    else if (key == 'f')
-        options->format = (enum format)parse_choice(
-            state, "--format", value,
-            (const char *const[]){"text", "json", "markdown", "html", NULL});
-    else if (key == OPTION_FAIL_OVER)
-        options->verdict.percent = parse_percent(state, value);
-    else if (key == OPTION_MIN_CALLS)
-        options->verdict.least = parse_count(state, "--min-calls", value);
-    else if (key == OPTION_ALLOW_INCOMPLETE)
-        options->allows_incomplete = true;
-    else if (key == 'a')
-        options->shows_all = true;
-    else if (key == 's')
-        options->sort = parse_sort_key(state, value);
-    else if (key == 'n')
-        options->limit = parse_count(state, "--limit", value);
-    else if (key == ARGP_KEY_ARG && state->arg_num < SIDES)
-        options->paths[state->arg_num] = value;
-    else if (key == ARGP_KEY_END)
-        finish_options(options, state);
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
-}
-
-static const struct argp parser = {
-    .options =
-        (const struct argp_option[]){
-            {"json", OPTION_JSON, NULL, 0, "Write every function's change as JSON", 0},
-            {"format", 'f', "FORMAT", 0,
-             "text (default), json, markdown for a pull request, or html", 0},
-            {"all", 'a', NULL, 0, "Show functions that did not change too", 0},
-            {"sort", 's', "KEY", 0,
-             "Sort by the change in self, total, wait, syscalls, calls or instructions, or by name",
-             0},
-            {"limit", 'n', "N", 0, "Show only the first N rows", 0},
-            {"fail-over", OPTION_FAIL_OVER, "PERCENT", 0,
-             "Exit with 1 if the total or a region (for calls, a function) grew by more than this, "
-             "and with 3 if the runs can't be compared",
-             0},
-            {"min-calls", OPTION_MIN_CALLS, "N", 0,
-             "With --fail-over, let a growth of fewer than N calls pass", 0},
-            {"allow-incomplete", OPTION_ALLOW_INCOMPLETE, NULL, 0,
-             "With --fail-over, also judge a run that was cut short or has lost counts", 0},
-            {0},
-        },
-    .parser = parse_option,
-    .args_doc = "[BEFORE AFTER]",
+static const struct syntax syntax = {
+    .rules = rules,
+    .operand = {SETS_BY(set_path, paths)},
+    .most_operands = SIDES,
+    .finish = finish_options,
+    .usage = "[BEFORE AFTER]",
     .doc = "Show how calls, instructions and time changed between two profiles, which may be of "
            "different "
            "builds. With no arguments, compare PROFILE.old with PROFILE: the last two runs. The "
@@ -305,8 +276,9 @@ static int run(int argc, char **argv)
 {
     struct options options = {.sort = SELF_TIME, .limit = SIZE_MAX};
     struct verdict *verdict = &options.verdict;
+    struct option_parser parser = parser_for(&syntax, &options);
     parse_query(&options.query, TAKES_VIEW | TAKES_MODULES | TAKES_METRIC | TAKES_PAGE_SOURCE,
-                &parser, &options, argc, argv);
+                &parser.argp, &parser, argc, argv);
 
     if (verdict->has_limit)
         keep_failure_for_verdict();

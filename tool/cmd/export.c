@@ -45,23 +45,14 @@ struct options {
     struct export_request request;
 };
 
-enum { KEY_MERGED = 0x100, KEY_THRESHOLD };
-
 static bool is_classic(enum format format)
 {
     return format == GMON || format == MON;
 }
 
-static double parse_percent(const struct argp_state *state, const char *option, const char *value)
+static void finish_options(void *data, const struct argp_state *state)
 {
-    double percent = read_decimal(value, "");
-    if (!(percent >= 0 && percent <= 100))
-        argp_error(state, "%s takes a number from 0 to 100, not '%s'", option, value);
-    return percent;
-}
-
-static void finish_options(struct options *options, const struct argp_state *state)
-{
+    struct options *options = data;
     const struct query *query = &options->query;
     enum format format = options->format;
 
@@ -105,63 +96,34 @@ static void finish_options(struct options *options, const struct argp_state *sta
                    format_names[format]);
 }
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
-{
-    struct options *options = state->input;
+static const struct option_rule rules[] = {
+    {"format", 'f', "FORMAT", "gmon, mon, callgrind, pprof, folded, speedscope, dot, html or lcov",
+     SETS(format), .choices = format_names},
+    {"module", 'm', "NAME", "gmon, mon: describe this library or executable, and not the main one",
+     SETS(module)},
+    {"merged", 0, NULL, "gmon: describe all modules together, and write FILE.syms for gprof -S",
+     SETS(is_merged)},
+    {"threshold", 0, "PERCENT",
+     "dot: leave out functions below this share of both time and calls (default: enough to "
+     "keep the picture readable)",
+     SETS(request.threshold), MARKS(request.has_threshold),
+     .range = {0, 100, "", "a number from 0 to 100"}},
+    {0},
+};
 
-    switch (key) {
-    case 'f':
-        options->format = (enum format)parse_choice(state, "--format", value, format_names);
-        return 0;
-    case 'm':
-        options->module = value;
-        return 0;
-    case KEY_MERGED:
-        options->is_merged = true;
-        return 0;
-    case KEY_THRESHOLD:
-        options->request.has_threshold = true;
-        options->request.threshold = parse_percent(state, "--threshold", value);
-        return 0;
-    case ARGP_KEY_END:
-        finish_options(options, state);
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-}
-
-static void read_options(struct options *options, int argc, char **argv)
-{
-    static const struct argp_option list[] = {
-        {"format", 'f', "FORMAT", 0,
-         "gmon, mon, callgrind, pprof, folded, speedscope, dot, html or lcov", 0},
-        {"module", 'm', "NAME", 0,
-         "gmon, mon: describe this library or executable, and not the main one", 0},
-        {"merged", KEY_MERGED, NULL, 0,
-         "gmon: describe all modules together, and write FILE.syms for gprof -S", 0},
-        {"threshold", KEY_THRESHOLD, "PERCENT", 0,
-         "dot: leave out functions below this share of both time and calls (default: enough to "
-         "keep the picture readable)",
-         0},
-        {0},
-    };
-    const struct argp parser = {
-        .options = list,
-        .parser = parse_option,
-        .doc = "Write a profile in another program's format, also after a crash or a kill.\v"
-               "Without -o, gmon goes to gmon.out, mon to mon.out, and the other formats to "
-               "standard output. --metric is for folded, speedscope and pprof, and is time by "
-               "default.\n\n"
-               "Examples:\n"
-               "  arctally export --format html -o profile.html\n"
-               "  arctally export --format dot | dot -Tsvg -o graph.svg\n"
-               "  arctally export --format gmon && gprof app gmon.out\n"
-               "  arctally export --format gmon --module libz.so.1 -o libz.gmon",
-    };
-    parse_query(&options->query, TAKES_VIEW | TAKES_METRIC | TAKES_PAGE_SOURCE, &parser, options,
-                argc, argv);
-}
+static const struct syntax syntax = {
+    .rules = rules,
+    .finish = finish_options,
+    .doc = "Write a profile in another program's format, also after a crash or a kill.\v"
+           "Without -o, gmon goes to gmon.out, mon to mon.out, and the other formats to "
+           "standard output. --metric is for folded, speedscope and pprof, and is time by "
+           "default.\n\n"
+           "Examples:\n"
+           "  arctally export --format html -o profile.html\n"
+           "  arctally export --format dot | dot -Tsvg -o graph.svg\n"
+           "  arctally export --format gmon && gprof app gmon.out\n"
+           "  arctally export --format gmon --module libz.so.1 -o libz.gmon",
+};
 
 /* Viewers that can't fold std:: away get no inlined frames of it. */
 static struct model_scope scope_for(enum format format)
@@ -191,7 +153,9 @@ static int run(int argc, char **argv)
 {
     struct options options = {.format = FORMATS};
     struct failure failure;
-    read_options(&options, argc, argv);
+    struct option_parser parser = parser_for(&syntax, &options);
+    parse_query(&options.query, TAKES_VIEW | TAKES_METRIC | TAKES_PAGE_SOURCE, &parser.argp,
+                &parser, argc, argv);
 
     struct profile *profile =
         open_or_die(options.query.files.input, &options.query,

@@ -13,41 +13,26 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-enum { OPTION_PLUGIN = 256, OPTION_TARGET };
-
 struct options {
     bool is_plugin_only;
     const char *target;
     struct instrumentation instrumentation;
 };
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
-{
-    struct options *options = state->input;
+static const struct option_rule rules[] = {
+    {"plugin", 0, NULL,
+     "Print only -fplugin=..., which is enough for a dynamic link without libtool's LTO",
+     SETS(is_plugin_only)},
+    {"target", 0, "CPU",
+     "For a cross compiler to x86_64 or aarch64 (default: that in the name of $CC)", SETS(target)},
+    {"dormant", 0, NULL, dormant_help, SETS(instrumentation.is_dormant)},
+    {"plugin-arg", 0, "KEY[=VALUE]", plugin_argument_help,
+     SETS_BY(add_plugin_argument, instrumentation)},
+    {0},
+};
 
-    if (key == ARGP_KEY_INIT)
-        state->child_inputs[0] = &options->instrumentation;
-    else if (key == OPTION_PLUGIN)
-        options->is_plugin_only = true;
-    else if (key == OPTION_TARGET)
-        options->target = value;
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
-}
-
-static const struct argp parser = {
-    .options =
-        (const struct argp_option[]){
-            {"plugin", OPTION_PLUGIN, NULL, 0,
-             "Print only -fplugin=..., which is enough for a dynamic link without libtool's LTO",
-             0},
-            {"target", OPTION_TARGET, "CPU", 0,
-             "For a cross compiler to x86_64 or aarch64 (default: that in the name of $CC)", 0},
-            {0},
-        },
-    .parser = parse_option,
-    .children = (const struct argp_child[]){{&instrumentation_parser, 0, NULL, 0}, {0}},
+static const struct syntax syntax = {
+    .rules = rules,
     .doc = "Print the flags that instrument a program. Give them to compile and link lines alike.\v"
            "Examples:\n"
            "  gcc -O2 $(arctally flags) app.c -o app\n"
@@ -93,7 +78,7 @@ static void print_plugin_flags(const struct instrumentation *instrumentation)
 static int run(int argc, char **argv)
 {
     struct options options = {0};
-    parse_options(&parser, argc, argv, 0, &options);
+    parse_command(&syntax, &options, argc, argv);
 
     if (options.is_plugin_only)
         print_plugin_flags(&options.instrumentation);

@@ -13,29 +13,25 @@ struct options {
     struct failure failure;
 };
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static void check_options(void *data, const struct argp_state *state)
 {
-    struct options *options = state->input;
+    const struct options *options = data;
 
-    if (key == 'n')
-        options->limit = parse_count(state, "--limit", value);
-    else if (key == ARGP_KEY_ARG && !options->function)
-        options->function = value;
-    else if (key == ARGP_KEY_END && options->query.modules.count && !options->function)
+    if (options->query.modules.count && !options->function)
         argp_error(state, "--module needs a FUNCTION");
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
 }
 
-static const struct argp parser = {
-    .options =
-        (const struct argp_option[]){
-            {"limit", 'n', "N", 0, "Show only the first N entries", 0},
-            {0},
-        },
-    .parser = parse_option,
-    .args_doc = "[FUNCTION]",
+static const struct option_rule rules[] = {
+    {"limit", 'n', "N", "Show only the first N entries", SETS(limit)},
+    {0},
+};
+
+static const struct syntax syntax = {
+    .rules = rules,
+    .operand = {SETS(function)},
+    .most_operands = 1,
+    .finish = check_options,
+    .usage = "[FUNCTION]",
     .doc = "Show a function's callers, callees and indirect call sites. With no FUNCTION, show the "
            "call graph in gprof's layout: each function between its callers above and its callees "
            "below.\v"
@@ -56,7 +52,8 @@ static bool finds_own_function(const struct model *model, void *data)
 static int run(int argc, char **argv)
 {
     struct options options = {.limit = SIZE_MAX};
-    parse_query(&options.query, TAKES_VIEW | TAKES_MODULES, &parser, &options, argc, argv);
+    struct option_parser parser = parser_for(&syntax, &options);
+    parse_query(&options.query, TAKES_VIEW | TAKES_MODULES, &parser.argp, &parser, argc, argv);
 
     struct profile *profile = open_or_die(options.query.files.input, &options.query,
                                           (struct profile_request){.needs = NEEDS_STACKS});

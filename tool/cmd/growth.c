@@ -12,8 +12,6 @@
 
 #include <string.h>
 
-enum { OPTION_JSON = 256, OPTION_OVER, OPTION_FAIL };
-
 struct options {
     struct query query;
     struct table runs; /* struct sized_run */
@@ -21,11 +19,13 @@ struct options {
     enum figure metric; /* FIGURES until it is chosen */
     double exponent;
     size_t limit;
-    bool is_json, fails;
+    enum { AS_TEXT, AS_JSON } format;
+    bool fails;
 };
 
-static void check_runs(struct options *options, const struct argp_state *state)
+static void check_runs(void *data, const struct argp_state *state)
 {
+    struct options *options = data;
     const struct sized_run *runs = options->runs.records;
 
     options->metric = options->query.has_metric ? options->query.metric : FIGURES;
@@ -48,55 +48,31 @@ static void check_runs(struct options *options, const struct argp_state *state)
             argp_error(state, "%s and %s have the same size", runs[i - 1].path, runs[i].path);
 }
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static void add_run(const struct setting *setting)
 {
-    struct options *options = state->input;
-
-    switch (key) {
-    case 'f':
-        options->is_json =
-            parse_choice(state, "--format", value, (const char *const[]){"text", "json", NULL});
-        return 0;
-    case OPTION_JSON:
-    case OPTION_FAIL:
-        *(key == OPTION_JSON ? &options->is_json : &options->fails) = true;
-        return 0;
-    case OPTION_OVER:
-        options->exponent = read_decimal(value, "");
-        if (!(options->exponent >= 1 && options->exponent <= 10))
-            argp_error(state, "--over takes an exponent from 1 to 10, not '%s'", value);
-        return 0;
-    case 'n':
-        options->limit = parse_count(state, "--limit", value);
-        return 0;
-    case ARGP_KEY_ARG: {
-        struct sized_run run = run_named(value);
-        checked(table_append(&options->runs, &run, 1));
-        return 0;
-    }
-    case ARGP_KEY_END:
-        check_runs(options, state);
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
+    struct sized_run run = run_named(setting->value);
+    checked(table_append(setting->member, &run, 1));
 }
 
-static const struct argp parser = {
-    .options =
-        (const struct argp_option[]){
-            {"json", OPTION_JSON, NULL, 0, "Write JSON", 0},
-            {"format", 'f', "FORMAT", 0, "text (default) or json", 0},
-            {"over", OPTION_OVER, "EXPONENT", 0,
-             "List what grows faster than this power of the size (default: a little above n log n)",
-             0},
-            {"fail", OPTION_FAIL, NULL, 0,
-             "Exit with 1 if anything is listed, and with 3 if the runs can't be compared", 0},
-            {"limit", 'n', "N", 0, "Show only the first N rows of each table (default 20)", 0},
-            {0},
-        },
-    .parser = parse_option,
-    .args_doc = "[SIZE=]PROFILE...",
+static const char *const formats[] = {"text", "json", NULL};
+
+static const struct option_rule rules[] = {
+    {"json", 0, NULL, "Write JSON", SETS(format), .choices = formats, .implied = "json"},
+    {"format", 'f', "FORMAT", "text (default) or json", SETS(format), .choices = formats},
+    {"over", 0, "EXPONENT",
+     "List what grows faster than this power of the size (default: a little above n log n)",
+     SETS(exponent), .range = {1, 10, "", "an exponent from 1 to 10"}},
+    {"fail", 0, NULL, "Exit with 1 if anything is listed, and with 3 if the runs can't be compared",
+     SETS(fails)},
+    {"limit", 'n', "N", "Show only the first N rows of each table (default 20)", SETS(limit)},
+    {0},
+};
+
+static const struct syntax syntax = {
+    .rules = rules,
+    .operand = {SETS_BY(add_run, runs)},
+    .finish = check_runs,
+    .usage = "[SIZE=]PROFILE...",
     .doc =
         "List the functions and lines whose work grows faster than the input. It takes three or "
         "more "
@@ -204,9 +180,10 @@ static int run(int argc, char **argv)
     struct zone zone = {0};
     struct options options = {
         .runs = LIST(&zone, struct sized_run), .sources = source_cache_new(), .limit = 20};
+    struct option_parser parser = parser_for(&syntax, &options);
     parse_query(&options.query,
                 TAKES_FILES | TAKES_ORIGINS | TAKES_INLINING | TAKES_MODULES | TAKES_METRIC,
-                &parser, &options, argc, argv);
+                &parser.argp, &parser, argc, argv);
 
     if (options.fails)
         keep_failure_for_verdict();
@@ -231,10 +208,10 @@ static int run(int argc, char **argv)
              first->path, FEWEST_SIZES);
         die_of(&failure);
     }
-    struct destination destination = options.is_json
+    struct destination destination = options.format == AS_JSON
                                          ? destination_open(options.query.files.output)
                                          : destination_open_paged(options.query.files.output);
-    if (options.is_json)
+    if (options.format == AS_JSON)
         write_growth_json(destination.stream, &all);
     else
         write_growth_tables(&destination, &all, options.limit);

@@ -16,95 +16,56 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OPTION_OUTPUT = 256 };
-
 struct options {
     const char *program, *mon_path, *output;
-    int sort, radix, statics; /* each is the letter of its option, or 0 */
+    char sort, radix, statics; /* each is the letter of its option, or 0 */
     bool shows_unused, omits_heading, shows_summary, demangles;
 };
 
-static void choose(struct argp_state *state, int *choice, int key)
+static void set_letter(const struct setting *setting)
 {
-    if (*choice && *choice != key)
-        argp_error(state, "-%c and -%c exclude each other", *choice, key);
-    *choice = key;
+    char *choice = setting->member;
+
+    if (*choice && *choice != setting->rule->letter)
+        argp_error(setting->state, "-%c and -%c exclude each other", *choice,
+                   setting->rule->letter);
+    *choice = setting->rule->letter;
 }
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static void print_version(const struct setting *setting)
 {
-    struct options *options = state->input;
-
-    switch (key) {
-    case 't':
-    case 'c':
-    case 'n':
-    case 'a':
-        choose(state, &options->sort, key);
-        return 0;
-    case 'o':
-    case 'x':
-        choose(state, &options->radix, key);
-        return 0;
-    case 'g':
-    case 'l':
-        choose(state, &options->statics, key);
-        return 0;
-    case 'z':
-        options->shows_unused = true;
-        return 0;
-    case 'h':
-        options->omits_heading = true;
-        return 0;
-    case 's':
-        options->shows_summary = true;
-        return 0;
-    case 'C':
-        options->demangles = true;
-        return 0;
-    case 'V':
-        fputs("prof: arctally " ARCTALLY_VERSION "\n", stderr);
-        if (state->argc == 2)
-            exit(0);
-        return 0;
-    case 'm':
-    case 'i':
-        options->mon_path = value;
-        return 0;
-    case OPTION_OUTPUT:
-        options->output = strcmp(value, "-") == 0 ? NULL : value;
-        return 0;
-    case ARGP_KEY_ARG:
-        options->program = value;
-        return state->arg_num == 0 ? 0 : ARGP_ERR_UNKNOWN;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
+    fputs("prof: arctally " ARCTALLY_VERSION "\n", stderr);
+    if (setting->state->argc == 2)
+        exit(0);
 }
 
-static const struct argp parser = {
-    .options =
-        (const struct argp_option[]){
-            {NULL, 'm', "FILE", 0, "Read FILE (default: mon.out)", 1},
-            {"input", 'i', NULL, OPTION_ALIAS, NULL, 1},
-            {"output", OPTION_OUTPUT, "FILE", 0, "Write to FILE", 1},
-            {NULL, 't', NULL, 0, "Sort by time (default)", 2},
-            {NULL, 'c', NULL, 0, "Sort by calls", 2},
-            {NULL, 'n', NULL, 0, "Sort by name", 2},
-            {NULL, 'a', NULL, 0, "Sort by address", 2},
-            {NULL, 'o', NULL, 0, "Show addresses in octal", 3},
-            {NULL, 'x', NULL, 0, "Show addresses in hexadecimal", 3},
-            {NULL, 'g', NULL, 0, "List static functions too", 4},
-            {NULL, 'l', NULL, 0, "Add their time to the global function before them (default)", 4},
-            {NULL, 'z', NULL, 0, "List functions with no calls and no time too", 5},
-            {NULL, 'h', NULL, 0, "Leave out the heading", 5},
-            {NULL, 's', NULL, 0, "Print a summary on stderr", 5},
-            {NULL, 'C', NULL, 0, "Demangle C++ names", 5},
-            {NULL, 'V', NULL, 0, "Print the version on stderr", 5},
-            {0},
-        },
-    .parser = parse_option,
-    .args_doc = "[PROGRAM]",
+static const struct option_rule rules[] = {
+    {NULL, 'm', "FILE", "Read FILE (default: mon.out)", SETS(mon_path), .group = 1},
+    {"input", 'i', NULL, NULL, SETS(mon_path), .flags = OPTION_ALIAS, .group = 1},
+    {"output", 0, "FILE", "Write to FILE", SETS(output), .group = 1},
+    {NULL, 't', NULL, "Sort by time (default)", SETS_BY(set_letter, sort), .group = 2},
+    {NULL, 'c', NULL, "Sort by calls", SETS_BY(set_letter, sort), .group = 2},
+    {NULL, 'n', NULL, "Sort by name", SETS_BY(set_letter, sort), .group = 2},
+    {NULL, 'a', NULL, "Sort by address", SETS_BY(set_letter, sort), .group = 2},
+    {NULL, 'o', NULL, "Show addresses in octal", SETS_BY(set_letter, radix), .group = 3},
+    {NULL, 'x', NULL, "Show addresses in hexadecimal", SETS_BY(set_letter, radix), .group = 3},
+    {NULL, 'g', NULL, "List static functions too", SETS_BY(set_letter, statics), .group = 4},
+    {NULL, 'l', NULL, "Add their time to the global function before them (default)",
+     SETS_BY(set_letter, statics), .group = 4},
+    {NULL, 'z', NULL, "List functions with no calls and no time too", SETS(shows_unused),
+     .group = 5},
+    {NULL, 'h', NULL, "Leave out the heading", SETS(omits_heading), .group = 5},
+    {NULL, 's', NULL, "Print a summary on stderr", SETS(shows_summary), .group = 5},
+    {NULL, 'C', NULL, "Demangle C++ names", SETS(demangles), .group = 5},
+    {NULL, 'V', NULL, "Print the version on stderr", .set = print_version, .group = 5},
+    {0},
+};
+
+static const struct syntax syntax = {
+    .rules = rules,
+    .operand = {SETS(program)},
+    .most_operands = 1,
+    .usage = "[PROGRAM]",
     .doc = "Show a mon.out as System V's prof does. PROGRAM (default: a.out) supplies the names.\v"
            "Examples:\n"
            "  arctally prof -g app\n"
@@ -159,7 +120,7 @@ static int compare_rows(const void *left, const void *right, void *sort)
 {
     const struct prof_row *a = left;
     const struct prof_row *b = right;
-    int key = *(int *)sort;
+    char key = *(char *)sort;
     int by_ticks = compare_descending(a->ticks, b->ticks);
     int by_calls = compare_descending(a->calls, b->calls);
 
@@ -196,9 +157,9 @@ static void print_rows(FILE *out, const struct prof_table *table, const struct o
 
 static int run(int argc, char **argv)
 {
-    struct options options = {.program = "a.out", .mon_path = "mon.out"};
+    struct options options = {.program = "a.out", .mon_path = "mon.out", .output = "-"};
     struct zone zone = {0};
-    parse_options(&parser, argc, argv, 0, &options);
+    parse_command(&syntax, &options, argc, argv);
 
     struct mon_file mon = read_mon_file(options.mon_path, &zone);
     const struct description *symbols = read_symbols(options.program, &zone);
@@ -220,7 +181,8 @@ static int run(int argc, char **argv)
             table.rows[i].name = demangled(&zone, table.rows[i].name);
     }
     qsort_r(table.rows, table.row_count, sizeof *table.rows, compare_rows, &options.sort);
-    struct destination destination = destination_open(options.output);
+    struct destination destination =
+        destination_open(strcmp(options.output, "-") == 0 ? NULL : options.output);
     print_rows(destination.stream, &table, &options);
     destination_close(&destination);
     if (options.shows_summary)

@@ -16,41 +16,37 @@
 
 #define DEFAULT_OUTPUT "arctally-rebuild"
 
-enum {
-    OPTION_INSTALL = 256,
-    OPTION_IGNORE,
-    OPTION_PROFILE_TESTS,
-    OPTION_NO_TESTS,
-    OPTION_LTO,
-    OPTION_SUFFIX,
-    OPTION_PLUGIN_ARG,
-    OPTION_FORCE,
-    OPTION_KEEP,
-    OPTION_WITH_LIBRARIES,
-    OPTION_FROM_FILE,
-    OPTION_TIMEOUT,
-    OPTION_ACCEPT,
-    OPTION_SBUILD,
-    OPTION_JSON,
-    OPTION_RESTORE,
-};
-
 struct options {
     struct rebuild_options rebuild;
     struct table sources, lists, programs; /* const char * */
     bool as_json, restores;
 };
 
-static const char *parse_suffix(const struct argp_state *state, const char *value)
+static void set_suffix(const struct setting *setting)
 {
+    const char *value = *(const char **)setting->member = setting->value;
     static const char allowed[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+.~";
     if (!value[0] || value[strspn(value, allowed)])
-        argp_error(state, "--suffix takes letters, digits, '+', '.' and '~', not '%s'", value);
-    return value;
+        argp_error(setting->state, "--suffix takes letters, digits, '+', '.' and '~', not '%s'",
+                   value);
 }
 
-static uint64_t parse_timeout(const struct argp_state *state, const char *value)
+static void set_jobs(const struct setting *setting)
+{
+    *(size_t *)setting->member = parse_count(setting->state, "-j", setting->value);
+}
+
+static void set_untested(const struct setting *setting)
+{
+    struct rebuild_options *options = setting->member;
+    struct table names = split_text(setting->value, ",");
+
+    options->skips_tests |= !setting->value;
+    add_words(&options->untested, all_words(&names));
+}
+
+static void set_timeout(const struct setting *setting)
 {
     static const struct {
         const char *name;
@@ -58,16 +54,19 @@ static uint64_t parse_timeout(const struct argp_state *state, const char *value)
     } units[] = {{"s", 1e3}, {"m", 60e3}, {"min", 60e3}, {"h", 3600e3}};
 
     for (size_t i = 0; i < COUNT_OF(units); i++) {
-        double milliseconds = read_decimal(value, units[i].name) * units[i].milliseconds;
-        if (milliseconds >= 1 && milliseconds < 1e12)
-            return (uint64_t)milliseconds;
+        double milliseconds = read_decimal(setting->value, units[i].name) * units[i].milliseconds;
+        if (milliseconds >= 1 && milliseconds < 1e12) {
+            *(uint64_t *)setting->member = (uint64_t)milliseconds;
+            return;
+        }
     }
-    argp_error(state, "--timeout takes a time, such as 90s, 30m or 2h, not '%s'", value);
-    return 0;
+    argp_error(setting->state, "--timeout takes a time, such as 90s, 30m or 2h, not '%s'",
+               setting->value);
 }
 
-static void check_options(const struct argp_state *state, const struct options *all)
+static void check_options(void *data, const struct argp_state *state)
 {
+    const struct options *all = data;
     const struct rebuild_options *options = &all->rebuild;
     bool has_sources = all->sources.count || all->lists.count || all->programs.count;
 
@@ -87,108 +86,51 @@ static void check_options(const struct argp_state *state, const struct options *
         argp_error(state, "-j takes a number above 0");
 }
 
-static error_t parse_build_option(int key, char *value, struct argp_state *state)
-{
-    struct rebuild_options *options = &((struct options *)state->input)->rebuild;
-    struct table names = split_text(key == OPTION_NO_TESTS ? value : NULL, ",");
+static const struct option_rule rules[] = {
+    {"output", 'o', "DIR", "Put the packages and logs in DIR (default: " DEFAULT_OUTPUT ")",
+     SETS_BY(set_folder, rebuild.output_as_given)},
+    {"with-libraries", 0, "PROGRAM",
+     "Rebuild the packages of PROGRAM and of the libraries that it loads; may be repeated",
+     SETS(programs)},
+    {"from-file", 0, "FILE",
+     "Rebuild the packages that FILE lists, or for - standard input; may be repeated", SETS(lists)},
+    {"jobs", 'j', "N", "Build N sources at once", SETS_BY(set_jobs, rebuild.parallel_sources)},
+    {"timeout", 0, "TIME", "End a build that takes longer than TIME, such as 90s, 30m or 2h",
+     SETS_BY(set_timeout, rebuild.timeout_ms)},
+    {"accept", 0, "PATTERN",
+     "Let packages lack the files, symbols or packages that match; may be repeated",
+     SETS(rebuild.accepted)},
+    {"sbuild", 0, "CHROOT", "Build with sbuild, in CHROOT or the one for this release",
+     SETS(rebuild.chroot), MARKS(rebuild.uses_sbuild), .flags = OPTION_ARG_OPTIONAL},
+    {"json", 0, NULL, "Print the results as JSON, as in DIR/results.json", SETS(as_json)},
+    {"restore", 0, NULL, "Install the archive's packages in place of all rebuilt ones",
+     SETS(restores)},
+    {"install-deps", 0, NULL, "Install missing build dependencies, through sudo if need be",
+     SETS(rebuild.installs_dependencies)},
+    {"ignore-deps", 0, NULL, "Do not check the build dependencies",
+     SETS(rebuild.ignores_dependencies)},
+    {"profile-tests", 0, NULL,
+     "Keep the profile of each package's own tests, as DIR/NAME.tests.data",
+     SETS(rebuild.profiles_tests)},
+    {"no-tests", 0, "SOURCE,...", "Do not run the tests of these sources, or of any",
+     SETS_BY(set_untested, rebuild), .flags = OPTION_ARG_OPTIONAL},
+    {"lto", 0, NULL, "Turn link-time optimization on", SETS(rebuild.uses_lto)},
+    {"suffix", 0, "TEXT",
+     "Add TEXT to each version (default: one that ends in arctally1, and lets updates win)",
+     SETS_BY(set_suffix, rebuild.suffix)},
+    {"plugin-arg", 0, "KEY[=VALUE]", plugin_argument_help,
+     SETS_BY(add_plugin_argument, rebuild.instrumentation)},
+    {"force", 0, NULL, "Also build what an earlier run has finished", SETS(rebuild.is_forced)},
+    {"keep-build", 0, NULL, "Keep the build trees of successful builds too",
+     SETS(rebuild.keeps_work)},
+    {0},
+};
 
-    if (key == 'o') {
-        options->output_as_given = without_trailing_slashes(value);
-    } else if (key == 'j') {
-        options->parallel_sources = parse_count(state, "-j", value);
-    } else if (key == OPTION_TIMEOUT) {
-        options->timeout_ms = parse_timeout(state, value);
-    } else if (key == OPTION_INSTALL) {
-        options->installs_dependencies = true;
-    } else if (key == OPTION_IGNORE) {
-        options->ignores_dependencies = true;
-    } else if (key == OPTION_PROFILE_TESTS) {
-        options->profiles_tests = true;
-    } else if (key == OPTION_NO_TESTS) {
-        options->skips_tests |= !value;
-        add_words(&options->untested, all_words(&names));
-    } else if (key == OPTION_LTO) {
-        options->uses_lto = true;
-    } else if (key == OPTION_SUFFIX) {
-        options->suffix = parse_suffix(state, value);
-    } else if (key == OPTION_PLUGIN_ARG) {
-        add_plugin_argument(&options->instrumentation, state, value);
-    } else if (key == OPTION_ACCEPT) {
-        add_word(&options->accepted, value);
-    } else if (key == OPTION_SBUILD) {
-        options->uses_sbuild = true;
-        options->chroot = value;
-    } else if (key == OPTION_FORCE) {
-        options->is_forced = true;
-    } else if (key == OPTION_KEEP) {
-        options->keeps_work = true;
-    } else {
-        return ARGP_ERR_UNKNOWN;
-    }
-    return 0;
-}
-
-static error_t parse_option(int key, char *value, struct argp_state *state)
-{
-    struct options *options = state->input;
-
-    if (key == ARGP_KEY_ARG)
-        add_word(&options->sources, value);
-    else if (key == OPTION_FROM_FILE)
-        add_word(&options->lists, value);
-    else if (key == OPTION_WITH_LIBRARIES)
-        add_word(&options->programs, value);
-    else if (key == OPTION_JSON)
-        options->as_json = true;
-    else if (key == OPTION_RESTORE)
-        options->restores = true;
-    else if (key == ARGP_KEY_END)
-        check_options(state, options);
-    else
-        return parse_build_option(key, value, state);
-    return 0;
-}
-
-static const struct argp parser = {
-    .options =
-        (const struct argp_option[]){
-            {"output", 'o', "DIR", 0,
-             "Put the packages and logs in DIR (default: " DEFAULT_OUTPUT ")", 0},
-            {"with-libraries", OPTION_WITH_LIBRARIES, "PROGRAM", 0,
-             "Rebuild the packages of PROGRAM and of the libraries that it loads; may be repeated",
-             0},
-            {"from-file", OPTION_FROM_FILE, "FILE", 0,
-             "Rebuild the packages that FILE lists, or for - standard input; may be repeated", 0},
-            {"jobs", 'j', "N", 0, "Build N sources at once", 0},
-            {"timeout", OPTION_TIMEOUT, "TIME", 0,
-             "End a build that takes longer than TIME, such as 90s, 30m or 2h", 0},
-            {"accept", OPTION_ACCEPT, "PATTERN", 0,
-             "Let packages lack the files, symbols or packages that match; may be repeated", 0},
-            {"sbuild", OPTION_SBUILD, "CHROOT", OPTION_ARG_OPTIONAL,
-             "Build with sbuild, in CHROOT or the one for this release", 0},
-            {"json", OPTION_JSON, NULL, 0, "Print the results as JSON, as in DIR/results.json", 0},
-            {"restore", OPTION_RESTORE, NULL, 0,
-             "Install the archive's packages in place of all rebuilt ones", 0},
-            {"install-deps", OPTION_INSTALL, NULL, 0,
-             "Install missing build dependencies, through sudo if need be", 0},
-            {"ignore-deps", OPTION_IGNORE, NULL, 0, "Do not check the build dependencies", 0},
-            {"profile-tests", OPTION_PROFILE_TESTS, NULL, 0,
-             "Keep the profile of each package's own tests, as DIR/NAME.tests.data", 0},
-            {"no-tests", OPTION_NO_TESTS, "SOURCE,...", OPTION_ARG_OPTIONAL,
-             "Do not run the tests of these sources, or of any", 0},
-            {"lto", OPTION_LTO, NULL, 0, "Turn link-time optimization on", 0},
-            {"suffix", OPTION_SUFFIX, "TEXT", 0,
-             "Add TEXT to each version (default: one that ends in arctally1, and lets updates win)",
-             0},
-            {"plugin-arg", OPTION_PLUGIN_ARG, "KEY[=VALUE]", 0,
-             "Give the plugin an argument, such as filter=FILE; may be repeated", 0},
-            {"force", OPTION_FORCE, NULL, 0, "Also build what an earlier run has finished", 0},
-            {"keep-build", OPTION_KEEP, NULL, 0, "Keep the build trees of successful builds too",
-             0},
-            {0},
-        },
-    .parser = parse_option,
-    .args_doc = "PACKAGE[=VERSION]|SOURCE_DIR|FILE.dsc|FILE.src.rpm...",
+static const struct syntax syntax = {
+    .rules = rules,
+    .operand = {SETS(sources)},
+    .finish = check_options,
+    .usage = "PACKAGE[=VERSION]|SOURCE_DIR|FILE.dsc|FILE.src.rpm...",
     .doc = "Rebuild Debian or RPM packages with instrumentation, from a copy of their source and "
            "with their own tests, and check them against the archive's. The output folder is an "
            "apt repository. The programs are dormant until they run under 'arctally record' "
@@ -255,7 +197,7 @@ static int run(int argc, char **argv)
                               .lists = word_list(),
                               .programs = word_list()};
 
-    parse_options(&parser, argc, argv, 0, &options);
+    parse_command(&syntax, &options, argc, argv);
     if (!options.restores)
         return rebuild(&options);
     hold_signals();

@@ -3,6 +3,7 @@
 #include "lib/base/system.h"
 #include "lib/store/run_start.h"
 #include "opening.h"
+#include "tool/build/build_environment.h"
 #include "tool/observe/observer.h"
 #include "tool/observe/subjects.h"
 #include "tool/record/tracer.h"
@@ -14,6 +15,7 @@
 #include "tool/util/words.h"
 #include "tool/wake/keeper.h"
 
+#include <float.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -23,99 +25,72 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { OPTION_SYSCALLS = 256, OPTION_LABEL, OPTION_WALL, OPTION_DURATION };
-
 struct options {
-    const char *directory;
+    const char *directory, *label;
     char **command;
     struct process_choice selection;
     unsigned rate;  /* or 0 */
     double seconds; /* or 0, for no limit */
-    bool traces_syscalls, has_label, observes_waits;
+    bool traces_syscalls, observes_waits;
     struct tracer tracer;
 };
 
-static void check_options(const struct options *options, const struct argp_state *state)
+static void set_rate(const struct setting *setting)
 {
+    size_t rate = parse_count(setting->state, "--rate", setting->value);
+
+    if (rate - 1 >= MAX_SAMPLE_RATE)
+        argp_error(setting->state, "--rate takes 1 to %d samples a second", MAX_SAMPLE_RATE);
+    *(unsigned *)setting->member = (unsigned)rate;
+    set_variable("ARCTALLY_RATE", setting->value);
+}
+
+static void finish_options(void *data, const struct argp_state *state)
+{
+    const struct options *options = data;
     bool attaches = selects_any(&options->selection);
 
+    if (options->directory && !options->directory[0])
+        argp_error(state, "-o needs a directory");
+    if (options->label && !options->label[0])
+        argp_error(state, "--label needs a name");
     if (!options->command && !attaches)
         argp_error(state, "name the command to run, as in: arctally record -- ./app");
     if (options->command && (attaches || options->seconds > 0))
         argp_error(
             state,
             "--pid, --cgroup, --all and --duration are for running processes, and take no command");
-    if (attaches && options->has_label)
+    if (attaches && options->label)
         argp_error(state, "--label works only with a command");
+    if (options->label)
+        set_variable("ARCTALLY_LABEL", options->label);
 }
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
-{
-    struct options *options = state->input;
+static const struct option_rule rules[] = {
+    {"output", 'o', "DIR",
+     "Write the profile to DIR (default: " DEFAULT_PROFILE "); the last one there is kept as "
+     "DIR.old",
+     SETS_BY(set_folder, directory)},
+    {"duration", 0, "SECONDS", "For running processes: end after this time, and not at Ctrl-C",
+     SETS(seconds), .range = {DBL_MIN, INT32_MAX - 1, "s", "a number of seconds"}},
+    {"rate", 'F', "HZ", "Take up to HZ samples a second of each thread (default: 250)",
+     SETS_BY(set_rate, rate)},
+    {"label", 0, "NAME",
+     "Count the command as the region NAME, and add it to the profile that is there", SETS(label)},
+    {"wall", 0, NULL, "Also record what each thread waits for, and who holds it",
+     SETS(observes_waits)},
+    {"syscalls", 0, NULL, "Also count and time all system calls, by the function that led to each",
+     SETS(traces_syscalls)},
+    {0},
+};
 
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &options->selection;
-        return 0;
-    case 'o':
-        if (!value[0])
-            argp_error(state, "-o needs a directory");
-        options->directory = without_trailing_slashes(value);
-        return 0;
-    case 'F':
-        if (parse_count(state, "--rate", value) - 1 >= MAX_SAMPLE_RATE)
-            argp_error(state, "--rate takes 1 to %d samples a second", MAX_SAMPLE_RATE);
-        options->rate = (unsigned)parse_count(state, "--rate", value);
-        return setenv("ARCTALLY_RATE", value, 1) == 0 ? 0 : errno;
-    case OPTION_LABEL:
-        if (!value[0])
-            argp_error(state, "--label needs a name");
-        options->has_label = true;
-        return setenv("ARCTALLY_LABEL", value, 1) == 0 ? 0 : errno;
-    case OPTION_SYSCALLS:
-        options->traces_syscalls = true;
-        return 0;
-    case OPTION_WALL:
-        options->observes_waits = true;
-        return 0;
-    case ARGP_KEY_ARG:
-        options->command = take_rest_of_line(state);
-        return 0;
-    case OPTION_DURATION:
-        options->seconds = read_decimal(value, "s");
-        if (!(options->seconds > 0 && options->seconds < INT32_MAX))
-            argp_error(state, "--duration takes a number of seconds, not '%s'", value);
-        return 0;
-    case ARGP_KEY_END:
-        check_options(options, state);
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-}
-
-static const struct argp parser = {
-    .options =
-        (const struct argp_option[]){
-            {"output", 'o', "DIR", 0,
-             "Write the profile to DIR (default: " DEFAULT_PROFILE
-             "); the last one there is kept as "
-             "DIR.old",
-             0},
-            {"duration", OPTION_DURATION, "SECONDS", 0,
-             "For running processes: end after this time, and not at Ctrl-C", 0},
-            {"rate", 'F', "HZ", 0, "Take up to HZ samples a second of each thread (default: 250)",
-             0},
-            {"label", OPTION_LABEL, "NAME", 0,
-             "Count the command as the region NAME, and add it to the profile that is there", 0},
-            {"wall", OPTION_WALL, NULL, 0,
-             "Also record what each thread waits for, and who holds it", 0},
-            {"syscalls", OPTION_SYSCALLS, NULL, 0,
-             "Also count and time all system calls, by the function that led to each", 0},
-            {0},
-        },
-    .parser = parse_option,
-    .args_doc = "[--] COMMAND [ARGUMENT...]\n--pid=PID[,PID...] [--tree]\n--cgroup=PATH\n--all",
+static const struct syntax syntax = {
+    .rules = rules,
+    .operand = {SETS(command)},
+    .finish = finish_options,
+    .child = &processes_parser,
+    .child_offset = offsetof(struct options, selection),
+    .usage = "[--] COMMAND [ARGUMENT...]\n--pid=PID[,PID...] [--tree]\n--cgroup=PATH\n--all",
     .doc = "Run a command, and gather all its instrumented processes in one profile. The command "
            "gets arctally's input, output and signals, and arctally ends with its status.\v"
            "Examples:\n"
@@ -125,7 +100,6 @@ static const struct argp parser = {
            "  arctally record --cgroup system.slice/nginx.service\n"
            "  arctally record --syscalls -- ./app\n"
            "  arctally record -o tests.data -- make check",
-    .children = (const struct argp_child[]){{.argp = &processes_parser}, {0}},
 };
 
 static void start_watchers(pid_t command, void *context)
@@ -231,7 +205,7 @@ static int run(int argc, char **argv)
 {
     struct options options = {0};
     struct failure failure;
-    parse_options(&parser, argc, argv, ARGP_IN_ORDER, &options);
+    parse_command(&syntax, &options, argc, argv);
 
     const char *path = options.directory ? options.directory : default_profile();
     bool writes_classic_files = wants_classic_files();
@@ -244,7 +218,7 @@ static int run(int argc, char **argv)
     require_program(options.command[0]); /* a typing error must not push the last profile out */
     const char *inherited = getenv("ARCTALLY_DIR");
     bool joins = !options.directory && inherited && inherited[0];
-    int directory = run_begin(path, joins || options.has_label ? RUN_JOIN : RUN_REPLACE, &failure);
+    int directory = run_begin(path, joins || options.label ? RUN_JOIN : RUN_REPLACE, &failure);
     if (directory < 0)
         die("%s", failure.message);
     close(directory);

@@ -5,42 +5,49 @@
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
 #include "tool/util/options.h"
+#include "tool/util/word_list.h"
 #include "tool/view/filter_writer.h"
 #include "tool/view/sort_key.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { OPTION_JSON = 256, OPTION_CSV, OPTION_FORMAT, OPTION_UNCALLED, OPTION_WALL };
+typedef void report_writer(const struct destination *, const struct report *);
 
 struct options {
     struct query query;
-    void (*write)(const struct destination *, const struct report *);
+    report_writer *write;
     enum figure sort;
     enum grouping grouping;
     struct filter_options filter;
     size_t limit;
     struct table functions; /* const char *: patterns, of which one must match */
-    bool has_format, has_sort, lists_uncalled, shows_waits;
+    bool has_sort, lists_uncalled, shows_waits;
 };
 
-static void choose_format(struct options *options, const struct argp_state *state, const char *name)
+static void set_format(const struct setting *setting)
 {
-    static void (*const writers[])(const struct destination *, const struct report *) = {
-        write_report_table, write_report_json, write_report_csv};
+    static report_writer *const writers[] = {write_report_table, write_report_json,
+                                             write_report_csv};
+    report_writer **chosen = setting->member;
     size_t format =
-        parse_choice(state, "--format", name, (const char *const[]){"text", "json", "csv", NULL});
+        parse_choice(setting->state, "--format", setting->value, WORDS("text", "json", "csv"));
 
-    if (options->has_format && options->write != writers[format])
-        argp_error(state, "choose one of --json and --csv, or one --format");
-    options->write = writers[format];
-    options->has_format = true;
+    if (*chosen && *chosen != writers[format])
+        argp_error(setting->state, "choose one of --json and --csv, or one --format");
+    *chosen = writers[format];
 }
 
-static void finish_options(struct options *options, const struct argp_state *state)
+static void finish_options(void *data, const struct argp_state *state)
 {
+    struct options *options = data;
     const struct query *query = &options->query;
 
+    options->write = options->write ? options->write : write_report_table;
+    if (options->filter.path && !options->filter.path[0])
+        argp_error(state, "--write-filter needs a file");
+    if (!options->filter.path && (options->filter.has_min_calls || options->filter.has_max_bytes))
+        argp_error(state, "--min-calls and --max-bytes go with --write-filter");
     if (query->has_metric && options->has_sort)
         argp_error(state, "--metric and --sort both choose the order; give one");
     if (query->has_metric)
@@ -54,71 +61,37 @@ static void finish_options(struct options *options, const struct argp_state *sta
                           "--wall, --focus or --ignore");
 }
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
-{
-    struct options *options = state->input;
+static const struct option_rule rules[] = {
+    {"json", 0, NULL, "Write functions and arcs as JSON", SETS_BY(set_format, write),
+     .implied = "json"},
+    {"csv", 0, NULL, "Write the table as CSV", SETS_BY(set_format, write), .implied = "csv"},
+    {"format", 0, "FORMAT", "text (default), json or csv", SETS_BY(set_format, write)},
+    {"wall", 0, NULL, "Show what threads waited for, and who held it; needs 'record --wall'",
+     SETS(shows_waits)},
+    {"by", 'b', "KIND",
+     "Add up by function (default), line, module, file, thread, cpu, process, snapshot, "
+     "region "
+     "or rank",
+     SETS(grouping), .choices = grouping_names},
+    {"sort", 's', "KEY",
+     "Sort by self (default), total, wait, syscalls, calls, instructions or name",
+     SETS_BY(set_sort_key, sort), MARKS(has_sort)},
+    {"limit", 'n', "N", "Show only the first N rows", SETS(limit)},
+    {"function", 'f', "PATTERN", "Only functions whose name matches", SETS(functions)},
+    {"uncalled", 0, NULL, "List the instrumented functions that were never called",
+     SETS(lists_uncalled)},
+    {"write-filter", 0, "FILE",
+     "Instead of the report, write a filter that excludes tiny hot functions", SETS(filter.path)},
+    {"min-calls", 0, "N", "Hot is N calls or more (default: 0.5% of all calls, and at least 1000)",
+     SETS(filter.min_calls), MARKS(filter.has_min_calls)},
+    {"max-bytes", 0, "N", "Tiny is N bytes of code or fewer, with the hooks (default: 256)",
+     SETS(filter.max_bytes), MARKS(filter.has_max_bytes)},
+    {0},
+};
 
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &options->filter;
-        return 0;
-    case OPTION_JSON:
-    case OPTION_CSV:
-    case OPTION_FORMAT:
-        choose_format(options, state,
-                      key == OPTION_JSON  ? "json"
-                      : key == OPTION_CSV ? "csv"
-                                          : value);
-        return 0;
-    case 's':
-        options->sort = parse_sort_key(state, value);
-        options->has_sort = true;
-        return 0;
-    case 'n':
-        options->limit = parse_count(state, "--limit", value);
-        return 0;
-    case 'b':
-        options->grouping = parse_choice(state, "--by", value, grouping_names);
-        return 0;
-    case 'f':
-        checked(table_append(&options->functions, &value, 1));
-        return 0;
-    case OPTION_UNCALLED:
-        options->lists_uncalled = true;
-        return 0;
-    case OPTION_WALL:
-        options->shows_waits = true;
-        return 0;
-    case ARGP_KEY_END:
-        finish_options(options, state);
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-}
-
-static const struct argp parser = {
-    .options =
-        (const struct argp_option[]){
-            {"json", OPTION_JSON, NULL, 0, "Write functions and arcs as JSON", 0},
-            {"csv", OPTION_CSV, NULL, 0, "Write the table as CSV", 0},
-            {"format", OPTION_FORMAT, "FORMAT", 0, "text (default), json or csv", 0},
-            {"wall", OPTION_WALL, NULL, 0,
-             "Show what threads waited for, and who held it; needs 'record --wall'", 0},
-            {"by", 'b', "KIND", 0,
-             "Add up by function (default), line, module, file, thread, cpu, process, snapshot, "
-             "region "
-             "or rank",
-             0},
-            {"sort", 's', "KEY", 0,
-             "Sort by self (default), total, wait, syscalls, calls, instructions or name", 0},
-            {"limit", 'n', "N", 0, "Show only the first N rows", 0},
-            {"function", 'f', "PATTERN", 0, "Only functions whose name matches", 0},
-            {"uncalled", OPTION_UNCALLED, NULL, 0,
-             "List the instrumented functions that were never called", 0},
-            {0},
-        },
-    .parser = parse_option,
+static const struct syntax syntax = {
+    .rules = rules,
+    .finish = finish_options,
     .doc = "Show calls and measured time for each function. Patterns are the shell's, and each "
            "filter may be repeated.\v"
            "Examples:\n"
@@ -130,7 +103,6 @@ static const struct argp parser = {
            "  arctally report --sort calls --csv -o calls.csv\n"
            "  arctally report -i server.log --from 10 --to 20 --by cpu\n"
            "  arctally report --json -i run1 | jq '.functions[0]'",
-    .children = (const struct argp_child[]){{.argp = &filter_parser}, {0}},
 };
 
 static int compare_by(const struct figures *a, const struct figures *b, enum figure key)
@@ -268,12 +240,11 @@ static struct report make_report(struct profile *profile, struct options *option
 static int run(int argc, char **argv)
 {
     struct zone zone = {0};
-    struct options options = {.write = write_report_table,
-                              .sort = SELF_TIME,
-                              .limit = SIZE_MAX,
-                              .functions = LIST(&zone, const char *)};
-    parse_query(&options.query, TAKES_VIEW | TAKES_MODULES | TAKES_METRIC, &parser, &options, argc,
-                argv);
+    struct options options = {
+        .sort = SELF_TIME, .limit = SIZE_MAX, .functions = LIST(&zone, const char *)};
+    struct option_parser parser = parser_for(&syntax, &options);
+    parse_query(&options.query, TAKES_VIEW | TAKES_MODULES | TAKES_METRIC, &parser.argp, &parser,
+                argc, argv);
 
     struct profile_request request = {.labels = options.shows_waits ? LABEL_THREAD : 0,
                                       .needs = options.filter.path ? NEEDS_STACKS : 0};

@@ -10,22 +10,23 @@
 #include "tool/util/numbers.h"
 #include "tool/util/options.h"
 
+#include <float.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 
-enum { OPTION_EVERY = 256, OPTION_COUNT };
-enum { LONGEST_PERIOD_SECONDS = 1000000000, LOCK_POLL_MS = 100, QUIET_LOCK_POLLS = 50 };
+enum { LOCK_POLL_MS = 100, QUIET_LOCK_POLLS = 50 };
 enum { REPLACEMENT_POLL_NS = 10000000, REPLACEMENT_POLLS = 100 };
 
 enum outcome { STILL_RUNNING, HAS_ENDED, INTERRUPTED, NOT_THERE };
 
 struct options {
     const char *input, *log;
-    uint64_t period_ns; /* 0 if not given */
-    size_t count;       /* likewise */
+    double seconds; /* 0 if not given */
+    size_t count;   /* likewise */
+    bool has_count;
 };
 
 struct snapper {
@@ -36,53 +37,34 @@ struct snapper {
     bool may_wait; /* for a profile that a new run is just replacing */
 };
 
-static uint64_t parse_period(const struct argp_state *state, const char *value)
+static void check_options(void *data, const struct argp_state *state)
 {
-    double seconds = read_decimal(value, "");
+    const struct options *options = data;
 
-    if (!(seconds > 0 && seconds <= LONGEST_PERIOD_SECONDS))
-        argp_error(state, "--every takes a positive number of seconds, such as 0.5, not '%s'",
-                   value);
-    return max_of(1, (uint64_t)(seconds * (double)NS_PER_SECOND));
-}
-
-static error_t parse_option(int key, char *value, struct argp_state *state)
-{
-    struct options *options = state->input;
-
-    if (key == 'i')
-        options->input = value;
-    else if (key == OPTION_EVERY)
-        options->period_ns = parse_period(state, value);
-    else if (key == OPTION_COUNT)
-        options->count = parse_count(state, "--count", value);
-    else if (key == ARGP_KEY_ARG && !options->log)
-        options->log = value;
-    else if (key == ARGP_KEY_NO_ARGS)
-        argp_error(state, "name the LOG to append to");
-    else
-        return ARGP_ERR_UNKNOWN;
-    if (key == OPTION_COUNT && !options->count)
+    if (options->has_count && !options->count)
         argp_error(state, "--count takes 1 or more");
-    if (key == ARGP_KEY_ARG && strcmp(value, "-") == 0)
+    if (strcmp(options->log, "-") == 0)
         argp_error(state, "a log is read back, so it cannot be standard output");
-    return 0;
 }
 
-static const struct argp parser = {
-    .options =
-        (const struct argp_option[]){
-            {"input", 'i', "PROFILE", 0,
-             "Read PROFILE (default: $ARCTALLY_DIR, or " DEFAULT_PROFILE ")", 0},
-            {"every", OPTION_EVERY, "SECONDS", 0,
-             "Repeat at this interval; without --count, until interrupted or the program has ended",
-             0},
-            {"count", OPTION_COUNT, "N", 0, "Take N snapshots (a second apart, without --every)",
-             0},
-            {0},
-        },
-    .parser = parse_option,
-    .args_doc = "LOG",
+static const struct option_rule rules[] = {
+    {"input", 'i', "PROFILE", "Read PROFILE (default: $ARCTALLY_DIR, or " DEFAULT_PROFILE ")",
+     SETS(input)},
+    {"every", 0, "SECONDS",
+     "Repeat at this interval; without --count, until interrupted or the program has ended",
+     SETS(seconds), .range = {DBL_MIN, 1e9, "", "a positive number of seconds, such as 0.5"}},
+    {"count", 0, "N", "Take N snapshots (a second apart, without --every)", SETS(count),
+     MARKS(has_count)},
+    {0},
+};
+
+static const struct syntax syntax = {
+    .rules = rules,
+    .operand = {SETS(log)},
+    .most_operands = 1,
+    .missing_operand = "name the LOG to append to",
+    .finish = check_options,
+    .usage = "LOG",
     .doc = "Append a timestamped snapshot of a profile to LOG: its calls, arcs and stacks.\v"
            "Examples:\n"
            "  arctally snap --every 0.5 server.log\n"
@@ -227,10 +209,11 @@ static int run(int argc, char **argv)
 {
     struct snapper snapper = {.options.input = default_profile()};
     const struct options *options = &snapper.options;
-    parse_options(&parser, argc, argv, 0, &snapper.options);
+    parse_command(&syntax, &snapper.options, argc, argv);
 
-    uint64_t period_ns = options->period_ns ? options->period_ns : NS_PER_SECOND;
-    size_t count = options->count || options->period_ns ? options->count : 1;
+    uint64_t period_ns =
+        options->seconds > 0 ? max_of(1, (uint64_t)(options->seconds * 1e9)) : NS_PER_SECOND;
+    size_t count = options->count || options->seconds > 0 ? options->count : 1;
     snapper.writer.path = options->log;
     block_stop_signals(&snapper.stop_signals);
 

@@ -18,16 +18,19 @@
 #include <unistd.h>
 
 enum { READ_ATTEMPTS = 5, RETRY_NS = 100000000 };
-#define SHORTEST_DELAY 0.01
-#define LONGEST_DELAY 86400.0
 
-struct top {
+struct options {
     struct query query;
     struct process_choice selection;
-    uint64_t delay_ns;
+    double delay;
     size_t count;
-    bool is_batch, has_screen;
+    bool is_batch;
     struct top_view view;
+};
+
+struct top {
+    struct options options;
+    bool has_screen;
     struct interval interval;
     struct destination plain;
     struct reader reader;
@@ -36,61 +39,32 @@ struct top {
 /* Of the processes that it has woken itself, if any. */
 static struct keeper keeper;
 
-static uint64_t parse_delay(const struct argp_state *state, const char *value)
+static void check_options(void *data, const struct argp_state *state)
 {
-    double seconds = read_decimal(value, "");
+    const struct options *options = data;
 
-    if (!(seconds >= SHORTEST_DELAY && seconds <= LONGEST_DELAY))
-        argp_error(state, "--delay takes seconds, from %g to %g, not '%s'", SHORTEST_DELAY,
-                   LONGEST_DELAY, value);
-    return (uint64_t)(seconds * (double)NS_PER_SECOND);
+    if (!options->count)
+        argp_error(state, "--count must be at least 1");
+    if (options->query.has_input && selects_any(&options->selection))
+        argp_error(state, "choose a profile with -i or processes to wake, but not both");
 }
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
-{
-    struct top *top = state->input;
+static const struct option_rule rules[] = {
+    {"delay", 'd', "SECONDS", "Refresh this often (default: 1; fractions work)", SETS(delay),
+     .range = {0.01, 86400, "", "seconds, from 0.01 to 86400"}},
+    {"count", 'n', "N", "End after N intervals", SETS(count)},
+    {"sort", 's', "KEY", "Sort by self (default), total, rate, calls, wait or name",
+     SETS(view.order), .choices = top_order_names},
+    {"limit", 'l', "N", "Show only the first N rows", SETS(view.limit)},
+    {"batch", 'b', NULL, "Write plain text, even to a terminal", SETS(is_batch)},
+    {0},
+};
 
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &top->selection;
-        return 0;
-    case 'b':
-        top->is_batch = true;
-        return 0;
-    case 'd':
-        top->delay_ns = parse_delay(state, value);
-        return 0;
-    case 'n':
-        top->count = parse_count(state, "--count", value);
-        if (!top->count)
-            argp_error(state, "--count must be at least 1");
-        return 0;
-    case 's':
-        top->view.order = parse_choice(state, "--sort", value, top_order_names);
-        return 0;
-    case 'l':
-        top->view.limit = parse_count(state, "--limit", value);
-        return 0;
-    case ARGP_KEY_END:
-        if (top->query.has_input && selects_any(&top->selection))
-            argp_error(state, "choose a profile with -i or processes to wake, but not both");
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-}
-
-static const struct argp parser = {
-    .options =
-        (const struct argp_option[]){
-            {"delay", 'd', "SECONDS", 0, "Refresh this often (default: 1; fractions work)", 0},
-            {"count", 'n', "N", 0, "End after N intervals", 0},
-            {"sort", 's', "KEY", 0, "Sort by self (default), total, rate, calls, wait or name", 0},
-            {"limit", 'l', "N", 0, "Show only the first N rows", 0},
-            {"batch", 'b', NULL, 0, "Write plain text, even to a terminal", 0},
-            {0},
-        },
-    .parser = parse_option,
+static const struct syntax syntax = {
+    .rules = rules,
+    .finish = check_options,
+    .child = &processes_parser,
+    .child_offset = offsetof(struct options, selection),
     .doc = "Watch a running program's calls per second and time. On a terminal, h lists the keys "
            "and q quits. Elsewhere it writes a block of text for each interval, until the program "
            "ends.\v"
@@ -99,21 +73,20 @@ static const struct argp parser = {
            "  arctally top --all\n"
            "  arctally top --sort rate -d 0.5\n"
            "  arctally top -d 10 -n 6 --limit 20 > minute.txt",
-    .children = (const struct argp_child[]){{.argp = &processes_parser}, {0}},
 };
 
 static void redraw(struct top *top)
 {
-    screen_draw(&top->view, &top->interval);
+    screen_draw(&top->options.view, &top->interval);
 }
 
 static void handle_keys(struct top *top)
 {
-    enum top_order order = top->view.order;
+    enum top_order order = top->options.view.order;
 
-    screen_read_keys(&top->view);
-    if (top->view.order != order)
-        interval_sort(&top->interval, top->view.order);
+    screen_read_keys(&top->options.view);
+    if (top->options.view.order != order)
+        interval_sort(&top->interval, top->options.view.order);
     redraw(top);
 }
 
@@ -124,7 +97,7 @@ static bool wait_for(struct top *top, int fd, uint64_t deadline_ns)
     for (;;) {
         uint64_t left = excess_over(deadline_ns, clock_ns(CLOCK_MONOTONIC));
         struct timespec timeout = {(time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND)};
-        bool is_frozen = top->view.is_frozen;
+        bool is_frozen = top->options.view.is_frozen;
         struct pollfd watched[] = {
             {is_frozen ? -1 : fd, POLLIN, 0},
             top->has_screen ? (struct pollfd){STDIN_FILENO, POLLIN, 0}
@@ -141,7 +114,7 @@ static bool wait_for(struct top *top, int fd, uint64_t deadline_ns)
             return true;
         if (top->has_screen)
             handle_keys(top);
-        if (top->view.wants_to_quit)
+        if (top->options.view.wants_to_quit)
             return false;
     }
 }
@@ -157,9 +130,9 @@ static struct reading *take_reading(struct top *top)
 
     for (int attempt = 1;; attempt++) {
         *reader = (struct reader){
-            .path = top->query.files.input,
-            .scope = scope_of(
-                &top->query, (struct model_scope){.inlining = INLINED_BUT_STD, .omits_arcs = true}),
+            .path = top->options.query.files.input,
+            .scope = scope_of(&top->options.query, (struct model_scope){.inlining = INLINED_BUT_STD,
+                                                                        .omits_arcs = true}),
             .sources = reader->sources ? reader->sources : source_cache_new(),
             .had_ended = had_ended};
         if (!reader_start(reader))
@@ -186,7 +159,7 @@ static bool advance(struct top *top)
 
     if (reading) {
         interval_advance(&top->interval, reading);
-        interval_sort(&top->interval, top->view.order);
+        interval_sort(&top->interval, top->options.view.order);
     }
     return reading != NULL;
 }
@@ -194,7 +167,7 @@ static bool advance(struct top *top)
 static void print_block(struct top *top)
 {
     const struct interval *interval = &top->interval;
-    size_t count = min_of(interval->row_count, top->view.limit);
+    size_t count = min_of(interval->row_count, top->options.view.limit);
     FILE *out = top->plain.stream;
 
     print_interval_summary(&top->plain, interval);
@@ -207,7 +180,8 @@ static void print_block(struct top *top)
     if (errno == EPIPE)
         _exit(0);
     die("%s: cannot write: %s",
-        top->query.files.output ? top->query.files.output : "standard output", strerror(errno));
+        top->options.query.files.output ? top->options.query.files.output : "standard output",
+        strerror(errno));
 }
 
 static bool has_ended(const struct top *top)
@@ -220,7 +194,7 @@ static bool has_ended(const struct top *top)
 static uint64_t next_reading_ns(const struct top *top)
 {
     const struct reading_summary *last = &top->interval.reading->summary;
-    return last->taken_ns + max_of(top->delay_ns, 2 * last->cost_ns);
+    return last->taken_ns + max_of((uint64_t)(top->options.delay * 1e9), 2 * last->cost_ns);
 }
 
 static bool next_interval(struct top *top)
@@ -230,18 +204,20 @@ static bool next_interval(struct top *top)
 
 static void watch_in_text(struct top *top)
 {
-    if (top->query.files.output) {
-        profile_close(open_or_die(top->query.files.input, NULL,
+    if (top->options.query.files.output) {
+        profile_close(open_or_die(top->options.query.files.input, NULL,
                                   (struct profile_request){.allows_empty = true}));
         progress_end();
-        refuse_output_over_input(top->query.files.output);
-        top->plain = (struct destination){fopen(top->query.files.output, "we"), SIZE_MAX, false};
+        refuse_output_over_input(top->options.query.files.output);
+        top->plain =
+            (struct destination){fopen(top->options.query.files.output, "we"), SIZE_MAX, false};
         if (!top->plain.stream)
-            die("%s: cannot write: %s", top->query.files.output, strerror(errno));
+            die("%s: cannot write: %s", top->options.query.files.output, strerror(errno));
     }
     if (has_ended(top))
         print_block(top);
-    for (size_t done = 0; done < top->count && !has_ended(top) && next_interval(top); done++)
+    for (size_t done = 0; done < top->options.count && !has_ended(top) && next_interval(top);
+         done++)
         print_block(top);
 }
 
@@ -252,9 +228,9 @@ static void watch_on_screen(struct top *top)
 
     do
         redraw(top);
-    while (next_interval(top) && ++done < top->count);
+    while (next_interval(top) && ++done < top->options.count);
     screen_close();
-    if (done == top->count) /* the screen is gone, and nobody has seen the last interval */
+    if (done == top->options.count) /* the screen is gone, and nobody has seen the last interval */
         print_block(top);
 }
 
@@ -280,7 +256,7 @@ static void wake_selection(struct top *top)
 {
     const char *folder = getenv("TMPDIR");
     char *path = format_string("%s/arctally-top-XXXXXX", folder && folder[0] ? folder : "/tmp");
-    struct keeper_plan plan = {top->selection, path, RUN_JOIN, .is_silent_once_ready = true,
+    struct keeper_plan plan = {top->options.selection, path, RUN_JOIN, .is_silent_once_ready = true,
                                .complete = remove_profile};
     struct failure failure;
 
@@ -291,24 +267,25 @@ static void wake_selection(struct top *top)
         die_of(&failure);
     }
     atexit(end_keeper);
-    top->query.files.input = path;
+    top->options.query.files.input = path;
 }
 
 static int run(int argc, char **argv)
 {
-    static struct top top = {.delay_ns = NS_PER_SECOND, .count = SIZE_MAX, .view.limit = SIZE_MAX};
-    parse_query(&top.query, TAKES_FILES | TAKES_INLINING | TAKES_FOLDING, &parser, &top, argc,
-                argv);
+    static struct top top = {.options = {.delay = 1, .count = SIZE_MAX, .view.limit = SIZE_MAX}};
+    struct option_parser parser = parser_for(&syntax, &top.options);
+    parse_query(&top.options.query, TAKES_FILES | TAKES_INLINING | TAKES_FOLDING, &parser.argp,
+                &parser, argc, argv);
 
     if (fcntl(STDOUT_FILENO, F_GETFD) < 0)
         die("standard output: %s", strerror(errno));
     signal(SIGPIPE, SIG_IGN);
-    if (selects_any(&top.selection))
+    if (selects_any(&top.options.selection))
         wake_selection(&top);
     top.plain = destination_open(NULL);
     if (!advance(&top))
         return 0;
-    top.has_screen = !top.is_batch && !top.query.files.output && screen_open();
+    top.has_screen = !top.options.is_batch && !top.options.query.files.output && screen_open();
     if (top.has_screen)
         watch_on_screen(&top);
     else

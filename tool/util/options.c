@@ -1,8 +1,12 @@
 #include "options.h"
 
 #include "lib/layout/format.h"
+#include "memory.h"
 #include "message.h"
+#include "word_list.h"
+#include "words.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,13 +57,6 @@ double read_decimal(const char *value, const char *unit)
     return end != value && (!*end || strcmp(end, unit) == 0) ? number : NAN;
 }
 
-char **take_rest_of_line(struct argp_state *state)
-{
-    char **rest = &state->argv[state->next - 1];
-    state->next = state->argc;
-    return rest;
-}
-
 pid_t parse_process_id(const struct argp_state *state, const char *value)
 {
     size_t number = parse_count(state, "--pid", value);
@@ -67,4 +64,120 @@ pid_t parse_process_id(const struct argp_state *state, const char *value)
     if (number - 1 >= INT32_MAX)
         argp_error(state, "--pid takes a process ID, not '%s'", value);
     return (pid_t)number;
+}
+
+static const char *option_of(const struct setting *setting)
+{
+    return format_string("--%s", setting->rule->name);
+}
+
+void set_flag(const struct setting *setting)
+{
+    *(bool *)setting->member = true;
+}
+
+void set_count(const struct setting *setting)
+{
+    *(size_t *)setting->member = parse_count(setting->state, option_of(setting), setting->value);
+}
+
+void set_number(const struct setting *setting)
+{
+    const struct number_range *range = &setting->rule->range;
+    double number = *(double *)setting->member = read_decimal(setting->value, range->unit);
+
+    if (!(number >= range->least && number <= range->most))
+        argp_error(setting->state, "%s takes %s, not '%s'", option_of(setting), range->description,
+                   setting->value);
+}
+
+void set_choice(const struct setting *setting)
+{
+    *(unsigned *)setting->member = (unsigned)parse_choice(setting->state, option_of(setting),
+                                                          setting->value, setting->rule->choices);
+}
+
+void set_text(const struct setting *setting)
+{
+    *(const char **)setting->member = setting->value;
+}
+
+void set_folder(const struct setting *setting)
+{
+    *(const char **)setting->member = without_trailing_slashes(setting->value);
+}
+
+void add_to_list(const struct setting *setting)
+{
+    add_word(setting->member, setting->value);
+}
+
+void set_command(const struct setting *setting)
+{
+    *(char ***)setting->member = &setting->state->argv[setting->state->next - 1];
+    setting->state->next = setting->state->argc;
+}
+
+static int key_of(const struct syntax *syntax, const struct option_rule *rule)
+{
+    return rule->letter ? rule->letter : UCHAR_MAX + 1 + (int)(rule - syntax->rules);
+}
+
+static const struct option_rule *rule_for(const struct syntax *syntax, int key, unsigned operands)
+{
+    for (const struct option_rule *rule = syntax->rules; rule && rule->set; rule++)
+        if (key_of(syntax, rule) == key)
+            return rule;
+    bool has_room =
+        syntax->operand.set && (!syntax->most_operands || operands < syntax->most_operands);
+    return key == ARGP_KEY_ARG && has_room ? &syntax->operand : NULL;
+}
+
+static error_t follow_syntax(int key, char *value, struct argp_state *state)
+{
+    const struct option_parser *parser = state->input;
+    const struct syntax *syntax = parser->syntax;
+    const struct option_rule *rule = rule_for(syntax, key, state->arg_num);
+    char *options = parser->options;
+
+    if (rule && rule->mark)
+        *(bool *)(options + rule->mark - 1) = true;
+    if (rule)
+        rule->set(
+            &(struct setting){state, rule, value ? value : rule->implied, options + rule->offset});
+    else if (key == ARGP_KEY_INIT && syntax->child)
+        state->child_inputs[0] = options + syntax->child_offset;
+    else if (key == ARGP_KEY_NO_ARGS && syntax->missing_operand)
+        argp_error(state, "%s", syntax->missing_operand);
+    else if (key == ARGP_KEY_END && syntax->finish)
+        syntax->finish(options, state);
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+struct option_parser parser_for(const struct syntax *syntax, void *options)
+{
+    static struct zone zone;
+    struct table list = LIST(&zone, struct argp_option);
+    struct argp_child *children = allocate_in(&zone, 2, sizeof *children);
+
+    for (const struct option_rule *rule = syntax->rules; rule && rule->set; rule++)
+        checked(table_append(&list,
+                             &(struct argp_option){rule->name, key_of(syntax, rule), rule->argument,
+                                                   rule->flags, rule->help, rule->group},
+                             1));
+    checked(table_append(&list, &(struct argp_option){0}, 1));
+    children->argp = syntax->child;
+    return (struct option_parser){
+        {list.records, follow_syntax, syntax->usage, syntax->doc, .children = children},
+        syntax,
+        options};
+}
+
+void parse_command(const struct syntax *syntax, void *options, int argc, char **argv)
+{
+    struct option_parser parser = parser_for(syntax, options);
+    parse_options(&parser.argp, argc, argv, syntax->operand.set == set_command ? ARGP_IN_ORDER : 0,
+                  &parser);
 }

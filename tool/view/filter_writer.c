@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OPTION_WRITE_FILTER = 512, OPTION_MIN_CALLS, OPTION_MAX_BYTES };
-
 enum {
     DEFAULT_MAX_BYTES = 256,
     DEFAULT_MIN_CALLS = 1000,
@@ -28,45 +26,6 @@ struct choice {
     bool *is_excluded;             /* indexed like the model's functions */
     const struct function **rules; /* a function for each name, most called first */
     size_t rule_count;
-};
-
-static error_t parse_option(int key, char *value, struct argp_state *state)
-{
-    struct filter_options *options = state->input;
-
-    switch (key) {
-    case OPTION_WRITE_FILTER:
-        if (!value[0])
-            argp_error(state, "--write-filter needs a file");
-        options->path = value;
-        return 0;
-    case OPTION_MIN_CALLS:
-        options->min_calls = max_of(parse_count(state, "--min-calls", value), 1);
-        return 0;
-    case OPTION_MAX_BYTES:
-        options->max_bytes = max_of(parse_count(state, "--max-bytes", value), 1);
-        return 0;
-    case ARGP_KEY_END:
-        if (!options->path && (options->min_calls || options->max_bytes))
-            argp_error(state, "--min-calls and --max-bytes go with --write-filter");
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-}
-
-const struct argp filter_parser = {
-    .options =
-        (const struct argp_option[]){
-            {"write-filter", OPTION_WRITE_FILTER, "FILE", 0,
-             "Instead of the report, write a filter that excludes tiny hot functions", 0},
-            {"min-calls", OPTION_MIN_CALLS, "N", 0,
-             "Hot is N calls or more (default: 0.5% of all calls, and at least 1000)", 0},
-            {"max-bytes", OPTION_MAX_BYTES, "N", 0,
-             "Tiny is N bytes of code or fewer, with the hooks (default: 256)", 0},
-            {0},
-        },
-    .parser = parse_option,
 };
 
 /* Of its largest copy, since the one that stands for it may be only a head. */
@@ -148,8 +107,8 @@ static struct choice choose(const struct report *report, const struct filter_opt
         max_of(DEFAULT_MIN_CALLS, model->whole.of[CALL_COUNT].value / DEFAULT_PARTS_OF_ALL_CALLS);
     struct choice choice = {
         .model = model,
-        .min_calls = options->min_calls ? options->min_calls : hot,
-        .max_bytes = options->max_bytes ? options->max_bytes : DEFAULT_MAX_BYTES,
+        .min_calls = options->has_min_calls ? max_of(options->min_calls, 1) : hot,
+        .max_bytes = options->has_max_bytes ? max_of(options->max_bytes, 1) : DEFAULT_MAX_BYTES,
         .is_excluded = allocate(model->function_count, sizeof(bool)),
         .rules = allocate(report->row_count, sizeof(void *)),
     };

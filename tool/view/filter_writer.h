@@ -6,12 +6,10 @@
 #include "tool/util/options.h"
 
 struct filter_options {
-    const char *path;            /* NULL if no filter is wanted */
-    size_t min_calls, max_bytes; /* 0 for the default */
+    const char *path; /* NULL if no filter is wanted */
+    size_t min_calls, max_bytes;
+    bool has_min_calls, has_max_bytes;
 };
-
-/* Its input is a struct filter_options. */
-extern const struct argp filter_parser;
 
 /* Chooses among the report's rows, and says what the filter removes, in the file `summary` or, if
    that is NULL, on standard output. Returns the exit status. */

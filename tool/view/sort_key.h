@@ -7,7 +7,7 @@
 
 #define BY_NAME FIGURES
 
-static inline enum figure parse_sort_key(const struct argp_state *state, const char *value)
+static inline void set_sort_key(const struct setting *setting)
 {
     const char *names[FIGURES + 2] = {0};
     enum figure keys[FIGURES + 1] = {0};
@@ -21,7 +21,8 @@ static inline enum figure parse_sort_key(const struct argp_state *state, const c
             }
     names[count] = "name";
     keys[count] = BY_NAME;
-    return keys[parse_choice(state, "--sort", value, names)];
+    *(enum figure *)setting->member =
+        keys[parse_choice(setting->state, "--sort", setting->value, names)];
 }
 
 #endif
