@@ -6,8 +6,8 @@
 #include "tool/util/installation.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
-#include "tool/util/options.h"
 #include "tool/util/state_files.h"
+#include "tool/util/words.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -54,35 +54,23 @@ void add_plugin_argument(const struct setting *setting)
     instrumentation->arguments[instrumentation->argument_count++] = argument;
 }
 
-static void write_spec_word(FILE *out, const char *word)
-{
-    for (; *word; word++) {
-        if (strchr(" \t%|\\", *word))
-            fputc('\\', out);
-        fputc(*word, out);
-    }
-}
-
 char *specs_text(const struct instrumentation *instrumentation, const char *target)
 {
     const char *installed = installed_specs_path(target, instrumentation->is_dormant);
     const char *base = file_text(installed);
-    char *text = NULL;
-    size_t size = 0;
 
     if (!base)
         die("%s: %s", installed, strerror(errno));
-    FILE *out = checked(open_memstream(&text, &size));
+    struct text_stream text;
+    FILE *out = text_begin(&text);
     /* GCC refuses one plugin under two paths, and the specs file may reach it through a link. */
     fprintf(out, "%s\n# filters %016" PRIx64 "\n*cc1:\n+ %%<fplugin=%s/arctally.so", base,
             instrumentation->filter_hash, library_directory());
-    for (size_t i = 0; i < instrumentation->argument_count; i++) {
-        fputs(" -fplugin-arg-arctally-", out);
-        write_spec_word(out, instrumentation->arguments[i]);
-    }
+    for (size_t i = 0; i < instrumentation->argument_count; i++)
+        fprintf(out, " -fplugin-arg-arctally-%s",
+                escaped(instrumentation->arguments[i], " \t%|\\"));
     fputs(" \n", out);
-    fclose(out);
-    return checked(text);
+    return text_end(&text);
 }
 
 char *specs_path(const struct instrumentation *instrumentation, const char *target)

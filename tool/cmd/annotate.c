@@ -92,7 +92,7 @@ static int run(int argc, char **argv)
         annotations[table_index(&options.paths, path)] =
             annotate_file(model, *path, options.sources);
 
-    struct destination destination = destination_open_paged(options.query.files.output);
+    struct destination destination = destination_open_paged(options.query.files.output, true);
     write_annotations(&destination, model, annotations, count);
     destination_close(&destination);
     print_warnings(profile);

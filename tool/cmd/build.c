@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "lib/base/text.h"
 #include "tool/build/build_environment.h"
+#include "tool/package/files.h"
 #include "tool/util/capture.h"
 #include "tool/util/child.h"
 #include "tool/util/memory.h"
@@ -45,23 +46,12 @@ static char *notes;
 
 static void remove_notes(void)
 {
-    DIR *directory = opendir(notes);
-    if (!directory)
-        return;
-    for (const struct dirent *entry; (entry = readdir(directory));)
-        unlinkat(dirfd(directory), entry->d_name, 0);
-    closedir(directory);
-    rmdir(notes);
+    remove_tree(notes);
 }
 
 static void make_notes(void)
 {
-    const char *temporary = getenv("TMPDIR");
-
-    notes = format_string("%s/arctally-build-XXXXXX",
-                          temporary && temporary[0] == '/' ? temporary : "/tmp");
-    if (!mkdtemp(notes))
-        die("%s: %s", notes, strerror(errno));
+    notes = make_temporary_folder("build");
     atexit(remove_notes);
     set_variable(BUILD_NOTES_VARIABLE, notes);
 }

@@ -1,7 +1,6 @@
 #include "attaching.h"
 #include "commands.h"
 #include "lib/profile/classic.h"
-#include "lib/store/directory.h"
 #include "lib/store/load.h"
 #include "lib/store/locks.h"
 #include "lib/store/run_state.h"
@@ -10,6 +9,7 @@
 #include "tool/live/ctl_status.h"
 #include "tool/live/live.h"
 #include "tool/symbols/binary.h"
+#include "tool/util/interrupt.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/options.h"
@@ -144,13 +144,9 @@ static void give_order(const struct options *options, int directory)
         .selects = options->pid ? has_pid : NULL,
         .argument = options->pid,
     };
-    sigset_t interruptions;
+    sigset_t interruptions = signal_set(SIGNALS(SIGINT, SIGTERM, SIGHUP), SIGNALS(0));
 
     /* Half an order is valid in the file, but of no use to anyone. */
-    sigemptyset(&interruptions);
-    sigaddset(&interruptions, SIGINT);
-    sigaddset(&interruptions, SIGTERM);
-    sigaddset(&interruptions, SIGHUP);
     sigprocmask(SIG_BLOCK, &interruptions, NULL);
     /* A process that starts meanwhile either reads this state, or is among the live arenas. */
     int error = order.state && !options->pid ? run_set_state(directory, order.state) : 0;

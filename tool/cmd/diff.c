@@ -136,19 +136,14 @@ static void select_changes(struct diff *diff, struct options *options)
 static const char *previous_run(const struct profile *after)
 {
     const char *old = format_string("%s" OLD_SUFFIX, without_trailing_slashes(after->path));
-    struct failure failure;
 
     if (has_snapshots(after))
-        fail(&failure,
-             "%s: a snapshot log has no earlier run to compare with; name two logs or profiles",
-             after->path);
-    else if (access(old, F_OK) != 0)
-        fail(&failure,
-             "%s: no earlier run to compare with; run the program again, or name two profiles",
-             old);
-    else
-        return old;
-    die_of(&failure);
+        refuse("%s: a snapshot log has no earlier run to compare with; name two logs or profiles",
+               after->path);
+    if (access(old, F_OK) != 0)
+        refuse("%s: no earlier run to compare with; run the program again, or name two profiles",
+               old);
+    return old;
 }
 
 static void refuse_if_unfit(const struct profile *profile, const struct options *options)
@@ -158,18 +153,13 @@ static void refuse_if_unfit(const struct profile *profile, const struct options 
                              ? NULL
                              : why_incomplete(profile, options->verdict.metric == SELF_SYSCALLS);
     const char *pattern = selection ? unmatched_region(selection, &profile->tally) : NULL;
-    struct failure failure;
 
     if (reason)
-        fail(&failure,
-             "%s: --fail-over can't judge an incomplete run without --allow-incomplete: %s",
-             profile->path, reason);
-    else if (pattern)
-        fail(&failure, "%s: no region matches '%s'; 'arctally report --by region' lists them",
-             profile->path, pattern);
-    else
-        return;
-    die_of(&failure);
+        refuse("%s: --fail-over can't judge an incomplete run without --allow-incomplete: %s",
+               profile->path, reason);
+    if (pattern)
+        refuse("%s: no region matches '%s'; 'arctally report --by region' lists them",
+               profile->path, pattern);
 }
 
 static struct diff diff_in_scope(struct profile *before, struct profile *after,
@@ -236,9 +226,8 @@ static void choose_metric(struct options *options, const struct diff *diff)
 
 static void write_diff(const struct diff *diff, const struct options *options)
 {
-    struct destination destination = options->format == AS_TEXT
-                                         ? destination_open_paged(options->query.files.output)
-                                         : destination_open(options->query.files.output);
+    struct destination destination =
+        destination_open_paged(options->query.files.output, options->format == AS_TEXT);
 
     if (options->format == AS_JSON)
         write_diff_json(destination.stream, diff,

@@ -5,7 +5,6 @@
 #include "tool/util/message.h"
 #include "tool/util/options.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 enum format {

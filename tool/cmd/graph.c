@@ -64,7 +64,7 @@ static int run(int argc, char **argv)
                                                  : build_with_progress(profile, scope);
     if (options.function && !options.found.count)
         die_of(&options.failure);
-    struct destination destination = destination_open_paged(options.query.files.output);
+    struct destination destination = destination_open_paged(options.query.files.output, true);
     if (options.function)
         write_function_graphs(&destination, model, &options.found, options.limit);
     else

@@ -51,7 +51,7 @@ static void check_runs(void *data, const struct argp_state *state)
 static void add_run(const struct setting *setting)
 {
     struct sized_run run = run_named(setting->value);
-    checked(table_append(setting->member, &run, 1));
+    add_record(setting->member, &run);
 }
 
 static const char *const formats[] = {"text", "json", NULL};
@@ -91,13 +91,11 @@ static struct profile *open_run(const char *path, struct options *options)
                                           (struct profile_request){.labels = LABEL_REGION,
                                                                    .needs = NEEDS_STACKS,
                                                                    .sources = options->sources});
-    struct failure failure;
+    const char *reason = options->fails ? why_incomplete(profile, false) : NULL;
 
-    if (!options->fails || !why_incomplete(profile, false))
-        return profile;
-    fail(&failure, "%s: --fail can't judge an incomplete run: %s", path,
-         why_incomplete(profile, false));
-    die_of(&failure);
+    if (reason)
+        refuse("%s: --fail can't judge an incomplete run: %s", path, reason);
+    return profile;
 }
 
 static const struct model *model_for(struct profile *profile, struct options *options)
@@ -170,7 +168,7 @@ static struct table judge_all(struct options *options, struct profile *whole)
             add_profiles(&series, &runs[end - count], count, options);
         series_judge(&series, options->exponent, all.zone);
         zone_release(&scratch);
-        checked(table_append(&all, &series, 1));
+        add_record(&all, &series);
     }
     return all;
 }
@@ -200,17 +198,12 @@ static int run(int argc, char **argv)
     }
 
     struct table all = judge_all(&options, named ? NULL : first);
-    if (!all.count) {
-        struct failure failure;
-        fail(&failure,
-             "%s: no %d regions differ only in a number, as sort/100 and sort/200 do; name a "
-             "profile for each size",
-             first->path, FEWEST_SIZES);
-        die_of(&failure);
-    }
-    struct destination destination = options.format == AS_JSON
-                                         ? destination_open(options.query.files.output)
-                                         : destination_open_paged(options.query.files.output);
+    if (!all.count)
+        refuse("%s: no %d regions differ only in a number, as sort/100 and sort/200 do; name a "
+               "profile for each size",
+               first->path, FEWEST_SIZES);
+    struct destination destination =
+        destination_open_paged(options.query.files.output, options.format != AS_JSON);
     if (options.format == AS_JSON)
         write_growth_json(destination.stream, &all);
     else

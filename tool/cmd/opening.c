@@ -22,17 +22,13 @@ const char *title_of(const struct profile *profile)
 
 void require_figure(const struct model *model, enum figure figure)
 {
-    struct failure failure;
-
-    if (is_measured(&model->whole, figure))
-        return;
-    fail(&failure, "%s: it has no %s", model->profile->path,
-         figure == INSTRUCTIONS
-             ? "instructions or line counts; build with -fplugin-arg-arctally-mode=blocks"
-         : figure_kinds[figure].own == SELF_SYSCALLS
-             ? "system calls; record it with 'arctally record --syscalls'"
-             : "waits; record it with 'arctally record --wall'");
-    die_of(&failure);
+    if (!is_measured(&model->whole, figure))
+        refuse("%s: it has no %s", model->profile->path,
+               figure == INSTRUCTIONS
+                   ? "instructions or line counts; build with -fplugin-arg-arctally-mode=blocks"
+               : figure_kinds[figure].own == SELF_SYSCALLS
+                   ? "system calls; record it with 'arctally record --syscalls'"
+                   : "waits; record it with 'arctally record --wall'");
 }
 
 void keep_failure_for_verdict(void)
@@ -42,7 +38,16 @@ void keep_failure_for_verdict(void)
 
 void die_of(const struct failure *failure)
 {
-    print_message("%s", failure->message);
+    refuse("%s", failure->message);
+}
+
+void refuse(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    print_message("%s", format_listed(format, arguments));
+    va_end(arguments);
     exit(refusal_status);
 }
 

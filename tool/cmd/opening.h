@@ -26,6 +26,7 @@ void require_figure(const struct model *model, enum figure figure);
 /* For a command whose status 1 is a verdict: from now on, what it can't read or compare ends it
    with STATUS_INCOMPARABLE. */
 void keep_failure_for_verdict(void);
+noreturn void refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
 noreturn void die_of(const struct failure *failure);
 
 #endif

@@ -9,7 +9,6 @@
 #include "tool/util/message.h"
 #include "tool/util/options.h"
 #include "tool/util/word_list.h"
-#include "tool/util/words.h"
 
 #include <stdlib.h>
 #include <string.h>

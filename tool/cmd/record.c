@@ -8,11 +8,11 @@
 #include "tool/observe/subjects.h"
 #include "tool/record/tracer.h"
 #include "tool/util/child.h"
+#include "tool/util/interrupt.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/numbers.h"
 #include "tool/util/options.h"
-#include "tool/util/words.h"
 #include "tool/wake/keeper.h"
 
 #include <float.h>
@@ -157,7 +157,7 @@ static void start_tracer(struct options *options, const char *path)
     subjects_begin(&subjects, options->selection);
     struct table tids = LIST(&subjects.zone, uint64_t);
     EACH (const struct listed, listed, &subjects.threads)
-        checked(table_append(&tids, &listed->tid, 1));
+        add_record(&tids, &listed->tid);
     print_message("--syscalls stops each thread at each of its system calls, as strace does");
     options->tracer.path = path;
     tracer_attach(&options->tracer, &tids);
@@ -170,16 +170,10 @@ static int record_processes(struct options *options, const char *path, const cha
         .context = classic_folder};
     struct keeper keeper;
     struct failure failure;
-    struct sigaction hang_up;
-    sigset_t signals;
+    sigset_t signals = signal_set(SIGNALS(SIGINT, SIGTERM), SIGNALS(SIGHUP));
 
     if (!is_one_process(&options->selection))
         umask(S_IRWXG | S_IRWXO);
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) /* nohup's */
-        sigaddset(&signals, SIGHUP);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     if (!keeper_start(&keeper, &plan, &failure))
         die_of(&failure);

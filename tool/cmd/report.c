@@ -253,9 +253,8 @@ static int run(int argc, char **argv)
     struct report report = make_report(profile, &options);
     if (options.filter.path)
         return write_filter(&report, &options.filter, options.query.files.output);
-    struct destination destination = options.write == write_report_table
-                                         ? destination_open_paged(options.query.files.output)
-                                         : destination_open(options.query.files.output);
+    struct destination destination =
+        destination_open_paged(options.query.files.output, options.write == write_report_table);
     options.write(&destination, &report);
     destination_close(&destination);
     if (options.write != write_report_json)

@@ -5,6 +5,7 @@
 #include "tool/input/open.h"
 #include "tool/live/log_writer.h"
 #include "tool/util/inputs.h"
+#include "tool/util/interrupt.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/numbers.h"
@@ -73,25 +74,12 @@ static const struct syntax syntax = {
            "  arctally export -i server.log --format html -o server.html",
 };
 
-/* One that is ignored stays so, as for nohup. */
-static void block_stop_signals(sigset_t *signals)
-{
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-    struct sigaction action;
-
-    sigemptyset(signals);
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(signals, numbers[i]);
-    sigprocmask(SIG_BLOCK, signals, NULL);
-}
-
 /* Returns false if it was interrupted. */
 static bool sleep_until(const struct snapper *snapper, uint64_t deadline_ns)
 {
     for (;;) {
         uint64_t left = excess_over(deadline_ns, clock_ns(CLOCK_MONOTONIC));
-        struct timespec pause = {(time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND)};
+        struct timespec pause = as_timespec(left);
         if (sigtimedwait(&snapper->stop_signals, NULL, &pause) > 0)
             return false;
         if (errno != EINTR)
@@ -215,7 +203,8 @@ static int run(int argc, char **argv)
         options->seconds > 0 ? max_of(1, (uint64_t)(options->seconds * 1e9)) : NS_PER_SECOND;
     size_t count = options->count || options->seconds > 0 ? options->count : 1;
     snapper.writer.path = options->log;
-    block_stop_signals(&snapper.stop_signals);
+    snapper.stop_signals = signal_set(SIGNALS(0), SIGNALS(SIGINT, SIGTERM, SIGHUP));
+    sigprocmask(SIG_BLOCK, &snapper.stop_signals, NULL);
 
     for (uint64_t due_ns = clock_ns(CLOCK_MONOTONIC);;) {
         enum outcome outcome = take_snapshot(&snapper);

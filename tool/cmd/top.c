@@ -96,7 +96,7 @@ static bool wait_for(struct top *top, int fd, uint64_t deadline_ns)
 {
     for (;;) {
         uint64_t left = excess_over(deadline_ns, clock_ns(CLOCK_MONOTONIC));
-        struct timespec timeout = {(time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND)};
+        struct timespec timeout = as_timespec(left);
         bool is_frozen = top->options.view.is_frozen;
         struct pollfd watched[] = {
             {is_frozen ? -1 : fd, POLLIN, 0},

@@ -4,6 +4,7 @@
 #include "tool/model/code.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
+#include "tool/util/word_list.h"
 
 #include <inttypes.h>
 
@@ -14,14 +15,9 @@ struct trait {
     bool is_in[SIDES];
 };
 
-static void add_note(struct table *notes, const char *text)
-{
-    checked(table_append(notes, &text, 1));
-}
-
 static void add_trait(struct table *traits, enum side side, const char *text)
 {
-    struct trait *trait = checked(table_intern(traits, &(uint64_t){hash_string(text)}));
+    struct trait *trait = record_for_word(traits, hash_string(text));
     trait->text = text;
     trait->is_in[side] = true;
 }
@@ -44,9 +40,8 @@ static void note_difference(struct table *notes, const struct table *traits, con
     const char *old = list_own(traits, BEFORE), *new = list_own(traits, AFTER);
 
     if (old[0] || new[0])
-        add_note(notes,
-                 format_string("%s: %s%s%s%s%s", what, old[0] ? "only before: " : "", old,
-                               old[0] && new[0] ? "; " : "", new[0] ? "only after: " : "", new));
+        add_formatted(notes, "%s: %s%s%s%s%s", what, old[0] ? "only before: " : "", old,
+                      old[0] && new[0] ? "; " : "", new[0] ? "only after: " : "", new);
 }
 
 /* Earlier plugins recorded no options. */
@@ -88,10 +83,10 @@ static void note_unseen_work(struct table *notes, const struct diff *diff, doubl
                       calls_without_instructions(diff->models[side], true);
     if (calls[AFTER] > calls[BEFORE] &&
         (!calls[BEFORE] || percent_of(calls[AFTER] - calls[BEFORE], calls[BEFORE]) > percent))
-        add_note(notes,
-                 format_string("calls to code whose instructions are not counted grew from %" PRIu64
-                               " to %" PRIu64,
-                               calls[BEFORE], calls[AFTER]));
+        add_formatted(notes,
+                      "calls to code whose instructions are not counted grew from %" PRIu64
+                      " to %" PRIu64,
+                      calls[BEFORE], calls[AFTER]);
 }
 
 struct table list_caveats(const struct diff *diff, enum figure metric, double percent)
@@ -103,11 +98,11 @@ struct table list_caveats(const struct diff *diff, enum figure metric, double pe
     if (metric == INSTRUCTIONS)
         note_unseen_work(&notes, diff, percent);
     if (figure_kinds[metric].unit == UNIT_NANOSECONDS)
-        add_note(&notes, "time is sampled, and varies from run to run");
+        add_formatted(&notes, "time is sampled, and varies from run to run");
     for (enum side side = BEFORE; side < SIDES; side++)
         if (metric == CALL_COUNT && diff->models[!side]->whole.is_counted[INSTRUCTIONS] &&
             !diff->models[side]->whole.is_counted[INSTRUCTIONS])
-            add_note(&notes, format_string("%s has no instructions, so calls are compared",
-                                           diff->models[side]->profile->path));
+            add_formatted(&notes, "%s has no instructions, so calls are compared",
+                          diff->models[side]->profile->path);
     return notes;
 }

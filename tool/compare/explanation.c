@@ -6,20 +6,17 @@
 #include "tool/util/memory.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* What has less than this part of the greatest growth explains nothing. */
 enum { LEAST_PART = 50, MOST_FUNCTIONS_WITH_LINES = 5 };
 
 struct profile *narrowed_to_failure(const struct verdict *verdict, struct profile *profile)
 {
-    struct table failed = {.zone = verdict->regions.zone,
-                           .record_size = sizeof(uint64_t),
-                           .key_size = sizeof(uint64_t)};
+    struct table failed = SET(verdict->regions.zone, uint64_t);
 
     EACH (const struct increase, region, &verdict->regions)
         if (region->is_over)
-            checked(table_intern(&failed, &(uint64_t){hash_string(region->region)}));
+            record_for_word(&failed, hash_string(region->region));
     return verdict->total.is_over ? profile : profile_of_regions(profile, &failed);
 }
 
@@ -72,7 +69,7 @@ static void add_lines(struct verdict *verdict, const struct diff *diff, uint32_t
                 increase.amounts[BEFORE] += earlier->figures.of[metric].value;
         increase.is_unpaired = !increase.amounts[BEFORE];
         if (line->position.line)
-            checked(table_append(&verdict->lines, &increase, 1));
+            add_record(&verdict->lines, &increase);
     }
 }
 
@@ -89,7 +86,7 @@ void explain(struct verdict *verdict, const struct diff *diff)
                                     .amounts = {change->figures[BEFORE].of[figure].value,
                                                 change->figures[AFTER].of[figure].value}};
         if (figure == verdict->metric || change->function->is_instrumented)
-            checked(table_append(&verdict->functions, &function, 1));
+            add_record(&verdict->functions, &function);
     }
     keep_greatest(&verdict->functions);
     EACH (const struct increase, function, &verdict->functions)

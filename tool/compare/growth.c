@@ -1,13 +1,11 @@
 #include "growth.h"
 
 #include "lib/base/hash.h"
-#include "lib/base/system.h"
 #include "tool/model/groups.h"
 #include "tool/util/memory.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Room for the lower terms that a real n log n has. */
 static const double margin = 0.25;
@@ -26,23 +24,18 @@ static uint64_t key_of(const struct function *function)
     return hash_word(hash_string(function->name), hash_string(base_name(function->file)));
 }
 
-static const char *copy_of(const char *text, struct zone *zone)
-{
-    return checked(zone_copy_string(zone, text, strlen(text)));
-}
-
 /* The curve outlives the model, so it has copies of the names. */
 static void copy_names(struct curve *curve, struct zone *zone)
 {
-    curve->name = copy_of(curve->name, zone);
-    curve->title = copy_of(curve->title, zone);
-    curve->file = copy_of(curve->file, zone);
+    curve->name = copy_in(zone, curve->name);
+    curve->title = copy_in(zone, curve->title);
+    curve->file = copy_in(zone, curve->file);
 }
 
 static void add_work(struct series *series, struct table *curves, uint64_t key, double work,
                      const struct model *model, struct position position)
 {
-    struct curve *curve = checked(table_intern(curves, &key));
+    struct curve *curve = record_for(curves, &key);
 
     curve->work[series->count] += work;
     curve->name = model->functions[position.function].name;
@@ -140,7 +133,7 @@ static struct table steep_curves(const struct series *series, const struct table
     EACH (struct curve, curve, all) {
         curve->exponent = fit_exponent(series->sizes, curve->work, series->count);
         if (is_too_steep(series, curve))
-            copy_names(checked(table_append(&steep, curve, 1)), zone);
+            copy_names(add_record(&steep, curve), zone);
     }
     if (steep.count)
         qsort_r(steep.records, steep.count, steep.record_size, compare_curves,

@@ -6,8 +6,6 @@
 #include "tool/model/waits.h"
 #include "tool/util/memory.h"
 
-#include <string.h>
-
 /* An object that the threads of one profile waited for. */
 struct usage {
     uint64_t key;
@@ -22,9 +20,7 @@ static uint64_t key_of(const struct wait *wait)
 static const struct waits *waits_of(struct profile *profile)
 {
     const struct model *model = model_build(profile, (struct model_scope){.omits_arcs = true});
-    bool *everything = allocate_in(model_zone(model), model->function_count, sizeof *everything);
-
-    return find_waits(model, memset(everything, true, model->function_count), true);
+    return find_waits(model, all_selected(model), true);
 }
 
 /* A wait that is only busy in the other run stays, or it would seem to be wholly new or gone. */
@@ -37,7 +33,7 @@ static struct profile *without_idle(const struct waits *own, const struct waits 
     bool *is_dropped = allocate_in(&scratch, own->all.count + 1, sizeof *is_dropped);
 
     EACH (const struct wait, wait, &other->all) {
-        struct usage *usage = checked(table_intern(&usages, &(uint64_t){key_of(wait)}));
+        struct usage *usage = record_for_word(&usages, key_of(wait));
         usage->has_idle |= is_idle(wait);
     }
     EACH (const struct wait, wait, &own->all) {

@@ -32,20 +32,19 @@ struct sized_run run_named(const char *argument)
 
 void add_sized_regions(struct table *runs, const struct tally *tally, const char *path)
 {
-    struct table met = {
-        .zone = runs->zone, .record_size = sizeof(uint64_t), .key_size = sizeof(uint64_t)};
+    struct table met = SET(runs->zone, uint64_t);
 
     EACH (const struct total_thread, thread, &tally->threads) {
         const char *region = tally_region(tally, thread);
         if (table_find(&met, &(uint64_t){hash_string(region)}))
             continue;
-        checked(table_intern(&met, &(uint64_t){hash_string(region)}));
+        record_for_word(&met, hash_string(region));
         for (const char *at = region; (at = next_number(at)); at += strspn(at, digits)) {
             const char *series = format_in(runs->zone, "%.*sN%s", (int)(at - region), region,
                                            at + strspn(at, digits));
             struct sized_run run = {region_name(series), strtoull(at, NULL, 10), path, region};
             if (run.size)
-                checked(table_append(runs, &run, 1));
+                add_record(runs, &run);
         }
     }
 }
@@ -61,6 +60,5 @@ static int compare_runs(const void *left, const void *right)
 
 void sort_runs(const struct table *runs)
 {
-    if (runs->count)
-        qsort(runs->records, runs->count, runs->record_size, compare_runs);
+    sort_records(runs, compare_runs);
 }

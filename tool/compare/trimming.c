@@ -31,8 +31,7 @@ struct table index_blocks(const struct tally *whole, struct zone *zone)
             for (uint32_t i = blocks.first_flow; i < blocks.end_flow; i++) {
                 uint64_t place = make_place(module, description->flows[i].first);
                 if (description->flows[i].second == ARCTALLY_FLOW_IS_COUNTER)
-                    ((struct indexed_counter *)checked(table_intern(&index, &place)))->blocks =
-                        blocks;
+                    ((struct indexed_counter *)record_for(&index, &place))->blocks = blocks;
             }
         }
     }
@@ -46,7 +45,7 @@ const struct blocks *new_blocks_at(const struct table *index, uint64_t place, st
 
     if (!found)
         return NULL;
-    checked(table_intern(met, (uint32_t[]){place_module(place), found->blocks.first_stretch}));
+    record_for(met, (uint32_t[]){place_module(place), found->blocks.first_stretch});
     return met->count > known ? &found->blocks : NULL;
 }
 
@@ -66,15 +65,14 @@ static void keep_blocks(struct kept_blocks *kept, const struct description *from
     const uint32_t start = kept->flows.count;
 
     for (uint32_t i = blocks.first_flow; i < blocks.end_flow; i++) {
-        struct arctally_flow *flow = checked(table_append(&kept->flows, &from->flows[i], 1));
+        struct arctally_flow *flow = add_record(&kept->flows, &from->flows[i]);
         if (flow->second != ARCTALLY_FLOW_IS_COUNTER)
             *flow = (struct arctally_flow){renumbered(flow->first, blocks, start),
                                            renumbered(second_flow(*flow), blocks, start) |
                                                (flow->second & ARCTALLY_FLOW_SUBTRACTS)};
     }
     for (uint32_t i = blocks.first_stretch; i < blocks.end_stretch; i++) {
-        struct arctally_stretch_record *stretch =
-            checked(table_append(&kept->stretches, &from->stretches[i], 1));
+        struct arctally_stretch_record *stretch = add_record(&kept->stretches, &from->stretches[i]);
         stretch->flow = renumbered(stretch->flow, blocks, start);
     }
 }
@@ -83,8 +81,7 @@ void trim_blocks(struct tally *part, const struct table *index)
 {
     struct zone *zone = &part->zone;
     struct table modules = LIST(zone, struct tally_module);
-    struct table met = {
-        .zone = zone, .record_size = sizeof(uint64_t), .key_size = sizeof(uint64_t)};
+    struct table met = SET(zone, uint64_t);
     struct kept_blocks *kept = allocate_in(zone, part->modules.count + 1, sizeof *kept);
 
     for (uint32_t module = 1; module <= part->modules.count; module++)
@@ -97,7 +94,7 @@ void trim_blocks(struct tally *part, const struct table *index)
                         tally_description(part, counter->place), *blocks);
     }
     EACH (const struct tally_module, module, &part->modules) {
-        struct tally_module *copy = checked(table_append(&modules, module, 1));
+        struct tally_module *copy = add_record(&modules, module);
         if (!module->description)
             continue;
         struct description *trimmed = allocate_in(zone, 1, sizeof *trimmed);

@@ -38,8 +38,7 @@ static int compare_increases(const void *left, const void *right)
 
 void sort_increases(const struct table *increases)
 {
-    if (increases->count > 0)
-        qsort(increases->records, increases->count, increases->record_size, compare_increases);
+    sort_records(increases, compare_increases);
 }
 
 struct region_sum {
@@ -56,7 +55,7 @@ static void add_to_regions(struct table *sums, const struct group *group, enum s
     const char *path = group->region;
 
     for (size_t end = strlen(path); end; end = outer_region_length(path, end)) {
-        struct region_sum *sum = checked(table_intern(sums, &(uint64_t){hash_bytes(0, path, end)}));
+        struct region_sum *sum = record_for_word(sums, hash_bytes(0, path, end));
         if (!sum->path)
             sum->path = format_in(sums->zone, "%.*s", (int)end, path);
         sum->amounts[side] += group->figures.of[metric].value;
@@ -77,7 +76,8 @@ static void judge_regions(struct verdict *verdict, const struct diff *diff)
     struct table iterations = list_iterations(before, sums.zone);
 
     for (enum side side = BEFORE; side < SIDES; side++) {
-        struct table groups = groups_of_all(diff->models[side], BY_REGION);
+        struct table groups =
+            make_groups(diff->models[side], BY_REGION, all_selected(diff->models[side]));
         EACH (const struct group, group, &groups)
             add_to_regions(&sums, group, side, verdict->metric);
     }
@@ -94,11 +94,9 @@ static void judge_regions(struct verdict *verdict, const struct diff *diff)
             continue;
         region.is_over = is_over(verdict, &region);
         verdict->is_passed &= !region.is_over;
-        checked(table_append(&verdict->regions, &region, 1));
+        add_record(&verdict->regions, &region);
     }
-    if (verdict->regions.count)
-        qsort(verdict->regions.records, verdict->regions.count, sizeof(struct increase),
-              compare_names);
+    sort_records(&verdict->regions, compare_names);
 }
 
 /* A new function has nothing to be measured against, and counts toward the total alone. */
@@ -127,7 +125,7 @@ static void list_arcs(struct verdict *verdict, const struct diff *diff)
                                     diff->change_of[side][arc->callee]};
             if (!arc->figures.of[CALL_COUNT].value || key[1] == NO_INDEX)
                 continue;
-            struct pair *pair = checked(table_intern(&pairs, key));
+            struct pair *pair = record_for(&pairs, key);
             pair->calls.amounts[side] += arc->figures.of[CALL_COUNT].value;
             pair->calls.caller = diff->models[side]->functions[arc->caller].name;
             pair->calls.name = diff->models[side]->functions[arc->callee].name;
@@ -136,7 +134,7 @@ static void list_arcs(struct verdict *verdict, const struct diff *diff)
         if (growth_of(&pair->calls) &&
             (verdict->total.is_over ||
              judge_calls_to(verdict, &diff->changes[pair->callee]).is_over))
-            checked(table_append(&verdict->arcs, &pair->calls, 1));
+            add_record(&verdict->arcs, &pair->calls);
     sort_increases(&verdict->arcs);
 }
 
@@ -146,7 +144,7 @@ static void judge_functions(struct verdict *verdict, const struct diff *diff)
         struct increase calls = judge_calls_to(verdict, &diff->changes[i]);
         verdict->is_passed &= !calls.is_over;
         if (calls.is_over)
-            checked(table_append(&verdict->functions, &calls, 1));
+            add_record(&verdict->functions, &calls);
     }
     sort_increases(&verdict->functions);
 }

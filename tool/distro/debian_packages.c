@@ -1,32 +1,21 @@
 #include "debian_packages.h"
 
-#include "lib/base/system.h"
 #include "lib/base/text.h"
 #include "tool/util/capture.h"
 #include "tool/util/memory.h"
 #include "tool/util/word_list.h"
+#include "tool/util/words.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* dpkg-query takes a pattern. */
-static char *as_pattern(const char *path)
-{
-    char *pattern = allocate(2 * strlen(path) + 1, 1);
-
-    for (char *out = pattern; *path; *out++ = *path++)
-        if (strchr("\\*?[", *path))
-            *out++ = '\\';
-    return pattern;
-}
-
 /* The answer is "PACKAGE, PACKAGE: PATH", after lines on diversions, which start with other words.
  */
 static const char *package_of(const char *path)
 {
-    struct table lines =
-        split_text(command_output(WORDS("dpkg-query", "--search", as_pattern(path))), "\n");
+    const char *pattern = escaped(path, "\\*?[");
+    struct table lines = split_text(command_output(WORDS("dpkg-query", "--search", pattern)), "\n");
 
     EACH (const char *, line, &lines) {
         size_t length = strcspn(*line, " ");

@@ -1,6 +1,5 @@
 #include "stanza.h"
 
-#include "lib/base/text.h"
 #include "tool/util/memory.h"
 
 #include <string.h>

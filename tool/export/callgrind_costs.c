@@ -53,7 +53,7 @@ static struct line_cost *line_of(struct assigner *assigner, struct position posi
         .callee = callee,
         .line = position.line ? position.line : function->line,
         .path_hash = path == function->path ? 0 : hash_string(path) - hash_string(function->path)};
-    struct line_cost *line = checked(table_intern(&assigner->lines, &key));
+    struct line_cost *line = record_for(&assigner->lines, &key);
 
     line->path = path;
     return line;
@@ -257,8 +257,6 @@ struct table callgrind_costs(const struct model *model)
         if (has_run(&model->functions[i]))
             line_of(&assigner, (struct position){.function = i}, NO_INDEX);
     free(assigner.costs);
-    if (assigner.lines.count)
-        qsort(assigner.lines.records, assigner.lines.count, sizeof(struct line_cost),
-              compare_lines);
+    sort_records(&assigner.lines, compare_lines);
     return assigner.lines;
 }

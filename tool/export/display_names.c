@@ -1,7 +1,6 @@
 #include "display_names.h"
 
 #include "tool/util/compare.h"
-#include "tool/util/escape.h"
 #include "tool/util/memory.h"
 
 #include <stdlib.h>

@@ -3,7 +3,6 @@
 #include "export.h"
 #include "tool/model/adjacency.h"
 #include "tool/symbols/shorten.h"
-#include "tool/util/escape.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/numbers.h"

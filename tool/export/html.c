@@ -1,7 +1,6 @@
 /* One page that needs no network: html/page.html, with its @words@ filled in. The figures are
    compressed. The source is not, so that anyone can check what a page gives away. */
 #include "export.h"
-#include "lib/base/system.h"
 #include "page_profile.h"
 #include "page_source.h"
 #include "tool/util/memory.h"
@@ -57,14 +56,13 @@ static void write_json(FILE *out, const struct export_request *request,
 static void write_data(FILE *out, const struct export_request *request,
                        struct page_functions *functions)
 {
-    char *json = NULL;
-    size_t size = 0;
-    FILE *memory = checked(open_memstream(&json, &size));
+    struct text_stream stream;
 
-    write_json(memory, request, functions);
-    uLongf packed_size = fclose(memory) == 0 ? compressBound(size) : 0;
+    write_json(text_begin(&stream), request, functions);
+    unsigned char *json = (unsigned char *)text_end(&stream);
+    uLongf packed_size = compressBound(stream.size);
     unsigned char *packed = allocate(packed_size, 1);
-    if (compress2(packed, &packed_size, (unsigned char *)json, size, COMPRESSION_LEVEL) != Z_OK)
+    if (compress2(packed, &packed_size, json, stream.size, COMPRESSION_LEVEL) != Z_OK)
         checked(NULL);
     char *text = allocate(packed_size / 3 + 2, 4);
     b64_ntop(packed, packed_size, text, (packed_size / 3 + 2) * 4);

@@ -22,8 +22,8 @@ static void add_item(struct table *items, struct position position, const char *
                      uint64_t count)
 {
     struct item *item =
-        checked(table_intern(items, (uint64_t[]){hash_string(position.path),
-                                                 name ? hash_string(name) : 0, position.line}));
+        record_for(items, (uint64_t[]){hash_string(position.path), name ? hash_string(name) : 0,
+                                       position.line});
 
     item->path = position.path;
     item->name = name;
@@ -43,7 +43,7 @@ static void add_functions(struct table *items, const struct model *model)
         if (!node->executions.is_counted)
             continue;
         struct copy *copy =
-            checked(table_intern(&copies, (uint32_t[]){node->parent, node->position.function}));
+            record_for(&copies, (uint32_t[]){node->parent, node->position.function});
         if (!copy->first || !copy->first->executions.count ||
             (node->executions.count && node->position.line < copy->first->position.line))
             copy->first = node;
@@ -124,9 +124,8 @@ void export_lcov(FILE *out, const struct export_request *request)
         if (node->executions.is_counted)
             add_item(&table, node->position, NULL, node->executions.count);
 
-    struct item *items = table.records;
-    if (table.count)
-        qsort(items, table.count, sizeof *items, compare_items);
+    sort_records(&table, compare_items);
+    const struct item *items = table.records;
     for (size_t first = 0, end = 0; first < table.count; first = end) {
         while (end < table.count && strcmp(items[end].path, items[first].path) == 0)
             end++;

@@ -1,9 +1,7 @@
 /* Every module in one gmon.out: each function gets an invented address, and `gprof -S` reads their
    names from a second file. */
-#include "display_names.h"
 #include "export.h"
 #include "tool/util/destination.h"
-#include "tool/util/escape.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/words.h"
@@ -30,7 +28,7 @@ static void build_view(struct classic_view *view, const struct model *model)
     EACH (const struct arc, arc, &model->arcs) {
         struct classic_arc key = {address_of(arc->callee), address_of(arc->caller), 0};
         if (arc->figures.of[CALL_COUNT].value)
-            ((struct classic_arc *)checked(table_intern(&view->arcs, &key)))->count =
+            ((struct classic_arc *)record_for(&view->arcs, &key))->count =
                 arc->figures.of[CALL_COUNT].value;
     }
     classic_view_sort(view);

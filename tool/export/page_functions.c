@@ -40,7 +40,7 @@ uint32_t page_function_number(struct page_functions *functions, const struct mod
     uint64_t key = function == OUTSIDE  ? UINT64_MAX
                    : change != NO_INDEX ? change
                                         : (uint64_t)(side + 1) << 32 | function;
-    struct page_function *known = checked(table_intern(&functions->all, &key));
+    struct page_function *known = record_for(&functions->all, &key);
 
     if (!known->model) {
         known->model = model;
@@ -72,19 +72,10 @@ static const char *qualifier(const struct function *own, const struct function *
     return format_in(zone, "%s:%" PRIu32, own->file, own->line);
 }
 
-static size_t common_length(const char *a, const char *b)
-{
-    size_t length = 0;
-
-    while (a[length] && a[length] == b[length])
-        length++;
-    return length;
-}
-
 /* With the qualifiers that follow them; or "". */
 static const char *parameters_of(const char *name, struct zone *zone)
 {
-    char *head = format_in(zone, "%s", name);
+    char *head = copy_in(zone, name);
 
     drop_parameters(head);
     return name + strlen(head);

@@ -7,7 +7,6 @@
 #include "tool/model/locations.h"
 #include "tool/model/origins.h"
 #include "tool/util/memory.h"
-#include "tool/util/numbers.h"
 
 #include <string.h>
 
@@ -37,17 +36,12 @@ static uint32_t own_line(const struct model *model, struct position position)
                                                                                    : 0;
 }
 
-static uint32_t index_of(struct table *table, const void *key)
-{
-    return table_index(table, checked(table_intern(table, key)));
-}
-
 static void add_nodes(struct collector *collector)
 {
     const struct model *model = collector->model;
     struct table *nodes = &collector->page.nodes;
 
-    index_of(nodes, &(struct page_node){0});
+    index_for(nodes, &(struct page_node){0});
     for (uint32_t i = 0; i < model->node_count; i++) {
         const struct stack_node *node = &model->nodes[i];
         struct page_node key = {node->parent == NO_INDEX ? 0 : collector->of_node[node->parent],
@@ -55,16 +49,16 @@ static void add_nodes(struct collector *collector)
                                 own_line(model, position_of_node(node)), node->is_inlined};
         if (continues_parent(model, node))
             key.parent = ((struct page_node *)table_at(nodes, key.parent))->parent;
-        collector->of_node[i] = index_of(nodes, &key);
+        collector->of_node[i] = index_for(nodes, &key);
         collector->first_node[node->frame + 1] = i + 1;
     }
 }
 
 static uint32_t add_arc(struct collector *collector, struct position from, uint32_t callee)
 {
-    return index_of(&collector->page.arcs, &(struct page_arc){number_of(collector, from.function),
-                                                              number_of(collector, callee),
-                                                              own_line(collector->model, from)});
+    return index_for(&collector->page.arcs, &(struct page_arc){number_of(collector, from.function),
+                                                               number_of(collector, callee),
+                                                               own_line(collector->model, from)});
 }
 
 /* The graph has a call for each of the tally's arcs that has a callee, in their order. */
@@ -92,7 +86,7 @@ static void add_lines(struct collector *collector)
     for (uint32_t i = 0; i < model->code.count; i++) {
         struct page_line key = {number_of(collector, nodes[i].position.function),
                                 own_line(model, nodes[i].position), 0};
-        struct page_line *line = checked(table_intern(&collector->page.lines, &key));
+        struct page_line *line = record_for(&collector->page.lines, &key);
         if (nodes[i].executions.is_counted)
             line->executions = max_of(line->executions, 1) + nodes[i].executions.count;
         collector->of_code[i] = table_index(&collector->page.lines, line);
@@ -105,7 +99,7 @@ static void add_row(struct collector *collector, size_t metric, struct page_row 
 {
     if (!more.value)
         return;
-    struct page_row *row = checked(table_intern(&collector->page.rows[metric], &more));
+    struct page_row *row = record_for(&collector->page.rows[metric], &more);
     row->value += more.value;
     row->samples += more.samples;
 }
@@ -118,25 +112,29 @@ static void add_frame(struct collector *collector, uint32_t origin, const struct
     const struct total_cause *cause =
         frame->use == FRAME_OF_WAIT ? table_find(&tally->causes, &frame->cause) : NULL;
     const enum figure figure = figure_of_frame(frame);
-uint32_t first = collector->first_node[share->row], end = collector->first_node[share->row + 1];
+    uint32_t first = collector->first_node[share->row], end = collector->first_node[share->row + 1];
     struct page_row row = {origin, collector->of_node[end - 1], 0, 0, share->count, share->samples};
 
     if (cause)
-        row.cause = index_of(
+        row.cause = index_for(
             &collector->page.causes,
             &(struct page_cause){cause->id, collector->page.waits->wait_of_frame[share->row]});
     if (cause && (cause->is_holder || cause->kind == WAIT_CPU))
         add_row(collector, SELF_WAIT, row);
-for (uint32_t i = first; i < end; i++) {
-struct amount own = collector->model->nodes[i].figures.of[figure];
-if (!own.value) continue;
-uint32_t waiter = cause ? waiting_node(collector->page.waits, cause->kind, i) : NO_INDEX;
-own = share_of(own, frame, share);
-row = (struct page_row){origin, collector->of_node[i], row.cause, collector->of_node[waiter == NO_INDEX ? i : waiter], own.value, own.samples};
-add_row(collector, figure, row);
-if (figure == SELF_TIME && has_snapshots(collector->model->profile))
-add_row(collector, PAGE_CPUS, (struct page_row){origin, frame->cpu, 0, 0, own.value, own.samples});
-}
+    for (uint32_t i = first; i < end; i++) {
+        struct amount own = collector->model->nodes[i].figures.of[figure];
+        if (!own.value)
+            continue;
+        uint32_t waiter = cause ? waiting_node(collector->page.waits, cause->kind, i) : NO_INDEX;
+        own = share_of(own, frame, share);
+        row = (struct page_row){origin,    collector->of_node[i],
+                                row.cause, collector->of_node[waiter == NO_INDEX ? i : waiter],
+                                own.value, own.samples};
+        add_row(collector, figure, row);
+        if (figure == SELF_TIME && has_snapshots(collector->model->profile))
+            add_row(collector, PAGE_CPUS,
+                    (struct page_row){origin, frame->cpu, 0, 0, own.value, own.samples});
+    }
 }
 
 static size_t most_flows(const struct tally *tally)
@@ -186,8 +184,7 @@ static void add_instructions(struct collector *collector, uint32_t origin,
 {
     const struct total_counter *counters = collector->model->profile->tally.counters.records;
     struct zone scratch = {0};
-    struct table met = {
-        .zone = &scratch, .record_size = sizeof(uint64_t), .key_size = sizeof(uint64_t)};
+    struct table met = SET(&scratch, uint64_t);
 
     EACH (const struct share, share, shares)
         if (share->kind == ROW_COUNTER)
@@ -216,7 +213,7 @@ static uint32_t origin_of(struct collector *collector, uint32_t index)
     const uint64_t labels[] = {thread->arena,  thread->lane, thread->executable,
                                thread->region, thread->rank, span};
     uint64_t key = stable_hash(labels, sizeof labels);
-    struct page_origin *origin = checked(table_intern(&collector->page.origins, &key));
+    struct page_origin *origin = record_for(&collector->page.origins, &key);
     *origin = (struct page_origin){key, thread, span};
     return table_index(&collector->page.origins, origin);
 }
@@ -257,16 +254,8 @@ struct page_rows collect_page_rows(const struct model *model, struct page_functi
     const struct profile *profile = model->profile;
     struct zone *zone = model_zone(model), scratch = {0};
     struct collector collector = {
-        .page = {KEYED_TABLE(zone, struct page_origin, thread),
-                 {.zone = zone,
-                  .record_size = sizeof(struct page_cause),
-                  .key_size = sizeof(struct page_cause)},
-                 {.zone = zone,
-                  .record_size = sizeof(struct page_node),
-                  .key_size = sizeof(struct page_node)},
-                 {.zone = zone,
-                  .record_size = sizeof(struct page_arc),
-                  .key_size = sizeof(struct page_arc)},
+        .page = {KEYED_TABLE(zone, struct page_origin, thread), SET(zone, struct page_cause),
+                 SET(zone, struct page_node), SET(zone, struct page_arc),
                  KEYED_TABLE(zone, struct page_line, executions),
                  .snapshots_in_span =
                      1 + max_of(profile->timeline.snapshots.count / (MOST_SPANS + 1),
@@ -284,11 +273,8 @@ struct page_rows collect_page_rows(const struct model *model, struct page_functi
 
     for (size_t i = 0; i < PAGE_METRICS; i++)
         collector.page.rows[i] = KEYED_TABLE(zone, struct page_row, value);
-    if (tally_has_causes(&profile->tally, FRAME_OF_WAIT)) {
-        bool *everything = allocate_in(&scratch, model->function_count, sizeof *everything);
-        collector.page.waits =
-            find_waits(model, memset(everything, true, model->function_count), true);
-    }
+    if (tally_has_causes(&profile->tally, FRAME_OF_WAIT))
+        collector.page.waits = find_waits(model, all_selected(model), true);
     add_arcs(&collector);
     add_nodes(&collector);
     add_lines(&collector);

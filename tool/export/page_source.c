@@ -42,9 +42,8 @@ static struct table list_candidates(const struct export_request *request, const 
         if (entry->model == request->model && entry->function->line && entry->function->path[0] &&
             !entry->function->is_std &&
             (all->count <= FEW_FUNCTIONS || largest_share(entry) >= LEAST_PER_MILLION))
-            checked(table_append(
-                &candidates, &(struct candidate){~largest_share(entry), table_index(all, entry)},
-                1));
+            add_record(&candidates,
+                       &(struct candidate){~largest_share(entry), table_index(all, entry)});
     table_sort(&candidates);
     return candidates;
 }
@@ -88,8 +87,7 @@ void write_page_source(FILE *out, const struct export_request *request,
     EACH (const struct candidate, candidate, &candidates) {
         const struct function *function =
             ((struct page_function *)table_at(&functions->all, candidate->number))->function;
-        struct known_file *file =
-            checked(table_intern(&files, &(uint64_t){hash_string(function->path)}));
+        struct known_file *file = record_for_word(&files, hash_string(function->path));
         if (!file->was_sought && bytes < MOST_BYTES)
             file->was_found =
                 source_file_read(&file->source, function->path, request->source_directory, &zone);

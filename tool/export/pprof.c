@@ -4,7 +4,6 @@
 #include "export.h"
 #include "lib/base/hash.h"
 #include "tool/model/call_tree.h"
-#include "tool/util/escape.h"
 #include "tool/util/memory.h"
 
 #include <stdlib.h>
@@ -161,8 +160,8 @@ static void add_mappings(struct encoder *encoder, const struct tally *tally)
 static uint32_t function_id(struct encoder *encoder, struct position position)
 {
     const struct function *function = &encoder->model->functions[position.function];
-    struct pprof_function *known = checked(table_intern(
-        &encoder->functions, (uint64_t[]){position.function, hash_string(position.path)}));
+    struct pprof_function *known = record_for(
+        &encoder->functions, (uint64_t[]){position.function, hash_string(position.path)});
     uint32_t id = table_index(&encoder->functions, known) + 1;
 
     if (known->is_written)
@@ -187,7 +186,7 @@ static uint32_t location_of(struct encoder *encoder, uint32_t outer, struct posi
         position = (struct position){position.function, function->line, function->path, 0};
     const uint32_t key[] = {outer, function_id(encoder, position), position.line,
                             place_module(function->place)};
-    return table_index(&encoder->locations, checked(table_intern(&encoder->locations, key)));
+    return index_for(&encoder->locations, key);
 }
 
 static uint32_t written_location(struct encoder *encoder, uint32_t index)
@@ -228,8 +227,7 @@ static void merge_stacks(struct encoder *encoder)
             parent = holder->parent;
         }
         uint32_t location = location_of(encoder, outer, position_of_node(node));
-        struct pprof_stack *stack =
-            checked(table_intern(&encoder->stacks, (uint32_t[]){parent, location}));
+        struct pprof_stack *stack = record_for(&encoder->stacks, (uint32_t[]){parent, location});
         add_reach(&stack->figures, &node->figures, AT_TOP);
         merged[i] = table_index(&encoder->stacks, stack);
     }

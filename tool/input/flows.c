@@ -53,7 +53,7 @@ struct table list_stretch_runs(const struct tally *tally, bool with_unrun, struc
             struct stretch_runs stretch = {make_place(module, record->address),
                                            counts[record->flow], record, copy, NO_INDEX};
             if (stretch.runs || with_unrun)
-                checked(table_append(&list, &stretch, 1));
+                add_record(&list, &stretch);
         }
         free(counts);
     }

@@ -57,7 +57,7 @@ void log_totals_learn(struct log_totals *log, const struct log_record *record)
 static struct counter *add_to_counter(struct log_totals *log, uint64_t key, uint64_t snapshot,
                                       const struct share *share)
 {
-    struct counter *counter = checked(table_intern(&log->counters, &key));
+    struct counter *counter = record_for(&log->counters, &key);
 
     if (counter->snapshot != snapshot)
         counter->count = counter->samples = 0;
@@ -83,7 +83,7 @@ static void note_bindings(struct log_totals *log, const struct transfer *transfe
     EACH (const struct total_arc, arc, &transfer->from->arcs)
         if (is_import_site(transfer->from, arc->site)) {
             uint64_t site = transfer_place(transfer, arc->site);
-            ((struct binding *)checked(table_intern(&log->bindings, &site)))->target =
+            ((struct binding *)record_for(&log->bindings, &site))->target =
                 transfer_place(transfer, arc->target);
         }
 }

@@ -57,8 +57,8 @@ void profile_warn(struct profile *profile, const char *format, ...)
     EACH (const char *const, earlier, &profile->warnings)
         if (strcmp(*earlier, text.message) == 0)
             return;
-    const char *copy = format_in(profile_zone(profile), "%s", text.message);
-    checked(table_append(&profile->warnings, &copy, 1));
+    const char *copy = copy_in(profile_zone(profile), text.message);
+    add_record(&profile->warnings, &copy);
 }
 
 void print_warnings(const struct profile *profile)

@@ -38,8 +38,7 @@ struct profile *profile_of_shares(struct profile *whole, const struct ledger *sh
     tally_clear_rows(tally);
     tally->frames = LIST(zone, struct total_frame);
     for (uint32_t row = 0; row < shares->row_limits[ROW_FRAME]; row++) {
-        struct total_frame *frame =
-            checked(table_append(&tally->frames, table_at(&whole->tally.frames, row), 1));
+        struct total_frame *frame = add_record(&tally->frames, table_at(&whole->tally.frames, row));
         frame->nanoseconds = frame->samples = 0;
     }
     for (struct ledger_reader reader = ledger_read(shares, &scratch); ledger_next(&reader);)
@@ -71,7 +70,7 @@ static const char *path_of_thread(const struct tally *tally, uint32_t thread)
 
 static struct region_entry *entry_for(struct table *regions, uint64_t path_hash)
 {
-    struct region_entry *region = checked(table_intern(regions, &path_hash));
+    struct region_entry *region = record_for(regions, &path_hash);
 
     if (!region->counts.bytes.zone)
         region->counts = ledger_in(regions->zone);

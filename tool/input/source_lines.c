@@ -78,7 +78,7 @@ static void want_place(struct search *search, uint64_t place)
         *wanted = (struct wanted){true, may_have_lines(search->profile, place_module(place)),
                                   LIST(&search->zone, uint64_t)};
     if (wanted->may_have_lines)
-        checked(table_append(&wanted->addresses, &(uint64_t){place_address(place)}, 1));
+        add_record(&wanted->addresses, &(uint64_t){place_address(place)});
 }
 
 static void finish_search(struct search *search)

@@ -19,7 +19,7 @@ void forget_logged_rows(struct logged_rows *logged)
 static struct counter *counter_of(struct logged_rows *logged, const struct counter_keys *keys,
                                   uint32_t thread, const struct share *share)
 {
-    return checked(table_intern(&logged->counters, &(uint64_t){counter_key(keys, thread, share)}));
+    return record_for_word(&logged->counters, counter_key(keys, thread, share));
 }
 
 int assemble_changed_rows(struct logged_rows *logged, const struct tally *now, struct table *bytes)

@@ -1,7 +1,6 @@
 #include "ctl_status.h"
 
 #include "lib/layout/counts.h"
-#include "lib/store/directory.h"
 #include "lib/store/run_state.h"
 #include "live.h"
 #include "tool/util/escape.h"
@@ -73,7 +72,7 @@ static void count_processes(const char *file, void *data)
         if (census->pid && (*lane)->pid != census->pid)
             continue;
         struct process_row *row =
-            checked(table_intern(&census->rows, (uint64_t[]){arena->id, (*lane)->process}));
+            record_for(&census->rows, (uint64_t[]){arena->id, (*lane)->process});
         if (!row->pid) {
             row->pid = (*lane)->pid;
             row->state = (*lane)->control.state;
@@ -97,8 +96,7 @@ static const char *cell(const void *rows, size_t index, const struct column *col
 
     switch (column->content) {
     case PID:
-        snprintf(buffer, CELL_SIZE, "%" PRIu32, row->pid);
-        return buffer;
+        return format_count(buffer, row->pid);
     case STATE:
         return state_name(row->state);
     case THREADS:
@@ -106,18 +104,17 @@ static const char *cell(const void *rows, size_t index, const struct column *col
     case NAME:
         return row->name;
     default:
-        snprintf(buffer, CELL_SIZE, "%" PRIu64 "/%" PRIu64, use.used, use.room);
-        return buffer;
+        return format_cell(buffer, "%" PRIu64 "/%" PRIu64, use.used, use.room);
     }
 }
 
 static void print_cpus(FILE *out, struct tally *tally)
 {
-    struct table seen = {.zone = &tally->zone, .record_size = 8, .key_size = 8};
+    struct table seen = SET(&tally->zone, uint64_t);
 
     EACH (const struct total_frame, frame, &tally->frames)
         if (frame->cpu != NO_CPU && frame->samples)
-            checked(table_intern(&seen, &(uint64_t){frame->cpu}));
+            record_for_word(&seen, frame->cpu);
     fprintf(out, "CPUs:       %" PRIu32 " with samples, %ld online here\n", seen.count,
             sysconf(_SC_NPROCESSORS_ONLN));
 }

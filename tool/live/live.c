@@ -40,7 +40,7 @@ static struct table all_lanes(struct zone *zone)
 
     for (struct arena_lane *lane = arena_lane_at(LOAD(arena->lane_list));
          lane && lanes.count < most; lane = arena_lane_at(lane->next))
-        checked(table_append(&lanes, &lane, 1));
+        add_record(&lanes, &lane);
     struct arena_lane **list = lanes.records;
     for (size_t i = 0; i < lanes.count / 2; i++) {
         struct arena_lane *newer = list[i];
@@ -75,11 +75,11 @@ struct table running_lanes(struct zone *zone)
     struct table running = LIST(zone, struct arena_lane *);
 
     EACH (struct arena_lane *const, lane, &all) {
-        struct verdict *verdict = checked(table_intern(&verdicts, &(uint64_t){(*lane)->pid}));
+        struct verdict *verdict = record_for_word(&verdicts, (*lane)->pid);
         if (!verdict->is_known)
             *verdict = (struct verdict){verdict->pid, true, has_left_arena((*lane)->pid)};
         if (!verdict->has_left)
-            checked(table_append(&running, lane, 1));
+            add_record(&running, lane);
     }
     return running.count ? running : all;
 }

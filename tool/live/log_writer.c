@@ -38,17 +38,17 @@ static void learn_description(struct log_writer *writer, struct bytes file)
     struct failure failure;
 
     if (file.size && description_parse(&writer->reader.zone, &description, file, &failure))
-        checked(table_intern(&writer->descriptions, &description.info->id));
+        record_for(&writer->descriptions, &description.info->id);
 }
 
 static void learn(struct log_writer *writer, const struct log_record *record)
 {
     EACH (const struct log_module, module, &record->parts[PART_MODULES]) {
         const char *name = log_string(record, module->name);
-        struct known_module *known = checked(table_intern(&writer->modules, &module->id));
-        *known = (struct known_module){
-            module->id, module->path_hash,
-            checked(zone_copy_string(&writer->zone, name, strnlen(name, NAME_MAX))), module->flags};
+        struct known_module *known = record_for(&writer->modules, &module->id);
+        *known = (struct known_module){module->id, module->path_hash,
+                                       copy_part_in(&writer->zone, name, strnlen(name, NAME_MAX)),
+                                       module->flags};
     }
     learn_description(writer, log_bytes(record, PART_DESCRIPTION));
     if (record->parts[PART_SOURCE].count)
@@ -170,7 +170,7 @@ static void add_modules(struct log_record *names, const struct log_writer *write
         struct log_module entry = {module->id, hash_of_path(module->path),
                                    strings_add(&names->parts[PART_STRINGS], name, strlen(name)),
                                    module->flags};
-        checked(table_append(&names->parts[PART_MODULES], &entry, 1));
+        add_record(&names->parts[PART_MODULES], &entry);
     }
 }
 
@@ -205,7 +205,7 @@ static void add_warnings(struct log_record *record, const struct profile *profil
 {
     EACH (const char *const, warning, &profile->warnings) {
         uint32_t offset = strings_add(&record->parts[PART_STRINGS], *warning, strlen(*warning));
-        checked(table_append(&record->parts[PART_WARNINGS], &offset, 1));
+        add_record(&record->parts[PART_WARNINGS], &offset);
     }
 }
 
@@ -220,7 +220,7 @@ static bool assemble_records(struct table *bytes, struct log_writer *writer,
     log_record_init(&names, &tally->zone);
     log_record_init(&figures, &tally->zone);
     add_modules(&names, writer, tally);
-    checked(table_append(&figures.parts[PART_SNAPSHOT], &snapshot, 1));
+    add_record(&figures.parts[PART_SNAPSHOT], &snapshot);
     add_warnings(&figures, profile);
     profile_find_all_sources(profile);
     if (!assemble_findings(bytes, writer, profile) ||

@@ -119,8 +119,7 @@ static const char *format_rate(char buffer[CELL_SIZE], uint64_t calls, uint64_t 
     double rate = (double)calls / in_seconds(nanoseconds);
     int decimals = !calls || rate >= 99.95 ? 0 : rate >= 0.995 ? 1 : 3;
 
-    snprintf(buffer, CELL_SIZE, "%.*f", decimals, rate);
-    return buffer;
+    return format_cell(buffer, "%.*f", decimals, rate);
 }
 
 static const char *state_of(const struct reading_summary *summary)
@@ -136,37 +135,36 @@ static const char *state_of(const struct reading_summary *summary)
 
 static void print_sums(const struct destination *destination, const struct interval *interval)
 {
-    char line[160];
     char rate[CELL_SIZE];
 
-    if (!interval->nanoseconds) {
+    if (interval->nanoseconds)
+        print_formatted(
+            destination, "last %.2f s: %s calls/s, %.1f%% of one CPU",
+            in_seconds(interval->nanoseconds),
+            format_rate(rate, interval->whole.of[CALL_COUNT].value, interval->nanoseconds),
+            percent_of(interval->whole.of[SELF_TIME].value, interval->nanoseconds));
+    else
         print_line(destination, interval->was_reset
                                     ? "the counts were reset, so this interval has no rates"
                                     : "totals so far; rates need a second reading");
-        return;
-    }
-    snprintf(line, sizeof line, "last %.2f s: %s calls/s, %.1f%% of one CPU",
-             in_seconds(interval->nanoseconds),
-             format_rate(rate, interval->whole.of[CALL_COUNT].value, interval->nanoseconds),
-             percent_of(interval->whole.of[SELF_TIME].value, interval->nanoseconds));
-    print_line(destination, line);
 }
 
 void print_interval_summary(const struct destination *destination, const struct interval *interval)
 {
     const struct reading_summary *summary = &interval->reading->summary;
-    char line[1024];
     char clock[16] = "";
     struct tm parts;
 
     if (localtime_r(&summary->time_of_day, &parts))
         strftime(clock, sizeof clock, "%T", &parts);
-    snprintf(line, sizeof line, "%s  %s", clock, state_of(summary));
-    print_line(destination, line);
+    print_formatted(destination, "%s  %s", clock, state_of(summary));
     print_sums(destination, interval);
-    snprintf(line, sizeof line, "warning%s: %s",
-             summary->warning_count > 1 ? " ('arctally report' has more)" : "", summary->warning);
-    print_line(destination, summary->warning_count ? line : "");
+    if (summary->warning_count)
+        print_formatted(destination, "warning%s: %s",
+                        summary->warning_count > 1 ? " ('arctally report' has more)" : "",
+                        summary->warning);
+    else
+        print_line(destination, "");
 }
 
 enum { MODULE = OWN_CONTENT, NAME };

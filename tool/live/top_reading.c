@@ -11,11 +11,6 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-static const char *copy_of(struct reading *reading, const char *text)
-{
-    return checked(zone_copy_string(&reading->zone, text, strlen(text)));
-}
-
 static struct reading *reading_of(struct profile *profile, struct model_scope scope,
                                   struct reading_summary summary)
 {
@@ -27,10 +22,10 @@ static struct reading *reading_of(struct profile *profile, struct model_scope sc
         const struct function *function = &model->functions[i];
         if (!was_seen(&function->figures))
             continue;
-        *(struct function_totals *)checked(table_intern(&reading->functions, &function->identity)) =
+        *(struct function_totals *)record_for(&reading->functions, &function->identity) =
             (struct function_totals){
-                function->identity, copy_of(reading, function_title(model, function)),
-                copy_of(reading, function->module),
+                function->identity, copy_in(&reading->zone, function_title(model, function)),
+                copy_in(&reading->zone, function->module),
                 place_address(function->place) != 0 || function->is_inlined, function->figures};
     }
     summary.live_arenas = profile->tally.live_arenas;
@@ -38,8 +33,9 @@ static struct reading *reading_of(struct profile *profile, struct model_scope sc
     summary.epoch = profile->tally.epoch;
     summary.whole = model->whole;
     summary.warning_count = profile->warnings.count;
-    summary.warning =
-        summary.warning_count ? copy_of(reading, *(const char **)profile->warnings.records) : "";
+    summary.warning = summary.warning_count
+                          ? copy_in(&reading->zone, *(const char **)profile->warnings.records)
+                          : "";
     summary.cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     reading->summary = summary;
     return reading;

@@ -1,6 +1,7 @@
 #include "top_screen.h"
 
 #include "tool/util/escape.h"
+#include "tool/util/interrupt.h"
 #include "tool/util/memory.h"
 #include "tool/util/terminal.h"
 
@@ -38,40 +39,30 @@ static char messages[MESSAGES_SIZE];
 static sigset_t waiting_mask;
 static volatile sig_atomic_t ending_signal;
 
-static const int ending_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+static const int ending_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
+                                     SIGUSR1, SIGUSR2, SIGALRM, 0};
 
 static void note_ending_signal(int number)
 {
     ending_signal = number;
 }
 
-/* ncurses leaves alone a signal that has a handler, and an ignored one stays ignored. */
-static void handle_ending_signals(void (*handler)(int))
-{
-    for (size_t i = 0; i < COUNT_OF(ending_signals); i++)
-        if (signal(ending_signals[i], handler) == SIG_IGN)
-            signal(ending_signals[i], SIG_IGN);
-}
-
 /* So that no handler runs halfway through drawing, or in the thread that reads. */
 static void defer_signals(void)
 {
-    sigset_t deferred;
+    sigset_t deferred = signal_set(ending_signals, SIGNALS(0));
 
-    sigemptyset(&deferred);
     sigaddset(&deferred, SIGTSTP);
     sigaddset(&deferred, SIGWINCH);
-    for (size_t i = 0; i < COUNT_OF(ending_signals); i++)
-        sigaddset(&deferred, ending_signals[i]);
     sigprocmask(SIG_BLOCK, &deferred, &waiting_mask);
-    handle_ending_signals(note_ending_signal);
+    /* ncurses leaves alone a signal that has a handler. */
+    handle_signals(ending_signals, note_ending_signal);
 }
 
 static void restore_signals(void)
 {
-    handle_ending_signals(SIG_DFL);
-    if (signal(SIGTSTP, SIG_DFL) == SIG_IGN)
-        signal(SIGTSTP, SIG_IGN);
+    handle_signals(ending_signals, SIG_DFL);
+    handle_signals(SIGNALS(SIGTSTP), SIG_DFL);
     sigprocmask(SIG_SETMASK, &waiting_mask, NULL);
     if (ending_signal)
         raise(ending_signal);
@@ -171,15 +162,13 @@ static const char *draw_line(int y, const char *text, attr_t style)
 
 static void draw_interval(const struct interval *interval, size_t first, size_t count)
 {
-    char *text = NULL;
-    size_t size = 0;
-    struct destination page = {checked(open_memstream(&text, &size)), (size_t)COLS, false};
+    struct text_stream text;
+    struct destination page = {text_begin(&text), (size_t)COLS, false};
 
     print_interval_summary(&page, interval);
     print_interval_rows(&page, interval, first, count);
-    fclose(page.stream);
 
-    const char *line = checked(text);
+    const char *line = text_end(&text);
     int y = 0;
     for (size_t i = 0; *line; i++) {
         if (i >= summary_height() && i < SUMMARY_LINES)
@@ -190,7 +179,7 @@ static void draw_interval(const struct interval *interval, size_t first, size_t 
                              : i == 0           ? A_BOLD
                                                 : A_NORMAL);
     }
-    free(text);
+    free(text.bytes);
 }
 
 static void draw_table(struct top_view *view, const struct interval *interval)

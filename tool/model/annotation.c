@@ -4,7 +4,6 @@
 #include "tool/input/source_lines.h"
 #include "tool/symbols/source_file.h"
 #include "tool/util/memory.h"
-#include "tool/util/numbers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +18,7 @@ struct annotator {
 
 static struct annotated_line *line_numbered(struct annotator *annotator, uint64_t number)
 {
-    return checked(table_intern(&annotator->result.lines, &number));
+    return record_for(&annotator->result.lines, &number);
 }
 
 /* NULL if the position is none of the annotation's. */
@@ -150,7 +149,7 @@ static bool find_extent(struct annotator *annotator, const struct function *func
     struct table places = LIST(profile_zone(profile), uint64_t);
     struct table lines = LIST(profile_zone(profile), struct mapped_line);
 
-    checked(table_append(&places, &function->place, 1));
+    add_record(&places, &function->place);
     profile_find_sources_at(profile, &places);
     source_map_find(profile_module_source(profile, annotator->module)->map,
                     place_address(function->place), &lines);

@@ -27,7 +27,7 @@ static uint32_t link_callers(struct model *model, const struct call *call)
     for (size_t i = 1; i < chain.count; i++) {
         uint32_t inlined = chain_position(&chain, i).function;
         if (shows_calls_to(model, caller))
-            checked(table_intern(&model->arcs, (uint32_t[]){caller, inlined}));
+            record_for(&model->arcs, (uint32_t[]){caller, inlined});
         model->functions[inlined].holds_counts = true;
         caller = inlined;
     }
@@ -54,7 +54,7 @@ static void add_counted_arcs(struct model *model)
         for (size_t i = 0; i < count; i++) {
             if (i + PREFETCH_DISTANCE < count)
                 table_prefetch(&model->arcs, batch[i + PREFETCH_DISTANCE].key);
-            struct arc *arc = checked(table_intern(&model->arcs, batch[i].key));
+            struct arc *arc = record_for(&model->arcs, batch[i].key);
             arc->figures.of[CALL_COUNT].value += batch[i].calls;
             arc->figures.is_counted[CALL_COUNT] = true;
         }
@@ -68,8 +68,7 @@ static uint32_t sampled_arc(struct model *model, const struct stack_node *node)
     uint32_t key[] = {model->nodes[node->parent].function, node->function};
     /* An instrumented function that never called itself has only gone on in a clone. */
     bool is_step = key[0] == key[1] && model->functions[key[0]].is_instrumented;
-    const struct arc *arc =
-        is_step ? table_find(&model->arcs, key) : checked(table_intern(&model->arcs, key));
+    const struct arc *arc = is_step ? table_find(&model->arcs, key) : record_for(&model->arcs, key);
     return arc ? table_index(&model->arcs, arc) : NO_INDEX;
 }
 

@@ -10,7 +10,7 @@ bool continues_parent(const struct model *model, const struct stack_node *node)
            !table_find(&model->arcs, &(uint32_t[]){node->function, node->function});
 }
 
-struct call_tree call_tree_of(const struct model *model)
+static struct call_tree call_tree_of(const struct model *model)
 {
     struct table nodes = KEYED_TABLE(model_zone(model), struct call_node, figures);
     uint32_t *merged = allocate(model->node_count, sizeof *merged);
@@ -23,10 +23,9 @@ struct call_tree call_tree_of(const struct model *model)
         struct call_node *target =
             continues_parent(model, node)
                 ? table_at(&nodes, parent)
-                : checked(
-                      table_intern(&nodes, &(struct call_node){.parent = parent,
-                                                               .function = node->function,
-                                                               .is_inlined = node->is_inlined}));
+                : record_for(&nodes, &(struct call_node){.parent = parent,
+                                                         .function = node->function,
+                                                         .is_inlined = node->is_inlined});
         add_reach(&target->figures, &node->figures, AT_TOP);
         merged[i] = table_index(&nodes, target);
     }
@@ -47,7 +46,7 @@ struct call_tree tree_for(const struct model *model, enum figure figure)
         struct call_node key = {.parent = is_inlined ? merged[node->parent] : NO_INDEX,
                                 .function = node->position.function,
                                 .is_inlined = is_inlined};
-        struct call_node *target = checked(table_intern(&nodes, &key));
+        struct call_node *target = record_for(&nodes, &key);
         target->figures.of[figure].value += node->instructions;
         merged[table_index(&model->code, node)] = table_index(&nodes, target);
     }

@@ -21,8 +21,7 @@ struct call_tree {
 /* A function that is its own parent, with no arc to itself, has only gone on in a clone. */
 bool continues_parent(const struct model *model, const struct stack_node *node);
 
-struct call_tree call_tree_of(const struct model *model);
-/* That, or for a figure in code, a tree of the real functions and those inlined into them. */
+/* For a figure in code, it is a tree of the real functions and those inlined into them. */
 struct call_tree tree_for(const struct model *model, enum figure figure);
 
 /* Puts the nodes from `node` up to its root in tree->stack, and returns their number. */

@@ -20,11 +20,10 @@ static uint32_t node_at(struct model *model, struct table *keys, uint32_t copy, 
 {
     struct node_key key = {
         copy, parent, position.function, position.line, hash_string(position.path), 0};
-    uint32_t index = table_index(keys, checked(table_intern(keys, &key)));
+    uint32_t index = index_for(keys, &key);
 
     if (index == model->code.count)
-        checked(table_append(&model->code,
-                             &(struct code_node){.parent = parent, .position = position}, 1));
+        add_record(&model->code, &(struct code_node){.parent = parent, .position = position});
     return index;
 }
 
@@ -78,10 +77,9 @@ static void add_stretch(struct model *model, struct table *keys, const struct st
     add_figures(&model->functions[innermost_position(&chain).function].figures, &figures);
     add_figures(&model->whole, &figures);
     model->opaque_runs += stretch->record->flags & ARCTALLY_STRETCH_IS_OPAQUE ? stretch->runs : 0;
-    checked(table_append(&model->stretches,
-                         &(struct code_stretch){place_module(stretch->place), stretch->record->flow,
-                                                node, stretch->record->instructions},
-                         1));
+    add_record(&model->stretches,
+               &(struct code_stretch){place_module(stretch->place), stretch->record->flow, node,
+                                      stretch->record->instructions});
 }
 
 void build_code(struct model *model, const struct table *stretches)

@@ -19,7 +19,7 @@ struct function_key {
 static struct function *add_function(struct function_maker *maker, const struct function *function)
 {
     struct model *model = maker->model;
-    struct function *added = checked(table_append(&maker->functions, function, 1));
+    struct function *added = add_record(&maker->functions, function);
 
     const char *readable = readable_name(model_zone(model), added->name, added->file, added->line);
     added->is_named_by_compiler = readable != added->name;
@@ -68,8 +68,7 @@ struct function_maker make_real_functions(struct model *model, struct zone *scra
 static struct function_key *key_for(struct function_maker *maker, uint64_t place,
                                     enum key_kind kind, uint64_t hash)
 {
-    return checked(
-        table_intern(&maker->keys, &(struct function_key){hash, place_module(place), kind, 0}));
+    return record_for(&maker->keys, &(struct function_key){hash, place_module(place), kind, 0});
 }
 
 /* It stays the same when a function that was only inlined so far is called as well. */

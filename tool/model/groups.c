@@ -7,7 +7,6 @@
 #include "tool/input/flows.h"
 #include "tool/input/threads.h"
 #include "tool/util/memory.h"
-#include "tool/util/numbers.h"
 #include "tool/util/utc_time.h"
 
 #include <inttypes.h>
@@ -40,7 +39,7 @@ static struct figures *figures_at(const struct table *groups, size_t index)
 
 static struct group *group_for(struct table *groups, uint64_t first, uint64_t second)
 {
-    return checked(table_intern(groups, (uint64_t[]){first, second}));
+    return record_for(groups, (uint64_t[]){first, second});
 }
 
 /* Code with no known source file goes under its module. */
@@ -114,7 +113,7 @@ static struct group *region_group(struct table *groups, const char *path)
     struct group *group = group_for(groups, hash_string(path), 0);
     if (!group->name) {
         group->name = path[0] ? region_name(path) : "<no region>";
-        group->region = format_in(groups->zone, "%s", path);
+        group->region = copy_in(groups->zone, path);
     }
     group->figures.is_counted[CALL_COUNT] = true;
     return group;
@@ -275,7 +274,7 @@ struct cell {
 static void add_to_cell(struct table *cells, uint32_t group, uint64_t cpu,
                         const struct flat_time *time)
 {
-    struct cell *cell = checked(table_intern(cells, (uint64_t[]){group, time->thread, cpu}));
+    struct cell *cell = record_for(cells, (uint64_t[]){group, time->thread, cpu});
 
     add_amount(&cell->self, (struct amount){time->self_ns, time->self_samples});
     cell->sum_ns += time->total_ns;
@@ -318,12 +317,6 @@ static void bound_flat_totals(struct table *groups, const struct model *model,
     }
 }
 
-struct table groups_of_all(const struct model *model, enum grouping grouping)
-{
-    bool *is_selected = allocate_in(model_zone(model), model->function_count, sizeof *is_selected);
-    return make_groups(model, grouping, memset(is_selected, true, model->function_count));
-}
-
 struct table make_groups(const struct model *model, enum grouping grouping, const bool *is_selected)
 {
     struct table all = KEYED_TABLE(model_zone(model), struct group, name);
@@ -342,7 +335,7 @@ struct table make_groups(const struct model *model, enum grouping grouping, cons
         bound_flat_totals(&all, model, grouping, is_selected, of_function);
     EACH (const struct group, group, &all)
         if (group->snapshot || group->executions.count || was_seen(&group->figures))
-            checked(table_append(&seen, group, 1));
+            add_record(&seen, group);
     free(of_function);
     return seen;
 }

@@ -26,6 +26,5 @@ void request_grouping(struct profile_request *request, enum grouping grouping);
 /* A table of struct group, of what the functions marked in `is_selected` did. */
 struct table make_groups(const struct model *model, enum grouping grouping,
                          const bool *is_selected);
-struct table groups_of_all(const struct model *model, enum grouping grouping);
 
 #endif

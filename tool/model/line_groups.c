@@ -12,7 +12,7 @@ static struct group *line_group(struct table *groups, const struct model *model,
 {
     const uint64_t key[] = {position.line ? hash_string(position.path) : position.function,
                             position.line};
-    struct group *group = checked(table_intern(groups, key));
+    struct group *group = record_for(groups, key);
 
     if (group->name)
         return group;

@@ -52,13 +52,13 @@ static void add_location(struct locator *locator, uint64_t place, uint32_t host)
         model->functions[function].is_inlined |= previous != NO_INDEX && !is_same;
         model->positions.count -= is_same;
         uint32_t inner_lines = locator->lines.count - 1 - table_index(&locator->lines, line);
-        checked(table_append(&model->positions,
-                             &(struct position){function, line->line, line->file, inner_lines}, 1));
+        add_record(&model->positions,
+                   &(struct position){function, line->line, line->file, inner_lines});
         previous = function;
         previous_key = line->function.key;
     }
     location.position_count = model->positions.count - location.first_position;
-    *(struct location *)checked(table_intern(&model->locations, &place)) = location;
+    *(struct location *)record_for(&model->locations, &place) = location;
 }
 
 static void find_maps(struct locator *locator, bool with_sites, const struct table *restored,
@@ -68,9 +68,9 @@ static void find_maps(struct locator *locator, bool with_sites, const struct tab
     struct table sites = LIST(locator->lines.zone, uint64_t);
 
     EACH (const struct call *const, call, restored)
-        checked(table_append(&sites, &(*call)->site, 1));
+        add_record(&sites, &(*call)->site);
     EACH (const struct stretch_runs, stretch, stretches)
-        checked(table_append(&sites, &stretch->place, 1));
+        add_record(&sites, &stretch->place);
     profile_find_sources(profile, with_sites);
     profile_find_sources_at(profile, &sites);
     for (uint32_t number = 1; number <= profile->tally.modules.count; number++) {

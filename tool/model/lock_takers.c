@@ -39,7 +39,7 @@ unsigned lock_effect_of_plain(const char *name)
 
 static void add_edge(struct search *search, uint32_t caller, uint32_t callee)
 {
-    checked(table_append(&search->edges, &(struct edge){callee, search->last_edges[caller]}, 1));
+    add_record(&search->edges, &(struct edge){callee, search->last_edges[caller]});
     search->last_edges[caller] = search->edges.count;
 }
 

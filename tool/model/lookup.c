@@ -24,7 +24,7 @@ static bool refuse_name(const struct model *model, const char *wanted, const cha
         struct suggestion suggestion = {nearness(model->functions[i].source_name, bare),
                                         &model->functions[i]};
         if (suggestion.distance != SIZE_MAX)
-            checked(table_append(&near, &suggestion, 1));
+            add_record(&near, &suggestion);
     }
     table_sort(&near);
     for (size_t i = 0; i < min_of(near.count, SUGGESTIONS); i++) {
@@ -48,8 +48,8 @@ static int compare_found(const void *left, const void *right, void *functions)
     return order ? order : (a > b) - (a < b);
 }
 
-bool has_name(const struct function *function, const char *wanted,
-              bool (*compare)(const char *name, const char *wanted))
+static bool has_name(const struct function *function, const char *wanted,
+                     bool (*compare)(const char *name, const char *wanted))
 {
     return compare(function->name, wanted) ||
            (function->source_name != function->name && compare(function->source_name, wanted));
@@ -67,7 +67,7 @@ bool find_functions(const struct model *model, const char *wanted, const char *m
             if ((!module || text_matches(function->module, module)) &&
                 ((function->symbol[0] && strcmp(function->symbol, wanted) == 0) ||
                  has_name(function, wanted, comparisons[pass])))
-                checked(table_append(found, &i, 1));
+                add_record(found, &i);
         }
     if (!found->count)
         return refuse_name(model, wanted, module, failure);
@@ -91,7 +91,7 @@ static void add_file(struct table *found, const char *path, const char *wanted,
     EACH (const char *const, earlier, found)
         if (strcmp(*earlier, path) == 0)
             return;
-    checked(table_append(found, &path, 1));
+    add_record(found, &path);
 }
 
 struct table find_files(const struct model *model, const char *wanted, const char *module)

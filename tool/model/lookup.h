@@ -13,10 +13,6 @@ bool find_functions(const struct model *model, const char *wanted, const char *m
 /* A LIST of the const char * paths of the source files that `wanted` names, or is the end of. */
 struct table find_files(const struct model *model, const char *wanted, const char *module);
 
-/* Whether its name or its source name is `wanted`, by one of the comparisons of patterns.h. */
-bool has_name(const struct function *function, const char *wanted,
-              bool (*compare)(const char *name, const char *wanted));
-
 /* Its module and source position, to follow its title. */
 const char *function_details(const struct function *function);
 

@@ -4,6 +4,7 @@
 #include "tool/util/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 const char *inlined_mark(const struct function *function)
 {
@@ -17,6 +18,12 @@ const char *function_title(const struct model *model, const struct function *fun
     if (!function->is_inlined)
         return function->source_name;
     return format_in(model_zone(model), "%s%s", function->source_name, inlined_mark(function));
+}
+
+const bool *all_selected(const struct model *model)
+{
+    return memset(allocate_in(model_zone(model), model->function_count, sizeof(bool)), true,
+                  model->function_count);
 }
 
 void add_stack_figures(const struct model *model, const uint32_t *groups, size_t group_count,

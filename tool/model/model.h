@@ -162,6 +162,9 @@ static inline bool has_run(const struct function *function)
     return was_seen(&function->figures) || (function->is_inlined && function->holds_counts);
 }
 
+/* For a selection that leaves no function out. */
+const bool *all_selected(const struct model *model);
+
 /* What users call a metric, given its own figure. */
 static inline const char *metric_name(enum figure metric)
 {

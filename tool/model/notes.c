@@ -5,6 +5,7 @@
 #include "tool/input/source_lines.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
+#include "tool/util/word_list.h"
 #include "tool/util/words.h"
 
 #include <inttypes.h>
@@ -20,11 +21,6 @@ struct sampled_step {
     uint64_t nanoseconds;
 };
 
-static void add_note(struct table *notes, const char *text)
-{
-    checked(table_append(notes, &text, 1));
-}
-
 static void note_share(struct table *notes, const struct model *model, uint64_t nanoseconds,
                        const char *what)
 {
@@ -33,7 +29,7 @@ static void note_share(struct table *notes, const struct model *model, uint64_t 
 
     if (percent >= LEAST_PERCENT &&
         nanoseconds >= LEAST_SAMPLES * model->profile->tally.summary.sample_period_ns)
-        add_note(notes, format_string("%.0f%% of the time %s", percent, what));
+        add_formatted(notes, "%.0f%% of the time %s", percent, what);
 }
 
 static uint64_t time_under(const struct model *model, enum function_kind kind)
@@ -65,7 +61,7 @@ static uint64_t time_past_tail_calls(const struct model *model)
         uint32_t key[] = {parent->function, node->function};
         if (key[0] != key[1] && model->functions[key[0]].is_instrumented &&
             model->functions[key[1]].is_instrumented)
-            ((struct sampled_step *)checked(table_intern(&steps, key)))->nanoseconds +=
+            ((struct sampled_step *)record_for(&steps, key))->nanoseconds +=
                 node->figures.of[TOTAL_TIME].value;
     }
     EACH (const struct call, call, &model->profile->graph.calls) {
@@ -103,9 +99,8 @@ static void note_missing_debug_data(struct table *notes, const struct model *mod
         first = !first && is_named[number] ? function->module : first;
     }
     if (count)
-        add_note(notes,
-                 format_string("no debug data for %s%s: %s", first,
-                               count > 1 ? format_string(" and %zu more", count - 1) : "", remedy));
+        add_formatted(notes, "no debug data for %s%s: %s", first,
+                      count > 1 ? format_string(" and %zu more", count - 1) : "", remedy);
     else
         note_share(notes, model, nanoseconds,
                    format_string("is in code without debug data: %s", remedy));
@@ -156,28 +151,27 @@ static void note_unseen_instructions(struct table *notes, const struct model *mo
 
     if (summary->processes > summary->exited_processes + summary->losses[LOSS_LEFT] ||
         model->profile->tally.live_arenas || summary->losses[LOSS_SWITCHES])
-        add_note(notes,
-                 format_string(
-                     "instructions and line counts were read while code ran, and may be off by "
-                     "the pass that each thread had under way; calls are exact"));
+        add_formatted(notes,
+                      "instructions and line counts were read while code ran, and may be off by "
+                      "the pass that each thread had under way; calls are exact");
     if (summary->losses[LOSS_ABANDONED])
-        add_note(notes,
-                 format_string("the program jumped out of a signal handler; instructions "
-                               "and line counts may be off by each pass that was cut short"));
+        add_formatted(notes, "the program jumped out of a signal handler; instructions "
+                             "and line counts may be off by each pass that was cut short");
     if (plain)
-        add_note(notes, format_string("instructions leave out plain code, such as the C library, "
-                                      "which got %" PRIu64 " of the calls",
-                                      plain));
+        add_formatted(notes,
+                      "instructions leave out plain code, such as the C library, "
+                      "which got %" PRIu64 " of the calls",
+                      plain);
     if (blockless)
-        add_note(notes, format_string("instructions leave out code that was not built with "
-                                      "mode=blocks, which got %" PRIu64 " of the calls",
-                                      blockless));
+        add_formatted(notes,
+                      "instructions leave out code that was not built with "
+                      "mode=blocks, which got %" PRIu64 " of the calls",
+                      blockless);
     if (model->opaque_runs)
-        add_note(
-            notes,
-            format_string("asm statements and rep instructions count as one each; they ran %" PRIu64
-                          " times",
-                          model->opaque_runs));
+        add_formatted(notes,
+                      "asm statements and rep instructions count as one each; they ran %" PRIu64
+                      " times",
+                      model->opaque_runs);
 }
 
 struct table model_notes(const struct model *model)
@@ -210,9 +204,9 @@ struct table model_notes(const struct model *model)
     if (model->whole.is_counted[INSTRUCTIONS])
         note_unseen_instructions(&notes, model);
     if (summary->losses[LOSS_COMMON] && summary->threads > 1)
-        add_note(&notes, format_string("%" PRIu64
-                                       " calls were made by threads without counters of their own; "
-                                       "if several ran at once, some are lost",
-                                       summary->losses[LOSS_COMMON]));
+        add_formatted(&notes,
+                      "%" PRIu64 " calls were made by threads without counters of their own; "
+                      "if several ran at once, some are lost",
+                      summary->losses[LOSS_COMMON]);
     return notes;
 }

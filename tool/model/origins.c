@@ -27,7 +27,7 @@ struct origin_reader origins_read(const struct model *model, struct zone *scratc
 static void add_calls(struct origin_reader *reader, uint32_t function, uint64_t calls)
 {
     if (function != NO_INDEX && calls && shows_calls_to(reader->model, function))
-        checked(table_append(&reader->calls, &(struct received_calls){function, calls}, 1));
+        add_record(&reader->calls, &(struct received_calls){function, calls});
 }
 
 /* The function whose entries, less its incoming arcs, this share bears on; or NO_INDEX. */

@@ -26,11 +26,10 @@ struct table time_of_own_functions(const struct model *model)
         else if (node->parent != NO_INDEX)
             owners[i] = owners[node->parent];
         if (owners[i] && has_reach(&node->figures, AT_TOP))
-            add_reach(&((struct own_time *)checked(table_intern(&times, &owners[i])))->figures,
-                      &node->figures, AT_TOP);
+            add_reach(&((struct own_time *)record_for(&times, &owners[i]))->figures, &node->figures,
+                      AT_TOP);
     }
     free(owners);
-    if (times.count)
-        qsort(times.records, times.count, times.record_size, compare_times);
+    sort_records(&times, compare_times);
     return times;
 }

@@ -119,7 +119,7 @@ static uint32_t pop(struct table *queue)
 static void follow_from(struct restorer *restorer, uint32_t start)
 {
     restorer->queue.count = 0;
-    checked(table_append(&restorer->queue, &start, 1));
+    add_record(&restorer->queue, &start);
     while (restorer->queue.count) {
         struct graph_node *node = read_node(restorer, pop(&restorer->queue));
         if (node->is_followed)
@@ -133,7 +133,7 @@ static void follow_from(struct restorer *restorer, uint32_t start)
                 node_of(restorer, has_hooks(restorer, callee) ? callee : ANY_PLAIN);
             counted->next_incoming = target->incoming;
             target->incoming = counted;
-            checked(table_append(&restorer->queue, &callee, 1));
+            add_record(&restorer->queue, &callee);
         }
     }
 }
@@ -155,7 +155,7 @@ static void search_back(struct restorer *restorer)
     node_of(restorer, start)->search = restorer->search;
     node_of(restorer, start)->distance = 0;
     queue->count = 0;
-    checked(table_append(queue, &start, 1));
+    add_record(queue, &start);
     for (size_t i = 0; i < queue->count && arcs < MOST_ARCS_BACK; i++) {
         const struct graph_node *node = node_of(restorer, *(uint32_t *)table_at(queue, i));
         for (const struct counted_call *at = node->incoming; at; at = at->next_incoming, arcs++) {
@@ -165,7 +165,7 @@ static void search_back(struct restorer *restorer)
                 continue;
             caller->search = restorer->search;
             caller->distance = node->distance + 1;
-            checked(table_append(queue, &at->call->caller, 1));
+            add_record(queue, &at->call->caller);
         }
     }
 }
@@ -284,7 +284,7 @@ static void list_calls_at(struct restorer *restorer, uint32_t caller, uint64_t p
         nearest = min_of(nearest, place - counted->instruction);
     EACH_CALL (counted, restorer, node)
         if (nearest < LONGEST_CALL && place - counted->instruction == nearest)
-            checked(table_append(&restorer->entering, &counted->call, 1));
+            add_record(&restorer->entering, &counted->call);
 }
 
 /* Plain code may call thousands of functions, so the search starts at the other end. */
@@ -306,7 +306,7 @@ static void list_outside_calls_toward(struct restorer *restorer, uint32_t callee
     EACH (const uint32_t, function, &restorer->queue)
         for (const struct counted_call *at = node_of(restorer, *function)->from_outside; at;
              at = at->next_incoming)
-            checked(table_append(&restorer->entering, &at->call, 1));
+            add_record(&restorer->entering, &at->call);
 }
 
 /* Plain code's calls are counted without their sites, and not at all if they go to plain code. So a
@@ -320,7 +320,7 @@ static void list_outside_calls(struct restorer *restorer, uint64_t place, uint32
     }
     EACH_CALL (counted, restorer, node_of(restorer, OUTSIDE))
         if (table_find(&restorer->sampled_steps, (uint64_t[]){place, counted->call->callee}))
-            checked(table_append(&restorer->entering, &counted->call, 1));
+            add_record(&restorer->entering, &counted->call);
 }
 
 /* Whether the plain function that `call` entered may have jumped to `callee`. Calls of excluded
@@ -413,7 +413,7 @@ static uint32_t find_way(struct restorer *restorer, uint32_t caller, uint64_t pl
         sum += found->paths[i].share;
     for (size_t i = 0; i < found->count; i++)
         found->paths[i].share /= sum;
-    checked(table_append(&restorer->result.ways, found, 1));
+    add_record(&restorer->result.ways, found);
     return restorer->result.ways.count - 1;
 }
 
@@ -438,15 +438,15 @@ struct restored_calls restore_tail_calls(const struct profile *profile,
     for (size_t i = 0; i < frame_count; i++)
         if (frames[i].parent != NO_INDEX &&
             !has_hooks(&restorer, frame_functions[frames[i].parent]))
-            checked(table_intern(&restorer.sampled_steps,
-                                 (uint64_t[]){frames[frames[i].parent].place, frame_functions[i]}));
+            record_for(&restorer.sampled_steps,
+                       (uint64_t[]){frames[frames[i].parent].place, frame_functions[i]});
     for (size_t i = 0; i < frame_count; i++) {
         uint32_t parent = frames[i].parent;
         restorer.result.way_of_frame[i] = NO_INDEX;
         if (parent == NO_INDEX || !place_module(frames[parent].place))
             continue;
-        struct known_way *known = checked(
-            table_intern(&restorer.known, (uint64_t[]){frames[parent].place, frame_functions[i]}));
+        struct known_way *known =
+            record_for(&restorer.known, (uint64_t[]){frames[parent].place, frame_functions[i]});
         if (!known->is_known)
             known->way = find_way(&restorer, frame_functions[parent], frames[parent].place,
                                   frame_functions[i]);

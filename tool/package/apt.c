@@ -1,5 +1,6 @@
 #include "apt.h"
 
+#include "files.h"
 #include "step.h"
 #include "tool/distro/stanza.h"
 #include "tool/distro/versions.h"
@@ -48,9 +49,8 @@ static struct table private_command(const char *program, const char *type)
         {"Dir::Etc::sourcelist", "sources.list"}, {"Dir::Etc::sourceparts", "parts"},
         {"Dir::Etc::preferences", "preferences"}, {"Dir::State::lists", "lists"},
         {"Dir::State::status", "status"},         {"Dir::Cache", ""}};
-    struct table words = word_list();
+    struct table words = list_of_words(WORDS(program, "-q", "-c", private_path(type, "apt.conf")));
 
-    add_words(&words, WORDS(program, "-q", "-c", private_path(type, "apt.conf")));
     for (size_t i = 0; i < COUNT_OF(places); i++)
         add_words(&words, WORDS("-o", format_string("%s=%s", places[i][0],
                                                     private_path(type, places[i][1]))));
@@ -59,12 +59,8 @@ static struct table private_command(const char *program, const char *type)
 
 struct table apt_command(const struct rebuild *job, const char *program)
 {
-    struct table words = word_list();
-
-    if (job->kind == ARCHIVE_PACKAGE && has_lists)
-        return private_command(program, binary_type);
-    add_words(&words, WORDS(program, "-q"));
-    return words;
+    return job->kind == ARCHIVE_PACKAGE && has_lists ? private_command(program, binary_type)
+                                                     : list_of_words(WORDS(program, "-q"));
 }
 
 static bool download_source(struct rebuild *job, const char *name, bool is_source, char **errors)
@@ -78,11 +74,9 @@ static bool download_source(struct rebuild *job, const char *name, bool is_sourc
 /* Gives all entries one type. Each keeps its options, which name its signing key. */
 static bool copy_entries(struct rebuild *job, const char *from, const char *type, const char *name)
 {
-    struct failure unreadable;
-    char *rest = read_text(from, &unreadable);
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = checked(open_memstream(&text, &size));
+    char *rest = file_text(from);
+    struct text_stream text;
+    FILE *out = text_begin(&text);
 
     for (const char *line; (line = strsep(&rest, "\n"));) {
         const char *word = line + strspn(line, " \t");
@@ -93,16 +87,14 @@ static bool copy_entries(struct rebuild *job, const char *from, const char *type
         else if (type == source_type || !has_prefix(word, source_type))
             fprintf(out, "%s\n", line);
     }
-    fclose(out);
-    return write_text(private_path(type, name), checked(text), 0666, &job->failure);
+    return write_text(job, private_path(type, name), text_end(&text));
 }
 
 /* apt-config answers PATH='...'. */
 const char *apt_configured_path(struct rebuild *job, const char *key)
 {
-    char *text = NULL;
-    if (!run_step(job,
-                  (struct step){.words = WORDS("apt-config", "shell", "PATH", key), .text = &text}))
+    const char *text = step_output(job, WORDS("apt-config", "shell", "PATH", key));
+    if (!text)
         return NULL;
     const char *first = strchr(text, '\'');
     const char *last = strrchr(text, '\'');
@@ -124,7 +116,7 @@ static bool make_state_folder(struct rebuild *job)
     }
     state = mkdtemp(folder);
     if (!state)
-        return fail(&job->failure, "%s: %s", folder, strerror(errno));
+        return fail_at(job, folder);
     flock(open(state, O_RDONLY | O_CLOEXEC), LOCK_EX);
     return true;
 }
@@ -134,8 +126,7 @@ bool apt_write_preferences(struct rebuild *job, const char *path, const char *pi
     const char *own_path = apt_configured_path(job, "Dir::Etc::preferences/f");
     const char *own = own_path ? file_text(own_path) : NULL;
 
-    return write_text(path, format_string("%s\n%s\n%s", never_ours, pins, own ? own : ""), 0666,
-                      &job->failure);
+    return write_text(job, path, format_string("%s\n%s\n%s", never_ours, pins, own ? own : ""));
 }
 
 /* Shows apt the machine as it would be without any rebuild, so that it names the versions that the
@@ -152,11 +143,10 @@ static bool describe_machine(struct rebuild *job)
         if (original != version)
             *stanza = with_field(*stanza, "Version", original);
         if (strcmp(stanza_field(*stanza, "Status"), "hold ok installed") == 0)
-            add_word(&pins, format_string("Package: %s\nPin: version %s\nPin-Priority: 1001\n",
-                                          stanza_field(*stanza, "Package"), original));
+            add_formatted(&pins, "Package: %s\nPin: version %s\nPin-Priority: 1001\n",
+                          stanza_field(*stanza, "Package"), original);
     }
-    return write_text(private_path(binary_type, "status"), join_words(&stanzas, "\n"), 0666,
-                      &job->failure) &&
+    return write_text(job, private_path(binary_type, "status"), join_words(&stanzas, "\n")) &&
            apt_write_preferences(job, private_path(binary_type, "preferences"),
                                  join_words(&pins, "\n"));
 }
@@ -166,12 +156,11 @@ static bool fetch_lists(struct rebuild *job, const char *type)
     const char *list = apt_configured_path(job, "Dir::Etc::sourcelist/f");
     const char *parts = list ? apt_configured_path(job, "Dir::Etc::sourceparts/d") : NULL;
 
-    if (!parts || !make_folder(private_path(type, "lists/partial"), &job->failure) ||
-        !make_folder(private_path(type, "parts"), &job->failure) ||
-        !write_text(private_path(type, "apt.conf"),
-                    format_string("%s%s", settings, type == source_type ? source_settings : ""),
-                    0666, &job->failure) ||
-        !(type == source_type ? write_text(private_path(type, "status"), "", 0666, &job->failure)
+    if (!parts || !make_folder(job, private_path(type, "lists/partial")) ||
+        !make_folder(job, private_path(type, "parts")) ||
+        !write_text(job, private_path(type, "apt.conf"),
+                    format_string("%s%s", settings, type == source_type ? source_settings : "")) ||
+        !(type == source_type ? write_text(job, private_path(type, "status"), "")
                               : describe_machine(job)) ||
         !copy_entries(job, list, type, "sources.list"))
         return false;
@@ -211,8 +200,7 @@ static const char *line_after(const char *text, const char *start)
 
 const char *release_name(void)
 {
-    struct failure ignored;
-    return line_after(read_text("/etc/os-release", &ignored), "VERSION_CODENAME=");
+    return line_after(file_text("/etc/os-release"), "VERSION_CODENAME=");
 }
 
 /* Falls back on the release's own version, since mirrors sometimes list an update whose files they
@@ -224,8 +212,8 @@ static bool download_from_release(struct rebuild *job, const char *wanted)
     if (!release || strchr(job->source, '=') ||
         !download_source(job, format_string("%s/%s", job->source, release), job->is_selected, NULL))
         return false;
-    add_word(&job->outcome.remarks,
-             format_string("%s could not be downloaded; this is %s's source", wanted, release));
+    add_formatted(&job->outcome.remarks, "%s could not be downloaded; this is %s's source", wanted,
+                  release);
     return true;
 }
 

@@ -1,10 +1,10 @@
 #include "archive.h"
 
 #include "apt.h"
-#include "lib/base/system.h"
 #include "step.h"
 #include "tool/distro/stanza.h"
 #include "tool/distro/versions.h"
+#include "tool/util/capture.h"
 #include "tool/util/memory.h"
 
 #include <string.h>
@@ -61,15 +61,8 @@ void archive_look_up(struct rebuild *job)
         if (stanza_field(*stanza, "Filename")[0] && !has_suffix(package.name, "-dbgsym") &&
             !is_rebuilt_version(package.version, job->options->suffix) &&
             !archive_find(job, package.name, package.architecture))
-            checked(table_append(&source->archive, &package, 1));
+            add_record(&source->archive, &package);
     }
-}
-
-static bool is_one_of(const char *word, const char *const *words)
-{
-    while (*words && strcmp(word, *words) != 0)
-        words++;
-    return *words != NULL;
 }
 
 /* `apt-cache policy` has a line such as "release v=12,o=Debian,a=stable,c=main" for each list. */
@@ -111,9 +104,8 @@ static bool holds_for(const char *formula, const struct table *profiles)
 
 static struct table left_out_by_profiles(const struct rebuild *job, const struct table *profiles)
 {
-    struct failure ignored;
     struct table stanzas =
-        split_stanzas(read_text(format_string("%s/debian/control", job->recipe), &ignored));
+        split_stanzas(file_text(format_string("%s/debian/control", job->recipe)));
     struct table names = word_list();
 
     EACH (const char *, stanza, &stanzas)
@@ -133,10 +125,9 @@ static struct table download(struct rebuild *job, const char *const *names, cons
 
     add_words(&words, WORDS("-o", "APT::Sandbox::User=root", "download"));
     add_words(&words, names);
-    if (!make_folder(folder, &job->failure) ||
-        !run_step(job, (struct step){.words = all_words(&words),
-                                     .title = "apt-get download",
-                                     .folder = folder}))
+    if (!make_folder(job, folder) || !run_step(job, (struct step){.words = all_words(&words),
+                                                                  .title = "apt-get download",
+                                                                  .folder = folder}))
         return word_list();
     return files_matching(folder, "*.deb");
 }
@@ -160,8 +151,8 @@ struct table archive_counterparts(struct rebuild *job, const struct table *profi
             (is_binary_only(job) || strcmp(package->architecture, "all") != 0))
             continue;
         if (has_word(&left_out, package->name))
-            add_word(&job->outcome.differences,
-                     format_string("the build profiles leave out the package %s", package->name));
+            add_formatted(&job->outcome.differences, "the build profiles leave out the package %s",
+                          package->name);
         else
             add_word(&names, exact_name(package));
     }

@@ -35,7 +35,7 @@ struct table quiet_environment(void)
     add_word(&changes, "DEBUGINFOD_URLS");
     for (char **entry = environ; *entry; entry++)
         if (has_prefix(*entry, "ARCTALLY_"))
-            add_word(&changes, format_string("%.*s", (int)strcspn(*entry, "="), *entry));
+            add_formatted(&changes, "%.*s", (int)strcspn(*entry, "="), *entry);
     return changes;
 }
 
@@ -72,7 +72,7 @@ enum plain_result build_plain(struct rebuild *job, struct table *packages)
     job->has_plain_log = true;
     print_message("%s: building it plain, to compare; the log is %s", job->name,
                   shown_path(&plain, log_suffix(&plain)));
-    bool is_ready = make_folder(plain.work, &plain.failure) && packager->copy_source(&plain) &&
+    bool is_ready = make_folder(&plain, plain.work) && packager->copy_source(&plain) &&
                     packager->add_suffix(&plain);
     bool is_built = is_ready && packager->build(&plain);
     bool is_conclusive = is_built || (is_ready && !interruption() && !is_disk_full(&plain));
@@ -80,8 +80,8 @@ enum plain_result build_plain(struct rebuild *job, struct table *packages)
     remove_tree(work_path(&plain, "source"));
     *packages = files_matching(plain.work, packager->built_packages);
     if (!is_conclusive)
-        add_word(&job->outcome.remarks,
-                 format_string("the plain build could not be tried: %s", plain.failure.message));
+        add_formatted(&job->outcome.remarks, "the plain build could not be tried: %s",
+                      plain.failure.message);
     return is_built ? PLAIN_PASSES : is_conclusive ? PLAIN_FAILS : PLAIN_UNKNOWN;
 }
 

@@ -136,11 +136,11 @@ static bool run_dpkg_deb(struct rebuild *job, const char *action, const char *fr
 static bool unpack_with_control(struct rebuild *job, const char *package, const char *control)
 {
     remove_tree(work_path(job, "fitting"));
-    return make_folder(work_path(job, "fitting"), &job->failure) &&
-           write_text(work_path(job, "fitting/owners"), "", 0666, &job->failure) &&
+    return make_folder(job, work_path(job, "fitting")) &&
+           write_text(job, work_path(job, "fitting/owners"), "") &&
            run_dpkg_deb(job, "--raw-extract", package, work_path(job, "fitting/tree")) &&
-           write_text(work_path(job, "fitting/tree/DEBIAN/control"), format_string("%s\n", control),
-                      0644, &job->failure);
+           write_with_mode(job, work_path(job, "fitting/tree/DEBIAN/control"),
+                           format_string("%s\n", control), 0644);
 }
 
 /* dpkg wants a file that two architectures share to be the same in both. No link is followed. */
@@ -189,10 +189,10 @@ static const char *make_twin(struct fitting *fitting, const char *native)
                          format_string("%s (%s)", job->debian.name, job->debian.version));
     control =
         providing_old_version(fitting, with_needs_changed(fitting, control, ask_for_new_version));
-    add_word(&job->outcome.remarks,
-             format_string("%s is the archive's plain package, with the new version so that it "
-                           "installs beside the rebuilt one",
-                           qualified_name(twin)));
+    add_formatted(&job->outcome.remarks,
+                  "%s is the archive's plain package, with the new version so that it "
+                  "installs beside the rebuilt one",
+                  qualified_name(twin));
     return unpack_with_control(job, plain, control) && take_shared_files(job, native) &&
                    run_dpkg_deb(job, "--build", work_path(job, "fitting/tree"), path)
                ? path

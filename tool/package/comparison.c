@@ -63,12 +63,12 @@ struct table compare_inventories(const struct inventory *expected, const struct 
         if (same || !has_holder(found, fact))
             continue;
         if (is_loss(fact))
-            checked(table_append(&losses, fact, 1));
+            add_record(&losses, fact);
         else
-            add_word(differences, format_string("drops %s", describe_fact(fact)));
+            add_formatted(differences, "drops %s", describe_fact(fact));
     }
     EACH (const struct fact, fact, &found->facts)
         if (!inventory_find(expected, fact) && has_holder(expected, fact))
-            add_word(differences, format_string("adds %s", describe_fact(fact)));
+            add_formatted(differences, "adds %s", describe_fact(fact));
     return losses;
 }

@@ -126,7 +126,7 @@ bool check_contents(struct rebuild *job, const char *package, const char *folder
 {
     FTS *tree = fts_open((char *[]){(char *)folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, by_name);
     if (!tree)
-        return fail(&job->failure, "%s: %s", folder, strerror(errno));
+        return fail_at(job, folder);
 
     elf_version(EV_CURRENT);
     for (const FTSENT *entry; (entry = fts_read(tree));) {
@@ -135,9 +135,8 @@ bool check_contents(struct rebuild *job, const char *package, const char *folder
         int fd = open(entry->fts_path, O_RDONLY | O_CLOEXEC);
         const char *fault = fd < 0 ? "could not be read" : file_fault(fd, &job->outcome);
         if (fault)
-            add_word(
-                &job->outcome.remarks,
-                format_string("%s in %s %s", entry->fts_path + strlen(folder), package, fault));
+            add_formatted(&job->outcome.remarks, "%s in %s %s", entry->fts_path + strlen(folder),
+                          package, fault);
         if (fd >= 0)
             close(fd);
     }

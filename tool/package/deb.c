@@ -49,7 +49,7 @@ bool debian_add_suffix(struct rebuild *job)
         return fail(&job->failure, "its debian folder is missing, or a link out of the source");
 
     const char *path = format_string("%s/changelog", debian);
-    const char *old = read_text(path, &job->failure);
+    const char *old = read_text(job, path);
     const char *version = old ? changelog_field(job, "Version") : NULL;
     const char *source = version ? changelog_field(job, "Source") : NULL;
     const char *date = source ? changelog_field(job, "Date") : NULL;
@@ -67,8 +67,7 @@ bool debian_add_suffix(struct rebuild *job)
         "  * Rebuild with arctally's dormant instrumentation.\n\n"
         " -- arctally rebuild <arctally@localhost>  %s\n",
         source, job->outcome.version, is_binary_only(job) ? ", binary-only=yes" : "", date);
-    return write_text(path, format_string("%s\n%s", job->debian.changelog_entry, old), 0666,
-                      &job->failure);
+    return write_text(job, path, format_string("%s\n%s", job->debian.changelog_entry, old));
 }
 
 /* The user's words in the variable `name`, with "nocheck" only if the tests are to be skipped. */
@@ -101,8 +100,8 @@ static struct table build_options(const struct rebuild *job)
     /* Each build would otherwise take all the processors for itself. */
     if (sources > 1 && !strstr(join_words(&words, " "), "parallel=") &&
         sched_getaffinity(0, sizeof processors, &processors) == 0)
-        add_word(&words, format_string("parallel=%zu",
-                                       ((size_t)CPU_COUNT(&processors) + sources - 1) / sources));
+        add_formatted(&words, "parallel=%zu",
+                      ((size_t)CPU_COUNT(&processors) + sources - 1) / sources);
     return words;
 }
 
@@ -145,17 +144,13 @@ static bool find_missing(struct rebuild *job, const char **missing)
 static bool install_missing(struct rebuild *job)
 {
     struct table profiles = build_profiles(job);
-    struct table words = word_list();
+    const char *const *words = WORDS(
+        "env", format_string("DEB_BUILD_PROFILES=%s", join_words(&profiles, " ")),
+        "DEBIAN_FRONTEND=noninteractive", "apt-get", "build-dep", "--yes", "--no-remove", "-o",
+        "DPkg::Lock::Timeout=600", job->recipe, is_binary_only(job) ? "--arch-only" : NULL);
 
-    add_words(&words,
-              WORDS("env", format_string("DEB_BUILD_PROFILES=%s", join_words(&profiles, " ")),
-                    "DEBIAN_FRONTEND=noninteractive"));
-    add_words(&words,
-              WORDS("apt-get", "build-dep", "--yes", "--no-remove", "-o", "DPkg::Lock::Timeout=600",
-                    job->recipe, is_binary_only(job) ? "--arch-only" : NULL));
-    return run_step(job, (struct step){.words = all_words(&words),
-                                       .title = "apt-get build-dep",
-                                       .needs_root = true});
+    return run_step(
+        job, (struct step){.words = words, .title = "apt-get build-dep", .needs_root = true});
 }
 
 static bool build(struct rebuild *job)

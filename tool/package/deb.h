@@ -4,8 +4,6 @@
 
 #include "packager.h"
 
-extern const struct packager debian_packager;
-
 /* The parts that builds through sbuild share. */
 #define DEBIAN_PACKAGES "*.{deb,ddeb,udeb}"
 bool debian_copy_source(struct rebuild *job);

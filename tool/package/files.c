@@ -5,7 +5,9 @@
 #include "lib/base/system.h"
 #include "tool/util/capture.h"
 #include "tool/util/memory.h"
+#include "tool/util/message.h"
 #include "tool/util/replacement.h"
+#include "tool/util/words.h"
 
 #include <dirent.h>
 #include <glob.h>
@@ -15,36 +17,41 @@
 
 struct table files_matching(const char *folder, const char *pattern)
 {
-    struct table paths = word_list();
-    char *quoted = allocate(2 * strlen(folder) + 1, 1);
+    const char *whole = format_string("%s/%s", escaped(folder, "\\*?[]{}"), pattern);
     glob_t found = {0};
 
-    for (char *out = quoted; *folder; *out++ = *folder++)
-        if (strchr("\\*?[]{}", *folder))
-            *out++ = '\\';
-    if (glob(format_string("%s/%s", quoted, pattern), GLOB_BRACE, NULL, &found) == 0)
-        add_words(&paths, (const char *const *)found.gl_pathv);
-    free(quoted);
-    return paths;
+    return glob(whole, GLOB_BRACE, NULL, &found) == 0
+               ? list_of_words((const char *const *)found.gl_pathv)
+               : word_list();
 }
 
-char *read_text(const char *path, struct failure *failure)
+bool fail_at(struct rebuild *job, const char *path)
+{
+    return fail(&job->failure, "%s: %s", path, strerror(errno));
+}
+
+char *read_text(struct rebuild *job, const char *path)
 {
     char *text = file_text(path);
+
     if (!text)
-        fail(failure, "%s: %s", path, strerror(errno));
+        fail_at(job, path);
     return text;
 }
 
-bool write_text(const char *path, const char *text, mode_t mode, struct failure *failure)
+bool write_with_mode(struct rebuild *job, const char *path, const char *text, mode_t mode)
 {
     struct replacement replacement;
     FILE *out = replacement_open(&replacement, path, mode);
 
     if (out)
         fputs(text, out);
-    return (out && replacement_close(&replacement, out)) ||
-           fail(failure, "%s: %s", path, strerror(errno));
+    return (out && replacement_close(&replacement, out)) || fail_at(job, path);
+}
+
+bool write_text(struct rebuild *job, const char *path, const char *text)
+{
+    return write_with_mode(job, path, text, 0666);
 }
 
 bool move_over(const char *from, const char *to)
@@ -57,14 +64,25 @@ bool move_over(const char *from, const char *to)
     return rename(from, to) == 0;
 }
 
-bool make_folder(const char *path, struct failure *failure)
+char *make_temporary_folder(const char *purpose)
+{
+    const char *chosen = getenv("TMPDIR");
+    char *folder = format_string("%s/arctally-%s-XXXXXX",
+                                 chosen && chosen[0] == '/' ? chosen : "/tmp", purpose);
+
+    if (!mkdtemp(folder))
+        die("%s: %s", folder, strerror(errno));
+    return folder;
+}
+
+bool make_folder(struct rebuild *job, const char *path)
 {
     struct stat status;
     int error = make_folders(path, 0777);
 
     if (!error)
         error = stat(path, &status) != 0 ? errno : S_ISDIR(status.st_mode) ? 0 : ENOTDIR;
-    return !error || fail(failure, "%s: %s", path, error_text(error));
+    return !error || fail(&job->failure, "%s: %s", path, error_text(error));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the tree

@@ -2,6 +2,7 @@
 #ifndef ARCTALLY_TOOL_PACKAGE_FILES_H
 #define ARCTALLY_TOOL_PACKAGE_FILES_H
 
+#include "job.h"
 #include "lib/base/text.h"
 #include "tool/util/word_list.h"
 
@@ -11,15 +12,20 @@
 /* The paths under `folder` that match `pattern`, sorted. Only the pattern has wildcards. */
 struct table files_matching(const char *folder, const char *pattern);
 
+/* Gives errno as the job's failure. Always returns false. */
+bool fail_at(struct rebuild *job, const char *path);
 /* Returns the file's text, or NULL on failure. */
-char *read_text(const char *path, struct failure *failure);
+char *read_text(struct rebuild *job, const char *path);
 /* The file is replaced whole, and a symbolic link is not followed. */
-bool write_text(const char *path, const char *text, mode_t mode, struct failure *failure);
+bool write_text(struct rebuild *job, const char *path, const char *text);
+bool write_with_mode(struct rebuild *job, const char *path, const char *text, mode_t mode);
 /* Renames a file, which gets the permissions of any that it replaces. Sets errno on failure. */
 bool move_over(const char *from, const char *to);
 
 /* Creates the folder and any parents that it lacks. */
-bool make_folder(const char *path, struct failure *failure);
+bool make_folder(struct rebuild *job, const char *path);
+/* Ends the program if it can't. */
+char *make_temporary_folder(const char *purpose);
 /* Removes a file or a folder, even if a build has left parts of it read-only. */
 void remove_tree(const char *path);
 

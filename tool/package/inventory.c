@@ -1,7 +1,9 @@
 #include "inventory.h"
 
+#include "files.h"
 #include "step.h"
 #include "tool/distro/stanza.h"
+#include "tool/symbols/binary.h"
 #include "tool/util/memory.h"
 
 #include <fnmatch.h>
@@ -9,7 +11,6 @@
 #include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { VERSION_INDEX_MASK = 0x7fff };
 
@@ -30,7 +31,7 @@ static void add_fact(struct inventory *inventory, struct fact fact)
     fact.name = copy_of(fact.name);
     fact.version = copy_of(fact.version);
     fact.detail = copy_of(fact.detail);
-    checked(table_append(&inventory->facts, &fact, 1));
+    add_record(&inventory->facts, &fact);
 }
 
 /* Each rebuild gives these other names: debug files by build ID, and its own changelog entry. */
@@ -100,14 +101,6 @@ static void add_relations(const struct rebuild *job, struct inventory *inventory
     }
 }
 
-static Elf_Scn *section_of_type(Elf *elf, GElf_Word type, GElf_Shdr *header)
-{
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, header) && header->sh_type == type)
-            return section;
-    return NULL;
-}
-
 /* Returns "" for a symbol without a version. Returns NULL if the version is another file's, as for
    a variable that a program has copied from a library. */
 static const char *defined_version(Elf *elf, int symbol)
@@ -136,14 +129,8 @@ static const char *defined_version(Elf *elf, int symbol)
 /* Whether these are exported depends on the linker's release. */
 static bool is_linker_symbol(const char *name)
 {
-    static const char *const names[] = {"_init",       "_fini",       "_edata",
-                                        "_end",        "__bss_start", "__bss_start__",
-                                        "__bss_end__", "_bss_end__",  "__end__"};
-
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcmp(name, names[i]) == 0)
-            return true;
-    return false;
+    return is_one_of(name, WORDS("_init", "_fini", "_edata", "_end", "__bss_start", "__bss_start__",
+                                 "__bss_end__", "_bss_end__", "__end__"));
 }
 
 static void add_symbols(struct inventory *inventory, struct fact fact, Elf *elf, GElf_Word type)
@@ -203,7 +190,7 @@ static bool add_binaries(struct rebuild *job, struct inventory *inventory, const
 {
     FTS *tree = fts_open((char *[]){(char *)folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
     if (!tree)
-        return fail(&job->failure, "%s: %s", folder, strerror(errno));
+        return fail_at(job, folder);
 
     elf_version(EV_CURRENT);
     for (const FTSENT *entry; (entry = fts_read(tree));) {
@@ -263,9 +250,7 @@ void inventory_close(struct inventory *inventory)
     struct fact *facts = inventory->facts.records;
     uint32_t kept = 0;
 
-    if (!facts)
-        return;
-    qsort(facts, inventory->facts.count, sizeof *facts, by_identity_and_detail);
+    sort_records(&inventory->facts, by_identity_and_detail);
     for (uint32_t i = 0; i < inventory->facts.count; i++) {
         struct fact *last = kept ? &facts[kept - 1] : NULL;
         if (!last || by_identity(last, &facts[i]) != 0)

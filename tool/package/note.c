@@ -39,9 +39,8 @@ static void write_line(FILE *out, const char *name, const char *value)
 
 char *note_text(const struct outcome *outcome, uint64_t key)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = checked(open_memstream(&text, &size));
+    struct text_stream text;
+    FILE *out = text_begin(&text);
 
     for (const struct field *field = fields; field < fields + COUNT_OF(fields); field++) {
         const void *member = (const char *)outcome + field->offset;
@@ -54,8 +53,7 @@ char *note_text(const struct outcome *outcome, uint64_t key)
                 write_line(out, field->name, *value);
     }
     fprintf(out, "key %" PRIu64 "\n", key);
-    fclose(out);
-    return checked(text);
+    return text_end(&text);
 }
 
 static void read_line(struct outcome *outcome, const char *name, const char *value)

@@ -20,4 +20,7 @@ struct packager {
     const char *built_packages; /* a pattern for glob, under `work` */
 };
 
+/* These go through dpkg-buildpackage, rpmbuild and sbuild. */
+extern const struct packager debian_packager, rpm_packager, sbuild_packager;
+
 #endif

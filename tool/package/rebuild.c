@@ -2,12 +2,10 @@
 
 #include "builder.h"
 #include "companions.h"
-#include "deb.h"
+#include "files.h"
+#include "packager.h"
 #include "resume.h"
-#include "rpm.h"
-#include "sbuild.h"
 #include "signals.h"
-#include "step.h"
 #include "tests.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
@@ -37,13 +35,13 @@ static bool make_work_folder(struct rebuild *job)
     remove_tree(beside);
     if (is_plain_path(beside)) {
         job->work = mkdir(beside, 0777) == 0 ? beside : NULL;
-        return job->work || fail(&job->failure, "%s: %s", beside, strerror(errno));
+        return job->work || fail_at(job, beside);
     }
     temporary = temporary ? realpath(temporary, NULL) : NULL;
     char *folder = format_string("%s/arctally-work-XXXXXX",
                                  temporary && is_plain_path(temporary) ? temporary : "/var/tmp");
     job->work = mkdtemp(folder) ? realpath(folder, NULL) : NULL;
-    return job->work || fail(&job->failure, "%s: %s", folder, strerror(errno));
+    return job->work || fail_at(job, folder);
 }
 
 static bool meet_dependencies(struct rebuild *job)
@@ -63,7 +61,7 @@ static bool meet_dependencies(struct rebuild *job)
     if (!missing)
         return true;
     /* The list goes in a remark, since it may be too long for a failure's message. */
-    add_word(&job->outcome.remarks, format_string("needs %s", missing));
+    add_formatted(&job->outcome.remarks, "needs %s", missing);
     return fail(&job->failure, "missing build dependencies%s",
                 job->options->installs_dependencies ? "" : "; --install-deps installs them");
 }
@@ -124,7 +122,7 @@ static void tidy_up(struct rebuild *job, bool is_done, bool was_built)
         resume_forget(job);
         job->outcome.fault = NULL;
     } else if (job->work && (job->options->keeps_work || (was_built && !is_done))) {
-        add_word(&job->outcome.remarks, format_string("its build tree is in %s", job->work));
+        add_formatted(&job->outcome.remarks, "its build tree is in %s", job->work);
         return;
     }
     if (job->work)
@@ -145,9 +143,9 @@ static bool run_all_steps(struct rebuild *job)
     bool is_done = is_held && !is_refused && release_packages(job);
 
     if (is_refused)
-        add_word(&job->outcome.remarks,
-                 format_string("its packages wait in %s; --accept=NAME lets them through",
-                               shown_path(job, HELD_SUFFIX)));
+        add_formatted(&job->outcome.remarks,
+                      "its packages wait in %s; --accept=NAME lets them through",
+                      shown_path(job, HELD_SUFFIX));
     tidy_up(job, is_done, is_ready && !is_skipped);
     if (is_done && !is_skipped)
         job->outcome.result = BUILT;
@@ -178,7 +176,7 @@ static bool run_unless_done(struct rebuild *job, bool (*steps)(struct rebuild *)
                                                 : &debian_packager;
     job->log = open(log, O_WRONLY | O_TRUNC | O_APPEND | O_CLOEXEC);
     if (job->log < 0)
-        return fail(&job->failure, "%s: %s", log, strerror(errno));
+        return fail_at(job, log);
     bool is_done = steps(job);
     close(job->log);
     if (!job->has_plain_log)
@@ -193,7 +191,7 @@ static bool run_locked(struct rebuild *job, bool (*steps)(struct rebuild *))
     /* The lock has a descriptor of its own, since the steps inherit the log's. */
     int lock = open(log, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
     if (lock < 0)
-        return fail(&job->failure, "%s: %s", log, strerror(errno));
+        return fail_at(job, log);
     bool is_taken = flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     bool is_done = is_taken
                        ? fail(&job->failure, "another arctally is rebuilding it in this folder")

@@ -1,5 +1,6 @@
 #include "resume.h"
 
+#include "files.h"
 #include "lib/base/hash.h"
 #include "note.h"
 #include "step.h"
@@ -127,7 +128,7 @@ bool hold_packages(struct rebuild *job, const struct table *packages)
 {
     const char *folder = output_path(job, HELD_SUFFIX);
 
-    if (!make_folder(folder, &job->failure))
+    if (!make_folder(job, folder))
         return false;
     EACH (const char *, package, packages) {
         add_word(&job->outcome.packages, base_name(*package));
@@ -135,14 +136,12 @@ bool hold_packages(struct rebuild *job, const struct table *packages)
                       (struct step){.words = WORDS("mv", "--target-directory", folder, *package)}))
             return false;
     }
-    return write_text(held_path(job, held_note), note_text(&job->outcome, job->key), 0666,
-                      &job->failure);
+    return write_text(job, held_path(job, held_note), note_text(&job->outcome, job->key));
 }
 
 static bool release(struct rebuild *job, const char *name, const char *path)
 {
-    return move_over(held_path(job, name), path) || errno == ENOENT ||
-           fail(&job->failure, "%s: %s", path, strerror(errno));
+    return move_over(held_path(job, name), path) || errno == ENOENT || fail_at(job, path);
 }
 
 bool release_packages(struct rebuild *job)

@@ -1,7 +1,7 @@
-#include "rpm.h"
-
+/* Rebuilds through rpmbuild. */
 #include "builder.h"
 #include "lib/layout/abi.h"
+#include "packager.h"
 #include "source.h"
 #include "step.h"
 #include "tests.h"
@@ -40,11 +40,11 @@ static bool run_rpm(struct rebuild *job, const char *program, const char *const 
 
 static bool copy_source(struct rebuild *job)
 {
-    const char *folder = format_string("%s/source", job->work);
+    const char *folder = work_path(job, "source");
 
     if (job->kind == SPEC_FOLDER
             ? !rebuild_copy_folder(job, folder)
-            : !make_folder(folder, &job->failure) || !rpm_packager.unpack(job, job->source, folder))
+            : !make_folder(job, folder) || !rpm_packager.unpack(job, job->source, folder))
         return false;
     struct table specs = files_matching(folder, "*.spec");
     if (specs.count != 1)
@@ -66,9 +66,8 @@ static bool is_release_tag(const char *line)
  * spec uses it. */
 static char *edited_spec(const struct rebuild *job, char *rest, const char *suffix)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = checked(open_memstream(&text, &size));
+    struct text_stream text;
+    FILE *out = text_begin(&text);
 
     for (char *line; (line = strsep(&rest, "\n"));) {
         int length = (int)strlen(line);
@@ -81,17 +80,16 @@ static char *edited_spec(const struct rebuild *job, char *rest, const char *suff
         if (profiles_tests(job) && length == (int)strlen("%check") && has_prefix(line, "%check"))
             fputs(BEGIN_TESTS_IN_SHELL, out);
     }
-    fclose(out);
-    return checked(text);
+    return text_end(&text);
 }
 
 static bool add_suffix(struct rebuild *job)
 {
     const char *suffix = job->options->suffix ? job->options->suffix : default_suffix;
-    char *spec = read_text(job->recipe, &job->failure);
+    char *spec = read_text(job, job->recipe);
     char *version = NULL;
 
-    if (!spec || !write_text(job->recipe, edited_spec(job, spec, suffix), 0666, &job->failure) ||
+    if (!spec || !write_text(job, job->recipe, edited_spec(job, spec, suffix)) ||
         !run_rpm(
             job, "rpmspec",
             WORDS("--query", "--srpm", "--queryformat", "%{version}-%{release}\n", job->recipe),
@@ -164,7 +162,7 @@ static bool build(struct rebuild *job)
 
 static bool unpack(struct rebuild *job, const char *package, const char *folder)
 {
-    const char *archive = format_string("%s/payload.tgz", job->work);
+    const char *archive = work_path(job, "payload.tgz");
 
     return run_step(job, (struct step){.words = WORDS("rpm2archive", "-"),
                                        .input = package,

@@ -1,8 +1,8 @@
-#include "sbuild.h"
-
+/* Rebuilds through sbuild, in a chroot that gets a copy of this arctally. */
 #include "apt.h"
 #include "builder.h"
 #include "deb.h"
+#include "packager.h"
 #include "step.h"
 #include "tool/util/installation.h"
 #include "tool/util/memory.h"
@@ -24,8 +24,9 @@ static const char *write_wrapper(struct rebuild *job, const struct table *words)
 
     EACH (const char *, word, words)
         add_word(&quoted, quoted_for_shell(*word));
-    return write_text(path, format_string("#!/bin/sh\nexec %s \"$@\"\n", join_words(&quoted, " ")),
-                      0755, &job->failure)
+    return write_with_mode(job, path,
+                           format_string("#!/bin/sh\nexec %s \"$@\"\n", join_words(&quoted, " ")),
+                           0755)
                ? path
                : NULL;
 }
@@ -34,11 +35,10 @@ static const char *write_wrapper(struct rebuild *job, const struct table *words)
 static bool pack_installation(struct rebuild *job, const char *command, const char *wrapper)
 {
     const struct instrumentation *instrumentation = &job->options->instrumentation;
-    struct table words = word_list();
+    struct table words = list_of_words(
+        WORDS("tar", "--create", "--absolute-names", "--dereference", "--owner=0", "--group=0",
+              "--mode=a+rX", "--file=arctally.tar", command, wrapper, library_directory()));
 
-    add_words(&words, WORDS("tar", "--create", "--absolute-names", "--dereference", "--owner=0",
-                            "--group=0", "--mode=a+rX", "--file=arctally.tar", command, wrapper,
-                            library_directory()));
     for (size_t i = 0; i < instrumentation->argument_count; i++)
         if (has_prefix(instrumentation->arguments[i], "filter=/"))
             add_word(&words, instrumentation->arguments[i] + strlen("filter="));
@@ -52,17 +52,16 @@ static bool add_instrumentation(struct rebuild *job, struct table *words, struct
     const char *wrapper = write_wrapper(job, &instrumenting);
     const char *settings = work_path(job, "sbuild.conf");
     const char *users = getenv("SBUILD_CONFIG");
-    const char *earlier = users ? read_text(users, &job->failure) : "";
+    const char *earlier = users ? read_text(job, users) : "";
 
-    add_word(environment, format_string("SBUILD_CONFIG=%s", settings));
+    add_formatted(environment, "SBUILD_CONFIG=%s", settings);
     add_words(words, WORDS("--add-depends=libdw1", "--add-depends=libncursesw6",
                            format_string("--pre-build-commands=%%SBUILD_CHROOT_EXEC tar --extract "
                                          "--skip-old-files --directory=/ --file=- <%s",
                                          work_path(job, "arctally.tar"))));
     return wrapper && earlier && pack_installation(job, all_words(&instrumenting)[0], wrapper) &&
-           write_text(settings,
-                      format_string("%s\n;\n$build_env_cmnd = '%s';\n1;\n", earlier, wrapper), 0666,
-                      &job->failure);
+           write_text(job, settings,
+                      format_string("%s\n;\n$build_env_cmnd = '%s';\n1;\n", earlier, wrapper));
 }
 
 /* Format 1.0 packs any tree as it is, with no need for an upstream tarball. */
@@ -89,9 +88,9 @@ static bool build(struct rebuild *job)
                             format_string("--dist=%s", release ? release : "unstable"),
                             format_string("--build-dir=%s", job->work)));
     if (options->chroot)
-        add_word(&words, format_string("--chroot=%s", options->chroot));
+        add_formatted(&words, "--chroot=%s", options->chroot);
     if (is_binary_only(job))
-        add_word(&words, format_string("--binNMU-changelog=%s", job->debian.changelog_entry));
+        add_formatted(&words, "--binNMU-changelog=%s", job->debian.changelog_entry);
     if (!dsc || (!job->is_plain && !add_instrumentation(job, &words, &environment)))
         return false;
     add_word(&words, dsc);

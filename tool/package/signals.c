@@ -1,6 +1,7 @@
 #include "signals.h"
 
 #include "lib/base/system.h"
+#include "tool/util/interrupt.h"
 #include "tool/util/message.h"
 #include "tool/util/numbers.h"
 
@@ -13,15 +14,8 @@ static int received;
 
 void hold_signals(void)
 {
-    /* These stay ignored if they are, as under nohup. SIGTERM is how a run stops its workers. */
-    static const int ignorable[] = {SIGHUP, SIGINT, SIGQUIT};
-    struct sigaction action;
-
-    sigemptyset(&endings);
-    sigaddset(&endings, SIGTERM);
-    for (size_t i = 0; i < COUNT_OF(ignorable); i++)
-        if (sigaction(ignorable[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(&endings, ignorable[i]);
+    /* SIGTERM is how a run stops its workers. */
+    endings = signal_set(SIGNALS(SIGTERM), SIGNALS(SIGHUP, SIGINT, SIGQUIT));
     events = endings;
     sigaddset(&events, SIGCHLD);
     signal(SIGCHLD, SIG_DFL);
@@ -60,16 +54,13 @@ void end_by_signal(int signal_number)
 
 uint64_t monotonic_ms(void)
 {
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+    return clock_ns(CLOCK_MONOTONIC) / 1000000;
 }
 
 void await_event(uint64_t deadline_ms)
 {
     uint64_t left = excess_over(deadline_ms, monotonic_ms());
-    struct timespec patience = {(time_t)(left / 1000), (long)(left % 1000) * 1000000};
+    struct timespec patience = as_timespec(left * 1000000);
 
     take_signal(&events, deadline_ms == NO_DEADLINE ? NULL : &patience);
 }

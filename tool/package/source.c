@@ -1,5 +1,6 @@
 #include "source.h"
 
+#include "files.h"
 #include "step.h"
 #include "tool/util/memory.h"
 
@@ -52,7 +53,7 @@ static bool identify_path(struct rebuild *job)
     job->name = plain_name(base, strlen(base));
     job->source = realpath(job->argument, NULL);
     if (!job->source || stat(job->source, &status) != 0)
-        return fail(&job->failure, "%s: %s", job->argument, strerror(errno));
+        return fail_at(job, job->argument);
     if (S_ISDIR(status.st_mode)) {
         job->name = plain_name(base_name(job->source), strlen(base_name(job->source)));
         return identify_folder(job);
@@ -80,17 +81,17 @@ bool rebuild_identify(struct rebuild *job)
 
 bool rebuild_copy_folder(struct rebuild *job, const char *target)
 {
-    const char *archive = format_string("%s/source.tar", job->work);
+    const char *archive = work_path(job, "source.tar");
     const char *output = job->options->output;
-    struct table words = word_list();
+    struct table words =
+        list_of_words(WORDS("tar", "--create", "--format=posix", "--file", archive));
 
-    add_words(&words, WORDS("tar", "--create", "--format=posix", "--file", archive));
     if (has_prefix(output, format_string("%s/", job->source)))
         add_words(&words, WORDS("--anchored", "--no-wildcards",
                                 format_string("--exclude=.%s", output + strlen(job->source))));
     add_word(&words, ".");
     bool is_copied =
-        make_folder(target, &job->failure) &&
+        make_folder(job, target) &&
         run_step(job, (struct step){.words = all_words(&words), .folder = job->source}) &&
         run_step(job, (struct step){.words = WORDS("tar", "--extract", "--no-same-owner", "--file",
                                                    archive),

@@ -23,19 +23,19 @@ static const char wrapper[] =
 
 static bool mark_debian_tests(struct rebuild *job, struct table *environment)
 {
-    const char *folder = format_string("%s/hooks", job->work);
+    const char *folder = work_path(job, "hooks");
     const char *hook = format_string("%s/tests.mk", folder);
     const char *dh_auto_test = program_on_path("dh_auto_test");
     const char *others = getenv("MAKEFILES");
 
-    add_word(environment, format_string("MAKEFILES=%s %s", hook, others ? others : ""));
-    if (!make_folder(folder, &job->failure) || !write_text(hook, makefile, 0666, &job->failure))
+    add_formatted(environment, "MAKEFILES=%s %s", hook, others ? others : "");
+    if (!make_folder(job, folder) || !write_text(job, hook, makefile))
         return false;
     if (!dh_auto_test)
         return true;
-    add_word(environment, format_string("ARCTALLY_DH_AUTO_TEST=%s", dh_auto_test));
-    add_word(environment, format_string("PATH=%s:%s", folder, getenv("PATH")));
-    return write_text(format_string("%s/dh_auto_test", folder), wrapper, 0777, &job->failure);
+    add_formatted(environment, "ARCTALLY_DH_AUTO_TEST=%s", dh_auto_test);
+    add_formatted(environment, "PATH=%s:%s", folder, getenv("PATH"));
+    return write_with_mode(job, format_string("%s/dh_auto_test", folder), wrapper, 0777);
 }
 
 /* A profile that will replace an earlier build's has that one's permissions from the start. */
@@ -53,8 +53,8 @@ static const char *profile_path(const struct rebuild *job, const char *name)
 
 bool tests_prepare(struct rebuild *job, struct table *environment)
 {
-    add_word(environment, format_string("ARCTALLY_DIR=%s", profile_path(job, "build.data")));
-    add_word(environment, format_string(TESTS_VARIABLE "=%s", profile_path(job, "tests.data")));
+    add_formatted(environment, "ARCTALLY_DIR=%s", profile_path(job, "build.data"));
+    add_formatted(environment, TESTS_VARIABLE "=%s", profile_path(job, "tests.data"));
     /* Each process would otherwise read the whole profile as it ends. */
     add_word(environment, "ARCTALLY_CLASSIC=off");
     /* A test may change to a user who can't write the profile, and compare what it prints. */
@@ -71,7 +71,7 @@ static bool keep(struct rebuild *job, const char *name, const char *remark)
 {
     const char *suffix = format_string(".%s", name);
 
-    add_word(&job->outcome.remarks, format_string("%s %s", remark, shown_path(job, suffix)));
+    add_formatted(&job->outcome.remarks, "%s %s", remark, shown_path(job, suffix));
     return run_step(job, (struct step){.words = WORDS("mv", "--no-target-directory", name,
                                                       output_path(job, suffix))});
 }

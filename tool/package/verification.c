@@ -19,7 +19,7 @@ static bool take_stock(struct rebuild *job, const struct table *packages, bool a
 
     *inventory = empty_inventory();
     EACH (const char *, package, packages) {
-        if (!make_folder(folder, &job->failure) || !job->packager->unpack(job, *package, folder) ||
+        if (!make_folder(job, folder) || !job->packager->unpack(job, *package, folder) ||
             (are_rebuilt && !check_contents(job, base_name(*package), folder)) ||
             !inventory_add(job, inventory, *package, folder))
             return false;
@@ -86,8 +86,7 @@ static void judge_losses(struct rebuild *job, const struct table *losses,
         if (!plain || inventory_find(plain, loss))
             add_word(&outcome->losses, text);
         else if (may_be_intended(job, loss))
-            add_word(&outcome->differences,
-                     format_string("drops %s, as the plain build does", text));
+            add_formatted(&outcome->differences, "drops %s, as the plain build does", text);
         else
             add_word(&others, text);
     }

@@ -1,6 +1,7 @@
 #include "repository.h"
 
 #include "tool/package/apt.h"
+#include "tool/package/files.h"
 #include "tool/package/step.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
@@ -19,10 +20,10 @@ static bool link_packages(struct rebuild *shared, const struct table *packages, 
     remove_tree(folder);
     /* The index is drafted here too, and the one that it replaces may be private. */
     if (mkdir(folder, S_IRWXU) != 0)
-        return fail(&shared->failure, "%s: %s", folder, strerror(errno));
+        return fail_at(shared, folder);
     EACH (const char *, package, packages)
         if (symlink(*package, format_string("%s/%s", folder, base_name(*package))) != 0)
-            return fail(&shared->failure, "%s: %s", folder, strerror(errno));
+            return fail_at(shared, folder);
     return true;
 }
 
@@ -59,7 +60,6 @@ static const char *sources_text(const char *folder)
  */
 static bool write_index(struct rebuild *shared, const char *drafts)
 {
-    struct failure *failure = &shared->failure;
     char *packages = NULL;
     char *debug_packages = NULL;
 
@@ -67,18 +67,17 @@ static bool write_index(struct rebuild *shared, const char *drafts)
         return false;
     const char *index = format_string("%s%s", packages, debug_packages);
     char *checksum = NULL;
-    if (!write_text(format_string("%s/Packages", drafts), index, 0666, failure) ||
+    if (!write_text(shared, format_string("%s/Packages", drafts), index) ||
         !run_step(shared, (struct step){.words = WORDS("sha256sum", "Packages"),
                                         .folder = drafts,
                                         .text = &checksum}) ||
-        !write_text(format_string("%s/Release", drafts), release_text(checksum, strlen(index)),
-                    0666, failure) ||
-        !write_text(format_string("%s/" SOURCES_FILE, drafts), sources_text(shared->work), 0666,
-                    failure))
+        !write_text(shared, format_string("%s/Release", drafts),
+                    release_text(checksum, strlen(index))) ||
+        !write_text(shared, format_string("%s/" SOURCES_FILE, drafts), sources_text(shared->work)))
         return false;
     for (const char *const *name = WORDS(SOURCES_FILE, "Packages", "Release"); *name; name++)
         if (!move_over(format_string("%s/%s", drafts, *name), work_path(shared, *name)))
-            return fail(failure, "%s: %s", work_path(shared, *name), strerror(errno));
+            return fail_at(shared, work_path(shared, *name));
     return true;
 }
 

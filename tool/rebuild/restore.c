@@ -8,7 +8,6 @@
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -33,14 +32,18 @@ static bool find_rebuilt(struct rebuild *job, struct table *packages, struct tab
 static bool run_as_root(struct rebuild *job, const char *const *command,
                         const struct table *packages)
 {
-    struct table words = word_list();
+    const char *const *words = chain_words(WORDS("env", "DEBIAN_FRONTEND=noninteractive"),
+                                           chain_words(command, all_words(packages)));
 
-    add_words(&words, WORDS("env", "DEBIAN_FRONTEND=noninteractive"));
-    add_words(&words, command);
-    add_words(&words, all_words(packages));
     return packages->count == 0 ||
-           run_step(job, (struct step){
-                             .words = all_words(&words), .title = command[0], .needs_root = true});
+           run_step(job, (struct step){.words = words, .title = command[0], .needs_root = true});
+}
+
+/* The command's output about the packages; NULL if there are none. */
+static const char *ask_about(struct rebuild *job, const char *const *command,
+                             const struct table *packages)
+{
+    return packages->count ? step_output(job, chain_words(command, all_words(packages))) : NULL;
 }
 
 static bool remove_repository(struct rebuild *job)
@@ -60,16 +63,14 @@ static bool remove_repository(struct rebuild *job)
 static bool find_candidates(struct rebuild *job, const struct table *packages,
                             struct table *stanzas)
 {
-    struct table words = word_list();
+    const char *const *command = WORDS(
+        "apt-cache", "-o", "Dir::State::status=/dev/null", "-o", "Dir::Cache::pkgcache=", "-o",
+        format_string("Dir::Etc::preferences=%s/preferences", job->work), "show",
+        "--no-all-versions");
 
     if (!apt_write_preferences(job, work_path(job, "preferences"), ""))
         return false;
-    add_words(&words, WORDS("apt-cache", "-o", "Dir::State::status=/dev/null", "-o",
-                            "Dir::Cache::pkgcache=", "-o",
-                            format_string("Dir::Etc::preferences=%s/preferences", job->work),
-                            "show", "--no-all-versions"));
-    add_words(&words, all_words(packages));
-    *stanzas = split_stanzas(packages->count ? step_output(job, all_words(&words)) : NULL);
+    *stanzas = split_stanzas(ask_about(job, command, packages));
     return true;
 }
 
@@ -84,15 +85,6 @@ static const char *candidate_version(const struct rebuild *job, const struct tab
             return version;
     }
     return NULL;
-}
-
-static struct table installed_automatically(struct rebuild *job, const struct table *packages)
-{
-    struct table words = word_list();
-
-    add_words(&words, WORDS("apt-mark", "showauto"));
-    add_words(&words, all_words(packages));
-    return split_text(packages->count ? step_output(job, all_words(&words)) : NULL, "\n");
 }
 
 /* A rebuild's debug packages fit no other build, so they are removed. */
@@ -110,12 +102,13 @@ static bool restore(struct rebuild *job)
     EACH (const char *, package, &packages) {
         const char *version = candidate_version(job, &stanzas, *package);
         if (version)
-            add_word(&wanted, format_string("%s=%s", *package, version));
+            add_formatted(&wanted, "%s=%s", *package, version);
         else
             add_word(&unknown, *package);
     }
     /* apt would take a package that is installed by name for one that the user has chosen. */
-    struct table automatic = installed_automatically(job, &packages);
+    struct table automatic =
+        split_text(ask_about(job, WORDS("apt-mark", "showauto"), &packages), "\n");
     if (!run_as_root(job, WORDS("apt-get", "remove", "--yes"), &debug_packages) ||
         !run_as_root(job, WORDS("apt-get", "install", "--yes", "--no-remove", "--allow-downgrades"),
                      &wanted) ||
@@ -129,13 +122,9 @@ static bool restore(struct rebuild *job)
 
 bool restore_archive_packages(const struct rebuild_options *options)
 {
-    const char *temporary = getenv("TMPDIR");
-    char *folder = format_string("%s/arctally-restore-XXXXXX",
-                                 temporary && temporary[0] == '/' ? temporary : "/tmp");
-    struct rebuild job = {.options = options, .work = mkdtemp(folder), .log = STDERR_FILENO};
+    struct rebuild job = {
+        .options = options, .work = make_temporary_folder("restore"), .log = STDERR_FILENO};
 
-    if (!job.work)
-        die("%s: %s", folder, strerror(errno));
     bool is_done = restore(&job);
     remove_tree(job.work);
     if (!is_done)

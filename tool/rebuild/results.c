@@ -42,9 +42,9 @@ void print_findings(const struct rebuild *job)
 
     EACH (const char *, loss, &outcome->losses)
         if (is_accepted(job->options, *loss))
-            add_word(&accepted, format_string("lacks %s, which is accepted", *loss));
+            add_formatted(&accepted, "lacks %s, which is accepted", *loss);
         else
-            add_word(&refused, format_string("lacks %s", *loss));
+            add_formatted(&refused, "lacks %s", *loss);
     add_words(&refused, all_words(&accepted));
     print_first(job, &refused, "losses");
     print_first(job, &outcome->differences, "differences");
@@ -88,17 +88,14 @@ static void write_results(FILE *out, const struct run *run)
 
 void save_results(struct run *run)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = checked(open_memstream(&text, &size));
+    struct text_stream text;
+    FILE *out = text_begin(&text);
 
     write_results(out, run);
-    fclose(out);
-    if (!write_text(work_path(&run->shared, RESULTS_FILE), checked(text), 0666,
-                    &run->shared.failure) &&
+    if (!write_text(&run->shared, work_path(&run->shared, RESULTS_FILE), text_end(&text)) &&
         !run->has_failed)
         run_note_failure(run);
-    free(text);
+    free(text.bytes);
 }
 
 enum { COLUMN_SOURCE, COLUMN_VERSION, COLUMN_PACKAGES, COLUMN_BINARIES, COLUMN_CPU, COLUMN_RESULT };

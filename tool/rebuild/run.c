@@ -14,10 +14,9 @@
 void run_open(struct run *run, struct rebuild_options *options)
 {
     static struct zone zone;
-    struct failure failure;
 
-    if (!make_folder(options->output_as_given, &failure))
-        die("%s", failure.message);
+    if (!make_folder(&run->shared, options->output_as_given))
+        die("%s", run->shared.failure.message);
     options->output = realpath(options->output_as_given, NULL);
     if (!options->output)
         die("%s: %s", options->output_as_given, strerror(errno));
@@ -57,7 +56,7 @@ static void add_job(struct run *run, const char *argument, bool is_selected)
     const char *name = job.name;
     for (unsigned number = 2; is_name_taken(run, job.name); number++)
         job.name = format_string("%s_%u", name, number);
-    checked(table_append(&run->jobs, &job, 1));
+    add_record(&run->jobs, &job);
 }
 
 void run_add_argument(struct run *run, const char *argument)

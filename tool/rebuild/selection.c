@@ -166,7 +166,7 @@ void select_listed(struct run *run, const struct table *entries)
     /* apt would take a name that it does not know for a regular expression. */
     struct table query = word_list();
     EACH (const char *, name, &names)
-        add_word(&query, format_string("?exact-name(%s)", *name));
+        add_formatted(&query, "?exact-name(%s)", *name);
     struct table stanzas = split_stanzas(archive_query(&run->shared, "show", all_words(&query)));
     EACH (const char *, name, &names) {
         const char *source = source_to_select(&stanzas, *name);

@@ -107,8 +107,8 @@ static struct table describe_busy(const struct worker *workers, size_t count)
 
     for (const struct worker *worker = workers; worker < workers + count; worker++)
         if (worker->job)
-            add_word(&texts, format_string("%s (%" PRIu64 " min)", worker->job->name,
-                                           (monotonic_ms() - worker->started_ms) / MINUTE_MS));
+            add_formatted(&texts, "%s (%" PRIu64 " min)", worker->job->name,
+                          (monotonic_ms() - worker->started_ms) / MINUTE_MS);
     return texts;
 }
 

@@ -150,14 +150,12 @@ void binary_close(struct binary *binary)
     memset(binary, 0, sizeof *binary);
 }
 
-static bool has_section(Elf *elf, uint32_t type)
+Elf_Scn *section_of_type(Elf *elf, GElf_Word type, GElf_Shdr *header)
 {
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        const Elf64_Shdr *header = elf64_getshdr(section);
-        if (header && header->sh_type == type)
-            return true;
-    }
-    return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, header) && header->sh_type == type)
+            return section;
+    return NULL;
 }
 
 /* Returns the symbol's name, or NULL if it is damaged. `file` is set to the one that holds it. */
@@ -176,13 +174,14 @@ bool binary_has_section(const struct binary *binary, uint32_t type)
 {
     Elf *searched = binary->elf;
     Elf *file = NULL;
+    GElf_Shdr header;
     Elf64_Sym symbol;
 
-    if (has_section(searched, type))
+    if (section_of_type(searched, type, &header))
         return true;
     for (int i = 0, count = dwfl_module_getsymtab(binary->module); i < count; i++)
         if (read_symbol(binary, i, &symbol, &file) && file != searched) {
-            if (has_section(file, type))
+            if (section_of_type(file, type, &header))
                 return true;
             searched = file;
         }

@@ -31,6 +31,8 @@ bool binary_has_offers(void);
 /* Frees all that came from the binary, its DWARF too. Descriptions stay, in their zones. */
 void binary_close(struct binary *binary);
 
+/* The first, or NULL. */
+Elf_Scn *section_of_type(Elf *elf, GElf_Word type, GElf_Shdr *header);
 /* Whether the binary, or a debug file that supplies its symbols, has a section of this type. */
 bool binary_has_section(const struct binary *binary, uint32_t type);
 

@@ -62,18 +62,9 @@ uint64_t dwarf_live_ranges(const struct dwarf_lookup *lookup, Dwarf_Die *entry,
         if (range.start < lookup->lowest_code || range.start > range.end)
             discarded_end = max_of(discarded_end, range.end);
         else if (range.start < range.end)
-            checked(table_append(ranges, &range, 1));
+            add_record(ranges, &range);
     lookup->cache->has_met_damage |= at < 0;
     return discarded_end;
-}
-
-/* For sorted records that start with an address. */
-static size_t index_at_or_after(const struct table *table, uint64_t address)
-{
-    const void *before =
-        address ? find_at_or_before(table->records, table->count, table->record_size, address - 1)
-                : NULL;
-    return before ? table_index(table, before) + 1 : 0;
 }
 
 /* The first wanted address without a line in the range, from index `*at` on; or NULL. */
@@ -130,14 +121,14 @@ static void add_points(struct body *body, const struct rows *rows, const struct 
         struct point point = {.address = wanted->address, .wanted = wanted};
         if (wanted->address >= rows->trusted_from && rows->count > 0)
             point.row = dwarf_getsrc_die(&body->unit->lines_top, wanted->address);
-        checked(table_append(&body->points, &point, 1));
+        add_record(&body->points, &point);
     }
     for (size_t i = first_row_from(rows, max_of(range->start, rows->trusted_from));
          i < rows->count && row_address(rows, i) < range->end; i++) {
         struct point point = {.address = row_address(rows, i),
                               .row = dwarf_onesrcline(rows->lines, i)};
         if (i + 1 < rows->count && row_address(rows, i + 1) != point.address)
-            checked(table_append(&body->points, &point, 1));
+            add_record(&body->points, &point);
     }
 }
 
@@ -191,7 +182,7 @@ static uint32_t add_call(struct body *body, Dwarf_Die *entry, uint32_t caller)
     if (call.depth >= MAX_INLINE_DEPTH ||
         is_part_of_caller(&call, instance_at(body, caller), entry))
         return caller;
-    checked(table_append(&body->instances, &call, 1));
+    add_record(&body->instances, &call);
     claim_points(body, entry, body->instances.count - 1);
     return body->instances.count - 1;
 }
@@ -214,7 +205,7 @@ static void read_calls(struct body *body, Dwarf_Die *parent, uint32_t caller, un
 
 static struct extent *extent_of(struct body *body, const struct dwarf_function *function)
 {
-    struct extent *extent = checked(table_intern(&body->extents, &function->key));
+    struct extent *extent = record_for(&body->extents, &function->key);
 
     if (!extent->file) {
         extent->file = function->file;
@@ -316,7 +307,7 @@ static void look_in_function(struct dwarf_lookup *lookup, struct dwarf_unit *uni
                                   .stored_call = NO_INDEX};
     const char *file = NULL;
 
-    checked(table_append(&body.instances, &real, 1));
+    add_record(&body.instances, &real);
     EACH (const struct code_range, range, ranges)
         add_points(&body, rows, range);
     table_sort(&body.points);

@@ -122,14 +122,12 @@ static void write_qualified_name(struct dwarf_cache *cache, Dwarf_Die *declarati
 
 static const char *qualified_name(struct dwarf_cache *cache, Dwarf_Die *declaration)
 {
-    char *text = NULL;
-    size_t length = 0;
-    FILE *out = checked(open_memstream(&text, &length));
+    struct text_stream text;
+    FILE *out = text_begin(&text);
 
     write_qualified_name(cache, declaration, out, 0);
-    fclose(out);
-    const char *name = checked(zone_copy_string(cache->zone, checked(text), length));
-    free(text);
+    const char *name = copy_in(cache->zone, text_end(&text));
+    free(text.bytes);
     return name;
 }
 
@@ -178,7 +176,7 @@ static uint64_t key_of_local(struct dwarf_cache *cache, const struct dwarf_funct
 static const char *without_clone_suffix(struct zone *zone, const char *symbol)
 {
     size_t length = arctally_source_name_length(symbol);
-    return symbol[length] ? checked(zone_copy_string(zone, symbol, length)) : symbol;
+    return symbol[length] ? copy_part_in(zone, symbol, length) : symbol;
 }
 
 static const struct dwarf_function *describe(struct dwarf_cache *cache, Dwarf_Die *entry)
@@ -220,7 +218,7 @@ const struct dwarf_function *dwarf_function_of(struct dwarf_cache *cache, Dwarf_
     if (!cache->functions.zone)
         cache->functions = KEYED_TABLE(cache->zone, struct known_function, function);
     follow(cache, &origin, DW_AT_abstract_origin);
-    struct known_function *known = checked(table_intern(&cache->functions, &origin.addr));
+    struct known_function *known = record_for(&cache->functions, &origin.addr);
     if (!known->function)
         known->function = describe(cache, &origin);
     return known->function;

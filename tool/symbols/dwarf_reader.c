@@ -7,7 +7,6 @@
 
 #include <dwarf.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 
 /* A unit with code. Its own ranges are used, since .debug_aranges may lack any of them. */
@@ -100,7 +99,7 @@ static bool list_units(struct dwarf_reader *reader, Dwarf *dwarf)
         else if (type == DW_UT_compile || unit.is_skeleton)
             dwarf_live_ranges(&lookup, &unit.top, &unit.ranges);
         if (unit.ranges.count > 0)
-            checked(table_append(&reader->units, &unit, 1));
+            add_record(&reader->units, &unit);
     }
     return result > 0 && !reader->cache.has_met_damage;
 }
@@ -218,7 +217,7 @@ bool source_map_resolve(struct source_map *map, struct dwarf_reader *reader,
             if (!reader->is_open)
                 open_reader(reader);
             struct wanted_address wanted = {addresses[i] - reader->bias, NO_INDEX};
-            checked(table_append(&lookup.wanted, &wanted, 1));
+            add_record(&lookup.wanted, &wanted);
             source_map_add_address(map, addresses[i], NO_INDEX);
         }
     table_sort(&lookup.wanted);

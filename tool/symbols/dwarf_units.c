@@ -17,7 +17,7 @@ struct dwarf_unit *dwarf_unit_of(struct dwarf_cache *cache, Dwarf_CU *key)
 {
     if (!cache->units.zone)
         cache->units = KEYED_TABLE(cache->zone, struct known_unit, unit);
-    struct known_unit *known = checked(table_intern(&cache->units, &key));
+    struct known_unit *known = record_for(&cache->units, &key);
     if (known->unit)
         return known->unit;
 
@@ -63,8 +63,7 @@ static const char *whole_path(struct zone *zone, const char *directory, const ch
     bool is_whole = name[0] == '/' || !directory || !directory[0] ||
                     (has_prefix(name, directory) && name[strlen(directory)] == '/');
 
-    return normalised(is_whole ? format_in(zone, "%s", name)
-                               : format_in(zone, "%s/%s", directory, name));
+    return normalised(is_whole ? copy_in(zone, name) : format_in(zone, "%s/%s", directory, name));
 }
 
 const char *dwarf_unit_path(struct dwarf_cache *cache, struct dwarf_unit *unit, uint64_t number)
@@ -191,7 +190,7 @@ static bool may_have_twins(const struct open_scope *function)
 static uint32_t count_twins(struct scope_reader *reader, struct open_scope *function)
 {
     uint64_t hash = hash_position(hash_scope(function), function->entry);
-    struct likeness *likeness = checked(table_intern(&reader->likenesses, &hash));
+    struct likeness *likeness = record_for(&reader->likenesses, &hash);
 
     return likeness->count++;
 }
@@ -210,9 +209,9 @@ static void read_scope(struct scope_reader *reader, Dwarf_Die *entry, struct ope
 
     if (is_function && may_have_twins(&open))
         scope.twins = count_twins(reader, &open);
-    checked(table_append(&unit->scopes, &scope, 1));
+    add_record(&unit->scopes, &scope);
     if (is_function && (dwarf_hasattr(entry, DW_AT_low_pc) || dwarf_hasattr(entry, DW_AT_ranges)))
-        checked(table_append(&unit->real_functions, entry, 1));
+        add_record(&unit->real_functions, entry);
     /* A declaration has only parameters, unless it stands in for the scope of a local class. */
     if (!is_function || !dwarf_hasattr(entry, DW_AT_declaration) || !outer ||
         !is_class_tag(dwarf_tag(outer->entry)))

@@ -15,7 +15,7 @@ const char *demangled(struct zone *zone, const char *symbol)
 
     if (!name && !symbol[length])
         return symbol;
-    const char *copy = checked(zone_copy_string(zone, name ? name : symbol, length));
+    const char *copy = copy_part_in(zone, name ? name : symbol, length);
     free(name);
     return copy;
 }

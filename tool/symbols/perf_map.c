@@ -35,9 +35,8 @@ static void read_functions(FILE *file, struct table *functions)
         if (!read_number(&rest, &function.address) || !read_number(&rest, &function.size) ||
             function.address != place_address(function.address) || function.size - 1 >= UINT32_MAX)
             continue;
-        function.name = checked(zone_copy_string(functions->zone, rest, strcspn(rest, "\r\n")));
-        *(struct generated_function *)checked(table_intern(functions, &function.address)) =
-            function;
+        function.name = copy_part_in(functions->zone, rest, strcspn(rest, "\r\n"));
+        *(struct generated_function *)record_for(functions, &function.address) = function;
     }
     free(line);
 }

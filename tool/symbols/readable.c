@@ -34,11 +34,6 @@ const char *find_role(const char *text)
     return NULL;
 }
 
-static char *copy_of(struct zone *zone, const char *text, size_t length)
-{
-    return checked(zone_copy_string(zone, text, length));
-}
-
 /* gfortran writes __module_MOD_procedure, or __module.submodule_MOD_procedure, in lower case. */
 static const char *fortran_name(struct zone *zone, const char *name)
 {
@@ -108,9 +103,8 @@ static bool read_lambda(const char *name, const size_t *spans, size_t at, struct
 static const char *lambda_name(struct zone *zone, const char *name, const char *place)
 {
     size_t *spans = bracket_spans(name);
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = checked(open_memstream(&text, &size));
+    struct text_stream text;
+    FILE *out = text_begin(&text);
     struct lambda lambda;
     bool is_lambda = false;
 
@@ -131,10 +125,10 @@ static const char *lambda_name(struct zone *zone, const char *name, const char *
         if (lambda.is_thunk)
             fprintf(out, " [%s]", thunk_title);
     }
-    checked(fclose(out) == 0 ? text : NULL);
+    text_end(&text);
     if (is_lambda)
-        name = copy_of(zone, text, size);
-    free(text);
+        name = copy_in(zone, text.bytes);
+    free(text.bytes);
     free(spans);
     return name;
 }
@@ -144,14 +138,13 @@ static const char *lambda_name(struct zone *zone, const char *name, const char *
 static const char *coroutine_of(struct zone *zone, const char *helper)
 {
     static const char ending[] = ".Frame*)";
-    size_t length = strlen(helper);
 
-    if (length < strlen(ending) || strcmp(helper + length - strlen(ending), ending) != 0)
+    if (!has_suffix(helper, ending))
         return helper;
-    const char *end = helper + length - strlen(ending), *start = end;
+    const char *end = helper + strlen(helper) - strlen(ending), *start = end;
     while (start > helper && start[-1] != ':' && start[-1] != '(')
         start--;
-    return demangled(zone, copy_of(zone, start, (size_t)(end - start)));
+    return demangled(zone, copy_part_in(zone, start, (size_t)(end - start)));
 }
 
 /* The suffix ends a C symbol, and ends a demangled one as " [clone .suffix]". Returns the name of
@@ -172,8 +165,8 @@ static const char *parent_of(struct zone *zone, const char *name, const struct r
     if (role->is_numbered != (digit_count > 0) || (!role->is_numbered && !is_clone) ||
         strcmp(rest + digit_count, is_clone ? "]" : "") != 0)
         return NULL;
-    *number = copy_of(zone, rest, digit_count);
-    return copy_of(zone, name, is_clone ? length - strlen(clone) : length);
+    *number = copy_part_in(zone, rest, digit_count);
+    return copy_part_in(zone, name, is_clone ? length - strlen(clone) : length);
 }
 
 static const char *whole_function_name(struct zone *zone, const char *name, const char *place)

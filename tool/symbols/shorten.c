@@ -58,7 +58,7 @@ static int compare_entries(const void *left, const void *right)
     return order ? order : strcmp(a->name, b->name);
 }
 
-static size_t common_length(const char *a, const char *b)
+size_t common_length(const char *a, const char *b)
 {
     size_t length = 0;
     while (a[length] && a[length] == b[length])
@@ -102,7 +102,7 @@ static bool keep_differences(struct entry **entries, size_t count, size_t width)
 static size_t count_text(struct table *counts, const char *text)
 {
     uint64_t hash = hash_string(text);
-    return ++((struct text_count *)checked(table_intern(counts, &hash)))->count;
+    return ++((struct text_count *)record_for(counts, &hash))->count;
 }
 
 /* Names that would be cut to the same stem share a series of numbers, so few are tried in vain. */
@@ -175,7 +175,7 @@ const char **shortened_names(struct zone *zone, const char *const *names, size_t
     for (size_t i = 0; i < count; i++) {
         const char *text = entries[i].twin->text;
         if (text)
-            results[i] = checked(zone_copy_string(zone, text, strlen(text)));
+            results[i] = copy_in(zone, text);
     }
     for (size_t i = 0; i < count; i++)
         free(entries[i].text);

@@ -31,16 +31,11 @@ void source_cache_free(struct source_cache *cache)
 
 struct module_source *source_cache_module(struct source_cache *cache, const struct module_id *id)
 {
-    struct module_source *module = checked(table_intern(&cache->modules, id));
+    struct module_source *module = record_for(&cache->modules, id);
 
     if (!module->map)
         module->map = source_map_new(&cache->zone, id);
     return module;
-}
-
-void source_cache_absorb(struct source_cache *cache, const struct source_map *map)
-{
-    source_map_absorb(source_cache_module(cache, source_map_id(map))->map, map);
 }
 
 bool source_cache_parse(struct source_cache *cache, struct bytes file, struct failure *failure)
@@ -49,7 +44,7 @@ bool source_cache_parse(struct source_cache *cache, struct bytes file, struct fa
     const struct source_map *map = source_map_parse(&scratch, file, failure);
 
     if (map)
-        source_cache_absorb(cache, map);
+        source_map_absorb(source_cache_module(cache, source_map_id(map))->map, map);
     zone_release(&scratch);
     return map != NULL;
 }
@@ -92,6 +87,6 @@ void source_cache_resolve(struct source_cache *cache, struct module_source *modu
     if (!source_map_resolve(module->map, module->reader, addresses->records, addresses->count,
                             &failure) &&
         !module->fault)
-        module->fault = format_in(&cache->zone, "%s", failure.message);
+        module->fault = copy_in(&cache->zone, failure.message);
     module->has_grown = true;
 }

@@ -27,7 +27,6 @@ void source_cache_free(struct source_cache *cache);
 
 /* It is added if it is new. The result lasts until the next module is added. */
 struct module_source *source_cache_module(struct source_cache *cache, const struct module_id *id);
-void source_cache_absorb(struct source_cache *cache, const struct source_map *map);
 /* Adds what a stored file knows. The message does not name the file. */
 bool source_cache_parse(struct source_cache *cache, struct bytes file, struct failure *failure);
 

@@ -57,7 +57,7 @@ void source_map_find(const struct source_map *map, uint64_t address, struct tabl
         chain[depth] = &line_at(map, at)->stored;
     while (depth > 0) {
         struct mapped_line line = as_mapped(map, chain[--depth]);
-        checked(table_append(lines, &line, 1));
+        add_record(lines, &line);
     }
 }
 

@@ -25,7 +25,7 @@ static void parse_strings(struct parser *parser, const struct table_view *view)
 
     for (size_t at = 0; at < view->count; at += strlen(text + at) + 1) {
         struct string_start start = {at, source_map_add_string(parser->map, text + at)};
-        checked(table_append(&parser->starts, &start, 1));
+        add_record(&parser->starts, &start);
     }
 }
 
@@ -147,7 +147,7 @@ static uint32_t write_function(struct writer *writer, uint32_t index)
         function.symbol = write_string(writer, function.symbol);
         function.name = write_string(writer, function.name);
         function.file = write_string(writer, function.file);
-        checked(table_append(&writer->functions, &function, 1));
+        add_record(&writer->functions, &function);
         writer->function_numbers[index] = writer->functions.count;
     }
     return writer->function_numbers[index] - 1;
@@ -163,7 +163,7 @@ static uint32_t write_line(struct writer *writer, uint32_t index)
         line.outer = write_line(writer, line.outer);
         line.function = write_function(writer, line.function);
         line.file = write_string(writer, line.file);
-        checked(table_append(&writer->lines, &line, 1));
+        add_record(&writer->lines, &line);
         writer->line_numbers[index] = writer->lines.count;
     }
     return writer->line_numbers[index] - 1;
@@ -187,7 +187,7 @@ struct bytes source_map_assemble(const struct source_map *map, struct omissions 
     EACH (const struct stored_address, address, &map->addresses)
         if (!(omissions.known && source_map_knows(omissions.known, address->address)) &&
             !(omissions.without_lines && address->line == NO_INDEX))
-            checked(table_append(&addresses, address, 1));
+            add_record(&addresses, address);
     table_sort(&addresses);
     EACH (struct stored_address, address, &addresses)
         address->line = write_line(&writer, address->line);

@@ -10,9 +10,9 @@ uint32_t source_map_add_string(struct source_map *map, const char *text)
     size_t length = strlen(text);
 
     for (struct map_string key = {.hash = hash_bytes(0, text, length)};; key.collisions++) {
-        struct map_string *string = checked(table_intern(&map->strings, &key));
+        struct map_string *string = record_for(&map->strings, &key);
         if (!string->text)
-            string->text = checked(zone_copy_string(map->zone, text, length));
+            string->text = copy_part_in(map->zone, text, length);
         if (strcmp(string->text, text) == 0)
             return table_index(&map->strings, string);
     }
@@ -33,7 +33,7 @@ static uint32_t preferred_string(const struct source_map *map, uint32_t a, uint3
 
 uint32_t source_map_add_function(struct source_map *map, const struct stored_function *function)
 {
-    struct stored_function *known = checked(table_intern(&map->functions, &function->key));
+    struct stored_function *known = record_for(&map->functions, &function->key);
     uint32_t file = preferred_string(map, known->file, function->file);
 
     known->symbol = preferred_string(map, known->symbol, function->symbol);
@@ -55,7 +55,7 @@ uint32_t source_map_add_line(struct source_map *map, const struct stored_line *l
 {
     const struct stored_function *function = table_at(&map->functions, line->function);
     uint64_t hash = line->outer == NO_INDEX ? 0 : line_at(map, line->outer)->hash;
-    struct map_line *known = checked(table_intern(&map->lines, line));
+    struct map_line *known = record_for(&map->lines, line);
 
     hash = hash_word(hash_word(hash, function->key), string_hash(map, line->file));
     known->hash = hash_word(hash, line->line);
@@ -65,7 +65,7 @@ uint32_t source_map_add_line(struct source_map *map, const struct stored_line *l
 void source_map_add_address(struct source_map *map, uint64_t address, uint32_t line)
 {
     uint32_t count = map->addresses.count;
-    struct stored_address *known = checked(table_intern(&map->addresses, &address));
+    struct stored_address *known = record_for(&map->addresses, &address);
 
     if (map->addresses.count > count || known->line == NO_INDEX ||
         (line != NO_INDEX && line_at(map, line)->hash < line_at(map, known->line)->hash))

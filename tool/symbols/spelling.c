@@ -173,7 +173,7 @@ const char *with_usual_types(struct zone *zone, const char *name)
 
     put_item(&(struct speller){name, spans, text}, 0, strlen(name), 0);
     if (strcmp(text, name) != 0)
-        name = checked(zone_copy_string(zone, text, strlen(text)));
+        name = copy_in(zone, text);
     free(spans);
     free(text);
     return name;

@@ -91,12 +91,12 @@ struct destination destination_open(const char *path)
     return (struct destination){stream, SIZE_MAX, false};
 }
 
-struct destination destination_open_paged(const char *path)
+struct destination destination_open_paged(const char *path, bool is_for_people)
 {
     struct destination destination = destination_open(path);
     const char *no_colour = getenv("NO_COLOR");
 
-    if (path || !is_capable_terminal(STDOUT_FILENO))
+    if (path || !is_for_people || !is_capable_terminal(STDOUT_FILENO))
         return destination;
     destination.has_colour = !no_colour || !no_colour[0];
     pager = pager_open();

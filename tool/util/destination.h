@@ -13,8 +13,8 @@ struct destination {
 
 /* `path` is NULL for standard output. There is one destination at a time. */
 struct destination destination_open(const char *path);
-/* This is for text that people read. On a terminal, it has colour and goes through the pager. */
-struct destination destination_open_paged(const char *path);
+/* On a terminal, text for people has colour and goes through the pager. */
+struct destination destination_open_paged(const char *path, bool is_for_people);
 /* Ends the program if anything could not be written. */
 void destination_close(const struct destination *destination);
 

@@ -2,8 +2,6 @@
 
 #include "lib/base/system.h"
 
-#include <signal.h>
-
 static void (*volatile cleanups[CLEANUP_STAGES])(void);
 
 static void clean_up_and_die(int number)
@@ -15,12 +13,34 @@ static void clean_up_and_die(int number)
     raise(number);
 }
 
+static bool is_ignored(int number)
+{
+    struct sigaction action;
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+void handle_signals(const int *numbers, void (*handler)(int))
+{
+    for (; *numbers; numbers++)
+        if (!is_ignored(*numbers))
+            signal(*numbers, handler);
+}
+
+sigset_t signal_set(const int *always, const int *numbers)
+{
+    sigset_t set;
+
+    sigemptyset(&set);
+    for (; *always; always++)
+        sigaddset(&set, *always);
+    for (; *numbers; numbers++)
+        if (!is_ignored(*numbers))
+            sigaddset(&set, *numbers);
+    return set;
+}
+
 void on_interrupt(enum cleanup_stage stage, void (*cleanup)(void))
 {
-    static const int signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-
     cleanups[stage] = cleanup;
-    for (size_t i = 0; i < COUNT_OF(signals); i++)
-        if (signal(signals[i], clean_up_and_die) == SIG_IGN)
-            signal(signals[i], SIG_IGN);
+    handle_signals(SIGNALS(SIGHUP, SIGINT, SIGQUIT, SIGTERM), clean_up_and_die);
 }

@@ -1,6 +1,15 @@
-/* Cleans up when a signal tells arctally to end. */
+/* The signals that tell arctally to end, and cleaning up when one comes. */
 #ifndef ARCTALLY_TOOL_UTIL_INTERRUPT_H
 #define ARCTALLY_TOOL_UTIL_INTERRUPT_H
+
+#include <signal.h>
+
+#define SIGNALS(...) ((const int[]){__VA_ARGS__, 0})
+
+/* These leave a signal alone that is ignored, as under nohup. Each list ends with 0. */
+void handle_signals(const int *numbers, void (*handler)(int));
+/* Those of `always` are in the set in any case. */
+sigset_t signal_set(const int *always, const int *numbers);
 
 /* In the order in which they run: a program is ended before the file that it writes is removed. */
 enum cleanup_stage { END_PROGRAMS, REMOVE_DRAFTS, CLEANUP_STAGES };

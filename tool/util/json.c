@@ -57,6 +57,12 @@ void json_rows(struct json *json, const char *key, const char *line_start)
     open_level(json, key, "[]", line_start);
 }
 
+void json_section(struct json *json, const char *key)
+{
+    json_line(json, "\n ");
+    json_rows(json, key, "\n  ");
+}
+
 void json_end(struct json *json)
 {
     if (json->line_start)

@@ -26,6 +26,8 @@ void json_object(struct json *json, const char *key);
 void json_array(struct json *json, const char *key);
 /* An array whose elements each start a line, with `line_start`: a newline and the indentation. */
 void json_rows(struct json *json, const char *key, const char *line_start);
+/* Such an array as a member of the outermost object, where it starts a line too. */
+void json_section(struct json *json, const char *key);
 /* Closes the innermost object or array. A newline follows the outermost. */
 void json_end(struct json *json);
 

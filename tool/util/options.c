@@ -163,11 +163,9 @@ struct option_parser parser_for(const struct syntax *syntax, void *options)
     struct argp_child *children = allocate_in(&zone, 2, sizeof *children);
 
     for (const struct option_rule *rule = syntax->rules; rule && rule->set; rule++)
-        checked(table_append(&list,
-                             &(struct argp_option){rule->name, key_of(syntax, rule), rule->argument,
-                                                   rule->flags, rule->help, rule->group},
-                             1));
-    checked(table_append(&list, &(struct argp_option){0}, 1));
+        add_record(&list, &(struct argp_option){rule->name, key_of(syntax, rule), rule->argument,
+                                                rule->flags, rule->help, rule->group});
+    add_record(&list, &(struct argp_option){0});
     children->argp = syntax->child;
     return (struct option_parser){
         {list.records, follow_syntax, syntax->usage, syntax->doc, .children = children},

@@ -14,13 +14,36 @@ struct table word_list(void)
 
 void add_word(struct table *list, const char *word)
 {
-    checked(table_append(list, &word, 1));
+    add_record(list, &word);
+}
+
+void add_formatted(struct table *list, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    add_word(list, format_listed(format, arguments));
+    va_end(arguments);
 }
 
 void add_words(struct table *list, const char *const *words)
 {
     for (; *words; words++)
         add_word(list, *words);
+}
+
+struct table list_of_words(const char *const *words)
+{
+    struct table list = word_list();
+    add_words(&list, words);
+    return list;
+}
+
+const char *const *chain_words(const char *const *first, const char *const *second)
+{
+    struct table list = list_of_words(first);
+    add_words(&list, second);
+    return all_words(&list);
 }
 
 const char *const *all_words(const struct table *list)
@@ -37,6 +60,13 @@ bool has_word(const struct table *list, const char *word)
         if (strcmp(*member, word) == 0)
             return true;
     return false;
+}
+
+bool is_one_of(const char *word, const char *const *words)
+{
+    while (*words && strcmp(word, *words) != 0)
+        words++;
+    return *words != NULL;
 }
 
 struct table split_text(const char *text, const char *separators)
@@ -58,12 +88,10 @@ struct table split_text(const char *text, const char *separators)
 
 char *join_words(const struct table *list, const char *separator)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = checked(open_memstream(&text, &size));
+    struct text_stream text;
+    FILE *out = text_begin(&text);
 
     EACH (const char *, word, list)
         fprintf(out, "%s%s", table_index(list, word) ? separator : "", *word);
-    fclose(out);
-    return checked(text);
+    return text_end(&text);
 }

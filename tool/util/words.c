@@ -12,6 +12,16 @@ const char *without_trailing_slashes(const char *path)
     return format_string("%.*s", (int)length, path);
 }
 
+char *escaped(const char *text, const char *specials)
+{
+    char *copy = allocate(2 * strlen(text) + 1, 1);
+
+    for (char *end = copy; *text; *end++ = *text++)
+        if (strchr(specials, *text))
+            *end++ = '\\';
+    return copy;
+}
+
 const char *quoted_for_shell(const char *text)
 {
     static const char harmless[] =

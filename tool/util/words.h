@@ -5,6 +5,8 @@
 /* Returns the path without the slash that a shell's completion puts after a directory's name. */
 const char *without_trailing_slashes(const char *path);
 
+/* Returns a copy with a backslash before each of the `specials`. */
+char *escaped(const char *text, const char *specials);
 /* Returns the text as one word of a shell's command, in quotes if it needs them. */
 const char *quoted_for_shell(const char *text);
 

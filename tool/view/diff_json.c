@@ -65,8 +65,7 @@ void write_diff_json(FILE *out, const struct diff *diff, const struct verdict *v
     }
     if (verdict)
         write_verdict_json(json, verdict);
-    json_line(json, "\n ");
-    json_rows(json, "functions", "\n  ");
+    json_section(json, "functions");
     for (size_t i = 0; i < diff->count; i++)
         write_change(json, &diff->changes[i], &diff->measured);
     json_end(json);

@@ -1,11 +1,9 @@
 /* GitHub's Markdown. Names stand in code spans, where nothing becomes a link or a mention. */
 #include "diff_views.h"
-#include "tool/util/escape.h"
 #include "tool/util/memory.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { MOST_ROWS = 10, MOST_REGIONS = 40, LONGEST_NAME = 120, LONGEST_NOTE = 400 };
 
@@ -79,7 +77,7 @@ static struct table changed_functions(const struct diff *diff, enum figure metri
                                .amounts = {change->figures[BEFORE].of[metric].value,
                                            change->figures[AFTER].of[metric].value}};
         if (row.amounts[BEFORE] != row.amounts[AFTER])
-            checked(table_append(&rows, &row, 1));
+            add_record(&rows, &row);
     }
     return rows;
 }

@@ -26,12 +26,10 @@ static const char *change_cell(char buffer[CELL_SIZE], const struct change *chan
     if (before.value == after.value)
         return is_count ? "0" : "0.000";
     if (is_count)
-        snprintf(buffer, CELL_SIZE, "%c%" PRIu64, after.value > before.value ? '+' : '-',
-                 distance_between(before.value, after.value));
-    else
-        snprintf(buffer, CELL_SIZE, "%s%+.3f", are_both_few ? "~" : "",
-                 in_seconds(after.value) - in_seconds(before.value));
-    return buffer;
+        return format_cell(buffer, "%c%" PRIu64, after.value > before.value ? '+' : '-',
+                           distance_between(before.value, after.value));
+    return format_cell(buffer, "%s%+.3f", are_both_few ? "~" : "",
+                       in_seconds(after.value) - in_seconds(before.value));
 }
 
 static const char *growth_cell(char buffer[CELL_SIZE], const struct change *change,
@@ -46,8 +44,7 @@ static const char *growth_cell(char buffer[CELL_SIZE], const struct change *chan
         return "-";
     if (after == before)
         return "0.0";
-    snprintf(buffer, CELL_SIZE, "%+.1f", percent_of(after, before) - 100);
-    return buffer;
+    return format_cell(buffer, "%+.1f", percent_of(after, before) - 100);
 }
 
 static const char *cell(const void *rows, size_t row, const struct column *column,
@@ -76,8 +73,9 @@ void write_diff_table(const struct destination *destination, const struct diff *
 {
     for (enum side side = BEFORE; side < SIDES; side++) {
         const struct model *model = diff->models[side];
-        print_line(destination, format_string("%s %s in %s", side == BEFORE ? "before:" : "after: ",
-                                              describe_work(&model->whole), model->profile->path));
+        print_formatted(destination, "%s %s in %s",
+                        side == BEFORE ? "before:" : "after: ", describe_work(&model->whole),
+                        model->profile->path);
     }
     print_line(destination, "");
     if (diff->count || diff->left_out)
@@ -85,7 +83,6 @@ void write_diff_table(const struct destination *destination, const struct diff *
                        diff->count, cell);
     else
         print_line(destination, "no changes");
-    if (diff->left_out)
-        print_line(destination, format_string("(and %zu more)", diff->left_out));
+    print_left_out(destination, diff->left_out);
     print_legend(destination);
 }

@@ -5,6 +5,7 @@
 #include "tool/util/escape.h"
 #include "tool/util/inputs.h"
 #include "tool/util/memory.h"
+#include "tool/util/numbers.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -148,7 +149,7 @@ int write_filter(const struct report *report, const struct filter_options *optio
     char *effect = format_string("excludes %zu function%s, and %.1f%% of the calls (%" PRIu64
                                  " of %" PRIu64 ")",
                                  choice.rule_count, choice.rule_count == 1 ? "" : "s",
-                                 all ? 100.0 * (double)removed / (double)all : 0.0, removed, all);
+                                 percent_of(removed, all), removed, all);
 
     struct destination filter = destination_open(options->path);
     fprintf(filter.stream,

@@ -6,6 +6,7 @@
 #include "tool/model/lookup.h"
 #include "tool/util/compare.h"
 #include "tool/util/memory.h"
+#include "tool/util/numbers.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -85,8 +86,8 @@ static void add_inlined_calls(struct table *sites, const struct model *model, co
             const struct position *outer = inner - 1;
             if (!is_shown[outer->function] && !is_shown[inner->function])
                 continue;
-            struct site_calls *call = checked(table_intern(
-                sites, (uint64_t[]){pair_of(outer->function, inner->function), outer->line}));
+            struct site_calls *call = record_for(
+                sites, (uint64_t[]){pair_of(outer->function, inner->function), outer->line});
             call->line = outer->line;
             call->path = outer->path;
         }
@@ -110,26 +111,17 @@ static struct table collect_sites(const struct model *model, const struct table 
             continue;
         const struct module_site *site =
             site_at(tally_description(tally, call->site), place_address(call->site));
-        struct site_calls *sum = checked(
-            table_intern(&sites, (uint64_t[]){pair_of(from.function, call->callee), call->site}));
+        struct site_calls *sum =
+            record_for(&sites, (uint64_t[]){pair_of(from.function, call->callee), call->site});
         sum->count += call->count;
         sum->line = from.line;
         sum->path = from.path;
         sum->is_indirect = site && (site->kind == SITE_INDIRECT || site->kind == SITE_CACHED);
     }
     add_inlined_calls(&sites, model, is_shown);
-    if (sites.count)
-        qsort(sites.records, sites.count, sites.record_size, compare_by_pair);
+    sort_records(&sites, compare_by_pair);
     free(is_shown);
     return sites;
-}
-
-/* The index of the first site whose pair is at least `pair`. */
-static size_t first_site(const struct table *sites, uint64_t pair)
-{
-    const void *before =
-        pair ? find_at_or_before(sites->records, sites->count, sites->record_size, pair - 1) : NULL;
-    return before ? table_index(sites, before) + 1 : 0;
 }
 
 static const char *position_of(const struct site_calls *site)
@@ -144,14 +136,14 @@ static void add_arc_rows(const struct view *view, struct table *rows, const stru
 {
     const struct function *functions = view->model->functions;
     const struct site_calls *sites = view->sites.records;
-    size_t start = first_site(&view->sites, pair_of(arc->caller, arc->callee));
-    size_t end = first_site(&view->sites, pair_of(arc->caller, arc->callee) + 1);
+    size_t start = index_at_or_after(&view->sites, pair_of(arc->caller, arc->callee));
+    size_t end = index_at_or_after(&view->sites, pair_of(arc->caller, arc->callee) + 1);
     bool has_several = start < end && sites[start].line != sites[end - 1].line;
     struct row row = {
         arc->figures, false, has_several ? "" : position_of(start < end ? &sites[start] : NULL),
         function_title(view->model, &functions[direction == CALLERS ? arc->caller : arc->callee])};
 
-    checked(table_append(rows, &row, 1));
+    add_record(rows, &row);
     for (size_t i = start; has_several && i < end;) {
         uint32_t line = sites[i].line;
         row = (struct row){figures_of_calls(0), true, position_of(&sites[i]), "  of those"};
@@ -159,7 +151,7 @@ static void add_arc_rows(const struct view *view, struct table *rows, const stru
             row.figures.of[CALL_COUNT].value += sites[i].count;
         row.figures.is_counted[CALL_COUNT] =
             row.figures.of[CALL_COUNT].value || arc->figures.is_counted[CALL_COUNT];
-        checked(table_append(rows, &row, 1));
+        add_record(rows, &row);
     }
 }
 
@@ -174,12 +166,6 @@ static const char *arc_cell(const void *rows, size_t index, const struct column 
     if (row->is_one_line && figure_kinds[column->figure].reach != ON_ARCS)
         return "";
     return figure_cell(column, &row->figures, table->whole, buffer);
-}
-
-static void print_left_out(const struct view *view, size_t count)
-{
-    if (count > view->limit)
-        print_line(view->destination, format_string("(and %zu more)", count - view->limit));
 }
 
 /* Says why the callers' times may add up to more than the function's. */
@@ -222,7 +208,7 @@ static void print_arcs(const struct view *view, const struct adjacency *adjacenc
         add_arc_rows(view, &table.rows, adjacency->arcs[start + i], direction);
     print_by_rules(view->destination, table.whole, columns, COUNT_OF(columns), &table,
                    table.rows.count, arc_cell);
-    print_left_out(view, count);
+    print_left_out(view->destination, excess_over(count, view->limit));
     if (direction == CALLERS)
         explain_callers(view, &adjacency->arcs[start], count);
 }
@@ -237,8 +223,7 @@ static const char *target_cell(const void *rows, size_t row, const struct column
         return table->model->functions[(uint32_t)target->pair].source_name;
     if (column->content == TARGET_CALLS)
         return format_count(buffer, target->count);
-    snprintf(buffer, CELL_SIZE, "%.1f", percent_of(target->count, table->calls));
-    return buffer;
+    return format_cell(buffer, "%.1f", percent_of(target->count, table->calls));
 }
 
 static void print_indirect_sites(const struct view *view, uint32_t function)
@@ -248,8 +233,8 @@ static void print_indirect_sites(const struct view *view, uint32_t function)
         {"share%", .content = TARGET_SHARE},
         {"target", .content = TARGET_NAME, .is_text = true, .is_name = true},
     };
-    size_t first = first_site(&view->sites, pair_of(function, 0));
-    size_t last = first_site(&view->sites, pair_of(function + 1, 0));
+    size_t first = index_at_or_after(&view->sites, pair_of(function, 0));
+    size_t last = index_at_or_after(&view->sites, pair_of(function + 1, 0));
     struct site_calls *targets = allocate(last - first, sizeof *targets);
     size_t count = 0;
 
@@ -264,13 +249,13 @@ static void print_indirect_sites(const struct view *view, uint32_t function)
         for (; end < count && targets[end].site == targets[start].site; end++)
             table.calls += targets[end].count;
         print_line(view->destination, "");
-        print_line(view->destination,
-                   format_string("indirect site at %s (0x%" PRIx64 "), %" PRIu64 " call%s",
-                                 position_of(&targets[start]), place_address(targets[start].site),
-                                 table.calls, table.calls == 1 ? "" : "s"));
+        print_formatted(view->destination,
+                        "indirect site at %s (0x%" PRIx64 "), %" PRIu64 " call%s",
+                        position_of(&targets[start]), place_address(targets[start].site),
+                        table.calls, table.calls == 1 ? "" : "s");
         print_table(view->destination, columns, COUNT_OF(columns), &table,
                     min_of(end - start, view->limit), target_cell);
-        print_left_out(view, end - start);
+        print_left_out(view->destination, excess_over(end - start, view->limit));
     }
     free(targets);
 }

@@ -1,6 +1,5 @@
 #include "growth_views.h"
 
-#include "lib/base/system.h"
 #include "text_table.h"
 #include "tool/util/json.h"
 #include "tool/util/memory.h"
@@ -25,19 +24,16 @@ static const char *cell(const void *data, size_t row, const struct column *colum
 
     switch (column->content) {
     case EXPONENT:
-        snprintf(buffer, CELL_SIZE, "%.2f", curve->exponent);
-        return buffer;
+        return format_cell(buffer, "%.2f", curve->exponent);
     case SHARE:
-        snprintf(buffer, CELL_SIZE, "%.1f",
-                 100 * curve->work[last] / rows->series->whole.work[last]);
-        return buffer;
+        return format_cell(buffer, "%.1f",
+                           100 * curve->work[last] / rows->series->whole.work[last]);
     case PLACE:
         return format_string("%s:%" PRIu32, base_name(curve->file), curve->line);
     case NAME:
         return curve->title;
     default:
-        snprintf(buffer, CELL_SIZE, "%.0f", curve->work[column->content]);
-        return buffer;
+        return format_cell(buffer, "%.0f", curve->work[column->content]);
     }
 }
 
@@ -64,8 +60,7 @@ static void print_curves(const struct destination *destination, const struct ser
     print_line(destination, "");
     print_table(destination, columns, count, &(struct rows){series, curves->records},
                 min_of(curves->count, limit), cell);
-    if (curves->count > limit)
-        print_line(destination, format_string("(and %zu more)", curves->count - limit));
+    print_left_out(destination, excess_over(curves->count, limit));
 }
 
 void write_growth_tables(const struct destination *destination, const struct table *all,
@@ -83,9 +78,8 @@ void write_growth_tables(const struct destination *destination, const struct tab
                                     isnan(series->whole.exponent)
                                         ? "fit no power of n"
                                         : format_string("grow as n^%.2f", series->whole.exponent)));
-        print_line(destination,
-                   format_string("%s faster than n^%.2f", has_any ? "these grow" : "nothing grows",
-                                 series->limit));
+        print_formatted(destination, "%s faster than n^%.2f",
+                        has_any ? "these grow" : "nothing grows", series->limit);
         print_curves(destination, series, &series->functions, limit);
         print_curves(destination, series, &series->lines, limit);
     }

@@ -79,8 +79,7 @@ static void write_arcs(struct json *json, const struct report *report, const uin
 {
     const struct model *model = report->model;
 
-    json_line(json, "\n ");
-    json_rows(json, "arcs", "\n  ");
+    json_section(json, "arcs");
     EACH (const struct arc, arc, &model->arcs) {
         if (ids[arc->caller] == NO_INDEX || ids[arc->callee] == NO_INDEX)
             continue;
@@ -115,8 +114,7 @@ void write_report_json(const struct destination *destination, const struct repor
     json_texts(json, "warnings", &model->profile->warnings);
     struct table notes = model_notes(model);
     json_texts(json, "notes", &notes);
-    json_line(json, "\n ");
-    json_rows(json, "functions", "\n  ");
+    json_section(json, "functions");
     for (size_t id = 0; id < report->row_count; id++)
         write_function(json, id, report->rows[id], model);
     json_end(json);

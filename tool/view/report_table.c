@@ -4,6 +4,7 @@
 #include "tool/model/notes.h"
 #include "tool/model/own_code.h"
 #include "tool/util/memory.h"
+#include "tool/util/numbers.h"
 
 #include <inttypes.h>
 
@@ -48,8 +49,7 @@ static const char *per_call_cell(const struct function *function, char buffer[CE
         return "-";
     format_duration(duration,
                     (double)figures->of[TOTAL_TIME].value / (double)figures->of[CALL_COUNT].value);
-    snprintf(buffer, CELL_SIZE, "%s%.32s", is_rough(figures->of[TOTAL_TIME]) ? "~" : "", duration);
-    return buffer;
+    return format_cell(buffer, "%s%.32s", is_rough(figures->of[TOTAL_TIME]) ? "~" : "", duration);
 }
 
 static const char *function_cell(const void *rows, size_t row, const struct column *column,
@@ -179,7 +179,7 @@ static void print_notes(const struct destination *destination, const struct mode
 {
     struct table notes = model_notes(model);
     EACH (const char *const, note, &notes)
-        print_line(destination, format_string("* %s", *note));
+        print_formatted(destination, "* %s", *note);
 }
 
 static void print_functions(const struct destination *destination, const struct report *report)
@@ -187,9 +187,8 @@ static void print_functions(const struct destination *destination, const struct 
     bool has_groups = report->grouping != BY_FUNCTION;
     size_t left_out = has_groups ? report->groups_left_out : report->rows_left_out;
 
-    print_line(destination,
-               format_string("%s%s", summary_of(report),
-                             report->model->profile->tally.live_arenas ? " (still running)" : ""));
+    print_formatted(destination, "%s%s", summary_of(report),
+                    report->model->profile->tally.live_arenas ? " (still running)" : "");
     print_line(destination, "");
     if (!has_groups && !report->lists_uncalled && report->is_by_self_time)
         print_leads(destination, report);
@@ -204,8 +203,7 @@ static void print_functions(const struct destination *destination, const struct 
     else
         print_by_rules(destination, &report->model->whole, function_columns,
                        COUNT_OF(function_columns), report, report->row_count, function_cell);
-    if (left_out)
-        print_line(destination, format_string("(and %zu more)", left_out));
+    print_left_out(destination, left_out);
     print_legend(destination);
     if (!report->lists_uncalled)
         print_notes(destination, report->model);

@@ -4,7 +4,6 @@
 #include "tool/symbols/shorten.h"
 #include "tool/util/escape.h"
 #include "tool/util/memory.h"
-#include "tool/util/numbers.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -112,7 +111,7 @@ static const char **name_cells(struct zone *zone, const struct column *column, s
 
     for (size_t row = 0; row < row_count; row++) {
         const char *name = cell(rows, row, column, buffer);
-        names[row] = checked(zone_copy_string(zone, name, strlen(name)));
+        names[row] = copy_in(zone, name);
     }
     return shortened_names(zone, names, row_count, width);
 }
@@ -152,6 +151,23 @@ void print_line(const struct destination *destination, const char *line)
 {
     write_fitted(destination->stream, line, destination->width);
     fputc('\n', destination->stream);
+}
+
+void print_formatted(const struct destination *destination, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *line = format_listed(format, arguments);
+    va_end(arguments);
+    print_line(destination, line);
+    free(line);
+}
+
+void print_left_out(const struct destination *destination, size_t count)
+{
+    if (count)
+        print_formatted(destination, "(and %zu more)", count);
 }
 
 void print_heading(const struct destination *destination, const char *line)
@@ -237,10 +253,8 @@ const char *format_figure(char buffer[CELL_SIZE], const struct figures *figures,
     if (!is_known(figures, figure))
         return "-";
     if (figure_kinds[figure].unit == UNIT_COUNT)
-        snprintf(buffer, CELL_SIZE, "%s%" PRIu64, mark_of(figures, figure), amount.value);
-    else
-        snprintf(buffer, CELL_SIZE, "%s%.3f", mark_of(figures, figure), in_seconds(amount.value));
-    return buffer;
+        return format_cell(buffer, "%s%" PRIu64, mark_of(figures, figure), amount.value);
+    return format_cell(buffer, "%s%.3f", mark_of(figures, figure), in_seconds(amount.value));
 }
 
 const char *format_share(char buffer[CELL_SIZE], const struct figures *figures,
@@ -250,9 +264,8 @@ const char *format_share(char buffer[CELL_SIZE], const struct figures *figures,
 
     if (!is_known(figures, figure))
         return "-";
-    snprintf(buffer, CELL_SIZE, "%s%.1f", mark_of(figures, figure),
-             amount.value ? percent_of(amount.value, whole->of[figure].value) : 0);
-    return buffer;
+    return format_cell(buffer, "%s%.1f", mark_of(figures, figure),
+                       amount.value ? percent_of(amount.value, whole->of[figure].value) : 0);
 }
 
 const char *format_duration(char buffer[CELL_SIZE], double nanoseconds)
@@ -263,12 +276,20 @@ const char *format_duration(char buffer[CELL_SIZE], double nanoseconds)
     for (; nanoseconds >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
         nanoseconds /= 1000;
     int decimals = nanoseconds < 9.995 ? 2 : nanoseconds < 99.95 ? 1 : 0;
-    snprintf(buffer, CELL_SIZE, "%.*f %2s", decimals, nanoseconds, units[unit]);
+    return format_cell(buffer, "%.*f %2s", decimals, nanoseconds, units[unit]);
+}
+
+const char *format_cell(char buffer[CELL_SIZE], const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(buffer, CELL_SIZE, format, arguments);
+    va_end(arguments);
     return buffer;
 }
 
 const char *format_count(char buffer[CELL_SIZE], uint64_t count)
 {
-    snprintf(buffer, CELL_SIZE, "%" PRIu64, count);
-    return buffer;
+    return format_cell(buffer, "%" PRIu64, count);
 }

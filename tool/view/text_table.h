@@ -29,7 +29,11 @@ void print_table(const struct destination *destination, const struct column *col
 
 /* One line, cut to fit. A heading stands out on a terminal. */
 void print_line(const struct destination *destination, const char *line);
+void print_formatted(const struct destination *destination, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 void print_heading(const struct destination *destination, const char *line);
+/* Says how many rows a table lacks, unless that is 0. */
+void print_left_out(const struct destination *destination, size_t count);
 /* A heading of a function's name and then `details`. The name is shortened to leave them room. */
 void print_name_heading(const struct destination *destination, const char *name,
                         const char *details);
@@ -60,6 +64,8 @@ const char *format_share(char buffer[CELL_SIZE], const struct figures *figures,
 
 /* For cells. A duration has three digits and a unit, as in "12.5 us". */
 const char *format_duration(char buffer[CELL_SIZE], double nanoseconds);
+const char *format_cell(char buffer[CELL_SIZE], const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 const char *format_count(char buffer[CELL_SIZE], uint64_t count);
 
 #endif

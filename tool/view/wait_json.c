@@ -67,8 +67,7 @@ void write_waits_json(struct json *json, const struct waits *waits, const uint32
     if (waits->rounds)
         fprintf(json_value(json, "looks_per_second"), "%.1f",
                 (double)waits->rounds / in_seconds(waits->elapsed_ns));
-    json_line(json, "\n ");
-    json_rows(json, "waits", "\n  ");
+    json_section(json, "waits");
     EACH (const struct wait, wait, &waits->all) {
         json_object(json, NULL);
         json_text(json, "kind", wait_kind_name(wait->kind));
@@ -82,8 +81,7 @@ void write_waits_json(struct json *json, const struct waits *waits, const uint32
         json_end(json);
     }
     json_end(json);
-    json_line(json, "\n ");
-    json_rows(json, "threads", "\n  ");
+    json_section(json, "threads");
     EACH (const struct life, life, &waits->lives)
         write_life(json, &waits->model->profile->tally, life);
     json_end(json);

@@ -1,4 +1,3 @@
-#include "lib/base/system.h"
 #include "text_table.h"
 #include "tool/input/threads.h"
 #include "tool/util/compare.h"
@@ -33,8 +32,7 @@ static const char *seconds_cell(char buffer[CELL_SIZE], struct amount amount)
 static const char *share_cell(char buffer[CELL_SIZE], const struct wait_site *site,
                               const struct wait *wait)
 {
-    snprintf(buffer, CELL_SIZE, "%.1f", percent_of(site->amount.value, wait->amount.value));
-    return buffer;
+    return format_cell(buffer, "%.1f", percent_of(site->amount.value, wait->amount.value));
 }
 
 static const char *wait_cell(const void *data, size_t row, const struct column *column,
@@ -113,7 +111,7 @@ static const char *hold_cell(const void *data, size_t index, const struct column
 
 static void add_stack_row(struct hold_rows *rows, const char *text)
 {
-    checked(table_append(&rows->rows, &(struct hold_row){NULL, format_string("  %s", text)}, 1));
+    add_record(&rows->rows, &(struct hold_row){NULL, format_string("  %s", text)});
 }
 
 /* The innermost lines, and beyond them those of the functions that may have taken the lock. */
@@ -153,8 +151,7 @@ static void print_holds(const struct destination *destination, const struct wait
 
     for (size_t i = 0; i < min_of(wait->holds.count, DETAIL_ROWS); i++) {
         const struct wait_site *hold = table_at(&wait->holds, i);
-        checked(
-            table_append(&rows.rows, &(struct hold_row){hold, holder_state_text(hold->cause)}, 1));
+        add_record(&rows.rows, &(struct hold_row){hold, holder_state_text(hold->cause)});
         add_stack_rows(&rows, waits, hold);
     }
     if (rows.rows.count)
@@ -168,8 +165,7 @@ static void print_rows(const struct destination *destination, const struct colum
     if (!count)
         return;
     print_table(destination, columns, column_count, rows, min_of(count, limit), cell);
-    if (count > limit)
-        print_line(destination, format_string("(and %zu more)", count - limit));
+    print_left_out(destination, excess_over(count, limit));
 }
 
 static void print_details(const struct destination *destination, const struct waits *waits,
@@ -258,8 +254,7 @@ static void print_lives(const struct destination *destination, const struct wait
         {"thread", .content = NAME, .is_text = true}};
     const struct table *lives = &waits->lives;
 
-    if (lives->count)
-        qsort(lives->records, lives->count, lives->record_size, compare_lives);
+    sort_records(lives, compare_lives);
     print_line(destination, "");
     print_rows(destination, columns, COUNT_OF(columns),
                &(struct life_rows){&waits->model->profile->tally, lives->records}, lives->count,
@@ -289,12 +284,11 @@ void print_waits(const struct destination *destination, const struct waits *wait
         busy++;
     print_wrapped(destination, wait_answer(waits));
     print_line(destination, "");
-    print_line(destination, format_string("%.3f s elapsed, %s", in_seconds(waits->elapsed_ns),
-                                          describe_work(&waits->model->whole)));
+    print_formatted(destination, "%.3f s elapsed, %s", in_seconds(waits->elapsed_ns),
+                    describe_work(&waits->model->whole));
     if (waits->rounds)
-        print_line(destination,
-                   format_string("each thread was looked at %.0f times a second",
-                                 (double)waits->rounds / in_seconds(waits->elapsed_ns)));
+        print_formatted(destination, "each thread was looked at %.0f times a second",
+                        (double)waits->rounds / in_seconds(waits->elapsed_ns));
     print_list(destination, "waits that hold work up", (struct rows){waits->model, all, NULL}, busy,
                limit);
     for (size_t i = 0; i < waits->all.count && detailed < min_of(limit, MOST_DETAILED); i++)

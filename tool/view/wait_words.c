@@ -1,4 +1,3 @@
-#include "lib/base/system.h"
 #include "tool/symbols/shorten.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
