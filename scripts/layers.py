@@ -11,7 +11,7 @@ ORDER = {
     "lib": ["layout", "base", "profile", "describe", "store"],
     "runtime": ["arch", "core", "loader", "count", "time", "control", "lifecycle", "notices", ""],
     "tool": ["util", "distro", "symbols", "input", "model", "compare", "view", "export", "live", "record", "observe",
-             "wake", "build", "package", "rebuild", "cmd"],
+             "trace", "wake", "build", "package", "rebuild", "cmd"],
 }
 MOST_SOURCES = 22
 

@@ -6,7 +6,7 @@
 #include "tool/build/build_environment.h"
 #include "tool/observe/observer.h"
 #include "tool/observe/subjects.h"
-#include "tool/record/tracer.h"
+#include "tool/trace/tracer.h"
 #include "tool/util/child.h"
 #include "tool/util/interrupt.h"
 #include "tool/util/memory.h"

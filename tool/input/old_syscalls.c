@@ -4,7 +4,7 @@
 #include "lib/layout/syscalls.h"
 #include "lib/profile/builder.h"
 #include "lib/store/directory.h"
-#include "tool/record/syscall_names.h"
+#include "syscall_cause.h"
 #include "tool/util/memory.h"
 
 enum { STRINGS, NAMES, COUNTS, GAPS, VIEWS };

@@ -65,18 +65,6 @@ void add_top_to_stack(struct figures *sum, const struct figures *more)
             add_amount(&sum->of[figure], more->of[figure_kinds[figure].own]);
 }
 
-struct figures part_of_figures(const struct figures *figures, uint64_t part, uint64_t whole)
-{
-    struct figures result = {0};
-
-    for (enum figure figure = 0; part && figure < FIGURES; figure++)
-        if (is_sampled(figure))
-            result.of[figure] =
-                (struct amount){in_proportion(figures->of[figure].value, part, whole),
-                                in_proportion(figures->of[figure].samples, part, whole)};
-    return result;
-}
-
 bool has_reach(const struct figures *figures, enum reach reach)
 {
     for (enum figure figure = 0; figure < FIGURES; figure++)

@@ -116,8 +116,6 @@ void add_figures(struct figures *sum, const struct figures *more);
 void add_reach(struct figures *sum, const struct figures *more, enum reach reach);
 /* Adds what `more` has at the top to what `sum` has on the stack. */
 void add_top_to_stack(struct figures *sum, const struct figures *more);
-/* The sampled figures, times `part` / `whole`. */
-struct figures part_of_figures(const struct figures *figures, uint64_t part, uint64_t whole);
 
 bool has_reach(const struct figures *figures, enum reach reach);
 bool was_seen(const struct figures *figures);

@@ -2,8 +2,6 @@
 
 #include "lib/base/system.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <sys/syscall.h>
 
 const char *native_syscall_name(long number)
@@ -14,14 +12,4 @@ const char *native_syscall_name(long number)
     };
 
     return (unsigned long)number < COUNT_OF(names) && names[number] ? names[number] : "";
-}
-
-struct cause syscall_cause(char buffer[SYSCALL_NAME_SIZE], uint32_t number, bool is_32_bit,
-                           const char *name)
-{
-    if (is_32_bit || !name[0]) {
-        snprintf(buffer, SYSCALL_NAME_SIZE, "%" PRIu32 "%s", number, is_32_bit ? " (32-bit)" : "");
-        name = buffer;
-    }
-    return (struct cause){.object = name, .is_syscall = true, .syscall_number = number};
 }

@@ -1,8 +1,8 @@
 /* The process that records a command's system calls. It is the command's sibling, in a session of
    its own: the command keeps its parent, no job control stops the tracer, and it can outlive
    `arctally record`. If it dies, the kernel lets the traced threads run on. */
-#ifndef ARCTALLY_TOOL_RECORD_TRACER_H
-#define ARCTALLY_TOOL_RECORD_TRACER_H
+#ifndef ARCTALLY_TOOL_TRACE_TRACER_H
+#define ARCTALLY_TOOL_TRACE_TRACER_H
 
 #include "lib/base/table.h"
 

@@ -1,6 +1,6 @@
 /* Puts a traced thread's system calls on record, each with its stack, its thread and its region. */
-#ifndef ARCTALLY_TOOL_RECORD_TRACE_COUNTS_H
-#define ARCTALLY_TOOL_RECORD_TRACE_COUNTS_H
+#ifndef ARCTALLY_TOOL_TRACE_TRACE_COUNTS_H
+#define ARCTALLY_TOOL_TRACE_TRACE_COUNTS_H
 
 #include "tool/observe/looks.h"
 

@@ -1,7 +1,7 @@
 /* Follows the threads of a process tree from one ptrace stop to the next, and counts their calls.
  */
-#ifndef ARCTALLY_TOOL_RECORD_TRACE_EVENTS_H
-#define ARCTALLY_TOOL_RECORD_TRACE_EVENTS_H
+#ifndef ARCTALLY_TOOL_TRACE_TRACE_EVENTS_H
+#define ARCTALLY_TOOL_TRACE_TRACE_EVENTS_H
 
 #include "tool/observe/looks.h"
 

@@ -1,8 +1,9 @@
 #include "trace_events.h"
 
 #include "lib/base/guest.h"
-#include "syscall_names.h"
+#include "tool/input/syscall_cause.h"
 #include "tool/observe/arena_peek.h"
+#include "tool/record/syscall_names.h"
 #include "tool/util/memory.h"
 #include "trace_counts.h"
 #include "trace_restart.h"

@@ -1,10 +1,10 @@
 /* Hides the interruptions that only tracing causes. A traced thread is woken by signals that it
    ignores, and can meet a sampling tick on its way into a call. The kernel restarts most calls when
    no handler runs. The rest would fail with EINTR or write short, and are made again from here. */
-#ifndef ARCTALLY_TOOL_RECORD_TRACE_RESTART_H
-#define ARCTALLY_TOOL_RECORD_TRACE_RESTART_H
+#ifndef ARCTALLY_TOOL_TRACE_TRACE_RESTART_H
+#define ARCTALLY_TOOL_TRACE_TRACE_RESTART_H
 
-#include "tracee.h"
+#include "tool/record/tracee.h"
 
 /* The kernel returns these, negated, from a call that it will restart. Only a tracer sees them. */
 enum restart_code {
