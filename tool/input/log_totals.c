@@ -5,9 +5,11 @@
 #include "log_counters.h"
 #include "threads.h"
 #include "tool/util/memory.h"
+#include "tool/util/numbers.h"
 #include "transfer.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct counter {
@@ -56,7 +58,7 @@ void log_totals_learn(struct log_totals *log, const struct log_record *record)
 static struct counter *add_to_counter(struct log_totals *log, uint64_t key, uint64_t snapshot,
                                       const struct share *share)
 {
-    struct counter *counter = checked(table_intern(&log->counters, &key));
+    struct counter *counter = record_for(&log->counters, &key);
 
     if (counter->snapshot != snapshot)
         counter->count = counter->samples = 0;
@@ -69,8 +71,8 @@ static struct counter *add_to_counter(struct log_totals *log, uint64_t key, uint
 /* Takes what the counter has gained and nobody has had yet, up to `most`. */
 static struct share take_gain(struct counter *counter, struct share most)
 {
-    uint64_t count = counter->count - min_of(counter->count, counter->peak_count);
-    uint64_t samples = counter->samples - min_of(counter->samples, counter->peak_samples);
+    uint64_t count = excess_over(counter->count, counter->peak_count);
+    uint64_t samples = excess_over(counter->samples, counter->peak_samples);
 
     counter->peak_count += most.count = min_of(count, most.count);
     counter->peak_samples += most.samples = min_of(samples, most.samples);
@@ -82,7 +84,7 @@ static void note_bindings(struct log_totals *log, const struct transfer *transfe
     EACH (const struct total_arc, arc, &transfer->from->arcs)
         if (is_import_site(transfer->from, arc->site)) {
             uint64_t site = transfer_place(transfer, arc->site);
-            ((struct binding *)checked(table_intern(&log->bindings, &site)))->target =
+            ((struct binding *)record_for(&log->bindings, &site))->target =
                 transfer_place(transfer, arc->target);
         }
 }
@@ -206,6 +208,20 @@ static void drop_undescribed_entries(struct profile *profile)
     }
 }
 
+/* Each snapshot has brought all its frames, also those that got no time in what is read. */
+static void blank_idle_frames(struct tally *tally)
+{
+    struct total_frame *frames = tally->frames.records;
+    bool *has_time = allocate(tally->frames.count, sizeof *has_time);
+
+    for (size_t i = tally->frames.count; i-- > 0;)
+        if (!has_time[i] && !frames[i].nanoseconds && !frames[i].samples)
+            frames[i].place = PLACE_UNSAMPLED;
+        else if (frames[i].parent != NO_INDEX)
+            has_time[frames[i].parent] = true;
+    free(has_time);
+}
+
 void log_totals_finish(struct log_totals *log)
 {
     struct tally *tally = &log->profile->tally;
@@ -216,5 +232,6 @@ void log_totals_finish(struct log_totals *log)
             arc->target = binding->target;
     }
     drop_undescribed_entries(log->profile);
+    blank_idle_frames(tally);
     tally_balance_time(tally);
 }

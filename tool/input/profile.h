@@ -76,6 +76,8 @@ struct profile {
     struct table warnings;        /* const char * */
     struct timeline timeline;
     uint64_t start_ns; /* since 1970: when its first process started, or was woken */
+    /* By frame, a bit for each way by tail calls that a filter of stacks has dropped; or NULL. */
+    uint64_t *dropped_copies;
     bool is_flat;
     struct table flat_times; /* struct flat_time */
 };

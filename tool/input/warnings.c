@@ -2,6 +2,7 @@
 
 #include "tool/symbols/names.h"
 #include "tool/util/memory.h"
+#include "tool/util/numbers.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -77,6 +78,9 @@ static const struct {
     [LOSS_TRACER] = {"recordings whose latest system calls are missing, since their tracer is "
                      "still running or was ended before the program",
                      SPOILS_SYSCALLS},
+    [LOSS_SHORTENED] = {"stacks of waits or system calls that have <cut-off> in place of their "
+                        "middle, since there were too many different ones",
+                        0},
     [LOSS_RELEASED] = {"processes whose system calls were not traced further, since they ran a "
                        "set-id program or asked for a tracer of their own",
                        SPOILS_SYSCALLS},
@@ -93,7 +97,7 @@ static void warn_of_shortfall(struct profile *profile)
 {
     struct tally *tally = &profile->tally;
     const struct total_summary *summary = &tally->summary;
-    uint64_t allowed = summary->threads - min_of(summary->threads, summary->exited_processes);
+    uint64_t allowed = excess_over(summary->threads, summary->exited_processes);
 
     if (tally->live_arenas == 0 && !summary->losses[LOSS_SWITCHES] &&
         profile->graph.shortfall > allowed)
@@ -108,8 +112,7 @@ static void warn_of_shortfall(struct profile *profile)
 static void warn_of_ends(struct profile *profile)
 {
     const struct total_summary *summary = &profile->tally.summary;
-    uint64_t unfinished =
-        summary->processes - min_of(summary->processes, summary->exited_processes);
+    uint64_t unfinished = excess_over(summary->processes, summary->exited_processes);
     uint64_t left = summary->losses[LOSS_LEFT];
 
     if (unfinished > left)

@@ -3,6 +3,7 @@
 #include "tool/symbols/shorten.h"
 #include "tool/util/compare.h"
 #include "tool/util/memory.h"
+#include "tool/util/numbers.h"
 #include "tool/view/columns.h"
 
 #include <stdlib.h>
@@ -11,20 +12,14 @@
 
 const char *const top_order_names[] = {"self", "total", "rate", "calls", "name", "wait", NULL};
 
-/* A live profile is not read at one instant, so a figure can seem to go back. */
-static uint64_t gain_of(uint64_t before, uint64_t after)
-{
-    return after - min_of(before, after);
-}
-
 static struct figures gains_of(const struct figures *before, const struct figures *after)
 {
     struct figures gains = *after;
 
     for (enum figure figure = 0; figure < FIGURES; figure++)
         gains.of[figure] =
-            (struct amount){gain_of(before->of[figure].value, after->of[figure].value),
-                            gain_of(before->of[figure].samples, after->of[figure].samples)};
+            (struct amount){excess_over(after->of[figure].value, before->of[figure].value),
+                            excess_over(after->of[figure].samples, before->of[figure].samples)};
     return gains;
 }
 
@@ -46,7 +41,7 @@ static void add_gains(struct interval *interval, const struct reading *before)
     const struct reading *after = interval->reading;
     bool have_calls_moved = has_renamed_function(before, after);
 
-    interval->nanoseconds = gain_of(before->summary.taken_ns, after->summary.taken_ns);
+    interval->nanoseconds = excess_over(after->summary.taken_ns, before->summary.taken_ns);
     interval->whole = gains_of(&before->summary.whole, &after->summary.whole);
     interval->whole.of[CALL_COUNT].value = 0;
     for (size_t i = 0; i < interval->row_count; i++) {
@@ -124,8 +119,7 @@ static const char *format_rate(char buffer[CELL_SIZE], uint64_t calls, uint64_t 
     double rate = (double)calls / in_seconds(nanoseconds);
     int decimals = !calls || rate >= 99.95 ? 0 : rate >= 0.995 ? 1 : 3;
 
-    snprintf(buffer, CELL_SIZE, "%.*f", decimals, rate);
-    return buffer;
+    return format_cell(buffer, "%.*f", decimals, rate);
 }
 
 static const char *state_of(const struct reading_summary *summary)
@@ -141,37 +135,36 @@ static const char *state_of(const struct reading_summary *summary)
 
 static void print_sums(const struct destination *destination, const struct interval *interval)
 {
-    char line[160];
     char rate[CELL_SIZE];
 
-    if (!interval->nanoseconds) {
+    if (interval->nanoseconds)
+        print_formatted(
+            destination, "last %.2f s: %s calls/s, %.1f%% of one CPU",
+            in_seconds(interval->nanoseconds),
+            format_rate(rate, interval->whole.of[CALL_COUNT].value, interval->nanoseconds),
+            percent_of(interval->whole.of[SELF_TIME].value, interval->nanoseconds));
+    else
         print_line(destination, interval->was_reset
                                     ? "the counts were reset, so this interval has no rates"
                                     : "totals so far; rates need a second reading");
-        return;
-    }
-    snprintf(line, sizeof line, "last %.2f s: %s calls/s, %.1f%% of one CPU",
-             in_seconds(interval->nanoseconds),
-             format_rate(rate, interval->whole.of[CALL_COUNT].value, interval->nanoseconds),
-             percent_of(interval->whole.of[SELF_TIME].value, interval->nanoseconds));
-    print_line(destination, line);
 }
 
 void print_interval_summary(const struct destination *destination, const struct interval *interval)
 {
     const struct reading_summary *summary = &interval->reading->summary;
-    char line[1024];
     char clock[16] = "";
     struct tm parts;
 
     if (localtime_r(&summary->time_of_day, &parts))
         strftime(clock, sizeof clock, "%T", &parts);
-    snprintf(line, sizeof line, "%s  %s", clock, state_of(summary));
-    print_line(destination, line);
+    print_formatted(destination, "%s  %s", clock, state_of(summary));
     print_sums(destination, interval);
-    snprintf(line, sizeof line, "warning%s: %s",
-             summary->warning_count > 1 ? " ('arctally report' has more)" : "", summary->warning);
-    print_line(destination, summary->warning_count ? line : "");
+    if (summary->warning_count)
+        print_formatted(destination, "warning%s: %s",
+                        summary->warning_count > 1 ? " ('arctally report' has more)" : "",
+                        summary->warning);
+    else
+        print_line(destination, "");
 }
 
 enum { MODULE = OWN_CONTENT, NAME };

@@ -58,6 +58,9 @@ struct stack_node {
     bool is_inlined;         /* into its parent */
     bool is_folded;          /* its function and line are those of the caller it was folded into */
     bool has_estimated_step; /* from its parent, as one of several ways by tail calls */
+    bool is_guessed;         /* only some of those ways have its function */
+    uint8_t
+        copy; /* from 1, if it is the innermost node of its frame on one of those ways; else 0 */
     struct figures figures;
 };
 
@@ -162,6 +165,22 @@ static inline struct position position_of_node(const struct stack_node *node)
 static inline bool has_run(const struct function *function)
 {
     return was_seen(&function->figures) || (function->is_inlined && function->holds_counts);
+}
+
+/* For a selection that leaves no function out. */
+const bool *all_selected(const struct model *model);
+
+/* What users call a metric, given its own figure. */
+static inline const char *metric_name(enum figure metric)
+{
+    return metric == SELF_TIME ? "time" : figure_kinds[metric].name;
+}
+
+/* Formats that are about time and calls add each of these beside them. */
+static inline bool is_optional_count(const struct figures *whole, enum figure figure)
+{
+    return figure_kinds[figure].is_optional && figure_kinds[figure].unit == UNIT_COUNT &&
+           whole->is_counted[figure];
 }
 
 /* What follows the name of a function that was inlined; else "". */

@@ -17,6 +17,7 @@ struct wait_site {
     /* Of one of them: a holder's innermost node, or the one that names a waiter. That is its
        innermost in the program's own code, and for a lock the first past the wrappers. */
     uint32_t node;
+    uint64_t node_ns; /* the time of its stack, which is the longest */
     struct cause cause;
     struct amount amount;
 };
@@ -69,6 +70,8 @@ bool is_held_up(const struct waits *waits);
 
 /* The first node from `node` outwards that is of the program's own source, or NO_INDEX. */
 uint32_t own_node(const struct model *model, uint32_t node);
+/* The same for a stack that waits. For a lock, it is the first past the wrappers. */
+uint32_t waiting_node(const struct waits *waits, enum wait_kind kind, uint32_t node);
 /* Whether a node of a holder's stack is of a function that may have taken the lock. */
 bool takes_locks(const struct waits *waits, const struct wait *wait, uint32_t node);
 /* The node that is likeliest to have done so, or NO_INDEX if the stack is all plain. */

@@ -122,8 +122,7 @@ void print_slow_calls(const struct destination *destination, const struct slow_r
         return;
     print_line(destination, "");
     print_table(destination, columns, COUNT_OF(columns), report, shown, cell);
-    if (shown < report->leaders.count)
-        print_line(destination, format_string("(and %zu more)", report->leaders.count - shown));
+    print_left_out(destination, report->leaders.count - shown);
 }
 
 void write_slow_calls_json(struct json *json, const struct slow_report *report, const uint32_t *ids)

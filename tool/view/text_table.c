@@ -1,5 +1,6 @@
 #include "text_table.h"
 
+#include "tool/model/model.h"
 #include "tool/symbols/shorten.h"
 #include "tool/util/escape.h"
 #include "tool/util/memory.h"
@@ -68,7 +69,7 @@ static void fit(size_t *widths, const struct column *columns, size_t count, size
             break;
         widths[victim] = 0;
     }
-    widths[last] = max_of(room - min_of(room, width_before_last(widths, count)), 1);
+    widths[last] = max_of(excess_over(room, width_before_last(widths, count)), 1);
 }
 
 static void pad(FILE *out, size_t count)
@@ -89,7 +90,7 @@ static void print_cell(const struct destination *destination, const char *text,
     if (!width)
         return;
     if (!column->is_text && !is_last)
-        pad(out, width - min_of(width, printable_width(text)));
+        pad(out, excess_over(width, printable_width(text)));
     if (style)
         set_style(destination, style);
     size_t used = write_fitted(out, text, width);
@@ -110,7 +111,7 @@ static const char **name_cells(struct zone *zone, const struct column *column, s
 
     for (size_t row = 0; row < row_count; row++) {
         const char *name = cell(rows, row, column, buffer);
-        names[row] = checked(zone_copy_string(zone, name, strlen(name)));
+        names[row] = copy_in(zone, name);
     }
     return shortened_names(zone, names, row_count, width);
 }
@@ -152,6 +153,23 @@ void print_line(const struct destination *destination, const char *line)
     fputc('\n', destination->stream);
 }
 
+void print_formatted(const struct destination *destination, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *line = format_listed(format, arguments);
+    va_end(arguments);
+    print_line(destination, line);
+    free(line);
+}
+
+void print_left_out(const struct destination *destination, size_t count)
+{
+    if (count)
+        print_formatted(destination, "(and %zu more)", count);
+}
+
 void print_heading(const struct destination *destination, const char *line)
 {
     set_style(destination, bold);
@@ -166,7 +184,7 @@ void print_name_heading(const struct destination *destination, const char *name,
     struct zone zone = {0};
     size_t width = destination->width;
     size_t room =
-        max_of(width - min_of(width, printable_width(details)), min_of(width, NARROWEST_LAST));
+        max_of(excess_over(width, printable_width(details)), min_of(width, NARROWEST_LAST));
 
     print_heading(destination,
                   format_in(&zone, "%s%s", *shortened_names(&zone, &name, 1, room), details));
@@ -189,15 +207,15 @@ static const char *mark_of(const struct figures *figures, enum figure figure)
 
 const char *describe_work(const struct figures *whole)
 {
-    return format_string(
-        "%.3f s of CPU time, %s%s%" PRIu64 " calls", in_seconds(whole->of[SELF_TIME].value),
-        is_measured(whole, SELF_WAIT)
-            ? format_string("%.3f s of waiting, ", in_seconds(whole->of[SELF_WAIT].value))
-            : "",
-        is_measured(whole, INSTRUCTIONS)
-            ? format_string("%" PRIu64 " instructions, ", whole->of[INSTRUCTIONS].value)
-            : "",
-        whole->of[CALL_COUNT].value);
+    const char *text = format_string("%.3f s of CPU time", in_seconds(whole->of[SELF_TIME].value));
+
+    if (is_measured(whole, SELF_WAIT))
+        text = format_string("%s, %.3f s of waiting", text, in_seconds(whole->of[SELF_WAIT].value));
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        if (is_optional_count(whole, figure) && figure_kinds[figure].own == figure)
+            text = format_string("%s, %" PRIu64 " %s", text, whole->of[figure].value,
+                                 figure_kinds[figure].name);
+    return format_string("%s, %" PRIu64 " calls", text, whole->of[CALL_COUNT].value);
 }
 
 void print_figures(const struct destination *destination, const struct figures *figures,
@@ -235,10 +253,8 @@ const char *format_figure(char buffer[CELL_SIZE], const struct figures *figures,
     if (!is_known(figures, figure))
         return "-";
     if (figure_kinds[figure].unit == UNIT_COUNT)
-        snprintf(buffer, CELL_SIZE, "%s%" PRIu64, mark_of(figures, figure), amount.value);
-    else
-        snprintf(buffer, CELL_SIZE, "%s%.3f", mark_of(figures, figure), in_seconds(amount.value));
-    return buffer;
+        return format_cell(buffer, "%s%" PRIu64, mark_of(figures, figure), amount.value);
+    return format_cell(buffer, "%s%.3f", mark_of(figures, figure), in_seconds(amount.value));
 }
 
 const char *format_share(char buffer[CELL_SIZE], const struct figures *figures,
@@ -248,9 +264,8 @@ const char *format_share(char buffer[CELL_SIZE], const struct figures *figures,
 
     if (!is_known(figures, figure))
         return "-";
-    snprintf(buffer, CELL_SIZE, "%s%.1f", mark_of(figures, figure),
-             amount.value ? percent_of(amount.value, whole->of[figure].value) : 0);
-    return buffer;
+    return format_cell(buffer, "%s%.1f", mark_of(figures, figure),
+                       amount.value ? percent_of(amount.value, whole->of[figure].value) : 0);
 }
 
 const char *format_duration(char buffer[CELL_SIZE], double nanoseconds)
@@ -261,14 +276,22 @@ const char *format_duration(char buffer[CELL_SIZE], double nanoseconds)
     for (; nanoseconds >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
         nanoseconds /= 1000;
     int decimals = nanoseconds < 9.995 ? 2 : nanoseconds < 99.95 ? 1 : 0;
-    snprintf(buffer, CELL_SIZE, "%.*f %2s", decimals, nanoseconds, units[unit]);
+    return format_cell(buffer, "%.*f %2s", decimals, nanoseconds, units[unit]);
+}
+
+const char *format_cell(char buffer[CELL_SIZE], const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(buffer, CELL_SIZE, format, arguments);
+    va_end(arguments);
     return buffer;
 }
 
 const char *format_count(char buffer[CELL_SIZE], uint64_t count)
 {
-    snprintf(buffer, CELL_SIZE, "%" PRIu64, count);
-    return buffer;
+    return format_cell(buffer, "%" PRIu64, count);
 }
 
 /* The answer is the one line that must not be cut. */
