@@ -165,6 +165,15 @@ static bool was_cleared(const struct call_tracker *tracker)
     return false;
 }
 
+/* Between two samples that follow closely, the thread may have done nothing but take them. */
+static bool shows_nothing(struct call_tracker *tracker, const struct call_sighting *sighting)
+{
+    return (sighting->is_by_signal &&
+            tracker->unplaced_ns + sighting->at.nanoseconds < sighting->period_ns / 4 * 3) ||
+           (site_at_level(sighting, 0) == PLACE_CUT_OFF &&
+            tracker->levels[0].site != PLACE_CUT_OFF && tracker->cut_off_count++ < MOST_CUT_OFF);
+}
+
 void track_calls(struct call_tracker *tracker, struct call_shelf *shelf,
                  const struct call_sighting *sighting)
 {
@@ -173,8 +182,7 @@ void track_calls(struct call_tracker *tracker, struct call_shelf *shelf,
 
     if (was_cleared(tracker))
         close_calls(tracker);
-    if (site_at_level(sighting, 0) == PLACE_CUT_OFF && tracker->level_count &&
-        tracker->levels[0].site != PLACE_CUT_OFF && tracker->cut_off_count++ < MOST_CUT_OFF) {
+    if (tracker->level_count && shows_nothing(tracker, sighting)) {
         tracker->unplaced_ns += at.nanoseconds;
         return;
     }

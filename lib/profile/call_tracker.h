@@ -34,6 +34,7 @@ struct call_sighting {
     uint64_t root;      /* tells stacks apart, such as those of fibers */
     uint64_t period_ns; /* between sightings, as a rule */
     bool is_one_stay;   /* all its time was spent in this very call, in the kernel */
+    bool is_by_signal;  /* the thread has taken it itself */
     bool has_not_run;   /* since the last sighting */
     /* What the witnesses of the call from `site` to the code at `callee` say now, or 0. */
     uint64_t (*testimony)(void *data, uint64_t site, uint64_t callee);

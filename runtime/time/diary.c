@@ -78,7 +78,8 @@ static void begin(struct diarist *diarist, const struct call_shelf *shelf)
     }
 }
 
-void diary_add(struct arena_lane *lane, struct diarist *diarist, struct call_sighting sighting)
+void diary_add(struct arena_lane *lane, struct diarist *diarist, uint64_t weight_ns,
+               struct call_sighting sighting)
 {
     struct sighting_time *at = &sighting.at;
     struct diary *diary = diarist->is_out_of_room ? NULL : diary_of(lane);
@@ -89,8 +90,8 @@ void diary_add(struct arena_lane *lane, struct diarist *diarist, struct call_sig
     at->tid = lane->tid;
     if (!diary || !at->time_ns ||
         !add_stamp(lane, diary,
-                   (struct stamp){at->time_ns, at->nanoseconds, at->nanoseconds, 1, at->frame,
-                                  at->origin, at->tid})) {
+                   (struct stamp){at->time_ns, at->nanoseconds, weight_ns, 1, at->frame, at->origin,
+                                  at->tid})) {
         note_loss(LOSS_TIMES, !diarist->is_out_of_room);
         diarist->is_out_of_room = true;
         return;
@@ -102,6 +103,7 @@ void diary_add(struct arena_lane *lane, struct diarist *diarist, struct call_sig
     if (!diarist->has_begun)
         begin(diarist, &shelf);
     diarist->witnesses.lane = lane;
+    sighting.is_by_signal = true;
     sighting.testimony = testimony_of_thread;
     sighting.data = &diarist->witnesses;
     track_calls(&diarist->tracker, &shelf, &sighting);

@@ -19,7 +19,8 @@ static inline void diarist_start_over(struct diarist *diarist)
     diarist->has_begun = false;
 }
 
-/* `sighting` has the stack, the frame and the weight. */
-void diary_add(struct arena_lane *lane, struct diarist *diarist, struct call_sighting sighting);
+/* `sighting` has the stack, the frame and the time that has passed. */
+void diary_add(struct arena_lane *lane, struct diarist *diarist, uint64_t weight_ns,
+               struct call_sighting sighting);
 
 #endif

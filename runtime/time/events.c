@@ -142,6 +142,13 @@ void event_start_over(struct event *event)
     *event = (struct event){0};
 }
 
+void event_give_up(struct event *event)
+{
+    event_close(event);
+    event->is_over = true;
+    note_loss(settings.starts_fast ? LOSS_FAST_START : LOSS_RATE, 1);
+}
+
 void event_open(struct event *event)
 {
     struct stage stage = event->is_over ? (struct stage){0} : next_stage(event);
@@ -160,5 +167,5 @@ void event_open(struct event *event)
         event_close(event);
     event->is_over = !LOAD(event->page);
     if (event->is_over && stage.signals)
-        note_loss(settings.starts_fast ? LOSS_FAST_START : LOSS_RATE, 1);
+        event_give_up(event);
 }

@@ -25,6 +25,8 @@ struct event {
 void event_start_over(struct event *event);
 /* Gives the calling thread its next event, if it is to have one. Signals must be blocked. */
 void event_open(struct event *event);
+/* Leaves the thread to its timer, and reports that. */
+void event_give_up(struct event *event);
 /* Any thread of the process may do this. */
 void event_close(struct event *event);
 void events_close_all(void);

@@ -37,8 +37,8 @@ unsigned sample_add(struct arena_lane *lane, struct walker *walker, const uconte
     uint32_t frame =
         stacks_add(lane, stack->places, stack->depth, current_cpu(), weight.nanoseconds, 1);
     if (frame)
-        diary_add(lane, &walker->diarist,
-                  (struct call_sighting){{.nanoseconds = weight.nanoseconds, .frame = frame},
+        diary_add(lane, &walker->diarist, weight.nanoseconds,
+                  (struct call_sighting){{.nanoseconds = weight.passed_ns, .frame = frame},
                                          stack->places,
                                          stack->depth,
                                          walker->unwinder.registers.values[STACK_POINTER],

@@ -15,6 +15,7 @@ struct walker {
 
 struct weight {
     uint64_t nanoseconds;
+    uint64_t passed_ns; /* the CPU time since the last sample, of which others may get a part */
     uint64_t period_ns; /* what a sample weighs if it is in time */
     bool is_one_stay;   /* it is late because of one long stay in the kernel */
 };

@@ -98,7 +98,7 @@ static void take_timer_tick(struct arena_lane *lane, const ucontext_t *context, 
 
     thread.user_ns = user_ns;
     add_sample(lane, was_blocked ? NULL : context,
-               (struct weight){weight, true_period_ns(),
+               (struct weight){weight, weight, true_period_ns(),
                                was_one_stay(thread.sampler_memory, user_ns, elapsed)});
 }
 
@@ -111,7 +111,7 @@ static void take_event_tick(struct arena_lane *lane, const ucontext_t *context, 
 
     event->kernel_ns += elapsed - weight;
     event->silent_ticks = 0;
-    add_sample(lane, context, (struct weight){weight, event->period_ns, false});
+    add_sample(lane, context, (struct weight){weight, elapsed, event->period_ns, false});
 }
 
 /* It goes to the timer's ticks that have fallen in the kernel, whose signals come on the way out.
@@ -132,7 +132,7 @@ static bool take_tick_beside_event(struct arena_lane *lane, const ucontext_t *co
     event->kernel_ns += elapsed;
     uint64_t weight = min_of(event->kernel_ns, memory->system_ns - before + true_period_ns());
     event->kernel_ns -= weight;
-    add_sample(lane, context, (struct weight){weight, event->period_ns, is_one_stay});
+    add_sample(lane, context, (struct weight){weight, elapsed, event->period_ns, is_one_stay});
     return true;
 }
 
@@ -143,6 +143,20 @@ void ticks_start_event(void)
     event_open(&memory->event);
     if (memory->event.page) /* the time in the kernel counts from here */
         was_one_stay(memory, clock_ns(CLOCK_THREAD_USER_TIME), 0);
+}
+
+static void renew_event(struct event *event)
+{
+    uint64_t before = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+    if (event->silent_ticks >= MOST_SILENT_TICKS)
+        event_give_up(event);
+    else
+        event_open(event);
+    /* The next sample must not take this for time in which the program ran. */
+    uint64_t cost = max_of(clock_ns(CLOCK_THREAD_CPUTIME_ID), before) - before;
+    event->kernel_ns += cost;
+    thread.sampled_until_ns += cost;
 }
 
 struct tick {
@@ -192,10 +206,8 @@ static void serve_tick(void *data)
     }
     if (is_event
             ? tick->info->si_code == POLL_HUP && LOAD(event->page)
-            : !event->is_over && (!LOAD(event->page) || event->silent_ticks >= MOST_SILENT_TICKS)) {
-        event->is_over |= event->silent_ticks >= MOST_SILENT_TICKS;
-        event_open(event);
-    }
+            : !event->is_over && (!LOAD(event->page) || event->silent_ticks >= MOST_SILENT_TICKS))
+        renew_event(event);
     switch_serve(&lane->control);
 }
 

@@ -157,7 +157,8 @@ static void warn_of_rate(struct profile *profile)
     profile_warn(profile,
                  "the true rate was %.0f samples a second, not the %" PRIu64
                  " asked for, since some threads could use no perf event; "
-                 "that needs kernel.perf_event_paranoid at 2 or less and no seccomp filter, or "
+                 "that needs kernel.perf_event_paranoid at 2 or less, no seccomp filter and no "
+                 "handler for SIGIO, or "
                  "else use 'arctally record --repeat N'",
                  nanoseconds ? (double)samples * NS_PER_SECOND / (double)nanoseconds : 0.0,
                  NS_PER_SECOND / max_of(tally->summary.sample_period_ns, 1));

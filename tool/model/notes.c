@@ -182,8 +182,9 @@ static void note_few_samples(struct table *notes, const struct model *model)
 
     if (summary->losses[LOSS_FAST_START] && model->whole.of[SELF_TIME].samples < FEW_SAMPLES &&
         !request->selection && !(request->needs & NEEDS_TIMES))
-        add_note(notes, "the run has few samples, since no perf event could be used; 'arctally "
-                        "record --repeat N' adds up runs");
+        add_formatted(notes,
+                      "the run has few samples, since no perf event could be used; 'arctally "
+                      "record --repeat N' adds up runs");
 }
 
 struct table model_notes(const struct model *model)

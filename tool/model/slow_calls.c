@@ -77,7 +77,8 @@ static struct table count_votes(struct finder *finder, const struct long_call *r
     return votes;
 }
 
-static void add_record(struct finder *finder, const struct long_call *record, struct zone *scratch)
+static void add_calls_of(struct finder *finder, const struct long_call *record,
+                         struct zone *scratch)
 {
     const struct model *model = finder->model;
     const struct total_frame *frames = model->profile->tally.frames.records;
@@ -251,7 +252,7 @@ struct table find_single_calls(const struct model *model)
     EACH (const struct call, call, &model->profile->graph.calls)
         finder.is_recursive[call->callee] |= call->caller == call->callee;
     EACH (const struct long_call, record, &tally->long_calls)
-        add_record(&finder, record, &scratch);
+        add_calls_of(&finder, record, &scratch);
     struct single_call *calls = finder.calls.records;
     if (calls) {
         uint64_t run_ns = length_of_run(model->profile);
@@ -341,6 +342,16 @@ static bool is_in_nest(const struct single_call *inner, const struct single_call
     return inner->tid == outer->tid && middle - outer->start_ns <= outer->elapsed_ns;
 }
 
+/* A function that is called once in each process or thread, as main is, says least about a call. */
+static uint64_t vagueness_of(const struct model *model, const struct single_call *call)
+{
+    bool is_outermost = own_node(model, model->nodes[call->node].parent) == NO_INDEX &&
+                        call->peer_count <= model->profile->tally.summary.threads;
+
+    return is_outermost || !model->functions[call->function].is_instrumented ? UINT64_MAX
+                                                                             : call->peer_count;
+}
+
 struct table leading_calls(const struct model *model, const struct table *calls,
                            const bool *is_selected)
 {
@@ -357,8 +368,8 @@ struct table leading_calls(const struct model *model, const struct table *calls,
                 !is_in_nest(&all[j], &all[i]))
                 continue;
             is_taken[j] = true;
-            if (all[j].peer_count < leader->peer_count && all[j].peer_count >= FEW_CALLS &&
-                model->functions[all[j].function].is_instrumented)
+            if (vagueness_of(model, &all[j]) < vagueness_of(model, leader) &&
+                all[j].peer_count >= FEW_CALLS)
                 leader = &all[j];
         }
         uint64_t cause = leader->records[SEEN_BLOCKED] ? main_part_of(model, leader).cause : 0;

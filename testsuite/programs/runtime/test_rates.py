@@ -56,7 +56,8 @@ class Rates(ProgramTest):
             static volatile int signals;
             static void count(int signal) { signals++; }
             int main(int argc, char **argv) { if (argc > 1) { busy(30); return 0; } busy(5); """ + body + "}"))
-        self.record("-F", 10000, "./prog")
+        self.require_events()
+        self.arctally("record", "-F", 10000, "./prog")
 
     def test_a_forbidden_event_is_reported_with_the_true_rate(self):
         self.build("syscalls.c", "-pthread", flags=None, output="plain")

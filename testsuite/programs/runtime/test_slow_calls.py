@@ -129,6 +129,16 @@ class Stretches(TimeCase):
             self.assertGreater(min(before.data["wait_seconds"], after.data["wait_seconds"]), 0.2)
         self.assertNotIn("early", self.arctally("export", "-f", "folded", "--since", middle).stdout)
 
+    def test_old_stamps_are_thinned_and_keep_their_time(self):
+        self.build(self.source("KEEP void busy(void) { SPIN(4000); } int main(void) { busy(); }"))
+        if "no perf event" in self.arctally("record", "-F", 10000, "./prog").stderr:
+            self.skipTest("this system gives no perf event")
+        whole, stamped = self.report().rows("busy")[0], self.report("--until", 10000, warnings=True)
+        self.assertAlmostEqual(stamped.rows("busy")[0]["total_seconds"], whole["total_seconds"], places=6)
+        self.assertIn("thinned", stamped.warnings[1])
+        arena, = (self.folder / "arctally.data").glob("*.arena")
+        self.assertLess(arena.stat().st_blocks * 512, 1 << 20)
+
     def test_misuse(self):
         self.build(self.source("int main(void) { SPIN(50); }"))
         self.run_program()

@@ -1,0 +1,99 @@
+#include "unit.h"
+
+#include "lib/profile/call_tracker.h"
+#include "lib/profile/times.h"
+
+enum {
+    PERIOD_NS = 4000000,
+    SHELF_SIZE = 400,
+    MAIN_SITE = 100,
+    COMMON_SITE = 200,
+    RARE_SITE = 300,
+    LEAF = 400
+};
+
+static struct long_call records[SHELF_SIZE];
+static uint64_t serial;
+
+static struct long_call *record_at(void *data, uint32_t index)
+{
+    (void)data;
+    return &records[index];
+}
+
+static uint64_t testimony(void *data, uint64_t site, uint64_t callee)
+{
+    (void)data, (void)callee;
+    return site == MAIN_SITE ? 1 : serial;
+}
+
+static void make_call(struct call_shelf *shelf, uint64_t site, uint64_t samples)
+{
+    static struct call_tracker tracker;
+    static uint64_t now = PERIOD_NS;
+
+    for (serial++; samples > 0; samples--) {
+        now += PERIOD_NS;
+        track_calls(&tracker, shelf,
+                    &(struct call_sighting){{now, now, PERIOD_NS, 1, 0, 1},
+                                            (uint64_t[]){LEAF, site, MAIN_SITE},
+                                            3,
+                                            .period_ns = PERIOD_NS,
+                                            .testimony = testimony});
+    }
+}
+
+static size_t count_calls(uint64_t samples)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < SHELF_SIZE; i++)
+        count += records[i].samples == samples && records[i].elapsed_ns == samples * PERIOD_NS;
+    return count;
+}
+
+static void a_long_run_keeps_its_longest_calls_and_a_rare_short_one(void)
+{
+    struct call_shelf shelf = {0, SHELF_SIZE, record_at, NULL, 0};
+
+    make_call(&shelf, RARE_SITE, 3);
+    make_call(&shelf, COMMON_SITE, 500);
+    for (int i = 0; i < 20000; i++)
+        make_call(&shelf, COMMON_SITE, 10 + random_below(20));
+    CU_ASSERT_EQUAL(count_calls(3), 1);
+    CU_ASSERT_EQUAL(count_calls(500), 1);
+    CU_ASSERT(count_calls(29) >= LONGEST_CALLS_KEPT - 1);
+    CU_ASSERT(shelf.count < 2 * LONGEST_CALLS_KEPT);
+}
+
+static void thinning_keeps_each_origins_time_and_the_latest_stamps(void)
+{
+    enum { ORIGINS = 3, STAMPS = 300000, LIMIT = 4096 };
+    struct zone zone = {0};
+    struct table stamps = LIST(&zone, struct stamp);
+    uint64_t sums[ORIGINS] = {0};
+    size_t whole = 0;
+
+    for (uint32_t i = 1; i <= STAMPS; i++)
+        table_append(
+            &stamps,
+            &(struct stamp){(uint64_t)i * PERIOD_NS, PERIOD_NS, PERIOD_NS, 1, 0, i % ORIGINS, 1},
+            1);
+    thin_stamps(&stamps, LIMIT);
+    CU_ASSERT(stamps.count <= LIMIT && stamps.count > LIMIT / 4);
+    EACH (const struct stamp, stamp, &stamps) {
+        sums[stamp->origin] += stamp->nanoseconds;
+        whole += stamp->end_ns > (uint64_t)(STAMPS - 100) * PERIOD_NS && stamp->samples == 1;
+    }
+    for (size_t i = 0; i < ORIGINS; i++)
+        CU_ASSERT_EQUAL(sums[i], (uint64_t)STAMPS / ORIGINS * PERIOD_NS);
+    CU_ASSERT_EQUAL(whole, 100);
+}
+
+static const CU_TestInfo tests[] = {
+    TEST(a_long_run_keeps_its_longest_calls_and_a_rare_short_one),
+    TEST(thinning_keeps_each_origins_time_and_the_latest_stamps),
+    CU_TEST_INFO_NULL,
+};
+
+SUITE("times", tests)
