@@ -10,10 +10,10 @@ import large_program
 import waking
 from chart import bar_chart
 from measure import Command, Estimate, in_parallel, print_table, ratio_of, run_pairs, time_ratios
-from peers import ARCS, ARCTALLY, BLOCKS, BUILDS, DORMANT, EXECUTABLE, PEERS, PG, SOURCE, WOKEN, Peer, count_instructions
+from peers import ARCS, ARCTALLY, BLOCKS, BUILDS, DORMANT, EXECUTABLE, PEERS, PG, RATE_PEERS, SOURCE, WOKEN, Peer, count_instructions
 from workloads import UNTUNED, WORKLOADS
 
-PARTS = ["time", "libraries", "untuned", "instructions", "dormant", "costs", "waits", "large", "dwarf"]
+PARTS = ["time", "libraries", "untuned", "instructions", "dormant", "rates", "costs", "waits", "large", "dwarf"]
 
 
 class Bench:
@@ -110,6 +110,12 @@ class Bench:
                     [[label, *(f"{value:.3f}" for value in [*values, statistics.geometric_mean(values)])]
                      for label, values in rows.items()])
         print_table("Waking", list(waking.rows(self.work, "SQLite" in names, self.rounds)))
+
+    def rates(self) -> None:
+        peers = [peer for peer in RATE_PEERS if peer.is_installed]
+        results = self.compare("Recording at each rate, with the recorder's own time", peers, self.main)
+        print_table("The largest output", [["profiler", "output"]] +
+                    [[peer.name, f"{size / 1e6:,.2f} MB"] for peer, (_, _, size) in results.items()])
 
     def costs(self) -> None:
         rows = [row for cost in (costs.tiny_calls, costs.two_threads, costs.indirect_calls, costs.start_and_exit,

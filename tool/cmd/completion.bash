@@ -63,7 +63,7 @@ _arctally() {
     *:-o) _arctally_paths -f -- "$word" ;;
     report:-i | report:--input | export:-i | export:--input) _arctally_paths -f -- "$word" ;;
     *:-i | *:--input | *:--source-dir) _arctally_paths -d -- "$word" ;;
-    *:-[nmtF] | *:--limit | *:--module | *:--thread | *:--rate | *:--pid | *:--cgroup | *:--duration | *:--every | *:--count | *:--from | *:--to) ;;
+    *:-[nmtF] | *:--limit | *:--module | *:--thread | *:--rate | *:--pid | *:--cgroup | *:--duration | *:--every | *:--count | *:--from | *:--to | *:--since | *:--until | *:--repeat) ;;
     *) _arctally_argument "$command" "$word" ;;
     esac
 }
