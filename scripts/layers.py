@@ -10,8 +10,8 @@ import sys
 ORDER = {
     "lib": ["layout", "base", "profile", "describe", "store"],
     "runtime": ["arch", "core", "loader", "count", "time", "control", "lifecycle", "notices", ""],
-    "tool": ["util", "distro", "symbols", "input", "model", "compare", "view", "export", "live", "record", "observe",
-             "wake", "build", "package", "rebuild", "cmd"],
+    "tool": ["util", "distro", "symbols", "input", "model", "compare", "view", "export", "timeline", "live", "record",
+             "observe", "wake", "build", "package", "rebuild", "cmd"],
 }
 MOST_SOURCES = 22
 

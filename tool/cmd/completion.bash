@@ -52,7 +52,7 @@ _arctally() {
     diff:-f | diff:--format) _arctally_offer -W 'text json markdown html' -- "$word" ;;
     *:--metric) _arctally_offer -W 'calls instructions time wait syscalls' -- "$word" ;;
     export:-f | export:--format)
-        _arctally_offer -W 'gmon mon callgrind pprof folded speedscope dot html lcov' -- "$word"
+        _arctally_offer -W 'gmon mon callgrind pprof folded speedscope timeline dot html lcov' -- "$word"
         ;;
     *:--plugin-arg | rebuild:--suffix | rebuild:-j | rebuild:--jobs | rebuild:--timeout | rebuild:--accept) ;;
     rebuild:--with-libraries) _arctally_paths -c -f -- "$word" ;;

@@ -1,6 +1,8 @@
 #include "tool/export/export.h"
 #include "commands.h"
 #include "opening.h"
+#include "tool/export/thread_stamps.h"
+#include "tool/timeline/timeline.h"
 #include "tool/util/destination.h"
 #include "tool/util/message.h"
 #include "tool/util/options.h"
@@ -15,6 +17,7 @@ enum format {
     PPROF,
     FOLDED,
     SPEEDSCOPE,
+    TIMELINE,
     DOT,
     HTML,
     LCOV,
@@ -22,19 +25,17 @@ enum format {
 };
 
 static const char *const format_names[FORMATS + 1] = {
-    [GMON] = "gmon",   [MON] = "mon",       [CALLGRIND] = "callgrind",
-    [PPROF] = "pprof", [FOLDED] = "folded", [SPEEDSCOPE] = "speedscope",
-    [DOT] = "dot",     [HTML] = "html",     [LCOV] = "lcov",
+    [GMON] = "gmon",         [MON] = "mon",       [CALLGRIND] = "callgrind",
+    [PPROF] = "pprof",       [FOLDED] = "folded", [SPEEDSCOPE] = "speedscope",
+    [DOT] = "dot",           [HTML] = "html",     [LCOV] = "lcov",
+    [TIMELINE] = "timeline",
 };
 
 static void (*const writers[FORMATS])(FILE *, const struct export_request *) = {
-    [CALLGRIND] = export_callgrind,
-    [PPROF] = export_pprof,
-    [FOLDED] = export_folded,
-    [SPEEDSCOPE] = export_speedscope,
-    [DOT] = export_dot,
-    [HTML] = export_html,
-    [LCOV] = export_lcov,
+    [CALLGRIND] = export_callgrind, [PPROF] = export_pprof,
+    [FOLDED] = export_folded,       [SPEEDSCOPE] = export_speedscope,
+    [TIMELINE] = export_timeline,   [DOT] = export_dot,
+    [HTML] = export_html,           [LCOV] = export_lcov,
 };
 
 struct options {
@@ -45,7 +46,7 @@ struct options {
     struct export_request request;
 };
 
-enum { KEY_MERGED = 0x100, KEY_THRESHOLD };
+enum { KEY_MERGED = 0x100, KEY_THRESHOLD, KEY_BY };
 
 static bool is_classic(enum format format)
 {
@@ -88,6 +89,9 @@ static void finish_options(struct options *options, const struct argp_state *sta
         argp_error(state, "--no-source and --source-dir are for html");
     if (options->request.has_threshold && format != DOT)
         argp_error(state, "--threshold is for dot");
+    if (options->request.parts_threads &&
+        (format != SPEEDSCOPE || !has_stamps(options->request.figure)))
+        argp_error(state, "--by thread is for speedscope, with time or waits");
     if (options->request.figure == CALL_COUNT ||
         (options->request.figure != SELF_TIME && format != FOLDED && format != SPEEDSCOPE &&
          format != PPROF))
@@ -123,6 +127,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         options->request.has_threshold = true;
         options->request.threshold = parse_percent(state, "--threshold", value);
         return 0;
+    case KEY_BY:
+        parse_choice(state, "--by", value, (const char *const[]){"thread", NULL});
+        options->request.parts_threads = true;
+        return 0;
     case ARGP_KEY_END:
         finish_options(options, state);
         return 0;
@@ -135,7 +143,7 @@ static void read_options(struct options *options, int argc, char **argv)
 {
     static const struct argp_option list[] = {
         {"format", 'f', "FORMAT", 0,
-         "gmon, mon, callgrind, pprof, folded, speedscope, dot, html or lcov", 0},
+         "gmon, mon, callgrind, pprof, folded, speedscope, timeline, dot, html or lcov", 0},
         {"module", 'm', "NAME", 0,
          "gmon, mon: describe this library or executable, and not the main one", 0},
         {"merged", KEY_MERGED, NULL, 0,
@@ -144,6 +152,7 @@ static void read_options(struct options *options, int argc, char **argv)
          "dot: leave out functions below this share of both time and calls (default: enough to "
          "keep the picture readable)",
          0},
+        {"by", KEY_BY, "thread", 0, "speedscope: write a profile for each thread", 0},
         {0},
     };
     const struct argp parser = {
@@ -155,6 +164,7 @@ static void read_options(struct options *options, int argc, char **argv)
                "default.\n\n"
                "Examples:\n"
                "  arctally export --format html -o profile.html\n"
+               "  arctally export --format timeline -o run.json    # Perfetto, Firefox Profiler\n"
                "  arctally export --format dot | dot -Tsvg -o graph.svg\n"
                "  arctally export --format gmon && gprof app gmon.out\n"
                "  arctally export --format gmon --module libz.so.1 -o libz.gmon",
@@ -178,6 +188,7 @@ static struct model_scope scope_for(enum format format)
         return (struct model_scope){.inlining = INLINED_ALL};
     case HTML:
         return (struct model_scope){.inlining = INLINED_BUT_STD, .has_lines = true};
+    case TIMELINE:
     case DOT:
         return (struct model_scope){.inlining = INLINED_BUT_STD};
     case FOLDED:
@@ -187,6 +198,19 @@ static struct model_scope scope_for(enum format format)
     }
 }
 
+static struct profile_request request_for(const struct options *options)
+{
+    if (options->format == HTML)
+        return (struct profile_request){.labels = ALL_LABELS};
+    if (options->format == TIMELINE || options->request.parts_threads)
+        return (struct profile_request){.labels = LABEL_THREAD,
+                                        .needs = NEEDS_STACKS | NEEDS_TIMES};
+    if (options->format == SPEEDSCOPE && has_stamps(options->request.figure))
+        return (struct profile_request){
+            .labels = LABEL_THREAD, .needs = NEEDS_STACKS, .keeps_times = true};
+    return (struct profile_request){.needs = NEEDS_STACKS};
+}
+
 static int run(int argc, char **argv)
 {
     struct options options = {.format = FORMATS};
@@ -194,9 +218,7 @@ static int run(int argc, char **argv)
     read_options(&options, argc, argv);
 
     struct profile *profile =
-        open_or_die(options.query.files.input, &options.query,
-                    options.format == HTML ? (struct profile_request){.labels = ALL_LABELS}
-                                           : (struct profile_request){.needs = NEEDS_STACKS});
+        open_or_die(options.query.files.input, &options.query, request_for(&options));
     const char *path = options.query.files.output;
     if (is_classic(options.format) && !options.is_merged) {
         print_warnings(profile);
@@ -214,6 +236,8 @@ static int run(int argc, char **argv)
     if (options.format == LCOV && !options.request.model->locations.count)
         die("%s: it has no lines; build with -g, and keep the binaries or use 'arctally record'",
             profile->path);
+    if (options.format == TIMELINE && !has_shown_stamps(options.request.model))
+        die("%s: it has no samples or waits to put on a timeline", profile->path);
     print_warnings(profile);
     if (options.is_merged) {
         if (!export_merged_gmon(&options.request, path, &failure))

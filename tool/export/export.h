@@ -14,6 +14,7 @@ struct export_request {
     const struct diff *diff; /* for a page that compares; `model` is then its later side */
     const char *source_directory;
     bool omits_source;
+    bool parts_threads;
     bool has_threshold;
     double threshold; /* in percent */
 };

@@ -1,8 +1,8 @@
-/* One sampled profile, with a sample for each distinct stack. Frames are indexed like functions. */
+/* Sampled profiles, in the order of time where that is known. Frames are indexed like functions. */
 #include "arctally-version.h"
 #include "display_names.h"
 #include "export.h"
-#include "tool/model/call_tree.h"
+#include "ordered_samples.h"
 #include "tool/util/json.h"
 
 static void write_frames(struct json *json, const struct model *model)
@@ -26,31 +26,44 @@ static void write_frames(struct json *json, const struct model *model)
     json_end(json);
 }
 
-/* Lists either the stack or the weight of each sample. */
-static void write_samples(struct json *json, const struct call_tree *tree, enum figure figure,
-                          bool as_stacks)
+static void write_profile(struct json *json, const struct call_tree *tree, enum figure figure,
+                          const struct sample_series *series)
 {
+    uint64_t sum = 0;
+
+    EACH (const struct weighted_sample, sample, &series->samples)
+        sum += sample->weight;
+    json_object(json, NULL);
+    json_text(json, "type", "sampled");
+    json_text(json, "name", series->name);
+    json_text(json, "unit", figure_kinds[figure].unit == UNIT_COUNT ? "none" : "nanoseconds");
+    json_count(json, "startValue", 0);
+    json_count(json, "endValue", sum);
     json_line(json, "\n ");
-    json_rows(json, as_stacks ? "samples" : "weights", as_stacks ? "\n  " : NULL);
+    json_rows(json, "samples", "\n  ");
     json->is_tight = true;
-    for (size_t i = 0; i < tree->node_count; i++) {
-        uint64_t weight = tree->nodes[i].figures.of[figure].value;
-        if (weight && as_stacks) {
-            json_array(json, NULL);
-            for (size_t depth = call_tree_stack(tree, i); depth-- > 0;)
-                json_count(json, NULL, tree->nodes[tree->stack[depth]].function);
-            json_end(json);
-        } else if (weight) {
-            json_count(json, NULL, weight);
-        }
+    EACH (const struct weighted_sample, sample, &series->samples) {
+        json_array(json, NULL);
+        for (size_t depth = call_tree_stack(tree, sample->node); depth-- > 0;)
+            json_count(json, NULL, tree->nodes[tree->stack[depth]].function);
+        json_end(json);
     }
+    json_end(json);
     json->is_tight = false;
+    json_line(json, "\n ");
+    json_array(json, "weights");
+    json->is_tight = true;
+    EACH (const struct weighted_sample, sample, &series->samples)
+        json_count(json, NULL, sample->weight);
+    json->is_tight = false;
+    json_end(json);
     json_end(json);
 }
 
 void export_speedscope(FILE *out, const struct export_request *request)
 {
     struct call_tree tree = tree_for(request->model, request->figure);
+    struct table all_series = ordered_samples(request, &tree);
     struct json *json = &(struct json){.out = out};
 
     json_object(json, NULL);
@@ -61,15 +74,8 @@ void export_speedscope(FILE *out, const struct export_request *request)
     write_frames(json, request->model);
     json_line(json, "\n ");
     json_array(json, "profiles");
-    json_object(json, NULL);
-    json_text(json, "type", "sampled");
-    json_text(json, "name", request->title);
-    json_text(json, "unit",
-              figure_kinds[request->figure].unit == UNIT_COUNT ? "none" : "nanoseconds");
-    json_count(json, "startValue", 0);
-    json_count(json, "endValue", request->model->whole.of[request->figure].value);
-    write_samples(json, &tree, request->figure, true);
-    write_samples(json, &tree, request->figure, false);
+    EACH (const struct sample_series, series, &all_series)
+        write_profile(json, &tree, request->figure, series);
     while (json->depth)
         json_end(json);
 }

@@ -13,7 +13,7 @@ bool continues_parent(const struct model *model, const struct stack_node *node)
 struct call_tree call_tree_of(const struct model *model)
 {
     struct table nodes = KEYED_TABLE(model_zone(model), struct call_node, figures);
-    uint32_t *merged = allocate(model->node_count, sizeof *merged);
+    uint32_t *merged = allocate_in(nodes.zone, model->node_count, sizeof *merged);
 
     for (size_t i = 0; i < model->node_count; i++) {
         const struct stack_node *node = &model->nodes[i];
@@ -30,9 +30,8 @@ struct call_tree call_tree_of(const struct model *model)
         add_reach(&target->figures, &node->figures, AT_TOP);
         merged[i] = table_index(&nodes, target);
     }
-    free(merged);
     return (struct call_tree){nodes.records, nodes.count,
-                              allocate_in(nodes.zone, nodes.count, sizeof(uint32_t))};
+                              allocate_in(nodes.zone, nodes.count, sizeof(uint32_t)), merged};
 }
 
 struct call_tree tree_for(const struct model *model, enum figure figure)
@@ -53,7 +52,7 @@ struct call_tree tree_for(const struct model *model, enum figure figure)
     }
     free(merged);
     return (struct call_tree){nodes.records, nodes.count,
-                              allocate_in(nodes.zone, nodes.count, sizeof(uint32_t))};
+                              allocate_in(nodes.zone, nodes.count, sizeof(uint32_t)), NULL};
 }
 
 size_t call_tree_stack(const struct call_tree *tree, size_t node)

@@ -16,6 +16,8 @@ struct call_tree {
     const struct call_node *nodes;
     size_t node_count;
     uint32_t *stack; /* filled by call_tree_stack */
+    /* In a tree of stacks, where each of the model's nodes that has time went. */
+    const uint32_t *of_stack_node;
 };
 
 /* A function that is its own parent, with no arc to itself, has only gone on in a clone. */

@@ -45,6 +45,21 @@ static struct share kept_share(const struct tally *tally, uint32_t thread, struc
     return share;
 }
 
+static void filter_stamps(struct tally *tally, const struct kept_part *parts)
+{
+    uint32_t count = 0;
+
+    EACH (struct stamp, stamp, &tally->stamps) {
+        struct share whole = {stamp->frame, ROW_FRAME, stamp->nanoseconds, stamp->samples};
+        struct share kept = kept_share(tally, stamp->origin, whole, parts);
+        stamp->nanoseconds = kept.count;
+        stamp->samples = (uint32_t)kept.samples;
+        if (kept.count)
+            *(struct stamp *)table_at(&tally->stamps, count++) = *stamp;
+    }
+    tally->stamps.count = count;
+}
+
 bool filter_stacks(struct profile *profile, const struct stack_filter *filter,
                    struct failure *failure)
 {
@@ -71,8 +86,10 @@ bool filter_stacks(struct profile *profile, const struct stack_filter *filter,
     for (size_t i = 0; i < model->node_count; i++)
         if (!parts[model->nodes[i].frame].whole && of_node[i] == IN_FOCUS)
             parts[model->nodes[i].frame] = (struct kept_part){1, 1};
-    if (are_met)
+    if (are_met) {
         tally_revise_frames(&profile->tally, kept_share, parts);
+        filter_stamps(&profile->tally, parts);
+    }
     profile_warn(profile, "--focus and --ignore choose among sampled stacks; counts have none, and "
                           "are those of the whole run");
     zone_release(&scratch);

@@ -1,0 +1,88 @@
+#include "marks.h"
+
+#include "tool/util/compare.h"
+#include "tool/util/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A thread that was not seen for longer than this may well have left its region meanwhile. */
+enum { LONGEST_GAP_NS = 100000000 };
+
+struct open_region {
+    uint32_t mark;
+    size_t length; /* of its path */
+    const char *path;
+};
+
+static struct open_region *innermost(const struct table *open)
+{
+    return open->count ? table_at(open, open->count - 1) : NULL;
+}
+
+static bool is_within(const char *path, const struct open_region *region)
+{
+    return strncmp(path, region->path, region->length) == 0 &&
+           (!path[region->length] || path[region->length] == '/');
+}
+
+static void enter_regions(struct table *open, struct table *marks, const char *path,
+                          uint64_t start_ns)
+{
+    for (size_t length = open->count ? innermost(open)->length : 0; path[length];) {
+        length += 1 + strcspn(path + length + 1, "/");
+        struct mark mark = {
+            start_ns, start_ns,
+            printable_copy(format_in(marks->zone, "%.*s", (int)length, path), SIZE_MAX), NULL};
+        checked(table_append(open, &(struct open_region){marks->count, length, path}, 1));
+        checked(table_append(marks, &mark, 1));
+    }
+}
+
+struct table region_marks(const struct model *model, const struct table *spans)
+{
+    const struct tally *tally = &model->profile->tally;
+    struct table marks = LIST(model_zone(model), struct mark),
+                 open = LIST(model_zone(model), struct open_region);
+    uint64_t seen_until = 0;
+
+    EACH (const struct stamp_span, span, spans) {
+        const char *path = tally_region(tally, table_at(&tally->threads, span->stamp->origin));
+        while (open.count &&
+               (span->start_ns - seen_until > LONGEST_GAP_NS || !is_within(path, innermost(&open))))
+            open.count--;
+        enter_regions(&open, &marks, path, span->start_ns);
+        seen_until = span->end_ns;
+        EACH (const struct open_region, region, &open)
+            ((struct mark *)table_at(&marks, region->mark))->end_ns = seen_until;
+    }
+    return marks;
+}
+
+static int compare_marks(const void *left, const void *right)
+{
+    const struct mark *a = left, *b = right;
+    return a->start_ns != b->start_ns ? compare_ascending(a->start_ns, b->start_ns)
+                                      : compare_descending(a->end_ns, b->end_ns);
+}
+
+struct table slow_call_marks(const struct model *model, char *const *titles)
+{
+    struct table calls = find_single_calls(model), marks = LIST(model_zone(model), struct mark);
+    bool *is_on_stacks = allocate(model->function_count, sizeof *is_on_stacks);
+
+    for (size_t i = 0; i < model->function_count; i++)
+        is_on_stacks[i] = has_reach(&model->functions[i].figures, ON_STACK);
+    struct table leaders = leading_calls(model, &calls, is_on_stacks);
+    EACH (const struct single_call *const, leader, &leaders) {
+        const struct single_call *call = *leader;
+        uint64_t start = call->start_ns - min_of(call->start_ns, model->profile->start_ns);
+        checked(table_append(
+            &marks, &(struct mark){start, start + call->elapsed_ns, titles[call->function], call},
+            1));
+    }
+    free(is_on_stacks);
+    if (marks.count)
+        qsort(marks.records, marks.count, sizeof(struct mark), compare_marks);
+    return marks;
+}
