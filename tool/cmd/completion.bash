@@ -51,6 +51,7 @@ _arctally() {
     report:-s | diff:-s | *:--sort) _arctally_offer -W 'self total wait syscalls calls instructions name' -- "$word" ;;
     diff:-f | diff:--format) _arctally_offer -W 'text json markdown html' -- "$word" ;;
     *:--metric) _arctally_offer -W 'calls instructions time wait syscalls' -- "$word" ;;
+    export:--by) _arctally_offer -W thread -- "$word" ;;
     export:-f | export:--format)
         _arctally_offer -W 'gmon mon callgrind pprof folded speedscope timeline dot html lcov' -- "$word"
         ;;

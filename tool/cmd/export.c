@@ -205,10 +205,9 @@ static struct profile_request request_for(const struct options *options)
     if (options->format == TIMELINE || options->request.parts_threads)
         return (struct profile_request){.labels = LABEL_THREAD,
                                         .needs = NEEDS_STACKS | NEEDS_TIMES};
-    if (options->format == SPEEDSCOPE && has_stamps(options->request.figure))
-        return (struct profile_request){
-            .labels = LABEL_THREAD, .needs = NEEDS_STACKS, .keeps_times = true};
-    return (struct profile_request){.needs = NEEDS_STACKS};
+    return (struct profile_request){.needs = NEEDS_STACKS,
+                                    .keeps_times = options->format == SPEEDSCOPE &&
+                                                   has_stamps(options->request.figure)};
 }
 
 static int run(int argc, char **argv)

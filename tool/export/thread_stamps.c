@@ -1,7 +1,11 @@
 #include "thread_stamps.h"
 
+#include "lib/base/hash.h"
 #include "tool/input/threads.h"
 #include "tool/util/memory.h"
+
+/* Any thread has many shorter waits for a CPU, and each would cut its whole stack in two. */
+enum { SHORTEST_CPU_WAIT_NS = 500000 };
 
 const struct total_frame *frame_of_stamp(const struct model *model, const struct stamp *stamp)
 {
@@ -27,6 +31,8 @@ static bool is_shown(const struct model *model, const struct stamp *stamp)
         /* The first explains another thread's wait, and the CPU's samples cover the second. */
         if (cause.is_holder || cause.kind == WAIT_RUNNING)
             return false;
+        if (cause.kind == WAIT_CPU && stamp->nanoseconds < SHORTEST_CPU_WAIT_NS)
+            return false;
     }
     return stamp->nanoseconds && stamp->length_ns && has_stamps(figure_of_frame(frame)) &&
            (node == NO_INDEX || has_reach(&model->nodes[node].figures, ON_STACK));
@@ -43,7 +49,7 @@ bool has_shown_stamps(const struct model *model)
 struct thread_key thread_key_of(const struct tally *tally, uint32_t origin, uint32_t tid)
 {
     const struct total_thread *row = table_at(&tally->threads, origin);
-    return (struct thread_key){row->host, row->pid, tid, 0};
+    return (struct thread_key){hash_string(tally_host(tally, row)), row->pid, tid};
 }
 
 struct table stamps_by_thread(const struct model *model)

@@ -6,8 +6,8 @@
 
 /* One thread can have several of the tally's rows, and one row can stand for several threads. */
 struct thread_key {
-    uint32_t host, pid, tid;
-    uint32_t padding;
+    uint64_t host; /* a hash of its name */
+    uint32_t pid, tid;
 };
 
 struct stamped_thread {

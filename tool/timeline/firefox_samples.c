@@ -6,12 +6,12 @@ enum { FINEST_GRAIN_NS = 1000000, MOST_ADDED_SAMPLES = 100000 };
 
 uint64_t sample_grain(const struct tracks *tracks)
 {
-    uint64_t grain = 0;
+    uint64_t shown_ns = 0;
 
     EACH (const struct track, track, &tracks->all)
         EACH (const struct stamp_span, span, &track->spans)
-            grain += span->nanoseconds / MOST_ADDED_SAMPLES + 1;
-    return max_of(grain,
+            shown_ns += span->nanoseconds;
+    return max_of(shown_ns / MOST_ADDED_SAMPLES,
                   max_of(FINEST_GRAIN_NS, tracks->model->profile->tally.summary.sample_period_ns));
 }
 

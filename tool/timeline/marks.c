@@ -23,17 +23,18 @@ static struct open_region *innermost(const struct table *open)
 static bool is_within(const char *path, const struct open_region *region)
 {
     return strncmp(path, region->path, region->length) == 0 &&
-           (!path[region->length] || path[region->length] == '/');
+           (!path[region->length] || path[region->length] == PATH_SEPARATOR[0]);
 }
 
 static void enter_regions(struct table *open, struct table *marks, const char *path,
                           uint64_t start_ns)
 {
     for (size_t length = open->count ? innermost(open)->length : 0; path[length];) {
-        length += 1 + strcspn(path + length + 1, "/");
-        struct mark mark = {
-            start_ns, start_ns,
-            printable_copy(format_in(marks->zone, "%.*s", (int)length, path), SIZE_MAX), NULL};
+        length += 1 + strcspn(path + length + 1, PATH_SEPARATOR);
+        char *own_path = format_string("%.*s", (int)length, path), *name = region_name(own_path);
+        struct mark mark = {start_ns, start_ns, printable_copy(name, SIZE_MAX), NULL};
+        free(name);
+        free(own_path);
         checked(table_append(open, &(struct open_region){marks->count, length, path}, 1));
         checked(table_append(marks, &mark, 1));
     }

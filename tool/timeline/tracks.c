@@ -83,7 +83,7 @@ static void add_track(struct track_maker *maker, const struct stamped_thread *th
     const struct profile *profile = tracks->model->profile;
     struct zone *zone = tracks->all.zone;
     uint64_t first_id =
-        (uint64_t)IDS_OF_A_HOST *
+        (uint64_t)IDS_OF_A_HOST * maker->names_hosts *
         table_index(&maker->hosts, checked(table_intern(&maker->hosts, &thread->key.host)));
     struct track track = {
         .pid = first_id + thread->key.pid,
@@ -114,7 +114,7 @@ struct tracks tracks_of(const struct model *model)
         distinct_names(model, AS_SOURCE_NAME),
         tree,
         no_indexes(zone, tree.node_count),
-        {.zone = zone, .record_size = sizeof(uint32_t), .key_size = sizeof(uint32_t)},
+        {.zone = zone, .record_size = sizeof(uint64_t), .key_size = sizeof(uint64_t)},
         has_several_hosts(tally),
     };
 
