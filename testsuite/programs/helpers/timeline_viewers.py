@@ -2,6 +2,7 @@
 import collections
 import json
 import shutil
+import time
 import unittest
 
 from browser import HERE, NODE_MODULES
@@ -35,16 +36,21 @@ def perfetto_tracks(test, path):
 class FirefoxProfiler:
     def __init__(self, test, path):
         self.test = test
-        test.addCleanup(self.run, "stop", "--all")
-        self.run("load", path)
+        test.environment.update(PROFILER_CLI_SESSION_DIR=str(test.folder / "viewer"), PROFILER_CLI_NO_SYMBOLICATE="1")
+        # Its `load` gives the daemon half a second to start, which is too little on a busy machine.
+        daemon = test.start("node", FIREFOX_PROFILER, "--daemon", path, "--session", "test")
+        deadline = time.monotonic() + 120
+        while not (test.folder / "viewer/test.json").exists() or self.run("thread", "list", status=None).returncode:
+            if daemon.poll() is not None or time.monotonic() > deadline:
+                test.fail("the file did not load: " + self.run("thread", "list", status=None).stderr)
+            time.sleep(0.1)
         self.threads = {thread["name"]: thread["threadHandle"] for thread in self.ask("thread", "list")["threads"]}
 
-    def run(self, *words):
-        return self.test.command("node", FIREFOX_PROFILER, *words, env={"PROFILER_CLI_SESSION_DIR": str(self.test.folder / "viewer"),
-                                                                        "PROFILER_CLI_NO_SYMBOLICATE": "1"}).stdout
+    def run(self, *words, **options):
+        return self.test.command("node", FIREFOX_PROFILER, *words, "--session", "test", **options)
 
     def ask(self, *words):
-        return json.loads(self.run(*words, "--json"))
+        return json.loads(self.run(*words, "--json").stdout)
 
     def totals(self, thread):
         found = self.ask("thread", "functions", "--thread", self.threads[thread], "--limit", 1000)
