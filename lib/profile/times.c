@@ -1,5 +1,6 @@
 #include "times.h"
 
+#include "call_tracker.h"
 #include "lib/base/hash.h"
 #include "lib/base/system.h"
 
@@ -12,6 +13,8 @@ void join_stamps(struct stamp *earlier, const struct stamp *later)
     struct stamp joined =
         sum && hash_word(later->end_ns, sum) % sum < later->nanoseconds ? *later : *earlier;
 
+    if (!later->nanoseconds)
+        return;
     joined.end_ns = end;
     joined.length_ns = end - start;
     joined.nanoseconds = sum;
@@ -19,10 +22,14 @@ void join_stamps(struct stamp *earlier, const struct stamp *later)
     *earlier = joined;
 }
 
+/* Only where that is not enough, as with countless short processes, are different threads' stamps
+ * joined. */
+enum { COARSEST_BY_THREAD = 32 };
+
 void thin_stamps(struct table *stamps, size_t limit)
 {
     struct latest {
-        uint64_t origin;
+        uint32_t origin, tid;
         uint32_t number; /* the index + 1 of its latest stamp */
     };
     struct stamp *all = stamps->records;
@@ -35,7 +42,9 @@ void thin_stamps(struct table *stamps, size_t limit)
         all = stamps->records;
         uint64_t newest = all[stamps->count - 1].end_ns;
         for (uint32_t i = 0; i < stamps->count; i++) {
-            struct latest *own = table_intern(&latest, &(uint64_t){all[i].origin});
+            struct latest *own = table_intern(
+                &latest, (uint32_t[]){all[i].origin,
+                                      fineness > limit / COARSEST_BY_THREAD ? all[i].tid : 0});
             if (own && own->number &&
                 all[i].end_ns - stamp_start(&all[own->number - 1]) <=
                     (newest - all[i].end_ns) / fineness) {
@@ -97,7 +106,7 @@ void copy_long_calls(struct table *to, const struct long_call *calls, size_t cou
     for (size_t i = 0; i < count; i++) {
         struct long_call call = calls[i];
         bool is_wanted = call.samples && call.sighting_count - 1 < CALL_SIGHTINGS &&
-                         call.levels - 1 <= call.depth &&
+                         call.levels - 1 <= call.depth && call.depth < MOST_TRACKED_LEVELS &&
                          (call.origin = numbers->origin(numbers->data, call.origin)) != NO_INDEX;
         for (size_t j = 0; is_wanted && j < CALL_SIGHTINGS; j++) {
             call.sightings[j] =

@@ -6,6 +6,7 @@
 #include "runtime/core/process.h"
 #include "runtime/core/runtime_lock.h"
 #include "runtime/core/thread.h"
+#include "runtime/time/events.h"
 #include "runtime/time/sampler_memory.h"
 
 #include <sys/mman.h>
@@ -31,6 +32,8 @@ static bool before_limit(struct detour *call, uint64_t *arguments)
 static void after_limit(struct detour *call, const uint64_t *arguments)
 {
     (void)arguments;
+    if (!has_failed(call) && is_own_process())
+        events_heed_limit();
     if (!has_failed(call) && memory_allowance() != RLIM_INFINITY && is_own_process())
         give_back_spare_room(signal_stack_size());
 }

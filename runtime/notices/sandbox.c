@@ -11,6 +11,7 @@
 #include "runtime/core/thread.h"
 #include "runtime/lifecycle/threads.h"
 #include "runtime/loader/objects.h"
+#include "runtime/time/events.h"
 #include "runtime/time/sampler.h"
 #include "runtime/time/sampler_memory.h"
 #include "runtime/time/timers.h"

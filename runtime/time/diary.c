@@ -1,6 +1,6 @@
 /* A lane's stamps are in rings. Each stamp that is pushed out of one goes into the next, where it
    is joined with its neighbours. So the last half minute has every sample, and three weeks take
-   less than two megabytes. */
+   less than three megabytes. */
 #include "diary.h"
 
 #include "lib/profile/times.h"
@@ -82,23 +82,26 @@ void diary_add(struct arena_lane *lane, struct diarist *diarist, uint64_t weight
                struct call_sighting sighting)
 {
     struct sighting_time *at = &sighting.at;
-    struct diary *diary = diarist->is_out_of_room ? NULL : diary_of(lane);
+    struct diary *diary =
+        diarist->is_out_of_room ? arena_at(lane_chunk(lane)->diary) : diary_of(lane);
 
     at->time_ns = clock_ns(CLOCK_REALTIME);
     at->steady_ns = clock_ns(CLOCK_MONOTONIC);
     at->origin = (uint32_t)(LOAD(lane->region) / ARENA_ALIGNMENT);
     at->tid = lane->tid;
-    if (!diary || !at->time_ns ||
+    if (!diary || !at->time_ns || diarist->is_out_of_room ||
         !add_stamp(lane, diary,
                    (struct stamp){at->time_ns, at->nanoseconds, weight_ns, 1, at->frame, at->origin,
                                   at->tid})) {
         note_loss(LOSS_TIMES, !diarist->is_out_of_room);
         diarist->is_out_of_room = true;
-        return;
     }
+    if (!diary || !at->time_ns)
+        return;
 
     struct pool_use use = {lane, &diary->long_calls, CHUNK_LONG_CALLS, sizeof(struct long_call)};
-    struct call_shelf shelf = {(uint32_t)min_of(use.pool->taken, MOST_LONG_CALLS), MOST_LONG_CALLS,
+    uint32_t count = (uint32_t)min_of(use.pool->taken, MOST_LONG_CALLS);
+    struct call_shelf shelf = {count, diarist->is_out_of_room ? count : MOST_LONG_CALLS,
                                long_call_at, &use, 0};
     if (!diarist->has_begun)
         begin(diarist, &shelf);

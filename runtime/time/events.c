@@ -11,40 +11,56 @@
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/single_threaded.h>
+#include <sys/utsname.h>
 
-/* A thread that starts after the process has used so much CPU time does not start fast. */
-enum { YOUNG_PROCESS_NS = 100000000 };
+/* A thread takes no more than this part of the queue of signals, which all of a user's processes
+ * share. */
+enum { SHARE_OF_QUEUE = 4, LEAST_QUEUE = 2048, MOST_SIGNALS = 16384 };
+/* An event is renewed so many signals before it would stop by itself. */
+enum { SPARE_SIGNALS = 128 };
 
 struct stage {
     uint32_t period_ns, signals;
 };
 
 static struct handler fallback;
+static bool has_yielded;
+static uint32_t openings; /* that are under way */
 
 static bool is_above_tick(void)
 {
     return !settings.has_default_rate && settings.sample_period_ns < true_period_ns();
 }
 
+static bool is_wanted(void)
+{
+    return settings.starts_fast || is_above_tick();
+}
+
+/* For a moment an event takes a descriptor, which another thread could want. Only a rate that was
+   asked for is worth that. */
 static struct stage next_stage(const struct event *event)
 {
     static const struct stage fast_start[] = {{100000, 256}, {500000, 128}};
-    const uint32_t signals_at_once = 1024;
 
     if (is_above_tick())
-        return (struct stage){(uint32_t)settings.sample_period_ns, signals_at_once};
-    if (!settings.starts_fast || event->stage >= COUNT_OF(fast_start) ||
-        (!event->stage && clock_ns(CLOCK_PROCESS_CPUTIME_ID) > YOUNG_PROCESS_NS))
-        return (struct stage){0};
-    return fast_start[event->stage];
+        return (struct stage){
+            (uint32_t)settings.sample_period_ns,
+            (uint32_t)min_of(MOST_SIGNALS, max_of(resource_limit(RLIMIT_SIGPENDING), LEAST_QUEUE) /
+                                               SHARE_OF_QUEUE)};
+    return settings.starts_fast && event->stage < COUNT_OF(fast_start) && __libc_single_threaded
+               ? fast_start[event->stage]
+               : (struct stage){0};
 }
 
 static void take_fallback(int signal, siginfo_t *info, void *context)
 {
-    struct sampler_memory *memory = thread.lane ? (void *)thread.lane->sampler_memory : NULL;
+    const struct sampler_memory *memory = thread.lane ? (void *)thread.lane->sampler_memory : NULL;
 
     (void)signal;
-    if (info->si_code != SI_KERNEL || !memory || !memory->event.period_ns)
+    if (info->si_code != SI_KERNEL || !memory || !LOAD(memory->event.signals_left))
         handler_pass_on(&fallback, info, context);
 }
 
@@ -59,33 +75,58 @@ static bool is_fallback_harmless(void)
                                : found.handler || handler_install(&fallback, SIGIO, take_fallback);
 }
 
-bool events_yield_fallback(void)
+void events_remove_fallback(void)
 {
     struct kernel_action found = {0};
 
     if (fallback.signal && change_action(SIGIO, NULL, &found) && found.handler == take_fallback)
         change_action(SIGIO, &fallback.previous, NULL);
-    return settings.starts_fast || is_above_tick();
 }
 
-static void find_open_event(struct arena_lane *lane, bool is_alive)
+void events_yield_fallback(void)
 {
-    struct sampler_memory *memory = (void *)lane->sampler_memory;
+    enum { POLL_NS = 100000, POLLS = 1000 };
 
-    if (memory && LOAD(memory->event.page) && (!is_alive || !is_fallback_harmless()))
-        event_close(&memory->event);
+    /* A child of vfork has its own handlers, but its parent's memory. */
+    if (is_wanted() && is_own_process()) {
+        STORE(has_yielded, true);
+        FENCE();
+        for (unsigned polls = 0; LOAD(openings) && polls < POLLS; polls++)
+            sleep_ns(POLL_NS);
+        events_close_all();
+    }
+    events_remove_fallback();
 }
 
-void events_reclaim_fallback(void)
+void events_heed_limit(void)
 {
-    lanes_visit_own(find_open_event);
+    if (is_wanted() && resource_limit(RLIMIT_SIGPENDING) < LEAST_QUEUE)
+        events_close_all();
+}
+
+/* Some releases of Linux 6.16 and 6.17 hang when such an event stops. A real-time kernel sends its
+   signal from another thread, and so perhaps into a system call. */
+static bool is_kernel_fit(void)
+{
+    static enum { UNASKED, FIT, UNFIT } verdict;
+    struct utsname names = {0};
+
+    if (LOAD(verdict) != UNASKED)
+        return LOAD(verdict) == FIT;
+    bool is_fit = SYSCALL(uname, &names) == 0 && !has_prefix(names.release, "6.16.") &&
+                  !has_prefix(names.release, "6.17.");
+    for (const char *at = names.version; *at; at++)
+        is_fit &= !has_prefix(at, "PREEMPT_RT");
+    STORE(verdict, is_fit ? FIT : UNFIT);
+    return is_fit;
 }
 
 /* A filter that came without notice may kill for the call, and can't be asked. */
 static bool may_open(void)
 {
-    return settings.signal == RESERVED_SIGNAL && !guard_newest() &&
-           SYSCALL(prctl, PR_GET_SECCOMP) == 0;
+    return settings.signal == RESERVED_SIGNAL && !LOAD(has_yielded) && !guard_newest() &&
+           SYSCALL(prctl, PR_GET_SECCOMP) == 0 && is_kernel_fit() &&
+           resource_limit(RLIMIT_SIGPENDING) >= LEAST_QUEUE;
 }
 
 static void *map_event(struct stage stage)
@@ -102,13 +143,15 @@ static void *map_event(struct stage stage)
     /* Not by SYSCALL, whose uses list the calls that a keeper's own filters have to allow. */
     int fd =
         (int)guarded_call(SYS_perf_event_open, (long)&wishes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC, 0);
-    void *page = fd < 0 ? NULL : map_file(fd, 0, 1, PROT_READ, MAP_SHARED);
+    /* It is no part of the footprint, which a child of fork takes over. */
+    long mapped = fd < 0 ? fd : SYSCALL(mmap, NULL, 1, PROT_READ, MAP_SHARED, fd, 0);
+    void *page = mapped < 0 ? NULL : (void *)mapped;
 
     if (page && (SYSCALL(fcntl, fd, F_SETOWN_EX, &owner) != 0 ||
                  SYSCALL(fcntl, fd, F_SETSIG, RESERVED_SIGNAL) != 0 ||
                  SYSCALL(fcntl, fd, F_SETFL, O_ASYNC) != 0 ||
-                 SYSCALL(ioctl, fd, PERF_EVENT_IOC_REFRESH, stage.signals) != 0)) {
-        unmap(page, 1);
+                 SYSCALL(ioctl, fd, PERF_EVENT_IOC_REFRESH, stage.signals + SPARE_SIGNALS) != 0)) {
+        SYSCALL(munmap, page, 1);
         page = NULL;
     }
     close_file(fd);
@@ -120,7 +163,7 @@ void event_close(struct event *event)
     void *page = __atomic_exchange_n(&event->page, NULL, __ATOMIC_ACQ_REL);
 
     if (page && event->process == process.number && event->pid == SYSCALL(getpid, 0))
-        unmap(page, 1);
+        SYSCALL(munmap, page, 1);
 }
 
 static void close_event_of(struct arena_lane *lane, bool is_alive)
@@ -132,7 +175,7 @@ static void close_event_of(struct arena_lane *lane, bool is_alive)
 
 void events_close_all(void)
 {
-    if (settings.starts_fast || is_above_tick())
+    if (is_wanted())
         lanes_visit_own(close_event_of);
 }
 
@@ -146,6 +189,7 @@ void event_give_up(struct event *event)
 {
     event_close(event);
     event->is_over = true;
+    event->signals_left = 0;
     note_loss(settings.starts_fast ? LOSS_FAST_START : LOSS_RATE, 1);
 }
 
@@ -153,15 +197,23 @@ void event_open(struct event *event)
 {
     struct stage stage = event->is_over ? (struct stage){0} : next_stage(event);
 
+    if (!stage.signals && !event->period_ns) {
+        event->is_over = true;
+        return;
+    }
     event_close(event);
     event->stage++;
     event->silent_ticks = 0;
     event->pid = process.pid;
     event->process = process.number;
+    event->signals_left = stage.signals;
+    FETCH_ADD(openings, 1);
+    FENCE();
     if (stage.signals && may_open() && is_fallback_harmless()) {
         event->period_ns = stage.period_ns;
         STORE(event->page, map_event(stage));
     }
+    FETCH_ADD(openings, -1);
     /* A filter that was announced meanwhile has found no event to close. */
     if (guard_newest())
         event_close(event);

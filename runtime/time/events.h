@@ -5,21 +5,7 @@
 #ifndef ARCTALLY_RUNTIME_EVENTS_H
 #define ARCTALLY_RUNTIME_EVENTS_H
 
-#include <signal.h>
-#include <stdbool.h>
-#include <stdint.h>
-
-/* One thread's. Starts zeroed. */
-struct event {
-    void *page; /* or NULL; a child of fork does not get the mapping */
-    uint32_t pid, process;
-    uint32_t stage; /* how many it has had */
-    bool is_over;   /* it gets no other */
-    uint64_t period_ns;
-    /* For the handler. */
-    uint64_t kernel_ns; /* time that its samples have not seen */
-    uint32_t silent_ticks;
-};
+#include "sampler_memory.h"
 
 /* For a new thread. */
 void event_start_over(struct event *event);
@@ -37,9 +23,12 @@ static inline bool is_from_an_event(const siginfo_t *info)
 }
 
 /* If the user's queue of signals is full, the kernel sends SIGIO in place of an event's, which
-   would kill the program. So that has a handler too. These two go around the program's calls about
-   it. */
-bool events_yield_fallback(void);
-void events_reclaim_fallback(void);
+   would kill the program. So that has a handler too. This gives it back, before the program first
+   asks about it; the process then has no more events. */
+void events_yield_fallback(void);
+/* Only removes the handler, once no event is left. */
+void events_remove_fallback(void);
+/* Closes them all if the program has left that queue too little room. */
+void events_heed_limit(void);
 
 #endif

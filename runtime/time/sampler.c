@@ -1,6 +1,7 @@
 #include "sampler.h"
 
 #include "cpu_time.h"
+#include "events.h"
 #include "runtime/core/lanes.h"
 #include "runtime/core/messages.h"
 #include "runtime/core/process.h"
@@ -147,7 +148,7 @@ void sampler_stop(void)
     is_sampling = false;
     events_close_all();
     lanes_visit_own(stop_lane);
-    events_yield_fallback();
+    events_remove_fallback();
     if (settings.signal != RESERVED_SIGNAL)
         handler_remove(&handler);
 }

@@ -2,16 +2,29 @@
 #ifndef ARCTALLY_RUNTIME_SAMPLER_MEMORY_H
 #define ARCTALLY_RUNTIME_SAMPLER_MEMORY_H
 
-#include "events.h"
 #include "sample.h"
 #include "signal_stacks.h"
+
+/* The thread's perf event: see events.h. */
+struct event {
+    void *page; /* or NULL; a child of fork does not get the mapping */
+    uint32_t pid, process;
+    uint32_t stage; /* how many it has had */
+    bool is_over;   /* it gets no other */
+    uint64_t period_ns;
+    /* For the handler. */
+    uint64_t kernel_ns; /* time that its samples have not seen */
+    uint32_t silent_ticks;
+    uint32_t signals_left; /* until it is renewed */
+};
 
 /* The thread's alternate signal stack lies just below this structure, in the same mapping. */
 struct sampler_memory {
     _Alignas(16) char work_stack[ROOMY_SIGNAL_STACK];
     stack_t signal_stack;
     unsigned samples;
-    uint64_t system_ns; /* of the thread, at its last sample */
+    /* At the timer's last tick: the thread's time in the kernel, and CLOCK_MONOTONIC. */
+    uint64_t system_ns, ticked_ns;
     struct event event;
     struct walker walker;
 };

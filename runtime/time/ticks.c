@@ -1,6 +1,8 @@
 #include "ticks.h"
 
 #include "cpu_time.h"
+#include "events.h"
+#include "lib/base/hash.h"
 #include "lib/layout/counts.h"
 #include "lib/store/switches.h"
 #include "runtime/core/gate.h"
@@ -23,7 +25,10 @@ enum {
     LONGEST_WALK_REST_NS = 100000000,
     REST_PER_COSTLY_SAMPLE = 4,
     /* An event is taken to be dead if so many of the timer's ticks in a row find it silent. */
-    MOST_SILENT_TICKS = 3,
+    MOST_SILENT_TICKS = 12,
+    /* Past a period, so many ticks in the kernel show one stay there: see was_one_stay. */
+    STEADY_STAY_TICKS = 2,
+    INTERRUPTED_STAY_TICKS = 7,
 };
 
 static uint32_t sampling_round; /* counts the calls of ticks_start_over */
@@ -49,20 +54,31 @@ static void rest_if_costly(const struct arena_lane *lane, unsigned steps, uint64
 
     if (steps >= LONG_WALK_STEPS)
         rest = max_of(rest, min_of(cost * REST_PER_LONG_WALK, LONGEST_WALK_REST_NS));
+    /* A rest of one length could fall in step with the program. */
+    rest = rest ? rest / 2 + hash_word(now, cost) % rest : 0;
     thread.rest_ns = rest ? cost + rest : 0;
     if (rest > true_period_ns())
         set_timer(lane, rest);
 }
 
-/* A tick that finds the thread in the kernel fires the timer, whose signal waits for the way out.
-   So if several have since the last sample, the thread has stayed there. */
+/* Once the timer is due, a tick that finds the thread in the kernel fires it, and its signal waits
+   for the way out. So more ticks there than a period has show that the thread has stayed. But one
+   that leaves the CPU meets the ticks by chance, and takes more of them to show it. */
 static bool was_one_stay(struct sampler_memory *memory, uint64_t user_ns, uint64_t elapsed)
 {
-    uint64_t ticks_ns = clock_ns(CLOCK_THREAD_TICKS), before = memory->system_ns;
+    uint64_t ticks_ns = clock_ns(CLOCK_THREAD_TICKS), tick_ns = kernel_tick_ns(),
+             now = clock_ns(CLOCK_MONOTONIC);
+    uint64_t system_ns = ticks_ns - min_of(ticks_ns, user_ns),
+             stayed = system_ns - min_of(system_ns, memory->system_ns);
+    bool has_kept_cpu = now - memory->ticked_ns < elapsed + tick_ns / 4;
 
-    memory->system_ns = ticks_ns - min_of(ticks_ns, user_ns);
-    return thread.was_sampled && !thread.rest_ns &&
-           memory->system_ns >= before + max_of(2 * true_period_ns(), elapsed / 2);
+    memory->system_ns = system_ns;
+    memory->ticked_ns = now;
+    return thread.was_sampled && !thread.rest_ns && stayed < elapsed + 2 * tick_ns &&
+           stayed > elapsed / 2 &&
+           stayed + tick_ns / 2 >=
+               true_period_ns() +
+                   (has_kept_cpu ? STEADY_STAY_TICKS : INTERRUPTED_STAY_TICKS) * tick_ns;
 }
 
 static void add_sample(struct arena_lane *lane, const ucontext_t *context, struct weight weight)
@@ -125,12 +141,12 @@ static bool take_tick_beside_event(struct arena_lane *lane, const ucontext_t *co
     bool is_one_stay = was_one_stay(memory, user_ns, elapsed);
 
     thread.user_ns = user_ns;
-    if (memory->system_ns < before + true_period_ns() / 2) {
+    if (memory->system_ns < before + kernel_tick_ns() / 2) {
         event->silent_ticks++;
         return false;
     }
     event->kernel_ns += elapsed;
-    uint64_t weight = min_of(event->kernel_ns, memory->system_ns - before + true_period_ns());
+    uint64_t weight = min_of(event->kernel_ns, memory->system_ns - before + kernel_tick_ns());
     event->kernel_ns -= weight;
     add_sample(lane, context, (struct weight){weight, elapsed, event->period_ns, is_one_stay});
     return true;
@@ -141,8 +157,11 @@ void ticks_start_event(void)
     struct sampler_memory *memory = thread.sampler_memory;
 
     event_open(&memory->event);
-    if (memory->event.page) /* the time in the kernel counts from here */
-        was_one_stay(memory, clock_ns(CLOCK_THREAD_USER_TIME), 0);
+    if (!memory->event.page)
+        return;
+    pace_timer(thread.lane, true);
+    was_one_stay(memory, clock_ns(CLOCK_THREAD_USER_TIME),
+                 0); /* the time in the kernel counts from here */
 }
 
 static void renew_event(struct event *event)
@@ -153,6 +172,8 @@ static void renew_event(struct event *event)
         event_give_up(event);
     else
         event_open(event);
+    if (event->period_ns)
+        pace_timer(thread.lane, LOAD(event->page) != NULL);
     /* The next sample must not take this for time in which the program ran. */
     uint64_t cost = max_of(clock_ns(CLOCK_THREAD_CPUTIME_ID), before) - before;
     event->kernel_ns += cost;
@@ -205,7 +226,7 @@ static void serve_tick(void *data)
             thread.sampled_until_ns = before;
     }
     if (is_event
-            ? tick->info->si_code == POLL_HUP && LOAD(event->page)
+            ? LOAD(event->page) && (--event->signals_left == 0 || tick->info->si_code == POLL_HUP)
             : !event->is_over && (!LOAD(event->page) || event->silent_ticks >= MOST_SILENT_TICKS))
         renew_event(event);
     switch_serve(&lane->control);

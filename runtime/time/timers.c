@@ -21,11 +21,29 @@ uint64_t true_period_ns(void)
     return max_of(settings.sample_period_ns, tick_ns);
 }
 
-void set_timer(const struct arena_lane *lane, uint64_t first_ns)
+uint64_t kernel_tick_ns(void)
 {
-    struct itimerspec times = {as_timespec(settings.sample_period_ns), as_timespec(first_ns)};
+    return tick_ns;
+}
+
+static void set_times(const struct arena_lane *lane, uint64_t first_ns, uint64_t period_ns)
+{
+    struct itimerspec times = {as_timespec(period_ns), as_timespec(first_ns)};
     if (lane->timer != NO_TIMER && (!first_ns || LOAD(lane_chunk(lane)->timer_hold) == TIMER_FREE))
         SYSCALL(timer_settime, lane->timer, 0, &times, NULL);
+}
+
+void set_timer(const struct arena_lane *lane, uint64_t first_ns)
+{
+    set_times(lane, first_ns, settings.sample_period_ns);
+}
+
+void pace_timer(const struct arena_lane *lane, bool on_each_tick)
+{
+    uint64_t period_ns = on_each_tick ? tick_ns / 2 : settings.sample_period_ns;
+
+    if (settings.sample_period_ns > tick_ns / 2)
+        set_times(lane, period_ns, period_ns);
 }
 
 /* The phase is random, and early by a tick so that any moment of a thread's life is as likely to be

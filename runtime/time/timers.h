@@ -15,6 +15,8 @@ void timers_init(void);
  * tick. */
 uint64_t true_period_ns(void);
 
+uint64_t kernel_tick_ns(void);
+
 /* Whether the calling thread's seccomp filters allow all that follows. */
 bool may_use_timers(void);
 
@@ -23,6 +25,9 @@ bool start_timer(struct arena_lane *lane);
 /* Has it fire after `first_ns`, and every period from then on. A `first_ns` of 0 stops it,
    and is all that has an effect on a timer that is held for a sandbox. */
 void set_timer(const struct arena_lane *lane, uint64_t first_ns);
+/* Has it fire on each of the kernel's ticks, as a perf event needs beside it; or at its own period
+ * again. */
+void pace_timer(const struct arena_lane *lane, bool on_each_tick);
 /* Has it fire at a random moment of the coming period. */
 void arm_timer(const struct arena_lane *lane);
 

@@ -51,8 +51,9 @@ _arctally() {
     report:-s | diff:-s | *:--sort) _arctally_offer -W 'self total wait syscalls calls instructions name' -- "$word" ;;
     diff:-f | diff:--format) _arctally_offer -W 'text json markdown html' -- "$word" ;;
     *:--metric) _arctally_offer -W 'calls instructions time wait syscalls' -- "$word" ;;
+    export:--by) _arctally_offer -W thread -- "$word" ;;
     export:-f | export:--format)
-        _arctally_offer -W 'gmon mon callgrind pprof folded speedscope dot html lcov' -- "$word"
+        _arctally_offer -W 'gmon mon callgrind pprof folded speedscope timeline dot html lcov' -- "$word"
         ;;
     *:--plugin-arg | rebuild:--suffix | rebuild:-j | rebuild:--jobs | rebuild:--timeout | rebuild:--accept) ;;
     rebuild:--with-libraries) _arctally_paths -c -f -- "$word" ;;

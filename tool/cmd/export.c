@@ -1,9 +1,12 @@
 #include "tool/export/export.h"
 #include "commands.h"
 #include "opening.h"
+#include "tool/export/thread_stamps.h"
+#include "tool/timeline/timeline.h"
 #include "tool/util/destination.h"
 #include "tool/util/message.h"
 #include "tool/util/options.h"
+#include "tool/util/word_list.h"
 
 #include <unistd.h>
 
@@ -14,6 +17,7 @@ enum format {
     PPROF,
     FOLDED,
     SPEEDSCOPE,
+    TIMELINE,
     DOT,
     HTML,
     LCOV,
@@ -21,19 +25,17 @@ enum format {
 };
 
 static const char *const format_names[FORMATS + 1] = {
-    [GMON] = "gmon",   [MON] = "mon",       [CALLGRIND] = "callgrind",
-    [PPROF] = "pprof", [FOLDED] = "folded", [SPEEDSCOPE] = "speedscope",
-    [DOT] = "dot",     [HTML] = "html",     [LCOV] = "lcov",
+    [GMON] = "gmon",         [MON] = "mon",       [CALLGRIND] = "callgrind",
+    [PPROF] = "pprof",       [FOLDED] = "folded", [SPEEDSCOPE] = "speedscope",
+    [DOT] = "dot",           [HTML] = "html",     [LCOV] = "lcov",
+    [TIMELINE] = "timeline",
 };
 
 static void (*const writers[FORMATS])(FILE *, const struct export_request *) = {
-    [CALLGRIND] = export_callgrind,
-    [PPROF] = export_pprof,
-    [FOLDED] = export_folded,
-    [SPEEDSCOPE] = export_speedscope,
-    [DOT] = export_dot,
-    [HTML] = export_html,
-    [LCOV] = export_lcov,
+    [CALLGRIND] = export_callgrind, [PPROF] = export_pprof,
+    [FOLDED] = export_folded,       [SPEEDSCOPE] = export_speedscope,
+    [TIMELINE] = export_timeline,   [DOT] = export_dot,
+    [HTML] = export_html,           [LCOV] = export_lcov,
 };
 
 struct options {
@@ -78,6 +80,9 @@ static void finish_options(void *data, const struct argp_state *state)
         argp_error(state, "--no-source and --source-dir are for html");
     if (options->request.has_threshold && format != DOT)
         argp_error(state, "--threshold is for dot");
+    if (options->request.parts_threads &&
+        (format != SPEEDSCOPE || !has_stamps(options->request.figure)))
+        argp_error(state, "--by thread is for speedscope, with time or waits");
     if (options->request.figure == CALL_COUNT ||
         (options->request.figure != SELF_TIME && format != FOLDED && format != SPEEDSCOPE &&
          format != PPROF))
@@ -95,9 +100,16 @@ static void finish_options(void *data, const struct argp_state *state)
                    format_names[format]);
 }
 
+static void set_by(const struct setting *setting)
+{
+    parse_choice(setting->state, "--by", setting->value, WORDS("thread"));
+    *(bool *)setting->member = true;
+}
+
 static const struct option_rule rules[] = {
-    {"format", 'f', "FORMAT", "gmon, mon, callgrind, pprof, folded, speedscope, dot, html or lcov",
-     SETS(format), .choices = format_names},
+    {"format", 'f', "FORMAT",
+     "gmon, mon, callgrind, pprof, folded, speedscope, timeline, dot, html or lcov", SETS(format),
+     .choices = format_names},
     {"module", 'm', "NAME", "gmon, mon: describe this library or executable, and not the main one",
      SETS(module)},
     {"merged", 0, NULL, "gmon: describe all modules together, and write FILE.syms for gprof -S",
@@ -107,6 +119,8 @@ static const struct option_rule rules[] = {
      "keep the picture readable)",
      SETS(request.threshold), MARKS(request.has_threshold),
      .range = {0, 100, "", "a number from 0 to 100"}},
+    {"by", 0, "thread", "speedscope: write a profile for each thread",
+     SETS_BY(set_by, request.parts_threads)},
     {0},
 };
 
@@ -119,6 +133,7 @@ static const struct syntax syntax = {
            "default.\n\n"
            "Examples:\n"
            "  arctally export --format html -o profile.html\n"
+           "  arctally export --format timeline -o run.json    # Perfetto, Firefox Profiler\n"
            "  arctally export --format dot | dot -Tsvg -o graph.svg\n"
            "  arctally export --format gmon && gprof app gmon.out\n"
            "  arctally export --format gmon --module libz.so.1 -o libz.gmon",
@@ -139,6 +154,7 @@ static struct model_scope scope_for(enum format format)
         return (struct model_scope){.inlining = INLINED_ALL};
     case HTML:
         return (struct model_scope){.inlining = INLINED_BUT_STD, .has_lines = true};
+    case TIMELINE:
     case DOT:
         return (struct model_scope){.inlining = INLINED_BUT_STD};
     case FOLDED:
@@ -146,6 +162,18 @@ static struct model_scope scope_for(enum format format)
     default:
         return (struct model_scope){0};
     }
+}
+
+static struct profile_request request_for(const struct options *options)
+{
+    if (options->format == HTML)
+        return (struct profile_request){.labels = ALL_LABELS};
+    if (options->format == TIMELINE || options->request.parts_threads)
+        return (struct profile_request){.labels = LABEL_THREAD,
+                                        .needs = NEEDS_STACKS | NEEDS_TIMES};
+    return (struct profile_request){.needs = NEEDS_STACKS,
+                                    .keeps_times = options->format == SPEEDSCOPE &&
+                                                   has_stamps(options->request.figure)};
 }
 
 static int run(int argc, char **argv)
@@ -157,9 +185,7 @@ static int run(int argc, char **argv)
                 &parser, argc, argv);
 
     struct profile *profile =
-        open_or_die(options.query.files.input, &options.query,
-                    options.format == HTML ? (struct profile_request){.labels = ALL_LABELS}
-                                           : (struct profile_request){.needs = NEEDS_STACKS});
+        open_or_die(options.query.files.input, &options.query, request_for(&options));
     const char *path = options.query.files.output;
     if (is_classic(options.format) && !options.is_merged) {
         print_warnings(profile);
@@ -177,6 +203,8 @@ static int run(int argc, char **argv)
     if (options.format == LCOV && !options.request.model->locations.count)
         die("%s: it has no lines; build with -g, and keep the binaries or use 'arctally record'",
             profile->path);
+    if (options.format == TIMELINE && !has_shown_stamps(options.request.model))
+        die("%s: it has no samples or waits to put on a timeline", profile->path);
     print_warnings(profile);
     if (options.is_merged) {
         if (!export_merged_gmon(&options.request, path, &failure))

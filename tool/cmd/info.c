@@ -1,6 +1,6 @@
 #include "commands.h"
 #include "opening.h"
-#include "tool/model/syscalls.h"
+#include "tool/findings/syscalls.h"
 #include "tool/util/escape.h"
 #include "tool/util/memory.h"
 #include "tool/util/options.h"
@@ -108,9 +108,11 @@ static void print_summary(FILE *out, const struct model *model)
     if (summary->sample_period_ns)
         fprintf(out,
                 "CPU time:   %.3f s, of which %.3f s unsampled\nsamples:    %" PRIu64
-                ", at up to %" PRIu64 " a second\n",
+                ", %.0f for each second of that\n",
                 in_seconds(model->whole.of[SELF_TIME].value), in_seconds(model->unsampled_ns),
-                model->whole.of[SELF_TIME].samples, NS_PER_SECOND / summary->sample_period_ns);
+                model->whole.of[SELF_TIME].samples,
+                percent_of(model->whole.of[SELF_TIME].samples, model->whole.of[SELF_TIME].value) /
+                    100 * NS_PER_SECOND);
     else
         fputs("samples:    none; time was not measured\n", out);
     struct syscall_figures syscalls = find_syscalls(model, NULL).sum;

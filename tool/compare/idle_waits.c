@@ -1,9 +1,9 @@
 #include "idle_waits.h"
 
 #include "lib/base/hash.h"
+#include "tool/findings/waits.h"
 #include "tool/input/scaling.h"
 #include "tool/model/build.h"
-#include "tool/model/waits.h"
 #include "tool/util/memory.h"
 
 /* An object that the threads of one profile waited for. */

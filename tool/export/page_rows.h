@@ -4,7 +4,7 @@
 #define ARCTALLY_TOOL_EXPORT_PAGE_ROWS_H
 
 #include "page_functions.h"
-#include "tool/model/waits.h"
+#include "tool/findings/waits.h"
 
 /* A line of a function on a stack. Number 0 is above all others. */
 struct page_node {

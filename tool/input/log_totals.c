@@ -208,7 +208,8 @@ static void drop_undescribed_entries(struct profile *profile)
     }
 }
 
-/* Each snapshot has brought all its frames, also those that got no time in what is read. */
+/* Each snapshot has brought all its frames, also those of the threads and regions that were not
+ * chosen. */
 static void blank_idle_frames(struct tally *tally)
 {
     struct total_frame *frames = tally->frames.records;
@@ -232,6 +233,7 @@ void log_totals_finish(struct log_totals *log)
             arc->target = binding->target;
     }
     drop_undescribed_entries(log->profile);
-    blank_idle_frames(tally);
+    if (log->profile->request.selection)
+        blank_idle_frames(tally);
     tally_balance_time(tally);
 }

@@ -99,6 +99,13 @@ static inline bool has_snapshots(const struct profile *profile)
     return profile->timeline.range.to != 0;
 }
 
+/* Whether its time is only a part of that of its counted calls. */
+static inline bool has_part_of_time(const struct profile *profile)
+{
+    return profile->request.stretch.since || profile->request.stretch.until ||
+           profile->dropped_copies;
+}
+
 static inline bool keeps_label(const struct profile *profile, enum label label)
 {
     return (profile->request.labels | profile->request.needed_labels) & label;

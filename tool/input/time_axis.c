@@ -8,6 +8,8 @@
 
 /* A sample that is joined with so many others has lost much of its time. */
 enum { THINNED_SAMPLES = 8 };
+/* Less is only what came after the last samples. */
+enum { LEAST_UNSAMPLED_PERIODS = 3 };
 
 static uint64_t start_of_run(const struct tally *tally)
 {
@@ -90,6 +92,16 @@ static void shorten_recording(struct tally *tally, uint64_t length_ns)
             row->count = in_proportion(row->count, length_ns, whole_ns);
 }
 
+static uint64_t unsampled_time(const struct tally *tally)
+{
+    uint64_t sum = 0;
+
+    EACH (const struct total_frame, frame, &tally->frames)
+        sum +=
+            frame->use == FRAME_OF_CPU && frame->place == PLACE_UNSAMPLED ? frame->nanoseconds : 0;
+    return sum;
+}
+
 static bool has_samples(const struct tally *tally)
 {
     EACH (const struct total_frame, frame, &tally->frames)
@@ -124,12 +136,19 @@ bool apply_time_axis(struct profile *profile, struct failure *failure)
 
     struct span kept = {start + stretch.since,
                         stretch.until ? min_of(end, start + stretch.until) : end};
+    uint64_t unsampled_ns = unsampled_time(tally);
     tally_revise_frames(tally, untimed_share, NULL);
     uint64_t coarsest = keep_stamps(tally, kept);
     keep_long_calls(&tally->long_calls, kept);
     shorten_recording(tally, kept.end - min_of(kept.end, kept.start));
     profile_warn(profile, "--since and --until choose among samples and waits; counts have no "
                           "time, and are those of the whole run");
+    unsampled_ns = excess_over(unsampled_ns, unsampled_time(tally));
+    if (unsampled_ns >= LEAST_UNSAMPLED_PERIODS * max_of(tally->summary.sample_period_ns, 1))
+        profile_warn(
+            profile,
+            "%.3f s of the run's CPU time is <unsampled>, belongs to no stretch, and is left out",
+            in_seconds(unsampled_ns));
     if (coarsest)
         profile_warn(profile,
                      "older samples have been thinned out, so in this stretch one stack stands for "

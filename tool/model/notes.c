@@ -1,6 +1,7 @@
 #include "notes.h"
 
 #include "code.h"
+#include "lib/base/system.h"
 #include "tool/distro/debian_packages.h"
 #include "tool/input/source_lines.h"
 #include "tool/util/memory.h"
@@ -179,7 +180,15 @@ static void note_few_samples(struct table *notes, const struct model *model)
     enum { FEW_SAMPLES = 20 };
     const struct profile_request *request = &model->profile->request;
     const struct total_summary *summary = &model->profile->tally.summary;
+    struct amount time = model->whole.of[SELF_TIME];
+    uint64_t due = time.value / max_of(summary->sample_period_ns, 1);
 
+    if (summary->sample_period_ns && summary->sample_period_ns < NS_PER_SECOND / DEFAULT_RATE &&
+        !summary->losses[LOSS_RATE] && due >= FEW_SAMPLES && time.samples < due / 2)
+        add_formatted(notes,
+                      "the true rate was %.0f samples a second: the kernel, deep stacks and plain "
+                      "threads are sampled less often",
+                      (double)time.samples / in_seconds(time.value));
     if (summary->losses[LOSS_FAST_START] && model->whole.of[SELF_TIME].samples < FEW_SAMPLES &&
         !request->selection && !(request->needs & NEEDS_TIMES))
         add_formatted(notes,

@@ -1,6 +1,6 @@
 #include "readers.h"
 
-#include "tool/model/lock_takers.h"
+#include "tool/findings/lock_takers.h"
 #include "tool/record/tracee.h"
 #include "tool/util/memory.h"
 #include "variables.h"

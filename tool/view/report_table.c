@@ -60,7 +60,7 @@ static const char *function_cell(const void *rows, size_t row, const struct colu
 
     switch (column->content) {
     case PER_CALL:
-        return per_call_cell(function, buffer);
+        return has_part_of_time(report->model->profile) ? "-" : per_call_cell(function, buffer);
     case MODULE:
         return function->module;
     case FILE_NAME:

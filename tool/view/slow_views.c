@@ -187,8 +187,8 @@ void print_longest_calls(const struct destination *destination, const struct mod
             line = format_string("longest call %s, at %.3f s", duration_text(call->elapsed_ns),
                                  in_seconds(start_of(model, call)));
         for (size_t i = 0; i < COUNT_OF(percentiles); i++)
-            if (longer && longer < LONGEST_CALLS_KEPT && samples >= SURE_SAMPLES &&
-                longer == call->peer_count / percentiles[i].one_in)
+            if (longer && !has_part_of_time(model->profile) && longer < LONGEST_CALLS_KEPT &&
+                samples >= SURE_SAMPLES && longer == call->peer_count / percentiles[i].one_in)
                 line = format_string("%s; %s %s", line, percentiles[i].name,
                                      duration_text(call->elapsed_ns));
         longer++;

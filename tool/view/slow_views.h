@@ -2,7 +2,7 @@
 #ifndef ARCTALLY_TOOL_VIEW_SLOW_VIEWS_H
 #define ARCTALLY_TOOL_VIEW_SLOW_VIEWS_H
 
-#include "tool/model/slow_calls.h"
+#include "tool/findings/slow_calls.h"
 #include "tool/util/destination.h"
 #include "tool/util/json.h"
 

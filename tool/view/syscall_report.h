@@ -2,7 +2,7 @@
 #ifndef ARCTALLY_TOOL_VIEW_SYSCALL_REPORT_H
 #define ARCTALLY_TOOL_VIEW_SYSCALL_REPORT_H
 
-#include "tool/model/syscalls.h"
+#include "tool/findings/syscalls.h"
 #include "tool/util/destination.h"
 #include "tool/util/json.h"
 

@@ -2,7 +2,7 @@
 #ifndef ARCTALLY_TOOL_VIEW_WAIT_VIEWS_H
 #define ARCTALLY_TOOL_VIEW_WAIT_VIEWS_H
 
-#include "tool/model/waits.h"
+#include "tool/findings/waits.h"
 #include "tool/util/destination.h"
 #include "tool/util/json.h"
 

@@ -1,7 +1,7 @@
 """Sampling above the kernel's tick, and record --repeat. Expected figures come from the programs' own CPU clocks."""
 import re
 
-from harness import ProgramTest, add_tests, native_only
+from harness import ProgramTest, add_tests, native_only, needs
 
 BUSY = "KEEP void busy(int ms) { SPIN(ms); }\n"
 
@@ -32,6 +32,18 @@ class Rates(ProgramTest):
         self.record("./prog")
         self.assert_between(self.samples("first"), 100, 210)
         self.assertLess(self.samples("busy"), 600)
+
+    @needs("strace")
+    def test_new_threads_take_no_descriptor_by_default(self):
+        self.build(self.source("""KEEP void *nothing(void *unused) { return unused; }
+            KEEP void *start_threads(void *unused) {
+                for (int i = 0; i < 20; i++) { pthread_t thread; pthread_create(&thread, 0, nothing, 0); pthread_join(thread, 0); }
+                return unused;
+            }
+            int main(void) { pthread_t thread; pthread_create(&thread, 0, start_threads, 0); pthread_join(thread, 0); }"""), "-pthread")
+        self.require("strace", "-o", "/dev/null")
+        self.command("strace", "-f", "-e", "trace=perf_event_open", "-o", "calls", "./prog", env={"ARCTALLY_RATE": "auto"})
+        self.assertLessEqual((self.folder / "calls").read_text().count("perf_event_open("), 2)
 
     def test_time_in_the_kernel_goes_to_its_caller(self):
         self.build(self.source(BUSY + """#include <fcntl.h>
@@ -91,6 +103,13 @@ add_tests(Rates, Rates.check_harmless, {
     "a handler for SIGIO is not called": ("""if (signal(SIGIO, count) != SIG_DFL) return 1;
         setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0, 0}); busy(50); return signals;""",),
     "SIGIO still kills": ("int status; if (!fork()) { busy(5); raise(SIGIO); _exit(0); } wait(&status); return WTERMSIG(status) != SIGIO;",),
+    "asking about SIGIO with a full queue": ("""setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0, 0});
+        for (int i = 0; i < 100000; i++) sigaction(SIGIO, 0, &(struct sigaction){0});""",),
+    "no SIGIO is left pending": ("""sigset_t all; sigfillset(&all); sigprocmask(SIG_BLOCK, &all, 0);
+        setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0, 0}); busy(30); sigpending(&all); return sigismember(&all, SIGIO);""",),
+    "a queue that the program has filled": ("""sigset_t one; sigemptyset(&one); sigaddset(&one, SIGRTMIN); sigprocmask(SIG_BLOCK, &one, 0);
+        setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){3000, 3000});
+        while (sigqueue(getpid(), SIGRTMIN, (union sigval){0}) == 0) {} busy(50);""",),
     "fork and exec": ("""for (int i = 0; i < 20; i++) { int status = 0; if (!fork()) { busy(2); execl("/bin/true", "true", (char *)0); }
         wait(&status); if (status) return 1; } execl(argv[0], argv[0], "again", (char *)0); return 1;""",),
 })

@@ -51,6 +51,29 @@ class SlowCalls(TimeCase):
             self.assertNotIn("longest call", self.arctally("graph", name).stdout)
         self.assertEqual(self.slow_calls()[0], [])
 
+    def test_quick_calls_in_the_kernel_are_never_taken_for_one(self):
+        self.build(self.source("""KEEP void map(void) { munmap(mmap(0, 1 << 18, 3, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0), 1 << 18); }
+            KEEP void nap(void) { usleep(50); }
+            static double now(void) { struct timespec t; clock_gettime(CLOCK_THREAD_CPUTIME_ID, &t); return t.tv_sec + t.tv_nsec / 1e9; }
+            int main(void) {
+                double longest = 0;
+                for (int i = 0; i < 16000; i++) { double start = now(); i < 8000 ? map() : nap(); if (now() - start > longest) longest = now() - start; }
+                printf("%f", longest);
+            }"""))
+        longest = float(self.run_program().stdout)
+        self.assertEqual([call for call in self.slow_calls()[0] if call["cpu_seconds"] > longest + 2 * PERIOD], [])
+
+    def test_the_answer_names_the_handler_and_not_the_loop_or_a_helper(self):
+        self.build(self.source("""KEEP void release(int size) { if (size) SPIN(size); }
+            KEEP void drop(int i) { if (i % 1000 == 0) release(i == 3000 ? 100 : 0); __asm__ volatile(""); }
+            KEEP void store(int i) {}
+            void (*volatile commands[])(int) = {drop, store, store};
+            KEEP void dispatch(int i) { commands[i % 3](i); __asm__ volatile(""); }
+            KEEP void run(int count) { for (int i = 0; i < count; i++) dispatch(i); if (count) SPIN(200); }
+            int main(void) { for (int i = 0; i < 6; i++) run(i == 5 ? 6000 : 0); }"""))
+        self.arctally("record", "./prog")
+        self.assertRegex(self.slow_calls()[1], r"^1 of 2000 calls of drop took .* in release")
+
     def test_calls_that_are_all_long_do_not_stand_out_and_have_percentiles(self):
         self.build(self.source("""KEEP void step(int ms) { SPIN(ms); }
             int main(void) { for (int i = 0; i < 20; i++) step(i == 7 ? 300 : 40); }"""))
@@ -135,7 +158,7 @@ class Stretches(TimeCase):
             self.skipTest("this system gives no perf event")
         whole, stamped = self.report().rows("busy")[0], self.report("--until", 10000, warnings=True)
         self.assertAlmostEqual(stamped.rows("busy")[0]["total_seconds"], whole["total_seconds"], places=6)
-        self.assertIn("thinned", stamped.warnings[1])
+        self.assertIn("thinned", stamped.warnings[-1])
         arena, = (self.folder / "arctally.data").glob("*.arena")
         self.assertLess(arena.stat().st_blocks * 512, 1 << 20)
 

@@ -1,9 +1,9 @@
 /* Which functions take locks, and which only wrap the taking. A wrapper, such as Mutex::Lock or a
    guard's constructor, takes a lock and releases none: it leaves the lock to its caller. */
-#ifndef ARCTALLY_TOOL_MODEL_LOCK_TAKERS_H
-#define ARCTALLY_TOOL_MODEL_LOCK_TAKERS_H
+#ifndef ARCTALLY_TOOL_FINDINGS_LOCK_TAKERS_H
+#define ARCTALLY_TOOL_FINDINGS_LOCK_TAKERS_H
 
-#include "model.h"
+#include "tool/model/model.h"
 
 /* A function's effect is a set of these: what it does itself, or through wrappers. */
 enum { TAKES_LOCK = 1, GIVES_LOCK = 2 };

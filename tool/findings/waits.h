@@ -1,8 +1,8 @@
 /* What threads waited for: each object with its waiters and holders, and each thread's life. */
-#ifndef ARCTALLY_TOOL_MODEL_WAITS_H
-#define ARCTALLY_TOOL_MODEL_WAITS_H
+#ifndef ARCTALLY_TOOL_FINDINGS_WAITS_H
+#define ARCTALLY_TOOL_FINDINGS_WAITS_H
 
-#include "model.h"
+#include "tool/model/model.h"
 
 /* Its time while it was anywhere on the stack. */
 struct waiting_function {

@@ -1,8 +1,8 @@
 /* System calls, added up by name, and within that by the function that led there. */
-#ifndef ARCTALLY_TOOL_MODEL_SYSCALLS_H
-#define ARCTALLY_TOOL_MODEL_SYSCALLS_H
+#ifndef ARCTALLY_TOOL_FINDINGS_SYSCALLS_H
+#define ARCTALLY_TOOL_FINDINGS_SYSCALLS_H
 
-#include "model.h"
+#include "tool/model/model.h"
 
 struct syscall_figures {
     uint64_t calls, errors, nanoseconds;

@@ -1,6 +1,6 @@
 #include "lock_takers.h"
 
-#include "locations.h"
+#include "tool/model/locations.h"
 #include "tool/util/memory.h"
 
 #include <string.h>

@@ -1,6 +1,7 @@
 #include "slow_calls.h"
 
 #include "lib/base/system.h"
+#include "lib/profile/call_tracker.h"
 #include "tool/util/compare.h"
 #include "tool/util/memory.h"
 #include "waits.h"
@@ -10,12 +11,20 @@
 /* A call stands out if it takes so many times the usual, and so long. */
 enum { LEAST_FACTOR = 3, LEAST_NS = 1000000 };
 /* One of fewer calls than this does not if it is most of the run, as an event loop is. */
-enum { FEW_CALLS = 4 };
+enum { FEW_CALLS = 16 };
+/* A function with fewer calls than this is a poor measure of what is usual. */
+enum { MANY_CALLS = 100 };
+/* One that is called through a pointer names a nest even if it has so many times the calls of
+ * another. */
+enum { POINTER_FACTOR = 4 };
+/* These keep the time in proportion to the input. */
+enum { MOST_LEADERS = 1000, LONGEST_CLIMB = 1024 };
 
 struct finder {
     const struct model *model;
     struct table calls;
     uint32_t *depths;   /* by frame */
+    uint32_t *tracked;  /* by frame: itself, or its caller at the deepest level that is tracked */
     uint32_t *last_met; /* by function: the number of the latest stack that has had it */
     uint32_t stack_number;
     bool *is_recursive;
@@ -33,7 +42,7 @@ static uint32_t real_caller(const struct model *model, uint32_t node)
 static void list_path(struct finder *finder, uint32_t frame)
 {
     const struct model *model = finder->model;
-    uint32_t node = model->node_of_frame[frame];
+    uint32_t node = model->node_of_frame[finder->tracked[frame]];
 
     finder->path.count = 0;
     finder->stack_number++;
@@ -169,14 +178,15 @@ static int compare_costs(const void *a, const void *b)
     return compare_ascending(cost_of(a), cost_of(b));
 }
 
-/* The calls into a recursion are those from the callers that the long ones have had. */
+/* The calls into a recursion, or into plain code, are those from the callers that the long ones
+ * have had. */
 static uint64_t count_peers(const struct finder *finder, const struct single_call *calls,
                             size_t count)
 {
     const struct model *model = finder->model;
     uint64_t peers = 0;
 
-    if (!finder->is_recursive[calls->function])
+    if (!finder->is_recursive[calls->function] && model->functions[calls->function].is_instrumented)
         return model->functions[calls->function].figures.of[CALL_COUNT].value;
     bool *is_caller = allocate(model->function_count, sizeof *is_caller);
     for (size_t i = 0; i < count; i++) {
@@ -196,7 +206,9 @@ static void judge_function(const struct finder *finder, struct single_call *call
                            uint64_t run_ns)
 {
     const struct figures *figures = &finder->model->functions[calls->function].figures;
-    uint64_t peers = max_of(count_peers(finder, calls, count), count), brief = peers - count;
+    /* More long calls than there were are pieces of fewer, as of a fiber's. */
+    uint64_t counted = count_peers(finder, calls, count), peers = max_of(counted, count),
+             brief = peers - count;
     uint64_t rest_ns = figures->of[TOTAL_TIME].value + figures->of[TOTAL_WAIT].value;
     uint64_t median = peers < 2 ? 0 : (peers - 2) / 2;
 
@@ -207,8 +219,9 @@ static void judge_function(const struct finder *finder, struct single_call *call
     for (struct single_call *call = calls; call < calls + count; call++) {
         call->peer_count = peers;
         call->usual_ns = usual_ns;
+        call->is_most_of_run = call->elapsed_ns >= run_ns / 2;
         call->stands_out = cost_of(call) >= max_of(LEAST_NS, LEAST_FACTOR * usual_ns) &&
-                           (peers >= FEW_CALLS || call->elapsed_ns < run_ns / 2);
+                           counted >= count && (peers >= FEW_CALLS || !call->is_most_of_run);
     }
 }
 
@@ -223,6 +236,26 @@ static int compare_lengths(const void *left, const void *right)
     if (!order)
         order = compare_ascending(a->tid, b->tid);
     return order ? order : compare_ascending(a->node, b->node);
+}
+
+static void note_pointers(const struct finder *finder, struct zone *scratch)
+{
+    enum { HAS_LONG_CALLS = 1, IS_BY_POINTER };
+    const struct profile *profile = finder->model->profile;
+    uint8_t *marks = allocate_in(scratch, finder->model->function_count, sizeof *marks);
+
+    EACH (const struct single_call, call, &finder->calls)
+        marks[call->function] = HAS_LONG_CALLS;
+    EACH (const struct call, call, &profile->graph.calls) {
+        const struct module_site *site =
+            marks[call->callee]
+                ? site_at(tally_description(&profile->tally, call->site), place_address(call->site))
+                : NULL;
+        if (site && (site->kind == SITE_INDIRECT || site->kind == SITE_CACHED))
+            marks[call->callee] = IS_BY_POINTER;
+    }
+    EACH (struct single_call, call, &finder->calls)
+        call->is_by_pointer = marks[call->function] == IS_BY_POINTER;
 }
 
 static uint64_t length_of_run(const struct profile *profile)
@@ -241,14 +274,17 @@ struct table find_single_calls(const struct model *model)
     struct finder finder = {model,
                             LIST(model_zone(model), struct single_call),
                             allocate_in(&scratch, tally->frames.count, sizeof(uint32_t)),
+                            allocate_in(&scratch, tally->frames.count, sizeof(uint32_t)),
                             allocate_in(&scratch, model->function_count, sizeof(uint32_t)),
                             0,
                             allocate_in(&scratch, model->function_count, sizeof(bool)),
                             LIST(&scratch, uint32_t)};
 
-    EACH (const struct total_frame, frame, &tally->frames)
-        finder.depths[table_index(&tally->frames, frame)] =
-            frame->parent == NO_INDEX ? 0 : finder.depths[frame->parent] + 1;
+    for (uint32_t i = 0; i < tally->frames.count; i++) {
+        uint32_t parent = ((const struct total_frame *)table_at(&tally->frames, i))->parent;
+        finder.depths[i] = parent == NO_INDEX ? 0 : finder.depths[parent] + 1;
+        finder.tracked[i] = finder.depths[i] > MOST_TRACKED_LEVELS ? finder.tracked[parent] : i;
+    }
     EACH (const struct call, call, &model->profile->graph.calls)
         finder.is_recursive[call->callee] |= call->caller == call->callee;
     EACH (const struct long_call, record, &tally->long_calls)
@@ -257,6 +293,7 @@ struct table find_single_calls(const struct model *model)
     if (calls) {
         uint64_t run_ns = length_of_run(model->profile);
         join_all_halves(&finder.calls);
+        note_pointers(&finder, &scratch);
         for (size_t first = 0, end = 0; first < finder.calls.count; first = end) {
             while (end < finder.calls.count && calls[end].function == calls[first].function)
                 end++;
@@ -286,9 +323,11 @@ static void add_sighting(struct table *sums, const struct model *model,
                          uint64_t nanoseconds)
 {
     uint64_t cause = ((struct total_frame *)table_at(&model->profile->tally.frames, frame))->cause;
-    uint32_t node = model->node_of_frame[frame], own = own_node(model, node), distance = 0;
+    uint32_t node = model->node_of_frame[frame], own = cause ? own_node(model, node) : NO_INDEX,
+             distance = 0;
+    unsigned steps = 0;
 
-    for (node = own == NO_INDEX || !cause ? node : own; node != NO_INDEX;
+    for (node = own == NO_INDEX ? node : own; node != NO_INDEX && steps++ < LONGEST_CLIMB;
          node = model->nodes[node].parent) {
         bool is_called = model->nodes[node].function == call->function;
         struct part_sum *sum =
@@ -342,44 +381,55 @@ static bool is_in_nest(const struct single_call *inner, const struct single_call
     return inner->tid == outer->tid && middle - outer->start_ns <= outer->elapsed_ns;
 }
 
-/* A function that is called once in each process or thread, as main is, says least about a call. */
+/* Of a nest's functions, the one that is called least says most about it. But that takes enough
+   calls to tell what is usual. A plain function says little, and so does one that is called once in
+   each thread, as main is. */
 static uint64_t vagueness_of(const struct model *model, const struct single_call *call)
 {
     bool is_outermost = own_node(model, model->nodes[call->node].parent) == NO_INDEX &&
                         call->peer_count <= model->profile->tally.summary.threads;
 
-    return is_outermost || !model->functions[call->function].is_instrumented ? UINT64_MAX
-                                                                             : call->peer_count;
+    if (is_outermost || !model->functions[call->function].is_instrumented)
+        return UINT64_MAX;
+    if (call->peer_count < MANY_CALLS)
+        return UINT64_MAX - 1 - call->peer_count;
+    return call->peer_count * (call->is_by_pointer ? 1 : POINTER_FACTOR);
+}
+
+/* As an event loop is, or a wait for work. */
+static bool is_background(const struct model *model, const struct single_call *call)
+{
+    uint64_t cause = call->records[SEEN_BLOCKED] ? main_part_of(model, call).cause : 0;
+    return (call->is_most_of_run && call->peer_count < MANY_CALLS) ||
+           (cause && is_idle_kind(tally_cause(&model->profile->tally, cause).kind));
 }
 
 struct table leading_calls(const struct model *model, const struct table *calls,
                            const bool *is_selected)
 {
-    struct table leaders = LIST(model_zone(model), const struct single_call *), idle = leaders;
+    struct table leaders = LIST(model_zone(model), const struct single_call *), last = leaders;
     const struct single_call *all = calls->records;
     bool *is_taken = allocate(calls->count, sizeof *is_taken);
 
-    for (size_t i = 0; i < calls->count; i++) {
+    for (size_t i = 0; i < calls->count && leaders.count + last.count < MOST_LEADERS; i++) {
         const struct single_call *leader = &all[i];
         if (is_taken[i] || !leader->stands_out || !is_selected[leader->function])
             continue;
-        for (size_t j = i + 1; j < calls->count && all[j].elapsed_ns > all[i].elapsed_ns / 2; j++) {
+        /* Such a call only holds the shorter ones within it, which get rows of their own. */
+        bool is_frame = is_background(model, leader);
+        for (size_t j = i + 1; j < calls->count; j++) {
+            bool fills = all[j].elapsed_ns > all[i].elapsed_ns / 2;
             if (!all[j].stands_out || !is_selected[all[j].function] ||
-                !is_in_nest(&all[j], &all[i]))
+                !is_in_nest(&all[j], &all[i]) || (is_frame && !fills))
                 continue;
             is_taken[j] = true;
-            if (vagueness_of(model, &all[j]) < vagueness_of(model, leader) &&
-                all[j].peer_count >= FEW_CALLS)
+            if (fills && vagueness_of(model, &all[j]) < vagueness_of(model, leader))
                 leader = &all[j];
         }
-        uint64_t cause = leader->records[SEEN_BLOCKED] ? main_part_of(model, leader).cause : 0;
-        checked(table_append(cause && is_idle_kind(tally_cause(&model->profile->tally, cause).kind)
-                                 ? &idle
-                                 : &leaders,
-                             &leader, 1));
+        checked(table_append(is_background(model, leader) ? &last : &leaders, &leader, 1));
     }
-    if (idle.count)
-        checked(table_append(&leaders, idle.records, idle.count));
+    if (last.count)
+        checked(table_append(&leaders, last.records, last.count));
     free(is_taken);
     return leaders;
 }

@@ -1,8 +1,8 @@
 /* Single calls that lasted for several samples, and which of them stand out. */
-#ifndef ARCTALLY_TOOL_MODEL_SLOW_CALLS_H
-#define ARCTALLY_TOOL_MODEL_SLOW_CALLS_H
+#ifndef ARCTALLY_TOOL_FINDINGS_SLOW_CALLS_H
+#define ARCTALLY_TOOL_FINDINGS_SLOW_CALLS_H
 
-#include "model.h"
+#include "tool/model/model.h"
 
 /* The runtime's samples and an observer's may both have seen a call. */
 enum { SEEN_RUNNING, SEEN_BLOCKED, WAYS_SEEN };
@@ -21,6 +21,9 @@ struct single_call {
     uint64_t peer_count;
     uint64_t usual_ns;
     bool stands_out;
+    bool is_by_pointer; /* its function is called through one, as the handler of a request often is
+                         */
+    bool is_most_of_run;
     bool is_listed; /* it stands out, or fills a call that does */
 };
 
@@ -43,8 +46,9 @@ struct call_part {
 
 struct call_part main_part_of(const struct model *model, const struct single_call *call);
 
-/* One of each nest of calls that stand out together: the one whose function is called least. Those
-   that were mostly idle come last. A LIST of const struct single_call *. */
+/* One of each nest of calls that stand out together: the one whose function says most about it.
+   Those that were mostly idle, or most of the run, come last. A LIST of const struct single_call *.
+ */
 struct table leading_calls(const struct model *model, const struct table *calls,
                            const bool *is_selected);
 
