@@ -55,12 +55,27 @@ static struct stage next_stage(const struct event *event)
                : (struct stage){0};
 }
 
+/* Finds out by sending the thread ticks, which do no harm. One free place could have come about
+ * just now. */
+static bool has_queue_room(void)
+{
+    enum { PLACES = 64 };
+    siginfo_t tick = {.si_signo = RESERVED_SIGNAL, .si_code = POLL_IN};
+    long pid = SYSCALL(getpid, 0), tid = SYSCALL(gettid, 0);
+
+    for (unsigned i = 0; i < PLACES; i++)
+        if (guarded_call(SYS_rt_tgsigqueueinfo, pid, tid, RESERVED_SIGNAL, (long)&tick, 0, 0) != 0)
+            return false;
+    return true;
+}
+
 static void take_fallback(int signal, siginfo_t *info, void *context)
 {
     const struct sampler_memory *memory = thread.lane ? (void *)thread.lane->sampler_memory : NULL;
 
     (void)signal;
-    if (info->si_code != SI_KERNEL || !memory || !LOAD(memory->event.signals_left))
+    if (info->si_code != SI_KERNEL || !memory || !LOAD(memory->event.signals_left) ||
+        has_queue_room())
         handler_pass_on(&fallback, info, context);
 }
 

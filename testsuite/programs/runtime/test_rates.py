@@ -103,6 +103,9 @@ add_tests(Rates, Rates.check_harmless, {
     "a handler for SIGIO is not called": ("""if (signal(SIGIO, count) != SIG_DFL) return 1;
         setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0, 0}); busy(50); return signals;""",),
     "SIGIO still kills": ("int status; if (!fork()) { busy(5); raise(SIGIO); _exit(0); } wait(&status); return WTERMSIG(status) != SIGIO;",),
+    "a SIGIO from a pipe still kills": ("""int status, ends[2];
+        if (!fork()) { if (pipe(ends)) _exit(1); fcntl(ends[0], F_SETOWN, getpid()); fcntl(ends[0], F_SETFL, O_ASYNC); _exit(write(ends[1], "", 1)); }
+        wait(&status); return WTERMSIG(status) != SIGIO;""",),
     "asking about SIGIO with a full queue": ("""setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0, 0});
         for (int i = 0; i < 100000; i++) sigaction(SIGIO, 0, &(struct sigaction){0});""",),
     "no SIGIO is left pending": ("""sigset_t all; sigfillset(&all); sigprocmask(SIG_BLOCK, &all, 0);
