@@ -396,6 +396,14 @@ static uint64_t vagueness_of(const struct model *model, const struct single_call
     return call->peer_count * (call->is_by_pointer ? 1 : POINTER_FACTOR);
 }
 
+/* Of two that are called about as often, the outer one is nearer to the cause. */
+static bool says_more(const struct model *model, const struct single_call *inner,
+                      const struct single_call *outer)
+{
+    uint64_t margin = outer->peer_count >= MANY_CALLS ? vagueness_of(model, outer) / 3 : 0;
+    return vagueness_of(model, inner) < vagueness_of(model, outer) - margin;
+}
+
 /* As an event loop is, or a wait for work. */
 static bool is_background(const struct model *model, const struct single_call *call)
 {
@@ -423,7 +431,7 @@ struct table leading_calls(const struct model *model, const struct table *calls,
                 !is_in_nest(&all[j], &all[i]) || (is_frame && !fills))
                 continue;
             is_taken[j] = true;
-            if (fills && vagueness_of(model, &all[j]) < vagueness_of(model, leader))
+            if (fills && says_more(model, &all[j], leader))
                 leader = &all[j];
         }
         checked(table_append(is_background(model, leader) ? &last : &leaders, &leader, 1));
