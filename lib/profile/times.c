@@ -32,14 +32,13 @@ void thin_stamps(struct table *stamps, size_t limit)
         uint32_t origin, tid;
         uint32_t number; /* the index + 1 of its latest stamp */
     };
-    struct stamp *all = stamps->records;
 
     for (size_t fineness = limit; stamps->count > limit && fineness; fineness /= 2) {
         struct zone scratch = {0};
         struct table latest = KEYED_TABLE(&scratch, struct latest, number);
         uint32_t kept = 0;
         table_sort(stamps);
-        all = stamps->records;
+        struct stamp *all = stamps->records;
         uint64_t newest = all[stamps->count - 1].end_ns;
         for (uint32_t i = 0; i < stamps->count; i++) {
             struct latest *own = table_intern(

@@ -102,9 +102,11 @@ add_tests(Rates, Rates.check_harmless, {
     "SIGIO seems untouched": ("struct sigaction old; sigaction(SIGIO, 0, &old); return old.sa_handler != SIG_DFL;",),
     "a handler for SIGIO is not called": ("""if (signal(SIGIO, count) != SIG_DFL) return 1;
         setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0, 0}); busy(50); return signals;""",),
-    "SIGIO still kills": ("int status; if (!fork()) { busy(5); raise(SIGIO); _exit(0); } wait(&status); return WTERMSIG(status) != SIGIO;",),
+    "SIGIO still kills": ("""int status; if (!fork()) { busy(5); raise(SIGIO); _exit(0); }
+        wait(&status); return WTERMSIG(status) != SIGIO;""",),
     "a SIGIO from a pipe still kills": ("""int status, ends[2];
-        if (!fork()) { if (pipe(ends)) _exit(1); fcntl(ends[0], F_SETOWN, getpid()); fcntl(ends[0], F_SETFL, O_ASYNC); _exit(write(ends[1], "", 1)); }
+        if (!fork()) { if (pipe(ends)) _exit(1); fcntl(ends[0], F_SETOWN, getpid());
+                       fcntl(ends[0], F_SETFL, O_ASYNC); _exit(write(ends[1], "", 1)); }
         wait(&status); return WTERMSIG(status) != SIGIO;""",),
     "asking about SIGIO with a full queue": ("""setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0, 0});
         for (int i = 0; i < 100000; i++) sigaction(SIGIO, 0, &(struct sigaction){0});""",),

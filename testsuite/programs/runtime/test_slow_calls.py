@@ -52,12 +52,18 @@ class SlowCalls(TimeCase):
         self.assertEqual(self.slow_calls()[0], [])
 
     def test_quick_calls_in_the_kernel_are_never_taken_for_one(self):
-        self.build(self.source("""KEEP void map(void) { munmap(mmap(0, 1 << 18, 3, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0), 1 << 18); }
+        self.build(self.source("""KEEP void map(void) {
+                munmap(mmap(0, 1 << 18, 3, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0), 1 << 18);
+            }
             KEEP void nap(void) { usleep(50); }
             static double now(void) { struct timespec t; clock_gettime(CLOCK_THREAD_CPUTIME_ID, &t); return t.tv_sec + t.tv_nsec / 1e9; }
             int main(void) {
                 double longest = 0;
-                for (int i = 0; i < 16000; i++) { double start = now(); i < 8000 ? map() : nap(); if (now() - start > longest) longest = now() - start; }
+                for (int i = 0; i < 16000; i++) {
+                    double start = now();
+                    i < 8000 ? map() : nap();
+                    if (now() - start > longest) longest = now() - start;
+                }
                 printf("%f", longest);
             }"""))
         longest = float(self.run_program().stdout)
@@ -93,7 +99,7 @@ class SlowCalls(TimeCase):
         self.assertRegex(answer, r"^1 of 100 calls of serve took .* asleep, in fetch")
 
     def test_a_kill_a_merge_and_a_reset(self):
-        self.build(self.source("""KEEP void step(int ms) { if (ms) SPIN(ms); if (ms == 200) { puts(""); fflush(stdout); getchar(); } }
+        self.build(self.source("""KEEP void step(int ms) { if (ms) SPIN(ms); if (ms == 200) puts(""), fflush(stdout), getchar(); }
             int main(void) { for (int i = 0; i < 100; i++) step(i == 20 ? 200 : i == 60 ? 100 : 0); puts(""); fflush(stdout); pause(); }"""))
         child = self.start("./prog", stdin=subprocess.PIPE)
         child.stdout.readline()

@@ -1,5 +1,6 @@
-// Each kind of call is made 2,000 times, and is slow once. That call prints its name, its thread, when it began,
-// and the CPU time and elapsed time that it took. The first argument is the milliseconds that it is to take.
+// Each kind of call is made 2,000 times, and is slow once. That call prints its name, its thread,
+// when it began, and the CPU time and elapsed time that it took. The first argument is the
+// milliseconds that it is to take.
 #include "keep.h"
 #include "spin.h"
 
@@ -27,8 +28,8 @@ KEEP static void grind(const char *name)
     double used = seconds_on(CLOCK_THREAD_CPUTIME_ID);
 
     SPIN(slow_ms);
-    std::printf("%s %d %f %f %f\n", name, gettid(), start - started, seconds_on(CLOCK_THREAD_CPUTIME_ID) - used,
-                seconds_on(CLOCK_MONOTONIC) - start);
+    std::printf("%s %d %f %f %f\n", name, gettid(), start - started,
+                seconds_on(CLOCK_THREAD_CPUTIME_ID) - used, seconds_on(CLOCK_MONOTONIC) - start);
 }
 
 KEEP static void direct(bool is_slow)
