@@ -43,7 +43,7 @@ static bool is_wanted(void)
    asked for is worth that. */
 static struct stage next_stage(const struct event *event)
 {
-    static const struct stage fast_start[] = {{100000, 256}, {500000, 128}};
+    static const struct stage fast_start[] = {{100000, 200}, {1000000, 40}};
 
     if (is_above_tick())
         return (struct stage){

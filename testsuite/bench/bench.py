@@ -113,9 +113,10 @@ class Bench:
 
     def rates(self) -> None:
         peers = [peer for peer in RATE_PEERS if peer.is_installed]
-        results = self.compare("Recording at each rate, with the recorder's own time", peers, self.main)
-        print_table("The largest output", [["profiler", "output"]] +
-                    [[peer.name, f"{size / 1e6:,.2f} MB"] for peer, (_, _, size) in results.items()])
+        self.compare("Recording at each rate, with the recorder's own time", peers, self.main)
+        print_table("The size of a recording, in MB", [["profiler", *self.main]] +
+                    [[peer.name, *(f"{peer.wrap(self.words(name, peer.build)).run(self.work).output_bytes / 1e6:.2f}"
+                                   for name in self.main)] for peer in peers if "4000" in peer.name])
 
     def costs(self) -> None:
         rows = [row for cost in (costs.tiny_calls, costs.two_threads, costs.indirect_calls, costs.start_and_exit,

@@ -96,7 +96,8 @@ PEERS = [
 RATE_PEERS = [
     Peer("run directly, at 250 Hz", "arctally", "", ""),
     Peer("with the fast start", "arctally", "", "", lambda words: Command(words, {"ARCTALLY_RATE": "auto"})),
-    Peer("record -F 4000", "arctally", "", "", lambda words: Command(["arctally", "record", "-F", "4000", *words])),
+    Peer("record -F 4000", "arctally", "", "",
+         lambda words: Command(["arctally", "record", "-F", "4000", *words], {"ARCTALLY_CLASSIC": "off"})),
     Peer("perf record -F 4000 --call-graph dwarf", "plain", "", "",
          lambda words: Command(["perf", "record", "-q", "-F", "4000", "--call-graph", "dwarf", "--", *words]), bool(shutil.which("perf"))),
 ]

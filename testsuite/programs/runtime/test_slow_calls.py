@@ -100,7 +100,8 @@ class SlowCalls(TimeCase):
 
     def test_a_kill_a_merge_and_a_reset(self):
         self.build(self.source("""KEEP void step(int ms) { if (ms) SPIN(ms); if (ms == 200) puts(""), fflush(stdout), getchar(); }
-            int main(void) { for (int i = 0; i < 100; i++) step(i == 20 ? 200 : i == 60 ? 100 : 0); puts(""); fflush(stdout); pause(); }"""))
+            int main(void) { for (int i = 0; i < 100; i++) step(i == 20 ? 200 : i == 60 ? 100 : 0);
+                             puts(""); fflush(stdout); pause(); }"""))
         child = self.start("./prog", stdin=subprocess.PIPE)
         child.stdout.readline()
         self.assertIn("step has so far taken", self.slow_calls()[1])
