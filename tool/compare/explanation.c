@@ -2,13 +2,14 @@
 
 #include "lib/base/hash.h"
 #include "tool/input/scaling.h"
+#include "tool/model/call_tree.h"
 #include "tool/model/groups.h"
 #include "tool/util/memory.h"
 
 #include <stdlib.h>
 
 /* What has less than this part of the greatest growth explains nothing. */
-enum { LEAST_PART = 50, MOST_FUNCTIONS_WITH_LINES = 5 };
+enum { LEAST_PART = 50, MOST_FUNCTIONS_WITH_LINES = 5, LONGEST_PATH = 40 };
 
 struct profile *narrowed_to_failure(const struct verdict *verdict, struct profile *profile)
 {
@@ -73,6 +74,29 @@ static void add_lines(struct verdict *verdict, const struct diff *diff, uint32_t
     }
 }
 
+/* The stack on which the function ran most of its instructions, without the plain code around it.
+ */
+static const char *path_to(const struct diff *diff, uint32_t change)
+{
+    const struct model *model = diff->models[AFTER];
+    struct call_tree tree = tree_for(model, INSTRUCTIONS);
+    const struct call_node *best = NULL;
+    const char *path = NULL;
+
+    for (const struct call_node *node = tree.nodes; node < tree.nodes + tree.node_count; node++)
+        if (diff->change_of[AFTER][node->function] == change &&
+            (!best || node->figures.of[INSTRUCTIONS].value > best->figures.of[INSTRUCTIONS].value))
+            best = node;
+    for (size_t i = 0, depth = best ? call_tree_stack(&tree, (size_t)(best - tree.nodes)) : 0;
+         i < min_of(depth, LONGEST_PATH); i++) {
+        const struct function *function = &model->functions[tree.nodes[tree.stack[i]].function];
+        if (function->is_instrumented)
+            path = path ? format_string("%s > %s", function->source_name, path)
+                        : function->source_name;
+    }
+    return path;
+}
+
 void explain(struct verdict *verdict, const struct diff *diff)
 {
     /* Every wait and system call ends in the C library, so it is put down to the program's
@@ -94,4 +118,7 @@ void explain(struct verdict *verdict, const struct diff *diff)
             table_index(&verdict->functions, function) < MOST_FUNCTIONS_WITH_LINES)
             add_lines(verdict, diff, function->change);
     keep_greatest(&verdict->lines);
+    if (verdict->metric == INSTRUCTIONS && verdict->functions.count)
+        verdict->path =
+            path_to(diff, ((const struct increase *)verdict->functions.records)->change);
 }

@@ -2,6 +2,7 @@
 
 #include "caveats.h"
 #include "lib/base/hash.h"
+#include "plain_time.h"
 #include "tool/input/scaling.h"
 #include "tool/model/groups.h"
 #include "tool/util/compare.h"
@@ -181,5 +182,10 @@ bool judge(struct verdict *verdict, const struct diff *diff, struct failure *fai
         verdict->is_passed &= !verdict->total.is_over;
     }
     verdict->notes = list_caveats(diff, verdict->metric, verdict->percent);
+    if (verdict->has_limit && verdict->metric == INSTRUCTIONS &&
+        note_grown_plain_time(&verdict->notes, diff, verdict->percent)) {
+        verdict->fails_only_for_time = verdict->is_passed;
+        verdict->is_passed = false;
+    }
     return true;
 }

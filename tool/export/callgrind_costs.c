@@ -150,8 +150,10 @@ static void assign_costs(struct assigner *assigner)
 {
     const struct table *arcs = &assigner->model->arcs;
 
-    EACH (const struct arc, arc, arcs)
+    EACH (const struct arc, arc, arcs) {
         cost_of(assigner, arc)->calls = arc->figures.of[CALL_COUNT].value;
+        add_events(assigner->model, &cost_of(assigner, arc)->events, &arc->figures, IN_CALLS);
+    }
     add_outermost_times(assigner);
     EACH (const struct arc, arc, arcs)
         if (lacks_calls(cost_of(assigner, arc)) ||

@@ -272,20 +272,75 @@ static void add_arcs(struct encoder *encoder)
     free(numbers);
 }
 
+/* A stack on which a real function ran instructions. */
+struct code_stack {
+    uint64_t instructions; /* with those of the functions inlined in it */
+    uint32_t host;         /* the tree's node of that function, for any node */
+    uint32_t location;     /* of the node, without a line */
+    uint32_t next;         /* of the function's stacks, + 1 */
+};
+
+/* `firsts` gets each function's first stack + 1, and `sums` the instructions of all of them. */
+static struct code_stack *list_code_stacks(struct encoder *encoder, const struct call_tree *tree,
+                                           uint32_t *firsts, uint64_t *sums)
+{
+    struct code_stack *stacks = allocate(tree->node_count, sizeof *stacks);
+
+    for (uint32_t i = 0; i < tree->node_count; i++) {
+        const struct call_node *node = &tree->nodes[i];
+        uint64_t instructions = node->figures.of[INSTRUCTIONS].value;
+        uint32_t host = stacks[i].host = node->is_inlined ? stacks[node->parent].host : i,
+                 function = tree->nodes[host].function;
+        stacks[i].location =
+            location_of(encoder, node->is_inlined ? stacks[node->parent].location : NO_INDEX,
+                        (struct position){.function = node->function});
+        if (instructions && !stacks[host].instructions) {
+            stacks[host].next = firsts[function];
+            firsts[function] = host + 1;
+        }
+        stacks[host].instructions += instructions;
+        sums[function] += instructions;
+    }
+    return stacks;
+}
+
+/* Each line's instructions are shared among its function's stacks as all of that function's are. */
 static void add_code(struct encoder *encoder)
 {
-    const struct table *code = &encoder->model->code;
-    uint32_t *locations = allocate(code->count, sizeof *locations);
+    const struct model *model = encoder->model;
+    struct call_tree tree = tree_for(model, INSTRUCTIONS);
+    struct zone scratch = {0};
+    uint32_t *locations = allocate_in(&scratch, model->code.count, sizeof *locations);
+    uint32_t *hosts = allocate_in(&scratch, model->code.count, sizeof *hosts);
+    uint32_t *firsts = allocate_in(&scratch, model->function_count, sizeof *firsts);
+    uint64_t *sums = allocate_in(&scratch, model->function_count, sizeof *sums);
+    struct code_stack *stacks = list_code_stacks(encoder, &tree, firsts, sums);
 
-    EACH (const struct code_node, node, code) {
-        struct figures figures = figures_of_instructions(node->instructions);
-        uint32_t location = locations[table_index(code, node)] = location_of(
+    EACH (const struct code_node, node, &model->code) {
+        uint32_t index = table_index(&model->code, node);
+        uint32_t host = hosts[index] =
+            node->parent == NO_INDEX ? node->position.function : hosts[node->parent];
+        uint64_t passed = 0, given = 0;
+        locations[index] = location_of(
             encoder, node->parent == NO_INDEX ? NO_INDEX : locations[node->parent], node->position);
-        if (node->instructions)
-            add_sample(encoder, &(uint32_t){written_location(encoder, location)}, 1, &figures,
-                       IN_CODE);
+        for (uint32_t number = node->instructions ? firsts[host] : 0; number;
+             number = stacks[number - 1].next) {
+            uint64_t due = in_proportion(node->instructions,
+                                         passed += stacks[number - 1].instructions, sums[host]);
+            struct figures figures = figures_of_instructions(due - given);
+            size_t depth = 1;
+            if (due == given)
+                continue;
+            given = due;
+            tree.stack[0] = written_location(encoder, locations[index]);
+            for (uint32_t at = tree.nodes[number - 1].parent; at != NO_INDEX;
+                 at = tree.nodes[stacks[at].host].parent)
+                tree.stack[depth++] = written_location(encoder, stacks[at].location);
+            add_sample(encoder, tree.stack, depth, &figures, IN_CODE);
+        }
     }
-    free(locations);
+    free(stacks);
+    zone_release(&scratch);
 }
 
 static void write_compressed(FILE *out, const struct table *bytes)

@@ -2,6 +2,7 @@
 
 #include "arcs.h"
 #include "code.h"
+#include "instruction_shares.h"
 #include "locations.h"
 #include "stacks.h"
 #include "tool/input/flows.h"
@@ -75,5 +76,6 @@ struct model *model_build(struct profile *profile, struct model_scope scope)
     add_samples(model);
     if (!scope.omits_arcs && !profile->is_flat)
         build_arcs(model);
+    share_instructions(model);
     return model;
 }

@@ -37,21 +37,9 @@ struct call_tree tree_for(const struct model *model, enum figure figure)
 {
     if (figure_kinds[figure].reach != IN_CODE)
         return call_tree_of(model);
-    struct table nodes = KEYED_TABLE(model_zone(model), struct call_node, figures);
-    uint32_t *merged = allocate(model->code.count, sizeof *merged);
-
-    EACH (const struct code_node, node, &model->code) {
-        bool is_inlined = node->parent != NO_INDEX;
-        struct call_node key = {.parent = is_inlined ? merged[node->parent] : NO_INDEX,
-                                .function = node->position.function,
-                                .is_inlined = is_inlined};
-        struct call_node *target = record_for(&nodes, &key);
-        target->figures.of[figure].value += node->instructions;
-        merged[table_index(&model->code, node)] = table_index(&nodes, target);
-    }
-    free(merged);
-    return (struct call_tree){nodes.records, nodes.count,
-                              allocate_in(nodes.zone, nodes.count, sizeof(uint32_t)), NULL};
+    const struct table *nodes = &model->instruction_tree;
+    return (struct call_tree){nodes->records, nodes->count,
+                              allocate_in(model_zone(model), nodes->count, sizeof(uint32_t)), NULL};
 }
 
 size_t call_tree_stack(const struct call_tree *tree, size_t node)

@@ -26,6 +26,9 @@ const struct figure_kind figure_kinds[FIGURES] = {
                        .is_for_exports = true},
     [TOTAL_SYSCALLS] = {"syscalls", "syscalls", "syscalls", UNIT_COUNT, ON_STACK, SELF_SYSCALLS,
                         .key = "syscalls", .arc_key = "syscalls", .is_optional = true},
+    [TOTAL_INSTRUCTIONS] = {"total-instructions", "total instr", "instructions", UNIT_COUNT,
+                            IN_CALLS, INSTRUCTIONS, .key = "total_instructions",
+                            .arc_key = "instructions", .is_optional = true},
 };
 
 struct figures figures_of_samples(enum figure own, struct amount amount)
@@ -44,6 +47,7 @@ void add_figures(struct figures *sum, const struct figures *more)
         sum->is_counted[figure] |= more->is_counted[figure];
     }
     sum->estimated_ns += more->estimated_ns;
+    sum->has_shared_callees |= more->has_shared_callees;
     sum->lacks_plain_callers |= more->lacks_plain_callers;
 }
 

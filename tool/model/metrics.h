@@ -16,6 +16,7 @@ enum figure {
     TOTAL_WAIT,
     SELF_SYSCALLS,
     TOTAL_SYSCALLS,
+    TOTAL_INSTRUCTIONS,
     FIGURES
 };
 
@@ -24,6 +25,7 @@ enum reach {
     ON_STACK, /* sampled, while it was anywhere on the stack */
     ON_ARCS,  /* counted, for each caller and callee */
     IN_CODE,  /* counted, in the function's own code; only blocks mode has these */
+    IN_CALLS, /* that, with what the functions that it called did for it */
     REACHES,
 };
 
@@ -54,6 +56,7 @@ struct figures {
     /* For the counted ones: false where only samples saw it. In a whole profile's figures, also
        whether it has an optional one. */
     bool is_counted[FIGURES];
+    bool has_shared_callees;  /* so its total instructions are an estimate */
     bool lacks_plain_callers; /* as a plain function's calls do, since only callers count them */
     uint64_t
         estimated_ns; /* of the total time: what was shared out among tail calls by their counts */

@@ -115,10 +115,11 @@ struct model {
     size_t node_count;
     /* The innermost node of each of the tally's frames, on the likeliest way by tail calls. */
     uint32_t *node_of_frame;
-    struct table code;      /* struct code_node */
-    struct table stretches; /* struct code_stretch */
-    uint64_t opaque_runs;   /* of asm statements and rep instructions */
-    struct figures whole;   /* of the profile; a total here equals its metric's own figure */
+    struct table code;             /* struct code_node */
+    struct table stretches;        /* struct code_stretch */
+    struct table instruction_tree; /* struct call_node; empty without instructions */
+    uint64_t opaque_runs;          /* of asm statements and rep instructions */
+    struct figures whole;          /* of the profile; a total here equals its metric's own figure */
     uint64_t unsampled_ns;
 };
 

@@ -119,6 +119,14 @@ static bool may_be_rebuilt(const struct tally_module *module)
            !is_toolchain_library(path);
 }
 
+const char *rebuilding_advice(const struct tally_module *module)
+{
+    const char *source = may_be_rebuilt(module) ? source_package_of(module->path) : NULL;
+    return source && !must_stay_plain(source)
+               ? format_string("arctally rebuild %s", quoted_for_shell(source))
+               : NULL;
+}
+
 static void note_plain_packages(struct table *notes, const struct model *model)
 {
     const struct tally *tally = &model->profile->tally;
@@ -131,15 +139,14 @@ static void note_plain_packages(struct table *notes, const struct model *model)
     }
     for (uint32_t number = 1; number <= tally->modules.count; number++) {
         const struct tally_module *module = tally_module(tally, number);
-        if (percent_of(nanoseconds[number], model->whole.of[SELF_TIME].value) < MUCH_PERCENT ||
-            !may_be_rebuilt(module))
-            continue;
-        const char *source = source_package_of(module->path);
-        if (source && !must_stay_plain(source))
-            note_share(
-                notes, model, nanoseconds[number],
-                format_string("is in %s, which is plain; for its calls, run: arctally rebuild %s",
-                              base_name(module->path), quoted_for_shell(source)));
+        const char *command =
+            percent_of(nanoseconds[number], model->whole.of[SELF_TIME].value) < MUCH_PERCENT
+                ? NULL
+                : rebuilding_advice(module);
+        if (command)
+            note_share(notes, model, nanoseconds[number],
+                       format_string("is in %s, which is plain; for its calls, run: %s",
+                                     base_name(module->path), command));
     }
     free(nanoseconds);
 }

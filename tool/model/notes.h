@@ -7,5 +7,7 @@
 
 /* A LIST of const char *. */
 struct table model_notes(const struct model *model);
+/* The command that would instrument a plain module of the distribution, or NULL. */
+const char *rebuilding_advice(const struct tally_module *module);
 
 #endif

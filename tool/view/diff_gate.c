@@ -66,7 +66,9 @@ void print_verdict(const struct verdict *verdict)
 {
     EACH (const char *const, note, &verdict->notes)
         print_message("note: %s", *note);
-    if (verdict->is_passed)
+    if (verdict->fails_only_for_time)
+        print_message("not passed, because of that time");
+    if (verdict->is_passed || verdict->fails_only_for_time)
         return;
     print_message("%s grew by more than %g%%:", metric_name(verdict->metric), verdict->percent);
     if (verdict->total.is_over)
@@ -78,6 +80,8 @@ void print_verdict(const struct verdict *verdict)
                     &verdict->functions);
     print_increases(verdict, "the arcs that grew:", &verdict->arcs);
     print_increases(verdict, "their lines:", &verdict->lines);
+    if (verdict->path)
+        print_message("the way there: %s", verdict->path);
 }
 
 static void write_amounts(struct json *json, const struct verdict *verdict,
@@ -127,5 +131,7 @@ void write_verdict_json(struct json *json, const struct verdict *verdict)
     write_increases(json, verdict, "functions", &verdict->functions);
     write_increases(json, verdict, "arcs", &verdict->arcs);
     write_increases(json, verdict, "lines", &verdict->lines);
+    if (verdict->path)
+        json_text(json, "path", verdict->path);
     json_end(json);
 }

@@ -99,6 +99,8 @@ void write_diff_markdown(FILE *out, const struct diff *diff, const struct verdic
         fprintf(out, "### Change in %s: %s\n", metric, change_text(&verdict->total));
     else if (verdict->is_passed)
         fprintf(out, "### Passed: %s grew by no more than %g%%\n", metric, verdict->percent);
+    else if (verdict->fails_only_for_time)
+        fputs("### Failed: time grew in code whose instructions are not counted\n", out);
     else
         fprintf(out, "### Failed: %s grew by more than %g%%\n", metric, verdict->percent);
     write_judged(out, verdict);
@@ -108,6 +110,11 @@ void write_diff_markdown(FILE *out, const struct diff *diff, const struct verdic
     write_table(out, verdict, "function", &functions);
     write_table(out, verdict, "arc", &verdict->arcs);
     write_table(out, verdict, "line", &verdict->lines);
+    if (verdict->path)
+        write_remarks(out, "The way there",
+                      &(struct table){.records = (void *)&verdict->path,
+                                      .count = 1,
+                                      .record_size = sizeof verdict->path});
     write_remarks(out, "Note", &verdict->notes);
     write_remarks(out, "Warning (before)", &diff->models[BEFORE]->profile->warnings);
     write_remarks(out, "Warning (after)", &diff->models[AFTER]->profile->warnings);

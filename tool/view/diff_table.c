@@ -11,8 +11,8 @@ static const struct column_rule columns[] = {
     FIGURE_COLUMNS(ON_STACK, AS_CHANGE, 5), FIGURE_COLUMNS(ON_ARCS, AS_VALUE, 3),
     FIGURE_COLUMNS(ON_ARCS, AS_CHANGE, 0),  FIGURE_COLUMNS(ON_ARCS, AS_GROWTH, 2),
     FIGURE_COLUMNS(IN_CODE, AS_VALUE, 3),   FIGURE_COLUMNS(IN_CODE, AS_CHANGE, 0),
-    FIGURE_COLUMNS(IN_CODE, AS_GROWTH, 1),  TEXT_COLUMN("module", MODULE, 6),
-    NAME_COLUMN("function", NAME, 0),
+    FIGURE_COLUMNS(IN_CODE, AS_GROWTH, 1),  FIGURE_COLUMNS(IN_CALLS, AS_CHANGE, 7),
+    TEXT_COLUMN("module", MODULE, 6),       NAME_COLUMN("function", NAME, 0),
 };
 
 static const char *change_cell(char buffer[CELL_SIZE], const struct change *change,

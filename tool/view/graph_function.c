@@ -193,6 +193,7 @@ static void print_arcs(const struct view *view, const struct adjacency *adjacenc
         FIGURE_COLUMNS(ON_ARCS, AS_VALUE, 0),
         FIGURE_COLUMNS(ON_STACK, AS_VALUE, 1),
         FIGURE_COLUMNS(ON_STACK, AS_SHARE, 3),
+        FIGURE_COLUMNS(IN_CALLS, AS_SHARE, 2),
         TEXT_COLUMN("called at", POSITION, 2),
         NAME_COLUMN(direction == CALLERS ? "caller" : "callee", NAME, 0),
     };

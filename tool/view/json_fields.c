@@ -28,6 +28,8 @@ void write_json_estimate(struct json *json, const struct figures *figures)
 {
     if (figures->estimated_ns)
         json_seconds(json, "estimated_seconds", figures->estimated_ns);
+    if (figures->has_shared_callees)
+        json_bool(json, "estimated_instructions", true);
 }
 
 void write_json_figures(struct json *json, const struct figures *figures,

@@ -18,6 +18,7 @@ enum { PER_CALL = OWN_CONTENT, EXECUTIONS, MODULE, FILE_NAME, LINE, NAME };
 
 static const struct column_rule function_columns[] = {
     REPORT_FIGURES,
+    FIGURE_COLUMNS(IN_CALLS, AS_SHARE, 8),
     NUMBER_COLUMN("per call", PER_CALL, 5),
     TEXT_COLUMN("module", MODULE, 4),
     NAME_COLUMN("function", NAME, 0),

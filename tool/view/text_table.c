@@ -18,7 +18,7 @@ enum mark { ROUGH, ESTIMATED, PARTIAL_COUNT, NO_SAMPLE, MARKS };
 static const char *const legend[MARKS] = {
     [ROUGH] = "~ rests on fewer than 10 samples, so it is rough",
     [ESTIMATED] =
-        "? is estimated: tail calls led there in several ways, which share by their counts",
+        "? is estimated: it is shared out among several callers, or several ways by tail calls",
     [PARTIAL_COUNT] = "> before a count: it holds only the calls from instrumented code",
     [NO_SAMPLE] = "> before a zero time: it ran, but no sample fell there",
 };
@@ -200,7 +200,8 @@ static const char *mark_of(const struct figures *figures, enum figure figure)
         return figures->lacks_plain_callers ? ">" : "";
     if (!figures->of[figure].value)
         return figure_kinds[figure].own == SELF_TIME && !has_not_run ? ">" : "";
-    if (figure == TOTAL_TIME && is_estimated(figures))
+    if ((figure == TOTAL_TIME && is_estimated(figures)) ||
+        (figure == TOTAL_INSTRUCTIONS && figures->has_shared_callees))
         return "?";
     return is_rough(figures->of[figure]) ? "~" : "";
 }

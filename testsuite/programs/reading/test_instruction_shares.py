@@ -1,0 +1,79 @@
+"""Instructions by caller, and the gate's look at plain code. Expected shares follow from the programs' loops."""
+import re
+
+from harness import ProgramTest, native_only, needs
+
+BLOCKS = "-fplugin-arg-arctally-mode=blocks"
+LOOP = "static volatile long sum; KEEP void loop(long n) { while (n--) sum += n; }\n"
+AFTER = '__asm__ volatile("");'
+
+
+@native_only
+class Shares(ProgramTest):
+    def totals(self, *arguments):
+        data = self.report(*arguments).data
+        return data["instructions"], {row["name"]: row for row in data["functions"]}
+
+    def test_totals_are_exact_along_single_callers_with_no_sample(self):
+        self.build(self.source(LOOP + f"""KEEP void inner(int depth) {{ if (depth) inner(depth - 1); else loop(1000); {AFTER} }}
+            KEEP void outer(void) {{ inner(5); {AFTER} }}
+            KEEP void aside(void) {{ sum++; }}
+            int main(void) {{ outer(); aside(); }}"""), "-g", BLOCKS)
+        self.run_program(env={"ARCTALLY_SIGNAL": "none"})
+        whole, rows = self.totals()
+        for name, below in ("inner", ["loop"]), ("outer", ["inner", "loop"]), ("aside", []):
+            self.assertEqual(rows[name]["total_instructions"], sum(rows[other]["instructions"] for other in [name, *below]))
+            self.assertNotIn("estimated_instructions", rows[name])
+        self.assertEqual(rows["main"]["total_instructions"], whole)
+        stacks = dict(line.split() for line in self.arctally("export", "-f", "folded", "--metric", "instructions").stdout.splitlines())
+        self.assertEqual((int(stacks["main;outer;inner;loop"]), sum(map(int, stacks.values()))), (rows["loop"]["instructions"], whole))
+
+    def helper_with_two_callers(self):
+        self.build(self.source(LOOP + f"""#include <arctally.h>
+            KEEP void often(void) {{ loop(1); {AFTER} }}
+            KEEP void seldom(void) {{ loop(400000000); {AFTER} }}
+            int main(void) {{
+                arctally_region_begin("small");
+                for (int i = 0; i < 10000; i++) often();
+                arctally_region_end();
+                seldom();
+            }}"""), "-g", BLOCKS)
+        self.arctally("record", "./prog")
+
+    def test_a_helpers_work_goes_to_who_needs_it_and_not_to_who_calls_most(self):
+        self.helper_with_two_callers()
+        whole, rows = self.totals()
+        self.assertGreater(rows["seldom"]["total_instructions"], 0.9 * whole)
+        self.assertTrue(rows["seldom"]["estimated_instructions"])
+        self.assertRegex(self.arctally("graph", "loop").stdout, r"\?(9\d|100)\.\d .* seldom\n")
+        _, rows = self.totals("--region", "small")
+        self.assertEqual(rows["often"]["total_instructions"], rows["often"]["instructions"] + rows["loop"]["instructions"])
+
+    @needs("callgrind_annotate")
+    def test_callgrinds_reader_adds_them_up(self):
+        self.helper_with_two_callers()
+        self.arctally("export", "-f", "callgrind", "-o", "out")
+        table = self.command("callgrind_annotate", "--inclusive=yes", "--auto=no", "--threshold=100", "--show=Ir", "--sort=Ir", "out")
+        shares = {name: float(share) for share, name in re.findall(r"\( *([\d.]+)%\) .*:(\w+) ", table.stdout)}
+        self.assertGreater(min(shares["main"], shares["seldom"]), 90)
+
+    def test_a_failing_gate_shows_the_way_to_the_growth(self):
+        self.build(self.source(LOOP + f"""KEEP void parse(long n) {{ loop(n); {AFTER} }}
+            int main(int argc, char **argv) {{ parse(1000 * argc); }}"""), "-g", BLOCKS)
+        self.arctally("record", "-o", "before", "./prog")
+        self.arctally("record", "-o", "after", "./prog", "more")
+        self.assertIn("the way there: main > parse > loop", self.arctally("diff", "--fail-over", 2, "before", "after", status=1).stderr)
+
+    def test_the_gate_does_not_pass_time_that_has_grown_in_plain_code(self):
+        self.library(self.source("void plain(int ms) { if (ms) SPIN(ms); }", "plain.c"), output="libplain.so", flags=None)
+        self.build(self.source(LOOP + f"""void plain(int);
+            KEEP void step(int ms) {{ plain(ms); {AFTER} }}
+            int main(int argc, char **argv) {{ loop(100000); step(argc > 1 ? 800 : 0); }}"""), "-g", BLOCKS, "./libplain.so")
+        for name, *arguments in ["quick"], ["slow", "x"], ["again", "x"]:
+            self.arctally("record", "-o", name, "./prog", *arguments)
+        self.assertRegex(self.arctally("diff", "--fail-over", 2, "quick", "slow", status=1).stderr,
+                         r"time in libplain.so, .* most in plain under step\n.*not passed")
+        comment = self.arctally("diff", "--fail-over", 2, "--format", "markdown", "quick", "slow", status=1).stdout
+        self.assertIn("Failed: time grew", comment)
+        self.arctally("diff", "--fail-over", 2, "slow", "again")
+        self.arctally("diff", "--fail-over", 2, "slow", "quick")
