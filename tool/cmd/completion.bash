@@ -48,7 +48,7 @@ _arctally() {
     report:-b | report:--by) _arctally_offer -W 'function line module file thread cpu process snapshot region rank' -- "$word" ;;
     top:-s | top:--sort) _arctally_offer -W 'self total rate calls wait name' -- "$word" ;;
     top:-[dl] | top:--delay | top:--count) ;;
-    report:-s | diff:-s | *:--sort) _arctally_offer -W 'self total wait syscalls calls instructions name' -- "$word" ;;
+    report:-s | diff:-s | *:--sort) _arctally_offer -W 'self total wait syscalls calls instructions total-instructions name' -- "$word" ;;
     diff:-f | diff:--format) _arctally_offer -W 'text json markdown html' -- "$word" ;;
     *:--metric) _arctally_offer -W 'calls instructions time wait syscalls' -- "$word" ;;
     export:--by) _arctally_offer -W thread -- "$word" ;;

@@ -83,7 +83,8 @@ static const struct option_rule rules[] = {
      "or rank",
      SETS(grouping), .choices = grouping_names},
     {"sort", 's', "KEY",
-     "Sort by self (default), total, wait, syscalls, calls, instructions or name",
+     "Sort by self (default), total, wait, syscalls, calls, instructions, total-instructions or "
+     "name",
      SETS_BY(set_sort_key, sort), MARKS(has_sort)},
     {"limit", 'n', "N", "Show only the first N rows", SETS(limit)},
     {"function", 'f', "PATTERN", "Only functions whose name matches", SETS(functions)},

@@ -71,7 +71,10 @@ static double weight_of_sample(const struct diff *diff, const struct module_time
         struct amount time = module->amounts[side].samples
                                  ? module->amounts[side]
                                  : diff->models[side]->whole.of[SELF_TIME];
-        weight = fmax(weight, time.samples ? (double)time.value / (double)time.samples : INFINITY);
+        uint64_t period_ns = diff->models[side]->profile->tally.summary.sample_period_ns;
+        weight = fmax(weight, time.samples ? (double)time.value / (double)time.samples
+                              : period_ns  ? (double)period_ns
+                                           : INFINITY);
     }
     return weight;
 }
@@ -105,7 +108,9 @@ bool note_grown_plain_time(struct table *notes, const struct diff *diff, double 
     size_t earlier = notes->count;
 
     EACH (const struct module_time, module, &modules) {
-        double old = (double)module->amounts[BEFORE].value * slowdown,
+        /* What no sample saw may have been this module's. */
+        double old = (double)(module->amounts[BEFORE].value + diff->models[BEFORE]->unsampled_ns) *
+                     slowdown,
                new = (double)module->amounts[AFTER].value;
         if (new <= LEAST_FACTOR * old ||
             new - old <= DEVIATIONS *sqrt((old + new) * weight_of_sample(diff, module)) ||
