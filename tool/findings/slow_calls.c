@@ -106,7 +106,8 @@ static void add_calls_of(struct finder *finder, const struct long_call *record,
         const struct vote *vote = inwards ? NULL : table_find(&votes, &(uint64_t){function});
         bool is_inner_round = finder->last_met[function] == finder->stack_number;
         finder->last_met[function] = finder->stack_number;
-        if (inwards >= record->levels || is_inner_round || frames[frame].parent == NO_INDEX ||
+        if (inwards >= record->levels || is_inner_round || model->nodes[node].is_guessed ||
+            frames[frame].parent == NO_INDEX ||
             !model->functions[function].figures.of[CALL_COUNT].value ||
             (vote && vote->count < (vote->is_first ? record->sighting_count / 2 + 1
                                                    : record->sighting_count)))
