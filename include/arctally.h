@@ -40,6 +40,10 @@ struct arctally_status {
     const char *directory; /* absolute, and never freed; null if there is none */
 };
 
+/* A region of this name says that the benchmark around it has failed, so that no gate passes the
+   run. It has to be given an iteration. */
+#define ARCTALLY_FAILURE_REGION "<failed>"
+
 /* ---- Plumbing, down to the next such line ---- */
 
 enum arctally_request_ {

@@ -2,6 +2,8 @@
 #include "opening.h"
 #include "tool/compare/explanation.h"
 #include "tool/compare/idle_waits.h"
+#include "tool/compare/lost_benchmarks.h"
+#include "tool/compare/lost_blocks.h"
 #include "tool/export/export.h"
 #include "tool/input/scaling.h"
 #include "tool/input/warnings.h"
@@ -85,7 +87,7 @@ static const struct option_rule rules[] = {
     {"min-calls", 0, "N", "With --fail-over, let a growth of fewer than N calls pass",
      SETS(verdict.least)},
     {"allow-incomplete", 0, NULL,
-     "With --fail-over, also judge a run that was cut short or has lost counts",
+     "With --fail-over, also judge a run that was cut short, or has lost counts or benchmarks",
      SETS(allows_incomplete)},
     {0},
 };
@@ -161,6 +163,28 @@ static void refuse_if_unfit(const struct profile *profile, const struct options 
     if (pattern)
         refuse("%s: no region matches '%s'; 'arctally report --by region' lists them",
                profile->path, pattern);
+}
+
+static void refuse_lost_benchmarks(const struct profile *before, const struct profile *after)
+{
+    const char *name = failed_benchmark(after);
+
+    if (name)
+        refuse("%s: the benchmark %s ended in an error; --allow-incomplete judges the others",
+               after->path, name);
+    if ((name = vanished_benchmark(before, after)))
+        refuse("%s: it has not measured %s, as %s has; --allow-incomplete judges the others",
+               after->path, name, before->path);
+}
+
+static void refuse_lost_blocks(const struct diff *diff, const struct options *options)
+{
+    if (options->has_metric && options->verdict.metric != INSTRUCTIONS)
+        return;
+    const char *reason = why_blocks_differ(diff->models);
+    if (reason)
+        refuse("%s, so instructions can't be compared; build both alike, or use --metric calls",
+               reason);
 }
 
 static struct diff diff_in_scope(struct profile *before, struct profile *after,
@@ -280,6 +304,9 @@ static int run(int argc, char **argv)
         refuse_if_unfit(after, &options);
         refuse_if_unfit(before, &options);
     }
+    bool wants_all = verdict->has_limit && !options.allows_incomplete;
+    if (wants_all)
+        refuse_lost_benchmarks(before, after);
     verdict->omits_idle = drop_idle_waits(&before, &after);
     if (verdict->omits_idle)
         profile_warn(
@@ -297,6 +324,8 @@ static int run(int argc, char **argv)
         (struct model_scope){.inlining = options.format == AS_JSON ? INLINED_NONE : INLINED_BUT_STD,
                              .has_lines = options.format == AS_HTML,
                              .omits_arcs = options.format != AS_HTML});
+    if (wants_all)
+        refuse_lost_blocks(&diff, &options);
     choose_metric(&options, &diff);
     if (verdict->has_limit || options.format == AS_MARKDOWN)
         reach_verdict(verdict, &options.query, before, after);

@@ -1,6 +1,8 @@
 #include "commands.h"
 #include "lib/base/hash.h"
 #include "opening.h"
+#include "tool/compare/lost_benchmarks.h"
+#include "tool/compare/lost_blocks.h"
 #include "tool/compare/sizes.h"
 #include "tool/compare/trimming.h"
 #include "tool/input/flows.h"
@@ -95,6 +97,9 @@ static struct profile *open_run(const char *path, struct options *options)
 
     if (reason)
         refuse("%s: --fail can't judge an incomplete run: %s", path, reason);
+    const char *failed = options->fails ? failed_benchmark(profile) : NULL;
+    if (failed)
+        refuse("%s: the benchmark %s ended in an error, so --fail can't judge it", path, failed);
     return profile;
 }
 
@@ -118,12 +123,28 @@ static void add_model(struct series *series, uint64_t size, const struct model *
     series_add(series, (double)size, model, is_selected, iterations);
 }
 
+static void refuse_lost_blocks(const struct model *smaller, const struct model *larger,
+                               const struct options *options)
+{
+    if (!options->fails || (options->query.has_metric && options->metric != INSTRUCTIONS))
+        return;
+    const char *reason = why_blocks_differ((const struct model *[]){smaller, larger});
+    if (reason)
+        refuse("%s, so --fail can't fit instructions; build all alike, or use --metric calls",
+               reason);
+}
+
 static void add_profiles(struct series *series, const struct sized_run *runs, size_t count,
                          struct options *options)
 {
+    const struct model *previous = NULL;
+
     for (const struct sized_run *run = runs; run < runs + count; run++) {
         struct profile *profile = open_run(run->path, options);
         const struct model *model = model_for(profile, options);
+        if (previous)
+            refuse_lost_blocks(previous, model, options);
+        previous = model;
         require_figure(model, series->metric);
         add_model(series, run->size, model, 1, &options->query);
         print_named_warnings(profile);

@@ -11,6 +11,8 @@
 static const double margin = 0.25;
 /* A smaller count is too much a matter of chance. */
 enum { LEAST_WORK = 500 };
+/* Sizes may be in any unit, so n log n is worked out as if the smallest input had so many items. */
+enum { FEWEST_ITEMS = 100 };
 
 struct series series_in(struct zone *zone, const char *name, enum figure metric)
 {
@@ -97,22 +99,63 @@ static double marginal_cost(const double *sizes, const double *work, size_t step
     return (work[step + 1] - work[step]) / (sizes[step + 1] - sizes[step]);
 }
 
-/* Linear work that sets in at some size has a steep fit too. But its marginal cost stays level,
-   where here it has to rise as a power of the limit's would. A table that doubles fails on one step
-   or other. */
-static bool is_too_steep(const struct series *series, const struct curve *curve)
+/* The last three of a series' sizes, or of a curve's work. */
+static const double *last_three(const struct series *series, const double *values)
 {
-    const double *sizes = series->sizes + series->count - FEWEST_SIZES;
-    const double *work = curve->work + series->count - FEWEST_SIZES;
+    return values + series->count - FEWEST_SIZES;
+}
+
+/* Linear work that sets in at some size has a steep fit too. But its marginal cost stays level,
+   where here it has to rise as a power of the limit's would. */
+static bool is_bent_upward(const struct series *series, const struct curve *curve)
+{
+    const double *sizes = last_three(series, series->sizes);
+    const double *work = last_three(series, curve->work);
     double power[FEWEST_SIZES];
 
-    if (!(curve->exponent > series->limit) || work[2] < fmax(LEAST_WORK, sizes[2]))
-        return false;
     for (size_t i = 0; i < FEWEST_SIZES; i++)
-        power[i] = pow(sizes[i], series->limit);
-    return work[1] / work[0] > sizes[1] / sizes[0] &&
-           marginal_cost(sizes, work, 1) / marginal_cost(sizes, work, 0) >
-               marginal_cost(sizes, power, 1) / marginal_cost(sizes, power, 0);
+        power[i] = pow(sizes[i] / sizes[0], series->limit);
+    return marginal_cost(sizes, work, 1) * marginal_cost(sizes, power, 0) >
+           marginal_cost(sizes, work, 0) * marginal_cost(sizes, power, 1);
+}
+
+/* Whether its work at the largest size is that share of what the last step added to the whole. */
+static bool has_share(const struct series *series, const struct curve *curve, double share)
+{
+    const double *whole = last_three(series, series->whole.work);
+    return last_three(series, curve->work)[2] >= fmax(LEAST_WORK, share * (whole[2] - whole[1]));
+}
+
+/* A table that doubles fails on one step or other. */
+static bool is_too_steep(const struct series *series, const struct curve *curve)
+{
+    const double *sizes = last_three(series, series->sizes);
+    const double *work = last_three(series, curve->work);
+
+    return curve->exponent > series->limit && has_share(series, curve, 0.001) &&
+           work[1] / work[0] > sizes[1] / sizes[0] && is_bent_upward(series, curve);
+}
+
+static double exponent_of_last_step(const struct series *series, const struct curve *curve)
+{
+    const double *sizes = last_three(series, series->sizes);
+    const double *work = last_three(series, curve->work);
+
+    return work[1] > 0 ? log(work[2] / work[1]) / log(sizes[2] / sizes[1]) : NAN;
+}
+
+/* Work that only the largest sizes reach has too few points for a fit, so it needs a greater share.
+   Two points are judged by the step between them, and one by what it does to the whole. */
+static bool is_late_and_steep(const struct series *series, const struct curve *curve)
+{
+    const double *sizes = last_three(series, series->sizes);
+    const double *work = last_three(series, curve->work);
+    const double slight = 0.01;
+
+    if (work[1] / sizes[1] < slight * work[2] / sizes[2])
+        return has_share(series, curve, 0.1) && is_bent_upward(series, &series->whole);
+    return work[0] / sizes[0] < slight * work[1] / sizes[1] && has_share(series, curve, 0.01) &&
+           exponent_of_last_step(series, curve) > series->limit;
 }
 
 static int compare_curves(const void *left, const void *right, void *last)
@@ -132,8 +175,12 @@ static struct table steep_curves(const struct series *series, const struct table
 
     EACH (struct curve, curve, all) {
         curve->exponent = fit_exponent(series->sizes, curve->work, series->count);
-        if (is_too_steep(series, curve))
-            copy_names(add_record(&steep, curve), zone);
+        if (!is_too_steep(series, curve)) {
+            if (!is_late_and_steep(series, curve))
+                continue;
+            curve->exponent = exponent_of_last_step(series, curve);
+        }
+        copy_names(add_record(&steep, curve), zone);
     }
     if (steep.count)
         qsort_r(steep.records, steep.count, steep.record_size, compare_curves,
@@ -146,7 +193,7 @@ void series_judge(struct series *series, double limit, struct zone *zone)
     double sorting[MOST_SIZES];
 
     for (size_t i = 0; i < series->count; i++)
-        sorting[i] = series->sizes[i] * log(series->sizes[i] + 1);
+        sorting[i] = series->sizes[i] * log(series->sizes[i] / series->sizes[0] * FEWEST_ITEMS);
     series->limit =
         limit > 0 ? limit : fit_exponent(series->sizes, sorting, series->count) + margin;
     series->whole.exponent = fit_exponent(series->sizes, series->whole.work, series->count);

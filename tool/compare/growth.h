@@ -13,7 +13,7 @@ struct curve {
     const char *file;
     uint32_t line;
     double work[MOST_SIZES];
-    double exponent;
+    double exponent; /* NaN if its work fits none */
 };
 
 /* Runs of one thing on inputs of several sizes. */
@@ -33,7 +33,7 @@ struct series series_in(struct zone *zone, const char *name, enum figure metric)
 void series_add(struct series *series, double size, const struct model *model,
                 const bool *is_selected, uint64_t iterations);
 /* Keeps only the functions and lines that are too steep, the busiest first. A `limit` of 0 stands
-   for one that n log n stays under at these sizes. What is kept moves to `zone`. */
+   for one that n log n stays under at sizes in these ratios. What is kept moves to `zone`. */
 void series_judge(struct series *series, double limit, struct zone *zone);
 
 #endif

@@ -24,7 +24,7 @@ static const char *cell(const void *data, size_t row, const struct column *colum
 
     switch (column->content) {
     case EXPONENT:
-        return format_cell(buffer, "%.2f", curve->exponent);
+        return isnan(curve->exponent) ? "new" : format_cell(buffer, "%.2f", curve->exponent);
     case SHARE:
         return format_cell(buffer, "%.1f",
                            100 * curve->work[last] / rows->series->whole.work[last]);

@@ -59,6 +59,13 @@ class Gate(WorkTest):
         (grown,) = (row for row in data["fail_over"]["functions"] if row["name"] == "sort")
         self.assertEqual(grown["after"], 2 * grown["before"])
 
+    def test_a_region_that_has_vanished_does_not_pass(self):
+        self.profile("old", [1000, 50])
+        self.profile("new", [1000])
+        self.assertIn("size/50", self.gate(status=REFUSED).stderr)
+        self.gate("--allow-incomplete", status=0)
+        self.gate("--region", "size/1000", status=0)
+
     def test_other_flags_are_noted(self):
         self.profile("old", [1000], "-O0")
         self.profile("new", [1000])
@@ -91,6 +98,44 @@ class Gate(WorkTest):
                 self.assertEqual("per iteration" in self.gate(status=status).stderr, status == 1)
 
 
+class LostBlocks(BlocksTest):
+    """`work` does ten times as much in the new run, where its instructions are not counted."""
+
+    def record(self, name, main_flags, work_flags, *defines):
+        self.write("w.c", """volatile long sum;
+            __attribute__((noipa)) void WORK(int n) { for (int i = 0; i < n; i++) sum += i; }
+            void (*volatile chosen)(int) = WORK;""")
+        self.write("m.c", "extern void (*volatile chosen)(int); int main(void) { chosen(ROUNDS); }")
+        for file, flags in ("m", main_flags), ("w", work_flags):
+            self.build("-c", f"{file}.c", f"-DROUNDS={1000 if name == 'old' else 10000}", *(defines or ["-DWORK=work"]), *flags,
+                       output=f"{file}.o", flags=None)
+        self.build("m.o", "w.o")
+        self.arctally("record", "-o", name, *EMULATOR, "./prog")
+
+    def test_in_whole_or_in_one_file(self):
+        blocks = [PLUGIN, BLOCKS]
+        self.record("old", blocks, blocks)
+        for build in ([PLUGIN], [PLUGIN]), (blocks, [PLUGIN]), (blocks, []), (blocks, [PLUGIN], "-DWORK=renamed"):
+            with self.subTest(build):
+                self.record("new", *build)
+                self.assertRegex(self.arctally("diff", "--fail-over", 2, "old", "new", status=REFUSED).stderr, "new: .*blocks mode")
+                self.arctally("growth", "--fail", "1=old", "2=old", "4=new", status=REFUSED)
+                self.arctally("diff", "--fail-over", 2, "--metric", "calls", "old", "new")
+                self.arctally("diff", "old", "new")
+
+    def test_on_the_earlier_side(self):
+        self.record("new", [PLUGIN, BLOCKS], [PLUGIN, BLOCKS])
+        for main_flags in [PLUGIN], [PLUGIN, BLOCKS]:
+            self.record("old", main_flags, [PLUGIN])
+            self.assertIn("old: ", self.arctally("diff", "--fail-over", 2, "old", "new", status=REFUSED).stderr)
+            self.arctally("growth", "--fail", "1=old", "2=new", "4=new", status=REFUSED)
+
+    def test_sides_that_are_mixed_alike_are_compared(self):
+        for name in "old", "new":
+            self.record(name, [PLUGIN, BLOCKS], [PLUGIN])
+        self.arctally("diff", "--fail-over", 2, "old", "new")
+
+
 @native_only
 class IdleThreads(BlocksTest):
     def test_they_do_not_get_the_blame_for_a_mutex(self):
@@ -119,6 +164,30 @@ class Growth(WorkTest):
         self.assertEqual([line["line"] for line in series["lines"]], [SEARCH])
         self.assertAlmostEqual(series["lines"][0]["exponent"], 2, delta=0.02)
         self.assertRegex(self.arctally("growth", "run").stdout, rf"2\.00 .*blocks_work.c:{SEARCH} +drop_repeats")
+
+    def test_the_unit_of_the_sizes_does_not_matter(self):
+        self.build(self.source("""volatile long sum;
+            KEEP void work(long n) { while (n--) sum++; }
+            int main(int argc, char **argv) { work(atol(argv[1])); }"""), "-g", BLOCKS)
+        for power, expected in (1.2, []), (1.6, ["work"]):
+            for step in 1, 2, 4:
+                self.arctally("record", "-o", f"run-{step}", *EMULATOR, "./prog", int(10000 * step ** power))
+            found = [self.series(*(f"{step * unit}=run-{step}" for step in (1, 2, 4))) for unit in (1, 1000, 10 ** 9)]
+            self.assertEqual([[row["name"] for row in series["functions"]] for series in found], [expected] * 3)
+            self.assertEqual(len({series["limit"] for series in found}), 1)
+
+    def test_work_that_only_the_larger_sizes_reach(self):
+        self.build(self.source("""volatile long sum;
+            KEEP void early(long n) { while (n--) sum++; }
+            KEEP void late(long n) { while (n--) sum--; }
+            int main(int argc, char **argv) { early(atol(argv[1])); if (atol(argv[2])) late(atol(argv[2])); }"""), "-g", BLOCKS)
+        for rounds, expected in (((0, 40000, 160000), [2]), ((0, 0, 160000), [None]), ((0, 40000, 80000), []), ((0, 0, 200), [])):
+            with self.subTest(rounds):
+                for size, late in zip((1000, 2000, 4000), rounds):
+                    self.arctally("record", "-o", f"run-{size}", *EMULATOR, "./prog", size, late)
+                series = self.series("--fail", "run-1000", "run-2000", "run-4000", status=len(expected))
+                self.assertEqual([(row["name"], row["exponent"] and round(row["exponent"], 1)) for row in series["functions"]],
+                                 [("late", exponent) for exponent in expected])
 
     def test_module_chooses_what_is_listed(self):
         self.profile("run", [250, 500, 1000], "-DQUADRATIC")
