@@ -1,37 +1,213 @@
-// Makes the timed loop of a Google Benchmark a region, without its set-up; see docs/benchmarks.md.
-//
-//     for (auto _ : arctally::profiled(state))                    // the region is BM_name
-//     for (auto _ : arctally::profiled(state, {state.range(0)}))  // or BM_name/512
-#ifndef ARCTALLY_BENCHMARK_H
+// Makes the timed loop of each Google Benchmark a region, without its set-up and its pauses; see
+// docs/benchmarks.md. In blocks mode the plugin includes this header by itself.
+#if !defined(ARCTALLY_BENCHMARK_H) && defined(__cplusplus) && __cplusplus >= 201103L
 #define ARCTALLY_BENCHMARK_H
+#pragma GCC system_header
 
-#include "arctally.h"
+#include "arctally-benchmark-common.h"
 
+#ifndef BENCHMARK_PRIVATE_DECLARE_F
 #include <benchmark/benchmark.h>
+#endif
 
-#include <cstdint>
 #include <initializer_list>
-#include <string>
+#include <vector>
 
 namespace arctally
 {
+namespace detail
+{
 
-// The region begins before the benchmark's clock starts, and ends after it stops. Where the library
-// runs several threads, each has a region to itself, since the others may still be setting up.
+using benchmark::State;
+
+// Before release 1.8 a state has no name, and this is that of the benchmark that the thread runs.
+ARCTALLY_MEMBER_ inline const char *&running_benchmark()
+{
+    static thread_local const char *name;
+    return name;
+}
+
+// Of each pair, the first is for the releases that have the member function.
+template <class S> auto family_of(const S &state, const char *, int) -> decltype(state.name())
+{
+    return state.name();
+}
+template <class S> std::string family_of(const S &, const char *fallback, long)
+{
+    return running_benchmark() ? running_benchmark() : fallback;
+}
+template <class S> auto threads_of(const S &state, int) -> decltype(state.threads())
+{
+    return state.threads();
+}
+template <class S> int threads_of(const S &state, long)
+{
+    return state.threads;
+}
+
+namespace
+{
+ARCTALLY_REACH_(state_arguments, &State::range_, std::vector<std::int64_t> State::*);
+ARCTALLY_REACH_(state_start, &State::StartKeepRunning, void (State::*)());
+ARCTALLY_REACH_(state_finish, &State::FinishKeepRunning, void (State::*)());
+
+ARCTALLY_MEMBER_ inline const std::vector<std::int64_t> &arguments_of(const State &state)
+{
+    return state.*member_of(state_arguments());
+}
+} // namespace
+
+// Where the library runs several threads, each has a region to itself, since the others may still
+// be setting up.
+inline void choose_region(const State &state, std::string name,
+                          const std::vector<std::int64_t> &arguments)
+{
+    int threads = threads_of(state, 0);
+
+    for (std::int64_t argument : arguments)
+        name += "/" + std::to_string(argument);
+    if (threads > 1)
+        name += "/threads:" + std::to_string(threads);
+    this_threads_measurement().choose(name, threads > 1);
+}
+
+static inline void choose_region(const State &state)
+{
+    choose_region(state, family_of(state, "unnamed", 0), arguments_of(state));
+}
+
+ARCTALLY_STAND_IN_("_ZN9benchmark5State16StartKeepRunningEv", void start_loop(State &state))
+{
+    if (!this_threads_measurement().is_under_way() && !state.error_occurred()) {
+        choose_region(state);
+        this_threads_measurement().start();
+    }
+    (state.*member_of(state_start()))();
+}
+
+ARCTALLY_STAND_IN_("_ZN9benchmark5State17FinishKeepRunningEv", void finish_loop(State &state))
+{
+    (state.*member_of(state_finish()))();
+    this_threads_measurement().finish(static_cast<std::uint64_t>(state.iterations()));
+}
+
+// The region changes while the library's clock runs. That chooses the number of iterations, and
+// would otherwise ask for millions of changes.
+ARCTALLY_STAND_IN_("_ZN9benchmark5State11PauseTimingEv", void pause_loop(State &state))
+{
+    this_threads_measurement().pause();
+    state.PauseTiming();
+}
+
+ARCTALLY_STAND_IN_("_ZN9benchmark5State12ResumeTimingEv", void resume_loop(State &state))
+{
+    state.ResumeTiming();
+    this_threads_measurement().resume();
+}
+
+static inline void mark_failure(const State &state)
+{
+    if (!this_threads_measurement().is_under_way())
+        choose_region(state);
+    this_threads_measurement().fail();
+}
+
+#if _GLIBCXX_USE_CXX11_ABI
+#define ARCTALLY_STRING_ "RKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+#else
+#define ARCTALLY_STRING_ "RKSs"
+#endif
+
+// The message is a string from release 1.8 on. These have to compile with either.
+ARCTALLY_STAND_IN_("_ZN9benchmark5State13SkipWithErrorEPKc",
+                   void fail_with_text(State &state, const char *message))
+{
+    mark_failure(state);
+    state.SkipWithError(message);
+}
+
+ARCTALLY_STAND_IN_("_ZN9benchmark5State13SkipWithErrorE" ARCTALLY_STRING_,
+                   void fail_with_string(State &state, const std::string &message))
+{
+    mark_failure(state);
+    state.SkipWithError(message.c_str());
+}
+
+// The library's own function is not there to be named before release 1.8.
+void skip_with_message(State &, const std::string &) __asm__(
+    "_ZN9benchmark5State15SkipWithMessageE" ARCTALLY_STRING_);
+
+ARCTALLY_STAND_IN_("_ZN9benchmark5State15SkipWithMessageE" ARCTALLY_STRING_,
+                   void skip(State &state, const std::string &message))
+{
+    this_threads_measurement().abandon();
+    skip_with_message(state, message);
+}
+
+// Every release whose states have no name defines this macro.
+#ifdef BENCHMARK_HAS_CXX11
+namespace
+{
+using benchmark::internal::Benchmark;
+using benchmark::internal::Function;
+using benchmark::internal::FunctionBenchmark;
+
+ARCTALLY_REACH_(benchmark_name, &Benchmark::name_, std::string Benchmark::*);
+} // namespace
+
+ARCTALLY_FOR_PLUGIN_("benchmark_runs", void note_run(const Benchmark &benchmark))
+{
+    running_benchmark() = (benchmark.*member_of(benchmark_name())).c_str();
+}
+
+namespace
+{
+// The library's own Run is not compiled with the plugin. This has no data, so it fits in its place.
+struct named_function : FunctionBenchmark {
+    using FunctionBenchmark::FunctionBenchmark;
+
+    __attribute__((__no_instrument_function__)) void Run(State &state) override
+    {
+        note_run(*this);
+        FunctionBenchmark::Run(state);
+    }
+};
+} // namespace
+
+ARCTALLY_STAND_IN_("_ZN9benchmark8internal17FunctionBenchmarkC1EPKcPFvRNS_5StateEE",
+                   void make_function(void *place, const char *name, Function *function))
+{
+    ::new (place) named_function(name, function);
+}
+#endif
+
+} // namespace detail
+
+// Gives a loop's region a name of the program's choice. It also works without the plugin, where
+// only the code under test is instrumented; pauses are then in the region.
+//
+//     for (auto _ : arctally::profiled(state, {state.range(0)}, "name"))  // the region is name/512
 class profiled
 {
 public:
     ARCTALLY_MEMBER_ explicit profiled(benchmark::State &state,
                                        std::initializer_list<std::int64_t> arguments = {},
-                                       const char *name = __builtin_FUNCTION())
-        : state_(state), name_(full_name(name, arguments)),
-          region_(name_.c_str(), state.threads() > 1)
+                                       const char *name = nullptr,
+                                       const char *function = __builtin_FUNCTION())
+        : state_(state)
     {
+        detail::choose_region(state, name ? name : detail::family_of(state, function, 0),
+                              arguments.size() ? arguments : detail::arguments_of(state));
+        detail::this_threads_measurement().start();
     }
 
     ARCTALLY_MEMBER_ ~profiled()
     {
-        arctally_region_iterations(static_cast<std::uint64_t>(state_.iterations()));
+        if (state_.error_occurred())
+            detail::this_threads_measurement().fail();
+        else
+            detail::this_threads_measurement().finish(
+                static_cast<std::uint64_t>(state_.iterations()));
     }
 
     ARCTALLY_MEMBER_ benchmark::State::StateIterator begin() { return state_.begin(); }
@@ -39,15 +215,6 @@ public:
 
 private:
     benchmark::State &state_;
-    std::string name_;
-    region region_;
-
-    static std::string full_name(std::string name, std::initializer_list<std::int64_t> arguments)
-    {
-        for (std::int64_t argument : arguments)
-            name += "/" + std::to_string(argument);
-        return name;
-    }
 };
 
 } // namespace arctally

@@ -7,14 +7,6 @@
 namespace
 {
 
-std::string runtime_beside_plugin()
-{
-    static const char anchor = 0;
-    Dl_info self;
-    std::string path = dladdr(&anchor, &self) ? self.dli_fname : "";
-    return path.substr(0, path.rfind('/') + 1) + ARCTALLY_RUNTIME_NAME;
-}
-
 // Returns what is wrong, or "".
 std::string read_argument(const std::string &plugin, const plugin_argument &argument,
                           Arguments &arguments)
@@ -61,9 +53,17 @@ std::string read_argument(const std::string &plugin, const plugin_argument &argu
 
 } // namespace
 
+std::string beside_plugin(const char *name)
+{
+    static const char anchor = 0;
+    Dl_info self;
+    std::string path = dladdr(&anchor, &self) ? self.dli_fname : "";
+    return path.substr(0, path.rfind('/') + 1) + name;
+}
+
 bool read_arguments(const plugin_name_args &plugin, Arguments &arguments)
 {
-    arguments.runtime_path = runtime_beside_plugin();
+    arguments.runtime_path = beside_plugin(ARCTALLY_RUNTIME_NAME);
     for (int i = 0; i < plugin.argc; i++) {
         std::string problem = read_argument(plugin.base_name, plugin.argv[i], arguments);
         if (!problem.empty()) {

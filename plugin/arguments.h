@@ -16,6 +16,9 @@ struct Arguments {
     Rules rules;
 };
 
+// A path from the folder of the plugin for this processor.
+std::string beside_plugin(const char *name);
+
 // Reports the first bad one as an error, and returns false.
 bool read_arguments(const plugin_name_args &plugin, Arguments &arguments);
 

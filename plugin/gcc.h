@@ -37,6 +37,7 @@
 #include "cgraph.h"
 #include "calls.h"
 #include "context.h"
+#include "cpplib.h"
 #include "except.h"
 #include "sreal.h"
 #include "debug.h"

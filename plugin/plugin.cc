@@ -6,6 +6,8 @@
 #include "plugin/emit/hooks.h"
 #include "plugin/emit/records.h"
 #include "plugin/emit/verifier.h"
+#include "plugin/harnesses/headers.h"
+#include "plugin/harnesses/stand_ins.h"
 #include "plugin/select/asm_names.h"
 #include "plugin/select/filter.h"
 #include "plugin/select/link.h"
@@ -60,12 +62,15 @@ void start_unit(void *, void *)
                                                            : link_of_this_command();
     if (asm_out_file && !flag_wpa && !is_unit_plain())
         fputs("\t.set .Larctally_loaded, 1\n", asm_out_file);
+    if (unit.counts_blocks && !is_unit_plain())
+        follow_harness_headers(beside_plugin("../include"));
 }
 
 void start_ipa_passes(void *, void *)
 {
     if (in_lto_p)
         return;
+    connect_stand_ins();
     if (is_unit_plain()) {
         mark_functions_plain();
         return;

@@ -450,6 +450,21 @@ static void read_times(struct reader *reader, struct frames *frames,
                         chunk->size / sizeof(struct long_call), &numbers);
 }
 
+/* A region in which nothing was counted still has its iterations, and any thread may hold them. */
+static void read_remaining_iterations(struct reader *reader)
+{
+    const struct lane *holder = NULL;
+
+    EACH (const struct lane, lane, &reader->lanes)
+        holder = !holder && lane->is_wanted ? lane : holder;
+    EACH (const struct arena_chunk *const, chunk, &reader->chunks) {
+        arena_ref region = ref_of(reader, *chunk);
+        if (holder && (*chunk)->type == CHUNK_REGION && (*chunk)->iterations &&
+            !table_find(&reader->iterated_regions, &region))
+            thread_of(reader, &(struct counts){.lane = holder, .region = region});
+    }
+}
+
 void read_arena_counts(struct reader *reader)
 {
     struct zone *scratch = &reader->scratch;
@@ -472,6 +487,8 @@ void read_arena_counts(struct reader *reader)
     }
     EACH (const struct move, move, &moves)
         read_move(reader, &frames, move);
+    if (!reader->tally->only_arena)
+        read_remaining_iterations(reader);
     EACH (const struct arena_chunk *const, chunk, &reader->chunks)
         if (reader->tally->keeps_times && holds_times((*chunk)->type))
             read_times(reader, &frames, *chunk);

@@ -96,7 +96,7 @@ class Regions(RegionTest):
         built = self.build("google_benchmark.cc", "-Wall", "-Wextra", INCLUDE, "-lbenchmark", "-pthread")
         self.assertEqual(built.stderr, "")
         self.run_program()
-        self.assertEqual(self.calls_by("region", "step"), {"BM_steps/3": 300, "BM_steps/50": 5000, "BM_threaded": 21000})
+        self.assertEqual(self.calls_by("region", "step"), {"BM_steps/3": 300, "BM_steps/50": 5000, "BM_threaded/threads:3": 21000})
         self.assertEqual(self.calls_by("region", "prepare"), {NONE: 10})
 
 
