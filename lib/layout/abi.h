@@ -166,6 +166,7 @@ enum arctally_function_flag {
     /* It has pads and no hooks, and the runtime numbers its counters. Its record's `counter` is 1 +
        the offset of its entry pad, and a site's is the number of the target's register. */
     ARCTALLY_HAS_PADS = 1 << 12,
+    ARCTALLY_IS_UNOPTIMIZED = 1 << 13, /* only with blocks: each line has kept its own code */
 };
 
 /* In ARCTALLY_ORIGINS_SECTION, one for each section of code. It is loaded, so that every linker

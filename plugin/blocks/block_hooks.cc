@@ -61,4 +61,5 @@ void BlockHooks::describe(Function &function, Listing listing) const
             arch::calls_arctally(block.insns.back()))
             listing.erase(INSN_UID(block.insns.back()));
     function.stretches = list_stretches(graph_, placement_, listing);
+    function.flags |= optimize ? 0 : ARCTALLY_IS_UNOPTIMIZED;
 }

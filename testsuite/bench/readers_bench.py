@@ -24,7 +24,7 @@ COMMANDS = [
     *(f"report --by {label} -i calls" for label in ("line", "file", "thread", "region")),
     "graph -i calls", "graph -i calls f0", "annotate -i calls f0",
     *(f"export -f {form} -i calls" for form in ("callgrind", "pprof", "folded", "speedscope", "dot", "html", "gmon")),
-    "report -i blocks", "report --by region -i blocks", "export -f lcov -i blocks", "export -f html -i blocks",
+    "report -i blocks", "report --by region -i blocks", "export -f lcov -i coverage", "export -f html -i blocks",
     "diff calls blocks", "diff --fail-over 1000 blocks blocks", "growth blocks", "snap -i calls", "merge",
 ]
 
@@ -67,7 +67,7 @@ int main(void) {{
 
 
 def prepare(folder: pathlib.Path, count: int, copies: int) -> None:
-    """Leaves the profiles `calls` and `blocks`, a `log`, and that many small profiles in `many`."""
+    """Leaves the profiles `calls`, `blocks` and `coverage`, a `log`, and that many small profiles in `many`."""
     def run(*command):
         subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
@@ -75,7 +75,9 @@ def prepare(folder: pathlib.Path, count: int, copies: int) -> None:
     (folder / "many").mkdir(parents=True)
     flags = ["-O2", "-g", f"-I{pathlib.Path(__file__).resolve().parents[2]}/include",
              *subprocess.check_output(["arctally", "flags"], text=True).split()]
-    for name, functions, options in ("tiny", 20, []), ("calls", count, []), ("blocks", count, ["-fplugin-arg-arctally-mode=blocks"]):
+    blocks = ["-fplugin-arg-arctally-mode=blocks"]
+    builds = ("tiny", 20, []), ("calls", count, []), ("blocks", count, blocks), ("coverage", count, [*blocks, "-O0"])
+    for name, functions, options in builds:
         run("gcc", *flags, *options, *write_program(folder, functions), "-o", f"{name}.out")
         run("arctally", "record", "-o", name, f"./{name}.out")
     run("arctally", "snap", "-i", "calls", "log")

@@ -8,6 +8,7 @@
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/options.h"
+#include "tool/util/temporary.h"
 
 #include <dirent.h>
 #include <stdlib.h>

@@ -78,7 +78,7 @@ _arctally_argument() {
     ctl:*) _arctally_offer -W 'status on off reset dump wake sleep' -- "$2" ;;
     merge:*) _arctally_paths -d -- "$2" ;;
     build:* | record:*) _arctally_paths -c -f -- "$2" ;;
-    diff:* | growth:* | prof:* | snap:* | rebuild:*) _arctally_paths -f -- "$2" ;;
+    diff:* | export:* | growth:* | prof:* | snap:* | rebuild:*) _arctally_paths -f -- "$2" ;;
     esac
 }
 

@@ -1,6 +1,7 @@
 #include "tool/export/export.h"
 #include "commands.h"
 #include "opening.h"
+#include "tool/export/coverage_code.h"
 #include "tool/export/thread_stamps.h"
 #include "tool/timeline/timeline.h"
 #include "tool/util/destination.h"
@@ -43,6 +44,7 @@ struct options {
     enum format format;
     const char *module;
     bool is_merged;
+    struct table unrun_files; /* const char * */
     struct export_request request;
 };
 
@@ -72,6 +74,8 @@ static void finish_options(void *data, const struct argp_state *state)
         argp_error(state, "counts have no stacks, so --focus and --ignore can't choose among them");
     if (format == LCOV && query->folds_std)
         argp_error(state, "lcov has no time, so it can't take --fold-std");
+    if (options->unrun_files.count && format != LCOV)
+        argp_error(state, "only lcov takes binaries and archives; name a profile with -i");
     if (options->is_merged && format != GMON)
         argp_error(state, "--merged is for gmon");
     if (options->is_merged && options->module)
@@ -126,11 +130,14 @@ static const struct option_rule rules[] = {
 
 static const struct syntax syntax = {
     .rules = rules,
+    .operand = {SETS(unrun_files)},
     .finish = finish_options,
+    .usage = "[BINARY...]",
     .doc = "Write a profile in another program's format, also after a crash or a kill.\v"
            "Without -o, gmon goes to gmon.out, mon to mon.out, and the other formats to "
            "standard output. --metric is for folded, speedscope and pprof, and is time by "
-           "default.\n\n"
+           "default. For lcov, name binaries and archives whose code is to count even if it "
+           "never ran.\n\n"
            "Examples:\n"
            "  arctally export --format html -o profile.html\n"
            "  arctally export --format timeline -o run.json    # Perfetto, Firefox Profiler\n"
@@ -176,9 +183,20 @@ static struct profile_request request_for(const struct options *options)
                                                    has_stamps(options->request.figure)};
 }
 
+static void prepare_coverage(struct profile *profile, const struct table *unrun_files)
+{
+    struct failure failure;
+
+    EACH (const char *const, path, unrun_files)
+        if (!add_unrun_code(profile, *path, &failure))
+            die_of(&failure);
+    if (!check_lines_are_true(profile, &failure))
+        die_of(&failure);
+}
+
 static int run(int argc, char **argv)
 {
-    struct options options = {.format = FORMATS};
+    struct options options = {.format = FORMATS, .unrun_files = word_list()};
     struct failure failure;
     struct option_parser parser = parser_for(&syntax, &options);
     parse_query(&options.query, TAKES_VIEW | TAKES_METRIC | TAKES_PAGE_SOURCE, &parser.argp,
@@ -195,6 +213,8 @@ static int run(int argc, char **argv)
         return 0;
     }
 
+    if (options.format == LCOV)
+        prepare_coverage(profile, &options.unrun_files);
     options.request.model =
         build_with_progress(profile, scope_of(&options.query, scope_for(options.format)));
     options.request.title = title_of(profile);

@@ -30,32 +30,21 @@ static void add_item(struct table *items, struct position position, const char *
     item->count += count;
 }
 
-/* An inlined copy has no calls, but it was entered as often as its first line ran. */
+/* As in gcov, a function is listed if it has code of its own. Entries to its inlined copies are not
+   counted, but lcov rejects a function that has no entry although its lines ran. */
 static void add_functions(struct table *items, const struct model *model)
 {
-    struct copy {
-        uint32_t parent, function;
-        const struct code_node *first;
-    };
-    struct table copies = KEYED_TABLE(items->zone, struct copy, first);
+    bool *has_code = allocate_in(items->zone, model->function_count, sizeof *has_code);
 
-    EACH (const struct code_node, node, &model->code) {
-        if (!node->executions.is_counted)
-            continue;
-        struct copy *copy =
-            record_for(&copies, (uint32_t[]){node->parent, node->position.function});
-        if (!copy->first || !copy->first->executions.count ||
-            (node->executions.count && node->position.line < copy->first->position.line))
-            copy->first = node;
-    }
-    EACH (const struct copy, copy, &copies) {
-        const struct function *function = &model->functions[copy->function];
-        uint64_t runs = copy->first->executions.count;
-        if (copy->parent == NO_INDEX)
-            runs = max_of(function->figures.of[CALL_COUNT].value, runs > 0);
-        if (function->line && function->path[0])
+    EACH (const struct code_node, node, &model->code)
+        has_code[node->position.function] |=
+            node->parent == NO_INDEX && node->executions.is_counted;
+    for (size_t i = 0; i < model->function_count; i++) {
+        const struct function *function = &model->functions[i];
+        if (has_code[i] && function->line && function->path[0])
             add_item(items, (struct position){.line = function->line, .path = function->path},
-                     function->symbol[0] ? function->symbol : function->name, runs);
+                     function->symbol[0] ? function->symbol : function->name,
+                     max_of(function->figures.of[CALL_COUNT].value, function->holds_counts));
     }
 }
 

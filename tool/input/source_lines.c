@@ -54,8 +54,9 @@ static void begin_search(struct search *search, struct profile *profile)
 
     *search = (struct search){.profile = profile};
     search->modules = allocate_in(&search->zone, count, sizeof *search->modules);
-    if (!profile->has_read_sources)
-        profile->has_read_sources = allocate_in(profile_zone(profile), count, sizeof(bool));
+    if (!profile->has_read_sources) /* modules may yet be added */
+        profile->has_read_sources =
+            allocate_in(profile_zone(profile), MAX_MODULES + 1, sizeof(bool));
 }
 
 static bool may_have_lines(struct profile *profile, uint32_t number)
@@ -127,6 +128,22 @@ void profile_find_all_sources(struct profile *profile)
     EACH (const struct stretch_runs, stretch, &stretches)
         want_place(&search, stretch->place);
     finish_search(&search);
+}
+
+bool profile_find_module_sources(struct profile *profile, uint32_t number)
+{
+    const struct description *description = tally_module(&profile->tally, number)->description;
+    struct search search;
+
+    begin_search(&search, profile);
+    for (size_t i = 0; i < description->stretch_count; i++)
+        want_place(&search, make_place(number, description->stretches[i].address));
+    for (size_t i = 0; i < description->function_count; i++)
+        if (is_instrumented(&description->functions[i]))
+            want_place(&search, make_place(number, description->functions[i].address));
+    bool has_lines = search.modules[number].may_have_lines;
+    finish_search(&search);
+    return has_lines && !profile_module_source(profile, number)->fault;
 }
 
 void profile_find_sources_at(struct profile *profile, const struct table *places)

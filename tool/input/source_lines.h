@@ -10,6 +10,8 @@
 void profile_find_sources(struct profile *profile, bool with_sites);
 /* Looks up all that any report may need, for a profile that is to be stored. */
 void profile_find_all_sources(struct profile *profile);
+/* For all of one module's instrumented code. Returns false if it has no debug data. */
+bool profile_find_module_sources(struct profile *profile, uint32_t number);
 /* For a LIST of uint64_t places. */
 void profile_find_sources_at(struct profile *profile, const struct table *places);
 

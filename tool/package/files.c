@@ -64,17 +64,6 @@ bool move_over(const char *from, const char *to)
     return rename(from, to) == 0;
 }
 
-char *make_temporary_folder(const char *purpose)
-{
-    const char *chosen = getenv("TMPDIR");
-    char *folder = format_string("%s/arctally-%s-XXXXXX",
-                                 chosen && chosen[0] == '/' ? chosen : "/tmp", purpose);
-
-    if (!mkdtemp(folder))
-        die("%s: %s", folder, strerror(errno));
-    return folder;
-}
-
 bool make_folder(struct rebuild *job, const char *path)
 {
     struct stat status;

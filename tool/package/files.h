@@ -24,8 +24,6 @@ bool move_over(const char *from, const char *to);
 
 /* Creates the folder and any parents that it lacks. */
 bool make_folder(struct rebuild *job, const char *path);
-/* Ends the program if it can't. */
-char *make_temporary_folder(const char *purpose);
 /* Removes a file or a folder, even if a build has left parts of it read-only. */
 void remove_tree(const char *path);
 

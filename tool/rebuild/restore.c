@@ -7,6 +7,7 @@
 #include "tool/package/step.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
+#include "tool/util/temporary.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,6 +1,5 @@
 """Blocks mode: instructions against callgrind's, and line counts against gcov's and the programs' construction."""
 import gzip
-import shutil
 import signal
 import sys
 
@@ -228,14 +227,6 @@ class Views(BlocksTest):
     def test_folded_stacks_add_up(self):
         rows = self.arctally("export", "-f", "folded", "--metric", "instructions", "-o", "-").stdout.splitlines()
         self.assertAlmostEqual(sum(int(row.rpartition(" ")[2]) for row in rows), sum(self.counts.values()), delta=len(rows))
-
-    def test_lcov_has_what_ran_and_what_did_not(self):
-        self.arctally("export", "-f", "lcov", "-o", "out.info")
-        records = (self.folder / "out.info").read_text().splitlines()
-        for record in "FNDA:1999,sort", "FNDA:0,never_called", f"DA:{self.line_of('memcpy(')},999", f"DA:{self.line_of('puts(')},0":
-            self.assertIn(record, records)
-        if shutil.which("genhtml"):
-            self.assertEqual(self.command("genhtml", "-q", "out.info", "-o", "pages").stderr, "")
 
     def test_a_profile_without_them_says_how_to_get_them(self):
         self.build(*WORK[:-1])

@@ -1,0 +1,19 @@
+#include "temporary.h"
+
+#include "memory.h"
+#include "message.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+char *make_temporary_folder(const char *purpose)
+{
+    const char *chosen = getenv("TMPDIR");
+    char *folder = format_string("%s/arctally-%s-XXXXXX",
+                                 chosen && chosen[0] == '/' ? chosen : "/tmp", purpose);
+
+    if (!mkdtemp(folder))
+        die("%s: %s", folder, strerror(errno));
+    return folder;
+}
