@@ -1,15 +1,12 @@
 #include "identity.h"
 
+#include "text.h"
+
 #include "lib/layout/abi.h"
 #include "lib/layout/names.h"
 
 namespace
 {
-
-bool starts_with(const std::string &text, const char *prefix)
-{
-    return text.compare(0, strlen(prefix), prefix) == 0;
-}
 
 // For a C++ thunk's symbol, that of the function it leads to; otherwise empty.
 std::string thunk_target(const std::string &symbol)

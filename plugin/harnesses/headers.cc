@@ -12,13 +12,14 @@ extern decltype(cpp_push_include) cpp_push_include __attribute__((weak));
 namespace
 {
 
-// The macro tells a harness's header from another project's file of the same name.
+// The macro tells a harness's header from another project's file of the same name, and from a
+// release that is too old for our header to compile with.
 struct Harness {
     const char *header, *macro, *our_header;
 };
 
 const Harness harnesses[] = {
-    {"benchmark.h", "BENCHMARK_PRIVATE_DECLARE_F", "arctally-benchmark.h"},
+    {"benchmark.h", "BENCHMARK_PRIVATE_CONCAT_NAME", "arctally-benchmark.h"},
     {"catch.hpp", "INTERNAL_CATCH_BENCHMARK", "arctally-benchmark-catch2.h"},
     {"catch_amalgamated.hpp", "INTERNAL_CATCH_BENCHMARK", "arctally-benchmark-catch2.h"},
     {"catch_benchmark.hpp", "INTERNAL_CATCH_BENCHMARK", "arctally-benchmark-catch2.h"},

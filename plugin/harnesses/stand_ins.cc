@@ -1,18 +1,13 @@
 #include "stand_ins.h"
 
 #include "lib/layout/abi.h"
-#include "plugin/gcc.h"
+#include "plugin/text.h"
 
 namespace
 {
 
 const char stand_in_prefix[] = ARCTALLY_OWN_PREFIX "around_";
 const char run_notice[] = ARCTALLY_OWN_PREFIX "benchmark_runs";
-
-bool starts_with(const std::string &text, const char *prefix)
-{
-    return text.rfind(prefix, 0) == 0;
-}
 
 // The header has it kept until now. Left unused, it would make the program need the harness.
 void allow_removal(cgraph_node *node)

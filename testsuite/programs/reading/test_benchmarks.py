@@ -146,7 +146,7 @@ class Harnesses(BlocksTest):
             int main(int count, char **) { benchmark::DoNotOptimize(count); }""", BLOCKS, "-O0")
 
     def test_a_header_of_the_same_name_is_left_alone(self):
-        self.write("benchmark.h", "namespace benchmark { int State; }")
+        self.write("benchmark.h", "#define BENCHMARK_PRIVATE_DECLARE_F as in release 1.4\nnamespace benchmark { int State; }")
         self.write("b.cc", '#include "benchmark.h"\nint main() { return benchmark::State; }')
         self.build("b.cc", BLOCKS)
 
