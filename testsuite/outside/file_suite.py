@@ -33,7 +33,8 @@ def tests() -> list[Test]:
     return [
         test("samples", f"{FILE} {shlex.join(samples)}", magic_file=len(samples)),
         test("texts", f"{FILE} {shlex.join(texts)}", magic_file=len(texts), file_ascmagic=len(texts)),
-        test("pipe", f'cat "$PLAIN_PROGRAM" | {FILE} --mime-type -', magic_file=1),
+        # Not a program: file copies one with mkstemp, whose occasional getrandom its own sandbox forbids.
+        test("pipe", f"cat {shlex.quote(texts[0])} | {FILE} --mime-type -", magic_file=1),
         test("program", f'{FILE} "$PLAIN_PROGRAM"', magic_file=1, file_tryelf=1),
         test("compile", f'"$PROGRAM" -C -m {shlex.quote(str(rules))}; cksum Magdir.mgc', magic_compile=1),
     ]

@@ -181,9 +181,9 @@ static void add_counted_spots(struct sharer *sharer, uint32_t function)
     for (uint32_t number = vertex->first_in; number; number = sharer->next_in[number - 1]) {
         const struct call *call = &sharer->calls[number - 1];
         const struct vertex *caller = &sharer->vertices[call->caller];
-        const struct spot *spots = table_at(&sharer->spots, caller->first_spot);
         size_t spot_count =
             call->caller == OUTSIDE ? 0 : min_of(caller->spot_count, MOST_COUNTED_SPOTS);
+        const struct spot *spots = spot_count ? table_at(&sharer->spots, caller->first_spot) : NULL;
         double whole = 0;
         for (size_t i = 0; i < spot_count; i++)
             whole += spots[i].whole;
@@ -363,7 +363,8 @@ void share_instructions(struct model *model)
         if (!vertex->spot_count && function != OUTSIDE &&
             (vertex->first_piece || vertex->first_out))
             add_counted_spots(&sharer, function);
-        hand_out(&sharer, vertex);
+        if (vertex->spot_count)
+            hand_out(&sharer, vertex);
     }
     add_totals(&sharer);
     model->whole.of[TOTAL_INSTRUCTIONS] = model->whole.of[INSTRUCTIONS];

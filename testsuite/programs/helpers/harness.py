@@ -229,8 +229,9 @@ class ProgramTest(unittest.TestCase):
             self.assertIn("cut short", "".join(report.warnings[-1:]))
             report.warnings.pop()
         if not warnings:
-            # qemu has only 32 timers.
-            self.assertEqual([text for text in report.warnings if not (EMULATOR and "no timer" in text)], [])
+            # qemu has only 32 timers, and no perf events.
+            excused = ("no timer", "no perf event") if EMULATOR else ()
+            self.assertEqual([text for text in report.warnings if not any(words in text for words in excused)], [])
         return report
 
     def gprof(self, program="prog", *files):
