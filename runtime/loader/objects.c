@@ -130,11 +130,33 @@ static struct module_image image_of_found(const struct found_object *found)
     return image;
 }
 
+static bool is_present_at(const struct object *object, uint64_t address)
+{
+    return address - object->start < object->end - object->start && LOAD(object->is_present);
+}
+
+/* The list keeps what was unloaded, in front of the program and libc, so a program that keeps
+   loading modules would pay ever more without the last answer for each page. */
+static struct object *present_object_at(uint64_t address)
+{
+    static struct object *last_answers[509];
+    struct object **last = &last_answers[(address >> 12) % COUNT_OF(last_answers)];
+    struct object *object = LOAD(*last);
+
+    if (object && is_present_at(object, address))
+        return object;
+    for (object = LOAD(objects); object && !is_present_at(object, address); object = object->next)
+        continue;
+    if (object)
+        STORE(*last, object);
+    return object;
+}
+
 struct object *object_at(uint64_t address)
 {
-    for (struct object *object = LOAD(objects); object; object = object->next)
-        if (address - object->start < object->end - object->start && LOAD(object->is_present))
-            return object;
+    struct object *present = present_object_at(address);
+    if (present)
+        return present;
 
     struct found_object found = {0};
     if (!find_object || (int)call_saving_vectors(find_object, address, &found) != 0)
