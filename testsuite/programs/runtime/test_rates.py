@@ -46,13 +46,14 @@ class Rates(ProgramTest):
         self.assertLessEqual((self.folder / "calls").read_text().count("perf_event_open("), 2)
 
     def test_time_in_the_kernel_goes_to_its_caller(self):
+        """The rounds differ in length, since equal ones can keep step with the kernel's tick."""
         self.build(self.source(BUSY + """#include <fcntl.h>
-            KEEP void fill(int fd) { static char bytes[1 << 20]; if (read(fd, bytes, sizeof bytes) < 0) abort(); }
+            KEEP void fill(int fd) { static char bytes[1 << 21]; if (read(fd, bytes, rand() % sizeof bytes) < 0) abort(); }
             static double now(void) { struct timespec t; clock_gettime(CLOCK_THREAD_CPUTIME_ID, &t); return t.tv_sec + t.tv_nsec / 1e9; }
             int main(void) {
                 int fd = open("/dev/urandom", O_RDONLY);
                 double in_kernel = 0;
-                while (in_kernel < 0.6) { double start = now(); fill(fd); in_kernel += now() - start; busy(2); }
+                while (in_kernel < 0.6) { double start = now(); fill(fd); in_kernel += now() - start; busy(1 + rand() % 3); }
                 printf("%f %f", in_kernel, now() - in_kernel);
             }"""))
         in_kernel, outside = map(float, self.record("-F", 5000, "./prog").stdout.split())
