@@ -12,6 +12,7 @@
 #include "runtime/core/settings.h"
 #include "runtime/count/pads.h"
 #include "runtime/lifecycle/threads.h"
+#include "runtime/meters/metering.h"
 #include "start.h"
 
 #include <sys/auxv.h>
@@ -49,6 +50,8 @@ static int start_locked(const char *chosen, uint64_t *mask)
     int error = process.number
                     ? process_restart((struct arena_place){directory, path}, SWITCH_ON, mask)
                     : wake(path);
+    if (!error)
+        metering_begin();
     close_file(directory);
     run_settle();
     if (process.has_arena_file || error)

@@ -16,6 +16,7 @@
 #include "runtime/lifecycle/woken_calls.h"
 #include "runtime/loader/dynamic.h"
 #include "runtime/loader/guest_binding.h"
+#include "runtime/meters/metering.h"
 #include "runtime/notices/watch.h"
 #include "start.h"
 
@@ -132,6 +133,7 @@ static int wake(uint64_t *mask)
         process_fall_asleep();
         return error;
     }
+    metering_begin();
     attach_dormant_modules();
     if (summons.wish.doubts_threads || summons.filters.count)
         arena_reserve(false);

@@ -12,6 +12,7 @@
 #include "runtime/count/stub_sets.h"
 #include "runtime/lifecycle/threads.h"
 #include "runtime/loader/dynamic.h"
+#include "runtime/meters/metering.h"
 #include "runtime/notices/watch.h"
 #include "start.h"
 
@@ -66,6 +67,8 @@ bool attach_or_say(struct arctally_module *module, bool at_start_up)
         tell_door(&object->image, false);
     if (is_attached)
         pads_wake(module->runtime_data);
+    if (is_attached && object->attachment->description->flow_count)
+        meter_library_work();
     if (is_new && !is_attached)
         note_loss(LOSS_MODULES, 1);
     if (object && is_new && !is_attached) {

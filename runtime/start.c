@@ -17,6 +17,7 @@
 #include "runtime/count/instances.h"
 #include "runtime/lifecycle/fork.h"
 #include "runtime/loader/objects.h"
+#include "runtime/meters/metering.h"
 #include "runtime/notices/watch.h"
 #include "runtime/time/sampler.h"
 
@@ -111,5 +112,7 @@ bool process_start(const void *first_module, bool at_start_up)
     process_join_arena();
     toggle_init(at_start_up);
     summons.is_attached = summons.is_started = !process.is_asleep;
+    if (!process.is_asleep)
+        metering_begin();
     return true;
 }

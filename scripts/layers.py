@@ -9,7 +9,7 @@ import sys
 # A folder may use those before it. A file at the top of a tree, "", may use all.
 ORDER = {
     "lib": ["layout", "base", "profile", "describe", "store"],
-    "runtime": ["arch", "core", "loader", "count", "time", "control", "lifecycle", "notices", ""],
+    "runtime": ["arch", "core", "loader", "count", "time", "control", "lifecycle", "meters", "notices", ""],
     "tool": ["util", "distro", "symbols", "input", "model", "findings", "compare", "view", "export", "timeline", "live",
              "record", "observe", "trace", "wake", "build", "package", "rebuild", "cmd"],
 }

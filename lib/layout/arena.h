@@ -103,6 +103,9 @@ enum chunk_type {
     CHUNK_DIARY,      /* of no use to a reader: see runtime/time/diary.c */
     CHUNK_STAMPS,     /* struct stamp[] */
     CHUNK_LONG_CALLS, /* struct long_call[] */
+    CHUNK_HEAP,       /* see lib/layout/heap.h, for this and the next two */
+    CHUNK_HOLDINGS,
+    CHUNK_HEAP_BLOCKS,
 };
 
 #define CHUNK_SEAL UINT64_C(0x6b6e756863637261)
@@ -227,6 +230,9 @@ struct arena_lane {
 };
 
 _Static_assert(sizeof(struct arena_lane) <= 640, "the size of a lane's chunk in version 1");
+
+/* In place of a CPU, with an enum frame_use added. */
+#define FRAME_HAS_USE (UINT32_C(1) << 31)
 
 /* A node of a lane's tree of sampled stacks. Frames count from 1; a parent precedes its child. */
 struct arena_frame {

@@ -126,6 +126,10 @@ enum loss {
     LOSS_TIMES,      /* threads whose later samples have no time stamps, for lack of room */
     LOSS_RATE,       /* threads that got no perf event, and so not the rate that was asked for */
     LOSS_FAST_START, /* no loss: threads that got none for their first samples */
+    LOSS_WITH_WORK,  /* no loss: programs whose library work was counted */
+    LOSS_WITH_HEAP,  /* no loss: programs whose allocations were counted */
+    LOSS_ALLOCATOR,  /* programs whose allocator could not be seen */
+    LOSS_METERED,    /* calls of a library whose work or allocation found no room */
     LOSS_KINDS,
 };
 

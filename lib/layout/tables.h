@@ -202,6 +202,12 @@ enum measure {
     MEASURE_LOOKS,      /* how often the observer looked at all threads in that time */
 };
 
+/* These measures have a number of milliseconds added to them. */
+#define MEASURE_HEAP_RISE (UINT64_C(1) << 44) /* the bytes by which heaps rose then, since 1970 */
+#define MEASURE_HEAP_FALL (UINT64_C(2) << 44)
+#define MEASURE_HEAP_PEAK (UINT64_C(3) << 44) /* the bytes of those that were largest then */
+#define MEASURE_MILLISECONDS (MEASURE_HEAP_RISE - 1)
+
 /* An amount that belongs to a region or a recording, and to no code. */
 struct total_measure {
     uint64_t thread;
@@ -210,15 +216,35 @@ struct total_measure {
 };
 
 /* What the samples that end in a frame are of. A frame that only has callees is FRAME_OF_CPU. */
-enum frame_use { FRAME_OF_CPU, FRAME_OF_WAIT, FRAME_OF_SYSCALL };
+enum frame_use {
+    FRAME_OF_CPU,
+    FRAME_OF_WAIT,
+    FRAME_OF_SYSCALL,
+    /* From here on, a frame is that of a library's function, and has a count for nanoseconds. */
+    FRAME_OF_LIBRARY_WORK,
+    FRAME_OF_ALLOCATIONS,
+    FRAME_OF_ALLOCATED_BYTES,
+    FRAME_OF_TEMPORARIES,
+    /* These two are levels, which can fall. */
+    FRAME_OF_PEAK_BYTES,
+    FRAME_OF_LIVE_BYTES,
+    FRAME_USES,
+};
+
+static inline bool is_level(uint32_t use)
+{
+    return use == FRAME_OF_PEAK_BYTES || use == FRAME_OF_LIVE_BYTES;
+}
 
 struct total_frame {
     uint32_t thread;
     uint32_t parent; /* an earlier frame, or NO_INDEX */
     uint64_t place;
     uint32_t use;
-    uint32_t cpu;   /* its number + 1, or NO_CPU */
-    uint64_t cause; /* an ID, for a wait or a system call; else 0 */
+    uint32_t cpu; /* its number + 1, or NO_CPU */
+    /* An ID, for a wait or a system call. For live bytes, about when they were allocated. Else 0.
+     */
+    uint64_t cause;
     uint64_t nanoseconds;
     uint64_t samples; /* each system call is one */
 };

@@ -146,6 +146,7 @@ static void read_counts(struct reader *reader, enum row_kind kind)
 
 static void read_frame(struct reader *reader, struct total_frame frame, size_t index)
 {
+    reader->is_damaged |= frame.use >= FRAME_USES;
     frame.place = place_of(reader, frame.place);
     if (frame.parent != NO_INDEX)
         frame.parent = renumber(reader, reader->frames, index, frame.parent);

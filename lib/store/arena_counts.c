@@ -1,5 +1,6 @@
 #include "arena_counts.h"
 
+#include "arena_heaps.h"
 #include "lib/base/system.h"
 #include "lib/layout/counts.h"
 #include "lib/profile/times.h"
@@ -38,22 +39,6 @@ struct move {
     arena_ref from, region;
     struct table parts; /* const struct arena_moved * */
 };
-
-/* NULL unless `ref` is the payload of a whole chunk. */
-static const struct arena_chunk *chunk_at(struct reader *reader, arena_ref ref)
-{
-    uint64_t address = (uintptr_t)reader->header + ref - sizeof(struct arena_chunk);
-    const struct arena_chunk *const *found =
-        find_exactly(reader->chunks.records, reader->chunks.count, sizeof address, address);
-    if (!found)
-        note_damage(reader, "it refers to a chunk that it does not hold");
-    return found ? *found : NULL;
-}
-
-static arena_ref ref_of(const struct reader *reader, const struct arena_chunk *chunk)
-{
-    return (arena_ref)((const char *)(chunk + 1) - (const char *)reader->header);
-}
 
 static const uint64_t *shadows_of(struct reader *reader, const struct arena_chunk *chunk)
 {
@@ -306,7 +291,11 @@ static void add_frame(struct reader *reader, const struct frames *frames, struct
     total.place = !place_module(place) && place >= PLACE_FIRST_ADDRESS
                       ? generated_place(reader, frames->pid, place)
                       : stored_place(reader, place);
-    total.cpu = frame->record->cpu;
+    uint32_t use = frame->record->cpu - FRAME_HAS_USE;
+    if (use < FRAME_OF_LIBRARY_WORK || use >= FRAME_USES)
+        total.cpu = frame->record->cpu;
+    else if (!total.use)
+        total.use = use;
     frame->thread = total.thread;
     frame->index = tally_add_frame(reader->tally, total);
 }
@@ -450,6 +439,23 @@ static void read_times(struct reader *reader, struct frames *frames,
                         chunk->size / sizeof(struct long_call), &numbers);
 }
 
+static void add_level(struct reader *reader, struct frames *frames, const struct heap_level *level)
+{
+    const struct lane *lane = table_find(&reader->lanes, &(uint64_t){level->lane});
+    struct frame *frame = table_find(&frames->all, (uint32_t[]){level->lane, level->frame});
+    struct total_frame total = level->amounts;
+
+    if (!lane || !lane->is_wanted)
+        return;
+    frames->pid = lane->thread.pid;
+    total.thread = thread_of(reader, &(struct counts){.lane = lane, .region = level->region});
+    if (level->measure)
+        tally_add_count(reader->tally, ROW_MEASURE, total.thread, &level->measure,
+                        total.nanoseconds);
+    else if (frame && total.thread != NO_INDEX)
+        add_stack(reader, frames, frame, total);
+}
+
 /* A region in which nothing was counted still has its iterations, and any thread may hold them. */
 static void read_remaining_iterations(struct reader *reader)
 {
@@ -487,6 +493,9 @@ void read_arena_counts(struct reader *reader)
     }
     EACH (const struct move, move, &moves)
         read_move(reader, &frames, move);
+    struct table levels = list_heap_levels(reader);
+    EACH (const struct heap_level, level, &levels)
+        add_level(reader, &frames, level);
     if (!reader->tally->only_arena)
         read_remaining_iterations(reader);
     EACH (const struct arena_chunk *const, chunk, &reader->chunks)

@@ -3,6 +3,7 @@
 #include "arena_map.h"
 #include "directory.h"
 #include "lib/base/output.h"
+#include "lib/layout/heap.h"
 #include "liveness.h"
 
 #include <linux/fs.h>
@@ -261,6 +262,10 @@ static bool keep_chunk(struct arena_header *header, struct arena_chunk *chunk, u
         relink(&header->lane_list, chunk, ref);
     } else if (chunk->type == CHUNK_MAPPING && ((struct arena_mapping *)(chunk + 1))->number) {
         relink(&header->mapping_list, chunk, ref);
+    } else if (chunk->type == CHUNK_HEAP) {
+        ((struct arena_heap *)(chunk + 1))->is_current = false;
+    } else if (chunk->type == CHUNK_HEAP_BLOCKS) {
+        return false;
     } else if (chunk->type == CHUNK_REGION) {
         relink(&header->region_list, chunk, ref);
     } else if (chunk->type == CHUNK_INSTANCE && instance->mapping) {

@@ -73,3 +73,18 @@ uint64_t generated_place(struct reader *reader, uint32_t pid, uint64_t address)
     }
     return generator && generator->module ? make_place(generator->module, address) : PLACE_UNKNOWN;
 }
+
+const struct arena_chunk *chunk_at(struct reader *reader, arena_ref ref)
+{
+    uint64_t address = (uintptr_t)reader->header + ref - sizeof(struct arena_chunk);
+    const struct arena_chunk *const *found =
+        find_exactly(reader->chunks.records, reader->chunks.count, sizeof address, address);
+    if (!found)
+        note_damage(reader, "it refers to a chunk that it does not hold");
+    return found ? *found : NULL;
+}
+
+arena_ref ref_of(const struct reader *reader, const struct arena_chunk *chunk)
+{
+    return (arena_ref)((const char *)(chunk + 1) - (const char *)reader->header);
+}

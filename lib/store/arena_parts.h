@@ -66,6 +66,9 @@ static inline const struct arena_binding *bindings_of(const struct arena_instanc
 /* The payload, if the chunk is of this type and holds at least `size` bytes. */
 const void *payload(struct reader *reader, const struct arena_chunk *chunk, enum chunk_type type,
                     size_t size);
+/* NULL unless `ref` is the payload of a whole chunk. */
+const struct arena_chunk *chunk_at(struct reader *reader, arena_ref ref);
+arena_ref ref_of(const struct reader *reader, const struct arena_chunk *chunk);
 /* NULL if there is none. */
 const struct mapping *mapping_numbered(struct reader *reader, uint64_t number);
 /* From a mapping's number to a module's. */

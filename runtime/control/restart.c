@@ -58,6 +58,7 @@ int process_fall_asleep(void)
         process.number = 1;
     run_release();
     process.is_asleep = true;
+    process.counts_heap = false;
     process.has_arena_file = summons.is_attached = summons.is_started = false;
     return error;
 }

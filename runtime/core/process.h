@@ -17,6 +17,7 @@ struct process {
     bool has_arena_file;
     bool is_summoned; /* into its present run; the keeper then accounts for time without samples */
     bool is_asleep;   /* after `ctl sleep`: the gate is closed, and no timer runs */
+    bool counts_heap;
     bool lacks_fork_handlers; /* it was started where they could not be registered */
 };
 

@@ -141,8 +141,8 @@ static uint64_t job_hash(void)
     return hash;
 }
 
-/* Whether a variable that takes on or off is off. */
-static bool is_turned_off(const char *name, bool at_start_up)
+/* Whether a variable that takes on or off is set to `state`. */
+static bool is_turned(const char *state, const char *name, bool at_start_up)
 {
     const char *value = nonempty_variable(name);
     char complaint[64];
@@ -151,7 +151,7 @@ static bool is_turned_off(const char *name, bool at_start_up)
         format_text(complaint, sizeof complaint, "ignoring %s, which takes on or off, not ", name);
         say(at_start_up, complaint, value);
     }
-    return value && strcmp(value, "off") == 0;
+    return value && strcmp(value, state) == 0;
 }
 
 void settings_read(bool at_start_up)
@@ -160,7 +160,7 @@ void settings_read(bool at_start_up)
     const char *toggle = nonempty_variable("ARCTALLY_TOGGLE");
     const char *rate = nonempty_variable("ARCTALLY_RATE");
 
-    if (is_turned_off("ARCTALLY_MESSAGES", at_start_up))
+    if (is_turned("off", "ARCTALLY_MESSAGES", at_start_up))
         silence_messages();
     if (!settings.profile_path && !is_serving())
         read_paths();
@@ -168,10 +168,11 @@ void settings_read(bool at_start_up)
     settings.root_region = nonempty_variable("ARCTALLY_LABEL");
     settings.rank = rank_plus_one();
     settings.job = settings.rank ? job_hash() : 0;
-    settings.writes_classic_files = !is_turned_off("ARCTALLY_CLASSIC", at_start_up);
-    settings.first_state = !settings_make_dormant() && is_turned_off("ARCTALLY_START", at_start_up)
-                               ? SWITCH_OFF
-                               : SWITCH_ON;
+    settings.writes_classic_files = !is_turned("off", "ARCTALLY_CLASSIC", at_start_up);
+    settings.counts_heap = is_turned("on", "ARCTALLY_HEAP", at_start_up);
+    settings.first_state =
+        !settings_make_dormant() && is_turned("off", "ARCTALLY_START", at_start_up) ? SWITCH_OFF
+                                                                                    : SWITCH_ON;
 
     settings.signal = signal ? signal_named(signal) : RESERVED_SIGNAL;
     if (signal && !settings.signal && strcmp(signal, "none") != 0) {

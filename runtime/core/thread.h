@@ -10,6 +10,7 @@
 struct thread_state {
     struct graph_table *table;
     struct arena_lane *lane;
+    struct meters *meters;
     void *sampler_memory;
     uint64_t sampled_until_ns; /* on the thread's CPU clock */
     uint64_t user_ns;          /* the part of that outside the kernel, or more */

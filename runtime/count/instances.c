@@ -4,7 +4,6 @@
 #include "lib/store/switches.h"
 #include "runtime/core/thread.h"
 #include "runtime/loader/dynamic.h"
-#include "runtime/loader/rebinding.h"
 
 enum { SMALLEST_SEGMENT = 1024 };
 
@@ -176,5 +175,20 @@ void record_canonical_stubs(struct object *executable)
     table_sort(&bindings.list);
     if (bindings.list.count > 0)
         add_instance(executable, &bindings, 0, 0);
+    zone_release(&scratch);
+}
+
+void record_forwards(struct rebinding_set *set)
+{
+    struct zone scratch = {0};
+    struct bindings bindings = {LIST(&scratch, struct arena_binding), 0, NULL};
+    struct object *runtime = object_at(set->list[0].replacement);
+
+    for (size_t i = 0; runtime && i < set->count; i++)
+        if (set->list[i].original)
+            add_binding(set->list[i].replacement - runtime->image.bias, set->list[i].original,
+                        &bindings);
+    table_sort(&bindings.list);
+    STORE(set->is_forwarded, bindings.list.count && add_instance(runtime, &bindings, 0, 0));
     zone_release(&scratch);
 }

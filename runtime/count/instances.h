@@ -5,6 +5,7 @@
 
 #include "lib/profile/description.h"
 #include "runtime/loader/objects.h"
+#include "runtime/loader/rebinding.h"
 
 /* Loading a module again with the same bindings gives the same instance. NULL if there is no
    room. */
@@ -17,6 +18,9 @@ void instance_refresh(struct arena_instance *instance, struct object *object,
 
 /* Records where the PLT stubs lead that a non-PIE executable hands out as function addresses. */
 void record_canonical_stubs(struct object *executable);
+
+/* Likewise for the replacements of a set, which programs often call through pointers. */
+void record_forwards(struct rebinding_set *set);
 
 /* The address of the instance's counters in the common block. A thread's are at its delta. */
 static inline uint64_t common_counters(const struct arena_instance *instance)

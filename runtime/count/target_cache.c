@@ -27,6 +27,6 @@ void offer_target(uint64_t site, uint64_t target)
     uint64_t *cache = target_cache(site);
     struct object *object = cache && !*cache ? object_at(target) : NULL;
     uint64_t empty = 0;
-    if (object && object->is_permanent && object_mapping(object) && !rebinding_to(target))
+    if (object && object->is_permanent && object_mapping(object) && !is_unforwarded(target))
         COMPARE_AND_SWAP(*cache, empty, target);
 }

@@ -280,11 +280,11 @@ uint64_t place_of_address(uint64_t address)
 }
 
 /* A trampoline is on the stack, where the next call may find another. Its arc is stored under the
-   function's address, as is that of a rebound function, so the inline probe never matches it. */
+   function's address, as is that of a detour, so the inline probe never matches it. */
 struct location locate(uint64_t address)
 {
     struct object *object = object_at(address);
-    if (object && object == own_object)
+    if (object && object == own_object && is_unforwarded(address))
         object = object_at(address = before_rebinding(address));
     if (!object && is_readable(address) && is_readable(address + TRAMPOLINE_SIZE - 1)) {
         uint64_t function = decode_trampoline((const unsigned char *)address);

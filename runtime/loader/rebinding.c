@@ -10,6 +10,15 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+/* The loader reads this in place of a library's own symbols. */
+struct symbol_copy {
+    struct symbol_copy *next;
+    const struct link_map *library;
+    Elf64_Dyn entry;
+    Elf64_Sym symbols[];
+};
+
+static struct symbol_copy *copies;
 static struct rebinding_set *sets;
 static struct span replacements = {UINT64_MAX, 0};
 
@@ -44,15 +53,25 @@ size_t first_set_size(void)
     return set ? set->count : 0;
 }
 
-const struct rebinding *rebinding_to(uint64_t address)
+static const struct rebinding *search_sets(uint64_t address, bool takes_forwarded)
 {
     if (address < replacements.start || address >= replacements.end)
         return NULL;
     for (const struct rebinding_set *set = LOAD(sets); set; set = set->next)
-        for (size_t i = 0; i < set->count; i++)
+        for (size_t i = 0; i < set->count && (takes_forwarded || !LOAD(set->is_forwarded)); i++)
             if (set->list[i].replacement == address && set->list[i].original)
                 return &set->list[i];
     return NULL;
+}
+
+const struct rebinding *rebinding_to(uint64_t address)
+{
+    return search_sets(address, true);
+}
+
+bool is_unforwarded(uint64_t address)
+{
+    return search_sets(address, false) != NULL;
 }
 
 uint64_t before_rebinding(uint64_t address)
@@ -131,28 +150,42 @@ bool is_rebound(const struct link_map *library)
     return !symbols_word(library, &dynamic);
 }
 
-static void replace_symbols(struct job *job, const struct dynamic *dynamic)
+static struct symbol_copy *copy_symbols(struct job *job, const struct dynamic *dynamic)
 {
+    struct symbol_copy *copy = copies;
     uint64_t *word = symbols_word(job->library, dynamic);
     const Elf64_Dyn *entry = dynamic_entry(dynamic, DT_SYMTAB);
-    size_t count = symbol_count(dynamic);
-    Elf64_Dyn *new_entry =
-        word ? map_file(-1, 0, sizeof *entry + count * sizeof(Elf64_Sym), PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE)
-             : NULL;
-    if (!new_entry)
-        return;
+    size_t size = symbol_count(dynamic) * sizeof(Elf64_Sym);
 
-    Elf64_Sym *copy = (Elf64_Sym *)(new_entry + 1);
+    while (!word && copy && copy->library != job->library)
+        copy = copy->next;
+    if (!word || !(copy = map_file(-1, 0, sizeof *copy + size, PROT_READ | PROT_WRITE,
+                                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE)))
+        return copy;
+    *copy = (struct symbol_copy){copies, job->library, *entry};
+    copy->entry.d_un.d_ptr += (uintptr_t)copy->symbols - (uintptr_t)dynamic->symbols;
+    memcpy(copy->symbols, dynamic->symbols, size);
+    change_word(job, word, (uintptr_t)entry, (uintptr_t)&copy->entry);
+    return copies = copy;
+}
+
+/* `choosers` has the library's own for each function, or 0. A symbol keeps its type, so that one
+   store changes it while another thread looks it up. */
+static void replace_symbols(struct job *job, const struct dynamic *dynamic,
+                            const uint64_t *choosers)
+{
+    struct symbol_copy *copy = copy_symbols(job, dynamic);
+    size_t count = copy ? symbol_count(dynamic) : 0;
+
     for (size_t i = 0; i < count; i++) {
-        uint64_t replacement = replacement_of(job, dynamic->bias + dynamic->symbols[i].st_value);
-        copy[i] = dynamic->symbols[i];
-        if (replacement && ELF64_ST_TYPE(copy[i].st_info) == STT_FUNC)
-            copy[i].st_value = replacement - dynamic->bias;
+        uint64_t address = dynamic->bias + dynamic->symbols[i].st_value;
+        unsigned type = ELF64_ST_TYPE(dynamic->symbols[i].st_info);
+        uint64_t replacement = type == STT_FUNC ? replacement_of(job, address) : 0;
+        for (size_t k = 0; type == STT_GNU_IFUNC && k < job->set->count; k++)
+            replacement = choosers[k] == address ? job->set->list[k].chooser : replacement;
+        if (replacement)
+            STORE(copy->symbols[i].st_value, replacement - dynamic->bias);
     }
-    *new_entry = *entry;
-    new_entry->d_un.d_ptr += (uintptr_t)copy - (uintptr_t)dynamic->symbols;
-    change_word(job, word, (uintptr_t)entry, (uintptr_t)new_entry);
 }
 
 static void rebind_slots(struct job *job, const struct dynamic *dynamic, struct relocations some)
@@ -168,18 +201,19 @@ static void rebind_slots(struct job *job, const struct dynamic *dynamic, struct 
                             ? dynamic->symbols[ELF64_R_SYM(some.list[i].r_info)].st_size
                             : sizeof address;
         if (type == RELOCATION_JUMP_SLOT || type == RELOCATION_GLOBAL_DATA ||
-            type == RELOCATION_COPY || (type == RELOCATION_ADDRESS && !relocates_code))
+            type == RELOCATION_INDIRECT || type == RELOCATION_COPY ||
+            (type == RELOCATION_ADDRESS && !relocates_code))
             rebind_words(job, address, address + size);
     }
 }
 
 /* Naming the loader's variable would make the runtime need the loader by its name. */
-static const struct link_map *first_in_program(void)
+static const struct r_debug *loader_state(void)
 {
-    static const struct r_debug *debug;
+    static const struct r_debug *debug, none;
     if (!debug)
         debug = (const void *)look_up_symbol("_r_debug");
-    return debug ? debug->r_map : NULL;
+    return debug ? debug : &none;
 }
 
 static const struct link_map *first_of(const struct link_map *map)
@@ -207,22 +241,22 @@ static int rebind_namespace(struct dl_phdr_info *info, size_t size, void *data)
 struct interposers {
     struct job *job;
     const struct wanted_symbol *wanted;
+    bool is_past_library;
 };
 
 /* One that started before us, as a sanitizer does, keeps what dlsym told it in its own data. */
 static int rebind_interposer(struct dl_phdr_info *info, size_t size, void *data)
 {
     enum { LARGEST_DATA = 64 << 20 };
-    const struct interposers *interposers = data;
+    struct interposers *interposers = data;
     struct job *job = interposers->job;
     struct module_image image = image_of_loaded(info);
     struct dynamic dynamic = read_dynamic(&image);
-    bool interposes = false;
+    bool interposes = job->set->is_for_loader_too && info->dlpi_addr == loader_state()->r_ldbase;
 
     (void)size;
-    if (dynamic.entries == job->library->l_ld)
-        return 1;
-    for (size_t i = 0; !interposes && i < job->set->count; i++)
+    interposers->is_past_library |= dynamic.entries == job->library->l_ld;
+    for (size_t i = 0; !interposes && !interposers->is_past_library && i < job->set->count; i++)
         interposes = job->set->list[i].original && find_symbol(&dynamic, &interposers->wanted[i]);
     for (size_t i = 0; interposes && i < image.header_count; i++) {
         const Elf64_Phdr *segment = &image.headers[i];
@@ -238,35 +272,55 @@ static int rebind_interposer(struct dl_phdr_info *info, size_t size, void *data)
     return 0;
 }
 
+/* AArch64's are told the CPU's features in the way of glibc 2.30, which later ones understand. */
+static uint64_t call_chooser(uint64_t chooser)
+{
+    const uint64_t has_second_argument = UINT64_C(1) << 62;
+    uint64_t features[3] = {sizeof features, getauxval(AT_HWCAP), getauxval(AT_HWCAP2)};
+
+    return (uint64_t)call_saving_vectors((const void *)chooser, features[1] | has_second_argument,
+                                         features);
+}
+
 void rebind(const struct link_map *library, struct rebinding_set *set)
 {
     struct job job = {library, set, .lowest = UINT64_MAX, .page_size = getauxval(AT_PAGESZ)};
     struct dynamic dynamic = read_dynamic_entries(library->l_ld, library->l_addr);
     struct wanted_symbol *wanted = take_memory(set->count * sizeof *wanted);
 
-    for (size_t i = 0; wanted && i < set->count; i++) {
-        if (!set->list[i].name)
+    uint64_t *choosers = wanted ? take_memory(set->count * sizeof *choosers) : NULL;
+
+    for (size_t i = 0; choosers && i < set->count; i++) {
+        struct rebinding *rebinding = &set->list[i];
+        if (!rebinding->name)
             continue;
-        wanted[i] = want_symbol(set->list[i].name, NULL);
+        wanted[i] = want_symbol(rebinding->name, NULL);
         wanted[i].wants_default = true;
         const Elf64_Sym *symbol = &dynamic.symbols[find_symbol(&dynamic, &wanted[i])];
-        if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
+        uint64_t original = dynamic.bias + symbol->st_value;
+        if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC && rebinding->chooser)
+            original = call_chooser(choosers[i] = original);
+        else if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
             continue;
-        uint64_t original = set->list[i].original = dynamic.bias + symbol->st_value;
+        uint64_t shared = replacement_of(&job, original);
+        rebinding->original = rebinding->way_in = original;
+        rebinding->replacement = shared ? shared : rebinding->replacement;
         job.lowest = min_of(job.lowest, original);
         job.highest = max_of(job.highest, original);
         job.sieve[sieve_bit(original) / 64] |= UINT64_C(1) << sieve_bit(original) % 64;
     }
+    if (!choosers)
+        return;
     add_rebinding_set(set);
-    replace_symbols(&job, &dynamic);
+    replace_symbols(&job, &dynamic, choosers);
     each_loaded(rebind_namespace, &job);
-    if (first_of(library) == first_in_program())
-        each_loaded(rebind_interposer, &(struct interposers){&job, wanted});
+    if (first_of(library) == loader_state()->r_map)
+        each_loaded(rebind_interposer, &(struct interposers){&job, wanted, false});
 }
 
 struct library_search {
     const struct link_map *map;
-    const char *soname;
+    const char *name;
 };
 
 static int search_namespace(struct dl_phdr_info *info, size_t size, void *data)
@@ -274,15 +328,38 @@ static int search_namespace(struct dl_phdr_info *info, size_t size, void *data)
     struct library_search *search = data;
 
     (void)info, (void)size;
-    search->map = link_map_named(first_of(search->map), search->soname);
+    search->map = link_map_named(first_of(search->map), search->name);
     return 1;
 }
 
 const struct link_map *find_library(const struct link_map *member, const char *soname)
 {
-    struct library_search search = {member ? member : first_in_program(), soname};
+    struct library_search search = {member ? member : loader_state()->r_map, soname};
 
     if (search.map)
         each_loaded(search_namespace, &search);
+    return search.map;
+}
+
+static int search_definers(struct dl_phdr_info *info, size_t size, void *data)
+{
+    struct library_search *search = data;
+    struct wanted_symbol wanted = want_symbol(search->name, NULL);
+
+    (void)info, (void)size;
+    for (; search->map; search->map = next_loaded(search->map)) {
+        struct dynamic dynamic = read_dynamic_entries(search->map->l_ld, search->map->l_addr);
+        if (find_symbol(&dynamic, &wanted))
+            break;
+    }
+    return 1;
+}
+
+const struct link_map *find_definer(const char *name)
+{
+    struct library_search search = {loader_state()->r_map, name};
+
+    if (search.map)
+        each_loaded(search_definers, &search);
     return search.map;
 }

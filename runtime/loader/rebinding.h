@@ -15,6 +15,9 @@ struct rebinding {
     const char *name;  /* NULL to leave this one out */
     uint64_t original; /* 0 if the library has no such function */
     uint64_t replacement;
+    /* For a function that the library may choose by CPU: a function that returns `replacement`. */
+    uint64_t chooser;
+    uint64_t way_in; /* what the replacement calls, to run the original */
 };
 
 /* It has to last. */
@@ -22,14 +25,19 @@ struct rebinding_set {
     struct rebinding_set *next;
     struct rebinding *list;
     size_t count;
+    bool is_for_loader_too; /* which keeps such addresses in its own data */
+    bool is_forwarded;      /* the arena says what each replacement stands for */
 };
 
 /* The library with that soname in the namespace of `member`, or NULL. NULL stands for a member of
    the program's own namespace. */
 const struct link_map *find_library(const struct link_map *member, const char *soname);
 
-/* Fills in the originals, and rebinds them in the library's namespace for good. The runtime's lock
-   must be held. */
+/* The library whose definition of that name the program gets, or NULL. */
+const struct link_map *find_definer(const char *name);
+
+/* Fills in the originals, and rebinds them in the library's namespace for good. Functions that are
+   one get one replacement. The runtime's lock must be held. */
 void rebind(const struct link_map *library, struct rebinding_set *set);
 
 /* Whether that has been done for the library. */
@@ -43,6 +51,8 @@ size_t first_set_size(void);
 
 /* The rebinding whose replacement is at that address, or NULL. These two take no lock. */
 const struct rebinding *rebinding_to(uint64_t address);
+/* Whether it is a replacement that a reader would not know for one. */
+bool is_unforwarded(uint64_t address);
 /* Where a call of that address really goes. */
 uint64_t before_rebinding(uint64_t address);
 

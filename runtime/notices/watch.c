@@ -129,7 +129,8 @@ void watch_offer_entries(uint64_t serve, uint64_t attach)
 #define WEAK(variable, symbol) extern const char variable[] __asm__(symbol) __attribute__((weak));
 #define DECLARE(name, kind)                                                                        \
     WEAK(real_##name, "__real_" #name) WEAK(wrap_##name, "__arctally_wrap_" #name)
-#define AS_REBINDING(name, kind) {#name, (uintptr_t)real_##name, (uintptr_t)wrap_##name},
+#define AS_REBINDING(name, kind)                                                                   \
+    {#name, (uintptr_t)real_##name, .replacement = (uintptr_t)wrap_##name},
 WATCHED_IN_STATIC_LINK(DECLARE)
 /* The archive defines clone itself, and so reaches the C library's by its other name. */
 WEAK(library_clone, "__clone")
@@ -140,7 +141,7 @@ static struct rebinding rebindings[] = {WATCHED_IN_STATIC_LINK(AS_REBINDING)};
 
 void watch_c_library(const struct link_map *member)
 {
-    static struct rebinding_set set = {NULL, rebindings, COUNT_OF(rebindings)};
+    static struct rebinding_set set = {.list = rebindings, .count = COUNT_OF(rebindings)};
     static bool is_added;
 
     (void)member;
@@ -184,9 +185,9 @@ void watch_c_library(const struct link_map *member)
     size_t first = watched * COUNT_OF(names);
     size_t optional = COUNT_OF(((const char *const[]){WATCHED_IF_WOKEN_FROM_OUTSIDE(AS_NAME)}));
     for (size_t i = 0; i < COUNT_OF(names) - (process.lacks_fork_handlers ? 0 : optional); i++)
-        rebindings[first + i] =
-            (struct rebinding){names[i], 0, (uintptr_t)detours + (first + i) * DETOUR_SPACING};
-    sets[watched] = (struct rebinding_set){NULL, rebindings + first, COUNT_OF(names)};
+        rebindings[first + i] = (struct rebinding){
+            names[i], .replacement = (uintptr_t)detours + (first + i) * DETOUR_SPACING};
+    sets[watched] = (struct rebinding_set){.list = rebindings + first, .count = COUNT_OF(names)};
     rebind(library, &sets[watched++]);
 }
 

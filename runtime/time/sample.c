@@ -1,10 +1,6 @@
 #include "sample.h"
 
 #include "held_locks.h"
-#include "runtime/arch/detours.h"
-
-/* The most frames to walk: as many 16-byte frames as fill a stack of 8 MB. */
-enum { WALK_LIMIT = 1 << 19 };
 
 static uint32_t current_cpu(void)
 {
@@ -21,19 +17,9 @@ unsigned sample_add(struct arena_lane *lane, struct walker *walker, const uconte
                     struct weight weight)
 {
     struct stack *stack = &walker->stack;
-    enum unwind_result result = UNWIND_MORE;
-    unsigned steps = 0;
 
     unwinder_start(&walker->unwinder, context);
-    for (uint64_t place = 0; result == UNWIND_MORE && steps < WALK_LIMIT; steps++) {
-        /* The program called the C library's function, and knows nothing of this frame. */
-        bool is_detour = steps && walker->unwinder.registers.pc == (uintptr_t)detour_return;
-        result = unwinder_step(&walker->unwinder, &place);
-        if (!is_detour)
-            stack_add_caller(stack, place);
-    }
-    if (result != UNWIND_DONE)
-        stack_add_caller(stack, PLACE_CUT_OFF);
+    unsigned steps = unwinder_walk(&walker->unwinder, stack);
     uint32_t frame =
         stacks_add(lane, stack->places, stack->depth, current_cpu(), weight.nanoseconds, 1);
     if (frame)

@@ -3,7 +3,7 @@
 #include "lib/base/hash.h"
 #include "runtime/core/pool.h"
 
-static struct arena_frame *frame_at(const struct arena_lane *lane, uint32_t number)
+struct arena_frame *frame_at(const struct arena_lane *lane, uint32_t number)
 {
     return pool_at(&lane->frame_pool, number, sizeof(struct arena_frame));
 }

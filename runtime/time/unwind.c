@@ -1,10 +1,20 @@
 #include "unwind.h"
 
 #include "lib/base/hash.h"
+#include "runtime/arch/detours.h"
 #include "runtime/count/stub_sets.h"
 #include "runtime/loader/objects.h"
 
 enum { PAGE = 4096, EXPRESSION_STACK = 8 };
+/* The most frames to walk: as many 16-byte frames as fill a stack of 8 MB. */
+enum { WALK_LIMIT = 1 << 19 };
+
+enum unwind_result { UNWIND_MORE, UNWIND_DONE, UNWIND_LOST };
+
+#pragma GCC visibility push(hidden)
+extern const char unseen_start[] __asm__("__start_arctally_unseen");
+extern const char unseen_end[] __asm__("__stop_arctally_unseen");
+#pragma GCC visibility pop
 
 enum operation {
     OP_DEREF = 0x06,
@@ -244,7 +254,8 @@ void unwinder_start(struct unwinder *unwinder, const ucontext_t *context)
     unwinder->readable_start = unwinder->readable_end = 0;
 }
 
-enum unwind_result unwinder_step(struct unwinder *unwinder, uint64_t *place)
+/* Gives the current frame's place, and moves on to its caller. */
+static enum unwind_result step(struct unwinder *unwinder, uint64_t *place)
 {
     if (unwinder->is_interrupted && is_in_stub_header(unwinder->registers.pc))
         follow_rules(unwinder, NULL, &frameless);
@@ -261,4 +272,40 @@ enum unwind_result unwinder_step(struct unwinder *unwinder, uint64_t *place)
             !object && place_address(pc) >= PLACE_FIRST_ADDRESS ? place_address(pc) : PLACE_UNKNOWN;
     const struct frame_rules *rules = mapping ? rules_for(unwinder, object, pc, *place) : NULL;
     return rules ? follow_rules(unwinder, &object->image, rules) : follow_signal_context(unwinder);
+}
+
+bool unwinder_start_at_site(struct unwinder *unwinder, const struct registers *inside,
+                            uint64_t site)
+{
+    enum { MOST_OWN_FRAMES = 8 };
+    uint64_t place = 0;
+
+    unwinder->registers = *inside;
+    unwinder->vector_granules = 0;
+    unwinder->is_interrupted = true;
+    unwinder->readable_start = inside->values[STACK_POINTER] / PAGE * PAGE;
+    unwinder->readable_end = unwinder->readable_start + PAGE;
+    for (size_t i = 0; i < MOST_OWN_FRAMES && step(unwinder, &place) == UNWIND_MORE; i++)
+        if (unwinder->registers.pc == site)
+            return true;
+    return false;
+}
+
+unsigned unwinder_walk(struct unwinder *unwinder, struct stack *stack)
+{
+    enum unwind_result result = UNWIND_MORE;
+    unsigned steps = 0;
+
+    for (uint64_t place = 0; result == UNWIND_MORE && steps < WALK_LIMIT; steps++) {
+        uint64_t pc = unwinder->registers.pc;
+        /* The program called the library's function, and knows nothing of these frames. */
+        bool is_unseen = (steps && pc == (uintptr_t)detour_return) ||
+                         (pc >= (uintptr_t)unseen_start && pc < (uintptr_t)unseen_end);
+        result = step(unwinder, &place);
+        if (!is_unseen)
+            stack_add_caller(stack, place);
+    }
+    if (result != UNWIND_DONE)
+        stack_add_caller(stack, PLACE_CUT_OFF);
+    return steps;
 }

@@ -4,6 +4,7 @@
 #define ARCTALLY_RUNTIME_UNWIND_H
 
 #include "cfi.h"
+#include "lib/profile/stack.h"
 
 enum { CACHED_RULES = 512 };
 
@@ -21,11 +22,17 @@ struct unwinder {
     } cache[CACHED_RULES];
 };
 
-enum unwind_result { UNWIND_MORE, UNWIND_DONE, UNWIND_LOST };
+/* For a function that stands between the program and a library. Stacks leave it out. */
+#define UNSEEN_FRAME __attribute__((section("arctally_unseen")))
 
 void unwinder_start(struct unwinder *unwinder, const ucontext_t *context);
 
-/* Gives the current frame's place, and moves on to its caller. */
-enum unwind_result unwinder_step(struct unwinder *unwinder, uint64_t *place);
+/* Starts at the frame that a call returns to at `site`, given the registers of one that is inside
+   that call. Fails if it can't get there. */
+bool unwinder_start_at_site(struct unwinder *unwinder, const struct registers *inside,
+                            uint64_t site);
+
+/* Adds the frames to the stack, and returns how many it has walked. */
+unsigned unwinder_walk(struct unwinder *unwinder, struct stack *stack);
 
 #endif

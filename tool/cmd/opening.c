@@ -20,12 +20,24 @@ const char *title_of(const struct profile *profile)
     return program ? base_name(program->path) : profile->path;
 }
 
+static const char *why_no_heap(const struct model *model)
+{
+    return is_measured(&model->whole, SELF_ALLOCATIONS) ? "peak, as no snapshot log has"
+           : model->profile->tally.summary.losses[LOSS_ALLOCATOR]
+               ? "heap, since the program's allocator could not be seen ('man 7 arctally' says "
+                 "which can)"
+               : "heap; record it with 'arctally record --heap'";
+}
+
 void require_figure(const struct model *model, enum figure figure)
 {
     if (!is_measured(&model->whole, figure))
         refuse("%s: it has no %s", model->profile->path,
-               figure == INSTRUCTIONS
+               figure_kinds[figure].own == INSTRUCTIONS
                    ? "instructions or line counts; build with -fplugin-arg-arctally-mode=blocks"
+               : figure_kinds[figure].own == LIBRARY_WORK
+                   ? "library work; build with -fplugin-arg-arctally-mode=blocks"
+               : is_of_heap(figure) ? why_no_heap(model)
                : figure_kinds[figure].own == SELF_SYSCALLS
                    ? "system calls with stacks; record it with 'arctally record --syscalls'"
                    : "waits; record it with 'arctally record --wall'");

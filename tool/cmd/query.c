@@ -62,7 +62,9 @@ static const struct {
     {TAKES_MODULES,
      {"module", 'm', "PATTERN", 0, "Only functions in modules whose file name matches", 0}},
     {TAKES_METRIC,
-     {"metric", OPTION_METRIC, "METRIC", 0, "Go by calls, instructions, time, wait or syscalls",
+     {"metric", OPTION_METRIC, "METRIC", 0,
+      "Go by calls, time, instructions, library, wait or syscalls; or by the heap's allocations, "
+      "bytes, temporaries, peak or leaked",
       0}},
     {TAKES_PAGE_SOURCE,
      {"no-source", OPTION_NO_SOURCE, NULL, 0, "html: leave the text of source files out", 0}},
@@ -72,11 +74,16 @@ static const struct {
 
 static enum figure parse_metric(const struct argp_state *state, const char *value)
 {
-    static const enum figure figures[] = {CALL_COUNT, INSTRUCTIONS, SELF_TIME, SELF_WAIT,
-                                          SELF_SYSCALLS};
-    return figures[parse_choice(
-        state, "--metric", value,
-        (const char *const[]){"calls", "instructions", "time", "wait", "syscalls", NULL})];
+    const char *names[FIGURES + 1] = {0};
+    enum figure metrics[FIGURES] = {0};
+    size_t count = 0;
+
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        if (figure_kinds[figure].own == figure) {
+            names[count] = metric_name(figure);
+            metrics[count++] = figure;
+        }
+    return metrics[parse_choice(state, "--metric", value, names)];
 }
 
 static uint64_t parse_moment(const struct argp_state *state, const char *option, const char *value)

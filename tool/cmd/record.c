@@ -34,7 +34,7 @@ struct options {
     unsigned rate;  /* or 0 */
     double seconds; /* or 0, for no limit */
     size_t repeats;
-    bool has_repeats, traces_syscalls, observes_waits;
+    bool has_repeats, traces_syscalls, observes_waits, counts_heap;
     struct tracer tracer;
 };
 
@@ -69,6 +69,8 @@ static void finish_options(void *data, const struct argp_state *state)
         argp_error(state, "--repeat takes 1 or more runs");
     if (options->label)
         set_variable("ARCTALLY_LABEL", options->label);
+    if (options->counts_heap)
+        set_variable("ARCTALLY_HEAP", "on");
 }
 
 static const struct option_rule rules[] = {
@@ -87,6 +89,8 @@ static const struct option_rule rules[] = {
      "Count the command as the region NAME, and add it to the profile that is there", SETS(label)},
     {"wall", 0, NULL, "Also record what each thread waits for, and who holds it",
      SETS(observes_waits)},
+    {"heap", 0, NULL, "Also count allocations, and who holds the peak and what is never freed",
+     SETS(counts_heap)},
     {"syscalls", 0, NULL, "Also count and time all system calls, by the function that led to each",
      SETS(traces_syscalls)},
     {0},
@@ -104,6 +108,7 @@ static const struct syntax syntax = {
            "Examples:\n"
            "  arctally record -- ./app input.txt\n"
            "  arctally record --wall -- ./server\n"
+           "  arctally record --heap -- ./app\n"
            "  arctally record -p 4321 --duration 10\n"
            "  arctally record --cgroup system.slice/nginx.service\n"
            "  arctally record --syscalls -- ./app\n"
@@ -174,7 +179,7 @@ static void start_tracer(struct options *options, const char *path)
 static int record_processes(struct options *options, const char *path, const char *classic_folder)
 {
     struct keeper_plan plan = {
-        options->selection,       path, RUN_REPLACE, options->rate, .complete = complete_recording,
+        options->selection,       path, RUN_REPLACE, options->rate, options->counts_heap, .complete = complete_recording,
         .context = classic_folder};
     struct keeper keeper;
     struct failure failure;

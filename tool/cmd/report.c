@@ -22,7 +22,7 @@ struct options {
     struct filter_options filter;
     size_t limit;
     struct table functions; /* const char *: patterns, of which one must match */
-    bool has_sort, lists_uncalled, shows_waits, shows_slow_calls;
+    bool has_sort, lists_uncalled, shows_waits, shows_slow_calls, shows_heap;
 };
 
 static void set_format(const struct setting *setting)
@@ -54,6 +54,11 @@ static void finish_options(void *data, const struct argp_state *state)
         options->sort = figure_for_tables(query->metric);
     else if (options->shows_waits && !options->has_sort)
         options->sort = TOTAL_WAIT;
+    else if (options->shows_heap && !options->has_sort)
+        options->sort = TOTAL_ALLOCATED;
+    if (options->shows_heap && (options->shows_waits || options->shows_slow_calls ||
+                                options->lists_uncalled || options->filter.path))
+        argp_error(state, "--heap can't go with --wall, --slow, --uncalled or --write-filter");
     options->has_sort |= query->has_metric;
     if (options->shows_slow_calls &&
         (options->grouping != BY_FUNCTION || options->has_sort || options->lists_uncalled ||
@@ -77,14 +82,16 @@ static const struct option_rule rules[] = {
      SETS(shows_waits)},
     {"slow", 0, NULL, "List the single calls that took far longer than their function's usual ones",
      SETS(shows_slow_calls)},
+    {"heap", 0, NULL, "Show which lines allocate, hold the peak and leak; needs 'record --heap'",
+     SETS(shows_heap)},
     {"by", 'b', "KIND",
      "Add up by function (default), line, module, file, thread, cpu, process, snapshot, "
      "region "
      "or rank",
      SETS(grouping), .choices = grouping_names},
     {"sort", 's', "KEY",
-     "Sort by self (default), total, wait, syscalls, calls, instructions, total-instructions or "
-     "name",
+     "Sort by self (default), total, wait, syscalls, calls, instructions, total-instructions, "
+     "library, total-library, allocations, bytes, temporaries, peak, leaked or name",
      SETS_BY(set_sort_key, sort), MARKS(has_sort)},
     {"limit", 'n', "N", "Show only the first N rows", SETS(limit)},
     {"function", 'f', "PATTERN", "Only functions whose name matches", SETS(functions)},
@@ -109,6 +116,7 @@ static const struct syntax syntax = {
            "  arctally report --by line -n 20\n"
            "  arctally report --wall\n"
            "  arctally report --slow\n"
+           "  arctally report --heap\n"
            "  arctally report --since 12.5 --until 13\n"
            "  arctally report --focus handle_request --ignore 'log_*'\n"
            "  arctally report --by thread --function 'parse_*'\n"
@@ -217,7 +225,7 @@ static struct report make_report(struct profile *profile, struct options *option
     struct model_scope scope = scope_of(
         &options->query,
         (struct model_scope){.inlining = shows_inlined ? INLINED_BUT_STD : INLINED_NONE,
-                             .has_lines = options->grouping == BY_LINE || options->shows_waits,
+                             .has_lines = options->grouping == BY_LINE || options->shows_waits || options->shows_heap,
                              .omits_arcs = options->write != write_report_json});
 
     /* Filters and the list of what was not called are about real calls. */
@@ -248,6 +256,13 @@ static struct report make_report(struct profile *profile, struct options *option
         struct table calls = find_single_calls(report.model);
         report.slow = (struct slow_report){
             report.model, calls, leading_calls(report.model, &calls, is_selected), options->limit};
+    }
+    if (options->shows_heap) {
+        require_figure(report.model, TOTAL_ALLOCATED);
+        enum figure order = options->has_sort && options->sort != BY_NAME ? figure_kinds[options->sort].own
+                            : shows_heap_growth(report.model)             ? SELF_LEAKED
+                                                                          : SELF_PEAK;
+        report.heap = (struct heap_report){report.model, allocating_lines(report.model, is_selected, order), options->limit};
     }
     report.syscalls = find_syscalls(report.model, is_selected);
     add_rows(&report, is_selected, options);

@@ -104,5 +104,13 @@ struct table list_caveats(const struct diff *diff, enum figure metric, double pe
             !diff->models[side]->whole.is_counted[INSTRUCTIONS])
             add_formatted(&notes, "%s has no instructions, so calls are compared",
                           diff->models[side]->profile->path);
+    for (enum side side = BEFORE; metric == INSTRUCTIONS && side < SIDES; side++)
+        if (diff->models[!side]->whole.is_counted[LIBRARY_WORK] &&
+            !diff->models[side]->whole.is_counted[LIBRARY_WORK])
+            add_formatted(&notes, "%s has no library work, so that is left out of both",
+                          diff->models[side]->profile->path);
+    if (figure_kinds[metric].is_metered && !figure_kinds[metric].is_exact_in_sum)
+        add_formatted(&notes, "%s is an estimate from a weighed sample",
+                      figure_kinds[metric].whole_key);
     return notes;
 }

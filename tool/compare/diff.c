@@ -117,6 +117,12 @@ struct diff diff_models(const struct model *before, const struct model *after)
     for (size_t i = 0; !diff.measured.is_counted[INSTRUCTIONS] && i < diff.count; i++)
         for (enum side side = BEFORE; side < SIDES; side++)
             diff.changes[i].figures[side].is_counted[INSTRUCTIONS] = false;
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        for (size_t i = 0;
+             figure_kinds[figure].is_metered && !diff.measured.is_counted[figure] && i < diff.count;
+             i++)
+            diff.changes[i].figures[BEFORE].of[figure] = diff.changes[i].figures[AFTER].of[figure] =
+                (struct amount){0};
     free(members);
     return diff;
 }

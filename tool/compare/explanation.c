@@ -30,7 +30,8 @@ static void keep_greatest(struct table *increases)
         increases->count--;
 }
 
-static struct table lines_of(const struct diff *diff, enum side side, uint32_t change)
+static struct table lines_of(const struct diff *diff, enum side side, uint32_t change,
+                             enum figure metric)
 {
     const struct model *model = diff->models[side];
     bool *is_selected = allocate(model->function_count, sizeof *is_selected);
@@ -38,6 +39,8 @@ static struct table lines_of(const struct diff *diff, enum side side, uint32_t c
     for (size_t i = 0; i < model->function_count; i++)
         is_selected[i] = diff->change_of[side][i] == change;
     struct table lines = make_groups(model, BY_LINE, is_selected);
+    EACH (struct group, line, &lines)
+        line->figures.of[metric].value = judged_amount(&line->figures, metric, &diff->measured);
     free(is_selected);
     return lines;
 }
@@ -51,8 +54,9 @@ static int64_t offset_in_function(const struct model *model, struct position pos
    one, and the rest are paired by their distance from the function's start. */
 static void add_lines(struct verdict *verdict, const struct diff *diff, uint32_t change)
 {
-    struct table old = lines_of(diff, BEFORE, change), new = lines_of(diff, AFTER, change);
     enum figure metric = verdict->metric;
+    struct table old = lines_of(diff, BEFORE, change, metric);
+    struct table new = lines_of(diff, AFTER, change, metric);
 
     EACH (struct group, line, &new)
         EACH (struct group, earlier, &old)
@@ -74,20 +78,27 @@ static void add_lines(struct verdict *verdict, const struct diff *diff, uint32_t
     }
 }
 
-/* The stack on which the function ran most of its instructions, without the plain code around it.
- */
-static const char *path_to(const struct diff *diff, uint32_t change)
+/* The stack on which the function has most of a figure, without the plain code around it. */
+static const char *path_to(const struct diff *diff, uint32_t change, enum figure figure)
 {
     const struct model *model = diff->models[AFTER];
-    struct call_tree tree = tree_for(model, INSTRUCTIONS);
-    const struct call_node *best = NULL;
+    struct call_tree tree = tree_for(model, figure);
+    uint64_t *amounts = allocate(tree.node_count + 1, sizeof *amounts);
+    size_t best = tree.node_count;
     const char *path = NULL;
 
-    for (const struct call_node *node = tree.nodes; node < tree.nodes + tree.node_count; node++)
-        if (diff->change_of[AFTER][node->function] == change &&
-            (!best || node->figures.of[INSTRUCTIONS].value > best->figures.of[INSTRUCTIONS].value))
-            best = node;
-    for (size_t i = 0, depth = best ? call_tree_stack(&tree, (size_t)(best - tree.nodes)) : 0;
+    for (size_t i = 0; i < tree.node_count; i++) {
+        size_t at = i;
+        while (at != NO_INDEX && figure_kinds[figure].is_metered &&
+               !is_own_function(&model->functions[tree.nodes[at].function]))
+            at = tree.nodes[at].parent;
+        if (at == NO_INDEX || diff->change_of[AFTER][tree.nodes[at].function] != change)
+            continue;
+        amounts[at] += tree.nodes[i].figures.of[figure].value;
+        best = amounts[at] > amounts[best] ? at : best;
+    }
+    free(amounts);
+    for (size_t i = 0, depth = best < tree.node_count ? call_tree_stack(&tree, best) : 0;
          i < min_of(depth, LONGEST_PATH); i++) {
         const struct function *function = &model->functions[tree.nodes[tree.stack[i]].function];
         if (function->is_instrumented)
@@ -97,28 +108,46 @@ static const char *path_to(const struct diff *diff, uint32_t change)
     return path;
 }
 
+/* Of the two kinds of instructions, the one that has grown more. */
+static enum figure grown_part(const struct diff *diff, uint32_t change, enum figure metric)
+{
+    const struct figures *figures = diff->changes[change].figures;
+    uint64_t growths[2];
+
+    for (size_t i = 0; i < COUNT_OF(growths); i++)
+        growths[i] = excess_over(figures[AFTER].of[i ? LIBRARY_WORK : metric].value,
+                                 figures[BEFORE].of[i ? LIBRARY_WORK : metric].value);
+    return metric == INSTRUCTIONS && diff->measured.is_counted[LIBRARY_WORK] &&
+                   growths[1] > growths[0]
+               ? LIBRARY_WORK
+               : metric;
+}
+
 void explain(struct verdict *verdict, const struct diff *diff)
 {
     /* Every wait and system call ends in the C library, so it is put down to the program's
      * functions above it. */
-    const enum figure figure = figure_for_tables(verdict->metric);
+    const bool has_lines =
+        verdict->metric == INSTRUCTIONS || figure_kinds[verdict->metric].is_metered;
+    const enum figure figure = has_lines ? verdict->metric : figure_for_tables(verdict->metric);
 
     for (uint32_t i = 0; i < diff->count; i++) {
         const struct change *change = &diff->changes[i];
-        struct increase function = {.name = change->name,
-                                    .change = i,
-                                    .amounts = {change->figures[BEFORE].of[figure].value,
-                                                change->figures[AFTER].of[figure].value}};
+        struct increase function = {
+            .name = change->name,
+            .change = i,
+            .amounts = {judged_amount(&change->figures[BEFORE], figure, &diff->measured),
+                        judged_amount(&change->figures[AFTER], figure, &diff->measured)}};
         if (figure == verdict->metric || change->function->is_instrumented)
             add_record(&verdict->functions, &function);
     }
     keep_greatest(&verdict->functions);
     EACH (const struct increase, function, &verdict->functions)
-        if (verdict->metric == INSTRUCTIONS &&
-            table_index(&verdict->functions, function) < MOST_FUNCTIONS_WITH_LINES)
+        if (has_lines && table_index(&verdict->functions, function) < MOST_FUNCTIONS_WITH_LINES)
             add_lines(verdict, diff, function->change);
     keep_greatest(&verdict->lines);
-    if (verdict->metric == INSTRUCTIONS && verdict->functions.count)
-        verdict->path =
-            path_to(diff, ((const struct increase *)verdict->functions.records)->change);
+    if (!has_lines || !verdict->functions.count)
+        return;
+    uint32_t first = ((const struct increase *)verdict->functions.records)->change;
+    verdict->path = path_to(diff, first, grown_part(diff, first, figure));
 }

@@ -1,6 +1,7 @@
 #include "growth.h"
 
 #include "lib/base/hash.h"
+#include "lib/layout/work.h"
 #include "tool/model/groups.h"
 #include "tool/util/memory.h"
 
@@ -34,12 +35,17 @@ static void copy_names(struct curve *curve, struct zone *zone)
     curve->file = copy_in(zone, curve->file);
 }
 
-static void add_work(struct series *series, struct table *curves, uint64_t key, double work,
-                     const struct model *model, struct position position)
+static void add_work(struct series *series, struct table *curves, uint64_t key,
+                     const struct figures *figures, double rounds, const struct model *model,
+                     struct position position)
 {
+    uint64_t work = judged_amount(figures, series->metric, &model->whole);
+    if (!work)
+        return;
     struct curve *curve = record_for(curves, &key);
-
-    curve->work[series->count] += work;
+    curve->work[series->count] += (double)work / rounds;
+    if (series->metric == INSTRUCTIONS && figures->of[LIBRARY_WORK].samples)
+        curve->estimates[series->count] += (double)figures->of[LIBRARY_WORK].value / rounds;
     curve->name = model->functions[position.function].name;
     curve->title = function_title(model, &model->functions[position.function]);
     curve->file = position.path;
@@ -51,22 +57,23 @@ void series_add(struct series *series, double size, const struct model *model,
                 const bool *is_selected, uint64_t iterations)
 {
     struct table lines = make_groups(model, BY_LINE, is_selected);
-    const enum figure metric = series->metric;
     const double rounds = (double)iterations;
 
     for (uint32_t i = 0; i < model->function_count; i++) {
         const struct function *f = &model->functions[i];
-        if (is_selected[i] && f->figures.of[metric].value)
-            add_work(series, &series->functions, key_of(f),
-                     (double)f->figures.of[metric].value / rounds, model,
+        if (is_selected[i])
+            add_work(series, &series->functions, key_of(f), &f->figures, rounds, model,
                      (struct position){i, f->line, f->file, 0});
     }
     EACH (const struct group, line, &lines)
-        if (line->position.line && line->figures.of[metric].value)
+        if (line->position.line)
             add_work(series, &series->lines,
                      hash_word(hash_string(line->position.path), line->position.line),
-                     (double)line->figures.of[metric].value / rounds, model, line->position);
-    series->whole.work[series->count] = (double)model->whole.of[metric].value / rounds;
+                     &line->figures, rounds, model, line->position);
+    series->whole.work[series->count] =
+        (double)judged_amount(&model->whole, series->metric, &model->whole) / rounds;
+    series->grains[series->count] =
+        (double)longest_gap_of_work(model->whole.of[LIBRARY_WORK].value) / rounds;
     series->sizes[series->count++] = size;
 }
 
@@ -168,19 +175,39 @@ static int compare_curves(const void *left, const void *right, void *last)
                            : (a->key > b->key) - (a->key < b->key);
 }
 
+/* Gives it its exponent. */
+static bool is_steep(const struct series *series, struct curve *curve)
+{
+    curve->exponent = fit_exponent(series->sizes, curve->work, series->count);
+    if (is_too_steep(series, curve))
+        return true;
+    curve->exponent = exponent_of_last_step(series, curve);
+    return is_late_and_steep(series, curve);
+}
+
+/* The curve that is least steep among those which the samples leave possible. */
+static struct curve flattest(const struct series *series, struct curve curve)
+{
+    const double deviations = 3;
+    const size_t last = series->count - 1;
+
+    for (size_t i = 0; curve.estimates[last] > 0 && i <= last; i++) {
+        double doubt =
+            deviations * sqrt((curve.estimates[i] + series->grains[i]) * series->grains[i]);
+        curve.work[i] += i < last ? doubt : -fmin(doubt, curve.estimates[i]);
+    }
+    return curve;
+}
+
 static struct table steep_curves(const struct series *series, const struct table *all,
                                  struct zone *zone)
 {
     struct table steep = LIST(zone, struct curve);
 
     EACH (struct curve, curve, all) {
-        curve->exponent = fit_exponent(series->sizes, curve->work, series->count);
-        if (!is_too_steep(series, curve)) {
-            if (!is_late_and_steep(series, curve))
-                continue;
-            curve->exponent = exponent_of_last_step(series, curve);
-        }
-        copy_names(add_record(&steep, curve), zone);
+        struct curve flat = flattest(series, *curve);
+        if (is_steep(series, &flat) && is_steep(series, curve))
+            copy_names(add_record(&steep, curve), zone);
     }
     if (steep.count)
         qsort_r(steep.records, steep.count, steep.record_size, compare_curves,

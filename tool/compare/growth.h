@@ -13,6 +13,8 @@ struct curve {
     const char *file;
     uint32_t line;
     double work[MOST_SIZES];
+    /* Of that, the library work that was shared out by samples. */
+    double estimates[MOST_SIZES];
     double exponent; /* NaN if its work fits none */
 };
 
@@ -21,7 +23,8 @@ struct series {
     const char *name;
     enum figure metric;
     size_t count;
-    double sizes[MOST_SIZES]; /* ascending */
+    double sizes[MOST_SIZES];  /* ascending */
+    double grains[MOST_SIZES]; /* what one sample of library work stands for */
     struct curve whole;
     struct table functions, lines; /* struct curve */
     double limit;                  /* an exponent above this is too steep */

@@ -51,7 +51,7 @@ struct region_sum {
 
 /* A region takes in those inside it, as with --region. */
 static void add_to_regions(struct table *sums, const struct group *group, enum side side,
-                           enum figure metric)
+                           uint64_t amount)
 {
     const char *path = group->region;
 
@@ -59,7 +59,7 @@ static void add_to_regions(struct table *sums, const struct group *group, enum s
         struct region_sum *sum = record_for_word(sums, hash_bytes(0, path, end));
         if (!sum->path)
             sum->path = format_in(sums->zone, "%.*s", (int)end, path);
-        sum->amounts[side] += group->figures.of[metric].value;
+        sum->amounts[side] += amount;
         sum->ran[side] = true;
     }
 }
@@ -80,7 +80,8 @@ static void judge_regions(struct verdict *verdict, const struct diff *diff)
         struct table groups =
             make_groups(diff->models[side], BY_REGION, all_selected(diff->models[side]));
         EACH (const struct group, group, &groups)
-            add_to_regions(&sums, group, side, verdict->metric);
+            add_to_regions(&sums, group, side,
+                           judged_amount(&group->figures, verdict->metric, &diff->measured));
     }
     EACH (const struct region_sum, sum, &sums) {
         const struct region_entry *around = iterations_around(&iterations, sum->path);
@@ -162,9 +163,10 @@ bool judge(struct verdict *verdict, const struct diff *diff, struct failure *fai
     verdict->total =
         (struct increase){.name = format_string("all %s", metric_name(verdict->metric))};
     for (enum side side = SIDES; side-- > BEFORE;) {
-        verdict->total.amounts[side] = diff->models[side]->whole.of[verdict->metric].value;
+        verdict->total.amounts[side] =
+            judged_amount(&diff->models[side]->whole, verdict->metric, &diff->measured);
         if (!verdict->total.amounts[side] && verdict->has_limit &&
-            verdict->metric != SELF_SYSCALLS &&
+            verdict->metric != SELF_SYSCALLS && !figure_kinds[verdict->metric].is_metered &&
             !(verdict->omits_idle && verdict->metric == SELF_WAIT))
             return fail(failure, "%s: it has no %s, so --fail-over has nothing to judge",
                         diff->models[side]->profile->path, metric_name(verdict->metric));

@@ -118,7 +118,7 @@ static const enum reach value_order[] = {AT_TOP, ON_ARCS, IN_CODE};
 static void add_metric(struct encoder *encoder, unsigned field, enum figure figure)
 {
     const struct figure_kind *kind = &figure_kinds[figure];
-    add_type(encoder, field, kind->metric, kind->unit == UNIT_COUNT ? "count" : "nanoseconds");
+    add_type(encoder, field, kind->metric, unit_names[kind->unit]);
 }
 
 /* The stack is of locations, and starts at its leaf. Only the figures of `reach` are taken. */

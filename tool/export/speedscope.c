@@ -36,7 +36,9 @@ static void write_profile(struct json *json, const struct call_tree *tree, enum 
     json_object(json, NULL);
     json_text(json, "type", "sampled");
     json_text(json, "name", series->name);
-    json_text(json, "unit", figure_kinds[figure].unit == UNIT_COUNT ? "none" : "nanoseconds");
+    json_text(json, "unit",
+              figure_kinds[figure].unit == UNIT_COUNT ? "none"
+                                                      : unit_names[figure_kinds[figure].unit]);
     json_count(json, "startValue", 0);
     json_count(json, "endValue", sum);
     json_line(json, "\n ");

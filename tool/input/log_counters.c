@@ -23,7 +23,9 @@ struct counter_keys counter_keys_of(const struct tally *tally, uint64_t epoch, s
     EACH (const struct total_frame, frame, &tally->frames) {
         uint64_t caller = frame->parent == NO_INDEX ? 0 : keys.frames[frame->parent];
         keys.frames[table_index(&tally->frames, frame)] =
-            hash_place(hash_word(hash_word(caller, frame->cpu), frame->cause), tally, frame->place);
+            hash_place(hash_word(hash_word(caller, (uint64_t)frame->use << 32 | frame->cpu),
+                                 is_level(frame->use) ? 0 : frame->cause),
+                       tally, frame->place);
     }
     return keys;
 }

@@ -18,6 +18,14 @@ struct counter {
     uint64_t snapshot, count, samples; /* the sum of its shares in the latest snapshot with any */
 };
 
+/* The bytes that one stack holds. They can fall, so only the first and the last value matter. */
+struct level {
+    uint64_t key;
+    uint64_t snapshot, bytes; /* the latest with any share of it, and their sum */
+    uint64_t bytes_before;    /* the same, before the snapshots that are read */
+    struct total_frame frame; /* in the profile */
+};
+
 /* The target that the latest snapshot gives a call to an import. */
 struct binding {
     uint64_t site, target;
@@ -27,7 +35,8 @@ struct log_totals log_totals_begin(struct profile *profile)
 {
     struct zone *zone = profile_zone(profile);
     return (struct log_totals){profile, KEYED_TABLE(zone, struct counter, peak_count),
-                               KEYED_TABLE(zone, struct binding, target)};
+                               KEYED_TABLE(zone, struct binding, target),
+                               KEYED_TABLE(zone, struct level, snapshot), 0};
 }
 
 void log_totals_learn(struct log_totals *log, const struct log_record *record)
@@ -111,6 +120,32 @@ static uint32_t receiving_thread(const struct snapshot_reader *snapshot, uint32_
     return thread;
 }
 
+static bool is_share_of_level(const struct tally *tally, const struct share *share)
+{
+    return share->kind == ROW_FRAME &&
+           is_level(((const struct total_frame *)table_at(&tally->frames, share->row))->use);
+}
+
+/* All of a stack's bytes go to the last thread that has any. */
+static void note_level(const struct snapshot_reader *snapshot, uint32_t thread, uint64_t key,
+                       const struct share *share)
+{
+    const struct transfer *transfer = &snapshot->transfer;
+    struct level *level = record_for(&snapshot->log->levels, &key);
+
+    if (level->snapshot != snapshot->number)
+        *level =
+            (struct level){key, snapshot->number, 0, level->bytes_before, {.thread = NO_INDEX}};
+    level->bytes += share->count;
+    if (snapshot->label == NO_INDEX) {
+        level->bytes_before = level->bytes;
+    } else if (share->count) {
+        level->frame =
+            *(struct total_frame *)table_at(&transfer->to->frames, transfer->frames[share->row]);
+        level->frame.thread = receiving_thread(snapshot, thread);
+    }
+}
+
 /* A thread's own sums are no measure of what is new, since compaction moves them into those of
    several threads. So a counter's gain is found over all threads, and then handed out: to single
    threads as far as theirs have risen, then likewise to sums of several, and the rest to anyone. */
@@ -131,6 +166,11 @@ static void read_thread(const struct snapshot_reader *snapshot, const struct led
     EACH (const struct share, share, &reader->shares) {
         uint64_t key = counter_key(&snapshot->keys, reader->thread, share);
         struct share gain = {share->row, share->kind, UINT64_MAX, UINT64_MAX};
+        if (is_share_of_level(running, share)) {
+            if (pass == ADD_UP)
+                note_level(snapshot, reader->thread, key, share);
+            continue;
+        }
         if (pass == ADD_UP) {
             add_to_counter(log, key, snapshot->number, share);
             continue;
@@ -163,6 +203,9 @@ static void add_gains(struct log_totals *log, struct tally *running,
         tally_module(running, number)->description =
             tally_description(tally, make_place(transfer.modules[number], 0));
     note_bindings(log, &transfer);
+    if (log->epoch != snapshot->epoch) /* its first snapshot has every level anew */
+        log->levels = KEYED_TABLE(&tally->zone, struct level, snapshot);
+    log->epoch = snapshot->epoch;
     struct snapshot_reader reading = {
         log, transfer, counter_keys_of(running, snapshot->epoch, scratch), snapshot->number, label};
     for (enum pass pass = ADD_UP; pass <= TO_ANYONE && !scratch->exhausted;
@@ -231,6 +274,12 @@ void log_totals_finish(struct log_totals *log)
         const struct binding *binding = table_find(&log->bindings, &arc->site);
         if (binding)
             arc->target = binding->target;
+    }
+    EACH (struct level, level, &log->levels) {
+        level->frame.nanoseconds = excess_over(level->bytes, level->bytes_before);
+        level->frame.samples = 1;
+        if (level->frame.nanoseconds)
+            tally_add_frame(tally, level->frame);
     }
     drop_undescribed_entries(log->profile);
     if (log->profile->request.selection)

@@ -7,7 +7,8 @@
 
 struct log_totals {
     struct profile *profile;
-    struct table counters, bindings;
+    struct table counters, bindings, levels;
+    uint64_t epoch; /* of the latest snapshot */
 };
 
 struct log_totals log_totals_begin(struct profile *profile);

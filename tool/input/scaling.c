@@ -117,7 +117,9 @@ struct table list_region_counts(const struct profile *profile, struct zone *zone
         for (size_t end = strlen(path); end; end = outer_region_length(path, end)) {
             struct ledger *counts = &entry_for(&list, hash_bytes(0, path, end))->counts;
             EACH (const struct share, share, &reader.shares)
-                if (share->kind != ROW_FRAME)
+                if (share->kind != ROW_FRAME ||
+                    ((struct total_frame *)table_at(&profile->tally.frames, share->row))->use >=
+                        FRAME_OF_LIBRARY_WORK)
                     ledger_add(counts, reader.thread, *share);
         }
     }
@@ -149,10 +151,11 @@ static struct profile *scale_regions(struct profile *whole,
          ledger_next(&reader);) {
         struct scale scale = scale_of(path_of_thread(&whole->tally, reader.thread), data);
         EACH (struct share, share, &reader.shares) {
-            share->count = scaled_by(scale, share->count);
-            if (share->kind == ROW_FRAME &&
-                ((struct total_frame *)table_at(&whole->tally.frames, share->row))->use ==
-                    FRAME_OF_SYSCALL)
+            const struct total_frame *frame =
+                share->kind == ROW_FRAME ? table_at(&whole->tally.frames, share->row) : NULL;
+            if (!frame || frame->use != FRAME_OF_PEAK_BYTES)
+                share->count = scaled_by(scale, share->count);
+            if (frame && frame->use == FRAME_OF_SYSCALL)
                 share->samples = scaled_by(scale, share->samples);
             if (scale.times)
                 ledger_add(&shares, reader.thread, *share);

@@ -29,15 +29,26 @@ static uint64_t end_of_run(const struct tally *tally)
 
     EACH (const struct stamp, stamp, &tally->stamps)
         end = max_of(end, stamp->end_ns);
+    EACH (const struct total_frame, frame, &tally->frames)
+        end = frame->use == FRAME_OF_LIVE_BYTES ? max_of(end, frame->cause + 1) : end;
     return end;
 }
 
-/* System calls are counts, and have no stamps. */
+static bool has_stamps(const struct total_frame *frame)
+{
+    return frame->use == FRAME_OF_CPU || frame->use == FRAME_OF_WAIT;
+}
+
+/* Counts have no time, and stay whole. Live bytes are chosen by when they were allocated. */
 static struct share untimed_share(const struct tally *tally, uint32_t thread, struct share share,
                                   const void *data)
 {
-    (void)thread, (void)data;
-    if (((const struct total_frame *)table_at(&tally->frames, share.row))->use != FRAME_OF_SYSCALL)
+    const struct total_frame *frame = table_at(&tally->frames, share.row);
+    const struct span *kept = data;
+
+    (void)thread;
+    if (has_stamps(frame) || (frame->use == FRAME_OF_LIVE_BYTES &&
+                              (frame->cause < kept->start || frame->cause >= kept->end)))
         share.count = share.samples = 0;
     return share;
 }
@@ -105,7 +116,7 @@ static uint64_t unsampled_time(const struct tally *tally)
 static bool has_samples(const struct tally *tally)
 {
     EACH (const struct total_frame, frame, &tally->frames)
-        if (frame->samples && frame->use != FRAME_OF_SYSCALL)
+        if (frame->samples && has_stamps(frame))
             return true;
     return false;
 }
@@ -137,7 +148,7 @@ bool apply_time_axis(struct profile *profile, struct failure *failure)
     struct span kept = {start + stretch.since,
                         stretch.until ? min_of(end, start + stretch.until) : end};
     uint64_t unsampled_ns = unsampled_time(tally);
-    tally_revise_frames(tally, untimed_share, NULL);
+    tally_revise_frames(tally, untimed_share, &kept);
     uint64_t coarsest = keep_stamps(tally, kept);
     keep_long_calls(&tally->long_calls, kept);
     shorten_recording(tally, kept.end - min_of(kept.end, kept.start));

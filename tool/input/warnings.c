@@ -84,6 +84,11 @@ static const struct {
     [LOSS_RELEASED] = {"processes whose system calls were not traced further, since they ran a "
                        "set-id program or asked for a tracer of their own",
                        SPOILS_SYSCALLS},
+    [LOSS_ALLOCATOR] = {"programs whose heap is missing, since their allocator could not be seen "
+                        "('man 7 arctally' says which can)",
+                        0},
+    [LOSS_METERED] = {"calls whose library work or allocation is missing, for lack of memory",
+                      WANTS_ROOM | SPOILS_COUNTS},
 };
 
 #define MISSING_PROCESS "at least one process is missing"

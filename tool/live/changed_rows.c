@@ -7,7 +7,7 @@
 
 struct counter {
     uint64_t key;
-    uint64_t sum, last_sum, sum_before_last; /* of its counts and samples, which only grow */
+    uint64_t sum, last_sum, sum_before_last; /* of its counts and samples */
 };
 
 void forget_logged_rows(struct logged_rows *logged)
@@ -20,6 +20,15 @@ static struct counter *counter_of(struct logged_rows *logged, const struct count
                                   uint32_t thread, const struct share *share)
 {
     return record_for_word(&logged->counters, counter_key(keys, thread, share));
+}
+
+/* The heap's peak and its curve belong to no interval. */
+static bool is_for_logs(const struct tally *tally, const struct share *share)
+{
+    if (share->kind == ROW_FRAME)
+        return ((const struct total_frame *)table_at(&tally->frames, share->row))->use !=
+               FRAME_OF_PEAK_BYTES;
+    return share->kind != ROW_MEASURE || keys_of(tally, share)[0] < MEASURE_HEAP_RISE;
 }
 
 int assemble_changed_rows(struct logged_rows *logged, const struct tally *now, struct table *bytes)
@@ -47,7 +56,8 @@ int assemble_changed_rows(struct logged_rows *logged, const struct tally *now, s
         uint32_t thread = transfer_thread(&transfer, reader.thread);
         EACH (const struct share, share, &reader.shares) {
             const struct counter *counter = counter_of(logged, &keys, reader.thread, share);
-            if (counter->sum != counter->last_sum || counter->sum != counter->sum_before_last)
+            if ((counter->sum != counter->last_sum || counter->sum != counter->sum_before_last) &&
+                is_for_logs(now, share))
                 transfer_share(&transfer, thread, *share);
         }
     }

@@ -23,6 +23,33 @@ static void fold_nodes(struct model *model)
     }
 }
 
+static void find_owners(struct model *model)
+{
+    for (uint32_t i = 0; i < model->node_count; i++) {
+        struct stack_node *node = &model->nodes[i];
+        const struct function *function = &model->functions[node->function];
+        uint32_t above = node->parent == NO_INDEX ? i : model->nodes[node->parent].owner;
+        const struct function *owner = &model->functions[model->nodes[above].function];
+        node->owner =
+            !is_own_function(function) && (is_own_function(owner) ||
+                                           (owner->is_instrumented && !function->is_instrumented))
+                ? above
+                : i;
+    }
+}
+
+/* A site's sums are exact, so what is charged to the code at the site is no estimate. */
+static void settle_exact_work(struct model *model)
+{
+    const struct total_frame *frames = model->profile->tally.frames.records;
+
+    for (struct stack_node *node = model->nodes; node < model->nodes + model->node_count; node++)
+        if (model->nodes[node->owner].frame == frames[node->frame].parent ||
+            model->nodes[node->owner].frame == node->frame)
+            node->figures.of[LIBRARY_WORK].samples = 0;
+    drop_samples_of_exact_sums(&model->whole);
+}
+
 static void add_calls(struct model *model)
 {
     EACH (const struct call, call, &model->profile->graph.calls) {
@@ -72,6 +99,8 @@ struct model *model_build(struct profile *profile, struct model_scope scope)
     build_code(model, &stretches);
     zone_release(&scratch);
     fold_nodes(model);
+    find_owners(model);
+    settle_exact_work(model);
     add_calls(model);
     add_samples(model);
     if (!scope.omits_arcs && !profile->is_flat)

@@ -205,7 +205,9 @@ static struct figures *selected_in_frames(const struct model *model, const bool 
         if (has_selected[i])
             add_top_to_stack(&selected[node->frame], &node->figures);
         if (is_selected[node->function])
-            add_reach(&selected[node->frame], &node->figures, AT_TOP);
+            add_top(&selected[node->frame], &node->figures, false);
+        if (is_selected[model->nodes[node->owner].function])
+            add_top(&selected[node->frame], &node->figures, true);
     }
     free(has_selected);
     return selected;
@@ -255,8 +257,13 @@ static void group_by_origin(struct table *groups, const struct model *model, enu
     }
     if (grouping == BY_REGION)
         add_inner_regions(groups, tally);
-    EACH (struct group, group, groups)
+    bool has_all =
+        !memchr(is_selected, false, model->function_count) && !model->profile->dropped_copies;
+    EACH (struct group, group, groups) {
         group->figures.is_counted[INSTRUCTIONS] = model->whole.is_counted[INSTRUCTIONS];
+        if (has_all)
+            drop_samples_of_exact_sums(&group->figures);
+    }
     free(instructions);
     zone_release(&scratch);
     free(selected);

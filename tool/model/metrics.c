@@ -4,6 +4,31 @@
 #include "tool/util/compare.h"
 #include "tool/util/numbers.h"
 
+#define HEAP_METRIC(self, total, name, brief, metric, unit, key_, is_exact)                        \
+    [self] = {name,                                                                                \
+              brief,                                                                               \
+              metric,                                                                              \
+              unit,                                                                                \
+              AT_TOP,                                                                              \
+              self,                                                                                \
+              .key = "self_" key_,                                                                 \
+              .whole_key = key_,                                                                   \
+              .is_optional = true,                                                                 \
+              .is_for_exports = true,                                                              \
+              .is_metered = true,                                                                  \
+              .is_exact_in_sum = is_exact},                                                        \
+    [total] = {name,                                                                               \
+               brief,                                                                              \
+               metric,                                                                             \
+               unit,                                                                               \
+               ON_STACK,                                                                           \
+               self,                                                                               \
+               .key = key_,                                                                        \
+               .arc_key = key_,                                                                    \
+               .is_optional = true,                                                                \
+               .is_metered = true,                                                                 \
+               .is_exact_in_sum = is_exact}
+
 const struct figure_kind figure_kinds[FIGURES] = {
     [CALL_COUNT] = {"calls", "calls", "calls", UNIT_COUNT, ON_ARCS, CALL_COUNT, .key = "calls",
                     .arc_key = "calls", .whole_key = "calls"},
@@ -29,7 +54,28 @@ const struct figure_kind figure_kinds[FIGURES] = {
     [TOTAL_INSTRUCTIONS] = {"total-instructions", "total instr", "instructions", UNIT_COUNT,
                             IN_CALLS, INSTRUCTIONS, .key = "total_instructions",
                             .arc_key = "instructions", .is_optional = true},
+    [LIBRARY_WORK] = {"library", "lib", "library_instructions", UNIT_COUNT, AT_TOP, LIBRARY_WORK,
+                      .key = "library_instructions", .whole_key = "library_instructions",
+                      .is_optional = true, .is_metered = true, .is_exact_in_sum = true,
+                      .is_with_code = true},
+    [TOTAL_LIBRARY_WORK] = {"total-library", "total lib", "library_instructions", UNIT_COUNT,
+                            ON_STACK, LIBRARY_WORK, .key = "total_library_instructions",
+                            .arc_key = "library_instructions", .is_optional = true,
+                            .is_metered = true, .is_exact_in_sum = true, .is_with_code = true},
+    /* Exports have the names of Go's heap profiles, where that has one. */
+    HEAP_METRIC(SELF_ALLOCATIONS, TOTAL_ALLOCATIONS, "allocations", "allocs", "alloc_objects",
+                UNIT_COUNT, "allocations", true),
+    HEAP_METRIC(SELF_ALLOCATED, TOTAL_ALLOCATED, "bytes", "bytes", "alloc_space", UNIT_BYTES,
+                "allocated_bytes", true),
+    HEAP_METRIC(SELF_TEMPORARIES, TOTAL_TEMPORARIES, "temporaries", "temps", "temporary_objects",
+                UNIT_COUNT, "temporaries", false),
+    HEAP_METRIC(SELF_PEAK, TOTAL_PEAK, "peak", "peak", "peak_space", UNIT_BYTES, "peak_bytes",
+                false),
+    HEAP_METRIC(SELF_LEAKED, TOTAL_LEAKED, "leaked", "leaked", "inuse_space", UNIT_BYTES,
+                "leaked_bytes", false),
 };
+
+const char *const unit_names[] = {"count", "nanoseconds", "bytes"};
 
 struct figures figures_of_samples(enum figure own, struct amount amount)
 {
@@ -62,11 +108,25 @@ void add_reach(struct figures *sum, const struct figures *more, enum reach reach
     sum->lacks_plain_callers |= reach == ON_ARCS && more->lacks_plain_callers;
 }
 
+void add_top(struct figures *sum, const struct figures *more, bool is_metered)
+{
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        if (figure_kinds[figure].reach == AT_TOP && figure_kinds[figure].is_metered == is_metered)
+            add_amount(&sum->of[figure], more->of[figure]);
+}
+
 void add_top_to_stack(struct figures *sum, const struct figures *more)
 {
     for (enum figure figure = 0; figure < FIGURES; figure++)
         if (figure_kinds[figure].reach == ON_STACK)
             add_amount(&sum->of[figure], more->of[figure_kinds[figure].own]);
+}
+
+void drop_samples_of_exact_sums(struct figures *figures)
+{
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        if (figure_kinds[figure].is_exact_in_sum)
+            figures->of[figure].samples = 0;
 }
 
 bool has_reach(const struct figures *figures, enum reach reach)

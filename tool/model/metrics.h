@@ -17,6 +17,18 @@ enum figure {
     SELF_SYSCALLS,
     TOTAL_SYSCALLS,
     TOTAL_INSTRUCTIONS,
+    LIBRARY_WORK,
+    TOTAL_LIBRARY_WORK,
+    SELF_ALLOCATIONS,
+    TOTAL_ALLOCATIONS,
+    SELF_ALLOCATED,
+    TOTAL_ALLOCATED,
+    SELF_TEMPORARIES,
+    TOTAL_TEMPORARIES,
+    SELF_PEAK,
+    TOTAL_PEAK,
+    SELF_LEAKED,
+    TOTAL_LEAKED,
     FIGURES
 };
 
@@ -29,7 +41,7 @@ enum reach {
     REACHES,
 };
 
-enum unit { UNIT_COUNT, UNIT_NANOSECONDS };
+enum unit { UNIT_COUNT, UNIT_NANOSECONDS, UNIT_BYTES };
 
 struct figure_kind {
     const char *name;   /* in headings, and for --sort */
@@ -40,11 +52,17 @@ struct figure_kind {
     enum figure own;     /* the metric's figure that adds up over functions */
     bool is_optional;    /* only some profiles have it */
     bool is_for_exports; /* tables leave it out */
-    const char *key;     /* in JSON and CSV */
+    /* It comes from a weighed sample of the calls of a library. At the top it is charged to the
+       nearest of the program's own functions. */
+    bool is_metered;
+    bool is_exact_in_sum;                          /* for all that a thread does in a region */
+    bool is_with_code;                             /* tables have it beside the instructions */
+    const char *key;                               /* in JSON and CSV */
     const char *samples_key, *arc_key, *whole_key; /* in JSON; NULL where it is not written */
 };
 
 extern const struct figure_kind figure_kinds[FIGURES];
+extern const char *const unit_names[]; /* as pprof has them */
 
 struct amount {
     uint64_t value;
@@ -71,6 +89,26 @@ static inline void add_amount(struct amount *sum, struct amount more)
 static inline bool is_sampled(enum figure figure)
 {
     return figure_kinds[figure].reach == AT_TOP || figure_kinds[figure].reach == ON_STACK;
+}
+
+static inline bool is_of_heap(enum figure figure)
+{
+    return figure_kinds[figure].is_metered && !figure_kinds[figure].is_with_code;
+}
+
+/* The group of columns that it stands in. */
+static inline enum reach reach_in_tables(enum figure figure)
+{
+    enum reach reach = figure_kinds[figure].reach;
+    return !figure_kinds[figure].is_with_code ? reach : reach == AT_TOP ? IN_CODE : IN_CALLS;
+}
+
+/* What a verdict on `metric` goes by. `measured` has the figures that all its profiles have. */
+static inline uint64_t judged_amount(const struct figures *figures, enum figure metric,
+                                     const struct figures *measured)
+{
+    bool adds = metric == INSTRUCTIONS && measured->is_counted[LIBRARY_WORK];
+    return figures->of[metric].value + (adds ? figures->of[LIBRARY_WORK].value : 0);
 }
 
 static inline bool is_known(const struct figures *figures, enum figure figure)
@@ -117,8 +155,13 @@ struct figures figures_of_samples(enum figure own, struct amount amount);
 void add_figures(struct figures *sum, const struct figures *more);
 /* Adds only the figures of one reach. */
 void add_reach(struct figures *sum, const struct figures *more, enum reach reach);
+/* Adds those at the top that are metered, or those that are not. */
+void add_top(struct figures *sum, const struct figures *more, bool is_metered);
 /* Adds what `more` has at the top to what `sum` has on the stack. */
 void add_top_to_stack(struct figures *sum, const struct figures *more);
+
+/* For figures that take in all that some threads did in some regions. */
+void drop_samples_of_exact_sums(struct figures *figures);
 
 bool has_reach(const struct figures *figures, enum reach reach);
 bool was_seen(const struct figures *figures);

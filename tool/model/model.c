@@ -34,9 +34,12 @@ void add_stack_figures(const struct model *model, const uint32_t *groups, size_t
 
     for (uint32_t root = 0; root < model->node_count; root++) {
         for (uint32_t at = nodes[root].parent == NO_INDEX ? root : NO_INDEX; at != NO_INDEX;) {
+            uint32_t owner = nodes[at].first_child == NO_INDEX ? groups[nodes[at].owner] : NO_INDEX;
+            if (owner != NO_INDEX)
+                add_top((void *)((char *)first + owner * stride), &nodes[at].figures, true);
             if (groups[at] != NO_INDEX) {
                 struct figures *sum = (void *)((char *)first + groups[at] * stride);
-                add_reach(sum, &nodes[at].figures, AT_TOP);
+                add_top(sum, &nodes[at].figures, false);
                 if (open[groups[at]]++ == 0)
                     add_reach(sum, &nodes[at].figures, ON_STACK);
             }

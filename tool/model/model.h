@@ -55,6 +55,9 @@ struct stack_node {
     uint32_t frame; /* the row of the tally that it stands for, or leads to by tail calls */
     uint32_t line;  /* or 0 */
     const char *path;
+    /* The nearest node from here up that is of the program's own code; failing that, of any
+       instrumented code; or this one. */
+    uint32_t owner;
     bool is_inlined;         /* into its parent */
     bool is_folded;          /* its function and line are those of the caller it was folded into */
     bool has_estimated_step; /* from its parent, as one of several ways by tail calls */
@@ -131,9 +134,10 @@ static inline struct zone *model_zone(const struct model *model)
 /* The figure at the top that a frame's samples add to. */
 static inline enum figure figure_of_frame(const struct total_frame *frame)
 {
-    return frame->use == FRAME_OF_CPU    ? SELF_TIME
-           : frame->use == FRAME_OF_WAIT ? SELF_WAIT
-                                         : SELF_SYSCALLS;
+    static const enum figure figures[FRAME_USES] = {
+        SELF_TIME,      SELF_WAIT,        SELF_SYSCALLS, LIBRARY_WORK, SELF_ALLOCATIONS,
+        SELF_ALLOCATED, SELF_TEMPORARIES, SELF_PEAK,     SELF_LEAKED};
+    return figures[frame->use < FRAME_USES ? frame->use : FRAME_OF_CPU];
 }
 
 /* What a share of a frame comes to, in that figure. */
@@ -163,6 +167,11 @@ static inline struct position position_of_node(const struct stack_node *node)
     return (struct position){node->function, node->line, node->path, 0};
 }
 
+static inline bool is_own_function(const struct function *function)
+{
+    return function->is_instrumented && !function->is_std;
+}
+
 static inline bool has_run(const struct function *function)
 {
     return was_seen(&function->figures) || (function->is_inlined && function->holds_counts);
@@ -180,7 +189,7 @@ static inline const char *metric_name(enum figure metric)
 /* Formats that are about time and calls add each of these beside them. */
 static inline bool is_optional_count(const struct figures *whole, enum figure figure)
 {
-    return figure_kinds[figure].is_optional && figure_kinds[figure].unit == UNIT_COUNT &&
+    return figure_kinds[figure].is_optional && figure_kinds[figure].unit != UNIT_NANOSECONDS &&
            whole->is_counted[figure];
 }
 

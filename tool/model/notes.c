@@ -168,8 +168,11 @@ static void note_unseen_instructions(struct table *notes, const struct model *mo
     if (plain)
         add_formatted(notes,
                       "instructions leave out plain code, such as the C library, "
-                      "which got %" PRIu64 " of the calls",
-                      plain);
+                      "which got %" PRIu64 " of the calls%s",
+                      plain,
+                      model->whole.is_counted[LIBRARY_WORK]
+                          ? "; 'library' stands for its string, memory and allocation functions"
+                          : "");
     if (blockless)
         add_formatted(notes,
                       "instructions leave out code that was not built with "
@@ -233,6 +236,9 @@ struct table model_notes(const struct model *model)
     note_few_samples(&notes, model);
     if (model->whole.is_counted[INSTRUCTIONS])
         note_unseen_instructions(&notes, model);
+    if (model->whole.is_counted[SELF_ALLOCATIONS])
+        add_formatted(&notes, "the sums of allocations and of their bytes are exact; all other "
+                              "figures of the heap are estimates from a weighed sample");
     if (summary->losses[LOSS_COMMON] && summary->threads > 1)
         add_formatted(&notes,
                       "%" PRIu64 " calls were made by threads without counters of their own; "

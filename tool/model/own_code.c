@@ -2,8 +2,6 @@
 
 #include "tool/util/memory.h"
 
-#include <stdlib.h>
-
 static int compare_times(const void *left, const void *right)
 {
     const struct own_time *a = left;
@@ -16,20 +14,14 @@ static int compare_times(const void *left, const void *right)
 struct table time_of_own_functions(const struct model *model)
 {
     struct table times = KEYED_TABLE(model_zone(model), struct own_time, figures);
-    const struct function **owners = allocate(model->node_count, sizeof(void *));
 
     for (size_t i = 0; i < model->node_count; i++) {
         const struct stack_node *node = &model->nodes[i];
-        const struct function *function = &model->functions[node->function];
-        if (function->is_instrumented && !function->is_std)
-            owners[i] = function;
-        else if (node->parent != NO_INDEX)
-            owners[i] = owners[node->parent];
-        if (owners[i] && has_reach(&node->figures, AT_TOP))
-            add_reach(&((struct own_time *)record_for(&times, &owners[i]))->figures, &node->figures,
+        const struct function *owner = &model->functions[model->nodes[node->owner].function];
+        if (is_own_function(owner) && has_reach(&node->figures, AT_TOP))
+            add_reach(&((struct own_time *)record_for(&times, &owner))->figures, &node->figures,
                       AT_TOP);
     }
-    free(owners);
     sort_records(&times, compare_times);
     return times;
 }

@@ -40,8 +40,10 @@ static bool is_own_work(const struct tally *tally, const struct total_frame *fra
         return frame->place != PLACE_UNSAMPLED || shows_unsampled;
     if (frame->use == FRAME_OF_SYSCALL)
         return frame->place != PLACE_RUNTIME && !tally_cause(tally, frame->cause).is_estimate;
+    if (frame->use != FRAME_OF_WAIT)
+        return true;
     struct cause cause = tally_cause(tally, frame->cause);
-    return frame->use == FRAME_OF_WAIT && !cause.is_holder && cause.kind < WAIT_CPU;
+    return !cause.is_holder && cause.kind < WAIT_CPU;
 }
 
 static bool has_syscall_stacks(const struct tally *tally)
@@ -50,6 +52,13 @@ static bool has_syscall_stacks(const struct tally *tally)
         if (cause->is_syscall && cause->is_estimate)
             return false;
     return tally_has_causes(tally, FRAME_OF_SYSCALL);
+}
+
+/* A log has no peak, which belongs to no interval. */
+static bool is_metered_in(const struct profile *profile, enum figure figure)
+{
+    return profile->tally.summary.losses[is_of_heap(figure) ? LOSS_WITH_HEAP : LOSS_WITH_WORK] &&
+           !(figure_kinds[figure].own == SELF_PEAK && has_snapshots(profile));
 }
 
 static void link_nodes(struct model *model)
@@ -241,6 +250,9 @@ void build_stacks(struct model *model, const uint32_t *frame_functions,
         tally_has_causes(tally, FRAME_OF_WAIT);
     model->whole.is_counted[SELF_SYSCALLS] = model->whole.is_counted[TOTAL_SYSCALLS] =
         has_syscall_stacks(tally);
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        if (figure_kinds[figure].is_metered)
+            model->whole.is_counted[figure] = is_metered_in(model->profile, figure);
     model->node_of_frame = allocate_in(model_zone(model), tally->frames.count, sizeof(uint32_t));
     for (uint32_t i = 0; i < tally->frames.count; i++)
         model->node_of_frame[i] =

@@ -31,6 +31,12 @@ static struct column column_of(const struct column_rule *rule, enum figure figur
     return column;
 }
 
+/* The heap has too many figures for more than one column each. */
+static bool is_worth_column(enum figure figure, int content)
+{
+    return !is_of_heap(figure) || content == AS_VALUE || content == AS_CHANGE || content == AS_GAIN;
+}
+
 void print_by_rules(const struct destination *destination, const struct figures *whole,
                     const struct column_rule *rules, size_t rule_count, const void *rows,
                     size_t row_count, cell_function *cell)
@@ -47,8 +53,8 @@ void print_by_rules(const struct destination *destination, const struct figures 
         while (end < rule_count && !rules[end].heading && rules[end].reach == rules[first].reach)
             end++;
         for (enum figure figure = 0; figure < FIGURES; figure++)
-            for (size_t i = first; figure_kinds[figure].reach == rules[first].reach && i < end; i++)
-                if (is_in_tables(whole, figure))
+            for (size_t i = first; reach_in_tables(figure) == rules[first].reach && i < end; i++)
+                if (is_in_tables(whole, figure) && is_worth_column(figure, rules[i].content))
                     columns[count++] = column_of(&rules[i], figure);
     }
     print_table(destination, columns, count, rows, row_count, cell);

@@ -21,7 +21,7 @@ static const char *change_cell(char buffer[CELL_SIZE], const struct change *chan
     struct amount before = change->figures[BEFORE].of[figure];
     struct amount after = change->figures[AFTER].of[figure];
     bool are_both_few = is_rough((struct amount){.samples = max_of(before.samples, after.samples)});
-    bool is_count = figure_kinds[figure].unit == UNIT_COUNT;
+    bool is_count = figure_kinds[figure].unit != UNIT_NANOSECONDS;
 
     if (before.value == after.value)
         return is_count ? "0" : "0.000";

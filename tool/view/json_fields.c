@@ -4,7 +4,7 @@
 
 void write_in_unit(FILE *out, enum figure figure, uint64_t value)
 {
-    (figure_kinds[figure].unit == UNIT_COUNT ? write_count : write_seconds)(out, value);
+    (figure_kinds[figure].unit == UNIT_NANOSECONDS ? write_seconds : write_count)(out, value);
 }
 
 void write_json_figure(struct json *json, const char *key, const struct figures *figures,

@@ -2,6 +2,7 @@
 #ifndef ARCTALLY_TOOL_VIEW_REPORT_H
 #define ARCTALLY_TOOL_VIEW_REPORT_H
 
+#include "heap_views.h"
 #include "slow_views.h"
 #include "syscall_report.h"
 #include "tool/model/groups.h"
@@ -21,6 +22,7 @@ struct report {
     size_t limit, rows_left_out;
     struct syscall_report syscalls;
     struct slow_report slow;         /* its model is NULL without --slow */
+    struct heap_report heap;
     const struct waits *waits;       /* NULL without --wall */
     const struct waits *whole_waits; /* for JSON, which has each object once */
 };

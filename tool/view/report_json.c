@@ -123,6 +123,10 @@ void write_report_json(const struct destination *destination, const struct repor
     if (report->waits || report->slow.model)
         json_text(json, "answer",
                   report->slow.model ? slow_answer(&report->slow) : wait_answer(report->waits));
+    if (report->heap.model) {
+        json_text(json, "answer", heap_answer(&report->heap));
+        write_heap_json(json, &report->heap);
+    }
     if (report->waits)
         write_waits_json(json, report->whole_waits, ids);
     if (report->slow.model)

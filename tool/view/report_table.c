@@ -224,6 +224,12 @@ void write_report_table(const struct destination *destination, const struct repo
         print_slow_calls(destination, &report->slow);
         return;
     }
+    if (report->heap.model) {
+        print_heap(destination, &report->heap);
+        if (report->grouping == BY_FUNCTION)
+            return;
+        print_line(destination, "");
+    }
     if (report->waits) {
         print_waits(destination, report->waits, report->limit);
         if (report->grouping == BY_FUNCTION)

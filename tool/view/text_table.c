@@ -18,7 +18,7 @@ enum mark { ROUGH, ESTIMATED, PARTIAL_COUNT, NO_SAMPLE, MARKS };
 static const char *const legend[MARKS] = {
     [ROUGH] = "~ rests on fewer than 10 samples, so it is rough",
     [ESTIMATED] =
-        "? is estimated: it is shared out among several callers, or several ways by tail calls",
+        "? is estimated: it is shared out among several callers, or several ways by tail calls, or comes from a weighed sample",
     [PARTIAL_COUNT] = "> before a count: it holds only the calls from instrumented code",
     [NO_SAMPLE] = "> before a zero time: it ran, but no sample fell there",
 };
@@ -201,7 +201,8 @@ static const char *mark_of(const struct figures *figures, enum figure figure)
     if (!figures->of[figure].value)
         return figure_kinds[figure].own == SELF_TIME && !has_not_run ? ">" : "";
     if ((figure == TOTAL_TIME && is_estimated(figures)) ||
-        (figure == TOTAL_INSTRUCTIONS && figures->has_shared_callees))
+        (figure == TOTAL_INSTRUCTIONS && figures->has_shared_callees) ||
+        (figure_kinds[figure].is_metered && figures->of[figure].samples))
         return "?";
     return is_rough(figures->of[figure]) ? "~" : "";
 }
@@ -213,9 +214,11 @@ const char *describe_work(const struct figures *whole)
     if (is_measured(whole, SELF_WAIT))
         text = format_string("%s, %.3f s of waiting", text, in_seconds(whole->of[SELF_WAIT].value));
     for (enum figure figure = 0; figure < FIGURES; figure++)
-        if (is_optional_count(whole, figure) && figure_kinds[figure].own == figure)
+        if (is_optional_count(whole, figure) && figure_kinds[figure].own == figure &&
+            (!is_of_heap(figure) || figure == SELF_ALLOCATIONS))
             text = format_string("%s, %" PRIu64 " %s", text, whole->of[figure].value,
-                                 figure_kinds[figure].name);
+                                 figure == LIBRARY_WORK ? "in the library"
+                                                        : figure_kinds[figure].name);
     return format_string("%s, %" PRIu64 " calls", text, whole->of[CALL_COUNT].value);
 }
 
@@ -255,6 +258,9 @@ const char *format_figure(char buffer[CELL_SIZE], const struct figures *figures,
         return "-";
     if (figure_kinds[figure].unit == UNIT_COUNT)
         return format_cell(buffer, "%s%" PRIu64, mark_of(figures, figure), amount.value);
+    if (figure_kinds[figure].unit == UNIT_BYTES)
+        return format_cell(buffer, "%s%.32s", mark_of(figures, figure),
+                           format_bytes((char[CELL_SIZE]){0}, (double)amount.value));
     return format_cell(buffer, "%s%.3f", mark_of(figures, figure), in_seconds(amount.value));
 }
 
@@ -269,15 +275,26 @@ const char *format_share(char buffer[CELL_SIZE], const struct figures *figures,
                        amount.value ? percent_of(amount.value, whole->of[figure].value) : 0);
 }
 
+/* Each unit is a thousand of the one before, and NULL ends them. */
+static const char *format_in_units(char buffer[CELL_SIZE], double value, const char *const *units,
+                                   bool is_whole)
+{
+    for (; value >= 999.5 && units[1]; units++, is_whole = false)
+        value /= 1000;
+    int decimals = is_whole ? 0 : value < 9.995 ? 2 : value < 99.95 ? 1 : 0;
+    return format_cell(buffer, "%.*f %s", decimals, value, *units);
+}
+
 const char *format_duration(char buffer[CELL_SIZE], double nanoseconds)
 {
-    static const char *const units[] = {"ns", "us", "ms", "s"};
-    size_t unit = 0;
+    return format_in_units(buffer, nanoseconds, (const char *[]){"ns", "us", "ms", " s", NULL},
+                           false);
+}
 
-    for (; nanoseconds >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
-        nanoseconds /= 1000;
-    int decimals = nanoseconds < 9.995 ? 2 : nanoseconds < 99.95 ? 1 : 0;
-    return format_cell(buffer, "%.*f %2s", decimals, nanoseconds, units[unit]);
+const char *format_bytes(char buffer[CELL_SIZE], double bytes)
+{
+    return format_in_units(buffer, bytes, (const char *[]){"B", "kB", "MB", "GB", "TB", NULL},
+                           true);
 }
 
 const char *format_cell(char buffer[CELL_SIZE], const char *format, ...)

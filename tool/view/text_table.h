@@ -65,6 +65,7 @@ const char *format_share(char buffer[CELL_SIZE], const struct figures *figures,
 
 /* For cells. A duration has three digits and a unit, as in "12.5 us". */
 const char *format_duration(char buffer[CELL_SIZE], double nanoseconds);
+const char *format_bytes(char buffer[CELL_SIZE], double bytes);
 const char *format_cell(char buffer[CELL_SIZE], const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 const char *format_count(char buffer[CELL_SIZE], uint64_t count);

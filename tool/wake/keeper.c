@@ -135,6 +135,7 @@ static bool open_profile(struct keeping *keeping)
         return false;
     roster_open(&keeping->roster, directory,
                 are_all_own(keeping) ? realpath(plan->path, NULL) : NULL, plan->rate);
+    keeping->roster.recording.counts_heap = plan->counts_heap;
     return true;
 }
 

@@ -13,6 +13,7 @@ struct keeper_plan {
     const char *path;
     enum run_policy policy;
     unsigned rate; /* or 0 */
+    bool counts_heap;
     /* It goes on by itself until `ctl sleep`, or as long as its processes run. */
     bool outlives_command;
     bool is_silent_once_ready;

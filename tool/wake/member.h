@@ -11,6 +11,7 @@ struct recording {
     int directory;
     const char *path; /* absolute, if processes may write there themselves; else NULL */
     unsigned rate;    /* or 0 for the process's own */
+    bool counts_heap;
     struct total_summary *summary; /* of what has no arena */
     bool has_news;                 /* in that */
     struct table arenas;           /* uint64_t: the IDs of those that its members have had */

@@ -53,7 +53,7 @@ static bool sees(const struct member *member, const char *path, struct stat *sta
 
 /* The first entry with a name holds, and one that does not fit is left out. A set-ID program's
    environment is its caller's, who has no say. */
-static void write_environment(const struct member *member, unsigned rate, struct wish *wish)
+static void write_environment(const struct member *member, const struct recording *recording, struct wish *wish)
 {
     enum { LONGEST_ENTRY = 256 };
     struct zone zone = {0};
@@ -61,8 +61,12 @@ static void write_environment(const struct member *member, unsigned rate, struct
     size_t size = remote_auxiliary(&member->remote, AT_SECURE)
                       ? 0
                       : remote_environment(&member->remote, &entries, &zone);
-    size_t used = rate ? (size_t)sprintf(wish->environment, "ARCTALLY_RATE=%u", rate) + 1 : 0;
+    size_t used = 0;
 
+    if (recording->rate)
+        used += (size_t)sprintf(wish->environment, "ARCTALLY_RATE=%u", recording->rate) + 1;
+    if (recording->counts_heap)
+        used += (size_t)sprintf(wish->environment + used, "ARCTALLY_HEAP=on") + 1;
     for (const char *entry = entries; entry < entries + size; entry += strlen(entry) + 1) {
         size_t length = strlen(entry);
         if (length && length < LONGEST_ENTRY && used + length + 1 < sizeof wish->environment)
@@ -91,7 +95,7 @@ bool request_waking(struct member *member, const struct recording *recording,
         wish.inode = seen.st_ino;
         wish.passes_directory = !census.filtered && sees(member, installed_runtime_path(), &seen);
     }
-    write_environment(member, recording->rate, &wish);
+    write_environment(member, recording, &wish);
     member->has_doubtful_threads = wish.doubts_threads;
 
     size_t steps = 0;

@@ -21,6 +21,19 @@ enum {
 #define SLOT_MASK (INT64_MAX >> 7)
 #define ASLEEP_SLOT ARCTALLY_ASLEEP_AARCH64
 
+/* Stores those that a call preserves, by their DWARF numbers, and returns its own address. */
+__attribute__((always_inline)) static inline uint64_t keep_registers(uint64_t *values)
+{
+    uint64_t pc = 0;
+    __asm__ volatile("stp x19, x20, [%1, 152]; stp x21, x22, [%1, 168]; stp x23, x24, [%1, 184]\n"
+                     "stp x25, x26, [%1, 200]; stp x27, x28, [%1, 216]; stp x29, x30, [%1, 232]\n"
+                     "mov x16, sp; str x16, [%1, 248]; adr %0, ."
+                     : "=r"(pc)
+                     : "r"(values)
+                     : "x16", "memory");
+    return pc;
+}
+
 static inline void add_unsplit(uint64_t *counter, uint64_t amount)
 {
     __atomic_fetch_add(counter, amount, __ATOMIC_RELAXED);

@@ -20,6 +20,19 @@ enum {
 #define SLOT_MASK INT64_C(-1)
 #define ASLEEP_SLOT ARCTALLY_ASLEEP_X86_64
 
+/* Stores those that a call preserves, by their DWARF numbers, and returns its own address. */
+__attribute__((always_inline)) static inline uint64_t keep_registers(uint64_t *values)
+{
+    uint64_t pc = 0;
+    __asm__ volatile("movq %%rbx, 24(%1); movq %%rbp, 48(%1); movq %%rsp, 56(%1)\n"
+                     "movq %%r12, 96(%1); movq %%r13, 104(%1); movq %%r14, 112(%1)\n"
+                     "movq %%r15, 120(%1); 1: leaq 1b(%%rip), %0"
+                     : "=a"(pc)
+                     : "D"(values)
+                     : "memory");
+    return pc;
+}
+
 static inline void add_unsplit(uint64_t *counter, uint64_t amount)
 {
     __asm__ volatile("addq %1, %0" : "+m"(*counter) : "r"(amount) : "cc");

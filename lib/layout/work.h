@@ -1,0 +1,14 @@
+/* How finely library work is sampled. */
+#ifndef ARCTALLY_LIB_LAYOUT_WORK_H
+#define ARCTALLY_LIB_LAYOUT_WORK_H
+
+#include "lib/base/basics.h"
+
+/* In instructions, for a thread that has done so many. */
+static inline uint64_t longest_gap_of_work(uint64_t so_far)
+{
+    enum { FIRST_GAP = 2000, GAPS_PER_TOTAL = 128, LONGEST_GAP = 1 << 20 };
+    return min_of(FIRST_GAP + so_far / GAPS_PER_TOTAL, LONGEST_GAP);
+}
+
+#endif

@@ -1,0 +1,63 @@
+/* Counts each allocation and its bytes, and draws the blocks whose lives are followed. */
+#ifndef ARCTALLY_RUNTIME_ALLOCATIONS_H
+#define ARCTALLY_RUNTIME_ALLOCATIONS_H
+
+#include "heap.h"
+#include "meters.h"
+#include "runtime/core/process.h"
+#include "runtime/loader/rebinding.h"
+
+struct allocation {
+    uint64_t block, size;
+    bool is_counted, are_bytes_counted;
+};
+
+void add_due_allocation(uint64_t site, uint64_t function, struct allocation allocation);
+
+/* One of an allocator's functions may call another. These two tell whether it has, for its block.
+ */
+static inline void expect_block(void)
+{
+    if (thread.meters)
+        thread.meters->last_block = thread.meters->sampled_block = 0;
+}
+
+static inline bool is_noted(uint64_t block)
+{
+    return thread.meters && thread.meters->last_block == block;
+}
+
+__attribute__((always_inline)) static inline void
+note_block(uint64_t site, const struct rebinding *function, uint64_t block, uint64_t size)
+{
+    struct meters *meters = thread.meters;
+
+    if (!process.counts_heap || !block || is_noted(block))
+        return;
+    bool is_counted = meters && meter_add(meters, site, METER_OF_ALLOCATIONS, 1);
+    bool are_bytes_counted = meters && meter_add(meters, site, METER_OF_BYTES, size);
+    if (meters)
+        meters->last_block = block;
+    if (!is_counted || !are_bytes_counted)
+        add_due_allocation(site, function->original,
+                           (struct allocation){block, size, is_counted, are_bytes_counted});
+}
+
+/* For a block that is about to be freed. If it was followed, `record` gets what heap_restore needs.
+ */
+__attribute__((always_inline)) static inline void forget_block(uint64_t block,
+                                                               struct arena_block *record)
+{
+    struct meters *meters = thread.meters;
+
+    if (!process.counts_heap || !block)
+        return;
+    if (meters && meters->sampled_block == block) {
+        meters->sampled_block = 0;
+        add_unsplit(meters->temporaries, meters->sampled_weight);
+    }
+    if (heap_may_hold(block))
+        heap_release(block, record);
+}
+
+#endif

@@ -1,0 +1,159 @@
+#include "allocators.h"
+
+#include "allocations.h"
+#include "work.h"
+
+#include <string.h>
+
+/* In glibc, a larger block is made of new pages, which need no clearing. */
+enum { LARGEST_CLEARED = 128 << 10 };
+/* callgrind's means for glibc 2.36. */
+enum { ALLOCATION_WORK = 85, RELEASE_WORK = 85, RESIZING_WORK = 190, CLEARING_WORK = 150 };
+
+/* Each has the bytes that it asks for. */
+// clang-format off
+#define EVERY_FORM_OF_NEW(X, prefix) \
+    X(prefix##m, a) X(prefix##mRKSt9nothrow_t, a) \
+    X(prefix##mSt11align_val_t, a) X(prefix##mSt11align_val_tRKSt9nothrow_t, a)
+#define EVERY_FORM_OF_DELETE(X, prefix) \
+    X(prefix##Pv, 0) X(prefix##Pvm, 0) X(prefix##PvRKSt9nothrow_t, 0) \
+    X(prefix##PvSt11align_val_t, 0) X(prefix##PvmSt11align_val_t, 0) \
+    X(prefix##PvSt11align_val_tRKSt9nothrow_t, 0)
+
+#define ALLOCATING_FUNCTIONS(X) \
+    X(malloc, a) X(memalign, b) X(aligned_alloc, b) X(valloc, a) X(pvalloc, a) X(mallocx, a) \
+    EVERY_FORM_OF_NEW(X, _Znw) EVERY_FORM_OF_NEW(X, _Zna)
+#define RELEASING_FUNCTIONS(X) \
+    X(free, 0) X(free_sized, 0) X(free_aligned_sized, 0) X(dallocx, 0) X(sdallocx, 0) \
+    EVERY_FORM_OF_DELETE(X, _Zdl) EVERY_FORM_OF_DELETE(X, _Zda)
+#define RESIZING_FUNCTIONS(X) X(realloc, b) X(reallocarray, product(b, c)) X(rallocx, b)
+/* mimalloc has its own of the last two. */
+#define OTHER_FUNCTIONS(X) X(calloc, 0) X(posix_memalign, 0) X(strdup, 0) X(strndup, 0)
+// clang-format on
+
+#define ALL_FUNCTIONS(X)                                                                           \
+    ALLOCATING_FUNCTIONS(X) RELEASING_FUNCTIONS(X) RESIZING_FUNCTIONS(X) OTHER_FUNCTIONS(X)
+#define AS_NUMBER(name, size) NUMBER_OF_##name,
+enum { ALL_FUNCTIONS(AS_NUMBER) FUNCTION_COUNT };
+
+static struct rebinding functions[FUNCTION_COUNT];
+
+#define INLINED __attribute__((always_inline)) static inline
+
+INLINED uint64_t product(uint64_t a, uint64_t b)
+{
+    uint64_t result = 0;
+    return __builtin_mul_overflow(a, b, &result) ? UINT64_MAX : result;
+}
+
+INLINED void add_call(uint64_t site, unsigned number, uint64_t instructions)
+{
+    if (counts_work && !add_work(site, FIRST_OF_ALLOCATORS + number, instructions))
+        add_due_work(site, &functions[number], FIRST_OF_ALLOCATORS + number, instructions);
+}
+
+INLINED uint64_t call_original(unsigned number, PARAMETERS)
+{
+    return ((library_function *)LOAD(functions[number].way_in))(a, b, c, d);
+}
+
+/* Only for those that can't throw. */
+INLINED uint64_t call_without_work(unsigned number, PARAMETERS)
+{
+    bool was_inside = thread.meters && thread.meters->is_in_allocator;
+
+    if (thread.meters)
+        thread.meters->is_in_allocator = true;
+    uint64_t result = call_original(number, a, b, c, d);
+    if (thread.meters)
+        thread.meters->is_in_allocator = was_inside;
+    return result;
+}
+
+INLINED uint64_t allocate(uint64_t site, unsigned number, uint64_t size, PARAMETERS)
+{
+    add_call(site, number, ALLOCATION_WORK);
+    expect_block();
+    uint64_t block = call_original(number, a, b, c, d);
+    note_block(site, &functions[number], block, size);
+    return block;
+}
+
+/* The block is forgotten first, since another thread may get its address at once. */
+INLINED uint64_t release(uint64_t site, unsigned number, PARAMETERS)
+{
+    enum { WORK_FOR_NULL = 4 };
+
+    add_call(site, number, a ? RELEASE_WORK : WORK_FOR_NULL);
+    forget_block(a, NULL);
+    return call_original(number, a, b, c, d);
+}
+
+INLINED uint64_t resize(uint64_t site, unsigned number, uint64_t size, PARAMETERS)
+{
+    struct arena_block old = {0};
+
+    add_call(site, number, !a ? ALLOCATION_WORK : size ? RESIZING_WORK : RELEASE_WORK);
+    forget_block(a, &old);
+    expect_block();
+    uint64_t block = call_without_work(number, a, b, c, d);
+    if (!block && size && old.address)
+        heap_restore(&old);
+    note_block(site, &functions[number], block, size);
+    return block;
+}
+
+#define DEFINE(name, body)                                                                         \
+    UNSEEN_FRAME static uint64_t meter_##name(PARAMETERS)                                          \
+    {                                                                                              \
+        return body;                                                                               \
+    }
+#define DEFINE_ALLOCATING(name, size)                                                              \
+    DEFINE(name, allocate(CALL_SITE, NUMBER_OF_##name, size, a, b, c, d))
+#define DEFINE_RELEASING(name, size) DEFINE(name, release(CALL_SITE, NUMBER_OF_##name, a, b, c, d))
+#define DEFINE_RESIZING(name, size)                                                                \
+    DEFINE(name, resize(CALL_SITE, NUMBER_OF_##name, size, a, b, c, d))
+
+ALLOCATING_FUNCTIONS(DEFINE_ALLOCATING)
+RELEASING_FUNCTIONS(DEFINE_RELEASING)
+RESIZING_FUNCTIONS(DEFINE_RESIZING)
+
+UNSEEN_FRAME static uint64_t meter_calloc(PARAMETERS)
+{
+    enum { BYTES_PER_INSTRUCTION = 18 };
+    uint64_t size = product(a, b);
+
+    add_call(CALL_SITE, NUMBER_OF_calloc,
+             CLEARING_WORK + min_of(size, LARGEST_CLEARED) / BYTES_PER_INSTRUCTION);
+    expect_block();
+    uint64_t block = call_without_work(NUMBER_OF_calloc, a, b, c, d);
+    note_block(CALL_SITE, &functions[NUMBER_OF_calloc], block, size);
+    return block;
+}
+
+UNSEEN_FRAME static uint64_t meter_posix_memalign(PARAMETERS)
+{
+    add_call(CALL_SITE, NUMBER_OF_posix_memalign, ALLOCATION_WORK);
+    expect_block();
+    uint64_t error = call_without_work(NUMBER_OF_posix_memalign, a, b, c, d);
+    note_block(CALL_SITE, &functions[NUMBER_OF_posix_memalign],
+               (int)error ? 0 : *(const uint64_t *)a, c);
+    return error;
+}
+
+INLINED uint64_t duplicate(uint64_t site, unsigned number, PARAMETERS)
+{
+    expect_block();
+    uint64_t block = call_original(number, a, b, c, d);
+    if (block && process.counts_heap && !is_noted(block))
+        note_block(site, &functions[number], block, strlen((const char *)block) + 1);
+    return block;
+}
+
+DEFINE(strdup, duplicate(CALL_SITE, NUMBER_OF_strdup, a, b, c, d))
+DEFINE(strndup, duplicate(CALL_SITE, NUMBER_OF_strndup, a, b, c, d))
+
+#define AS_REBINDING(name_, size) {.name = #name_, .replacement = (uintptr_t)meter_##name_},
+static struct rebinding functions[FUNCTION_COUNT] = {ALL_FUNCTIONS(AS_REBINDING)};
+
+struct rebinding_set allocator_functions = {.list = functions, .count = FUNCTION_COUNT};

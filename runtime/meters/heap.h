@@ -1,0 +1,35 @@
+/* Follows the sampled blocks until they are freed, and keeps the levels of lib/layout/heap.h. A
+   child of fork starts with an empty heap: what it has inherited is its parent's. */
+#ifndef ARCTALLY_RUNTIME_HEAP_H
+#define ARCTALLY_RUNTIME_HEAP_H
+
+#include "lib/layout/heap.h"
+
+#include <stdbool.h>
+
+enum { HEAP_FILTER_BITS = 16 };
+
+/* For each hash of an address, how many followed blocks have it. */
+extern uint16_t *heap_filter;
+
+static inline uint64_t heap_hash(uint64_t block)
+{
+    return block * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static inline bool heap_may_hold(uint64_t block)
+{
+    const uint16_t *filter = __atomic_load_n(&heap_filter, __ATOMIC_ACQUIRE);
+    return filter && filter[heap_hash(block) >> (64 - HEAP_FILTER_BITS)];
+}
+
+/* Only while the meters are sampling. `frame` is of the calling thread's lane. */
+void heap_hold(uint64_t block, uint32_t frame, uint64_t bytes);
+uint64_t heap_live_bytes(void);
+
+/* Does nothing unless the block is followed. `record` may be NULL. */
+void heap_release(uint64_t block, struct arena_block *record);
+/* Undoes that. */
+void heap_restore(const struct arena_block *record);
+
+#endif

@@ -1,0 +1,140 @@
+#include "meters.h"
+
+#include "lib/base/hash.h"
+#include "runtime/core/gate.h"
+#include "runtime/core/process.h"
+#include "runtime/lifecycle/threads.h"
+#include "runtime/time/stacks.h"
+
+#include <string.h>
+
+enum { FIRST_METERS = 64, LONGEST_GAP = 1 << 30 };
+
+/* A thread that goes on in a dead one's lane goes on with its meters. */
+struct owner {
+    struct owner *next;
+    const struct arena_lane *lane;
+    struct meters *meters;
+    uint32_t process; /* a fork has copies of its parent's, which mean nothing */
+    bool is_sampling;
+};
+
+static struct owner *owners[256];
+
+static struct owner *owner_for(const struct arena_lane *lane)
+{
+    struct owner **first = &owners[lane->number % COUNT_OF(owners)], *owner = LOAD(*first);
+
+    while (owner && (owner->lane != lane || owner->process != process.pid))
+        owner = owner->next;
+    if (owner || !(owner = take_memory(sizeof *owner)))
+        return owner;
+    *owner = (struct owner){LOAD(*first), lane, NULL, process.pid, false};
+    while (!COMPARE_AND_SWAP(*first, owner->next, owner))
+        continue;
+    return owner;
+}
+
+static struct meters *copy_with_room(const struct meters *old, size_t count)
+{
+    struct meters *meters = take_memory(sizeof *meters + count * sizeof *meters->all);
+
+    if (!meters)
+        return NULL;
+    memcpy(meters, old, sizeof *meters);
+    meters->mask = count - 1;
+    for (size_t i = 0; old->used && i <= old->mask; i++)
+        if (old->all[i].key)
+            *meter_at(meters, old->all[i].key) = old->all[i];
+    return meters;
+}
+
+struct meter *meter_for(uint64_t site, unsigned kind)
+{
+    struct meters *meters = thread.meters;
+    uint64_t key = meter_key(meters, site, kind);
+
+    if (meter_at(meters, key)->key)
+        return meter_at(meters, key);
+    if (meters->used > meters->mask / 2 && !(meters = copy_with_room(meters, 4 * meters->mask + 4)))
+        return NULL;
+    struct meter *meter = meter_at(meters, key);
+    meters->used++;
+    meter->key = key;
+    STORE(thread.meters, meters);
+    return meter;
+}
+
+/* A child of vfork, or one that has yet to run its fork handlers, still has its parent's lane. */
+UNSEEN_FRAME bool meters_sample(uint64_t site, uint64_t function, site_visitor *visit, void *data)
+{
+    if (!gate_enter())
+        return false;
+    const struct arena_lane *lane = is_own_profiled_process() ? thread_lane() : NULL;
+    struct owner *owner = lane ? owner_for(lane) : NULL;
+    bool is_free = owner && !__atomic_exchange_n(&owner->is_sampling, true, __ATOMIC_ACQUIRE);
+
+    if (is_free && !owner->meters)
+        owner->meters = copy_with_room(&(struct meters){.lane = lane}, FIRST_METERS);
+    bool can_sample = is_free && owner->meters;
+    if (can_sample) {
+        thread.meters = owner->meters;
+        visit_site_stack(site, function, visit, data);
+        owner->meters = thread.meters;
+    }
+    if (is_free)
+        STORE(owner->is_sampling, false);
+    gate_leave();
+    return can_sample;
+}
+
+void meter_add_unsampled(uint64_t site, unsigned kind, uint64_t amount)
+{
+    struct meters *meters = thread.meters;
+    uint64_t *count = meters ? meter_at(meters, meter_key(meters, site, kind))->count : NULL;
+
+    if (count)
+        add_unsplit(count, amount);
+    else if (!thread.is_forking && gate_enter()) {
+        note_loss(LOSS_METERED, is_own_profiled_process());
+        gate_leave();
+    }
+}
+
+uint32_t frame_for(const struct site_stack *stack, enum frame_use use, uint32_t samples)
+{
+    return stacks_add(thread.lane, stack->places, stack->depth, FRAME_HAS_USE | use, 0, samples);
+}
+
+struct draw meter_draw(const struct site_stack *stack, unsigned kind, enum frame_use use,
+                       uint64_t amount, struct pace pace)
+{
+    struct meter *meter = meter_for(stack->site, kind);
+    struct draw draw = {meter ? frame_for(stack, use, 1) : 0, amount};
+
+    if (!draw.frame) {
+        meter_add_unsampled(stack->site, kind, amount);
+        return draw;
+    }
+    uint64_t *count = &frame_at(thread.lane, draw.frame)->nanoseconds;
+    bool is_large = amount >= meter->large;
+    uint64_t rest = is_large ? 0 : min_of(meter->left, amount);
+    uint64_t half_gap =
+        min_of(min_of(pace.longest_gap, (meter->total + amount) / pace.gaps_per_total),
+               LONGEST_GAP) /
+        2;
+
+    if (rest)
+        add_unsplit(meter->count, rest);
+    add_unsplit(count, amount - rest);
+    meter->total += amount - rest;
+    if (!is_large || !meter->count) {
+        draw.weight = is_large ? amount : max_of(amount, meter->large + half_gap);
+        /* Gaps of one length could fall in step with the program. */
+        meter->left = (uint32_t)(half_gap + hash_word(0, meter->total) % (2 * half_gap + 1));
+        meter->total += meter->left;
+        meter->count = count;
+    }
+    meter->large = (uint32_t)half_gap;
+    return draw;
+}

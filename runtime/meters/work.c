@@ -1,0 +1,34 @@
+#include "work.h"
+
+#include "lib/layout/work.h"
+#include "runtime/core/process.h"
+
+bool counts_work;
+
+struct work {
+    unsigned kind;
+    uint64_t instructions;
+};
+
+static void draw_work(const struct site_stack *stack, void *data)
+{
+    enum { GAPS_PER_SITE = 2 };
+    const struct work *work = data;
+    const struct meter *meter = meter_for(stack->site, work->kind);
+    struct meters *meters = thread.meters;
+    uint64_t before = meter ? meter->total : 0;
+
+    meter_draw(stack, work->kind, FRAME_OF_LIBRARY_WORK, work->instructions,
+               (struct pace){longest_gap_of_work(meters->work), GAPS_PER_SITE});
+    meters->work += meter ? meter->total - before : 0;
+}
+
+UNSEEN_FRAME void add_due_work(uint64_t site, const struct rebinding *function, unsigned number,
+                               uint64_t instructions)
+{
+    struct work work = {METER_OF_WORK + number, instructions};
+
+    if (LOAD(counts_work) && !process.is_asleep &&
+        !meters_sample(site, function->original, draw_work, &work))
+        meter_add_unsampled(site, work.kind, instructions);
+}
