@@ -143,6 +143,10 @@ void attach_module(struct arctally_module *module, int at_start_up)
 
     if (is_profiled && lock_and_attach(module, at_start_up))
         add_early_counts(module);
-    if (is_profiled && is_first)
-        modules_wake(at_start_up);
+    if (!is_profiled || !is_first)
+        return;
+    modules_wake(at_start_up);
+    mask = runtime_lock();
+    metering_begin();
+    runtime_unlock(mask);
 }

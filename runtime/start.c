@@ -17,7 +17,6 @@
 #include "runtime/count/instances.h"
 #include "runtime/lifecycle/fork.h"
 #include "runtime/loader/objects.h"
-#include "runtime/meters/metering.h"
 #include "runtime/notices/watch.h"
 #include "runtime/time/sampler.h"
 
@@ -112,7 +111,5 @@ bool process_start(const void *first_module, bool at_start_up)
     process_join_arena();
     toggle_init(at_start_up);
     summons.is_attached = summons.is_started = !process.is_asleep;
-    if (!process.is_asleep)
-        metering_begin();
     return true;
 }

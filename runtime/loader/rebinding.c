@@ -1,7 +1,6 @@
 #include "rebinding.h"
 
 #include "dynamic.h"
-#include "dynamic_section.h"
 #include "lib/base/guest.h"
 #include "lib/base/span.h"
 #include "runtime/arch/arch.h"
@@ -272,8 +271,19 @@ static int rebind_interposer(struct dl_phdr_info *info, size_t size, void *data)
     return 0;
 }
 
+static void add_original(struct job *job, struct rebinding *rebinding, uint64_t original)
+{
+    uint64_t shared = replacement_of(job, original);
+
+    rebinding->original = rebinding->way_in = original;
+    rebinding->replacement = shared ? shared : rebinding->replacement;
+    job->lowest = min_of(job->lowest, original);
+    job->highest = max_of(job->highest, original);
+    job->sieve[sieve_bit(original) / 64] |= UINT64_C(1) << sieve_bit(original) % 64;
+}
+
 /* AArch64's are told the CPU's features in the way of glibc 2.30, which later ones understand. */
-static uint64_t call_chooser(uint64_t chooser)
+uint64_t call_chooser(uint64_t chooser)
 {
     const uint64_t has_second_argument = UINT64_C(1) << 62;
     uint64_t features[3] = {sizeof features, getauxval(AT_HWCAP), getauxval(AT_HWCAP2)};
@@ -302,12 +312,7 @@ void rebind(const struct link_map *library, struct rebinding_set *set)
             original = call_chooser(choosers[i] = original);
         else if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
             continue;
-        uint64_t shared = replacement_of(&job, original);
-        rebinding->original = rebinding->way_in = original;
-        rebinding->replacement = shared ? shared : rebinding->replacement;
-        job.lowest = min_of(job.lowest, original);
-        job.highest = max_of(job.highest, original);
-        job.sieve[sieve_bit(original) / 64] |= UINT64_C(1) << sieve_bit(original) % 64;
+        add_original(&job, rebinding, original);
     }
     if (!choosers)
         return;
@@ -316,6 +321,20 @@ void rebind(const struct link_map *library, struct rebinding_set *set)
     each_loaded(rebind_namespace, &job);
     if (first_of(library) == loader_state()->r_map)
         each_loaded(rebind_interposer, &(struct interposers){&job, wanted, false});
+}
+
+void rebind_chosen(struct rebinding_set *set, struct relocations slots, uint64_t bias)
+{
+    struct job job = {NULL, set, .lowest = UINT64_MAX, .page_size = getauxval(AT_PAGESZ)};
+
+    for (size_t i = 0; i < set->count; i++)
+        if (set->list[i].original)
+            add_original(&job, &set->list[i], set->list[i].original);
+    for (size_t i = 0; i < slots.count; i++)
+        if (ELF64_R_TYPE(slots.list[i].r_info) == RELOCATION_INDIRECT)
+            rebind_words(&job, bias + slots.list[i].r_offset,
+                         bias + slots.list[i].r_offset + sizeof(uint64_t));
+    close_page(&job);
 }
 
 struct library_search {

@@ -7,6 +7,8 @@
 #ifndef ARCTALLY_RUNTIME_REBINDING_H
 #define ARCTALLY_RUNTIME_REBINDING_H
 
+#include "dynamic_section.h"
+
 #include <link.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -40,7 +42,13 @@ const struct link_map *find_definer(const char *name);
    one get one replacement. The runtime's lock must be held. */
 void rebind(const struct link_map *library, struct rebinding_set *set);
 
-/* Whether that has been done for the library. */
+/* For a static link, in which only the functions that are chosen by CPU have slots. The set has its
+   originals, and has been added. */
+void rebind_chosen(struct rebinding_set *set, struct relocations slots, uint64_t bias);
+/* The function that a library's own chooser picks. */
+uint64_t call_chooser(uint64_t chooser);
+
+/* Whether rebind has been called for the library. */
 bool is_rebound(const struct link_map *library);
 
 /* For a set that the linker has bound already. */

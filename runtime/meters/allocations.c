@@ -31,7 +31,7 @@ static void watch_for_release(const struct site_stack *stack, uint64_t block, ui
 
     if (!frame)
         return;
-    thread.meters->temporaries = &frame_at(thread.lane, frame)->nanoseconds;
+    thread.meters->temporaries = &lane_frame(thread.lane, frame)->nanoseconds;
     thread.meters->sampled_weight = weight;
     thread.meters->sampled_block = block;
 }

@@ -38,7 +38,13 @@ enum { ALL_FUNCTIONS(AS_NUMBER) FUNCTION_COUNT };
 
 static struct rebinding functions[FUNCTION_COUNT];
 
+/* None of these functions takes more. */
+#define ARGUMENTS uint64_t a, uint64_t b, uint64_t c
+typedef uint64_t allocator_function(ARGUMENTS);
+
 #define INLINED __attribute__((always_inline)) static inline
+/* Many functions share each of these, by a jump. */
+#define SHARED UNSEEN_FRAME __attribute__((noipa)) static
 
 INLINED uint64_t product(uint64_t a, uint64_t b)
 {
@@ -52,51 +58,51 @@ INLINED void add_call(uint64_t site, unsigned number, uint64_t instructions)
         add_due_work(site, &functions[number], FIRST_OF_ALLOCATORS + number, instructions);
 }
 
-INLINED uint64_t call_original(unsigned number, PARAMETERS)
+INLINED uint64_t call_original(unsigned number, ARGUMENTS)
 {
-    return ((library_function *)LOAD(functions[number].way_in))(a, b, c, d);
+    return ((allocator_function *)LOAD(functions[number].way_in))(a, b, c);
 }
 
 /* Only for those that can't throw. */
-INLINED uint64_t call_without_work(unsigned number, PARAMETERS)
+INLINED uint64_t call_without_work(unsigned number, ARGUMENTS)
 {
     bool was_inside = thread.meters && thread.meters->is_in_allocator;
 
     if (thread.meters)
         thread.meters->is_in_allocator = true;
-    uint64_t result = call_original(number, a, b, c, d);
+    uint64_t result = call_original(number, a, b, c);
     if (thread.meters)
         thread.meters->is_in_allocator = was_inside;
     return result;
 }
 
-INLINED uint64_t allocate(uint64_t site, unsigned number, uint64_t size, PARAMETERS)
+SHARED uint64_t allocate(ARGUMENTS, uint64_t site, unsigned number, uint64_t size)
 {
     add_call(site, number, ALLOCATION_WORK);
     expect_block();
-    uint64_t block = call_original(number, a, b, c, d);
+    uint64_t block = call_original(number, a, b, c);
     note_block(site, &functions[number], block, size);
     return block;
 }
 
 /* The block is forgotten first, since another thread may get its address at once. */
-INLINED uint64_t release(uint64_t site, unsigned number, PARAMETERS)
+SHARED uint64_t release(ARGUMENTS, uint64_t site, unsigned number)
 {
     enum { WORK_FOR_NULL = 4 };
 
     add_call(site, number, a ? RELEASE_WORK : WORK_FOR_NULL);
     forget_block(a, NULL);
-    return call_original(number, a, b, c, d);
+    return call_original(number, a, b, c);
 }
 
-INLINED uint64_t resize(uint64_t site, unsigned number, uint64_t size, PARAMETERS)
+SHARED uint64_t resize(ARGUMENTS, uint64_t site, unsigned number, uint64_t size)
 {
     struct arena_block old = {0};
 
     add_call(site, number, !a ? ALLOCATION_WORK : size ? RESIZING_WORK : RELEASE_WORK);
     forget_block(a, &old);
     expect_block();
-    uint64_t block = call_without_work(number, a, b, c, d);
+    uint64_t block = call_without_work(number, a, b, c);
     if (!block && size && old.address)
         heap_restore(&old);
     note_block(site, &functions[number], block, size);
@@ -104,21 +110,20 @@ INLINED uint64_t resize(uint64_t site, unsigned number, uint64_t size, PARAMETER
 }
 
 #define DEFINE(name, body)                                                                         \
-    UNSEEN_FRAME static uint64_t meter_##name(PARAMETERS)                                          \
+    UNSEEN_FRAME static uint64_t meter_##name(ARGUMENTS)                                           \
     {                                                                                              \
         return body;                                                                               \
     }
 #define DEFINE_ALLOCATING(name, size)                                                              \
-    DEFINE(name, allocate(CALL_SITE, NUMBER_OF_##name, size, a, b, c, d))
-#define DEFINE_RELEASING(name, size) DEFINE(name, release(CALL_SITE, NUMBER_OF_##name, a, b, c, d))
-#define DEFINE_RESIZING(name, size)                                                                \
-    DEFINE(name, resize(CALL_SITE, NUMBER_OF_##name, size, a, b, c, d))
+    DEFINE(name, allocate(a, b, c, CALL_SITE, NUMBER_OF_##name, size))
+#define DEFINE_RELEASING(name, size) DEFINE(name, release(a, b, c, CALL_SITE, NUMBER_OF_##name))
+#define DEFINE_RESIZING(name, size) DEFINE(name, resize(a, b, c, CALL_SITE, NUMBER_OF_##name, size))
 
 ALLOCATING_FUNCTIONS(DEFINE_ALLOCATING)
 RELEASING_FUNCTIONS(DEFINE_RELEASING)
 RESIZING_FUNCTIONS(DEFINE_RESIZING)
 
-UNSEEN_FRAME static uint64_t meter_calloc(PARAMETERS)
+UNSEEN_FRAME static uint64_t meter_calloc(ARGUMENTS)
 {
     enum { BYTES_PER_INSTRUCTION = 18 };
     uint64_t size = product(a, b);
@@ -126,32 +131,32 @@ UNSEEN_FRAME static uint64_t meter_calloc(PARAMETERS)
     add_call(CALL_SITE, NUMBER_OF_calloc,
              CLEARING_WORK + min_of(size, LARGEST_CLEARED) / BYTES_PER_INSTRUCTION);
     expect_block();
-    uint64_t block = call_without_work(NUMBER_OF_calloc, a, b, c, d);
+    uint64_t block = call_without_work(NUMBER_OF_calloc, a, b, c);
     note_block(CALL_SITE, &functions[NUMBER_OF_calloc], block, size);
     return block;
 }
 
-UNSEEN_FRAME static uint64_t meter_posix_memalign(PARAMETERS)
+UNSEEN_FRAME static uint64_t meter_posix_memalign(ARGUMENTS)
 {
     add_call(CALL_SITE, NUMBER_OF_posix_memalign, ALLOCATION_WORK);
     expect_block();
-    uint64_t error = call_without_work(NUMBER_OF_posix_memalign, a, b, c, d);
+    uint64_t error = call_without_work(NUMBER_OF_posix_memalign, a, b, c);
     note_block(CALL_SITE, &functions[NUMBER_OF_posix_memalign],
                (int)error ? 0 : *(const uint64_t *)a, c);
     return error;
 }
 
-INLINED uint64_t duplicate(uint64_t site, unsigned number, PARAMETERS)
+SHARED uint64_t duplicate(ARGUMENTS, uint64_t site, unsigned number)
 {
     expect_block();
-    uint64_t block = call_original(number, a, b, c, d);
+    uint64_t block = call_original(number, a, b, c);
     if (block && process.counts_heap && !is_noted(block))
         note_block(site, &functions[number], block, strlen((const char *)block) + 1);
     return block;
 }
 
-DEFINE(strdup, duplicate(CALL_SITE, NUMBER_OF_strdup, a, b, c, d))
-DEFINE(strndup, duplicate(CALL_SITE, NUMBER_OF_strndup, a, b, c, d))
+DEFINE(strdup, duplicate(a, b, c, CALL_SITE, NUMBER_OF_strdup))
+DEFINE(strndup, duplicate(a, b, c, CALL_SITE, NUMBER_OF_strndup))
 
 #define AS_REBINDING(name_, size) {.name = #name_, .replacement = (uintptr_t)meter_##name_},
 static struct rebinding functions[FUNCTION_COUNT] = {ALL_FUNCTIONS(AS_REBINDING)};

@@ -2,6 +2,7 @@
 
 #include "allocations.h"
 #include "allocators.h"
+#include "linked_in.h"
 #include "runtime/core/settings.h"
 #include "runtime/count/instances.h"
 #include "runtime/loader/dynamic.h"
@@ -10,33 +11,37 @@
 
 #include <gnu/lib-names.h>
 
-static bool is_bound(const struct rebinding_set *set)
-{
-    return set->list[0].original != 0;
-}
-
-static bool bind(const struct link_map *library, struct rebinding_set *set)
-{
-    /* The executable calls its own functions through no slot. */
-    if (!is_bound(set) && library && library->l_prev) {
-        rebind(library, set);
-        record_forwards(set);
-    }
-    return is_bound(set);
-}
-
+/* Only the first call does anything. */
 static bool bind_allocator(void)
 {
+    static bool was_tried, is_bound;
+
+    if (was_tried)
+        return is_bound;
+    was_tried = true;
+    const struct link_map *library = find_definer("malloc");
+    if (!library || !library->l_prev)
+        return is_bound = bind_linked_allocator();
     allocator_functions.is_for_loader_too = settings.counts_heap;
-    return bind(find_definer("malloc"), &allocator_functions);
+    rebind(library, &allocator_functions);
+    record_forwards(&allocator_functions);
+    return is_bound = allocator_functions.list[0].original != 0;
 }
 
 void meter_library_work(void)
 {
+    static bool was_tried;
+
     /* A sanitizer's own work would be counted, and its reports would show our frames. */
-    if (counts_work || look_up_symbol("__interceptor_malloc") ||
-        !bind(find_library(NULL, LIBC_SO), &string_functions))
+    if (was_tried || look_up_symbol("__interceptor_malloc"))
         return;
+    was_tried = true;
+    const struct link_map *library = find_library(NULL, LIBC_SO);
+    if (library)
+        rebind(library, &string_functions);
+    if (library ? !can_measure_strings() : !bind_linked_strings())
+        return;
+    record_forwards(&string_functions);
     bind_allocator();
     note_loss(LOSS_WITH_WORK, 1);
     STORE(counts_work, true);
@@ -50,8 +55,10 @@ void metering_begin(void)
     if (noted_in == arena->id)
         return;
     noted_in = arena->id;
-    if (settings.counts_heap)
-        note_loss(process.counts_heap ? LOSS_WITH_HEAP : LOSS_ALLOCATOR, 1);
+    if (process.counts_heap)
+        note_loss(LOSS_WITH_HEAP, 1);
+    if (settings.counts_heap && (!process.counts_heap || has_second_allocator()))
+        note_loss(LOSS_ALLOCATOR, 1);
     if (counts_work)
         note_loss(LOSS_WITH_WORK, 1);
 }

@@ -116,7 +116,7 @@ struct draw meter_draw(const struct site_stack *stack, unsigned kind, enum frame
         meter_add_unsampled(stack->site, kind, amount);
         return draw;
     }
-    uint64_t *count = &frame_at(thread.lane, draw.frame)->nanoseconds;
+    uint64_t *count = &lane_frame(thread.lane, draw.frame)->nanoseconds;
     bool is_large = amount >= meter->large;
     uint64_t rest = is_large ? 0 : min_of(meter->left, amount);
     uint64_t half_gap =
@@ -131,7 +131,8 @@ struct draw meter_draw(const struct site_stack *stack, unsigned kind, enum frame
     if (!is_large || !meter->count) {
         draw.weight = is_large ? amount : max_of(amount, meter->large + half_gap);
         /* Gaps of one length could fall in step with the program. */
-        meter->left = (uint32_t)(half_gap + hash_word(0, meter->total) % (2 * half_gap + 1));
+        uint64_t gap = half_gap + hash_word(0, meter->total) % (2 * half_gap + 1);
+        meter->left = (uint32_t)(gap - (is_large ? 0 : min_of(gap, amount - rest)));
         meter->total += meter->left;
         meter->count = count;
     }

@@ -3,30 +3,32 @@
 #include "work.h"
 
 /* Each has its instructions for a call and for 256 bytes, and how many bytes that call handles. The
-   weights are callgrind's counts for glibc 2.36 with AVX2. In the first list the arguments tell
-   the bytes, and in the second it takes the result `r`. */
+   weights are callgrind's counts for glibc 2.36 with AVX2, on
+   testsuite/programs/sources/library_calls.c. In the first list the arguments tell the bytes, and
+   in the second it takes the result `r`. */
 // clang-format off
 #define SIZED_FUNCTIONS(X) \
-    X(memmove, 13, 22, c) X(memcpy, 13, 22, c) X(mempcpy, 15, 22, c) \
-    X(__memmove_chk, 15, 22, c) X(__memcpy_chk, 15, 22, c) X(__mempcpy_chk, 17, 22, c) \
-    X(memset, 15, 14, c) X(__memset_chk, 17, 14, c) X(wmemset, 15, 14, 4 * c) \
-    X(strncpy, 40, 34, c) X(stpncpy, 40, 34, c)
+    X(memmove, 12, 24, c) X(memcpy, 12, 24, c) X(mempcpy, 16, 24, c) \
+    X(__memmove_chk, 14, 24, c) X(__memcpy_chk, 14, 24, c) X(__mempcpy_chk, 18, 24, c) \
+    X(memset, 13, 14, c) X(__memset_chk, 15, 14, c) X(wmemset, 15, 14, 4 * c) \
+    X(strncpy, 42, 38, c) X(stpncpy, 42, 38, c)
 
 #define SCANNING_FUNCTIONS(X) \
-    X(strlen, 14, 22, r) X(strnlen, 20, 24, r) X(wcslen, 15, 22, 4 * r) \
-    X(strchr, 20, 44, r ? r - a : length_of(a)) X(strchrnul, 18, 44, r - a) \
-    X(strrchr, 26, 40, length_of(a)) X(rawmemchr, 14, 24, r - a) \
-    X(memchr, 19, 28, r ? r - a : c) X(memrchr, 19, 28, r ? a + c - r : c) \
-    X(wmemchr, 19, 28, r ? r - a : 4 * c) \
-    X(memcmp, 20, 32, equal_bytes(a, b, c, r)) X(__memcmpeq, 16, 32, equal_bytes(a, b, c, r)) \
-    X(strcmp, 22, 56, equal_characters(a, b, UINT64_MAX, r)) \
-    X(strncmp, 28, 60, equal_characters(a, b, c, r)) \
-    X(strcasecmp, 46, 136, equal_letters(a, b, UINT64_MAX)) \
-    X(strncasecmp, 50, 140, equal_letters(a, b, c)) \
-    X(strcpy, 28, 34, length_of(a)) X(stpcpy, 28, 34, r - a) \
-    X(strcat, 42, 26, length_of(a)) X(strncat, 50, 26, length_of(a)) \
-    X(strspn, 34, 96, r) X(strcspn, 34, 112, r) X(strpbrk, 34, 112, r ? r - a : length_of(a)) \
-    X(strstr, 80, 150, r ? r - a : length_of(a)) X(memmem, 60, 500, r ? r - a : b)
+    X(strlen, 14, 20, r) X(strnlen, 21, 24, r) X(wcslen, 15, 20, 4 * r) \
+    X(strchr, 21, 40, r ? r - a : length_of(a)) X(strchrnul, 21, 40, r - a) \
+    X(strrchr, 23, 48, length_of(a)) X(rawmemchr, 17, 22, r - a) \
+    X(memchr, 21, 26, r ? r - a : c) X(memrchr, 23, 26, r ? a + c - r : c) \
+    X(wmemchr, 21, 26, r ? r - a : 4 * c) \
+    X(memcmp, 16, 34, equal_bytes(a, b, c, r)) X(__memcmpeq, 14, 34, equal_bytes(a, b, c, r)) \
+    X(strcmp, 21, 46, equal_characters(a, b, UINT64_MAX, r)) \
+    X(strncmp, 23, 50, equal_characters(a, b, c, r)) \
+    X(strcasecmp, 39, 118, equal_letters(a, b, UINT64_MAX)) \
+    X(strncasecmp, 40, 122, equal_letters(a, b, c)) \
+    X(strcpy, 28, 34, length_of(a)) X(stpcpy, 30, 34, r - a) \
+    X(strcat, 44, 34, length_of(a)) X(strncat, 50, 34, length_of(a)) \
+    X(__strcat_chk, 16, 1792, length_of(a)) X(__strncat_chk, 20, 1792, length_of(a)) \
+    X(strspn, 27, 48, r) X(strcspn, 33, 176, r) X(strpbrk, 29, 160, r ? r - a : length_of(a)) \
+    X(strstr, 48, 132, r ? r - a : length_of(a)) X(memmem, 120, 704, r ? r - a : b)
 // clang-format on
 
 #define ALL_FUNCTIONS(X) SIZED_FUNCTIONS(X) SCANNING_FUNCTIONS(X)
@@ -35,6 +37,10 @@ enum { ALL_FUNCTIONS(AS_NUMBER) FUNCTION_COUNT };
 _Static_assert(FIRST_OF_STRINGS + FUNCTION_COUNT <= FIRST_OF_ALLOCATORS, "they have room");
 
 static struct rebinding functions[FUNCTION_COUNT];
+
+/* None of these functions takes more. */
+#define PARAMETERS uint64_t a, uint64_t b, uint64_t c, uint64_t d
+typedef uint64_t library_function(PARAMETERS);
 
 #define ORIGINAL(name, a, b, c, d)                                                                 \
     ((library_function *)functions[NUMBER_OF_##name].original)(a, b, c, d)
@@ -75,15 +81,47 @@ UNSEEN_FRAME static uint64_t equal_characters(uint64_t a, uint64_t b, uint64_t m
     return at;
 }
 
-UNSEEN_FRAME static uint64_t equal_letters(uint64_t a, uint64_t b, uint64_t most)
+UNSEEN_FRAME static uint64_t equal_letters(uint64_t first, uint64_t second, uint64_t most)
 {
-    uint64_t at = 0, step = FIRST_STEP;
+    const unsigned char *a = (const void *)first, *b = (const void *)second;
+    uint64_t at = 0;
 
-    for (; step < most - at && !(int)ORIGINAL(strncasecmp, a + at, b + at, step, 0) &&
-           ORIGINAL(strnlen, a + at, step, 0, 0) == step;
-         step = max_of(step, at / STEPS_PER_LENGTH))
-        at += step;
+    while (at < most && a[at] && b[at] &&
+           (a[at] == b[at] ||
+            ((a[at] ^ b[at]) == 'a' - 'A' && (unsigned)(a[at] | b[at]) - 'a' <= 'z' - 'a')))
+        at++;
     return at;
+}
+
+bool can_measure_strings(void)
+{
+    return functions[NUMBER_OF_strlen].original && functions[NUMBER_OF_strnlen].original &&
+           functions[NUMBER_OF_memcmp].original && functions[NUMBER_OF_strncmp].original;
+}
+
+/* It is a function of its own, whose arguments fit the registers, so that the usual way needs no
+ * frame. */
+UNSEEN_FRAME __attribute__((noipa)) static uint64_t sample_and_call(PARAMETERS, uint64_t site,
+                                                                    uint64_t weight_and_number)
+{
+    uint8_t number = (uint8_t)weight_and_number;
+
+    add_due_work(site, &functions[number], number, weight_and_number >> 8);
+    return ((library_function *)functions[number].original)(a, b, c, d);
+}
+
+UNSEEN_FRAME __attribute__((noipa)) static uint64_t sample_scan(uint64_t result, uint64_t weight,
+                                                                uint64_t site, unsigned number)
+{
+    add_due_work(site, &functions[number], number, weight);
+    return result;
+}
+
+/* Returns the result. */
+UNSEEN_FRAME __attribute__((noipa)) static uint64_t count_scan(uint64_t result, uint64_t weight,
+                                                               uint64_t site, unsigned number)
+{
+    return add_work(site, number, weight) ? result : sample_scan(result, weight, site, number);
 }
 
 #define WEIGHT(base, rate, bytes) ((base) + (bytes) * (rate) / 256)
@@ -94,28 +132,20 @@ UNSEEN_FRAME static uint64_t equal_letters(uint64_t a, uint64_t b, uint64_t most
         return functions[NUMBER_OF_##name].replacement;                                            \
     }
 
-/* The rare way is a function of its own, so that the usual one needs no frame. */
 #define DEFINE_SIZED(name, base, rate, bytes)                                                      \
-    UNSEEN_FRAME __attribute__((noipa)) static uint64_t sample_##name(PARAMETERS, uint64_t site)   \
-    {                                                                                              \
-        add_due_work(site, &functions[NUMBER_OF_##name], NUMBER_OF_##name,                         \
-                     WEIGHT(base, rate, bytes));                                                   \
-        return ORIGINAL(name, a, b, c, d);                                                         \
-    }                                                                                              \
     UNSEEN_FRAME static uint64_t meter_##name(PARAMETERS)                                          \
     {                                                                                              \
-        return add_work(CALL_SITE, NUMBER_OF_##name, WEIGHT(base, rate, bytes))                    \
+        uint64_t weight = WEIGHT(base, rate, bytes);                                               \
+        return add_work(CALL_SITE, NUMBER_OF_##name, weight)                                       \
                    ? ORIGINAL(name, a, b, c, d)                                                    \
-                   : sample_##name(a, b, c, d, CALL_SITE);                                         \
+                   : sample_and_call(a, b, c, d, CALL_SITE, weight << 8 | NUMBER_OF_##name);       \
     }
 
 #define DEFINE_SCANNING(name, base, rate, bytes)                                                   \
     UNSEEN_FRAME static uint64_t meter_##name(PARAMETERS)                                          \
     {                                                                                              \
-        uint64_t r = ORIGINAL(name, a, b, c, d), weight = WEIGHT(base, rate, bytes);               \
-        if (!add_work(CALL_SITE, NUMBER_OF_##name, weight))                                        \
-            add_due_work(CALL_SITE, &functions[NUMBER_OF_##name], NUMBER_OF_##name, weight);       \
-        return r;                                                                                  \
+        uint64_t r = ORIGINAL(name, a, b, c, d);                                                   \
+        return count_scan(r, WEIGHT(base, rate, bytes), CALL_SITE, NUMBER_OF_##name);              \
     }
 
 ALL_FUNCTIONS(DEFINE_CHOOSER)

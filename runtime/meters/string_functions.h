@@ -6,4 +6,7 @@
 
 extern struct rebinding_set string_functions;
 
+/* Whether it has the originals that the replacements of others call. */
+bool can_measure_strings(void);
+
 #endif

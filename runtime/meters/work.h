@@ -6,10 +6,6 @@
 #include "meters.h"
 #include "runtime/loader/rebinding.h"
 
-/* Each of these functions takes up to four words, and returns one or none. */
-#define PARAMETERS uint64_t a, uint64_t b, uint64_t c, uint64_t d
-typedef uint64_t library_function(PARAMETERS);
-
 #define CALL_SITE ((uint64_t)(uintptr_t)__builtin_return_address(0))
 
 /* The functions of each set are numbered from here. */

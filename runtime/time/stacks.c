@@ -3,7 +3,7 @@
 #include "lib/base/hash.h"
 #include "runtime/core/pool.h"
 
-struct arena_frame *frame_at(const struct arena_lane *lane, uint32_t number)
+struct arena_frame *lane_frame(const struct arena_lane *lane, uint32_t number)
 {
     return pool_at(&lane->frame_pool, number, sizeof(struct arena_frame));
 }
@@ -13,7 +13,7 @@ static uint32_t intern_frame(struct arena_lane *lane, uint32_t *link, uint32_t p
                              uint64_t place, uint32_t cpu)
 {
     for (uint64_t path = hash_word(place, (uint64_t)cpu << 32); *link; path >>= 1) {
-        struct arena_frame *frame = frame_at(lane, *link);
+        struct arena_frame *frame = lane_frame(lane, *link);
         if (frame->place == place && frame->cpu == cpu)
             return *link;
         link = &frame->siblings[path & 1];
@@ -21,7 +21,7 @@ static uint32_t intern_frame(struct arena_lane *lane, uint32_t *link, uint32_t p
 
     uint32_t number = pool_take(&lane->frame_pool, lane, CHUNK_FRAMES, sizeof(struct arena_frame));
     if (number) {
-        struct arena_frame *frame = frame_at(lane, number);
+        struct arena_frame *frame = lane_frame(lane, number);
         frame->parent = parent;
         frame->cpu = cpu;
         STORE(frame->place, place);
@@ -41,7 +41,7 @@ uint32_t stacks_add(struct arena_lane *lane, const uint64_t *places, size_t dept
                               places[depth], depth == 0 ? cpu : NO_CPU);
         if (!number)
             return 0;
-        frame = frame_at(lane, number);
+        frame = lane_frame(lane, number);
     }
     if (frame) {
         frame->nanoseconds += nanoseconds;

@@ -10,6 +10,6 @@
 uint32_t stacks_add(struct arena_lane *lane, const uint64_t *places, size_t depth, uint32_t cpu,
                     uint64_t nanoseconds, uint32_t samples);
 
-struct arena_frame *frame_at(const struct arena_lane *lane, uint32_t number);
+struct arena_frame *lane_frame(const struct arena_lane *lane, uint32_t number);
 
 #endif

@@ -108,7 +108,9 @@ void complete_profile(const char *path, const char *classic_folder)
     if (isatty(STDERR_FILENO)) {
         bool is_default = strcmp(path, DEFAULT_PROFILE) == 0;
         print_message("wrote %s; 'arctally report%s%s%s' shows it", path,
-                      tally_has_causes(&profile->tally, FRAME_OF_WAIT) ? " --wall" : "",
+                      tally_has_causes(&profile->tally, FRAME_OF_WAIT) ? " --wall"
+                      : profile->tally.summary.losses[LOSS_WITH_HEAP]  ? " --heap"
+                                                                       : "",
                       is_default ? "" : " -i ", is_default ? "" : path);
     }
 }

@@ -178,9 +178,13 @@ static void start_tracer(struct options *options, const char *path)
 
 static int record_processes(struct options *options, const char *path, const char *classic_folder)
 {
-    struct keeper_plan plan = {
-        options->selection,       path, RUN_REPLACE, options->rate, options->counts_heap, .complete = complete_recording,
-        .context = classic_folder};
+    struct keeper_plan plan = {options->selection,
+                               path,
+                               RUN_REPLACE,
+                               options->rate,
+                               options->counts_heap,
+                               .complete = complete_recording,
+                               .context = classic_folder};
     struct keeper keeper;
     struct failure failure;
     sigset_t signals = signal_set(SIGNALS(SIGINT, SIGTERM), SIGNALS(SIGHUP));

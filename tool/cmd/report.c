@@ -222,11 +222,12 @@ static void add_groups(struct report *report, const bool *is_selected, struct op
 static struct report make_report(struct profile *profile, struct options *options)
 {
     bool shows_inlined = options->write == write_report_table || options->grouping == BY_LINE;
-    struct model_scope scope = scope_of(
-        &options->query,
-        (struct model_scope){.inlining = shows_inlined ? INLINED_BUT_STD : INLINED_NONE,
-                             .has_lines = options->grouping == BY_LINE || options->shows_waits || options->shows_heap,
-                             .omits_arcs = options->write != write_report_json});
+    struct model_scope scope =
+        scope_of(&options->query,
+                 (struct model_scope){.inlining = shows_inlined ? INLINED_BUT_STD : INLINED_NONE,
+                                      .has_lines = options->grouping == BY_LINE ||
+                                                   options->shows_waits || options->shows_heap,
+                                      .omits_arcs = options->write != write_report_json});
 
     /* Filters and the list of what was not called are about real calls. */
     if (options->lists_uncalled || options->filter.path) {
@@ -259,10 +260,12 @@ static struct report make_report(struct profile *profile, struct options *option
     }
     if (options->shows_heap) {
         require_figure(report.model, TOTAL_ALLOCATED);
-        enum figure order = options->has_sort && options->sort != BY_NAME ? figure_kinds[options->sort].own
-                            : shows_heap_growth(report.model)             ? SELF_LEAKED
-                                                                          : SELF_PEAK;
-        report.heap = (struct heap_report){report.model, allocating_lines(report.model, is_selected, order), options->limit};
+        enum figure order = options->has_sort && options->sort != BY_NAME
+                                ? figure_kinds[options->sort].own
+                            : shows_heap_growth(report.model) ? SELF_LEAKED
+                                                              : SELF_PEAK;
+        report.heap = (struct heap_report){
+            report.model, allocating_lines(report.model, is_selected, order), options->limit};
     }
     report.syscalls = find_syscalls(report.model, is_selected);
     add_rows(&report, is_selected, options);

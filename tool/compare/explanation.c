@@ -50,6 +50,12 @@ static int64_t offset_in_function(const struct model *model, struct position pos
     return (int64_t)position.line - model->functions[position.function].line;
 }
 
+static bool is_same_line(const struct diff *diff, const struct group *old, const struct group *new)
+{
+    return offset_in_function(diff->models[BEFORE], old->position) ==
+           offset_in_function(diff->models[AFTER], new->position);
+}
+
 /* An edit renumbers lines. So a line that did the same work as some earlier one is taken to be that
    one, and the rest are paired by their distance from the function's start. */
 static void add_lines(struct verdict *verdict, const struct diff *diff, uint32_t change)
@@ -58,19 +64,19 @@ static void add_lines(struct verdict *verdict, const struct diff *diff, uint32_t
     struct table old = lines_of(diff, BEFORE, change, metric);
     struct table new = lines_of(diff, AFTER, change, metric);
 
-    EACH (struct group, line, &new)
-        EACH (struct group, earlier, &old)
-            if (earlier->position.line &&
-                earlier->figures.of[metric].value == line->figures.of[metric].value)
-                earlier->figures.of[metric].value = line->figures.of[metric].value = 0;
+    for (int takes_moved = 0; takes_moved < 2; takes_moved++)
+        EACH (struct group, line, &new)
+            EACH (struct group, earlier, &old)
+                if (earlier->position.line &&
+                    earlier->figures.of[metric].value == line->figures.of[metric].value &&
+                    (takes_moved || is_same_line(diff, earlier, line)))
+                    earlier->figures.of[metric].value = line->figures.of[metric].value = 0;
     EACH (const struct group, line, &new) {
         struct increase increase = {.name = diff->changes[change].name,
                                     .position = line->position,
                                     .amounts[AFTER] = line->figures.of[metric].value};
         EACH (const struct group, earlier, &old)
-            if (earlier->position.line &&
-                offset_in_function(diff->models[BEFORE], earlier->position) ==
-                    offset_in_function(diff->models[AFTER], line->position))
+            if (earlier->position.line && is_same_line(diff, earlier, line))
                 increase.amounts[BEFORE] += earlier->figures.of[metric].value;
         increase.is_unpaired = !increase.amounts[BEFORE];
         if (line->position.line)

@@ -72,6 +72,7 @@ void series_add(struct series *series, double size, const struct model *model,
                      &line->figures, rounds, model, line->position);
     series->whole.work[series->count] =
         (double)judged_amount(&model->whole, series->metric, &model->whole) / rounds;
+    series->whole.estimates[series->count] = (double)model->whole.of[LIBRARY_WORK].value / rounds;
     series->grains[series->count] =
         (double)longest_gap_of_work(model->whole.of[LIBRARY_WORK].value) / rounds;
     series->sizes[series->count++] = size;
@@ -192,8 +193,9 @@ static struct curve flattest(const struct series *series, struct curve curve)
     const size_t last = series->count - 1;
 
     for (size_t i = 0; curve.estimates[last] > 0 && i <= last; i++) {
-        double doubt =
-            deviations * sqrt((curve.estimates[i] + series->grains[i]) * series->grains[i]);
+        double others = 1 - curve.estimates[i] / fmax(series->whole.estimates[i], 1e-9);
+        double doubt = deviations * sqrt((curve.estimates[i] + series->grains[i]) *
+                                         series->grains[i] * fmax(others, 0));
         curve.work[i] += i < last ? doubt : -fmin(doubt, curve.estimates[i]);
     }
     return curve;

@@ -88,5 +88,6 @@ bool find_peak_time(const struct model *model, uint64_t *time_ns)
 bool shows_heap_growth(const struct model *model)
 {
     const struct profile *profile = model->profile;
-    return has_snapshots(profile) || profile->request.stretch.since || profile->request.stretch.until;
+    return has_snapshots(profile) || profile->request.stretch.since ||
+           profile->request.stretch.until;
 }

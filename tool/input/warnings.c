@@ -84,9 +84,10 @@ static const struct {
     [LOSS_RELEASED] = {"processes whose system calls were not traced further, since they ran a "
                        "set-id program or asked for a tracer of their own",
                        SPOILS_SYSCALLS},
-    [LOSS_ALLOCATOR] = {"programs whose heap is missing, since their allocator could not be seen "
-                        "('man 7 arctally' says which can)",
-                        0},
+    [LOSS_ALLOCATOR] =
+        {"programs with an allocator that could not be seen, whose allocations are missing "
+         "('man 7 arctally' says which can)",
+         0},
     [LOSS_METERED] = {"calls whose library work or allocation is missing, for lack of memory",
                       WANTS_ROOM | SPOILS_COUNTS},
 };

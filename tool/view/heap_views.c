@@ -13,7 +13,8 @@ static const enum figure shown[] = {SELF_PEAK, SELF_LEAKED, SELF_ALLOCATIONS, SE
 
 static const char *bytes_text(const struct model *model, enum figure figure)
 {
-    return format_string("%s", format_bytes((char[CELL_SIZE]){0}, (double)model->whole.of[figure].value));
+    return format_string("%s",
+                         format_bytes((char[CELL_SIZE]){0}, (double)model->whole.of[figure].value));
 }
 
 static const char *main_source(const struct heap_report *report, enum figure figure)
@@ -46,7 +47,8 @@ static const char *leak_sentence(const struct heap_report *report)
     if (shows_heap_growth(model))
         return format_string("live bytes grew by %s%s", bytes, source);
     return format_string("%s %s%s", bytes,
-                         model->profile->tally.live_arenas ? "is live now" : "was not freed", source);
+                         model->profile->tally.live_arenas ? "is live now" : "was not freed",
+                         source);
 }
 
 const char *heap_answer(const struct heap_report *report)
@@ -61,7 +63,8 @@ const char *heap_answer(const struct heap_report *report)
     if (!model->whole.of[SELF_ALLOCATIONS].value && !model->whole.of[SELF_PEAK].value)
         return "nothing was allocated";
     if (find_peak_time(model, &time_ns))
-        return format_string("the heap peaked at %s after %.2f s%s", bytes, in_seconds(time_ns), source);
+        return format_string("the heap peaked at %s after %.2f s%s", bytes, in_seconds(time_ns),
+                             source);
     return format_string(profile->request.selection || profile->dropped_copies
                              ? "the chosen part held %s at the heap's peak%s"
                              : "the peaks of the processes' heaps add up to %s%s",
@@ -93,26 +96,31 @@ void print_heap(const struct destination *destination, const struct heap_report 
 {
     const struct model *model = report->model;
     const struct amount *whole = model->whole.of;
-    size_t rows = min_of(report->lines.count, report->limit == SIZE_MAX ? USUAL_LINES : report->limit);
+    size_t rows =
+        min_of(report->lines.count, report->limit == SIZE_MAX ? USUAL_LINES : report->limit);
     struct column columns[COUNT_OF(shown) + 3] = {0};
     size_t count = 0;
 
     print_line(destination, heap_answer(report));
     if (!shows_heap_growth(model))
         print_line(destination, leak_sentence(report));
-    print_formatted(destination, "%" PRIu64 " allocations of %s in all; about %.0f%% were freed at once",
+    print_formatted(destination,
+                    "%" PRIu64 " allocations of %s in all; about %.0f%% were freed at once",
                     whole[SELF_ALLOCATIONS].value, bytes_text(model, SELF_ALLOCATED),
-                    percent_of(min_of(whole[SELF_TEMPORARIES].value, whole[SELF_ALLOCATIONS].value), max_of(whole[SELF_ALLOCATIONS].value, 1)));
+                    percent_of(min_of(whole[SELF_TEMPORARIES].value, whole[SELF_ALLOCATIONS].value),
+                               max_of(whole[SELF_ALLOCATIONS].value, 1)));
     print_line(destination, "");
     for (size_t i = 0; i < COUNT_OF(shown); i++) {
         if (!is_measured(&model->whole, shown[i]))
             continue;
         columns[count] = (struct column){.figure = shown[i], .spare = shown[i] == SELF_TEMPORARIES};
-        snprintf(columns[count++].heading, sizeof columns->heading, "%s", figure_kinds[shown[i]].name);
+        snprintf(columns[count++].heading, sizeof columns->heading, "%s",
+                 figure_kinds[shown[i]].name);
     }
     columns[count++] = (struct column){"file", .content = FILE_NAME, .is_text = true};
     columns[count++] = (struct column){"line", .content = LINE};
-    columns[count++] = (struct column){"function", .content = NAME, .is_text = true, .is_name = true};
+    columns[count++] =
+        (struct column){"function", .content = NAME, .is_text = true, .is_name = true};
     print_table(destination, columns, count, report, rows, line_cell);
     print_left_out(destination, report->lines.count - rows);
     print_legend(destination);

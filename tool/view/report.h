@@ -21,7 +21,7 @@ struct report {
     size_t row_count;
     size_t limit, rows_left_out;
     struct syscall_report syscalls;
-    struct slow_report slow;         /* its model is NULL without --slow */
+    struct slow_report slow; /* its model is NULL without --slow */
     struct heap_report heap;
     const struct waits *waits;       /* NULL without --wall */
     const struct waits *whole_waits; /* for JSON, which has each object once */

@@ -17,8 +17,8 @@ enum mark { ROUGH, ESTIMATED, PARTIAL_COUNT, NO_SAMPLE, MARKS };
 
 static const char *const legend[MARKS] = {
     [ROUGH] = "~ rests on fewer than 10 samples, so it is rough",
-    [ESTIMATED] =
-        "? is estimated: it is shared out among several callers, or several ways by tail calls, or comes from a weighed sample",
+    [ESTIMATED] = "? is estimated: it is shared out among several callers, or several ways by tail "
+                  "calls, or comes from a weighed sample",
     [PARTIAL_COUNT] = "> before a count: it holds only the calls from instrumented code",
     [NO_SAMPLE] = "> before a zero time: it ran, but no sample fell there",
 };

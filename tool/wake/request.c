@@ -53,7 +53,8 @@ static bool sees(const struct member *member, const char *path, struct stat *sta
 
 /* The first entry with a name holds, and one that does not fit is left out. A set-ID program's
    environment is its caller's, who has no say. */
-static void write_environment(const struct member *member, const struct recording *recording, struct wish *wish)
+static void write_environment(const struct member *member, const struct recording *recording,
+                              struct wish *wish)
 {
     enum { LONGEST_ENTRY = 256 };
     struct zone zone = {0};

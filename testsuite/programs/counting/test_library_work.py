@@ -1,0 +1,186 @@
+"""Blocks mode's count of the work in the C library's string, memory and allocation functions."""
+import pathlib
+import re
+import unittest
+
+from blocks_case import BLOCKS, BlocksTest
+from harness import EMULATOR, INCLUDE, IS_X86, PLUGIN, SPECS, add_tests, native_only, needs, short_name, x86_only
+
+HAS_AVX2 = " avx2" in pathlib.Path("/proc/cpuinfo").read_text()
+FILLER = "static volatile long sink; KEEP void rest(void) { for (long i = 0; i < 3000000; i++) sink += i; }\n"
+
+
+class WorkTest(BlocksTest):
+    def work(self, *arguments, key="library_instructions"):
+        return {short_name(row["name"]): row[key] for row in self.report(*arguments).data["functions"] if row[key]}
+
+
+class Weights(WorkTest):
+    def compare_with_callgrind(self, size):
+        self.build("library_calls.c", "-fno-builtin", "-Wl,-z,now", flags=None, output="plain")
+        self.command("valgrind", "-q", "--tool=callgrind", "--compress-strings=no", "--callgrind-out-file=out", "./plain", size)
+        theirs = {name: sum(map(int, re.findall(r"calls=.*\n\S+ (\d+)", costs))) for name, costs in
+                  re.findall(r"\nfn=(of_\w+)\n((?:.+\n)*)", (self.folder / "out").read_text())}
+        self.build("library_calls.c", "-fno-builtin", BLOCKS)
+        self.run_program(size)
+        ours = self.work()
+        self.assertEqual((len(theirs), ours.keys()), (26, theirs.keys()))
+        self.assertEqual({name: (ours[name], count) for name, count in theirs.items() if not 0.7 < ours[name] / count < 1.3}, {})
+
+    @native_only
+    @x86_only
+    @needs("valgrind")
+    @unittest.skipUnless(HAS_AVX2, "the weights are those of AVX2")
+    def test_each_function_is_near_callgrind(self):
+        if "2.36" not in self.command("ldd", "--version").stdout:
+            self.skipTest("the weights are those of glibc 2.36")
+        for size in 20, 1500:
+            self.compare_with_callgrind(size)
+
+    def check_link(self, flags, *options):
+        self.require_flags(*options)
+        if "-static" in "".join(options) and not IS_X86:
+            self.skipTest("a static link has no slots for all of these functions here")
+        self.build("library_calls.c", "-fno-builtin", BLOCKS, *options, flags=flags)
+        works = []
+        for size in 2000, 20000:
+            self.run_program(size)
+            works.append(self.work())
+        self.assertEqual(len(works[0]), 25 if "-static" in "".join(options) else 26)  # memmem has no slot there
+        self.assertEqual([name for name, work in works[0].items() if not 7 < works[1][name] / work < 11], [])
+
+
+add_tests(Weights, Weights.check_link, {
+    "work follows the bytes": (SPECS,), "with the plugin alone": (PLUGIN,), "bound at once": (SPECS, "-Wl,-z,now"),
+    "with no PLT": (SPECS, "-fno-plt"), "not position-independent": (SPECS, "-fno-pie", "-no-pie"),
+    "fortified": (SPECS, "-D_FORTIFY_SOURCE=2"), "static": (SPECS, "-static"), "static PIE": (SPECS, "-static-pie")})
+
+
+class Harmless(WorkTest):
+    def test_addresses_results_and_errno_stay(self):
+        self.source("""#include <errno.h>
+            void *(*volatile copy)(void *, const void *, size_t) = memcpy;
+            int main(void) {
+                Dl_info info;
+                char *page = mmap(0, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), *end = page + 4096;
+                mprotect(end, 4096, PROT_NONE);
+                printf("%d %d %d ", dlsym(RTLD_DEFAULT, "strlen") == strlen, dlsym(RTLD_DEFAULT, "memcpy") == copy,
+                       dlsym(RTLD_DEFAULT, "malloc") == malloc);
+                printf("%s ", dladdr(malloc, &info) ? strrchr(info.dli_fname, '/') : "none");
+                memset(page, 'x', 4096);
+                errno = 77;
+                for (int n = 1; n < 300; n++) {
+                    end[-1] = 'y';
+                    printf("%d %d %d %d", strncmp(end - n, page, 1000) > 0, strncmp(end - n, end - n, n), strncasecmp(end - n, page, n) > 0,
+                           memchr(end - n, 'y', 100000) == end - 1);
+                    free(realloc(calloc(n, 100), 10 * n));
+                }
+                printf(" %d\\n", errno);
+            }""")
+        self.build("p.c", "-fno-builtin", "-w", flags=None, output="plain")
+        self.build("p.c", "-fno-builtin", "-w", BLOCKS)
+        self.assertEqual(self.run_program().stdout, self.run_program(program="./plain").stdout)
+        self.assertIn("main", self.work())
+
+    def test_calls_through_pointers_keep_their_callee(self):
+        self.build(self.source("""void *(*volatile take)(size_t) = malloc; void (*volatile give)(void *) = free;
+            int main(void) { for (int i = 0; i < 5000; i++) give(take(10)); }"""), BLOCKS)
+        self.run_program()
+        self.assert_counts(self.report(), {("main", "malloc"): 5000, ("main", "free"): 5000})
+
+    @native_only
+    def test_handlers_forks_and_tiny_fibers_add_up_exactly(self):
+        self.build(self.source("""#include <sys/time.h>
+            #include <ucontext.h>
+            static char text[2001], stack[4096]; static volatile size_t sink; static ucontext_t back, fiber;
+            KEEP void one(void) { sink = strlen(text); }
+            KEEP void many(void) { for (int i = 0; i < 300000; i++) sink = strlen(text); }
+            KEEP void in_fiber(void) { for (int i = 0; i < 1000; i++) sink = strlen(text); }
+            KEEP void in_child(void) { for (int i = 0; i < 1000; i++) sink = strlen(text); }
+            int main(void) {
+                memset(text, 'x', 2000);
+                one();
+                getcontext(&fiber); fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack}; fiber.uc_link = &back;
+                makecontext(&fiber, in_fiber, 0); swapcontext(&back, &fiber);
+                signal(SIGALRM, (void (*)(int))one); setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, 0);
+                for (int i = 0; i < 3; i++) if (!fork()) { in_child(); _exit(0); }
+                many();
+                while (wait(0) > 0) {}
+                signal(SIGALRM, SIG_IGN);
+            }"""), BLOCKS, "-fno-builtin", "-w", "-Wl,-z,now")
+        self.run_program()
+        work, calls = self.work(), self.report().calls["one"]
+        each = work["many"] // 300000
+        self.assertEqual([work[name] for name in ("one", "many", "in_fiber", "in_child")], [each * n for n in (calls, 300000, 1000, 3000)])
+
+
+class Charging(WorkTest):
+    PROGRAM = """#include <arctally.h>
+        #include <string>
+        #include <thread>
+        #include <vector>
+        static std::string text(100000, '1');
+        KEEP void scans(int n) { int x; for (int i = 0; i < n; i++) sscanf(text.c_str(), "%2d", &x); }
+        KEEP void inserts(int n) { std::string s = text; for (int i = 0; i < n; i++) s.insert(0, 1, 'x'); }
+        KEEP void shifts(int n) { std::vector<char> v(100000); for (int i = 0; i < n; i++) v.insert(v.begin(), 2, 'x'); }
+        int main() {
+            arctally_region_begin("one"); scans(1000); arctally_region_end();
+            arctally_region_begin("two"); scans(2000); inserts(1000); arctally_region_end();
+            std::thread(shifts, 3000).join();
+        }"""
+
+    def setUp(self):
+        super().setUp()
+        self.build(self.source(self.PROGRAM, "p.cc"), BLOCKS, "-g", "-pthread", INCLUDE)
+        self.run_program()
+
+    def test_work_inside_libraries_goes_to_the_program_s_own_lines(self):
+        lines = {group["line"]: group["library_instructions"] for group in self.report("--by", "line").data["groups"]
+                 if group["file"].endswith("p.cc") and group["library_instructions"] > 1e6}
+        self.assertEqual(sorted(lines), [19, 20, 21])
+        for line, calls in zip(sorted(lines), (3000, 1000, 3000)):
+            self.assert_between(lines[line] / calls / 100000, 0.07, 0.11)
+
+    def test_regions_and_threads_have_their_own(self):
+        self.assert_between(self.work("--region", "two")["scans"] / self.work("--region", "one")["scans"], 1.99, 2.01)
+        self.assertNotIn("inserts", self.work("--region", "one"))
+        report = self.report("--by", "thread").data
+        self.assertEqual(sum(group["library_instructions"] for group in report["groups"]), report["library_instructions"])
+
+    def test_every_run_gives_the_same_figures(self):
+        first = self.work()
+        for _ in range(3):
+            self.run_program()
+            self.assertEqual(self.work(), first)
+
+
+class Verdicts(WorkTest):
+    def profile(self, name, body, *arguments):
+        self.build(self.source(FILLER + """#include <string>
+            static char text[1 << 20];
+            KEEP void step(std::string &s, int i) {
+                %s
+            }
+            int main(int, char **argv) { std::string s; rest(); for (int i = 0; i < atoi(argv[1]); i++) step(s, i); }""" % body, "p.cc"),
+                   BLOCKS, "-g")
+        self.arctally("record", "-o", name, *EMULATOR, "./prog", *(arguments or [20000]))
+
+    def check_gate(self, old, new):
+        self.profile("old", old)
+        self.profile("new", new)
+        verdict = self.json_of("diff", "--fail-over", 2, "old", "new", status=1)["fail_over"]
+        self.assertEqual((verdict["lines"][0]["line"], verdict["path"]), (18, "main > step(std::string&, int)"))
+        self.arctally("diff", "--fail-over", 2, "new", "old")
+
+    def test_growth_sees_a_quadratic_copy_and_no_linear_one(self):
+        for body, status in ('s.insert(0, "abcd");', 1), ('s.append("abcd"); std::string t(200, 1), u(300, 1); text[i] = t[9] + u[9];', 0):
+            for size in 10000, 20000, 40000:
+                self.profile(f"run{size}", body, size)
+            self.assertEqual("p.cc:18" in self.arctally("growth", "--fail", "run10000", "run20000", "run40000", status=status).stdout, status)
+
+
+add_tests(Verdicts, Verdicts.check_gate, {
+    "a growing strlen fails": ("text[i + strlen(text + i)] = 1;", "text[strlen(text)] = 1;"),
+    "a growing memmove in libstdc++ fails": ('s.insert(s.size(), "abcd");', 's.insert(0, "abcd");'),
+    "extra allocations fail": ("s = std::string(10, 1);", "s = std::string(20, 1);"),
+})

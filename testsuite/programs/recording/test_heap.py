@@ -1,0 +1,229 @@
+"""`record --heap` and `report --heap`. The figures follow from each program's construction."""
+import ctypes.util
+import json
+import re
+import signal
+
+from harness import CXX, EMULATOR, INCLUDE, IS_X86, PLUGIN, SOURCES, SPECS, add_tests, native_only, needs, short_name
+from servant import WakingTest
+
+ON = {"ARCTALLY_HEAP": "on"}
+MARKED = {found[1]: number for number, line in enumerate((SOURCES / "heap_users.cc").read_text().splitlines(), 1)
+          if (found := re.search(r"; // (holds the peak|leaks)$", line))}
+LEAKER = """void *volatile kept;
+    KEEP void load(void) { for (int i = 0; i < 5000; i++) kept = malloc(2000); }
+    KEEP void serve(void) { for (int i = 0; i < 1000; i++) { free(kept = malloc(5000));
+        kept = malloc(1000); } }
+    """
+
+
+class HeapTest(WakingTest):
+    def heap(self, key, *arguments, **options):
+        rows = self.report(*arguments, **options).data["functions"]
+        return {short_name(row["name"]): row[key] for row in rows if row[key]}
+
+    def assert_near(self, value, expected, share=0.06):
+        self.assert_between(value, expected * (1 - share), expected * (1 + share))
+
+    def run_source(self, text, *arguments, name="p.c", **options):
+        self.build(self.source("#include <errno.h>\nvoid *volatile kept;\n" + text, name), "-g", "-w", "-pthread", INCLUDE, *arguments)
+        return self.run_program(env=ON, **options)
+
+
+class Allocators(HeapTest):
+    def check_allocator(self, flags, options, preloaded=None):
+        if (options and options[0].startswith("-static") or "-l:" in "".join(options)) and not IS_X86:
+            self.skipTest("an allocator in the executable is seen only on x86-64")
+        self.write("probe.cc", "int main() {}")
+        if self.command(*CXX, "probe.cc", *(word for word in options if "plugin" not in word), status=None).returncode or (preloaded and (EMULATOR or not ctypes.util.find_library(preloaded))):
+            self.skipTest("needs that allocator")
+        self.build("heap_users.cc", "-g", "-std=c++17", *options, flags=flags)
+        self.arctally("record", "--heap", *(["env", f"LD_PRELOAD={ctypes.util.find_library(preloaded)}"] if preloaded else EMULATOR), "./prog")
+        allocations, sizes = self.heap("allocations"), self.heap("allocated_bytes")
+        self.assertEqual((allocations["main"], sizes["main"]), (300000 + 4001 + 8000 + 12, 30_000_000 + 40_096_000 + 8_000_000 + 6556))
+        self.assert_near(allocations["churn"], 300000)
+        self.assert_near(self.heap("temporaries")["churn"], 300000)
+        peak, leaked = self.heap("peak_bytes"), self.heap("leaked_bytes")
+        self.assert_near(peak["hoard"], 40_096_000)
+        self.assert_near(leaked["leak"], 8_000_000)
+        self.assertEqual(({"churn", "leak"} & peak.keys(), {"churn", "hoard", "every_kind"} & leaked.keys()), (set(), set()))
+
+    def test_an_unknown_allocator_gives_a_warning_and_no_zeros(self):
+        self.run_source("""static char room[1 << 20]; static size_t used;
+            void *malloc(size_t size) { return room + (used += size / 16 * 16 + 16) - size / 16 * 16 - 16; }
+            void free(void *block) {}
+            int main(void) { kept = malloc(10); }""", "-fno-builtin")
+        report = self.report(warnings=True)
+        self.assertRegex("".join(report.warnings), "allocator that could not be seen")
+        self.assertNotIn("allocations", report.data)
+        self.assertIn("could not be seen", self.arctally("report", "--heap", status=1).stderr)
+
+    def test_it_is_off_by_default(self):
+        self.build("heap_users.cc", "-std=c++17")
+        self.run_program()
+        self.assertIn("record --heap", self.arctally("report", "--heap", status=1).stderr)
+
+
+add_tests(Allocators, Allocators.check_allocator, {
+    "glibc": (SPECS, []), "the plugin alone": (PLUGIN, []), "static": (SPECS, ["-static"]), "static PIE": (SPECS, ["-static-pie"]),
+    "blocks mode": (SPECS, ["-fplugin-arg-arctally-mode=blocks"]), "dormant": (SPECS, ["-fplugin-arg-arctally-dormant"]),
+    **{f"{name} linked": (SPECS, [f"-l{name}"]) for name in ("jemalloc", "tcmalloc_minimal", "mimalloc")},
+    **{f"{name} preloaded": (SPECS, [], name) for name in ("jemalloc", "tcmalloc_minimal", "mimalloc")},
+    **{f"{name} in the executable": (SPECS, [f"-l:lib{name}.a"]) for name in ("jemalloc_pic", "tcmalloc_minimal")},
+    "static with jemalloc": (SPECS, ["-static", "-ljemalloc"])})
+
+
+class Promises(HeapTest):
+    def test_the_program_gets_the_same_blocks_and_errno(self):
+        self.build(self.source("""#include <errno.h>
+            #include <malloc.h>
+            int main(void) {
+                static char *blocks[500]; char *first = malloc(1); long sum = 0;
+                for (int i = 0; i < 20000; i++) {
+                    char **at = &blocks[i * 7919 % 500];
+                    errno = 5;
+                    if (i % 3) *at = realloc(*at, i % 900 + 1); else { free(*at); *at = calloc(i % 50 + 1, 8); }
+                    sum = sum * 31 + (*at - first) + errno + malloc_usable_size(*at);
+                }
+                printf("%ld %p", sum, realloc(first, -1ul / 2)); printf(" %d\\n", errno);
+            }"""), "-w", "-fwrapv")
+        self.assertEqual(self.run_program(env=ON).stdout, self.run_program().stdout)
+
+    def test_a_failed_realloc_keeps_its_block_and_a_thrown_new_counts_nothing(self):
+        self.run_source("""KEEP void holds() { kept = malloc(70000); kept = realloc(kept, -1ul / 2); }
+            KEEP void shrinks() { kept = realloc(kept = malloc(900000), 50); }
+            KEEP void throws() { try { kept = new char[-1ul / 4]; } catch (...) {} }
+            int main() { throws(); holds(); shrinks(); }""", name="p.cc")
+        leaked = self.heap("leaked_bytes")
+        self.assertEqual((leaked["holds"], leaked["shrinks"], leaked.get("throws")), (70000, 50, None))
+        self.assertLess(self.heap("allocated_bytes")["throws"], 1000)
+
+    def test_threads_free_each_other_s_blocks(self):
+        self.run_source("""static void *_Atomic slots[64];
+            KEEP void *swap(void *unused) { for (int i = 0; i < 200000; i++) free(__atomic_exchange_n(&slots[i % 64], malloc(100), __ATOMIC_ACQ_REL)); }
+            int main(void) { pthread_t threads[4];
+                for (int i = 0; i < 4; i++) pthread_create(&threads[i], 0, swap, 0);
+                for (int i = 0; i < 4; i++) pthread_join(threads[i], 0);
+                for (int i = 0; i < 64; i++) free(slots[i]); }""")
+        self.assertEqual((self.heap("allocations")["swap"], self.heap("leaked_bytes").get("swap")), (800000, None))
+        self.assertEqual([group["allocations"] for group in self.report("--by", "thread").data["groups"]].count(200000), 4)
+
+    def test_a_child_s_free_leaves_its_parent_s_block(self):
+        self.run_source("""KEEP void before(void) { kept = malloc(70000); }
+            KEEP void in_child(void) { free(kept); kept = malloc(30000); }
+            int main(void) { before(); if (!fork()) { in_child(); _exit(0); } wait(0); }""")
+        leaked = self.heap("leaked_bytes")
+        self.assertEqual((leaked["before"], leaked["in_child"]), (70000, 30000))
+
+    def test_a_killed_process_shows_who_held_the_memory(self):
+        self.run_source(LEAKER + "int main(void) { load(); raise(SIGKILL); }", status=-signal.SIGKILL)
+        self.assert_near(self.heap("leaked_bytes", cut_short=True)["load"], 10_000_000)
+
+    def test_the_profile_does_not_grow_with_the_allocations(self):
+        sizes = []
+        for count in 100_000, 10_000_000:
+            self.run_source(f"int main(void) {{ for (int i = 0; i < {count}; i++) free(kept = malloc(50)); }}")
+            sizes.append(sum(path.stat().st_size for path in (self.folder / "arctally.data").iterdir()))
+        self.assertLess(sizes[1], 2 * sizes[0])
+
+    @native_only
+    @needs("valgrind")
+    def test_the_totals_are_dhat_s(self):
+        text = """int main(int argc, char **argv) { char *line = 0; size_t size = 0;
+            FILE *file = fopen("p.c", "r"); while (getline(&line, &size, file) > 0) asprintf(&argv[0], "%s", line);
+            fclose(file); }"""
+        self.run_source(text)
+        self.build("p.c", "-w", flags=None, output="plain")
+        said = self.command("valgrind", "--tool=dhat", "./plain").stderr.replace(",", "")
+        data = self.report().data
+        self.assertIn(f" {data['allocated_bytes']} bytes in {data['allocations']} blocks", said)
+
+
+class Views(HeapTest):
+    def profile(self):
+        self.build("heap_users.cc", "-g", "-std=c++17")
+        self.run_program(env=ON)
+
+    def test_the_report_leads_with_the_answer(self):
+        self.profile()
+        first, second = self.arctally("report", "--heap").stdout.splitlines()[:2]
+        self.assertRegex(first, rf"^the heap peaked at (3[89]|4[012])\.\d MB after \d+\.\d\d s; (99|100)% .* hoard\(\) at heap_users.cc:{MARKED['holds the peak']}$")
+        self.assertRegex(second, rf"^[78]\.\d\d MB was not freed; .* leak\(\) at heap_users.cc:{MARKED['leaks']}$")
+        data = self.report("--heap").data
+        self.assertEqual((data["answer"], data["heap_lines"][0]["line"]), (first, MARKED["holds the peak"]))
+        self.assertEqual((max(step["bytes"] for step in data["heap_curve"]), data["heap_curve"][-1]["bytes"]), (data["peak_bytes"], 0))
+
+    def test_other_readers_have_the_metrics(self):
+        self.profile()
+        whole = self.report().data
+        self.assertRegex(self.arctally("annotate", "leak", env={"COLUMNS": "200"}).stdout, r"\?8\.00 MB.*// leaks")
+        self.assertRegex(self.arctally("graph", "hoard").stdout, r"peak \?(3[89]|4[012])\.\d MB")
+        folded = self.arctally("export", "-f", "folded", "--metric", "bytes").stdout
+        self.assertEqual(sum(int(line.split()[-1]) for line in folded.splitlines()), whole["allocated_bytes"])
+        self.arctally("merge", "-o", "merged", "arctally.data")
+        self.assertEqual(self.heap("peak_bytes", "-i", "merged"), self.heap("peak_bytes"))
+
+    @needs("go")
+    def test_pprof_reads_it_as_a_heap_profile(self):
+        self.profile()
+        self.arctally("export", "-f", "pprof", "-o", "out.pb.gz")
+        for kind, key in ("alloc_objects", "allocations"), ("alloc_space", "allocated_bytes"), ("inuse_space", "leaked_bytes"):
+            unit = [] if kind == "alloc_objects" else ["-unit=B"]
+            self.assertRegex(self.command("go", "tool", "pprof", "-top", f"-sample_index={kind}", *unit, "out.pb.gz").stdout,
+                             rf"of {self.report().data[key]}B? total")
+
+    def test_the_gate_judges_allocations_per_iteration(self):
+        for name, rounds, extra in ("old", 1000, 0), ("longer", 3000, 0), ("worse", 500, 1):
+            self.run_source(f"""#include <arctally.h>
+                KEEP void step(void) {{ free(kept = malloc(10));
+                    if ({extra}) free(kept = malloc(10)); }}
+                int main(void) {{ arctally_region_begin("b"); for (int i = 0; i < {rounds}; i++) step();
+                    arctally_region_iterations({rounds}); arctally_region_end(); }}""")
+            (self.folder / "arctally.data").rename(self.folder / name)
+        for metric, amount in ("allocations", 1000), ("bytes", 10000):
+            self.arctally("diff", "--fail-over", 2, "--metric", metric, "old", "longer")
+            verdict = json.loads(self.arctally("diff", "--json", "--fail-over", 2, "--metric", metric, "old", "worse", status=1).stdout)["fail_over"]
+            self.assertEqual((verdict["before"], verdict["after"], verdict["lines"][0]["line"]), (amount, 2 * amount, 18))
+
+
+@native_only
+class Services(HeapTest):
+    def service(self, **options):
+        self.build_dormant(LEAKER + """static void *early[100];
+            int main(void) { load(); for (int i = 0; i < 100; i++) early[i] = malloc(50000);
+                EACH_REQUEST { if (byte == 'f') for (int i = 0; i < 100; i++) free(early[i]); else serve(); } }""", "-w")
+        return self.serve(**options)
+
+    def test_a_running_process_s_leak_is_named_by_its_line(self):
+        child = self.service()
+        for requests in "xxf", "xxxx":
+            recorder = self.record("--heap", "-p", child.pid)
+            self.ask(child, requests)
+            self.end_recording(recorder)
+            data = self.report("-i", "profile", "--heap", "--sort", "leaked").data
+            self.assertEqual((data["allocations"], data["heap_lines"][0]["line"]), (2000 * requests.count("x"), 19))
+            self.assert_near(data["leaked_bytes"], 1_000_000 * requests.count("x"))
+        recorder = self.record("-p", child.pid)
+        self.ask(child)
+        self.end_recording(recorder)
+        self.assertNotIn("allocations", self.report("-i", "profile").data)
+        self.assert_ends_well(child)
+
+    def test_a_log_shows_whose_live_bytes_grow_and_fall(self):
+        child = self.service(env={**ON, "ARCTALLY_DIR": "profile"})
+        for requests in "", "xx", "fxx":
+            self.ask(child, requests)
+            self.arctally("snap", "-i", "profile", "log")
+        grown = self.heap("leaked_bytes", "-i", "log", "--from", 1, "--to", 3)
+        self.assertNotIn("load", grown)
+        self.assert_near(grown["serve"], 4_000_000)
+        self.assert_near(self.report("-i", "log").data["leaked_bytes"], 14_000_000)
+        self.assertRegex(self.arctally("report", "--heap", "-i", "log", "--from", 1).stdout, r"live bytes grew by .* serve at p.c:19")
+
+    def test_since_chooses_live_bytes_by_their_age(self):
+        self.run_source(LEAKER + "int main(void) { load(); usleep(600000); serve(); }")
+        curve = self.report("--heap").data["heap_curve"]
+        start, end = max(zip(curve, curve[1:]), key=lambda pair: pair[1]["seconds"] - pair[0]["seconds"])
+        grown = self.heap("leaked_bytes", "--since", (start["seconds"] + end["seconds"]) / 2, warnings=True)
+        self.assertNotIn("load", grown)
+        self.assert_near(grown["serve"], 1_000_000)

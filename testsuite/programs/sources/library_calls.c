@@ -1,0 +1,62 @@
+/* usage: prog BYTES
+   Each function of_NAME calls NAME 100 times on so many bytes, and checks the result. */
+#include <keep.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <wchar.h>
+
+static _Alignas(4096) char text[1 << 16], same[1 << 16], other[1 << 16], room[1 << 17];
+static size_t n;
+
+#define OF(name, check)                                                                            \
+    KEEP static void of_##name(void)                                                               \
+    {                                                                                              \
+        for (int i = 0; i < 100; i++) {                                                            \
+            __asm__ volatile("" ::: "memory");                                                     \
+            if (!(check))                                                                          \
+                abort();                                                                           \
+        }                                                                                          \
+    }
+
+// NOLINTBEGIN(clang-analyzer-security.insecureAPI.*): they are what is tested
+#define EACH_CALL(X)                                                                               \
+    X(memcpy, memcpy(room + 2048, text, n) == room + 2048)                                         \
+    X(memmove, memmove(room + 8, room, n) == room + 8)                                             \
+    X(mempcpy, mempcpy(room + 2048, text, n) == room + 2048 + n)                                   \
+    X(memset, memset(room, 1, n) == room)                                                          \
+    X(strncpy, strncpy(room, text, n) == room)                                                     \
+    X(strlen, strlen(text) == n)                                                                   \
+    X(strnlen, strnlen(text, n + 5) == n)                                                          \
+    X(strchr, !strchr(text, 'y'))                                                                  \
+    X(strchrnul, strchrnul(text, 'y') == text + n)                                                 \
+    X(strrchr, !strrchr(text, 'y'))                                                                \
+    X(rawmemchr, rawmemchr(text, 0) == text + n)                                                   \
+    X(memchr, !memchr(text, 'y', n))                                                               \
+    X(memrchr, !memrchr(text, 'y', n))                                                             \
+    X(memcmp, memcmp(text, other, sizeof text) < 0)                                                \
+    X(strcmp, strcmp(text, other) < 0)                                                             \
+    X(strncmp, strncmp(text, same, n) == 0)                                                        \
+    X(strcasecmp, strcasecmp(text, other) < 0)                                                     \
+    X(strncasecmp, strncasecmp(text, same, n) == 0)                                                \
+    X(strcpy, strcpy(room, text) == room)                                                          \
+    X(stpcpy, stpcpy(room, text) == room + n)                                                      \
+    X(strcat, (room[0] = 0, strcat(room, text)) == room)                                           \
+    X(strspn, strspn(text, "xw") == n)                                                             \
+    X(strcspn, strcspn(text, "yz") == n)                                                           \
+    X(strpbrk, !strpbrk(text, "yz"))                                                               \
+    X(strstr, !strstr(text, "yzy"))                                                                \
+    X(memmem, !memmem(text, n, "yzyzy", 5))
+
+EACH_CALL (OF)
+    // NOLINTEND(clang-analyzer-security.insecureAPI.*)
+
+    int main(int argc, char **argv)
+    {
+        n = strtoul(argv[argc - 1], NULL, 10);
+        for (size_t i = 0; i < n; i++)
+            text[i] = same[i] = other[i] = 'x';
+        other[n - 1] = 'z';
+#define CALL(name, check) of_##name();
+        EACH_CALL (CALL)
+    }
