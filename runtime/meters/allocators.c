@@ -7,8 +7,8 @@
 
 /* In glibc, a larger block is made of new pages, which need no clearing. */
 enum { LARGEST_CLEARED = 128 << 10 };
-/* callgrind's means for glibc 2.36. */
-enum { ALLOCATION_WORK = 85, RELEASE_WORK = 85, RESIZING_WORK = 190, CLEARING_WORK = 150 };
+/* callgrind's means for glibc 2.36, over all calls in MuJS, muParserX and expat. */
+enum { ALLOCATION_WORK = 157, RELEASE_WORK = 153, RESIZING_WORK = 187, CLEARING_WORK = 200 };
 
 /* Each has the bytes that it asks for. */
 // clang-format off

@@ -1,5 +1,6 @@
 """Compares blocks mode's instructions with callgrind's on the plain build, in total and for the 20 largest
-functions, and its line counts with gcov's at -O0. Fails if instructions differ by over 3.5%, or over 1% of the lines do."""
+functions, and its line counts with gcov's at -O0. Fails if instructions differ by over 3.5%, or over 1% of the lines do.
+With library work, the whole program has to be within 15%."""
 import argparse
 import collections
 import json
@@ -9,12 +10,15 @@ import subprocess
 import sys
 
 from measure import in_parallel, print_table
-from peers import BUILDS, under_callgrind
-from workloads import WORKLOADS, Workload
+from peers import BUILDS, count_instructions, under_callgrind
+from workloads import UNTUNED, WORKLOADS, Workload
 
 # One NOP of padding that the plain build happens not to need is 3.1% of a function of SQLite's.
 INSTRUCTION_TOLERANCE = 3.5
 LINE_TOLERANCE = 1.0
+WHOLE_TOLERANCE = 15.0
+
+PROGRAMS = {**WORKLOADS, "yaml-cpp": UNTUNED["yaml-cpp"]}
 
 Counts = collections.Counter[str]
 
@@ -97,6 +101,14 @@ def compare_instructions(name: str, workload: Workload, work: pathlib.Path) -> t
     return [name, f"{theirs.total():,}", gaps(ours, theirs)[0], text], widest <= INSTRUCTION_TOLERANCE
 
 
+def compare_whole(name: str, workload: Workload, work: pathlib.Path) -> tuple[list[str], bool]:
+    flags, arguments = SAME_EVERY_RUN.get(name, []), workload.short_arguments or ["4"]
+    theirs = count_instructions(work, [workload.build(work / "steady-plain", flags), *arguments])
+    report = our_report(workload.build(work / "steady-blocks", flags + BUILDS["blocks"]), arguments)
+    own, both = gap(report["instructions"], theirs), gap(report["instructions"] + report["library_instructions"], theirs)
+    return [name, f"{theirs:,}", f"{own:+.1f}%", f"{both:+.1f}%"], abs(both) <= WHOLE_TOLERANCE
+
+
 def gcov_lines(folder: pathlib.Path) -> collections.Counter[tuple[str, int]]:
     counts: collections.Counter[tuple[str, int]] = collections.Counter()
     for data in folder.glob("*.gcda"):
@@ -125,20 +137,22 @@ def compare_lines(name: str, workload: Workload, work: pathlib.Path) -> tuple[li
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=pathlib.Path, required=True, help="a folder for the builds")
-    parser.add_argument("--only", choices=WORKLOADS, action="append")
+    parser.add_argument("--only", choices=PROGRAMS, action="append")
     options = parser.parse_args()
 
-    folders = {name: options.work.resolve() / name for name in options.only or WORKLOADS}
+    folders = {name: options.work.resolve() / name for name in options.only or PROGRAMS}
     for folder in folders.values():
         folder.mkdir(parents=True, exist_ok=True)
-    workloads = {name: WORKLOADS[name](folder) for name, folder in folders.items()}
+    workloads = {name: PROGRAMS[name](folder) for name, folder in folders.items()}
     agrees = True
     for compare, title, heading in (
             (compare_instructions, "Instructions against callgrind's",
              ["callgrind's", "in total; the worst of 20", "with each `rep` as one"]),
+            (compare_whole, "The whole program's instructions against callgrind's", ["callgrind's", "own", "with library work"]),
             (compare_lines, "Line counts against gcov's, at -O0",
              ["lines that ran", "with another count", "without code, such as labels"])):
-        results = in_parallel(lambda name, compare=compare: compare(name, workloads[name], folders[name]), reversed(folders))
+        names = [name for name in reversed(folders) if name in WORKLOADS or compare is compare_whole]
+        results = in_parallel(lambda name, compare=compare: compare(name, workloads[name], folders[name]), names)
         print_table(title, [["program", *heading], *(row for row, _ in reversed(results))])
         agrees &= all(is_close for _, is_close in results)
     sys.exit(not agrees)

@@ -10,10 +10,11 @@ import large_program
 import waking
 from chart import bar_chart
 from measure import Command, Estimate, in_parallel, print_table, ratio_of, run_pairs, time_ratios
-from peers import ARCS, ARCTALLY, BLOCKS, BUILDS, DORMANT, EXECUTABLE, PEERS, PG, RATE_PEERS, SOURCE, WOKEN, Peer, count_instructions
+from peers import (ARCS, ARCTALLY, BLOCKS, BUILDS, DORMANT, EXECUTABLE, HEAP, HEAP_PEERS, PEERS, PG, RATE_PEERS, SOURCE, WOKEN, Peer,
+                   count_instructions)
 from workloads import UNTUNED, WORKLOADS
 
-PARTS = ["time", "libraries", "untuned", "instructions", "dormant", "rates", "costs", "waits", "large", "dwarf"]
+PARTS = ["time", "libraries", "untuned", "instructions", "dormant", "rates", "costs", "heap", "waits", "large", "dwarf"]
 
 
 class Bench:
@@ -49,7 +50,7 @@ class Bench:
             pairs = in_parallel(lambda name: [(Command(self.words(name, "plain", is_short=True)).run(self.work),
                                                peer.wrap(self.words(name, peer.build, is_short=True)).run(self.work))], names)
         else:
-            rounds = self.rounds if peer in (ARCTALLY, EXECUTABLE, BLOCKS, ARCS, DORMANT, WOKEN) else self.few_rounds
+            rounds = self.rounds if peer in (ARCTALLY, EXECUTABLE, BLOCKS, ARCS, DORMANT, WOKEN, HEAP) else self.few_rounds
             pairs = [run_pairs(self.work, Command(self.words(name, "plain", as_library)),
                                peer.wrap(self.words(name, peer.build, as_library)), rounds) for name in names]
         ratios = [time_ratios(runs) for runs in pairs]
@@ -130,6 +131,11 @@ class Bench:
                                         self.words("SQLite", "arctally")[0], self.few_rounds)
         print_table("Other costs", [["measure", "figure"], *map(list, rows)])
 
+    def heap(self) -> None:
+        names = [name for name in self.workloads if name in ("tinyxml2", "yaml-cpp", "Lua", "MuJS")]
+        self.compare("Counting allocations", [peer for peer in HEAP_PEERS if peer.is_installed], names)
+        print_table("The cost of an allocation", [["measure", "figure"], *map(list, costs.allocations(self.work, self.few_rounds))])
+
     def waits(self) -> None:
         rows = list(costs.waits(self.work, self.rounds))
         for name in (name for name in self.main if name in ("Lua", "SQLite")):
@@ -160,7 +166,7 @@ def main() -> None:
 
     bench = Bench(options)
     for part in options.part or PARTS:
-        if bench.main or part in ("untuned", "costs", "large"):
+        if bench.main or part in ("untuned", "costs", "heap", "large"):
             getattr(bench, part)()
 
 

@@ -121,6 +121,21 @@ def sqlite_memory(work: pathlib.Path, sqlite: Workload, plain: pathlib.Path, our
     yield "KB added to resident memory for each thread, SQLite", f"{per_thread[1] - per_thread[0]:.0f}"
 
 
+def allocations(work: pathlib.Path, rounds: int) -> Rows:
+    """Threads need a CPU each, so these run in sequence."""
+    pairs, heap = 20_000_000, {"ARCTALLY_HEAP": "on"}
+    (program,) = build_each(work, DRIVERS / "allocations.c", "-pthread", builds=("arctally",))
+    (launcher,) = build_each(work, DRIVERS / "peak-memory.c", builds=("plain",))
+    for threads in 1, 2:
+        times = [[Command([program, str(threads)], environment).run(work).seconds / threads / pairs * 1e9
+                  for environment in ({}, heap)] for _ in range(rounds)]
+        yield (f"ns for a `malloc` and its `free`, {threads} at a time: without; with",
+               "; ".join(f"{mean_of(list(column)):.1f}" for column in zip(*times)))
+    with tempfile.TemporaryDirectory(dir=work) as folder:
+        without, added = (int(subprocess.check_output([launcher, program, "0"], cwd=folder, env=environment)) for environment in ({}, heap))
+    yield "KB added to the resident memory of ten million live blocks", f"{added - without:,} to {without:,}"
+
+
 def waits(work: pathlib.Path, rounds: int) -> Rows:
     """The observer's share of a core is the CPU time that --wall adds, over the elapsed time."""
     program, profile = work / "idle-pool", work / "idle-pool.data"

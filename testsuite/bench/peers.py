@@ -101,8 +101,9 @@ RATE_PEERS = [
     Peer("perf record -F 4000 --call-graph dwarf", "plain", "", "",
          lambda words: Command(["perf", "record", "-q", "-F", "4000", "--call-graph", "dwarf", "--", *words]), bool(shutil.which("perf"))),
 ]
+HEAP = Peer("with the heap", "arctally", "", "", lambda words: Command(words, {"ARCTALLY_HEAP": "on"}))
 HEAP_PEERS = [
     ARCTALLY,
-    Peer("with the heap", "arctally", "", "", lambda words: Command(words, {"ARCTALLY_HEAP": "on"})),
+    HEAP,
     Peer("heaptrack", "plain", "", "", lambda words: Command(["heaptrack", "-o", "heaptrack", *words]), bool(shutil.which("heaptrack"))),
 ]

@@ -48,9 +48,9 @@ _arctally() {
     report:-b | report:--by) _arctally_offer -W 'function line module file thread cpu process snapshot region rank' -- "$word" ;;
     top:-s | top:--sort) _arctally_offer -W 'self total rate calls wait name' -- "$word" ;;
     top:-[dl] | top:--delay | top:--count) ;;
-    report:-s | diff:-s | *:--sort) _arctally_offer -W 'self total wait syscalls calls instructions total-instructions name' -- "$word" ;;
+    report:-s | diff:-s | *:--sort) _arctally_offer -W 'self total wait syscalls calls instructions total-instructions library total-library allocations bytes temporaries peak leaked name' -- "$word" ;;
     diff:-f | diff:--format) _arctally_offer -W 'text json markdown html' -- "$word" ;;
-    *:--metric) _arctally_offer -W 'calls instructions time wait syscalls' -- "$word" ;;
+    *:--metric) _arctally_offer -W 'calls instructions library time wait syscalls allocations bytes temporaries peak leaked' -- "$word" ;;
     export:--by) _arctally_offer -W thread -- "$word" ;;
     export:-f | export:--format)
         _arctally_offer -W 'gmon mon callgrind pprof folded speedscope timeline dot html lcov' -- "$word"

@@ -18,7 +18,10 @@ static void *work(void *unused)
             "create table t(a primary key, b);"
             "with recursive n(i) as (select 1 union all select i + 1 from n where i < 20000)"
             "insert into t select i, hex(i) from n;"
-            "select count(*) from t group by b like '3%'",
+#ifndef WITHOUT_SORT /* whose memory the threads may or may not hold at once */
+            "select count(*) from t group by b like '3%'"
+#endif
+            ,
             NULL, NULL, NULL) != SQLITE_OK)
         abort();
     pthread_barrier_wait(&all_done);

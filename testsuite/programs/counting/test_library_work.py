@@ -25,7 +25,7 @@ class Weights(WorkTest):
         self.run_program(size)
         ours = self.work()
         self.assertEqual((len(theirs), ours.keys()), (26, theirs.keys()))
-        self.assertEqual({name: (ours[name], count) for name, count in theirs.items() if not 0.7 < ours[name] / count < 1.3}, {})
+        self.assertEqual({name: (ours[name], count) for name, count in theirs.items() if abs(ours[name] - count) > max(1200, count / 4)}, {})
 
     @native_only
     @x86_only

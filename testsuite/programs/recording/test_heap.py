@@ -179,11 +179,11 @@ class Views(HeapTest):
                     if ({extra}) free(kept = malloc(10)); }}
                 int main(void) {{ arctally_region_begin("b"); for (int i = 0; i < {rounds}; i++) step();
                     arctally_region_iterations({rounds}); arctally_region_end(); }}""")
-            (self.folder / "arctally.data").rename(self.folder / name)
+            self.arctally("record", "--heap", "-o", name, *EMULATOR, "./prog")
         for metric, amount in ("allocations", 1000), ("bytes", 10000):
             self.arctally("diff", "--fail-over", 2, "--metric", metric, "old", "longer")
             verdict = json.loads(self.arctally("diff", "--json", "--fail-over", 2, "--metric", metric, "old", "worse", status=1).stdout)["fail_over"]
-            self.assertEqual((verdict["before"], verdict["after"], verdict["lines"][0]["line"]), (amount, 2 * amount, 18))
+            self.assertEqual((verdict["before"], verdict["after"], verdict["lines"][0]["line"]), (amount, 2 * amount, 18), verdict)
 
 
 @native_only
