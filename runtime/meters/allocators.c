@@ -44,7 +44,7 @@ typedef uint64_t allocator_function(ARGUMENTS);
 
 #define INLINED __attribute__((always_inline)) static inline
 /* Many functions share each of these, by a jump. */
-#define SHARED UNSEEN_FRAME __attribute__((noipa)) static
+#define SHARED UNSEEN_FRAME __attribute__((noinline)) static
 
 INLINED uint64_t product(uint64_t a, uint64_t b)
 {

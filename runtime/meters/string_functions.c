@@ -101,8 +101,8 @@ bool can_measure_strings(void)
 
 /* It is a function of its own, whose arguments fit the registers, so that the usual way needs no
  * frame. */
-UNSEEN_FRAME __attribute__((noipa)) static uint64_t sample_and_call(PARAMETERS, uint64_t site,
-                                                                    uint64_t weight_and_number)
+UNSEEN_FRAME __attribute__((noinline)) static uint64_t sample_and_call(PARAMETERS, uint64_t site,
+                                                                       uint64_t weight_and_number)
 {
     uint8_t number = (uint8_t)weight_and_number;
 
@@ -110,16 +110,16 @@ UNSEEN_FRAME __attribute__((noipa)) static uint64_t sample_and_call(PARAMETERS, 
     return ((library_function *)functions[number].original)(a, b, c, d);
 }
 
-UNSEEN_FRAME __attribute__((noipa)) static uint64_t sample_scan(uint64_t result, uint64_t weight,
-                                                                uint64_t site, unsigned number)
+UNSEEN_FRAME __attribute__((noinline)) static uint64_t sample_scan(uint64_t result, uint64_t weight,
+                                                                   uint64_t site, unsigned number)
 {
     add_due_work(site, &functions[number], number, weight);
     return result;
 }
 
 /* Returns the result. */
-UNSEEN_FRAME __attribute__((noipa)) static uint64_t count_scan(uint64_t result, uint64_t weight,
-                                                               uint64_t site, unsigned number)
+UNSEEN_FRAME __attribute__((noinline)) static uint64_t count_scan(uint64_t result, uint64_t weight,
+                                                                  uint64_t site, unsigned number)
 {
     return add_work(site, number, weight) ? result : sample_scan(result, weight, site, number);
 }

@@ -25,7 +25,8 @@ Shares = collections.Counter[str]
 def ninja(work: pathlib.Path) -> Workload:
     source = fetch("ninja-build") / "src"
     (work / "build.ninja").write_text("rule touch\n  command = touch $out $flags\n" + "".join(
-        f"build out/{n % 50}/file{n}.o: touch{f' out/{n // 2 % 50}/file{n // 2}.o' * bool(n)}\n  flags = -DNUMBER={n}\n" for n in range(30000)))
+        f"build out/{n % 50}/file{n}.o: touch{f' out/{n // 2 % 50}/file{n // 2}.o' * bool(n)}\n  flags = -DNUMBER={n}\n"
+        for n in range(30000)))
     others = r"test|bench|win32|browse|\.in\.|^ninja\.cc"
     return Workload([*(path for path in sorted(source.glob("*.cc")) if not re.search(others, path.name)), source / "ninja.cc"],
                     [f"-iquote{source}"], ["-f", str(work / "build.ninja"), "-t", "commands"], is_cxx=True)
@@ -59,7 +60,8 @@ def by_caller(folded: str) -> Shares:
     sums: Shares = collections.Counter()
     for line in folded.splitlines():
         stack, count = line.rsplit(" ", 1)
-        names = [re.sub(r"\[abi:\w+\]", "", re.split(r"[(<.]", name.replace("(anonymous namespace)::", ""))[0]).strip() for name in stack.split(";")]
+        names = [re.sub(r"\[abi:\w+\]", "", re.split(r"[(<.]", name.replace("(anonymous namespace)::", ""))[0]).strip()
+                 for name in stack.split(";")]
         sums[next((name.split()[-1] for name in reversed(names) if name and not NOT_OWN.match(name)), "")] += int(count)
     return sums
 

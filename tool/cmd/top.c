@@ -24,7 +24,7 @@ struct options {
     struct process_choice selection;
     double delay;
     size_t count;
-    bool is_batch;
+    bool is_batch, counts_heap;
     struct top_view view;
 };
 
@@ -47,15 +47,18 @@ static void check_options(void *data, const struct argp_state *state)
         argp_error(state, "--count must be at least 1");
     if (options->query.has_input && selects_any(&options->selection))
         argp_error(state, "choose a profile with -i or processes to wake, but not both");
+    if (options->counts_heap && !selects_any(&options->selection))
+        argp_error(state, "--heap is for processes to wake; start others with ARCTALLY_HEAP=on");
 }
 
 static const struct option_rule rules[] = {
     {"delay", 'd', "SECONDS", "Refresh this often (default: 1; fractions work)", SETS(delay),
      .range = {0.01, 86400, "", "seconds, from 0.01 to 86400"}},
     {"count", 'n', "N", "End after N intervals", SETS(count)},
-    {"sort", 's', "KEY", "Sort by self (default), total, rate, calls, wait or name",
+    {"sort", 's', "KEY", "Sort by self (default), total, rate, calls, wait, leaked or name",
      SETS(view.order), .choices = top_order_names},
     {"limit", 'l', "N", "Show only the first N rows", SETS(view.limit)},
+    {"heap", 0, NULL, "For processes that it wakes: also count allocations", SETS(counts_heap)},
     {"batch", 'b', NULL, "Write plain text, even to a terminal", SETS(is_batch)},
     {0},
 };
@@ -256,7 +259,11 @@ static void wake_selection(struct top *top)
 {
     const char *folder = getenv("TMPDIR");
     char *path = format_string("%s/arctally-top-XXXXXX", folder && folder[0] ? folder : "/tmp");
-    struct keeper_plan plan = {top->options.selection, path, RUN_JOIN, .is_silent_once_ready = true,
+    struct keeper_plan plan = {top->options.selection,
+                               path,
+                               RUN_JOIN,
+                               .counts_heap = top->options.counts_heap,
+                               .is_silent_once_ready = true,
                                .complete = remove_profile};
     struct failure failure;
 

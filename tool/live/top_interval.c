@@ -10,7 +10,8 @@
 #include <string.h>
 #include <time.h>
 
-const char *const top_order_names[] = {"self", "total", "rate", "calls", "name", "wait", NULL};
+const char *const top_order_names[] = {"self", "total", "rate",   "calls",
+                                       "name", "wait",  "leaked", NULL};
 
 static struct figures gains_of(const struct figures *before, const struct figures *after)
 {
@@ -92,7 +93,8 @@ static int compare_rows(const void *left, const void *right, void *context)
     static const enum figure figures[] = {[ORDER_SELF] = SELF_TIME,
                                           [ORDER_TOTAL] = TOTAL_TIME,
                                           [ORDER_RATE] = CALL_COUNT,
-                                          [ORDER_WAIT] = TOTAL_WAIT};
+                                          [ORDER_WAIT] = TOTAL_WAIT,
+                                          [ORDER_LEAKED] = SELF_LEAKED};
     const struct interval_row *a = left;
     const struct interval_row *b = right;
     enum top_order key = *(enum top_order *)context;
@@ -171,9 +173,10 @@ enum { MODULE = OWN_CONTENT, NAME };
 
 static const struct column_rule columns[] = {
     FIGURE_COLUMNS(AT_TOP, AS_SHARE, 1),  FIGURE_COLUMNS(ON_STACK, AS_SHARE, 3),
-    FIGURE_COLUMNS(ON_ARCS, AS_RATE, 0),  FIGURE_COLUMNS(ON_ARCS, AS_GAIN, 5),
-    FIGURE_COLUMNS(ON_ARCS, AS_VALUE, 2), FIGURE_COLUMNS(IN_CODE, AS_RATE, 3),
-    TEXT_COLUMN("module", MODULE, 4),     NAME_COLUMN("function", NAME, 0),
+    FIGURE_COLUMNS(ON_STACK, AS_GAIN, 2), FIGURE_COLUMNS(ON_ARCS, AS_RATE, 0),
+    FIGURE_COLUMNS(ON_ARCS, AS_GAIN, 5),  FIGURE_COLUMNS(ON_ARCS, AS_VALUE, 2),
+    FIGURE_COLUMNS(IN_CODE, AS_RATE, 3),  TEXT_COLUMN("module", MODULE, 4),
+    NAME_COLUMN("function", NAME, 0),
 };
 
 struct page {

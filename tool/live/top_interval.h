@@ -5,7 +5,15 @@
 #include "tool/util/destination.h"
 #include "top_reading.h"
 
-enum top_order { ORDER_SELF, ORDER_TOTAL, ORDER_RATE, ORDER_CALLS, ORDER_NAME, ORDER_WAIT };
+enum top_order {
+    ORDER_SELF,
+    ORDER_TOTAL,
+    ORDER_RATE,
+    ORDER_CALLS,
+    ORDER_NAME,
+    ORDER_WAIT,
+    ORDER_LEAKED
+};
 /* Ends with NULL. */
 extern const char *const top_order_names[];
 

@@ -16,7 +16,7 @@ enum { ESCAPE_DELAY_MS = 100, MESSAGES_SIZE = 8192 };
 
 static const char *const help[] = {
     "q              quit",
-    "s t r c n w    sort by self%, total%, calls/s (rate), calls, name or wait%",
+    "s t r c n w l  sort by self%, total%, calls/s (rate), calls, name, wait% or +leaked",
     "< >            sort by the previous or next of those",
     "Up Down k j    scroll; also PgUp, PgDn, Home and End",
     "p Space        pause the view, or go on; the program is not affected",
@@ -27,6 +27,7 @@ static const char *const help[] = {
     "total%         the same, with all that it called",
     "calls/s        calls in the interval, per second",
     "+calls         calls in the interval",
+    "+leaked        with the heap: by how much live bytes rose in the interval",
     "calls          calls since the start, or the last reset",
     "~              rests on few samples, so it is rough",
     ">              may be more: a plain function's calls, or a time with no sample",
@@ -227,7 +228,7 @@ static void sort_by_key(struct top_view *view, int key)
 {
     enum { ORDERS = ORDER_NAME + 1 };
 
-    for (enum top_order order = ORDER_SELF; order <= ORDER_WAIT; order++)
+    for (enum top_order order = ORDER_SELF; order <= ORDER_LEAKED; order++)
         if (key == top_order_names[order][0] ||
             (key == '>' && order == (view->order + 1) % ORDERS) ||
             (key == '<' && view->order == (order + 1) % ORDERS)) {

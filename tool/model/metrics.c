@@ -12,22 +12,22 @@
               AT_TOP,                                                                              \
               self,                                                                                \
               .key = "self_" key_,                                                                 \
-              .whole_key = key_,                                                                   \
+              .whole_key = (key_),                                                                 \
               .is_optional = true,                                                                 \
               .is_for_exports = true,                                                              \
               .is_metered = true,                                                                  \
-              .is_exact_in_sum = is_exact},                                                        \
+              .is_exact_in_sum = (is_exact)},                                                      \
     [total] = {name,                                                                               \
                brief,                                                                              \
                metric,                                                                             \
                unit,                                                                               \
                ON_STACK,                                                                           \
                self,                                                                               \
-               .key = key_,                                                                        \
-               .arc_key = key_,                                                                    \
+               .key = (key_),                                                                      \
+               .arc_key = (key_),                                                                  \
                .is_optional = true,                                                                \
                .is_metered = true,                                                                 \
-               .is_exact_in_sum = is_exact}
+               .is_exact_in_sum = (is_exact)}
 
 const struct figure_kind figure_kinds[FIGURES] = {
     [CALL_COUNT] = {"calls", "calls", "calls", UNIT_COUNT, ON_ARCS, CALL_COUNT, .key = "calls",

@@ -31,10 +31,13 @@ static struct column column_of(const struct column_rule *rule, enum figure figur
     return column;
 }
 
-/* The heap has too many figures for more than one column each. */
+/* The heap has too many figures for more than one column each. Of those on stacks, only its gains
+   say more than their shares. */
 static bool is_worth_column(enum figure figure, int content)
 {
-    return !is_of_heap(figure) || content == AS_VALUE || content == AS_CHANGE || content == AS_GAIN;
+    if (content == AS_GAIN && is_sampled(figure))
+        return figure == TOTAL_ALLOCATIONS || figure == TOTAL_LEAKED;
+    return !is_of_heap(figure) || content == AS_VALUE || content == AS_CHANGE;
 }
 
 void print_by_rules(const struct destination *destination, const struct figures *whole,

@@ -25,7 +25,7 @@ class Weights(WorkTest):
         self.run_program(size)
         ours = self.work()
         self.assertEqual((len(theirs), ours.keys()), (26, theirs.keys()))
-        self.assertEqual({name: (ours[name], count) for name, count in theirs.items() if abs(ours[name] - count) > max(1200, count / 4)}, {})
+        self.assertEqual([name for name, count in theirs.items() if abs(ours[name] - count) > max(1200, count / 4)], [])
 
     @native_only
     @x86_only
@@ -176,7 +176,8 @@ class Verdicts(WorkTest):
         for body, status in ('s.insert(0, "abcd");', 1), ('s.append("abcd"); std::string t(200, 1), u(300, 1); text[i] = t[9] + u[9];', 0):
             for size in 10000, 20000, 40000:
                 self.profile(f"run{size}", body, size)
-            self.assertEqual("p.cc:18" in self.arctally("growth", "--fail", "run10000", "run20000", "run40000", status=status).stdout, status)
+            listed = self.arctally("growth", "--fail", "run10000", "run20000", "run40000", status=status).stdout
+            self.assertEqual("p.cc:18" in listed, status)
 
 
 add_tests(Verdicts, Verdicts.check_gate, {

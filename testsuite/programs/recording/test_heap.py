@@ -35,10 +35,12 @@ class Allocators(HeapTest):
         if (options and options[0].startswith("-static") or "-l:" in "".join(options)) and not IS_X86:
             self.skipTest("an allocator in the executable is seen only on x86-64")
         self.write("probe.cc", "int main() {}")
-        if self.command(*CXX, "probe.cc", *(word for word in options if "plugin" not in word), status=None).returncode or (preloaded and (EMULATOR or not ctypes.util.find_library(preloaded))):
+        if self.command(*CXX, "probe.cc", *(word for word in options if "plugin" not in word), status=None).returncode or (
+                preloaded and (EMULATOR or not ctypes.util.find_library(preloaded))):
             self.skipTest("needs that allocator")
         self.build("heap_users.cc", "-g", "-std=c++17", *options, flags=flags)
-        self.arctally("record", "--heap", *(["env", f"LD_PRELOAD={ctypes.util.find_library(preloaded)}"] if preloaded else EMULATOR), "./prog")
+        runner = ["env", f"LD_PRELOAD={ctypes.util.find_library(preloaded)}"] if preloaded else EMULATOR
+        self.arctally("record", "--heap", *runner, "./prog")
         allocations, sizes = self.heap("allocations"), self.heap("allocated_bytes")
         self.assertEqual((allocations["main"], sizes["main"]), (300000 + 4001 + 8000 + 12, 30_000_000 + 40_096_000 + 8_000_000 + 6556))
         self.assert_near(allocations["churn"], 300000)
@@ -100,7 +102,8 @@ class Promises(HeapTest):
 
     def test_threads_free_each_other_s_blocks(self):
         self.run_source("""static void *_Atomic slots[64];
-            KEEP void *swap(void *unused) { for (int i = 0; i < 200000; i++) free(__atomic_exchange_n(&slots[i % 64], malloc(100), __ATOMIC_ACQ_REL)); }
+            KEEP void *swap(void *unused) { for (int i = 0; i < 200000; i++)
+                free(__atomic_exchange_n(&slots[i % 64], malloc(100), __ATOMIC_ACQ_REL)); }
             int main(void) { pthread_t threads[4];
                 for (int i = 0; i < 4; i++) pthread_create(&threads[i], 0, swap, 0);
                 for (int i = 0; i < 4; i++) pthread_join(threads[i], 0);
@@ -147,7 +150,8 @@ class Views(HeapTest):
     def test_the_report_leads_with_the_answer(self):
         self.profile()
         first, second = self.arctally("report", "--heap").stdout.splitlines()[:2]
-        self.assertRegex(first, rf"^the heap peaked at (3[89]|4[012])\.\d MB after \d+\.\d\d s; (99|100)% .* hoard\(\) at heap_users.cc:{MARKED['holds the peak']}$")
+        self.assertRegex(first, rf"^the heap peaked at (3[89]|4[012])\.\d MB after \d+\.\d\d s; "
+                         rf"(99|100)% .* hoard\(\) at heap_users.cc:{MARKED['holds the peak']}$")
         self.assertRegex(second, rf"^[78]\.\d\d MB was not freed; .* leak\(\) at heap_users.cc:{MARKED['leaks']}$")
         data = self.report("--heap").data
         self.assertEqual((data["answer"], data["heap_lines"][0]["line"]), (first, MARKED["holds the peak"]))
@@ -182,7 +186,8 @@ class Views(HeapTest):
             self.arctally("record", "--heap", "-o", name, *EMULATOR, "./prog")
         for metric, amount in ("allocations", 1000), ("bytes", 10000):
             self.arctally("diff", "--fail-over", 2, "--metric", metric, "old", "longer")
-            verdict = json.loads(self.arctally("diff", "--json", "--fail-over", 2, "--metric", metric, "old", "worse", status=1).stdout)["fail_over"]
+            failed = self.arctally("diff", "--json", "--fail-over", 2, "--metric", metric, "old", "worse", status=1)
+            verdict = json.loads(failed.stdout)["fail_over"]
             self.assertEqual((verdict["before"], verdict["after"], verdict["lines"][0]["line"]), (amount, 2 * amount, 18), verdict)
 
 
@@ -219,6 +224,11 @@ class Services(HeapTest):
         self.assert_near(grown["serve"], 4_000_000)
         self.assert_near(self.report("-i", "log").data["leaked_bytes"], 14_000_000)
         self.assertRegex(self.arctally("report", "--heap", "-i", "log", "--from", 1).stdout, r"live bytes grew by .* serve at p.c:19")
+
+    def test_top_puts_the_growing_function_first(self):
+        child = self.service(env={**ON, "ARCTALLY_DIR": "profile"})
+        top = self.start("arctally", "top", "-i", "profile", "--sort", "leaked", "-d", 0.05, "-l", 1)
+        self.wait_until(lambda: self.ask(child) or re.search(r"\?[\d.]+ [kM]B .* serve$", top.stdout.readline()))
 
     def test_since_chooses_live_bytes_by_their_age(self):
         self.run_source(LEAKER + "int main(void) { load(); usleep(600000); serve(); }")

@@ -15,7 +15,7 @@ KEEP static void churn()
     for (int i = 0; i < 300000; i++) {
         std::string text;
         text.append(99, 'x');
-        kept = text.data();
+        kept = &text[0]; // NOLINT(readability-container-data-pointer)
     }
 }
 
