@@ -8,6 +8,8 @@
 enum { LONGEST_CALL = 16 };
 /* These bound the search in a dense web of tail calls, such as a threaded interpreter's. */
 enum { MOST_ARCS_BACK = 1 << 14, MOST_STEPS = 1 << 12, LONGEST_PATH = 64, LEAST_WEIGHT = 1000 };
+/* How many functions may hand on a pointer, for its source to be sought. */
+enum { MOST_HANDINGS = 4 };
 
 /* Stands for any function that is not instrumented, as the goal of a search. */
 #define ANY_PLAIN NO_INDEX
@@ -34,6 +36,20 @@ struct known_way {
     bool is_known;
 };
 
+/* The calls of one instruction. */
+struct site_count {
+    uint64_t place;
+    uint64_t calls;
+    bool is_known;
+};
+
+/* A way, for the stacks on which its site is reached so many times. */
+struct matched_way {
+    uint64_t way, calls;
+    uint32_t match;
+    bool is_known;
+};
+
 struct sampled_step {
     uint64_t place, callee;
     bool unused;
@@ -44,7 +60,7 @@ struct restorer {
     struct restored_calls result;
     struct graph_node *nodes;   /* by function, and one more for ANY_PLAIN */
     struct counted_call *calls; /* by caller */
-    struct table known, sampled_steps;
+    struct table known, sampled_steps, site_counts, matched_ways;
     struct table entering; /* const struct call *: the calls of the current site */
     struct table queue;    /* uint32_t */
 
@@ -429,6 +445,93 @@ static uint32_t find_way(struct restorer *restorer, uint32_t caller, uint64_t pl
     return restorer->result.ways.count - 1;
 }
 
+static uint64_t calls_at(struct restorer *restorer, uint32_t caller, uint64_t place)
+{
+    struct site_count *site = record_for_word(&restorer->site_counts, place);
+
+    if (!site->is_known && has_hooks(restorer, caller)) {
+        list_calls_at(restorer, caller, place);
+        EACH (const struct call *const, call, &restorer->entering)
+            site->calls += (*call)->count;
+    }
+    site->is_known = true;
+    return site->calls;
+}
+
+static uint32_t first_function(const struct restorer *restorer, const struct tail_path *path,
+                               uint32_t callee)
+{
+    if (!path->call_count)
+        return callee;
+    return (*(const struct call **)table_at(&restorer->result.calls, path->first_call))->caller;
+}
+
+/* The one target of the listed calls that has this count, or NO_INDEX. */
+static uint32_t target_called(const struct restorer *restorer, uint64_t calls)
+{
+    uint32_t target = NO_INDEX;
+    size_t matches = 0;
+
+    EACH (const struct call *const, call, &restorer->entering)
+        if ((*call)->count == calls) {
+            target = (*call)->callee;
+            matches++;
+        }
+    return matches == 1 ? target : NO_INDEX;
+}
+
+/* A copy of a way in which only the paths through `target` have shares, or NO_INDEX if it has no
+   such path. The others stay, so that the step is still marked as an estimate. */
+static uint32_t way_through(struct restorer *restorer, uint32_t index, uint32_t target,
+                            uint32_t callee)
+{
+    const struct tail_paths *way = table_at(&restorer->result.ways, index);
+    struct tail_paths copy = {0};
+    double sum = 0;
+
+    for (int is_other = 0; is_other < 2; is_other++)
+        for (const struct tail_path *path = way->paths; path < way->paths + way->count; path++)
+            if ((first_function(restorer, path, callee) != target) == is_other) {
+                copy.paths[copy.count] = *path;
+                sum += copy.paths[copy.count++].share = is_other ? 0 : path->share;
+            }
+    if (!(sum > 0))
+        return NO_INDEX;
+    for (size_t i = 0; i < copy.count; i++)
+        copy.paths[i].share /= sum;
+    add_record(&restorer->result.ways, &copy);
+    return restorer->result.ways.count - 1;
+}
+
+/* A function such as run(callback) calls once, through a pointer, for each call that it gets. If a
+   frame's stack comes to it by a site with as many calls as just one of the targets has, that is
+   the target that the site hands over. */
+static uint32_t match_way(struct restorer *restorer, const uint32_t *functions, uint32_t frame,
+                          uint32_t way)
+{
+    const struct total_frame *frames = restorer->profile->tally.frames.records;
+    const uint32_t runner = frames[frame].parent;
+    uint32_t at = runner;
+
+    for (size_t step = 0; step < MOST_HANDINGS && frames[at].parent != NO_INDEX; step++) {
+        uint64_t made = calls_at(restorer, functions[at], frames[at].place);
+        if (!made || made != node_of(restorer, functions[at])->entries)
+            break;
+        at = frames[at].parent;
+        uint64_t calls = calls_at(restorer, functions[at], frames[at].place);
+        struct matched_way *known = record_for(&restorer->matched_ways, (uint64_t[]){way, calls});
+        if (!known->is_known) {
+            list_calls_at(restorer, functions[runner], frames[runner].place);
+            known->match =
+                way_through(restorer, way, target_called(restorer, calls), functions[frame]);
+        }
+        known->is_known = true;
+        if (known->match != NO_INDEX)
+            return known->match;
+    }
+    return way;
+}
+
 struct restored_calls restore_tail_calls(const struct profile *profile,
                                          const uint32_t *frame_functions, struct zone *zone)
 {
@@ -442,6 +545,8 @@ struct restored_calls restore_tail_calls(const struct profile *profile,
                    allocate_in(zone, frame_count, sizeof(uint32_t))},
         .known = KEYED_TABLE(&scratch, struct known_way, way),
         .sampled_steps = KEYED_TABLE(&scratch, struct sampled_step, unused),
+        .site_counts = KEYED_TABLE(&scratch, struct site_count, calls),
+        .matched_ways = KEYED_TABLE(&scratch, struct matched_way, match),
         .entering = LIST(&scratch, const struct call *),
         .queue = LIST(&scratch, uint32_t),
     };
@@ -463,7 +568,12 @@ struct restored_calls restore_tail_calls(const struct profile *profile,
             known->way = find_way(&restorer, frame_functions[parent], frames[parent].place,
                                   frame_functions[i]);
         known->is_known = true;
-        restorer.result.way_of_frame[i] = known->way;
+        bool has_rivals =
+            known->way != NO_INDEX &&
+            ((struct tail_paths *)table_at(&restorer.result.ways, known->way))->count > 1;
+        restorer.result.way_of_frame[i] =
+            has_rivals ? match_way(&restorer, frame_functions, (uint32_t)i, known->way)
+                       : known->way;
     }
     zone_release(&scratch);
     return restorer.result;

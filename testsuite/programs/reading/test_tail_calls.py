@@ -50,6 +50,21 @@ class TailCalls(ProgramTest):
         self.assertIn("? is estimated", table)
         self.assertRegex(self.arctally("graph", "work").stdout, r" 30 +\?0\.\d+ .* often\n")
 
+    def test_a_pointer_that_is_handed_on_is_matched_by_its_count(self):
+        report = self.profile("""
+            static volatile int milliseconds;
+            KEEP void often(void) { work(milliseconds); }
+            KEEP void seldom(void) { work(milliseconds); }
+            KEEP void run(void (*callback)(void)) { callback(); after++; }
+            KEEP void protect(void (*callback)(void)) { run(callback); after++; }
+            int main(void) {
+                for (volatile int i = 0; i < 7; i++) protect(often);
+                milliseconds = 150;
+                for (volatile int i = 0; i < 2; i++) protect(seldom);
+                return !after;
+            }""")
+        self.assert_totals(report, {"run": 100, "seldom": 100, "often": 0}, ["seldom"])
+
     def test_an_ordinary_call_is_no_way(self):
         self.assert_totals(self.profile("""
             KEEP void stays(void) { work(100); after++; }
