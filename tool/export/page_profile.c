@@ -73,12 +73,28 @@ static void write_tables(struct json *json, const struct page_rows *page)
                                         FIELD(page_row, samples),
                                         {0}};
     const struct field *plain_rows = rows + 2;
+    static const struct field stack_rows[] = {RELATIVE_FIELD(page_stack_row, origin),
+                                              RELATIVE_FIELD(page_stack_row, subject),
+                                              FIELD(page_stack_row, value),
+                                              FIELD(page_stack_row, estimates),
+                                              {0}};
 
     write_columns(json, "nodes", &page->nodes, nodes);
     write_columns(json, "arcs", &page->arcs, arcs);
     write_columns(json, "lines", &page->lines, lines);
     write_columns(json, "cpus", &page->rows[PAGE_CPUS], plain_rows);
     write_columns(json, "flatTotals", &page->rows[PAGE_FLAT_TOTALS], plain_rows);
+    write_columns(json, "executions", &page->rows[PAGE_EXECUTIONS], plain_rows);
+    json_object(json, "stacks");
+    for (enum figure figure = 0; figure < FIGURES; figure++) {
+        if (!has_counted_stacks(figure))
+            continue;
+        json_object(json, metric_name(figure));
+        write_columns(json, "whole", &page->stacks[figure].whole, stack_rows);
+        write_columns(json, "byOrigin", &page->stacks[figure].by_origin, stack_rows);
+        json_end(json);
+    }
+    json_end(json);
     for (enum figure figure = 0; figure < FIGURES; figure++)
         if (figure_kinds[figure].own == figure)
             write_columns(json, metric_name(figure), &page->rows[figure],

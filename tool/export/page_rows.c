@@ -4,6 +4,8 @@
 #include "tool/compare/trimming.h"
 #include "tool/input/flows.h"
 #include "tool/model/call_tree.h"
+#include "tool/model/code.h"
+#include "tool/model/counted_stacks.h"
 #include "tool/model/locations.h"
 #include "tool/model/origins.h"
 #include "tool/util/memory.h"
@@ -19,9 +21,13 @@ struct collector {
     struct page_functions *functions;
     /* By the model's nodes, the tally's frames and arcs, and the model's code nodes. */
     uint32_t *of_node, *first_node, *of_arc, *of_code;
-    struct table blocks;   /* from index_blocks */
-    uint64_t *of_counters; /* one origin's counts; zero between origins */
-    uint64_t *flows;       /* has room for those of any module */
+    struct table blocks;         /* from index_blocks */
+    uint64_t *of_counters;       /* one origin's counts; zero between origins */
+    uint64_t *flows;             /* has room for those of any module */
+    struct line_runs *line_runs; /* by code node; zero between threads */
+    const struct call **call_of_arc;
+    struct counted_work work; /* of the tally's thread that is being read */
+    bool has_filters;         /* there are several threads to choose from */
 };
 
 static uint32_t number_of(const struct collector *collector, uint32_t function)
@@ -74,7 +80,7 @@ static void add_arcs(struct collector *collector)
         for (size_t i = 1; call->count && i < chain.count; i++)
             add_arc(collector, chain_position(&chain, i - 1), chain_position(&chain, i).function);
         collector->of_arc[row] = add_arc(collector, innermost_position(&chain), call->callee);
-        call++;
+        collector->call_of_arc[row] = call++;
     }
 }
 
@@ -87,8 +93,7 @@ static void add_lines(struct collector *collector)
         struct page_line key = {number_of(collector, nodes[i].position.function),
                                 own_line(model, nodes[i].position), 0};
         struct page_line *line = record_for(&collector->page.lines, &key);
-        if (nodes[i].executions.is_counted)
-            line->executions = max_of(line->executions, 1) + nodes[i].executions.count;
+        line->executions += nodes[i].executions.count;
         collector->of_code[i] = table_index(&collector->page.lines, line);
         if (nodes[i].parent != NO_INDEX)
             add_arc(collector, nodes[nodes[i].parent].position, nodes[i].position.function);
@@ -131,6 +136,8 @@ static void add_frame(struct collector *collector, uint32_t origin, const struct
                                 row.cause, collector->of_node[waiter == NO_INDEX ? i : waiter],
                                 own.value, own.samples};
         add_row(collector, figure, row);
+        if (figure == SELF_TIME && own.value)
+            add_record(&collector->work.times, &(struct node_time){i, own});
         if (figure == SELF_TIME && has_snapshots(collector->model->profile))
             add_row(collector, PAGE_CPUS,
                     (struct page_row){origin, frame->cpu, 0, 0, own.value, own.samples});
@@ -154,7 +161,8 @@ static size_t stretches_before(const struct model *model, uint32_t module, uint3
 
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (make_place(all[middle].module, all[middle].flow) < make_place(module, flow))
+        if (make_place(place_module(all[middle].place), all[middle].record->flow) <
+            make_place(module, flow))
             low = middle + 1;
         else
             high = middle;
@@ -172,9 +180,27 @@ static void add_blocks(struct collector *collector, uint32_t origin, uint32_t mo
                 blocks->end_flow, collector->flows);
     for (size_t i = stretches_before(model, module, blocks->first_flow); i < end; i++) {
         const struct code_stretch *stretch = table_at(&model->stretches, i);
+        const struct stretch_count count = {stretch, collector->flows[stretch->record->flow]};
+        if (!count.runs)
+            continue;
+        add_record(&collector->work.stretches, &count);
+        add_line_runs(model, stretch, count.runs, collector->line_runs);
         add_row(collector, INSTRUCTIONS,
                 (struct page_row){origin, collector->of_code[stretch->node], 0, 0,
-                                  collector->flows[stretch->flow] * stretch->instructions, 0});
+                                  instructions_of(&count), 0});
+    }
+}
+
+/* Takes them out of the code node and those above it. */
+static void take_executions(struct collector *collector, uint32_t origin, uint32_t node)
+{
+    const struct code_node *nodes = collector->model->code.records;
+
+    for (; node != NO_INDEX; node = nodes[node].parent) {
+        add_row(collector, PAGE_EXECUTIONS,
+                (struct page_row){origin, collector->of_code[node], 0, 0,
+                                  collector->line_runs[node].executions.count, 0});
+        collector->line_runs[node] = (struct line_runs){0};
     }
 }
 
@@ -200,7 +226,41 @@ static void add_instructions(struct collector *collector, uint32_t origin,
     EACH (const struct share, share, shares)
         if (share->kind == ROW_COUNTER)
             collector->of_counters[share->row] = 0;
+    EACH (const struct stretch_count, count, &collector->work.stretches) {
+        take_executions(collector, origin, count->stretch->node);
+        take_executions(collector, origin, count->stretch->heading);
+    }
     zone_release(&scratch);
+}
+
+/* A node with no figure of its own has a row only if it has an estimate. */
+static void add_stacks(struct collector *collector, const struct counted_work *work,
+                       enum figure figure, uint32_t origin, struct table *rows)
+{
+    struct zone scratch = {0};
+    struct table nodes = stack_counts(collector->model, work, figure, &scratch);
+    uint32_t *numbers = allocate_in(&scratch, nodes.count, sizeof *numbers);
+
+    EACH (const struct counted_node, node, &nodes) {
+        if (!node->under)
+            continue;
+        struct page_node key = {node->parent == NO_INDEX ? 0 : numbers[node->parent],
+                                number_of(collector, node->function), 0,
+                                (uint32_t)node->is_inlined};
+        uint32_t number = numbers[table_index(&nodes, node)] =
+            index_for(&collector->page.nodes, &key);
+        if (!node->own && !node->estimates)
+            continue;
+        struct page_stack_row *row = record_for(rows, (uint32_t[]){origin, number});
+        row->value += node->own;
+        row->estimates |= node->estimates;
+    }
+    zone_release(&scratch);
+}
+
+static bool needs_stacks(const struct model *model, enum figure figure)
+{
+    return has_counted_stacks(figure) && model->whole.of[figure].value;
 }
 
 static uint32_t origin_of(struct collector *collector, uint32_t index)
@@ -225,7 +285,9 @@ static void add_origin(struct collector *collector, const struct origin_reader *
     uint32_t origin = origin_of(collector, reader->ledger.thread);
     size_t by_arcs = 0;
     bool has_counters = false;
+    struct counted_work *work = &collector->work;
 
+    work->calls.count = work->times.count = work->stretches.count = 0;
     EACH (const struct share, share, &reader->ledger.shares) {
         has_counters |= share->kind == ROW_COUNTER && share->count;
         if (share->kind == ROW_FRAME)
@@ -235,6 +297,8 @@ static void add_origin(struct collector *collector, const struct origin_reader *
             continue;
         add_row(collector, CALL_COUNT,
                 (struct page_row){origin, collector->of_arc[share->row], 0, 0, share->count, 0});
+        ((struct call *)add_record(&work->calls, collector->call_of_arc[share->row]))->count =
+            share->count;
         by_arcs++;
     }
     for (size_t i = by_arcs; i < reader->calls.count; i++) {
@@ -244,9 +308,22 @@ static void add_origin(struct collector *collector, const struct origin_reader *
                     origin,
                     add_arc(collector, (struct position){.function = OUTSIDE}, received->function),
                     0, 0, received->calls, 0});
+        add_record(&work->calls, &(struct call){OUTSIDE, received->function, 0, received->calls});
     }
     if (has_counters)
         add_instructions(collector, origin, &reader->ledger.shares);
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        if (collector->has_filters && needs_stacks(collector->model, figure))
+            add_stacks(collector, work, figure, origin, &collector->page.stacks[figure].by_origin);
+}
+
+static void add_whole_stacks(struct collector *collector, struct zone *scratch)
+{
+    const struct counted_work work = whole_work(collector->model, scratch);
+
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        if (needs_stacks(collector->model, figure))
+            add_stacks(collector, &work, figure, 0, &collector->page.stacks[figure].whole);
 }
 
 struct page_rows collect_page_rows(const struct model *model, struct page_functions *functions)
@@ -269,15 +346,24 @@ struct page_rows collect_page_rows(const struct model *model, struct page_functi
         .blocks = index_blocks(&profile->tally, &scratch),
         .of_counters = allocate_in(&scratch, profile->tally.counters.count, sizeof(uint64_t)),
         .flows = allocate_in(&scratch, most_flows(&profile->tally), sizeof(uint64_t)),
+        .line_runs = allocate_in(&scratch, model->code.count, sizeof(struct line_runs)),
+        .call_of_arc = allocate_in(&scratch, profile->tally.arcs.count, sizeof(void *)),
+        .work = {LIST(&scratch, struct call), LIST(&scratch, struct node_time),
+                 LIST(&scratch, struct stretch_count)},
+        .has_filters = profile->tally.threads.count > 1,
     };
 
     for (size_t i = 0; i < PAGE_METRICS; i++)
         collector.page.rows[i] = KEYED_TABLE(zone, struct page_row, value);
+    for (size_t i = 0; i < FIGURES; i++)
+        collector.page.stacks[i].whole = collector.page.stacks[i].by_origin =
+            KEYED_TABLE(zone, struct page_stack_row, value);
     if (tally_has_causes(&profile->tally, FRAME_OF_WAIT))
         collector.page.waits = find_waits(model, all_selected(model), true);
     add_arcs(&collector);
     add_nodes(&collector);
     add_lines(&collector);
+    add_whole_stacks(&collector, &scratch);
     for (struct origin_reader reader = origins_read(model, &scratch); origins_next(&reader);)
         if (reader.ledger.thread < profile->tally.threads.count)
             add_origin(&collector, &reader);

@@ -18,7 +18,7 @@ struct page_arc {
 
 struct page_line {
     uint32_t function, line;
-    uint64_t executions; /* + 1; or 0 if they are not counted */
+    uint64_t executions; /* in the whole profile */
 };
 
 struct page_origin {
@@ -34,8 +34,8 @@ struct page_cause {
 };
 
 /* There are rows for each metric's own figure, and for these. A row's subject is a node, an arc or
-   a line, as the figure's reach has it; or else a CPU, or a function. */
-enum { PAGE_CPUS = FIGURES, PAGE_FLAT_TOTALS, PAGE_METRICS };
+   a line, as the figure's reach has it; or else a CPU, a function, or a line. */
+enum { PAGE_CPUS = FIGURES, PAGE_FLAT_TOTALS, PAGE_EXECUTIONS, PAGE_METRICS };
 
 struct page_row {
     uint32_t origin, subject;
@@ -44,8 +44,27 @@ struct page_row {
     uint64_t value, samples;
 };
 
+/* A node's own part of a figure that is counted without stacks. */
+struct page_stack_row {
+    uint32_t origin, subject;
+    uint64_t value;
+    uint64_t estimates; /* as struct counted_node has them */
+};
+
+/* Estimates do not add up, so the whole profile has its own, which are those of the reports. With
+   one origin, it has no others. */
+struct page_stacks {
+    struct table whole, by_origin; /* struct page_stack_row */
+};
+
+static inline bool has_counted_stacks(enum figure figure)
+{
+    return figure == CALL_COUNT || figure == INSTRUCTIONS;
+}
+
 struct page_rows {
     struct table origins, causes, nodes, arcs, lines, rows[PAGE_METRICS];
+    struct page_stacks stacks[FIGURES];
     uint32_t snapshots_in_span;
     const struct waits *waits; /* NULL if the profile has none */
 };

@@ -12,14 +12,13 @@
 struct node_key {
     uint32_t copy, parent, function, line;
     uint64_t path_hash;
-    uint64_t runs_begun;
 };
 
 static uint32_t node_at(struct model *model, struct table *keys, uint32_t copy, uint32_t parent,
                         struct position position)
 {
-    struct node_key key = {
-        copy, parent, position.function, position.line, hash_string(position.path), 0};
+    struct node_key key = {copy, parent, position.function, position.line,
+                           hash_string(position.path)};
     uint32_t index = index_for(keys, &key);
 
     if (index == model->code.count)
@@ -28,32 +27,46 @@ static uint32_t node_at(struct model *model, struct table *keys, uint32_t copy, 
 }
 
 /* A line ran as often as a run of it began, and at least as often as its busiest instruction. */
-static void count_runs(struct code_node *node, struct node_key *key, uint32_t inner_lines,
-                       const struct stretch_runs *stretch)
+static void count_runs(struct line_runs *line, uint32_t inner_lines,
+                       const struct arctally_stretch_record *record, uint64_t runs)
 {
-    if (!node->position.line || (stretch->record->flags & ARCTALLY_STRETCH_HAS_NO_LINE))
-        return;
-    if (stretch->record->flags & ARCTALLY_STRETCH_BEGINS_LAST_ONLY
-            ? inner_lines + 1 == stretch->record->lines_begun
-            : inner_lines < stretch->record->lines_begun)
-        key->runs_begun += stretch->runs;
-    uint64_t least = max_of(key->runs_begun, inner_lines ? stretch->runs > 0 : stretch->runs);
-    node->executions = (struct executions){max_of(node->executions.count, least), true};
+    if (record->flags & ARCTALLY_STRETCH_BEGINS_LAST_ONLY ? inner_lines + 1 == record->lines_begun
+                                                          : inner_lines < record->lines_begun)
+        line->begun += runs;
+    uint64_t least = max_of(line->begun, inner_lines ? runs > 0 : runs);
+    line->executions = (struct executions){max_of(line->executions.count, least), true};
 }
 
-/* The line that names a function may have no code, as when its brace has the next line. */
-static void count_heading(struct model *model, struct table *keys,
-                          const struct stretch_runs *stretch, struct position opening)
+void add_line_runs(const struct model *model, const struct code_stretch *stretch, uint64_t runs,
+                   struct line_runs *lines)
+{
+    const struct code_node *nodes = model->code.records;
+
+    if (stretch->heading != NO_INDEX)
+        lines[stretch->heading].executions = (struct executions){runs, true};
+    if (stretch->record->flags & ARCTALLY_STRETCH_HAS_NO_LINE)
+        return;
+    struct chain chain = chain_at(model, stretch->place, stretch->function);
+    for (uint32_t node = stretch->node; node != NO_INDEX; node = nodes[node].parent) {
+        struct position position = chain_position(&chain, --chain.count);
+        if (position.line)
+            count_runs(&lines[node], position.inner_lines, stretch->record, runs);
+    }
+}
+
+/* The line that names a function may have no code, as when its brace has the next line. Returns its
+   node in that case, and else NO_INDEX. */
+static uint32_t heading_of(struct model *model, struct table *keys,
+                           const struct stretch_runs *stretch, struct position opening)
 {
     const struct function *function = &model->functions[opening.function];
 
-    if (!function->line || function->line >= opening.line || !function->path || !opening.path ||
+    if (!(stretch->record->flags & ARCTALLY_STRETCH_IS_FIRST) || !function->line ||
+        function->line >= opening.line || !function->path || !opening.path ||
         strcmp(function->path, opening.path) != 0)
-        return;
+        return NO_INDEX;
     opening.line = function->line;
-    uint32_t node = node_at(model, keys, stretch->copy, NO_INDEX, opening);
-    ((struct code_node *)table_at(&model->code, node))->executions =
-        (struct executions){stretch->runs, true};
+    return node_at(model, keys, stretch->copy, NO_INDEX, opening);
 }
 
 static void add_stretch(struct model *model, struct table *keys, const struct stretch_runs *stretch)
@@ -61,14 +74,11 @@ static void add_stretch(struct model *model, struct table *keys, const struct st
     struct chain chain = chain_at(model, stretch->place, stretch->function);
     struct figures figures = figures_of_instructions(stretch->runs * stretch->record->instructions);
     uint32_t node = NO_INDEX;
+    uint32_t heading = heading_of(model, keys, stretch, chain_position(&chain, 0));
 
-    if (stretch->record->flags & ARCTALLY_STRETCH_IS_FIRST)
-        count_heading(model, keys, stretch, chain_position(&chain, 0));
     for (size_t i = 0; i < chain.count; i++) {
         struct position position = chain_position(&chain, i);
         node = node_at(model, keys, stretch->copy, node, position);
-        count_runs(table_at(&model->code, node), table_at(keys, node), position.inner_lines,
-                   stretch);
         model->functions[position.function].figures.is_counted[INSTRUCTIONS] = true;
         model->functions[position.function].holds_counts |= stretch->runs > 0;
     }
@@ -78,20 +88,25 @@ static void add_stretch(struct model *model, struct table *keys, const struct st
     add_figures(&model->whole, &figures);
     model->opaque_runs += stretch->record->flags & ARCTALLY_STRETCH_IS_OPAQUE ? stretch->runs : 0;
     add_record(&model->stretches,
-               &(struct code_stretch){place_module(stretch->place), stretch->record->flow, node,
-                                      stretch->record->instructions});
+               &(struct code_stretch){stretch->place, stretch->runs, stretch->record,
+                                      stretch->function, node, heading});
 }
 
 void build_code(struct model *model, const struct table *stretches)
 {
     struct zone scratch = {0};
-    struct table keys = KEYED_TABLE(&scratch, struct node_key, runs_begun);
+    struct table keys = SET(&scratch, struct node_key);
 
     model->code = LIST(model_zone(model), struct code_node);
     model->stretches = LIST(model_zone(model), struct code_stretch);
     model->whole.is_counted[INSTRUCTIONS] = has_blocks(&model->profile->tally);
     EACH (const struct stretch_runs, stretch, stretches)
         add_stretch(model, &keys, stretch);
+    struct line_runs *lines = allocate_in(&scratch, model->code.count, sizeof *lines);
+    EACH (const struct code_stretch, stretch, &model->stretches)
+        add_line_runs(model, stretch, stretch->runs, lines);
+    EACH (struct code_node, node, &model->code)
+        node->executions = lines[table_index(&model->code, node)].executions;
     zone_release(&scratch);
 }
 
@@ -103,12 +118,12 @@ uint64_t *instructions_per_count(const struct model *model, const bool *is_selec
     uint64_t *of_counters = allocate(tally->counters.count, sizeof *of_counters);
 
     for (size_t i = 0; i < model->stretches.count;) {
-        uint32_t module = stretches[i].module;
+        uint32_t module = place_module(stretches[i].place);
         uint64_t *of_flows =
             allocate(tally_module(tally, module)->description->flow_count, sizeof *of_flows);
-        for (; i < model->stretches.count && stretches[i].module == module; i++)
+        for (; i < model->stretches.count && place_module(stretches[i].place) == module; i++)
             if (is_selected[nodes[stretches[i].node].position.function])
-                of_flows[stretches[i].flow] += stretches[i].instructions;
+                of_flows[stretches[i].record->flow] += stretches[i].record->instructions;
         weigh_counters(tally, module, of_flows, of_counters);
         free(of_flows);
     }

@@ -8,6 +8,17 @@
    instructions. The locations have to be there. */
 void build_code(struct model *model, const struct table *stretches);
 
+/* How often the line of one code node ran, by the stretches that have been added so far. */
+struct line_runs {
+    uint64_t begun;
+    struct executions executions;
+};
+
+/* `lines` is indexed like the code nodes. Only the stretch's node, those above it and its heading
+   change. */
+void add_line_runs(const struct model *model, const struct code_stretch *stretch, uint64_t runs,
+                   struct line_runs *lines);
+
 /* For each of the tally's counters, the instructions that one count stands for in the functions
    marked in `is_selected`. From malloc. */
 uint64_t *instructions_per_count(const struct model *model, const bool *is_selected);

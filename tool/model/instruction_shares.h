@@ -1,5 +1,4 @@
-/* Says for whom each function ran its instructions. Where it has one caller, that is certain. Else
-   they are shared among its sampled stacks, and by its calls only if no sample has seen it. */
+/* Says for whom each function ran its instructions, in the whole of a profile. */
 #ifndef ARCTALLY_TOOL_MODEL_INSTRUCTION_SHARES_H
 #define ARCTALLY_TOOL_MODEL_INSTRUCTION_SHARES_H
 

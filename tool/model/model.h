@@ -89,7 +89,11 @@ struct code_node {
 
 /* The instructions that a flow stands for, in one node. */
 struct code_stretch {
-    uint32_t module, flow, node, instructions;
+    uint64_t place, runs;
+    const struct arctally_stretch_record *record;
+    uint32_t function; /* the real one */
+    uint32_t node;
+    uint32_t heading; /* the node of the line that names the function, if that runs with it */
 };
 
 /* Which inlined functions are frames. The others count as the function that holds them. */

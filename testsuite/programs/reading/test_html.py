@@ -242,6 +242,75 @@ class Metrics:
         self.assertGreater(number(rows["housekeep"]["Waiting"]), number(rows["work"]["Held up"]))
 
 
+class Callers:
+    """Counts by caller. page_callers.c says what the right figures are."""
+
+    def profile(self):
+        if EMULATOR:
+            self.skipTest("the emulator cannot do this")
+        self.build("page_callers.c", "-g", "-O1", "-pthread", INCLUDE, "-fplugin-arg-arctally-mode=blocks")
+        self.arctally("record", "./prog")
+        self.open().click("#metrics button", "Instructions")
+        return self.page
+
+    def choose(self, kind, name):
+        self.page.open(self.folder / "out.html", "#metric=instructions")
+        self.page.call("select", f"#{kind}", next(value for value in self.page.each(f"#{kind} option", "e.value") if name in value))
+        self.page.click("#functions td button", "helper")
+
+    def assert_total(self, text, row):
+        self.assertEqual((number(text), "?" in text), (row["total_instructions"], "estimated_instructions" in row), text)
+
+    def test_a_helpers_instructions_go_to_who_needs_them_and_are_marked(self):
+        page = self.profile()
+        report = self.report("--inline")
+        rows = page.rows("#functions")
+        for name in "seldom", "often", "helper", "three_lines":
+            self.assert_total(rows[name]["Total"], report.rows(name)[0])
+        (seldom,) = report.rows("seldom")
+        self.assertGreater(seldom["total_instructions"], 0.9 * report.data["instructions"])
+        self.assertEqual([rows[name]["Total"][0] == "?" for name in ("seldom", "helper")], [True, False])
+        self.assert_total(self.frame("seldom"), seldom)
+        self.assertEqual(self.frame("helper")[0], "?")
+        self.assertIn("? is estimated", page.text("#marks"))
+        page.click("#functions td button", "seldom")
+        self.assert_total(page.text("#details-figures").split("total instructions")[1], seldom)
+        page.click("#functions td button", "helper")
+        name, caller = next(iter(page.rows("#callers").items()))
+        self.assertEqual((name, caller["Calls"], caller["Instructions"][0], number(caller["Instructions"])),
+                         ("seldom", "10", "?", seldom["total_instructions"] - seldom["instructions"]))
+        self.assert_accessible()
+
+    def test_a_thread_or_a_region_has_only_its_own_chains(self):
+        page = self.profile()
+        for kind, name, caller in ("thread", "worker", "aside"), ("region", "small", "often"):
+            self.choose(kind, name)
+            report = self.report("--inline", f"--{kind}", name + "*")
+            self.assertEqual({"seldom", "often", "aside"} & set(page.texts(".frame .own")), {caller})
+            self.assertEqual(list(page.rows("#callers")), [caller])
+            self.assertEqual(self.frame("helper").split()[0], f"{report.rows('helper')[0]['instructions']:,}")
+            self.assert_total(self.frame(caller), report.rows(caller)[0])
+
+    def test_each_caller_has_its_share_of_calls(self):
+        page = self.profile()
+        page.click("#metrics button", "Calls")
+        report = self.report("--inline")
+        for caller, calls in ("three_lines", 1200000), ("one_line", 500000):
+            self.assertEqual(report.arcs[caller, "tick"], calls)
+            page.click(".frame .own", caller)
+            self.assertEqual(self.frame("tick").split()[0], f"{calls:,}")
+            page.press("Escape")
+
+    def test_lines_have_their_executions_in_a_thread_or_a_region(self):
+        page = self.profile()
+        for kind, name, rounds in ("thread", "worker", 700), ("region", "small", 200000):
+            self.choose(kind, name)
+            (line,) = (row for row in page.each("#source tbody tr", "[...e.cells].map((cell) => cell.textContent)") if "a round" in row[3])
+            (group,) = (group for group in self.report("--by", "line", f"--{kind}", name + "*").data["groups"]
+                        if group["line"] == int(line[2]))
+            self.assertEqual((page.texts("#source th")[1], number(line[1]), group["executions"]), ("Ran", rounds, rounds))
+
+
 class Oddities:
     def test_odd_names_stay_text(self):
         self.profile_odd_names()
@@ -283,4 +352,4 @@ class Oddities:
         self.assertEqual(self.open().texts("#warnings:not([hidden]) li"), warnings)
 
 
-in_each_browser(globals(), Shop, Metrics, Oddities)
+in_each_browser(globals(), Shop, Metrics, Callers, Oddities)

@@ -49,6 +49,45 @@ class Shares(ProgramTest):
         _, rows = self.totals("--region", "small")
         self.assertEqual(rows["often"]["total_instructions"], rows["often"]["instructions"] + rows["loop"]["instructions"])
 
+    def test_a_few_samples_do_not_outweigh_the_calls(self):
+        """Only `waits` is long enough to be sampled, and it is slow for its instructions in plain code."""
+        self.build(self.source(LOOP + f"""#include <string.h>
+            static char text[1 << 20];
+            KEEP void step(size_t length) {{ sum += (long)strnlen(text, length); }}
+            KEEP void waits(void) {{ for (int i = 0; i < 1000; i++) step(sizeof text); }}
+            KEEP void hurries(void) {{ for (int i = 0; i < 3000; i++) step(1); }}
+            int main(void) {{ memset(text, 'x', sizeof text); waits(); hurries(); {AFTER} }}"""), "-g", BLOCKS)
+        self.arctally("record", "./prog")
+        _, rows = self.totals()
+        share = (rows["hurries"]["total_instructions"] - rows["hurries"]["instructions"]) / rows["step"]["instructions"]
+        self.assertGreater(share, 0.5)
+
+    def test_with_no_sample_each_of_many_callers_has_its_calls_worth(self):
+        callers = range(1, 41)
+        self.build(self.source("static volatile long sum; KEEP void step(void) { sum++; }\n" + "".join(
+            f"KEEP void from_{n}(void) {{ for (int i = 0; i < {n}; i++) step(); {AFTER} }}\n" for n in callers
+        ) + f"int main(void) {{ {''.join(f'from_{n}();' for n in callers)} }}"), "-g", BLOCKS)
+        self.run_program(env={"ARCTALLY_SIGNAL": "none"})
+        _, rows = self.totals()
+        each = rows["step"]["instructions"] // sum(callers)
+        self.assertEqual([rows[f"from_{n}"]["total_instructions"] - rows[f"from_{n}"]["instructions"] for n in callers],
+                         [n * each for n in callers])
+
+    def test_work_follows_the_samples_down_to_functions_that_have_none(self):
+        """`rare` runs once for each million rounds, so `seldom` has all of its calls."""
+        self.build(self.source(f"""static volatile long sum;
+            KEEP void rare(void) {{ sum++; }}
+            KEEP void loop(long n) {{ while (n--) if (sum += n, n % 1000000 == 999999) rare(); }}
+            KEEP void wrapper(long n) {{ loop(n); {AFTER} }}
+            KEEP void often(void) {{ for (int i = 0; i < 99; i++) wrapper(1); }}
+            KEEP void seldom(void) {{ wrapper(400000000); {AFTER} }}
+            int main(void) {{ often(); seldom(); {AFTER} }}"""), "-g", BLOCKS)
+        self.arctally("record", "./prog")
+        stacks = [line.split() for line in self.arctally("export", "-f", "folded", "--metric", "instructions").stdout.splitlines()]
+        _, rows = self.totals()
+        for way, name in ("seldom;wrapper;loop;rare", "rare"), ("often;wrapper", "wrapper"):
+            self.assertGreater(sum(int(count) for stack, count in stacks if stack.endswith(way)), 0.9 * rows[name]["instructions"])
+
     @needs("callgrind_annotate")
     def test_callgrinds_reader_adds_them_up(self):
         self.helper_with_two_callers()

@@ -1,5 +1,5 @@
 // The header: the summary, the metric, the filters, the search and the theme.
-import { allProfiles, availableMetrics, data, hasStacks } from "./data.js";
+import { allProfiles, availableMetrics, data, hasTotals } from "./data.js";
 import { byId, element, showList, showText } from "./dom.js";
 import {
   countOf,
@@ -139,7 +139,7 @@ function describeMatches(view) {
   if (!state.search.trim()) return "";
   if (!count) return "No function matches";
   const isInside = new Uint8Array(tree.fn.length);
-  const isSelfOnly = !hasStacks(metric);
+  const isSelfOnly = !hasTotals(metric);
   let sum = 0;
   for (let node = 1; node < isInside.length; node++) {
     isInside[node] = matches[tree.fn[node]] ? 1 : isSelfOnly ? 0 : isInside[tree.parent[node]];

@@ -5,13 +5,15 @@ import { byId } from "./dom.js";
  * @typedef {"time" | "wait" | "calls" | "instructions"} Metric The data may have others, which are treated by their kind.
  * @typedef {{ subjects: "nodes" | "arcs" | "lines", isDuration: boolean, isOptional: boolean }} MetricKind
  * @typedef {{ origin: number[], subject: number[], value: number[], samples: number[], cause: number[], waiter: number[] }} Rows
+ * @typedef {{ origin: number[], subject: number[], value: number[], estimates: number[] }} StackRows
  * @typedef {{ span: number, thread: string, process: string, region: string, rank: string }} Origin
  * @typedef {{ first: number, last: number, time: number, elapsed: number, startsAfresh: boolean }} Span
  * @typedef {{ kind: string, object: string, holder: string, order: number, isBlocked: boolean, isIdle: boolean }} Cause
  * @typedef {{ parent: number[], function: number[], line: number[], is_inlined: number[] }} Nodes
  * @typedef {{ caller: number[], callee: number[], line: number[] }} Arcs
  * @typedef {{ function: number[], line: number[], executions: number[] }} Lines
- * @typedef {Record<Metric | "cpus" | "flatTotals", Rows> & {
+ * @typedef {Record<Metric | "cpus" | "flatTotals" | "executions", Rows> & {
+ *   stacks: Partial<Record<Metric, { whole: StackRows, byOrigin: StackRows }>>,
  *   path: string, interval: string, answer: string, isRunning: boolean, isFlat: boolean, processes: number,
  *   threads: number, warnings: string[], notes: string[], origins: Origin[], spans: Span[], causes: Cause[],
  *   hasLeadingWait: boolean, isHeldUp: boolean, nodes: Nodes, arcs: Arcs, lines: Lines, isOutermost: Uint8Array }} Profile
@@ -23,6 +25,8 @@ import { byId } from "./dom.js";
 
 export const OUTSIDE = 0;
 export const Flag = { INSTRUMENTED: 1, COUNTED: 2, STD: 4, INLINED: 8, HAS_REAL_COPY: 16, OWN: 32, ESTIMATED: 64 };
+/** Which of a node's counted figures are estimates, as counted_stacks.h has them. */
+export const Estimate = { TOTAL: 1, ARC: 2, STACK: 4 };
 
 /** It is filled in by `load`, before anything reads it. */
 export const data = /** @type {Data} */ ({});
@@ -82,8 +86,9 @@ export async function load() {
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
   Object.assign(data, await new Response(stream).json(), { source: JSON.parse(byId("source-text").textContent ?? "") });
   for (const profile of allProfiles()) {
-    const { nodes, arcs, lines, cpus, flatTotals } = profile;
-    [nodes, arcs, lines, cpus, flatTotals, ...allMetrics().map((metric) => profile[metric])].forEach(addUpColumns);
+    const { nodes, arcs, lines, cpus, flatTotals, executions, stacks } = profile;
+    [nodes, arcs, lines, cpus, flatTotals, executions, ...allMetrics().map((metric) => profile[metric])].forEach(addUpColumns);
+    for (const { whole, byOrigin } of Object.values(stacks)) [whole, byOrigin].forEach(addUpColumns);
     profile.isOutermost = findOutermost(nodes);
   }
 }
@@ -98,4 +103,6 @@ export const allMetrics = () => /** @type {Metric[]} */ ([...new Set(["time", ..
 export const availableMetrics = () =>
   allMetrics().filter((metric) => !data.metrics[metric].isOptional || allProfiles().every((each) => each[metric].value.length));
 /** @type {(metric: Metric) => boolean} */
-export const hasStacks = (metric) => data.metrics[metric].subjects === "nodes";
+export const isSampled = (metric) => data.metrics[metric].subjects === "nodes";
+/** @type {(metric: Metric) => boolean} whether tables give what a function's callees did for it */
+export const hasTotals = (metric) => data.metrics[metric].subjects !== "arcs";

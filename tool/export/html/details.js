@@ -1,8 +1,10 @@
 // The chosen function: its figures, its callers and its callees.
-import { availableMetrics, data, Flag, hasFlag, hasStacks, OUTSIDE, wholeName } from "./data.js";
+import { availableMetrics, data, Flag, hasFlag, hasTotals, isSampled, OUTSIDE, wholeName } from "./data.js";
 import { byId, remembering, showList } from "./dom.js";
+import { isTotalEstimated } from "./figures.js";
 import {
   countOf,
+  estimateMark,
   formatAmount,
   formatCount,
   formatDuration,
@@ -29,7 +31,8 @@ function describeFigures(figures, fn) {
       [reach]: { value, samples },
       whole,
     } = figures[metric];
-    return `${word} ${formatAmount(metric, value[fn], samples[fn])} (${formatShare(value[fn], whole)})`;
+    const mark = estimateMark(reach === "total" && isTotalEstimated(figures, metric, fn));
+    return `${word} ${mark}${formatAmount(metric, value[fn], samples[fn])} (${formatShare(value[fn], whole)})`;
   };
   const calls = figures.calls.self.value[fn];
   const total = figures.time.total.value[fn];
@@ -41,11 +44,18 @@ function describeFigures(figures, fn) {
     hasTimePerCall && `${formatDuration(total / calls)} a call`,
     ...availableMetrics()
       .filter((metric) => data.metrics[metric].isOptional)
-      .map((metric) => phrase(metricNoun(metric), metric, hasStacks(metric) ? "total" : "self")),
+      .flatMap((metric) =>
+        isSampled(metric)
+          ? [phrase(metricNoun(metric), metric, "total")]
+          : [phrase(metricNoun(metric), metric, "self"), phrase(`total ${metricNoun(metric)}`, metric, "total")],
+      ),
   ]
     .filter(Boolean)
     .join(" · ");
 }
+
+/** @type {(metric: Metric) => Metric} the one that stands beside the calls of callers and callees */
+const relationMetric = (metric) => (hasTotals(metric) ? metric : "time");
 
 /**
  * @param {"callers" | "callees"} direction
@@ -54,7 +64,7 @@ function describeFigures(figures, fn) {
  * @param {Relation[] | undefined} earlier
  */
 function showRelations(direction, { after, metric, fn }, rows, earlier) {
-  const sampled = hasStacks(metric) ? metric : "time";
+  const shown = relationMetric(metric);
   const old = new Map(earlier?.map((row) => [row.fn, row]));
   const present = new Set(rows.map((row) => row.fn));
   const gone = (earlier ?? []).filter((row) => !present.has(row.fn)).map((row) => ({ ...row, calls: 0, value: 0, samples: 0 }));
@@ -69,15 +79,16 @@ function showRelations(direction, { after, metric, fn }, rows, earlier) {
     { heading: direction === "callers" ? "Callers" : "Callees", className: "wide", cell: (row) => textCell(nameElement(row.fn)) },
     { heading: "Calls", cell: (row) => textCell(row.calls ? formatCount(row.calls) : "–") },
     {
-      heading: metricTitle(sampled),
-      cell: (row) => (row.value ? shareCell(sampled, row.value, row.samples, after[sampled].whole) : textCell("–")),
+      heading: metricTitle(shown),
+      cell: (row) =>
+        row.value ? shareCell(shown, row.value, row.samples, after[shown].whole, estimateMark(row.isEstimated)) : textCell("–"),
     },
     earlier
       ? {
-          heading: metric === sampled ? "Change" : "Change in calls",
+          heading: metric === shown ? "Change" : "Change in calls",
           cell: (row) =>
-            metric === sampled
-              ? changeCell(sampled, row.value - (old.get(row.fn)?.value ?? 0), row.samples)
+            metric === shown
+              ? changeCell(shown, row.value - (old.get(row.fn)?.value ?? 0), row.samples)
               : changeCell("calls", row.calls - (old.get(row.fn)?.calls ?? 0)),
         }
       : {
@@ -103,7 +114,7 @@ export const showDetails = remembering(
     byId("details").hidden = fn === undefined;
     if (fn === undefined) return;
     const { module, file, line, name } = data.functions;
-    const [now, then] = [after, before].map((side) => side && relationsOf(side, hasStacks(metric) ? metric : "time", fn));
+    const [now, then] = [after, before].map((side) => side && relationsOf(side, relationMetric(metric), fn));
     if (!now) return;
     byId("details-name").replaceChildren(nameElement(fn));
     byId("details-place").textContent = [module[fn], file[fn] && `${file[fn]}:${line[fn]}`].filter(Boolean).join(" · ");

@@ -1,12 +1,13 @@
 // Adds up a profile's rows for the origins that the filters keep.
-import { allMetrics, data } from "./data.js";
+import { allMetrics, data, Estimate, Flag, hasFlag, hasTotals } from "./data.js";
 
 /** @import { Metric, Origin, Profile, Rows } from "./data.js" */
 
 /**
  * @typedef {{ value: Float64Array, samples: Float64Array }} Amounts
- * @typedef {{ own: Amounts, under: Amounts, self: Amounts, total: Amounts, whole: number, samples: number }} Sums
- *   `own` is by the rows' subject, `under` by node with all below it, and `self` and `total` are by function.
+ * @typedef {{ own: Amounts, atTop: Amounts, under: Amounts, self: Amounts, total: Amounts, whole: number, samples: number,
+ *   estimates: Uint8Array, isTotalEstimated: Uint8Array }} Sums
+ *   `own` is by the rows' subject. `atTop`, `under` with all below it, and `estimates` are by node. The others are by function.
  * @typedef {Record<Metric | "busyWait", Sums> & { profile: Profile, isKept: boolean[] }} Figures
  *   `busyWait` is `wait`, without the idle waits if others hold work up.
  * @typedef {{ thread: string, process: string, region: string, rank: string, firstSpan: number, lastSpan: number }} Filter
@@ -48,33 +49,63 @@ function addUpRows(rows, length, keeps) {
   return sums;
 }
 
+/**
+ * What the model has put on stacks, of a metric that is counted without them. The others have no such rows.
+ * @type {(profile: Profile, metric: Metric, isKept: boolean[]) => { atTop?: Amounts, estimates: Uint8Array, isTotalEstimated: Uint8Array }}
+ */
+function addUpCountedStacks(profile, metric, isKept) {
+  const estimates = new Uint8Array(profile.nodes.parent.length);
+  const isTotalEstimated = new Uint8Array(data.functions.label.length);
+  const rows = profile.stacks[metric]?.[isKept.every(Boolean) ? "whole" : "byOrigin"];
+  if (!rows) return { estimates, isTotalEstimated };
+  const atTop = noAmounts(estimates.length);
+  rows.subject.forEach((node, row) => {
+    if (!isKept[rows.origin[row]]) return;
+    atTop.value[node] += rows.value[row];
+    estimates[node] |= rows.estimates[row];
+    isTotalEstimated[profile.nodes.function[node]] |= rows.estimates[row] & Estimate.TOTAL;
+  });
+  return { atTop, estimates, isTotalEstimated };
+}
+
+/** @type {(profile: Profile, atTop: Amounts) => { under: Amounts, total: Amounts }} */
+function addUpNodes({ nodes, isOutermost }, atTop) {
+  const under = { value: atTop.value.slice(), samples: atTop.samples.slice() };
+  const total = noAmounts(data.functions.label.length);
+  for (let node = nodes.parent.length - 1; node > 0; node--) {
+    under.value[nodes.parent[node]] += under.value[node];
+    under.samples[nodes.parent[node]] += under.samples[node];
+    if (!isOutermost[node]) continue;
+    total.value[nodes.function[node]] += under.value[node];
+    total.samples[nodes.function[node]] += under.samples[node];
+  }
+  return { under, total };
+}
+
 /** @type {(profile: Profile, metric: Metric, isKept: boolean[], keeps?: (row: number) => boolean) => Sums} */
 function addUp(profile, metric, isKept, keeps = () => true) {
   const rows = profile[metric];
   const functions = functionsOfSubjects(profile, metric);
   const own = addUpRows(rows, functions.length, (row) => isKept[rows.origin[row]] && keeps(row));
   const self = noAmounts(data.functions.label.length);
-  const sums = { own, under: own, self, total: self, whole: 0, samples: 0 };
+  const { atTop = own, ...marks } = addUpCountedStacks(profile, metric, isKept);
+  const sums = { own, atTop, self, ...addUpNodes(profile, atTop), ...marks, whole: 0, samples: 0 };
   for (let subject = 0; subject < functions.length; subject++) {
     self.value[functions[subject]] += own.value[subject];
     self.samples[functions[subject]] += own.samples[subject];
     sums.whole += own.value[subject];
     sums.samples += own.samples[subject];
   }
-  if (functions !== profile.nodes.function) return sums;
-
-  const under = { value: own.value.slice(), samples: own.samples.slice() };
-  const total = noAmounts(self.value.length);
-  for (let node = functions.length - 1; node > 0; node--) {
-    under.value[profile.nodes.parent[node]] += under.value[node];
-    under.samples[profile.nodes.parent[node]] += under.samples[node];
-    if (!profile.isOutermost[node]) continue;
-    total.value[functions[node]] += under.value[node];
-    total.samples[functions[node]] += under.samples[node];
-  }
   const flat = profile.flatTotals;
-  const hasFlatTotals = profile.isFlat && metric === "time";
-  return { ...sums, under, total: hasFlatTotals ? addUpRows(flat, self.value.length, (row) => isKept[flat.origin[row]]) : total };
+  if (!hasTotals(metric)) sums.total = self;
+  if (profile.isFlat && metric === "time") sums.total = addUpRows(flat, self.value.length, (row) => isKept[flat.origin[row]]);
+  return sums;
+}
+
+/** @type {(figures: Figures) => ArrayLike<number>} how often each of the profile's lines ran */
+export function executionsOf({ profile: { lines, executions }, isKept }) {
+  if (isKept.every(Boolean)) return lines.executions;
+  return addUpRows(executions, lines.line.length, (row) => isKept[executions.origin[row]]).value;
 }
 
 /** @type {(profile: Profile, filter: Filter) => Figures} */
@@ -90,3 +121,7 @@ export function figuresOf(profile, filter) {
 
 /** @type {(figures: Figures, fn: number, metrics: Metric[]) => boolean} */
 export const wasSeen = (figures, fn, metrics) => metrics.some((metric) => figures[metric].total.value[fn] > 0);
+
+/** @type {(figures: Figures, metric: Metric, fn: number) => boolean} */
+export const isTotalEstimated = (figures, metric, fn) =>
+  metric === "time" ? hasFlag(fn, Flag.ESTIMATED) : figures[metric].isTotalEstimated[fn] > 0;

@@ -1,7 +1,7 @@
 // Draws the flame graph, and moves about in it.
-import { data, Flag, hasFlag, hasStacks } from "./data.js";
+import { data, Flag, hasFlag, isSampled } from "./data.js";
 import { byId, element, showText } from "./dom.js";
-import { formatAmount, formatChange, formatShare, nameElement } from "./format.js";
+import { estimateMark, formatAmount, formatChange, formatShare, nameElement } from "./format.js";
 import { state, update } from "./state.js";
 
 /** @import { Frame } from "./frames.js" */
@@ -124,7 +124,8 @@ export class Flame {
       : "";
     const share = formatShare(frame.after, after[metric].whole);
     byId("frame-name").replaceChildren(frame.parent ? nameElement(frame.fn, frame.isInlined ? " (inlined)" : "") : "all");
-    byId("frame-figures").textContent = `${formatAmount(metric, frame.after, frame.samples)} (${share})${change}`;
+    const amount = estimateMark(frame.isEstimated) + formatAmount(metric, frame.after, frame.samples);
+    byId("frame-figures").textContent = `${amount} (${share})${change}`;
   }
 
   /** @param {Box} box */
@@ -187,11 +188,11 @@ export class Flame {
         (box.rest ?? [box.frame]).some((frame) => frame.parent && view.matches[frame.fn]),
       );
     byId("reset").toggleAttribute("disabled", !zoom.parent);
-    const shapeNote = hasStacks(view.metric)
+    const shapeNote = isSampled(view.metric)
       ? data.profile.isFlat
         ? "This log has no stacks."
         : ""
-      : "Counts have no stacks, so each function stands once, under its most frequent caller.";
+      : "Counts have no stacks of their own. A figure marked ? is shared out among callers, by their calls and samples.";
     showText("flame-note", zoom.width ? shapeNote : "There is nothing to draw for this metric and these filters.");
   }
 }

@@ -24,6 +24,8 @@ export const countOf = (count, noun, plural = `${noun}s`) => `${formatCount(coun
 export const formatShare = (part, whole) => `${(whole ? (100 * part) / whole : 0).toFixed(1)}%`;
 /** @type {(samples: number) => string} */
 export const roughMark = (samples) => (samples > 0 && samples < data.enoughSamples ? "~" : "");
+/** @type {(isEstimated: boolean | number) => string} */
+export const estimateMark = (isEstimated) => (isEstimated ? "?" : "");
 
 /** @param {number} nanoseconds */
 export function formatDuration(nanoseconds) {

@@ -9,6 +9,7 @@ export class Frame {
   samples = 0;
   width = 0;
   isInlined = false;
+  isEstimated = false;
   /** @type {number[]} Upright, its node. Inverted, pairs of a node with figures and that one's ancestor in this frame. */
   nodes = [];
   /** @type {Frame[] | undefined} */
@@ -44,6 +45,7 @@ export class Frame {
       child.add(this.tree.under, node);
       child.nodes.push(node);
       child.isInlined = this.tree.isInlined[node] > 0;
+      child.isEstimated = this.tree.isEstimated[node] > 0;
       children.push(child);
     }
     return children;
@@ -60,6 +62,8 @@ export class Frame {
       child.add(this.tree.own, leaf);
       child.nodes.push(leaf, node);
       child.isInlined ||= this.tree.isInlined[node] > 0;
+      // A function's own figure is exact, until it is parted among its callers.
+      child.isEstimated ||= leaf !== node && this.tree.isEstimated[leaf] > 0;
     };
     if (!this.parent) this.tree.own.width.forEach((width, node) => width && visit(node, node));
     for (let i = 0; this.parent && i < this.nodes.length; i += 2)

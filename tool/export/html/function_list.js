@@ -1,7 +1,8 @@
 // The table of functions.
-import { data, Flag, hasFlag, hasStacks } from "./data.js";
+import { data, Flag, hasFlag, hasTotals, isSampled } from "./data.js";
 import { byId, element, remembering } from "./dom.js";
-import { formatAmount, formatCount, metricTitle, nameElement } from "./format.js";
+import { isTotalEstimated } from "./figures.js";
+import { estimateMark, formatAmount, formatCount, metricTitle, nameElement } from "./format.js";
 import { state, update } from "./state.js";
 import { changeCell, shareCell, showTable, textCell } from "./table.js";
 
@@ -20,13 +21,8 @@ function figureColumn(figures, metric, reach, heading) {
   const cell = (fn) => {
     if (metric === "calls") return textCell(hasFlag(fn, Flag.COUNTED) ? formatCount(value[fn]) : "–");
     if (metric === "instructions" && !value[fn]) return textCell("–");
-    return shareCell(
-      metric,
-      value[fn],
-      samples[fn],
-      whole,
-      metric === "time" && reach === "total" && hasFlag(fn, Flag.ESTIMATED) ? "?" : "",
-    );
+    const mark = estimateMark(reach === "total" && isTotalEstimated(figures, metric, fn));
+    return shareCell(metric, value[fn], samples[fn], whole, mark);
   };
   return { heading, key: `${metric}.${reach}`, cell, value: (fn) => value[fn] };
 }
@@ -43,7 +39,7 @@ function comparisonColumns(after, before, metric) {
       value: (fn) => Math.abs(now.value[fn] - then.value[fn]),
     };
   };
-  const reach = hasStacks(metric) && metric !== "time" ? "total" : "self";
+  const reach = isSampled(metric) && metric !== "time" ? "total" : "self";
   /** @type {(figures: Figures, heading: string) => FunctionColumn} */
   const side = (
     {
@@ -68,7 +64,8 @@ function figureColumns(after, before, metric) {
   const own =
     metric === "time"
       ? [figureColumn(after, metric, "self", "Self"), figureColumn(after, metric, "total", "Total")]
-      : [figureColumn(after, metric, hasStacks(metric) ? "total" : "self", metricTitle(metric))];
+      : [figureColumn(after, metric, isSampled(metric) ? "total" : "self", metricTitle(metric))];
+  if (hasTotals(metric) && !isSampled(metric)) own.push(figureColumn(after, metric, "total", "Total"));
   if (metric === "wait" && after.busyWait.whole < after.wait.whole)
     own.unshift({ ...figureColumn({ ...after, wait: after.busyWait }, metric, "total", "Held up"), key: "busy" });
   const others = [figureColumn(after, "calls", "self", "Calls"), figureColumn(after, "time", "self", "Self time")];
@@ -161,7 +158,12 @@ export function showFunctionList(view) {
   byId("functions")
     .querySelectorAll("tbody tr")
     .forEach((row, index) => row.setAttribute("aria-current", String(rows[index] === chosen)));
-  const hasEstimates = data.functions.flags.some((flags) => flags & Flag.ESTIMATED);
-  byId("marks").textContent =
-    `~ rests on fewer than ${data.enoughSamples} samples${hasEstimates ? "; ? is estimated from the counts of tail calls" : ""}`;
+  byId("marks").textContent = [
+    `~ rests on fewer than ${data.enoughSamples} samples`,
+    view.after[view.metric].estimates.some(Boolean)
+      ? "? is estimated: it is shared out among several callers"
+      : data.functions.flags.some((flags) => flags & Flag.ESTIMATED) && "? is estimated from the counts of tail calls",
+  ]
+    .filter(Boolean)
+    .join("; ");
 }

@@ -1,13 +1,14 @@
 // One function's callers, callees and lines.
-import { allMetrics, hasStacks, OUTSIDE } from "./data.js";
+import { allMetrics, Estimate, isSampled, OUTSIDE } from "./data.js";
+import { executionsOf } from "./figures.js";
 
 /** @import { Metric } from "./data.js" */
 /** @import { Figures } from "./figures.js" */
 
 /**
- * @typedef {{ fn: number, calls: number, value: number, samples: number, lines: Set<number> }} Relation
+ * @typedef {{ fn: number, calls: number, value: number, samples: number, isEstimated: boolean, lines: Set<number> }} Relation
  * @typedef {{ self: number, selfSamples: number, total: number, totalSamples: number,
- *   calls: number, instructions: number, executions: number }} LineFigures `executions` is -1 where they are not counted.
+ *   calls: number, instructions: number, executions: number }} LineFigures
  */
 
 /** @type {(column: number[], wanted: number) => number[]} */
@@ -34,17 +35,18 @@ function repeatsAbove({ profile }, node, test) {
  */
 export function relationsOf(figures, metric, chosen) {
   const { nodes, arcs, isOutermost } = figures.profile;
-  const under = figures[metric].under;
+  const { under, estimates } = figures[metric];
   /** @type {Map<number, Relation>[]} */
   const [callers, callees] = [new Map(), new Map()];
   let isRecursive = false;
   /** @type {(all: Map<number, Relation>, fn: number, line: number, calls: number, node?: number) => void} */
   const add = (all, fn, line, calls, node) => {
-    const relation = all.get(fn) ?? { fn, calls: 0, value: 0, samples: 0, lines: new Set() };
+    const relation = all.get(fn) ?? { fn, calls: 0, value: 0, samples: 0, isEstimated: false, lines: new Set() };
     all.set(fn, relation);
     relation.calls += calls;
     relation.value += node ? under.value[node] : 0;
     relation.samples += node ? under.samples[node] : 0;
+    relation.isEstimated ||= Boolean(node && estimates[node] & Estimate.ARC);
     if (line) relation.lines.add(line);
   };
   const calls = figures.calls.own.value;
@@ -66,8 +68,8 @@ export function relationsOf(figures, metric, chosen) {
 
 /** @type {(figures: Figures, metric: Metric, chosen: number) => Map<number, LineFigures>} 0 has what is in no line of its file */
 export function linesOf(figures, metric, chosen) {
-  const { own, under } = figures[hasStacks(metric) ? metric : "time"];
-  const stacked = allMetrics().filter(hasStacks);
+  const { own, under } = figures[isSampled(metric) ? metric : "time"];
+  const stacked = allMetrics().filter(isSampled);
   const { nodes, arcs, lines } = figures.profile;
   /** @type {Map<number, LineFigures>} */
   const all = new Map();
@@ -80,7 +82,7 @@ export function linesOf(figures, metric, chosen) {
       totalSamples: 0,
       calls: 0,
       instructions: 0,
-      executions: -1,
+      executions: 0,
     };
     all.set(line, found);
     return found;
@@ -96,10 +98,11 @@ export function linesOf(figures, metric, chosen) {
   }
   for (const arc of indexesOf(arcs.caller, chosen))
     if (figures.calls.own.value[arc]) at(arcs.line[arc]).calls += figures.calls.own.value[arc];
+  const executions = executionsOf(figures);
   lines.function.forEach((fn, index) => {
     if (fn !== chosen) return;
     at(lines.line[index]).instructions += figures.instructions.own.value[index];
-    at(lines.line[index]).executions = lines.executions[index] - 1;
+    at(lines.line[index]).executions = executions[index];
   });
   return all;
 }

@@ -11,14 +11,14 @@ import { shareCell, textCell } from "./table.js";
 
 /** @typedef {{ heading: string, value: (line: LineFigures) => number, samples?: (line: LineFigures) => number, metric: Metric }} LineColumn */
 
-/** @type {(metric: Metric, isWholeRun: boolean) => LineColumn[]} the first says which line matters most */
-function lineColumns(metric, isWholeRun) {
+/** @type {(metric: Metric) => LineColumn[]} the first says which line matters most */
+function lineColumns(metric) {
   /** @type {LineColumn} */
   const calls = { heading: "Calls made", metric: "calls", value: (line) => line.calls };
-  /** @type {LineColumn[]} */
-  const executions = isWholeRun ? [{ heading: "Ran", metric: "calls", value: (line) => Math.max(line.executions, 0) }] : [];
+  /** @type {LineColumn} */
+  const executions = { heading: "Ran", metric: "calls", value: (line) => line.executions };
   if (metric === "calls") return [calls];
-  if (metric === "instructions") return [{ heading: "Instructions", metric, value: (line) => line.instructions }, ...executions];
+  if (metric === "instructions") return [{ heading: "Instructions", metric, value: (line) => line.instructions }, executions];
   /** @type {LineColumn} */
   const total = { heading: metricTitle(metric), metric, value: (line) => line.total, samples: (line) => line.totalSamples };
   if (metric !== "time") return [total, calls];
@@ -44,7 +44,7 @@ export function showSource(figures, metric, fn) {
   const first = data.functions.line[fn];
   const text = data.source?.[fn]?.lines ?? [];
   const numbers = [...new Set([...text.map((_, index) => first + index), ...lines.keys()])].sort((a, b) => a - b);
-  const columns = lineColumns(metric, figures.isKept.every(Boolean));
+  const columns = lineColumns(metric);
   const sums = columns.map((column) => [...lines.values()].reduce((sum, line) => sum + column.value(line), 0));
   /** @type {(number: number) => HTMLTableRowElement} */
   const row = (number) => {
