@@ -23,7 +23,7 @@ struct call_tree {
 /* A function that is its own parent, with no arc to itself, has only gone on in a clone. */
 bool continues_parent(const struct model *model, const struct stack_node *node);
 
-/* For a figure in code, it is the model's tree of instructions, in which some nodes have none. */
+/* For a figure in code, it is the model's tree of instructions. */
 struct call_tree tree_for(const struct model *model, enum figure figure);
 
 /* Puts the nodes from `node` up to its root in tree->stack, and returns their number. */

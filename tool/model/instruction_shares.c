@@ -45,6 +45,21 @@ static void mark_estimates(struct model *model, const struct table *nodes, struc
     }
 }
 
+static void make_tree(struct model *model, const struct table *nodes, struct zone *scratch)
+{
+    uint32_t *numbers = allocate_in(scratch, nodes->count, sizeof *numbers);
+
+    EACH (const struct counted_node, node, nodes) {
+        numbers[table_index(nodes, node)] = model->instruction_tree.count;
+        if (node->under)
+            add_record(
+                &model->instruction_tree,
+                &(struct call_node){node->parent == NO_INDEX ? NO_INDEX : numbers[node->parent],
+                                    node->function, node->is_inlined,
+                                    .figures.of[INSTRUCTIONS].value = node->own});
+    }
+}
+
 void share_instructions(struct model *model)
 {
     struct zone scratch = {0};
@@ -54,11 +69,7 @@ void share_instructions(struct model *model)
         return;
     struct counted_work work = whole_work(model, &scratch);
     struct table nodes = stack_counts(model, &work, INSTRUCTIONS, &scratch);
-    table_reserve(&model->instruction_tree, nodes.count);
-    EACH (const struct counted_node, node, &nodes)
-        add_record(&model->instruction_tree,
-                   &(struct call_node){node->parent, node->function, node->is_inlined,
-                                       .figures.of[INSTRUCTIONS].value = node->own});
+    make_tree(model, &nodes, &scratch);
     add_totals(model, &nodes);
     model->whole.of[TOTAL_INSTRUCTIONS] = model->whole.of[INSTRUCTIONS];
     model->whole.is_counted[TOTAL_INSTRUCTIONS] = true;

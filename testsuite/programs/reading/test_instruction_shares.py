@@ -49,13 +49,12 @@ class Shares(ProgramTest):
         _, rows = self.totals("--region", "small")
         self.assertEqual(rows["often"]["total_instructions"], rows["often"]["instructions"] + rows["loop"]["instructions"])
 
-    def test_a_few_samples_do_not_outweigh_the_calls(self):
-        """Only `waits` is long enough to be sampled, and it is slow for its instructions in plain code."""
+    def test_time_in_plain_code_draws_no_instructions_to_its_stack(self):
         self.build(self.source(LOOP + f"""#include <string.h>
-            static char text[1 << 20];
+            static char text[1 << 26];
             KEEP void step(size_t length) {{ sum += (long)strnlen(text, length); }}
-            KEEP void waits(void) {{ for (int i = 0; i < 1000; i++) step(sizeof text); }}
-            KEEP void hurries(void) {{ for (int i = 0; i < 3000; i++) step(1); }}
+            KEEP void waits(void) {{ for (int i = 0; i < 10; i++) step(sizeof text); }}
+            KEEP void hurries(void) {{ for (int i = 0; i < 30; i++) step(1); }}
             int main(void) {{ memset(text, 'x', sizeof text); waits(); hurries(); {AFTER} }}"""), "-g", BLOCKS)
         self.arctally("record", "./prog")
         _, rows = self.totals()
