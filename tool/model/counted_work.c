@@ -4,7 +4,7 @@
 
 /* A bin is 64 bytes of code. Until it has had some samples, it is taken to run at the usual pace.
  */
-enum { BIN_BITS = 6, SAMPLES_AT_USUAL_PACE = 4 };
+enum { BIN_BITS = 6, SAMPLES_AT_USUAL_PACE = 16 };
 
 struct bin {
     uint64_t key;
