@@ -290,6 +290,7 @@ class Callers:
             self.assertEqual(list(page.rows("#callers")), [caller])
             self.assertEqual(self.frame("helper").split()[0], f"{report.rows('helper')[0]['instructions']:,}")
             self.assert_total(self.frame(caller), report.rows(caller)[0])
+            self.assertEqual(number(self.frame("inlined")), report.rows("inlined")[0]["instructions"])
 
     def test_each_caller_has_its_share_of_calls(self):
         page = self.profile()

@@ -15,6 +15,12 @@ KEEP static void helper(long rounds)
         sum += rounds; /* a round */
 }
 
+static inline __attribute__((always_inline)) void inlined(long rounds)
+{
+    while (rounds--)
+        sum ^= rounds;
+}
+
 KEEP static void seldom(void)
 {
     for (int i = 0; i < 10; i++)
@@ -25,6 +31,7 @@ KEEP static void often(void)
 {
     for (int i = 0; i < 100000; i++)
         helper(2);
+    inlined(200000);
 }
 
 KEEP static void tick(void)
@@ -51,6 +58,7 @@ KEEP static void aside(void)
 {
     for (int i = 0; i < 7; i++)
         helper(100);
+    inlined(700);
 }
 
 static void *worker(void *unused)
