@@ -13,7 +13,7 @@ struct known_holding {
 
 static const struct arena_heap *current_heap(struct reader *reader, const struct arena_chunk *chunk)
 {
-    const struct arena_heap *heap = chunk ? payload(reader, chunk, CHUNK_HEAP, sizeof *heap) : NULL;
+    const struct arena_heap *heap = payload(reader, chunk, CHUNK_HEAP, sizeof *heap);
     return heap && heap->is_current && heap->slot_ns ? heap : NULL;
 }
 
@@ -50,8 +50,8 @@ static void add_curve(struct table *levels, const struct arena_heap *heap, uint3
 static void add_holding(struct reader *reader, struct table *levels, struct table *known,
                         const struct arena_chunk *chunk, const struct arena_holding *holding)
 {
-    const struct arena_heap *heap =
-        holding->heap ? current_heap(reader, chunk_at(reader, holding->heap)) : NULL;
+    const struct arena_chunk *named = holding->heap ? chunk_at(reader, holding->heap) : NULL;
+    const struct arena_heap *heap = named ? current_heap(reader, named) : NULL;
     arena_ref ref = (arena_ref)((const char *)holding - (const char *)reader->header);
     struct known_holding *entry = heap ? table_intern(known, &ref) : NULL;
 

@@ -169,6 +169,7 @@ void settings_read(bool at_start_up)
     settings.rank = rank_plus_one();
     settings.job = settings.rank ? job_hash() : 0;
     settings.writes_classic_files = !is_turned("off", "ARCTALLY_CLASSIC", at_start_up);
+    settings.counts_library_work = !is_turned("off", "ARCTALLY_LIBRARY", at_start_up);
     settings.counts_heap = is_turned("on", "ARCTALLY_HEAP", at_start_up);
     settings.first_state =
         !settings_make_dormant() && is_turned("off", "ARCTALLY_START", at_start_up) ? SWITCH_OFF

@@ -19,7 +19,7 @@ struct settings {
     uint64_t job;            /* a hash of the name that the launcher gave it, or 0 */
     uint64_t sample_period_ns;
     bool has_default_rate;
-    bool counts_heap;
+    bool counts_heap, counts_library_work;
     bool starts_fast; /* a young process is sampled more often */
 };
 

@@ -33,7 +33,7 @@ void meter_library_work(void)
     static bool was_tried;
 
     /* A sanitizer's own work would be counted, and its reports would show our frames. */
-    if (was_tried || look_up_symbol("__interceptor_malloc"))
+    if (was_tried || !settings.counts_library_work || look_up_symbol("__interceptor_malloc"))
         return;
     was_tried = true;
     const struct link_map *library = find_library(NULL, LIBC_SO);

@@ -10,8 +10,8 @@ import large_program
 import waking
 from chart import bar_chart
 from measure import Command, Estimate, in_parallel, print_table, ratio_of, run_pairs, time_ratios
-from peers import (ARCS, ARCTALLY, BLOCKS, BUILDS, DORMANT, EXECUTABLE, HEAP, HEAP_PEERS, PEERS, PG, RATE_PEERS, SOURCE, WOKEN, Peer,
-                   count_instructions)
+from peers import (ARCS, ARCTALLY, BLOCKS, BUILDS, DORMANT, EXECUTABLE, HEAP, HEAP_PEERS, PEERS, PG, RATE_PEERS, SOURCE, WITHOUT_WORK,
+                   WOKEN, Peer, count_instructions)
 from workloads import UNTUNED, WORKLOADS
 
 PARTS = ["time", "libraries", "untuned", "instructions", "dormant", "rates", "costs", "heap", "waits", "large", "dwarf"]
@@ -50,7 +50,8 @@ class Bench:
             pairs = in_parallel(lambda name: [(Command(self.words(name, "plain", is_short=True)).run(self.work),
                                                peer.wrap(self.words(name, peer.build, is_short=True)).run(self.work))], names)
         else:
-            rounds = self.rounds if peer in (ARCTALLY, EXECUTABLE, BLOCKS, ARCS, DORMANT, WOKEN, HEAP) else self.few_rounds
+            is_main = peer in (ARCTALLY, EXECUTABLE, BLOCKS, ARCS, DORMANT, WOKEN, HEAP, WITHOUT_WORK)
+            rounds = self.rounds if is_main else self.few_rounds
             pairs = [run_pairs(self.work, Command(self.words(name, "plain", as_library)),
                                peer.wrap(self.words(name, peer.build, as_library)), rounds) for name in names]
         ratios = [time_ratios(runs) for runs in pairs]
@@ -130,6 +131,10 @@ class Bench:
             rows += costs.sqlite_memory(self.work, self.workloads["SQLite"], self.words("SQLite", "plain")[0],
                                         self.words("SQLite", "arctally")[0], self.few_rounds)
         print_table("Other costs", [["measure", "figure"], *map(list, rows)])
+
+    def library(self) -> None:
+        names = [name for name in self.workloads if name in WORKLOADS or name == "yaml-cpp"]
+        self.compare("Library work", [BLOCKS, WITHOUT_WORK], names)
 
     def heap(self) -> None:
         names = [name for name in self.workloads if name in ("tinyxml2", "yaml-cpp", "Lua", "MuJS")]

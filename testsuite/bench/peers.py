@@ -101,6 +101,7 @@ RATE_PEERS = [
     Peer("perf record -F 4000 --call-graph dwarf", "plain", "", "",
          lambda words: Command(["perf", "record", "-q", "-F", "4000", "--call-graph", "dwarf", "--", *words]), bool(shutil.which("perf"))),
 ]
+WITHOUT_WORK = Peer("the same, without library work", "blocks", "", "", lambda words: Command(words, {"ARCTALLY_LIBRARY": "off"}))
 HEAP = Peer("with the heap", "arctally", "", "", lambda words: Command(words, {"ARCTALLY_HEAP": "on"}))
 HEAP_PEERS = [
     ARCTALLY,

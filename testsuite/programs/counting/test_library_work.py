@@ -172,6 +172,11 @@ class Verdicts(WorkTest):
         self.assertEqual((verdict["lines"][0]["line"], verdict["path"]), (18, "main > step(std::string&, int)"))
         self.arctally("diff", "--fail-over", 2, "new", "old")
 
+    def test_it_is_left_out_of_both_sides_if_one_has_none(self):
+        self.profile("new", "text[strlen(text)] = 1;", 2000)
+        self.arctally("record", "-o", "old", *EMULATOR, "./prog", 2000, env={"ARCTALLY_LIBRARY": "off"})
+        self.assertIn("old has no library work", self.arctally("diff", "--fail-over", 0, "old", "new").stderr)
+
     def test_growth_sees_a_quadratic_copy_and_no_linear_one(self):
         for body, status in ('s.insert(0, "abcd");', 1), ('s.append("abcd"); std::string t(200, 1), u(300, 1); text[i] = t[9] + u[9];', 0):
             for size in 10000, 20000, 40000:
