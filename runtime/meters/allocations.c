@@ -3,11 +3,16 @@
 #include "lib/layout/counts.h"
 #include "runtime/time/stacks.h"
 
+struct allocation {
+    uint64_t block, size;
+    bool is_counted, are_bytes_counted;
+};
+
 /* Of all threads, as far as their samples have told. */
 static uint64_t allocation_count, allocated_bytes;
 
 /* A walk costs as much as a hundred allocations. */
-enum { GAPS_PER_SITE = 16, GAPS_PER_TOTAL = 1024, LONGEST_GAP = 512 };
+enum { GAPS_PER_SITE = 16, GAPS_PER_TOTAL = 640, LONGEST_GAP = 1024 };
 /* A large heap needs no finer grain than this, but a leak in it has to show. */
 enum { GAPS_PER_HEAP = 4096, COARSEST_GRAIN = 256 << 10 };
 
@@ -48,18 +53,24 @@ static void draw_allocation(const struct site_stack *stack, void *data)
     if (allocation->are_bytes_counted)
         return;
     struct draw bytes = draw(stack, METER_OF_BYTES, allocation->size,
-                             max_of(LOAD(allocated_bytes) / count * gap / 2,
+                             max_of(LOAD(allocated_bytes) / count * gap * 2 / 3,
                                     min_of(heap_live_bytes() / GAPS_PER_HEAP, COARSEST_GRAIN)));
     if (bytes.frame && bytes.weight && !is_off(LOAD(thread.lane->control.state)))
         heap_hold(allocation->block, bytes.frame, bytes.weight);
 }
 
-UNSEEN_FRAME void add_due_allocation(uint64_t site, uint64_t function, struct allocation allocation)
+UNSEEN_FRAME void add_allocation(uint64_t site, const struct rebinding *function, uint64_t block,
+                                 uint64_t size, bool is_counted, bool are_bytes_counted)
 {
-    if (!meters_sample(site, function, draw_allocation, &allocation)) {
-        if (!allocation.is_counted)
-            meter_add_unsampled(site, METER_OF_ALLOCATIONS, 1);
-        if (!allocation.are_bytes_counted)
-            meter_add_unsampled(site, METER_OF_BYTES, allocation.size);
-    }
+    struct allocation allocation = {block, size,
+                                    is_counted || meter_add(site, METER_OF_ALLOCATIONS, 1),
+                                    are_bytes_counted || meter_add(site, METER_OF_BYTES, size)};
+
+    if ((allocation.is_counted && allocation.are_bytes_counted) || thread.is_in_allocator ||
+        meters_sample(site, function->original, draw_allocation, &allocation))
+        return;
+    if (!allocation.is_counted)
+        meter_add_unsampled(site, METER_OF_ALLOCATIONS, 1);
+    if (!allocation.are_bytes_counted)
+        meter_add_unsampled(site, METER_OF_BYTES, size);
 }

@@ -7,12 +7,9 @@
 #include "runtime/core/process.h"
 #include "runtime/loader/rebinding.h"
 
-struct allocation {
-    uint64_t block, size;
-    bool is_counted, are_bytes_counted;
-};
-
-void add_due_allocation(uint64_t site, uint64_t function, struct allocation allocation);
+/* Does what the quick way has left. */
+void add_allocation(uint64_t site, const struct rebinding *function, uint64_t block, uint64_t size,
+                    bool is_counted, bool are_bytes_counted);
 
 /* One of an allocator's functions may call another. These two tell whether it has, for its block.
  */
@@ -34,13 +31,19 @@ note_block(uint64_t site, const struct rebinding *function, uint64_t block, uint
 
     if (!process.counts_heap || !block || is_noted(block))
         return;
-    bool is_counted = meters && meter_add(meters, site, METER_OF_ALLOCATIONS, 1);
-    bool are_bytes_counted = meters && meter_add(meters, site, METER_OF_BYTES, size);
+    bool is_counted = meters && meter_add_quickly(meters, site, METER_OF_ALLOCATIONS, 1);
+    bool are_bytes_counted = meters && meter_add_quickly(meters, site, METER_OF_BYTES, size);
     if (meters)
         meters->last_block = block;
-    if (!is_counted || !are_bytes_counted)
-        add_due_allocation(site, function->original,
-                           (struct allocation){block, size, is_counted, are_bytes_counted});
+    if (__builtin_expect(!is_counted || !are_bytes_counted, 0))
+        add_allocation(site, function, block, size, is_counted, are_bytes_counted);
+}
+
+static inline bool may_be_followed(uint64_t block)
+{
+    const struct meters *meters = thread.meters;
+    return process.counts_heap &&
+           ((meters && meters->sampled_block == block) || heap_may_hold(block));
 }
 
 /* For a block that is about to be freed. If it was followed, `record` gets what heap_restore needs.

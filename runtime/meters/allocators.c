@@ -21,18 +21,19 @@ enum { ALLOCATION_WORK = 157, RELEASE_WORK = 153, RESIZING_WORK = 187, CLEARING_
     X(prefix##PvSt11align_val_tRKSt9nothrow_t, 0)
 
 #define ALLOCATING_FUNCTIONS(X) \
-    X(malloc, a) X(memalign, b) X(aligned_alloc, b) X(valloc, a) X(pvalloc, a) X(mallocx, a) \
+    X(memalign, b) X(aligned_alloc, b) X(valloc, a) X(pvalloc, a) X(mallocx, a) \
     EVERY_FORM_OF_NEW(X, _Znw) EVERY_FORM_OF_NEW(X, _Zna)
 #define RELEASING_FUNCTIONS(X) \
-    X(free, 0) X(free_sized, 0) X(free_aligned_sized, 0) X(dallocx, 0) X(sdallocx, 0) \
+    X(free_sized, 0) X(free_aligned_sized, 0) X(dallocx, 0) X(sdallocx, 0) \
     EVERY_FORM_OF_DELETE(X, _Zdl) EVERY_FORM_OF_DELETE(X, _Zda)
 #define RESIZING_FUNCTIONS(X) X(realloc, b) X(reallocarray, product(b, c)) X(rallocx, b)
 /* mimalloc has its own of the last two. */
-#define OTHER_FUNCTIONS(X) X(calloc, 0) X(posix_memalign, 0) X(strdup, 0) X(strndup, 0)
+#define OTHER_FUNCTIONS(X) \
+    X(malloc, 0) X(free, 0) X(calloc, 0) X(posix_memalign, 0) X(strdup, 0) X(strndup, 0)
 // clang-format on
 
 #define ALL_FUNCTIONS(X)                                                                           \
-    ALLOCATING_FUNCTIONS(X) RELEASING_FUNCTIONS(X) RESIZING_FUNCTIONS(X) OTHER_FUNCTIONS(X)
+    OTHER_FUNCTIONS(X) ALLOCATING_FUNCTIONS(X) RELEASING_FUNCTIONS(X) RESIZING_FUNCTIONS(X)
 #define AS_NUMBER(name, size) NUMBER_OF_##name,
 enum { ALL_FUNCTIONS(AS_NUMBER) FUNCTION_COUNT };
 
@@ -54,8 +55,8 @@ INLINED uint64_t product(uint64_t a, uint64_t b)
 
 INLINED void add_call(uint64_t site, unsigned number, uint64_t instructions)
 {
-    if (counts_work && !add_work(site, FIRST_OF_ALLOCATORS + number, instructions))
-        add_due_work(site, &functions[number], FIRST_OF_ALLOCATORS + number, instructions);
+    if (counts_work && !add_work_quickly(site, FIRST_OF_ALLOCATORS + number, instructions))
+        add_work(site, &functions[number], FIRST_OF_ALLOCATORS + number, instructions);
 }
 
 INLINED uint64_t call_original(unsigned number, ARGUMENTS)
@@ -63,16 +64,17 @@ INLINED uint64_t call_original(unsigned number, ARGUMENTS)
     return ((allocator_function *)LOAD(functions[number].way_in))(a, b, c);
 }
 
-/* Only for those that can't throw. */
-INLINED uint64_t call_without_work(unsigned number, ARGUMENTS)
+/* What these call depends on the state of the heap. They must not throw. */
+INLINED uint64_t call_unmetered(unsigned number, ARGUMENTS)
 {
-    bool was_inside = thread.meters && thread.meters->is_in_allocator;
+    struct meters *meters = thread.meters;
+    bool was_inside = thread.is_in_allocator;
 
-    if (thread.meters)
-        thread.meters->is_in_allocator = true;
+    thread.is_in_allocator = true;
+    STORE(thread.meters, NULL);
     uint64_t result = call_original(number, a, b, c);
-    if (thread.meters)
-        thread.meters->is_in_allocator = was_inside;
+    STORE(thread.meters, meters);
+    thread.is_in_allocator = was_inside;
     return result;
 }
 
@@ -85,12 +87,16 @@ SHARED uint64_t allocate(ARGUMENTS, uint64_t site, unsigned number, uint64_t siz
     return block;
 }
 
+INLINED uint64_t work_to_release(uint64_t block)
+{
+    enum { WORK_FOR_NULL = 4 };
+    return block ? RELEASE_WORK : WORK_FOR_NULL;
+}
+
 /* The block is forgotten first, since another thread may get its address at once. */
 SHARED uint64_t release(ARGUMENTS, uint64_t site, unsigned number)
 {
-    enum { WORK_FOR_NULL = 4 };
-
-    add_call(site, number, a ? RELEASE_WORK : WORK_FOR_NULL);
+    add_call(site, number, work_to_release(a));
     forget_block(a, NULL);
     return call_original(number, a, b, c);
 }
@@ -102,7 +108,7 @@ SHARED uint64_t resize(ARGUMENTS, uint64_t site, unsigned number, uint64_t size)
     add_call(site, number, !a ? ALLOCATION_WORK : size ? RESIZING_WORK : RELEASE_WORK);
     forget_block(a, &old);
     expect_block();
-    uint64_t block = call_without_work(number, a, b, c);
+    uint64_t block = call_unmetered(number, a, b, c);
     if (!block && size && old.address)
         heap_restore(&old);
     note_block(site, &functions[number], block, size);
@@ -123,6 +129,25 @@ ALLOCATING_FUNCTIONS(DEFINE_ALLOCATING)
 RELEASING_FUNCTIONS(DEFINE_RELEASING)
 RESIZING_FUNCTIONS(DEFINE_RESIZING)
 
+/* These two are the busy ones, whose usual ways need no frame. */
+UNSEEN_FRAME static uint64_t meter_malloc(ARGUMENTS)
+{
+    if (!process.counts_heap &&
+        (!counts_work ||
+         add_work_quickly(CALL_SITE, FIRST_OF_ALLOCATORS + NUMBER_OF_malloc, ALLOCATION_WORK)))
+        return call_original(NUMBER_OF_malloc, a, b, c);
+    return allocate(a, b, c, CALL_SITE, NUMBER_OF_malloc, a);
+}
+
+UNSEEN_FRAME static uint64_t meter_free(ARGUMENTS)
+{
+    if (!may_be_followed(a) &&
+        (!counts_work ||
+         add_work_quickly(CALL_SITE, FIRST_OF_ALLOCATORS + NUMBER_OF_free, work_to_release(a))))
+        return call_original(NUMBER_OF_free, a, b, c);
+    return release(a, b, c, CALL_SITE, NUMBER_OF_free);
+}
+
 UNSEEN_FRAME static uint64_t meter_calloc(ARGUMENTS)
 {
     enum { BYTES_PER_INSTRUCTION = 18 };
@@ -131,7 +156,7 @@ UNSEEN_FRAME static uint64_t meter_calloc(ARGUMENTS)
     add_call(CALL_SITE, NUMBER_OF_calloc,
              CLEARING_WORK + min_of(size, LARGEST_CLEARED) / BYTES_PER_INSTRUCTION);
     expect_block();
-    uint64_t block = call_without_work(NUMBER_OF_calloc, a, b, c);
+    uint64_t block = call_unmetered(NUMBER_OF_calloc, a, b, c);
     note_block(CALL_SITE, &functions[NUMBER_OF_calloc], block, size);
     return block;
 }
@@ -140,7 +165,7 @@ UNSEEN_FRAME static uint64_t meter_posix_memalign(ARGUMENTS)
 {
     add_call(CALL_SITE, NUMBER_OF_posix_memalign, ALLOCATION_WORK);
     expect_block();
-    uint64_t error = call_without_work(NUMBER_OF_posix_memalign, a, b, c);
+    uint64_t error = call_unmetered(NUMBER_OF_posix_memalign, a, b, c);
     note_block(CALL_SITE, &functions[NUMBER_OF_posix_memalign],
                (int)error ? 0 : *(const uint64_t *)a, c);
     return error;

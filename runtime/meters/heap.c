@@ -6,7 +6,7 @@
 
 /* A block lies within a window of one of several tables, each four times as large as the last. So
    none is ever moved, and a search needs no lock. */
-enum { FIRST_TABLE_BITS = 8, TABLES = 10, WINDOW = 8, HOLDINGS_PER_CHUNK = 64 };
+enum { FIRST_TABLE_BITS = 8, TABLES = 10, WINDOW = 16, HOLDINGS_PER_CHUNK = 64 };
 enum { FIRST_SLOT_NS = 1000000 };
 
 struct heap {

@@ -10,7 +10,7 @@
 enum { HEAP_FILTER_BITS = 16 };
 
 /* For each hash of an address, how many followed blocks have it. */
-extern uint16_t *heap_filter;
+extern uint16_t *heap_filter __attribute__((visibility("hidden")));
 
 static inline uint64_t heap_hash(uint64_t block)
 {

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { FIRST_METERS = 64, LONGEST_GAP = 1 << 30 };
+enum { FIRST_METERS = 256, SPARSE_METERS = 4096, LONGEST_GAP = 1 << 30 };
 
 /* A thread that goes on in a dead one's lane goes on with its meters. */
 struct owner {
@@ -35,6 +35,11 @@ static struct owner *owner_for(const struct arena_lane *lane)
     return owner;
 }
 
+static size_t capacity_of(const struct meters *meters)
+{
+    return meters->mask / sizeof *meters->all + 1;
+}
+
 static struct meters *copy_with_room(const struct meters *old, size_t count)
 {
     struct meters *meters = take_memory(sizeof *meters + count * sizeof *meters->all);
@@ -42,8 +47,8 @@ static struct meters *copy_with_room(const struct meters *old, size_t count)
     if (!meters)
         return NULL;
     memcpy(meters, old, sizeof *meters);
-    meters->mask = count - 1;
-    for (size_t i = 0; old->used && i <= old->mask; i++)
+    meters->mask = (count - 1) * sizeof *meters->all;
+    for (size_t i = 0; old->used && i < capacity_of(old); i++)
         if (old->all[i].key)
             *meter_at(meters, old->all[i].key) = old->all[i];
     return meters;
@@ -52,11 +57,14 @@ static struct meters *copy_with_room(const struct meters *old, size_t count)
 struct meter *meter_for(uint64_t site, unsigned kind)
 {
     struct meters *meters = thread.meters;
-    uint64_t key = meter_key(meters, site, kind);
+    uint64_t key = meter_key(site, kind);
 
     if (meter_at(meters, key)->key)
         return meter_at(meters, key);
-    if (meters->used > meters->mask / 2 && !(meters = copy_with_room(meters, 4 * meters->mask + 4)))
+    /* While that is cheap, nearly every meter has its first place. */
+    size_t capacity = capacity_of(meters);
+    if (meters->used > capacity / (capacity < SPARSE_METERS ? 16 : 4) &&
+        !(meters = copy_with_room(meters, 4 * capacity)))
         return NULL;
     struct meter *meter = meter_at(meters, key);
     meters->used++;
@@ -75,7 +83,7 @@ UNSEEN_FRAME bool meters_sample(uint64_t site, uint64_t function, site_visitor *
     bool is_free = owner && !__atomic_exchange_n(&owner->is_sampling, true, __ATOMIC_ACQUIRE);
 
     if (is_free && !owner->meters)
-        owner->meters = copy_with_room(&(struct meters){.lane = lane}, FIRST_METERS);
+        owner->meters = copy_with_room(&(struct meters){0}, FIRST_METERS);
     bool can_sample = is_free && owner->meters;
     if (can_sample) {
         thread.meters = owner->meters;
@@ -91,7 +99,7 @@ UNSEEN_FRAME bool meters_sample(uint64_t site, uint64_t function, site_visitor *
 void meter_add_unsampled(uint64_t site, unsigned kind, uint64_t amount)
 {
     struct meters *meters = thread.meters;
-    uint64_t *count = meters ? meter_at(meters, meter_key(meters, site, kind))->count : NULL;
+    uint64_t *count = meters ? meter_at(meters, meter_key(site, kind))->count : NULL;
 
     if (count)
         add_unsplit(count, amount);
@@ -118,7 +126,7 @@ struct draw meter_draw(const struct site_stack *stack, unsigned kind, enum frame
     }
     uint64_t *count = &lane_frame(thread.lane, draw.frame)->nanoseconds;
     bool is_large = amount >= meter->large;
-    uint64_t rest = is_large ? 0 : min_of(meter->left, amount);
+    uint64_t rest = is_large ? 0 : min_of((uint64_t)(meter->left > 0 ? meter->left : 0), amount);
     uint64_t half_gap =
         min_of(min_of(pace.longest_gap, (meter->total + amount) / pace.gaps_per_total),
                LONGEST_GAP) /
@@ -132,8 +140,8 @@ struct draw meter_draw(const struct site_stack *stack, unsigned kind, enum frame
         draw.weight = is_large ? amount : max_of(amount, meter->large + half_gap);
         /* Gaps of one length could fall in step with the program. */
         uint64_t gap = half_gap + hash_word(0, meter->total) % (2 * half_gap + 1);
-        meter->left = (uint32_t)(gap - (is_large ? 0 : min_of(gap, amount - rest)));
-        meter->total += meter->left;
+        meter->left = (int32_t)(gap - (is_large ? 0 : min_of(gap, amount - rest)));
+        meter->total += (uint64_t)meter->left;
         meter->count = count;
     }
     meter->large = (uint32_t)half_gap;

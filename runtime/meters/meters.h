@@ -16,22 +16,21 @@ enum meter_kind {
     METER_OF_ALLOCATIONS,
     METER_OF_BYTES,
     METER_OF_HOLDING, /* no meter: it leads from a frame to its holding */
-    METER_OF_WORK,    /* + the function's number */
+    METER_OF_WORK,    /* and above, by the function */
+    METER_KINDS = 32,
 };
 
 struct meter {
     uint64_t key; /* 0 if it is free */
     uint64_t *count;
     uint64_t total; /* with what is `left` */
-    uint32_t left;  /* until the next sample */
+    int32_t left;   /* until the next sample */
     uint32_t large; /* half the mean gap: so much goes to its own stack, whatever is left */
 };
 
 /* A lane's. It is replaced by a copy when it grows, and the old one stays valid. */
 struct meters {
-    uint64_t mask;
-    const struct arena_lane *lane;
-    bool is_in_allocator;
+    uint64_t mask;                          /* of a meter's offset in bytes */
     uint64_t last_block;                    /* the latest that was allocated */
     uint64_t sampled_block, sampled_weight; /* the same, if it stands for so many allocations */
     uint64_t *temporaries;                  /* the count that they go to if it is freed next */
@@ -42,32 +41,54 @@ struct meters {
     _Alignas(sizeof(struct meter)) struct meter all[];
 };
 
-static inline uint64_t meter_key(const struct meters *meters, uint64_t site, unsigned kind)
+_Static_assert(sizeof(struct meter) == METER_KINDS,
+               "a key's low bits are its kind, and no offset's");
+
+static inline uint64_t meter_key(uint64_t site, unsigned kind)
 {
-    enum { REGION_SHIFT = 30, KIND_SHIFT = 57 };
-    return site ^ meters->lane->region << REGION_SHIFT ^ (uint64_t)kind << KIND_SHIFT;
+    enum { KIND_FACTOR = 1 + 7 * METER_KINDS, REGION_FACTOR = 0x5bd1e995 };
+    return site * METER_KINDS + (uint64_t)kind * KIND_FACTOR + thread.lane->region * REGION_FACTOR;
+}
+
+static inline struct meter *first_meter_for(struct meters *meters, uint64_t key)
+{
+    return (struct meter *)((char *)meters->all + (key & meters->mask));
 }
 
 /* The meter with that key, or else the free one that it would get. */
 static inline struct meter *meter_at(struct meters *meters, uint64_t key)
 {
-    for (uint64_t at = (key ^ key >> 40) * UINT64_C(0x9e3779b97f4a7c15) >> 40;; at++) {
-        struct meter *meter = &meters->all[at & meters->mask];
-        if (__builtin_expect(meter->key == key, 1) || !meter->key)
+    for (uint64_t at = key;; at += sizeof(struct meter)) {
+        struct meter *meter = first_meter_for(meters, at);
+        if (meter->key == key || !meter->key)
             return meter;
     }
 }
 
 /* False, with nothing added, if a sample is due. */
-static inline bool meter_add(struct meters *meters, uint64_t site, unsigned kind, uint64_t amount)
+static inline bool meter_take(struct meter *meter, uint64_t amount)
 {
-    struct meter *meter = meter_at(meters, meter_key(meters, site, kind));
-
-    if (__builtin_expect(amount >= meter->large || amount > meter->left, 0))
+    if (__builtin_expect(amount >= meter->large || (int32_t)amount > meter->left, 0))
         return false;
-    meter->left -= (uint32_t)amount;
+    meter->left -= (int32_t)amount;
     add_unsplit(meter->count, amount);
     return true;
+}
+
+/* The usual way, which every instruction makes dearer. It looks in one place only. */
+__attribute__((always_inline)) static inline bool
+meter_add_quickly(struct meters *meters, uint64_t site, unsigned kind, uint64_t amount)
+{
+    uint64_t key = meter_key(site, kind);
+    struct meter *meter = first_meter_for(meters, key);
+
+    return __builtin_expect(meter->key == key, 1) && meter_take(meter, amount);
+}
+
+static inline bool meter_add(uint64_t site, unsigned kind, uint64_t amount)
+{
+    struct meters *meters = thread.meters;
+    return meters && meter_take(meter_at(meters, meter_key(site, kind)), amount);
 }
 
 /* Calls `visit` with the stack of the call that returns to `site`; only then may the rest of these

@@ -54,31 +54,43 @@ __attribute__((always_inline)) static inline uint64_t length_of(uint64_t string)
 /* A call's weight covers so many bytes. The longer a match, the less exactly it is measured. */
 enum { FIRST_STEP = 32, STEPS_PER_LENGTH = 8 };
 
-UNSEEN_FRAME static uint64_t equal_bytes(uint64_t a, uint64_t b, uint64_t size, uint64_t order)
+UNSEEN_FRAME __attribute__((noinline)) static uint64_t search_bytes(uint64_t a, uint64_t b,
+                                                                    uint64_t size)
 {
     uint64_t at = 0, step = FIRST_STEP;
 
-    if (!(int)order)
-        return size;
     for (; step < size - at && !(int)ORIGINAL(memcmp, a + at, b + at, step, 0);
          step = max_of(step, at / STEPS_PER_LENGTH))
         at += step;
     return at;
 }
 
-UNSEEN_FRAME static uint64_t equal_characters(uint64_t a, uint64_t b, uint64_t most, uint64_t order)
+__attribute__((always_inline)) static inline uint64_t equal_bytes(uint64_t a, uint64_t b,
+                                                                  uint64_t size, uint64_t order)
+{
+    return size <= FIRST_STEP ? 0 : !(int)order ? size : search_bytes(a, b, size);
+}
+
+UNSEEN_FRAME __attribute__((noinline)) static uint64_t
+search_characters(uint64_t a, uint64_t b, uint64_t most, uint64_t order)
 {
     uint64_t at = 0, step = FIRST_STEP;
 
     if (!(int)order)
         return ORIGINAL(strnlen, a, min_of(most, PTRDIFF_MAX), 0, 0);
-    if (*(const char *)a != *(const char *)b)
-        return 0;
     for (; step < most - at && !(int)ORIGINAL(strncmp, a + at, b + at, step, 0) &&
            ORIGINAL(strnlen, a + at, step, 0, 0) == step;
          step = max_of(step, at / STEPS_PER_LENGTH))
         at += step;
     return at;
+}
+
+__attribute__((always_inline)) static inline uint64_t
+equal_characters(uint64_t a, uint64_t b, uint64_t most, uint64_t order)
+{
+    return most <= FIRST_STEP || *(const char *)a != *(const char *)b
+               ? 0
+               : search_characters(a, b, most, order);
 }
 
 UNSEEN_FRAME static uint64_t equal_letters(uint64_t first, uint64_t second, uint64_t most)
@@ -106,22 +118,15 @@ UNSEEN_FRAME __attribute__((noinline)) static uint64_t sample_and_call(PARAMETER
 {
     uint8_t number = (uint8_t)weight_and_number;
 
-    add_due_work(site, &functions[number], number, weight_and_number >> 8);
+    add_work(site, &functions[number], number, weight_and_number >> 8);
     return ((library_function *)functions[number].original)(a, b, c, d);
 }
 
 UNSEEN_FRAME __attribute__((noinline)) static uint64_t sample_scan(uint64_t result, uint64_t weight,
                                                                    uint64_t site, unsigned number)
 {
-    add_due_work(site, &functions[number], number, weight);
+    add_work(site, &functions[number], number, weight);
     return result;
-}
-
-/* Returns the result. */
-UNSEEN_FRAME __attribute__((noinline)) static uint64_t count_scan(uint64_t result, uint64_t weight,
-                                                                  uint64_t site, unsigned number)
-{
-    return add_work(site, number, weight) ? result : sample_scan(result, weight, site, number);
 }
 
 #define WEIGHT(base, rate, bytes) ((base) + (bytes) * (rate) / 256)
@@ -136,7 +141,7 @@ UNSEEN_FRAME __attribute__((noinline)) static uint64_t count_scan(uint64_t resul
     UNSEEN_FRAME static uint64_t meter_##name(PARAMETERS)                                          \
     {                                                                                              \
         uint64_t weight = WEIGHT(base, rate, bytes);                                               \
-        return add_work(CALL_SITE, NUMBER_OF_##name, weight)                                       \
+        return add_work_quickly(CALL_SITE, NUMBER_OF_##name, weight)                               \
                    ? ORIGINAL(name, a, b, c, d)                                                    \
                    : sample_and_call(a, b, c, d, CALL_SITE, weight << 8 | NUMBER_OF_##name);       \
     }
@@ -145,7 +150,10 @@ UNSEEN_FRAME __attribute__((noinline)) static uint64_t count_scan(uint64_t resul
     UNSEEN_FRAME static uint64_t meter_##name(PARAMETERS)                                          \
     {                                                                                              \
         uint64_t r = ORIGINAL(name, a, b, c, d);                                                   \
-        return count_scan(r, WEIGHT(base, rate, bytes), CALL_SITE, NUMBER_OF_##name);              \
+        uint64_t weight = WEIGHT(base, rate, bytes);                                               \
+        return add_work_quickly(CALL_SITE, NUMBER_OF_##name, weight)                               \
+                   ? r                                                                             \
+                   : sample_scan(r, weight, CALL_SITE, NUMBER_OF_##name);                          \
     }
 
 ALL_FUNCTIONS(DEFINE_CHOOSER)

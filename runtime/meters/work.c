@@ -23,12 +23,12 @@ static void draw_work(const struct site_stack *stack, void *data)
     meters->work += meter ? meter->total - before : 0;
 }
 
-UNSEEN_FRAME void add_due_work(uint64_t site, const struct rebinding *function, unsigned number,
-                               uint64_t instructions)
+UNSEEN_FRAME void add_work(uint64_t site, const struct rebinding *function, unsigned number,
+                           uint64_t instructions)
 {
-    struct work work = {METER_OF_WORK + number, instructions};
+    struct work work = {kind_of_work(number), instructions};
 
-    if (LOAD(counts_work) && !process.is_asleep &&
-        !meters_sample(site, function->original, draw_work, &work))
+    if (!meter_add(site, work.kind, instructions) && LOAD(counts_work) && !thread.is_in_allocator &&
+        !process.is_asleep && !meters_sample(site, function->original, draw_work, &work))
         meter_add_unsampled(site, work.kind, instructions);
 }

@@ -11,17 +11,25 @@
 /* The functions of each set are numbered from here. */
 enum { FIRST_OF_STRINGS = 0, FIRST_OF_ALLOCATORS = 64 };
 
-extern bool counts_work;
+extern bool counts_work __attribute__((visibility("hidden")));
 
-void add_due_work(uint64_t site, const struct rebinding *function, unsigned number,
-                  uint64_t instructions);
+/* A site reaches several functions only by a pointer or a tail call. Some may then share a meter.
+ */
+static inline unsigned kind_of_work(unsigned number)
+{
+    return METER_OF_WORK + number % (METER_KINDS - METER_OF_WORK);
+}
 
-/* False if add_due_work has to do it. What an allocator calls depends on the state of the heap. */
-static inline bool add_work(uint64_t site, unsigned number, uint64_t instructions)
+void add_work(uint64_t site, const struct rebinding *function, unsigned number,
+              uint64_t instructions);
+
+/* False if add_work has to do it. */
+__attribute__((always_inline)) static inline bool add_work_quickly(uint64_t site, unsigned number,
+                                                                   uint64_t instructions)
 {
     struct meters *meters = thread.meters;
-    return meters && (meters->is_in_allocator ||
-                      meter_add(meters, site, METER_OF_WORK + number, instructions));
+    return __builtin_expect(meters != NULL, 1) &&
+           meter_add_quickly(meters, site, kind_of_work(number), instructions);
 }
 
 #endif

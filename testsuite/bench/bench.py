@@ -14,7 +14,7 @@ from peers import (ARCS, ARCTALLY, BLOCKS, BUILDS, DORMANT, EXECUTABLE, HEAP, HE
                    WOKEN, Peer, count_instructions)
 from workloads import UNTUNED, WORKLOADS
 
-PARTS = ["time", "libraries", "untuned", "instructions", "dormant", "rates", "costs", "heap", "waits", "large", "dwarf"]
+PARTS = ["time", "libraries", "untuned", "instructions", "dormant", "rates", "costs", "library", "heap", "waits", "large", "dwarf"]
 
 
 class Bench:
