@@ -1,4 +1,4 @@
-"""Compares inclusive shares of instructions with callgrind's on the plain build. Ours rest partly on samples, so the
+"""Compares inclusive shares of own and library instructions with callgrind's on the plain build. Ours rest partly on samples, so the
 program is repeated until it has run for some seconds. Fails if one of the ten largest shares, on either side, then
 differs by over 3 points. The gaps of single runs are shown too."""
 import argparse
@@ -11,7 +11,7 @@ import statistics
 import subprocess
 import sys
 
-from accuracy_blocks import SAME_EVERY_RUN, Counts, our_report, source_name
+from accuracy_blocks import PROGRAMS, SAME_EVERY_RUN, Counts, our_report, source_name
 from measure import in_parallel, print_table
 from peers import BUILDS, under_callgrind
 from workloads import UNTUNED, WORKLOADS, Workload
@@ -20,7 +20,6 @@ TOLERANCE = 3.0
 LARGEST, MANY = 10, 50
 SINGLE_RUNS = 5
 DEEPEST_STACK = 1000
-PROGRAMS = {**WORKLOADS, "yaml-cpp": UNTUNED["yaml-cpp"]}
 
 # Instructions by the module that has them, and by the symbols on their stack.
 Stacks = collections.Counter[tuple[str, frozenset[str]]]
@@ -62,14 +61,8 @@ def callgrind_stacks(program: pathlib.Path, arguments: list[str]) -> tuple[Stack
     return stacks, own
 
 
-def without_libraries(stacks: Stacks, program: pathlib.Path) -> Stacks:
-    """Blocks mode counts no instructions in plain libraries. What those call back stays."""
-    return collections.Counter({key: count for key, count in stacks.items() if key[0] == str(program)})
-
-
 def callgrind_shares(program: pathlib.Path, arguments: list[str]) -> Counts:
     stacks, own = callgrind_stacks(program, arguments)
-    stacks = without_libraries(stacks, program)
     totals: Counts = collections.Counter()
     for (_, stack), count in stacks.items():
         for symbol in stack & own - {"(below main)"}:
@@ -82,8 +75,8 @@ def our_shares(report: dict) -> Counts:
     for function in report["functions"]:
         if function["instructions"] is not None:
             symbol = usual_name(function["symbol"])
-            totals[symbol] = max(totals[symbol], function["total_instructions"])
-    return as_shares(totals, report["instructions"])
+            totals[symbol] = max(totals[symbol], function["total_instructions"] + function["total_library_instructions"])
+    return as_shares(totals, report["instructions"] + report["library_instructions"])
 
 
 def as_shares(totals: Counts, whole: int) -> Counts:

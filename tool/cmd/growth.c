@@ -132,6 +132,10 @@ static void refuse_lost_blocks(const struct model *smaller, const struct model *
     if (reason)
         refuse("%s, so --fail can't fit instructions; build all alike, or use --metric calls",
                reason);
+    if (is_measured(&smaller->whole, LIBRARY_WORK) != is_measured(&larger->whole, LIBRARY_WORK))
+        refuse("only one of %s and %s has library work, so --fail can't fit instructions; record "
+               "all alike",
+               smaller->profile->path, larger->profile->path);
 }
 
 static void add_profiles(struct series *series, const struct sized_run *runs, size_t count,

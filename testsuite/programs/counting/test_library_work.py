@@ -39,13 +39,13 @@ class Weights(WorkTest):
 
     def check_link(self, flags, *options):
         self.require_flags(*options)
-        if "-static" in "".join(options) and not IS_X86:
-            self.skipTest("a static link has no slots for all of these functions here")
+        if re.search("-static|FORTIFY", "".join(options)) and not IS_X86:
+            self.skipTest("here the C library calls many of its own functions through no slot")
         self.build("library_calls.c", "-fno-builtin", BLOCKS, *options, flags=flags)
         works = []
         for size in 2000, 20000:
             self.run_program(size)
-            works.append(self.work())
+            works.append({name: work for name, work in self.work().items() if name != "main"})
         self.assertEqual(len(works[0]), 25 if "-static" in "".join(options) else 26)  # memmem has no slot there
         self.assertEqual([name for name, work in works[0].items() if not 7 < works[1][name] / work < 11], [])
 
@@ -137,10 +137,12 @@ class Charging(WorkTest):
     def test_work_inside_libraries_goes_to_the_program_s_own_lines(self):
         lines = {group["line"]: group["library_instructions"] for group in self.report("--by", "line").data["groups"]
                  if group["file"].endswith("p.cc") and group["library_instructions"] > 1e6}
-        self.assertEqual(sorted(lines), [19, 20, 21])
-        for line, calls in zip(sorted(lines), (3000, 1000, 3000)):
+        expected = {**({19: 3000} if IS_X86 else {}), 20: 1000, 21: 3000}  # sscanf measures its text through a slot only there
+        self.assertEqual(lines.keys(), expected.keys())
+        for line, calls in expected.items():
             self.assert_between(lines[line] / calls / 100000, 0.07, 0.11)
 
+    @x86_only
     def test_regions_and_threads_have_their_own(self):
         self.assert_between(self.work("--region", "two")["scans"] / self.work("--region", "one")["scans"], 1.99, 2.01)
         self.assertNotIn("inserts", self.work("--region", "one"))

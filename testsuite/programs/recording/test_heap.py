@@ -124,6 +124,7 @@ class Promises(HeapTest):
 
     def test_the_profile_does_not_grow_with_the_allocations(self):
         sizes = []
+        self.environment["ARCTALLY_SIGNAL"] = "none"  # samples of time do grow with the run
         for count in 100_000, 10_000_000:
             self.run_source(f"int main(void) {{ for (int i = 0; i < {count}; i++) free(kept = malloc(50)); }}")
             sizes.append(sum(path.stat().st_size for path in (self.folder / "arctally.data").iterdir()))
