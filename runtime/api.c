@@ -51,7 +51,7 @@ static int start_locked(const char *chosen, uint64_t *mask)
                     ? process_restart((struct arena_place){directory, path}, SWITCH_ON, mask)
                     : wake(path);
     if (!error)
-        metering_begin();
+        metering_begin(false);
     close_file(directory);
     run_settle();
     if (process.has_arena_file || error)

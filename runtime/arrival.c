@@ -133,7 +133,7 @@ static int wake(uint64_t *mask)
         process_fall_asleep();
         return error;
     }
-    metering_begin();
+    metering_begin(false);
     attach_dormant_modules();
     if (summons.wish.doubts_threads || summons.filters.count)
         arena_reserve(false);
@@ -183,6 +183,8 @@ static void serve_locked(struct arrival *arrival)
         error = !summons.is_for_sleep ? wake(&arrival->mask)
                 : summons.is_attached ? process_fall_asleep()
                                       : 0;
+    if (serves && summons.is_for_sleep)
+        metering_end();
     struct object *object = is_started() && !woken_module_of(arrival->door)
                                 ? loaded_object_at((uintptr_t)arrival->door)
                                 : NULL;

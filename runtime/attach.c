@@ -68,7 +68,7 @@ bool attach_or_say(struct arctally_module *module, bool at_start_up)
     if (is_attached)
         pads_wake(module->runtime_data);
     if (is_attached && object->attachment->description->flow_count)
-        meter_library_work();
+        meter_library_work(at_start_up);
     if (is_new && !is_attached)
         note_loss(LOSS_MODULES, 1);
     if (object && is_new && !is_attached) {
@@ -147,6 +147,6 @@ void attach_module(struct arctally_module *module, int at_start_up)
         return;
     modules_wake(at_start_up);
     mask = runtime_lock();
-    metering_begin();
+    metering_begin(at_start_up);
     runtime_unlock(mask);
 }

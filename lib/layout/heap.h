@@ -34,10 +34,11 @@ enum { BLOCK_IS_CHANGING = 1 };
 
 /* A sampled block. */
 struct arena_block {
-    uint64_t address; /* 0 if this is free */
+    uint64_t address; /* inverted, or a leak checker would find it here; 0 if this is free */
     arena_ref holding;
     uint64_t bytes; /* those that it stands for */
     uint64_t born_ns;
+    uint64_t size; /* its own */
 };
 
 #endif

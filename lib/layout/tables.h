@@ -246,7 +246,9 @@ struct total_frame {
      */
     uint64_t cause;
     uint64_t nanoseconds;
-    uint64_t samples; /* each system call is one */
+    /* Each system call is one. For live bytes, the blocks that they stand for, or 1 with no bytes.
+     */
+    uint64_t samples;
 };
 
 /* Totals up to version 2 have these. */

@@ -83,6 +83,7 @@ static void add_block(struct table *levels, const struct table *known,
     level.amounts.cause =
         heap->started_ns + age / heap->slot_ns * heap->slot_ns + heap->slot_ns / 2;
     level.amounts.nanoseconds = block->bytes;
+    level.amounts.samples = (block->bytes + block->size / 2) / max_of(block->size, 1);
     table_append(levels, &level, 1);
 }
 

@@ -19,9 +19,9 @@ struct thread_state {
     uint32_t sampling_round;
     uint32_t fork_arena; /* the low half of the ID of the arena that expects its child, or 0 */
     bool was_sampled, has_given_up, is_forking, has_left_handler;
-    bool is_in_allocator;     /* what that calls is not metered, and `meters` is put aside */
     bool is_settling;         /* a tick would find its stacks half changed */
     bool thinks_tick_blocked; /* it has asked the kernel for that, past the C library */
+    uint16_t unmetered_mark;  /* see put_meters_aside */
     /* These come last, since a guest may have room for only the first few. */
     struct {
         int64_t delta;  /* from the segment's common block to the thread's own */

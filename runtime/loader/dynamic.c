@@ -5,6 +5,7 @@
 #include "lib/base/text.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 
 struct lookup {
     struct wanted_symbol wanted;
@@ -70,6 +71,23 @@ uint64_t look_up_symbol(const char *name)
 {
     return run_lookup((struct lookup){.wanted = want_symbol(name, NULL), .is_user_initial = true})
         .address;
+}
+
+uint64_t find_kernel_clock(void)
+{
+    static const char names[][24] = {"__vdso_clock_gettime", "__kernel_clock_gettime"};
+    const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+
+    for (size_t i = 0; header && i < COUNT_OF(names); i++) {
+        struct module_image image = {(const void *)((const char *)header + header->e_phoff),
+                                     header->e_phnum, NULL, 0, (uintptr_t)header};
+        struct dynamic dynamic = read_dynamic(&image);
+        struct wanted_symbol wanted = want_symbol(names[i], NULL);
+        uint32_t index = image.headers[0].p_vaddr == 0 ? find_symbol(&dynamic, &wanted) : 0;
+        if (index)
+            return dynamic.bias + dynamic.symbols[index].st_value;
+    }
+    return 0;
 }
 
 static struct prediction predict(const struct dynamic *dynamic, const Elf64_Rela *relocation,

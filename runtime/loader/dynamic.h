@@ -12,6 +12,9 @@ bool needs_library(const struct module_image *image, const char *name);
 /* The definition that the executable would get for this name, or 0. */
 uint64_t look_up_symbol(const char *name);
 
+/* The vDSO's clock_gettime, or 0. */
+uint64_t find_kernel_clock(void);
+
 /* What the loader is expected to bind a slot to: the first definition in the objects that came with
    the program, else in the slot's own and those loaded after it, else in any other. The scopes that
    dlopen was asked for can't be read, so it is a guess unless there is no choice. */

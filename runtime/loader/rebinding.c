@@ -29,6 +29,7 @@ struct job {
     uint64_t page_size;
     uint64_t open_page; /* one that can be written, or 0 */
     bool was_read_only; /* and so has to be again */
+    bool keeps_addresses;
 };
 
 void add_rebinding_set(struct rebinding_set *set)
@@ -187,6 +188,47 @@ static void replace_symbols(struct job *job, const struct dynamic *dynamic,
     }
 }
 
+/* Naming the loader's variable would make the runtime need the loader by its name. */
+static const struct r_debug *loader_state(void)
+{
+    static const struct r_debug *debug, none;
+    if (!debug)
+        debug = (const void *)look_up_symbol("_r_debug");
+    return debug ? debug : &none;
+}
+
+/* The loader's lock must be held. */
+static const struct link_map *first_definer(const char *name)
+{
+    struct wanted_symbol wanted = want_symbol(name, NULL);
+    const struct link_map *map = loader_state()->r_map;
+
+    for (; map; map = next_loaded(map)) {
+        struct dynamic dynamic = read_dynamic_entries(map->l_ld, map->l_addr);
+        if (find_symbol(&dynamic, &wanted))
+            break;
+    }
+    return map;
+}
+
+/* A slot that is still lazy points into its own module, whose code comes before its dynamic
+ * section. */
+static void bind_if_lazy(struct job *job, const struct dynamic *dynamic,
+                         const Elf64_Rela *relocation)
+{
+    uint64_t *slot = (uint64_t *)(dynamic->bias + relocation->r_offset), value = LOAD(*slot);
+    const Elf64_Sym *symbol = &dynamic->symbols[ELF64_R_SYM(relocation->r_info)];
+
+    if (symbol->st_shndx != SHN_UNDEF || value < dynamic->bias ||
+        value >= (uintptr_t)dynamic->entries)
+        return;
+    for (const struct rebinding *one = job->set->list; one < job->set->list + job->set->count;
+         one++)
+        if (one->original && strcmp(one->name, dynamic->strings + symbol->st_name) == 0 &&
+            first_definer(one->name) == job->library)
+            change_word(job, slot, value, one->replacement);
+}
+
 static void rebind_slots(struct job *job, const struct dynamic *dynamic, struct relocations some)
 {
     /* Code would lose its right to run when its page is closed again. */
@@ -199,20 +241,13 @@ static void rebind_slots(struct job *job, const struct dynamic *dynamic, struct 
         uint64_t size = type == RELOCATION_COPY
                             ? dynamic->symbols[ELF64_R_SYM(some.list[i].r_info)].st_size
                             : sizeof address;
-        if (type == RELOCATION_JUMP_SLOT || type == RELOCATION_GLOBAL_DATA ||
-            type == RELOCATION_INDIRECT || type == RELOCATION_COPY ||
+        if (type == RELOCATION_JUMP_SLOT || type == RELOCATION_INDIRECT ||
+            type == RELOCATION_GLOBAL_DATA || type == RELOCATION_COPY ||
             (type == RELOCATION_ADDRESS && !relocates_code))
             rebind_words(job, address, address + size);
+        if (type == RELOCATION_JUMP_SLOT && job->keeps_addresses)
+            bind_if_lazy(job, dynamic, &some.list[i]);
     }
-}
-
-/* Naming the loader's variable would make the runtime need the loader by its name. */
-static const struct r_debug *loader_state(void)
-{
-    static const struct r_debug *debug, none;
-    if (!debug)
-        debug = (const void *)look_up_symbol("_r_debug");
-    return debug ? debug : &none;
 }
 
 static const struct link_map *first_of(const struct link_map *map)
@@ -231,7 +266,8 @@ static int rebind_namespace(struct dl_phdr_info *info, size_t size, void *data)
     for (const struct link_map *map = first_of(job->library); map; map = next_loaded(map)) {
         struct dynamic dynamic = read_dynamic_entries(map->l_ld, map->l_addr);
         rebind_slots(job, &dynamic, dynamic.stub_relocations);
-        rebind_slots(job, &dynamic, dynamic.data_relocations);
+        if (!job->keeps_addresses)
+            rebind_slots(job, &dynamic, dynamic.data_relocations);
     }
     close_page(job);
     return 1;
@@ -243,29 +279,50 @@ struct interposers {
     bool is_past_library;
 };
 
+static void rebind_memory(struct job *job, uint64_t start, uint64_t end)
+{
+    for (uint64_t page = start; page < end; page = round_up(page + 1, job->page_size))
+        if (is_readable(page))
+            rebind_words(job, page, min_of(end, round_up(page + 1, job->page_size)));
+}
+
+/* The blocks that constructors have allocated, as far as they are at the end of glibc's heap. */
+static void rebind_early_blocks(struct job *job)
+{
+    enum { LARGEST_HEAP = 1 << 20 };
+    long end = guarded_call(SYS_brk, 0, 0, 0, 0, 0, 0);
+    uint64_t start = end > 0 ? (uint64_t)end / job->page_size * job->page_size : 0;
+
+    while (start && (uint64_t)end - start < LARGEST_HEAP && is_readable(start - job->page_size))
+        start -= job->page_size;
+    if (start)
+        rebind_memory(job, start, (uint64_t)end);
+    close_page(job);
+}
+
 /* One that started before us, as a sanitizer does, keeps what dlsym told it in its own data. */
 static int rebind_interposer(struct dl_phdr_info *info, size_t size, void *data)
 {
-    enum { LARGEST_DATA = 64 << 20 };
+    enum { LARGEST_DATA = 64 << 20, LARGEST_OTHER_DATA = 256 << 10 };
     struct interposers *interposers = data;
     struct job *job = interposers->job;
     struct module_image image = image_of_loaded(info);
     struct dynamic dynamic = read_dynamic(&image);
-    bool interposes = job->set->is_for_loader_too && info->dlpi_addr == loader_state()->r_ldbase;
+    bool interposes = false;
+    bool may_have_saved =
+        job->set->may_be_saved && !image_segment(&image, (uintptr_t)job->set - image.bias, 0);
 
     (void)size;
     interposers->is_past_library |= dynamic.entries == job->library->l_ld;
     for (size_t i = 0; !interposes && !interposers->is_past_library && i < job->set->count; i++)
         interposes = job->set->list[i].original && find_symbol(&dynamic, &interposers->wanted[i]);
-    for (size_t i = 0; interposes && i < image.header_count; i++) {
+    for (size_t i = 0; (interposes || may_have_saved) && i < image.header_count; i++) {
         const Elf64_Phdr *segment = &image.headers[i];
         uint64_t start = image.bias + segment->p_vaddr;
-        uint64_t end = start + min_of(segment->p_memsz, LARGEST_DATA);
-        if (segment->p_type != PT_LOAD || segment->p_flags != (PF_R | PF_W))
-            continue;
-        for (uint64_t page = start; page < end; page = round_up(page + 1, job->page_size))
-            if (is_readable(page))
-                rebind_words(job, page, min_of(end, round_up(page + 1, job->page_size)));
+        if (segment->p_type == PT_LOAD && segment->p_flags == (PF_R | PF_W))
+            rebind_memory(
+                job, start,
+                start + min_of(segment->p_memsz, interposes ? LARGEST_DATA : LARGEST_OTHER_DATA));
     }
     close_page(job);
     return 0;
@@ -292,44 +349,76 @@ uint64_t call_chooser(uint64_t chooser)
                                          features);
 }
 
-void rebind(const struct link_map *library, struct rebinding_set *set)
+/* Also gives the library's own chooser of each function, or 0. */
+static void find_originals(struct job *job, const struct dynamic *dynamic,
+                           struct wanted_symbol *wanted, uint64_t *choosers)
 {
-    struct job job = {library, set, .lowest = UINT64_MAX, .page_size = getauxval(AT_PAGESZ)};
-    struct dynamic dynamic = read_dynamic_entries(library->l_ld, library->l_addr);
-    struct wanted_symbol *wanted = take_memory(set->count * sizeof *wanted);
-
-    uint64_t *choosers = wanted ? take_memory(set->count * sizeof *choosers) : NULL;
-
-    for (size_t i = 0; choosers && i < set->count; i++) {
-        struct rebinding *rebinding = &set->list[i];
+    for (size_t i = 0; i < job->set->count; i++) {
+        struct rebinding *rebinding = &job->set->list[i];
         if (!rebinding->name)
             continue;
         wanted[i] = want_symbol(rebinding->name, NULL);
         wanted[i].wants_default = true;
-        const Elf64_Sym *symbol = &dynamic.symbols[find_symbol(&dynamic, &wanted[i])];
-        uint64_t original = dynamic.bias + symbol->st_value;
+        const Elf64_Sym *symbol = &dynamic->symbols[find_symbol(dynamic, &wanted[i])];
+        uint64_t original = dynamic->bias + symbol->st_value;
         if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC && rebinding->chooser)
             original = call_chooser(choosers[i] = original);
         else if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
             continue;
-        add_original(&job, rebinding, original);
+        add_original(job, rebinding, original);
     }
-    if (!choosers)
-        return;
-    add_rebinding_set(set);
-    replace_symbols(&job, &dynamic, choosers);
-    each_loaded(rebind_namespace, &job);
-    if (first_of(library) == loader_state()->r_map)
-        each_loaded(rebind_interposer, &(struct interposers){&job, wanted, false});
 }
 
-void rebind_chosen(struct rebinding_set *set, struct relocations slots, uint64_t bias)
+static struct job job_for(const struct link_map *library, struct rebinding_set *set)
 {
-    struct job job = {NULL, set, .lowest = UINT64_MAX, .page_size = getauxval(AT_PAGESZ)};
+    struct job job = {library, set, .lowest = UINT64_MAX, .page_size = getauxval(AT_PAGESZ)};
 
     for (size_t i = 0; i < set->count; i++)
         if (set->list[i].original)
             add_original(&job, &set->list[i], set->list[i].original);
+    return job;
+}
+
+static void rebind_library(struct job job, struct rebinding_set *set)
+{
+    struct dynamic dynamic = read_dynamic_entries(job.library->l_ld, job.library->l_addr);
+    struct wanted_symbol *wanted = take_memory(set->count * sizeof *wanted);
+    uint64_t *choosers = wanted ? take_memory(set->count * sizeof *choosers) : NULL;
+
+    if (!choosers)
+        return;
+    find_originals(&job, &dynamic, wanted, choosers);
+    add_rebinding_set(set);
+    if (!job.keeps_addresses)
+        replace_symbols(&job, &dynamic, choosers);
+    each_loaded(rebind_namespace, &job);
+    if (job.keeps_addresses || first_of(job.library) != loader_state()->r_map)
+        return;
+    each_loaded(rebind_interposer, &(struct interposers){&job, wanted, false});
+    if (set->may_be_saved)
+        rebind_early_blocks(&job);
+}
+
+void rebind(const struct link_map *library, struct rebinding_set *set)
+{
+    rebind_library(job_for(library, set), set);
+}
+
+void rebind_calls(const struct link_map *library, struct rebinding_set *set)
+{
+    struct job job = job_for(library, set);
+
+    job.keeps_addresses = true;
+    if (job.highest)
+        each_loaded(rebind_namespace, &job);
+    else
+        rebind_library(job, set);
+}
+
+void rebind_chosen(struct rebinding_set *set, struct relocations slots, uint64_t bias)
+{
+    struct job job = job_for(NULL, set);
+
     for (size_t i = 0; i < slots.count; i++)
         if (ELF64_R_TYPE(slots.list[i].r_info) == RELOCATION_INDIRECT)
             rebind_words(&job, bias + slots.list[i].r_offset,
@@ -363,14 +452,9 @@ const struct link_map *find_library(const struct link_map *member, const char *s
 static int search_definers(struct dl_phdr_info *info, size_t size, void *data)
 {
     struct library_search *search = data;
-    struct wanted_symbol wanted = want_symbol(search->name, NULL);
 
     (void)info, (void)size;
-    for (; search->map; search->map = next_loaded(search->map)) {
-        struct dynamic dynamic = read_dynamic_entries(search->map->l_ld, search->map->l_addr);
-        if (find_symbol(&dynamic, &wanted))
-            break;
-    }
+    search->map = first_definer(search->name);
     return 1;
 }
 

@@ -27,8 +27,9 @@ struct rebinding_set {
     struct rebinding_set *next;
     struct rebinding *list;
     size_t count;
-    bool is_for_loader_too; /* which keeps such addresses in its own data */
-    bool is_forwarded;      /* the arena says what each replacement stands for */
+    bool
+        may_be_saved; /* the loader and libraries' constructors keep such addresses in their data */
+    bool is_forwarded; /* the arena says what each replacement stands for */
 };
 
 /* The library with that soname in the namespace of `member`, or NULL. NULL stands for a member of
@@ -41,6 +42,11 @@ const struct link_map *find_definer(const char *name);
 /* Fills in the originals, and rebinds them in the library's namespace for good. Functions that are
    one get one replacement. The runtime's lock must be held. */
 void rebind(const struct link_map *library, struct rebinding_set *set);
+
+/* The same for a program that is under way, and may have kept the functions' addresses anywhere. So
+   those stay, and only the slots that serve nothing but calls change. It can be called again for
+   new modules. */
+void rebind_calls(const struct link_map *library, struct rebinding_set *set);
 
 /* For a static link, in which only the functions that are chosen by CPU have slots. The set has its
    originals, and has been added. */

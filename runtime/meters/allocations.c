@@ -2,33 +2,22 @@
 
 #include "lib/layout/counts.h"
 #include "runtime/time/stacks.h"
+#include "trails.h"
 
 struct allocation {
     uint64_t block, size;
     bool is_counted, are_bytes_counted;
+    struct trail_start start;
 };
 
 /* Of all threads, as far as their samples have told. */
-static uint64_t allocation_count, allocated_bytes;
+static uint64_t allocation_count;
 
 /* A walk costs as much as a hundred allocations. */
 enum { GAPS_PER_SITE = 16, GAPS_PER_TOTAL = 640, LONGEST_GAP = 1024 };
-/* A large heap needs no finer grain than this, but a leak in it has to show. */
-enum { GAPS_PER_HEAP = 4096, COARSEST_GRAIN = 256 << 10 };
-
-static struct draw draw(const struct site_stack *stack, enum meter_kind kind, uint64_t amount,
-                        uint64_t longest_gap)
-{
-    const struct meter *meter = meter_for(stack->site, kind);
-    uint64_t before = meter ? meter->total : 0;
-    struct draw draw = meter_draw(
-        stack, kind, kind == METER_OF_BYTES ? FRAME_OF_ALLOCATED_BYTES : FRAME_OF_ALLOCATIONS,
-        amount, (struct pace){longest_gap, GAPS_PER_SITE});
-
-    FETCH_ADD(*(kind == METER_OF_BYTES ? &allocated_bytes : &allocation_count),
-              meter ? meter->total - before : 0);
-    return draw;
-}
+/* A sampled block stands for the bytes of a gap while it lives, so the gap has to be small beside
+   the peak. A leak has to show in a large heap too. */
+enum { GAPS_PER_PEAK = 1024, FINEST_GRAIN = 2 << 10, COARSEST_GRAIN = 256 << 10 };
 
 static void watch_for_release(const struct site_stack *stack, uint64_t block, uint64_t weight)
 {
@@ -41,32 +30,61 @@ static void watch_for_release(const struct site_stack *stack, uint64_t block, ui
     thread.meters->sampled_block = block;
 }
 
+static void draw_count(const struct site_stack *stack, const struct allocation *allocation)
+{
+    struct pace pace = {min_of(LOAD(allocation_count) / GAPS_PER_TOTAL, LONGEST_GAP),
+                        GAPS_PER_SITE};
+    struct draw draw = meter_draw(stack, METER_OF_ALLOCATIONS, FRAME_OF_ALLOCATIONS, 1, pace);
+
+    FETCH_ADD(allocation_count, draw.weight);
+    if (draw.frame)
+        watch_for_release(stack, allocation->block, draw.weight);
+}
+
+static void draw_bytes(const struct site_stack *stack, const struct allocation *allocation)
+{
+    uint64_t grain =
+        min_of(max_of(heap_peak_bytes() / GAPS_PER_PEAK, FINEST_GRAIN), COARSEST_GRAIN);
+    struct draw draw = meter_draw(stack, METER_OF_BYTES, FRAME_OF_ALLOCATED_BYTES, allocation->size,
+                                  (struct pace){grain, GAPS_PER_SITE});
+
+    if (draw.frame && stack->unwinder)
+        trails_add(&thread.meters->trails, allocation->start, stack->unwinder, draw.frame);
+    if (draw.frame && draw.weight && !is_off(LOAD(thread.lane->control.state)))
+        heap_hold(allocation->block, draw.frame, draw.weight, allocation->size);
+}
+
 static void draw_allocation(const struct site_stack *stack, void *data)
 {
     const struct allocation *allocation = data;
-    uint64_t count = LOAD(allocation_count) + 1, gap = min_of(count / GAPS_PER_TOTAL, LONGEST_GAP);
 
     thread.meters->last_block = allocation->block;
     if (!allocation->is_counted)
-        watch_for_release(stack, allocation->block,
-                          draw(stack, METER_OF_ALLOCATIONS, 1, gap).weight);
-    if (allocation->are_bytes_counted)
-        return;
-    struct draw bytes = draw(stack, METER_OF_BYTES, allocation->size,
-                             max_of(LOAD(allocated_bytes) / count * gap * 2 / 3,
-                                    min_of(heap_live_bytes() / GAPS_PER_HEAP, COARSEST_GRAIN)));
-    if (bytes.frame && bytes.weight && !is_off(LOAD(thread.lane->control.state)))
-        heap_hold(allocation->block, bytes.frame, bytes.weight);
+        draw_count(stack, allocation);
+    if (!allocation->are_bytes_counted)
+        draw_bytes(stack, allocation);
 }
 
 UNSEEN_FRAME void add_allocation(uint64_t site, const struct rebinding *function, uint64_t block,
                                  uint64_t size, bool is_counted, bool are_bytes_counted)
 {
-    struct allocation allocation = {block, size,
+    struct allocation allocation = {block,
+                                    size,
                                     is_counted || meter_add(site, METER_OF_ALLOCATIONS, 1),
-                                    are_bytes_counted || meter_add(site, METER_OF_BYTES, size)};
+                                    are_bytes_counted || meter_add(site, METER_OF_BYTES, size),
+                                    {site, function->original, (uintptr_t)&allocation}};
 
-    if ((allocation.is_counted && allocation.are_bytes_counted) || thread.is_in_allocator ||
+    if ((allocation.is_counted && allocation.are_bytes_counted) || are_meters_aside())
+        return;
+    struct site_stack known = {
+        site,
+        .known_frame = thread.meters ? trails_find(thread.meters->trails, allocation.start) : 0};
+    if (known.known_frame && !allocation.are_bytes_counted) {
+        struct allocation bytes = allocation;
+        bytes.is_counted = true;
+        allocation.are_bytes_counted = meters_resample(&known, draw_allocation, &bytes);
+    }
+    if ((allocation.is_counted && allocation.are_bytes_counted) ||
         meters_sample(site, function->original, draw_allocation, &allocation))
         return;
     if (!allocation.is_counted)

@@ -67,14 +67,10 @@ INLINED uint64_t call_original(unsigned number, ARGUMENTS)
 /* What these call depends on the state of the heap. They must not throw. */
 INLINED uint64_t call_unmetered(unsigned number, ARGUMENTS)
 {
-    struct meters *meters = thread.meters;
-    bool was_inside = thread.is_in_allocator;
-
-    thread.is_in_allocator = true;
-    STORE(thread.meters, NULL);
+    struct aside aside = put_meters_aside();
     uint64_t result = call_original(number, a, b, c);
-    STORE(thread.meters, meters);
-    thread.is_in_allocator = was_inside;
+
+    take_meters_back(aside);
     return result;
 }
 
@@ -186,4 +182,5 @@ DEFINE(strndup, duplicate(a, b, c, CALL_SITE, NUMBER_OF_strndup))
 #define AS_REBINDING(name_, size) {.name = #name_, .replacement = (uintptr_t)meter_##name_},
 static struct rebinding functions[FUNCTION_COUNT] = {ALL_FUNCTIONS(AS_REBINDING)};
 
-struct rebinding_set allocator_functions = {.list = functions, .count = FUNCTION_COUNT};
+struct rebinding_set allocator_functions = {
+    .list = functions, .count = FUNCTION_COUNT, .may_be_saved = true};

@@ -3,6 +3,7 @@
 #include "meters.h"
 #include "runtime/core/gate.h"
 #include "runtime/core/process.h"
+#include "runtime/loader/dynamic.h"
 
 /* A block lies within a window of one of several tables, each four times as large as the last. So
    none is ever moved, and a search needs no lock. */
@@ -19,6 +20,21 @@ struct heap {
 };
 
 uint16_t *heap_filter;
+static int (*kernel_clock)(clockid_t, struct timespec *);
+
+void heap_find_clock(void)
+{
+    kernel_clock = (int (*)(clockid_t, struct timespec *))find_kernel_clock();
+}
+
+static uint64_t coarse_time(void)
+{
+    struct timespec now = {0};
+
+    return kernel_clock && kernel_clock(CLOCK_REALTIME_COARSE, &now) == 0
+               ? (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec
+               : clock_ns(CLOCK_REALTIME_COARSE);
+}
 
 /* NULL if there is none yet for this process and this profile. */
 static struct heap *present_heap(void)
@@ -37,7 +53,7 @@ static struct heap *make_heap(void)
         return heap;
     heap->record = arena_at(heap->ref = ref);
     heap->pid = process.pid;
-    heap->record->started_ns = clock_ns(CLOCK_REALTIME);
+    heap->record->started_ns = coarse_time();
     heap->record->slot_ns = FIRST_SLOT_NS;
     STORE(heap->record->is_current, true);
     if (!COMPARE_AND_SWAP(heap_filter, old, heap->filter))
@@ -45,10 +61,10 @@ static struct heap *make_heap(void)
     return present_heap();
 }
 
-uint64_t heap_live_bytes(void)
+uint64_t heap_peak_bytes(void)
 {
     const struct heap *heap = present_heap();
-    return heap ? LOAD(heap->record->live) : 0;
+    return heap ? LOAD(heap->record->peak) : 0;
 }
 
 /* A thread that finds another at it leaves its own change out, which the next one takes in. */
@@ -115,14 +131,14 @@ static struct arena_block *claim(struct heap *heap, uint64_t block, uint64_t wan
 
 static void remove_block(struct heap *heap, uint64_t block, struct arena_block *record)
 {
-    struct arena_block *entry = claim(heap, block, block);
+    struct arena_block *entry = claim(heap, block, ~block);
 
     if (!entry)
         return;
     *record = *entry;
     record->address = block;
     STORE(entry->address, 0);
-    change_levels(heap, record, -1, clock_ns(CLOCK_REALTIME));
+    change_levels(heap, record, -1, coarse_time());
 }
 
 static void add_block(struct heap *heap, const struct arena_block *block)
@@ -133,9 +149,10 @@ static void add_block(struct heap *heap, const struct arena_block *block)
         note_loss(LOSS_METERED, 1);
         return;
     }
-    *entry = (struct arena_block){BLOCK_IS_CHANGING, block->holding, block->bytes, block->born_ns};
+    *entry = (struct arena_block){BLOCK_IS_CHANGING, block->holding, block->bytes, block->born_ns,
+                                  block->size};
     change_levels(heap, block, 1, block->born_ns);
-    STORE(entry->address, block->address);
+    STORE(entry->address, ~block->address);
 }
 
 /* The meter's total serves for its reference. */
@@ -163,7 +180,7 @@ static arena_ref holding_for(const struct heap *heap, uint32_t frame)
     return holding ? meter->total : 0;
 }
 
-void heap_hold(uint64_t block, uint32_t frame, uint64_t bytes)
+void heap_hold(uint64_t block, uint32_t frame, uint64_t bytes, uint64_t size)
 {
     struct heap *heap = make_heap();
     arena_ref holding = heap ? holding_for(heap, frame) : 0;
@@ -175,7 +192,7 @@ void heap_hold(uint64_t block, uint32_t frame, uint64_t bytes)
     /* An allocator may have ways of its own to free a block. */
     if (heap_may_hold(block))
         remove_block(heap, block, &(struct arena_block){0});
-    add_block(heap, &(struct arena_block){block, holding, bytes, clock_ns(CLOCK_REALTIME)});
+    add_block(heap, &(struct arena_block){block, holding, bytes, coarse_time(), size});
 }
 
 /* Until its fork handlers have run, a child takes itself for its parent. */

@@ -23,9 +23,13 @@ static inline bool heap_may_hold(uint64_t block)
     return filter && filter[heap_hash(block) >> (64 - HEAP_FILTER_BITS)];
 }
 
-/* Only while the meters are sampling. `frame` is of the calling thread's lane. */
-void heap_hold(uint64_t block, uint32_t frame, uint64_t bytes);
-uint64_t heap_live_bytes(void);
+/* Lets the heap read the time with no system call. The runtime's lock must be held. */
+void heap_find_clock(void);
+
+/* Only while the meters are sampling. `frame` is of the calling thread's lane. The block has `size`
+ * bytes, and stands for `bytes`. */
+void heap_hold(uint64_t block, uint32_t frame, uint64_t bytes, uint64_t size);
+uint64_t heap_peak_bytes(void);
 
 /* Does nothing unless the block is followed. `record` may be NULL. */
 void heap_release(uint64_t block, struct arena_block *record);

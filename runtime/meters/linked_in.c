@@ -1,15 +1,10 @@
 #include "linked_in.h"
 
-#include "allocators.h"
-#include "runtime/arch/prologues.h"
+#include "diversions.h"
+#include "lib/base/hash.h"
 #include "runtime/core/process.h"
-#include "runtime/count/modules.h"
-#include "runtime/loader/code_pages.h"
 #include "runtime/loader/object_file.h"
 #include "string_functions.h"
-
-#include <string.h>
-#include <sys/single_threaded.h>
 
 /* The executable's file, and its functions. */
 struct symbols {
@@ -99,70 +94,19 @@ bool bind_linked_strings(void)
     return is_bound;
 }
 
-static bool has_hooks(uint64_t address)
+static struct span find_function(const char *name, const void *symbols)
 {
-    const struct attachment *attachment = process.executable->attachment;
-    const struct module_function *function =
-        attachment
-            ? function_containing(attachment->description, address - process.executable->image.bias)
-            : NULL;
-    return function && !(function->flags & FUNCTION_PLAIN);
+    return code_of(symbols, name, STT_FUNC);
 }
 
-static bool has_known_rival(const struct symbols *symbols)
-{
-    return has(symbols, "mallctl") || has(symbols, "tc_malloc") || has(symbols, "mi_malloc");
-}
-
-/* With glibc's allocator the others come to these in any case, and so does the program's own
-   operator new. */
-static bool is_to_be_patched(const char *name, uint64_t address, bool is_glibc)
-{
-    bool is_basic = name[0] != '_' && !has_prefix(name, "str") && strcmp(name, "reallocarray") != 0;
-    return address && (is_basic || (!is_glibc && !has_hooks(address)));
-}
-
-static bool plan_patches(const struct symbols *symbols, unsigned char *room, struct table *patches,
-                         bool is_glibc)
-{
-    struct table done = {
-        .zone = patches->zone, .record_size = sizeof(uint64_t), .key_size = sizeof(uint64_t)};
-
-    for (size_t i = 0; i < allocator_functions.count; i++) {
-        struct rebinding *function = &allocator_functions.list[i];
-        struct span code = code_of(symbols, function->name, STT_FUNC);
-        struct patch patch;
-        if (!is_to_be_patched(function->name, code.start, is_glibc) ||
-            table_find(&done, &code.start))
-            continue;
-        function->original = code.start;
-        function->way_in =
-            move_prologue(code, function->replacement, room + i * MOVED_PROLOGUE_SIZE, &patch);
-        if (!function->way_in || has_hooks(code.start) || !table_intern(&done, &code.start) ||
-            !table_append(patches, &patch, 1))
-            return false;
-    }
-    table_sort(patches);
-    return true;
-}
-
-/* Only allocators that are known to call out are taken: the callers of a simpler one might count on
-   registers that it leaves alone. And no thread may be in the middle of what is moved. */
 bool bind_linked_allocator(void)
 {
-    struct object *executable = process.executable;
-    size_t size = whole_pages(allocator_functions.count * MOVED_PROLOGUE_SIZE);
     struct symbols symbols = {0};
 
-    if (!__libc_single_threaded || is_serving() || !open_symbols(&symbols))
+    if (!open_symbols(&symbols))
         return false;
-    struct table patches = LIST(&symbols.zone, struct patch);
-    bool is_glibc = has(&symbols, "_int_malloc") && has(&symbols, "malloc");
-    unsigned char *room = (is_glibc || has_known_rival(&symbols)) && has(&symbols, "malloc")
-                              ? map_near(executable->start, executable->end, size)
-                              : NULL;
-    bool is_bound = room && plan_patches(&symbols, room, &patches, is_glibc) &&
-                    make_executable(room, size) && rewrite_code(executable, &patches, 0, true) == 0;
+    bool is_bound =
+        divert_allocator(process.executable, has(&symbols, "_int_malloc"), find_function, &symbols);
     close_symbols(&symbols);
     return is_bound;
 }

@@ -8,7 +8,6 @@
 /* For a static link. */
 bool bind_linked_strings(void);
 
-/* Puts a jump at the start of each of the allocator's functions, or of none. */
 bool bind_linked_allocator(void);
 
 /* Whether the executable has one of the known allocators under names of its own, beside malloc. */

@@ -17,9 +17,11 @@ struct owner {
     struct meters *meters;
     uint32_t process; /* a fork has copies of its parent's, which mean nothing */
     bool is_sampling;
+    struct deep_walks deep;
 };
 
 static struct owner *owners[256];
+static bool doubts_strangers;
 
 static struct owner *owner_for(const struct arena_lane *lane)
 {
@@ -29,7 +31,7 @@ static struct owner *owner_for(const struct arena_lane *lane)
         owner = owner->next;
     if (owner || !(owner = take_memory(sizeof *owner)))
         return owner;
-    *owner = (struct owner){LOAD(*first), lane, NULL, process.pid, false};
+    *owner = (struct owner){LOAD(*first), lane, NULL, process.pid, false, {0}};
     while (!COMPARE_AND_SWAP(*first, owner->next, owner))
         continue;
     return owner;
@@ -69,26 +71,41 @@ struct meter *meter_for(uint64_t site, unsigned kind)
     struct meter *meter = meter_at(meters, key);
     meters->used++;
     meter->key = key;
-    STORE(thread.meters, meters);
+    STORE(thread.meters, meters->owner->meters = meters);
     return meter;
+}
+
+void meters_doubt_strangers(void)
+{
+    STORE(doubts_strangers, true);
+}
+
+/* It gets a lane if it enters instrumented code. Until then it must make no system call for us. */
+static bool is_stranger(void)
+{
+    return !thread.lane && LOAD(doubts_strangers);
+}
+
+static bool begin_sampling(struct owner *owner)
+{
+    return owner && !__atomic_exchange_n(&owner->is_sampling, true, __ATOMIC_ACQUIRE);
 }
 
 /* A child of vfork, or one that has yet to run its fork handlers, still has its parent's lane. */
 UNSEEN_FRAME bool meters_sample(uint64_t site, uint64_t function, site_visitor *visit, void *data)
 {
-    if (!gate_enter())
+    if (is_stranger() || !gate_enter())
         return false;
     const struct arena_lane *lane = is_own_profiled_process() ? thread_lane() : NULL;
     struct owner *owner = lane ? owner_for(lane) : NULL;
-    bool is_free = owner && !__atomic_exchange_n(&owner->is_sampling, true, __ATOMIC_ACQUIRE);
+    bool is_free = begin_sampling(owner);
 
     if (is_free && !owner->meters)
-        owner->meters = copy_with_room(&(struct meters){0}, FIRST_METERS);
+        owner->meters = copy_with_room(&(struct meters){.owner = owner}, FIRST_METERS);
     bool can_sample = is_free && owner->meters;
     if (can_sample) {
         thread.meters = owner->meters;
-        visit_site_stack(site, function, visit, data);
-        owner->meters = thread.meters;
+        visit_site_stack(site, function, &owner->deep, visit, data);
     }
     if (is_free)
         STORE(owner->is_sampling, false);
@@ -96,21 +113,40 @@ UNSEEN_FRAME bool meters_sample(uint64_t site, uint64_t function, site_visitor *
     return can_sample;
 }
 
+bool meters_resample(const struct site_stack *stack, site_visitor *visit, void *data)
+{
+    struct owner *owner = thread.meters->owner;
+
+    if (thread.is_forking || !gate_enter())
+        return false;
+    bool is_free = begin_sampling(owner);
+    if (is_free) {
+        visit(stack, data);
+        STORE(owner->is_sampling, false);
+    }
+    gate_leave();
+    return is_free;
+}
+
+/* Blocks mode is about the threads that run instrumented code, so it misses no stranger's work. */
 void meter_add_unsampled(uint64_t site, unsigned kind, uint64_t amount)
 {
     struct meters *meters = thread.meters;
     uint64_t *count = meters ? meter_at(meters, meter_key(site, kind))->count : NULL;
 
-    if (count)
+    if (count) {
         add_unsplit(count, amount);
-    else if (!thread.is_forking && gate_enter()) {
-        note_loss(LOSS_METERED, is_own_profiled_process());
+    } else if (kind != METER_OF_BYTES && !thread.is_forking && gate_enter()) {
+        note_loss(LOSS_METERED,
+                  is_stranger() ? kind == METER_OF_ALLOCATIONS : is_own_profiled_process());
         gate_leave();
     }
 }
 
 uint32_t frame_for(const struct site_stack *stack, enum frame_use use, uint32_t samples)
 {
+    if (stack->known_frame)
+        return stack->known_frame;
     return stacks_add(thread.lane, stack->places, stack->depth, FRAME_HAS_USE | use, 0, samples);
 }
 
@@ -118,6 +154,8 @@ struct draw meter_draw(const struct site_stack *stack, unsigned kind, enum frame
                        uint64_t amount, struct pace pace)
 {
     struct meter *meter = meter_for(stack->site, kind);
+    if (meter && meter_take(meter, amount)) /* the thread has only now got its meters */
+        return (struct draw){0};
     struct draw draw = {meter ? frame_for(stack, use, 1) : 0, amount};
 
     if (!draw.frame) {

@@ -37,6 +37,8 @@ struct meters {
     arena_ref next_holding;
     size_t holdings_left;
     uint64_t work;
+    struct owner *owner;
+    struct trails *trails;
     size_t used;
     _Alignas(sizeof(struct meter)) struct meter all[];
 };
@@ -95,6 +97,49 @@ static inline bool meter_add(uint64_t site, unsigned kind, uint64_t amount)
    functions be used. Returns false if that can't be done now. */
 bool meters_sample(uint64_t site, uint64_t function, site_visitor *visit, void *data);
 
+/* The same for a stack whose frame is known, with no system call. */
+bool meters_resample(const struct site_stack *stack, site_visitor *visit, void *data);
+
+/* A thread that was running before the runtime came may be under a filter that nobody has seen. */
+void meters_doubt_strangers(void);
+
+/* What a library's function calls between these two is not metered. The mark is a position on the
+   stack, since a signal handler may jump out. */
+struct aside {
+    struct meters *meters;
+    uint16_t mark;
+};
+
+__attribute__((always_inline)) static inline uint16_t stack_mark(void)
+{
+    return (uint16_t)((uintptr_t)__builtin_dwarf_cfa() >> 8) | 1;
+}
+
+__attribute__((always_inline)) static inline struct aside put_meters_aside(void)
+{
+    struct aside aside = {thread.meters, thread.unmetered_mark};
+
+    thread.unmetered_mark = stack_mark();
+    STORE(thread.meters, NULL);
+    return aside;
+}
+
+static inline void take_meters_back(struct aside aside)
+{
+    thread.unmetered_mark = aside.mark;
+    if (!thread.meters)
+        STORE(thread.meters, aside.meters);
+}
+
+__attribute__((always_inline)) static inline bool are_meters_aside(void)
+{
+    enum { DEEPEST = 64 };
+
+    if ((uint16_t)(thread.unmetered_mark - stack_mark()) > DEEPEST)
+        thread.unmetered_mark = 0;
+    return thread.unmetered_mark != 0;
+}
+
 /* Adds an amount whose sample could not be taken. */
 void meter_add_unsampled(uint64_t site, unsigned kind, uint64_t amount);
 
@@ -108,7 +153,7 @@ struct pace {
 };
 
 struct draw {
-    uint32_t frame;  /* or 0 if there was no room */
+    uint32_t frame;  /* or 0 if there was no room, or no sample was due after all */
     uint64_t weight; /* the amount that this call stands for */
 };
 

@@ -3,6 +3,7 @@
 #include "runtime/core/thread.h"
 #include "runtime/loader/objects.h"
 #include "runtime/time/signal_stacks.h"
+#include "runtime/time/stacks.h"
 
 /* There are as many as have ever been needed at once, so a thread that walks rarely costs no
    memory. The caller's own stack may be a fiber's. */
@@ -17,6 +18,7 @@ struct workshop {
 
 struct walk {
     uint64_t site, function;
+    struct deep_walks *deep;
     site_visitor *visit;
     void *data;
     struct workshop *workshop; /* or NULL */
@@ -39,30 +41,61 @@ static struct workshop *take_workshop(void)
     return workshop;
 }
 
+/* A stack that has come to a place of the last deep one is taken to go on as that did. */
+static bool borrow_callers(struct stack *stack, uint32_t number)
+{
+    uint32_t caller = 0;
+
+    for (; number; number = lane_frame(thread.lane, number)->parent)
+        if (lane_frame(thread.lane, number)->place == stack->places[stack->depth - 1])
+            caller = lane_frame(thread.lane, number)->parent;
+    for (number = caller; number; number = lane_frame(thread.lane, number)->parent)
+        stack_add_caller(stack, lane_frame(thread.lane, number)->place);
+    return caller != 0;
+}
+
+static void walk_within_credit(struct workshop *workshop, struct deep_walks *deep)
+{
+    enum { FREE_STEPS = 128, CREDIT_PER_WALK = 64, MOST_DEBT = 1 << 20 };
+    struct stack *stack = &workshop->stack;
+
+    if (!unwinder_walk(&workshop->unwinder, stack, FREE_STEPS))
+        return;
+    deep->credit += CREDIT_PER_WALK;
+    if (deep->credit < 0 && borrow_callers(stack, deep->frame))
+        return;
+    if (deep->credit < -MOST_DEBT || unwinder_walk(&workshop->unwinder, stack, WALK_LIMIT))
+        stack_add_caller(stack, PLACE_CUT_OFF);
+    else
+        deep->frame = stacks_add(thread.lane, stack->places + 1, stack->depth - 1, NO_CPU, 0, 0);
+    deep->credit -= workshop->unwinder.steps - FREE_STEPS;
+}
+
 static void walk_and_visit(void *data)
 {
     const struct walk *walk = data;
     struct workshop *workshop = walk->workshop;
     uint64_t few[] = {place_of_address(walk->function), 0, PLACE_CUT_OFF};
-    struct site_stack stack = {walk->site, few, COUNT_OF(few)};
+    struct site_stack stack = {walk->site, few, COUNT_OF(few), NULL, 0};
 
     if (workshop && unwinder_start_at_site(&workshop->unwinder, &workshop->registers, walk->site)) {
         stack_clear(&workshop->stack);
         stack_add_caller(&workshop->stack, few[0]);
-        unwinder_walk(&workshop->unwinder, &workshop->stack);
-        stack = (struct site_stack){walk->site, workshop->stack.places, workshop->stack.depth};
+        walk_within_credit(workshop, walk->deep);
+        stack = (struct site_stack){walk->site, workshop->stack.places, workshop->stack.depth,
+                                    &workshop->unwinder, 0};
     } else {
         few[1] = place_of_address(walk->site - 1);
     }
     walk->visit(&stack, walk->data);
 }
 
-UNSEEN_FRAME void visit_site_stack(uint64_t site, uint64_t function, site_visitor *visit,
-                                   void *data)
+UNSEEN_FRAME void visit_site_stack(uint64_t site, uint64_t function, struct deep_walks *deep,
+                                   site_visitor *visit, void *data)
 {
     uint64_t mask = block_signals();
-    struct walk walk = {site, function, visit, data,
-                        are_signals_blocked(mask) ? take_workshop() : NULL};
+    struct walk walk = {site,  function, deep,
+                        visit, data,     are_signals_blocked(mask) ? take_workshop() : NULL};
     bool was_settling = thread.is_settling;
 
     STORE(thread.is_settling, true); /* a sandbox may forbid the blocking */

@@ -8,12 +8,22 @@ struct site_stack {
     uint64_t site;          /* the return address */
     const uint64_t *places; /* the function's comes first */
     size_t depth;
+    const struct unwinder *unwinder; /* that has walked it, or NULL */
+    uint32_t known_frame;            /* if not 0, there are no places, and this is their frame */
+};
+
+/* Keeps a lane's walks of deep stacks from taking time in proportion to the depth. Starts zeroed.
+ */
+struct deep_walks {
+    uint32_t frame; /* the innermost of the last that was whole */
+    int64_t credit; /* in steps */
 };
 
 typedef void site_visitor(const struct site_stack *stack, void *data);
 
 /* Calls `visit` where no tick can come, and on a stack with room if it can. If it can't, the stack
    that it passes is cut off at the site. */
-void visit_site_stack(uint64_t site, uint64_t function, site_visitor *visit, void *data);
+void visit_site_stack(uint64_t site, uint64_t function, struct deep_walks *deep,
+                      site_visitor *visit, void *data);
 
 #endif

@@ -24,14 +24,18 @@
     X(strncmp, 23, 50, equal_characters(a, b, c, r)) \
     X(strcasecmp, 39, 118, equal_letters(a, b, UINT64_MAX)) \
     X(strncasecmp, 40, 122, equal_letters(a, b, c)) \
-    X(strcpy, 28, 34, length_of(a)) X(stpcpy, 30, 34, r - a) \
+    X(strcpy, 28, 34, length_of(a)) X(stpcpy, 30, 34, r - a)
+
+/* On some processors these call others of the lists. */
+#define COMPOSITE_FUNCTIONS(X) \
     X(strcat, 44, 34, length_of(a)) X(strncat, 50, 34, length_of(a)) \
     X(__strcat_chk, 16, 1792, length_of(a)) X(__strncat_chk, 20, 1792, length_of(a)) \
     X(strspn, 27, 48, r) X(strcspn, 33, 176, r) X(strpbrk, 29, 160, r ? r - a : length_of(a)) \
-    X(strstr, 48, 132, r ? r - a : length_of(a)) X(memmem, 120, 704, r ? r - a : b)
+    X(strstr, 48, 132, r ? r - a : length_of(a)) X(memmem, 120, 704, r ? r - a : b) \
+    X(strcasestr, 100, 1800, r ? r - a : length_of(a))
 // clang-format on
 
-#define ALL_FUNCTIONS(X) SIZED_FUNCTIONS(X) SCANNING_FUNCTIONS(X)
+#define ALL_FUNCTIONS(X) SIZED_FUNCTIONS(X) SCANNING_FUNCTIONS(X) COMPOSITE_FUNCTIONS(X)
 #define AS_NUMBER(name, ...) NUMBER_OF_##name,
 enum { ALL_FUNCTIONS(AS_NUMBER) FUNCTION_COUNT };
 _Static_assert(FIRST_OF_STRINGS + FUNCTION_COUNT <= FIRST_OF_ALLOCATORS, "they have room");
@@ -129,6 +133,15 @@ UNSEEN_FRAME __attribute__((noinline)) static uint64_t sample_scan(uint64_t resu
     return result;
 }
 
+UNSEEN_FRAME __attribute__((noinline)) static uint64_t call_unmetered(PARAMETERS, unsigned number)
+{
+    struct aside aside = put_meters_aside();
+    uint64_t result = ((library_function *)functions[number].original)(a, b, c, d);
+
+    take_meters_back(aside);
+    return result;
+}
+
 #define WEIGHT(base, rate, bytes) ((base) + (bytes) * (rate) / 256)
 
 #define DEFINE_CHOOSER(name, ...)                                                                  \
@@ -146,22 +159,27 @@ UNSEEN_FRAME __attribute__((noinline)) static uint64_t sample_scan(uint64_t resu
                    : sample_and_call(a, b, c, d, CALL_SITE, weight << 8 | NUMBER_OF_##name);       \
     }
 
-#define DEFINE_SCANNING(name, base, rate, bytes)                                                   \
+#define DEFINE_BY_RESULT(name, base, rate, bytes, call)                                            \
     UNSEEN_FRAME static uint64_t meter_##name(PARAMETERS)                                          \
     {                                                                                              \
-        uint64_t r = ORIGINAL(name, a, b, c, d);                                                   \
+        uint64_t r = call;                                                                         \
         uint64_t weight = WEIGHT(base, rate, bytes);                                               \
         return add_work_quickly(CALL_SITE, NUMBER_OF_##name, weight)                               \
                    ? r                                                                             \
                    : sample_scan(r, weight, CALL_SITE, NUMBER_OF_##name);                          \
     }
+#define DEFINE_SCANNING(name, ...) DEFINE_BY_RESULT(name, __VA_ARGS__, ORIGINAL(name, a, b, c, d))
+#define DEFINE_COMPOSITE(name, ...)                                                                \
+    DEFINE_BY_RESULT(name, __VA_ARGS__, call_unmetered(a, b, c, d, NUMBER_OF_##name))
 
 ALL_FUNCTIONS(DEFINE_CHOOSER)
 SIZED_FUNCTIONS(DEFINE_SIZED)
 SCANNING_FUNCTIONS(DEFINE_SCANNING)
+COMPOSITE_FUNCTIONS(DEFINE_COMPOSITE)
 
 #define AS_REBINDING(name, ...)                                                                    \
     {#name, .replacement = (uintptr_t)meter_##name, (uintptr_t)choose_##name},
 static struct rebinding functions[FUNCTION_COUNT] = {ALL_FUNCTIONS(AS_REBINDING)};
 
-struct rebinding_set string_functions = {.list = functions, .count = FUNCTION_COUNT};
+struct rebinding_set string_functions = {
+    .list = functions, .count = FUNCTION_COUNT, .may_be_saved = true};

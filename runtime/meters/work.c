@@ -28,7 +28,7 @@ UNSEEN_FRAME void add_work(uint64_t site, const struct rebinding *function, unsi
 {
     struct work work = {kind_of_work(number), instructions};
 
-    if (!meter_add(site, work.kind, instructions) && LOAD(counts_work) && !thread.is_in_allocator &&
+    if (!meter_add(site, work.kind, instructions) && LOAD(counts_work) && !are_meters_aside() &&
         !process.is_asleep && !meters_sample(site, function->original, draw_work, &work))
         meter_add_unsampled(site, work.kind, instructions);
 }

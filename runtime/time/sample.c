@@ -19,7 +19,8 @@ unsigned sample_add(struct arena_lane *lane, struct walker *walker, const uconte
     struct stack *stack = &walker->stack;
 
     unwinder_start(&walker->unwinder, context);
-    unsigned steps = unwinder_walk(&walker->unwinder, stack);
+    if (unwinder_walk(&walker->unwinder, stack, WALK_LIMIT))
+        stack_add_caller(stack, PLACE_CUT_OFF);
     uint32_t frame =
         stacks_add(lane, stack->places, stack->depth, current_cpu(), weight.nanoseconds, 1);
     if (frame)
@@ -33,7 +34,7 @@ unsigned sample_add(struct arena_lane *lane, struct walker *walker, const uconte
     else
         note_loss(LOSS_SAMPLES, 1);
     show_held_locks(lane, stack);
-    return steps;
+    return walker->unwinder.steps;
 }
 
 bool sample_extend(struct arena_lane *lane, const struct walker *walker, uint64_t nanoseconds)

@@ -6,8 +6,6 @@
 #include "runtime/loader/objects.h"
 
 enum { PAGE = 4096, EXPRESSION_STACK = 8 };
-/* The most frames to walk: as many 16-byte frames as fill a stack of 8 MB. */
-enum { WALK_LIMIT = 1 << 19 };
 
 enum unwind_result { UNWIND_MORE, UNWIND_DONE, UNWIND_LOST };
 
@@ -195,6 +193,9 @@ static enum unwind_result follow_rules(struct unwinder *unwinder, const struct m
             !apply(unwinder, image, rules->registers[i], cfa, &caller->values[i]) &&
             i == rules->return_register)
             return UNWIND_LOST;
+    struct rule rule = rules->registers[rules->return_register];
+    if (unwinder->steps < NOTED_SLOTS && rule.kind == RULE_AT_OFFSET)
+        unwinder->slots[unwinder->steps] = cfa + (uint64_t)(int64_t)rule.value;
     /* The top bits may hold a signature. */
     caller->pc = place_address(caller->values[rules->return_register]);
     if (caller->pc == 0)
@@ -252,6 +253,7 @@ void unwinder_start(struct unwinder *unwinder, const ucontext_t *context)
     unwinder->vector_granules = vector_granules(context);
     unwinder->is_interrupted = true;
     unwinder->readable_start = unwinder->readable_end = 0;
+    unwinder->steps = 0;
 }
 
 /* Gives the current frame's place, and moves on to its caller. */
@@ -282,6 +284,7 @@ bool unwinder_start_at_site(struct unwinder *unwinder, const struct registers *i
 
     unwinder->registers = *inside;
     unwinder->vector_granules = 0;
+    unwinder->steps = 0;
     unwinder->is_interrupted = true;
     unwinder->readable_start = inside->values[STACK_POINTER] / PAGE * PAGE;
     unwinder->readable_end = unwinder->readable_start + PAGE;
@@ -291,21 +294,22 @@ bool unwinder_start_at_site(struct unwinder *unwinder, const struct registers *i
     return false;
 }
 
-unsigned unwinder_walk(struct unwinder *unwinder, struct stack *stack)
+bool unwinder_walk(struct unwinder *unwinder, struct stack *stack, unsigned most)
 {
     enum unwind_result result = UNWIND_MORE;
-    unsigned steps = 0;
 
-    for (uint64_t place = 0; result == UNWIND_MORE && steps < WALK_LIMIT; steps++) {
+    for (uint64_t place = 0; result == UNWIND_MORE && most--; unwinder->steps++) {
         uint64_t pc = unwinder->registers.pc;
         /* The program called the library's function, and knows nothing of these frames. */
-        bool is_unseen = (steps && pc == (uintptr_t)detour_return) ||
+        bool is_unseen = (unwinder->steps && pc == (uintptr_t)detour_return) ||
                          (pc >= (uintptr_t)unseen_start && pc < (uintptr_t)unseen_end);
+        if (unwinder->steps < NOTED_SLOTS)
+            unwinder->slots[unwinder->steps] = 0;
         result = step(unwinder, &place);
         if (!is_unseen)
             stack_add_caller(stack, place);
     }
-    if (result != UNWIND_DONE)
+    if (result == UNWIND_LOST)
         stack_add_caller(stack, PLACE_CUT_OFF);
-    return steps;
+    return result == UNWIND_MORE;
 }

@@ -6,7 +6,9 @@
 #include "cfi.h"
 #include "lib/profile/stack.h"
 
-enum { CACHED_RULES = 512 };
+enum { CACHED_RULES = 512, NOTED_SLOTS = 32 };
+/* The most frames to walk: as many 16-byte frames as fill a stack of 8 MB. */
+enum { WALK_LIMIT = 1 << 19 };
 
 /* Starts zeroed, and is kept between walks for its cache. */
 struct unwinder {
@@ -14,6 +16,8 @@ struct unwinder {
     bool is_interrupted; /* so `pc` is the instruction itself, and not a return address */
     uint64_t vector_granules;
     uint64_t readable_start, readable_end;
+    unsigned steps;
+    uint64_t slots[NOTED_SLOTS]; /* where each of the first steps found its return address, or 0 */
     struct registers caller;
     struct cfi_scratch scratch;
     struct cached_rules {
@@ -32,7 +36,7 @@ void unwinder_start(struct unwinder *unwinder, const ucontext_t *context);
 bool unwinder_start_at_site(struct unwinder *unwinder, const struct registers *inside,
                             uint64_t site);
 
-/* Adds the frames to the stack, and returns how many it has walked. */
-unsigned unwinder_walk(struct unwinder *unwinder, struct stack *stack);
+/* Adds up to so many more frames to the stack. Returns whether there are still more. */
+bool unwinder_walk(struct unwinder *unwinder, struct stack *stack, unsigned most);
 
 #endif

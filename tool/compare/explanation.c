@@ -6,6 +6,7 @@
 #include "tool/model/groups.h"
 #include "tool/util/memory.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* What has less than this part of the greatest growth explains nothing. */
@@ -28,6 +29,16 @@ static void keep_greatest(struct table *increases)
     sort_increases(increases);
     while (increases->count && growth_of(&all[increases->count - 1]) <= growth_of(all) / LEAST_PART)
         increases->count--;
+}
+
+/* Each side has its doubt, where samples have shared out library work. */
+static bool is_beyond_chance(const struct diff *diff, const struct increase *increase,
+                             const struct figures *after, enum figure metric)
+{
+    return metric != INSTRUCTIONS || !diff->measured.is_counted[LIBRARY_WORK] ||
+           !after->of[LIBRARY_WORK].samples ||
+           (double)growth_of(increase) >
+               M_SQRT2 * doubt_of_work(after, &diff->models[AFTER]->whole);
 }
 
 static struct table lines_of(const struct diff *diff, enum side side, uint32_t change,
@@ -79,7 +90,7 @@ static void add_lines(struct verdict *verdict, const struct diff *diff, uint32_t
             if (earlier->position.line && is_same_line(diff, earlier, line))
                 increase.amounts[BEFORE] += earlier->figures.of[metric].value;
         increase.is_unpaired = !increase.amounts[BEFORE];
-        if (line->position.line)
+        if (line->position.line && is_beyond_chance(diff, &increase, &line->figures, metric))
             add_record(&verdict->lines, &increase);
     }
 }
@@ -144,7 +155,8 @@ void explain(struct verdict *verdict, const struct diff *diff)
             .change = i,
             .amounts = {judged_amount(&change->figures[BEFORE], figure, &diff->measured),
                         judged_amount(&change->figures[AFTER], figure, &diff->measured)}};
-        if (figure == verdict->metric || change->function->is_instrumented)
+        if ((figure == verdict->metric || change->function->is_instrumented) &&
+            is_beyond_chance(diff, &function, &change->figures[AFTER], figure))
             add_record(&verdict->functions, &function);
     }
     keep_greatest(&verdict->functions);

@@ -1,7 +1,6 @@
 #include "growth.h"
 
 #include "lib/base/hash.h"
-#include "lib/layout/work.h"
 #include "tool/model/groups.h"
 #include "tool/util/memory.h"
 
@@ -45,7 +44,7 @@ static void add_work(struct series *series, struct table *curves, uint64_t key,
     struct curve *curve = record_for(curves, &key);
     curve->work[series->count] += (double)work / rounds;
     if (series->metric == INSTRUCTIONS && figures->of[LIBRARY_WORK].samples)
-        curve->estimates[series->count] += (double)figures->of[LIBRARY_WORK].value / rounds;
+        curve->doubts[series->count] += doubt_of_work(figures, &model->whole) / rounds;
     curve->name = model->functions[position.function].name;
     curve->title = function_title(model, &model->functions[position.function]);
     curve->file = position.path;
@@ -72,9 +71,8 @@ void series_add(struct series *series, double size, const struct model *model,
                      &line->figures, rounds, model, line->position);
     series->whole.work[series->count] =
         (double)judged_amount(&model->whole, series->metric, &model->whole) / rounds;
-    series->whole.estimates[series->count] = (double)model->whole.of[LIBRARY_WORK].value / rounds;
-    series->grains[series->count] =
-        (double)longest_gap_of_work(model->whole.of[LIBRARY_WORK].value) / rounds;
+    series->whole.doubts[series->count] =
+        doubt_of_work(&(struct figures){0}, &model->whole) / rounds;
     series->sizes[series->count++] = size;
 }
 
@@ -186,19 +184,18 @@ static bool is_steep(const struct series *series, struct curve *curve)
     return is_late_and_steep(series, curve);
 }
 
-/* The curve that is least steep among those which the samples leave possible. */
-static struct curve flattest(const struct series *series, struct curve curve)
+/* Whether chance in the samples could have made it so. The whole has the doubt of work that none
+ * saw. */
+static bool may_be_chance(const struct series *series, struct curve curve)
 {
-    const double deviations = 3;
     const size_t last = series->count - 1;
 
-    for (size_t i = 0; curve.estimates[last] > 0 && i <= last; i++) {
-        double others = 1 - curve.estimates[i] / fmax(series->whole.estimates[i], 1e-9);
-        double doubt = deviations * sqrt((curve.estimates[i] + series->grains[i]) *
-                                         series->grains[i] * fmax(others, 0));
-        curve.work[i] += i < last ? doubt : -fmin(doubt, curve.estimates[i]);
-    }
-    return curve;
+    if (curve.doubts[last] <= 0)
+        return false;
+    curve.work[last] -= curve.doubts[last];
+    for (size_t i = 0; i < last; i++)
+        curve.work[i] += fmax(curve.doubts[i], series->whole.doubts[i]);
+    return !(fit_exponent(series->sizes, curve.work, series->count) > series->limit);
 }
 
 static struct table steep_curves(const struct series *series, const struct table *all,
@@ -207,8 +204,7 @@ static struct table steep_curves(const struct series *series, const struct table
     struct table steep = LIST(zone, struct curve);
 
     EACH (struct curve, curve, all) {
-        struct curve flat = flattest(series, *curve);
-        if (is_steep(series, &flat) && is_steep(series, curve))
+        if (is_steep(series, curve) && !may_be_chance(series, *curve))
             copy_names(add_record(&steep, curve), zone);
     }
     if (steep.count)

@@ -13,9 +13,8 @@ struct curve {
     const char *file;
     uint32_t line;
     double work[MOST_SIZES];
-    /* Of that, the library work that was shared out by samples. */
-    double estimates[MOST_SIZES];
-    double exponent; /* NaN if its work fits none */
+    double doubts[MOST_SIZES]; /* of the library work in that, where it is an estimate */
+    double exponent;           /* NaN if its work fits none */
 };
 
 /* Runs of one thing on inputs of several sizes. */
@@ -23,8 +22,7 @@ struct series {
     const char *name;
     enum figure metric;
     size_t count;
-    double sizes[MOST_SIZES];  /* ascending */
-    double grains[MOST_SIZES]; /* what one sample of library work stands for */
+    double sizes[MOST_SIZES]; /* ascending */
     struct curve whole;
     struct table functions, lines; /* struct curve */
     double limit;                  /* an exponent above this is too steep */

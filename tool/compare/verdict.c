@@ -1,6 +1,7 @@
 #include "verdict.h"
 
 #include "caveats.h"
+#include "costly_calls.h"
 #include "lib/base/hash.h"
 #include "plain_time.h"
 #include "tool/input/scaling.h"
@@ -8,6 +9,7 @@
 #include "tool/util/compare.h"
 #include "tool/util/memory.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -184,9 +186,14 @@ bool judge(struct verdict *verdict, const struct diff *diff, struct failure *fai
         verdict->is_passed &= !verdict->total.is_over;
     }
     verdict->notes = list_caveats(diff, verdict->metric, verdict->percent);
-    if (verdict->has_limit && verdict->metric == INSTRUCTIONS &&
-        note_grown_plain_time(&verdict->notes, diff, verdict->percent)) {
-        verdict->fails_only_for_time = verdict->is_passed;
+    if (!verdict->has_limit || verdict->metric != INSTRUCTIONS)
+        return true;
+    double allowance = (double)verdict->total.amounts[BEFORE] * (1 + verdict->percent / 100) -
+                       (double)verdict->total.amounts[AFTER];
+    bool has_costly_calls =
+        verdict->is_passed && note_costly_calls(&verdict->notes, diff, fmax(allowance, 0));
+    if (note_grown_plain_time(&verdict->notes, diff, verdict->percent) || has_costly_calls) {
+        verdict->fails_only_for_plain_code = verdict->is_passed;
         verdict->is_passed = false;
     }
     return true;

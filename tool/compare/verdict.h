@@ -32,9 +32,9 @@ struct verdict {
     struct table regions; /* struct increase: all that both have, by name */
     /* struct increase, the greatest first: what is over the limit, or explains that. */
     struct table functions, arcs, lines;
-    const char *path;         /* the callers of the function that grew most, or NULL */
-    struct table notes;       /* const char * */
-    bool fails_only_for_time; /* in code whose instructions are not counted; a note says where */
+    const char *path;               /* the callers of the function that grew most, or NULL */
+    struct table notes;             /* const char * */
+    bool fails_only_for_plain_code; /* whose instructions are not counted; a note says where */
 };
 
 /* Fills in the rest of `verdict`. The diff's models have to be of real functions, with arcs and

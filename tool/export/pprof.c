@@ -134,6 +134,9 @@ static void add_sample(struct encoder *encoder, const uint32_t *stack, size_t de
                 is_measured(&encoder->model->whole, figure))
                 put_number(&encoder->message, SAMPLE_VALUE,
                            value_order[i] == reach ? figures->of[figure].value : 0);
+    if (is_measured(&encoder->model->whole, SELF_LEAKED))
+        put_number(&encoder->message, SAMPLE_VALUE,
+                   reach == AT_TOP ? figures->of[SELF_LEAKED].samples : 0);
     move_into(&encoder->profile, PROFILE_SAMPLE, &encoder->message);
 }
 
@@ -379,6 +382,8 @@ void export_pprof(FILE *out, const struct export_request *request)
         for (enum figure figure = 0; figure < FIGURES; figure++)
             if (figure_kinds[figure].reach == value_order[i] && is_measured(&model->whole, figure))
                 add_metric(&encoder, PROFILE_SAMPLE_TYPE, figure);
+    if (is_measured(&model->whole, SELF_LEAKED))
+        add_type(&encoder, PROFILE_SAMPLE_TYPE, "inuse_objects", unit_names[UNIT_COUNT]);
     add_metric(&encoder, PROFILE_PERIOD_TYPE, SELF_TIME);
     put_number(&encoder.profile, PROFILE_PERIOD, tally->summary.sample_period_ns);
     put_number(&encoder.profile, PROFILE_DEFAULT_TYPE,

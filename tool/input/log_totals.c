@@ -18,14 +18,6 @@ struct counter {
     uint64_t snapshot, count, samples; /* the sum of its shares in the latest snapshot with any */
 };
 
-/* The bytes that one stack holds. They can fall, so only the first and the last value matter. */
-struct level {
-    uint64_t key;
-    uint64_t snapshot, bytes; /* the latest with any share of it, and their sum */
-    uint64_t bytes_before;    /* the same, before the snapshots that are read */
-    struct total_frame frame; /* in the profile */
-};
-
 /* The target that the latest snapshot gives a call to an import. */
 struct binding {
     uint64_t site, target;
@@ -35,8 +27,7 @@ struct log_totals log_totals_begin(struct profile *profile)
 {
     struct zone *zone = profile_zone(profile);
     return (struct log_totals){profile, KEYED_TABLE(zone, struct counter, peak_count),
-                               KEYED_TABLE(zone, struct binding, target),
-                               KEYED_TABLE(zone, struct level, snapshot), 0};
+                               KEYED_TABLE(zone, struct binding, target), log_levels_in(zone), 0};
 }
 
 void log_totals_learn(struct log_totals *log, const struct log_record *record)
@@ -126,24 +117,18 @@ static bool is_share_of_level(const struct tally *tally, const struct share *sha
            is_level(((const struct total_frame *)table_at(&tally->frames, share->row))->use);
 }
 
-/* All of a stack's bytes go to the last thread that has any. */
 static void note_level(const struct snapshot_reader *snapshot, uint32_t thread, uint64_t key,
                        const struct share *share)
 {
     const struct transfer *transfer = &snapshot->transfer;
-    struct level *level = record_for(&snapshot->log->levels, &key);
+    struct total_frame frame =
+        *(struct total_frame *)table_at(&transfer->to->frames, transfer->frames[share->row]);
 
-    if (level->snapshot != snapshot->number)
-        *level =
-            (struct level){key, snapshot->number, 0, level->bytes_before, {.thread = NO_INDEX}};
-    level->bytes += share->count;
-    if (snapshot->label == NO_INDEX) {
-        level->bytes_before = level->bytes;
-    } else if (share->count) {
-        level->frame =
-            *(struct total_frame *)table_at(&transfer->to->frames, transfer->frames[share->row]);
-        level->frame.thread = receiving_thread(snapshot, thread);
-    }
+    frame.thread = snapshot->label == NO_INDEX ? NO_INDEX : receiving_thread(snapshot, thread);
+    frame.nanoseconds = share->count;
+    frame.samples = share->samples;
+    if (snapshot->number <= snapshot->log->profile->timeline.range.to)
+        log_levels_note(&snapshot->log->levels, key, frame);
 }
 
 /* A thread's own sums are no measure of what is new, since compaction moves them into those of
@@ -203,8 +188,9 @@ static void add_gains(struct log_totals *log, struct tally *running,
         tally_module(running, number)->description =
             tally_description(tally, make_place(transfer.modules[number], 0));
     note_bindings(log, &transfer);
-    if (log->epoch != snapshot->epoch) /* its first snapshot has every level anew */
-        log->levels = KEYED_TABLE(&tally->zone, struct level, snapshot);
+    /* An epoch's first snapshot has every level anew. */
+    if (log->epoch != snapshot->epoch && snapshot->number <= log->profile->timeline.range.to)
+        log->levels = log_levels_in(&tally->zone);
     log->epoch = snapshot->epoch;
     struct snapshot_reader reading = {
         log, transfer, counter_keys_of(running, snapshot->epoch, scratch), snapshot->number, label};
@@ -213,6 +199,7 @@ static void add_gains(struct log_totals *log, struct tally *running,
         for (struct ledger_reader reader = ledger_read(&running->ledger, scratch);
              ledger_next(&reader);)
             read_thread(&reading, &reader, pass);
+    log_levels_settle(&log->levels);
     if (label != NO_INDEX)
         tally->summary = running->summary;
     tally->zone.exhausted |= scratch->exhausted;
@@ -275,12 +262,7 @@ void log_totals_finish(struct log_totals *log)
         if (binding)
             arc->target = binding->target;
     }
-    EACH (struct level, level, &log->levels) {
-        level->frame.nanoseconds = excess_over(level->bytes, level->bytes_before);
-        level->frame.samples = 1;
-        if (level->frame.nanoseconds)
-            tally_add_frame(tally, level->frame);
-    }
+    log_levels_add_rises(&log->levels, tally);
     drop_undescribed_entries(log->profile);
     if (log->profile->request.selection)
         blank_idle_frames(tally);

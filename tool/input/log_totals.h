@@ -3,11 +3,13 @@
 #define ARCTALLY_TOOL_INPUT_LOG_TOTALS_H
 
 #include "log_file.h"
+#include "log_levels.h"
 #include "profile.h"
 
 struct log_totals {
     struct profile *profile;
-    struct table counters, bindings, levels;
+    struct table counters, bindings;
+    struct log_levels levels;
     uint64_t epoch; /* of the latest snapshot */
 };
 

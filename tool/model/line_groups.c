@@ -26,8 +26,10 @@ static struct group *line_group(struct table *groups, const struct model *model,
 /* A template's line belongs to all its instances. */
 static void prefer_busier(struct group *group, const struct model *model, uint32_t function)
 {
+    enum figure figure = is_measured(&model->whole, SELF_ALLOCATED) ? SELF_ALLOCATED : SELF_TIME;
+
     if (compare_figures(&model->functions[function].figures,
-                        &model->functions[group->position.function].figures, SELF_TIME) < 0)
+                        &model->functions[group->position.function].figures, figure) < 0)
         group->position.function = function;
 }
 

@@ -1,8 +1,11 @@
 #include "metrics.h"
 
 #include "lib/base/system.h"
+#include "lib/layout/work.h"
 #include "tool/util/compare.h"
 #include "tool/util/numbers.h"
+
+#include <math.h>
 
 #define HEAP_METRIC(self, total, name, brief, metric, unit, key_, is_exact)                        \
     [self] = {name,                                                                                \
@@ -127,6 +130,20 @@ void drop_samples_of_exact_sums(struct figures *figures)
     for (enum figure figure = 0; figure < FIGURES; figure++)
         if (figure_kinds[figure].is_exact_in_sum)
             figures->of[figure].samples = 0;
+}
+
+/* Over a run, the gaps are half their final length on average. */
+double doubt_of_work(const struct figures *figures, const struct figures *whole)
+{
+    const double deviations = 3;
+    struct amount work = figures->of[LIBRARY_WORK];
+    uint64_t all = whole->of[LIBRARY_WORK].value;
+    double gap = (double)longest_gap_of_work(all) / 2;
+
+    if (work.value && !work.samples)
+        return 0;
+    return deviations * sqrt(((double)work.value + gap) * gap *
+                             (double)excess_over(all, work.value) / (double)max_of(all, 1));
 }
 
 bool has_reach(const struct figures *figures, enum reach reach)

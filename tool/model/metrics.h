@@ -163,6 +163,9 @@ void add_top_to_stack(struct figures *sum, const struct figures *more);
 /* For figures that take in all that some threads did in some regions. */
 void drop_samples_of_exact_sums(struct figures *figures);
 
+/* How far the library work of a function or a line may be off, where samples have shared it out. */
+double doubt_of_work(const struct figures *figures, const struct figures *whole);
+
 bool has_reach(const struct figures *figures, enum reach reach);
 bool was_seen(const struct figures *figures);
 

@@ -147,6 +147,8 @@ static inline enum figure figure_of_frame(const struct total_frame *frame)
 /* What a share of a frame comes to, in that figure. */
 static inline struct amount amount_of(const struct total_frame *frame, const struct share *share)
 {
+    if (is_level(frame->use) && !share->count)
+        return (struct amount){0};
     return frame->use == FRAME_OF_SYSCALL ? (struct amount){share->samples, 0}
                                           : (struct amount){share->count, share->samples};
 }

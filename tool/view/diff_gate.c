@@ -66,9 +66,9 @@ void print_verdict(const struct verdict *verdict)
 {
     EACH (const char *const, note, &verdict->notes)
         print_message("note: %s", *note);
-    if (verdict->fails_only_for_time)
-        print_message("not passed, because of that time");
-    if (verdict->is_passed || verdict->fails_only_for_time)
+    if (verdict->fails_only_for_plain_code)
+        print_message("not passed, because of that uncounted work");
+    if (verdict->is_passed || verdict->fails_only_for_plain_code)
         return;
     print_message("%s grew by more than %g%%:", metric_name(verdict->metric), verdict->percent);
     if (verdict->total.is_over)

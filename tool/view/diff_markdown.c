@@ -99,8 +99,8 @@ void write_diff_markdown(FILE *out, const struct diff *diff, const struct verdic
         fprintf(out, "### Change in %s: %s\n", metric, change_text(&verdict->total));
     else if (verdict->is_passed)
         fprintf(out, "### Passed: %s grew by no more than %g%%\n", metric, verdict->percent);
-    else if (verdict->fails_only_for_time)
-        fputs("### Failed: time grew in code whose instructions are not counted\n", out);
+    else if (verdict->fails_only_for_plain_code)
+        fputs("### Failed: work grew in code whose instructions are not counted\n", out);
     else
         fprintf(out, "### Failed: %s grew by more than %g%%\n", metric, verdict->percent);
     write_judged(out, verdict);

@@ -1,5 +1,7 @@
 #include "runtime/arch/prologues.h"
 
+#include "lib/base/basics.h"
+
 #include <string.h>
 
 enum { SHORT_JUMP = 0xeb, ESCAPE = 0x0f, JUMP_SIZE = 5, LANDING_SIZE = 4 };
@@ -137,27 +139,60 @@ static size_t move_instruction(const unsigned char **from, unsigned char *to)
                : 0;
 }
 
-uint64_t move_prologue(struct span function, uint64_t replacement, unsigned char *room,
-                       struct patch *patch)
+static void put_far_jump(unsigned char *at, uint64_t target)
 {
-    static const unsigned char jump_through_next_word[] = {0xff, 0x25, 0, 0, 0, 0};
+    static const unsigned char through_next_word[] = {0xff, 0x25, 0, 0, 0, 0};
+
+    memcpy(at, through_next_word, sizeof through_next_word);
+    memcpy(at + sizeof through_next_word, &target, sizeof target);
+}
+
+/* The jump takes the place of an instruction of `size` bytes. The bytes after that stay, and are
+   the upper part of its distance as well. A prefix shifts them, and so gives another choice. */
+static bool overlap_jump(const struct diversion *diversion, size_t size, struct patch *patch)
+{
+    enum { IDLE_PREFIX = 0x40 };
+    const unsigned char *start = (const void *)patch->stub;
+
+    for (size_t prefixes = 0; prefixes < min_of(size, LONGEST_PATCH - JUMP_SIZE + 1); prefixes++) {
+        const unsigned char *end = start + prefixes + JUMP_SIZE;
+        int64_t choices = INT64_C(1) << 8 * (size - prefixes - 1);
+        uint64_t first = (uintptr_t)end + (uint64_t)(distance_at(end - 4) & -choices);
+        unsigned char *landing =
+            diversion->claim((struct span){first, first + (uint64_t)choices}, diversion->data);
+        if (!landing)
+            continue;
+        put_far_jump(landing, diversion->replacement);
+        patch->size = (uint8_t)(prefixes + JUMP_SIZE);
+        patch->awake[0] = IDLE_PREFIX;
+        patch->awake[prefixes] = JUMP;
+        return aim(patch->awake + prefixes + 1, end, (uintptr_t)landing);
+    }
+    return false;
+}
+
+uint64_t move_prologue(const struct diversion *diversion, struct patch *patch)
+{
+    struct span function = diversion->function;
     const unsigned char *start = (const void *)function.start;
-    unsigned char *way_in = room + 16, *to = way_in + LANDING_SIZE;
+    unsigned char *way_in = diversion->room + FAR_JUMP_SIZE, *to = way_in + LANDING_SIZE;
 
     start += memcmp(start, END_BRANCH, LANDING_SIZE) == 0 ? LANDING_SIZE : 0;
-    memcpy(room, jump_through_next_word, sizeof jump_through_next_word);
-    memcpy(room + sizeof jump_through_next_word, &replacement, sizeof replacement);
+    put_far_jump(diversion->room, diversion->replacement);
     memcpy(way_in, END_BRANCH, LANDING_SIZE);
     const unsigned char *from = start;
-    for (size_t size = 0; from < start + JUMP_SIZE; to += size)
+    for (size_t size = 0; from < start + (diversion->claim ? 1 : JUMP_SIZE); to += size)
         if ((uintptr_t)from >= function.end || !(size = move_instruction(&from, to)))
             return 0;
     *to = JUMP;
     *patch = (struct patch){(uintptr_t)start, 0, STUB_DIRECT, JUMP_SIZE, .awake = {JUMP}};
-    memcpy(patch->asleep, start, JUMP_SIZE);
-    return aim(to + 1, to + JUMP_SIZE, (uintptr_t)from) &&
-                   aim(patch->awake + 1, start + JUMP_SIZE, (uintptr_t)room) &&
-                   !has_jump_into(function, (struct span){(uintptr_t)start, (uintptr_t)from})
+    memcpy(patch->asleep, start, LONGEST_PATCH);
+    bool is_aimed = from < start + JUMP_SIZE
+                        ? overlap_jump(diversion, (size_t)(from - start), patch)
+                        : aim(patch->awake + 1, start + JUMP_SIZE, (uintptr_t)diversion->room);
+    return is_aimed && aim(to + 1, to + JUMP_SIZE, (uintptr_t)from) &&
+                   (diversion->claim ||
+                    !has_jump_into(function, (struct span){(uintptr_t)start, (uintptr_t)from}))
                ? (uintptr_t)way_in
                : 0;
 }

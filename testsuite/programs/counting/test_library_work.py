@@ -45,7 +45,7 @@ class Weights(WorkTest):
         works = []
         for size in 2000, 20000:
             self.run_program(size)
-            works.append({name: work for name, work in self.work().items() if name != "main"})
+            works.append({name: work for name, work in self.work().items() if name.startswith("of_")})
         self.assertEqual(len(works[0]), 25 if "-static" in "".join(options) else 26)  # memmem has no slot there
         self.assertEqual([name for name, work in works[0].items() if not 7 < works[1][name] / work < 11], [])
 
@@ -87,6 +87,40 @@ class Harmless(WorkTest):
             int main(void) { for (int i = 0; i < 5000; i++) give(take(10)); }"""), BLOCKS)
         self.run_program()
         self.assert_counts(self.report(), {("main", "malloc"): 5000, ("main", "free"): 5000})
+
+    def test_addresses_that_were_kept_earlier_still_compare_equal(self):
+        self.library(self.source("""void **kept, *also;
+            __attribute__((constructor)) static void keep(void) { kept = malloc(16); kept[0] = free; kept[1] = also = strcmp; }""", "early.c"),
+                     output="libearly.so", flags=None)
+        check = """extern void **kept, *also; static char text[9] = "text"; volatile size_t sink;
+            int check(void) { sink = strlen(text); return kept[0] != free || kept[1] != strcmp || also != strcmp; }"""
+        self.build(self.source(check + "int main(void) { return check(); }"), BLOCKS, "./libearly.so", "-w")
+        self.run_program()
+        self.assertIn("check", self.work())
+        self.library(self.source(check, "late.c"), BLOCKS, "./libearly.so", "-w", output="late.so", flags=PLUGIN)
+        self.build(self.source("""int main(void) { void *volatile mine = free; int (*check)(void) = dlsym(dlopen("./late.so", RTLD_LAZY), "check");
+            return check() || mine != free; }"""), "-Wl,--no-as-needed", "./libearly.so", "-w", flags=None)
+        self.run_program()
+        self.assertIn("check", self.work())
+
+    @native_only
+    def test_a_plain_thread_s_earlier_filter_is_not_met(self):
+        self.library(self.source("int one(void) { return 1; }", "late.c"), BLOCKS, output="late.so", flags=PLUGIN)
+        self.build(self.source("""#include <linux/filter.h>
+            #include <linux/seccomp.h>
+            #include <sys/prctl.h>
+            static _Atomic int step; static char text[9] = "text"; volatile size_t sink;
+            static void *boxed(void *unused) {
+                struct sock_filter kill_all = BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS);
+                free(malloc(1)); prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); prctl(PR_SET_SECCOMP, 2, &(struct sock_fprog){1, &kill_all});
+                for (step = 1; step == 1;) {}
+                sink = strlen(text); free(malloc(1));
+                for (step = 3;;) {} }
+            int main(void) { pthread_t thread; pthread_create(&thread, 0, boxed, 0);
+                while (!step) {}
+                if (!dlopen("./late.so", RTLD_NOW)) return 1;
+                for (step = 2; step == 2;) {} }"""), "-pthread", "-fno-builtin", flags=None)
+        self.run_program()
 
     @native_only
     def test_handlers_forks_and_tiny_fibers_add_up_exactly(self):
@@ -173,6 +207,20 @@ class Verdicts(WorkTest):
         verdict = self.json_of("diff", "--fail-over", 2, "old", "new", status=1)["fail_over"]
         self.assertEqual((verdict["lines"][0]["line"], verdict["path"]), (18, "main > step(std::string&, int)"))
         self.arctally("diff", "--fail-over", 2, "new", "old")
+
+    def test_further_calls_of_printf_do_not_pass(self):
+        self.profile("old", "text[i] = 1;", 5000)
+        self.profile("new", 'snprintf(text, 20, "%d", i);', 5000)
+        self.assertIn("calls of snprintf, whose instructions are not counted, grew from 0 to 5000",
+                      self.arctally("diff", "--fail-over", 5, "old", "new", status=1).stderr)
+        self.arctally("diff", "--fail-over", 20, "old", "new")
+
+    def test_growth_sees_a_line_that_shares_its_sites(self):
+        for size in 1000, 2000, 4000:
+            self.profile(f"run{size}", """s.append(16, 'x'); std::string copy = s; text[i] = copy[0];
+                for (int k = 0; k < 5; k++) text[i] += std::string(100, 1)[9];""", size)
+        listed = self.arctally("growth", "--fail", "run1000", "run2000", "run4000", status=1).stdout
+        self.assertEqual(re.findall(r"p\.cc:\d+", listed), ["p.cc:18"])
 
     def test_it_is_left_out_of_both_sides_if_one_has_none(self):
         self.profile("new", "text[strlen(text)] = 1;", 2000)

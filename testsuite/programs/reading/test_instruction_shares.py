@@ -112,6 +112,6 @@ class Shares(ProgramTest):
         self.assertRegex(self.arctally("diff", "--fail-over", 2, "quick", "slow", status=1).stderr,
                          r"time in libplain.so, .* most in plain under step\n.*not passed")
         comment = self.arctally("diff", "--fail-over", 2, "--format", "markdown", "quick", "slow", status=1).stdout
-        self.assertIn("Failed: time grew", comment)
+        self.assertIn("Failed: work grew", comment)
         self.arctally("diff", "--fail-over", 2, "slow", "again")
         self.arctally("diff", "--fail-over", 2, "slow", "quick")

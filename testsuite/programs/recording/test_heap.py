@@ -4,7 +4,7 @@ import json
 import re
 import signal
 
-from harness import CXX, EMULATOR, INCLUDE, IS_X86, PLUGIN, SOURCES, SPECS, add_tests, native_only, needs, short_name
+from harness import CXX, EMULATOR, INCLUDE, PLUGIN, SOURCES, SPECS, add_tests, native_only, needs, short_name
 from servant import WakingTest
 
 ON = {"ARCTALLY_HEAP": "on"}
@@ -32,8 +32,6 @@ class HeapTest(WakingTest):
 
 class Allocators(HeapTest):
     def check_allocator(self, flags, options, preloaded=None):
-        if (options and options[0].startswith("-static") or "-l:" in "".join(options)) and not IS_X86:
-            self.skipTest("an allocator in the executable is seen only on x86-64")
         self.write("probe.cc", "int main() {}")
         if self.command(*CXX, "probe.cc", *(word for word in options if "plugin" not in word), status=None).returncode or (
                 preloaded and (EMULATOR or not ctypes.util.find_library(preloaded))):
@@ -111,6 +109,25 @@ class Promises(HeapTest):
         self.assertEqual((self.heap("allocations")["swap"], self.heap("leaked_bytes").get("swap")), (800000, None))
         self.assertEqual([group["allocations"] for group in self.report("--by", "thread").data["groups"]].count(200000), 4)
 
+    def test_temporaries_neither_inflate_the_peak_nor_hide_a_leak(self):
+        self.run_source("""KEEP void churn() { delete[] (char *)(kept = new char[65536]); }
+            KEEP void leak() { kept = new char[1000]; }
+            int main() { for (int i = 0; i < 500000; i++) { churn(); if (i % 100 == 0) leak(); } }""", name="p.cc")
+        peak, leaked = self.heap("peak_bytes"), self.heap("leaked_bytes")
+        self.assert_near(leaked["leak"], 5_000_000)
+        self.assert_near(peak["main"], 5_065_536)
+        self.assertEqual((peak.get("churn", 65536), leaked.get("churn")), (65536, None))
+
+    def test_short_threads_weigh_no_more_than_they_hold(self):
+        self.run_source("""KEEP void *brief(void *unused) { for (int i = 0; i < 10; i++) kept = malloc(1000); }
+            int main(void) { pthread_t thread; for (int i = 0; i < 4000; i++) { pthread_create(&thread, 0, brief, 0); pthread_join(thread, 0); } }""")
+        self.assert_near(self.heap("leaked_bytes", warnings=bool(EMULATOR))["brief"], 40_000_000)
+
+    def test_a_deep_recursion_keeps_its_callers(self):
+        self.run_source("""KEEP void down(int depth) { kept = malloc(3000); if (depth) down(depth - 1); kept = 0; }
+            int main(void) { down(50000); }""")
+        self.assertEqual(self.heap("allocations")["main"], 50001)
+
     def test_a_child_s_free_leaves_its_parent_s_block(self):
         self.run_source("""KEEP void before(void) { kept = malloc(70000); }
             KEEP void in_child(void) { free(kept); kept = malloc(30000); }
@@ -176,6 +193,8 @@ class Views(HeapTest):
             unit = [] if kind == "alloc_objects" else ["-unit=B"]
             self.assertRegex(self.command("go", "tool", "pprof", "-top", f"-sample_index={kind}", *unit, "out.pb.gz").stdout,
                              rf"of {self.report().data[key]}B? total")
+        blocks = re.search(r"of (\d+) total", self.command("go", "tool", "pprof", "-top", "-inuse_objects", "out.pb.gz").stdout)
+        self.assert_near(int(blocks[1]), 8000, 0.1)
 
     def test_the_gate_judges_allocations_per_iteration(self):
         for name, rounds, extra in ("old", 1000, 0), ("longer", 3000, 0), ("worse", 500, 1):
@@ -215,6 +234,26 @@ class Services(HeapTest):
         self.assertNotIn("allocations", self.report("-i", "profile").data)
         self.assert_ends_well(child)
 
+    def check_waking(self, *options):
+        if options and not ctypes.util.find_library(options[0][2:]):
+            self.skipTest("needs that allocator")
+        self.build_dormant("""void *volatile kept; void *(*volatile take)(size_t); void (*volatile give)(void *);
+            static void *busy(void *unused) { for (;;) give(realloc(calloc(1, 24), 48)); }
+            KEEP void frees(void) { static void *all[1000];
+                for (int i = 0; i < 1000; i++) all[i] = malloc(3000);
+                for (int i = 0; i < 1000; i++) give(all[i]); }
+            KEEP void leaks(void) { for (int i = 0; i < 1000; i++) kept = take(3000); }
+            int main(void) { pthread_t thread; take = malloc; give = free; pthread_create(&thread, 0, busy, 0);
+                EACH_REQUEST { frees(); leaks(); if (take != malloc || give != free) return 1; } }""", "-w", "-fno-builtin", *options)
+        child = self.serve()
+        for _ in range(2):
+            recorder = self.record("--heap", "-p", child.pid)
+            self.ask(child)
+            self.end_recording(recorder)
+            leaked = self.heap("leaked_bytes", "-i", "profile", warnings=True)
+            self.assertEqual((leaked["leaks"], leaked.get("frees")), (3_000_000, None))
+        self.assert_ends_well(child)
+
     def test_a_log_shows_whose_live_bytes_grow_and_fall(self):
         child = self.service(env={**ON, "ARCTALLY_DIR": "profile"})
         for requests in "", "xx", "fxx":
@@ -223,6 +262,9 @@ class Services(HeapTest):
         grown = self.heap("leaked_bytes", "-i", "log", "--from", 1, "--to", 3)
         self.assertNotIn("load", grown)
         self.assert_near(grown["serve"], 4_000_000)
+        self.assert_near(self.heap("leaked_bytes", "-i", "log", "--from", 1, "--to", 2)["serve"], 2_000_000)
+        by_snapshot = [group["leaked_bytes"] for group in self.report("-i", "log", "--by", "snapshot").data["groups"]]
+        self.assertEqual([round(size / 1e6) for size in by_snapshot], [10, 2, 2])
         self.assert_near(self.report("-i", "log").data["leaked_bytes"], 14_000_000)
         self.assertRegex(self.arctally("report", "--heap", "-i", "log", "--from", 1).stdout, r"live bytes grew by .* serve at p.c:19")
 
@@ -238,3 +280,8 @@ class Services(HeapTest):
         grown = self.heap("leaked_bytes", "--since", (start["seconds"] + end["seconds"]) / 2, warnings=True)
         self.assertNotIn("load", grown)
         self.assert_near(grown["serve"], 1_000_000)
+
+
+add_tests(Services, Services.check_waking, {
+    "pointers that were kept before the waking are seen and stay equal": (),
+    **{f"waking with {name}": (f"-l{name}",) for name in ("jemalloc", "tcmalloc_minimal", "mimalloc")}})

@@ -1,0 +1,64 @@
+#include "trails.h"
+
+#include "lib/base/hash.h"
+#include "lib/base/system.h"
+
+enum { SETS = 128, WAYS = 4, FURTHEST_SLOT = 1 << 20 };
+
+struct trail {
+    struct trail_start start;
+    uint32_t frame, length;
+    uint32_t offsets[NOTED_SLOTS]; /* from the base */
+    uint32_t words[NOTED_SLOTS];   /* the lower halves of what was there */
+};
+
+struct trails {
+    uint8_t next_ways[SETS];
+    struct trail sets[SETS][WAYS];
+};
+
+static size_t set_of(struct trail_start start)
+{
+    return hash_word(start.site, start.base) % SETS;
+}
+
+/* A walk that has passed to another stack, or through a frame of another kind, is not kept. */
+void trails_add(struct trails **trails, struct trail_start start, const struct unwinder *walked,
+                uint32_t frame)
+{
+    uint32_t length = (uint32_t)min_of(walked->steps - 1, NOTED_SLOTS);
+
+    for (size_t i = 0; i < length; i++)
+        if (walked->slots[i] - start.base >= FURTHEST_SLOT ||
+            (i && walked->slots[i] <= walked->slots[i - 1]))
+            return;
+    if (!*trails && !(*trails = map_memory(sizeof **trails)))
+        return;
+    struct trail *trail =
+        &(*trails)->sets[set_of(start)][(*trails)->next_ways[set_of(start)]++ % WAYS];
+    trail->start = start;
+    trail->frame = frame;
+    trail->length = length;
+    for (size_t i = 0; i < length; i++) {
+        trail->offsets[i] = (uint32_t)(walked->slots[i] - start.base);
+        trail->words[i] = *(const uint32_t *)walked->slots[i];
+    }
+}
+
+uint32_t trails_find(const struct trails *trails, struct trail_start start)
+{
+    const struct trail *set = trails ? trails->sets[set_of(start)] : NULL;
+
+    for (const struct trail *trail = set; set && trail < set + WAYS; trail++) {
+        size_t same = 0;
+        if (trail->start.site != start.site || trail->start.base != start.base ||
+            trail->start.function != start.function)
+            continue;
+        while (same < trail->length &&
+               *(const uint32_t *)(start.base + trail->offsets[same]) == trail->words[same])
+            same++;
+        if (same == trail->length)
+            return trail->frame;
+    }
+    return 0;
+}
