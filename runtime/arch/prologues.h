@@ -6,7 +6,7 @@
 #include "lib/base/span.h"
 #include "stubs.h"
 
-enum { MOVED_PROLOGUE_SIZE = 96, FAR_JUMP_SIZE = 16 };
+enum { MOVED_PROLOGUE_SIZE = 160, FAR_JUMP_SIZE = 16 };
 
 struct diversion {
     struct span function;

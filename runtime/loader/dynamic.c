@@ -3,6 +3,7 @@
 #include "dynamic_section.h"
 #include "lib/base/system.h"
 #include "lib/base/text.h"
+#include "lib/describe/decode.h"
 
 #include <string.h>
 #include <sys/auxv.h>
@@ -75,19 +76,16 @@ uint64_t look_up_symbol(const char *name)
 
 uint64_t find_kernel_clock(void)
 {
-    static const char names[][24] = {"__vdso_clock_gettime", "__kernel_clock_gettime"};
     const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
 
-    for (size_t i = 0; header && i < COUNT_OF(names); i++) {
-        struct module_image image = {(const void *)((const char *)header + header->e_phoff),
-                                     header->e_phnum, NULL, 0, (uintptr_t)header};
-        struct dynamic dynamic = read_dynamic(&image);
-        struct wanted_symbol wanted = want_symbol(names[i], NULL);
-        uint32_t index = image.headers[0].p_vaddr == 0 ? find_symbol(&dynamic, &wanted) : 0;
-        if (index)
-            return dynamic.bias + dynamic.symbols[index].st_value;
-    }
-    return 0;
+    if (!header)
+        return 0;
+    struct module_image image = {(const void *)((const char *)header + header->e_phoff),
+                                 header->e_phnum, NULL, 0, (uintptr_t)header};
+    struct dynamic dynamic = read_dynamic(&image);
+    struct wanted_symbol wanted = want_symbol(VDSO_CLOCK_NAME, NULL);
+    uint32_t index = image.headers[0].p_vaddr == 0 ? find_symbol(&dynamic, &wanted) : 0;
+    return index ? dynamic.bias + dynamic.symbols[index].st_value : 0;
 }
 
 static struct prediction predict(const struct dynamic *dynamic, const Elf64_Rela *relocation,

@@ -1,15 +1,15 @@
 #include "runtime/arch/prologues.h"
 
+#include "lib/base/basics.h"
+
 #include <string.h>
 
-#define LANDING UINT32_C(0xd503245f)
-#define BRANCH UINT32_C(0x14000000)
 #define LOAD_X16_AHEAD UINT32_C(0x58000050)
 #define BRANCH_TO_X16 UINT32_C(0xd61f0200)
 
-static uint32_t branch(const uint32_t *from, uint64_t to)
+static uint32_t jump(const uint32_t *from, uint64_t to)
 {
-    return BRANCH | ((uint32_t)((to - (uintptr_t)from) / 4) & 0x3ffffff);
+    return branch(BRANCH, (uintptr_t)from, to);
 }
 
 static int64_t signed_field(uint32_t instruction, unsigned first, unsigned bits)
@@ -25,11 +25,11 @@ static size_t move_instruction(const uint32_t *from, uint32_t *to)
 
     if ((code & 0x7e000000) == 0x34000000) { /* cbz or cbnz: the opposite one skips a branch */
         to[0] = ((code ^ 1 << 24) & 0xff00001f) | 2 << 5;
-        to[1] = branch(to + 1, (uintptr_t)(from + signed_field(code, 5, 19)));
+        to[1] = jump(to + 1, (uintptr_t)(from + signed_field(code, 5, 19)));
         return 2;
     }
     if ((code & 0xfc000000) == BRANCH) {
-        *to = branch(to, (uintptr_t)(from + signed_field(code, 0, 26)));
+        *to = jump(to, (uintptr_t)(from + signed_field(code, 0, 26)));
         return 1;
     }
     if ((code & 0x9f000000) == 0x90000000) { /* adrp */
@@ -50,16 +50,17 @@ uint64_t move_prologue(const struct diversion *diversion, struct patch *patch)
     const uint32_t *start = (const void *)diversion->function.start;
     uint32_t *room = (void *)diversion->room, *way_in = room + FAR_JUMP_SIZE / sizeof *room;
 
-    start += *start == LANDING;
+    start += *start == BTI_C;
     room[0] = LOAD_X16_AHEAD;
     room[1] = BRANCH_TO_X16;
     memcpy(room + 2, &diversion->replacement, sizeof diversion->replacement);
-    way_in[0] = LANDING;
+    way_in[0] = BTI_C;
     size_t count = move_instruction(start, way_in + 1);
-    way_in[1 + count] = branch(way_in + 1 + count, (uintptr_t)(start + 1));
+    way_in[1 + count] = jump(way_in + 1 + count, (uintptr_t)(start + 1));
     *patch = (struct patch){(uintptr_t)start, 0, STUB_DIRECT, sizeof *start, 0, {0}, {0}};
     memcpy(patch->asleep, start, sizeof *start);
-    memcpy(patch->awake, &(uint32_t){branch(start, (uintptr_t)room)}, sizeof *start);
-    int64_t distance = (const char *)room - (const char *)start;
-    return count && distance < BRANCH_REACH && distance > -BRANCH_REACH ? (uintptr_t)way_in : 0;
+    memcpy(patch->awake, &(uint32_t){jump(start, (uintptr_t)room)}, sizeof *start);
+    uint64_t distance =
+        max_of((uintptr_t)room, (uintptr_t)start) - min_of((uintptr_t)room, (uintptr_t)start);
+    return count && distance < BRANCH_REACH ? (uintptr_t)way_in : 0;
 }

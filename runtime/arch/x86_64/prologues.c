@@ -1,82 +1,19 @@
 #include "runtime/arch/prologues.h"
 
+#include "lengths.h"
 #include "lib/base/basics.h"
 
 #include <string.h>
 
-enum { SHORT_JUMP = 0xeb, ESCAPE = 0x0f, JUMP_SIZE = 5, LANDING_SIZE = 4 };
-enum { SHORT_IF = 0x70, LONG_IF = 0x80 }; /* plus a condition; the second follows ESCAPE */
-
-struct instruction {
-    size_t size;     /* 0 if it is not known */
-    size_t distance; /* the offset of a 32-bit distance from its end, or 0 */
+enum {
+    SHORT_JUMP = 0xeb,
+    THROUGH_OPERAND = 0xff,
+    BREAKPOINT = 0xcc,
+    JUMP_SIZE = 5,
+    LANDING_SIZE = 4
 };
-
-static bool is_one_of(unsigned char byte, const char *bytes)
-{
-    return byte && strchr(bytes, byte);
-}
-
-static struct instruction with_operand(const unsigned char *code, size_t at, size_t immediate)
-{
-    unsigned mode = code[at] >> 6, base = code[at] & 7;
-    size_t size = at + 1 + immediate;
-
-    if (mode == 0 && base == 5)
-        return (struct instruction){size + 4, at + 1};
-    if (mode != 3 && base == 4)
-        size += 1 + (mode == 0 && (code[at + 1] & 7) == 5 ? 4 : 0);
-    return (struct instruction){size + (mode == 1 ? 1 : mode == 2 ? 4 : 0), 0};
-}
-
-static struct instruction measure_escaped(const unsigned char *code, size_t at)
-{
-    unsigned char opcode = code[at++];
-
-    if ((opcode & 0xf0) == LONG_IF)
-        return (struct instruction){at + 4, at};
-    if (is_one_of(opcode, "\x05\x0b\x31\xa2") || (opcode & 0xf8) == 0xc8)
-        return (struct instruction){at, 0};
-    return with_operand(code, at + is_one_of(opcode, "\x38\x3a"),
-                        is_one_of(opcode, "\x3a\x70\x71\x72\x73\xa4\xac\xba\xc2\xc4\xc5\xc6"));
-}
-
-/* Knows what compilers write, but for AVX and x87. */
-static struct instruction measure(const unsigned char *code)
-{
-    enum { NARROW = 0x66, WIDE = 0x48 };
-    size_t at = 0, word = 4;
-
-    for (; at < 8 && is_one_of(code[at], "\x2e\x3e\x64\x66\xf0\xf2\xf3"); at++)
-        word = code[at] == NARROW ? 2 : word;
-    bool is_wide = (code[at] & 0xf8) == WIDE;
-    at += (code[at] & 0xf0) == 0x40;
-    word = is_wide ? 4 : word;
-    unsigned char opcode = code[at++];
-    unsigned arithmetic = opcode < 0x40 ? opcode & 7 : 8;
-    bool is_test = is_one_of(opcode, "\xf6\xf7") && (code[at] >> 3 & 7) == 0;
-
-    if (opcode == ESCAPE)
-        return measure_escaped(code, at);
-    if (opcode == JUMP || opcode == CALL)
-        return (struct instruction){at + 4, at};
-    if ((opcode & 0xf0) == 0x50 || (opcode & 0xf8) == 0x90 ||
-        is_one_of(opcode, "\x98\x99\xa4\xa5\xaa\xab\xc3\xc9\xcc"))
-        return (struct instruction){at, 0};
-    if (arithmetic == 4 || (opcode & 0xf0) == SHORT_IF || (opcode & 0xf8) == 0xb0 ||
-        is_one_of(opcode, "\x6a\xa8\xeb"))
-        return (struct instruction){at + 1, 0};
-    if (arithmetic == 5 || (opcode & 0xf8) == 0xb8 || is_one_of(opcode, "\x68\xa9"))
-        return (struct instruction){at + (is_wide && opcode >= 0xb8 ? 8 : word), 0};
-    if (is_one_of(opcode, "\x6b\x80\x83\xc0\xc1\xc6") || (is_test && opcode == 0xf6))
-        return with_operand(code, at, 1);
-    if (is_one_of(opcode, "\x69\x81\xc7") || is_test)
-        return with_operand(code, at, word);
-    if (arithmetic < 4 || (opcode >= 0x84 && opcode <= 0x8d) ||
-        is_one_of(opcode, "\x63\xd0\xd1\xd2\xd3\xf6\xf7\xfe\xff"))
-        return with_operand(code, at, 0);
-    return (struct instruction){0, 0};
-}
+/* The room has code that undoes what has run of the function, then a jump, and then the way in. */
+enum { LONGEST_UNDOING = 48, LONGEST_LEAD = 32 };
 
 /* The 32-bit field at `field` belongs to an instruction that ends at `end`. */
 static bool aim(unsigned char *field, const unsigned char *end, uint64_t target)
@@ -101,7 +38,7 @@ static bool has_jump_into(struct span function, struct span moved)
 
     for (const unsigned char *at = (const void *)function.start;
          (uintptr_t)at + 2 <= function.end;) {
-        struct instruction instruction = measure(at);
+        struct instruction instruction = measure_instruction(at);
         const unsigned char *end = at + instruction.size;
         uint64_t target =
             (at[0] & 0xf0) == SHORT_IF || at[0] == SHORT_JUMP ? (uintptr_t)(end + (int8_t)at[1])
@@ -126,10 +63,11 @@ static size_t move_instruction(const unsigned char **from, unsigned char *to)
         to[1] = LONG_IF | (code[0] & 0x0f);
         return aim(to + 2, to + 6, (uintptr_t)(*from + (int8_t)code[1])) ? 6 : 0;
     }
-    /* A call would return to the copy, which has no unwind data. */
-    if (is_one_of(code[(code[0] & 0xf0) == 0x40], "\xe8\xeb\xff\xcc"))
+    /* A call would return to the copy, which has no unwind data. A breakpoint is a debugger's. */
+    unsigned char opcode = code[(code[0] & 0xf0) == 0x40];
+    if (opcode == CALL || opcode == SHORT_JUMP || opcode == THROUGH_OPERAND || opcode == BREAKPOINT)
         return 0;
-    struct instruction instruction = measure(code);
+    struct instruction instruction = measure_instruction(code);
     memcpy(to, code, instruction.size);
     *from += instruction.size;
     return !instruction.distance ||
@@ -149,7 +87,8 @@ static void put_far_jump(unsigned char *at, uint64_t target)
 
 /* The jump takes the place of an instruction of `size` bytes. The bytes after that stay, and are
    the upper part of its distance as well. A prefix shifts them, and so gives another choice. */
-static bool overlap_jump(const struct diversion *diversion, size_t size, struct patch *patch)
+static bool overlap_jump(const struct diversion *diversion, uint64_t target, size_t size,
+                         struct patch *patch)
 {
     enum { IDLE_PREFIX = 0x40 };
     const unsigned char *start = (const void *)patch->stub;
@@ -162,7 +101,7 @@ static bool overlap_jump(const struct diversion *diversion, size_t size, struct 
             diversion->claim((struct span){first, first + (uint64_t)choices}, diversion->data);
         if (!landing)
             continue;
-        put_far_jump(landing, diversion->replacement);
+        put_far_jump(landing, target);
         patch->size = (uint8_t)(prefixes + JUMP_SIZE);
         patch->awake[0] = IDLE_PREFIX;
         patch->awake[prefixes] = JUMP;
@@ -171,28 +110,79 @@ static bool overlap_jump(const struct diversion *diversion, size_t size, struct 
     return false;
 }
 
-uint64_t move_prologue(const struct diversion *diversion, struct patch *patch)
+/* The jump may also come after instructions that can be undone. This puts what undoes one in front
+   of
+   `*undoing`. `free_registers` has a bit for each whose value is not needed, or can be popped. */
+static bool undo(const unsigned char *code, unsigned char **undoing, unsigned *free_registers)
 {
+    enum { PUSH = 0x50, POP = 0x58, MOVE = 0x89, COMPARE = 7 };
+    unsigned prefix = (code[0] & 0xf0) == 0x40 ? *code++ : 0, upper = (prefix & 1) << 3;
+
+    if ((code[0] & 0xf8) == PUSH) {
+        *free_registers |= 1U << (upper | (code[0] & 7));
+        *--*undoing = POP | (code[0] & 7);
+        if (prefix)
+            *--*undoing = (unsigned char)prefix;
+        return true;
+    }
+    if (prefix == 0x48 && code[0] == 0x83 && code[1] == 0xec) { /* sub from rsp, undone by add */
+        memcpy(*undoing -= 4, (unsigned char[]){0x48, 0x83, 0xc4, code[2]}, 4);
+        return true;
+    }
+    if (code[0] == MOVE && code[1] >> 6 == 3)
+        return *free_registers >> (upper | (code[1] & 7)) & 1;
+    return code[0] == 0x85 || code[0] == 0x39 ||
+           ((code[0] == 0x80 || code[0] == 0x83) && (code[1] >> 3 & 7) == COMPARE);
+}
+
+/* Patches what starts `lead` instructions into the function. Sets `*is_last` if no later start will
+ * do. */
+static uint64_t divert_after(const struct diversion *diversion, size_t lead, bool may_overlap,
+                             struct patch *patch, bool *is_last)
+{
+    enum { SCRATCH_REGISTERS = 1 << 0 | 1 << 1 | 0xf << 8 };
     struct span function = diversion->function;
     const unsigned char *start = (const void *)function.start;
-    unsigned char *way_in = diversion->room + FAR_JUMP_SIZE, *to = way_in + LANDING_SIZE;
+    unsigned char *undoing = diversion->room + LONGEST_UNDOING;
+    unsigned char *way_in = undoing + FAR_JUMP_SIZE, *to = way_in + LANDING_SIZE;
+    unsigned free_registers = SCRATCH_REGISTERS;
 
     start += memcmp(start, END_BRANCH, LANDING_SIZE) == 0 ? LANDING_SIZE : 0;
-    put_far_jump(diversion->room, diversion->replacement);
+    put_far_jump(undoing, diversion->replacement);
     memcpy(way_in, END_BRANCH, LANDING_SIZE);
     const unsigned char *from = start;
-    for (size_t size = 0; from < start + (diversion->claim ? 1 : JUMP_SIZE); to += size)
+    *is_last = true;
+    for (size_t size = 0; lead--; to += size)
+        if (from >= start + LONGEST_LEAD || !undo(from, &undoing, &free_registers) ||
+            !(size = move_instruction(&from, to)))
+            return 0;
+    const unsigned char *patched = from;
+    for (size_t size = 0; from < patched + (diversion->claim ? 1 : JUMP_SIZE); to += size)
         if ((uintptr_t)from >= function.end || !(size = move_instruction(&from, to)))
             return 0;
     *to = JUMP;
-    *patch = (struct patch){(uintptr_t)start, 0, STUB_DIRECT, JUMP_SIZE, .awake = {JUMP}};
-    memcpy(patch->asleep, start, LONGEST_PATCH);
-    bool is_aimed = from < start + JUMP_SIZE
-                        ? overlap_jump(diversion, (size_t)(from - start), patch)
-                        : aim(patch->awake + 1, start + JUMP_SIZE, (uintptr_t)diversion->room);
-    return is_aimed && aim(to + 1, to + JUMP_SIZE, (uintptr_t)from) &&
-                   (diversion->claim ||
-                    !has_jump_into(function, (struct span){(uintptr_t)start, (uintptr_t)from}))
-               ? (uintptr_t)way_in
-               : 0;
+    if (!aim(to + 1, to + JUMP_SIZE, (uintptr_t)from) ||
+        (from > start + measure_instruction(start).size &&
+         has_jump_into(function, (struct span){(uintptr_t)start, (uintptr_t)from})))
+        return 0;
+    *is_last = !diversion->claim;
+    *patch = (struct patch){(uintptr_t)patched, 0, STUB_DIRECT, JUMP_SIZE, .awake = {JUMP}};
+    memcpy(patch->asleep, patched, LONGEST_PATCH);
+    bool is_aimed = from >= patched + JUMP_SIZE
+                        ? aim(patch->awake + 1, patched + JUMP_SIZE, (uintptr_t)undoing)
+                        : may_overlap && overlap_jump(diversion, (uintptr_t)undoing,
+                                                      (size_t)(from - patched), patch);
+    return is_aimed ? (uintptr_t)way_in : 0;
+}
+
+uint64_t move_prologue(const struct diversion *diversion, struct patch *patch)
+{
+    uint64_t way_in = 0;
+
+    for (int may_overlap = 0; may_overlap < 2; may_overlap++) {
+        bool is_last = false;
+        for (size_t lead = 0; !way_in && !is_last; lead++)
+            way_in = divert_after(diversion, lead, may_overlap, patch, &is_last);
+    }
+    return way_in;
 }

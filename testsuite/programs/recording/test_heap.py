@@ -243,9 +243,9 @@ class Services(HeapTest):
                 for (int i = 0; i < 1000; i++) all[i] = malloc(3000);
                 for (int i = 0; i < 1000; i++) give(all[i]); }
             KEEP void leaks(void) { for (int i = 0; i < 1000; i++) kept = take(3000); }
-            int main(void) { pthread_t thread; take = malloc; give = free; pthread_create(&thread, 0, busy, 0);
+            int main(void) { pthread_t thread; mmap(0, 8ul << 30, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); take = malloc; give = free; pthread_create(&thread, 0, busy, 0);
                 EACH_REQUEST { frees(); leaks(); if (take != malloc || give != free) return 1; } }""", "-w", "-fno-builtin", *options)
-        child = self.serve()
+        child = self.serve()  # with all addresses below its libraries taken
         for _ in range(2):
             recorder = self.record("--heap", "-p", child.pid)
             self.ask(child)
