@@ -2,13 +2,15 @@
 #ifndef ARCTALLY_LIB_LAYOUT_WORK_H
 #define ARCTALLY_LIB_LAYOUT_WORK_H
 
-#include "lib/base/basics.h"
+#include <stdint.h>
 
 /* In instructions, for a thread that has done so many. */
 static inline uint64_t longest_gap_of_work(uint64_t so_far)
 {
     enum { FIRST_GAP = 2000, GAPS_PER_TOTAL = 128, LONGEST_GAP = 1 << 20 };
-    return min_of(FIRST_GAP + so_far / GAPS_PER_TOTAL, LONGEST_GAP);
+    uint64_t gap = FIRST_GAP + so_far / GAPS_PER_TOTAL;
+
+    return gap < LONGEST_GAP ? gap : LONGEST_GAP;
 }
 
 #endif

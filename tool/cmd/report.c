@@ -1,12 +1,12 @@
 #include "tool/view/report.h"
 #include "commands.h"
 #include "opening.h"
+#include "tool/export/filter_writer.h"
 #include "tool/symbols/patterns.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
 #include "tool/util/options.h"
 #include "tool/util/word_list.h"
-#include "tool/view/filter_writer.h"
 #include "tool/view/sort_key.h"
 
 #include <stdlib.h>

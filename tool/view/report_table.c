@@ -1,8 +1,8 @@
 #include "columns.h"
 #include "interval.h"
 #include "report.h"
+#include "tool/findings/own_code.h"
 #include "tool/model/notes.h"
-#include "tool/model/own_code.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
 

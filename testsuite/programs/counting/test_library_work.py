@@ -90,7 +90,8 @@ class Harmless(WorkTest):
 
     def test_addresses_that_were_kept_earlier_still_compare_equal(self):
         self.library(self.source("""void **kept, *also;
-            __attribute__((constructor)) static void keep(void) { kept = malloc(16); kept[0] = free; kept[1] = also = strcmp; }""", "early.c"),
+            __attribute__((constructor)) static void keep(void) {
+                kept = malloc(16); kept[0] = free; kept[1] = also = strcmp; }""", "early.c"),
                      output="libearly.so", flags=None)
         check = """extern void **kept, *also; static char text[9] = "text"; volatile size_t sink;
             int check(void) { sink = strlen(text); return kept[0] != free || kept[1] != strcmp || also != strcmp; }"""
@@ -98,7 +99,8 @@ class Harmless(WorkTest):
         self.run_program()
         self.assertIn("check", self.work())
         self.library(self.source(check, "late.c"), BLOCKS, "./libearly.so", "-w", output="late.so", flags=PLUGIN)
-        self.build(self.source("""int main(void) { void *volatile mine = free; int (*check)(void) = dlsym(dlopen("./late.so", RTLD_LAZY), "check");
+        self.build(self.source("""int main(void) { void *volatile mine = free;
+            int (*check)(void) = dlsym(dlopen("./late.so", RTLD_LAZY), "check");
             return check() || mine != free; }"""), "-Wl,--no-as-needed", "./libearly.so", "-w", flags=None)
         self.run_program()
         self.assertIn("check", self.work())

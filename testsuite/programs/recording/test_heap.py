@@ -120,7 +120,8 @@ class Promises(HeapTest):
 
     def test_short_threads_weigh_no_more_than_they_hold(self):
         self.run_source("""KEEP void *brief(void *unused) { for (int i = 0; i < 10; i++) kept = malloc(1000); }
-            int main(void) { pthread_t thread; for (int i = 0; i < 4000; i++) { pthread_create(&thread, 0, brief, 0); pthread_join(thread, 0); } }""")
+            int main(void) { pthread_t thread;
+                for (int i = 0; i < 4000; i++) { pthread_create(&thread, 0, brief, 0); pthread_join(thread, 0); } }""")
         self.assert_near(self.heap("leaked_bytes", warnings=bool(EMULATOR))["brief"], 40_000_000)
 
     def test_a_deep_recursion_keeps_its_callers(self):
@@ -243,7 +244,8 @@ class Services(HeapTest):
                 for (int i = 0; i < 1000; i++) all[i] = malloc(3000);
                 for (int i = 0; i < 1000; i++) give(all[i]); }
             KEEP void leaks(void) { for (int i = 0; i < 1000; i++) kept = take(3000); }
-            int main(void) { pthread_t thread; mmap(0, 8ul << 30, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); take = malloc; give = free; pthread_create(&thread, 0, busy, 0);
+            int main(void) { pthread_t thread; mmap(0, 8ul << 30, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+                take = malloc; give = free; pthread_create(&thread, 0, busy, 0);
                 EACH_REQUEST { frees(); leaks(); if (take != malloc || give != free) return 1; } }""", "-w", "-fno-builtin", *options)
         child = self.serve()  # with all addresses below its libraries taken
         for _ in range(2):

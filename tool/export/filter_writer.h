@@ -1,9 +1,9 @@
 /* `arctally report --write-filter`: a filter for the tiny functions that are called most. */
-#ifndef ARCTALLY_TOOL_VIEW_FILTER_WRITER_H
-#define ARCTALLY_TOOL_VIEW_FILTER_WRITER_H
+#ifndef ARCTALLY_TOOL_EXPORT_FILTER_WRITER_H
+#define ARCTALLY_TOOL_EXPORT_FILTER_WRITER_H
 
-#include "report.h"
 #include "tool/util/options.h"
+#include "tool/view/report.h"
 
 struct filter_options {
     const char *path; /* NULL if no filter is wanted */

@@ -2,7 +2,7 @@
 #ifndef ARCTALLY_OWN_CODE_H
 #define ARCTALLY_OWN_CODE_H
 
-#include "model.h"
+#include "tool/model/model.h"
 
 struct own_time {
     const struct function *function;
