@@ -127,7 +127,8 @@ enum loss {
     LOSS_RATE,       /* threads that got no perf event, and so not the rate that was asked for */
     LOSS_FAST_START, /* no loss: threads that got none for their first samples */
     LOSS_WITH_WORK,  /* no loss: programs whose library work was counted */
-    LOSS_WITH_HEAP,  /* no loss: programs whose allocations were counted */
+    LOSS_WITH_HEAP,  /* no loss: processes whose allocations were counted; in an arena, all or none
+                      */
     LOSS_ALLOCATOR,  /* programs whose allocator could not be seen */
     LOSS_METERED,    /* calls of a library whose work or allocation found no room */
     LOSS_KINDS,

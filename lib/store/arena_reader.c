@@ -119,6 +119,7 @@ static void read_summary(struct reader *reader)
     };
     memcpy(summary.losses, header->losses, sizeof header->losses);
     memcpy(summary.losses + FIRST_LOSSES, header->more_losses, sizeof header->more_losses);
+    summary.losses[LOSS_WITH_HEAP] = summary.losses[LOSS_WITH_HEAP] ? summary.processes : 0;
     /* A process that is switched off has nothing to lose by its end. */
     uint64_t unfinished = summary.processes - min_of(summary.processes, summary.exited_processes);
     uint64_t left = (uint64_t)header->left_processes + header->unwatched_processes;

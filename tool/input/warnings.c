@@ -187,6 +187,9 @@ void warn_of_losses(struct profile *profile)
                              error_text((int)(summary->store_error & 0xffff)));
         profile_warn(profile, "%s: %" PRIu64, what, summary->losses[kind]);
     }
+    if (summary->losses[LOSS_WITH_HEAP] && summary->losses[LOSS_WITH_HEAP] < summary->processes)
+        profile_warn(profile, "processes whose allocations were not counted: %" PRIu64,
+                     summary->processes - summary->losses[LOSS_WITH_HEAP]);
     warn_of_rate(profile);
     warn_of_dormant_code(profile);
     warn_of_shortfall(profile);

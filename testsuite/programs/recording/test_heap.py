@@ -185,6 +185,9 @@ class Views(HeapTest):
         self.assertEqual(sum(int(line.split()[-1]) for line in folded.splitlines()), whole["allocated_bytes"])
         self.arctally("merge", "-o", "merged", "arctally.data")
         self.assertEqual(self.heap("peak_bytes", "-i", "merged"), self.heap("peak_bytes"))
+        self.arctally("record", "-o", "without", *EMULATOR, "./prog")
+        self.arctally("merge", "-o", "mixed", "merged", "without")
+        self.assertIn("processes whose allocations were not counted: 1", self.report("-i", "mixed", warnings=True).warnings)
 
     @needs("go")
     def test_pprof_reads_it_as_a_heap_profile(self):
