@@ -2,7 +2,7 @@
 #ifndef ARCTALLY_TOOL_TIMELINE_TRACKS_H
 #define ARCTALLY_TOOL_TIMELINE_TRACKS_H
 
-#include "marks.h"
+#include "tool/findings/marks.h"
 
 /* What stands on a stack: a function, or on top of a waiting one, what it waits for. */
 struct step {

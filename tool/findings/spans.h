@@ -1,7 +1,7 @@
 /* Lays a thread's stamps end to end. They overlap, since the runtime and an observer each round to
    their own samples, and a joined stamp fills only a part of its length. */
-#ifndef ARCTALLY_TOOL_TIMELINE_SPANS_H
-#define ARCTALLY_TOOL_TIMELINE_SPANS_H
+#ifndef ARCTALLY_TOOL_FINDINGS_SPANS_H
+#define ARCTALLY_TOOL_FINDINGS_SPANS_H
 
 #include "lib/base/table.h"
 #include "lib/layout/times.h"

@@ -67,14 +67,22 @@ static int compare_marks(const void *left, const void *right)
                                       : compare_descending(a->end_ns, b->end_ns);
 }
 
-struct table slow_call_marks(const struct model *model, char *const *titles)
+struct table listed_slow_calls(const struct model *model)
 {
-    struct table calls = find_single_calls(model), marks = LIST(model_zone(model), struct mark);
+    struct table calls = find_single_calls(model);
     bool *is_on_stacks = allocate(model->function_count, sizeof *is_on_stacks);
 
     for (size_t i = 0; i < model->function_count; i++)
         is_on_stacks[i] = has_reach(&model->functions[i].figures, ON_STACK);
     struct table leaders = leading_calls(model, &calls, is_on_stacks);
+    free(is_on_stacks);
+    return leaders;
+}
+
+struct table slow_call_marks(const struct model *model, char *const *titles)
+{
+    struct table leaders = listed_slow_calls(model), marks = LIST(model_zone(model), struct mark);
+
     EACH (const struct single_call *const, leader, &leaders) {
         const struct single_call *call = *leader;
         uint64_t start = call->start_ns - min_of(call->start_ns, model->profile->start_ns);
@@ -82,7 +90,6 @@ struct table slow_call_marks(const struct model *model, char *const *titles)
             &marks, &(struct mark){start, start + call->elapsed_ns, titles[call->function], call},
             1));
     }
-    free(is_on_stacks);
     if (marks.count)
         qsort(marks.records, marks.count, sizeof(struct mark), compare_marks);
     return marks;

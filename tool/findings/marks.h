@@ -1,9 +1,9 @@
 /* Regions and slow calls, as LISTs of struct mark: by their starts, and the outer one first. */
-#ifndef ARCTALLY_TOOL_TIMELINE_MARKS_H
-#define ARCTALLY_TOOL_TIMELINE_MARKS_H
+#ifndef ARCTALLY_TOOL_FINDINGS_MARKS_H
+#define ARCTALLY_TOOL_FINDINGS_MARKS_H
 
+#include "slow_calls.h"
 #include "spans.h"
-#include "tool/findings/slow_calls.h"
 
 enum mark_kind { MARK_REGION, MARK_SLOW_CALL, MARK_KINDS };
 
@@ -15,7 +15,9 @@ struct mark {
 
 /* A region lasts for a run of one thread's spans that are in it, or in a region inside it. */
 struct table region_marks(const struct model *model, const struct table *spans);
-/* Those that `report --slow` lists, of all threads. `titles` has each function's. */
+/* Those that `report --slow` lists, of all threads and in its order, as leading_calls gives them. */
+struct table listed_slow_calls(const struct model *model);
+/* The same calls as marks. `titles` has each function's. */
 struct table slow_call_marks(const struct model *model, char *const *titles);
 
 #endif
