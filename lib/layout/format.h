@@ -130,6 +130,8 @@ enum loss {
     LOSS_WITH_HEAP,  /* no loss: programs whose allocations were counted */
     LOSS_ALLOCATOR,  /* programs whose allocator could not be seen */
     LOSS_METERED,    /* calls of a library whose work or allocation found no room */
+    LOSS_ORDERS,     /* no loss: times that all of a run was switched on or off */
+    LOSS_PAUSED,     /* no loss: running programs that were switched off when they were read */
     LOSS_KINDS,
 };
 

@@ -125,6 +125,8 @@ static void read_summary(struct reader *reader)
     summary.losses[LOSS_LEFT] = reader->is_live || (header->lanes && !reader->is_switched_on)
                                     ? unfinished
                                     : min_of(left, unfinished);
+    summary.losses[LOSS_ORDERS] = header->order / 4;
+    summary.losses[LOSS_PAUSED] = reader->is_live && header->lanes && !reader->is_switched_on;
     tally_add_summary(reader->tally, &summary);
     tally_note_start(reader->tally, reader->executable, header->started_ns);
     reader->tally->live_arenas += reader->is_live;

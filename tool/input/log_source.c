@@ -119,6 +119,9 @@ static void read_snapshot(struct reading *reading, const struct log_record *reco
         flat_log_add(&reading->flat, record, label);
     else
         log_totals_add(&reading->totals, record, label);
+    if (label != NO_INDEX && reading->previous.number)
+        ((struct snapshot *)table_at(&timeline->snapshots, timeline->snapshots.count - 1))
+            ->was_paused = reading->totals.was_paused;
 
     if (snapshot->number == timeline->range.from) {
         reading->has_from = true;

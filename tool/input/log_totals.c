@@ -36,7 +36,7 @@ struct log_totals log_totals_begin(struct profile *profile)
     struct zone *zone = profile_zone(profile);
     return (struct log_totals){profile, KEYED_TABLE(zone, struct counter, peak_count),
                                KEYED_TABLE(zone, struct binding, target),
-                               KEYED_TABLE(zone, struct level, snapshot), 0};
+                               KEYED_TABLE(zone, struct level, snapshot), .epoch = 0};
 }
 
 void log_totals_learn(struct log_totals *log, const struct log_record *record)
@@ -205,6 +205,11 @@ static void add_gains(struct log_totals *log, struct tally *running,
     note_bindings(log, &transfer);
     if (log->epoch != snapshot->epoch) /* its first snapshot has every level anew */
         log->levels = KEYED_TABLE(&tally->zone, struct level, snapshot);
+    const uint64_t *losses = running->summary.losses;
+    log->was_paused = log->paused || losses[LOSS_PAUSED] ||
+                      (log->epoch == snapshot->epoch && losses[LOSS_ORDERS] > log->orders);
+    log->orders = losses[LOSS_ORDERS];
+    log->paused = losses[LOSS_PAUSED];
     log->epoch = snapshot->epoch;
     struct snapshot_reader reading = {
         log, transfer, counter_keys_of(running, snapshot->epoch, scratch), snapshot->number, label};

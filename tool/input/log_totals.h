@@ -9,6 +9,9 @@ struct log_totals {
     struct profile *profile;
     struct table counters, bindings, levels;
     uint64_t epoch; /* of the latest snapshot */
+    /* LOSS_ORDERS and LOSS_PAUSED in that snapshot. */
+    uint64_t orders, paused;
+    bool was_paused; /* at any time from the snapshot before to that one */
 };
 
 struct log_totals log_totals_begin(struct profile *profile);

@@ -51,6 +51,7 @@ struct snapshot {
     uint64_t number, time_ns;
     uint64_t elapsed_ns; /* since the one before; 0 for the first, or if the clock went back */
     bool starts_afresh;  /* an earlier snapshot is there, but none of this epoch */
+    bool was_paused;     /* profiling was off for some of the time since the one before */
 };
 
 /* All zero for a directory. */
