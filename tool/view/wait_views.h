@@ -8,6 +8,8 @@
 
 /* The sentence that a report leads with. */
 const char *wait_answer(const struct waits *waits);
+/* The sentence that a comparison leads with: which wait has changed most. */
+const char *wait_change_answer(const struct waits *before, const struct waits *after);
 /* The lines of the program's own code on the stack of `node`, the innermost first. */
 const char *wait_stack_text(const struct model *model, uint32_t node, size_t most);
 /* As in "waiting for the mutex lock". */

@@ -1,3 +1,4 @@
+#include "lib/base/hash.h"
 #include "tool/symbols/shorten.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
@@ -127,4 +128,52 @@ const char *wait_answer(const struct waits *waits)
                              : "",
                          waiters_text(wait), in_seconds(wait->amount.value),
                          with_object(words[wait->kind].waiter, wait->object), ending);
+}
+
+struct wait_change {
+    uint64_t key;
+    const struct wait *wait;
+    uint64_t before_ns, after_ns;
+};
+
+static struct wait_change *change_for(struct table *changes, const struct wait *wait)
+{
+    struct wait_change *change = record_for_word(
+        changes, hash_word(hash_string(wait->object), 2 * wait->kind + is_idle(wait)));
+
+    change->wait = wait;
+    return change;
+}
+
+/* Idle threads wait for as long as the run lasts, so their waits follow any other change. */
+static bool is_greater_change(const struct wait_change *a, const struct wait_change *b)
+{
+    if (is_idle(a->wait) != is_idle(b->wait))
+        return is_idle(b->wait);
+    return distance_between(a->before_ns, a->after_ns) >
+           distance_between(b->before_ns, b->after_ns);
+}
+
+const char *wait_change_answer(const struct waits *before, const struct waits *after)
+{
+    /* Less than this part of the longer run is no change to lead with. */
+    enum { LEAST_PERCENT = 5 };
+    struct table changes = KEYED_TABLE(model_zone(after->model), struct wait_change, wait);
+    const struct wait_change *most = NULL;
+
+    EACH (const struct wait, wait, &before->all)
+        change_for(&changes, wait)->before_ns += wait->amount.value;
+    EACH (const struct wait, wait, &after->all)
+        change_for(&changes, wait)->after_ns += wait->amount.value;
+    EACH (const struct wait_change, change, &changes)
+        if (percent_of(distance_between(change->before_ns, change->after_ns),
+                       max_of(before->elapsed_ns, after->elapsed_ns)) >= LEAST_PERCENT &&
+            (!most || is_greater_change(change, most)))
+            most = change;
+    if (!most)
+        return "No wait has changed much.";
+    return format_string("Threads waited %.2f s %s, against %.2f s before.",
+                         in_seconds(most->after_ns),
+                         with_object(words[most->wait->kind].waiter, most->wait->object),
+                         in_seconds(most->before_ns));
 }
