@@ -174,7 +174,7 @@ static struct model_scope scope_for(enum format format)
 static struct profile_request request_for(const struct options *options)
 {
     if (options->format == HTML)
-        return (struct profile_request){.labels = ALL_LABELS};
+        return (struct profile_request){.labels = ALL_LABELS, .keeps_times = true};
     if (options->format == TIMELINE || options->request.parts_threads)
         return (struct profile_request){.labels = LABEL_THREAD,
                                         .needs = NEEDS_STACKS | NEEDS_TIMES};

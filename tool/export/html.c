@@ -2,6 +2,7 @@
    compressed. The source is not, so that anyone can check what a page gives away. */
 #include "export.h"
 #include "page_profile.h"
+#include "page_rows.h"
 #include "page_source.h"
 #include "tool/util/memory.h"
 #include "tool/view/text_table.h"
@@ -18,6 +19,7 @@ static const unsigned char page[] = {
     0};
 static const unsigned char style[] = {
 #include "host/tool/export/html/page.css.inc"
+#include "host/tool/export/html/views.css.inc"
     0};
 static const unsigned char script[] = {
 #include "host/tool/export/html/script.inc"
@@ -34,7 +36,7 @@ static void write_json(FILE *out, const struct export_request *request,
     json_object(json, "metrics");
     for (enum figure figure = 0; figure < FIGURES; figure++) {
         const struct figure_kind *kind = &figure_kinds[figure];
-        if (kind->own != figure)
+        if (!is_page_metric(request->model, figure))
             continue;
         json_object(json, metric_name(figure));
         json_text(json, "subjects",
@@ -42,13 +44,16 @@ static void write_json(FILE *out, const struct export_request *request,
                   : kind->reach == ON_ARCS ? "arcs"
                                            : "lines");
         json_bool(json, "isDuration", kind->unit == UNIT_NANOSECONDS);
+        json_bool(json, "isBytes", kind->unit == UNIT_BYTES);
         json_bool(json, "isOptional", kind->is_optional);
+        json_bool(json, "isMetered", kind->is_metered);
+        json_bool(json, "isExactInSum", kind->is_exact_in_sum);
+        json_bool(json, "isOfHeap", is_of_heap(figure));
+        json_bool(json, "isLevel", figure == SELF_LEAKED);
         json_end(json);
     }
     json_end(json);
-    write_page_profile(json, "profile", request->model, functions);
-    if (request->diff)
-        write_page_profile(json, "before", request->diff->models[BEFORE], functions);
+    write_page_profiles(json, request, functions);
     write_page_functions(json, "functions", functions);
     json_end(json);
 }

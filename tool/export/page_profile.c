@@ -1,55 +1,20 @@
 #include "page_profile.h"
 
-#include "page_rows.h"
+#include "page_columns.h"
+#include "page_timeline.h"
 #include "tool/input/threads.h"
 #include "tool/model/notes.h"
-#include "tool/util/escape.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
+#include "tool/view/heap_views.h"
 #include "tool/view/interval.h"
 #include "tool/view/wait_views.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-struct field {
-    const char *key;
-    size_t offset, size;
-    bool is_relative; /* to the one before, which compresses better; its key then starts with + */
-};
-
-#define FIELD(type, name)                                                                          \
-    {                                                                                              \
-#name, offsetof(struct type, name), sizeof((struct type *)0)->name, false                  \
-    }
-#define RELATIVE_FIELD(type, name)                                                                 \
-    {                                                                                              \
-        "+" #name, offsetof(struct type, name), sizeof((struct type *)0)->name, true               \
-    }
-
-/* As an object with an array for each field. The list of fields ends with a NULL key. */
-static void write_columns(struct json *json, const char *key, const struct table *table,
-                          const struct field *fields)
-{
-    json_object(json, key);
-    for (const struct field *field = fields; field->key; field++) {
-        uint64_t last = 0;
-        json_array(json, field->key);
-        for (size_t i = 0; i < table->count; i++) {
-            uint64_t value = 0;
-            memcpy(&value, (char *)table_at(table, i) + field->offset, field->size);
-            FILE *out = json_value(json, NULL);
-            if (value < last)
-                putc_unlocked('-', out);
-            write_count(out, distance_between(value, last));
-            last = field->is_relative ? value : 0;
-        }
-        json_end(json);
-    }
-    json_end(json);
-}
-
-static void write_tables(struct json *json, const struct page_rows *page)
+/* The page has the metrics of `later`, which is the only model unless it compares two. */
+static void write_tables(struct json *json, const struct page_rows *page, const struct model *later)
 {
     static const struct field nodes[] = {RELATIVE_FIELD(page_node, parent),
                                          FIELD(page_node, function),
@@ -64,9 +29,9 @@ static void write_tables(struct json *json, const struct page_rows *page)
                                          RELATIVE_FIELD(page_line, line),
                                          FIELD(page_line, executions),
                                          {0}};
-    /* Only waits have the first two. */
+    /* Only waits have the first, and only figures with owners the second. */
     static const struct field rows[] = {FIELD(page_row, cause),
-                                        FIELD(page_row, waiter),
+                                        FIELD(page_row, owner),
                                         RELATIVE_FIELD(page_row, origin),
                                         RELATIVE_FIELD(page_row, subject),
                                         FIELD(page_row, value),
@@ -96,9 +61,11 @@ static void write_tables(struct json *json, const struct page_rows *page)
     }
     json_end(json);
     for (enum figure figure = 0; figure < FIGURES; figure++)
-        if (figure_kinds[figure].own == figure)
+        if (is_page_metric(later, figure))
             write_columns(json, metric_name(figure), &page->rows[figure],
-                          figure == SELF_WAIT ? rows : plain_rows);
+                          figure == SELF_WAIT  ? rows
+                          : has_owners(figure) ? rows + 1
+                                               : plain_rows);
 }
 
 static void write_origins(struct json *json, const struct profile *profile,
@@ -131,17 +98,21 @@ static void write_spans(struct json *json, const struct profile *profile, size_t
     json_array(json, "spans");
     for (size_t first = 0, end = 1; first < count; first = end, end = min_of(end + stride, count)) {
         uint64_t elapsed = 0;
-        bool starts_afresh = false;
+        bool starts_afresh = false, was_paused = false;
         for (size_t i = first; i < end; i++) {
             elapsed += snapshots[i].elapsed_ns;
             starts_afresh |= snapshots[i].starts_afresh;
+            was_paused |= snapshots[i].was_paused;
         }
         json_object(json, NULL);
+        json_count(json, "from",
+                   first ? snapshots[first - 1].number : profile->timeline.range.from);
         json_count(json, "first", snapshots[first].number);
         json_count(json, "last", snapshots[end - 1].number);
         json_count(json, "time", snapshots[end - 1].time_ns);
         json_count(json, "elapsed", elapsed);
         json_bool(json, "startsAfresh", starts_afresh);
+        json_bool(json, "wasPaused", was_paused);
         json_end(json);
     }
     json_end(json);
@@ -166,21 +137,73 @@ static void write_waits(struct json *json, const struct tally *tally, const stru
         json_end(json);
     }
     json_end(json);
-    json_text(json, "answer", waits ? wait_answer(waits) : "");
     json_bool(json, "hasLeadingWait", waits && leading_wait(waits));
     json_bool(json, "isHeldUp", waits && is_held_up(waits));
 }
 
-void write_page_profile(struct json *json, const char *key, const struct model *model,
-                        struct page_functions *functions)
+static const char *describe_heap(const struct model *model)
 {
-    const struct profile *profile = model->profile;
+    if (!is_measured(&model->whole, SELF_ALLOCATIONS))
+        return "";
+    return heap_answer(&(struct heap_report){
+        model, .lines = allocating_lines(model, all_selected(model), SELF_PEAK)});
+}
+
+/* Lists the options that have left out a part of the run. */
+static void write_scope(struct json *json, const struct profile *profile)
+{
+    const struct selection *selection = profile->request.selection;
+    const struct stretch_of_time stretch = profile->request.stretch;
+
+    json_array(json, "scope");
+    if (selection) {
+        EACH (const uint64_t, rank, &selection->ranks)
+            json_text(json, NULL, format_string("rank %" PRIu64, *rank - 1));
+        EACH (const char *const, region, &selection->regions)
+            json_text(json, NULL, format_string("region %s", *region));
+        EACH (const struct thread_choice, thread, &selection->threads)
+            json_text(json, NULL, format_string("thread %s", thread->pattern));
+    }
+    if (stretch.since)
+        json_text(json, NULL, format_string("since %g s", in_seconds(stretch.since)));
+    if (stretch.until)
+        json_text(json, NULL, format_string("until %g s", in_seconds(stretch.until)));
+    if (profile->dropped_copies)
+        json_text(json, NULL, "the stacks that --focus and --ignore keep");
+    json_end(json);
+}
+
+/* A plot would show such an interval as a fall in the load. */
+static void warn_of_partial_intervals(struct profile *profile)
+{
+    const struct snapshot *first = NULL;
+    size_t count = 0;
+
+    EACH (const struct snapshot, snapshot, &profile->timeline.snapshots)
+        if ((snapshot->starts_afresh || snapshot->was_paused) && !count++)
+            first = snapshot;
+    if (first)
+        profile_warn(profile,
+                     "intervals that are partial, since profiling was reset or off in them: %zu; "
+                     "the first ends at snapshot %" PRIu64,
+                     count, first->number);
+}
+
+/* Returns its waits, or NULL if it has none. */
+static const struct waits *write_profile(struct json *json, const char *key,
+                                         const struct model *model,
+                                         const struct export_request *request,
+                                         struct page_functions *functions)
+{
+    struct profile *profile = model->profile;
     struct page_rows page = collect_page_rows(model, functions);
     struct table notes = model_notes(model);
 
+    warn_of_partial_intervals(profile);
     json_object(json, key);
     json_bool(json, "isRunning", profile->tally.live_arenas > 0);
     json_bool(json, "isFlat", profile->is_flat);
+    json_bool(json, "hasPartOfTime", has_part_of_time(profile));
     json_text(json, "path", profile->path);
     json_text(json, "interval",
               has_snapshots(profile) ? describe_interval(&profile->timeline) : "");
@@ -188,9 +211,28 @@ void write_page_profile(struct json *json, const char *key, const struct model *
     json_count(json, "threads", profile->tally.summary.threads);
     json_texts(json, "warnings", &profile->warnings);
     json_texts(json, "notes", &notes);
+    write_scope(json, profile);
+    if (!request->diff)
+        write_page_timeline(json, &page, functions);
     write_origins(json, profile, &page.origins);
     write_spans(json, profile, page.snapshots_in_span);
     write_waits(json, &profile->tally, &page);
-    write_tables(json, &page);
+    write_tables(json, &page, request->model);
     json_end(json);
+    return page.waits;
+}
+
+void write_page_profiles(struct json *json, const struct export_request *request,
+                         struct page_functions *functions)
+{
+    const struct diff *diff = request->diff;
+    const struct waits *after = write_profile(json, "profile", request->model, request, functions);
+    const struct waits *before =
+        diff ? write_profile(json, "before", diff->models[BEFORE], request, functions) : NULL;
+
+    json_text(json, "waitAnswer",
+              after && before  ? wait_change_answer(before, after)
+              : after && !diff ? wait_answer(after)
+                               : "");
+    json_text(json, "heapAnswer", diff ? "" : describe_heap(request->model));
 }

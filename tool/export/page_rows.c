@@ -19,8 +19,8 @@ struct collector {
     struct page_rows page;
     const struct model *model;
     struct page_functions *functions;
-    /* By the model's nodes, the tally's frames and arcs, and the model's code nodes. */
-    uint32_t *of_node, *first_node, *of_arc, *of_code;
+    uint32_t *of_arc, *of_code;  /* by the tally's arcs, and the model's code nodes */
+    struct table parts;          /* struct frame_part, of one share */
     struct table blocks;         /* from index_blocks */
     uint64_t *of_counters;       /* one origin's counts; zero between origins */
     uint64_t *flows;             /* has room for those of any module */
@@ -50,13 +50,14 @@ static void add_nodes(struct collector *collector)
     index_for(nodes, &(struct page_node){0});
     for (uint32_t i = 0; i < model->node_count; i++) {
         const struct stack_node *node = &model->nodes[i];
-        struct page_node key = {node->parent == NO_INDEX ? 0 : collector->of_node[node->parent],
+        struct page_node key = {node->parent == NO_INDEX ? 0
+                                                         : collector->page.of_node[node->parent],
                                 number_of(collector, node->function),
                                 own_line(model, position_of_node(node)), node->is_inlined};
         if (continues_parent(model, node))
             key.parent = ((struct page_node *)table_at(nodes, key.parent))->parent;
-        collector->of_node[i] = index_for(nodes, &key);
-        collector->first_node[node->frame + 1] = i + 1;
+        collector->page.of_node[i] = index_for(nodes, &key);
+        collector->page.first_node[node->frame + 1] = i + 1;
     }
 }
 
@@ -109,36 +110,55 @@ static void add_row(struct collector *collector, size_t metric, struct page_row 
     row->samples += more.samples;
 }
 
-/* Several ways by tail calls part a frame's time among several nodes. */
-static void add_frame(struct collector *collector, uint32_t origin, const struct share *share)
+static uint32_t owner_of(const struct page_rows *page, const struct total_cause *cause,
+                         uint32_t node)
 {
-    const struct tally *tally = &collector->model->profile->tally;
+    uint32_t owner =
+        cause ? waiting_node(page->waits, cause->kind, node) : page->model->nodes[node].owner;
+    return page->of_node[owner == NO_INDEX ? node : owner];
+}
+
+void list_frame_parts(struct page_rows *page, uint32_t origin, const struct share *share,
+                      struct table *parts)
+{
+    const struct tally *tally = &page->model->profile->tally;
     const struct total_frame *frame = table_at(&tally->frames, share->row);
     const struct total_cause *cause =
         frame->use == FRAME_OF_WAIT ? table_find(&tally->causes, &frame->cause) : NULL;
     const enum figure figure = figure_of_frame(frame);
-    uint32_t first = collector->first_node[share->row], end = collector->first_node[share->row + 1];
-    struct page_row row = {origin, collector->of_node[end - 1], 0, 0, share->count, share->samples};
+    uint32_t first = page->first_node[share->row], end = page->first_node[share->row + 1];
+    struct page_row row = {origin, page->of_node[end - 1], 0, 0, share->count, share->samples};
 
+    parts->count = 0;
     if (cause)
         row.cause = index_for(
-            &collector->page.causes,
-            &(struct page_cause){cause->id, collector->page.waits->wait_of_frame[share->row]});
-    if (cause && (cause->is_holder || cause->kind == WAIT_CPU))
-        add_row(collector, SELF_WAIT, row);
+            &page->causes, &(struct page_cause){cause->id, page->waits->wait_of_frame[share->row]});
+    if (cause && (cause->is_holder || cause->kind == WAIT_CPU) && row.value)
+        add_record(parts, &(struct frame_part){end - 1, row});
     for (uint32_t i = first; i < end; i++) {
-        struct amount own = collector->model->nodes[i].figures.of[figure];
-        if (!own.value)
+        struct amount own = share_of(page->model->nodes[i].figures.of[figure], frame, share);
+        if (!own.value || !page->model->nodes[i].figures.of[figure].value)
             continue;
-        uint32_t waiter = cause ? waiting_node(collector->page.waits, cause->kind, i) : NO_INDEX;
-        own = share_of(own, frame, share);
-        row = (struct page_row){origin,    collector->of_node[i],
-                                row.cause, collector->of_node[waiter == NO_INDEX ? i : waiter],
+        row = (struct page_row){origin,    page->of_node[i],
+                                row.cause, has_owners(figure) ? owner_of(page, cause, i) : 0,
                                 own.value, own.samples};
-        add_row(collector, figure, row);
-        if (figure == SELF_TIME && own.value)
-            add_record(&collector->work.times, &(struct node_time){i, own});
-        if (figure == SELF_TIME && has_snapshots(collector->model->profile))
+        add_record(parts, &(struct frame_part){i, row});
+    }
+}
+
+static void add_frame(struct collector *collector, uint32_t origin, const struct share *share)
+{
+    const struct profile *profile = collector->model->profile;
+    const struct total_frame *frame = table_at(&profile->tally.frames, share->row);
+    const enum figure figure = figure_of_frame(frame);
+
+    list_frame_parts(&collector->page, origin, share, &collector->parts);
+    EACH (const struct frame_part, part, &collector->parts) {
+        const struct amount own = {part->row.value, part->row.samples};
+        add_row(collector, figure, part->row);
+        if (figure == SELF_TIME)
+            add_record(&collector->work.times, &(struct node_time){part->node, own});
+        if (figure == SELF_TIME && has_snapshots(profile))
             add_row(collector, PAGE_CPUS,
                     (struct page_row){origin, frame->cpu, 0, 0, own.value, own.samples});
     }
@@ -263,26 +283,25 @@ static bool needs_stacks(const struct model *model, enum figure figure)
     return has_counted_stacks(figure) && model->whole.of[figure].value;
 }
 
-static uint32_t origin_of(struct collector *collector, uint32_t index)
+uint32_t page_origin_of(struct page_rows *page, uint32_t index)
 {
-    const struct profile *profile = collector->model->profile;
+    const struct profile *profile = page->model->profile;
     const struct total_thread *thread = table_at(&profile->tally.threads, index);
     /* The first snapshot has no start, and so a span of its own. */
-    uint32_t span =
-        thread->snapshot > 1 ? 1 + (thread->snapshot - 2) / collector->page.snapshots_in_span : 0;
+    uint32_t span = thread->snapshot > 1 ? 1 + (thread->snapshot - 2) / page->snapshots_in_span : 0;
     const uint64_t labels[] = {thread->arena,  thread->lane, thread->executable,
                                thread->region, thread->rank, span};
     uint64_t key = stable_hash(labels, sizeof labels);
-    struct page_origin *origin = record_for(&collector->page.origins, &key);
+    struct page_origin *origin = record_for(&page->origins, &key);
     *origin = (struct page_origin){key, thread, span};
-    return table_index(&collector->page.origins, origin);
+    return table_index(&page->origins, origin);
 }
 
 /* The reader lists the calls of the thread's arcs first, and then those from <outside>. */
 static void add_origin(struct collector *collector, const struct origin_reader *reader)
 {
     const struct call_graph *graph = &collector->model->profile->graph;
-    uint32_t origin = origin_of(collector, reader->ledger.thread);
+    uint32_t origin = page_origin_of(&collector->page, reader->ledger.thread);
     size_t by_arcs = 0;
     bool has_counters = false;
     struct counted_work *work = &collector->work;
@@ -331,7 +350,9 @@ struct page_rows collect_page_rows(const struct model *model, struct page_functi
     const struct profile *profile = model->profile;
     struct zone *zone = model_zone(model), scratch = {0};
     struct collector collector = {
-        .page = {KEYED_TABLE(zone, struct page_origin, thread), SET(zone, struct page_cause),
+        .page = {model, allocate_in(zone, model->node_count, sizeof(uint32_t)),
+                 allocate_in(zone, profile->tally.frames.count + 1, sizeof(uint32_t)),
+                 KEYED_TABLE(zone, struct page_origin, thread), SET(zone, struct page_cause),
                  SET(zone, struct page_node), SET(zone, struct page_arc),
                  KEYED_TABLE(zone, struct page_line, executions),
                  .snapshots_in_span =
@@ -339,8 +360,7 @@ struct page_rows collect_page_rows(const struct model *model, struct page_functi
                                 profile->tally.ledger.share_count / MOST_SHARES)},
         .model = model,
         .functions = functions,
-        .of_node = allocate_in(&scratch, model->node_count, sizeof(uint32_t)),
-        .first_node = allocate_in(&scratch, profile->tally.frames.count + 1, sizeof(uint32_t)),
+        .parts = LIST(&scratch, struct frame_part),
         .of_arc = allocate_in(&scratch, profile->tally.arcs.count, sizeof(uint32_t)),
         .of_code = allocate_in(&scratch, model->code.count, sizeof(uint32_t)),
         .blocks = index_blocks(&profile->tally, &scratch),
@@ -369,7 +389,7 @@ struct page_rows collect_page_rows(const struct model *model, struct page_functi
             add_origin(&collector, &reader);
     EACH (const struct flat_time, time, &profile->flat_times)
         add_row(&collector, PAGE_FLAT_TOTALS,
-                (struct page_row){origin_of(&collector, time->thread),
+                (struct page_row){page_origin_of(&collector.page, time->thread),
                                   number_of(&collector, model->nodes[time->frame].function), 0, 0,
                                   time->total_ns, time->total_samples});
     zone_release(&scratch);

@@ -39,10 +39,23 @@ enum { PAGE_CPUS = FIGURES, PAGE_FLAT_TOTALS, PAGE_EXECUTIONS, PAGE_METRICS };
 
 struct page_row {
     uint32_t origin, subject;
-    uint32_t cause,
-        waiter; /* for a wait: the index of its struct page_cause, and the node that names it */
+    uint32_t cause; /* for a wait, the index of its struct page_cause */
+    uint32_t owner; /* if the figure has_owners, the node that it is charged to */
     uint64_t value, samples;
 };
+
+/* All of these end in a library, so each is charged to a line of the program's own code. */
+static inline bool has_owners(enum figure figure)
+{
+    return figure_kinds[figure].reach == AT_TOP && figure != SELF_TIME;
+}
+
+/* Whether the page has a figure as a metric. */
+static inline bool is_page_metric(const struct model *model, enum figure figure)
+{
+    return figure_kinds[figure].own == figure &&
+           (!figure_kinds[figure].is_metered || is_measured(&model->whole, figure));
+}
 
 /* A node's own part of a figure that is counted without stacks. */
 struct page_stack_row {
@@ -63,6 +76,9 @@ static inline bool has_counted_stacks(enum figure figure)
 }
 
 struct page_rows {
+    const struct model *model;
+    uint32_t *of_node;    /* by the model's nodes */
+    uint32_t *first_node; /* of the model's, by the tally's frames; one more ends the last */
     struct table origins, causes, nodes, arcs, lines, rows[PAGE_METRICS];
     struct page_stacks stacks[FIGURES];
     uint32_t snapshots_in_span;
@@ -71,5 +87,18 @@ struct page_rows {
 
 /* The model has lines and arcs, and its profile a breakdown. */
 struct page_rows collect_page_rows(const struct model *model, struct page_functions *functions);
+
+/* The origin of one of the tally's threads. */
+uint32_t page_origin_of(struct page_rows *page, uint32_t thread);
+
+struct frame_part {
+    uint32_t node; /* the model's */
+    struct page_row row;
+};
+
+/* Fills a LIST of struct frame_part with what a share of a frame adds to the rows of its figure.
+   There are several if ways by tail calls part the frame among several nodes. */
+void list_frame_parts(struct page_rows *page, uint32_t origin, const struct share *share,
+                      struct table *parts);
 
 #endif

@@ -15,7 +15,8 @@ struct mark {
 
 /* A region lasts for a run of one thread's spans that are in it, or in a region inside it. */
 struct table region_marks(const struct model *model, const struct table *spans);
-/* Those that `report --slow` lists, of all threads and in its order, as leading_calls gives them. */
+/* Those that `report --slow` lists, of all threads and in its order, as leading_calls gives them.
+ */
 struct table listed_slow_calls(const struct model *model);
 /* The same calls as marks. `titles` has each function's. */
 struct table slow_call_marks(const struct model *model, char *const *titles);

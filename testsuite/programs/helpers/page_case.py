@@ -5,7 +5,7 @@ import re
 from browser import PROGRAMS, Browser, why_missing
 from export_programs import ExportTest
 
-UNITS = {"ns": 1e-9, "µs": 1e-6, "ms": 1e-3, "s": 1, None: 1}
+UNITS = {"ns": 1e-9, "µs": 1e-6, "ms": 1e-3, "s": 1, "B": 1, "kB": 1e3, "MB": 1e6, "GB": 1e9, None: 1}
 
 
 @functools.cache
@@ -16,7 +16,7 @@ def shared_browser(name):
 
 def number(text):
     """The first figure in a cell, with a time in seconds."""
-    sign, digits, unit = re.search(r"([−+]?)([\d,.]+)(?: (ns|µs|ms|s)\b)?", text).groups()
+    sign, digits, unit = re.search(r"([−+]?)([\d,.]+)(?: (ns|µs|ms|s|[kMG]?B)\b)?", text).groups()
     return float(digits.replace(",", "")) * UNITS[unit] * (-1 if sign == "−" else 1)
 
 
@@ -47,8 +47,9 @@ class PageTest(ExportTest):
         return self.page.text("#frame-figures")
 
     def assert_shows(self, text, value):
-        """A time has three digits."""
-        self.assertAlmostEqual(number(text), value, delta=abs(value) * 0.006 if re.search(r"\d (ns|µs|ms|s)\b", text) else 0, msg=text)
+        """A time or a size has three digits."""
+        is_rounded = re.search(r"\d (ns|µs|ms|s|[kMG]B)\b", text)
+        self.assertAlmostEqual(number(text), value, delta=abs(value) * 0.006 if is_rounded else 0, msg=text)
 
     def assert_accessible(self):
         for _ in "light", "dark":

@@ -33,7 +33,7 @@ TEN(STEADY)
 
 KEEP static void burst(void)
 {
-    SPIN(50);
+    SPIN(100);
 }
 
 KEEP static void through_helper(void)

@@ -1,5 +1,5 @@
 // The header: the summary, the metric, the filters, the search and the theme.
-import { allProfiles, availableMetrics, data, hasTotals } from "./data.js";
+import { allProfiles, availableMetrics, data, hasTotals, isOfHeap } from "./data.js";
 import { byId, element, showList, showText } from "./dom.js";
 import {
   countOf,
@@ -14,12 +14,14 @@ import {
 import { pathTo } from "./frames.js";
 import { listedFunctions } from "./function_list.js";
 import { state, update } from "./state.js";
-import { currentView } from "./view.js";
+import { secondsText } from "./stretch.js";
+import { currentView, hasIdleWaits, heapMetrics } from "./view.js";
 
+/** @import { Metric } from "./data.js" */
 /** @import { View } from "./view.js" */
 
 const FILTERS = /** @type {const} */ (["process", "thread", "region", "rank", "module"]);
-const SWITCHES = /** @type {const} */ (["invert", "foldStd", "foldRecursion"]);
+const SWITCHES = /** @type {const} */ (["invert", "foldStd", "foldRecursion", "idleWaits"]);
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
 /** @type {(id: string) => HTMLInputElement} */
@@ -38,7 +40,7 @@ function addFilter(key) {
   const select = document.createElement("select");
   select.id = key;
   for (const option of [all, ...options]) select.append(option);
-  select.addEventListener("change", () => update({ [key]: select.value }));
+  select.addEventListener("change", () => update({ [key]: select.value, call: "" }));
   select.setAttribute("aria-label", `Filter by ${key}`);
   byId("filters").append(select);
 }
@@ -86,6 +88,19 @@ function showTheme() {
   byId("theme").textContent = isDark ? "Light theme" : "Dark theme";
 }
 
+/** @type {(metric: Metric, ...content: (Node | string)[]) => HTMLElement} */
+const metricButton = (metric, ...content) =>
+  element("button", { type: "button", name: metric, onclick: () => update({ metric }) }, ...content);
+
+/** The heap has one button among the other metrics, which brings out its own. */
+function addMetricButtons() {
+  for (const metric of availableMetrics())
+    if (!isOfHeap(metric)) byId("metrics").append(metricButton(metric, metricTitle(metric)));
+  for (const metric of heapMetrics())
+    byId("heap-metrics").append(metricButton(metric, metricTitle(metric), " ", element("b", {})));
+  if (heapMetrics().length) byId("metrics").append(metricButton(heapMetrics()[0], "Heap"));
+}
+
 export function buildControls() {
   const { profile, before } = data;
   /** @type {(key: "warnings" | "notes") => string[]} */
@@ -98,10 +113,7 @@ export function buildControls() {
   document.title = `${byId("title").textContent} · arctally`;
   showList("warnings", texts("warnings"));
   showList("notes", texts("notes"));
-  for (const metric of availableMetrics())
-    byId("metrics").append(
-      element("button", { type: "button", name: metric, onclick: () => update({ metric }) }, metricTitle(metric)),
-    );
+  addMetricButtons();
   FILTERS.forEach(addFilter);
   for (const key of SWITCHES)
     byId(key).addEventListener("change", () => update({ [key]: inputById(key).checked ? "1" : "", zoom: "" }));
@@ -112,19 +124,64 @@ export function buildControls() {
   listenToSearch();
 }
 
+/** @type {(view: View, metric: Metric, noun?: string) => string} */
+function describeWhole({ after, before }, metric, noun) {
+  const { whole, samples } = after[metric];
+  const amount =
+    metric === "time" && !whole
+      ? `${formatDuration(0)} s`
+      : formatAmount(metric, whole, data.metrics[metric].isExactInSum ? 0 : samples);
+  return [amount, noun, before && `(${formatChange(metric, whole - before[metric].whole)})`].filter(Boolean).join(" ");
+}
+
+/** @type {(view: View) => boolean} whether the page's own controls leave nothing out */
+const showsAll = ({ after, stretch, call }) => after.isKept.every(Boolean) && !stretch && !call;
+
 /** @param {View} view */
-function describeWork({ after, before }) {
-  const { processes, threads, isRunning, interval } = data.profile;
-  const parts = availableMetrics().map((metric) => {
-    const { whole, samples } = after[metric];
-    const noun = `${isDuration(metric) ? "of " : ""}${metricNoun(metric)}`;
-    const amount = metric === "time" && !whole ? `${formatDuration(0)} s` : formatAmount(metric, whole, samples);
-    return `${amount} ${noun}${before ? ` (${formatChange(metric, whole - before[metric].whole)})` : ""}`;
-  });
-  const scope = after.isKept.every(Boolean)
-    ? [countOf(processes, "process", "processes"), countOf(threads, "thread"), interval]
-    : ["filtered"];
-  return [...parts, ...scope, isRunning ? "still running" : ""].filter(Boolean).join(" · ");
+function describeWork(view) {
+  const { processes, threads, isRunning, interval, scope } = data.profile;
+  const parts = availableMetrics()
+    .filter((metric) => !isOfHeap(metric))
+    .map((metric) => describeWhole(view, metric, `${isDuration(metric) ? "of " : ""}${metricNoun(metric)}`));
+  const counts = scope.length ? [] : [countOf(processes, "process", "processes"), countOf(threads, "thread")];
+  return [...parts, ...(showsAll(view) ? [...counts, interval] : []), isRunning ? "still running" : ""]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+/** @type {(view: View) => string} what the export's options and the page's controls have kept; empty for the whole run */
+function describeScope({ stretch, call, hasRange, metric }) {
+  const parts = [
+    ...data.profile.scope,
+    ...FILTERS.map((key) => state[key] && (key === "module" ? `the functions of ${state[key]}` : `${key} ${state[key]}`)),
+    hasRange && `snapshots ${state.range.replace("-", " to ")}`,
+    stretch && `${secondsText(stretch.since)} s to ${secondsText(stretch.until)} s`,
+    call && `one call of ${data.functions.label[call.fn]}, which took ${formatDuration(call.elapsed)}`,
+  ].filter(Boolean);
+  const timeline = data.profile.timeline;
+  const isTimed = Boolean(timeline && metric in (call ? timeline.sightings : timeline.stamps));
+  return [
+    parts.length && `Only ${parts.join(" · ")}.`,
+    state.module && "Sums and shares are of all modules.",
+    (stretch || call) && `Calls${isTimed || metric === "calls" ? "" : ` and ${metricNoun(metric)}`} are those of the whole run.`,
+    stretch && data.metrics[metric].isLevel && "Blocks count if they were allocated in this stretch.",
+    hasRange && data.metrics[metric].isLevel && "Live bytes are the growth over the whole log.",
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+/** @param {View} view */
+function showMetricButtons(view) {
+  byId("heap-metrics").hidden = !isOfHeap(view.metric);
+  for (const button of byId("metrics").querySelectorAll("button")) {
+    const metric = /** @type {Metric} */ (button.name);
+    button.setAttribute("aria-pressed", String(isOfHeap(metric) ? isOfHeap(view.metric) : metric === view.metric));
+  }
+  for (const button of byId("heap-metrics").querySelectorAll("button")) {
+    button.setAttribute("aria-pressed", String(button.name === view.metric));
+    button.querySelector("b")?.replaceChildren(describeWhole(view, /** @type {Metric} */ (button.name)));
+  }
 }
 
 /** @param {View} view */
@@ -153,9 +210,11 @@ function describeMatches(view) {
 export function showControls(view) {
   showTheme();
   byId("summary").textContent = describeWork(view);
-  showText("answer", view.after.isKept.every(Boolean) ? data.profile.answer : "");
-  for (const button of byId("metrics").querySelectorAll("button"))
-    button.setAttribute("aria-pressed", String(button.name === view.metric));
+  showText("scope", describeScope(view));
+  const answer = isOfHeap(view.metric) ? data.heapAnswer : data.waitAnswer;
+  showText("answer", answer && !showsAll(view) ? `Unfiltered: ${answer}` : answer);
+  showMetricButtons(view);
+  byId("idle-switch").hidden = !hasIdleWaits(view) || Boolean(view.call);
   for (const select of byId("filters").querySelectorAll("select"))
     select.value = state[/** @type {typeof FILTERS[number]} */ (select.id)];
   for (const key of SWITCHES) inputById(key).checked = Boolean(state[key]);

@@ -1,29 +1,44 @@
-// Reads what page_profile.c, page_functions.c and page_source.c have written.
+// Reads what html.c and the page_*.c files have written.
 import { byId } from "./dom.js";
 
 /**
  * @typedef {"time" | "wait" | "calls" | "instructions"} Metric The data may have others, which are treated by their kind.
- * @typedef {{ subjects: "nodes" | "arcs" | "lines", isDuration: boolean, isOptional: boolean }} MetricKind
- * @typedef {{ origin: number[], subject: number[], value: number[], samples: number[], cause: number[], waiter: number[] }} Rows
+ * @typedef {{ subjects: "nodes" | "arcs" | "lines", isDuration: boolean, isBytes: boolean, isOptional: boolean,
+ *   isMetered: boolean, isExactInSum: boolean, isOfHeap: boolean, isLevel: boolean }} MetricKind
+ *   A level can fall, so a log has it for the whole and not for each span.
+ * @typedef {{ origin: number[], subject: number[], value: number[] | Float64Array, samples: number[] | Float64Array,
+ *   cause: number[], owner?: number[] }} Rows
  * @typedef {{ origin: number[], subject: number[], value: number[], estimates: number[] }} StackRows
  * @typedef {{ span: number, thread: string, process: string, region: string, rank: string }} Origin
- * @typedef {{ first: number, last: number, time: number, elapsed: number, startsAfresh: boolean }} Span
+ * @typedef {{ from: number, first: number, last: number, time: number, elapsed: number, startsAfresh: boolean,
+ *   wasPaused: boolean }} Span `from` is the snapshot before its first.
  * @typedef {{ kind: string, object: string, holder: string, order: number, isBlocked: boolean, isIdle: boolean }} Cause
  * @typedef {{ parent: number[], function: number[], line: number[], is_inlined: number[] }} Nodes
  * @typedef {{ caller: number[], callee: number[], line: number[] }} Arcs
  * @typedef {{ function: number[], line: number[], executions: number[] }} Lines
+ * @typedef {{ row: number[], value: number[], samples: number[] }} Parts Of a metric's rows. A duration is in ticks.
+ * @typedef {{ thread: number, tid: number, name: string, origin: number, activities: Record<string, number[]>,
+ *   regions: { name: string, start: number, end: number }[] }} Track
+ * @typedef {{ fn: number, thread: number, tid: number, origin: number, start: number, elapsed: number, usual: number,
+ *   calls: number, metric: Metric }} SlowCall
+ * @typedef {{ start: number, column: number, columns: number, threads: number, tracks: Track[], slowAnswer: string,
+ *   slowCalls: SlowCall[], heap: { time_ns: number[], bytes: number[] }, peakTime?: number,
+ *   stamps: Record<string, Parts & { end: number[], length: number[] }>,
+ *   sightings: Record<string, Parts & { call: number[] }> }} RunTimeline Its moments are in ticks from the start of the run.
  * @typedef {Record<Metric | "cpus" | "flatTotals" | "executions", Rows> & {
  *   stacks: Partial<Record<Metric, { whole: StackRows, byOrigin: StackRows }>>,
- *   path: string, interval: string, answer: string, isRunning: boolean, isFlat: boolean, processes: number,
+ *   path: string, interval: string, scope: string[], hasPartOfTime: boolean, timeline?: RunTimeline,
+ *   isRunning: boolean, isFlat: boolean, processes: number,
  *   threads: number, warnings: string[], notes: string[], origins: Origin[], spans: Span[], causes: Cause[],
  *   hasLeadingWait: boolean, isHeldUp: boolean, nodes: Nodes, arcs: Arcs, lines: Lines, isOutermost: Uint8Array }} Profile
  * @typedef {{ label: string[], name: string[], module: string[], file: string[], line: number[], flags: number[] }} Functions
  * @typedef {Record<number, { isNewer: boolean, lines: string[] }>} SourceText
  * @typedef {{ title: string, enoughSamples: number, profile: Profile, before?: Profile, functions: Functions,
- *   metrics: Record<Metric, MetricKind>, source: SourceText | null }} Data
+ *   metrics: Record<Metric, MetricKind>, source: SourceText | null, waitAnswer: string, heapAnswer: string }} Data
  */
 
 export const OUTSIDE = 0;
+export const NS_PER_TICK = 1000;
 export const Flag = { INSTRUMENTED: 1, COUNTED: 2, STD: 4, INLINED: 8, HAS_REAL_COPY: 16, OWN: 32, ESTIMATED: 64 };
 /** Which of a node's counted figures are estimates, as counted_stacks.h has them. */
 export const Estimate = { TOTAL: 1, ARC: 2, STACK: 4 };
@@ -36,7 +51,7 @@ export const hasFlag = (fn, flag) => (data.functions.flags[fn] & flag) !== 0;
 /** @type {(fn: number) => string} */
 export const wholeName = (fn) => data.functions.name[fn] || data.functions.label[fn];
 
-/** @param {Record<string, number[]>} table whose columns with a + hold differences */
+/** @param {Record<string, number[] | Float64Array>} table whose columns with a + hold differences */
 function addUpColumns(table) {
   for (const [key, column] of Object.entries(table)) {
     if (!key.startsWith("+")) continue;
@@ -89,6 +104,7 @@ export async function load() {
     const { nodes, arcs, lines, cpus, flatTotals, executions, stacks } = profile;
     [nodes, arcs, lines, cpus, flatTotals, executions, ...allMetrics().map((metric) => profile[metric])].forEach(addUpColumns);
     for (const { whole, byOrigin } of Object.values(stacks)) [whole, byOrigin].forEach(addUpColumns);
+    if (profile.timeline) [profile.timeline.heap, ...Object.values(profile.timeline.stamps)].forEach(addUpColumns);
     profile.isOutermost = findOutermost(nodes);
   }
 }
@@ -104,5 +120,9 @@ export const availableMetrics = () =>
   allMetrics().filter((metric) => !data.metrics[metric].isOptional || allProfiles().every((each) => each[metric].value.length));
 /** @type {(metric: Metric) => boolean} */
 export const isSampled = (metric) => data.metrics[metric].subjects === "nodes";
+/** @type {(metric: Metric) => boolean} whether it comes from a weighed sample of a library's calls */
+export const isMetered = (metric) => data.metrics[metric].isMetered;
+/** @type {(metric: Metric) => boolean} */
+export const isOfHeap = (metric) => data.metrics[metric].isOfHeap;
 /** @type {(metric: Metric) => boolean} whether tables give what a function's callees did for it */
 export const hasTotals = (metric) => data.metrics[metric].subjects !== "arcs";

@@ -1,26 +1,28 @@
 // Adds up a profile's rows for the origins that the filters keep.
-import { allMetrics, data, Estimate, Flag, hasFlag, hasTotals } from "./data.js";
+import { allMetrics, data, Estimate, Flag, hasFlag, hasTotals, isMetered } from "./data.js";
 
 /** @import { Metric, Origin, Profile, Rows } from "./data.js" */
 
 /**
  * @typedef {{ value: Float64Array, samples: Float64Array }} Amounts
- * @typedef {{ own: Amounts, atTop: Amounts, under: Amounts, self: Amounts, total: Amounts, whole: number, samples: number,
+ * @typedef {{ own: Amounts, owned: Amounts, atTop: Amounts, under: Amounts, self: Amounts, total: Amounts, whole: number, samples: number,
  *   estimates: Uint8Array, isTotalEstimated: Uint8Array }} Sums
- *   `own` is by the rows' subject. `atTop`, `under` with all below it, and `estimates` are by node. The others are by function.
+ *   `own` is by the rows' subject, and `owned` by the node of the program's own code that they are charged to, if any is.
+ *   A metered metric's `own` is its `owned`. `atTop`, `under` with all below it, and `estimates` are by node. The others are
+ *   by function.
  * @typedef {Record<Metric | "busyWait", Sums> & { profile: Profile, isKept: boolean[] }} Figures
  *   `busyWait` is `wait`, without the idle waits if others hold work up.
  * @typedef {{ thread: string, process: string, region: string, rank: string, firstSpan: number, lastSpan: number }} Filter
  */
 
 /** @type {(length: number) => Amounts} */
-const noAmounts = (length) => ({ value: new Float64Array(length), samples: new Float64Array(length) });
+export const noAmounts = (length) => ({ value: new Float64Array(length), samples: new Float64Array(length) });
 
 /**
  * A region takes in those inside it.
  * @type {(origin: Origin, filter: Filter) => boolean}
  */
-const passes = (origin, filter) =>
+export const passesFilter = (origin, filter) =>
   (!filter.thread || origin.thread === filter.thread) &&
   (!filter.process || origin.process === filter.process) &&
   (!filter.rank || origin.rank === filter.rank) &&
@@ -38,13 +40,13 @@ export const isBlockedRow = (profile, row) => profile.causes[profile.wait.cause[
 export const functionsOfSubjects = (profile, metric) =>
   ({ nodes: profile.nodes.function, arcs: profile.arcs.callee, lines: profile.lines.function })[data.metrics[metric].subjects];
 
-/** @type {(rows: Rows, length: number, keeps: (row: number) => boolean) => Amounts} */
-function addUpRows(rows, length, keeps) {
+/** @type {(rows: Rows, length: number, keeps: (row: number) => boolean, subjects?: number[]) => Amounts} */
+function addUpRows(rows, length, keeps, subjects = rows.subject) {
   const sums = noAmounts(length);
   for (let row = 0; row < rows.value.length; row++) {
     if (!keeps(row)) continue;
-    sums.value[rows.subject[row]] += rows.value[row];
-    sums.samples[rows.subject[row]] += rows.samples[row];
+    sums.value[subjects[row]] += rows.value[row];
+    sums.samples[subjects[row]] += rows.samples[row];
   }
   return sums;
 }
@@ -86,10 +88,14 @@ function addUpNodes({ nodes, isOutermost }, atTop) {
 function addUp(profile, metric, isKept, keeps = () => true) {
   const rows = profile[metric];
   const functions = functionsOfSubjects(profile, metric);
-  const own = addUpRows(rows, functions.length, (row) => isKept[rows.origin[row]] && keeps(row));
+  /** @type {(row: number) => boolean} */
+  const counts = (row) => isKept[rows.origin[row]] && keeps(row);
+  const bySubject = addUpRows(rows, functions.length, counts);
+  const owned = rows.owner?.length ? addUpRows(rows, functions.length, counts, rows.owner) : bySubject;
+  const own = isMetered(metric) ? owned : bySubject;
   const self = noAmounts(data.functions.label.length);
-  const { atTop = own, ...marks } = addUpCountedStacks(profile, metric, isKept);
-  const sums = { own, atTop, self, ...addUpNodes(profile, atTop), ...marks, whole: 0, samples: 0 };
+  const { atTop = bySubject, ...marks } = addUpCountedStacks(profile, metric, isKept);
+  const sums = { own, owned, atTop, self, ...addUpNodes(profile, atTop), ...marks, whole: 0, samples: 0 };
   for (let subject = 0; subject < functions.length; subject++) {
     self.value[functions[subject]] += own.value[subject];
     self.samples[functions[subject]] += own.samples[subject];
@@ -102,6 +108,10 @@ function addUp(profile, metric, isKept, keeps = () => true) {
   return sums;
 }
 
+/** @type {(profile: Profile, metric: Metric, isKept: boolean[]) => Sums} of waits, only the threads' own blocked time */
+export const sumsOf = (profile, metric, isKept) =>
+  addUp(profile, metric, isKept, metric === "wait" ? (row) => isBlockedRow(profile, row) : undefined);
+
 /** @type {(figures: Figures) => ArrayLike<number>} how often each of the profile's lines ran */
 export function executionsOf({ profile: { lines, executions }, isKept }) {
   if (isKept.every(Boolean)) return lines.executions;
@@ -110,12 +120,16 @@ export function executionsOf({ profile: { lines, executions }, isKept }) {
 
 /** @type {(profile: Profile, filter: Filter) => Figures} */
 export function figuresOf(profile, filter) {
-  const isKept = profile.origins.map((origin) => passes(origin, filter));
-  const wait = addUp(profile, "wait", isKept, (row) => isBlockedRow(profile, row));
+  const isKept = profile.origins.map((origin) => passesFilter(origin, filter));
+  const isKeptEver = profile.origins.map((origin) => passesFilter(origin, { ...filter, firstSpan: 0, lastSpan: Infinity }));
+  const wait = sumsOf(profile, "wait", isKept);
   /** @type {(row: number) => boolean} */
   const isBusyRow = (row) => isBlockedRow(profile, row) && !profile.causes[profile.wait.cause[row]].isIdle;
   const busyWait = profile.isHeldUp ? addUp(profile, "wait", isKept, isBusyRow) : wait;
-  const sums = allMetrics().map((metric) => [metric, metric === "wait" ? wait : addUp(profile, metric, isKept)]);
+  const sums = allMetrics().map((metric) => [
+    metric,
+    metric === "wait" ? wait : addUp(profile, metric, data.metrics[metric].isLevel ? isKeptEver : isKept),
+  ]);
   return { profile, isKept, busyWait, ...Object.fromEntries(sums) };
 }
 

@@ -8,6 +8,9 @@ const DEFAULT_STATE = {
   rank: "",
   module: "",
   range: "", // the numbers of its first and last snapshots, as in 3-7
+  stretch: "", // in seconds from the start of the run, as in 0.41-0.48
+  call: "", // the index of a slow call
+  idleWaits: "",
   invert: "",
   foldStd: "",
   foldRecursion: "",

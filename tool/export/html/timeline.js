@@ -4,11 +4,13 @@ import { byId, element, shape } from "./dom.js";
 import { figuresOf } from "./figures.js";
 import { formatCompact, isDuration, metricNoun, metricTitle, nameElement, roughMark } from "./format.js";
 import { chooseFunction } from "./function_list.js";
-import { elapsedIn, risesOf, seriesOf, THE_REST } from "./series.js";
+import { RangePicker } from "./picker.js";
+import { risesOf } from "./rises.js";
+import { elapsedIn, isPartial, seriesOf, THE_REST } from "./series.js";
 import { update } from "./state.js";
 import { showTable, textCell } from "./table.js";
 
-/** @import { Metric } from "./data.js" */
+/** @import { Metric, Span } from "./data.js" */
 /** @import { Series } from "./series.js" */
 /** @import { View } from "./view.js" */
 
@@ -33,13 +35,26 @@ function formatRate(plot, perNanosecond) {
 /** @type {(time: number) => string} */
 const formatClock = (time) => new Date(time / 1e6).toISOString().replace("T", " ").slice(0, -3);
 
+/** @type {(picked: Span[]) => string} */
+function describeSpans(picked) {
+  const [first, last] = [picked[0], picked[picked.length - 1]];
+  const which = first.first === last.last ? `Snapshot ${last.last}` : `Snapshots ${first.first} to ${last.last}`;
+  const start = first.elapsed ? `from ${formatClock(first.time - first.elapsed)} to` : "up to";
+  return [
+    `${which}, ${start} ${formatClock(last.time)} UTC`,
+    picked.some((span) => span.startsAfresh) && "partial: counts started again",
+    picked.some((span) => span.wasPaused) && "partial: profiling was off",
+    `${first.from ? `--from ${first.from} ` : ""}--to ${last.last}`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}
+
 export class Timeline {
   /** @type {Map<number, number>} A function keeps its colour in every plot and range. */
   colours = new Map();
   /** @type {number[]} where each span ends, from 0 to 100 */
   ends = [];
-  /** @type {{ anchor: number, head: number } | undefined} */
-  pick;
 
   constructor() {
     const length = elapsedIn(0, Infinity);
@@ -50,62 +65,22 @@ export class Timeline {
     byId("no-intervals").hidden = this.hasPlots;
     for (const id of ["plots", "timeline-keys", "whole-log"]) byId(id).hidden = !this.hasPlots;
     byId("whole-log").addEventListener("click", () => update({ range: "" }));
-    byId("plots").addEventListener("keydown", (event) => this.press(event));
-    byId("plots").addEventListener("pointerdown", (event) => this.drag(event));
+    this.picker = new RangePicker({
+      holder: byId("plots"),
+      surface: "svg",
+      ends: this.ends,
+      stride: 1,
+      mark: (first, last) => this.markRange(first, last),
+      commit: (first, last) => update({ range: `${data.profile.spans[first].first}-${data.profile.spans[last].last}` }),
+      clear: () => update({ range: "" }),
+    });
   }
 
   /** @type {View | undefined} */
   view;
 
-  /** @type {(pick: { anchor: number, head: number }) => number[]} */
-  spansOf({ anchor, head }) {
-    return [Math.min(anchor, head), Math.max(anchor, head)];
-  }
-
-  /** @param {{ anchor: number, head: number }} pick */
-  commit(pick) {
-    const [first, last] = this.spansOf((this.pick = pick));
-    update({ range: `${data.profile.spans[first].first}-${data.profile.spans[last].last}` });
-  }
-
-  /** @param {PointerEvent} start */
-  drag(start) {
-    const box = /** @type {Element} */ (start.target).closest("svg")?.getBoundingClientRect();
-    if (!box || start.button) return;
-    /** @type {(event: PointerEvent) => number} */
-    const spanAt = (event) => {
-      const found = this.ends.findIndex((end) => end > Math.max(0, (100 * (event.clientX - box.left)) / box.width));
-      return found < 0 ? this.ends.length - 1 : found;
-    };
-    const anchor = spanAt(start);
-    const dragging = new AbortController();
-    const options = { signal: dragging.signal };
-    addEventListener("pointermove", (event) => this.markRange(this.spansOf({ anchor, head: spanAt(event) })), options);
-    addEventListener("pointerup", (event) => this.commit({ anchor, head: spanAt(event) }), options);
-    for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => dragging.abort(), options);
-  }
-
-  /** @param {KeyboardEvent} event */
-  press(event) {
-    const first = this.ends.findIndex((end) => end > 0);
-    const last = this.ends.length - 1;
-    const from = this.pick?.head;
-    /** @type {Record<string, number>} */
-    const targets = { ArrowLeft: (from ?? last + 1) - 1, ArrowRight: (from ?? first - 1) + 1, Home: first, End: last };
-    if (event.key === "Escape" && this.pick) {
-      update({ range: "" });
-    } else if (event.key in targets && !event.altKey) {
-      const head = Math.max(first, Math.min(targets[event.key], last));
-      this.commit({ anchor: event.shiftKey ? (this.pick?.anchor ?? head) : head, head });
-    } else {
-      return;
-    }
-    event.preventDefault();
-    event.stopPropagation();
-  }
-
-  /** @param {number[]} spans the first and the last */
-  markRange([first, last]) {
+  /** @type {(first: number, last: number) => void} */
+  markRange(first, last) {
     const [left, right] = [this.ends[first - 1] ?? 0, this.ends[last]];
     for (const mark of byId("plots").querySelectorAll(".shade"))
       mark.setAttribute("d", `M0 0H${left}V100H0ZM${right} 0H100V100H${right}Z`);
@@ -153,9 +128,11 @@ export class Timeline {
       });
       picture.append(shape("path", { d: bars.join(""), style: `fill:${this.colour(plot, subject)}` }));
     }
-    const restarts = spans.map((span, i) => (span.startsAfresh ? `M${this.ends[i - 1] ?? 0} 0V100` : ""));
+    const gaps = spans.map((span, i) =>
+      isPartial(span) ? `M${this.ends[i - 1] ?? 0} 0H${this.ends[i]}V100H${this.ends[i - 1] ?? 0}Z` : "",
+    );
     picture.append(
-      shape("path", { class: "afresh", d: restarts.join("") }),
+      shape("path", { class: "partial", d: gaps.join("") }),
       shape("path", { class: "shade" }),
       shape("path", { class: "range" }),
     );
@@ -164,7 +141,7 @@ export class Timeline {
     return element(
       "figure",
       { id: `plot-${plot}` },
-      element("figcaption", {}, plotHeading(plot)),
+      element("figcaption", {}, plotHeading(plot), ...(spans.some(isPartial) ? [element("small", {}, "dashed is partial")] : [])),
       axis("y-axis", formatRate(plot, top), "0"),
       picture,
       axis("x-axis", ...[spans[0], spans[spans.length - 1]].map((span) => formatClock(span.time).slice(11))),
@@ -176,8 +153,9 @@ export class Timeline {
   drawRises(view) {
     const rises = view.hasRange ? risesOf(view) : [];
     const { metric } = view;
-    const measure = isDuration(metric) ? `total ${metricNoun(metric)}` : `${metric} per second`;
+    const measure = isDuration(metric) ? `total ${metricNoun(metric)}` : `${metricNoun(metric)} per second`;
     byId("rises").hidden = !rises.length;
+    byId("no-rises").hidden = !view.hasRange || rises.length > 0;
     showTable(byId("rises"), {
       rows: rises,
       columns: [
@@ -194,18 +172,12 @@ export class Timeline {
     const { filter, hasRange, metric } = view;
     const { isKept } = hasRange ? figuresOf(data.profile, { ...filter, firstSpan: 0, lastSpan: Infinity }) : view.after;
     /** @type {(Metric | "cpus")[]} */
-    const plots = ["time", metric === "time" ? "calls" : metric, "cpus"];
-    const picked = data.profile.spans.slice(filter.firstSpan, filter.lastSpan + 1);
-    const [first, last] = [picked[0], picked[picked.length - 1]];
-    const which = first.first === last.last ? `Snapshot ${last.last}` : `Snapshots ${first.first} to ${last.last}`;
-    const afresh = picked.some((span) => span.startsAfresh) ? " · counts started again" : "";
+    const plots = ["time", metric === "time" || data.metrics[metric].isLevel ? "calls" : metric, "cpus"];
     byId("plots").replaceChildren(...plots.map((plot) => this.figure(plot, view, isKept)));
-    byId("moment").textContent = `${which}, up to ${formatClock(last.time)} UTC${afresh}`;
+    byId("moment").textContent = describeSpans(data.profile.spans.slice(filter.firstSpan, filter.lastSpan + 1));
     byId("whole-log").toggleAttribute("disabled", !hasRange);
-    if (!hasRange) this.pick = undefined;
-    else if (!this.pick || String(this.spansOf(this.pick)) !== String([filter.firstSpan, filter.lastSpan]))
-      this.pick = { anchor: filter.firstSpan, head: filter.lastSpan };
-    if (this.pick) this.markRange(this.spansOf(this.pick));
+    this.picker.follow(hasRange ? [filter.firstSpan, filter.lastSpan] : undefined);
+    if (hasRange) this.markRange(filter.firstSpan, filter.lastSpan);
     this.drawRises(view);
   }
 

@@ -1,10 +1,10 @@
 // What threads waited for: each object with its waiters and its holders.
-import { Flag, hasFlag } from "./data.js";
+import { data, Flag, hasFlag } from "./data.js";
 import { byId, element, remembering } from "./dom.js";
-import { formatPlace, nameElement } from "./format.js";
+import { formatAmount, formatPlace, nameElement } from "./format.js";
 import { chooseFunction } from "./function_list.js";
 import { update } from "./state.js";
-import { shareCell, showTable, textCell } from "./table.js";
+import { changeCell, shareCell, showTable, textCell } from "./table.js";
 
 /** @import { Profile } from "./data.js" */
 /** @import { Figures } from "./figures.js" */
@@ -13,6 +13,7 @@ import { shareCell, showTable, textCell } from "./table.js";
  * @typedef {{ nodes: number[], doing: string, value: number, samples: number }} Site
  * @typedef {{ name: string, idleOrder: number, value: number, samples: number, waiters: Map<string, Site>,
  *   holders: Map<string, Site> }} Wait
+ * @typedef {{ name: string, isIdle: boolean, after?: Wait, before?: Wait }} WaitPair It has at least one of the two.
  */
 
 const HOLDER_LINES = 4;
@@ -31,12 +32,12 @@ function collectWaits({ profile, isKept }) {
   /** @type {Map<string, Wait>} */
   const waits = new Map();
   rows.value.forEach((value, row) => {
-    if (!isKept[rows.origin[row]]) return;
+    if (!value || !isKept[rows.origin[row]]) return;
     const { kind, object, holder, order, isBlocked, isIdle } = profile.causes[rows.cause[row]];
     const name = [kind, object, isIdle && "(idle)"].filter(Boolean).join(" ");
     const idleOrder = isIdle ? order : 0;
     const wait = waits.get(name) ?? { name, idleOrder, value: 0, samples: 0, waiters: new Map(), holders: new Map() };
-    const nodes = holder ? ownNodes(profile, rows.subject[row]) : [rows.waiter[row]];
+    const nodes = holder ? ownNodes(profile, rows.subject[row]) : [(rows.owner ?? rows.subject)[row]];
     const key = `${holder} ${nodes.map((node) => `${profile.nodes.function[node]}:${profile.nodes.line[node]}`)}`;
     const sites = holder ? wait.holders : wait.waiters;
     const site = sites.get(key) ?? { nodes, doing: holder, value: 0, samples: 0 };
@@ -71,27 +72,58 @@ function showSites(id, heading, { nodes }, wait, sites) {
   });
 }
 
-const waitsFor = remembering(collectWaits);
+/** @type {(pair: WaitPair) => number} */
+const changeInWait = ({ after, before }) => (after?.value ?? 0) - (before?.value ?? 0);
+
+/** @type {(after: Figures, before: Figures | undefined) => WaitPair[]} the idle ones last; in a comparison, by their change */
+function pairWaits(after, before) {
+  /** @type {Map<string, WaitPair>} */
+  const pairs = new Map();
+  for (const [side, figures] of Object.entries({ after, before }))
+    for (const wait of figures ? collectWaits(figures) : [])
+      pairs.set(wait.name, { ...pairs.get(wait.name), name: wait.name, isIdle: wait.idleOrder > 0, [side]: wait });
+  return [...pairs.values()].sort(
+    (a, b) => Number(a.isIdle) - Number(b.isIdle) || (before ? Math.abs(changeInWait(b)) - Math.abs(changeInWait(a)) : 0),
+  );
+}
+
+/** @type {(pairs: WaitPair[]) => import("./table.js").Column<WaitPair>[]} */
+function waitColumns(pairs) {
+  const whole = pairs.reduce((sum, { after }) => sum + (after?.value ?? 0), 0);
+  /** @type {(wait: Wait | undefined) => HTMLTableCellElement} */
+  const amount = (wait) => textCell(formatAmount("wait", wait?.value ?? 0, wait?.samples));
+  if (!data.before)
+    return [{ heading: "Waiting", cell: ({ after }) => shareCell("wait", after?.value ?? 0, after?.samples ?? 0, whole) }];
+  return [
+    { heading: "Change", cell: (pair) => changeCell("wait", changeInWait(pair)) },
+    { heading: "Before", cell: ({ before }) => amount(before) },
+    { heading: "After", cell: ({ after }) => amount(after) },
+  ];
+}
+
+const waitsFor = remembering(pairWaits);
 
 export const showWaits = remembering(
-  /** @type {(figures: Figures, chosenName: string) => void} */
-  (figures, chosenName) => {
-    const waits = waitsFor(figures);
-    const chosen = waits.find((wait) => wait.name === chosenName) ?? waits[0];
-    const whole = waits.reduce((sum, wait) => sum + wait.value, 0);
-    byId("waits-section").hidden = !chosen;
-    if (!chosen) return;
-    showTable(byId("waits"), {
-      rows: waits,
-      columns: [
-        { heading: "Waited for", className: "wide", cell: (wait) => textCell(wait.name) },
-        { heading: "Waiting", cell: (wait) => shareCell("wait", wait.value, wait.samples, whole) },
-      ],
-      choose: (wait) => update({ wait: wait.name }),
-      isChosen: (wait) => wait === chosen,
-    });
-    byId("wait-name").textContent = chosen.name;
-    showSites("waiters", "Waiters", figures.profile, chosen, chosen.waiters);
-    showSites("holders", "Holders, while others waited", figures.profile, chosen, chosen.holders);
+  /** @type {(after: Figures, before: Figures | undefined, chosenName: string) => void} */
+  (after, before, chosenName) => {
+    const pairs = waitsFor(after, before);
+    const chosen = pairs.find((pair) => pair.name === chosenName) ?? pairs[0];
+    const wait = chosen?.after ?? chosen?.before;
+    byId("waits-section").hidden = !wait;
+    if (!wait) return;
+    for (const isIdle of [false, true])
+      showTable(byId(isIdle ? "idle-waits" : "busy-waits"), {
+        rows: pairs.filter((pair) => pair.isIdle === isIdle),
+        columns: [
+          { heading: isIdle ? "With nothing to do" : "Waited for", className: "wide", cell: (pair) => textCell(pair.name) },
+          ...waitColumns(pairs),
+        ],
+        choose: (pair) => update({ wait: pair.name }),
+        isChosen: (pair) => pair === chosen,
+      });
+    const { profile } = chosen.after || !before ? after : before;
+    byId("wait-name").textContent = chosen.name + (before ? (chosen.after ? ", after" : ", before") : "");
+    showSites("waiters", "Waiters", profile, wait, wait.waiters);
+    showSites("holders", "Holders, while others waited", profile, wait, wait.holders);
   },
 );
