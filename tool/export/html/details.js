@@ -35,7 +35,7 @@ function describeFigures(figures, fn) {
     return `${word} ${mark}${formatAmount(metric, value[fn], samples[fn])} (${formatShare(value[fn], whole)})`;
   };
   const calls = figures.calls.self.value[fn];
-  const total = figures.time.total.value[fn];
+  const total = figures.profile.hasPartOfTime ? 0 : figures.time.total.value[fn]; // a part of the time says nothing of a call
   const hasTimePerCall = calls && total && hasFlag(fn, Flag.INSTRUMENTED) && !hasFlag(fn, Flag.INLINED);
   return [
     hasFlag(fn, Flag.COUNTED) && countOf(calls, "call"),

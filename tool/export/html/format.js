@@ -1,11 +1,12 @@
 // Figures and names as text.
-import { data, Flag, hasFlag, wholeName } from "./data.js";
+import { data, Flag, hasFlag, isMetered, wholeName } from "./data.js";
 import { element } from "./dom.js";
 
 /** @import { Metric } from "./data.js" */
 
 /** @type {(metric: Metric) => string} */
-export const metricNoun = (metric) => (metric === "time" ? "CPU time" : metric === "wait" ? "waiting" : metric);
+export const metricNoun = (metric) =>
+  metric === "time" ? "CPU time" : metric === "wait" ? "waiting" : String(metric) === "library" ? "library work" : metric;
 /** @type {(metric: Metric) => string} */
 export const metricTitle = (metric) => metricNoun(metric).replace(/^./, (letter) => letter.toUpperCase());
 
@@ -27,19 +28,25 @@ export const roughMark = (samples) => (samples > 0 && samples < data.enoughSampl
 /** @type {(isEstimated: boolean | number) => string} */
 export const estimateMark = (isEstimated) => (isEstimated ? "?" : "");
 
-/** @param {number} nanoseconds */
-export function formatDuration(nanoseconds) {
-  const units = ["ns", "µs", "ms", "s"];
+/** @type {(amount: number, units: string[]) => string} each unit is a thousand of the one before */
+function formatInUnits(amount, units) {
   let unit = 0;
-  let value = nanoseconds;
+  let value = amount;
   if (!value) return "0";
   for (; value >= 999.5 && unit < units.length - 1; unit++) value /= 1000;
   return `${value.toFixed(value < 9.995 ? 2 : value < 99.95 ? 1 : 0)} ${units[unit]}`;
 }
 
+/** @type {(nanoseconds: number) => string} */
+export const formatDuration = (nanoseconds) => formatInUnits(nanoseconds, ["ns", "µs", "ms", "s"]);
+/** @type {(bytes: number) => string} */
+export const formatBytes = (bytes) => (bytes < 1000 ? `${bytes} B` : formatInUnits(bytes, ["B", "kB", "MB", "GB", "TB"]));
+
 /** @type {(metric: Metric, value: number, samples?: number) => string} */
 export const formatAmount = (metric, value, samples = 0) =>
-  isDuration(metric) ? roughMark(samples) + formatDuration(value) : formatCount(value);
+  isDuration(metric)
+    ? roughMark(samples) + formatDuration(value)
+    : estimateMark(isMetered(metric) && samples) + (data.metrics[metric].isBytes ? formatBytes : formatCount)(value);
 
 /** @type {(metric: Metric, change: number, samples?: number) => string} */
 export const formatChange = (metric, change, samples = 0) =>

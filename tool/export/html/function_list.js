@@ -1,5 +1,5 @@
 // The table of functions.
-import { data, Flag, hasFlag, hasTotals, isSampled } from "./data.js";
+import { data, Flag, hasFlag, hasTotals, isMetered, isSampled } from "./data.js";
 import { byId, element, remembering } from "./dom.js";
 import { isTotalEstimated } from "./figures.js";
 import { estimateMark, formatAmount, formatCount, metricTitle, nameElement } from "./format.js";
@@ -62,7 +62,7 @@ function comparisonColumns(after, before, metric) {
 function figureColumns(after, before, metric) {
   if (before) return comparisonColumns(after, before, metric);
   const own =
-    metric === "time"
+    metric === "time" || isMetered(metric)
       ? [figureColumn(after, metric, "self", "Self"), figureColumn(after, metric, "total", "Total")]
       : [figureColumn(after, metric, isSampled(metric) ? "total" : "self", metricTitle(metric))];
   if (hasTotals(metric) && !isSampled(metric)) own.push(figureColumn(after, metric, "total", "Total"));
@@ -160,6 +160,7 @@ export function showFunctionList(view) {
     .forEach((row, index) => row.setAttribute("aria-current", String(rows[index] === chosen)));
   byId("marks").textContent = [
     `~ rests on fewer than ${data.enoughSamples} samples`,
+    isMetered(view.metric) && "? is estimated from a sample of stacks; Self takes in what libraries do for a function",
     view.after[view.metric].estimates.some(Boolean)
       ? "? is estimated: it is shared out among several callers"
       : data.functions.flags.some((flags) => flags & Flag.ESTIMATED) && "? is estimated from the counts of tail calls",
