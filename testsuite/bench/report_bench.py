@@ -27,6 +27,7 @@ BUILD_ID = bytes(range(20))
 MODULE_ID = struct.pack("<BB38s", len(BUILD_ID), 0, BUILD_ID)
 FILE_HEADER, FILE_MODULE, FILE_TOTAL = 1, 3, 4
 STRINGS, MODULE_INFO, FUNCTIONS, SITES, _, _, SUMMARY, MODULES, THREADS, ENTRIES, ARCS, FRAMES = range(1, 13)
+TIMED_FRAMES, STAMPS = 22, 23
 LIMIT_SECONDS, LIMIT_MEGABYTES = 2.0, 500.0
 
 
@@ -70,8 +71,29 @@ def write_module(folder: pathlib.Path, count: int, calls: list[tuple[int, int, i
                   (STRINGS, 1, bytes(strings))])
 
 
-def write_profile(folder: pathlib.Path, count: int) -> Totals:
-    """Each function calls ten others at random. The stacks are a tree along those calls, a sample to a frame."""
+def timed_tables(frames: bytes, threads: int, samples: int) -> list[tuple[int, int, bytes]]:
+    """The threads, frames and stamps of a run in which each thread has its samples in a row, on those frames at random."""
+    generator = random.Random(samples)
+    stacks = [frame[1:3] for frame in struct.iter_unpack("<II4Q", frames)]
+    rows, timed, stamps = bytearray(), bytearray(), bytearray()
+    for thread in range(threads):
+        counts, end = [0] * len(stacks), 1
+        for _ in range(samples // threads):
+            frame, length = generator.randrange(len(stacks)), SAMPLE_NS + generator.randrange(-20_000, 20_000)
+            end += length
+            counts[frame] += 1
+            stamps += struct.pack("<3Q4I", end, length, length, 1, frame, thread, thread + 1)
+        for (parent, place), count in zip(stacks, counts):
+            above = parent if parent == NO_INDEX else thread * len(stacks) + parent
+            rows += struct.pack("<II4Q", thread, above, place, 1, count * SAMPLE_NS, count)
+    for parent, place in stacks:
+        timed += struct.pack("<IIQIIQQQ", 0, parent, place, 0, 1, 0, 0, 0)
+    return [(FRAMES, 40, bytes(rows)), (TIMED_FRAMES, 48, bytes(timed)), (STAMPS, 40, bytes(stamps))]
+
+
+def write_profile(folder: pathlib.Path, count: int, threads: int = 1, stamps: int = 0) -> Totals:
+    """Each function calls ten others at random. The stacks are a tree along those calls, a sample to a frame unless there
+    are to be stamps."""
     generator = random.Random(count)
     calls = [(address_of(caller) + 16 * (site + 1), callee, 1 + (caller + site) % 1000) for caller in range(count)
              for site, callee in enumerate(generator.sample(range(count), SITES_PER_FUNCTION))]
@@ -95,10 +117,11 @@ def write_profile(folder: pathlib.Path, count: int) -> Totals:
     (folder / "arctally.header").write_bytes(prefix(FILE_HEADER))
     write_module(folder, count, calls)
     write_tables(folder / "arctally.total", FILE_TOTAL, [
-        (SUMMARY, 168, struct.pack("<4Q136x", 1, 1, 1, SAMPLE_NS)),
+        (SUMMARY, 168, struct.pack("<4Q136x", 1, 1, threads, SAMPLE_NS)),
         (MODULES, 56, MODULE_ID + struct.pack("<IIQ", 1, 3, 1)),
-        (THREADS, 56, struct.pack("<Q6I16sII", 1, 1, 1, 1, 1, 1, 0, b"generated", 0, 0)),
-        (ENTRIES, 24, entries), (ARCS, 32, arcs.tobytes()), (FRAMES, 40, bytes(frames)),
+        (THREADS, 56, b"".join(struct.pack("<Q6I16sII", 1, tid, 1, 1, 1, tid, 0, b"generated", 0, 0) for tid in range(1, threads + 1))),
+        (ENTRIES, 24, entries), (ARCS, 32, arcs.tobytes()),
+        *(timed_tables(frames, threads, stamps) if stamps else [(FRAMES, 40, bytes(frames))]),
         (STRINGS, 1, b"\0/generated\0")])
     return Totals(count, len(calls), sum(entered), count * SAMPLE_NS / 1e9)
 
