@@ -164,8 +164,8 @@ function describeScope({ stretch, call, hasRange, metric }) {
     parts.length && `Only ${parts.join(" · ")}.`,
     state.module && "Sums and shares are of all modules.",
     (stretch || call) && `Calls${isTimed || metric === "calls" ? "" : ` and ${metricNoun(metric)}`} are those of the whole run.`,
-    stretch && data.metrics[metric].isLevel && "Blocks count if they were allocated in this stretch.",
-    hasRange && data.metrics[metric].isLevel && "Live bytes are the growth over the whole log.",
+    stretch && isOfHeap(metric) && "Of the heap's figures, only Leaked follows the stretch.",
+    hasRange && isOfHeap(metric) && "Leaked is the growth over the whole log.",
   ]
     .filter(Boolean)
     .join(" ");
