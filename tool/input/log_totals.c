@@ -27,7 +27,7 @@ struct log_totals log_totals_begin(struct profile *profile)
 {
     struct zone *zone = profile_zone(profile);
     return (struct log_totals){profile, KEYED_TABLE(zone, struct counter, peak_count),
-                               KEYED_TABLE(zone, struct binding, target), log_levels_in(zone), 0};
+                               KEYED_TABLE(zone, struct binding, target), log_levels_in(zone), .epoch = 0};
 }
 
 void log_totals_learn(struct log_totals *log, const struct log_record *record)
@@ -191,6 +191,11 @@ static void add_gains(struct log_totals *log, struct tally *running,
     /* An epoch's first snapshot has every level anew. */
     if (log->epoch != snapshot->epoch && snapshot->number <= log->profile->timeline.range.to)
         log->levels = log_levels_in(&tally->zone);
+    const uint64_t *losses = running->summary.losses;
+    log->was_paused = log->paused || losses[LOSS_PAUSED] ||
+                      (log->epoch == snapshot->epoch && losses[LOSS_ORDERS] > log->orders);
+    log->orders = losses[LOSS_ORDERS];
+    log->paused = losses[LOSS_PAUSED];
     log->epoch = snapshot->epoch;
     struct snapshot_reader reading = {
         log, transfer, counter_keys_of(running, snapshot->epoch, scratch), snapshot->number, label};
