@@ -51,11 +51,9 @@ static void write_columns(struct json *json, const char *key, const struct table
 
 static void write_tables(struct json *json, const struct page_rows *page)
 {
-    static const struct field nodes[] = {RELATIVE_FIELD(page_node, parent),
-                                         FIELD(page_node, function),
-                                         FIELD(page_node, line),
-                                         FIELD(page_node, is_inlined),
-                                         {0}};
+    static const struct field nodes[] = {
+        RELATIVE_FIELD(page_node, parent), FIELD(page_node, function),  FIELD(page_node, line),
+        FIELD(page_node, is_inlined),      FIELD(page_node, estimates), {0}};
     static const struct field arcs[] = {RELATIVE_FIELD(page_arc, caller),
                                         FIELD(page_arc, callee),
                                         RELATIVE_FIELD(page_arc, line),

@@ -42,6 +42,12 @@ static uint32_t own_line(const struct model *model, struct position position)
                                                                                    : 0;
 }
 
+static uint32_t estimates_of_time(const struct stack_node *node)
+{
+    return (node->is_guessed ? TOTAL_IS_ESTIMATE : 0) |
+           (node->is_guessed || node->has_estimated_step ? ARC_IS_ESTIMATE | STACK_IS_ESTIMATE : 0);
+}
+
 static void add_nodes(struct collector *collector)
 {
     const struct model *model = collector->model;
@@ -52,9 +58,13 @@ static void add_nodes(struct collector *collector)
         const struct stack_node *node = &model->nodes[i];
         struct page_node key = {node->parent == NO_INDEX ? 0 : collector->of_node[node->parent],
                                 number_of(collector, node->function),
-                                own_line(model, position_of_node(node)), node->is_inlined};
-        if (continues_parent(model, node))
-            key.parent = ((struct page_node *)table_at(nodes, key.parent))->parent;
+                                own_line(model, position_of_node(node)), node->is_inlined, 0};
+        const struct page_node *above = table_at(nodes, key.parent);
+        key.estimates = estimates_of_time(node) | (above->estimates & STACK_IS_ESTIMATE);
+        if (continues_parent(model, node)) {
+            key.parent = above->parent;
+            key.estimates = above->estimates;
+        }
         collector->of_node[i] = index_for(nodes, &key);
         collector->first_node[node->frame + 1] = i + 1;
     }
@@ -245,8 +255,8 @@ static void add_stacks(struct collector *collector, const struct counted_work *w
         if (!node->under)
             continue;
         struct page_node key = {node->parent == NO_INDEX ? 0 : numbers[node->parent],
-                                number_of(collector, node->function), 0,
-                                (uint32_t)node->is_inlined};
+                                number_of(collector, node->function), 0, (uint32_t)node->is_inlined,
+                                0};
         uint32_t number = numbers[table_index(&nodes, node)] =
             index_for(&collector->page.nodes, &key);
         if (!node->own && !node->estimates)

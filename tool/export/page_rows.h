@@ -9,6 +9,7 @@
 /* A line of a function on a stack. Number 0 is above all others. */
 struct page_node {
     uint32_t parent, function, line, is_inlined;
+    uint32_t estimates; /* of its time, with the bits of struct counted_node */
 };
 
 /* One with no calls leads to a function that is inlined in its caller. */

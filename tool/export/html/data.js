@@ -9,7 +9,7 @@ import { byId } from "./dom.js";
  * @typedef {{ span: number, thread: string, process: string, region: string, rank: string }} Origin
  * @typedef {{ first: number, last: number, time: number, elapsed: number, startsAfresh: boolean }} Span
  * @typedef {{ kind: string, object: string, holder: string, order: number, isBlocked: boolean, isIdle: boolean }} Cause
- * @typedef {{ parent: number[], function: number[], line: number[], is_inlined: number[] }} Nodes
+ * @typedef {{ parent: number[], function: number[], line: number[], is_inlined: number[], estimates: number[] }} Nodes
  * @typedef {{ caller: number[], callee: number[], line: number[] }} Arcs
  * @typedef {{ function: number[], line: number[], executions: number[] }} Lines
  * @typedef {Record<Metric | "cpus" | "flatTotals" | "executions", Rows> & {
@@ -24,7 +24,19 @@ import { byId } from "./dom.js";
  */
 
 export const OUTSIDE = 0;
-export const Flag = { INSTRUMENTED: 1, COUNTED: 2, STD: 4, INLINED: 8, HAS_REAL_COPY: 16, OWN: 32, ESTIMATED: 64 };
+export const Flag = {
+  INSTRUMENTED: 1,
+  COUNTED: 2,
+  STD: 4,
+  INLINED: 8,
+  HAS_REAL_COPY: 16,
+  OWN: 32,
+  ESTIMATED: 64,
+  NEW: 128,
+  GONE: 256,
+  LACKS_CALLS: 512,
+  LACKS_INSTRUCTIONS: 1024,
+};
 /** Which of a node's counted figures are estimates, as counted_stacks.h has them. */
 export const Estimate = { TOTAL: 1, ARC: 2, STACK: 4 };
 

@@ -54,7 +54,7 @@ function addUpRows(rows, length, keeps) {
  * @type {(profile: Profile, metric: Metric, isKept: boolean[]) => { atTop?: Amounts, estimates: Uint8Array, isTotalEstimated: Uint8Array }}
  */
 function addUpCountedStacks(profile, metric, isKept) {
-  const estimates = new Uint8Array(profile.nodes.parent.length);
+  const estimates = metric === "time" ? new Uint8Array(profile.nodes.estimates) : new Uint8Array(profile.nodes.parent.length);
   const isTotalEstimated = new Uint8Array(data.functions.label.length);
   const rows = profile.stacks[metric]?.[isKept.every(Boolean) ? "whole" : "byOrigin"];
   if (!rows) return { estimates, isTotalEstimated };
