@@ -17,6 +17,7 @@ struct page_function {
 struct page_functions {
     const struct diff *diff; /* or NULL */
     struct table all;        /* struct page_function */
+    struct table changes;    /* those of the comparison, by name */
 };
 
 struct page_functions page_functions_begin(const struct export_request *request);
