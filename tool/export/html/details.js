@@ -1,9 +1,8 @@
 // The chosen function: its figures, its callers and its callees.
 import { availableMetrics, data, Flag, hasFlag, hasTotals, isSampled, OUTSIDE, wholeName } from "./data.js";
-import { byId, remembering, showList } from "./dom.js";
+import { byId, element, remembering, showList } from "./dom.js";
 import { isTotalEstimated } from "./figures.js";
 import {
-  countOf,
   estimateMark,
   formatAmount,
   formatCount,
@@ -23,35 +22,35 @@ import { changeCell, shareCell, showTable, textCell } from "./table.js";
 /** @import { Figures } from "./figures.js" */
 /** @import { Relation } from "./relations.js" */
 
-/** @type {(figures: Figures, fn: number) => string} */
-function describeFigures(figures, fn) {
-  /** @type {(word: string, metric: Metric, reach: "self" | "total") => string} */
-  const phrase = (word, metric, reach) => {
+/**
+ * Of the optional metrics, it has only those of which the function has some.
+ * @type {(figures: Figures, fn: number, title: string) => HTMLElement}
+ */
+function describeFigures(figures, fn, title) {
+  /** @type {(lead: string, figure: string, trail?: string) => HTMLElement} */
+  const item = (lead, figure, trail = "") => element("span", {}, `${lead} `, element("b", {}, figure), ` ${trail} `);
+  /** @type {(word: string, metric: Metric, reach: "self" | "total") => HTMLElement} */
+  const amount = (word, metric, reach) => {
     const {
       [reach]: { value, samples },
       whole,
     } = figures[metric];
     const mark = estimateMark(reach === "total" && isTotalEstimated(figures, metric, fn));
-    return `${word} ${mark}${formatAmount(metric, value[fn], samples[fn])} (${formatShare(value[fn], whole)})`;
+    return item(word, mark + formatAmount(metric, value[fn], samples[fn]), `(${formatShare(value[fn], whole)})`);
   };
   const calls = figures.calls.self.value[fn];
   const total = figures.time.total.value[fn];
-  const hasTimePerCall = calls && total && hasFlag(fn, Flag.INSTRUMENTED) && !hasFlag(fn, Flag.INLINED);
-  return [
-    hasFlag(fn, Flag.COUNTED) && countOf(calls, "call"),
-    phrase("self", "time", "self"),
-    phrase("total", "time", "total"),
-    hasTimePerCall && `${formatDuration(total / calls)} a call`,
-    ...availableMetrics()
-      .filter((metric) => data.metrics[metric].isOptional)
-      .flatMap((metric) =>
-        isSampled(metric)
-          ? [phrase(metricNoun(metric), metric, "total")]
-          : [phrase(metricNoun(metric), metric, "self"), phrase(`total ${metricNoun(metric)}`, metric, "total")],
-      ),
-  ]
-    .filter(Boolean)
-    .join(" · ");
+  const items = title ? [element("b", {}, title)] : [];
+  if (hasFlag(fn, Flag.COUNTED)) items.push(item("", formatCount(calls), calls === 1 ? "call" : "calls"));
+  items.push(amount("self", "time", "self"), amount("total", "time", "total"));
+  if (calls && total && hasFlag(fn, Flag.INSTRUMENTED) && !hasFlag(fn, Flag.INLINED))
+    items.push(item("", estimateMark(isTotalEstimated(figures, "time", fn)) + formatDuration(total / calls), "a call"));
+  for (const metric of availableMetrics()) {
+    if (!data.metrics[metric].isOptional || !figures[metric].total.value[fn]) continue;
+    if (!isSampled(metric)) items.push(amount(`self ${metricNoun(metric)}`, metric, "self"));
+    items.push(amount(`total ${metricNoun(metric)}`, metric, "total"));
+  }
+  return element("span", {}, ...items);
 }
 
 /** @type {(metric: Metric) => Metric} the one that stands beside the calls of callers and callees */
@@ -68,33 +67,35 @@ function showRelations(direction, { after, metric, fn }, rows, earlier) {
   const old = new Map(earlier?.map((row) => [row.fn, row]));
   const present = new Set(rows.map((row) => row.fn));
   const gone = (earlier ?? []).filter((row) => !present.has(row.fn)).map((row) => ({ ...row, calls: 0, value: 0, samples: 0 }));
+  /** @type {(row: Relation) => boolean} */
+  const isCounted = (row) => Boolean(row.calls || old.get(row.fn)?.calls);
+  /** @type {(row: Relation) => HTMLTableCellElement} */
+  const change = (row) => {
+    const then = old.get(row.fn);
+    if (metric !== shown) return isCounted(row) ? changeCell("calls", row.calls - (then?.calls ?? 0)) : textCell("–");
+    const mark = estimateMark(row.isEstimated || Boolean(then?.isEstimated));
+    return changeCell(shown, row.value - (then?.value ?? 0), Math.max(row.samples, then?.samples ?? 0), mark);
+  };
   /** @type {(row: Relation) => string} */
   const places = (row) =>
     [...row.lines]
       .sort((a, b) => a - b)
       .map((line) => formatPlace(direction === "callers" ? row.fn : fn, line))
       .join(", ");
+  /** @type {(row: Relation) => string} */
+  const firstLine = ({ lines }) => (lines.size ? Math.min(...lines) + (lines.size > 1 ? ", …" : "") : "");
   /** @type {import("./table.js").Column<Relation>[]} */
   const columns = [
     { heading: direction === "callers" ? "Callers" : "Callees", className: "wide", cell: (row) => textCell(nameElement(row.fn)) },
-    { heading: "Calls", cell: (row) => textCell(row.calls ? formatCount(row.calls) : "–") },
+    { heading: "Calls", cell: (row) => textCell(isCounted(row) ? formatCount(row.calls) : "–") },
     {
       heading: metricTitle(shown),
       cell: (row) =>
         row.value ? shareCell(shown, row.value, row.samples, after[shown].whole, estimateMark(row.isEstimated)) : textCell("–"),
     },
     earlier
-      ? {
-          heading: metric === shown ? "Change" : "Change in calls",
-          cell: (row) =>
-            metric === shown
-              ? changeCell(shown, row.value - (old.get(row.fn)?.value ?? 0), row.samples)
-              : changeCell("calls", row.calls - (old.get(row.fn)?.calls ?? 0)),
-        }
-      : {
-          heading: "At",
-          cell: (row) => Object.assign(textCell(places(row).replace(/,.*/, "…")), { title: places(row) }),
-        },
+      ? { heading: metric === shown ? "Change" : "Change in calls", cell: change }
+      : { heading: "Line", cell: (row) => Object.assign(textCell(firstLine(row)), { title: places(row) }) },
   ];
   const sorted = [...rows, ...gone].sort(
     (a, b) => (metric === "calls" ? b.calls - a.calls : b.value - a.value) || b.calls - a.calls,
@@ -111,7 +112,7 @@ function showRelations(direction, { after, metric, fn }, rows, earlier) {
 export const showDetails = remembering(
   /** @type {(after: Figures, before: Figures | undefined, metric: Metric, fn: number | undefined) => void} */
   (after, before, metric, fn) => {
-    byId("details").hidden = fn === undefined;
+    byId("details").hidden = byId("source-section").hidden = fn === undefined;
     if (fn === undefined) return;
     const { module, file, line, name } = data.functions;
     const [now, then] = [after, before].map((side) => side && relationsOf(side, relationMetric(metric), fn));
@@ -120,7 +121,10 @@ export const showDetails = remembering(
     byId("details-place").textContent = [module[fn], file[fn] && `${file[fn]}:${line[fn]}`].filter(Boolean).join(" · ");
     byId("details-whole").hidden = !name[fn];
     byId("whole-name").textContent = wholeName(fn);
-    byId("details-figures").textContent = describeFigures(after, fn) + (before ? `. Before: ${describeFigures(before, fn)}` : "");
+    byId("details-figures").replaceChildren(
+      ...(before ? [describeFigures(before, fn, "Before: ")] : []),
+      describeFigures(after, fn, before ? "After: " : ""),
+    );
     showRelations("callers", { after, metric, fn }, now.callers, then?.callers);
     showRelations("callees", { after, metric, fn }, now.callees, then?.callees);
     showList(

@@ -1,8 +1,9 @@
 // Draws the flame graph, and moves about in it.
-import { data, Flag, hasFlag, isSampled } from "./data.js";
+import { data, Flag, hasFlag, hasTotals, isSampled } from "./data.js";
 import { byId, element, showText } from "./dom.js";
-import { estimateMark, formatAmount, formatChange, formatShare, nameElement } from "./format.js";
+import { estimateMark, formatAmount, formatChange, formatShare, metricTitle, nameElement } from "./format.js";
 import { state, update } from "./state.js";
+import { changeCell, shareCell, showTable, textCell } from "./table.js";
 
 /** @import { Frame } from "./frames.js" */
 /** @import { View } from "./view.js" */
@@ -43,6 +44,12 @@ function layOut(zoom, pixels) {
   }
 }
 
+/** @type {(frame: Frame) => HTMLElement} */
+const frameName = (frame) => nameElement(frame.fn, frame.isInlined ? " (inlined)" : "");
+
+/** @type {(frames: Frame[]) => string} */
+const crowdName = (frames) => `${frames.length} more`;
+
 export class Flame {
   /** @type {{ box: Box, shown: HTMLElement }[]} */
   drawn = [];
@@ -55,12 +62,24 @@ export class Flame {
   pixels = 0;
 
   constructor() {
-    /** @type {(event: Event) => Frame | undefined} */
-    const frameAt = (event) => this.drawn.find(({ shown }) => shown.contains(/** @type {Node} */ (event.target)))?.box.frame;
-    byId("frames").addEventListener("click", (event) => this.zoomTo(frameAt(event)));
+    /** @type {(event: Event) => Box | undefined} */
+    const boxAt = (event) => this.drawn.find(({ shown }) => shown.contains(/** @type {Node} */ (event.target)))?.box;
+    byId("frames").addEventListener("click", (event) => {
+      const box = boxAt(event);
+      if (box?.rest) this.listCrowd(box.rest);
+      else this.zoomTo(box?.frame);
+    });
     // A pointer that only rests over new frames must not take the place of the keyboard's choice.
-    byId("frames").addEventListener("mousemove", (event) => this.describe(frameAt(event) ?? this.current));
+    byId("frames").addEventListener("mousemove", (event) => {
+      const box = boxAt(event);
+      this.describe(box?.frame ?? this.current, box?.rest);
+    });
     byId("frames").addEventListener("mouseleave", () => this.describe(this.current));
+    byId("crowd").addEventListener("keydown", (event) => {
+      if (event.key !== "Escape") return;
+      event.stopPropagation();
+      this.closeCrowd();
+    });
     byId("flame").addEventListener("keydown", (event) => this.press(event));
     byId("reset").addEventListener("click", () => update({ zoom: "" }));
     addEventListener("resize", () => this.view && this.show(this.view));
@@ -73,7 +92,35 @@ export class Flame {
 
   /** @param {Frame | undefined} frame */
   zoomTo(frame) {
+    this.closeCrowd();
     if (frame) update({ zoom: frame.path, fn: frame.parent ? String(frame.fn) : state.fn });
+  }
+
+  /** @param {Frame[]} frames those that are too narrow to draw; choosing one zooms to it */
+  listCrowd(frames) {
+    if (!this.view) return;
+    const { metric, after } = this.view;
+    /** @type {import("./table.js").Column<Frame>[]} */
+    const columns = [
+      { heading: crowdName(frames), className: "wide", cell: (frame) => textCell(frameName(frame)) },
+      {
+        heading: metricTitle(metric),
+        cell: (frame) => shareCell(metric, frame.after, frame.samples, after[metric].whole, estimateMark(frame.isEstimated)),
+      },
+    ];
+    if (data.before)
+      columns.push({
+        heading: "Change",
+        cell: (frame) => changeCell(metric, frame.after - frame.before, frame.samples, estimateMark(frame.isEstimated)),
+      });
+    showTable(byId("crowd"), { columns, rows: frames, choose: (frame) => this.zoomTo(frame) });
+    byId("crowd").scrollTop = 0;
+    byId("crowd").querySelector("button")?.focus();
+  }
+
+  closeCrowd() {
+    if (byId("crowd").contains(document.activeElement)) byId("flame").focus();
+    byId("crowd").replaceChildren();
   }
 
   /** @param {KeyboardEvent} event */
@@ -115,17 +162,23 @@ export class Flame {
     this.describe(frame);
   }
 
-  /** @param {Frame | undefined} frame */
-  describe(frame) {
+  /**
+   * @param {Frame | undefined} frame
+   * @param {Frame[]} [crowd] to be described as one, in its place
+   */
+  describe(frame, crowd) {
     if (!frame || !this.view) return;
     const { metric, after } = this.view;
-    const change = data.before
-      ? `, ${formatChange(metric, frame.after - frame.before)} from ${formatAmount(metric, frame.before)}`
-      : "";
-    const share = formatShare(frame.after, after[metric].whole);
-    byId("frame-name").replaceChildren(frame.parent ? nameElement(frame.fn, frame.isInlined ? " (inlined)" : "") : "all");
-    const amount = estimateMark(frame.isEstimated) + formatAmount(metric, frame.after, frame.samples);
-    byId("frame-figures").textContent = `${amount} (${share})${change}`;
+    const frames = crowd ?? [frame];
+    /** @type {(key: "after" | "before" | "samples") => number} */
+    const sum = (key) => frames.reduce((all, each) => all + each[key], 0);
+    const mark = estimateMark(frames.some((each) => each.isEstimated));
+    const reach = !hasTotals(metric) ? "" : frame.isInverted ? " self" : " total";
+    const change = `${reach}, ${mark}${formatChange(metric, sum("after") - sum("before"))} from ${mark}${formatAmount(metric, sum("before"))}`;
+    const amount = mark + formatAmount(metric, sum("after"), sum("samples"));
+    byId("frame-name").replaceChildren(crowd ? crowdName(crowd) : frame.parent ? frameName(frame) : "all");
+    byId("frame-figures").textContent =
+      `${amount} (${formatShare(sum("after"), after[metric].whole)})${data.before ? change : ""}`;
   }
 
   /** @param {Box} box */
@@ -147,12 +200,8 @@ export class Flame {
     }
     shown.classList.toggle("inlined", frame.isInlined && !rest);
     if (width * this.pixels < NARROWEST_LABEL) return shown;
-    const plain = rest ? `${rest.length} more` : "all";
-    shown.append(
-      frame.parent && !rest
-        ? nameElement(frame.fn, frame.isInlined ? " (inlined)" : "")
-        : element("span", { className: "name" }, plain),
-    );
+    const plain = element("span", { className: "name" }, element("span", {}, rest ? crowdName(rest) : "all"));
+    shown.append(frame.parent && !rest ? nameElement(frame.fn, "") : plain);
     return shown;
   }
 
@@ -168,9 +217,9 @@ export class Flame {
 
     // A graph that is taller than its window opens where it starts to branch.
     let fork = zoom;
-    while (fork.children[0]?.width > 0.99 * zoom.width) fork = fork.children[0];
+    while (fork.children[0]?.width > 0.9 * zoom.width) fork = fork.children[0];
     const { clientHeight, scrollHeight } = byId("flame");
-    const isHidden = scrollHeight > clientHeight && (fork.depth + 4) * ROW_HEIGHT > clientHeight;
+    const isHidden = scrollHeight > clientHeight && fork.depth * ROW_HEIGHT > clientHeight / 2;
     byId("flame").scrollTop = ((isHidden && !zoom.parent ? fork : zoom).depth - 2) * ROW_HEIGHT;
     this.moveTo(isHidden && !zoom.parent ? fork : zoom);
   }
@@ -180,6 +229,7 @@ export class Flame {
     const zoom = view.root.follow(state.zoom);
     const pixels = byId("frames").clientWidth || 1;
     const hasChanged = zoom !== this.zoom || pixels !== this.pixels;
+    if (zoom !== this.zoom) this.closeCrowd();
     Object.assign(this, { view, zoom, pixels });
     if (hasChanged) this.draw(zoom);
     for (const { box, shown } of this.drawn)

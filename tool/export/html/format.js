@@ -48,16 +48,19 @@ export const formatChange = (metric, change, samples = 0) =>
     : "0";
 
 /**
- * Where a label's own part starts, after its last scope.
+ * A label's scopes, each with its "::", and then its own part.
  * @param {string} label
  */
-export function ownStart(label) {
+export function partsOf(label) {
+  const parts = [];
   let start = 0;
-  for (let at = 0, depth = 0; at < label.length && label[at] !== "…" && (depth || !label.startsWith("operator", at)); at++) {
+  for (let at = 0, depth = 0; at < label.length && (at > start || !/^operator\b/.test(label.slice(at))); at++) {
     depth += Number("<({[".includes(label[at])) - Number(">)}]".includes(label[at]));
-    if (!depth && label.startsWith("::", at)) start = at + 2;
+    if (depth || !label.startsWith("::", at)) continue;
+    parts.push(label.slice(start, at + 2));
+    start = ++at + 1;
   }
-  return start;
+  return [...parts, label.slice(start)];
 }
 
 /** @param {number} fn */
@@ -66,20 +69,22 @@ function inlinedMark(fn) {
   return hasFlag(fn, Flag.HAS_REAL_COPY) ? " (partly inlined)" : " (inlined)";
 }
 
+/** @type {(fn: number) => string} in a comparison, of a function that ran in only one of the two runs */
+const fateOf = (fn) => (hasFlag(fn, Flag.NEW) ? " new" : hasFlag(fn, Flag.GONE) ? " gone" : "");
+
 /**
  * @param {number} fn
  * @param {string} [mark]
  */
 export function nameElement(fn, mark = inlinedMark(fn)) {
-  const label = data.functions.label[fn];
-  const start = ownStart(label);
-  const name = element(
-    "span",
-    { className: "name", title: wholeName(fn) },
-    element("span", { className: "own" }, label.slice(start)),
-  );
-  if (start) name.prepend(element("span", { className: "scope" }, element("bdi", { dir: "ltr" }, label.slice(0, start))));
+  const parts = partsOf(data.functions.label[fn]).map((part, index, { length }) => {
+    const made = element("span", { className: index < length - 1 ? "scope" : "own" }, part);
+    made.style.order = String(length - index); // where a name has one line, the outermost scope is the first to go
+    return made;
+  });
+  const name = element("span", { className: "name", title: wholeName(fn) }, ...parts);
   if (mark) name.append(element("span", { className: "mark" }, mark));
+  if (fateOf(fn)) name.append(element("span", { className: "fate" }, fateOf(fn)));
   return name;
 }
 

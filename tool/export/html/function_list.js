@@ -27,35 +27,62 @@ function figureColumn(figures, metric, reach, heading) {
   return { heading, key: `${metric}.${reach}`, cell, value: (fn) => value[fn] };
 }
 
+/** @type {(metric: Metric, fn: number) => boolean} false where a run has no count for a function that ran in it */
+const isChangeKnown = (metric, fn) =>
+  isSampled(metric) || !hasFlag(fn, metric === "calls" ? Flag.LACKS_CALLS : Flag.LACKS_INSTRUCTIONS);
+
 /** @type {(after: Figures, before: Figures, metric: Metric) => FunctionColumn[]} */
 function comparisonColumns(after, before, metric) {
-  /** @type {(reach: "self" | "total", heading: string) => FunctionColumn} */
-  const change = (reach, heading) => {
-    const [now, then] = [after[metric][reach], before[metric][reach]];
+  const reach = isSampled(metric) && metric !== "time" ? "total" : "self";
+  /** @type {(each: "self" | "total") => string} */
+  const title = (each) => (!hasTotals(metric) ? metricTitle(metric) : each === "self" ? "Self" : "Total");
+  /** @type {(each: "self" | "total", fn: number, ...sides: Figures[]) => string} */
+  const mark = (each, fn, ...sides) => estimateMark(each === "total" && sides.some((side) => isTotalEstimated(side, metric, fn)));
+  /** @type {(each: "self" | "total") => FunctionColumn} */
+  const change = (each) => {
+    const [now, then] = [after[metric][each], before[metric][each]];
+    /** @type {(fn: number) => boolean} */
+    const isKnown = (fn) => isChangeKnown(metric, fn) || (each === "total" && now.value[fn] > 0 && then.value[fn] > 0);
     return {
-      heading,
-      key: `change.${reach}`,
-      cell: (fn) => changeCell(metric, now.value[fn] - then.value[fn], Math.max(now.samples[fn], then.samples[fn])),
-      value: (fn) => Math.abs(now.value[fn] - then.value[fn]),
+      heading: `${title(each)} change`,
+      key: `change.${each}`,
+      cell: (fn) =>
+        isKnown(fn)
+          ? changeCell(
+              metric,
+              now.value[fn] - then.value[fn],
+              Math.max(now.samples[fn], then.samples[fn]),
+              mark(each, fn, after, before),
+            )
+          : textCell("–"),
+      value: (fn) => (isKnown(fn) ? Math.abs(now.value[fn] - then.value[fn]) : -1),
     };
   };
-  const reach = isSampled(metric) && metric !== "time" ? "total" : "self";
-  /** @type {(figures: Figures, heading: string) => FunctionColumn} */
-  const side = (
-    {
-      [metric]: {
-        [reach]: { value, samples },
-      },
-    },
-    heading,
-  ) => ({
-    heading,
-    key: heading.toLowerCase(),
-    cell: (fn) => textCell(formatAmount(metric, value[fn], samples[fn])),
-    value: (fn) => value[fn],
-  });
-  const total = metric === "time" ? [change("total", "Total change")] : [];
-  return [change(reach, metric === "time" ? "Self change" : "Change"), ...total, side(before, "Before"), side(after, "After")];
+  /** @type {(figures: Figures, key: string) => FunctionColumn} */
+  const side = (figures, key) => {
+    const { value, samples } = figures[metric][reach];
+    return {
+      heading: `${title(reach)} ${key}`,
+      key,
+      cell: (fn) =>
+        textCell(
+          value[fn] || isChangeKnown(metric, fn) ? mark(reach, fn, figures) + formatAmount(metric, value[fn], samples[fn]) : "–",
+        ),
+      value: (fn) => value[fn],
+    };
+  };
+  const total = reach === "self" && hasTotals(metric) ? [change("total")] : [];
+  return [change(reach), ...total, side(before, "before"), side(after, "after")];
+}
+
+/**
+ * The module of a function that is not instrumented stands beside its name, and so takes no column.
+ * @param {number} fn
+ */
+function nameCell(fn) {
+  const name = nameElement(fn);
+  if (!hasFlag(fn, Flag.INSTRUMENTED)) name.dataset.module = data.functions.module[fn];
+  return textCell(name);
 }
 
 /** @type {(after: Figures, before: Figures | undefined, metric: Metric) => FunctionColumn[]} the first is the metric's own */
@@ -76,24 +103,17 @@ const sortedFor = remembering(
   /** @type {(seen: number[], after: Figures, before: Figures | undefined, metric: Metric, sort: string) =>
    *    { columns: FunctionColumn[], rows: number[], key: string, isDescending: boolean }} */
   (seen, after, before, metric, sort) => {
-    const { label, module } = data.functions;
+    const { label } = data.functions;
     /** @type {FunctionColumn[]} */
     const columns = [
       {
         heading: "Function",
         key: "name",
         className: "wide",
-        cell: (fn) => textCell(nameElement(fn)),
+        cell: nameCell,
         value: (fn) => label[fn].toLowerCase(),
       },
       ...figureColumns(after, before, metric),
-      {
-        heading: "Module",
-        key: "module",
-        className: "module",
-        cell: (fn) => element("td", { title: module[fn] }, module[fn]),
-        value: (fn) => module[fn],
-      },
     ];
     const { key, value } = columns.find((column) => column.key === sort.replace(/^-/, "")) ?? columns[1];
     const isDescending = (typeof value(0) === "number") !== (sort === `-${key}`);
@@ -158,11 +178,14 @@ export function showFunctionList(view) {
   byId("functions")
     .querySelectorAll("tbody tr")
     .forEach((row, index) => row.setAttribute("aria-current", String(rows[index] === chosen)));
+  /** @type {(metric: Metric) => boolean} */
+  const hasEstimates = (metric) => view.sides.some((side) => side[metric].estimates.some(Boolean));
   byId("marks").textContent = [
     `~ rests on fewer than ${data.enoughSamples} samples`,
-    view.after[view.metric].estimates.some(Boolean)
+    view.metric !== "time" && hasEstimates(view.metric)
       ? "? is estimated: it is shared out among several callers"
-      : data.functions.flags.some((flags) => flags & Flag.ESTIMATED) && "? is estimated from the counts of tail calls",
+      : hasEstimates("time") && "? is estimated from the counts of tail calls",
+    view.before && !isSampled(view.metric) && "– was not counted",
   ]
     .filter(Boolean)
     .join("; ");

@@ -8,7 +8,7 @@ import { executionsOf } from "./figures.js";
 /**
  * @typedef {{ fn: number, calls: number, value: number, samples: number, isEstimated: boolean, lines: Set<number> }} Relation
  * @typedef {{ self: number, selfSamples: number, total: number, totalSamples: number,
- *   calls: number, instructions: number, executions: number }} LineFigures
+ *   calls: number, instructions: number, executions: number, isEstimated: boolean }} LineFigures
  */
 
 /** @type {(column: number[], wanted: number) => number[]} */
@@ -68,7 +68,7 @@ export function relationsOf(figures, metric, chosen) {
 
 /** @type {(figures: Figures, metric: Metric, chosen: number) => Map<number, LineFigures>} 0 has what is in no line of its file */
 export function linesOf(figures, metric, chosen) {
-  const { own, under } = figures[isSampled(metric) ? metric : "time"];
+  const { own, under, estimates } = figures[isSampled(metric) ? metric : "time"];
   const stacked = allMetrics().filter(isSampled);
   const { nodes, arcs, lines } = figures.profile;
   /** @type {Map<number, LineFigures>} */
@@ -83,6 +83,7 @@ export function linesOf(figures, metric, chosen) {
       calls: 0,
       instructions: 0,
       executions: 0,
+      isEstimated: false,
     };
     all.set(line, found);
     return found;
@@ -95,6 +96,7 @@ export function linesOf(figures, metric, chosen) {
     if (repeatsAbove(figures, node, (twin) => nodes.line[twin] === nodes.line[node])) continue;
     line.total += under.value[node];
     line.totalSamples += under.samples[node];
+    line.isEstimated ||= Boolean(under.value[node] && estimates[node] & Estimate.TOTAL);
   }
   for (const arc of indexesOf(arcs.caller, chosen))
     if (figures.calls.own.value[arc]) at(arcs.line[arc]).calls += figures.calls.own.value[arc];

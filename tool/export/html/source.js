@@ -1,15 +1,18 @@
 // A function's source, with each line's figures.
 import { data } from "./data.js";
 import { byId, element, showText } from "./dom.js";
-import { formatCount, metricTitle } from "./format.js";
+import { estimateMark, formatCount, formatPlace, metricTitle } from "./format.js";
 import { linesOf } from "./relations.js";
-import { shareCell, textCell } from "./table.js";
+import { fitColumns, shareCell, textCell } from "./table.js";
 
 /** @import { Metric } from "./data.js" */
 /** @import { Figures } from "./figures.js" */
 /** @import { LineFigures } from "./relations.js" */
 
-/** @typedef {{ heading: string, value: (line: LineFigures) => number, samples?: (line: LineFigures) => number, metric: Metric }} LineColumn */
+/** @typedef {{ heading: string, value: (line: LineFigures) => number, samples?: (line: LineFigures) => number,
+ *   isTotal?: boolean, metric: Metric }} LineColumn */
+
+const TAB_COLUMNS = 8;
 
 /** @type {(metric: Metric) => LineColumn[]} the first says which line matters most */
 function lineColumns(metric) {
@@ -20,7 +23,13 @@ function lineColumns(metric) {
   if (metric === "calls") return [calls];
   if (metric === "instructions") return [{ heading: "Instructions", metric, value: (line) => line.instructions }, executions];
   /** @type {LineColumn} */
-  const total = { heading: metricTitle(metric), metric, value: (line) => line.total, samples: (line) => line.totalSamples };
+  const total = {
+    heading: metricTitle(metric),
+    metric,
+    value: (line) => line.total,
+    samples: (line) => line.totalSamples,
+    isTotal: true,
+  };
   if (metric !== "time") return [total, calls];
   return [
     { ...total, heading: "Total" },
@@ -38,6 +47,15 @@ function sourceNote(fn) {
     : "";
 }
 
+/** @type {(code: string) => HTMLTableCellElement} */
+function codeCell(code) {
+  const text = code.trimStart();
+  const indent = code.slice(0, code.length - text.length);
+  const cell = element("td", { className: "wide" }, element("span", { className: "indent" }, indent), text);
+  cell.style.setProperty("--indent", String(indent.replaceAll("\t", " ".repeat(TAB_COLUMNS)).length));
+  return cell;
+}
+
 /** @type {(figures: Figures, metric: Metric, fn: number) => void} */
 export function showSource(figures, metric, fn) {
   const lines = linesOf(figures, metric, fn);
@@ -49,22 +67,25 @@ export function showSource(figures, metric, fn) {
   /** @type {(number: number) => HTMLTableRowElement} */
   const row = (number) => {
     const line = lines.get(number);
-    const cells = columns.map(({ metric: unit, value, samples }, index) => {
+    const cells = columns.map(({ metric: unit, value, samples, isTotal }, index) => {
       if (!line || !value(line)) return textCell();
       return index && !samples
         ? textCell(formatCount(value(line)))
-        : shareCell(unit, value(line), samples?.(line) ?? 0, sums[index]);
+        : shareCell(unit, value(line), samples?.(line) ?? 0, sums[index], estimateMark(Boolean(isTotal) && line.isEstimated));
     });
     const code = number ? (text[number - first] ?? "") : "(in no known line)";
-    return element("tr", {}, ...cells, textCell(number ? String(number) : ""), element("td", { className: "code" }, code));
+    return element("tr", {}, ...cells, element("td", { className: "number" }, number ? String(number) : ""), codeCell(code));
   };
-  const headings = [...columns.map((column) => column.heading), "Line"].map((heading) =>
-    element("th", { scope: "col" }, heading),
-  );
-  const head = element("thead", {}, element("tr", {}, ...headings, element("th", { scope: "col", className: "code" }, "Source")));
+  /** @type {(title: string, className?: string) => HTMLTableCellElement} */
+  const heading = (title, className = "") => element("th", { scope: "col", className }, title);
+  const headings = [...columns.map((column) => heading(column.heading)), heading("Line", "number"), heading("Source", "wide")];
+  const head = element("thead", {}, element("tr", {}, ...headings));
   const body = element("tbody", {}, ...numbers.map(row));
   showText("source-note", sourceNote(fn));
   byId("source").replaceChildren(...(numbers.some(Boolean) ? [element("table", {}, head, body)] : []));
+  byId("source-place").textContent = formatPlace(fn, first);
+  byId("source-section").hidden = !numbers.some(Boolean) && !sourceNote(fn);
+  fitColumns(byId("source"));
 
   const weights = numbers.map((number) =>
     number && lines.has(number) ? columns[0].value(/** @type {LineFigures} */ (lines.get(number))) : 0,

@@ -16,6 +16,10 @@ import { formatAmount, formatChange, formatShare } from "./format.js";
  */
 
 const PAGE_ROWS = 50;
+// What the wide column should have at least, in pixels, unless all its texts are shorter.
+const ROOM_FOR_NAMES = 260;
+const ROOM_FOR_SOURCE = 420;
+const CHARACTER_WIDTH = 7.5;
 
 /** @type {(...content: (Node | string)[]) => HTMLTableCellElement} */
 export const textCell = (...content) => element("td", {}, ...content);
@@ -34,9 +38,13 @@ export function shareCell(metric, value, samples, whole, mark = "") {
   return cell;
 }
 
-/** @type {(metric: Metric, change: number, samples?: number) => HTMLTableCellElement} */
-export const changeCell = (metric, change, samples) =>
-  element("td", { className: change > 0 ? "worse" : change < 0 ? "better" : "" }, formatChange(metric, change, samples));
+/** @type {(metric: Metric, change: number, samples?: number, mark?: string) => HTMLTableCellElement} */
+export const changeCell = (metric, change, samples, mark = "") =>
+  element(
+    "td",
+    { className: change > 0 ? "worse" : change < 0 ? "better" : "" },
+    (change ? mark : "") + formatChange(metric, change, samples),
+  );
 
 /**
  * @template Row
@@ -77,14 +85,21 @@ function moveToRow(body, index, takesFocus) {
 }
 
 /**
- * Leaves out the last columns until the rest fit, so that no figure is ever cut.
+ * Makes room for the wide column without cutting or hiding any other. First the percentages go and the headings wrap,
+ * and then the figures move under it.
  * @param {Element} holder
  */
-function fitColumns(holder) {
-  const rows = [...holder.querySelectorAll("tr")];
-  for (const row of rows) for (const cell of row.cells) cell.hidden = false;
-  for (let last = (rows[0]?.cells.length ?? 0) - 1; last > 1 && holder.scrollWidth > holder.clientWidth; last--)
-    for (const row of rows) row.cells[last].hidden = true;
+export function fitColumns(holder) {
+  const [heading, ...cells] = holder.querySelectorAll(".wide");
+  holder.classList.remove("tight", "stacked");
+  holder.classList.add("fitted");
+  if (!heading) return;
+  const figures = holder.querySelectorAll("th:not(.wide, .number)").length;
+  const longest = CHARACTER_WIDTH * cells.reduce((most, cell) => Math.max(most, (cell.textContent ?? "").length + 2), 10);
+  const least = Math.min(holder.id === "source" ? ROOM_FOR_SOURCE : ROOM_FOR_NAMES, holder.clientWidth * 0.6);
+  heading.closest("table")?.style.setProperty("--figures", String(figures));
+  holder.classList.toggle("tight", heading.clientWidth < Math.min(longest, 1.3 * least));
+  holder.classList.toggle("stacked", heading.clientWidth < Math.min(longest, least));
 }
 
 addEventListener("resize", () => document.querySelectorAll(".fitted").forEach(fitColumns));
@@ -122,7 +137,6 @@ export function showTable(holder, table) {
   };
   const head = element("thead", {}, element("tr", {}, ...table.columns.map((column) => headingCell(table, column))));
   holder.replaceChildren(...(table.rows.length ? [element("table", {}, head, body), more] : []));
-  holder.classList.add("fitted");
   addPage();
   moveToRow(body, focusedRow, Boolean(focused && !focused.name));
   if (focused?.name) [...head.querySelectorAll("button")].find((button) => button.name === focused.name)?.focus();
