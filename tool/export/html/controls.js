@@ -1,5 +1,5 @@
 // The header: the summary, the metric, the filters, the search and the theme.
-import { allProfiles, availableMetrics, data, hasTotals } from "./data.js";
+import { allProfiles, availableMetrics, data } from "./data.js";
 import { byId, element, showList, showText } from "./dom.js";
 import {
   countOf,
@@ -13,6 +13,7 @@ import {
 } from "./format.js";
 import { pathTo } from "./frames.js";
 import { listedFunctions } from "./function_list.js";
+import { amountOfAll } from "./search.js";
 import { state, update } from "./state.js";
 import { currentView } from "./view.js";
 
@@ -129,22 +130,11 @@ function describeWork({ after, before }) {
 
 /** @param {View} view */
 function describeMatches(view) {
-  const {
-    root: { tree },
-    matches,
-    metric,
-    after,
-  } = view;
+  const { metric, after } = view;
   const count = listedFunctions(view).length;
   if (!state.search.trim()) return "";
   if (!count) return "No function matches";
-  const isInside = new Uint8Array(tree.fn.length);
-  const isSelfOnly = !hasTotals(metric);
-  let sum = 0;
-  for (let node = 1; node < isInside.length; node++) {
-    isInside[node] = matches[tree.fn[node]] ? 1 : isSelfOnly ? 0 : isInside[tree.parent[node]];
-    sum += isInside[node] * tree.own.after[node];
-  }
+  const sum = amountOfAll(after, metric, listedFunctions(view));
   const noun = `the ${metric === "time" ? metric : metricNoun(metric)}`;
   return `${countOf(count, "function matches", "functions match")}, ${formatShare(sum, after[metric].whole)} of ${noun}`;
 }
