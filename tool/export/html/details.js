@@ -39,7 +39,7 @@ function describeFigures(figures, fn, title) {
     return item(word, mark + formatAmount(metric, value[fn], samples[fn]), `(${formatShare(value[fn], whole)})`);
   };
   const calls = figures.calls.self.value[fn];
-  const total = figures.time.total.value[fn];
+  const total = figures.profile.hasPartOfTime ? 0 : figures.time.total.value[fn]; // a part of the time says nothing of a call
   const items = title ? [element("b", {}, title)] : [];
   if (hasFlag(fn, Flag.COUNTED)) items.push(item("", formatCount(calls), calls === 1 ? "call" : "calls"));
   items.push(amount("self", "time", "self"), amount("total", "time", "total"));
