@@ -155,8 +155,9 @@ export function chosenFunction(view) {
 /** @param {number} fn */
 export function chooseFunction(fn) {
   update({ fn: String(fn) });
-  const top = byId("details").getBoundingClientRect().top;
-  if (top < 0 || top > innerHeight - 200) byId("details").scrollIntoView({ block: top < 0 ? "start" : "nearest" });
+  const { top, bottom } = byId("details").getBoundingClientRect();
+  // Firefox repeats a scrollIntoView some frames later, which would undo any scrolling meanwhile.
+  if (top < 0 || top > innerHeight - 200) scrollBy(0, top < 0 ? top : Math.max(0, Math.min(top, bottom - innerHeight)));
 }
 
 const drawList = remembering(
