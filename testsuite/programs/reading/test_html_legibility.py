@@ -52,7 +52,7 @@ class Names:
         page = self.profile("-fplugin-arg-arctally-mode=blocks", record=("--heap", "--wall"))
         self.search("main")
         page.press("Enter", "Escape")
-        self.assertGreater(len(page.texts("#metrics button")), 6)
+        self.assertGreater(len(page.texts("header .joined button")), 6)
         for width, for_names, for_source in (1920, 300, 700), (1280, 259, 800), (400, 340, 340):
             page.resize(width, 900)
             for metric in "CPU time", "Instructions":
