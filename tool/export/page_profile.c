@@ -16,11 +16,9 @@
 /* The page has the metrics of `later`, which is the only model unless it compares two. */
 static void write_tables(struct json *json, const struct page_rows *page, const struct model *later)
 {
-    static const struct field nodes[] = {RELATIVE_FIELD(page_node, parent),
-                                         FIELD(page_node, function),
-                                         FIELD(page_node, line),
-                                         FIELD(page_node, is_inlined),
-                                         {0}};
+    static const struct field nodes[] = {
+        RELATIVE_FIELD(page_node, parent), FIELD(page_node, function),  FIELD(page_node, line),
+        FIELD(page_node, is_inlined),      FIELD(page_node, estimates), {0}};
     static const struct field arcs[] = {RELATIVE_FIELD(page_arc, caller),
                                         FIELD(page_arc, callee),
                                         RELATIVE_FIELD(page_arc, line),

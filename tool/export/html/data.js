@@ -13,7 +13,7 @@ import { byId } from "./dom.js";
  * @typedef {{ from: number, first: number, last: number, time: number, elapsed: number, startsAfresh: boolean,
  *   wasPaused: boolean }} Span `from` is the snapshot before its first.
  * @typedef {{ kind: string, object: string, holder: string, order: number, isBlocked: boolean, isIdle: boolean }} Cause
- * @typedef {{ parent: number[], function: number[], line: number[], is_inlined: number[] }} Nodes
+ * @typedef {{ parent: number[], function: number[], line: number[], is_inlined: number[], estimates: number[] }} Nodes
  * @typedef {{ caller: number[], callee: number[], line: number[] }} Arcs
  * @typedef {{ function: number[], line: number[], executions: number[] }} Lines
  * @typedef {{ row: number[], value: number[], samples: number[] }} Parts Of a metric's rows. A duration is in ticks.
@@ -39,7 +39,19 @@ import { byId } from "./dom.js";
 
 export const OUTSIDE = 0;
 export const NS_PER_TICK = 1000;
-export const Flag = { INSTRUMENTED: 1, COUNTED: 2, STD: 4, INLINED: 8, HAS_REAL_COPY: 16, OWN: 32, ESTIMATED: 64 };
+export const Flag = {
+  INSTRUMENTED: 1,
+  COUNTED: 2,
+  STD: 4,
+  INLINED: 8,
+  HAS_REAL_COPY: 16,
+  OWN: 32,
+  ESTIMATED: 64,
+  NEW: 128,
+  GONE: 256,
+  LACKS_CALLS: 512,
+  LACKS_INSTRUCTIONS: 1024,
+};
 /** Which of a node's counted figures are estimates, as counted_stacks.h has them. */
 export const Estimate = { TOTAL: 1, ARC: 2, STACK: 4 };
 
