@@ -49,7 +49,6 @@ static void write_json(FILE *out, const struct export_request *request,
         json_bool(json, "isMetered", kind->is_metered);
         json_bool(json, "isExactInSum", kind->is_exact_in_sum);
         json_bool(json, "isOfHeap", is_of_heap(figure));
-        json_bool(json, "isLevel", figure == SELF_LEAKED);
         json_end(json);
     }
     json_end(json);

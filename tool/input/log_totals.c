@@ -27,7 +27,8 @@ struct log_totals log_totals_begin(struct profile *profile)
 {
     struct zone *zone = profile_zone(profile);
     return (struct log_totals){profile, KEYED_TABLE(zone, struct counter, peak_count),
-                               KEYED_TABLE(zone, struct binding, target), log_levels_in(zone), .epoch = 0};
+                               KEYED_TABLE(zone, struct binding, target), log_levels_in(zone),
+                               .epoch = 0};
 }
 
 void log_totals_learn(struct log_totals *log, const struct log_record *record)

@@ -24,7 +24,9 @@ static struct function *add_function(struct function_maker *maker, const struct 
     const char *readable = readable_name(model_zone(model), added->name, added->file, added->line);
     added->is_named_by_compiler = readable != added->name;
     added->source_name = with_usual_types(model_zone(model), readable);
-    added->is_folded = model->scope.folds_std && added->is_std;
+    /* Hooks call that on rare paths, and its time is theirs. */
+    added->is_folded = (model->scope.folds_std && added->is_std) ||
+                       (added->symbol && strcmp(added->symbol, ARCTALLY_OWN_PREFIX "load") == 0);
     model->functions = maker->functions.records;
     model->function_count = maker->functions.count;
     return added;

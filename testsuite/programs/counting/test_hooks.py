@@ -130,3 +130,16 @@ class OwnStacks(ProgramTest):
 add_tests(OwnStacks, OwnStacks.check_painted_stack, {
     "profiling": (), "dormant": ("-fplugin-arg-arctally-dormant",),
     "with no runtime": ("-fplugin-arg-arctally-runtime=/nowhere",)})
+
+
+class OwnFunctions(ProgramTest):
+    @native_only
+    def test_the_hooks_own_function_has_no_row(self):
+        self.source("""static KEEP void __arctally_load(void) { for (volatile int i = 0; i < 100000000; i++) {} }
+            void caller(void) { __arctally_load(); __asm__ volatile(""); }""", "load.c")
+        self.build("-c", "load.c", flags=None, output="load.o")
+        self.build(self.source("void caller(void); int main(void) { caller(); }"), "load.o")
+        self.run_program()
+        report = self.report()
+        self.assertEqual(report.rows("__arctally_load"), [])
+        self.assertGreater(report.share["caller"], 50)

@@ -121,6 +121,19 @@ class Heap:
                               self.report(*page.text("#stretch").split(), warnings=True).data["leaked_bytes"])
 
     @native_only
+    def test_a_range_of_a_log_has_its_own_growth(self):
+        self.build(self.source("""void *volatile kept;
+            int main(void) { for (int step = 1; step <= 3; step++) {
+                for (int i = 0; i < 100 * step; i++) kept = malloc(10000);
+                if (system("arctally snap log")) return 1; } }"""), "-g")
+        self.run_program(env={"ARCTALLY_HEAP": "on"})
+        page = self.open("-i", "log")
+        page.open(self.folder / "out.html", "#range=3-3")
+        page.click("#metrics button", "Heap")
+        page.click("#heap-metrics button", "Leaked")
+        self.assert_shows(page.text("#heap-metrics [aria-pressed=true] b"), 3_000_000)
+
+    @native_only
     def test_library_work_is_charged_to_the_programs_own_code(self):
         self.build(self.source("""#include <string.h>
             char text[5000];

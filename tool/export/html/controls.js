@@ -166,7 +166,6 @@ function describeScope({ stretch, call, hasRange, metric }) {
     state.module && "Sums and shares are of all modules.",
     (stretch || call) && `Calls${isTimed || metric === "calls" ? "" : ` and ${metricNoun(metric)}`} are those of the whole run.`,
     stretch && isOfHeap(metric) && "Of the heap's figures, only Leaked follows the stretch.",
-    hasRange && isOfHeap(metric) && "Leaked is the growth over the whole log.",
   ]
     .filter(Boolean)
     .join(" ");

@@ -4,7 +4,7 @@ import { byId } from "./dom.js";
 /**
  * @typedef {"time" | "wait" | "calls" | "instructions"} Metric The data may have others, which are treated by their kind.
  * @typedef {{ subjects: "nodes" | "arcs" | "lines", isDuration: boolean, isBytes: boolean, isOptional: boolean,
- *   isMetered: boolean, isExactInSum: boolean, isOfHeap: boolean, isLevel: boolean }} MetricKind
+ *   isMetered: boolean, isExactInSum: boolean, isOfHeap: boolean }} MetricKind
  *   A level can fall, so a log has it for the whole and not for each span.
  * @typedef {{ origin: number[], subject: number[], value: number[] | Float64Array, samples: number[] | Float64Array,
  *   cause: number[], owner?: number[] }} Rows

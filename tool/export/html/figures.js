@@ -121,14 +121,13 @@ export function executionsOf({ profile: { lines, executions }, isKept }) {
 /** @type {(profile: Profile, filter: Filter) => Figures} */
 export function figuresOf(profile, filter) {
   const isKept = profile.origins.map((origin) => passesFilter(origin, filter));
-  const isKeptEver = profile.origins.map((origin) => passesFilter(origin, { ...filter, firstSpan: 0, lastSpan: Infinity }));
   const wait = sumsOf(profile, "wait", isKept);
   /** @type {(row: number) => boolean} */
   const isBusyRow = (row) => isBlockedRow(profile, row) && !profile.causes[profile.wait.cause[row]].isIdle;
   const busyWait = profile.isHeldUp ? addUp(profile, "wait", isKept, isBusyRow) : wait;
   const sums = allMetrics().map((metric) => [
     metric,
-    metric === "wait" ? wait : addUp(profile, metric, data.metrics[metric].isLevel ? isKeptEver : isKept),
+    metric === "wait" ? wait : addUp(profile, metric, isKept),
   ]);
   return { profile, isKept, busyWait, ...Object.fromEntries(sums) };
 }

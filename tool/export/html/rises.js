@@ -82,7 +82,7 @@ export function risesOf({ filter, metric, seen }) {
     const { value, samples } = sums.total;
     return { sums, length, value, samples, events: isSampled(metric) && sums.samples ? samples : value };
   });
-  if (!here.length || !elsewhere.length || data.metrics[metric].isLevel) return [];
+  if (!here.length || !elsewhere.length) return [];
   const shareOfTime = here.length / (here.length + elsewhere.length);
   const leastEvidence = Math.log(RANGES_PER_FALSE_RISE * seen.length);
   const rises = seen

@@ -172,7 +172,7 @@ export class Timeline {
     const { filter, hasRange, metric } = view;
     const { isKept } = hasRange ? figuresOf(data.profile, { ...filter, firstSpan: 0, lastSpan: Infinity }) : view.after;
     /** @type {(Metric | "cpus")[]} */
-    const plots = ["time", metric === "time" || data.metrics[metric].isLevel ? "calls" : metric, "cpus"];
+    const plots = ["time", metric === "time" ? "calls" : metric, "cpus"];
     byId("plots").replaceChildren(...plots.map((plot) => this.figure(plot, view, isKept)));
     byId("moment").textContent = describeSpans(data.profile.spans.slice(filter.firstSpan, filter.lastSpan + 1));
     byId("whole-log").toggleAttribute("disabled", !hasRange);
