@@ -9,7 +9,7 @@ enum { HEAP_SLOTS = 128 };
 
 struct arena_heap {
     uint64_t is_current; /* 0 in a copy that a process has taken to another profile */
-    uint64_t live, peak;
+    uint64_t live, peak; /* without small changes that threads have yet to tell; `live` is signed */
     uint64_t peak_serial; /* counts the new peaks */
     uint64_t peak_ns;
     uint64_t started_ns;

@@ -43,7 +43,7 @@ static void add_curve(struct table *levels, const struct arena_heap *heap, uint3
         end_ns = time_ns + heap->slot_ns;
     }
     add_measure(levels, lane, MEASURE_HEAP_FALL, end_ns,
-                level - (is_live ? min_of(level, heap->live) : 0));
+                level - (is_live && (int64_t)heap->live > 0 ? min_of(level, heap->live) : 0));
     add_measure(levels, lane, MEASURE_HEAP_PEAK, heap->peak_ns, heap->peak);
 }
 

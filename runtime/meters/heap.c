@@ -7,7 +7,7 @@
 
 /* A block lies within a window of one of several tables, each four times as large as the last. So
    none is ever moved, and a search needs no lock. */
-enum { FIRST_TABLE_BITS = 8, TABLES = 10, WINDOW = 16, HOLDINGS_PER_CHUNK = 64 };
+enum { FIRST_TABLE_BITS = 10, TABLES = 9, WINDOW = 16, HOLDINGS_PER_CHUNK = 64 };
 enum { FIRST_SLOT_NS = 1000000 };
 
 struct heap {
@@ -83,26 +83,47 @@ static void chart(struct heap *heap, uint64_t most, uint64_t now)
     STORE(heap->is_charting, false);
 }
 
-static void change_levels(struct heap *heap, const struct arena_block *block, int64_t sign,
-                          uint64_t now)
+/* A thread keeps small changes to itself unless they make a peak, or all would fight over this. */
+static void change_whole(struct heap *heap, int64_t change)
 {
+    enum { LEAST_CHANGE = 16 << 10, CHANGES_PER_PEAK = 512 };
     struct arena_heap *record = heap->record;
-    struct arena_holding *holding = arena_at(block->holding);
-    uint64_t serial = LOAD(record->peak_serial), saved = LOAD(holding->peak_serial);
-    uint64_t held = LOAD(holding->live), change = (uint64_t)sign * block->bytes;
+    struct meters *meters = thread.meters;
+    int64_t peak = (int64_t)LOAD(record->peak), least = peak / CHANGES_PER_PEAK + LEAST_CHANGE;
+    bool rises = change > 0;
 
-    if (saved < serial && COMPARE_AND_SWAP(holding->peak_serial, saved, serial))
-        holding->at_peak = held;
-    FETCH_ADD(holding->live, change);
-    uint64_t before = FETCH_ADD(record->live, change), live = before + change;
-    for (uint64_t peak = LOAD(record->peak); sign > 0 && live > peak;)
-        if (COMPARE_AND_SWAP(record->peak, peak, live)) {
+    if (meters) {
+        change += meters->heap == heap->ref ? meters->untold_bytes : 0;
+        bool tells = change > least || change < -least ||
+                     (rises && (int64_t)LOAD(record->live) + change > peak);
+        meters->heap = heap->ref;
+        meters->untold_bytes = tells ? 0 : change;
+        if (!tells)
+            return;
+    }
+    int64_t before = (int64_t)FETCH_ADD(record->live, (uint64_t)change), live = before + change;
+    uint64_t now = coarse_time();
+    for (uint64_t known = (uint64_t)peak; rises && live > (int64_t)known;)
+        if (COMPARE_AND_SWAP(record->peak, known, (uint64_t)live)) {
             FETCH_ADD(record->peak_serial, 1);
             record->peak_ns = now;
             break;
         }
+    live = live > before ? live : before;
+    chart(heap, live > 0 ? (uint64_t)live : 0, now);
+}
+
+static void change_levels(struct heap *heap, const struct arena_block *block, int64_t sign)
+{
+    struct arena_holding *holding = arena_at(block->holding);
+    uint64_t serial = LOAD(heap->record->peak_serial), saved = LOAD(holding->peak_serial);
+    uint64_t held = LOAD(holding->live);
+
+    if (saved < serial && COMPARE_AND_SWAP(holding->peak_serial, saved, serial))
+        holding->at_peak = held;
+    FETCH_ADD(holding->live, (uint64_t)sign * block->bytes);
     FETCH_ADD(heap->filter[heap_hash(block->address) >> (64 - HEAP_FILTER_BITS)], (uint16_t)sign);
-    chart(heap, max_of(before, live), now);
+    change_whole(heap, sign * (int64_t)block->bytes);
 }
 
 /* Marks the entry that has the address `wanted` as changing, and returns it. To want 0 is to look
@@ -138,7 +159,7 @@ static void remove_block(struct heap *heap, uint64_t block, struct arena_block *
     *record = *entry;
     record->address = block;
     STORE(entry->address, 0);
-    change_levels(heap, record, -1, coarse_time());
+    change_levels(heap, record, -1);
 }
 
 static void add_block(struct heap *heap, const struct arena_block *block)
@@ -151,7 +172,7 @@ static void add_block(struct heap *heap, const struct arena_block *block)
     }
     *entry = (struct arena_block){BLOCK_IS_CHANGING, block->holding, block->bytes, block->born_ns,
                                   block->size};
-    change_levels(heap, block, 1, block->born_ns);
+    change_levels(heap, block, 1);
     STORE(entry->address, ~block->address);
 }
 

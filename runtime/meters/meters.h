@@ -34,6 +34,8 @@ struct meters {
     uint64_t last_block;                    /* the latest that was allocated */
     uint64_t sampled_block, sampled_weight; /* the same, if it stands for so many allocations */
     uint64_t *temporaries;                  /* the count that they go to if it is freed next */
+    arena_ref heap;                         /* the one whose level lacks the next */
+    int64_t untold_bytes;
     arena_ref next_holding;
     size_t holdings_left;
     uint64_t work;

@@ -27,8 +27,8 @@ static void test_recursion_counts_once(void)
     check_figures(&model->whole, 11, 70, 70);
     check_figures(&function_named(model, 'a')->figures, 5, 30, 70);
     check_figures(&function_named(model, 'b')->figures, 5, 40, 60);
-    check_figures(&arc_between(model, 'a', 'b')->figures, 5, 40, 60);
-    check_figures(&arc_between(model, 0, 'm')->figures, 1, 0, 70);
+    check_figures(ARC_FIGURES(arc_between(model, 'a', 'b')), 5, 40, 60);
+    check_figures(ARC_FIGURES(arc_between(model, 0, 'm')), 1, 0, 70);
 
     struct adjacency callees = adjacency_of(model, CALLEES);
     size_t cycle_count = 0;
@@ -46,7 +46,7 @@ static void test_entries_beyond_the_arcs_come_from_outside(void)
     add_calls(profile, 0, 0, 'c', 9);
     const struct model *model = finish_profile(profile);
     check_figures(&function_named(model, 'c')->figures, 13, 0, 0);
-    check_figures(&arc_between(model, 0, 'c')->figures, 9, 0, 0);
+    check_figures(ARC_FIGURES(arc_between(model, 0, 'c')), 9, 0, 0);
 }
 
 static struct table groups_of(const struct model *model, enum grouping grouping, char selected)

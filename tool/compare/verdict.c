@@ -127,10 +127,10 @@ static void list_arcs(struct verdict *verdict, const struct diff *diff)
         EACH (const struct arc, arc, &diff->models[side]->arcs) {
             const uint32_t key[] = {diff->change_of[side][arc->caller],
                                     diff->change_of[side][arc->callee]};
-            if (!arc->figures.of[CALL_COUNT].value || key[1] == NO_INDEX)
+            if (!arc->calls || key[1] == NO_INDEX)
                 continue;
             struct pair *pair = record_for(&pairs, key);
-            pair->calls.amounts[side] += arc->figures.of[CALL_COUNT].value;
+            pair->calls.amounts[side] += arc->calls;
             pair->calls.caller = diff->models[side]->functions[arc->caller].name;
             pair->calls.name = diff->models[side]->functions[arc->callee].name;
         }

@@ -151,8 +151,8 @@ static void assign_costs(struct assigner *assigner)
     const struct table *arcs = &assigner->model->arcs;
 
     EACH (const struct arc, arc, arcs) {
-        cost_of(assigner, arc)->calls = arc->figures.of[CALL_COUNT].value;
-        add_events(assigner->model, &cost_of(assigner, arc)->events, &arc->figures, IN_CALLS);
+        cost_of(assigner, arc)->calls = arc->calls;
+        add_events(assigner->model, &cost_of(assigner, arc)->events, ARC_FIGURES(arc), IN_CALLS);
     }
     add_outermost_times(assigner);
     EACH (const struct arc, arc, arcs)

@@ -43,7 +43,7 @@ static const struct arc *heaviest_caller(const struct model *model, const struct
     for (size_t i = callers->starts[function]; i < callers->starts[function + 1]; i++) {
         const struct arc *arc = callers->arcs[i];
         if (arc->caller != function &&
-            (!best || weight_of(model, &arc->figures) > weight_of(model, &best->figures)))
+            (!best || weight_of(model, ARC_FIGURES(arc)) > weight_of(model, ARC_FIGURES(best))))
             best = arc;
     }
     return best;
@@ -85,7 +85,7 @@ static void choose_parts(struct drawing *drawing, const struct adjacency *caller
         drawing->has_function[arc->caller] |= threshold == 0;
         drawing->has_function[arc->callee] |= threshold == 0;
         *is_kept |= drawing->has_function[arc->caller] && drawing->has_function[arc->callee] &&
-                    weight_of(model, &arc->figures) >= threshold / ARC_THRESHOLD_DIVISOR;
+                    weight_of(model, ARC_FIGURES(arc)) >= threshold / ARC_THRESHOLD_DIVISOR;
         drawing->arc_count += *is_kept;
     }
     drawing->arcs_left_out = model->arcs.count - drawing->arc_count;
@@ -159,7 +159,7 @@ static void write_node(FILE *out, const struct model *model, size_t index, const
 
 static void write_edge(FILE *out, const struct model *model, const struct arc *arc)
 {
-    const struct figures *figures = &arc->figures;
+    const struct figures *figures = ARC_FIGURES(arc);
     /* The time from <outside> is on the arcs from the plain callers already. */
     double share = arc->caller == OUTSIDE ? 0 : time_share(model, figures->of[TOTAL_TIME]);
 

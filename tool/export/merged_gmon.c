@@ -27,9 +27,8 @@ static void build_view(struct classic_view *view, const struct model *model)
                                   model->functions[i].figures.of[SELF_TIME].value);
     EACH (const struct arc, arc, &model->arcs) {
         struct classic_arc key = {address_of(arc->callee), address_of(arc->caller), 0};
-        if (arc->figures.of[CALL_COUNT].value)
-            ((struct classic_arc *)record_for(&view->arcs, &key))->count =
-                arc->figures.of[CALL_COUNT].value;
+        if (arc->calls)
+            ((struct classic_arc *)record_for(&view->arcs, &key))->count = arc->calls;
     }
     classic_view_sort(view);
 }

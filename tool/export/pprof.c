@@ -261,7 +261,7 @@ static void add_arcs(struct encoder *encoder)
 
     EACH (const struct arc, arc, &model->arcs) {
         uint32_t ends[] = {arc->callee, arc->caller};
-        if (!has_reach(&arc->figures, ON_ARCS))
+        if (!has_reach(ARC_FIGURES(arc), ON_ARCS))
             continue;
         for (uint32_t *end = ends; end < ends + COUNT_OF(ends); end++) {
             if (!numbers[*end])
@@ -270,7 +270,7 @@ static void add_arcs(struct encoder *encoder)
                                                               (struct position){.function = *end}));
             *end = numbers[*end] - 1;
         }
-        add_sample(encoder, ends, COUNT_OF(ends), &arc->figures, ON_ARCS);
+        add_sample(encoder, ends, COUNT_OF(ends), ARC_FIGURES(arc), ON_ARCS);
     }
     free(numbers);
 }

@@ -1,5 +1,6 @@
 #include "adjacency.h"
 
+#include "tool/util/compare.h"
 #include "tool/util/memory.h"
 
 #include <stdlib.h>
@@ -9,7 +10,8 @@ static int compare_arcs(const void *left, const void *right)
     const struct arc *a = *(const struct arc *const *)left;
     const struct arc *b = *(const struct arc *const *)right;
 
-    int order = compare_figures(&a->figures, &b->figures, TOTAL_TIME);
+    int order = a->more || b->more ? compare_figures(ARC_FIGURES(a), ARC_FIGURES(b), TOTAL_TIME)
+                                   : compare_descending(a->calls, b->calls);
     return order ? order : (a > b) - (a < b);
 }
 

@@ -55,8 +55,8 @@ static void add_counted_arcs(struct model *model)
             if (i + PREFETCH_DISTANCE < count)
                 table_prefetch(&model->arcs, batch[i + PREFETCH_DISTANCE].key);
             struct arc *arc = record_for(&model->arcs, batch[i].key);
-            arc->figures.of[CALL_COUNT].value += batch[i].calls;
-            arc->figures.is_counted[CALL_COUNT] = true;
+            arc->calls += batch[i].calls;
+            arc->is_counted = true;
         }
     }
 }
@@ -81,6 +81,31 @@ static uint32_t outside_arc(struct model *model, const struct stack_node *node)
     return arc ? table_index(&model->arcs, arc) : NO_INDEX;
 }
 
+struct figures *more_figures(const struct model *model, struct arc *arc)
+{
+    if (!arc->more)
+        arc->more = allocate_in(model_zone(model), 1, sizeof *arc->more);
+    return arc->more;
+}
+
+static void add_to_arcs(struct model *model, const uint32_t *arcs)
+{
+    struct sampled {
+        uint64_t arc;
+        struct figures figures;
+    };
+    struct zone scratch = {0};
+    struct table all = KEYED_TABLE(&scratch, struct sampled, figures);
+    uint32_t *groups = allocate_in(&scratch, model->node_count, sizeof *groups);
+
+    for (size_t i = 0; i < model->node_count; i++)
+        groups[i] = arcs[i] == NO_INDEX ? NO_INDEX : index_for(&all, &(uint64_t){arcs[i]});
+    ADD_STACK_FIGURES(model, groups, &all, struct sampled);
+    EACH (const struct sampled, sampled, &all)
+        add_figures(more_figures(model, table_at(&model->arcs, sampled->arc)), &sampled->figures);
+    zone_release(&scratch);
+}
+
 /* Leaves each node's arc in `groups`. */
 static void add_samples(struct model *model, uint32_t *groups,
                         uint32_t (*arc_of)(struct model *, const struct stack_node *))
@@ -89,12 +114,12 @@ static void add_samples(struct model *model, uint32_t *groups,
         const struct stack_node *node = &model->nodes[i];
         groups[i] = node->is_folded ? groups[node->parent] : arc_of(model, node);
     }
-    ADD_STACK_FIGURES(model, groups, &model->arcs, struct arc);
+    add_to_arcs(model, groups);
     for (size_t i = 0; i < model->node_count; i++) {
         const struct stack_node *node = &model->nodes[i];
         if (!node->has_estimated_step || node->is_folded || groups[i] == NO_INDEX)
             continue;
-        struct figures *figures = &((struct arc *)table_at(&model->arcs, groups[i]))->figures;
+        struct figures *figures = more_figures(model, table_at(&model->arcs, groups[i]));
         figures->estimated_ns = min_of(figures->of[TOTAL_TIME].value,
                                        figures->estimated_ns + node->figures.of[TOTAL_TIME].value -
                                            node->figures.estimated_ns);

@@ -6,4 +6,7 @@
 
 void build_arcs(struct model *model);
 
+/* Makes `arc->more` if need be. */
+struct figures *more_figures(const struct model *model, struct arc *arc);
+
 #endif

@@ -84,7 +84,7 @@ struct model *model_build(struct profile *profile, struct model_scope scope)
 
     model->profile = profile;
     model->scope = scope;
-    model->arcs = KEYED_TABLE(zone, struct arc, figures);
+    model->arcs = KEYED_TABLE(zone, struct arc, calls);
     EACH (const struct total_frame, frame, frames)
         frame_functions[table_index(frames, frame)] =
             call_graph_function(&profile->graph, frame->place);

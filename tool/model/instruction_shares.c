@@ -1,5 +1,6 @@
 #include "instruction_shares.h"
 
+#include "arcs.h"
 #include "call_tree.h"
 #include "counted_stacks.h"
 #include "tool/util/memory.h"
@@ -21,8 +22,8 @@ static void add_totals(struct model *model, const struct table *nodes)
         struct arc *arc = table_find(
             &model->arcs, (uint32_t[]){parent ? parent->function : OUTSIDE, node->function});
         add_total(&model->functions[node->function].figures, node->under);
-        if (arc)
-            add_total(&arc->figures, node->under);
+        if (arc && node->under)
+            add_total(more_figures(model, arc), node->under);
     }
 }
 
@@ -38,10 +39,9 @@ static void mark_estimates(struct model *model, const struct table *nodes, struc
         figures->is_counted[TOTAL_INSTRUCTIONS] |= figures->is_counted[INSTRUCTIONS];
     }
     EACH (struct arc, arc, &model->arcs) {
-        arc->figures.is_counted[TOTAL_INSTRUCTIONS] |=
-            model->functions[arc->callee].figures.is_counted[INSTRUCTIONS];
-        arc->figures.has_shared_callees =
-            arc->figures.is_counted[TOTAL_INSTRUCTIONS] && estimates[arc->callee] & ARC_IS_ESTIMATE;
+        arc->has_instructions = model->functions[arc->callee].figures.is_counted[INSTRUCTIONS] ||
+                                (arc->more && arc->more->is_counted[TOTAL_INSTRUCTIONS]);
+        arc->has_shared_callees = arc->has_instructions && estimates[arc->callee] & ARC_IS_ESTIMATE;
     }
 }
 

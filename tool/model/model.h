@@ -44,8 +44,25 @@ struct location {
    time of the sampled arcs from the plain functions that it stands for. */
 struct arc {
     uint32_t caller, callee;
-    struct figures figures;
+    uint64_t calls;
+    bool is_counted, has_instructions, has_shared_callees;
+    struct figures
+        *more; /* the rest of its figures; NULL for most of the arcs of a large program */
 };
+
+static inline struct figures figures_of_arc(const struct arc *arc)
+{
+    struct figures figures = arc->more ? *arc->more : (struct figures){0};
+
+    figures.of[CALL_COUNT].value = arc->calls;
+    figures.is_counted[CALL_COUNT] = arc->is_counted;
+    figures.is_counted[TOTAL_INSTRUCTIONS] |= arc->has_instructions;
+    figures.has_shared_callees = arc->has_shared_callees;
+    return figures;
+}
+
+/* The address of a copy, which lasts to the end of the block. */
+#define ARC_FIGURES(arc) ((const struct figures[]){figures_of_arc(arc)})
 
 /* A parent precedes its children. */
 struct stack_node {

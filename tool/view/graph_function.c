@@ -141,7 +141,8 @@ static void add_arc_rows(const struct view *view, struct table *rows, const stru
     size_t end = index_at_or_after(&view->sites, pair_of(arc->caller, arc->callee) + 1);
     bool has_several = start < end && sites[start].line != sites[end - 1].line;
     struct row row = {
-        arc->figures, false, has_several ? "" : position_of(start < end ? &sites[start] : NULL),
+        figures_of_arc(arc), false,
+        has_several ? "" : position_of(start < end ? &sites[start] : NULL),
         function_title(view->model, &functions[direction == CALLERS ? arc->caller : arc->callee])};
 
     add_record(rows, &row);
@@ -150,8 +151,7 @@ static void add_arc_rows(const struct view *view, struct table *rows, const stru
         row = (struct row){figures_of_calls(0), true, position_of(&sites[i]), "  of those"};
         for (; i < end && sites[i].line == line; i++)
             row.figures.of[CALL_COUNT].value += sites[i].count;
-        row.figures.is_counted[CALL_COUNT] =
-            row.figures.of[CALL_COUNT].value || arc->figures.is_counted[CALL_COUNT];
+        row.figures.is_counted[CALL_COUNT] = row.figures.of[CALL_COUNT].value || arc->is_counted;
         add_record(rows, &row);
     }
 }
@@ -177,7 +177,7 @@ static void explain_callers(const struct view *view, const struct arc *const *ar
 
     for (size_t i = 0; i < count; i++)
         if (arcs[i]->caller != OUTSIDE)
-            inside += arcs[i]->figures.of[TOTAL_TIME].value;
+            inside += figures_of_arc(arcs[i]).of[TOTAL_TIME].value;
         else
             print_line(view->destination, "<outside> is any caller that is not instrumented; it "
                                           "repeats the time of those listed without calls");

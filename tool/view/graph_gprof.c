@@ -75,7 +75,7 @@ static void make_entries(struct layout *layout)
     }
     EACH (const struct arc, arc, &model->arcs) {
         struct entry *callee = &entries[arc->callee];
-        uint64_t calls = arc->figures.of[CALL_COUNT].value;
+        uint64_t calls = arc->calls;
         *(arc->caller == arc->callee ? &callee->inner_calls
                                      : &callee->figures.of[CALL_COUNT].value) += calls;
         callee->shared_calls += is_inner(layout, arc) ? 0 : calls;
@@ -145,10 +145,10 @@ static void print_arc(const struct layout *layout, const struct arc *arc, size_t
 {
     bool is_within = is_inner(layout, arc);
 
-    fprintf(layout->out, "%*s", is_within && arc->figures.of[CALL_COUNT].value ? 28 : 12, "");
-    if (!is_within || !arc->figures.of[CALL_COUNT].value)
-        print_times(layout->out, &arc->figures);
-    print_calls(layout->out, arc->figures.of[CALL_COUNT].value, '/',
+    fprintf(layout->out, "%*s", is_within && arc->calls ? 28 : 12, "");
+    if (!is_within || !arc->calls)
+        print_times(layout->out, ARC_FIGURES(arc));
+    print_calls(layout->out, arc->calls, '/',
                 is_within ? 0 : layout->entries[arc->callee].shared_calls);
     fputs("     ", layout->out);
     print_name(layout, other);

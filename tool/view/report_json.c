@@ -83,13 +83,14 @@ static void write_arcs(struct json *json, const struct report *report, const uin
     EACH (const struct arc, arc, &model->arcs) {
         if (ids[arc->caller] == NO_INDEX || ids[arc->callee] == NO_INDEX)
             continue;
+        struct figures figures = figures_of_arc(arc);
         json_object(json, NULL);
         json_count(json, "caller", ids[arc->caller]);
         json_count(json, "callee", ids[arc->callee]);
         for (enum figure figure = 0; figure < FIGURES; figure++)
             if (figure_kinds[figure].arc_key && is_measured(&model->whole, figure))
-                write_json_figure(json, figure_kinds[figure].arc_key, &arc->figures, figure);
-        write_json_estimate(json, &arc->figures);
+                write_json_figure(json, figure_kinds[figure].arc_key, &figures, figure);
+        write_json_estimate(json, &figures);
         json_end(json);
     }
     json_end(json);

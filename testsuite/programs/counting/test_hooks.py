@@ -3,7 +3,7 @@ import os
 import pathlib
 import unittest
 
-from harness import CC, PLUGIN, UNCOUNTED, ProgramTest, aarch64_only, add_tests, binutil, needs_sve, x86_only
+from harness import CC, PLUGIN, UNCOUNTED, ProgramTest, aarch64_only, add_tests, binutil, native_only, needs_sve, x86_only
 
 needs_avx2 = unittest.skipUnless("avx2" in pathlib.Path("/proc/cpuinfo").read_text(), "needs AVX2")
 
