@@ -34,7 +34,7 @@ def ninja(work: pathlib.Path) -> Workload:
 
 def sqlite_in_threads(work: pathlib.Path) -> Workload:
     workload = sqlite(work)
-    return Workload([workload.sources[0], DRIVERS / "sqlite-threads.c"], [*workload.flags, "-DWITHOUT_SORT"], ["4"])
+    return Workload([workload.sources[0], DRIVERS / "sqlite-threads.c"], [*workload.flags, "-DSTEADY_PEAK"], ["4"])
 
 
 def yaml_once(work: pathlib.Path) -> Workload:

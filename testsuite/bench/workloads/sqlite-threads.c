@@ -6,6 +6,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* The threads may or may not hold their passing memory at once. This makes it a small part. */
+#ifdef STEADY_PEAK
+#define ROWS "200000"
+#else
+#define ROWS "20000"
+#endif
+
 static pthread_barrier_t all_done;
 
 static void *work(void *unused)
@@ -16,9 +23,9 @@ static void *work(void *unused)
         sqlite3_exec(
             database,
             "create table t(a primary key, b);"
-            "with recursive n(i) as (select 1 union all select i + 1 from n where i < 20000)"
+            "with recursive n(i) as (select 1 union all select i + 1 from n where i < " ROWS ")"
             "insert into t select i, hex(i) from n;"
-#ifndef WITHOUT_SORT /* whose memory the threads may or may not hold at once */
+#ifndef STEADY_PEAK
             "select count(*) from t group by b like '3%'"
 #endif
             ,
