@@ -198,10 +198,9 @@ static const struct r_debug *loader_state(void)
 }
 
 /* The loader's lock must be held. */
-static const struct link_map *first_definer(const char *name)
+static const struct link_map *first_definer(const struct link_map *map, const char *name)
 {
     struct wanted_symbol wanted = want_symbol(name, NULL);
-    const struct link_map *map = loader_state()->r_map;
 
     for (; map; map = next_loaded(map)) {
         struct dynamic dynamic = read_dynamic_entries(map->l_ld, map->l_addr);
@@ -211,7 +210,8 @@ static const struct link_map *first_definer(const char *name)
     return map;
 }
 
-/* A slot that is still lazy points into its own module, whose code comes before its dynamic
+/* A module may have a scope of its own, so this binds only names that have one definition.
+   A slot that is still lazy points into its own module, whose code comes before its dynamic
  * section. */
 static void bind_if_lazy(struct job *job, const struct dynamic *dynamic,
                          const Elf64_Rela *relocation)
@@ -225,7 +225,8 @@ static void bind_if_lazy(struct job *job, const struct dynamic *dynamic,
     for (const struct rebinding *one = job->set->list; one < job->set->list + job->set->count;
          one++)
         if (one->original && strcmp(one->name, dynamic->strings + symbol->st_name) == 0 &&
-            first_definer(one->name) == job->library)
+            first_definer(loader_state()->r_map, one->name) == job->library &&
+            !first_definer(next_loaded(job->library), one->name))
             change_word(job, slot, value, one->replacement);
 }
 
@@ -454,7 +455,7 @@ static int search_definers(struct dl_phdr_info *info, size_t size, void *data)
     struct library_search *search = data;
 
     (void)info, (void)size;
-    search->map = first_definer(search->name);
+    search->map = first_definer(search->map, search->name);
     return 1;
 }
 

@@ -126,6 +126,11 @@ bool divert_allocator(struct object *object, bool is_glibc, code_finder *find, c
     return switch_diversions(true);
 }
 
+bool has_diversions(void)
+{
+    return diverted.is_ready;
+}
+
 bool switch_diversions(bool is_on)
 {
     if (diverted.is_ready && diverted.is_on != is_on &&

@@ -13,6 +13,9 @@ typedef struct span code_finder(const char *name, const void *data);
    the callers of a simpler one might count on registers that it leaves alone. */
 bool divert_allocator(struct object *object, bool is_glibc, code_finder *find, const void *data);
 
+/* Whether that has got as far as changing code. */
+bool has_diversions(void);
+
 /* Takes the jumps out, or puts them back. Returns whether they are in. */
 bool switch_diversions(bool is_on);
 

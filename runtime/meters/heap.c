@@ -86,10 +86,11 @@ static void chart(struct heap *heap, uint64_t most, uint64_t now)
 /* A thread keeps small changes to itself unless they make a peak, or all would fight over this. */
 static void change_whole(struct heap *heap, int64_t change)
 {
-    enum { LEAST_CHANGE = 16 << 10, CHANGES_PER_PEAK = 512 };
+    enum { MOST_UNTOLD = 32 << 10, UNTOLD_PER_PEAK = 256 };
     struct arena_heap *record = heap->record;
     struct meters *meters = thread.meters;
-    int64_t peak = (int64_t)LOAD(record->peak), least = peak / CHANGES_PER_PEAK + LEAST_CHANGE;
+    int64_t peak = (int64_t)LOAD(record->peak);
+    int64_t least = (peak / UNTOLD_PER_PEAK + MOST_UNTOLD) / (LOAD(arena->lanes) + 1);
     bool rises = change > 0;
 
     if (meters) {

@@ -51,9 +51,14 @@ static bool bind_allocator(bool at_start_up)
         return bind_linked_allocator();
     has_partial_allocator = !is_whole_allocator(library);
     library = has_partial_allocator ? libc : library;
-    if (!at_start_up)
-        return divert_allocator(loaded_object_at(find_export("malloc", library).start),
-                                library == libc, find_export, library);
+    /* Rebinding finds the addresses that constructors have kept in glibc's blocks, but in no
+     * other's. */
+    if ((!at_start_up || library != libc) &&
+        divert_allocator(loaded_object_at(find_export("malloc", library).start), library == libc,
+                         find_export, library))
+        return true;
+    if (!at_start_up || has_diversions())
+        return false;
     rebind(library, &allocator_functions);
     record_forwards(&allocator_functions);
     allocator = allocator_functions.list[0].original ? REBOUND : DIVERTED;

@@ -1,12 +1,15 @@
 #include "trails.h"
 
 #include "lib/base/hash.h"
-#include "lib/base/system.h"
+#include "runtime/core/thread.h"
+
+#include <sys/auxv.h>
 
 enum { SETS = 128, WAYS = 4, FURTHEST_SLOT = 1 << 20 };
 
 struct trail {
     struct trail_start start;
+    const void *thread_pointer; /* a lane passes from thread to thread */
     uint32_t frame, length;
     uint32_t offsets[NOTED_SLOTS]; /* from the base */
     uint32_t words[NOTED_SLOTS];   /* the lower halves of what was there */
@@ -22,12 +25,25 @@ static size_t set_of(struct trail_start start)
     return hash_word(start.site, start.base) % SETS;
 }
 
-/* A walk that has passed to another stack, or through a frame of another kind, is not kept. */
+/* A thread's own stack ends just below its control block, or the kernel's gifts to the program.
+   Unlike a fiber's, it stays mapped. */
+static bool is_top_of_own_stack(uint64_t address)
+{
+    enum { NEAR = 64 << 10 };
+    uint64_t top = thread.lane->tid == thread.lane->pid ? getauxval(AT_RANDOM)
+                                                        : (uintptr_t)__builtin_thread_pointer();
+
+    return top - address < NEAR;
+}
+
+/* Only a whole walk on that stack is kept. */
 void trails_add(struct trails **trails, struct trail_start start, const struct unwinder *walked,
                 uint32_t frame)
 {
-    uint32_t length = (uint32_t)min_of(walked->steps - 1, NOTED_SLOTS);
+    uint32_t length = walked->steps - 1;
 
+    if (!length || length > NOTED_SLOTS || !is_top_of_own_stack(walked->slots[length - 1]))
+        return;
     for (size_t i = 0; i < length; i++)
         if (walked->slots[i] - start.base >= FURTHEST_SLOT ||
             (i && walked->slots[i] <= walked->slots[i - 1]))
@@ -37,6 +53,7 @@ void trails_add(struct trails **trails, struct trail_start start, const struct u
     struct trail *trail =
         &(*trails)->sets[set_of(start)][(*trails)->next_ways[set_of(start)]++ % WAYS];
     trail->start = start;
+    trail->thread_pointer = __builtin_thread_pointer();
     trail->frame = frame;
     trail->length = length;
     for (size_t i = 0; i < length; i++) {
@@ -52,7 +69,8 @@ uint32_t trails_find(const struct trails *trails, struct trail_start start)
     for (const struct trail *trail = set; set && trail < set + WAYS; trail++) {
         size_t same = 0;
         if (trail->start.site != start.site || trail->start.base != start.base ||
-            trail->start.function != start.function)
+            trail->start.function != start.function ||
+            trail->thread_pointer != __builtin_thread_pointer())
             continue;
         while (same < trail->length &&
                *(const uint32_t *)(start.base + trail->offsets[same]) == trail->words[same])

@@ -1,5 +1,5 @@
 /* Knows a stack again without walking it: by its site, its stack pointer, and the return addresses
-   that lie where the walk found them. Each says that the next is there to be read. */
+   that lie where the walk found them. */
 #ifndef ARCTALLY_RUNTIME_TRAILS_H
 #define ARCTALLY_RUNTIME_TRAILS_H
 

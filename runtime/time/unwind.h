@@ -6,7 +6,7 @@
 #include "cfi.h"
 #include "lib/profile/stack.h"
 
-enum { CACHED_RULES = 512, NOTED_SLOTS = 32 };
+enum { CACHED_RULES = 512, NOTED_SLOTS = 64 };
 /* The most frames to walk: as many 16-byte frames as fill a stack of 8 MB. */
 enum { WALK_LIMIT = 1 << 19 };
 

@@ -8,6 +8,7 @@
 enum {
     SHORT_JUMP = 0xeb,
     THROUGH_OPERAND = 0xff,
+    JUMP_OPERATION = 4,
     BREAKPOINT = 0xcc,
     JUMP_SIZE = 5,
     LANDING_SIZE = 4
@@ -64,8 +65,9 @@ static size_t move_instruction(const unsigned char **from, unsigned char *to)
         return aim(to + 2, to + 6, (uintptr_t)(*from + (int8_t)code[1])) ? 6 : 0;
     }
     /* A call would return to the copy, which has no unwind data. A breakpoint is a debugger's. */
-    unsigned char opcode = code[(code[0] & 0xf0) == 0x40];
-    if (opcode == CALL || opcode == SHORT_JUMP || opcode == THROUGH_OPERAND || opcode == BREAKPOINT)
+    const unsigned char *opcode = code + ((code[0] & 0xf0) == 0x40);
+    if (*opcode == CALL || *opcode == SHORT_JUMP || *opcode == BREAKPOINT ||
+        (*opcode == THROUGH_OPERAND && (opcode[1] >> 3 & 7) != JUMP_OPERATION))
         return 0;
     struct instruction instruction = measure_instruction(code);
     memcpy(to, code, instruction.size);
@@ -93,6 +95,9 @@ static bool overlap_jump(const struct diversion *diversion, uint64_t target, siz
     enum { IDLE_PREFIX = 0x40 };
     const unsigned char *start = (const void *)patch->stub;
 
+    for (size_t i = size; i < LONGEST_PATCH; i++)
+        if (start[i] == BREAKPOINT)
+            return false;
     for (size_t prefixes = 0; prefixes < min_of(size, LONGEST_PATCH - JUMP_SIZE + 1); prefixes++) {
         const unsigned char *end = start + prefixes + JUMP_SIZE;
         int64_t choices = INT64_C(1) << 8 * (size - prefixes - 1);

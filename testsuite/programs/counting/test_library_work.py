@@ -105,6 +105,15 @@ class Harmless(WorkTest):
         self.run_program()
         self.assertIn("check", self.work())
 
+    def test_a_late_start_leaves_a_lazy_call_in_its_own_scope(self):
+        self.library(self.source("size_t strlen(const char *text) { return 42; }", "own.c"), "-fno-builtin", output="own.so", flags=None)
+        self.library(self.source("int ask(const char *text) { return strlen(text); }", "ask.c"), "-Wl,-z,lazy,--no-as-needed", "./own.so",
+                     output="ask.so", flags=None)
+        self.library(self.source("int one(void) { return 1; }", "late.c"), BLOCKS, output="late.so", flags=PLUGIN)
+        self.build(self.source("""int main(void) { int (*ask)(char *) = dlsym(dlopen("./ask.so", RTLD_LAZY | RTLD_DEEPBIND), "ask");
+            return !dlopen("./late.so", RTLD_NOW) || ask("x") != 42; }"""), flags=None)
+        self.run_program()
+
     @native_only
     def test_a_plain_thread_s_earlier_filter_is_not_met(self):
         self.library(self.source("int one(void) { return 1; }", "late.c"), BLOCKS, output="late.so", flags=PLUGIN)

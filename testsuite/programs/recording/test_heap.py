@@ -124,6 +124,35 @@ class Promises(HeapTest):
                 for (int i = 0; i < 4000; i++) { pthread_create(&thread, 0, brief, 0); pthread_join(thread, 0); } }""")
         self.assert_near(self.heap("leaked_bytes", warnings=bool(EMULATOR))["brief"], 40_000_000)
 
+    def test_long_stacks_that_differ_only_far_out_are_told_apart(self):
+        self.run_source("""KEEP void down(int depth) { if (depth) down(depth - 1); else kept = malloc(1000); kept = 0; }
+            KEEP void first(void) { for (int i = 0; i < 100; i++) down(80); }
+            KEEP void second(void) { for (int i = 0; i < 20000; i++) down(80); }
+            int main(void) { first(); second(); kept = 0; }""")
+        self.assert_near(self.heap("leaked_bytes")["second"], 20_000_000)
+
+    @native_only
+    def test_a_fiber_where_a_larger_one_was_is_not_read_past_its_top(self):
+        self.run_source("""#include <ucontext.h>
+            static ucontext_t back, fiber; static size_t size;
+            KEEP void inner(void) { volatile char room[size]; room[0] = 1; for (int i = 0; i < 100; i++) free(kept = malloc(5000)); }
+            KEEP void outer(void) { inner(); kept = 0; }
+            int main(void) { char *stack = mmap(0, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+                for (size_t top = 1 << 20; top >= 1 << 19; top /= 2) {
+                    size = top - 200000; mprotect(stack + top, (1 << 20) - top, PROT_NONE);
+                    getcontext(&fiber); fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = top}; fiber.uc_link = &back;
+                    makecontext(&fiber, outer, 0); swapcontext(&back, &fiber); } }""")
+        self.assertEqual(self.heap("allocations")["inner"], 200)
+
+    @native_only
+    def test_many_threads_make_a_peak_together(self):
+        self.run_source("""static pthread_barrier_t all;
+            KEEP void *connection(void *unused) { void *block = kept = malloc(20000); pthread_barrier_wait(&all); free(block); }
+            int main(void) { pthread_t threads[400]; free(kept = malloc(4000000)); pthread_barrier_init(&all, 0, 400);
+                for (int i = 0; i < 400; i++) pthread_create(&threads[i], 0, connection, 0);
+                for (int i = 0; i < 400; i++) pthread_join(threads[i], 0); }""")
+        self.assert_near(self.heap("peak_bytes")["connection"], 8_000_000)
+
     def test_a_deep_recursion_keeps_its_callers(self):
         self.run_source("""KEEP void down(int depth) { kept = malloc(3000); if (depth) down(depth - 1); kept = 0; }
             int main(void) { down(50000); }""")
