@@ -4,6 +4,7 @@
 #include "runtime/core/settings.h"
 #include "runtime/count/blocks.h"
 #include "runtime/lifecycle/threads.h"
+#include "runtime/meters/heap.h"
 #include "runtime/time/sampler.h"
 
 #include <sys/prctl.h>
@@ -22,6 +23,7 @@ static void finish(void *unused)
         SYSCALL(prctl, PR_GET_NAME, lane->name); /* a sample may have seen a passing one */
         sampler_finish(lane);
     }
+    heap_note_end();
     blocks_save_from_memory();
     settings_refresh();
     if (dump_classic_files(DUMP_AT_EXIT) != 0)

@@ -12,11 +12,13 @@ struct arena_heap {
     uint64_t live, peak; /* without small changes that threads have yet to tell; `live` is signed */
     uint64_t peak_serial; /* counts the new peaks */
     uint64_t peak_ns;
-    uint64_t started_ns;
-    /* The most that was live in each slot of time, + 1; or 0 if nothing changed in it. Slots are
-       joined in pairs when they run out. */
+    uint64_t started_ns, ended_ns; /* the second is 0 unless the process has said so */
+    /* Slots of time, which are joined in pairs when they run out. */
     uint64_t slot_ns;
-    uint64_t slots[HEAP_SLOTS];
+    struct heap_slot {
+        uint64_t most; /* that was live in it, + 1; or 0 if nothing changed */
+        uint64_t last;
+    } slots[HEAP_SLOTS];
 };
 
 /* What one stack has allocated in one region, and is not yet freed. Any thread may lower it. */

@@ -27,23 +27,28 @@ static void add_measure(struct table *levels, uint32_t lane, uint64_t measure, u
         table_append(levels, &level, 1);
 }
 
-/* The heap of a process that has ended falls to nothing. */
-static void add_curve(struct table *levels, const struct arena_heap *heap, uint32_t lane,
-                      bool is_live)
+static void add_step(struct table *levels, uint32_t lane, uint64_t time_ns, uint64_t *level,
+                     uint64_t next)
+{
+    add_measure(levels, lane, next > *level ? MEASURE_HEAP_RISE : MEASURE_HEAP_FALL, time_ns,
+                max_of(next, *level) - min_of(next, *level));
+    *level = next;
+}
+
+/* The heap of a process that has said that it ends falls to nothing. */
+static void add_curve(struct table *levels, const struct arena_heap *heap, uint32_t lane)
 {
     uint64_t level = 0, end_ns = heap->started_ns;
 
     for (size_t i = 0; i < HEAP_SLOTS; i++) {
-        if (!heap->slots[i])
+        if (!heap->slots[i].most)
             continue;
-        uint64_t next = heap->slots[i] - 1, time_ns = heap->started_ns + i * heap->slot_ns;
-        add_measure(levels, lane, next > level ? MEASURE_HEAP_RISE : MEASURE_HEAP_FALL, time_ns,
-                    max_of(next, level) - min_of(next, level));
-        level = next;
-        end_ns = time_ns + heap->slot_ns;
+        end_ns = heap->started_ns + (i + 1) * heap->slot_ns;
+        add_step(levels, lane, end_ns - heap->slot_ns, &level, heap->slots[i].most - 1);
+        add_step(levels, lane, end_ns, &level, heap->slots[i].last);
     }
-    add_measure(levels, lane, MEASURE_HEAP_FALL, end_ns,
-                level - (is_live && (int64_t)heap->live > 0 ? min_of(level, heap->live) : 0));
+    if (heap->ended_ns)
+        add_step(levels, lane, max_of(end_ns, heap->ended_ns), &level, 0);
     add_measure(levels, lane, MEASURE_HEAP_PEAK, heap->peak_ns, heap->peak);
 }
 
@@ -96,7 +101,7 @@ struct table list_heap_levels(struct reader *reader)
         const struct arena_heap *heap = current_heap(reader, *chunk);
         const struct arena_holding *holdings = payload(reader, *chunk, CHUNK_HOLDINGS, 0);
         if (heap)
-            add_curve(&levels, heap, (*chunk)->lane, reader->is_live);
+            add_curve(&levels, heap, (*chunk)->lane);
         for (size_t i = 0; holdings && i < (*chunk)->size / sizeof *holdings; i++)
             add_holding(reader, &levels, &known, *chunk, &holdings[i]);
     }

@@ -53,7 +53,7 @@ static struct heap *make_heap(void)
         return heap;
     heap->record = arena_at(heap->ref = ref);
     heap->pid = process.pid;
-    heap->record->started_ns = coarse_time();
+    heap->record->started_ns = clock_ns(CLOCK_REALTIME);
     heap->record->slot_ns = FIRST_SLOT_NS;
     STORE(heap->record->is_current, true);
     if (!COMPARE_AND_SWAP(heap_filter, old, heap->filter))
@@ -67,19 +67,27 @@ uint64_t heap_peak_bytes(void)
     return heap ? LOAD(heap->record->peak) : 0;
 }
 
+static struct heap_slot joined(struct heap_slot first, struct heap_slot second)
+{
+    return (struct heap_slot){max_of(first.most, second.most),
+                              second.most ? second.last : first.last};
+}
+
 /* A thread that finds another at it leaves its own change out, which the next one takes in. */
-static void chart(struct heap *heap, uint64_t most, uint64_t now)
+static void chart(struct heap *heap, struct heap_slot change, uint64_t now)
 {
     struct arena_heap *record = heap->record;
+    uint64_t age = now - min_of(now, record->started_ns);
 
-    if (now < record->started_ns || __atomic_exchange_n(&heap->is_charting, true, __ATOMIC_ACQUIRE))
+    if (__atomic_exchange_n(&heap->is_charting, true, __ATOMIC_ACQUIRE))
         return;
-    for (; (now - record->started_ns) / record->slot_ns >= HEAP_SLOTS; record->slot_ns *= 2)
+    for (; age / record->slot_ns >= HEAP_SLOTS; record->slot_ns *= 2)
         for (size_t i = 0; i < HEAP_SLOTS; i++)
-            record->slots[i] =
-                i < HEAP_SLOTS / 2 ? max_of(record->slots[2 * i], record->slots[2 * i + 1]) : 0;
-    uint64_t *slot = &record->slots[(now - record->started_ns) / record->slot_ns];
-    *slot = max_of(*slot, most + 1);
+            record->slots[i] = i < HEAP_SLOTS / 2
+                                   ? joined(record->slots[2 * i], record->slots[2 * i + 1])
+                                   : (struct heap_slot){0};
+    struct heap_slot *slot = &record->slots[age / record->slot_ns];
+    *slot = joined(*slot, change);
     STORE(heap->is_charting, false);
 }
 
@@ -110,8 +118,8 @@ static void change_whole(struct heap *heap, int64_t change)
             record->peak_ns = now;
             break;
         }
-    live = live > before ? live : before;
-    chart(heap, live > 0 ? (uint64_t)live : 0, now);
+    uint64_t last = live > 0 ? (uint64_t)live : 0;
+    chart(heap, (struct heap_slot){max_of(last, before > 0 ? (uint64_t)before : 0) + 1, last}, now);
 }
 
 static void change_levels(struct heap *heap, const struct arena_block *block, int64_t sign)
@@ -241,4 +249,12 @@ void heap_restore(const struct arena_block *record)
     if (heap && ((const struct arena_holding *)arena_at(record->holding))->heap == heap->ref)
         add_block(heap, record);
     gate_leave();
+}
+
+void heap_note_end(void)
+{
+    struct heap *heap = present_heap();
+
+    if (heap)
+        heap->record->ended_ns = clock_ns(CLOCK_REALTIME);
 }

@@ -36,4 +36,7 @@ void heap_release(uint64_t block, struct arena_block *record);
 /* Undoes that. */
 void heap_restore(const struct arena_block *record);
 
+/* For a process that is about to exit or to call exec. */
+void heap_note_end(void);
+
 #endif

@@ -9,6 +9,7 @@
 #include "runtime/count/instances.h"
 #include "runtime/count/modules.h"
 #include "runtime/lifecycle/fork.h"
+#include "runtime/meters/heap.h"
 #include "runtime/time/sampler.h"
 #include "runtime/time/sampler_memory.h"
 
@@ -26,6 +27,7 @@ static void record_leaving(void *unused)
         if (attachment)
             instance_refresh(attachment->instance, object, attachment->description);
     }
+    heap_note_end();
     process_set_left(true);
 }
 

@@ -66,6 +66,14 @@ static void write_tables(struct json *json, const struct page_rows *page, const 
                                                : plain_rows);
 }
 
+/* The page parts a path at its arrows, so one within a name gets a no-break space. */
+static const char *page_region_name(const char *path)
+{
+    for (const char *arrow = NULL; (arrow = strstr(path, " >"));)
+        path = format_string("%.*s\u00a0%s", (int)(arrow - path), path, arrow + 1);
+    return region_name(path);
+}
+
 static void write_origins(struct json *json, const struct profile *profile,
                           const struct table *origins)
 {
@@ -80,7 +88,7 @@ static void write_origins(struct json *json, const struct profile *profile,
         json_count(json, "span", origin->span);
         json_text(json, "thread", has_threads ? thread_title(tally, thread, with_host) : "");
         json_text(json, "process", has_threads ? process_title(tally, thread, with_host) : "");
-        json_text(json, "region", region_name(tally_region(tally, thread)));
+        json_text(json, "region", page_region_name(tally_region(tally, thread)));
         json_text(json, "rank", thread->rank ? format_string("%" PRIu32, thread->rank - 1) : "");
         json_end(json);
     }

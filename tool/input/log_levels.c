@@ -35,6 +35,12 @@ void log_levels_note(struct log_levels *log, uint64_t key, struct total_frame sh
         level->largest = share;
 }
 
+void log_levels_expect_all(struct log_levels *log)
+{
+    EACH (struct level, level, &log->levels)
+        level->is_noted = true;
+}
+
 static void settle(struct log_levels *log, struct level *level)
 {
     if (level->new_bytes > level->bytes) {

@@ -14,6 +14,8 @@ struct log_levels log_levels_in(struct zone *zone);
 /* Adds a share of the present snapshot. A stack's rise goes to the thread with its largest share,
    and is dropped if that is NO_INDEX. */
 void log_levels_note(struct log_levels *log, uint64_t key, struct total_frame share);
+/* Takes a stack that the present snapshot lacks to hold nothing, and not to be unchanged. */
+void log_levels_expect_all(struct log_levels *log);
 /* Ends that snapshot. */
 void log_levels_settle(struct log_levels *log);
 

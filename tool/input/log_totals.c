@@ -93,7 +93,7 @@ static void note_bindings(struct log_totals *log, const struct transfer *transfe
 struct snapshot_reader {
     struct log_totals *log;
     struct transfer transfer;
-    struct counter_keys keys;
+    struct counter_keys keys, level_keys; /* a reset changes no level */
     uint64_t number;
     uint32_t label;
 };
@@ -118,7 +118,7 @@ static bool is_share_of_level(const struct tally *tally, const struct share *sha
            is_level(((const struct total_frame *)table_at(&tally->frames, share->row))->use);
 }
 
-static void note_level(const struct snapshot_reader *snapshot, uint32_t thread, uint64_t key,
+static void note_level(const struct snapshot_reader *snapshot, uint32_t thread,
                        const struct share *share)
 {
     const struct transfer *transfer = &snapshot->transfer;
@@ -129,7 +129,8 @@ static void note_level(const struct snapshot_reader *snapshot, uint32_t thread, 
     frame.nanoseconds = share->count;
     frame.samples = share->samples;
     if (snapshot->number <= snapshot->log->profile->timeline.range.to)
-        log_levels_note(&snapshot->log->levels, key, frame);
+        log_levels_note(&snapshot->log->levels, counter_key(&snapshot->level_keys, thread, share),
+                        frame);
 }
 
 /* A thread's own sums are no measure of what is new, since compaction moves them into those of
@@ -154,7 +155,7 @@ static void read_thread(const struct snapshot_reader *snapshot, const struct led
         struct share gain = {share->row, share->kind, UINT64_MAX, UINT64_MAX};
         if (is_share_of_level(running, share)) {
             if (pass == ADD_UP)
-                note_level(snapshot, reader->thread, key, share);
+                note_level(snapshot, reader->thread, share);
             continue;
         }
         if (pass == ADD_UP) {
@@ -191,15 +192,19 @@ static void add_gains(struct log_totals *log, struct tally *running,
     note_bindings(log, &transfer);
     /* An epoch's first snapshot has every level anew. */
     if (log->epoch != snapshot->epoch && snapshot->number <= log->profile->timeline.range.to)
-        log->levels = log_levels_in(&tally->zone);
+        log_levels_expect_all(&log->levels);
     const uint64_t *losses = running->summary.losses;
     log->was_paused = log->paused || losses[LOSS_PAUSED] ||
                       (log->epoch == snapshot->epoch && losses[LOSS_ORDERS] > log->orders);
     log->orders = losses[LOSS_ORDERS];
     log->paused = losses[LOSS_PAUSED];
     log->epoch = snapshot->epoch;
-    struct snapshot_reader reading = {
-        log, transfer, counter_keys_of(running, snapshot->epoch, scratch), snapshot->number, label};
+    struct snapshot_reader reading = {log,
+                                      transfer,
+                                      counter_keys_of(running, snapshot->epoch, scratch),
+                                      counter_keys_of(running, 0, scratch),
+                                      snapshot->number,
+                                      label};
     for (enum pass pass = ADD_UP; pass <= TO_ANYONE && !scratch->exhausted;
          pass = needs_threads(log->profile) || pass ? pass + 1 : TO_ANYONE)
         for (struct ledger_reader reader = ledger_read(&running->ledger, scratch);

@@ -120,6 +120,15 @@ class Heap:
             self.assert_shows(page.text("#heap-metrics [aria-pressed=true] b"),
                               self.report(*page.text("#stretch").split(), warnings=True).data["leaked_bytes"])
 
+    def test_an_arrow_in_a_region_s_name_nests_nothing(self):
+        self.build(self.source("""#include <arctally.h>
+            KEEP void work(void) {}
+            int main(void) { arctally_region_begin("a"); work(); arctally_region_end();
+                arctally_region_begin("a > b"); for (int i = 0; i < 50; i++) work(); arctally_region_end(); }"""), INCLUDE)
+        self.run_program()
+        self.open().open(self.folder / "out.html", "#metric=calls&region=a")
+        self.assert_shows(self.page.rows("#functions")["work"]["Calls"], 1)
+
     @native_only
     def test_a_range_of_a_log_has_its_own_growth(self):
         self.build(self.source("""void *volatile kept;

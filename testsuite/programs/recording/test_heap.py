@@ -205,6 +205,14 @@ class Views(HeapTest):
         self.assertEqual((data["answer"], data["heap_lines"][0]["line"]), (first, MARKED["holds the peak"]))
         self.assertEqual((max(step["bytes"] for step in data["heap_curve"]), data["heap_curve"][-1]["bytes"]), (data["peak_bytes"], 0))
 
+    def test_the_curve_shows_what_is_held_while_nothing_is_allocated(self):
+        self.run_source("""int main(void) { free(kept = malloc(50000000)); usleep(300000);
+            if (!fork()) { kept = malloc(30000000); usleep(300000); _exit(0); }
+            wait(0); kept = malloc(10000000); usleep(300000); }""")
+        curve = self.report("--heap").data["heap_curve"]
+        lasting = [step["bytes"] for step, following in zip(curve, curve[1:]) if following["seconds"] - step["seconds"] > 0.25]
+        self.assertEqual([size for size in lasting if size], [30_000_000, 10_000_000])
+
     def test_other_readers_have_the_metrics(self):
         self.profile()
         whole = self.report().data
@@ -292,6 +300,8 @@ class Services(HeapTest):
         child = self.service(env={**ON, "ARCTALLY_DIR": "profile"})
         for requests in "", "xx", "fxx":
             self.ask(child, requests)
+            if "f" in requests:
+                self.ctl("reset", "-i", "profile")
             self.arctally("snap", "-i", "profile", "log")
         grown = self.heap("leaked_bytes", "-i", "log", "--from", 1, "--to", 3)
         self.assertNotIn("load", grown)

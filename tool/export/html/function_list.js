@@ -52,7 +52,8 @@ function comparisonColumns(after, before, metric) {
               metric,
               now.value[fn] - then.value[fn],
               Math.max(now.samples[fn], then.samples[fn]),
-              mark(each, fn, after, before),
+              mark(each, fn, after, before) ||
+                estimateMark(data.metrics[metric].isMetered && now.samples[fn] + then.samples[fn] > 0),
             )
           : textCell("–"),
       value: (fn) => (isKnown(fn) ? Math.abs(now.value[fn] - then.value[fn]) : -1),

@@ -10,7 +10,7 @@ import { shareCell, showTable, textCell } from "./table.js";
 /** @import { Figures, Sums } from "./figures.js" */
 /** @import { View } from "./view.js" */
 
-/** @typedef {{ fn: number, line: number, value: number, samples: number, most: number }} HotLine `most` is the largest part. */
+/** @typedef {{ fn: number, line: number, value: number, samples: number, parts: Map<number, number> }} HotLine `parts` are by function. */
 
 /** @returns {number[]} by function, the first function of its file */
 function numberFiles() {
@@ -21,7 +21,7 @@ function numberFiles() {
 const filesFor = remembering(numberFiles);
 
 /**
- * A template's line belongs to all its instances, and is named after a busy one.
+ * A template's line belongs to all its instances, and is named after the busiest.
  * @type {(figures: Figures, metric: Metric, sums: Sums, module: string) => HotLine[]}
  */
 function rankLines({ profile: { nodes, arcs, lines } }, metric, { owned }, module) {
@@ -33,9 +33,10 @@ function rankLines({ profile: { nodes, arcs, lines } }, metric, { owned }, modul
     const [fn, line] = [subjects.function[subject], subjects.line[subject]];
     if (!value || !line || fn === OUTSIDE || (module && data.functions.module[fn] !== module)) return;
     const key = line * files.length + files[fn];
-    const hot = all.get(key) ?? { fn, line, value: 0, samples: 0, most: 0 };
+    const hot = all.get(key) ?? { fn, line, value: 0, samples: 0, parts: new Map() };
     all.set(key, hot);
-    if (value > hot.most) Object.assign(hot, { fn, most: value });
+    hot.parts.set(fn, (hot.parts.get(fn) ?? 0) + value);
+    if ((hot.parts.get(fn) ?? 0) > (hot.parts.get(hot.fn) ?? 0)) hot.fn = fn;
     hot.value += value;
     hot.samples += owned.samples[subject];
   });
@@ -75,7 +76,7 @@ const drawHotLines = remembering(
       ],
       choose: (hot) => chooseFunction(hot.fn),
     });
-    showText("no-lines", rows.length ? "" : "No known line has any. Lines need debug data: build with -g.");
+    showText("no-lines", rows.length ? "" : "No known line has any in this view. Code that was built without -g has no lines.");
     byId("lines-note").textContent = `${whatLinesCount(metric)}${data.before ? " They are those of the later run." : ""}`;
   },
 );

@@ -72,7 +72,7 @@ export class Tracks {
       threads > tracks.length ? `${countOf(threads - tracks.length, "more thread")} ran less, and have no track.` : "",
     );
     byId("slow").hidden = !timeline.slowCalls.length;
-    byId("slow-answer").textContent = `Slow calls: ${timeline.slowAnswer}`;
+    byId("slow-answer").textContent = `Slow calls, in the whole run: ${timeline.slowAnswer}`;
     const clear = () => update({ stretch: "", call: "" });
     byId("whole-run").addEventListener("click", clear);
     this.picker = new RangePicker({
