@@ -10,7 +10,7 @@ import sys
 ORDER = {
     "lib": ["layout", "base", "profile", "describe", "store"],
     "runtime": ["arch", "core", "loader", "count", "time", "control", "lifecycle", "meters", "notices", ""],
-    "tool": ["util", "distro", "symbols", "input", "model", "findings", "compare", "view", "export", "timeline", "live",
+    "tool": ["util", "distro", "symbols", "input", "model", "findings", "compare", "view", "export", "timeline", "page", "live",
              "record", "observe", "trace", "wake", "build", "package", "rebuild", "cmd"],
 }
 MOST_SOURCES = 22

@@ -7,6 +7,7 @@
 #include "tool/export/export.h"
 #include "tool/input/scaling.h"
 #include "tool/input/warnings.h"
+#include "tool/page/html.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/options.h"

@@ -3,6 +3,7 @@
 #include "opening.h"
 #include "tool/export/coverage_code.h"
 #include "tool/export/thread_stamps.h"
+#include "tool/page/html.h"
 #include "tool/timeline/timeline.h"
 #include "tool/util/destination.h"
 #include "tool/util/message.h"

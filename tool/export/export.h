@@ -24,7 +24,6 @@ void export_pprof(FILE *out, const struct export_request *request);
 void export_folded(FILE *out, const struct export_request *request);
 void export_speedscope(FILE *out, const struct export_request *request);
 void export_dot(FILE *out, const struct export_request *request);
-void export_html(FILE *out, const struct export_request *request);
 void export_lcov(FILE *out, const struct export_request *request);
 
 /* A `module` of NULL is the main one, and a `path` of NULL is standard output. */

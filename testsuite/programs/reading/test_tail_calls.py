@@ -58,12 +58,13 @@ class TailCalls(ProgramTest):
             KEEP void run(void (*callback)(void)) { callback(); after++; }
             KEEP void protect(void (*callback)(void)) { run(callback); after++; }
             int main(void) {
+                milliseconds = 20;
                 for (volatile int i = 0; i < 7; i++) protect(often);
-                milliseconds = 150;
+                milliseconds = 280;
                 for (volatile int i = 0; i < 2; i++) protect(seldom);
                 return !after;
             }""")
-        self.assert_totals(report, {"run": 100, "seldom": 100, "often": 0}, ["seldom"])
+        self.assert_totals(report, {"run": 100, "seldom": 80, "often": 20}, ["seldom", "often"])
 
     def test_an_ordinary_call_is_no_way(self):
         self.assert_totals(self.profile("""

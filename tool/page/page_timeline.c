@@ -2,7 +2,7 @@
 
 #include "page_columns.h"
 #include "page_stamps.h"
-#include "thread_stamps.h"
+#include "tool/export/thread_stamps.h"
 #include "tool/findings/heap.h"
 #include "tool/findings/marks.h"
 #include "tool/util/memory.h"

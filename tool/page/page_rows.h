@@ -1,7 +1,7 @@
 /* A profile's figures as the HTML page needs them, so that it can filter them itself: each is a row
    of one origin, which is a thread in a region, or a region in a span of snapshots. */
-#ifndef ARCTALLY_TOOL_EXPORT_PAGE_ROWS_H
-#define ARCTALLY_TOOL_EXPORT_PAGE_ROWS_H
+#ifndef ARCTALLY_TOOL_PAGE_ROWS_H
+#define ARCTALLY_TOOL_PAGE_ROWS_H
 
 #include "page_functions.h"
 #include "tool/findings/waits.h"

@@ -1,18 +1,11 @@
 /* The functions that an HTML page mentions, numbered as they are met. Those that a comparison pairs
    share a number, and <outside> has 0. */
-#ifndef ARCTALLY_TOOL_EXPORT_PAGE_FUNCTIONS_H
-#define ARCTALLY_TOOL_EXPORT_PAGE_FUNCTIONS_H
+#ifndef ARCTALLY_TOOL_PAGE_FUNCTIONS_H
+#define ARCTALLY_TOOL_PAGE_FUNCTIONS_H
 
-#include "export.h"
+#include "page_labels.h"
+#include "tool/export/export.h"
 #include "tool/util/json.h"
-
-struct page_function {
-    uint64_t key;
-    const struct model *model; /* the first that it was met in */
-    const struct function *function;
-    const char *label;
-    bool is_counted;
-};
 
 struct page_functions {
     const struct diff *diff; /* or NULL */

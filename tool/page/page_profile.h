@@ -1,7 +1,7 @@
 /* The profile, or the two that are compared, in an HTML page's data. html/data.js reads what is
  * written here. */
-#ifndef ARCTALLY_TOOL_EXPORT_PAGE_PROFILE_H
-#define ARCTALLY_TOOL_EXPORT_PAGE_PROFILE_H
+#ifndef ARCTALLY_TOOL_PAGE_PROFILE_H
+#define ARCTALLY_TOOL_PAGE_PROFILE_H
 
 #include "page_functions.h"
 

@@ -1,7 +1,6 @@
 #include "page_functions.h"
 
 #include "lib/base/hash.h"
-#include "page_labels.h"
 #include "tool/symbols/names.h"
 #include "tool/util/memory.h"
 

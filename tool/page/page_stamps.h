@@ -1,7 +1,7 @@
 /* When each part of a page's rows happened, so that the page can narrow them to a stretch of the
    run as --since and --until do, or to one slow call. */
-#ifndef ARCTALLY_TOOL_EXPORT_PAGE_STAMPS_H
-#define ARCTALLY_TOOL_EXPORT_PAGE_STAMPS_H
+#ifndef ARCTALLY_TOOL_PAGE_STAMPS_H
+#define ARCTALLY_TOOL_PAGE_STAMPS_H
 
 #include "page_rows.h"
 

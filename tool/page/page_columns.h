@@ -1,6 +1,6 @@
 /* Writes a table of an HTML page's data column by column, which compresses well. */
-#ifndef ARCTALLY_TOOL_EXPORT_PAGE_COLUMNS_H
-#define ARCTALLY_TOOL_EXPORT_PAGE_COLUMNS_H
+#ifndef ARCTALLY_TOOL_PAGE_COLUMNS_H
+#define ARCTALLY_TOOL_PAGE_COLUMNS_H
 
 #include "tool/util/json.h"
 

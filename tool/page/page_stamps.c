@@ -1,7 +1,7 @@
 #include "page_stamps.h"
 
 #include "page_columns.h"
-#include "thread_stamps.h"
+#include "tool/export/thread_stamps.h"
 #include "tool/findings/slow_calls.h"
 #include "tool/util/memory.h"
 

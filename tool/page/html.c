@@ -1,6 +1,6 @@
 /* One page that needs no network: html/page.html, with its @words@ filled in. The figures are
    compressed. The source is not, so that anyone can check what a page gives away. */
-#include "export.h"
+#include "html.h"
 #include "page_profile.h"
 #include "page_rows.h"
 #include "page_source.h"
@@ -15,14 +15,14 @@
 enum { SUMMARY_ROWS = 100, COMPRESSION_LEVEL = 4 };
 
 static const unsigned char page[] = {
-#include "host/tool/export/html/page.html.inc"
+#include "host/tool/page/html/page.html.inc"
     0};
 static const unsigned char style[] = {
-#include "host/tool/export/html/page.css.inc"
-#include "host/tool/export/html/views.css.inc"
+#include "host/tool/page/html/page.css.inc"
+#include "host/tool/page/html/views.css.inc"
     0};
 static const unsigned char script[] = {
-#include "host/tool/export/html/script.inc"
+#include "host/tool/page/html/script.inc"
     0};
 
 static void write_json(FILE *out, const struct export_request *request,

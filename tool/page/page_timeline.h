@@ -1,6 +1,6 @@
 /* The timeline in an HTML page's data: a track for each thread, the slow calls and the heap. */
-#ifndef ARCTALLY_TOOL_EXPORT_PAGE_TIMELINE_H
-#define ARCTALLY_TOOL_EXPORT_PAGE_TIMELINE_H
+#ifndef ARCTALLY_TOOL_PAGE_TIMELINE_H
+#define ARCTALLY_TOOL_PAGE_TIMELINE_H
 
 #include "page_rows.h"
 

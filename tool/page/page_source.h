@@ -1,6 +1,6 @@
 /* The source text that an HTML page carries. */
-#ifndef ARCTALLY_TOOL_EXPORT_PAGE_SOURCE_H
-#define ARCTALLY_TOOL_EXPORT_PAGE_SOURCE_H
+#ifndef ARCTALLY_TOOL_PAGE_SOURCE_H
+#define ARCTALLY_TOOL_PAGE_SOURCE_H
 
 #include "page_functions.h"
 
