@@ -125,10 +125,7 @@ export function figuresOf(profile, filter) {
   /** @type {(row: number) => boolean} */
   const isBusyRow = (row) => isBlockedRow(profile, row) && !profile.causes[profile.wait.cause[row]].isIdle;
   const busyWait = profile.isHeldUp ? addUp(profile, "wait", isKept, isBusyRow) : wait;
-  const sums = allMetrics().map((metric) => [
-    metric,
-    metric === "wait" ? wait : addUp(profile, metric, isKept),
-  ]);
+  const sums = allMetrics().map((metric) => [metric, metric === "wait" ? wait : addUp(profile, metric, isKept)]);
   return { profile, isKept, busyWait, ...Object.fromEntries(sums) };
 }
 
