@@ -47,11 +47,11 @@ inline bool is_counted_call(rtx_insn *insn)
     return is_real_call(insn) && !calls_arctally(insn) && !is_call_left_out(insn);
 }
 
-// How many counters one base word can reach.
+// How many counters the shortest hooks can reach from one base word.
 unsigned group_capacity();
 
 // The register in which hooks leave the base word plus the thread's delta, or INVALID_REGNUM. If
-// there is one, a unit's counters, and each COMDAT group's, must fit one group.
+// there is one, hooks can reach a group of any size.
 unsigned block_register();
 bool hook_leaves_block(rtx_insn *call);
 // Whether a call that names its callee is never made through a register.
@@ -88,7 +88,6 @@ struct CallSite {
     std::string label; // the site's address, which an indirect hook defines
     Counter counter;
     Load load;
-    bool is_cold; // so that size counts for more than speed
 };
 
 // `head` runs first. If there is a detour, which stands out of line, it runs instead of `tail`
@@ -117,10 +116,10 @@ uint64_t rounds_of(const rtx_insn *insn);
 // What it usually takes to fall into an aligned label.
 unsigned padding_instructions();
 
-// Whether an indirect site has two counters, in which the runtime puts its first target and the
+// Whether an indirect site has two counters, in which the runtime puts a busy target and the
 // hook counts the calls to that.
 bool caches_targets();
-Hook indirect_hook(const CallSite &site, uint32_t salt);
+Hook indirect_hook(const CallSite &site);
 rtx detour_condition();
 
 // The register through which `call` has to go for indirect_hook, or INVALID_REGNUM if it leaves

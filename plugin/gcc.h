@@ -68,7 +68,7 @@ inline rtx *call_target(rtx_insn *call)
 }
 
 // The function that `call` names, or NULL_TREE.
-inline tree called_function(rtx_insn *call)
+inline tree called_function(const rtx_insn *call)
 {
     rtx memory = XEXP(get_call_rtx_from(call), 0);
     rtx target = XEXP(memory, 0);
@@ -99,6 +99,31 @@ inline bool has_asm_text(const rtx_insn *insn)
 {
     const char *text = asm_text_of(insn);
     return text[strspn(text, " \t\n")] != '\0';
+}
+
+inline bool starts_cold_code(const rtx_insn *insn)
+{
+    return NOTE_P(insn) && NOTE_KIND(insn) == NOTE_INSN_SWITCH_TEXT_SECTIONS;
+}
+
+inline std::vector<const_rtx> labels_in(const_rtx pattern)
+{
+    std::vector<const_rtx> labels;
+    subrtx_iterator::array_type parts;
+    FOR_EACH_SUBRTX (part, parts, pattern, ALL)
+        if (*part && GET_CODE(*part) == LABEL_REF)
+            labels.push_back(label_ref_label(*part));
+    return labels;
+}
+
+// The C library declares that a function may throw just where it is a point of cancellation.
+inline bool may_wait(tree callee)
+{
+    constexpr int brief = ECF_NOTHROW | ECF_LEAF | ECF_CONST | ECF_PURE;
+
+    return callee && DECL_EXTERNAL(callee) && DECL_IN_SYSTEM_HEADER(callee) &&
+           !(flags_from_decl_or_type(callee) & (brief | ECF_NORETURN | ECF_RETURNS_TWICE)) &&
+           strncmp(IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(callee)), "_Z", 2) != 0;
 }
 
 // As the assembler knows it.

@@ -10,15 +10,26 @@ int Counter::displacement() const
 
 Counter Unit::take_counters(const std::string &comdat, unsigned count)
 {
-    auto open = open_groups_.find(comdat);
-    if (open == open_groups_.end() || groups[open->second].size + count > arch::group_capacity()) {
-        open_groups_[comdat] = static_cast<int>(groups.size());
+    return take_from(open_groups_, comdat, count, arch::group_capacity());
+}
+
+Counter Unit::take_shared_counters(const std::string &comdat, unsigned count)
+{
+    return take_from(shared_groups_, comdat, count, UINT_MAX);
+}
+
+Counter Unit::take_from(std::map<std::string, int> &open_groups, const std::string &comdat,
+                        unsigned count, unsigned capacity)
+{
+    auto open = open_groups.find(comdat);
+    if (open == open_groups.end() || groups[open->second].size + count > capacity) {
+        open_groups[comdat] = static_cast<int>(groups.size());
         groups.push_back({comdat, 0});
     }
     Counter counter;
     counter.may_sleep = is_dormant;
     counter.has_local_delta = has_local_delta();
-    counter.group = open_groups_[comdat];
+    counter.group = open_groups[comdat];
     counter.index = groups[counter.group].size;
     groups[counter.group].size += count;
     return counter;

@@ -87,11 +87,16 @@ struct Unit {
     bool has_local_delta() const { return link == Link::DYNAMIC_EXECUTABLE && !is_dormant; }
 
     // The first of `count` counters, which are discarded along with the COMDAT group `comdat` if
-    // that is not empty.
+    // that is not empty. Groups are kept small, so that the hooks can be short.
     Counter take_counters(const std::string &comdat, unsigned count = 1);
+    // The same from one group of any size, for hooks that get their block from other code.
+    Counter take_shared_counters(const std::string &comdat, unsigned count);
 
 private:
-    std::map<std::string, int> open_groups_;
+    std::map<std::string, int> open_groups_, shared_groups_;
+
+    Counter take_from(std::map<std::string, int> &open_groups, const std::string &comdat,
+                      unsigned count, unsigned capacity);
 };
 
 #endif

@@ -89,6 +89,15 @@ void *zone_take(struct zone *zone, size_t count, size_t size)
     return zone->next - size;
 }
 
+void *zone_take_filled(struct zone *zone, size_t size)
+{
+    void *piece = zone_take(zone, size, 1);
+
+    if (piece && size >= LARGE_PIECE)
+        SYSCALL(madvise, zone->blocks, zone->blocks->size, MADV_POPULATE_WRITE);
+    return piece;
+}
+
 void zone_drop(struct zone *zone, void *piece, size_t size)
 {
     if (!piece || size < LARGE_PIECE)

@@ -16,6 +16,8 @@ struct zone {
 
 /* Zeroed and aligned to 16 bytes, or NULL. */
 void *zone_take(struct zone *zone, size_t count, size_t size);
+/* The same, for a piece that will be filled at once: a large one gets its pages in one go. */
+void *zone_take_filled(struct zone *zone, size_t size);
 /* Gives back early a piece of `size` bytes, if it was large enough to have its own block. */
 void zone_drop(struct zone *zone, void *piece, size_t size);
 char *zone_copy_string(struct zone *zone, const char *text, size_t length);

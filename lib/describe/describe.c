@@ -37,7 +37,7 @@ struct describer {
     uint64_t wrappers, wrapper_count;
     struct builder builder;
     struct table ifuncs, slot_calls, recorded;
-    size_t items_read;
+    size_t items_read, records_size;
     bool has_records;
 };
 
@@ -198,6 +198,15 @@ static const char *after_string(const char *text, const char *end)
     return NULL;
 }
 
+/* Growing these would copy more than all the rest. */
+static void reserve_blocks(struct describer *describer)
+{
+    struct builder *builder = &describer->builder;
+
+    table_reserve(&builder->flows, describer->records_size / builder->flows.record_size);
+    table_reserve(&builder->stretches, describer->records_size / builder->stretches.record_size);
+}
+
 static void add_record(struct describer *describer, const struct arctally_function_record *record,
                        const struct origin *origin)
 {
@@ -221,10 +230,13 @@ static void add_record(struct describer *describer, const struct arctally_functi
         !image_segment(&describer->file.image, function.address, PF_X))
         return;
 
+    if ((record->flags & ARCTALLY_HAS_BLOCKS) && !describer->builder.flows.capacity)
+        reserve_blocks(describer);
+    uint64_t cold_code = origin->cold_code + record->cold_address;
     size_t rest_size = (size_t)(end - rest) / 8 * 8;
     if ((record->flags & ARCTALLY_HAS_BLOCKS) &&
         !describe_blocks(&describer->builder, (struct bytes){end - rest_size, rest_size},
-                         (struct origin){function.address, origin->cold_code, origin->counters}))
+                         (struct origin){function.address, cold_code, origin->counters}))
         function.flags &= ~(uint32_t)ARCTALLY_HAS_BLOCKS;
 
     bool has_pads = record->flags & ARCTALLY_HAS_PADS;
@@ -248,7 +260,7 @@ static void add_record(struct describer *describer, const struct arctally_functi
     if (function.size && !(function.flags & FUNCTION_PLAIN))
         table_append(&describer->recorded, &(struct recorded){function.address, name}, 1);
     builder_add_function(&describer->builder, function, name, source_file, scope);
-    function.address = origin->cold_code + record->cold_address;
+    function.address = cold_code;
     if (record->cold_size && function.address) {
         function.size = record->cold_size;
         function.flags |= FUNCTION_COLD;
@@ -307,6 +319,7 @@ static void read_records(struct describer *describer, size_t section)
 {
     struct bytes records = elf_section_bytes(&describer->file, section);
 
+    describer->records_size = records.size;
     table_reserve(&describer->builder.sites, records.size / sizeof(struct arctally_site_record));
     for (size_t i = 0; i < describer->file.section_count; i++)
         if (strcmp(elf_section_name(&describer->file, i), ARCTALLY_ORIGINS_SECTION) == 0)

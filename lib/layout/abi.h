@@ -37,10 +37,20 @@ enum {
     ARCTALLY_BASE_BIAS = 128,
     /* Distinct indirect arcs that a module can hold before the runtime is attached. */
     ARCTALLY_EARLY_ARCS = 128,
-    /* A bucket's byte offset is (((target * salt) >> ARCTALLY_HASH_SHIFT) + salt) & mask. Adding
-       the salt spreads the sites of a program at a low address over a large table. */
-    ARCTALLY_HASH_SHIFT = 26,
+    /* A bucket's byte offset is ((target << ARCTALLY_HASH_SHIFT) + salt) & mask. Eight bytes of
+       code are one bucket, so a site's targets that lie close together never share one. */
+    ARCTALLY_HASH_SHIFT = 2,
+    ARCTALLY_SALT_FACTOR = 0x61c88647,
+    /* A probe leaves an arc with this count to the runtime, which may then put its target in the
+       site's cache. So the cache gets a busy target, and not the first. */
+    ARCTALLY_CALLS_BEFORE_CACHING = 127,
 };
+
+/* It spreads the sites over the table. */
+static inline uint32_t arctally_salt_of_site(uint64_t site)
+{
+    return (uint32_t)site * ARCTALLY_SALT_FACTOR;
+}
 
 struct arctally_early_arc {
     uint64_t site, target, count;
@@ -131,7 +141,7 @@ struct arctally_door {
     int64_t memory; /* so many bytes, which start with that much code; or an error */
 };
 
-/* One indirect arc of one thread. Inline code compares `target` and `site`, and bumps `count`. */
+/* One indirect arc of one thread. A probe compares `target` and `site`, and bumps `count`. */
 struct graph_chain {
     uint64_t target;
     uint64_t site; /* written last; 0 is a free entry */
@@ -140,7 +150,7 @@ struct graph_chain {
     uint16_t site_mapping, target_mapping;
 };
 
-/* Set in `site` to keep the inline probe from matching: the runtime checks the mappings first. */
+/* Set in `site` to keep a probe from matching: the runtime checks the mappings first. */
 #define GRAPH_CHAIN_DOUBTED (UINT64_C(1) << 63)
 
 /* The buckets, a power of two of struct graph_chain, follow directly. */

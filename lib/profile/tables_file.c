@@ -154,7 +154,7 @@ struct bytes tables_assemble(struct zone *zone, enum file_kind kind, const struc
                              size_t count)
 {
     size_t size = tables_lay_out(kind, views, count, NULL).size;
-    struct tables_header *header = size <= TABLES_SIZE_LIMIT ? zone_take(zone, size, 1) : NULL;
+    struct tables_header *header = size <= TABLES_SIZE_LIMIT ? zone_take_filled(zone, size) : NULL;
     if (!header)
         return (struct bytes){0};
 

@@ -5,10 +5,6 @@
 
 #include <sys/mman.h>
 
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23
-#endif
-
 struct arena_map arena_map;
 
 int reopen_file(void)

@@ -5,8 +5,8 @@
 #include "stretches.h"
 
 BlockHooks::BlockHooks(bool has_entry_hook)
-    : graph_(current_flow_graph()),
-      placement_(place_counters(graph_, edges_for_stretches(graph_), has_entry_hook))
+    : graph_(current_flow_graph()), spots_(find_spots(graph_)),
+      placement_(place_counters(graph_, spots_, edges_for_stretches(graph_), has_entry_hook))
 {
     for (size_t i = 0; i < placement_.flows.size(); i++) {
         if (placement_.flows[i].kind != Flow::HOOK)
@@ -26,14 +26,14 @@ BlockHooks::BlockHooks(bool has_entry_hook)
             }
 }
 
-std::set<const rtx_insn *> BlockHooks::users_of_register() const
+BlockPlaces BlockHooks::places_of_register() const
 {
-    std::set<const rtx_insn *> users;
+    BlockPlaces places = {{}, spots_.for_loads};
     for (const auto &hook : hooks_)
         if (arch::block_register() != INVALID_REGNUM &&
             !TEST_HARD_REG_BIT(placement_.flows[hook.first].spot.live, arch::block_register()))
-            users.insert(hook.second);
-    return users;
+            places.users.insert(hook.second);
+    return places;
 }
 
 void BlockHooks::fill_in(Function &function, Unit &unit, const BlockPlan &loads,
@@ -43,7 +43,7 @@ void BlockHooks::fill_in(Function &function, Unit &unit, const BlockPlan &loads,
         const Flow &flow = placement_.flows[i];
         Counter counter = flow.kind == Flow::ENTRY  ? function.entry
                           : flow.kind == Flow::CALL ? site_counters.at(flow.call)
-                          : flow.kind == Flow::HOOK ? unit.take_counters(function.comdat)
+                          : flow.kind == Flow::HOOK ? loads.counters_of(hooks_.at(i), unit)
                                                     : Counter();
         function.flows.push_back({counter, flow.first, flow.second, flow.kind == Flow::DIFFERENCE});
         if (flow.kind == Flow::HOOK)

@@ -13,8 +13,7 @@ class BlockHooks
 public:
     // Puts in the hooks, with nothing in them yet.
     explicit BlockHooks(bool has_entry_hook);
-    // Those that need the block register.
-    std::set<const rtx_insn *> users_of_register() const;
+    BlockPlaces places_of_register() const;
     // `site_counters` are by call.
     void fill_in(Function &function, Unit &unit, const BlockPlan &loads,
                  const std::map<const rtx_insn *, Counter> &site_counters) const;
@@ -23,6 +22,7 @@ public:
 
 private:
     FlowGraph graph_;
+    Spots spots_;
     Placement placement_;
     std::map<size_t, rtx_insn *> hooks_; // by flow
     Listing asm_statements_;

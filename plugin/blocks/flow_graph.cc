@@ -7,10 +7,8 @@ namespace
 
 void add_labels_in(const_rtx pattern, std::set<const_rtx> &labels)
 {
-    subrtx_iterator::array_type parts;
-    FOR_EACH_SUBRTX (part, parts, pattern, ALL)
-        if (*part && GET_CODE(*part) == LABEL_REF)
-            labels.insert(label_ref_label(*part));
+    for (const_rtx label : labels_in(pattern))
+        labels.insert(label);
 }
 
 // Whether control comes back from the call exactly once.
@@ -121,7 +119,7 @@ private:
             open_ = previous_ = none;
         } else if (JUMP_TABLE_DATA_P(insn)) {
             unclaimed_tables_.insert(insn);
-        } else if (NOTE_P(insn) && NOTE_KIND(insn) == NOTE_INSN_SWITCH_TEXT_SECTIONS) {
+        } else if (starts_cold_code(insn)) {
             is_cold_ = true;
             open_ = previous_ = none;
         } else if (NONDEBUG_INSN_P(insn)) {

@@ -1,6 +1,7 @@
 #include "placement.h"
 
 #include "plugin/arch.h"
+#include "plugin/partition.h"
 
 namespace
 {
@@ -73,34 +74,6 @@ private:
     }
 };
 
-class Partition
-{
-public:
-    explicit Partition(size_t size) : leaders_(size)
-    {
-        std::iota(leaders_.begin(), leaders_.end(), 0);
-    }
-
-    int leader(int member)
-    {
-        while (leaders_[member] != member)
-            member = leaders_[member] = leaders_[leaders_[member]];
-        return member;
-    }
-
-    // The leader of `host` leads both. Returns false if they were one part already.
-    bool join(int guest, int host)
-    {
-        guest = leader(guest);
-        host = leader(host);
-        leaders_[guest] = host;
-        return guest != host;
-    }
-
-private:
-    std::vector<int> leaders_;
-};
-
 // How an arc could be counted, and what becomes of it.
 struct Choice {
     static const int64_t priceless = INT64_MAX;
@@ -130,12 +103,11 @@ class Placer
 public:
     Placement placement;
 
-    Placer(const FlowGraph &graph, const std::vector<bool> &wanted_edges, bool has_entry_hook)
+    Placer(const FlowGraph &graph, const Spots &spots, const std::vector<bool> &wanted_edges,
+           bool has_entry_hook)
         : network_(graph), choices_(network_.arcs.size()), up_(network_.in.size(), -1),
           depth_(up_.size()), knots_(up_.size()), border_(up_.size())
     {
-        Spots spots = find_spots(graph);
-
         if (has_entry_hook)
             offer(network_.of_blocks[0], {Flow::ENTRY}, 0);
         for (size_t i = 0; i < graph.blocks.size(); i++)
@@ -300,8 +272,8 @@ private:
 
 } // namespace
 
-Placement place_counters(const FlowGraph &graph, const std::vector<bool> &wanted_edges,
-                         bool has_entry_hook)
+Placement place_counters(const FlowGraph &graph, const Spots &spots,
+                         const std::vector<bool> &wanted_edges, bool has_entry_hook)
 {
-    return Placer(graph, wanted_edges, has_entry_hook).placement;
+    return Placer(graph, spots, wanted_edges, has_entry_hook).placement;
 }

@@ -22,7 +22,7 @@ struct Placement {
 };
 
 // Gives a flow to each block that has code, and to the edges marked in `wanted_edges` where it can.
-Placement place_counters(const FlowGraph &graph, const std::vector<bool> &wanted_edges,
-                         bool has_entry_hook);
+Placement place_counters(const FlowGraph &graph, const Spots &spots,
+                         const std::vector<bool> &wanted_edges, bool has_entry_hook);
 
 #endif

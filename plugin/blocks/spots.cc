@@ -99,25 +99,26 @@ Spot spot_after(rtx_insn *insn, const HARD_REG_SET &live)
     return {insn, kept, arch::block_hook_price(kept)};
 }
 
-// Of equal spots the first is best, since a fault further on may end the block.
-Spot best_spot_in(const Block &block, HARD_REG_SET live, const std::set<const rtx_insn *> &barred)
+// From the last to the first.
+std::vector<Spot> spots_in(const Block &block, HARD_REG_SET live,
+                           const std::set<const rtx_insn *> &barred)
 {
-    Spot best;
-    auto consider = [&](rtx_insn *insn) {
-        Spot spot = spot_after(insn, live);
-        if (!best.after || spot.price <= best.price)
-            best = spot;
-    };
+    std::vector<Spot> spots;
     rtx_insn *last = block.insns.empty() ? block.head : block.insns.back();
 
     if (!barred.count(last) && !JUMP_P(last) && !block.may_leave)
-        consider(last);
+        spots.push_back(spot_after(last, live));
     for (size_t i = block.insns.size(); i-- > 0 && !arch::must_come_first(block.insns[i]);) {
         step_back(block.insns[i], live);
         if (!barred.count(i ? block.insns[i - 1] : block.head))
-            consider(PREV_INSN(block.insns[i]));
+            spots.push_back(spot_after(PREV_INSN(block.insns[i]), live));
     }
-    return best;
+    return spots;
+}
+
+bool is_cheaper(const Spot &one, const Spot &other)
+{
+    return one.price < other.price;
 }
 
 } // namespace
@@ -128,8 +129,16 @@ Spots find_spots(const FlowGraph &graph)
     std::set<const rtx_insn *> barred = unbreakable_instructions(graph);
     Spots spots;
 
-    for (const Block &block : graph.blocks)
-        spots.in_blocks.push_back(best_spot_in(block, liveness.at_end(block), barred));
+    for (const Block &block : graph.blocks) {
+        std::vector<Spot> all = spots_in(block, liveness.at_end(block), barred);
+        // Of equal spots the first is best for a counter, since a fault further on may end the
+        // block.
+        auto first = std::min_element(all.rbegin(), all.rend(), is_cheaper);
+        auto last = std::min_element(all.begin(), all.end(), is_cheaper);
+        spots.in_blocks.push_back(all.empty() ? Spot() : *first);
+        if (!all.empty() && last->price == arch::block_hook_price(HARD_REG_SET{}))
+            spots.for_loads.insert(last->after);
+    }
     for (const Edge &edge : graph.edges) {
         const Block &from = graph.blocks[edge.from];
         bool has_spot = edge.kind != Edge::JUMPS && !from.insns.empty() &&

@@ -13,6 +13,8 @@ struct Spot {
 // The cheapest spot in each block, and on each edge that falls into a label.
 struct Spots {
     std::vector<Spot> in_blocks, on_edges;
+    // In each block, the last instruction after which a hook has nothing to keep, if there is one.
+    std::set<const rtx_insn *> for_loads;
 };
 
 Spots find_spots(const FlowGraph &graph);

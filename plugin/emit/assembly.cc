@@ -15,6 +15,9 @@ Values make_abi_values()
         {"bucket_site", bucket_field(offsetof(graph_chain, site))},
         {"bucket_count", bucket_field(offsetof(graph_chain, count))},
         {"hash_shift", std::to_string(ARCTALLY_HASH_SHIFT)},
+        {"calls_before_caching", std::to_string(ARCTALLY_CALLS_BEFORE_CACHING)},
+        {"salt_factor", std::to_string(ARCTALLY_SALT_FACTOR)},
+        {"hash_scale", std::to_string(1 << ARCTALLY_HASH_SHIFT)},
         {"base_bias", std::to_string(ARCTALLY_BASE_BIAS)},
         {"early_site", std::to_string(offsetof(arctally_early_arc, site))},
         {"early_target", std::to_string(offsetof(arctally_early_arc, target))},
@@ -88,21 +91,6 @@ std::string with_stack_lowered(int bytes, const std::string &text)
         return text;
     return "\t.cfi_remember_state\n\t.cfi_adjust_cfa_offset " + std::to_string(bytes) + "\n" +
            text + "\t.cfi_restore_state\n";
-}
-
-std::string with_registers_restored(const std::string &text)
-{
-    std::string restores;
-
-    if (!dwarf2out_do_cfi_asm())
-        return text;
-    for (unsigned number = 0; number < FIRST_PSEUDO_REGISTER; number++)
-        if (!crtl->abi->clobbers_full_reg_p(number) && df_regs_ever_live_p(number) &&
-            (!fixed_regs[number] || number == HARD_FRAME_POINTER_REGNUM))
-            restores += "\t.cfi_restore " + std::to_string(DWARF_FRAME_REGNUM(number)) + "\n";
-    return restores.empty()
-               ? text
-               : "\t.cfi_remember_state\n" + restores + text + "\t.cfi_restore_state\n";
 }
 
 void RecordWriter::set(size_t offset, size_t size, const std::string &expression)

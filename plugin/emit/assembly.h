@@ -16,10 +16,6 @@ std::string string_literal(const std::string &text);
 // Wraps text that runs while the stack pointer is `bytes` lower, for the sake of unwinders.
 std::string with_stack_lowered(int bytes, const std::string &text);
 
-// Wraps text that follows an epilogue, where unwinders would still look for saved registers below
-// the stack pointer.
-std::string with_registers_restored(const std::string &text);
-
 // Defines __arctally_`name`. Each object that calls it has a copy, and the linker takes the first.
 std::string weak_function(const std::string &name, const std::string &code);
 

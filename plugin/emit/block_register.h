@@ -6,20 +6,34 @@
 #ifndef ARCTALLY_PLUGIN_EMIT_BLOCK_REGISTER_H
 #define ARCTALLY_PLUGIN_EMIT_BLOCK_REGISTER_H
 
-#include "frequency.h"
+#include "plugin/arch.h"
+
+// The places in blocks mode's code that concern the register.
+struct BlockPlaces {
+    std::set<const rtx_insn *> users; // hooks that need it
+    std::set<const rtx_insn *> rooms; // instructions that a load may follow
+};
 
 struct BlockPlan {
-    // Counted calls and blocks' hooks that need a load ahead of them, and calls that get
-    // one after.
-    std::map<const rtx_insn *, Frequency> loads_before, loads_after;
-    bool loads_at_entry = false; // in a function with no entry hook
+    struct Load {
+        arch::Load form;
+        Counter group;
+    };
+
+    // Counted calls and blocks' hooks that need a load ahead of them.
+    std::map<const rtx_insn *, arch::Load> loads_before;
+    // In these two, null stands for the function's entry.
+    std::map<const rtx_insn *, Load> loads_after;
+    std::map<const rtx_insn *, Counter> counters;
+
+    // Hooks that share a load need counters of one group. Any other hook gets new ones here.
+    Counter counters_of(const rtx_insn *insn, Unit &unit, unsigned count = 1) const;
 };
 
 // For the current function, before its hooks go in. Remembers for its callers what it does with
-// the register, so it has to be called only for functions whose calls are counted. `users` are the
-// hooks that are in the code already, and need the register. `uncounted` is a call that needs no
-// hook, or null.
-BlockPlan plan_block_loads(tree decl, bool has_entry_hook, bool runs_before_start,
-                           const std::set<const rtx_insn *> &users, const rtx_insn *uncounted);
+// the register, so it has to be called only for functions whose calls are counted. `uncounted` is a
+// call that needs no hook, or null.
+BlockPlan plan_block_loads(const Plan &plan, Unit &unit, const BlockPlaces &places,
+                           const rtx_insn *uncounted);
 
 #endif

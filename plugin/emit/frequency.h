@@ -9,7 +9,7 @@ using Frequency = int64_t;
 const Frequency once = 1000;
 
 // Added to a hook's frequency, so that its size has a price even where it seldom runs.
-const Frequency price_of_size = once / 50;
+const Frequency price_of_size = once / 25;
 
 // That of the code after `insn`, if it is the note at a block's start and GCC has an estimate.
 // Otherwise `before`.

@@ -31,33 +31,11 @@ rtx_insn *entry_position()
     return position;
 }
 
-// A site's multiplier for the hash. At this size, 16 bytes of code are one or two buckets, so
-// targets that lie close together neither share a bucket nor wrap around the table.
-uint32_t salt_of(const std::string &site)
-{
-    constexpr uint32_t least = (sizeof(graph_chain) << ARCTALLY_HASH_SHIFT) / 16;
-    return least | hash_text(site) % least | 1;
-}
-
 void link_jump(rtx_insn *jump, rtx_code_label *label, const rtx_insn *call)
 {
     JUMP_LABEL(jump) = label;
     LABEL_NUSES(label)++;
     INSN_LOCATION(jump) = INSN_LOCATION(call);
-}
-
-// Whether the function runs so rarely that its hooks should be small rather than fast.
-bool is_function_cold()
-{
-    return optimize_size ||
-           cgraph_node::get(current_function_decl)->frequency == NODE_FREQUENCY_UNLIKELY_EXECUTED;
-}
-
-// The limit is low because GCC's frequencies are guesses: a higher one would mark busy paths, such
-// as SQLite's, as rare.
-bool is_rare(Frequency frequency)
-{
-    return is_function_cold() || frequency < once / 20;
 }
 
 bool is_inert(const rtx_insn *insn)
@@ -84,19 +62,25 @@ rtx_insn *certain_call()
     return nullptr;
 }
 
-// After the first way out, it is within the function, near its start, and has the right frame.
-void place_rare_text(const std::string &text, rtx_insn *entry)
+bool has_frame()
 {
-    for (rtx_insn *insn = entry; insn; insn = NEXT_INSN(insn)) {
-        if (NOTE_P(insn) && NOTE_KIND(insn) == NOTE_INSN_SWITCH_TEXT_SECTIONS)
-            break;
-        if ((JUMP_P(insn) && ANY_RETURN_P(PATTERN(insn))) ||
-            (CALL_P(insn) && SIBLING_CALL_P(insn))) {
-            insert_after(insn, assembly(with_registers_restored(text)));
-            return;
-        }
-    }
-    insert_after(entry, assembly("\t.subsection 1\n" + text + "\t.previous\n"));
+    for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn))
+        if (INSN_P(insn) && RTX_FRAME_RELATED_P(insn))
+            return true;
+    return false;
+}
+
+// Returns the hook's rare text, for the very end of the function or of its hot part. It gets the
+// unwind rules of the entry back there. Where we can't write rules, it stands apart, and has none.
+std::string insert_entry_hook(const arch::EntryHook &hook, rtx_insn *position)
+{
+    insert_after(position, assembly(hook.text));
+    if (hook.rare.empty() || !has_frame())
+        return hook.rare;
+    if (!dwarf2out_do_cfi_asm())
+        return "\t.subsection 1\n" + hook.rare + "\t.previous\n";
+    insert_after(position, assembly("\t.cfi_remember_state\n"));
+    return "\t.cfi_restore_state\n" + hook.rare;
 }
 
 // Hooks the calls of one function, and marks where its code ends.
@@ -112,29 +96,27 @@ public:
     {
     }
 
-    void run(rtx_insn *entry)
+    void run(rtx_insn *entry, const std::string &rare_text)
     {
-        std::string end_label = function_.label + "_end:";
+        std::string ending = rare_text + function_.label + "_end:";
         if (function_.cites_origin)
-            end_label += "\n" + origin_citation(function_.label);
+            ending += "\n" + origin_citation(function_.label);
         for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn)) {
             if (CALL_P(insn)) {
                 if (arch::is_counted_call(insn) && has_door_)
                     pad_for_door(function_, insn);
                 if (arch::is_counted_call(insn))
                     hook_call(insn);
-                if (plan_.loads_after.count(insn))
-                    insert_after(insn, assembly(load(plan_.loads_after[insn])));
-            } else if (NOTE_P(insn) && NOTE_KIND(insn) == NOTE_INSN_SWITCH_TEXT_SECTIONS) {
+            } else if (starts_cold_code(insn)) {
                 function_.is_split = true;
-                end_range(PREV_INSN(insn), end_label);
+                end_range(PREV_INSN(insn), ending);
                 insert_after(insn, assembly(function_.label + "_cold:"));
-                end_label = function_.label + "_cold_end:";
+                ending = function_.label + "_cold_end:";
             }
+            load_after(insn, insn);
         }
-        end_range(get_last_insn(), end_label);
-        if (plan_.loads_at_entry)
-            insert_after(entry, assembly(load(once)));
+        end_range(get_last_insn(), ending);
+        load_after(nullptr, entry);
     }
 
 private:
@@ -151,19 +133,12 @@ private:
     bool has_door_;
     std::vector<Detour> detours_;
 
-    // The short load calls a stub. Only the unit's own counters have one, and it has to be within a
-    // call's reach.
-    arch::Load load_form(Frequency frequency)
+    void load_after(const rtx_insn *place, rtx_insn *position)
     {
-        if (!is_rare(frequency) || !function_.comdat.empty() || !arch::calls_are_direct())
-            return arch::Load::FAST;
-        unit_.uses_load_stub = true;
-        return arch::Load::SHORT;
-    }
-
-    std::string load(Frequency frequency)
-    {
-        return arch::load_block(unit_.take_counters(function_.comdat, 0), load_form(frequency));
+        auto load = plan_.loads_after.find(place);
+        if (load != plan_.loads_after.end())
+            insert_after(position,
+                         assembly(arch::load_block(load->second.group, load->second.form)));
     }
 
     void hook_call(rtx_insn *call)
@@ -172,9 +147,8 @@ private:
         arch::CallSite site = {call,
                                function_.label + "_site" + ordinal,
                                {},
-                               plan_.loads_before.count(call) ? load_form(plan_.loads_before[call])
-                                                              : arch::Load::NONE,
-                               is_function_cold()};
+                               plan_.loads_before.count(call) ? plan_.loads_before[call]
+                                                              : arch::Load::NONE};
         bool is_indirect = !names_its_callee(call);
         unsigned flags = (is_indirect ? ARCTALLY_INDIRECT : 0) |
                          (function_.is_split ? ARCTALLY_IN_COLD_CODE : 0) |
@@ -194,13 +168,13 @@ private:
             site.counter.may_sleep = unit_.is_dormant;
             if (arch::caches_targets()) {
                 flags |= ARCTALLY_CACHED;
-                site.counter = unit_.take_counters(function_.comdat, 2);
+                site.counter = plan_.counters_of(call, unit_, 2);
             }
-            insert_hook(call, arch::indirect_hook(site, salt_of(function_.symbol + ":" + ordinal)));
+            insert_hook(call, arch::indirect_hook(site));
             call_label = site.label + "_call";
             insert_before(call, assembly(call_label + ":"));
         } else {
-            site.counter = unit_.take_counters(function_.comdat);
+            site.counter = plan_.counters_of(call, unit_);
             insert_before(call, assembly(arch::direct_hook(site) + site.label + ":"));
         }
         counters[call] = site.counter;
@@ -224,7 +198,7 @@ private:
         detours_.push_back(detour);
     }
 
-    void end_range(rtx_insn *last, const std::string &label)
+    void end_range(rtx_insn *last, const std::string &ending)
     {
         for (const Detour &detour : detours_) {
             last = emit_label_after(detour.start, emit_barrier_after(last));
@@ -236,19 +210,25 @@ private:
             last = emit_barrier_after(last);
         }
         detours_.clear();
-        insert_after(last, assembly(label));
+        insert_after(last, assembly(ending));
     }
 };
 
-// Functions of one section can share a section of records. Where a split function starts is not
-// settled yet, so it gets its own.
+std::string name_of(const section *text)
+{
+    return SECTION_STYLE(text) == SECTION_NAMED ? text->named.name : ".text";
+}
+
+// Functions of the same sections can share a section of records. One that starts in its cold part
+// gets its own.
 std::string section_key(tree decl, const std::string &label)
 {
-    if (crtl->has_bb_partition)
+    if (crtl->has_bb_partition &&
+        BB_PARTITION(ENTRY_BLOCK_PTR_FOR_FN(cfun)->next_bb) == BB_COLD_PARTITION)
         return label;
     first_function_block_is_cold = false; // left over from the last function
-    section *text = function_section(decl);
-    return SECTION_STYLE(text) == SECTION_NAMED ? text->named.name : ".text";
+    return name_of(function_section(decl)) +
+           (crtl->has_bb_partition ? "," + name_of(unlikely_text_section()) : "");
 }
 
 // From the hooks pass until the function has been written; null unless its blocks are counted.
@@ -296,10 +276,9 @@ private:
         if (plan.count_blocks)
             block_hooks = std::make_unique<BlockHooks>(plan.count_entries);
         if (plan.count_calls && !has_pads)
-            loads = plan_block_loads(fun->decl, plan.count_entries, plan.runs_before_start,
-                                     block_hooks ? block_hooks->users_of_register()
-                                                 : std::set<const rtx_insn *>(),
-                                     certain);
+            loads = plan_block_loads(
+                plan, unit_, block_hooks ? block_hooks->places_of_register() : BlockPlaces(),
+                certain);
 
         // -fipa-ra lets callers keep values in registers that this function leaves alone. Their
         // hooks need the scratch registers, whether or not this function has any hook itself.
@@ -328,17 +307,15 @@ private:
         bool has_door = unit_.is_dormant && !plan.runs_before_start;
         if (has_door)
             position = pad_entry(function, position, has_pads && plan.count_entries);
+        std::string rare_text;
         if (!has_pads && plan.count_entries) {
-            function.entry = unit_.take_counters(function.comdat);
-            arch::EntryHook hook =
-                arch::entry_hook(function.entry, label, plan.may_lack_thread_pointer);
-            rtx_insn *entry = insert_after(position, assembly(hook.text));
-            if (!hook.rare.empty())
-                place_rare_text(hook.rare, entry);
+            function.entry = loads.counters_of(nullptr, unit_);
+            rare_text = insert_entry_hook(
+                arch::entry_hook(function.entry, label, plan.may_lack_thread_pointer), position);
             unit_.uses_entry_stub = true;
         }
         CallHooker calls(function, unit_, loads, certain, has_door);
-        calls.run(position);
+        calls.run(position, rare_text);
         if (block_hooks)
             block_hooks->fill_in(function, unit_, loads, calls.counters);
         unit_.functions.push_back(std::move(function));
@@ -391,5 +368,6 @@ std::string shared_hook_code(Unit &unit)
     if (!unit.uses_load_stub)
         return "";
     return push_section(".text.arctally", "ax", "progbits", "") + "\t.balign 32\n" +
-           arch::in_native_syntax(arch::load_stub(unit.take_counters("", 0))) + "\t.popsection\n";
+           arch::in_native_syntax(arch::load_stub(unit.take_shared_counters("", 0))) +
+           "\t.popsection\n";
 }

@@ -26,10 +26,18 @@ int MinCut::add_sink(int64_t price)
     return node;
 }
 
-void MinCut::add_edge(int from, int to)
+int MinCut::add_passage(int from, int64_t price)
+{
+    int node = add_node();
+    nodes_[node].passage_from = from;
+    add_edge(from, node, price);
+    return node;
+}
+
+void MinCut::add_edge(int from, int to, int64_t price)
 {
     nodes_[from].edges.push_back(static_cast<int>(edges_.size()));
-    edges_.push_back({to, priceless});
+    edges_.push_back({to, price});
     nodes_[to].edges.push_back(static_cast<int>(edges_.size()));
     edges_.push_back({from, 0});
 }
@@ -81,23 +89,34 @@ void MinCut::solve()
         node.is_stranded |= steps_left_ <= 0;
 }
 
-bool MinCut::is_cut(int node) const
+bool MinCut::is_cut(int index) const
 {
-    return nodes_[node].is_source ? !nodes_[node].is_stranded
-                                  : nodes_[node].is_sink && nodes_[node].is_stranded;
+    const Node &node = nodes_[index];
+
+    if (node.is_sink)
+        return node.is_stranded;
+    return !node.is_stranded &&
+           (node.is_source || (node.passage_from >= 0 && nodes_[node.passage_from].is_stranded));
 }
 
-std::vector<bool> MinCut::reached_from(int start) const
+Partition MinCut::parts_beyond_cut() const
 {
-    std::vector<bool> is_reached(nodes_.size());
-    std::vector<int> queue = {start};
+    Partition parts(nodes_.size());
+    std::vector<bool> is_queued(nodes_.size());
+    std::vector<int> queue;
 
-    is_reached[start] = true;
+    for (int i = 0; i < static_cast<int>(nodes_.size()); i++)
+        if (nodes_[i].is_sink)
+            queue.push_back(i);
     for (size_t next = 0; next < queue.size(); next++)
-        for (int edge : nodes_[queue[next]].edges)
-            if (edge % 2 == 0 && !is_reached[edges_[edge].to]) {
-                is_reached[edges_[edge].to] = true;
-                queue.push_back(edges_[edge].to);
-            }
-    return is_reached;
+        for (int edge : nodes_[queue[next]].edges) {
+            int from = edges_[edge].to;
+            if (edge % 2 == 0 || nodes_[from].is_stranded || nodes_[queue[next]].is_stranded)
+                continue;
+            parts.join(from, queue[next]);
+            if (!is_queued[from])
+                queue.push_back(from);
+            is_queued[from] = true;
+        }
+    return parts;
 }

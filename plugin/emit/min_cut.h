@@ -1,9 +1,9 @@
-// The cheapest way to part the sources of a directed graph from its sinks, where only sources and
-// sinks have a price.
+// The cheapest way to part the sources of a directed graph from its sinks. Sources, sinks and edges
+// can each have a price.
 #ifndef ARCTALLY_PLUGIN_EMIT_MIN_CUT_H
 #define ARCTALLY_PLUGIN_EMIT_MIN_CUT_H
 
-#include "plugin/gcc.h"
+#include "plugin/partition.h"
 
 class MinCut
 {
@@ -14,14 +14,16 @@ public:
     // Each of these is a new node.
     int add_source(int64_t price);
     int add_sink(int64_t price);
-    void add_edge(int from, int to);
+    // A new node, which is cut by cutting the one edge that leads to it.
+    int add_passage(int from, int64_t price);
+    void add_edge(int from, int to, int64_t price = priceless);
 
     // On a graph too tangled to solve quickly, it cuts every sink.
     void solve();
-    // For a source or a sink.
+    // For a source, a sink or a passage.
     bool is_cut(int node) const;
-    // For each node, whether edges lead to it from `start`.
-    std::vector<bool> reached_from(int start) const;
+    // Joins the nodes of each path that leads from a cut, or from a node with no way in, to a sink.
+    Partition parts_beyond_cut() const;
 
 private:
     struct Edge {
@@ -32,6 +34,7 @@ private:
     struct Node {
         int64_t price = 0, unused = 0; // of a source or a sink
         bool is_source = false, is_sink = false;
+        int passage_from = -1;
         bool is_stranded = false; // an uncut source reaches it
         int seen_in = 0, came_by = -1;
         std::vector<int> edges;

@@ -15,18 +15,6 @@ bool has_preinit_functions()
     return false;
 }
 
-// The C library declares that a function may throw just where it is a point of cancellation, and so
-// may wait. A thread that is idle there comes by the door before it makes any other call.
-bool may_wait(rtx_insn *call)
-{
-    constexpr int brief = ECF_NOTHROW | ECF_LEAF | ECF_CONST | ECF_PURE;
-    tree callee = called_function(call);
-
-    return callee && DECL_EXTERNAL(callee) && DECL_IN_SYSTEM_HEADER(callee) &&
-           !(flags_from_decl_or_type(callee) & (brief | ECF_NORETURN | ECF_RETURNS_TWICE)) &&
-           strncmp(IDENTIFIER_POINTER(DECL_ASSEMBLER_NAME(callee)), "_Z", 2) != 0;
-}
-
 // Records a pad that counts nothing, and returns its assembly.
 rtx door_pad(Function &function, unsigned flags, bool keeps_return_address)
 {
@@ -63,7 +51,8 @@ void pad_for_door(Function &function, rtx_insn *call)
     if (is_counted_by_pad ? !arch::can_arm_counting_pads()
                           : SIBLING_CALL_P(call) && names_its_callee(call))
         insert_before(call, door_pad(function, 0, SIBLING_CALL_P(call)));
-    else if (!SIBLING_CALL_P(call) && may_wait(call))
+    // A thread that is idle in the callee then comes by the door before it makes any other call.
+    else if (!SIBLING_CALL_P(call) && may_wait(called_function(call)))
         insert_after(call, door_pad(function, 0, false));
 }
 

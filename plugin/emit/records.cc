@@ -89,7 +89,7 @@ std::string site_record(const Site &site, const Function &function, const std::s
     bool is_cold = site.flags & ARCTALLY_IN_COLD_CODE;
     RecordWriter record(sizeof(arctally_site_record));
     record.set(FIELD(arctally_site_record, address),
-               site.label + "-" + (is_cold ? function.label + "_cold" : origin));
+               site.label + "-" + origin + (is_cold ? "_cold" : ""));
     record.set(FIELD(arctally_site_record, counter), site.flags & ARCTALLY_TARGET_IN_REGISTER
                                                          ? std::to_string(site.target_register)
                                                          : counter_offset(site.counter, function));
@@ -172,8 +172,10 @@ std::string function_record(const Function &function, const std::string &origin,
     record.set(FIELD(Record, site_count), std::to_string(function.sites.size()));
     if (!(function.flags & ARCTALLY_UNHOOKED))
         record.set(FIELD(Record, size), label + "_end-" + label);
-    if (function.is_split)
+    if (function.is_split) {
+        record.set(FIELD(Record, cold_address), label + "_cold-" + origin + "_cold");
         record.set(FIELD(Record, cold_size), label + "_cold_end-" + label + "_cold");
+    }
 
     std::string text = record.text();
     for (const Site &site : function.sites)

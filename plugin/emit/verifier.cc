@@ -193,6 +193,9 @@ private:
             path.holds[effect.reg] = INVALID_REGNUM;
         else if (effect.kind == Effect::COPIES)
             path.holds[effect.reg] = path.value_of(effect.source);
+        else if (effect.kind == Effect::SWAPS)
+            std::swap(path.holds.emplace(effect.reg, effect.reg).first->second,
+                      path.holds.emplace(effect.source, effect.source).first->second);
         else if (effect.kind == Effect::SAVES || effect.kind == Effect::PARKS)
             path.saved[effect.reg] = path.value_of(effect.reg);
         else if (effect.kind == Effect::RESTORES)

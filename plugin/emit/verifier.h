@@ -18,6 +18,7 @@ struct Effect {
     enum Kind {
         WRITES,
         COPIES,   // `source` to `reg`
+        SWAPS,    // `source` and `reg`
         SAVES,    // `reg` on the stack
         PARKS,    // `reg` in a word that no frame uses
         RESTORES, // what was saved from the same register

@@ -3,7 +3,6 @@
 #define ARCTALLY_RUNTIME_ARCH_STUBS_H
 
 #include "arch.h"
-#include "lib/base/hash.h"
 #include "lib/layout/abi.h"
 
 enum stub_kind {
@@ -104,12 +103,5 @@ int code_protection(const struct module_image *image);
 /* The slow paths of stubs, which go on to runtime/lifecycle/woken_calls.h. */
 void block_trampoline(void);
 void pad_trampoline(void);
-
-/* As the plugin's salts, it puts targets that lie close together in buckets of their own. */
-static inline uint32_t salt_of_site(uint64_t site)
-{
-    const uint32_t least = (sizeof(struct graph_chain) << ARCTALLY_HASH_SHIFT) / 16;
-    return least | (uint32_t)(hash_word(0, site) % least) | 1;
-}
 
 #endif

@@ -29,7 +29,7 @@ static inline struct graph_chain *next_entry(const struct arena_lane *lane,
 }
 
 /* The new table starts empty, and the old one keeps its counts. The busiest arcs tend to come first
-   again, and so take the entries that are probed inline. */
+   again, and so take the entries that hooks probe. */
 static void replace_table(struct arena_lane *lane, struct graph_table **table, uint64_t buckets)
 {
     struct graph_table *old = *table;
@@ -115,24 +115,26 @@ static bool add_checked(struct arena_lane *lane, struct graph_table *table,
                   (struct graph_chain){call.target, key, count, 0, site.mapping, target.mapping});
 }
 
-static inline bool add_to_trusted(const struct arena_lane *lane, struct graph_table *table,
-                                  struct indirect_call call, uint64_t count)
+/* Returns the entry's new count, or 0. */
+static inline uint64_t add_to_trusted(const struct arena_lane *lane, struct graph_table *table,
+                                      struct indirect_call call, uint64_t count)
 {
     struct graph_chain *bucket = graph_chain_bucket(table, call);
 
     for (struct graph_chain *entry = bucket; entry; entry = next_entry(lane, entry))
         if (LOAD(entry->site) == call.site && entry->target == call.target) {
+            uint64_t before = LOAD(entry->count);
             add_unsplit(&entry->count, count);
             table->chain_walks += entry != bucket;
-            return true;
+            return count + before;
         }
-    return false;
+    return 0;
 }
 
-bool graph_chain_bump(const struct arena_lane *lane, struct graph_table *table,
-                      struct indirect_call call)
+uint64_t graph_chain_bump(const struct arena_lane *lane, struct graph_table *table,
+                          struct indirect_call call)
 {
-    return table && !is_crowded(table) && add_to_trusted(lane, table, call, 1);
+    return table && !is_crowded(table) ? add_to_trusted(lane, table, call, 1) : 0;
 }
 
 bool graph_chain_add(struct arena_lane *lane, struct graph_table **table, struct indirect_call call,

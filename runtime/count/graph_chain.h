@@ -15,15 +15,15 @@ struct indirect_call {
     uint64_t salt;
 };
 
-/* `*table` is the pointer that the thread's inline probes read. Returns false if there was no
+/* `*table` is the pointer that the thread's probes read. Returns false if there was no
    memory for the arc. */
 bool graph_chain_add(struct arena_lane *lane, struct graph_table **table, struct indirect_call call,
                      uint64_t count);
 
 /* The quick part of that: counts one call of an arc that needs no check, and changes nothing else.
-   Returns false if graph_chain_add has to do it. */
-bool graph_chain_bump(const struct arena_lane *lane, struct graph_table *table,
-                      struct indirect_call call);
+   Returns the entry's new count, or 0 if graph_chain_add has to do it. */
+uint64_t graph_chain_bump(const struct arena_lane *lane, struct graph_table *table,
+                          struct indirect_call call);
 
 /* Has each entry with a site or target in [start, end) checked before it is used again. Any thread
    may call this. */
@@ -32,7 +32,7 @@ void graph_chain_doubt(struct arena_lane *lane, uint64_t start, uint64_t end);
 static inline struct graph_chain *graph_chain_bucket(struct graph_table *table,
                                                      struct indirect_call call)
 {
-    uint64_t hash = (call.target * call.salt >> ARCTALLY_HASH_SHIFT) + call.salt;
+    uint64_t hash = (call.target << ARCTALLY_HASH_SHIFT) + call.salt;
     return (void *)((char *)(table + 1) + (hash & table->mask));
 }
 

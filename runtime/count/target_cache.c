@@ -5,7 +5,7 @@
 #include "runtime/core/thread.h"
 #include "runtime/loader/rebinding.h"
 
-/* The thread's two counters for a site that caches its first target, or NULL. */
+/* The thread's two counters for a site that caches a target, or NULL. */
 static uint64_t *target_cache(uint64_t address)
 {
     const struct object *object = object_at(address);

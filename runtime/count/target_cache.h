@@ -1,4 +1,4 @@
-/* Fills the cache that lets an indirect call site count its first target without the table. */
+/* Fills the cache that lets an indirect call site count one busy target without the table. */
 #ifndef ARCTALLY_RUNTIME_TARGET_CACHE_H
 #define ARCTALLY_RUNTIME_TARGET_CACHE_H
 

@@ -127,13 +127,14 @@ void thread_add_arc(struct indirect_call call, uint64_t count)
 void count_indirect_call(uint64_t site, uint64_t target, uint32_t salt)
 {
     struct indirect_call call = {site, target, salt};
+    uint64_t count = graph_chain_bump(thread.lane, thread.table, call);
 
-    if (graph_chain_bump(thread.lane, thread.table, call) || !gate_enter())
+    if ((count && count != ARCTALLY_CALLS_BEFORE_CACHING + 1) || !gate_enter())
         return;
-    uint64_t known_arcs = thread.table ? thread.table->entries : 0;
-    thread_add_arc(call, 1);
-    if (thread.table && thread.table->entries != known_arcs)
+    if (count)
         offer_target(site, target);
+    else
+        thread_add_arc(call, 1);
     gate_leave();
 }
 

@@ -11,7 +11,7 @@ int64_t thread_enter(size_t segment);
 int64_t thread_enter_module(const struct arctally_module *module);
 /* Clears the module's own copy of the delta, which is no real one while the runtime loads. */
 void thread_forget_local_delta(const struct arctally_module *module);
-/* indirect_trampoline calls this when the inline probe has missed. */
+/* indirect_trampoline calls this when the probe has missed. */
 void count_indirect_call(uint64_t site, uint64_t target, uint32_t salt);
 
 /* The calling thread's lane, acquired if need be; or NULL. */

@@ -22,7 +22,7 @@ uint64_t thread_block(uint32_t segment)
 
 void count_woken_call(uint64_t site, uint64_t target)
 {
-    count_indirect_call(site, target, salt_of_site(site));
+    count_indirect_call(site, target, arctally_salt_of_site(site));
 }
 
 static void bump(const struct attachment *attachment, uint32_t counter)

@@ -280,7 +280,7 @@ uint64_t place_of_address(uint64_t address)
 }
 
 /* A trampoline is on the stack, where the next call may find another. Its arc is stored under the
-   function's address, as is that of a detour, so the inline probe never matches it. */
+   function's address, as is that of a detour, so a probe never matches it. */
 struct location locate(uint64_t address)
 {
     struct object *object = object_at(address);

@@ -33,7 +33,7 @@ static void start(void)
     }
 }
 
-/* As instrumented code does it: the inline probe, and the runtime if that misses. */
+/* As instrumented code does it: the probe, and the runtime if that misses. */
 static void call(uint64_t site, uint64_t target, uint32_t salt)
 {
     struct indirect_call arc = {SITE_BASE + SPACING * site, TARGET_BASE + SPACING * target, salt};

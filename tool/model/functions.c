@@ -16,6 +16,13 @@ struct function_key {
     uint32_t function; /* its index + 1 */
 };
 
+/* Hooks call these, and the time is theirs. */
+static bool is_part_of_hooks(const char *symbol)
+{
+    return symbol && (strcmp(symbol, ARCTALLY_OWN_PREFIX "load") == 0 ||
+                      strcmp(symbol, ARCTALLY_OWN_PREFIX "miss") == 0);
+}
+
 static struct function *add_function(struct function_maker *maker, const struct function *function)
 {
     struct model *model = maker->model;
@@ -24,9 +31,7 @@ static struct function *add_function(struct function_maker *maker, const struct 
     const char *readable = readable_name(model_zone(model), added->name, added->file, added->line);
     added->is_named_by_compiler = readable != added->name;
     added->source_name = with_usual_types(model_zone(model), readable);
-    /* Hooks call that on rare paths, and its time is theirs. */
-    added->is_folded = (model->scope.folds_std && added->is_std) ||
-                       (added->symbol && strcmp(added->symbol, ARCTALLY_OWN_PREFIX "load") == 0);
+    added->is_folded = (model->scope.folds_std && added->is_std) || is_part_of_hooks(added->symbol);
     model->functions = maker->functions.records;
     model->function_count = maker->functions.count;
     return added;

@@ -44,8 +44,8 @@ std::vector<Effect> arch::effects_of(const std::string &mnemonic,
 {
     static const std::set<std::string> branches = {"b.ne", "b.le", "cbz", "cbnz", "tbnz"};
     static const std::set<std::string> write_first = {"adr", "adrp", "add",  "sub",  "and",
-                                                      "eor", "lsr",  "mul",  "movz", "movk",
-                                                      "mrs", "ldr",  "ldxr", "stxr"};
+                                                      "eor", "lsr",  "movz", "movk", "mrs",
+                                                      "ldr", "ldxr", "stxr"};
 
     if (mnemonic == "ret")
         return {{Effect::STOPS}};

@@ -1,6 +1,7 @@
 // x15 to x17 and the flags are dead at every direct call and at every function's entry. An indirect
 // call also frees x13 and x14.
 #include "plugin/arch.h"
+#include "plugin/identity.h"
 
 namespace
 {
@@ -283,8 +284,9 @@ rtx detour_condition()
     gcc_unreachable();
 }
 
-Hook indirect_hook(const CallSite &site, uint32_t salt)
+Hook indirect_hook(const CallSite &site)
 {
+    uint32_t salt = arctally_salt_of_site(hash_text(symbol_of(current_function_decl) + site.label));
     const std::string &label = site.label;
     // While the module is asleep, no entry hook clears the zero word.
     std::string test = site.counter.may_sleep
@@ -299,9 +301,8 @@ Hook indirect_hook(const CallSite &site, uint32_t salt)
 	ldr x16, [x17, x16]
 	cmp x16, 0
 	b.le {label}_miss
-	mul x15, x14, x13
 	ldr x17, [x16, {table_mask}]
-	add x15, x13, x15, lsr {hash_shift}
+	add x15, x13, x14, lsl {hash_shift}
 	and x15, x17, x15
 	add x16, x16, x15
 	ldr x15, [x16, {bucket_target}]

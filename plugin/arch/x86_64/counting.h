@@ -6,7 +6,7 @@
 
 // In the order of preference for a hook that needs more than r11.
 const std::pair<unsigned, const char *> general_registers[] = {
-    {R10_REG, "%r10"}, {AX_REG, "%rax"},  {R9_REG, "%r9"},   {R8_REG, "%r8"},   {CX_REG, "%rcx"},
+    {AX_REG, "%rax"},  {R10_REG, "%r10"}, {R9_REG, "%r9"},   {R8_REG, "%r8"},   {CX_REG, "%rcx"},
     {DX_REG, "%rdx"},  {SI_REG, "%rsi"},  {DI_REG, "%rdi"},  {BX_REG, "%rbx"},  {BP_REG, "%rbp"},
     {R12_REG, "%r12"}, {R13_REG, "%r13"}, {R14_REG, "%r14"}, {R15_REG, "%r15"},
 };

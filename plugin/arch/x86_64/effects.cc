@@ -9,9 +9,8 @@ unsigned register_named(const std::string &operand)
     static const std::map<std::string, unsigned> numbers = {
         {"%rax", AX_REG},  {"%rbx", BX_REG},  {"%rcx", CX_REG},  {"%rdx", DX_REG},
         {"%rsi", SI_REG},  {"%rdi", DI_REG},  {"%rbp", BP_REG},  {"%rsp", SP_REG},
-        {"%r8", R8_REG},   {"%r9", R9_REG},   {"%r10", R10_REG}, {"%r10d", R10_REG},
-        {"%r11", R11_REG}, {"%r12", R12_REG}, {"%r13", R13_REG}, {"%r14", R14_REG},
-        {"%r15", R15_REG},
+        {"%r8", R8_REG},   {"%r9", R9_REG},   {"%r10", R10_REG}, {"%r11", R11_REG},
+        {"%r12", R12_REG}, {"%r13", R13_REG}, {"%r14", R14_REG}, {"%r15", R15_REG},
     };
     return numbers.count(operand) ? numbers.at(operand) : INVALID_REGNUM;
 }
@@ -27,9 +26,7 @@ std::vector<Effect> effects_of_call(const std::string &callee)
 {
     if (callee[0] == '.' && callee != ".Larctally_early")
         return {{Effect::STOPS}};
-    return {{Effect::USES_STACK},
-            {Effect::WRITES, FLAGS_REG},
-            {Effect::WRITES, callee == "__arctally_miss" ? unsigned{R10_REG} : R11_REG}};
+    return {{Effect::USES_STACK}, {Effect::WRITES, FLAGS_REG}, {Effect::WRITES, R11_REG}};
 }
 
 } // namespace
@@ -37,9 +34,8 @@ std::vector<Effect> effects_of_call(const std::string &callee)
 std::vector<Effect> arch::effects_of(const std::string &mnemonic,
                                      const std::vector<std::string> &operands)
 {
-    static const std::set<std::string> moves = {"movq", "movl", "leaq"};
-    static const std::set<std::string> arithmetic = {"addq", "subq",  "andq",
-                                                     "shrq", "imulq", "incq"};
+    static const std::set<std::string> moves = {"movq", "leaq"};
+    static const std::set<std::string> arithmetic = {"addq", "subq", "incq"};
 
     if (mnemonic == "ret")
         return {{Effect::STOPS}};
@@ -68,6 +64,8 @@ std::vector<Effect> arch::effects_of(const std::string &mnemonic,
         return effects_of_call(last);
     if (mnemonic == "pushq" || mnemonic == "popq")
         return {{mnemonic == "pushq" ? Effect::SAVES : Effect::RESTORES, reg}};
+    if (mnemonic == "xchgq")
+        return {{Effect::SWAPS, reg, register_named(operands[0])}};
     if (mnemonic == "cmpq" || mnemonic == "testq")
         return {{Effect::WRITES, FLAGS_REG}};
 

@@ -25,10 +25,10 @@ bool is_free_at(rtx_insn *call, unsigned number)
     return is_dead_at(call, number) && !refers_to_regno_p(number, *call_target(call));
 }
 
-unsigned first_register(rtx_insn *call, bool (*is_fit)(rtx_insn *, unsigned))
+unsigned first_dead_register(rtx_insn *call)
 {
     for (const auto &candidate : general_registers)
-        if (is_fit(call, candidate.first))
+        if (is_dead_at(call, candidate.first))
             return candidate.first;
     return INVALID_REGNUM;
 }
@@ -46,38 +46,6 @@ std::string reach_block(const arch::CallSite &site, const std::string &skip)
     return arch::load_block(site.counter, site.load) +
            (site.counter.may_sleep ? "\ttestq %r11, %r11\n\tjz " + skip + "\n" : "");
 }
-
-std::string slow_path(rtx_insn *call, const Values &values)
-{
-    std::string text = expand(R"(	movq {target}, %r11
-	movl ${salt}, %r10d
-	call __arctally_miss
-{label}:
-)",
-                              values);
-    if (REGNO(*call_target(call)) == R10_REG)
-        return text + "\tmovq %r11, %r10\n";
-    return is_dead_at(call, R10_REG) ? text : saving("%r10", text);
-}
-
-const char probe[] = R"(	movq {table_slot}(%rip), %r11
-	movq %fs:(%r11), %r11
-	testq %r11, %r11
-	jz {label}_miss
-	imulq ${salt}, {target}, {spare}
-	shrq ${hash_shift}, {spare}
-	addq ${salt}, {spare}
-	andq {table_mask}(%r11), {spare}
-	addq {spare}, %r11
-	leaq {label}(%rip), {spare}
-	cmpq {target}, {bucket_target}(%r11)
-	jne {label}_miss
-	cmpq {spare}, {bucket_site}(%r11)
-	jne {label}_miss
-	incq {bucket_count}(%r11)
-	jmp {label}_call
-{label}_miss:
-)";
 
 } // namespace
 
@@ -199,9 +167,10 @@ std::string system_call_hook()
            with_stack_lowered(128, "\tcall __arctally_system_call\n\tleaq 128(%rsp), %rsp\n");
 }
 
+// An offset of one byte.
 unsigned group_capacity()
 {
-    return INT32_MAX / sizeof(uint64_t);
+    return 2 * ARCTALLY_BASE_BIAS / sizeof(uint64_t);
 }
 
 unsigned block_register()
@@ -260,20 +229,16 @@ bool caches_targets()
     return true;
 }
 
-Hook indirect_hook(const CallSite &site, uint32_t salt)
+Hook indirect_hook(const CallSite &site)
 {
-    const char *spare = register_name(first_register(site.call, is_free_at));
     int cache = site.counter.displacement();
-    Values values = {{"label", site.label},
-                     {"salt", std::to_string(salt)},
-                     {"target", register_name(REGNO(*call_target(site.call)))},
-                     {"spare", spare ? spare : ""},
-                     {"cache", std::to_string(cache)}};
+    std::string target = register_name(REGNO(*call_target(site.call)));
+    std::string swap = target == "%rax" ? "" : "\txchgq " + target + ", %rax\n";
 
-    return {reach_block(site, site.label + "_done") +
-                expand("\tcmpq {target}, {cache}(%r11)\n", values),
+    return {reach_block(site, site.label + "_done") + "\tcmpq " + target + ", " +
+                std::to_string(cache) + "(%r11)\n",
             increment(cache + static_cast<int>(sizeof(uint64_t))) + site.label + "_done:\n",
-            (spare && !site.is_cold ? expand(probe, values) : "") + slow_path(site.call, values)};
+            swap + "\tcall __arctally_miss\n" + site.label + ":\n" + swap};
 }
 
 rtx detour_condition()
@@ -286,8 +251,9 @@ unsigned target_register(rtx_insn *call)
     rtx target = *call_target(call);
     if (!is_dead_at(call, R11_REG))
         return INVALID_REGNUM;
-    return REG_P(target) && register_name(REGNO(target)) ? REGNO(target)
-                                                         : first_register(call, is_dead_at);
+    return REG_P(target) && register_name(REGNO(target)) && !fixed_regs[REGNO(target)]
+               ? REGNO(target)
+               : first_dead_register(call);
 }
 
 rtx register_call_pattern(rtx_insn *call)

@@ -95,34 +95,52 @@ __arctally_delta:
 	.popsection
 )";
 
-// In: r11, the target; r10, the salt; the return address is the site. Preserves all but r10.
-const char miss[] = R"(	cmpq $0, {indirect}(%rip)
+// In: rax, the target; the return address is the site. Preserves all but r11. The salt is that of
+// arctally_salt_of_site.
+const char miss[] = R"(	movq %rcx, -8(%rsp)
+	movq {table_slot}(%rip), %r11
+	movq %fs:(%r11), %r11
+	testq %r11, %r11
+	jz 7f
+	imull ${salt_factor}, (%rsp), %ecx
+	leaq (%rcx,%rax,{hash_scale}), %rcx
+	andq {table_mask}(%r11), %rcx
+	addq %rcx, %r11
+	movq (%rsp), %rcx
+	cmpq %rax, {bucket_target}(%r11)
+	jne 7f
+	cmpq %rcx, {bucket_site}(%r11)
+	jne 7f
+	cmpq ${calls_before_caching}, {bucket_count}(%r11)
+	je 7f
+	incq {bucket_count}(%r11)
+6:	movq -8(%rsp), %rcx
+	ret
+7:	cmpq $0, {indirect}(%rip)
 	je 1f
+	movq -8(%rsp), %rcx
+	movq %rax, %r11
 	jmp *{indirect}(%rip)
 1:	cmpq $0, %fs:{zero_word}
-	jne 6f
-	pushq %rax
-	.cfi_adjust_cfa_offset 8
-	leaq .Larctally_early_arcs(%rip), %r10
-	movq %r10, {early_arcs}(%rip)
-2:	movq 8(%rsp), %rax
-	cmpq $0, {early_site}(%r10)
+	jne 6b
+	leaq .Larctally_early_arcs(%rip), %r11
+	movq %r11, {early_arcs}(%rip)
+2:	movq (%rsp), %rcx
+	cmpq $0, {early_site}(%r11)
 	jne 3f
-	movq %rax, {early_site}(%r10)
-	movq %r11, {early_target}(%r10)
-3:	cmpq %rax, {early_site}(%r10)
+	movq %rcx, {early_site}(%r11)
+	movq %rax, {early_target}(%r11)
+3:	cmpq %rcx, {early_site}(%r11)
 	jne 4f
-	cmpq %r11, {early_target}(%r10)
+	cmpq %rax, {early_target}(%r11)
 	je 5f
-4:	addq ${early_size}, %r10
-	leaq .Larctally_early_arcs+{early_bytes}(%rip), %rax
-	cmpq %rax, %r10
+4:	addq ${early_size}, %r11
+	leaq .Larctally_early_arcs+{early_bytes}(%rip), %rcx
+	cmpq %rcx, %r11
 	jb 2b
-	leaq {early_arcs_lost}-{early_count}(%rip), %r10
-5:	lock incq {early_count}(%r10)
-	popq %rax
-	.cfi_adjust_cfa_offset -8
-6:	ret
+	leaq {early_arcs_lost}-{early_count}(%rip), %r11
+5:	lock incq {early_count}(%r11)
+	jmp 6b
 )";
 
 } // namespace

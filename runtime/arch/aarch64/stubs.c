@@ -137,9 +137,8 @@ static bool write_indirect(struct stub_writer *writer, uint64_t site)
     copy(writer, X14, X16);
     set(writer, X13, site);
     uint32_t *if_no_table = load_own(writer, writer->table_slot);
-    set(writer, X17, salt_of_site(site));
-    put(writer, 0x9b117dcf);                             /* mul x15, x14, x17 */
-    put(writer, 0x8b4f022f | ARCTALLY_HASH_SHIFT << 10); /* add x15, x17, x15, lsr shift */
+    set(writer, X17, arctally_salt_of_site(site));
+    put(writer, 0x8b0e022f | ARCTALLY_HASH_SHIFT << 10); /* add x15, x17, x14, lsl shift */
     load_from_x16(writer, X17, offsetof(struct graph_table, mask));
     put(writer, 0x8a0f022f); /* and x15, x17, x15 */
     put(writer, 0x8b0f0210); /* add x16, x16, x15 */

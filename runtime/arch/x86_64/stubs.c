@@ -123,10 +123,8 @@ static void probe_table(struct stub_writer *writer, unsigned target, uint32_t sa
 
     unsigned char *if_no_table = load_own(writer, writer->table_slot);
     PUT(writer, 0x48, 0x89, 0x44 | spare << 3, 0x24, 0xf8); /* mov spare, -8(%rsp) */
-    between_registers(writer, 0x69, spare, target);         /* imul $salt */
-    put_number(writer, salt);
-    PUT(writer, 0x48, 0xc1, 0xe8 | spare, ARCTALLY_HASH_SHIFT, 0x48, 0x81,
-        0xc0 | spare); /* shr; add */
+    PUT(writer, 0x48 | target >> 3 << 1, 0x8d, 0x04 | spare << 3,
+        ARCTALLY_HASH_SHIFT << 6 | (target & 7) << 3 | 5); /* lea salt(,target,scale), spare */
     put_number(writer, salt);
     at_r11(writer, 0x23, spare, offsetof(struct graph_table, mask)); /* and */
     between_registers(writer, 0x01, spare, R11);                     /* add */
@@ -136,12 +134,16 @@ static void probe_table(struct stub_writer *writer, unsigned target, uint32_t sa
     unsigned char *if_other_site = branch_ahead(writer, IF_UNEQUAL);
     at_r11(writer, 0x39, target, BUCKET(target));
     unsigned char *if_other_target = branch_ahead(writer, IF_UNEQUAL);
+    at_r11(writer, 0x83, 7, BUCKET(count)); /* cmp */
+    PUT(writer, ARCTALLY_CALLS_BEFORE_CACHING);
+    unsigned char *if_busy = branch_ahead(writer, IF_EQUAL);
     increment(writer, BUCKET(count));
     PUT(writer, 0xc3);
 
     land(writer, if_no_table);
     land(writer, if_other_site);
     land(writer, if_other_target);
+    land(writer, if_busy);
     between_registers(writer, 0x89, target, R11);
     PUT(writer, THROUGH_SLOT, 0x25);
     put_distance(writer, (uintptr_t)writer->start + PAD_WORD);
@@ -156,7 +158,7 @@ static void write_indirect(struct stub_writer *writer, const struct stub_plan *p
     PUT(writer, 0xc3);
     find_block_and_go_back(writer, if_no_block);
     land(writer, if_not_cached);
-    probe_table(writer, plan->target_register, salt_of_site(plan->address + PAD_SIZE));
+    probe_table(writer, plan->target_register, arctally_salt_of_site(plan->address + PAD_SIZE));
 }
 
 /* Returns the branch that is taken unless the four bytes at `address` are these. */

@@ -24,16 +24,16 @@
 	.size \name, .-\name
 	.endm
 
-	.macro save_registers last
-	.irp reg, rax, rcx, rdx, rsi, rdi, r8, r9, \last
+	.macro save_registers
+	.irp reg, rax, rcx, rdx, rsi, rdi, r8, r9, r10
 	pushq %\reg
 	.endr
 	andq $-16, %rsp
 	.endm
 
-	.macro restore_registers last
+	.macro restore_registers
 	leaq -64(%rbp), %rsp
-	.irp reg, \last, r9, r8, rdi, rsi, rdx, rcx, rax
+	.irp reg, r10, r9, r8, rdi, rsi, rdx, rcx, rax
 	popq %\reg
 	.endr
 	.endm
@@ -41,11 +41,11 @@
 	.text
 	.macro through_r11 name, callee
 function \name
-	save_registers r10
+	save_registers
 	movq %r11, %rdi
 	call \callee
 	movq %rax, %r11
-	restore_registers r10
+	restore_registers
 end_function \name
 	.endm
 
@@ -53,21 +53,17 @@ through_r11 enter_trampoline, thread_enter_module
 through_r11 block_trampoline, thread_block
 
 function pad_trampoline
-	save_registers r10
+	save_registers
 	movq 8(%rbp), %rdi
 	movq %r11, %rsi
 	call count_woken_call
-	restore_registers r10
+	restore_registers
 end_function pad_trampoline
 
-function indirect_trampoline
-	save_registers r11
-	movq 8(%rbp), %rdi
-	movq %r11, %rsi
-	movl %r10d, %edx
-	call count_indirect_call
-	restore_registers r11
-end_function indirect_trampoline
+/* Hooks have the same contract as stubs. */
+	.globl indirect_trampoline
+	.hidden indirect_trampoline
+	.set indirect_trampoline, pad_trampoline
 
 /* The number and the arguments are saved in their order. */
 function system_call_trampoline

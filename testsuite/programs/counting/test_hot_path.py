@@ -33,10 +33,13 @@ class HotPath(ProgramTest):
                 self.assert_between(round(self.added(kind)), 1, limit)
 
     def test_instructions_added_to_each_kind_of_call(self):
-        self.check_each_kind({"static": 1, "external": 12, "cached": 14, "table": 30})
+        self.check_each_kind({"static": 1, "external": 12, "cached": 14, "table": 32})
 
     def test_an_executable_needs_fewer(self):
         self.check_each_kind({"static": 1, "external": 8, "cached": 12, "table": 30}, "-fplugin-arg-arctally-executable")
+
+    def test_a_computed_goto_keeps_the_counters_at_hand(self):
+        self.check_each_kind({"goto": 2}, "-fplugin-arg-arctally-mode=blocks")
 
     def test_a_site_with_many_targets_costs_no_more(self):
         """The table grows as calls miss it, so more targets take more calls to warm up."""
@@ -44,4 +47,4 @@ class HotPath(ProgramTest):
             self.build(HERE.parent / "bench" / "workloads" / "indirect-calls.c", output=name, flags=flags)
         for targets in 16, 64, 256:
             with self.subTest(targets):
-                self.assert_between(round(self.added(1, targets, steps=64_000) / targets), 1, 30)
+                self.assert_between(round(self.added(1, targets, steps=64_000) / targets), 1, 31)

@@ -54,14 +54,36 @@ KEPT static long call_pointer(long count)
     return sum;
 }
 
+KEPT static long interpret(long count)
+{
+    static void *const steps[] = {&&add, &&shift, &&call, &&end};
+    static volatile int next[] = {1, 0};
+    long sum = 0;
+
+    goto *steps[count ? 2 : 3];
+add:
+    sum += count;
+    goto *steps[--count ? next[0] : 3];
+shift:
+    sum ^= sum << 1;
+    goto *steps[--count ? next[1] : 3];
+call:
+    sum = elsewhere(sum);
+    goto *steps[next[1]];
+end:
+    return sum | 1;
+}
+
 int main(int argc, char **argv)
 {
     long count = strtol(argv[argc - 1], NULL, 10);
     char kind = argv[1][0];
 
-    call_pointer(1);
-    if (kind == 't')
-        pointer = second;
+    if (kind == 'g')
+        return interpret(count) == 0;
+    /* Only a busy target takes the site's cache. */
+    call_pointer(kind == 't' ? 1000 : 10);
+    pointer = second;
     return (kind == 's' ? call_nearby : kind == 'e' ? call_elsewhere : call_pointer)(count) == 0;
 }
 #endif
