@@ -135,6 +135,8 @@ std::string pad();
 // second says so.
 std::string door_pad(const std::string &label, bool keeps_return_address);
 bool can_arm_counting_pads();
+// What goes between a pad and its call through a register, so that a stub can replace that call.
+std::string lengthening(rtx_insn *call);
 // Assembly that is never run, with an ordinary relocation against `label`.
 std::string reference_to(const std::string &label);
 // A general register's number in instructions.

@@ -17,6 +17,10 @@ struct call_target {
 
 /* Where the call or jump at `address` goes. */
 struct call_target decode_call(const struct module_image *image, uint64_t address);
+/* Whether the call or jump at `address` goes through a register, and is as long as a direct one. */
+bool is_long_call(const struct module_image *image, uint64_t address);
+/* Whether the call or jump at `address` names its target, and could reach any other. */
+bool has_full_reach(const struct module_image *image, uint64_t address);
 /* The GOT slot that a PLT stub at `address` jumps through, or 0. */
 uint64_t decode_stub(const struct module_image *image, uint64_t address);
 /* How many instructions a call runs in such a stub, once it is bound. */

@@ -56,6 +56,17 @@ struct call_target decode_call(const struct module_image *image, uint64_t addres
     return (struct call_target){TARGET_CODE, beyond ? beyond : target};
 }
 
+bool is_long_call(const struct module_image *image, uint64_t address)
+{
+    (void)image, (void)address;
+    return false;
+}
+
+bool has_full_reach(const struct module_image *image, uint64_t address)
+{
+    return decode_call(image, address).kind == TARGET_CODE;
+}
+
 uint64_t decode_stub(const struct module_image *image, uint64_t address)
 {
     if (instruction_at(image, address) == BTI_C)

@@ -2,6 +2,8 @@
 
 #if defined(__x86_64__)
 
+#include "lib/layout/abi.h"
+
 #include <string.h>
 
 /* Steps over `bytes` if they come next. */
@@ -66,6 +68,24 @@ struct call_target decode_call(const struct module_image *image, uint64_t addres
     if (code && *code == 0xff && (code[1] == 0x15 || code[1] == 0x25))
         return relative(image, address + 2, 4, true);
     return (struct call_target){TARGET_NONE, 0};
+}
+
+bool is_long_call(const struct module_image *image, uint64_t address)
+{
+    enum { HIGH_REGISTER = 0x41, CALL_REGISTER = 0xd0, JUMP_REGISTER = 0xe0 };
+    const unsigned char *code = image_bytes(image, address, ARCTALLY_LONG_CALL_SIZE_X86_64);
+
+    for (size_t i = 0; code && i < 4; i++)
+        if (code[i] != ARCTALLY_IDLE_PREFIX_X86_64 && (i < 3 || code[i] != HIGH_REGISTER))
+            return false;
+    return code && code[4] == 0xff &&
+           ((code[5] & ~7) == CALL_REGISTER || (code[5] & ~7) == JUMP_REGISTER);
+}
+
+bool has_full_reach(const struct module_image *image, uint64_t address)
+{
+    address = after_fillers(image, address);
+    return decode_call(image, address).kind != TARGET_NONE && !skip(image, &address, "\xeb");
 }
 
 uint64_t decode_stub(const struct module_image *image, uint64_t address)

@@ -125,10 +125,30 @@ static uint32_t take_pad_counters(struct describer *describer, uint32_t count)
     return (uint32_t)(info->counter_count + info->pad_counter_count - count);
 }
 
+static void add_pad(struct describer *describer, uint64_t address, uint64_t flags)
+{
+    if (CAN_ARM_COUNTING_PADS || !(flags & PAD_COUNTS))
+        table_append(&describer->builder.pads, &(struct module_pad){address, flags}, 1);
+}
+
+/* Whether a branch to a stub can take the call's own place. Its pad then only leads to the door. */
+static bool is_replaceable(const struct module_image *image,
+                           const struct arctally_site_record *record)
+{
+    if (record->flags & ARCTALLY_TARGET_IN_REGISTER)
+        return is_long_call(image, record->address);
+    return !(record->flags & ARCTALLY_INDIRECT) && has_full_reach(image, record->address);
+}
+
 static void make_dormant(struct describer *describer, struct module_site *site,
                          const struct arctally_site_record *record)
 {
-    site->flags |= SITE_IS_DORMANT | (record->flags & ARCTALLY_FOLLOWS_PAD ? SITE_HAS_PAD : 0) |
+    bool pad_counts =
+        (record->flags & ARCTALLY_FOLLOWS_PAD) && !is_replaceable(&describer->file.image, record);
+
+    if (record->flags & ARCTALLY_FOLLOWS_PAD)
+        add_pad(describer, site->address - PAD_SIZE, pad_counts ? PAD_COUNTS : 0);
+    site->flags |= SITE_IS_DORMANT | (pad_counts ? SITE_HAS_PAD : 0) |
                    (record->flags & ARCTALLY_KEEPS_SCRATCH ? SITE_KEEPS_SCRATCH : 0);
     if (record->flags & ARCTALLY_TARGET_IN_REGISTER) {
         site->flags |= SITE_TARGET_IN_REGISTER | (uint32_t)record->counter << SITE_REGISTER_SHIFT;
@@ -148,12 +168,6 @@ static uint64_t unwrapped(const struct describer *describer, uint64_t address)
     return wrapper ? address + (uint64_t)(int64_t)wrapper->original : address;
 }
 
-static void add_pad(struct describer *describer, uint64_t address, uint64_t flags)
-{
-    if (CAN_ARM_COUNTING_PADS || !(flags & PAD_COUNTS))
-        table_append(&describer->builder.pads, &(struct module_pad){address, flags}, 1);
-}
-
 static void add_site(struct describer *describer, const struct arctally_site_record *record,
                      bool has_pads)
 {
@@ -170,8 +184,6 @@ static void add_site(struct describer *describer, const struct arctally_site_rec
 
     if (has_pads)
         make_dormant(describer, &site, record);
-    if (site.flags & SITE_HAS_PAD)
-        add_pad(describer, site.address - PAD_SIZE, PAD_COUNTS);
     if (!(record->flags & ARCTALLY_INDIRECT))
         target = decode_call(&describer->file.image, record->address);
     if (target.kind == TARGET_CODE) {

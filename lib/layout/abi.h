@@ -99,6 +99,9 @@ struct arctally_module {
    middle of it. On x86-64 it tests eax against any number. So a distance can be written there at
    leisure, and one more byte then makes it a call or a jump, while threads run through it. */
 #define ARCTALLY_PAD_X86_64 0xa9, 0x00, 0x00, 0x00, 0x00
+/* Prefixes that do nothing make a call through a register this long, so that a direct call with the
+   same first byte can take its place. */
+enum { ARCTALLY_LONG_CALL_SIZE_X86_64 = 6, ARCTALLY_IDLE_PREFIX_X86_64 = 0x2e };
 #define ARCTALLY_PAD_AARCH64 0x1f, 0x20, 0x03, 0xd5
 
 /* Each field is the distance from itself. */

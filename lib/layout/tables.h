@@ -92,7 +92,7 @@ enum site_kind {
 enum site_flag {
     SITE_TAIL_CALL = 1 << 0,
     SITE_IS_DORMANT = 1 << 1, /* it counts only once the runtime has rewritten it */
-    SITE_HAS_PAD = 1 << 2,    /* which ends at its address */
+    SITE_HAS_PAD = 1 << 2,    /* which counts it, and ends at its address */
     SITE_KEEPS_SCRATCH = 1 << 3,
     SITE_TARGET_IN_REGISTER = 1 << 4, /* whose number is in the flags, from the next shift up */
 };

@@ -69,5 +69,6 @@ void pad_call(rtx_insn *call, Site &site)
     if (is_indirect || arch::may_be_short(call))
         site.flags |= ARCTALLY_FOLLOWS_PAD;
     insert_before(
-        call, assembly((site.flags & ARCTALLY_FOLLOWS_PAD ? arch::pad() : "") + site.label + ":"));
+        call, assembly((site.flags & ARCTALLY_FOLLOWS_PAD ? arch::pad() : "") + site.label + ":\n" +
+                       (site.flags & ARCTALLY_TARGET_IN_REGISTER ? arch::lengthening(call) : "")));
 }

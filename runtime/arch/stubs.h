@@ -6,11 +6,12 @@
 #include "lib/layout/abi.h"
 
 enum stub_kind {
-    STUB_ENTRY,    /* for an entry pad */
-    STUB_DIRECT,   /* for a call that names its callee */
-    STUB_INDIRECT, /* for the pad of a call through `target_register` */
-    STUB_PAD,      /* for the pad of any other call */
-    STUB_NONE,     /* for a pad that only leads to the door, and has to be disarmed */
+    STUB_ENTRY,     /* for an entry pad */
+    STUB_DIRECT,    /* for a call that names its callee */
+    STUB_INDIRECT,  /* for the pad of a call through `target_register` */
+    STUB_LONG_CALL, /* for such a call itself, where there is room for a direct one */
+    STUB_PAD,       /* for the pad of any other call */
+    STUB_NONE,      /* for a pad that only leads to the door, and has to be disarmed */
 };
 
 /* A counter is given by its offset in the thread's block. */

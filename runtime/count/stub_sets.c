@@ -116,9 +116,9 @@ static const struct module_function *own_definition(const struct maker *maker,
 static void add_site(struct maker *maker, const struct module_site *site)
 {
     struct stub_plan plan = {
-        .kind = site->flags & SITE_TARGET_IN_REGISTER ? STUB_INDIRECT
-                : site->flags & SITE_HAS_PAD          ? STUB_PAD
-                                                      : STUB_DIRECT,
+        .kind = site->flags & SITE_TARGET_IN_REGISTER
+                    ? (site->flags & SITE_HAS_PAD ? STUB_INDIRECT : STUB_LONG_CALL)
+                    : (site->flags & SITE_HAS_PAD ? STUB_PAD : STUB_DIRECT),
         .address = maker->bias + site->address - (site->flags & SITE_HAS_PAD ? PAD_SIZE : 0),
         .counter = offset_in_block(maker, site->counter),
         .target_register = (site->flags >> SITE_REGISTER_SHIFT) % (REGISTER_COUNT - 1),

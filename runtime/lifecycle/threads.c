@@ -138,6 +138,11 @@ void count_indirect_call(uint64_t site, uint64_t target, uint32_t salt)
     gate_leave();
 }
 
+void count_call_at_site(uint64_t site, uint64_t target)
+{
+    count_indirect_call(site, target, arctally_salt_of_site(site));
+}
+
 void thread_continue_in_child(void)
 {
     void *sampler_memory = thread.sampler_memory;

@@ -11,8 +11,10 @@ int64_t thread_enter(size_t segment);
 int64_t thread_enter_module(const struct arctally_module *module);
 /* Clears the module's own copy of the delta, which is no real one while the runtime loads. */
 void thread_forget_local_delta(const struct arctally_module *module);
-/* indirect_trampoline calls this when the probe has missed. */
+/* The trampolines call these when a probe has missed. The second is for a salt that follows from
+   the site. */
 void count_indirect_call(uint64_t site, uint64_t target, uint32_t salt);
+void count_call_at_site(uint64_t site, uint64_t target);
 
 /* The calling thread's lane, acquired if need be; or NULL. */
 struct arena_lane *thread_lane(void);

@@ -20,11 +20,6 @@ uint64_t thread_block(uint32_t segment)
     return block;
 }
 
-void count_woken_call(uint64_t site, uint64_t target)
-{
-    count_indirect_call(site, target, arctally_salt_of_site(site));
-}
-
 static void bump(const struct attachment *attachment, uint32_t counter)
 {
     const struct arena_instance *instance = attachment->instance;
@@ -69,7 +64,7 @@ void count_arrival(const struct attachment *attachment, const uint64_t *saved)
     if (flags == (PAD_AT_ENTRY | PAD_COUNTS) && function)
         bump(attachment, function->counter);
     else if (flags == PAD_COUNTS && site && (site->flags & SITE_TARGET_IN_REGISTER))
-        count_woken_call(saved[SAVED_PAD_END], saved[site->flags >> SITE_REGISTER_SHIFT & 15]);
+        count_call_at_site(saved[SAVED_PAD_END], saved[site->flags >> SITE_REGISTER_SHIFT & 15]);
     else if (flags == PAD_COUNTS && site)
         bump(attachment, site->counter);
 }

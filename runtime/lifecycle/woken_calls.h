@@ -6,7 +6,6 @@
 
 /* Returns the block that the thread is to count in. */
 uint64_t thread_block(uint32_t segment);
-void count_woken_call(uint64_t site, uint64_t target);
 
 /* Counts the call by which a thread has come to the module's door, as the stubs would have.
    `saved` is what the door has saved. */

@@ -8,6 +8,11 @@ std::string pad()
     return "\tnop\n";
 }
 
+std::string lengthening(rtx_insn *)
+{
+    return "";
+}
+
 std::string reference_to(const std::string &label)
 {
     return "\t.long " + label + "-.\n";

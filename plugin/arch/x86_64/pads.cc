@@ -13,6 +13,18 @@ std::string pad()
     return text + "\n";
 }
 
+// A call that goes through a thunk, or has a prefix of its own, is left as it is.
+std::string lengthening(rtx_insn *call)
+{
+    int size = encoding_of(REGNO(*call_target(call))) < 8 ? 2 : 3;
+
+    if (cfun->machine->indirect_branch_type != indirect_branch_keep ||
+        find_reg_note(call, REG_CALL_NOCF_CHECK, NULL_RTX))
+        return "";
+    return "\t.fill " + std::to_string(ARCTALLY_LONG_CALL_SIZE_X86_64 - size) + ", 1, " +
+           std::to_string(ARCTALLY_IDLE_PREFIX_X86_64) + "\n";
+}
+
 // It is a no-op, so that a disassembler keeps in step.
 std::string reference_to(const std::string &label)
 {

@@ -129,8 +129,8 @@ function pad_trampoline, 160
 	save_general_registers
 	mov x0, x13
 	mov x1, x14
-	adrp x3, count_woken_call
-	add x3, x3, :lo12:count_woken_call
+	adrp x3, count_call_at_site
+	add x3, x3, :lo12:count_call_at_site
 	mov x4, 0
 	bl call_saving_scalable
 	restore_general_registers

@@ -6,7 +6,13 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { SHORT_JUMP = 0xeb, THROUGH_SLOT = 0xff, CALL_SLOT = 0x15 };
+enum {
+    SHORT_JUMP = 0xeb,
+    THROUGH_SLOT = 0xff,
+    CALL_SLOT = 0x15,
+    JUMP_REGISTER = 0xe0,
+    TRAP = 0xcc
+};
 enum { IF_EQUAL = 0x74, IF_UNEQUAL = 0x75 };
 enum { RAX = 0, RCX = 1, R11 = 11 };
 enum { STUB_START_ALIGNMENT = 16 };
@@ -116,21 +122,34 @@ void begin_stubs(struct stub_writer *writer)
     writer->next = writer->start + STUB_HEADER_SIZE;
 }
 
-/* The return address is the site. */
-static void probe_table(struct stub_writer *writer, unsigned target, uint32_t salt)
+/* Takes three bytes. Going straight to the target costs far less than returning to the call. */
+static void go_on(struct stub_writer *writer, const struct stub_plan *plan)
 {
+    unsigned target = plan->target_register;
+
+    if (plan->kind == STUB_LONG_CALL)
+        PUT(writer, 0x40 | target >> 3, THROUGH_SLOT, JUMP_REGISTER | (target & 7));
+    else
+        PUT(writer, 0xc3, TRAP, TRAP);
+}
+
+static void probe_table(struct stub_writer *writer, const struct stub_plan *plan)
+{
+    uint64_t site = plan->address + (plan->kind == STUB_LONG_CALL ? 0 : PAD_SIZE);
+    unsigned target = plan->target_register;
     unsigned spare = target == RAX ? RCX : RAX;
 
     unsigned char *if_no_table = load_own(writer, writer->table_slot);
     PUT(writer, 0x48, 0x89, 0x44 | spare << 3, 0x24, 0xf8); /* mov spare, -8(%rsp) */
     PUT(writer, 0x48 | target >> 3 << 1, 0x8d, 0x04 | spare << 3,
         ARCTALLY_HASH_SHIFT << 6 | (target & 7) << 3 | 5); /* lea salt(,target,scale), spare */
-    put_number(writer, salt);
+    put_number(writer, arctally_salt_of_site(site));
     at_r11(writer, 0x23, spare, offsetof(struct graph_table, mask)); /* and */
     between_registers(writer, 0x01, spare, R11);                     /* add */
-    PUT(writer, 0x48, 0x8b, 0x04 | spare << 3, 0x24);                /* mov (%rsp), spare */
-    at_r11(writer, 0x39, spare, BUCKET(site));                       /* cmp */
-    PUT(writer, 0x48, 0x8b, 0x44 | spare << 3, 0x24, 0xf8);          /* mov -8(%rsp), spare */
+    PUT(writer, 0x48, 0x8d, 0x05 | spare << 3);                      /* lea site(%rip), spare */
+    put_distance(writer, site);
+    at_r11(writer, 0x39, spare, BUCKET(site));              /* cmp */
+    PUT(writer, 0x48, 0x8b, 0x44 | spare << 3, 0x24, 0xf8); /* mov -8(%rsp), spare */
     unsigned char *if_other_site = branch_ahead(writer, IF_UNEQUAL);
     at_r11(writer, 0x39, target, BUCKET(target));
     unsigned char *if_other_target = branch_ahead(writer, IF_UNEQUAL);
@@ -138,15 +157,17 @@ static void probe_table(struct stub_writer *writer, unsigned target, uint32_t sa
     PUT(writer, ARCTALLY_CALLS_BEFORE_CACHING);
     unsigned char *if_busy = branch_ahead(writer, IF_EQUAL);
     increment(writer, BUCKET(count));
-    PUT(writer, 0xc3);
+    go_on(writer, plan);
 
     land(writer, if_no_table);
     land(writer, if_other_site);
     land(writer, if_other_target);
     land(writer, if_busy);
     between_registers(writer, 0x89, target, R11);
-    PUT(writer, THROUGH_SLOT, 0x25);
+    PUT(writer, THROUGH_SLOT, CALL_SLOT);
     put_distance(writer, (uintptr_t)writer->start + PAD_WORD);
+    go_on(writer, plan);
+    put_bytes(writer, &site, sizeof site); /* for pad_trampoline */
 }
 
 static void write_indirect(struct stub_writer *writer, const struct stub_plan *plan)
@@ -155,10 +176,10 @@ static void write_indirect(struct stub_writer *writer, const struct stub_plan *p
     at_r11(writer, 0x39, plan->target_register, plan->counter);
     unsigned char *if_not_cached = branch_ahead(writer, IF_UNEQUAL);
     increment(writer, plan->counter + sizeof(uint64_t));
-    PUT(writer, 0xc3);
+    go_on(writer, plan);
     find_block_and_go_back(writer, if_no_block);
     land(writer, if_not_cached);
-    probe_table(writer, plan->target_register, arctally_salt_of_site(plan->address + PAD_SIZE));
+    probe_table(writer, plan);
 }
 
 /* Returns the branch that is taken unless the four bytes at `address` are these. */
@@ -234,12 +255,28 @@ static bool plan_direct(const struct module_image *code, uint64_t *address, stru
 {
     *address = after_fillers(code, *address);
     const unsigned char *bytes = image_bytes(code, *address, LONGEST_PATCH - 1);
-    if (!bytes || decode_call(code, *address).kind == TARGET_NONE || bytes[0] == SHORT_JUMP)
+    if (!bytes || !has_full_reach(code, *address))
         return false;
 
     patch->size = DIRECT_CALL_SIZE + (bytes[0] == THROUGH_SLOT);
     memcpy(patch->asleep, bytes, patch->size);
     memcpy(patch->awake, bytes, patch->size);
+    return true;
+}
+
+static bool is_long_jump(const struct patch *patch)
+{
+    return (patch->asleep[LONGEST_PATCH - 1] & ~7) == JUMP_REGISTER;
+}
+
+static bool plan_long_call(const struct module_image *code, uint64_t address, struct patch *patch)
+{
+    if (!is_long_call(code, address))
+        return false;
+    patch->size = ARCTALLY_LONG_CALL_SIZE_X86_64;
+    memcpy(patch->asleep, image_bytes(code, address, patch->size), patch->size);
+    patch->awake[0] = patch->asleep[0];
+    patch->awake[1] = is_long_jump(patch) ? JUMP : CALL;
     return true;
 }
 
@@ -254,6 +291,8 @@ bool write_stub(struct stub_writer *writer, const struct module_image *code,
                             .awake = {plan->kind == STUB_ENTRY ? JUMP : CALL}};
     if (plan->kind == STUB_DIRECT && !plan_direct(code, &address, patch))
         return false;
+    if (plan->kind == STUB_LONG_CALL && !plan_long_call(code, address, patch))
+        return false;
 
     /* A call through a slot gets a slot of its own, just before its stub. */
     size_t slot_size = patch->awake[0] == THROUGH_SLOT ? sizeof patch->stub : 0;
@@ -267,7 +306,7 @@ bool write_stub(struct stub_writer *writer, const struct module_image *code,
     if (distance != (int32_t)distance || patch_address(patch) != address)
         return false;
 
-    if (plan->kind == STUB_INDIRECT) {
+    if (plan->kind == STUB_INDIRECT || plan->kind == STUB_LONG_CALL) {
         write_indirect(writer, plan);
         return true;
     }
@@ -285,9 +324,10 @@ void leave_stub(const struct patch *patch, struct registers *registers)
     uint64_t address = patch_address(patch);
     int32_t distance = 0;
 
-    if (patch->kind == STUB_ENTRY) {
+    if (patch->kind == STUB_ENTRY || (patch->kind == STUB_LONG_CALL && is_long_jump(patch))) {
         registers->pc = address;
-    } else if (patch->awake[0] == THROUGH_SLOT ? old[1] == CALL_SLOT : patch->awake[0] == CALL) {
+    } else if (patch->kind == STUB_LONG_CALL ||
+               (patch->awake[0] == THROUGH_SLOT ? old[1] == CALL_SLOT : patch->awake[0] == CALL)) {
         registers->pc = address;
         registers->values[STACK_POINTER] += PUSHED_BY_CALL;
     } else if (old[0] == THROUGH_SLOT) {

@@ -52,18 +52,23 @@ end_function \name
 through_r11 enter_trampoline, thread_enter_module
 through_r11 block_trampoline, thread_block
 
+/* The stub has the site's address after its next instruction. */
 function pad_trampoline
 	save_registers
 	movq 8(%rbp), %rdi
+	movq 3(%rdi), %rdi
 	movq %r11, %rsi
-	call count_woken_call
+	call count_call_at_site
 	restore_registers
 end_function pad_trampoline
 
-/* Hooks have the same contract as stubs. */
-	.globl indirect_trampoline
-	.hidden indirect_trampoline
-	.set indirect_trampoline, pad_trampoline
+function indirect_trampoline
+	save_registers
+	movq 8(%rbp), %rdi
+	movq %r11, %rsi
+	call count_call_at_site
+	restore_registers
+end_function indirect_trampoline
 
 /* The number and the arguments are saved in their order. */
 function system_call_trampoline
