@@ -69,13 +69,29 @@ static bool has_queue_room(void)
     return true;
 }
 
+/* The kernel sends a SIGIO of the program's only to the owner of a descriptor. */
+static bool has_owned_descriptor(void)
+{
+    enum { MOST_ASKED = 1 << 16 };
+    long count = (long)min_of(resource_limit(RLIMIT_NOFILE), MOST_ASKED);
+
+    for (long fd = 0; fd < count; fd++) {
+        struct f_owner_ex owner = {0};
+        if (SYSCALL(fcntl, fd, F_GETOWN_EX, &owner) == 0 && owner.pid)
+            return true;
+    }
+    return false;
+}
+
+/* The kernel sends SIGIO in place of a tick that the queue has no room for. Any of the user's
+   processes may have made room since. */
 static void take_fallback(int signal, siginfo_t *info, void *context)
 {
     const struct sampler_memory *memory = thread.lane ? (void *)thread.lane->sampler_memory : NULL;
 
     (void)signal;
     if (info->si_code != SI_KERNEL || !memory || !LOAD(memory->event.signals_left) ||
-        has_queue_room())
+        (has_queue_room() && has_owned_descriptor()))
         handler_pass_on(&fallback, info, context);
 }
 

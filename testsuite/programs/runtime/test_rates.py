@@ -66,6 +66,7 @@ class Rates(ProgramTest):
             #include <fcntl.h>
             #include <poll.h>
             #include <sys/resource.h>
+            #include <ucontext.h>
             static volatile int signals;
             static void count(int signal) { signals++; }
             int main(int argc, char **argv) { if (argc > 1) { busy(30); return 0; } busy(5); """ + body + "}"))
@@ -116,6 +117,15 @@ add_tests(Rates, Rates.check_harmless, {
     "a queue that the program has filled": ("""sigset_t one; sigemptyset(&one); sigaddset(&one, SIGRTMIN); sigprocmask(SIG_BLOCK, &one, 0);
         setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){3000, 3000});
         while (sigqueue(getpid(), SIGRTMIN, (union sigval){0}) == 0) {} busy(50);""",),
+    "a queue that empties before the handler runs": ("""sigset_t one; sigemptyset(&one); sigaddset(&one, SIGRTMIN);
+        sigprocmask(SIG_BLOCK, &one, 0); setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){3000, 3000});
+        static ucontext_t context; static volatile int step; getcontext(&context);
+        if (step++ == 0) { sigaddset(&context.uc_sigmask, SIGIO); setcontext(&context); }
+        if (step == 2) {
+            while (sigqueue(getpid(), SIGRTMIN, (union sigval){0}) == 0) {} busy(5);
+            while (sigtimedwait(&one, 0, &(struct timespec){0}) > 0) {}
+            sigdelset(&context.uc_sigmask, SIGIO); setcontext(&context);
+        }""",),
     "fork and exec": ("""for (int i = 0; i < 20; i++) { int status = 0; if (!fork()) { busy(2); execl("/bin/true", "true", (char *)0); }
         wait(&status); if (status) return 1; } execl(argv[0], argv[0], "again", (char *)0); return 1;""",),
 })
