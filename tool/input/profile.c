@@ -22,6 +22,7 @@ void profile_clear(struct profile *profile)
     tally->wants_data = request->selection;
     profile->warnings = LIST(&tally->zone, const char *);
     profile->timeline.snapshots = LIST(&tally->zone, struct snapshot);
+    profile->whole_times = LIST(&tally->zone, struct share);
     profile->flat_times = KEYED_TABLE(&tally->zone, struct flat_time, self_ns);
 }
 
@@ -45,6 +46,20 @@ void profile_close(struct profile *profile)
     if (!profile->request.sources)
         source_cache_free(profile->sources);
     free(profile);
+}
+
+void keep_whole_times(struct profile *profile)
+{
+    const struct table *frames = &profile->tally.frames;
+
+    if (profile->whole_times.count)
+        return;
+    EACH (const struct total_frame, frame, frames) {
+        bool is_time = frame->use == FRAME_OF_CPU && frame->place != PLACE_UNSAMPLED;
+        add_record(&profile->whole_times,
+                   &(struct share){table_index(frames, frame), ROW_FRAME,
+                                   is_time ? frame->nanoseconds : 0, frame->samples});
+    }
 }
 
 void profile_warn(struct profile *profile, const char *format, ...)

@@ -79,6 +79,9 @@ struct profile {
     uint64_t start_ns; /* since 1970: when its first process started, or was woken */
     /* By frame, a bit for each way by tail calls that a filter of stacks has dropped; or NULL. */
     uint64_t *dropped_copies;
+    /* struct share: the CPU time of each frame before any was filtered out; or empty. Counts stay
+       whole, so it takes all of the samples to share them among stacks. */
+    struct table whole_times;
     bool is_flat;
     struct table flat_times; /* struct flat_time */
 };
@@ -106,6 +109,9 @@ static inline bool has_part_of_time(const struct profile *profile)
     return profile->request.stretch.since || profile->request.stretch.until ||
            profile->dropped_copies;
 }
+
+/* For a filter that is about to drop samples. */
+void keep_whole_times(struct profile *profile);
 
 static inline bool keeps_label(const struct profile *profile, enum label label)
 {

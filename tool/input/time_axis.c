@@ -148,6 +148,7 @@ bool apply_time_axis(struct profile *profile, struct failure *failure)
     struct span kept = {start + stretch.since,
                         stretch.until ? min_of(end, start + stretch.until) : end};
     uint64_t unsampled_ns = unsampled_time(tally);
+    keep_whole_times(profile);
     tally_revise_frames(tally, untimed_share, &kept);
     uint64_t coarsest = keep_stamps(tally, kept);
     keep_long_calls(&tally->long_calls, kept);

@@ -16,7 +16,9 @@ struct counted_work whole_work(const struct model *model, struct zone *zone)
     struct counted_work work = {model->profile->graph.calls, LIST(zone, struct node_time),
                                 LIST(zone, struct stretch_count)};
 
-    for (uint32_t i = 0; i < model->node_count; i++)
+    if (model->whole_times.count)
+        work.times = model->whole_times;
+    for (uint32_t i = 0; !model->whole_times.count && i < model->node_count; i++)
         if (model->nodes[i].figures.of[SELF_TIME].value)
             add_record(&work.times, &(struct node_time){i, model->nodes[i].figures.of[SELF_TIME]});
     EACH (const struct code_stretch, stretch, &model->stretches)

@@ -5,12 +5,6 @@
 #include "apportion.h"
 #include "model.h"
 
-/* The self time of one of the model's stack nodes. */
-struct node_time {
-    uint32_t node;
-    struct amount time;
-};
-
 struct stretch_count {
     const struct code_stretch *stretch;
     uint64_t runs;

@@ -127,6 +127,12 @@ struct model_scope {
 };
 
 /* It lives in its profile's zone. */
+/* The self time of one of the model's stack nodes. */
+struct node_time {
+    uint32_t node;
+    struct amount time;
+};
+
 struct model {
     struct profile *profile;
     struct model_scope scope;
@@ -139,6 +145,7 @@ struct model {
     size_t node_count;
     /* The innermost node of each of the tally's frames, on the likeliest way by tail calls. */
     uint32_t *node_of_frame;
+    struct table whole_times;      /* struct node_time, if the profile has whole_times */
     struct table code;             /* struct code_node */
     struct table stretches;        /* struct code_stretch */
     struct table instruction_tree; /* struct call_node; empty without instructions */

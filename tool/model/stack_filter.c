@@ -119,6 +119,7 @@ bool filter_stacks(struct profile *profile, const struct stack_filter *filter,
     keep_holders(&profile->tally, parts, &scratch);
     profile->dropped_copies = dropped;
     if (are_met) {
+        keep_whole_times(profile);
         tally_revise_frames(&profile->tally, kept_share, parts);
         filter_stamps(&profile->tally, parts);
     }

@@ -173,33 +173,55 @@ static void add_copy(struct stack_maker *maker, struct frame_copy parent, uint32
     }
 }
 
-/* A filter has taken the time of the copies that it drops out of the frame. The last of the others
-   gets what is left, so that the sum is exact. */
-static void share_out(struct stack_maker *maker, uint32_t frame, struct amount amount,
-                      enum figure figure)
+/* The last copy that is not dropped gets what is left, so that the sum is exact. Returns how many
+   copies the frame has. */
+static uint32_t share_among_copies(const struct stack_maker *maker, uint32_t frame,
+                                   struct amount amount, uint64_t dropped, struct amount *parts)
 {
-    const uint64_t *dropped = maker->model->profile->dropped_copies;
     const struct frame_copy *copies = table_at(&maker->copies, maker->first_copy[frame]);
     uint32_t count = maker->copies.count - maker->first_copy[frame], last = 0;
     double shares[MOST_COPIES * MOST_TAIL_PATHS], whole = 0, share = 0;
     struct amount given = {0};
 
     for (uint32_t i = 0; i < count; i++) {
-        whole += shares[i] = dropped && dropped[frame] >> i & 1 ? 0 : copies[i].share;
+        whole += shares[i] = dropped >> i & 1 ? 0 : copies[i].share;
         last = shares[i] > 0 ? i : last;
     }
     for (uint32_t i = 0; i < count; i++) {
-        struct stack_node *node = table_at(&maker->nodes, copies[i].node);
         struct amount sum = amount;
         share += whole > 0 ? shares[i] / whole : 0;
         if (i < last && share < 1)
             sum =
                 (struct amount){min_of(amount.value, (uint64_t)((double)amount.value * share)),
                                 min_of(amount.samples, (uint64_t)((double)amount.samples * share))};
-        node->copy = (uint8_t)(i + 1);
-        node->figures = figures_of_samples(
-            figure, (struct amount){sum.value - given.value, sum.samples - given.samples});
+        parts[i] = (struct amount){sum.value - given.value, sum.samples - given.samples};
         given = sum;
+    }
+    return count;
+}
+
+/* A filter has taken the time of the copies that it drops out of the frame. */
+static void share_out(struct stack_maker *maker, uint32_t frame, struct amount amount,
+                      enum figure figure)
+{
+    const struct profile *profile = maker->model->profile;
+    const struct frame_copy *copies = table_at(&maker->copies, maker->first_copy[frame]);
+    struct amount parts[MOST_COPIES * MOST_TAIL_PATHS];
+    uint32_t count = share_among_copies(
+        maker, frame, amount, profile->dropped_copies ? profile->dropped_copies[frame] : 0, parts);
+
+    for (uint32_t i = 0; i < count; i++) {
+        struct stack_node *node = table_at(&maker->nodes, copies[i].node);
+        node->copy = (uint8_t)(i + 1);
+        node->figures = figures_of_samples(figure, parts[i]);
+    }
+    if (frame < profile->whole_times.count) {
+        const struct share *whole = table_at(&profile->whole_times, frame);
+        share_among_copies(maker, frame, (struct amount){whole->count, whole->samples}, 0, parts);
+        for (uint32_t i = 0; i < count; i++)
+            if (parts[i].value)
+                add_record(&maker->model->whole_times,
+                           &(struct node_time){copies[i].node, parts[i]});
     }
 }
 
@@ -236,6 +258,7 @@ void build_stacks(struct model *model, const uint32_t *frame_functions,
                                 allocate_in(&scratch, tally->frames.count + 1, sizeof(uint32_t)),
                                 LIST(&scratch, uint32_t)};
 
+    model->whole_times = LIST(model_zone(model), struct node_time);
     table_reserve(&maker.nodes, tally->frames.count);
     for (uint32_t i = 0; i < tally->frames.count; i++) {
         const struct total_frame *frame = &frames[i];

@@ -18,7 +18,8 @@ enum {
     NEW = 128,
     GONE = 256,
     LACKS_CALLS = 512,
-    LACKS_INSTRUCTIONS = 1024
+    LACKS_INSTRUCTIONS = 1024,
+    NAME_FOLLOWS_LABEL = 2048
 };
 
 struct named_change {
@@ -99,6 +100,12 @@ static unsigned flags_of_change(const struct diff *diff, const struct page_funct
            is_estimated(&change->figures[BEFORE]) * ESTIMATED;
 }
 
+/* Then the page gets only the rest of the name. */
+static bool is_name_after_label(const struct page_function *entry)
+{
+    return has_prefix(entry->function->source_name, entry->label);
+}
+
 static unsigned flags_of(const struct diff *diff, const struct page_function *entry)
 {
     const struct function *function = entry->function;
@@ -107,6 +114,7 @@ static unsigned flags_of(const struct diff *diff, const struct page_function *en
     return function->is_instrumented * INSTRUMENTED | entry->is_counted * COUNTED | is_std * STD |
            function->is_inlined * INLINED | function->has_real_copy * HAS_REAL_COPY |
            (function->is_instrumented && !is_std) * OWN |
+           is_name_after_label(entry) * NAME_FOLLOWS_LABEL |
            is_estimated(&function->figures) * ESTIMATED | (diff ? flags_of_change(diff, entry) : 0);
 }
 
@@ -122,13 +130,10 @@ void write_page_functions(struct json *json, const char *key,
         json_array(json, keys[column]);
         EACH (const struct page_function, entry, &functions->all) {
             const struct function *function = entry->function;
-            /* A name that is its label is left empty. */
-            const char *texts[] = {entry->label,
-                                   column == NAME &&
-                                           strcmp(function->source_name, entry->label) != 0
-                                       ? function->source_name
-                                       : "",
-                                   function->module, function->file};
+            size_t repeated =
+                column == NAME && is_name_after_label(entry) ? strlen(entry->label) : 0;
+            const char *texts[] = {entry->label, function->source_name + repeated, function->module,
+                                   function->file};
             if (column >= LINE)
                 json_count(json, NULL,
                            column == LINE ? function->line : flags_of(functions->diff, entry));

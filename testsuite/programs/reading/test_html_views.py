@@ -1,5 +1,6 @@
 """The HTML page's timeline, heap, hottest lines and waits, and what its header says of its scope."""
 import json
+import os
 import re
 
 from harness import INCLUDE, native_only
@@ -84,6 +85,15 @@ class Timeline:
         self.assert_shows(page.rows("#slow-calls")["handle"]["Took"], call["seconds"])
         self.assertNotIn("right_only", page.texts(".frame .own"))
         self.assert_accessible()
+
+    @native_only
+    def test_a_slow_call_has_its_wait_for_a_cpu(self):
+        """On one CPU, the thread `left` has work for all the time that the call takes."""
+        page = self.record("--wall", "taskset", "-c", min(os.sched_getaffinity(0)))
+        report = self.report("--slow", "--inline")
+        (call,) = (call for call in report.data["slow_calls"] if call["function"] == report.rows("handle")[0]["id"])
+        page.click(".lane .slow-call[title^=handle]")
+        self.assert_between(number(page.rows("#busy-waits")["cpu"]["Waiting"]), call["cpu_seconds"] / 4, call["seconds"])
 
 
 class Heap:
@@ -192,6 +202,9 @@ class Waits:
         page = self.open("-i", "new")
         self.assertEqual(page.text("#wait-name"), "mutex table_lock")
         self.assert_shows(page.rows("#busy-waits")["mutex table_lock"]["Waiting"], locks["new"])
+        blocked = sum(wait["seconds"] for wait in self.report("-i", "new", "--wall").data["waits"] if wait["kind"] != "cpu")
+        self.assertAlmostEqual(number(page.rows("#busy-waits")["mutex table_lock"]["Waiting"].split()[-1]),
+                               100 * locks["new"] / blocked, delta=0.1)
         self.assertLessEqual({"poll", "read"}, {name.split()[0] for name in page.rows("#idle-waits")})
         self.assertEqual({"work", "listen_by_poll", "listen_by_read"} & set(page.texts(".frame .own")), {"work"})
         page.click("#idleWaits")

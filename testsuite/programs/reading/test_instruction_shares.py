@@ -49,6 +49,16 @@ class Shares(ProgramTest):
         _, rows = self.totals("--region", "small")
         self.assertEqual(rows["often"]["total_instructions"], rows["often"]["instructions"] + rows["loop"]["instructions"])
 
+    def test_a_filter_of_samples_moves_no_instructions(self):
+        def totals(*arguments):
+            return {row["name"]: row["total_instructions"] for row in self.report(*arguments, warnings=True).data["functions"]}
+
+        self.helper_with_two_callers()
+        whole = totals()
+        for arguments in ("--until", "0.001"), ("--ignore", "seldom"), ("--focus", "seldom"):
+            part = totals(*arguments)
+            self.assertEqual(part, {name: whole[name] for name in part}, arguments)
+
     def test_time_in_plain_code_draws_no_instructions_to_its_stack(self):
         self.build(self.source(LOOP + f"""#include <string.h>
             static char text[1 << 26];

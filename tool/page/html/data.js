@@ -51,6 +51,7 @@ export const Flag = {
   GONE: 256,
   LACKS_CALLS: 512,
   LACKS_INSTRUCTIONS: 1024,
+  NAME_FOLLOWS_LABEL: 2048,
 };
 /** Which of a node's counted figures are estimates, as counted_stacks.h has them. */
 export const Estimate = { TOTAL: 1, ARC: 2, STACK: 4 };
@@ -61,14 +62,28 @@ export const data = /** @type {Data} */ ({});
 /** @type {(fn: number, flag: number) => boolean} */
 export const hasFlag = (fn, flag) => (data.functions.flags[fn] & flag) !== 0;
 /** @type {(fn: number) => string} */
-export const wholeName = (fn) => data.functions.name[fn] || data.functions.label[fn];
+export const wholeName = (fn) => (hasFlag(fn, Flag.NAME_FOLLOWS_LABEL) ? data.functions.label[fn] : "") + data.functions.name[fn];
 
-/** @param {Record<string, number[] | Float64Array>} table whose columns with a + hold differences */
-function addUpColumns(table) {
-  for (const [key, column] of Object.entries(table)) {
-    if (!key.startsWith("+")) continue;
-    for (let i = 1; i < column.length; i++) column[i] += column[i - 1];
-    table[key.slice(1)] = column;
+/** @type {(digits: string[], isRelative: boolean) => number[]} as page_columns.c writes them */
+function readColumn(digits, isRelative) {
+  const [FIRST_DIGIT, BASE] = [35, 57];
+  const column = new Array(digits[0].length).fill(0);
+  for (const place of digits.toReversed())
+    for (let i = 0; i < column.length; i++) column[i] = column[i] * BASE + (place.charCodeAt(i) - FIRST_DIGIT);
+  for (let i = 0, last = 0; isRelative && i < column.length; i++)
+    last = column[i] = last + (column[i] % 2 ? -(column[i] + 1) : column[i]) / 2;
+  return column;
+}
+
+/** @param {Record<string, any>} part and those in it */
+function readColumns(part) {
+  for (const [key, value] of Object.entries(part)) {
+    if (/^[=+]/.test(key)) {
+      part[key.slice(1)] = readColumn(value, key[0] === "+");
+      delete part[key];
+    } else if (value?.constructor === Object) {
+      readColumns(value);
+    }
   }
 }
 
@@ -113,11 +128,8 @@ export async function load() {
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
   Object.assign(data, await new Response(stream).json(), { source: JSON.parse(byId("source-text").textContent ?? "") });
   for (const profile of allProfiles()) {
-    const { nodes, arcs, lines, cpus, flatTotals, executions, stacks } = profile;
-    [nodes, arcs, lines, cpus, flatTotals, executions, ...allMetrics().map((metric) => profile[metric])].forEach(addUpColumns);
-    for (const { whole, byOrigin } of Object.values(stacks)) [whole, byOrigin].forEach(addUpColumns);
-    if (profile.timeline) [profile.timeline.heap, ...Object.values(profile.timeline.stamps)].forEach(addUpColumns);
-    profile.isOutermost = findOutermost(nodes);
+    readColumns(profile);
+    profile.isOutermost = findOutermost(profile.nodes);
   }
 }
 

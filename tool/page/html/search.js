@@ -1,5 +1,5 @@
 // Finds functions by what was typed: a part of a name, or a pattern as the commands take it.
-import { data, hasTotals } from "./data.js";
+import { data, hasTotals, wholeName } from "./data.js";
 import { partsOf } from "./format.js";
 
 /** @import { Metric } from "./data.js" */
@@ -62,7 +62,7 @@ export function findMatches(query) {
   if (!wanted) return ranks;
   lowered ??= {
     labels: data.functions.label.map((label) => label.toLowerCase()),
-    names: data.functions.name.map((name) => name.toLowerCase()),
+    names: data.functions.name.map((rest, fn) => rest && wholeName(fn).toLowerCase()),
   };
   const { labels, names } = lowered;
   const fitsAsTyped = testFor(wanted);

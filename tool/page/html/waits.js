@@ -66,7 +66,7 @@ function showSites(id, heading, { nodes }, wait, sites) {
         className: "wide",
         cell: (site) => textCell(...(site.doing ? [element("b", {}, site.doing)] : []), ...site.nodes.map(line)),
       },
-      { heading: "Waiting", cell: (site) => shareCell("wait", site.value, site.samples, wait.value) },
+      { heading: "Of this wait", cell: (site) => shareCell("wait", site.value, site.samples, wait.value) },
     ],
     choose: (site) => chooseFunction(nodes.function[site.nodes[0]]),
   });
@@ -87,13 +87,20 @@ function pairWaits(after, before) {
   );
 }
 
-/** @type {(pairs: WaitPair[]) => import("./table.js").Column<WaitPair>[]} */
-function waitColumns(pairs) {
-  const whole = pairs.reduce((sum, { after }) => sum + (after?.value ?? 0), 0);
+/**
+ * A share is of all the time that threads were blocked, as in the other views. A wait for a CPU is no part of that.
+ * @type {(whole: number) => import("./table.js").Column<WaitPair>[]}
+ */
+function waitColumns(whole) {
   /** @type {(wait: Wait | undefined) => HTMLTableCellElement} */
   const amount = (wait) => textCell(formatAmount("wait", wait?.value ?? 0, wait?.samples));
   if (!data.before)
-    return [{ heading: "Waiting", cell: ({ after }) => shareCell("wait", after?.value ?? 0, after?.samples ?? 0, whole) }];
+    return [
+      {
+        heading: "Waiting",
+        cell: ({ after }) => (after?.waiters.size ? shareCell("wait", after.value, after.samples, whole) : amount(after)),
+      },
+    ];
   return [
     { heading: "Change", cell: (pair) => changeCell("wait", changeInWait(pair)) },
     { heading: "Before", cell: ({ before }) => amount(before) },
@@ -116,7 +123,7 @@ export const showWaits = remembering(
         rows: pairs.filter((pair) => pair.isIdle === isIdle),
         columns: [
           { heading: isIdle ? "With nothing to do" : "Waited for", className: "wide", cell: (pair) => textCell(pair.name) },
-          ...waitColumns(pairs),
+          ...waitColumns(after.wait.whole),
         ],
         choose: (pair) => update({ wait: pair.name }),
         isChosen: (pair) => pair === chosen,
