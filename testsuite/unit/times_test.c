@@ -2,6 +2,7 @@
 
 #include "lib/profile/call_tracker.h"
 #include "lib/profile/times.h"
+#include "tool/findings/spans.h"
 
 enum {
     PERIOD_NS = 4000000,
@@ -90,9 +91,31 @@ static void thinning_keeps_each_origins_time_and_the_latest_stamps(void)
     CU_ASSERT_EQUAL(whole, 100);
 }
 
+/* The observer hears of the wait for a CPU just as the sample after it ends. */
+static void a_late_wait_for_a_cpu_leaves_no_hole(void)
+{
+    const uint64_t period = PERIOD_NS;
+    const struct stamp all[] = {{period, period, period, .samples = 1},
+                                {4 * period, 2 * period, 2 * period, .samples = 0},
+                                {4 * period, period, period, .samples = 1},
+                                {20 * period, period, period, .samples = 1}};
+    struct zone zone = {0};
+    struct table stamps = LIST(&zone, struct stamp);
+
+    table_append(&stamps, all, COUNT_OF(all));
+    struct table laid_out = lay_out_stamps(&zone, &stamps, 0);
+    const struct stamp_span *spans = laid_out.records;
+    CU_ASSERT_FATAL(laid_out.count == COUNT_OF(all));
+    CU_ASSERT_EQUAL(spans[1].start_ns, period);
+    CU_ASSERT_EQUAL(spans[1].nanoseconds, 2 * period);
+    CU_ASSERT_EQUAL(spans[2].start_ns, spans[1].end_ns);
+    CU_ASSERT_EQUAL(spans[3].start_ns, 19 * period);
+}
+
 static const CU_TestInfo tests[] = {
     TEST(a_long_run_keeps_its_longest_calls_and_a_rare_short_one),
     TEST(thinning_keeps_each_origins_time_and_the_latest_stamps),
+    TEST(a_late_wait_for_a_cpu_leaves_no_hole),
     CU_TEST_INFO_NULL,
 };
 

@@ -45,19 +45,26 @@ static uint64_t sample_length(const struct stamp *stamp)
     return stamp->nanoseconds / max_of(stamp->samples, 1);
 }
 
+/* An observer accounts for all of a thread's time, but learns of a wait for a CPU only some rounds
+   after it. Such time has no samples, and takes up a gap of this length beside it. */
+enum { LONGEST_LAG_NS = 16000000 };
+
 /* A gap of under half a sample is only jitter, and would cut every function on the stack in two. */
 static void add_span(struct table *spans, const struct stamp *stamp, uint64_t start, uint64_t end)
 {
     struct stamp_span *last = spans->count ? table_at(spans, spans->count - 1) : NULL;
+    uint64_t gap = last ? start - last->end_ns : UINT64_MAX, nanoseconds = end - start;
 
-    if (last &&
-        start - last->end_ns <= min_of(sample_length(last->stamp), sample_length(stamp)) / 2)
+    if (last && (gap <= min_of(sample_length(last->stamp), sample_length(stamp)) / 2 ||
+                 (gap <= LONGEST_LAG_NS && !last->stamp->samples)))
         last->end_ns = start;
+    else if (gap <= LONGEST_LAG_NS && !stamp->samples)
+        start -= gap;
     if (last && last->stamp == stamp && last->end_ns == start) {
         last->end_ns = end;
-        last->nanoseconds += end - start;
+        last->nanoseconds += nanoseconds;
     } else {
-        checked(table_append(spans, &(struct stamp_span){start, end, end - start, stamp}, 1));
+        checked(table_append(spans, &(struct stamp_span){start, end, nanoseconds, stamp}, 1));
     }
 }
 
