@@ -8,6 +8,7 @@ struct allocation {
     uint64_t block, size;
     bool is_counted, are_bytes_counted;
     struct trail_start start;
+    bool has_trail;
 };
 
 /* Of all threads, as far as their samples have told. */
@@ -21,7 +22,7 @@ enum { GAPS_PER_PEAK = 1024, FINEST_GRAIN = 2 << 10, COARSEST_GRAIN = 256 << 10 
 
 static void watch_for_release(const struct site_stack *stack, uint64_t block, uint64_t weight)
 {
-    uint32_t frame = frame_for(stack, FRAME_OF_TEMPORARIES, 1);
+    uint32_t frame = frame_for(stack, FRAME_OF_TEMPORARIES);
 
     if (!frame)
         return;
@@ -30,7 +31,8 @@ static void watch_for_release(const struct site_stack *stack, uint64_t block, ui
     thread.meters->sampled_block = block;
 }
 
-static void draw_count(const struct site_stack *stack, const struct allocation *allocation)
+/* These two return the frame, or 0. */
+static uint32_t draw_count(const struct site_stack *stack, const struct allocation *allocation)
 {
     struct pace pace = {min_of(LOAD(allocation_count) / GAPS_PER_TOTAL, LONGEST_GAP),
                         GAPS_PER_SITE};
@@ -39,19 +41,19 @@ static void draw_count(const struct site_stack *stack, const struct allocation *
     FETCH_ADD(allocation_count, draw.weight);
     if (draw.frame)
         watch_for_release(stack, allocation->block, draw.weight);
+    return draw.frame;
 }
 
-static void draw_bytes(const struct site_stack *stack, const struct allocation *allocation)
+static uint32_t draw_bytes(const struct site_stack *stack, const struct allocation *allocation)
 {
     uint64_t grain =
         min_of(max_of(heap_peak_bytes() / GAPS_PER_PEAK, FINEST_GRAIN), COARSEST_GRAIN);
     struct draw draw = meter_draw(stack, METER_OF_BYTES, FRAME_OF_ALLOCATED_BYTES, allocation->size,
                                   (struct pace){grain, GAPS_PER_SITE});
 
-    if (draw.frame && stack->unwinder)
-        trails_add(&thread.meters->trails, allocation->start, stack->unwinder, draw.frame);
     if (draw.frame && draw.weight && !is_off(LOAD(thread.lane->control.state)))
         heap_hold(allocation->block, draw.frame, draw.weight, allocation->size);
+    return draw.frame;
 }
 
 static void draw_allocation(const struct site_stack *stack, void *data)
@@ -59,10 +61,24 @@ static void draw_allocation(const struct site_stack *stack, void *data)
     const struct allocation *allocation = data;
 
     thread.meters->last_block = allocation->block;
-    if (!allocation->is_counted)
-        draw_count(stack, allocation);
-    if (!allocation->are_bytes_counted)
-        draw_bytes(stack, allocation);
+    uint32_t of_count = allocation->is_counted ? 0 : draw_count(stack, allocation);
+    uint32_t of_bytes = allocation->are_bytes_counted ? 0 : draw_bytes(stack, allocation);
+    if ((of_count || of_bytes) && stack->unwinder && !allocation->has_trail)
+        trails_add(&thread.meters->trails, allocation->start, stack->unwinder,
+                   of_count ? of_count : of_bytes);
+}
+
+static bool has_twin(uint32_t frame, enum frame_use use)
+{
+    return find_twin_frame(thread.lane, frame, FRAME_HAS_USE | use) != 0;
+}
+
+/* It takes a walk to add a frame. */
+static bool has_all_frames(uint32_t frame, const struct allocation *allocation)
+{
+    return (allocation->is_counted ||
+            (has_twin(frame, FRAME_OF_ALLOCATIONS) && has_twin(frame, FRAME_OF_TEMPORARIES))) &&
+           (allocation->are_bytes_counted || has_twin(frame, FRAME_OF_ALLOCATED_BYTES));
 }
 
 UNSEEN_FRAME void add_allocation(uint64_t site, const struct rebinding *function, uint64_t block,
@@ -72,19 +88,17 @@ UNSEEN_FRAME void add_allocation(uint64_t site, const struct rebinding *function
                                     size,
                                     is_counted || meter_add(site, METER_OF_ALLOCATIONS, 1),
                                     are_bytes_counted || meter_add(site, METER_OF_BYTES, size),
-                                    {site, function->original, (uintptr_t)&allocation}};
+                                    {site, function->original, (uintptr_t)&allocation},
+                                    false};
 
     if ((allocation.is_counted && allocation.are_bytes_counted) || are_meters_aside())
         return;
     struct site_stack known = {
         site,
         .known_frame = thread.meters ? trails_find(thread.meters->trails, allocation.start) : 0};
-    if (known.known_frame && !allocation.are_bytes_counted) {
-        struct allocation bytes = allocation;
-        bytes.is_counted = true;
-        allocation.are_bytes_counted = meters_resample(&known, draw_allocation, &bytes);
-    }
-    if ((allocation.is_counted && allocation.are_bytes_counted) ||
+    allocation.has_trail = known.known_frame != 0;
+    if ((allocation.has_trail && has_all_frames(known.known_frame, &allocation) &&
+         meters_resample(&known, draw_allocation, &allocation)) ||
         meters_sample(site, function->original, draw_allocation, &allocation))
         return;
     if (!allocation.is_counted)

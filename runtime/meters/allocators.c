@@ -74,13 +74,23 @@ INLINED uint64_t call_unmetered(unsigned number, ARGUMENTS)
     return result;
 }
 
-SHARED uint64_t allocate(ARGUMENTS, uint64_t site, unsigned number, uint64_t size)
+INLINED uint64_t take_block(ARGUMENTS, uint64_t site, unsigned number, uint64_t size)
 {
-    add_call(site, number, ALLOCATION_WORK);
     expect_block();
     uint64_t block = call_original(number, a, b, c);
     note_block(site, &functions[number], block, size);
     return block;
+}
+
+SHARED uint64_t allocate(ARGUMENTS, uint64_t site, unsigned number, uint64_t size)
+{
+    add_call(site, number, ALLOCATION_WORK);
+    return take_block(a, b, c, site, number, size);
+}
+
+SHARED uint64_t take_from_malloc(uint64_t size, uint64_t site)
+{
+    return take_block(size, 0, 0, site, NUMBER_OF_malloc, size);
 }
 
 INLINED uint64_t work_to_release(uint64_t block)
@@ -128,11 +138,11 @@ RESIZING_FUNCTIONS(DEFINE_RESIZING)
 /* These two are the busy ones, whose usual ways need no frame. */
 UNSEEN_FRAME static uint64_t meter_malloc(ARGUMENTS)
 {
-    if (!process.counts_heap &&
-        (!counts_work ||
-         add_work_quickly(CALL_SITE, FIRST_OF_ALLOCATORS + NUMBER_OF_malloc, ALLOCATION_WORK)))
-        return call_original(NUMBER_OF_malloc, a, b, c);
-    return allocate(a, b, c, CALL_SITE, NUMBER_OF_malloc, a);
+    if (counts_work &&
+        !add_work_quickly(CALL_SITE, FIRST_OF_ALLOCATORS + NUMBER_OF_malloc, ALLOCATION_WORK))
+        return allocate(a, b, c, CALL_SITE, NUMBER_OF_malloc, a);
+    return process.counts_heap ? take_from_malloc(a, CALL_SITE)
+                               : call_original(NUMBER_OF_malloc, a, b, c);
 }
 
 UNSEEN_FRAME static uint64_t meter_free(ARGUMENTS)

@@ -131,8 +131,13 @@ static void change_levels(struct heap *heap, const struct arena_block *block, in
     if (saved < serial && COMPARE_AND_SWAP(holding->peak_serial, saved, serial))
         holding->at_peak = held;
     FETCH_ADD(holding->live, (uint64_t)sign * block->bytes);
-    FETCH_ADD(heap->filter[heap_hash(block->address) >> (64 - HEAP_FILTER_BITS)], (uint16_t)sign);
+    FETCH_ADD(heap->filter[heap_filter_index(block->address)], (uint16_t)sign);
     change_whole(heap, sign * (int64_t)block->bytes);
+}
+
+static uint64_t heap_hash(uint64_t block)
+{
+    return block * UINT64_C(0x9e3779b97f4a7c15);
 }
 
 /* Marks the entry that has the address `wanted` as changing, and returns it. To want 0 is to look

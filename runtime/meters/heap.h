@@ -6,21 +6,25 @@
 #include "lib/layout/heap.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 enum { HEAP_FILTER_BITS = 16 };
 
 /* For each hash of an address, how many followed blocks have it. */
 extern uint16_t *heap_filter __attribute__((visibility("hidden")));
 
-static inline uint64_t heap_hash(uint64_t block)
+/* Neighbouring blocks share the filter's cache lines. */
+static inline size_t heap_filter_index(uint64_t block)
 {
-    return block * UINT64_C(0x9e3779b97f4a7c15);
+    enum { GRAIN_BITS = 4, SCATTER = 40503 };
+    return ((block >> GRAIN_BITS) + (block >> (GRAIN_BITS + HEAP_FILTER_BITS)) * SCATTER) %
+           (1 << HEAP_FILTER_BITS);
 }
 
 static inline bool heap_may_hold(uint64_t block)
 {
     const uint16_t *filter = __atomic_load_n(&heap_filter, __ATOMIC_ACQUIRE);
-    return filter && filter[heap_hash(block) >> (64 - HEAP_FILTER_BITS)];
+    return filter && filter[heap_filter_index(block)];
 }
 
 /* Lets the heap read the time with no system call. The runtime's lock must be held. */

@@ -143,11 +143,14 @@ void meter_add_unsampled(uint64_t site, unsigned kind, uint64_t amount)
     }
 }
 
-uint32_t frame_for(const struct site_stack *stack, enum frame_use use, uint32_t samples)
+uint32_t frame_for(const struct site_stack *stack, enum frame_use use)
 {
-    if (stack->known_frame)
-        return stack->known_frame;
-    return stacks_add(thread.lane, stack->places, stack->depth, FRAME_HAS_USE | use, 0, samples);
+    if (!stack->known_frame)
+        return stacks_add(thread.lane, stack->places, stack->depth, FRAME_HAS_USE | use, 0, 1);
+    uint32_t frame = find_twin_frame(thread.lane, stack->known_frame, FRAME_HAS_USE | use);
+    if (frame)
+        lane_frame(thread.lane, frame)->samples++;
+    return frame;
 }
 
 struct draw meter_draw(const struct site_stack *stack, unsigned kind, enum frame_use use,
@@ -156,7 +159,7 @@ struct draw meter_draw(const struct site_stack *stack, unsigned kind, enum frame
     struct meter *meter = meter_for(stack->site, kind);
     if (meter && meter_take(meter, amount)) /* the thread has only now got its meters */
         return (struct draw){0};
-    struct draw draw = {meter ? frame_for(stack, use, 1) : 0, amount};
+    struct draw draw = {meter ? frame_for(stack, use) : 0, amount};
 
     if (!draw.frame) {
         meter_add_unsampled(stack->site, kind, amount);

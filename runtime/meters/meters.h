@@ -163,7 +163,7 @@ struct draw {
 struct draw meter_draw(const struct site_stack *stack, unsigned kind, enum frame_use use,
                        uint64_t amount, struct pace pace);
 
-/* The innermost frame of that stack for one use, or 0. */
-uint32_t frame_for(const struct site_stack *stack, enum frame_use use, uint32_t samples);
+/* The innermost frame of that stack for one use, which gains a sample; or 0. */
+uint32_t frame_for(const struct site_stack *stack, enum frame_use use);
 
 #endif

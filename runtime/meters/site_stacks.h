@@ -9,7 +9,7 @@ struct site_stack {
     const uint64_t *places; /* the function's comes first */
     size_t depth;
     const struct unwinder *unwinder; /* that has walked it, or NULL */
-    uint32_t known_frame;            /* if not 0, there are no places, and this is their frame */
+    uint32_t known_frame; /* if not 0, there are no places, and this is a frame of theirs */
 };
 
 /* Keeps a lane's walks of deep stacks from taking time in proportion to the depth. Starts zeroed.

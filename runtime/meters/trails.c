@@ -5,7 +5,8 @@
 
 #include <sys/auxv.h>
 
-enum { SETS = 128, WAYS = 4, FURTHEST_SLOT = 1 << 20 };
+/* Many stacks of one depth reach malloc from one site, such as that in operator new. */
+enum { SETS = 64, WAYS = 16, FURTHEST_SLOT = 1 << 20 };
 
 struct trail {
     struct trail_start start;
@@ -66,7 +67,7 @@ uint32_t trails_find(const struct trails *trails, struct trail_start start)
 {
     const struct trail *set = trails ? trails->sets[set_of(start)] : NULL;
 
-    for (const struct trail *trail = set; set && trail < set + WAYS; trail++) {
+    for (const struct trail *trail = set; set && trail < set + WAYS && trail->length; trail++) {
         size_t same = 0;
         if (trail->start.site != start.site || trail->start.base != start.base ||
             trail->start.function != start.function ||

@@ -207,6 +207,53 @@ static enum unwind_result follow_rules(struct unwinder *unwinder, const struct m
     return UNWIND_MORE;
 }
 
+static void note_if_usual(struct cached_rules *cached)
+{
+    const struct frame_rules *rules = &cached->rules;
+    bool is_usual = rules->cfa.kind == RULE_IS_OFFSET && rules->cfa_register < REGISTER_COUNT &&
+                    !rules->is_signal_frame &&
+                    rules->registers[rules->return_register].kind == RULE_AT_OFFSET;
+
+    cached->saved = cached->depth = 0;
+    for (size_t i = 0; is_usual && i < REGISTER_COUNT; i++) {
+        struct rule rule = rules->registers[i];
+        if (rule.kind == RULE_SAME)
+            continue;
+        is_usual = rule.kind == RULE_AT_OFFSET && rule.value >= -PAGE &&
+                   rule.value <= -(int)sizeof(uint64_t);
+        cached->saved = is_usual ? cached->saved | UINT64_C(1) << i : 0;
+        cached->depth = (uint32_t)max_of(cached->depth, (uint64_t) - (int64_t)rule.value);
+    }
+}
+
+/* What follow_rules does, in a quarter of the time. Returns false, with nothing changed, unless the
+   walk goes on. */
+static bool leave_usual_frame(struct unwinder *unwinder, const struct cached_rules *cached)
+{
+    const struct frame_rules *rules = &cached->rules;
+    struct registers *registers = &unwinder->registers;
+    uint64_t cfa = registers->values[rules->cfa_register] + (uint64_t)(int64_t)rules->cfa.value;
+    uint64_t slot = cfa + (uint64_t)(int64_t)rules->registers[rules->return_register].value, pc = 0;
+
+    if (cfa <= PAGE || cfa == registers->values[STACK_POINTER] ||
+        !check_range(unwinder, cfa - cached->depth, cached->depth))
+        return false;
+    __builtin_memcpy(&pc, (const void *)slot, sizeof pc);
+    if (!place_address(pc))
+        return false;
+    registers->pc = place_address(pc);
+    registers->values[STACK_POINTER] = cfa;
+    for (uint64_t left = cached->saved; left; left &= left - 1) {
+        int number = __builtin_ctzll(left);
+        __builtin_memcpy(&registers->values[number],
+                         (const char *)cfa + rules->registers[number].value, sizeof pc);
+    }
+    if (unwinder->steps < NOTED_SLOTS)
+        unwinder->slots[unwinder->steps] = slot;
+    unwinder->is_interrupted = false;
+    return true;
+}
+
 static enum unwind_result follow_signal_context(struct unwinder *unwinder)
 {
     const size_t needed = offsetof(ucontext_t, uc_mcontext) + sizeof(struct registers) + 64;
@@ -231,20 +278,25 @@ static const struct frame_rules frameless = {
     .registers[RETURN_REGISTER] = {-PUSHED_BY_CALL, PUSHED_BY_CALL ? RULE_AT_OFFSET : RULE_SAME},
 };
 
-/* lld, mold and AArch64's linkers write no unwind data for their stubs. */
-static const struct frame_rules *rules_for(struct unwinder *unwinder, const struct object *object,
-                                           uint64_t pc, uint64_t place)
+static enum unwind_result leave_frame(struct unwinder *unwinder, const struct object *object,
+                                      uint64_t pc, uint64_t place)
 {
     struct cached_rules *cached = &unwinder->cache[hash_word(0, place) % CACHED_RULES];
+
     if (cached->place != place) {
         bool found = cfi_find_rules(&object->image, pc, &cached->rules, &unwinder->scratch);
         cached->place = found ? place : 0;
+        if (found)
+            note_if_usual(cached);
     }
+    if (cached->place && cached->saved && leave_usual_frame(unwinder, cached))
+        return UNWIND_MORE;
     if (cached->place)
-        return &cached->rules;
+        return follow_rules(unwinder, &object->image, &cached->rules);
+    /* lld, mold and AArch64's linkers write no unwind data for their stubs. */
     return unwinder->is_interrupted && is_in_linker_stub(&object->image, pc - object->image.bias)
-               ? &frameless
-               : NULL;
+               ? follow_rules(unwinder, &object->image, &frameless)
+               : follow_signal_context(unwinder);
 }
 
 void unwinder_start(struct unwinder *unwinder, const ucontext_t *context)
@@ -272,8 +324,7 @@ static enum unwind_result step(struct unwinder *unwinder, uint64_t *place)
     else
         *place =
             !object && place_address(pc) >= PLACE_FIRST_ADDRESS ? place_address(pc) : PLACE_UNKNOWN;
-    const struct frame_rules *rules = mapping ? rules_for(unwinder, object, pc, *place) : NULL;
-    return rules ? follow_rules(unwinder, &object->image, rules) : follow_signal_context(unwinder);
+    return mapping ? leave_frame(unwinder, object, pc, *place) : follow_signal_context(unwinder);
 }
 
 bool unwinder_start_at_site(struct unwinder *unwinder, const struct registers *inside,

@@ -22,6 +22,10 @@ struct unwinder {
     struct cfi_scratch scratch;
     struct cached_rules {
         uint64_t place;
+        /* For the usual frame, which has only saved some registers near its top: those, and how far
+           down the lowest is. Otherwise 0. */
+        uint64_t saved;
+        uint32_t depth;
         struct frame_rules rules;
     } cache[CACHED_RULES];
 };
