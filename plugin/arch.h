@@ -21,8 +21,16 @@ std::vector<unsigned> scratch_registers();
 
 unsigned flags_register();
 
-// Whether `insn` has to stay ahead of any hook, as a branch target marker does.
-bool must_come_first(rtx_insn *insn);
+// Whether `insn` has to stay ahead of anything that we add, as a branch target marker does.
+bool is_marker(rtx_insn *insn);
+// Whether it is one of those by which a debugger knows the prologue of unoptimized code. If it does
+// not find them first, a breakpoint on the function stops before the arguments are stored.
+bool begins_known_prologue(rtx_insn *insn);
+
+inline bool must_come_first(rtx_insn *insn)
+{
+    return is_marker(insn) || begins_known_prologue(insn);
+}
 
 // Whether `call` is part of a thread-local access, and no call in the program's terms.
 bool is_tls_call(rtx_insn *call);

@@ -93,6 +93,34 @@ std::string with_stack_lowered(int bytes, const std::string &text)
            text + "\t.cfi_restore_state\n";
 }
 
+// A state that was remembered at the entry would be shorter, but SFrame can't nest it with GCC's.
+std::string with_frame_of_entry(const std::string &text, bool has_frame_pointer)
+{
+    rtx_insn *insn = get_insns();
+
+    while (insn && !(INSN_P(insn) && RTX_FRAME_RELATED_P(insn)))
+        insn = NEXT_INSN(insn);
+    if (!insn)
+        return text;
+    if (!dwarf2out_do_cfi_asm())
+        return "\t.subsection 1\n" + text + "\t.previous\n";
+
+    int offset = INCOMING_FRAME_SP_OFFSET + (has_frame_pointer ? UNITS_PER_WORD : 0);
+    std::string base = std::to_string(
+        DWARF_FRAME_REGNUM(has_frame_pointer ? HARD_FRAME_POINTER_REGNUM : STACK_POINTER_REGNUM));
+    bool keeps_base = !frame_pointer_needed && !crtl->drap_reg && !crtl->calls_eh_return;
+    std::string rules = (keeps_base ? "\t.cfi_def_cfa_offset " : "\t.cfi_def_cfa " + base + ", ") +
+                        std::to_string(offset) + "\n";
+    for (unsigned number = 0; number < FIRST_PSEUDO_REGISTER; number++)
+        if (!crtl->abi->clobbers_full_reg_p(number) &&
+            ((df_regs_ever_live_p(number) && !fixed_regs[number]) ||
+             (number == HARD_FRAME_POINTER_REGNUM && frame_pointer_needed)))
+            rules += "\t.cfi_restore " + std::to_string(DWARF_FRAME_REGNUM(number)) + "\n";
+    if (has_frame_pointer)
+        rules += "\t.cfi_offset " + base + ", -" + std::to_string(offset) + "\n";
+    return rules + text;
+}
+
 void RecordWriter::set(size_t offset, size_t size, const std::string &expression)
 {
     fields_[offset] = {size, expression};

@@ -16,6 +16,11 @@ std::string string_literal(const std::string &text);
 // Wraps text that runs while the stack pointer is `bytes` lower, for the sake of unwinders.
 std::string with_stack_lowered(int bytes, const std::string &text);
 
+// Wraps text for the very end of the function, or of its hot part, that runs before the prologue,
+// or once that has set the frame pointer. It has the unwind rules of the entry; or if we can't
+// write rules, it stands apart and has none.
+std::string with_frame_of_entry(const std::string &text, bool has_frame_pointer);
+
 // Defines __arctally_`name`. Each object that calls it has a copy, and the linker takes the first.
 std::string weak_function(const std::string &name, const std::string &code);
 

@@ -45,7 +45,7 @@ Frequency limit_of_rarity()
     for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn))
         if (frequency_after(insn, once) > once + once / 10)
             return once / 20;
-    return once / 8;
+    return once / 7;
 }
 
 // Whether the callee takes so long that a slower hook won't show: it parses a format, or it is one
@@ -58,17 +58,14 @@ bool is_slow_call(const rtx_insn *insn)
 
 // The labels that only the function's own computed gotos lead to. GCC keeps values in registers
 // across those, so we may too. An asm statement might jump there from anywhere.
-std::set<const_rtx> targets_of_computed_gotos()
+std::set<const_rtx> targets_of_computed_gotos(const Plan &plan)
 {
     std::set<const_rtx> labels;
-    bool has_goto = false;
 
-    for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn)) {
+    for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn))
         if (NONDEBUG_INSN_P(insn) && has_asm_text(insn))
             return {};
-        has_goto |= computed_jump_p(insn);
-    }
-    if (has_goto && !nonlocal_goto_handler_labels && !cfun->calls_setjmp)
+    if (plan.do_gotos_stay_inside && !nonlocal_goto_handler_labels && !cfun->calls_setjmp)
         for (unsigned i = 0; i < vec_safe_length(forced_labels); i++)
             labels.insert((*forced_labels)[i]);
     return labels;
@@ -79,15 +76,15 @@ std::set<const_rtx> targets_of_computed_gotos()
 class Analysis
 {
 public:
-    Analysis(bool has_entry_hook, const BlockPlaces &blocks, const rtx_insn *uncounted)
+    Analysis(const Plan &plan, const BlockPlaces &blocks, const rtx_insn *uncounted)
         : blocks_(blocks), uncounted_(uncounted), comdat_(counter_group(current_function_decl)),
           reg_(gen_rtx_REG(Pmode, arch::block_register())),
-          goto_targets_(targets_of_computed_gotos())
+          goto_targets_(targets_of_computed_gotos(plan))
     {
         unknown_ = graph_.add_source(MinCut::priceless);
         odd_jumps_ = graph_.add_node();
-        now_ = has_entry_hook ? graph_.add_node() : graph_.add_source(once + price_of_size);
-        places_.push_back({nullptr, now_, once, has_entry_hook ? 1U : 0U});
+        now_ = plan.count_entries ? graph_.add_node() : graph_.add_source(once + price_of_size);
+        places_.push_back({nullptr, now_, once, plan.count_entries ? 1U : 0U});
         link_unseen_jumps();
         for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn))
             visit(insn);
@@ -172,7 +169,8 @@ private:
             return arch::Load::NONE;
         return (place.frequency < rare_below_ || is_slow_call(place.insn)) && comdat_.empty() &&
                        arch::calls_are_direct() &&
-                       (!place.insn || arch::is_real_call(const_cast<rtx_insn *>(place.insn)))
+                       (place.insn ? arch::is_real_call(const_cast<rtx_insn *>(place.insn))
+                                   : optimize > 0)
                    ? arch::Load::SHORT
                    : arch::Load::FAST;
     }
@@ -352,7 +350,7 @@ BlockPlan plan_block_loads(const Plan &plan, Unit &unit, const BlockPlaces &plac
     if (arch::block_register() == INVALID_REGNUM || has_unseen_code() || plan.runs_before_start)
         return load_at_every_hook(places.users);
 
-    Analysis analysis(plan.count_entries, places, uncounted);
+    Analysis analysis(plan, places, uncounted);
     bool keeps = !analysis.loses_block && may_be_trusted(decl) && !can_be_replaced(decl);
     if (keeps)
         keepers[DECL_UID(decl)] = plan.count_entries || analysis.has_hooks;

@@ -17,18 +17,27 @@
 namespace
 {
 
-// The entry hook goes after this: ahead of every label, so that no loop can lead back to it.
+// The entry hook goes after this: ahead of every label, so that no loop can lead back to it. The
+// notes of where the arguments are come first, so that they hold at a breakpoint on the function.
 rtx_insn *entry_position()
 {
     rtx_insn *position = get_insns();
     for (rtx_insn *insn = position; insn && !LABEL_P(insn); insn = NEXT_INSN(insn)) {
-        if (!NONDEBUG_INSN_P(insn))
-            continue;
-        if (!arch::must_come_first(insn))
+        if (BARRIER_P(insn) || (NONDEBUG_INSN_P(insn) && !arch::is_marker(insn)))
             break;
         position = insn;
     }
     return position;
+}
+
+// The end of a prologue's start that a debugger knows, if that follows `position`; or else null.
+rtx_insn *known_prologue_after(rtx_insn *position)
+{
+    rtx_insn *first = next_nonnote_nondebug_insn(position);
+    rtx_insn *second =
+        first && arch::begins_known_prologue(first) ? next_nonnote_nondebug_insn(first) : nullptr;
+
+    return second && arch::begins_known_prologue(second) ? second : nullptr;
 }
 
 void link_jump(rtx_insn *jump, rtx_code_label *label, const rtx_insn *call)
@@ -60,27 +69,6 @@ rtx_insn *certain_call()
             break;
     }
     return nullptr;
-}
-
-bool has_frame()
-{
-    for (rtx_insn *insn = get_insns(); insn; insn = NEXT_INSN(insn))
-        if (INSN_P(insn) && RTX_FRAME_RELATED_P(insn))
-            return true;
-    return false;
-}
-
-// Returns the hook's rare text, for the very end of the function or of its hot part. It gets the
-// unwind rules of the entry back there. Where we can't write rules, it stands apart, and has none.
-std::string insert_entry_hook(const arch::EntryHook &hook, rtx_insn *position)
-{
-    insert_after(position, assembly(hook.text));
-    if (hook.rare.empty() || !has_frame())
-        return hook.rare;
-    if (!dwarf2out_do_cfi_asm())
-        return "\t.subsection 1\n" + hook.rare + "\t.previous\n";
-    insert_after(position, assembly("\t.cfi_remember_state\n"));
-    return "\t.cfi_restore_state\n" + hook.rare;
 }
 
 // Hooks the calls of one function, and marks where its code ends.
@@ -307,11 +295,16 @@ private:
         bool has_door = unit_.is_dormant && !plan.runs_before_start;
         if (has_door)
             position = pad_entry(function, position, has_pads && plan.count_entries);
+        rtx_insn *frame_setup = known_prologue_after(position);
+        position = frame_setup ? frame_setup : position;
         std::string rare_text;
         if (!has_pads && plan.count_entries) {
             function.entry = loads.counters_of(nullptr, unit_);
-            rare_text = insert_entry_hook(
-                arch::entry_hook(function.entry, label, plan.may_lack_thread_pointer), position);
+            arch::EntryHook hook =
+                arch::entry_hook(function.entry, label, plan.may_lack_thread_pointer);
+            insert_after(position, assembly(hook.text));
+            rare_text =
+                hook.rare.empty() ? "" : with_frame_of_entry(hook.rare, frame_setup != nullptr);
             unit_.uses_entry_stub = true;
         }
         CallHooker calls(function, unit_, loads, certain, has_door);
@@ -367,7 +360,7 @@ std::string shared_hook_code(Unit &unit)
 {
     if (!unit.uses_load_stub)
         return "";
-    return push_section(".text.arctally", "ax", "progbits", "") + "\t.balign 32\n" +
+    return push_section(".text.arctally", "ax", "progbits", "") + "\t.balign 16\n" +
            arch::in_native_syntax(arch::load_stub(unit.take_shared_counters("", 0))) +
            "\t.popsection\n";
 }

@@ -2,6 +2,7 @@
 
 #include "asm_names.h"
 #include "filter.h"
+#include "gotos.h"
 #include "link.h"
 #include "moncontrol.h"
 #include "plain_code.h"
@@ -78,6 +79,7 @@ public:
             plan_.count_calls && (plan_.is_resolver || can_be_entered_unseen(node));
         plan_.count_blocks =
             plan_.count_calls && (unit_.counts_blocks || has_attribute(decl, blocks_mark));
+        plan_.do_gotos_stay_inside = do_gotos_stay_inside(fun);
         if (redirect_moncontrol(fun))
             unit_.uses_moncontrol = unit_.uses_bootstrap = true;
         if (is_excluded(decl))

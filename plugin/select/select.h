@@ -11,6 +11,7 @@ struct Plan {
     bool is_resolver = false;
     bool runs_before_start = false;
     bool may_lack_thread_pointer = false;
+    bool do_gotos_stay_inside = false;
 };
 
 // Fills in `plan` for each function in turn.

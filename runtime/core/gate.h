@@ -9,6 +9,9 @@
 /* If this returns true, gate_leave has to follow. Calls may nest. */
 bool gate_enter(void);
 void gate_leave(void);
+/* A signal that has waited comes as it is unblocked, and its handler may never return. So whoever
+   blocks signals does it before entering, and may ask this first. */
+bool gate_is_closed(void);
 
 /* Waits for those inside to leave. */
 void gate_close(void);

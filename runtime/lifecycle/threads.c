@@ -46,12 +46,17 @@ static uint64_t take_lane(void)
     return sampler_start_thread(lane);
 }
 
+static bool may_take_lane(void)
+{
+    if (thread.has_given_up)
+        return false;
+    ask_for_trust();
+    return !is_borrowed_thread();
+}
+
 struct arena_lane *thread_lane(void)
 {
-    if (thread.lane || thread.has_given_up)
-        return thread.lane;
-    ask_for_trust();
-    if (!is_borrowed_thread()) {
+    if (!thread.lane && may_take_lane()) {
         uint64_t mask = block_signals();
         restore_signals(mask & ~take_lane());
     }
@@ -80,28 +85,46 @@ static void update_local_delta(void)
                         thread.segments[attachment->instance->segment].delta);
 }
 
-static int64_t enter_segment(size_t segment)
+/* Signals must be blocked. */
+static void enter_segment(size_t segment)
 {
-    struct arena_lane *lane = thread_lane();
-    if (!lane || thread.has_given_up || thread.segments[segment].delta)
-        return thread.segments[segment].delta;
-
-    uint64_t mask = block_signals();
-    thread.segments[segment].delta = block_delta(lane, segment);
+    if (!thread.lane || thread.has_given_up || thread.segments[segment].delta)
+        return;
+    thread.segments[segment].delta = block_delta(thread.lane, segment);
     if (!thread.segments[segment].delta)
         give_up();
     update_local_delta();
+}
+
+bool thread_begin_work(uint64_t *mask)
+{
+    if (gate_is_closed() || (!thread.lane && !may_take_lane()))
+        return false;
+    *mask = block_signals();
+    if (!gate_enter()) {
+        restore_signals(*mask);
+        return false;
+    }
+    if (!thread.lane)
+        *mask &= ~take_lane();
+    return true;
+}
+
+void thread_end_work(uint64_t mask)
+{
+    gate_leave();
     restore_signals(mask);
-    return thread.segments[segment].delta;
 }
 
 int64_t thread_enter(size_t segment)
 {
-    if (!gate_enter())
-        return 0;
-    int64_t delta = enter_segment(segment);
-    gate_leave();
-    return delta;
+    uint64_t mask = 0;
+
+    if (!thread.has_given_up && !thread.segments[segment].delta && thread_begin_work(&mask)) {
+        enter_segment(segment);
+        thread_end_work(mask);
+    }
+    return gate_is_closed() ? 0 : thread.segments[segment].delta;
 }
 
 int64_t thread_enter_module(const struct arctally_module *module)
@@ -128,7 +151,13 @@ void count_indirect_call(uint64_t site, uint64_t target, uint32_t salt)
 {
     struct indirect_call call = {site, target, salt};
     uint64_t count = graph_chain_bump(thread.lane, thread.table, call);
+    uint64_t mask = 0;
 
+    if (!thread.table && thread_begin_work(&mask)) {
+        thread_add_arc(call, 1);
+        thread_end_work(mask);
+        return;
+    }
     if ((count && count != ARCTALLY_CALLS_BEFORE_CACHING + 1) || !gate_enter())
         return;
     if (count)

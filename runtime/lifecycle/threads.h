@@ -16,6 +16,11 @@ void thread_forget_local_delta(const struct arctally_module *module);
 void count_indirect_call(uint64_t site, uint64_t target, uint32_t salt);
 void count_call_at_site(uint64_t site, uint64_t target);
 
+/* Blocks signals, enters the gate, and gets the thread a lane if it can. Returns false if there is
+   nothing to do, and then needs no end. */
+bool thread_begin_work(uint64_t *mask);
+void thread_end_work(uint64_t mask);
+
 /* The calling thread's lane, acquired if need be; or NULL. */
 struct arena_lane *thread_lane(void);
 

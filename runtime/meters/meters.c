@@ -94,10 +94,12 @@ static bool begin_sampling(struct owner *owner)
 /* A child of vfork, or one that has yet to run its fork handlers, still has its parent's lane. */
 UNSEEN_FRAME bool meters_sample(uint64_t site, uint64_t function, site_visitor *visit, void *data)
 {
-    if (is_stranger() || !gate_enter())
+    uint64_t mask = 0;
+
+    if (is_stranger() || gate_is_closed() || !is_own_profiled_process() ||
+        !thread_begin_work(&mask))
         return false;
-    const struct arena_lane *lane = is_own_profiled_process() ? thread_lane() : NULL;
-    struct owner *owner = lane ? owner_for(lane) : NULL;
+    struct owner *owner = thread.lane ? owner_for(thread.lane) : NULL;
     bool is_free = begin_sampling(owner);
 
     if (is_free && !owner->meters)
@@ -105,11 +107,11 @@ UNSEEN_FRAME bool meters_sample(uint64_t site, uint64_t function, site_visitor *
     bool can_sample = is_free && owner->meters;
     if (can_sample) {
         thread.meters = owner->meters;
-        visit_site_stack(site, function, &owner->deep, visit, data);
+        visit_site_stack(site, function, &owner->deep, visit, data, are_signals_blocked(mask));
     }
     if (is_free)
         STORE(owner->is_sampling, false);
-    gate_leave();
+    thread_end_work(mask);
     return can_sample;
 }
 

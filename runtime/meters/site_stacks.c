@@ -91,11 +91,9 @@ static void walk_and_visit(void *data)
 }
 
 UNSEEN_FRAME void visit_site_stack(uint64_t site, uint64_t function, struct deep_walks *deep,
-                                   site_visitor *visit, void *data)
+                                   site_visitor *visit, void *data, bool is_undisturbed)
 {
-    uint64_t mask = block_signals();
-    struct walk walk = {site,  function, deep,
-                        visit, data,     are_signals_blocked(mask) ? take_workshop() : NULL};
+    struct walk walk = {site, function, deep, visit, data, is_undisturbed ? take_workshop() : NULL};
     bool was_settling = thread.is_settling;
 
     STORE(thread.is_settling, true); /* a sandbox may forbid the blocking */
@@ -107,5 +105,4 @@ UNSEEN_FRAME void visit_site_stack(uint64_t site, uint64_t function, struct deep
         walk_and_visit(&walk);
     }
     STORE(thread.is_settling, was_settling);
-    restore_signals(mask);
 }

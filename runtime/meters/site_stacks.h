@@ -22,8 +22,8 @@ struct deep_walks {
 typedef void site_visitor(const struct site_stack *stack, void *data);
 
 /* Calls `visit` where no tick can come, and on a stack with room if it can. If it can't, the stack
-   that it passes is cut off at the site. */
+   that it passes is cut off at the site. `is_undisturbed` says that signals are blocked. */
 void visit_site_stack(uint64_t site, uint64_t function, struct deep_walks *deep,
-                      site_visitor *visit, void *data);
+                      site_visitor *visit, void *data, bool is_undisturbed);
 
 #endif

@@ -114,7 +114,12 @@ unsigned flags_register()
     return CC_REGNUM;
 }
 
-bool must_come_first(rtx_insn *insn)
+bool begins_known_prologue(rtx_insn *)
+{
+    return false;
+}
+
+bool is_marker(rtx_insn *insn)
 {
     rtx body = PATTERN(insn);
     if (GET_CODE(body) == UNSPEC_VOLATILE)

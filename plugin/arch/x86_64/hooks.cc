@@ -82,7 +82,18 @@ unsigned flags_register()
     return FLAGS_REG;
 }
 
-bool must_come_first(rtx_insn *insn)
+// These push the frame pointer and set it.
+bool begins_known_prologue(rtx_insn *insn)
+{
+    rtx set = !optimize && !crtl->stack_realign_needed && prologue_contains(insn) ? single_set(insn)
+                                                                                  : NULL_RTX;
+
+    return set && frame_pointer_needed &&
+           (rtx_equal_p(SET_DEST(set), hard_frame_pointer_rtx) ||
+            (MEM_P(SET_DEST(set)) && rtx_equal_p(SET_SRC(set), hard_frame_pointer_rtx)));
+}
+
+bool is_marker(rtx_insn *insn)
 {
     rtx body = PATTERN(insn);
     return GET_CODE(body) == UNSPEC_VOLATILE &&

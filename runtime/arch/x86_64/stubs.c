@@ -122,15 +122,16 @@ void begin_stubs(struct stub_writer *writer)
     writer->next = writer->start + STUB_HEADER_SIZE;
 }
 
-/* Takes three bytes. Going straight to the target costs far less than returning to the call. */
+/* Takes four bytes. Going straight to the target costs far less than returning to the call. The
+   trap ends speculation, as in hardened code. */
 static void go_on(struct stub_writer *writer, const struct stub_plan *plan)
 {
     unsigned target = plan->target_register;
 
     if (plan->kind == STUB_LONG_CALL)
-        PUT(writer, 0x40 | target >> 3, THROUGH_SLOT, JUMP_REGISTER | (target & 7));
+        PUT(writer, 0x40 | target >> 3, THROUGH_SLOT, JUMP_REGISTER | (target & 7), TRAP);
     else
-        PUT(writer, 0xc3, TRAP, TRAP);
+        PUT(writer, 0xc3, TRAP, TRAP, TRAP);
 }
 
 static void probe_table(struct stub_writer *writer, const struct stub_plan *plan)

@@ -52,11 +52,11 @@ end_function \name
 through_r11 enter_trampoline, thread_enter_module
 through_r11 block_trampoline, thread_block
 
-/* The stub has the site's address after its next instruction. */
+/* The stub has the site's address four bytes after this call. */
 function pad_trampoline
 	save_registers
 	movq 8(%rbp), %rdi
-	movq 3(%rdi), %rdi
+	movq 4(%rdi), %rdi
 	movq %r11, %rsi
 	call count_call_at_site
 	restore_registers

@@ -132,6 +132,28 @@ add_tests(OwnStacks, OwnStacks.check_painted_stack, {
     "with no runtime": ("-fplugin-arg-arctally-runtime=/nowhere",)})
 
 
+@x86_only
+class Gotos(ProgramTest):
+    def check_generated_code(self, *options):
+        """The goto leads to code that comes back to a label, with r11 overwritten."""
+        self.source(""".text; .globl generated; generated: xor %r11d, %r11d; jmp *resume(%rip)
+            .section .note.GNU-stack, "", @progbits\n""", "generated.s")
+        self.build(self.source("""extern char generated[]; void *resume; void *volatile steps[3]; volatile int sum;
+            KEEP void add(void) { sum++; }
+            KEEP void run(void) {
+                steps[0] = generated; steps[1] = &&end; steps[2] = resume = &&again;
+                goto *steps[sum & 2];
+                again: add(); goto *steps[sum == 100];
+                end: add();
+            }
+            int main(void) { run(); }"""), "generated.s", *options)
+        self.run_program()
+        self.assert_counts(self.report(), {("run", "add"): 101})
+
+
+add_tests(Gotos, Gotos.check_generated_code, {"calls": (), "blocks": ("-fplugin-arg-arctally-mode=blocks",)})
+
+
 class OwnFunctions(ProgramTest):
     @native_only
     def test_the_hooks_own_function_has_no_row(self):

@@ -47,7 +47,21 @@ class Patching(ProgramTest):
         self.assertRegex(session, r"done\n.*exited normally")
         self.assert_counts(self.report(), {"busy": 1, ("main", "descend"): 2, "descend": 18})
 
+    @needs("gdb")
+    def check_arguments(self, *options):
+        self.build(self.source("""volatile long sum; KEEP void add(long amount)
+            {
+                sum += amount;
+            }
+            int main(void) { add(11); add(22); add(33); }"""), "-g", *options, flags=PLUGIN)
+        session = self.command("gdb", "-nx", "-batch", "-ex", "break add if amount == 22", "-ex", "run", "-ex", "print sum", "./prog").stdout
+        self.assertRegex(session, r"add \(amount=(amount@entry=)?22\)(?s:.*)= 11\n")
 
+
+add_tests(Patching, Patching.check_arguments,
+          {f"a_breakpoint_sees_the_arguments {level} {mode}": (level, f"-fplugin-arg-arctally-{mode}")
+           for level, mode in (("-O0", "mode=optimized"), ("-O0", "mode=blocks"), ("-O2", "mode=optimized"), ("-O2", "mode=blocks"),
+                               ("-O2", "dormant"))})
 add_tests(Patching, Patching.check_stub,
           {f"a_jump_over_a_function {level} {mode}": (level, f"-fplugin-arg-arctally-{mode}")
            for level in ("-O0", "-O2") for mode in ("mode=optimized", "mode=blocks", "dormant")})
