@@ -54,7 +54,8 @@ class Patching(ProgramTest):
                 sum += amount;
             }
             int main(void) { add(11); add(22); add(33); }"""), "-g", *options, flags=PLUGIN)
-        session = self.command("gdb", "-nx", "-batch", "-ex", "break add if amount == 22", "-ex", "run", "-ex", "print sum", "./prog").stdout
+        session = self.command("gdb", "-nx", "-batch", "-ex", "break add if amount == 22", "-ex", "run",
+                               "-ex", "print sum", "./prog").stdout
         self.assertRegex(session, r"add \(amount=(amount@entry=)?22\)(?s:.*)= 11\n")
 
 
