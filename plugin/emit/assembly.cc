@@ -102,13 +102,13 @@ std::string with_frame_of_entry(const std::string &text, bool has_frame_pointer)
         insn = NEXT_INSN(insn);
     if (!insn)
         return text;
-    if (!dwarf2out_do_cfi_asm())
+    if (!dwarf2out_do_cfi_asm() || crtl->calls_eh_return)
         return "\t.subsection 1\n" + text + "\t.previous\n";
 
     int offset = INCOMING_FRAME_SP_OFFSET + (has_frame_pointer ? UNITS_PER_WORD : 0);
     std::string base = std::to_string(
         DWARF_FRAME_REGNUM(has_frame_pointer ? HARD_FRAME_POINTER_REGNUM : STACK_POINTER_REGNUM));
-    bool keeps_base = !frame_pointer_needed && !crtl->drap_reg && !crtl->calls_eh_return;
+    bool keeps_base = !frame_pointer_needed && !crtl->drap_reg;
     std::string rules = (keeps_base ? "\t.cfi_def_cfa_offset " : "\t.cfi_def_cfa " + base + ", ") +
                         std::to_string(offset) + "\n";
     for (unsigned number = 0; number < FIRST_PSEUDO_REGISTER; number++)

@@ -84,12 +84,13 @@ static bool has_all_frames(uint32_t frame, const struct allocation *allocation)
 UNSEEN_FRAME void add_allocation(uint64_t site, const struct rebinding *function, uint64_t block,
                                  uint64_t size, bool is_counted, bool are_bytes_counted)
 {
-    struct allocation allocation = {block,
-                                    size,
-                                    is_counted || meter_add(site, METER_OF_ALLOCATIONS, 1),
-                                    are_bytes_counted || meter_add(site, METER_OF_BYTES, size),
-                                    {site, function->original, (uintptr_t)&allocation},
-                                    false};
+    struct allocation allocation = {
+        block,
+        size,
+        is_counted || meter_add(site, METER_OF_ALLOCATIONS, 1),
+        are_bytes_counted || meter_add(site, METER_OF_BYTES, size),
+        {site, function->original, (uintptr_t)__builtin_frame_address(0)},
+        false};
 
     if ((allocation.is_counted && allocation.are_bytes_counted) || are_meters_aside())
         return;

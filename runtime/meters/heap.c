@@ -15,7 +15,7 @@ struct heap {
     struct arena_heap *record;
     arena_ref ref;
     uint32_t pid;
-    bool is_charting;
+    uint32_t charting; /* for take_turn */
     arena_ref tables[TABLES];
 };
 
@@ -79,16 +79,16 @@ static void chart(struct heap *heap, struct heap_slot change, uint64_t now)
     struct arena_heap *record = heap->record;
     uint64_t age = now - min_of(now, record->started_ns);
 
-    if (__atomic_exchange_n(&heap->is_charting, true, __ATOMIC_ACQUIRE))
+    if (!take_turn(&heap->charting))
         return;
     for (; age / record->slot_ns >= HEAP_SLOTS; record->slot_ns *= 2)
         for (size_t i = 0; i < HEAP_SLOTS; i++)
             record->slots[i] = i < HEAP_SLOTS / 2
                                    ? joined(record->slots[2 * i], record->slots[2 * i + 1])
                                    : (struct heap_slot){0};
-    struct heap_slot *slot = &record->slots[age / record->slot_ns];
+    struct heap_slot *slot = &record->slots[min_of(age / LOAD(record->slot_ns), HEAP_SLOTS - 1)];
     *slot = joined(*slot, change);
-    STORE(heap->is_charting, false);
+    STORE(heap->charting, 0);
 }
 
 /* A thread keeps small changes to itself unless they make a peak, or all would fight over this. */

@@ -15,8 +15,8 @@ struct owner {
     struct owner *next;
     const struct arena_lane *lane;
     struct meters *meters;
-    uint32_t process; /* a fork has copies of its parent's, which mean nothing */
-    bool is_sampling;
+    uint32_t process;  /* a fork has copies of its parent's, which mean nothing */
+    uint32_t sampling; /* for take_turn */
     struct deep_walks deep;
 };
 
@@ -31,7 +31,7 @@ static struct owner *owner_for(const struct arena_lane *lane)
         owner = owner->next;
     if (owner || !(owner = take_memory(sizeof *owner)))
         return owner;
-    *owner = (struct owner){LOAD(*first), lane, NULL, process.pid, false, {0}};
+    *owner = (struct owner){LOAD(*first), lane, NULL, process.pid, 0, {0}};
     while (!COMPARE_AND_SWAP(*first, owner->next, owner))
         continue;
     return owner;
@@ -88,7 +88,7 @@ static bool is_stranger(void)
 
 static bool begin_sampling(struct owner *owner)
 {
-    return owner && !__atomic_exchange_n(&owner->is_sampling, true, __ATOMIC_ACQUIRE);
+    return owner && take_turn(&owner->sampling);
 }
 
 /* A child of vfork, or one that has yet to run its fork handlers, still has its parent's lane. */
@@ -110,7 +110,7 @@ UNSEEN_FRAME bool meters_sample(uint64_t site, uint64_t function, site_visitor *
         visit_site_stack(site, function, &owner->deep, visit, data, are_signals_blocked(mask));
     }
     if (is_free)
-        STORE(owner->is_sampling, false);
+        STORE(owner->sampling, 0);
     thread_end_work(mask);
     return can_sample;
 }
@@ -124,7 +124,7 @@ bool meters_resample(const struct site_stack *stack, site_visitor *visit, void *
     bool is_free = begin_sampling(owner);
     if (is_free) {
         visit(stack, data);
-        STORE(owner->is_sampling, false);
+        STORE(owner->sampling, 0);
     }
     gate_leave();
     return is_free;

@@ -105,6 +105,14 @@ bool meters_resample(const struct site_stack *stack, site_visitor *visit, void *
 /* A thread that was running before the runtime came may be under a filter that nobody has seen. */
 void meters_doubt_strangers(void);
 
+/* For work that can be left out while someone else is at it, and ends by storing 0. A signal's
+   handler may have jumped out of it for good, so after many refusals it counts as free. */
+static inline bool take_turn(uint32_t *refusals)
+{
+    enum { MOST_REFUSALS = 256 };
+    return __atomic_fetch_add(refusals, 1, __ATOMIC_ACQUIRE) % MOST_REFUSALS == 0;
+}
+
 /* What a library's function calls between these two is not metered. The mark is a position on the
    stack, since a signal handler may jump out. */
 struct aside {

@@ -56,7 +56,7 @@ static bool borrow_callers(struct stack *stack, uint32_t number)
 
 static void walk_within_credit(struct workshop *workshop, struct deep_walks *deep)
 {
-    enum { FREE_STEPS = 128, CREDIT_PER_WALK = 64, MOST_DEBT = 1 << 20 };
+    enum { FREE_STEPS = 512, CREDIT_PER_WALK = 128, MOST_DEBT = 1 << 20 };
     struct stack *stack = &workshop->stack;
 
     if (!unwinder_walk(&workshop->unwinder, stack, FREE_STEPS))

@@ -2,18 +2,27 @@
 
 #include "lib/base/hash.h"
 #include "runtime/core/thread.h"
+#include "runtime/loader/objects.h"
 
+#include <string.h>
 #include <sys/auxv.h>
 
 /* Many stacks of one depth reach malloc from one site, such as that in operator new. */
-enum { SETS = 64, WAYS = 16, FURTHEST_SLOT = 1 << 20 };
+enum { SETS = 64, WAYS = 16, FURTHEST_SLOT = 1 << 20, MOST_VISITORS = 4 };
+
+/* A library on the stack that may be unloaded, and another loaded in its place. */
+struct visitor {
+    uint64_t address;
+    const struct object *object;
+};
 
 struct trail {
     struct trail_start start;
     const void *thread_pointer; /* a lane passes from thread to thread */
     uint32_t frame, length;
-    uint32_t offsets[NOTED_SLOTS]; /* from the base */
-    uint32_t words[NOTED_SLOTS];   /* the lower halves of what was there */
+    struct visitor visitors[MOST_VISITORS]; /* the unused have no object */
+    uint32_t offsets[NOTED_SLOTS];          /* from the base */
+    uint32_t words[NOTED_SLOTS];            /* the lower halves of what was there */
 };
 
 struct trails {
@@ -37,17 +46,42 @@ static bool is_top_of_own_stack(uint64_t address)
     return top - address < NEAR;
 }
 
+/* Returns false if there are too many. */
+static bool note_visitor(struct visitor *visitors, uint64_t return_address)
+{
+    const uint64_t address = place_address(return_address) - 1;
+    const struct object *object = object_at(address);
+
+    for (size_t i = 0; object && !object->is_permanent && i < MOST_VISITORS; i++)
+        if (!visitors[i].object || visitors[i].object == object) {
+            visitors[i] = (struct visitor){address, object};
+            return true;
+        }
+    return !object || object->is_permanent;
+}
+
+static bool have_visitors_stayed(const struct visitor *visitors)
+{
+    for (size_t i = 0; i < MOST_VISITORS && visitors[i].object; i++)
+        if (object_at(visitors[i].address) != visitors[i].object)
+            return false;
+    return true;
+}
+
 /* Only a whole walk on that stack is kept. */
 void trails_add(struct trails **trails, struct trail_start start, const struct unwinder *walked,
                 uint32_t frame)
 {
-    uint32_t length = walked->steps - 1;
+    uint32_t length = walked->slot_count;
+    struct visitor visitors[MOST_VISITORS] = {0};
 
-    if (!length || length > NOTED_SLOTS || !is_top_of_own_stack(walked->slots[length - 1]))
+    if (!length || length > NOTED_SLOTS || !is_top_of_own_stack(walked->slots[length - 1]) ||
+        !note_visitor(visitors, start.site))
         return;
     for (size_t i = 0; i < length; i++)
         if (walked->slots[i] - start.base >= FURTHEST_SLOT ||
-            (i && walked->slots[i] <= walked->slots[i - 1]))
+            walked->slots[i] > walked->slots[length - 1] ||
+            !note_visitor(visitors, *(const uint64_t *)walked->slots[i]))
             return;
     if (!*trails && !(*trails = map_memory(sizeof **trails)))
         return;
@@ -57,6 +91,7 @@ void trails_add(struct trails **trails, struct trail_start start, const struct u
     trail->thread_pointer = __builtin_thread_pointer();
     trail->frame = frame;
     trail->length = length;
+    memcpy(trail->visitors, visitors, sizeof visitors);
     for (size_t i = 0; i < length; i++) {
         trail->offsets[i] = (uint32_t)(walked->slots[i] - start.base);
         trail->words[i] = *(const uint32_t *)walked->slots[i];
@@ -76,7 +111,7 @@ uint32_t trails_find(const struct trails *trails, struct trail_start start)
         while (same < trail->length &&
                *(const uint32_t *)(start.base + trail->offsets[same]) == trail->words[same])
             same++;
-        if (same == trail->length)
+        if (same == trail->length && have_visitors_stayed(trail->visitors))
             return trail->frame;
     }
     return 0;

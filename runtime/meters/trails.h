@@ -1,5 +1,5 @@
 /* Knows a stack again without walking it: by its site, its stack pointer, and the return addresses
-   that lie where the walk found them. */
+   and frame pointers that lie where the walk found them. */
 #ifndef ARCTALLY_RUNTIME_TRAILS_H
 #define ARCTALLY_RUNTIME_TRAILS_H
 
@@ -7,7 +7,7 @@
 
 struct trail_start {
     uint64_t site, function;
-    uint64_t base; /* an address in a frame of the runtime's, the same for equal calls */
+    uint64_t base; /* where a frame of the runtime's has saved the frame pointer */
 };
 
 struct trails;

@@ -69,15 +69,22 @@ static bool has_queue_room(void)
     return true;
 }
 
-/* The kernel sends a SIGIO of the program's only to the owner of a descriptor. */
-static bool has_owned_descriptor(void)
+static bool is_own(struct f_owner_ex owner)
 {
-    enum { MOST_ASKED = 1 << 16 };
-    long count = (long)min_of(resource_limit(RLIMIT_NOFILE), MOST_ASKED);
+    return owner.pid && (owner.type != F_OWNER_PID || owner.pid == (pid_t)process.pid);
+}
+
+/* The kernel sends a SIGIO of the program's only to the owner of a descriptor. What can't be asked
+   may be one. */
+static bool may_own_descriptor(void)
+{
+    enum { FEWEST_ASKED = 1024, MOST_ASKED = 1 << 16 };
+    long count = (long)min_of(max_of(resource_limit(RLIMIT_NOFILE), FEWEST_ASKED), MOST_ASKED);
 
     for (long fd = 0; fd < count; fd++) {
         struct f_owner_ex owner = {0};
-        if (SYSCALL(fcntl, fd, F_GETOWN_EX, &owner) == 0 && owner.pid)
+        long error = SYSCALL(fcntl, fd, F_GETOWN_EX, &owner);
+        if (error ? error != -EBADF : is_own(owner))
             return true;
     }
     return false;
@@ -91,7 +98,7 @@ static void take_fallback(int signal, siginfo_t *info, void *context)
 
     (void)signal;
     if (info->si_code != SI_KERNEL || !memory || !LOAD(memory->event.signals_left) ||
-        (has_queue_room() && has_owned_descriptor()))
+        (has_queue_room() && may_own_descriptor()))
         handler_pass_on(&fallback, info, context);
 }
 

@@ -171,6 +171,20 @@ static bool apply(struct unwinder *unwinder, const struct module_image *image, s
     return true;
 }
 
+static void lose_slots(struct unwinder *unwinder)
+{
+    unwinder->slot_count = NOTED_SLOTS + 1;
+    unwinder->frame_pointer_slot = 0;
+}
+
+static void note_slot(struct unwinder *unwinder, uint64_t slot)
+{
+    if (slot && unwinder->slot_count < NOTED_SLOTS)
+        unwinder->slots[unwinder->slot_count++] = slot;
+    else
+        lose_slots(unwinder);
+}
+
 static enum unwind_result follow_rules(struct unwinder *unwinder, const struct module_image *image,
                                        const struct frame_rules *rules)
 {
@@ -193,9 +207,6 @@ static enum unwind_result follow_rules(struct unwinder *unwinder, const struct m
             !apply(unwinder, image, rules->registers[i], cfa, &caller->values[i]) &&
             i == rules->return_register)
             return UNWIND_LOST;
-    struct rule rule = rules->registers[rules->return_register];
-    if (unwinder->steps < NOTED_SLOTS && rule.kind == RULE_AT_OFFSET)
-        unwinder->slots[unwinder->steps] = cfa + (uint64_t)(int64_t)rule.value;
     /* The top bits may hold a signature. */
     caller->pc = place_address(caller->values[rules->return_register]);
     if (caller->pc == 0)
@@ -203,6 +214,7 @@ static enum unwind_result follow_rules(struct unwinder *unwinder, const struct m
     if (caller->pc == callee->pc && caller->values[STACK_POINTER] == callee->values[STACK_POINTER])
         return UNWIND_LOST;
     unwinder->registers = *caller;
+    lose_slots(unwinder);
     unwinder->is_interrupted = rules->is_signal_frame;
     return UNWIND_MORE;
 }
@@ -248,8 +260,13 @@ static bool leave_usual_frame(struct unwinder *unwinder, const struct cached_rul
         __builtin_memcpy(&registers->values[number],
                          (const char *)cfa + rules->registers[number].value, sizeof pc);
     }
-    if (unwinder->steps < NOTED_SLOTS)
-        unwinder->slots[unwinder->steps] = slot;
+    if (rules->cfa_register != STACK_POINTER)
+        note_slot(unwinder,
+                  rules->cfa_register == FRAME_POINTER ? unwinder->frame_pointer_slot : 0);
+    note_slot(unwinder, slot);
+    if (cached->saved >> FRAME_POINTER & 1)
+        unwinder->frame_pointer_slot =
+            cfa + (uint64_t)(int64_t)rules->registers[FRAME_POINTER].value;
     unwinder->is_interrupted = false;
     return true;
 }
@@ -266,6 +283,7 @@ static enum unwind_result follow_signal_context(struct unwinder *unwinder)
     if (!context || !check_range(unwinder, context, needed))
         return UNWIND_LOST;
     registers_from_context(registers, (const ucontext_t *)context);
+    lose_slots(unwinder);
     unwinder->is_interrupted = true;
     return UNWIND_MORE;
 }
@@ -336,12 +354,15 @@ bool unwinder_start_at_site(struct unwinder *unwinder, const struct registers *i
     unwinder->registers = *inside;
     unwinder->vector_granules = 0;
     unwinder->steps = 0;
+    lose_slots(unwinder);
     unwinder->is_interrupted = true;
     unwinder->readable_start = inside->values[STACK_POINTER] / PAGE * PAGE;
     unwinder->readable_end = unwinder->readable_start + PAGE;
     for (size_t i = 0; i < MOST_OWN_FRAMES && step(unwinder, &place) == UNWIND_MORE; i++)
-        if (unwinder->registers.pc == site)
+        if (unwinder->registers.pc == site) {
+            unwinder->slot_count = 0;
             return true;
+        }
     return false;
 }
 
@@ -354,8 +375,6 @@ bool unwinder_walk(struct unwinder *unwinder, struct stack *stack, unsigned most
         /* The program called the library's function, and knows nothing of these frames. */
         bool is_unseen = (unwinder->steps && pc == (uintptr_t)detour_return) ||
                          (pc >= (uintptr_t)unseen_start && pc < (uintptr_t)unseen_end);
-        if (unwinder->steps < NOTED_SLOTS)
-            unwinder->slots[unwinder->steps] = 0;
         result = step(unwinder, &place);
         if (!is_unseen)
             stack_add_caller(stack, place);

@@ -6,7 +6,7 @@
 #include "cfi.h"
 #include "lib/profile/stack.h"
 
-enum { CACHED_RULES = 512, NOTED_SLOTS = 64 };
+enum { CACHED_RULES = 512, NOTED_SLOTS = 128 };
 /* The most frames to walk: as many 16-byte frames as fill a stack of 8 MB. */
 enum { WALK_LIMIT = 1 << 19 };
 
@@ -17,7 +17,12 @@ struct unwinder {
     uint64_t vector_granules;
     uint64_t readable_start, readable_end;
     unsigned steps;
-    uint64_t slots[NOTED_SLOTS]; /* where each of the first steps found its return address, or 0 */
+    /* Where the words lie that have decided the walk: return addresses, and the saved frame
+       pointers that were used. If there are more than fit, or others, the count is higher than
+       NOTED_SLOTS. */
+    unsigned slot_count;
+    uint64_t slots[NOTED_SLOTS];
+    uint64_t frame_pointer_slot; /* where that register's present value is from, or 0 */
     struct registers caller;
     struct cfi_scratch scratch;
     struct cached_rules {

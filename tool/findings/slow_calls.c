@@ -268,6 +268,26 @@ static uint64_t length_of_run(const struct profile *profile)
     return end - profile->start_ns;
 }
 
+struct table cpu_waits_in(const struct model *model, const struct single_call *call,
+                          struct zone *zone)
+{
+    const struct tally *tally = &model->profile->tally;
+    struct table waits = LIST(zone, struct stamp);
+
+    if (!model->whole.is_counted[SELF_WAIT])
+        return waits;
+    EACH (const struct stamp, stamp, &tally->stamps) {
+        uint64_t overlap = excess_over(min_of(stamp->end_ns, call->start_ns + call->elapsed_ns),
+                                       max_of(stamp_start(stamp), call->start_ns));
+        const struct total_frame *frame = table_at(&tally->frames, stamp->frame);
+        if (stamp->tid == call->tid && overlap && frame->use == FRAME_OF_WAIT &&
+            tally_cause(tally, frame->cause).kind == WAIT_CPU)
+            ((struct stamp *)add_record(&waits, stamp))->nanoseconds =
+                in_proportion(stamp->nanoseconds, overlap, stamp->length_ns);
+    }
+    return waits;
+}
+
 struct table find_single_calls(const struct model *model)
 {
     const struct tally *tally = &model->profile->tally;

@@ -46,6 +46,11 @@ struct call_part {
 
 struct call_part main_part_of(const struct model *model, const struct single_call *call);
 
+/* No sighting falls in the time that a call waits for a CPU. A LIST of struct stamp, each with only
+   the time that lies within the call. */
+struct table cpu_waits_in(const struct model *model, const struct single_call *call,
+                          struct zone *zone);
+
 /* One of each nest of calls that stand out together: the one whose function says most about it.
    Those that were mostly idle, or most of the run, come last. A LIST of const struct single_call *.
  */

@@ -99,7 +99,8 @@ struct table lay_out_stamps(struct zone *zone, const struct table *stamps, uint6
             enqueue(&queue, all[next++]);
 
         struct job *job = queue.jobs;
-        uint64_t finish = min_of(now + job->left_ns, job->end_ns + sample_length(job->stamp));
+        uint64_t overrun = job->stamp->samples ? sample_length(job->stamp) : LONGEST_LAG_NS;
+        uint64_t finish = min_of(now + job->left_ns, job->end_ns + overrun);
         uint64_t until = next < jobs.count ? min_of(finish, all[next].start_ns) : finish;
         if (until > now) {
             add_span(&spans, job->stamp, now, until);

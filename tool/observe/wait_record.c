@@ -217,6 +217,7 @@ static void add_stamp(struct wait_record *record, struct time_spent *spent, stru
         (last->length_ns < LONGEST_SPARSE_STAMP_NS ||
          percent_of(last->nanoseconds, last->length_ns) >= FILLING_PERCENT)) {
         join_stamps(last, &stamp);
+        last->length_ns = max_of(last->length_ns, last->nanoseconds); /* both may end at once */
         return;
     }
     if (stamps->count && stamps->count % MOST_STAMPS == 0)

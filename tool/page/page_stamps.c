@@ -80,38 +80,18 @@ static void add_sightings(struct stamper *stamper, const struct long_call *recor
                   (struct page_stamp){.call = call});
 }
 
-/* No sighting falls in the time that a call waits for a CPU. */
-static void add_cpu_waits(struct stamper *stamper, const struct table *cpu_waits,
-                          const struct single_call *call, uint32_t index)
+static void add_slow_call(struct stamper *stamper, const struct single_call *call, uint32_t index,
+                          struct zone *scratch)
 {
-    EACH (const struct stamp, stamp, cpu_waits) {
-        uint64_t overlap = excess_over(min_of(stamp->end_ns, call->start_ns + call->elapsed_ns),
-                                       max_of(stamp_start(stamp), call->start_ns));
-        if (stamp->tid == call->tid && overlap)
-            add_parts(stamper, stamper->sightings, stamp->origin,
-                      (struct share){stamp->frame, ROW_FRAME,
-                                     in_proportion(stamp->nanoseconds, overlap, stamp->length_ns),
-                                     0},
-                      (struct page_stamp){.call = index});
-    }
-}
+    const struct table cpu_waits = cpu_waits_in(stamper->page->model, call, scratch);
 
-static void add_slow_calls(struct stamper *stamper, const struct table *calls, struct zone *scratch)
-{
-    const struct tally *tally = &stamper->profile->tally;
-    struct table cpu_waits = LIST(scratch, struct stamp);
-
-    EACH (const struct stamp, stamp, &tally->stamps) {
-        const struct total_frame *frame = table_at(&tally->frames, stamp->frame);
-        if (frame->use == FRAME_OF_WAIT && tally_cause(tally, frame->cause).kind == WAIT_CPU)
-            add_record(&cpu_waits, stamp);
-    }
-    EACH (const struct single_call *const, call, calls) {
-        for (unsigned way = 0; way < WAYS_SEEN; way++)
-            if ((*call)->records[way])
-                add_sightings(stamper, (*call)->records[way], table_index(calls, call));
-        add_cpu_waits(stamper, &cpu_waits, *call, table_index(calls, call));
-    }
+    for (unsigned way = 0; way < WAYS_SEEN; way++)
+        if (call->records[way])
+            add_sightings(stamper, call->records[way], index);
+    EACH (const struct stamp, wait, &cpu_waits)
+        add_parts(stamper, stamper->sightings, wait->origin,
+                  (struct share){wait->frame, ROW_FRAME, wait->nanoseconds, 0},
+                  (struct page_stamp){.call = index});
 }
 
 static void write_by_figure(struct json *json, const char *key, const struct model *model,
@@ -143,7 +123,8 @@ void write_page_stamps(struct json *json, struct page_rows *page, const struct t
     add_samples(&stamper);
     if (is_measured(&page->model->whole, SELF_LEAKED))
         add_live_bytes(&stamper, &scratch);
-    add_slow_calls(&stamper, slow_calls, &scratch);
+    EACH (const struct single_call *const, call, slow_calls)
+        add_slow_call(&stamper, *call, table_index(slow_calls, call), &scratch);
     write_by_figure(json, "stamps", page->model, stamper.stamps, stamps);
     write_by_figure(json, "sightings", page->model, stamper.sightings, sightings);
     zone_release(&scratch);

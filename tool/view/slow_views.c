@@ -41,6 +41,16 @@ static bool is_unfinished(const struct model *model, const struct single_call *c
     return is_open;
 }
 
+static const char *cpu_wait_text(const struct model *model, const struct single_call *call)
+{
+    const struct table waits = cpu_waits_in(model, call, model_zone(model));
+    uint64_t sum = 0;
+
+    EACH (const struct stamp, wait, &waits)
+        sum += wait->nanoseconds;
+    return sum ? format_string("; it waited %s for a CPU", duration_text(sum)) : "";
+}
+
 static const char *part_text(const struct model *model, const struct single_call *call)
 {
     struct call_part part = main_part_of(model, call);
@@ -52,9 +62,10 @@ static const char *part_text(const struct model *model, const struct single_call
                                               : short_name(model, model->nodes[part.node].function);
 
     return format_string(
-        "%.0f%% of %s %s%sin %s", percent_of(part.nanoseconds, seen),
+        "%.0f%% of %s %s%sin %s%s", percent_of(part.nanoseconds, seen),
         is_mostly_seen ? "it" : format_string("the %s that it was seen", duration_text(seen)),
-        part.cause ? wait_state_text(cause.kind, cause.object) : "", part.cause ? ", " : "", place);
+        part.cause ? wait_state_text(cause.kind, cause.object) : "", part.cause ? ", " : "", place,
+        is_mostly_seen ? "" : cpu_wait_text(model, call));
 }
 
 const char *slow_answer(const struct slow_report *report)

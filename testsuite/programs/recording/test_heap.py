@@ -124,6 +124,50 @@ class Promises(HeapTest):
                 for (int i = 0; i < 4000; i++) { pthread_create(&thread, 0, brief, 0); pthread_join(thread, 0); } }""")
         self.assert_near(self.heap("leaked_bytes", warnings=bool(EMULATOR))["brief"], 40_000_000)
 
+    def test_a_library_that_takes_another_s_place_gets_its_own(self):
+        self.source("""void *volatile kept; KEEP void WORK(void) { for (int i = 0; i < 100000; i++) free(kept = malloc(100)); }
+            void enter(void) { WORK(); __asm__ volatile(""); }""", "library.c")
+        for name in "first", "other":
+            self.library("library.c", f"-DWORK={name}", output=f"{name}.so", flags=None)
+        self.run_source("""#include <dlfcn.h>
+            int main(void) { for (volatile int i = 0; i < 2; i++) { void *library = dlopen(i ? "./other.so" : "./first.so", RTLD_NOW);
+                ((void (*)(void))dlsym(library, "enter"))(); dlclose(library); } }""")
+        for key, each in ("allocations", 1), ("allocated_bytes", 100):
+            for name in "first", "other":
+                self.assert_near(self.heap(key).get(name, 0), 100000 * each)
+
+    def test_an_array_of_variable_length_hides_no_caller(self):
+        """The array makes up for the callers' frames, and still holds the other's return address."""
+        self.run_source("""KEEP void *note(int room) { char array[room]; __asm__ volatile("" : : "r"(array)); return kept = malloc(1000); }
+            KEEP void tidy(void) { volatile char more[256]; more[0] = 0; free(note(16 + more[0])); }
+            KEEP void leaky(void) { note(16 + *(volatile int *)&errno * 0 + 256); __asm__ volatile(""); }
+            void (*volatile steps[])(void) = {tidy, leaky};
+            int main(void) { for (int i = 0; i < 100000; i++) steps[i & 1](); }""")
+        self.assertNotIn("tidy", self.heap("leaked_bytes"))
+        self.assert_near(self.heap("allocations")["leaky"], 50000, 0.15)
+
+    @native_only
+    def test_sampling_goes_on_after_a_handler_has_jumped_out(self):
+        """The allocator is one that can be left at any point."""
+        self.source("""#include <stddef.h>
+            static char room[1 << 28], *next = room;
+            void *malloc(size_t size) { return size == 4096 ? room : (next += size + 15 & -16ul) - (size + 15 & -16ul); }
+            void free(void *block) {}
+            void *calloc(size_t count, size_t size) { return malloc(count * size); }
+            void *realloc(void *block, size_t size) { return __builtin_memmove(malloc(size), block ? block : room, size); }""", "bump.c")
+        self.library("bump.c", "-fno-builtin", "-w", output="bump.so", flags=None)
+        self.run_source("""#include <setjmp.h>
+            #include <sys/time.h>
+            static sigjmp_buf out; static volatile int jumps;
+            static void jump(int signal) { siglongjmp(out, 1); }
+            KEEP void after(void) { for (int i = 0; i < 20000; i++) kept = malloc(1000); }
+            int main(void) {
+                signal(SIGALRM, jump); sigsetjmp(out, 1);
+                if (jumps++ < 40) for (setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 500}}, 0);;) free(kept = malloc(4096));
+                after();
+            }""", "./bump.so")
+        self.assert_near(self.heap("leaked_bytes", warnings=True)["after"], 20_000_000)
+
     def test_long_stacks_that_differ_only_far_out_are_told_apart(self):
         self.run_source("""KEEP void down(int depth) { if (depth) down(depth - 1); else kept = malloc(1000); kept = 0; }
             KEEP void first(void) { for (int i = 0; i < 100; i++) down(80); }

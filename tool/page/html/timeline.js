@@ -32,6 +32,9 @@ function formatRate(plot, perNanosecond) {
   return formatCompact(isDuration(plot) ? perNanosecond : 1e9 * perNanosecond);
 }
 
+/** @type {(bySpan: Float64Array, view: View) => number} */
+const sumPicked = (bySpan, { filter }) => bySpan.slice(filter.firstSpan, filter.lastSpan + 1).reduce((a, b) => a + b, 0);
+
 /** @type {(time: number) => string} */
 const formatClock = (time) => new Date(time / 1e6).toISOString().replace("T", " ").slice(0, -3);
 
@@ -97,16 +100,15 @@ export class Timeline {
   }
 
   /** @type {(plot: Metric | "cpus", series: Series, view: View) => HTMLElement} */
-  legendItem(plot, { subject, value, samples }, { filter: { firstSpan, lastSpan } }) {
-    /** @type {(bySpan: Float64Array) => number} */
-    const picked = (bySpan) => bySpan.slice(firstSpan, lastSpan + 1).reduce((a, b) => a + b, 0);
+  legendItem(plot, { subject, value, samples }, view) {
+    const { firstSpan, lastSpan } = view.filter;
     const swatch = element("i", { className: "swatch" });
     const plain = subject === THE_REST ? "others" : subject ? `cpu ${subject - 1}` : "unknown";
-    const rate = formatRate(plot, picked(value) / (elapsedIn(firstSpan, lastSpan) || 1));
+    const rate = formatRate(plot, sumPicked(value, view) / (elapsedIn(firstSpan, lastSpan) || 1));
     swatch.style.background = this.colour(plot, subject);
     const name =
       subject === THE_REST || plot === "cpus" ? element("span", { className: "name" }, plain) : nameElement(subject, "");
-    return element("li", {}, swatch, name, element("b", {}, roughMark(picked(samples)) + rate));
+    return element("li", {}, swatch, name, element("b", {}, roughMark(sumPicked(samples, view)) + rate));
   }
 
   /** @type {(plot: Metric | "cpus", view: View, isKept: boolean[]) => HTMLElement} */
@@ -136,6 +138,8 @@ export class Timeline {
       shape("path", { class: "shade" }),
       shape("path", { class: "range" }),
     );
+    /** @type {(series: Series) => number} */
+    const rankOf = ({ subject, value }) => (subject === THE_REST ? -1 : sumPicked(value, view));
     /** @type {(className: string, ...texts: string[]) => HTMLElement} */
     const axis = (className, ...texts) => element("div", { className }, ...texts.map((text) => element("span", {}, text)));
     return element(
@@ -145,7 +149,7 @@ export class Timeline {
       axis("y-axis", formatRate(plot, top), "0"),
       picture,
       axis("x-axis", ...[spans[0], spans[spans.length - 1]].map((span) => formatClock(span.time).slice(11))),
-      element("ul", {}, ...all.map((series) => this.legendItem(plot, series, view))),
+      element("ul", {}, ...all.toSorted((a, b) => rankOf(b) - rankOf(a)).map((series) => this.legendItem(plot, series, view))),
     );
   }
 

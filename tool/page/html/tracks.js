@@ -56,12 +56,12 @@ export class Tracks {
   /** @param {RunTimeline} timeline */
   constructor(timeline) {
     const { start, column, columns, tracks, threads, heap } = (this.timeline = timeline);
-    const legend = ACTIVITIES.filter(({ key }) => tracks.some((track) => track.activities[key])).flatMap(({ words, colour }) => {
+    const legend = ACTIVITIES.filter(({ key }) => tracks.some((track) => track.activities[key])).map(({ words, colour }) => {
       const swatch = element("i", { className: "swatch" });
       swatch.style.background = colour;
-      return [swatch, words];
+      return element("span", {}, swatch, words);
     });
-    if (timeline.slowCalls.length) legend.push(element("i", { className: "swatch slow-call" }), "slow call");
+    if (timeline.slowCalls.length) legend.push(element("span", {}, element("i", { className: "swatch slow-call" }), "slow call"));
     tracks.sort((a, b) => a.tid - b.tid);
     this.rows = tracks.map((track) => this.drawTrack(track));
     byId("run").hidden = false;

@@ -114,7 +114,8 @@ export const showWaits = remembering(
   /** @type {(after: Figures, before: Figures | undefined, chosenName: string) => void} */
   (after, before, chosenName) => {
     const pairs = waitsFor(after, before);
-    const chosen = pairs.find((pair) => pair.name === chosenName) ?? pairs[0];
+    const chosen =
+      pairs.find((pair) => pair.name === chosenName) ?? pairs.find(({ after }) => !after || after.waiters.size) ?? pairs[0];
     const wait = chosen?.after ?? chosen?.before;
     byId("waits-section").hidden = !wait;
     if (!wait) return;
