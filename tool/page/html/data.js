@@ -67,11 +67,16 @@ export const wholeName = (fn) => (hasFlag(fn, Flag.NAME_FOLLOWS_LABEL) ? data.fu
 /** @type {(digits: string[], isRelative: boolean) => number[]} as page_columns.c writes them */
 function readColumn(digits, isRelative) {
   const [FIRST_DIGIT, BASE] = [35, 57];
-  const column = new Array(digits[0].length).fill(0);
-  for (const place of digits.toReversed())
-    for (let i = 0; i < column.length; i++) column[i] = column[i] * BASE + (place.charCodeAt(i) - FIRST_DIGIT);
-  for (let i = 0, last = 0; isRelative && i < column.length; i++)
-    last = column[i] = last + (column[i] % 2 ? -(column[i] + 1) : column[i]) / 2;
+  const places = digits.map((place) => new TextEncoder().encode(place));
+  const column = new Array(places[0].length);
+  for (let i = 0, last = 0; i < column.length; i++) {
+    let value = 0;
+    for (let place = places.length - 1; place >= 0; place--) value = value * BASE + (places[place][i] - FIRST_DIGIT);
+    if (isRelative) value = last += (value & 1 ? -1 - value : value) / 2;
+    // An engine keeps an array of integers as such, and is far quicker with them as indexes.
+    if ((value | 0) === value) column[i] = value | 0;
+    else column[i] = value;
+  }
   return column;
 }
 
