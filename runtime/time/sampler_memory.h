@@ -15,6 +15,8 @@ struct event {
     /* For the handler. */
     uint64_t kernel_ns; /* time that its samples have not seen */
     uint32_t silent_ticks;
+    uint32_t kernel_score; /* rises while nearly all of the timer's ticks fall in the kernel */
+    bool is_resting;       /* it is closed until that score is back at 0 */
     uint32_t signals_left; /* until it is renewed */
 };
 

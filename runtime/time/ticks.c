@@ -26,6 +26,10 @@ enum {
     REST_PER_COSTLY_SAMPLE = 4,
     /* An event is taken to be dead if so many of the timer's ticks in a row find it silent. */
     MOST_SILENT_TICKS = 12,
+    /* An event gives almost no samples of a thread that lives in the kernel, and makes each of its
+       context switches dearer. So it rests while over seven ticks in eight fall there. */
+    SCORE_FOR_REST = 32,
+    SCORE_OF_USER_TICK = 7,
     /* Past a period, so many ticks in the kernel show one stay there: see was_one_stay. */
     STEADY_STAY_TICKS = 2,
     INTERRUPTED_STAY_TICKS = 7,
@@ -180,6 +184,19 @@ static void renew_event(struct event *event)
     thread.sampled_until_ns += cost;
 }
 
+static void rest_while_in_kernel(struct event *event, bool was_in_kernel)
+{
+    uint32_t score = event->kernel_score;
+
+    event->kernel_score = (uint32_t)(was_in_kernel ? min_of(score + 1, SCORE_FOR_REST)
+                                                   : score - min_of(score, SCORE_OF_USER_TICK));
+    if (event->kernel_score == SCORE_FOR_REST && LOAD(event->page) && !settings.starts_fast) {
+        event->is_resting = true;
+        event_close(event);
+    }
+    event->is_resting &= event->kernel_score > 0;
+}
+
 struct tick {
     const siginfo_t *info;
     ucontext_t *context;
@@ -212,7 +229,7 @@ static void serve_tick(void *data)
     /* Signals of an event that have queued up while they were blocked come all at once. */
     if (elapsed >= max_of(thread.rest_ns, is_event ? event->period_ns / 4 : 0) ||
         !may_call(SYS_clock_gettime)) {
-        uint64_t before = thread.sampled_until_ns;
+        uint64_t before = thread.sampled_until_ns, system_ns = memory->system_ns;
         thread.sampled_until_ns = now;
         if (memory->samples++ % SAMPLES_PER_NAME == 0)
             SYSCALL(prctl, PR_GET_NAME, lane->name);
@@ -224,10 +241,13 @@ static void serve_tick(void *data)
             take_timer_tick(lane, tick->context, elapsed);
         else if (!take_tick_beside_event(lane, tick->context, elapsed))
             thread.sampled_until_ns = before;
+        if (!is_event)
+            rest_while_in_kernel(event, memory->system_ns >= system_ns + kernel_tick_ns() / 2);
     }
     if (is_event
             ? LOAD(event->page) && (--event->signals_left == 0 || tick->info->si_code == POLL_HUP)
-            : !event->is_over && (!LOAD(event->page) || event->silent_ticks >= MOST_SILENT_TICKS))
+            : !event->is_over && !event->is_resting &&
+                  (!LOAD(event->page) || event->silent_ticks >= MOST_SILENT_TICKS))
         renew_event(event);
     switch_serve(&lane->control);
 }

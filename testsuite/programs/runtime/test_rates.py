@@ -26,6 +26,20 @@ class Rates(ProgramTest):
         self.record("-F", 4000, "./prog")
         self.assert_between(self.samples("busy"), 1800, 2500)
 
+    @needs("strace")
+    def test_the_event_rests_while_the_thread_lives_in_the_kernel(self):
+        """It is opened once at the start and once after the rest, and then has its rate again."""
+        self.require_events()
+        self.build(self.source(BUSY + """#include <sys/random.h>
+            int main(void) { static char bytes[1 << 18];
+                while (clock() < CLOCKS_PER_SEC) if (getrandom(bytes, sizeof bytes, 0) < 0) return 1;
+                busy(600); }"""))
+        self.require("strace", "-o", "/dev/null")
+        self.command("strace", "-e", "trace=perf_event_open", "-o", "calls", "./prog", env={"ARCTALLY_RATE": "2000"})
+        self.assertGreaterEqual((self.folder / "calls").read_text().count("perf_event_open("), 2)
+        self.record("-F", 4000, "./prog")
+        self.assert_between(self.samples("busy"), 1700, 2500)
+
     def test_a_fast_start_ends(self):
         self.require_events()
         self.build(self.source(BUSY + "KEEP void first(void) { SPIN(20); } int main(void) { first(); busy(1000); }"))
