@@ -115,7 +115,7 @@ export const showWaits = remembering(
   (after, before, chosenName) => {
     const pairs = waitsFor(after, before);
     const chosen =
-      pairs.find((pair) => pair.name === chosenName) ?? pairs.find(({ after }) => !after || after.waiters.size) ?? pairs[0];
+      pairs.find((pair) => pair.name === chosenName) ?? pairs.find((pair) => !pair.after || pair.after.waiters.size) ?? pairs[0];
     const wait = chosen?.after ?? chosen?.before;
     byId("waits-section").hidden = !wait;
     if (!wait) return;
