@@ -126,13 +126,13 @@ struct model_scope {
     bool omits_arcs;     /* they are most of the work */
 };
 
-/* It lives in its profile's zone. */
 /* The self time of one of the model's stack nodes. */
 struct node_time {
     uint32_t node;
     struct amount time;
 };
 
+/* It lives in its profile's zone. */
 struct model {
     struct profile *profile;
     struct model_scope scope;
