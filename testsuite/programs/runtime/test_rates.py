@@ -26,17 +26,21 @@ class Rates(ProgramTest):
         self.record("-F", 4000, "./prog")
         self.assert_between(self.samples("busy"), 1800, 2500)
 
-    @needs("strace")
     def test_the_event_rests_while_the_thread_lives_in_the_kernel(self):
-        """It is opened once at the start and once after the rest, and then has its rate again."""
+        """The program sees the event's page among its mappings, and stays in the kernel until that has gone."""
         self.require_events()
-        self.build(self.source(BUSY + """#include <sys/random.h>
-            int main(void) { static char bytes[1 << 18];
-                while (clock() < CLOCKS_PER_SEC) if (getrandom(bytes, sizeof bytes, 0) < 0) return 1;
+        self.build(self.source(BUSY + """#include <fcntl.h>
+            #include <sys/random.h>
+            static int has_event(void) { static char maps[1 << 16];
+                int fd = open("/proc/self/maps", O_RDONLY); ssize_t size = 0;
+                for (ssize_t more; (more = read(fd, maps + size, sizeof maps - 1 - size)) > 0;) size += more;
+                maps[size] = 0; close(fd);
+                return strstr(maps, "[perf_event]") != NULL; }
+            int main(void) { static char bytes[1 << 20];
+                if (!has_event()) return 2;
+                while (has_event()) if (getrandom(bytes, sizeof bytes, 0) < 0 || clock() > 10 * CLOCKS_PER_SEC) return 3;
+                for (int i = 0; i < 100; i++) if (getrandom(bytes, sizeof bytes, 0) < 0 || has_event()) return 4;
                 busy(600); }"""))
-        self.require("strace", "-o", "/dev/null")
-        self.command("strace", "-e", "trace=perf_event_open", "-o", "calls", "./prog", env={"ARCTALLY_RATE": "2000"})
-        self.assertGreaterEqual((self.folder / "calls").read_text().count("perf_event_open("), 2)
         self.record("-F", 4000, "./prog")
         self.assert_between(self.samples("busy"), 1700, 2500)
 
