@@ -62,7 +62,7 @@
 #error "arctally needs GCC 11 or later"
 #endif
 
-inline rtx *call_target(rtx_insn *call)
+inline rtx *call_target(const rtx_insn *call)
 {
     return &XEXP(XEXP(get_call_rtx_from(call), 0), 0);
 }
@@ -76,7 +76,7 @@ inline tree called_function(const rtx_insn *call)
     return decl && TREE_CODE(decl) == FUNCTION_DECL ? decl : NULL_TREE;
 }
 
-inline bool names_its_callee(rtx_insn *call)
+inline bool names_its_callee(const rtx_insn *call)
 {
     rtx target = *call_target(call);
     return CONSTANT_P(MEM_P(target) ? targetm.delegitimize_address(target) : target);

@@ -37,9 +37,7 @@ static void add_early_arcs(const struct arctally_module *module)
     const struct arctally_early_arc *arcs = module->early_arcs;
 
     for (size_t i = 0; arcs && i < ARCTALLY_EARLY_ARCS && arcs[i].site; i++)
-        thread_add_arc((struct indirect_call){arcs[i].site, arcs[i].target,
-                                              arctally_salt_of_site(arcs[i].site)},
-                       arcs[i].count);
+        thread_add_arc((struct indirect_call){arcs[i].site, arcs[i].target}, arcs[i].count);
     if (module->early_arcs_lost)
         note_loss(LOSS_INDIRECT_CALLS, module->early_arcs_lost);
 }

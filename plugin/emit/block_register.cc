@@ -71,6 +71,14 @@ std::set<const_rtx> targets_of_computed_gotos(const Plan &plan)
     return labels;
 }
 
+// A cache is a target's address and its calls.
+unsigned counters_needed(const rtx_insn *hooked)
+{
+    bool has_cache =
+        hooked && CALL_P(hooked) && !names_its_callee(hooked) && arch::caches_targets();
+    return has_cache ? 2 : 1;
+}
+
 // Follows the register from each place where it stops holding the block (a source) to each that
 // needs it (a sink).
 class Analysis
@@ -259,7 +267,7 @@ private:
         Effect effect = effect_of(call);
 
         if (arch::is_counted_call(call) && call != uncounted_)
-            need_block(call, !names_its_callee(call) && arch::caches_targets() ? 2 : 1);
+            need_block(call, counters_needed(call));
         if (effect == Effect::MAY_SET) {
             has_hooks = true;
             set_by_callees_.push_back(now_);
@@ -334,12 +342,12 @@ bool may_be_trusted(tree decl)
 
 } // namespace
 
-Counter BlockPlan::counters_of(const rtx_insn *insn, Unit &unit, unsigned count) const
+Counter BlockPlan::counters_of(const rtx_insn *insn, Unit &unit) const
 {
     auto planned = counters.find(insn);
     return planned != counters.end()
                ? planned->second
-               : unit.take_counters(counter_group(current_function_decl), count);
+               : unit.take_counters(counter_group(current_function_decl), counters_needed(insn));
 }
 
 BlockPlan plan_block_loads(const Plan &plan, Unit &unit, const BlockPlaces &places,

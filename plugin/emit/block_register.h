@@ -27,7 +27,7 @@ struct BlockPlan {
     std::map<const rtx_insn *, Counter> counters;
 
     // Hooks that share a load need counters of one group. Any other hook gets new ones here.
-    Counter counters_of(const rtx_insn *insn, Unit &unit, unsigned count = 1) const;
+    Counter counters_of(const rtx_insn *insn, Unit &unit) const;
 };
 
 // For the current function, before its hooks go in. Remembers for its callers what it does with

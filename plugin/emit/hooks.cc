@@ -156,7 +156,7 @@ private:
             site.counter.may_sleep = unit_.is_dormant;
             if (arch::caches_targets()) {
                 flags |= ARCTALLY_CACHED;
-                site.counter = plan_.counters_of(call, unit_, 2);
+                site.counter = plan_.counters_of(call, unit_);
             }
             insert_hook(call, arch::indirect_hook(site));
             call_label = site.label + "_call";

@@ -52,6 +52,19 @@ void note_call(rtx_insn *call, const_bitmap live_after)
             after.insert(number);
 }
 
+// GCC takes the registers of -fzero-call-used-regs to be live through a tail call, where it clears
+// none. So they are kept out of its sight.
+void analyze_without_cleared_registers()
+{
+    HARD_REG_SET cleared = crtl->must_be_zero_on_return;
+
+    CLEAR_HARD_REG_SET(crtl->must_be_zero_on_return);
+    df_update_exit_block_uses();
+    df_analyze();
+    crtl->must_be_zero_on_return = cleared;
+    df_update_exit_block_uses();
+}
+
 const pass_data liveness_pass_data = {
     RTL_PASS, "*arctally-liveness", OPTGROUP_NONE, TV_NONE, 0, 0, 0, 0, 0,
 };
@@ -68,7 +81,7 @@ public:
         auto_bitmap live;
         basic_block block = nullptr;
 
-        df_analyze();
+        analyze_without_cleared_registers();
         liveness = RegisterUse();
         bitmap_and(live, DF_LR_OUT(ENTRY_BLOCK_PTR_FOR_FN(fun)), df->entry_block_defs);
         liveness.at_entry = hard_registers(live);

@@ -12,7 +12,6 @@
 
 struct indirect_call {
     uint64_t site, target;
-    uint64_t salt;
 };
 
 /* `*table` is the pointer that the thread's probes read. Returns false if there was no
@@ -32,7 +31,7 @@ void graph_chain_doubt(struct arena_lane *lane, uint64_t start, uint64_t end);
 static inline struct graph_chain *graph_chain_bucket(struct graph_table *table,
                                                      struct indirect_call call)
 {
-    uint64_t hash = (call.target << ARCTALLY_HASH_SHIFT) + call.salt;
+    uint64_t hash = (call.target << ARCTALLY_HASH_SHIFT) + arctally_salt_of_site(call.site);
     return (void *)((char *)(table + 1) + (hash & table->mask));
 }
 

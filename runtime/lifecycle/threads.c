@@ -147,9 +147,9 @@ void thread_add_arc(struct indirect_call call, uint64_t count)
         note_loss(LOSS_INDIRECT_CALLS, count);
 }
 
-void count_indirect_call(uint64_t site, uint64_t target, uint32_t salt)
+void count_indirect_call(uint64_t site, uint64_t target)
 {
-    struct indirect_call call = {site, target, salt};
+    struct indirect_call call = {site, target};
     uint64_t count = graph_chain_bump(thread.lane, thread.table, call);
     uint64_t mask = 0;
 
@@ -165,11 +165,6 @@ void count_indirect_call(uint64_t site, uint64_t target, uint32_t salt)
     else
         thread_add_arc(call, 1);
     gate_leave();
-}
-
-void count_call_at_site(uint64_t site, uint64_t target)
-{
-    count_indirect_call(site, target, arctally_salt_of_site(site));
 }
 
 void thread_continue_in_child(void)

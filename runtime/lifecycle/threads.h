@@ -11,10 +11,8 @@ int64_t thread_enter(size_t segment);
 int64_t thread_enter_module(const struct arctally_module *module);
 /* Clears the module's own copy of the delta, which is no real one while the runtime loads. */
 void thread_forget_local_delta(const struct arctally_module *module);
-/* The trampolines call these when a probe has missed. The second is for a salt that follows from
-   the site. */
-void count_indirect_call(uint64_t site, uint64_t target, uint32_t salt);
-void count_call_at_site(uint64_t site, uint64_t target);
+/* The trampolines call this when a probe has missed. */
+void count_indirect_call(uint64_t site, uint64_t target);
 
 /* Blocks signals, enters the gate, and gets the thread a lane if it can. Returns false if there is
    nothing to do, and then needs no end. */

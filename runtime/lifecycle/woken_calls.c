@@ -64,7 +64,7 @@ void count_arrival(const struct attachment *attachment, const uint64_t *saved)
     if (flags == (PAD_AT_ENTRY | PAD_COUNTS) && function)
         bump(attachment, function->counter);
     else if (flags == PAD_COUNTS && site && (site->flags & SITE_TARGET_IN_REGISTER))
-        count_call_at_site(saved[SAVED_PAD_END], saved[site->flags >> SITE_REGISTER_SHIFT & 15]);
+        count_indirect_call(saved[SAVED_PAD_END], saved[site->flags >> SITE_REGISTER_SHIFT & 15]);
     else if (flags == PAD_COUNTS && site)
         bump(attachment, site->counter);
 }

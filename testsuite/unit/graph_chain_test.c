@@ -8,10 +8,13 @@
 #include <signal.h>
 #include <sys/time.h>
 
-enum { SITES = 300, TARGETS = 300, SITE_BASE = 0x10000, TARGET_BASE = 0x400000, SPACING = 16 };
+enum { SITES = 300, TARGETS = 300, SITE_BASE = 0x10000, TARGET_BASE = 0x40000000, SPACING = 16 };
+/* Sites this far apart fall in one bucket of any table that these tests make. */
+enum { COLLIDING_SPACING = 1 << 21 };
 
 static struct arena_lane *lane;
 static struct graph_table *table;
+static uint64_t site_spacing = SPACING;
 static struct location targets_now = {.mapping = 1};
 static uint64_t model[2][SITES][TARGETS]; /* by the target's mapping */
 
@@ -34,9 +37,9 @@ static void start(void)
 }
 
 /* As instrumented code does it: the probe, and the runtime if that misses. */
-static void call(uint64_t site, uint64_t target, uint32_t salt)
+static void call(uint64_t site, uint64_t target)
 {
-    struct indirect_call arc = {SITE_BASE + SPACING * site, TARGET_BASE + SPACING * target, salt};
+    struct indirect_call arc = {SITE_BASE + site_spacing * site, TARGET_BASE + SPACING * target};
     struct graph_table *probed = LOAD(table);
     struct graph_chain *bucket = probed ? graph_chain_bucket(probed, arc) : NULL;
 
@@ -50,7 +53,7 @@ static void call(uint64_t site, uint64_t target, uint32_t salt)
 static void random_call(uint64_t sites, uint64_t targets)
 {
     uint64_t site = random_below(sites);
-    call(site, random_below(1 + random_below(targets)), 0x40000001 + 0x1e3779 * (uint32_t)site);
+    call(site, random_below(1 + random_below(targets)));
 }
 
 static void check_against_model(void)
@@ -62,10 +65,9 @@ static void check_against_model(void)
     tally_init(&tally);
     CU_ASSERT_FATAL(arena_parse(&tally, arena_copy(&tally.zone), false, &failure));
     EACH (const struct total_arc, arc, &tally.arcs)
-        CU_ASSERT_FATAL(
-            arc->count ==
-            model[place_module(arc->target) - 1][(place_address(arc->site) - SITE_BASE) / SPACING]
-                 [(place_address(arc->target) - TARGET_BASE) / SPACING]);
+        CU_ASSERT_FATAL(arc->count == model[place_module(arc->target) - 1]
+                                           [(place_address(arc->site) - SITE_BASE) / site_spacing]
+                                           [(place_address(arc->target) - TARGET_BASE) / SPACING]);
     for (size_t i = 0; i < sizeof model / sizeof(uint64_t); i++)
         expected_arcs += ((const uint64_t *)model)[i] != 0;
     CU_ASSERT_EQUAL(tally.arcs.count, expected_arcs);
@@ -83,8 +85,9 @@ static void random_calls_match_the_model(void)
 static void arcs_that_all_collide_are_chained(void)
 {
     start();
+    site_spacing = COLLIDING_SPACING;
     for (int i = 0; i < 20000; i++)
-        call(random_below(SITES), 5, 0x40000001);
+        call(random_below(SITES), 5);
     CU_ASSERT(lane->graph_pool.taken >= SITES - 1);
     check_against_model();
 }
@@ -93,8 +96,7 @@ static void counts_pass_32_bits(void)
 {
     start();
     for (int i = 0; i < 3; i++)
-        graph_chain_add(lane, &table, (struct indirect_call){SITE_BASE, TARGET_BASE, 1},
-                        UINT32_MAX);
+        graph_chain_add(lane, &table, (struct indirect_call){SITE_BASE, TARGET_BASE}, UINT32_MAX);
     model[0][0][0] = 3 * (uint64_t)UINT32_MAX;
     check_against_model();
 }
@@ -120,7 +122,7 @@ static void interrupt(int number)
 {
     (void)number;
     interruptions++;
-    call((uint64_t)interruptions % SITES, (uint64_t)interruptions / SITES % TARGETS, 0x40000001);
+    call((uint64_t)interruptions % SITES, (uint64_t)interruptions / SITES % TARGETS);
 }
 
 static void signals_in_the_middle_lose_nothing(void)

@@ -45,7 +45,7 @@ std::vector<Effect> arch::effects_of(const std::string &mnemonic,
     static const std::set<std::string> branches = {"b.ne", "b.le", "cbz", "cbnz", "tbnz"};
     static const std::set<std::string> write_first = {"adr", "adrp", "add",  "sub",  "and",
                                                       "eor", "lsr",  "movz", "movk", "mrs",
-                                                      "ldr", "ldxr", "stxr"};
+                                                      "mul", "ldr",  "ldxr", "stxr"};
 
     if (mnemonic == "ret")
         return {{Effect::STOPS}};

@@ -1,7 +1,6 @@
 // x15 to x17 and the flags are dead at every direct call and at every function's entry. An indirect
 // call also frees x13 and x14.
 #include "plugin/arch.h"
-#include "plugin/identity.h"
 
 namespace
 {
@@ -291,30 +290,30 @@ rtx detour_condition()
 
 Hook indirect_hook(const CallSite &site)
 {
-    uint32_t salt = arctally_salt_of_site(hash_text(symbol_of(current_function_decl) + site.label));
     const std::string &label = site.label;
     // While the module is asleep, no entry hook clears the zero word.
     std::string test = site.counter.may_sleep
                            ? branch_if_marked(ARCTALLY_UNATTACHED_AARCH64, label + "_miss")
                            : "";
     std::string text = expand(R"(	mov x14, x16
-	movz x13, {salt_low}
-	movk x13, {salt_high}, lsl 16
 	adrp x16, {table_slot}
 	ldr x16, [x16, :lo12:{table_slot}]
 {test}	mrs x17, tpidr_el0
 	ldr x16, [x17, x16]
 	cmp x16, 0
 	b.le {label}_miss
+	adr x13, {label}
+	movz w15, {factor_low}
+	movk w15, {factor_high}, lsl 16
+	mul w15, w15, w13
 	ldr x17, [x16, {table_mask}]
-	add x15, x13, x14, lsl {hash_shift}
+	add x15, x15, x14, lsl {hash_shift}
 	and x15, x17, x15
 	add x16, x16, x15
 	ldr x15, [x16, {bucket_target}]
 	cmp x15, x14
 	ldr x15, [x16, {bucket_site}]
-	adr x17, {label}
-	ccmp x15, x17, 0, eq
+	ccmp x15, x13, 0, eq
 	b.ne {label}_miss
 	add x16, x16, {bucket_count}
 {increment}	b {label}_done
@@ -328,8 +327,8 @@ Hook indirect_hook(const CallSite &site)
 )",
                               {{"label", label},
                                {"test", test},
-                               {"salt_low", std::to_string(salt & 0xffff)},
-                               {"salt_high", std::to_string(salt >> 16)},
+                               {"factor_low", std::to_string(ARCTALLY_SALT_FACTOR & 0xffff)},
+                               {"factor_high", std::to_string(ARCTALLY_SALT_FACTOR >> 16)},
                                {"increment", increment(label)}});
     return {text, "", ""};
 }

@@ -38,7 +38,7 @@ const char arrive[] = R"(	adrp x16, {counter_slot}
 4:	ret
 )";
 
-// In: x14, the target; x13, the salt; x30, the site. Preserves all but x13, x16 and x17.
+// In: x14, the target; x30, the site. Preserves all but x13, x16 and x17.
 const char miss[] = R"(	adrp x17, {indirect}
 	ldr x17, [x17, :lo12:{indirect}]
 	cbz x17, 1f

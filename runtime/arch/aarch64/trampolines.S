@@ -125,28 +125,21 @@ end_function \name, 160
 through_x16 enter_trampoline, thread_enter_module
 through_x16 block_trampoline, thread_block
 
-function pad_trampoline, 160
+	.macro counting_call name, site
+function \name, 160
 	save_general_registers
-	mov x0, x13
+	mov x0, \site
 	mov x1, x14
-	adrp x3, count_call_at_site
-	add x3, x3, :lo12:count_call_at_site
-	mov x4, 0
-	bl call_saving_scalable
-	restore_general_registers
-end_function pad_trampoline, 160
-
-function indirect_trampoline, 160
-	save_general_registers
-	mov x0, x30
-	mov x1, x14
-	mov w2, w13
 	adrp x3, count_indirect_call
 	add x3, x3, :lo12:count_indirect_call
 	mov x4, 0
 	bl call_saving_scalable
 	restore_general_registers
-end_function indirect_trampoline, 160
+end_function \name, 160
+	.endm
+
+counting_call pad_trampoline, x13
+counting_call indirect_trampoline, x30
 
 /* The number goes just below the saved arguments, in the place of the saved return address. */
 function system_call_trampoline, 176

@@ -52,23 +52,22 @@ end_function \name
 through_r11 enter_trampoline, thread_enter_module
 through_r11 block_trampoline, thread_block
 
-/* The stub has the site's address four bytes after this call. */
-function pad_trampoline
+/* A hook's call returns to its site. A stub has the site's address four bytes after its call. */
+	.macro counting_call name, is_from_stub
+function \name
 	save_registers
 	movq 8(%rbp), %rdi
+	.if \is_from_stub
 	movq 4(%rdi), %rdi
+	.endif
 	movq %r11, %rsi
-	call count_call_at_site
+	call count_indirect_call
 	restore_registers
-end_function pad_trampoline
+end_function \name
+	.endm
 
-function indirect_trampoline
-	save_registers
-	movq 8(%rbp), %rdi
-	movq %r11, %rsi
-	call count_call_at_site
-	restore_registers
-end_function indirect_trampoline
+counting_call pad_trampoline, 1
+counting_call indirect_trampoline, 0
 
 /* The number and the arguments are saved in their order. */
 function system_call_trampoline

@@ -37,6 +37,11 @@ class Vectors(ProgramTest):
         del self.environment["ARCTALLY_VERIFY"]
         self.build(*arguments, flags=faulty)
 
+    def test_the_verifier_lets_a_hook_use_what_only_a_return_clears(self):
+        self.build(self.source("""void first(void);
+            int either(int (*last)(void), int skips) { if (skips) return 0; first(); return last(); }"""),
+                   "-O2", "-fzero-call-used-regs=all", "-c")
+
     @aarch64_only
     def test_streaming_mode_and_its_registers_outlast_a_slow_path(self):
         self.source(r"""
