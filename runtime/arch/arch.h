@@ -7,9 +7,10 @@
 #include <signal.h>
 
 /* target.h defines the DWARF numbers REGISTER_COUNT, STACK_POINTER and RETURN_REGISTER;
-   REGISTER_ARGUMENTS and PUSHED_BY_CALL; keep_registers, for a walk from where it is inlined; the
- places of what the door saves, and of the spare words in glibc's struct pthread; and add_unsplit,
- an addition that a signal can't come in the middle of. */
+   REGISTER_ARGUMENTS and PUSHED_BY_CALL; PROTECTION_GRAIN, the least memory that can be made
+   unreadable; keep_registers, for a walk from where it is inlined; the places of what the door
+   saves, and of the spare words in glibc's struct pthread; add_unsplit, an addition that a signal
+   can't come in the middle of; and subtract_to_below_zero. */
 #if defined(__x86_64__)
 #include "x86_64/target.h"
 #else

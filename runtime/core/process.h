@@ -21,7 +21,7 @@ struct process {
     bool lacks_fork_handlers; /* it was started where they could not be registered */
 };
 
-extern struct process process;
+extern struct process process __attribute__((visibility("hidden")));
 
 /* False in a child of vfork, and in one whose fork gave no notice. */
 bool is_own_process(void);

@@ -31,8 +31,8 @@ note_block(uint64_t site, const struct rebinding *function, uint64_t block, uint
 
     if (!process.counts_heap || !block || is_noted(block))
         return;
-    bool is_counted = meters && meter_add_quickly(meters, site, METER_OF_ALLOCATIONS, 1);
-    bool are_bytes_counted = meters && meter_add_quickly(meters, site, METER_OF_BYTES, size);
+    bool is_counted = meter_add_quickly(meters, site, METER_OF_ALLOCATIONS, 1);
+    bool are_bytes_counted = meter_add_quickly(meters, site, METER_OF_BYTES, size);
     if (meters)
         meters->last_block = block;
     if (__builtin_expect(!is_counted || !are_bytes_counted, 0))
@@ -42,8 +42,7 @@ note_block(uint64_t site, const struct rebinding *function, uint64_t block, uint
 static inline bool may_be_followed(uint64_t block)
 {
     const struct meters *meters = thread.meters;
-    return process.counts_heap &&
-           ((meters && meters->sampled_block == block) || heap_may_hold(block));
+    return (meters && meters->sampled_block == block) || heap_may_hold(block);
 }
 
 /* For a block that is about to be freed. If it was followed, `record` gets what heap_restore needs.

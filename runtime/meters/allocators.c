@@ -26,10 +26,11 @@ enum { ALLOCATION_WORK = 157, RELEASE_WORK = 153, RESIZING_WORK = 187, CLEARING_
 #define RELEASING_FUNCTIONS(X) \
     X(free_sized, 0) X(free_aligned_sized, 0) X(dallocx, 0) X(sdallocx, 0) \
     EVERY_FORM_OF_DELETE(X, _Zdl) EVERY_FORM_OF_DELETE(X, _Zda)
-#define RESIZING_FUNCTIONS(X) X(realloc, b) X(reallocarray, product(b, c)) X(rallocx, b)
+#define RESIZING_FUNCTIONS(X) X(reallocarray, product(b, c)) X(rallocx, b)
 /* mimalloc has its own of the last two. */
 #define OTHER_FUNCTIONS(X) \
-    X(malloc, 0) X(free, 0) X(calloc, 0) X(posix_memalign, 0) X(strdup, 0) X(strndup, 0)
+    X(malloc, 0) X(free, 0) X(calloc, 0) X(realloc, 0) \
+    X(posix_memalign, 0) X(strdup, 0) X(strndup, 0)
 // clang-format on
 
 #define ALL_FUNCTIONS(X)                                                                           \
@@ -55,8 +56,8 @@ INLINED uint64_t product(uint64_t a, uint64_t b)
 
 INLINED void add_call(uint64_t site, unsigned number, uint64_t instructions)
 {
-    if (counts_work && !add_work_quickly(site, FIRST_OF_ALLOCATORS + number, instructions))
-        add_work(site, &functions[number], FIRST_OF_ALLOCATORS + number, instructions);
+    if (counts_work && !add_work_quickly(site, instructions))
+        add_work(site, &functions[number], instructions);
 }
 
 INLINED uint64_t call_original(unsigned number, ARGUMENTS)
@@ -93,10 +94,15 @@ SHARED uint64_t take_from_malloc(uint64_t size, uint64_t site)
     return take_block(size, 0, 0, site, NUMBER_OF_malloc, size);
 }
 
-INLINED uint64_t work_to_release(uint64_t block)
+INLINED int32_t work_to_release(uint64_t block)
 {
     enum { WORK_FOR_NULL = 4 };
     return block ? RELEASE_WORK : WORK_FOR_NULL;
+}
+
+INLINED int32_t work_to_resize(uint64_t block, uint64_t size)
+{
+    return !block ? ALLOCATION_WORK : size ? RESIZING_WORK : RELEASE_WORK;
 }
 
 /* The block is forgotten first, since another thread may get its address at once. */
@@ -111,7 +117,7 @@ SHARED uint64_t resize(ARGUMENTS, uint64_t site, unsigned number, uint64_t size)
 {
     struct arena_block old = {0};
 
-    add_call(site, number, !a ? ALLOCATION_WORK : size ? RESIZING_WORK : RELEASE_WORK);
+    add_call(site, number, work_to_resize(a, size));
     forget_block(a, &old);
     expect_block();
     uint64_t block = call_unmetered(number, a, b, c);
@@ -135,23 +141,33 @@ ALLOCATING_FUNCTIONS(DEFINE_ALLOCATING)
 RELEASING_FUNCTIONS(DEFINE_RELEASING)
 RESIZING_FUNCTIONS(DEFINE_RESIZING)
 
-/* These two are the busy ones, whose usual ways need no frame. */
-UNSEEN_FRAME static uint64_t meter_malloc(ARGUMENTS)
+INLINED bool leaves_heap_alone(void)
 {
-    if (counts_work &&
-        !add_work_quickly(CALL_SITE, FIRST_OF_ALLOCATORS + NUMBER_OF_malloc, ALLOCATION_WORK))
-        return allocate(a, b, c, CALL_SITE, NUMBER_OF_malloc, a);
-    return process.counts_heap ? take_from_malloc(a, CALL_SITE)
-                               : call_original(NUMBER_OF_malloc, a, b, c);
+    return __builtin_expect(!process.counts_heap, 1);
 }
 
-UNSEEN_FRAME static uint64_t meter_free(ARGUMENTS)
+/* These are the busy ones, whose usual ways are short. */
+UNSEEN_FRAME static uint64_t meter_malloc(ARGUMENTS)
 {
-    if (!may_be_followed(a) &&
-        (!counts_work ||
-         add_work_quickly(CALL_SITE, FIRST_OF_ALLOCATORS + NUMBER_OF_free, work_to_release(a))))
-        return call_original(NUMBER_OF_free, a, b, c);
-    return release(a, b, c, CALL_SITE, NUMBER_OF_free);
+    if (leaves_heap_alone() && add_little_work(CALL_SITE, ALLOCATION_WORK))
+        return call_original(NUMBER_OF_malloc, a, b, c);
+    return counts_work ? allocate(a, b, c, CALL_SITE, NUMBER_OF_malloc, a)
+                       : take_from_malloc(a, CALL_SITE);
+}
+
+UNSEEN_FRAME static uint64_t meter_free(uint64_t block)
+{
+    if (leaves_heap_alone() ? add_little_work(CALL_SITE, work_to_release(block))
+                            : !counts_work && !may_be_followed(block))
+        return ((uint64_t(*)(uint64_t))LOAD(functions[NUMBER_OF_free].way_in))(block);
+    return release(block, 0, 0, CALL_SITE, NUMBER_OF_free);
+}
+
+UNSEEN_FRAME static uint64_t meter_realloc(ARGUMENTS)
+{
+    if (leaves_heap_alone() && add_little_work(CALL_SITE, work_to_resize(a, b)))
+        return call_unmetered(NUMBER_OF_realloc, a, b, c);
+    return resize(a, b, c, CALL_SITE, NUMBER_OF_realloc, b);
 }
 
 UNSEEN_FRAME static uint64_t meter_calloc(ARGUMENTS)

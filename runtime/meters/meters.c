@@ -183,10 +183,10 @@ struct draw meter_draw(const struct site_stack *stack, unsigned kind, enum frame
         draw.weight = is_large ? amount : max_of(amount, meter->large + half_gap);
         /* Gaps of one length could fall in step with the program. */
         uint64_t gap = half_gap + hash_word(0, meter->total) % (2 * half_gap + 1);
-        meter->left = (int32_t)(gap - (is_large ? 0 : min_of(gap, amount - rest)));
+        STORE(meter->count, count);
+        STORE(meter->left, (int32_t)(gap - (is_large ? 0 : min_of(gap, amount - rest))));
         meter->total += (uint64_t)meter->left;
-        meter->count = count;
     }
-    meter->large = (uint32_t)half_gap;
+    meter->large = (uint32_t)max_of(half_gap, pace.little);
     return draw;
 }

@@ -13,11 +13,10 @@
 
 /* A site has one of each kind for each region. */
 enum meter_kind {
+    METER_OF_WORK,
     METER_OF_ALLOCATIONS,
     METER_OF_BYTES,
     METER_OF_HOLDING, /* no meter: it leads from a frame to its holding */
-    METER_OF_WORK,    /* and above, by the function */
-    METER_KINDS = 32,
 };
 
 struct meter {
@@ -45,48 +44,71 @@ struct meters {
     _Alignas(sizeof(struct meter)) struct meter all[];
 };
 
-_Static_assert(sizeof(struct meter) == METER_KINDS,
-               "a key's low bits are its kind, and no offset's");
-
+/* No address has the kind's highest bits. Its lowest keep a site's meters in different places. */
 static inline uint64_t meter_key(uint64_t site, unsigned kind)
 {
-    enum { KIND_FACTOR = 1 + 7 * METER_KINDS, REGION_FACTOR = 0x5bd1e995 };
-    return site * METER_KINDS + (uint64_t)kind * KIND_FACTOR + thread.lane->region * REGION_FACTOR;
+    enum { REGION_FACTOR = 0x5bd1e995 };
+    return site + kind * UINT64_C(0x1000000000000007) + thread.lane->region * REGION_FACTOR;
 }
 
-static inline struct meter *first_meter_for(struct meters *meters, uint64_t key)
+/* One multiplication is quicker than a copy and a shift. */
+static inline uint64_t first_offset_of(uint64_t key)
 {
-    return (struct meter *)((char *)meters->all + (key & meters->mask));
+    enum { ODD_FACTOR = 0x3c6ef3 };
+    return key * (ODD_FACTOR * sizeof(struct meter));
+}
+
+static inline struct meter *meter_at_offset(struct meters *meters, uint64_t offset)
+{
+    return (struct meter *)((char *)meters->all + (offset & meters->mask));
 }
 
 /* The meter with that key, or else the free one that it would get. */
 static inline struct meter *meter_at(struct meters *meters, uint64_t key)
 {
-    for (uint64_t at = key;; at += sizeof(struct meter)) {
-        struct meter *meter = first_meter_for(meters, at);
+    for (uint64_t at = first_offset_of(key);; at += sizeof(struct meter)) {
+        struct meter *meter = meter_at_offset(meters, at);
         if (meter->key == key || !meter->key)
             return meter;
     }
 }
 
-/* False, with nothing added, if a sample is due. */
-static inline bool meter_take(struct meter *meter, uint64_t amount)
+/* False, with nothing added, if a sample is due. The amount has to be little by the
+   meter's pace. */
+static inline bool meter_take_little(struct meter *meter, int32_t amount)
 {
-    if (__builtin_expect(amount >= meter->large || (int32_t)amount > meter->left, 0))
+    if (__builtin_expect(subtract_to_below_zero(&meter->left, amount), 0)) {
+        meter->left += amount;
         return false;
-    meter->left -= (int32_t)amount;
-    add_unsplit(meter->count, amount);
+    }
+    add_unsplit(meter->count, (uint64_t)amount);
     return true;
 }
 
-/* The usual way, which every instruction makes dearer. It looks in one place only. */
+/* The same for any amount. */
+static inline bool meter_take(struct meter *meter, uint64_t amount)
+{
+    return __builtin_expect(amount < meter->large, 1) && meter_take_little(meter, (int32_t)amount);
+}
+
+/* The usual way, which every instruction makes dearer. It looks in one place only, or gives NULL.
+ */
+__attribute__((always_inline)) static inline struct meter *
+meter_at_hand(struct meters *meters, uint64_t site, unsigned kind)
+{
+    if (__builtin_expect(!meters, 0))
+        return NULL;
+    uint64_t key = meter_key(site, kind);
+    struct meter *meter = meter_at_offset(meters, first_offset_of(key));
+
+    return __builtin_expect(meter->key == key, 1) ? meter : NULL;
+}
+
 __attribute__((always_inline)) static inline bool
 meter_add_quickly(struct meters *meters, uint64_t site, unsigned kind, uint64_t amount)
 {
-    uint64_t key = meter_key(site, kind);
-    struct meter *meter = first_meter_for(meters, key);
-
-    return __builtin_expect(meter->key == key, 1) && meter_take(meter, amount);
+    struct meter *meter = meter_at_hand(meters, site, kind);
+    return meter && meter_take(meter, amount);
 }
 
 static inline bool meter_add(uint64_t site, unsigned kind, uint64_t amount)
@@ -160,6 +182,7 @@ struct meter *meter_for(uint64_t site, unsigned kind);
 struct pace {
     uint64_t longest_gap;
     unsigned gaps_per_total; /* of the site */
+    unsigned little;         /* less than this is never large */
 };
 
 struct draw {

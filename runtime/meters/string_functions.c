@@ -4,8 +4,7 @@
 
 /* Each has its instructions for a call and for 256 bytes, and how many bytes that call handles. The
    weights are callgrind's counts for glibc 2.36 with AVX2, on
-   testsuite/programs/sources/library_calls.c. In the first list the arguments tell the bytes, and
-   in the second it takes the result `r`. */
+   testsuite/programs/sources/library_calls.c. Here the arguments tell the bytes. */
 // clang-format off
 #define SIZED_FUNCTIONS(X) \
     X(memmove, 12, 24, c) X(memcpy, 12, 24, c) X(mempcpy, 16, 24, c) \
@@ -13,15 +12,20 @@
     X(memset, 13, 14, c) X(__memset_chk, 15, 14, c) X(wmemset, 15, 14, 4 * c) \
     X(strncpy, 42, 38, c) X(stpncpy, 42, 38, c)
 
+/* From here on it takes the result `r`. These end with a test that tells a short call beforehand. */
+#define BOUNDED_FUNCTIONS(X) \
+    X(strnlen, 21, 24, r, b <= SHORT) X(memchr, 21, 26, r ? r - a : c, c <= SHORT) \
+    X(memrchr, 23, 26, r ? a + c - r : c, c <= SHORT) \
+    X(memcmp, 16, 34, equal_bytes(a, b, c, r), c <= SHORT) \
+    X(__memcmpeq, 14, 34, equal_bytes(a, b, c, r), c <= SHORT) \
+    X(strcmp, 21, 46, equal_characters(a, b, UINT64_MAX, r), part_soon(a, b)) \
+    X(strncmp, 23, 50, equal_characters(a, b, c, r), c <= SHORT || part_soon(a, b))
+
 #define SCANNING_FUNCTIONS(X) \
-    X(strlen, 14, 20, r) X(strnlen, 21, 24, r) X(wcslen, 15, 20, 4 * r) \
+    X(strlen, 14, 20, r) X(wcslen, 15, 20, 4 * r) \
     X(strchr, 21, 40, r ? r - a : length_of(a)) X(strchrnul, 21, 40, r - a) \
     X(strrchr, 23, 48, length_of(a)) X(rawmemchr, 17, 22, r - a) \
-    X(memchr, 21, 26, r ? r - a : c) X(memrchr, 23, 26, r ? a + c - r : c) \
     X(wmemchr, 21, 26, r ? r - a : 4 * c) \
-    X(memcmp, 16, 34, equal_bytes(a, b, c, r)) X(__memcmpeq, 14, 34, equal_bytes(a, b, c, r)) \
-    X(strcmp, 21, 46, equal_characters(a, b, UINT64_MAX, r)) \
-    X(strncmp, 23, 50, equal_characters(a, b, c, r)) \
     X(strcasecmp, 39, 118, equal_letters(a, b, UINT64_MAX)) \
     X(strncasecmp, 40, 122, equal_letters(a, b, c)) \
     X(strcpy, 28, 34, length_of(a)) X(stpcpy, 30, 34, r - a)
@@ -35,10 +39,10 @@
     X(strcasestr, 100, 1800, r ? r - a : length_of(a))
 // clang-format on
 
-#define ALL_FUNCTIONS(X) SIZED_FUNCTIONS(X) SCANNING_FUNCTIONS(X) COMPOSITE_FUNCTIONS(X)
+#define ALL_FUNCTIONS(X)                                                                           \
+    SIZED_FUNCTIONS(X) BOUNDED_FUNCTIONS(X) SCANNING_FUNCTIONS(X) COMPOSITE_FUNCTIONS(X)
 #define AS_NUMBER(name, ...) NUMBER_OF_##name,
 enum { ALL_FUNCTIONS(AS_NUMBER) FUNCTION_COUNT };
-_Static_assert(FIRST_OF_STRINGS + FUNCTION_COUNT <= FIRST_OF_ALLOCATORS, "they have room");
 
 static struct rebinding functions[FUNCTION_COUNT];
 
@@ -55,30 +59,38 @@ __attribute__((always_inline)) static inline uint64_t length_of(uint64_t string)
     return ORIGINAL(strlen, string, 0, 0, 0);
 }
 
-/* A call's weight covers so many bytes. The longer a match, the less exactly it is measured. */
-enum { FIRST_STEP = 32, STEPS_PER_LENGTH = 8 };
+/* A call's weight covers so many bytes, where they fit one vector. The longer a match, the less
+   exactly it is measured. */
+enum { SHORT = 32, STEPS_PER_LENGTH = 8 };
 
-UNSEEN_FRAME __attribute__((noinline)) static uint64_t search_bytes(uint64_t a, uint64_t b,
-                                                                    uint64_t size)
+/* Whether two strings differ or end in their first word. That may reach past their ends, but not
+   into memory that could be protected otherwise. */
+__attribute__((always_inline)) static inline bool part_soon(uint64_t a, uint64_t b)
 {
-    uint64_t at = 0, step = FIRST_STEP;
+    typedef uint64_t any_word __attribute__((aligned(1), may_alias));
+    const uint64_t ones = UINT64_MAX / UINT8_MAX;
 
+    if ((a | b) % PROTECTION_GRAIN > PROTECTION_GRAIN - sizeof(any_word))
+        return false;
+    uint64_t word = *(const any_word *)a;
+    return word != *(const any_word *)b || (word - ones) & ~word & ones << 7;
+}
+
+UNSEEN_FRAME static uint64_t equal_bytes(uint64_t a, uint64_t b, uint64_t size, uint64_t order)
+{
+    uint64_t at = 0, step = SHORT;
+
+    if (!(int)order)
+        return size;
     for (; step < size - at && !(int)ORIGINAL(memcmp, a + at, b + at, step, 0);
          step = max_of(step, at / STEPS_PER_LENGTH))
         at += step;
     return at;
 }
 
-__attribute__((always_inline)) static inline uint64_t equal_bytes(uint64_t a, uint64_t b,
-                                                                  uint64_t size, uint64_t order)
+UNSEEN_FRAME static uint64_t equal_characters(uint64_t a, uint64_t b, uint64_t most, uint64_t order)
 {
-    return size <= FIRST_STEP ? 0 : !(int)order ? size : search_bytes(a, b, size);
-}
-
-UNSEEN_FRAME __attribute__((noinline)) static uint64_t
-search_characters(uint64_t a, uint64_t b, uint64_t most, uint64_t order)
-{
-    uint64_t at = 0, step = FIRST_STEP;
+    uint64_t at = 0, step = SHORT;
 
     if (!(int)order)
         return ORIGINAL(strnlen, a, min_of(most, PTRDIFF_MAX), 0, 0);
@@ -87,14 +99,6 @@ search_characters(uint64_t a, uint64_t b, uint64_t most, uint64_t order)
          step = max_of(step, at / STEPS_PER_LENGTH))
         at += step;
     return at;
-}
-
-__attribute__((always_inline)) static inline uint64_t
-equal_characters(uint64_t a, uint64_t b, uint64_t most, uint64_t order)
-{
-    return most <= FIRST_STEP || *(const char *)a != *(const char *)b
-               ? 0
-               : search_characters(a, b, most, order);
 }
 
 UNSEEN_FRAME static uint64_t equal_letters(uint64_t first, uint64_t second, uint64_t most)
@@ -115,34 +119,37 @@ bool can_measure_strings(void)
            functions[NUMBER_OF_memcmp].original && functions[NUMBER_OF_strncmp].original;
 }
 
-/* It is a function of its own, whose arguments fit the registers, so that the usual way needs no
- * frame. */
+/* These are functions of their own, whose arguments fit the registers, so that the usual way needs
+   no frame. */
 UNSEEN_FRAME __attribute__((noinline)) static uint64_t sample_and_call(PARAMETERS, uint64_t site,
                                                                        uint64_t weight_and_number)
 {
     uint8_t number = (uint8_t)weight_and_number;
 
-    add_work(site, &functions[number], number, weight_and_number >> 8);
+    add_work(site, &functions[number], weight_and_number >> 8);
     return ((library_function *)functions[number].original)(a, b, c, d);
 }
 
 UNSEEN_FRAME __attribute__((noinline)) static uint64_t sample_scan(uint64_t result, uint64_t weight,
                                                                    uint64_t site, unsigned number)
 {
-    add_work(site, &functions[number], number, weight);
+    add_work(site, &functions[number], weight);
     return result;
 }
 
-UNSEEN_FRAME __attribute__((noinline)) static uint64_t call_unmetered(PARAMETERS, unsigned number)
+__attribute__((always_inline)) static inline uint64_t weight_of(uint64_t base, uint64_t rate,
+                                                                uint64_t bytes)
 {
-    struct aside aside = put_meters_aside();
-    uint64_t result = ((library_function *)functions[number].original)(a, b, c, d);
-
-    take_meters_back(aside);
-    return result;
+    return bytes <= SHORT ? base : base + bytes * rate / 256;
 }
 
-#define WEIGHT(base, rate, bytes) ((base) + (bytes) * (rate) / 256)
+__attribute__((always_inline)) static inline bool add_weight_quickly(uint64_t site, int32_t base,
+                                                                     uint64_t rate, uint64_t bytes)
+{
+    return __builtin_expect(bytes <= SHORT, 1)
+               ? add_little_work(site, base)
+               : add_work_quickly(site, weight_of((uint64_t)base, rate, bytes));
+}
 
 #define DEFINE_CHOOSER(name, ...)                                                                  \
     static uint64_t choose_##name(void)                                                            \
@@ -153,27 +160,53 @@ UNSEEN_FRAME __attribute__((noinline)) static uint64_t call_unmetered(PARAMETERS
 #define DEFINE_SIZED(name, base, rate, bytes)                                                      \
     UNSEEN_FRAME static uint64_t meter_##name(PARAMETERS)                                          \
     {                                                                                              \
-        uint64_t weight = WEIGHT(base, rate, bytes);                                               \
-        return add_work_quickly(CALL_SITE, NUMBER_OF_##name, weight)                               \
+        return add_weight_quickly(CALL_SITE, base, rate, bytes)                                    \
                    ? ORIGINAL(name, a, b, c, d)                                                    \
-                   : sample_and_call(a, b, c, d, CALL_SITE, weight << 8 | NUMBER_OF_##name);       \
+                   : sample_and_call(a, b, c, d, CALL_SITE,                                        \
+                                     weight_of(base, rate, bytes) << 8 | NUMBER_OF_##name);        \
     }
 
-#define DEFINE_BY_RESULT(name, base, rate, bytes, call)                                            \
+#define CALL_AND_MEASURE(name, base, rate, bytes, site)                                            \
+    uint64_t r = ORIGINAL(name, a, b, c, d), scanned = bytes;                                      \
+    return add_weight_quickly(site, base, rate, scanned)                                           \
+               ? r                                                                                 \
+               : sample_scan(r, weight_of(base, rate, scanned), site, NUMBER_OF_##name)
+
+#define DEFINE_BOUNDED(name, base, rate, bytes, is_short)                                          \
+    UNSEEN_FRAME                                                                                   \
+    __attribute__((noinline)) static uint64_t measure_##name(PARAMETERS, uint64_t site)            \
+    {                                                                                              \
+        CALL_AND_MEASURE(name, base, rate, bytes, site);                                           \
+    }                                                                                              \
     UNSEEN_FRAME static uint64_t meter_##name(PARAMETERS)                                          \
     {                                                                                              \
-        uint64_t r = call;                                                                         \
-        uint64_t weight = WEIGHT(base, rate, bytes);                                               \
-        return add_work_quickly(CALL_SITE, NUMBER_OF_##name, weight)                               \
+        return __builtin_expect(is_short, 1) && add_little_work(CALL_SITE, base)                   \
+                   ? ORIGINAL(name, a, b, c, d)                                                    \
+                   : measure_##name(a, b, c, d, CALL_SITE);                                        \
+    }
+
+#define DEFINE_SCANNING(name, base, rate, bytes)                                                   \
+    UNSEEN_FRAME static uint64_t meter_##name(PARAMETERS)                                          \
+    {                                                                                              \
+        CALL_AND_MEASURE(name, base, rate, bytes, CALL_SITE);                                      \
+    }
+
+/* Not all of these use vectors, so each byte counts. */
+#define DEFINE_COMPOSITE(name, base, rate, bytes)                                                  \
+    UNSEEN_FRAME static uint64_t meter_##name(PARAMETERS)                                          \
+    {                                                                                              \
+        struct aside aside = put_meters_aside();                                                   \
+        uint64_t r = ORIGINAL(name, a, b, c, d);                                                   \
+        take_meters_back(aside);                                                                   \
+        uint64_t weight = (base) + (bytes) * (rate) / 256;                                         \
+        return add_work_quickly(CALL_SITE, weight)                                                 \
                    ? r                                                                             \
                    : sample_scan(r, weight, CALL_SITE, NUMBER_OF_##name);                          \
     }
-#define DEFINE_SCANNING(name, ...) DEFINE_BY_RESULT(name, __VA_ARGS__, ORIGINAL(name, a, b, c, d))
-#define DEFINE_COMPOSITE(name, ...)                                                                \
-    DEFINE_BY_RESULT(name, __VA_ARGS__, call_unmetered(a, b, c, d, NUMBER_OF_##name))
 
 ALL_FUNCTIONS(DEFINE_CHOOSER)
 SIZED_FUNCTIONS(DEFINE_SIZED)
+BOUNDED_FUNCTIONS(DEFINE_BOUNDED)
 SCANNING_FUNCTIONS(DEFINE_SCANNING)
 COMPOSITE_FUNCTIONS(DEFINE_COMPOSITE)
 

@@ -8,28 +8,26 @@
 
 #define CALL_SITE ((uint64_t)(uintptr_t)__builtin_return_address(0))
 
-/* The functions of each set are numbered from here. */
-enum { FIRST_OF_STRINGS = 0, FIRST_OF_ALLOCATORS = 64 };
+/* Every call that handles few bytes weighs less. */
+enum { LITTLE_WORK = 256 };
 
 extern bool counts_work __attribute__((visibility("hidden")));
 
-/* A site reaches several functions only by a pointer or a tail call. Some may then share a meter.
- */
-static inline unsigned kind_of_work(unsigned number)
-{
-    return METER_OF_WORK + number % (METER_KINDS - METER_OF_WORK);
-}
+/* A site that reaches several functions, by a pointer or a tail call, has one meter for all. */
+void add_work(uint64_t site, const struct rebinding *function, uint64_t instructions);
 
-void add_work(uint64_t site, const struct rebinding *function, unsigned number,
-              uint64_t instructions);
-
-/* False if add_work has to do it. */
-__attribute__((always_inline)) static inline bool add_work_quickly(uint64_t site, unsigned number,
+/* These two return false if add_work has to do it. */
+__attribute__((always_inline)) static inline bool add_work_quickly(uint64_t site,
                                                                    uint64_t instructions)
 {
-    struct meters *meters = thread.meters;
-    return __builtin_expect(meters != NULL, 1) &&
-           meter_add_quickly(meters, site, kind_of_work(number), instructions);
+    return meter_add_quickly(thread.meters, site, METER_OF_WORK, instructions);
+}
+
+__attribute__((always_inline)) static inline bool add_little_work(uint64_t site,
+                                                                  int32_t instructions)
+{
+    struct meter *meter = meter_at_hand(thread.meters, site, METER_OF_WORK);
+    return meter && meter_take_little(meter, instructions);
 }
 
 #endif

@@ -1,6 +1,7 @@
 #ifndef ARCTALLY_RUNTIME_AARCH64_TARGET_H
 #define ARCTALLY_RUNTIME_AARCH64_TARGET_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -10,6 +11,7 @@ enum {
     RETURN_REGISTER = 30,
     REGISTER_ARGUMENTS = 8,
     PUSHED_BY_CALL = 0,
+    PROTECTION_GRAIN = 16, /* that of memory tags */
     /* Of the words that the door has saved. */
     SAVED_PAD_END = 30,
     SAVED_RETURN_ADDRESS = 15,
@@ -38,6 +40,11 @@ __attribute__((always_inline)) static inline uint64_t keep_registers(uint64_t *v
 static inline void add_unsplit(uint64_t *counter, uint64_t amount)
 {
     __atomic_fetch_add(counter, amount, __ATOMIC_RELAXED);
+}
+
+static inline bool subtract_to_below_zero(int32_t *value, int32_t amount)
+{
+    return (*value -= amount) < 0;
 }
 
 #endif

@@ -1,6 +1,7 @@
 #ifndef ARCTALLY_RUNTIME_X86_64_TARGET_H
 #define ARCTALLY_RUNTIME_X86_64_TARGET_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -10,6 +11,7 @@ enum {
     RETURN_REGISTER = 16,
     REGISTER_ARGUMENTS = 6,
     PUSHED_BY_CALL = 8,
+    PROTECTION_GRAIN = 4096,
     /* Of the words that the door has saved. */
     SAVED_PAD_END = 16,
     SAVED_RETURN_ADDRESS = 17,
@@ -36,7 +38,14 @@ __attribute__((always_inline)) static inline uint64_t keep_registers(uint64_t *v
 
 static inline void add_unsplit(uint64_t *counter, uint64_t amount)
 {
-    __asm__ volatile("addq %1, %0" : "+m"(*counter) : "r"(amount) : "cc");
+    __asm__ volatile("addq %1, %0" : "+m"(*counter) : "er"(amount) : "cc");
+}
+
+static inline bool subtract_to_below_zero(int32_t *value, int32_t amount)
+{
+    bool is_negative = false;
+    __asm__("subl %2, %0" : "+m"(*value), "=@ccs"(is_negative) : "ir"(amount));
+    return is_negative;
 }
 
 #endif
