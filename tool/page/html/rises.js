@@ -43,23 +43,26 @@ function callersOnHeaviestStack({ under }, fn) {
 const weightOfRise = ({ inside, outside }) => (inside - outside) ** 2 / inside;
 
 /**
- * Whether a callee accounts for much of its caller's rise. A shared helper does not, since it has other work elsewhere.
- * @type {(inner: Rise, outer: Rise) => boolean}
+ * Whether one rise accounts for much of another on its stack. A shared helper's does not, since it has other work elsewhere.
+ * @type {(cause: Rise, other: Rise) => boolean}
  */
-const explainsRise = (inner, outer) =>
-  3 * (inner.inside - inner.outside) > outer.inside - outer.outside &&
-  inner.outside / inner.inside < outer.outside / outer.inside + 0.02;
+const explainsRise = (cause, other) =>
+  3 * (cause.inside - cause.outside) > other.inside - other.outside &&
+  cause.outside / cause.inside < other.outside / other.inside + 0.02;
 
 /**
- * The program's own functions, if any has risen; and of a chain that rose together, the innermost.
+ * The program's own functions, if any has risen; and of a chain that rose together, the innermost that is no shared helper.
  * @type {(rises: Rise[], sums: Sums) => Rise[]}
  */
 function likeliestCauses(rises, sums) {
   const own = rises.filter(({ fn }) => hasFlag(fn, Flag.OWN));
   const ranked = (own.length ? own : rises).toSorted((a, b) => weightOfRise(b) - weightOfRise(a)).slice(0, MOST_COMPARED_RISES);
-  const callers = ranked.map(({ fn }) => callersOnHeaviestStack(sums, fn));
-  const innermost = ranked.filter((outer) => !ranked.some((inner, i) => callers[i].has(outer.fn) && explainsRise(inner, outer)));
-  const causes = innermost.length ? innermost : ranked; // in a mutual recursion, each explains the other
+  const callers = new Map(ranked.map((rise) => [rise, callersOnHeaviestStack(sums, rise.fn)]));
+  /** @type {(outer: Rise, inner: Rise) => boolean} */
+  const leadsTo = (outer, inner) => !!callers.get(inner)?.has(outer.fn);
+  const innermost = ranked.filter((outer) => !ranked.some((inner) => leadsTo(outer, inner) && explainsRise(inner, outer)));
+  const unshared = innermost.filter((inner) => !innermost.some((outer) => leadsTo(outer, inner) && explainsRise(outer, inner)));
+  const causes = unshared.length ? unshared : ranked; // in a mutual recursion, each explains the other
   return causes.filter((rise) => weightOfRise(rise) > 0.6 * weightOfRise(causes[0])).slice(0, MOST_RISES);
 }
 
