@@ -4,12 +4,15 @@ import collections
 import concurrent.futures
 import os
 import pathlib
+import signal
 import subprocess
 import sys
 import unittest
 
 PROGRAMS = pathlib.Path(__file__).resolve().parent / "programs"
 SUBJECTS = sorted({path.parent for path in PROGRAMS.glob("*/test_*.py")})
+# Whatever a test waits for, it fails after so long, and its clean-up after as long again.
+DEADLINE_SECONDS = 1200
 sys.path[:0] = map(str, [PROGRAMS / "helpers", *SUBJECTS])
 
 
@@ -18,9 +21,16 @@ def test_names(suite):
         yield from test_names(item) if isinstance(item, unittest.TestSuite) else [item.id()]
 
 
+def fail_as_overdue(*_):
+    raise AssertionError(f"still running after {DEADLINE_SECONDS} s")
+
+
 def run_program_test(name):
     result = unittest.TestResult()
+    signal.signal(signal.SIGALRM, fail_as_overdue)
+    signal.setitimer(signal.ITIMER_REAL, DEADLINE_SECONDS, DEADLINE_SECONDS)
     unittest.defaultTestLoader.loadTestsFromName(name).run(result)
+    signal.setitimer(signal.ITIMER_REAL, 0)
     problems = result.errors + result.failures
     if problems:
         return name, "failed", problems[0][1]
@@ -29,7 +39,8 @@ def run_program_test(name):
 
 def run_unit_test(program, name):
     # Blocks in malloc's thread cache count as in use, and so would pass for a leak.
-    done = subprocess.run([program, name], text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+    done = subprocess.run(["timeout", "-v", "-s", "KILL", str(DEADLINE_SECONDS), program, name], text=True,
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
                           env={**os.environ, "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"})
     return f"unit.{name}", "failed" if done.returncode else "passed", done.stdout
 

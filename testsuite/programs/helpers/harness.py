@@ -9,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
 import unittest
 
 HERE = pathlib.Path(__file__).resolve().parents[1]
@@ -173,6 +174,14 @@ class ProgramTest(unittest.TestCase):
         if status is not None:
             self.assertEqual(child.returncode, status, f"{shlex.join(map(str, command))}\n{errors}")
         return subprocess.CompletedProcess(command, child.returncode, output, errors)
+
+    def wait_until(self, condition, child=None):
+        """Fails at once if `child`, which is to bring the condition about, ends first."""
+        deadline = time.monotonic() + 120
+        while not condition():
+            self.assertIsNone(child and child.poll())
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.01)
 
     def write(self, name, text):
         (self.folder / name).write_text(text)

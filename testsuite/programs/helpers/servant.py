@@ -6,7 +6,6 @@ import re
 import select
 import signal
 import subprocess
-import time
 
 from harness import ABSENT, EMULATOR, SOURCES, SPECS, TARGET, ProgramTest
 
@@ -113,12 +112,6 @@ class WakingTest(ServantTest):
         """The profile's numbers of processes and of threads."""
         info = self.arctally("info", "-i", "profile").stdout
         return tuple(int(re.search(rf"(?m)^{word}: +(\d+)", info)[1]) for word in ("processes", "threads"))
-
-    def wait_until(self, condition):
-        deadline = time.monotonic() + 60
-        while not condition():
-            self.assertLess(time.monotonic(), deadline)
-            time.sleep(0.005)
 
     def record(self, *arguments, runner=()):
         """Returns once it says that it is recording, which it does on a terminal. `messages` gets what it says."""

@@ -44,6 +44,18 @@ def snapshot(number, seconds, calls, times=(), epoch=1):
                   (67, "<3Q", [(key, key, count) for key, count in calls.items()]), (68, "<7Q", rows))
 
 
+def retime(log, gaps):
+    """Puts each snapshot after the first so many seconds after the one before, however busy the machine was."""
+    prefix, *records = log.read_bytes().split(MARKER)
+    bodies, gaps, time = [bytearray(record[8:]) for record in records], iter(gaps), None
+    for body in bodies:
+        for kind, _, offset, count in struct.iter_unpack("<IIQQ", body[32:32 + 24 * struct.unpack_from("<Q", body, 24)[0]]):
+            if kind == 66 and count:
+                time = time + int(next(gaps) * SECOND) if time else struct.unpack_from("<Q", body, offset + 8)[0]
+                struct.pack_into("<Q", body, offset + 8, time)
+    log.write_bytes(prefix + b"".join(map(sealed, bodies)))
+
+
 class SnapTest(ProgramTest):
     def serve(self, *flags, **options):
         self.build("snap_server.c", *flags)

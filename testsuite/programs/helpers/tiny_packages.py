@@ -1,7 +1,6 @@
 """Tiny source packages, and an archive of them, for the tests of `arctally rebuild`."""
 import json
 import re
-import time
 
 from harness import CC, ProgramTest, native_only, needs
 
@@ -86,9 +85,7 @@ class RebuildTest(ProgramTest):
         return {row["source"]: row for row in json.loads((self.folder / "out/results.json").read_text())["sources"]}
 
     def await_file(self, name, child):
-        while not (self.folder / name).exists():
-            self.assertIsNone(child.poll())
-            time.sleep(0.05)
+        self.wait_until((self.folder / name).exists, child)
 
     def log(self, name="tiny"):
         return (self.folder / "out" / f"{name}.log").read_text()

@@ -2,12 +2,11 @@
 import random
 import re
 import subprocess
-import time
 
 from export_programs import ODD_NAMES
 from harness import EMULATOR
 from page_case import in_each_browser
-from snap_logs import PREFIX, names, snapshot
+from snap_logs import PREFIX, names, retime, snapshot
 
 
 class Logs:
@@ -32,6 +31,7 @@ class Logs:
 
     def test_bursts_are_explained_and_all_views_follow(self):
         self.serve("page_bursts.c", "-g")("sssbsshss")
+        retime(self.folder / "log", [1] * 8)
         page = self.open("-i", "log")
         self.assertIn("burst", self.legend("time"))
         page.call("focus", "#plots")
@@ -93,9 +93,9 @@ class Logs:
     def test_a_burst_after_a_quiet_time_is_not_named_after_its_callers(self):
         give = self.serve("page_bursts.c", "-g")
         give("s")
-        time.sleep(2)
         self.arctally("snap", "log")
         give("h")
+        retime(self.folder / "log", [100, 1])
         self.export("html", "-i", "log")
         self.pick("3-3")
         self.assertEqual(next(iter(self.page.rows("#rises"))), "helper")

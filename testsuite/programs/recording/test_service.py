@@ -44,6 +44,17 @@ class Client:
         self.socket.close()
 
 
+def seconds_of_sleep_asked_for(trace):
+    """A sleep that was cut short counts for as long as it took."""
+    asked, total = {}, 0
+    for line in trace.splitlines():
+        if call := re.match(r"(\d+) +clock_nanosleep.*?tv_sec=(\d+), tv_nsec=(\d+)", line):
+            asked[call[1]] = int(call[2]) + int(call[3]) / 1e9
+        if end := re.match(r"(\d+) +(?:<... )?clock_nanosleep.*<([\d.]+)>$", line):
+            total += min(asked[end[1]], float(end[2]))
+    return total
+
+
 def handled(keys):
     """memcached's handler of every request, and the one that takes a set's value."""
     return {"process_command_ascii": 3 * keys, "complete_nread_ascii": keys}
@@ -67,11 +78,7 @@ class Memcached(ProgramTest):
         self.server = self.start(*runner, "source/memcached", "-l", "127.0.0.1", "-p", -1, "-U", 0, "-t", 4, "-u", user,
                                  env={"ARCTALLY_DIR": profile and str(self.folder / profile), "ARCTALLY_START": state,
                                       "MEMCACHED_PORT_FILENAME": str(ports)})
-        deadline = time.monotonic() + PATIENCE
-        while not ports.exists():
-            self.assertIsNone(self.server.poll())
-            self.assertLess(time.monotonic(), deadline)
-            time.sleep(0.02)
+        self.wait_until(ports.exists, self.server)
         self.port = int(re.search(r"TCP INET: (\d+)", ports.read_text())[1])
 
     def connect(self, count):
@@ -153,7 +160,8 @@ class Memcached(ProgramTest):
 
     @needs("strace")
     def test_waits_are_those_that_strace_times(self):
-        """Both watch one run. strace's times take in its own stops, which are no waits of the server's."""
+        """Both watch one run. strace's times take in its own stops and the waits for a CPU, which on a busy machine are much
+        of a short sleep. So the least that the sleeps took is what the server asked for."""
         calls = {"poll": "epoll_wait", "sleep": "clock_nanosleep", "condition": "futex", "mutex": "futex", "join": "futex"}
         self.build_server()
         self.folder.chmod(0o777)
@@ -170,5 +178,6 @@ class Memcached(ProgramTest):
         report = self.report("-i", "profile", "--wall", "--thread", "mc-*", "--thread", "memcached", warnings=True).data
         for wait in report["waits"]:
             ours[calls.get(wait["kind"])] += wait["seconds"]
+        least = {**theirs, "clock_nanosleep": seconds_of_sleep_asked_for((self.folder / "trace").read_text())}
         for name, seconds in theirs.most_common(3):
-            self.assertAlmostEqual(ours[name] / seconds, 1, delta=0.1, msg=name)
+            self.assert_between(ours[name], 0.9 * least[name], 1.1 * seconds)

@@ -10,7 +10,6 @@ import re
 import shutil
 import signal
 import subprocess
-import time
 
 from harness import ABSENT, EMULATOR, HERE, native_only
 from snap_logs import MARKER, SnapTest, names, snapshot
@@ -19,10 +18,7 @@ from snap_logs import MARKER, SnapTest, names, snapshot
 class Taking(SnapTest):
     def wait_for_snapshots(self, count):
         log = self.folder / "log"
-        deadline = time.monotonic() + 120
-        while not log.exists() or log.read_bytes().count(MARKER) <= count + 1:
-            self.assertLess(time.monotonic(), deadline)
-            time.sleep(0.01)
+        self.wait_until(lambda: log.exists() and log.read_bytes().count(MARKER) > count + 1)
 
     def test_every_interval_is_exact_without_the_profile(self):
         self.serve()

@@ -1,6 +1,5 @@
 """System calls under filters, in logs and in the gate. sources/syscall_labels.c gives the expected counts."""
 import subprocess
-import time
 
 from harness import native_only
 from syscall_case import SyscallCase
@@ -20,10 +19,7 @@ class SyscallMetric(SyscallCase):
         return found.get("getppid", (0, 0))[0], found.get("chdir", (0, 0))[1]
 
     def until_asked(self, count):
-        deadline = time.monotonic() + 60
-        while self.arctally("info", status=None).returncode or self.asked()[0] != count:
-            self.assertLess(time.monotonic(), deadline)
-            time.sleep(0.05)
+        self.wait_until(lambda: self.arctally("info", status=None).returncode == 0 and self.asked()[0] == count)
 
     def test_a_directory_its_merge_and_its_log_answer_alike(self):
         self.record("./prog", 100)

@@ -29,12 +29,6 @@ class Syscalls(SyscallCase):
     def origins(self, name):
         return {row["function"]: row["calls"] for row in self.report().data["syscalls_by_function"] if row["name"] == name}
 
-    def until(self, condition):
-        deadline = time.monotonic() + 60
-        while not condition():
-            self.assertLess(time.monotonic(), deadline)
-            time.sleep(0.02)
-
     def start_waiting(self, scene):
         child = self.start(*RECORD, "./prog", scene, stdin=subprocess.PIPE)
         return child, int(child.stdout.readline())
@@ -136,7 +130,7 @@ class Syscalls(SyscallCase):
         child.stdin.close()
         time.sleep(0.3)
         self.assertIsNone(child.poll())
-        self.until(lambda: status_field(pid, "State") in "tT")
+        self.wait_until(lambda: status_field(pid, "State") in "tT")
         os.kill(pid, signal.SIGCONT)
         self.assertEqual((child.stdout.read(), child.wait(60)), ("done\n", 0))
 
@@ -148,18 +142,18 @@ class Syscalls(SyscallCase):
         child.stdin.close()
         self.assertEqual(child.stdout.read(), "done\n")
         self.assertIn("goes on recording", child.stderr.read())
-        self.until(lambda: self.syscalls(warnings=True)["chdir"] == (9, 9))
+        self.wait_until(lambda: self.syscalls(warnings=True)["chdir"] == (9, 9))
 
     def test_a_killed_recorder_loses_nothing(self):
         self.scenes()
         child, _ = self.start_waiting("wait_for_input")
         os.killpg(child.pid, signal.SIGKILL)
-        self.until(lambda: self.syscalls(warnings=True).get("chdir") == (7, 7))
+        self.wait_until(lambda: self.syscalls(warnings=True).get("chdir") == (7, 7))
 
     def test_a_killed_tracer_leaves_its_counts_and_the_program(self):
         self.scenes()
         child, pid = self.start_waiting("wait_for_input")
-        self.until(lambda: self.syscalls().get("chdir") == (7, 7))
+        self.wait_until(lambda: self.syscalls().get("chdir") == (7, 7))
         tracer = int(status_field(pid, "TracerPid"))
         self.assertNotEqual(tracer, 0)  # kill() would take 0 for our own process group
         os.kill(tracer, signal.SIGKILL)

@@ -188,9 +188,7 @@ class Showing(WallTest):
 
     def test_a_live_run_in_top_and_in_a_log(self):
         recorder = self.start("arctally", "record", "--wall", "./prog", *["sleep"] * 1000)
-        while '"wait_seconds": 0.' not in self.arctally("report", "--json", status=None).stdout[:200]:
-            self.assertIsNone(recorder.poll())
-            time.sleep(0.02)
+        self.wait_until(lambda: '"wait_seconds": 0.' in self.arctally("report", "--json", status=None).stdout[:200], recorder)
         self.assertRegex(self.arctally("top", "-b", "-n", 2, "-d", 0.7, "-s", "wait").stdout, r"(?s)wait%.* 100\.0 [^\n]*for_sleep")
         self.arctally("snap", "--every", 1, "--count", 2, "log")
         interval = self.waits("-i", "log", "--from", 1, "--to", 2)

@@ -87,7 +87,8 @@ class Api(ServantTest):
         servant = self.servant()
         servant.tell("spin 1")
         for round in range(30):
-            self.assertEqual(servant.tell(f"start round{round}", "burn 100" if round == 29 else "burn 2", "stop"), [OK, 0, OK])
+            lap = "lap 100" if round == 29 else "lap 0"
+            self.assertEqual(servant.tell(f"start round{round}", "burn 2", lap, "stop"), [OK, 0, 0, OK])
         servant.tell("spin 0")
         self.assertEqual(servant.finish(), "")
         for round in range(30):

@@ -66,6 +66,7 @@ class Ctl(ServantTest):
         servant.tell("spin 1")
         for action in ("on", "off") * 3:
             self.ctl(action)
+            servant.tell("lap 5")
         first = self.report()
         servant.tell("spin 0")
         servant.finish()

@@ -13,20 +13,10 @@ KEEP static void helper(int milliseconds)
 #define STEADY(n)                                                                                  \
     KEEP static void steady_##n(void)                                                              \
     {                                                                                              \
-        SPIN(8);                                                                                   \
-        helper(1);                                                                                 \
+        SPIN(6);                                                                                   \
+        helper(3);                                                                                 \
     }
-#define TEN(EACH)                                                                                  \
-    EACH (0)                                                                                       \
-        EACH (1)                                                                                   \
-            EACH (2)                                                                               \
-                EACH (3)                                                                           \
-                    EACH (4)                                                                       \
-                        EACH (5)                                                                   \
-                            EACH (6)                                                               \
-                                EACH (7)                                                           \
-                                    EACH (8)                                                       \
-                                        EACH (9)
+#define TEN(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9)
 #define CALL(n) steady_##n();
 
 TEN(STEADY)

@@ -42,6 +42,13 @@ KEPT void burn(long milliseconds)
             sink++;
 }
 
+static long milliseconds_on(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
 KEPT void *work(void *count)
 {
     static void (*volatile const targets[])(void) = {even, odd};
@@ -86,6 +93,17 @@ static long set_spinning(long wanted)
         wanted ? pthread_create(&spinners[i], NULL, spin, NULL) : pthread_join(spinners[i], NULL);
     if (wanted)
         pthread_barrier_wait(&all_spin);
+    return 0;
+}
+
+/* Returns once a spinning thread has run for so much longer. */
+static long let_spin(long milliseconds)
+{
+    clockid_t clock = 0;
+
+    pthread_getcpuclockid(spinners[0], &clock);
+    for (long end = milliseconds_on(clock) + milliseconds; milliseconds_on(clock) <= end;)
+        usleep(1000);
     return 0;
 }
 
@@ -135,6 +153,8 @@ static long obey(const char *verb, const char *text)
         return run_in_thread(work_apart, number);
     if (strcmp(verb, "spin") == 0)
         return set_spinning(number);
+    if (strcmp(verb, "lap") == 0)
+        return let_spin(number);
     if (strcmp(verb, "burn") == 0)
         return burn(number), 0;
     if (strcmp(verb, "fork") == 0)

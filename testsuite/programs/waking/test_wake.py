@@ -51,6 +51,7 @@ class Waking(WakingTest):
         servant.tell("spin 1")
         for _ in range(20):
             self.wake(servant)
+            servant.tell("lap 1")
             self.sleep(servant)
         servant.tell("spin 0")
         report = self.report("-i", "profile")
