@@ -38,7 +38,7 @@ static void use(struct profile *profile)
     if (make_groups(model, BY_SNAPSHOT, everything).count != profile->timeline.snapshots.count)
         abort();
     make_groups(model, BY_FILE, everything);
-    if (!profile->is_flat)
+    if (profile->has_stacks)
         make_groups(model, BY_LINE, everything);
 }
 

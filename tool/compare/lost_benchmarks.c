@@ -56,7 +56,7 @@ const char *vanished_benchmark(const struct profile *before, const struct profil
 
     EACH (const struct total_thread, thread, &before->tally.threads) {
         const char *path = tally_region(&before->tally, thread);
-        if (after->is_flat || marks_failure(path))
+        if (!keeps_label(after, LABEL_REGION) || marks_failure(path))
             continue;
         for (size_t end = strlen(path); end && !name; end = outer_region_length(path, end)) {
             uint64_t hash = hash_bytes(0, path, end);

@@ -180,7 +180,8 @@ bool judge(struct verdict *verdict, const struct diff *diff, struct failure *fai
         list_arcs(verdict, diff);
     } else {
         verdict->is_passed = true;
-        if (!diff->models[BEFORE]->profile->is_flat && !diff->models[AFTER]->profile->is_flat)
+        if (keeps_label(diff->models[BEFORE]->profile, LABEL_REGION) &&
+            keeps_label(diff->models[AFTER]->profile, LABEL_REGION))
             judge_regions(verdict, diff);
         verdict->total.is_over &= !verdict->is_per_iteration || !verdict->is_passed;
         verdict->is_passed &= !verdict->total.is_over;

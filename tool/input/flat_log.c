@@ -28,7 +28,8 @@ struct flat_log flat_log_begin(struct profile *profile)
 {
     struct zone *zone = profile_zone(profile);
 
-    profile->is_flat = true;
+    profile->labels &= LABEL_SNAPSHOT;
+    profile->has_stacks = false;
     return (struct flat_log){profile, KEYED_TABLE(zone, struct logged_function, name),
                              KEYED_TABLE(zone, struct peak, calls)};
 }
@@ -138,8 +139,8 @@ static void add_time(struct flat_log *log, uint64_t epoch, const struct log_time
     uint32_t index = tally_add_frame(&log->profile->tally, frame);
     if (index == NO_INDEX || !(frame.nanoseconds | frame.samples | total_ns | total_samples))
         return;
-    struct flat_time *time =
-        checked(table_intern(&log->profile->flat_times, (uint32_t[]){thread, index}));
+    struct stated_total *time =
+        checked(table_intern(&log->profile->stated_totals, (uint32_t[]){thread, index}));
     time->self_ns += frame.nanoseconds;
     time->self_samples += frame.samples;
     time->total_ns += total_ns;

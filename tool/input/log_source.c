@@ -115,7 +115,7 @@ static void read_snapshot(struct reading *reading, const struct log_record *reco
         label = list_snapshot(reading, snapshot, is_new_epoch);
         keep_warnings(&epoch->warnings, record);
     }
-    if (profile->is_flat)
+    if (is_flat_log(&reading->reader))
         flat_log_add(&reading->flat, record, label);
     else
         log_totals_add(&reading->totals, record, label);
@@ -199,19 +199,19 @@ bool read_log(struct profile *profile, int fd, struct failure *failure)
     while (log_read(&reading.reader, &record))
         if (log_snapshot_of(&record) && log_snapshot_of(&record)->number <= range->to)
             read_snapshot(&reading, &record);
-        else if (log_snapshot_of(&record) && !profile->is_flat)
+        else if (log_snapshot_of(&record) && !is_flat_log(&reading.reader))
             log_totals_add(&reading.totals, &record, NO_INDEX);
     if (!check_ends(&reading, failure))
         return false;
     range->to = reading.previous.number;
     pass_on_warnings(&reading);
-    if (!profile->is_flat)
+    if (!is_flat_log(&reading.reader))
         log_totals_finish(&reading.totals);
     /* An interval's start can part a call from its callee's entry, as a reset can. */
     profile->tally.summary.losses[LOSS_SWITCHES] += range->from > 0;
 
     /* A flat log has a name only for what it lists, which may have time and no calls. */
-    if (call_graph_build(&profile->graph, &profile->tally) && profile->is_flat)
+    if (call_graph_build(&profile->graph, &profile->tally) && is_flat_log(&reading.reader))
         call_graph_add_uncalled(&profile->graph);
     return !profile->tally.zone.exhausted ||
            fail(failure, "%s: %s", profile->path, error_text(ENOMEM));

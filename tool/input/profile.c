@@ -23,7 +23,7 @@ void profile_clear(struct profile *profile)
     profile->warnings = LIST(&tally->zone, const char *);
     profile->timeline.snapshots = LIST(&tally->zone, struct snapshot);
     profile->whole_times = LIST(&tally->zone, struct share);
-    profile->flat_times = KEYED_TABLE(&tally->zone, struct flat_time, self_ns);
+    profile->stated_totals = KEYED_TABLE(&tally->zone, struct stated_total, self_ns);
 }
 
 struct profile *profile_new(const char *path, struct profile_request request)
@@ -32,6 +32,8 @@ struct profile *profile_new(const char *path, struct profile_request request)
 
     profile->path = path;
     profile->request = request;
+    profile->labels = request.labels | request.needed_labels;
+    profile->has_stacks = true;
     profile->sources = request.sources ? request.sources : source_cache_new();
     profile_clear(profile);
     return profile;

@@ -61,8 +61,9 @@ struct timeline {
     struct table snapshots;  /* struct snapshot */
 };
 
-/* A flat log has no stacks. Each of its frames is a root, with a total time that is given here. */
-struct flat_time {
+/* The time under a frame, from a source that gives this in place of stacks. Such a frame is a root,
+   and the profile does not say how the totals of two frames overlap. */
+struct stated_total {
     uint32_t thread, frame;
     uint64_t self_ns, self_samples, total_ns, total_samples;
 };
@@ -70,6 +71,8 @@ struct flat_time {
 struct profile {
     const char *path;
     struct profile_request request;
+    unsigned labels; /* those of the request, less any that its source has added up */
+    bool has_stacks; /* and arcs and addresses; without them, it knows only whole functions */
     struct tally tally;
     struct call_graph graph;
     struct source_cache *sources; /* a directory's are read only when they are needed */
@@ -82,8 +85,7 @@ struct profile {
     /* struct share: the CPU time of each frame before any was filtered out; or empty. Counts stay
        whole, so it takes all of the samples to share them among stacks. */
     struct table whole_times;
-    bool is_flat;
-    struct table flat_times; /* struct flat_time */
+    struct table stated_totals; /* struct stated_total; empty where stacks give the totals */
 };
 
 /* With nothing read yet. */
@@ -115,7 +117,7 @@ void keep_whole_times(struct profile *profile);
 
 static inline bool keeps_label(const struct profile *profile, enum label label)
 {
-    return (profile->request.labels | profile->request.needed_labels) & label;
+    return profile->labels & label;
 }
 
 /* A warning that it has already is not added again. */

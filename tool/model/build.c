@@ -103,7 +103,7 @@ struct model *model_build(struct profile *profile, struct model_scope scope)
     settle_exact_work(model);
     add_calls(model);
     add_samples(model);
-    if (!scope.omits_arcs && !profile->is_flat)
+    if (!scope.omits_arcs && profile->has_stacks)
         build_arcs(model);
     share_instructions(model);
     return model;

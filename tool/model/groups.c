@@ -28,7 +28,7 @@ void request_grouping(struct profile_request *request, enum grouping grouping)
         request->needed_labels |= LABEL_SNAPSHOT;
     else if (grouping == BY_LINE)
         request->needs |= NEEDS_STACKS;
-    else if (grouping != BY_FUNCTION) /* a flat log's totals are bounded snapshot by snapshot */
+    else if (grouping != BY_FUNCTION) /* stated totals are bounded snapshot by snapshot */
         request->labels |= LABEL_SNAPSHOT;
 }
 
@@ -270,7 +270,7 @@ static void group_by_origin(struct table *groups, const struct model *model, enu
     free(of_thread);
 }
 
-/* A flat log does not say how the total times of two functions overlap. Within one cell (a group's
+/* Stated totals do not say how the times of two functions overlap. Within one cell (a group's
    part of one snapshot on one CPU) these bound their total together. */
 struct cell {
     uint64_t group, thread, cpu; /* the group NO_INDEX stands for all functions */
@@ -279,7 +279,7 @@ struct cell {
 };
 
 static void add_to_cell(struct table *cells, uint32_t group, uint64_t cpu,
-                        const struct flat_time *time)
+                        const struct stated_total *time)
 {
     struct cell *cell = record_for(cells, (uint64_t[]){group, time->thread, cpu});
 
@@ -290,14 +290,14 @@ static void add_to_cell(struct table *cells, uint32_t group, uint64_t cpu,
 }
 
 /* `of_function` is NULL unless the groups are of code. */
-static void bound_flat_totals(struct table *groups, const struct model *model,
-                              enum grouping grouping, const bool *is_selected,
-                              const uint32_t *of_function)
+static void bound_stated_totals(struct table *groups, const struct model *model,
+                                enum grouping grouping, const bool *is_selected,
+                                const uint32_t *of_function)
 {
     struct profile *profile = model->profile;
     struct table cells = KEYED_TABLE(groups->zone, struct cell, self);
 
-    EACH (const struct flat_time, time, &profile->flat_times) {
+    EACH (const struct stated_total, time, &profile->stated_totals) {
         uint64_t cpu = ((struct total_frame *)table_at(&profile->tally.frames, time->frame))->cpu;
         uint32_t function = model->nodes[time->frame].function;
         const struct total_thread *thread = table_at(&profile->tally.threads, time->thread);
@@ -338,8 +338,8 @@ struct table make_groups(const struct model *model, enum grouping grouping, cons
         group_by_cpu(&all, model, is_selected);
     else
         group_by_origin(&all, model, grouping, is_selected);
-    if (model->profile->is_flat)
-        bound_flat_totals(&all, model, grouping, is_selected, of_function);
+    if (model->profile->stated_totals.count)
+        bound_stated_totals(&all, model, grouping, is_selected, of_function);
     EACH (const struct group, group, &all)
         if (group->snapshot || group->executions.count || was_seen(&group->figures))
             add_record(&seen, group);

@@ -212,7 +212,7 @@ struct table model_notes(const struct model *model)
     const struct selection *selection = model->profile->request.selection;
     struct table notes = LIST(model_zone(model), const char *);
 
-    if (model->profile->is_flat)
+    if (!model->profile->has_stacks)
         return notes;
     note_share(
         &notes, model, model->unsampled_ns,

@@ -74,11 +74,11 @@ static void link_nodes(struct model *model)
     }
 }
 
-static void add_flat_totals(struct model *model)
+static void take_stated_totals(struct model *model)
 {
     for (size_t i = 0; i < model->node_count; i++)
         model->nodes[i].figures.of[TOTAL_TIME] = (struct amount){0};
-    EACH (const struct flat_time, time, &model->profile->flat_times)
+    EACH (const struct stated_total, time, &model->profile->stated_totals)
         add_amount(&model->nodes[time->frame].figures.of[TOTAL_TIME],
                    (struct amount){time->total_ns, time->total_samples});
 }
@@ -287,7 +287,7 @@ void build_stacks(struct model *model, const uint32_t *frame_functions,
         model->nodes[*node].is_guessed = true;
         model->nodes[*node].figures.estimated_ns = model->nodes[*node].figures.of[TOTAL_TIME].value;
     }
-    if (model->profile->is_flat)
-        add_flat_totals(model);
+    if (model->profile->stated_totals.count)
+        take_stated_totals(model);
     zone_release(&scratch);
 }

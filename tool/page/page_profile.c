@@ -46,7 +46,7 @@ static void write_tables(struct json *json, const struct page_rows *page, const 
     write_columns(json, "arcs", &page->arcs, arcs);
     write_columns(json, "lines", &page->lines, lines);
     write_columns(json, "cpus", &page->rows[PAGE_CPUS], plain_rows);
-    write_columns(json, "flatTotals", &page->rows[PAGE_FLAT_TOTALS], plain_rows);
+    write_columns(json, "statedTotals", &page->rows[PAGE_STATED_TOTALS], plain_rows);
     write_columns(json, "executions", &page->rows[PAGE_EXECUTIONS], plain_rows);
     json_object(json, "stacks");
     for (enum figure figure = 0; figure < FIGURES; figure++) {
@@ -78,8 +78,7 @@ static void write_origins(struct json *json, const struct profile *profile,
                           const struct table *origins)
 {
     const struct tally *tally = &profile->tally;
-    bool with_host = has_several_hosts(tally),
-         has_threads = keeps_label(profile, LABEL_THREAD) && !profile->is_flat;
+    bool with_host = has_several_hosts(tally), has_threads = keeps_label(profile, LABEL_THREAD);
 
     json_array(json, "origins");
     EACH (const struct page_origin, origin, origins) {
@@ -208,7 +207,7 @@ static const struct waits *write_profile(struct json *json, const char *key,
     warn_of_partial_intervals(profile);
     json_object(json, key);
     json_bool(json, "isRunning", profile->tally.live_arenas > 0);
-    json_bool(json, "isFlat", profile->is_flat);
+    json_bool(json, "hasStacks", profile->has_stacks);
     json_bool(json, "hasPartOfTime", has_part_of_time(profile));
     json_text(json, "path", profile->path);
     json_text(json, "interval",

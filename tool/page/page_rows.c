@@ -397,8 +397,8 @@ struct page_rows collect_page_rows(const struct model *model, struct page_functi
     for (struct origin_reader reader = origins_read(model, &scratch); origins_next(&reader);)
         if (reader.ledger.thread < profile->tally.threads.count)
             add_origin(&collector, &reader);
-    EACH (const struct flat_time, time, &profile->flat_times)
-        add_row(&collector, PAGE_FLAT_TOTALS,
+    EACH (const struct stated_total, time, &profile->stated_totals)
+        add_row(&collector, PAGE_STATED_TOTALS,
                 (struct page_row){page_origin_of(&collector.page, time->thread),
                                   number_of(&collector, model->nodes[time->frame].function), 0, 0,
                                   time->total_ns, time->total_samples});

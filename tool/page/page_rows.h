@@ -36,7 +36,7 @@ struct page_cause {
 
 /* There are rows for each metric's own figure, and for these. A row's subject is a node, an arc or
    a line, as the figure's reach has it; or else a CPU, a function, or a line. */
-enum { PAGE_CPUS = FIGURES, PAGE_FLAT_TOTALS, PAGE_EXECUTIONS, PAGE_METRICS };
+enum { PAGE_CPUS = FIGURES, PAGE_STATED_TOTALS, PAGE_EXECUTIONS, PAGE_METRICS };
 
 struct page_row {
     uint32_t origin, subject;

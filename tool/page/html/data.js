@@ -25,10 +25,10 @@ import { byId } from "./dom.js";
  *   slowCalls: SlowCall[], heap: { time_ns: number[], bytes: number[] }, peakTime?: number,
  *   stamps: Record<string, Parts & { end: number[], length: number[] }>,
  *   sightings: Record<string, Parts & { call: number[] }> }} RunTimeline Its moments are in ticks from the start of the run.
- * @typedef {Record<Metric | "cpus" | "flatTotals" | "executions", Rows> & {
+ * @typedef {Record<Metric | "cpus" | "statedTotals" | "executions", Rows> & {
  *   stacks: Partial<Record<Metric, { whole: StackRows, byOrigin: StackRows }>>,
  *   path: string, interval: string, scope: string[], hasPartOfTime: boolean, timeline?: RunTimeline,
- *   isRunning: boolean, isFlat: boolean, processes: number,
+ *   isRunning: boolean, hasStacks: boolean, processes: number,
  *   threads: number, warnings: string[], notes: string[], origins: Origin[], spans: Span[], causes: Cause[],
  *   hasLeadingWait: boolean, isHeldUp: boolean, nodes: Nodes, arcs: Arcs, lines: Lines, isOutermost: Uint8Array }} Profile
  * @typedef {{ label: string[], name: string[], module: string[], file: string[], line: number[], flags: number[] }} Functions

@@ -102,9 +102,10 @@ function addUp(profile, metric, isKept, keeps = () => true) {
     sums.whole += own.value[subject];
     sums.samples += own.samples[subject];
   }
-  const flat = profile.flatTotals;
+  const stated = profile.statedTotals;
   if (!hasTotals(metric)) sums.total = self;
-  if (profile.isFlat && metric === "time") sums.total = addUpRows(flat, self.value.length, (row) => isKept[flat.origin[row]]);
+  if (stated.origin.length && metric === "time")
+    sums.total = addUpRows(stated, self.value.length, (row) => isKept[stated.origin[row]]);
   return sums;
 }
 

@@ -239,9 +239,9 @@ export class Flame {
       );
     byId("reset").toggleAttribute("disabled", !zoom.parent);
     const shapeNote = isSampled(view.metric)
-      ? data.profile.isFlat
-        ? "This log has no stacks."
-        : ""
+      ? data.profile.hasStacks
+        ? ""
+        : "This log has no stacks."
       : "Counts have no stacks of their own. A figure marked ? is shared out among callers, by their calls and samples.";
     showText("flame-note", zoom.width ? shapeNote : "There is nothing to draw for this metric and these filters.");
   }

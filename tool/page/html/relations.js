@@ -62,7 +62,7 @@ export function relationsOf(figures, metric, chosen) {
     if (nodes.function[above] === chosen && !repeatsAbove(figures, node, (twin) => nodes.function[nodes.parent[twin]] === chosen))
       add(callees, nodes.function[node], nodes.line[above], 0, node);
   }
-  if (figures.profile.isFlat) callers.delete(OUTSIDE);
+  if (!figures.profile.hasStacks) callers.delete(OUTSIDE);
   return { callers: [...callers.values()], callees: [...callees.values()], isRecursive: isRecursive || callers.has(chosen) };
 }
 
