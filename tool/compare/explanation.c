@@ -101,17 +101,17 @@ static const char *path_to(const struct diff *diff, uint32_t change, enum figure
     const struct model *model = diff->models[AFTER];
     struct call_tree tree = tree_for(model, figure);
     uint64_t *amounts = allocate(tree.node_count + 1, sizeof *amounts);
+    const bool is_metered = figure_kinds[figure].is_metered; /* and so charged to its owner */
     size_t best = tree.node_count;
     const char *path = NULL;
 
-    for (size_t i = 0; i < tree.node_count; i++) {
-        size_t at = i;
-        while (at != NO_INDEX && figure_kinds[figure].is_metered &&
-               !is_own_function(&model->functions[tree.nodes[at].function]))
-            at = tree.nodes[at].parent;
-        if (at == NO_INDEX || diff->change_of[AFTER][tree.nodes[at].function] != change)
+    for (size_t i = 0; i < (is_metered ? model->node_count : tree.node_count); i++) {
+        uint64_t amount =
+            (is_metered ? &model->nodes[i].figures : &tree.nodes[i].figures)->of[figure].value;
+        size_t at = is_metered ? tree.of_stack_node[model->nodes[i].owner] : i;
+        if (!amount || diff->change_of[AFTER][tree.nodes[at].function] != change)
             continue;
-        amounts[at] += tree.nodes[i].figures.of[figure].value;
+        amounts[at] += amount;
         best = amounts[at] > amounts[best] ? at : best;
     }
     free(amounts);

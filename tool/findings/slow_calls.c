@@ -268,20 +268,36 @@ static uint64_t length_of_run(const struct profile *profile)
     return end - profile->start_ns;
 }
 
-struct table cpu_waits_in(const struct model *model, const struct single_call *call,
-                          struct zone *zone)
+static void give_cpu_waits(const struct model *model, const struct table *calls)
 {
+    struct waiter {
+        uint64_t tid;
+        struct table stamps;
+    };
     const struct tally *tally = &model->profile->tally;
+    struct table waiters = KEYED_TABLE(model_zone(model), struct waiter, stamps);
+
+    EACH (const struct stamp, stamp, &tally->stamps) {
+        const struct total_frame *frame = table_at(&tally->frames, stamp->frame);
+        if (frame->use != FRAME_OF_WAIT || tally_cause(tally, frame->cause).kind != WAIT_CPU)
+            continue;
+        struct waiter *waiter = record_for_word(&waiters, stamp->tid);
+        if (!waiter->stamps.count)
+            waiter->stamps = LIST(waiters.zone, struct stamp);
+        add_record(&waiter->stamps, stamp);
+    }
+    EACH (struct single_call, call, calls)
+        call->cpu_waits = ((struct waiter *)record_for_word(&waiters, call->tid))->stamps;
+}
+
+struct table cpu_waits_in(const struct single_call *call, struct zone *zone)
+{
     struct table waits = LIST(zone, struct stamp);
 
-    if (!model->whole.is_counted[SELF_WAIT])
-        return waits;
-    EACH (const struct stamp, stamp, &tally->stamps) {
+    EACH (const struct stamp, stamp, &call->cpu_waits) {
         uint64_t overlap = excess_over(min_of(stamp->end_ns, call->start_ns + call->elapsed_ns),
                                        max_of(stamp_start(stamp), call->start_ns));
-        const struct total_frame *frame = table_at(&tally->frames, stamp->frame);
-        if (stamp->tid == call->tid && overlap && frame->use == FRAME_OF_WAIT &&
-            tally_cause(tally, frame->cause).kind == WAIT_CPU)
+        if (overlap)
             ((struct stamp *)add_record(&waits, stamp))->nanoseconds =
                 in_proportion(stamp->nanoseconds, overlap, stamp->length_ns);
     }
@@ -315,6 +331,7 @@ struct table find_single_calls(const struct model *model)
         uint64_t run_ns = length_of_run(model->profile);
         join_all_halves(&finder.calls);
         note_pointers(&finder, &scratch);
+        give_cpu_waits(model, &finder.calls);
         for (size_t first = 0, end = 0; first < finder.calls.count; first = end) {
             while (end < finder.calls.count && calls[end].function == calls[first].function)
                 end++;

@@ -15,6 +15,7 @@ struct single_call {
     uint64_t elapsed_ns;
     const struct long_call *records[WAYS_SEEN]; /* either may be NULL */
     uint64_t site;                              /* a place */
+    struct table cpu_waits; /* struct stamp: those of its thread, in the whole run */
     uint16_t serial;
     /* The calls that it is compared with. For a recursive function, those that start a recursion.
      */
@@ -48,8 +49,7 @@ struct call_part main_part_of(const struct model *model, const struct single_cal
 
 /* No sighting falls in the time that a call waits for a CPU. A LIST of struct stamp, each with only
    the time that lies within the call. */
-struct table cpu_waits_in(const struct model *model, const struct single_call *call,
-                          struct zone *zone);
+struct table cpu_waits_in(const struct single_call *call, struct zone *zone);
 
 /* One of each nest of calls that stand out together: the one whose function says most about it.
    Those that were mostly idle, or most of the run, come last. A LIST of const struct single_call *.

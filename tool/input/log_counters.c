@@ -10,7 +10,7 @@ static uint64_t hash_place(uint64_t hash, const struct tally *tally, uint64_t pl
     return hash_word(hash_word(hash, module ? module->id_hash : 0), place_address(place));
 }
 
-struct counter_keys counter_keys_of(const struct tally *tally, uint64_t epoch, struct zone *zone)
+struct counter_keys counter_keys_of(const struct tally *tally, struct zone *zone)
 {
     struct counter_keys keys = {tally, allocate_in(zone, tally->threads.count, sizeof(uint64_t)),
                                 allocate_in(zone, tally->frames.count, sizeof(uint64_t))};
@@ -18,7 +18,7 @@ struct counter_keys counter_keys_of(const struct tally *tally, uint64_t epoch, s
     EACH (const struct total_thread, thread, &tally->threads) {
         uint64_t hash = hash_word(hash_string(tally_region(tally, thread)), thread->rank);
         keys.threads[table_index(&tally->threads, thread)] =
-            hash_place(hash_word(hash, epoch), tally, make_place(thread->executable, 0));
+            hash_place(hash, tally, make_place(thread->executable, 0));
     }
     EACH (const struct total_frame, frame, &tally->frames) {
         uint64_t caller = frame->parent == NO_INDEX ? 0 : keys.frames[frame->parent];

@@ -9,8 +9,8 @@ struct counter_keys {
     uint64_t *threads, *frames;
 };
 
-/* The tally's modules need their descriptions. */
-struct counter_keys counter_keys_of(const struct tally *tally, uint64_t epoch, struct zone *zone);
+/* The tally's modules need their descriptions. The keys are the same in every epoch. */
+struct counter_keys counter_keys_of(const struct tally *tally, struct zone *zone);
 
 /* The calls from one site to an import are one counter, whatever their target: which code an import
    stands for may only be known when the program exits. So several shares can have one key. */

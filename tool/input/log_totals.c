@@ -93,7 +93,7 @@ static void note_bindings(struct log_totals *log, const struct transfer *transfe
 struct snapshot_reader {
     struct log_totals *log;
     struct transfer transfer;
-    struct counter_keys keys, level_keys; /* a reset changes no level */
+    struct counter_keys keys;
     uint64_t number;
     uint32_t label;
 };
@@ -129,8 +129,7 @@ static void note_level(const struct snapshot_reader *snapshot, uint32_t thread,
     frame.nanoseconds = share->count;
     frame.samples = share->samples;
     if (snapshot->number <= snapshot->log->profile->timeline.range.to)
-        log_levels_note(&snapshot->log->levels, counter_key(&snapshot->level_keys, thread, share),
-                        frame);
+        log_levels_note(&snapshot->log->levels, counter_key(&snapshot->keys, thread, share), frame);
 }
 
 /* A thread's own sums are no measure of what is new, since compaction moves them into those of
@@ -151,7 +150,8 @@ static void read_thread(const struct snapshot_reader *snapshot, const struct led
     if (pass == (is_several_threads(origin) ? TO_SINGLE_THREADS : TO_SUMS))
         return;
     EACH (const struct share, share, &reader->shares) {
-        uint64_t key = counter_key(&snapshot->keys, reader->thread, share);
+        /* A reset starts the counters anew, though it changes no level. */
+        uint64_t key = hash_word(counter_key(&snapshot->keys, reader->thread, share), log->epoch);
         struct share gain = {share->row, share->kind, UINT64_MAX, UINT64_MAX};
         if (is_share_of_level(running, share)) {
             if (pass == ADD_UP)
@@ -199,12 +199,8 @@ static void add_gains(struct log_totals *log, struct tally *running,
     log->orders = losses[LOSS_ORDERS];
     log->paused = losses[LOSS_PAUSED];
     log->epoch = snapshot->epoch;
-    struct snapshot_reader reading = {log,
-                                      transfer,
-                                      counter_keys_of(running, snapshot->epoch, scratch),
-                                      counter_keys_of(running, 0, scratch),
-                                      snapshot->number,
-                                      label};
+    struct snapshot_reader reading = {log, transfer, counter_keys_of(running, scratch),
+                                      snapshot->number, label};
     for (enum pass pass = ADD_UP; pass <= TO_ANYONE && !scratch->exhausted;
          pass = needs_threads(log->profile) || pass ? pass + 1 : TO_ANYONE)
         for (struct ledger_reader reader = ledger_read(&running->ledger, scratch);

@@ -46,7 +46,7 @@ int assemble_changed_rows(struct logged_rows *logged, const struct tally *now, s
     changed.thread_limit = SIZE_MAX;
     changed.summary = now->summary;
 
-    struct counter_keys keys = counter_keys_of(now, now->epoch, scratch);
+    struct counter_keys keys = counter_keys_of(now, scratch);
     for (struct ledger_reader reader = ledger_read(&now->ledger, scratch); ledger_next(&reader);)
         EACH (const struct share, share, &reader.shares)
             counter_of(logged, &keys, reader.thread, share)->sum += share->count + share->samples;

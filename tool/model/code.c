@@ -41,16 +41,16 @@ void add_line_runs(const struct model *model, const struct code_stretch *stretch
                    struct line_runs *lines)
 {
     const struct code_node *nodes = model->code.records;
+    const struct position *position = stretch->position;
 
     if (stretch->heading != NO_INDEX)
         lines[stretch->heading].executions = (struct executions){runs, true};
-    if (stretch->record->flags & ARCTALLY_STRETCH_HAS_NO_LINE)
+    if (!position || (stretch->record->flags & ARCTALLY_STRETCH_HAS_NO_LINE))
         return;
-    struct chain chain = chain_at(model, stretch->place, stretch->function);
     for (uint32_t node = stretch->node; node != NO_INDEX; node = nodes[node].parent) {
-        struct position position = chain_position(&chain, --chain.count);
-        if (position.line)
-            count_runs(&lines[node], position.inner_lines, stretch->record, runs);
+        if (position->line)
+            count_runs(&lines[node], position->inner_lines, stretch->record, runs);
+        position -= nodes[node].parent != NO_INDEX;
     }
 }
 
@@ -89,7 +89,8 @@ static void add_stretch(struct model *model, struct table *keys, const struct st
     model->opaque_runs += stretch->record->flags & ARCTALLY_STRETCH_IS_OPAQUE ? stretch->runs : 0;
     add_record(&model->stretches,
                &(struct code_stretch){stretch->place, stretch->runs, stretch->record,
-                                      stretch->function, node, heading});
+                                      chain.positions ? &chain.positions[chain.count - 1] : NULL,
+                                      node, heading});
 }
 
 void build_code(struct model *model, const struct table *stretches)

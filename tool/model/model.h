@@ -108,7 +108,7 @@ struct code_node {
 struct code_stretch {
     uint64_t place, runs;
     const struct arctally_stretch_record *record;
-    uint32_t function; /* the real one */
+    const struct position *position; /* the innermost at its place; NULL without debug data */
     uint32_t node;
     uint32_t heading; /* the node of the line that names the function, if that runs with it */
 };

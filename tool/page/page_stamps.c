@@ -83,7 +83,7 @@ static void add_sightings(struct stamper *stamper, const struct long_call *recor
 static void add_slow_call(struct stamper *stamper, const struct single_call *call, uint32_t index,
                           struct zone *scratch)
 {
-    const struct table cpu_waits = cpu_waits_in(stamper->page->model, call, scratch);
+    const struct table cpu_waits = cpu_waits_in(call, scratch);
 
     for (unsigned way = 0; way < WAYS_SEEN; way++)
         if (call->records[way])

@@ -43,7 +43,7 @@ static bool is_unfinished(const struct model *model, const struct single_call *c
 
 static const char *cpu_wait_text(const struct model *model, const struct single_call *call)
 {
-    const struct table waits = cpu_waits_in(model, call, model_zone(model));
+    const struct table waits = cpu_waits_in(call, model_zone(model));
     uint64_t sum = 0;
 
     EACH (const struct stamp, wait, &waits)
