@@ -68,10 +68,9 @@ static bool finds_own_source(const struct model *model, void *data)
 static int run(int argc, char **argv)
 {
     struct options options = {0};
-    struct option_parser parser = parser_for(&syntax, &options);
-    parse_query(&options.query, TAKES_VIEW | TAKES_MODULES, &parser.argp, &parser, argc, argv);
+    parse_query(&options.query, TAKES_VIEW | TAKES_MODULES, &syntax, &options, argc, argv);
 
-    struct profile *profile = open_or_die(options.query.files.input, &options.query,
+    struct profile *profile = open_or_die(options.query.input, &options.query,
                                           (struct profile_request){.needs = NEEDS_STACKS});
     if (options.binary)
         choose_binary(profile, options.binary);
@@ -92,7 +91,7 @@ static int run(int argc, char **argv)
         annotations[table_index(&options.paths, path)] =
             annotate_file(model, *path, options.sources);
 
-    struct destination destination = destination_open_paged(options.query.files.output, true);
+    struct destination destination = destination_open_paged(options.query.output, true);
     write_annotations(&destination, model, annotations, count);
     destination_close(&destination);
     print_warnings(profile);

@@ -3,7 +3,6 @@
 #include "tool/compare/explanation.h"
 #include "tool/compare/idle_waits.h"
 #include "tool/compare/lost_benchmarks.h"
-#include "tool/compare/lost_blocks.h"
 #include "tool/export/export.h"
 #include "tool/input/scaling.h"
 #include "tool/input/warnings.h"
@@ -13,7 +12,6 @@
 #include "tool/util/options.h"
 #include "tool/util/words.h"
 #include "tool/view/diff_views.h"
-#include "tool/view/sort_key.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,7 +26,7 @@ struct options {
     size_t limit;
     struct verdict verdict;
     enum format format;
-    bool shows_all, has_sort, has_metric, allows_incomplete;
+    bool shows_all, has_sort, allows_incomplete;
 };
 
 static const char *const formats[] = {"text", "json", "markdown", "html", NULL};
@@ -41,9 +39,8 @@ static void set_path(const struct setting *setting)
 static void finish_options(void *data, const struct argp_state *state)
 {
     struct options *options = data;
-    const struct query *query = &options->query;
+    struct query *query = &options->query;
 
-    options->has_metric = query->has_metric;
     options->verdict.metric = query->has_metric ? query->metric : CALL_COUNT;
     if (options->paths[BEFORE] && query->has_input)
         argp_error(state, "name two profiles, or one with -i, but not both");
@@ -55,7 +52,7 @@ static void finish_options(void *data, const struct argp_state *state)
         argp_error(
             state,
             "--module chooses rows of text or JSON; a verdict and a page take in every module");
-    options->query.stacks.is_for_comparison = true;
+    query->stacks.is_for_comparison = true;
     if (filters_stacks(&query->stacks) && options->verdict.has_limit &&
         !is_sampled(options->verdict.metric))
         argp_error(
@@ -67,7 +64,8 @@ static void finish_options(void *data, const struct argp_state *state)
         argp_error(state, "--min-calls is for --metric calls");
     if (options->paths[BEFORE] && !options->paths[AFTER])
         argp_error(state, "name two profiles, or none for the last two runs");
-    options->has_metric |= options->verdict.least > 0;
+    query->has_metric |= options->verdict.least > 0;
+    query->metric = options->verdict.metric;
 }
 
 static const struct option_rule rules[] = {
@@ -178,16 +176,6 @@ static void refuse_lost_benchmarks(const struct profile *before, const struct pr
                after->path, name, before->path);
 }
 
-static void refuse_lost_blocks(const struct diff *diff, const struct options *options)
-{
-    if (options->has_metric && options->verdict.metric != INSTRUCTIONS)
-        return;
-    const char *reason = why_blocks_differ(diff->models);
-    if (reason)
-        refuse("%s, so instructions can't be compared; build both alike, or use --metric calls",
-               reason);
-}
-
 static struct diff diff_in_scope(struct profile *before, struct profile *after,
                                  struct model_scope scope)
 {
@@ -238,7 +226,7 @@ static void reach_verdict(struct verdict *verdict, const struct query *query,
 
 static void choose_metric(struct options *options, const struct diff *diff)
 {
-    if (!options->has_metric && is_measured(&diff->measured, INSTRUCTIONS))
+    if (!options->query.has_metric && is_measured(&diff->measured, INSTRUCTIONS))
         options->verdict.metric = INSTRUCTIONS;
     if (!options->has_sort &&
         (figure_kinds[options->verdict.metric].is_optional || options->format == AS_MARKDOWN))
@@ -253,7 +241,7 @@ static void choose_metric(struct options *options, const struct diff *diff)
 static void write_diff(const struct diff *diff, const struct options *options)
 {
     struct destination destination =
-        destination_open_paged(options->query.files.output, options->format == AS_TEXT);
+        destination_open_paged(options->query.output, options->format == AS_TEXT);
 
     if (options->format == AS_JSON)
         write_diff_json(destination.stream, diff,
@@ -291,14 +279,13 @@ static int run(int argc, char **argv)
 {
     struct options options = {.sort = SELF_TIME, .limit = SIZE_MAX};
     struct verdict *verdict = &options.verdict;
-    struct option_parser parser = parser_for(&syntax, &options);
     parse_query(&options.query, TAKES_VIEW | TAKES_MODULES | TAKES_METRIC | TAKES_PAGE_SOURCE,
-                &parser.argp, &parser, argc, argv);
+                &syntax, &options, argc, argv);
 
     if (verdict->has_limit)
         keep_failure_for_verdict();
     struct profile *after = open_side(
-        options.paths[AFTER] ? options.paths[AFTER] : options.query.files.input, &options.query);
+        options.paths[AFTER] ? options.paths[AFTER] : options.query.input, &options.query);
     struct profile *before = open_side(
         options.paths[BEFORE] ? options.paths[BEFORE] : previous_run(after), &options.query);
     if (verdict->has_limit) {
@@ -326,7 +313,8 @@ static int run(int argc, char **argv)
                              .has_lines = options.format == AS_HTML,
                              .omits_arcs = options.format != AS_HTML});
     if (wants_all)
-        refuse_lost_blocks(&diff, &options);
+        require_same_blocks(diff.models, &options.query,
+                            "instructions can't be compared; build both alike");
     choose_metric(&options, &diff);
     if (verdict->has_limit || options.format == AS_MARKDOWN)
         reach_verdict(verdict, &options.query, before, after);

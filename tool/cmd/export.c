@@ -33,11 +33,20 @@ static const char *const format_names[FORMATS + 1] = {
     [TIMELINE] = "timeline",
 };
 
-static void (*const writers[FORMATS])(FILE *, const struct export_request *) = {
-    [CALLGRIND] = export_callgrind, [PPROF] = export_pprof,
-    [FOLDED] = export_folded,       [SPEEDSCOPE] = export_speedscope,
-    [TIMELINE] = export_timeline,   [DOT] = export_dot,
-    [HTML] = export_html,           [LCOV] = export_lcov,
+/* Viewers that can't fold std:: away get no inlined frames of it. */
+static const struct {
+    void (*write)(FILE *, const struct export_request *);
+    struct model_scope scope;
+} exports[FORMATS] = {
+    [CALLGRIND] = {export_callgrind, {INLINED_ALL, .has_lines = true, .keeps_inlined_apart = true}},
+    [PPROF] = {export_pprof, {INLINED_ALL, .has_lines = true}},
+    [FOLDED] = {export_folded, {.inlining = INLINED_NONE}},
+    [SPEEDSCOPE] = {export_speedscope, {.inlining = INLINED_ALL}},
+    [TIMELINE] = {export_timeline, {.inlining = INLINED_BUT_STD}},
+    [DOT] = {export_dot, {.inlining = INLINED_BUT_STD}},
+    [HTML] = {export_html, {INLINED_BUT_STD, .has_lines = true}},
+    [LCOV] = {export_lcov,
+              {INLINED_ALL, .has_lines = true, .has_unrun_code = true, .omits_arcs = true}},
 };
 
 struct options {
@@ -95,8 +104,8 @@ static void finish_options(void *data, const struct argp_state *state)
                           "speedscope and pprof");
 
     if (is_classic(format) && !query->has_output)
-        options->query.files.output = classic_file_name((enum classic_format)format);
-    if (options->query.files.output)
+        options->query.output = classic_file_name((enum classic_format)format);
+    if (options->query.output)
         return;
     if (options->is_merged)
         argp_error(state, "--merged writes two files, so it cannot use standard output");
@@ -147,31 +156,6 @@ static const struct syntax syntax = {
            "  arctally export --format gmon --module libz.so.1 -o libz.gmon",
 };
 
-/* Viewers that can't fold std:: away get no inlined frames of it. */
-static struct model_scope scope_for(enum format format)
-{
-    switch (format) {
-    case CALLGRIND:
-    case PPROF:
-        return (struct model_scope){
-            .inlining = INLINED_ALL, .has_lines = true, .keeps_inlined_apart = format == CALLGRIND};
-    case LCOV:
-        return (struct model_scope){
-            .inlining = INLINED_ALL, .has_lines = true, .has_unrun_code = true, .omits_arcs = true};
-    case SPEEDSCOPE:
-        return (struct model_scope){.inlining = INLINED_ALL};
-    case HTML:
-        return (struct model_scope){.inlining = INLINED_BUT_STD, .has_lines = true};
-    case TIMELINE:
-    case DOT:
-        return (struct model_scope){.inlining = INLINED_BUT_STD};
-    case FOLDED:
-        return (struct model_scope){.inlining = INLINED_NONE};
-    default:
-        return (struct model_scope){0};
-    }
-}
-
 static struct profile_request request_for(const struct options *options)
 {
     if (options->format == HTML)
@@ -199,13 +183,12 @@ static int run(int argc, char **argv)
 {
     struct options options = {.format = FORMATS, .unrun_files = word_list()};
     struct failure failure;
-    struct option_parser parser = parser_for(&syntax, &options);
-    parse_query(&options.query, TAKES_VIEW | TAKES_METRIC | TAKES_PAGE_SOURCE, &parser.argp,
-                &parser, argc, argv);
+    parse_query(&options.query, TAKES_VIEW | TAKES_METRIC | TAKES_PAGE_SOURCE, &syntax, &options,
+                argc, argv);
 
     struct profile *profile =
-        open_or_die(options.query.files.input, &options.query, request_for(&options));
-    const char *path = options.query.files.output;
+        open_or_die(options.query.input, &options.query, request_for(&options));
+    const char *path = options.query.output;
     if (is_classic(options.format) && !options.is_merged) {
         print_warnings(profile);
         if (!export_classic(profile, options.module, (enum classic_format)options.format, path,
@@ -217,7 +200,7 @@ static int run(int argc, char **argv)
     if (options.format == LCOV)
         prepare_coverage(profile, &options.unrun_files);
     options.request.model =
-        build_with_progress(profile, scope_of(&options.query, scope_for(options.format)));
+        build_with_progress(profile, scope_of(&options.query, exports[options.format].scope));
     options.request.title = title_of(profile);
     require_figure(options.request.model,
                    options.format == LCOV ? INSTRUCTIONS : options.request.figure);
@@ -232,7 +215,7 @@ static int run(int argc, char **argv)
             die_of(&failure);
     } else {
         struct destination destination = destination_open(path);
-        writers[options.format](destination.stream, &options.request);
+        exports[options.format].write(destination.stream, &options.request);
         destination_close(&destination);
     }
     return 0;

@@ -52,11 +52,10 @@ static bool finds_own_function(const struct model *model, void *data)
 static int run(int argc, char **argv)
 {
     struct options options = {.limit = SIZE_MAX};
-    struct option_parser parser = parser_for(&syntax, &options);
-    parse_query(&options.query, TAKES_VIEW | TAKES_MODULES, &parser.argp, &parser, argc, argv);
+    parse_query(&options.query, TAKES_VIEW | TAKES_MODULES, &syntax, &options, argc, argv);
 
     struct profile *profile =
-        open_or_die(options.query.files.input, &options.query,
+        open_or_die(options.query.input, &options.query,
                     (struct profile_request){
                         .needs = NEEDS_STACKS,
                         .keeps_times = options.function && !filters_stacks(&options.query.stacks)});
@@ -67,7 +66,7 @@ static int run(int argc, char **argv)
                                                  : build_with_progress(profile, scope);
     if (options.function && !options.found.count)
         die_of(&options.failure);
-    struct destination destination = destination_open_paged(options.query.files.output, true);
+    struct destination destination = destination_open_paged(options.query.output, true);
     if (options.function)
         write_function_graphs(&destination, model, &options.found, options.limit);
     else

@@ -2,7 +2,6 @@
 #include "lib/base/hash.h"
 #include "opening.h"
 #include "tool/compare/lost_benchmarks.h"
-#include "tool/compare/lost_blocks.h"
 #include "tool/compare/sizes.h"
 #include "tool/compare/trimming.h"
 #include "tool/input/flows.h"
@@ -36,7 +35,7 @@ static void check_runs(void *data, const struct argp_state *state)
     if (options->runs.count && options->query.has_input)
         argp_error(state, "name the profiles, or one with -i, but not both");
     if (options->runs.count == 1)
-        options->query.files.input = runs[--options->runs.count].path;
+        options->query.input = runs[--options->runs.count].path;
     if (options->runs.count &&
         (options->runs.count < FEWEST_SIZES || options->runs.count > MOST_SIZES))
         argp_error(state, "name %d to %d profiles, or one that has regions", FEWEST_SIZES,
@@ -123,16 +122,12 @@ static void add_model(struct series *series, uint64_t size, const struct model *
     series_add(series, (double)size, model, is_selected, iterations);
 }
 
-static void refuse_lost_blocks(const struct model *smaller, const struct model *larger,
-                               const struct options *options)
+static void refuse_if_unlike(const struct model *smaller, const struct model *larger,
+                             const struct query *query)
 {
-    if (!options->fails || (options->query.has_metric && options->metric != INSTRUCTIONS))
-        return;
-    const char *reason = why_blocks_differ((const struct model *[]){smaller, larger});
-    if (reason)
-        refuse("%s, so --fail can't fit instructions; build all alike, or use --metric calls",
-               reason);
-    if (is_measured(&smaller->whole, LIBRARY_WORK) != is_measured(&larger->whole, LIBRARY_WORK))
+    if (require_same_blocks((const struct model *[]){smaller, larger}, query,
+                            "--fail can't fit instructions; build all alike") &&
+        is_measured(&smaller->whole, LIBRARY_WORK) != is_measured(&larger->whole, LIBRARY_WORK))
         refuse("only one of %s and %s has library work, so --fail can't fit instructions; record "
                "all alike",
                smaller->profile->path, larger->profile->path);
@@ -146,8 +141,8 @@ static void add_profiles(struct series *series, const struct sized_run *runs, si
     for (const struct sized_run *run = runs; run < runs + count; run++) {
         struct profile *profile = open_run(run->path, options);
         const struct model *model = model_for(profile, options);
-        if (previous)
-            refuse_lost_blocks(previous, model, options);
+        if (previous && options->fails)
+            refuse_if_unlike(previous, model, &options->query);
         previous = model;
         require_figure(model, series->metric);
         add_model(series, run->size, model, 1, &options->query);
@@ -203,15 +198,14 @@ static int run(int argc, char **argv)
     struct zone zone = {0};
     struct options options = {
         .runs = LIST(&zone, struct sized_run), .sources = source_cache_new(), .limit = 20};
-    struct option_parser parser = parser_for(&syntax, &options);
     parse_query(&options.query,
                 TAKES_FILES | TAKES_ORIGINS | TAKES_INLINING | TAKES_MODULES | TAKES_METRIC,
-                &parser.argp, &parser, argc, argv);
+                &syntax, &options, argc, argv);
 
     if (options.fails)
         keep_failure_for_verdict();
     const struct sized_run *named = options.runs.count ? options.runs.records : NULL;
-    struct profile *first = open_run(named ? named->path : options.query.files.input, &options);
+    struct profile *first = open_run(named ? named->path : options.query.input, &options);
     if (options.metric == FIGURES)
         options.metric = has_blocks(&first->tally) ? INSTRUCTIONS : CALL_COUNT;
     if (!named) {
@@ -228,7 +222,7 @@ static int run(int argc, char **argv)
                "profile for each size",
                first->path, FEWEST_SIZES);
     struct destination destination =
-        destination_open_paged(options.query.files.output, options.format != AS_JSON);
+        destination_open_paged(options.query.output, options.format != AS_JSON);
     if (options.format == AS_JSON)
         write_growth_json(destination.stream, &all);
     else

@@ -19,7 +19,7 @@ static const struct column columns[] = {
     {"path", .content = PATH, .is_text = true},
 };
 
-static const struct argp parser = {
+static const struct syntax syntax = {
     .doc =
         "Show what a profile holds: its processes, its sampling, its modules and their build IDs, "
         "and whatever could not be recorded.\v"
@@ -130,13 +130,13 @@ static void print_summary(FILE *out, const struct model *model)
 static int run(int argc, char **argv)
 {
     struct query query;
-    parse_query(&query, TAKES_FILES | TAKES_RANGE | TAKES_ORIGINS, &parser, NULL, argc, argv);
+    parse_query(&query, TAKES_FILES | TAKES_RANGE | TAKES_ORIGINS, &syntax, NULL, argc, argv);
 
     struct profile *profile =
-        open_or_die(query.files.input, &query, (struct profile_request){.needs = NEEDS_STACKS});
+        open_or_die(query.input, &query, (struct profile_request){.needs = NEEDS_STACKS});
     const struct model *model = build_with_progress(profile, (struct model_scope){0});
     const struct table *modules = &profile->tally.modules;
-    struct destination destination = destination_open(query.files.output);
+    struct destination destination = destination_open(query.output);
     print_summary(destination.stream, model);
     destination.width = SIZE_MAX; /* a build ID is of no use in part */
     print_table(&destination, columns, COUNT_OF(columns), modules, modules->count, cell);

@@ -16,32 +16,27 @@ struct options {
     struct table inputs; /* const char * */
 };
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static void check_options(void *data, const struct argp_state *state)
 {
-    struct options *options = state->input;
+    const struct options *options = data;
 
-    if (key == 'o')
-        options->output = value;
-    else if (key == 'i' || key == ARGP_KEY_ARG)
-        checked(table_append(&options->inputs, &value, 1));
-    else if (key == ARGP_KEY_END && (!options->output || !options->output[0]))
+    if (!options->output || !options->output[0])
         argp_error(state, "name the new profile with -o");
-    else if (key == ARGP_KEY_END && !options->inputs.count)
+    if (!options->inputs.count)
         argp_error(state, "name the profiles to merge");
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
 }
 
-static const struct argp parser = {
-    .options =
-        (const struct argp_option[]){
-            {"output", 'o', "DIR", 0, "Write the sum to DIR, which may be a profile already", 0},
-            {"input", 'i', "PROFILE", 0, "The same as naming PROFILE as an argument", 0},
-            {0},
-        },
-    .parser = parse_option,
-    .args_doc = "-o DIR PROFILE...",
+static const struct option_rule rules[] = {
+    {"output", 'o', "DIR", "Write the sum to DIR, which may be a profile already", SETS(output)},
+    {"input", 'i', "PROFILE", "The same as naming PROFILE as an argument", SETS(inputs)},
+    {0},
+};
+
+static const struct syntax syntax = {
+    .rules = rules,
+    .operand = {SETS(inputs)},
+    .finish = check_options,
+    .usage = "-o DIR PROFILE...",
     .doc = "Add up profiles from any runs and hosts. The sum is the same in any order and "
            "grouping, and carries the names of plain libraries' functions.\v"
            "Examples:\n"
@@ -69,7 +64,7 @@ static int run(int argc, char **argv)
     struct source_cache *sources = source_cache_new();
     struct failure failure;
     struct query query;
-    parse_query(&query, TAKES_RANGE, &parser, &options, argc, argv);
+    parse_query(&query, TAKES_RANGE, &syntax, &options, argc, argv);
 
     struct new_profile target;
     if (!new_profile_claim(&target, options.output, &failure))

@@ -1,5 +1,6 @@
 #include "opening.h"
 
+#include "tool/compare/lost_blocks.h"
 #include "tool/input/open.h"
 #include "tool/model/build.h"
 #include "tool/util/inputs.h"
@@ -41,6 +42,17 @@ void require_figure(const struct model *model, enum figure figure)
                : figure_kinds[figure].own == SELF_SYSCALLS
                    ? "system calls with stacks; record it with 'arctally record --syscalls'"
                    : "waits; record it with 'arctally record --wall'");
+}
+
+bool require_same_blocks(const struct model *const models[2], const struct query *query,
+                         const char *advice)
+{
+    bool goes_by_instructions = !query->has_metric || query->metric == INSTRUCTIONS;
+    const char *reason = goes_by_instructions ? why_blocks_differ(models) : NULL;
+
+    if (reason)
+        refuse("%s, so %s, or use --metric calls", reason, advice);
+    return goes_by_instructions;
 }
 
 void keep_failure_for_verdict(void)

@@ -22,6 +22,10 @@ struct model *build_for_lookup(struct profile *profile, const struct query *quer
 
 /* Ends the program if the profile lacks it. */
 void require_figure(const struct model *model, enum figure figure);
+/* Ends the program if the query goes by instructions, and the two models do not count those of the
+   same code; `advice` then ends the message. Returns whether it goes by instructions. */
+bool require_same_blocks(const struct model *const models[2], const struct query *query,
+                         const char *advice);
 
 /* For a command whose status 1 is a verdict: from now on, what it can't read or compare ends it
    with STATUS_INCOMPARABLE. */

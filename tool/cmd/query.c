@@ -8,204 +8,177 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    OPTION_REGION = 1024,
-    OPTION_RANK,
-    OPTION_FROM,
-    OPTION_TO,
-    OPTION_SINCE,
-    OPTION_UNTIL,
-    OPTION_INLINE,
-    OPTION_NO_INLINE,
-    OPTION_FOLD_STD,
-    OPTION_FOCUS,
-    OPTION_IGNORE,
-    OPTION_METRIC,
-    OPTION_NO_SOURCE,
-    OPTION_SOURCE_DIR,
+/* The rules set its members. */
+struct options {
+    struct query query;
 };
+
+/* `name_of` gives NULL for a figure that the option does not take. */
+static void set_figure(const struct setting *setting, const char *(*name_of)(enum figure))
+{
+    const char *names[BY_NAME + 2] = {0};
+    enum figure figures[BY_NAME + 1] = {0};
+    size_t count = 0;
+
+    for (enum figure figure = 0; figure <= BY_NAME; figure++)
+        if ((names[count] = name_of(figure)))
+            figures[count++] = figure;
+    *(enum figure *)setting->member = figures[parse_choice(
+        setting->state, format_string("--%s", setting->rule->name), setting->value, names)];
+}
+
+static const char *name_as_metric(enum figure figure)
+{
+    return figure != BY_NAME && figure_kinds[figure].own == figure ? metric_name(figure) : NULL;
+}
+
+static const char *name_as_sort_key(enum figure figure)
+{
+    if (figure == BY_NAME)
+        return "name";
+    return figure_kinds[figure].is_for_exports ? NULL : figure_kinds[figure].name;
+}
+
+static void set_metric(const struct setting *setting)
+{
+    set_figure(setting, name_as_metric);
+}
+
+void set_sort_key(const struct setting *setting)
+{
+    set_figure(setting, name_as_sort_key);
+}
+
+static void set_output(const struct setting *setting)
+{
+    *(const char **)setting->member = strcmp(setting->value, "-") == 0 ? NULL : setting->value;
+}
+
+static void add_thread(const struct setting *setting)
+{
+    add_record(setting->member, &(struct thread_choice){setting->value, false});
+}
+
+static void add_rank(const struct setting *setting)
+{
+    add_record(setting->member,
+               &(uint64_t){parse_count(setting->state, "--rank", setting->value) + 1});
+}
+
+static void set_last_snapshot(const struct setting *setting)
+{
+    set_count(setting);
+    if (!*(uint64_t *)setting->member)
+        argp_error(setting->state, "--to takes a snapshot's number, and those start at 1");
+}
+
+static void set_moment(const struct setting *setting)
+{
+    const double latest = 1e9;
+    double seconds = read_decimal(setting->value, "");
+
+    if (!(seconds >= 0 && seconds <= latest))
+        argp_error(setting->state, "--%s takes seconds from the start of the run, not '%s'",
+                   setting->rule->name, setting->value);
+    *(uint64_t *)setting->member = (uint64_t)(seconds * NS_PER_SECOND);
+}
+
+static void set_last_moment(const struct setting *setting)
+{
+    set_moment(setting);
+    if (!*(uint64_t *)setting->member)
+        argp_error(setting->state, "--until 0 leaves nothing");
+}
+
+static const char *const inlinings[] = {"none", "but std", "all", NULL};
 
 static const struct {
     enum query_part part;
-    struct argp_option option;
-} all_options[] = {
+    struct option_rule rule;
+} all_rules[] = {
     {TAKES_FILES,
-     {"input", 'i', "PROFILE", 0, "Read PROFILE (default: $ARCTALLY_DIR, or " DEFAULT_PROFILE ")",
-      0}},
-    {TAKES_FILES, {"output", 'o', "FILE", 0, "Write to FILE", 0}},
+     {"input", 'i', "PROFILE", "Read PROFILE (default: $ARCTALLY_DIR, or " DEFAULT_PROFILE ")",
+      SETS(query.input), MARKS(query.has_input)}},
+    {TAKES_FILES,
+     {"output", 'o', "FILE", "Write to FILE", SETS_BY(set_output, query.output),
+      MARKS(query.has_output)}},
     {TAKES_ORIGINS,
-     {"thread", 't', "THREAD", 0, "Only threads with this ID, or whose name matches", 0}},
+     {"thread", 't', "THREAD", "Only threads with this ID, or whose name matches",
+      SETS_BY(add_thread, query.selection.threads)}},
     {TAKES_ORIGINS,
-     {"region", OPTION_REGION, "PATTERN", 0,
-      "Only what ran in regions whose name matches, and in those inside them", 0}},
-    {TAKES_ORIGINS, {"rank", OPTION_RANK, "N", 0, "Only this rank of an MPI job", 0}},
-    {TAKES_RANGE, {"from", OPTION_FROM, "N", 0, "In a log, only what came after snapshot N", 0}},
-    {TAKES_RANGE, {"to", OPTION_TO, "M", 0, "In a log, only what came up to snapshot M", 0}},
+     {"region", 0, "PATTERN",
+      "Only what ran in regions whose name matches, and in those inside them",
+      SETS(query.selection.regions)}},
+    {TAKES_ORIGINS,
+     {"rank", 0, "N", "Only this rank of an MPI job", SETS_BY(add_rank, query.selection.ranks)}},
+    {TAKES_RANGE,
+     {"from", 0, "N", "In a log, only what came after snapshot N", SETS(query.range.from)}},
+    {TAKES_RANGE,
+     {"to", 0, "M", "In a log, only what came up to snapshot M",
+      SETS_BY(set_last_snapshot, query.range.to)}},
     {TAKES_STRETCH,
-     {"since", OPTION_SINCE, "SECONDS", 0,
-      "Only the samples and waits from so long after the start", 0}},
+     {"since", 0, "SECONDS", "Only the samples and waits from so long after the start",
+      SETS_BY(set_moment, query.stretch.since), MARKS(query.has_stretch)}},
     {TAKES_STRETCH,
-     {"until", OPTION_UNTIL, "SECONDS", 0, "Only those up to so long after the start", 0}},
+     {"until", 0, "SECONDS", "Only those up to so long after the start",
+      SETS_BY(set_last_moment, query.stretch.until), MARKS(query.has_stretch)}},
     {TAKES_INLINING,
-     {"inline", OPTION_INLINE, NULL, 0, "Show all inlined functions, those of std:: too", 0}},
+     {"inline", 0, NULL, "Show all inlined functions, those of std:: too", SETS(query.inlining),
+      MARKS(query.has_inlining), .choices = inlinings, .implied = "all"}},
     {TAKES_INLINING,
-     {"no-inline", OPTION_NO_INLINE, NULL, 0, "Count inlined code as the function that holds it",
-      0}},
+     {"no-inline", 0, NULL, "Count inlined code as the function that holds it",
+      SETS(query.inlining), MARKS(query.has_inlining), .choices = inlinings, .implied = "none"}},
     {TAKES_FOLDING,
-     {"fold-std", OPTION_FOLD_STD, NULL, 0,
-      "Give the time of std:: and __gnu_cxx:: functions to their callers", 0}},
+     {"fold-std", 0, NULL, "Give the time of std:: and __gnu_cxx:: functions to their callers",
+      SETS(query.folds_std)}},
     {TAKES_STACKS,
-     {"focus", OPTION_FOCUS, "PATTERN", 0,
-      "Only the stacks that have a function whose name matches", 0}},
+     {"focus", 0, "PATTERN", "Only the stacks that have a function whose name matches",
+      SETS(query.stacks.focus)}},
     {TAKES_STACKS,
-     {"ignore", OPTION_IGNORE, "PATTERN", 0, "Leave out the stacks that have such a function", 0}},
+     {"ignore", 0, "PATTERN", "Leave out the stacks that have such a function",
+      SETS(query.stacks.ignore)}},
     {TAKES_MODULES,
-     {"module", 'm', "PATTERN", 0, "Only functions in modules whose file name matches", 0}},
+     {"module", 'm', "PATTERN", "Only functions in modules whose file name matches",
+      SETS(query.modules)}},
     {TAKES_METRIC,
-     {"metric", OPTION_METRIC, "METRIC", 0,
+     {"metric", 0, "METRIC",
       "Go by calls, time, instructions, library, wait or syscalls; or by the heap's allocations, "
       "bytes, temporaries, peak or leaked",
-      0}},
+      SETS_BY(set_metric, query.metric), MARKS(query.has_metric)}},
     {TAKES_PAGE_SOURCE,
-     {"no-source", OPTION_NO_SOURCE, NULL, 0, "html: leave the text of source files out", 0}},
+     {"no-source", 0, NULL, "html: leave the text of source files out", SETS(query.omits_source)}},
     {TAKES_PAGE_SOURCE,
-     {"source-dir", OPTION_SOURCE_DIR, "DIR", 0, "html: look for source files here first", 0}},
+     {"source-dir", 0, "DIR", "html: look for source files here first",
+      SETS(query.source_directory)}},
 };
 
-static enum figure parse_metric(const struct argp_state *state, const char *value)
+static void check_query(void *data, const struct argp_state *state)
 {
-    const char *names[FIGURES + 1] = {0};
-    enum figure metrics[FIGURES] = {0};
-    size_t count = 0;
+    const struct query *query = data;
 
-    for (enum figure figure = 0; figure < FIGURES; figure++)
-        if (figure_kinds[figure].own == figure) {
-            names[count] = metric_name(figure);
-            metrics[count++] = figure;
-        }
-    return metrics[parse_choice(state, "--metric", value, names)];
+    if (query->stretch.until && query->stretch.since >= query->stretch.until)
+        argp_error(state, "--since has to be earlier than --until");
+    if (query->range.to && query->range.from > query->range.to)
+        argp_error(state, "--from names a later snapshot than --to");
 }
 
-static uint64_t parse_moment(const struct argp_state *state, const char *option, const char *value)
-{
-    const double latest = 1e9;
-    char *end = NULL;
-    double seconds = strtod(value, &end);
-
-    if (end == value || *end || !(seconds >= 0 && seconds <= latest))
-        argp_error(state, "%s takes seconds from the start of the run, not '%s'", option, value);
-    return (uint64_t)(seconds * NS_PER_SECOND);
-}
-
-static struct table *patterns_for(struct query *query, int key)
-{
-    return key == 'm'             ? &query->modules
-           : key == OPTION_REGION ? &query->selection.regions
-           : key == OPTION_FOCUS  ? &query->stacks.focus
-                                  : &query->stacks.ignore;
-}
-
-static error_t parse_option(int key, char *value, struct argp_state *state)
-{
-    struct query *query = state->input;
-
-    switch (key) {
-    case 'i':
-        query->files.input = value;
-        query->has_input = true;
-        return 0;
-    case 'o':
-        query->files.output = strcmp(value, "-") == 0 ? NULL : value;
-        query->has_output = true;
-        return 0;
-    case 't':
-        checked(table_append(&query->selection.threads, &(struct thread_choice){value, false}, 1));
-        return 0;
-    case OPTION_RANK:
-        checked(table_append(&query->selection.ranks,
-                             &(uint64_t){parse_count(state, "--rank", value) + 1}, 1));
-        return 0;
-    case 'm':
-    case OPTION_REGION:
-    case OPTION_FOCUS:
-    case OPTION_IGNORE:
-        checked(table_append(patterns_for(query, key), &value, 1));
-        return 0;
-    case OPTION_FROM:
-        query->range.from = parse_count(state, "--from", value);
-        return 0;
-    case OPTION_TO:
-        query->range.to = parse_count(state, "--to", value);
-        if (!query->range.to)
-            argp_error(state, "--to takes a snapshot's number, and those start at 1");
-        return 0;
-    case OPTION_SINCE:
-        query->stretch.since = parse_moment(state, "--since", value);
-        query->has_stretch = true;
-        return 0;
-    case OPTION_UNTIL:
-        query->stretch.until = parse_moment(state, "--until", value);
-        query->has_stretch = true;
-        if (!query->stretch.until)
-            argp_error(state, "--until 0 leaves nothing");
-        return 0;
-    case OPTION_INLINE:
-    case OPTION_NO_INLINE:
-        query->has_inlining = true;
-        query->inlining = key == OPTION_INLINE ? INLINED_ALL : INLINED_NONE;
-        return 0;
-    case OPTION_FOLD_STD:
-        query->folds_std = true;
-        return 0;
-    case OPTION_METRIC:
-        query->has_metric = true;
-        query->metric = parse_metric(state, value);
-        return 0;
-    case OPTION_NO_SOURCE:
-        query->omits_source = true;
-        return 0;
-    case OPTION_SOURCE_DIR:
-        query->source_directory = value;
-        return 0;
-    case ARGP_KEY_END:
-        if (query->stretch.until && query->stretch.since >= query->stretch.until)
-            argp_error(state, "--since has to be earlier than --until");
-        if (query->range.to && query->range.from > query->range.to)
-            argp_error(state, "--from names a later snapshot than --to");
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-}
-
-// NOLINTNEXTLINE(readability-non-const-parameter): argp gives the type
-static error_t hand_out_inputs(int key, char *value, struct argp_state *state)
-{
-    (void)value;
-    if (key != ARGP_KEY_INIT)
-        return ARGP_ERR_UNKNOWN;
-    memcpy(state->child_inputs, state->input, 2 * sizeof(void *));
-    return 0;
-}
-
-void parse_query(struct query *query, unsigned parts, const struct argp *own, void *options,
+void parse_query(struct query *query, unsigned parts, const struct syntax *syntax, void *options,
                  int argc, char **argv)
 {
-    struct argp_option taken[COUNT_OF(all_options) + 1] = {0};
-    const struct argp shared = {.options = taken, .parser = parse_option};
-    const struct argp both = {
-        .parser = hand_out_inputs,
-        .children = (const struct argp_child[]){{.argp = own}, {.argp = &shared}, {0}}};
+    struct option_rule taken[COUNT_OF(all_rules) + 1] = {0};
     struct zone *zone = &query->zone;
 
-    for (size_t i = 0, count = 0; i < COUNT_OF(all_options); i++)
-        if (parts & all_options[i].part)
-            taken[count++] = all_options[i].option;
-    *query = (struct query){.files.input = default_profile(),
+    for (size_t i = 0, count = 0; i < COUNT_OF(all_rules); i++)
+        if (parts & all_rules[i].part)
+            taken[count++] = all_rules[i].rule;
+    *query = (struct query){.input = default_profile(),
                             .selection = empty_selection(zone),
                             .stacks = {LIST(zone, const char *), LIST(zone, const char *), false},
-                            .modules = LIST(zone, const char *)};
-    parse_options(&both, argc, argv, 0, (void *[]){options, query});
+                            .modules = LIST(zone, const char *),
+                            .own = parser_for(syntax, options)};
+    parse_command(&(struct syntax){taken, .finish = check_query, .child = &query->own.argp,
+                                   .child_offset = offsetof(struct query, own)},
+                  query, argc, argv);
 }
 
 struct model_scope scope_of(const struct query *query, struct model_scope scope)

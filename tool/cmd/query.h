@@ -24,7 +24,7 @@ enum query_part {
 /* It can't move once it is parsed. */
 struct query {
     struct zone zone;
-    struct files files;
+    const char *input, *output; /* the second is NULL for standard output */
     bool has_input, has_output; /* on the command line */
     struct selection selection;
     struct snapshot_range range;
@@ -38,12 +38,16 @@ struct query {
     enum figure metric;
     bool omits_source;
     const char *source_directory;
+    struct option_parser own; /* of the command's other options */
 };
 
-/* `own` has the command's other options, and gets `options` as its input. The query is complete by
-   its ARGP_KEY_END. */
-void parse_query(struct query *query, unsigned parts, const struct argp *own, void *options,
+/* `syntax` has the command's other options, which it sets in `options`. */
+void parse_query(struct query *query, unsigned parts, const struct syntax *syntax, void *options,
                  int argc, char **argv);
+
+/* Sets an enum figure to the one that --sort names, or to BY_NAME. */
+setter set_sort_key;
+#define BY_NAME FIGURES
 
 /* Gives the scope the query's folding, and its inlining if it has chosen one. */
 struct model_scope scope_of(const struct query *query, struct model_scope scope);

@@ -7,7 +7,6 @@
 #include "tool/util/numbers.h"
 #include "tool/util/options.h"
 #include "tool/util/word_list.h"
-#include "tool/view/sort_key.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -279,9 +278,8 @@ static int run(int argc, char **argv)
     struct zone zone = {0};
     struct options options = {
         .sort = SELF_TIME, .limit = SIZE_MAX, .functions = LIST(&zone, const char *)};
-    struct option_parser parser = parser_for(&syntax, &options);
-    parse_query(&options.query, TAKES_VIEW | TAKES_MODULES | TAKES_METRIC, &parser.argp, &parser,
-                argc, argv);
+    parse_query(&options.query, TAKES_VIEW | TAKES_MODULES | TAKES_METRIC, &syntax, &options, argc,
+                argv);
 
     struct profile_request request = {
         .labels = options.shows_waits || options.shows_slow_calls ? LABEL_THREAD : 0,
@@ -289,12 +287,12 @@ static int run(int argc, char **argv)
                  : options.shows_slow_calls ? NEEDS_TIMES
                                             : 0};
     request_grouping(&request, options.grouping);
-    struct profile *profile = open_or_die(options.query.files.input, &options.query, request);
+    struct profile *profile = open_or_die(options.query.input, &options.query, request);
     struct report report = make_report(profile, &options);
     if (options.filter.path)
-        return write_filter(&report, &options.filter, options.query.files.output);
+        return write_filter(&report, &options.filter, options.query.output);
     struct destination destination =
-        destination_open_paged(options.query.files.output, options.write == write_report_table);
+        destination_open_paged(options.query.output, options.write == write_report_table);
     options.write(&destination, &report);
     destination_close(&destination);
     if (options.write != write_report_json)

@@ -133,7 +133,7 @@ static struct reading *take_reading(struct top *top)
 
     for (int attempt = 1;; attempt++) {
         *reader = (struct reader){
-            .path = top->options.query.files.input,
+            .path = top->options.query.input,
             .scope = scope_of(&top->options.query, (struct model_scope){.inlining = INLINED_BUT_STD,
                                                                         .omits_arcs = true}),
             .sources = reader->sources ? reader->sources : source_cache_new(),
@@ -183,8 +183,7 @@ static void print_block(struct top *top)
     if (errno == EPIPE)
         _exit(0);
     die("%s: cannot write: %s",
-        top->options.query.files.output ? top->options.query.files.output : "standard output",
-        strerror(errno));
+        top->options.query.output ? top->options.query.output : "standard output", strerror(errno));
 }
 
 static bool has_ended(const struct top *top)
@@ -207,15 +206,14 @@ static bool next_interval(struct top *top)
 
 static void watch_in_text(struct top *top)
 {
-    if (top->options.query.files.output) {
-        profile_close(open_or_die(top->options.query.files.input, NULL,
+    if (top->options.query.output) {
+        profile_close(open_or_die(top->options.query.input, NULL,
                                   (struct profile_request){.allows_empty = true}));
         progress_end();
-        refuse_output_over_input(top->options.query.files.output);
-        top->plain =
-            (struct destination){fopen(top->options.query.files.output, "we"), SIZE_MAX, false};
+        refuse_output_over_input(top->options.query.output);
+        top->plain = (struct destination){fopen(top->options.query.output, "we"), SIZE_MAX, false};
         if (!top->plain.stream)
-            die("%s: cannot write: %s", top->options.query.files.output, strerror(errno));
+            die("%s: cannot write: %s", top->options.query.output, strerror(errno));
     }
     if (has_ended(top))
         print_block(top);
@@ -274,15 +272,14 @@ static void wake_selection(struct top *top)
         die_of(&failure);
     }
     atexit(end_keeper);
-    top->options.query.files.input = path;
+    top->options.query.input = path;
 }
 
 static int run(int argc, char **argv)
 {
     static struct top top = {.options = {.delay = 1, .count = SIZE_MAX, .view.limit = SIZE_MAX}};
-    struct option_parser parser = parser_for(&syntax, &top.options);
-    parse_query(&top.options.query, TAKES_FILES | TAKES_INLINING | TAKES_FOLDING, &parser.argp,
-                &parser, argc, argv);
+    parse_query(&top.options.query, TAKES_FILES | TAKES_INLINING | TAKES_FOLDING, &syntax,
+                &top.options, argc, argv);
 
     if (fcntl(STDOUT_FILENO, F_GETFD) < 0)
         die("standard output: %s", strerror(errno));
@@ -292,7 +289,7 @@ static int run(int argc, char **argv)
     top.plain = destination_open(NULL);
     if (!advance(&top))
         return 0;
-    top.has_screen = !top.options.is_batch && !top.options.query.files.output && screen_open();
+    top.has_screen = !top.options.is_batch && !top.options.query.output && screen_open();
     if (top.has_screen)
         watch_on_screen(&top);
     else
