@@ -9,16 +9,6 @@
 
 #include <inttypes.h>
 
-enum { KIND, FUNCTIONS, SITES, BUILD_ID, PATH };
-
-static const struct column columns[] = {
-    {"module", .content = KIND, .is_text = true},
-    {"functions", .content = FUNCTIONS},
-    {"sites", .content = SITES},
-    {"build ID", .content = BUILD_ID, .is_text = true},
-    {"path", .content = PATH, .is_text = true},
-};
-
 static const struct syntax syntax = {
     .doc =
         "Show what a profile holds: its processes, its sampling, its modules and their build IDs, "
@@ -36,28 +26,24 @@ static uint64_t count_instrumented(const struct description *description)
     return count;
 }
 
-static const char *cell(const void *rows, size_t row, const struct column *column,
-                        char buffer[CELL_SIZE])
+static struct text_table *table_of_modules(const struct tally *tally)
 {
-    static char id[MODULE_ID_TEXT_SIZE + sizeof " (hash)"];
-    const struct tally_module *module = table_at(rows, row);
-    bool has_counts = (module->flags & MODULE_INSTRUMENTED) && module->description;
-    char digits[MODULE_ID_TEXT_SIZE];
+    struct text_table *table =
+        new_table(COLUMNS({"module", TEXTS, 0}, {"functions", NUMBERS, 0}, {"sites", NUMBERS, 0},
+                          {"build ID", TEXTS, 0}, {"path", TEXTS, 0}));
+    char id[MODULE_ID_TEXT_SIZE];
 
-    switch (column->content) {
-    case KIND:
-        return module->flags & MODULE_INSTRUMENTED ? "instrumented" : "plain";
-    case FUNCTIONS:
-        return has_counts ? format_count(buffer, count_instrumented(module->description)) : "-";
-    case SITES:
-        return has_counts ? format_count(buffer, module->description->site_count) : "-";
-    case BUILD_ID:
-        module_id_text(&module->id, digits);
-        snprintf(id, sizeof id, "%s%s", digits, module->id.is_hash ? " (hash)" : "");
-        return id;
-    default:
-        return module->path;
+    EACH (const struct tally_module, module, &tally->modules) {
+        const struct description *counted =
+            module->flags & MODULE_INSTRUMENTED ? module->description : NULL;
+        module_id_text(&module->id, id);
+        add_text_cell(table, module->flags & MODULE_INSTRUMENTED ? "instrumented" : "plain");
+        add_count_cell(table, counted ? count_instrumented(counted) : 0, counted);
+        add_count_cell(table, counted ? counted->site_count : 0, counted);
+        add_cell(table, "%s%s", id, module->id.is_hash ? " (hash)" : "");
+        add_text_cell(table, module->path);
     }
+    return table;
 }
 
 static void print_format(FILE *out, const struct tally *tally)
@@ -135,11 +121,10 @@ static int run(int argc, char **argv)
     struct profile *profile =
         open_or_die(query.input, &query, (struct profile_request){.needs = NEEDS_STACKS});
     const struct model *model = build_with_progress(profile, (struct model_scope){0});
-    const struct table *modules = &profile->tally.modules;
     struct destination destination = destination_open(query.output);
     print_summary(destination.stream, model);
     destination.width = SIZE_MAX; /* a build ID is of no use in part */
-    print_table(&destination, columns, COUNT_OF(columns), modules, modules->count, cell);
+    print_table(&destination, table_of_modules(&profile->tally), 0);
     destination_close(&destination);
     return 0;
 }

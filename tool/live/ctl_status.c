@@ -11,14 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { PID, STATE, THREADS, TABLE, POOL, NAME };
-
-static const struct column columns[] = {
-    {"pid", .content = PID},         {"state", .content = STATE, .is_text = true},
-    {"threads", .content = THREADS}, {"table", .content = TABLE},
-    {"pool", .content = POOL},       {"process", .content = NAME, .is_text = true},
-};
-
 struct use {
     uint64_t used, room;
 };
@@ -88,24 +80,22 @@ static const char *state_name(uint32_t state)
     return state == SWITCH_STOPPED ? "stopped" : is_off(state) ? "off" : "on";
 }
 
-static const char *cell(const void *rows, size_t index, const struct column *column,
-                        char buffer[CELL_SIZE])
+static void print_processes(const struct destination *destination, const struct table *rows)
 {
-    const struct process_row *row = table_at(rows, index);
-    struct use use = column->content == TABLE ? row->table : row->pool;
+    struct text_table *table =
+        new_table(COLUMNS({"pid", NUMBERS, 0}, {"state", TEXTS, 0}, {"threads", NUMBERS, 0},
+                          {"table", NUMBERS, 0}, {"pool", NUMBERS, 0}, {"process", TEXTS, 0}));
 
-    switch (column->content) {
-    case PID:
-        return format_count(buffer, row->pid);
-    case STATE:
-        return state_name(row->state);
-    case THREADS:
-        return format_count(buffer, row->threads);
-    case NAME:
-        return row->name;
-    default:
-        return format_cell(buffer, "%" PRIu64 "/%" PRIu64, use.used, use.room);
+    EACH (const struct process_row, row, rows) {
+        add_count_cell(table, row->pid, true);
+        add_text_cell(table, state_name(row->state));
+        add_count_cell(table, row->threads, true);
+        add_cell(table, "%" PRIu64 "/%" PRIu64, row->table.used, row->table.room);
+        add_cell(table, "%" PRIu64 "/%" PRIu64, row->pool.used, row->pool.room);
+        add_text_cell(table, row->name);
     }
+    print_line(destination, "");
+    print_table(destination, table, 0);
 }
 
 static void print_cpus(FILE *out, struct tally *tally)
@@ -177,11 +167,8 @@ bool print_status(struct profile *profile, uint32_t pid, struct failure *failure
         return false;
     struct destination destination = destination_open(NULL);
     print_totals(destination.stream, profile, &census);
-    if (census.rows.count > 0) {
-        fputc('\n', destination.stream);
-        print_table(&destination, columns, COUNT_OF(columns), &census.rows, census.rows.count,
-                    cell);
-    }
+    if (census.rows.count > 0)
+        print_processes(&destination, &census.rows);
     destination_close(&destination);
     print_warnings(profile);
     return true;

@@ -169,35 +169,14 @@ void print_interval_summary(const struct destination *destination, const struct 
         print_line(destination, "");
 }
 
-enum { MODULE = OWN_CONTENT, NAME };
-
-static const struct column_rule columns[] = {
-    FIGURE_COLUMNS(AT_TOP, AS_SHARE, 1),  FIGURE_COLUMNS(ON_STACK, AS_SHARE, 3),
-    FIGURE_COLUMNS(ON_STACK, AS_GAIN, 2), FIGURE_COLUMNS(ON_ARCS, AS_RATE, 0),
-    FIGURE_COLUMNS(ON_ARCS, AS_GAIN, 5),  FIGURE_COLUMNS(ON_ARCS, AS_VALUE, 2),
-    FIGURE_COLUMNS(IN_CODE, AS_RATE, 3),  TEXT_COLUMN("module", MODULE, 4),
-    NAME_COLUMN("function", NAME, 0),
-};
-
-struct page {
-    const struct interval *interval;
-    size_t first;
-};
-
-static const char *cell(const void *rows, size_t index, const struct column *column,
-                        char buffer[CELL_SIZE])
+static const char *cell_of(const struct interval *interval, const struct interval_row *row,
+                           const struct figure_column *column, char buffer[CELL_SIZE])
 {
-    const struct page *page = rows;
-    const struct interval *interval = page->interval;
-    const struct interval_row *row = &interval->rows[page->first + index];
-
-    if (column->content == MODULE || column->content == NAME)
-        return column->content == NAME ? row->totals->name : row->totals->module;
-    if (column->content == AS_VALUE)
+    if (column->form == AS_VALUE)
         return format_figure(buffer, &row->totals->figures, column->figure);
     if (!interval->nanoseconds || !is_known(&row->gain, column->figure))
         return "-";
-    if (column->content == AS_RATE)
+    if (column->form == AS_RATE)
         return format_rate(buffer, row->gain.of[column->figure].value, interval->nanoseconds);
     return figure_cell(column, &row->gain, &interval->whole, buffer);
 }
@@ -205,6 +184,20 @@ static const char *cell(const void *rows, size_t index, const struct column *col
 void print_interval_rows(const struct destination *destination, const struct interval *interval,
                          size_t first, size_t count)
 {
-    print_by_rules(destination, &interval->reading->summary.whole, columns, COUNT_OF(columns),
-                   &(struct page){interval, first}, count, cell);
+    static const struct column_rule rules[] = {{AT_TOP, AS_SHARE, 1},  {ON_STACK, AS_SHARE, 3},
+                                               {ON_STACK, AS_GAIN, 2}, {ON_ARCS, AS_RATE, 0},
+                                               {ON_ARCS, AS_GAIN, 5},  {ON_ARCS, AS_VALUE, 2},
+                                               {IN_CODE, AS_RATE, 3}};
+    struct text_table *table =
+        new_figure_table(&interval->reading->summary.whole, rules, COUNT_OF(rules));
+    char buffer[CELL_SIZE];
+
+    add_columns(table, COLUMNS({"module", TEXTS, 4}, {"function", NAMES, 0}));
+    for (size_t i = first; i < first + count; i++) {
+        EACH (const struct figure_column, column, &table->figures)
+            add_text_cell(table, cell_of(interval, &interval->rows[i], column, buffer));
+        add_text_cell(table, interval->rows[i].totals->module);
+        add_text_cell(table, interval->rows[i].totals->name);
+    }
+    print_table(destination, table, 0);
 }

@@ -98,39 +98,23 @@ void save_results(struct run *run)
     free(text.bytes);
 }
 
-enum { COLUMN_SOURCE, COLUMN_VERSION, COLUMN_PACKAGES, COLUMN_BINARIES, COLUMN_CPU, COLUMN_RESULT };
-
-static const struct column columns[] = {
-    {"source", .content = COLUMN_SOURCE, .is_text = true},
-    {"version", .content = COLUMN_VERSION, .is_text = true, .spare = 2},
-    {"packages", .content = COLUMN_PACKAGES, .spare = 3},
-    {"instrumented", .content = COLUMN_BINARIES},
-    {"CPU s", .content = COLUMN_CPU, .spare = 1},
-    {"result", .content = COLUMN_RESULT, .is_text = true},
-};
-
-static const char *cell(const void *rows, size_t row, const struct column *column,
-                        char buffer[CELL_SIZE])
+static struct text_table *table_of_results(const struct run *run)
 {
-    const struct rebuild *job = (const struct rebuild *)rows + row;
-    const struct outcome *outcome = &job->outcome;
+    struct text_table *table = new_table(
+        COLUMNS({"source", TEXTS, 0}, {"version", TEXTS, 2}, {"packages", NUMBERS, 3},
+                {"instrumented", NUMBERS, 0}, {"CPU s", NUMBERS, 1}, {"result", TEXTS, 0}));
 
-    if (column->content == COLUMN_SOURCE)
-        return job->name;
-    if (column->content == COLUMN_RESULT)
-        return result_text(outcome);
-    if (column->content == COLUMN_VERSION && outcome->version)
-        return outcome->version;
-    if (column->content == COLUMN_PACKAGES && outcome->packages.count)
-        return format_count(buffer, outcome->packages.count);
-    if (column->content == COLUMN_BINARIES && outcome->binaries)
-        snprintf(buffer, CELL_SIZE, "%" PRIu64 "/%" PRIu64, outcome->instrumented,
+    EACH (const struct rebuild, job, &run->jobs) {
+        const struct outcome *outcome = &job->outcome;
+        add_text_cell(table, job->name);
+        add_text_cell(table, outcome->version ? outcome->version : "-");
+        add_count_cell(table, outcome->packages.count, outcome->packages.count);
+        add_cell(table, outcome->binaries ? "%" PRIu64 "/%" PRIu64 : "-", outcome->instrumented,
                  outcome->binaries);
-    else if (column->content == COLUMN_CPU && outcome->cpu_ms)
-        snprintf(buffer, CELL_SIZE, "%.1f", (double)outcome->cpu_ms / 1000);
-    else
-        return "-";
-    return buffer;
+        add_cell(table, outcome->cpu_ms ? "%.1f" : "-", (double)outcome->cpu_ms / 1000);
+        add_text_cell(table, result_text(outcome));
+    }
+    return table;
 }
 
 void print_results(const struct run *run, bool as_json)
@@ -140,7 +124,6 @@ void print_results(const struct run *run, bool as_json)
     if (as_json)
         write_results(destination.stream, run);
     else
-        print_table(&destination, columns, COUNT_OF(columns), run->jobs.records, run->jobs.count,
-                    cell);
+        print_table(&destination, table_of_results(run), 0);
     destination_close(&destination);
 }

@@ -1,40 +1,51 @@
 #include "annotation_table.h"
 
 #include "columns.h"
-#include "lib/base/system.h"
 #include "tool/model/lookup.h"
 
-enum { EXECUTIONS = OWN_CONTENT, LINE, TEXT };
+#include <inttypes.h>
 
-static const struct column_rule columns[] = {
-    FIGURE_COLUMNS(AT_TOP, AS_SAMPLES, 1), FIGURE_COLUMNS(AT_TOP, AS_VALUE, 3),
-    FIGURE_COLUMNS(ON_STACK, AS_VALUE, 2), FIGURE_COLUMNS(ON_ARCS, AS_VALUE, 0),
-    FIGURE_COLUMNS(IN_CODE, AS_VALUE, 1),  CODE_COLUMN("executions", EXECUTIONS, 0),
-    NUMBER_COLUMN("line", LINE, 0),        TEXT_COLUMN("source", TEXT, 0),
-};
-
-static const char *cell(const void *rows, size_t row, const struct column *column,
-                        char buffer[CELL_SIZE])
+static void add_row(struct text_table *table, const struct annotated_line *line, bool has_code)
 {
-    const struct annotated_line *line = table_at(rows, row);
-    struct amount amount = line->figures.of[column->figure];
+    char buffer[CELL_SIZE];
 
-    if (column->content == EXECUTIONS)
-        return line->executions.is_counted ? format_count(buffer, line->executions.count) : "";
-    if (column->content == LINE)
-        return line->number ? format_count(buffer, line->number) : "-";
-    if (column->content == TEXT)
-        return line->text ? line->text : line->number ? "" : "(no line is known)";
-    bool is_blank = !(column->content == AS_SAMPLES ? amount.samples : amount.value) &&
-                    !line->figures.is_counted[column->figure];
-    return is_blank ? "" : figure_cell(column, &line->figures, NULL, buffer);
+    EACH (const struct figure_column, column, &table->figures) {
+        struct amount amount = line->figures.of[column->figure];
+        bool is_blank = !(column->form == AS_SAMPLES ? amount.samples : amount.value) &&
+                        !line->figures.is_counted[column->figure];
+        add_text_cell(table, is_blank ? "" : figure_cell(column, &line->figures, NULL, buffer));
+    }
+    if (has_code)
+        add_text_cell(table, line->executions.is_counted
+                                 ? format_cell(buffer, "%" PRIu64, line->executions.count)
+                                 : "");
+    add_count_cell(table, line->number, line->number);
+    add_text_cell(table, line->text ? line->text : line->number ? "" : "(no line is known)");
+}
+
+static void print_lines(const struct destination *destination, const struct figures *whole,
+                        const struct table *lines)
+{
+    static const struct column_rule rules[] = {{AT_TOP, AS_SAMPLES, 1},
+                                               {AT_TOP, AS_VALUE, 3},
+                                               {ON_STACK, AS_VALUE, 2},
+                                               {ON_ARCS, AS_VALUE, 0},
+                                               {IN_CODE, AS_VALUE, 1}};
+    struct text_table *table = new_figure_table(whole, rules, COUNT_OF(rules));
+    bool has_code = is_measured(whole, INSTRUCTIONS);
+
+    if (has_code)
+        add_columns(table, COLUMNS({"executions", NUMBERS, 0}));
+    add_columns(table, COLUMNS({"line", NUMBERS, 0}, {"source", TEXTS, 0}));
+    EACH (const struct annotated_line, line, lines)
+        add_row(table, line, has_code);
+    print_table(destination, table, 0);
 }
 
 void write_annotations(const struct destination *destination, const struct model *model,
                        const struct annotation *annotations, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        const struct table *lines = &annotations[i].lines;
         const struct function *function = annotations[i].function;
         if (i > 0)
             print_line(destination, "");
@@ -45,8 +56,7 @@ void write_annotations(const struct destination *destination, const struct model
             print_heading(destination, annotations[i].path);
         print_figures(destination, &annotations[i].figures, &model->whole);
         print_line(destination, "");
-        print_by_rules(destination, &model->whole, columns, COUNT_OF(columns), lines, lines->count,
-                       cell);
+        print_lines(destination, &model->whole, &annotations[i].lines);
     }
     print_legend(destination);
 }

@@ -3,8 +3,9 @@
 #define ARCTALLY_TOOL_VIEW_COLUMNS_H
 
 #include "text_table.h"
+#include "tool/model/model.h"
 
-/* The contents of a figure's column. A view numbers its other columns from OWN_CONTENT on. */
+/* The contents of a figure's column. */
 enum figure_form {
     AS_VALUE,
     AS_SHARE,
@@ -13,50 +14,34 @@ enum figure_form {
     AS_GROWTH, /* that change, in percent */
     AS_GAIN,   /* in an interval */
     AS_RATE,   /* that gain, per second */
-    OWN_CONTENT,
 };
 
-/* One column; or, with no heading, one for each figure of this reach. */
+/* It stands for a column for each figure of this reach. */
 struct column_rule {
-    const char *heading;
-    int content;
-    unsigned spare;
-    bool is_text, is_name;
     enum reach reach;
+    enum figure_form form;
+    unsigned spare;
 };
 
-#define FIGURE_COLUMNS(reach_, form, spare_)                                                       \
-    {                                                                                              \
-        .content = (form), .spare = (spare_), .reach = (reach_)                                    \
-    }
-#define NUMBER_COLUMN(heading_, content_, spare_)                                                  \
-    {                                                                                              \
-        .heading = (heading_), .content = (content_), .spare = (spare_)                            \
-    }
-/* A column that only a profile with instructions has. */
-#define CODE_COLUMN(heading_, content_, spare_)                                                    \
-    {                                                                                              \
-        .heading = (heading_), .content = (content_), .spare = (spare_), .reach = IN_CODE          \
-    }
-#define TEXT_COLUMN(heading_, content_, spare_)                                                    \
-    {                                                                                              \
-        .heading = (heading_), .content = (content_), .spare = (spare_), .is_text = true           \
-    }
-/* For the last column, when it holds the names of functions. */
-#define NAME_COLUMN(heading_, content_, spare_)                                                    \
-    {                                                                                              \
-        .heading = (heading_), .content = (content_), .spare = (spare_), .is_text = true,          \
-        .is_name = true                                                                            \
-    }
+struct figure_column {
+    enum figure figure;
+    enum figure_form form;
+};
 
-/* Rules of one reach that stand together keep each figure's columns together. `whole` says
-   which figures the profile has. */
-void print_by_rules(const struct destination *destination, const struct figures *whole,
-                    const struct column_rule *rules, size_t rule_count, const void *rows,
-                    size_t row_count, cell_function *cell);
+/* A table that starts with such columns, for the figures that `whole` says the profile has. Rules
+   of one reach that stand together keep each figure's columns together. */
+struct text_table *new_figure_table(const struct figures *whole, const struct column_rule *rules,
+                                    size_t count);
 
-/* The cell of a column whose content is AS_VALUE, AS_SHARE or AS_SAMPLES. */
-const char *figure_cell(const struct column *column, const struct figures *figures,
+/* The cell of a column whose form is AS_VALUE, AS_SHARE or AS_SAMPLES. */
+const char *figure_cell(const struct figure_column *column, const struct figures *figures,
                         const struct figures *whole, char buffer[CELL_SIZE]);
+/* Adds that cell for each of the table's figures. */
+void add_figure_cells(struct text_table *table, const struct figures *figures,
+                      const struct figures *whole);
+
+/* The last columns of a table of source lines, and their cells. */
+#define LINE_COLUMNS COLUMNS({"file", TEXTS, 0}, {"line", NUMBERS, 0}, {"function", NAMES, 0})
+void add_line_cells(struct text_table *table, const struct model *model, struct position position);
 
 #endif

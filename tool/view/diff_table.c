@@ -4,16 +4,11 @@
 
 #include <inttypes.h>
 
-enum { MODULE = OWN_CONTENT, NAME };
-
-static const struct column_rule columns[] = {
-    FIGURE_COLUMNS(AT_TOP, AS_VALUE, 4),    FIGURE_COLUMNS(AT_TOP, AS_CHANGE, 1),
-    FIGURE_COLUMNS(ON_STACK, AS_CHANGE, 5), FIGURE_COLUMNS(ON_ARCS, AS_VALUE, 3),
-    FIGURE_COLUMNS(ON_ARCS, AS_CHANGE, 0),  FIGURE_COLUMNS(ON_ARCS, AS_GROWTH, 2),
-    FIGURE_COLUMNS(IN_CODE, AS_VALUE, 3),   FIGURE_COLUMNS(IN_CODE, AS_CHANGE, 0),
-    FIGURE_COLUMNS(IN_CODE, AS_GROWTH, 1),  FIGURE_COLUMNS(IN_CALLS, AS_CHANGE, 7),
-    TEXT_COLUMN("module", MODULE, 6),       NAME_COLUMN("function", NAME, 0),
-};
+static const struct column_rule rules[] = {{AT_TOP, AS_VALUE, 4},    {AT_TOP, AS_CHANGE, 1},
+                                           {ON_STACK, AS_CHANGE, 5}, {ON_ARCS, AS_VALUE, 3},
+                                           {ON_ARCS, AS_CHANGE, 0},  {ON_ARCS, AS_GROWTH, 2},
+                                           {IN_CODE, AS_VALUE, 3},   {IN_CODE, AS_CHANGE, 0},
+                                           {IN_CODE, AS_GROWTH, 1},  {IN_CALLS, AS_CHANGE, 7}};
 
 static const char *change_cell(char buffer[CELL_SIZE], const struct change *change,
                                enum figure figure)
@@ -47,26 +42,32 @@ static const char *growth_cell(char buffer[CELL_SIZE], const struct change *chan
     return format_cell(buffer, "%+.1f", percent_of(after, before) - 100);
 }
 
-static const char *cell(const void *rows, size_t row, const struct column *column,
-                        char buffer[CELL_SIZE])
+static void add_row(struct text_table *table, const struct change *change)
 {
-    const struct change *change = (const struct change *)rows + row;
     struct figures after = change->figures[AFTER];
+    char buffer[CELL_SIZE];
 
-    after.is_counted[CALL_COUNT] |= !change->ran[AFTER];
-    after.is_counted[column->figure] = is_change_known(change, column->figure);
-    switch (column->content) {
-    case AS_VALUE:
-        return format_figure(buffer, &after, column->figure);
-    case AS_CHANGE:
-        return is_known(&after, column->figure) ? change_cell(buffer, change, column->figure) : "-";
-    case AS_GROWTH:
-        return growth_cell(buffer, change, column->figure);
-    case MODULE:
-        return change->module;
-    default:
-        return format_string("%s%s", change->function->source_name, inlined_mark(change->function));
-    }
+    /* What has not run afterwards is known to have counted nothing. */
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        after.is_counted[figure] |= !change->ran[AFTER];
+    EACH (const struct figure_column, column, &table->figures)
+        add_text_cell(table, column->form == AS_GROWTH ? growth_cell(buffer, change, column->figure)
+                             : !is_change_known(change, column->figure) ? "-"
+                             : column->form == AS_CHANGE
+                                 ? change_cell(buffer, change, column->figure)
+                                 : format_figure(buffer, &after, column->figure));
+    add_text_cell(table, change->module);
+    add_cell(table, "%s%s", change->function->source_name, inlined_mark(change->function));
+}
+
+static void print_changes(const struct destination *destination, const struct diff *diff)
+{
+    struct text_table *table = new_figure_table(&diff->measured, rules, COUNT_OF(rules));
+
+    add_columns(table, COLUMNS({"module", TEXTS, 6}, {"function", NAMES, 0}));
+    for (size_t i = 0; i < diff->count; i++)
+        add_row(table, &diff->changes[i]);
+    print_table(destination, table, diff->left_out);
 }
 
 void write_diff_table(const struct destination *destination, const struct diff *diff)
@@ -79,10 +80,8 @@ void write_diff_table(const struct destination *destination, const struct diff *
     }
     print_line(destination, "");
     if (diff->count || diff->left_out)
-        print_by_rules(destination, &diff->measured, columns, COUNT_OF(columns), diff->changes,
-                       diff->count, cell);
+        print_changes(destination, diff);
     else
         print_line(destination, "no changes");
-    print_left_out(destination, diff->left_out);
     print_legend(destination);
 }

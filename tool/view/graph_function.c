@@ -29,26 +29,6 @@ struct view {
     size_t limit;
 };
 
-struct row {
-    struct figures figures;
-    bool is_one_line; /* of an arc's several, so that it has only counts */
-    const char *position, *name;
-};
-
-struct arc_table {
-    struct table rows;
-    const struct figures *whole;
-};
-
-struct target_table {
-    const struct model *model;
-    const struct site_calls *targets;
-    uint64_t calls;
-};
-
-enum { POSITION = OWN_CONTENT, NAME };
-enum { TARGET_CALLS, TARGET_SHARE, TARGET_NAME };
-
 static uint64_t pair_of(uint32_t caller, uint32_t callee)
 {
     return (uint64_t)caller << 32 | callee;
@@ -132,7 +112,7 @@ static const char *position_of(const struct site_calls *site)
 }
 
 /* Time is measured for the arc as a whole, so its several lines get rows with calls alone. */
-static void add_arc_rows(const struct view *view, struct table *rows, const struct arc *arc,
+static void add_arc_rows(const struct view *view, struct text_table *table, const struct arc *arc,
                          enum direction direction)
 {
     const struct function *functions = view->model->functions;
@@ -140,33 +120,26 @@ static void add_arc_rows(const struct view *view, struct table *rows, const stru
     size_t start = index_at_or_after(&view->sites, pair_of(arc->caller, arc->callee));
     size_t end = index_at_or_after(&view->sites, pair_of(arc->caller, arc->callee) + 1);
     bool has_several = start < end && sites[start].line != sites[end - 1].line;
-    struct row row = {
-        figures_of_arc(arc), false,
-        has_several ? "" : position_of(start < end ? &sites[start] : NULL),
-        function_title(view->model, &functions[direction == CALLERS ? arc->caller : arc->callee])};
+    char buffer[CELL_SIZE];
 
-    add_record(rows, &row);
-    for (size_t i = start; has_several && i < end;) {
-        uint32_t line = sites[i].line;
-        row = (struct row){figures_of_calls(0), true, position_of(&sites[i]), "  of those"};
-        for (; i < end && sites[i].line == line; i++)
-            row.figures.of[CALL_COUNT].value += sites[i].count;
-        row.figures.is_counted[CALL_COUNT] = row.figures.of[CALL_COUNT].value || arc->is_counted;
-        add_record(rows, &row);
+    add_figure_cells(table, ARC_FIGURES(arc), &view->model->whole);
+    add_text_cell(table, has_several ? "" : position_of(start < end ? &sites[start] : NULL));
+    add_text_cell(
+        table,
+        function_title(view->model, &functions[direction == CALLERS ? arc->caller : arc->callee]));
+    while (has_several && start < end) {
+        const struct site_calls *first = &sites[start];
+        struct figures calls = {0};
+        for (; start < end && sites[start].line == first->line; start++)
+            calls.of[CALL_COUNT].value += sites[start].count;
+        calls.is_counted[CALL_COUNT] = calls.of[CALL_COUNT].value || arc->is_counted;
+        EACH (const struct figure_column, column, &table->figures)
+            add_text_cell(table, column->figure == CALL_COUNT
+                                     ? format_figure(buffer, &calls, CALL_COUNT)
+                                     : "");
+        add_text_cell(table, position_of(first));
+        add_text_cell(table, "  of those");
     }
-}
-
-static const char *arc_cell(const void *rows, size_t index, const struct column *column,
-                            char buffer[CELL_SIZE])
-{
-    const struct arc_table *table = rows;
-    const struct row *row = table_at(&table->rows, index);
-
-    if (column->content == POSITION || column->content == NAME)
-        return column->content == NAME ? row->name : row->position;
-    if (row->is_one_line && figure_kinds[column->figure].reach != ON_ARCS)
-        return "";
-    return figure_cell(column, &row->figures, table->whole, buffer);
 }
 
 /* Says why the callers' times may add up to more than the function's. */
@@ -189,15 +162,10 @@ static void explain_callers(const struct view *view, const struct arc *const *ar
 static void print_arcs(const struct view *view, const struct adjacency *adjacency,
                        uint32_t function, enum direction direction)
 {
-    const struct column_rule columns[] = {
-        FIGURE_COLUMNS(ON_ARCS, AS_VALUE, 0),
-        FIGURE_COLUMNS(ON_STACK, AS_VALUE, 1),
-        FIGURE_COLUMNS(ON_STACK, AS_SHARE, 3),
-        FIGURE_COLUMNS(IN_CALLS, AS_SHARE, 2),
-        TEXT_COLUMN("called at", POSITION, 2),
-        NAME_COLUMN(direction == CALLERS ? "caller" : "callee", NAME, 0),
-    };
-    struct arc_table table = {LIST(view->sites.zone, struct row), &view->model->whole};
+    static const struct column_rule rules[] = {{ON_ARCS, AS_VALUE, 0},
+                                               {ON_STACK, AS_VALUE, 1},
+                                               {ON_STACK, AS_SHARE, 3},
+                                               {IN_CALLS, AS_SHARE, 2}};
     size_t start = adjacency->starts[function];
     size_t count = adjacency->starts[function + 1] - start;
 
@@ -206,35 +174,38 @@ static void print_arcs(const struct view *view, const struct adjacency *adjacenc
         print_line(view->destination, direction == CALLERS ? "no callers" : "no callees");
         return;
     }
+    struct text_table *table = new_figure_table(&view->model->whole, rules, COUNT_OF(rules));
+    add_columns(table, COLUMNS({"called at", TEXTS, 2},
+                               {direction == CALLERS ? "caller" : "callee", NAMES, 0}));
     for (size_t i = 0; i < min_of(count, view->limit); i++)
-        add_arc_rows(view, &table.rows, adjacency->arcs[start + i], direction);
-    print_by_rules(view->destination, table.whole, columns, COUNT_OF(columns), &table,
-                   table.rows.count, arc_cell);
-    print_left_out(view->destination, excess_over(count, view->limit));
+        add_arc_rows(view, table, adjacency->arcs[start + i], direction);
+    print_table(view->destination, table, excess_over(count, view->limit));
     if (direction == CALLERS)
         explain_callers(view, &adjacency->arcs[start], count);
 }
 
-static const char *target_cell(const void *rows, size_t row, const struct column *column,
-                               char buffer[CELL_SIZE])
+static void print_targets(const struct view *view, const struct site_calls *targets, size_t count)
 {
-    const struct target_table *table = rows;
-    const struct site_calls *target = &table->targets[row];
+    struct text_table *table =
+        new_table(COLUMNS({"calls", NUMBERS, 0}, {"share%", NUMBERS, 0}, {"target", NAMES, 0}));
+    uint64_t calls = 0;
 
-    if (column->content == TARGET_NAME)
-        return table->model->functions[(uint32_t)target->pair].source_name;
-    if (column->content == TARGET_CALLS)
-        return format_count(buffer, target->count);
-    return format_cell(buffer, "%.1f", percent_of(target->count, table->calls));
+    for (size_t i = 0; i < count; i++)
+        calls += targets[i].count;
+    for (size_t i = 0; i < min_of(count, view->limit); i++) {
+        add_count_cell(table, targets[i].count, true);
+        add_cell(table, "%.1f", percent_of(targets[i].count, calls));
+        add_text_cell(table, view->model->functions[(uint32_t)targets[i].pair].source_name);
+    }
+    print_line(view->destination, "");
+    print_formatted(view->destination, "indirect site at %s (0x%" PRIx64 "), %" PRIu64 " call%s",
+                    position_of(targets), place_address(targets->site), calls,
+                    calls == 1 ? "" : "s");
+    print_table(view->destination, table, excess_over(count, view->limit));
 }
 
 static void print_indirect_sites(const struct view *view, uint32_t function)
 {
-    static const struct column columns[] = {
-        {"calls", .content = TARGET_CALLS},
-        {"share%", .content = TARGET_SHARE},
-        {"target", .content = TARGET_NAME, .is_text = true, .is_name = true},
-    };
     size_t first = index_at_or_after(&view->sites, pair_of(function, 0));
     size_t last = index_at_or_after(&view->sites, pair_of(function + 1, 0));
     struct site_calls *targets = allocate(last - first, sizeof *targets);
@@ -247,17 +218,9 @@ static void print_indirect_sites(const struct view *view, uint32_t function)
     }
     qsort(targets, count, sizeof *targets, compare_by_site);
     for (size_t start = 0, end = 0; start < count; start = end) {
-        struct target_table table = {view->model, &targets[start], 0};
-        for (; end < count && targets[end].site == targets[start].site; end++)
-            table.calls += targets[end].count;
-        print_line(view->destination, "");
-        print_formatted(view->destination,
-                        "indirect site at %s (0x%" PRIx64 "), %" PRIu64 " call%s",
-                        position_of(&targets[start]), place_address(targets[start].site),
-                        table.calls, table.calls == 1 ? "" : "s");
-        print_table(view->destination, columns, COUNT_OF(columns), &table,
-                    min_of(end - start, view->limit), target_cell);
-        print_left_out(view->destination, excess_over(end - start, view->limit));
+        while (end < count && targets[end].site == targets[start].site)
+            end++;
+        print_targets(view, &targets[start], end - start);
     }
     free(targets);
 }

@@ -7,60 +7,34 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* A column of work has the index of its size. */
-enum { EXPONENT = MOST_SIZES, SHARE, PLACE, NAME };
-
-struct rows {
-    const struct series *series;
-    const struct curve *curves;
-};
-
-static const char *cell(const void *data, size_t row, const struct column *column,
-                        char buffer[CELL_SIZE])
-{
-    const struct rows *rows = data;
-    const struct curve *curve = &rows->curves[row];
-    size_t last = rows->series->count - 1;
-
-    switch (column->content) {
-    case EXPONENT:
-        return isnan(curve->exponent) ? "new" : format_cell(buffer, "%.2f", curve->exponent);
-    case SHARE:
-        return format_cell(buffer, "%.1f",
-                           100 * curve->work[last] / rows->series->whole.work[last]);
-    case PLACE:
-        return format_string("%s:%" PRIu32, base_name(curve->file), curve->line);
-    case NAME:
-        return curve->title;
-    default:
-        return format_cell(buffer, "%.0f", curve->work[column->content]);
-    }
-}
-
 static void print_curves(const struct destination *destination, const struct series *series,
                          const struct table *curves, size_t limit)
 {
-    struct column columns[MOST_SIZES + 4] = {{"exponent", .content = EXPONENT},
-                                             {"share%", .content = SHARE, .spare = 1}};
-    size_t count = 2;
+    const size_t last = series->count - 1;
 
     if (!curves->count)
         return;
-    for (size_t i = 0; i < series->count; i++) {
-        columns[count] = (struct column){.content = (int)i,
-                                         .spare = i + 1 == series->count ? 0
-                                                  : i                    ? 3
-                                                                         : 2};
-        snprintf(columns[count++].heading, CELL_SIZE, "at %.0f", series->sizes[i]);
-    }
+    struct text_table *table = new_table(COLUMNS({"exponent", NUMBERS, 0}, {"share%", NUMBERS, 1}));
+    for (size_t i = 0; i <= last; i++)
+        add_columns(table, COLUMNS({format_in(&table->zone, "at %.0f", series->sizes[i]), NUMBERS,
+                                    i == last ? 0
+                                    : i       ? 3
+                                              : 2}));
     if (curves == &series->lines)
-        columns[count++] = (struct column){"line", .content = PLACE, .is_text = true};
-    columns[count++] =
-        (struct column){"function", .content = NAME, .is_text = true, .is_name = true};
+        add_columns(table, COLUMNS({"line", TEXTS, 0}));
+    add_columns(table, COLUMNS({"function", NAMES, 0}));
+    for (size_t row = 0; row < min_of(curves->count, limit); row++) {
+        const struct curve *curve = table_at(curves, row);
+        add_cell(table, isnan(curve->exponent) ? "new" : "%.2f", curve->exponent);
+        add_cell(table, "%.1f", 100 * curve->work[last] / series->whole.work[last]);
+        for (size_t i = 0; i <= last; i++)
+            add_cell(table, "%.0f", curve->work[i]);
+        if (curves == &series->lines)
+            add_cell(table, "%s:%" PRIu32, base_name(curve->file), curve->line);
+        add_text_cell(table, curve->title);
+    }
     print_line(destination, "");
-    print_table(destination, columns, count, &(struct rows){series, curves->records},
-                min_of(curves->count, limit), cell);
-    print_left_out(destination, excess_over(curves->count, limit));
+    print_table(destination, table, excess_over(curves->count, limit));
 }
 
 void write_growth_tables(const struct destination *destination, const struct table *all,

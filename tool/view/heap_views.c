@@ -1,7 +1,7 @@
 #include "heap_views.h"
 
+#include "columns.h"
 #include "json_fields.h"
-#include "text_table.h"
 #include "tool/util/memory.h"
 
 #include <inttypes.h>
@@ -71,35 +71,14 @@ const char *heap_answer(const struct heap_report *report)
                          bytes, source);
 }
 
-enum { FIGURE, FILE_NAME, LINE, NAME };
-
-static const char *line_cell(const void *rows, size_t row, const struct column *column,
-                             char buffer[CELL_SIZE])
-{
-    const struct heap_report *report = rows;
-    const struct group *line = table_at(&report->lines, row);
-    const struct function *function = &report->model->functions[line->position.function];
-
-    switch (column->content) {
-    case FILE_NAME:
-        return line->position.path[0] ? base_name(line->position.path) : function->module;
-    case LINE:
-        return line->position.line ? format_count(buffer, line->position.line) : "-";
-    case NAME:
-        return function_title(report->model, function);
-    default:
-        return format_figure(buffer, &line->figures, column->figure);
-    }
-}
-
 void print_heap(const struct destination *destination, const struct heap_report *report)
 {
     const struct model *model = report->model;
     const struct amount *whole = model->whole.of;
     size_t rows =
         min_of(report->lines.count, report->limit == SIZE_MAX ? USUAL_LINES : report->limit);
-    struct column columns[COUNT_OF(shown) + 3] = {0};
-    size_t count = 0;
+    struct text_table *table = new_table(NULL);
+    char buffer[CELL_SIZE];
 
     print_line(destination, heap_answer(report));
     if (!shows_heap_growth(model))
@@ -110,19 +89,19 @@ void print_heap(const struct destination *destination, const struct heap_report 
                     percent_of(min_of(whole[SELF_TEMPORARIES].value, whole[SELF_ALLOCATIONS].value),
                                max_of(whole[SELF_ALLOCATIONS].value, 1)));
     print_line(destination, "");
-    for (size_t i = 0; i < COUNT_OF(shown); i++) {
-        if (!is_measured(&model->whole, shown[i]))
-            continue;
-        columns[count] = (struct column){.figure = shown[i], .spare = shown[i] == SELF_TEMPORARIES};
-        snprintf(columns[count++].heading, sizeof columns->heading, "%s",
-                 figure_kinds[shown[i]].name);
+    for (size_t i = 0; i < COUNT_OF(shown); i++)
+        if (is_measured(&model->whole, shown[i]))
+            add_columns(table, COLUMNS({figure_kinds[shown[i]].name, NUMBERS,
+                                        shown[i] == SELF_TEMPORARIES}));
+    add_columns(table, LINE_COLUMNS);
+    for (size_t row = 0; row < rows; row++) {
+        const struct group *line = table_at(&report->lines, row);
+        for (size_t i = 0; i < COUNT_OF(shown); i++)
+            if (is_measured(&model->whole, shown[i]))
+                add_text_cell(table, format_figure(buffer, &line->figures, shown[i]));
+        add_line_cells(table, model, line->position);
     }
-    columns[count++] = (struct column){"file", .content = FILE_NAME, .is_text = true};
-    columns[count++] = (struct column){"line", .content = LINE};
-    columns[count++] =
-        (struct column){"function", .content = NAME, .is_text = true, .is_name = true};
-    print_table(destination, columns, count, report, rows, line_cell);
-    print_left_out(destination, report->lines.count - rows);
+    print_table(destination, table, report->lines.count - rows);
     print_legend(destination);
 }
 

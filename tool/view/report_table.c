@@ -8,137 +8,86 @@
 
 #include <inttypes.h>
 
-enum { PER_CALL = OWN_CONTENT, EXECUTIONS, MODULE, FILE_NAME, LINE, NAME };
+/* Only functions have the last. */
+static const struct column_rule rules[] = {{AT_TOP, AS_SHARE, 1},   {AT_TOP, AS_VALUE, 3},
+                                           {ON_STACK, AS_SHARE, 2}, {ON_STACK, AS_VALUE, 6},
+                                           {IN_CODE, AS_SHARE, 7},  {IN_CODE, AS_VALUE, 0},
+                                           {ON_ARCS, AS_VALUE, 0},  {IN_CALLS, AS_SHARE, 8}};
 
-#define REPORT_FIGURES                                                                             \
-    FIGURE_COLUMNS(AT_TOP, AS_SHARE, 1), FIGURE_COLUMNS(AT_TOP, AS_VALUE, 3),                      \
-        FIGURE_COLUMNS(ON_STACK, AS_SHARE, 2), FIGURE_COLUMNS(ON_STACK, AS_VALUE, 6),              \
-        FIGURE_COLUMNS(IN_CODE, AS_SHARE, 7), FIGURE_COLUMNS(IN_CODE, AS_VALUE, 0),                \
-        FIGURE_COLUMNS(ON_ARCS, AS_VALUE, 0)
-
-static const struct column_rule function_columns[] = {
-    REPORT_FIGURES,
-    FIGURE_COLUMNS(IN_CALLS, AS_SHARE, 8),
-    NUMBER_COLUMN("per call", PER_CALL, 5),
-    TEXT_COLUMN("module", MODULE, 4),
-    NAME_COLUMN("function", NAME, 0),
-};
-
-static const struct column_rule line_columns[] = {
-    REPORT_FIGURES,
-    CODE_COLUMN("executions", EXECUTIONS, 4),
-    TEXT_COLUMN("file", FILE_NAME, 0),
-    NUMBER_COLUMN("line", LINE, 0),
-    NAME_COLUMN("function", NAME, 0),
-};
-
-static const struct column_rule uncalled_columns[] = {
-    TEXT_COLUMN("module", MODULE, 3),
-    TEXT_COLUMN("file", FILE_NAME, 1),
-    NUMBER_COLUMN("line", LINE, 2),
-    NAME_COLUMN("function", NAME, 0),
-};
-
-static const char *per_call_cell(const struct function *function, char buffer[CELL_SIZE])
+static void add_per_call_cell(struct text_table *table, const struct model *model,
+                              const struct function *function)
 {
-    const struct figures *figures = &function->figures;
+    struct amount time = function->figures.of[TOTAL_TIME];
+    uint64_t calls = function->figures.of[CALL_COUNT].value;
     char duration[CELL_SIZE];
 
     /* The time of a plain or an inlined function includes calls that were not counted. */
-    if (!figures->of[CALL_COUNT].value || !figures->of[TOTAL_TIME].value ||
-        !function->is_instrumented || function->is_inlined)
-        return "-";
-    format_duration(duration,
-                    (double)figures->of[TOTAL_TIME].value / (double)figures->of[CALL_COUNT].value);
-    return format_cell(buffer, "%s%.32s", is_rough(figures->of[TOTAL_TIME]) ? "~" : "", duration);
+    if (!calls || !time.value || !function->is_instrumented || function->is_inlined ||
+        has_part_of_time(model->profile))
+        add_text_cell(table, "-");
+    else
+        add_cell(table, "%s%s", is_rough(time) ? "~" : "",
+                 format_duration(duration, (double)time.value / (double)calls));
 }
 
-static const char *function_cell(const void *rows, size_t row, const struct column *column,
-                                 char buffer[CELL_SIZE])
+static struct text_table *table_of_functions(const struct report *report)
 {
-    const struct report *report = rows;
-    const struct function *function = report->rows[row];
+    const struct model *model = report->model;
+    struct text_table *table = new_figure_table(&model->whole, rules, COUNT_OF(rules));
 
-    switch (column->content) {
-    case PER_CALL:
-        return has_part_of_time(report->model->profile) ? "-" : per_call_cell(function, buffer);
-    case MODULE:
-        return function->module;
-    case FILE_NAME:
-        return base_name(function->file);
-    case LINE:
-        return format_count(buffer, function->line);
-    case NAME:
-        return function_title(report->model, function);
-    default:
-        return figure_cell(column, &function->figures, &report->model->whole, buffer);
+    add_columns(table,
+                COLUMNS({"per call", NUMBERS, 5}, {"module", TEXTS, 4}, {"function", NAMES, 0}));
+    for (size_t i = 0; i < report->row_count; i++) {
+        add_figure_cells(table, &report->rows[i]->figures, &model->whole);
+        add_per_call_cell(table, model, report->rows[i]);
+        add_text_cell(table, report->rows[i]->module);
+        add_text_cell(table, function_title(model, report->rows[i]));
     }
+    return table;
 }
 
-static const char *group_cell(const void *rows, size_t row, const struct column *column,
-                              char buffer[CELL_SIZE])
+static struct text_table *table_of_uncalled(const struct report *report)
 {
-    const struct report *report = rows;
-    const struct group *group = &report->groups[row];
-    return column->content == NAME
-               ? group->name
-               : figure_cell(column, &group->figures, &report->model->whole, buffer);
-}
+    struct text_table *table = new_table(COLUMNS({"module", TEXTS, 3}, {"file", TEXTS, 1},
+                                                 {"line", NUMBERS, 2}, {"function", NAMES, 0}));
 
-static void print_groups(const struct destination *destination, const struct report *report)
-{
-    const struct column_rule columns[] = {REPORT_FIGURES,
-                                          TEXT_COLUMN(grouping_names[report->grouping], NAME, 0)};
-
-    print_by_rules(destination, &report->model->whole, columns, COUNT_OF(columns), report,
-                   report->group_count, group_cell);
-}
-
-static const char *line_cell(const void *rows, size_t row, const struct column *column,
-                             char buffer[CELL_SIZE])
-{
-    const struct report *report = rows;
-    const struct position *position = &report->groups[row].position;
-    const struct function *function = &report->model->functions[position->function];
-
-    switch (column->content) {
-    case EXECUTIONS:
-        return report->groups[row].executions.is_counted
-                   ? format_count(buffer, report->groups[row].executions.count)
-                   : "-";
-    case FILE_NAME:
-        return position->path[0] ? base_name(position->path) : function->module;
-    case LINE:
-        return position->line ? format_count(buffer, position->line) : "-";
-    case NAME:
-        return function_title(report->model, function);
-    default:
-        return group_cell(rows, row, column, buffer);
+    for (size_t i = 0; i < report->row_count; i++) {
+        add_text_cell(table, report->rows[i]->module);
+        add_text_cell(table, base_name(report->rows[i]->file));
+        add_count_cell(table, report->rows[i]->line, true);
+        add_text_cell(table, function_title(report->model, report->rows[i]));
     }
+    return table;
 }
 
-struct leads {
-    const struct model *model;
-    const struct own_time *times;
-};
-
-static const char *lead_cell(const void *rows, size_t row, const struct column *column,
-                             char buffer[CELL_SIZE])
+static struct text_table *table_of_groups(const struct report *report)
 {
-    const struct leads *leads = rows;
-    return column->content == NAME
-               ? function_title(leads->model, leads->times[row].function)
-               : format_share(buffer, &leads->times[row].figures, &leads->model->whole, SELF_TIME);
+    const struct model *model = report->model;
+    struct text_table *table = new_figure_table(&model->whole, rules, COUNT_OF(rules) - 1);
+    bool has_executions = report->grouping == BY_LINE && is_measured(&model->whole, INSTRUCTIONS);
+
+    if (has_executions)
+        add_columns(table, COLUMNS({"executions", NUMBERS, 4}));
+    add_columns(table, report->grouping == BY_LINE
+                           ? LINE_COLUMNS
+                           : COLUMNS({grouping_names[report->grouping], TEXTS, 0}));
+    for (size_t i = 0; i < report->group_count; i++) {
+        const struct group *group = &report->groups[i];
+        add_figure_cells(table, &group->figures, &model->whole);
+        if (has_executions)
+            add_count_cell(table, group->executions.count, group->executions.is_counted);
+        if (report->grouping == BY_LINE)
+            add_line_cells(table, model, group->position);
+        else
+            add_text_cell(table, group->name);
+    }
+    return table;
 }
 
 /* Where library code fills the first rows, this says whom it works for. */
 static void print_leads(const struct destination *destination, const struct report *report)
 {
     enum { FIRST_ROWS = 3, LEAST_PERCENT = 10, MOST_LEADS = 3 };
-    static const struct column columns[] = {
-        {"share%", .content = AS_SHARE},
-        {"own function, with its library calls", .content = NAME, .is_text = true, .is_name = true},
-    };
     const struct model *model = report->model;
     struct table table = time_of_own_functions(model);
     const struct own_time *times = table.records;
@@ -154,8 +103,14 @@ static void print_leads(const struct destination *destination, const struct repo
         is_buried = report->rows[i] != times[0].function;
     if (!is_buried || (report->rows[0]->is_instrumented && !report->rows[0]->is_std))
         return;
-    print_table(destination, columns, COUNT_OF(columns), &(struct leads){model, times}, count,
-                lead_cell);
+    struct text_table *leads = new_table(
+        COLUMNS({"share%", NUMBERS, 0}, {"own function, with its library calls", NAMES, 0}));
+    for (size_t i = 0; i < count; i++) {
+        add_text_cell(
+            leads, format_share((char[CELL_SIZE]){0}, &times[i].figures, &model->whole, SELF_TIME));
+        add_text_cell(leads, function_title(model, times[i].function));
+    }
+    print_table(destination, leads, 0);
     print_line(destination, "");
 }
 
@@ -186,25 +141,18 @@ static void print_notes(const struct destination *destination, const struct mode
 static void print_functions(const struct destination *destination, const struct report *report)
 {
     bool has_groups = report->grouping != BY_FUNCTION;
-    size_t left_out = has_groups ? report->groups_left_out : report->rows_left_out;
 
     print_formatted(destination, "%s%s", summary_of(report),
                     report->model->profile->tally.live_arenas ? " (still running)" : "");
     print_line(destination, "");
     if (!has_groups && !report->lists_uncalled && report->is_by_self_time)
         print_leads(destination, report);
-    if (report->grouping == BY_LINE)
-        print_by_rules(destination, &report->model->whole, line_columns, COUNT_OF(line_columns),
-                       report, report->group_count, line_cell);
-    else if (has_groups)
-        print_groups(destination, report);
-    else if (report->lists_uncalled)
-        print_by_rules(destination, &report->model->whole, uncalled_columns,
-                       COUNT_OF(uncalled_columns), report, report->row_count, function_cell);
+    if (has_groups)
+        print_table(destination, table_of_groups(report), report->groups_left_out);
     else
-        print_by_rules(destination, &report->model->whole, function_columns,
-                       COUNT_OF(function_columns), report, report->row_count, function_cell);
-    print_left_out(destination, left_out);
+        print_table(destination,
+                    report->lists_uncalled ? table_of_uncalled(report) : table_of_functions(report),
+                    report->rows_left_out);
     print_legend(destination);
     if (!report->lists_uncalled)
         print_notes(destination, report->model);

@@ -13,8 +13,6 @@ enum { USUAL_LIMIT = 20, NAME_ROOM = 48 };
 /* Every call that lasts for so many periods has been seen twice. */
 enum { SURE_SAMPLES = 3 };
 
-enum { ELAPSED, CPU, START, USUAL, CALLS, THREAD, NAME };
-
 static const char *duration_text(uint64_t nanoseconds)
 {
     char buffer[CELL_SIZE];
@@ -85,55 +83,37 @@ const char *slow_answer(const struct slow_report *report)
                          duration_text(call->elapsed_ns), part_text(model, call));
 }
 
-static const char *cell(const void *rows, size_t row, const struct column *column,
-                        char buffer[CELL_SIZE])
+static void add_row(struct text_table *table, const struct model *model,
+                    const struct single_call *call)
 {
-    const struct slow_report *report = rows;
-    const struct model *model = report->model;
-    const struct single_call *call = *(const struct single_call **)table_at(&report->leaders, row);
     const struct total_thread *thread = table_at(&model->profile->tally.threads, call->thread);
 
-    switch (column->content) {
-    case ELAPSED:
-        return format_duration(buffer, (double)call->elapsed_ns);
-    case CPU:
-        return call->records[SEEN_RUNNING]
-                   ? format_duration(buffer, (double)time_of_call(call, SEEN_RUNNING))
-                   : "-";
-    case START:
-        return format_string("%.3f", in_seconds(start_of(model, call)));
-    case USUAL:
-        return call->usual_ns ? format_duration(buffer, (double)call->usual_ns) : "-";
-    case CALLS:
-        return format_count(buffer, call->peer_count);
-    case THREAD:
-        return format_string("%s%s%" PRIu32, is_several_threads(thread) ? "" : thread->name,
-                             is_several_threads(thread) ? "" : " ", call->tid);
-    default:
-        return format_string("%s: %s", short_name(model, call->function), part_text(model, call));
-    }
+    add_duration_cell(table, (double)call->elapsed_ns, true);
+    add_duration_cell(table, (double)time_of_call(call, SEEN_RUNNING), call->records[SEEN_RUNNING]);
+    add_cell(table, "%.3f", in_seconds(start_of(model, call)));
+    add_duration_cell(table, (double)call->usual_ns, call->usual_ns);
+    add_count_cell(table, call->peer_count, true);
+    add_cell(table, "%s%s%" PRIu32, is_several_threads(thread) ? "" : thread->name,
+             is_several_threads(thread) ? "" : " ", call->tid);
+    add_cell(table, "%s: %s", short_name(model, call->function), part_text(model, call));
 }
 
 void print_slow_calls(const struct destination *destination, const struct slow_report *report)
 {
-    static const struct column columns[] = {
-        {"elapsed", .content = ELAPSED},
-        {"CPU", .content = CPU, .spare = 1},
-        {"start s", .content = START},
-        {"usual", .content = USUAL, .spare = 3},
-        {"calls", .content = CALLS, .spare = 4},
-        {"thread", .content = THREAD, .is_text = true, .spare = 2},
-        {"function, and where the time went", .content = NAME, .is_text = true},
-    };
     size_t shown =
         min_of(report->leaders.count, report->limit == SIZE_MAX ? USUAL_LIMIT : report->limit);
 
     print_wrapped(destination, slow_answer(report));
     if (!report->leaders.count)
         return;
+    struct text_table *table =
+        new_table(COLUMNS({"elapsed", NUMBERS, 0}, {"CPU", NUMBERS, 1}, {"start s", NUMBERS, 0},
+                          {"usual", NUMBERS, 3}, {"calls", NUMBERS, 4}, {"thread", TEXTS, 2},
+                          {"function, and where the time went", TEXTS, 0}));
+    for (size_t i = 0; i < shown; i++)
+        add_row(table, report->model, *(const struct single_call **)table_at(&report->leaders, i));
     print_line(destination, "");
-    print_table(destination, columns, COUNT_OF(columns), report, shown, cell);
-    print_left_out(destination, report->leaders.count - shown);
+    print_table(destination, table, report->leaders.count - shown);
 }
 
 void write_slow_calls_json(struct json *json, const struct slow_report *report, const uint32_t *ids)

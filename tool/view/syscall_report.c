@@ -1,33 +1,13 @@
 #include "syscall_report.h"
 
 #include "text_table.h"
-#include "tool/util/memory.h"
 
 #include <inttypes.h>
-
-enum { SHARE, SECONDS, CALLS, ERRORS, PER_CALL, NAME, MODULE, FUNCTION };
-
-static const struct column columns[] = {
-    {"wall%", .content = SHARE, .spare = 2},
-    {"wall s", .content = SECONDS},
-    {"calls", .content = CALLS, .spare = 1},
-    {"errors", .content = ERRORS, .spare = 3},
-    {"per call", .content = PER_CALL, .spare = 5},
-    {"system call", .content = NAME, .is_text = true},
-    {"module", .content = MODULE, .is_text = true, .spare = 4},
-    {"led to by", .content = FUNCTION, .is_text = true, .is_name = true},
-};
-
-struct listing {
-    const struct table *rows;
-    uint64_t nanoseconds;
-};
 
 static void write_rows(struct json *json, const char *key, const struct table *rows,
                        bool with_functions)
 {
-    json_line(json, "\n ");
-    json_rows(json, key, "\n  ");
+    json_section(json, key);
     EACH (const struct syscall_row, row, rows) {
         json_object(json, NULL);
         json_text(json, "name", row->name);
@@ -50,45 +30,32 @@ void write_syscalls_json(struct json *json, const struct syscall_report *report)
     write_rows(json, "syscalls_by_function", &report->by_function, true);
 }
 
-static const char *cell(const void *rows, size_t index, const struct column *column,
-                        char buffer[CELL_SIZE])
+static void print_rows(const struct destination *destination, const struct table *rows,
+                       uint64_t whole_ns, bool with_functions, size_t limit)
 {
-    const struct listing *listing = rows;
-    const struct syscall_row *row = table_at(listing->rows, index);
-    const struct syscall_figures *figures = &row->figures;
+    struct text_table *table = new_table(
+        COLUMNS({"wall%", NUMBERS, 2}, {"wall s", NUMBERS, 0}, {"calls", NUMBERS, 1},
+                {"errors", NUMBERS, 3}, {"per call", NUMBERS, 5}, {"system call", TEXTS, 0}));
 
-    switch (column->content) {
-    case SHARE:
-        snprintf(buffer, CELL_SIZE, "%.1f", percent_of(figures->nanoseconds, listing->nanoseconds));
-        return buffer;
-    case SECONDS:
-        snprintf(buffer, CELL_SIZE, "%.6f", in_seconds(figures->nanoseconds));
-        return buffer;
-    case CALLS:
-        return format_count(buffer, figures->calls);
-    case ERRORS:
-        return format_count(buffer, figures->errors);
-    case PER_CALL:
-        return format_duration(buffer,
-                               (double)figures->nanoseconds / (double)max_of(figures->calls, 1));
-    case NAME:
-        return row->name;
-    case MODULE:
-        return row->module;
-    default:
-        return row->function;
+    if (with_functions)
+        add_columns(table, COLUMNS({"module", TEXTS, 4}, {"led to by", NAMES, 0}));
+    for (size_t i = 0; i < min_of(rows->count, limit); i++) {
+        const struct syscall_row *row = table_at(rows, i);
+        const struct syscall_figures *figures = &row->figures;
+        add_cell(table, "%.1f", percent_of(figures->nanoseconds, whole_ns));
+        add_cell(table, "%.6f", in_seconds(figures->nanoseconds));
+        add_count_cell(table, figures->calls, true);
+        add_count_cell(table, figures->errors, true);
+        add_duration_cell(table, (double)figures->nanoseconds / (double)max_of(figures->calls, 1),
+                          true);
+        add_text_cell(table, row->name);
+        if (with_functions) {
+            add_text_cell(table, row->module);
+            add_text_cell(table, row->function);
+        }
     }
-}
-
-static void print_rows(const struct destination *destination, struct listing listing,
-                       size_t column_count, size_t limit)
-{
-    size_t shown = min_of(listing.rows->count, limit);
-
     print_line(destination, "");
-    print_table(destination, columns, column_count, &listing, shown, cell);
-    if (shown < listing.rows->count)
-        print_line(destination, format_string("(and %zu more)", listing.rows->count - shown));
+    print_table(destination, table, excess_over(rows->count, limit));
 }
 
 void print_syscalls(const struct destination *destination, const struct syscall_report *report,
@@ -97,13 +64,12 @@ void print_syscalls(const struct destination *destination, const struct syscall_
     const struct syscall_figures *sum = &report->sum;
     bool has_functions = false;
 
-    print_line(destination, format_string("%.3f s of wall time in %" PRIu64
-                                          " system calls, of which %" PRIu64 " failed",
-                                          in_seconds(sum->nanoseconds), sum->calls, sum->errors));
-    print_rows(destination, (struct listing){&report->by_call, sum->nanoseconds}, NAME + 1, limit);
+    print_formatted(destination,
+                    "%.3f s of wall time in %" PRIu64 " system calls, of which %" PRIu64 " failed",
+                    in_seconds(sum->nanoseconds), sum->calls, sum->errors);
+    print_rows(destination, &report->by_call, sum->nanoseconds, false, limit);
     EACH (const struct syscall_row, row, &report->by_function)
         has_functions |= row->module[0] != '\0';
     if (has_functions)
-        print_rows(destination, (struct listing){&report->by_function, sum->nanoseconds},
-                   COUNT_OF(columns), limit);
+        print_rows(destination, &report->by_function, sum->nanoseconds, true, limit);
 }

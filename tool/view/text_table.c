@@ -25,6 +25,48 @@ static const char *const legend[MARKS] = {
 _Static_assert(ENOUGH_SAMPLES == 10, "the legend has this number");
 static bool is_mark_used[MARKS];
 
+struct text_table *new_table(const struct column *columns)
+{
+    struct text_table *table = allocate(1, sizeof *table);
+
+    table->columns = LIST(&table->zone, struct column);
+    table->cells = LIST(&table->zone, const char *);
+    add_columns(table, columns);
+    return table;
+}
+
+void add_columns(struct text_table *table, const struct column *columns)
+{
+    for (; columns && columns->heading; columns++)
+        add_record(&table->columns, columns);
+}
+
+void add_text_cell(struct text_table *table, const char *text)
+{
+    add_record(&table->cells, &(const char *){copy_in(&table->zone, text)});
+}
+
+void add_cell(struct text_table *table, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *text = format_listed(format, arguments);
+    va_end(arguments);
+    add_text_cell(table, text);
+    free(text);
+}
+
+void add_count_cell(struct text_table *table, uint64_t count, bool is_known)
+{
+    add_text_cell(table, is_known ? format_cell((char[CELL_SIZE]){0}, "%" PRIu64, count) : "-");
+}
+
+void add_duration_cell(struct text_table *table, double nanoseconds, bool is_known)
+{
+    add_text_cell(table, is_known ? format_duration((char[CELL_SIZE]){0}, nanoseconds) : "-");
+}
+
 /* Returns whether the number has a mark, which the legend will then explain. */
 static bool note_mark(const char *number)
 {
@@ -58,7 +100,7 @@ static void fit(size_t *widths, const struct column *columns, size_t count, size
     size_t last = count - 1;
 
     for (size_t i = 0; i < last && room != SIZE_MAX; i++)
-        if (columns[i].is_text)
+        if (columns[i].content != NUMBERS)
             widths[i] = min_of(widths[i], WIDEST_INNER_TEXT);
     while (width_before_last(widths, count) + min_of(widths[last], NARROWEST_LAST) > room) {
         size_t victim = last;
@@ -82,14 +124,12 @@ static void print_cell(const struct destination *destination, const char *text,
                        const struct column *column, size_t width, bool is_last, bool is_heading)
 {
     FILE *out = destination->stream;
-    bool is_marked = width && !column->is_text && note_mark(text);
-    const char *style = is_heading                    ? bold
-                        : is_marked                   ? dim
-                        : column->is_text && !is_last ? cyan
-                                                      : NULL;
+    bool is_text = column->content != NUMBERS;
+    bool is_marked = width && !is_text && note_mark(text);
+    const char *style = is_heading ? bold : is_marked ? dim : is_text && !is_last ? cyan : NULL;
     if (!width)
         return;
-    if (!column->is_text && !is_last)
+    if (!is_text && !is_last)
         pad(out, excess_over(width, printable_width(text)));
     if (style)
         set_style(destination, style);
@@ -99,52 +139,44 @@ static void print_cell(const struct destination *destination, const char *text,
     if (is_last)
         putc_unlocked('\n', out);
     else
-        pad(out, GAP + (column->is_text ? width - used : 0));
+        pad(out, GAP + (is_text ? width - used : 0));
 }
 
-/* The cells of a column of names, shortened together so that they stay distinct. */
-static const char **name_cells(struct zone *zone, const struct column *column, size_t width,
-                               const void *rows, size_t row_count, cell_function *cell)
+/* They are shortened together, so that they stay distinct. */
+static void shorten_names(struct text_table *table, size_t width)
 {
-    const char **names = allocate_in(zone, row_count, sizeof *names);
-    char buffer[CELL_SIZE];
+    size_t count = table->columns.count, rows = table->cells.count / count;
+    const char **cells = table->cells.records;
+    const char **names = allocate_in(&table->zone, rows, sizeof *names);
 
-    for (size_t row = 0; row < row_count; row++) {
-        const char *name = cell(rows, row, column, buffer);
-        names[row] = copy_in(zone, name);
-    }
-    return shortened_names(zone, names, row_count, width);
+    for (size_t row = 0; row < rows; row++)
+        names[row] = cells[(row + 1) * count - 1];
+    names = shortened_names(&table->zone, names, rows, width);
+    for (size_t row = 0; row < rows; row++)
+        cells[(row + 1) * count - 1] = names[row];
 }
 
-void print_table(const struct destination *destination, const struct column *columns,
-                 size_t column_count, const void *rows, size_t row_count, cell_function *cell)
+void print_table(const struct destination *destination, struct text_table *table, size_t left_out)
 {
-    size_t *widths = allocate(column_count, sizeof *widths);
-    char buffer[CELL_SIZE];
+    const struct column *columns = table->columns.records;
+    const char **cells = table->cells.records;
+    size_t count = table->columns.count, last = count - 1;
+    size_t *widths = allocate_in(&table->zone, count, sizeof *widths);
 
-    for (size_t i = 0; i < column_count; i++)
+    for (size_t i = 0; i < count; i++)
         widths[i] = printable_width(columns[i].heading);
-    for (size_t row = 0; row < row_count; row++)
-        for (size_t i = 0; i < column_count; i++)
-            widths[i] = max_of(widths[i], printable_width(cell(rows, row, &columns[i], buffer)));
-    fit(widths, columns, column_count, destination->width);
-
-    struct zone zone = {0};
-    size_t last = column_count - 1;
-    const char **names =
-        columns[last].is_name && destination->width != SIZE_MAX
-            ? name_cells(&zone, &columns[last], widths[last], rows, row_count, cell)
-            : NULL;
-
-    for (size_t line = 0; line <= row_count; line++)
-        for (size_t i = 0; i < column_count; i++) {
-            const char *text = line == 0            ? columns[i].heading
-                               : names && i == last ? names[line - 1]
-                                                    : cell(rows, line - 1, &columns[i], buffer);
-            print_cell(destination, text, &columns[i], widths[i], i == last, line == 0);
-        }
-    zone_release(&zone);
-    free(widths);
+    for (size_t at = 0; at < table->cells.count; at++)
+        widths[at % count] = max_of(widths[at % count], printable_width(cells[at]));
+    fit(widths, columns, count, destination->width);
+    if (columns[last].content == NAMES && destination->width != SIZE_MAX)
+        shorten_names(table, widths[last]);
+    for (size_t at = 0; at < count + table->cells.count; at++)
+        print_cell(destination, at < count ? columns[at].heading : cells[at - count],
+                   &columns[at % count], widths[at % count], at % count == last, at < count);
+    if (left_out)
+        print_formatted(destination, "(and %zu more)", left_out);
+    zone_release(&table->zone);
+    free(table);
 }
 
 void print_line(const struct destination *destination, const char *line)
@@ -162,12 +194,6 @@ void print_formatted(const struct destination *destination, const char *format, 
     va_end(arguments);
     print_line(destination, line);
     free(line);
-}
-
-void print_left_out(const struct destination *destination, size_t count)
-{
-    if (count)
-        print_formatted(destination, "(and %zu more)", count);
 }
 
 void print_heading(const struct destination *destination, const char *line)
@@ -305,11 +331,6 @@ const char *format_cell(char buffer[CELL_SIZE], const char *format, ...)
     vsnprintf(buffer, CELL_SIZE, format, arguments);
     va_end(arguments);
     return buffer;
-}
-
-const char *format_count(char buffer[CELL_SIZE], uint64_t count)
-{
-    return format_cell(buffer, "%" PRIu64, count);
 }
 
 /* The answer is the one line that must not be cut. */

@@ -2,6 +2,8 @@
 #ifndef ARCTALLY_TOOL_VIEW_TEXT_TABLE_H
 #define ARCTALLY_TOOL_VIEW_TEXT_TABLE_H
 
+#include "lib/base/basics.h"
+#include "lib/base/table.h"
 #include "tool/model/metrics.h"
 #include "tool/util/destination.h"
 #include "tool/util/numbers.h"
@@ -10,22 +12,41 @@
 
 enum { CELL_SIZE = 40 };
 
-/* The last column takes the room that is left, and is cut to fit. */
+/* Numbers are aligned to the right, and the others to the left. Names are those of functions, in
+   the last column, and are shortened to fit. */
+enum content { NUMBERS, TEXTS, NAMES };
+
 struct column {
-    char heading[CELL_SIZE];
-    bool is_text;   /* aligned to the left */
-    bool is_name;   /* for the last column: holds function names, which are shortened to fit */
+    const char *heading;
+    enum content content;
     unsigned spare; /* when there is no room, the highest goes first; 0 always stays */
-    int content;    /* what its cells hold, in the terms of the table's owner */
-    enum figure figure;
 };
 
-/* Returns the text of one cell, in `buffer` or elsewhere. */
-typedef const char *cell_function(const void *rows, size_t row, const struct column *column,
-                                  char buffer[CELL_SIZE]);
+#define COLUMNS(...) ((const struct column[]){__VA_ARGS__, {0}})
 
-void print_table(const struct destination *destination, const struct column *columns,
-                 size_t column_count, const void *rows, size_t row_count, cell_function *cell);
+/* It gets all its columns first, and then its cells, row by row. The last column takes the room
+   that is left, and is cut to fit. */
+struct text_table {
+    struct zone zone;
+    struct table columns; /* struct column */
+    struct table figures; /* struct figure_column, for the first columns if they are of figures */
+    struct table cells;   /* const char * */
+};
+
+/* The columns end with one that has no heading. A new table takes NULL for none. */
+struct text_table *new_table(const struct column *columns);
+void add_columns(struct text_table *table, const struct column *columns);
+
+/* Each adds the next cell. A text is copied. */
+void add_text_cell(struct text_table *table, const char *text);
+void add_cell(struct text_table *table, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+/* These two show "-" unless the number is known. */
+void add_count_cell(struct text_table *table, uint64_t count, bool is_known);
+void add_duration_cell(struct text_table *table, double nanoseconds, bool is_known);
+
+/* Frees the table. A last line says how many rows were left out, unless that is 0. */
+void print_table(const struct destination *destination, struct text_table *table, size_t left_out);
 
 /* One line, cut to fit. A heading stands out on a terminal. */
 void print_line(const struct destination *destination, const char *line);
@@ -33,8 +54,6 @@ void print_wrapped(const struct destination *destination, const char *text);
 void print_formatted(const struct destination *destination, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void print_heading(const struct destination *destination, const char *line);
-/* Says how many rows a table lacks, unless that is 0. */
-void print_left_out(const struct destination *destination, size_t count);
 /* A heading of a function's name and then `details`. The name is shortened to leave them room. */
 void print_name_heading(const struct destination *destination, const char *name,
                         const char *details);
@@ -68,6 +87,5 @@ const char *format_duration(char buffer[CELL_SIZE], double nanoseconds);
 const char *format_bytes(char buffer[CELL_SIZE], double bytes);
 const char *format_cell(char buffer[CELL_SIZE], const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-const char *format_count(char buffer[CELL_SIZE], uint64_t count);
 
 #endif

@@ -15,175 +15,103 @@ enum {
     MOST_STACK_LINES = 12,
     LEAST_DETAILED_PERCENT = 5
 };
-enum { SECONDS, SHARE, THREADS, KIND, CALLS, PER_CALL, PLACE, RUNNING, RUNNABLE, BLOCKED, NAME };
-
-struct rows {
-    const struct model *model;
-    const struct wait *wait;
-    const struct wait_site *sites;
-};
-
-static const char *seconds_cell(char buffer[CELL_SIZE], struct amount amount)
+static void add_seconds_cell(struct text_table *table, struct amount amount)
 {
     struct figures figures = figures_of_samples(SELF_WAIT, amount);
-    return format_figure(buffer, &figures, TOTAL_WAIT);
+    add_text_cell(table, format_figure((char[CELL_SIZE]){0}, &figures, TOTAL_WAIT));
 }
 
-static const char *share_cell(char buffer[CELL_SIZE], const struct wait_site *site,
-                              const struct wait *wait)
+/* Its time, and its share of the wait's. */
+static void add_site_cells(struct text_table *table, const struct wait_site *site,
+                           const struct wait *wait)
 {
-    return format_cell(buffer, "%.1f", percent_of(site->amount.value, wait->amount.value));
+    add_seconds_cell(table, site->amount);
+    add_cell(table, "%.1f", percent_of(site->amount.value, wait->amount.value));
 }
 
-static const char *wait_cell(const void *data, size_t row, const struct column *column,
-                             char buffer[CELL_SIZE])
+static void add_stack_row(struct text_table *table, const char *text)
 {
-    const struct rows *rows = data;
-    const struct wait *wait = &rows->wait[row];
-    const struct wait_site *site = wait->sites.records;
-    const char *object = wait->kind == WAIT_HIDDEN ? "<hidden>" : wait->object;
-    const char *place =
-        site && column->content == PLACE ? wait_stack_text(rows->model, site->node, 1) : "";
-
-    switch (column->content) {
-    case SECONDS:
-        return seconds_cell(buffer, wait->amount);
-    case THREADS:
-        return wait->thread_count ? format_count(buffer, wait->thread_count) : "-";
-    case KIND:
-        return wait_kind_name(wait->kind);
-    default:
-        return format_string("%s%s%s", object,
-                             object[0] && place[0] ? ", in "
-                             : place[0]            ? "in "
-                                                   : "",
-                             place);
-    }
-}
-
-static const char *site_cell(const void *data, size_t row, const struct column *column,
-                             char buffer[CELL_SIZE])
-{
-    const struct rows *rows = data;
-    const struct wait_site *site = &rows->sites[row];
-    uint32_t node = own_node(rows->model, site->node);
-    const struct function *function =
-        node == NO_INDEX ? NULL : &rows->model->functions[rows->model->nodes[node].function];
-    uint64_t calls = function && !function->is_inlined ? function->figures.of[CALL_COUNT].value : 0;
-    const char *place = wait_stack_text(rows->model, site->node, function ? 1 : STACK_LINES);
-
-    switch (column->content) {
-    case SECONDS:
-        return seconds_cell(buffer, site->amount);
-    case SHARE:
-        return share_cell(buffer, site, rows->wait);
-    case CALLS:
-        return calls ? format_count(buffer, calls) : "-";
-    case PER_CALL:
-        return calls ? format_duration(buffer, (double)site->amount.value / (double)calls) : "-";
-    default:
-        return place[0] ? place : "<no sample>";
-    }
-}
-
-/* A hold's first row has what the holder did, and the next ones its stack. */
-struct hold_row {
-    const struct wait_site *hold;
-    const char *text;
-};
-
-struct hold_rows {
-    const struct wait *wait;
-    struct table rows;
-};
-
-static const char *hold_cell(const void *data, size_t index, const struct column *column,
-                             char buffer[CELL_SIZE])
-{
-    const struct hold_rows *rows = data;
-    const struct hold_row *row = table_at(&rows->rows, index);
-
-    if (column->content == PLACE || !row->hold)
-        return column->content == PLACE ? row->text : "";
-    return column->content == SECONDS ? seconds_cell(buffer, row->hold->amount)
-                                      : share_cell(buffer, row->hold, rows->wait);
-}
-
-static void add_stack_row(struct hold_rows *rows, const char *text)
-{
-    add_record(&rows->rows, &(struct hold_row){NULL, format_string("  %s", text)});
+    add_text_cell(table, "");
+    add_text_cell(table, "");
+    add_cell(table, "  %s", text);
 }
 
 /* The innermost lines, and beyond them those of the functions that may have taken the lock. */
-static void add_stack_rows(struct hold_rows *rows, const struct waits *waits,
-                           const struct wait_site *hold)
+static void add_stack_rows(struct text_table *table, const struct waits *waits,
+                           const struct wait *wait, const struct wait_site *hold)
 {
     const struct model *model = waits->model;
-    uint32_t node = own_node(model, hold->node), taker = taking_node(waits, rows->wait, hold);
+    uint32_t node = own_node(model, hold->node), taker = taking_node(waits, wait, hold);
     bool has_gap = false;
 
     if (node == NO_INDEX) {
         const char *plain = wait_stack_text(model, hold->node, STACK_LINES);
-        add_stack_row(rows, plain[0] ? plain : "where no sample fell");
+        add_stack_row(table, plain[0] ? plain : "where no sample fell");
     }
     for (size_t shown = 0; node != NO_INDEX; node = own_node(model, model->nodes[node].parent)) {
         if (shown >= STACK_LINES && node != taker &&
-            (shown >= MOST_STACK_LINES || !takes_locks(waits, rows->wait, node))) {
+            (shown >= MOST_STACK_LINES || !takes_locks(waits, wait, node))) {
             has_gap = true;
             continue;
         }
         if (has_gap)
-            add_stack_row(rows, "...");
-        add_stack_row(rows, wait_stack_text(model, node, 1));
+            add_stack_row(table, "...");
+        add_stack_row(table, wait_stack_text(model, node, 1));
         has_gap = false;
         shown++;
     }
 }
 
+/* A hold's first row has what the holder did, and the next ones its stack. */
 static void print_holds(const struct destination *destination, const struct waits *waits,
                         const struct wait *wait)
 {
-    static const struct column columns[] = {
-        {"wait s", .content = SECONDS},
-        {"share%", .content = SHARE},
-        {"while the holder was", .content = PLACE, .is_text = true}};
-    struct hold_rows rows = {wait, LIST(model_zone(waits->model), struct hold_row)};
+    struct text_table *table = new_table(COLUMNS({"wait s", NUMBERS, 0}, {"share%", NUMBERS, 0},
+                                                 {"while the holder was", TEXTS, 0}));
 
     for (size_t i = 0; i < min_of(wait->holds.count, DETAIL_ROWS); i++) {
         const struct wait_site *hold = table_at(&wait->holds, i);
-        add_record(&rows.rows, &(struct hold_row){hold, holder_state_text(hold->cause)});
-        add_stack_rows(&rows, waits, hold);
+        add_site_cells(table, hold, wait);
+        add_text_cell(table, holder_state_text(hold->cause));
+        add_stack_rows(table, waits, wait, hold);
     }
-    if (rows.rows.count)
-        print_table(destination, columns, COUNT_OF(columns), &rows, rows.rows.count, hold_cell);
+    print_table(destination, table, 0);
 }
 
-static void print_rows(const struct destination *destination, const struct column *columns,
-                       size_t column_count, const void *rows, size_t count, size_t limit,
-                       cell_function *cell)
+static void print_waiters(const struct destination *destination, const struct model *model,
+                          const struct wait *wait)
 {
-    if (!count)
-        return;
-    print_table(destination, columns, column_count, rows, min_of(count, limit), cell);
-    print_left_out(destination, excess_over(count, limit));
+    struct text_table *table =
+        new_table(COLUMNS({"wait s", NUMBERS, 0}, {"share%", NUMBERS, 3}, {"calls", NUMBERS, 2},
+                          {"per call", NUMBERS, 1}, {"waiter", TEXTS, 0}));
+
+    for (size_t i = 0; i < min_of(wait->sites.count, DETAIL_ROWS); i++) {
+        const struct wait_site *site = table_at(&wait->sites, i);
+        uint32_t node = own_node(model, site->node);
+        const struct function *function =
+            node == NO_INDEX ? NULL : &model->functions[model->nodes[node].function];
+        uint64_t calls =
+            function && !function->is_inlined ? function->figures.of[CALL_COUNT].value : 0;
+        const char *place = wait_stack_text(model, site->node, function ? 1 : STACK_LINES);
+        add_site_cells(table, site, wait);
+        add_count_cell(table, calls, calls);
+        add_duration_cell(table, (double)site->amount.value / (double)max_of(calls, 1), calls);
+        add_text_cell(table, place[0] ? place : "<no sample>");
+    }
+    print_table(destination, table, excess_over(wait->sites.count, DETAIL_ROWS));
 }
 
 static void print_details(const struct destination *destination, const struct waits *waits,
                           const struct wait *wait)
 {
-    static const struct column waiters[] = {{"wait s", .content = SECONDS},
-                                            {"share%", .content = SHARE, .spare = 3},
-                                            {"calls", .content = CALLS, .spare = 2},
-                                            {"per call", .content = PER_CALL, .spare = 1},
-                                            {"waiter", .content = PLACE, .is_text = true}};
 
     print_line(destination, "");
     print_heading(destination, format_string("%s%s%s", wait_kind_name(wait->kind),
                                              wait->object[0] ? " " : "", wait->object));
-    print_rows(destination, waiters, COUNT_OF(waiters),
-               &(struct rows){waits->model, wait, wait->sites.records}, wait->sites.count,
-               DETAIL_ROWS, site_cell);
-    print_holds(destination, waits, wait);
+    if (wait->sites.count)
+        print_waiters(destination, waits->model, wait);
+    if (wait->holds.count)
+        print_holds(destination, waits, wait);
     if (wait->kind == WAIT_CPU)
         print_line(destination, "these are estimates, in proportion to CPU time");
     else if ((wait->kind == WAIT_MUTEX || wait->kind == WAIT_RWLOCK) && !wait->holds.count)
@@ -191,46 +119,42 @@ static void print_details(const struct destination *destination, const struct wa
                    "no holder was seen: the lock names none, or it was changing hands");
 }
 
-static void print_list(const struct destination *destination, const char *heading, struct rows rows,
-                       size_t count, size_t limit)
+static void print_list(const struct destination *destination, const char *heading,
+                       const struct model *model, const struct wait *waits, size_t count,
+                       size_t limit)
 {
-    static const struct column columns[] = {
-        {"wait s", .content = SECONDS},
-        {"threads", .content = THREADS, .spare = 1},
-        {"kind", .content = KIND, .is_text = true},
-        {"object, and where most of it was", .content = PLACE, .is_text = true}};
-
     if (!count)
         return;
+    struct text_table *table =
+        new_table(COLUMNS({"wait s", NUMBERS, 0}, {"threads", NUMBERS, 1}, {"kind", TEXTS, 0},
+                          {"object, and where most of it was", TEXTS, 0}));
+    for (const struct wait *wait = waits; wait < waits + min_of(count, limit); wait++) {
+        const struct wait_site *site = wait->sites.records;
+        const char *object = wait->kind == WAIT_HIDDEN ? "<hidden>" : wait->object;
+        const char *place = site ? wait_stack_text(model, site->node, 1) : "";
+        add_seconds_cell(table, wait->amount);
+        add_count_cell(table, wait->thread_count, wait->thread_count);
+        add_text_cell(table, wait_kind_name(wait->kind));
+        add_cell(table, "%s%s%s", object, !place[0] ? "" : object[0] ? ", in " : "in ", place);
+    }
     print_line(destination, "");
     print_heading(destination, heading);
-    print_rows(destination, columns, COUNT_OF(columns), &rows, count, limit, wait_cell);
+    print_table(destination, table, excess_over(count, limit));
 }
 
-struct life_rows {
-    const struct tally *tally;
-    const struct life *lives;
-};
-
-static const char *life_cell(const void *data, size_t row, const struct column *column,
-                             char buffer[CELL_SIZE])
+static void add_life_row(struct text_table *table, const struct life *life, const char *title)
 {
-    const struct life_rows *rows = data;
-    const struct life *life = &rows->lives[row];
-    const uint64_t times[] = {[SECONDS] = life->nanoseconds,
-                              [RUNNING] = life->parts[WAIT_RUNNING],
-                              [RUNNABLE] = life->parts[WAIT_CPU],
-                              [BLOCKED] = life->nanoseconds - life->parts[WAIT_RUNNING] -
-                                          life->parts[WAIT_CPU]};
+    uint64_t running = life->parts[WAIT_RUNNING], runnable = life->parts[WAIT_CPU];
+    const uint64_t times[] = {life->nanoseconds, running, runnable,
+                              life->nanoseconds - running - runnable};
     enum wait_kind longest = 0;
 
-    if (column->content == NAME)
-        return thread_title(rows->tally, life->thread, has_several_hosts(rows->tally));
-    if (column->content != KIND)
-        return seconds_cell(buffer, (struct amount){times[column->content], 0});
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        add_seconds_cell(table, (struct amount){times[i], 0});
     for (enum wait_kind kind = 0; kind < WAIT_CPU; kind++)
         longest = life->parts[kind] > life->parts[longest] ? kind : longest;
-    return life->parts[longest] ? wait_kind_name(longest) : "-";
+    add_text_cell(table, life->parts[longest] ? wait_kind_name(longest) : "-");
+    add_text_cell(table, title);
 }
 
 static int compare_lives(const void *left, const void *right)
@@ -245,20 +169,20 @@ static int compare_lives(const void *left, const void *right)
 static void print_lives(const struct destination *destination, const struct waits *waits,
                         size_t limit)
 {
-    static const struct column columns[] = {
-        {"life s", .content = SECONDS},
-        {"running s", .content = RUNNING},
-        {"runnable s", .content = RUNNABLE, .spare = 1},
-        {"blocked s", .content = BLOCKED},
-        {"mostly on", .content = KIND, .is_text = true, .spare = 2},
-        {"thread", .content = NAME, .is_text = true}};
-    const struct table *lives = &waits->lives;
+    const struct tally *tally = &waits->model->profile->tally;
+    const struct life *lives = waits->lives.records;
+    bool with_host = has_several_hosts(tally);
 
-    sort_records(lives, compare_lives);
     print_line(destination, "");
-    print_rows(destination, columns, COUNT_OF(columns),
-               &(struct life_rows){&waits->model->profile->tally, lives->records}, lives->count,
-               limit, life_cell);
+    if (!waits->lives.count)
+        return;
+    struct text_table *table = new_table(
+        COLUMNS({"life s", NUMBERS, 0}, {"running s", NUMBERS, 0}, {"runnable s", NUMBERS, 1},
+                {"blocked s", NUMBERS, 0}, {"mostly on", TEXTS, 2}, {"thread", TEXTS, 0}));
+    sort_records(&waits->lives, compare_lives);
+    for (size_t i = 0; i < min_of(waits->lives.count, limit); i++)
+        add_life_row(table, &lives[i], thread_title(tally, lives[i].thread, with_host));
+    print_table(destination, table, excess_over(waits->lives.count, limit));
 }
 
 void print_waits(const struct destination *destination, const struct waits *waits, size_t limit)
@@ -276,16 +200,15 @@ void print_waits(const struct destination *destination, const struct waits *wait
     if (waits->rounds)
         print_formatted(destination, "each thread was looked at %.0f times a second",
                         (double)waits->rounds / in_seconds(waits->elapsed_ns));
-    print_list(destination, "waits that hold work up", (struct rows){waits->model, all, NULL}, busy,
-               limit);
+    print_list(destination, "waits that hold work up", waits->model, all, busy, limit);
     for (size_t i = 0; i < waits->all.count && detailed < min_of(limit, MOST_DETAILED); i++)
         if (percent_of(all[i].amount.value, waits->elapsed_ns) >= LEAST_DETAILED_PERCENT &&
             (i < busy || !detailed)) {
             print_details(destination, waits, &all[i]);
             detailed++;
         }
-    print_list(destination, "waits of threads that seem idle",
-               (struct rows){waits->model, all + busy, NULL}, waits->all.count - busy, limit);
+    print_list(destination, "waits of threads that seem idle", waits->model, all + busy,
+               waits->all.count - busy, limit);
     print_lives(destination, waits, limit);
     print_legend(destination);
 }
