@@ -7,6 +7,7 @@
 #include "tool/input/scaling.h"
 #include "tool/input/warnings.h"
 #include "tool/page/html.h"
+#include "tool/util/compare.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/options.h"
@@ -114,12 +115,9 @@ static int compare_changes(const void *left, const void *right, void *sort)
     struct figures sizes[] = {size_of_change(a), size_of_change(b)};
     enum figure key = *(enum figure *)sort;
 
-    int order = key == BY_NAME ? 0 : compare_figures(&sizes[0], &sizes[1], key);
-    if (!order)
-        order = strcmp(a->name, b->name);
-    if (!order)
-        order = strcmp(a->module, b->module);
-    return order ? order : strcmp(a->file, b->file);
+    return FIRST_ORDER(key == BY_NAME ? 0 : compare_figures(&sizes[0], &sizes[1], key),
+                       strcmp(a->name, b->name), strcmp(a->module, b->module),
+                       strcmp(a->file, b->file));
 }
 
 static void select_changes(struct diff *diff, struct options *options)

@@ -1,6 +1,7 @@
 #include "commands.h"
 #include "opening.h"
 #include "tool/findings/syscalls.h"
+#include "tool/input/time_axis.h"
 #include "tool/util/escape.h"
 #include "tool/util/memory.h"
 #include "tool/util/options.h"
@@ -60,16 +61,11 @@ static void print_format(FILE *out, const struct tally *tally)
 
 static void print_start(FILE *out, const struct tally *tally)
 {
-    uint64_t earliest = UINT64_MAX;
+    time_t seconds = (time_t)(start_of_run(tally) / NS_PER_SECOND);
     struct tm local;
     char text[64];
 
-    EACH (const struct tally_module, module, &tally->modules)
-        if (module->started_ns)
-            earliest = min_of(earliest, module->started_ns);
-    time_t seconds = (time_t)(earliest / NS_PER_SECOND);
-    if (earliest != UINT64_MAX && localtime_r(&seconds, &local) &&
-        strftime(text, sizeof text, "%F %T %z", &local))
+    if (seconds && localtime_r(&seconds, &local) && strftime(text, sizeof text, "%F %T %z", &local))
         fprintf(out, "started:    %s\n", text);
 }
 

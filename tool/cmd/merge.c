@@ -53,7 +53,7 @@ static void add_loss_marks(struct table *marks, const struct profile *profile)
         die("%s: cannot list: %s", profile->path, error_text(error));
     EACH (const char *const, name, &names)
         if (has_prefix(*name, LOSS_FILE_PREFIX))
-            checked(table_append(marks, name, 1));
+            add_record(marks, name);
 }
 
 static int run(int argc, char **argv)

@@ -15,7 +15,7 @@ static int refusal_status = STATUS_FAILURE;
 const char *title_of(const struct profile *profile)
 {
     const struct tally *tally = &profile->tally;
-    const struct tally_module *program = tally_module(tally, tally_main_executable(tally));
+    const struct tally_module *program = main_module(tally);
     if (has_snapshots(profile))
         return base_name(profile->path);
     return program ? base_name(program->path) : profile->path;

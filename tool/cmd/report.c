@@ -3,6 +3,7 @@
 #include "opening.h"
 #include "tool/export/filter_writer.h"
 #include "tool/symbols/patterns.h"
+#include "tool/util/compare.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
 #include "tool/util/options.h"
@@ -134,12 +135,8 @@ static int compare_rows(const void *left, const void *right, void *sort)
     const struct function *a = *(const struct function *const *)left;
     const struct function *b = *(const struct function *const *)right;
 
-    int order = compare_by(&a->figures, &b->figures, *(enum figure *)sort);
-    if (!order)
-        order = strcmp(a->name, b->name);
-    if (!order)
-        order = strcmp(a->module, b->module);
-    return order ? order : (a > b) - (a < b);
+    return FIRST_ORDER(compare_by(&a->figures, &b->figures, *(enum figure *)sort),
+                       strcmp(a->name, b->name), strcmp(a->module, b->module), (a > b) - (a < b));
 }
 
 static int compare_groups(const void *left, const void *right, void *sort)
@@ -147,10 +144,8 @@ static int compare_groups(const void *left, const void *right, void *sort)
     const struct group *a = left;
     const struct group *b = right;
 
-    int order = compare_by(&a->figures, &b->figures, *(enum figure *)sort);
-    if (!order)
-        order = strverscmp(a->name, b->name);
-    return order ? order : memcmp(a->key, b->key, sizeof a->key);
+    return FIRST_ORDER(compare_by(&a->figures, &b->figures, *(enum figure *)sort),
+                       strverscmp(a->name, b->name), memcmp(a->key, b->key, sizeof a->key));
 }
 
 static bool is_named(const struct table *patterns, const struct function *function)
@@ -211,8 +206,8 @@ static void add_groups(struct report *report, const bool *is_selected, struct op
 {
     struct table groups = make_groups(report->model, options->grouping, is_selected);
 
-    if (groups.count && (options->has_sort || options->grouping != BY_SNAPSHOT))
-        qsort_r(groups.records, groups.count, groups.record_size, compare_groups, &options->sort);
+    if (options->has_sort || options->grouping != BY_SNAPSHOT)
+        sort_records_with(&groups, compare_groups, &options->sort);
     report->groups = groups.records;
     report->group_count = min_of(groups.count, options->limit);
     report->groups_left_out = groups.count - report->group_count;

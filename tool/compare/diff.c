@@ -50,8 +50,8 @@ static size_t list_members(const struct diff *diff, struct member *members)
 
 static int compare_names(const struct member *a, const struct member *b)
 {
-    int order = strcmp(a->function->name, b->function->name);
-    return order ? order : strcmp(a->module, b->module);
+
+    return FIRST_ORDER(strcmp(a->function->name, b->function->name), strcmp(a->module, b->module));
 }
 
 static int compare_members(const void *left, const void *right)
@@ -59,10 +59,8 @@ static int compare_members(const void *left, const void *right)
     const struct member *a = left;
     const struct member *b = right;
 
-    int order = compare_names(a, b);
-    if (!order)
-        order = strcmp(a->file, b->file);
-    return order ? order : compare_ascending(a->side, b->side);
+    return FIRST_ORDER(compare_names(a, b), strcmp(a->file, b->file),
+                       compare_ascending(a->side, b->side));
 }
 
 static void add_member(struct change *change, const struct member *member)

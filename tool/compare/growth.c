@@ -207,9 +207,7 @@ static struct table steep_curves(const struct series *series, const struct table
         if (is_steep(series, curve) && !may_be_chance(series, *curve))
             copy_names(add_record(&steep, curve), zone);
     }
-    if (steep.count)
-        qsort_r(steep.records, steep.count, steep.record_size, compare_curves,
-                &(size_t){series->count - 1});
+    sort_records_with(&steep, compare_curves, &(size_t){series->count - 1});
     return steep;
 }
 

@@ -85,17 +85,15 @@ static const char *main_caller(const struct model *model, const struct function 
     uint32_t best = NO_INDEX;
 
     for (uint32_t i = 0; i < model->node_count; i++)
-        if (&model->functions[model->nodes[i].function] == plain &&
+        if (function_of_node(model, i) == plain &&
             (best == NO_INDEX || model->nodes[i].figures.of[SELF_TIME].value >
                                      model->nodes[best].figures.of[SELF_TIME].value))
             best = i;
-    while (best != NO_INDEX &&
-           !model->functions[model->nodes[best].function].figures.is_counted[INSTRUCTIONS])
+    while (best != NO_INDEX && !function_of_node(model, best)->figures.is_counted[INSTRUCTIONS])
         best = model->nodes[best].parent;
     return best == NO_INDEX
                ? ""
-               : format_string(" under %s",
-                               model->functions[model->nodes[best].function].source_name);
+               : format_string(" under %s", function_of_node(model, best)->source_name);
 }
 
 bool note_grown_plain_time(struct table *notes, const struct diff *diff, double percent)

@@ -54,8 +54,7 @@ static int compare_runs(const void *left, const void *right)
     const struct sized_run *a = left;
     const struct sized_run *b = right;
 
-    int order = strcmp(a->series, b->series);
-    return order ? order : compare_ascending(a->size, b->size);
+    return FIRST_ORDER(strcmp(a->series, b->series), compare_ascending(a->size, b->size));
 }
 
 void sort_runs(const struct table *runs)

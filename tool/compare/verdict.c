@@ -31,12 +31,9 @@ static int compare_increases(const void *left, const void *right)
     const struct increase *a = left;
     const struct increase *b = right;
 
-    int order = compare_descending(growth_of(a), growth_of(b));
-    if (!order)
-        order = strcmp(a->name, b->name);
-    if (!order && a->caller)
-        order = strcmp(a->caller, b->caller);
-    return order ? order : compare_ascending(a->position.line, b->position.line);
+    return FIRST_ORDER(compare_descending(growth_of(a), growth_of(b)), strcmp(a->name, b->name),
+                       a->caller ? strcmp(a->caller, b->caller) : 0,
+                       compare_ascending(a->position.line, b->position.line));
 }
 
 void sort_increases(const struct table *increases)

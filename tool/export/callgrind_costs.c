@@ -238,12 +238,9 @@ static int compare_lines(const void *left, const void *right)
     const struct line_cost *a = left;
     const struct line_cost *b = right;
 
-    int order = compare_ascending(a->function, b->function);
-    if (!order)
-        order = compare_ascending(a->path_hash, b->path_hash);
-    if (!order)
-        order = compare_ascending(a->line, b->line);
-    return order ? order : compare_descending(a->callee, b->callee);
+    return FIRST_ORDER(
+        compare_ascending(a->function, b->function), compare_ascending(a->path_hash, b->path_hash),
+        compare_ascending(a->line, b->line), compare_descending(a->callee, b->callee));
 }
 
 struct table callgrind_costs(const struct model *model)

@@ -11,8 +11,9 @@ enum qualifier { BY_MODULE, BY_FILE, BY_NUMBER, QUALIFIERS };
 static int compare_titles(const void *left, const void *right, void *titles)
 {
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    int order = strcmp(((char **)titles)[a], ((char **)titles)[b]);
-    return order ? order : compare_descending(b, a);
+
+    return FIRST_ORDER(strcmp(((char **)titles)[a], ((char **)titles)[b]),
+                       compare_descending(b, a));
 }
 
 static const char *place_of(const struct function *function, enum qualifier qualifier)

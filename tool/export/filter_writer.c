@@ -96,9 +96,9 @@ static int compare_calls(const void *left, const void *right)
     const struct function *a = *(const struct function *const *)left;
     const struct function *b = *(const struct function *const *)right;
 
-    int order =
-        compare_descending(a->figures.of[CALL_COUNT].value, b->figures.of[CALL_COUNT].value);
-    return order ? order : strcmp(a->name, b->name);
+    return FIRST_ORDER(
+        compare_descending(a->figures.of[CALL_COUNT].value, b->figures.of[CALL_COUNT].value),
+        strcmp(a->name, b->name));
 }
 
 static struct choice choose(const struct report *report, const struct filter_options *options)

@@ -54,12 +54,9 @@ static int compare_items(const void *left, const void *right)
     const struct item *a = left;
     const struct item *b = right;
 
-    int order = strcmp(a->path, b->path);
-    if (!order)
-        order = !a->name - !b->name;
-    if (!order)
-        order = compare_ascending(a->line, b->line);
-    return order || !a->name ? order : strcmp(a->name, b->name);
+    return FIRST_ORDER(strcmp(a->path, b->path), !a->name - !b->name,
+                       compare_ascending(a->line, b->line),
+                       a->name && b->name ? strcmp(a->name, b->name) : 0);
 }
 
 /* lcov ends a name at a comma. */

@@ -67,7 +67,7 @@ bool export_merged_gmon(const struct export_request *request, const char *path,
     destination_close(&symbols);
 
     const struct tally *tally = &model->profile->tally;
-    const struct tally_module *program = tally_module(tally, tally_main_executable(tally));
+    const struct tally_module *program = main_module(tally);
     print_message("read it with: gprof -S %s %s %s", quoted_for_shell(symbols_path),
                   quoted_for_shell(program ? program->path : "PROGRAM"), quoted_for_shell(path));
     return true;

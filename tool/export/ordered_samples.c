@@ -25,8 +25,8 @@ static uint32_t tree_node_of(const struct orderer *orderer, const struct stamp *
     const struct model *model = orderer->request->model;
     uint32_t node = node_of_stamp(model, stamp);
 
-    return node == NO_INDEX ||
-                   figure_of_frame(frame_of_stamp(model, stamp)) != orderer->request->figure
+    return node == NO_INDEX || figure_of_frame(tally_frame(&model->profile->tally, stamp->frame)) !=
+                                   orderer->request->figure
                ? NO_INDEX
                : orderer->tree->of_stack_node[node];
 }
@@ -35,7 +35,7 @@ static void start_series(struct orderer *orderer, const char *name)
 {
     struct sample_series series = {name, LIST(orderer->all_series.zone, struct weighted_sample)};
 
-    checked(table_append(&orderer->all_series, &series, 1));
+    add_record(&orderer->all_series, &series);
     orderer->next_name = NULL;
 }
 
@@ -52,7 +52,7 @@ static void add_sample(struct orderer *orderer, size_t node, uint64_t weight)
     if (last && last->node == node)
         last->weight += weight;
     else
-        checked(table_append(&series->samples, &(struct weighted_sample){weight, node}, 1));
+        add_record(&series->samples, &(struct weighted_sample){weight, node});
     orderer->budgets[node].left -= weight;
 }
 

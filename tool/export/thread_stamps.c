@@ -7,14 +7,9 @@
 /* Any thread has many shorter waits for a CPU, and each would cut its whole stack in two. */
 enum { SHORTEST_CPU_WAIT_NS = 500000 };
 
-const struct total_frame *frame_of_stamp(const struct model *model, const struct stamp *stamp)
-{
-    return table_at(&model->profile->tally.frames, stamp->frame);
-}
-
 uint32_t node_of_stamp(const struct model *model, const struct stamp *stamp)
 {
-    const struct total_frame *frame = frame_of_stamp(model, stamp);
+    const struct total_frame *frame = tally_frame(&model->profile->tally, stamp->frame);
     bool has_stack = frame->use != FRAME_OF_WAIT ||
                      tally_cause(&model->profile->tally, frame->cause).kind < WAIT_CPU;
 
@@ -23,7 +18,7 @@ uint32_t node_of_stamp(const struct model *model, const struct stamp *stamp)
 
 static bool is_shown(const struct model *model, const struct stamp *stamp)
 {
-    const struct total_frame *frame = frame_of_stamp(model, stamp);
+    const struct total_frame *frame = tally_frame(&model->profile->tally, stamp->frame);
     uint32_t node = node_of_stamp(model, stamp);
 
     if (frame->use == FRAME_OF_WAIT) {
@@ -63,12 +58,12 @@ struct table stamps_by_thread(const struct model *model)
             continue;
         const struct total_thread *row = table_at(&tally->threads, stamp->origin);
         struct thread_key key = thread_key_of(tally, stamp->origin, stamp->tid);
-        struct stamped_thread *thread = checked(table_intern(&threads, &key));
+        struct stamped_thread *thread = record_for(&threads, &key);
         if (!thread->row)
             thread->stamps = LIST(model_zone(model), struct stamp);
         if (!thread->row || !is_several_threads(row))
             thread->row = row;
-        checked(table_append(&thread->stamps, stamp, 1));
+        add_record(&thread->stamps, stamp);
     }
     return threads;
 }

@@ -31,7 +31,6 @@ bool has_shown_stamps(const struct model *model);
 
 /* The innermost of the model's nodes, which has time; or NO_INDEX for a wait for a CPU. */
 uint32_t node_of_stamp(const struct model *model, const struct stamp *stamp);
-const struct total_frame *frame_of_stamp(const struct model *model, const struct stamp *stamp);
 /* It is printable. */
 const char *stamped_thread_name(const struct stamped_thread *thread);
 

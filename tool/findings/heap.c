@@ -37,8 +37,7 @@ struct table allocating_lines(const struct model *model, const bool *is_selected
     EACH (const struct group, line, &all)
         if (has_allocated(&line->figures))
             add_record(&lines, line);
-    if (lines.count)
-        qsort_r(lines.records, lines.count, lines.record_size, compare_lines, &metric);
+    sort_records_with(&lines, compare_lines, &metric);
     return lines;
 }
 

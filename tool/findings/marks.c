@@ -35,8 +35,8 @@ static void enter_regions(struct table *open, struct table *marks, const char *p
         struct mark mark = {start_ns, start_ns, printable_copy(name, SIZE_MAX), NULL};
         free(name);
         free(own_path);
-        checked(table_append(open, &(struct open_region){marks->count, length, path}, 1));
-        checked(table_append(marks, &mark, 1));
+        add_record(open, &(struct open_region){marks->count, length, path});
+        add_record(marks, &mark);
     }
 }
 
@@ -85,12 +85,10 @@ struct table slow_call_marks(const struct model *model, char *const *titles)
 
     EACH (const struct single_call *const, leader, &leaders) {
         const struct single_call *call = *leader;
-        uint64_t start = call->start_ns - min_of(call->start_ns, model->profile->start_ns);
-        checked(table_append(
-            &marks, &(struct mark){start, start + call->elapsed_ns, titles[call->function], call},
-            1));
+        uint64_t start = excess_over(call->start_ns, model->profile->start_ns);
+        add_record(&marks,
+                   &(struct mark){start, start + call->elapsed_ns, titles[call->function], call});
     }
-    if (marks.count)
-        qsort(marks.records, marks.count, sizeof(struct mark), compare_marks);
+    sort_records(&marks, compare_marks);
     return marks;
 }

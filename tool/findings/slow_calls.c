@@ -2,6 +2,7 @@
 
 #include "lib/base/system.h"
 #include "lib/profile/call_tracker.h"
+#include "tool/input/time_axis.h"
 #include "tool/util/compare.h"
 #include "tool/util/memory.h"
 #include "waits.h"
@@ -52,7 +53,7 @@ static void list_path(struct finder *finder, uint32_t frame)
         uint32_t function = model->nodes[node].function;
         finder->is_recursive[function] |= finder->last_met[function] == finder->stack_number;
         finder->last_met[function] = finder->stack_number;
-        checked(table_append(&finder->path, &node, 1));
+        add_record(&finder->path, &node);
     }
 }
 
@@ -76,7 +77,7 @@ static struct table count_votes(struct finder *finder, const struct long_call *r
             const struct stack_node *at = &finder->model->nodes[*node];
             if (finder->depths[at->frame] != record->depth + 1)
                 continue;
-            vote = checked(table_intern(&votes, &(uint64_t){at->function}));
+            vote = record_for(&votes, &(uint64_t){at->function});
             vote->count += !vote->count || vote->sighting != i;
             vote->sighting = i;
         }
@@ -121,7 +122,7 @@ static void add_calls_of(struct finder *finder, const struct long_call *record,
                                    .site = frames[frames[frame].parent].place,
                                    .serial = inwards < CALL_SERIALS ? record->serials[inwards] : 0};
         call.records[record->flags & CALL_IS_OF_WAITS ? SEEN_BLOCKED : SEEN_RUNNING] = record;
-        checked(table_append(&finder->calls, &call, 1));
+        add_record(&finder->calls, &call);
     }
 }
 
@@ -129,16 +130,11 @@ static int compare_identities(const void *left, const void *right)
 {
     const struct single_call *a = left;
     const struct single_call *b = right;
-    const uint64_t keys[][2] = {{a->function, b->function},
-                                {a->tid, b->tid},
-                                {a->site, b->site},
-                                {a->serial, b->serial},
-                                {a->start_ns, b->start_ns}};
-    int order = 0;
 
-    for (size_t i = 0; !order && i < COUNT_OF(keys); i++)
-        order = compare_ascending(keys[i][0], keys[i][1]);
-    return order;
+    return FIRST_ORDER(compare_ascending(a->function, b->function),
+                       compare_ascending(a->tid, b->tid), compare_ascending(a->site, b->site),
+                       compare_ascending(a->serial, b->serial),
+                       compare_ascending(a->start_ns, b->start_ns));
 }
 
 /* A serial number comes round again, but not within a second of a long call. */
@@ -231,12 +227,9 @@ static int compare_lengths(const void *left, const void *right)
     const struct single_call *a = left;
     const struct single_call *b = right;
 
-    int order = compare_descending(a->elapsed_ns, b->elapsed_ns);
-    if (!order)
-        order = compare_ascending(a->start_ns, b->start_ns);
-    if (!order)
-        order = compare_ascending(a->tid, b->tid);
-    return order ? order : compare_ascending(a->node, b->node);
+    return FIRST_ORDER(compare_descending(a->elapsed_ns, b->elapsed_ns),
+                       compare_ascending(a->start_ns, b->start_ns),
+                       compare_ascending(a->tid, b->tid), compare_ascending(a->node, b->node));
 }
 
 static void note_pointers(const struct finder *finder, struct zone *scratch)
@@ -247,25 +240,11 @@ static void note_pointers(const struct finder *finder, struct zone *scratch)
 
     EACH (const struct single_call, call, &finder->calls)
         marks[call->function] = HAS_LONG_CALLS;
-    EACH (const struct call, call, &profile->graph.calls) {
-        const struct module_site *site =
-            marks[call->callee]
-                ? site_at(tally_description(&profile->tally, call->site), place_address(call->site))
-                : NULL;
-        if (site && (site->kind == SITE_INDIRECT || site->kind == SITE_CACHED))
+    EACH (const struct call, call, &profile->graph.calls)
+        if (marks[call->callee] && is_indirect_site(site_of(&profile->tally, call->site)))
             marks[call->callee] = IS_BY_POINTER;
-    }
     EACH (struct single_call, call, &finder->calls)
         call->is_by_pointer = marks[call->function] == IS_BY_POINTER;
-}
-
-static uint64_t length_of_run(const struct profile *profile)
-{
-    uint64_t end = profile->start_ns;
-
-    EACH (const struct stamp, stamp, &profile->tally.stamps)
-        end = max_of(end, stamp->end_ns);
-    return end - profile->start_ns;
 }
 
 static void give_cpu_waits(const struct model *model, const struct table *calls)
@@ -278,7 +257,7 @@ static void give_cpu_waits(const struct model *model, const struct table *calls)
     struct table waiters = KEYED_TABLE(model_zone(model), struct waiter, stamps);
 
     EACH (const struct stamp, stamp, &tally->stamps) {
-        const struct total_frame *frame = table_at(&tally->frames, stamp->frame);
+        const struct total_frame *frame = tally_frame(tally, stamp->frame);
         if (frame->use != FRAME_OF_WAIT || tally_cause(tally, frame->cause).kind != WAIT_CPU)
             continue;
         struct waiter *waiter = record_for_word(&waiters, stamp->tid);
@@ -318,7 +297,7 @@ struct table find_single_calls(const struct model *model)
                             LIST(&scratch, uint32_t)};
 
     for (uint32_t i = 0; i < tally->frames.count; i++) {
-        uint32_t parent = ((const struct total_frame *)table_at(&tally->frames, i))->parent;
+        uint32_t parent = tally_frame(tally, i)->parent;
         finder.depths[i] = parent == NO_INDEX ? 0 : finder.depths[parent] + 1;
         finder.tracked[i] = finder.depths[i] > MOST_TRACKED_LEVELS ? finder.tracked[parent] : i;
     }
@@ -328,7 +307,7 @@ struct table find_single_calls(const struct model *model)
         add_calls_of(&finder, record, &scratch);
     struct single_call *calls = finder.calls.records;
     if (calls) {
-        uint64_t run_ns = length_of_run(model->profile);
+        uint64_t run_ns = excess_over(end_of_stamps(tally), model->profile->start_ns);
         join_all_halves(&finder.calls);
         note_pointers(&finder, &scratch);
         give_cpu_waits(model, &finder.calls);
@@ -360,7 +339,7 @@ static void add_sighting(struct table *sums, const struct model *model,
                          const struct single_call *call, uint32_t frame, uint32_t number,
                          uint64_t nanoseconds)
 {
-    uint64_t cause = ((struct total_frame *)table_at(&model->profile->tally.frames, frame))->cause;
+    uint64_t cause = tally_frame(&model->profile->tally, frame)->cause;
     uint32_t node = model->node_of_frame[frame], own = cause ? own_node(model, node) : NO_INDEX,
              distance = 0;
     unsigned steps = 0;
@@ -368,9 +347,8 @@ static void add_sighting(struct table *sums, const struct model *model,
     for (node = own == NO_INDEX ? node : own; node != NO_INDEX && steps++ < LONGEST_CLIMB;
          node = model->nodes[node].parent) {
         bool is_called = model->nodes[node].function == call->function;
-        struct part_sum *sum =
-            checked(table_intern(sums, (uint64_t[]){model->nodes[node].function, cause}));
-        distance += model->functions[model->nodes[node].function].is_instrumented || distance;
+        struct part_sum *sum = record_for(sums, (uint64_t[]){model->nodes[node].function, cause});
+        distance += function_of_node(model, node)->is_instrumented || distance;
         if (sum->last_sighting != number && (!is_called || cause || distance <= 1)) {
             sum->least_distance =
                 sum->last_sighting ? (uint32_t)min_of(sum->least_distance, distance) : distance;
@@ -472,7 +450,7 @@ struct table leading_calls(const struct model *model, const struct table *calls,
             if (fills && says_more(model, &all[j], leader))
                 leader = &all[j];
         }
-        checked(table_append(is_background(model, leader) ? &last : &leaders, &leader, 1));
+        add_record(is_background(model, leader) ? &last : &leaders, &leader);
     }
     if (last.count)
         checked(table_append(&leaders, last.records, last.count));

@@ -3,6 +3,7 @@
 #include "spans.h"
 
 #include "tool/util/memory.h"
+#include "tool/util/numbers.h"
 
 struct job {
     uint64_t start_ns, end_ns;
@@ -64,7 +65,7 @@ static void add_span(struct table *spans, const struct stamp *stamp, uint64_t st
         last->end_ns = end;
         last->nanoseconds += nanoseconds;
     } else {
-        checked(table_append(spans, &(struct stamp_span){start, end, nanoseconds, stamp}, 1));
+        add_record(spans, &(struct stamp_span){start, end, nanoseconds, stamp});
     }
 }
 
@@ -74,10 +75,10 @@ static struct table jobs_by_start(struct zone *zone, const struct table *stamps,
     struct table jobs = LIST(zone, struct job);
 
     EACH (const struct stamp, stamp, stamps) {
-        struct job job = {stamp_start(stamp) - min_of(stamp_start(stamp), run_start_ns),
-                          stamp->end_ns - min_of(stamp->end_ns, run_start_ns),
+        struct job job = {excess_over(stamp_start(stamp), run_start_ns),
+                          excess_over(stamp->end_ns, run_start_ns),
                           min_of(stamp->nanoseconds, stamp->length_ns), stamp};
-        checked(table_append(&jobs, &job, 1));
+        add_record(&jobs, &job);
     }
     table_sort(&jobs);
     return jobs;

@@ -39,8 +39,8 @@ static void add_row(struct table *rows, struct cause call, const struct function
                     struct syscall_figures figures)
 {
     bool is_unknown = function->kind == KIND_CUT_OFF || function->kind == KIND_UNKNOWN;
-    struct syscall_row *row = checked(table_intern(
-        rows, (uint64_t[]){hash_string(call.object), is_unknown ? 0 : function->identity}));
+    struct syscall_row *row = record_for(
+        rows, (uint64_t[]){hash_string(call.object), is_unknown ? 0 : function->identity});
 
     row->number =
         row->name ? (uint32_t)min_of(row->number, call.syscall_number) : call.syscall_number;
@@ -55,12 +55,9 @@ static int compare_rows(const void *left, const void *right)
     const struct syscall_row *a = left;
     const struct syscall_row *b = right;
 
-    int order = compare_descending(a->figures.nanoseconds, b->figures.nanoseconds);
-    if (!order)
-        order = strcmp(a->name, b->name);
-    if (!order)
-        order = strcmp(a->function, b->function);
-    return order ? order : compare_ascending(a->key[1], b->key[1]);
+    return FIRST_ORDER(compare_descending(a->figures.nanoseconds, b->figures.nanoseconds),
+                       strcmp(a->name, b->name), strcmp(a->function, b->function),
+                       compare_ascending(a->key[1], b->key[1]));
 }
 
 struct syscall_report find_syscalls(const struct model *model, const bool *is_selected)
@@ -74,7 +71,7 @@ struct syscall_report find_syscalls(const struct model *model, const bool *is_se
     struct lead *leads = allocate(model->node_count, sizeof *leads);
     for (size_t i = 0; i < model->node_count; i++) {
         const struct stack_node *node = &model->nodes[i];
-        const struct total_frame *frame = table_at(&tally->frames, node->frame);
+        const struct total_frame *frame = tally_frame(tally, node->frame);
         struct cause call = tally_cause(tally, frame->cause);
         /* These two are no part of the figures, but are listed here. */
         uint64_t calls = (frame->place == PLACE_RUNTIME || call.is_estimate) && node->copy == 1
@@ -90,9 +87,7 @@ struct syscall_report find_syscalls(const struct model *model, const bool *is_se
         accumulate(&report.sum, figures);
     }
     free(leads);
-    if (report.sum.calls) {
-        qsort(report.by_call.records, report.by_call.count, rows.record_size, compare_rows);
-        qsort(report.by_function.records, report.by_function.count, rows.record_size, compare_rows);
-    }
+    sort_records(&report.by_call, compare_rows);
+    sort_records(&report.by_function, compare_rows);
     return report;
 }

@@ -41,7 +41,7 @@ const char *wait_kind_name(enum wait_kind kind)
 uint32_t own_node(const struct model *model, uint32_t node)
 {
     for (; node != NO_INDEX; node = model->nodes[node].parent) {
-        const struct function *function = &model->functions[model->nodes[node].function];
+        const struct function *function = function_of_node(model, node);
         if (function->is_instrumented && !function->is_std && !is_std_header(function->path))
             break;
     }
@@ -115,8 +115,8 @@ uint32_t taking_node(const struct waits *waits, const struct wait *wait,
 static struct wait *wait_for(struct waits *waits, struct cause cause, bool is_apart)
 {
     struct zone *zone = waits->all.zone;
-    struct wait *wait = checked(table_intern(
-        &waits->all, &(uint64_t){hash_word(hash_string(cause.object), 2 * cause.kind + is_apart)}));
+    struct wait *wait = record_for(
+        &waits->all, &(uint64_t){hash_word(hash_string(cause.object), 2 * cause.kind + is_apart)});
 
     if (wait->object)
         return wait;
@@ -150,8 +150,8 @@ static void add_stack(struct wait *wait, struct waits *waits, uint32_t node, str
 
     for (uint32_t at = node; at != NO_INDEX; at = model->nodes[at].parent) {
         struct waiting_function *function =
-            checked(table_intern(cause.is_holder ? &wait->holders : &wait->waiters,
-                                 &(uint64_t){model->nodes[at].function}));
+            record_for(cause.is_holder ? &wait->holders : &wait->waiters,
+                       &(uint64_t){model->nodes[at].function});
         function->nanoseconds += function->last_frame == node + 1 ? 0 : amount.value;
         function->last_frame = node + 1;
         if (own == NO_INDEX)
@@ -160,8 +160,7 @@ static void add_stack(struct wait *wait, struct waits *waits, uint32_t node, str
     for (; own != NO_INDEX; own = cause.is_holder ? own_caller(model, own) : NO_INDEX)
         key = hash_word(hash_word(key, model->nodes[own].function), model->nodes[own].line);
 
-    struct wait_site *site =
-        checked(table_intern(cause.is_holder ? &wait->holds : &wait->sites, &key));
+    struct wait_site *site = record_for(cause.is_holder ? &wait->holds : &wait->sites, &key);
     if (amount.value >= site->node_ns) {
         site->node = shown;
         site->node_ns = amount.value;
@@ -189,7 +188,7 @@ static void add_frame(const struct finder *finder, uint32_t node)
 {
     const struct model *model = finder->model;
     uint32_t row = model->nodes[node].frame;
-    const struct total_frame *frame = table_at(&model->profile->tally.frames, row);
+    const struct total_frame *frame = tally_frame(&model->profile->tally, row);
     struct cause cause = tally_cause(&model->profile->tally, frame->cause);
     struct amount amount = {frame->nanoseconds, frame->samples};
 
@@ -225,8 +224,7 @@ static uint64_t sole_cause(const struct tally *tally, const struct table *shares
     uint64_t life = 0, longest = 0, id = 0, sum = 0;
 
     EACH (const struct share, share, shares) {
-        const struct total_frame *frame =
-            share->kind == ROW_FRAME ? table_at(&tally->frames, share->row) : NULL;
+        const struct total_frame *frame = frame_of_share(tally, share);
         if (!frame || frame->use != FRAME_OF_WAIT || tally_cause(tally, frame->cause).is_holder)
             continue;
         life += share->count;
@@ -234,8 +232,7 @@ static uint64_t sole_cause(const struct tally *tally, const struct table *shares
         longest = max_of(longest, share->count);
     }
     EACH (const struct share, share, shares)
-        if (share->kind == ROW_FRAME &&
-            ((struct total_frame *)table_at(&tally->frames, share->row))->cause == id)
+        if (share->kind == ROW_FRAME && tally_frame(tally, share->row)->cause == id)
             sum += share->count;
     return id && idleness_if_sole[tally_cause(tally, id).kind] &&
                    percent_of(sum, life) >= IDLE_PERCENT
@@ -252,8 +249,7 @@ static void find_idle_time(const struct finder *finder)
          ledger_next(&reader);) {
         uint64_t id = sole_cause(tally, &reader.shares);
         EACH (const struct share, share, &reader.shares)
-            if (id && share->kind == ROW_FRAME &&
-                ((struct total_frame *)table_at(&tally->frames, share->row))->cause == id)
+            if (id && share->kind == ROW_FRAME && tally_frame(tally, share->row)->cause == id)
                 finder->idle_in_frame[share->row] += share->count;
     }
     zone_release(&scratch);
@@ -263,21 +259,20 @@ static void add_share(const struct finder *finder, struct table *stays,
                       const struct total_thread *thread, const struct share *share)
 {
     const struct tally *tally = &finder->model->profile->tally;
-    const struct total_frame *frame = table_at(&tally->frames, share->row);
+    const struct total_frame *frame = tally_frame(tally, share->row);
     struct cause cause = tally_cause(tally, frame->cause);
 
     if (frame->use != FRAME_OF_WAIT || cause.is_holder || !share->count)
         return;
-    struct life *life = checked(table_intern(
-        &finder->waits->lives,
-        (uint64_t[]){thread->arena, (uint64_t)thread->lane << 32 | thread->executable}));
+    struct life *life =
+        record_for(&finder->waits->lives,
+                   (uint64_t[]){thread->arena, (uint64_t)thread->lane << 32 | thread->executable});
     life->thread = thread;
     life->nanoseconds += share->count;
     life->parts[cause.kind == WAIT_HIDDEN ? WAIT_OTHER : cause.kind] += share->count;
     if (finder->wait_of_frame[share->row])
-        ((struct stay *)checked(
-             table_intern(stays, (uint32_t[]){table_index(&finder->waits->lives, life),
-                                              finder->wait_of_frame[share->row] - 1})))
+        ((struct stay *)record_for(stays, (uint32_t[]){table_index(&finder->waits->lives, life),
+                                                       finder->wait_of_frame[share->row] - 1}))
             ->nanoseconds += share->count;
 }
 
@@ -353,12 +348,10 @@ static int compare_waits(const void *left, const void *right)
     const struct wait *a = left;
     const struct wait *b = right;
 
-    int order = compare_ascending(idleness(a), idleness(b));
-    if (!order && is_idle(a))
-        order = compare_descending(a->work_ns, b->work_ns);
-    if (!order)
-        order = compare_descending(a->amount.value, b->amount.value);
-    return order ? order : compare_ascending(a->key, b->key);
+    return FIRST_ORDER(compare_ascending(idleness(a), idleness(b)),
+                       is_idle(a) ? compare_descending(a->work_ns, b->work_ns) : 0,
+                       compare_descending(a->amount.value, b->amount.value),
+                       compare_ascending(a->key, b->key));
 }
 
 static int compare_functions(const void *left, const void *right)
@@ -366,8 +359,8 @@ static int compare_functions(const void *left, const void *right)
     const struct waiting_function *a = left;
     const struct waiting_function *b = right;
 
-    int order = compare_descending(a->nanoseconds, b->nanoseconds);
-    return order ? order : compare_ascending(a->function, b->function);
+    return FIRST_ORDER(compare_descending(a->nanoseconds, b->nanoseconds),
+                       compare_ascending(a->function, b->function));
 }
 
 static int compare_sites(const void *left, const void *right)
@@ -375,14 +368,8 @@ static int compare_sites(const void *left, const void *right)
     const struct wait_site *a = left;
     const struct wait_site *b = right;
 
-    int order = compare_descending(a->amount.value, b->amount.value);
-    return order ? order : compare_ascending(a->node, b->node);
-}
-
-static void sort(const struct table *table, int (*compare)(const void *, const void *))
-{
-    if (table->count)
-        qsort(table->records, table->count, table->record_size, compare);
+    return FIRST_ORDER(compare_descending(a->amount.value, b->amount.value),
+                       compare_ascending(a->node, b->node));
 }
 
 /* Makes the frames name their waits by their places in `sorted`. */
@@ -424,14 +411,14 @@ const struct waits *find_waits(const struct model *model, const bool *is_selecte
         if (!waits->rounds)
             waits->elapsed_ns = max_of(waits->elapsed_ns, life->nanoseconds);
     EACH (const struct wait, wait, &waits->all) {
-        sort(&wait->waiters, compare_functions);
-        sort(&wait->holders, compare_functions);
-        sort(&wait->sites, compare_sites);
-        sort(&wait->holds, compare_sites);
+        sort_records(&wait->waiters, compare_functions);
+        sort_records(&wait->holders, compare_functions);
+        sort_records(&wait->sites, compare_sites);
+        sort_records(&wait->holds, compare_sites);
         if (wait->amount.value)
-            checked(table_append(&met, wait, 1));
+            add_record(&met, wait);
     }
-    sort(&met, compare_waits);
+    sort_records(&met, compare_waits);
     renumber_frames(&finder, &met);
     waits->all = met;
     return waits;

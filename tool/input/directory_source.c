@@ -98,8 +98,7 @@ static bool *modules_needing_symbols(const struct tally *tally)
     EACH (const struct total_arc, arc, &tally->arcs) {
         if (tally_description(tally, arc->target))
             continue;
-        const struct module_site *site =
-            site_at(tally_description(tally, arc->site), place_address(arc->site));
+        const struct module_site *site = site_of(tally, arc->site);
         needed[place_module(arc->target)] |= !site || site->kind != SITE_IMPORT;
     }
     return needed;

@@ -36,7 +36,7 @@ struct flat_log flat_log_begin(struct profile *profile)
 
 static struct logged_function *function_keyed(struct flat_log *log, uint64_t key)
 {
-    return checked(table_intern(&log->functions, &key));
+    return record_for(&log->functions, &key);
 }
 
 /* Names share a string table, which is copied whole. */
@@ -76,9 +76,8 @@ static uint64_t invent_place(struct tally *tally, struct table *modules,
     if (!number)
         return PLACE_UNKNOWN;
     if (number > modules->count)
-        checked(table_append(
-            modules,
-            &(struct invented_module){LIST(zone, struct module_function), LIST(zone, char)}, 1));
+        add_record(modules,
+                   &(struct invented_module){LIST(zone, struct module_function), LIST(zone, char)});
 
     struct invented_module *module = table_at(modules, number - 1);
     struct module_function range = {
@@ -91,7 +90,7 @@ static uint64_t invent_place(struct tally *tally, struct table *modules,
     };
     range.name = strings_add(&module->strings, function->name, strlen(function->name));
     range.file = strings_add(&module->strings, function->file, strlen(function->file));
-    checked(table_append(&module->ranges, &range, 1));
+    add_record(&module->ranges, &range);
     checked(module->strings.records);
     return make_place(number, range.address);
 }
@@ -125,8 +124,7 @@ void flat_log_describe(struct flat_log *log)
 static void add_time(struct flat_log *log, uint64_t epoch, const struct log_time *row,
                      uint32_t thread)
 {
-    struct peak *peak =
-        checked(table_intern(&log->peaks, (uint64_t[]){true, epoch, row->counter, row->cpu}));
+    struct peak *peak = record_for(&log->peaks, (uint64_t[]){true, epoch, row->counter, row->cpu});
     struct total_frame frame = {thread,
                                 NO_INDEX,
                                 function_keyed(log, row->function)->place,
@@ -140,7 +138,7 @@ static void add_time(struct flat_log *log, uint64_t epoch, const struct log_time
     if (index == NO_INDEX || !(frame.nanoseconds | frame.samples | total_ns | total_samples))
         return;
     struct stated_total *time =
-        checked(table_intern(&log->profile->stated_totals, (uint32_t[]){thread, index}));
+        record_for(&log->profile->stated_totals, (uint32_t[]){thread, index});
     time->self_ns += frame.nanoseconds;
     time->self_samples += frame.samples;
     time->total_ns += total_ns;
@@ -157,7 +155,7 @@ void flat_log_add(struct flat_log *log, const struct log_record *record, uint32_
 
     EACH (const struct log_calls, row, &record->parts[PART_CALLS]) {
         struct peak *peak =
-            checked(table_intern(&log->peaks, (uint64_t[]){false, epoch, row->counter, NO_CPU}));
+            record_for(&log->peaks, (uint64_t[]){false, epoch, row->counter, NO_CPU});
         tally_add_count(&log->profile->tally, ROW_ENTRY, thread,
                         &function_keyed(log, row->function)->place,
                         rise_above(&peak->calls, row->calls));

@@ -2,7 +2,7 @@
 #ifndef ARCTALLY_TOOL_INPUT_LOG_COUNTERS_H
 #define ARCTALLY_TOOL_INPUT_LOG_COUNTERS_H
 
-#include "lib/profile/tally.h"
+#include "profile.h"
 
 struct counter_keys {
     const struct tally *tally;

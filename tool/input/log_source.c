@@ -96,7 +96,7 @@ static uint32_t list_snapshot(struct reading *reading, const struct log_snapshot
         snapshot.elapsed_ns = now->time_ns - min_of(now->time_ns, before->time_ns);
         snapshot.starts_afresh = is_new_epoch;
     }
-    checked(table_append(&profile->timeline.snapshots, &snapshot, 1));
+    add_record(&profile->timeline.snapshots, &snapshot);
     return keeps_label(profile, LABEL_SNAPSHOT) ? profile->timeline.snapshots.count : 0;
 }
 
@@ -105,7 +105,7 @@ static void read_snapshot(struct reading *reading, const struct log_record *reco
     struct profile *profile = reading->profile;
     struct timeline *timeline = &profile->timeline;
     const struct log_snapshot *snapshot = log_snapshot_of(record);
-    struct epoch *epoch = checked(table_intern(&reading->epochs, &snapshot->epoch));
+    struct epoch *epoch = record_for(&reading->epochs, &snapshot->epoch);
     bool is_new_epoch = !epoch->warnings.zone;
     uint32_t label = NO_INDEX;
 

@@ -112,18 +112,11 @@ static uint32_t receiving_thread(const struct snapshot_reader *snapshot, uint32_
     return thread;
 }
 
-static bool is_share_of_level(const struct tally *tally, const struct share *share)
-{
-    return share->kind == ROW_FRAME &&
-           is_level(((const struct total_frame *)table_at(&tally->frames, share->row))->use);
-}
-
 static void note_level(const struct snapshot_reader *snapshot, uint32_t thread,
                        const struct share *share)
 {
     const struct transfer *transfer = &snapshot->transfer;
-    struct total_frame frame =
-        *(struct total_frame *)table_at(&transfer->to->frames, transfer->frames[share->row]);
+    struct total_frame frame = *tally_frame(transfer->to, transfer->frames[share->row]);
 
     frame.thread = snapshot->label == NO_INDEX ? NO_INDEX : receiving_thread(snapshot, thread);
     frame.nanoseconds = share->count;
@@ -153,7 +146,7 @@ static void read_thread(const struct snapshot_reader *snapshot, const struct led
         /* A reset starts the counters anew, though it changes no level. */
         uint64_t key = hash_word(counter_key(&snapshot->keys, reader->thread, share), log->epoch);
         struct share gain = {share->row, share->kind, UINT64_MAX, UINT64_MAX};
-        if (is_share_of_level(running, share)) {
+        if (share->kind == ROW_FRAME && is_level(tally_frame(running, share->row)->use)) {
             if (pass == ADD_UP)
                 note_level(snapshot, reader->thread, share);
             continue;

@@ -17,29 +17,15 @@ struct placed_frame {
     uint32_t depth, old_index;
 };
 
-static void sort(struct table *table, int (*compare)(const void *, const void *))
-{
-    if (table->count)
-        qsort(table->records, table->count, table->record_size, compare);
-}
-
-static int compare_words(const uint64_t *a, const uint64_t *b, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (a[i] != b[i])
-            return compare_ascending(a[i], b[i]);
-    return 0;
-}
-
 /* Hosts can differ in the names that they have for a plain library. The fullest comes first. */
 static int compare_descriptions(const struct description *a, const struct description *b)
 {
     if (!a || !b)
         return !a - !b;
-    int order = compare_descending(a->info->counter_count, b->info->counter_count);
-    if (!order)
-        order = compare_descending(a->file.size, b->file.size);
-    return order ? order : memcmp(a->file.data, b->file.data, a->file.size);
+
+    return FIRST_ORDER(compare_descending(a->info->counter_count, b->info->counter_count),
+                       compare_descending(a->file.size, b->file.size),
+                       memcmp(a->file.data, b->file.data, a->file.size));
 }
 
 static int compare_modules(const void *left, const void *right)
@@ -47,8 +33,8 @@ static int compare_modules(const void *left, const void *right)
     const struct tally_module *a = left;
     const struct tally_module *b = right;
 
-    int order = memcmp(&a->id, &b->id, sizeof a->id);
-    return order ? order : compare_descriptions(a->description, b->description);
+    return FIRST_ORDER(memcmp(&a->id, &b->id, sizeof a->id),
+                       compare_descriptions(a->description, b->description));
 }
 
 /* Returns false if there are too many. */
@@ -58,8 +44,8 @@ static bool add_modules(struct tally *sum, struct profile *const *inputs, size_t
 
     for (size_t i = 0; i < count; i++)
         EACH (const struct tally_module, module, &inputs[i]->tally.modules)
-            checked(table_append(&copies, module, 1));
-    sort(&copies, compare_modules);
+            add_record(&copies, module);
+    sort_records(&copies, compare_modules);
     EACH (const struct tally_module, module, &copies) {
         struct tally_module *merged =
             tally_module(sum, tally_add_module(sum, &module->id, module->path, module->flags));
@@ -81,7 +67,7 @@ static void add_causes(struct tally *sum, struct profile *const *inputs, size_t 
 
     for (size_t i = 0; i < count; i++)
         EACH (const struct total_cause, cause, &inputs[i]->tally.causes)
-            checked(table_append(&copies, &(struct copy){cause->id, &inputs[i]->tally}, 1));
+            add_record(&copies, &(struct copy){cause->id, &inputs[i]->tally});
     table_sort(&copies);
     EACH (const struct copy, copy, &copies)
         tally_add_cause(sum, tally_cause(copy->from, copy->id));
@@ -93,16 +79,11 @@ static int compare_threads(const void *left, const void *right)
     const struct thread_copy *a = left;
     const struct thread_copy *b = right;
 
-    int order = memcmp(&a->thread, &b->thread, offsetof(struct total_thread, process));
-    if (!order)
-        order = compare_descending(a->thread.flags, b->thread.flags);
-    if (!order)
-        order = memcmp(&a->thread, &b->thread, offsetof(struct total_thread, host));
-    if (!order)
-        order = strcmp(a->host, b->host);
-    if (!order)
-        order = compare_ascending(a->thread.rank, b->thread.rank);
-    return order ? order : strcmp(a->region, b->region);
+    return FIRST_ORDER(memcmp(&a->thread, &b->thread, offsetof(struct total_thread, process)),
+                       compare_descending(a->thread.flags, b->thread.flags),
+                       memcmp(&a->thread, &b->thread, offsetof(struct total_thread, host)),
+                       strcmp(a->host, b->host), compare_ascending(a->thread.rank, b->thread.rank),
+                       strcmp(a->region, b->region));
 }
 
 static void add_threads(struct tally *sum, const struct transfer *transfers, size_t count)
@@ -114,23 +95,27 @@ static void add_threads(struct tally *sum, const struct transfer *transfers, siz
             struct thread_copy copy = {*thread, tally_host(transfer->from, thread),
                                        tally_region(transfer->from, thread)};
             copy.thread.executable = transfer->modules[thread->executable];
-            checked(table_append(&copies, &copy, 1));
+            add_record(&copies, &copy);
         }
-    sort(&copies, compare_threads);
+    sort_records(&copies, compare_threads);
     EACH (const struct thread_copy, copy, &copies)
         tally_add_thread(sum, copy->thread, copy->host, copy->region);
 }
 
-static int compare_starts(const void *a, const void *b, void *size)
+static int compare_starts(const void *left, const void *right, void *size)
 {
-    return compare_words(a, b, *(size_t *)size / sizeof(uint64_t));
+    const uint64_t *a = left, *b = right;
+
+    for (size_t i = 0; i < *(size_t *)size / sizeof *a; i++)
+        if (a[i] != b[i])
+            return compare_ascending(a[i], b[i]);
+    return 0;
 }
 
 /* By the first `size` bytes of each record. */
 static void sort_by_words(struct table *table, size_t size)
 {
-    if (table->count)
-        qsort_r(table->records, table->count, table->record_size, compare_starts, &size);
+    sort_records_with(table, compare_starts, &size);
 }
 
 static int compare_frames(const void *left, const void *right)
@@ -138,10 +123,11 @@ static int compare_frames(const void *left, const void *right)
     const struct placed_frame *a = left;
     const struct placed_frame *b = right;
 
-    int order =
-        compare_words((uint64_t[]){a->depth, a->frame.parent, a->frame.place, a->frame.cause},
-                      (uint64_t[]){b->depth, b->frame.parent, b->frame.place, b->frame.cause}, 4);
-    return order ? order : compare_ascending(a->frame.cpu, b->frame.cpu);
+    return FIRST_ORDER(compare_ascending(a->depth, b->depth),
+                       compare_ascending(a->frame.parent, b->frame.parent),
+                       compare_ascending(a->frame.place, b->frame.place),
+                       compare_ascending(a->frame.cause, b->frame.cause),
+                       compare_ascending(a->frame.cpu, b->frame.cpu));
 }
 
 /* Level by level, since a frame's key holds its parent's final index. */
@@ -177,7 +163,7 @@ static void index_anew(struct table *table)
     *table = (struct table){
         .zone = sorted.zone, .record_size = sorted.record_size, .key_size = sorted.key_size};
     for (size_t i = 0; i < sorted.count; i++)
-        checked(table_intern(table, table_at(&sorted, i)));
+        record_for(table, table_at(&sorted, i));
 }
 
 /* Gives the sum all its rows, with nothing in them yet, in an order that follows from their keys.

@@ -90,7 +90,7 @@ static void add_file(struct tally *tally, const struct table_view *views, struct
         tally, (struct total_thread){.flags = THREAD_SEVERAL | THREAD_SEVERAL_PROCESSES}, "", "");
 
     for (size_t i = 0; i < views[NAMES].count; i++)
-        *(struct syscall_name *)checked(table_intern(&map, &names[i])) = names[i];
+        *(struct syscall_name *)record_for(&map, &names[i]) = names[i];
     for (const struct syscall_count *count = counts; count < counts + views[COUNTS].count;
          count++) {
         const struct syscall_name *named = table_find(&map, &count->number);

@@ -88,6 +88,35 @@ struct profile {
     struct table stated_totals; /* struct stated_total; empty where stacks give the totals */
 };
 
+static inline struct total_frame *tally_frame(const struct tally *tally, size_t row)
+{
+    return table_at(&tally->frames, row);
+}
+
+/* NULL if the share is of another kind of row. */
+static inline struct total_frame *frame_of_share(const struct tally *tally,
+                                                 const struct share *share)
+{
+    return share->kind == ROW_FRAME ? tally_frame(tally, share->row) : NULL;
+}
+
+/* The one of tally_main_executable, or NULL. */
+static inline const struct tally_module *main_module(const struct tally *tally)
+{
+    return tally_module(tally, tally_main_executable(tally));
+}
+
+/* NULL if no site is at that place. */
+static inline const struct module_site *site_of(const struct tally *tally, uint64_t place)
+{
+    return site_at(tally_description(tally, place), place_address(place));
+}
+
+static inline bool is_indirect_site(const struct module_site *site)
+{
+    return site && (site->kind == SITE_INDIRECT || site->kind == SITE_CACHED);
+}
+
 /* With nothing read yet. */
 struct profile *profile_new(const char *path, struct profile_request request);
 /* Starts its tally anew, as the request asks. */

@@ -22,7 +22,7 @@ static void copy_share(struct tally *to, const struct tally *from, uint32_t thre
     if (share.kind != ROW_FRAME) {
         tally_add_count(to, share.kind, thread, keys_of(from, &share), share.count);
     } else {
-        struct total_frame *frame = table_at(&to->frames, share.row);
+        struct total_frame *frame = tally_frame(to, share.row);
         frame->nanoseconds += share.count;
         frame->samples += share.samples;
         ledger_add(&to->ledger, thread, share);
@@ -44,7 +44,7 @@ struct profile *profile_of_shares(struct profile *whole, const struct ledger *sh
     tally_clear_rows(tally);
     tally->frames = LIST(zone, struct total_frame);
     for (uint32_t row = 0; row < shares->row_limits[ROW_FRAME]; row++) {
-        struct total_frame *frame = add_record(&tally->frames, table_at(&whole->tally.frames, row));
+        struct total_frame *frame = add_record(&tally->frames, tally_frame(&whole->tally, row));
         frame->nanoseconds = frame->samples = 0;
     }
     for (struct ledger_reader reader = ledger_read(shares, &scratch); ledger_next(&reader);)
@@ -118,8 +118,7 @@ struct table list_region_counts(const struct profile *profile, struct zone *zone
             struct ledger *counts = &entry_for(&list, hash_bytes(0, path, end))->counts;
             EACH (const struct share, share, &reader.shares)
                 if (share->kind != ROW_FRAME ||
-                    ((struct total_frame *)table_at(&profile->tally.frames, share->row))->use >=
-                        FRAME_OF_LIBRARY_WORK)
+                    tally_frame(&profile->tally, share->row)->use >= FRAME_OF_LIBRARY_WORK)
                     ledger_add(counts, reader.thread, *share);
         }
     }
@@ -151,8 +150,7 @@ static struct profile *scale_regions(struct profile *whole,
          ledger_next(&reader);) {
         struct scale scale = scale_of(path_of_thread(&whole->tally, reader.thread), data);
         EACH (struct share, share, &reader.shares) {
-            const struct total_frame *frame =
-                share->kind == ROW_FRAME ? table_at(&whole->tally.frames, share->row) : NULL;
+            const struct total_frame *frame = frame_of_share(&whole->tally, share);
             if (!frame || frame->use != FRAME_OF_PEAK_BYTES)
                 share->count = scaled_by(scale, share->count);
             if (frame && frame->use == FRAME_OF_SYSCALL)

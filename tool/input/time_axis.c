@@ -11,7 +11,7 @@ enum { THINNED_SAMPLES = 8 };
 /* Less is only what came after the last samples. */
 enum { LEAST_UNSAMPLED_PERIODS = 3 };
 
-static uint64_t start_of_run(const struct tally *tally)
+uint64_t start_of_run(const struct tally *tally)
 {
     uint64_t start = UINT64_MAX;
 
@@ -23,14 +23,12 @@ static uint64_t start_of_run(const struct tally *tally)
     return start == UINT64_MAX ? 0 : start;
 }
 
-static uint64_t end_of_run(const struct tally *tally)
+uint64_t end_of_stamps(const struct tally *tally)
 {
     uint64_t end = 0;
 
     EACH (const struct stamp, stamp, &tally->stamps)
         end = max_of(end, stamp->end_ns);
-    EACH (const struct total_frame, frame, &tally->frames)
-        end = frame->use == FRAME_OF_LIVE_BYTES ? max_of(end, frame->cause + 1) : end;
     return end;
 }
 
@@ -43,7 +41,7 @@ static bool has_stamps(const struct total_frame *frame)
 static struct share untimed_share(const struct tally *tally, uint32_t thread, struct share share,
                                   const void *data)
 {
-    const struct total_frame *frame = table_at(&tally->frames, share.row);
+    const struct total_frame *frame = tally_frame(tally, share.row);
     const struct span *kept = data;
 
     (void)thread;
@@ -63,7 +61,7 @@ static uint64_t keep_stamps(struct tally *tally, struct span kept)
         struct stamp stamp = *whole;
         uint64_t start = max_of(stamp_start(whole), kept.start),
                  end = min_of(whole->end_ns, kept.end);
-        struct total_frame frame = *(struct total_frame *)table_at(&tally->frames, whole->frame);
+        struct total_frame frame = *tally_frame(tally, whole->frame);
         if (start >= end)
             continue;
         stamp.end_ns = end;
@@ -103,7 +101,7 @@ static void shorten_recording(struct tally *tally, uint64_t length_ns)
             row->count = in_proportion(row->count, length_ns, whole_ns);
 }
 
-static uint64_t unsampled_time(const struct tally *tally)
+uint64_t unsampled_time(const struct tally *tally)
 {
     uint64_t sum = 0;
 
@@ -126,10 +124,12 @@ bool apply_time_axis(struct profile *profile, struct failure *failure)
     struct tally *tally = &profile->tally;
     struct stretch_of_time stretch = profile->request.stretch;
     uint64_t start = profile->start_ns = start_of_run(tally),
-             end = max_of(start, end_of_run(tally));
+             end = max_of(start, end_of_stamps(tally));
 
     if (!(profile->request.needs & NEEDS_TIMES))
         return true;
+    EACH (const struct total_frame, frame, &tally->frames)
+        end = frame->use == FRAME_OF_LIVE_BYTES ? max_of(end, frame->cause + 1) : end;
     if (!tally->stamps.count && has_samples(tally))
         return fail(failure,
                     "%s: its samples have no time stamps; record it again with this release",

@@ -1,6 +1,7 @@
 #include "transfer.h"
 
 #include "lib/profile/times.h"
+#include "profile.h"
 #include "tool/util/memory.h"
 
 uint64_t transfer_place(const struct transfer *transfer, uint64_t place)
@@ -11,7 +12,7 @@ uint64_t transfer_place(const struct transfer *transfer, uint64_t place)
 
 static uint32_t transfer_frame(const struct transfer *transfer, uint32_t thread, struct share share)
 {
-    struct total_frame frame = *(struct total_frame *)table_at(&transfer->from->frames, share.row);
+    struct total_frame frame = *tally_frame(transfer->from, share.row);
 
     frame.thread = thread;
     frame.parent = frame.parent == NO_INDEX ? NO_INDEX : transfer->frames[frame.parent];

@@ -26,8 +26,7 @@ static struct counter *counter_of(struct logged_rows *logged, const struct count
 static bool is_for_logs(const struct tally *tally, const struct share *share)
 {
     if (share->kind == ROW_FRAME)
-        return ((const struct total_frame *)table_at(&tally->frames, share->row))->use !=
-               FRAME_OF_PEAK_BYTES;
+        return tally_frame(tally, share->row)->use != FRAME_OF_PEAK_BYTES;
     return share->kind != ROW_MEASURE || keys_of(tally, share)[0] < MEASURE_HEAP_RISE;
 }
 

@@ -10,9 +10,10 @@ static int compare_arcs(const void *left, const void *right)
     const struct arc *a = *(const struct arc *const *)left;
     const struct arc *b = *(const struct arc *const *)right;
 
-    int order = a->more || b->more ? compare_figures(ARC_FIGURES(a), ARC_FIGURES(b), TOTAL_TIME)
-                                   : compare_descending(a->calls, b->calls);
-    return order ? order : (a > b) - (a < b);
+    return FIRST_ORDER(a->more || b->more
+                           ? compare_figures(ARC_FIGURES(a), ARC_FIGURES(b), TOTAL_TIME)
+                           : compare_descending(a->calls, b->calls),
+                       (a > b) - (a < b));
 }
 
 struct adjacency adjacency_of(const struct model *model, enum direction direction)

@@ -91,8 +91,7 @@ static time_t latest_build_time(const struct annotator *annotator)
     const struct profile *profile = annotator->model->profile;
     const struct module_source *source = profile_module_source(profile, annotator->module);
     const struct tally_module *module = tally_module(&profile->tally, annotator->module);
-    const struct tally_module *program =
-        tally_module(&profile->tally, tally_main_executable(&profile->tally));
+    const struct tally_module *program = main_module(&profile->tally);
     struct stat status;
 
     if (!module)

@@ -75,7 +75,7 @@ static uint32_t sampled_arc(struct model *model, const struct stack_node *node)
 static uint32_t outside_arc(struct model *model, const struct stack_node *node)
 {
     if (node->is_inlined || (node->parent != NO_INDEX && !model->nodes[node->parent].is_folded &&
-                             model->functions[model->nodes[node->parent].function].is_instrumented))
+                             function_of_node(model, node->parent)->is_instrumented))
         return NO_INDEX;
     const struct arc *arc = table_find(&model->arcs, &(uint32_t[]){OUTSIDE, node->function});
     return arc ? table_index(&model->arcs, arc) : NO_INDEX;

@@ -250,7 +250,7 @@ static void group_by_origin(struct table *groups, const struct model *model, enu
             sum->of[CALL_COUNT].value += is_selected[received->function] ? received->calls : 0;
         EACH (const struct share, share, &reader.ledger.shares)
             if (share->kind == ROW_FRAME)
-                add_share(sum, &selected[share->row], table_at(&tally->frames, share->row), share);
+                add_share(sum, &selected[share->row], tally_frame(tally, share->row), share);
             else if (share->kind == ROW_COUNTER)
                 executed += share->count * instructions[share->row];
         sum->of[INSTRUCTIONS].value += at_least_zero(executed);
@@ -298,7 +298,7 @@ static void bound_stated_totals(struct table *groups, const struct model *model,
     struct table cells = KEYED_TABLE(groups->zone, struct cell, self);
 
     EACH (const struct stated_total, time, &profile->stated_totals) {
-        uint64_t cpu = ((struct total_frame *)table_at(&profile->tally.frames, time->frame))->cpu;
+        uint64_t cpu = tally_frame(&profile->tally, time->frame)->cpu;
         uint32_t function = model->nodes[time->frame].function;
         const struct total_thread *thread = table_at(&profile->tally.threads, time->thread);
         add_to_cell(&cells, NO_INDEX, cpu, time);

@@ -1,6 +1,7 @@
 #include "lookup.h"
 
 #include "tool/symbols/patterns.h"
+#include "tool/util/compare.h"
 #include "tool/util/memory.h"
 
 #include <inttypes.h>
@@ -44,8 +45,7 @@ static int compare_found(const void *left, const void *right, void *functions)
     const struct function *a = (struct function *)functions + *(const uint32_t *)left;
     const struct function *b = (struct function *)functions + *(const uint32_t *)right;
 
-    int order = compare_figures(&a->figures, &b->figures, TOTAL_TIME);
-    return order ? order : (a > b) - (a < b);
+    return FIRST_ORDER(compare_figures(&a->figures, &b->figures, TOTAL_TIME), (a > b) - (a < b));
 }
 
 static bool has_name(const struct function *function, const char *wanted,
@@ -71,7 +71,7 @@ bool find_functions(const struct model *model, const char *wanted, const char *m
         }
     if (!found->count)
         return refuse_name(model, wanted, module, failure);
-    qsort_r(found->records, found->count, found->record_size, compare_found, model->functions);
+    sort_records_with(found, compare_found, model->functions);
     return true;
 }
 
@@ -113,7 +113,7 @@ struct table find_files(const struct model *model, const char *wanted, const cha
 const char *function_details(const struct function *function)
 {
     if (function->file[0])
-        return format_string("  (%s, %s:%" PRIu32 ")", function->module, base_name(function->file),
-                             function->line);
+        return format_string("  (%s, %s)", function->module,
+                             line_name(function->file, function->line));
     return function->module[0] ? format_string("  (%s)", function->module) : "";
 }

@@ -3,6 +3,7 @@
 #include "tool/symbols/shorten.h"
 #include "tool/util/memory.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,6 +19,17 @@ const char *function_title(const struct model *model, const struct function *fun
     if (!function->is_inlined)
         return function->source_name;
     return format_in(model_zone(model), "%s%s", function->source_name, inlined_mark(function));
+}
+
+const char *short_name(const struct model *model, const struct function *function)
+{
+    enum { ROOM = 48 };
+    return *shortened_names(model_zone(model), &function->source_name, 1, ROOM);
+}
+
+const char *line_name(const char *path, uint32_t line)
+{
+    return format_string("%s:%" PRIu32, base_name(path), line);
 }
 
 const bool *all_selected(const struct model *model)

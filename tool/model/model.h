@@ -159,6 +159,11 @@ static inline struct zone *model_zone(const struct model *model)
     return profile_zone(model->profile);
 }
 
+static inline const struct function *function_of_node(const struct model *model, size_t node)
+{
+    return &model->functions[model->nodes[node].function];
+}
+
 /* The figure at the top that a frame's samples add to. */
 static inline enum figure figure_of_frame(const struct total_frame *frame)
 {
@@ -227,6 +232,11 @@ static inline bool is_optional_count(const struct figures *whole, enum figure fi
 const char *inlined_mark(const struct function *function);
 /* Its source name with that mark. */
 const char *function_title(const struct model *model, const struct function *function);
+
+/* Its source name, shortened to stand in a sentence. */
+const char *short_name(const struct model *model, const struct function *function);
+/* As in "parser.c:12". */
+const char *line_name(const char *path, uint32_t line);
 
 /* Whether calls to a function of the call graph are within the model's scope. */
 static inline bool shows_calls_to(const struct model *model, uint32_t function)

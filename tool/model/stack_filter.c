@@ -60,7 +60,7 @@ static void keep_holders(const struct tally *tally, struct kept_part *parts, str
             if (frame->use != FRAME_OF_WAIT || cause.is_holder != is_holder)
                 continue;
             struct lock_part *lock =
-                checked(table_intern(&locks, (uint64_t[]){cause.kind, hash_string(cause.object)}));
+                record_for(&locks, (uint64_t[]){cause.kind, hash_string(cause.object)});
             if (is_holder)
                 *part = lock->part;
             else
@@ -104,7 +104,7 @@ bool filter_stacks(struct profile *profile, const struct stack_filter *filter,
     for (size_t i = 0; i < model->node_count; i++) {
         const struct stack_node *node = &model->nodes[i];
         uint64_t own =
-            node->figures.of[figure_of_frame(table_at(&profile->tally.frames, node->frame))].value;
+            node->figures.of[figure_of_frame(tally_frame(&profile->tally, node->frame))].value;
         of_node[i] = of_function[node->function] |
                      (node->parent == NO_INDEX ? at_root : of_node[node->parent]);
         parts[node->frame].whole += own;

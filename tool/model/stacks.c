@@ -1,6 +1,7 @@
 #include "stacks.h"
 
 #include "locations.h"
+#include "tool/input/time_axis.h"
 #include "tool/util/memory.h"
 
 /* Several ways by tail calls each get a copy of all that is below them. Past this many copies of a
@@ -21,16 +22,6 @@ struct stack_maker {
     uint32_t *first_copy; /* by frame; one more ends the last */
     struct table guessed; /* uint32_t: the nodes of functions that only some of the ways have */
 };
-
-/* Less than a period is only what came after the last sample. */
-static bool is_unsampled_time_worth_showing(const struct tally *tally)
-{
-    uint64_t unsampled = 0;
-    EACH (const struct total_frame, frame, &tally->frames)
-        unsampled +=
-            frame->place == PLACE_UNSAMPLED && frame->use == FRAME_OF_CPU ? frame->nanoseconds : 0;
-    return unsampled >= tally->summary.sample_period_ns;
-}
 
 /* Whether a frame's samples are part of its function's figures. */
 static bool is_own_work(const struct tally *tally, const struct total_frame *frame,
@@ -118,7 +109,7 @@ static uint32_t add_chain(struct stack_maker *maker, uint32_t parent, uint32_t f
         struct position position = chain_position(chain, i);
         struct stack_node node = {parent, position.function, NO_INDEX,      NO_INDEX,
                                   frame,  position.line,     position.path, .is_inlined = i > 0};
-        parent = table_index(&maker->nodes, checked(table_append(&maker->nodes, &node, 1)));
+        parent = table_index(&maker->nodes, add_record(&maker->nodes, &node));
     }
     return parent;
 }
@@ -135,7 +126,7 @@ static uint32_t add_path(struct stack_maker *maker, uint32_t parent, uint32_t fr
     for (uint32_t i = first; i < maker->nodes.count; i++)
         if (!is_on_all_paths(maker, way,
                              ((struct stack_node *)table_at(&maker->nodes, i))->function))
-            checked(table_append(&maker->guessed, &i, 1));
+            add_record(&maker->guessed, &i);
     return parent;
 }
 
@@ -167,7 +158,7 @@ static void add_copy(struct stack_maker *maker, struct frame_copy parent, uint32
         uint32_t last = has_rival_paths(maker, way) ? maker->nodes.count + 1 : first;
         struct frame_copy copy = {add_chain(maker, caller, frame, chain),
                                   parent.share * (path_count > 1 ? path->share : 1)};
-        checked(table_append(&maker->copies, &copy, 1));
+        add_record(&maker->copies, &copy);
         for (; first < last; first++)
             ((struct stack_node *)table_at(&maker->nodes, first))->has_estimated_step = true;
     }
@@ -228,7 +219,7 @@ static void share_out(struct stack_maker *maker, uint32_t frame, struct amount a
 static void add_frame(struct stack_maker *maker, uint32_t index, uint32_t function,
                       struct amount amount)
 {
-    const struct total_frame *frame = table_at(&maker->model->profile->tally.frames, index);
+    const struct total_frame *frame = tally_frame(&maker->model->profile->tally, index);
     struct chain chain = chain_at(maker->model, frame->place, function);
 
     if (frame->parent == NO_INDEX) {
@@ -249,7 +240,8 @@ void build_stacks(struct model *model, const uint32_t *frame_functions,
 {
     const struct tally *tally = &model->profile->tally;
     const struct total_frame *frames = tally->frames.records;
-    bool shows_unsampled = is_unsampled_time_worth_showing(tally);
+    /* Less than a period is only what came after the last sample. */
+    bool shows_unsampled = unsampled_time(tally) >= tally->summary.sample_period_ns;
     struct zone scratch = {0};
     struct stack_maker maker = {model,
                                 restored,

@@ -116,9 +116,8 @@ static struct graph_node *read_node(struct restorer *restorer, uint32_t function
     node->is_read = true;
     EACH_CALL (counted, restorer, node) {
         uint64_t place = counted->call->site;
-        const struct module_site *site =
-            site_at(tally_description(&restorer->profile->tally, place), place_address(place));
-        bool is_indirect = site && (site->kind == SITE_INDIRECT || site->kind == SITE_CACHED);
+        const struct module_site *site = site_of(&restorer->profile->tally, place);
+        bool is_indirect = is_indirect_site(site);
         counted->instruction = place + (is_indirect ? (uint64_t)site->call_distance : 0);
         counted->is_tail_call = site && (site->flags & SITE_TAIL_CALL);
         node->makes_tail_calls |= counted->is_tail_call;

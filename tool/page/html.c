@@ -4,6 +4,7 @@
 #include "page_profile.h"
 #include "page_rows.h"
 #include "page_source.h"
+#include "tool/util/compare.h"
 #include "tool/util/memory.h"
 #include "tool/view/text_table.h"
 
@@ -93,8 +94,7 @@ static int compare_functions(const void *left, const void *right)
     const struct function *a = *(const struct function *const *)left;
     const struct function *b = *(const struct function *const *)right;
 
-    int order = compare_figures(&a->figures, &b->figures, TOTAL_TIME);
-    return order ? order : (a > b) - (a < b);
+    return FIRST_ORDER(compare_figures(&a->figures, &b->figures, TOTAL_TIME), (a > b) - (a < b));
 }
 
 /* For previews that run no script. */

@@ -31,7 +31,7 @@ struct named_change {
 static uint64_t name_key(const struct model *model, const struct function *function)
 {
     const struct tally *tally = &model->profile->tally;
-    const struct tally_module *program = tally_module(tally, tally_main_executable(tally));
+    const struct tally_module *program = main_module(tally);
     bool is_in_program = program && strcmp(function->module, base_name(program->path)) == 0;
     uint64_t hash = hash_word(hash_string(function->name), hash_string(base_name(function->file)));
 

@@ -5,6 +5,7 @@
 #include "tool/symbols/brackets.h"
 #include "tool/symbols/names.h"
 #include "tool/symbols/shorten.h"
+#include "tool/util/compare.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
 
@@ -22,8 +23,8 @@ struct name_parts {
     const char *parameters; /* with the qualifiers that follow them */
 };
 
-/* Adds to the labels of functions that share one. */
-typedef void label_step(struct page_function **group, size_t count, struct zone *zone);
+/* What is added to the labels of functions that share one, until they differ. */
+enum label_step { ARGUMENTS, PARAMETERS, MODULE, FILE_NAME, FILE_AND_LINE, NUMBER, STEPS };
 
 static bool is_cxx(const char *name)
 {
@@ -110,78 +111,41 @@ static void add_arguments(struct page_function **group, size_t count, struct zon
     zone_release(&scratch);
 }
 
-static void add_if_unlike(struct page_function **group, const char *const *endings, size_t count,
-                          struct zone *zone)
+/* Only whole names can be shortened, so the parameters get a name of one letter meanwhile. */
+static const char *ending_of(const struct function *function, size_t index, enum label_step step,
+                             struct zone *zone)
 {
-    bool differs = false;
-
-    for (size_t i = 1; i < count; i++)
-        differs |= strcmp(endings[i], endings[0]) != 0;
-    for (size_t i = 0; differs && i < count; i++)
-        group[i]->label = format_in(zone, "%s%s", group[i]->label, endings[i]);
+    if (step == PARAMETERS)
+        return format_in(zone, "f%s", parts_of(function, zone).parameters);
+    if (step == MODULE)
+        return function->module[0] ? format_in(zone, " [%s]", function->module) : "";
+    if (step == NUMBER)
+        return format_in(zone, " #%zu", index + 1);
+    if (!function->file[0])
+        return "";
+    return step == FILE_NAME ? format_in(zone, " [%s]", base_name(function->file))
+                             : format_in(zone, " [%s:%" PRIu32 "]", function->file, function->line);
 }
 
-/* Only whole names can be shortened, so the parameters get a name of one letter meanwhile. */
-static void add_parameters(struct page_function **group, size_t count, struct zone *zone)
+/* Endings that are all alike are left out. */
+static void add_endings(struct page_function **group, size_t count, enum label_step step,
+                        struct zone *zone)
 {
     struct zone scratch = {0};
     const char **endings = allocate_in(&scratch, count, sizeof *endings);
+    bool differs = false;
 
     for (size_t i = 0; i < count; i++)
-        endings[i] = format_in(&scratch, "f%s", parts_of(group[i]->function, &scratch).parameters);
-    endings = shortened_names(&scratch, endings, count, ROOM_FOR_PARAMETERS);
-    for (size_t i = 0; i < count; i++)
-        endings[i]++;
-    add_if_unlike(group, endings, count, zone);
+        endings[i] = ending_of(group[i]->function, i, step, &scratch);
+    if (step == PARAMETERS)
+        endings = shortened_names(&scratch, endings, count, ROOM_FOR_PARAMETERS);
+    for (size_t i = 0; i < count; i++) {
+        endings[i] += step == PARAMETERS ? strlen("f") : 0;
+        differs |= strcmp(endings[i], endings[0]) != 0;
+    }
+    for (size_t i = 0; differs && i < count; i++)
+        group[i]->label = format_in(zone, "%s%s", group[i]->label, endings[i]);
     zone_release(&scratch);
-}
-
-static const char *module_of(const struct function *function, struct zone *zone)
-{
-    return function->module[0] ? format_in(zone, " [%s]", function->module) : "";
-}
-
-static const char *file_of(const struct function *function, struct zone *zone)
-{
-    return function->file[0] ? format_in(zone, " [%s]", base_name(function->file)) : "";
-}
-
-static const char *line_of(const struct function *function, struct zone *zone)
-{
-    return function->file[0] ? format_in(zone, " [%s:%" PRIu32 "]", function->file, function->line)
-                             : "";
-}
-
-static void add_places(struct page_function **group, size_t count, struct zone *zone,
-                       const char *(*place_of)(const struct function *, struct zone *))
-{
-    const char **endings = allocate(count, sizeof *endings);
-
-    for (size_t i = 0; i < count; i++)
-        endings[i] = place_of(group[i]->function, zone);
-    add_if_unlike(group, endings, count, zone);
-    free(endings);
-}
-
-static void add_modules(struct page_function **group, size_t count, struct zone *zone)
-{
-    add_places(group, count, zone, module_of);
-}
-
-static void add_files(struct page_function **group, size_t count, struct zone *zone)
-{
-    add_places(group, count, zone, file_of);
-}
-
-static void add_lines(struct page_function **group, size_t count, struct zone *zone)
-{
-    add_places(group, count, zone, line_of);
-}
-
-static void add_numbers(struct page_function **group, size_t count, struct zone *zone)
-{
-    for (size_t i = 0; i < count; i++)
-        group[i]->label = format_in(zone, "%s #%zu", group[i]->label, i + 1);
 }
 
 static int compare_labels(const void *left, const void *right)
@@ -189,15 +153,14 @@ static int compare_labels(const void *left, const void *right)
     const struct page_function *a = *(struct page_function *const *)left;
     const struct page_function *b = *(struct page_function *const *)right;
 
-    int order = strcmp(a->label, b->label);
-    if (!order)
-        order = strcmp(a->function->source_name, b->function->source_name);
-    return order ? order : (a > b) - (a < b);
+    return FIRST_ORDER(strcmp(a->label, b->label),
+                       strcmp(a->function->source_name, b->function->source_name),
+                       (a > b) - (a < b));
 }
 
 /* Returns whether any two had one label. */
 static bool tell_apart(struct page_function **all, size_t count, struct zone *zone,
-                       label_step *step)
+                       enum label_step step)
 {
     bool has_namesakes = false;
 
@@ -206,24 +169,24 @@ static bool tell_apart(struct page_function **all, size_t count, struct zone *zo
         while (end < count && strcmp(all[first]->label, all[end]->label) == 0)
             end++;
         has_namesakes |= end - first > 1;
-        if (end - first > 1)
-            step(all + first, end - first, zone);
+        if (end - first > 1 && step == ARGUMENTS)
+            add_arguments(all + first, end - first, zone);
+        else if (end - first > 1)
+            add_endings(all + first, end - first, step, zone);
     }
     return has_namesakes;
 }
 
 void give_labels(const struct table *functions)
 {
-    static label_step *const steps[] = {add_arguments, add_parameters, add_modules,
-                                        add_files,     add_lines,      add_numbers};
     struct page_function **sorted = allocate(functions->count, sizeof(void *));
 
     EACH (struct page_function, entry, functions) {
         entry->label = plain_label(entry->function, functions->zone);
         sorted[table_index(functions, entry)] = entry;
     }
-    for (size_t i = 0; i < COUNT_OF(steps); i++)
-        if (!tell_apart(sorted, functions->count, functions->zone, steps[i]))
+    for (enum label_step step = 0; step < STEPS; step++)
+        if (!tell_apart(sorted, functions->count, functions->zone, step))
             break;
     free(sorted);
 }

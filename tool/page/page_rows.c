@@ -132,7 +132,7 @@ void list_frame_parts(struct page_rows *page, uint32_t origin, const struct shar
                       struct table *parts)
 {
     const struct tally *tally = &page->model->profile->tally;
-    const struct total_frame *frame = table_at(&tally->frames, share->row);
+    const struct total_frame *frame = tally_frame(tally, share->row);
     const struct total_cause *cause =
         frame->use == FRAME_OF_WAIT ? table_find(&tally->causes, &frame->cause) : NULL;
     const enum figure figure = figure_of_frame(frame);
@@ -159,7 +159,7 @@ void list_frame_parts(struct page_rows *page, uint32_t origin, const struct shar
 static void add_frame(struct collector *collector, uint32_t origin, const struct share *share)
 {
     const struct profile *profile = collector->model->profile;
-    const struct total_frame *frame = table_at(&profile->tally.frames, share->row);
+    const struct total_frame *frame = tally_frame(&profile->tally, share->row);
     const enum figure figure = figure_of_frame(frame);
 
     list_frame_parts(&collector->page, origin, share, &collector->parts);

@@ -72,7 +72,7 @@ void write_page_source(FILE *out, const struct export_request *request,
                        const struct page_functions *functions)
 {
     const struct tally *tally = &request->model->profile->tally;
-    const struct tally_module *program = tally_module(tally, tally_main_executable(tally));
+    const struct tally_module *program = main_module(tally);
     struct zone zone = {0};
     struct table files = KEYED_TABLE(&zone, struct known_file, was_sought);
     struct json *json = &(struct json){.out = out, .is_tight = true};

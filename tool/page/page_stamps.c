@@ -29,7 +29,7 @@ static void add_parts(struct stamper *stamper, struct table *by_figure, uint32_t
                       struct share share, struct page_stamp stamp)
 {
     struct page_rows *page = stamper->page;
-    enum figure figure = figure_of_frame(table_at(&stamper->profile->tally.frames, share.row));
+    enum figure figure = figure_of_frame(tally_frame(&stamper->profile->tally, share.row));
 
     list_frame_parts(page, page_origin_of(page, thread), &share, &stamper->parts);
     EACH (const struct frame_part, part, &stamper->parts) {
@@ -58,8 +58,7 @@ static void add_live_bytes(struct stamper *stamper, struct zone *scratch)
 
     for (struct ledger_reader reader = ledger_read(&tally->ledger, scratch); ledger_next(&reader);)
         EACH (const struct share, share, &reader.shares) {
-            const struct total_frame *frame =
-                share->kind == ROW_FRAME ? table_at(&tally->frames, share->row) : NULL;
+            const struct total_frame *frame = frame_of_share(tally, share);
             if (frame && frame->use == FRAME_OF_LIVE_BYTES && reader.thread < tally->threads.count)
                 add_parts(stamper, stamper->stamps, reader.thread, *share,
                           (struct page_stamp){

@@ -5,6 +5,7 @@
 #include "tool/export/thread_stamps.h"
 #include "tool/findings/heap.h"
 #include "tool/findings/marks.h"
+#include "tool/input/time_axis.h"
 #include "tool/util/memory.h"
 #include "tool/view/slow_views.h"
 
@@ -25,10 +26,9 @@ struct track_rank {
 static struct axis axis_of(const struct profile *profile, const struct table *heap)
 {
     const struct stretch_of_time stretch = profile->request.stretch;
-    uint64_t end = 0, column = NS_PER_TICK;
+    uint64_t end = excess_over(end_of_stamps(&profile->tally), profile->start_ns),
+             column = NS_PER_TICK;
 
-    EACH (const struct stamp, stamp, &profile->tally.stamps)
-        end = max_of(end, excess_over(stamp->end_ns, profile->start_ns));
     EACH (const struct heap_step, step, heap)
         end = max_of(end, step->time_ns + 1);
     end = stretch.until ? min_of(end, stretch.until) : end;
@@ -42,7 +42,7 @@ static struct axis axis_of(const struct profile *profile, const struct table *he
 
 static enum activity activity_of(const struct page_rows *page, const struct stamp *stamp)
 {
-    const struct total_frame *frame = frame_of_stamp(page->model, stamp);
+    const struct total_frame *frame = tally_frame(&page->model->profile->tally, stamp->frame);
 
     if (frame->use != FRAME_OF_WAIT)
         return RUNNING;

@@ -17,7 +17,7 @@ uint64_t sample_grain(const struct tracks *tracks)
 
 static void add_point(struct table *samples, uint64_t time_ns, uint64_t weight_ns, uint32_t stack)
 {
-    checked(table_append(samples, &(struct point_sample){time_ns, weight_ns, stack}, 1));
+    add_record(samples, &(struct point_sample){time_ns, weight_ns, stack});
 }
 
 struct table point_samples(struct zone *zone, const struct tracks *tracks,

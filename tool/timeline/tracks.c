@@ -29,9 +29,9 @@ static uint32_t *no_indexes(struct zone *zone, size_t count)
 static uint32_t add_stack(struct track_maker *maker, uint32_t parent, struct step key)
 {
     struct tracks *tracks = &maker->tracks;
-    struct step *step = checked(table_intern(&tracks->steps, &key));
-    struct shown_stack *stack = checked(table_intern(
-        &tracks->stacks, &(struct shown_stack){parent, table_index(&tracks->steps, step), 0}));
+    struct step *step = record_for(&tracks->steps, &key);
+    struct shown_stack *stack = record_for(
+        &tracks->stacks, &(struct shown_stack){parent, table_index(&tracks->steps, step), 0});
 
     if (!step->name && step->is_wait) {
         struct cause cause = tally_cause(&tracks->model->profile->tally, step->function_or_cause);
@@ -66,7 +66,8 @@ static uint32_t add_functions(struct track_maker *maker, uint32_t innermost)
 
 static uint32_t add_stack_of(struct track_maker *maker, const struct stamp *stamp)
 {
-    const struct total_frame *frame = frame_of_stamp(maker->tracks.model, stamp);
+    const struct total_frame *frame =
+        tally_frame(&maker->tracks.model->profile->tally, stamp->frame);
     uint32_t node = node_of_stamp(maker->tracks.model, stamp);
     uint32_t stack =
         node == NO_INDEX ? NO_INDEX : add_functions(maker, maker->tree.of_stack_node[node]);
@@ -82,9 +83,8 @@ static void add_track(struct track_maker *maker, const struct stamped_thread *th
     struct tracks *tracks = &maker->tracks;
     const struct profile *profile = tracks->model->profile;
     struct zone *zone = tracks->all.zone;
-    uint64_t first_id =
-        (uint64_t)IDS_OF_A_HOST * maker->names_hosts *
-        table_index(&maker->hosts, checked(table_intern(&maker->hosts, &thread->key.host)));
+    uint64_t first_id = (uint64_t)IDS_OF_A_HOST * maker->names_hosts *
+                        table_index(&maker->hosts, record_for(&maker->hosts, &thread->key.host));
     struct track track = {
         .pid = first_id + thread->key.pid,
         .tid = first_id + thread->key.tid,
@@ -99,7 +99,7 @@ static void add_track(struct track_maker *maker, const struct stamped_thread *th
             tracks->stack_of_frame[span->stamp->frame] = add_stack_of(maker, span->stamp);
     track.marks[MARK_REGION] = region_marks(tracks->model, &track.spans);
     track.marks[MARK_SLOW_CALL] = LIST(zone, struct mark);
-    checked(table_append(&tracks->all, &track, 1));
+    add_record(&tracks->all, &track);
 }
 
 struct tracks tracks_of(const struct model *model)
@@ -127,7 +127,7 @@ struct tracks tracks_of(const struct model *model)
         if (!thread)
             continue;
         struct track *track = table_at(&maker.tracks.all, table_index(&threads, thread));
-        checked(table_append(&track->marks[MARK_SLOW_CALL], mark, 1));
+        add_record(&track->marks[MARK_SLOW_CALL], mark);
     }
     return maker.tracks;
 }

@@ -94,6 +94,13 @@ void sort_records(const struct table *table, int (*compare)(const void *, const 
         qsort(table->records, table->count, table->record_size, compare);
 }
 
+void sort_records_with(const struct table *table,
+                       int (*compare)(const void *, const void *, void *), void *data)
+{
+    if (table->count)
+        qsort_r(table->records, table->count, table->record_size, compare, data);
+}
+
 size_t index_at_or_after(const struct table *table, uint64_t key)
 {
     const void *before =

@@ -37,6 +37,8 @@ void *record_for(struct table *table, const void *key) __attribute__((returns_no
 void *record_for_word(struct table *table, uint64_t key) __attribute__((returns_nonnull));
 uint32_t index_for(struct table *table, const void *key);
 void sort_records(const struct table *table, int (*compare)(const void *, const void *));
+void sort_records_with(const struct table *table,
+                       int (*compare)(const void *, const void *, void *), void *data);
 
 /* Of the first of the sorted records whose leading uint64_t is at least `key`; or their number. */
 size_t index_at_or_after(const struct table *table, uint64_t key);

@@ -34,8 +34,9 @@ const char *increase_title(const struct increase *increase)
     if (increase->caller)
         return format_string("%s -> %s", increase->caller, increase->name);
     if (increase->position.path)
-        return format_string("%s:%" PRIu32 " in %s", base_name(increase->position.path),
-                             increase->position.line, increase->name);
+        return format_string("%s in %s",
+                             line_name(increase->position.path, increase->position.line),
+                             increase->name);
     return increase->name;
 }
 

@@ -39,10 +39,8 @@ static int compare_by_pair(const void *left, const void *right)
     const struct site_calls *a = left;
     const struct site_calls *b = right;
 
-    int order = compare_ascending(a->pair, b->pair);
-    if (!order)
-        order = compare_ascending(a->line, b->line);
-    return order ? order : compare_ascending(a->site, b->site);
+    return FIRST_ORDER(compare_ascending(a->pair, b->pair), compare_ascending(a->line, b->line),
+                       compare_ascending(a->site, b->site));
 }
 
 static int compare_by_site(const void *left, const void *right)
@@ -50,12 +48,8 @@ static int compare_by_site(const void *left, const void *right)
     const struct site_calls *a = left;
     const struct site_calls *b = right;
 
-    int order = compare_ascending(a->line, b->line);
-    if (!order)
-        order = compare_ascending(a->site, b->site);
-    if (!order)
-        order = compare_descending(a->count, b->count);
-    return order ? order : compare_ascending(a->pair, b->pair);
+    return FIRST_ORDER(compare_ascending(a->line, b->line), compare_ascending(a->site, b->site),
+                       compare_descending(a->count, b->count), compare_ascending(a->pair, b->pair));
 }
 
 static void add_inlined_calls(struct table *sites, const struct model *model, const bool *is_shown)
@@ -90,14 +84,12 @@ static struct table collect_sites(const struct model *model, const struct table 
         struct position from = innermost_position(&chain);
         if (!is_shown[from.function] && !is_shown[call->callee])
             continue;
-        const struct module_site *site =
-            site_at(tally_description(tally, call->site), place_address(call->site));
         struct site_calls *sum =
             record_for(&sites, (uint64_t[]){pair_of(from.function, call->callee), call->site});
         sum->count += call->count;
         sum->line = from.line;
         sum->path = from.path;
-        sum->is_indirect = site && (site->kind == SITE_INDIRECT || site->kind == SITE_CACHED);
+        sum->is_indirect = is_indirect_site(site_of(tally, call->site));
     }
     add_inlined_calls(&sites, model, is_shown);
     sort_records(&sites, compare_by_pair);
@@ -107,8 +99,7 @@ static struct table collect_sites(const struct model *model, const struct table 
 
 static const char *position_of(const struct site_calls *site)
 {
-    return site && site->line ? format_string("%s:%" PRIu32, base_name(site->path), site->line)
-                              : "-";
+    return site && site->line ? line_name(site->path, site->line) : "-";
 }
 
 /* Time is measured for the arc as a whole, so its several lines get rows with calls alone. */

@@ -97,16 +97,16 @@ static int compare_entries(const void *left, const void *right, void *data)
     const struct figures *a = &layout->entries[i].figures;
     const struct figures *b = &layout->entries[j].figures;
 
-    int order = compare_descending(a->of[TOTAL_TIME].value, b->of[TOTAL_TIME].value);
-    if (!order)
-        order = is_cycle(layout, j) - is_cycle(layout, i);
-    if (!order)
-        order = compare_descending(b->of[SELF_TIME].value, a->of[SELF_TIME].value);
-    if (!order)
-        order = compare_descending(a->of[CALL_COUNT].value, b->of[CALL_COUNT].value);
-    if (!order && !is_cycle(layout, i))
-        order = strcmp(layout->model->functions[i].name, layout->model->functions[j].name);
-    return order ? order : (i > j) - (i < j);
+    int by_figures =
+        FIRST_ORDER(compare_descending(a->of[TOTAL_TIME].value, b->of[TOTAL_TIME].value),
+                    is_cycle(layout, j) - is_cycle(layout, i),
+                    compare_ascending(a->of[SELF_TIME].value, b->of[SELF_TIME].value),
+                    compare_descending(a->of[CALL_COUNT].value, b->of[CALL_COUNT].value));
+    return FIRST_ORDER(by_figures,
+                       is_cycle(layout, i) ? 0
+                                           : strcmp(layout->model->functions[i].name,
+                                                    layout->model->functions[j].name),
+                       compare_ascending(i, j));
 }
 
 static void print_name(const struct layout *layout, size_t index)

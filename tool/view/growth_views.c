@@ -30,7 +30,7 @@ static void print_curves(const struct destination *destination, const struct ser
         for (size_t i = 0; i <= last; i++)
             add_cell(table, "%.0f", curve->work[i]);
         if (curves == &series->lines)
-            add_cell(table, "%s:%" PRIu32, base_name(curve->file), curve->line);
+            add_text_cell(table, line_name(curve->file, curve->line));
         add_text_cell(table, curve->title);
     }
     print_line(destination, "");

@@ -32,8 +32,7 @@ static const char *main_source(const struct heap_report *report, enum figure fig
         "; %.0f%% of that came from %s%s",
         percent_of(most->figures.of[figure].value, model->whole.of[figure].value),
         model->functions[position->function].source_name,
-        position->line ? format_string(" at %s:%" PRIu32, base_name(position->path), position->line)
-                       : "");
+        position->line ? format_string(" at %s", line_name(position->path, position->line)) : "");
 }
 
 static const char *leak_sentence(const struct heap_report *report)

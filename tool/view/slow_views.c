@@ -9,7 +9,7 @@
 
 #include <inttypes.h>
 
-enum { USUAL_LIMIT = 20, NAME_ROOM = 48 };
+enum { USUAL_LIMIT = 20 };
 /* Every call that lasts for so many periods has been seen twice. */
 enum { SURE_SAMPLES = 3 };
 
@@ -19,15 +19,9 @@ static const char *duration_text(uint64_t nanoseconds)
     return format_string("%s", format_duration(buffer, (double)nanoseconds));
 }
 
-static const char *short_name(const struct model *model, uint32_t function)
-{
-    return *shortened_names(model_zone(model), &model->functions[function].source_name, 1,
-                            NAME_ROOM);
-}
-
 static uint64_t start_of(const struct model *model, const struct single_call *call)
 {
-    return call->start_ns - min_of(call->start_ns, model->profile->start_ns);
+    return excess_over(call->start_ns, model->profile->start_ns);
 }
 
 static bool is_unfinished(const struct model *model, const struct single_call *call)
@@ -56,8 +50,9 @@ static const char *part_text(const struct model *model, const struct single_call
     uint64_t seen = time_of_call(call, SEEN_RUNNING) + time_of_call(call, SEEN_BLOCKED);
     /* Without waits on record, the rest is most likely time in which the thread was blocked. */
     bool is_mostly_seen = seen >= call->elapsed_ns / 2;
-    const char *place = part.node == NO_INDEX ? "its own code"
-                                              : short_name(model, model->nodes[part.node].function);
+    const char *place = part.node == NO_INDEX
+                            ? "its own code"
+                            : short_name(model, function_of_node(model, part.node));
 
     return format_string(
         "%.0f%% of %s %s%sin %s%s", percent_of(part.nanoseconds, seen),
@@ -78,7 +73,7 @@ const char *slow_answer(const struct slow_report *report)
                                  : ", and those that block need 'arctally record --wall'");
     const struct single_call *call = *(const struct single_call **)report->leaders.records;
     return format_string("1 of %" PRIu64 " calls of %s %s %s, %s.", call->peer_count,
-                         short_name(model, call->function),
+                         short_name(model, &model->functions[call->function]),
                          is_unfinished(model, call) ? "has so far taken" : "took",
                          duration_text(call->elapsed_ns), part_text(model, call));
 }
@@ -95,7 +90,8 @@ static void add_row(struct text_table *table, const struct model *model,
     add_count_cell(table, call->peer_count, true);
     add_cell(table, "%s%s%" PRIu32, is_several_threads(thread) ? "" : thread->name,
              is_several_threads(thread) ? "" : " ", call->tid);
-    add_cell(table, "%s: %s", short_name(model, call->function), part_text(model, call));
+    add_cell(table, "%s: %s", short_name(model, &model->functions[call->function]),
+             part_text(model, call));
 }
 
 void print_slow_calls(const struct destination *destination, const struct slow_report *report)

@@ -31,7 +31,7 @@ static void write_holds(struct json *json, const struct model *model, const stru
         json_array(json, "stack");
         for (uint32_t at = hold->node; at != NO_INDEX; at = model->nodes[at].parent) {
             json_object(json, NULL);
-            json_text(json, "name", model->functions[model->nodes[at].function].name);
+            json_text(json, "name", function_of_node(model, at)->name);
             json_text(json, "file", model->nodes[at].path ? model->nodes[at].path : "");
             json_count(json, "line", model->nodes[at].line);
             json_end(json);

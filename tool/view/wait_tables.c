@@ -88,8 +88,7 @@ static void print_waiters(const struct destination *destination, const struct mo
     for (size_t i = 0; i < min_of(wait->sites.count, DETAIL_ROWS); i++) {
         const struct wait_site *site = table_at(&wait->sites, i);
         uint32_t node = own_node(model, site->node);
-        const struct function *function =
-            node == NO_INDEX ? NULL : &model->functions[model->nodes[node].function];
+        const struct function *function = node == NO_INDEX ? NULL : function_of_node(model, node);
         uint64_t calls =
             function && !function->is_inlined ? function->figures.of[CALL_COUNT].value : 0;
         const char *place = wait_stack_text(model, site->node, function ? 1 : STACK_LINES);
@@ -162,8 +161,8 @@ static int compare_lives(const void *left, const void *right)
     const struct life *a = left;
     const struct life *b = right;
 
-    int order = compare_descending(a->parts[WAIT_RUNNING], b->parts[WAIT_RUNNING]);
-    return order ? order : memcmp(a->key, b->key, sizeof a->key);
+    return FIRST_ORDER(compare_descending(a->parts[WAIT_RUNNING], b->parts[WAIT_RUNNING]),
+                       memcmp(a->key, b->key, sizeof a->key));
 }
 
 static void print_lives(const struct destination *destination, const struct waits *waits,

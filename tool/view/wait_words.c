@@ -7,8 +7,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { NAME_ROOM = 48 };
-
 static const struct {
     const char *waiter, *holder;
 } words[WAIT_KINDS] = {
@@ -43,18 +41,12 @@ const char *holder_state_text(struct cause cause)
     return cause.is_estimate ? format_string("%s (a reader, by estimate)", state) : state;
 }
 
-static const char *short_name(const struct model *model, uint32_t node)
-{
-    const char *name = model->functions[model->nodes[node].function].source_name;
-    return *shortened_names(model_zone(model), &name, 1, NAME_ROOM);
-}
-
 static const char *node_text(const struct model *model, uint32_t node)
 {
     const struct stack_node *at = &model->nodes[node];
-    return at->line ? format_string("%s at %s:%" PRIu32, short_name(model, node),
-                                    base_name(at->path), at->line)
-                    : short_name(model, node);
+    const char *name = short_name(model, function_of_node(model, node));
+
+    return at->line ? format_string("%s at %s", name, line_name(at->path, at->line)) : name;
 }
 
 /* A stack of plain code is shown as it is. */
@@ -63,7 +55,7 @@ const char *wait_stack_text(const struct model *model, uint32_t node, size_t mos
     bool is_plain = own_node(model, node) == NO_INDEX;
     const char *text = "";
 
-    if (model->functions[model->nodes[node].function].kind == KIND_UNSAMPLED)
+    if (function_of_node(model, node)->kind == KIND_UNSAMPLED)
         return text;
     for (; most > 0 && (node = is_plain ? node : own_node(model, node)) != NO_INDEX; most--) {
         text = format_string("%s%s%s", text, text[0] ? " < " : "", node_text(model, node));
