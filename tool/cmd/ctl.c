@@ -287,8 +287,13 @@ static int run(int argc, char **argv)
         die("%s: process %u is asleep or has called arctally_stop, which 'on' does not undo",
             options.input, options.pid);
 
-    if (options.action == STATUS && !print_status(profile, options.pid, &failure))
-        die_of(&failure);
+    if (options.action == STATUS) {
+        struct destination destination = destination_open(NULL);
+        if (!print_status(&destination, profile, options.pid, &failure))
+            die_of(&failure);
+        destination_close(&destination);
+        print_warnings(profile);
+    }
     if (options.action == DUMP)
         dump(profile, options.output, &survey);
     if (changes)

@@ -6,9 +6,12 @@
 #include "tool/page/html.h"
 #include "tool/timeline/timeline.h"
 #include "tool/util/destination.h"
+#include "tool/util/inputs.h"
+#include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/options.h"
 #include "tool/util/word_list.h"
+#include "tool/util/words.h"
 
 #include <unistd.h>
 
@@ -179,6 +182,41 @@ static void prepare_coverage(struct profile *profile, const struct table *unrun_
         die_of(&failure);
 }
 
+static void save_classic(const struct classic_view *view, enum classic_format format,
+                         const char *path)
+{
+    struct failure failure;
+
+    if (path) {
+        refuse_output_over_input(path);
+        if (!write_classic_file(view, format, path, &failure))
+            die_of(&failure);
+        return;
+    }
+    struct destination destination = destination_open(NULL);
+    if (!write_classic_stream(view, format, destination.stream, &failure))
+        die_of(&failure);
+    destination_close(&destination);
+}
+
+/* The two files match only each other, so neither is replaced until both are written. */
+static void save_merged_gmon(const struct model *model, const char *path)
+{
+    const struct tally_module *program = main_module(&model->profile->tally);
+    const char *symbols_path = format_string("%s.syms", path);
+    struct destination symbols = destination_open(symbols_path);
+    struct classic_view view;
+
+    write_gmon_symbols(symbols.stream, model);
+    if (fflush(symbols.stream) != 0 || ferror(symbols.stream))
+        die("%s: cannot write: %s", symbols_path, error_text(errno));
+    view_of_all_modules(&view, model);
+    save_classic(&view, CLASSIC_GMON, path);
+    destination_close(&symbols);
+    print_message("read it with: gprof -S %s %s %s", quoted_for_shell(symbols_path),
+                  quoted_for_shell(program ? program->path : "PROGRAM"), quoted_for_shell(path));
+}
+
 static int run(int argc, char **argv)
 {
     struct options options = {.format = FORMATS, .unrun_files = word_list()};
@@ -190,10 +228,11 @@ static int run(int argc, char **argv)
         open_or_die(options.query.input, &options.query, request_for(&options));
     const char *path = options.query.output;
     if (is_classic(options.format) && !options.is_merged) {
+        struct classic_view view;
         print_warnings(profile);
-        if (!export_classic(profile, options.module, (enum classic_format)options.format, path,
-                            &failure))
+        if (!view_of_module(&view, profile, options.module, &failure))
             die_of(&failure);
+        save_classic(&view, (enum classic_format)options.format, path);
         return 0;
     }
 
@@ -211,8 +250,7 @@ static int run(int argc, char **argv)
         die("%s: it has no samples or waits to put on a timeline", profile->path);
     print_warnings(profile);
     if (options.is_merged) {
-        if (!export_merged_gmon(&options.request, path, &failure))
-            die_of(&failure);
+        save_merged_gmon(options.request.model, path);
     } else {
         struct destination destination = destination_open(path);
         exports[options.format].write(destination.stream, &options.request);

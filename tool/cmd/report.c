@@ -4,6 +4,7 @@
 #include "tool/export/filter_writer.h"
 #include "tool/symbols/patterns.h"
 #include "tool/util/compare.h"
+#include "tool/util/inputs.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
 #include "tool/util/options.h"
@@ -268,6 +269,17 @@ static struct report make_report(struct profile *profile, struct options *option
     return report;
 }
 
+/* Returns what there is to say of it. */
+static const char *save_filter(const struct report *report, const struct filter_options *options)
+{
+    struct destination filter = destination_open(options->path);
+    const char *summary = write_filter(filter.stream, report, options);
+
+    destination_close(&filter);
+    note_input(options->path);
+    return summary;
+}
+
 static int run(int argc, char **argv)
 {
     struct zone zone = {0};
@@ -284,13 +296,16 @@ static int run(int argc, char **argv)
     request_grouping(&request, options.grouping);
     struct profile *profile = open_or_die(options.query.input, &options.query, request);
     struct report report = make_report(profile, &options);
-    if (options.filter.path)
-        return write_filter(&report, &options.filter, options.query.output);
-    struct destination destination =
-        destination_open_paged(options.query.output, options.write == write_report_table);
-    options.write(&destination, &report);
+    const char *summary = options.filter.path ? save_filter(&report, &options.filter) : NULL;
+
+    struct destination destination = destination_open_paged(
+        options.query.output, !summary && options.write == write_report_table);
+    if (summary)
+        fputs(summary, destination.stream);
+    else
+        options.write(&destination, &report);
     destination_close(&destination);
-    if (options.write != write_report_json)
+    if (summary || options.write != write_report_json)
         print_warnings(profile);
     return 0;
 }

@@ -1,7 +1,5 @@
 /* One module's gmon.out or mon.out, as the runtime writes them. */
 #include "export.h"
-#include "tool/util/destination.h"
-#include "tool/util/inputs.h"
 #include "tool/util/memory.h"
 
 #include <stdlib.h>
@@ -42,8 +40,8 @@ static uint32_t choose_module(const struct profile *profile, const char *name,
 }
 
 /* The writers seek, so a stream gets a copy of a file. That file has no name by then. */
-static bool copy_to_standard_output(const struct classic_view *view, enum classic_format format,
-                                    struct failure *failure)
+bool write_classic_stream(const struct classic_view *view, enum classic_format format, FILE *out,
+                          struct failure *failure)
 {
     const char *parent = getenv("TMPDIR");
     parent = parent && parent[0] ? parent : P_tmpdir;
@@ -60,34 +58,28 @@ static bool copy_to_standard_output(const struct classic_view *view, enum classi
     if (!file)
         return fail(failure, "%s: cannot write: %s", parent, error_text(result));
 
-    struct destination destination = destination_open(NULL);
     char buffer[BUFSIZ];
     for (size_t size; (size = fread(buffer, 1, sizeof buffer, file)) > 0;)
-        fwrite(buffer, 1, size, destination.stream);
+        fwrite(buffer, 1, size, out);
     bool ok = !ferror(file) || fail(failure, "%s: cannot read: %s", path, strerror(errno));
     fclose(file);
-    destination_close(&destination);
     return ok;
 }
 
 bool write_classic_file(const struct classic_view *view, enum classic_format format,
                         const char *path, struct failure *failure)
 {
-    refuse_output_over_input(path);
     int result = classic_write_view(view, format, AT_FDCWD, path);
     return !result || fail(failure, "%s: cannot write: %s", path,
                            result == -EEXIST ? "it is not a regular file" : error_text(result));
 }
 
-bool export_classic(const struct profile *profile, const char *module, enum classic_format format,
-                    const char *path, struct failure *failure)
+bool view_of_module(struct classic_view *view, const struct profile *profile, const char *module,
+                    struct failure *failure)
 {
-    struct classic_view view;
     uint32_t number = choose_module(profile, module, failure);
 
-    if (!number)
-        return false;
-    classic_view_of_module(&view, &profile->graph, number);
-    return path ? write_classic_file(&view, format, path, failure)
-                : copy_to_standard_output(&view, format, failure);
+    if (number)
+        classic_view_of_module(view, &profile->graph, number);
+    return number != 0;
 }

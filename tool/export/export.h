@@ -26,14 +26,16 @@ void export_speedscope(FILE *out, const struct export_request *request);
 void export_dot(FILE *out, const struct export_request *request);
 void export_lcov(FILE *out, const struct export_request *request);
 
-/* A `module` of NULL is the main one, and a `path` of NULL is standard output. */
-bool export_classic(const struct profile *profile, const char *module, enum classic_format format,
-                    const char *path, struct failure *failure);
+/* A `module` of NULL is the main one. */
+bool view_of_module(struct classic_view *view, const struct profile *profile, const char *module,
+                    struct failure *failure);
+/* For one gmon file of every module, and the symbols that gprof needs with it. */
+void view_of_all_modules(struct classic_view *view, const struct model *model);
+void write_gmon_symbols(FILE *out, const struct model *model);
+
 bool write_classic_file(const struct classic_view *view, enum classic_format format,
                         const char *path, struct failure *failure);
-
-/* Writes every module to one gmon file, and its symbols to PATH.syms. */
-bool export_merged_gmon(const struct export_request *request, const char *path,
-                        struct failure *failure);
+bool write_classic_stream(const struct classic_view *view, enum classic_format format, FILE *out,
+                          struct failure *failure);
 
 #endif

@@ -140,8 +140,8 @@ static uint64_t calls_removed(const struct choice *choice)
     return removed;
 }
 
-int write_filter(const struct report *report, const struct filter_options *options,
-                 const char *summary)
+const char *write_filter(FILE *out, const struct report *report,
+                         const struct filter_options *options)
 {
     struct choice choice = choose(report, options);
     uint64_t all = choice.model->whole.of[CALL_COUNT].value;
@@ -151,29 +151,20 @@ int write_filter(const struct report *report, const struct filter_options *optio
                                  choice.rule_count, choice.rule_count == 1 ? "" : "s",
                                  percent_of(removed, all), removed, all);
 
-    struct destination filter = destination_open(options->path);
-    fprintf(filter.stream,
+    fprintf(out,
             "# Functions of at most %" PRIu64 " bytes with at least %" PRIu64 " calls.\n"
             "# This filter %s.\n",
             choice.max_bytes, choice.min_calls, effect);
     for (size_t i = 0; i < choice.rule_count; i++) {
         char *pattern = pattern_for(choice.rules[i]->name);
-        fprintf(filter.stream, "exclude function %s  # %" PRIu64 " calls\n", pattern,
+        fprintf(out, "exclude function %s  # %" PRIu64 " calls\n", pattern,
                 choice.rules[i]->figures.of[CALL_COUNT].value);
         free(pattern);
     }
-    destination_close(&filter);
-    note_input(options->path);
-
-    struct destination out = destination_open(summary);
-    write_printable(out.stream, options->path);
-    fprintf(out.stream, " %s.\n%s\n", effect,
-            choice.rule_count ? "Rebuild with -fplugin-arg-arctally-filter= and its full path."
-                              : "Try a lower --min-calls or a higher --max-bytes.");
-    destination_close(&out);
-    print_warnings(choice.model->profile);
-    free(effect);
     free(choice.is_excluded);
     free(choice.rules);
-    return 0;
+    return format_string("%s %s.\n%s\n", printable_copy(options->path, SIZE_MAX), effect,
+                         choice.rule_count
+                             ? "Rebuild with -fplugin-arg-arctally-filter= and its full path."
+                             : "Try a lower --min-calls or a higher --max-bytes.");
 }

@@ -2,7 +2,6 @@
 #ifndef ARCTALLY_TOOL_EXPORT_FILTER_WRITER_H
 #define ARCTALLY_TOOL_EXPORT_FILTER_WRITER_H
 
-#include "tool/util/options.h"
 #include "tool/view/report.h"
 
 struct filter_options {
@@ -11,9 +10,9 @@ struct filter_options {
     bool has_min_calls, has_max_bytes;
 };
 
-/* Chooses among the report's rows, and says what the filter removes, in the file `summary` or, if
-   that is NULL, on standard output. Returns the exit status. */
-int write_filter(const struct report *report, const struct filter_options *options,
-                 const char *summary);
+/* Chooses among the report's rows. Returns two lines that say what the filter removes, and what to
+   do next. */
+const char *write_filter(FILE *out, const struct report *report,
+                         const struct filter_options *options);
 
 #endif

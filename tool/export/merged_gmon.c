@@ -18,7 +18,7 @@ static uint64_t address_of(size_t function)
     return FIRST_ADDRESS + function * FUNCTION_SIZE;
 }
 
-static void build_view(struct classic_view *view, const struct model *model)
+void view_of_all_modules(struct classic_view *view, const struct model *model)
 {
     classic_view_init(view, model_zone(model), address_of(0), address_of(model->function_count));
     for (size_t i = 0; i < model->function_count; i++)
@@ -46,29 +46,10 @@ static void write_symbol(FILE *out, const struct model *model, size_t index)
     free(name);
 }
 
-bool export_merged_gmon(const struct export_request *request, const char *path,
-                        struct failure *failure)
+void write_gmon_symbols(FILE *out, const struct model *model)
 {
-    const struct model *model = request->model;
-    const char *symbols_path = format_string("%s.syms", path);
-    struct destination symbols = destination_open(symbols_path);
-    struct classic_view view;
-
     for (size_t i = 0; i < model->function_count; i++)
-        write_symbol(symbols.stream, model, i);
+        write_symbol(out, model, i);
     /* gprof gives the last symbol neither calls nor time. */
-    fprintf(symbols.stream, "%016" PRIx64 " T <end>\n", address_of(model->function_count));
-    /* The two files match only each other, so neither is replaced until both are written. */
-    if (fflush(symbols.stream) != 0 || ferror(symbols.stream))
-        return fail(failure, "%s: cannot write: %s", symbols_path, strerror(errno));
-    build_view(&view, model);
-    if (!write_classic_file(&view, CLASSIC_GMON, path, failure))
-        return false;
-    destination_close(&symbols);
-
-    const struct tally *tally = &model->profile->tally;
-    const struct tally_module *program = main_module(tally);
-    print_message("read it with: gprof -S %s %s %s", quoted_for_shell(symbols_path),
-                  quoted_for_shell(program ? program->path : "PROGRAM"), quoted_for_shell(path));
-    return true;
+    fprintf(out, "%016" PRIx64 " T <end>\n", address_of(model->function_count));
 }

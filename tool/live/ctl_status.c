@@ -158,18 +158,16 @@ static void print_totals(FILE *out, struct profile *profile, const struct census
     fprintf(out, "store:      %" PRIu64 " KiB in use by running programs\n", census->bytes / 1024);
 }
 
-bool print_status(struct profile *profile, uint32_t pid, struct failure *failure)
+bool print_status(const struct destination *destination, struct profile *profile, uint32_t pid,
+                  struct failure *failure)
 {
     struct census census = {pid, KEYED_TABLE(&profile->tally.zone, struct process_row, pid), 0};
 
     if (!visit_live_arenas(profile->path, profile->tally.directory, false, count_processes, &census,
                            failure))
         return false;
-    struct destination destination = destination_open(NULL);
-    print_totals(destination.stream, profile, &census);
+    print_totals(destination->stream, profile, &census);
     if (census.rows.count > 0)
-        print_processes(&destination, &census.rows);
-    destination_close(&destination);
-    print_warnings(profile);
+        print_processes(destination, &census.rows);
     return true;
 }
