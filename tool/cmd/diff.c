@@ -2,7 +2,7 @@
 #include "opening.h"
 #include "tool/compare/explanation.h"
 #include "tool/compare/idle_waits.h"
-#include "tool/compare/lost_benchmarks.h"
+#include "tool/compare/lost_work.h"
 #include "tool/export/export.h"
 #include "tool/input/scaling.h"
 #include "tool/input/warnings.h"

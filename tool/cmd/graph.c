@@ -2,8 +2,7 @@
 #include "opening.h"
 #include "tool/model/lookup.h"
 #include "tool/util/options.h"
-#include "tool/view/graph_function.h"
-#include "tool/view/graph_gprof.h"
+#include "tool/view/graph_views.h"
 
 struct options {
     struct query query;

@@ -1,7 +1,7 @@
 #include "commands.h"
 #include "lib/base/hash.h"
 #include "opening.h"
-#include "tool/compare/lost_benchmarks.h"
+#include "tool/compare/lost_work.h"
 #include "tool/compare/sizes.h"
 #include "tool/compare/trimming.h"
 #include "tool/input/flows.h"

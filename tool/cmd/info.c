@@ -5,7 +5,6 @@
 #include "tool/util/escape.h"
 #include "tool/util/memory.h"
 #include "tool/util/options.h"
-#include "tool/view/interval.h"
 #include "tool/view/text_table.h"
 
 #include <inttypes.h>

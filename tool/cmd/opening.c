@@ -1,6 +1,6 @@
 #include "opening.h"
 
-#include "tool/compare/lost_blocks.h"
+#include "tool/compare/lost_work.h"
 #include "tool/input/open.h"
 #include "tool/model/build.h"
 #include "tool/util/inputs.h"

@@ -1,4 +1,4 @@
-#include "costly_calls.h"
+#include "caveats.h"
 
 #include "lib/base/basics.h"
 #include "lib/base/text.h"

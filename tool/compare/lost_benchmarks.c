@@ -1,4 +1,4 @@
-#include "lost_benchmarks.h"
+#include "lost_work.h"
 
 #define ARCTALLY_TYPES_ONLY_
 #include "arctally.h"

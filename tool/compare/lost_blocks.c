@@ -1,4 +1,4 @@
-#include "lost_blocks.h"
+#include "lost_work.h"
 
 #include "lib/base/hash.h"
 #include "tool/util/memory.h"

@@ -1,4 +1,5 @@
-#include "plain_time.h"
+/* Instructions say nothing of plain code, so there the gate goes by sampled time. */
+#include "caveats.h"
 
 #include "lib/base/hash.h"
 #include "tool/model/notes.h"

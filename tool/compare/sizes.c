@@ -11,12 +11,6 @@
 
 static const char digits[] = "0123456789";
 
-/* The start of the first number from `text` on, or NULL. */
-static const char *next_number(const char *text)
-{
-    return strpbrk(text, digits);
-}
-
 struct sized_run run_named(const char *argument)
 {
     size_t length = strspn(argument, digits);
@@ -24,7 +18,7 @@ struct sized_run run_named(const char *argument)
 
     if (length && argument[length] == '=')
         return (struct sized_run){"", strtoull(argument, NULL, 10), argument + length + 1, NULL};
-    for (const char *at = base_name(without_trailing_slashes(argument)); (at = next_number(at));
+    for (const char *at = base_name(without_trailing_slashes(argument)); (at = strpbrk(at, digits));
          at += strspn(at, digits))
         run.size = strtoull(at, NULL, 10);
     return run;
@@ -39,7 +33,7 @@ void add_sized_regions(struct table *runs, const struct tally *tally, const char
         if (table_find(&met, &(uint64_t){hash_string(region)}))
             continue;
         record_for_word(&met, hash_string(region));
-        for (const char *at = region; (at = next_number(at)); at += strspn(at, digits)) {
+        for (const char *at = region; (at = strpbrk(at, digits)); at += strspn(at, digits)) {
             const char *series = format_in(runs->zone, "%.*sN%s", (int)(at - region), region,
                                            at + strspn(at, digits));
             struct sized_run run = {region_name(series), strtoull(at, NULL, 10), path, region};

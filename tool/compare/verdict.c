@@ -1,9 +1,7 @@
 #include "verdict.h"
 
 #include "caveats.h"
-#include "costly_calls.h"
 #include "lib/base/hash.h"
-#include "plain_time.h"
 #include "tool/input/scaling.h"
 #include "tool/model/groups.h"
 #include "tool/util/compare.h"

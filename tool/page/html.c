@@ -1,9 +1,8 @@
 /* One page that needs no network: html/page.html, with its @words@ filled in. The figures are
    compressed. The source is not, so that anyone can check what a page gives away. */
 #include "html.h"
-#include "page_profile.h"
+#include "page_parts.h"
 #include "page_rows.h"
-#include "page_source.h"
 #include "tool/util/compare.h"
 #include "tool/util/memory.h"
 #include "tool/view/text_table.h"

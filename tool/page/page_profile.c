@@ -1,13 +1,12 @@
-#include "page_profile.h"
+#include "page_parts.h"
 
 #include "page_columns.h"
-#include "page_timeline.h"
 #include "tool/input/threads.h"
 #include "tool/model/notes.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
 #include "tool/view/heap_views.h"
-#include "tool/view/interval.h"
+#include "tool/view/text_table.h"
 #include "tool/view/wait_views.h"
 
 #include <inttypes.h>

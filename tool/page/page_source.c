@@ -1,4 +1,4 @@
-#include "page_source.h"
+#include "page_parts.h"
 
 #include "lib/base/hash.h"
 #include "tool/symbols/source_file.h"

@@ -1,4 +1,6 @@
-#include "page_stamps.h"
+/* When each part of a page's rows happened, so that the page can narrow them to a stretch of the
+   run as --since and --until do, or to one slow call. */
+#include "page_parts.h"
 
 #include "page_columns.h"
 #include "tool/export/thread_stamps.h"

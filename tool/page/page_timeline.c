@@ -1,7 +1,6 @@
-#include "page_timeline.h"
+#include "page_parts.h"
 
 #include "page_columns.h"
-#include "page_stamps.h"
 #include "tool/export/thread_stamps.h"
 #include "tool/findings/heap.h"
 #include "tool/findings/marks.h"

@@ -1,12 +1,6 @@
-#include "figures.h"
+#include "viewers.h"
 
 #include <inttypes.h>
-
-void json_microseconds(struct json *json, const char *key, uint64_t nanoseconds)
-{
-    fprintf(json_value(json, key), "%" PRIu64 ".%03" PRIu64, nanoseconds / 1000,
-            nanoseconds % 1000);
-}
 
 void json_milliseconds(struct json *json, const char *key, uint64_t nanoseconds)
 {

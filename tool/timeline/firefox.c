@@ -1,10 +1,8 @@
 /* The viewer's tables are objects of columns. Each step is a function, a frame and a source there,
    all at its own index. */
-#include "firefox.h"
+#include "viewers.h"
 
 #include "arctally-version.h"
-#include "figures.h"
-#include "firefox_samples.h"
 #include "tool/util/memory.h"
 
 #include <inttypes.h>
@@ -48,6 +46,58 @@ static const struct {
         json_end(json);                                                                            \
     } while (0)
 // NOLINTEND(bugprone-macro-parentheses)
+
+/* The viewer's samples have a weight but no length. */
+struct point_sample {
+    uint64_t time_ns, weight_ns;
+    uint32_t stack; /* or NO_INDEX, where nothing is known */
+};
+
+enum { FINEST_GRAIN_NS = 1000000, MOST_ADDED_SAMPLES = 100000 };
+
+/* The most time that one sample should stand for. A selection counts only the samples that start
+   in it, so a long wait needs many. */
+static uint64_t sample_grain(const struct tracks *tracks)
+{
+    uint64_t shown_ns = 0;
+
+    EACH (const struct track, track, &tracks->all)
+        EACH (const struct stamp_span, span, &track->spans)
+            shown_ns += span->nanoseconds;
+    return max_of(shown_ns / MOST_ADDED_SAMPLES,
+                  max_of(FINEST_GRAIN_NS, tracks->model->profile->tally.summary.sample_period_ns));
+}
+
+static void add_point(struct table *samples, uint64_t time_ns, uint64_t weight_ns, uint32_t stack)
+{
+    add_record(samples, &(struct point_sample){time_ns, weight_ns, stack});
+}
+
+/* A track's spans, as a LIST of struct point_sample. */
+static struct table point_samples(struct zone *zone, const struct tracks *tracks,
+                                  const struct track *track, uint64_t grain_ns)
+{
+    struct table samples = LIST(zone, struct point_sample);
+
+    EACH (const struct stamp_span, span, &track->spans) {
+        uint32_t stack = stack_of_span(tracks, span);
+        uint64_t count = max_of(span->nanoseconds / grain_ns, 1),
+                 weight = span->nanoseconds / count;
+        bool is_last = table_index(&track->spans, span) + 1 == track->spans.count;
+        for (uint64_t i = 0; i < count; i++)
+            add_point(&samples, span->start_ns + i * weight,
+                      i + 1 < count ? weight : span->nanoseconds - i * weight, stack);
+        if (!is_last && span[1].start_ns == span->end_ns)
+            continue;
+        /* The viewer draws a sample as far as its neighbours, so a gap is fenced off on each side.
+         */
+        add_point(&samples, span->end_ns, 0, stack);
+        add_point(&samples, span->end_ns, 0, NO_INDEX);
+        if (!is_last)
+            add_point(&samples, span[1].start_ns, 0, NO_INDEX);
+    }
+    return samples;
+}
 
 static void write_literal(struct json *json, const char *key, const char *literal)
 {

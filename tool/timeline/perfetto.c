@@ -1,8 +1,7 @@
 /* Slices are pairs of events. Perfetto keeps the order of those that have the same time, and could
    not tell how whole slices of the same extent are nested. */
-#include "perfetto.h"
+#include "viewers.h"
 
-#include "figures.h"
 #include "tool/util/memory.h"
 
 #include <inttypes.h>
@@ -28,7 +27,8 @@ static void start_event(const struct event_writer *writer, const char *phase, co
 {
     json_object(writer->json, NULL);
     json_text(writer->json, "ph", phase);
-    json_microseconds(writer->json, "ts", time_ns);
+    fprintf(json_value(writer->json, "ts"), "%" PRIu64 ".%03" PRIu64, time_ns / 1000,
+            time_ns % 1000);
     json_count(writer->json, "pid", writer->track->pid);
     json_count(writer->json, "tid", writer->track->tid);
     if (name)

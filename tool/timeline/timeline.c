@@ -3,8 +3,7 @@
    profile's samples as dots. Each passes over the other's members. */
 #include "timeline.h"
 
-#include "firefox.h"
-#include "perfetto.h"
+#include "viewers.h"
 
 void export_timeline(FILE *out, const struct export_request *request)
 {

@@ -3,7 +3,6 @@
 #define ARCTALLY_TOOL_VIEW_COLUMNS_H
 
 #include "text_table.h"
-#include "tool/model/model.h"
 
 /* The contents of a figure's column. */
 enum figure_form {

@@ -1,4 +1,4 @@
-#include "graph_function.h"
+#include "graph_views.h"
 
 #include "columns.h"
 #include "slow_views.h"

@@ -1,4 +1,4 @@
-#include "graph_gprof.h"
+#include "graph_views.h"
 
 #include "text_table.h"
 #include "tool/model/adjacency.h"

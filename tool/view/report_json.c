@@ -1,14 +1,34 @@
 /* Keys may be added to this, and never changed. It is written as it goes: a tree of a million arcs
    would take more memory than the profile. */
-#include "interval.h"
 #include "json_fields.h"
 #include "report.h"
 #include "tool/input/threads.h"
 #include "tool/model/notes.h"
 #include "tool/util/memory.h"
+#include "tool/util/numbers.h"
+#include "tool/util/utc_time.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+static void write_interval(struct json *json, const struct timeline *timeline)
+{
+    json_count(json, "from", timeline->range.from);
+    json_count(json, "to", timeline->range.to);
+    if (timeline->range.from)
+        json_seconds(json, "elapsed_seconds", excess_over(timeline->to_ns, timeline->from_ns));
+}
+
+static void write_snapshot(struct json *json, const struct snapshot *snapshot)
+{
+    char time[UTC_TIME_SIZE];
+
+    json_count(json, "snapshot", snapshot->number);
+    json_text(json, "time", format_utc_time(time, snapshot->time_ns));
+    json_seconds(json, "elapsed_seconds", snapshot->elapsed_ns);
+    json_bool(json, "afresh", snapshot->starts_afresh);
+}
 
 static void write_function(struct json *json, size_t id, const struct function *function,
                            const struct model *model)
@@ -66,7 +86,7 @@ static void write_groups(struct json *json, const struct report *report)
         else if (group->position.path && is_measured(&report->model->whole, INSTRUCTIONS))
             json_null(json, "executions");
         if (group->snapshot)
-            write_json_snapshot(json, group->snapshot);
+            write_snapshot(json, group->snapshot);
         if ((report->grouping == BY_CPU || report->grouping == BY_RANK) && group->key[0])
             json_count(json, grouping_names[report->grouping], group->key[0] - 1);
         json_end(json);
@@ -111,7 +131,7 @@ void write_report_json(const struct destination *destination, const struct repor
     write_json_whole(json, model, IN_CODE);
     json_seconds(json, "unsampled_seconds", model->unsampled_ns);
     if (has_snapshots(model->profile))
-        write_json_interval(json, &model->profile->timeline);
+        write_interval(json, &model->profile->timeline);
     json_texts(json, "warnings", &model->profile->warnings);
     struct table notes = model_notes(model);
     json_texts(json, "notes", &notes);

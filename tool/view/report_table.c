@@ -1,5 +1,4 @@
 #include "columns.h"
-#include "interval.h"
 #include "report.h"
 #include "tool/findings/own_code.h"
 #include "tool/model/notes.h"

@@ -117,8 +117,7 @@ void write_slow_calls_json(struct json *json, const struct slow_report *report, 
     const struct model *model = report->model;
     size_t left = report->limit;
 
-    json_line(json, "\n ");
-    json_rows(json, "slow_calls", "\n  ");
+    json_section(json, "slow_calls");
     EACH (const struct single_call, call, &report->calls) {
         if (!call->is_listed || ids[call->function] == NO_INDEX || !left)
             continue;

@@ -1,9 +1,9 @@
 #include "text_table.h"
 
-#include "tool/model/model.h"
 #include "tool/symbols/shorten.h"
 #include "tool/util/escape.h"
 #include "tool/util/memory.h"
+#include "tool/util/utc_time.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -246,6 +246,18 @@ const char *describe_work(const struct figures *whole)
                                  figure == LIBRARY_WORK ? "in the library"
                                                         : figure_kinds[figure].name);
     return format_string("%s, %" PRIu64 " calls", text, whole->of[CALL_COUNT].value);
+}
+
+const char *describe_interval(const struct timeline *timeline)
+{
+    char end[UTC_TIME_SIZE];
+
+    format_utc_time(end, timeline->to_ns);
+    if (!timeline->range.from)
+        return format_string("Up to snapshot %" PRIu64 ", at %s", timeline->range.to, end);
+    return format_string("From snapshot %" PRIu64 " to %" PRIu64 ": %.3f s, up to %s",
+                         timeline->range.from, timeline->range.to,
+                         in_seconds(excess_over(timeline->to_ns, timeline->from_ns)), end);
 }
 
 void print_figures(const struct destination *destination, const struct figures *figures,

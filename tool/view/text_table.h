@@ -3,8 +3,7 @@
 #define ARCTALLY_TOOL_VIEW_TEXT_TABLE_H
 
 #include "lib/base/basics.h"
-#include "lib/base/table.h"
-#include "tool/model/metrics.h"
+#include "tool/model/model.h"
 #include "tool/util/destination.h"
 #include "tool/util/numbers.h"
 
@@ -69,6 +68,8 @@ static inline bool is_rough(struct amount amount)
 
 /* A whole profile's figures, as a phrase. */
 const char *describe_work(const struct figures *whole);
+/* Which snapshots of a log it shows. */
+const char *describe_interval(const struct timeline *timeline);
 /* One function's figures, on a line. */
 void print_figures(const struct destination *destination, const struct figures *figures,
                    const struct figures *whole);
