@@ -102,20 +102,15 @@ static void add_threads(struct tally *sum, const struct transfer *transfers, siz
         tally_add_thread(sum, copy->thread, copy->host, copy->region);
 }
 
+/* By the first `size` bytes of each record. */
 static int compare_starts(const void *left, const void *right, void *size)
 {
     const uint64_t *a = left, *b = right;
 
-    for (size_t i = 0; i < *(size_t *)size / sizeof *a; i++)
+    for (size_t i = 0; i < *(uint32_t *)size / sizeof *a; i++)
         if (a[i] != b[i])
             return compare_ascending(a[i], b[i]);
     return 0;
-}
-
-/* By the first `size` bytes of each record. */
-static void sort_by_words(struct table *table, size_t size)
-{
-    sort_records_with(table, compare_starts, &size);
 }
 
 static int compare_frames(const void *left, const void *right)
@@ -178,7 +173,7 @@ static void add_rows(struct tally *sum, const struct transfer *transfers, size_t
         if (kind == ROW_FRAME)
             sort_frames(rows);
         else
-            sort_by_words(rows, rows->key_size);
+            sort_records_with(rows, compare_starts, &rows->key_size);
         index_anew(rows);
     }
 }
@@ -215,8 +210,8 @@ static bool add_profiles(struct tally *sum, struct profile *const *inputs, size_
     zone_release(&scratch);
     for (size_t i = 0; i < count; i++)
         add_shares(sum, &inputs[i]->tally);
-    sort_by_words(&sum->stamps, sum->stamps.record_size);
-    sort_by_words(&sum->long_calls, sum->long_calls.record_size);
+    sort_records_with(&sum->stamps, compare_starts, &sum->stamps.record_size);
+    sort_records_with(&sum->long_calls, compare_starts, &sum->long_calls.record_size);
     return !sum->zone.exhausted;
 }
 

@@ -14,8 +14,10 @@ static inline int compare_descending(uint64_t a, uint64_t b)
     return (a < b) - (a > b);
 }
 
-/* The first of up to five orders that is not 0. Those after it are not worked out. */
-#define FIRST_ORDER(...) FIRST_OF_FIVE(__VA_ARGS__, 0, 0, 0, 0)
-#define FIRST_OF_FIVE(a, b, c, d, e, ...) (__extension__((a) ?: (b) ?: (c) ?: (d) ?: (e)))
+/* The first of up to six orders that is not 0. Those after it are not worked out. A seventh does
+   not compile. */
+#define FIRST_ORDER(...) FIRST_OF_SIX(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
+#define FIRST_OF_SIX(a, b, c, d, e, f, none, ...)                                                  \
+    (__extension__((a) ?: (b) ?: (c) ?: (d) ?: (e) ?: (f) ?: 0##none))
 
 #endif
