@@ -99,9 +99,8 @@ static const struct syntax syntax = {
     .finish = finish_options,
     .usage = "[BEFORE AFTER]",
     .doc = "Show how calls, instructions and time changed between two profiles, which may be of "
-           "different "
-           "builds. With no arguments, compare PROFILE.old with PROFILE: the last two runs. The "
-           "metric is instructions where both have them, and otherwise calls.\v"
+           "different builds. With no arguments, compare PROFILE.old with PROFILE: the last two "
+           "runs. The metric is instructions where both have them, and otherwise calls.\v"
            "Examples:\n"
            "  ./app; make; ./app; arctally diff\n"
            "  arctally diff --sort calls --json main.data branch.data\n"

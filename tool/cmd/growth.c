@@ -3,7 +3,6 @@
 #include "opening.h"
 #include "tool/compare/lost_work.h"
 #include "tool/compare/sizes.h"
-#include "tool/compare/trimming.h"
 #include "tool/input/flows.h"
 #include "tool/input/scaling.h"
 #include "tool/input/warnings.h"
@@ -74,16 +73,14 @@ static const struct syntax syntax = {
     .operand = {SETS_BY(add_run, runs)},
     .finish = check_runs,
     .usage = "[SIZE=]PROFILE...",
-    .doc =
-        "List the functions and lines whose work grows faster than the input. It takes three or "
-        "more "
-        "profiles, each with its input's size in front or as the last number in its name; or one "
-        "profile, whose regions have the sizes in their names. The metric is instructions where "
-        "there are any, and otherwise calls.\v"
-        "Examples:\n"
-        "  arctally growth run-1000.data run-2000.data run-4000.data\n"
-        "  arctally growth 100=small.data 300=medium.data 900=large.data\n"
-        "  arctally growth --region 'BM_sort/*' bench.data",
+    .doc = "List the functions and lines whose work grows faster than the input. It takes three or "
+           "more profiles, each with its input's size in front or as the last number in its name; "
+           "or one profile, whose regions have the sizes in their names. The metric is "
+           "instructions where there are any, and otherwise calls.\v"
+           "Examples:\n"
+           "  arctally growth run-1000.data run-2000.data run-4000.data\n"
+           "  arctally growth 100=small.data 300=medium.data 900=large.data\n"
+           "  arctally growth --region 'BM_sort/*' bench.data",
 };
 
 static struct profile *open_run(const char *path, struct options *options)
@@ -158,7 +155,7 @@ static void add_regions(struct series *series, const struct sized_run *runs, siz
         const struct region_entry *own = table_find(regions, &(uint64_t){hash_string(run->region)});
         const struct region_entry *around = iterations_around(regions, run->region);
         struct profile *part = profile_of_shares(whole, &own->counts);
-        trim_blocks(&part->tally, blocks);
+        part->block_index = blocks;
         add_model(series, run->size, model_for(part, options), around ? around->iterations : 1,
                   &options->query);
         close_derived(part);

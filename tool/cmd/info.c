@@ -68,14 +68,13 @@ static void print_start(FILE *out, const struct tally *tally)
         fprintf(out, "started:    %s\n", text);
 }
 
-static void print_summary(FILE *out, const struct model *model)
+static void print_summary(const struct destination *destination, const struct model *model)
 {
+    FILE *out = destination->stream;
     const struct tally *tally = &model->profile->tally;
     const struct total_summary *summary = &tally->summary;
 
-    fputs("profile:    ", out);
-    write_printable(out, model->profile->path);
-    fputc('\n', out);
+    print_formatted(destination, "profile:    %s", model->profile->path);
     print_format(out, tally);
     print_start(out, tally);
     if (has_snapshots(model->profile))
@@ -100,11 +99,8 @@ static void print_summary(FILE *out, const struct model *model)
     if (syscalls.calls)
         fprintf(out, "syscalls:   %" PRIu64 ", of which %" PRIu64 " failed\n", syscalls.calls,
                 syscalls.errors);
-    EACH (const char *const, warning, &model->profile->warnings) {
-        fputs("warning:    ", out);
-        write_printable(out, *warning);
-        fputc('\n', out);
-    }
+    EACH (const char *const, warning, &model->profile->warnings)
+        print_formatted(destination, "warning:    %s", *warning);
     fputc('\n', out);
 }
 
@@ -117,8 +113,8 @@ static int run(int argc, char **argv)
         open_or_die(query.input, &query, (struct profile_request){.needs = NEEDS_STACKS});
     const struct model *model = build_with_progress(profile, (struct model_scope){0});
     struct destination destination = destination_open(query.output);
-    print_summary(destination.stream, model);
     destination.width = SIZE_MAX; /* a build ID is of no use in part */
+    print_summary(&destination, model);
     print_table(&destination, table_of_modules(&profile->tally), 0);
     destination_close(&destination);
     return 0;

@@ -86,9 +86,8 @@ static const struct option_rule rules[] = {
     {"heap", 0, NULL, "Show which lines allocate, hold the peak and leak; needs 'record --heap'",
      SETS(shows_heap)},
     {"by", 'b', "KIND",
-     "Add up by function (default), line, module, file, thread, cpu, process, snapshot, "
-     "region "
-     "or rank",
+     "Add up by function (default), line, module, file, thread, cpu, process, snapshot, region or "
+     "rank",
      SETS(grouping), .choices = grouping_names},
     {"sort", 's', "KEY",
      "Sort by self (default), total, wait, syscalls, calls, instructions, total-instructions, "

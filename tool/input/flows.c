@@ -36,25 +36,93 @@ void count_flows(const struct tally *tally, uint32_t module, const uint64_t *of_
         counts[i] = at_least_zero(counts[i]);
 }
 
-struct table list_stretch_runs(const struct tally *tally, bool with_unrun, struct zone *zone)
+struct indexed_counter {
+    uint64_t place;
+    struct blocks blocks;
+};
+
+static struct blocks blocks_after(const struct description *description, struct blocks last)
 {
-    struct table list = LIST(zone, struct stretch_runs);
-    uint32_t copy = 0;
+    const struct arctally_stretch_record *stretches = description->stretches;
+    struct blocks next = {last.end_stretch, last.end_stretch, last.end_flow, last.end_flow};
+
+    do
+        next.end_flow = (uint32_t)max_of(next.end_flow, stretches[next.end_stretch++].flow + 1);
+    while (next.end_stretch < description->stretch_count &&
+           !(stretches[next.end_stretch].flags & ARCTALLY_STRETCH_IS_FIRST));
+    return next;
+}
+
+struct table index_blocks(const struct tally *whole, struct zone *zone)
+{
+    struct table index = KEYED_TABLE(zone, struct indexed_counter, blocks);
+
+    for (uint32_t module = 1; module <= whole->modules.count; module++) {
+        const struct description *description = tally_module(whole, module)->description;
+        for (struct blocks blocks = {0};
+             description && blocks.end_stretch < description->stretch_count;) {
+            blocks = blocks_after(description, blocks);
+            for (uint32_t i = blocks.first_flow; i < blocks.end_flow; i++) {
+                uint64_t place = make_place(module, description->flows[i].first);
+                if (description->flows[i].second == ARCTALLY_FLOW_IS_COUNTER)
+                    ((struct indexed_counter *)record_for(&index, &place))->blocks = blocks;
+            }
+        }
+    }
+    return index;
+}
+
+const struct blocks *new_blocks_at(const struct table *index, uint64_t place, struct table *met)
+{
+    const struct indexed_counter *found = table_find(index, &place);
+    const uint32_t known = met->count;
+
+    if (!found)
+        return NULL;
+    record_for(met, (uint32_t[]){place_module(place), found->blocks.first_stretch});
+    return met->count > known ? &found->blocks : NULL;
+}
+
+/* `counts` has room for all of the module's flows. */
+static void add_runs(struct table *list, const struct tally *tally, uint32_t module,
+                     struct blocks blocks, bool with_unrun, uint64_t *counts)
+{
+    const struct arctally_stretch_record *records =
+        tally_module(tally, module)->description->stretches;
+    uint32_t copy = list->count;
+
+    count_flows(tally, module, NULL, blocks.first_flow, blocks.end_flow, counts);
+    for (const struct arctally_stretch_record *record = records + blocks.first_stretch;
+         record < records + blocks.end_stretch; record++) {
+        copy = record->flags & ARCTALLY_STRETCH_IS_FIRST ? list->count : copy;
+        if (counts[record->flow] || with_unrun)
+            add_record(list, &(struct stretch_runs){make_place(module, record->address),
+                                                    counts[record->flow], record, copy, NO_INDEX});
+    }
+}
+
+struct table list_stretch_runs(const struct profile *profile, bool with_unrun, struct zone *zone)
+{
+    const struct tally *tally = &profile->tally;
+    struct table list = LIST(zone, struct stretch_runs), met = SET(zone, uint64_t);
 
     for (uint32_t module = 1; module <= tally->modules.count; module++) {
         const struct description *description = tally_module(tally, module)->description;
         if (!description || !description->stretch_count)
             continue;
         uint64_t *counts = allocate(description->flow_count, sizeof *counts);
-        count_flows(tally, module, NULL, 0, description->flow_count, counts);
-        for (size_t i = 0; i < description->stretch_count; i++) {
-            const struct arctally_stretch_record *record = &description->stretches[i];
-            copy += (record->flags & ARCTALLY_STRETCH_IS_FIRST) != 0;
-            struct stretch_runs stretch = {make_place(module, record->address),
-                                           counts[record->flow], record, copy, NO_INDEX};
-            if (stretch.runs || with_unrun)
-                add_record(&list, &stretch);
-        }
+        struct blocks all = {0, description->stretch_count, 0, description->flow_count};
+        if (!profile->block_index)
+            add_runs(&list, tally, module, all, with_unrun, counts);
+        else
+            EACH (const struct total_counter, counter, &tally->counters) {
+                const struct blocks *blocks =
+                    place_module(counter->place) == module
+                        ? new_blocks_at(profile->block_index, counter->place, &met)
+                        : NULL;
+                if (blocks)
+                    add_runs(&list, tally, module, *blocks, with_unrun, counts);
+            }
         free(counts);
     }
     return list;

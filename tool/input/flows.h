@@ -2,7 +2,7 @@
 #ifndef ARCTALLY_TOOL_INPUT_FLOWS_H
 #define ARCTALLY_TOOL_INPUT_FLOWS_H
 
-#include "lib/profile/tally.h"
+#include "profile.h"
 
 struct stretch_runs {
     uint64_t place;
@@ -19,8 +19,19 @@ static inline uint64_t at_least_zero(uint64_t count)
     return (int64_t)count < 0 ? 0 : count;
 }
 
-/* A LIST of struct stretch_runs, in the order of the descriptions. */
-struct table list_stretch_runs(const struct tally *tally, bool with_unrun, struct zone *zone);
+/* The flows and stretches of one function. Both stand together in the description. */
+struct blocks {
+    uint32_t first_stretch, end_stretch, first_flow, end_flow;
+};
+
+/* A table that leads from each counter of blocks mode to its function's flows and stretches. */
+struct table index_blocks(const struct tally *whole, struct zone *zone);
+/* The blocks that have the counter at `place`, which are added to `met`: a table of uint64_t keys.
+   NULL if there are none, or if `met` has them already. */
+const struct blocks *new_blocks_at(const struct table *index, uint64_t place, struct table *met);
+/* A LIST of struct stretch_runs, by module. Unless the profile has a `block_index`, they are in the
+   order of the descriptions. */
+struct table list_stretch_runs(const struct profile *profile, bool with_unrun, struct zone *zone);
 
 /* Sets `counts[first]` up to before `counts[end]` to how often those flows of a module were passed.
    `of_counters` has a count for each of the tally's counters, or is NULL for their own. */

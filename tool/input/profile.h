@@ -85,6 +85,9 @@ struct profile {
     /* struct share: the CPU time of each frame before any was filtered out; or empty. Counts stay
        whole, so it takes all of the samples to share them among stacks. */
     struct table whole_times;
+    /* From index_blocks, for a small part of a large profile; or NULL. With it, no time goes into
+       the flows of the functions that did not run. */
+    const struct table *block_index;
     struct table stated_totals; /* struct stated_total; empty where stacks give the totals */
 };
 

@@ -124,7 +124,7 @@ void profile_find_all_sources(struct profile *profile)
 
     profile_find_sources(profile, true);
     begin_search(&search, profile);
-    struct table stretches = list_stretch_runs(&profile->tally, true, &search.zone);
+    struct table stretches = list_stretch_runs(profile, true, &search.zone);
     EACH (const struct stretch_runs, stretch, &stretches)
         want_place(&search, stretch->place);
     finish_search(&search);

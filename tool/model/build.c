@@ -88,7 +88,7 @@ struct model *model_build(struct profile *profile, struct model_scope scope)
     EACH (const struct total_frame, frame, frames)
         frame_functions[table_index(frames, frame)] =
             call_graph_function(&profile->graph, frame->place);
-    struct table stretches = list_stretch_runs(&profile->tally, scope.has_unrun_code, &scratch);
+    struct table stretches = list_stretch_runs(profile, scope.has_unrun_code, &scratch);
     EACH (struct stretch_runs, stretch, &stretches)
         stretch->function = call_graph_function(&profile->graph, stretch->place);
     if (zone->exhausted)

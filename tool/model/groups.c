@@ -142,11 +142,16 @@ static void group_by_line(struct table *groups, const struct model *model, const
     }
 }
 
-static struct group *cpu_group(struct table *groups, uint64_t cpu)
+/* For a CPU or a rank, whose key is its number + 1, or 0 if it has none. */
+static struct group *numbered_group(struct table *groups, enum grouping grouping, uint64_t key)
 {
-    struct group *group = group_for(groups, cpu, 0);
+    struct group *group = group_for(groups, key, 0);
+
     if (!group->name)
-        group->name = cpu == NO_CPU ? unknown : format_in(groups->zone, "cpu %" PRIu64, cpu - 1);
+        group->name =
+            key ? format_in(groups->zone, "%s %" PRIu64, grouping_names[grouping], key - 1)
+            : grouping == BY_RANK ? "<no rank>"
+                                  : unknown;
     return group;
 }
 
@@ -177,14 +182,6 @@ static struct group *region_group(struct table *groups, const char *path)
         group->region = copy_in(groups->zone, path);
     }
     group->figures.is_counted[CALL_COUNT] = true;
-    return group;
-}
-
-static struct group *rank_group(struct table *groups, uint64_t rank)
-{
-    struct group *group = group_for(groups, rank, 0);
-    if (!group->name)
-        group->name = rank ? format_in(groups->zone, "rank %" PRIu64, rank - 1) : "<no rank>";
     return group;
 }
 
@@ -221,7 +218,7 @@ static uint32_t *add_origin_groups(struct table *groups, const struct profile *p
             group = snapshot_group(groups,
                                    table_at(&profile->timeline.snapshots, thread->snapshot - 1));
         else if (grouping == BY_RANK)
-            group = rank_group(groups, thread->rank);
+            group = numbered_group(groups, BY_RANK, thread->rank);
         else if (grouping == BY_REGION)
             group = region_group(groups, tally_region(tally, thread));
         else
@@ -281,7 +278,7 @@ static void group_by_cpu(struct table *groups, const struct model *model, const 
 
     EACH (const struct total_frame, frame, frames)
         if (was_seen(&selected[table_index(frames, frame)]))
-            add_figures(&cpu_group(groups, frame->cpu)->figures,
+            add_figures(&numbered_group(groups, BY_CPU, frame->cpu)->figures,
                         &selected[table_index(frames, frame)]);
     free(selected);
 }
@@ -365,9 +362,10 @@ static void bound_stated_totals(struct table *groups, const struct model *model,
         add_to_cell(&cells, NO_INDEX, cpu, time);
         if (is_selected[function])
             add_to_cell(&cells,
-                        of_function          ? of_function[function]
-                        : grouping == BY_CPU ? table_index(groups, cpu_group(groups, cpu))
-                                             : thread->snapshot - 1,
+                        of_function ? of_function[function]
+                        : grouping == BY_CPU
+                            ? table_index(groups, numbered_group(groups, BY_CPU, cpu))
+                            : thread->snapshot - 1,
                         cpu, time);
     }
     EACH (struct group, group, groups)

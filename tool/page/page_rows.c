@@ -1,7 +1,6 @@
 #include "page_rows.h"
 
 #include "lib/base/hash.h"
-#include "tool/compare/trimming.h"
 #include "tool/input/flows.h"
 #include "tool/model/call_tree.h"
 #include "tool/model/code.h"
