@@ -87,12 +87,15 @@ static int fill(int directory, struct profile *contents, const struct table *mar
                                     (struct bytes){&header, sizeof header});
 }
 
-static void remove_profile(const char *path)
+static void remove_profile(struct zone *zone, const char *path)
 {
+    struct table names = LIST(zone, const char *);
     int directory = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
 
-    if (directory >= 0)
-        profile_remove(directory);
+    if (directory >= 0 && list_directory(directory, &names) == 0)
+        EACH (const char *const, name, &names)
+            if (is_profile_file(*name))
+                unlinkat(directory, *name, 0);
     close_file(directory);
     if (rmdir(path) != 0 && errno != ENOENT)
         print_message("warning: %s: cannot remove: %s", path, strerror(errno));
@@ -110,13 +113,15 @@ static int create_draft(const struct new_profile *target, const char *path)
 static int write_draft(const struct new_profile *target, const struct replacement *replacement,
                        struct profile *contents, const struct table *marks)
 {
+    struct zone scratch = {0};
 
     int directory = create_draft(target, replacement->draft);
     int result = directory < 0 ? directory : fill(directory, contents, marks);
     if (!result && !(target->has_profile ? replacement_exchange : replacement_commit)(replacement))
         result = -errno;
     close_file(directory);
-    remove_profile(replacement->draft);
+    remove_profile(&scratch, replacement->draft);
+    zone_release(&scratch);
     return result;
 }
 
