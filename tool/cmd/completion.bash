@@ -46,7 +46,7 @@ _arctally() {
 
     case $command:$option in
     report:-b | report:--by) _arctally_offer -W 'function line module file thread cpu process snapshot region rank' -- "$word" ;;
-    top:-s | top:--sort) _arctally_offer -W 'self total rate calls wait leaked name' -- "$word" ;;
+    top:-s | top:--sort) _arctally_offer -W 'self total rate calls wait syscalls leaked name' -- "$word" ;;
     top:-[dl] | top:--delay | top:--count) ;;
     report:-s | diff:-s | *:--sort) _arctally_offer -W 'self total wait syscalls calls instructions total-instructions library total-library allocations bytes temporaries peak leaked name' -- "$word" ;;
     diff:-f | diff:--format) _arctally_offer -W 'text json markdown html' -- "$word" ;;

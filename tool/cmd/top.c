@@ -55,8 +55,9 @@ static const struct option_rule rules[] = {
     {"delay", 'd', "SECONDS", "Refresh this often (default: 1; fractions work)", SETS(delay),
      .range = {0.01, 86400, "", "seconds, from 0.01 to 86400"}},
     {"count", 'n', "N", "End after N intervals", SETS(count)},
-    {"sort", 's', "KEY", "Sort by self (default), total, rate, calls, wait, leaked or name",
-     SETS(view.order), .choices = top_order_names},
+    {"sort", 's', "KEY",
+     "Sort by self (default), total, rate, calls, wait, syscalls, leaked or name", SETS(view.order),
+     .choices = top_order_names},
     {"limit", 'l', "N", "Show only the first N rows", SETS(view.limit)},
     {"heap", 0, NULL, "For processes that it wakes: also count allocations", SETS(counts_heap)},
     {"batch", 'b', NULL, "Write plain text, even to a terminal", SETS(is_batch)},
@@ -289,6 +290,11 @@ static int run(int argc, char **argv)
     top.plain = destination_open(NULL);
     if (!advance(&top))
         return 0;
+    /* A program that runs may yet record what is asked for. */
+    const struct reading_summary *first = &top.interval.reading->summary;
+    if (first->has_ended && !is_measured(&first->whole, top_order_figures[top.options.view.order]))
+        die("%s: it has recorded nothing for --sort %s", top.options.query.input,
+            top_order_names[top.options.view.order]);
     top.has_screen = !top.options.is_batch && !top.options.query.output && screen_open();
     if (top.has_screen)
         watch_on_screen(&top);

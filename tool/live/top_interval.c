@@ -10,8 +10,10 @@
 #include <string.h>
 #include <time.h>
 
-const char *const top_order_names[] = {"self", "total", "rate",   "calls",
-                                       "name", "wait",  "leaked", NULL};
+const char *const top_order_names[] = {"self", "total",  "rate",     "calls", "name",
+                                       "wait", "leaked", "syscalls", NULL};
+const enum figure top_order_figures[] = {SELF_TIME,  TOTAL_TIME, CALL_COUNT,  CALL_COUNT,
+                                         CALL_COUNT, TOTAL_WAIT, SELF_LEAKED, TOTAL_SYSCALLS};
 
 static struct figures gains_of(const struct figures *before, const struct figures *after)
 {
@@ -90,29 +92,23 @@ void interval_advance(struct interval *interval, struct reading *reading)
 
 static int compare_rows(const void *left, const void *right, void *context)
 {
-    static const enum figure figures[] = {[ORDER_SELF] = SELF_TIME,
-                                          [ORDER_TOTAL] = TOTAL_TIME,
-                                          [ORDER_RATE] = CALL_COUNT,
-                                          [ORDER_WAIT] = TOTAL_WAIT,
-                                          [ORDER_LEAKED] = SELF_LEAKED};
     const struct interval_row *a = left;
     const struct interval_row *b = right;
     enum top_order key = *(enum top_order *)context;
     int by_calls = compare_descending(a->totals->figures.of[CALL_COUNT].value,
                                       b->totals->figures.of[CALL_COUNT].value);
 
-    int order = key == ORDER_CALLS ? by_calls : 0;
-    if (!order && key != ORDER_NAME)
-        order = compare_figures(&a->gain, &b->gain, key == ORDER_CALLS ? CALL_COUNT : figures[key]);
-    if (!order && key != ORDER_NAME)
-        order = by_calls;
-    if (!order)
-        order = strcmp(a->totals->name, b->totals->name);
-    return order ? order : compare_ascending(a->totals->identity, b->totals->identity);
+    int by_figures =
+        FIRST_ORDER(key == ORDER_CALLS ? by_calls : 0,
+                    compare_figures(&a->gain, &b->gain, top_order_figures[key]), by_calls);
+
+    return FIRST_ORDER(key == ORDER_NAME ? 0 : by_figures, strcmp(a->totals->name, b->totals->name),
+                       compare_ascending(a->totals->identity, b->totals->identity));
 }
 
 void interval_sort(struct interval *interval, enum top_order order)
 {
+    interval->order = order;
     qsort_r(interval->rows, interval->row_count, sizeof *interval->rows, compare_rows, &order);
 }
 
@@ -161,7 +157,11 @@ void print_interval_summary(const struct destination *destination, const struct 
         strftime(clock, sizeof clock, "%T", &parts);
     print_formatted(destination, "%s  %s", clock, state_of(summary));
     print_sums(destination, interval);
-    if (summary->warning_count)
+    if (!is_measured(&summary->whole, top_order_figures[interval->order]))
+        print_formatted(destination,
+                        "warning: not sorted by %s, which the run has not recorded so far",
+                        top_order_names[interval->order]);
+    else if (summary->warning_count)
         print_formatted(destination, "warning%s: %s",
                         summary->warning_count > 1 ? " ('arctally report' has more)" : "",
                         summary->warning);

@@ -12,10 +12,13 @@ enum top_order {
     ORDER_CALLS,
     ORDER_NAME,
     ORDER_WAIT,
-    ORDER_LEAKED
+    ORDER_LEAKED,
+    ORDER_SYSCALLS
 };
 /* Ends with NULL. */
 extern const char *const top_order_names[];
+/* What each goes by, in the interval. The order by name has none of its own. */
+extern const enum figure top_order_figures[];
 
 struct interval_row {
     const struct function_totals *totals;
@@ -29,6 +32,7 @@ struct interval {
     size_t row_count;
     uint64_t nanoseconds; /* 0 if there is nothing to compare the reading with */
     bool was_reset;
+    enum top_order order; /* of the rows */
     struct figures whole;
 };
 

@@ -16,8 +16,9 @@ enum { ESCAPE_DELAY_MS = 100, MESSAGES_SIZE = 8192 };
 
 static const char *const help[] = {
     "q              quit",
-    "s t r c n w l  sort by self%, total%, calls/s (rate), calls, name, wait% or +leaked",
+    "s t r c n      sort by self%, total%, calls/s (rate), calls or name",
     "< >            sort by the previous or next of those",
+    "w l y          sort by wait%, +leaked or syscalls%, where they are recorded",
     "Up Down k j    scroll; also PgUp, PgDn, Home and End",
     "p Space        pause the view, or go on; the program is not affected",
     "Ctrl-L         draw the screen again",
@@ -226,11 +227,11 @@ static void scroll_by_key(struct top_view *view, int key)
 
 static void sort_by_key(struct top_view *view, int key)
 {
+    static const char keys[] = "strcnwly"; /* by order */
     enum { ORDERS = ORDER_NAME + 1 };
 
-    for (enum top_order order = ORDER_SELF; order <= ORDER_LEAKED; order++)
-        if (key == top_order_names[order][0] ||
-            (key == '>' && order == (view->order + 1) % ORDERS) ||
+    for (enum top_order order = ORDER_SELF; keys[order]; order++)
+        if (key == keys[order] || (key == '>' && order == (view->order + 1) % ORDERS) ||
             (key == '<' && view->order == (order + 1) % ORDERS)) {
             view->order = order;
             view->first_row = 0;

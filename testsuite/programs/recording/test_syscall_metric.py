@@ -39,6 +39,23 @@ class SyscallMetric(SyscallCase):
                 groups = self.report("-i", source, "--by", label, "-f", "ask").data["groups"]
                 self.assertEqual({group["name"].split(" (")[0]: group["syscalls"] for group in groups}, expected)
 
+    def test_top_sorts_by_them(self):
+        program = self.start("arctally", "record", "--syscalls", "./prog", 100, "wait", stdin=subprocess.PIPE)
+        self.until_asked(135)
+        top = self.start("arctally", "top", "--sort", "syscalls", "-d", 0.05)
+        deadline = time.monotonic() + 60
+        shares = []
+        while len(set(shares)) < 3:
+            self.assertLess(time.monotonic(), deadline)
+            program.stdin.write("x")
+            program.stdin.flush()
+            program.stdout.readline()
+            while "function" not in (headings := top.stdout.readline()):
+                self.assertNotEqual(headings, "")
+            rows = list(iter(lambda: top.stdout.readline().split(), []))
+            shares = [float(row[headings.split().index("syscalls%")].replace("-", "0")) for row in rows]
+        self.assertEqual(shares, sorted(shares, reverse=True))
+
     def test_stacks_are_exported(self):
         self.record("./prog", 100)
         lines = self.arctally("export", "--format", "folded", "--metric", "syscalls").stdout.splitlines()

@@ -127,6 +127,16 @@ class Piped(TopTest):
         self.assertIn("leaf", names)
         self.assertEqual(names, sorted(names))
 
+    def test_an_order_that_the_run_has_not_recorded(self):
+        self.launch()
+        for key in "syscalls", "wait", "leaked":
+            self.assertIn(f"warning: not sorted by {key}", self.arctally("top", "-d", ".01", "-n", 1, "--sort", key).stdout)
+        self.end_program()
+        for key in "syscalls", "wait", "leaked":
+            refusal = self.arctally("top", "--sort", key, status=1)
+            self.assertEqual(refusal.stdout, "")
+            self.assertIn(f"arctally.data: it has recorded nothing for --sort {key}", refusal.stderr)
+
     def test_it_ends_with_the_program(self):
         self.launch()
         self.watch()
