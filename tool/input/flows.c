@@ -16,24 +16,28 @@ static uint64_t with_sign_of(const struct arctally_flow *flow, uint64_t second)
     return flow->second & ARCTALLY_FLOW_SUBTRACTS ? -second : second;
 }
 
-void count_flows(const struct tally *tally, uint32_t module, const uint64_t *of_counters,
-                 size_t first, size_t end, uint64_t *counts)
+uint64_t *count_flows(const struct tally *tally, uint32_t module, const uint64_t *of_counters,
+                      const struct blocks *blocks)
 {
-    const struct description *description = tally_module(tally, module)->description;
+    const struct arctally_flow *flows = tally_module(tally, module)->description->flows;
+    const size_t count = blocks->end_flow - blocks->first_flow;
+    uint64_t *counts = allocate(count, sizeof *counts);
 
-    for (size_t i = first; i < end; i++) {
-        const struct arctally_flow *flow = &description->flows[i];
+    for (size_t i = 0; i < count; i++) {
+        const struct arctally_flow *flow = &flows[blocks->first_flow + i];
         if (flow->second == ARCTALLY_FLOW_IS_COUNTER) {
             const struct total_counter *counter = counter_of(tally, module, flow);
             counts[i] = !counter      ? 0
                         : of_counters ? of_counters[table_index(&tally->counters, counter)]
                                       : counter->count;
         } else {
-            counts[i] = counts[flow->first] + with_sign_of(flow, counts[second_flow(*flow)]);
+            counts[i] = count_of_flow(counts, blocks, flow->first) +
+                        with_sign_of(flow, count_of_flow(counts, blocks, second_flow(*flow)));
         }
     }
-    for (size_t i = first; i < end; i++)
+    for (size_t i = 0; i < count; i++)
         counts[i] = at_least_zero(counts[i]);
+    return counts;
 }
 
 struct indexed_counter {
@@ -83,22 +87,23 @@ const struct blocks *new_blocks_at(const struct table *index, uint64_t place, st
     return met->count > known ? &found->blocks : NULL;
 }
 
-/* `counts` has room for all of the module's flows. */
 static void add_runs(struct table *list, const struct tally *tally, uint32_t module,
-                     struct blocks blocks, bool with_unrun, uint64_t *counts)
+                     const struct blocks *blocks, bool with_unrun)
 {
-    const struct arctally_stretch_record *records =
-        tally_module(tally, module)->description->stretches;
+    const struct description *description = tally_module(tally, module)->description;
+    uint64_t *counts = count_flows(tally, module, NULL, blocks);
     uint32_t copy = list->count;
 
-    count_flows(tally, module, NULL, blocks.first_flow, blocks.end_flow, counts);
-    for (const struct arctally_stretch_record *record = records + blocks.first_stretch;
-         record < records + blocks.end_stretch; record++) {
+    for (size_t i = blocks->first_stretch; i < blocks->end_stretch; i++) {
+        const struct arctally_stretch_record *record = &description->stretches[i];
         copy = record->flags & ARCTALLY_STRETCH_IS_FIRST ? list->count : copy;
-        if (counts[record->flow] || with_unrun)
-            add_record(list, &(struct stretch_runs){make_place(module, record->address),
-                                                    counts[record->flow], record, copy, NO_INDEX});
+        struct stretch_runs stretch = {make_place(module, record->address),
+                                       count_of_flow(counts, blocks, record->flow), record, copy,
+                                       NO_INDEX};
+        if (stretch.runs || with_unrun)
+            add_record(list, &stretch);
     }
+    free(counts);
 }
 
 struct table list_stretch_runs(const struct profile *profile, bool with_unrun, struct zone *zone)
@@ -106,24 +111,20 @@ struct table list_stretch_runs(const struct profile *profile, bool with_unrun, s
     const struct tally *tally = &profile->tally;
     struct table list = LIST(zone, struct stretch_runs), met = SET(zone, uint64_t);
 
+    if (profile->block_index) {
+        EACH (const struct total_counter, counter, &tally->counters) {
+            const struct blocks *blocks = new_blocks_at(profile->block_index, counter->place, &met);
+            if (blocks)
+                add_runs(&list, tally, place_module(counter->place), blocks, with_unrun);
+        }
+        return list;
+    }
     for (uint32_t module = 1; module <= tally->modules.count; module++) {
         const struct description *description = tally_module(tally, module)->description;
-        if (!description || !description->stretch_count)
-            continue;
-        uint64_t *counts = allocate(description->flow_count, sizeof *counts);
-        struct blocks all = {0, description->stretch_count, 0, description->flow_count};
-        if (!profile->block_index)
-            add_runs(&list, tally, module, all, with_unrun, counts);
-        else
-            EACH (const struct total_counter, counter, &tally->counters) {
-                const struct blocks *blocks =
-                    place_module(counter->place) == module
-                        ? new_blocks_at(profile->block_index, counter->place, &met)
-                        : NULL;
-                if (blocks)
-                    add_runs(&list, tally, module, *blocks, with_unrun, counts);
-            }
-        free(counts);
+        if (description && description->stretch_count)
+            add_runs(&list, tally, module,
+                     &(struct blocks){0, description->stretch_count, 0, description->flow_count},
+                     with_unrun);
     }
     return list;
 }

@@ -29,14 +29,21 @@ struct table index_blocks(const struct tally *whole, struct zone *zone);
 /* The blocks that have the counter at `place`, which are added to `met`: a table of uint64_t keys.
    NULL if there are none, or if `met` has them already. */
 const struct blocks *new_blocks_at(const struct table *index, uint64_t place, struct table *met);
-/* A LIST of struct stretch_runs, by module. Unless the profile has a `block_index`, they are in the
+/* A LIST of struct stretch_runs. Unless the profile has a `block_index`, they are in the
    order of the descriptions. */
 struct table list_stretch_runs(const struct profile *profile, bool with_unrun, struct zone *zone);
 
-/* Sets `counts[first]` up to before `counts[end]` to how often those flows of a module were passed.
-   `of_counters` has a count for each of the tally's counters, or is NULL for their own. */
-void count_flows(const struct tally *tally, uint32_t module, const uint64_t *of_counters,
-                 size_t first, size_t end, uint64_t *counts);
+/* How often those flows of a module were passed, for count_of_flow. `of_counters` has a count for
+   each of the tally's counters, or is NULL for their own. From malloc. */
+uint64_t *count_flows(const struct tally *tally, uint32_t module, const uint64_t *of_counters,
+                      const struct blocks *blocks);
+
+/* A flow that no stretch needs can name one of an earlier function. */
+static inline uint64_t count_of_flow(const uint64_t *counts, const struct blocks *blocks,
+                                     uint32_t flow)
+{
+    return flow < blocks->first_flow ? 0 : counts[flow - blocks->first_flow];
+}
 
 /* Whether some module was built in blocks mode. */
 bool has_blocks(const struct tally *tally);

@@ -9,6 +9,7 @@
 #include "tool/model/origins.h"
 #include "tool/util/memory.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* In a longer or a fuller log, neighbouring snapshots share a span. */
@@ -22,7 +23,6 @@ struct collector {
     struct table parts;          /* struct frame_part, of one share */
     struct table blocks;         /* from index_blocks */
     uint64_t *of_counters;       /* one origin's counts; zero between origins */
-    uint64_t *flows;             /* has room for those of any module */
     struct line_runs *line_runs; /* by code node; zero between threads */
     const struct call **call_of_arc;
     struct counted_work work; /* of the tally's thread that is being read */
@@ -173,15 +173,6 @@ static void add_frame(struct collector *collector, uint32_t origin, const struct
     }
 }
 
-static size_t most_flows(const struct tally *tally)
-{
-    size_t most = 0;
-
-    EACH (const struct tally_module, module, &tally->modules)
-        most = max_of(most, module->description ? module->description->flow_count : 0);
-    return most;
-}
-
 /* The model's stretches go by module, and then function by function as the flows do. */
 static size_t stretches_before(const struct model *model, uint32_t module, uint32_t flow)
 {
@@ -205,11 +196,11 @@ static void add_blocks(struct collector *collector, uint32_t origin, uint32_t mo
     const struct model *model = collector->model;
     const size_t end = stretches_before(model, module, blocks->end_flow);
 
-    count_flows(&model->profile->tally, module, collector->of_counters, blocks->first_flow,
-                blocks->end_flow, collector->flows);
+    uint64_t *flows = count_flows(&model->profile->tally, module, collector->of_counters, blocks);
     for (size_t i = stretches_before(model, module, blocks->first_flow); i < end; i++) {
         const struct code_stretch *stretch = table_at(&model->stretches, i);
-        const struct stretch_count count = {stretch, collector->flows[stretch->record->flow]};
+        const struct stretch_count count = {stretch,
+                                            count_of_flow(flows, blocks, stretch->record->flow)};
         if (!count.runs)
             continue;
         add_record(&collector->work.stretches, &count);
@@ -218,6 +209,7 @@ static void add_blocks(struct collector *collector, uint32_t origin, uint32_t mo
                 (struct page_row){origin, collector->of_code[stretch->node], 0, 0,
                                   instructions_of(&count), 0});
     }
+    free(flows);
 }
 
 /* Takes them out of the code node and those above it. */
@@ -374,7 +366,6 @@ struct page_rows collect_page_rows(const struct model *model, struct page_functi
         .of_code = allocate_in(&scratch, model->code.count, sizeof(uint32_t)),
         .blocks = index_blocks(&profile->tally, &scratch),
         .of_counters = allocate_in(&scratch, profile->tally.counters.count, sizeof(uint64_t)),
-        .flows = allocate_in(&scratch, most_flows(&profile->tally), sizeof(uint64_t)),
         .line_runs = allocate_in(&scratch, model->code.count, sizeof(struct line_runs)),
         .call_of_arc = allocate_in(&scratch, profile->tally.arcs.count, sizeof(void *)),
         .work = {LIST(&scratch, struct call), LIST(&scratch, struct node_time),
