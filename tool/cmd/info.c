@@ -2,7 +2,6 @@
 #include "opening.h"
 #include "tool/findings/syscalls.h"
 #include "tool/input/time_axis.h"
-#include "tool/util/escape.h"
 #include "tool/util/memory.h"
 #include "tool/util/options.h"
 #include "tool/view/text_table.h"

@@ -5,7 +5,6 @@
 #include "tool/symbols/patterns.h"
 #include "tool/util/memory.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* The rules set its members. */

@@ -5,7 +5,6 @@
 #include "tool/util/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* Room for the lower terms that a real n log n has. */
 static const double margin = 0.25;

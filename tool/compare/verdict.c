@@ -8,7 +8,6 @@
 #include "tool/util/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* A benchmark's loop has a fixed cost, which does not scale with its iterations. */

@@ -1,6 +1,5 @@
 #include "coverage_code.h"
 
-#include "lib/base/system.h"
 #include "lib/describe/describe.h"
 #include "tool/input/source_lines.h"
 #include "tool/symbols/names.h"

@@ -2,8 +2,6 @@
 
 #include "tool/symbols/patterns.h"
 #include "tool/util/compare.h"
-#include "tool/util/escape.h"
-#include "tool/util/inputs.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
 

@@ -1,10 +1,7 @@
 /* Every module in one gmon.out: each function gets an invented address, and `gprof -S` reads their
    names from a second file. */
 #include "export.h"
-#include "tool/util/destination.h"
 #include "tool/util/memory.h"
-#include "tool/util/message.h"
-#include "tool/util/words.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

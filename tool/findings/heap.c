@@ -3,7 +3,6 @@
 #include "tool/util/compare.h"
 #include "tool/util/memory.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { NS_PER_MS = 1000000 };

@@ -7,7 +7,6 @@
 
 #include <limits.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 struct known_module {

@@ -2,8 +2,6 @@
 
 #include "tool/util/memory.h"
 
-#include <stdlib.h>
-
 bool continues_parent(const struct model *model, const struct stack_node *node)
 {
     return node->parent != NO_INDEX && model->nodes[node->parent].function == node->function &&

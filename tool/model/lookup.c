@@ -4,7 +4,6 @@
 #include "tool/util/compare.h"
 #include "tool/util/memory.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -3,11 +3,9 @@
 #include "lib/base/text.h"
 #include "lib/layout/forms.h"
 #include "tool/symbols/brackets.h"
-#include "tool/symbols/names.h"
 #include "tool/symbols/shorten.h"
 #include "tool/util/compare.h"
 #include "tool/util/memory.h"
-#include "tool/util/numbers.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

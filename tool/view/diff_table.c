@@ -1,6 +1,5 @@
 #include "columns.h"
 #include "diff_views.h"
-#include "tool/util/memory.h"
 
 #include <inttypes.h>
 

@@ -4,7 +4,6 @@
 #include "tool/util/json.h"
 #include "tool/util/memory.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 static void print_curves(const struct destination *destination, const struct series *series,

@@ -8,7 +8,6 @@
 #include "tool/util/numbers.h"
 #include "tool/util/utc_time.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,9 +1,7 @@
 #include "slow_views.h"
 
-#include "lib/base/system.h"
 #include "text_table.h"
 #include "tool/input/threads.h"
-#include "tool/symbols/shorten.h"
 #include "tool/util/memory.h"
 #include "wait_views.h"
 

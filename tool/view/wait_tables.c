@@ -4,7 +4,6 @@
 #include "tool/util/memory.h"
 #include "wait_views.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {

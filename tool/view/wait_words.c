@@ -1,10 +1,8 @@
 #include "lib/base/hash.h"
-#include "tool/symbols/shorten.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
 #include "wait_views.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 static const struct {
