@@ -93,7 +93,7 @@ static void finish_options(void *data, const struct argp_state *state)
         argp_error(state, "--merged is for gmon");
     if (options->is_merged && options->module)
         argp_error(state, "--merged holds every module, so it takes no --module");
-    if ((options->request.omits_source || options->request.source_directory) && format != HTML)
+    if ((query->omits_source || query->source_directory) && format != HTML)
         argp_error(state, "--no-source and --source-dir are for html");
     if (options->request.has_threshold && format != DOT)
         argp_error(state, "--threshold is for dot");

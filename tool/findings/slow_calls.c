@@ -241,7 +241,7 @@ static void note_pointers(const struct finder *finder, struct zone *scratch)
     EACH (const struct single_call, call, &finder->calls)
         marks[call->function] = HAS_LONG_CALLS;
     EACH (const struct call, call, &profile->graph.calls)
-        if (marks[call->callee] && is_indirect_site(site_of(&profile->tally, call->site)))
+        if (marks[call->callee] && is_indirect_site(tally_site(&profile->tally, call->site)))
             marks[call->callee] = IS_BY_POINTER;
     EACH (struct single_call, call, &finder->calls)
         call->is_by_pointer = marks[call->function] == IS_BY_POINTER;

@@ -98,7 +98,7 @@ static bool *modules_needing_symbols(const struct tally *tally)
     EACH (const struct total_arc, arc, &tally->arcs) {
         if (tally_description(tally, arc->target))
             continue;
-        const struct module_site *site = site_of(tally, arc->site);
+        const struct module_site *site = tally_site(tally, arc->site);
         needed[place_module(arc->target)] |= !site || site->kind != SITE_IMPORT;
     }
     return needed;

@@ -32,7 +32,7 @@ struct counter_keys counter_keys_of(const struct tally *tally, struct zone *zone
 
 bool is_import_site(const struct tally *tally, uint64_t site)
 {
-    const struct module_site *found = site_of(tally, site);
+    const struct module_site *found = tally_site(tally, site);
     return found && found->kind == SITE_IMPORT;
 }
 

@@ -110,7 +110,7 @@ static inline const struct tally_module *main_module(const struct tally *tally)
 }
 
 /* NULL if no site is at that place. */
-static inline const struct module_site *site_of(const struct tally *tally, uint64_t place)
+static inline const struct module_site *tally_site(const struct tally *tally, uint64_t place)
 {
     return site_at(tally_description(tally, place), place_address(place));
 }

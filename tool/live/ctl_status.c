@@ -3,8 +3,8 @@
 #include "lib/layout/counts.h"
 #include "lib/store/run_state.h"
 #include "live.h"
-#include "tool/util/escape.h"
 #include "tool/util/memory.h"
+#include "tool/util/word_list.h"
 #include "tool/view/text_table.h"
 
 #include <inttypes.h>
@@ -111,19 +111,13 @@ static void print_cpus(FILE *out, struct tally *tally)
 
 static void print_modules(FILE *out, const struct tally *tally)
 {
-    const char *separator = ": ";
-    unsigned instrumented = 0;
+    struct table names = word_list();
 
     EACH (const struct tally_module, module, &tally->modules)
-        instrumented += (module->flags & MODULE_INSTRUMENTED) != 0;
-    fprintf(out, "modules:    %u instrumented", instrumented);
-    EACH (const struct tally_module, module, &tally->modules)
-        if (module->flags & MODULE_INSTRUMENTED) {
-            fputs(separator, out);
-            write_printable(out, base_name(module->path));
-            separator = ", ";
-        }
-    fputc('\n', out);
+        if (module->flags & MODULE_INSTRUMENTED)
+            add_word(&names, printable_copy(base_name(module->path), SIZE_MAX));
+    fprintf(out, "modules:    %" PRIu32 " instrumented%s%s\n", names.count, names.count ? ": " : "",
+            join_words(&names, ", "));
 }
 
 static void print_totals(FILE *out, struct profile *profile, const struct census *census)
@@ -142,9 +136,8 @@ static void print_totals(FILE *out, struct profile *profile, const struct census
             (struct use){sum.table.used + row->table.used, sum.table.room + row->table.room};
         sum.pool = (struct use){sum.pool.used + row->pool.used, sum.pool.room + row->pool.room};
     }
-    fputs("profile:    ", out);
-    write_printable(out, profile->path);
-    fprintf(out, "\nstate:      %s\n", state);
+    fprintf(out, "profile:    %s\n", printable_copy(profile->path, SIZE_MAX));
+    fprintf(out, "state:      %s\n", state);
     fprintf(out, "processes:  %" PRIu32 " running, %" PRIu64 " so far\n", census->rows.count,
             summary->processes);
     fprintf(out, "threads:    %" PRIu32 " running, %" PRIu64 " so far\n", sum.threads,

@@ -150,7 +150,7 @@ struct chain chain_of_call(const struct model *model, const struct call *call)
 
     chain.count -= calls_own_part(model, call, &chain);
     if (!chain.positions) {
-        const struct module_site *site = site_of(&model->profile->tally, call->site);
+        const struct module_site *site = tally_site(&model->profile->tally, call->site);
         chain.sole.line = site ? site->line : 0;
     }
     return chain;

@@ -74,17 +74,11 @@ static void take_stated_totals(struct model *model)
                    (struct amount){time->total_ns, time->total_samples});
 }
 
-static const struct call *call_on(const struct stack_maker *maker, const struct tail_path *path,
-                                  size_t step)
-{
-    return *(const struct call **)table_at(&maker->restored->calls, path->first_call + step);
-}
-
 static bool is_on_path(const struct stack_maker *maker, const struct tail_path *path,
                        uint32_t function)
 {
     for (size_t step = 0; step < path->call_count; step++) {
-        struct chain chain = chain_of_call(maker->model, call_on(maker, path, step));
+        struct chain chain = chain_of_call(maker->model, call_on(maker->restored, path, step));
         for (size_t i = 0; i < chain.count; i++)
             if (chain_position(&chain, i).function == function)
                 return true;
@@ -120,7 +114,7 @@ static uint32_t add_path(struct stack_maker *maker, uint32_t parent, uint32_t fr
     uint32_t first = maker->nodes.count;
 
     for (size_t step = 0; step < path->call_count; step++) {
-        struct chain chain = chain_of_call(maker->model, call_on(maker, path, step));
+        struct chain chain = chain_of_call(maker->model, call_on(maker->restored, path, step));
         parent = add_chain(maker, parent, frame, &chain);
     }
     for (uint32_t i = first; i < maker->nodes.count; i++)
@@ -137,7 +131,8 @@ static bool has_rival_paths(const struct stack_maker *maker, const struct tail_p
         if (path->call_count != way->paths[0].call_count)
             return true;
         for (size_t step = 0; step < path->call_count; step++)
-            if (call_on(maker, path, step)->caller != call_on(maker, way->paths, step)->caller)
+            if (call_on(maker->restored, path, step)->caller !=
+                call_on(maker->restored, way->paths, step)->caller)
                 return true;
     }
     return false;

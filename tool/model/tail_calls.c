@@ -50,19 +50,15 @@ struct matched_way {
     bool is_known;
 };
 
-struct sampled_step {
-    uint64_t place, callee;
-    bool unused;
-};
-
 struct restorer {
     const struct profile *profile;
     struct restored_calls result;
     struct graph_node *nodes;   /* by function, and one more for ANY_PLAIN */
     struct counted_call *calls; /* by caller */
-    struct table known, sampled_steps, site_counts, matched_ways;
-    struct table entering; /* const struct call *: the calls of the current site */
-    struct table queue;    /* uint32_t */
+    struct table known, site_counts, matched_ways;
+    struct table sampled_steps; /* a place in plain code, and a function that it was seen to call */
+    struct table entering;      /* const struct call *: the calls of the current site */
+    struct table queue;         /* uint32_t */
 
     uint32_t search, goal, steps_left;
     const struct call *path[2 * LONGEST_PATH + 1]; /* two paths, and a plain function's jump */
@@ -116,9 +112,8 @@ static struct graph_node *read_node(struct restorer *restorer, uint32_t function
     node->is_read = true;
     EACH_CALL (counted, restorer, node) {
         uint64_t place = counted->call->site;
-        const struct module_site *site = site_of(&restorer->profile->tally, place);
-        bool is_indirect = is_indirect_site(site);
-        counted->instruction = place + (is_indirect ? (uint64_t)site->call_distance : 0);
+        const struct module_site *site = tally_site(&restorer->profile->tally, place);
+        counted->instruction = place + (is_indirect_site(site) ? (uint64_t)site->call_distance : 0);
         counted->is_tail_call = site && (site->flags & SITE_TAIL_CALL);
         node->makes_tail_calls |= counted->is_tail_call;
     }
@@ -189,8 +184,7 @@ static bool is_current_path(const struct restorer *restorer, const struct tail_p
                             size_t length)
 {
     for (size_t i = 0; i < length && path->call_count == length; i++)
-        if ((*(const struct call **)table_at(&restorer->result.calls, path->first_call + i))
-                ->site != restorer->path[i]->site)
+        if (call_on(&restorer->result, path, i)->site != restorer->path[i]->site)
             return false;
     return path->call_count == length;
 }
@@ -358,8 +352,7 @@ static bool may_jump_to(const struct restorer *restorer, const struct call *call
 static size_t extend_path(struct restorer *restorer, size_t at, const struct tail_path *path)
 {
     for (size_t i = 0; i < path->call_count; i++)
-        restorer->path[at++] =
-            *(const struct call **)table_at(&restorer->result.calls, path->first_call + i);
+        restorer->path[at++] = call_on(&restorer->result, path, i);
     return at;
 }
 
@@ -416,11 +409,25 @@ static void find_paths_through_plain_code(struct restorer *restorer, uint64_t pl
         restorer->found.count = 0;
 }
 
+/* Turns its weights into shares. Returns its index, or NO_INDEX if it has no weight. */
+static uint32_t add_way(struct restorer *restorer, struct tail_paths *way)
+{
+    double sum = 0;
+
+    for (size_t i = 0; i < way->count; i++)
+        sum += way->paths[i].share;
+    if (!(sum > 0))
+        return NO_INDEX;
+    for (size_t i = 0; i < way->count; i++)
+        way->paths[i].share /= sum;
+    add_record(&restorer->result.ways, way);
+    return restorer->result.ways.count - 1;
+}
+
 static uint32_t find_way(struct restorer *restorer, uint32_t caller, uint64_t place,
                          uint32_t callee)
 {
     struct tail_paths *found = &restorer->found;
-    double sum = 0;
 
     if (has_hooks(restorer, caller))
         list_calls_at(restorer, caller, place);
@@ -433,15 +440,7 @@ static uint32_t find_way(struct restorer *restorer, uint32_t caller, uint64_t pl
     while (found->count &&
            found->paths[found->count - 1].share * LEAST_WEIGHT < found->paths[0].share)
         found->count--;
-    if (!found->count || !(found->paths[0].share > 0) ||
-        (found->count == 1 && !found->paths[0].call_count))
-        return NO_INDEX;
-    for (size_t i = 0; i < found->count; i++)
-        sum += found->paths[i].share;
-    for (size_t i = 0; i < found->count; i++)
-        found->paths[i].share /= sum;
-    add_record(&restorer->result.ways, found);
-    return restorer->result.ways.count - 1;
+    return found->count == 1 && !found->paths[0].call_count ? NO_INDEX : add_way(restorer, found);
 }
 
 static uint64_t calls_at(struct restorer *restorer, uint32_t caller, uint64_t place)
@@ -460,9 +459,7 @@ static uint64_t calls_at(struct restorer *restorer, uint32_t caller, uint64_t pl
 static uint32_t first_function(const struct restorer *restorer, const struct tail_path *path,
                                uint32_t callee)
 {
-    if (!path->call_count)
-        return callee;
-    return (*(const struct call **)table_at(&restorer->result.calls, path->first_call))->caller;
+    return path->call_count ? call_on(&restorer->result, path, 0)->caller : callee;
 }
 
 /* The one target of the listed calls that has this count, or NO_INDEX. */
@@ -486,20 +483,14 @@ static uint32_t way_through(struct restorer *restorer, uint32_t index, uint32_t 
 {
     const struct tail_paths *way = table_at(&restorer->result.ways, index);
     struct tail_paths copy = {0};
-    double sum = 0;
 
     for (int is_other = 0; is_other < 2; is_other++)
         for (const struct tail_path *path = way->paths; path < way->paths + way->count; path++)
             if ((first_function(restorer, path, callee) != target) == is_other) {
                 copy.paths[copy.count] = *path;
-                sum += copy.paths[copy.count++].share = is_other ? 0 : path->share;
+                copy.paths[copy.count++].share = is_other ? 0 : path->share;
             }
-    if (!(sum > 0))
-        return NO_INDEX;
-    for (size_t i = 0; i < copy.count; i++)
-        copy.paths[i].share /= sum;
-    add_record(&restorer->result.ways, &copy);
-    return restorer->result.ways.count - 1;
+    return add_way(restorer, &copy);
 }
 
 /* A function such as run(callback) calls once, through a pointer, for each call that it gets. If a
@@ -543,7 +534,7 @@ struct restored_calls restore_tail_calls(const struct profile *profile,
         .result = {LIST(zone, const struct call *), LIST(zone, struct tail_paths),
                    allocate_in(zone, frame_count, sizeof(uint32_t))},
         .known = KEYED_TABLE(&scratch, struct known_way, way),
-        .sampled_steps = KEYED_TABLE(&scratch, struct sampled_step, unused),
+        .sampled_steps = SET(&scratch, uint64_t[2]),
         .site_counts = KEYED_TABLE(&scratch, struct site_count, calls),
         .matched_ways = KEYED_TABLE(&scratch, struct matched_way, match),
         .entering = LIST(&scratch, const struct call *),

@@ -26,6 +26,12 @@ struct restored_calls {
     uint32_t *way_of_frame; /* an index into `ways`, or NO_INDEX where nothing lay between */
 };
 
+static inline const struct call *call_on(const struct restored_calls *restored,
+                                         const struct tail_path *path, size_t step)
+{
+    return *(const struct call **)table_at(&restored->calls, path->first_call + step);
+}
+
 /* `frame_functions` has the function of each of the tally's frames. */
 struct restored_calls restore_tail_calls(const struct profile *profile,
                                          const uint32_t *frame_functions, struct zone *zone);

@@ -83,8 +83,8 @@ static void add_track(struct track_maker *maker, const struct stamped_thread *th
     struct tracks *tracks = &maker->tracks;
     const struct profile *profile = tracks->model->profile;
     struct zone *zone = tracks->all.zone;
-    uint64_t first_id = (uint64_t)IDS_OF_A_HOST * maker->names_hosts *
-                        table_index(&maker->hosts, record_for(&maker->hosts, &thread->key.host));
+    uint64_t first_id =
+        (uint64_t)IDS_OF_A_HOST * maker->names_hosts * index_for(&maker->hosts, &thread->key.host);
     struct track track = {
         .pid = first_id + thread->key.pid,
         .tid = first_id + thread->key.tid,
@@ -114,7 +114,7 @@ struct tracks tracks_of(const struct model *model)
         distinct_names(model, AS_SOURCE_NAME),
         tree,
         no_indexes(zone, tree.node_count),
-        {.zone = zone, .record_size = sizeof(uint64_t), .key_size = sizeof(uint64_t)},
+        SET(zone, uint64_t),
         has_several_hosts(tally),
     };
 

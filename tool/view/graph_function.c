@@ -89,7 +89,7 @@ static struct table collect_sites(const struct model *model, const struct table 
         sum->count += call->count;
         sum->line = from.line;
         sum->path = from.path;
-        sum->is_indirect = is_indirect_site(site_of(tally, call->site));
+        sum->is_indirect = is_indirect_site(tally_site(tally, call->site));
     }
     add_inlined_calls(&sites, model, is_shown);
     sort_records(&sites, compare_by_pair);
