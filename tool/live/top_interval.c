@@ -12,8 +12,10 @@
 
 const char *const top_order_names[] = {"self", "total",  "rate",     "calls", "name",
                                        "wait", "leaked", "syscalls", NULL};
-const enum figure top_order_figures[] = {SELF_TIME,  TOTAL_TIME, CALL_COUNT,  CALL_COUNT,
-                                         CALL_COUNT, TOTAL_WAIT, SELF_LEAKED, TOTAL_SYSCALLS};
+const enum figure top_order_figures[] = {
+    [ORDER_SELF] = SELF_TIME,     [ORDER_TOTAL] = TOTAL_TIME,       [ORDER_RATE] = CALL_COUNT,
+    [ORDER_CALLS] = CALL_COUNT,   [ORDER_NAME] = CALL_COUNT,        [ORDER_WAIT] = TOTAL_WAIT,
+    [ORDER_LEAKED] = SELF_LEAKED, [ORDER_SYSCALLS] = TOTAL_SYSCALLS};
 
 static struct figures gains_of(const struct figures *before, const struct figures *after)
 {

@@ -38,7 +38,6 @@ enum reach {
     ON_ARCS,  /* counted, for each caller and callee */
     IN_CODE,  /* counted, in the function's own code; only blocks mode has these */
     IN_CALLS, /* that, with what the functions that it called did for it */
-    REACHES,
 };
 
 enum unit { UNIT_COUNT, UNIT_NANOSECONDS, UNIT_BYTES };
