@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-/* The rules set its members. */
+/* SETS and MARKS take their offsets in a type of this name. */
 struct options {
     struct query query;
 };
@@ -89,6 +89,7 @@ static void set_last_moment(const struct setting *setting)
         argp_error(setting->state, "--until 0 leaves nothing");
 }
 
+/* By enum inlining, for the options that imply one. */
 static const char *const inlinings[] = {"none", "but std", "all", NULL};
 
 static const struct {

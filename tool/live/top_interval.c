@@ -99,7 +99,6 @@ static int compare_rows(const void *left, const void *right, void *context)
     enum top_order key = *(enum top_order *)context;
     int by_calls = compare_descending(a->totals->figures.of[CALL_COUNT].value,
                                       b->totals->figures.of[CALL_COUNT].value);
-
     int by_figures =
         FIRST_ORDER(key == ORDER_CALLS ? by_calls : 0,
                     compare_figures(&a->gain, &b->gain, top_order_figures[key]), by_calls);

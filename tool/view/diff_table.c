@@ -41,6 +41,17 @@ static const char *growth_cell(char buffer[CELL_SIZE], const struct change *chan
     return format_cell(buffer, "%+.1f", percent_of(after, before) - 100);
 }
 
+static const char *cell_of(char buffer[CELL_SIZE], const struct change *change,
+                           const struct figures *after, const struct figure_column *column)
+{
+    if (column->form == AS_GROWTH)
+        return growth_cell(buffer, change, column->figure);
+    if (!is_change_known(change, column->figure))
+        return "-";
+    return column->form == AS_CHANGE ? change_cell(buffer, change, column->figure)
+                                     : format_figure(buffer, after, column->figure);
+}
+
 static void add_row(struct text_table *table, const struct change *change)
 {
     struct figures after = change->figures[AFTER];
@@ -50,11 +61,7 @@ static void add_row(struct text_table *table, const struct change *change)
     for (enum figure figure = 0; figure < FIGURES; figure++)
         after.is_counted[figure] |= !change->ran[AFTER];
     EACH (const struct figure_column, column, &table->figures)
-        add_text_cell(table, column->form == AS_GROWTH ? growth_cell(buffer, change, column->figure)
-                             : !is_change_known(change, column->figure) ? "-"
-                             : column->form == AS_CHANGE
-                                 ? change_cell(buffer, change, column->figure)
-                                 : format_figure(buffer, &after, column->figure));
+        add_text_cell(table, cell_of(buffer, change, &after, column));
     add_text_cell(table, change->module);
     add_cell(table, "%s%s", change->function->source_name, inlined_mark(change->function));
 }

@@ -165,14 +165,17 @@ void print_table(const struct destination *destination, struct text_table *table
 
     for (size_t i = 0; i < count; i++)
         widths[i] = printable_width(columns[i].heading);
-    for (size_t at = 0; at < table->cells.count; at++)
-        widths[at % count] = max_of(widths[at % count], printable_width(cells[at]));
+    for (size_t first = 0; first < table->cells.count; first += count)
+        for (size_t i = 0; i < count; i++)
+            widths[i] = max_of(widths[i], printable_width(cells[first + i]));
     fit(widths, columns, count, destination->width);
     if (columns[last].content == NAMES && destination->width != SIZE_MAX)
         shorten_names(table, widths[last]);
-    for (size_t at = 0; at < count + table->cells.count; at++)
-        print_cell(destination, at < count ? columns[at].heading : cells[at - count],
-                   &columns[at % count], widths[at % count], at % count == last, at < count);
+    for (size_t i = 0; i < count; i++)
+        print_cell(destination, columns[i].heading, &columns[i], widths[i], i == last, true);
+    for (size_t first = 0; first < table->cells.count; first += count)
+        for (size_t i = 0; i < count; i++)
+            print_cell(destination, cells[first + i], &columns[i], widths[i], i == last, false);
     if (left_out)
         print_formatted(destination, "(and %zu more)", left_out);
     zone_release(&table->zone);
