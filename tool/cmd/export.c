@@ -6,9 +6,12 @@
 #include "tool/page/html.h"
 #include "tool/timeline/timeline.h"
 #include "tool/util/destination.h"
+#include "tool/util/inputs.h"
+#include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/options.h"
 #include "tool/util/word_list.h"
+#include "tool/util/words.h"
 
 #include <unistd.h>
 
@@ -33,11 +36,20 @@ static const char *const format_names[FORMATS + 1] = {
     [TIMELINE] = "timeline",
 };
 
-static void (*const writers[FORMATS])(FILE *, const struct export_request *) = {
-    [CALLGRIND] = export_callgrind, [PPROF] = export_pprof,
-    [FOLDED] = export_folded,       [SPEEDSCOPE] = export_speedscope,
-    [TIMELINE] = export_timeline,   [DOT] = export_dot,
-    [HTML] = export_html,           [LCOV] = export_lcov,
+/* Viewers that can't fold std:: away get no inlined frames of it. */
+static const struct {
+    void (*write)(FILE *, const struct export_request *);
+    struct model_scope scope;
+} exports[FORMATS] = {
+    [CALLGRIND] = {export_callgrind, {INLINED_ALL, .has_lines = true, .keeps_inlined_apart = true}},
+    [PPROF] = {export_pprof, {INLINED_ALL, .has_lines = true}},
+    [FOLDED] = {export_folded, {.inlining = INLINED_NONE}},
+    [SPEEDSCOPE] = {export_speedscope, {.inlining = INLINED_ALL}},
+    [TIMELINE] = {export_timeline, {.inlining = INLINED_BUT_STD}},
+    [DOT] = {export_dot, {.inlining = INLINED_BUT_STD}},
+    [HTML] = {export_html, {INLINED_BUT_STD, .has_lines = true}},
+    [LCOV] = {export_lcov,
+              {INLINED_ALL, .has_lines = true, .has_unrun_code = true, .omits_arcs = true}},
 };
 
 struct options {
@@ -81,7 +93,7 @@ static void finish_options(void *data, const struct argp_state *state)
         argp_error(state, "--merged is for gmon");
     if (options->is_merged && options->module)
         argp_error(state, "--merged holds every module, so it takes no --module");
-    if ((options->request.omits_source || options->request.source_directory) && format != HTML)
+    if ((query->omits_source || query->source_directory) && format != HTML)
         argp_error(state, "--no-source and --source-dir are for html");
     if (options->request.has_threshold && format != DOT)
         argp_error(state, "--threshold is for dot");
@@ -95,8 +107,8 @@ static void finish_options(void *data, const struct argp_state *state)
                           "speedscope and pprof");
 
     if (is_classic(format) && !query->has_output)
-        options->query.files.output = classic_file_name((enum classic_format)format);
-    if (options->query.files.output)
+        options->query.output = classic_file_name((enum classic_format)format);
+    if (options->query.output)
         return;
     if (options->is_merged)
         argp_error(state, "--merged writes two files, so it cannot use standard output");
@@ -147,31 +159,6 @@ static const struct syntax syntax = {
            "  arctally export --format gmon --module libz.so.1 -o libz.gmon",
 };
 
-/* Viewers that can't fold std:: away get no inlined frames of it. */
-static struct model_scope scope_for(enum format format)
-{
-    switch (format) {
-    case CALLGRIND:
-    case PPROF:
-        return (struct model_scope){
-            .inlining = INLINED_ALL, .has_lines = true, .keeps_inlined_apart = format == CALLGRIND};
-    case LCOV:
-        return (struct model_scope){
-            .inlining = INLINED_ALL, .has_lines = true, .has_unrun_code = true, .omits_arcs = true};
-    case SPEEDSCOPE:
-        return (struct model_scope){.inlining = INLINED_ALL};
-    case HTML:
-        return (struct model_scope){.inlining = INLINED_BUT_STD, .has_lines = true};
-    case TIMELINE:
-    case DOT:
-        return (struct model_scope){.inlining = INLINED_BUT_STD};
-    case FOLDED:
-        return (struct model_scope){.inlining = INLINED_NONE};
-    default:
-        return (struct model_scope){0};
-    }
-}
-
 static struct profile_request request_for(const struct options *options)
 {
     if (options->format == HTML)
@@ -195,29 +182,64 @@ static void prepare_coverage(struct profile *profile, const struct table *unrun_
         die_of(&failure);
 }
 
+static void save_classic(const struct classic_view *view, enum classic_format format,
+                         const char *path)
+{
+    struct failure failure;
+
+    if (path) {
+        refuse_output_over_input(path);
+        if (!write_classic_file(view, format, path, &failure))
+            die_of(&failure);
+        return;
+    }
+    struct destination destination = destination_open(NULL);
+    if (!write_classic_stream(view, format, destination.stream, &failure))
+        die_of(&failure);
+    destination_close(&destination);
+}
+
+/* The two files match only each other, so neither is replaced until both are written. */
+static void save_merged_gmon(const struct model *model, const char *path)
+{
+    const struct tally_module *program = main_module(&model->profile->tally);
+    const char *symbols_path = format_string("%s.syms", path);
+    struct destination symbols = destination_open(symbols_path);
+    struct classic_view view;
+
+    write_gmon_symbols(symbols.stream, model);
+    if (fflush(symbols.stream) != 0 || ferror(symbols.stream))
+        die("%s: cannot write: %s", symbols_path, error_text(errno));
+    view_of_all_modules(&view, model);
+    save_classic(&view, CLASSIC_GMON, path);
+    destination_close(&symbols);
+    print_message("read it with: gprof -S %s %s %s", quoted_for_shell(symbols_path),
+                  quoted_for_shell(program ? program->path : "PROGRAM"), quoted_for_shell(path));
+}
+
 static int run(int argc, char **argv)
 {
     struct options options = {.format = FORMATS, .unrun_files = word_list()};
     struct failure failure;
-    struct option_parser parser = parser_for(&syntax, &options);
-    parse_query(&options.query, TAKES_VIEW | TAKES_METRIC | TAKES_PAGE_SOURCE, &parser.argp,
-                &parser, argc, argv);
+    parse_query(&options.query, TAKES_VIEW | TAKES_METRIC | TAKES_PAGE_SOURCE, &syntax, &options,
+                argc, argv);
 
     struct profile *profile =
-        open_or_die(options.query.files.input, &options.query, request_for(&options));
-    const char *path = options.query.files.output;
+        open_or_die(options.query.input, &options.query, request_for(&options));
+    const char *path = options.query.output;
     if (is_classic(options.format) && !options.is_merged) {
+        struct classic_view view;
         print_warnings(profile);
-        if (!export_classic(profile, options.module, (enum classic_format)options.format, path,
-                            &failure))
+        if (!view_of_module(&view, profile, options.module, &failure))
             die_of(&failure);
+        save_classic(&view, (enum classic_format)options.format, path);
         return 0;
     }
 
     if (options.format == LCOV)
         prepare_coverage(profile, &options.unrun_files);
     options.request.model =
-        build_with_progress(profile, scope_of(&options.query, scope_for(options.format)));
+        build_with_progress(profile, scope_of(&options.query, exports[options.format].scope));
     options.request.title = title_of(profile);
     require_figure(options.request.model,
                    options.format == LCOV ? INSTRUCTIONS : options.request.figure);
@@ -228,11 +250,10 @@ static int run(int argc, char **argv)
         die("%s: it has no samples or waits to put on a timeline", profile->path);
     print_warnings(profile);
     if (options.is_merged) {
-        if (!export_merged_gmon(&options.request, path, &failure))
-            die_of(&failure);
+        save_merged_gmon(options.request.model, path);
     } else {
         struct destination destination = destination_open(path);
-        writers[options.format](destination.stream, &options.request);
+        exports[options.format].write(destination.stream, &options.request);
         destination_close(&destination);
     }
     return 0;

@@ -1,25 +1,14 @@
 #include "commands.h"
 #include "opening.h"
 #include "tool/findings/syscalls.h"
-#include "tool/util/escape.h"
+#include "tool/input/time_axis.h"
 #include "tool/util/memory.h"
 #include "tool/util/options.h"
-#include "tool/view/interval.h"
 #include "tool/view/text_table.h"
 
 #include <inttypes.h>
 
-enum { KIND, FUNCTIONS, SITES, BUILD_ID, PATH };
-
-static const struct column columns[] = {
-    {"module", .content = KIND, .is_text = true},
-    {"functions", .content = FUNCTIONS},
-    {"sites", .content = SITES},
-    {"build ID", .content = BUILD_ID, .is_text = true},
-    {"path", .content = PATH, .is_text = true},
-};
-
-static const struct argp parser = {
+static const struct syntax syntax = {
     .doc =
         "Show what a profile holds: its processes, its sampling, its modules and their build IDs, "
         "and whatever could not be recorded.\v"
@@ -36,28 +25,24 @@ static uint64_t count_instrumented(const struct description *description)
     return count;
 }
 
-static const char *cell(const void *rows, size_t row, const struct column *column,
-                        char buffer[CELL_SIZE])
+static struct text_table *table_of_modules(const struct tally *tally)
 {
-    static char id[MODULE_ID_TEXT_SIZE + sizeof " (hash)"];
-    const struct tally_module *module = table_at(rows, row);
-    bool has_counts = (module->flags & MODULE_INSTRUMENTED) && module->description;
-    char digits[MODULE_ID_TEXT_SIZE];
+    struct text_table *table =
+        new_table(COLUMNS({"module", TEXTS, 0}, {"functions", NUMBERS, 0}, {"sites", NUMBERS, 0},
+                          {"build ID", TEXTS, 0}, {"path", TEXTS, 0}));
+    char id[MODULE_ID_TEXT_SIZE];
 
-    switch (column->content) {
-    case KIND:
-        return module->flags & MODULE_INSTRUMENTED ? "instrumented" : "plain";
-    case FUNCTIONS:
-        return has_counts ? format_count(buffer, count_instrumented(module->description)) : "-";
-    case SITES:
-        return has_counts ? format_count(buffer, module->description->site_count) : "-";
-    case BUILD_ID:
-        module_id_text(&module->id, digits);
-        snprintf(id, sizeof id, "%s%s", digits, module->id.is_hash ? " (hash)" : "");
-        return id;
-    default:
-        return module->path;
+    EACH (const struct tally_module, module, &tally->modules) {
+        const struct description *counted =
+            module->flags & MODULE_INSTRUMENTED ? module->description : NULL;
+        module_id_text(&module->id, id);
+        add_text_cell(table, module->flags & MODULE_INSTRUMENTED ? "instrumented" : "plain");
+        add_count_cell(table, counted ? count_instrumented(counted) : 0, counted);
+        add_count_cell(table, counted ? counted->site_count : 0, counted);
+        add_cell(table, "%s%s", id, module->id.is_hash ? " (hash)" : "");
+        add_text_cell(table, module->path);
     }
+    return table;
 }
 
 static void print_format(FILE *out, const struct tally *tally)
@@ -74,27 +59,21 @@ static void print_format(FILE *out, const struct tally *tally)
 
 static void print_start(FILE *out, const struct tally *tally)
 {
-    uint64_t earliest = UINT64_MAX;
+    time_t seconds = (time_t)(start_of_run(tally) / NS_PER_SECOND);
     struct tm local;
     char text[64];
 
-    EACH (const struct tally_module, module, &tally->modules)
-        if (module->started_ns)
-            earliest = min_of(earliest, module->started_ns);
-    time_t seconds = (time_t)(earliest / NS_PER_SECOND);
-    if (earliest != UINT64_MAX && localtime_r(&seconds, &local) &&
-        strftime(text, sizeof text, "%F %T %z", &local))
+    if (seconds && localtime_r(&seconds, &local) && strftime(text, sizeof text, "%F %T %z", &local))
         fprintf(out, "started:    %s\n", text);
 }
 
-static void print_summary(FILE *out, const struct model *model)
+static void print_summary(const struct destination *destination, const struct model *model)
 {
+    FILE *out = destination->stream;
     const struct tally *tally = &model->profile->tally;
     const struct total_summary *summary = &tally->summary;
 
-    fputs("profile:    ", out);
-    write_printable(out, model->profile->path);
-    fputc('\n', out);
+    print_formatted(destination, "profile:    %s", model->profile->path);
     print_format(out, tally);
     print_start(out, tally);
     if (has_snapshots(model->profile))
@@ -119,27 +98,23 @@ static void print_summary(FILE *out, const struct model *model)
     if (syscalls.calls)
         fprintf(out, "syscalls:   %" PRIu64 ", of which %" PRIu64 " failed\n", syscalls.calls,
                 syscalls.errors);
-    EACH (const char *const, warning, &model->profile->warnings) {
-        fputs("warning:    ", out);
-        write_printable(out, *warning);
-        fputc('\n', out);
-    }
+    EACH (const char *const, warning, &model->profile->warnings)
+        print_formatted(destination, "warning:    %s", *warning);
     fputc('\n', out);
 }
 
 static int run(int argc, char **argv)
 {
     struct query query;
-    parse_query(&query, TAKES_FILES | TAKES_RANGE | TAKES_ORIGINS, &parser, NULL, argc, argv);
+    parse_query(&query, TAKES_FILES | TAKES_RANGE | TAKES_ORIGINS, &syntax, NULL, argc, argv);
 
     struct profile *profile =
-        open_or_die(query.files.input, &query, (struct profile_request){.needs = NEEDS_STACKS});
+        open_or_die(query.input, &query, (struct profile_request){.needs = NEEDS_STACKS});
     const struct model *model = build_with_progress(profile, (struct model_scope){0});
-    const struct table *modules = &profile->tally.modules;
-    struct destination destination = destination_open(query.files.output);
-    print_summary(destination.stream, model);
+    struct destination destination = destination_open(query.output);
     destination.width = SIZE_MAX; /* a build ID is of no use in part */
-    print_table(&destination, columns, COUNT_OF(columns), modules, modules->count, cell);
+    print_summary(&destination, model);
+    print_table(&destination, table_of_modules(&profile->tally), 0);
     destination_close(&destination);
     return 0;
 }

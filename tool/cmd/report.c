@@ -3,11 +3,12 @@
 #include "opening.h"
 #include "tool/export/filter_writer.h"
 #include "tool/symbols/patterns.h"
+#include "tool/util/compare.h"
+#include "tool/util/inputs.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
 #include "tool/util/options.h"
 #include "tool/util/word_list.h"
-#include "tool/view/sort_key.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -85,9 +86,8 @@ static const struct option_rule rules[] = {
     {"heap", 0, NULL, "Show which lines allocate, hold the peak and leak; needs 'record --heap'",
      SETS(shows_heap)},
     {"by", 'b', "KIND",
-     "Add up by function (default), line, module, file, thread, cpu, process, snapshot, "
-     "region "
-     "or rank",
+     "Add up by function (default), line, module, file, thread, cpu, process, snapshot, region or "
+     "rank",
      SETS(grouping), .choices = grouping_names},
     {"sort", 's', "KEY",
      "Sort by self (default), total, wait, syscalls, calls, instructions, total-instructions, "
@@ -135,12 +135,8 @@ static int compare_rows(const void *left, const void *right, void *sort)
     const struct function *a = *(const struct function *const *)left;
     const struct function *b = *(const struct function *const *)right;
 
-    int order = compare_by(&a->figures, &b->figures, *(enum figure *)sort);
-    if (!order)
-        order = strcmp(a->name, b->name);
-    if (!order)
-        order = strcmp(a->module, b->module);
-    return order ? order : (a > b) - (a < b);
+    return FIRST_ORDER(compare_by(&a->figures, &b->figures, *(enum figure *)sort),
+                       strcmp(a->name, b->name), strcmp(a->module, b->module), (a > b) - (a < b));
 }
 
 static int compare_groups(const void *left, const void *right, void *sort)
@@ -148,10 +144,8 @@ static int compare_groups(const void *left, const void *right, void *sort)
     const struct group *a = left;
     const struct group *b = right;
 
-    int order = compare_by(&a->figures, &b->figures, *(enum figure *)sort);
-    if (!order)
-        order = strverscmp(a->name, b->name);
-    return order ? order : memcmp(a->key, b->key, sizeof a->key);
+    return FIRST_ORDER(compare_by(&a->figures, &b->figures, *(enum figure *)sort),
+                       strverscmp(a->name, b->name), memcmp(a->key, b->key, sizeof a->key));
 }
 
 static bool is_named(const struct table *patterns, const struct function *function)
@@ -212,8 +206,8 @@ static void add_groups(struct report *report, const bool *is_selected, struct op
 {
     struct table groups = make_groups(report->model, options->grouping, is_selected);
 
-    if (groups.count && (options->has_sort || options->grouping != BY_SNAPSHOT))
-        qsort_r(groups.records, groups.count, groups.record_size, compare_groups, &options->sort);
+    if (options->has_sort || options->grouping != BY_SNAPSHOT)
+        sort_records_with(&groups, compare_groups, &options->sort);
     report->groups = groups.records;
     report->group_count = min_of(groups.count, options->limit);
     report->groups_left_out = groups.count - report->group_count;
@@ -274,14 +268,24 @@ static struct report make_report(struct profile *profile, struct options *option
     return report;
 }
 
+/* Returns what there is to say of it. */
+static const char *save_filter(const struct report *report, const struct filter_options *options)
+{
+    struct destination filter = destination_open(options->path);
+    const char *summary = write_filter(filter.stream, report, options);
+
+    destination_close(&filter);
+    note_input(options->path);
+    return summary;
+}
+
 static int run(int argc, char **argv)
 {
     struct zone zone = {0};
     struct options options = {
         .sort = SELF_TIME, .limit = SIZE_MAX, .functions = LIST(&zone, const char *)};
-    struct option_parser parser = parser_for(&syntax, &options);
-    parse_query(&options.query, TAKES_VIEW | TAKES_MODULES | TAKES_METRIC, &parser.argp, &parser,
-                argc, argv);
+    parse_query(&options.query, TAKES_VIEW | TAKES_MODULES | TAKES_METRIC, &syntax, &options, argc,
+                argv);
 
     struct profile_request request = {
         .labels = options.shows_waits || options.shows_slow_calls ? LABEL_THREAD : 0,
@@ -289,15 +293,18 @@ static int run(int argc, char **argv)
                  : options.shows_slow_calls ? NEEDS_TIMES
                                             : 0};
     request_grouping(&request, options.grouping);
-    struct profile *profile = open_or_die(options.query.files.input, &options.query, request);
+    struct profile *profile = open_or_die(options.query.input, &options.query, request);
     struct report report = make_report(profile, &options);
-    if (options.filter.path)
-        return write_filter(&report, &options.filter, options.query.files.output);
-    struct destination destination =
-        destination_open_paged(options.query.files.output, options.write == write_report_table);
-    options.write(&destination, &report);
+    const char *summary = options.filter.path ? save_filter(&report, &options.filter) : NULL;
+
+    struct destination destination = destination_open_paged(
+        options.query.output, !summary && options.write == write_report_table);
+    if (summary)
+        fputs(summary, destination.stream);
+    else
+        options.write(&destination, &report);
     destination_close(&destination);
-    if (options.write != write_report_json)
+    if (summary || options.write != write_report_json)
         print_warnings(profile);
     return 0;
 }

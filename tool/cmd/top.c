@@ -55,8 +55,9 @@ static const struct option_rule rules[] = {
     {"delay", 'd', "SECONDS", "Refresh this often (default: 1; fractions work)", SETS(delay),
      .range = {0.01, 86400, "", "seconds, from 0.01 to 86400"}},
     {"count", 'n', "N", "End after N intervals", SETS(count)},
-    {"sort", 's', "KEY", "Sort by self (default), total, rate, calls, wait, leaked or name",
-     SETS(view.order), .choices = top_order_names},
+    {"sort", 's', "KEY",
+     "Sort by self (default), total, rate, calls, wait, syscalls, leaked or name", SETS(view.order),
+     .choices = top_order_names},
     {"limit", 'l', "N", "Show only the first N rows", SETS(view.limit)},
     {"heap", 0, NULL, "For processes that it wakes: also count allocations", SETS(counts_heap)},
     {"batch", 'b', NULL, "Write plain text, even to a terminal", SETS(is_batch)},
@@ -133,7 +134,7 @@ static struct reading *take_reading(struct top *top)
 
     for (int attempt = 1;; attempt++) {
         *reader = (struct reader){
-            .path = top->options.query.files.input,
+            .path = top->options.query.input,
             .scope = scope_of(&top->options.query, (struct model_scope){.inlining = INLINED_BUT_STD,
                                                                         .omits_arcs = true}),
             .sources = reader->sources ? reader->sources : source_cache_new(),
@@ -183,8 +184,7 @@ static void print_block(struct top *top)
     if (errno == EPIPE)
         _exit(0);
     die("%s: cannot write: %s",
-        top->options.query.files.output ? top->options.query.files.output : "standard output",
-        strerror(errno));
+        top->options.query.output ? top->options.query.output : "standard output", strerror(errno));
 }
 
 static bool has_ended(const struct top *top)
@@ -207,15 +207,14 @@ static bool next_interval(struct top *top)
 
 static void watch_in_text(struct top *top)
 {
-    if (top->options.query.files.output) {
-        profile_close(open_or_die(top->options.query.files.input, NULL,
+    if (top->options.query.output) {
+        profile_close(open_or_die(top->options.query.input, NULL,
                                   (struct profile_request){.allows_empty = true}));
         progress_end();
-        refuse_output_over_input(top->options.query.files.output);
-        top->plain =
-            (struct destination){fopen(top->options.query.files.output, "we"), SIZE_MAX, false};
+        refuse_output_over_input(top->options.query.output);
+        top->plain = (struct destination){fopen(top->options.query.output, "we"), SIZE_MAX, false};
         if (!top->plain.stream)
-            die("%s: cannot write: %s", top->options.query.files.output, strerror(errno));
+            die("%s: cannot write: %s", top->options.query.output, strerror(errno));
     }
     if (has_ended(top))
         print_block(top);
@@ -274,15 +273,14 @@ static void wake_selection(struct top *top)
         die_of(&failure);
     }
     atexit(end_keeper);
-    top->options.query.files.input = path;
+    top->options.query.input = path;
 }
 
 static int run(int argc, char **argv)
 {
     static struct top top = {.options = {.delay = 1, .count = SIZE_MAX, .view.limit = SIZE_MAX}};
-    struct option_parser parser = parser_for(&syntax, &top.options);
-    parse_query(&top.options.query, TAKES_FILES | TAKES_INLINING | TAKES_FOLDING, &parser.argp,
-                &parser, argc, argv);
+    parse_query(&top.options.query, TAKES_FILES | TAKES_INLINING | TAKES_FOLDING, &syntax,
+                &top.options, argc, argv);
 
     if (fcntl(STDOUT_FILENO, F_GETFD) < 0)
         die("standard output: %s", strerror(errno));
@@ -292,7 +290,12 @@ static int run(int argc, char **argv)
     top.plain = destination_open(NULL);
     if (!advance(&top))
         return 0;
-    top.has_screen = !top.options.is_batch && !top.options.query.files.output && screen_open();
+    /* A program that runs may yet record what is asked for. */
+    const struct reading_summary *first = &top.interval.reading->summary;
+    if (first->has_ended && !is_measured(&first->whole, top_order_figures[top.options.view.order]))
+        die("%s: it has recorded nothing for --sort %s", top.options.query.input,
+            top_order_names[top.options.view.order]);
+    top.has_screen = !top.options.is_batch && !top.options.query.output && screen_open();
     if (top.has_screen)
         watch_on_screen(&top);
     else

@@ -1,16 +1,13 @@
 #include "verdict.h"
 
 #include "caveats.h"
-#include "costly_calls.h"
 #include "lib/base/hash.h"
-#include "plain_time.h"
 #include "tool/input/scaling.h"
 #include "tool/model/groups.h"
 #include "tool/util/compare.h"
 #include "tool/util/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* A benchmark's loop has a fixed cost, which does not scale with its iterations. */
@@ -31,12 +28,9 @@ static int compare_increases(const void *left, const void *right)
     const struct increase *a = left;
     const struct increase *b = right;
 
-    int order = compare_descending(growth_of(a), growth_of(b));
-    if (!order)
-        order = strcmp(a->name, b->name);
-    if (!order && a->caller)
-        order = strcmp(a->caller, b->caller);
-    return order ? order : compare_ascending(a->position.line, b->position.line);
+    return FIRST_ORDER(compare_descending(growth_of(a), growth_of(b)), strcmp(a->name, b->name),
+                       a->caller ? strcmp(a->caller, b->caller) : 0,
+                       compare_ascending(a->position.line, b->position.line));
 }
 
 void sort_increases(const struct table *increases)
@@ -180,7 +174,8 @@ bool judge(struct verdict *verdict, const struct diff *diff, struct failure *fai
         list_arcs(verdict, diff);
     } else {
         verdict->is_passed = true;
-        if (!diff->models[BEFORE]->profile->is_flat && !diff->models[AFTER]->profile->is_flat)
+        if (keeps_label(diff->models[BEFORE]->profile, LABEL_REGION) &&
+            keeps_label(diff->models[AFTER]->profile, LABEL_REGION))
             judge_regions(verdict, diff);
         verdict->total.is_over &= !verdict->is_per_iteration || !verdict->is_passed;
         verdict->is_passed &= !verdict->total.is_over;

@@ -3,7 +3,6 @@
 #include "tool/util/compare.h"
 #include "tool/util/memory.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { NS_PER_MS = 1000000 };
@@ -37,8 +36,7 @@ struct table allocating_lines(const struct model *model, const bool *is_selected
     EACH (const struct group, line, &all)
         if (has_allocated(&line->figures))
             add_record(&lines, line);
-    if (lines.count)
-        qsort_r(lines.records, lines.count, lines.record_size, compare_lines, &metric);
+    sort_records_with(&lines, compare_lines, &metric);
     return lines;
 }
 

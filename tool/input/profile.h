@@ -61,8 +61,9 @@ struct timeline {
     struct table snapshots;  /* struct snapshot */
 };
 
-/* A flat log has no stacks. Each of its frames is a root, with a total time that is given here. */
-struct flat_time {
+/* The time under a frame, from a source that gives this in place of stacks. Such a frame is a root,
+   and the profile does not say how the totals of two frames overlap. */
+struct stated_total {
     uint32_t thread, frame;
     uint64_t self_ns, self_samples, total_ns, total_samples;
 };
@@ -70,6 +71,8 @@ struct flat_time {
 struct profile {
     const char *path;
     struct profile_request request;
+    unsigned labels; /* those of the request, less any that its source has added up */
+    bool has_stacks; /* and arcs and addresses; without them, it knows only whole functions */
     struct tally tally;
     struct call_graph graph;
     struct source_cache *sources; /* a directory's are read only when they are needed */
@@ -82,9 +85,40 @@ struct profile {
     /* struct share: the CPU time of each frame before any was filtered out; or empty. Counts stay
        whole, so it takes all of the samples to share them among stacks. */
     struct table whole_times;
-    bool is_flat;
-    struct table flat_times; /* struct flat_time */
+    /* From index_blocks, for a small part of a large profile; or NULL. With it, no time goes into
+       the flows of the functions that did not run. */
+    const struct table *block_index;
+    struct table stated_totals; /* struct stated_total; empty where stacks give the totals */
 };
+
+static inline struct total_frame *tally_frame(const struct tally *tally, size_t row)
+{
+    return table_at(&tally->frames, row);
+}
+
+/* NULL if the share is of another kind of row. */
+static inline struct total_frame *frame_of_share(const struct tally *tally,
+                                                 const struct share *share)
+{
+    return share->kind == ROW_FRAME ? tally_frame(tally, share->row) : NULL;
+}
+
+/* The one of tally_main_executable, or NULL. */
+static inline const struct tally_module *main_module(const struct tally *tally)
+{
+    return tally_module(tally, tally_main_executable(tally));
+}
+
+/* NULL if no site is at that place. */
+static inline const struct module_site *tally_site(const struct tally *tally, uint64_t place)
+{
+    return site_at(tally_description(tally, place), place_address(place));
+}
+
+static inline bool is_indirect_site(const struct module_site *site)
+{
+    return site && (site->kind == SITE_INDIRECT || site->kind == SITE_CACHED);
+}
 
 /* With nothing read yet. */
 struct profile *profile_new(const char *path, struct profile_request request);
@@ -115,7 +149,7 @@ void keep_whole_times(struct profile *profile);
 
 static inline bool keeps_label(const struct profile *profile, enum label label)
 {
-    return (profile->request.labels | profile->request.needed_labels) & label;
+    return profile->labels & label;
 }
 
 /* A warning that it has already is not added again. */

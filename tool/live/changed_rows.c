@@ -26,8 +26,7 @@ static struct counter *counter_of(struct logged_rows *logged, const struct count
 static bool is_for_logs(const struct tally *tally, const struct share *share)
 {
     if (share->kind == ROW_FRAME)
-        return ((const struct total_frame *)table_at(&tally->frames, share->row))->use !=
-               FRAME_OF_PEAK_BYTES;
+        return tally_frame(tally, share->row)->use != FRAME_OF_PEAK_BYTES;
     return share->kind != ROW_MEASURE || keys_of(tally, share)[0] < MEASURE_HEAP_RISE;
 }
 
@@ -46,7 +45,7 @@ int assemble_changed_rows(struct logged_rows *logged, const struct tally *now, s
     changed.thread_limit = SIZE_MAX;
     changed.summary = now->summary;
 
-    struct counter_keys keys = counter_keys_of(now, now->epoch, scratch);
+    struct counter_keys keys = counter_keys_of(now, scratch);
     for (struct ledger_reader reader = ledger_read(&now->ledger, scratch); ledger_next(&reader);)
         EACH (const struct share, share, &reader.shares)
             counter_of(logged, &keys, reader.thread, share)->sum += share->count + share->samples;

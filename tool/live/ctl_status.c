@@ -3,21 +3,13 @@
 #include "lib/layout/counts.h"
 #include "lib/store/run_state.h"
 #include "live.h"
-#include "tool/util/escape.h"
 #include "tool/util/memory.h"
+#include "tool/util/word_list.h"
 #include "tool/view/text_table.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
-
-enum { PID, STATE, THREADS, TABLE, POOL, NAME };
-
-static const struct column columns[] = {
-    {"pid", .content = PID},         {"state", .content = STATE, .is_text = true},
-    {"threads", .content = THREADS}, {"table", .content = TABLE},
-    {"pool", .content = POOL},       {"process", .content = NAME, .is_text = true},
-};
 
 struct use {
     uint64_t used, room;
@@ -88,24 +80,22 @@ static const char *state_name(uint32_t state)
     return state == SWITCH_STOPPED ? "stopped" : is_off(state) ? "off" : "on";
 }
 
-static const char *cell(const void *rows, size_t index, const struct column *column,
-                        char buffer[CELL_SIZE])
+static void print_processes(const struct destination *destination, const struct table *rows)
 {
-    const struct process_row *row = table_at(rows, index);
-    struct use use = column->content == TABLE ? row->table : row->pool;
+    struct text_table *table =
+        new_table(COLUMNS({"pid", NUMBERS, 0}, {"state", TEXTS, 0}, {"threads", NUMBERS, 0},
+                          {"table", NUMBERS, 0}, {"pool", NUMBERS, 0}, {"process", TEXTS, 0}));
 
-    switch (column->content) {
-    case PID:
-        return format_count(buffer, row->pid);
-    case STATE:
-        return state_name(row->state);
-    case THREADS:
-        return format_count(buffer, row->threads);
-    case NAME:
-        return row->name;
-    default:
-        return format_cell(buffer, "%" PRIu64 "/%" PRIu64, use.used, use.room);
+    EACH (const struct process_row, row, rows) {
+        add_count_cell(table, row->pid, true);
+        add_text_cell(table, state_name(row->state));
+        add_count_cell(table, row->threads, true);
+        add_cell(table, "%" PRIu64 "/%" PRIu64, row->table.used, row->table.room);
+        add_cell(table, "%" PRIu64 "/%" PRIu64, row->pool.used, row->pool.room);
+        add_text_cell(table, row->name);
     }
+    print_line(destination, "");
+    print_table(destination, table, 0);
 }
 
 static void print_cpus(FILE *out, struct tally *tally)
@@ -121,19 +111,13 @@ static void print_cpus(FILE *out, struct tally *tally)
 
 static void print_modules(FILE *out, const struct tally *tally)
 {
-    const char *separator = ": ";
-    unsigned instrumented = 0;
+    struct table names = word_list();
 
     EACH (const struct tally_module, module, &tally->modules)
-        instrumented += (module->flags & MODULE_INSTRUMENTED) != 0;
-    fprintf(out, "modules:    %u instrumented", instrumented);
-    EACH (const struct tally_module, module, &tally->modules)
-        if (module->flags & MODULE_INSTRUMENTED) {
-            fputs(separator, out);
-            write_printable(out, base_name(module->path));
-            separator = ", ";
-        }
-    fputc('\n', out);
+        if (module->flags & MODULE_INSTRUMENTED)
+            add_word(&names, printable_copy(base_name(module->path), SIZE_MAX));
+    fprintf(out, "modules:    %" PRIu32 " instrumented%s%s\n", names.count, names.count ? ": " : "",
+            join_words(&names, ", "));
 }
 
 static void print_totals(FILE *out, struct profile *profile, const struct census *census)
@@ -152,9 +136,8 @@ static void print_totals(FILE *out, struct profile *profile, const struct census
             (struct use){sum.table.used + row->table.used, sum.table.room + row->table.room};
         sum.pool = (struct use){sum.pool.used + row->pool.used, sum.pool.room + row->pool.room};
     }
-    fputs("profile:    ", out);
-    write_printable(out, profile->path);
-    fprintf(out, "\nstate:      %s\n", state);
+    fprintf(out, "profile:    %s\n", printable_copy(profile->path, SIZE_MAX));
+    fprintf(out, "state:      %s\n", state);
     fprintf(out, "processes:  %" PRIu32 " running, %" PRIu64 " so far\n", census->rows.count,
             summary->processes);
     fprintf(out, "threads:    %" PRIu32 " running, %" PRIu64 " so far\n", sum.threads,
@@ -168,21 +151,16 @@ static void print_totals(FILE *out, struct profile *profile, const struct census
     fprintf(out, "store:      %" PRIu64 " KiB in use by running programs\n", census->bytes / 1024);
 }
 
-bool print_status(struct profile *profile, uint32_t pid, struct failure *failure)
+bool print_status(const struct destination *destination, struct profile *profile, uint32_t pid,
+                  struct failure *failure)
 {
     struct census census = {pid, KEYED_TABLE(&profile->tally.zone, struct process_row, pid), 0};
 
     if (!visit_live_arenas(profile->path, profile->tally.directory, false, count_processes, &census,
                            failure))
         return false;
-    struct destination destination = destination_open(NULL);
-    print_totals(destination.stream, profile, &census);
-    if (census.rows.count > 0) {
-        fputc('\n', destination.stream);
-        print_table(&destination, columns, COUNT_OF(columns), &census.rows, census.rows.count,
-                    cell);
-    }
-    destination_close(&destination);
-    print_warnings(profile);
+    print_totals(destination->stream, profile, &census);
+    if (census.rows.count > 0)
+        print_processes(destination, &census.rows);
     return true;
 }

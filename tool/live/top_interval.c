@@ -10,8 +10,12 @@
 #include <string.h>
 #include <time.h>
 
-const char *const top_order_names[] = {"self", "total", "rate",   "calls",
-                                       "name", "wait",  "leaked", NULL};
+const char *const top_order_names[] = {"self", "total",  "rate",     "calls", "name",
+                                       "wait", "leaked", "syscalls", NULL};
+const enum figure top_order_figures[] = {
+    [ORDER_SELF] = SELF_TIME,     [ORDER_TOTAL] = TOTAL_TIME,       [ORDER_RATE] = CALL_COUNT,
+    [ORDER_CALLS] = CALL_COUNT,   [ORDER_NAME] = CALL_COUNT,        [ORDER_WAIT] = TOTAL_WAIT,
+    [ORDER_LEAKED] = SELF_LEAKED, [ORDER_SYSCALLS] = TOTAL_SYSCALLS};
 
 static struct figures gains_of(const struct figures *before, const struct figures *after)
 {
@@ -90,29 +94,22 @@ void interval_advance(struct interval *interval, struct reading *reading)
 
 static int compare_rows(const void *left, const void *right, void *context)
 {
-    static const enum figure figures[] = {[ORDER_SELF] = SELF_TIME,
-                                          [ORDER_TOTAL] = TOTAL_TIME,
-                                          [ORDER_RATE] = CALL_COUNT,
-                                          [ORDER_WAIT] = TOTAL_WAIT,
-                                          [ORDER_LEAKED] = SELF_LEAKED};
     const struct interval_row *a = left;
     const struct interval_row *b = right;
     enum top_order key = *(enum top_order *)context;
     int by_calls = compare_descending(a->totals->figures.of[CALL_COUNT].value,
                                       b->totals->figures.of[CALL_COUNT].value);
+    int by_figures =
+        FIRST_ORDER(key == ORDER_CALLS ? by_calls : 0,
+                    compare_figures(&a->gain, &b->gain, top_order_figures[key]), by_calls);
 
-    int order = key == ORDER_CALLS ? by_calls : 0;
-    if (!order && key != ORDER_NAME)
-        order = compare_figures(&a->gain, &b->gain, key == ORDER_CALLS ? CALL_COUNT : figures[key]);
-    if (!order && key != ORDER_NAME)
-        order = by_calls;
-    if (!order)
-        order = strcmp(a->totals->name, b->totals->name);
-    return order ? order : compare_ascending(a->totals->identity, b->totals->identity);
+    return FIRST_ORDER(key == ORDER_NAME ? 0 : by_figures, strcmp(a->totals->name, b->totals->name),
+                       compare_ascending(a->totals->identity, b->totals->identity));
 }
 
 void interval_sort(struct interval *interval, enum top_order order)
 {
+    interval->order = order;
     qsort_r(interval->rows, interval->row_count, sizeof *interval->rows, compare_rows, &order);
 }
 
@@ -161,7 +158,11 @@ void print_interval_summary(const struct destination *destination, const struct 
         strftime(clock, sizeof clock, "%T", &parts);
     print_formatted(destination, "%s  %s", clock, state_of(summary));
     print_sums(destination, interval);
-    if (summary->warning_count)
+    if (!is_measured(&summary->whole, top_order_figures[interval->order]))
+        print_formatted(destination,
+                        "warning: not sorted by %s, which the run has not recorded so far",
+                        top_order_names[interval->order]);
+    else if (summary->warning_count)
         print_formatted(destination, "warning%s: %s",
                         summary->warning_count > 1 ? " ('arctally report' has more)" : "",
                         summary->warning);
@@ -169,35 +170,14 @@ void print_interval_summary(const struct destination *destination, const struct 
         print_line(destination, "");
 }
 
-enum { MODULE = OWN_CONTENT, NAME };
-
-static const struct column_rule columns[] = {
-    FIGURE_COLUMNS(AT_TOP, AS_SHARE, 1),  FIGURE_COLUMNS(ON_STACK, AS_SHARE, 3),
-    FIGURE_COLUMNS(ON_STACK, AS_GAIN, 2), FIGURE_COLUMNS(ON_ARCS, AS_RATE, 0),
-    FIGURE_COLUMNS(ON_ARCS, AS_GAIN, 5),  FIGURE_COLUMNS(ON_ARCS, AS_VALUE, 2),
-    FIGURE_COLUMNS(IN_CODE, AS_RATE, 3),  TEXT_COLUMN("module", MODULE, 4),
-    NAME_COLUMN("function", NAME, 0),
-};
-
-struct page {
-    const struct interval *interval;
-    size_t first;
-};
-
-static const char *cell(const void *rows, size_t index, const struct column *column,
-                        char buffer[CELL_SIZE])
+static const char *cell_of(const struct interval *interval, const struct interval_row *row,
+                           const struct figure_column *column, char buffer[CELL_SIZE])
 {
-    const struct page *page = rows;
-    const struct interval *interval = page->interval;
-    const struct interval_row *row = &interval->rows[page->first + index];
-
-    if (column->content == MODULE || column->content == NAME)
-        return column->content == NAME ? row->totals->name : row->totals->module;
-    if (column->content == AS_VALUE)
+    if (column->form == AS_VALUE)
         return format_figure(buffer, &row->totals->figures, column->figure);
     if (!interval->nanoseconds || !is_known(&row->gain, column->figure))
         return "-";
-    if (column->content == AS_RATE)
+    if (column->form == AS_RATE)
         return format_rate(buffer, row->gain.of[column->figure].value, interval->nanoseconds);
     return figure_cell(column, &row->gain, &interval->whole, buffer);
 }
@@ -205,6 +185,20 @@ static const char *cell(const void *rows, size_t index, const struct column *col
 void print_interval_rows(const struct destination *destination, const struct interval *interval,
                          size_t first, size_t count)
 {
-    print_by_rules(destination, &interval->reading->summary.whole, columns, COUNT_OF(columns),
-                   &(struct page){interval, first}, count, cell);
+    static const struct column_rule rules[] = {{AT_TOP, AS_SHARE, 1},  {ON_STACK, AS_SHARE, 3},
+                                               {ON_STACK, AS_GAIN, 2}, {ON_ARCS, AS_RATE, 0},
+                                               {ON_ARCS, AS_GAIN, 5},  {ON_ARCS, AS_VALUE, 2},
+                                               {IN_CODE, AS_RATE, 3}};
+    struct text_table *table =
+        new_figure_table(&interval->reading->summary.whole, rules, COUNT_OF(rules));
+    char buffer[CELL_SIZE];
+
+    add_columns(table, COLUMNS({"module", TEXTS, 4}, {"function", NAMES, 0}));
+    for (size_t i = first; i < first + count; i++) {
+        EACH (const struct figure_column, column, &table->figures)
+            add_text_cell(table, cell_of(interval, &interval->rows[i], column, buffer));
+        add_text_cell(table, interval->rows[i].totals->module);
+        add_text_cell(table, interval->rows[i].totals->name);
+    }
+    print_table(destination, table, 0);
 }

@@ -2,7 +2,7 @@
 
 #include "code.h"
 #include "lib/base/hash.h"
-#include "line_groups.h"
+#include "locations.h"
 #include "origins.h"
 #include "tool/input/flows.h"
 #include "tool/input/threads.h"
@@ -28,7 +28,7 @@ void request_grouping(struct profile_request *request, enum grouping grouping)
         request->needed_labels |= LABEL_SNAPSHOT;
     else if (grouping == BY_LINE)
         request->needs |= NEEDS_STACKS;
-    else if (grouping != BY_FUNCTION) /* a flat log's totals are bounded snapshot by snapshot */
+    else if (grouping != BY_FUNCTION) /* stated totals are bounded snapshot by snapshot */
         request->labels |= LABEL_SNAPSHOT;
 }
 
@@ -81,11 +81,77 @@ static uint32_t *group_by_code(struct table *groups, const struct model *model,
     return of_function;
 }
 
-static struct group *cpu_group(struct table *groups, uint64_t cpu)
+static struct group *line_group(struct table *groups, const struct model *model,
+                                struct position position)
 {
-    struct group *group = group_for(groups, cpu, 0);
+    struct group *group = group_for(
+        groups, position.line ? hash_string(position.path) : position.function, position.line);
+
+    if (group->name)
+        return group;
+    group->position = position;
+    group->name = position.line
+                      ? format_in(groups->zone, "%s:%" PRIu32, position.path, position.line)
+                      : model->functions[position.function].name;
+    return group;
+}
+
+/* A template's line belongs to all its instances. */
+static void prefer_busier(struct group *group, const struct model *model, uint32_t function)
+{
+    enum figure figure = is_measured(&model->whole, SELF_ALLOCATED) ? SELF_ALLOCATED : SELF_TIME;
+
+    if (compare_figures(&model->functions[function].figures,
+                        &model->functions[group->position.function].figures, figure) < 0)
+        group->position.function = function;
+}
+
+/* What has no line goes under its function. */
+static void group_by_line(struct table *groups, const struct model *model, const bool *is_selected)
+{
+    uint32_t *of_node = allocate(model->node_count, sizeof *of_node);
+
+    for (size_t i = 0; i < model->node_count; i++) {
+        const struct stack_node *node = &model->nodes[i];
+        of_node[i] = NO_INDEX;
+        if (!is_selected[node->function])
+            continue;
+        struct group *group = line_group(groups, model, position_of_node(node));
+        prefer_busier(group, model, node->function);
+        of_node[i] = table_index(groups, group);
+    }
+    ADD_STACK_FIGURES(model, of_node, groups, struct group);
+    free(of_node);
+
+    EACH (const struct code_node, node, &model->code) {
+        struct figures instructions = figures_of_instructions(node->instructions);
+        if (!is_selected[node->position.function])
+            continue;
+        struct group *group = line_group(groups, model, node->position);
+        prefer_busier(group, model, node->position.function);
+        add_figures(&group->figures, &instructions);
+        add_executions(&group->executions, node->executions);
+    }
+    EACH (const struct call, call, &model->profile->graph.calls) {
+        struct chain chain = chain_of_call(model, call);
+        struct position position = innermost_position(&chain);
+        struct figures calls = figures_of_calls(call->count);
+        if (call->site && is_selected[position.function] && shows_calls_to(model, call->callee) &&
+            shows_calls_to(model, position.function))
+            add_figures(&line_group(groups, model, position)->figures, &calls);
+    }
+}
+
+/* For a CPU or a rank, whose key is its number + 1, or 0 if it has none. */
+static struct group *numbered_group(struct table *groups, enum grouping grouping, uint64_t key)
+{
+    struct group *group = group_for(groups, key, 0);
+
     if (!group->name)
-        group->name = cpu == NO_CPU ? unknown : format_in(groups->zone, "cpu %" PRIu64, cpu - 1);
+        group->name =
+            key ? format_in(groups->zone, "%s %" PRIu64, grouping_names[grouping], key - 1)
+            : grouping == BY_RANK ? "<no rank>"
+                                  : unknown;
     return group;
 }
 
@@ -116,14 +182,6 @@ static struct group *region_group(struct table *groups, const char *path)
         group->region = copy_in(groups->zone, path);
     }
     group->figures.is_counted[CALL_COUNT] = true;
-    return group;
-}
-
-static struct group *rank_group(struct table *groups, uint64_t rank)
-{
-    struct group *group = group_for(groups, rank, 0);
-    if (!group->name)
-        group->name = rank ? format_in(groups->zone, "rank %" PRIu64, rank - 1) : "<no rank>";
     return group;
 }
 
@@ -160,7 +218,7 @@ static uint32_t *add_origin_groups(struct table *groups, const struct profile *p
             group = snapshot_group(groups,
                                    table_at(&profile->timeline.snapshots, thread->snapshot - 1));
         else if (grouping == BY_RANK)
-            group = rank_group(groups, thread->rank);
+            group = numbered_group(groups, BY_RANK, thread->rank);
         else if (grouping == BY_REGION)
             group = region_group(groups, tally_region(tally, thread));
         else
@@ -220,7 +278,7 @@ static void group_by_cpu(struct table *groups, const struct model *model, const 
 
     EACH (const struct total_frame, frame, frames)
         if (was_seen(&selected[table_index(frames, frame)]))
-            add_figures(&cpu_group(groups, frame->cpu)->figures,
+            add_figures(&numbered_group(groups, BY_CPU, frame->cpu)->figures,
                         &selected[table_index(frames, frame)]);
     free(selected);
 }
@@ -250,7 +308,7 @@ static void group_by_origin(struct table *groups, const struct model *model, enu
             sum->of[CALL_COUNT].value += is_selected[received->function] ? received->calls : 0;
         EACH (const struct share, share, &reader.ledger.shares)
             if (share->kind == ROW_FRAME)
-                add_share(sum, &selected[share->row], table_at(&tally->frames, share->row), share);
+                add_share(sum, &selected[share->row], tally_frame(tally, share->row), share);
             else if (share->kind == ROW_COUNTER)
                 executed += share->count * instructions[share->row];
         sum->of[INSTRUCTIONS].value += at_least_zero(executed);
@@ -270,7 +328,7 @@ static void group_by_origin(struct table *groups, const struct model *model, enu
     free(of_thread);
 }
 
-/* A flat log does not say how the total times of two functions overlap. Within one cell (a group's
+/* Stated totals do not say how the times of two functions overlap. Within one cell (a group's
    part of one snapshot on one CPU) these bound their total together. */
 struct cell {
     uint64_t group, thread, cpu; /* the group NO_INDEX stands for all functions */
@@ -279,7 +337,7 @@ struct cell {
 };
 
 static void add_to_cell(struct table *cells, uint32_t group, uint64_t cpu,
-                        const struct flat_time *time)
+                        const struct stated_total *time)
 {
     struct cell *cell = record_for(cells, (uint64_t[]){group, time->thread, cpu});
 
@@ -290,23 +348,24 @@ static void add_to_cell(struct table *cells, uint32_t group, uint64_t cpu,
 }
 
 /* `of_function` is NULL unless the groups are of code. */
-static void bound_flat_totals(struct table *groups, const struct model *model,
-                              enum grouping grouping, const bool *is_selected,
-                              const uint32_t *of_function)
+static void bound_stated_totals(struct table *groups, const struct model *model,
+                                enum grouping grouping, const bool *is_selected,
+                                const uint32_t *of_function)
 {
     struct profile *profile = model->profile;
     struct table cells = KEYED_TABLE(groups->zone, struct cell, self);
 
-    EACH (const struct flat_time, time, &profile->flat_times) {
-        uint64_t cpu = ((struct total_frame *)table_at(&profile->tally.frames, time->frame))->cpu;
+    EACH (const struct stated_total, time, &profile->stated_totals) {
+        uint64_t cpu = tally_frame(&profile->tally, time->frame)->cpu;
         uint32_t function = model->nodes[time->frame].function;
         const struct total_thread *thread = table_at(&profile->tally.threads, time->thread);
         add_to_cell(&cells, NO_INDEX, cpu, time);
         if (is_selected[function])
             add_to_cell(&cells,
-                        of_function          ? of_function[function]
-                        : grouping == BY_CPU ? table_index(groups, cpu_group(groups, cpu))
-                                             : thread->snapshot - 1,
+                        of_function ? of_function[function]
+                        : grouping == BY_CPU
+                            ? table_index(groups, numbered_group(groups, BY_CPU, cpu))
+                            : thread->snapshot - 1,
                         cpu, time);
     }
     EACH (struct group, group, groups)
@@ -338,8 +397,8 @@ struct table make_groups(const struct model *model, enum grouping grouping, cons
         group_by_cpu(&all, model, is_selected);
     else
         group_by_origin(&all, model, grouping, is_selected);
-    if (model->profile->is_flat)
-        bound_flat_totals(&all, model, grouping, is_selected, of_function);
+    if (model->profile->stated_totals.count)
+        bound_stated_totals(&all, model, grouping, is_selected, of_function);
     EACH (const struct group, group, &all)
         if (group->snapshot || group->executions.count || was_seen(&group->figures))
             add_record(&seen, group);

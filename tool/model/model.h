@@ -108,7 +108,7 @@ struct code_node {
 struct code_stretch {
     uint64_t place, runs;
     const struct arctally_stretch_record *record;
-    uint32_t function; /* the real one */
+    const struct position *position; /* the innermost at its place; NULL without debug data */
     uint32_t node;
     uint32_t heading; /* the node of the line that names the function, if that runs with it */
 };
@@ -157,6 +157,11 @@ struct model {
 static inline struct zone *model_zone(const struct model *model)
 {
     return profile_zone(model->profile);
+}
+
+static inline const struct function *function_of_node(const struct model *model, size_t node)
+{
+    return &model->functions[model->nodes[node].function];
 }
 
 /* The figure at the top that a frame's samples add to. */
@@ -227,6 +232,11 @@ static inline bool is_optional_count(const struct figures *whole, enum figure fi
 const char *inlined_mark(const struct function *function);
 /* Its source name with that mark. */
 const char *function_title(const struct model *model, const struct function *function);
+
+/* Its source name, shortened to stand in a sentence. */
+const char *short_name(const struct model *model, const struct function *function);
+/* As in "parser.c:12". */
+const char *line_name(const char *path, uint32_t line);
 
 /* Whether calls to a function of the call graph are within the model's scope. */
 static inline bool shows_calls_to(const struct model *model, uint32_t function)

@@ -1,7 +1,6 @@
 #include "page_rows.h"
 
 #include "lib/base/hash.h"
-#include "tool/compare/trimming.h"
 #include "tool/input/flows.h"
 #include "tool/model/call_tree.h"
 #include "tool/model/code.h"
@@ -10,6 +9,7 @@
 #include "tool/model/origins.h"
 #include "tool/util/memory.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* In a longer or a fuller log, neighbouring snapshots share a span. */
@@ -23,7 +23,6 @@ struct collector {
     struct table parts;          /* struct frame_part, of one share */
     struct table blocks;         /* from index_blocks */
     uint64_t *of_counters;       /* one origin's counts; zero between origins */
-    uint64_t *flows;             /* has room for those of any module */
     struct line_runs *line_runs; /* by code node; zero between threads */
     const struct call **call_of_arc;
     struct counted_work work; /* of the tally's thread that is being read */
@@ -132,7 +131,7 @@ void list_frame_parts(struct page_rows *page, uint32_t origin, const struct shar
                       struct table *parts)
 {
     const struct tally *tally = &page->model->profile->tally;
-    const struct total_frame *frame = table_at(&tally->frames, share->row);
+    const struct total_frame *frame = tally_frame(tally, share->row);
     const struct total_cause *cause =
         frame->use == FRAME_OF_WAIT ? table_find(&tally->causes, &frame->cause) : NULL;
     const enum figure figure = figure_of_frame(frame);
@@ -159,7 +158,7 @@ void list_frame_parts(struct page_rows *page, uint32_t origin, const struct shar
 static void add_frame(struct collector *collector, uint32_t origin, const struct share *share)
 {
     const struct profile *profile = collector->model->profile;
-    const struct total_frame *frame = table_at(&profile->tally.frames, share->row);
+    const struct total_frame *frame = tally_frame(&profile->tally, share->row);
     const enum figure figure = figure_of_frame(frame);
 
     list_frame_parts(&collector->page, origin, share, &collector->parts);
@@ -172,15 +171,6 @@ static void add_frame(struct collector *collector, uint32_t origin, const struct
             add_row(collector, PAGE_CPUS,
                     (struct page_row){origin, frame->cpu, 0, 0, own.value, own.samples});
     }
-}
-
-static size_t most_flows(const struct tally *tally)
-{
-    size_t most = 0;
-
-    EACH (const struct tally_module, module, &tally->modules)
-        most = max_of(most, module->description ? module->description->flow_count : 0);
-    return most;
 }
 
 /* The model's stretches go by module, and then function by function as the flows do. */
@@ -206,11 +196,11 @@ static void add_blocks(struct collector *collector, uint32_t origin, uint32_t mo
     const struct model *model = collector->model;
     const size_t end = stretches_before(model, module, blocks->end_flow);
 
-    count_flows(&model->profile->tally, module, collector->of_counters, blocks->first_flow,
-                blocks->end_flow, collector->flows);
+    uint64_t *flows = count_flows(&model->profile->tally, module, collector->of_counters, blocks);
     for (size_t i = stretches_before(model, module, blocks->first_flow); i < end; i++) {
         const struct code_stretch *stretch = table_at(&model->stretches, i);
-        const struct stretch_count count = {stretch, collector->flows[stretch->record->flow]};
+        const struct stretch_count count = {stretch,
+                                            count_of_flow(flows, blocks, stretch->record->flow)};
         if (!count.runs)
             continue;
         add_record(&collector->work.stretches, &count);
@@ -219,6 +209,7 @@ static void add_blocks(struct collector *collector, uint32_t origin, uint32_t mo
                 (struct page_row){origin, collector->of_code[stretch->node], 0, 0,
                                   instructions_of(&count), 0});
     }
+    free(flows);
 }
 
 /* Takes them out of the code node and those above it. */
@@ -375,7 +366,6 @@ struct page_rows collect_page_rows(const struct model *model, struct page_functi
         .of_code = allocate_in(&scratch, model->code.count, sizeof(uint32_t)),
         .blocks = index_blocks(&profile->tally, &scratch),
         .of_counters = allocate_in(&scratch, profile->tally.counters.count, sizeof(uint64_t)),
-        .flows = allocate_in(&scratch, most_flows(&profile->tally), sizeof(uint64_t)),
         .line_runs = allocate_in(&scratch, model->code.count, sizeof(struct line_runs)),
         .call_of_arc = allocate_in(&scratch, profile->tally.arcs.count, sizeof(void *)),
         .work = {LIST(&scratch, struct call), LIST(&scratch, struct node_time),
@@ -397,8 +387,8 @@ struct page_rows collect_page_rows(const struct model *model, struct page_functi
     for (struct origin_reader reader = origins_read(model, &scratch); origins_next(&reader);)
         if (reader.ledger.thread < profile->tally.threads.count)
             add_origin(&collector, &reader);
-    EACH (const struct flat_time, time, &profile->flat_times)
-        add_row(&collector, PAGE_FLAT_TOTALS,
+    EACH (const struct stated_total, time, &profile->stated_totals)
+        add_row(&collector, PAGE_STATED_TOTALS,
                 (struct page_row){page_origin_of(&collector.page, time->thread),
                                   number_of(&collector, model->nodes[time->frame].function), 0, 0,
                                   time->total_ns, time->total_samples});

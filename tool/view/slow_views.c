@@ -1,19 +1,15 @@
 #include "slow_views.h"
 
-#include "lib/base/system.h"
 #include "text_table.h"
 #include "tool/input/threads.h"
-#include "tool/symbols/shorten.h"
 #include "tool/util/memory.h"
 #include "wait_views.h"
 
 #include <inttypes.h>
 
-enum { USUAL_LIMIT = 20, NAME_ROOM = 48 };
+enum { USUAL_LIMIT = 20 };
 /* Every call that lasts for so many periods has been seen twice. */
 enum { SURE_SAMPLES = 3 };
-
-enum { ELAPSED, CPU, START, USUAL, CALLS, THREAD, NAME };
 
 static const char *duration_text(uint64_t nanoseconds)
 {
@@ -21,15 +17,9 @@ static const char *duration_text(uint64_t nanoseconds)
     return format_string("%s", format_duration(buffer, (double)nanoseconds));
 }
 
-static const char *short_name(const struct model *model, uint32_t function)
-{
-    return *shortened_names(model_zone(model), &model->functions[function].source_name, 1,
-                            NAME_ROOM);
-}
-
 static uint64_t start_of(const struct model *model, const struct single_call *call)
 {
-    return call->start_ns - min_of(call->start_ns, model->profile->start_ns);
+    return excess_over(call->start_ns, model->profile->start_ns);
 }
 
 static bool is_unfinished(const struct model *model, const struct single_call *call)
@@ -43,7 +33,7 @@ static bool is_unfinished(const struct model *model, const struct single_call *c
 
 static const char *cpu_wait_text(const struct model *model, const struct single_call *call)
 {
-    const struct table waits = cpu_waits_in(model, call, model_zone(model));
+    const struct table waits = cpu_waits_in(call, model_zone(model));
     uint64_t sum = 0;
 
     EACH (const struct stamp, wait, &waits)
@@ -58,8 +48,9 @@ static const char *part_text(const struct model *model, const struct single_call
     uint64_t seen = time_of_call(call, SEEN_RUNNING) + time_of_call(call, SEEN_BLOCKED);
     /* Without waits on record, the rest is most likely time in which the thread was blocked. */
     bool is_mostly_seen = seen >= call->elapsed_ns / 2;
-    const char *place = part.node == NO_INDEX ? "its own code"
-                                              : short_name(model, model->nodes[part.node].function);
+    const char *place = part.node == NO_INDEX
+                            ? "its own code"
+                            : short_name(model, function_of_node(model, part.node));
 
     return format_string(
         "%.0f%% of %s %s%sin %s%s", percent_of(part.nanoseconds, seen),
@@ -80,60 +71,43 @@ const char *slow_answer(const struct slow_report *report)
                                  : ", and those that block need 'arctally record --wall'");
     const struct single_call *call = *(const struct single_call **)report->leaders.records;
     return format_string("1 of %" PRIu64 " calls of %s %s %s, %s.", call->peer_count,
-                         short_name(model, call->function),
+                         short_name(model, &model->functions[call->function]),
                          is_unfinished(model, call) ? "has so far taken" : "took",
                          duration_text(call->elapsed_ns), part_text(model, call));
 }
 
-static const char *cell(const void *rows, size_t row, const struct column *column,
-                        char buffer[CELL_SIZE])
+static void add_row(struct text_table *table, const struct model *model,
+                    const struct single_call *call)
 {
-    const struct slow_report *report = rows;
-    const struct model *model = report->model;
-    const struct single_call *call = *(const struct single_call **)table_at(&report->leaders, row);
     const struct total_thread *thread = table_at(&model->profile->tally.threads, call->thread);
 
-    switch (column->content) {
-    case ELAPSED:
-        return format_duration(buffer, (double)call->elapsed_ns);
-    case CPU:
-        return call->records[SEEN_RUNNING]
-                   ? format_duration(buffer, (double)time_of_call(call, SEEN_RUNNING))
-                   : "-";
-    case START:
-        return format_string("%.3f", in_seconds(start_of(model, call)));
-    case USUAL:
-        return call->usual_ns ? format_duration(buffer, (double)call->usual_ns) : "-";
-    case CALLS:
-        return format_count(buffer, call->peer_count);
-    case THREAD:
-        return format_string("%s%s%" PRIu32, is_several_threads(thread) ? "" : thread->name,
-                             is_several_threads(thread) ? "" : " ", call->tid);
-    default:
-        return format_string("%s: %s", short_name(model, call->function), part_text(model, call));
-    }
+    add_duration_cell(table, (double)call->elapsed_ns, true);
+    add_duration_cell(table, (double)time_of_call(call, SEEN_RUNNING), call->records[SEEN_RUNNING]);
+    add_cell(table, "%.3f", in_seconds(start_of(model, call)));
+    add_duration_cell(table, (double)call->usual_ns, call->usual_ns);
+    add_count_cell(table, call->peer_count, true);
+    add_cell(table, "%s%s%" PRIu32, is_several_threads(thread) ? "" : thread->name,
+             is_several_threads(thread) ? "" : " ", call->tid);
+    add_cell(table, "%s: %s", short_name(model, &model->functions[call->function]),
+             part_text(model, call));
 }
 
 void print_slow_calls(const struct destination *destination, const struct slow_report *report)
 {
-    static const struct column columns[] = {
-        {"elapsed", .content = ELAPSED},
-        {"CPU", .content = CPU, .spare = 1},
-        {"start s", .content = START},
-        {"usual", .content = USUAL, .spare = 3},
-        {"calls", .content = CALLS, .spare = 4},
-        {"thread", .content = THREAD, .is_text = true, .spare = 2},
-        {"function, and where the time went", .content = NAME, .is_text = true},
-    };
     size_t shown =
         min_of(report->leaders.count, report->limit == SIZE_MAX ? USUAL_LIMIT : report->limit);
 
     print_wrapped(destination, slow_answer(report));
     if (!report->leaders.count)
         return;
+    struct text_table *table =
+        new_table(COLUMNS({"elapsed", NUMBERS, 0}, {"CPU", NUMBERS, 1}, {"start s", NUMBERS, 0},
+                          {"usual", NUMBERS, 3}, {"calls", NUMBERS, 4}, {"thread", TEXTS, 2},
+                          {"function, and where the time went", TEXTS, 0}));
+    for (size_t i = 0; i < shown; i++)
+        add_row(table, report->model, *(const struct single_call **)table_at(&report->leaders, i));
     print_line(destination, "");
-    print_table(destination, columns, COUNT_OF(columns), report, shown, cell);
-    print_left_out(destination, report->leaders.count - shown);
+    print_table(destination, table, report->leaders.count - shown);
 }
 
 void write_slow_calls_json(struct json *json, const struct slow_report *report, const uint32_t *ids)
@@ -141,8 +115,7 @@ void write_slow_calls_json(struct json *json, const struct slow_report *report, 
     const struct model *model = report->model;
     size_t left = report->limit;
 
-    json_line(json, "\n ");
-    json_rows(json, "slow_calls", "\n  ");
+    json_section(json, "slow_calls");
     EACH (const struct single_call, call, &report->calls) {
         if (!call->is_listed || ids[call->function] == NO_INDEX || !left)
             continue;
