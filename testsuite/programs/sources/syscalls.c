@@ -90,8 +90,13 @@ KEEP static void *work(void *unused)
     return unused;
 }
 
+static volatile int is_created;
+
+/* The exec would otherwise race with the return of the call that has made this thread. */
 KEEP static void *exec_basic(void *unused)
 {
+    while (!is_created)
+        continue;
     execl(arguments[0], arguments[0], "basic", NULL);
     return unused;
 }
@@ -115,6 +120,7 @@ KEEP static int tree(void)
     }
     wait(NULL);
     pthread_create(&threads[0], NULL, exec_basic, NULL);
+    is_created = 1;
     pthread_join(threads[0], NULL);
     return 1;
 }
