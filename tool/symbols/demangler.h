@@ -1,6 +1,6 @@
-/* GCC's demangler, held to limits of stack, time and memory that no symbol can exceed. Its own
-   limit is only on a symbol's length. That refuses real symbols of more than 1024 bytes, and lets
-   through ones of 500 bytes whose back references double the work 60 times. */
+/* GCC's demangler, held to limits of stack, time and memory. Its own limit is only on a
+   symbol's length. That refuses real symbols of more than 1024 bytes, and lets through ones of 500
+   bytes whose back references double the work 60 times, with or without printing anything. */
 #ifndef ARCTALLY_TOOL_SYMBOLS_DEMANGLER_H
 #define ARCTALLY_TOOL_SYMBOLS_DEMANGLER_H
 
