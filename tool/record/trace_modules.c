@@ -22,21 +22,6 @@
 static struct zone storage;
 static struct traced_module *modules;
 
-static const Elf64_Shdr *section_named(Elf *elf, const char *wanted)
-{
-    size_t names = 0;
-
-    if (elf_getshdrstrndx(elf, &names) != 0)
-        return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        const Elf64_Shdr *header = elf64_getshdr(section);
-        const char *name = header ? elf_strptr(elf, names, header->sh_name) : NULL;
-        if (name && strcmp(name, wanted) == 0)
-            return header;
-    }
-    return NULL;
-}
-
 static void examine(struct traced_module *module, const char *path)
 {
     struct failure ignored;

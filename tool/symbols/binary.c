@@ -1,6 +1,6 @@
 #include "binary.h"
 
-#include "debug_session.h"
+#include "debug_files.h"
 #include "lib/base/system.h"
 #include "lib/profile/builder.h"
 #include "tool/util/inputs.h"
