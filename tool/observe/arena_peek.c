@@ -26,8 +26,7 @@ static void assign_lanes(struct process *process, const struct subjects *subject
 
     EACH (const struct listed, listed, &subjects->threads)
         if (listed->thread->process == process && !listed->thread->lane)
-            ((struct listed *)checked(
-                 table_intern(&laneless, &(uint64_t){(uint64_t)listed->thread->own_tid})))
+            ((struct listed *)record_for_word(&laneless, (uint64_t)listed->thread->own_tid))
                 ->thread = listed->thread;
     for (uint32_t i = 0, missing = laneless.count;
          missing && i < process->arena.lanes && read_at(process, ref, &lane, sizeof lane);

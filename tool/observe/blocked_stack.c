@@ -33,13 +33,10 @@ struct note {
 
 static struct note *note_at(const struct code_range *range, uint64_t address)
 {
-    static struct zone zone;
-    static struct table notes;
+    LASTING_TABLE(notes, struct note, is_decoded);
 
-    if (!notes.zone)
-        notes = KEYED_TABLE(&zone, struct note, is_decoded);
-    return checked(table_intern(
-        &notes, &(struct note){.module = range->module, .address = address - range->bias}));
+    return record_for(&notes,
+                      &(struct note){.module = range->module, .address = address - range->bias});
 }
 
 static uint64_t function_start(const struct code_range *range, uint64_t address)

@@ -5,15 +5,6 @@
 #include "blocked_stack.h"
 #include "subjects.h"
 
-struct blocked_call {
-    long number; /* negative if it is in none */
-    uint64_t arguments[6];
-    uint64_t stack_pointer, program_counter;
-};
-
-/* Reads /proc/PID/task/TID/syscall. Returns false if the thread is running, or gone. */
-bool parse_blocked_call(char *text, struct blocked_call *call);
-
 struct blocked_thread {
     const struct subjects *subjects;
     struct thread *thread;

@@ -181,7 +181,7 @@ static void rename_channel(struct known *known, const char *name, uint64_t now,
     if (!known->name)
         known->first_ns = now;
     if (!known->name || has_peer)
-        known->name = format_in(storage, "%s", name);
+        known->name = copy_in(storage, name);
     known->due_ns = has_peer ? 2 * now - known->first_ns : 0;
 }
 
@@ -200,14 +200,13 @@ const char *descriptor_name(const struct subjects *subjects, struct thread *thre
         return format_in(zone, "%.*s (fd %d)", (int)strcspn(kind, "]"), kind, fd);
     }
     if (!has_prefix(link, "pipe:[") && !has_prefix(link, "socket:["))
-        return format_in(zone, "%s", link);
+        return copy_in(zone, link);
     if (!all.zone || all.count >= MOST_KNOWN) {
         zone_release(&storage);
         all = KEYED_TABLE(&storage, struct known, name);
     }
-    struct known *known = checked(table_intern(
-        &all, &(uint64_t){hash_word(hash_string(link),
-                                    (uint64_t)thread->process->pid << 32 | (uint32_t)fd)}));
+    struct known *known = record_for_word(
+        &all, hash_word(hash_string(link), (uint64_t)thread->process->pid << 32 | (uint32_t)fd));
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
     if (!known->name || (known->due_ns && now >= known->due_ns))
         rename_channel(known, channel_name(subjects, thread, fd, link, zone), now, &storage);

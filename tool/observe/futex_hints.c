@@ -1,8 +1,8 @@
 #include "futex_hints.h"
 
 #include "tool/record/tracee.h"
+#include "tool/symbols/names.h"
 #include "tool/util/memory.h"
-#include "variables.h"
 
 #include <dwarf.h>
 #include <stdlib.h>
@@ -63,19 +63,14 @@ static enum primitive read_inlined_primitive(Dwfl_Module *module, uint64_t addre
 /* Most of C++'s waits are inlined. Debug data is slow to read, so the result is kept. */
 static enum primitive inlined_primitive(const struct traced_module *module, uint64_t address)
 {
-    static struct zone zone;
-    static struct table known;
     struct note {
         const struct traced_module *module;
         uint64_t address;
         enum primitive primitive;
         bool is_read;
     };
-
-    if (!known.zone)
-        known = KEYED_TABLE(&zone, struct note, primitive);
-    struct note *note =
-        checked(table_intern(&known, &(struct note){.module = module, .address = address}));
+    LASTING_TABLE(known, struct note, primitive);
+    struct note *note = record_for(&known, &(struct note){.module = module, .address = address});
     if (!note->is_read)
         note->primitive = read_inlined_primitive(module->binary.module, address);
     note->is_read = true;
@@ -126,7 +121,7 @@ struct futex_hint find_futex_hint(const struct blocked_thread *blocked)
         hint.primitive = primitive_named(import_called_at(description, address), hint.is_raw);
         if (!hint.primitive && hint.is_raw)
             hint.primitive = inlined_primitive(module, address);
-        if (!hint.is_raw || !is_std_symbol_name(symbol))
+        if (!hint.is_raw || !is_std_symbol(symbol))
             break;
         if (!hint.primitive)
             hint.primitive = primitive_named(symbol, true);

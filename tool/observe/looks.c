@@ -184,3 +184,12 @@ void look_at_name(struct thread *thread, struct wait_record *record)
     if (life->arena && read_thread_file(thread, NAME_FILE, name, sizeof name))
         snprintf(life->name, sizeof life->name, "%.*s", (int)strcspn(name, "\n"), name);
 }
+
+void meet_thread(struct thread *thread, struct wait_record *record, const char *label)
+{
+    if (thread->life != NO_INDEX)
+        return;
+    thread->life = record_life(record, thread);
+    thread->region_path = record_region(record, label ? label : "");
+    look_at_name(thread, record);
+}

@@ -21,4 +21,7 @@ void look_at_process(struct outlook *outlook, const struct thread *thread);
 /* Gives the thread's life its present name. */
 void look_at_name(struct thread *thread, struct wait_record *record);
 
+/* Gives the thread a life if it has none, in the region `label`, which may be NULL. */
+void meet_thread(struct thread *thread, struct wait_record *record, const char *label);
+
 #endif

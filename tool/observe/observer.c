@@ -3,6 +3,7 @@
 #include "lib/base/hash.h"
 #include "lib/base/text.h"
 #include "rounds.h"
+#include "tool/util/interrupt.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 
@@ -38,18 +39,6 @@ static void end_thread(int signal)
     SYSCALL(exit, 0);
 }
 
-static void survive_faults(void)
-{
-    sigset_t faults;
-
-    sigemptyset(&faults);
-    for (const int *signal = (const int[]){SIGSEGV, SIGBUS, 0}; *signal; signal++) {
-        sigaction(*signal, &(struct sigaction){.sa_handler = end_thread}, NULL);
-        sigaddset(&faults, *signal);
-    }
-    pthread_sigmask(SIG_UNBLOCK, &faults, NULL);
-}
-
 /* Returns false if the command has ended. */
 static bool rest(uint64_t nanoseconds)
 {
@@ -62,7 +51,7 @@ static void *observe(void *unused)
     struct wait_record *record = &observer.rounds.outlook.record;
     uint64_t saved_ns = 0, save_cost = 0, used = 0, owed = 0;
 
-    survive_faults();
+    take_signals(SIGNALS(SIGSEGV, SIGBUS), end_thread, 0);
     rounds_begin(&observer.rounds, observer.selection, observer.directory, observer.id);
     /* Rounds of one length could fall in step with the program. A costly start is made up for
      * later. */

@@ -37,7 +37,7 @@ struct table cgroup_members(const char *folder, struct zone *zone)
         for (char *at = text; at && *at >= '0' && *at <= '9'; at += *at == '\n') {
             uint64_t pid = strtoull(at, &at, 10);
             if (pid)
-                checked(table_append(&pids, &pid, 1));
+                add_record(&pids, &pid);
         }
         free(text);
     }

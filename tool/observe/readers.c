@@ -2,8 +2,8 @@
 
 #include "tool/findings/lock_takers.h"
 #include "tool/record/tracee.h"
+#include "tool/symbols/names.h"
 #include "tool/util/memory.h"
-#include "variables.h"
 
 #include <string.h>
 
@@ -22,11 +22,7 @@ struct note {
 
 static struct note *note_at(struct table *notes, const struct code *code, uint64_t address)
 {
-    static struct zone zone;
-
-    if (!notes->zone)
-        *notes = KEYED_TABLE(&zone, struct note, is_known);
-    return checked(table_intern(notes, &(struct note){.module = code->module, .address = address}));
+    return record_for(notes, &(struct note){.module = code->module, .address = address});
 }
 
 /* Only read locks count as taken. */
@@ -49,7 +45,7 @@ static const struct module_site *first_site_from(const struct description *descr
 static unsigned effect_of_call(const struct code *code, const struct module_site *site,
                                unsigned depth)
 {
-    static struct table notes;
+    LASTING_TABLE(notes, struct note, is_known);
     const struct description *description = code->description;
 
     if (site->kind == SITE_IMPORT)
@@ -71,7 +67,7 @@ static unsigned effect_of_call(const struct code *code, const struct module_site
     const struct module_site *end = first_site_from(description, callee->address + callee->size);
     for (site = first_site_from(description, callee->address); site < end; site++)
         effect |= effect_of_call(code, site, depth + 1);
-    effect = lock_effect_on_caller(effect, is_std_symbol_name(symbol));
+    effect = lock_effect_on_caller(effect, is_std_symbol(symbol));
     return note_at(&notes, code, callee->address)->value = effect;
 }
 
@@ -99,7 +95,7 @@ static enum reading reading_in(const struct code *code, const struct module_func
 enum reading reading_of_stack(const struct code_map *map, const struct blocked_stack *stack,
                               int directory)
 {
-    static struct table notes;
+    LASTING_TABLE(notes, struct note, is_known);
     enum reading best = NOT_READING;
 
     for (size_t i = 0; i < stack->depth; i++) {

@@ -7,6 +7,7 @@
 #include "blocked_calls.h"
 #include "holders.h"
 #include "tool/util/memory.h"
+#include "tool/util/numbers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -22,21 +23,11 @@ struct last_holder {
     uint32_t frame;
 };
 
-static uint64_t gain(uint64_t before, uint64_t now)
-{
-    return now - min_of(before, now);
-}
-
 static void add_wait(struct rounds *rounds, struct sighting sighting, uint64_t nanoseconds,
                      uint64_t samples)
 {
     record_time(&rounds->outlook.record, sighting.origin, sighting.frame, nanoseconds, samples);
     record_time(&rounds->outlook.record, sighting.origin, sighting.holder, nanoseconds, samples);
-}
-
-static uint32_t origin_of(struct rounds *rounds, const struct thread *thread)
-{
-    return record_origin(&rounds->outlook.record, thread->life, thread->region_path);
 }
 
 static void name_thread(struct rounds *rounds, struct thread *thread)
@@ -99,7 +90,8 @@ static void end_life(struct rounds *rounds, struct thread *thread)
     peek_at_name(thread, &rounds->outlook.record);
     if (thread->is_off)
         return;
-    struct sighting running = {origin_of(rounds, thread), rounds->running, NO_INDEX};
+    struct sighting running = {record_origin(&rounds->outlook.record, thread), rounds->running,
+                               NO_INDEX};
     uint64_t pending = thread->pending_ns > 0 ? (uint64_t)thread->pending_ns : 0;
     uint64_t explained = min_of(pending, 2 * rounds->length_ns);
 
@@ -137,8 +129,8 @@ static void account(struct rounds *rounds, struct thread *thread, struct last_ho
         name_thread(rounds, thread);
 
     uint64_t interval = now - thread->accounted_ns;
-    uint64_t running = gain(before.running_ns, thread->schedule.running_ns);
-    uint64_t runnable = gain(before.runnable_ns, thread->schedule.runnable_ns);
+    uint64_t running = excess_over(thread->schedule.running_ns, before.running_ns);
+    uint64_t runnable = excess_over(thread->schedule.runnable_ns, before.runnable_ns);
     if (!thread->schedule.turns && !thread->is_blocked)
         running = interval;
     thread->accounted = thread->schedule;
@@ -148,7 +140,7 @@ static void account(struct rounds *rounds, struct thread *thread, struct last_ho
         thread->last_wait.frame = thread->last_wait.holder = NO_INDEX;
         return;
     }
-    uint32_t origin = origin_of(rounds, thread);
+    uint32_t origin = record_origin(&rounds->outlook.record, thread);
     record_time(record, origin, rounds->running, running, 0);
     record_time(record, origin, rounds->runnable, runnable, 0);
     thread->pending_ns += (int64_t)interval - (int64_t)(running + runnable);
@@ -205,7 +197,7 @@ void run_round(struct rounds *rounds)
         account(rounds, thread, &last);
         thread->was_blocked = thread->is_blocked;
         if (rounds->first_origin == NO_INDEX || thread->tid == rounds->command)
-            rounds->first_origin = origin_of(rounds, thread);
+            rounds->first_origin = record_origin(&rounds->outlook.record, thread);
     }
     if (is_on && rounds->first_origin != NO_INDEX)
         record_look(&outlook->record, rounds->first_origin, rounds->length_ns);

@@ -10,33 +10,15 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    LISTING_PERIOD_NS = 500000000,
-    CGROUP_PERIOD_NS = 50000000,
-    MOST_NEW_IDS = 4096,
-    PATH_SIZE = 64
-};
-
-static bool read_text(int fd, char *text, size_t size)
-{
-    ssize_t length = fd < 0 ? -1 : pread(fd, text, size - 1, 0);
-    text[length < 0 ? 0 : length] = '\0';
-    return length >= 0;
-}
-
-static int open_of(pid_t tid, const char *name)
-{
-    char path[PATH_SIZE];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", tid, tid, name);
-    return open(path, O_RDONLY | O_CLOEXEC);
-}
+enum { LISTING_PERIOD_NS = 500000000, CGROUP_PERIOD_NS = 50000000, MOST_NEW_IDS = 4096 };
 
 /* Descriptors are kept open for speed, as long as that leaves some for other uses. */
 bool read_thread_file(struct thread *thread, enum thread_file file, char *text, size_t size)
 {
     static const char *const names[THREAD_FILES] = {"schedstat", "syscall", "comm"};
-    int fd = thread->files[file] < 0 ? open_of(thread->tid, names[file]) : thread->files[file];
-    bool is_read = read_text(fd, text, size);
+    int fd = thread->files[file] < 0 ? open_proc_file(thread->tid, names[file], O_RDONLY)
+                                     : thread->files[file];
+    bool is_read = read_from_start(fd, text, size) >= 0;
     int error = errno;
 
     if (fd != thread->files[file] && file != NAME_FILE && fd < getdtablesize() / 2)
@@ -45,74 +27,6 @@ bool read_thread_file(struct thread *thread, enum thread_file file, char *text, 
         close_file(fd);
     errno = error;
     return is_read;
-}
-
-/* The last number on the line. */
-static pid_t status_field(const char *text, const char *label)
-{
-    const char *line = strstr(text, label);
-    const char *tab = line ? memrchr(line, '\t', 1 + strcspn(line + 1, "\n")) : NULL;
-    return tab ? (pid_t)strtol(tab, NULL, 10) : 0;
-}
-
-bool read_status(pid_t tid, struct thread_status *status)
-{
-    char text[8192];
-    int fd = open_of(tid, "status");
-    bool is_read = read_text(fd, text, sizeof text);
-
-    close_file(fd);
-    *status = (struct thread_status){
-        .pid = status_field(text, "\nTgid:"),
-        .parent = status_field(text, "\nPPid:"),
-        .own_pid = status_field(text, "\nNStgid:"),
-        .own_tid = status_field(text, "\nNSpid:"),
-        .user = (uid_t)status_field(text, "\nUid:"),
-        .seccomp_mode = status_field(text, "\nSeccomp:"),
-        .filter_count = status_field(text, "\nSeccomp_filters:"),
-        .is_running = strstr(text, "\nState:\tR") != NULL,
-    };
-    /* A thread of the kernel has no memory of its own, and nor has one that has ended. */
-    return is_read && strstr(text, "\nVmSize:");
-}
-
-bool is_alive(pid_t tid)
-{
-    return read_status(tid, &(struct thread_status){0});
-}
-
-struct table list_threads(pid_t pid, struct zone *zone)
-{
-    return list_numbers(format_in(zone, "/proc/%d/task", pid), zone);
-}
-
-pid_t live_thread(pid_t pid)
-{
-    struct zone zone = {0};
-    pid_t found = is_alive(pid) ? pid : 0;
-    struct table tids = found ? (struct table){0} : list_threads(pid, &zone);
-
-    EACH (const uint64_t, tid, &tids)
-        if (!found && is_alive((pid_t)*tid))
-            found = (pid_t)*tid;
-    zone_release(&zone);
-    return found;
-}
-
-static bool has_mark(pid_t pid, const char *mark)
-{
-    int fd = open_of(pid, "environ");
-    FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
-    char *entry = NULL;
-    size_t size = 0;
-    bool is_found = false;
-
-    while (file && !is_found && getdelim(&entry, &size, '\0', file) > 0)
-        is_found = strcmp(entry, mark) == 0;
-    free(entry);
-    if (file)
-        fclose(file);
-    return is_found;
 }
 
 struct thread *thread_numbered(const struct subjects *subjects, pid_t tid)
@@ -162,7 +76,7 @@ static struct thread *add_thread(struct subjects *subjects, pid_t tid, struct th
                               .is_older = !subjects->has_begun && !subjects->selection.mark,
                               .life = NO_INDEX,
                               .last_wait = {0, NO_INDEX, NO_INDEX}};
-    checked(table_append(&subjects->threads, &(struct listed){0}, 1));
+    add_record(&subjects->threads, &(struct listed){0});
     struct listed *first = subjects->threads.records, *at = first + subjects->threads.count - 1;
     for (; at > first && at[-1].tid > (uint64_t)tid; at--)
         *at = at[-1];
@@ -189,7 +103,7 @@ static bool is_selected(const struct subjects *subjects, pid_t tid, struct threa
     return (selection->takes_all && (geteuid() == 0 || geteuid() == status.user)) ||
            (process_numbered(subjects, status.parent) &&
             (subjects->has_begun || selection->takes_descendants)) ||
-           (selection->mark && status.pid == tid && has_mark(tid, selection->mark));
+           (selection->mark && status.pid == tid && has_environment_entry(tid, selection->mark));
 }
 
 /* Returns whether it is observed. */
@@ -241,21 +155,6 @@ static void list_cgroup(struct subjects *subjects)
     zone_release(&scratch);
 }
 
-/* A sorted LIST of uint64_t. */
-struct table list_numbers(const char *path, struct zone *zone)
-{
-    struct table names = LIST(zone, const char *), numbers = LIST(zone, uint64_t);
-    int directory = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
-
-    list_directory(directory, &names);
-    close_file(directory);
-    EACH (const char *const, name, &names)
-        if (**name >= '1' && **name <= '9')
-            checked(table_append(&numbers, &(uint64_t){strtoull(*name, NULL, 10)}, 1));
-    table_sort(&numbers);
-    return numbers;
-}
-
 static void list_all(struct subjects *subjects)
 {
     const struct process_choice *selection = &subjects->selection;
@@ -270,21 +169,22 @@ static void list_all(struct subjects *subjects)
                                : !takes_older;
         if (!thread_numbered(subjects, (pid_t)*pid) && !process_numbered(subjects, (pid_t)*pid) &&
             (is_stranger || !consider(subjects, (pid_t)*pid, false)))
-            checked(table_append(&strangers, pid, 1));
+            add_record(&strangers, pid);
         else
             consider_threads(subjects, (pid_t)*pid, false);
     }
     subjects->strangers.count = 0;
     EACH (const uint64_t, pid, &strangers)
-        checked(table_append(&subjects->strangers, pid, 1));
+        add_record(&subjects->strangers, pid);
     zone_release(&scratch);
 }
 
 static pid_t last_pid(const struct subjects *subjects)
 {
     char text[128];
-    const char *blank =
-        read_text(subjects->load_file, text, sizeof text) ? strrchr(text, ' ') : NULL;
+
+    read_from_start(subjects->load_file, text, sizeof text);
+    const char *blank = strrchr(text, ' ');
     return blank ? (pid_t)strtol(blank, NULL, 10) : 0;
 }
 

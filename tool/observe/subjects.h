@@ -6,6 +6,7 @@
 #include "lib/profile/tally.h"
 #include "process_choice.h"
 #include "readers.h"
+#include "tool/record/proc_files.h"
 #include "tool/record/trace_modules.h"
 
 /* In the environment of all that a recording starts, so that an orphan is known as one of them. */
@@ -115,22 +116,5 @@ struct thread *find_sibling(const struct subjects *subjects, const struct proces
 
 /* Returns false, with errno set, if the file can't be read. */
 bool read_thread_file(struct thread *thread, enum thread_file file, char *text, size_t size);
-
-struct thread_status {
-    pid_t pid, parent;
-    pid_t own_pid, own_tid; /* in its own PID namespace */
-    uid_t user;
-    int seccomp_mode, filter_count;
-    bool is_running;
-};
-
-/* Both return false for a thread that has ended, or is the kernel's. */
-bool read_status(pid_t tid, struct thread_status *status);
-bool is_alive(pid_t tid);
-/* The process's first thread, or another if that has ended; or 0. */
-pid_t live_thread(pid_t pid);
-struct table list_threads(pid_t pid, struct zone *zone);
-/* The numbers that name entries of a folder in /proc: a sorted LIST of uint64_t. */
-struct table list_numbers(const char *path, struct zone *zone);
 
 #endif

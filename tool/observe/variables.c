@@ -7,11 +7,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-bool is_std_symbol_name(const char *symbol)
-{
-    return has_prefix(symbol, "_Z") && has_prefix(symbol + strspn(symbol, "_ZNK"), "St");
-}
-
 static void look_up(struct variable *variable, struct zone *zone)
 {
     GElf_Sym symbol;
@@ -28,24 +23,21 @@ static void look_up(struct variable *variable, struct zone *zone)
     int length = (int)min_of(arctally_unnumbered_length(name), strcspn(name, "@"));
     variable->name = demangled(zone, format_in(zone, "%.*s", length, name));
     variable->size = symbol.st_size;
-    variable->is_std |= is_std_symbol_name(name);
+    variable->is_std |= is_std_symbol(name);
 }
 
 /* A look-up goes through all of a module's symbols, so its result is kept. */
 const struct variable *variable_at(const struct code_map *map, uint64_t address)
 {
-    static struct zone zone;
-    static struct table known;
+    LASTING_TABLE(known, struct variable, name);
     const struct code_range *range =
         find_at_or_before(map->ranges, map->count, sizeof *range, address);
 
     if (!range || !image_segment(&range->module->binary.image, address - range->bias, PF_W))
         return NULL;
-    if (!known.zone)
-        known = KEYED_TABLE(&zone, struct variable, name);
-    struct variable *variable = checked(table_intern(
-        &known, &(struct variable){.module = range->module, .address = address - range->bias}));
+    struct variable *variable = record_for(
+        &known, &(struct variable){.module = range->module, .address = address - range->bias});
     if (!variable->name)
-        look_up(variable, &zone);
+        look_up(variable, known.zone);
     return variable;
 }

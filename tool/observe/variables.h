@@ -15,7 +15,4 @@ struct variable {
 /* NULL if the address is not in a module's data. It is valid until the next call. */
 const struct variable *variable_at(const struct code_map *map, uint64_t address);
 
-/* Whether a mangled name is in namespace std, or local to a function that is. */
-bool is_std_symbol_name(const char *symbol);
-
 #endif

@@ -54,8 +54,7 @@ void wait_record_init(struct wait_record *record, uint64_t id, int directory)
     record->directory = directory;
     record->epoch = profile_epoch(directory);
     record->lives = LIST(zone, struct total_thread);
-    record->origins = record->objects =
-        (struct table){.zone = zone, .record_size = sizeof(uint64_t), .key_size = sizeof(uint64_t)};
+    record->origins = record->objects = SET(zone, uint64_t);
     record->regions = KEYED_TABLE(zone, struct region, path);
     record->amounts = KEYED_TABLE(zone, struct time_spent, share.count);
 }
@@ -82,7 +81,7 @@ static struct total_frame labels_of(struct wait_record *record, struct cause cau
     char object[PATH_MAX], holder_object[PATH_MAX];
 
     if (record->objects.count < MOST_OBJECTS)
-        checked(table_intern(&record->objects, &hash));
+        record_for(&record->objects, &hash);
     /* The strings may be the tally's own, which move as it grows. */
     snprintf(object, sizeof object, "%s",
              !cause.object[0] || table_find(&record->objects, &hash) ? cause.object
@@ -181,22 +180,21 @@ uint32_t record_life(struct wait_record *record, const struct thread *thread)
     for (uint32_t i = MOST_LIVES; i < record->lives.count; i++)
         if (((struct total_thread *)table_at(&record->lives, i))->executable == process->executable)
             return i;
-    return table_index(&record->lives, checked(table_append(&record->lives, &life, 1)));
+    return table_index(&record->lives, add_record(&record->lives, &life));
 }
 
 uint32_t record_region(struct wait_record *record, const char *path)
 {
-    struct region *region = checked(table_intern(&record->regions, &(uint64_t){hash_string(path)}));
+    struct region *region = record_for_word(&record->regions, hash_string(path));
 
     if (!region->path)
-        region->path = format_in(&record->tally.zone, "%s", path);
+        region->path = copy_in(&record->tally.zone, path);
     return table_index(&record->regions, region);
 }
 
-uint32_t record_origin(struct wait_record *record, uint32_t life, uint32_t region)
+uint32_t record_origin(struct wait_record *record, const struct thread *thread)
 {
-    return table_index(&record->origins,
-                       checked(table_intern(&record->origins, &(struct origin_key){life, region})));
+    return index_for(&record->origins, &(struct origin_key){thread->life, thread->region_path});
 }
 
 static void add_stamp(struct wait_record *record, struct time_spent *spent, struct share share)
@@ -222,13 +220,12 @@ static void add_stamp(struct wait_record *record, struct time_spent *spent, stru
     }
     if (stamps->count && stamps->count % MOST_STAMPS == 0)
         thin_stamps(stamps, MOST_STAMPS / 2);
-    spent->stamp = table_index(stamps, checked(table_append(stamps, &stamp, 1)));
+    spent->stamp = table_index(stamps, add_record(stamps, &stamp));
 }
 
 static void add_share(struct wait_record *record, uint32_t origin, struct share share)
 {
-    struct time_spent *spent =
-        checked(table_intern(&record->amounts, &(struct time_spent){origin, share, 0}));
+    struct time_spent *spent = record_for(&record->amounts, &(struct time_spent){origin, share, 0});
     spent->share.count += share.count;
     spent->share.samples += share.samples;
     if (record->now_ns && share.kind == ROW_FRAME)
@@ -283,7 +280,7 @@ int wait_record_save(struct wait_record *record, const char *suffix)
     struct transfer transfer = transfer_begin(&file, &record->tally, &file.zone);
     struct table amounts = LIST(&file.zone, struct time_spent);
     EACH (const struct time_spent, spent, &record->amounts)
-        checked(table_append(&amounts, spent, 1));
+        add_record(&amounts, spent);
     table_sort(&amounts);
     uint32_t *threads = allocate_in(&file.zone, record->origins.count, sizeof *threads);
     memset(threads, 0xff, record->origins.count * sizeof *threads);

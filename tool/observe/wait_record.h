@@ -36,7 +36,8 @@ struct cause cause_of_frame(const struct wait_record *record, uint32_t frame);
 
 uint32_t record_life(struct wait_record *record, const struct thread *thread);
 uint32_t record_region(struct wait_record *record, const char *path);
-uint32_t record_origin(struct wait_record *record, uint32_t life, uint32_t region);
+/* The thread's life, in the region that it is in. */
+uint32_t record_origin(struct wait_record *record, const struct thread *thread);
 void record_time(struct wait_record *record, uint32_t origin, uint32_t frame, uint64_t nanoseconds,
                  uint64_t samples);
 /* One look at all threads, `nanoseconds` after the last. */

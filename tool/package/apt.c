@@ -195,7 +195,7 @@ static const char *line_after(const char *text, const char *start)
     if (!found)
         return NULL;
     found += 1 + strlen(start);
-    return format_string("%.*s", (int)strcspn(found, "\n"), found);
+    return text_before(found, "\n");
 }
 
 const char *release_name(void)

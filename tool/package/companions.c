@@ -34,7 +34,7 @@ static struct table packages_naming(const struct fitting *fitting)
     struct table names = word_list();
 
     EACH (const char *, line, &lines) {
-        const char *name = format_string("%.*s", (int)strcspn(*line, ","), *line);
+        const char *name = text_before(*line, ",");
         if (!strchr(name, ' ') && has_suffix(*line, format_string(" %s", original->version)) &&
             !has_word(fitting->built, read_relation(name).name))
             add_word(&names, name);
@@ -232,7 +232,7 @@ static bool fit_package(struct fitting fitting, const char *package)
 
 static const char *name_of_package(const char *path)
 {
-    return format_string("%.*s", (int)strcspn(base_name(path), "_"), base_name(path));
+    return text_before(base_name(path), "_");
 }
 
 bool fit_to_companions(struct rebuild *job, struct table *packages)

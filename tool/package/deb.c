@@ -135,7 +135,7 @@ static bool find_missing(struct rebuild *job, const char **missing)
     if (!list)
         return false;
     list += strlen(heading);
-    *missing = format_string("%.*s", (int)strcspn(list, "\n"), list);
+    *missing = text_before(list, "\n");
     return true;
 }
 

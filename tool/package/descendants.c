@@ -1,8 +1,7 @@
 #include "descendants.h"
 
-#include "files.h"
 #include "signals.h"
-#include "tool/util/capture.h"
+#include "tool/record/proc_files.h"
 #include "tool/util/subprocess.h"
 
 #include <signal.h>
@@ -25,17 +24,16 @@ void adopt_orphans(void)
    Returns how many took the signal; one that runs as root may refuse it. */
 static size_t signal_children(int number)
 {
-    struct table files = is_adopting ? files_matching("/proc", "[0-9]*/stat") : word_list();
+    struct zone zone = {0};
+    struct table pids = list_numbers("/proc", &zone);
+    struct thread_status status;
     size_t count = 0;
 
-    EACH (const char *, file, &files) {
-        char *text = file_text(*file);
-        const char *after_name = text ? strrchr(text, ')') : NULL;
-        if (after_name && strlen(after_name) > strlen(") S ") &&
-            strtol(after_name + strlen(") S "), NULL, 10) == getpid())
-            count += kill((pid_t)strtol(text, NULL, 10), number) == 0;
-        free(text);
+    EACH (const uint64_t, pid, &pids) {
+        read_status((pid_t)*pid, &status);
+        count += status.parent == getpid() && kill((pid_t)*pid, number) == 0;
     }
+    zone_release(&zone);
     return count;
 }
 

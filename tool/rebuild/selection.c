@@ -25,7 +25,7 @@ static bool is_path(const char *entry)
    will do. A package's architecture is dropped. */
 static void read_list_line(const char *line, const char *where, struct table *entries)
 {
-    struct table words = split_text(format_string("%.*s", (int)strcspn(line, "#\t"), line), " ,");
+    struct table words = split_text(text_before(line, "#\t"), " ,");
 
     EACH (const char *, word, &words) {
         const char *entry =
@@ -67,8 +67,7 @@ static const char *interpreter_of(const char *path)
     const char *text = file_text(path);
     if (!text || !has_prefix(text, "#!"))
         return NULL;
-    struct table words =
-        split_text(format_string("%.*s", (int)strcspn(text + 2, "\n"), text + 2), " \t");
+    struct table words = split_text(text_before(text + 2, "\n"), " \t");
     const char *const *word = all_words(&words);
 
     if (!*word || strcmp(base_name(*word), "env") != 0)

@@ -64,14 +64,11 @@ static enum frame_kind read_rules(struct frame *frame, Dwarf_Frame *row)
 
 const struct frame *frame_at(const struct traced_module *module, uint64_t address)
 {
-    static struct zone zone;
-    static struct table frames;
+    LASTING_TABLE(frames, struct frame, kind);
     Dwarf_Frame *row = NULL;
 
-    if (!frames.zone)
-        frames = KEYED_TABLE(&zone, struct frame, kind);
     struct frame *frame =
-        checked(table_intern(&frames, &(struct frame){.module = module, .address = address}));
+        record_for(&frames, &(struct frame){.module = module, .address = address});
     if (frame->kind == FRAME_NEW) {
         bool is_covered = dwarf_cfi_addrframe(module->unwind_data, address, &row) == 0;
         frame->kind = is_covered ? read_rules(frame, row) : FRAME_UNREADABLE;

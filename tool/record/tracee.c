@@ -1,6 +1,7 @@
 #include "tracee.h"
 
 #include "lib/base/text.h"
+#include "proc_files.h"
 #include "tool/util/memory.h"
 
 #include <elf.h>
@@ -38,37 +39,23 @@ bool tracee_write(pid_t tid, uint64_t address, void *buffer, size_t size)
                              &(struct iovec){(void *)address, size}, 1, 0) == (ssize_t)size;
 }
 
-/* Returns a number from the thread's status file in /proc, or 0 if it can't be read. */
-static uint64_t status_field(pid_t tid, const char *label, int base)
-{
-    char *path = format_string("/proc/%d/status", tid);
-    FILE *file = fopen(path, "re");
-    uint64_t value = 0;
-    char line[256];
-
-    free(path);
-    if (!file)
-        return 0;
-    while (fgets(line, sizeof line, file))
-        if (has_prefix(line, label))
-            value = strtoull(line + strlen(label), NULL, base);
-    fclose(file);
-    return value;
-}
-
 pid_t tracee_process(pid_t tid)
 {
-    pid_t pid = (pid_t)status_field(tid, "Tgid:", 10);
-    return pid ? pid : tid;
+    struct thread_status status;
+
+    read_status(tid, &status);
+    return status.pid ? status.pid : tid;
 }
 
 bool tracee_ignores(pid_t tid, int signal)
 {
     uint64_t bit = UINT64_C(1) << (signal - 1);
+    struct thread_status status;
 
+    read_status(tid, &status);
     if (signal == SIGCHLD || signal == SIGCONT || signal == SIGURG || signal == SIGWINCH)
-        return !(status_field(tid, "SigCgt:", 16) & bit);
-    return status_field(tid, "SigIgn:", 16) & bit;
+        return !(status.caught_signals & bit);
+    return status.ignored_signals & bit;
 }
 
 /* Reads in aligned pieces, since the page after the string may not be mapped. */

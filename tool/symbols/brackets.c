@@ -68,3 +68,15 @@ size_t qualified_name_start(const char *name, const size_t *spans)
     }
     return 0;
 }
+
+size_t default_template_length(const char *text)
+{
+    static const char scope[] = ", std::";
+    static const char *const names[] = {"allocator<", "char_traits<", "default_delete<",
+                                        "less<",      "equal_to<",    "hash<"};
+
+    for (size_t i = 0; has_prefix(text, scope) && i < COUNT_OF(names); i++)
+        if (has_prefix(text + strlen(scope), names[i]))
+            return strlen(scope) + strlen(names[i]);
+    return 0;
+}

@@ -12,4 +12,8 @@ size_t *bracket_spans(const char *name);
 /* Where the function's qualified name starts, which is after the return type if there is one. */
 size_t qualified_name_start(const char *name, const size_t *spans);
 
+/* If `text` starts with a further argument such as ", std::allocator<", whose template the standard
+   library uses for defaults, returns the length of that. Otherwise returns 0. */
+size_t default_template_length(const char *text);
+
 #endif

@@ -192,8 +192,7 @@ static void read_calls(struct body *body, Dwarf_Die *parent, uint32_t caller, un
 {
     Dwarf_Die child;
 
-    for (bool has_more = depth < DEEPEST_ENTRY && dwarf_first_child(&body->walk, parent, &child);
-         has_more; has_more = dwarf_next_child(&body->walk, &child)) {
+    for (; depth < DEEPEST_ENTRY && dwarf_step(&body->walk, parent, &child); parent = NULL) {
         int tag = dwarf_tag(&child);
         if (tag == DW_TAG_inlined_subroutine)
             read_calls(body, &child, add_call(body, &child, caller), depth + 1);

@@ -80,8 +80,7 @@ static bool is_closure(struct dwarf_cache *cache, Dwarf_Die *type)
     struct dwarf_walk walk = {.cache = cache};
     Dwarf_Die member;
 
-    for (bool has_more = dwarf_first_child(&walk, type, &member); has_more;
-         has_more = dwarf_next_child(&walk, &member)) {
+    for (; dwarf_step(&walk, type, &member); type = NULL) {
         const char *name = dwarf_diename(&member);
         if (name && (has_suffix(name, "<lambda>") || is_lambda_body(&member)))
             return true;

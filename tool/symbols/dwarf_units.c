@@ -102,27 +102,19 @@ const char *dwarf_attribute_path(struct dwarf_cache *cache, Dwarf_Attribute *att
                      : "";
 }
 
-static bool take_step(struct dwarf_walk *walk, int result, Dwarf_Die *entry)
+bool dwarf_step(struct dwarf_walk *walk, Dwarf_Die *parent, Dwarf_Die *child)
 {
+    int result = parent ? dwarf_child(parent, child) : dwarf_siblingof(child, child);
+
     if (result > 0)
         return false;
-    if (result < 0 || (const char *)entry->addr <= (const char *)walk->last ||
-        dwarf_tag(entry) == DW_TAG_invalid) {
+    if (result < 0 || (const char *)child->addr <= (const char *)walk->last ||
+        dwarf_tag(child) == DW_TAG_invalid) {
         walk->cache->has_met_damage = true;
         return false;
     }
-    walk->last = entry->addr;
+    walk->last = child->addr;
     return true;
-}
-
-bool dwarf_first_child(struct dwarf_walk *walk, Dwarf_Die *parent, Dwarf_Die *child)
-{
-    return take_step(walk, dwarf_child(parent, child), child);
-}
-
-bool dwarf_next_child(struct dwarf_walk *walk, Dwarf_Die *child)
-{
-    return take_step(walk, dwarf_siblingof(child, child), child);
 }
 
 bool is_class_tag(int tag)
@@ -224,8 +216,7 @@ static void read_children(struct scope_reader *reader, Dwarf_Die *parent, struct
 {
     Dwarf_Die child;
 
-    for (bool has_more = depth < DEEPEST_ENTRY && dwarf_first_child(&reader->walk, parent, &child);
-         has_more; has_more = dwarf_next_child(&reader->walk, &child)) {
+    for (; depth < DEEPEST_ENTRY && dwarf_step(&reader->walk, parent, &child); parent = NULL) {
         int tag = dwarf_tag(&child);
         if (tag == DW_TAG_lexical_block)
             read_children(reader, &child, outer, depth + 1);

@@ -58,7 +58,7 @@ struct dwarf_walk {
     const void *last;
 };
 
-bool dwarf_first_child(struct dwarf_walk *walk, Dwarf_Die *parent, Dwarf_Die *child);
-bool dwarf_next_child(struct dwarf_walk *walk, Dwarf_Die *child);
+/* Moves to the first child of `parent`, or if that is NULL to the next. False if there is none. */
+bool dwarf_step(struct dwarf_walk *walk, Dwarf_Die *parent, Dwarf_Die *child);
 
 #endif

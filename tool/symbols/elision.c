@@ -41,20 +41,13 @@ static void rank_range(struct ranking *ranking, size_t start, size_t end, size_t
 
 static size_t default_argument_length(const struct ranking *ranking, size_t start)
 {
-    static const char *const defaults[] = {"allocator<", "char_traits<", "default_delete<",
-                                           "less<",      "equal_to<",    "hash<"};
     const char *name = ranking->name;
+    size_t length = default_template_length(name + start), open = start + length - 1;
 
-    for (size_t i = 0; has_prefix(name + start, ", std::") && i < COUNT_OF(defaults); i++) {
-        size_t at = start + strlen(", std::");
-        if (!has_prefix(name + at, defaults[i]))
-            continue;
-        at += strlen(defaults[i]) - 1;
-        size_t end = at + ranking->spans[at] + 1;
-        if (ranking->spans[at] && (name[end] == ',' || has_prefix(name + end, " >")))
-            return end + (name[end] == ' ') - start;
-    }
-    return 0;
+    if (!length || !ranking->spans[open])
+        return 0;
+    size_t end = open + ranking->spans[open] + 1;
+    return name[end] == ',' || has_prefix(name + end, " >") ? end + (name[end] == ' ') - start : 0;
 }
 
 static void rank_noise(struct ranking *ranking)

@@ -58,7 +58,7 @@ static int compare_entries(const void *left, const void *right)
     return order ? order : strcmp(a->name, b->name);
 }
 
-size_t common_length(const char *a, const char *b)
+static size_t common_length(const char *a, const char *b)
 {
     size_t length = 0;
     while (a[length] && a[length] == b[length])

@@ -14,7 +14,4 @@
 const char **shortened_names(struct zone *zone, const char *const *names, size_t count,
                              size_t width);
 
-/* Of the start that the two share. */
-size_t common_length(const char *a, const char *b);
-
 #endif

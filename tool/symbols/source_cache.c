@@ -1,5 +1,6 @@
 #include "source_cache.h"
 
+#include "source_map_parts.h"
 #include "tool/util/memory.h"
 
 #include <stdlib.h>
@@ -38,15 +39,17 @@ struct module_source *source_cache_module(struct source_cache *cache, const stru
     return module;
 }
 
+/* The file is tried on a map of its own first, so that a damaged one adds nothing. */
 bool source_cache_parse(struct source_cache *cache, struct bytes file, struct failure *failure)
 {
     struct zone scratch = {0};
-    const struct source_map *map = source_map_parse(&scratch, file, failure);
+    struct source_map *trial = source_map_new(&scratch, &(struct module_id){0});
+    bool is_sound =
+        source_map_parse(trial, file, &scratch, failure) &&
+        source_map_parse(source_cache_module(cache, &trial->id)->map, file, &scratch, failure);
 
-    if (map)
-        source_map_absorb(source_cache_module(cache, source_map_id(map))->map, map);
     zone_release(&scratch);
-    return map != NULL;
+    return is_sound;
 }
 
 static bool knows_all(const struct source_map *map, const struct table *addresses)

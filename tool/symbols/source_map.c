@@ -1,7 +1,10 @@
 #include "source_map.h"
 
+#include "lib/base/hash.h"
 #include "source_map_parts.h"
 #include "tool/util/memory.h"
+
+#include <string.h>
 
 struct source_map *source_map_new(struct zone *zone, const struct module_id *id)
 {
@@ -15,11 +18,6 @@ struct source_map *source_map_new(struct zone *zone, const struct module_id *id)
                                .addresses = KEYED_TABLE(zone, struct stored_address, line)};
     source_map_add_string(map, "");
     return map;
-}
-
-const struct module_id *source_map_id(const struct source_map *map)
-{
-    return &map->id;
 }
 
 bool source_map_has_lines(const struct source_map *map)
@@ -61,33 +59,69 @@ void source_map_find(const struct source_map *map, uint64_t address, struct tabl
     }
 }
 
-void source_map_absorb(struct source_map *map, const struct source_map *other)
+uint32_t source_map_add_string(struct source_map *map, const char *text)
 {
-    struct zone scratch = {0};
-    uint32_t *strings = allocate_in(&scratch, other->strings.count, sizeof *strings);
-    uint32_t *functions = allocate_in(&scratch, other->functions.count, sizeof *functions);
-    uint32_t *lines = allocate_in(&scratch, other->lines.count, sizeof *lines);
+    size_t length = strlen(text);
 
-    for (uint32_t i = 0; i < other->strings.count; i++)
-        strings[i] = source_map_add_string(map, source_map_text(other, i));
-    for (uint32_t i = 0; i < other->functions.count; i++) {
-        struct stored_function function = *(struct stored_function *)table_at(&other->functions, i);
-        function.symbol = strings[function.symbol];
-        function.name = strings[function.name];
-        function.file = strings[function.file];
-        functions[i] = source_map_add_function(map, &function);
+    for (struct map_string key = {.hash = hash_bytes(0, text, length)};; key.collisions++) {
+        struct map_string *string = record_for(&map->strings, &key);
+        if (!string->text)
+            string->text = copy_part_in(map->zone, text, length);
+        if (strcmp(string->text, text) == 0)
+            return table_index(&map->strings, string);
     }
-    for (uint32_t i = 0; i < other->lines.count; i++) {
-        struct stored_line line = line_at(other, i)->stored;
-        line.outer = line.outer == NO_INDEX ? NO_INDEX : lines[line.outer];
-        line.function = functions[line.function];
-        line.file = strings[line.file];
-        lines[i] = source_map_add_line(map, &line);
+}
+
+static uint64_t string_hash(const struct source_map *map, uint32_t string)
+{
+    return ((const struct map_string *)table_at(&map->strings, string))->hash;
+}
+
+/* Any string wins over the empty one. Hashes settle the rest, in a time that no length affects. */
+static uint32_t preferred_string(const struct source_map *map, uint32_t a, uint32_t b)
+{
+    if (a == 0 || b == 0)
+        return a ? a : b;
+    return string_hash(map, a) <= string_hash(map, b) ? a : b;
+}
+
+uint32_t source_map_add_function(struct source_map *map, const struct stored_function *function)
+{
+    struct stored_function *known = record_for(&map->functions, &function->key);
+    uint32_t file = preferred_string(map, known->file, function->file);
+
+    known->symbol = preferred_string(map, known->symbol, function->symbol);
+    known->name = preferred_string(map, known->name, function->name);
+    if (file != known->file) {
+        known->file = file;
+        known->line = known->last_line = 0;
     }
-    for (uint32_t i = 0; i < other->addresses.count; i++) {
-        const struct stored_address *known = table_at(&other->addresses, i);
-        source_map_add_address(map, known->address,
-                               known->line == NO_INDEX ? NO_INDEX : lines[known->line]);
+    if (file == function->file) {
+        if (function->line && (!known->line || function->line < known->line))
+            known->line = function->line;
+        if (function->last_line > known->last_line)
+            known->last_line = function->last_line;
     }
-    zone_release(&scratch);
+    return table_index(&map->functions, known);
+}
+
+uint32_t source_map_add_line(struct source_map *map, const struct stored_line *line)
+{
+    const struct stored_function *function = table_at(&map->functions, line->function);
+    uint64_t hash = line->outer == NO_INDEX ? 0 : line_at(map, line->outer)->hash;
+    struct map_line *known = record_for(&map->lines, line);
+
+    hash = hash_word(hash_word(hash, function->key), string_hash(map, line->file));
+    known->hash = hash_word(hash, line->line);
+    return table_index(&map->lines, known);
+}
+
+void source_map_add_address(struct source_map *map, uint64_t address, uint32_t line)
+{
+    uint32_t count = map->addresses.count;
+    struct stored_address *known = record_for(&map->addresses, &address);
+
+    if (map->addresses.count > count || known->line == NO_INDEX ||
+        (line != NO_INDEX && line_at(map, line)->hash < line_at(map, known->line)->hash))
+        known->line = line;
 }

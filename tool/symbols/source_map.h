@@ -27,7 +27,6 @@ struct source_map;
 /* It lives in `zone`, with all the strings that it gives. */
 struct source_map *source_map_new(struct zone *zone, const struct module_id *id);
 
-const struct module_id *source_map_id(const struct source_map *map);
 bool source_map_has_lines(const struct source_map *map);
 /* Whether the address has been looked up, whatever was found. */
 bool source_map_knows(const struct source_map *map, uint64_t address);
@@ -35,10 +34,10 @@ bool source_map_knows(const struct source_map *map, uint64_t address);
    then one for each function inlined there, inwards. Appends none where there is no debug data. */
 void source_map_find(const struct source_map *map, uint64_t address, struct table *lines);
 
-/* Adds what `other`, of the same module, knows. Where both know an address, lines win over none. */
-void source_map_absorb(struct source_map *map, const struct source_map *other);
-/* A stored file's map, or NULL. The message does not name the file. */
-struct source_map *source_map_parse(struct zone *zone, struct bytes file, struct failure *failure);
+/* Adds what a stored file knows, and takes its module's ID. Where both know an address, lines win
+   over none. A failure may have added a part, and its message does not name the file. */
+bool source_map_parse(struct source_map *map, struct bytes file, struct zone *scratch,
+                      struct failure *failure);
 
 /* What a file of a map leaves out. */
 struct omissions {

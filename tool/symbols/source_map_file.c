@@ -43,7 +43,7 @@ static bool parse_string(const struct parser *parser, uint32_t *field)
 
 static bool parse_functions(struct parser *parser, const struct table_view *view)
 {
-    parser->functions = allocate_in(parser->map->zone, view->count, sizeof(uint32_t));
+    parser->functions = allocate_in(parser->starts.zone, view->count, sizeof(uint32_t));
     for (size_t i = 0; i < view->count; i++) {
         struct stored_function function = ((const struct stored_function *)view->records)[i];
         if (!parse_string(parser, &function.symbol) || !parse_string(parser, &function.name) ||
@@ -56,9 +56,9 @@ static bool parse_functions(struct parser *parser, const struct table_view *view
 
 static bool parse_lines(struct parser *parser, const struct table_view *view, size_t function_count)
 {
-    uint16_t *depths = allocate_in(parser->map->zone, view->count, sizeof *depths);
+    uint16_t *depths = allocate_in(parser->starts.zone, view->count, sizeof *depths);
 
-    parser->lines = allocate_in(parser->map->zone, view->count, sizeof(uint32_t));
+    parser->lines = allocate_in(parser->starts.zone, view->count, sizeof(uint32_t));
     for (size_t i = 0; i < view->count; i++) {
         struct stored_line line = ((const struct stored_line *)view->records)[i];
         if (line.function >= function_count || !parse_string(parser, &line.file))
@@ -90,9 +90,10 @@ static bool parse_addresses(struct parser *parser, const struct table_view *view
     return true;
 }
 
-static bool parse_into(struct source_map *map, struct bytes file, struct failure *failure)
+bool source_map_parse(struct source_map *map, struct bytes file, struct zone *scratch,
+                      struct failure *failure)
 {
-    struct parser parser = {.map = map, .starts = LIST(map->zone, struct string_start)};
+    struct parser parser = {.map = map, .starts = LIST(scratch, struct string_start)};
     struct table_view views[VIEW_COUNT] = {
         [STRINGS] = {.type = TABLE_STRINGS, .record_size = 1},
         [MODULE] = {.type = TABLE_SOURCE_MODULE, .record_size = sizeof(struct module_id)},
@@ -102,7 +103,7 @@ static bool parse_into(struct source_map *map, struct bytes file, struct failure
         [ADDRESSES] = {.type = TABLE_SOURCE_ADDRESSES,
                        .record_size = sizeof(struct stored_address)}};
 
-    if (!tables_parse(map->zone, file, FILE_SOURCE, views, VIEW_COUNT, failure))
+    if (!tables_parse(scratch, file, FILE_SOURCE, views, VIEW_COUNT, failure))
         return false;
     if (views[MODULE].count != 1)
         return fail(failure, "damaged: it names no module");
@@ -114,12 +115,6 @@ static bool parse_into(struct source_map *map, struct bytes file, struct failure
         return fail(failure, "damaged: a line is malformed");
     return parse_addresses(&parser, &views[ADDRESSES], views[LINES].count) ||
            fail(failure, "damaged: an address is malformed");
-}
-
-struct source_map *source_map_parse(struct zone *zone, struct bytes file, struct failure *failure)
-{
-    struct source_map *map = source_map_new(zone, &(struct module_id){0});
-    return parse_into(map, file, failure) ? map : NULL;
 }
 
 /* Records are written when an address first needs them, which gives them an order of their own. */

@@ -68,20 +68,11 @@ static bool has_defaults(const char *word)
 
 static bool is_default(const char *argument, const char *first, size_t first_length)
 {
-    static const char *const defaults[] = {"allocator<", "char_traits<", "default_delete<",
-                                           "less<",      "equal_to<",    "hash<"};
+    const char *inner = argument + default_template_length(argument);
 
-    if (!has_prefix(argument, ", std::"))
-        return false;
-    argument += strlen(", std::");
-    for (size_t i = 0; i < COUNT_OF(defaults); i++) {
-        if (!has_prefix(argument, defaults[i]))
-            continue;
-        const char *inner = argument + strlen(defaults[i]);
-        if (strncmp(inner, first, first_length) == 0)
-            return strcmp(inner + first_length + (inner[first_length] == ' '), ">") == 0;
-    }
-    return has_prefix(argument, "allocator<std::pair<");
+    if (inner > argument && strncmp(inner, first, first_length) == 0)
+        return strcmp(inner + first_length + (inner[first_length] == ' '), ">") == 0;
+    return has_prefix(argument, ", std::allocator<std::pair<");
 }
 
 /* Turns "std::basic_string<char>", which starts at `word`, into "std::string". Streams and wide

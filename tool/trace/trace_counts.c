@@ -29,12 +29,7 @@ uint32_t find_origin(struct outlook *outlook, struct thread *thread)
 {
     struct wait_record *record = &outlook->record;
 
-    if (thread->life == NO_INDEX) {
-        const char *label = getenv("ARCTALLY_LABEL");
-        thread->life = record_life(record, thread);
-        thread->region_path = record_region(record, label ? label : "");
-        look_at_name(thread, record);
-    }
+    meet_thread(thread, record, getenv("ARCTALLY_LABEL"));
     peek_at_lane(thread, record);
     struct thread *leader = thread->lane ? NULL : leader_of(&outlook->subjects, thread->process);
     if (leader) {
@@ -42,7 +37,7 @@ uint32_t find_origin(struct outlook *outlook, struct thread *thread)
         thread->region_path = leader->region_path;
         thread->is_off = leader->is_off;
     }
-    return record_origin(record, thread->life, thread->region_path);
+    return record_origin(record, thread);
 }
 
 void locate_syscall(struct outlook *outlook, struct thread *thread, struct cause call,

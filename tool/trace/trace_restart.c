@@ -68,7 +68,7 @@ static uint64_t remaining_timeout(pid_t tid, const struct traced_call *call,
         return given;
     uint64_t left = (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
     left -= min_of(left, elapsed);
-    time = (struct timespec){(time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND)};
+    time = as_timespec(left);
     return tracee_write(tid, scratch, &time, sizeof time) ? scratch : given;
 }
 

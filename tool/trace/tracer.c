@@ -1,6 +1,7 @@
 #include "tracer.h"
 
 #include "lib/store/directory.h"
+#include "tool/util/interrupt.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/subprocess.h"
@@ -45,27 +46,17 @@ static void set_alarm(long microseconds)
    busy. */
 static void leave_caller(int reports, int directory)
 {
-    struct table names = LIST(allocate(1, sizeof(struct zone)), const char *);
-    int listing = open_at(AT_FDCWD, "/proc/self/fd", O_RDONLY | O_DIRECTORY);
-    sigset_t handled;
+    struct zone zone = {0};
+    struct table descriptors = list_numbers("/proc/self/fd", &zone);
 
     setsid();
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    if (chdir("/") == 0 && list_directory(listing, &names) == 0)
-        EACH (const char *const, name, &names) {
-            int fd = (int)strtol(*name, NULL, 10);
-            if (fd != reports && fd != directory)
-                close(fd);
-        }
-    sigemptyset(&handled);
-    for (const int *signal = (const int[]){SIGALRM, SIGUSR1, SIGTERM, SIGINT, SIGHUP, 0}; *signal;
-         signal++) {
-        sigaction(*signal, &(struct sigaction){.sa_handler = note_signal}, NULL);
-        sigaddset(&handled, *signal);
-    }
-    sigprocmask(SIG_UNBLOCK, &handled, NULL);
-    zone_release(names.zone);
-    free(names.zone);
+    SYSCALL(chdir, "/");
+    EACH (const uint64_t, fd, &descriptors)
+        if ((int)*fd != reports && (int)*fd != directory)
+            close((int)*fd);
+    take_signals(SIGNALS(SIGALRM, SIGUSR1, SIGTERM, SIGINT, SIGHUP), note_signal, 0);
+    zone_release(&zone);
 }
 
 /* Traced threads wait while the tracer is busy. So a copy of it writes the file, and for no more
@@ -131,7 +122,7 @@ static bool handle_events(struct trace *trace)
         if (next.tid == saver.pid)
             note_end_of_saver(next.status);
         else
-            checked(table_append(&events, &next, 1));
+            add_record(&events, &next);
     }
     bool is_over = events.count == 0 && errno == ECHILD;
     trace->has_news |= follow_reset(&trace->outlook.record);

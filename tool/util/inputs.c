@@ -16,9 +16,7 @@ struct input {
     char *name;
 };
 
-static struct zone zone;
-static struct table inputs = {
-    .zone = &zone, .record_size = sizeof(struct input), .key_size = offsetof(struct input, name)};
+LASTING_TABLE(inputs, struct input, name);
 
 static bool is_incomplete; /* memory ran out, so some input is not in the table */
 

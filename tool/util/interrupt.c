@@ -39,6 +39,15 @@ sigset_t signal_set(const int *always, const int *numbers)
     return set;
 }
 
+void take_signals(const int *numbers, void (*handler)(int), int flags)
+{
+    sigset_t set = signal_set(numbers, SIGNALS(0));
+
+    for (; *numbers; numbers++)
+        sigaction(*numbers, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL);
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+}
+
 void on_interrupt(enum cleanup_stage stage, void (*cleanup)(void))
 {
     cleanups[stage] = cleanup;

@@ -18,4 +18,8 @@ enum cleanup_stage { END_PROGRAMS, REMOVE_DRAFTS, CLEANUP_STAGES };
    handler, and then end arctally. A signal that is ignored stays ignored. */
 void on_interrupt(enum cleanup_stage stage, void (*cleanup)(void));
 
+/* For a helper that serves arctally: handles and unblocks the signals, even if they were ignored.
+ */
+void take_signals(const int *numbers, void (*handler)(int), int flags);
+
 #endif

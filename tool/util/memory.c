@@ -34,6 +34,11 @@ char *format_string(const char *format, ...)
     return text;
 }
 
+char *text_before(const char *text, const char *stops)
+{
+    return checked(strndup(text, strcspn(text, stops)));
+}
+
 char *printable_copy(const char *text, size_t width)
 {
     struct text_stream copy;

@@ -16,6 +16,8 @@ void *checked(void *allocation) __attribute__((returns_nonnull));
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 char *format_string(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 char *format_listed(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
+/* A copy of the text up to the first of `stops`. */
+char *text_before(const char *text, const char *stops);
 /* What write_fitted would write. */
 char *printable_copy(const char *text, size_t width);
 
@@ -31,6 +33,14 @@ char *copy_part_in(struct zone *zone, const char *text, size_t length);
 #define SET(zone_, type)                                                                           \
     ((struct table){.zone = (zone_), .record_size = sizeof(type), .key_size = sizeof(type)})
 
+/* Defines a static table, whose records last as long as the program. */
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a variable
+#define LASTING_TABLE(name, type, first_value)                                                     \
+    static struct zone name##_zone;                                                                \
+    static struct table name = {.zone = &name##_zone,                                              \
+                                .record_size = sizeof(type),                                       \
+                                .key_size = offsetof(type, first_value)}
+// NOLINTEND(bugprone-macro-parentheses)
 /* These are table_append for one record, and table_intern. */
 void *add_record(struct table *list, const void *record) __attribute__((returns_nonnull));
 void *record_for(struct table *table, const void *key) __attribute__((returns_nonnull));

@@ -71,8 +71,8 @@ static bool install(struct member *member, uint64_t address, int64_t memory)
 }
 
 /* Those that have other filters than the first wait until it has done the work. */
-static bool admit(struct member *member, struct recording *recording, uint64_t address,
-                  const struct arctally_door *door, uint64_t now)
+static bool admit(struct member *member, uint64_t address, const struct arctally_door *door,
+                  uint64_t now)
 {
     struct guest_size size = {door->code_size, door->size};
     struct failure failure;
@@ -85,7 +85,7 @@ static bool admit(struct member *member, struct recording *recording, uint64_t a
     if (member->has_request && !are_filters_among(&filters, member->filters))
         return true;
     if (member->summons && !member->has_request) {
-        member->has_request = request_waking(member, recording, &filters);
+        member->has_request = request_waking(member, &filters);
         if (!member->has_request)
             return true;
     }
@@ -97,8 +97,8 @@ static bool admit(struct member *member, struct recording *recording, uint64_t a
 }
 
 /* Returns false on failure. `is_served` says that the runtime is at work on the request. */
-static bool tend_door(struct member *member, struct recording *recording, uint64_t address,
-                      const struct arctally_door *door, bool is_served, uint64_t now)
+static bool tend_door(struct member *member, uint64_t address, const struct arctally_door *door,
+                      bool is_served, uint64_t now)
 {
     const struct remote *remote = &member->remote;
     bool is_overdue = now - member->admitted_ns >= ADMISSION_NS;
@@ -113,9 +113,9 @@ static bool tend_door(struct member *member, struct recording *recording, uint64
         return true;
     }
     if (door->state == ARCTALLY_DOOR_SHUT && !is_served) {
-        recording->summary->losses[LOSS_LATE] +=
+        member->recording->summary->losses[LOSS_LATE] +=
             member->is_open && door->has_lapsed && !member->was_late;
-        recording->has_news |= member->was_late |= member->is_open && door->has_lapsed;
+        member->recording->has_news |= member->was_late |= member->is_open && door->has_lapsed;
         DOOR_SET(remote, address, has_lapsed, false);
         forget_knock(remote, address);
         DOOR_SET(remote, address, state, member->is_open ? ARCTALLY_DOOR_OPEN : ARCTALLY_DOOR_AJAR);
@@ -129,12 +129,12 @@ static bool tend_door(struct member *member, struct recording *recording, uint64
         forget_knock(remote, address);
     /* Until the runtime has bound itself, it can take only one thread. */
     return !door->knock || door->admitted || door->admits_all || !(is_served || is_overdue) ||
-           admit(member, recording, address, door, now);
+           admit(member, address, door, now);
 }
 
-static enum admission conclude(struct member *member, const struct recording *recording, int error)
+static enum admission conclude(struct member *member, int error)
 {
-    settle_given_file(member, recording, !error);
+    settle_given_file(member, !error);
     if (!error || error == -EALREADY)
         return ADMISSION_DONE;
     if (error == -EAGAIN)
@@ -166,22 +166,20 @@ static bool has_stalled(struct member *member, bool is_waiting)
     return member->stalled_ns >= LONGEST_STALL_NS;
 }
 
-enum admission admission_step(struct member *member, struct recording *recording, uint64_t now)
+enum admission admission_step(struct member *member, uint64_t now)
 {
     struct table *modules = &member->survey.modules;
-    const struct summons *summons =
-        member->has_request ? read_summons(&member->remote, member->summons) : NULL;
+    const struct summons *summons = member->has_request ? summons_of(member) : NULL;
     bool is_served = summons && summons->server, has_knock = false;
     struct arctally_door door;
     uint32_t kept = 0;
 
     if (summons && summons->answered == summons->serial)
-        return conclude(member, recording,
-                        read_summons(&member->remote, member->summons) ? summons->error : -EAGAIN);
+        return conclude(member, summons_of(member) ? summons->error : -EAGAIN);
     if (summons && summons->socket)
-        give_file(member, recording, summons->socket - 1);
+        give_file(member, summons->socket - 1);
     if (summons && summons->awaits_name) {
-        settle_given_file(member, recording, true);
+        settle_given_file(member, true);
         SUMMONS_SET(&member->remote, member->summons, awaits_name, false);
     }
     EACH (const struct dormant_module, module, modules) {
@@ -189,7 +187,7 @@ enum admission admission_step(struct member *member, struct recording *recording
             continue;
         *(struct dormant_module *)table_at(modules, kept++) = *module;
         has_knock |= door.knock && door.state != ARCTALLY_DOOR_SHUT;
-        if (!tend_door(member, recording, module->door, &door, is_served, now))
+        if (!tend_door(member, module->door, &door, is_served, now))
             return ADMISSION_FAILED;
     }
     modules->count = kept;
@@ -216,7 +214,7 @@ static bool has_known_filters(const struct member *member, uint64_t thread_point
 
 bool attend_to_threads(struct member *member)
 {
-    uint64_t address = member->summons + offsetof(struct summons, door);
+    uint64_t address = runtime_door(member);
     struct arctally_door door;
 
     if (!remote_read(&member->remote, address, &door, sizeof door))

@@ -13,7 +13,7 @@ enum admission {
 
 /* The doors must be held, and the pads armed; or it is a fork of a member in that state. */
 void admission_begin(struct member *member, struct guest_size size, uint64_t now);
-enum admission admission_step(struct member *member, struct recording *recording, uint64_t now);
+enum admission admission_step(struct member *member, uint64_t now);
 
 /* Looks at the modules' doors once more, for `ctl sleep`. */
 void hear_wishes_to_sleep(struct member *member);

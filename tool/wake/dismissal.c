@@ -68,7 +68,7 @@ bool send_back_to_sleep(struct member *member)
     if (!member_hold_doors(member))
         return false;
     member->summons = member->summons ? member->summons : find_summons(remote, modules);
-    const struct summons *summons = read_summons(remote, member->summons);
+    const struct summons *summons = summons_of(member);
     if (!summons || !summons->is_attached) {
         if (summons) /* a request to wake is void */
             SUMMONS_SET(remote, member->summons, answered, summons->serial);
@@ -93,7 +93,7 @@ bool send_back_to_sleep(struct member *member)
 
 bool is_sleep_pending(const struct member *member)
 {
-    const struct summons *summons = read_summons(&member->remote, member->summons);
+    const struct summons *summons = summons_of(member);
     return summons && summons->is_for_sleep && summons->answered != summons->serial;
 }
 
@@ -110,7 +110,7 @@ bool has_slept_well(struct member *member)
 
 bool conclude_sleep(struct member *member)
 {
-    const struct summons *summons = read_summons(&member->remote, member->summons);
+    const struct summons *summons = summons_of(member);
 
     /* The runtime has left the pads of a module that it never woke, or could not rewrite. */
     if (summons && !summons->is_attached)
@@ -124,7 +124,7 @@ static void list_running(void *pids)
 
     EACH (struct arena_lane *const, lane, &lanes)
         if ((*lane)->control.state != SWITCH_STOPPED)
-            checked(table_append(pids, &(uint64_t){(*lane)->pid}, 1));
+            add_record(pids, &(uint64_t){(*lane)->pid});
 }
 
 struct table processes_in_arena(int directory, uint64_t id, struct zone *zone)

@@ -31,31 +31,31 @@ void roster_find_strays(struct roster *roster)
 }
 
 /* A request that is under way has to end first, and may need a file for that. */
-static void finish_serving(struct roster *roster, struct member *member)
+static void finish_serving(struct member *member)
 {
     uint64_t start = clock_ns(CLOCK_MONOTONIC);
 
     for (uint64_t now = start;
          member->has_request && is_being_served(member, now) && now - start < PATIENCE_NS;
          sleep_ns(POLL_NS), now = clock_ns(CLOCK_MONOTONIC))
-        member_step(member, &roster->recording, now);
+        member_step(member, now);
 }
 
 /* One that was never stepped may be a fork of one that was, or have woken itself. */
 static bool is_ours(const struct roster *roster, struct member *member)
 {
-    if (member->phase == MEMBER_ARMED || member->phase == MEMBER_AWAKE) {
+    if (is_counting(member)) {
         survey_again(member);
         return true;
     }
     if (!member_survey(member) || door_of_other_keeper(member) || shares_parents_memory(member))
         return false;
-    const struct summons *summons = read_summons(&member->remote, member->summons);
+    const struct summons *summons = summons_of(member);
     if (summons && summons->is_attached && summons->is_dismissed)
         return true;
     if (is_awake(member))
-        return !member->is_born_asleep && (roster->recording.directory < 0 ||
-                                           has_arena_in(member, roster->recording.directory));
+        return !member->is_born_asleep &&
+               (roster->recording.directory < 0 || is_in_recording(member));
     return has_own_lease(member) || (member->is_initial && roster->recording.directory < 0);
 }
 
@@ -73,14 +73,14 @@ static size_t send_to_sleep(struct roster *roster, struct table *sent, struct fa
         struct member *member = *at;
         if (member->phase == MEMBER_DISMISSED || !(member->wants_sleep || roster->is_ending))
             continue;
-        finish_serving(roster, member);
+        finish_serving(member);
         bool is_sent = is_ours(roster, member);
         if (is_sent && roster->recording.directory >= 0 && member->survey.arena)
-            store_descriptions(member, &roster->recording);
+            store_descriptions(member);
         if (is_sent && !send_back_to_sleep(member) && !failure->message[0])
             name_failure(member, failure);
         if (is_sent)
-            checked(table_append(sent, &member, 1));
+            add_record(sent, &member);
         member->phase = MEMBER_DISMISSED;
         member->wants_sleep = false;
     }
@@ -110,7 +110,7 @@ static void await_sleep(const struct member *member, uint64_t start)
          sleep_ns(POLL_NS)) {
         bool may_come = has_running_thread(member->remote.pid) &&
                         cpu_time_of(member) - first_cpu_ns < RUNNING_NS;
-        const struct summons *summons = read_summons(&member->remote, member->summons);
+        const struct summons *summons = summons_of(member);
         if (!may_come && !(summons && summons->is_locked))
             return;
     }
@@ -122,14 +122,13 @@ static void seal_arenas(struct roster *roster, const struct table *sent)
 
     EACH (member_pointer, member, sent) {
         const struct survey *survey = &(*member)->survey;
-        int folder = survey->arena_folder &&
-                             !(roster->is_ending && has_arena_in(*member, recording->directory))
+        int folder = survey->arena_folder && !(roster->is_ending && is_in_recording(*member))
                          ? open_at(AT_FDCWD, survey->arena_folder, O_RDONLY | O_DIRECTORY)
                          : -1;
         if (folder >= 0)
             seal_arena(folder, survey->arena, false);
         else if (survey->arena)
-            checked(table_intern(&recording->arenas, &survey->arena));
+            record_for(&recording->arenas, &survey->arena);
         close_file(folder);
     }
     EACH (const uint64_t, id, &recording->arenas)
@@ -172,7 +171,7 @@ void roster_end_leases(struct roster *roster)
 {
     EACH (member_pointer, at, &roster->members) {
         struct member *member = *at;
-        uint64_t own_door = member->summons + offsetof(struct summons, door);
+        uint64_t own_door = runtime_door(member);
         struct arctally_door door;
         if (member->phase == MEMBER_DISMISSED && member->summons &&
             remote_read(&member->remote, own_door, &door, sizeof door) &&
@@ -189,7 +188,7 @@ void roster_acknowledge(struct roster *roster)
         struct arctally_door door;
         if (member->phase != MEMBER_DISMISSED)
             continue;
-        if (member->asked_at == member->summons + offsetof(struct summons, door) ||
+        if (member->asked_at == runtime_door(member) ||
             read_door(&member->remote, member->asked_at, &door))
             DOOR_SET(&member->remote, member->asked_at, wants_sleep, false);
         remote_close(&member->remote);

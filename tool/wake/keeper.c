@@ -3,6 +3,7 @@
 #include "ending.h"
 #include "left_out.h"
 #include "lib/store/directory.h"
+#include "tool/util/interrupt.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/progress.h"
@@ -62,9 +63,7 @@ static int leave_caller(int channel)
     prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
-    for (const int *ending = (const int[]){SIGTERM, SIGINT, SIGHUP, 0}; *ending; ending++)
-        sigaction(*ending, &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART},
-                  NULL);
+    take_signals(SIGNALS(SIGTERM, SIGINT, SIGHUP), note_signal, SA_RESTART);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     return CHANNEL;
@@ -137,11 +136,6 @@ static bool open_profile(struct keeping *keeping)
                 are_all_own(keeping) ? realpath(plan->path, NULL) : NULL, plan->rate);
     keeping->roster.recording.counts_heap = plan->counts_heap;
     return true;
-}
-
-static bool is_counting(const struct member *member)
-{
-    return member->phase == MEMBER_ARMED || member->phase == MEMBER_AWAKE;
 }
 
 /* Returns false if nothing has come of it. */

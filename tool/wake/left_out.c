@@ -21,21 +21,17 @@ static bool is_due(const struct roster *roster, const struct member *member)
 
 static void write_member(FILE *out, const struct member *member)
 {
-    char *path = format_string("/proc/%d/comm", member->remote.pid);
-    char *name = file_text(path);
+    char name[64];
 
     fprintf(out, "%d", member->remote.pid);
-    if (name)
+    if (read_proc_file(member->remote.pid, "comm", name, sizeof name) >= 0)
         fprintf(out, " (%.*s)", (int)strcspn(name, "\n"), name);
-    free(name);
-    free(path);
 }
 
 static void report_alike(struct roster *roster, const struct member *first)
 {
-    char *names = NULL;
-    size_t size = 0;
-    FILE *out = checked(open_memstream(&names, &size));
+    struct text_stream names;
+    FILE *out = text_begin(&names);
 
     EACH (member_pointer, member, &roster->members)
         if (is_due(roster, *member) && (*member)->phase == first->phase &&
@@ -44,11 +40,10 @@ static void report_alike(struct roster *roster, const struct member *first)
             write_member(out, *member);
             (*member)->was_reported = true;
         }
-    fclose(out);
     print_message("%s %s: %s",
-                  first->phase == MEMBER_REFUSED ? "time but no calls for" : "left out", names,
-                  first->obstacle.message);
-    free(names);
+                  first->phase == MEMBER_REFUSED ? "time but no calls for" : "left out",
+                  text_end(&names), first->obstacle.message);
+    free(names.bytes);
 }
 
 void report_left_out(struct roster *roster)

@@ -7,10 +7,11 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-struct member *member_new(struct process *process, uint64_t now)
+struct member *member_new(struct recording *recording, struct process *process, uint64_t now)
 {
     struct member *member = allocate(1, sizeof *member);
 
+    member->recording = recording;
     member->process = process;
     member->remote = (struct remote){process->pid, -1};
     member->first_seen_ns = now;
@@ -43,7 +44,7 @@ bool member_survey(struct member *member)
     member->summons = find_summons(&member->remote, &member->survey.modules);
     member->obstacle = member->survey.obstacle;
 
-    const struct summons *summons = read_summons(&member->remote, member->summons);
+    const struct summons *summons = summons_of(member);
     if (member->summons && (!summons || summons->version != SUMMONS_VERSION)) {
         member->summons = 0;
         return fail(&member->obstacle, "it has the runtime of another release");
@@ -61,7 +62,7 @@ static bool is_leased_by_other(const struct remote *remote, uint64_t address)
 
 uint64_t door_of_other_keeper(const struct member *member)
 {
-    uint64_t own_door = member->summons + offsetof(struct summons, door);
+    uint64_t own_door = runtime_door(member);
 
     EACH (const struct dormant_module, module, &member->survey.modules)
         if (is_leased_by_other(&member->remote, module->door))
@@ -71,7 +72,7 @@ uint64_t door_of_other_keeper(const struct member *member)
 
 bool is_awake(const struct member *member)
 {
-    const struct summons *summons = read_summons(&member->remote, member->summons);
+    const struct summons *summons = summons_of(member);
     return summons && summons->is_started && !summons->is_dismissed;
 }
 
@@ -100,12 +101,13 @@ bool member_hold_doors(struct member *member)
                                    : "another command is at work on it");
 }
 
-bool has_arena_in(const struct member *member, int directory)
+bool is_in_recording(const struct member *member)
 {
     char name[ARENA_NAME_SIZE];
 
     arena_file_name(member->survey.arena, name);
-    return member->survey.arena && status_at(directory, name, &(struct stat){0}) == 0;
+    return member->survey.arena &&
+           status_at(member->recording->directory, name, &(struct stat){0}) == 0;
 }
 
 /* As a child of vfork does, until it calls exec. */
@@ -125,11 +127,12 @@ bool shares_parents_memory(const struct member *member)
     return shares;
 }
 
-bool store_descriptions(struct member *member, const struct recording *recording)
+bool store_descriptions(struct member *member)
 {
     EACH (const struct dormant_module, module, &member->survey.modules)
-        if (module->description && !store_description(module->description, recording->directory,
-                                                      member->status.user == geteuid()))
+        if (module->description &&
+            !store_description(module->description, member->recording->directory,
+                               member->status.user == geteuid()))
             return fail(&member->obstacle,
                         "one of its modules has the build ID of another in the profile");
     return true;

@@ -26,6 +26,7 @@ enum member_phase {
 };
 
 struct member {
+    struct recording *recording;
     struct process *process;
     struct remote remote;
     enum member_phase phase;
@@ -55,7 +56,24 @@ struct member {
     bool has_run;                   /* before that */
 };
 
-struct member *member_new(struct process *process, uint64_t now);
+static inline bool is_counting(const struct member *member)
+{
+    return member->phase == MEMBER_ARMED || member->phase == MEMBER_AWAKE;
+}
+
+/* The address of the runtime's own door, if the member has a summons. */
+static inline uint64_t runtime_door(const struct member *member)
+{
+    return member->summons + offsetof(struct summons, door);
+}
+
+/* As read_summons. */
+static inline const struct summons *summons_of(const struct member *member)
+{
+    return read_summons(&member->remote, member->summons);
+}
+
+struct member *member_new(struct recording *recording, struct process *process, uint64_t now);
 void member_free(struct member *member);
 
 /* Looks at the process anew. Returns whether it has dormant code that can be reached. */
@@ -71,9 +89,10 @@ uint64_t door_of_other_keeper(const struct member *member);
 bool member_hold_doors(struct member *member);
 /* Whether this keeper has leased a door of its, or of the process that it is a fork of. */
 bool has_own_lease(const struct member *member);
-bool has_arena_in(const struct member *member, int directory);
+/* Whether its arena is in the recording's profile. */
+bool is_in_recording(const struct member *member);
 bool shares_parents_memory(const struct member *member);
-bool store_descriptions(struct member *member, const struct recording *recording);
+bool store_descriptions(struct member *member);
 /* 0 once it has ended. */
 uint64_t cpu_time_of(const struct member *member);
 

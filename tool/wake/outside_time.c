@@ -13,22 +13,10 @@
 
 enum { MOST_SAMPLES = 16, LEAST_UNSAMPLED_NS = 10000000 };
 
-static uint32_t origin_of(struct outlook *outlook, struct thread *thread)
-{
-    return record_origin(&outlook->record, thread->life, thread->region_path);
-}
-
-static void begin_life(struct outlook *outlook, struct thread *thread)
-{
-    thread->life = record_life(&outlook->record, thread);
-    thread->region_path = record_region(&outlook->record, "");
-    look_at_name(thread, &outlook->record);
-}
-
 static void record_unsampled(struct outlook *outlook, struct thread *thread)
 {
     if (thread->pending_ns > 0)
-        record_time(&outlook->record, origin_of(outlook, thread),
+        record_time(&outlook->record, record_origin(&outlook->record, thread),
                     record_running(&outlook->record, thread->process, NULL, 0),
                     (uint64_t)thread->pending_ns, 0);
     thread->pending_ns = 0;
@@ -43,8 +31,7 @@ void stop_sampling(struct outlook *outlook, struct thread *thread)
     thread->ring = NULL;
 }
 
-static void take_samples(struct outlook *outlook, struct recording *recording,
-                         struct thread *thread)
+static void take_samples(struct outlook *outlook, struct thread *thread)
 {
     static struct blocked_stack stack;
     struct member *member = thread->process->member;
@@ -56,15 +43,16 @@ static void take_samples(struct outlook *outlook, struct recording *recording,
     while (count < MOST_SAMPLES && ring_take(thread->ring, &thread->process->map, &stack, &cpu))
         frames[count++] = record_running(&outlook->record, thread->process, &stack, cpu);
     for (uint32_t i = 0; i < count; i++)
-        record_time(&outlook->record, origin_of(outlook, thread), frames[i],
+        record_time(&outlook->record, record_origin(&outlook->record, thread), frames[i],
                     (uint64_t)thread->pending_ns / count, 1);
     if (!count)
         return;
     thread->pending_ns = 0;
-    recording->summary->threads += !thread->is_counted && !thread->lane && !member->counted_threads;
+    member->recording->summary->threads +=
+        !thread->is_counted && !thread->lane && !member->counted_threads;
     thread->is_counted = true;
     if (member->phase == MEMBER_ARMED && !is_being_served(member, outlook->now_ns))
-        count_as_unwoken(member, recording, true);
+        count_as_unwoken(member, true);
 }
 
 static void account(struct outlook *outlook, struct recording *recording, struct thread *thread,
@@ -85,8 +73,7 @@ static void account(struct outlook *outlook, struct recording *recording, struct
         phase == MEMBER_DISMISSED)
         return;
 
-    if (thread->life == NO_INDEX)
-        begin_life(outlook, thread);
+    meet_thread(thread, &outlook->record, NULL);
     peek_at_lane(thread, &outlook->record);
     if (thread->has_timer || thread->is_off || is_off) {
         thread->pending_ns = 0;
@@ -97,14 +84,14 @@ static void account(struct outlook *outlook, struct recording *recording, struct
     thread->pending_ns += (int64_t)(thread->accounted.running_ns - before);
     recording->summary->sample_period_ns = period_ns;
     if (thread->ring) {
-        take_samples(outlook, recording, thread);
+        take_samples(outlook, thread);
     } else if (!thread->is_refused && !(thread->ring = ring_open(thread->tid, period_ns))) {
         thread->is_refused = thread->pending_ns >= LEAST_UNSAMPLED_NS && is_alive(thread->tid);
         recording->summary->losses[LOSS_NO_EVENT] += thread->is_refused;
     }
     if (thread->is_refused) {
         record_unsampled(outlook, thread);
-        count_as_unwoken(thread->process->member, recording, phase != MEMBER_AWAKE);
+        count_as_unwoken(thread->process->member, phase != MEMBER_AWAKE);
     }
 }
 

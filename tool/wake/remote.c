@@ -1,9 +1,10 @@
 #include "remote.h"
 
-#include "tool/observe/subjects.h"
+#include "tool/record/proc_files.h"
 #include "tool/util/memory.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -11,29 +12,18 @@
 #include <unistd.h>
 
 /* The first thread's files are empty once it has ended. */
-static int open_file(const struct remote *remote, const char *name, int flags)
-{
-    pid_t tid = live_thread(remote->pid);
-    char *path = format_string("/proc/%d/%s", tid, name);
-    int fd = tid ? open_at(AT_FDCWD, path, flags) : -ESRCH;
-
-    free(path);
-    return fd;
-}
-
 bool remote_open(struct remote *remote, struct failure *failure)
 {
     remote_close(remote);
-    int fd = open_file(remote, "mem", O_RDWR);
-    if (fd == -ENOENT || fd == -ESRCH)
+    remote->memory = open_proc_file(live_thread(remote->pid), "mem", O_RDWR);
+    if (remote->memory >= 0)
+        return true;
+    if (errno == ENOENT || errno == ESRCH)
         return fail(failure, "there is no such process");
-    if (fd < 0)
-        return fail(failure,
-                    "%s: it takes the right to debug the process (run as root, or see "
-                    "kernel.yama.ptrace_scope)",
-                    error_text(fd));
-    remote->memory = fd;
-    return true;
+    return fail(failure,
+                "%s: it takes the right to debug the process (run as root, or see "
+                "kernel.yama.ptrace_scope)",
+                error_text(errno));
 }
 
 void remote_close(struct remote *remote)
@@ -55,25 +45,13 @@ bool remote_write(const struct remote *remote, uint64_t address, const void *buf
 uint64_t remote_auxiliary(const struct remote *remote, uint64_t type)
 {
     Elf64_auxv_t entries[64] = {0};
-    int fd = open_file(remote, "auxv", O_RDONLY);
-    ssize_t size = fd < 0 ? 0 : read(fd, entries, sizeof entries);
+    ssize_t size =
+        read_proc_file(live_thread(remote->pid), "auxv", (char *)entries, sizeof entries);
 
-    close_file(fd);
     for (ssize_t i = 0; i < size / (ssize_t)sizeof *entries; i++)
         if (entries[i].a_type == type)
             return entries[i].a_un.a_val;
     return 0;
-}
-
-size_t remote_environment(const struct remote *remote, char **entries, struct zone *zone)
-{
-    enum { LONGEST = 256 << 10 };
-    int fd = open_file(remote, "environ", O_RDONLY);
-
-    *entries = allocate_in(zone, LONGEST + 1, 1);
-    ssize_t size = fd < 0 ? 0 : read(fd, *entries, LONGEST);
-    close_file(fd);
-    return size > 0 ? (size_t)size : 0;
 }
 
 static sigjmp_buf before_job;

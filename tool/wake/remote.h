@@ -29,8 +29,6 @@ bool remote_write(const struct remote *remote, uint64_t address, const void *buf
 
 /* An entry of its auxiliary vector, or 0. */
 uint64_t remote_auxiliary(const struct remote *remote, uint64_t type);
-/* The environment that it started with. Returns the size, with which the last entry ends. */
-size_t remote_environment(const struct remote *remote, char **entries, struct zone *zone);
 
 /* Runs `job`, and returns false if a fault has ended it. Another user's process can cut a file
    short that is mapped here. */

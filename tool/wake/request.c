@@ -30,7 +30,7 @@ static uint64_t loader_of(const struct remote *remote)
 static bool post(const struct member *member, bool is_for_sleep)
 {
     const struct remote *remote = &member->remote;
-    const struct summons *summons = read_summons(remote, member->summons);
+    const struct summons *summons = summons_of(member);
 
     return summons && SUMMONS_SET(remote, member->summons, loader, loader_of(remote)) &&
            SUMMONS_SET(remote, member->summons, is_for_sleep, is_for_sleep) &&
@@ -53,31 +53,28 @@ static bool sees(const struct member *member, const char *path, struct stat *sta
 
 /* The first entry with a name holds, and one that does not fit is left out. A set-ID program's
    environment is its caller's, who has no say. */
-static void write_environment(const struct member *member, const struct recording *recording,
-                              struct wish *wish)
+static void write_environment(const struct member *member, struct wish *wish)
 {
     enum { LONGEST_ENTRY = 256 };
-    struct zone zone = {0};
-    char *entries = NULL;
-    size_t size = remote_auxiliary(&member->remote, AT_SECURE)
-                      ? 0
-                      : remote_environment(&member->remote, &entries, &zone);
+    static char entries[256 << 10];
+    ssize_t size =
+        remote_auxiliary(&member->remote, AT_SECURE)
+            ? 0
+            : read_proc_file(live_thread(member->remote.pid), "environ", entries, sizeof entries);
     size_t used = 0;
 
-    if (recording->rate)
-        used += (size_t)sprintf(wish->environment, "ARCTALLY_RATE=%u", recording->rate) + 1;
-    if (recording->counts_heap)
+    if (member->recording->rate)
+        used += (size_t)sprintf(wish->environment, "ARCTALLY_RATE=%u", member->recording->rate) + 1;
+    if (member->recording->counts_heap)
         used += (size_t)sprintf(wish->environment + used, "ARCTALLY_HEAP=on") + 1;
-    for (const char *entry = entries; entry < entries + size; entry += strlen(entry) + 1) {
+    for (const char *entry = entries; entry - entries < size; entry += strlen(entry) + 1) {
         size_t length = strlen(entry);
         if (length && length < LONGEST_ENTRY && used + length + 1 < sizeof wish->environment)
             used = (size_t)(stpcpy(wish->environment + used, entry) + 1 - wish->environment);
     }
-    zone_release(&zone);
 }
 
-bool request_waking(struct member *member, const struct recording *recording,
-                    const struct filter_set *filters)
+bool request_waking(struct member *member, const struct filter_set *filters)
 {
     static struct wish wish;
     struct filter_census census = count_filters(member->remote.pid);
@@ -85,18 +82,18 @@ bool request_waking(struct member *member, const struct recording *recording,
 
     read_status(live_thread(member->remote.pid), &member->status);
     wish = (struct wish){.pid = (uint32_t)member->status.own_pid,
-                         .starts_off = run_state(recording->directory) == SWITCH_OFF,
+                         .starts_off = run_state(member->recording->directory) == SWITCH_OFF,
                          .doubts_threads = census.filtered && census.threads > 1,
                          .are_threads_alike = census.are_alike};
-    if (recording->path && strlen(recording->path) < sizeof wish.directory &&
-        member->status.user == geteuid() && sees(member, recording->path, &seen) &&
-        is_open_file(recording->directory, &seen)) {
-        strcpy(wish.directory, recording->path); // NOLINT(*.strcpy): it fits
+    if (member->recording->path && strlen(member->recording->path) < sizeof wish.directory &&
+        member->status.user == geteuid() && sees(member, member->recording->path, &seen) &&
+        is_open_file(member->recording->directory, &seen)) {
+        strcpy(wish.directory, member->recording->path); // NOLINT(*.strcpy): it fits
         wish.device = seen.st_dev;
         wish.inode = seen.st_ino;
         wish.passes_directory = !census.filtered && sees(member, installed_runtime_path(), &seen);
     }
-    write_environment(member, recording, &wish);
+    write_environment(member, &wish);
     member->has_doubtful_threads = wish.doubts_threads;
 
     size_t steps = 0;
@@ -145,12 +142,13 @@ static int send_file(int socket, int file)
     return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? -errno : 0;
 }
 
-void give_file(struct member *member, const struct recording *recording, int socket)
+void give_file(struct member *member, int socket)
 {
     if (member->given_file[0] || member->giving_error)
         return;
     int taken = take_socket(member->remote.pid, socket);
-    int file = taken < 0 ? taken : arena_offer_file(recording->directory, member->given_file);
+    int file =
+        taken < 0 ? taken : arena_offer_file(member->recording->directory, member->given_file);
 
     member->giving_error = file < 0 ? file : send_file(taken, file);
     if (member->giving_error)
@@ -159,9 +157,9 @@ void give_file(struct member *member, const struct recording *recording, int soc
     close_file(taken);
 }
 
-void settle_given_file(struct member *member, const struct recording *recording, bool is_used)
+void settle_given_file(struct member *member, bool is_used)
 {
-    int directory = recording->directory;
+    int directory = member->recording->directory;
     int fd = is_used && member->given_file[0] ? open_at(directory, member->given_file, O_RDWR) : -1;
     struct arena_header header;
     char name[ARENA_NAME_SIZE];

@@ -38,11 +38,11 @@ static void add_members(struct roster *roster, bool are_initial)
         if (process->member)
             continue;
         const struct member *parent = member_numbered(roster, process->parent);
-        process->member = member_new(process, roster->outlook.now_ns);
+        process->member = member_new(&roster->recording, process, roster->outlook.now_ns);
         process->member->is_initial = are_initial;
         process->member->wants_sleep = parent && parent->phase == MEMBER_DISMISSED;
         process->member->is_born_asleep = process->member->wants_sleep;
-        checked(table_append(&roster->members, &process->member, 1));
+        add_record(&roster->members, &process->member);
     }
 }
 
@@ -63,7 +63,7 @@ static void drop_ended_members(struct roster *roster)
             *(struct member **)table_at(&roster->members, kept++) = member;
             continue;
         }
-        settle_given_file(member, &roster->recording, true);
+        settle_given_file(member, true);
         member->process->member = NULL;
         member_free(member);
     }
@@ -83,8 +83,7 @@ void roster_begin(struct roster *roster, struct process_choice selection)
     roster->outlook.directory = roster->recording.directory = -1;
     roster->outlook.now_ns = clock_ns(CLOCK_MONOTONIC);
     roster->recording.summary = &roster->outlook.record.tally.summary;
-    roster->recording.arenas = (struct table){
-        .zone = &roster->zone, .record_size = sizeof(uint64_t), .key_size = sizeof(uint64_t)};
+    roster->recording.arenas = SET(&roster->zone, uint64_t);
     wait_record_init(&roster->outlook.record, unique_id(), -1);
     subjects_begin(&roster->outlook.subjects, selection);
     add_members(roster, true);
@@ -137,7 +136,7 @@ uint64_t roster_step(struct roster *roster)
             pause = member->survey_due_ns ? pause : 0;
             continue;
         }
-        member_step(member, &roster->recording, clock_ns(CLOCK_MONOTONIC));
+        member_step(member, clock_ns(CLOCK_MONOTONIC));
         has_armed |= is_new && member->phase == MEMBER_ARMED;
         if (member->phase == MEMBER_ARMED || member->has_doubtful_threads)
             pause =

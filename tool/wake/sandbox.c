@@ -157,12 +157,11 @@ static pid_t thread_with_pointer(pid_t pid, uint64_t thread_pointer)
 
 bool is_lent_to_child(pid_t pid, uint64_t thread_pointer)
 {
-    char *path = format_string("/proc/%d/syscall", thread_with_pointer(pid, thread_pointer));
-    char *text = file_text(path);
-    long number = text && text[0] != 'r' ? strtol(text, NULL, 10) : -1;
+    char text[256];
+    struct blocked_call call;
 
-    free(text);
-    free(path);
+    read_proc_file(thread_with_pointer(pid, thread_pointer), "syscall", text, sizeof text);
+    long number = parse_blocked_call(text, &call) ? call.number : -1;
 #ifdef SYS_vfork
     number = number == SYS_vfork ? SYS_clone : number;
 #endif

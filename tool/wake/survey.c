@@ -28,7 +28,6 @@ struct stored {
 };
 
 static struct zone storage;
-static struct table files, stored;
 
 struct surveyor {
     struct survey *survey;
@@ -41,16 +40,15 @@ struct surveyor {
 static struct known_file *file_of(const struct surveyor *surveyor, const struct mapped_range *range,
                                   char **path)
 {
+    LASTING_TABLE(files, struct known_file, is_offered);
     struct stat status;
 
-    if (!files.zone)
-        files = KEYED_TABLE(&storage, struct known_file, is_offered);
     *path = locate_mapped_file(surveyor->tid, range, &status);
     if (!*path || !S_ISREG(status.st_mode))
         return NULL;
     uint64_t changed_ns =
         (uint64_t)status.st_ctim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_ctim.tv_nsec;
-    return checked(table_intern(&files, (uint64_t[]){status.st_dev, status.st_ino, changed_ns}));
+    return record_for(&files, (uint64_t[]){status.st_dev, status.st_ino, changed_ns});
 }
 
 static void offer_file(const struct surveyor *surveyor, const struct mapped_range *range)
@@ -91,7 +89,7 @@ static void describe_file(void *data)
         description_parse(&storage, description, bytes, &failure))
         job->file->description = description;
     else
-        job->file->fault = format_in(&storage, "%s", failure.message);
+        job->file->fault = copy_in(&storage, failure.message);
     elf_close(&source);
 }
 
@@ -183,7 +181,7 @@ static void look_for_door(struct surveyor *surveyor, const struct mapped_range *
         is_new &= other->door != module.door;
     if (is_new && read_door(surveyor->remote, module.door, &(struct arctally_door){0})) {
         module.description = describe(surveyor, range, &image);
-        checked(table_append(&surveyor->survey->modules, &module, 1));
+        add_record(&surveyor->survey->modules, &module);
     }
     zone_release(&scratch);
 }
@@ -235,9 +233,8 @@ void survey_process(struct survey *survey, const struct remote *remote, struct z
 
 bool store_description(const struct description *description, int directory, bool is_trusted)
 {
-    if (!stored.zone)
-        stored = KEYED_TABLE(&storage, struct stored, description);
-    struct stored *first = checked(table_intern(&stored, &description->info->id));
+    LASTING_TABLE(stored, struct stored, description);
+    struct stored *first = record_for(&stored, &description->info->id);
     const struct description *other = first->description;
 
     if (other == description ||

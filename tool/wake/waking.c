@@ -14,9 +14,9 @@
 enum { FIRST_SURVEY_PERIOD_NS = 2000000, LAST_SURVEY_PERIOD_NS = 1000000000 };
 
 /* A process with no arena is still one of the profile's. */
-static void count_without_arena(struct member *member, struct recording *recording, bool counts)
+static void count_without_arena(struct member *member, bool counts)
 {
-    struct total_summary *summary = recording->summary;
+    struct total_summary *summary = member->recording->summary;
 
     if (counts == (member->counted_threads > 0))
         return;
@@ -24,47 +24,38 @@ static void count_without_arena(struct member *member, struct recording *recordi
     member->counted_threads = counts ? (unsigned)max_of(member->process->thread_count, 1) : 0;
     summary->threads += member->counted_threads;
     summary->exited_processes = summary->processes += counts ? 1 : -1;
-    recording->has_news = true;
+    member->recording->has_news = true;
 }
 
-void count_as_unwoken(struct member *member, struct recording *recording, bool is_unwoken)
+void count_as_unwoken(struct member *member, bool is_unwoken)
 {
-    recording->summary->losses[LOSS_UNWOKEN] += is_unwoken - member->is_counted_unwoken;
-    recording->has_news |= is_unwoken != member->is_counted_unwoken;
+    member->recording->summary->losses[LOSS_UNWOKEN] += is_unwoken - member->is_counted_unwoken;
+    member->recording->has_news |= is_unwoken != member->is_counted_unwoken;
     member->is_counted_unwoken = is_unwoken;
 }
 
-static void refuse(struct member *member, struct recording *recording)
+static void refuse(struct member *member)
 {
     member->phase = MEMBER_REFUSED;
     member->was_reported = false;
-    count_without_arena(member, recording, true);
-    count_as_unwoken(member, recording, true);
+    count_without_arena(member, true);
+    count_as_unwoken(member, true);
 }
 
-static void take_as_awake(struct member *member, struct recording *recording)
+static void take_as_awake(struct member *member)
 {
     member->phase = MEMBER_AWAKE;
-    count_without_arena(member, recording, false);
-    count_as_unwoken(member, recording, false);
-    checked(table_intern(&recording->arenas, &member->survey.arena));
+    count_without_arena(member, false);
+    count_as_unwoken(member, false);
+    record_for(&member->recording->arenas, &member->survey.arena);
     attend_to_threads(member);
 }
 
 /* A program that starts with this variable wakes itself, and should not be hurried. */
 static bool is_waking_itself(const struct member *member, uint64_t now)
 {
-    struct zone zone = {0};
-    char *entries = NULL;
-    size_t size = member->is_initial || now - member->first_seen_ns > NS_PER_SECOND
-                      ? 0
-                      : remote_environment(&member->remote, &entries, &zone);
-    bool is_set = false;
-
-    for (size_t at = 0; at < size; at += strlen(entries + at) + 1)
-        is_set |= has_prefix(entries + at, "ARCTALLY_DIR=/");
-    zone_release(&zone);
-    return is_set;
+    return !member->is_initial && now - member->first_seen_ns <= NS_PER_SECOND &&
+           has_environment_entry(live_thread(member->remote.pid), "ARCTALLY_DIR=/*");
 }
 
 static bool has_inherited_lease(const struct member *member)
@@ -75,11 +66,11 @@ static bool has_inherited_lease(const struct member *member)
         if (!read_door(&member->remote, module->door, &door) || door.keeper != keeper_number() ||
             !door.lease_end || door.state == ARCTALLY_DOOR_HELD || door.admits_all)
             return false;
-    const struct summons *summons = read_summons(&member->remote, member->summons);
+    const struct summons *summons = summons_of(member);
     return !summons || !summons->is_locked;
 }
 
-static void arm(struct member *member, struct recording *recording, uint64_t now)
+static void arm(struct member *member, uint64_t now)
 {
     const struct remote *remote = &member->remote;
     struct table *modules = &member->survey.modules;
@@ -87,9 +78,9 @@ static void arm(struct member *member, struct recording *recording, uint64_t now
     bool is_armed = has_inherited_lease(member);
 
     if ((!guest_prepare(&size, &member->obstacle) && !member->summons) ||
-        !may_read_filters(remote->pid, &member->obstacle) ||
-        !store_descriptions(member, recording) || (!is_armed && !member_hold_doors(member))) {
-        refuse(member, recording);
+        !may_read_filters(remote->pid, &member->obstacle) || !store_descriptions(member) ||
+        (!is_armed && !member_hold_doors(member))) {
+        refuse(member);
         return;
     }
     if (!is_armed && (!modules->count || !arm_pads(remote, modules, true))) {
@@ -97,24 +88,23 @@ static void arm(struct member *member, struct recording *recording, uint64_t now
         arm_pads(remote, modules, false);
         leave_doors(remote, modules, 0, ARCTALLY_DOOR_SHUT);
         if (live_thread(remote->pid) && modules->count)
-            refuse(member, recording);
+            refuse(member);
         return;
     }
     member->phase = MEMBER_ARMED;
     admission_begin(member, size, max_of(now, clock_ns(CLOCK_MONOTONIC)));
-    count_without_arena(member, recording, true);
+    count_without_arena(member, true);
 }
 
-static void step_waiting(struct member *member, struct recording *recording, uint64_t now)
+static void step_waiting(struct member *member, uint64_t now)
 {
     if (!member_survey(member))
         return;
-    const struct summons *summons = read_summons(&member->remote, member->summons);
+    const struct summons *summons = summons_of(member);
     bool is_own = !summons || !summons->pid || summons->pid == (uint32_t)member->status.own_pid;
 
-    if (is_own && is_awake(member) && has_arena_in(member, recording->directory) &&
-        !door_of_other_keeper(member))
-        take_as_awake(member, recording);
+    if (is_own && is_awake(member) && is_in_recording(member) && !door_of_other_keeper(member))
+        take_as_awake(member);
     else if (!is_own)
         fail(&member->obstacle, "it is a fork of which the runtime had no notice");
     else if (is_awake(member) || door_of_other_keeper(member))
@@ -122,7 +112,7 @@ static void step_waiting(struct member *member, struct recording *recording, uin
     else if (shares_parents_memory(member))
         fail(&member->obstacle, "it shares its parent's memory");
     else if (!is_waking_itself(member, now))
-        arm(member, recording, now);
+        arm(member, now);
 }
 
 static void start_over(struct member *member, uint64_t now)
@@ -133,34 +123,34 @@ static void start_over(struct member *member, uint64_t now)
     member->is_initial = false;
 }
 
-static void step_armed(struct member *member, struct recording *recording, uint64_t now)
+static void step_armed(struct member *member, uint64_t now)
 {
     const struct remote *remote = &member->remote;
-    enum admission result = admission_step(member, recording, now);
+    enum admission result = admission_step(member, now);
 
     /* Its arena is about to count it. */
     if (result == ADMISSION_PENDING)
-        count_without_arena(member, recording, !member->has_request);
+        count_without_arena(member, !member->has_request);
     if (result == ADMISSION_DONE) {
         attend_to_threads(member);
         leave_doors(remote, &member->survey.modules, member->summons, ARCTALLY_DOOR_OPEN);
         hear_wishes_to_sleep(member);
         survey_again(member);
-        take_as_awake(member, recording);
+        take_as_awake(member);
     } else if (result != ADMISSION_PENDING) {
         struct failure obstacle = member->obstacle;
-        settle_given_file(member, recording, true);
+        settle_given_file(member, true);
         send_back_to_sleep(member);
         member->obstacle = obstacle;
         if (result == ADMISSION_FAILED)
-            refuse(member, recording);
+            refuse(member);
         else
             start_over(member, now);
     }
 }
 
 /* A module that was loaded since is armed too. */
-static void arm_new_modules(struct member *member, struct recording *recording)
+static void arm_new_modules(struct member *member)
 {
     struct table known = member->survey.modules;
     struct zone zone = {0};
@@ -172,7 +162,8 @@ static void arm_new_modules(struct member *member, struct recording *recording)
     survey_process(&survey, &member->remote, &zone);
     EACH (const struct dormant_module, module, &survey.modules)
         if (module->description && read_door(&member->remote, module->door, &door) &&
-            !door.lease_end && store_description(module->description, recording->directory, false))
+            !door.lease_end &&
+            store_description(module->description, member->recording->directory, false))
             *(struct dormant_module *)table_at(&survey.modules, kept++) = *module;
     survey.modules.count = kept;
     if (kept && hold_doors(&member->remote, &survey.modules) && survey.modules.count) {
@@ -186,7 +177,7 @@ static void arm_new_modules(struct member *member, struct recording *recording)
     zone_release(&zone);
 }
 
-void member_step(struct member *member, struct recording *recording, uint64_t now)
+void member_step(struct member *member, uint64_t now)
 {
     bool is_due = now >= member->survey_due_ns;
     enum member_phase phase = member->phase;
@@ -197,20 +188,19 @@ void member_step(struct member *member, struct recording *recording, uint64_t no
         member->survey_due_ns = now + member->survey_period_ns;
     }
     if (phase == MEMBER_WAITING && is_due)
-        step_waiting(member, recording, now);
+        step_waiting(member, now);
     else if (phase == MEMBER_ARMED && is_due && member->is_open && !member->admitted_ns)
-        arm_new_modules(member, recording);
+        arm_new_modules(member);
     else if (phase == MEMBER_ARMED)
-        step_armed(member, recording, now);
+        step_armed(member, now);
     else if (phase == MEMBER_AWAKE && !attend_to_threads(member))
         start_over(member, now);
     /* A process that was given its file can't save the description of a module that it loads. */
-    const struct summons *summons = phase == MEMBER_AWAKE && member->phase == phase && is_due
-                                        ? read_summons(&member->remote, member->summons)
-                                        : NULL;
+    const struct summons *summons =
+        phase == MEMBER_AWAKE && member->phase == phase && is_due ? summons_of(member) : NULL;
     if (summons && summons->is_arena_given) {
         survey_again(member);
-        store_descriptions(member, recording);
+        store_descriptions(member);
     }
 }
 

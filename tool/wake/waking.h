@@ -5,7 +5,7 @@
 #include "member.h"
 
 /* Does what is due, and waits for nothing that the process has to do. */
-void member_step(struct member *member, struct recording *recording, uint64_t now);
+void member_step(struct member *member, uint64_t now);
 
 /* Whether a thread is being served, so that the next step should come soon. */
 bool is_being_served(const struct member *member, uint64_t now);
@@ -13,6 +13,6 @@ bool is_being_served(const struct member *member, uint64_t now);
 bool is_settled(const struct member *member, uint64_t now);
 
 /* The profile says of it that it has time but no calls; or no longer does. */
-void count_as_unwoken(struct member *member, struct recording *recording, bool is_unwoken);
+void count_as_unwoken(struct member *member, bool is_unwoken);
 
 #endif
