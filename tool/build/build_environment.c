@@ -9,6 +9,7 @@
 #include "tool/util/message.h"
 #include "tool/util/search_path.h"
 #include "tool/util/state_files.h"
+#include "tool/util/word_list.h"
 #include "tool/util/words.h"
 
 #include <stdlib.h>
@@ -21,13 +22,21 @@
 /* Perl records the compiler's search path for libraries, but for folders with this in their path.
  */
 #define SPECS_FOLDER "gcc"
+#define FIND_SPECS "-print-file-name=specs"
 
 static const char *const targets[] = {"x86_64", "aarch64"};
+
+struct setup {
+    const struct instrumentation *instrumentation;
+    struct table drivers;
+    const char *folder;
+    struct failure *failure;
+};
 
 void set_variable(const char *name, const char *value)
 {
     if (setenv(name, value, 1) != 0)
-        die("%s: %s", name, strerror(errno));
+        checked(NULL);
 }
 
 static char *joined(const char *list, const char *more)
@@ -59,33 +68,20 @@ static void leave_outer_setup(void)
     }
 }
 
-static bool is_first_of_its_gcc(const struct compilers *compilers, size_t index)
-{
-    for (size_t i = 0; i < index; i++)
-        if (compilers->drivers[i].gcc == compilers->drivers[index].gcc)
-            return false;
-    return true;
-}
-
 static bool has_plugin(const struct gcc *gcc)
 {
     return strstr(gcc->target, "-linux") && has_plugin_for(gcc->target, gcc->version);
 }
 
-static char *specs_in_use(const struct gcc *gcc)
-{
-    return command_output((const char *[]){gcc->driver, "-print-file-name=specs", NULL});
-}
-
 /* The file that GCC finds takes the place of its own specs, so it has to start with them. */
-static char *whole_specs(const struct gcc *gcc, const char *addition)
+static char *whole_specs(const struct gcc *gcc, const char *addition, struct failure *failure)
 {
-    const char *path = specs_in_use(gcc);
-    char *own = path && path[0] == '/'
-                    ? file_text(path)
-                    : command_output((const char *[]){gcc->driver, "-dumpspecs", NULL});
-    if (!own)
-        die("%s: cannot read this compiler's specs", gcc->driver);
+    const char *path = ask_driver(gcc->driver, FIND_SPECS);
+    char *own = path && path[0] == '/' ? file_text(path) : ask_driver(gcc->driver, "-dumpspecs");
+    if (!own) {
+        fail(failure, "%s: cannot read this compiler's specs", gcc->driver);
+        return NULL;
+    }
 
     /* GCC refuses a third line end between entries. */
     size_t length = strlen(own);
@@ -98,14 +94,18 @@ static char *whole_specs(const struct gcc *gcc, const char *addition)
 /* A compiler pass that is told nothing of debug data makes lines and inlined calls. The driver does
    not learn of this, so the link can't lower the level of an LTO object, and the assembler gets no
    flag for DWARF 5, which some versions would need. Link-time passes follow their objects. */
-static char *build_specs(const struct instrumentation *instrumentation, const char *target)
+static char *build_specs(const struct setup *setup, const char *target)
 {
+    const char *text = specs_text(setup->instrumentation, target, setup->failure);
+
+    if (!text)
+        return NULL;
     return format_string(
         "%s\n*cc1_options:\n"
         "+ %%{E|fwpa*|fltrans|fresolution=*|"
         "g|g0|g1|g2|g3|ggdb*|gdwarf|gdwarf-*|gstabs*|gctf*|gbtf|gtoggle|gsplit-dwarf"
         ":;:-gdwarf-4 -g1}\n",
-        specs_text(instrumentation, target));
+        text);
 }
 
 static char *setup_specs_name(const char *target)
@@ -128,46 +128,43 @@ static char *plain_note_command(const struct gcc *gcc)
 
 /* A witness is a script that GCC runs in place of a compiler pass. It runs the real pass, and
  * leaves a note if that is without the plugin. */
-static void write_witnesses(const char *setup, const struct gcc *gcc)
+static bool write_witnesses(const struct setup *setup, const struct gcc *gcc)
 {
     static const char *const passes[] = {"cc1", "cc1plus", "f951"};
 
     for (size_t i = 0; i < COUNT_OF(passes); i++)
-        write_state_file(
-            format_string("%s/passes/%s/%s", setup, gcc->folder, passes[i]),
-            format_string("#!/bin/sh\n"
-                          "case \" $* \" in\n"
-                          "*' -E '* | *' -fplugin='*arctally*) ;;\n"
-                          "*) %s ;;\n"
-                          "esac\n"
-                          "unset COMPILER_PATH\n"
-                          "exec \"$(\"${COLLECT_GCC:-gcc}\" -print-prog-name=%s)\" \"$@\"\n",
-                          plain_note_command(gcc), passes[i]),
-            0755);
+        if (!write_state_file(
+                format_string("%s/passes/%s/%s", setup->folder, gcc->folder, passes[i]),
+                format_string("#!/bin/sh\n"
+                              "case \" $* \" in\n"
+                              "*' -E '* | *' -fplugin='*arctally*) ;;\n"
+                              "*) %s ;;\n"
+                              "esac\n"
+                              "unset COMPILER_PATH\n"
+                              "exec \"$(\"${COLLECT_GCC:-gcc}\" -print-prog-name=%s)\" \"$@\"\n",
+                              plain_note_command(gcc), passes[i]),
+                0755, setup->failure))
+            return false;
+    return true;
 }
 
-/* Returns false if the compiler does not look where the environment tells it to. */
-static bool reach_by_environment(const char *setup, const struct gcc *gcc,
-                                 const struct instrumentation *instrumentation)
+/* Whether the compiler takes the file that it is asked for from the setup, as the environment tells
+   it to. */
+static bool looks_in(const struct setup *setup, const struct gcc *gcc, const char *question)
 {
-    const char *found = NULL;
+    const char *found = ask_driver(gcc->driver, question);
 
-    if (has_plugin(gcc)) {
-        const char *path = format_string("%s/" SPECS_FOLDER "/%s/specs", setup, gcc->folder);
-        found = specs_in_use(gcc);
-        if (!found || !has_prefix(found, setup)) {
-            write_state_file(path, whole_specs(gcc, build_specs(instrumentation, gcc->target)),
-                             0644);
-            found = specs_in_use(gcc);
-        }
-        if (found && has_prefix(found, setup))
-            return true;
-        write_witnesses(setup, gcc);
-        return false;
-    }
-    write_witnesses(setup, gcc);
-    found = command_output((const char *[]){gcc->driver, "-print-prog-name=cc1", NULL});
-    return found && has_prefix(found, setup);
+    return found && has_prefix(found, setup->folder);
+}
+
+static bool write_specs(const struct setup *setup, const struct gcc *gcc)
+{
+    const char *addition = build_specs(setup, gcc->target);
+    const char *text = addition ? whole_specs(gcc, addition, setup->failure) : NULL;
+
+    return text && write_state_file(
+                       format_string("%s/" SPECS_FOLDER "/%s/specs", setup->folder, gcc->folder),
+                       text, 0644, setup->failure);
 }
 
 /* A build may record the wrapper's path, so this asks nothing of PATH or of arctally. */
@@ -214,10 +211,9 @@ static void replace_in_compiler_variables(const char *driver, const char *wrappe
     }
 }
 
-static void wrap_drivers(const struct compilers *compilers, const struct gcc *gcc)
+static bool wrap_drivers(const struct setup *setup, const struct gcc *gcc)
 {
-    for (size_t i = 0; i < compilers->count; i++) {
-        const struct driver *driver = &compilers->drivers[i];
+    EACH (const struct driver, driver, &setup->drivers) {
         if (driver->gcc != gcc)
             continue;
         const char *name = base_name(driver->path);
@@ -226,56 +222,76 @@ static void wrap_drivers(const struct compilers *compilers, const struct gcc *gc
             state_path("wrappers", format_string("%s %s %s", directory, gcc->folder, gcc->version));
         const char *wrapper = format_string("%s/%s", wrappers, name);
 
-        write_state_file(wrapper, wrapper_text(driver), 0755);
+        if (!write_state_file(wrapper, wrapper_text(driver), 0755, setup->failure))
+            return false;
         put_on_path(wrappers, directory);
         replace_in_compiler_variables(driver->path, wrapper);
     }
+    return true;
 }
 
-/* Returns the directory, with a specs file in it for each installed target. ccache sees no flag, so
-   it is told to hash those. */
-static const char *make_setup(const struct compilers *compilers,
-                              const struct instrumentation *instrumentation)
+static bool reach(const struct setup *setup, const struct gcc *gcc)
+{
+    if (!has_plugin(gcc))
+        return write_witnesses(setup, gcc) &&
+               (looks_in(setup, gcc, "-print-prog-name=cc1") || wrap_drivers(setup, gcc));
+    if (looks_in(setup, gcc, FIND_SPECS))
+        return true;
+    return write_specs(setup, gcc) && (looks_in(setup, gcc, FIND_SPECS) ||
+                                       (write_witnesses(setup, gcc) && wrap_drivers(setup, gcc)));
+}
+
+/* Makes the folder, with a specs file in it for each installed target. ccache sees no flag, so it
+   is told to hash those. */
+static bool make_folder(struct setup *setup)
 {
     const char *texts[COUNT_OF(targets)] = {0};
     const char *identity = "";
 
-    for (size_t i = 0; i < COUNT_OF(targets); i++)
-        if (access(installed_specs_path(targets[i], false), R_OK) == 0)
-            identity = joined(identity, texts[i] = build_specs(instrumentation, targets[i]));
-    for (size_t i = 0; i < compilers->count; i++) {
-        const struct gcc *gcc = compilers->drivers[i].gcc;
-        if (is_first_of_its_gcc(compilers, i))
-            identity = joined(identity, has_plugin(gcc) ? whole_specs(gcc, gcc->home) : gcc->home);
+    for (size_t i = 0; i < COUNT_OF(targets); i++) {
+        if (access(installed_specs_path(targets[i], false), R_OK) != 0)
+            continue;
+        if (!(texts[i] = build_specs(setup, targets[i])))
+            return false;
+        identity = joined(identity, texts[i]);
     }
-    const char *setup = state_path("build", identity);
+    EACH (const struct driver, driver, &setup->drivers) {
+        const struct gcc *gcc = driver->gcc;
+        if (!driver->is_first)
+            continue;
+        const char *part =
+            has_plugin(gcc) ? whole_specs(gcc, gcc->home, setup->failure) : gcc->home;
+        if (!part)
+            return false;
+        identity = joined(identity, part);
+    }
+    setup->folder = state_path("build", identity);
 
-    const char *configured =
-        command_output((const char *[]){"ccache", "--get-config", "extra_files_to_hash", NULL});
+    const char *configured = command_output(WORDS("ccache", "--get-config", "extra_files_to_hash"));
     if (configured && configured[0])
         set_variable("CCACHE_EXTRAFILES", configured);
     for (size_t i = 0; i < COUNT_OF(targets); i++)
         if (texts[i]) {
-            const char *path = format_string("%s/%s", setup, setup_specs_name(targets[i]));
-            write_state_file(path, texts[i], 0644);
+            const char *path = format_string("%s/%s", setup->folder, setup_specs_name(targets[i]));
+            if (!write_state_file(path, texts[i], 0644, setup->failure))
+                return false;
             put_first("CCACHE_EXTRAFILES", path);
         }
-    return setup;
+    return true;
 }
 
-void enter_build_environment(const struct instrumentation *instrumentation)
+bool enter_build_environment(const struct instrumentation *instrumentation, struct failure *failure)
 {
     leave_outer_setup();
-    struct compilers compilers = find_compilers();
-    const char *setup = make_setup(&compilers, instrumentation);
+    struct setup setup = {instrumentation, find_compilers(), .failure = failure};
 
-    set_variable(SETUP_VARIABLE, setup);
-    put_first("LIBRARY_PATH", format_string("%s/" SPECS_FOLDER, setup));
-    put_first("COMPILER_PATH", format_string("%s/passes", setup));
-    for (size_t i = 0; i < compilers.count; i++) {
-        const struct gcc *gcc = compilers.drivers[i].gcc;
-        if (is_first_of_its_gcc(&compilers, i) &&
-            !reach_by_environment(setup, gcc, instrumentation))
-            wrap_drivers(&compilers, gcc);
-    }
+    if (!check_installation(failure) || !check_state_directory(failure) || !make_folder(&setup))
+        return false;
+    set_variable(SETUP_VARIABLE, setup.folder);
+    put_first("LIBRARY_PATH", format_string("%s/" SPECS_FOLDER, setup.folder));
+    put_first("COMPILER_PATH", format_string("%s/passes", setup.folder));
+    EACH (const struct driver, driver, &setup.drivers)
+        if (driver->is_first && !reach(&setup, driver->gcc))
+            return false;
+    return true;
 }

@@ -8,9 +8,10 @@
 
 #include "instrumentation.h"
 
-void enter_build_environment(const struct instrumentation *instrumentation);
+bool enter_build_environment(const struct instrumentation *instrumentation,
+                             struct failure *failure);
 
-/* Sets an environment variable, or ends the program if it can't. */
+/* Sets an environment variable, or ends the program if memory has run out. */
 void set_variable(const char *name, const char *value);
 
 #endif

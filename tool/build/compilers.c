@@ -5,6 +5,7 @@
 #include "tool/util/capture.h"
 #include "tool/util/memory.h"
 #include "tool/util/search_path.h"
+#include "tool/util/word_list.h"
 
 #include <dirent.h>
 #include <libgen.h>
@@ -41,28 +42,28 @@ static bool is_driver_name(const char *name)
     return regexec(&pattern, name, 0, NULL, 0) == 0;
 }
 
-static char *ask(const char *driver, const char *option)
+char *ask_driver(const char *driver, const char *option)
 {
     return command_output((const char *[]){driver, option, NULL});
 }
 
-static const struct gcc *identify(const struct compilers *known, const char *file)
+static const struct gcc *identify(const struct table *known, const char *file)
 {
-    for (size_t i = 0; i < known->count; i++)
-        if (strcmp(known->drivers[i].file, file) == 0)
-            return known->drivers[i].gcc;
+    EACH (const struct driver, driver, known)
+        if (strcmp(driver->file, file) == 0)
+            return driver->gcc;
 
-    char *library = ask(file, "-print-libgcc-file-name");
+    char *library = ask_driver(file, "-print-libgcc-file-name");
     if (!library)
         return NULL;
     const char *home = dirname(library);
-    for (size_t i = 0; i < known->count; i++)
-        if (home[0] == '/' && strcmp(known->drivers[i].gcc->home, home) == 0)
-            return known->drivers[i].gcc;
+    EACH (const struct driver, driver, known)
+        if (home[0] == '/' && strcmp(driver->gcc->home, home) == 0)
+            return driver->gcc;
 
-    const char *target = ask(file, "-dumpmachine");
-    const char *short_version = ask(file, "-dumpversion");
-    const char *version = ask(file, "-dumpfullversion"); /* since GCC 7 */
+    const char *target = ask_driver(file, "-dumpmachine");
+    const char *short_version = ask_driver(file, "-dumpversion");
+    const char *version = ask_driver(file, "-dumpfullversion"); /* since GCC 7 */
     if (!target || !short_version)
         return NULL;
     struct gcc *gcc = allocate(1, sizeof *gcc);
@@ -71,21 +72,18 @@ static const struct gcc *identify(const struct compilers *known, const char *fil
     return gcc;
 }
 
-static void consider(struct compilers *compilers, const char *path)
+static void consider(struct table *compilers, const char *path)
 {
     const char *file = path[0] == '/' ? realpath(path, NULL) : NULL;
     if (!file || !is_driver_name(base_name(file)) || !is_program(file))
         return;
 
     const struct gcc *gcc = identify(compilers, file);
-    if (!gcc)
-        return;
-    compilers->drivers =
-        checked(reallocarray(compilers->drivers, compilers->count + 1, sizeof(struct driver)));
-    compilers->drivers[compilers->count++] = (struct driver){path, file, gcc};
+    if (gcc)
+        add_record(compilers, &(struct driver){path, file, gcc, gcc->driver == file});
 }
 
-static void search_directory(struct compilers *compilers, const char *directory)
+static void search_directory(struct table *compilers, const char *directory)
 {
     struct dirent **entries = NULL;
     int count = scandir(directory, &entries, NULL, NULL);
@@ -98,17 +96,17 @@ static void search_directory(struct compilers *compilers, const char *directory)
     free(entries);
 }
 
-struct compilers find_compilers(void)
+struct table find_compilers(void)
 {
-    struct compilers compilers = {0};
+    static struct zone zone;
+    struct table compilers = LIST(&zone, struct driver);
 
     for (char **directory = split_search_path(getenv("PATH")); *directory; directory++)
         search_directory(&compilers, *directory);
     for (size_t i = 0; i < COUNT_OF(compiler_variables); i++) {
-        const char *value = getenv(compiler_variables[i]);
-        char *rest = value ? checked(strdup(value)) : NULL;
-        while (rest)
-            consider(&compilers, strsep(&rest, " "));
+        struct table words = split_text(getenv(compiler_variables[i]), " ");
+        EACH (const char *, word, &words)
+            consider(&compilers, *word);
     }
     consider(&compilers, CONFIGURED_COMPILER);
     return compilers;

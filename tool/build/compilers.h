@@ -3,8 +3,9 @@
 #ifndef ARCTALLY_TOOL_BUILD_COMPILERS_H
 #define ARCTALLY_TOOL_BUILD_COMPILERS_H
 
+#include "lib/base/table.h"
+
 #include <stdbool.h>
-#include <stddef.h>
 
 /* One installation of GCC. Its drivers for C, C++ and Fortran share it. */
 struct gcc {
@@ -19,16 +20,14 @@ struct driver {
     const char *path;
     const char *file; /* with links followed */
     const struct gcc *gcc;
-};
-
-struct compilers {
-    struct driver *drivers;
-    size_t count;
+    bool is_first; /* of its installation */
 };
 
 extern const char *const compiler_variables[3];
 
-/* The drivers of one installation point to one `struct gcc`. */
-struct compilers find_compilers(void);
+/* A LIST of struct driver. Those of one installation point to one `struct gcc`. */
+struct table find_compilers(void);
+/* What the driver prints for one option, or NULL. */
+char *ask_driver(const char *driver, const char *option);
 
 #endif

@@ -1,10 +1,12 @@
 #include "lib/layout/build.h"
+#include "child.h"
 #include "commands.h"
+#include "flags.h"
 #include "lib/base/text.h"
+#include "opening.h"
 #include "tool/build/build_environment.h"
 #include "tool/package/files.h"
 #include "tool/util/capture.h"
-#include "tool/util/child.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/options.h"
@@ -50,13 +52,6 @@ static void remove_notes(void)
     remove_tree(notes);
 }
 
-static void make_notes(void)
-{
-    notes = make_temporary_folder("build");
-    atexit(remove_notes);
-    set_variable(BUILD_NOTES_VARIABLE, notes);
-}
-
 /* When ccache has an object, no compiler runs to leave a note. */
 struct cache_log {
     const char *path;
@@ -81,13 +76,12 @@ static bool has_cache_hits(const struct cache_log *log)
 
 static void tell_what_was_built(const struct cache_log *log, bool has_succeeded)
 {
-    struct dirent **entries = NULL;
-    int count = scandir(notes, &entries, NULL, alphasort);
+    struct table files = files_matching(notes, "*");
     bool has_instrumented = false;
     bool has_plain = false;
 
-    for (int i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name;
+    EACH (const char *, file, &files) {
+        const char *name = base_name(*file);
         has_instrumented |= strcmp(name, BUILD_NOTE_INSTRUMENTED) == 0;
         if (has_prefix(name, BUILD_NOTE_PLAIN)) {
             print_message("warning: %s", name + strlen(BUILD_NOTE_PLAIN));
@@ -108,17 +102,23 @@ static void tell_what_was_built(const struct cache_log *log, bool has_succeeded)
 static int run(int argc, char **argv)
 {
     struct options options = {0};
+    struct failure failure;
     parse_command(&syntax, &options, argc, argv);
 
     const char *outer_notes = getenv(BUILD_NOTES_VARIABLE);
     bool is_nested = outer_notes && access(outer_notes, W_OK) == 0;
-    enter_build_environment(&options.instrumentation);
+    if (!enter_build_environment(&options.instrumentation, &failure))
+        die_of(&failure);
     set_variable("ARCTALLY_START", "dormant");
     /* The outermost command speaks for the whole build. */
     if (is_nested)
         end_like(run_child(options.command, NULL, NULL));
 
-    make_notes();
+    notes = make_temporary_folder("build", &failure);
+    if (!notes)
+        die_of(&failure);
+    atexit(remove_notes);
+    set_variable(BUILD_NOTES_VARIABLE, notes);
     struct cache_log log = start_cache_log();
     int status = run_child(options.command, NULL, NULL);
     tell_what_was_built(&log, status == 0);

@@ -1,11 +1,19 @@
+#include "flags.h"
+
 #include "commands.h"
+#include "lib/base/hash.h"
 #include "lib/base/text.h"
+#include "opening.h"
 #include "tool/build/instrumentation.h"
+#include "tool/util/capture.h"
 #include "tool/util/installation.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/options.h"
+#include "tool/util/word_list.h"
 
+#include <ctype.h>
+#include <errno.h>
 #include <glob.h>
 #include <libgen.h>
 #include <stdlib.h>
@@ -18,6 +26,46 @@ struct options {
     const char *target;
     struct instrumentation instrumentation;
 };
+
+const char dormant_help[] = "Make programs that profile only under 'arctally record' or with "
+                            "ARCTALLY_DIR, and that run where arctally is not installed";
+const char plugin_argument_help[] =
+    "Give the plugin an argument, such as filter=FILE; may be repeated";
+
+/* Makes the filter's path absolute, since a build runs the compiler in other directories. */
+static char *with_absolute_filter(struct instrumentation *instrumentation, const char *path)
+{
+    const char *absolute = realpath(path, NULL);
+    const char *text = absolute ? file_text(absolute) : NULL;
+
+    if (!text)
+        die("%s: %s", path, strerror(errno));
+    instrumentation->filter_hash = hash_word(instrumentation->filter_hash, hash_string(text));
+    return format_string("filter=%s", absolute);
+}
+
+void add_plugin_argument(const struct setting *setting)
+{
+    struct instrumentation *instrumentation = setting->member;
+    const struct argp_state *state = setting->state;
+    char *argument = setting->value;
+    size_t key_length = strspn(argument, "abcdefghijklmnopqrstuvwxyz0123456789-");
+
+    if (!islower((unsigned char)argument[0]) ||
+        (argument[key_length] && argument[key_length] != '='))
+        argp_error(state, "--plugin-arg takes KEY or KEY=VALUE, as in filter=FILE");
+    if (strcmp(argument, "dormant") == 0) {
+        instrumentation->is_dormant = true;
+        return;
+    }
+    if (has_prefix(argument, "filter=") && argument[key_length + 1])
+        argument = with_absolute_filter(instrumentation, argument + key_length + 1);
+    if (strpbrk(argument, "\n\r#"))
+        argp_error(state, "--plugin-arg: GCC's specs files can't carry a line end or a '#'");
+    if (!instrumentation->arguments.zone)
+        instrumentation->arguments = word_list();
+    add_word(&instrumentation->arguments, argument);
+}
 
 static const struct option_rule rules[] = {
     {"plugin", 0, NULL,
@@ -64,26 +112,34 @@ static const char *choose_target(const char *target)
 
 static void print_plugin_flags(const struct instrumentation *instrumentation)
 {
-    for (size_t i = 0; i < instrumentation->argument_count; i++)
-        if (strpbrk(instrumentation->arguments[i], " \t"))
-            die("%s: flags can't carry a blank; leave out --plugin", instrumentation->arguments[i]);
+    EACH (const char *, argument, &instrumentation->arguments)
+        if (strpbrk(*argument, " \t"))
+            die("%s: flags can't carry a blank; leave out --plugin", *argument);
     printf("-fplugin=%s/arctally.so", library_directory());
     if (instrumentation->is_dormant)
         fputs(" -fplugin-arg-arctally-dormant", stdout);
-    for (size_t i = 0; i < instrumentation->argument_count; i++)
-        printf(" -fplugin-arg-arctally-%s", instrumentation->arguments[i]);
+    EACH (const char *, argument, &instrumentation->arguments)
+        printf(" -fplugin-arg-arctally-%s", *argument);
     putchar('\n');
 }
 
 static int run(int argc, char **argv)
 {
     struct options options = {0};
-    parse_command(&syntax, &options, argc, argv);
+    struct failure failure;
 
-    if (options.is_plugin_only)
+    parse_command(&syntax, &options, argc, argv);
+    if (!check_installation(&failure))
+        die_of(&failure);
+    if (options.is_plugin_only) {
         print_plugin_flags(&options.instrumentation);
-    else
-        printf("-specs=%s\n", specs_path(&options.instrumentation, choose_target(options.target)));
+        return 0;
+    }
+    const char *path =
+        specs_path(&options.instrumentation, choose_target(options.target), &failure);
+    if (!path)
+        die_of(&failure);
+    printf("-specs=%s\n", path);
     return 0;
 }
 

@@ -1,4 +1,7 @@
+#include "child.h"
 #include "commands.h"
+#include "flags.h"
+#include "opening.h"
 #include "tool/package/signals.h"
 #include "tool/rebuild/repository.h"
 #include "tool/rebuild/restore.h"
@@ -12,6 +15,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #define DEFAULT_OUTPUT "arctally-rebuild"
 
@@ -153,16 +157,20 @@ static int rebuild(struct options *options)
 {
     struct table listed = word_list();
     struct table loaded = word_list();
+    struct failure failure;
     struct run run;
 
     EACH (const char *, list, &options->lists)
-        read_package_list(*list, &listed);
+        if (!read_package_list(*list, &listed, &failure))
+            die_of(&failure);
     EACH (const char *, program, &options->programs)
-        find_program_sources(*program, &loaded);
+        if (!find_program_sources(*program, &loaded, &failure))
+            die_of(&failure);
     hold_signals();
-    run_open(&run, &options->rebuild);
+    if (!run_open(&run, &options->rebuild))
+        die_of(&run.shared.failure);
     EACH (const char *, source, &options->sources)
-        run_add_argument(&run, *source);
+        run_add(&run, *source, false);
     select_listed(&run, &listed);
     select_sources(&run, &loaded);
     if (run.jobs.count == 0) {
@@ -180,9 +188,11 @@ static int rebuild(struct options *options)
     else
         run_note_failure(&run);
     run_close(&run);
-    print_results(&run, options->as_json);
+    struct destination destination = destination_open(NULL);
+    print_results(&destination, &run, options->as_json);
+    destination_close(&destination);
     if (signal_number || interruption())
-        end_by_signal(signal_number ? signal_number : interruption());
+        end_like(W_EXITCODE(0, signal_number ? signal_number : interruption()));
     return status_of(&run);
 }
 
@@ -195,12 +205,15 @@ static int run(int argc, char **argv)
                               .sources = word_list(),
                               .lists = word_list(),
                               .programs = word_list()};
+    struct failure failure;
 
     parse_command(&syntax, &options, argc, argv);
     if (!options.restores)
         return rebuild(&options);
     hold_signals();
-    return restore_archive_packages(&options.rebuild) ? 0 : STATUS_FAILURE;
+    if (!restore_archive_packages(&options.rebuild, &failure))
+        die_of(&failure);
+    return 0;
 }
 
 const struct command rebuild_command = {"rebuild", "Rebuild Debian or RPM packages, instrumented",

@@ -1,4 +1,5 @@
 #include "attaching.h"
+#include "child.h"
 #include "commands.h"
 #include "lib/base/system.h"
 #include "lib/store/run_start.h"
@@ -7,7 +8,6 @@
 #include "tool/observe/observer.h"
 #include "tool/observe/subjects.h"
 #include "tool/trace/tracer.h"
-#include "tool/util/child.h"
 #include "tool/util/interrupt.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"

@@ -65,8 +65,10 @@ static bool add_linked(struct profile *profile, const char *linked, const char *
 static bool add_unlinked(struct profile *profile, const char *path, struct failure *failure)
 {
     const char *linker = getenv("LD");
-    const char *folder = make_temporary_folder("coverage");
+    const char *folder = make_temporary_folder("coverage", failure);
 
+    if (!folder)
+        return false;
     linker = linker && linker[0] ? linker : "ld";
     const char *linked = format_string("%s/linked", folder);
     bool ok =

@@ -43,7 +43,8 @@ static const char *private_path(const char *type, const char *name)
     return format_string("%s/lists/%s/%s", state, type, name);
 }
 
-static struct table private_command(const char *program, const char *type)
+static const char *const *private_command(const char *program, const char *type,
+                                          const char *const *arguments)
 {
     static const char *const places[][2] = {
         {"Dir::Etc::sourcelist", "sources.list"}, {"Dir::Etc::sourceparts", "parts"},
@@ -54,21 +55,23 @@ static struct table private_command(const char *program, const char *type)
     for (size_t i = 0; i < COUNT_OF(places); i++)
         add_words(&words, WORDS("-o", format_string("%s=%s", places[i][0],
                                                     private_path(type, places[i][1]))));
-    return words;
+    return chain_words(all_words(&words), arguments);
 }
 
-struct table apt_command(const struct rebuild *job, const char *program)
+const char *const *apt_command(const struct rebuild *job, const char *program,
+                               const char *const *arguments)
 {
-    return job->kind == ARCHIVE_PACKAGE && has_lists ? private_command(program, binary_type)
-                                                     : list_of_words(WORDS(program, "-q"));
+    return job->kind == ARCHIVE_PACKAGE && has_lists
+               ? private_command(program, binary_type, arguments)
+               : chain_words(WORDS(program, "-q"), arguments);
 }
 
 static bool download_source(struct rebuild *job, const char *name, bool is_source, char **errors)
 {
-    struct table words = private_command("apt-get", source_type);
+    const char *const *words =
+        WORDS("source", "--download-only", name, is_source ? "--only-source" : NULL);
 
-    add_words(&words, WORDS("source", "--download-only", name, is_source ? "--only-source" : NULL));
-    return run_step(job, (struct step){.words = all_words(&words), .errors = errors});
+    return RUN(job, private_command("apt-get", source_type, words), .errors = errors);
 }
 
 /* Gives all entries one type. Each keeps its options, which name its signing key. */
@@ -93,7 +96,7 @@ static bool copy_entries(struct rebuild *job, const char *from, const char *type
 /* apt-config answers PATH='...'. */
 const char *apt_configured_path(struct rebuild *job, const char *key)
 {
-    const char *text = step_output(job, WORDS("apt-config", "shell", "PATH", key));
+    const char *text = OUTPUT_OF(job, WORDS("apt-config", "shell", "PATH", key));
     if (!text)
         return NULL;
     const char *first = strchr(text, '\'');
@@ -169,10 +172,8 @@ static bool fetch_lists(struct rebuild *job, const char *type)
         if (!copy_entries(job, *file, type, format_string("parts/%s", base_name(*file))))
             return false;
 
-    struct table update = private_command("apt-get", type);
-    add_word(&update, "update");
     /* One repository that lacks a list is no reason to stop. */
-    run_step(job, (struct step){.words = all_words(&update)});
+    RUN(job, private_command("apt-get", type, WORDS("update")));
     return true;
 }
 
@@ -192,10 +193,7 @@ static const char *line_after(const char *text, const char *start)
 {
     const char *found =
         text ? strstr(format_string("\n%s", text), format_string("\n%s", start)) : NULL;
-    if (!found)
-        return NULL;
-    found += 1 + strlen(start);
-    return text_before(found, "\n");
+    return found ? text_before(found + 1 + strlen(start), "\n") : NULL;
 }
 
 const char *release_name(void)

@@ -16,9 +16,10 @@ void apt_prepare(struct rebuild *run);
    `chosen` is SOURCE=VERSION, or NULL to ask for what the user has named. */
 const char *apt_fetch(struct rebuild *job, const char *chosen);
 
-/* The start of a command that sees the archive's binary packages: through the private lists, or for
+/* A command that sees the archive's binary packages: through the private lists, or for
    a local source through the machine's, so that it needs no network. */
-struct table apt_command(const struct rebuild *job, const char *program);
+const char *const *apt_command(const struct rebuild *job, const char *program,
+                               const char *const *arguments);
 
 /* The path that apt's configuration has under `key`, or NULL on failure. */
 const char *apt_configured_path(struct rebuild *job, const char *key);

@@ -11,11 +11,7 @@
 
 const char *archive_query(struct rebuild *job, const char *action, const char *const *names)
 {
-    struct table words = apt_command(job, "apt-cache");
-
-    add_word(&words, action);
-    add_words(&words, names);
-    return step_output(job, all_words(&words));
+    return OUTPUT_OF(job, apt_command(job, "apt-cache", chain_words(WORDS(action), names)));
 }
 
 const struct archive_package *archive_find(const struct rebuild *job, const char *name,
@@ -42,7 +38,7 @@ void archive_look_up(struct rebuild *job)
     struct debian_source *source = &job->debian;
 
     source->archive = LIST(&zone, struct archive_package);
-    source->architecture = step_output(job, WORDS("dpkg", "--print-architecture"));
+    source->architecture = OUTPUT_OF(job, WORDS("dpkg", "--print-architecture"));
     if (!source->architecture)
         return;
     /* apt gives the newest version of each package first. */
@@ -121,13 +117,11 @@ static const char *exact_name(const struct archive_package *package)
 
 static struct table download(struct rebuild *job, const char *const *names, const char *folder)
 {
-    struct table words = apt_command(job, "apt-get");
+    const char *const *words =
+        chain_words(WORDS("-o", "APT::Sandbox::User=root", "download"), names);
 
-    add_words(&words, WORDS("-o", "APT::Sandbox::User=root", "download"));
-    add_words(&words, names);
-    if (!make_folder(job, folder) || !run_step(job, (struct step){.words = all_words(&words),
-                                                                  .title = "apt-get download",
-                                                                  .folder = folder}))
+    if (!make_folder(job, folder) || !RUN(job, apt_command(job, "apt-get", words),
+                                          .title = "apt-get download", .folder = folder))
         return word_list();
     return files_matching(folder, "*.deb");
 }

@@ -15,14 +15,10 @@
 struct table instrumenting_words(const struct rebuild *job)
 {
     const struct instrumentation *instrumentation = &job->options->instrumentation;
-    const char *self = realpath("/proc/self/exe", NULL);
-    struct table words = word_list();
+    struct table words = list_of_words(WORDS(job->options->command, "build", "--dormant"));
 
-    if (!self)
-        die("/proc/self/exe: %s", strerror(errno));
-    add_words(&words, WORDS(self, "build", "--dormant"));
-    for (size_t i = 0; i < instrumentation->argument_count; i++)
-        add_words(&words, WORDS("--plugin-arg", instrumentation->arguments[i]));
+    EACH (const char *, argument, &instrumentation->arguments)
+        add_words(&words, WORDS("--plugin-arg", *argument));
     add_word(&words, "--");
     return words;
 }
@@ -49,12 +45,9 @@ bool build_here(struct rebuild *job, const char *const *command, const char *con
     if (profiles_tests(job) && !tests_prepare(job, &environment))
         return false;
     add_words(&words, command);
-    return run_step(job, (struct step){.words = all_words(&words),
-                                       .title = command[0],
-                                       .folder = work_path(job, "source"),
-                                       .environment = all_words(&environment),
-                                       .is_build = true,
-                                       .cpu_ms = &job->outcome.cpu_ms});
+    return RUN(job, all_words(&words), .title = command[0], .folder = work_path(job, "source"),
+               .environment = all_words(&environment), .is_build = true,
+               .cpu_ms = &job->outcome.cpu_ms);
 }
 
 enum plain_result build_plain(struct rebuild *job, struct table *packages)
@@ -65,9 +58,7 @@ enum plain_result build_plain(struct rebuild *job, struct table *packages)
     plain.is_plain = true;
     plain.work = work_path(job, "plain");
     plain.outcome = empty_outcome();
-    plain.log = open(output_path(&plain, log_suffix(&plain)),
-                     O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666);
-    if (plain.log < 0)
+    if (!open_log(&plain))
         return PLAIN_UNKNOWN;
     job->has_plain_log = true;
     print_message("%s: building it plain, to compare; the log is %s", job->name,

@@ -130,7 +130,7 @@ static bool run_dpkg_deb(struct rebuild *job, const char *action, const char *fr
     if (geteuid() != 0)
         add_words(&words, WORDS("fakeroot", "-i", owners, "-s", owners, "--"));
     add_words(&words, WORDS("dpkg-deb", action, from, to));
-    return run_step(job, (struct step){.words = all_words(&words), .title = "dpkg-deb"});
+    return RUN(job, all_words(&words), .title = "dpkg-deb");
 }
 
 static bool unpack_with_control(struct rebuild *job, const char *package, const char *control)
@@ -150,18 +150,15 @@ static bool take_shared_files(struct rebuild *job, const char *native)
 
     if (!run_dpkg_deb(job, "--extract", native, from))
         return false;
-    FTS *tree = checked(fts_open((char *[]){from, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL));
-    for (const FTSENT *entry; (entry = fts_read(tree));) {
-        const char *path =
-            format_string("%s/fitting/tree%s", job->work, entry->fts_path + strlen(from));
+    struct table files = files_under(from, true);
+    EACH (const char *, file, &files) {
+        const char *path = format_string("%s/fitting/tree%s", job->work, *file);
         const char *folder = dirname(format_string("%s", path));
         const char *real_folder = realpath(folder, NULL);
         struct stat status;
-        if ((entry->fts_info == FTS_F || entry->fts_info == FTS_SL) && real_folder &&
-            strcmp(real_folder, folder) == 0 && lstat(path, &status) == 0)
-            rename(entry->fts_path, path);
+        if (real_folder && strcmp(real_folder, folder) == 0 && lstat(path, &status) == 0)
+            rename(format_string("%s%s", from, *file), path);
     }
-    fts_close(tree);
     /* dpkg works the sums out itself if a package has none. */
     unlink(work_path(job, "fitting/tree/DEBIAN/md5sums"));
     return true;
@@ -181,7 +178,7 @@ static const char *make_twin(struct fitting *fitting, const char *native)
 
     remove_tree(work_path(job, "twin"));
     const char *plain = archive_download(job, twin, work_path(job, "twin"));
-    const char *control = plain ? step_output(job, WORDS("dpkg-deb", "--field", plain)) : NULL;
+    const char *control = plain ? OUTPUT_OF(job, WORDS("dpkg-deb", "--field", plain)) : NULL;
     if (!control)
         return NULL;
     control = with_field(control, "Version", version);
@@ -219,7 +216,7 @@ static bool add_twins(struct fitting fitting, const char *native, struct table *
 static bool fit_package(struct fitting fitting, const char *package)
 {
     struct rebuild *job = fitting.job;
-    const char *control = step_output(job, WORDS("dpkg-deb", "--field", package));
+    const char *control = OUTPUT_OF(job, WORDS("dpkg-deb", "--field", package));
 
     if (!control)
         return false;

@@ -12,10 +12,6 @@
 #include <string.h>
 #include <unistd.h>
 
-struct contents {
-    bool has_code, has_records, has_origins, is_dormant;
-};
-
 static bool has_dormant_note(Elf_Scn *section)
 {
     Elf_Data *data = elf_getdata(section, NULL);
@@ -50,18 +46,6 @@ static void read_sections(Elf *elf, struct contents *contents)
     }
 }
 
-static void read_members(int fd, Elf *archive, struct contents *contents)
-{
-    Elf_Cmd command = ELF_C_READ_MMAP;
-
-    for (Elf *member; (member = elf_begin(fd, command, archive));) {
-        if (elf_kind(member) == ELF_K_ELF)
-            read_sections(member, contents);
-        command = elf_next(member);
-        elf_end(member);
-    }
-}
-
 static const char *binary_fault(const struct contents *contents)
 {
     if (!contents->has_records)
@@ -73,17 +57,9 @@ static const char *binary_fault(const struct contents *contents)
 
 static bool has_flags(const char *bytes, size_t size)
 {
-    static const char *marks[] = {NULL,
-                                  "/arctally.so",
-                                  "-fplugin=arctally",
-                                  "-fplugin-arg-arctally",
-                                  "/arctally.specs",
-                                  "/arctally-dormant.specs"};
-
-    /* The first mark is the state folder, which `arctally build` puts on the compiler's search
-     * paths. */
-    if (!marks[0])
-        marks[0] = dirname(state_path("build", ""));
+    /* `arctally build` puts the state folder on the compiler's search paths. */
+    const char *marks[] = {state_directory(),       "/arctally.so",    "-fplugin=arctally",
+                           "-fplugin-arg-arctally", "/arctally.specs", "/arctally-dormant.specs"};
 
     for (size_t i = 0; bytes && i < COUNT_OF(marks); i++)
         if (memmem(bytes, size, marks[i], strlen(marks[i])))
@@ -91,55 +67,23 @@ static bool has_flags(const char *bytes, size_t size)
     return false;
 }
 
-static const char *file_fault(int fd, struct outcome *outcome)
+void read_object(Elf *elf, bool is_member, struct contents *contents)
 {
-    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-    struct contents contents = {0};
-    const char *fault = NULL;
     GElf_Ehdr header;
+
+    if (is_member ||
+        (gelf_getehdr(elf, &header) && (header.e_type == ET_EXEC || header.e_type == ET_DYN)))
+        read_sections(elf, contents);
+}
+
+const char *file_fault(Elf *file, const struct contents *contents, struct outcome *outcome)
+{
     size_t size = 0;
+    const char *bytes = elf_kind(file) == ELF_K_NONE ? elf_rawfile(file, &size) : NULL;
 
-    if (elf_kind(elf) == ELF_K_AR) {
-        read_members(fd, elf, &contents);
-    } else if (elf_kind(elf) == ELF_K_ELF) {
-        if (gelf_getehdr(elf, &header) && (header.e_type == ET_EXEC || header.e_type == ET_DYN))
-            read_sections(elf, &contents);
-    } else {
-        const char *bytes = elf_rawfile(elf, &size);
-        fault = has_flags(bytes, size) ? "passes arctally's flags on to other builds" : NULL;
-    }
-    elf_end(elf);
-    if (contents.has_code) {
-        fault = binary_fault(&contents);
-        outcome->binaries++;
-        outcome->instrumented += contents.has_records;
-    }
-    return fault;
-}
-
-static int by_name(const FTSENT **a, const FTSENT **b)
-{
-    return strcmp((*a)->fts_name, (*b)->fts_name);
-}
-
-bool check_contents(struct rebuild *job, const char *package, const char *folder)
-{
-    FTS *tree = fts_open((char *[]){(char *)folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, by_name);
-    if (!tree)
-        return fail_at(job, folder);
-
-    elf_version(EV_CURRENT);
-    for (const FTSENT *entry; (entry = fts_read(tree));) {
-        if (entry->fts_info != FTS_F && entry->fts_info != FTS_DNR)
-            continue;
-        int fd = open(entry->fts_path, O_RDONLY | O_CLOEXEC);
-        const char *fault = fd < 0 ? "could not be read" : file_fault(fd, &job->outcome);
-        if (fault)
-            add_formatted(&job->outcome.remarks, "%s in %s %s", entry->fts_path + strlen(folder),
-                          package, fault);
-        if (fd >= 0)
-            close(fd);
-    }
-    fts_close(tree);
-    return true;
+    outcome->binaries += contents->has_code;
+    outcome->instrumented += contents->has_code && contents->has_records;
+    if (contents->has_code)
+        return binary_fault(contents);
+    return has_flags(bytes, size) ? "passes arctally's flags on to other builds" : NULL;
 }

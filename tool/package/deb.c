@@ -22,23 +22,19 @@ bool debian_copy_source(struct rebuild *job)
         job->debian.dsc =
             job->kind == DSC_FILE ? job->source : apt_fetch(job, candidate_source(job));
     return job->debian.dsc &&
-           run_step(job, (struct step){.words = WORDS("dpkg-source", "--no-copy", "--extract",
-                                                      job->debian.dsc, job->recipe)});
+           RUN(job, WORDS("dpkg-source", "--no-copy", "--extract", job->debian.dsc, job->recipe));
 }
 
 static const char *changelog_field(struct rebuild *job, const char *field)
 {
-    char *text = NULL;
-    if (!run_step(job, (struct step){.words = WORDS("dpkg-parsechangelog", "--show-field", field),
-                                     .folder = job->recipe,
-                                     .text = &text}))
-        return NULL;
-    text[strcspn(text, "\n")] = '\0';
-    if (!text[0] || (strcmp(field, "Version") == 0 && strcmp(text, "unknown") == 0)) {
+    const char *text =
+        OUTPUT_OF(job, WORDS("dpkg-parsechangelog", "--show-field", field), .folder = job->recipe);
+
+    if (text && (!text[0] || (strcmp(field, "Version") == 0 && strcmp(text, "unknown") == 0))) {
         fail(&job->failure, "debian/changelog: its first entry has no %s", field);
         return NULL;
     }
-    return text;
+    return text ? text_before(text, "\n") : NULL;
 }
 
 /* The new entry keeps the last one's date, by which a reproducible build stamps its files. */
@@ -125,17 +121,13 @@ static bool find_missing(struct rebuild *job, const char **missing)
     char *errors = NULL;
 
     *missing = NULL;
-    if (run_step(job, (struct step){
-                          .words = WORDS("dpkg-checkbuilddeps", is_binary_only(job) ? "-B" : NULL),
-                          .folder = job->recipe,
-                          .environment = build_settings(job),
-                          .errors = &errors}))
+    if (RUN(job, WORDS("dpkg-checkbuilddeps", is_binary_only(job) ? "-B" : NULL),
+            .folder = job->recipe, .environment = build_settings(job), .errors = &errors))
         return true;
     const char *list = strstr(errors, heading);
     if (!list)
         return false;
-    list += strlen(heading);
-    *missing = text_before(list, "\n");
+    *missing = text_before(list + strlen(heading), "\n");
     return true;
 }
 
@@ -149,8 +141,7 @@ static bool install_missing(struct rebuild *job)
         "DEBIAN_FRONTEND=noninteractive", "apt-get", "build-dep", "--yes", "--no-remove", "-o",
         "DPkg::Lock::Timeout=600", job->recipe, is_binary_only(job) ? "--arch-only" : NULL);
 
-    return run_step(
-        job, (struct step){.words = words, .title = "apt-get build-dep", .needs_root = true});
+    return RUN(job, words, .title = "apt-get build-dep", .needs_root = true);
 }
 
 static bool build(struct rebuild *job)
@@ -164,7 +155,7 @@ static bool build(struct rebuild *job)
 
 bool debian_unpack(struct rebuild *job, const char *package, const char *folder)
 {
-    return run_step(job, (struct step){.words = WORDS("dpkg-deb", "--extract", package, folder)});
+    return RUN(job, WORDS("dpkg-deb", "--extract", package, folder));
 }
 
 const struct packager debian_packager = {

@@ -10,6 +10,7 @@
 #include "tool/util/words.h"
 
 #include <dirent.h>
+#include <fts.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +24,24 @@ struct table files_matching(const char *folder, const char *pattern)
     return glob(whole, GLOB_BRACE, NULL, &found) == 0
                ? list_of_words((const char *const *)found.gl_pathv)
                : word_list();
+}
+
+static int by_name(const FTSENT **a, const FTSENT **b)
+{
+    return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+struct table files_under(const char *folder, bool with_links)
+{
+    FTS *tree =
+        checked(fts_open((char *[]){(char *)folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, by_name));
+    struct table paths = word_list();
+
+    for (const FTSENT *entry; (entry = fts_read(tree));)
+        if (entry->fts_info == FTS_F || entry->fts_info == (with_links ? FTS_SL : FTS_DNR))
+            add_formatted(&paths, "%s", entry->fts_path + strlen(folder));
+    fts_close(tree);
+    return paths;
 }
 
 bool fail_at(struct rebuild *job, const char *path)
@@ -94,4 +113,11 @@ static void remove_at(int parent, const char *name)
 void remove_tree(const char *path)
 {
     remove_at(AT_FDCWD, path);
+}
+
+bool open_log(struct rebuild *job)
+{
+    job->log = open(output_path(job, log_suffix(job)),
+                    O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666);
+    return job->log >= 0;
 }

@@ -12,6 +12,10 @@
 /* The paths under `folder` that match `pattern`, sorted. Only the pattern has wildcards. */
 struct table files_matching(const char *folder, const char *pattern);
 
+/* The regular files at any depth, sorted, as paths that start with the slash after `folder`. With
+   them come the symbolic links, or else the folders that can't be read. No link is followed. */
+struct table files_under(const char *folder, bool with_links);
+
 /* Gives errno as the job's failure. Always returns false. */
 bool fail_at(struct rebuild *job, const char *path);
 /* Returns the file's text, or NULL on failure. */
@@ -26,5 +30,8 @@ bool move_over(const char *from, const char *to);
 bool make_folder(struct rebuild *job, const char *path);
 /* Removes a file or a folder, even if a build has left parts of it read-only. */
 void remove_tree(const char *path);
+
+/* Empties the job's log, and sets `log` to it. Sets errno on failure. */
+bool open_log(struct rebuild *job);
 
 #endif

@@ -1,5 +1,6 @@
 #include "inventory.h"
 
+#include "contents.h"
 #include "files.h"
 #include "step.h"
 #include "tool/distro/stanza.h"
@@ -166,62 +167,71 @@ static void add_needed_libraries(struct inventory *inventory, struct fact fact, 
             add_fact(inventory, fact);
 }
 
-static void add_binary(struct inventory *inventory, struct fact fact, int fd)
+/* Returns what file_fault does, if there is an outcome. `inventory` may be NULL too. */
+static const char *read_file(int fd, struct fact fact, struct inventory *inventory,
+                             struct outcome *outcome)
 {
-    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-    Elf_Cmd command = ELF_C_READ_MMAP;
+    Elf *file = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    bool is_archive = elf_kind(file) == ELF_K_AR;
+    struct contents contents = {0};
+    Elf *elf = NULL;
 
-    if (elf_kind(elf) == ELF_K_ELF) {
-        inventory->has_code = true;
-        add_symbols(inventory, fact, elf, SHT_DYNSYM);
-        add_needed_libraries(inventory, fact, elf);
+    /* For a file that is no archive, elf_begin gives the file itself and elf_next ends the loop. */
+    for (Elf_Cmd command = ELF_C_READ_MMAP; file && (elf = elf_begin(fd, command, file));
+         command = elf_next(elf), elf_end(elf)) {
+        if (elf_kind(elf) != ELF_K_ELF)
+            continue;
+        read_object(elf, is_archive, &contents);
+        if (inventory) {
+            inventory->has_code = true;
+            add_symbols(inventory, fact, elf, is_archive ? SHT_SYMTAB : SHT_DYNSYM);
+        }
+        if (inventory && !is_archive)
+            add_needed_libraries(inventory, fact, elf);
     }
-    for (Elf *member; elf_kind(elf) == ELF_K_AR && (member = elf_begin(fd, command, elf));) {
-        inventory->has_code |= elf_kind(member) == ELF_K_ELF;
-        add_symbols(inventory, fact, member, SHT_SYMTAB);
-        command = elf_next(member);
-        elf_end(member);
-    }
-    elf_end(elf);
+    const char *fault = outcome ? file_fault(file, &contents, outcome) : NULL;
+    elf_end(file);
+    return fault;
 }
 
-static bool add_binaries(struct rebuild *job, struct inventory *inventory, const char *package,
-                         const char *folder)
+/* Returns the package's name, or NULL on failure. */
+static const char *add_package(struct rebuild *job, struct inventory *inventory,
+                               const char *package)
 {
-    FTS *tree = fts_open((char *[]){(char *)folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
-    if (!tree)
-        return fail_at(job, folder);
+    const char *control = OUTPUT_OF(job, WORDS("dpkg-deb", "--field", package));
+    char *listing = control ? OUTPUT_OF(job, WORDS("dpkg-deb", "--contents", package)) : NULL;
 
-    elf_version(EV_CURRENT);
-    for (const FTSENT *entry; (entry = fts_read(tree));) {
-        const char *path = entry->fts_path + strlen(folder);
-        int fd = entry->fts_info == FTS_F && !is_named_by_build(path)
-                     ? open(entry->fts_path, O_RDONLY | O_CLOEXEC)
-                     : -1;
-        if (fd >= 0)
-            add_binary(inventory, (struct fact){.package = package, .place = copy_of(path)}, fd);
-        close_file(fd);
-    }
-    fts_close(tree);
-    return true;
-}
-
-bool inventory_add(struct rebuild *job, struct inventory *inventory, const char *package,
-                   const char *folder)
-{
-    if (!has_suffix(package, ".deb") || strstr(base_name(package), "-dbgsym_"))
-        return true;
-    const char *control = step_output(job, WORDS("dpkg-deb", "--field", package));
-    char *listing = control ? step_output(job, WORDS("dpkg-deb", "--contents", package)) : NULL;
     if (!listing)
-        return false;
-
+        return NULL;
     const char *name = stanza_field(control, "Package");
     add_fact(inventory, (struct fact){name, FACT_PACKAGE, .name = name});
     add_relations(job, inventory, name, control);
     for (char *line; (line = strsep(&listing, "\n"));)
         add_listed_file(inventory, name, line);
-    return add_binaries(job, inventory, name, folder);
+    return name;
+}
+
+bool inventory_add(struct rebuild *job, struct inventory *inventory, const char *package,
+                   const char *folder, struct outcome *outcome)
+{
+    bool has_facts = has_suffix(package, ".deb") && !strstr(base_name(package), "-dbgsym_");
+    const char *name = has_facts ? add_package(job, inventory, package) : "";
+    struct table files = files_under(folder, false);
+
+    if (!name)
+        return false;
+    elf_version(EV_CURRENT);
+    EACH (const char *, path, &files) {
+        int fd = open(format_string("%s%s", folder, *path), O_RDONLY | O_CLOEXEC);
+        const char *fault =
+            fd < 0 ? "could not be read"
+                   : read_file(fd, (struct fact){.package = name, .place = *path},
+                               has_facts && !is_named_by_build(*path) ? inventory : NULL, outcome);
+        if (outcome && fault)
+            add_formatted(&outcome->remarks, "%s in %s %s", *path, base_name(package), fault);
+        close_file(fd);
+    }
+    return true;
 }
 
 static int by_identity(const void *first, const void *second)

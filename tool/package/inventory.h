@@ -24,9 +24,10 @@ struct inventory {
 
 struct inventory empty_inventory(void);
 /* Adds the facts of a package that has been unpacked in `folder`. Debug packages and those for the
-   installer add none, since the archive's lists do not have them. */
+   installer add none, since the archive's lists do not have them. Unless `outcome` is NULL, it
+   gets the number of binaries, and a remark for each file that has a fault. */
 bool inventory_add(struct rebuild *job, struct inventory *inventory, const char *package,
-                   const char *folder);
+                   const char *folder, struct outcome *outcome);
 /* Sorts the facts. Call it after the last package, and before inventory_find. */
 void inventory_close(struct inventory *inventory);
 /* The inventory's fact that is the same one as `wanted`, or NULL. */

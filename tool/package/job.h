@@ -7,7 +7,8 @@
 #include "tool/build/instrumentation.h"
 
 struct rebuild_options {
-    const char *output; /* absolute */
+    const char *command; /* the path of arctally itself */
+    const char *output;  /* absolute */
     const char *output_as_given;
     const char *suffix; /* NULL for the packager's own */
     const char *chroot; /* NULL for the one that sbuild chooses */

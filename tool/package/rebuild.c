@@ -165,8 +165,6 @@ static bool run_first_steps(struct rebuild *job)
 
 static bool run_unless_done(struct rebuild *job, bool (*steps)(struct rebuild *))
 {
-    const char *log = output_path(job, ".log");
-
     if (!job->options->is_forced && resume_load(job))
         return release_packages(job);
     if (job->options->uses_sbuild && is_rpm(job))
@@ -174,9 +172,8 @@ static bool run_unless_done(struct rebuild *job, bool (*steps)(struct rebuild *)
     job->packager = is_rpm(job)                 ? &rpm_packager
                     : job->options->uses_sbuild ? &sbuild_packager
                                                 : &debian_packager;
-    job->log = open(log, O_WRONLY | O_TRUNC | O_APPEND | O_CLOEXEC);
-    if (job->log < 0)
-        return fail_at(job, log);
+    if (!open_log(job))
+        return fail_at(job, output_path(job, ".log"));
     bool is_done = steps(job);
     close(job->log);
     if (!job->has_plain_log)

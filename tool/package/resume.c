@@ -59,8 +59,8 @@ static uint64_t hash_of_arguments(const struct instrumentation *instrumentation)
 {
     uint64_t hash = instrumentation->filter_hash;
 
-    for (size_t i = 0; i < instrumentation->argument_count; i++)
-        hash = hash_word(hash, hash_string(instrumentation->arguments[i]));
+    EACH (const char *, argument, &instrumentation->arguments)
+        hash = hash_word(hash, hash_string(*argument));
     return hash;
 }
 
@@ -132,8 +132,7 @@ bool hold_packages(struct rebuild *job, const struct table *packages)
         return false;
     EACH (const char *, package, packages) {
         add_word(&job->outcome.packages, base_name(*package));
-        if (!run_step(job,
-                      (struct step){.words = WORDS("mv", "--target-directory", folder, *package)}))
+        if (!RUN(job, WORDS("mv", "--target-directory", folder, *package)))
             return false;
     }
     return write_text(job, held_path(job, held_note), note_text(&job->outcome, job->key));

@@ -14,28 +14,27 @@
 static const char default_suffix[] = ".arctally1";
 
 /* Every folder is named, since ~/.rpmmacros may have moved any of them. */
-static struct table rpm_command(const struct rebuild *job, const char *program)
+static const char *const *rpm_command(const struct rebuild *job, const char *program,
+                                      const char *const *arguments)
 {
     static const char *const folders[][2] = {
         {"_topdir", ""},         {"_sourcedir", "/source"},       {"_specdir", "/source"},
         {"_builddir", "/build"}, {"_buildrootdir", "/buildroot"}, {"_rpmdir", "/rpms"},
         {"_srcrpmdir", "/srpms"}};
-    struct table words = word_list();
+    struct table words = list_of_words(WORDS(program));
 
-    add_word(&words, program);
     for (size_t i = 0; i < COUNT_OF(folders); i++)
         add_words(&words, WORDS("--define",
                                 format_string("%s %s%s", folders[i][0], job->work, folders[i][1])));
-    return words;
+    return chain_words(all_words(&words), arguments);
 }
 
-static bool run_rpm(struct rebuild *job, const char *program, const char *const *arguments,
-                    struct step step)
+/* The first line that the program prints, or NULL. */
+static const char *ask_rpm(struct rebuild *job, const char *program, const char *const *arguments)
 {
-    struct table words = rpm_command(job, program);
-    add_words(&words, arguments);
-    step.words = all_words(&words);
-    return run_step(job, step);
+    const char *text = OUTPUT_OF(job, rpm_command(job, program, arguments));
+
+    return text ? text_before(text, "\n") : NULL;
 }
 
 static bool copy_source(struct rebuild *job)
@@ -87,16 +86,14 @@ static bool add_suffix(struct rebuild *job)
 {
     const char *suffix = job->options->suffix ? job->options->suffix : default_suffix;
     char *spec = read_text(job, job->recipe);
-    char *version = NULL;
 
-    if (!spec || !write_text(job, job->recipe, edited_spec(job, spec, suffix)) ||
-        !run_rpm(
-            job, "rpmspec",
-            WORDS("--query", "--srpm", "--queryformat", "%{version}-%{release}\n", job->recipe),
-            (struct step){.text = &version}))
+    if (!spec || !write_text(job, job->recipe, edited_spec(job, spec, suffix)))
         return false;
-    version[strcspn(version, "\n")] = '\0';
-    job->outcome.version = version;
+    const char *version = job->outcome.version = ask_rpm(
+        job, "rpmspec",
+        WORDS("--query", "--srpm", "--queryformat", "%{version}-%{release}\n", job->recipe));
+    if (!version)
+        return false;
     return strstr(version, suffix) ||
            fail(&job->failure, "%s: cannot add a suffix to its Release", base_name(job->recipe));
 }
@@ -106,8 +103,8 @@ static bool find_missing(struct rebuild *job, const char **missing)
     char *errors = NULL;
 
     *missing = NULL;
-    if (run_rpm(job, "rpmbuild", WORDS("-bc", "--nobuild", job->recipe),
-                (struct step){.errors = &errors}))
+    if (RUN(job, rpm_command(job, "rpmbuild", WORDS("-bc", "--nobuild", job->recipe)),
+            .errors = &errors))
         return true;
     for (char *line; (line = strsep(&errors, "\n"));) {
         char *end = strstr(line, " is needed by ");
@@ -122,30 +119,25 @@ static bool find_missing(struct rebuild *job, const char **missing)
 
 static bool install_missing(struct rebuild *job)
 {
-    return run_step(job,
-                    (struct step){.words = WORDS("dnf", "builddep", "--assumeyes", job->recipe),
-                                  .needs_root = true});
+    return RUN(job, WORDS("dnf", "builddep", "--assumeyes", job->recipe), .needs_root = true);
 }
 
 /* Adds to what the distribution has put in a macro. */
 static bool extend_macro(struct rebuild *job, struct table *words, const char *name,
                          const char *more)
 {
-    char *value = NULL;
-    if (!run_rpm(job, "rpm", WORDS("--eval", format_string("%%{?%s}", name)),
-                 (struct step){.text = &value}))
-        return false;
-    value[strcspn(value, "\n")] = '\0';
-    add_words(words, WORDS("--define", format_string("%s %s %s", name, value, more)));
-    return true;
+    const char *value = ask_rpm(job, "rpm", WORDS("--eval", format_string("%%{?%s}", name)));
+
+    if (value)
+        add_words(words, WORDS("--define", format_string("%s %s %s", name, value, more)));
+    return value != NULL;
 }
 
 static bool build(struct rebuild *job)
 {
-    struct table command = rpm_command(job, "rpmbuild");
+    struct table command = list_of_words(
+        WORDS("--define", "_rpmfilename %%{NAME}-%%{VERSION}-%%{RELEASE}.%%{ARCH}.rpm"));
 
-    add_words(&command,
-              WORDS("--define", "_rpmfilename %%{NAME}-%%{VERSION}-%%{RELEASE}.%%{ARCH}.rpm"));
     /* Unlike strip, eu-strip removes every section that is not loaded. */
     if (!extend_macro(job, &command, "_find_debuginfo_opts",
                       "--keep-section " ARCTALLY_RECORDS_SECTION) ||
@@ -157,19 +149,16 @@ static bool build(struct rebuild *job)
     if (skips_tests(job))
         add_word(&command, "--nocheck");
     add_words(&command, WORDS("-bb", job->recipe));
-    return build_here(job, all_words(&command), NULL);
+    return build_here(job, rpm_command(job, "rpmbuild", all_words(&command)), NULL);
 }
 
 static bool unpack(struct rebuild *job, const char *package, const char *folder)
 {
     const char *archive = work_path(job, "payload.tgz");
 
-    return run_step(job, (struct step){.words = WORDS("rpm2archive", "-"),
-                                       .input = package,
-                                       .output = archive}) &&
-           run_step(job, (struct step){.words = WORDS("tar", "--extract", "--no-same-owner",
-                                                      "--file", archive),
-                                       .folder = folder});
+    return RUN(job, WORDS("rpm2archive", "-"), .input = package, .output = archive) &&
+           RUN(job, WORDS("tar", "--extract", "--no-same-owner", "--file", archive),
+               .folder = folder);
 }
 
 const struct packager rpm_packager = {

@@ -17,13 +17,13 @@ enum { SBUILD_GRACE_MS = 60 * 1000 };
 
 /* sbuild puts only one word before dpkg-buildpackage, so the options go into a script. Its name
    changes with them, since a chroot may keep its files from one build to the next. */
-static const char *write_wrapper(struct rebuild *job, const struct table *words)
+static const char *write_wrapper(struct rebuild *job)
 {
     const char *path = work_path(job, format_string("instrument-%016" PRIx64, job->key));
-    struct table quoted = word_list();
+    struct table quoted = instrumenting_words(job);
 
-    EACH (const char *, word, words)
-        add_word(&quoted, quoted_for_shell(*word));
+    EACH (const char *, word, &quoted)
+        *word = quoted_for_shell(*word);
     return write_with_mode(job, path,
                            format_string("#!/bin/sh\nexec %s \"$@\"\n", join_words(&quoted, " ")),
                            0755)
@@ -32,24 +32,23 @@ static const char *write_wrapper(struct rebuild *job, const struct table *words)
 }
 
 /* The files keep their paths, which the specs files and the built programs have recorded. */
-static bool pack_installation(struct rebuild *job, const char *command, const char *wrapper)
+static bool pack_installation(struct rebuild *job, const char *wrapper)
 {
     const struct instrumentation *instrumentation = &job->options->instrumentation;
-    struct table words = list_of_words(
-        WORDS("tar", "--create", "--absolute-names", "--dereference", "--owner=0", "--group=0",
-              "--mode=a+rX", "--file=arctally.tar", command, wrapper, library_directory()));
+    struct table words = list_of_words(WORDS(
+        "tar", "--create", "--absolute-names", "--dereference", "--owner=0", "--group=0",
+        "--mode=a+rX", "--file=arctally.tar", job->options->command, wrapper, library_directory()));
 
-    for (size_t i = 0; i < instrumentation->argument_count; i++)
-        if (has_prefix(instrumentation->arguments[i], "filter=/"))
-            add_word(&words, instrumentation->arguments[i] + strlen("filter="));
-    return run_step(job, (struct step){.words = all_words(&words)});
+    EACH (const char *, argument, &instrumentation->arguments)
+        if (has_prefix(*argument, "filter=/"))
+            add_word(&words, *argument + strlen("filter="));
+    return RUN(job, all_words(&words));
 }
 
 /* Files that the chroot has already are left alone, since it may share a folder with the host. */
 static bool add_instrumentation(struct rebuild *job, struct table *words, struct table *environment)
 {
-    struct table instrumenting = instrumenting_words(job);
-    const char *wrapper = write_wrapper(job, &instrumenting);
+    const char *wrapper = write_wrapper(job);
     const char *settings = work_path(job, "sbuild.conf");
     const char *users = getenv("SBUILD_CONFIG");
     const char *earlier = users ? read_text(job, users) : "";
@@ -59,7 +58,7 @@ static bool add_instrumentation(struct rebuild *job, struct table *words, struct
                            format_string("--pre-build-commands=%%SBUILD_CHROOT_EXEC tar --extract "
                                          "--skip-old-files --directory=/ --file=- <%s",
                                          work_path(job, "arctally.tar"))));
-    return wrapper && earlier && pack_installation(job, all_words(&instrumenting)[0], wrapper) &&
+    return wrapper && earlier && pack_installation(job, wrapper) &&
            write_text(job, settings,
                       format_string("%s\n;\n$build_env_cmnd = '%s';\n1;\n", earlier, wrapper));
 }
@@ -67,8 +66,7 @@ static bool add_instrumentation(struct rebuild *job, struct table *words, struct
 /* Format 1.0 packs any tree as it is, with no need for an upstream tarball. */
 static const char *pack_source(struct rebuild *job)
 {
-    if (!run_step(job, (struct step){.words = WORDS("dpkg-source", "--format=1.0", "-Zgzip", "-sn",
-                                                    "--build", "source")}))
+    if (!RUN(job, WORDS("dpkg-source", "--format=1.0", "-Zgzip", "-sn", "--build", "source")))
         return NULL;
     struct table files = files_matching(job->work, "*.dsc");
     return all_words(&files)[0];
@@ -94,11 +92,8 @@ static bool build(struct rebuild *job)
     if (!dsc || (!job->is_plain && !add_instrumentation(job, &words, &environment)))
         return false;
     add_word(&words, dsc);
-    return run_step(job, (struct step){.words = all_words(&words),
-                                       .environment = all_words(&environment),
-                                       .is_build = true,
-                                       .grace_ms = SBUILD_GRACE_MS,
-                                       .cpu_ms = &job->outcome.cpu_ms});
+    return RUN(job, all_words(&words), .environment = all_words(&environment), .is_build = true,
+               .grace_ms = SBUILD_GRACE_MS, .cpu_ms = &job->outcome.cpu_ms);
 }
 
 const struct packager sbuild_packager = {

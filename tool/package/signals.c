@@ -44,14 +44,6 @@ int take_interruption(void)
     return number;
 }
 
-void end_by_signal(int signal_number)
-{
-    signal(signal_number, SIG_DFL);
-    raise(signal_number);
-    sigprocmask(SIG_UNBLOCK, &endings, NULL);
-    exit(STATUS_FAILURE);
-}
-
 uint64_t monotonic_ms(void)
 {
     return clock_ns(CLOCK_MONOTONIC) / 1000000;

@@ -15,7 +15,6 @@ void hold_signals(void);
 int interruption(void);
 /* Returns the same, and lets steps run again until another comes. */
 int take_interruption(void);
-noreturn void end_by_signal(int signal_number);
 
 uint64_t monotonic_ms(void);
 /* Returns when a child ends, a signal comes or monotonic_ms reaches the deadline. */

@@ -90,13 +90,11 @@ bool rebuild_copy_folder(struct rebuild *job, const char *target)
         add_words(&words, WORDS("--anchored", "--no-wildcards",
                                 format_string("--exclude=.%s", output + strlen(job->source))));
     add_word(&words, ".");
-    bool is_copied =
-        make_folder(job, target) &&
-        run_step(job, (struct step){.words = all_words(&words), .folder = job->source}) &&
-        run_step(job, (struct step){.words = WORDS("tar", "--extract", "--no-same-owner", "--file",
-                                                   archive),
-                                    .folder = target}) &&
-        run_step(job, (struct step){.words = WORDS("chmod", "-R", "u+w", target)});
+    bool is_copied = make_folder(job, target) &&
+                     RUN(job, all_words(&words), .folder = job->source) &&
+                     RUN(job, WORDS("tar", "--extract", "--no-same-owner", "--file", archive),
+                         .folder = target) &&
+                     RUN(job, WORDS("chmod", "-R", "u+w", target));
     unlink(archive);
     return is_copied;
 }

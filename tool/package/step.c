@@ -163,11 +163,12 @@ bool run_step(struct rebuild *job, struct step step)
     return status == 0 || fail(&job->failure, "%s failed; see %s", title, log);
 }
 
-char *step_output(struct rebuild *job, const char *const *words)
+char *step_output(struct rebuild *job, struct step step)
 {
     char *text = NULL;
 
-    if (!run_step(job, (struct step){.words = words, .text = &text}))
+    step.text = &text;
+    if (!run_step(job, step))
         return NULL;
     if (has_suffix(text, "\n"))
         text[strlen(text) - 1] = '\0';

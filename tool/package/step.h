@@ -24,7 +24,10 @@ struct step {
    the timeout ends the program, unless it needs root: an installation must not be cut short.
    Nothing that it has started outlives it. The caller has called hold_signals. */
 bool run_step(struct rebuild *job, struct step step);
-/* Runs a step in the work folder, and returns its output without the last line end, or NULL. */
-char *step_output(struct rebuild *job, const char *const *words);
+/* Takes the members of a step, of which the first is its words. */
+#define RUN(job, ...) run_step(job, (struct step){.words = __VA_ARGS__})
+/* Runs a step, and returns its output without the last line end, or NULL. */
+char *step_output(struct rebuild *job, struct step step);
+#define OUTPUT_OF(job, ...) step_output(job, (struct step){.words = __VA_ARGS__})
 
 #endif

@@ -72,8 +72,7 @@ static bool keep(struct rebuild *job, const char *name, const char *remark)
     const char *suffix = format_string(".%s", name);
 
     add_formatted(&job->outcome.remarks, "%s %s", remark, shown_path(job, suffix));
-    return run_step(job, (struct step){.words = WORDS("mv", "--no-target-directory", name,
-                                                      output_path(job, suffix))});
+    return RUN(job, WORDS("mv", "--no-target-directory", name, output_path(job, suffix)));
 }
 
 bool tests_keep_profile(struct rebuild *job)

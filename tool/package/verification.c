@@ -3,7 +3,6 @@
 #include "archive.h"
 #include "builder.h"
 #include "comparison.h"
-#include "contents.h"
 #include "deb.h"
 #include "files.h"
 #include "packager.h"
@@ -20,8 +19,7 @@ static bool take_stock(struct rebuild *job, const struct table *packages, bool a
     *inventory = empty_inventory();
     EACH (const char *, package, packages) {
         if (!make_folder(job, folder) || !job->packager->unpack(job, *package, folder) ||
-            (are_rebuilt && !check_contents(job, base_name(*package), folder)) ||
-            !inventory_add(job, inventory, *package, folder))
+            !inventory_add(job, inventory, *package, folder, are_rebuilt ? &job->outcome : NULL))
             return false;
         remove_tree(folder);
     }

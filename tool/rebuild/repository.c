@@ -29,10 +29,8 @@ static bool link_packages(struct rebuild *shared, const struct table *packages, 
 
 static bool scan(struct rebuild *shared, const char *folder, const char *type, char **index)
 {
-    return run_step(shared, (struct step){.words = WORDS("dpkg-scanpackages", "--multiversion",
-                                                         "--type", type, "."),
-                                          .folder = folder,
-                                          .text = index});
+    return RUN(shared, WORDS("dpkg-scanpackages", "--multiversion", "--type", type, "."),
+               .folder = folder, .text = index);
 }
 
 static const char *release_text(const char *checksum, size_t size)
@@ -68,9 +66,7 @@ static bool write_index(struct rebuild *shared, const char *drafts)
     const char *index = format_string("%s%s", packages, debug_packages);
     char *checksum = NULL;
     if (!write_text(shared, format_string("%s/Packages", drafts), index) ||
-        !run_step(shared, (struct step){.words = WORDS("sha256sum", "Packages"),
-                                        .folder = drafts,
-                                        .text = &checksum}) ||
+        !RUN(shared, WORDS("sha256sum", "Packages"), .folder = drafts, .text = &checksum) ||
         !write_text(shared, format_string("%s/Release", drafts),
                     release_text(checksum, strlen(index))) ||
         !write_text(shared, format_string("%s/" SOURCES_FILE, drafts), sources_text(shared->work)))

@@ -15,7 +15,7 @@
 /* Adds NAME:ARCHITECTURE of each rebuilt package to one of the two lists. */
 static bool find_rebuilt(struct rebuild *job, struct table *packages, struct table *debug_packages)
 {
-    const char *text = step_output(
+    const char *text = OUTPUT_OF(
         job, WORDS("dpkg-query", "--show",
                    "--showformat=${db:Status-Status} ${Package}:${Architecture} ${Version}\\n"));
     struct table lines = split_text(text, "\n");
@@ -36,15 +36,14 @@ static bool run_as_root(struct rebuild *job, const char *const *command,
     const char *const *words = chain_words(WORDS("env", "DEBIAN_FRONTEND=noninteractive"),
                                            chain_words(command, all_words(packages)));
 
-    return packages->count == 0 ||
-           run_step(job, (struct step){.words = words, .title = command[0], .needs_root = true});
+    return packages->count == 0 || RUN(job, words, .title = command[0], .needs_root = true);
 }
 
 /* The command's output about the packages; NULL if there are none. */
 static const char *ask_about(struct rebuild *job, const char *const *command,
                              const struct table *packages)
 {
-    return packages->count ? step_output(job, chain_words(command, all_words(packages))) : NULL;
+    return packages->count ? OUTPUT_OF(job, chain_words(command, all_words(packages))) : NULL;
 }
 
 static bool remove_repository(struct rebuild *job)
@@ -52,11 +51,10 @@ static bool remove_repository(struct rebuild *job)
     const char *parts = apt_configured_path(job, "Dir::Etc::sourceparts/d");
     const char *file = parts ? format_string("%s" SOURCES_FILE, parts) : NULL;
 
-    if (!file || (access(file, F_OK) == 0 &&
-                  !run_step(job, (struct step){.words = WORDS("rm", file), .needs_root = true})))
+    if (!file || (access(file, F_OK) == 0 && !RUN(job, WORDS("rm", file), .needs_root = true)))
         return false;
     /* The lists that are there may do, even if a repository does not answer. */
-    run_step(job, (struct step){.words = WORDS("apt-get", "update"), .needs_root = true});
+    RUN(job, WORDS("apt-get", "update"), .needs_root = true);
     return true;
 }
 
@@ -121,14 +119,16 @@ static bool restore(struct rebuild *job)
                 join_words(&unknown, ", "));
 }
 
-bool restore_archive_packages(const struct rebuild_options *options)
+bool restore_archive_packages(const struct rebuild_options *options, struct failure *failure)
 {
-    struct rebuild job = {
-        .options = options, .work = make_temporary_folder("restore"), .log = STDERR_FILENO};
+    struct rebuild job = {.options = options,
+                          .work = make_temporary_folder("restore", failure),
+                          .log = STDERR_FILENO};
 
+    if (!job.work)
+        return false;
     bool is_done = restore(&job);
     remove_tree(job.work);
-    if (!is_done)
-        print_message("%s", job.failure.message);
+    *failure = job.failure;
     return is_done;
 }

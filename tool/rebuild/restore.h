@@ -4,7 +4,7 @@
 
 #include "tool/package/job.h"
 
-/* Returns false, after a message, if any rebuilt package is still installed. */
-bool restore_archive_packages(const struct rebuild_options *options);
+/* Fails if any rebuilt package is still installed. */
+bool restore_archive_packages(const struct rebuild_options *options, struct failure *failure);
 
 #endif

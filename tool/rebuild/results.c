@@ -133,14 +133,11 @@ static const char *cell(const void *rows, size_t row, const struct column *colum
     return buffer;
 }
 
-void print_results(const struct run *run, bool as_json)
+void print_results(const struct destination *destination, const struct run *run, bool as_json)
 {
-    struct destination destination = destination_open(NULL);
-
     if (as_json)
-        write_results(destination.stream, run);
+        write_results(destination->stream, run);
     else
-        print_table(&destination, columns, COUNT_OF(columns), run->jobs.records, run->jobs.count,
+        print_table(destination, columns, COUNT_OF(columns), run->jobs.records, run->jobs.count,
                     cell);
-    destination_close(&destination);
 }

@@ -3,6 +3,7 @@
 #define ARCTALLY_TOOL_REBUILD_RESULTS_H
 
 #include "run.h"
+#include "tool/util/destination.h"
 
 #include <stdio.h>
 
@@ -13,6 +14,6 @@ void print_findings(const struct rebuild *job);
 
 /* Replaces results.json in the output folder. Only the first failure is reported. */
 void save_results(struct run *run);
-void print_results(const struct run *run, bool as_json);
+void print_results(const struct destination *destination, const struct run *run, bool as_json);
 
 #endif

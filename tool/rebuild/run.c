@@ -4,6 +4,7 @@
 #include "tool/package/files.h"
 #include "tool/package/resume.h"
 #include "tool/package/source.h"
+#include "tool/util/installation.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 
@@ -11,24 +12,21 @@
 #include <string.h>
 #include <unistd.h>
 
-void run_open(struct run *run, struct rebuild_options *options)
+bool run_open(struct run *run, struct rebuild_options *options)
 {
     static struct zone zone;
+    struct rebuild *shared = &run->shared;
 
-    if (!make_folder(&run->shared, options->output_as_given))
-        die("%s", run->shared.failure.message);
-    options->output = realpath(options->output_as_given, NULL);
-    if (!options->output)
-        die("%s: %s", options->output_as_given, strerror(errno));
-    *run = (struct run){.shared = {.options = options,
-                                   .name = "arctally-rebuild",
-                                   .work = options->output,
-                                   .outcome = empty_outcome()},
-                        .jobs = LIST(&zone, struct rebuild)};
-    run->shared.log = open(output_path(&run->shared, ".log"),
-                           O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666);
-    if (run->shared.log < 0)
-        die("%s: %s", shown_path(&run->shared, ".log"), strerror(errno));
+    *run = (struct run){
+        .shared = {.options = options, .name = "arctally-rebuild", .outcome = empty_outcome()},
+        .jobs = LIST(&zone, struct rebuild)};
+    if (!(options->command = realpath("/proc/self/exe", NULL)))
+        return fail_at(shared, "/proc/self/exe");
+    if (!check_installation(&shared->failure) || !make_folder(shared, options->output_as_given))
+        return false;
+    if (!(shared->work = options->output = realpath(options->output_as_given, NULL)))
+        return fail_at(shared, options->output_as_given);
+    return open_log(shared) || fail_at(shared, shown_path(shared, ".log"));
 }
 
 static bool is_name_taken(const struct run *run, const char *name)
@@ -39,13 +37,15 @@ static bool is_name_taken(const struct run *run, const char *name)
     return strcmp(name, run->shared.name) == 0;
 }
 
-static void add_job(struct run *run, const char *argument, bool is_selected)
+void run_add(struct run *run, const char *argument, bool is_selected)
 {
     struct rebuild job = {.options = run->shared.options,
                           .argument = argument,
                           .is_selected = is_selected,
                           .outcome = empty_outcome()};
 
+    if (is_selected && is_name_taken(run, argument))
+        return;
     if (rebuild_identify(&job)) {
         job.key = resume_key(&job);
     } else {
@@ -57,17 +57,6 @@ static void add_job(struct run *run, const char *argument, bool is_selected)
     for (unsigned number = 2; is_name_taken(run, job.name); number++)
         job.name = format_string("%s_%u", name, number);
     add_record(&run->jobs, &job);
-}
-
-void run_add_argument(struct run *run, const char *argument)
-{
-    add_job(run, argument, false);
-}
-
-void run_add_selected(struct run *run, const char *source)
-{
-    if (!is_name_taken(run, source))
-        add_job(run, source, true);
 }
 
 void run_note_failure(struct run *run)

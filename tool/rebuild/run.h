@@ -10,12 +10,11 @@ struct run {
     bool has_failed;       /* one of those steps has */
 };
 
-/* Creates the output folder, or ends the program. */
-void run_open(struct run *run, struct rebuild_options *options);
-/* Adds a job for an argument of the command. */
-void run_add_argument(struct run *run, const char *argument);
-/* Adds a job for the archive's source package of this name, unless there is one. */
-void run_add_selected(struct run *run, const char *source);
+/* Creates the output folder. On failure, that of `shared` says why. */
+bool run_open(struct run *run, struct rebuild_options *options);
+/* Adds a job for an argument of the command. One that `is_selected` names a source package of the
+   archive, and gets no second job. */
+void run_add(struct run *run, const char *argument, bool is_selected);
 /* Prints why the last of the run's own steps failed. */
 void run_note_failure(struct run *run);
 /* Removes the run's private files. Its log stays only if something has failed. */

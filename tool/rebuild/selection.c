@@ -23,7 +23,8 @@ static bool is_path(const char *entry)
 
 /* Only the first column counts, so that the output of dpkg-query -W and of dpkg --get-selections
    will do. A package's architecture is dropped. */
-static void read_list_line(const char *line, const char *where, struct table *entries)
+static bool read_list_line(const char *line, const char *where, struct table *entries,
+                           struct failure *failure)
 {
     struct table words = split_text(text_before(line, "#\t"), " ,");
 
@@ -31,34 +32,37 @@ static void read_list_line(const char *line, const char *where, struct table *en
         const char *entry =
             is_path(*word) || strchr(*word, '=') ? *word : read_relation(*word).name;
         if (!is_path(entry) && !is_package_name(entry))
-            die("%s: '%s' is neither a package's name nor a path", where, *word);
+            return fail(failure, "%s: '%s' is neither a package's name nor a path", where, *word);
         if (!has_word(entries, entry))
             add_word(entries, entry);
     }
+    return true;
 }
 
-void read_package_list(const char *path, struct table *entries)
+bool read_package_list(const char *path, struct table *entries, struct failure *failure)
 {
-    bool is_standard_input = strcmp(path, "-") == 0;
+    bool is_standard_input = strcmp(path, "-") == 0, is_sound = true;
     FILE *in = is_standard_input ? stdin : fopen(path, "re");
     const char *name = is_standard_input ? "standard input" : path;
     char *line = NULL;
     size_t capacity = 0;
     ssize_t length = 0;
 
-    for (size_t number = 1; in && (length = getline(&line, &capacity, in)) > 0; number++) {
+    for (size_t number = 1; in && is_sound && (length = getline(&line, &capacity, in)) > 0;
+         number++) {
         const char *start =
             line + (has_prefix(line, byte_order_mark) ? strlen(byte_order_mark) : 0);
-        if (strlen(line) != (size_t)length)
-            die("%s: it is not a text file in UTF-8", name);
-        read_list_line(start + strspn(start, " \t"), format_string("%s:%zu", name, number),
-                       entries);
+        is_sound = strlen(line) == (size_t)length
+                       ? read_list_line(start + strspn(start, " \t"),
+                                        format_string("%s:%zu", name, number), entries, failure)
+                       : fail(failure, "%s: it is not a text file in UTF-8", name);
     }
     if (!in || ferror(in))
-        die("%s: %s", name, strerror(errno));
+        is_sound = fail(failure, "%s: %s", name, strerror(errno));
     free(line);
-    if (!is_standard_input)
+    if (in && !is_standard_input)
         fclose(in);
+    return is_sound;
 }
 
 /* Returns the program that a script's first line names, or NULL for any other file. */
@@ -104,22 +108,23 @@ static void add_libraries(const char *program, struct table *sources)
     }
 }
 
-void find_program_sources(const char *program, struct table *sources)
+bool find_program_sources(const char *program, struct table *sources, struct failure *failure)
 {
     const char *path = strchr(program, '/') ? program : program_on_path(program);
     struct stat status;
 
     if (!path)
-        die("%s: no such program on PATH", program);
+        return fail(failure, "%s: no such program on PATH", program);
     if (stat(path, &status) != 0)
-        die("%s: %s", path, strerror(errno));
+        return fail(failure, "%s: %s", path, strerror(errno));
     if (!S_ISREG(status.st_mode))
-        die("%s: it is not a program", path);
+        return fail(failure, "%s: it is not a program", path);
     const char *interpreter = interpreter_of(path);
     add_source_of(path, sources);
     if (interpreter)
         add_source_of(interpreter, sources);
     add_libraries(interpreter ? interpreter : path, sources);
+    return true;
 }
 
 void select_sources(struct run *run, const struct table *sources)
@@ -128,7 +133,7 @@ void select_sources(struct run *run, const struct table *sources)
 
     EACH (const char *, source, sources)
         if (!must_stay_plain(*source))
-            run_add_selected(run, *source);
+            run_add(run, *source, true);
         else if (!has_word(&plain, *source))
             add_word(&plain, *source);
     if (plain.count)
@@ -156,7 +161,7 @@ void select_listed(struct run *run, const struct table *entries)
 
     EACH (const char *, entry, entries)
         if (is_path(*entry) || strchr(*entry, '='))
-            run_add_argument(run, *entry);
+            run_add(run, *entry, false);
         else
             add_word(&names, *entry);
     if (names.count == 0)

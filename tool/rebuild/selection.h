@@ -4,13 +4,12 @@
 
 #include "run.h"
 
-/* Adds the entries of a list file, or for "-" of standard input, to a LIST of const char *. Ends
-   the program if it can't be read. */
-void read_package_list(const char *path, struct table *entries);
+/* Adds the entries of a list file, or for "-" of standard input, to a LIST of const char *. */
+bool read_package_list(const char *path, struct table *entries, struct failure *failure);
 
 /* Adds the source packages of the program and of the libraries that it loads to a LIST of const
-   char *. Ends the program if there is no such program. */
-void find_program_sources(const char *program, struct table *sources);
+   char *. */
+bool find_program_sources(const char *program, struct table *sources, struct failure *failure);
 
 /* Adds a job for each entry. The packages of one source share a job. */
 void select_listed(struct run *run, const struct table *entries);

@@ -38,7 +38,7 @@ char *command_output(const char *const *command)
     int ends[2];
 
     if (pipe2(ends, O_CLOEXEC) != 0)
-        die("cannot run %s: %s", command[0], strerror(errno));
+        return NULL;
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
     pid_t child = spawn_program(
         &(struct program){.words = command, .streams = (int[]){NO_STREAM, ends[1], NO_STREAM}});

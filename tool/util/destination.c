@@ -4,17 +4,51 @@
 #include "lib/base/text.h"
 #include "memory.h"
 #include "message.h"
-#include "pager.h"
 #include "progress.h"
 #include "replacement.h"
+#include "subprocess.h"
 #include "terminal.h"
 
 #include <limits.h>
 #include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+static const char *pager_command(void)
+{
+    const char *chosen = getenv("PAGER");
+    return chosen ? chosen : "command -v less >/dev/null && exec less; exec cat";
+}
+
+/* Starts the pager and returns its input, or returns NULL if the user wants no pager. */
+static FILE *pager_open(void)
+{
+    if (!pager_command()[0] || strcmp(pager_command(), "cat") == 0)
+        return NULL;
+    setenv("LESS", "FRX", 0); /* quit if it fits, pass colour on, and leave the text on screen */
+    FILE *pager = popen(pager_command(), "we");
+    if (pager) {
+        /* The user may leave early, and the terminal is the pager's until then. */
+        signal(SIGPIPE, SIG_IGN);
+        signal(SIGINT, SIG_IGN);
+    }
+    return pager;
+}
+
+/* Waits until the user leaves it. Ends the program if it could not be run. */
+static void pager_close(FILE *pager)
+{
+    fflush(pager); /* or pclose would report a closed pipe instead of the status */
+    int status = pclose(pager);
+    if (status > 0 && WIFEXITED(status) &&
+        (WEXITSTATUS(status) == STATUS_NOT_EXECUTABLE || WEXITSTATUS(status) == STATUS_NOT_FOUND))
+        die("cannot run the pager '%s'; set PAGER to another, or to nothing", pager_command());
+}
 
 enum { BUFFER_SIZE = 128 << 10 };
 

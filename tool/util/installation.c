@@ -11,43 +11,47 @@
 #include <string.h>
 #include <unistd.h>
 
+static bool is_installed;
+
 /* It tries the configured layout first, and then that of the build tree, which is always the same.
  */
-static char *find_library_directory(char **expected)
+const char *library_directory(void)
 {
+    static const char *directory;
+
+    if (directory)
+        return directory;
     const char *self = realpath("/proc/self/exe", NULL);
     int folder = self ? (int)(base_name(self) - self) : 0;
+    const char *expected = format_string("%.*s" LIBRARY_FROM_BINARY, folder, self ? self : "");
+    const char *found = self ? realpath(expected, NULL) : NULL;
 
-    *expected = format_string("%.*s" LIBRARY_FROM_BINARY, folder, self ? self : "");
-    char *directory = self ? realpath(*expected, NULL) : NULL;
-    return directory || !self ? directory
-                              : realpath(format_string("%.*s../lib/arctally", folder, self), NULL);
+    if (self && !found)
+        found = realpath(format_string("%.*s../lib/arctally", folder, self), NULL);
+    is_installed = found != NULL;
+    return directory = found ? found : expected;
+}
+
+bool check_installation(struct failure *failure)
+{
+    const char *directory = library_directory();
+
+    if (!is_installed)
+        return fail(failure, "%s: the plugin is not installed there; run 'make install'",
+                    directory);
+    return !strpbrk(directory, " \t\n") ||
+           fail(failure,
+                "%s: flags can't carry a path with blanks; install arctally under another prefix",
+                directory);
 }
 
 const char *installed_runtime_path(void)
 {
     static const char *path;
-    char *expected = NULL;
 
-    if (!path) {
-        const char *directory = find_library_directory(&expected);
-        path = format_string("%s/" NATIVE_TARGET "/" ARCTALLY_RUNTIME_NAME,
-                             directory ? directory : expected);
-    }
+    if (!path)
+        path = format_string("%s/" NATIVE_TARGET "/" ARCTALLY_RUNTIME_NAME, library_directory());
     return path;
-}
-
-const char *library_directory(void)
-{
-    char *expected = NULL;
-    char *directory = find_library_directory(&expected);
-
-    if (!directory)
-        die("%s: the plugin is not installed there; run 'make install'", expected);
-    if (strpbrk(directory, " \t\n"))
-        die("%s: flags can't carry a path with blanks; install arctally under another prefix",
-            directory);
-    return directory;
 }
 
 static char *target_directory(const char *target)

@@ -2,10 +2,12 @@
 #ifndef ARCTALLY_TOOL_UTIL_INSTALLATION_H
 #define ARCTALLY_TOOL_UTIL_INSTALLATION_H
 
-#include <stdbool.h>
+#include "lib/base/text.h"
 
-/* Returns the directory of the plugins, or ends the program if they are not installed. */
+/* The directory of the plugins, or where they should be. */
 const char *library_directory(void);
+/* Fails if they are not there, or flags can't name that place. */
+bool check_installation(struct failure *failure);
 
 /* The shared runtime for this processor, which may be missing. */
 const char *installed_runtime_path(void);

@@ -30,7 +30,8 @@ static bool is_usable(const char *directory)
            access(directory, W_OK) == 0;
 }
 
-static const char *state_directory(void)
+/* The first that is usable, or else the last. */
+static const char *choose_directory(void)
 {
     const char *chosen = getenv("XDG_STATE_HOME");
     const char *home = getenv("HOME");
@@ -43,34 +44,43 @@ static const char *state_directory(void)
         format_string("/tmp/arctally-%u", geteuid()),
     };
 
-    for (size_t i = 0; i < COUNT_OF(choices); i++)
-        if (is_usable(choices[i]))
-            return choices[i];
-    die("%s: not a directory that only you can write; name one with XDG_STATE_HOME",
-        choices[COUNT_OF(choices) - 1]);
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(choices) && !is_usable(choices[i]))
+        i++;
+    return choices[i];
+}
+
+const char *state_directory(void)
+{
+    static const char *directory;
+
+    return directory ? directory : (directory = choose_directory());
 }
 
 char *state_path(const char *kind, const char *identity)
 {
-    static const char *directory;
-
-    if (!directory)
-        directory = state_directory();
-    return format_string("%s/%s-%016" PRIx64, directory, kind, hash_string(identity));
+    return format_string("%s/%s-%016" PRIx64, state_directory(), kind, hash_string(identity));
 }
 
-void write_state_file(const char *path, const char *text, mode_t mode)
+bool check_state_directory(struct failure *failure)
+{
+    return is_usable(state_directory()) ||
+           fail(failure,
+                "%s: not a directory that only you can write; name one with XDG_STATE_HOME",
+                state_directory());
+}
+
+bool write_state_file(const char *path, const char *text, mode_t mode, struct failure *failure)
 {
     const char *present = file_text(path);
-    if (present && strcmp(present, text) == 0)
-        return;
-
     struct replacement replacement;
-    char *copy = checked(strdup(path));
-    make_folders(dirname(copy), FOLDER_MODE); /* a failure shows when the file is created */
-    free(copy);
+
+    if (present && strcmp(present, text) == 0)
+        return true;
+    /* A failure shows when the file is created. */
+    make_folders(dirname(checked(strdup(path))), FOLDER_MODE);
     FILE *stream = replacement_open(&replacement, path, mode);
-    if (!stream || fchmod(fileno(stream), mode) != 0 || fputs(text, stream) < 0 ||
-        !replacement_close(&replacement, stream))
-        die("%s: %s", path, strerror(errno));
+    return (stream && fchmod(fileno(stream), mode) == 0 && fputs(text, stream) >= 0 &&
+            replacement_close(&replacement, stream)) ||
+           fail(failure, "%s: %s", path, strerror(errno));
 }

@@ -7,13 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-char *make_temporary_folder(const char *purpose)
+char *make_temporary_folder(const char *purpose, struct failure *failure)
 {
     const char *chosen = getenv("TMPDIR");
     char *folder = format_string("%s/arctally-%s-XXXXXX",
                                  chosen && chosen[0] == '/' ? chosen : "/tmp", purpose);
 
-    if (!mkdtemp(folder))
-        die("%s: %s", folder, strerror(errno));
-    return folder;
+    if (mkdtemp(folder))
+        return folder;
+    fail(failure, "%s: %s", folder, strerror(errno));
+    return NULL;
 }

@@ -2,7 +2,9 @@
 #ifndef ARCTALLY_TOOL_UTIL_TEMPORARY_H
 #define ARCTALLY_TOOL_UTIL_TEMPORARY_H
 
-/* Makes it in $TMPDIR or /tmp, or ends the program. The caller removes it. */
-char *make_temporary_folder(const char *purpose);
+#include "lib/base/text.h"
+
+/* Makes it in $TMPDIR or /tmp, or returns NULL. The caller removes it. */
+char *make_temporary_folder(const char *purpose, struct failure *failure);
 
 #endif

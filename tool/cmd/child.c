@@ -1,8 +1,8 @@
 #include "child.h"
 
-#include "memory.h"
-#include "message.h"
-#include "search_path.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/util/search_path.h"
 
 #include <signal.h>
 #include <stdlib.h>

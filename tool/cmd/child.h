@@ -1,8 +1,8 @@
 /* Runs a command so that whoever started arctally sees no difference from running it directly. */
-#ifndef ARCTALLY_TOOL_UTIL_CHILD_H
-#define ARCTALLY_TOOL_UTIL_CHILD_H
+#ifndef ARCTALLY_TOOL_CMD_CHILD_H
+#define ARCTALLY_TOOL_CMD_CHILD_H
 
-#include "subprocess.h"
+#include "tool/util/subprocess.h"
 
 #include <stdnoreturn.h>
 
