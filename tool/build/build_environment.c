@@ -6,8 +6,6 @@
 #include "tool/util/capture.h"
 #include "tool/util/installation.h"
 #include "tool/util/memory.h"
-#include "tool/util/message.h"
-#include "tool/util/search_path.h"
 #include "tool/util/state_files.h"
 #include "tool/util/word_list.h"
 #include "tool/util/words.h"

@@ -4,8 +4,8 @@
 #include "lib/base/text.h"
 #include "tool/util/capture.h"
 #include "tool/util/memory.h"
-#include "tool/util/search_path.h"
 #include "tool/util/word_list.h"
+#include "tool/util/words.h"
 
 #include <dirent.h>
 #include <libgen.h>

@@ -1,17 +1,13 @@
 #include "instrumentation.h"
 
-#include "lib/base/hash.h"
 #include "lib/base/text.h"
 #include "tool/util/capture.h"
 #include "tool/util/installation.h"
 #include "tool/util/memory.h"
-#include "tool/util/message.h"
 #include "tool/util/state_files.h"
 #include "tool/util/words.h"
 
-#include <ctype.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 char *specs_text(const struct instrumentation *instrumentation, const char *target,

@@ -12,7 +12,6 @@
 #include "tool/util/options.h"
 #include "tool/util/temporary.h"
 
-#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>

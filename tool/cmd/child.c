@@ -2,7 +2,7 @@
 
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
-#include "tool/util/search_path.h"
+#include "tool/util/words.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -14,8 +14,8 @@
 #include "tool/util/message.h"
 #include "tool/util/options.h"
 #include "tool/util/words.h"
+#include "tool/wake/ending.h"
 #include "tool/wake/keeper.h"
-#include "tool/wake/sleep.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -34,7 +34,7 @@ struct options {
 };
 
 /* What the running programs' arenas say, before anything is changed. */
-struct survey {
+struct census {
     uint32_t pid;
     uint64_t arena; /* of that process */
     uint32_t process;
@@ -96,20 +96,20 @@ static const struct syntax syntax = {
            "  arctally ctl reset && sleep 10 && arctally ctl off && arctally report",
 };
 
-static void survey_arena(const char *file, void *data)
+static void take_census(const char *file, void *data)
 {
-    struct survey *survey = data;
+    struct census *census = data;
     struct zone zone = {0};
     struct table lanes = running_lanes(&zone);
 
     (void)file;
-    survey->has_live = true;
-    survey->has_classic_beside |= (arena->flags & ARENA_CLASSIC_BESIDE) != 0;
+    census->has_live = true;
+    census->has_classic_beside |= (arena->flags & ARENA_CLASSIC_BESIDE) != 0;
     EACH (struct arena_lane *const, lane, &lanes)
-        if ((*lane)->pid == survey->pid) {
-            survey->arena = arena->id;
-            survey->process = (*lane)->process;
-            survey->is_stopped = (*lane)->control.state == SWITCH_STOPPED;
+        if ((*lane)->pid == census->pid) {
+            census->arena = arena->id;
+            census->process = (*lane)->process;
+            census->is_stopped = (*lane)->control.state == SWITCH_STOPPED;
         }
     zone_release(&zone);
 }
@@ -163,10 +163,10 @@ static void give_order(const struct options *options, int directory)
         die("%s: cannot change: %s", options->input, error_text(error));
 }
 
-static const char *classic_folder(const char *path, const struct survey *survey)
+static const char *classic_folder(const char *path, const struct census *census)
 {
-    bool is_beside = survey->has_live
-                         ? survey->has_classic_beside
+    bool is_beside = census->has_live
+                         ? census->has_classic_beside
                          : strcmp(base_name(path), DEFAULT_PROFILE) == 0 && !getenv("ARCTALLY_DIR");
     if (!is_beside)
         return path;
@@ -196,7 +196,7 @@ static void lock_for_dump(const char *path)
     }
 }
 
-static struct call_graph *graph_of_process(const struct profile *whole, const struct survey *survey)
+static struct call_graph *graph_of_process(const struct profile *whole, const struct census *census)
 {
     struct call_graph *graph = allocate(1, sizeof *graph);
     struct tally *tally = allocate(1, sizeof *tally);
@@ -204,8 +204,8 @@ static struct call_graph *graph_of_process(const struct profile *whole, const st
 
     tally_init(tally);
     tally->directory = whole->tally.directory;
-    tally->only_arena = survey->arena;
-    tally->only_process = survey->process;
+    tally->only_arena = census->arena;
+    tally->only_process = census->process;
     if (!profile_load(tally, &failure))
         die("%s/%s", whole->path, failure.message);
     if (!call_graph_build(graph, tally))
@@ -213,10 +213,10 @@ static struct call_graph *graph_of_process(const struct profile *whole, const st
     return graph;
 }
 
-static void dump(struct profile *profile, const char *output, const struct survey *survey)
+static void dump(struct profile *profile, const char *output, const struct census *census)
 {
-    struct call_graph *graph = survey->pid ? graph_of_process(profile, survey) : &profile->graph;
-    struct classic_plan plan = {.folder = output ? output : classic_folder(profile->path, survey)};
+    struct call_graph *graph = census->pid ? graph_of_process(profile, census) : &profile->graph;
+    struct classic_plan plan = {.folder = output ? output : classic_folder(profile->path, census)};
     bool has_main = classic_main_module(graph->tally) != 0;
     struct failure failure;
 
@@ -274,23 +274,23 @@ static int run(int argc, char **argv)
         (struct profile_request){.needs = NEEDS_DIRECTORY, .allows_empty = options.action != DUMP});
     struct failure failure;
     int directory = profile->tally.directory;
-    struct survey survey = {.pid = options.pid};
+    struct census census = {.pid = options.pid};
     bool changes = options.action != STATUS && options.action != DUMP;
-    if (!visit_live_arenas(options.input, directory, changes, survey_arena, &survey, &failure))
+    if (!visit_live_arenas(options.input, directory, changes, take_census, &census, &failure))
         die_of(&failure);
-    if (options.pid && !survey.arena)
+    if (options.pid && !census.arena)
         die("%s: no running process %u writes to this profile; 'arctally ctl status' lists them",
             options.input, options.pid);
-    if (changes && !survey.has_live && !run_is_live(directory))
+    if (changes && !census.has_live && !run_is_live(directory))
         die("%s: no program is running with this profile", options.input);
-    if (options.action == ON && survey.is_stopped)
+    if (options.action == ON && census.is_stopped)
         die("%s: process %u is asleep or has called arctally_stop, which 'on' does not undo",
             options.input, options.pid);
 
     if (options.action == STATUS && !print_status(profile, options.pid, &failure))
         die_of(&failure);
     if (options.action == DUMP)
-        dump(profile, options.output, &survey);
+        dump(profile, options.output, &census);
     if (changes)
         give_order(&options, directory);
     return 0;

@@ -13,7 +13,6 @@
 #include "tool/util/options.h"
 #include "tool/util/word_list.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 

@@ -120,7 +120,7 @@ static void start_watchers(pid_t command, void *context)
     struct options *options = context;
 
     if (options->traces_syscalls)
-        tracer_start(command, &options->tracer);
+        tracer_start(&options->tracer, command, NULL);
     observer_start(command);
 }
 
@@ -173,7 +173,7 @@ static void start_tracer(struct options *options, const char *path)
         add_record(&tids, &listed->tid);
     print_message("--syscalls stops each thread at each of its system calls, as strace does");
     options->tracer.path = path;
-    tracer_attach(&options->tracer, &tids);
+    tracer_start(&options->tracer, 0, &tids);
 }
 
 static int record_processes(struct options *options, const char *path, const char *classic_folder)

@@ -3,7 +3,6 @@
    misses. */
 #include "subjects.h"
 
-#include "lib/store/directory.h"
 #include "tool/util/memory.h"
 
 #include <stdlib.h>

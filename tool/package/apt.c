@@ -6,7 +6,7 @@
 #include "tool/distro/versions.h"
 #include "tool/util/capture.h"
 #include "tool/util/memory.h"
-#include "tool/util/search_path.h"
+#include "tool/util/words.h"
 
 #include <ctype.h>
 #include <libgen.h>

@@ -5,7 +5,6 @@
 #include "tool/distro/stanza.h"
 #include "tool/util/memory.h"
 
-#include <fts.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +17,8 @@ struct fitting {
     const struct archive_package *original;
     bool has_changed;
 };
+
+static const char *const needs[] = {"Pre-Depends", "Depends", "Recommends", NULL};
 
 static const char *qualified_name(const struct archive_package *package)
 {
@@ -61,8 +62,7 @@ static bool is_needed_at_old_version(struct fitting search)
 
     search.has_changed = false;
     EACH (const char *, stanza, &stanzas)
-        for (const char *const *field = WORDS("Pre-Depends", "Depends", "Recommends"); *field;
-             field++)
+        for (const char *const *field = needs; *field; field++)
             changed_relations(stanza_field(*stanza, *field), find_strict_need, &search);
     return search.has_changed;
 }
@@ -114,7 +114,7 @@ static void ask_for_new_version(struct relation *relation, void *context)
 static const char *with_needs_changed(struct fitting *fitting, const char *control,
                                       void (*change)(struct relation *, void *))
 {
-    for (const char *const *field = WORDS("Pre-Depends", "Depends", "Recommends"); *field; field++)
+    for (const char *const *field = needs; *field; field++)
         if (stanza_field(control, *field)[0])
             control = with_field(control, *field,
                                  changed_relations(stanza_field(control, *field), change, fitting));

@@ -1,14 +1,10 @@
 #include "contents.h"
 
-#include "files.h"
 #include "lib/layout/abi.h"
 #include "tool/util/memory.h"
 #include "tool/util/state_files.h"
 
-#include <fts.h>
 #include <gelf.h>
-#include <libgen.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 

@@ -1,9 +1,7 @@
-#include "deb.h"
-
 #include "apt.h"
 #include "archive.h"
 #include "builder.h"
-#include "candidate.h"
+#include "packager.h"
 #include "source.h"
 #include "step.h"
 #include "tool/distro/versions.h"

@@ -5,14 +5,12 @@
 #include "lib/base/system.h"
 #include "tool/util/capture.h"
 #include "tool/util/memory.h"
-#include "tool/util/message.h"
 #include "tool/util/replacement.h"
 #include "tool/util/words.h"
 
 #include <dirent.h>
 #include <fts.h>
 #include <glob.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 

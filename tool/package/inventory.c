@@ -8,7 +8,6 @@
 #include "tool/util/memory.h"
 
 #include <fnmatch.h>
-#include <fts.h>
 #include <gelf.h>
 #include <stdlib.h>
 #include <string.h>

@@ -5,6 +5,12 @@
 
 #include "job.h"
 
+/* An outcome as text: for a later run, and for the run that a worker belongs to. The key comes
+ * last, so that a note that was cut short has none. */
+char *note_text(const struct outcome *outcome, uint64_t key);
+/* Returns false unless the text is a whole note with this key. It may be NULL, and is changed. */
+bool read_note(char *text, uint64_t key, struct outcome *outcome);
+
 /* Changes with the source, with the options that shape the packages, and with the plugin. */
 uint64_t resume_key(const struct rebuild *job);
 

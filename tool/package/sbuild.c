@@ -1,7 +1,6 @@
 /* Rebuilds through sbuild, in a chroot that gets a copy of this arctally. */
 #include "apt.h"
 #include "builder.h"
-#include "deb.h"
 #include "packager.h"
 #include "step.h"
 #include "tool/util/installation.h"

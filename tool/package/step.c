@@ -1,15 +1,12 @@
 #include "step.h"
 
-#include "descendants.h"
 #include "signals.h"
 #include "tool/util/capture.h"
 #include "tool/util/memory.h"
-#include "tool/util/message.h"
-#include "tool/util/search_path.h"
 #include "tool/util/subprocess.h"
+#include "tool/util/words.h"
 
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>

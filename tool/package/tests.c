@@ -5,7 +5,7 @@
 #include "lib/layout/format.h"
 #include "step.h"
 #include "tool/util/memory.h"
-#include "tool/util/search_path.h"
+#include "tool/util/words.h"
 
 #include <stdlib.h>
 

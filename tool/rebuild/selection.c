@@ -8,7 +8,7 @@
 #include "tool/util/capture.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
-#include "tool/util/search_path.h"
+#include "tool/util/words.h"
 
 #include <stdlib.h>
 #include <string.h>

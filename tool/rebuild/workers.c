@@ -2,8 +2,6 @@
 
 #include "results.h"
 #include "tool/package/apt.h"
-#include "tool/package/descendants.h"
-#include "tool/package/note.h"
 #include "tool/package/rebuild.h"
 #include "tool/package/resume.h"
 #include "tool/package/signals.h"

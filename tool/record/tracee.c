@@ -1,6 +1,5 @@
 #include "tracee.h"
 
-#include "lib/base/text.h"
 #include "proc_files.h"
 #include "tool/util/memory.h"
 
@@ -10,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -91,4 +91,14 @@ bool tracee_would_lose_privileges(pid_t tid, int directory, uint64_t path_addres
                           getxattr(path, "security.capability", NULL, 0) > 0);
     free(path);
     return is_privileged;
+}
+
+const char *native_syscall_name(long number)
+{
+    static const char *const names[] = {
+#define NATIVE_SYSCALL(name) [SYS_##name] = #name,
+#include "host/syscall-names.inc"
+    };
+
+    return (unsigned long)number < COUNT_OF(names) && names[number] ? names[number] : "";
 }

@@ -25,4 +25,7 @@ bool tracee_ignores(pid_t tid, int signal);
 /* Whether the program at this path, as execveat takes it, has privileges that tracing denies. */
 bool tracee_would_lose_privileges(pid_t tid, int directory, uint64_t path_address);
 
+/* The name that this machine's headers have for a system call, or "". */
+const char *native_syscall_name(long number);
+
 #endif

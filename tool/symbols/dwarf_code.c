@@ -1,6 +1,6 @@
 #include "dwarf_code.h"
 
-#include "dwarf_function.h"
+#include "dwarf_units.h"
 #include "source_map_parts.h"
 #include "tool/util/memory.h"
 

@@ -1,12 +1,10 @@
-#include "dwarf_function.h"
-
+#include "dwarf_units.h"
 #include "lib/base/hash.h"
 #include "lib/base/text.h"
 #include "lib/layout/names.h"
 #include "tool/util/memory.h"
 
 #include <dwarf.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 

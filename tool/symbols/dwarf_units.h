@@ -1,4 +1,5 @@
-/* What libdw does not keep of a unit: the whole paths of its files, and each function's parents. */
+/* What libdw does not keep of a unit: the whole paths of its files, and each function's parents and
+ * identity. */
 #ifndef ARCTALLY_TOOL_SYMBOLS_DWARF_UNITS_H
 #define ARCTALLY_TOOL_SYMBOLS_DWARF_UNITS_H
 
@@ -60,5 +61,17 @@ struct dwarf_walk {
 
 /* Moves to the first child of `parent`, or if that is NULL to the next. False if there is none. */
 bool dwarf_step(struct dwarf_walk *walk, Dwarf_Die *parent, Dwarf_Die *child);
+
+/* The function of the source that an entry is a copy of. The fields are those of struct
+ * mapped_function. */
+struct dwarf_function {
+    uint64_t key;
+    const char *symbol, *name, *file;
+    uint32_t line, column; /* 0 where GCC gives none, as for a lambda under -g1 */
+    bool is_destructor;
+};
+
+/* Takes a real function or an inlined call. The result lives as long as the cache. */
+const struct dwarf_function *dwarf_function_of(struct dwarf_cache *cache, Dwarf_Die *copy);
 
 #endif

@@ -1,10 +1,9 @@
 #include "source_file.h"
 
 #include "lib/base/system.h"
-#include "lib/base/text.h"
 #include "tool/util/inputs.h"
+#include "tool/util/memory.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,8 +15,8 @@ static const char *expanded(struct zone *zone, const char *line, size_t length)
 
     for (size_t i = 0; i < length; i++)
         room += line[i] == '\t' ? TAB_WIDTH : 0;
-    char *text = zone_take(zone, room, 1);
-    for (size_t i = 0, used = 0; text && i < length; i++) {
+    char *text = allocate_in(zone, room, 1);
+    for (size_t i = 0, used = 0; i < length; i++) {
         bool is_tab = line[i] == '\t';
         size_t count = is_tab ? TAB_WIDTH - used % TAB_WIDTH : 1;
         memset(text + used, is_tab ? ' ' : line[i], count);
@@ -26,18 +25,16 @@ static const char *expanded(struct zone *zone, const char *line, size_t length)
     return text;
 }
 
-static bool split_lines(struct table *lines, const char *text, size_t size)
+static void split_lines(struct table *lines, const char *text, size_t size)
 {
     for (size_t start = 0; start < size;) {
         const char *end = memchr(text + start, '\n', size - start);
         size_t length = end ? (size_t)(end - text) - start : size - start;
         bool has_return = length > 0 && text[start + length - 1] == '\r';
         const char *line = expanded(lines->zone, text + start, length - has_return);
-        if (!line || !table_append(lines, &line, 1))
-            return false;
+        add_record(lines, &line);
         start += length + 1;
     }
-    return true;
 }
 
 static bool try_path(struct source_file *source, const char *path)
@@ -52,20 +49,13 @@ static bool try_path(struct source_file *source, const char *path)
     bool is_read = text && fd >= 0 && read_exactly(fd, text, size, 0) == 0;
     if (is_read) {
         note_input(path);
-        source->path = zone_copy_string(source->lines.zone, path, strlen(path));
+        source->path = copy_in(source->lines.zone, path);
         source->changed = status.st_mtime;
-        source->lines.count = 0;
-        is_read = source->path && split_lines(&source->lines, text, size);
+        split_lines(&source->lines, text, size);
     }
     close_file(fd);
     free(text);
     return is_read;
-}
-
-static bool try_under(struct source_file *source, const char *directory, const char *name)
-{
-    char path[PATH_MAX];
-    return format_text(path, sizeof path, "%s/%s", directory, name) && try_path(source, path);
 }
 
 bool source_file_read(struct source_file *source, const char *name, const char *chosen_directory,
@@ -73,7 +63,7 @@ bool source_file_read(struct source_file *source, const char *name, const char *
 {
     *source = (struct source_file){.lines = LIST(zone, const char *)};
     for (const char *tail = name; chosen_directory && *tail; tail = strchrnul(tail + 1, '/'))
-        if (try_under(source, chosen_directory, tail + (*tail == '/')))
+        if (try_path(source, format_in(zone, "%s/%s", chosen_directory, tail + (*tail == '/'))))
             return true;
     return try_path(source, name);
 }

@@ -13,8 +13,7 @@ struct source_file {
 };
 
 /* Tries each tail of `name` under `chosen_directory`, unless that is NULL, and then `name` as it
-   is. The path and the lines are kept in `zone`. Returns false if no such file can be read, or if
-   memory runs out. */
+   is. The path and the lines are kept in `zone`. Returns false if no such file can be read. */
 bool source_file_read(struct source_file *source, const char *name, const char *chosen_directory,
                       struct zone *zone);
 

@@ -3,7 +3,7 @@
 #include "lib/base/guest.h"
 #include "tool/input/syscall_cause.h"
 #include "tool/observe/arena_peek.h"
-#include "tool/record/syscall_names.h"
+#include "tool/record/tracee.h"
 #include "tool/util/memory.h"
 #include "trace_counts.h"
 #include "trace_restart.h"

@@ -1,6 +1,5 @@
 #include "tracer.h"
 
-#include "lib/store/directory.h"
 #include "tool/util/interrupt.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
@@ -8,8 +7,6 @@
 #include "trace_events.h"
 
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -198,7 +195,7 @@ static void record_refusal(const struct tracer *tracer, int directory, int error
     tally_release(&record.tally);
 }
 
-static void start(struct tracer *tracer, pid_t command, const struct table *tids)
+void tracer_start(struct tracer *tracer, pid_t command, const struct table *tids)
 {
     struct tracer_report report = {EPERM, false}; /* a seccomp filter may kill the tracer */
     int directory = open_at(AT_FDCWD, tracer->path, O_RDONLY | O_DIRECTORY);
@@ -215,16 +212,6 @@ static void start(struct tracer *tracer, pid_t command, const struct table *tids
         record_refusal(tracer, directory, report.error);
     }
     close_file(directory);
-}
-
-void tracer_start(pid_t command, void *context)
-{
-    start(context, command, NULL);
-}
-
-void tracer_attach(struct tracer *tracer, const struct table *tids)
-{
-    start(tracer, 0, tids);
 }
 
 void tracer_finish(const struct tracer *tracer)

@@ -14,11 +14,9 @@ struct tracer {
     int reports;
 };
 
-/* Starts the tracer. It is a child_hook, whose `context` is a struct tracer. If tracing is
- * forbidden, the profile says so. */
-void tracer_start(pid_t command, void *context);
-/* The same for threads that are running, a LIST of uint64_t. It lets them go when it finishes. */
-void tracer_attach(struct tracer *tracer, const struct table *tids);
+/* Traces a command that has yet to call exec, or else `tids`: a LIST of uint64_t threads that are
+   running, which it lets go when it finishes. If tracing is forbidden, the profile says so. */
+void tracer_start(struct tracer *tracer, pid_t command, const struct table *tids);
 /* Call this once the command has ended. It waits until its system calls are in the profile. */
 void tracer_finish(const struct tracer *tracer);
 

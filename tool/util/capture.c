@@ -1,7 +1,6 @@
 #include "capture.h"
 
 #include "memory.h"
-#include "message.h"
 #include "subprocess.h"
 
 #include <fcntl.h>

@@ -19,6 +19,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { BUFFER_SIZE = 128 << 10 };
+
+static const char *given_path;
+static FILE *pager;
+static struct replacement replacement; /* its draft is NULL unless a file is being replaced */
+
 static const char *pager_command(void)
 {
     const char *chosen = getenv("PAGER");
@@ -49,12 +55,6 @@ static void pager_close(FILE *pager)
         (WEXITSTATUS(status) == STATUS_NOT_EXECUTABLE || WEXITSTATUS(status) == STATUS_NOT_FOUND))
         die("cannot run the pager '%s'; set PAGER to another, or to nothing", pager_command());
 }
-
-enum { BUFFER_SIZE = 128 << 10 };
-
-static const char *given_path;
-static FILE *pager;
-static struct replacement replacement; /* its draft is NULL unless a file is being replaced */
 
 static size_t terminal_width(void)
 {

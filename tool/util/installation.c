@@ -5,7 +5,6 @@
 #include "lib/describe/decode.h"
 #include "lib/layout/abi.h"
 #include "memory.h"
-#include "message.h"
 
 #include <stdlib.h>
 #include <string.h>

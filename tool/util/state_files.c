@@ -4,7 +4,6 @@
 #include "lib/base/folders.h"
 #include "lib/base/hash.h"
 #include "memory.h"
-#include "message.h"
 #include "replacement.h"
 
 #include <inttypes.h>

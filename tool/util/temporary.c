@@ -1,7 +1,6 @@
 #include "temporary.h"
 
 #include "memory.h"
-#include "message.h"
 
 #include <errno.h>
 #include <stdlib.h>

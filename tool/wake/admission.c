@@ -4,8 +4,6 @@
 #include "sandbox.h"
 #include "tool/util/memory.h"
 
-#include <string.h>
-
 enum {
     /* A process that is busy has a thread at a door by then, and its others need not wait. */
     AJAR_NS = 2000000,

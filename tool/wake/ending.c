@@ -1,10 +1,13 @@
 #include "ending.h"
 
 #include "dismissal.h"
+#include "lib/base/system.h"
 #include "lib/store/directory.h"
 #include "outside_time.h"
 #include "tool/util/memory.h"
 #include "waking.h"
+
+#include <unistd.h>
 
 enum { POLL_NS = 100000, PATIENCE_NS = 2000000000 };
 
@@ -74,13 +77,13 @@ static size_t send_to_sleep(struct roster *roster, struct table *sent, struct fa
         if (member->phase == MEMBER_DISMISSED || !(member->wants_sleep || roster->is_ending))
             continue;
         finish_serving(member);
-        bool is_sent = is_ours(roster, member);
-        if (is_sent && roster->recording.directory >= 0 && member->survey.arena)
-            store_descriptions(member);
-        if (is_sent && !send_back_to_sleep(member) && !failure->message[0])
-            name_failure(member, failure);
-        if (is_sent)
+        if (is_ours(roster, member)) {
+            if (roster->recording.directory >= 0 && member->survey.arena)
+                store_descriptions(member);
+            if (!send_back_to_sleep(member) && !failure->message[0])
+                name_failure(member, failure);
             add_record(sent, &member);
+        }
         member->phase = MEMBER_DISMISSED;
         member->wants_sleep = false;
     }
@@ -193,4 +196,60 @@ void roster_acknowledge(struct roster *roster)
             DOOR_SET(&member->remote, member->asked_at, wants_sleep, false);
         remote_close(&member->remote);
     }
+}
+
+/* Returns whether the keeper has done it. One that has died leaves its lease to run out. */
+static bool ask_keeper(const struct member *member, uint64_t address)
+{
+    enum { POLL_NS = 200000, PATIENCE_SECONDS = 10 };
+    uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NS_PER_SECOND;
+    struct arctally_door door;
+
+    DOOR_SET(&member->remote, address, wants_sleep, true);
+    for (; remote_read(&member->remote, address, &door, sizeof door) && door.wants_sleep;
+         sleep_ns(POLL_NS))
+        if ((door.lease_end && !is_leased(&door, lease_clock())) ||
+            clock_ns(CLOCK_MONOTONIC) > deadline) {
+            DOOR_SET(&member->remote, address, wants_sleep, false);
+            return false;
+        }
+    return true;
+}
+
+/* A keeper that was killed may have left its pads armed. */
+static bool has_abandoned_door(const struct member *member)
+{
+    struct arctally_door door;
+
+    EACH (const struct dormant_module, module, &member->survey.modules)
+        if (read_door(&member->remote, module->door, &door) && door.lease_end)
+            return true;
+    return false;
+}
+
+bool put_to_sleep(pid_t pid, struct failure *failure)
+{
+    enum { ATTEMPTS = 3 };
+    static struct roster roster;
+    bool was_awake = false;
+
+    roster_begin(&roster, (struct process_choice){&pid, 1, .command = getpid()});
+    struct member *member = member_numbered(&roster, pid);
+    if (!member)
+        return fail(failure, "there is no process %d", pid);
+    /* The lease passes from the modules' doors to the runtime's as the process wakes. */
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        if (!member_survey(member))
+            return was_awake || name_failure(member, failure);
+        uint64_t door = door_of_other_keeper(member);
+        if (!door)
+            break;
+        was_awake = true;
+        if (ask_keeper(member, door) && !is_awake(member) && !door_of_other_keeper(member))
+            return has_slept_well(member) || name_failure(member, failure);
+    }
+    was_awake |= is_awake(member) || has_abandoned_door(member);
+    member->wants_sleep = true;
+    return roster_dismiss(&roster, failure) &&
+           (was_awake || fail(failure, "process %d is not awake", pid));
 }

@@ -2,7 +2,10 @@
 #ifndef ARCTALLY_TOOL_WAKE_ENDING_H
 #define ARCTALLY_TOOL_WAKE_ENDING_H
 
+#include "lib/base/text.h"
 #include "roster.h"
+
+#include <sys/types.h>
 
 /* Puts to sleep the members that want it, or all if the roster is ending; and the forks that they
    make meanwhile. Returns false, and names the first, if one of them could not be. */
@@ -14,5 +17,8 @@ void roster_acknowledge(struct roster *roster);
 
 /* Takes in the processes that count in its arenas and were not seen to start. */
 void roster_find_strays(struct roster *roster);
+
+/* `ctl sleep`. It asks the process's keeper, and does the work itself where there is none. */
+bool put_to_sleep(pid_t pid, struct failure *failure);
 
 #endif

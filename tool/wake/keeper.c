@@ -1,8 +1,8 @@
 #include "keeper.h"
 
 #include "ending.h"
-#include "left_out.h"
 #include "lib/store/directory.h"
+#include "roster.h"
 #include "tool/util/interrupt.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"

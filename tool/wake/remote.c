@@ -7,8 +7,6 @@
 #include <errno.h>
 #include <setjmp.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 /* The first thread's files are empty once it has ended. */

@@ -33,4 +33,11 @@ void roster_save(struct roster *roster);
 
 struct member *member_numbered(const struct roster *roster, pid_t pid);
 
+/* Tells the user of the processes that are not woken. It names each once, in one line for each
+   reason. Of those that start later, it names only the ones that have dormant code. */
+void report_left_out(struct roster *roster);
+
+/* For a roster in which none can be woken. Always returns false. */
+bool explain_failure(struct roster *roster, struct failure *failure);
+
 #endif

@@ -2,13 +2,11 @@
 
 #include "lib/base/filters.h"
 #include "tool/observe/subjects.h"
-#include "tool/util/capture.h"
 #include "tool/util/memory.h"
 #include "tool/util/subprocess.h"
 
 #include <linux/capability.h>
 #include <linux/seccomp.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>

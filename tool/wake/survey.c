@@ -8,7 +8,6 @@
 #include "tool/observe/subjects.h"
 #include "tool/util/memory.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
