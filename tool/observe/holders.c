@@ -84,7 +84,7 @@ static uint32_t look_at_reader(struct outlook *outlook, const struct thread *wai
             consider(&choice, thread, thread->reading, outlook->round);
     }
     if (is_any_running && peek_at_held_stack(process, watch, &held))
-        consider(&choice, NULL, reading_of_stack(&process->map, &held, outlook->directory),
+        consider(&choice, NULL, reading_of_stack(&process->map, &held, outlook->record.directory),
                  outlook->round);
 
     struct cause cause = holder_cause(record, waiter, true);

@@ -48,7 +48,7 @@ void look_at_process(struct outlook *outlook, const struct thread *thread)
         process->map_period =
             min_of(max_of(2 * process->map_period, FIRST_MAP_PERIOD_NS), LAST_MAP_PERIOD_NS);
     }
-    peek_at_arena(process, outlook->directory, &outlook->subjects,
+    peek_at_arena(process, outlook->record.directory, &outlook->subjects,
                   is_due || process->has_new_thread);
     process->has_new_thread = false;
 }
@@ -140,7 +140,7 @@ static bool look_at_wait(struct outlook *outlook, struct thread *thread)
         zone_release(&names);
     blocked.subjects = &outlook->subjects;
     blocked.thread = thread;
-    blocked.directory = outlook->directory;
+    blocked.directory = outlook->record.directory;
     blocked.zone = &names;
     walk(outlook, &blocked);
     struct cause cause = find_cause(&blocked, &thread->lock_owner);
@@ -150,7 +150,7 @@ static bool look_at_wait(struct outlook *outlook, struct thread *thread)
     thread->is_blocked = true;
     if (thread->process->seeks_readers)
         thread->reading =
-            reading_of_stack(&thread->process->map, &blocked.stack, outlook->directory);
+            reading_of_stack(&thread->process->map, &blocked.stack, outlook->record.directory);
     thread->wait_frame = record_stack(&outlook->record, thread->process, &blocked.stack, cause);
     return true;
 }

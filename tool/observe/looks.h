@@ -8,7 +8,6 @@
 struct outlook {
     struct subjects subjects;
     struct wait_record record;
-    int directory;
     uint64_t round, now_ns;
 };
 

@@ -39,7 +39,7 @@ static const struct description *description_at(struct hearing *hearing, uint64_
     for (size_t i = 0; module && !hearing->description && i < map->count; i++)
         if (memcmp(&map->ranges[i].module->binary.id, &module->id, sizeof module->id) == 0)
             hearing->description =
-                stored_description(map->ranges[i].module, hearing->outlook->directory);
+                stored_description(map->ranges[i].module, hearing->outlook->record.directory);
     hearing->counters = hearing->description ? peek_at_counters(hearing->thread, &module->id) : 0;
     return hearing->description;
 }
@@ -229,7 +229,6 @@ void rounds_begin(struct rounds *rounds, struct process_choice selection, int di
 
     subjects_begin(&rounds->outlook.subjects, selection);
     wait_record_init(record, id, directory);
-    rounds->outlook.directory = directory;
     rounds->started_ns = rounds->outlook.now_ns = clock_ns(CLOCK_MONOTONIC);
     rounds->first_region = record_region(record, label ? label : "");
     rounds->first_origin = NO_INDEX;

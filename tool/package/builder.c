@@ -40,8 +40,7 @@ bool build_here(struct rebuild *job, const char *const *command, const char *con
     struct table environment = quiet_environment();
     struct table words = job->is_plain ? word_list() : instrumenting_words(job);
 
-    if (settings)
-        add_words(&environment, settings);
+    add_words(&environment, settings);
     if (profiles_tests(job) && !tests_prepare(job, &environment))
         return false;
     add_words(&words, command);

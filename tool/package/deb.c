@@ -106,11 +106,8 @@ static const char *change_to(const char *name, struct table words)
 
 const char *const *build_settings(const struct rebuild *job)
 {
-    struct table settings = word_list();
-
-    add_word(&settings, change_to("DEB_BUILD_OPTIONS", build_options(job)));
-    add_word(&settings, change_to("DEB_BUILD_PROFILES", build_profiles(job)));
-    return all_words(&settings);
+    return chain_words(WORDS(change_to("DEB_BUILD_OPTIONS", build_options(job))),
+                       WORDS(change_to("DEB_BUILD_PROFILES", build_profiles(job))));
 }
 
 static bool find_missing(struct rebuild *job, const char **missing)

@@ -95,10 +95,8 @@ static bool build(struct rebuild *job)
     return false;
 }
 
-static bool build_and_hold(struct rebuild *job, const struct inventory *expected)
+static bool verify_and_hold(struct rebuild *job, const struct inventory *expected)
 {
-    if (!build(job))
-        return false;
     struct table packages = files_matching(job->work, job->packager->built_packages);
     if (!verify_packages(job, &packages, expected))
         return false;
@@ -137,8 +135,8 @@ static bool run_all_steps(struct rebuild *job)
     resume_forget(job);
     bool is_ready = get_ready(job, &expected);
     bool is_skipped = job->outcome.result == SKIPPED;
-    bool is_held =
-        is_ready && (is_skipped ? hold_packages(job, &nothing) : build_and_hold(job, &expected));
+    bool is_held = is_ready && (is_skipped ? hold_packages(job, &nothing)
+                                           : build(job) && verify_and_hold(job, &expected));
     bool is_refused = is_held && first_refused_loss(job->options, &job->outcome);
     bool is_done = is_held && !is_refused && release_packages(job);
 
@@ -197,21 +195,11 @@ static bool run_locked(struct rebuild *job, bool (*steps)(struct rebuild *))
     return is_done;
 }
 
-static void run(struct rebuild *job, bool (*steps)(struct rebuild *))
+void rebuild_package(struct rebuild *job, bool only_prepares)
 {
-    if (run_locked(job, steps))
+    if (run_locked(job, only_prepares ? run_first_steps : run_all_steps))
         return;
     job->outcome.result = interruption() ? INTERRUPTED : FAILED;
     job->outcome.reason = interruption() ? NULL : job->failure.message;
     job->outcome.packages = word_list();
-}
-
-void rebuild_package(struct rebuild *job)
-{
-    run(job, run_all_steps);
-}
-
-void prepare_package(struct rebuild *job)
-{
-    run(job, run_first_steps);
 }

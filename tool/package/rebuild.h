@@ -4,11 +4,9 @@
 
 #include "job.h"
 
-/* These take a job that rebuild_identify has accepted, and set the result in its outcome. */
-
-/* Builds, checks and delivers the packages, unless an earlier run has done so. */
-void rebuild_package(struct rebuild *job);
-/* Only sees to the build dependencies. If they are met, the job stays NOT_STARTED. */
-void prepare_package(struct rebuild *job);
+/* Builds, checks and delivers the packages, unless an earlier run has done so, and sets the result
+   in the outcome. The job is one that rebuild_identify has accepted. With `only_prepares` it only
+   sees to the build dependencies, and if they are met the job stays NOT_STARTED. */
+void rebuild_package(struct rebuild *job, bool only_prepares);
 
 #endif

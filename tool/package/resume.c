@@ -133,15 +133,6 @@ static uint64_t hash_of_plugins(void)
     return sum;
 }
 
-static uint64_t hash_of_arguments(const struct instrumentation *instrumentation)
-{
-    uint64_t hash = instrumentation->filter_hash;
-
-    EACH (const char *, argument, &instrumentation->arguments)
-        hash = hash_word(hash, hash_string(*argument));
-    return hash;
-}
-
 /* A build that did more with its tests will do for a run that asks for less. */
 enum testing { TESTS_SKIPPED, TESTS_RUN, TESTS_PROFILED };
 
@@ -155,9 +146,12 @@ uint64_t resume_key(const struct rebuild *job)
     const struct rebuild_options *options = job->options;
     uint64_t files = job->kind == ARCHIVE_PACKAGE ? 0 : hash_of_files(job);
     const char *profiles = getenv("DEB_BUILD_PROFILES");
+    uint64_t arguments = options->instrumentation.filter_hash;
 
-    return files + hash_of_plugins() + hash_of_arguments(&options->instrumentation) +
-           testing_of(job) +
+    EACH (const char *, argument, &options->instrumentation.arguments)
+        arguments = hash_word(arguments, hash_string(*argument));
+
+    return files + hash_of_plugins() + arguments + testing_of(job) +
            hash_and_free(format_string("%s %s %d%d %s", job->source,
                                        options->suffix ? options->suffix : "", options->uses_lto,
                                        options->uses_sbuild, profiles ? profiles : ""));

@@ -14,18 +14,6 @@
 
 enum { USUAL_GRACE_MS = 3000, LEAST_TIMEOUT_MS = 10 * 60 * 1000, ENDED_BY_US = -2 };
 
-/* Output that arctally reads has to be in English. */
-static const char *const *environment_of(const struct step *step)
-{
-    struct table changes = word_list();
-
-    if (step->environment)
-        add_words(&changes, step->environment);
-    if (step->text || step->errors)
-        add_word(&changes, "LC_ALL=C");
-    return all_words(&changes);
-}
-
 /* Returns what spawn_program does. A step has a session of its own, so that it can be ended as a
    whole and has no terminal for a test to wait on, unless sudo needs the terminal. */
 static pid_t start(const struct step *step, const char *const *words, int output, int errors)
@@ -38,14 +26,16 @@ static pid_t start(const struct step *step, const char *const *words, int output
 
     sigemptyset(&none);
     if ((!step->input || input >= 0) && (!step->output || file >= 0))
-        child = spawn_program(
-            &(struct program){.words = words,
-                              .streams = (int[]){input, step->output ? file : output, errors},
-                              .folder = step->folder,
-                              .environment = environment_of(step),
-                              .blocked_signals = &none,
-                              .orphan_signal = step->needs_root ? 0 : SIGTERM,
-                              .has_own_session = !step->needs_root});
+        child = spawn_program(&(struct program){
+            .words = words,
+            .streams = (int[]){input, step->output ? file : output, errors},
+            .folder = step->folder,
+            /* Output that arctally reads has to be in English. */
+            .environment = chain_words(step->environment,
+                                       step->text || step->errors ? WORDS("LC_ALL=C") : NULL),
+            .blocked_signals = &none,
+            .orphan_signal = step->needs_root ? 0 : SIGTERM,
+            .has_own_session = !step->needs_root});
     close_file(input);
     close_file(file);
     return child;

@@ -1,5 +1,4 @@
-#include "repository.h"
-
+#include "run.h"
 #include "tool/package/apt.h"
 #include "tool/package/files.h"
 #include "tool/package/step.h"

@@ -1,6 +1,4 @@
-#include "restore.h"
-
-#include "repository.h"
+#include "run.h"
 #include "tool/distro/stanza.h"
 #include "tool/distro/versions.h"
 #include "tool/package/apt.h"

@@ -1,5 +1,4 @@
-#include "results.h"
-
+#include "run.h"
 #include "tool/package/files.h"
 #include "tool/util/json.h"
 #include "tool/util/memory.h"

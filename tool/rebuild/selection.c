@@ -1,5 +1,4 @@
-#include "selection.h"
-
+#include "run.h"
 #include "tool/distro/debian_packages.h"
 #include "tool/distro/stanza.h"
 #include "tool/package/apt.h"

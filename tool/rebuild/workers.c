@@ -1,6 +1,4 @@
-#include "workers.h"
-
-#include "results.h"
+#include "run.h"
 #include "tool/package/apt.h"
 #include "tool/package/rebuild.h"
 #include "tool/package/resume.h"
@@ -24,7 +22,7 @@ enum { MINUTE_MS = 60 * 1000, SIGN_OF_LIFE_MS = 2 * MINUTE_MS };
 
 struct worker {
     struct rebuild *job; /* NULL if the worker is free */
-    void (*task)(struct rebuild *);
+    bool only_prepares;
     pid_t process;
     int note; /* a file in memory, which takes the outcome even if the disk is full */
     uint64_t started_ms;
@@ -37,7 +35,7 @@ static int work(int channel, const void *context)
     (void)channel;
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     adopt_orphans();
-    worker->task(worker->job);
+    rebuild_package(worker->job, worker->only_prepares);
     return dprintf(worker->note, "%s", note_text(&worker->job->outcome, worker->job->key)) < 0;
 }
 
@@ -121,14 +119,14 @@ static struct rebuild *next_job(const struct run *run, size_t *next)
     return NULL;
 }
 
-static void run_workers(struct run *run, size_t count, void (*task)(struct rebuild *))
+static void run_workers(struct run *run, size_t count, bool only_prepares)
 {
     struct worker *workers = allocate(count, sizeof *workers);
     uint64_t next_sign = monotonic_ms() + SIGN_OF_LIFE_MS;
 
     for (size_t next = 0;; await_event(next_sign)) {
         for (struct worker *worker = workers; worker < workers + count; worker++) {
-            worker->task = task;
+            worker->only_prepares = only_prepares;
             collect_if_ended(run, worker);
             for (struct rebuild *job; !worker->job && (job = next_job(run, &next));)
                 start_worker(run, worker, job);
@@ -172,6 +170,6 @@ void build_all(struct run *run)
     }
     /* Nothing is installed while a build runs, since that would change its tools under it. */
     if (options->installs_dependencies && !options->uses_sbuild && count > 1)
-        run_workers(run, 1, prepare_package);
-    run_workers(run, count, rebuild_package);
+        run_workers(run, 1, true);
+    run_workers(run, count, false);
 }

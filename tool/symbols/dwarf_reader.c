@@ -18,9 +18,7 @@ struct code_unit {
 };
 
 struct dwarf_reader {
-    Dwfl_Module *module;
-    Elf *elf;
-    const struct debug_findings *findings;
+    struct binary binary; /* a copy, since that may move */
     struct zone zone;
     struct dwarf_cache cache;
     bool is_open;
@@ -35,9 +33,7 @@ struct dwarf_reader *dwarf_reader_new(const struct binary *binary)
 {
     struct dwarf_reader *reader = allocate(1, sizeof *reader);
 
-    reader->module = binary->module;
-    reader->elf = binary->elf;
-    reader->findings = binary->findings;
+    reader->binary = *binary;
     reader->cache.zone = &reader->zone;
     reader->units = LIST(&reader->zone, struct code_unit);
     return reader;
@@ -106,16 +102,17 @@ static bool list_units(struct dwarf_reader *reader, Dwarf *dwarf)
 
 static void open_reader(struct dwarf_reader *reader)
 {
-    const struct debug_findings *findings = reader->findings;
-    Dwarf *dwarf = dwfl_module_getdwarf(reader->module, &reader->bias);
-    bool has_own_dwarf = debug_info_header(reader->elf) != NULL;
+    const struct debug_findings *findings = reader->binary.findings;
+    Dwarf *dwarf = dwfl_module_getdwarf(reader->binary.module, &reader->bias);
+    bool has_own_dwarf = debug_info_header(reader->binary.elf) != NULL;
     const char *debug_path = NULL;
 
     reader->is_open = true;
-    dwfl_module_info(reader->module, NULL, NULL, NULL, NULL, NULL, &reader->path, &debug_path);
+    dwfl_module_info(reader->binary.module, NULL, NULL, NULL, NULL, NULL, &reader->path,
+                     &debug_path);
     if (debug_path && !has_own_dwarf)
         reader->path = debug_path;
-    reader->lowest_code = lowest_code_address(reader->elf) - (dwarf ? reader->bias : 0);
+    reader->lowest_code = lowest_code_address(reader->binary.elf) - (dwarf ? reader->bias : 0);
 
     if (findings->lacks_shared_file || (!dwarf && findings->fault.message[0]))
         reader->fault = findings->fault.message;

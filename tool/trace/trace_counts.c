@@ -65,7 +65,7 @@ void locate_syscall(struct outlook *outlook, struct thread *thread, struct cause
         range && is_runtime_code(range->module, start.program_counter - 1 - range->bias);
     /* The runtime makes calls of its own as it gives a thread a lane. */
     if (follows_runtime && !counted->is_runtimes && !thread->lane)
-        peek_at_arena(process, outlook->directory, &outlook->subjects, true);
+        peek_at_arena(process, outlook->record.directory, &outlook->subjects, true);
     counted->origin = find_origin(outlook, thread);
     /* However far a walk comes, no instrumented function has led to a plain program's call. */
     bool is_plain = map->is_current && !map->has_instrumented_code;

@@ -142,7 +142,6 @@ static int follow(int reports, const void *context)
     bool is_in_grace = false;
 
     leave_caller(reports, assignment->directory);
-    trace.outlook.directory = assignment->directory;
     trace.outlook.subjects.threads = LIST(&trace.outlook.subjects.zone, struct listed);
     wait_record_init(&trace.outlook.record, unique_id(), assignment->directory);
     trace.has_started = assignment->tids;

@@ -28,7 +28,7 @@ void add_formatted(struct table *list, const char *format, ...)
 
 void add_words(struct table *list, const char *const *words)
 {
-    for (; *words; words++)
+    for (; words && *words; words++)
         add_word(list, *words);
 }
 

@@ -10,6 +10,7 @@ void add_word(struct table *list, const char *word);
 void add_formatted(struct table *list, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+/* In these three, NULL stands for no words. */
 void add_words(struct table *list, const char *const *words);
 struct table list_of_words(const char *const *words);
 /* Returns the words of one array, and then those of the other. */

@@ -59,7 +59,8 @@ static bool is_ours(const struct roster *roster, struct member *member)
     if (is_awake(member))
         return !member->is_born_asleep &&
                (roster->recording.directory < 0 || is_in_recording(member));
-    return has_own_lease(member) || (member->is_initial && roster->recording.directory < 0);
+    return has_lease(member, keeper_number()) ||
+           (member->is_initial && roster->recording.directory < 0);
 }
 
 static bool name_failure(const struct member *member, struct failure *failure)
@@ -216,17 +217,6 @@ static bool ask_keeper(const struct member *member, uint64_t address)
     return true;
 }
 
-/* A keeper that was killed may have left its pads armed. */
-static bool has_abandoned_door(const struct member *member)
-{
-    struct arctally_door door;
-
-    EACH (const struct dormant_module, module, &member->survey.modules)
-        if (read_door(&member->remote, module->door, &door) && door.lease_end)
-            return true;
-    return false;
-}
-
 bool put_to_sleep(pid_t pid, struct failure *failure)
 {
     enum { ATTEMPTS = 3 };
@@ -248,7 +238,8 @@ bool put_to_sleep(pid_t pid, struct failure *failure)
         if (ask_keeper(member, door) && !is_awake(member) && !door_of_other_keeper(member))
             return has_slept_well(member) || name_failure(member, failure);
     }
-    was_awake |= is_awake(member) || has_abandoned_door(member);
+    /* A keeper that was killed may have left its pads armed. */
+    was_awake |= is_awake(member) || has_lease(member, 0);
     member->wants_sleep = true;
     return roster_dismiss(&roster, failure) &&
            (was_awake || fail(failure, "process %d is not awake", pid));

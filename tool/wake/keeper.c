@@ -132,8 +132,9 @@ static bool open_profile(struct keeping *keeping)
     int directory = run_begin(plan->path, plan->policy, &keeping->failure);
     if (directory < 0 || (is_private && !make_private(directory, plan->path, &keeping->failure)))
         return false;
-    roster_open(&keeping->roster, directory,
-                are_all_own(keeping) ? realpath(plan->path, NULL) : NULL, plan->rate);
+    roster_open(&keeping->roster, directory);
+    keeping->roster.recording.path = are_all_own(keeping) ? realpath(plan->path, NULL) : NULL;
+    keeping->roster.recording.rate = plan->rate;
     keeping->roster.recording.counts_heap = plan->counts_heap;
     return true;
 }

@@ -138,13 +138,13 @@ bool store_descriptions(struct member *member)
     return true;
 }
 
-bool has_own_lease(const struct member *member)
+bool has_lease(const struct member *member, uint32_t keeper)
 {
     struct arctally_door door;
 
     EACH (const struct dormant_module, module, &member->survey.modules)
         if (read_door(&member->remote, module->door, &door) && door.lease_end &&
-            door.keeper == keeper_number())
+            (!keeper || door.keeper == keeper))
             return true;
     return false;
 }

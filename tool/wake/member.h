@@ -87,8 +87,9 @@ bool member_can_be_woken(struct member *member);
 uint64_t door_of_other_keeper(const struct member *member);
 /* hold_doors, unless another keeper has them. */
 bool member_hold_doors(struct member *member);
-/* Whether this keeper has leased a door of its, or of the process that it is a fork of. */
-bool has_own_lease(const struct member *member);
+/* Whether one of its modules' doors has a lease, even one that has run out, of `keeper` or for 0 of
+   any. A fork has its parent's. */
+bool has_lease(const struct member *member, uint32_t keeper);
 /* Whether its arena is in the recording's profile. */
 bool is_in_recording(const struct member *member);
 bool shares_parents_memory(const struct member *member);

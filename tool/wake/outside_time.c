@@ -210,7 +210,7 @@ static bool has_run(struct outlook *outlook, struct member *member)
     member->has_run = !member->cpu_ns || member->cpu_ns != before;
     if (member->has_run && member->phase == MEMBER_AWAKE) {
         process->map.arena = member->survey.arena;
-        peek_at_arena(process, outlook->directory, &outlook->subjects,
+        peek_at_arena(process, outlook->record.directory, &outlook->subjects,
                       process->has_new_thread || process->arena.id != member->survey.arena);
         process->has_new_thread = false;
     }
@@ -219,7 +219,7 @@ static bool has_run(struct outlook *outlook, struct member *member)
 
 void sample_from_outside(struct outlook *outlook, struct recording *recording)
 {
-    bool is_off = run_state(outlook->directory) == SWITCH_OFF;
+    bool is_off = run_state(outlook->record.directory) == SWITCH_OFF;
 
     outlook->round++;
     outlook->record.now_ns = clock_ns(CLOCK_REALTIME);

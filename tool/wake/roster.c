@@ -82,7 +82,7 @@ void roster_update(struct roster *roster)
 void roster_begin(struct roster *roster, struct process_choice selection)
 {
     *roster = (struct roster){.members = LIST(&roster->zone, struct member *)};
-    roster->outlook.directory = roster->recording.directory = -1;
+    roster->recording.directory = -1;
     roster->outlook.now_ns = clock_ns(CLOCK_MONOTONIC);
     roster->recording.summary = &roster->outlook.record.tally.summary;
     roster->recording.arenas = SET(&roster->zone, uint64_t);
@@ -91,13 +91,10 @@ void roster_begin(struct roster *roster, struct process_choice selection)
     add_members(roster, true);
 }
 
-void roster_open(struct roster *roster, int directory, const char *path, unsigned rate)
+void roster_open(struct roster *roster, int directory)
 {
-    roster->outlook.directory = roster->recording.directory = directory;
-    roster->outlook.record.directory = directory;
+    roster->outlook.record.directory = roster->recording.directory = directory;
     roster->outlook.record.epoch = profile_epoch(directory);
-    roster->recording.path = path;
-    roster->recording.rate = rate;
 }
 
 void roster_save(struct roster *roster)

@@ -20,7 +20,7 @@ struct roster {
 
 void roster_begin(struct roster *roster, struct process_choice selection);
 /* Gives it a profile. A roster without one can only put to sleep. */
-void roster_open(struct roster *roster, int directory, const char *path, unsigned rate);
+void roster_open(struct roster *roster, int directory);
 
 /* Takes a step with every member. Returns how long the next can wait. */
 uint64_t roster_step(struct roster *roster);

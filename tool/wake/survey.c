@@ -50,10 +50,11 @@ static struct known_file *file_of(const struct surveyor *surveyor, const struct 
     return record_for(&files, (uint64_t[]){status.st_dev, status.st_ino, changed_ns});
 }
 
-static void offer_file(const struct surveyor *surveyor, const struct mapped_range *range)
+static bool offer_file(const struct mapped_range *range, void *surveyor)
 {
     char *path = NULL;
-    struct known_file *file = file_of(surveyor, range, &path);
+    struct known_file *file =
+        range->inode && range->is_executable ? file_of(surveyor, range, &path) : NULL;
     int fd = file && !file->is_offered && strcmp(path, range->path) != 0
                  ? open_at(AT_FDCWD, path, O_RDONLY)
                  : -1;
@@ -63,6 +64,7 @@ static void offer_file(const struct surveyor *surveyor, const struct mapped_rang
         file->is_offered = true;
     }
     free(path);
+    return false;
 }
 
 struct describing {
@@ -204,13 +206,6 @@ static bool look_at_range(const struct mapped_range *range, void *data)
     return false;
 }
 
-static bool offer_range(const struct mapped_range *range, void *surveyor)
-{
-    if (range->inode && range->is_executable)
-        offer_file(surveyor, range);
-    return false;
-}
-
 void survey_process(struct survey *survey, const struct remote *remote, struct zone *zone)
 {
     struct surveyor surveyor = {survey, remote, live_thread(remote->pid), false};
@@ -219,7 +214,7 @@ void survey_process(struct survey *survey, const struct remote *remote, struct z
     *survey = (struct survey){.modules = LIST(zone, struct dormant_module)};
     maps_visit(number, look_at_range, &surveyor);
     if (survey->modules.count)
-        maps_visit(number, offer_range, &surveyor);
+        maps_visit(number, offer_file, &surveyor);
     EACH (const struct dormant_module, module, &survey->modules)
         if (module->description)
             survey->obstacle.message[0] = '\0';
