@@ -10,6 +10,7 @@
 
 #include <locale.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 
 #define STRING "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
@@ -66,7 +67,11 @@ static void *demangle_hostile_symbols(void *unused)
         format_in(&zone, "_Z2000%sDp%s", repeated("f", 2000), doubling_type()),
         format_in(&zone, "_ZN1a%si%sv", repeated("cvT_IN1a", 60), repeated("EE", 60)),
     };
+    sigset_t all;
 
+    /* As they are in `record`. */
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
     for (size_t i = 0; i < COUNT_OF(symbols); i++)
         expect_text(demangled(&zone, symbols[i]), symbols[i]);
     expect_text(demangled(&zone, "_Z1fi"), "f(int)");

@@ -2,13 +2,15 @@
 import ctypes.util
 import functools
 import http.server
+import re
+import shutil
 import subprocess
 import threading
 import unittest
 
 from harness import ABSENT, TARGET, add_tests, native_only, needs, x86_only
 from servant import ServantTest
-from symbol_case import BUILD_ID, WITH_ID, SymbolCase
+from symbol_case import BUILD_ID, SPINNING_LINE, WITH_ID, SymbolCase
 
 REQUEST = f"/buildid/{BUILD_ID}/debuginfo"
 SPEC = """Name: owner
@@ -74,6 +76,29 @@ class Consent(SymbolCase):
     def test_the_user_may_allow_all(self):
         self.environment["ARCTALLY_DEBUGINFOD"] = "all"
         self.assert_asked(True)
+
+    def test_a_download_of_another_build_is_named_and_not_used(self):
+        self.environment["ARCTALLY_DEBUGINFOD"] = "all"
+        self.compile("-Wl,--build-id", name="stale", output=f"served{REQUEST}")
+        self.compile(WITH_ID, "-s", milliseconds=100)
+        self.profile()
+        self.assert_named(ABSENT)
+        self.assertRegex(self.arctally("report").stderr, rf"cache/{BUILD_ID}/debuginfo: .*another build")
+
+    @native_only
+    @needs("dwz")
+    def test_a_dwz_file_is_downloaded_too(self):
+        self.environment["ARCTALLY_DEBUGINFOD"] = "all"
+        self.compile(WITH_ID, "-gdwarf-4", milliseconds=200)
+        shutil.copy(self.folder / "lib.so", self.folder / "twin.so")
+        self.command("dwz", "-m", "common.debug", "lib.so", "twin.so")
+        shared = re.search(r"Build ID: (\w+)", self.command("readelf", "-n", "common.debug").stdout)[1]
+        (self.folder / f"served/buildid/{shared}").mkdir()
+        (self.folder / "common.debug").rename(self.folder / f"served/buildid/{shared}/debuginfo")
+        self.split(f"served{REQUEST}", link=False)
+        self.profile()
+        self.assertRegex(self.arctally("annotate", "hidden").stdout, SPINNING_LINE)
+        self.assertIn(f"/buildid/{shared}/debuginfo", self.requests)
 
     def test_no_server_is_asked_unless_one_is_named(self):
         self.environment["ARCTALLY_DEBUGINFOD"] = "all"
