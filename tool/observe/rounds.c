@@ -4,9 +4,11 @@
 #include "rounds.h"
 
 #include "arena_peek.h"
-#include "blocked_calls.h"
 #include "holders.h"
+#include "lib/profile/witnesses.h"
+#include "looks.h"
 #include "tool/util/memory.h"
+#include "tool/util/numbers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +17,76 @@
    looks like blocked time, and would pile up on the next wait. */
 enum { MOST_ROUNDS_PENDING = 8, LONGEST_NAMING_PERIOD_NS = 2000000000 };
 
+/* What is kept while one stack is gone through. */
+struct hearing {
+    struct outlook *outlook;
+    struct thread *thread;
+    uint32_t module;                       /* the latest that was asked for, in the record */
+    const struct description *description; /* NULL if it has no counters */
+    arena_ref counters;
+};
+
+static const struct description *description_at(struct hearing *hearing, uint64_t place)
+{
+    const struct tally_module *module =
+        tally_module(&hearing->outlook->record.tally, place_module(place));
+    const struct code_map *map = &hearing->thread->process->map;
+
+    if (hearing->module == place_module(place))
+        return hearing->description;
+    hearing->module = place_module(place);
+    hearing->description = NULL;
+    for (size_t i = 0; module && !hearing->description && i < map->count; i++)
+        if (memcmp(&map->ranges[i].module->binary.id, &module->id, sizeof module->id) == 0)
+            hearing->description =
+                stored_description(map->ranges[i].module, hearing->outlook->record.directory);
+    hearing->counters = hearing->description ? peek_at_counters(hearing->thread, &module->id) : 0;
+    return hearing->description;
+}
+
+static uint64_t hear(void *data, uint64_t site, uint64_t callee)
+{
+    struct hearing *hearing = data;
+    const struct description *description = description_at(hearing, site);
+    struct witnesses witnesses =
+        description ? witnesses_of_site(description, place_address(site)) : (struct witnesses){0};
+    uint64_t sum = 0, count = 0;
+
+    if (!witnesses.count && (description = description_at(hearing, callee))) {
+        const struct module_function *function =
+            function_containing(description, place_address(callee));
+        witnesses =
+            has_entry_witnesses(function) ? witnesses_of_entry(description, function) : witnesses;
+    }
+    for (uint32_t i = 0; hearing->counters && i < witnesses.count; i++)
+        if (read_exactly(hearing->thread->process->arena_file, &count, sizeof count,
+                         hearing->counters + witnesses.counters[i] * sizeof count) == 0)
+            sum += count;
+    return testimony_of(&witnesses, sum);
+}
+
+/* Follows a thread's calls from one sighting in a wait to the next, by its counters in the arena.
+ * This adds the sighting's stack, from its frame, and the means to read counters. */
+static void track_blocked_calls(struct outlook *outlook, struct thread *thread,
+                                struct call_sighting sighting)
+{
+    static uint64_t places[BLOCKED_STACK_DEPTH + 1];
+    const struct total_frame *frames = outlook->record.tally.frames.records;
+
+    if (!thread->lane)
+        return;
+    for (uint32_t at = sighting.at.frame; at != NO_INDEX && sighting.depth < COUNT_OF(places);
+         at = frames[at].parent)
+        places[sighting.depth++] = frames[at].place;
+    if (!thread->calls)
+        thread->calls = allocate(1, sizeof *thread->calls);
+    sighting.places = places;
+    sighting.testimony = hear;
+    sighting.data = &(struct hearing){outlook, thread, 0, NULL, 0};
+    if (sighting.depth)
+        track_calls(thread->calls, &outlook->record.shelf, &sighting);
+}
+
 /* Threads that queue for a lock share its holder, so that is looked at once in a round. */
 struct last_holder {
     const struct process *process;
@@ -22,21 +94,11 @@ struct last_holder {
     uint32_t frame;
 };
 
-static uint64_t gain(uint64_t before, uint64_t now)
-{
-    return now - min_of(before, now);
-}
-
 static void add_wait(struct rounds *rounds, struct sighting sighting, uint64_t nanoseconds,
                      uint64_t samples)
 {
     record_time(&rounds->outlook.record, sighting.origin, sighting.frame, nanoseconds, samples);
     record_time(&rounds->outlook.record, sighting.origin, sighting.holder, nanoseconds, samples);
-}
-
-static uint32_t origin_of(struct rounds *rounds, const struct thread *thread)
-{
-    return record_origin(&rounds->outlook.record, thread->life, thread->region_path);
 }
 
 static void name_thread(struct rounds *rounds, struct thread *thread)
@@ -99,7 +161,8 @@ static void end_life(struct rounds *rounds, struct thread *thread)
     peek_at_name(thread, &rounds->outlook.record);
     if (thread->is_off)
         return;
-    struct sighting running = {origin_of(rounds, thread), rounds->running, NO_INDEX};
+    struct sighting running = {record_origin(&rounds->outlook.record, thread), rounds->running,
+                               NO_INDEX};
     uint64_t pending = thread->pending_ns > 0 ? (uint64_t)thread->pending_ns : 0;
     uint64_t explained = min_of(pending, 2 * rounds->length_ns);
 
@@ -137,8 +200,8 @@ static void account(struct rounds *rounds, struct thread *thread, struct last_ho
         name_thread(rounds, thread);
 
     uint64_t interval = now - thread->accounted_ns;
-    uint64_t running = gain(before.running_ns, thread->schedule.running_ns);
-    uint64_t runnable = gain(before.runnable_ns, thread->schedule.runnable_ns);
+    uint64_t running = excess_over(thread->schedule.running_ns, before.running_ns);
+    uint64_t runnable = excess_over(thread->schedule.runnable_ns, before.runnable_ns);
     if (!thread->schedule.turns && !thread->is_blocked)
         running = interval;
     thread->accounted = thread->schedule;
@@ -148,7 +211,7 @@ static void account(struct rounds *rounds, struct thread *thread, struct last_ho
         thread->last_wait.frame = thread->last_wait.holder = NO_INDEX;
         return;
     }
-    uint32_t origin = origin_of(rounds, thread);
+    uint32_t origin = record_origin(&rounds->outlook.record, thread);
     record_time(record, origin, rounds->running, running, 0);
     record_time(record, origin, rounds->runnable, runnable, 0);
     thread->pending_ns += (int64_t)interval - (int64_t)(running + runnable);
@@ -166,7 +229,6 @@ void rounds_begin(struct rounds *rounds, struct process_choice selection, int di
 
     subjects_begin(&rounds->outlook.subjects, selection);
     wait_record_init(record, id, directory);
-    rounds->outlook.directory = directory;
     rounds->started_ns = rounds->outlook.now_ns = clock_ns(CLOCK_MONOTONIC);
     rounds->first_region = record_region(record, label ? label : "");
     rounds->first_origin = NO_INDEX;
@@ -205,7 +267,7 @@ void run_round(struct rounds *rounds)
         account(rounds, thread, &last);
         thread->was_blocked = thread->is_blocked;
         if (rounds->first_origin == NO_INDEX || thread->tid == rounds->command)
-            rounds->first_origin = origin_of(rounds, thread);
+            rounds->first_origin = record_origin(&rounds->outlook.record, thread);
     }
     if (is_on && rounds->first_origin != NO_INDEX)
         record_look(&outlook->record, rounds->first_origin, rounds->length_ns);

@@ -5,7 +5,6 @@
 #include "tool/distro/stanza.h"
 #include "tool/util/memory.h"
 
-#include <fts.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +17,8 @@ struct fitting {
     const struct archive_package *original;
     bool has_changed;
 };
+
+static const char *const needs[] = {"Pre-Depends", "Depends", "Recommends", NULL};
 
 static const char *qualified_name(const struct archive_package *package)
 {
@@ -34,7 +35,7 @@ static struct table packages_naming(const struct fitting *fitting)
     struct table names = word_list();
 
     EACH (const char *, line, &lines) {
-        const char *name = format_string("%.*s", (int)strcspn(*line, ","), *line);
+        const char *name = text_before(*line, ",");
         if (!strchr(name, ' ') && has_suffix(*line, format_string(" %s", original->version)) &&
             !has_word(fitting->built, read_relation(name).name))
             add_word(&names, name);
@@ -61,8 +62,7 @@ static bool is_needed_at_old_version(struct fitting search)
 
     search.has_changed = false;
     EACH (const char *, stanza, &stanzas)
-        for (const char *const *field = WORDS("Pre-Depends", "Depends", "Recommends"); *field;
-             field++)
+        for (const char *const *field = needs; *field; field++)
             changed_relations(stanza_field(*stanza, *field), find_strict_need, &search);
     return search.has_changed;
 }
@@ -114,7 +114,7 @@ static void ask_for_new_version(struct relation *relation, void *context)
 static const char *with_needs_changed(struct fitting *fitting, const char *control,
                                       void (*change)(struct relation *, void *))
 {
-    for (const char *const *field = WORDS("Pre-Depends", "Depends", "Recommends"); *field; field++)
+    for (const char *const *field = needs; *field; field++)
         if (stanza_field(control, *field)[0])
             control = with_field(control, *field,
                                  changed_relations(stanza_field(control, *field), change, fitting));
@@ -130,7 +130,7 @@ static bool run_dpkg_deb(struct rebuild *job, const char *action, const char *fr
     if (geteuid() != 0)
         add_words(&words, WORDS("fakeroot", "-i", owners, "-s", owners, "--"));
     add_words(&words, WORDS("dpkg-deb", action, from, to));
-    return run_step(job, (struct step){.words = all_words(&words), .title = "dpkg-deb"});
+    return RUN(job, all_words(&words), .title = "dpkg-deb");
 }
 
 static bool unpack_with_control(struct rebuild *job, const char *package, const char *control)
@@ -150,18 +150,15 @@ static bool take_shared_files(struct rebuild *job, const char *native)
 
     if (!run_dpkg_deb(job, "--extract", native, from))
         return false;
-    FTS *tree = checked(fts_open((char *[]){from, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL));
-    for (const FTSENT *entry; (entry = fts_read(tree));) {
-        const char *path =
-            format_string("%s/fitting/tree%s", job->work, entry->fts_path + strlen(from));
+    struct table files = files_under(from, true);
+    EACH (const char *, file, &files) {
+        const char *path = format_string("%s/fitting/tree%s", job->work, *file);
         const char *folder = dirname(format_string("%s", path));
         const char *real_folder = realpath(folder, NULL);
         struct stat status;
-        if ((entry->fts_info == FTS_F || entry->fts_info == FTS_SL) && real_folder &&
-            strcmp(real_folder, folder) == 0 && lstat(path, &status) == 0)
-            rename(entry->fts_path, path);
+        if (real_folder && strcmp(real_folder, folder) == 0 && lstat(path, &status) == 0)
+            rename(format_string("%s%s", from, *file), path);
     }
-    fts_close(tree);
     /* dpkg works the sums out itself if a package has none. */
     unlink(work_path(job, "fitting/tree/DEBIAN/md5sums"));
     return true;
@@ -181,7 +178,7 @@ static const char *make_twin(struct fitting *fitting, const char *native)
 
     remove_tree(work_path(job, "twin"));
     const char *plain = archive_download(job, twin, work_path(job, "twin"));
-    const char *control = plain ? step_output(job, WORDS("dpkg-deb", "--field", plain)) : NULL;
+    const char *control = plain ? OUTPUT_OF(job, WORDS("dpkg-deb", "--field", plain)) : NULL;
     if (!control)
         return NULL;
     control = with_field(control, "Version", version);
@@ -219,7 +216,7 @@ static bool add_twins(struct fitting fitting, const char *native, struct table *
 static bool fit_package(struct fitting fitting, const char *package)
 {
     struct rebuild *job = fitting.job;
-    const char *control = step_output(job, WORDS("dpkg-deb", "--field", package));
+    const char *control = OUTPUT_OF(job, WORDS("dpkg-deb", "--field", package));
 
     if (!control)
         return false;
@@ -232,7 +229,7 @@ static bool fit_package(struct fitting fitting, const char *package)
 
 static const char *name_of_package(const char *path)
 {
-    return format_string("%.*s", (int)strcspn(base_name(path), "_"), base_name(path));
+    return text_before(base_name(path), "_");
 }
 
 bool fit_to_companions(struct rebuild *job, struct table *packages)

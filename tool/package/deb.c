@@ -1,9 +1,7 @@
-#include "deb.h"
-
 #include "apt.h"
 #include "archive.h"
 #include "builder.h"
-#include "candidate.h"
+#include "packager.h"
 #include "source.h"
 #include "step.h"
 #include "tool/distro/versions.h"
@@ -22,23 +20,19 @@ bool debian_copy_source(struct rebuild *job)
         job->debian.dsc =
             job->kind == DSC_FILE ? job->source : apt_fetch(job, candidate_source(job));
     return job->debian.dsc &&
-           run_step(job, (struct step){.words = WORDS("dpkg-source", "--no-copy", "--extract",
-                                                      job->debian.dsc, job->recipe)});
+           RUN(job, WORDS("dpkg-source", "--no-copy", "--extract", job->debian.dsc, job->recipe));
 }
 
 static const char *changelog_field(struct rebuild *job, const char *field)
 {
-    char *text = NULL;
-    if (!run_step(job, (struct step){.words = WORDS("dpkg-parsechangelog", "--show-field", field),
-                                     .folder = job->recipe,
-                                     .text = &text}))
-        return NULL;
-    text[strcspn(text, "\n")] = '\0';
-    if (!text[0] || (strcmp(field, "Version") == 0 && strcmp(text, "unknown") == 0)) {
+    const char *text =
+        OUTPUT_OF(job, WORDS("dpkg-parsechangelog", "--show-field", field), .folder = job->recipe);
+
+    if (text && (!text[0] || (strcmp(field, "Version") == 0 && strcmp(text, "unknown") == 0))) {
         fail(&job->failure, "debian/changelog: its first entry has no %s", field);
         return NULL;
     }
-    return text;
+    return text ? text_before(text, "\n") : NULL;
 }
 
 /* The new entry keeps the last one's date, by which a reproducible build stamps its files. */
@@ -112,11 +106,8 @@ static const char *change_to(const char *name, struct table words)
 
 const char *const *build_settings(const struct rebuild *job)
 {
-    struct table settings = word_list();
-
-    add_word(&settings, change_to("DEB_BUILD_OPTIONS", build_options(job)));
-    add_word(&settings, change_to("DEB_BUILD_PROFILES", build_profiles(job)));
-    return all_words(&settings);
+    return chain_words(WORDS(change_to("DEB_BUILD_OPTIONS", build_options(job))),
+                       WORDS(change_to("DEB_BUILD_PROFILES", build_profiles(job))));
 }
 
 static bool find_missing(struct rebuild *job, const char **missing)
@@ -125,17 +116,13 @@ static bool find_missing(struct rebuild *job, const char **missing)
     char *errors = NULL;
 
     *missing = NULL;
-    if (run_step(job, (struct step){
-                          .words = WORDS("dpkg-checkbuilddeps", is_binary_only(job) ? "-B" : NULL),
-                          .folder = job->recipe,
-                          .environment = build_settings(job),
-                          .errors = &errors}))
+    if (RUN(job, WORDS("dpkg-checkbuilddeps", is_binary_only(job) ? "-B" : NULL),
+            .folder = job->recipe, .environment = build_settings(job), .errors = &errors))
         return true;
     const char *list = strstr(errors, heading);
     if (!list)
         return false;
-    list += strlen(heading);
-    *missing = format_string("%.*s", (int)strcspn(list, "\n"), list);
+    *missing = text_before(list + strlen(heading), "\n");
     return true;
 }
 
@@ -149,8 +136,7 @@ static bool install_missing(struct rebuild *job)
         "DEBIAN_FRONTEND=noninteractive", "apt-get", "build-dep", "--yes", "--no-remove", "-o",
         "DPkg::Lock::Timeout=600", job->recipe, is_binary_only(job) ? "--arch-only" : NULL);
 
-    return run_step(
-        job, (struct step){.words = words, .title = "apt-get build-dep", .needs_root = true});
+    return RUN(job, words, .title = "apt-get build-dep", .needs_root = true);
 }
 
 static bool build(struct rebuild *job)
@@ -164,7 +150,7 @@ static bool build(struct rebuild *job)
 
 bool debian_unpack(struct rebuild *job, const char *package, const char *folder)
 {
-    return run_step(job, (struct step){.words = WORDS("dpkg-deb", "--extract", package, folder)});
+    return RUN(job, WORDS("dpkg-deb", "--extract", package, folder));
 }
 
 const struct packager debian_packager = {

@@ -1,33 +1,18 @@
 #include "step.h"
 
-#include "descendants.h"
 #include "signals.h"
 #include "tool/util/capture.h"
 #include "tool/util/memory.h"
-#include "tool/util/message.h"
-#include "tool/util/search_path.h"
 #include "tool/util/subprocess.h"
+#include "tool/util/words.h"
 
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { USUAL_GRACE_MS = 3000, LEAST_TIMEOUT_MS = 10 * 60 * 1000, ENDED_BY_US = -2 };
-
-/* Output that arctally reads has to be in English. */
-static const char *const *environment_of(const struct step *step)
-{
-    struct table changes = word_list();
-
-    if (step->environment)
-        add_words(&changes, step->environment);
-    if (step->text || step->errors)
-        add_word(&changes, "LC_ALL=C");
-    return all_words(&changes);
-}
 
 /* Returns what spawn_program does. A step has a session of its own, so that it can be ended as a
    whole and has no terminal for a test to wait on, unless sudo needs the terminal. */
@@ -41,14 +26,16 @@ static pid_t start(const struct step *step, const char *const *words, int output
 
     sigemptyset(&none);
     if ((!step->input || input >= 0) && (!step->output || file >= 0))
-        child = spawn_program(
-            &(struct program){.words = words,
-                              .streams = (int[]){input, step->output ? file : output, errors},
-                              .folder = step->folder,
-                              .environment = environment_of(step),
-                              .blocked_signals = &none,
-                              .orphan_signal = step->needs_root ? 0 : SIGTERM,
-                              .has_own_session = !step->needs_root});
+        child = spawn_program(&(struct program){
+            .words = words,
+            .streams = (int[]){input, step->output ? file : output, errors},
+            .folder = step->folder,
+            /* Output that arctally reads has to be in English. */
+            .environment = chain_words(step->environment,
+                                       step->text || step->errors ? WORDS("LC_ALL=C") : NULL),
+            .blocked_signals = &none,
+            .orphan_signal = step->needs_root ? 0 : SIGTERM,
+            .has_own_session = !step->needs_root});
     close_file(input);
     close_file(file);
     return child;
@@ -163,11 +150,12 @@ bool run_step(struct rebuild *job, struct step step)
     return status == 0 || fail(&job->failure, "%s failed; see %s", title, log);
 }
 
-char *step_output(struct rebuild *job, const char *const *words)
+char *step_output(struct rebuild *job, struct step step)
 {
     char *text = NULL;
 
-    if (!run_step(job, (struct step){.words = words, .text = &text}))
+    step.text = &text;
+    if (!run_step(job, step))
         return NULL;
     if (has_suffix(text, "\n"))
         text[strlen(text) - 1] = '\0';

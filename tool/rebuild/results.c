@@ -1,5 +1,4 @@
-#include "results.h"
-
+#include "run.h"
 #include "tool/package/files.h"
 #include "tool/util/json.h"
 #include "tool/util/memory.h"
@@ -117,13 +116,10 @@ static struct text_table *table_of_results(const struct run *run)
     return table;
 }
 
-void print_results(const struct run *run, bool as_json)
+void print_results(const struct destination *destination, const struct run *run, bool as_json)
 {
-    struct destination destination = destination_open(NULL);
-
     if (as_json)
-        write_results(destination.stream, run);
+        write_results(destination->stream, run);
     else
-        print_table(&destination, table_of_results(run), 0);
-    destination_close(&destination);
+        print_table(destination, table_of_results(run), 0);
 }

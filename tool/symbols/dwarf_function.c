@@ -1,12 +1,10 @@
-#include "dwarf_function.h"
-
+#include "dwarf_units.h"
 #include "lib/base/hash.h"
 #include "lib/base/text.h"
 #include "lib/layout/names.h"
 #include "tool/util/memory.h"
 
 #include <dwarf.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,8 +78,7 @@ static bool is_closure(struct dwarf_cache *cache, Dwarf_Die *type)
     struct dwarf_walk walk = {.cache = cache};
     Dwarf_Die member;
 
-    for (bool has_more = dwarf_first_child(&walk, type, &member); has_more;
-         has_more = dwarf_next_child(&walk, &member)) {
+    for (; dwarf_step(&walk, type, &member); type = NULL) {
         const char *name = dwarf_diename(&member);
         if (name && (has_suffix(name, "<lambda>") || is_lambda_body(&member)))
             return true;

@@ -2,33 +2,123 @@
    that have come meanwhile. */
 #include "outside_time.h"
 
-#include "event_ring.h"
 #include "lib/base/system.h"
 #include "lib/store/run_state.h"
 #include "tool/observe/arena_peek.h"
+#include "tool/observe/blocked_stack.h"
+#include "tool/util/memory.h"
 #include "waking.h"
 
+#include <linux/perf_event.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 
 enum { MOST_SAMPLES = 16, LEAST_UNSAMPLED_NS = 10000000 };
 
-static uint32_t origin_of(struct outlook *outlook, struct thread *thread)
+enum { STACK_BYTES = 32 << 10, RING_BYTES = 256 << 10 };
+
+/* Samples of a thread that the kernel takes, and of which the thread notices nothing. */
+struct event_ring {
+    struct perf_event_mmap_page *head;
+    size_t size;
+};
+
+struct sample {
+    struct perf_event_header header;
+    uint32_t cpu, spare;
+    uint64_t has_registers;
+    uint64_t registers[SAMPLED_REGISTER_COUNT];
+    uint64_t stack_size;
+    unsigned char stack[STACK_BYTES];
+    uint64_t used_size;
+};
+
+/* The mapping keeps the event alive. Without privilege it sees only the time outside the kernel. */
+/* NULL if the system forbids it. */
+static struct event_ring *ring_open(pid_t tid, uint64_t period_ns)
 {
-    return record_origin(&outlook->record, thread->life, thread->region_path);
+    struct perf_event_attr wishes = {
+        .type = PERF_TYPE_SOFTWARE,
+        .size = sizeof wishes,
+        .config = PERF_COUNT_SW_TASK_CLOCK,
+        .sample_period = period_ns,
+        .sample_type = PERF_SAMPLE_CPU | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .exclude_hv = true,
+        .sample_regs_user = SAMPLED_REGISTERS,
+        .sample_stack_user = STACK_BYTES,
+    };
+    size_t size = getauxval(AT_PAGESZ) + RING_BYTES;
+    long fd = SYSCALL(perf_event_open, &wishes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+
+    wishes.exclude_kernel = true;
+    if (fd == -EACCES)
+        fd = SYSCALL(perf_event_open, &wishes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    void *head = fd < 0 ? NULL : map_file((int)fd, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED);
+    close_file((int)fd);
+    if (!head)
+        return NULL;
+    struct event_ring *ring = allocate(1, sizeof *ring);
+    *ring = (struct event_ring){head, size};
+    return ring;
 }
 
-static void begin_life(struct outlook *outlook, struct thread *thread)
+static void ring_close(struct event_ring *ring)
 {
-    thread->life = record_life(&outlook->record, thread);
-    thread->region_path = record_region(&outlook->record, "");
-    look_at_name(thread, &outlook->record);
+    if (ring)
+        unmap(ring->head, ring->size);
+    free(ring);
+}
+
+static void copy_out(const struct event_ring *ring, uint64_t position, void *to, size_t size)
+{
+    const char *data = (const char *)ring->head + ring->size - RING_BYTES;
+    size_t start = position % RING_BYTES, first = min_of(size, RING_BYTES - start);
+
+    memcpy(to, data + start, first);
+    memcpy((char *)to + first, data, size - first);
+}
+
+static void walk(const struct sample *sample, const struct code_map *map,
+                 struct blocked_stack *stack)
+{
+    struct walk_start start = {IS_SAMPLED, .map = map,
+                               .program_counter = sample->registers[SAMPLED_PROGRAM_COUNTER],
+                               .copy = {sample->stack, min_of(sample->used_size, STACK_BYTES)}};
+
+    for (int i = 0; i < SAMPLED_REGISTER_COUNT; i++)
+        if (SAMPLED_DWARF_NUMBER(i) < DWARF_REGISTERS)
+            set_register(&start.registers, SAMPLED_DWARF_NUMBER(i), sample->registers[i]);
+    walk_stack(stack, &start);
+}
+
+/* Takes the next sample, and walks its stack. Returns false if there is none. */
+static bool ring_take(struct event_ring *ring, const struct code_map *map,
+                      struct blocked_stack *stack, uint32_t *cpu)
+{
+    static struct sample sample;
+
+    for (uint64_t tail = ring->head->data_tail; tail < LOAD(ring->head->data_head);) {
+        copy_out(ring, tail, &sample.header, sizeof sample.header);
+        bool is_whole =
+            sample.header.type == PERF_RECORD_SAMPLE && sample.header.size == sizeof sample;
+        if (is_whole)
+            copy_out(ring, tail, &sample, sizeof sample);
+        STORE(ring->head->data_tail, tail += max_of(sample.header.size, sizeof sample.header));
+        if (is_whole) {
+            walk(&sample, map, stack);
+            *cpu = sample.cpu;
+            return true;
+        }
+    }
+    return false;
 }
 
 static void record_unsampled(struct outlook *outlook, struct thread *thread)
 {
     if (thread->pending_ns > 0)
-        record_time(&outlook->record, origin_of(outlook, thread),
+        record_time(&outlook->record, record_origin(&outlook->record, thread),
                     record_running(&outlook->record, thread->process, NULL, 0),
                     (uint64_t)thread->pending_ns, 0);
     thread->pending_ns = 0;
@@ -43,8 +133,7 @@ void stop_sampling(struct outlook *outlook, struct thread *thread)
     thread->ring = NULL;
 }
 
-static void take_samples(struct outlook *outlook, struct recording *recording,
-                         struct thread *thread)
+static void take_samples(struct outlook *outlook, struct thread *thread)
 {
     static struct blocked_stack stack;
     struct member *member = thread->process->member;
@@ -56,15 +145,16 @@ static void take_samples(struct outlook *outlook, struct recording *recording,
     while (count < MOST_SAMPLES && ring_take(thread->ring, &thread->process->map, &stack, &cpu))
         frames[count++] = record_running(&outlook->record, thread->process, &stack, cpu);
     for (uint32_t i = 0; i < count; i++)
-        record_time(&outlook->record, origin_of(outlook, thread), frames[i],
+        record_time(&outlook->record, record_origin(&outlook->record, thread), frames[i],
                     (uint64_t)thread->pending_ns / count, 1);
     if (!count)
         return;
     thread->pending_ns = 0;
-    recording->summary->threads += !thread->is_counted && !thread->lane && !member->counted_threads;
+    member->recording->summary->threads +=
+        !thread->is_counted && !thread->lane && !member->counted_threads;
     thread->is_counted = true;
     if (member->phase == MEMBER_ARMED && !is_being_served(member, outlook->now_ns))
-        count_as_unwoken(member, recording, true);
+        count_as_unwoken(member, true);
 }
 
 static void account(struct outlook *outlook, struct recording *recording, struct thread *thread,
@@ -85,8 +175,7 @@ static void account(struct outlook *outlook, struct recording *recording, struct
         phase == MEMBER_DISMISSED)
         return;
 
-    if (thread->life == NO_INDEX)
-        begin_life(outlook, thread);
+    meet_thread(thread, &outlook->record, NULL);
     peek_at_lane(thread, &outlook->record);
     if (thread->has_timer || thread->is_off || is_off) {
         thread->pending_ns = 0;
@@ -97,14 +186,14 @@ static void account(struct outlook *outlook, struct recording *recording, struct
     thread->pending_ns += (int64_t)(thread->accounted.running_ns - before);
     recording->summary->sample_period_ns = period_ns;
     if (thread->ring) {
-        take_samples(outlook, recording, thread);
+        take_samples(outlook, thread);
     } else if (!thread->is_refused && !(thread->ring = ring_open(thread->tid, period_ns))) {
         thread->is_refused = thread->pending_ns >= LEAST_UNSAMPLED_NS && is_alive(thread->tid);
         recording->summary->losses[LOSS_NO_EVENT] += thread->is_refused;
     }
     if (thread->is_refused) {
         record_unsampled(outlook, thread);
-        count_as_unwoken(thread->process->member, recording, phase != MEMBER_AWAKE);
+        count_as_unwoken(thread->process->member, phase != MEMBER_AWAKE);
     }
 }
 
@@ -121,7 +210,7 @@ static bool has_run(struct outlook *outlook, struct member *member)
     member->has_run = !member->cpu_ns || member->cpu_ns != before;
     if (member->has_run && member->phase == MEMBER_AWAKE) {
         process->map.arena = member->survey.arena;
-        peek_at_arena(process, outlook->directory, &outlook->subjects,
+        peek_at_arena(process, outlook->record.directory, &outlook->subjects,
                       process->has_new_thread || process->arena.id != member->survey.arena);
         process->has_new_thread = false;
     }
@@ -130,7 +219,7 @@ static bool has_run(struct outlook *outlook, struct member *member)
 
 void sample_from_outside(struct outlook *outlook, struct recording *recording)
 {
-    bool is_off = run_state(outlook->directory) == SWITCH_OFF;
+    bool is_off = run_state(outlook->record.directory) == SWITCH_OFF;
 
     outlook->round++;
     outlook->record.now_ns = clock_ns(CLOCK_REALTIME);

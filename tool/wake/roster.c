@@ -5,9 +5,11 @@
 #include "outside_time.h"
 #include "request.h"
 #include "tool/util/memory.h"
+#include "tool/util/message.h"
 #include "waking.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     /* How long a thread that is being served waits for the next step, and one that comes to a door;
@@ -38,11 +40,11 @@ static void add_members(struct roster *roster, bool are_initial)
         if (process->member)
             continue;
         const struct member *parent = member_numbered(roster, process->parent);
-        process->member = member_new(process, roster->outlook.now_ns);
+        process->member = member_new(&roster->recording, process, roster->outlook.now_ns);
         process->member->is_initial = are_initial;
         process->member->wants_sleep = parent && parent->phase == MEMBER_DISMISSED;
         process->member->is_born_asleep = process->member->wants_sleep;
-        checked(table_append(&roster->members, &process->member, 1));
+        add_record(&roster->members, &process->member);
     }
 }
 
@@ -63,7 +65,7 @@ static void drop_ended_members(struct roster *roster)
             *(struct member **)table_at(&roster->members, kept++) = member;
             continue;
         }
-        settle_given_file(member, &roster->recording, true);
+        settle_given_file(member, true);
         member->process->member = NULL;
         member_free(member);
     }
@@ -80,23 +82,19 @@ void roster_update(struct roster *roster)
 void roster_begin(struct roster *roster, struct process_choice selection)
 {
     *roster = (struct roster){.members = LIST(&roster->zone, struct member *)};
-    roster->outlook.directory = roster->recording.directory = -1;
+    roster->recording.directory = -1;
     roster->outlook.now_ns = clock_ns(CLOCK_MONOTONIC);
     roster->recording.summary = &roster->outlook.record.tally.summary;
-    roster->recording.arenas = (struct table){
-        .zone = &roster->zone, .record_size = sizeof(uint64_t), .key_size = sizeof(uint64_t)};
+    roster->recording.arenas = SET(&roster->zone, uint64_t);
     wait_record_init(&roster->outlook.record, unique_id(), -1);
     subjects_begin(&roster->outlook.subjects, selection);
     add_members(roster, true);
 }
 
-void roster_open(struct roster *roster, int directory, const char *path, unsigned rate)
+void roster_open(struct roster *roster, int directory)
 {
-    roster->outlook.directory = roster->recording.directory = directory;
-    roster->outlook.record.directory = directory;
+    roster->outlook.record.directory = roster->recording.directory = directory;
     roster->outlook.record.epoch = profile_epoch(directory);
-    roster->recording.path = path;
-    roster->recording.rate = rate;
 }
 
 void roster_save(struct roster *roster)
@@ -137,7 +135,7 @@ uint64_t roster_step(struct roster *roster)
             pause = member->survey_due_ns ? pause : 0;
             continue;
         }
-        member_step(member, &roster->recording, clock_ns(CLOCK_MONOTONIC));
+        member_step(member, clock_ns(CLOCK_MONOTONIC));
         has_armed |= is_new && member->phase == MEMBER_ARMED;
         if (member->phase == MEMBER_ARMED || member->has_doubtful_threads)
             pause =
@@ -153,4 +151,61 @@ uint64_t roster_step(struct roster *roster)
     if (now >= roster->sampling_due_ns)
         roster_sample(roster);
     return min_of(max_of(pause, REST_PER_STEP * (now - start)), SAMPLING_PERIOD_NS);
+}
+
+/* A new process's obstacle is often a passing one. */
+static bool is_due(const struct roster *roster, const struct member *member)
+{
+    bool is_lasting = member->survey.modules.count &&
+                      roster->outlook.now_ns - member->first_seen_ns > 2 * NS_PER_SECOND;
+
+    return !member->was_reported && member->obstacle.message[0] &&
+           (member->phase == MEMBER_REFUSED ||
+            (member->phase == MEMBER_WAITING && (member->is_initial || is_lasting) &&
+             live_thread(member->remote.pid)));
+}
+
+static void write_member(FILE *out, const struct member *member)
+{
+    char name[64];
+
+    fprintf(out, "%d", member->remote.pid);
+    if (read_proc_file(member->remote.pid, "comm", name, sizeof name) >= 0)
+        fprintf(out, " (%.*s)", (int)strcspn(name, "\n"), name);
+}
+
+static void report_alike(struct roster *roster, const struct member *first)
+{
+    struct text_stream names;
+    FILE *out = text_begin(&names);
+
+    EACH (member_pointer, member, &roster->members)
+        if (is_due(roster, *member) && (*member)->phase == first->phase &&
+            strcmp((*member)->obstacle.message, first->obstacle.message) == 0) {
+            fputs(*member == first ? "" : ", ", out);
+            write_member(out, *member);
+            (*member)->was_reported = true;
+        }
+    print_message("%s %s: %s",
+                  first->phase == MEMBER_REFUSED ? "time but no calls for" : "left out",
+                  text_end(&names), first->obstacle.message);
+    free(names.bytes);
+}
+
+void report_left_out(struct roster *roster)
+{
+    EACH (member_pointer, member, &roster->members)
+        if (is_due(roster, *member))
+            report_alike(roster, *member);
+}
+
+bool explain_failure(struct roster *roster, struct failure *failure)
+{
+    const struct member *first = *(member_pointer *)roster->members.records;
+
+    if (is_one_process(&roster->outlook.subjects.selection))
+        return fail(failure, "process %d cannot be woken: %s", first->remote.pid,
+                    first->obstacle.message);
+    report_left_out(roster);
+    return fail(failure, "none of the processes can be woken");
 }

@@ -20,7 +20,7 @@ struct roster {
 
 void roster_begin(struct roster *roster, struct process_choice selection);
 /* Gives it a profile. A roster without one can only put to sleep. */
-void roster_open(struct roster *roster, int directory, const char *path, unsigned rate);
+void roster_open(struct roster *roster, int directory);
 
 /* Takes a step with every member. Returns how long the next can wait. */
 uint64_t roster_step(struct roster *roster);
@@ -32,5 +32,12 @@ void roster_sample(struct roster *roster);
 void roster_save(struct roster *roster);
 
 struct member *member_numbered(const struct roster *roster, pid_t pid);
+
+/* Tells the user of the processes that are not woken. It names each once, in one line for each
+   reason. Of those that start later, it names only the ones that have dormant code. */
+void report_left_out(struct roster *roster);
+
+/* For a roster in which none can be woken. Always returns false. */
+bool explain_failure(struct roster *roster, struct failure *failure);
 
 #endif

@@ -2,13 +2,11 @@
 
 #include "lib/base/filters.h"
 #include "tool/observe/subjects.h"
-#include "tool/util/capture.h"
 #include "tool/util/memory.h"
 #include "tool/util/subprocess.h"
 
 #include <linux/capability.h>
 #include <linux/seccomp.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
@@ -157,12 +155,11 @@ static pid_t thread_with_pointer(pid_t pid, uint64_t thread_pointer)
 
 bool is_lent_to_child(pid_t pid, uint64_t thread_pointer)
 {
-    char *path = format_string("/proc/%d/syscall", thread_with_pointer(pid, thread_pointer));
-    char *text = file_text(path);
-    long number = text && text[0] != 'r' ? strtol(text, NULL, 10) : -1;
+    char text[256];
+    struct blocked_call call;
 
-    free(text);
-    free(path);
+    read_proc_file(thread_with_pointer(pid, thread_pointer), "syscall", text, sizeof text);
+    long number = parse_blocked_call(text, &call) ? call.number : -1;
 #ifdef SYS_vfork
     number = number == SYS_vfork ? SYS_clone : number;
 #endif

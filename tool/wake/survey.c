@@ -8,7 +8,6 @@
 #include "tool/observe/subjects.h"
 #include "tool/util/memory.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,7 +27,6 @@ struct stored {
 };
 
 static struct zone storage;
-static struct table files, stored;
 
 struct surveyor {
     struct survey *survey;
@@ -41,22 +39,22 @@ struct surveyor {
 static struct known_file *file_of(const struct surveyor *surveyor, const struct mapped_range *range,
                                   char **path)
 {
+    LASTING_TABLE(files, struct known_file, is_offered);
     struct stat status;
 
-    if (!files.zone)
-        files = KEYED_TABLE(&storage, struct known_file, is_offered);
     *path = locate_mapped_file(surveyor->tid, range, &status);
     if (!*path || !S_ISREG(status.st_mode))
         return NULL;
     uint64_t changed_ns =
         (uint64_t)status.st_ctim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_ctim.tv_nsec;
-    return checked(table_intern(&files, (uint64_t[]){status.st_dev, status.st_ino, changed_ns}));
+    return record_for(&files, (uint64_t[]){status.st_dev, status.st_ino, changed_ns});
 }
 
-static void offer_file(const struct surveyor *surveyor, const struct mapped_range *range)
+static bool offer_file(const struct mapped_range *range, void *surveyor)
 {
     char *path = NULL;
-    struct known_file *file = file_of(surveyor, range, &path);
+    struct known_file *file =
+        range->inode && range->is_executable ? file_of(surveyor, range, &path) : NULL;
     int fd = file && !file->is_offered && strcmp(path, range->path) != 0
                  ? open_at(AT_FDCWD, path, O_RDONLY)
                  : -1;
@@ -66,6 +64,7 @@ static void offer_file(const struct surveyor *surveyor, const struct mapped_rang
         file->is_offered = true;
     }
     free(path);
+    return false;
 }
 
 struct describing {
@@ -91,7 +90,7 @@ static void describe_file(void *data)
         description_parse(&storage, description, bytes, &failure))
         job->file->description = description;
     else
-        job->file->fault = format_in(&storage, "%s", failure.message);
+        job->file->fault = copy_in(&storage, failure.message);
     elf_close(&source);
 }
 
@@ -183,7 +182,7 @@ static void look_for_door(struct surveyor *surveyor, const struct mapped_range *
         is_new &= other->door != module.door;
     if (is_new && read_door(surveyor->remote, module.door, &(struct arctally_door){0})) {
         module.description = describe(surveyor, range, &image);
-        checked(table_append(&surveyor->survey->modules, &module, 1));
+        add_record(&surveyor->survey->modules, &module);
     }
     zone_release(&scratch);
 }
@@ -207,13 +206,6 @@ static bool look_at_range(const struct mapped_range *range, void *data)
     return false;
 }
 
-static bool offer_range(const struct mapped_range *range, void *surveyor)
-{
-    if (range->inode && range->is_executable)
-        offer_file(surveyor, range);
-    return false;
-}
-
 void survey_process(struct survey *survey, const struct remote *remote, struct zone *zone)
 {
     struct surveyor surveyor = {survey, remote, live_thread(remote->pid), false};
@@ -222,7 +214,7 @@ void survey_process(struct survey *survey, const struct remote *remote, struct z
     *survey = (struct survey){.modules = LIST(zone, struct dormant_module)};
     maps_visit(number, look_at_range, &surveyor);
     if (survey->modules.count)
-        maps_visit(number, offer_range, &surveyor);
+        maps_visit(number, offer_file, &surveyor);
     EACH (const struct dormant_module, module, &survey->modules)
         if (module->description)
             survey->obstacle.message[0] = '\0';
@@ -235,9 +227,8 @@ void survey_process(struct survey *survey, const struct remote *remote, struct z
 
 bool store_description(const struct description *description, int directory, bool is_trusted)
 {
-    if (!stored.zone)
-        stored = KEYED_TABLE(&storage, struct stored, description);
-    struct stored *first = checked(table_intern(&stored, &description->info->id));
+    LASTING_TABLE(stored, struct stored, description);
+    struct stored *first = record_for(&stored, &description->info->id);
     const struct description *other = first->description;
 
     if (other == description ||
