@@ -1,11 +1,11 @@
 #include "commands.h"
 #include "opening.h"
+#include "options.h"
 #include "tool/input/source_lines.h"
 #include "tool/model/lookup.h"
 #include "tool/symbols/names.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
-#include "tool/util/options.h"
 #include "tool/view/annotation_table.h"
 
 #include <stdlib.h>

@@ -3,12 +3,12 @@
 #include "lib/profile/classic.h"
 #include "lib/store/load.h"
 #include "opening.h"
+#include "options.h"
 #include "tool/input/directory_source.h"
 #include "tool/input/source_lines.h"
 #include "tool/record/tracee.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
-#include "tool/util/options.h"
 #include "tool/util/progress.h"
 
 #include <stdlib.h>

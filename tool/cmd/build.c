@@ -4,12 +4,12 @@
 #include "flags.h"
 #include "lib/base/text.h"
 #include "opening.h"
+#include "options.h"
 #include "tool/build/build_environment.h"
 #include "tool/package/files.h"
 #include "tool/util/capture.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
-#include "tool/util/options.h"
 #include "tool/util/temporary.h"
 
 #include <stdlib.h>

@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "opening.h"
+#include "options.h"
 #include "tool/compare/explanation.h"
 #include "tool/compare/idle_waits.h"
 #include "tool/compare/lost_work.h"
@@ -10,7 +11,6 @@
 #include "tool/util/compare.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
-#include "tool/util/options.h"
 #include "tool/util/words.h"
 #include "tool/view/diff_views.h"
 

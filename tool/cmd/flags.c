@@ -4,12 +4,12 @@
 #include "lib/base/hash.h"
 #include "lib/base/text.h"
 #include "opening.h"
+#include "options.h"
 #include "tool/build/instrumentation.h"
 #include "tool/util/capture.h"
 #include "tool/util/installation.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
-#include "tool/util/options.h"
 #include "tool/util/word_list.h"
 
 #include <ctype.h>

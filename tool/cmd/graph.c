@@ -1,7 +1,7 @@
 #include "commands.h"
 #include "opening.h"
+#include "options.h"
 #include "tool/model/lookup.h"
-#include "tool/util/options.h"
 #include "tool/view/graph_views.h"
 
 struct options {

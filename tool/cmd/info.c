@@ -1,9 +1,9 @@
 #include "commands.h"
 #include "opening.h"
+#include "options.h"
 #include "tool/findings/syscalls.h"
 #include "tool/input/time_axis.h"
 #include "tool/util/memory.h"
-#include "tool/util/options.h"
 #include "tool/view/text_table.h"
 
 #include <inttypes.h>

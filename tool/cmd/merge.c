@@ -2,11 +2,11 @@
 #include "commands.h"
 #include "lib/store/directory.h"
 #include "opening.h"
+#include "options.h"
 #include "tool/input/new_profile.h"
 #include "tool/input/source_lines.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
-#include "tool/util/options.h"
 #include "tool/util/progress.h"
 
 #include <stdlib.h>

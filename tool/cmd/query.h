@@ -2,8 +2,8 @@
 #ifndef ARCTALLY_TOOL_CMD_QUERY_H
 #define ARCTALLY_TOOL_CMD_QUERY_H
 
+#include "options.h"
 #include "tool/model/stack_filter.h"
-#include "tool/util/options.h"
 
 /* A command takes those of these that make sense for it. */
 enum query_part {

@@ -2,11 +2,11 @@
 #include "commands.h"
 #include "flags.h"
 #include "opening.h"
+#include "options.h"
 #include "tool/package/signals.h"
 #include "tool/rebuild/run.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
-#include "tool/util/options.h"
 #include "tool/util/word_list.h"
 
 #include <string.h>

@@ -4,6 +4,7 @@
 #include "lib/base/system.h"
 #include "lib/store/run_start.h"
 #include "opening.h"
+#include "options.h"
 #include "tool/build/build_environment.h"
 #include "tool/observe/observer.h"
 #include "tool/observe/subjects.h"
@@ -12,7 +13,6 @@
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/numbers.h"
-#include "tool/util/options.h"
 #include "tool/wake/keeper.h"
 
 #include <float.h>

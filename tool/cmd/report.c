@@ -1,13 +1,13 @@
 #include "tool/view/report.h"
 #include "commands.h"
 #include "opening.h"
+#include "options.h"
 #include "tool/export/filter_writer.h"
 #include "tool/symbols/patterns.h"
 #include "tool/util/compare.h"
 #include "tool/util/inputs.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
-#include "tool/util/options.h"
 #include "tool/util/word_list.h"
 
 #include <stdlib.h>

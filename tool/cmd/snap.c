@@ -1,6 +1,7 @@
 #include "commands.h"
 #include "lib/store/run_state.h"
 #include "opening.h"
+#include "options.h"
 #include "tool/input/directory_source.h"
 #include "tool/input/open.h"
 #include "tool/live/log_writer.h"
@@ -9,7 +10,6 @@
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/numbers.h"
-#include "tool/util/options.h"
 
 #include <float.h>
 #include <signal.h>

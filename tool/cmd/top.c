@@ -2,12 +2,12 @@
 #include "commands.h"
 #include "lib/store/directory.h"
 #include "opening.h"
+#include "options.h"
 #include "tool/live/top_screen.h"
 #include "tool/util/inputs.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/numbers.h"
-#include "tool/util/options.h"
 #include "tool/util/progress.h"
 #include "tool/wake/keeper.h"
 

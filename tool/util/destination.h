@@ -1,4 +1,4 @@
-/* Where a command's output goes. A file appears whole or not at all. */
+/* A stream that a command has opened for its output, and what may be shown there. */
 #ifndef ARCTALLY_TOOL_UTIL_DESTINATION_H
 #define ARCTALLY_TOOL_UTIL_DESTINATION_H
 
@@ -10,12 +10,5 @@ struct destination {
     size_t width; /* of the terminal; SIZE_MAX if there is no limit */
     bool has_colour;
 };
-
-/* `path` is NULL for standard output. There is one destination at a time. */
-struct destination destination_open(const char *path);
-/* On a terminal, text for people has colour and goes through the pager. */
-struct destination destination_open_paged(const char *path, bool is_for_people);
-/* Ends the program if anything could not be written. */
-void destination_close(const struct destination *destination);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "lib/store/directory.h"
 #include "memory.h"
-#include "message.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -68,13 +67,13 @@ static const struct input *input_of(const struct stat *status)
     return table_find(&inputs, (uint64_t[]){status->st_dev, status->st_ino});
 }
 
-void refuse_output_over_input(const char *path)
+bool spares_inputs(const char *path, struct failure *failure)
 {
     const struct input *input = NULL;
     struct stat status;
 
     if (is_incomplete)
-        die("out of memory");
+        return fail(failure, "out of memory");
     if ((path ? stat(path, &status) : fstat(STDOUT_FILENO, &status)) == 0) {
         input = S_ISREG(status.st_mode) ? input_of(&status) : NULL;
     } else if (path && is_read_from_profile(base_name(path))) {
@@ -82,7 +81,6 @@ void refuse_output_over_input(const char *path)
         input = stat(folder, &status) == 0 ? input_of(&status) : NULL;
         free(folder);
     }
-    if (input)
-        die("%s: not writing there: it is also an input (%s)", path ? path : "standard output",
-            input->name);
+    return !input || fail(failure, "%s: not writing there: it is also an input (%s)",
+                          path ? path : "standard output", input->name);
 }

@@ -1,10 +1,10 @@
 #include "options.h"
 
 #include "lib/layout/format.h"
-#include "memory.h"
-#include "message.h"
-#include "word_list.h"
-#include "words.h"
+#include "tool/util/memory.h"
+#include "tool/util/message.h"
+#include "tool/util/word_list.h"
+#include "tool/util/words.h"
 
 #include <limits.h>
 #include <math.h>
