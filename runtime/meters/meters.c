@@ -42,37 +42,68 @@ static size_t capacity_of(const struct meters *meters)
     return meters->mask / sizeof *meters->all + 1;
 }
 
-static struct meters *copy_with_room(const struct meters *old, size_t count)
+static struct meters *new_meters(struct owner *owner, size_t capacity)
 {
-    struct meters *meters = take_memory(sizeof *meters + count * sizeof *meters->all);
+    struct meters *meters = take_memory(sizeof *meters + capacity * sizeof *meters->all);
+
+    if (meters) {
+        meters->owner = owner;
+        meters->mask = (capacity - 1) * sizeof *meters->all;
+    }
+    return meters;
+}
+
+/* Pages that hold no meter are left untouched. */
+static struct meters *larger_copy(const struct meters *old)
+{
+    struct meters *meters = new_meters(old->owner, 4 * capacity_of(old));
 
     if (!meters)
         return NULL;
-    memcpy(meters, old, sizeof *meters);
-    meters->mask = (count - 1) * sizeof *meters->all;
-    for (size_t i = 0; old->used && i < capacity_of(old); i++)
+    uint64_t mask = meters->mask;
+    memcpy(meters, old, offsetof(struct meters, front));
+    meters->mask = mask;
+    for (size_t i = 0; i < FRONT_METERS; i++)
+        if (old->front[i].key)
+            meters->front[i] = old->front[i];
+    for (size_t i = 0; i < capacity_of(old); i++)
         if (old->all[i].key)
-            *meter_at(meters, old->all[i].key) = old->all[i];
+            *listed_meter(meters, old->all[i].key) = old->all[i];
     return meters;
+}
+
+/* A signal's handler finds the front meter whole or not at all. */
+static struct meter *bring_to_front(struct meters *meters, uint64_t site, const struct meter *meter)
+{
+    struct meter *front = front_meter(meters, site), copy = *meter;
+
+    if (front == meter)
+        return front;
+    if (front->key)
+        *listed_meter(meters, front->key) = *front;
+    STORE(front->key, copy.key = 0);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    *front = copy;
+    STORE(front->key, meter->key);
+    return front;
 }
 
 struct meter *meter_for(uint64_t site, unsigned kind)
 {
     struct meters *meters = thread.meters;
-    uint64_t key = meter_key(site, kind);
 
-    if (meter_at(meters, key)->key)
-        return meter_at(meters, key);
-    /* While that is cheap, nearly every meter has its first place. */
-    size_t capacity = capacity_of(meters);
-    if (meters->used > capacity / (capacity < SPARSE_METERS ? 16 : 4) &&
-        !(meters = copy_with_room(meters, 4 * capacity)))
-        return NULL;
-    struct meter *meter = meter_at(meters, key);
-    meters->used++;
-    meter->key = key;
-    STORE(thread.meters, meters->owner->meters = meters);
-    return meter;
+    if (!find_meter(meters, site, kind)->key) {
+        /* While that is cheap, nearly every meter has its first place. */
+        size_t capacity = capacity_of(meters);
+        if (meters->used > capacity / (capacity < SPARSE_METERS ? 16 : 4) &&
+            !(meters = larger_copy(meters)))
+            return NULL;
+        meters->used++;
+        find_meter(meters, site, kind)->key = meter_key(site, kind);
+        STORE(thread.meters, meters->owner->meters = meters);
+    }
+    struct meter *meter = find_meter(meters, site, kind);
+    return kind == METER_OF_WORK ? bring_to_front(meters, site, meter) : meter;
 }
 
 void meters_doubt_strangers(void)
@@ -103,7 +134,7 @@ UNSEEN_FRAME bool meters_sample(uint64_t site, uint64_t function, site_visitor *
     bool is_free = begin_sampling(owner);
 
     if (is_free && !owner->meters)
-        owner->meters = copy_with_room(&(struct meters){.owner = owner}, FIRST_METERS);
+        owner->meters = new_meters(owner, FIRST_METERS);
     bool can_sample = is_free && owner->meters;
     if (can_sample) {
         thread.meters = owner->meters;
@@ -134,7 +165,7 @@ bool meters_resample(const struct site_stack *stack, site_visitor *visit, void *
 void meter_add_unsampled(uint64_t site, unsigned kind, uint64_t amount)
 {
     struct meters *meters = thread.meters;
-    uint64_t *count = meters ? meter_at(meters, meter_key(site, kind))->count : NULL;
+    uint64_t *count = meters ? find_meter(meters, site, kind)->count : NULL;
 
     if (count) {
         add_unsplit(count, amount);

@@ -27,6 +27,8 @@ struct meter {
     uint32_t large; /* half the mean gap: so much goes to its own stack, whatever is left */
 };
 
+enum { FRONT_METERS = 1024 };
+
 /* A lane's. It is replaced by a copy when it grows, and the old one stays valid. */
 struct meters {
     uint64_t mask;                          /* of a meter's offset in bytes */
@@ -41,7 +43,10 @@ struct meters {
     struct owner *owner;
     struct trails *trails;
     size_t used;
-    _Alignas(sizeof(struct meter)) struct meter all[];
+    /* The meters of work that were sampled last. One that is here outdates its copy in `all`. Its
+       place follows from the site alone, since later loads wait for the address of a store. */
+    _Alignas(sizeof(struct meter)) struct meter front[FRONT_METERS];
+    struct meter all[];
 };
 
 /* No address has the kind's highest bits. Its lowest keep a site's meters in different places. */
@@ -51,26 +56,40 @@ static inline uint64_t meter_key(uint64_t site, unsigned kind)
     return site + kind * UINT64_C(0x1000000000000007) + thread.lane->region * REGION_FACTOR;
 }
 
-/* One multiplication is quicker than a copy and a shift. */
-static inline uint64_t first_offset_of(uint64_t key)
+/* No two calls are closer than SITE_SPACING. The asm makes GCC work the address out only once. */
+static inline struct meter *front_meter(struct meters *meters, uint64_t site)
 {
-    enum { ODD_FACTOR = 0x3c6ef3 };
-    return key * (ODD_FACTOR * sizeof(struct meter));
+    enum { SITE_SPACING = 4, SCALE = sizeof(struct meter) / SITE_SPACING };
+    uint64_t index = site & (FRONT_METERS - 1) * SITE_SPACING;
+
+    __asm__("" : "+r"(index));
+    struct meter *meter = (struct meter *)((char *)meters->front + index * SCALE);
+    __asm__("" : "+r"(meter));
+    return meter;
 }
 
-static inline struct meter *meter_at_offset(struct meters *meters, uint64_t offset)
+static inline struct meter *meter_at(struct meters *meters, uint64_t index)
 {
-    return (struct meter *)((char *)meters->all + (offset & meters->mask));
+    return (struct meter *)((char *)meters->all + (index * sizeof(struct meter) & meters->mask));
 }
 
-/* The meter with that key, or else the free one that it would get. */
-static inline struct meter *meter_at(struct meters *meters, uint64_t key)
+/* The meter in `all` with that key, or else the free one that it would get. */
+static inline struct meter *listed_meter(struct meters *meters, uint64_t key)
 {
-    for (uint64_t at = first_offset_of(key);; at += sizeof(struct meter)) {
-        struct meter *meter = meter_at_offset(meters, at);
+    for (uint64_t index = key;; index++) {
+        struct meter *meter = meter_at(meters, index);
         if (meter->key == key || !meter->key)
             return meter;
     }
+}
+
+static inline struct meter *find_meter(struct meters *meters, uint64_t site, unsigned kind)
+{
+    uint64_t key = meter_key(site, kind);
+
+    return kind == METER_OF_WORK && front_meter(meters, site)->key == key
+               ? front_meter(meters, site)
+               : listed_meter(meters, key);
 }
 
 /* False, with nothing added, if a sample is due. The amount has to be little by the
@@ -99,7 +118,7 @@ meter_at_hand(struct meters *meters, uint64_t site, unsigned kind)
     if (__builtin_expect(!meters, 0))
         return NULL;
     uint64_t key = meter_key(site, kind);
-    struct meter *meter = meter_at_offset(meters, first_offset_of(key));
+    struct meter *meter = kind == METER_OF_WORK ? front_meter(meters, site) : meter_at(meters, key);
 
     return __builtin_expect(meter->key == key, 1) ? meter : NULL;
 }
@@ -114,7 +133,7 @@ meter_add_quickly(struct meters *meters, uint64_t site, unsigned kind, uint64_t 
 static inline bool meter_add(uint64_t site, unsigned kind, uint64_t amount)
 {
     struct meters *meters = thread.meters;
-    return meters && meter_take(meter_at(meters, meter_key(site, kind)), amount);
+    return meters && meter_take(find_meter(meters, site, kind), amount);
 }
 
 /* Calls `visit` with the stack of the call that returns to `site`; only then may the rest of these

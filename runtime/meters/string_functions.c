@@ -119,8 +119,7 @@ bool can_measure_strings(void)
            functions[NUMBER_OF_memcmp].original && functions[NUMBER_OF_strncmp].original;
 }
 
-/* These are functions of their own, whose arguments fit the registers, so that the usual way needs
-   no frame. */
+/* Their arguments fit the registers, so that a jump can lead to these two. */
 UNSEEN_FRAME __attribute__((noinline)) static uint64_t sample_and_call(PARAMETERS, uint64_t site,
                                                                        uint64_t weight_and_number)
 {
@@ -157,14 +156,26 @@ __attribute__((always_inline)) static inline bool add_weight_quickly(uint64_t si
         return functions[NUMBER_OF_##name].replacement;                                            \
     }
 
-#define DEFINE_SIZED(name, base, rate, bytes)                                                      \
+/* The rest of the work is a function of its own, so that a short call needs no frame. */
+#define DEFINE_WITH_SHORT_WAY(name, base, is_short, rest)                                          \
+    UNSEEN_FRAME                                                                                   \
+        __attribute__((noinline)) static uint64_t measure_##name(PARAMETERS, uint64_t site)        \
+    {                                                                                              \
+        rest;                                                                                      \
+    }                                                                                              \
     UNSEEN_FRAME static uint64_t meter_##name(PARAMETERS)                                          \
     {                                                                                              \
-        return add_weight_quickly(CALL_SITE, base, rate, bytes)                                    \
+        return __builtin_expect(is_short, 1) && add_little_work(CALL_SITE, base)                   \
                    ? ORIGINAL(name, a, b, c, d)                                                    \
-                   : sample_and_call(a, b, c, d, CALL_SITE,                                        \
-                                     weight_of(base, rate, bytes) << 8 | NUMBER_OF_##name);        \
+                   : measure_##name(a, b, c, d, CALL_SITE);                                        \
     }
+
+#define DEFINE_SIZED(name, base, rate, bytes)                                                      \
+    DEFINE_WITH_SHORT_WAY(                                                                         \
+        name, base, (bytes) <= SHORT, uint64_t weight = weight_of(base, rate, bytes);              \
+        return add_work_quickly(site, weight)                                                      \
+                   ? ORIGINAL(name, a, b, c, d)                                                    \
+                   : sample_and_call(a, b, c, d, site, weight << 8 | NUMBER_OF_##name))
 
 #define CALL_AND_MEASURE(name, base, rate, bytes, site)                                            \
     uint64_t r = ORIGINAL(name, a, b, c, d), scanned = bytes;                                      \
@@ -173,17 +184,7 @@ __attribute__((always_inline)) static inline bool add_weight_quickly(uint64_t si
                : sample_scan(r, weight_of(base, rate, scanned), site, NUMBER_OF_##name)
 
 #define DEFINE_BOUNDED(name, base, rate, bytes, is_short)                                          \
-    UNSEEN_FRAME                                                                                   \
-    __attribute__((noinline)) static uint64_t measure_##name(PARAMETERS, uint64_t site)            \
-    {                                                                                              \
-        CALL_AND_MEASURE(name, base, rate, bytes, site);                                           \
-    }                                                                                              \
-    UNSEEN_FRAME static uint64_t meter_##name(PARAMETERS)                                          \
-    {                                                                                              \
-        return __builtin_expect(is_short, 1) && add_little_work(CALL_SITE, base)                   \
-                   ? ORIGINAL(name, a, b, c, d)                                                    \
-                   : measure_##name(a, b, c, d, CALL_SITE);                                        \
-    }
+    DEFINE_WITH_SHORT_WAY(name, base, is_short, CALL_AND_MEASURE(name, base, rate, bytes, site))
 
 #define DEFINE_SCANNING(name, base, rate, bytes)                                                   \
     UNSEEN_FRAME static uint64_t meter_##name(PARAMETERS)                                          \
