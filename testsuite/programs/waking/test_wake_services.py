@@ -186,7 +186,10 @@ class Services(WakingTest):
         self.assertEqual(self.report("-i", "profile", warnings=True).calls["step"], before + 3)
 
     def test_a_tree_that_turns_into_a_daemon(self):
-        self.build_dormant(STEPS + "int main(void) { EACH_REQUEST if (step(), byte == 'd' && (fork() || fork())) _exit(0); }")
+        """The daemon stays inside its fork until its parents have long been gone."""
+        self.build_dormant(STEPS + """static int is_middle;
+            __attribute__((no_instrument_function)) static void linger(void) { if (is_middle++) usleep(500000); }
+            int main(void) { pthread_atfork(0, 0, linger); EACH_REQUEST if (step(), byte == 'd' && (fork() || fork())) _exit(0); }""")
         child = self.serve()
         recorder = self.record("-p", child.pid, "--tree")
         self.ask(child, "xd")
