@@ -49,6 +49,11 @@ def plain_build_works(*flags):
                                                         capture_output=True).returncode == 0
 
 
+def status_field(pid, name):
+    lines = pathlib.Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(line.split()[1] for line in lines if line.startswith(name + ":"))
+
+
 def short_name(name):
     """Without a parameter list or a return type."""
     return name.replace("(anonymous namespace)::", "").split("(")[0].split(" ")[-1]

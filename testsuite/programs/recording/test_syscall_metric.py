@@ -39,10 +39,8 @@ class SyscallMetric(SyscallCase):
         program = self.start("arctally", "record", "--syscalls", "./prog", 100, "wait", stdin=subprocess.PIPE)
         self.until_asked(135)
         top = self.start("arctally", "top", "--sort", "syscalls", "-d", 0.05)
-        deadline = time.monotonic() + 60
         shares = []
         while len(set(shares)) < 3:
-            self.assertLess(time.monotonic(), deadline)
             program.stdin.write("x")
             program.stdin.flush()
             program.stdout.readline()

@@ -1,21 +1,15 @@
 """record --syscalls. Expected counts come from strace, or from the scenes of sources/syscalls.c."""
 import os
-import pathlib
 import shutil
 import signal
 import subprocess
 import time
 
-from harness import PLUGIN, SPECS, add_tests, binutil, native_only, needs, root_only, x86_only
+from harness import PLUGIN, SPECS, add_tests, binutil, native_only, needs, root_only, status_field, x86_only
 from syscall_case import SyscallCase, syscall_file
 
 RECORD = ("arctally", "record", "--syscalls")
 NOBODY = 65534
-
-
-def status_field(pid, name):
-    lines = pathlib.Path(f"/proc/{pid}/status").read_text().splitlines()
-    return next(line.split()[1] for line in lines if line.startswith(name + ":"))
 
 
 @native_only

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import time
 
-from harness import INCLUDE, PLUGIN, add_tests, native_only, needs, root_only
+from harness import INCLUDE, PLUGIN, add_tests, native_only, needs, root_only, status_field
 from servant import ALREADY, DORMANT, STATE_DORMANT, STATE_ON, STATE_STOPPED, Servant, WakingTest, is_code_as_in_file
 
 
@@ -286,6 +286,7 @@ class Waking(WakingTest):
     def test_waits_hold_only_the_time_of_the_recording(self):
         servant = self.dormant_servant()
         servant.tell("burn 1000")
+        self.wait_until(lambda: status_field(servant.pid, "State") == "S")
         self.arctally("record", "-p", servant.pid, "--duration", 0.5, "--wall")
         report = self.report("--wall").data
         waited = sum(wait["seconds"] for wait in report["waits"] if wait["kind"] == "read")
