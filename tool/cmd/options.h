@@ -9,12 +9,6 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-/* -i and -o. */
-struct files {
-    const char *input;  /* never NULL after parsing */
-    const char *output; /* NULL for standard output */
-};
-
 /* Returns the profile to read when there is no -i: $ARCTALLY_DIR, or else the default name. */
 const char *default_profile(void);
 

@@ -95,8 +95,33 @@ static bool demangle(struct job *job)
                                       append, job);
 }
 
+static void run(struct job *job)
+{
+    if (sigsetjmp(job->escape, false) == 0) {
+        running = job;
+        job->is_complete = demangle(job);
+        running = NULL;
+    } else {
+        job->is_abandoned = true;
+    }
+}
+
+/* A timer costs more than most symbols do. What multiplies the demangler's work is back references,
+   which end in an underscore, and packs or conversion operators inside each other. */
+static bool is_simple(const char *symbol)
+{
+    enum { MOST_REFERENCES = 16 };
+    size_t references = 0, loops = 0;
+
+    for (const char *at = symbol; *at; at++) {
+        references += *at == '_';
+        loops += ((at[0] == 'D' || at[0] == 's') && at[1] == 'p') || (at[0] == 'c' && at[1] == 'v');
+    }
+    return references <= MOST_REFERENCES && loops <= 1;
+}
+
 /* CPU time is the measure, so that a busy machine gives the same names as an idle one. */
-static void *run(void *argument)
+static void *run_with_timer(void *argument)
 {
     struct job *job = argument;
     struct sigevent alarm = {
@@ -110,13 +135,7 @@ static void *run(void *argument)
     const bool is_timed = timer_create(CLOCK_THREAD_CPUTIME_ID, &alarm, &timer) == 0;
     if (is_timed)
         timer_settime(timer, 0, &(struct itimerspec){limit, limit}, NULL);
-    if (sigsetjmp(job->escape, false) == 0) {
-        running = job;
-        job->is_complete = demangle(job);
-        running = NULL;
-    } else {
-        job->is_abandoned = true;
-    }
+    run(job);
     if (is_timed)
         timer_delete(timer);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -141,7 +160,7 @@ static void run_on_large_stack(struct job *job, size_t length)
         pthread_attr_init(&attributes) != 0)
         return;
     if (pthread_attr_setstacksize(&attributes, stack) == 0 &&
-        pthread_create(&thread, &attributes, run, job) == 0)
+        pthread_create(&thread, &attributes, run_with_timer, job) == 0)
         pthread_join(thread, NULL);
     pthread_attr_destroy(&attributes);
 }
@@ -155,10 +174,12 @@ char *demangle_within_limits(const char *symbol)
                       .longest = usual + (has_extra ? EXTRA_BYTES : 0),
                       .nanoseconds = USUAL_NS + usual * NS_PER_BYTE + (has_extra ? EXTRA_NS : 0)};
 
-    if (length <= LONGEST_FOR_RUNTIME)
+    if (length > LONGEST_FOR_RUNTIME)
+        run_on_large_stack(&job, length);
+    else if (is_simple(symbol))
         run(&job);
     else
-        run_on_large_stack(&job, length);
+        run_with_timer(&job);
     allowance_used += job.is_abandoned ? EXTRA_BYTES : excess_over(job.length, usual);
     if (job.is_complete)
         return job.name;
