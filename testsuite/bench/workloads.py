@@ -4,6 +4,7 @@ import dataclasses
 import os
 import pathlib
 import shlex
+import shutil
 import subprocess
 from typing import Callable, Optional
 
@@ -13,6 +14,11 @@ DRIVERS = HERE / "workloads"
 
 def compiler(is_cxx: bool = False) -> list[str]:
     return shlex.split(os.environ.get("CXX", "g++") if is_cxx else os.environ.get("CC", "gcc"))
+
+
+def renew(path: pathlib.Path) -> None:
+    """A binary that had been in the page cache for hours has run 20% slower than a new copy of it."""
+    pathlib.Path(shutil.copy(path, f"{path}.new")).replace(path)
 
 
 @dataclasses.dataclass
@@ -35,6 +41,8 @@ class Workload:
         """With `as_library`, all but the last source go into a shared library."""
         program, stamp = folder / "program", folder / "recipe"
         if stamp.exists() and stamp.read_text() == self.recipe(flags):
+            for path in program, *folder.glob("library.so"):
+                renew(path)
             return program
         command = [*self.compile_command(), *flags]
         folder.mkdir(parents=True, exist_ok=True)
