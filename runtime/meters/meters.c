@@ -72,38 +72,38 @@ static struct meters *larger_copy(const struct meters *old)
     return meters;
 }
 
-/* A signal's handler finds the front meter whole or not at all. */
-static struct meter *bring_to_front(struct meters *meters, uint64_t site, const struct meter *meter)
+/* A signal's handler finds the front meter whole or not at all. If this runs in one, the call that
+   it has interrupted may add to the newcomer, which therefore has to have a count. */
+static void bring_to_front(struct meters *meters, uint64_t site, const struct meter *meter)
 {
     struct meter *front = front_meter(meters, site), copy = *meter;
 
     if (front == meter)
-        return front;
+        return;
     if (front->key)
         *listed_meter(meters, front->key) = *front;
     STORE(front->key, copy.key = 0);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     *front = copy;
     STORE(front->key, meter->key);
-    return front;
 }
 
 struct meter *meter_for(uint64_t site, unsigned kind)
 {
     struct meters *meters = thread.meters;
 
-    if (!find_meter(meters, site, kind)->key) {
-        /* While that is cheap, nearly every meter has its first place. */
-        size_t capacity = capacity_of(meters);
-        if (meters->used > capacity / (capacity < SPARSE_METERS ? 16 : 4) &&
-            !(meters = larger_copy(meters)))
-            return NULL;
-        meters->used++;
-        find_meter(meters, site, kind)->key = meter_key(site, kind);
-        STORE(thread.meters, meters->owner->meters = meters);
-    }
+    if (find_meter(meters, site, kind)->key)
+        return find_meter(meters, site, kind);
+    /* While that is cheap, nearly every meter has its first place. */
+    size_t capacity = capacity_of(meters);
+    if (meters->used > capacity / (capacity < SPARSE_METERS ? 16 : 4) &&
+        !(meters = larger_copy(meters)))
+        return NULL;
     struct meter *meter = find_meter(meters, site, kind);
-    return kind == METER_OF_WORK ? bring_to_front(meters, site, meter) : meter;
+    meters->used++;
+    meter->key = meter_key(site, kind);
+    STORE(thread.meters, meters->owner->meters = meters);
+    return meter;
 }
 
 void meters_doubt_strangers(void)
@@ -219,5 +219,7 @@ struct draw meter_draw(const struct site_stack *stack, unsigned kind, enum frame
         meter->total += (uint64_t)meter->left;
     }
     meter->large = (uint32_t)max_of(half_gap, pace.little);
+    if (kind == METER_OF_WORK)
+        bring_to_front(thread.meters, stack->site, meter);
     return draw;
 }

@@ -133,6 +133,32 @@ class Harmless(WorkTest):
                 for (step = 2; step == 2;) {} }"""), "-pthread", "-fno-builtin", flags=None)
         self.run_program()
 
+    def test_sites_that_take_each_other_s_place_keep_their_own_sums(self):
+        """Their addresses differ only in the page, and there are enough of them for the table to grow."""
+        functions = "".join(f"KEEP __attribute__((aligned(4096))) void f{n}(void) {{ sink = strlen(text); }}\n" for n in range(40))
+        calls = "".join(f"if (i < {100 * (n + 1)}) f{n}();" for n in range(40))
+        self.build(self.source("static char text[] = \"short\"; static volatile size_t sink;\n" + functions +
+                               f"int main(void) {{ for (int i = 0; i < 4000; i++) {{ {calls} }} }}"), BLOCKS, "-fno-builtin", "-Wl,-z,now")
+        self.run_program()
+        work = self.work()
+        self.assertEqual([work[f"f{n}"] for n in range(40)], [work["f0"] * (n + 1) for n in range(40)])
+
+    def test_strings_that_end_with_their_page_weigh_as_others_do(self):
+        self.build(self.source("""#define COMPARE { int order = strcmp(a, b) | strncmp(a, b, 99); if (order) abort(); }
+            KEEP void at_end(const char *a, const char *b) COMPARE
+            KEEP void at_start(const char *a, const char *b) COMPARE
+            int main(void) {
+                long size = sysconf(_SC_PAGESIZE);
+                char *page = mmap(0, 2 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+                mprotect(page + size, size, PROT_NONE);
+                for (int length = 0; length < 70; length++) {
+                    char *last = memset(page + size - 1 - length, 'x', length), *first = memset(page, 'x', length);
+                    at_end(last, first), at_end(first, last), at_start(first, first), at_start(first, first);
+                }
+            }"""), BLOCKS, "-fno-builtin", "-Wl,-z,now")
+        self.run_program()
+        self.assertEqual(self.work()["at_end"], self.work()["at_start"])
+
     @native_only
     def test_handlers_forks_and_tiny_fibers_add_up_exactly(self):
         self.build(self.source("""#include <sys/time.h>
