@@ -66,6 +66,8 @@ static void *demangle_hostile_symbols(void *unused)
         format_in(&zone, "_Z1fDp%s", doubling_type()),
         format_in(&zone, "_Z2000%sDp%s", repeated("f", 2000), doubling_type()),
         format_in(&zone, "_ZN1a%si%sv", repeated("cvT_IN1a", 60), repeated("EE", 60)),
+        format_in(&zone, "_Z1fIJ%sEEvDpFvT_DTsZst%sv%sE%sEE", repeated("i", 450), repeated("F", 15),
+                  repeated("i", 450), "S1_ES2_ES3_ES4_ES5_ES6_ES7_ES8_ES9_ESA_ESB_ESC_ESD_ESE_E"),
     };
     sigset_t all;
 

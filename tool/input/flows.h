@@ -38,11 +38,13 @@ struct table list_stretch_runs(const struct profile *profile, bool with_unrun, s
 uint64_t *count_flows(const struct tally *tally, uint32_t module, const uint64_t *of_counters,
                       const struct blocks *blocks);
 
-/* A flow that no stretch needs can name one of an earlier function. */
+/* A flow that no stretch needs can name one of an earlier function, and a damaged stretch any. */
 static inline uint64_t count_of_flow(const uint64_t *counts, const struct blocks *blocks,
                                      uint32_t flow)
 {
-    return flow < blocks->first_flow ? 0 : counts[flow - blocks->first_flow];
+    return flow < blocks->first_flow || flow >= blocks->end_flow
+               ? 0
+               : counts[flow - blocks->first_flow];
 }
 
 /* Whether some module was built in blocks mode. */

@@ -106,18 +106,16 @@ static void run(struct job *job)
     }
 }
 
-/* A timer costs more than most symbols do. What multiplies the demangler's work is back references,
-   which end in an underscore, and packs or conversion operators inside each other. */
-static bool is_simple(const char *symbol)
+/* A timer costs more than most symbols do. The demangler prints as it works, and so meets the limit
+   on a name's length, except in packs and in conversion operators. */
+static bool may_work_in_silence(const char *symbol)
 {
-    enum { MOST_REFERENCES = 16 };
-    size_t references = 0, loops = 0;
+    static const char codes[][3] = {"Dp", "sp", "sZ", "sP", "JE", "IE", "cv"};
 
-    for (const char *at = symbol; *at; at++) {
-        references += *at == '_';
-        loops += ((at[0] == 'D' || at[0] == 's') && at[1] == 'p') || (at[0] == 'c' && at[1] == 'v');
-    }
-    return references <= MOST_REFERENCES && loops <= 1;
+    for (size_t i = 0; i < COUNT_OF(codes); i++)
+        if (strstr(symbol, codes[i]))
+            return true;
+    return false;
 }
 
 /* CPU time is the measure, so that a busy machine gives the same names as an idle one. */
@@ -176,10 +174,10 @@ char *demangle_within_limits(const char *symbol)
 
     if (length > LONGEST_FOR_RUNTIME)
         run_on_large_stack(&job, length);
-    else if (is_simple(symbol))
-        run(&job);
-    else
+    else if (may_work_in_silence(symbol))
         run_with_timer(&job);
+    else
+        run(&job);
     allowance_used += job.is_abandoned ? EXTRA_BYTES : excess_over(job.length, usual);
     if (job.is_complete)
         return job.name;

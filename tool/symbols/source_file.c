@@ -4,6 +4,7 @@
 #include "tool/util/inputs.h"
 #include "tool/util/memory.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -61,9 +62,12 @@ static bool try_path(struct source_file *source, const char *path)
 bool source_file_read(struct source_file *source, const char *name, const char *chosen_directory,
                       struct zone *zone)
 {
+    char path[PATH_MAX];
+
     *source = (struct source_file){.lines = LIST(zone, const char *)};
     for (const char *tail = name; chosen_directory && *tail; tail = strchrnul(tail + 1, '/'))
-        if (try_path(source, format_in(zone, "%s/%s", chosen_directory, tail + (*tail == '/'))))
+        if (format_text(path, sizeof path, "%s/%s", chosen_directory, tail + (*tail == '/')) &&
+            try_path(source, path))
             return true;
     return try_path(source, name);
 }
