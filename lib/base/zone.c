@@ -16,7 +16,7 @@ enum { SHARED_BLOCK = 0, LARGE_PIECE = 0 };
 #define map_memory(size) calloc(1, size)
 #define unmap(start, size) free(start)
 #else
-enum { SHARED_BLOCK = 256 << 10, LARGE_PIECE = SHARED_BLOCK / 4 };
+enum { SHARED_BLOCK = 128 << 10, LARGE_PIECE = SHARED_BLOCK / 2 };
 #endif
 
 /* Short jobs follow one another, and mapping a block for each would take longer than they do. So a

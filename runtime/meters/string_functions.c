@@ -119,21 +119,27 @@ bool can_measure_strings(void)
            functions[NUMBER_OF_memcmp].original && functions[NUMBER_OF_strncmp].original;
 }
 
-/* Their arguments fit the registers, so that a jump can lead to these two. */
-UNSEEN_FRAME __attribute__((noinline)) static uint64_t sample_and_call(PARAMETERS, uint64_t site,
-                                                                       uint64_t weight_and_number)
-{
-    uint8_t number = (uint8_t)weight_and_number;
+/* Their arguments fit the registers, so that a jump leads to them, and the usual way needs no
+ * frame. */
+#define APART UNSEEN_FRAME __attribute__((noinline)) static
 
-    add_work(site, &functions[number], weight_and_number >> 8);
-    return ((library_function *)functions[number].original)(a, b, c, d);
+APART uint64_t sample_and_call(PARAMETERS, uint64_t site, uint64_t weight_and_number)
+{
+    const struct rebinding *function = &functions[(uint8_t)weight_and_number];
+
+    add_work(site, function, weight_and_number >> 8);
+    return ((library_function *)function->original)(a, b, c, d);
 }
 
-UNSEEN_FRAME __attribute__((noinline)) static uint64_t sample_scan(uint64_t result, uint64_t weight,
-                                                                   uint64_t site, unsigned number)
+APART uint64_t sample_scan(uint64_t result, uint64_t weight, uint64_t site, unsigned number)
 {
     add_work(site, &functions[number], weight);
     return result;
+}
+
+APART uint64_t add_scan(uint64_t result, uint64_t weight, uint64_t site, unsigned number)
+{
+    return add_work_quickly(site, weight) ? result : sample_scan(result, weight, site, number);
 }
 
 __attribute__((always_inline)) static inline uint64_t weight_of(uint64_t base, uint64_t rate,
@@ -142,24 +148,14 @@ __attribute__((always_inline)) static inline uint64_t weight_of(uint64_t base, u
     return bytes <= SHORT ? base : base + bytes * rate / 256;
 }
 
-__attribute__((always_inline)) static inline bool add_weight_quickly(uint64_t site, int32_t base,
-                                                                     uint64_t rate, uint64_t bytes)
-{
-    return __builtin_expect(bytes <= SHORT, 1)
-               ? add_little_work(site, base)
-               : add_work_quickly(site, weight_of((uint64_t)base, rate, bytes));
-}
-
 #define DEFINE_CHOOSER(name, ...)                                                                  \
     static uint64_t choose_##name(void)                                                            \
     {                                                                                              \
         return functions[NUMBER_OF_##name].replacement;                                            \
     }
 
-/* The rest of the work is a function of its own, so that a short call needs no frame. */
 #define DEFINE_WITH_SHORT_WAY(name, base, is_short, rest)                                          \
-    UNSEEN_FRAME                                                                                   \
-        __attribute__((noinline)) static uint64_t measure_##name(PARAMETERS, uint64_t site)        \
+    APART uint64_t measure_##name(PARAMETERS, uint64_t site)                                       \
     {                                                                                              \
         rest;                                                                                      \
     }                                                                                              \
@@ -177,19 +173,18 @@ __attribute__((always_inline)) static inline bool add_weight_quickly(uint64_t si
                    ? ORIGINAL(name, a, b, c, d)                                                    \
                    : sample_and_call(a, b, c, d, site, weight << 8 | NUMBER_OF_##name))
 
-#define CALL_AND_MEASURE(name, base, rate, bytes, site)                                            \
-    uint64_t r = ORIGINAL(name, a, b, c, d), scanned = bytes;                                      \
-    return add_weight_quickly(site, base, rate, scanned)                                           \
-               ? r                                                                                 \
-               : sample_scan(r, weight_of(base, rate, scanned), site, NUMBER_OF_##name)
-
 #define DEFINE_BOUNDED(name, base, rate, bytes, is_short)                                          \
-    DEFINE_WITH_SHORT_WAY(name, base, is_short, CALL_AND_MEASURE(name, base, rate, bytes, site))
+    DEFINE_WITH_SHORT_WAY(                                                                         \
+        name, base, is_short, uint64_t r = ORIGINAL(name, a, b, c, d);                             \
+        return add_scan(r, weight_of(base, rate, bytes), site, NUMBER_OF_##name))
 
 #define DEFINE_SCANNING(name, base, rate, bytes)                                                   \
     UNSEEN_FRAME static uint64_t meter_##name(PARAMETERS)                                          \
     {                                                                                              \
-        CALL_AND_MEASURE(name, base, rate, bytes, CALL_SITE);                                      \
+        uint64_t r = ORIGINAL(name, a, b, c, d), scanned = bytes;                                  \
+        return __builtin_expect(scanned <= SHORT, 1) && add_little_work(CALL_SITE, base)           \
+                   ? r                                                                             \
+                   : add_scan(r, weight_of(base, rate, scanned), CALL_SITE, NUMBER_OF_##name);     \
     }
 
 /* Not all of these use vectors, so each byte counts. */
@@ -199,10 +194,7 @@ __attribute__((always_inline)) static inline bool add_weight_quickly(uint64_t si
         struct aside aside = put_meters_aside();                                                   \
         uint64_t r = ORIGINAL(name, a, b, c, d);                                                   \
         take_meters_back(aside);                                                                   \
-        uint64_t weight = (base) + (bytes) * (rate) / 256;                                         \
-        return add_work_quickly(CALL_SITE, weight)                                                 \
-                   ? r                                                                             \
-                   : sample_scan(r, weight, CALL_SITE, NUMBER_OF_##name);                          \
+        return add_scan(r, (base) + (bytes) * (rate) / 256, CALL_SITE, NUMBER_OF_##name);          \
     }
 
 ALL_FUNCTIONS(DEFINE_CHOOSER)
