@@ -12,7 +12,9 @@ static long rewrite(struct attachment *attachment, bool wakes)
     struct door_place place = door_place_of(image);
     struct arctally_door *door = place.door ? (void *)(image->bias + place.door) : NULL;
 
-    if (door && LOAD(door->state) == ARCTALLY_DOOR_HELD)
+    /* A request is served only from an open door, so a keeper that has come since waits for the end
+       of that. The code would otherwise stay woken. */
+    if (door && LOAD(door->state) == ARCTALLY_DOOR_HELD && (wakes || !is_serving()))
         return -EAGAIN;
     const struct stub_set *set = stubs_for(attachment);
     if (door && set) {
