@@ -14,6 +14,10 @@
 
 enum { SUMMONS_VERSION = 1, SUMMONS_FILTERS = 64, SUMMONS_FILTER_STEPS = 2 * BPF_MAXINSNS };
 
+/* This ends the ARCTALLY_DIR that a process passes on which was woken from outside. Nobody who
+   reads its children's standard error has asked for a profile, so they keep quiet. */
+#define QUIET_MARK "//."
+
 /* The seccomp filters of one thread. */
 struct filter_set {
     uint32_t count;

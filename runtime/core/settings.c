@@ -14,10 +14,6 @@
 
 enum { FIRST_REALTIME = 34 };
 
-/* This ends the ARCTALLY_DIR that a process passes on which was woken from outside. Nobody who
-   reads its children's standard error has asked for a profile, so they keep quiet. */
-#define QUIET_MARK "//."
-
 struct settings settings;
 
 static const char *variable_to_export;

@@ -118,21 +118,22 @@ bool conclude_sleep(struct member *member)
     return has_slept_well(member);
 }
 
-static void list_running(void *pids)
+static void look_for_counting_lane(void *is_found)
 {
-    struct table lanes = running_lanes(((struct table *)pids)->zone);
+    struct zone zone = {0};
+    struct table lanes = running_lanes(&zone);
 
     EACH (struct arena_lane *const, lane, &lanes)
-        if ((*lane)->control.state != SWITCH_STOPPED)
-            add_record(pids, &(uint64_t){(*lane)->pid});
+        *(bool *)is_found |= (*lane)->control.state != SWITCH_STOPPED;
+    zone_release(&zone);
 }
 
-struct table processes_in_arena(int directory, uint64_t id, struct zone *zone)
+static bool is_counted_in(int directory, uint64_t id)
 {
-    struct table pids = LIST(zone, uint64_t);
+    bool is_found = false;
 
-    visit_arena(directory, id, list_running, &pids);
-    return pids;
+    visit_arena(directory, id, look_for_counting_lane, &is_found);
+    return is_found;
 }
 
 static void stop_all(void *unused)
@@ -208,13 +209,12 @@ static bool replace_by_copy(int directory, const char *name, int fd)
 
 void seal_arena(int directory, uint64_t id, bool ends_all)
 {
-    struct zone zone = {0};
     char name[ARENA_NAME_SIZE];
 
     arena_file_name(id, name);
     int fd = open_at(directory, name, O_RDONLY | O_NOFOLLOW);
-    bool is_over = fd < 0 || named_arena_liveness(directory, name) == DEAD ||
-                   !processes_in_arena(directory, id, &zone).count;
+    bool is_over =
+        fd < 0 || named_arena_liveness(directory, name) == DEAD || !is_counted_in(directory, id);
     if (!is_over && ends_all)
         visit_arena(directory, id, stop_all, NULL);
     if (fd >= 0 && (is_over || ends_all) && !replace_by_copy(directory, name, fd) &&
@@ -223,5 +223,4 @@ void seal_arena(int directory, uint64_t id, bool ends_all)
         print_message("warning: a process has damaged its part of the profile, which is left out");
     }
     close_file(fd);
-    zone_release(&zone);
 }

@@ -20,8 +20,4 @@ bool conclude_sleep(struct member *member);
    `ends_all`, all of its processes are counted out first. */
 void seal_arena(int directory, uint64_t id, bool ends_all);
 
-/* The running processes that still count in the arena, as they know themselves: a LIST of uint64_t.
- */
-struct table processes_in_arena(int directory, uint64_t id, struct zone *zone);
-
 #endif

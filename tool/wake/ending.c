@@ -4,34 +4,13 @@
 #include "lib/base/system.h"
 #include "lib/store/directory.h"
 #include "outside_time.h"
+#include "strays.h"
 #include "tool/util/memory.h"
 #include "waking.h"
 
 #include <unistd.h>
 
 enum { POLL_NS = 100000, PATIENCE_NS = 2000000000 };
-
-static bool is_arena(const struct mapped_range *range, void *id)
-{
-    return arena_id_of(base_name(range->path)) == *(const uint64_t *)id;
-}
-
-void roster_find_strays(struct roster *roster)
-{
-    struct zone zone = {0};
-
-    EACH (const uint64_t, id, &roster->recording.arenas) {
-        struct table pids = processes_in_arena(roster->recording.directory, *id, &zone);
-        /* In a container the same number is another process's. */
-        EACH (const uint64_t, pid, &pids)
-            if (!member_numbered(roster, (pid_t)*pid) &&
-                maps_visit(format_in(&zone, "%d", live_thread((pid_t)*pid)), is_arena,
-                           (void *)id) == 1)
-                subjects_add(&roster->outlook.subjects, (pid_t)*pid);
-    }
-    roster_update(roster);
-    zone_release(&zone);
-}
 
 /* A request that is under way has to end first, and may need a file for that. */
 static void finish_serving(struct member *member)

@@ -15,9 +15,6 @@ void roster_end_leases(struct roster *roster);
 /* That, and lets the `ctl sleep` go on that has asked for a dismissal. */
 void roster_acknowledge(struct roster *roster);
 
-/* Takes in the processes that count in its arenas and were not seen to start. */
-void roster_find_strays(struct roster *roster);
-
 /* `ctl sleep`. It asks the process's keeper, and does the work itself where there is none. */
 bool put_to_sleep(pid_t pid, struct failure *failure);
 

@@ -2,8 +2,8 @@
 
 #include "ending.h"
 #include "lib/store/directory.h"
-#include "lib/store/liveness.h"
 #include "roster.h"
+#include "strays.h"
 #include "tool/util/interrupt.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
@@ -181,8 +181,7 @@ static bool keeps_it_going(const struct keeping *keeping, const struct member *m
         return is_counting(member) ||
                (is_named && member->phase == MEMBER_WAITING &&
                 keeping->roster.outlook.now_ns - member->first_seen_ns < NS_PER_SECOND);
-    return is_named ? member->phase != MEMBER_DISMISSED
-                    : selection->takes_descendants && is_counting(member);
+    return (is_named || selection->takes_descendants) && member->phase != MEMBER_DISMISSED;
 }
 
 static bool has_work(const struct keeping *keeping)
@@ -193,24 +192,6 @@ static bool has_work(const struct keeping *keeping)
     return is_open_ended(&keeping->plan->selection);
 }
 
-/* A child of fork is in no list until it first runs, and its parents may have ended by then. But it
-   holds their arena's lock. So does a process that was put to sleep and has not run since. */
-static bool may_have_unseen_member(const struct keeping *keeping)
-{
-    const struct recording *recording = &keeping->roster.recording;
-    char name[ARENA_NAME_SIZE];
-
-    EACH (member_pointer, member, &keeping->roster.members)
-        if ((*member)->phase == MEMBER_DISMISSED)
-            return false;
-    EACH (const uint64_t, id, &recording->arenas) {
-        arena_file_name(*id, name);
-        if (is_locked(recording->directory, name))
-            return true;
-    }
-    return false;
-}
-
 static bool is_over(struct keeping *keeping)
 {
     if (!keeping->is_ready || has_work(keeping))
@@ -218,8 +199,7 @@ static bool is_over(struct keeping *keeping)
     /* A daemon's double fork is seldom seen. */
     roster_find_strays(&keeping->roster);
     roster_step(&keeping->roster);
-    if (has_work(keeping) ||
-        (keeping->plan->selection.takes_descendants && may_have_unseen_member(keeping)))
+    if (has_work(keeping))
         return false;
     EACH (member_pointer, member, &keeping->roster.members)
         if ((*member)->phase == MEMBER_AWAKE && !keeping->was_dismissed) {

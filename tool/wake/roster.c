@@ -87,6 +87,7 @@ void roster_begin(struct roster *roster, struct process_choice selection)
     roster->recording.summary = &roster->outlook.record.tally.summary;
     roster->recording.arenas = SET(&roster->zone, uint64_t);
     wait_record_init(&roster->outlook.record, unique_id(), -1);
+    roster->older_pids = list_numbers("/proc", &roster->zone);
     subjects_begin(&roster->outlook.subjects, selection);
     add_members(roster, true);
 }

@@ -11,7 +11,8 @@ typedef struct member *const member_pointer;
 struct roster {
     struct outlook outlook;
     struct recording recording;
-    struct table members; /* struct member * */
+    struct table members;    /* struct member * */
+    struct table older_pids; /* uint64_t: of all that ran when it began */
     struct zone zone;
     uint64_t sampling_due_ns, saved_ns;
     bool is_ending; /* no process is woken any more */

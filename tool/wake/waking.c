@@ -96,6 +96,12 @@ static void arm(struct member *member, uint64_t now)
     count_without_arena(member, true);
 }
 
+/* `ctl sleep` may come to a new child before its keeper does. */
+static bool was_put_to_sleep_unseen(const struct member *member, const struct summons *summons)
+{
+    return !member->is_initial && !member->armed_ns && summons && summons->is_dismissed;
+}
+
 static void step_waiting(struct member *member, uint64_t now)
 {
     if (!member_survey(member))
@@ -109,6 +115,8 @@ static void step_waiting(struct member *member, uint64_t now)
         fail(&member->obstacle, "it is a fork of which the runtime had no notice");
     else if (is_awake(member) || door_of_other_keeper(member))
         fail(&member->obstacle, "it is awake already");
+    else if (was_put_to_sleep_unseen(member, summons))
+        member->phase = MEMBER_DISMISSED;
     else if (shares_parents_memory(member))
         fail(&member->obstacle, "it shares its parent's memory");
     else if (!is_waking_itself(member, now))

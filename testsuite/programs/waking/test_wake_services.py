@@ -1,6 +1,7 @@
 """Waking where it is needed most: stuck threads, replaced files, containers, and many processes at once."""
 import os
 import pathlib
+import signal
 import subprocess
 import unittest
 
@@ -185,19 +186,27 @@ class Services(WakingTest):
         self.ask(shell)
         self.assertEqual(self.report("-i", "profile", warnings=True).calls["step"], before + 3)
 
-    def test_a_tree_that_turns_into_a_daemon(self):
-        """The daemon stays inside its fork until its parents have long been gone."""
-        self.build_dormant(STEPS + """static int is_middle;
-            __attribute__((no_instrument_function)) static void linger(void) { if (is_middle++) usleep(500000); }
-            int main(void) { pthread_atfork(0, 0, linger); EACH_REQUEST if (step(), byte == 'd' && (fork() || fork())) _exit(0); }""")
+    def check_daemon(self, detach, has_sleeping_worker=False):
+        """With `linger`, the daemon stays inside its fork until its parents have long been gone."""
+        self.build_dormant(STEPS + """static int forks;
+            __attribute__((no_instrument_function)) static void linger(void) { if (forks++) usleep(500000); }
+            static void start_worker(void) { if (!fork()) printf("%d\\n", getpid()), fflush(stdout), close(1), sleep(600), _exit(0); }
+            int main(int argc, char **argv) {
+                if (argc > 1) { SAY("done"); for (char byte; read(0, &byte, 1) == 1; SAY("done")) step(); return 0; }
+                EACH_REQUEST if (byte == 'w') start_worker(); else if (step(), byte == 'd') { """ + detach + " } }")
         child = self.serve()
         recorder = self.record("-p", child.pid, "--tree")
+        if has_sleeping_worker:
+            print("w", end="", file=child.stdin, flush=True)
+            worker = int(min(child.stdout.readline(), child.stdout.readline()))
+            self.addCleanup(os.kill, worker, signal.SIGKILL)
+            self.ctl("sleep", "--pid", worker)
         self.ask(child, "xd")
         child.wait(timeout=60)
         self.ask(child, "xxx")
         child.stdin.close()
         self.assertEqual(recorder.wait(timeout=60), 0)
-        self.assert_counts(self.report("-i", "profile"), {"step": 5})
+        self.assert_counts(self.report("-i", "profile", warnings=has_sleeping_worker), {"step": 5})
 
     def test_children_say_nothing_on_the_service_s_standard_error(self):
         self.build_dormant("""int main(int argc, char **argv) {
@@ -241,3 +250,12 @@ add_tests(Services, Services.check_stuck, {
     "a thread in a loop": ("continue", False),
     "a thread in a loop beside one that is woken": ("continue", True),
     "a thread in the c library": ("memmove(queue, queue + 8, sizeof queue - 8)", False)})
+
+
+DOUBLE_FORK = "if (fork() || fork()) _exit(0);"
+add_tests(Services, Services.check_daemon, {
+    "a daemon that lingers in its fork": ("pthread_atfork(0, 0, linger);" + DOUBLE_FORK,),
+    "a daemon that lingers beside a sleeping worker": ("pthread_atfork(0, 0, linger);" + DOUBLE_FORK, True),
+    "a daemon that calls exec": (DOUBLE_FORK + 'execl("./prog", "prog", "again", NULL);',),
+    "a daemon that starts by way of a shell": (DOUBLE_FORK + 'execlp("sh", "sh", "-c", "sleep 0.5; exec ./prog again", NULL);',),
+})
