@@ -11,7 +11,7 @@ import sys
 
 from measure import in_parallel, print_table
 from peers import BUILDS, count_instructions, under_callgrind
-from workloads import UNTUNED, WORKLOADS, Workload
+from workloads import DRIVERS, UNTUNED, WORKLOADS, Workload
 
 # One NOP of padding that the plain build happens not to need is 3.1% of a function of SQLite's.
 INSTRUCTION_TOLERANCE = 3.5
@@ -22,8 +22,9 @@ PROGRAMS = {**WORKLOADS, "yaml-cpp": UNTUNED["yaml-cpp"]}
 
 Counts = collections.Counter[str]
 
-# Lua seeds its hashes with the time and with addresses.
-SAME_EVERY_RUN = {"Lua": ["-Dluai_makeseed(L)=1", "-Dl_randomizePivot()=1", "-DSTRCACHE_N=1", "-DSTRCACHE_M=1"]}
+# Lua seeds its hashes with the time and with addresses, and both seed their sorts.
+SAME_EVERY_RUN = {"Lua": ["-Dluai_makeseed(L)=1", "-Dl_randomizePivot()=1", "-DSTRCACHE_N=1", "-DSTRCACHE_M=1"],
+                  "Duktape": ["-include", str(DRIVERS / "duktape-steady.h")]}
 
 
 def source_name(symbol: str) -> str:

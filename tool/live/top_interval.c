@@ -177,7 +177,7 @@ static const char *cell_of(const struct interval *interval, const struct interva
         return format_figure(buffer, &row->totals->figures, column->figure);
     if (!interval->nanoseconds || !is_known(&row->gain, column->figure))
         return "-";
-    /* Waits and system calls are saved twice a second, so a short interval may have heard of none.
+    /* Waits and system calls are saved now and then, so a short interval may have heard of none.
      */
     if ((column->figure == TOTAL_WAIT || column->figure == TOTAL_SYSCALLS) &&
         !interval->whole.of[column->figure].value)
