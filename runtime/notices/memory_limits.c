@@ -23,10 +23,18 @@ static void give_back_spare_room(size_t stack_size)
     runtime_unlock(mask);
 }
 
+/* An event's tick could meet a full queue before the call has returned. The timer's next tick opens
+   the event again, if there is room. The resource is setrlimit's first argument, and prlimit's
+   second. */
 static bool before_limit(struct detour *call, uint64_t *arguments)
 {
-    (void)call, (void)arguments;
-    return process.number && !summons.is_dismissed;
+    (void)call;
+    if (!process.number || summons.is_dismissed)
+        return false;
+    if (((int)arguments[0] == RLIMIT_SIGPENDING || (int)arguments[1] == RLIMIT_SIGPENDING) &&
+        is_own_process())
+        events_close_all();
+    return true;
 }
 
 static void after_limit(struct detour *call, const uint64_t *arguments)
