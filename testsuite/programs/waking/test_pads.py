@@ -51,8 +51,9 @@ class Pads(ProgramTest):
         self.assertRegex(self.run_program().stdout, r"^(.*: kept\n)+\Z")
 
     def test_time_in_stubs_belongs_to_the_program(self):
+        """It runs so long that its start and exit, which take 25 ms in an emulator, count for little."""
         self.build_dormant(CALLS.replace(", getpid()", "") + """
-            int main(void) { while (clock() < CLOCKS_PER_SEC / 2) for (int i = 0; i < 100; i++) work(); }""", "-include", "time.h")
+            int main(void) { while (clock() < 2 * CLOCKS_PER_SEC) for (int i = 0; i < 100; i++) work(); }""", "-include", "time.h")
         self.run_program(env=AWAKE)
         report = self.report()
         self.assertGreater(report.total["main"], 95)
