@@ -7,7 +7,7 @@ import select
 import signal
 import subprocess
 
-from harness import ABSENT, EMULATOR, SOURCES, SPECS, TARGET, ProgramTest
+from harness import ABSENT, EMULATOR, SOURCES, SPECS, TARGET, ProgramTest, status_field
 
 DORMANT = "-fplugin-arg-arctally-dormant"
 OK, UNAVAILABLE, NOT_STARTED, ALREADY, NOT_FOUND, INVALID, FAILED, NO_REGION = range(0, -8, -1)
@@ -101,6 +101,9 @@ class WakingTest(ServantTest):
 
     def assert_ends_well(self, child, output=""):
         self.assertEqual((*child.communicate(timeout=60), child.returncode), (output, "", 0))
+
+    def wait_until_blocked(self, process):
+        self.wait_until(lambda: status_field(process.pid, "State") == "S")
 
     def wake(self, process, directory="profile", **options):
         return self.ctl("wake", "--pid", process.pid, "-o", directory, **options)

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import time
 
-from harness import INCLUDE, PLUGIN, add_tests, native_only, needs, root_only, status_field
+from harness import INCLUDE, PLUGIN, add_tests, native_only, needs, root_only
 from servant import ALREADY, DORMANT, STATE_DORMANT, STATE_ON, STATE_STOPPED, Servant, WakingTest, is_code_as_in_file
 
 
@@ -79,7 +79,7 @@ class Waking(WakingTest):
         """The thread is not even scheduled, so its call can't notice."""
         child = self.blocker(call)
         status = pathlib.Path(f"/proc/{child.pid}/status")
-        self.wait_until(lambda: "State:\tS" in status.read_text())
+        self.wait_until_blocked(child)
         turns = status.read_text().split("voluntary_ctxt_switches")[1:]
         self.wake(child)
         self.sleep(child)
@@ -129,7 +129,7 @@ class Waking(WakingTest):
             KEEP static void jump(void) { next(); leaf(); }
             int main(void) { SAY("ready"); %s; return 0; }""" % body, *arguments)
         child = self.serve()
-        self.wait_until(lambda: "State:\tS" in pathlib.Path(f"/proc/{child.pid}/status").read_text())
+        self.wait_until_blocked(child)
         self.wake(child)
         self.assertEqual(child.communicate("xxx", timeout=60), ("", ""))
         self.assert_counts(self.report("-i", "profile"), expected)
@@ -286,7 +286,7 @@ class Waking(WakingTest):
     def test_waits_hold_only_the_time_of_the_recording(self):
         servant = self.dormant_servant()
         servant.tell("burn 1000")
-        self.wait_until(lambda: status_field(servant.pid, "State") == "S")
+        self.wait_until_blocked(servant)
         self.arctally("record", "-p", servant.pid, "--duration", 0.5, "--wall")
         report = self.report("--wall").data
         waited = sum(wait["seconds"] for wait in report["waits"] if wait["kind"] == "read")

@@ -59,7 +59,7 @@ class Sandboxes(WakingTest):
             _exit(0);
         }""")
         child = self.serve()
-        self.wait_until(lambda: "State:\tS" in pathlib.Path(f"/proc/{child.pid}/status").read_text())
+        self.wait_until_blocked(child)
         self.wake(child)
         self.ask(child)
         self.assert_ends_well(child)
