@@ -53,8 +53,9 @@ static void settle_birth(struct arena_chunk *chunk, uint32_t state)
 void switch_add_chunk(struct arena_switch *control, arena_ref ref)
 {
     struct arena_chunk *chunk = (struct arena_chunk *)arena_at(ref) - 1;
-    arena_ref latest = LOAD(control->chunks);
 
+    switch_serve(control); /* or the new chunk would have the new state before the others */
+    arena_ref latest = LOAD(control->chunks);
     do
         chunk->older = latest;
     while (!COMPARE_AND_SWAP(control->chunks, latest, ref));
@@ -183,13 +184,14 @@ void switch_serve(struct arena_switch *control)
     COMPARE_AND_SWAP(control->request, taken, NO_REQUEST);
 }
 
-/* Counts only grow, so two equal copies show them as they were at one instant. */
-static bool update_if_quiet(struct arena_switch *control, bool resets)
+/* Counts only grow, so two equal copies show them as they were at one instant. The request stands
+   until then, so that the thread finds it whenever it looks. */
+static bool update_if_quiet(struct arena_switch *control, uint32_t request)
 {
     struct zone zone = {0};
     struct table copy = LIST(&zone, uint64_t);
     arena_ref first = LOAD(control->chunks);
-    bool is_quiet = true;
+    bool is_quiet = true, resets = request == REQUEST_RESET;
     size_t at = 0;
 
     for (struct walk walk = walk_from(first); step(&walk);)
@@ -199,6 +201,7 @@ static bool update_if_quiet(struct arena_switch *control, bool resets)
     for (struct walk walk = walk_from(first); is_quiet && step(&walk);)
         for (size_t i = 0; is_quiet && i < walk.total; i++)
             is_quiet = at < copy.count && counts[at++] == count_at(&walk, i);
+    is_quiet = is_quiet && COMPARE_AND_SWAP(control->request, request, NO_REQUEST);
     if (is_quiet)
         update_shadows(control, first, resets, &copy);
     zone_release(&zone);
@@ -207,15 +210,13 @@ static bool update_if_quiet(struct arena_switch *control, bool resets)
 
 static bool update_at_one_instant(struct arena_switch *control, bool resets)
 {
+    const uint32_t request = resets ? REQUEST_RESET : REQUEST_UPDATE;
+
+    STORE(control->request, request);
     for (uint64_t waited = 0; waited < PATIENCE_NS; waited += POLL_NS) {
-        uint32_t request = resets ? REQUEST_RESET : REQUEST_UPDATE;
-        if (waited == 0 || COMPARE_AND_SWAP(control->request, request, NO_REQUEST)) {
-            if (update_if_quiet(control, resets))
-                return true;
-            STORE(control->request, request);
-        } else if (request == NO_REQUEST) {
+        uint32_t found = LOAD(control->request);
+        if (found == NO_REQUEST || (found == request && update_if_quiet(control, request)))
             return true;
-        }
         sleep_ns(POLL_NS);
     }
     STORE(control->request, NO_REQUEST);
@@ -259,10 +260,12 @@ static bool lacks_room(struct arena_switch *control, const struct order *order)
 static bool change_state(struct arena_switch *control, const struct order *order)
 {
     uint32_t state = LOAD(control->state);
-    uint32_t next = next_state(control, order);
+    uint32_t next = next_state(control, order), none = NO_REQUEST;
     if (state == next)
         return false;
     COMPARE_AND_SWAP(control->state, state, next);
+    if (order->is_patient)
+        COMPARE_AND_SWAP(control->request, none, REQUEST_UPDATE);
     return true;
 }
 

@@ -1,14 +1,20 @@
 #include <time.h>
 
-/* Use MS milliseconds of this thread's CPU time inside the enclosing function. */
+#define SPIN_NS_(clock, now)                                                                       \
+    (clock_gettime(clock, &(now)), (now).tv_sec * 1000000000L + (now).tv_nsec)
+
+/* Use MS milliseconds of this thread's CPU time inside the enclosing function. Reading that clock
+   lets the scheduler end the thread's turn, so one that read it all the time could miss every tick
+   of the kernel. The wall clock tells when it is worth reading. */
 #define SPIN(ms)                                                                                   \
     do {                                                                                           \
-        struct timespec from_, now_;                                                               \
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &from_);                                            \
+        struct timespec now_;                                                                      \
+        long left_ = (ms)*1000000L, end_ = SPIN_NS_(CLOCK_THREAD_CPUTIME_ID, now_) + left_;        \
         do {                                                                                       \
-            for (int i_ = 0; i_ < 500000; i_++)                                                    \
-                __asm__ volatile("");                                                              \
-            clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now_);                                         \
-        } while ((now_.tv_sec - from_.tv_sec) * 1000000000L + (now_.tv_nsec - from_.tv_nsec) <     \
-                 (ms)*1000000L);                                                                   \
+            long until_ = SPIN_NS_(CLOCK_MONOTONIC, now_) + left_;                                 \
+            do {                                                                                   \
+                for (int i_ = 0; i_ < 500000; i_++)                                                \
+                    __asm__ volatile("");                                                          \
+            } while (SPIN_NS_(CLOCK_MONOTONIC, now_) < until_);                                    \
+        } while ((left_ = end_ - SPIN_NS_(CLOCK_THREAD_CPUTIME_ID, now_)) > 0);                    \
     } while (0)

@@ -1,4 +1,6 @@
 /* Obeys one line at a time, and answers each. The API's results are printed as numbers. */
+#include "../spin.h"
+
 #include <arctally.h>
 
 #include <errno.h>
@@ -33,13 +35,7 @@ KEPT void odd(void)
 }
 KEPT void burn(long milliseconds)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    for (long end = now.tv_sec * 1000 + now.tv_nsec / 1000000 + milliseconds;
-         now.tv_sec * 1000 + now.tv_nsec / 1000000 < end;
-         clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now))
-        for (int i = 0; i < 100000; i++)
-            sink++;
+    SPIN(milliseconds);
 }
 
 static long milliseconds_on(clockid_t clock)
