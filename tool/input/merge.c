@@ -122,7 +122,8 @@ static int compare_frames(const void *left, const void *right)
                        compare_ascending(a->frame.parent, b->frame.parent),
                        compare_ascending(a->frame.place, b->frame.place),
                        compare_ascending(a->frame.cause, b->frame.cause),
-                       compare_ascending(a->frame.cpu, b->frame.cpu));
+                       compare_ascending(a->frame.cpu, b->frame.cpu),
+                       compare_ascending(a->frame.use, b->frame.use));
 }
 
 /* Level by level, since a frame's key holds its parent's final index. */

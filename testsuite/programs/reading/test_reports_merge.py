@@ -33,6 +33,21 @@ class Merge(ReportCase):
         self.assertEqual(sorted(thread["calls"] for thread in threads), [1, 10, 100])
 
     @native_only
+    def test_heaps_give_the_same_bytes_in_any_order(self):
+        self.build(self.source("""void *volatile block;
+            int main(int argc, char **argv) {
+                for (int i = 0; i < 1000; i++) {
+                    block = malloc(10000);
+                    if (argc > 1) free(block);
+                }
+            }"""))
+        self.arctally("record", "--heap", "-o", "leaks", "./prog")
+        self.arctally("record", "--heap", "-o", "frees", "./prog", "free")
+        self.arctally("merge", "-o", "one", "leaks", "frees")
+        self.arctally("merge", "-o", "other", "frees", "leaks")
+        self.assertEqual(self.contents("one"), self.contents("other"))
+
+    @native_only
     def test_plain_libraries_keep_their_names(self):
         self.library("report_library.c", output="libpart.so", flags=None)
         self.build("report_threads.c", "-pthread", "-L.", "-lpart", f"-Wl,-rpath,{self.folder}")
