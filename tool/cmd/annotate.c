@@ -1,6 +1,7 @@
 #include "commands.h"
 #include "opening.h"
 #include "options.h"
+#include "output.h"
 #include "tool/input/source_lines.h"
 #include "tool/model/lookup.h"
 #include "tool/symbols/names.h"

@@ -7,6 +7,7 @@
 #include "lib/store/switches.h"
 #include "opening.h"
 #include "options.h"
+#include "output.h"
 #include "tool/live/ctl_status.h"
 #include "tool/live/live.h"
 #include "tool/symbols/binary.h"

@@ -1,6 +1,7 @@
 #include "commands.h"
 #include "opening.h"
 #include "options.h"
+#include "output.h"
 #include "tool/compare/explanation.h"
 #include "tool/compare/idle_waits.h"
 #include "tool/compare/lost_work.h"

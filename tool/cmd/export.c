@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "opening.h"
 #include "options.h"
+#include "output.h"
 #include "tool/export/coverage_code.h"
 #include "tool/export/thread_stamps.h"
 #include "tool/page/html.h"

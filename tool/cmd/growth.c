@@ -1,6 +1,7 @@
 #include "commands.h"
 #include "lib/base/hash.h"
 #include "opening.h"
+#include "output.h"
 #include "tool/compare/lost_work.h"
 #include "tool/compare/sizes.h"
 #include "tool/input/flows.h"

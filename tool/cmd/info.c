@@ -1,6 +1,7 @@
 #include "commands.h"
 #include "opening.h"
 #include "options.h"
+#include "output.h"
 #include "tool/findings/syscalls.h"
 #include "tool/input/time_axis.h"
 #include "tool/util/memory.h"

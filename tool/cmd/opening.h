@@ -1,9 +1,8 @@
-/* What the commands share of opening a profile and an output, and the way to fail. */
+/* What the commands share of opening a profile, and of refusing one. */
 #ifndef ARCTALLY_TOOL_CMD_OPENING_H
 #define ARCTALLY_TOOL_CMD_OPENING_H
 
 #include "query.h"
-#include "tool/util/destination.h"
 
 #include <stdnoreturn.h>
 
@@ -33,16 +32,5 @@ bool require_same_blocks(const struct model *const models[2], const struct query
 void keep_failure_for_verdict(void);
 noreturn void refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
 noreturn void die_of(const struct failure *failure);
-
-/* `path` is NULL for standard output. There is one destination at a time. A file appears whole or
- * not at all. */
-struct destination destination_open(const char *path);
-/* On a terminal, text for people has colour and goes through the pager. */
-struct destination destination_open_paged(const char *path, bool is_for_people);
-/* Ends the program if anything could not be written. */
-void destination_close(const struct destination *destination);
-/* Ends the program if writing to `path`, or to standard output if that is NULL, would change one.
- */
-void refuse_output_over_input(const char *path);
 
 #endif

@@ -3,6 +3,7 @@
 #include "lib/base/system.h"
 #include "opening.h"
 #include "options.h"
+#include "output.h"
 #include "tool/symbols/binary.h"
 #include "tool/symbols/names.h"
 #include "tool/util/compare.h"

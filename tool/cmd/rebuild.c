@@ -3,6 +3,7 @@
 #include "flags.h"
 #include "opening.h"
 #include "options.h"
+#include "output.h"
 #include "tool/package/signals.h"
 #include "tool/rebuild/run.h"
 #include "tool/util/memory.h"

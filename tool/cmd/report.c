@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "opening.h"
 #include "options.h"
+#include "output.h"
 #include "tool/export/filter_writer.h"
 #include "tool/symbols/patterns.h"
 #include "tool/util/compare.h"

@@ -2,6 +2,7 @@
 #include "lib/store/run_state.h"
 #include "opening.h"
 #include "options.h"
+#include "output.h"
 #include "tool/input/directory_source.h"
 #include "tool/input/open.h"
 #include "tool/live/log_writer.h"

@@ -3,6 +3,7 @@
 #include "lib/store/directory.h"
 #include "opening.h"
 #include "options.h"
+#include "output.h"
 #include "tool/live/top_screen.h"
 #include "tool/util/inputs.h"
 #include "tool/util/memory.h"

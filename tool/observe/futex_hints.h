@@ -1,10 +1,8 @@
-/* What the functions on a thread's stack, and the symbols of its data, say about the futex that it
- * waits on. */
+/* What the functions on a thread's stack say about the futex that it waits on. */
 #ifndef ARCTALLY_TOOL_OBSERVE_FUTEX_HINTS_H
 #define ARCTALLY_TOOL_OBSERVE_FUTEX_HINTS_H
 
 #include "blocked_thread.h"
-#include "tool/record/trace_modules.h"
 
 enum primitive {
     UNKNOWN_PRIMITIVE,
@@ -33,16 +31,5 @@ struct futex_hint {
 };
 
 struct futex_hint find_futex_hint(const struct blocked_thread *blocked);
-
-struct variable {
-    const struct traced_module *module;
-    uint64_t address; /* at link time */
-    const char *name; /* the module and the address, where no symbol covers it */
-    uint64_t offset, size;
-    bool is_std; /* it belongs to the C++ library */
-};
-
-/* NULL if the address is not in a module's data. It is valid until the next call. */
-const struct variable *variable_at(const struct code_map *map, uint64_t address);
 
 #endif

@@ -1,6 +1,7 @@
 #include "readers.h"
 
 #include "tool/findings/lock_takers.h"
+#include "tool/record/tracee.h"
 #include "tool/symbols/names.h"
 #include "tool/util/memory.h"
 

@@ -1,5 +1,6 @@
 #include "step.h"
 
+#include "descendants.h"
 #include "signals.h"
 #include "tool/util/capture.h"
 #include "tool/util/memory.h"

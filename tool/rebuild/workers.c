@@ -1,5 +1,6 @@
 #include "run.h"
 #include "tool/package/apt.h"
+#include "tool/package/descendants.h"
 #include "tool/package/rebuild.h"
 #include "tool/package/resume.h"
 #include "tool/package/signals.h"

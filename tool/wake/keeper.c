@@ -1,6 +1,7 @@
 #include "keeper.h"
 
 #include "ending.h"
+#include "left_out.h"
 #include "lib/store/directory.h"
 #include "roster.h"
 #include "strays.h"

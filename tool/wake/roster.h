@@ -12,7 +12,7 @@ struct roster {
     struct outlook outlook;
     struct recording recording;
     struct table members;    /* struct member * */
-    struct table older_pids; /* uint64_t: of all that ran when it began */
+    struct table older_pids; /* uint64_t: of all that ran when it got its profile */
     struct zone zone;
     uint64_t sampling_due_ns, saved_ns;
     bool is_ending; /* no process is woken any more */
@@ -33,12 +33,5 @@ void roster_sample(struct roster *roster);
 void roster_save(struct roster *roster);
 
 struct member *member_numbered(const struct roster *roster, pid_t pid);
-
-/* Tells the user of the processes that are not woken. It names each once, in one line for each
-   reason. Of those that start later, it names only the ones that have dormant code. */
-void report_left_out(struct roster *roster);
-
-/* For a roster in which none can be woken. Always returns false. */
-bool explain_failure(struct roster *roster, struct failure *failure);
 
 #endif
