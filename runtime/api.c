@@ -13,6 +13,7 @@
 #include "runtime/count/pads.h"
 #include "runtime/lifecycle/threads.h"
 #include "runtime/meters/metering.h"
+#include "runtime/meters/meters.h"
 #include "start.h"
 
 #include <sys/auxv.h>
@@ -114,6 +115,8 @@ static int change_region(int request, const char *name)
                  : begins ? outcome(region_begin(name, request == ARCTALLY_THREAD_REGION_BEGIN_))
                  : is_in_region() ? outcome(region_end())
                                   : ARCTALLY_NO_REGION;
+    if (thread.lane)
+        meters_follow_region();
     runtime_unlock(mask);
     return result;
 }

@@ -7,8 +7,11 @@
 
 /* In glibc, a larger block is made of new pages, which need no clearing. */
 enum { LARGEST_CLEARED = 128 << 10 };
-/* callgrind's means for glibc 2.36, over all calls in MuJS, muParserX and expat. */
-enum { ALLOCATION_WORK = 157, RELEASE_WORK = 153, RESIZING_WORK = 187, CLEARING_WORK = 200 };
+/* An allocator keeps a few freed blocks at hand, and hands those out far more cheaply. The weights
+   are fitted to callgrind's counts for glibc 2.36, on the programs that docs/performance.md names.
+ */
+enum { SPARE_BLOCKS = 8, REUSE_WORK = 44, ALLOCATION_WORK = 191, RELEASE_WORK = 115 };
+enum { RESIZING_WORK = 187, CLEARING_WORK = 200 };
 
 /* Each has the bytes that it asks for. */
 // clang-format off
@@ -54,6 +57,33 @@ INLINED uint64_t product(uint64_t a, uint64_t b)
     return __builtin_mul_overflow(a, b, &result) ? UINT64_MAX : result;
 }
 
+INLINED int32_t work_to_allocate(void)
+{
+    return thread.spare_blocks_taken < SPARE_BLOCKS ? REUSE_WORK : ALLOCATION_WORK;
+}
+
+INLINED int32_t work_to_release(uint64_t block)
+{
+    enum { WORK_FOR_NULL = 4 };
+    return block ? RELEASE_WORK : WORK_FOR_NULL;
+}
+
+INLINED int32_t work_to_resize(uint64_t block, uint64_t size)
+{
+    return !block ? work_to_allocate() : size ? RESIZING_WORK : RELEASE_WORK;
+}
+
+/* A call that takes a block and gives one back changes nothing. */
+INLINED void count_spares(bool takes, bool gives)
+{
+    uint8_t taken = thread.spare_blocks_taken;
+
+    if (takes && !gives && taken < SPARE_BLOCKS)
+        thread.spare_blocks_taken = taken + 1;
+    if (gives && !takes && taken > 0)
+        thread.spare_blocks_taken = taken - 1;
+}
+
 INLINED void add_call(uint64_t site, unsigned number, uint64_t instructions)
 {
     if (counts_work && !add_work_quickly(site, instructions))
@@ -85,7 +115,8 @@ INLINED uint64_t take_block(ARGUMENTS, uint64_t site, unsigned number, uint64_t 
 
 SHARED uint64_t allocate(ARGUMENTS, uint64_t site, unsigned number, uint64_t size)
 {
-    add_call(site, number, ALLOCATION_WORK);
+    add_call(site, number, work_to_allocate());
+    count_spares(true, false);
     return take_block(a, b, c, site, number, size);
 }
 
@@ -94,21 +125,11 @@ SHARED uint64_t take_from_malloc(uint64_t size, uint64_t site)
     return take_block(size, 0, 0, site, NUMBER_OF_malloc, size);
 }
 
-INLINED int32_t work_to_release(uint64_t block)
-{
-    enum { WORK_FOR_NULL = 4 };
-    return block ? RELEASE_WORK : WORK_FOR_NULL;
-}
-
-INLINED int32_t work_to_resize(uint64_t block, uint64_t size)
-{
-    return !block ? ALLOCATION_WORK : size ? RESIZING_WORK : RELEASE_WORK;
-}
-
 /* The block is forgotten first, since another thread may get its address at once. */
 SHARED uint64_t release(ARGUMENTS, uint64_t site, unsigned number)
 {
     add_call(site, number, work_to_release(a));
+    count_spares(false, a);
     forget_block(a, NULL);
     return call_original(number, a, b, c);
 }
@@ -118,6 +139,7 @@ SHARED uint64_t resize(ARGUMENTS, uint64_t site, unsigned number, uint64_t size)
     struct arena_block old = {0};
 
     add_call(site, number, work_to_resize(a, size));
+    count_spares(size || !a, a);
     forget_block(a, &old);
     expect_block();
     uint64_t block = call_unmetered(number, a, b, c);
@@ -146,28 +168,38 @@ INLINED bool leaves_heap_alone(void)
     return __builtin_expect(!process.counts_heap, 1);
 }
 
-/* These are the busy ones, whose usual ways are short. */
-UNSEEN_FRAME static uint64_t meter_malloc(ARGUMENTS)
+INLINED uint64_t call_with_one(unsigned number, uint64_t argument)
 {
-    if (leaves_heap_alone() && add_little_work(CALL_SITE, ALLOCATION_WORK))
-        return call_original(NUMBER_OF_malloc, a, b, c);
-    return counts_work ? allocate(a, b, c, CALL_SITE, NUMBER_OF_malloc, a)
-                       : take_from_malloc(a, CALL_SITE);
+    return ((uint64_t(*)(uint64_t))LOAD(functions[number].way_in))(argument);
+}
+
+/* These are the busy ones, whose usual ways are short. */
+UNSEEN_FRAME static uint64_t meter_malloc(uint64_t size)
+{
+    if (leaves_heap_alone() && add_little_work(CALL_SITE, work_to_allocate())) {
+        count_spares(true, false);
+        return call_with_one(NUMBER_OF_malloc, size);
+    }
+    return counts_work ? allocate(size, 0, 0, CALL_SITE, NUMBER_OF_malloc, size)
+                       : take_from_malloc(size, CALL_SITE);
 }
 
 UNSEEN_FRAME static uint64_t meter_free(uint64_t block)
 {
-    if (leaves_heap_alone() ? add_little_work(CALL_SITE, work_to_release(block))
-                            : !counts_work && !may_be_followed(block))
-        return ((uint64_t(*)(uint64_t))LOAD(functions[NUMBER_OF_free].way_in))(block);
-    return release(block, 0, 0, CALL_SITE, NUMBER_OF_free);
+    if (leaves_heap_alone() && block && add_little_work(CALL_SITE, RELEASE_WORK))
+        count_spares(false, true);
+    else if (counts_work || may_be_followed(block))
+        return release(block, 0, 0, CALL_SITE, NUMBER_OF_free);
+    return call_with_one(NUMBER_OF_free, block);
 }
 
-UNSEEN_FRAME static uint64_t meter_realloc(ARGUMENTS)
+UNSEEN_FRAME static uint64_t meter_realloc(uint64_t block, uint64_t size)
 {
-    if (leaves_heap_alone() && add_little_work(CALL_SITE, work_to_resize(a, b)))
-        return call_unmetered(NUMBER_OF_realloc, a, b, c);
-    return resize(a, b, c, CALL_SITE, NUMBER_OF_realloc, b);
+    if (leaves_heap_alone() && add_little_work(CALL_SITE, work_to_resize(block, size))) {
+        count_spares(size || !block, block);
+        return call_unmetered(NUMBER_OF_realloc, block, size, 0);
+    }
+    return resize(block, size, 0, CALL_SITE, NUMBER_OF_realloc, size);
 }
 
 UNSEEN_FRAME static uint64_t meter_calloc(ARGUMENTS)

@@ -64,7 +64,7 @@ static struct meters *larger_copy(const struct meters *old)
     memcpy(meters, old, offsetof(struct meters, front));
     meters->mask = mask;
     for (size_t i = 0; i < FRONT_METERS; i++)
-        if (old->front[i].key)
+        if (old->front[i].meter.key)
             meters->front[i] = old->front[i];
     for (size_t i = 0; i < capacity_of(old); i++)
         if (old->all[i].key)
@@ -76,30 +76,52 @@ static struct meters *larger_copy(const struct meters *old)
    it has interrupted may add to the newcomer, which therefore has to have a count. */
 static void bring_to_front(struct meters *meters, uint64_t site, const struct meter *meter)
 {
-    struct meter *front = front_meter(meters, site), copy = *meter;
+    struct front_meter *front = front_meter(meters, site);
+    struct meter copy = *meter;
 
-    if (front == meter)
+    if (&front->meter == meter)
         return;
-    if (front->key)
-        *listed_meter(meters, front->key) = *front;
-    STORE(front->key, copy.key = 0);
+    if (front->meter.key)
+        *listed_meter(meters, front->meter.key) = front->meter;
+    STORE(front->meter.key, copy.key = 0);
+    STORE(front->open_site, 0);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    *front = copy;
-    STORE(front->key, meter->key);
+    front->meter = copy;
+    STORE(front->meter.key, meter->key);
+}
+
+static void close_front(struct meters *meters)
+{
+    for (size_t i = 0; meters && i < FRONT_METERS; i++)
+        if (LOAD(meters->front[i].open_site))
+            STORE(meters->front[i].open_site, 0);
+}
+
+void meters_follow_region(void)
+{
+    thread.spare_blocks_taken = 0; /* so that a region's work does not depend on earlier ones */
+    if (thread.lane->tid != thread.lane->pid) {
+        close_front(thread.meters);
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(owners); i++)
+        for (struct owner *owner = LOAD(owners[i]); owner; owner = owner->next)
+            close_front(owner->process == process.pid ? LOAD(owner->meters) : NULL);
 }
 
 struct meter *meter_for(uint64_t site, unsigned kind)
 {
     struct meters *meters = thread.meters;
+    struct meter *meter = find_meter(meters, site, kind);
 
-    if (find_meter(meters, site, kind)->key)
-        return find_meter(meters, site, kind);
+    if (meter->key)
+        return meter;
     /* While that is cheap, nearly every meter has its first place. */
     size_t capacity = capacity_of(meters);
     if (meters->used > capacity / (capacity < SPARSE_METERS ? 16 : 4) &&
         !(meters = larger_copy(meters)))
         return NULL;
-    struct meter *meter = find_meter(meters, site, kind);
+    meter = find_meter(meters, site, kind);
     meters->used++;
     meter->key = meter_key(site, kind);
     STORE(thread.meters, meters->owner->meters = meters);
@@ -137,6 +159,7 @@ UNSEEN_FRAME bool meters_sample(uint64_t site, uint64_t function, site_visitor *
         owner->meters = new_meters(owner, FIRST_METERS);
     bool can_sample = is_free && owner->meters;
     if (can_sample) {
+        close_front(thread.meters ? NULL : owner->meters); /* a dead thread may have left it open */
         thread.meters = owner->meters;
         visit_site_stack(site, function, &owner->deep, visit, data, are_signals_blocked(mask));
     }

@@ -29,6 +29,13 @@ struct meter {
 
 enum { FRONT_METERS = 1024 };
 
+/* A meter of work that the quick way finds by its site alone. That way does not look at the region,
+   so a change of region closes it, and the slow way opens it again. */
+struct front_meter {
+    _Alignas(64) uint64_t open_site; /* 0 while it is closed */
+    struct meter meter;
+};
+
 /* A lane's. It is replaced by a copy when it grows, and the old one stays valid. */
 struct meters {
     uint64_t mask;                          /* of a meter's offset in bytes */
@@ -45,7 +52,7 @@ struct meters {
     size_t used;
     /* The meters of work that were sampled last. One that is here outdates its copy in `all`. Its
        place follows from the site alone, since later loads wait for the address of a store. */
-    _Alignas(sizeof(struct meter)) struct meter front[FRONT_METERS];
+    struct front_meter front[FRONT_METERS];
     struct meter all[];
 };
 
@@ -56,16 +63,16 @@ static inline uint64_t meter_key(uint64_t site, unsigned kind)
     return site + kind * UINT64_C(0x1000000000000007) + thread.lane->region * REGION_FACTOR;
 }
 
-/* No two calls are closer than SITE_SPACING. The asm makes GCC work the address out only once. */
-static inline struct meter *front_meter(struct meters *meters, uint64_t site)
+/* Few calls are closer than SITE_SPACING. The asm makes GCC work the address out only once. */
+static inline struct front_meter *front_meter(struct meters *meters, uint64_t site)
 {
-    enum { SITE_SPACING = 4, SCALE = sizeof(struct meter) / SITE_SPACING };
+    enum { SITE_SPACING = 8, SCALE = sizeof(struct front_meter) / SITE_SPACING };
     uint64_t index = site & (FRONT_METERS - 1) * SITE_SPACING;
 
     __asm__("" : "+r"(index));
-    struct meter *meter = (struct meter *)((char *)meters->front + index * SCALE);
-    __asm__("" : "+r"(meter));
-    return meter;
+    struct front_meter *front = (struct front_meter *)((char *)meters->front + index * SCALE);
+    __asm__("" : "+r"(front));
+    return front;
 }
 
 static inline struct meter *meter_at(struct meters *meters, uint64_t index)
@@ -86,10 +93,12 @@ static inline struct meter *listed_meter(struct meters *meters, uint64_t key)
 static inline struct meter *find_meter(struct meters *meters, uint64_t site, unsigned kind)
 {
     uint64_t key = meter_key(site, kind);
+    struct front_meter *front = front_meter(meters, site);
 
-    return kind == METER_OF_WORK && front_meter(meters, site)->key == key
-               ? front_meter(meters, site)
-               : listed_meter(meters, key);
+    if (kind != METER_OF_WORK || front->meter.key != key)
+        return listed_meter(meters, key);
+    front->open_site = site;
+    return &front->meter;
 }
 
 /* False, with nothing added, if a sample is due. The amount has to be little by the
@@ -117,8 +126,12 @@ meter_at_hand(struct meters *meters, uint64_t site, unsigned kind)
 {
     if (__builtin_expect(!meters, 0))
         return NULL;
+    if (kind == METER_OF_WORK) {
+        struct front_meter *front = front_meter(meters, site);
+        return __builtin_expect(front->open_site == site, 1) ? &front->meter : NULL;
+    }
     uint64_t key = meter_key(site, kind);
-    struct meter *meter = kind == METER_OF_WORK ? front_meter(meters, site) : meter_at(meters, key);
+    struct meter *meter = meter_at(meters, key);
 
     return __builtin_expect(meter->key == key, 1) ? meter : NULL;
 }
@@ -142,6 +155,9 @@ bool meters_sample(uint64_t site, uint64_t function, site_visitor *visit, void *
 
 /* The same for a stack whose frame is known, with no system call. */
 bool meters_resample(const struct site_stack *stack, site_visitor *visit, void *data);
+
+/* For a thread that has begun or ended a region, which takes others along if it is the main one. */
+void meters_follow_region(void);
 
 /* A thread that was running before the runtime came may be under a filter that nobody has seen. */
 void meters_doubt_strangers(void);

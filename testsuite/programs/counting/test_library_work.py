@@ -16,15 +16,17 @@ class WorkTest(BlocksTest):
 
 
 class Weights(WorkTest):
-    def compare_with_callgrind(self, size):
-        self.build("library_calls.c", "-fno-builtin", "-Wl,-z,now", flags=None, output="plain")
+    def compare_with_callgrind(self, source, size, count):
+        if "2.36" not in self.command("ldd", "--version").stdout:
+            self.skipTest("the weights are those of glibc 2.36")
+        self.build(source, "-fno-builtin", "-Wl,-z,now", flags=None, output="plain")
         self.command("valgrind", "-q", "--tool=callgrind", "--compress-strings=no", "--callgrind-out-file=out", "./plain", size)
         theirs = {name: sum(map(int, re.findall(r"calls=.*\n\S+ (\d+)", costs))) for name, costs in
                   re.findall(r"\nfn=(of_\w+)\n((?:.+\n)*)", (self.folder / "out").read_text())}
-        self.build("library_calls.c", "-fno-builtin", BLOCKS)
+        self.build(source, "-fno-builtin", BLOCKS)
         self.run_program(size)
         ours = self.work()
-        self.assertEqual((len(theirs), ours.keys()), (26, theirs.keys()))
+        self.assertEqual((len(theirs), ours.keys()), (count, theirs.keys()))
         self.assertEqual([name for name, count in theirs.items() if abs(ours[name] - count) > max(1200, count / 4)], [])
 
     @native_only
@@ -32,10 +34,19 @@ class Weights(WorkTest):
     @needs("valgrind")
     @unittest.skipUnless(HAS_AVX2, "the weights are those of AVX2")
     def test_each_function_is_near_callgrind(self):
-        if "2.36" not in self.command("ldd", "--version").stdout:
-            self.skipTest("the weights are those of glibc 2.36")
         for size in 20, 1500:
-            self.compare_with_callgrind(size)
+            self.compare_with_callgrind("library_calls.c", size, 26)
+
+    @native_only
+    @x86_only
+    @needs("valgrind")
+    def test_temporary_and_lasting_blocks_are_near_callgrind(self):
+        self.compare_with_callgrind(self.source("""
+            KEEP void of_temporary(int size) { for (int i = 0; i < 10000; i++) free(malloc(size)); }
+            KEEP void of_resized(int size) { for (int i = 0; i < 10000; i++) free(realloc(NULL, size)); }
+            KEEP void of_lasting(int size) { for (int i = 0; i < 10000; i++) if (!malloc(size)) abort(); }
+            int main(int count, char **words) { int size = atoi(words[1]); of_temporary(size); of_resized(size); of_lasting(size); }"""),
+                                    200, 3)
 
     def check_link(self, flags, *options):
         self.require_flags(*options)
@@ -225,6 +236,39 @@ class Charging(WorkTest):
         for _ in range(3):
             self.run_program()
             self.assertEqual(self.work(), first)
+
+
+class Regions(WorkTest):
+    def test_a_site_s_work_goes_to_no_caller_of_an_earlier_region(self):
+        self.build(self.source("""#include <arctally.h>
+            static char text[] = "short"; static volatile size_t sink; static pthread_barrier_t turn;
+            KEEP void scan(void) { sink = strlen(text); }
+            KEEP void early(void) { for (int i = 0; i < 100000; i++) scan(); }
+            KEEP void late(void) { for (int i = 0; i < 3; i++) scan(); }
+            static void meet(void) { pthread_barrier_wait(&turn); }
+            static void *follow(void *unused) { early(); meet(); meet(); late(); return unused; }
+            static void *lead(void *unused) { early(); arctally_region_begin("own"); late(); arctally_region_end(); return unused; }
+            int main(void) {
+                pthread_t thread;
+                pthread_create(&thread, NULL, lead, NULL); pthread_join(thread, NULL);
+                pthread_barrier_init(&turn, NULL, 2);
+                pthread_create(&thread, NULL, follow, NULL);
+                early(); meet(); arctally_region_begin("both"); meet(); late();
+                pthread_join(thread, NULL); arctally_region_end();
+            }"""), BLOCKS, "-fno-builtin", "-pthread", "-Wl,-z,now", INCLUDE)
+        self.run_program()
+        each = self.work()["scan"] // 300009
+        for region, calls in ("own", 3), ("both", 6):
+            totals = self.work("--region", region, key="total_library_instructions")
+            self.assertEqual((totals.get("early"), totals.get("late")), (None, calls * each))
+
+    def test_allocations_weigh_the_same_whatever_came_before(self):
+        self.build(self.source("""#include <arctally.h>
+            KEEP void keep(const char *region) {
+                arctally_region_begin(region); for (int i = 0; i < 20; i++) if (!malloc(8)) abort(); arctally_region_end(); }
+            int main(void) { keep("first"); keep("second"); }"""), BLOCKS, "-fno-builtin", "-Wl,-z,now", INCLUDE)
+        self.run_program()
+        self.assertEqual(self.work("--region", "first")["keep"], self.work("--region", "second")["keep"])
 
 
 class Verdicts(WorkTest):
