@@ -3,7 +3,6 @@
 #include "lib/profile/classic.h"
 #include "lib/store/load.h"
 #include "opening.h"
-#include "options.h"
 #include "tool/input/directory_source.h"
 #include "tool/input/source_lines.h"
 #include "tool/record/tracee.h"
@@ -15,62 +14,55 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { OPTION_TREE = 1024, OPTION_CGROUP, OPTION_ALL };
+struct options {
+    struct process_choice selection;
+};
 
 /* A thread's ID stands for its process. */
-static void add_pids(struct process_choice *selection, const struct argp_state *state, char *list)
+static void add_pids(const struct setting *setting)
 {
-    for (char *word = NULL; (word = strsep(&list, ", "));) {
+    struct process_choice *selection = setting->member;
+
+    for (char *list = setting->value, *word; (word = strsep(&list, ", "));) {
         pid_t *pids =
             checked(reallocarray((void *)selection->pids, selection->pid_count + 1, sizeof *pids));
-        pids[selection->pid_count++] = tracee_process(parse_process_id(state, word));
+        pids[selection->pid_count++] = tracee_process(parse_process_id(setting->state, word));
         selection->pids = pids;
     }
 }
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+static void set_cgroup(const struct setting *setting)
 {
-    struct process_choice *selection = state->input;
+    const char *folder = setting->value[0] ? cgroup_folder(setting->value) : NULL;
 
-    switch (key) {
-    case 'p':
-        add_pids(selection, state, value);
-        return 0;
-    case OPTION_TREE:
-        selection->takes_descendants = true;
-        return 0;
-    case OPTION_CGROUP:
-        selection->cgroup = value[0] ? cgroup_folder(value) : NULL;
-        if (!selection->cgroup)
-            die("%s: no such cgroup; /proc/PID/cgroup names that of a process", value);
-        return 0;
-    case OPTION_ALL:
-        selection->takes_all = true;
-        return 0;
-    case ARGP_KEY_END:
-        if (selection->takes_descendants && !selection->pid_count)
-            argp_error(state, "--tree needs --pid");
-        if (selection->takes_all && (selection->pid_count || selection->cgroup))
-            argp_error(state, "--all leaves nothing for --pid or --cgroup to add");
-        selection->command = getpid();
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
+    if (!folder)
+        die("%s: no such cgroup; /proc/PID/cgroup names that of a process", setting->value);
+    *(const char **)setting->member = folder;
 }
 
-const struct argp processes_parser = {
-    .options =
-        (const struct argp_option[]){
-            {"pid", 'p', "PID[,PID...]", 0,
-             "Wake these dormant processes, and put them back to sleep at the end", 0},
-            {"tree", OPTION_TREE, NULL, 0, "With --pid: their descendants too", 0},
-            {"cgroup", OPTION_CGROUP, "PATH", 0, "Likewise all of a service or a container", 0},
-            {"all", OPTION_ALL, NULL, 0, "Likewise all that you may wake", 0},
-            {0},
-        },
-    .parser = parse_option,
+static void finish_selection(void *data, const struct argp_state *state)
+{
+    struct process_choice *selection = data;
+
+    if (selection->takes_descendants && !selection->pid_count)
+        argp_error(state, "--tree needs --pid");
+    if (selection->takes_all && (selection->pid_count || selection->cgroup))
+        argp_error(state, "--all leaves nothing for --pid or --cgroup to add");
+    selection->command = getpid();
+}
+
+static const struct option_rule rules[] = {
+    {"pid", 'p', "PID[,PID...]",
+     "Wake these dormant processes, and put them back to sleep at the end",
+     SETS_BY(add_pids, selection)},
+    {"tree", 0, NULL, "With --pid: their descendants too", SETS(selection.takes_descendants)},
+    {"cgroup", 0, "PATH", "Likewise all of a service or a container",
+     SETS_BY(set_cgroup, selection.cgroup)},
+    {"all", 0, NULL, "Likewise all that you may wake", SETS(selection.takes_all)},
+    {0},
 };
+
+const struct syntax processes_syntax = {.rules = rules, .finish = finish_selection};
 
 bool wants_classic_files(void)
 {

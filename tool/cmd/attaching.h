@@ -2,12 +2,11 @@
 #ifndef ARCTALLY_TOOL_CMD_ATTACHING_H
 #define ARCTALLY_TOOL_CMD_ATTACHING_H
 
+#include "options.h"
 #include "tool/observe/process_choice.h"
 
-#include <argp.h>
-
-/* -p, --tree, --cgroup and --all. Its input is a struct process_choice. */
-extern const struct argp processes_parser;
+/* -p, --tree, --cgroup and --all. It sets a struct process_choice. */
+extern const struct syntax processes_syntax;
 
 static inline bool selects_any(const struct process_choice *selection)
 {

@@ -278,7 +278,7 @@ static int run(int argc, char **argv)
     struct options options = {.sort = SELF_TIME, .limit = SIZE_MAX};
     struct verdict *verdict = &options.verdict;
     parse_query(&options.query, TAKES_VIEW | TAKES_MODULES | TAKES_METRIC | TAKES_PAGE_SOURCE,
-                &syntax, &options, argc, argv);
+                &syntax, argc, argv);
 
     if (verdict->has_limit)
         keep_failure_for_verdict();

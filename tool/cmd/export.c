@@ -221,8 +221,7 @@ static int run(int argc, char **argv)
 {
     struct options options = {.format = FORMATS, .unrun_files = word_list()};
     struct failure failure;
-    parse_query(&options.query, TAKES_VIEW | TAKES_METRIC | TAKES_PAGE_SOURCE, &syntax, &options,
-                argc, argv);
+    parse_query(&options.query, TAKES_VIEW | TAKES_METRIC | TAKES_PAGE_SOURCE, &syntax, argc, argv);
 
     struct profile *profile =
         open_or_die(options.query.input, &options.query, request_for(&options));

@@ -52,7 +52,7 @@ static bool finds_own_function(const struct model *model, void *data)
 static int run(int argc, char **argv)
 {
     struct options options = {.limit = SIZE_MAX};
-    parse_query(&options.query, TAKES_VIEW | TAKES_MODULES, &syntax, &options, argc, argv);
+    parse_query(&options.query, TAKES_VIEW | TAKES_MODULES, &syntax, argc, argv);
 
     struct profile *profile =
         open_or_die(options.query.input, &options.query,

@@ -198,7 +198,7 @@ static int run(int argc, char **argv)
         .runs = LIST(&zone, struct sized_run), .sources = source_cache_new(), .limit = 20};
     parse_query(&options.query,
                 TAKES_FILES | TAKES_ORIGINS | TAKES_INLINING | TAKES_MODULES | TAKES_METRIC,
-                &syntax, &options, argc, argv);
+                &syntax, argc, argv);
 
     if (options.fails)
         keep_failure_for_verdict();

@@ -107,7 +107,7 @@ static void print_summary(const struct destination *destination, const struct mo
 static int run(int argc, char **argv)
 {
     struct query query;
-    parse_query(&query, TAKES_FILES | TAKES_RANGE | TAKES_ORIGINS, &syntax, NULL, argc, argv);
+    parse_query(&query, TAKES_FILES | TAKES_RANGE | TAKES_ORIGINS, &syntax, argc, argv);
 
     struct profile *profile =
         open_or_die(query.input, &query, (struct profile_request){.needs = NEEDS_STACKS});

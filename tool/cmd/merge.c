@@ -12,6 +12,7 @@
 #include <stdlib.h>
 
 struct options {
+    struct query query;
     const char *output;
     struct table inputs; /* const char * */
 };
@@ -63,8 +64,7 @@ static int run(int argc, char **argv)
     struct table marks = LIST(&zone, const char *);
     struct source_cache *sources = source_cache_new();
     struct failure failure;
-    struct query query;
-    parse_query(&query, TAKES_RANGE, &syntax, &options, argc, argv);
+    parse_query(&options.query, TAKES_RANGE, &syntax, argc, argv);
 
     struct new_profile target;
     if (!new_profile_claim(&target, options.output, &failure))
@@ -72,11 +72,12 @@ static int run(int argc, char **argv)
     size_t count = options.inputs.count;
     struct profile **inputs = allocate(count, sizeof(void *));
     for (size_t i = 0; i < count; i++) {
-        struct profile *input = open_or_die(*(const char **)table_at(&options.inputs, i), &query,
-                                            (struct profile_request){.labels = LABEL_THREAD,
-                                                                     .needs = NEEDS_STACKS,
-                                                                     .keeps_times = true,
-                                                                     .sources = sources});
+        struct profile *input =
+            open_or_die(*(const char **)table_at(&options.inputs, i), &options.query,
+                        (struct profile_request){.labels = LABEL_THREAD,
+                                                 .needs = NEEDS_STACKS,
+                                                 .keeps_times = true,
+                                                 .sources = sources});
         add_loss_marks(&marks, input);
         profile_find_all_sources(input);
         /* There can be more inputs than descriptors. */

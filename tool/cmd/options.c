@@ -17,13 +17,6 @@ const char *default_profile(void)
     return chosen && chosen[0] ? chosen : DEFAULT_PROFILE;
 }
 
-void parse_options(const struct argp *parser, int argc, char **argv, unsigned flags, void *input)
-{
-    argp_err_exit_status = STATUS_MISUSE;
-    if (argp_parse(parser, argc, argv, flags, NULL, input) != 0)
-        exit(STATUS_MISUSE);
-}
-
 size_t parse_choice(const struct argp_state *state, const char *option, const char *value,
                     const char *const *choices)
 {
@@ -118,6 +111,14 @@ void set_command(const struct setting *setting)
     setting->state->next = setting->state->argc;
 }
 
+/* The input of `argp` is the parser itself. */
+struct option_parser {
+    struct argp argp;
+    const struct syntax *syntax;
+    char *options;
+    struct option_parser *child; /* or NULL */
+};
+
 static int key_of(const struct syntax *syntax, const struct option_rule *rule)
 {
     return rule->letter ? rule->letter : UCHAR_MAX + 1 + (int)(rule - syntax->rules);
@@ -146,7 +147,7 @@ static error_t follow_syntax(int key, char *value, struct argp_state *state)
         rule->set(
             &(struct setting){state, rule, value ? value : rule->implied, options + rule->offset});
     else if (key == ARGP_KEY_INIT && syntax->child)
-        state->child_inputs[0] = options + syntax->child_offset;
+        state->child_inputs[0] = parser->child;
     else if (key == ARGP_KEY_NO_ARGS && syntax->missing_operand)
         argp_error(state, "%s", syntax->missing_operand);
     else if (key == ARGP_KEY_END && syntax->finish)
@@ -156,26 +157,35 @@ static error_t follow_syntax(int key, char *value, struct argp_state *state)
     return 0;
 }
 
-struct option_parser parser_for(const struct syntax *syntax, void *options)
+// NOLINTNEXTLINE(misc-no-recursion): as deep as syntaxes have children
+static struct option_parser *parser_for(const struct syntax *syntax, char *options)
 {
     static struct zone zone;
     struct table list = LIST(&zone, struct argp_option);
     struct argp_child *children = allocate_in(&zone, 2, sizeof *children);
+    struct option_parser *parser = allocate_in(&zone, 1, sizeof *parser);
+    struct option_parser *child =
+        syntax->child ? parser_for(syntax->child, options + syntax->child_offset) : NULL;
 
     for (const struct option_rule *rule = syntax->rules; rule && rule->set; rule++)
         add_record(&list, &(struct argp_option){rule->name, key_of(syntax, rule), rule->argument,
                                                 rule->flags, rule->help, rule->group});
     add_record(&list, &(struct argp_option){0});
-    children->argp = syntax->child;
-    return (struct option_parser){
+    children->argp = child ? &child->argp : NULL;
+    *parser = (struct option_parser){
         {list.records, follow_syntax, syntax->usage, syntax->doc, .children = children},
         syntax,
-        options};
+        options,
+        child};
+    return parser;
 }
 
 void parse_command(const struct syntax *syntax, void *options, int argc, char **argv)
 {
-    struct option_parser parser = parser_for(syntax, options);
-    parse_options(&parser.argp, argc, argv, syntax->operand.set == set_command ? ARGP_IN_ORDER : 0,
-                  &parser);
+    struct option_parser *parser = parser_for(syntax, options);
+    unsigned flags = syntax->operand.set == set_command ? ARGP_IN_ORDER : 0;
+
+    argp_err_exit_status = STATUS_MISUSE;
+    if (argp_parse(&parser->argp, argc, argv, flags, NULL, parser) != 0)
+        exit(STATUS_MISUSE);
 }

@@ -12,7 +12,6 @@
 /* Returns the profile to read when there is no -i: $ARCTALLY_DIR, or else the default name. */
 const char *default_profile(void);
 
-void parse_options(const struct argp *parser, int argc, char **argv, unsigned flags, void *input);
 /* These three end the program on a bad value. `choices` ends with NULL. */
 size_t parse_choice(const struct argp_state *state, const char *option, const char *value,
                     const char *const *choices);
@@ -76,18 +75,10 @@ struct syntax {
     const char *missing_operand; /* the message if there is none */
     void (*finish)(void *options, const struct argp_state *state);
     const char *usage, *doc;
-    const struct argp *child; /* options that other commands have too */
-    size_t child_offset;      /* of its input */
+    const struct syntax *child; /* options that other commands have too */
+    size_t child_offset;        /* of what those set */
 };
 
-/* The input of `argp` is the parser itself. */
-struct option_parser {
-    struct argp argp;
-    const struct syntax *syntax;
-    void *options;
-};
-
-struct option_parser parser_for(const struct syntax *syntax, void *options);
 /* For a command that reads no query. */
 void parse_command(const struct syntax *syntax, void *options, int argc, char **argv);
 

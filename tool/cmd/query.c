@@ -162,8 +162,8 @@ static void check_query(void *data, const struct argp_state *state)
         argp_error(state, "--from names a later snapshot than --to");
 }
 
-void parse_query(struct query *query, unsigned parts, const struct syntax *syntax, void *options,
-                 int argc, char **argv)
+void parse_query(struct query *query, unsigned parts, const struct syntax *syntax, int argc,
+                 char **argv)
 {
     struct option_rule taken[COUNT_OF(all_rules) + 1] = {0};
     struct zone *zone = &query->zone;
@@ -174,11 +174,9 @@ void parse_query(struct query *query, unsigned parts, const struct syntax *synta
     *query = (struct query){.input = default_profile(),
                             .selection = empty_selection(zone),
                             .stacks = {LIST(zone, const char *), LIST(zone, const char *), false},
-                            .modules = LIST(zone, const char *),
-                            .own = parser_for(syntax, options)};
-    parse_command(&(struct syntax){taken, .finish = check_query, .child = &query->own.argp,
-                                   .child_offset = offsetof(struct query, own)},
-                  query, argc, argv);
+                            .modules = LIST(zone, const char *)};
+    parse_command(&(struct syntax){taken, .finish = check_query, .child = syntax}, query, argc,
+                  argv);
 }
 
 struct model_scope scope_of(const struct query *query, struct model_scope scope)

@@ -38,12 +38,12 @@ struct query {
     enum figure metric;
     bool omits_source;
     const char *source_directory;
-    struct option_parser own; /* of the command's other options */
 };
 
-/* `syntax` has the command's other options, which it sets in `options`. */
-void parse_query(struct query *query, unsigned parts, const struct syntax *syntax, void *options,
-                 int argc, char **argv);
+/* `syntax` has the command's other options, which it sets in the `struct options` that starts with
+ * `query`. */
+void parse_query(struct query *query, unsigned parts, const struct syntax *syntax, int argc,
+                 char **argv);
 
 /* Sets an enum figure to the one that --sort names, or to BY_NAME. */
 setter set_sort_key;

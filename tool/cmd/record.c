@@ -100,7 +100,7 @@ static const struct syntax syntax = {
     .rules = rules,
     .operand = {SETS(command)},
     .finish = finish_options,
-    .child = &processes_parser,
+    .child = &processes_syntax,
     .child_offset = offsetof(struct options, selection),
     .usage = "[--] COMMAND [ARGUMENT...]\n--pid=PID[,PID...] [--tree]\n--cgroup=PATH\n--all",
     .doc = "Run a command, and gather all its instrumented processes in one profile. The command "

@@ -285,8 +285,7 @@ static int run(int argc, char **argv)
     struct zone zone = {0};
     struct options options = {
         .sort = SELF_TIME, .limit = SIZE_MAX, .functions = LIST(&zone, const char *)};
-    parse_query(&options.query, TAKES_VIEW | TAKES_MODULES | TAKES_METRIC, &syntax, &options, argc,
-                argv);
+    parse_query(&options.query, TAKES_VIEW | TAKES_MODULES | TAKES_METRIC, &syntax, argc, argv);
 
     struct profile_request request = {
         .labels = options.shows_waits || options.shows_slow_calls ? LABEL_THREAD : 0,

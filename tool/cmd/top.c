@@ -68,7 +68,7 @@ static const struct option_rule rules[] = {
 static const struct syntax syntax = {
     .rules = rules,
     .finish = check_options,
-    .child = &processes_parser,
+    .child = &processes_syntax,
     .child_offset = offsetof(struct options, selection),
     .doc = "Watch a running program's calls per second and time. On a terminal, h lists the keys "
            "and q quits. Elsewhere it writes a block of text for each interval, until the program "
@@ -280,8 +280,8 @@ static void wake_selection(struct top *top)
 static int run(int argc, char **argv)
 {
     static struct top top = {.options = {.delay = 1, .count = SIZE_MAX, .view.limit = SIZE_MAX}};
-    parse_query(&top.options.query, TAKES_FILES | TAKES_INLINING | TAKES_FOLDING, &syntax,
-                &top.options, argc, argv);
+    parse_query(&top.options.query, TAKES_FILES | TAKES_INLINING | TAKES_FOLDING, &syntax, argc,
+                argv);
 
     if (fcntl(STDOUT_FILENO, F_GETFD) < 0)
         die("standard output: %s", strerror(errno));
