@@ -21,23 +21,12 @@ struct dwarf_reader {
     struct binary binary; /* a copy, since that may move */
     struct zone zone;
     struct dwarf_cache cache;
-    bool is_open;
     const char *path;  /* of the file with the DWARF */
     const char *fault; /* one that no single unit has, or NULL */
     Dwarf_Addr bias;
     uint64_t lowest_code;
     struct table units; /* struct code_unit */
 };
-
-struct dwarf_reader *dwarf_reader_new(const struct binary *binary)
-{
-    struct dwarf_reader *reader = allocate(1, sizeof *reader);
-
-    reader->binary = *binary;
-    reader->cache.zone = &reader->zone;
-    reader->units = LIST(&reader->zone, struct code_unit);
-    return reader;
-}
 
 void dwarf_reader_free(struct dwarf_reader *reader)
 {
@@ -107,7 +96,6 @@ static void open_reader(struct dwarf_reader *reader)
     bool has_own_dwarf = debug_info_header(reader->binary.elf) != NULL;
     const char *debug_path = NULL;
 
-    reader->is_open = true;
     dwfl_module_info(reader->binary.module, NULL, NULL, NULL, NULL, NULL, &reader->path,
                      &debug_path);
     if (debug_path && !has_own_dwarf)
@@ -121,11 +109,18 @@ static void open_reader(struct dwarf_reader *reader)
         reader->fault = damage_in(reader, reader->path);
 }
 
-bool dwarf_reader_is_worth_asking(struct dwarf_reader *reader)
+struct dwarf_reader *dwarf_reader_new(const struct binary *binary)
 {
-    if (!reader->is_open)
-        open_reader(reader);
-    return reader->units.count > 0 || reader->fault;
+    struct dwarf_reader *reader = allocate(1, sizeof *reader);
+
+    reader->binary = *binary;
+    reader->cache.zone = &reader->zone;
+    reader->units = LIST(&reader->zone, struct code_unit);
+    open_reader(reader);
+    if (reader->units.count > 0 || reader->fault)
+        return reader;
+    dwarf_reader_free(reader);
+    return NULL;
 }
 
 static const char *text_of(Dwarf_Die *entry, unsigned name)
@@ -203,19 +198,16 @@ static const char *look_in_units(struct dwarf_reader *reader, struct dwarf_looku
 }
 
 bool source_map_resolve(struct source_map *map, struct dwarf_reader *reader,
-                        const uint64_t *addresses, size_t count, struct failure *failure)
+                        const struct table *addresses, struct failure *failure)
 {
     struct zone scratch = {0};
     struct dwarf_lookup lookup = {
         .cache = &reader->cache, .map = map, .wanted = LIST(&scratch, struct wanted_address)};
 
-    for (size_t i = 0; i < count; i++)
-        if (!source_map_knows(map, addresses[i])) {
-            if (!reader->is_open)
-                open_reader(reader);
-            struct wanted_address wanted = {addresses[i] - reader->bias, NO_INDEX};
-            add_record(&lookup.wanted, &wanted);
-            source_map_add_address(map, addresses[i], NO_INDEX);
+    EACH (const uint64_t, address, addresses)
+        if (!source_map_knows(map, *address)) {
+            add_record(&lookup.wanted, &(struct wanted_address){*address - reader->bias, NO_INDEX});
+            source_map_add_address(map, *address, NO_INDEX);
         }
     table_sort(&lookup.wanted);
     lookup.lowest_code = reader->lowest_code;

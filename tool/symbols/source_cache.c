@@ -13,19 +13,14 @@ struct source_cache *source_cache_new(void)
     return cache;
 }
 
-static void close_binary(struct module_source *module)
-{
-    dwarf_reader_free(module->reader);
-    module->reader = NULL;
-    binary_close(&module->binary);
-}
-
 void source_cache_free(struct source_cache *cache)
 {
     if (!cache)
         return;
-    EACH (struct module_source, module, &cache->modules)
-        close_binary(module);
+    EACH (struct module_source, module, &cache->modules) {
+        dwarf_reader_free(module->reader);
+        binary_close(&module->binary);
+    }
     zone_release(&cache->zone);
     free(cache);
 }
@@ -68,8 +63,8 @@ static bool open_binary(struct module_source *module, const char *path)
         binary_open(&module->binary, module->chosen_binary ? module->chosen_binary : path,
                     &module->id, &ignored)) {
         module->reader = dwarf_reader_new(&module->binary);
-        if (!dwarf_reader_is_worth_asking(module->reader))
-            close_binary(module);
+        if (!module->reader)
+            binary_close(&module->binary);
     }
     module->has_tried_binary = true;
     return module->reader != NULL;
@@ -87,9 +82,7 @@ void source_cache_resolve(struct source_cache *cache, struct module_source *modu
 
     if (knows_all(module->map, addresses) || !open_binary(module, path))
         return;
-    if (!source_map_resolve(module->map, module->reader, addresses->records, addresses->count,
-                            &failure) &&
-        !module->fault)
+    if (!source_map_resolve(module->map, module->reader, addresses, &failure) && !module->fault)
         module->fault = copy_in(&cache->zone, failure.message);
     module->has_grown = true;
 }

@@ -53,16 +53,14 @@ struct bytes source_map_assemble(const struct source_map *map, struct omissions 
 /* Reads a binary's DWARF, and keeps what it has learnt for later calls. */
 struct dwarf_reader;
 
-/* The binary has to outlive it. */
+/* The binary has to outlive it. NULL if there is neither debug data nor a fault to tell of. */
 struct dwarf_reader *dwarf_reader_new(const struct binary *binary);
 void dwarf_reader_free(struct dwarf_reader *reader);
-/* False if there is neither debug data nor a fault to tell of. */
-bool dwarf_reader_is_worth_asking(struct dwarf_reader *reader);
 
-/* Looks up those of the addresses, in any order, that the map does not know yet. Having no debug
-   data is no failure. If it is damaged or mismatched, the map knows the addresses but has no lines
-   for those that could not be read, and the message names the file. */
+/* Looks up those of a LIST of addresses, in any order, that the map does not know yet. Having no
+   debug data is no failure. If it is damaged or mismatched, the map knows the addresses but has no
+   lines for those that could not be read, and the message names the file. */
 bool source_map_resolve(struct source_map *map, struct dwarf_reader *reader,
-                        const uint64_t *addresses, size_t count, struct failure *failure);
+                        const struct table *addresses, struct failure *failure);
 
 #endif
