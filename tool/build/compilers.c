@@ -19,14 +19,12 @@ const char *const compiler_variables[3] = {"CC", "CXX", "FC"};
 /* Wrappers such as ccache, distcc and musl-gcc stand in for a driver, and call it in the end. */
 static bool is_program(const char *path)
 {
-    char magic[4] = "";
-    FILE *file = access(path, X_OK) == 0 ? fopen(path, "re") : NULL;
+    char magic[4];
+    int fd = access(path, X_OK) == 0 ? open_at(AT_FDCWD, path, O_RDONLY) : -1;
+    bool is_read = fd >= 0 && read_exactly(fd, magic, sizeof magic, 0) == 0;
 
-    if (!file)
-        return false;
-    size_t size = fread(magic, 1, sizeof magic, file);
-    fclose(file);
-    return size == sizeof magic && memcmp(magic, "\177ELF", sizeof magic) == 0;
+    close_file(fd);
+    return is_read && memcmp(magic, "\177ELF", sizeof magic) == 0;
 }
 
 static bool is_driver_name(const char *name)

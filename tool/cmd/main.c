@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
+#include "tool/util/word_list.h"
 
 #include <locale.h>
 #include <string.h>
@@ -71,12 +72,11 @@ static int dispatch(int argc, char **argv)
     }
     if (strcmp(argv[1], "help") == 0 && argc > 2)
         return run_command(2, (char *[]){argv[2], "--help", NULL});
-    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
-        strcmp(argv[1], "help") == 0) {
+    if (is_one_of(argv[1], WORDS("--help", "-h", "help"))) {
         print_help(stdout);
         return 0;
     }
-    if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0) {
+    if (is_one_of(argv[1], WORDS("--version", "-V"))) {
         puts("arctally " ARCTALLY_VERSION);
         return 0;
     }

@@ -20,14 +20,13 @@ const char *default_profile(void)
 size_t parse_choice(const struct argp_state *state, const char *option, const char *value,
                     const char *const *choices)
 {
-    char list[256] = "";
+    const char *list = "";
 
     for (size_t i = 0; choices[i]; i++) {
         if (strcmp(value, choices[i]) == 0)
             return i;
-        size_t used = strlen(list);
-        snprintf(list + used, sizeof list - used, "%s%s",
-                 i == 0 ? "" : (choices[i + 1] ? ", " : " or "), choices[i]);
+        list = format_string("%s%s%s", list, i == 0 ? "" : (choices[i + 1] ? ", " : " or "),
+                             choices[i]);
     }
     argp_error(state, "%s takes %s, not '%s'", option, list, value);
     exit(STATUS_MISUSE);

@@ -2,6 +2,7 @@
 
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
+#include "tool/util/word_list.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -72,11 +73,8 @@ void profile_warn(struct profile *profile, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text.message, sizeof text.message, format, arguments);
     va_end(arguments);
-    EACH (const char *const, earlier, &profile->warnings)
-        if (strcmp(*earlier, text.message) == 0)
-            return;
-    const char *copy = copy_in(profile_zone(profile), text.message);
-    add_record(&profile->warnings, &copy);
+    if (!has_word(&profile->warnings, text.message))
+        add_word(&profile->warnings, copy_in(profile_zone(profile), text.message));
 }
 
 void print_warnings(const struct profile *profile)

@@ -3,6 +3,7 @@
 #include "tool/symbols/patterns.h"
 #include "tool/util/compare.h"
 #include "tool/util/memory.h"
+#include "tool/util/word_list.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -85,12 +86,8 @@ static bool is_same_file(const char *path, const char *wanted, const char *resol
 static void add_file(struct table *found, const char *path, const char *wanted,
                      const char *resolved)
 {
-    if (!path[0] || !is_same_file(path, wanted, resolved))
-        return;
-    EACH (const char *const, earlier, found)
-        if (strcmp(*earlier, path) == 0)
-            return;
-    add_record(found, &path);
+    if (path[0] && is_same_file(path, wanted, resolved) && !has_word(found, path))
+        add_word(found, path);
 }
 
 struct table find_files(const struct model *model, const char *wanted, const char *module)

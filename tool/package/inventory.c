@@ -5,6 +5,7 @@
 #include "step.h"
 #include "tool/distro/stanza.h"
 #include "tool/symbols/binary.h"
+#include "tool/util/compare.h"
 #include "tool/util/memory.h"
 
 #include <fnmatch.h>
@@ -237,20 +238,15 @@ static int by_identity(const void *first, const void *second)
 {
     const struct fact *a = first;
     const struct fact *b = second;
-    int order = (int)a->kind - (int)b->kind;
-
-    order = order ? order : strcmp(a->package, b->package);
-    order = order ? order : strcmp(a->place, b->place);
-    order = order ? order : strcmp(a->name, b->name);
-    return order ? order : strcmp(a->version, b->version);
+    return FIRST_ORDER(compare_ascending(a->kind, b->kind), strcmp(a->package, b->package),
+                       strcmp(a->place, b->place), strcmp(a->name, b->name),
+                       strcmp(a->version, b->version));
 }
 
 static int by_identity_and_detail(const void *a, const void *b)
 {
-    int order = by_identity(a, b);
-
-    return order ? order
-                 : strcmp(((const struct fact *)a)->detail, ((const struct fact *)b)->detail);
+    return FIRST_ORDER(by_identity(a, b),
+                       strcmp(((const struct fact *)a)->detail, ((const struct fact *)b)->detail));
 }
 
 /* A fact may come twice, as a relation with a lower and an upper bound does. The two are joined. */

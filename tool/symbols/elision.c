@@ -89,10 +89,9 @@ static size_t step(const struct ranking *ranking, size_t at)
 static int compare_lists(const void *left, const void *right)
 {
     const struct list *a = left, *b = right;
-    int order = compare_descending(a->depth, b->depth);
-
-    order = order ? order : compare_descending(a->end - a->start, b->end - b->start);
-    return order ? order : compare_descending(a->start, b->start);
+    return FIRST_ORDER(compare_descending(a->depth, b->depth),
+                       compare_descending(a->end - a->start, b->end - b->start),
+                       compare_descending(a->start, b->start));
 }
 
 /* Counts from 1, from the middle outwards, and comes to the first of `count` things last. */

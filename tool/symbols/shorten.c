@@ -5,6 +5,7 @@
 #include "lib/base/hash.h"
 #include "lib/base/table.h"
 #include "lib/base/text.h"
+#include "tool/util/compare.h"
 #include "tool/util/escape.h"
 #include "tool/util/memory.h"
 #include "tool/util/numbers.h"
@@ -52,10 +53,8 @@ static void shorten(struct entry *entry, size_t width, const char *number)
 static int compare_entries(const void *left, const void *right)
 {
     const struct entry *a = *(struct entry *const *)left, *b = *(struct entry *const *)right;
-    int order = strcmp(text_of(a), text_of(b));
-
-    order = order ? order : strcmp(a->name + a->start, b->name + b->start);
-    return order ? order : strcmp(a->name, b->name);
+    return FIRST_ORDER(strcmp(text_of(a), text_of(b)),
+                       strcmp(a->name + a->start, b->name + b->start), strcmp(a->name, b->name));
 }
 
 static size_t common_length(const char *a, const char *b)

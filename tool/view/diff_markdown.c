@@ -82,13 +82,11 @@ static struct table changed_functions(const struct diff *diff, enum figure metri
     return rows;
 }
 
-static void write_remarks(FILE *out, const char *kind, const struct table *remarks)
+static void write_remark(FILE *out, const char *kind, const char *remark)
 {
-    EACH (const char *const, remark, remarks) {
-        fprintf(out, "\n%s: ", kind);
-        write_span(out, *remark, LONGEST_NOTE, false);
-        fputc('\n', out);
-    }
+    fprintf(out, "\n%s: ", kind);
+    write_span(out, remark, LONGEST_NOTE, false);
+    fputc('\n', out);
 }
 
 void write_diff_markdown(FILE *out, const struct diff *diff, const struct verdict *verdict)
@@ -111,11 +109,10 @@ void write_diff_markdown(FILE *out, const struct diff *diff, const struct verdic
     write_table(out, verdict, "arc", &verdict->arcs);
     write_table(out, verdict, "line", &verdict->lines);
     if (verdict->path)
-        write_remarks(out, "The way there",
-                      &(struct table){.records = (void *)&verdict->path,
-                                      .count = 1,
-                                      .record_size = sizeof verdict->path});
-    write_remarks(out, "Note", &verdict->notes);
-    write_remarks(out, "Warning (before)", &diff->models[BEFORE]->profile->warnings);
-    write_remarks(out, "Warning (after)", &diff->models[AFTER]->profile->warnings);
+        write_remark(out, "The way there", verdict->path);
+    EACH (const char *const, note, &verdict->notes)
+        write_remark(out, "Note", *note);
+    for (enum side side = BEFORE; side < SIDES; side++)
+        EACH (const char *const, warning, &diff->models[side]->profile->warnings)
+            write_remark(out, side == BEFORE ? "Warning (before)" : "Warning (after)", *warning);
 }
