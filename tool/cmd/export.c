@@ -7,7 +7,6 @@
 #include "tool/export/thread_stamps.h"
 #include "tool/page/html.h"
 #include "tool/timeline/timeline.h"
-#include "tool/util/inputs.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/word_list.h"

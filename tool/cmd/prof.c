@@ -1,7 +1,6 @@
 #include "arctally-version.h"
 #include "commands.h"
 #include "lib/base/system.h"
-#include "opening.h"
 #include "options.h"
 #include "output.h"
 #include "tool/symbols/binary.h"
@@ -108,7 +107,7 @@ static const struct description *read_symbols(const char *path, struct zone *zon
     if (!binary_open(&binary, path, NULL, &failure))
         die("%s; name the program that wrote the file, as in: arctally prof ./app",
             failure.message);
-    if (!binary_has_section(&binary, SHT_SYMTAB))
+    if (!binary_has_symbol_table(&binary))
         die("%s: it has no symbols, since it is stripped; 'arctally report' needs none", path);
     const struct description *symbols = binary_describe(&binary, false, zone);
     if (!symbols)

@@ -6,7 +6,6 @@
 #include "tool/input/directory_source.h"
 #include "tool/input/open.h"
 #include "tool/live/log_writer.h"
-#include "tool/util/inputs.h"
 #include "tool/util/interrupt.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"

@@ -5,7 +5,6 @@
 #include "options.h"
 #include "output.h"
 #include "tool/live/top_screen.h"
-#include "tool/util/inputs.h"
 #include "tool/util/memory.h"
 #include "tool/util/message.h"
 #include "tool/util/numbers.h"

@@ -24,7 +24,8 @@ const struct archive_package *archive_find(const struct rebuild *job, const char
     return NULL;
 }
 
-const char *source_pattern(const char *name)
+/* apt's pattern for the packages of a source. It may match others too. */
+static const char *source_pattern(const char *name)
 {
     char *expression = format_string("%s", name);
 

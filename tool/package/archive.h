@@ -32,9 +32,6 @@ const char *archive_download(struct rebuild *job, const struct archive_package *
 /* The output of `apt-cache ACTION NAME...`, or NULL. */
 const char *archive_query(struct rebuild *job, const char *action, const char *const *names);
 
-/* apt's pattern for the packages of a source. It may match others too. */
-const char *source_pattern(const char *name);
-
 /* Chooses the version of a source to rebuild. `apt-get source` would take the highest, even a
    backport that apt would never install. Returns SOURCE=VERSION for the packages that the machine
    would have after `apt upgrade`, or for those that apt would install. Returns NULL if the user has

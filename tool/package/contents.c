@@ -6,7 +6,6 @@
 
 #include <gelf.h>
 #include <string.h>
-#include <unistd.h>
 
 static bool has_dormant_note(Elf_Scn *section)
 {

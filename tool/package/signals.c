@@ -2,11 +2,9 @@
 
 #include "lib/base/system.h"
 #include "tool/util/interrupt.h"
-#include "tool/util/message.h"
 #include "tool/util/numbers.h"
 
 #include <signal.h>
-#include <stdlib.h>
 #include <time.h>
 
 static sigset_t endings, events;

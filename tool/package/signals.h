@@ -4,7 +4,6 @@
 #define ARCTALLY_TOOL_PACKAGE_SIGNALS_H
 
 #include <stdint.h>
-#include <stdnoreturn.h>
 
 #define NO_DEADLINE UINT64_MAX
 

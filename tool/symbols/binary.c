@@ -170,18 +170,18 @@ static const char *read_symbol(const struct binary *binary, int index, Elf64_Sym
     return name;
 }
 
-bool binary_has_section(const struct binary *binary, uint32_t type)
+bool binary_has_symbol_table(const struct binary *binary)
 {
     Elf *searched = binary->elf;
     Elf *file = NULL;
     GElf_Shdr header;
     Elf64_Sym symbol;
 
-    if (section_of_type(searched, type, &header))
+    if (section_of_type(searched, SHT_SYMTAB, &header))
         return true;
     for (int i = 0, count = dwfl_module_getsymtab(binary->module); i < count; i++)
         if (read_symbol(binary, i, &symbol, &file) && file != searched) {
-            if (section_of_type(file, type, &header))
+            if (section_of_type(file, SHT_SYMTAB, &header))
                 return true;
             searched = file;
         }

@@ -33,8 +33,8 @@ void binary_close(struct binary *binary);
 
 /* The first, or NULL. */
 Elf_Scn *section_of_type(Elf *elf, GElf_Word type, GElf_Shdr *header);
-/* Whether the binary, or a debug file that supplies its symbols, has a section of this type. */
-bool binary_has_section(const struct binary *binary, uint32_t type);
+/* Whether the binary, or a debug file that supplies its symbols, has a full table of them. */
+bool binary_has_symbol_table(const struct binary *binary);
 
 /* Describes the functions that its symbols name. With `with_unnamed`, it adds those that only
    unwind data shows. Returns NULL if memory runs out or the symbols make no sense. */

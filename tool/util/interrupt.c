@@ -1,14 +1,13 @@
 #include "interrupt.h"
 
-#include "lib/base/system.h"
+#include <stdbool.h>
+#include <stddef.h>
 
-static void (*volatile cleanups[CLEANUP_STAGES])(void);
+static void (*volatile chosen_cleanup)(void);
 
 static void clean_up_and_die(int number)
 {
-    for (size_t stage = 0; stage < CLEANUP_STAGES; stage++)
-        if (cleanups[stage])
-            cleanups[stage]();
+    chosen_cleanup();
     signal(number, SIG_DFL);
     raise(number);
 }
@@ -48,8 +47,8 @@ void take_signals(const int *numbers, void (*handler)(int), int flags)
     pthread_sigmask(SIG_UNBLOCK, &set, NULL);
 }
 
-void on_interrupt(enum cleanup_stage stage, void (*cleanup)(void))
+void on_interrupt(void (*cleanup)(void))
 {
-    cleanups[stage] = cleanup;
+    chosen_cleanup = cleanup;
     handle_signals(SIGNALS(SIGHUP, SIGINT, SIGQUIT, SIGTERM), clean_up_and_die);
 }

@@ -11,12 +11,9 @@ void handle_signals(const int *numbers, void (*handler)(int));
 /* Those of `always` are in the set in any case. */
 sigset_t signal_set(const int *always, const int *numbers);
 
-/* In the order in which they run: a program is ended before the file that it writes is removed. */
-enum cleanup_stage { END_PROGRAMS, REMOVE_DRAFTS, CLEANUP_STAGES };
-
 /* From now on SIGHUP, SIGINT, SIGQUIT and SIGTERM call `cleanup`, which must be safe in a signal
    handler, and then end arctally. A signal that is ignored stays ignored. */
-void on_interrupt(enum cleanup_stage stage, void (*cleanup)(void));
+void on_interrupt(void (*cleanup)(void));
 
 /* For a helper that serves arctally: handles and unblocks the signals, even if they were ignored.
  */

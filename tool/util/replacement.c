@@ -26,7 +26,7 @@ void replacement_begin(struct replacement *replacement, const char *path)
 
     if (!cleans_up_at_exit)
         cleans_up_at_exit = atexit(remove_pending_drafts) == 0;
-    on_interrupt(REMOVE_DRAFTS, remove_pending_drafts);
+    on_interrupt(remove_pending_drafts);
     temporary_name(name);
     char *draft = format_string("%.*s%s", (int)(base_name(path) - path), path, name);
     *replacement = (struct replacement){path, draft, pending};
