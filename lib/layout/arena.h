@@ -26,12 +26,15 @@ enum switch_state {
     SWITCH_STOPPED, /* off, and only the program itself can change that */
 };
 
+/* None may replace a later one of these. A reset updates too. */
+enum switch_request { NO_REQUEST, REQUEST_UPDATE, REQUEST_RESET, REQUEST_TAKEN };
+
 /* Chunks of counts that are switched together: a lane's, or the common blocks. */
 struct arena_switch {
     arena_ref chunks; /* the latest; they are linked by arena_chunk::older */
     arena_ref moved;  /* likewise, its CHUNK_MOVED */
     uint32_t state;   /* enum switch_state */
-    uint32_t request; /* for the lane's thread, to update its shadows at its next sample */
+    uint32_t request; /* enum switch_request, which the lane's thread serves at its next sample */
 };
 
 enum arena_flag {

@@ -7,7 +7,6 @@
 
 #include <string.h>
 
-enum request { NO_REQUEST, REQUEST_UPDATE, REQUEST_RESET, REQUEST_TAKEN };
 enum { PATIENCE_NS = 60000000, POLL_NS = 300000 };
 
 /* One pass over the chunks of a switch. The list comes from a file and may be damaged, so the
@@ -53,14 +52,14 @@ static void settle_birth(struct arena_chunk *chunk, uint32_t state)
 void switch_add_chunk(struct arena_switch *control, arena_ref ref)
 {
     struct arena_chunk *chunk = (struct arena_chunk *)arena_at(ref) - 1;
-
-    switch_serve(control); /* or the new chunk would have the new state before the others */
     arena_ref latest = LOAD(control->chunks);
+
     do
         chunk->older = latest;
     while (!COMPARE_AND_SWAP(control->chunks, latest, ref));
     FENCE();
     settle_birth(chunk, LOAD(control->state));
+    switch_serve(control); /* or the new chunk would have the new state before the others */
 }
 
 static uint64_t *shadows_of(const struct walk *walk)
@@ -178,7 +177,8 @@ void switch_serve(struct arena_switch *control)
     uint32_t request = LOAD(control->request);
     uint32_t taken = REQUEST_TAKEN;
 
-    if (request == NO_REQUEST || !COMPARE_AND_SWAP(control->request, request, taken))
+    if (request == NO_REQUEST || request == taken ||
+        !COMPARE_AND_SWAP(control->request, request, taken))
         return;
     update_shadows(control, LOAD(control->chunks), request == REQUEST_RESET, NULL);
     COMPARE_AND_SWAP(control->request, taken, NO_REQUEST);
@@ -186,12 +186,12 @@ void switch_serve(struct arena_switch *control)
 
 /* Counts only grow, so two equal copies show them as they were at one instant. The request stands
    until then, so that the thread finds it whenever it looks. */
-static bool update_if_quiet(struct arena_switch *control, uint32_t request)
+static bool update_if_quiet(struct arena_switch *control, uint32_t request, bool resets)
 {
     struct zone zone = {0};
     struct table copy = LIST(&zone, uint64_t);
     arena_ref first = LOAD(control->chunks);
-    bool is_quiet = true, resets = request == REQUEST_RESET;
+    bool is_quiet = true;
     size_t at = 0;
 
     for (struct walk walk = walk_from(first); step(&walk);)
@@ -208,18 +208,25 @@ static bool update_if_quiet(struct arena_switch *control, uint32_t request)
     return is_quiet;
 }
 
+/* Only a thread that is running is asked to reset. One that waits might do so long after the
+   command was killed. */
 static bool update_at_one_instant(struct arena_switch *control, bool resets)
 {
-    const uint32_t request = resets ? REQUEST_RESET : REQUEST_UPDATE;
+    const uint32_t wanted = resets ? REQUEST_RESET : REQUEST_UPDATE;
+    uint32_t found = NO_REQUEST;
+    bool has_asked = false;
 
-    STORE(control->request, request);
     for (uint64_t waited = 0; waited < PATIENCE_NS; waited += POLL_NS) {
-        uint32_t found = LOAD(control->request);
-        if (found == NO_REQUEST || (found == request && update_if_quiet(control, request)))
+        found = LOAD(control->request);
+        if ((has_asked && found == NO_REQUEST) ||
+            (found <= wanted && update_if_quiet(control, found, resets)))
             return true;
+        has_asked |= found <= wanted && COMPARE_AND_SWAP(control->request, found, wanted);
         sleep_ns(POLL_NS);
     }
-    STORE(control->request, NO_REQUEST);
+    found = LOAD(control->request);
+    if (resets || found != REQUEST_RESET)
+        COMPARE_AND_SWAP(control->request, found, NO_REQUEST);
     return false;
 }
 

@@ -34,12 +34,17 @@ static bool count_meanwhile(const struct arena_lane *asked, uint32_t state)
     return true;
 }
 
-static void check_cut(enum switch_state from, enum switch_state to, uint64_t expected)
+static void start_counting(enum switch_state state)
 {
     lane = start_lane();
-    lane->control.state = from;
+    lane->control.state = state;
     arena->lane_list = (arena_ref)((char *)lane - (char *)arena);
     counts[0] = new_count();
+}
+
+static void check_cut(enum switch_state from, enum switch_state to, uint64_t expected)
+{
+    start_counting(from);
     CU_ASSERT_EQUAL(
         switches_obey((struct order){
             .state = to, .is_patient = true, .selects = count_meanwhile, .argument = to}),
@@ -58,9 +63,20 @@ static void a_new_chunk_goes_off_with_the_older_ones(void)
     check_cut(SWITCH_ON, SWITCH_OFF, 0);
 }
 
+static void an_order_leaves_another_s_reset_standing(void)
+{
+    start_counting(SWITCH_ON);
+    *counts[0] = 5;
+    lane->control.request = REQUEST_RESET;
+    CU_ASSERT_EQUAL(switches_obey((struct order){.state = SWITCH_OFF, .is_patient = true}), 0);
+    switch_serve(&lane->control);
+    CU_ASSERT_EQUAL(recorded(counts[0]), 0);
+}
+
 static const CU_TestInfo tests[] = {
     TEST(a_new_chunk_comes_on_with_the_older_ones),
     TEST(a_new_chunk_goes_off_with_the_older_ones),
+    TEST(an_order_leaves_another_s_reset_standing),
     CU_TEST_INFO_NULL,
 };
 
