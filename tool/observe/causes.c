@@ -5,6 +5,7 @@
 #include "tool/record/tracee.h"
 #include "tool/util/memory.h"
 
+#include <linux/futex.h>
 #include <poll.h>
 #include <string.h>
 
@@ -56,9 +57,27 @@ static void refine_poll(const struct blocked_thread *blocked, const char *name, 
         cause->object = name_of(blocked, (uint64_t)only.fd);
 }
 
+/* After a stop, a timed wait goes on as restart_syscall. It keeps its arguments, which tell the
+   three kinds apart. */
+static const char *restarted_call(const struct blocked_thread *blocked)
+{
+    enum { MOST_POLLED = 1 << 20 };
+    const uint64_t *arguments = blocked->call.arguments;
+    uint32_t operation = (uint32_t)arguments[1] & (uint32_t)FUTEX_CMD_MASK, word = 0;
+
+    if (!tracee_read(blocked->thread->tid, arguments[0], &word, sizeof word))
+        return "nanosleep";
+    if ((operation == FUTEX_WAIT && word == (uint32_t)arguments[2]) ||
+        (operation == FUTEX_WAIT_BITSET && (uint32_t)arguments[5] == FUTEX_BITSET_MATCH_ANY))
+        return "futex";
+    return arguments[1] < MOST_POLLED ? "poll" : "nanosleep";
+}
+
 struct cause find_cause(const struct blocked_thread *blocked, uint64_t *owner_word)
 {
-    const char *name = native_syscall_name(blocked->call.number);
+    const char *name = blocked->call.number == SYS_restart_syscall
+                           ? restarted_call(blocked)
+                           : native_syscall_name(blocked->call.number);
 
     *owner_word = 0;
     if (blocked->call.number < 0)
@@ -66,7 +85,7 @@ struct cause find_cause(const struct blocked_thread *blocked, uint64_t *owner_wo
     if (!code_map_find(&blocked->thread->process->map, blocked->call.program_counter - 1) ||
         !name[0])
         return (struct cause){.object = "an unknown system call"};
-    if (blocked->call.number == SYS_futex)
+    if (strcmp(name, "futex") == 0)
         return find_futex_cause(blocked, owner_word);
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         if (!is_in(families[i].names, name))

@@ -58,6 +58,34 @@ class Seeing(WallTest):
         line = next(number for number, text in enumerate((SOURCES / "waits.c").read_text().splitlines(), 1) if "with the ledger" in text)
         self.assertIn(f"keep_ledger at waits.c:{line} held it, asleep", self.waits("-f", "for_mutex").data["answer"])
 
+    def test_timed_waits_keep_their_kind_after_a_stop(self):
+        self.build(self.source("""#include <linux/futex.h>
+            #include <poll.h>
+            static pthread_mutex_t lock; static pthread_cond_t news; static int ends[2], word;
+            static struct timespec hour = {3600};
+            KEEP void *for_condition(void *none) { pthread_mutex_lock(&lock);
+                for (;;) pthread_cond_timedwait(&news, &lock, &(struct timespec){time(NULL) + 3600}); }
+            KEEP void *for_futex(void *none) { for (;;) syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, &hour); }
+            KEEP void *for_poll(void *none) { for (;;) poll(&(struct pollfd){ends[0], POLLIN}, 1, 3600000); }
+            KEEP void *for_sleep(void *none) { for (;;) sleep(3600); }
+            KEEP void *for_raw_sleep(void *none) { for (;;) syscall(SYS_nanosleep, &hour, &(struct timespec){0}); }
+            int main(void) {
+                void *(*waiters[])(void *) = {for_condition, for_futex, for_poll, for_sleep, for_raw_sleep};
+                pipe(ends);
+                for (int i = 0; i < 5; i++) pthread_create(&(pthread_t){0}, NULL, waiters[i], NULL);
+                for (int i = 0; i < 3; i++) {
+                    usleep(100000);
+                    system("kill -STOP $PPID; until grep -q '^State:.T' /proc/$PPID/status; do :; done; kill -CONT $PPID");
+                }
+                sleep(2);
+            }"""), "-g", "-pthread", "-w")
+        self.record("./prog")
+        waits = self.waits()
+        expected = {"for_condition": ("condition", "news"), "for_futex": ("other", "the futex word"), "for_poll": ("poll", "pipe (fd 3)"),
+                    "for_sleep": ("sleep", ""), "for_raw_sleep": ("sleep", "")}
+        longest = {name: max(waits.all, key=lambda cause, name=name: waits.by_name(cause, "waiters").get(name, 0)) for name in expected}
+        self.assertEqual(longest, expected)
+
     def test_a_holder_that_runs_has_its_stack(self):
         self.build(*BUILD)
         self.record("./prog", "busy")
