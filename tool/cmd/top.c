@@ -9,6 +9,7 @@
 #include "tool/util/message.h"
 #include "tool/util/numbers.h"
 #include "tool/util/progress.h"
+#include "tool/util/temporary.h"
 #include "tool/wake/keeper.h"
 
 #include <poll.h>
@@ -256,18 +257,17 @@ static void end_keeper(void)
 /* The profile is the keeper's to remove, since that outlasts a kill of this process. */
 static void wake_selection(struct top *top)
 {
-    const char *folder = getenv("TMPDIR");
-    char *path = format_string("%s/arctally-top-XXXXXX", folder && folder[0] ? folder : "/tmp");
+    struct failure failure;
+    char *path = make_temporary_folder("top", &failure);
     struct keeper_plan plan = {top->options.selection,
                                path,
                                RUN_JOIN,
                                .counts_heap = top->options.counts_heap,
                                .is_silent_once_ready = true,
                                .complete = remove_profile};
-    struct failure failure;
 
-    if (!mkdtemp(path))
-        die("%s: %s", path, strerror(errno));
+    if (!path)
+        die_of(&failure);
     if (!keeper_start(&keeper, &plan, &failure)) {
         remove_profile(&plan, false);
         die_of(&failure);

@@ -1,6 +1,7 @@
 /* One module's gmon.out or mon.out, as the runtime writes them. */
 #include "export.h"
 #include "tool/util/memory.h"
+#include "tool/util/temporary.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -43,11 +44,9 @@ static uint32_t choose_module(const struct profile *profile, const char *name,
 bool write_classic_stream(const struct classic_view *view, enum classic_format format, FILE *out,
                           struct failure *failure)
 {
-    const char *parent = getenv("TMPDIR");
-    parent = parent && parent[0] ? parent : P_tmpdir;
-    char *folder = format_string("%s/arctally-XXXXXX", parent);
-    if (!mkdtemp(folder))
-        return fail(failure, "%s: cannot write: %s", parent, strerror(errno));
+    char *folder = make_temporary_folder("classic", failure);
+    if (!folder)
+        return false;
 
     const char *path = format_string("%s/%s", folder, classic_file_name(format));
     int result = classic_write_view(view, format, AT_FDCWD, path);
@@ -56,7 +55,7 @@ bool write_classic_stream(const struct classic_view *view, enum classic_format f
     unlink(path);
     rmdir(folder);
     if (!file)
-        return fail(failure, "%s: cannot write: %s", parent, error_text(result));
+        return fail(failure, "%s: cannot write: %s", path, error_text(result));
 
     char buffer[BUFSIZ];
     for (size_t size; (size = fread(buffer, 1, sizeof buffer, file)) > 0;)

@@ -62,7 +62,7 @@ void end_descendants(pid_t leader, uint64_t grace_ms)
         while (is_running(leader) && monotonic_ms() < deadline)
             await_event(deadline);
         kill(-leader, SIGKILL);
-        await_child(leader, NULL);
+        await_child(leader);
     }
     if (!has_adopted_children())
         return;

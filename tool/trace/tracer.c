@@ -77,7 +77,7 @@ static void note_end_of_saver(int status)
 static void save_now(struct trace *trace, bool is_finished)
 {
     if (saver.pid)
-        await_child(saver.pid, NULL);
+        await_child(saver.pid);
     saver.pid = 0;
     trace->outlook.record.tally.summary.losses[LOSS_TRACER] = !is_finished;
     saver.error = wait_record_save(&trace->outlook.record, TRACE_SUFFIX);
@@ -207,7 +207,7 @@ void tracer_start(struct tracer *tracer, pid_t command, const struct table *tids
         tracer->pid = pid;
     } else {
         if (pid > 0)
-            await_child(pid, NULL);
+            await_child(pid);
         record_refusal(tracer, directory, report.error);
     }
     close_file(directory);
@@ -228,5 +228,5 @@ void tracer_finish(const struct tracer *tracer)
                       "system calls, until they end or it is killed",
                       tracer->pid);
     else
-        await_child(tracer->pid, NULL);
+        await_child(tracer->pid);
 }

@@ -44,7 +44,7 @@ char *command_output(const char *const *command)
     close(ends[1]);
 
     char *text = stream_text(checked(fdopen(ends[0], "r")));
-    bool has_succeeded = child > 0 && await_child(child, NULL) == 0;
+    bool has_succeeded = child > 0 && await_child(child) == 0;
     sigaction(SIGCHLD, &on_child, NULL);
     if (!text || !has_succeeded) {
         free(text);

@@ -121,13 +121,13 @@ pid_t spawn_program(const struct program *program)
     close(channel);
     if (!has_failed)
         return child;
-    await_child(child, NULL);
+    await_child(child);
     errno = error;
     return SPAWN_NOT_RUN;
 }
 
-int await_child(pid_t child, struct rusage *usage)
+int await_child(pid_t child)
 {
     int status = 0;
-    return TEMP_FAILURE_RETRY(wait4(child, &status, 0, usage)) < 0 ? -1 : status;
+    return TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0 ? -1 : status;
 }

@@ -44,7 +44,7 @@ enum { SPAWN_NO_PROCESS = -1, SPAWN_NOT_RUN = -2 };
 pid_t spawn_program(const struct program *program);
 
 /* Returns the wait status, or -1 with errno set. SIGCHLD must not be ignored, or the kernel
-   discards the status. `usage` may be NULL. */
-int await_child(pid_t child, struct rusage *usage);
+   discards the status. */
+int await_child(pid_t child);
 
 #endif

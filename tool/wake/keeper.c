@@ -300,7 +300,7 @@ static bool await_keeper(const struct keeper *keeper, struct failure *failure)
     failure->message[length > 0 ? length : 0] = '\0';
     memmove(failure->message, failure->message + skipped, strlen(failure->message) + 1 - skipped);
     close(keeper->channel);
-    int status = await_child(keeper->pid, NULL);
+    int status = await_child(keeper->pid);
     if (status > 0 && WIFSIGNALED(status))
         fail(failure, "process %d, which looked after the recording, has died: %s", keeper->pid,
              strsignal(WTERMSIG(status)));

@@ -44,7 +44,7 @@ static bool do_own_filters_spare_runtime(void)
     pid_t child = status < 0 ? spawn_function(try_calls_of_runtime, NULL, &channel) : -1;
 
     if (child > 0)
-        status = await_child(child, NULL);
+        status = await_child(child);
     close_file(channel);
     return status == 0;
 }
