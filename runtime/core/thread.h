@@ -16,8 +16,7 @@ struct thread_state {
     uint64_t user_ns;          /* the part of that outside the kernel, or more */
     uint64_t rest_ns;          /* from then, until the next sample may be taken */
     stack_t program_stack;     /* the alternate stack that the program has set, if any */
-    uint16_t sampling_round;
-    uint8_t spare_blocks_taken; /* see work_to_allocate */
+    uint32_t sampling_round;
     uint32_t fork_arena; /* the low half of the ID of the arena that expects its child, or 0 */
     bool was_sampled, has_given_up, is_forking, has_left_handler;
     bool is_settling;         /* a tick would find its stacks half changed */

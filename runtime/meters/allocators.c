@@ -7,11 +7,11 @@
 
 /* In glibc, a larger block is made of new pages, which need no clearing. */
 enum { LARGEST_CLEARED = 128 << 10 };
-/* An allocator keeps a few freed blocks at hand, and hands those out far more cheaply. The weights
-   are fitted to callgrind's counts for glibc 2.36, on the programs that docs/performance.md names.
+/* callgrind's means for glibc 2.36, over all calls in the programs that docs/performance.md names.
+   A weight follows from the call alone: the state of a heap depends on how threads were scheduled.
  */
-enum { SPARE_BLOCKS = 8, REUSE_WORK = 44, ALLOCATION_WORK = 191, RELEASE_WORK = 115 };
-enum { RESIZING_WORK = 187, CLEARING_WORK = 200 };
+enum { SMALL_ALLOCATION_WORK = 106, LARGE_ALLOCATION_WORK = 300, LARGEST_SMALL = 1032 };
+enum { RELEASE_WORK = 122, RESIZING_WORK = 187, CLEARING_WORK = 200 };
 
 /* Each has the bytes that it asks for. */
 // clang-format off
@@ -57,9 +57,9 @@ INLINED uint64_t product(uint64_t a, uint64_t b)
     return __builtin_mul_overflow(a, b, &result) ? UINT64_MAX : result;
 }
 
-INLINED int32_t work_to_allocate(void)
+INLINED int32_t work_to_allocate(uint64_t size)
 {
-    return thread.spare_blocks_taken < SPARE_BLOCKS ? REUSE_WORK : ALLOCATION_WORK;
+    return size <= LARGEST_SMALL ? SMALL_ALLOCATION_WORK : LARGE_ALLOCATION_WORK;
 }
 
 INLINED int32_t work_to_release(uint64_t block)
@@ -70,18 +70,7 @@ INLINED int32_t work_to_release(uint64_t block)
 
 INLINED int32_t work_to_resize(uint64_t block, uint64_t size)
 {
-    return !block ? work_to_allocate() : size ? RESIZING_WORK : RELEASE_WORK;
-}
-
-/* A call that takes a block and gives one back changes nothing. */
-INLINED void count_spares(bool takes, bool gives)
-{
-    uint8_t taken = thread.spare_blocks_taken;
-
-    if (takes && !gives && taken < SPARE_BLOCKS)
-        thread.spare_blocks_taken = taken + 1;
-    if (gives && !takes && taken > 0)
-        thread.spare_blocks_taken = taken - 1;
+    return !block ? work_to_allocate(size) : size ? RESIZING_WORK : RELEASE_WORK;
 }
 
 INLINED void add_call(uint64_t site, unsigned number, uint64_t instructions)
@@ -105,18 +94,26 @@ INLINED uint64_t call_unmetered(unsigned number, ARGUMENTS)
     return result;
 }
 
+/* glibc builds these on malloc and free, which must not count as well. */
+INLINED uint64_t call_as_one(unsigned number, ARGUMENTS)
+{
+    bool is_composite = (number >= NUMBER_OF_memalign && number <= NUMBER_OF_pvalloc) ||
+                        number == NUMBER_OF_free_sized || number == NUMBER_OF_free_aligned_sized;
+
+    return is_composite ? call_unmetered(number, a, b, c) : call_original(number, a, b, c);
+}
+
 INLINED uint64_t take_block(ARGUMENTS, uint64_t site, unsigned number, uint64_t size)
 {
     expect_block();
-    uint64_t block = call_original(number, a, b, c);
+    uint64_t block = call_as_one(number, a, b, c);
     note_block(site, &functions[number], block, size);
     return block;
 }
 
 SHARED uint64_t allocate(ARGUMENTS, uint64_t site, unsigned number, uint64_t size)
 {
-    add_call(site, number, work_to_allocate());
-    count_spares(true, false);
+    add_call(site, number, work_to_allocate(size));
     return take_block(a, b, c, site, number, size);
 }
 
@@ -129,9 +126,8 @@ SHARED uint64_t take_from_malloc(uint64_t size, uint64_t site)
 SHARED uint64_t release(ARGUMENTS, uint64_t site, unsigned number)
 {
     add_call(site, number, work_to_release(a));
-    count_spares(false, a);
     forget_block(a, NULL);
-    return call_original(number, a, b, c);
+    return call_as_one(number, a, b, c);
 }
 
 SHARED uint64_t resize(ARGUMENTS, uint64_t site, unsigned number, uint64_t size)
@@ -139,7 +135,6 @@ SHARED uint64_t resize(ARGUMENTS, uint64_t site, unsigned number, uint64_t size)
     struct arena_block old = {0};
 
     add_call(site, number, work_to_resize(a, size));
-    count_spares(size || !a, a);
     forget_block(a, &old);
     expect_block();
     uint64_t block = call_unmetered(number, a, b, c);
@@ -176,29 +171,25 @@ INLINED uint64_t call_with_one(unsigned number, uint64_t argument)
 /* These are the busy ones, whose usual ways are short. */
 UNSEEN_FRAME static uint64_t meter_malloc(uint64_t size)
 {
-    if (leaves_heap_alone() && add_little_work(CALL_SITE, work_to_allocate())) {
-        count_spares(true, false);
+    if (leaves_heap_alone() && size <= LARGEST_SMALL &&
+        add_little_work(CALL_SITE, SMALL_ALLOCATION_WORK))
         return call_with_one(NUMBER_OF_malloc, size);
-    }
     return counts_work ? allocate(size, 0, 0, CALL_SITE, NUMBER_OF_malloc, size)
                        : take_from_malloc(size, CALL_SITE);
 }
 
 UNSEEN_FRAME static uint64_t meter_free(uint64_t block)
 {
-    if (leaves_heap_alone() && block && add_little_work(CALL_SITE, RELEASE_WORK))
-        count_spares(false, true);
-    else if (counts_work || may_be_followed(block))
-        return release(block, 0, 0, CALL_SITE, NUMBER_OF_free);
-    return call_with_one(NUMBER_OF_free, block);
+    if (leaves_heap_alone() ? block && add_little_work(CALL_SITE, RELEASE_WORK)
+                            : !counts_work && !may_be_followed(block))
+        return call_with_one(NUMBER_OF_free, block);
+    return release(block, 0, 0, CALL_SITE, NUMBER_OF_free);
 }
 
 UNSEEN_FRAME static uint64_t meter_realloc(uint64_t block, uint64_t size)
 {
-    if (leaves_heap_alone() && add_little_work(CALL_SITE, work_to_resize(block, size))) {
-        count_spares(size || !block, block);
+    if (leaves_heap_alone() && add_work_quickly(CALL_SITE, work_to_resize(block, size)))
         return call_unmetered(NUMBER_OF_realloc, block, size, 0);
-    }
     return resize(block, size, 0, CALL_SITE, NUMBER_OF_realloc, size);
 }
 
@@ -217,7 +208,7 @@ UNSEEN_FRAME static uint64_t meter_calloc(ARGUMENTS)
 
 UNSEEN_FRAME static uint64_t meter_posix_memalign(ARGUMENTS)
 {
-    add_call(CALL_SITE, NUMBER_OF_posix_memalign, ALLOCATION_WORK);
+    add_call(CALL_SITE, NUMBER_OF_posix_memalign, work_to_allocate(c));
     expect_block();
     uint64_t error = call_unmetered(NUMBER_OF_posix_memalign, a, b, c);
     note_block(CALL_SITE, &functions[NUMBER_OF_posix_memalign],

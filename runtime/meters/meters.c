@@ -65,7 +65,7 @@ static struct meters *larger_copy(const struct meters *old)
     meters->mask = mask;
     for (size_t i = 0; i < FRONT_METERS; i++)
         if (old->front[i].meter.key)
-            meters->front[i] = old->front[i];
+            meters->front[i].meter = old->front[i].meter;
     for (size_t i = 0; i < capacity_of(old); i++)
         if (old->all[i].key)
             *listed_meter(meters, old->all[i].key) = old->all[i];
@@ -99,7 +99,6 @@ static void close_front(struct meters *meters)
 
 void meters_follow_region(void)
 {
-    thread.spare_blocks_taken = 0; /* so that a region's work does not depend on earlier ones */
     if (thread.lane->tid != thread.lane->pid) {
         close_front(thread.meters);
         return;

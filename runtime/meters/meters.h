@@ -97,7 +97,12 @@ static inline struct meter *find_meter(struct meters *meters, uint64_t site, uns
 
     if (kind != METER_OF_WORK || front->meter.key != key)
         return listed_meter(meters, key);
-    front->open_site = site;
+    if (!LOAD(front->open_site)) {
+        STORE(front->open_site, site);
+        FENCE(); /* the main thread may have changed the region just now, or a handler the meter */
+        if (LOAD(front->meter.key) != meter_key(site, kind))
+            STORE(front->open_site, 0);
+    }
     return &front->meter;
 }
 

@@ -10,7 +10,7 @@
     X(memmove, 12, 24, c) X(memcpy, 12, 24, c) X(mempcpy, 16, 24, c) \
     X(__memmove_chk, 14, 24, c) X(__memcpy_chk, 14, 24, c) X(__mempcpy_chk, 18, 24, c) \
     X(memset, 13, 14, c) X(__memset_chk, 15, 14, c) X(wmemset, 15, 14, 4 * c) \
-    X(strncpy, 42, 38, c) X(stpncpy, 42, 38, c)
+    X(__wmemset_chk, 17, 14, 4 * c) X(strncpy, 42, 38, c) X(stpncpy, 42, 38, c)
 
 /* From here on it takes the result `r`. These end with a test that tells a short call beforehand. */
 #define BOUNDED_FUNCTIONS(X) \
@@ -18,6 +18,7 @@
     X(memrchr, 23, 26, r ? a + c - r : c, c <= SHORT) \
     X(memcmp, 16, 34, equal_bytes(a, b, c, r), c <= SHORT) \
     X(__memcmpeq, 14, 34, equal_bytes(a, b, c, r), c <= SHORT) \
+    X(wmemcmp, 24, 34, equal_bytes(a, b, 4 * c, r), c <= SHORT / 4) \
     X(strcmp, 21, 46, equal_characters(a, b, UINT64_MAX, r), part_soon(a, b)) \
     X(strncmp, 23, 50, equal_characters(a, b, c, r), c <= SHORT || part_soon(a, b))
 
@@ -26,6 +27,11 @@
     X(strchr, 21, 40, r ? r - a : length_of(a)) X(strchrnul, 21, 40, r - a) \
     X(strrchr, 23, 48, length_of(a)) X(rawmemchr, 17, 22, r - a) \
     X(wmemchr, 21, 26, r ? r - a : 4 * c) \
+    X(wcschr, 20, 40, r ? r - a : wide_length_of(a)) X(wcsrchr, 19, 48, wide_length_of(a)) \
+    X(wcscmp, 23, 46, equal_wide_characters(a, b, UINT64_MAX)) \
+    X(wcsncmp, 32, 50, equal_wide_characters(a, b, c)) \
+    X(strcasecmp_l, 37, 118, equal_letters(a, b, UINT64_MAX)) \
+    X(strncasecmp_l, 37, 122, equal_letters(a, b, c)) \
     X(strcasecmp, 39, 118, equal_letters(a, b, UINT64_MAX)) \
     X(strncasecmp, 40, 122, equal_letters(a, b, c)) \
     X(strcpy, 28, 34, length_of(a)) X(stpcpy, 30, 34, r - a)
@@ -34,6 +40,8 @@
 #define COMPOSITE_FUNCTIONS(X) \
     X(strcat, 44, 34, length_of(a)) X(strncat, 50, 34, length_of(a)) \
     X(__strcat_chk, 16, 1792, length_of(a)) X(__strncat_chk, 20, 1792, length_of(a)) \
+    X(wcsnlen, 26, 24, 4 * r) X(wcscpy, 34, 80, wide_length_of(a)) \
+    X(__wcscpy_chk, 11, 448, wide_length_of(a)) \
     X(strspn, 27, 48, r) X(strcspn, 33, 176, r) X(strpbrk, 29, 160, r ? r - a : length_of(a)) \
     X(strstr, 48, 132, r ? r - a : length_of(a)) X(memmem, 120, 704, r ? r - a : b) \
     X(strcasestr, 100, 1800, r ? r - a : length_of(a))
@@ -111,6 +119,22 @@ UNSEEN_FRAME static uint64_t equal_letters(uint64_t first, uint64_t second, uint
             ((a[at] ^ b[at]) == 'a' - 'A' && (unsigned)(a[at] | b[at]) - 'a' <= 'z' - 'a')))
         at++;
     return at;
+}
+
+/* These two give bytes. A static link may have none of the library's functions for this. */
+UNSEEN_FRAME static uint64_t equal_wide_characters(uint64_t first, uint64_t second, uint64_t most)
+{
+    const wchar_t *a = (const void *)first, *b = (const void *)second;
+    uint64_t at = 0;
+
+    while (at < most && a[at] && a[at] == b[at])
+        at++;
+    return at * sizeof *a;
+}
+
+__attribute__((always_inline)) static inline uint64_t wide_length_of(uint64_t string)
+{
+    return equal_wide_characters(string, string, UINT64_MAX);
 }
 
 bool can_measure_strings(void)

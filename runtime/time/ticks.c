@@ -35,7 +35,7 @@ enum {
     INTERRUPTED_STAY_TICKS = 7,
 };
 
-static uint16_t sampling_round; /* counts the calls of ticks_start_over */
+static uint32_t sampling_round; /* counts the calls of ticks_start_over */
 
 void ticks_start_thread(void)
 {

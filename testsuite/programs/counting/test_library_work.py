@@ -7,6 +7,7 @@ from blocks_case import BLOCKS, BlocksTest
 from harness import EMULATOR, INCLUDE, IS_X86, PLUGIN, SPECS, add_tests, native_only, needs, short_name, x86_only
 
 HAS_AVX2 = " avx2" in pathlib.Path("/proc/cpuinfo").read_text()
+FUNCTIONS = 37  # in library_calls.c
 FILLER = "static volatile long sink; KEEP void rest(void) { for (long i = 0; i < 3000000; i++) sink += i; }\n"
 
 
@@ -16,17 +17,17 @@ class WorkTest(BlocksTest):
 
 
 class Weights(WorkTest):
-    def compare_with_callgrind(self, source, size, count):
+    def compare_with_callgrind(self, size):
         if "2.36" not in self.command("ldd", "--version").stdout:
             self.skipTest("the weights are those of glibc 2.36")
-        self.build(source, "-fno-builtin", "-Wl,-z,now", flags=None, output="plain")
+        self.build("library_calls.c", "-fno-builtin", "-Wl,-z,now", flags=None, output="plain")
         self.command("valgrind", "-q", "--tool=callgrind", "--compress-strings=no", "--callgrind-out-file=out", "./plain", size)
         theirs = {name: sum(map(int, re.findall(r"calls=.*\n\S+ (\d+)", costs))) for name, costs in
                   re.findall(r"\nfn=(of_\w+)\n((?:.+\n)*)", (self.folder / "out").read_text())}
-        self.build(source, "-fno-builtin", BLOCKS)
+        self.build("library_calls.c", "-fno-builtin", BLOCKS)
         self.run_program(size)
         ours = self.work()
-        self.assertEqual((len(theirs), ours.keys()), (count, theirs.keys()))
+        self.assertEqual((len(theirs), ours.keys()), (FUNCTIONS, theirs.keys()))
         self.assertEqual([name for name, count in theirs.items() if abs(ours[name] - count) > max(1200, count / 4)], [])
 
     @native_only
@@ -35,18 +36,22 @@ class Weights(WorkTest):
     @unittest.skipUnless(HAS_AVX2, "the weights are those of AVX2")
     def test_each_function_is_near_callgrind(self):
         for size in 20, 1500:
-            self.compare_with_callgrind("library_calls.c", size, 26)
+            self.compare_with_callgrind(size)
 
-    @native_only
-    @x86_only
-    @needs("valgrind")
-    def test_temporary_and_lasting_blocks_are_near_callgrind(self):
-        self.compare_with_callgrind(self.source("""
-            KEEP void of_temporary(int size) { for (int i = 0; i < 10000; i++) free(malloc(size)); }
-            KEEP void of_resized(int size) { for (int i = 0; i < 10000; i++) free(realloc(NULL, size)); }
-            KEEP void of_lasting(int size) { for (int i = 0; i < 10000; i++) if (!malloc(size)) abort(); }
-            int main(int count, char **words) { int size = atoi(words[1]); of_temporary(size); of_resized(size); of_lasting(size); }"""),
-                                    200, 3)
+    def check_allocations(self, *options):
+        self.require_flags(*options)
+        self.build(self.source("""#define TIMES(name, call) KEEP void name(void) { for (int i = 0; i < 1000; i++) free(call); }
+            TIMES(small, malloc(32)) TIMES(large, malloc(2000)) TIMES(aligned, aligned_alloc(16, 32))
+            TIMES(resized, realloc(NULL, 32)) TIMES(of_array, reallocarray(NULL, 4, 8))
+            KEEP void together(void) {
+                static void *blocks[1000];
+                for (int i = 0; i < 1000; i++) blocks[i] = malloc(32);
+                for (int i = 0; i < 1000; i++) free(blocks[i]); }
+            int main(void) { small(); large(); aligned(); resized(); of_array(); together(); }"""), BLOCKS, "-fno-builtin", *options)
+        self.run_program()
+        work = self.work()
+        self.assertEqual({work[name] for name in ("aligned", "resized", "of_array", "together")}, {work["small"]})
+        self.assert_between(work["large"] / work["small"], 1.5, 2.5)  # callgrind has 2.35
 
     def check_link(self, flags, *options):
         self.require_flags(*options)
@@ -57,7 +62,7 @@ class Weights(WorkTest):
         for size in 2000, 20000:
             self.run_program(size)
             works.append({name: work for name, work in self.work().items() if name.startswith("of_")})
-        self.assertEqual(len(works[0]), 25 if "-static" in "".join(options) else 26)  # memmem has no slot there
+        self.assertEqual(len(works[0]), FUNCTIONS - ("-static" in "".join(options)))  # memmem has no slot there
         self.assertEqual([name for name, work in works[0].items() if not 7 < works[1][name] / work < 11], [])
 
 
@@ -65,6 +70,8 @@ add_tests(Weights, Weights.check_link, {
     "work follows the bytes": (SPECS,), "with the plugin alone": (PLUGIN,), "bound at once": (SPECS, "-Wl,-z,now"),
     "with no PLT": (SPECS, "-fno-plt"), "not position-independent": (SPECS, "-fno-pie", "-no-pie"),
     "fortified": (SPECS, "-D_FORTIFY_SOURCE=2"), "static": (SPECS, "-static"), "static PIE": (SPECS, "-static-pie")})
+add_tests(Weights, x86_only(Weights.check_allocations), {
+    "an allocation weighs by its size alone": ("-Wl,-z,now",), "in a static link too": ("-static",)})
 
 
 class Harmless(WorkTest):
@@ -261,14 +268,6 @@ class Regions(WorkTest):
         for region, calls in ("own", 3), ("both", 6):
             totals = self.work("--region", region, key="total_library_instructions")
             self.assertEqual((totals.get("early"), totals.get("late")), (None, calls * each))
-
-    def test_allocations_weigh_the_same_whatever_came_before(self):
-        self.build(self.source("""#include <arctally.h>
-            KEEP void keep(const char *region) {
-                arctally_region_begin(region); for (int i = 0; i < 20; i++) if (!malloc(8)) abort(); arctally_region_end(); }
-            int main(void) { keep("first"); keep("second"); }"""), BLOCKS, "-fno-builtin", "-Wl,-z,now", INCLUDE)
-        self.run_program()
-        self.assertEqual(self.work("--region", "first")["keep"], self.work("--region", "second")["keep"])
 
 
 class Verdicts(WorkTest):

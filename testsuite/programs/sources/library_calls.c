@@ -1,12 +1,15 @@
-/* usage: prog BYTES
-   Each function of_NAME calls NAME 100 times on so many bytes, and checks the result. */
+/* usage: prog LENGTH
+   Each function of_NAME calls NAME 100 times on so many characters, and checks the result. */
 #include <keep.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <wchar.h>
 
 static _Alignas(4096) char text[1 << 16], same[1 << 16], other[1 << 16], room[1 << 17];
+static _Alignas(4096) wchar_t wide[1 << 15], wide_other[1 << 15], wide_room[1 << 15];
+static locale_t locale;
 static size_t n;
 
 #define OF(name, check)                                                                            \
@@ -42,6 +45,17 @@ static size_t n;
     X(strcpy, strcpy(room, text) == room)                                                          \
     X(stpcpy, stpcpy(room, text) == room + n)                                                      \
     X(strcat, (room[0] = 0, strcat(room, text)) == room)                                           \
+    X(strcasecmp_l, strcasecmp_l(text, other, locale) < 0)                                         \
+    X(strncasecmp_l, strncasecmp_l(text, same, n, locale) == 0)                                    \
+    X(wcslen, wcslen(wide) == n)                                                                   \
+    X(wcsnlen, wcsnlen(wide, n + 5) == n)                                                          \
+    X(wcschr, !wcschr(wide, 'y'))                                                                  \
+    X(wcsrchr, !wcsrchr(wide, 'y'))                                                                \
+    X(wmemchr, !wmemchr(wide, 'y', n))                                                             \
+    X(wmemcmp, wmemcmp(wide, wide_other, n) < 0)                                                   \
+    X(wcscmp, wcscmp(wide, wide_other) < 0)                                                        \
+    X(wcsncmp, wcsncmp(wide, wide_other, n) < 0)                                                   \
+    X(wcscpy, wcscpy(wide_room, wide) == wide_room)                                                \
     X(strspn, strspn(text, "xw") == n)                                                             \
     X(strcspn, strcspn(text, "yz") == n)                                                           \
     X(strpbrk, !strpbrk(text, "yz"))                                                               \
@@ -55,8 +69,9 @@ EACH_CALL (OF)
     {
         n = strtoul(argv[argc - 1], NULL, 10);
         for (size_t i = 0; i < n; i++)
-            text[i] = same[i] = other[i] = 'x';
-        other[n - 1] = 'z';
+            wide[i] = wide_other[i] = text[i] = same[i] = other[i] = 'x';
+        wide_other[n - 1] = other[n - 1] = 'z';
+        locale = newlocale(LC_ALL_MASK, "C", NULL);
 #define CALL(name, check) of_##name();
         EACH_CALL (CALL)
     }
