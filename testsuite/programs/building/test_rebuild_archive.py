@@ -163,14 +163,11 @@ class Selection(DebianTest):
 
     def test_a_report_names_the_command_for_a_busy_plain_library(self):
         program = self.source("""#include <zlib.h>
-            #include <stdlib.h>
-            #include <time.h>
             static unsigned char in[1 << 18], out[1 << 19];
             int main(int argc, char **argv) {
-                while (clock() < CLOCKS_PER_SEC / 2)
-                    for (size_t i = 0; i < sizeof in; i++) in[i] = rand() % 16;
-                while (argc > 1 && clock() < 3 * CLOCKS_PER_SEC / 2)
-                    compress(out, &(uLongf){sizeof out}, in, sizeof in);
+                REPEAT_FOR(500, for (size_t i = 0; i < sizeof in; i++) in[i] = rand() % 16);
+                if (argc > 1)
+                    REPEAT_FOR(1000, compress(out, &(uLongf){sizeof out}, in, sizeof in));
             }""")
         self.build(program, "-lz")
         self.arctally("record", "--", "./prog", "compress")

@@ -68,9 +68,12 @@ EACH_CALL (OF)
     int main(int argc, char **argv)
     {
         n = strtoul(argv[argc - 1], NULL, 10);
-        for (size_t i = 0; i < n; i++)
-            wide[i] = wide_other[i] = text[i] = same[i] = other[i] = 'x';
-        wide_other[n - 1] = other[n - 1] = 'z';
+        for (size_t i = 0; i < n; i++) {
+            text[i] = same[i] = other[i] = 'x';
+            wide[i] = wide_other[i] = L'x';
+        }
+        other[n - 1] = 'z';
+        wide_other[n - 1] = L'z';
         locale = newlocale(LC_ALL_MASK, "C", NULL);
 #define CALL(name, check) of_##name();
         EACH_CALL (CALL)

@@ -4,8 +4,8 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <spin.h>
 #include <sys/resource.h>
-#include <time.h>
 
 enum { MOST_THREADS = 1000, STACK_SIZE = 128 << 10, TREE_DEPTH = 40 };
 
@@ -89,9 +89,10 @@ KEEP static void descend(unsigned long path, int depth)
 
 static void many_stacks(long milliseconds)
 {
+    unsigned long path = 0;
+
     forbid_memory();
-    for (unsigned long path = 1; clock() < milliseconds * (CLOCKS_PER_SEC / 1000); path++)
-        descend(8 * path, TREE_DEPTH);
+    REPEAT_FOR(milliseconds, descend(8 * ++path, TREE_DEPTH));
 }
 
 int main(int argc, char **argv)

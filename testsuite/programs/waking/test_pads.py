@@ -53,7 +53,7 @@ class Pads(ProgramTest):
     def test_time_in_stubs_belongs_to_the_program(self):
         """It runs so long that its start and exit, which take 25 ms in an emulator, count for little."""
         self.build_dormant(CALLS.replace(", getpid()", "") + """
-            int main(void) { while (clock() < 2 * CLOCKS_PER_SEC) for (int i = 0; i < 100; i++) work(); }""", "-include", "time.h")
+            int main(void) { REPEAT_FOR(2000, for (int i = 0; i < 100; i++) work()); }""")
         self.run_program(env=AWAKE)
         report = self.report()
         self.assertGreater(report.total["main"], 95)
@@ -63,7 +63,7 @@ class Pads(ProgramTest):
         self.build_dormant("""
             volatile int sink;
             KEEP void work(void) { for (int i = 0; i < 100000; i++) sink = abs(i); }
-            int main(void) { while (clock() < CLOCKS_PER_SEC) work(); }""", "-fno-builtin", "-include", "time.h")
+            int main(void) { REPEAT_FOR(1000, work()); }""", "-fno-builtin")
         self.run_program(env=AWAKE)
         self.assertGreater(self.report().total["work"], 85)
 
