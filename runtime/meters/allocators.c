@@ -7,9 +7,8 @@
 
 /* In glibc, a larger block is made of new pages, which need no clearing. */
 enum { LARGEST_CLEARED = 128 << 10 };
-/* callgrind's means for glibc 2.36, over all calls in the programs that docs/performance.md names.
-   A weight follows from the call alone: the state of a heap depends on how threads were scheduled.
- */
+/* callgrind's means for glibc 2.36, over all calls in some programs: see docs/performance.md. A
+   weight follows from the call alone, since the state of a heap depends on how threads have run. */
 enum { SMALL_ALLOCATION_WORK = 106, LARGE_ALLOCATION_WORK = 300, LARGEST_SMALL = 1032 };
 enum { RELEASE_WORK = 122, RESIZING_WORK = 187, CLEARING_WORK = 200 };
 

@@ -198,7 +198,7 @@ static bool ask_keeper(const struct member *member, uint64_t address)
 
 bool put_to_sleep(pid_t pid, struct failure *failure)
 {
-    enum { ATTEMPTS = 3 };
+    enum { ATTEMPTS = 5 };
     static struct roster roster;
     bool was_awake = false;
 
@@ -206,20 +206,23 @@ bool put_to_sleep(pid_t pid, struct failure *failure)
     struct member *member = member_numbered(&roster, pid);
     if (!member)
         return fail(failure, "there is no process %d", pid);
-    /* The lease passes from the modules' doors to the runtime's as the process wakes. */
-    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+    const enum member_phase first_phase = member->phase;
+    /* The lease passes from the modules' doors to the runtime's as the process wakes, and a keeper
+       may come upon a new child at any moment. */
+    for (int attempt = 1;; attempt++) {
         if (!member_survey(member))
             return was_awake || name_failure(member, failure);
-        uint64_t door = door_of_other_keeper(member);
-        if (!door)
-            break;
-        was_awake = true;
-        if (ask_keeper(member, door) && !is_awake(member) && !door_of_other_keeper(member))
+        uint64_t door = attempt < ATTEMPTS ? door_of_other_keeper(member) : 0;
+        /* A keeper that was killed may have left its pads armed. */
+        was_awake |= door || is_awake(member) || has_lease(member, 0);
+        if (door && ask_keeper(member, door) && !is_awake(member) && !door_of_other_keeper(member))
             return has_slept_well(member) || name_failure(member, failure);
+        if (door)
+            continue;
+        member->phase = first_phase;
+        member->wants_sleep = true;
+        bool is_done = roster_dismiss(&roster, failure);
+        if (attempt == ATTEMPTS || !door_of_other_keeper(member))
+            return is_done && (was_awake || fail(failure, "process %d is not awake", pid));
     }
-    /* A keeper that was killed may have left its pads armed. */
-    was_awake |= is_awake(member) || has_lease(member, 0);
-    member->wants_sleep = true;
-    return roster_dismiss(&roster, failure) &&
-           (was_awake || fail(failure, "process %d is not awake", pid));
 }

@@ -102,6 +102,15 @@ static bool was_put_to_sleep_unseen(const struct member *member, const struct su
     return !member->is_initial && !member->armed_ns && summons && summons->is_dismissed;
 }
 
+/* For one that was born awake. `ctl sleep` may have come and gone just before the lease is taken.
+ */
+static void adopt(struct member *member)
+{
+    take_as_awake(member);
+    const struct summons *summons = summons_of(member);
+    member->wants_sleep |= summons && summons->is_dismissed;
+}
+
 static void step_waiting(struct member *member, uint64_t now)
 {
     if (!member_survey(member))
@@ -110,7 +119,7 @@ static void step_waiting(struct member *member, uint64_t now)
     bool is_own = !summons || !summons->pid || summons->pid == (uint32_t)member->status.own_pid;
 
     if (is_own && is_awake(member) && is_in_recording(member) && !door_of_other_keeper(member))
-        take_as_awake(member);
+        adopt(member);
     else if (!is_own)
         fail(&member->obstacle, "it is a fork of which the runtime had no notice");
     else if (is_awake(member) || door_of_other_keeper(member))
