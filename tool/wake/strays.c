@@ -16,7 +16,9 @@ struct search {
 
 static bool is_own_arena(const struct mapped_range *range, void *arenas)
 {
-    return table_find(arenas, &(uint64_t){arena_id_of(base_name(range->path))}) != NULL;
+    uint64_t id = arena_id_of(base_name(range->path));
+
+    return id && table_find(arenas, &id);
 }
 
 static const char *passed_entry(const char *path, struct zone *zone)

@@ -47,7 +47,8 @@ static void take_as_awake(struct member *member)
     member->phase = MEMBER_AWAKE;
     count_without_arena(member, false);
     count_as_unwoken(member, false);
-    record_for(&member->recording->arenas, &member->survey.arena);
+    if (member->survey.arena) /* it may have ended already */
+        record_for(&member->recording->arenas, &member->survey.arena);
     attend_to_threads(member);
 }
 

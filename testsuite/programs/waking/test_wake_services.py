@@ -208,6 +208,18 @@ class Services(WakingTest):
         self.assertEqual(recorder.wait(timeout=60), 0)
         self.assert_counts(self.report("-i", "profile", warnings=has_sleeping_worker), {"step": 5})
 
+    def test_a_process_that_ends_as_it_wakes_draws_in_no_stranger(self):
+        """The keeper seldom finds its arena still mapped."""
+        self.build_dormant(STEPS + "int main(void) { EACH_REQUEST if (step(), byte == 'q') _exit(0); }")
+        for _ in range(10):
+            child = self.serve()
+            recorder = self.record("-p", child.pid, "--tree")
+            stranger = self.serve()
+            child.communicate("q", timeout=60)
+            self.assertEqual(recorder.wait(timeout=60), 0)
+            self.assertEqual(self.population()[0], 1)
+            self.assert_ends_well(stranger)
+
     def test_children_say_nothing_on_the_service_s_standard_error(self):
         self.build_dormant("""int main(int argc, char **argv) {
             if (argc > 1) return 0;
