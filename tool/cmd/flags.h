@@ -2,7 +2,7 @@
 #ifndef ARCTALLY_TOOL_CMD_FLAGS_H
 #define ARCTALLY_TOOL_CMD_FLAGS_H
 
-#include "options.h"
+#include "shared/options.h"
 
 /* What --plugin-arg does to a struct instrumentation. */
 setter add_plugin_argument;

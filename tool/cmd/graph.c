@@ -1,7 +1,7 @@
 #include "commands.h"
-#include "opening.h"
-#include "options.h"
-#include "output.h"
+#include "shared/opening.h"
+#include "shared/options.h"
+#include "shared/output.h"
 #include "tool/model/lookup.h"
 #include "tool/view/graph_views.h"
 

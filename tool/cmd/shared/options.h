@@ -1,6 +1,6 @@
 /* What the commands share of reading their options. */
-#ifndef ARCTALLY_TOOL_CMD_OPTIONS_H
-#define ARCTALLY_TOOL_CMD_OPTIONS_H
+#ifndef ARCTALLY_TOOL_CMD_SHARED_OPTIONS_H
+#define ARCTALLY_TOOL_CMD_SHARED_OPTIONS_H
 
 #include "lib/base/table.h"
 

@@ -1,6 +1,6 @@
 /* What the commands share that wake running processes. */
-#ifndef ARCTALLY_TOOL_CMD_ATTACHING_H
-#define ARCTALLY_TOOL_CMD_ATTACHING_H
+#ifndef ARCTALLY_TOOL_CMD_SHARED_ATTACHING_H
+#define ARCTALLY_TOOL_CMD_SHARED_ATTACHING_H
 
 #include "options.h"
 #include "tool/observe/process_choice.h"

@@ -1,6 +1,6 @@
 /* Runs a command so that whoever started arctally sees no difference from running it directly. */
-#ifndef ARCTALLY_TOOL_CMD_CHILD_H
-#define ARCTALLY_TOOL_CMD_CHILD_H
+#ifndef ARCTALLY_TOOL_CMD_SHARED_CHILD_H
+#define ARCTALLY_TOOL_CMD_SHARED_CHILD_H
 
 #include "tool/util/subprocess.h"
 

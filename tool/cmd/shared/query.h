@@ -1,6 +1,6 @@
 /* The options that all commands which read a profile have in common, and their one parser. */
-#ifndef ARCTALLY_TOOL_CMD_QUERY_H
-#define ARCTALLY_TOOL_CMD_QUERY_H
+#ifndef ARCTALLY_TOOL_CMD_SHARED_QUERY_H
+#define ARCTALLY_TOOL_CMD_SHARED_QUERY_H
 
 #include "options.h"
 #include "tool/model/stack_filter.h"

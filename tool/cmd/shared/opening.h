@@ -1,6 +1,6 @@
 /* What the commands share of opening a profile, and of refusing one. */
-#ifndef ARCTALLY_TOOL_CMD_OPENING_H
-#define ARCTALLY_TOOL_CMD_OPENING_H
+#ifndef ARCTALLY_TOOL_CMD_SHARED_OPENING_H
+#define ARCTALLY_TOOL_CMD_SHARED_OPENING_H
 
 #include "query.h"
 

@@ -1,6 +1,6 @@
 /* Where a command's results go: a file, standard output or a pager. */
-#ifndef ARCTALLY_TOOL_CMD_OUTPUT_H
-#define ARCTALLY_TOOL_CMD_OUTPUT_H
+#ifndef ARCTALLY_TOOL_CMD_SHARED_OUTPUT_H
+#define ARCTALLY_TOOL_CMD_SHARED_OUTPUT_H
 
 #include "tool/util/destination.h"
 
