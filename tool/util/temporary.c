@@ -9,11 +9,11 @@
 char *make_temporary_folder(const char *purpose, struct failure *failure)
 {
     const char *chosen = getenv("TMPDIR");
-    char *folder = format_string("%s/arctally-%s-XXXXXX",
-                                 chosen && chosen[0] == '/' ? chosen : "/tmp", purpose);
+    const char *parent = chosen && chosen[0] ? chosen : "/tmp";
+    char *folder = format_string("%s/arctally-%s-XXXXXX", parent, purpose);
+    char *absolute = mkdtemp(folder) ? realpath(folder, NULL) : NULL;
 
-    if (mkdtemp(folder))
-        return folder;
-    fail(failure, "%s: %s", folder, strerror(errno));
-    return NULL;
+    if (!absolute)
+        fail(failure, "%s: %s", folder, strerror(errno));
+    return absolute;
 }

@@ -4,7 +4,7 @@
 
 #include "lib/base/text.h"
 
-/* Makes it in $TMPDIR or /tmp, or returns NULL. The caller removes it. */
+/* Makes it in $TMPDIR or /tmp, and returns its absolute path, or NULL. The caller removes it. */
 char *make_temporary_folder(const char *purpose, struct failure *failure);
 
 #endif

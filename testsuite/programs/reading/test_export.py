@@ -67,7 +67,7 @@ class Classic(ReaderTest):
             written = default.read_bytes()
             default.unlink()
             piped = self.arctally("export", "-f", format, "-o", "-", text=False, errors=None,
-                                  env={"TMPDIR": str(self.folder / "scratch")})
+                                  env={"TMPDIR": "scratch"})
             self.assertEqual((piped.stdout, default.exists(), self.names_in("scratch")), (written, False, []))
             self.arctally("export", "-f", format)
             self.assertEqual(default.read_bytes(), written)
