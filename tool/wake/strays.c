@@ -18,7 +18,7 @@ static bool is_own_arena(const struct mapped_range *range, void *arenas)
 {
     uint64_t id = arena_id_of(base_name(range->path));
 
-    return id && table_find(arenas, &id);
+    return table_find(arenas, &id);
 }
 
 static const char *passed_entry(const char *path, struct zone *zone)
