@@ -58,6 +58,7 @@ struct tally {
     uint64_t only_arena; /* if not 0, only this arena's process `only_process` is read */
     uint32_t only_process;
     bool keeps_counts_by_thread, keeps_times;
+    bool skips_meters;     /* an arena's stacks of library work and of the heap */
     bool stays_unbalanced; /* tally_balance_time is left to a later reader */
     /* Whether to read what this thread did in this region. NULL for all. */
     bool (*wants)(const struct total_thread *thread, const char *region, void *data);

@@ -278,6 +278,12 @@ static void read_chains(struct reader *reader, struct counts *counts)
     }
 }
 
+static bool is_metered(const struct arena_frame *record)
+{
+    uint32_t use = record->cpu - FRAME_HAS_USE;
+    return use >= FRAME_OF_LIBRARY_WORK && use < FRAME_USES;
+}
+
 static void add_frame(struct reader *reader, const struct frames *frames, struct frame *frame,
                       struct total_frame total)
 {
@@ -291,11 +297,10 @@ static void add_frame(struct reader *reader, const struct frames *frames, struct
     total.place = !place_module(place) && place >= PLACE_FIRST_ADDRESS
                       ? generated_place(reader, frames->pid, place)
                       : stored_place(reader, place);
-    uint32_t use = frame->record->cpu - FRAME_HAS_USE;
-    if (use < FRAME_OF_LIBRARY_WORK || use >= FRAME_USES)
+    if (!is_metered(frame->record))
         total.cpu = frame->record->cpu;
     else if (!total.use)
-        total.use = use;
+        total.use = frame->record->cpu - FRAME_HAS_USE;
     frame->thread = total.thread;
     frame->index = tally_add_frame(reader->tally, total);
 }
@@ -340,7 +345,8 @@ static void read_frames(struct reader *reader, struct frames *frames, struct cou
         struct total_frame total = {.nanoseconds = count_at(counts, 2 * i),
                                     .samples = count_at(counts, 2 * i + 1)};
         bool has_time = total.nanoseconds || total.samples;
-        if (!records[i].place || (counts->moved && !has_time))
+        if (!records[i].place || (counts->moved && !has_time) ||
+            (reader->tally->skips_meters && is_metered(&records[i])))
             continue;
         struct frame *frame =
             find_frame(frames, chunk->lane, (uint32_t)(chunk->first_item + i), &records[i]);

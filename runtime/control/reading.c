@@ -13,6 +13,7 @@ static void start_tally(struct tally *tally, int directory, enum reading_scope s
     tally_init(tally);
     tally->directory = directory;
     tally->keeps_counts_by_thread = scope == READ_THREADS_OF_RUN;
+    tally->skips_meters = scope != READ_THREADS_OF_RUN;
     tally->thread_limit = scope == READ_THREADS_OF_RUN ? SIZE_MAX : 0;
     if (scope == READ_PROCESS) {
         tally->only_arena = arena->id;
