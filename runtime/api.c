@@ -115,8 +115,7 @@ static int change_region(int request, const char *name)
                  : begins ? outcome(region_begin(name, request == ARCTALLY_THREAD_REGION_BEGIN_))
                  : is_in_region() ? outcome(region_end())
                                   : ARCTALLY_NO_REGION;
-    if (thread.lane)
-        meters_follow_region();
+    meters_follow_region(has_led_others());
     runtime_unlock(mask);
     return result;
 }

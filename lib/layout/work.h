@@ -7,7 +7,7 @@
 /* In instructions, for a thread that has done so many. */
 static inline uint64_t longest_gap_of_work(uint64_t so_far)
 {
-    enum { FIRST_GAP = 2000, GAPS_PER_TOTAL = 128, LONGEST_GAP = 1 << 20 };
+    enum { FIRST_GAP = 2000, GAPS_PER_TOTAL = 128, LONGEST_GAP = 1 << 22 };
     uint64_t gap = FIRST_GAP + so_far / GAPS_PER_TOTAL;
 
     return gap < LONGEST_GAP ? gap : LONGEST_GAP;

@@ -44,6 +44,8 @@ static _Thread_local struct {
 static arena_ref next_region;
 static bool moved_all;
 
+static bool last_change_led;
+
 static void forget_all(void)
 {
     known.storage = (struct zone){0};
@@ -153,6 +155,7 @@ static int change_region(bool leads)
     struct arena_lane *lane = thread.lane;
 
     moved_all = true;
+    last_change_led = leads;
     if (leads) {
         STORE(process.region, next_region = own.region);
         FENCE();
@@ -199,6 +202,11 @@ void region_add_iterations(uint64_t count)
 {
     if (thread.lane && LOAD(thread.lane->control.state) < SWITCH_OFF)
         FETCH_ADD(((struct arena_chunk *)arena_at(own.region) - 1)->iterations, count);
+}
+
+bool has_led_others(void)
+{
+    return last_change_led;
 }
 
 bool is_in_region(void)

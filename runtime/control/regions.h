@@ -20,6 +20,8 @@ int region_end(void);
 /* To the innermost region of the calling thread, which has to be in one. */
 void region_add_iterations(uint64_t count);
 bool is_in_region(void);
+/* Whether the latest change of region took other threads along. */
+bool has_led_others(void);
 
 void regions_continue_in_child(void);
 

@@ -34,8 +34,8 @@ static void watch_for_release(const struct site_stack *stack, uint64_t block, ui
 /* These two return the frame, or 0. */
 static uint32_t draw_count(const struct site_stack *stack, const struct allocation *allocation)
 {
-    struct pace pace = {min_of(LOAD(allocation_count) / GAPS_PER_TOTAL, LONGEST_GAP), GAPS_PER_SITE,
-                        0};
+    struct pace pace = {0, min_of(LOAD(allocation_count) / GAPS_PER_TOTAL, LONGEST_GAP),
+                        GAPS_PER_SITE, 0};
     struct draw draw = meter_draw(stack, METER_OF_ALLOCATIONS, FRAME_OF_ALLOCATIONS, 1, pace);
 
     FETCH_ADD(allocation_count, draw.weight);
@@ -49,7 +49,7 @@ static uint32_t draw_bytes(const struct site_stack *stack, const struct allocati
     uint64_t grain =
         min_of(max_of(heap_peak_bytes() / GAPS_PER_PEAK, FINEST_GRAIN), COARSEST_GRAIN);
     struct draw draw = meter_draw(stack, METER_OF_BYTES, FRAME_OF_ALLOCATED_BYTES, allocation->size,
-                                  (struct pace){grain, GAPS_PER_SITE, 0});
+                                  (struct pace){0, grain, GAPS_PER_SITE, 0});
 
     if (draw.frame && draw.weight && !is_off(LOAD(thread.lane->control.state)))
         heap_hold(allocation->block, draw.frame, draw.weight, allocation->size);

@@ -22,11 +22,14 @@ enum { RELEASE_WORK = 122, RESIZING_WORK = 187, CLEARING_WORK = 200 };
     X(prefix##PvSt11align_val_t, 0) X(prefix##PvmSt11align_val_t, 0) \
     X(prefix##PvSt11align_val_tRKSt9nothrow_t, 0)
 
+/* glibc builds these on malloc and free, which must not count as well. */
+#define ALIGNING_FUNCTIONS(X) X(memalign, b) X(aligned_alloc, b) X(valloc, a) X(pvalloc, a)
+#define SIZED_RELEASES(X) X(free_sized, 0) X(free_aligned_sized, 0)
+
 #define ALLOCATING_FUNCTIONS(X) \
-    X(memalign, b) X(aligned_alloc, b) X(valloc, a) X(pvalloc, a) X(mallocx, a) \
-    EVERY_FORM_OF_NEW(X, _Znw) EVERY_FORM_OF_NEW(X, _Zna)
+    ALIGNING_FUNCTIONS(X) X(mallocx, a) EVERY_FORM_OF_NEW(X, _Znw) EVERY_FORM_OF_NEW(X, _Zna)
 #define RELEASING_FUNCTIONS(X) \
-    X(free_sized, 0) X(free_aligned_sized, 0) X(dallocx, 0) X(sdallocx, 0) \
+    SIZED_RELEASES(X) X(dallocx, 0) X(sdallocx, 0) \
     EVERY_FORM_OF_DELETE(X, _Zdl) EVERY_FORM_OF_DELETE(X, _Zda)
 #define RESIZING_FUNCTIONS(X) X(reallocarray, product(b, c)) X(rallocx, b)
 /* mimalloc has its own of the last two. */
@@ -46,7 +49,6 @@ static struct rebinding functions[FUNCTION_COUNT];
 #define ARGUMENTS uint64_t a, uint64_t b, uint64_t c
 typedef uint64_t allocator_function(ARGUMENTS);
 
-#define INLINED __attribute__((always_inline)) static inline
 /* Many functions share each of these, by a jump. */
 #define SHARED UNSEEN_FRAME __attribute__((noinline)) static
 
@@ -56,18 +58,18 @@ INLINED uint64_t product(uint64_t a, uint64_t b)
     return __builtin_mul_overflow(a, b, &result) ? UINT64_MAX : result;
 }
 
-INLINED int32_t work_to_allocate(uint64_t size)
+INLINED uint64_t work_to_allocate(uint64_t size)
 {
     return size <= LARGEST_SMALL ? SMALL_ALLOCATION_WORK : LARGE_ALLOCATION_WORK;
 }
 
-INLINED int32_t work_to_release(uint64_t block)
+INLINED uint64_t work_to_release(uint64_t block)
 {
     enum { WORK_FOR_NULL = 4 };
     return block ? RELEASE_WORK : WORK_FOR_NULL;
 }
 
-INLINED int32_t work_to_resize(uint64_t block, uint64_t size)
+INLINED uint64_t work_to_resize(uint64_t block, uint64_t size)
 {
     return !block ? work_to_allocate(size) : size ? RESIZING_WORK : RELEASE_WORK;
 }
@@ -80,7 +82,7 @@ INLINED void add_call(uint64_t site, unsigned number, uint64_t instructions)
 
 INLINED uint64_t call_original(unsigned number, ARGUMENTS)
 {
-    return ((allocator_function *)LOAD(functions[number].way_in))(a, b, c);
+    return ((allocator_function *)functions[number].way_in)(a, b, c);
 }
 
 /* What these call depends on the state of the heap. They must not throw. */
@@ -93,13 +95,13 @@ INLINED uint64_t call_unmetered(unsigned number, ARGUMENTS)
     return result;
 }
 
-/* glibc builds these on malloc and free, which must not count as well. */
 INLINED uint64_t call_as_one(unsigned number, ARGUMENTS)
 {
-    bool is_composite = (number >= NUMBER_OF_memalign && number <= NUMBER_OF_pvalloc) ||
-                        number == NUMBER_OF_free_sized || number == NUMBER_OF_free_aligned_sized;
+#define AS_MARK(name, size) [NUMBER_OF_##name] = true,
+    static const bool is_composite[FUNCTION_COUNT] = {ALIGNING_FUNCTIONS(AS_MARK)
+                                                          SIZED_RELEASES(AS_MARK)};
 
-    return is_composite ? call_unmetered(number, a, b, c) : call_original(number, a, b, c);
+    return is_composite[number] ? call_unmetered(number, a, b, c) : call_original(number, a, b, c);
 }
 
 INLINED uint64_t take_block(ARGUMENTS, uint64_t site, unsigned number, uint64_t size)
@@ -164,28 +166,35 @@ INLINED bool leaves_heap_alone(void)
 
 INLINED uint64_t call_with_one(unsigned number, uint64_t argument)
 {
-    return ((uint64_t(*)(uint64_t))LOAD(functions[number].way_in))(argument);
+    return ((uint64_t(*)(uint64_t))functions[number].way_in)(argument);
+}
+
+/* A constant weight takes fewer instructions, and free makes the same test. */
+INLINED bool add_release(uint64_t site, uint64_t block)
+{
+    return __builtin_expect(block != 0, 1) ? add_little_work(site, RELEASE_WORK)
+                                           : add_little_work(site, work_to_release(0));
 }
 
 /* These are the busy ones, whose usual ways are short. */
-UNSEEN_FRAME static uint64_t meter_malloc(uint64_t size)
+BUSY_FRAME static uint64_t meter_malloc(uint64_t size)
 {
-    if (leaves_heap_alone() && size <= LARGEST_SMALL &&
+    if (leaves_heap_alone() && __builtin_expect(size <= LARGEST_SMALL, 1) &&
         add_little_work(CALL_SITE, SMALL_ALLOCATION_WORK))
         return call_with_one(NUMBER_OF_malloc, size);
     return counts_work ? allocate(size, 0, 0, CALL_SITE, NUMBER_OF_malloc, size)
                        : take_from_malloc(size, CALL_SITE);
 }
 
-UNSEEN_FRAME static uint64_t meter_free(uint64_t block)
+BUSY_FRAME static uint64_t meter_free(uint64_t block)
 {
-    if (leaves_heap_alone() ? block && add_little_work(CALL_SITE, RELEASE_WORK)
+    if (leaves_heap_alone() ? add_release(CALL_SITE, block)
                             : !counts_work && !may_be_followed(block))
         return call_with_one(NUMBER_OF_free, block);
     return release(block, 0, 0, CALL_SITE, NUMBER_OF_free);
 }
 
-UNSEEN_FRAME static uint64_t meter_realloc(uint64_t block, uint64_t size)
+BUSY_FRAME static uint64_t meter_realloc(uint64_t block, uint64_t size)
 {
     if (leaves_heap_alone() && add_work_quickly(CALL_SITE, work_to_resize(block, size)))
         return call_unmetered(NUMBER_OF_realloc, block, size, 0);

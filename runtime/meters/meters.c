@@ -44,12 +44,14 @@ static size_t capacity_of(const struct meters *meters)
 
 static struct meters *new_meters(struct owner *owner, size_t capacity)
 {
-    struct meters *meters = take_memory(sizeof *meters + capacity * sizeof *meters->all);
+    struct front_meter *front = take_memory(FRONT_METERS * sizeof *front + sizeof(struct meters) +
+                                            capacity * sizeof(struct meter));
 
-    if (meters) {
-        meters->owner = owner;
-        meters->mask = (capacity - 1) * sizeof *meters->all;
-    }
+    if (!front)
+        return NULL;
+    struct meters *meters = (struct meters *)(front + FRONT_METERS);
+    meters->owner = owner;
+    meters->mask = (capacity - 1) * sizeof *meters->all;
     return meters;
 }
 
@@ -61,11 +63,11 @@ static struct meters *larger_copy(const struct meters *old)
     if (!meters)
         return NULL;
     uint64_t mask = meters->mask;
-    memcpy(meters, old, offsetof(struct meters, front));
+    *meters = *old;
     meters->mask = mask;
     for (size_t i = 0; i < FRONT_METERS; i++)
-        if (old->front[i].meter.key)
-            meters->front[i].meter = old->front[i].meter;
+        if (front_of(old)[i].meter.key)
+            front_of(meters)[i].meter = front_of(old)[i].meter;
     for (size_t i = 0; i < capacity_of(old); i++)
         if (old->all[i].key)
             *listed_meter(meters, old->all[i].key) = old->all[i];
@@ -92,14 +94,16 @@ static void bring_to_front(struct meters *meters, uint64_t site, const struct me
 
 static void close_front(struct meters *meters)
 {
-    for (size_t i = 0; meters && i < FRONT_METERS; i++)
-        if (LOAD(meters->front[i].open_site))
-            STORE(meters->front[i].open_site, 0);
+    uint64_t groups = meters ? __atomic_exchange_n(&meters->open_groups, 0, __ATOMIC_SEQ_CST) : 0;
+
+    for (; groups; groups &= groups - 1)
+        for (size_t i = 0; i < FRONT_GROUP; i++)
+            STORE(front_of(meters)[(size_t)__builtin_ctzll(groups) * FRONT_GROUP + i].open_site, 0);
 }
 
-void meters_follow_region(void)
+void meters_follow_region(bool with_others)
 {
-    if (thread.lane->tid != thread.lane->pid) {
+    if (!with_others) {
         close_front(thread.meters);
         return;
     }
@@ -223,10 +227,8 @@ struct draw meter_draw(const struct site_stack *stack, unsigned kind, enum frame
     uint64_t *count = &lane_frame(thread.lane, draw.frame)->nanoseconds;
     bool is_large = amount >= meter->large;
     uint64_t rest = is_large ? 0 : min_of((uint64_t)(meter->left > 0 ? meter->left : 0), amount);
-    uint64_t half_gap =
-        min_of(min_of(pace.longest_gap, (meter->total + amount) / pace.gaps_per_total),
-               LONGEST_GAP) /
-        2;
+    uint64_t site_gap = max_of((meter->total + amount) / pace.gaps_per_total, pace.shortest_gap);
+    uint64_t half_gap = min_of(min_of(pace.longest_gap, site_gap), LONGEST_GAP) / 2;
 
     if (rest)
         add_unsplit(meter->count, rest);

@@ -27,7 +27,7 @@ struct meter {
     uint32_t large; /* half the mean gap: so much goes to its own stack, whatever is left */
 };
 
-enum { FRONT_METERS = 1024 };
+enum { FRONT_METERS = 2048, FRONT_GROUP = FRONT_METERS / 64 };
 
 /* A meter of work that the quick way finds by its site alone. That way does not look at the region,
    so a change of region closes it, and the slow way opens it again. */
@@ -36,9 +36,16 @@ struct front_meter {
     struct meter meter;
 };
 
+/* The factor keeps calls apart that are 8 bytes apart, and takes one short instruction. */
+enum {
+    SITE_FACTOR = 9,
+    FRONT_SIZE = sizeof(struct front_meter),
+    FRONT_MASK = (FRONT_METERS - 1) * FRONT_SIZE
+};
+
 /* A lane's. It is replaced by a copy when it grows, and the old one stays valid. */
 struct meters {
-    uint64_t mask;                          /* of a meter's offset in bytes */
+    _Alignas(64) uint64_t mask;             /* of a meter's offset in bytes */
     uint64_t last_block;                    /* the latest that was allocated */
     uint64_t sampled_block, sampled_weight; /* the same, if it stands for so many allocations */
     uint64_t *temporaries;                  /* the count that they go to if it is freed next */
@@ -46,15 +53,21 @@ struct meters {
     int64_t untold_bytes;
     arena_ref next_holding;
     size_t holdings_left;
-    uint64_t work;
+    uint64_t work, work_before_region;
+    arena_ref region;     /* of the latest sample of work */
+    uint64_t open_groups; /* a bit for each part of `front` that may have an open meter */
     struct owner *owner;
     struct trails *trails;
     size_t used;
-    /* The meters of work that were sampled last. One that is here outdates its copy in `all`. Its
-       place follows from the site alone, since later loads wait for the address of a store. */
-    struct front_meter front[FRONT_METERS];
     struct meter all[];
 };
+
+/* The meters of work that were sampled last lie just below. One that is here outdates its copy in
+   `all`. */
+static inline struct front_meter *front_of(const struct meters *meters)
+{
+    return (struct front_meter *)meters - FRONT_METERS;
+}
 
 /* No address has the kind's highest bits. Its lowest keep a site's meters in different places. */
 static inline uint64_t meter_key(uint64_t site, unsigned kind)
@@ -63,16 +76,9 @@ static inline uint64_t meter_key(uint64_t site, unsigned kind)
     return site + kind * UINT64_C(0x1000000000000007) + thread.lane->region * REGION_FACTOR;
 }
 
-/* Few calls are closer than SITE_SPACING. The asm makes GCC work the address out only once. */
 static inline struct front_meter *front_meter(struct meters *meters, uint64_t site)
 {
-    enum { SITE_SPACING = 8, SCALE = sizeof(struct front_meter) / SITE_SPACING };
-    uint64_t index = site & (FRONT_METERS - 1) * SITE_SPACING;
-
-    __asm__("" : "+r"(index));
-    struct front_meter *front = (struct front_meter *)((char *)meters->front + index * SCALE);
-    __asm__("" : "+r"(front));
-    return front;
+    return front_of(meters) + (site * SITE_FACTOR & FRONT_MASK) / FRONT_SIZE;
 }
 
 static inline struct meter *meter_at(struct meters *meters, uint64_t index)
@@ -99,6 +105,9 @@ static inline struct meter *find_meter(struct meters *meters, uint64_t site, uns
         return listed_meter(meters, key);
     if (!LOAD(front->open_site)) {
         STORE(front->open_site, site);
+        __atomic_fetch_or(&meters->open_groups,
+                          UINT64_C(1) << (front - front_of(meters)) / FRONT_GROUP,
+                          __ATOMIC_RELEASE);
         FENCE(); /* the main thread may have changed the region just now, or a handler the meter */
         if (LOAD(front->meter.key) != meter_key(site, kind))
             STORE(front->open_site, 0);
@@ -108,20 +117,20 @@ static inline struct meter *find_meter(struct meters *meters, uint64_t site, uns
 
 /* False, with nothing added, if a sample is due. The amount has to be little by the
    meter's pace. */
-static inline bool meter_take_little(struct meter *meter, int32_t amount)
+static inline bool meter_take_little(struct meter *meter, uint64_t amount)
 {
-    if (__builtin_expect(subtract_to_below_zero(&meter->left, amount), 0)) {
-        meter->left += amount;
+    if (__builtin_expect(subtract_to_below_zero(&meter->left, (int32_t)amount), 0)) {
+        meter->left += (int32_t)amount;
         return false;
     }
-    add_unsplit(meter->count, (uint64_t)amount);
+    add_unsplit(meter->count, amount);
     return true;
 }
 
 /* The same for any amount. */
 static inline bool meter_take(struct meter *meter, uint64_t amount)
 {
-    return __builtin_expect(amount < meter->large, 1) && meter_take_little(meter, (int32_t)amount);
+    return __builtin_expect(amount < meter->large, 1) && meter_take_little(meter, amount);
 }
 
 /* The usual way, which every instruction makes dearer. It looks in one place only, or gives NULL.
@@ -161,8 +170,8 @@ bool meters_sample(uint64_t site, uint64_t function, site_visitor *visit, void *
 /* The same for a stack whose frame is known, with no system call. */
 bool meters_resample(const struct site_stack *stack, site_visitor *visit, void *data);
 
-/* For a thread that has begun or ended a region, which takes others along if it is the main one. */
-void meters_follow_region(void);
+/* For a thread that has begun or ended a region, and may have taken the others along. */
+void meters_follow_region(bool with_others);
 
 /* A thread that was running before the runtime came may be under a filter that nobody has seen. */
 void meters_doubt_strangers(void);
@@ -220,7 +229,7 @@ void meter_add_unsampled(uint64_t site, unsigned kind, uint64_t amount);
 struct meter *meter_for(uint64_t site, unsigned kind);
 
 struct pace {
-    uint64_t longest_gap;
+    uint64_t shortest_gap, longest_gap;
     unsigned gaps_per_total; /* of the site */
     unsigned little;         /* less than this is never large */
 };

@@ -16,8 +16,8 @@
 #define BOUNDED_FUNCTIONS(X) \
     X(strnlen, 21, 24, r, b <= SHORT) X(memchr, 21, 26, r ? r - a : c, c <= SHORT) \
     X(memrchr, 23, 26, r ? a + c - r : c, c <= SHORT) \
-    X(memcmp, 16, 34, equal_bytes(a, b, c, r), c <= SHORT) \
-    X(__memcmpeq, 14, 34, equal_bytes(a, b, c, r), c <= SHORT) \
+    X(memcmp, 16, 34, equal_bytes(a, b, c, r), c <= SHORT || differ_soon(a, b)) \
+    X(__memcmpeq, 14, 34, equal_bytes(a, b, c, r), c <= SHORT || differ_soon(a, b)) \
     X(wmemcmp, 24, 34, equal_bytes(a, b, 4 * c, r), c <= SHORT / 4) \
     X(strcmp, 21, 46, equal_characters(a, b, UINT64_MAX, r), part_soon(a, b)) \
     X(strncmp, 23, 50, equal_characters(a, b, c, r), c <= SHORT || part_soon(a, b))
@@ -62,7 +62,7 @@ typedef uint64_t library_function(PARAMETERS);
     ((library_function *)functions[NUMBER_OF_##name].original)(a, b, c, d)
 
 /* The measuring is left to the library, which knows how far it may read. */
-__attribute__((always_inline)) static inline uint64_t length_of(uint64_t string)
+INLINED uint64_t length_of(uint64_t string)
 {
     return ORIGINAL(strlen, string, 0, 0, 0);
 }
@@ -71,14 +71,31 @@ __attribute__((always_inline)) static inline uint64_t length_of(uint64_t string)
    exactly it is measured. */
 enum { SHORT = 32, STEPS_PER_LENGTH = 8 };
 
-/* Whether two strings differ or end in their first word. That may reach past their ends, but not
-   into memory that could be protected otherwise. */
-__attribute__((always_inline)) static inline bool part_soon(uint64_t a, uint64_t b)
+typedef uint64_t any_word __attribute__((aligned(1), may_alias));
+
+/* The next two tests may read past the ends of their operands, but not into memory that could be
+   protected otherwise. */
+INLINED bool may_read_ahead(uint64_t a, uint64_t b, uint64_t size)
 {
-    typedef uint64_t any_word __attribute__((aligned(1), may_alias));
+    return size <= PROTECTION_GRAIN && (a | b) % PROTECTION_GRAIN <= PROTECTION_GRAIN - size;
+}
+
+/* Whether two blocks differ in the bytes that a short call handles. */
+INLINED bool differ_soon(uint64_t first, uint64_t second)
+{
+    const any_word *a = (const void *)first, *b = (const void *)second;
+
+    _Static_assert(SHORT == 4 * sizeof *a, "all of those bytes are compared");
+    return may_read_ahead(first, second, SHORT) &&
+           ((a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]) | (a[3] ^ b[3]));
+}
+
+/* Whether two strings differ or end in their first word. */
+INLINED bool part_soon(uint64_t a, uint64_t b)
+{
     const uint64_t ones = UINT64_MAX / UINT8_MAX;
 
-    if ((a | b) % PROTECTION_GRAIN > PROTECTION_GRAIN - sizeof(any_word))
+    if (!may_read_ahead(a, b, sizeof(any_word)))
         return false;
     uint64_t word = *(const any_word *)a;
     return word != *(const any_word *)b || (word - ones) & ~word & ones << 7;
@@ -132,7 +149,7 @@ UNSEEN_FRAME static uint64_t equal_wide_characters(uint64_t first, uint64_t seco
     return at * sizeof *a;
 }
 
-__attribute__((always_inline)) static inline uint64_t wide_length_of(uint64_t string)
+INLINED uint64_t wide_length_of(uint64_t string)
 {
     return equal_wide_characters(string, string, UINT64_MAX);
 }
@@ -161,15 +178,22 @@ APART uint64_t sample_scan(uint64_t result, uint64_t weight, uint64_t site, unsi
     return result;
 }
 
-APART uint64_t add_scan(uint64_t result, uint64_t weight, uint64_t site, unsigned number)
+INLINED uint64_t add_scan(uint64_t result, uint64_t weight, uint64_t site, unsigned number)
 {
     return add_work_quickly(site, weight) ? result : sample_scan(result, weight, site, number);
 }
 
-__attribute__((always_inline)) static inline uint64_t weight_of(uint64_t base, uint64_t rate,
-                                                                uint64_t bytes)
+INLINED uint64_t weight_of(uint64_t base, uint64_t rate, uint64_t bytes)
 {
     return bytes <= SHORT ? base : base + bytes * rate / 256;
+}
+
+/* A constant weight takes fewer instructions. */
+INLINED bool add_bytes_quickly(uint64_t site, uint64_t base, uint64_t rate, uint64_t bytes)
+{
+    return __builtin_expect(bytes <= SHORT, 1)
+               ? add_little_work(site, base)
+               : add_work_quickly(site, weight_of(base, rate, bytes));
 }
 
 #define DEFINE_CHOOSER(name, ...)                                                                  \
@@ -178,42 +202,40 @@ __attribute__((always_inline)) static inline uint64_t weight_of(uint64_t base, u
         return functions[NUMBER_OF_##name].replacement;                                            \
     }
 
-#define DEFINE_WITH_SHORT_WAY(name, base, is_short, rest)                                          \
+#define DEFINE_SIZED(name, base, rate, bytes)                                                      \
+    BUSY_FRAME static uint64_t meter_##name(PARAMETERS)                                            \
+    {                                                                                              \
+        return add_bytes_quickly(CALL_SITE, base, rate, bytes)                                     \
+                   ? ORIGINAL(name, a, b, c, d)                                                    \
+                   : sample_and_call(a, b, c, d, CALL_SITE,                                        \
+                                     weight_of(base, rate, bytes) << 8 | NUMBER_OF_##name);        \
+    }
+
+#define DEFINE_BOUNDED(name, base, rate, bytes, is_short)                                          \
     APART uint64_t measure_##name(PARAMETERS, uint64_t site)                                       \
     {                                                                                              \
-        rest;                                                                                      \
+        uint64_t r = ORIGINAL(name, a, b, c, d);                                                   \
+        return add_scan(r, weight_of(base, rate, bytes), site, NUMBER_OF_##name);                  \
     }                                                                                              \
-    UNSEEN_FRAME static uint64_t meter_##name(PARAMETERS)                                          \
+    BUSY_FRAME static uint64_t meter_##name(PARAMETERS)                                            \
     {                                                                                              \
         return __builtin_expect(is_short, 1) && add_little_work(CALL_SITE, base)                   \
                    ? ORIGINAL(name, a, b, c, d)                                                    \
                    : measure_##name(a, b, c, d, CALL_SITE);                                        \
     }
 
-#define DEFINE_SIZED(name, base, rate, bytes)                                                      \
-    DEFINE_WITH_SHORT_WAY(                                                                         \
-        name, base, (bytes) <= SHORT, uint64_t weight = weight_of(base, rate, bytes);              \
-        return add_work_quickly(site, weight)                                                      \
-                   ? ORIGINAL(name, a, b, c, d)                                                    \
-                   : sample_and_call(a, b, c, d, site, weight << 8 | NUMBER_OF_##name))
-
-#define DEFINE_BOUNDED(name, base, rate, bytes, is_short)                                          \
-    DEFINE_WITH_SHORT_WAY(                                                                         \
-        name, base, is_short, uint64_t r = ORIGINAL(name, a, b, c, d);                             \
-        return add_scan(r, weight_of(base, rate, bytes), site, NUMBER_OF_##name))
-
 #define DEFINE_SCANNING(name, base, rate, bytes)                                                   \
-    UNSEEN_FRAME static uint64_t meter_##name(PARAMETERS)                                          \
+    BUSY_FRAME static uint64_t meter_##name(PARAMETERS)                                            \
     {                                                                                              \
         uint64_t r = ORIGINAL(name, a, b, c, d), scanned = bytes;                                  \
-        return __builtin_expect(scanned <= SHORT, 1) && add_little_work(CALL_SITE, base)           \
+        return add_bytes_quickly(CALL_SITE, base, rate, scanned)                                   \
                    ? r                                                                             \
-                   : add_scan(r, weight_of(base, rate, scanned), CALL_SITE, NUMBER_OF_##name);     \
+                   : sample_scan(r, weight_of(base, rate, scanned), CALL_SITE, NUMBER_OF_##name);  \
     }
 
 /* Not all of these use vectors, so each byte counts. */
 #define DEFINE_COMPOSITE(name, base, rate, bytes)                                                  \
-    UNSEEN_FRAME static uint64_t meter_##name(PARAMETERS)                                          \
+    BUSY_FRAME static uint64_t meter_##name(PARAMETERS)                                            \
     {                                                                                              \
         struct aside aside = put_meters_aside();                                                   \
         uint64_t r = ORIGINAL(name, a, b, c, d);                                                   \

@@ -18,8 +18,6 @@ class WorkTest(BlocksTest):
 
 class Weights(WorkTest):
     def compare_with_callgrind(self, size):
-        if "2.36" not in self.command("ldd", "--version").stdout:
-            self.skipTest("the weights are those of glibc 2.36")
         self.build("library_calls.c", "-fno-builtin", "-Wl,-z,now", flags=None, output="plain")
         self.command("valgrind", "-q", "--tool=callgrind", "--compress-strings=no", "--callgrind-out-file=out", "./plain", size)
         theirs = {name: sum(map(int, re.findall(r"calls=.*\n\S+ (\d+)", costs))) for name, costs in
@@ -35,6 +33,8 @@ class Weights(WorkTest):
     @needs("valgrind")
     @unittest.skipUnless(HAS_AVX2, "the weights are those of AVX2")
     def test_each_function_is_near_callgrind(self):
+        if "2.36" not in self.command("ldd", "--version").stdout:
+            self.skipTest("the weights are those of glibc 2.36")
         for size in 20, 1500:
             self.compare_with_callgrind(size)
 
@@ -43,15 +43,18 @@ class Weights(WorkTest):
         self.build(self.source("""#define TIMES(name, call) KEEP void name(void) { for (int i = 0; i < 1000; i++) free(call); }
             TIMES(small, malloc(32)) TIMES(large, malloc(2000)) TIMES(aligned, aligned_alloc(16, 32))
             TIMES(resized, realloc(NULL, 32)) TIMES(of_array, reallocarray(NULL, 4, 8))
+            TIMES(nothing, NULL)
             KEEP void together(void) {
                 static void *blocks[1000];
                 for (int i = 0; i < 1000; i++) blocks[i] = malloc(32);
                 for (int i = 0; i < 1000; i++) free(blocks[i]); }
-            int main(void) { small(); large(); aligned(); resized(); of_array(); together(); }"""), BLOCKS, "-fno-builtin", *options)
+            int main(void) { small(); large(); aligned(); resized(); of_array(); together(); nothing(); }
+            """), BLOCKS, "-fno-builtin", *options)
         self.run_program()
         work = self.work()
         self.assertEqual({work[name] for name in ("aligned", "resized", "of_array", "together")}, {work["small"]})
         self.assert_between(work["large"] / work["small"], 1.5, 2.5)  # callgrind has 2.35
+        self.assertEqual(work["nothing"], 4000)  # as callgrind has
 
     def check_link(self, flags, *options):
         self.require_flags(*options)
@@ -177,6 +180,23 @@ class Harmless(WorkTest):
         self.run_program()
         self.assertEqual(self.work()["at_end"], self.work()["at_start"])
 
+    def test_blocks_that_differ_early_weigh_the_same_anywhere(self):
+        self.build(self.source("""#define COMPARE { if (!memcmp(a, b, 1000)) abort(); }
+            KEEP void across(const char *a, const char *b) COMPARE
+            KEEP void within(const char *a, const char *b) COMPARE
+            KEEP void at_once(const char *a, const char *b) COMPARE
+            KEEP void at_last(const char *a, const char *b) COMPARE
+            static _Alignas(4096) char a[8192], b[8192];
+            #define DIFFER(function, start, at) (b[start + at] = 1, function(a + start, b + start), b[start + at] = 0)
+            int main(void) {
+                for (int at = 0; at < 32; at++)
+                    DIFFER(across, 4090, at), DIFFER(within, 0, at), DIFFER(at_once, 0, 0), DIFFER(at_last, 0, 999);
+            }"""), BLOCKS, "-fno-builtin", "-Wl,-z,now")
+        self.run_program()
+        work = self.work()
+        self.assertEqual((work["across"], work["within"]), (work["at_once"],) * 2)
+        self.assertGreater(work["at_last"], 5 * work["at_once"])  # it takes 32 vectors, and not one
+
     @native_only
     def test_handlers_forks_and_tiny_fibers_add_up_exactly(self):
         self.build(self.source("""#include <sys/time.h>
@@ -268,6 +288,20 @@ class Regions(WorkTest):
         for region, calls in ("own", 3), ("both", 6):
             totals = self.work("--region", region, key="total_library_instructions")
             self.assertEqual((totals.get("early"), totals.get("late")), (None, calls * each))
+
+    def test_a_small_region_after_a_large_one_still_tells_its_callers_apart(self):
+        self.build(self.source("""#include <arctally.h>
+            static char text[] = "short", large[1 << 20]; static volatile size_t sink;
+            KEEP void scan(void) { sink = strlen(text); }
+            KEEP void first(void) { for (int i = 0; i < 100; i++) scan(); }
+            KEEP void second(void) { for (int i = 0; i < 900; i++) scan(); }
+            int main(void) {
+                for (int i = 0; i < 2000; i++) memset(large, i, sizeof large);
+                arctally_region_begin("small"); first(); second(); arctally_region_end();
+            }"""), BLOCKS, "-fno-builtin", "-Wl,-z,now", INCLUDE)
+        self.run_program()
+        totals = self.work("--region", "small", key="total_library_instructions")
+        self.assert_between(totals["second"] / totals["scan"], 0.8, 0.92)
 
 
 class Verdicts(WorkTest):
