@@ -354,10 +354,10 @@ static void read_frames(struct reader *reader, struct frames *frames, struct cou
             continue;
         total.thread = thread_of(reader, counts);
         total.place = records[i].place;
-        if (total.thread == NO_INDEX) /* only its time is noted */
-            tally_add_frame(reader->tally, total);
-        else
+        if (total.thread != NO_INDEX)
             add_stack(reader, frames, frame, total);
+        else if (!is_metered(&records[i])) /* only its time is noted */
+            tally_add_frame(reader->tally, total);
     }
 }
 
