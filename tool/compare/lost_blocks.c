@@ -7,7 +7,7 @@
 struct namesakes {
     uint64_t hash;
     const char *name;
-    bool has_blocks[SIDES], ran_with_blocks[SIDES], lacks_blocks[SIDES];
+    bool has_blocks[SIDES], ran_with_blocks[SIDES], ran_without[SIDES], is_plain[SIDES];
 };
 
 /* No mode counts the instructions of a thunk. */
@@ -30,7 +30,7 @@ static void add_called_functions(struct table *symbols, const struct model *mode
         namesakes->name = function->source_name;
         namesakes->has_blocks[side] |= figures->is_counted[INSTRUCTIONS];
         namesakes->ran_with_blocks[side] |= ran && figures->is_counted[INSTRUCTIONS];
-        namesakes->lacks_blocks[side] |= ran && !figures->is_counted[INSTRUCTIONS];
+        namesakes->ran_without[side] |= ran && !figures->is_counted[INSTRUCTIONS];
     }
 }
 
@@ -45,8 +45,16 @@ static void add_plain_functions(struct table *symbols, const struct model *model
                 continue;
             struct namesakes *namesakes =
                 record_for_word(symbols, hash_string(module->description->strings + range->name));
-            namesakes->lacks_blocks[side] = true;
+            namesakes->is_plain[side] = true;
         }
+}
+
+/* A plain one that both sides have tells nothing. It is a library's own copy of a template, say. */
+static bool has_lost_blocks(const struct namesakes *namesakes, enum side side)
+{
+    return namesakes->ran_with_blocks[!side] && !namesakes->has_blocks[side] &&
+           (namesakes->ran_without[side] ||
+            (namesakes->is_plain[side] && !namesakes->is_plain[!side]));
 }
 
 static const char *find_lost_function(const struct model *const models[SIDES], struct zone *scratch)
@@ -59,8 +67,7 @@ static const char *find_lost_function(const struct model *const models[SIDES], s
     }
     EACH (const struct namesakes, namesakes, &symbols)
         for (enum side side = BEFORE; side < SIDES; side++)
-            if (namesakes->ran_with_blocks[!side] && namesakes->lacks_blocks[side] &&
-                !namesakes->has_blocks[side])
+            if (has_lost_blocks(namesakes, side))
                 return format_string("%s: %s was not built in blocks mode, as it was for %s",
                                      models[side]->profile->path, namesakes->name,
                                      models[!side]->profile->path);
