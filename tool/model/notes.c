@@ -158,10 +158,14 @@ static void note_unseen_instructions(struct table *notes, const struct model *mo
     uint64_t blockless = calls_without_instructions(model, true);
 
     if (summary->processes > summary->exited_processes + summary->losses[LOSS_LEFT] ||
-        model->profile->tally.live_arenas || summary->losses[LOSS_SWITCHES])
+        model->profile->tally.live_arenas)
         add_formatted(notes,
                       "instructions and line counts were read while code ran, and may be off by "
                       "the pass that each thread had under way; calls are exact");
+    else if (summary->losses[LOSS_SWITCHES])
+        add_formatted(notes, "where a region, a switch or a snapshot cuts the run, instructions "
+                             "and line counts may be off by "
+                             "the pass that each thread had under way; calls are exact");
     if (summary->losses[LOSS_ABANDONED])
         add_formatted(notes, "the program jumped out of a signal handler; instructions "
                              "and line counts may be off by each pass that was cut short");
