@@ -10,7 +10,8 @@
    REGISTER_ARGUMENTS and PUSHED_BY_CALL; PROTECTION_GRAIN, the least memory that can be made
    unreadable; keep_registers, for a walk from where it is inlined; the places of what the door
    saves, and of the spare words in glibc's struct pthread; add_unsplit, an addition that a signal
-   can't come in the middle of; and subtract_to_below_zero. */
+   can't come in the middle of; subtract_to_below_zero; and struct kept_by_strlen, with its
+   functions. */
 #if defined(__x86_64__)
 #include "x86_64/target.h"
 #else

@@ -226,7 +226,10 @@ struct draw meter_draw(const struct site_stack *stack, unsigned kind, enum frame
     }
     uint64_t *count = &lane_frame(thread.lane, draw.frame)->nanoseconds;
     bool is_large = amount >= meter->large;
-    uint64_t rest = is_large ? 0 : min_of((uint64_t)(meter->left > 0 ? meter->left : 0), amount);
+    /* A little amount is not split, since its quick way may have used up what was left. */
+    uint64_t rest = is_large || amount < pace.little
+                        ? 0
+                        : min_of((uint64_t)(meter->left > 0 ? meter->left : 0), amount);
     uint64_t site_gap = max_of((meter->total + amount) / pace.gaps_per_total, pace.shortest_gap);
     uint64_t half_gap = min_of(min_of(pace.longest_gap, site_gap), LONGEST_GAP) / 2;
 

@@ -17,6 +17,7 @@ enum meter_kind {
     METER_OF_ALLOCATIONS,
     METER_OF_BYTES,
     METER_OF_HOLDING, /* no meter: it leads from a frame to its holding */
+    METER_OF_REGION,  /* no meter: its `total` is that of the region's meters of work */
 };
 
 struct meter {
@@ -53,8 +54,7 @@ struct meters {
     int64_t untold_bytes;
     arena_ref next_holding;
     size_t holdings_left;
-    uint64_t work, work_before_region;
-    arena_ref region;     /* of the latest sample of work */
+    uint64_t regions;     /* in which there has been work */
     uint64_t open_groups; /* a bit for each part of `front` that may have an open meter */
     struct owner *owner;
     struct trails *trails;

@@ -25,7 +25,7 @@
 #define SCANNING_FUNCTIONS(X) \
     X(strlen, 14, 20, r) X(wcslen, 15, 20, 4 * r) \
     X(strchr, 21, 40, r ? r - a : length_of(a)) X(strchrnul, 21, 40, r - a) \
-    X(strrchr, 23, 48, length_of(a)) X(rawmemchr, 17, 22, r - a) \
+    X(strrchr, 23, 48, length_of(a)) \
     X(wmemchr, 21, 26, r ? r - a : 4 * c) \
     X(wcschr, 20, 40, r ? r - a : wide_length_of(a)) X(wcsrchr, 19, 48, wide_length_of(a)) \
     X(wcscmp, 23, 46, equal_wide_characters(a, b, UINT64_MAX)) \
@@ -42,6 +42,11 @@
     X(__strcat_chk, 16, 1792, length_of(a)) X(__strncat_chk, 20, 1792, length_of(a)) \
     X(wcsnlen, 26, 24, 4 * r) X(wcscpy, 34, 80, wide_length_of(a)) \
     X(__wcscpy_chk, 11, 448, wide_length_of(a)) \
+    X(wcsncpy, 60, 48, 4 * c) X(wcpncpy, 66, 48, 4 * c) X(wcpcpy, 52, 44, r - a) \
+    X(wcscat, 70, 80, wide_length_of(a)) X(wcsncat, 80, 48, wide_length_of(a)) \
+    X(__wcpcpy_chk, 12, 512, r - a) X(__wcscat_chk, 18, 448, wide_length_of(a)) \
+    X(__wcsncat_chk, 28, 480, wide_length_of(a)) \
+    X(rawmemchr, 17, 22, r - a) \
     X(strspn, 27, 48, r) X(strcspn, 33, 176, r) X(strpbrk, 29, 160, r ? r - a : length_of(a)) \
     X(strstr, 48, 132, r ? r - a : length_of(a)) X(memmem, 120, 704, r ? r - a : b) \
     X(strcasestr, 100, 1800, r ? r - a : length_of(a))
@@ -174,7 +179,10 @@ APART uint64_t sample_and_call(PARAMETERS, uint64_t site, uint64_t weight_and_nu
 
 APART uint64_t sample_scan(uint64_t result, uint64_t weight, uint64_t site, unsigned number)
 {
+    struct kept_by_strlen kept = save_for_strlen();
+
     add_work(site, &functions[number], weight);
+    restore_for_strlen(kept);
     return result;
 }
 

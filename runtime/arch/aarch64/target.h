@@ -37,6 +37,23 @@ __attribute__((always_inline)) static inline uint64_t keep_registers(uint64_t *v
     return pc;
 }
 
+/* glibc's rawmemchr counts on strlen to leave these two alone. */
+struct kept_by_strlen {
+    uint64_t x14, x15;
+};
+
+static inline struct kept_by_strlen save_for_strlen(void)
+{
+    struct kept_by_strlen kept;
+    __asm__ volatile("mov %0, x14; mov %1, x15" : "=r"(kept.x14), "=r"(kept.x15) : : "memory");
+    return kept;
+}
+
+static inline void restore_for_strlen(struct kept_by_strlen kept)
+{
+    __asm__ volatile("mov x14, %0; mov x15, %1" : : "r"(kept.x14), "r"(kept.x15) : "memory");
+}
+
 static inline void add_unsplit(uint64_t *counter, uint64_t amount)
 {
     __atomic_fetch_add(counter, amount, __ATOMIC_RELAXED);

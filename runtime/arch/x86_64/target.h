@@ -36,6 +36,21 @@ __attribute__((always_inline)) static inline uint64_t keep_registers(uint64_t *v
     return pc;
 }
 
+/* Here its callers count on nothing but the ABI. */
+struct kept_by_strlen {
+    char nothing;
+};
+
+static inline struct kept_by_strlen save_for_strlen(void)
+{
+    return (struct kept_by_strlen){0};
+}
+
+static inline void restore_for_strlen(struct kept_by_strlen kept)
+{
+    (void)kept;
+}
+
 static inline void add_unsplit(uint64_t *counter, uint64_t amount)
 {
     __asm__ volatile("addq %1, %0" : "+m"(*counter) : "er"(amount) : "cc");

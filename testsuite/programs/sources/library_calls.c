@@ -56,6 +56,11 @@ static size_t n;
     X(wcscmp, wcscmp(wide, wide_other) < 0)                                                        \
     X(wcsncmp, wcsncmp(wide, wide_other, n) < 0)                                                   \
     X(wcscpy, wcscpy(wide_room, wide) == wide_room)                                                \
+    X(wcsncpy, wcsncpy(wide_room, wide, n) == wide_room)                                           \
+    X(wcpcpy, wcpcpy(wide_room, wide) == wide_room + n)                                            \
+    X(wcpncpy, wcpncpy(wide_room, wide, n) == wide_room + n)                                       \
+    X(wcscat, (wide_room[0] = 0, wcscat(wide_room, wide)) == wide_room)                            \
+    X(wcsncat, (wide_room[0] = 0, wcsncat(wide_room, wide, n)) == wide_room)                       \
     X(strspn, strspn(text, "xw") == n)                                                             \
     X(strcspn, strcspn(text, "yz") == n)                                                           \
     X(strpbrk, !strpbrk(text, "yz"))                                                               \
