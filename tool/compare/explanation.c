@@ -1,9 +1,11 @@
 #include "explanation.h"
 
+#include "further_calls.h"
 #include "lib/base/hash.h"
 #include "tool/input/scaling.h"
 #include "tool/model/call_tree.h"
 #include "tool/model/groups.h"
+#include "tool/model/work_doubts.h"
 #include "tool/util/memory.h"
 
 #include <math.h>
@@ -33,12 +35,11 @@ static void keep_greatest(struct table *increases)
 
 /* Each side has its doubt, where samples have shared out library work. */
 static bool is_beyond_chance(const struct diff *diff, const struct increase *increase,
-                             const struct figures *after, enum figure metric)
+                             const struct figures *after, enum figure metric, enum grain grain)
 {
     return metric != INSTRUCTIONS || !diff->measured.is_counted[LIBRARY_WORK] ||
            !after->of[LIBRARY_WORK].samples ||
-           (double)growth_of(increase) >
-               M_SQRT2 * doubt_of_work(after, &diff->models[AFTER]->whole);
+           (double)growth_of(increase) > M_SQRT2 * doubt_of_work(after, grain);
 }
 
 static struct table lines_of(const struct diff *diff, enum side side, uint32_t change,
@@ -69,9 +70,9 @@ static bool is_same_line(const struct diff *diff, const struct group *old, const
 
 /* An edit renumbers lines. So a line that did the same work as some earlier one is taken to be that
    one, and the rest are paired by their distance from the function's start. */
-static void add_lines(struct verdict *verdict, const struct diff *diff, uint32_t change)
+static void add_lines(struct table *increases, const struct diff *diff, uint32_t change,
+                      enum figure metric)
 {
-    enum figure metric = verdict->metric;
     struct table old = lines_of(diff, BEFORE, change, metric);
     struct table new = lines_of(diff, AFTER, change, metric);
 
@@ -90,8 +91,9 @@ static void add_lines(struct verdict *verdict, const struct diff *diff, uint32_t
             if (earlier->position.line && is_same_line(diff, earlier, line))
                 increase.amounts[BEFORE] += earlier->figures.of[metric].value;
         increase.is_unpaired = !increase.amounts[BEFORE];
-        if (line->position.line && is_beyond_chance(diff, &increase, &line->figures, metric))
-            add_record(&verdict->lines, &increase);
+        if (line->position.line &&
+            is_beyond_chance(diff, &increase, &line->figures, metric, OF_LINE))
+            add_record(increases, &increase);
     }
 }
 
@@ -140,6 +142,19 @@ static enum figure grown_part(const struct diff *diff, uint32_t change, enum fig
                : metric;
 }
 
+/* They are worth naming if they account for half of the functions' growth. */
+static void add_calling_lines(struct verdict *verdict, const struct diff *diff)
+{
+    uint64_t growth = 0;
+
+    EACH (const struct increase, function, &verdict->functions)
+        growth += growth_of(function);
+    uint32_t maker = maker_of_further_calls(diff, growth / 2);
+    if (maker != NO_INDEX)
+        add_lines(&verdict->calling_lines, diff, maker, CALL_COUNT);
+    keep_greatest(&verdict->calling_lines);
+}
+
 void explain(struct verdict *verdict, const struct diff *diff)
 {
     /* Every wait and system call ends in the C library, so it is put down to the program's
@@ -156,16 +171,18 @@ void explain(struct verdict *verdict, const struct diff *diff)
             .amounts = {judged_amount(&change->figures[BEFORE], figure, &diff->measured),
                         judged_amount(&change->figures[AFTER], figure, &diff->measured)}};
         if ((figure == verdict->metric || change->function->is_instrumented) &&
-            is_beyond_chance(diff, &function, &change->figures[AFTER], figure))
+            is_beyond_chance(diff, &function, &change->figures[AFTER], figure, OF_FUNCTION))
             add_record(&verdict->functions, &function);
     }
     keep_greatest(&verdict->functions);
     EACH (const struct increase, function, &verdict->functions)
         if (has_lines && table_index(&verdict->functions, function) < MOST_FUNCTIONS_WITH_LINES)
-            add_lines(verdict, diff, function->change);
+            add_lines(&verdict->lines, diff, function->change, verdict->metric);
     keep_greatest(&verdict->lines);
     if (!has_lines || !verdict->functions.count)
         return;
     uint32_t first = ((const struct increase *)verdict->functions.records)->change;
     verdict->path = path_to(diff, first, grown_part(diff, first, figure));
+    if (figure == INSTRUCTIONS)
+        add_calling_lines(verdict, diff);
 }

@@ -2,6 +2,7 @@
 
 #include "lib/base/hash.h"
 #include "tool/model/groups.h"
+#include "tool/model/work_doubts.h"
 #include "tool/util/memory.h"
 
 #include <math.h>
@@ -42,8 +43,9 @@ static void add_work(struct series *series, struct table *curves, uint64_t key,
         return;
     struct curve *curve = record_for(curves, &key);
     curve->work[series->count] += (double)work / rounds;
-    if (series->metric == INSTRUCTIONS && figures->of[LIBRARY_WORK].samples)
-        curve->doubts[series->count] += doubt_of_work(figures, &model->whole) / rounds;
+    if (series->metric == INSTRUCTIONS)
+        curve->doubts[series->count] +=
+            doubt_of_work(figures, curves == &series->lines ? OF_LINE : OF_FUNCTION) / rounds;
     curve->name = model->functions[position.function].name;
     curve->title = function_title(model, &model->functions[position.function]);
     curve->file = position.path;
@@ -70,8 +72,7 @@ void series_add(struct series *series, double size, const struct model *model,
                      &line->figures, rounds, model, line->position);
     series->whole.work[series->count] =
         (double)judged_amount(&model->whole, series->metric, &model->whole) / rounds;
-    series->whole.doubts[series->count] =
-        doubt_of_work(&(struct figures){0}, &model->whole) / rounds;
+    series->whole.doubts[series->count] = unseen_work(model) / rounds;
     series->sizes[series->count++] = size;
 }
 

@@ -155,7 +155,7 @@ bool judges_functions(const struct verdict *verdict)
 bool judge(struct verdict *verdict, const struct diff *diff, struct failure *failure)
 {
     verdict->regions = verdict->functions = verdict->arcs = verdict->lines =
-        LIST(model_zone(diff->models[AFTER]), struct increase);
+        verdict->calling_lines = LIST(model_zone(diff->models[AFTER]), struct increase);
     verdict->total =
         (struct increase){.name = format_string("all %s", metric_name(verdict->metric))};
     for (enum side side = SIDES; side-- > BEFORE;) {

@@ -7,6 +7,7 @@
 #include "stacks.h"
 #include "tool/input/flows.h"
 #include "tool/util/memory.h"
+#include "work_doubts.h"
 
 #include <stdlib.h>
 
@@ -36,18 +37,6 @@ static void find_owners(struct model *model)
                 ? above
                 : i;
     }
-}
-
-/* A site's sums are exact, so what is charged to the code at the site is no estimate. */
-static void settle_exact_work(struct model *model)
-{
-    const struct total_frame *frames = model->profile->tally.frames.records;
-
-    for (struct stack_node *node = model->nodes; node < model->nodes + model->node_count; node++)
-        if (model->nodes[node->owner].frame == frames[node->frame].parent ||
-            model->nodes[node->owner].frame == node->frame)
-            node->figures.of[LIBRARY_WORK].samples = 0;
-    drop_samples_of_exact_sums(&model->whole);
 }
 
 static void add_calls(struct model *model)
@@ -100,7 +89,7 @@ struct model *model_build(struct profile *profile, struct model_scope scope)
     zone_release(&scratch);
     fold_nodes(model);
     find_owners(model);
-    settle_exact_work(model);
+    settle_doubts_of_work(model);
     add_calls(model);
     add_samples(model);
     if (!scope.omits_arcs && profile->has_stacks)

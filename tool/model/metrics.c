@@ -1,11 +1,8 @@
 #include "metrics.h"
 
 #include "lib/base/system.h"
-#include "lib/layout/work.h"
 #include "tool/util/compare.h"
 #include "tool/util/numbers.h"
-
-#include <math.h>
 
 #define HEAP_METRIC(self, total, name, brief, metric, unit, key_, is_exact)                        \
     [self] = {name,                                                                                \
@@ -89,6 +86,12 @@ struct figures figures_of_samples(enum figure own, struct amount amount)
     return figures;
 }
 
+static void add_variances(struct figures *sum, const struct figures *more)
+{
+    for (enum grain grain = 0; grain < GRAINS; grain++)
+        sum->work_variances[grain] += more->work_variances[grain];
+}
+
 void add_figures(struct figures *sum, const struct figures *more)
 {
     for (enum figure figure = 0; figure < FIGURES; figure++) {
@@ -96,6 +99,7 @@ void add_figures(struct figures *sum, const struct figures *more)
         sum->is_counted[figure] |= more->is_counted[figure];
     }
     sum->estimated_ns += more->estimated_ns;
+    add_variances(sum, more);
     sum->has_shared_callees |= more->has_shared_callees;
     sum->lacks_plain_callers |= more->lacks_plain_callers;
 }
@@ -116,6 +120,8 @@ void add_top(struct figures *sum, const struct figures *more, bool is_metered)
     for (enum figure figure = 0; figure < FIGURES; figure++)
         if (figure_kinds[figure].reach == AT_TOP && figure_kinds[figure].is_metered == is_metered)
             add_amount(&sum->of[figure], more->of[figure]);
+    if (is_metered)
+        add_variances(sum, more);
 }
 
 void add_top_to_stack(struct figures *sum, const struct figures *more)
@@ -130,20 +136,6 @@ void drop_samples_of_exact_sums(struct figures *figures)
     for (enum figure figure = 0; figure < FIGURES; figure++)
         if (figure_kinds[figure].is_exact_in_sum)
             figures->of[figure].samples = 0;
-}
-
-/* Over a run, the gaps are half their final length on average. */
-double doubt_of_work(const struct figures *figures, const struct figures *whole)
-{
-    const double deviations = 3;
-    struct amount work = figures->of[LIBRARY_WORK];
-    uint64_t all = whole->of[LIBRARY_WORK].value;
-    double gap = (double)longest_gap_of_work(all) / 2;
-
-    if (work.value && !work.samples)
-        return 0;
-    return deviations * sqrt(((double)work.value + gap) * gap *
-                             (double)excess_over(all, work.value) / (double)max_of(all, 1));
 }
 
 bool has_reach(const struct figures *figures, enum reach reach)

@@ -68,6 +68,8 @@ struct amount {
     uint64_t samples; /* those that it rests on; 0 if it is exact */
 };
 
+enum grain { OF_LINE, OF_FUNCTION, GRAINS };
+
 struct figures {
     struct amount of[FIGURES];
     /* For the counted ones: false where only samples saw it. In a whole profile's figures, also
@@ -77,6 +79,9 @@ struct figures {
     bool lacks_plain_callers; /* as a plain function's calls do, since only callers count them */
     uint64_t
         estimated_ns; /* of the total time: what was shared out among tail calls by their counts */
+    /* Of its own library work, from the sampling of stacks; a function's lines may make up for each
+     * other. */
+    float work_variances[GRAINS];
 };
 
 static inline void add_amount(struct amount *sum, struct amount more)
@@ -161,9 +166,6 @@ void add_top_to_stack(struct figures *sum, const struct figures *more);
 
 /* For figures that take in all that some threads did in some regions. */
 void drop_samples_of_exact_sums(struct figures *figures);
-
-/* How far the library work of a function or a line may be off, where samples have shared it out. */
-double doubt_of_work(const struct figures *figures, const struct figures *whole);
 
 bool has_reach(const struct figures *figures, enum reach reach);
 bool was_seen(const struct figures *figures);

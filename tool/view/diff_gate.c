@@ -81,6 +81,8 @@ void print_verdict(const struct verdict *verdict)
                     &verdict->functions);
     print_increases(verdict, "the arcs that grew:", &verdict->arcs);
     print_increases(verdict, "their lines:", &verdict->lines);
+    print_increases(verdict, "the lines that make the further calls, with their calls:",
+                    &verdict->calling_lines);
     if (verdict->path)
         print_message("the way there: %s", verdict->path);
 }
@@ -132,6 +134,7 @@ void write_verdict_json(struct json *json, const struct verdict *verdict)
     write_increases(json, verdict, "functions", &verdict->functions);
     write_increases(json, verdict, "arcs", &verdict->arcs);
     write_increases(json, verdict, "lines", &verdict->lines);
+    write_increases(json, verdict, "calling_lines", &verdict->calling_lines);
     if (verdict->path)
         json_text(json, "path", verdict->path);
     json_end(json);

@@ -108,6 +108,7 @@ void write_diff_markdown(FILE *out, const struct diff *diff, const struct verdic
     write_table(out, verdict, "function", &functions);
     write_table(out, verdict, "arc", &verdict->arcs);
     write_table(out, verdict, "line", &verdict->lines);
+    write_table(out, verdict, "calls made by line", &verdict->calling_lines);
     if (verdict->path)
         write_remark(out, "The way there", verdict->path);
     EACH (const char *const, note, &verdict->notes)

@@ -4,10 +4,10 @@ import re
 import unittest
 
 from blocks_case import BLOCKS, BlocksTest
-from harness import EMULATOR, INCLUDE, IS_X86, PLUGIN, SPECS, add_tests, native_only, needs, short_name, x86_only
+from harness import EMULATOR, INCLUDE, IS_X86, PLUGIN, SPECS, aarch64_only, add_tests, native_only, needs, short_name, x86_only
 
 HAS_AVX2 = " avx2" in pathlib.Path("/proc/cpuinfo").read_text()
-FUNCTIONS = 37  # in library_calls.c
+FUNCTIONS = 42  # in library_calls.c
 FILLER = "static volatile long sink; KEEP void rest(void) { for (long i = 0; i < 3000000; i++) sink += i; }\n"
 
 
@@ -164,6 +164,34 @@ class Harmless(WorkTest):
         work = self.work()
         self.assertEqual([work[f"f{n}"] for n in range(40)], [work["f0"] * (n + 1) for n in range(40)])
 
+    def test_callers_shares_do_not_depend_on_which_sites_take_each_other_s_place(self):
+        shares = []
+        for alignment in 64, 1 << 17:
+            self.build(self.source("""static char text[] = "short"; static volatile size_t sink;
+                #define SCAN(name) KEEP __attribute__((aligned(%d))) void name(void) { sink = strlen(text); }
+                SCAN(one) SCAN(two)
+                KEEP void first(void) { one(); two(); sink++; }
+                KEEP void second(void) { two(); one(); sink++; }
+                int main(void) { for (int i = 0; i < 100000; i++) i %% 3 ? first() : second(); }""" % alignment),
+                       BLOCKS, "-fno-builtin", "-Wl,-z,now")
+            self.run_program()
+            shares.append(self.work(key="total_library_instructions")["first"])
+        self.assertEqual(*shares)
+
+    @aarch64_only
+    def test_strlen_leaves_the_registers_that_rawmemchr_counts_on(self):
+        self.build(self.source("""static char text[] = "short";
+            int main(void) {
+                for (long i = 0; i < 100000; i++) {
+                    register long x0 __asm__("x0") = (long)text, x14 __asm__("x14") = i, x15 __asm__("x15") = ~i;
+                    __asm__ volatile("bl strlen" : "+r"(x0), "+r"(x14), "+r"(x15) : : "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8",
+                                     "x9", "x10", "x11", "x12", "x13", "x16", "x17", "x18", "x30", "cc", "memory");
+                    if (x0 != 5 || x14 != i || x15 != ~i) return 1;
+                }
+            }"""), BLOCKS, "-Wl,-z,now")
+        self.run_program()
+        self.assertGreater(self.work()["main"], 100000)
+
     def test_strings_that_end_with_their_page_weigh_as_others_do(self):
         self.build(self.source("""#define COMPARE { int order = strcmp(a, b) | strncmp(a, b, 99); if (order) abort(); }
             KEEP void at_end(const char *a, const char *b) COMPARE
@@ -303,6 +331,19 @@ class Regions(WorkTest):
         totals = self.work("--region", "small", key="total_library_instructions")
         self.assert_between(totals["second"] / totals["scan"], 0.8, 0.92)
 
+    def test_a_region_s_shares_do_not_depend_on_what_ran_before(self):
+        self.build(self.source("""#include <arctally.h>
+            #define CHURN(name) KEEP void name(int n) { while (n--) { char *volatile block = new char[40]; delete[] block; } }
+            CHURN(before) CHURN(first) CHURN(last)
+            int main(int, char **argv) {
+                before(atoi(argv[1]));
+                arctally_region_begin("small"); first(1000); last(100); arctally_region_end();
+            }""", "p.cc"), BLOCKS, INCLUDE, "-Wl,-z,now")
+        for rounds in 1, 1000000:
+            self.run_program(rounds)
+            work = self.work("--region", "small")
+            self.assert_between(work["last"] / work["first"], 0.085, 0.115)
+
 
 class Verdicts(WorkTest):
     def profile(self, name, body, *arguments):
@@ -335,6 +376,32 @@ class Verdicts(WorkTest):
                 for (int k = 0; k < 5; k++) text[i] += std::string(100, 1)[9];""", size)
         listed = self.arctally("growth", "--fail", "run1000", "run2000", "run4000", status=1).stdout
         self.assertEqual(re.findall(r"p\.cc:\d+", listed), ["p.cc:18"])
+
+    def test_growth_sees_a_line_with_a_site_of_its_own_beside_much_other_work(self):
+        for size in 5000, 10000, 20000:
+            self.profile(f"run{size}", """s.insert(0, 1, 'x');
+                for (int k = 0; k < 20; k++) { char *volatile block = new char[100]; delete[] block; }""", size)
+        listed = self.arctally("growth", "--fail", "run5000", "run10000", "run20000", status=1).stdout
+        self.assertEqual(re.findall(r"p\.cc:\d+", listed), ["p.cc:18"])
+
+    def test_the_line_that_calls_unchanged_code_more_often_is_named(self):
+        value = """struct Value { char *bytes; KEEP Value() : bytes(strdup("some bytes")) {} KEEP ~Value() { free(bytes); }
+                               KEEP Value(const Value &other) : bytes(strdup(other.bytes)) {} };
+                Value first;
+                %s
+                text[i] = first.bytes[0];"""
+        self.profile("old", value % "")
+        self.profile("new", value % "Value second = first, third = second;")
+        verdict = self.json_of("diff", "--fail-over", 2, "old", "new", status=1)["fail_over"]
+        self.assertEqual([(row["line"], row["after"]) for row in verdict["calling_lines"]][0], (21, 2 * 20000))
+        self.assertIn("p.cc:21 in step", self.arctally("diff", "--fail-over", 2, "old", "new", status=1).stderr)
+
+    def test_a_template_that_the_library_has_too_is_no_loss_of_blocks_mode(self):
+        self.profile("old", "text[i] = 1;", 100)
+        self.profile("new", """std::string (*volatile join)(const char *, const std::string &) = std::operator+;
+                text[i] = i ? 1 : join("one", s)[0];""", 100)
+        self.assertRegex(self.command("nm", "-C", "prog").stdout, r" W .*std::operator\+")
+        self.arctally("diff", "--fail-over", 2, "old", "new")
 
     def test_it_is_left_out_of_both_sides_if_one_has_none(self):
         self.profile("new", "text[strlen(text)] = 1;", 2000)
