@@ -397,9 +397,9 @@ class Verdicts(WorkTest):
         self.assertIn("p.cc:21 in step", self.arctally("diff", "--fail-over", 2, "old", "new", status=1).stderr)
 
     def test_a_template_that_the_library_has_too_is_no_loss_of_blocks_mode(self):
-        self.profile("old", "text[i] = 1;", 100)
+        self.profile("old", "s.append(20, 'x');", 100)
         self.profile("new", """std::string (*volatile join)(const char *, const std::string &) = std::operator+;
-                text[i] = i ? 1 : join("one", s)[0];""", 100)
+                s.append(20, i ? 'x' : join("one", s)[0]);""", 100)
         self.assertRegex(self.command("nm", "-C", "prog").stdout, r" W .*std::operator\+")
         self.arctally("diff", "--fail-over", 2, "old", "new")
 
