@@ -134,7 +134,17 @@ class Bench:
 
     def library(self) -> None:
         names = [name for name in self.workloads if name in WORKLOADS or name == "yaml-cpp"]
-        self.compare("Library work", [BLOCKS, WITHOUT_WORK], names)
+        self.build(names, ["plain", "blocks"])
+        without, mean_without, _ = self.measure(WITHOUT_WORK, names)
+        # Two series against the plain build would differ by more than the figure that is sought.
+        ratios = [time_ratios(run_pairs(self.work, WITHOUT_WORK.wrap(words), BLOCKS.wrap(words), self.rounds))
+                  for words in (self.words(name, "blocks") for name in names)]
+        bases = [*without, mean_without]
+        added = [ratio_of(column) for column in [*ratios, [statistics.geometric_mean(row) for row in zip(*ratios)]]]
+        print_table("Library work", [
+            ["blocks mode", *names, "geomean"], ["without it, against the plain build", *map(format, bases)],
+            ["with it, against without", *(f"{ratio:.3f}" for ratio in added)],
+            ["points added", *(f"{100 * base.value * (ratio.value - 1):.1f}" for base, ratio in zip(bases, added))]])
 
     def heap(self) -> None:
         names = [name for name in self.workloads if name in ("tinyxml2", "yaml-cpp", "Lua", "MuJS")]
