@@ -6,8 +6,6 @@
 #include "runtime/lifecycle/threads.h"
 #include "runtime/time/stacks.h"
 
-#include <string.h>
-
 enum { FIRST_METERS = 256, SPARSE_METERS = 4096, LONGEST_GAP = 1 << 30 };
 
 /* A thread that goes on in a dead one's lane goes on with its meters. */

@@ -55,7 +55,7 @@ struct meters {
     arena_ref next_holding;
     size_t holdings_left;
     uint64_t regions;     /* in which there has been work */
-    uint64_t open_groups; /* a bit for each part of `front` that may have an open meter */
+    uint64_t open_groups; /* a bit for each group of front meters that may have an open one */
     struct owner *owner;
     struct trails *trails;
     size_t used;

@@ -164,8 +164,8 @@ static void note_unseen_instructions(struct table *notes, const struct model *mo
                       "the pass that each thread had under way; calls are exact");
     else if (summary->losses[LOSS_SWITCHES])
         add_formatted(notes, "where a region, a switch or a snapshot cuts the run, instructions "
-                             "and line counts may be off by "
-                             "the pass that each thread had under way; calls are exact");
+                             "and line counts may be off by the pass that each thread had under "
+                             "way; calls are exact");
     if (summary->losses[LOSS_ABANDONED])
         add_formatted(notes, "the program jumped out of a signal handler; instructions "
                              "and line counts may be off by each pass that was cut short");

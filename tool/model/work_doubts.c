@@ -17,8 +17,9 @@ struct site_work {
 static bool is_charged_at_site(const struct model *model, const struct stack_node *node)
 {
     uint32_t owner = model->nodes[node->owner].frame;
-    return owner == node->frame ||
-           owner == tally_frame(&model->profile->tally, node->frame)->parent;
+    uint32_t site = tally_frame(&model->profile->tally, node->frame)->parent;
+
+    return site == NO_INDEX || owner == site || owner == node->frame;
 }
 
 /* GRAINS stands for all. */
