@@ -17,6 +17,7 @@ struct event {
     uint32_t silent_ticks;
     uint32_t kernel_score; /* rises while nearly all of the timer's ticks fall in the kernel */
     bool is_resting;       /* it is closed until that score is back at 0 */
+    bool has_just_ended;   /* and the timer has taken no sample since */
     uint32_t signals_left; /* until it is renewed */
 };
 

@@ -103,11 +103,14 @@ static void add_sample(struct arena_lane *lane, const ucontext_t *context, struc
     rest_if_costly(lane, steps, weight.period_ns);
 }
 
-/* A sample stands for the time since the last one. A thread's first stands for a whole period, and
-   not for the thread's age: then threads that live for less are right on average. */
+/* A sample stands for the time since the last one. The timer's first, in a new thread or after an
+   event, comes at a random moment and stands for a whole period: then the code that runs before a
+   period has passed is right on average. */
 static void take_timer_tick(struct arena_lane *lane, const ucontext_t *context, uint64_t elapsed)
 {
-    uint64_t weight = thread.was_sampled ? elapsed : max_of(elapsed, true_period_ns());
+    struct event *event = &((struct sampler_memory *)thread.sampler_memory)->event;
+    uint64_t passed = thread.was_sampled ? elapsed : max_of(elapsed, true_period_ns());
+    uint64_t weight = event->has_just_ended ? max_of(elapsed, true_period_ns()) : passed;
     uint64_t in_time =
         thread.rest_ns + 2 * max_of(settings.sample_period_ns, LONGEST_KERNEL_TICK_NS);
     uint64_t user_ns = clock_ns(CLOCK_THREAD_USER_TIME);
@@ -117,8 +120,9 @@ static void take_timer_tick(struct arena_lane *lane, const ucontext_t *context, 
     bool was_blocked = elapsed > in_time && user_ns > thread.user_ns + in_time;
 
     thread.user_ns = user_ns;
+    event->has_just_ended = false;
     add_sample(lane, was_blocked ? NULL : context,
-               (struct weight){weight, weight, true_period_ns(),
+               (struct weight){weight, passed, true_period_ns(),
                                was_one_stay(thread.sampler_memory, user_ns, elapsed)});
 }
 
@@ -163,7 +167,7 @@ void ticks_start_event(void)
     event_open(&memory->event);
     if (!memory->event.page)
         return;
-    pace_timer(thread.lane, true);
+    hurry_timer(thread.lane);
     was_one_stay(memory, clock_ns(CLOCK_THREAD_USER_TIME),
                  0); /* the time in the kernel counts from here */
 }
@@ -176,8 +180,11 @@ static void renew_event(struct event *event)
         event_give_up(event);
     else
         event_open(event);
-    if (event->period_ns)
-        pace_timer(thread.lane, LOAD(event->page) != NULL);
+    event->has_just_ended = event->period_ns && !LOAD(event->page);
+    if (event->has_just_ended)
+        arm_timer(thread.lane);
+    else if (event->period_ns)
+        hurry_timer(thread.lane);
     /* The next sample must not take this for time in which the program ran. */
     uint64_t cost = max_of(clock_ns(CLOCK_THREAD_CPUTIME_ID), before) - before;
     event->kernel_ns += cost;

@@ -38,12 +38,10 @@ void set_timer(const struct arena_lane *lane, uint64_t first_ns)
     set_times(lane, first_ns, settings.sample_period_ns);
 }
 
-void pace_timer(const struct arena_lane *lane, bool on_each_tick)
+void hurry_timer(const struct arena_lane *lane)
 {
-    uint64_t period_ns = on_each_tick ? tick_ns / 2 : settings.sample_period_ns;
-
     if (settings.sample_period_ns > tick_ns / 2)
-        set_times(lane, period_ns, period_ns);
+        set_times(lane, tick_ns / 2, tick_ns / 2);
 }
 
 /* The phase is random, and early by a tick so that any moment of a thread's life is as likely to be

@@ -25,9 +25,8 @@ bool start_timer(struct arena_lane *lane);
 /* Has it fire after `first_ns`, and every period from then on. A `first_ns` of 0 stops it,
    and is all that has an effect on a timer that is held for a sandbox. */
 void set_timer(const struct arena_lane *lane, uint64_t first_ns);
-/* Has it fire on each of the kernel's ticks, as a perf event needs beside it; or at its own period
- * again. */
-void pace_timer(const struct arena_lane *lane, bool on_each_tick);
+/* Has it fire on each of the kernel's ticks, as a perf event needs beside it. */
+void hurry_timer(const struct arena_lane *lane);
 /* Has it fire at a random moment of the coming period. */
 void arm_timer(const struct arena_lane *lane);
 

@@ -4,6 +4,13 @@ import re
 from harness import ProgramTest, add_tests, native_only, needs
 
 BUSY = "KEEP void busy(int ms) { SPIN(ms); }\n"
+HAS_EVENT = """#include <fcntl.h>
+    static int has_event(void) { static char maps[1 << 16];
+        int fd = open("/proc/self/maps", O_RDONLY); ssize_t size = 0;
+        for (ssize_t more; (more = read(fd, maps + size, sizeof maps - 1 - size)) > 0;) size += more;
+        maps[size] = 0; close(fd);
+        return strstr(maps, "[perf_event]") != NULL; }
+    """
 
 
 @native_only
@@ -29,13 +36,7 @@ class Rates(ProgramTest):
     def test_the_event_rests_while_the_thread_lives_in_the_kernel(self):
         """The program sees the event's page among its mappings, and stays in the kernel until that has gone."""
         self.require_events()
-        self.build(self.source(BUSY + """#include <fcntl.h>
-            #include <sys/random.h>
-            static int has_event(void) { static char maps[1 << 16];
-                int fd = open("/proc/self/maps", O_RDONLY); ssize_t size = 0;
-                for (ssize_t more; (more = read(fd, maps + size, sizeof maps - 1 - size)) > 0;) size += more;
-                maps[size] = 0; close(fd);
-                return strstr(maps, "[perf_event]") != NULL; }
+        self.build(self.source(BUSY + HAS_EVENT + """#include <sys/random.h>
             int main(void) { static char bytes[1 << 20];
                 if (!has_event()) return 2;
                 while (has_event()) if (getrandom(bytes, sizeof bytes, 0) < 0 || clock() > 10 * CLOCKS_PER_SEC) return 3;
@@ -50,6 +51,14 @@ class Rates(ProgramTest):
         self.record("./prog")
         self.assert_between(self.samples("first"), 100, 210)
         self.assertLess(self.samples("busy"), 600)
+
+    def test_no_time_is_blind_after_a_fast_start(self):
+        """The program sees the event's page leave its mappings. Each run has an even chance of a sample in what follows."""
+        self.require_events()
+        self.build(self.source(BUSY + HAS_EVENT + """KEEP void afterwards(void) { SPIN(2); }
+            int main(void) { while (has_event()) for (volatile int i = 0; i < 100000; i++) {} afterwards(); }"""))
+        self.record("--repeat", 40, "./prog")
+        self.assert_between(self.report().rows("afterwards")[0]["total_seconds"], 0.008, 0.2)
 
     @needs("strace")
     def test_new_threads_take_no_descriptor_by_default(self):
