@@ -13,7 +13,7 @@ from measure import in_parallel, print_table
 from peers import BUILDS, count_instructions, under_callgrind
 from workloads import DRIVERS, UNTUNED, WORKLOADS, Workload
 
-# One NOP of padding that the plain build happens not to need is 3.1% of a function of SQLite's.
+# The plain build may keep a value in r11 across a call, which saves 3.1% of a function of SQLite's.
 INSTRUCTION_TOLERANCE = 3.5
 LINE_TOLERANCE = 1.0
 WHOLE_TOLERANCE = 15.0
