@@ -6,7 +6,8 @@
 
 #include "arctally-benchmark-common.h"
 
-#ifndef BENCHMARK_PRIVATE_DECLARE_F
+// After release 1.9.5 a unit may have only the header of the state, which is all that this needs.
+#if !defined(BENCHMARK_PRIVATE_DECLARE_F) && !defined(BENCHMARK_STATE_H_)
 #include <benchmark/benchmark.h>
 #endif
 

@@ -12,14 +12,16 @@ extern decltype(cpp_push_include) cpp_push_include __attribute__((weak));
 namespace
 {
 
-// The macro tells a harness's header from another project's file of the same name, and from a
+// The macros tell a harness's header from another project's file of the same name, and from a
 // release that is too old for our header to compile with.
 struct Harness {
     const char *header, *macro, *our_header;
+    const char *second_macro = macro;
 };
 
 const Harness harnesses[] = {
     {"benchmark.h", "BENCHMARK_PRIVATE_CONCAT_NAME", "arctally-benchmark.h"},
+    {"state.h", "BENCHMARK_STATE_H_", "arctally-benchmark.h", "BENCHMARK_BUILTIN_EXPECT"},
     {"catch.hpp", "INTERNAL_CATCH_BENCHMARK", "arctally-benchmark-catch2.h"},
     {"catch_amalgamated.hpp", "INTERNAL_CATCH_BENCHMARK", "arctally-benchmark-catch2.h"},
     {"catch_benchmark.hpp", "INTERNAL_CATCH_BENCHMARK", "arctally-benchmark-catch2.h"},
@@ -43,7 +45,8 @@ void change_file(cpp_reader *reader, const line_map_ordinary *map)
         return;
     const char *left = lbasename(ORDINARY_MAP_FILE_NAME(map - 1));
     for (const Harness &harness : harnesses)
-        if (strcmp(left, harness.header) == 0 && is_defined(reader, harness.macro)) {
+        if (strcmp(left, harness.header) == 0 && is_defined(reader, harness.macro) &&
+            is_defined(reader, harness.second_macro)) {
             std::string path = header_folder + "/" + harness.our_header;
             if (access(path.c_str(), R_OK) == 0)
                 cpp_push_include(reader, xstrdup(path.c_str()));

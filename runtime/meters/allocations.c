@@ -92,7 +92,7 @@ UNSEEN_FRAME void add_allocation(uint64_t site, const struct rebinding *function
         {site, function->original, (uintptr_t)__builtin_frame_address(0)},
         false};
 
-    if ((allocation.is_counted && allocation.are_bytes_counted) || are_meters_aside())
+    if ((allocation.is_counted && allocation.are_bytes_counted) || are_meters_aside(site))
         return;
     struct site_stack known = {
         site,

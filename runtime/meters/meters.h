@@ -212,11 +212,15 @@ static inline void take_meters_back(struct aside aside)
         STORE(thread.meters, aside.meters);
 }
 
-__attribute__((always_inline)) static inline bool are_meters_aside(void)
+/* Whether that code is instrumented, and so can't be what such a function runs. */
+bool is_programs_own(uint64_t site);
+
+__attribute__((always_inline)) static inline bool are_meters_aside(uint64_t site)
 {
     enum { DEEPEST = 64 };
 
-    if ((uint16_t)(thread.unmetered_mark - stack_mark()) > DEEPEST)
+    if (thread.unmetered_mark &&
+        ((uint16_t)(thread.unmetered_mark - stack_mark()) > DEEPEST || is_programs_own(site)))
         thread.unmetered_mark = 0;
     return thread.unmetered_mark != 0;
 }

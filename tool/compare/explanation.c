@@ -21,7 +21,9 @@ struct profile *narrowed_to_failure(const struct verdict *verdict, struct profil
     EACH (const struct increase, region, &verdict->regions)
         if (region->is_over)
             record_for_word(&failed, hash_string(region->region));
-    return verdict->total.is_over ? profile : profile_of_regions(profile, &failed);
+    return verdict->total.is_over && !verdict->is_per_iteration
+               ? profile
+               : profile_of_regions(profile, &failed);
 }
 
 static void keep_greatest(struct table *increases)
@@ -97,27 +99,61 @@ static void add_lines(struct table *increases, const struct diff *diff, uint32_t
     }
 }
 
-/* The stack on which the function has most of a figure, without the plain code around it. */
-static const char *path_to(const struct diff *diff, uint32_t change, enum figure figure)
-{
-    const struct model *model = diff->models[AFTER];
-    struct call_tree tree = tree_for(model, figure);
-    uint64_t *amounts = allocate(tree.node_count + 1, sizeof *amounts);
-    const bool is_metered = figure_kinds[figure].is_metered; /* and so charged to its owner */
-    size_t best = tree.node_count;
-    const char *path = NULL;
+/* A stack's instrumented functions, and what the last of them has on it. */
+struct way {
+    uint64_t hash;
+    uint64_t amounts[SIDES];
+    size_t node; /* one such stack in the later tree */
+};
 
+static struct call_tree add_ways(struct table *ways, const struct diff *diff, enum side side,
+                                 uint32_t change, enum figure figure)
+{
+    const struct model *model = diff->models[side];
+    struct call_tree tree = tree_for(model, figure);
+    uint64_t *hashes = allocate(tree.node_count, sizeof *hashes);
+    const bool is_metered = figure_kinds[figure].is_metered; /* and so charged to its owner */
+
+    for (size_t i = 0; i < tree.node_count; i++) {
+        const struct call_node *node = &tree.nodes[i];
+        uint64_t above = node->parent == NO_INDEX ? 0 : hashes[node->parent];
+        hashes[i] = model->functions[node->function].is_instrumented
+                        ? hash_bytes(above, &diff->change_of[side][node->function], sizeof change)
+                        : above;
+    }
     for (size_t i = 0; i < (is_metered ? model->node_count : tree.node_count); i++) {
         uint64_t amount =
             (is_metered ? &model->nodes[i].figures : &tree.nodes[i].figures)->of[figure].value;
         size_t at = is_metered ? tree.of_stack_node[model->nodes[i].owner] : i;
-        if (!amount || diff->change_of[AFTER][tree.nodes[at].function] != change)
+        if (!amount || diff->change_of[side][tree.nodes[at].function] != change)
             continue;
-        amounts[at] += amount;
-        best = amounts[at] > amounts[best] ? at : best;
+        struct way *way = record_for_word(ways, hashes[at]);
+        way->amounts[side] += amount;
+        way->node = at;
     }
-    free(amounts);
-    for (size_t i = 0, depth = best < tree.node_count ? call_tree_stack(&tree, best) : 0;
+    free(hashes);
+    return tree;
+}
+
+static double gain_of(const struct way *way)
+{
+    return (double)way->amounts[AFTER] - (double)way->amounts[BEFORE];
+}
+
+/* The stack on which the function has gained most of a figure, without the plain code around it. */
+static const char *path_to(const struct diff *diff, uint32_t change, enum figure figure)
+{
+    const struct model *model = diff->models[AFTER];
+    struct table ways = KEYED_TABLE(model_zone(model), struct way, amounts);
+    const struct way *best = NULL;
+    const char *path = NULL;
+
+    add_ways(&ways, diff, BEFORE, change, figure);
+    struct call_tree tree = add_ways(&ways, diff, AFTER, change, figure);
+    EACH (const struct way, way, &ways)
+        if (way->amounts[AFTER] && (!best || gain_of(way) > gain_of(best)))
+            best = way;
+    for (size_t i = 0, depth = best ? call_tree_stack(&tree, best->node) : 0;
          i < min_of(depth, LONGEST_PATH); i++) {
         const struct function *function = &model->functions[tree.nodes[tree.stack[i]].function];
         if (function->is_instrumented)

@@ -250,6 +250,22 @@ class Harmless(WorkTest):
         each = work["many"] // 300000
         self.assertEqual([work[name] for name in ("one", "many", "in_fiber", "in_child")], [each * n for n in (calls, 300000, 1000, 3000)])
 
+    def test_a_jump_out_of_a_function_that_calls_others_loses_no_later_work(self):
+        self.build(self.source("""#include <setjmp.h>
+            #include <sys/mman.h>
+            static sigjmp_buf back; static char text[2001]; static volatile size_t sink;
+            static void leave(int number) { siglongjmp(back, 1); }
+            #define SCANS(name) KEEP void name(void) { volatile char room[512]; room[0] = 0; for (int i = 0; i < 1000; i++) sink = strlen(text); }
+            SCANS(before) SCANS(after)
+            int main(void) {
+                memset(text, 'x', 2000); before(); signal(SIGSEGV, leave);
+                if (!sigsetjmp(back, 1)) sink = (size_t)strstr(mmap(0, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), "abc");
+                after();
+            }"""), BLOCKS, "-fno-builtin", "-w")
+        self.run_program()
+        work = {row["name"]: row["library_instructions"] for row in self.report(warnings=True).data["functions"]}
+        self.assertEqual((work["after"], work["after"] > 100000), (work["before"], True))
+
 
 class Charging(WorkTest):
     PROGRAM = """#include <arctally.h>

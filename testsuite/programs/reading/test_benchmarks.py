@@ -61,7 +61,8 @@ CATCH2 = WORK + """
         BENCHMARK_ADVANCED("prepared")(Catch::Benchmark::Chronometer meter) { prepare(); meter.measure([] { steps(5); }); };
     }
     TEST_CASE("others") { BENCHMARK("three") { if (is_set("MIDWAY")) throw std::runtime_error("midway"); steps(6); }; }"""
-NANOBENCH = "#define ANKERL_NANOBENCH_IMPLEMENT\n#include <nanobench.h>\n" + WORK + """
+NANOBENCH_START = "#define ANKERL_NANOBENCH_IMPLEMENT\n#include <nanobench.h>\n" + WORK
+NANOBENCH = NANOBENCH_START + """
     int main() try {
         prepare();
         ankerl::nanobench::Bench().run("three", [] { steps(3); });
@@ -145,9 +146,38 @@ class Harnesses(BlocksTest):
             int benchmark::internal::InitializeStreams() { return 0; }
             int main(int count, char **) { benchmark::DoNotOptimize(count); }""", BLOCKS, "-O0")
 
+    def test_google_with_only_the_header_of_its_state(self):
+        """The releases with several headers are in no registry yet, so the one header stands in under the state's name."""
+        whole = CACHE / "benchmark-1.9.5/include/benchmark/benchmark.h"
+        if not whole.exists():
+            self.skipTest(f"needs {whole}")
+        self.write("state.h", "#define BENCHMARK_STATE_H_\n" + whole.read_text())
+        self.build_suite(whole.parents[2], "benchmark/benchmark.h", '#include "state.h"\n' + WORK + """
+            static void BM_three(benchmark::State &state) { is_set(""); for (auto _ : state) steps(3); }
+            BENCHMARK(BM_three)->Iterations(100);
+            BENCHMARK_MAIN();""", BLOCKS, "-lbenchmark")
+        self.record("BASE")
+        self.assert_steps_per_iteration({"BM_three": 3})
+
+    def test_nanobench_s_comparison(self):
+        prefix = pathlib.Path(os.environ.get("NANOBENCH_PREFIX", "/usr"))
+        header = prefix / "include/nanobench.h"
+        if not header.exists() or "compareImpl" not in header.read_text():
+            self.skipTest("needs nanobench 4.6")
+        self.build_suite(prefix, "nanobench.h", NANOBENCH_START + """int main() try {
+            ankerl::nanobench::Bench().title("both").compare("old", [] { steps(3); }, "new", [] {
+                if (is_set("MIDWAY")) throw std::runtime_error("midway");
+                steps(5); });
+            } catch (const std::exception &) {}""", BLOCKS)
+        for name in "BASE", "MIDWAY":
+            self.record(name)
+        self.assert_steps_per_iteration({"both/old": 3, "both/new": 5})
+        self.assertIn("both/new ended in an error", self.gate("BASE", "MIDWAY", REFUSED))
+
     def test_a_header_of_the_same_name_is_left_alone(self):
+        self.write("state.h", "#define BENCHMARK_STATE_H_")
         self.write("benchmark.h", "#define BENCHMARK_PRIVATE_DECLARE_F as in release 1.4\nnamespace benchmark { int State; }")
-        self.write("b.cc", '#include "benchmark.h"\nint main() { return benchmark::State; }')
+        self.write("b.cc", '#include "state.h"\n#include "benchmark.h"\nint main() { return benchmark::State; }')
         self.build("b.cc", BLOCKS)
 
 

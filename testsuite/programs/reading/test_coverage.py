@@ -35,6 +35,20 @@ int main(void)
     return 0;
 }
 """
+NESTED = """#include <string>
+int unused() { return 1; }
+inline __attribute__((always_inline)) int inlined(int n)
+{ return n - 1; }
+int main(int count, char **words)
+{
+    auto add = [](int a, int b) { return a + b; };
+    struct Local {
+        static int never() { return 2; }
+    };
+    std::string name = words[0];
+    return count > 5 ? add(1, Local::never()) : inlined(count);
+}
+"""
 
 
 class Coverage(BlocksTest):
@@ -110,9 +124,21 @@ class Coverage(BlocksTest):
             self.assertRegex(self.arctally("export", "-f", "lcov", file, status=1).stderr, f"{file}: .*{words}")
         self.arctally("export", "-f", "dot", "prog", status=2)
 
+    def test_no_function_that_never_ran_reaches_a_line_that_did(self):
+        """lcov 2.2 and later reject that. They end a function where the next one starts, and pass over lambdas."""
+        self.write("n.cc", NESTED)
+        self.build("n.cc", *COVERED)
+        self.run_program()
+        counts = self.export()["n.cc"]
+        self.assertEqual({name: count for name, count in counts.items() if isinstance(name, str)},
+                         {"_Z6unusedv": 0, "_Z7inlinedi": 1, "main": 1, "main::{lambda(int; int)#1}::operator()(int; int) const": 0})
+        self.assertEqual((counts[4], counts[9]), (1, 0))
+        self.assertIn("\nFN:4,_Z7inlinedi\n", (self.folder / "out.info").read_text())
+
     @needs("genhtml")
     def test_genhtml_has_no_complaint(self):
-        for arguments in ["p.c"], [str(SOURCES / "blocks_flow.cc"), "-pthread"]:
+        self.write("n.cc", NESTED)
+        for arguments in ["p.c"], ["n.cc"], [str(SOURCES / "blocks_flow.cc"), "-pthread"]:
             self.build(*arguments, *COVERED)
             self.run_program()
             self.export()

@@ -112,6 +112,14 @@ class Shares(ProgramTest):
         self.arctally("record", "-o", "after", "./prog", "more")
         self.assertIn("the way there: main > parse > loop", self.arctally("diff", "--fail-over", 2, "before", "after", status=1).stderr)
 
+    def test_the_way_is_the_one_that_grew_and_not_the_busiest(self):
+        self.build(self.source(LOOP + f"""KEEP void unchanged(void) {{ for (int i = 0; i < 100; i++) loop(10); {AFTER} }}
+            KEEP void grown(int n) {{ while (n--) loop(10); {AFTER} }}
+            int main(int argc, char **argv) {{ unchanged(); grown(10 * argc); }}"""), "-g", BLOCKS)
+        self.arctally("record", "-o", "before", "./prog", env={"ARCTALLY_SIGNAL": "none"})
+        self.arctally("record", "-o", "after", "./prog", "more", env={"ARCTALLY_SIGNAL": "none"})
+        self.assertIn("the way there: main > grown > loop", self.arctally("diff", "--fail-over", 2, "before", "after", status=1).stderr)
+
     def test_the_gate_does_not_pass_time_that_has_grown_in_plain_code(self):
         self.library(self.source("void plain(int ms) { if (ms) SPIN(ms); }", "plain.c"), output="libplain.so", flags=None)
         self.build(self.source(LOOP + f"""void plain(int);
