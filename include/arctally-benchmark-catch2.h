@@ -70,7 +70,8 @@ public:
 
     template <class Body> catch2_benchmark &operator=(Body body)
     {
-        const std::string region = Catch::getResultCapture().getCurrentTestName() + "/" + name_;
+        const std::string region =
+            with_number(Catch::getResultCapture().getCurrentTestName() + "/" + name_);
         Catch::Benchmark::Detail::BenchmarkFunction function(std::move(body));
         Catch::Benchmark::Benchmark benchmark{std::string(name_)};
 

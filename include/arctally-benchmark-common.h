@@ -6,6 +6,7 @@
 #include "arctally.h"
 
 #include <cstdint>
+#include <map>
 #include <new>
 #include <string>
 
@@ -45,16 +46,19 @@ template <class Tag, typename Tag::type member> struct reach {
 class measurement
 {
 public:
-    // A thread that `is_alone` takes no other thread's work into its region.
-    ARCTALLY_MEMBER_ void choose(const std::string &name, bool is_alone)
+    // A thread that `has_company` measures beside others. It takes no other thread's work into its
+    // region until it leads, and its pauses are its own.
+    ARCTALLY_MEMBER_ void choose(const std::string &name, bool has_company)
     {
         abandon();
         name_ = name.empty() ? "unnamed" : name;
         text_ = name_.c_str();
-        is_alone_ = is_alone;
+        is_alone_ = has_company_ = has_company;
     }
 
     ARCTALLY_MEMBER_ bool is_under_way() const { return is_under_way_; }
+
+    ARCTALLY_MEMBER_ bool leads() const { return has_company_ && !is_alone_; }
 
     ARCTALLY_MEMBER_ void start()
     {
@@ -62,15 +66,25 @@ public:
         resume();
     }
 
+    // From now on the region covers the threads that are in none of their own.
+    ARCTALLY_MEMBER_ void lead()
+    {
+        close();
+        is_alone_ = false;
+        resume();
+    }
+
     ARCTALLY_MEMBER_ void pause()
     {
-        if (is_open_)
-            arctally_region_end();
-        is_open_ = false;
+        if (!has_company_)
+            close();
+        else if (is_open_ && !is_aside_)
+            is_aside_ = arctally_thread_region_begin(ARCTALLY_PAUSE_REGION) == ARCTALLY_OK;
     }
 
     ARCTALLY_MEMBER_ void resume()
     {
+        come_back();
         if (is_under_way_ && !is_open_)
             is_open_ = (is_alone_ ? arctally_thread_region_begin(text_)
                                   : arctally_region_begin(text_)) == ARCTALLY_OK;
@@ -86,7 +100,7 @@ public:
 
     ARCTALLY_MEMBER_ void abandon()
     {
-        pause();
+        close();
         is_under_way_ = false;
     }
 
@@ -101,10 +115,36 @@ public:
     }
 
 private:
+    ARCTALLY_MEMBER_ void come_back()
+    {
+        if (is_aside_)
+            arctally_region_end();
+        is_aside_ = false;
+    }
+
+    ARCTALLY_MEMBER_ void close()
+    {
+        come_back();
+        if (is_open_)
+            arctally_region_end();
+        is_open_ = false;
+    }
+
     std::string name_;
     const char *text_ = "";
-    bool is_alone_ = false, is_under_way_ = false, is_open_ = false;
+    bool has_company_ = false, is_alone_ = false;
+    bool is_under_way_ = false, is_open_ = false, is_aside_ = false;
 };
+
+// Benchmarks that shared a region would be weighted by the iterations that the harness happened to
+// give each. So those after the first of a name are numbered.
+inline std::string with_number(const std::string &name)
+{
+    static thread_local std::map<std::string, unsigned> earlier;
+    unsigned number = ++earlier[name];
+
+    return number == 1 ? name : name + " #" + std::to_string(number);
+}
 
 ARCTALLY_MEMBER_ inline measurement &this_threads_measurement()
 {

@@ -28,7 +28,7 @@ inline std::string region_of(const Bench &bench, std::string name)
         name = bench.title() + "/" + name;
     if (bench.complexityN() > 0)
         name += "/" + std::to_string(static_cast<std::uint64_t>(bench.complexityN()));
-    return name;
+    return with_number(name);
 }
 
 ARCTALLY_STAND_IN_("_ZN6ankerl9nanobench6detail14IterationLogicC1ERKNS0_5BenchE",

@@ -12,6 +12,7 @@
 #endif
 
 #include <initializer_list>
+#include <unistd.h>
 #include <vector>
 
 namespace arctally
@@ -45,6 +46,15 @@ template <class S> int threads_of(const S &state, long)
 {
     return state.threads;
 }
+template <class S>
+ARCTALLY_MEMBER_ inline auto index_of(const S &state, int) -> decltype(state.thread_index())
+{
+    return state.thread_index();
+}
+template <class S> ARCTALLY_MEMBER_ inline int index_of(const S &state, long)
+{
+    return state.thread_index;
+}
 
 namespace
 {
@@ -59,7 +69,7 @@ ARCTALLY_MEMBER_ inline const std::vector<std::int64_t> &arguments_of(const Stat
 } // namespace
 
 // Where the library runs several threads, each has a region to itself, since the others may still
-// be setting up.
+// be setting up. Between the library's two barriers the first one's also covers helper threads.
 inline void choose_region(const State &state, std::string name,
                           const std::vector<std::int64_t> &arguments)
 {
@@ -77,19 +87,58 @@ static inline void choose_region(const State &state)
     choose_region(state, family_of(state, "unnamed", 0), arguments_of(state));
 }
 
+// After a barrier the others wait until the first thread has changed its region, so that no work
+// falls to either side by chance. A first thread that never comes keeps nobody waiting.
+struct turn {
+    bool is_taken;
+
+    ARCTALLY_MEMBER_ void take() { __atomic_store_n(&is_taken, true, __ATOMIC_RELEASE); }
+    ARCTALLY_MEMBER_ void give_up() { __atomic_store_n(&is_taken, false, __ATOMIC_RELEASE); }
+    ARCTALLY_MEMBER_ void await() const
+    {
+        while (__atomic_load_n(&is_taken, __ATOMIC_ACQUIRE))
+            ::usleep(1);
+    }
+};
+
+enum barrier { before_loop, after_loop };
+
+ARCTALLY_MEMBER_ inline turn &turn_at(barrier which)
+{
+    static turn turns[2];
+    return turns[which];
+}
+
 ARCTALLY_STAND_IN_("_ZN9benchmark5State16StartKeepRunningEv", void start_loop(State &state))
 {
+    const bool leads = index_of(state, 0) == 0 && threads_of(state, 0) > 1;
+
     if (!this_threads_measurement().is_under_way() && !state.error_occurred()) {
         choose_region(state);
         this_threads_measurement().start();
     }
+    if (leads)
+        turn_at(before_loop).take();
     (state.*member_of(state_start()))();
+    if (leads) {
+        this_threads_measurement().lead();
+        turn_at(before_loop).give_up();
+    }
+    turn_at(before_loop).await();
 }
 
 ARCTALLY_STAND_IN_("_ZN9benchmark5State17FinishKeepRunningEv", void finish_loop(State &state))
 {
+    const bool leads = this_threads_measurement().leads();
+
+    if (leads)
+        turn_at(after_loop).take();
     (state.*member_of(state_finish()))();
+    if (!leads)
+        turn_at(after_loop).await();
     this_threads_measurement().finish(static_cast<std::uint64_t>(state.iterations()));
+    if (leads)
+        turn_at(after_loop).give_up();
 }
 
 // The region changes while the library's clock runs. That chooses the number of iterations, and

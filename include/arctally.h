@@ -44,6 +44,9 @@ struct arctally_status {
    run. It has to be given an iteration. */
 #define ARCTALLY_FAILURE_REGION "<failed>"
 
+/* What runs in a region of this name counts as outside the region around it. */
+#define ARCTALLY_PAUSE_REGION "<paused>"
+
 /* ---- Plumbing, down to the next such line ---- */
 
 enum arctally_request_ {

@@ -1,5 +1,6 @@
 #include "regions.h"
 
+#include "arctally.h"
 #include "lib/base/hash.h"
 #include "lib/store/switches.h"
 #include "runtime/core/lanes.h"
@@ -71,6 +72,10 @@ static arena_ref intern_region(arena_ref parent, const char *name)
     format_text(path + start, sizeof path - start, "%s", name);
     for (char *separator = path + start; (separator = strchr(separator, PATH_SEPARATOR[0]));)
         *separator = ' ';
+    if (strcmp(name, ARCTALLY_PAUSE_REGION) == 0) {
+        const struct arena_region *paused = arena_at(parent);
+        format_text(path, sizeof path, "%s", path_of(paused ? paused->parent : 0));
+    }
 
     const struct arena_region *region = NULL;
     for (arena_ref ref = LOAD(arena->region_list); (region = arena_at(ref)); ref = region->next)

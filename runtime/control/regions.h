@@ -16,9 +16,9 @@ int region_begin(const char *name, bool is_alone);
  * one. */
 int region_end(void);
 
-/* Whether the calling thread has begun one. */
 /* To the innermost region of the calling thread, which has to be in one. */
 void region_add_iterations(uint64_t count);
+/* Whether the calling thread has begun one. */
 bool is_in_region(void);
 /* Whether the latest change of region took other threads along. */
 bool has_led_others(void);

@@ -38,7 +38,8 @@ static void draw_work(const struct site_stack *stack, void *data)
 
 UNSEEN_FRAME void add_work(uint64_t site, const struct rebinding *function, uint64_t instructions)
 {
-    if (!meter_add(site, METER_OF_WORK, instructions) && LOAD(counts_work) && !are_meters_aside(site) &&
-        !process.is_asleep && !meters_sample(site, function->original, draw_work, &instructions))
+    if (!meter_add(site, METER_OF_WORK, instructions) && LOAD(counts_work) &&
+        !are_meters_aside(site) && !process.is_asleep &&
+        !meters_sample(site, function->original, draw_work, &instructions))
         meter_add_unsampled(site, METER_OF_WORK, instructions);
 }

@@ -42,7 +42,7 @@ static void check_runs(void *data, const struct argp_state *state)
                    MOST_SIZES);
     sort_runs(&options->runs);
     for (size_t i = 0; i < options->runs.count; i++)
-        if (!runs[i].size)
+        if (runs[i].size <= 0)
             argp_error(state, "%s: give the size of its input, as in 1000=%s", runs[i].path,
                        runs[i].path);
         else if (i > 0 && runs[i].size == runs[i - 1].size)
@@ -110,14 +110,14 @@ static const struct model *model_for(struct profile *profile, struct options *op
     return build_with_progress(profile, scope_of(&options->query, scope));
 }
 
-static void add_model(struct series *series, uint64_t size, const struct model *model,
+static void add_model(struct series *series, double size, const struct model *model,
                       uint64_t iterations, const struct query *query)
 {
     bool *is_selected = allocate_in(model_zone(model), model->function_count, sizeof *is_selected);
 
     for (size_t i = 0; i < model->function_count; i++)
         is_selected[i] = is_chosen_module(query, model->functions[i].module);
-    series_add(series, (double)size, model, is_selected, iterations);
+    series_add(series, size, model, is_selected, iterations);
 }
 
 static void refuse_if_unlike(const struct model *smaller, const struct model *larger,
@@ -212,6 +212,11 @@ static int run(int argc, char **argv)
         /* This model also reads the debug data, once for all the regions. */
         require_figure(model_for(first, &options), options.metric);
         print_warnings(first);
+        struct table unfitted = unfitted_families(&options.runs, FEWEST_SIZES);
+        EACH (const char *const, family, &unfitted)
+            print_message("warning: %s is not judged, since no %d of its regions differ in just "
+                          "one number",
+                          *family, FEWEST_SIZES);
     }
 
     struct table all = judge_all(&options, named ? NULL : first);

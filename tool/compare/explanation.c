@@ -141,7 +141,8 @@ static double gain_of(const struct way *way)
 }
 
 /* The stack on which the function has gained most of a figure, without the plain code around it. */
-static const char *path_to(const struct diff *diff, uint32_t change, enum figure figure)
+static void find_path(struct verdict *verdict, const struct diff *diff, uint32_t change,
+                      enum figure figure)
 {
     const struct model *model = diff->models[AFTER];
     struct table ways = KEYED_TABLE(model_zone(model), struct way, amounts);
@@ -150,9 +151,12 @@ static const char *path_to(const struct diff *diff, uint32_t change, enum figure
 
     add_ways(&ways, diff, BEFORE, change, figure);
     struct call_tree tree = add_ways(&ways, diff, AFTER, change, figure);
-    EACH (const struct way, way, &ways)
-        if (way->amounts[AFTER] && (!best || gain_of(way) > gain_of(best)))
-            best = way;
+    EACH (const struct way, way, &ways) {
+        if (!way->amounts[AFTER])
+            continue;
+        verdict->is_path_estimated = best != NULL;
+        best = !best || gain_of(way) > gain_of(best) ? way : best;
+    }
     for (size_t i = 0, depth = best ? call_tree_stack(&tree, best->node) : 0;
          i < min_of(depth, LONGEST_PATH); i++) {
         const struct function *function = &model->functions[tree.nodes[tree.stack[i]].function];
@@ -160,7 +164,7 @@ static const char *path_to(const struct diff *diff, uint32_t change, enum figure
             path = path ? format_string("%s > %s", function->source_name, path)
                         : function->source_name;
     }
-    return path;
+    verdict->path = path;
 }
 
 /* Of the two kinds of instructions, the one that has grown more. */
@@ -218,7 +222,7 @@ void explain(struct verdict *verdict, const struct diff *diff)
     if (!has_lines || !verdict->functions.count)
         return;
     uint32_t first = ((const struct increase *)verdict->functions.records)->change;
-    verdict->path = path_to(diff, first, grown_part(diff, first, figure));
+    find_path(verdict, diff, first, grown_part(diff, first, figure));
     if (figure == INSTRUCTIONS)
         add_calling_lines(verdict, diff);
 }

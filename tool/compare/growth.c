@@ -111,6 +111,14 @@ static const double *last_three(const struct series *series, const double *value
     return values + series->count - FEWEST_SIZES;
 }
 
+/* Over a wide range, the small sizes' fixed costs would flatten a fit through all. */
+static double steepest_fit(const struct series *series, const double *work)
+{
+    return fmax(
+        fit_exponent(series->sizes, work, series->count),
+        fit_exponent(last_three(series, series->sizes), last_three(series, work), FEWEST_SIZES));
+}
+
 /* Linear work that sets in at some size has a steep fit too. But its marginal cost stays level,
    where here it has to rise as a power of the limit's would. */
 static bool is_bent_upward(const struct series *series, const struct curve *curve)
@@ -177,7 +185,7 @@ static int compare_curves(const void *left, const void *right, void *last)
 /* Gives it its exponent. */
 static bool is_steep(const struct series *series, struct curve *curve)
 {
-    curve->exponent = fit_exponent(series->sizes, curve->work, series->count);
+    curve->exponent = steepest_fit(series, curve->work);
     if (is_too_steep(series, curve))
         return true;
     curve->exponent = exponent_of_last_step(series, curve);
@@ -195,7 +203,7 @@ static bool may_be_chance(const struct series *series, struct curve curve)
     curve.work[last] -= curve.doubts[last];
     for (size_t i = 0; i < last; i++)
         curve.work[i] += fmax(curve.doubts[i], series->whole.doubts[i]);
-    return !(fit_exponent(series->sizes, curve.work, series->count) > series->limit);
+    return !(steepest_fit(series, curve.work) > series->limit);
 }
 
 static struct table steep_curves(const struct series *series, const struct table *all,

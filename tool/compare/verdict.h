@@ -32,9 +32,10 @@ struct verdict {
     struct table regions; /* struct increase: all that both have, by name */
     /* struct increase, the greatest first: what is over the limit, or explains that. */
     struct table functions, arcs, lines;
-    struct table calling_lines;     /* the same, in calls: where the further calls of those start */
-    const char *path;               /* the callers of the function that grew most, or NULL */
-    struct table notes;             /* const char * */
+    struct table calling_lines; /* the same, in calls: where the further calls of those start */
+    const char *path;           /* the callers of the function that grew most, or NULL */
+    bool is_path_estimated; /* there are other ways to it, and samples have shared out its work */
+    struct table notes;     /* const char * */
     bool fails_only_for_plain_code; /* whose instructions are not counted; a note says where */
 };
 

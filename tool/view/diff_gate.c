@@ -84,7 +84,8 @@ void print_verdict(const struct verdict *verdict)
     print_increases(verdict, "the lines that make the further calls, with their calls:",
                     &verdict->calling_lines);
     if (verdict->path)
-        print_message("the way there: %s", verdict->path);
+        print_message("the %sway there: %s", verdict->is_path_estimated ? "likely " : "",
+                      verdict->path);
 }
 
 static void write_amounts(struct json *json, const struct verdict *verdict,
@@ -135,7 +136,9 @@ void write_verdict_json(struct json *json, const struct verdict *verdict)
     write_increases(json, verdict, "arcs", &verdict->arcs);
     write_increases(json, verdict, "lines", &verdict->lines);
     write_increases(json, verdict, "calling_lines", &verdict->calling_lines);
-    if (verdict->path)
+    if (verdict->path) {
         json_text(json, "path", verdict->path);
+        json_bool(json, "path_is_estimated", verdict->is_path_estimated);
+    }
     json_end(json);
 }

@@ -110,7 +110,8 @@ void write_diff_markdown(FILE *out, const struct diff *diff, const struct verdic
     write_table(out, verdict, "line", &verdict->lines);
     write_table(out, verdict, "calls made by line", &verdict->calling_lines);
     if (verdict->path)
-        write_remark(out, "The way there", verdict->path);
+        write_remark(out, verdict->is_path_estimated ? "The likely way there" : "The way there",
+                     verdict->path);
     EACH (const char *const, note, &verdict->notes)
         write_remark(out, "Note", *note);
     for (enum side side = BEFORE; side < SIDES; side++)

@@ -15,7 +15,7 @@ static void print_curves(const struct destination *destination, const struct ser
         return;
     struct text_table *table = new_table(COLUMNS({"exponent", NUMBERS, 0}, {"share%", NUMBERS, 1}));
     for (size_t i = 0; i <= last; i++)
-        add_columns(table, COLUMNS({format_in(&table->zone, "at %.0f", series->sizes[i]), NUMBERS,
+        add_columns(table, COLUMNS({format_in(&table->zone, "at %.15g", series->sizes[i]), NUMBERS,
                                     i == last ? 0
                                     : i       ? 3
                                               : 2}));
@@ -44,7 +44,7 @@ void write_growth_tables(const struct destination *destination, const struct tab
         if (series != all->records)
             print_line(destination, "");
         print_heading(destination,
-                      format_string("%s%sfrom %.0f to %.0f, all %s %s", series->name,
+                      format_string("%s%sfrom %.15g to %.15g, all %s %s", series->name,
                                     series->name[0] ? ": " : "", series->sizes[0],
                                     series->sizes[series->count - 1],
                                     figure_kinds[series->metric].name,

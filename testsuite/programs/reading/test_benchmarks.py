@@ -16,13 +16,22 @@ WORK = """#include <cstdlib>
     static void steps(long count) { while (count--) step(); }
     static bool is_set(const char *name) { return std::getenv(name); }
     """
-GOOGLE = "#include <benchmark/benchmark.h>\n" + WORK + """
+GOOGLE = "#include <benchmark/benchmark.h>\n#include <thread>\n" + WORK + """
     using benchmark::State;
     static void BM_plain(State &state) { prepare(); for (auto _ : state) steps(state.range(0)); prepare(); }
     BENCHMARK(BM_plain)->Arg(3)->Arg(50)->Iterations(100);
     BENCHMARK(BM_plain)->Name("renamed")->Args({4, 9})->MinTime(0.001);
     static void BM_threads(State &state) { prepare(); while (state.KeepRunning()) steps(5); }
     BENCHMARK(BM_threads)->Threads(1)->Threads(3)->Iterations(100);
+    static void BM_helped(State &state) {
+        prepare();
+        for (auto _ : state) {
+            state.PauseTiming(); prepare(); state.ResumeTiming();
+            std::thread(steps, 12).join();
+        }
+        prepare();
+    }
+    BENCHMARK(BM_helped)->Threads(3)->Iterations(20);
     template <class T> void BM_sized(State &state) { while (state.KeepRunningBatch(10)) steps(10 * sizeof(T)); }
     BENCHMARK_TEMPLATE(BM_sized, char)->Iterations(100);
     BENCHMARK_TEMPLATE(BM_sized, short)->Iterations(100);
@@ -60,12 +69,17 @@ CATCH2 = WORK + """
         BENCHMARK("indexed", i) { steps(4); return i; };
         BENCHMARK_ADVANCED("prepared")(Catch::Benchmark::Chronometer meter) { prepare(); meter.measure([] { steps(5); }); };
     }
-    TEST_CASE("others") { BENCHMARK("three") { if (is_set("MIDWAY")) throw std::runtime_error("midway"); steps(6); }; }"""
+    TEST_CASE("others") { BENCHMARK("three") { if (is_set("MIDWAY")) throw std::runtime_error("midway"); steps(6); }; }
+    TEST_CASE("twins") {
+        SECTION("small") { BENCHMARK("run") { steps(7); }; }
+        SECTION("large") { BENCHMARK("run") { steps(80); }; }
+    }"""
 NANOBENCH_START = "#define ANKERL_NANOBENCH_IMPLEMENT\n#include <nanobench.h>\n" + WORK
 NANOBENCH = NANOBENCH_START + """
     int main() try {
         prepare();
         ankerl::nanobench::Bench().run("three", [] { steps(3); });
+        ankerl::nanobench::Bench().run("three", [] { steps(33); });
         for (int size : {10, 20}) ankerl::nanobench::Bench().title("sums").complexityN(size).run("sized", [=] { steps(size); });
         ankerl::nanobench::Bench().run("fragile", [] { if (is_set("MIDWAY")) throw std::runtime_error("midway"); steps(4); });
     } catch (const std::exception &) {}"""
@@ -106,7 +120,7 @@ class Harnesses(BlocksTest):
         self.assert_steps_per_iteration({
             "BM_plain/3": 3, "BM_plain/50": 50, "renamed/4/9": 4, "BM_threads": 5, "BM_threads/threads:3": 5, "BM_sized<char>": 1,
             "BM_sized<short>": 2, "BM_given/six": 6, "Store/Lookup": 7, "Store/Rebuild": 8000, "BM_paused": 9, "BM_fragile": 10,
-            "made": 11})
+            "made": 11, "BM_helped/threads:3": 12})
         if BLOCKS not in flags:
             return
         fixed = "--benchmark_filter=iterations"
@@ -122,7 +136,8 @@ class Harnesses(BlocksTest):
         self.build_suite(prefix, header, start + CATCH2, BLOCKS, "-O0", *flags)
         for name in "BASE", "MIDWAY":
             self.record(name, "--benchmark-samples", 3, "--benchmark-no-analysis", "--benchmark-warmup-time", 1)
-        self.assert_steps_per_iteration({"sums/three": 3, "sums/indexed": 4, "sums/prepared": 5, "others/three": 6})
+        self.assert_steps_per_iteration({"sums/three": 3, "sums/indexed": 4, "sums/prepared": 5, "others/three": 6,
+                                         "twins/run": 7, "twins/run #2": 80})
         self.assertIn("others/three ended in an error", self.gate("BASE", "MIDWAY", REFUSED))
 
     def test_catch2_version_2(self):
@@ -138,7 +153,7 @@ class Harnesses(BlocksTest):
         self.build_suite(pathlib.Path(os.environ.get("NANOBENCH_PREFIX", "/usr")), "nanobench.h", NANOBENCH, BLOCKS)
         for name in "BASE", "MIDWAY":
             self.record(name)
-        self.assert_steps_per_iteration({"three": 3, "sums/sized/10": 10, "sums/sized/20": 20, "fragile": 4})
+        self.assert_steps_per_iteration({"three": 3, "three #2": 33, "sums/sized/10": 10, "sums/sized/20": 20, "fragile": 4})
         self.assertIn("fragile ended in an error", self.gate("BASE", "MIDWAY", REFUSED))
 
     def test_a_program_that_only_includes_a_harness_needs_no_library(self):

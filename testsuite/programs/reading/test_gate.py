@@ -176,6 +176,33 @@ class Growth(WorkTest):
             self.assertEqual([[row["name"] for row in series["functions"]] for series in found], [expected] * 3)
             self.assertEqual(len({series["limit"] for series in found}), 1)
 
+    def record_regions(self, **rounds):
+        """Each region has that many rounds of `work`."""
+        calls = "".join(f'arctally_region_begin("{name}"); work({count}); arctally_region_end();' for name, count in rounds.items())
+        self.build(self.source(f"""#include <arctally.h>
+            volatile long sum;
+            KEEP void work(long n) {{ while (n--) sum++; }}
+            int main(void) {{ {calls} }}"""), "-g", BLOCKS, INCLUDE)
+        self.arctally("record", "-o", "run", *EMULATOR, "./prog")
+
+    def test_sizes_may_have_units_and_fractions(self):
+        for sizes in {"500k": 5e5, "1M": 1e6, "2M": 2e6}, {"512KB": 2 ** 19, "1MB": 2 ** 20, "2MiB": 2 ** 21}, {"0.5": 0.5, "1": 1, "2": 2}:
+            self.record_regions(**{f"load/{text}": 1000 * 4 ** i for i, text in enumerate(sizes)})
+            for i, text in enumerate(sizes):
+                self.arctally("record", "-o", f"run-{text}.data", *EMULATOR, "./prog")
+            for arguments in ["run"], [f"run-{text}.data" for text in sizes], [f"{text}=run" for text in sizes]:
+                self.assertEqual(self.series(*arguments)["sizes"], list(sizes.values()))
+
+    def test_fixed_costs_at_small_sizes_hide_no_quadratic_work(self):
+        self.record_regions(**{f"front/{size}": 2000 + size * size // 50 for size in (8, 64, 512, 4096, 8192)})
+        self.assertEqual([row["name"] for row in self.series("run", "--fail", status=1)["functions"]], ["work"])
+
+    def test_regions_that_make_no_series_are_named(self):
+        self.record_regions(**{name: 1000 for n in (2, 4, 8) for name in (f"line/{n}", f"square/{n}/{n}", f"twin #{n}")})
+        result = self.arctally("growth", "--fail", "run")
+        self.assertEqual((re.findall(r"(\S+) is not judged", result.stderr), re.findall(r"(?m)^(.*): from", result.stdout)),
+                         (["square/N/N"], ["line/N"]))
+
     def test_work_that_only_the_larger_sizes_reach(self):
         self.build(self.source("""volatile long sum;
             KEEP void early(long n) { while (n--) sum++; }
