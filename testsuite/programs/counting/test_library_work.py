@@ -255,7 +255,8 @@ class Harmless(WorkTest):
             #include <sys/mman.h>
             static sigjmp_buf back; static char text[2001]; static volatile size_t sink;
             static void leave(int number) { siglongjmp(back, 1); }
-            #define SCANS(name) KEEP void name(void) { volatile char room[512]; room[0] = 0; for (int i = 0; i < 1000; i++) sink = strlen(text); }
+            #define SCANS(name) KEEP void name(void) { volatile char room[512]; room[0] = 0; \\
+                for (int i = 0; i < 1000; i++) sink = strlen(text); }
             SCANS(before) SCANS(after)
             int main(void) {
                 memset(text, 'x', 2000); before(); signal(SIGSEGV, leave);

@@ -118,7 +118,8 @@ class Shares(ProgramTest):
             int main(int argc, char **argv) {{ unchanged(); grown(10 * argc); }}"""), "-g", BLOCKS)
         self.arctally("record", "-o", "before", "./prog", env={"ARCTALLY_SIGNAL": "none"})
         self.arctally("record", "-o", "after", "./prog", "more", env={"ARCTALLY_SIGNAL": "none"})
-        self.assertIn("the likely way there: main > grown > loop", self.arctally("diff", "--fail-over", 2, "before", "after", status=1).stderr)
+        self.assertIn("the likely way there: main > grown > loop",
+                      self.arctally("diff", "--fail-over", 2, "before", "after", status=1).stderr)
 
     def test_the_gate_does_not_pass_time_that_has_grown_in_plain_code(self):
         self.library(self.source("void plain(int ms) { if (ms) SPIN(ms); }", "plain.c"), output="libplain.so", flags=None)
