@@ -1,5 +1,6 @@
 #include "allocations.h"
 
+#include "aside.h"
 #include "lib/layout/counts.h"
 #include "runtime/time/stacks.h"
 #include "trails.h"

@@ -1,6 +1,7 @@
 #include "allocators.h"
 
 #include "allocations.h"
+#include "aside.h"
 #include "work.h"
 
 #include <string.h>

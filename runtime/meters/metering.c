@@ -2,6 +2,7 @@
 
 #include "allocations.h"
 #include "allocators.h"
+#include "aside.h"
 #include "diversions.h"
 #include "linked_in.h"
 #include "runtime/core/settings.h"
@@ -39,7 +40,7 @@ static bool is_whole_allocator(const struct link_map *library)
 
 /* Once the program is under way it may have kept a function's address anywhere, so that has to
  * stay. */
-static bool bind_allocator(bool at_start_up)
+static bool take_over_allocator(bool at_start_up)
 {
     if (allocator != UNTRIED)
         return allocator == REBOUND || switch_diversions(true);
@@ -63,6 +64,14 @@ static bool bind_allocator(bool at_start_up)
     record_forwards(&allocator_functions);
     allocator = allocator_functions.list[0].original ? REBOUND : DIVERTED;
     return allocator == REBOUND;
+}
+
+static bool bind_allocator(bool at_start_up)
+{
+    bool is_bound = take_over_allocator(at_start_up);
+
+    STORE(allocator_code, allocator_functions.list[0].original);
+    return is_bound;
 }
 
 /* Such a tool's own work would be counted, and its reports would show our frames and our walks. */

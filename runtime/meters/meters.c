@@ -1,11 +1,9 @@
 #include "meters.h"
 
-#include "allocators.h"
 #include "lib/base/hash.h"
 #include "runtime/core/gate.h"
 #include "runtime/core/process.h"
 #include "runtime/lifecycle/threads.h"
-#include "runtime/loader/objects.h"
 #include "runtime/time/stacks.h"
 
 enum { FIRST_METERS = 256, SPARSE_METERS = 4096, LONGEST_GAP = 1 << 30 };
@@ -148,16 +146,6 @@ static bool begin_sampling(struct owner *owner)
 }
 
 /* A child of vfork, or one that has yet to run its fork handlers, still has its parent's lane. */
-/* In a static link, or beside an allocator of its own, the program's code can't be told apart. */
-bool is_programs_own(uint64_t site)
-{
-    const struct object *object = object_at(site);
-
-    return object && object->attachment &&
-           object != object_at(allocator_functions.list[0].original) &&
-           object != object_at((uintptr_t)meters_sample);
-}
-
 UNSEEN_FRAME bool meters_sample(uint64_t site, uint64_t function, site_visitor *visit, void *data)
 {
     uint64_t mask = 0;

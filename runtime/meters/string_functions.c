@@ -1,5 +1,6 @@
 #include "string_functions.h"
 
+#include "aside.h"
 #include "work.h"
 
 /* Each has its instructions for a call and for 256 bytes, and how many bytes that call handles. The

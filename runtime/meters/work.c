@@ -1,5 +1,6 @@
 #include "work.h"
 
+#include "aside.h"
 #include "lib/layout/work.h"
 #include "runtime/core/process.h"
 
