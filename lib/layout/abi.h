@@ -2,6 +2,8 @@
 #ifndef ARCTALLY_LIB_LAYOUT_ABI_H
 #define ARCTALLY_LIB_LAYOUT_ABI_H
 
+#include <assert.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define ARCTALLY_ATTACH_NAME "__arctally_attach_v2"
@@ -126,23 +128,43 @@ enum { ARCTALLY_LEASE_SHIFT = 27, ARCTALLY_LEASE_TICKS_PER_SECOND = 8, ARCTALLY_
    memory for one and knocks again. It gives up once the keeper has stopped renewing the lease. */
 struct arctally_door {
     /* Its own address, from the module's constructor to its destructor. That one then waits for the
-       lease to end, so that the keeper never writes to a module that is gone. */
+       board's lease to end, and for this one, so the keeper never writes to a module that is gone.
+     */
     uint64_t self;
     uint8_t state;
     uint8_t admits_all;
     uint8_t has_lapsed;         /* a thread has given up */
-    uint8_t wants_sleep;        /* `ctl sleep` tells the keeper so */
     uint32_t keeper;            /* a number that it has chosen */
-    uint64_t clock;             /* the address of the vDSO's clock_gettime */
-    uint64_t lease_end;         /* or 0 */
     uint64_t knock;             /* the thread pointer of a thread that waits, or 0 */
-    uint64_t admitted;          /* the keeper's copy of that; the thread clears both */
+    uint64_t clock;             /* the address of the vDSO's clock_gettime */
+    uint64_t admitted;          /* the keeper's copy of `knock`; the thread clears both */
     uint64_t summons;           /* the runtime's struct summons, or 0 */
+    uint32_t lease_end;         /* or 0 */
     uint64_t stubs, stubs_size; /* where the runtime leads the module's pads */
-    uint64_t mark; /* the keeper tells by this whether two processes share their memory */
     uint64_t code_size, size;
     int64_t memory; /* so many bytes, which start with that much code; or an error */
 };
+
+/* What concerns a whole process needs memory that is there before any runtime and outlasts every
+   module. So it lies in the vDSO's ELF header, in e_ident's padding, e_entry and e_flags, which
+   nothing reads. A write from outside gives the process a copy of that page, as for a breakpoint.
+ */
+struct arctally_board {
+    unsigned char identification[9];
+    uint8_t wants_sleep; /* `ctl sleep` tells the keeper so */
+    uint32_t mark;       /* the keeper tells by this whether two processes share their memory */
+    uint64_t type_and_version;
+    uint64_t clock;
+    uint64_t table_offsets[2];
+    /* It keeps all modules loaded, for the moment in which the keeper writes a door's lease. */
+    uint32_t lease_end;
+};
+
+/* One routine waits for either lease. */
+static_assert(offsetof(struct arctally_board, clock) == offsetof(struct arctally_door, clock) &&
+                  offsetof(struct arctally_board, lease_end) ==
+                      offsetof(struct arctally_door, lease_end),
+              "a board is read as a door");
 
 /* One indirect arc of one thread. A probe compares `target` and `site`, and bumps `count`. */
 struct graph_chain {

@@ -66,10 +66,10 @@ struct summons {
     struct filter_set filters;
 };
 
-static inline uint64_t lease_time(struct timespec time)
+static inline uint32_t lease_time(struct timespec time)
 {
-    return (uint64_t)time.tv_sec * ARCTALLY_LEASE_TICKS_PER_SECOND +
-           ((uint64_t)time.tv_nsec >> ARCTALLY_LEASE_SHIFT);
+    return (uint32_t)time.tv_sec * ARCTALLY_LEASE_TICKS_PER_SECOND +
+           ((uint32_t)time.tv_nsec >> ARCTALLY_LEASE_SHIFT);
 }
 
 static inline bool is_leased(const struct arctally_door *door, struct timespec now)

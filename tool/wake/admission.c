@@ -20,58 +20,49 @@ static struct filter_set filters;
 
 void admission_begin(struct member *member, struct guest_size size, uint64_t now)
 {
-    struct arctally_door door;
+    struct lease lease;
 
     member->armed_ns = now;
     member->admitted_ns = member->stalled_ns = 0;
     member->is_open = member->has_request = false;
     member->giving_error = 0;
     EACH (const struct dormant_module, module, &member->survey.modules) {
-        if (!read_door(&member->remote, module->door, &door))
+        if (!lease_find(&lease, &member->remote, module->door))
             continue;
-        member->is_open |= door.state == ARCTALLY_DOOR_OPEN;
-        DOOR_SET(&member->remote, module->door, wants_sleep, false);
-        DOOR_SET(&member->remote, module->door, code_size, size.code);
-        DOOR_SET(&member->remote, module->door, size, size.all);
-        DOOR_SET(&member->remote, module->door, memory, door.memory < 0 ? 0 : door.memory);
+        member->is_open |= lease.door.state == ARCTALLY_DOOR_OPEN;
+        DOOR_SET(&lease, code_size, size.code);
+        DOOR_SET(&lease, size, size.all);
+        DOOR_SET(&lease, memory, lease.door.memory < 0 ? 0 : lease.door.memory);
         /* A fork has only one of its parent's threads. */
-        forget_knock(&member->remote, module->door);
+        forget_knock(&lease);
     }
     set_doors(&member->remote, &member->survey.modules,
               member->is_open ? ARCTALLY_DOOR_OPEN : ARCTALLY_DOOR_AJAR);
 }
 
-static void hear_wish_to_sleep(struct member *member, uint64_t address,
-                               const struct arctally_door *door)
+static void hear_wish_to_sleep(struct member *member)
 {
-    member->wants_sleep |= door->wants_sleep;
-    member->asked_at = door->wants_sleep ? address : member->asked_at;
+    member->was_asked_to_sleep |= read_board(&member->remote).wants_sleep;
+    member->wants_sleep |= member->was_asked_to_sleep;
 }
 
-void hear_wishes_to_sleep(struct member *member)
+static bool install(struct member *member, struct lease *lease)
 {
-    struct arctally_door door;
+    int64_t memory = lease->door.memory;
 
-    EACH (const struct dormant_module, module, &member->survey.modules)
-        if (read_door(&member->remote, module->door, &door))
-            hear_wish_to_sleep(member, module->door, &door);
-}
-
-static bool install(struct member *member, uint64_t address, int64_t memory)
-{
     if (memory < 0)
         return fail(&member->obstacle, "it cannot map memory for the runtime: %s",
                     error_text((int)memory));
     member->summons = guest_install(&member->remote, (uint64_t)memory);
     member->admitted_ns = 0;
-    return (member->summons && DOOR_SET(&member->remote, address, summons, member->summons)) ||
+    return (member->summons && DOOR_SET(lease, summons, member->summons)) ||
            fail(&member->obstacle, "the runtime cannot be written to its memory");
 }
 
 /* Those that have other filters than the first wait until it has done the work. */
-static bool admit(struct member *member, uint64_t address, const struct arctally_door *door,
-                  uint64_t now)
+static bool admit(struct member *member, struct lease *lease, uint64_t now)
 {
+    const struct arctally_door *door = &lease->door;
     struct guest_size size = {door->code_size, door->size};
     struct failure failure;
 
@@ -88,46 +79,43 @@ static bool admit(struct member *member, uint64_t address, const struct arctally
             return true;
     }
     if (member->summons && !door->summons)
-        DOOR_SET(&member->remote, address, summons, member->summons);
-    DOOR_SET(&member->remote, address, admitted, door->knock);
+        DOOR_SET(lease, summons, member->summons);
+    DOOR_SET(lease, admitted, door->knock);
     member->admitted_ns = now;
     return true;
 }
 
 /* Returns false on failure. `is_served` says that the runtime is at work on the request. */
-static bool tend_door(struct member *member, uint64_t address, const struct arctally_door *door,
-                      bool is_served, uint64_t now)
+static bool tend_door(struct member *member, struct lease *lease, bool is_served, uint64_t now)
 {
-    const struct remote *remote = &member->remote;
+    const struct arctally_door *door = &lease->door;
     bool is_overdue = now - member->admitted_ns >= ADMISSION_NS;
 
-    renew_lease(remote, address, door);
-    hear_wish_to_sleep(member, address, door);
     /* The door stays shut until the child has gone, which must not wake its parent's memory. */
     if (door->knock && !door->admitted && !is_served &&
-        is_lent_to_child(remote->pid, door->knock)) {
-        DOOR_SET(remote, address, has_lapsed, true);
-        DOOR_SET(remote, address, state, ARCTALLY_DOOR_SHUT);
+        is_lent_to_child(member->remote.pid, door->knock)) {
+        DOOR_SET(lease, has_lapsed, true);
+        DOOR_SET(lease, state, ARCTALLY_DOOR_SHUT);
         return true;
     }
     if (door->state == ARCTALLY_DOOR_SHUT && !is_served) {
         member->recording->summary->losses[LOSS_LATE] +=
             member->is_open && door->has_lapsed && !member->was_late;
         member->recording->has_news |= member->was_late |= member->is_open && door->has_lapsed;
-        DOOR_SET(remote, address, has_lapsed, false);
-        forget_knock(remote, address);
-        DOOR_SET(remote, address, state, member->is_open ? ARCTALLY_DOOR_OPEN : ARCTALLY_DOOR_AJAR);
+        DOOR_SET(lease, has_lapsed, false);
+        forget_knock(lease);
+        DOOR_SET(lease, state, member->is_open ? ARCTALLY_DOOR_OPEN : ARCTALLY_DOOR_AJAR);
         return true;
     }
     if (!member->summons && door->summons)
         member->summons = door->summons;
     if (!member->summons && door->memory)
-        return install(member, address, door->memory);
+        return install(member, lease);
     if (door->admitted && is_overdue)
-        forget_knock(remote, address);
+        forget_knock(lease);
     /* Until the runtime has bound itself, it can take only one thread. */
     return !door->knock || door->admitted || door->admits_all || !(is_served || is_overdue) ||
-           admit(member, address, door, now);
+           admit(member, lease, now);
 }
 
 static enum admission conclude(struct member *member, int error)
@@ -169,9 +157,10 @@ enum admission admission_step(struct member *member, uint64_t now)
     struct table *modules = &member->survey.modules;
     const struct summons *summons = member->has_request ? summons_of(member) : NULL;
     bool is_served = summons && summons->server, has_knock = false;
-    struct arctally_door door;
+    struct lease lease;
     uint32_t kept = 0;
 
+    hear_wish_to_sleep(member);
     if (summons && summons->answered == summons->serial)
         return conclude(member, summons_of(member) ? summons->error : -EAGAIN);
     if (summons && summons->socket)
@@ -181,11 +170,11 @@ enum admission admission_step(struct member *member, uint64_t now)
         SUMMONS_SET(&member->remote, member->summons, awaits_name, false);
     }
     EACH (const struct dormant_module, module, modules) {
-        if (!read_door(&member->remote, module->door, &door))
+        if (!lease_find(&lease, &member->remote, module->door))
             continue;
         *(struct dormant_module *)table_at(modules, kept++) = *module;
-        has_knock |= door.knock && door.state != ARCTALLY_DOOR_SHUT;
-        if (!tend_door(member, module->door, &door, is_served, now))
+        has_knock |= lease.door.knock && lease.door.state != ARCTALLY_DOOR_SHUT;
+        if (!tend_door(member, &lease, is_served, now))
             return ADMISSION_FAILED;
     }
     modules->count = kept;
@@ -212,20 +201,17 @@ static bool has_known_filters(const struct member *member, uint64_t thread_point
 
 bool attend_to_threads(struct member *member)
 {
-    uint64_t address = runtime_door(member);
-    struct arctally_door door;
+    struct lease lease;
 
-    if (!remote_read(&member->remote, address, &door, sizeof door))
+    if (!lease_runtime(&lease, &member->remote, runtime_door(member)))
         return false;
-    renew_lease(&member->remote, address, &door);
-    hear_wish_to_sleep(member, address, &door);
-    uint64_t now = clock_ns(CLOCK_MONOTONIC);
-    if (door.knock && door.admitted - door.knock > 1) {
-        DOOR_SET(&member->remote, address, admitted,
-                 door.knock + !has_known_filters(member, door.knock));
+    hear_wish_to_sleep(member);
+    uint64_t now = clock_ns(CLOCK_MONOTONIC), knock = lease.door.knock;
+    if (knock && lease.door.admitted - knock > 1) {
+        DOOR_SET(&lease, admitted, knock + !has_known_filters(member, knock));
         member->admitted_ns = now;
-    } else if (door.admitted && now - member->admitted_ns >= ADMISSION_NS) {
-        forget_knock(&member->remote, address);
+    } else if (lease.door.admitted && now - member->admitted_ns >= ADMISSION_NS) {
+        forget_knock(&lease);
     }
     return true;
 }

@@ -21,31 +21,32 @@ const struct summons *read_summons(const struct remote *remote, uint64_t address
     return address && remote_read(remote, address, &summons, SUMMONS_HEAD_SIZE) ? &summons : NULL;
 }
 
-bool forget_knock(const struct remote *remote, uint64_t address)
+bool forget_knock(struct lease *lease)
 {
-    return DOOR_SET(remote, address, admitted, 0) && DOOR_SET(remote, address, knock, 0);
+    return DOOR_SET(lease, admitted, 0) && DOOR_SET(lease, knock, 0);
 }
 
-/* The destructor clears `self` and then looks at the lease, and this does the opposite. */
-static bool hold_door(const struct remote *remote, uint64_t address)
+/* Until the lease is taken, another module may come to have its door at the same address. */
+static bool hold_door(const struct remote *remote, const struct dormant_module *module)
 {
-    struct arctally_door door;
+    struct lease lease;
 
-    return read_door(remote, address, &door) && renew_lease(remote, address, &door) &&
-           read_door(remote, address, &door) &&
-           DOOR_SET(remote, address, state, ARCTALLY_DOOR_HELD) &&
-           DOOR_SET(remote, address, admits_all, false) &&
-           DOOR_SET(remote, address, has_lapsed, false) && forget_knock(remote, address);
+    if (!lease_take(&lease, remote, module->door))
+        return false;
+    if (!is_as_surveyed(remote, module)) {
+        lease_end(&lease);
+        return false;
+    }
+    return DOOR_SET(&lease, state, ARCTALLY_DOOR_HELD) && DOOR_SET(&lease, admits_all, false) &&
+           DOOR_SET(&lease, has_lapsed, false) && forget_knock(&lease);
 }
 
 static void renew_all(const struct remote *remote, const struct table *modules)
 {
-    struct arctally_door door;
+    struct lease lease;
 
     EACH (const struct dormant_module, module, modules)
-        if (remote_read(remote, module->door, &door, sizeof door) &&
-            door.keeper == keeper_number() && door.lease_end)
-            renew_lease(remote, module->door, &door);
+        lease_find(&lease, remote, module->door);
 }
 
 bool hold_doors(const struct remote *remote, struct table *modules)
@@ -54,7 +55,7 @@ bool hold_doors(const struct remote *remote, struct table *modules)
     uint32_t kept = 0;
 
     EACH (const struct dormant_module, module, modules)
-        if (hold_door(remote, module->door))
+        if (hold_door(remote, module))
             *(struct dormant_module *)table_at(modules, kept++) = *module;
     modules->count = kept;
 
@@ -74,12 +75,12 @@ bool hold_doors(const struct remote *remote, struct table *modules)
 /* Takes one step at each pad from `first` on that lies within a page of it. One write covers many,
    with the bytes between as they were an instant before. It never covers what could be a
    breakpoint, which its owner may have removed since. Returns the next pad. */
-static const struct module_pad *step_pads(const struct remote *remote,
-                                          const struct dormant_module *module,
-                                          const struct module_pad *first,
-                                          struct pad_targets targets, bool arms, bool *has_changed)
+static const struct module_pad *step_pads(struct lease *lease, const struct dormant_module *module,
+                                          const struct module_pad *first, bool arms,
+                                          bool *has_changed)
 {
     enum { BREAKPOINT = 0xcc };
+    struct pad_targets targets = {module->door_code, lease->door.stubs, lease->door.stubs_size};
     const struct module_pad *end = module->description->pads + module->description->pad_count;
     const struct module_pad *next = first;
     unsigned char code[4096];
@@ -88,7 +89,7 @@ static const struct module_pad *step_pads(const struct remote *remote,
 
     while (next < end && next->address - first->address <= sizeof code - PAD_SIZE)
         next++;
-    if (!remote_read(remote, start, code, next[-1].address - first->address + PAD_SIZE))
+    if (!remote_read(lease->remote, start, code, next[-1].address - first->address + PAD_SIZE))
         return NULL;
     for (const struct module_pad *pad = first; pad < next; pad++) {
         size_t at = pad->address - first->address;
@@ -97,13 +98,13 @@ static const struct module_pad *step_pads(const struct remote *remote,
             continue;
         /* The kernel copies a lone word in one piece. */
         bool joins = to && HAS_BYTEWISE_PADS && !memchr(code + to, BREAKPOINT, at - to);
-        if (to && !joins && !remote_write(remote, start + from, code + from, to - from))
+        if (to && !joins && !lease_write(lease, start + from, code + from, to - from))
             return NULL;
         from = joins ? from : at;
         to = at + PAD_SIZE;
         *has_changed = true;
     }
-    return !to || remote_write(remote, start + from, code + from, to - from) ? next : NULL;
+    return !to || lease_write(lease, start + from, code + from, to - from) ? next : NULL;
 }
 
 static bool arm_module(const struct remote *remote, const struct table *modules,
@@ -111,7 +112,7 @@ static bool arm_module(const struct remote *remote, const struct table *modules,
 {
     enum { PAGES_PER_RENEWAL = 256 };
     const struct description *description = module->description;
-    struct arctally_door door;
+    struct lease lease;
     bool has_changed = description != NULL;
     unsigned pages = 0;
 
@@ -121,14 +122,12 @@ static bool arm_module(const struct remote *remote, const struct table *modules,
              pad != description->pads + description->pad_count; pages++) {
             if (pages % PAGES_PER_RENEWAL == 0) {
                 renew_all(remote, modules);
-                if (!read_door(remote, module->door, &door))
+                if (!lease_find(&lease, remote, module->door))
                     return true;
             }
-            pad = step_pads(remote, module, pad,
-                            (struct pad_targets){module->door_code, door.stubs, door.stubs_size},
-                            arms, &has_changed);
-            if (!pad)
-                return false;
+            pad = step_pads(&lease, module, pad, arms, &has_changed);
+            if (!pad) /* it is no failure if the module has gone */
+                return !lease_find(&lease, remote, module->door);
         }
     }
     return true;
@@ -145,33 +144,32 @@ bool arm_pads(const struct remote *remote, const struct table *modules, bool arm
 
 void set_doors(const struct remote *remote, const struct table *modules, uint8_t state)
 {
-    struct arctally_door door;
+    struct lease lease;
 
     EACH (const struct dormant_module, module, modules)
-        if (read_door(remote, module->door, &door))
-            DOOR_SET(remote, module->door, state, state);
+        if (lease_find(&lease, remote, module->door))
+            DOOR_SET(&lease, state, state);
 }
 
 void leave_doors(const struct remote *remote, const struct table *modules, uint64_t summons,
                  uint8_t state)
 {
-    struct arctally_door door;
+    struct lease lease;
 
-    /* A thread that comes to the first door rewrites all the modules, so none may be held by then.
-     */
+    /* A thread at the first door rewrites all the modules, so none may be held by then. */
     EACH (const struct dormant_module, module, modules)
-        if (read_door(remote, module->door, &door) && door.state == ARCTALLY_DOOR_HELD) {
-            DOOR_SET(remote, module->door, has_lapsed, true);
-            DOOR_SET(remote, module->door, state, ARCTALLY_DOOR_SHUT);
+        if (lease_find(&lease, remote, module->door) && lease.door.state == ARCTALLY_DOOR_HELD) {
+            DOOR_SET(&lease, has_lapsed, true);
+            DOOR_SET(&lease, state, ARCTALLY_DOOR_SHUT);
         }
     EACH (const struct dormant_module, module, modules) {
-        if (!read_door(remote, module->door, &door) || !door.lease_end)
+        if (!lease_find(&lease, remote, module->door))
             continue;
-        if (summons && !door.summons)
-            DOOR_SET(remote, module->door, summons, summons);
-        DOOR_SET(remote, module->door, admits_all, summons != 0);
-        if (door.state != ARCTALLY_DOOR_SHUT || door.has_lapsed)
-            DOOR_SET(remote, module->door, state, summons ? state : ARCTALLY_DOOR_SHUT);
-        DOOR_SET(remote, module->door, lease_end, 0);
+        if (summons && !lease.door.summons)
+            DOOR_SET(&lease, summons, summons);
+        DOOR_SET(&lease, admits_all, summons != 0);
+        if (lease.door.state != ARCTALLY_DOOR_SHUT || lease.door.has_lapsed)
+            DOOR_SET(&lease, state, summons ? state : ARCTALLY_DOOR_SHUT);
+        lease_end(&lease);
     }
 }

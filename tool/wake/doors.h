@@ -9,7 +9,7 @@
     REMOTE_SET(remote, address, struct summons, field, value)
 
 /* A thread that still waits knocks again. */
-bool forget_knock(const struct remote *remote, uint64_t address);
+bool forget_knock(struct lease *lease);
 
 /* All of struct summons up to its wish. */
 enum { SUMMONS_HEAD_SIZE = offsetof(struct summons, wish) };

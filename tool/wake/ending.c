@@ -159,7 +159,7 @@ void roster_end_leases(struct roster *roster)
         if (member->phase == MEMBER_DISMISSED && member->summons &&
             remote_read(&member->remote, own_door, &door, sizeof door) &&
             door.keeper == keeper_number())
-            DOOR_SET(&member->remote, own_door, lease_end, 0);
+            SUMMONS_SET(&member->remote, member->summons, door.lease_end, 0);
     }
 }
 
@@ -168,12 +168,10 @@ void roster_acknowledge(struct roster *roster)
     roster_end_leases(roster);
     EACH (member_pointer, at, &roster->members) {
         struct member *member = *at;
-        struct arctally_door door;
         if (member->phase != MEMBER_DISMISSED)
             continue;
-        if (member->asked_at == runtime_door(member) ||
-            read_door(&member->remote, member->asked_at, &door))
-            DOOR_SET(&member->remote, member->asked_at, wants_sleep, false);
+        if (member->was_asked_to_sleep)
+            BOARD_SET(&member->remote, wants_sleep, false);
         remote_close(&member->remote);
     }
 }
@@ -183,16 +181,20 @@ static bool ask_keeper(const struct member *member, uint64_t address)
 {
     enum { POLL_NS = 200000, PATIENCE_SECONDS = 10 };
     uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NS_PER_SECOND;
+    const struct remote *remote = &member->remote;
     struct arctally_door door;
 
-    DOOR_SET(&member->remote, address, wants_sleep, true);
-    for (; remote_read(&member->remote, address, &door, sizeof door) && door.wants_sleep;
-         sleep_ns(POLL_NS))
-        if ((door.lease_end && !is_leased(&door, lease_clock())) ||
+    BOARD_SET(remote, wants_sleep, true);
+    for (; read_board(remote).wants_sleep; sleep_ns(POLL_NS)) {
+        bool is_there = address == runtime_door(member)
+                            ? remote_read(remote, address, &door, sizeof door)
+                            : read_door(remote, address, &door);
+        if ((is_there && door.lease_end && !is_leased(&door, lease_clock())) ||
             clock_ns(CLOCK_MONOTONIC) > deadline) {
-            DOOR_SET(&member->remote, address, wants_sleep, false);
+            BOARD_SET(remote, wants_sleep, false);
             return false;
         }
+    }
     return true;
 }
 

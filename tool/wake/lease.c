@@ -6,6 +6,9 @@
 #include <dlfcn.h>
 #include <sys/auxv.h>
 
+/* What has to be left of a lease: to need no renewal, and to allow a write at all. */
+enum { TICKS_OF_FRESH_LEASE = ARCTALLY_LEASE - 1, TICKS_TO_WRITE = ARCTALLY_LEASE / 2 };
+
 uint32_t keeper_number(void)
 {
     static uint32_t number;
@@ -20,38 +23,141 @@ struct timespec lease_clock(void)
     return as_timespec(clock_ns(CLOCK_REALTIME_COARSE));
 }
 
-/* Every process has the same vDSO. */
 static uint64_t clock_function(const struct remote *remote)
 {
     static uint64_t offset;
-    uint64_t start = remote_auxiliary(remote, AT_SYSINFO_EHDR);
     void *own = offset ? NULL : dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
     void *function = own ? dlsym(own, VDSO_CLOCK_NAME) : NULL;
 
     if (function)
         offset = (uintptr_t)function - getauxval(AT_SYSINFO_EHDR);
-    return start && offset ? start + offset : 0;
+    return remote->board && offset ? remote->board + offset : 0;
+}
+
+static bool has_ticks_left(uint32_t end, uint32_t ticks)
+{
+    uint32_t left = end - lease_time(lease_clock());
+    return end && left >= ticks && left <= ARCTALLY_LEASE + 1;
+}
+
+static bool is_ours(const struct arctally_door *door)
+{
+    return door->lease_end && door->keeper == keeper_number();
+}
+
+/* This process may have been stopped for any time, so it looks at the clock before each write. */
+static bool write_before(uint32_t end, const struct remote *remote, uint64_t address,
+                         const void *buffer, size_t size)
+{
+    return has_ticks_left(end, TICKS_TO_WRITE) && remote_write(remote, address, buffer, size);
+}
+
+#define WRITE_FIELD_BEFORE(end, remote, address, door, field)                                      \
+    write_before(end, remote, (address) + offsetof(struct arctally_door, field), &(door).field,    \
+                 sizeof(door).field)
+
+static void end_lease(const struct remote *remote, uint64_t address, struct arctally_door *door)
+{
+    uint32_t end = door->lease_end;
+
+    door->lease_end = 0;
+    WRITE_FIELD_BEFORE(end, remote, address, *door, lease_end);
 }
 
 bool read_door(const struct remote *remote, uint64_t address, struct arctally_door *door)
 {
     if (!remote_read(remote, address, door, sizeof *door))
         return false;
-    if (!door->self && door->lease_end && door->keeper == keeper_number())
-        DOOR_SET(remote, address, lease_end, 0);
+    if (!door->self && is_ours(door))
+        end_lease(remote, address, door);
     return door->self == address;
 }
 
-bool renew_lease(const struct remote *remote, uint64_t address, const struct arctally_door *door)
+struct arctally_board read_board(const struct remote *remote)
 {
-    enum { TICKS_BETWEEN_RENEWALS = 2 };
-    uint64_t end = lease_time(lease_clock()) + ARCTALLY_LEASE;
-    uint64_t clock = door->clock ? door->clock : clock_function(remote);
+    struct arctally_board board;
 
-    if (door->keeper == keeper_number() && end - door->lease_end < TICKS_BETWEEN_RENEWALS)
+    return remote->board && remote_read(remote, remote->board, &board, sizeof board)
+               ? board
+               : (struct arctally_board){0};
+}
+
+bool board_write(const struct remote *remote, size_t offset, const void *buffer, size_t size)
+{
+    return remote->board && remote_write(remote, remote->board + offset, buffer, size);
+}
+
+static bool read_again(struct lease *lease)
+{
+    return lease->is_of_runtime
+               ? remote_read(lease->remote, lease->address, &lease->door, sizeof lease->door)
+               : read_door(lease->remote, lease->address, &lease->door);
+}
+
+/* A destructor clears `self` and then looks at the board, and this does the opposite. */
+static bool write_lease(struct lease *lease, bool is_renewal, uint32_t end)
+{
+    const struct remote *remote = lease->remote;
+    struct arctally_door door = {
+        .keeper = keeper_number(), .clock = clock_function(remote), .lease_end = end};
+    bool needs_board = !lease->is_of_runtime;
+
+    if (!door.clock || (needs_board && !(BOARD_SET(remote, clock, door.clock) &&
+                                         BOARD_SET(remote, lease_end, end))))
+        return false;
+    bool is_written = read_again(lease) && (!is_renewal || is_ours(&lease->door)) &&
+                      WRITE_FIELD_BEFORE(end, remote, lease->address, door, clock) &&
+                      WRITE_FIELD_BEFORE(end, remote, lease->address, door, keeper) &&
+                      WRITE_FIELD_BEFORE(end, remote, lease->address, door, lease_end);
+    if (needs_board)
+        BOARD_SET(remote, lease_end, 0);
+    lease->door.keeper = door.keeper;
+    lease->door.lease_end = is_written ? end : 0;
+    return is_written;
+}
+
+static bool keep_fresh(struct lease *lease, bool is_renewal)
+{
+    if (is_ours(&lease->door) && has_ticks_left(lease->door.lease_end, TICKS_OF_FRESH_LEASE))
         return true;
-    return clock && (door->clock || DOOR_SET(remote, address, clock, clock)) &&
-           (door->keeper == keeper_number() ||
-            DOOR_SET(remote, address, keeper, keeper_number())) &&
-           DOOR_SET(remote, address, lease_end, end);
+    for (;;) {
+        uint32_t end = lease_time(lease_clock()) + ARCTALLY_LEASE;
+        end += !end;
+        bool is_written = write_lease(lease, is_renewal, end);
+        if (is_written || has_ticks_left(end, TICKS_TO_WRITE))
+            return is_written;
+    }
+}
+
+bool lease_take(struct lease *lease, const struct remote *remote, uint64_t address)
+{
+    *lease = (struct lease){remote, .address = address};
+    return read_again(lease) && keep_fresh(lease, false);
+}
+
+bool lease_find(struct lease *lease, const struct remote *remote, uint64_t address)
+{
+    *lease = (struct lease){remote, .address = address};
+    return read_again(lease) && is_ours(&lease->door) && keep_fresh(lease, true);
+}
+
+bool lease_runtime(struct lease *lease, const struct remote *remote, uint64_t address)
+{
+    *lease = (struct lease){remote, address, .is_of_runtime = true};
+    if (!read_again(lease))
+        return false;
+    keep_fresh(lease, false);
+    return true;
+}
+
+bool lease_write(struct lease *lease, uint64_t address, const void *buffer, size_t size)
+{
+    return is_ours(&lease->door) && keep_fresh(lease, true) &&
+           remote_write(lease->remote, address, buffer, size);
+}
+
+void lease_end(struct lease *lease)
+{
+    DOOR_SET(lease, lease_end, 0);
+    lease->door.lease_end = 0;
 }

@@ -13,7 +13,7 @@ struct member *member_new(struct recording *recording, struct process *process, 
 
     member->recording = recording;
     member->process = process;
-    member->remote = (struct remote){process->pid, -1};
+    member->remote = (struct remote){process->pid, .memory = -1};
     member->first_seen_ns = now;
     return member;
 }
@@ -113,16 +113,16 @@ bool is_in_recording(const struct member *member)
 /* As a child of vfork does, until it calls exec. */
 bool shares_parents_memory(const struct member *member)
 {
-    const struct dormant_module *module = member->survey.modules.records;
-    struct remote parent = {member->status.parent, -1};
-    struct arctally_door door = {0};
+    struct remote parent = {member->status.parent, .memory = -1};
     struct failure ignored;
-    uint64_t mark = unique_id();
+    uint32_t mark = (uint32_t)unique_id() | 1;
 
-    bool shares = remote_open(&parent, &ignored) &&
-                  read_door(&member->remote, module->door, &door) &&
-                  DOOR_SET(&member->remote, module->door, mark, mark) &&
-                  remote_read(&parent, module->door, &door, sizeof door) && door.mark == mark;
+    if (!remote_open(&parent, &ignored))
+        return false;
+    bool shares = parent.board == member->remote.board && BOARD_SET(&member->remote, mark, mark) &&
+                  read_board(&parent).mark == mark;
+    if (parent.board == member->remote.board)
+        BOARD_SET(&member->remote, mark, 0);
     remote_close(&parent);
     return shares;
 }

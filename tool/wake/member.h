@@ -33,7 +33,7 @@ struct member {
     struct failure obstacle; /* while it is waiting, and once it is refused */
     bool is_initial, was_reported;
     bool wants_sleep, is_born_asleep;
-    uint64_t asked_at; /* the door at which `ctl sleep` waits, or 0 */
+    bool was_asked_to_sleep; /* by a `ctl sleep` that waits for the answer */
     bool has_threads, has_doubtful_threads;
     uint64_t first_seen_ns, survey_due_ns, survey_period_ns;
 

@@ -1,5 +1,6 @@
 #include "remote.h"
 
+#include "lib/layout/abi.h"
 #include "tool/record/proc_files.h"
 #include "tool/util/memory.h"
 
@@ -7,15 +8,35 @@
 #include <errno.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
+
+/* Every process has the same vDSO. But one may have moved it, and a child of vfork that calls exec
+   leaves its parent's memory open here, beside a new auxiliary vector. */
+static uint64_t find_board(const struct remote *remote)
+{
+    const struct arctally_board *own = (const void *)getauxval(AT_SYSINFO_EHDR);
+    uint64_t address = remote_auxiliary(remote, AT_SYSINFO_EHDR);
+    struct arctally_board board;
+
+    return own && remote_read(remote, address, &board, sizeof board) &&
+                   memcmp(board.identification, own->identification, sizeof own->identification) ==
+                       0 &&
+                   memcmp(board.table_offsets, own->table_offsets, sizeof own->table_offsets) == 0
+               ? address
+               : 0;
+}
 
 /* The first thread's files are empty once it has ended. */
 bool remote_open(struct remote *remote, struct failure *failure)
 {
     remote_close(remote);
     remote->memory = open_proc_file(live_thread(remote->pid), "mem", O_RDWR);
-    if (remote->memory >= 0)
+    if (remote->memory >= 0) {
+        remote->board = find_board(remote);
         return true;
+    }
     if (errno == ENOENT || errno == ESRCH)
         return fail(failure, "there is no such process");
     return fail(failure,

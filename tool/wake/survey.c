@@ -1,6 +1,7 @@
 #include "survey.h"
 
 #include "lease.h"
+#include "lib/base/hash.h"
 #include "lib/describe/decode.h"
 #include "lib/describe/describe.h"
 #include "lib/describe/door.h"
@@ -164,6 +165,26 @@ static bool read_image(const struct remote *remote, uint64_t start, struct modul
     return true;
 }
 
+static uint64_t fingerprint_of(const struct module_image *image)
+{
+    const Elf64_Ehdr *header = (const void *)image->file;
+    uint64_t hash =
+        hash_bytes(0, image->file + header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr));
+
+    return hash_bytes(hash, image->file + HEADERS_SIZE, image->file_size - HEADERS_SIZE);
+}
+
+bool is_as_surveyed(const struct remote *remote, const struct dormant_module *module)
+{
+    struct zone scratch = {0};
+    struct module_image image;
+    bool is_same = read_image(remote, module->start, &image, &scratch) &&
+                   fingerprint_of(&image) == module->fingerprint;
+
+    zone_release(&scratch);
+    return is_same;
+}
+
 /* A file that is only mapped as data has a door that does not know its own address. */
 static void look_for_door(struct surveyor *surveyor, const struct mapped_range *range)
 {
@@ -172,7 +193,7 @@ static void look_for_door(struct surveyor *surveyor, const struct mapped_range *
     bool is_module = read_image(surveyor->remote, range->start, &image, &scratch);
     struct door_place place = is_module ? door_place_of(&image) : (struct door_place){0};
     struct dormant_module module = {image.bias + place.door, image.bias + place.code, image.bias,
-                                    NULL};
+                                    .start = range->start};
 
     surveyor->has_foreign_door |=
         is_module &&
@@ -181,6 +202,7 @@ static void look_for_door(struct surveyor *surveyor, const struct mapped_range *
     EACH (const struct dormant_module, other, &surveyor->survey->modules)
         is_new &= other->door != module.door;
     if (is_new && read_door(surveyor->remote, module.door, &(struct arctally_door){0})) {
+        module.fingerprint = fingerprint_of(&image);
         module.description = describe(surveyor, range, &image);
         add_record(&surveyor->survey->modules, &module);
     }

@@ -7,7 +7,8 @@
 
 struct dormant_module {
     uint64_t door, door_code; /* their addresses in the process */
-    uint64_t bias;
+    uint64_t bias, start;
+    uint64_t fingerprint; /* of its headers and notes */
     /* Made from the very file that is mapped. NULL if that can't be read: the module is then woken
        only once a thread comes to another's door. */
     const struct description *description;
@@ -22,6 +23,9 @@ struct survey {
 
 /* A mapped file that has no path here is offered to binary_open. */
 void survey_process(struct survey *survey, const struct remote *remote, struct zone *zone);
+
+/* Whether the module at its place is still of that build. */
+bool is_as_surveyed(const struct remote *remote, const struct dormant_module *module);
 
 /* Puts a module's description into the profile. Another user's file may claim any build ID, so
    `is_trusted` lets this one replace a different one. Otherwise that is a failure. */

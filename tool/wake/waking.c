@@ -71,6 +71,13 @@ static bool has_inherited_lease(const struct member *member)
     return !summons || !summons->is_locked;
 }
 
+/* One that is there before our lease is a parent's, or that of a command that was killed. */
+static void forget_wish_to_sleep(const struct member *member)
+{
+    if (read_board(&member->remote).wants_sleep)
+        BOARD_SET(&member->remote, wants_sleep, false);
+}
+
 static void arm(struct member *member, uint64_t now)
 {
     const struct remote *remote = &member->remote;
@@ -78,6 +85,7 @@ static void arm(struct member *member, uint64_t now)
     struct guest_size size = {0};
     bool is_armed = has_inherited_lease(member);
 
+    forget_wish_to_sleep(member);
     if ((!guest_prepare(&size, &member->obstacle) && !member->summons) ||
         !may_read_filters(remote->pid, &member->obstacle) || !store_descriptions(member) ||
         (!is_armed && !member_hold_doors(member))) {
@@ -107,6 +115,7 @@ static bool was_put_to_sleep_unseen(const struct member *member, const struct su
  */
 static void adopt(struct member *member)
 {
+    forget_wish_to_sleep(member);
     take_as_awake(member);
     const struct summons *summons = summons_of(member);
     member->wants_sleep |= summons && summons->is_dismissed;
@@ -152,7 +161,6 @@ static void step_armed(struct member *member, uint64_t now)
     if (result == ADMISSION_DONE) {
         attend_to_threads(member);
         leave_doors(remote, &member->survey.modules, member->summons, ARCTALLY_DOOR_OPEN);
-        hear_wishes_to_sleep(member);
         survey_again(member);
         take_as_awake(member);
     } else if (result != ADMISSION_PENDING) {

@@ -151,10 +151,10 @@ __arctally_wait:
 	ldr x2, [x19, {door_clock}]
 	blr x2
 	ldp x0, x1, [sp, 16]
-	ldr x2, [x19, {door_lease_end}]
-	sub x2, x2, x0, lsl 3
-	sub x2, x2, x1, lsr {lease_shift}
-	cmp x2, {lease} + 1
+	ldr w2, [x19, {door_lease_end}]
+	sub w2, w2, w0, lsl 3
+	sub w2, w2, w1, lsr {lease_shift}
+	cmp w2, {lease} + 1
 	ldp x29, x30, [sp], 32
 	.cfi_def_cfa_offset 0
 	.cfi_restore x30
@@ -171,13 +171,24 @@ __arctally_retire:
 	.cfi_offset x19, -16
 	.cfi_offset x30, -8
 	arctally_address x19, .Larctally_door
+	ldr x0, [x19, {door_self}]
+	cbz x0, 3f
 	str xzr, [x19, {door_self}]
+	mov x0, 33		// AT_SYSINFO_EHDR
+	bl __arctally_auxiliary
+	cmp x0, 0
+	csel x19, x0, x19, ne	// the board, and then the door
+1:	dmb ish
+	ldr w0, [x19, {door_lease_end}]
 	dmb ish
-1:	ldr x0, [x19, {door_lease_end}]
-	cbz x0, 2f
+	cbz w0, 2f
 	bl __arctally_wait
 	b.ls 1b
-2:	ldp x19, x30, [sp], 16
+2:	mov x0, x19
+	arctally_address x19, .Larctally_door
+	cmp x0, x19
+	b.ne 1b
+3:	ldp x19, x30, [sp], 16
 	.cfi_def_cfa_offset 0
 	.cfi_restore x19
 	.cfi_restore x30

@@ -106,9 +106,9 @@ __arctally_wait:
 	.cfi_adjust_cfa_offset -24
 	shrq ${lease_shift}, %rcx
 	leaq (%rcx,%rax,8), %rax
-	movq {door_lease_end}(%rbx), %rcx
-	subq %rax, %rcx
-	cmpq ${lease} + 1, %rcx
+	movl {door_lease_end}(%rbx), %ecx
+	subl %eax, %ecx
+	cmpl ${lease} + 1, %ecx
 	ret
 	.cfi_endproc
 	.size __arctally_wait, .-__arctally_wait
@@ -120,14 +120,23 @@ __arctally_retire:
 	pushq %rbx
 	.cfi_adjust_cfa_offset 8
 	.cfi_rel_offset %rbx, 0
-	leaq .Larctally_door(%rip), %rbx
-	xorl %eax, %eax
-	xchgq %rax, {door_self}(%rbx)
-1:	cmpq $0, {door_lease_end}(%rbx)
+	xorl %ebx, %ebx
+	xchgq %rbx, .Larctally_door+{door_self}(%rip)
+	testq %rbx, %rbx
+	jz 3f
+	movl $33, %edi		# AT_SYSINFO_EHDR
+	call __arctally_auxiliary
+	testq %rax, %rax
+	cmovnz %rax, %rbx	# the board, and then the door
+1:	cmpl $0, {door_lease_end}(%rbx)
 	je 2f
 	call __arctally_wait
 	jbe 1b
-2:	popq %rbx
+2:	movq %rbx, %rax
+	leaq .Larctally_door(%rip), %rbx
+	cmpq %rax, %rbx
+	jne 1b
+3:	popq %rbx
 	.cfi_adjust_cfa_offset -8
 	.cfi_restore %rbx
 	jmp __arctally_destruct

@@ -1,0 +1,50 @@
+"""The keeper never writes to what has taken an unloaded library's place, whenever that happens."""
+import itertools
+
+from harness import native_only
+from servant import WakingTest
+
+PLUG = """extern char _end[] __attribute__((visibility("hidden")));
+    char *end_of_plug(void) { return _end; }
+    KEEP int plug(int number) { return number + 1; }
+    """
+FILLING = '__asm__(".pushsection .text.%s, \\"ax\\"; .fill 1024, 1, 0xcc; .popsection");'
+
+
+@native_only
+class Unloading(WakingTest):
+    def setUp(self):
+        super().setUp()
+        self.library(self.source(FILLING % "hot" + PLUG, "plug.c"), output="plug.so", flags=self.dormant_flags())
+        self.library("held_up_keeper.c", output="held_up.so", flags=None)
+        self.build("unloading.c", "-pthread", flags=self.dormant_flags())
+
+    def replace_at(self, write, *successor, **environment):
+        """Returns whether the keeper has got as far as that write."""
+        (self.folder / "asked").unlink(missing_ok=True)
+        child = self.serve("./prog", *successor)
+        place = child.stdout.readline().strip()
+        self.wake(child, env={"LD_PRELOAD": "./held_up.so", "HOLD_UP": f"{place} {write}", **environment})
+        self.sleep(child)
+        with self.subTest(write=write):
+            self.assert_ends_well(child)
+        return (self.folder / "asked").exists()
+
+    def replace_at_each_write(self, *successor):
+        writes = list(itertools.takewhile(lambda write: self.replace_at(write, *successor), range(200)))
+        self.assertGreater(len(writes), 10)
+
+    def test_memory_in_its_place(self):
+        self.replace_at_each_write()
+
+    def test_the_same_library_in_its_place(self):
+        self.replace_at_each_write("./plug.so")
+
+    def test_another_library_with_its_door_and_pads_at_the_same_places(self):
+        """The code of its door has moved, so a pad that is armed as for the first would lead astray."""
+        self.library(self.source(FILLING % "unlikely" + PLUG, "other.c"), output="other.so", flags=self.dormant_flags())
+        self.assertTrue(self.replace_at(0, "./other.so"))
+
+    def test_a_keeper_that_is_stopped_for_longer_than_its_lease(self):
+        for write in 1, 3, 5, 8, 10, 14:
+            self.assertTrue(self.replace_at(write, HOLD_UP_LONG="1"))
