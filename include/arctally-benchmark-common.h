@@ -138,12 +138,16 @@ private:
 
 // Benchmarks that shared a region would be weighted by the iterations that the harness happened to
 // give each. So those after the first of a name are numbered.
+inline std::string numbered(const std::string &name, std::size_t number)
+{
+    return number == 1 ? name : name + " #" + std::to_string(number);
+}
+
 inline std::string with_number(const std::string &name)
 {
-    static thread_local std::map<std::string, unsigned> earlier;
-    unsigned number = ++earlier[name];
+    static thread_local std::map<std::string, std::size_t> earlier;
 
-    return number == 1 ? name : name + " #" + std::to_string(number);
+    return numbered(name, ++earlier[name]);
 }
 
 ARCTALLY_MEMBER_ inline measurement &this_threads_measurement()

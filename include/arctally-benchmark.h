@@ -12,6 +12,7 @@
 #endif
 
 #include <initializer_list>
+#include <mutex>
 #include <unistd.h>
 #include <vector>
 
@@ -68,10 +69,22 @@ ARCTALLY_MEMBER_ inline const std::vector<std::int64_t> &arguments_of(const Stat
 }
 } // namespace
 
+// The library runs a benchmark in several rounds, and does not say whose round it is. So benchmarks
+// of one name are told apart by the unit that holds their loop.
+inline std::string name_in_unit(const std::string &name, const void *unit)
+{
+    static std::mutex lock;
+    static std::map<std::string, std::map<const void *, std::size_t>> numbers;
+    std::lock_guard<std::mutex> guard(lock);
+    auto &units = numbers[name];
+
+    return numbered(name, units.insert({unit, units.size() + 1}).first->second);
+}
+
 // Where the library runs several threads, each has a region to itself, since the others may still
 // be setting up. Between the library's two barriers the first one's also covers helper threads.
 inline void choose_region(const State &state, std::string name,
-                          const std::vector<std::int64_t> &arguments)
+                          const std::vector<std::int64_t> &arguments, const void *unit = nullptr)
 {
     int threads = threads_of(state, 0);
 
@@ -79,12 +92,14 @@ inline void choose_region(const State &state, std::string name,
         name += "/" + std::to_string(argument);
     if (threads > 1)
         name += "/threads:" + std::to_string(threads);
-    this_threads_measurement().choose(name, threads > 1);
+    this_threads_measurement().choose(unit ? name_in_unit(name, unit) : name, threads > 1);
 }
 
 static inline void choose_region(const State &state)
 {
-    choose_region(state, family_of(state, "unnamed", 0), arguments_of(state));
+    static char this_unit;
+
+    choose_region(state, family_of(state, "unnamed", 0), arguments_of(state), &this_unit);
 }
 
 // After a barrier the others wait until the first thread has changed its region, so that no work

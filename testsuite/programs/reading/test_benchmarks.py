@@ -174,6 +174,19 @@ class Harnesses(BlocksTest):
         self.record("BASE")
         self.assert_steps_per_iteration({"BM_three": 3})
 
+    def test_google_benchmarks_of_one_name_in_two_files(self):
+        twin = """#include <benchmark/benchmark.h>
+            void step();
+            static void BM_twin(benchmark::State &state) { for (auto _ : state) for (int i = 0; i < %d; i++) step(); }
+            BENCHMARK(BM_twin)->Arg(8)->Threads(1)->Threads(2)->MinTime(0.001)->Repetitions(2);
+            """
+        self.write("c.cc", twin % 30)
+        self.build_suite(pathlib.Path("/usr"), "benchmark/benchmark.h", twin % 3 + WORK + """
+            int main(int count, char **words) { steps(is_set("")); benchmark::Initialize(&count, words); benchmark::RunSpecifiedBenchmarks(); }
+            """, BLOCKS, "c.cc", "-lbenchmark")
+        self.record("BASE")
+        self.assert_steps_per_iteration({"BM_twin/8": 3, "BM_twin/8/threads:2": 3, "BM_twin/8 #2": 30, "BM_twin/8/threads:2 #2": 30})
+
     def test_nanobench_s_comparison(self):
         prefix = pathlib.Path(os.environ.get("NANOBENCH_PREFIX", "/usr"))
         header = prefix / "include/nanobench.h"
