@@ -14,9 +14,8 @@
 /* A dormant module has this note. Its value is an int32_t: the distance to its arctally_module. */
 #define ARCTALLY_NOTE_OWNER "arctally"
 #define ARCTALLY_NOTE_DORMANT 1
-/* It has this too, whose value is an arctally_door_note. Releases with other doors used type 2. */
-#define ARCTALLY_NOTE_DOOR 3
-#define ARCTALLY_NOTE_FOREIGN_DOOR 2
+/* It has this too, whose value is an arctally_door_note. The types between are of other doors. */
+#define ARCTALLY_NOTE_DOOR 4
 /* For these, getauxval returns the entry points of a runtime that the loader does not know of. */
 #define ARCTALLY_KEY_OF_SERVE 0x61726300
 #define ARCTALLY_KEY_OF_ATTACH 0x61726301
@@ -141,29 +140,29 @@ struct arctally_door {
     uint64_t summons;           /* the runtime's struct summons, or 0 */
     uint32_t lease_end;         /* or 0 */
     uint64_t stubs, stubs_size; /* where the runtime leads the module's pads */
+    uint64_t board; /* the process's struct arctally_board, or 0 where nothing can be unloaded */
     uint64_t code_size, size;
     int64_t memory; /* so many bytes, which start with that much code; or an error */
 };
 
-/* What concerns a whole process needs memory that is there before any runtime and outlasts every
-   module. So it lies in the vDSO's ELF header, in e_ident's padding, e_entry and e_flags, which
-   nothing reads. A write from outside gives the process a copy of that page, as for a breakpoint.
- */
+/* A lease that keeps all modules loaded, for the moment in which the keeper writes a door's. It
+   needs memory that is there before any runtime, and whenever the dynamic loader runs a destructor.
+   So it lies in that one's ELF header: in e_ident's padding, e_entry and e_flags, which have no use
+   by then. A write from outside gives the process a copy of that page, as for a breakpoint. */
 struct arctally_board {
-    unsigned char identification[9];
-    uint8_t wants_sleep; /* `ctl sleep` tells the keeper so */
-    uint32_t mark;       /* the keeper tells by this whether two processes share their memory */
+    unsigned char identification[12];
+    uint32_t keeper;
     uint64_t type_and_version;
     uint64_t clock;
     uint64_t table_offsets[2];
-    /* It keeps all modules loaded, for the moment in which the keeper writes a door's lease. */
     uint32_t lease_end;
 };
 
 /* One routine waits for either lease. */
-static_assert(offsetof(struct arctally_board, clock) == offsetof(struct arctally_door, clock) &&
-                  offsetof(struct arctally_board, lease_end) ==
-                      offsetof(struct arctally_door, lease_end),
+#define ARCTALLY_IS_AS_IN_DOOR(field)                                                              \
+    (offsetof(struct arctally_board, field) == offsetof(struct arctally_door, field))
+static_assert(ARCTALLY_IS_AS_IN_DOOR(keeper) && ARCTALLY_IS_AS_IN_DOOR(clock) &&
+                  ARCTALLY_IS_AS_IN_DOOR(lease_end),
               "a board is read as a door");
 
 /* One indirect arc of one thread. A probe compares `target` and `site`, and bumps `count`. */

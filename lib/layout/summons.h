@@ -12,7 +12,7 @@
 #define SUMMONS_NAME "__arctally_summons"
 #define SUMMONS_ENTRY_NAME "__arctally_answer_door"
 
-enum { SUMMONS_VERSION = 1, SUMMONS_FILTERS = 64, SUMMONS_FILTER_STEPS = 2 * BPF_MAXINSNS };
+enum { SUMMONS_VERSION = 2, SUMMONS_FILTERS = 64, SUMMONS_FILTER_STEPS = 2 * BPF_MAXINSNS };
 
 /* This ends the ARCTALLY_DIR that a process passes on which was woken from outside. Nobody who
    reads its children's standard error has asked for a profile, so they keep quiet. */

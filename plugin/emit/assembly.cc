@@ -43,7 +43,7 @@ Values make_abi_values()
 #undef ADD
 #define ADD(field) values["door_" #field] = std::to_string(offsetof(arctally_door, field))
     ADD(self), ADD(state), ADD(admits_all), ADD(has_lapsed), ADD(clock), ADD(lease_end), ADD(knock);
-    ADD(admitted), ADD(summons), ADD(code_size), ADD(size), ADD(memory);
+    ADD(admitted), ADD(summons), ADD(code_size), ADD(size), ADD(memory), ADD(board);
 #undef ADD
     return values;
 }

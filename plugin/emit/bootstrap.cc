@@ -71,6 +71,7 @@ __arctally_descriptor:
 
 // arctally.h looks for __arctally_dormant_runtime.
 const char dormant_layout[] = R"(
+	.weakref .Larctally_debug, _r_debug
 {text_section}{code}
 	.popsection
 {bss_section}	.balign 8

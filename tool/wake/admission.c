@@ -1,5 +1,6 @@
 #include "admission.h"
 
+#include "mailbox.h"
 #include "request.h"
 #include "sandbox.h"
 #include "tool/util/memory.h"
@@ -42,7 +43,7 @@ void admission_begin(struct member *member, struct guest_size size, uint64_t now
 
 static void hear_wish_to_sleep(struct member *member)
 {
-    member->was_asked_to_sleep |= read_board(&member->remote).wants_sleep;
+    member->was_asked_to_sleep |= read_mailbox(&member->remote).wants_sleep;
     member->wants_sleep |= member->was_asked_to_sleep;
 }
 

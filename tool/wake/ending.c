@@ -3,6 +3,7 @@
 #include "dismissal.h"
 #include "lib/base/system.h"
 #include "lib/store/directory.h"
+#include "mailbox.h"
 #include "outside_time.h"
 #include "strays.h"
 #include "tool/util/memory.h"
@@ -171,7 +172,7 @@ void roster_acknowledge(struct roster *roster)
         if (member->phase != MEMBER_DISMISSED)
             continue;
         if (member->was_asked_to_sleep)
-            BOARD_SET(&member->remote, wants_sleep, false);
+            set_wish_to_sleep(&member->remote, false);
         remote_close(&member->remote);
     }
 }
@@ -182,16 +183,16 @@ static bool ask_keeper(const struct member *member, uint64_t address)
     enum { POLL_NS = 200000, PATIENCE_SECONDS = 10 };
     uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NS_PER_SECOND;
     const struct remote *remote = &member->remote;
-    struct arctally_door door;
+    struct arctally_door first = {0}, door;
 
-    BOARD_SET(remote, wants_sleep, true);
-    for (; read_board(remote).wants_sleep; sleep_ns(POLL_NS)) {
-        bool is_there = address == runtime_door(member)
-                            ? remote_read(remote, address, &door, sizeof door)
-                            : read_door(remote, address, &door);
+    remote_read(remote, address, &first, sizeof first);
+    set_wish_to_sleep(remote, true);
+    for (; read_mailbox(remote).wants_sleep; sleep_ns(POLL_NS)) {
+        bool is_there =
+            remote_read(remote, address, &door, sizeof door) && door.keeper == first.keeper;
         if ((is_there && door.lease_end && !is_leased(&door, lease_clock())) ||
             clock_ns(CLOCK_MONOTONIC) > deadline) {
-            BOARD_SET(remote, wants_sleep, false);
+            set_wish_to_sleep(remote, false);
             return false;
         }
     }

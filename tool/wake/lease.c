@@ -31,7 +31,7 @@ static uint64_t clock_function(const struct remote *remote)
 
     if (function)
         offset = (uintptr_t)function - getauxval(AT_SYSINFO_EHDR);
-    return remote->board && offset ? remote->board + offset : 0;
+    return remote->vdso && offset ? remote->vdso + offset : 0;
 }
 
 static bool has_ticks_left(uint32_t end, uint32_t ticks)
@@ -73,18 +73,12 @@ bool read_door(const struct remote *remote, uint64_t address, struct arctally_do
     return door->self == address;
 }
 
-struct arctally_board read_board(const struct remote *remote)
+bool is_leased_by_other(const struct remote *remote, uint64_t address)
 {
-    struct arctally_board board;
+    struct arctally_door door;
 
-    return remote->board && remote_read(remote, remote->board, &board, sizeof board)
-               ? board
-               : (struct arctally_board){0};
-}
-
-bool board_write(const struct remote *remote, size_t offset, const void *buffer, size_t size)
-{
-    return remote->board && remote_write(remote, remote->board + offset, buffer, size);
+    return remote_read(remote, address, &door, sizeof door) && door.keeper != keeper_number() &&
+           is_leased(&door, lease_clock());
 }
 
 static bool read_again(struct lease *lease)
@@ -94,24 +88,31 @@ static bool read_again(struct lease *lease)
                : read_door(lease->remote, lease->address, &lease->door);
 }
 
+/* To a door or a board. A thread that sees the lease's end also needs the clock. */
+static bool write_terms(const struct remote *remote, uint64_t address, struct arctally_door terms)
+{
+    return WRITE_FIELD_BEFORE(terms.lease_end, remote, address, terms, clock) &&
+           WRITE_FIELD_BEFORE(terms.lease_end, remote, address, terms, keeper) &&
+           WRITE_FIELD_BEFORE(terms.lease_end, remote, address, terms, lease_end);
+}
+
 /* A destructor clears `self` and then looks at the board, and this does the opposite. */
 static bool write_lease(struct lease *lease, bool is_renewal, uint32_t end)
 {
     const struct remote *remote = lease->remote;
-    struct arctally_door door = {
+    const uint64_t board = lease->door.board;
+    struct arctally_door terms = {
         .keeper = keeper_number(), .clock = clock_function(remote), .lease_end = end};
-    bool needs_board = !lease->is_of_runtime;
 
-    if (!door.clock || (needs_board && !(BOARD_SET(remote, clock, door.clock) &&
-                                         BOARD_SET(remote, lease_end, end))))
+    if (!terms.clock ||
+        (board && (is_leased_by_other(remote, board) || !write_terms(remote, board, terms))))
         return false;
-    bool is_written = read_again(lease) && (!is_renewal || is_ours(&lease->door)) &&
-                      WRITE_FIELD_BEFORE(end, remote, lease->address, door, clock) &&
-                      WRITE_FIELD_BEFORE(end, remote, lease->address, door, keeper) &&
-                      WRITE_FIELD_BEFORE(end, remote, lease->address, door, lease_end);
-    if (needs_board)
-        BOARD_SET(remote, lease_end, 0);
-    lease->door.keeper = door.keeper;
+    bool is_written = read_again(lease) && lease->door.board == board &&
+                      (!is_renewal || is_ours(&lease->door)) &&
+                      write_terms(remote, lease->address, terms);
+    if (board && !is_leased_by_other(remote, board))
+        REMOTE_SET(remote, board, struct arctally_board, lease_end, 0);
+    lease->door.keeper = terms.keeper;
     lease->door.lease_end = is_written ? end : 0;
     return is_written;
 }

@@ -17,22 +17,16 @@ struct lease {
     lease_write(lease, (lease)->address + offsetof(struct arctally_door, field),                   \
                 &(__typeof__((lease)->door.field)){value}, sizeof(lease)->door.field)
 
-#define BOARD_SET(remote, field, value)                                                            \
-    board_write(remote, offsetof(struct arctally_board, field),                                    \
-                &(__typeof__((struct arctally_board){0}.field)){value},                            \
-                sizeof(struct arctally_board){0}.field)
-
 /* This process's number, by which it knows the doors that it has leased. */
 uint32_t keeper_number(void);
 struct timespec lease_clock(void);
 
 /* Fails if the module's destructor has run, and then ends our lease so that it can be unloaded. */
 bool read_door(const struct remote *remote, uint64_t address, struct arctally_door *door);
-/* All zeros if it can't be read. */
-struct arctally_board read_board(const struct remote *remote);
-bool board_write(const struct remote *remote, size_t offset, const void *buffer, size_t size);
+/* For a door or a board. */
+bool is_leased_by_other(const struct remote *remote, uint64_t address);
 
-/* Fails if the module is going, or the process has no vDSO. */
+/* Fails if the module is going, or another keeper is taking a lease. */
 bool lease_take(struct lease *lease, const struct remote *remote, uint64_t address);
 /* Reads a door that we have taken and not left, and renews its lease when that is due. A module
    that has been loaded anew is not ours. */

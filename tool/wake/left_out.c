@@ -59,7 +59,8 @@ bool explain_failure(struct roster *roster, struct failure *failure)
 
     if (is_one_process(&roster->outlook.subjects.selection))
         return fail(failure, "process %d cannot be woken: %s", first->remote.pid,
-                    first->obstacle.message);
+                    first->was_asked_to_sleep ? "another command has put it to sleep"
+                                              : first->obstacle.message);
     report_left_out(roster);
     return fail(failure, "none of the processes can be woken");
 }

@@ -1,6 +1,7 @@
 #include "member.h"
 
 #include "lib/store/directory.h"
+#include "mailbox.h"
 #include "tool/util/memory.h"
 
 #include <stdlib.h>
@@ -52,18 +53,13 @@ bool member_survey(struct member *member)
     return !member->obstacle.message[0];
 }
 
-static bool is_leased_by_other(const struct remote *remote, uint64_t address)
-{
-    struct arctally_door door;
-
-    return remote_read(remote, address, &door, sizeof door) && door.keeper != keeper_number() &&
-           is_leased(&door, lease_clock());
-}
-
 uint64_t door_of_other_keeper(const struct member *member)
 {
     uint64_t own_door = runtime_door(member);
 
+    /* A keeper has the board before its first door. */
+    if (member->survey.board && is_leased_by_other(&member->remote, member->survey.board))
+        return member->survey.board;
     EACH (const struct dormant_module, module, &member->survey.modules)
         if (is_leased_by_other(&member->remote, module->door))
             return module->door;
@@ -115,14 +111,14 @@ bool shares_parents_memory(const struct member *member)
 {
     struct remote parent = {member->status.parent, .memory = -1};
     struct failure ignored;
-    uint32_t mark = (uint32_t)unique_id() | 1;
+    uint16_t mark = (uint16_t)unique_id() | 1;
 
     if (!remote_open(&parent, &ignored))
         return false;
-    bool shares = parent.board == member->remote.board && BOARD_SET(&member->remote, mark, mark) &&
-                  read_board(&parent).mark == mark;
-    if (parent.board == member->remote.board)
-        BOARD_SET(&member->remote, mark, 0);
+    bool is_marked = parent.vdso == member->remote.vdso && set_mark(&member->remote, mark);
+    bool shares = is_marked && read_mailbox(&parent).mark == mark;
+    if (is_marked)
+        set_mark(&member->remote, 0);
     remote_close(&parent);
     return shares;
 }

@@ -83,7 +83,7 @@ void survey_again(struct member *member);
 bool is_awake(const struct member *member);
 /* member_survey, and whether it is dormant and nobody else is waking it. */
 bool member_can_be_woken(struct member *member);
-/* The address of a door that another keeper has leased, or 0. */
+/* The address of a door or the board that another keeper has leased, or 0. */
 uint64_t door_of_other_keeper(const struct member *member);
 /* hold_doors, unless another keeper has them. */
 bool member_hold_doors(struct member *member);

@@ -1,6 +1,5 @@
 #include "remote.h"
 
-#include "lib/layout/abi.h"
 #include "tool/record/proc_files.h"
 #include "tool/util/memory.h"
 
@@ -14,16 +13,14 @@
 
 /* Every process has the same vDSO. But one may have moved it, and a child of vfork that calls exec
    leaves its parent's memory open here, beside a new auxiliary vector. */
-static uint64_t find_board(const struct remote *remote)
+static uint64_t find_vdso(const struct remote *remote)
 {
-    const struct arctally_board *own = (const void *)getauxval(AT_SYSINFO_EHDR);
+    const Elf64_Ehdr *own = (const void *)getauxval(AT_SYSINFO_EHDR);
     uint64_t address = remote_auxiliary(remote, AT_SYSINFO_EHDR);
-    struct arctally_board board;
+    Elf64_Ehdr header;
 
-    return own && remote_read(remote, address, &board, sizeof board) &&
-                   memcmp(board.identification, own->identification, sizeof own->identification) ==
-                       0 &&
-                   memcmp(board.table_offsets, own->table_offsets, sizeof own->table_offsets) == 0
+    return own && remote_read(remote, address, &header, sizeof header) &&
+                   memcmp(&header, own, offsetof(Elf64_Ehdr, e_flags)) == 0
                ? address
                : 0;
 }
@@ -34,7 +31,7 @@ bool remote_open(struct remote *remote, struct failure *failure)
     remote_close(remote);
     remote->memory = open_proc_file(live_thread(remote->pid), "mem", O_RDWR);
     if (remote->memory >= 0) {
-        remote->board = find_board(remote);
+        remote->vdso = find_vdso(remote);
         return true;
     }
     if (errno == ENOENT || errno == ESRCH)

@@ -11,8 +11,8 @@
 /* After the process's exit or exec, all reads and writes fail. */
 struct remote {
     pid_t pid;
-    int memory;     /* or -1 */
-    uint64_t board; /* the address of its struct arctally_board, or 0 */
+    int memory;    /* or -1 */
+    uint64_t vdso; /* its address, or 0 */
 };
 
 bool remote_open(struct remote *remote, struct failure *failure);

@@ -195,13 +195,15 @@ static void look_for_door(struct surveyor *surveyor, const struct mapped_range *
     struct dormant_module module = {image.bias + place.door, image.bias + place.code, image.bias,
                                     .start = range->start};
 
-    surveyor->has_foreign_door |=
-        is_module &&
-        image_note(&image, ARCTALLY_NOTE_OWNER, ARCTALLY_NOTE_FOREIGN_DOOR, NULL, &(size_t){0});
+    for (uint32_t type = ARCTALLY_NOTE_DORMANT + 1; is_module && type < ARCTALLY_NOTE_DOOR; type++)
+        surveyor->has_foreign_door |=
+            image_note(&image, ARCTALLY_NOTE_OWNER, type, NULL, &(size_t){0}) != NULL;
     bool is_new = place.door;
     EACH (const struct dormant_module, other, &surveyor->survey->modules)
         is_new &= other->door != module.door;
-    if (is_new && read_door(surveyor->remote, module.door, &(struct arctally_door){0})) {
+    struct arctally_door door;
+    if (is_new && read_door(surveyor->remote, module.door, &door)) {
+        surveyor->survey->board = door.board ? door.board : surveyor->survey->board;
         module.fingerprint = fingerprint_of(&image);
         module.description = describe(surveyor, range, &image);
         add_record(&surveyor->survey->modules, &module);

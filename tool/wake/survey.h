@@ -16,6 +16,7 @@ struct dormant_module {
 
 struct survey {
     struct table modules;    /* struct dormant_module: those whose constructor has run */
+    uint64_t board;          /* the one that their doors name, or 0 */
     uint64_t arena;          /* the ID of the one that it maps, or 0 */
     char *arena_folder;      /* a path to that one's, to be freed; or NULL */
     struct failure obstacle; /* why there is no module with a description, if there is none */

@@ -2,6 +2,7 @@
 
 #include "admission.h"
 #include "dismissal.h"
+#include "mailbox.h"
 #include "request.h"
 #include "sandbox.h"
 #include "tool/util/memory.h"
@@ -71,11 +72,18 @@ static bool has_inherited_lease(const struct member *member)
     return !summons || !summons->is_locked;
 }
 
-/* One that is there before our lease is a parent's, or that of a command that was killed. */
-static void forget_wish_to_sleep(const struct member *member)
+static bool fail_to_write(struct member *member)
 {
-    if (read_board(&member->remote).wants_sleep)
-        BOARD_SET(&member->remote, wants_sleep, false);
+    return fail(&member->obstacle, "its code cannot be written to: %s", strerror(errno));
+}
+
+/* One that is there before our lease is a parent's, or that of a command that was killed. This is
+   also the first write to memory that the process itself may only read. */
+static bool forget_wish_to_sleep(struct member *member)
+{
+    if (!member->remote.vdso)
+        return fail(&member->obstacle, "it has no vDSO");
+    return set_wish_to_sleep(&member->remote, false) || fail_to_write(member);
 }
 
 static void arm(struct member *member, uint64_t now)
@@ -85,18 +93,26 @@ static void arm(struct member *member, uint64_t now)
     struct guest_size size = {0};
     bool is_armed = has_inherited_lease(member);
 
-    forget_wish_to_sleep(member);
+    if (!forget_wish_to_sleep(member)) {
+        if (live_thread(remote->pid))
+            refuse(member);
+        return;
+    }
     if ((!guest_prepare(&size, &member->obstacle) && !member->summons) ||
         !may_read_filters(remote->pid, &member->obstacle) || !store_descriptions(member) ||
         (!is_armed && !member_hold_doors(member))) {
         refuse(member);
         return;
     }
-    if (!is_armed && (!modules->count || !arm_pads(remote, modules, true))) {
-        fail(&member->obstacle, "its code cannot be written to: %s", strerror(errno));
+    if (!modules->count) {
+        fail(&member->obstacle, "its dormant code has just been unloaded");
+        return;
+    }
+    if (!is_armed && !arm_pads(remote, modules, true)) {
+        fail_to_write(member);
         arm_pads(remote, modules, false);
         leave_doors(remote, modules, 0, ARCTALLY_DOOR_SHUT);
-        if (live_thread(remote->pid) && modules->count)
+        if (live_thread(remote->pid))
             refuse(member);
         return;
     }

@@ -149,6 +149,11 @@ __arctally_doze:
 	arctally_import x3, .Larctally_glibc
 	cbz x3, 6f
 	arctally_address x3, .Larctally_door
+	arctally_import x4, .Larctally_debug
+	cbz x4, 1f
+	ldr x4, [x4, 32]	// r_ldbase
+	str x4, [x3, {door_board}]
+1:	dmb ish
 	str x3, [x3, {door_self}]
 6:	adrp x3, {runtime_data}
 	ldr x3, [x3, :lo12:{runtime_data}]
@@ -175,13 +180,23 @@ __arctally_doze:
 	b.eq 2b
 	b 1b
 3:	cbnz w6, __arctally_construct
-5:	str x30, [sp, -16]!
-	.cfi_def_cfa_offset 16
-	.cfi_offset x30, -16
+5:	arctally_import x2, .Larctally_getauxval
+	arctally_import x3, .Larctally_errno
+	cbz x2, 4f
+	cbz x3, 4f
+	stp x2, x30, [sp, -32]!
+	.cfi_def_cfa_offset 32
+	.cfi_offset x30, -24
+	blr x3
+	ldr w1, [x0]
+	stp x0, x1, [sp, 16]
 	movz x0, {key_of_attach} & 0xffff
 	movk x0, {key_of_attach} >> 16, lsl 16
-	bl __arctally_auxiliary
-	ldr x30, [sp], 16
+	ldr x2, [sp]
+	blr x2
+	ldp x2, x1, [sp, 16]
+	str w1, [x2]
+	ldp x2, x30, [sp], 32
 	.cfi_def_cfa_offset 0
 	.cfi_restore x30
 	cbz x0, 4f
@@ -192,36 +207,6 @@ __arctally_doze:
 4:	ret
 	.cfi_endproc
 	.size __arctally_doze, .-__arctally_doze
-
-// getauxval, but it keeps errno, and returns 0 where that function is not linked in.
-	.type __arctally_auxiliary, %function
-__arctally_auxiliary:
-	.cfi_startproc
-	arctally_import x2, .Larctally_getauxval
-	arctally_import x3, .Larctally_errno
-	cbz x2, 1f
-	cbz x3, 1f
-	stp x2, x30, [sp, -32]!
-	.cfi_def_cfa_offset 32
-	.cfi_offset x30, -24
-	str x0, [sp, 16]
-	blr x3
-	ldr w1, [x0]
-	ldr x3, [sp, 16]
-	stp x0, x1, [sp, 16]
-	mov x0, x3
-	ldr x2, [sp]
-	blr x2
-	ldp x2, x1, [sp, 16]
-	str w1, [x2]
-	ldp x2, x30, [sp], 32
-	.cfi_def_cfa_offset 0
-	.cfi_restore x30
-	ret
-1:	mov x0, 0
-	ret
-	.cfi_endproc
-	.size __arctally_auxiliary, .-__arctally_auxiliary
 
 // In: x16, the descriptor. Out: x16, a delta of zero. Preserves all but x17.
 	.type __arctally_nod, %function

@@ -171,13 +171,9 @@ __arctally_retire:
 	.cfi_offset x19, -16
 	.cfi_offset x30, -8
 	arctally_address x19, .Larctally_door
-	ldr x0, [x19, {door_self}]
-	cbz x0, 3f
 	str xzr, [x19, {door_self}]
-	mov x0, 33		// AT_SYSINFO_EHDR
-	bl __arctally_auxiliary
-	cmp x0, 0
-	csel x19, x0, x19, ne	// the board, and then the door
+	ldr x19, [x19, {door_board}]	// and then the door
+	cbz x19, 2f
 1:	dmb ish
 	ldr w0, [x19, {door_lease_end}]
 	dmb ish
@@ -188,7 +184,7 @@ __arctally_retire:
 	arctally_address x19, .Larctally_door
 	cmp x0, x19
 	b.ne 1b
-3:	ldp x19, x30, [sp], 16
+	ldp x19, x30, [sp], 16
 	.cfi_def_cfa_offset 0
 	.cfi_restore x19
 	.cfi_restore x30

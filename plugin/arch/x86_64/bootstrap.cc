@@ -138,7 +138,11 @@ __arctally_doze:
 	cmpq $0, .Larctally_glibc@GOTPCREL(%rip)
 	je __arctally_construct
 	leaq .Larctally_door(%rip), %rax
-	movq %rax, {door_self}(%rax)
+	movq .Larctally_debug@GOTPCREL(%rip), %rcx
+	jrcxz 1f
+	movq 32(%rcx), %rcx	# r_ldbase
+	movq %rcx, {door_board}(%rax)
+1:	movq %rax, {door_self}(%rax)
 	cmpq $0, {runtime_data}(%rip)
 	jne 4f
 	movq %fs:0, %rax
@@ -165,12 +169,23 @@ __arctally_doze:
 	jmp 2b
 3:	cmpb $0, (%rcx)
 	jne __arctally_construct
-5:	movl ${key_of_attach}, %edi
-	pushq %rdi
-	.cfi_adjust_cfa_offset 8
-	call __arctally_auxiliary
-	popq %rdi
-	.cfi_adjust_cfa_offset -8
+5:	cmpq $0, .Larctally_getauxval@GOTPCREL(%rip)
+	je 4f
+	movq .Larctally_errno@GOTPCREL(%rip), %rcx
+	jrcxz 4f
+	subq $24, %rsp
+	.cfi_adjust_cfa_offset 24
+	call *%rcx
+	movq %rax, (%rsp)
+	movl (%rax), %eax
+	movl %eax, 8(%rsp)
+	movl ${key_of_attach}, %edi
+	call *.Larctally_getauxval@GOTPCREL(%rip)
+	movq (%rsp), %rcx
+	movl 8(%rsp), %edx
+	movl %edx, (%rcx)
+	addq $24, %rsp
+	.cfi_adjust_cfa_offset -24
 	testq %rax, %rax
 	jz 4f
 	leaq __arctally_descriptor(%rip), %rdi
@@ -179,34 +194,6 @@ __arctally_doze:
 4:	ret
 	.cfi_endproc
 	.size __arctally_doze, .-__arctally_doze
-
-# getauxval, but it keeps errno, and returns 0 where that function is not linked in.
-	.type __arctally_auxiliary, @function
-__arctally_auxiliary:
-	.cfi_startproc
-	movq .Larctally_getauxval@GOTPCREL(%rip), %rax
-	testq %rax, %rax
-	jz 1f
-	movq .Larctally_errno@GOTPCREL(%rip), %rax
-	testq %rax, %rax
-	jz 1f
-	subq $24, %rsp
-	.cfi_adjust_cfa_offset 24
-	movq %rdi, 16(%rsp)
-	call *%rax
-	movq %rax, (%rsp)
-	movl (%rax), %eax
-	movl %eax, 8(%rsp)
-	movq 16(%rsp), %rdi
-	call *.Larctally_getauxval@GOTPCREL(%rip)
-	movq (%rsp), %rcx
-	movl 8(%rsp), %edx
-	movl %edx, (%rcx)
-	addq $24, %rsp
-	.cfi_adjust_cfa_offset -24
-1:	ret
-	.cfi_endproc
-	.size __arctally_auxiliary, .-__arctally_auxiliary
 
 # Out: r11, a delta of zero.
 	.type __arctally_nod, @function

@@ -120,14 +120,11 @@ __arctally_retire:
 	pushq %rbx
 	.cfi_adjust_cfa_offset 8
 	.cfi_rel_offset %rbx, 0
-	xorl %ebx, %ebx
-	xchgq %rbx, .Larctally_door+{door_self}(%rip)
+	xorl %eax, %eax
+	xchgq %rax, .Larctally_door+{door_self}(%rip)
+	movq .Larctally_door+{door_board}(%rip), %rbx	# and then the door
 	testq %rbx, %rbx
-	jz 3f
-	movl $33, %edi		# AT_SYSINFO_EHDR
-	call __arctally_auxiliary
-	testq %rax, %rax
-	cmovnz %rax, %rbx	# the board, and then the door
+	jz 2f
 1:	cmpl $0, {door_lease_end}(%rbx)
 	je 2f
 	call __arctally_wait
@@ -136,7 +133,7 @@ __arctally_retire:
 	leaq .Larctally_door(%rip), %rbx
 	cmpq %rax, %rbx
 	jne 1b
-3:	popq %rbx
+	popq %rbx
 	.cfi_adjust_cfa_offset -8
 	.cfi_restore %rbx
 	jmp __arctally_destruct

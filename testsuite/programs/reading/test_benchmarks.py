@@ -182,7 +182,8 @@ class Harnesses(BlocksTest):
             """
         self.write("c.cc", twin % 30)
         self.build_suite(pathlib.Path("/usr"), "benchmark/benchmark.h", twin % 3 + WORK + """
-            int main(int count, char **words) { steps(is_set("")); benchmark::Initialize(&count, words); benchmark::RunSpecifiedBenchmarks(); }
+            int main(int count, char **words) {
+                steps(is_set("")); benchmark::Initialize(&count, words); benchmark::RunSpecifiedBenchmarks(); }
             """, BLOCKS, "c.cc", "-lbenchmark")
         self.record("BASE")
         self.assert_steps_per_iteration({"BM_twin/8": 3, "BM_twin/8/threads:2": 3, "BM_twin/8 #2": 30, "BM_twin/8/threads:2 #2": 30})

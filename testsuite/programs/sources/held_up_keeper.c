@@ -1,7 +1,7 @@
 /* Preloaded into the command, it has unloading.c replace its library at a chosen write.
    HOLD_UP is "PID START END N": the Nth write to that range, or for 0 the first write anywhere.
    It asks before and after that write, and waits a moment each time. With HOLD_UP_LONG it asks only
-   after it, and waits for as long as it takes. */
+   after it, and waits for as long as it takes. HOLD_UP_MS is a delay before it asks. */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -11,7 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { POLL_US = 1000, BRIEF_MS = 20, TOO_LONG_MS = 200, MINUTE_MS = 60000 };
+enum { POLL_US = 1000, BRIEF_MS = 20, TOO_LONG_MS = 400, MINUTE_MS = 60000 };
 
 static long now_ms(void)
 {
@@ -24,10 +24,12 @@ static long now_ms(void)
 /* Returns how long it has waited. */
 static long await_replacement(pid_t pid, long patience_ms)
 {
+    const char *delay = getenv("HOLD_UP_MS");
     long start = now_ms();
 
     unlink("replaced");
     close(creat("asked", 0600));
+    usleep(delay ? strtol(delay, NULL, 0) * 1000 : 0);
     kill(pid, SIGUSR1);
     while (access("replaced", F_OK) != 0 && now_ms() - start < patience_ms)
         usleep(POLL_US);

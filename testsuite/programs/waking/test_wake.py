@@ -370,6 +370,15 @@ class Waking(WakingTest):
         self.assert_counts_exactly(other)
         self.assertEqual({path.stat().st_uid for path in (self.folder / "profile").iterdir()}, {0})
 
+    def test_a_door_of_another_release_is_left_alone(self):
+        self.build_dormant("int main(void) { EACH_REQUEST continue; }")
+        program = (self.folder / "prog").read_bytes()
+        for earlier in b"\2", b"\3":
+            (self.folder / "prog").write_bytes(program.replace(b"\4\0\0\0arctally\0", earlier + b"\0\0\0arctally\0"))
+            child = self.serve()
+            self.assert_refused(self.wake(child, status=1), "another release")
+            self.assert_ends_well(child)
+
 
 add_tests(Waking, Waking.check_counts, {f"counts with {options}": options.split() for options in (
     "-O2", "-O0", "-static", "-s -fno-plt -fcf-protection=full", "-no-pie -flto", "-fuse-ld=lld -Wl,--gc-sections")})

@@ -49,6 +49,25 @@ class Sandboxes(WakingTest):
         self.assertRegex("".join(report.warnings), "time but no calls")
         self.assertGreater(report.total["burn"], 80)
 
+    def test_a_kernel_that_forces_no_write(self):
+        """With proc_mem.force_override=never, /proc/PID/mem can write only where process_vm_writev can."""
+        self.library(self.source("""#include <errno.h>
+            #include <sys/uio.h>
+            ssize_t pwrite(int fd, const void *bytes, size_t size, off_t at) {
+                char link[64], path[64] = "", name[8];
+                int pid;
+                sprintf(link, "/proc/self/fd/%d", fd), (void)!readlink(link, path, sizeof path - 1);
+                if (sscanf(path, "/proc/%d/%7s", &pid, name) != 2) return syscall(SYS_pwrite64, fd, bytes, size, at);
+                ssize_t done = process_vm_writev(pid, &(struct iovec){(void *)bytes, size}, 1, &(struct iovec){(void *)at, size}, 1, 0);
+                return errno = EIO, done;
+            }""", "unforced.c"), output="unforced.so", flags=None)
+        child = self.confined("0")
+        recorder = self.record("-p", child.pid, runner=["env", "LD_PRELOAD=./unforced.so"])
+        self.ask(child, "x" * 10)
+        self.assertIn("its code cannot be written to", self.end_recording(recorder))
+        self.assert_ends_well(child)
+        self.assertRegex("".join(self.report("-i", "profile", warnings=True).warnings), "time but no calls")
+
     @root_only
     def test_a_filter_that_comes_between_arming_and_the_first_call(self):
         self.build_dormant(PRELUDE + """int main(void) {

@@ -48,3 +48,23 @@ class Unloading(WakingTest):
     def test_a_keeper_that_is_stopped_for_longer_than_its_lease(self):
         for write in 1, 3, 5, 8, 10, 14:
             self.assertTrue(self.replace_at(write, HOLD_UP_LONG="1"))
+
+    def test_a_second_command_leaves_the_first_one_s_hold_alone(self):
+        """With a plain program, the library's door is the first that the keeper takes."""
+        self.build("unloading.c", "-pthread", flags=None)
+        child = self.serve()
+        environment = {"LD_PRELOAD": "./held_up.so", "HOLD_UP": f"{child.stdout.readline().strip()} 1", "HOLD_UP_MS": "200"}
+        waker = self.start("arctally", "ctl", "wake", "--pid", child.pid, "-o", "profile", env=environment)
+        self.wait_until((self.folder / "asked").exists)
+        self.sleep(child, status=None)
+        self.assertNotRegex(waker.communicate(timeout=60)[1], r": *\n")
+        self.assert_ends_well(child)
+
+    def test_a_program_that_unmaps_its_vdso_ends_as_before(self):
+        self.build_dormant(r"""int main(void) {
+                char line[512], *start, *end;
+                dlopen("./plug.so", RTLD_NOW);
+                for (FILE *maps = fopen("/proc/self/maps", "r"); fgets(line, sizeof line, maps);)
+                    if (strstr(line, "[vdso]") && sscanf(line, "%p-%p", &start, &end) == 2) munmap(start, end - start);
+            }""")
+        self.run_program()
