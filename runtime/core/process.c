@@ -2,7 +2,7 @@
 
 struct process process;
 
-static bool has_left;
+static bool has_left, is_unwatched;
 
 bool is_own_process(void)
 {
@@ -32,13 +32,21 @@ void process_join_as_child(void)
 {
     process_join_arena();
     has_left = false;
+    FETCH_ADD(arena->unwatched_processes, is_unwatched);
     /* The parent is in another PID namespace, or a sandbox won't say. */
     if (!process.pid || SYSCALL(getppid, 0) <= 0)
         process.pid_namespace = process.number;
 }
 
+void process_set_unwatched(bool is_so)
+{
+    if (__atomic_exchange_n(&is_unwatched, is_so, __ATOMIC_ACQ_REL) != is_so)
+        FETCH_ADD(arena->unwatched_processes, is_so ? 1 : -1);
+}
+
 void process_set_left(bool is_leaving)
 {
+    process_set_unwatched(false);
     if (__atomic_exchange_n(&has_left, is_leaving, __ATOMIC_ACQ_REL) != is_leaving)
         FETCH_ADD(arena->left_processes, is_leaving ? 1 : -1);
 }

@@ -40,6 +40,8 @@ void process_join_as_child(void);
 
 /* Records that the process is about to call _exit or exec, or that such a call has failed. */
 void process_set_left(bool is_leaving);
+/* Says that its end may come with no notice, and is then no sign of a crash. */
+void process_set_unwatched(bool is_so);
 /* Whether all of the arena's other processes have recorded their end. */
 bool is_last_process(void);
 /* Records a normal exit. Returns whether this is the last of the arena's processes. */

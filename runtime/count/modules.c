@@ -74,7 +74,9 @@ static void detach_module(struct arctally_module *module)
     if (object->is_permanent)
         return;
     uint64_t mask = runtime_lock();
-    attached_count--;
+    /* It can't tell whether this is the end, or only an unloading. */
+    if (--attached_count == 0 && summons.is_guest && is_own_profiled_process())
+        process_set_unwatched(true);
     STORE(object->is_present, false);
     STORE(object->attachment, NULL);
     doubt_arcs(object);
@@ -141,6 +143,7 @@ bool module_attach(struct arctally_module *module, struct object *object,
     *attachment =
         (struct attachment){services, NULL, object, &build->description, instance, false, false};
     attached_count++;
+    process_set_unwatched(false);
     permanent_count += object->is_permanent;
     module->detach = detach_module;
     STORE(object->attachment, attachment);

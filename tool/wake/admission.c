@@ -41,7 +41,7 @@ void admission_begin(struct member *member, struct guest_size size, uint64_t now
               member->is_open ? ARCTALLY_DOOR_OPEN : ARCTALLY_DOOR_AJAR);
 }
 
-static void hear_wish_to_sleep(struct member *member)
+void hear_wish_to_sleep(struct member *member)
 {
     member->was_asked_to_sleep |= read_mailbox(&member->remote).wants_sleep;
     member->wants_sleep |= member->was_asked_to_sleep;
@@ -56,7 +56,8 @@ static bool install(struct member *member, struct lease *lease)
                     error_text((int)memory));
     member->summons = guest_install(&member->remote, (uint64_t)memory);
     member->admitted_ns = 0;
-    return (member->summons && DOOR_SET(lease, summons, member->summons)) ||
+    return (member->summons && MAILBOX_SET(&member->remote, summons, member->summons) &&
+            DOOR_SET(lease, summons, member->summons)) ||
            fail(&member->obstacle, "the runtime cannot be written to its memory");
 }
 
@@ -100,9 +101,8 @@ static bool tend_door(struct member *member, struct lease *lease, bool is_served
         return true;
     }
     if (door->state == ARCTALLY_DOOR_SHUT && !is_served) {
-        member->recording->summary->losses[LOSS_LATE] +=
-            member->is_open && door->has_lapsed && !member->was_late;
-        member->recording->has_news |= member->was_late |= member->is_open && door->has_lapsed;
+        if (member->is_open && door->has_lapsed)
+            note_lateness(member);
         DOOR_SET(lease, has_lapsed, false);
         forget_knock(lease);
         DOOR_SET(lease, state, member->is_open ? ARCTALLY_DOOR_OPEN : ARCTALLY_DOOR_AJAR);

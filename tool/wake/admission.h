@@ -15,6 +15,9 @@ enum admission {
 void admission_begin(struct member *member, struct guest_size size, uint64_t now);
 enum admission admission_step(struct member *member, uint64_t now);
 
+/* Looks whether `ctl sleep` has asked for that. */
+void hear_wish_to_sleep(struct member *member);
+
 /* For a member that is awake: keeps its lease, and answers a thread whose filters are in doubt.
    Returns false once its memory is gone. */
 bool attend_to_threads(struct member *member);

@@ -63,7 +63,7 @@ bool send_back_to_sleep(struct member *member)
     const struct remote *remote = &member->remote;
     struct table *modules = &member->survey.modules;
 
-    if (!modules->count)
+    if (!modules->count && !member->summons)
         return true;
     if (!member_hold_doors(member))
         return false;

@@ -1,6 +1,7 @@
 #include "doors.h"
 
 #include "lib/describe/decode.h"
+#include "mailbox.h"
 #include "tool/util/memory.h"
 
 #include <string.h>
@@ -12,7 +13,7 @@ uint64_t find_summons(const struct remote *remote, const struct table *modules)
     EACH (const struct dormant_module, module, modules)
         if (read_door(remote, module->door, &door) && door.summons)
             return door.summons;
-    return 0;
+    return read_mailbox(remote).summons;
 }
 
 const struct summons *read_summons(const struct remote *remote, uint64_t address)

@@ -13,7 +13,7 @@ bool forget_knock(struct lease *lease);
 
 /* All of struct summons up to its wish. */
 enum { SUMMONS_HEAD_SIZE = offsetof(struct summons, wish) };
-/* The address of the runtime's, by the modules' doors, or 0. */
+/* The address of the runtime's, by the modules' doors or else the mailbox; or 0. */
 uint64_t find_summons(const struct remote *remote, const struct table *modules);
 /* The result lasts until the next call, and is NULL on failure. */
 const struct summons *read_summons(const struct remote *remote, uint64_t address);

@@ -65,6 +65,7 @@ static size_t send_to_sleep(struct roster *roster, struct table *sent, struct fa
                 name_failure(member, failure);
             add_record(sent, &member);
         }
+        end_vigil(member);
         member->phase = MEMBER_DISMISSED;
         member->wants_sleep = false;
     }
@@ -120,9 +121,21 @@ static void seal_arenas(struct roster *roster, const struct table *sent)
             seal_arena(recording->directory, *id, true);
 }
 
+static void conclude_all(const struct table *sent, size_t first, struct failure *failure)
+{
+    uint64_t start = clock_ns(CLOCK_MONOTONIC);
+
+    for (size_t i = first; i < sent->count; i++) {
+        struct member *sleeper = *(struct member **)table_at(sent, i);
+        await_sleep(sleeper, start);
+        if (!conclude_sleep(sleeper) && !failure->message[0])
+            name_failure(sleeper, failure);
+    }
+}
+
 bool roster_dismiss(struct roster *roster, struct failure *failure)
 {
-    enum { MOST_ROUNDS = 8 };
+    enum { MOST_ROUNDS = 8, FORK_NS = 1000000 };
     struct zone zone = {0};
     struct table sent = LIST(&zone, struct member *);
     bool has_profile = roster->recording.directory >= 0;
@@ -134,11 +147,16 @@ bool roster_dismiss(struct roster *roster, struct failure *failure)
         roster_find_strays(roster);
     for (unsigned round = 0; round < MOST_ROUNDS && send_to_sleep(roster, &sent, failure); round++)
         roster_update(roster);
-    uint64_t start = clock_ns(CLOCK_MONOTONIC);
-    EACH (member_pointer, sleeper, &sent) {
-        await_sleep(*sleeper, start);
-        if (!conclude_sleep(*sleeper) && !failure->message[0])
-            name_failure(*sleeper, failure);
+    conclude_all(&sent, 0, failure);
+    /* A child that was forked under a lease would wait for its end at exit, and may only now
+     * appear. */
+    for (unsigned round = 0; round < MOST_ROUNDS; round++) {
+        size_t concluded = sent.count;
+        sleep_ns(FORK_NS);
+        roster_update(roster);
+        if (!send_to_sleep(roster, &sent, failure))
+            break;
+        conclude_all(&sent, concluded, failure);
     }
     seal_arenas(roster, &sent);
     EACH (const struct listed, listed, &roster->outlook.subjects.threads)
@@ -171,13 +189,15 @@ void roster_acknowledge(struct roster *roster)
         struct member *member = *at;
         if (member->phase != MEMBER_DISMISSED)
             continue;
-        if (member->was_asked_to_sleep)
-            set_wish_to_sleep(&member->remote, false);
+        if (read_mailbox(&member->remote).wants_sleep)
+            MAILBOX_SET(&member->remote, wants_sleep, false);
         remote_close(&member->remote);
     }
 }
 
-/* Returns whether the keeper has done it. One that has died leaves its lease to run out. */
+/* Returns whether the keeper has done it. `address` is of a door that it has leased, or 0 if it
+   keeps a vigil. One that has died lets either run out. It may only be stopped, so the wish is left
+   there. */
 static bool ask_keeper(const struct member *member, uint64_t address)
 {
     enum { POLL_NS = 200000, PATIENCE_SECONDS = 10 };
@@ -186,15 +206,14 @@ static bool ask_keeper(const struct member *member, uint64_t address)
     struct arctally_door first = {0}, door;
 
     remote_read(remote, address, &first, sizeof first);
-    set_wish_to_sleep(remote, true);
+    MAILBOX_SET(remote, wants_sleep, true);
     for (; read_mailbox(remote).wants_sleep; sleep_ns(POLL_NS)) {
-        bool is_there =
-            remote_read(remote, address, &door, sizeof door) && door.keeper == first.keeper;
-        if ((is_there && door.lease_end && !is_leased(&door, lease_clock())) ||
-            clock_ns(CLOCK_MONOTONIC) > deadline) {
-            set_wish_to_sleep(remote, false);
+        bool has_run_out = address ? remote_read(remote, address, &door, sizeof door) &&
+                                         door.keeper == first.keeper && door.lease_end &&
+                                         !is_leased(&door, lease_clock())
+                                   : read_mailbox(remote).vigil && !is_vigil_kept(remote);
+        if (has_run_out || clock_ns(CLOCK_MONOTONIC) > deadline)
             return false;
-        }
     }
     return true;
 }
@@ -213,9 +232,15 @@ bool put_to_sleep(pid_t pid, struct failure *failure)
     /* The lease passes from the modules' doors to the runtime's as the process wakes, and a keeper
        may come upon a new child at any moment. */
     for (int attempt = 1;; attempt++) {
-        if (!member_survey(member))
-            return was_awake || name_failure(member, failure);
+        bool is_reached = member_survey(member);
         uint64_t door = attempt < ATTEMPTS ? door_of_other_keeper(member) : 0;
+        if (!door && attempt < ATTEMPTS && is_vigil_kept(&member->remote)) {
+            was_awake = true;
+            ask_keeper(member, 0);
+            continue;
+        }
+        if (!is_reached && !door)
+            return was_awake || name_failure(member, failure);
         /* A keeper that was killed may have left its pads armed. */
         was_awake |= door || is_awake(member) || has_lease(member, 0);
         if (door && ask_keeper(member, door) && !is_awake(member) && !door_of_other_keeper(member))

@@ -81,6 +81,14 @@ bool is_leased_by_other(const struct remote *remote, uint64_t address)
            is_leased(&door, lease_clock());
 }
 
+void end_inherited_hold(const struct remote *remote, uint64_t board)
+{
+    struct arctally_door terms;
+
+    if (board && remote_read(remote, board, &terms, sizeof terms) && is_ours(&terms))
+        end_lease(remote, board, &terms);
+}
+
 static bool read_again(struct lease *lease)
 {
     return lease->is_of_runtime

@@ -26,6 +26,9 @@ bool read_door(const struct remote *remote, uint64_t address, struct arctally_do
 /* For a door or a board. */
 bool is_leased_by_other(const struct remote *remote, uint64_t address);
 
+/* A child that was forked as we wrote a lease has our hold on its board. */
+void end_inherited_hold(const struct remote *remote, uint64_t board);
+
 /* Fails if the module is going, or another keeper is taking a lease. */
 bool lease_take(struct lease *lease, const struct remote *remote, uint64_t address);
 /* Reads a door that we have taken and not left, and renews its lease when that is due. A module

@@ -1,41 +1,31 @@
-/* What the commands that work on one process tell each other. It lies in e_flags of the vDSO's ELF
-   header, which is unused, is in static programs too, and outlasts every module. */
+/* What the commands that work on one process tell each other. It lies in the vDSO's ELF header,
+   which static programs have too, and which outlasts every module. A fork has a copy. */
 #ifndef ARCTALLY_TOOL_WAKE_MAILBOX_H
 #define ARCTALLY_TOOL_WAKE_MAILBOX_H
 
 #include "remote.h"
 
-#include <elf.h>
-
+/* Its fields are e_entry and e_flags, which have no use there. */
 struct mailbox {
+    unsigned char identification[24];
+    uint64_t summons; /* of the runtime that a keeper has last seen, or 0 */
+    uint64_t table_offsets[2];
     uint16_t mark;       /* the keeper tells by this whether two processes share their memory */
     uint8_t wants_sleep; /* `ctl sleep` tells the keeper so */
+    uint8_t vigil;       /* the time at which a keeper last looked for dormant code, or 0 */
 };
 
-static inline uint64_t mailbox_address(const struct remote *remote)
-{
-    return remote->vdso + offsetof(Elf64_Ehdr, e_flags);
-}
+#define MAILBOX_SET(remote, field, value)                                                          \
+    mailbox_write(remote, offsetof(struct mailbox, field),                                         \
+                  &(__typeof__((struct mailbox){0}.field)){value},                                 \
+                  sizeof(struct mailbox){0}.field)
 
 /* All zeros if it can't be read. */
-static inline struct mailbox read_mailbox(const struct remote *remote)
-{
-    struct mailbox mailbox;
+struct mailbox read_mailbox(const struct remote *remote);
+bool mailbox_write(const struct remote *remote, size_t offset, const void *buffer, size_t size);
 
-    return remote->vdso && remote_read(remote, mailbox_address(remote), &mailbox, sizeof mailbox)
-               ? mailbox
-               : (struct mailbox){0};
-}
-
-static inline bool set_mark(const struct remote *remote, uint16_t mark)
-{
-    return remote->vdso && REMOTE_SET(remote, mailbox_address(remote), struct mailbox, mark, mark);
-}
-
-static inline bool set_wish_to_sleep(const struct remote *remote, bool wants_sleep)
-{
-    return remote->vdso &&
-           REMOTE_SET(remote, mailbox_address(remote), struct mailbox, wants_sleep, wants_sleep);
-}
+/* While a process has no door to lease, its keeper says in this way that it is still there. */
+void keep_vigil(const struct remote *remote);
+bool is_vigil_kept(const struct remote *remote);
 
 #endif

@@ -50,6 +50,9 @@ bool member_survey(struct member *member)
         member->summons = 0;
         return fail(&member->obstacle, "it has the runtime of another release");
     }
+    /* Its runtime counts what it loads next. */
+    if (!member->survey.modules.count && is_awake(member))
+        member->obstacle.message[0] = '\0';
     return !member->obstacle.message[0];
 }
 
@@ -115,10 +118,10 @@ bool shares_parents_memory(const struct member *member)
 
     if (!remote_open(&parent, &ignored))
         return false;
-    bool is_marked = parent.vdso == member->remote.vdso && set_mark(&member->remote, mark);
+    bool is_marked = parent.vdso == member->remote.vdso && MAILBOX_SET(&member->remote, mark, mark);
     bool shares = is_marked && read_mailbox(&parent).mark == mark;
     if (is_marked)
-        set_mark(&member->remote, 0);
+        MAILBOX_SET(&member->remote, mark, 0);
     remote_close(&parent);
     return shares;
 }
@@ -143,6 +146,12 @@ bool has_lease(const struct member *member, uint32_t keeper)
             (!keeper || door.keeper == keeper))
             return true;
     return false;
+}
+
+void note_lateness(struct member *member)
+{
+    member->recording->summary->losses[LOSS_LATE] += !member->was_late;
+    member->recording->has_news = member->was_late = true;
 }
 
 uint64_t cpu_time_of(const struct member *member)

@@ -34,6 +34,7 @@ struct member {
     bool is_initial, was_reported;
     bool wants_sleep, is_born_asleep;
     bool was_asked_to_sleep; /* by a `ctl sleep` that waits for the answer */
+    bool awaits_reload;      /* it is waiting, since all that was armed has been unloaded */
     bool has_threads, has_doubtful_threads;
     uint64_t first_seen_ns, survey_due_ns, survey_period_ns;
 
@@ -76,7 +77,8 @@ static inline const struct summons *summons_of(const struct member *member)
 struct member *member_new(struct recording *recording, struct process *process, uint64_t now);
 void member_free(struct member *member);
 
-/* Looks at the process anew. Returns whether it has dormant code that can be reached. */
+/* Looks at the process anew. Returns whether it has dormant code that can be reached, or
+   is awake. */
 bool member_survey(struct member *member);
 /* Its modules and its arena alone. */
 void survey_again(struct member *member);
@@ -94,6 +96,8 @@ bool has_lease(const struct member *member, uint32_t keeper);
 bool is_in_recording(const struct member *member);
 bool shares_parents_memory(const struct member *member);
 bool store_descriptions(struct member *member);
+/* Has the report say that its first calls may be missing. */
+void note_lateness(struct member *member);
 /* 0 once it has ended. */
 uint64_t cpu_time_of(const struct member *member);
 

@@ -20,7 +20,8 @@ static uint64_t find_vdso(const struct remote *remote)
     Elf64_Ehdr header;
 
     return own && remote_read(remote, address, &header, sizeof header) &&
-                   memcmp(&header, own, offsetof(Elf64_Ehdr, e_flags)) == 0
+                   memcmp(header.e_ident, own->e_ident, EI_NIDENT) == 0 &&
+                   header.e_shoff == own->e_shoff
                ? address
                : 0;
 }

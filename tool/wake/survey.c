@@ -201,8 +201,11 @@ static void look_for_door(struct surveyor *surveyor, const struct mapped_range *
     bool is_new = place.door;
     EACH (const struct dormant_module, other, &surveyor->survey->modules)
         is_new &= other->door != module.door;
-    struct arctally_door door;
-    if (is_new && read_door(surveyor->remote, module.door, &door)) {
+    struct arctally_door door = {0};
+    bool is_live = is_new && read_door(surveyor->remote, module.door, &door);
+    if (!surveyor->survey->board)
+        end_inherited_hold(surveyor->remote, door.board);
+    if (is_live) {
         surveyor->survey->board = door.board ? door.board : surveyor->survey->board;
         module.fingerprint = fingerprint_of(&image);
         module.description = describe(surveyor, range, &image);

@@ -35,6 +35,13 @@ void count_as_unwoken(struct member *member, bool is_unwoken)
     member->is_counted_unwoken = is_unwoken;
 }
 
+void end_vigil(struct member *member)
+{
+    if (member->awaits_reload)
+        MAILBOX_SET(&member->remote, vigil, 0);
+    member->awaits_reload = false;
+}
+
 static void refuse(struct member *member)
 {
     member->phase = MEMBER_REFUSED;
@@ -46,6 +53,7 @@ static void refuse(struct member *member)
 static void take_as_awake(struct member *member)
 {
     member->phase = MEMBER_AWAKE;
+    MAILBOX_SET(&member->remote, summons, member->summons);
     count_without_arena(member, false);
     count_as_unwoken(member, false);
     if (member->survey.arena) /* it may have ended already */
@@ -83,7 +91,7 @@ static bool forget_wish_to_sleep(struct member *member)
 {
     if (!member->remote.vdso)
         return fail(&member->obstacle, "it has no vDSO");
-    return set_wish_to_sleep(&member->remote, false) || fail_to_write(member);
+    return MAILBOX_SET(&member->remote, wants_sleep, false) || fail_to_write(member);
 }
 
 static void arm(struct member *member, uint64_t now)
@@ -93,7 +101,7 @@ static void arm(struct member *member, uint64_t now)
     struct guest_size size = {0};
     bool is_armed = has_inherited_lease(member);
 
-    if (!forget_wish_to_sleep(member)) {
+    if (!member->awaits_reload && !forget_wish_to_sleep(member)) {
         if (live_thread(remote->pid))
             refuse(member);
         return;
@@ -117,6 +125,8 @@ static void arm(struct member *member, uint64_t now)
         return;
     }
     member->phase = MEMBER_ARMED;
+    if (member->awaits_reload)
+        note_lateness(member);
     admission_begin(member, size, max_of(now, clock_ns(CLOCK_MONOTONIC)));
     count_without_arena(member, true);
 }
@@ -166,6 +176,16 @@ static void start_over(struct member *member, uint64_t now)
     member->is_initial = false;
 }
 
+/* The mailbox is blank after an exec. */
+static void step_vigil(struct member *member)
+{
+    hear_wish_to_sleep(member);
+    if (member->phase == MEMBER_WAITING && read_mailbox(&member->remote).vigil)
+        keep_vigil(&member->remote);
+    else
+        end_vigil(member);
+}
+
 static void step_armed(struct member *member, uint64_t now)
 {
     const struct remote *remote = &member->remote;
@@ -188,6 +208,9 @@ static void step_armed(struct member *member, uint64_t now)
             refuse(member);
         else
             start_over(member, now);
+        member->awaits_reload = result == ADMISSION_VOID && !member->survey.modules.count;
+        if (member->awaits_reload)
+            keep_vigil(remote);
     }
 }
 
@@ -210,6 +233,8 @@ static void arm_new_modules(struct member *member)
     survey.modules.count = kept;
     if (kept && hold_doors(&member->remote, &survey.modules) && survey.modules.count) {
         arm_pads(&member->remote, &survey.modules, true);
+        if (member->is_initial)
+            note_lateness(member);
         checked(table_append(&known, survey.modules.records, survey.modules.count));
         member->survey.modules = known;
         guest_prepare(&size, &member->obstacle);
@@ -237,6 +262,8 @@ void member_step(struct member *member, uint64_t now)
         step_armed(member, now);
     else if (phase == MEMBER_AWAKE && !attend_to_threads(member))
         start_over(member, now);
+    if (member->awaits_reload)
+        step_vigil(member);
     /* A process that was given its file can't save the description of a module that it loads. */
     const struct summons *summons =
         phase == MEMBER_AWAKE && member->phase == phase && is_due ? summons_of(member) : NULL;

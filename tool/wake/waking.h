@@ -12,6 +12,9 @@ bool is_being_served(const struct member *member, uint64_t now);
 /* Whether all of its calls count from now on, or it is known that they won't. */
 bool is_settled(const struct member *member, uint64_t now);
 
+/* Stops saying that we wait for it to load dormant code again. */
+void end_vigil(struct member *member);
+
 /* The profile says of it that it has time but no calls; or no longer does. */
 void count_as_unwoken(struct member *member, bool is_unwoken);
 

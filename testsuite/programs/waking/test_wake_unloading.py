@@ -1,7 +1,8 @@
 """The keeper never writes to what has taken an unloaded library's place, whenever that happens."""
 import itertools
+import pathlib
 
-from harness import native_only
+from harness import ABSENT, native_only
 from servant import WakingTest
 
 PLUG = """extern char _end[] __attribute__((visibility("hidden")));
@@ -68,3 +69,82 @@ class Unloading(WakingTest):
                     if (strstr(line, "[vdso]") && sscanf(line, "%p-%p", &start, &end) == 2) munmap(start, end - start);
             }""")
         self.run_program()
+
+
+@native_only
+class PlainHost(WakingTest):
+    """Only its plugin is dormant."""
+
+    def host(self):
+        self.library(self.source("KEEP void leaf(void) {} void plug(void) { leaf(), leaf(); }", "plug.c"), output="plug.so",
+                     flags=self.dormant_flags())
+        self.build(self.source("""int main(void) {
+                void *library = dlopen("./plug.so", RTLD_NOW);
+                for (char byte = ((void)!write(1, "ready\\n", 6), 0); read(0, &byte, 1) == 1; (void)!write(1, "done\\n", 5)) {
+                    if (byte == 'c') dlclose(library);
+                    if (byte == 'o') library = dlopen("./plug.so", RTLD_NOW);
+                    if (byte == 'x') ((void (*)(void))dlsym(library, "plug"))();
+                }
+            }"""), flags=None)
+        return self.serve()
+
+    def plugs(self, profile="profile", **options):
+        return self.report("-i", profile, **options).calls["plug"]
+
+    def test_a_later_wake_finds_the_runtime_of_an_earlier_one(self):
+        child = self.host()
+        for number in 1, 2, 3:
+            self.wake(child, f"run{number}")
+            self.ask(child, "x" * number)
+            self.sleep(child)
+            self.ask(child, "xco")
+            self.assertEqual(self.plugs(f"run{number}"), number)
+        self.assertEqual(len([line for line in pathlib.Path(f"/proc/{child.pid}/maps").read_text().splitlines()
+                              if " r-xp " in line and len(line.split()) == 5]), 2, "the runtime, and the plugin's stubs")
+        self.assert_ends_well(child)
+
+    def test_it_falls_asleep_with_no_plugin_loaded(self):
+        child = self.host()
+        self.wake(child)
+        self.ask(child, "xc")
+        self.sleep(child)
+        self.ask(child, "oxx")
+        self.assertEqual(self.plugs(), 1)
+        self.wake(child, "again")
+        self.ask(child, "xxx")
+        self.sleep(child)
+        self.assertEqual(self.plugs("again"), 3)
+        self.assert_ends_well(child)
+
+    def test_a_plugin_that_is_reloaded_before_its_first_call(self):
+        child = self.host()
+        self.wake(child)
+        self.ask(child, "co")
+        self.wait_until(lambda: self.ask(child) or self.plugs(warnings=True) is not ABSENT and self.plugs(warnings=True))
+        self.sleep(child)
+        self.assertRegex("".join(self.report("-i", "profile", warnings=True).warnings), "lack their first calls")
+        self.assert_ends_well(child)
+
+    def test_a_keeper_that_waits_for_a_plugin_can_be_told_to_end(self):
+        child = self.host()
+        self.wake(child)
+        self.ask(child, "c")
+        self.wait_until(lambda: self.sleep(child, status=None).returncode == 0)
+        self.ask(child, "ox")
+        self.assertIn("not awake", self.sleep(child, status=1).stderr)
+        self.assert_ends_well(child)
+
+    def test_its_normal_end_is_no_crash(self):
+        child = self.host()
+        self.wake(child)
+        self.ask(child, "xcox")
+        self.assert_ends_well(child)
+        self.assertEqual(self.plugs(), 2)
+
+    def test_a_kill_is_still_reported(self):
+        child = self.host()
+        self.wake(child)
+        self.ask(child, "xcox")
+        child.kill()
+        child.wait()
+        self.assertEqual(self.plugs(cut_short=True), 2)
