@@ -34,13 +34,13 @@ static bool is_ours(const struct roster *roster, struct member *member)
     if (!member_survey(member) || door_of_other_keeper(member) || shares_parents_memory(member))
         return false;
     const struct summons *summons = summons_of(member);
-    if (summons && summons->is_attached && summons->is_dismissed)
+    if ((summons && summons->is_attached && summons->is_dismissed) ||
+        has_lease(member, keeper_number()))
         return true;
     if (is_awake(member))
         return !member->is_born_asleep &&
                (roster->recording.directory < 0 || is_in_recording(member));
-    return has_lease(member, keeper_number()) ||
-           (member->is_initial && roster->recording.directory < 0);
+    return member->is_initial && roster->recording.directory < 0;
 }
 
 static bool name_failure(const struct member *member, struct failure *failure)

@@ -131,10 +131,23 @@ static void arm(struct member *member, uint64_t now)
     count_without_arena(member, true);
 }
 
-/* `ctl sleep` may come to a new child before its keeper does. */
+/* `ctl sleep` may come to a new child before its keeper does, and then takes over the leases. */
 static bool was_put_to_sleep_unseen(const struct member *member, const struct summons *summons)
 {
-    return !member->is_initial && !member->armed_ns && summons && summons->is_dismissed;
+    return !member->is_initial && !member->armed_ns && summons && summons->is_dismissed &&
+           !has_lease(member, keeper_number());
+}
+
+/* A child that was forked during its parent's waking would wait for their end as it exits. */
+static void end_inherited_leases(const struct member *member)
+{
+    const struct summons *summons = summons_of(member);
+    bool is_torn = summons && summons->server;
+
+    if ((is_torn || is_awake(member)) && has_lease(member, keeper_number()) &&
+        !shares_parents_memory(member))
+        leave_doors(&member->remote, &member->survey.modules, is_torn ? 0 : member->summons,
+                    ARCTALLY_DOOR_OPEN);
 }
 
 /* For one that was born awake. `ctl sleep` may have come and gone just before the lease is taken.
@@ -151,6 +164,7 @@ static void step_waiting(struct member *member, uint64_t now)
 {
     if (!member_survey(member))
         return;
+    end_inherited_leases(member);
     const struct summons *summons = summons_of(member);
     bool is_own = !summons || !summons->pid || summons->pid == (uint32_t)member->status.own_pid;
 
