@@ -58,14 +58,16 @@ static size_t send_to_sleep(struct roster *roster, struct table *sent, struct fa
         if (member->phase == MEMBER_DISMISSED || !(member->wants_sleep || roster->is_ending))
             continue;
         finish_serving(member);
-        if (is_ours(roster, member)) {
+        bool is_sent = is_ours(roster, member);
+        if (is_sent) {
             if (roster->recording.directory >= 0 && member->survey.arena)
                 store_descriptions(member);
             if (!send_back_to_sleep(member) && !failure->message[0])
                 name_failure(member, failure);
             add_record(sent, &member);
         }
-        end_vigil(member);
+        if (is_sent || member->keeps_vigil)
+            end_vigil(member);
         member->phase = MEMBER_DISMISSED;
         member->wants_sleep = false;
     }
@@ -233,8 +235,9 @@ bool put_to_sleep(pid_t pid, struct failure *failure)
        may come upon a new child at any moment. */
     for (int attempt = 1;; attempt++) {
         bool is_reached = member_survey(member);
+        bool has_vigil = attempt < ATTEMPTS && is_vigil_kept(&member->remote);
         uint64_t door = attempt < ATTEMPTS ? door_of_other_keeper(member) : 0;
-        if (!door && attempt < ATTEMPTS && is_vigil_kept(&member->remote)) {
+        if (has_vigil && !door) {
             was_awake = true;
             ask_keeper(member, 0);
             continue;

@@ -151,7 +151,7 @@ static bool get_ready(struct keeping *keeping)
     EACH (member_pointer, member, &keeping->roster.members) {
         initial += (*member)->is_initial;
         settled += (*member)->is_initial && is_settled(*member, clock_ns(CLOCK_MONOTONIC));
-        counting += is_counting(*member) || (*member)->awaits_reload;
+        counting += is_counting(*member) || awaits_reload(*member);
         sampled += (*member)->phase == MEMBER_REFUSED && !plan->outlives_command;
     }
     if (settled < initial) {
@@ -179,7 +179,7 @@ static bool keeps_it_going(const struct keeping *keeping, const struct member *m
     for (size_t i = 0; i < selection->pid_count; i++)
         is_named |= selection->pids[i] == member->remote.pid;
     if (keeping->plan->outlives_command)
-        return is_counting(member) || member->awaits_reload ||
+        return is_counting(member) || awaits_reload(member) ||
                (is_named && member->phase == MEMBER_WAITING &&
                 keeping->roster.outlook.now_ns - member->first_seen_ns < NS_PER_SECOND);
     return (is_named || selection->takes_descendants) && member->phase != MEMBER_DISMISSED;

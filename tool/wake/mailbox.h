@@ -12,7 +12,7 @@ struct mailbox {
     uint64_t table_offsets[2];
     uint16_t mark;       /* the keeper tells by this whether two processes share their memory */
     uint8_t wants_sleep; /* `ctl sleep` tells the keeper so */
-    uint8_t vigil;       /* the time at which a keeper last looked for dormant code, or 0 */
+    uint8_t vigil;       /* when a keeper that has yet to wake it was last there, or 0 */
 };
 
 #define MAILBOX_SET(remote, field, value)                                                          \
@@ -24,7 +24,8 @@ struct mailbox {
 struct mailbox read_mailbox(const struct remote *remote);
 bool mailbox_write(const struct remote *remote, size_t offset, const void *buffer, size_t size);
 
-/* While a process has no door to lease, its keeper says in this way that it is still there. */
+/* Until a process is awake, all the doors that its keeper has leased may be unloaded. So the keeper
+   also says in this way that it is there. */
 void keep_vigil(const struct remote *remote);
 bool is_vigil_kept(const struct remote *remote);
 

@@ -34,7 +34,7 @@ struct member {
     bool is_initial, was_reported;
     bool wants_sleep, is_born_asleep;
     bool was_asked_to_sleep; /* by a `ctl sleep` that waits for the answer */
-    bool awaits_reload;      /* it is waiting, since all that was armed has been unloaded */
+    bool keeps_vigil; /* from its arming until it is awake */
     bool has_threads, has_doubtful_threads;
     uint64_t first_seen_ns, survey_due_ns, survey_period_ns;
 
@@ -60,6 +60,12 @@ struct member {
 static inline bool is_counting(const struct member *member)
 {
     return member->phase == MEMBER_ARMED || member->phase == MEMBER_AWAKE;
+}
+
+/* All that was armed has been unloaded. */
+static inline bool awaits_reload(const struct member *member)
+{
+    return member->keeps_vigil && member->phase == MEMBER_WAITING;
 }
 
 /* The address of the runtime's own door, if the member has a summons. */

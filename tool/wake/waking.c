@@ -37,9 +37,9 @@ void count_as_unwoken(struct member *member, bool is_unwoken)
 
 void end_vigil(struct member *member)
 {
-    if (member->awaits_reload)
+    if (read_mailbox(&member->remote).vigil)
         MAILBOX_SET(&member->remote, vigil, 0);
-    member->awaits_reload = false;
+    member->keeps_vigil = false;
 }
 
 static void refuse(struct member *member)
@@ -59,6 +59,7 @@ static void take_as_awake(struct member *member)
     if (member->survey.arena) /* it may have ended already */
         record_for(&member->recording->arenas, &member->survey.arena);
     attend_to_threads(member);
+    end_vigil(member);
 }
 
 /* A program that starts with this variable wakes itself, and should not be hurried. */
@@ -101,7 +102,7 @@ static void arm(struct member *member, uint64_t now)
     struct guest_size size = {0};
     bool is_armed = has_inherited_lease(member);
 
-    if (!member->awaits_reload && !forget_wish_to_sleep(member)) {
+    if (!member->keeps_vigil && !forget_wish_to_sleep(member)) {
         if (live_thread(remote->pid))
             refuse(member);
         return;
@@ -125,8 +126,10 @@ static void arm(struct member *member, uint64_t now)
         return;
     }
     member->phase = MEMBER_ARMED;
-    if (member->awaits_reload)
+    if (member->keeps_vigil)
         note_lateness(member);
+    member->keeps_vigil = true;
+    keep_vigil(remote);
     admission_begin(member, size, max_of(now, clock_ns(CLOCK_MONOTONIC)));
     count_without_arena(member, true);
 }
@@ -194,7 +197,7 @@ static void start_over(struct member *member, uint64_t now)
 static void step_vigil(struct member *member)
 {
     hear_wish_to_sleep(member);
-    if (member->phase == MEMBER_WAITING && read_mailbox(&member->remote).vigil)
+    if ((member->phase == MEMBER_ARMED || awaits_reload(member)) && read_mailbox(&member->remote).vigil)
         keep_vigil(&member->remote);
     else
         end_vigil(member);
@@ -222,9 +225,8 @@ static void step_armed(struct member *member, uint64_t now)
             refuse(member);
         else
             start_over(member, now);
-        member->awaits_reload = result == ADMISSION_VOID && !member->survey.modules.count;
-        if (member->awaits_reload)
-            keep_vigil(remote);
+        if (member->survey.modules.count)
+            end_vigil(member);
     }
 }
 
@@ -276,7 +278,7 @@ void member_step(struct member *member, uint64_t now)
         step_armed(member, now);
     else if (phase == MEMBER_AWAKE && !attend_to_threads(member))
         start_over(member, now);
-    if (member->awaits_reload)
+    if (member->keeps_vigil)
         step_vigil(member);
     /* A process that was given its file can't save the description of a module that it loads. */
     const struct summons *summons =

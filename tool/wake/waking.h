@@ -12,7 +12,7 @@ bool is_being_served(const struct member *member, uint64_t now);
 /* Whether all of its calls count from now on, or it is known that they won't. */
 bool is_settled(const struct member *member, uint64_t now);
 
-/* Stops saying that we wait for it to load dormant code again. */
+/* Stops saying that we are there to wake it. It also ends a parent's vigil, or a dead keeper's. */
 void end_vigil(struct member *member);
 
 /* The profile says of it that it has time but no calls; or no longer does. */

@@ -1,6 +1,8 @@
-"""The keeper never writes to what has taken an unloaded library's place, whenever that happens."""
+"""Waking a process whose dormant libraries come and go."""
 import itertools
+import os
 import pathlib
+import signal
 
 from harness import ABSENT, native_only
 from servant import WakingTest
@@ -14,6 +16,8 @@ FILLING = '__asm__(".pushsection .text.%s, \\"ax\\"; .fill 1024, 1, 0xcc; .popse
 
 @native_only
 class Unloading(WakingTest):
+    """The keeper never writes to what has taken an unloaded library's place, whenever that happens."""
+
     def setUp(self):
         super().setUp()
         self.library(self.source(FILLING % "hot" + PLUG, "plug.c"), output="plug.so", flags=self.dormant_flags())
@@ -84,6 +88,8 @@ class PlainHost(WakingTest):
                     if (byte == 'c') dlclose(library);
                     if (byte == 'o') library = dlopen("./plug.so", RTLD_NOW);
                     if (byte == 'x') ((void (*)(void))dlsym(library, "plug"))();
+                    if (byte == 'f' && !fork()) ((void (*)(void))dlsym(library, "plug"))(), exit(0);
+                    wait(NULL);
                 }
             }"""), flags=None)
         return self.serve()
@@ -129,8 +135,31 @@ class PlainHost(WakingTest):
         child = self.host()
         self.wake(child)
         self.ask(child, "c")
-        self.wait_until(lambda: self.sleep(child, status=None).returncode == 0)
+        self.sleep(child)
         self.ask(child, "ox")
+        self.assertIn("not awake", self.sleep(child, status=1).stderr)
+        self.assert_ends_well(child)
+
+    def test_a_child_of_one_that_is_armed_a_second_time(self):
+        child = self.host()
+        for name in "first", "profile":
+            self.wake(child, name)
+            self.ask(child, "ff" if name == "profile" else "x")
+            self.sleep(child)
+            self.ask(child)
+        self.assertEqual(self.plugs(warnings=True), 2)
+        self.assert_ends_well(child)
+
+    def test_a_keeper_that_was_stopped_hears_of_the_sleep_later(self):
+        child = self.host()
+        recorder = self.record("-p", child.pid)
+        keeper = int(pathlib.Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text())
+        os.kill(keeper, signal.SIGSTOP)
+        try:
+            self.sleep(child)
+        finally:
+            os.kill(keeper, signal.SIGCONT)
+        recorder.wait(timeout=60)
         self.assertIn("not awake", self.sleep(child, status=1).stderr)
         self.assert_ends_well(child)
 
