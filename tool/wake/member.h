@@ -34,7 +34,7 @@ struct member {
     bool is_initial, was_reported;
     bool wants_sleep, is_born_asleep;
     bool was_asked_to_sleep; /* by a `ctl sleep` that waits for the answer */
-    bool keeps_vigil; /* from its arming until it is awake */
+    bool keeps_vigil;        /* from its arming until it is awake */
     bool has_threads, has_doubtful_threads;
     uint64_t first_seen_ns, survey_due_ns, survey_period_ns;
 

@@ -197,7 +197,8 @@ static void start_over(struct member *member, uint64_t now)
 static void step_vigil(struct member *member)
 {
     hear_wish_to_sleep(member);
-    if ((member->phase == MEMBER_ARMED || awaits_reload(member)) && read_mailbox(&member->remote).vigil)
+    if ((member->phase == MEMBER_ARMED || awaits_reload(member)) &&
+        read_mailbox(&member->remote).vigil)
         keep_vigil(&member->remote);
     else
         end_vigil(member);
