@@ -351,6 +351,21 @@ static struct share balanced_share(const struct tally *tally, uint32_t thread, s
     return share;
 }
 
+/* Each gets the difference between two running totals, so that no rounding adds up. */
+static void balance_stamps(struct tally *tally, struct balance sums)
+{
+    uint64_t so_far = 0;
+
+    EACH (struct stamp, stamp, &tally->stamps) {
+        const struct total_frame *frame = table_at(&tally->frames, stamp->frame);
+        if (frame->use != FRAME_OF_CPU)
+            continue;
+        uint64_t before = balanced(sums, frame, so_far);
+        so_far += stamp->nanoseconds;
+        stamp->nanoseconds = balanced(sums, frame, so_far) - before;
+    }
+}
+
 void tally_balance_time(struct tally *tally)
 {
     struct balance sums = tally->unread_time;
@@ -359,8 +374,10 @@ void tally_balance_time(struct tally *tally)
         return;
     EACH (const struct total_frame, frame, &tally->frames)
         add_to_balance(&sums, frame);
-    if (sums.over)
+    if (sums.over) {
         tally_revise_frames(tally, balanced_share, &sums);
+        balance_stamps(tally, sums);
+    }
     EACH (struct total_frame, frame, &tally->frames)
         if (frame->place == PLACE_OVERCOUNTED)
             *frame = (struct total_frame){.parent = frame->parent, .place = PLACE_UNSAMPLED};

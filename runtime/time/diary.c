@@ -111,3 +111,19 @@ void diary_add(struct arena_lane *lane, struct diarist *diarist, uint64_t weight
     sighting.data = &diarist->witnesses;
     track_calls(&diarist->tracker, &shelf, &sighting);
 }
+
+void diary_extend(struct arena_lane *lane, const struct diarist *diarist, uint64_t nanoseconds)
+{
+    struct diary *diary = diarist->is_out_of_room ? NULL : arena_at(lane_chunk(lane)->diary);
+    struct stamp *latest =
+        diary && diary->arrivals[0]
+            ? item_at(&(struct pool_use){lane, &diary->stamps, CHUNK_STAMPS, sizeof *latest},
+                      (diary->arrivals[0] - 1) % RING_SIZE)
+            : NULL;
+
+    if (!latest || !latest->nanoseconds)
+        return;
+    latest->end_ns += nanoseconds;
+    latest->length_ns += nanoseconds;
+    latest->nanoseconds += nanoseconds;
+}

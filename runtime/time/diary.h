@@ -23,4 +23,7 @@ static inline void diarist_start_over(struct diarist *diarist)
 void diary_add(struct arena_lane *lane, struct diarist *diarist, uint64_t weight_ns,
                struct call_sighting sighting);
 
+/* Lets the latest sample stand for more time. */
+void diary_extend(struct arena_lane *lane, const struct diarist *diarist, uint64_t nanoseconds);
+
 #endif

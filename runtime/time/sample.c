@@ -39,6 +39,8 @@ unsigned sample_add(struct arena_lane *lane, struct walker *walker, const uconte
 
 bool sample_extend(struct arena_lane *lane, const struct walker *walker, uint64_t nanoseconds)
 {
-    return stacks_add(lane, walker->stack.places, walker->stack.depth, current_cpu(), nanoseconds,
-                      0);
+    if (!stacks_add(lane, walker->stack.places, walker->stack.depth, current_cpu(), nanoseconds, 0))
+        return false;
+    diary_extend(lane, &walker->diarist, nanoseconds);
+    return true;
 }

@@ -2,6 +2,7 @@
 
 #include "lib/profile/call_tracker.h"
 #include "lib/profile/times.h"
+#include "made_profile.h"
 #include "tool/findings/spans.h"
 
 enum {
@@ -112,7 +113,31 @@ static void a_late_wait_for_a_cpu_leaves_no_hole(void)
     CU_ASSERT_EQUAL(spans[3].start_ns, 19 * period);
 }
 
+/* The samples weigh four thirds of the time that was used. */
+static void stamps_lose_what_their_samples_overcounted(void)
+{
+    enum { STAMPS = 1000, WEIGHT_NS = 101 };
+    struct profile *profile = start_profile(0);
+    struct tally *tally = &profile->tally;
+    struct total_frame frame = {add_thread(profile, 1, ""), NO_INDEX, .place = make_place(1, 1),
+                                .nanoseconds = (uint64_t)STAMPS * WEIGHT_NS, .samples = STAMPS};
+    uint32_t sampled = tally_add_frame(tally, frame);
+    uint64_t stamped = 0;
+
+    tally_add_frame(tally, (struct total_frame){frame.thread, NO_INDEX, .place = PLACE_OVERCOUNTED,
+                                                .nanoseconds = frame.nanoseconds / 4});
+    for (uint64_t i = 1; i <= STAMPS; i++)
+        table_append(&tally->stamps,
+                     &(struct stamp){i * WEIGHT_NS, WEIGHT_NS, WEIGHT_NS, 1, .frame = sampled}, 1);
+    tally_balance_time(tally);
+    EACH (const struct stamp, stamp, &tally->stamps)
+        stamped += stamp->nanoseconds;
+    CU_ASSERT_EQUAL(tally_frame(tally, sampled)->nanoseconds, frame.nanoseconds / 4 * 3);
+    CU_ASSERT_EQUAL(stamped, frame.nanoseconds / 4 * 3);
+}
+
 static const CU_TestInfo tests[] = {
+    TEST(stamps_lose_what_their_samples_overcounted),
     TEST(a_long_run_keeps_its_longest_calls_and_a_rare_short_one),
     TEST(thinning_keeps_each_origins_time_and_the_latest_stamps),
     TEST(a_late_wait_for_a_cpu_leaves_no_hole),
