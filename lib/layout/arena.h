@@ -81,11 +81,10 @@ struct arena_header {
     uint64_t rank;         /* in an MPI job, + 1; or 0 */
     uint64_t job;          /* a hash of its launcher's name for that job, or 0 */
     struct arena_home home;
-    uint32_t left_processes; /* by _exit or exec */
-    uint32_t
-        unwatched_processes; /* which may end with no notice, as they have only plain code left */
-    uint64_t forks;          /* those whose child has yet to take a lane, and failed ones */
-    uint64_t forked_ns;      /* the latest, since the epoch */
+    uint32_t left_processes;      /* by _exit or exec */
+    uint32_t unwatched_processes; /* whose end in plain code goes unseen */
+    uint64_t forks;               /* those whose child has yet to take a lane, and failed ones */
+    uint64_t forked_ns;           /* the latest, since the epoch */
     struct lock_watch watches[WATCHED_LOCKS];
     uint64_t more_losses[LOSS_KINDS - FIRST_LOSSES];
     uint64_t spare[25 - (LOSS_KINDS - FIRST_LOSSES)];

@@ -56,7 +56,8 @@ static bool write_before(uint32_t end, const struct remote *remote, uint64_t add
     write_before(end, remote, (address) + offsetof(struct arctally_door, field), &(door).field,    \
                  sizeof(door).field)
 
-static void end_lease(const struct remote *remote, uint64_t address, struct arctally_door *door)
+static void end_without_renewal(const struct remote *remote, uint64_t address,
+                                struct arctally_door *door)
 {
     uint32_t end = door->lease_end;
 
@@ -69,7 +70,7 @@ bool read_door(const struct remote *remote, uint64_t address, struct arctally_do
     if (!remote_read(remote, address, door, sizeof *door))
         return false;
     if (!door->self && is_ours(door))
-        end_lease(remote, address, door);
+        end_without_renewal(remote, address, door);
     return door->self == address;
 }
 
@@ -86,7 +87,7 @@ void end_inherited_hold(const struct remote *remote, uint64_t board)
     struct arctally_door terms;
 
     if (board && remote_read(remote, board, &terms, sizeof terms) && is_ours(&terms))
-        end_lease(remote, board, &terms);
+        end_without_renewal(remote, board, &terms);
 }
 
 static bool read_again(struct lease *lease)

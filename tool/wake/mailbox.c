@@ -28,10 +28,18 @@ static uint8_t vigil_time(uint32_t ticks_ago)
     return (uint8_t)((lease_time(lease_clock()) - ticks_ago) % UINT8_MAX + 1);
 }
 
-void keep_vigil(const struct remote *remote)
+void begin_vigil(const struct remote *remote)
 {
-    if (read_mailbox(remote).vigil != vigil_time(0))
-        MAILBOX_SET(remote, vigil, vigil_time(0));
+    MAILBOX_SET(remote, vigil, vigil_time(0));
+}
+
+bool keep_vigil(const struct remote *remote)
+{
+    uint8_t vigil = read_mailbox(remote).vigil;
+
+    if (vigil && vigil != vigil_time(0))
+        begin_vigil(remote);
+    return vigil != 0;
 }
 
 bool is_vigil_kept(const struct remote *remote)

@@ -26,7 +26,9 @@ bool mailbox_write(const struct remote *remote, size_t offset, const void *buffe
 
 /* Until a process is awake, all the doors that its keeper has leased may be unloaded. So the keeper
    also says in this way that it is there. */
-void keep_vigil(const struct remote *remote);
+void begin_vigil(const struct remote *remote);
+/* Fails if it has been ended, or the mailbox is blank after an exec. */
+bool keep_vigil(const struct remote *remote);
 bool is_vigil_kept(const struct remote *remote);
 
 #endif

@@ -129,7 +129,7 @@ static void arm(struct member *member, uint64_t now)
     if (member->keeps_vigil)
         note_lateness(member);
     member->keeps_vigil = true;
-    keep_vigil(remote);
+    begin_vigil(remote);
     admission_begin(member, size, max_of(now, clock_ns(CLOCK_MONOTONIC)));
     count_without_arena(member, true);
 }
@@ -193,14 +193,12 @@ static void start_over(struct member *member, uint64_t now)
     member->is_initial = false;
 }
 
-/* The mailbox is blank after an exec. */
+/* While it is armed, admission_step hears the wish. */
 static void step_vigil(struct member *member)
 {
-    hear_wish_to_sleep(member);
-    if ((member->phase == MEMBER_ARMED || awaits_reload(member)) &&
-        read_mailbox(&member->remote).vigil)
-        keep_vigil(&member->remote);
-    else
+    if (awaits_reload(member))
+        hear_wish_to_sleep(member);
+    if (!(member->phase == MEMBER_ARMED || awaits_reload(member)) || !keep_vigil(&member->remote))
         end_vigil(member);
 }
 

@@ -12,6 +12,13 @@ from harness import ABSENT, EMULATOR, SOURCES, SPECS, TARGET, ProgramTest, statu
 DORMANT = "-fplugin-arg-arctally-dormant"
 OK, UNAVAILABLE, NOT_STARTED, ALREADY, NOT_FOUND, INVALID, FAILED, NO_REGION = range(0, -8, -1)
 STATE_UNAVAILABLE, STATE_DORMANT, STATE_ON, STATE_OFF, STATE_STOPPED = range(5)
+REQUESTS = """#define SAY(text) (void)!write(1, text "\\n", sizeof text)
+    #define EACH_REQUEST for (char byte = (SAY("ready"), 0); read(0, &byte, 1) == 1; SAY("done"))
+    """
+
+
+def children_of(pid):
+    return [int(word) for word in pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
 def is_code_as_in_file(pid, name):
@@ -83,10 +90,7 @@ class WakingTest(ServantTest):
 
     def build_dormant(self, text, *arguments, name="p.c", **options):
         """The program may use SAY, and EACH_REQUEST for a loop that answers each byte of its input."""
-        preamble = """#define SAY(text) (void)!write(1, text "\\n", sizeof text)
-            #define EACH_REQUEST for (char byte = (SAY("ready"), 0); read(0, &byte, 1) == 1; SAY("done"))
-            """
-        self.build(self.source(preamble + text, name), "-pthread", "-g", f"-I{SOURCES}", *arguments, flags=self.dormant_flags(), **options)
+        self.build(self.source(REQUESTS + text, name), "-pthread", "-g", f"-I{SOURCES}", *arguments, flags=self.dormant_flags(), **options)
 
     def serve(self, *command, **options):
         child = self.start(*(command or ["./prog"]), stdin=subprocess.PIPE, **options)

@@ -8,7 +8,7 @@ import subprocess
 import time
 
 from harness import INCLUDE, PLUGIN, add_tests, native_only, needs, root_only
-from servant import ALREADY, DORMANT, STATE_DORMANT, STATE_ON, STATE_STOPPED, Servant, WakingTest, is_code_as_in_file
+from servant import ALREADY, DORMANT, STATE_DORMANT, STATE_ON, STATE_STOPPED, Servant, WakingTest, children_of, is_code_as_in_file
 
 
 @native_only
@@ -228,11 +228,11 @@ class Waking(WakingTest):
         for attempt in range(150):
             command = self.start("arctally", "ctl", ("sleep", "wake")[attempt % 2], "--pid", child.pid, "-i", "profile")
             time.sleep(moments.uniform(0, longest))
-            keepers = pathlib.Path(f"/proc/{command.pid}/task/{command.pid}/children").read_text().split()
+            keepers = children_of(command.pid)
             command.kill()
             for keeper in keepers if attempt % 50 == 1 else ():
                 with contextlib.suppress(ProcessLookupError):
-                    os.kill(int(keeper), signal.SIGKILL)
+                    os.kill(keeper, signal.SIGKILL)
             command.communicate()
         self.wait_until(lambda: self.sleep(child, status=None) and self.wake(child, status=None).returncode == 0)
         self.sleep(child)

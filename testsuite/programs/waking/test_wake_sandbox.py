@@ -1,10 +1,9 @@
 """Waking a process that has seccomp filters, or gets them later."""
 import os
-import pathlib
 import signal
 
 from harness import SOURCES, add_tests, native_only, root_only
-from servant import WakingTest, is_code_as_in_file
+from servant import WakingTest, children_of, is_code_as_in_file
 
 PRELUDE = """#include "sandbox.h"
     #include <sys/socket.h>
@@ -128,7 +127,8 @@ class Sandboxes(WakingTest):
         recorder = self.record("-p", child.pid)
         self.ask(child)
         self.wait_until(lambda: self.report("-i", "profile", warnings=True).calls.get("read"))
-        os.kill(int(pathlib.Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text()), signal.SIGKILL)
+        keeper, = children_of(recorder.pid)
+        os.kill(keeper, signal.SIGKILL)
         self.ask(child, "t")
         self.wait_until(lambda: self.sleep(child, status=None).returncode == 0)
         self.ask(child)

@@ -6,7 +6,7 @@ import subprocess
 import unittest
 
 from harness import add_tests, native_only, root_only
-from servant import WakingTest
+from servant import WakingTest, children_of
 
 may_sample = unittest.skipUnless(os.geteuid() == 0 or int(pathlib.Path("/proc/sys/kernel/perf_event_paranoid").read_text()) <= 2,
                                  "needs perf events")
@@ -27,10 +27,6 @@ WORKERS = STEPS + """static void work(int in, int out) { for (char byte; read(in
         for (int i = 0; i < 3; i++) read(from[0], &answer, 1);
         EACH_REQUEST for (int i = 0; i < 3; i++) write(to[i][1], "", 1), read(from[0], &answer, 1);
     }"""
-
-
-def children_of(pid):
-    return [int(word) for word in pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
 def cpu_seconds(pid):

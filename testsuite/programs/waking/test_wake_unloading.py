@@ -5,7 +5,7 @@ import pathlib
 import signal
 
 from harness import ABSENT, native_only
-from servant import WakingTest
+from servant import REQUESTS, WakingTest, children_of
 
 PLUG = """extern char _end[] __attribute__((visibility("hidden")));
     char *end_of_plug(void) { return _end; }
@@ -82,9 +82,9 @@ class PlainHost(WakingTest):
     def host(self):
         self.library(self.source("KEEP void leaf(void) {} void plug(void) { leaf(), leaf(); }", "plug.c"), output="plug.so",
                      flags=self.dormant_flags())
-        self.build(self.source("""int main(void) {
+        self.build(self.source(REQUESTS + """int main(void) {
                 void *library = dlopen("./plug.so", RTLD_NOW);
-                for (char byte = ((void)!write(1, "ready\\n", 6), 0); read(0, &byte, 1) == 1; (void)!write(1, "done\\n", 5)) {
+                EACH_REQUEST {
                     if (byte == 'c') dlclose(library);
                     if (byte == 'o') library = dlopen("./plug.so", RTLD_NOW);
                     if (byte == 'x') ((void (*)(void))dlsym(library, "plug"))();
@@ -153,7 +153,7 @@ class PlainHost(WakingTest):
     def test_a_keeper_that_was_stopped_hears_of_the_sleep_later(self):
         child = self.host()
         recorder = self.record("-p", child.pid)
-        keeper = int(pathlib.Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text())
+        keeper, = children_of(recorder.pid)
         os.kill(keeper, signal.SIGSTOP)
         try:
             self.sleep(child)
